@@ -1,0 +1,37 @@
+/** What kind of failure it is, for programs. The message is for people. */
+export type ErrorCode =
+  /** A wrong argument or setting, or no model set up. Trying again cannot help. */
+  | 'usage'
+  /** The provider failed or refused, after any retries. */
+  | 'model'
+  /** The request is larger than the model's window. */
+  | 'context-overflow'
+  /** The run used up its steps or its budget, or went in circles. */
+  | 'limit'
+  | 'stopped'
+  /** The final answer never matched the `outputSchema`. */
+  | 'invalid-output'
+  /** Another process holds the thread. */
+  | 'thread-busy'
+  | 'store'
+  /** Anything else, such as an exception in a processor. */
+  | 'failed';
+
+/** A failure whose message says what happened, to what, and what to do next. */
+export class TenonError extends Error {
+  override name = 'TenonError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function codeOf(error: unknown): ErrorCode {
+  return error instanceof TenonError ? error.code : 'failed';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

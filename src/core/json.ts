@@ -1,0 +1,5 @@
+/** A value that survives `JSON.stringify` and `JSON.parse` unchanged. */
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+
+/** A JSON object. Keys whose value is `undefined` count as absent. */
+export type JsonObject = { [key: string]: Json | undefined };

@@ -1,0 +1,62 @@
+import type { JsonObject } from './json.js';
+
+export type TextPart = { type: 'text'; text: string };
+
+/** A JPEG, PNG, GIF or WebP image. `data` is base64. */
+export type ImagePart = { type: 'image'; mediaType: string; data: string };
+
+/** What a user or a tool can show the model. */
+export type ContentPart = TextPart | ImagePart;
+
+/** Provider state, such as a signature, that goes back exactly as it came. */
+type Replayed = { opaque?: JsonObject };
+
+export type ReasoningPart = { type: 'reasoning'; text: string } & Replayed;
+
+/** The model's request to run a tool. */
+export type ToolCall = {
+  type: 'tool-call';
+  id: string;
+  name: string;
+  input: JsonObject;
+  /** Why the arguments could not be read. Then `input` is `{}`, and the call never runs. */
+  problem?: 'truncated' | 'malformed';
+} & Replayed;
+
+export type AssistantPart = (TextPart & Replayed) | ReasoningPart | ToolCall;
+
+export type UserMessage = { role: 'user'; content: ContentPart[] };
+
+export type AssistantMessage = {
+  role: 'assistant';
+  content: AssistantPart[];
+  /**
+   * The id of the model that wrote this, in this context. It is absent on a message carried over
+   * from an earlier context, because signed reasoning is bound to the prompt it followed.
+   */
+  origin?: string;
+};
+
+export type ToolMessage = {
+  role: 'tool';
+  callId: string;
+  name: string;
+  content: ContentPart[];
+  isError: boolean;
+};
+
+/** One entry of a prompt. Messages are immutable, so they may be cached by identity. */
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export function textContent(text: string): ContentPart[] {
+  return [{ type: 'text', text }];
+}
+
+/** The text of a message or a result, without its images, reasoning and calls. */
+export function textOf(content: readonly (ContentPart | AssistantPart)[]): string {
+  return content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function callsOf(content: readonly AssistantPart[]): ToolCall[] {
+  return content.filter((part) => part.type === 'tool-call');
+}

@@ -1,0 +1,76 @@
+import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { JsonObject } from './json.js';
+import type { ToolSpec } from './model.js';
+import type { Memo, ToolResult } from './tool-result.js';
+
+/** A file of instructions for the agent, such as `AGENTS.md`. */
+export type Instruction = {
+  /** Where it lives, relative to the project when it is inside. No two share a path. */
+  path: string;
+  text: string;
+  /** The files it is about, such as `web/` or `*.py`. Absent when it is about all of them. */
+  appliesTo?: string;
+};
+
+/** A language toolchain that the project uses. */
+export type Stack = {
+  /** The file that shows it, such as `package.json`, relative to the project. */
+  manifest: string;
+  /** A few words, such as `TypeScript, pnpm`. */
+  summary: string;
+  /** How its tests run, when that is plain from the manifest. */
+  testCommand?: string;
+};
+
+export type ProjectDescription = {
+  /** Git's top level, or else the starting folder. */
+  root: string;
+  /** Where relative paths and commands start. */
+  cwd: string;
+  platform: string;
+  /** Absent outside git. `branch` is absent on a detached head. */
+  git?: { branch?: string };
+  stacks: Stack[];
+  /** The first few names in `cwd`, folders with a trailing slash. */
+  entries: string[];
+  instructions: Instruction[];
+  tools: (ToolSpec & { readOnly: boolean })[];
+  /** Problems for the user to see, such as an instruction file that could not be read. */
+  warnings: string[];
+};
+
+export type ProjectCall = {
+  id: string;
+  name: string;
+  input: JsonObject;
+  /** The caller gives up the right to change anything, whatever the project would allow. */
+  readOnly: boolean;
+};
+
+export interface CallHooks {
+  signal: AbortSignal;
+  /** Output of a running command, for display. */
+  onOutput(text: string): void;
+  /** Asks the person in charge. It rejects when `signal` aborts. */
+  approve(request: ApprovalRequest): Promise<ApprovalAnswer>;
+}
+
+export type ProjectResult = ToolResult & {
+  /** Instructions that apply to the files this call touched, and were not yet handed over. */
+  instructions?: Instruction[];
+  warnings?: string[];
+};
+
+/**
+ * The only way an agent reaches a user's files. Everything that crosses it is plain JSON, so the
+ * machine that owns the files can be another one, and always enforces its own permissions.
+ * An instance serves one thread.
+ */
+export interface Project {
+  /** Called at the start of every run, with the memo that this thread's results have built up. */
+  describe(memo: Memo): Promise<ProjectDescription>;
+  /** Runs a call through the gate. A refusal or a failure is a result, never an exception. */
+  call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
+  /** News since the last time, for the model: the output and the end of background commands. */
+  notices(): Promise<string[]>;
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import type { JsonObject } from './json.js';
+
+/** A zod schema as a model should see it, without keywords that only cost tokens. */
+export function toJsonSchema(schema: z.ZodType): JsonObject {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, {
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  return rest as JsonObject;
+}
+
+/** Validation errors, one line each, for a model or a person to act on. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues
+    .slice(0, 20)
+    .map(({ path, message }) => `- ${path.length ? `${z.core.toDotPath(path)}: ` : ''}${message}`)
+    .join('\n');
+}
+
+/** Checks a call's arguments, and throws what the model needs to correct them. */
+export async function parseArguments<T>(
+  name: string,
+  schema: z.ZodType<T>,
+  input: JsonObject,
+): Promise<T> {
+  const parsed = await schema.safeParseAsync(withoutNulls(schema, input), {
+    error: (issue) => (issue.input === undefined ? 'required, but missing' : undefined),
+  });
+  if (parsed.success) return parsed.data;
+  const issues = describeIssues(parsed.error);
+  throw new Error(`${name} did not run. Correct its arguments and call it again:\n${issues}`);
+}
+
+// Models often write null for an optional argument that they mean to leave out.
+function withoutNulls(schema: z.ZodType, input: JsonObject): JsonObject {
+  if (!(schema instanceof z.ZodObject)) return input;
+  const isMeant = ([key, value]: [string, unknown]): boolean =>
+    value !== null || (Object.hasOwn(schema.shape, key) && schema.shape[key].isNullable());
+  return Object.fromEntries(Object.entries(input).filter(isMeant));
+}

@@ -1,0 +1,23 @@
+import type { JsonObject } from './json.js';
+import { type ContentPart, textContent } from './messages.js';
+
+/** Small facts that tools keep for the life of a thread, such as the version of a file read. */
+export type Memo = Record<string, string>;
+
+/** The outcome of a call. The model sees `content` and `isError`, and nothing else. */
+export type ToolResult = {
+  content: ContentPart[];
+  isError?: boolean;
+  /** Detail for interfaces. `summary`, if present, is a few words such as `+3 -1` or `exit 1`. */
+  display?: JsonObject & { summary?: string };
+  /** Entries to add to the thread's memo. They are stored with the result. */
+  memo?: Memo;
+};
+
+export function textResult(text: string): ToolResult {
+  return { content: textContent(text) };
+}
+
+export function errorResult(text: string): ToolResult {
+  return { content: textContent(text), isError: true };
+}

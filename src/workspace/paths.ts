@@ -1,0 +1,46 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+
+/** Where the agent works. Both paths are real: they hold no symbolic link. */
+export interface Place {
+  /** Git's top level, or else the starting folder. */
+  root: string;
+  /** The starting folder, which relative paths and commands start from. */
+  cwd: string;
+}
+
+export function locateProject(folder: string): Place {
+  const cwd = realpathSync.native(folder);
+  for (let root = cwd; ; root = dirname(root)) {
+    if (existsSync(join(root, '.git'))) return { root, cwd };
+    if (root === dirname(root)) return { root: cwd, cwd };
+  }
+}
+
+/**
+ * The file that `path` leads to once every link is followed, whether or not it exists yet.
+ * Guards judge this path and tools open it, so that both mean the same file.
+ */
+export function realPath(cwd: string, path: string): string {
+  const absolute = resolve(cwd, path);
+  try {
+    return realpathSync.native(absolute);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
+  const parent = realPath(cwd, dirname(absolute));
+  const file = join(parent, basename(absolute));
+  const isDanglingLink = lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isDanglingLink ? realPath(parent, readlinkSync(file)) : file;
+}
+
+/** Whether `path` is `folder` or lies below it. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** A path as the model should see it and write it: relative to `cwd` when in the project. */
+export function showPath(place: Place, path: string): string {
+  return isInside(place.root, path) ? relative(place.cwd, path) || '.' : path;
+}
