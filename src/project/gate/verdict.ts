@@ -1,0 +1,43 @@
+import type { ApprovalRequest } from '../../core/approval.js';
+import type { Place } from '../../workspace/paths.js';
+import type { Policy } from '../policy.js';
+
+/** What a decision depends on, besides the access itself and the files as they are. */
+export interface Situation {
+  place: Place;
+  policy: Policy;
+  /** Tenon's own folder, with its credentials and threads. */
+  home: string;
+  /** The folder of long command output, which may be read. */
+  scratch: string;
+  /** The caller has given up the right to change anything. */
+  readOnly: boolean;
+}
+
+export type Verdict =
+  | { decision: 'allow' }
+  /** `flags` would let it pass when there is nobody to ask. */
+  | { decision: 'ask'; request: ApprovalRequest; flags: string }
+  | { decision: 'deny'; reason: string };
+
+export const ALLOW: Verdict = { decision: 'allow' };
+
+export function deny(reason: string): Verdict {
+  return { decision: 'deny', reason };
+}
+
+export function mayChangeNothing({ readOnly, policy }: Situation): boolean {
+  return readOnly || policy.permissions === 'read-only';
+}
+
+/** The refusal of a change when `mayChangeNothing`. */
+export function denyChange({ policy }: Situation, what: string): Verdict {
+  const [why, remedy] =
+    policy.permissions === 'read-only'
+      ? ['Permissions are read-only', 'run Tenon with `--permissions workspace`']
+      : ['You are in a read-only mode', 'switch to Agent'];
+  return deny(
+    `${why}, and ${what}. Go on with the tools that read and search, and describe the change or ` +
+      `command instead. To have it carried out, the user can ${remedy}.`,
+  );
+}

@@ -1,0 +1,55 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** How long processes have to obey a signal. */
+const GRACE_MS = 2_000;
+const POLL_MS = 10;
+
+/** Whether anything is left of the process group, and session, that `leader` started. */
+export function isGroupAlive(leader: number): boolean {
+  return liveGroups(leader).length > 0;
+}
+
+/** Asks everything that `leader` started to end, kills what does not, and waits for it. */
+export async function endGroup(leader: number): Promise<void> {
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    for (const group of liveGroups(leader)) signalGroup(group, signal);
+    for (const deadline = Date.now() + GRACE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+      if (!isGroupAlive(leader)) return;
+    }
+  }
+}
+
+/**
+ * Linux shows two things that a signal cannot: children that made a group of their own, as
+ * `timeout` does, and zombies, which stay for ever in a container whose first process reaps none.
+ */
+function liveGroups(leader: number): number[] {
+  const hasMembers = signalGroup(leader, 0);
+  if (process.platform !== 'linux') return hasMembers ? [leader] : [];
+  const groups = new Set<number>();
+  for (const pid of readdirSync('/proc').map(Number)) {
+    // Every command ends with this check, so when its group is gone, older processes are skipped.
+    if (!(pid >= (hasMembers ? 1 : leader))) continue;
+    const [state, , group, session] = statusFields(pid);
+    if (Number(session) === leader && state !== 'Z') groups.add(Number(group));
+  }
+  return [...groups];
+}
+
+function statusFields(pid: number): string[] {
+  try {
+    const line = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    return line.slice(line.lastIndexOf(') ') + 2).split(' ');
+  } catch {
+    return [];
+  }
+}
+
+function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}

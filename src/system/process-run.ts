@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { endGroup } from './process-group.js';
+
+const MAX_STDERR = 16_000;
+
+interface ProgramOptions {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+  timeoutMs: number;
+  /** The program is stopped once it has printed more than this. */
+  maxBytes: number;
+}
+
+interface ProgramResult {
+  /** Null when a signal ended it, which is usual when `truncated`. */
+  code: number | null;
+  stdout: Buffer;
+  stderr: string;
+  truncated: boolean;
+}
+
+/** Runs a program without a shell. Rejects on a timeout, on an abort, or when it cannot start. */
+export async function runProgram(
+  file: string,
+  args: readonly string[],
+  { cwd, env, signal, timeoutMs, maxBytes }: ProgramOptions,
+): Promise<ProgramResult> {
+  const name = basename(file);
+  if (signal?.aborted) throw new Error(`${name} was interrupted.`, { cause: signal.reason });
+  const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const { pid } = child;
+  if (pid === undefined) throw startFailure(name, cwd, (await once(child, 'error'))[0]);
+
+  let failure: Error | undefined;
+  let stopping: Promise<void> | undefined;
+  const stop = (reason?: Error) => {
+    if (stopping) return;
+    failure = reason;
+    stopping = endGroup(pid);
+    child.stdout.destroy();
+    child.stderr.destroy();
+  };
+  const abort = () => stop(new Error(`${name} was interrupted.`, { cause: signal?.reason }));
+  const expire = () => stop(new Error(`${name} did not finish in ${timeoutMs / 1000} s.`));
+  const timer = setTimeout(expire, timeoutMs);
+  signal?.addEventListener('abort', abort);
+
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  let stderr = '';
+  child.stdout.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > maxBytes) stop();
+  });
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    if (stderr.length < MAX_STDERR) stderr += text;
+  });
+
+  await once(child, 'close');
+  clearTimeout(timer);
+  signal?.removeEventListener('abort', abort);
+  await stopping;
+  if (failure) throw failure;
+  const stdout = Buffer.concat(chunks, Math.min(bytes, maxBytes));
+  return { code: child.exitCode, stdout, stderr, truncated: bytes > maxBytes };
+}
+
+/** Node reports a missing folder and a missing program with the same code. */
+function startFailure(name: string, cwd: string, cause: NodeJS.ErrnoException): Error {
+  let why = cause.message;
+  if (cause.code === 'ENOENT') why = 'it is not installed, or not on the PATH';
+  if (!existsSync(cwd)) why = `the folder ${cwd} does not exist`;
+  return new Error(`Could not run ${name}: ${why}.`, { cause });
+}

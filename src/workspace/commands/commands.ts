@@ -1,0 +1,187 @@
+import { statSync } from 'node:fs';
+import { preview } from '../../core/clip.js';
+import { commandEnvironment } from './environment.js';
+import type { Execution, Executor } from './executor.js';
+import { LiveOutput } from './live-output.js';
+import { localExecutor } from './local-executor.js';
+import { Output } from './output.js';
+import { Scratch } from './scratch.js';
+
+export const MAX_JOBS = 16;
+/** Linux refuses an argument of more than 128 KiB. */
+const MAX_COMMAND_BYTES = 120_000;
+const RESULT_CHARACTERS = 16_000;
+const NOTICE_CHARACTERS = 4_000;
+/** How long a shell's children have to follow it before they count as a background job. */
+const DRAIN_MS = 200;
+
+interface RunOptions {
+  cwd: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+  onOutput(text: string): void;
+}
+
+export type CommandOutcome = { output: string } & (
+  | { status: 'timed-out' | 'interrupted' }
+  /** `survivors` is the job that its remaining children became, if there was room for one. */
+  | { status: 'exited'; exitCode: number; survivors?: number | 'stopped' }
+);
+
+/** A command that is running, or whose end the model has not heard of yet. */
+interface Job {
+  command: string;
+  execution: Execution;
+  /** Returns what it has printed since the last time. */
+  takeOutput(limit: number): string;
+  role: 'foreground' | 'background' | 'survivors';
+  exitCode?: number;
+  hasEnded: boolean;
+}
+
+/** The shell commands of one thread: runs them, and keeps track of those that go on running. */
+export class Commands {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #executor: Executor;
+  readonly #scratch = new Scratch();
+  readonly #jobs = new Set<Job>();
+  #isClosed = false;
+
+  /** A private folder for output that is too long to show. */
+  readonly scratch = this.#scratch.path;
+
+  constructor({ env, executor }: { env: NodeJS.ProcessEnv; executor?: Executor }) {
+    this.#env = commandEnvironment(env);
+    this.#executor = executor ?? localExecutor;
+  }
+
+  /** Runs a command until its shell exits, its time is up or `signal` aborts. */
+  async run(command: string, options: RunOptions): Promise<CommandOutcome> {
+    if (options.signal.aborted) return { status: 'interrupted', output: '' };
+    const live = new LiveOutput(options.onOutput);
+    const job = await this.#launch(command, options.cwd, 'foreground', live);
+    const { exited, ended, id } = job.execution;
+
+    const exitCode = await within(exited, options.timeoutMs, options.signal);
+    const cutShort = options.signal.aborted ? 'interrupted' : 'timed-out';
+    let survivors: number | 'stopped' | undefined;
+    if (exitCode !== undefined) {
+      await within(ended, DRAIN_MS);
+      if (!job.hasEnded) survivors = this.#background().length < MAX_JOBS ? id : 'stopped';
+    }
+    if (survivors === id) job.role = 'survivors';
+    else await this.#end(job);
+
+    live.close();
+    const output = job.takeOutput(RESULT_CHARACTERS);
+    if (exitCode === undefined) return { status: cutShort, output };
+    return { status: 'exited', exitCode, survivors, output };
+  }
+
+  /** Starts a background job, which lives until it ends or is stopped, and returns its id. */
+  async start(command: string, cwd: string): Promise<number> {
+    const running = this.#background();
+    if (running.length >= MAX_JOBS) {
+      const list = running.map((job) => `\n${title(job)}`).join('');
+      throw new Error(`${MAX_JOBS} jobs are running already. Stop one with \`kill ID\`:${list}`);
+    }
+    return (await this.#launch(command, cwd, 'background')).execution.id;
+  }
+
+  /** Whether `id` is a background job, whose end may have come but has not been reported. */
+  hasJob(id: number): boolean {
+    return this.#find(id) !== undefined;
+  }
+
+  /** Ends a background job, and returns its last output. */
+  async stop(id: number): Promise<string> {
+    const job = this.#find(id);
+    if (!job) return '';
+    await this.#end(job);
+    return job.takeOutput(RESULT_CHARACTERS);
+  }
+
+  /** The new output and the end of each background job, each told once. */
+  notices(): string[] {
+    return [...this.#jobs].flatMap((job) => {
+      if (job.role === 'foreground') return [];
+      const output = job.takeOutput(NOTICE_CHARACTERS);
+      if (!job.hasEnded) return output ? [`${title(job)} printed:\n${output}`] : [];
+      this.#jobs.delete(job);
+      // The exit code of a shell says nothing of the children that outlived it.
+      const end = job.role === 'background' ? `exited with code ${job.exitCode}` : 'ended';
+      return [`${title(job)} ${end}.${output && ` Its last output:\n${output}`}`];
+    });
+  }
+
+  /** Ends every command, and removes the scratch folder. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([...this.#jobs].map((job) => this.#end(job)));
+    this.#scratch.remove();
+  }
+
+  async #launch(command: string, cwd: string, role: Job['role'], live?: LiveOutput): Promise<Job> {
+    if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
+    checkRunnable(command, cwd);
+    let output = new Output(this.#scratch);
+    const onOutput = (text: string) => {
+      output.add(text);
+      live?.add(text);
+    };
+    const takeOutput = (limit: number) => {
+      const text = output.show(limit);
+      output = new Output(this.#scratch);
+      return text;
+    };
+    const execution = await this.#executor({ command, cwd, env: this.#env, onOutput });
+    const job: Job = { command, execution, takeOutput, role, hasEnded: false };
+    execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
+    execution.ended.then(() => Object.assign(job, { hasEnded: true }));
+    this.#jobs.add(job);
+    if (this.#isClosed) await this.#end(job);
+    return job;
+  }
+
+  async #end(job: Job): Promise<void> {
+    await job.execution.stop();
+    this.#jobs.delete(job);
+  }
+
+  #find(id: number): Job | undefined {
+    return [...this.#jobs].find((job) => job.role !== 'foreground' && job.execution.id === id);
+  }
+
+  #background(): Job[] {
+    return [...this.#jobs].filter((job) => job.role !== 'foreground' && !job.hasEnded);
+  }
+}
+
+function title(job: Job): string {
+  return `Job ${job.execution.id} (${preview(job.command, 80)})`;
+}
+
+function checkRunnable(command: string, cwd: string): void {
+  if (command.includes('\0')) throw new Error('A command cannot contain a NUL character.');
+  if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
+    throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Put it in a script file.`);
+  }
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Error(`There is no folder ${cwd} to run the command in.`);
+  }
+}
+
+/** The promise's value, or undefined when the time runs out or `signal` aborts first. */
+function within<T>(promise: Promise<T>, ms: number, signal?: AbortSignal): Promise<T | undefined> {
+  return new Promise((resolve) => {
+    const settle = (value?: T) => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
+      resolve(value);
+    };
+    const giveUp = () => settle();
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+    signal?.addEventListener('abort', giveUp);
+    promise.then(settle);
+  });
+}

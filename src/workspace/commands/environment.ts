@@ -1,0 +1,32 @@
+/** Nobody can answer a pager, an editor or a prompt, so each is made to pass or fail at once. */
+const UNATTENDED = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GH_PAGER: 'cat',
+  MANPAGER: 'cat',
+  AWS_PAGER: '',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  // Accepting git's prepared message lets a merge or `rebase --continue` finish.
+  GIT_EDITOR: 'true',
+  GIT_SEQUENCE_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ASKPASS: 'false',
+  GCM_INTERACTIVE: 'never',
+  SSH_ASKPASS_REQUIRE: 'never',
+  DEBIAN_FRONTEND: 'noninteractive',
+  // Otherwise `git status` takes the index lock from under the user.
+  GIT_OPTIONAL_LOCKS: '0',
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PYTHONUNBUFFERED: '1',
+};
+
+/** These run start-up code, or make a command line mean something other than what the gate read. */
+const DROPPED =
+  /^(BASH_ENV|ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|CDPATH|GLOBIGNORE|POSIXLY_CORRECT|PWD|OLDPWD|GREP_OPTIONS|RIPGREP_CONFIG_PATH|FORCE_COLOR)$/;
+
+export function commandEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const kept = Object.entries(env).filter(([name]) => !DROPPED.test(name));
+  return { ...Object.fromEntries(kept), ...UNATTENDED };
+}

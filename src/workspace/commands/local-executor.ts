@@ -1,0 +1,56 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { endGroup, isGroupAlive } from '../../system/process-group.js';
+import { cleanUpAtExit, watchdogPipe } from '../../system/process-watchdog.js';
+import type { Executor } from './executor.js';
+
+/**
+ * Registers with the watchdog (descriptor 3), runs the command, and reports its exit code
+ * (descriptor 4) without waiting for its children. `cat` gives the command a real pipe: Node's are
+ * sockets, on which `> /dev/stderr` fails. It outlives TERM so as to pass on the last words.
+ */
+const WRAPPER = `
+echo "add $$" >&3
+exec 3>&- 2>&1
+if command -v bash >/dev/null; then shell='bash --norc'; else shell=sh; fi
+{ $shell -c -- "$1" 2>&1 4>&-; echo $? >&4; } | { trap '' TERM; exec cat 4>&-; }
+`;
+
+const SURVIVOR_POLL_MS = 100;
+
+/** Runs a command unconfined, in a session of its own, so that it has no terminal. */
+export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) => {
+  const wrapper = spawn('/bin/sh', ['-c', WRAPPER, 'sh', command], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'ignore', watchdogPipe(), 'pipe'],
+  });
+  const id = wrapper.pid;
+  if (id === undefined) throw (await once(wrapper, 'error'))[0];
+  const unwatch = cleanUpAtExit(id);
+  wrapper.stdout?.setEncoding('utf8').on('data', onOutput);
+
+  const closed = once(wrapper, 'close');
+  const exited = new Promise<number>((resolve) => {
+    (wrapper.stdio[4] as Readable).on('data', (code) => resolve(Number(String(code))));
+    closed.then(() => resolve(128 + constants.signals[wrapper.signalCode ?? 'SIGKILL']));
+  });
+
+  let isOver = false;
+  const ended = closed.then(async () => {
+    while (!isOver && isGroupAlive(id)) await sleep(SURVIVOR_POLL_MS);
+    isOver = true;
+    unwatch();
+  });
+  const stop = async () => {
+    // Once the group is gone, its id may belong to someone else.
+    if (!isOver) await endGroup(id);
+    isOver = true;
+    await ended;
+  };
+  return { id, exited, ended, stop };
+};

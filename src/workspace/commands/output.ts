@@ -1,0 +1,67 @@
+import { appendFileSync } from 'node:fs';
+import { plainText } from './plain-text.js';
+import type { Scratch } from './scratch.js';
+
+/** Characters kept from each end. It is more than is shown, since cleaning shrinks the text. */
+const WINDOW = 64_000;
+const MAX_SPILL_BYTES = 16_000_000;
+
+/** What a command printed: both ends in memory and, when it is long, the start in a file. */
+export class Output {
+  #head = '';
+  #tail = '';
+  #length = 0;
+  #spill?: { file: string; bytes: number; isComplete: boolean };
+
+  constructor(
+    private readonly scratch: Scratch,
+    private readonly maxSpillBytes = MAX_SPILL_BYTES,
+  ) {}
+
+  add(text: string): void {
+    if (this.#spill || this.#length + text.length > WINDOW) this.#save(text);
+    this.#length += text.length;
+    const room = WINDOW - this.#head.length;
+    this.#head += text.slice(0, room);
+    this.#tail += text.slice(room);
+    if (this.#tail.length > 2 * WINDOW) this.#tail = this.#tail.slice(-WINDOW);
+  }
+
+  /** About `limit` characters for the model. More are from the end, where failures are summed up. */
+  show(limit: number): string {
+    const kept = this.#head + this.#tail;
+    const whole = kept.length === this.#length ? plainText(kept) : undefined;
+    if (whole !== undefined && whole.length <= limit) return whole.trimEnd();
+
+    if (!this.#spill) this.#save('');
+    // Cleaning again drops the half of a surrogate pair that a cut may leave.
+    const head = plainText((whole ?? plainText(this.#head)).slice(0, limit / 4));
+    const tail = plainText((whole ?? plainText(this.#tail)).slice((-3 * limit) / 4));
+    const omitted = (whole?.length ?? this.#length) - head.length - tail.length;
+    return `${head}\n[${omitted} characters omitted.${this.#whereToLook()}]\n${tail.trimEnd()}`;
+  }
+
+  #whereToLook(): string {
+    if (!this.#spill?.bytes) return '';
+    const { file, bytes, isComplete } = this.#spill;
+    return ` ${isComplete ? 'The whole output is' : `Only the first ${bytes} bytes are`} in ${file}`;
+  }
+
+  /** The first call also saves what came before, which is still all in `head`. */
+  #save(text: string): void {
+    if (this.#spill?.isComplete === false) return;
+    const bytes = Buffer.from(this.#spill ? text : this.#head + text);
+    this.#spill ??= { file: '', bytes: 0, isComplete: true };
+    const spill = this.#spill;
+    const part = bytes.subarray(0, this.maxSpillBytes - spill.bytes);
+    try {
+      spill.file ||= this.scratch.nextFile();
+      appendFileSync(spill.file, part);
+      spill.bytes += part.length;
+      spill.isComplete = part.length === bytes.length;
+    } catch {
+      // A full disk costs the file, not the command.
+      spill.isComplete = false;
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { cleanUpAtExit } from '../../system/process-watchdog.js';
+
+const MAX_FILES = 32;
+
+/** A private temporary folder for long output. It exists only once it is needed. */
+export class Scratch {
+  readonly path = join(realpathSync.native(tmpdir()), `tenon-${randomUUID().slice(0, 13)}`);
+  #files = 0;
+  #unwatch?: () => void;
+
+  /** The path for a new file. The oldest one makes way for it, so the folder has a cap too. */
+  nextFile(): string {
+    this.#unwatch ??= cleanUpAtExit(this.path);
+    mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    this.#files += 1;
+    rmSync(this.#file(this.#files - MAX_FILES), { force: true });
+    return this.#file(this.#files);
+  }
+
+  remove(): void {
+    rmSync(this.path, { recursive: true, force: true });
+    this.#unwatch?.();
+  }
+
+  #file(number: number): string {
+    return join(this.path, `output-${number}.txt`);
+  }
+}
