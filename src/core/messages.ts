@@ -25,7 +25,12 @@ export type ToolCall = {
 
 export type AssistantPart = (TextPart & Replayed) | ReasoningPart | ToolCall;
 
-export type UserMessage = { role: 'user'; content: ContentPart[] };
+export type UserMessage = {
+  role: 'user';
+  content: ContentPart[];
+  /** Present when Tenon speaks, not the user. `key` names the pin that the notice belongs to. */
+  notice?: { key?: string };
+};
 
 export type AssistantMessage = {
   role: 'assistant';
@@ -50,6 +55,11 @@ export type Message = UserMessage | AssistantMessage | ToolMessage;
 
 export function textContent(text: string): ContentPart[] {
   return [{ type: 'text', text }];
+}
+
+export function noticeMessage(text: string, key?: string): UserMessage {
+  const content = textContent(`<notice>\n${text}\n</notice>`);
+  return { role: 'user', content, notice: key === undefined ? {} : { key } };
 }
 
 /** The text of a message or a result, without its images, reasoning and calls. */

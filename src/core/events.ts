@@ -1,0 +1,82 @@
+import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { ErrorCode } from './errors.js';
+import type { Json, JsonObject } from './json.js';
+import type { AssistantPart, ContentPart, Message } from './messages.js';
+import type { ModelEvent, ModelReply, ToolSpec } from './model.js';
+import type { ToolResult } from './tool-result.js';
+import type { Usage } from './usage.js';
+
+/** The path of a thread's own agent. Its children write below it. */
+export const ROOT_PATH = '/';
+
+export type Todo = { text: string; status: 'pending' | 'in_progress' | 'completed' };
+
+/** The last event of every run. */
+export type RunFinished = {
+  type: 'run.finished';
+  status: 'completed' | 'stopped' | 'limit' | 'error';
+  /** The answer. When the run did not complete, the last thing the model said. */
+  text: string;
+  /** The answer as data, when it is not text. */
+  output?: Json;
+  usage: Usage;
+  checks: { status: 'passed' | 'failed' | 'not-run' };
+  /** Why the run did not complete. */
+  error?: { code: ErrorCode; message: string };
+};
+
+/** Begins a stretch of requests that each extend the one before. */
+export type ContextStarted = {
+  type: 'context.started';
+  model: string;
+  system: string;
+  tools: ToolSpec[];
+  /** What a compaction left. When absent, the messages so far carry on. */
+  messages?: Message[];
+};
+
+export type ReplyFinished = {
+  type: 'reply.finished';
+  content: AssistantPart[];
+  /** `aborted`: the run was stopped, and `content` is the text that had arrived. */
+  finish: ModelReply['finish'] | 'aborted';
+  usage: Usage;
+  model: string;
+};
+
+/** What goes into a thread's log. This is a stored format: change it only with a migration. */
+export type StoredBody =
+  | { type: 'run.started'; agent: string }
+  | ContextStarted
+  | { type: 'message.received'; content: ContentPart[] }
+  /** News for the model. */
+  | { type: 'notice.added'; text: string }
+  /** A standing fact, which every later context repeats. `quiet`: the model already knows it. */
+  | { type: 'notice.pinned'; key: string; text: string; quiet?: boolean }
+  | { type: 'notice.unpinned'; key: string; text: string }
+  | ReplyFinished
+  | { type: 'tool.started'; callId: string; name: string; input: JsonObject }
+  | { type: 'tool.finished'; callId: string; name: string; result: ToolResult }
+  | { type: 'approval.requested'; callId: string; request: ApprovalRequest }
+  | { type: 'approval.answered'; callId: string; answer: ApprovalAnswer }
+  | { type: 'todos.updated'; todos: Todo[] }
+  /** A request outside the conversation, such as one for a summary. */
+  | { type: 'usage.added'; usage: Usage; model: string }
+  | { type: 'warning.raised'; text: string }
+  | RunFinished;
+
+/** Progress that is streamed and never stored. */
+export type LiveBody =
+  | Exclude<ModelEvent, { type: 'warning' }>
+  | { type: 'output.delta'; callId: string; text: string }
+  | { type: 'compaction.started' };
+
+export type Envelope = { threadId: string; runId: string; path: string };
+
+/** `seq` counts from 1 in each thread. `time` is in ISO 8601. */
+export type StoredEvent = StoredBody & Envelope & { seq: number; time: string };
+
+/** A `run.finished` comes without `seq` only when the store could not take it. */
+export type LiveEvent = (LiveBody | RunFinished) & Envelope & { seq?: undefined };
+
+export type TenonEvent = StoredEvent | LiveEvent;

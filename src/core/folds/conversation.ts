@@ -1,0 +1,132 @@
+import type { ContextStarted, ReplyFinished, StoredBody } from '../events.js';
+import { type ContentPart, callsOf, noticeMessage } from '../messages.js';
+import type { Prompt } from '../model.js';
+import { estimatePreamble } from '../tokens.js';
+import type { Memo } from '../tool-result.js';
+import type { CallState } from './round.js';
+import { Transcript } from './transcript.js';
+
+type Context = Pick<ContextStarted, 'model' | 'system' | 'tools'>;
+
+/** What one agent knows: the fold of the events at its path. */
+export class Conversation {
+  /** Everything the user has said, which compaction draws on. */
+  readonly requests: ContentPart[][] = [];
+  /** The standing facts, by key. */
+  readonly pins = new Map<string, string>();
+  readonly memo: Memo = {};
+  readonly callIds = new Set<string>();
+
+  #context: Context | undefined;
+  #transcript = new Transcript();
+  #lastReply: ReplyFinished | undefined;
+  #preambleTokens = 0;
+  /** How far the estimate fell short of the provider's own count at the last reply. */
+  #tokensMissed = 0;
+  #revision = 0;
+  #newsCount = 0;
+
+  get context(): Context | undefined {
+    return this.#context;
+  }
+
+  /** Changes whenever an event is applied. */
+  get revision(): number {
+    return this.#revision;
+  }
+
+  /** How many messages and notices the model has been given. */
+  get newsCount(): number {
+    return this.#newsCount;
+  }
+
+  /** The size of the next request. */
+  get tokens(): number {
+    return this.#preambleTokens + this.#transcript.tokens + this.#tokensMissed;
+  }
+
+  /** A stored reply that the loop has not finished acting on, as after a crash. */
+  get openReply(): ReplyFinished | undefined {
+    return this.#transcript.endsWithReply ? this.#lastReply : undefined;
+  }
+
+  stateOf(callId: string): CallState | undefined {
+    return this.#transcript.stateOf(callId);
+  }
+
+  prompt(): Prompt {
+    const { system = '', tools = [] } = this.#context ?? {};
+    return { system, tools, messages: this.#transcript.request() };
+  }
+
+  apply(event: StoredBody): void {
+    this.#revision++;
+    switch (event.type) {
+      case 'context.started':
+        this.#startContext(event);
+        break;
+      case 'message.received':
+        this.requests.push(event.content);
+        this.#newsCount++;
+        this.#transcript.addNews({ role: 'user', content: event.content });
+        break;
+      case 'notice.added':
+        this.#tell(event.text);
+        break;
+      case 'notice.pinned':
+        this.pins.set(event.key, event.text);
+        if (!event.quiet) this.#tell(event.text, event.key);
+        break;
+      case 'notice.unpinned':
+        this.pins.delete(event.key);
+        this.#tell(event.text, event.key);
+        break;
+      case 'reply.finished':
+        this.#addReply(event);
+        break;
+      case 'tool.started':
+      case 'approval.answered':
+        this.#transcript.advance(event.callId, 'running');
+        break;
+      case 'approval.requested':
+        this.#transcript.advance(event.callId, 'waiting');
+        break;
+      case 'tool.finished':
+        Object.assign(this.memo, event.result.memo);
+        this.#transcript.advance(event.callId, event.result);
+        break;
+      case 'run.finished':
+        this.#transcript.closeRound();
+        this.#lastReply = undefined;
+        break;
+      case 'run.started':
+      case 'todos.updated':
+      case 'usage.added':
+      case 'warning.raised':
+        break;
+      default:
+        event satisfies never;
+    }
+  }
+
+  #startContext({ model, system, tools, messages }: ContextStarted): void {
+    this.#context = { model, system, tools };
+    this.#transcript = new Transcript(messages ?? this.#transcript.messages());
+    this.#preambleTokens = estimatePreamble(this.#context);
+    this.#tokensMissed = 0;
+  }
+
+  #tell(text: string, key?: string): void {
+    this.#newsCount++;
+    this.#transcript.addNews(noticeMessage(text, key));
+  }
+
+  #addReply(reply: ReplyFinished): void {
+    this.#transcript.addReply({ role: 'assistant', content: reply.content, origin: reply.model });
+    for (const { id } of callsOf(reply.content)) this.callIds.add(id);
+    this.#lastReply = reply;
+    const counted = reply.usage.inputTokens + reply.usage.outputTokens;
+    if (counted === 0) return;
+    this.#tokensMissed = Math.max(0, counted - this.#preambleTokens - this.#transcript.tokens);
+  }
+}

@@ -1,0 +1,41 @@
+import { ROOT_PATH, type StoredEvent } from '../events.js';
+import { textOf } from '../messages.js';
+import { addUsage, NO_USAGE, type Usage } from '../usage.js';
+import { Conversation } from './conversation.js';
+
+/** A run that has started and not finished. */
+export interface OpenRun {
+  runId: string;
+  agent: string;
+  /** Summed over every path. */
+  usage: Usage;
+  /** The last thing its root said. */
+  text: string;
+}
+
+/** The fold of a whole log. */
+export class ThreadState {
+  lastSeq = 0;
+  openRun: OpenRun | undefined;
+  readonly #conversations = new Map<string, Conversation>();
+
+  conversation(path: string): Conversation {
+    const conversation = this.#conversations.get(path) ?? new Conversation();
+    this.#conversations.set(path, conversation);
+    return conversation;
+  }
+
+  apply(event: StoredEvent): void {
+    this.lastSeq = event.seq;
+    this.conversation(event.path).apply(event);
+    if (event.type === 'run.started') {
+      this.openRun = { runId: event.runId, agent: event.agent, usage: NO_USAGE, text: '' };
+    }
+    if (event.type === 'run.finished') this.openRun = undefined;
+    if (!this.openRun) return;
+    if ('usage' in event) this.openRun.usage = addUsage(this.openRun.usage, event.usage);
+    if (event.type === 'reply.finished' && event.path === ROOT_PATH) {
+      this.openRun.text = textOf(event.content).trim() || this.openRun.text;
+    }
+  }
+}

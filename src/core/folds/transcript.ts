@@ -1,0 +1,90 @@
+import {
+  type AssistantMessage,
+  callsOf,
+  type Message,
+  noticeMessage,
+  type UserMessage,
+} from '../messages.js';
+import { estimateMessages } from '../tokens.js';
+import { type CallState, Round } from './round.js';
+
+const CARRY_ON = noticeMessage('Carry on.');
+
+/** A list of messages that only grows, in an order that every provider accepts. */
+export class Transcript {
+  readonly #messages: Message[] = [];
+  #round: Round | undefined;
+  /** Nothing may come between a call and its result, so news waits here for the round's end. */
+  #held: UserMessage[] = [];
+  #tokens = 0;
+
+  /** `carried` comes from an earlier context, so its reasoning no longer counts as signed. */
+  constructor(carried: readonly Message[] = []) {
+    for (const message of carried) {
+      const { role, content } = message;
+      this.#push(role === 'assistant' ? { role, content } : message);
+    }
+  }
+
+  /** An estimate for the messages that are settled. */
+  get tokens(): number {
+    return this.#tokens;
+  }
+
+  /** Whether the last reply is still the latest word: its calls are open, or nothing followed. */
+  get endsWithReply(): boolean {
+    return this.#messages.at(-1)?.role === 'assistant';
+  }
+
+  addNews(message: UserMessage): void {
+    if (this.#round) this.#held.push(message);
+    else this.#push(message);
+  }
+
+  addReply(message: AssistantMessage): void {
+    this.closeRound();
+    if (this.#isSilent) this.#push(CARRY_ON);
+    this.#push(message);
+    const calls = callsOf(message.content);
+    if (calls.length > 0) this.#round = new Round(calls);
+  }
+
+  stateOf(callId: string): CallState | undefined {
+    return this.#round?.stateOf(callId);
+  }
+
+  advance(callId: string, state: CallState): void {
+    this.#round?.advance(callId, state);
+    if (this.#round?.isComplete) this.closeRound();
+  }
+
+  /** Gives the calls that are still open a result that says so. */
+  closeRound(): void {
+    for (const message of this.#unsettled()) this.#push(message);
+    this.#round = undefined;
+    this.#held = [];
+  }
+
+  /** The messages as they would be if the open round ended now. */
+  messages(): Message[] {
+    return this.#messages.concat(this.#unsettled());
+  }
+
+  /** The messages of a request, which must leave the model something to answer. */
+  request(): Message[] {
+    return this.#isSilent ? [...this.#messages, CARRY_ON] : this.messages();
+  }
+
+  get #isSilent(): boolean {
+    return !this.#round && (this.#messages.length === 0 || this.endsWithReply);
+  }
+
+  #unsettled(): Message[] {
+    return [...(this.#round?.results() ?? []), ...this.#held];
+  }
+
+  #push(message: Message): void {
+    this.#messages.push(message);
+    this.#tokens += estimateMessages([message]);
+  }
+}

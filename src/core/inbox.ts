@@ -1,0 +1,39 @@
+import { abortable } from './abort.js';
+import type { InboxItem, Store } from './store.js';
+
+export type ItemOf<K extends InboxItem['kind']> = Extract<InboxItem, { kind: K }>;
+
+/** The holder's side of a thread's inbox. An item leaves it with the event that records it. */
+export class Inbox {
+  readonly #store: Store;
+  readonly #threadId: string;
+
+  constructor(store: Store, threadId: string) {
+    this.#store = store;
+    this.#threadId = threadId;
+  }
+
+  async pending<K extends InboxItem['kind']>(...kinds: K[]): Promise<ItemOf<K>[]> {
+    const items = await this.#store.pending(this.#threadId);
+    return items.filter((item): item is ItemOf<K> => kinds.some((kind) => kind === item.kind));
+  }
+
+  /** Waits until some items match, and gives them all. */
+  async waitFor<K extends InboxItem['kind']>(
+    kind: K,
+    matches: (item: ItemOf<K>) => boolean,
+    signal: AbortSignal,
+  ): Promise<[ItemOf<K>, ...ItemOf<K>[]]> {
+    let unsubscribe = (): void => undefined;
+    const found = new Promise<[ItemOf<K>, ...ItemOf<K>[]]>((resolve) => {
+      const look = async (): Promise<void> => {
+        // A read that fails is tried again at the next wake.
+        const [first, ...rest] = (await this.pending(kind).catch(() => [])).filter(matches);
+        if (first) resolve([first, ...rest]);
+      };
+      unsubscribe = this.#store.subscribe(this.#threadId, look);
+      void look();
+    });
+    return abortable(found, signal).finally(unsubscribe);
+  }
+}

@@ -1,0 +1,76 @@
+import { codeOf } from './errors.js';
+import type { Envelope, LiveEvent, StoredBody, TenonEvent } from './events.js';
+import { ThreadState } from './folds/thread-state.js';
+import { LEASE_MS, type Lease, type Store } from './store.js';
+
+type Listener = (event: TenonEvent) => void;
+
+/** A thread in the hands of its one writer. Each event is stored, then folded, then shown. */
+export class Journal {
+  readonly store: Store;
+  readonly state = new ThreadState();
+  readonly #lease: Lease;
+  readonly #listener: Listener;
+  readonly #lost = new AbortController();
+  readonly #heartbeat: ReturnType<typeof setInterval>;
+  #writes: Promise<unknown> = Promise.resolve();
+
+  /** Takes the thread's lease and reads its log. */
+  static async open(store: Store, threadId: string, listener: Listener): Promise<Journal> {
+    const journal = new Journal(store, await store.acquire(threadId), listener);
+    try {
+      for (const event of await store.read(threadId, 0)) journal.state.apply(event);
+      return journal;
+    } catch (error) {
+      await journal.close();
+      throw error;
+    }
+  }
+
+  private constructor(store: Store, lease: Lease, listener: Listener) {
+    this.store = store;
+    this.#lease = lease;
+    this.#listener = listener;
+    this.#heartbeat = setInterval(() => this.#renew(), LEASE_MS / 3);
+  }
+
+  get threadId(): string {
+    return this.#lease.threadId;
+  }
+
+  /** Aborts when another process has taken the thread over. */
+  get lost(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** Writes are queued, so that parallel callers get their `seq` in the order they asked. */
+  record(envelope: Envelope, body: StoredBody, taken: readonly string[] = []): Promise<void> {
+    const write = this.#writes.then(async () => {
+      const time = new Date().toISOString();
+      const event = { ...body, ...envelope, seq: this.state.lastSeq + 1, time };
+      await this.store.append(this.#lease, [event], taken);
+      this.state.apply(event);
+      this.#listener(event);
+    });
+    this.#writes = write.catch(() => undefined);
+    return write;
+  }
+
+  emit(event: LiveEvent): void {
+    this.#listener(event);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#heartbeat);
+    await this.#writes;
+    // A lease that cannot be given back expires by itself.
+    await this.store.release(this.#lease).catch(() => undefined);
+  }
+
+  #renew(): void {
+    // Any other failure may pass, and the next append reports it if it does not.
+    this.store.renew(this.#lease).catch((error: unknown) => {
+      if (codeOf(error) === 'thread-busy') this.#lost.abort(error);
+    });
+  }
+}

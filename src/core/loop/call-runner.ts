@@ -1,0 +1,121 @@
+import { clipMiddle, preview } from '../clip.js';
+import { messageOf } from '../errors.js';
+import { INTERRUPTED, NOT_RUN } from '../folds/round.js';
+import type { ToolCall } from '../messages.js';
+import type { Processor } from '../processor.js';
+import type { Run } from '../run.js';
+import type { Tool } from '../tool.js';
+import { errorResult, type ToolResult } from '../tool-result.js';
+import type { LoopSetup } from './loop-setup.js';
+
+const MAX_PARALLEL = 16;
+const MAX_RESULT_CHARACTERS = 100_000;
+
+const PROBLEMS: Record<NonNullable<ToolCall['problem']>, string> = {
+  truncated:
+    'This call did not run: its arguments were cut off, probably by the output limit. ' +
+    'Split the work into smaller calls.',
+  malformed: 'This call did not run: its arguments were not a valid JSON object. Send it again.',
+};
+
+/** Runs the calls of a reply. Whatever goes wrong becomes a result that the model can act on. */
+export class CallRunner {
+  readonly #tools: ReadonlyMap<string, Tool>;
+  readonly #processors: readonly Processor[];
+
+  constructor({ tools, processors }: LoopSetup) {
+    this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
+    this.#processors = processors;
+  }
+
+  /** Neighbouring read-only calls run together. Any other waits for all before it. */
+  async runAll(calls: readonly ToolCall[], run: Run): Promise<ToolResult[]> {
+    const results: ToolResult[] = [];
+    for (const batch of this.#batches(calls)) {
+      run.signal.throwIfAborted();
+      results.push(...(await Promise.all(batch.map((call) => this.#settle(call, run)))));
+    }
+    return results;
+  }
+
+  #batches(calls: readonly ToolCall[]): ToolCall[][] {
+    const batches: ToolCall[][] = [];
+    for (const call of calls) {
+      const last = batches.at(-1);
+      const joins = last && last.length < MAX_PARALLEL && [...last, call].every(this.#isReadOnly);
+      if (joins) last.push(call);
+      else batches.push([call]);
+    }
+    return batches;
+  }
+
+  readonly #isReadOnly = (call: ToolCall): boolean => this.#tools.get(call.name)?.readOnly ?? false;
+
+  async #settle(call: ToolCall, run: Run): Promise<ToolResult> {
+    const { id: callId, name, input } = call;
+    const state = run.conversation.stateOf(callId);
+    if (typeof state === 'object') return state;
+
+    // A call found running was cut short by a crash, and its side effects must not repeat.
+    let result = INTERRUPTED;
+    if (state !== 'running' || this.#isReadOnly(call)) {
+      await run.record({ type: 'tool.started', callId, name, input });
+      result = capped(await this.#review(call, await this.#attempt(call, run), run));
+    }
+    await run.record({ type: 'tool.finished', callId, name, result });
+    return result;
+  }
+
+  async #attempt(requested: ToolCall, run: Run): Promise<ToolResult> {
+    const tool = this.#tools.get(requested.name);
+    if (!tool) return errorResult(this.#describeUnknown(requested.name));
+    if (requested.problem) return errorResult(PROBLEMS[requested.problem]);
+    try {
+      let call = requested;
+      for (const processor of this.#processors) {
+        const verdict = await processor.beforeToolCall?.(call, run);
+        if (verdict && 'deny' in verdict) return errorResult(`Denied: ${verdict.deny}`);
+        if (verdict) call = { ...call, input: verdict.input };
+      }
+      // The copy keeps a tool that changes its arguments from rewriting history.
+      return await tool.call(structuredClone(call.input), {
+        run,
+        callId: call.id,
+        signal: run.signal,
+        onOutput: (text) => run.emit({ type: 'output.delta', callId: call.id, text }),
+        approve: (request) => run.approve(call.id, request),
+      });
+    } catch (error) {
+      if (!run.signal.aborted) return errorResult(messageOf(error) || `${tool.name} failed.`);
+      return run.conversation.stateOf(requested.id) === 'waiting' ? NOT_RUN : INTERRUPTED;
+    }
+  }
+
+  async #review(call: ToolCall, raw: ToolResult, run: Run): Promise<ToolResult> {
+    let result = raw;
+    try {
+      for (const processor of this.#processors) {
+        result = (await processor.afterToolCall?.(call, result, run)) ?? result;
+      }
+      return result;
+    } catch (error) {
+      // The processor may be there to redact, so the raw result must not get through.
+      return errorResult(`The call ran, but its result was withheld: ${messageOf(error)}`);
+    }
+  }
+
+  #describeUnknown(name: string): string {
+    const known = [...this.#tools.keys()].join(', ');
+    const advice = known ? `Use one of: ${known}.` : 'You have no tools: answer in text.';
+    return `There is no tool named "${preview(name, 80)}". ${advice}`;
+  }
+}
+
+function capped(result: ToolResult): ToolResult {
+  const texts = result.content.filter((part) => part.type === 'text');
+  const length = texts.reduce((sum, { text }) => sum + text.length, 0);
+  if (length <= MAX_RESULT_CHARACTERS) return result;
+  const text = clipMiddle(texts.map((part) => part.text).join('\n'), MAX_RESULT_CHARACTERS);
+  const images = result.content.filter((part) => part.type === 'image');
+  return { ...result, content: [{ type: 'text', text }, ...images] };
+}

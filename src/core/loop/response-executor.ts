@@ -1,0 +1,78 @@
+import { TenonError } from '../errors.js';
+import type { ReplyFinished } from '../events.js';
+import { callsOf, textOf } from '../messages.js';
+import type { Prompt } from '../model.js';
+import { perRun, type Run } from '../run.js';
+import type { ToolResult } from '../tool-result.js';
+import { CallRunner } from './call-runner.js';
+import type { LoopSetup } from './loop-setup.js';
+import { receivePending } from './receive.js';
+
+/** How many replies in a row may be empty or cut off before the run gives up. */
+const MAX_FALSE_STARTS = 3;
+
+const CUT_OFF = 'Your reply was cut off by the output limit. Continue exactly where it stopped.';
+const EMPTY = 'Your reply was empty. Call a tool to go on, or give your answer.';
+
+export interface ExecutedResponse {
+  /** The model has answered, and nothing is waiting for it. */
+  completed: boolean;
+  /** The prompt for the next step. */
+  nextMessage: Prompt;
+  /** What the model said in this step, which is the answer when `completed`. */
+  finalMessage: string;
+  /** One for each call of the reply. */
+  results: ToolResult[];
+}
+
+/** The third part of the loop: acts on a reply, and decides whether the run goes on. */
+export class ResponseExecutor {
+  readonly #setup: LoopSetup;
+  readonly #calls: CallRunner;
+  readonly #falseStarts = perRun((): string[] => []);
+
+  constructor(setup: LoopSetup) {
+    this.#setup = setup;
+    this.#calls = new CallRunner(setup);
+  }
+
+  async executeResponse(reply: ReplyFinished, run: Run): Promise<ExecutedResponse> {
+    const text = textOf(reply.content);
+    if (reply.finish === 'refusal') {
+      throw new TenonError('model', `${reply.model} refused to go on. Try rephrasing the task.`);
+    }
+    const calls = callsOf(reply.content);
+    const results = await this.#calls.runAll(calls, run);
+    run.signal.throwIfAborted();
+
+    const isFalseStart = calls.length === 0 && (reply.finish === 'length' || !text.trim());
+    if (isFalseStart) await this.#askAgain(reply, run);
+    const finalMessage = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
+    const isAnswer = calls.length === 0 && !isFalseStart;
+    const isAccepted = isAnswer && (await this.#mayFinish(finalMessage, run));
+    const hasNews = await receivePending(this.#setup.processors, run);
+    const completed = isAccepted && !hasNews;
+    return { completed, nextMessage: run.conversation.prompt(), finalMessage, results };
+  }
+
+  async #askAgain(reply: ReplyFinished, run: Run): Promise<void> {
+    const isCutOff = reply.finish === 'length';
+    if (this.#falseStarts(run).push(isCutOff ? textOf(reply.content) : '') < MAX_FALSE_STARTS) {
+      return run.notify(isCutOff ? CUT_OFF : EMPTY);
+    }
+    const times = `${MAX_FALSE_STARTS} times in a row`;
+    throw isCutOff
+      ? new TenonError('limit', `${reply.model} ran into its output limit ${times}.`)
+      : new TenonError('model', `${reply.model} gave an empty reply ${times}. Try another model.`);
+  }
+
+  async #mayFinish(answer: string, run: Run): Promise<boolean> {
+    for (const processor of this.#setup.processors) {
+      const verdict = await processor.beforeFinish?.(answer, run);
+      if (!verdict) continue;
+      await run.notify(verdict.continue);
+      return false;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,46 @@
+import type { JsonObject } from './json.js';
+import type { ContentPart, ToolCall } from './messages.js';
+import type { Model, ModelReply, Prompt } from './model.js';
+import type { Run } from './run.js';
+import type { ToolResult } from './tool-result.js';
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only observes returns nothing
+type Maybe<T> = T | void | Promise<T | void>;
+
+/** A request that is about to be sent. */
+export interface Inference {
+  prompt: Prompt;
+  model: Model;
+  /** The model has just refused this prompt as too long. It is sent again if the log changes. */
+  overflowed: boolean;
+}
+
+/**
+ * Takes part in the loop. Each hook is optional, and returning nothing changes nothing.
+ * Processors run in order, and each sees what the one before returned.
+ */
+export interface Processor {
+  /** A processor with the name of a built-in one takes its place. */
+  name: string;
+  /** A user's message, before it is stored. Return content to replace it. */
+  message?(content: ContentPart[], run: Run): Maybe<ContentPart[]>;
+  /** Before each request. The prompt only grows: add to it with `run.notify` or `run.pin`. */
+  beforeInference?(inference: Inference, run: Run): Maybe<void>;
+  /** A reply, before it is stored. Return a reply to replace it. */
+  afterInference?(reply: ModelReply, run: Run): Maybe<ModelReply>;
+  /** Return other arguments, or a reason to deny the call. An exception denies it too. */
+  beforeToolCall?(call: ToolCall, run: Run): Maybe<{ input: JsonObject } | { deny: string }>;
+  /** A result, before it is stored. Return a result to replace it. */
+  afterToolCall?(call: ToolCall, result: ToolResult, run: Run): Maybe<ToolResult>;
+  /** The model wants to stop. Return `continue` to tell it something and go on. */
+  beforeFinish?(answer: string, run: Run): Maybe<{ continue: string }>;
+}
+
+/** `builtIn` followed by `custom`, except that a custom one replaces its built-in namesake. */
+export function mergeProcessors(
+  builtIn: readonly Processor[],
+  custom: readonly Processor[] = [],
+): Processor[] {
+  const merged = builtIn.map((own) => custom.find(({ name }) => name === own.name) ?? own);
+  return [...merged, ...custom.filter((processor) => !merged.includes(processor))];
+}

@@ -1,0 +1,110 @@
+import { TenonError } from '../errors.js';
+import { type Message, noticeMessage } from '../messages.js';
+import type { Inference, Processor } from '../processor.js';
+import { perRun, type Run } from '../run.js';
+import { estimateMessages, estimatePreamble } from '../tokens.js';
+import { cutHistory, quoteRequests } from './history-cut.js';
+import { summarise } from './summarise.js';
+
+/** The part of the window that is kept free for the reply. */
+const RESERVE = { share: 0.2, most: 32_000 };
+
+/** How the room beside the fixed prompt is shared out. The rest is left for new work. */
+const SHARES = { recent: 0.3, requests: 0.15, summary: 0.15 };
+
+/** With less room than this there is nothing to share out. */
+const MIN_ROOM = 400;
+
+/** How many compactions in a row may be followed by nothing but calls made before. */
+const MAX_FRUITLESS = 3;
+
+interface Progress {
+  /** The most that the model will take, once it has refused a prompt. */
+  ceiling: number;
+  calls: Set<string>;
+  fruitless: number;
+}
+
+/**
+ * Keeps a thread of any length inside the window. It starts a new context from the pinned facts
+ * and the user's requests, both word for word, a summary of older work, and the latest rounds.
+ */
+export function compaction(): Processor {
+  const progressOf = perRun((): Progress => {
+    return { ceiling: Number.POSITIVE_INFINITY, calls: new Set(), fruitless: 0 };
+  });
+  return {
+    name: 'compaction',
+    afterToolCall({ name, input }, _result, run) {
+      const progress = progressOf(run);
+      const { size } = progress.calls;
+      if (progress.calls.add(name + JSON.stringify(input)).size > size) progress.fruitless = 0;
+    },
+    async beforeInference(inference, run) {
+      const { prompt, model, overflowed } = inference;
+      // A thread's first request has no history to shorten, so it need not wait to learn the window.
+      if (!overflowed && !prompt.messages.some(({ role }) => role === 'assistant')) return;
+
+      const progress = progressOf(run);
+      const { tokens } = run.conversation;
+      if (overflowed) progress.ceiling = Math.min(progress.ceiling, Math.floor(tokens * 0.9));
+      const window = Math.min(await model.contextWindow(), progress.ceiling);
+      const limit = window - Math.min(window * RESERVE.share, RESERVE.most);
+      if (tokens <= limit) return;
+
+      if (progress.fruitless >= MAX_FRUITLESS) {
+        const what = `The model keeps rereading what does not fit its window of ${window} tokens`;
+        throw new TenonError('limit', `${what}. Use a larger window, or split the task.`);
+      }
+      if (await compact(inference, limit, run)) progress.fruitless++;
+      else if (tokens > window) throw tooSmall(tokens, window, overflowed);
+    },
+  };
+}
+
+/** Says whether it could make the prompt smaller. */
+async function compact({ prompt, model }: Inference, limit: number, run: Run): Promise<boolean> {
+  const { context, pins, requests, tokens } = run.conversation;
+  const pinned = [...pins].map(([key, text]) => noticeMessage(text, key));
+  const preamble = estimatePreamble(prompt);
+  // Where the provider counts more tokens than the estimate, the estimate must aim lower.
+  const accuracy = Math.min(1, (preamble + estimateMessages(prompt.messages)) / tokens);
+  const room = limit * Math.max(accuracy, 0.6) - preamble - estimateMessages(pinned);
+  if (!context || room < MIN_ROOM) return false;
+
+  const history = prompt.messages.filter((it) => it.role !== 'user' || !it.notice?.key);
+  const { older, recent } = cutHistory(history, room * SHARES.recent);
+  if (estimateMessages(recent) > room) return false;
+  const messages: Message[] = [...pinned];
+  if (older.length > 0) {
+    run.emit({ type: 'compaction.started' });
+    const budget = { request: limit * accuracy, summary: room * SHARES.summary };
+    const summary = await summarise(older, model, budget, run);
+    const quoted = quoteRequests(requests, recent, room * SHARES.requests);
+    messages.push(noticeMessage(describeCompaction(quoted, summary)));
+  }
+  messages.push(...recent);
+  if (estimateMessages(messages) > estimateMessages(prompt.messages) * 0.95) return false;
+  await run.record({ type: 'context.started', ...context, messages });
+  return true;
+}
+
+function describeCompaction(requests: string, summary: string): string {
+  return [
+    'The earlier part of this conversation was shortened to fit the context window.',
+    requests && `What the user asked, oldest first:\n${requests}`,
+    `What has happened so far:\n${summary}`,
+    'Go on from here with the latest request. Do not redo work that is finished.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function tooSmall(tokens: number, window: number, refused: boolean): TenonError {
+  const where = refused ? "the model's window" : `the model's window of ${window} tokens`;
+  return new TenonError(
+    'context-overflow',
+    `The prompt (about ${tokens} tokens) does not fit ${where}, and compaction cannot shrink it ` +
+      'enough. Use a larger window, or a shorter message and instructions.',
+  );
+}

@@ -1,0 +1,79 @@
+import { TenonError } from '../errors.js';
+import { type ToolCall, textOf } from '../messages.js';
+import type { Processor } from '../processor.js';
+import { perRun, type Run } from '../run.js';
+import type { ToolResult } from '../tool-result.js';
+
+const TELL_AT = 3;
+const STOP_AT = 5;
+/** The longest cycle of different calls that is noticed. */
+const MAX_PERIOD = 4;
+
+// Test runners print how long they took, which makes the same failure look new.
+const DURATION = /\b\d{1,9}(?:\.\d{1,9})? ?m?s\b|(?<=duration_ms:? )[\d.]+/g;
+
+const WARNING =
+  `\n\nYou have now made this call ${TELL_AT} times with the same result. Repeating it will end ` +
+  'the run. Try a different approach, or stop and say what is blocking you.';
+
+interface History {
+  /** The latest calls, each with its result. */
+  calls: string[];
+  newsCount: number;
+  /** The step in which the model was told. It gets a chance to react before it is stopped. */
+  toldAtStep?: number;
+  step: number;
+  stuckOn?: string;
+}
+
+/** Tells a model that repeats a call, or a short cycle of calls, to no effect. Then stops it. */
+export function loopDetection(): Processor {
+  const historyOf = perRun((): History => ({ calls: [], newsCount: 0, step: 0 }));
+  return {
+    name: 'loop-detection',
+    beforeInference(_inference, run) {
+      const history = historyOf(run);
+      history.step++;
+      forgetAfterNews(history, run);
+      if (history.stuckOn === undefined) return;
+      const what = `it kept calling ${history.stuckOn} with the same result`;
+      throw new TenonError('limit', `The model was stopped because ${what}.`);
+    },
+    afterToolCall(call, result, run) {
+      const history = historyOf(run);
+      history.calls = [...history.calls, fingerprint(call, result)].slice(-STOP_AT * MAX_PERIOD);
+      const repeats = countRepeats(history.calls);
+      if (repeats < TELL_AT) {
+        history.toldAtStep = history.stuckOn = undefined;
+        return undefined;
+      }
+      history.toldAtStep ??= history.step;
+      if (repeats >= STOP_AT && history.toldAtStep < history.step) history.stuckOn = call.name;
+      return { ...result, content: [...result.content, { type: 'text', text: WARNING }] };
+    },
+  };
+}
+
+/** A message or a notice changes things, so waiting on a command that makes progress is no loop. */
+function forgetAfterNews(history: History, run: Run): void {
+  const { newsCount } = run.conversation;
+  if (newsCount === history.newsCount) return;
+  Object.assign(history, { calls: [], newsCount, toldAtStep: undefined, stuckOn: undefined });
+}
+
+function fingerprint({ name, input }: ToolCall, { content }: ToolResult): string {
+  return `${name} ${JSON.stringify(input)} ${textOf(content).replace(DURATION, '')}`;
+}
+
+/** How many times in a row the calls end with the same cycle. */
+function countRepeats(calls: readonly string[]): number {
+  let most = 1;
+  for (let period = 1; period <= MAX_PERIOD; period++) {
+    let same = 0;
+    while (same + period < calls.length && calls.at(-1 - same) === calls.at(-1 - same - period)) {
+      same++;
+    }
+    most = Math.max(most, 1 + Math.floor(same / period));
+  }
+  return most;
+}

@@ -1,0 +1,115 @@
+import { abortable, onAbort } from './abort.js';
+import { codeOf, messageOf, TenonError } from './errors.js';
+import { type Envelope, ROOT_PATH, type RunFinished } from './events.js';
+import { Inbox } from './inbox.js';
+import type { Journal } from './journal.js';
+import type { Json } from './json.js';
+import { Run, type RunSettings } from './run.js';
+import { NO_USAGE } from './usage.js';
+
+/** How long stopped work may take to end its commands and store their partial output. */
+const STOP_GRACE_MS = 5_000;
+
+export interface RootRun<Out> extends RunSettings {
+  /** The id of the log's open run resumes that run. Any other starts a new one. */
+  runId: string;
+  agent: string;
+  signal?: AbortSignal;
+  execute(run: Run): Promise<Out>;
+}
+
+type Ending<Out> = { ok: true; output: Out } | { ok: false; error: unknown };
+
+export type Outcome<Out> = Ending<Out> & { finished: RunFinished & Envelope };
+
+/** Runs the root of a thread. It never throws, and always ends with one `run.finished`. */
+export async function executeRoot<Out>(
+  journal: Journal,
+  root: RootRun<Out>,
+): Promise<Outcome<Out>> {
+  const envelope = { threadId: journal.threadId, runId: root.runId, path: ROOT_PATH };
+  const { signal, release } = watchForStop(journal, root);
+  let ending: Ending<Out>;
+  try {
+    await begin(journal, envelope, root.agent);
+    const work = root.execute(new Run(journal, envelope, signal, root));
+    ending = { ok: true, output: await abortable(work, signal, STOP_GRACE_MS) };
+  } catch (error) {
+    ending = { ok: false, error: signal.aborted ? signal.reason : error };
+  }
+  release();
+
+  try {
+    return { ...ending, finished: await finish(journal, envelope, ending) };
+  } catch (error) {
+    // The log cannot take it, but whoever is watching must not wait for ever.
+    const finished = { ...summarise(journal, { ok: false, error }), ...envelope };
+    journal.emit(finished);
+    return { ok: false, error, finished };
+  }
+}
+
+async function begin(journal: Journal, envelope: Envelope, agent: string): Promise<void> {
+  const { openRun } = journal.state;
+  if (openRun?.runId === envelope.runId) return;
+  if (openRun) {
+    const error = new TenonError('stopped', 'The run was interrupted: its process ended.');
+    await finish(journal, { ...envelope, runId: openRun.runId }, { ok: false, error });
+  }
+  await journal.record(envelope, { type: 'run.started', agent });
+}
+
+async function finish(
+  journal: Journal,
+  envelope: Envelope,
+  ending: Ending<unknown>,
+): Promise<RunFinished & Envelope> {
+  const leftovers = await new Inbox(journal.store, journal.threadId).pending('approval', 'stop');
+  const spent = leftovers.filter((item) => item.kind !== 'stop' || item.runId === envelope.runId);
+  const finished = summarise(journal, ending);
+  await journal.record(
+    envelope,
+    finished,
+    spent.map(({ id }) => id),
+  );
+  return { ...finished, ...envelope };
+}
+
+function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
+  const { usage = NO_USAGE, text = '' } = journal.state.openRun ?? {};
+  const base = { type: 'run.finished', text, usage, checks: { status: 'not-run' } } as const;
+  if (!ending.ok) {
+    const code = codeOf(ending.error);
+    const status = code === 'stopped' || code === 'limit' ? code : 'error';
+    return { ...base, status, error: { code, message: messageOf(ending.error) } };
+  }
+  if (typeof ending.output === 'string') {
+    return { ...base, status: 'completed', text: ending.output };
+  }
+  const output: Json = JSON.parse(JSON.stringify(ending.output ?? null));
+  return { ...base, status: 'completed', output };
+}
+
+/** One signal for the caller's abort, a stop in the inbox, and the loss of the lease. */
+function watchForStop(
+  journal: Journal,
+  root: RootRun<unknown>,
+): { signal: AbortSignal; release(): void } {
+  const controller = new AbortController();
+  const ended = new AbortController();
+  const stop = (): void => controller.abort(new TenonError('stopped', 'The run was stopped.'));
+  const listeners = [
+    onAbort(root.signal, stop),
+    onAbort(journal.lost, () => controller.abort(journal.lost.reason)),
+  ];
+  new Inbox(journal.store, journal.threadId)
+    .waitFor('stop', (item) => item.runId === root.runId, ended.signal)
+    .then(stop, () => undefined);
+  return {
+    signal: controller.signal,
+    release() {
+      ended.abort();
+      for (const stopListening of listeners) stopListening();
+    },
+  };
+}

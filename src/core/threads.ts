@@ -1,0 +1,38 @@
+import type { ApprovalAnswer } from './approval.js';
+import type { StoredEvent, TenonEvent } from './events.js';
+import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
+import type { UserInput } from './user-input.js';
+
+/** What every interface works through, whether the threads run in this process or far away. */
+export interface Threads {
+  /** Gives the existing thread instead when the project already has one of that name. */
+  create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo>;
+  /** Latest first. */
+  list(query: ThreadQuery): Promise<ThreadInfo[]>;
+  /** The whole log. */
+  read(threadId: string): Promise<StoredEvent[]>;
+
+  /**
+   * Stores a message, and gives the id of the run that is then under way. A run of the same agent
+   * takes the message at its next step; for another agent it waits for that run's end.
+   * Fails with `thread-busy`, storing nothing, when another process holds the thread.
+   */
+  send(threadId: string, message: { content: UserInput; agent: string }): Promise<string>;
+  /** Goes on with a run whose process ended, and gives its id. Gives nothing if there is none. */
+  resume(threadId: string): Promise<string | undefined>;
+  stop(threadId: string, runId: string): Promise<void>;
+  approve(threadId: string, callId: string, answer: ApprovalAnswer): Promise<void>;
+  /** The stored events after `after`, then each new one and live progress, until the abort. */
+  watch(
+    threadId: string,
+    options: { after: number; signal: AbortSignal },
+  ): AsyncIterable<TenonEvent>;
+
+  /** Hides a thread. Nothing is removed until `erase`. */
+  delete(threadId: string): Promise<void>;
+  restore(threadId: string): Promise<void>;
+  /** Removes a thread for good. */
+  erase(threadId: string): Promise<void>;
+  /** Stops the runs of this service and the commands they started. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,2 @@
+export type { Responder, ScriptedModel, ScriptedReply } from './scripted-model.js';
+export { scriptedModel } from './scripted-model.js';
