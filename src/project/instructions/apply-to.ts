@@ -1,0 +1,54 @@
+import * as z from 'zod';
+
+const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+/** The key's line and those that continue it. Other keys often hold text that is not valid YAML. */
+const ENTRY = /(?<=^|\n)([ \t]*)["']?applyTo["']?[ \t]*:(.*(?:\n(?:\1[ \t\]#-].*|(?=\n)))*)/i;
+
+// People leave globs unquoted, though YAML reads `*` as an alias and braces as a map. For the
+// parser, private-use characters take their place.
+const SPECIAL = '*{}!';
+const STAND_INS = '\ue000\ue001\ue002\ue003';
+
+/** The text of an `.instructions.md` file without its front matter. */
+export function bodyOf(markdown: string): string {
+  return markdown.replace(FRONT_MATTER, '');
+}
+
+/** The globs in the front matter's `applyTo`. Throws, with the line, if there are none. */
+export async function globsOf(markdown: string): Promise<string[]> {
+  const entry = ENTRY.exec(FRONT_MATTER.exec(markdown)?.[0] ?? '');
+  if (!entry) throw new Error('has no applyTo in its front matter; "**" means every file');
+  const { parseDocument } = await import('yaml');
+  const value = translate(entry[2] ?? '', SPECIAL, STAND_INS);
+  // Several quoted globs with commas between them are a list in all but the brackets.
+  const isBareList = /^ *(["']).*?\1 *,/.test(value);
+  const document = parseDocument(isBareList ? `[${value}\n]` : `key: ${value}`);
+  const parsed: unknown = isBareList ? document.toJS() : document.toJS()?.key;
+  const texts = z.array(z.string()).safeParse([parsed].flat());
+  const globs = splitGlobs(translate(texts.data?.join(',') ?? '', STAND_INS, SPECIAL));
+  if (document.errors.length === 0 && globs.length > 0) return globs;
+  const line = markdown.slice(0, entry.index).split('\n').length;
+  throw new Error(`has an applyTo on line ${line} that is not a glob or a list of globs`);
+}
+
+export function coversEverything(globs: string[]): boolean {
+  const isAll = (glob: string): boolean => ['*', '**', '**/*'].includes(glob);
+  return globs.some(isAll) && !globs.some((glob) => glob.startsWith('!'));
+}
+
+/** Splits at commas and line breaks, except inside braces. */
+function splitGlobs(text: string): string[] {
+  const globs = [''];
+  let depth = 0;
+  for (const character of text.replace(/,\s+/g, ',')) {
+    if (character === '{') depth++;
+    if (character === '}') depth--;
+    if (depth <= 0 && ',\n'.includes(character)) globs.push('');
+    else globs[globs.length - 1] += character;
+  }
+  return globs.map((glob) => glob.trim()).filter((glob) => glob !== '');
+}
+
+function translate(text: string, from: string, to: string): string {
+  return Array.from(text, (character) => to[from.indexOf(character)] ?? character).join('');
+}

@@ -1,0 +1,41 @@
+import { isUtf8 } from 'node:buffer';
+import { join } from 'node:path';
+import { FileError } from '../../workspace/files/file-error.js';
+import { formatSize, plainText, readStart, requireText } from '../../workspace/files/read.js';
+import { isInside, realPath } from '../../workspace/paths.js';
+import { isPrivate, type Surroundings } from '../surroundings.js';
+
+const MAX_FILE_BYTES = 64 * 1024;
+
+export interface InstructionFile {
+  /** Where its text really lives, which is where its imports start from. */
+  real: string;
+  text: string;
+  /** What the user should know, though the file was read. It follows the path in a sentence. */
+  flaw?: string;
+}
+
+/** Reads a file that the repository chose, and which so must not lead to what the gate protects. */
+export function readRepositoryFile(surroundings: Surroundings, path: string): InstructionFile {
+  const { root } = surroundings.place;
+  const real = realPath(root, path);
+  if (!isInside(root, real)) throw new FileError(path, 'leads outside the project');
+  // Git's configuration may hold a token in a remote's address.
+  const isGitsOwn = isInside(join(root, '.git').toLowerCase(), real.toLowerCase());
+  if (isGitsOwn || isPrivate(surroundings, path) || isPrivate(surroundings, real)) {
+    throw new FileError(path, 'leads to a file that may hold secrets');
+  }
+  return readInstructionFile(real);
+}
+
+export function readInstructionFile(real: string): InstructionFile {
+  const file = readStart(real, MAX_FILE_BYTES);
+  requireText(real, file);
+  const text = plainText(file.bytes);
+  if (file.size > MAX_FILE_BYTES) {
+    const flaw = `is ${formatSize(file.size)}; only the first ${formatSize(MAX_FILE_BYTES)} are used`;
+    return { real, text: `${text}\n[The rest of this file is left out.]`, flaw };
+  }
+  if (isUtf8(file.bytes)) return { real, text };
+  return { real, text, flaw: 'is not saved as UTF-8, so some of its characters are lost' };
+}

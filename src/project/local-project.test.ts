@@ -1,0 +1,89 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { encode } from 'gpt-tokenizer/encoding/o200k_base';
+import { expect, test } from 'vitest';
+import { git, makeFolder, makeRepository } from '../../test/support/folders.js';
+import { openProject, projectWith } from '../../test/support/local-project.js';
+
+test('describes where it is, with dotfiles last', async () => {
+  const root = makeRepository({ 'app/.hidden': '', 'app/src/a.js': '', 'app/README.md': '' });
+  expect(await openProject(join(root, 'app')).describe()).toMatchObject({
+    root,
+    cwd: join(root, 'app'),
+    git: { branch: 'main' },
+    entries: ['README.md', 'src/', '.hidden'],
+    warnings: [],
+  });
+});
+
+test('knows the branch of a linked worktree, and has none when detached or outside git', async () => {
+  const root = makeRepository();
+  const linked = join(makeFolder(), 'linked');
+  git(root, 'worktree', 'add', '--quiet', '-b', 'fix/login', linked);
+  git(root, 'checkout', '--quiet', '--detach');
+  expect((await openProject(linked).describe()).git).toEqual({ branch: 'fix/login' });
+  expect((await openProject(root).describe()).git).toEqual({});
+  expect((await projectWith({ '.git': 'damaged' }).describe()).git).toEqual({});
+  expect(await projectWith({}).describe()).not.toHaveProperty('git');
+});
+
+test('offers the file tools in at most 800 tokens', async () => {
+  const { tools } = await projectWith({}).describe();
+  const specs = tools
+    .filter(({ name }) => name !== 'run_command')
+    .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  expect(specs).toHaveLength(8);
+  expect(encode(JSON.stringify(specs)).length).toBeLessThanOrEqual(800);
+});
+
+test('marks as read-only the tools that change nothing', async () => {
+  const { tools } = await projectWith({}).describe();
+  const names = tools.filter((tool) => tool.readOnly).map((tool) => tool.name);
+  expect(names).toEqual(['read_file', 'list_directory', 'search', 'diff_files', 'git_diff']);
+});
+
+test.each([
+  ['cat', {}, /no tool named cat.*read_file/],
+  ['read_file', {}, /path: required/],
+  ['read_file', { path: 'a\0b' }, /NUL/],
+  ['write_file', { path: '~/notes', content: '' }, /"~" is not expanded/],
+  ['write_file', { path: 'docs/', content: '' }, /names a folder/],
+  ['write_file', { path: 'a.txt/b.txt', content: '' }, /part of that path is a file/],
+  ['create_directory', { path: 'a.txt' }, /already exists and is not a folder/],
+  ['read_file', { path: 'loop' }, /loop of symbolic links/],
+  ['read_file', { path: 'x'.repeat(300) }, /too long a name/],
+])('answers a bad call with words to act on: %s %j', async (name, input, message) => {
+  const project = projectWith({ 'a.txt': 'a' });
+  symlinkSync('loop', join(project.cwd, 'loop'));
+  const result = await project.call(name, input);
+  expect(result).toMatchObject({ isError: true, text: expect.stringMatching(message) });
+  expect(result.text).not.toMatch(/\bE[A-Z]{4,}\b/);
+});
+
+test('lets no tool past the gate to a path outside the project', async () => {
+  const outside = makeFolder({ 'a.txt': 'private' });
+  const project = openProject(makeRepository({ 'a.txt': '' }));
+  symlinkSync(outside, join(project.cwd, 'out'));
+  const calls = {
+    read_file: { path: 'out/a.txt' },
+    write_file: { path: 'out/b.txt', content: '' },
+    edit_file: { path: 'out/a.txt', old_text: 'private', new_text: '' },
+    list_directory: { path: 'out' },
+    create_directory: { path: 'out/new' },
+    search: { pattern: 'private', path: 'out' },
+    diff_files: { a: 'a.txt', b: 'out/a.txt' },
+    git_diff: { paths: ['out'] },
+  };
+  for (const [name, input] of Object.entries(calls)) {
+    expect((await project.call(name, input)).text, name).toMatch(/^Refused.*outside the project/);
+  }
+});
+
+test('changes nothing for a caller that gave up the right, or was interrupted', async () => {
+  const project = projectWith({}, { permissions: 'full' });
+  const input = { path: 'a.txt', content: 'a' };
+  expect((await project.call('write_file', input, { readOnly: true })).text).toMatch(/^Refused/);
+  const signal = AbortSignal.abort();
+  expect((await project.call('write_file', input, { signal })).text).toMatch(/^Interrupted/);
+  expect(existsSync(join(project.cwd, 'a.txt'))).toBe(false);
+});

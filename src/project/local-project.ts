@@ -1,0 +1,155 @@
+import type {
+  CallHooks,
+  Project,
+  ProjectCall,
+  ProjectDescription,
+  ProjectResult,
+} from '../core/project.js';
+import { parseArguments, toJsonSchema } from '../core/schema.js';
+import { errorResult, type ToolResult } from '../core/tool-result.js';
+import { Commands } from '../workspace/commands/commands.js';
+import { listFolder } from '../workspace/files/folders.js';
+import { readHead } from '../workspace/git/head.js';
+import { locateProject, realPath } from '../workspace/paths.js';
+import { explainFailure } from './explain-failure.js';
+import { FileVersions } from './file-versions.js';
+import { createGate } from './gate/gate.js';
+import type { Batch } from './instructions/handover.js';
+import { Instructions } from './instructions/instructions.js';
+import type { Policy } from './policy.js';
+import type { Access, ProjectTool } from './project-tool.js';
+import { detectStacks } from './stacks.js';
+import type { Surroundings } from './surroundings.js';
+import { createDirectoryTool } from './tools/create-directory.js';
+import { diffFilesTool } from './tools/diff-files.js';
+import { editFileTool } from './tools/edit-file.js';
+import { gitDiffTool } from './tools/git-diff.js';
+import { listDirectoryTool } from './tools/list-directory.js';
+import { readFileTool } from './tools/read-file.js';
+import { runCommandTool } from './tools/run-command.js';
+import { searchTool } from './tools/search.js';
+import { writeFileTool } from './tools/write-file.js';
+
+const MAX_ENTRIES = 40;
+
+export interface LocalProjectOptions {
+  /** The starting folder. */
+  cwd: string;
+  /** Tenon's own folder, `TENON_HOME`. */
+  home: string;
+  policy: Policy;
+  /** For commands and programs. It should hold no provider key. */
+  env: Record<string, string | undefined>;
+}
+
+export type LocalProject = Project & {
+  /** Ends background commands and removes their files. */
+  close(): Promise<void>;
+};
+
+/** The project on this machine. A call goes through the gate, then the tool, then the workspace. */
+export function localProject({ cwd, home, policy, env }: LocalProjectOptions): LocalProject {
+  const place = locateProject(cwd);
+  const surroundings = { place, home: realPath(place.cwd, home), env };
+  const commands = new Commands({ env });
+  const gate = createGate({ place, policy, home, scratch: commands.scratch });
+  const versions = new FileVersions(place.root);
+  const tools = createTools(surroundings, versions, commands);
+  let instructions = new Instructions(surroundings);
+
+  async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
+    const tool = findTool(tools, call.name);
+    const input = await parseArguments(tool.name, tool.inputSchema, call.input);
+    const accesses = tool.access(input);
+    // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
+    const touched = accesses.map((access) => realPath(place.cwd, pathOf(access)));
+    const refusal = await gate.check(accesses, { readOnly: call.readOnly, approve: hooks.approve });
+    if (refusal !== undefined) return errorResult(refusal);
+    hooks.signal.throwIfAborted();
+    const result = await tool.execute(input, hooks).catch((error) => failure(error, hooks));
+    return withInstructions(result, instructions.forPaths(touched));
+  }
+
+  async function failure(error: unknown, { signal }: CallHooks): Promise<ToolResult> {
+    if (signal.aborted) return errorResult('Interrupted before it finished.');
+    return errorResult(await explainFailure(error, place));
+  }
+
+  return {
+    async describe(memo) {
+      versions.restore(memo);
+      instructions = new Instructions(surroundings);
+      return describe(surroundings, tools, await instructions.atStart(memo));
+    },
+    call: (call, hooks) => run(call, hooks).catch((error) => failure(error, hooks)),
+    notices: async () => commands.notices(),
+    close: () => commands.close(),
+  };
+}
+
+function createTools(
+  surroundings: Surroundings,
+  versions: FileVersions,
+  commands: Commands,
+): ProjectTool[] {
+  const { place } = surroundings;
+  return [
+    readFileTool(place, versions),
+    writeFileTool(place, versions),
+    editFileTool(place, versions),
+    listDirectoryTool(surroundings),
+    createDirectoryTool(place),
+    searchTool(surroundings),
+    runCommandTool(place, commands),
+    diffFilesTool(place),
+    gitDiffTool(surroundings),
+  ];
+}
+
+function describe({ place }: Surroundings, tools: ProjectTool[], given: Batch): ProjectDescription {
+  const git = readHead(place.root);
+  const { stacks, warnings } = detectStacks(place);
+  return {
+    ...place,
+    platform: process.platform,
+    ...(git && { git }),
+    stacks,
+    entries: firstEntries(place.cwd),
+    instructions: given.instructions,
+    tools: tools.map(({ name, description, inputSchema, readOnly }) => ({
+      name,
+      description,
+      inputSchema: toJsonSchema(inputSchema),
+      readOnly,
+    })),
+    warnings: [...given.warnings, ...warnings],
+  };
+}
+
+/** Dotfiles come last, or in many repositories they would be all there is room for. */
+function firstEntries(folder: string): string[] {
+  const rank = (name: string): number => Number(name.startsWith('.'));
+  return listFolder(folder)
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_ENTRIES);
+}
+
+function findTool(tools: ProjectTool[], name: string): ProjectTool {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (tool) return tool;
+  const names = tools.map((candidate) => candidate.name).join(', ');
+  throw new Error(`There is no tool named ${name}. The project has: ${names}.`);
+}
+
+function pathOf(access: Access): string {
+  return access.kind === 'command' ? access.cwd : access.path;
+}
+
+function withInstructions(result: ToolResult, given: Batch): ProjectResult {
+  const { instructions, warnings, memo } = given;
+  return {
+    ...result,
+    ...(instructions.length > 0 && { instructions, memo: { ...result.memo, ...memo } }),
+    ...(warnings.length > 0 && { warnings }),
+  };
+}

@@ -1,0 +1,19 @@
+import { isInside, type Place } from '../workspace/paths.js';
+import { isSecretFile } from './gate/secrets.js';
+
+/** What the parts of a local project know of the machine. */
+export interface Surroundings {
+  place: Place;
+  /** The real path of Tenon's own folder. */
+  home: string;
+  /** For the programs that tools start. */
+  env: NodeJS.ProcessEnv;
+}
+
+/**
+ * Whether the gate would stop a plain read of this file in the project. Whatever reads files that
+ * no call named, and the gate therefore never saw, must leave such a one out.
+ */
+export function isPrivate({ place, home }: Surroundings, path: string): boolean {
+  return isSecretFile(path) || (isInside(home, path) && !isInside(home, place.root));
+}

@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.js';
+import { textContent } from '../../core/messages.js';
+import { applyEdit, type Edited } from '../../workspace/edit/edit.js';
+import { readTextFile } from '../../workspace/files/read.js';
+import { queueChange, saveFile } from '../../workspace/files/write.js';
+import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import type { FileVersions } from '../file-versions.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { pathArgument } from './arguments.js';
+import { changeDisplay, diffVersions } from './results.js';
+
+const OVERLOOKED = {
+  'look-alikes':
+    'The file had look-alike quotes, dashes or spaces there; new_text is as you gave it.',
+  whitespace: "old_text's indentation or trailing spaces differed; new_text is indented to fit.",
+};
+
+export function editFileTool(place: Place, versions: FileVersions): ProjectTool {
+  return projectTool({
+    name: 'edit_file',
+    description:
+      'Replace old_text with new_text in a file. Copy old_text exactly from the file, without ' +
+      'line numbers, and with just enough lines to occur once. replace_all changes every occurrence.',
+    inputSchema: z.object({
+      path: pathArgument,
+      old_text: z.string(),
+      new_text: z.string(),
+      replace_all: z.boolean().optional(),
+    }),
+    readOnly: false,
+    // A miss shows the closest text, so an edit is also a read.
+    access: ({ path }) => [
+      { kind: 'read', path },
+      { kind: 'write', path },
+    ],
+    execute({ path: given, old_text: oldText, new_text: newText, replace_all }, { signal }) {
+      const path = realPath(place.cwd, given);
+      const name = showPath(place, path);
+      return queueChange(path, async () => {
+        signal.throwIfAborted();
+        const before = readTextFile(path);
+        const edit = { oldText, newText, replaceAll: replace_all ?? false };
+        const edited = await applyEdit(before, edit).catch((error: unknown) => {
+          throw new Error(`${name} was not changed. ${messageOf(error)}`);
+        });
+        const version = versions.compare(path, before);
+        await saveFile(path, edited.bytes);
+        return {
+          content: textContent(report(name, edited, version === 'changed')),
+          display: changeDisplay(name, await diffVersions(name, before, edited.bytes)),
+          // The model knows the whole new version only if it knew the whole old one.
+          ...(version === 'same' && { memo: versions.record(path, edited.bytes) }),
+        };
+      });
+    },
+  });
+}
+
+function report(name: string, { count, line, overlooked }: Edited, isStale: boolean): string {
+  const sentences = [
+    count === 1 ? `Edited ${name} at line ${line}.` : `Edited ${name} in ${count} places.`,
+    overlooked && OVERLOOKED[overlooked],
+    isStale && 'Something else has also changed this file since you read it.',
+  ];
+  return sentences.filter(Boolean).join(' ');
+}

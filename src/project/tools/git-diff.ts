@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import { type Changes, gitChanges } from '../../workspace/git/changes.js';
+import { readHead } from '../../workspace/git/head.js';
+import { isInside, realPath } from '../../workspace/paths.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { isPrivate, type Surroundings } from '../surroundings.js';
+import { pathArgument } from './arguments.js';
+import { counted, MAX_RESULT_CHARACTERS, someOf, summarised, withheldNote } from './results.js';
+
+const MAX_NAMED_FILES = 100;
+
+export function gitDiffTool(surroundings: Surroundings): ProjectTool {
+  const { root, cwd } = surroundings.place;
+  return projectTool({
+    name: 'git_diff',
+    description: 'Show unstaged changes and untracked files, or with staged, the staged changes.',
+    inputSchema: z.object({
+      paths: z.array(pathArgument).optional().describe('Only these files or folders'),
+      staged: z.boolean().optional(),
+    }),
+    readOnly: true,
+    access: ({ paths }) => (paths?.length ? paths : [root]).map((path) => ({ kind: 'read', path })),
+    async execute({ paths: given = [], staged = false }, { signal }) {
+      if (!readHead(root)) {
+        throw new Error('This project is not a git repository. diff_files compares two files.');
+      }
+      const paths = given.map((path) => realPath(cwd, path));
+      const outsider = paths.find((path) => !isInside(root, path));
+      if (outsider) throw new Error(`${outsider} is outside the repository, which is ${root}.`);
+
+      const isWithheld = (path: string) => isPrivate(surroundings, path) && !paths.includes(path);
+      const query = { paths, staged, isWithheld, enough: MAX_RESULT_CHARACTERS };
+      const changes = await gitChanges({ root, env: surroundings.env, signal }, query);
+      if (changes.files.length === 0) {
+        const none = staged ? 'No staged changes.' : 'No unstaged changes or untracked files.';
+        return summarised(none, 'no changes');
+      }
+      const text = [
+        cwd !== root && `[Paths are relative to ${root}]`,
+        cappedPatch(changes),
+        withheldNote(changes.withheld),
+      ];
+      return summarised(text.filter(Boolean).join('\n'), counted(changes.files.length, 'file'));
+    },
+  });
+}
+
+function cappedPatch({ patch, files }: Changes): string {
+  if (patch.length <= MAX_RESULT_CHARACTERS) return patch.replace(/\n$/, '');
+  const start = patch.slice(0, patch.lastIndexOf('\n', MAX_RESULT_CHARACTERS));
+  const changed = someOf(files, MAX_NAMED_FILES);
+  return `${start}\n[Cut here. To see the rest, name fewer files in paths. Changed: ${changed}]`;
+}

@@ -1,0 +1,43 @@
+import * as z from 'zod';
+import type { ToolResult } from '../../core/tool-result.js';
+import { listFolder, requireFolder } from '../../workspace/files/folders.js';
+import { realPath, showPath } from '../../workspace/paths.js';
+import { type Found, findFiles } from '../../workspace/ripgrep.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import type { Surroundings } from '../surroundings.js';
+import { pathArgument, plainArgument } from './arguments.js';
+import { globFilter } from './glob-filter.js';
+import { counted, firstThatFit, summarised } from './results.js';
+
+const MAX_ENTRIES = 500;
+
+export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
+  return projectTool({
+    name: 'list_directory',
+    description:
+      'List a folder (default: the current one). ' +
+      'With glob, such as *.py or src/**/*.test.ts, find the matching files at any depth instead.',
+    inputSchema: z.object({ path: pathArgument.optional(), glob: plainArgument.optional() }),
+    readOnly: true,
+    access: ({ path = '.' }) => [{ kind: 'read', path }],
+    async execute({ path = '.', glob }, { signal }) {
+      const folder = realPath(place.cwd, path);
+      if (!glob) {
+        return listing({ items: listFolder(folder), truncated: false }, 'The folder is empty.');
+      }
+      requireFolder(folder);
+      const { names, accepts } = await globFilter(place, folder, glob);
+      const found = await findFiles({ folder, names, env, signal });
+      const items = found.items.filter(accepts).map((file) => showPath(place, file));
+      return listing({ ...found, items }, `No file matches ${glob}. Ignored files are skipped.`);
+    },
+  });
+}
+
+function listing({ items, truncated }: Found<string>, whenEmpty: string): ToolResult {
+  const shown = firstThatFit(items, MAX_ENTRIES);
+  const summary = `${truncated ? 'over ' : ''}${counted(items.length, 'entry', 'entries')}`;
+  const isCut = truncated || shown.length < items.length;
+  const note = isCut ? [`[The first ${shown.length} of ${summary}. Narrow path or glob.]`] : [];
+  return summarised([...shown, ...note].join('\n') || whenEmpty, summary);
+}

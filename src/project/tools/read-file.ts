@@ -1,0 +1,70 @@
+import { isUtf8 } from 'node:buffer';
+import * as z from 'zod';
+import type { ToolResult } from '../../core/tool-result.js';
+import { asImage, type Image } from '../../workspace/files/image.js';
+import { countLines, numberLines, readPage, streamFile } from '../../workspace/files/page.js';
+import {
+  formatSize,
+  isText,
+  MAX_WHOLE_BYTES,
+  MEGABYTE,
+  readStart,
+  requireText,
+  statFile,
+} from '../../workspace/files/read.js';
+import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import type { FileVersions } from '../file-versions.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { pathArgument } from './arguments.js';
+import { counted, summarised } from './results.js';
+
+export function readFileTool(place: Place, versions: FileVersions): ProjectTool {
+  return projectTool({
+    name: 'read_file',
+    description:
+      'Read a text file (up to 2000 lines at a time) or view an image. ' +
+      'Each line starts with its number and "|", which are not part of the file.',
+    inputSchema: z.object({
+      path: pathArgument,
+      offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
+      limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
+    }),
+    readOnly: true,
+    access: ({ path }) => [{ kind: 'read', path }],
+    async execute({ path: given, offset, limit }, { signal }) {
+      const path = realPath(place.cwd, given);
+      const isHuge = statFile(path).size > MAX_WHOLE_BYTES;
+      const file = readStart(path, isHuge ? MEGABYTE : MAX_WHOLE_BYTES);
+      const image = isText(file.bytes) ? undefined : await asImage(path, file);
+      if (image) return imageResult(showPath(place, path), image);
+      requireText(path, file);
+
+      const first = offset || 1;
+      const page = await readPage(isHuge ? streamFile(path, signal) : [file.bytes], first, limit);
+      const extent = isHuge ? formatSize(file.size) : counted(countLines(file.bytes), 'line');
+      if (page.lines.length === 0 && file.size > 0) {
+        throw new Error(`offset ${first} is past the end of ${showPath(place, path)} (${extent}).`);
+      }
+      const last = first + page.lines.length - 1;
+      const text = [
+        numberLines(page.lines, first) || '[The file is empty.]',
+        page.hasMore && `[Lines ${first}-${last} of ${extent}. Continue with offset ${last + 1}.]`,
+        !isHuge && !isUtf8(file.bytes) && '[The file is not UTF-8: \ufffd marks unreadable bytes.]',
+      ];
+      const result = summarised(
+        text.filter(Boolean).join('\n'),
+        counted(page.lines.length, 'line'),
+      );
+
+      // A look at a few lines says nothing of a change that someone made to the others.
+      const isGlimpse = first > 1 || (limit !== undefined && page.hasMore);
+      if (isHuge || (isGlimpse && versions.compare(path, file.bytes) === 'changed')) return result;
+      return { ...result, memo: versions.record(path, file.bytes) };
+    },
+  });
+}
+
+function imageResult(name: string, { part, width, height }: Image): ToolResult {
+  const summary = `${width}x${height} image`;
+  return { content: [{ type: 'text', text: `${name}: ${summary}` }, part], display: { summary } };
+}

@@ -1,0 +1,53 @@
+import { clipMiddle } from '../../core/clip.js';
+import { textContent } from '../../core/messages.js';
+import type { ToolResult } from '../../core/tool-result.js';
+import { type Diff, unifiedDiff } from '../../workspace/diff.js';
+import { plainText } from '../../workspace/files/read.js';
+
+/** The most that a listing, a search or a diff may put before the model. */
+export const MAX_RESULT_CHARACTERS = 40_000;
+const MAX_DISPLAYED_DIFF = 16_000;
+
+/** Text for the model, and a few words for the user. */
+export function summarised(text: string, summary: string): ToolResult {
+  return { content: textContent(text), display: { summary } };
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
+}
+
+export function diffSummary({ added, removed }: Diff): string {
+  return `+${added} -${removed}`;
+}
+
+/** The first items, as many as fit in a result with one on each line. */
+export function firstThatFit(items: readonly string[], limit: number): string[] {
+  let room = MAX_RESULT_CHARACTERS;
+  return items.slice(0, limit).filter((item) => {
+    room -= item.length + 1;
+    return room >= 0;
+  });
+}
+
+export function diffVersions(path: string, before: Buffer, after: Buffer): Promise<Diff> {
+  return unifiedDiff(
+    { name: path, text: plainText(before) },
+    { name: path, text: plainText(after) },
+  );
+}
+
+/** What interfaces show for a change to a file. */
+export function changeDisplay(path: string, diff: Diff): ToolResult['display'] {
+  return { summary: diffSummary(diff), path, diff: clipMiddle(diff.text, MAX_DISPLAYED_DIFF) };
+}
+
+/** The first few names, and how many others there are. */
+export function someOf(names: readonly string[], limit: number): string {
+  const others = names.length > limit ? ` and ${names.length - limit} more` : '';
+  return names.slice(0, limit).join(', ') + others;
+}
+
+export function withheldNote(files: readonly string[]): string {
+  return files.length === 0 ? '' : `[Left out, as they may hold secrets: ${someOf(files, 5)}]`;
+}

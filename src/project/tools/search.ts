@@ -1,0 +1,85 @@
+import { basename, dirname } from 'node:path';
+import * as z from 'zod';
+import { statIfPresent } from '../../workspace/files/folders.js';
+import { readStart, requireText, SNIFFED_BYTES } from '../../workspace/files/read.js';
+import { realPath, showPath } from '../../workspace/paths.js';
+import {
+  type Found,
+  findFiles,
+  findLines,
+  type MatchingLine,
+  type Scope,
+} from '../../workspace/ripgrep.js';
+import { SECRET_GLOBS } from '../gate/secrets.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { isPrivate, type Surroundings } from '../surroundings.js';
+import { pathArgument, plainArgument } from './arguments.js';
+import { globFilter } from './glob-filter.js';
+import { counted, firstThatFit, summarised, withheldNote } from './results.js';
+
+const MAX_MATCHES = 200;
+
+type Findings = Found<MatchingLine> & { withheld: string[] };
+
+export function searchTool(surroundings: Surroundings): ProjectTool {
+  const { place, env } = surroundings;
+
+  async function searchFolder(pattern: string, scope: Scope, glob?: string): Promise<Findings> {
+    const { names, accepts } = await globFilter(place, scope.folder, glob);
+    // Secret files are named whether or not they match, or guesses would reveal their content.
+    const [{ items, truncated }, secrets] = await Promise.all([
+      findLines(pattern, { ...scope, names }),
+      findFiles({ ...scope, names: SECRET_GLOBS }),
+    ]);
+    const paths = [...new Set(items.map(({ path }) => path))];
+    const shown = new Set(paths.filter((path) => accepts(path) && !isPrivate(surroundings, path)));
+    return {
+      items: items.filter(({ path }) => shown.has(path)),
+      truncated,
+      withheld: secrets.items.filter((path) => accepts(path) && isPrivate(surroundings, path)),
+    };
+  }
+
+  return projectTool({
+    name: 'search',
+    description:
+      'Find lines that match a regular expression (ripgrep syntax; start with (?i) to ignore ' +
+      'case). Gives path:line:text. Skips ignored and binary files.',
+    inputSchema: z.object({
+      pattern: plainArgument.refine((pattern) => pattern !== '', 'must not be empty'),
+      path: pathArgument.optional().describe('File or folder'),
+      glob: plainArgument.optional().describe('Only such files, like *.{ts,tsx}'),
+    }),
+    readOnly: true,
+    access: ({ path = '.' }) => [{ kind: 'read', path }],
+    async execute({ pattern, path: given = '.', glob }, { signal }) {
+      const path = realPath(place.cwd, given);
+      const { items, truncated, withheld } = statIfPresent(path)?.isDirectory()
+        ? await searchFolder(pattern, { folder: path, env, signal }, glob)
+        : await searchFile(pattern, path, { env, signal });
+
+      const rows = items
+        .slice(0, MAX_MATCHES)
+        .map(({ path, line, text }) => `${showPath(place, path)}:${line}:${text}`);
+      const shown = firstThatFit(rows, MAX_MATCHES);
+      const summary = `${truncated ? 'over ' : ''}${counted(items.length, 'match', 'matches')}`;
+      const text = [
+        shown.join('\n') || 'No matches.',
+        (truncated || shown.length < items.length) &&
+          `[The first ${shown.length} of ${summary}. Narrow pattern, path or glob.]`,
+        withheldNote(withheld.map((file) => showPath(place, file))),
+      ];
+      return summarised(text.filter(Boolean).join('\n'), summary);
+    },
+  });
+}
+
+async function searchFile(
+  pattern: string,
+  path: string,
+  run: Pick<Scope, 'env' | 'signal'>,
+): Promise<Findings> {
+  requireText(path, readStart(path, SNIFFED_BYTES));
+  const found = await findLines(pattern, { ...run, folder: dirname(path), file: basename(path) });
+  return { ...found, withheld: [] };
+}

@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { clipMiddle } from '../../core/clip.js';
+import { textContent } from '../../core/messages.js';
+import { applyRewrite } from '../../workspace/edit/edit.js';
+import { statIfPresent } from '../../workspace/files/folders.js';
+import { countLines } from '../../workspace/files/page.js';
+import { readTextFile } from '../../workspace/files/read.js';
+import { queueChange, saveFile } from '../../workspace/files/write.js';
+import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import type { FileVersions } from '../file-versions.js';
+import { isSecretFile } from '../gate/secrets.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { pathArgument } from './arguments.js';
+import { changeDisplay, counted, diffVersions } from './results.js';
+
+const MAX_SHOWN_CHANGE = 6000;
+
+export function writeFileTool(place: Place, versions: FileVersions): ProjectTool {
+  async function refuseBlindWrite(path: string, current: Buffer): Promise<void> {
+    const name = showPath(place, path);
+    const version = versions.compare(path, current);
+    if (version === 'same' || current.length === 0) return;
+    if (version === 'unseen') {
+      throw new Error(`${name} already exists and you have not read it. Read it first.`);
+    }
+    const seen = isSecretFile(path) ? undefined : versions.lastSeen(path);
+    const change = seen && (await diffVersions(name, seen, current)).text;
+    throw new Error(
+      `${name} has changed since you read it, and writing would erase that change. ` +
+        'Read it again without offset or limit, or use edit_file.' +
+        (change ? ` What changed:\n${clipMiddle(change, MAX_SHOWN_CHANGE)}` : ''),
+    );
+  }
+
+  return projectTool({
+    name: 'write_file',
+    description:
+      'Create a file and its folders, or replace all of a file you have read. ' +
+      'Give the complete content, with no placeholders. For part of a file use edit_file.',
+    inputSchema: z.object({
+      path: pathArgument.refine((path) => !path.endsWith('/'), 'names a folder, not a file'),
+      content: z.string(),
+    }),
+    readOnly: false,
+    access: ({ path }) => [{ kind: 'write', path }],
+    execute({ path: given, content }, { signal }) {
+      const path = realPath(place.cwd, given);
+      const name = showPath(place, path);
+      return queueChange(path, async () => {
+        signal.throwIfAborted();
+        const exists = statIfPresent(path) !== undefined;
+        const before = exists ? readTextFile(path) : Buffer.of();
+        const after = applyRewrite(before, content);
+        const isUnchanged = exists && after.equals(before);
+        if (!isUnchanged) {
+          await refuseBlindWrite(path, before);
+          await saveFile(path, after);
+        }
+        const done = `${exists ? 'Wrote' : 'Created'} ${name} (${counted(countLines(after), 'line')}).`;
+        return {
+          content: textContent(isUnchanged ? `${name} already has this content.` : done),
+          display: changeDisplay(name, await diffVersions(name, before, after)),
+          memo: versions.record(path, after),
+        };
+      });
+    },
+  });
+}

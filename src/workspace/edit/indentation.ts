@@ -1,0 +1,63 @@
+import { indentOf, trimLine } from './byte-string.js';
+
+/** Gives a line of the model's new text the indentation that the file would give it. */
+export type Reindent = (line: string, index: number) => string;
+
+interface Fit {
+  reindent: Reindent;
+  /** The old text left out the indentation of its first line, and of that line only. */
+  startsAfterIndent: boolean;
+}
+
+/** A way to read the model's indentation as the file's: columns for a tab, and a factor. */
+interface Reading {
+  tab: number;
+  scale: number;
+}
+
+type Pair = [old: string, found: string];
+
+/**
+ * The one rule that turns the indentation of every old line into that of the line found for it.
+ * Without one the two are nested differently, which in Python or YAML is other content.
+ */
+export function fitIndentation(old: string[], found: string[], hasTabs: boolean): Fit | undefined {
+  const pairs = old.flatMap((line, index): Pair[] =>
+    trimLine(line) === '' ? [] : [[indentOf(line), indentOf(found[index] ?? '')]],
+  );
+  if (pairs.every(([a, b]) => a === b))
+    return { reindent: (line) => line, startsAfterIndent: false };
+  const foundIndents = pairs.map(([, indent]) => indent).join('');
+  const useTabs = foundIndents === '' ? hasTabs : foundIndents.includes('\t');
+  const mayStartAfterIndent = /^[^ \t\r\n]/.test(old[0] ?? '');
+
+  for (const reading of readings(pairs)) {
+    const shifts = pairs.map(([a, b]) => columns(b, reading) - columns(a, reading) * reading.scale);
+    const shift = shifts.at(-1) ?? 0;
+    const startsAfterIndent = mayStartAfterIndent && shift === 0 && shifts[0] !== 0;
+    if (shifts.slice(startsAfterIndent ? 1 : 0).some((other) => other !== shift)) continue;
+    const reindent: Reindent = (line, index) =>
+      startsAfterIndent && index === 0 ? line : shifted(line, reading, shift, useTabs);
+    return { reindent, startsAfterIndent };
+  }
+  return undefined;
+}
+
+/** The likeliest first. */
+function readings(pairs: Pair[]): Reading[] {
+  const stepsByTwo = pairs.flat().some((indent) => /^ +$/.test(indent) && indent.length % 4 === 2);
+  const tabs = stepsByTwo ? [2, 4, 8] : [4, 2, 8];
+  return [...tabs.map((tab) => ({ tab, scale: 1 })), { tab: 4, scale: 2 }, { tab: 4, scale: 0.5 }];
+}
+
+function columns(indent: string, { tab }: Reading): number {
+  return indent.replaceAll('\t', ' '.repeat(tab)).length;
+}
+
+function shifted(line: string, reading: Reading, shift: number, useTabs: boolean): string {
+  if (trimLine(line) === '') return line;
+  const indent = indentOf(line);
+  const width = Math.max(0, Math.round(columns(indent, reading) * reading.scale + shift));
+  const tabs = useTabs ? Math.floor(width / reading.tab) : 0;
+  return '\t'.repeat(tabs) + ' '.repeat(width - tabs * reading.tab) + line.slice(indent.length);
+}

@@ -1,0 +1,109 @@
+import { indentOf, splitLines, toByteString, trimLine } from './byte-string.js';
+import { fitIndentation, type Reindent } from './indentation.js';
+
+/** Bytes of the file that stand for the old text, line for line. */
+export interface Match {
+  start: number;
+  end: number;
+  /** What had to be overlooked to find it, besides line endings. */
+  overlooked?: 'look-alikes' | 'whitespace';
+  reindent?: Reindent;
+}
+
+const LOOK_ALIKES = {
+  ' ': '\u00a0\u2002\u2003\u2007\u2009\u202f\u3000',
+  "'": '\u2018\u2019',
+  '"': '\u201c\u201d',
+  '-': '\u2010\u2011\u2012\u2013\u2014\u2212',
+};
+
+const PLAIN_FORMS = new Map([
+  ['\r\n', '\n'],
+  ...Object.entries(LOOK_ALIKES).flatMap(([plain, others]) =>
+    [...others].map((other): [string, string] => [toByteString(other), plain]),
+  ),
+]);
+
+const ENDINGS = /\r\n/g;
+const ENDINGS_AND_LOOK_ALIKES = new RegExp([...PLAIN_FORMS.keys()].join('|'), 'g');
+
+/**
+ * Where `old` occurs in `file`, both byte strings, by the strictest rule that finds it at all.
+ * No rule overlooks a difference of content. Matches come in order, and may overlap.
+ */
+export function* findMatches(file: string, old: string): Generator<Match> {
+  const rules = [
+    () => matchText(file, old, ENDINGS),
+    () => matchText(file, old, ENDINGS_AND_LOOK_ALIKES, 'look-alikes'),
+    () => matchWholeLines(file, old),
+  ];
+  for (const rule of rules) {
+    const matches = rule();
+    const first = matches.next();
+    if (first.done) continue;
+    yield first.value;
+    return yield* matches;
+  }
+}
+
+/** What is left of a line when everything that may be overlooked is gone. */
+export function essenceOf(line: string): string {
+  return trimLine(fold(line, ENDINGS_AND_LOOK_ALIKES));
+}
+
+function* matchText(
+  file: string,
+  old: string,
+  folded: RegExp,
+  overlooked?: Match['overlooked'],
+): Generator<Match> {
+  const wanted = fold(old, folded);
+  const [startOf, endOf] = [unfolder(file, folded), unfolder(file, folded)];
+  for (const at of occurrences(fold(file, folded), wanted)) {
+    yield { start: startOf(at), end: endOf(at + wanted.length), overlooked };
+  }
+}
+
+function* matchWholeLines(file: string, old: string): Generator<Match> {
+  const [lines, oldLines] = [splitLines(file), splitLines(old)];
+  const [essences, wanted] = [lines.map(essenceOf), oldLines.map(essenceOf)];
+  if (wanted.every((essence) => essence === '')) return;
+  const hasTabs = /(^|\n)\t/.test(file);
+  let offset = 0;
+  for (const [index, line] of lines.entries()) {
+    const start = offset;
+    offset += line.length;
+    if (!wanted.every((essence, step) => essence === essences[index + step])) continue;
+    const found = lines.slice(index, index + wanted.length);
+    const fit = fitIndentation(oldLines, found, hasTabs);
+    if (!fit) continue;
+    const span = old.endsWith('\n') ? found.join('') : found.join('').replace(/\r?\n$/, '');
+    yield {
+      start: start + (fit.startsAfterIndent ? indentOf(line).length : 0),
+      end: start + span.length,
+      overlooked: 'whitespace',
+      reindent: fit.reindent,
+    };
+  }
+}
+
+function fold(text: string, folded: RegExp): string {
+  return text.replace(folded, (bytes) => PLAIN_FORMS.get(bytes) ?? bytes);
+}
+
+/** Turns offsets in the folded text, given in rising order, into offsets in `text`. */
+function unfolder(text: string, folded: RegExp): (offset: number) => number {
+  const folds = text.matchAll(folded);
+  let next = folds.next();
+  let lost = 0;
+  return (offset) => {
+    for (; !next.done && next.value.index - lost < offset; next = folds.next()) {
+      lost += next.value[0].length - 1;
+    }
+    return offset + lost;
+  };
+}
+
+function* occurrences(text: string, wanted: string): Generator<number> {
+  for (let at = text.indexOf(wanted); at !== -1; at = text.indexOf(wanted, at + 1)) yield at;
+}

@@ -1,0 +1,88 @@
+import { preview } from '../../core/clip.js';
+import { numberLines, readPage } from '../files/page.js';
+import { fromByteString, lineAt, splitLines } from './byte-string.js';
+import { essenceOf, findMatches } from './match.js';
+
+const MAX_SHOWN_LINES = 30;
+const MAX_COMPARED_LENGTH = 200;
+const MAX_COMPARED_LINES = 50_000;
+const MIN_LIKENESS = 0.5;
+
+/** Why `old` is not in `file`, with the real text that comes closest. All are byte strings. */
+export async function explainMiss(file: string, old: string, next: string): Promise<string> {
+  const opening = ['old_text was not found.', ...hints(file, old, next)].join(' ');
+  const [lines, wanted] = [splitLines(file).map(essenceOf), splitLines(old).map(essenceOf)];
+  const start = alignByEqualLines(lines, wanted) ?? (await alignBySimilarLine(lines, wanted));
+  if (start === undefined) return `${opening} Read the file again and copy the text exactly.`;
+
+  const differing = wanted.findIndex((line, index) => line !== lines[start + index]);
+  const first = start + 1 + Math.max(0, differing - MAX_SHOWN_LINES / 2);
+  const count = Math.min(wanted.length + 2, MAX_SHOWN_LINES);
+  const page = await readPage([Buffer.from(file, 'latin1')], first, count);
+  const difference =
+    differing === -1
+      ? 'Its lines are nested differently: check their indentation.'
+      : firstDifference(lines[start + differing], wanted[differing] ?? '', start + differing + 1);
+  return `${opening} ${difference} The closest text, to copy from:\n${numberLines(page.lines, first)}`;
+}
+
+function hints(file: string, old: string, next: string): string[] {
+  const found: string[] = [];
+  if (splitLines(old).every((line) => /^\s*\d+\|/.test(line))) {
+    found.push('Leave out the line numbers and their "|": they are not in the file.');
+  }
+  if (fromByteString(old).includes('\ufffd')) {
+    found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
+  }
+  const [present, another] = essenceOf(next) === '' ? [] : findMatches(file, next);
+  if (present && !another && !old.includes(next)) {
+    found.push(`new_text is at line ${lineAt(file, present.start)}: is this edit made already?`);
+  }
+  return found;
+}
+
+/** The index of the line from which the most text agrees with `wanted`. */
+function alignByEqualLines(lines: string[], wanted: string[]): number | undefined {
+  const positions = new Map(wanted.map((line, index) => [line, index]));
+  const votes = new Map<number, number>();
+  let best: { start?: number; votes: number } = { votes: 3 }; // A lone brace proves nothing.
+  for (const [index, line] of lines.entries()) {
+    const position = positions.get(line);
+    if (position === undefined) continue;
+    const start = Math.max(0, index - position);
+    const total = (votes.get(start) ?? 0) + line.length;
+    votes.set(start, total);
+    if (total > best.votes) best = { start, votes: total };
+  }
+  return best.start;
+}
+
+async function alignBySimilarLine(lines: string[], wanted: string[]): Promise<number | undefined> {
+  const { distance } = await import('fastest-levenshtein');
+  const position = wanted.findIndex((line) => line !== '');
+  const target = wanted[position]?.slice(0, MAX_COMPARED_LENGTH);
+  if (target === undefined) return undefined;
+  let best: { start?: number; likeness: number } = { likeness: MIN_LIKENESS };
+  for (const [index, whole] of lines.slice(0, MAX_COMPARED_LINES).entries()) {
+    const line = whole.slice(0, MAX_COMPARED_LENGTH);
+    const likeness = 1 - distance(line, target) / Math.max(line.length, target.length);
+    if (likeness > best.likeness) best = { start: Math.max(0, index - position), likeness };
+  }
+  return best.start;
+}
+
+function firstDifference(real: string | undefined, quoted: string, line: number): string {
+  if (real === undefined) return 'The file ends before it does.';
+  const charactersOf = (bytes: string): string[] => [...fromByteString(bytes.slice(0, 10_000))];
+  const [ours, theirs] = [charactersOf(real), charactersOf(quoted)];
+  const at = [...ours, ''].findIndex((character, index) => character !== theirs[index]);
+  const from = (characters: string[]): string => {
+    const point = characters[at]?.codePointAt(0);
+    if (point === undefined) return 'nothing more';
+    // Two characters may look the same, or like nothing at all.
+    if (point < 0x20 || point > 0x7e)
+      return `U+${point.toString(16).toUpperCase().padStart(4, '0')}`;
+    return `"${point === 0x20 ? ' ' : ''}${preview(characters.slice(at).join(''), 30)}"`;
+  };
+  return `Line ${line} has ${from(ours)} where old_text has ${from(theirs)}.`;
+}

@@ -1,0 +1,70 @@
+import { type Dirent, existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, join, parse, relative } from 'node:path';
+import { realPath } from '../paths.js';
+import { FileError } from './file-error.js';
+
+/** What is at `path`, or undefined if nothing can be reached there, whatever the reason. */
+export function statIfPresent(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the name is taken, if only by a link that leads nowhere. */
+export function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+export function requireFolder(path: string): void {
+  if (statSync(path).isDirectory()) return;
+  throw new FileError(path, 'is not a folder', 'Use read_file for a file.');
+}
+
+/** The names in a folder, sorted, and without `.git`. Those of folders end in a slash. */
+export function listFolder(folder: string): string[] {
+  requireFolder(folder);
+  const isFolder = (entry: Dirent): boolean =>
+    entry.isDirectory() ||
+    (entry.isSymbolicLink() && statIfPresent(join(folder, entry.name))?.isDirectory() === true);
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => name !== '.git')
+    .map((entry) => (isFolder(entry) ? `${entry.name}/` : entry.name))
+    .sort();
+}
+
+/** The files below a folder, in order, following links. A folder is entered once, so loops end. */
+export function filesBelow(folder: string, mayEnter: (real: string) => boolean): string[] {
+  const entered = new Set<string>();
+  function walk(path: string): string[] {
+    const real = realPath(path, '.');
+    if (entered.has(real) || !mayEnter(real)) return [];
+    entered.add(real);
+    return listFolder(path).flatMap((name) =>
+      name.endsWith('/') ? walk(join(path, name)) : [join(path, name)],
+    );
+  }
+  return walk(folder);
+}
+
+/** Up to three paths that exist and differ from a missing one by a slip in one name. */
+export async function nearPaths(missing: string): Promise<string[]> {
+  const { distance } = await import('fastest-levenshtein');
+  let wrong = missing;
+  while (!existsSync(dirname(wrong))) wrong = dirname(wrong);
+  const wanted = basename(wrong).toLowerCase();
+  const slips = (name: string): number =>
+    Math.min(distance(name, wanted), parse(name).name === parse(wanted).name ? 1 : Infinity);
+  return readdirSync(dirname(wrong))
+    .map((name) => ({ name, slips: slips(name.toLowerCase()) }))
+    .filter(({ slips }) => slips <= (wanted.length > 4 ? 2 : 1))
+    .sort((a, b) => a.slips - b.slips)
+    .map(({ name }) => join(dirname(wrong), name, relative(wrong, missing)))
+    .filter((path) => existsSync(path))
+    .slice(0, 3);
+}

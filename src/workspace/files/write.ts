@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { constants, type Stats, statSync } from 'node:fs';
+import { access, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { asFileError, FileError, hasCode } from './file-error.js';
+
+// At module level, so that it also orders the writes of other threads and sub-agents.
+const queues = new Map<string, Promise<unknown>>();
+
+/** Runs `change` once every earlier change to the file at this real path has ended. */
+export function queueChange<T>(path: string, change: () => Promise<T>): Promise<T> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  // Hard links give one file several real paths.
+  const key = stats && stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : path;
+  const result = (queues.get(key) ?? Promise.resolve()).then(change, change);
+  const forget = (): void => {
+    if (queues.get(key) === result) queues.delete(key);
+  };
+  queues.set(key, result);
+  result.then(forget, forget);
+  return result;
+}
+
+/** Creates a folder and its parents. False if it was there already. */
+export async function createFolder(path: string): Promise<boolean> {
+  return (await mkdir(path, { recursive: true })) !== undefined;
+}
+
+/** Gives the file at a real path new content, and keeps its mode, owner and links. */
+export async function saveFile(path: string, bytes: Buffer): Promise<void> {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats) return await replace(path, bytes, stats);
+    await createFolder(dirname(path));
+    await swapIn(path, bytes);
+  } catch (error) {
+    // The system's error names the temporary file, or none.
+    throw asFileError(error, path) ?? error;
+  }
+}
+
+async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void> {
+  // Root may write to any file, and a rename asks only for the right to the folder.
+  if ((stats.mode & 0o222) === 0) {
+    const advice = 'It may be generated or locked on purpose: ask the user before changing that.';
+    throw new FileError(path, 'is read-only', advice);
+  }
+  await access(path, constants.W_OK);
+  if (stats.nlink > 1) return overwrite(path, bytes, stats);
+  try {
+    await swapIn(path, bytes, stats);
+  } catch (error) {
+    // The folder is read-only, the owner is someone else, or the file is a mount point.
+    if (!hasCode(error, 'EACCES', 'EROFS', 'EPERM', 'EINVAL', 'EBUSY')) throw error;
+    await overwrite(path, bytes, stats);
+  }
+}
+
+/** A rename is atomic: killed at any instant, this leaves the old content or the new. */
+async function swapIn(path: string, bytes: Buffer, like?: Stats): Promise<void> {
+  const temporary = join(dirname(path), `.tenon-${randomUUID()}.tmp`);
+  const file = await open(temporary, 'wx', like ? 0o600 : 0o666);
+  try {
+    await file.writeFile(bytes);
+    if (like) {
+      // In this order, because a change of owner clears the set-id bits.
+      await file.chown(like.uid, like.gid);
+      await file.chmod(like.mode);
+    }
+    await file.close();
+    await rename(temporary, path);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    await file.close();
+    throw error;
+  }
+}
+
+/** Writes into the file itself. It grows first, so that a full disk spoils no old byte. */
+async function overwrite(path: string, bytes: Buffer, { size }: Stats): Promise<void> {
+  const end = await open(path, 'a');
+  try {
+    await end.writeFile(bytes.subarray(size));
+  } catch (error) {
+    await end.truncate(size);
+    throw error;
+  } finally {
+    await end.close();
+  }
+  const start = await open(path, 'r+');
+  try {
+    await start.writeFile(bytes.subarray(0, size));
+    await start.truncate(bytes.length);
+  } finally {
+    await start.close();
+  }
+}

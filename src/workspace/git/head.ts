@@ -1,0 +1,26 @@
+import { join, resolve } from 'node:path';
+import { statIfPresent } from '../files/folders.js';
+import { readStart } from '../files/read.js';
+
+const MAX_POINTER_BYTES = 4096;
+
+/** The checked-out branch, read from git's files because starting git would delay every launch. */
+export function readHead(root: string): { branch?: string } | undefined {
+  const dotGit = join(root, '.git');
+  const stats = statIfPresent(dotGit);
+  if (!stats) return undefined;
+  // In a linked worktree or a submodule, `.git` is a file that points to the real folder.
+  const folder = stats.isDirectory() ? dotGit : pointer(dotGit, 'gitdir: ');
+  const branch = folder && pointer(resolve(root, folder, 'HEAD'), 'ref: refs/heads/');
+  // With reftable storage, HEAD is a stub that names `.invalid`.
+  return branch && branch !== '.invalid' ? { branch } : {};
+}
+
+function pointer(path: string, prefix: string): string | undefined {
+  try {
+    const [line = ''] = readStart(path, MAX_POINTER_BYTES).bytes.toString().split(/\r?\n/);
+    return line.startsWith(prefix) ? line.slice(prefix.length) : undefined;
+  } catch {
+    return undefined; // A damaged repository still has files to work on.
+  }
+}

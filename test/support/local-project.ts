@@ -1,0 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { textOf } from '../../src/core/messages.js';
+import { localProject } from '../../src/project/local-project.js';
+import { makeFolder } from './folders.js';
+
+/**
+ * A local project, used as a thread uses it: results build up `memo`, and `describe` hands it back.
+ * Nobody answers approvals unless `approve` is given.
+ */
+export function openProject(cwd, options = {}) {
+  const { permissions = 'workspace', home = makeFolder(), memo = {}, env = process.env } = options;
+  const { approve = async () => ({ decision: 'unattended' }) } = options;
+  const project = localProject({ cwd, home, env, policy: { permissions, allow: [], deny: [] } });
+  onTestFinished(() => project.close());
+  return {
+    cwd,
+    memo,
+    describe: async () => plainJson(await project.describe({ ...memo })),
+    async call(name, input = {}, { readOnly = false, signal = new AbortController().signal } = {}) {
+      const hooks = { signal, approve, onOutput() {} };
+      const result = plainJson(await project.call({ id: 'call', name, input, readOnly }, hooks));
+      Object.assign(memo, result.memo);
+      return { ...result, isError: result.isError ?? false, text: textOf(result.content) };
+    },
+    /** A file's content on disk. */
+    read: (path, encoding = 'utf8') => readFileSync(join(cwd, path), encoding),
+  };
+}
+
+export function projectWith(files, options) {
+  return openProject(makeFolder(files), options);
+}
+
+function plainJson(value) {
+  expect(JSON.parse(JSON.stringify(value))).toStrictEqual(value);
+  return value;
+}
