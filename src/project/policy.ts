@@ -6,6 +6,8 @@ export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
  * - `ask`: every change needs approval.
  * - `workspace`: files in the project change freely; commands need approval or an allow rule.
  * - `full`: nothing needs approval. Deny rules still hold.
+ *
+ * Plainly read-only commands run in every mode.
  */
 export type Permissions = (typeof PERMISSIONS)[number];
 

@@ -17,7 +17,7 @@ const PROTECTED = new Set(['.git', '.tenon', '.mcp.json']);
 export function judgeFile(kind: 'read' | 'write', path: string, situation: Situation): Verdict {
   const { place, policy, home, scratch } = situation;
   if (kind === 'write' && mayChangeNothing(situation)) {
-    return denyChange(situation, `${path} cannot be changed`);
+    return denyChange(situation, `${path} cannot be changed.`);
   }
   if (policy.permissions === 'full') return ALLOW;
 

@@ -1,4 +1,5 @@
 import type { ApprovalAnswer } from '../../core/approval.js';
+import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { Access } from '../project-tool.js';
 import { judgeFile } from './file-access.js';
@@ -46,7 +47,7 @@ async function decide(access: Access, situation: Situation): Promise<Verdict> {
     const { judgeCommand } = await import('./command-access.js');
     return await judgeCommand(access, situation);
   } catch (error) {
-    return deny(`It could not be checked: ${error instanceof Error ? error.message : error}`);
+    return deny(`It could not be checked: ${messageOf(error)}`);
   }
 }
 

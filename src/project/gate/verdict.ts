@@ -37,7 +37,7 @@ export function denyChange({ policy }: Situation, what: string): Verdict {
       ? ['Permissions are read-only', 'run Tenon with `--permissions workspace`']
       : ['You are in a read-only mode', 'switch to Agent'];
   return deny(
-    `${why}, and ${what}. Go on with the tools that read and search, and describe the change or ` +
+    `${why}, and ${what} Go on with the tools that read and search, and describe the change or ` +
       `command instead. To have it carried out, the user can ${remedy}.`,
   );
 }

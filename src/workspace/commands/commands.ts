@@ -45,6 +45,7 @@ export class Commands {
   readonly #executor: Executor;
   readonly #scratch = new Scratch();
   readonly #jobs = new Set<Job>();
+  readonly #jobIds = new Set<number>();
   #isClosed = false;
 
   /** A private folder for output that is too long to show. */
@@ -59,7 +60,7 @@ export class Commands {
   async run(command: string, options: RunOptions): Promise<CommandOutcome> {
     if (options.signal.aborted) return { status: 'interrupted', output: '' };
     const live = new LiveOutput(options.onOutput);
-    const job = await this.#launch(command, options.cwd, 'foreground', live);
+    const job = await this.#launch(command, options.cwd, live);
     const { exited, ended, id } = job.execution;
 
     const exitCode = await within(exited, options.timeoutMs, options.signal);
@@ -69,7 +70,7 @@ export class Commands {
       await within(ended, DRAIN_MS);
       if (!job.hasEnded) survivors = this.#background().length < MAX_JOBS ? id : 'stopped';
     }
-    if (survivors === id) job.role = 'survivors';
+    if (survivors === id) this.#keep(job, 'survivors');
     else await this.#end(job);
 
     live.close();
@@ -85,17 +86,19 @@ export class Commands {
       const list = running.map((job) => `\n${title(job)}`).join('');
       throw new Error(`${MAX_JOBS} jobs are running already. Stop one with \`kill ID\`:${list}`);
     }
-    return (await this.#launch(command, cwd, 'background')).execution.id;
+    const job = await this.#launch(command, cwd);
+    this.#keep(job, 'background');
+    return job.execution.id;
   }
 
-  /** Whether `id` is a background job, whose end may have come but has not been reported. */
+  /** Whether `id` is, or once was, a background job. */
   hasJob(id: number): boolean {
-    return this.#find(id) !== undefined;
+    return this.#jobIds.has(id);
   }
 
   /** Ends a background job, and returns its last output. */
   async stop(id: number): Promise<string> {
-    const job = this.#find(id);
+    const job = [...this.#jobs].find(({ execution }) => execution.id === id);
     if (!job) return '';
     await this.#end(job);
     return job.takeOutput(RESULT_CHARACTERS);
@@ -121,7 +124,7 @@ export class Commands {
     this.#scratch.remove();
   }
 
-  async #launch(command: string, cwd: string, role: Job['role'], live?: LiveOutput): Promise<Job> {
+  async #launch(command: string, cwd: string, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
     checkRunnable(command, cwd);
     let output = new Output(this.#scratch);
@@ -135,7 +138,7 @@ export class Commands {
       return text;
     };
     const execution = await this.#executor({ command, cwd, env: this.#env, onOutput });
-    const job: Job = { command, execution, takeOutput, role, hasEnded: false };
+    const job: Job = { command, execution, takeOutput, role: 'foreground', hasEnded: false };
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
     execution.ended.then(() => Object.assign(job, { hasEnded: true }));
     this.#jobs.add(job);
@@ -148,8 +151,9 @@ export class Commands {
     this.#jobs.delete(job);
   }
 
-  #find(id: number): Job | undefined {
-    return [...this.#jobs].find((job) => job.role !== 'foreground' && job.execution.id === id);
+  #keep(job: Job, role: 'background' | 'survivors'): void {
+    job.role = role;
+    this.#jobIds.add(job.execution.id);
   }
 
   #background(): Job[] {

@@ -1,4 +1,4 @@
-export interface ShellRequest {
+interface ShellRequest {
   command: string;
   cwd: string;
   env: NodeJS.ProcessEnv;

@@ -19,7 +19,7 @@ if command -v bash >/dev/null; then shell='bash --norc'; else shell=sh; fi
 { $shell -c -- "$1" 2>&1 4>&-; echo $? >&4; } | { trap '' TERM; exec cat 4>&-; }
 `;
 
-const SURVIVOR_POLL_MS = 100;
+const MAX_POLL_MS = 1_000;
 
 /** Runs a command unconfined, in a session of its own, so that it has no terminal. */
 export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) => {
@@ -40,17 +40,24 @@ export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) =
     closed.then(() => resolve(128 + constants.signals[wrapper.signalCode ?? 'SIGKILL']));
   });
 
-  let isOver = false;
+  const over = new AbortController();
   const ended = closed.then(async () => {
-    while (!isOver && isGroupAlive(id)) await sleep(SURVIVOR_POLL_MS);
-    isOver = true;
+    await outlast(id, over.signal);
+    over.abort();
     unwatch();
   });
   const stop = async () => {
     // Once the group is gone, its id may belong to someone else.
-    if (!isOver) await endGroup(id);
-    isOver = true;
+    if (!over.signal.aborted) await endGroup(id);
+    over.abort();
     await ended;
   };
   return { id, exited, ended, stop };
 };
+
+/** Waits for children that let go of the output. They are not ours, so no event tells their end. */
+async function outlast(group: number, signal: AbortSignal): Promise<void> {
+  for (let ms = 5; !signal.aborted && isGroupAlive(group); ms = Math.min(2 * ms, MAX_POLL_MS)) {
+    await sleep(ms, undefined, { signal }).catch(() => {});
+  }
+}

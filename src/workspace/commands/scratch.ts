@@ -10,10 +10,12 @@ const MAX_FILES = 32;
 export class Scratch {
   readonly path = join(realpathSync.native(tmpdir()), `tenon-${randomUUID().slice(0, 13)}`);
   #files = 0;
+  #isRemoved = false;
   #unwatch?: () => void;
 
   /** The path for a new file. The oldest one makes way for it, so the folder has a cap too. */
   nextFile(): string {
+    if (this.#isRemoved) throw new Error('The scratch folder has been removed.');
     this.#unwatch ??= cleanUpAtExit(this.path);
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
     this.#files += 1;
@@ -22,6 +24,7 @@ export class Scratch {
   }
 
   remove(): void {
+    this.#isRemoved = true;
     rmSync(this.path, { recursive: true, force: true });
     this.#unwatch?.();
   }

@@ -1,0 +1,129 @@
+import { basename } from 'node:path';
+import { fitsWord, type Rule } from './rules.js';
+import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import { type ShellWord, UNKNOWN_WORD } from './shell-words.js';
+
+const MAX_DEPTH = 8;
+
+/** Programs that run one of their arguments. */
+const WRAPPERS = new Set(
+  `builtin bunx busybox caffeinate chroot command doas env exec find flock ionice nice nohup npx
+  setsid stdbuf strace su sudo time timeout watch xargs`.split(/\s+/),
+);
+const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh', 'ash']);
+/** Programs that take a command line as an argument. */
+const EVALUATORS = new Set([...SHELLS, 'eval', 'trap', 'su', 'watch', 'flock']);
+
+/** `maybe` means that it depends on a word whose value is not known. */
+type Match = 'yes' | 'maybe' | 'no';
+
+/**
+ * The rule that forbids one of the parts. Where allow rules match strictly, these match
+ * generously: through wrappers, paths, case and options. Throws `UnreadableError`.
+ */
+export function findDenial(
+  rules: Rule[],
+  parts: Part[],
+): { rule: Rule; isCertain: boolean } | undefined {
+  if (rules.length === 0) return undefined;
+  const commands = parts.flatMap((part) => commandsIn(part, 0));
+  for (const wanted of ['yes', 'maybe']) {
+    const rule = rules.find((each) => commands.some((words) => match(each, words) === wanted));
+    if (rule) return { rule, isCertain: wanted === 'yes' };
+  }
+  return undefined;
+}
+
+/** Every list of words that the part may run as a command. */
+function commandsIn(part: Part, depth: number): ShellWord[][] {
+  if (depth > MAX_DEPTH) throw new UnreadableError('nested too deeply');
+  const commands = unwrap(part.words);
+  const evaluator = commands.find((words) => EVALUATORS.has(programOf(words)) || isSplitEnv(words));
+  const nested = (evaluator ? scriptsOf(evaluator, part) : []).flatMap(({ value, kind }) => {
+    const inner = readCommandLine(value).parts.flatMap((each) => commandsIn(each, depth + 1));
+    return kind === 'dynamic' ? [...inner, [UNKNOWN_WORD]] : inner;
+  });
+  return [...commands, ...nested];
+}
+
+/** Rather than know each wrapper's options, take any later word for the start of its command. */
+function unwrap(words: ShellWord[]): ShellWord[][] {
+  const program = programOf(words);
+  const isLookup = program === 'command' && /^-[vV]$/.test(words[1]?.value ?? '');
+  if (!WRAPPERS.has(program) || isLookup) return [words];
+  const all = program === 'xargs' ? [...words, UNKNOWN_WORD] : words;
+  const likeliest = words.findIndex(({ value }, index) =>
+    program === 'find'
+      ? /^-(exec|ok)/.test(words[index - 1]?.value ?? '')
+      : index > 0 && !/^(-|[\d.]+[smhd]?$|\w+=)/.test(value),
+  );
+  const isStart = (word: ShellWord, index: number) =>
+    index === 0 ||
+    index === likeliest ||
+    (word.kind === 'literal' && index > likeliest && likeliest > 0);
+  return words.flatMap((word, index) => (isStart(word, index) ? [all.slice(index)] : []));
+}
+
+function isSplitEnv(words: ShellWord[]): boolean {
+  return programOf(words) === 'env' && words.some(({ value }) => /^-[iv]*S$/.test(value));
+}
+
+/** The command lines that a shell, `eval` or the like would run. */
+function scriptsOf(words: ShellWord[], part: Part): ShellWord[] {
+  const operands = words.slice(1).filter(({ value }) => !value.startsWith('-'));
+  if (programOf(words) === 'eval') {
+    const value = operands.map((word) => word.value).join(' ');
+    return [
+      { value, kind: operands.every(({ kind }) => kind === 'literal') ? 'literal' : 'dynamic' },
+    ];
+  }
+  if (!SHELLS.has(programOf(words)) || words.some(({ value }) => /^-[a-z]*c/.test(value))) {
+    return operands;
+  }
+  if (part.documents.length > 0) return part.documents.map((value) => ({ value, kind: 'literal' }));
+  return part.isPiped && operands.length === 0 ? [UNKNOWN_WORD] : [];
+}
+
+function match(rule: Rule, words: ShellWord[]): Match {
+  const [program = '', ...wanted] = rule.words;
+  const [first, ...args] = words;
+  if (!first) return 'no';
+  if (first.kind !== 'literal') return 'maybe';
+  if (!fitsWord(basename(program).toLowerCase(), programOf(words))) return 'no';
+  const matches = [
+    matchOperands(
+      wanted.filter((word) => !word.startsWith('-')),
+      args,
+    ),
+    ...wanted.filter((word) => word.startsWith('-')).map((option) => matchOption(option, args)),
+  ];
+  return matches.includes('no') ? 'no' : matches.includes('maybe') ? 'maybe' : 'yes';
+}
+
+/** Options, and what may be their values, can come between the words: `git -C web push`. */
+function matchOperands(wanted: string[], args: ShellWord[]): Match {
+  let found = 0;
+  for (const [index, { value, kind }] of args.entries()) {
+    const next = wanted[found];
+    if (next === undefined) break;
+    if (fitsWord(next, value)) found += 1;
+    else if (value.startsWith('-') || args[index - 1]?.value.startsWith('-')) continue;
+    else return kind === 'literal' ? 'no' : 'maybe';
+  }
+  return found === wanted.length ? 'yes' : 'no';
+}
+
+/** An option counts wherever it stands, and `-rf` is also `-fr` and `-r -f`. */
+function matchOption(option: string, args: ShellWord[]): Match {
+  const values = args.map((arg) => arg.value);
+  const letters = values.filter((value) => /^-\w+$/.test(value)).join('');
+  const isPresent = /^-\w{1,4}$/.test(option)
+    ? [...option].every((letter) => letters.includes(letter))
+    : values.some((value) => fitsWord(option, value) || value.startsWith(`${option}=`));
+  if (isPresent) return 'yes';
+  return args.some((arg) => arg.kind === 'dynamic') ? 'maybe' : 'no';
+}
+
+function programOf(words: ShellWord[]): string {
+  return basename(words[0]?.value ?? '').toLowerCase();
+}

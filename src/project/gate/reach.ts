@@ -1,0 +1,95 @@
+import { resolve } from 'node:path';
+import { followPath, isFolder, type Survey } from '../../workspace/commands/survey.js';
+import { isInside, realPath, showPath } from '../../workspace/paths.js';
+import { judgeFile } from './file-access.js';
+import type { Argument } from './options.js';
+import { isSecretFile } from './secrets.js';
+import type { Route } from './shell-parts.js';
+import type { ShellWord } from './shell-words.js';
+import type { Situation } from './verdict.js';
+
+/**
+ * What a command may touch without asking, from one folder: the same as the file tools.
+ * A check that fails throws its reason, so one that fails unexpectedly also lets nothing pass.
+ */
+export class Reach {
+  private constructor(
+    readonly folder: string,
+    readonly situation: Situation,
+    private readonly survey: Survey,
+  ) {}
+
+  /** Follows `cd` commands from the real path `start`. */
+  static after(route: Route, start: string, situation: Situation, survey: Survey): Reach {
+    let named = start;
+    let real = start;
+    for (const { kind, value } of route) {
+      named = resolve(named, value);
+      real = followPath(real, value);
+      // After a link, `cd ..` may go back along the name or along the target.
+      if (kind !== 'literal' || realPath(start, named) !== real) {
+        throw new Error('it is unclear which folder it runs in');
+      }
+    }
+    // `full` opens every file to the file tools, but makes no more commands plainly read-only.
+    const { policy } = situation;
+    const permissions = policy.permissions === 'full' ? 'workspace' : policy.permissions;
+    return new Reach(real, { ...situation, policy: { ...policy, permissions } }, survey).enter('.');
+  }
+
+  enter(path: string): Reach {
+    const real = followPath(this.folder, path);
+    this.checkName(real);
+    return new Reach(real, this.situation, this.survey);
+  }
+
+  expand({ kind, value }: ShellWord): Argument {
+    if (kind === 'dynamic') throw new Error(`the value of ${value} is not known`);
+    const matches = kind === 'glob' ? this.survey.expand(this.folder, value) : [];
+    if (matches.some((match) => match.startsWith('-'))) {
+      throw new Error(`${value} matches a file that looks like an option`);
+    }
+    return { value, matches };
+  }
+
+  /** The command learns that the file exists, and no more than `ls` would. */
+  checkName(path: string): void {
+    const real = followPath(this.folder, path);
+    if (judgeFile('read', real, this.situation).decision === 'deny') {
+      throw new Error(`${path} is outside the project`);
+    }
+  }
+
+  checkContents(path: string): void {
+    if (path === '/dev/null') return;
+    this.checkName(path);
+    if (isSecretFile(path) || isSecretFile(followPath(this.folder, path))) {
+      throw new Error(`${path} may hold secrets`);
+    }
+  }
+
+  /** The command prints from every file below `path` that `isSearched`. */
+  checkTree(path: string, isSearched: (file: string) => boolean): void {
+    this.checkContents(path);
+    const { place, home } = this.situation;
+    const real = followPath(this.folder, path);
+    if (isInside(real, realPath(place.cwd, home))) throw new Error(`${path} holds Tenon's folder`);
+    for (const file of this.survey.filesBelow(real)) {
+      if (isSecretFile(file) && isSearched(file)) {
+        throw new Error(`it would search ${showPath(place, file)}, which the search tool skips`);
+      }
+    }
+  }
+
+  checkWrite(path: string): void {
+    for (const each of [resolve(this.folder, path), followPath(this.folder, path)]) {
+      if (judgeFile('write', each, this.situation).decision !== 'allow') {
+        throw new Error(`it writes to ${path}`);
+      }
+    }
+  }
+
+  isFolder(path: string): boolean {
+    return isFolder(followPath(this.folder, path));
+  }
+}

@@ -1,0 +1,63 @@
+import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import type { ShellWord } from './shell-words.js';
+
+/** The first words of the commands that an allow or deny rule is about. */
+export interface Rule {
+  text: string;
+  words: string[];
+}
+
+/** Reads rules as people type them. A rule that is a chain stands for each of its parts. */
+export function parseRules(texts: readonly string[]): Rule[] {
+  return texts.flatMap((text) => {
+    const unquoted = text.trim().replace(/^(["'])([^"']*)\1$/, '$2');
+    return split(unquoted).flatMap((words) => {
+      const leading =
+        words.length > 1 && /^:?\*$/.test(words.at(-1) ?? '') ? words.slice(0, -1) : words;
+      return leading.length > 0 ? { text, words: leading } : [];
+    });
+  });
+}
+
+function split(rule: string): string[][] {
+  try {
+    return readCommandLine(rule).parts.map((part) => spelling(part).map((word) => word.value));
+  } catch (error) {
+    if (!(error instanceof UnreadableError)) throw error;
+    return [rule.match(/[^\s"']+/g) ?? []];
+  }
+}
+
+/** `test` fits only itself, `test:*` also fits `test:unit`, and `test*` fits whatever starts so. */
+export function fitsWord(ruleWord: string, word: string): boolean {
+  if (!ruleWord.endsWith('*')) return word === ruleWord;
+  const start = ruleWord.slice(0, -1);
+  return `${word}:` === start || (word.startsWith(start) && !word.includes('..', start.length));
+}
+
+/** Whether a rule's words are exactly the first words of a part, the variables it sets included. */
+export function allows(rule: Rule, part: Part): boolean {
+  const words = spelling(part);
+  return rule.words.every((ruleWord, index) => {
+    const word = words[index];
+    if (word?.kind === 'literal') return fitsWord(ruleWord, word.value);
+    return word?.kind === 'glob' && word.value === ruleWord;
+  });
+}
+
+/** A short rule that allows a part: `npm run build`, `python -m pytest`, `rm a.tmp`. */
+export function suggestRule(part: Part): string | undefined {
+  const words = spelling(part);
+  const end = words.findIndex(
+    ({ kind, value }) => kind !== 'literal' || !/^[\w@%+=:,./-]+$/.test(value),
+  );
+  const simple = words.slice(0, end < 0 ? undefined : end).map((word) => word.value);
+  const program = part.assignments.length;
+  if (simple.length <= program) return undefined;
+  const option = simple.findIndex((word, index) => index > program && word.startsWith('-'));
+  return simple.slice(0, Math.min(option > program + 1 ? option : Infinity, program + 3)).join(' ');
+}
+
+function spelling(part: Part): ShellWord[] {
+  return [...part.assignments, ...part.words];
+}

@@ -1,0 +1,200 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { encode } from 'gpt-tokenizer/encoding/o200k_base';
+import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { makeRepository } from '../../../test/support/folders.js';
+import { toJsonSchema } from '../../core/schema.js';
+import { isGroupAlive } from '../../system/process-group.js';
+import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
+import { runCommandTool } from './run-command.js';
+
+const root = makeRepository({ 'web/app.ts': '', 'rc.sh': 'echo from rc' });
+const BLOCKING = 'sleep 600 #';
+const env = {
+  ...process.env,
+  PAGER: BLOCKING,
+  EDITOR: BLOCKING,
+  GIT_EDITOR: BLOCKING,
+  BASH_ENV: join(root, 'rc.sh'),
+};
+let commands;
+let tool;
+
+beforeEach(() => {
+  commands = new Commands({ env });
+  tool = runCommandTool({ root, cwd: root }, commands);
+});
+afterEach(() => commands.close());
+
+async function run(
+  command,
+  { signal = new AbortController().signal, onOutput = () => {}, ...input } = {},
+) {
+  const result = await tool.execute({ command, ...input }, { signal, onOutput });
+  const { text } = result.content[0];
+  return { ...result, text, job: Number(/job (\d+)/.exec(text)?.[1]) };
+}
+
+/** A zombie, which some containers never reap, has no command line. */
+function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== 'linux' || readFileSync(`/proc/${pid}/cmdline`).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+async function noticesUntil(ending) {
+  const notices = [];
+  await vi.waitFor(() => {
+    notices.push(...commands.notices());
+    expect(notices.join('\n')).toMatch(ending);
+  }, 30_000);
+  return notices;
+}
+
+describe('a command', () => {
+  it('has a spec of at most 190 tokens', () => {
+    const { name, description, inputSchema } = tool;
+    const spec = JSON.stringify({ name, description, inputSchema: toJsonSchema(inputSchema) });
+    expect(encode(spec).length).toBeLessThanOrEqual(190);
+  });
+
+  it('gives stdout and stderr in order, and the exit code', async () => {
+    expect(await run('echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4; exit 7')).toMatchObject({
+      text: '1\n2\n3\n4\nExit code 7.',
+      isError: true,
+      display: { summary: 'exit 7', exitCode: 7 },
+    });
+  });
+
+  it('reads no start-up file, carries no state over, and makes no scratch folder', async () => {
+    await run('cd ..; export A=1');
+    const { text, isError } = await run('echo "$PWD [$A]"', { cwd: 'web' });
+    expect([text, isError]).toEqual([`${root}/web []\nExit code 0.`, undefined]);
+    expect(existsSync(commands.scratch)).toBe(false);
+  });
+
+  it.each([
+    ['if', 2],
+    ['-x', 127],
+    ['kill -9 $$', 137],
+    ['kill 0', 143],
+  ])('reports that %s ended with code %i', async (command, exitCode) => {
+    expect((await run(command)).display.exitCode).toBe(exitCode);
+  });
+
+  it.each([
+    ['git --paginate log', 'Start'],
+    ['git -c user.name=A -c user.email=a@example.com commit --allow-empty', 'empty commit message'],
+    ['cat', 'Exit code 0'],
+    ['read answer < /dev/tty', 'Exit code 1'],
+  ])('never waits for a person in %s', async (command, expected) => {
+    expect((await run(command)).text).toContain(expected);
+  });
+
+  it('never splits a character', async () => {
+    expect((await run(String.raw`printf '\342\202'; sleep 0.1; printf '\254'`)).text).toMatch(
+      /^€\n/,
+    );
+  });
+
+  it('says what is wrong with a command that cannot start', async () => {
+    await expect(run('ls', { cwd: 'gone' })).rejects.toThrow('no folder');
+    await expect(run('x'.repeat(200_000))).rejects.toThrow('script file');
+    await commands.close();
+    await expect(run('ls')).rejects.toThrow('closed');
+  });
+
+  it('returns its output so far on a timeout, and ends a child that ignores TERM', async () => {
+    const { text, isError } = await run(`(trap '' TERM; sleep 600) & echo $!; wait`, {
+      timeout_s: 1,
+    });
+    expect([text, isError]).toEqual([
+      expect.stringMatching(/^\d+\nStopped at its limit of 1 s/),
+      true,
+    ]);
+    expect(isRunning(Number.parseInt(text, 10))).toBe(false);
+  });
+
+  it('does the same on an abort, and lets it clean up', async () => {
+    const controller = new AbortController();
+    const command = `trap 'echo cleaned' TERM; (trap '' TERM; echo ready; sleep 600) & wait`;
+    const result = await run(command, {
+      signal: controller.signal,
+      onOutput: () => controller.abort(),
+    });
+    expect(result).toMatchObject({
+      text: expect.stringMatching(/^ready\n.*cleaned\nInterrupted/s),
+      isError: true,
+    });
+  });
+
+  it('keeps 200 MB of output small in the result, on the screen and on disk', async () => {
+    const shown = [];
+    const command = 'echo first; yes 0123456789 | head -c 200000000; echo last';
+    const { text } = await run(command, { onOutput: (batch) => shown.push(batch.length) });
+    expect(text).toMatch(/^first\n.*\[19998\d{4} characters omitted.*last\nExit code 0.$/s);
+    expect(text.length).toBeLessThan(16_500);
+    expect(Math.max(...shown)).toBeLessThan(8_100);
+    expect(statSync(/ in (\S+)\]/.exec(text)[1]).size).toBe(16_000_000);
+    await commands.close();
+    expect(existsSync(commands.scratch)).toBe(false);
+  });
+});
+
+describe('a background job', () => {
+  it.each([
+    'sleep 600 & echo ok',
+    'echo ok; while :; do echo more; sleep 0.01; done &',
+    'sleep 600 >/dev/null 2>&1 & echo ok',
+  ])('is what survives %s, and stops without approval', async (command) => {
+    const { text, job } = await run(command);
+    expect(text).toMatch(new RegExp(`^ok\n.*Exit code 0.*kill ${job}`, 's'));
+    expect(isGroupAlive(job)).toBe(true);
+
+    expect(tool.access({ command: `kill ${job}` })).toEqual([]);
+    expect((await run(`kill ${job}`)).text).toContain(`Stopped job ${job}`);
+    expect(isGroupAlive(job)).toBe(false);
+    expect(commands.notices()).toEqual([]);
+  });
+
+  it('lends its exemption to no other command', async () => {
+    const { job } = await run('sleep 600', { background: true });
+    for (const command of [
+      `kill ${process.pid}`,
+      `kill ${job}; ls`,
+      `kill ${job} ${process.pid}`,
+    ]) {
+      expect(tool.access({ command })).toHaveLength(1);
+    }
+  });
+
+  it('reports its new output and its end, each once', async () => {
+    const command = 'expr 100 + 1; until [ -e go ]; do sleep 0.01; done; expr 200 + 2; exit 3';
+    await run(command, { background: true, timeout_s: 0.001 });
+    await noticesUntil(/printed:\n101$/);
+    expect(commands.notices()).toEqual([]);
+    await run('touch go');
+    const output = (await noticesUntil(/exited with code 3/)).join('\n').match(/^\d+$/gm);
+    expect(output).toEqual(['202']);
+    expect(commands.notices()).toEqual([]);
+  });
+
+  it('keeps 200 MB of output small in its notices', async () => {
+    await run('yes 0123456789 | head -c 200000000', { background: true });
+    const notices = await noticesUntil(/exited with code 0/);
+    expect(Math.max(...notices.map((notice) => notice.length))).toBeLessThan(4_500);
+    expect(notices.join()).toContain('characters omitted');
+  });
+
+  it('is one of a limited number, all of which end on close', async () => {
+    const jobs = [];
+    while (jobs.length < MAX_JOBS) jobs.push((await run('sleep 600', { background: true })).job);
+    await expect(run('sleep 600', { background: true })).rejects.toThrow(`Job ${jobs[0]}`);
+    expect((await run('sleep 600 &')).text).toContain('was stopped');
+    await commands.close();
+    expect(jobs.filter(isGroupAlive)).toEqual([]);
+  });
+});

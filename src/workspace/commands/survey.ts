@@ -1,0 +1,107 @@
+import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { runProgram } from '../../system/process-run.js';
+import { isInside, realPath } from '../paths.js';
+import { commandEnvironment } from './environment.js';
+
+const MAX_ENTRIES = 100_000;
+/** They are huge, and hold other people's published files rather than the user's own. */
+const NOT_SEARCHED = new Set(['.git', 'node_modules', 'site-packages']);
+
+/** Finds out which files a command would reach. It throws rather than look at too many. */
+export class Survey {
+  #entriesLeft = MAX_ENTRIES;
+
+  /** At least every path that the shell would put for a pattern of `*` and `?`. */
+  expand(folder: string, pattern: string): string[] {
+    let paths = [''];
+    for (const [index, segment] of pattern.split('/').entries()) {
+      const parents = index === 0 ? paths : paths.map((path) => `${path}/`);
+      paths = parents.flatMap((parent) => {
+        if (!/[*?]/.test(segment)) return [parent + segment];
+        const names = this.#list(followPath(folder, parent)).map((entry) => entry.name);
+        // Before version 5.2, bash lets `.*` match the parent folder.
+        return ['..', ...names].filter(matcher(segment)).map((name) => parent + name);
+      });
+    }
+    return paths;
+  }
+
+  /** Every file below a folder. Links are not followed. */
+  *filesBelow(folder: string): Generator<string> {
+    for (const entry of this.#list(folder)) {
+      if (entry.isFile()) yield join(folder, entry.name);
+      if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name)) {
+        yield* this.filesBelow(join(folder, entry.name));
+      }
+    }
+  }
+
+  #list(folder: string): Dirent[] {
+    const entries = isFolder(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+    this.#entriesLeft -= entries.length;
+    if (this.#entriesLeft < 0) throw new Error(`it reaches over ${MAX_ENTRIES} files`);
+    return entries;
+  }
+}
+
+function matcher(segment: string): (name: string) => boolean {
+  // How much `?` matches depends on the locale, so it counts as `*`.
+  const pieces = segment.split(/[*?]+/);
+  if (pieces.length > 4) throw new Error('its pattern has too many wildcards');
+  const escaped = pieces.map((piece) => piece.replace(/[^\w]/g, '\\$&'));
+  const regex = new RegExp(
+    `^${segment.startsWith('.') ? '' : '(?!\\.)'}${escaped.join('.*')}$`,
+    's',
+  );
+  return (name) => regex.test(name);
+}
+
+/** The real path as the kernel finds it, for which `link/..` is the parent of the link's target. */
+export function followPath(folder: string, path: string): string {
+  const start = isAbsolute(path) ? '/' : folder;
+  return path.split('/').reduce((parent, name) => {
+    // Nothing lies below a file, and looking there is an error.
+    const isFile = statSync(parent, { throwIfNoEntry: false })?.isDirectory() === false;
+    return isFile ? join(parent, name) : realPath(parent, name);
+  }, start);
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Whether git, started in `folder`, could take anything but `root/.git` for its repository. */
+export function hasOtherRepository(root: string, folder: string): boolean {
+  if (!isInside(root, folder)) return true;
+  const has = (name: string) => lstatSync(join(folder, name), { throwIfNoEntry: false });
+  if (has('HEAD')) return true;
+  return (
+    folder !== root && (has('.git') !== undefined || hasOtherRepository(root, dirname(folder)))
+  );
+}
+
+/** The words in the file names that `git diff`, `log` or `show` would print patches for. */
+export async function namesInPatch(
+  folder: string,
+  action: string,
+  args: string[],
+): Promise<string[]> {
+  const namesOnly = ['--name-status', '-z', '--format='];
+  // Otherwise `git diff` rewrites the index, optional locks or not.
+  const git = ['-c', 'diff.autoRefreshIndex=false', action, ...namesOnly, ...args];
+  const env = commandEnvironment(process.env);
+  const limits = { timeoutMs: 5_000, maxBytes: 4_000_000 };
+  const { code, stdout, stderr, truncated } = await runProgram('git', git, {
+    cwd: folder,
+    env,
+    ...limits,
+  });
+  if (truncated) throw new Error('it shows too many files');
+  if (code !== 0 && code !== 1) throw new Error(`git says "${stderr.split('\n')[0]}"`);
+  return stdout.toString().split(/[\0\s]/);
+}
