@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { anyTool, call, resultsIn } from '../../../test/support/runs.js';
+import { scriptedModel } from '../../testing/scripted-model.js';
+import { Agent } from '../agent.js';
+
+function run(script, execute, processors = []) {
+  const model = scriptedModel(script);
+  const tools = [anyTool('look', execute)];
+  const agent = Agent.create({ name: 'a', model, tools, processors, maxSteps: 40 });
+  return { model, answer: agent.process('Go') };
+}
+
+const tenLooks = (_request, n) => (n < 10 ? call('look') : 'Done');
+const wasTold = (request) => resultsIn(request).at(-1).text.includes('same result');
+
+test('a model that repeats a call is told at the third, and stopped at the fifth', async () => {
+  const { model, answer } = run(tenLooks, () => 'Nothing');
+  await expect(answer).rejects.toMatchObject({
+    code: 'limit',
+    message: expect.stringContaining('kept calling look'),
+  });
+  expect(model.requests.slice(1).map(wasTold)).toEqual([false, false, true, true]);
+});
+
+test('a cycle of different calls is a loop too', async () => {
+  const { model, answer } = run(
+    (_request, n) => call('look', { at: n % 3 }),
+    () => 'Nothing',
+  );
+  await expect(answer).rejects.toThrow('kept calling');
+  expect(model.requests).toHaveLength(15);
+});
+
+test('a duration does not make the same failure new', async () => {
+  let ms = 0;
+  await expect(run(tenLooks, () => `1 failed in 0.0${ms++}s`).answer).rejects.toThrow('kept');
+});
+
+test('polling that shows progress is left alone', async () => {
+  let percent = 0;
+  expect(await run(tenLooks, () => `${percent++}% built`).answer).toBe('Done');
+});
+
+test('waiting is left alone while news keeps coming', async () => {
+  const news = { name: 'news', beforeInference: (_inference, run) => run.notify('More output') };
+  expect(await run(tenLooks, () => 'Slept', [news]).answer).toBe('Done');
+});
+
+test('a model is never stopped before it could read the warning', async () => {
+  const burst = { calls: Array(8).fill({ name: 'look' }) };
+  expect(await run([burst, 'Sorry'], () => 'Nothing').answer).toBe('Sorry');
+});
