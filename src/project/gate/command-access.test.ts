@@ -67,6 +67,7 @@ describe('plainly read-only commands', () => {
       cd web && cat ../a.txt          (cd web; ls) && pwd             sort -u < a.txt | uniq -c
       echo "exit: $?" >&2             diff -u a.txt web/app.ts        timeout 5 sleep 1
       find . -name '*.ts' -not -path './x/*'                          cat missing.txt || true
+      cat */app.ts                    ls -d w*/ >& /dev/null          git show no-such-commit
       git status --short              git --no-pager log --oneline -5     git diff HEAD~1 -- a.txt
       git show HEAD                   git show HEAD~1:a.txt           git show --stat HEAD~1
       git blame -L 1,2 a.txt          git -C web diff                 git branch -a

@@ -17,8 +17,8 @@ const env = {
   GIT_EDITOR: BLOCKING,
   BASH_ENV: join(root, 'rc.sh'),
 };
-let commands;
-let tool;
+let commands: Commands;
+let tool: ReturnType<typeof runCommandTool>;
 
 beforeEach(() => {
   commands = new Commands({ env });

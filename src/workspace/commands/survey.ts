@@ -7,6 +7,8 @@ import { commandEnvironment } from './environment.js';
 const MAX_ENTRIES = 100_000;
 /** They are huge, and hold other people's published files rather than the user's own. */
 const NOT_SEARCHED = new Set(['.git', 'node_modules', 'site-packages']);
+const NOTHING_TO_SHOW =
+  /^\w+: (ambiguous argument|bad revision|not a git repo|your current branch)/i;
 
 /** Finds out which files a command would reach. It throws rather than look at too many. */
 export class Survey {
@@ -23,6 +25,7 @@ export class Survey {
         // Before version 5.2, bash lets `.*` match the parent folder.
         return ['..', ...names].filter(matcher(segment)).map((name) => parent + name);
       });
+      paths = paths.filter((path) => exists(isAbsolute(path) ? path : `${folder}/${path}`));
     }
     return paths;
   }
@@ -59,12 +62,16 @@ function matcher(segment: string): (name: string) => boolean {
 
 /** The real path as the kernel finds it, for which `link/..` is the parent of the link's target. */
 export function followPath(folder: string, path: string): string {
-  const start = isAbsolute(path) ? '/' : folder;
-  return path.split('/').reduce((parent, name) => {
-    // Nothing lies below a file, and looking there is an error.
-    const isFile = statSync(parent, { throwIfNoEntry: false })?.isDirectory() === false;
-    return isFile ? join(parent, name) : realPath(parent, name);
-  }, start);
+  return path.split('/').reduce(realPath, isAbsolute(path) ? '/' : folder);
+}
+
+/** Unlike `existsSync`, this sees a link that leads nowhere. */
+function exists(path: string): boolean {
+  try {
+    return Boolean(lstatSync(path));
+  } catch {
+    return false;
+  }
 }
 
 export function isFolder(path: string): boolean {
@@ -78,11 +85,9 @@ export function isFolder(path: string): boolean {
 /** Whether git, started in `folder`, could take anything but `root/.git` for its repository. */
 export function hasOtherRepository(root: string, folder: string): boolean {
   if (!isInside(root, folder)) return true;
-  const has = (name: string) => lstatSync(join(folder, name), { throwIfNoEntry: false });
+  const has = (name: string) => exists(join(folder, name));
   if (has('HEAD')) return true;
-  return (
-    folder !== root && (has('.git') !== undefined || hasOtherRepository(root, dirname(folder)))
-  );
+  return folder !== root && (has('.git') || hasOtherRepository(root, dirname(folder)));
 }
 
 /** The words in the file names that `git diff`, `log` or `show` would print patches for. */
@@ -94,7 +99,7 @@ export async function namesInPatch(
   const namesOnly = ['--name-status', '-z', '--format='];
   // Otherwise `git diff` rewrites the index, optional locks or not.
   const git = ['-c', 'diff.autoRefreshIndex=false', action, ...namesOnly, ...args];
-  const env = commandEnvironment(process.env);
+  const env = { ...commandEnvironment(process.env), LC_ALL: 'C' };
   const limits = { timeoutMs: 5_000, maxBytes: 4_000_000 };
   const { code, stdout, stderr, truncated } = await runProgram('git', git, {
     cwd: folder,
@@ -102,6 +107,8 @@ export async function namesInPatch(
     ...limits,
   });
   if (truncated) throw new Error('it shows too many files');
+  // The command itself will fail in the same way, which tells the model more than a refusal.
+  if (stdout.length === 0 && NOTHING_TO_SHOW.test(stderr)) return [];
   if (code !== 0 && code !== 1) throw new Error(`git says "${stderr.split('\n')[0]}"`);
   return stdout.toString().split(/[\0\s]/);
 }
