@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+const FRONT_MATTER = /^(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 /** The key's line and those that continue it. Other keys often hold text that is not valid YAML. */
 const ENTRY = /(?<=^|\n)([ \t]*)["']?applyTo["']?[ \t]*:(.*(?:\n(?:\1[ \t\]#-].*|(?=\n)))*)/i;
 
@@ -16,7 +16,7 @@ export function bodyOf(markdown: string): string {
 
 /** The globs in the front matter's `applyTo`. Throws, with the line, if there are none. */
 export async function globsOf(markdown: string): Promise<string[]> {
-  const entry = ENTRY.exec(FRONT_MATTER.exec(markdown)?.[0] ?? '');
+  const entry = ENTRY.exec(FRONT_MATTER.exec(markdown)?.[1] ?? '');
   if (!entry) throw new Error('has no applyTo in its front matter; "**" means every file');
   const { parseDocument } = await import('yaml');
   const value = translate(entry[2] ?? '', SPECIAL, STAND_INS);

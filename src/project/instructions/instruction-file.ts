@@ -31,9 +31,11 @@ export function readRepositoryFile(surroundings: Surroundings, path: string): In
 export function readInstructionFile(real: string): InstructionFile {
   const file = readStart(real, MAX_FILE_BYTES);
   requireText(real, file);
-  const text = plainText(file.bytes);
+  // In Markdown and YAML, a carriage return on its own ends a line too.
+  const text = plainText(file.bytes).replaceAll('\r', '\n');
   if (file.size > MAX_FILE_BYTES) {
-    const flaw = `is ${formatSize(file.size)}; only the first ${formatSize(MAX_FILE_BYTES)} are used`;
+    const [size, limit] = [file.size, MAX_FILE_BYTES].map(formatSize);
+    const flaw = `is ${size}; only the first ${limit} are used`;
     return { real, text: `${text}\n[The rest of this file is left out.]`, flaw };
   }
   if (isUtf8(file.bytes)) return { real, text };

@@ -29,7 +29,7 @@ interface Rule {
   matches(path: string): boolean;
 }
 
-/** The instruction files of one run: those for its start, then more as it moves through the tree. */
+/** The instruction files of one run: those for its start, then more as it touches paths. */
 export class Instructions {
   readonly #surroundings: Surroundings;
   readonly #root: string;

@@ -21,7 +21,8 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
     name: 'edit_file',
     description:
       'Replace old_text with new_text in a file. Copy old_text exactly from the file, without ' +
-      'line numbers, and with just enough lines to occur once. replace_all changes every occurrence.',
+      'line numbers, and with just enough lines to occur once. ' +
+      'replace_all changes every occurrence.',
     inputSchema: z.object({
       path: pathArgument,
       old_text: z.string(),

@@ -7,7 +7,7 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { pathArgument, plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
-import { counted, firstThatFit, summarised } from './results.js';
+import { counted, listed, summarised } from './results.js';
 
 const MAX_ENTRIES = 500;
 
@@ -23,7 +23,8 @@ export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
     async execute({ path = '.', glob }, { signal }) {
       const folder = realPath(place.cwd, path);
       if (!glob) {
-        return listing({ items: listFolder(folder), truncated: false }, 'The folder is empty.');
+        const entries = { items: listFolder(folder), truncated: false, hasGaps: false };
+        return listing(entries, 'The folder is empty.');
       }
       requireFolder(folder);
       const { names, accepts } = await globFilter(place, folder, glob);
@@ -34,10 +35,7 @@ export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
   });
 }
 
-function listing({ items, truncated }: Found<string>, whenEmpty: string): ToolResult {
-  const shown = firstThatFit(items, MAX_ENTRIES);
-  const summary = `${truncated ? 'over ' : ''}${counted(items.length, 'entry', 'entries')}`;
-  const isCut = truncated || shown.length < items.length;
-  const note = isCut ? [`[The first ${shown.length} of ${summary}. Narrow path or glob.]`] : [];
-  return summarised([...shown, ...note].join('\n') || whenEmpty, summary);
+function listing(found: Found<string>, whenEmpty: string): ToolResult {
+  const text = listed(found, MAX_ENTRIES, (name) => name).join('\n') || whenEmpty;
+  return summarised(text, counted(found.items.length, 'entry', 'entries'));
 }

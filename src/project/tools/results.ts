@@ -3,6 +3,7 @@ import { textContent } from '../../core/messages.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { type Diff, unifiedDiff } from '../../workspace/diff.js';
 import { plainText } from '../../workspace/files/read.js';
+import type { Found } from '../../workspace/ripgrep.js';
 
 /** The most that a listing, a search or a diff may put before the model. */
 export const MAX_RESULT_CHARACTERS = 40_000;
@@ -21,13 +22,22 @@ export function diffSummary({ added, removed }: Diff): string {
   return `+${added} -${removed}`;
 }
 
-/** The first items, as many as fit in a result with one on each line. */
-export function firstThatFit(items: readonly string[], limit: number): string[] {
+/** A line for each of the first findings, as many as fit, then what is missing and why. */
+export function listed<T>(found: Found<T>, limit: number, show: (item: T) => string): string[] {
+  const { items, truncated, hasGaps } = found;
   let room = MAX_RESULT_CHARACTERS;
-  return items.slice(0, limit).filter((item) => {
-    room -= item.length + 1;
-    return room >= 0;
-  });
+  const lines = items
+    .slice(0, limit)
+    .map(show)
+    .filter((line) => {
+      room -= line.length + 1;
+      return room >= 0;
+    });
+  if (truncated || lines.length < items.length) {
+    const total = `${truncated ? 'over ' : ''}${items.length}`;
+    lines.push(`[The first ${lines.length} of ${total}. Narrow it with path or glob.]`);
+  }
+  return hasGaps ? [...lines, '[Some files or folders could not be opened.]'] : lines;
 }
 
 export function diffVersions(path: string, before: Buffer, after: Buffer): Promise<Diff> {

@@ -15,7 +15,7 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument, plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
-import { counted, firstThatFit, summarised, withheldNote } from './results.js';
+import { counted, listed, summarised, withheldNote } from './results.js';
 
 const MAX_MATCHES = 200;
 
@@ -27,7 +27,7 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
   async function searchFolder(pattern: string, scope: Scope, glob?: string): Promise<Findings> {
     const { names, accepts } = await globFilter(place, scope.folder, glob);
     // Secret files are named whether or not they match, or guesses would reveal their content.
-    const [{ items, truncated }, secrets] = await Promise.all([
+    const [{ items, ...limits }, secrets] = await Promise.all([
       findLines(pattern, { ...scope, names }),
       findFiles({ ...scope, names: SECRET_GLOBS }),
     ]);
@@ -35,7 +35,7 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
     const shown = new Set(paths.filter((path) => accepts(path) && !isPrivate(surroundings, path)));
     return {
       items: items.filter(({ path }) => shown.has(path)),
-      truncated,
+      ...limits,
       withheld: secrets.items.filter((path) => accepts(path) && isPrivate(surroundings, path)),
     };
   }
@@ -54,21 +54,17 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
     access: ({ path = '.' }) => [{ kind: 'read', path }],
     async execute({ pattern, path: given = '.', glob }, { signal }) {
       const path = realPath(place.cwd, given);
-      const { items, truncated, withheld } = statIfPresent(path)?.isDirectory()
+      const found = statIfPresent(path)?.isDirectory()
         ? await searchFolder(pattern, { folder: path, env, signal }, glob)
         : await searchFile(pattern, path, { env, signal });
 
-      const rows = items
-        .slice(0, MAX_MATCHES)
-        .map(({ path, line, text }) => `${showPath(place, path)}:${line}:${text}`);
-      const shown = firstThatFit(rows, MAX_MATCHES);
-      const summary = `${truncated ? 'over ' : ''}${counted(items.length, 'match', 'matches')}`;
+      const show = (match: MatchingLine) =>
+        `${showPath(place, match.path)}:${match.line}:${match.text}`;
       const text = [
-        shown.join('\n') || 'No matches.',
-        (truncated || shown.length < items.length) &&
-          `[The first ${shown.length} of ${summary}. Narrow pattern, path or glob.]`,
-        withheldNote(withheld.map((file) => showPath(place, file))),
+        listed(found, MAX_MATCHES, show).join('\n') || 'No matches.',
+        withheldNote(found.withheld.map((file) => showPath(place, file))),
       ];
+      const summary = counted(found.items.length, 'match', 'matches');
       return summarised(text.filter(Boolean).join('\n'), summary);
     },
   });

@@ -56,7 +56,8 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
           await refuseBlindWrite(path, before);
           await saveFile(path, after);
         }
-        const done = `${exists ? 'Wrote' : 'Created'} ${name} (${counted(countLines(after), 'line')}).`;
+        const length = counted(countLines(after), 'line');
+        const done = `${exists ? 'Wrote' : 'Created'} ${name} (${length}).`;
         return {
           content: textContent(isUnchanged ? `${name} already has this content.` : done),
           display: changeDisplay(name, await diffVersions(name, before, after)),

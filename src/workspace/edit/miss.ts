@@ -7,6 +7,8 @@ const MAX_SHOWN_LINES = 30;
 const MAX_COMPARED_LENGTH = 200;
 const MAX_COMPARED_LINES = 50_000;
 const MIN_LIKENESS = 0.5;
+/** Shorter text turns up in a file by chance. */
+const MIN_TELLING_LENGTH = 10;
 
 /** Why `old` is not in `file`, with the real text that comes closest. All are byte strings. */
 export async function explainMiss(file: string, old: string, next: string): Promise<string> {
@@ -23,7 +25,8 @@ export async function explainMiss(file: string, old: string, next: string): Prom
     differing === -1
       ? 'Its lines are nested differently: check their indentation.'
       : firstDifference(lines[start + differing], wanted[differing] ?? '', start + differing + 1);
-  return `${opening} ${difference} The closest text, to copy from:\n${numberLines(page.lines, first)}`;
+  const closest = numberLines(page.lines, first);
+  return `${opening} ${difference} The closest text, to copy from:\n${closest}`;
 }
 
 function hints(file: string, old: string, next: string): string[] {
@@ -34,7 +37,8 @@ function hints(file: string, old: string, next: string): string[] {
   if (fromByteString(old).includes('\ufffd')) {
     found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
   }
-  const [present, another] = essenceOf(next) === '' ? [] : findMatches(file, next);
+  const [present, another] =
+    essenceOf(next).length < MIN_TELLING_LENGTH ? [] : findMatches(file, next);
   if (present && !another && !old.includes(next)) {
     found.push(`new_text is at line ${lineAt(file, present.start)}: is this edit made already?`);
   }

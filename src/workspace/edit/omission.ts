@@ -21,8 +21,8 @@ export function refuseOmission(before: string, after: string): void {
   if (marker === undefined) return;
   throw new Error(
     `${lost} lines would be deleted, and "${marker}" looks like a placeholder for them. ` +
-      'Text is written exactly as given: include all of it, or change only the parts that differ ' +
-      'with edit_file. If you do mean to delete them, leave out that comment.',
+      'Nothing was written. Give the complete text, or change only the parts that differ with ' +
+      'edit_file. If you do mean to delete the lines, leave out that comment.',
   );
 }
 

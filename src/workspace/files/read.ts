@@ -26,7 +26,7 @@ export function statFile(path: string): Stats {
   throw new FileError(path, `is a ${kind}, not a file`);
 }
 
-/** Up to `limit` bytes. Synchronous, since at these sizes the thread pool costs more than a read. */
+/** Up to `limit` bytes. Synchronous, since the thread pool would cost more than the read. */
 export function readStart(path: string, limit: number): FileStart {
   const { size } = statFile(path);
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
