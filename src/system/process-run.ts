@@ -73,6 +73,8 @@ export async function runProgram(
 /** Node reports a missing folder and a missing program with the same code. */
 function startFailure(name: string, cwd: string, cause: NodeJS.ErrnoException): Error {
   let why = cause.message;
+  // A missing program gives EACCES when the PATH has a folder that may not be read.
+  if (cause.code === 'EACCES') why = 'it is not installed, or may not be run';
   if (cause.code === 'ENOENT') why = 'it is not installed, or not on the PATH';
   if (!existsSync(cwd)) why = `the folder ${cwd} does not exist`;
   return new Error(`Could not run ${name}: ${why}.`, { cause });

@@ -265,7 +265,7 @@ describe('deny rules', () => {
       find . -exec touch {} +                 sudo sh -c "nice sh -c 'touch x'"         trap 'touch x' EXIT
       git -C web push    rm -fr x             rm x -r -f            echo touch x | sh   $PROGRAM x
       git $(echo push)   {touch,x}            /usr/bin/tou?h x      bash -c "$SCRIPT"   echo push | xargs git
-      nice $PROGRAM      echo "unclosed       echo $(if)
+      nice $PROGRAM      echo "unclosed       echo $(if)            eval rm -rf x
     `),
     'bash <<END\ntouch x\nEND',
   ])('denies %s even with full permissions', async (command) => {

@@ -70,13 +70,12 @@ function isSplitEnv(words: ShellWord[]): boolean {
 
 /** The command lines that a shell, `eval` or the like would run. */
 function scriptsOf(words: ShellWord[], part: Part): ShellWord[] {
-  const operands = words.slice(1).filter(({ value }) => !value.startsWith('-'));
+  const args = words.slice(1);
   if (programOf(words) === 'eval') {
-    const value = operands.map((word) => word.value).join(' ');
-    return [
-      { value, kind: operands.every(({ kind }) => kind === 'literal') ? 'literal' : 'dynamic' },
-    ];
+    const kind = args.every((arg) => arg.kind === 'literal') ? 'literal' : 'dynamic';
+    return [{ value: args.map((arg) => arg.value).join(' '), kind }];
   }
+  const operands = args.filter(({ value }) => !value.startsWith('-'));
   if (!SHELLS.has(programOf(words)) || words.some(({ value }) => /^-[a-z]*c/.test(value))) {
     return operands;
   }
@@ -90,13 +89,9 @@ function match(rule: Rule, words: ShellWord[]): Match {
   if (!first) return 'no';
   if (first.kind !== 'literal') return 'maybe';
   if (!fitsWord(basename(program).toLowerCase(), programOf(words))) return 'no';
-  const matches = [
-    matchOperands(
-      wanted.filter((word) => !word.startsWith('-')),
-      args,
-    ),
-    ...wanted.filter((word) => word.startsWith('-')).map((option) => matchOption(option, args)),
-  ];
+  const operands = wanted.filter((word) => !word.startsWith('-'));
+  const options = wanted.filter((word) => word.startsWith('-'));
+  const matches = [matchOperands(operands, args), ...options.map((o) => matchOption(o, args))];
   return matches.includes('no') ? 'no' : matches.includes('maybe') ? 'maybe' : 'yes';
 }
 
