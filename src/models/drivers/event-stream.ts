@@ -1,0 +1,67 @@
+// The `fetch` that the AI SDK's providers are given. It reads each event first, because they
+// overlook errors outside the framing, and each reports the others in a shape of its own.
+import { readLines, readText, toWebStream } from '../../system/http-body.js';
+import { createFetch } from '../../system/http-fetch.js';
+import type { Endpoint } from '../driver.js';
+import { Failure, failureFrom } from '../failure.js';
+import { isObject, tryParse } from '../json-text.js';
+
+const EVENT_CHARACTERS = 16_000_000;
+const ERROR_CHARACTERS = 64_000;
+
+/** Rewrites the data of a response's events. */
+type Repair = (events: AsyncIterable<string>) => AsyncIterable<string>;
+
+export function eventStreamFetch({ env }: Endpoint, repair?: Repair): typeof fetch {
+  const send = createFetch({ env, silenceMs: 0 });
+  return async (input, init) => {
+    const { ok, status, headers, body } = await send(input, init);
+    if (!ok || !body) {
+      const text = body ? await readText(body, ERROR_CHARACTERS) : '';
+      throw failureFrom(text, status, Object.fromEntries(headers));
+    }
+    // Cancelling at the last event would close a connection that the next step can use.
+    const events = eventsIn(readLines(body.values({ preventCancel: true }), EVENT_CHARACTERS));
+    return new Response(toWebStream(framed(repair?.(events) ?? events)), { headers });
+  };
+}
+
+async function* eventsIn(lines: AsyncIterable<string>): AsyncIterable<string> {
+  let data = '';
+  let stray = '';
+  let isStream = false;
+  for await (const line of lines) {
+    if (line.startsWith('data:')) data += line.slice('data:'.length);
+    else if (line === '' && data) {
+      isStream = true;
+      yield checked(data);
+      data = '';
+    } else if (!/^(:|event:|id:|retry:|$)/.test(line)) {
+      stray += line;
+      throwIfError(stray.replace(/^error:/, ''));
+    }
+    if (stray.length > ERROR_CHARACTERS) break;
+    if (data.length > EVENT_CHARACTERS) throw new Failure('permanent', 'an event is too large');
+  }
+  if (data) yield checked(data);
+  else if (stray && !isStream) {
+    const { message } = failureFrom(stray);
+    throw new Failure('not-found', `the answer is not an event stream: ${message}`);
+  }
+}
+
+function checked(data: string): string {
+  if (data.includes('"error"')) throwIfError(data);
+  return data.trim();
+}
+
+function throwIfError(json: string): void {
+  const [event] = [tryParse(json)].flat();
+  if (!isObject(event)) return;
+  const { error, type, object, code, message } = event;
+  if (error || type === 'error' || object === 'error' || (code && message)) throw failureFrom(json);
+}
+
+async function* framed(events: AsyncIterable<string>): AsyncGenerator<Uint8Array> {
+  for await (const data of events) yield Buffer.from(`data: ${data}\n\n`);
+}

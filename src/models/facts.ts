@@ -1,0 +1,42 @@
+import { EFFORTS, type Effort } from '../core/model.js';
+import type { Usage } from '../core/usage.js';
+
+/** US dollars for a million tokens. */
+type Rates = readonly [input: number, output: number, cacheRead: number, cacheWrite: number];
+
+/** What the catalogue or the server says of a model. Whatever is unknown is absent. */
+export interface ModelFacts {
+  window?: number;
+  maxOutput?: number;
+  vision?: boolean;
+  /** The levels it accepts, from the lowest. Empty for a model that does not reason. */
+  efforts?: readonly Effort[];
+  rates?: Rates;
+  /** The rates for a whole request whose prompt has more tokens than `above`. */
+  longPrompt?: { above: number; rates: Rates };
+}
+
+/** The closest level that the model has, and the lower of two that are as close. */
+export function nearestEffort(
+  wanted: Effort | undefined,
+  levels: readonly Effort[] = EFFORTS,
+): Effort | undefined {
+  if (!wanted) return undefined;
+  const distance = (level: Effort): number =>
+    Math.abs(EFFORTS.indexOf(level) - EFFORTS.indexOf(wanted));
+  return levels.toSorted((a, b) => distance(a) - distance(b))[0];
+}
+
+export function costOf(usage: Omit<Usage, 'cost'>, facts: ModelFacts): number | null {
+  const { longPrompt } = facts;
+  const rates = longPrompt && usage.inputTokens > longPrompt.above ? longPrompt.rates : facts.rates;
+  if (!rates) return null;
+  const [input, output, cacheRead, cacheWrite] = rates;
+  const uncached = Math.max(0, usage.inputTokens - usage.cacheReadTokens - usage.cacheWriteTokens);
+  const microdollars =
+    uncached * input +
+    usage.outputTokens * output +
+    usage.cacheReadTokens * cacheRead +
+    usage.cacheWriteTokens * cacheWrite;
+  return microdollars / 1e6;
+}

@@ -1,0 +1,50 @@
+import type { AssistantPart, ImagePart, Message } from '../core/messages.js';
+import type { FailureKind } from './failure.js';
+
+/**
+ * Images and signatures that the provider has refused. They stay in the thread, so they are left
+ * out of every later request. They are known by content, as a thread may be read anew.
+ */
+export class Rejections {
+  readonly #images = new Set<string>();
+  readonly #signatures = new Set<string>();
+
+  hasImage(image: ImagePart): boolean {
+    return this.#images.has(image.data);
+  }
+
+  hasSignature(part: AssistantPart): boolean {
+    return this.#signatures.size > 0 && this.#signatures.has(JSON.stringify(part.opaque));
+  }
+
+  /** Notes what a failure blames, and says how the next attempt differs, if it can. */
+  learn(kind: FailureKind, messages: readonly Message[]): string | undefined {
+    if (kind === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
+      return 'Leaving out earlier reasoning.';
+    }
+    if (kind !== 'image') return undefined;
+    // Images from before the model's last reply were accepted once, so suspect them last.
+    const unseen = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    const isNew =
+      addAll(this.#images, imagesIn(unseen)) || addAll(this.#images, imagesIn(messages));
+    return isNew ? 'Sending a note in place of the image.' : undefined;
+  }
+}
+
+function addAll(set: Set<string>, values: string[]): boolean {
+  const { size } = set;
+  for (const value of values) set.add(value);
+  return set.size > size;
+}
+
+function imagesIn(messages: readonly Message[]): string[] {
+  return messages.flatMap(({ content }) =>
+    content.flatMap((part) => (part.type === 'image' ? part.data : [])),
+  );
+}
+
+function signaturesIn(messages: readonly Message[]): string[] {
+  return messages
+    .flatMap((message) => (message.role === 'assistant' ? message.content : []))
+    .flatMap(({ opaque }) => (opaque ? JSON.stringify(opaque) : []));
+}

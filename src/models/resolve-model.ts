@@ -1,0 +1,143 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { TenonError } from '../core/errors.js';
+import type { AiSdkModel, Model, ModelChoice } from '../core/model.js';
+import { adviceFor } from './advice.js';
+import { listedFacts, listedIds, makerOf } from './catalogue.js';
+import type { Endpoint } from './driver.js';
+import { withFallbacks } from './fallbacks.js';
+import { HOSTED_LIMITS, type Limits, SELF_HOSTED_LIMITS } from './limits.js';
+import { ProviderModel } from './provider-model.js';
+import { endpointOf, isSetUp, missingFor, PROVIDERS, type Provider } from './providers.js';
+
+interface ResolveOptions {
+  /** The only source of keys, addresses and proxies. By default, `process.env`. */
+  env?: Record<string, string | undefined>;
+  /** Overrides what the server and the catalogue say. */
+  contextWindow?: number;
+  /** Overrides deadlines, delays and caps. */
+  limits?: Partial<Limits>;
+}
+
+const NO_MODEL = `No model is set up. Set one of these, then run again:
+  export ANTHROPIC_API_KEY=...
+  export OPENAI_API_KEY=...
+  export GEMINI_API_KEY=...
+  export OPENROUTER_API_KEY=...
+For a model in Ollama (\`ollama list\` shows yours):
+  export TENON_MODEL=ollama/NAME
+For llama.cpp, LM Studio, vLLM or another OpenAI-compatible server:
+  export OPENAI_COMPATIBLE_BASE_URL=http://127.0.0.1:8080/v1 TENON_MODEL=openai-compatible/NAME`;
+
+/**
+ * Turns a name, a model or a list of them into one `Model`. Without a choice it takes
+ * `TENON_MODEL`, or else the first provider that is set up. It loads no provider and sends nothing.
+ */
+export function resolveModel(choice: ModelChoice | undefined, options: ResolveOptions = {}): Model {
+  const env = withoutBlanks(options.env ?? process.env);
+  const models: Model[] = [];
+  const unusable: string[] = [];
+
+  for (const entry of entriesOf(choice, env)) {
+    if (typeof entry !== 'string') {
+      models.push(fromObject(entry, options));
+      continue;
+    }
+    const { provider, id } = parseName(entry);
+    const missing = missingFor(provider, env);
+    if (missing) unusable.push(`${provider.name}/${id} needs ${missing}.`);
+    else models.push(fromEndpoint(provider, endpointOf(provider, id, env), options));
+  }
+  const [first, ...rest] = models;
+  if (!first) throw new TenonError('usage', unusable.join('\n'));
+  const warnings = unusable.map((reason) => `Skipped a model. ${reason}`);
+  return rest.length + warnings.length === 0 ? first : withFallbacks([first, ...rest], warnings);
+}
+
+/** Values are often pasted with spaces, or come from a file with CRLF endings. */
+function withoutBlanks(env: Record<string, string | undefined>): Endpoint['env'] {
+  const trimmed = Object.entries(env).map(([name, value = '']) => [name, value.trim()]);
+  return Object.fromEntries(trimmed.filter(([, value]) => value));
+}
+
+function entriesOf(
+  choice: ModelChoice | undefined,
+  env: Endpoint['env'],
+): (string | Model | AiSdkModel)[] {
+  const entries = [choice ?? env.TENON_MODEL ?? []]
+    .flat()
+    .flatMap<string | Model | AiSdkModel>((entry) =>
+      typeof entry === 'string' ? entry.split(',').map((name) => name.trim()) : entry,
+    )
+    .filter((entry) => entry !== '');
+  if (entries.length > 0) return entries;
+  if (choice !== undefined) return entriesOf(undefined, env);
+  const provider = PROVIDERS.find((each) => isSetUp(each, env));
+  if (!provider) throw new TenonError('usage', NO_MODEL);
+  return [`${provider.name}/${provider.defaultModel}`];
+}
+
+function parseName(name: string): { provider: Provider; id: string } {
+  const maker = name.includes('/') ? undefined : makerOf(name);
+  const [prefix = '', ...rest] = maker ? [maker, name] : name.split('/');
+  const provider = PROVIDERS.find((each) => each.name === prefix);
+  const id = rest.join('/');
+  if (provider && id) return { provider, id };
+
+  if (provider) {
+    const example = `${prefix}/${provider.defaultModel}`;
+    throw new TenonError('usage', `"${name}" names no model. Add its id, as in ${example}.`);
+  }
+  const names = PROVIDERS.map((each) => each.name);
+  const form = `Write a model as PROVIDER/ID. The providers are ${names.join(', ')}.`;
+  // "claude/…" and "gemini/…" name a family where its maker belongs.
+  const guess = id ? (makerOf(`${prefix}-`) ?? nearest(prefix, names)) : nearest(name, listedIds());
+  const problem = id ? `Unknown provider "${prefix}".` : `Unknown model "${name}".`;
+  throw new TenonError('usage', `${problem} ${guess ? `Did you mean "${guess}"? ` : ''}${form}`);
+}
+
+function nearest(word: string, known: string[]): string | undefined {
+  const guess = closest(word.toLowerCase(), known);
+  return distance(word.toLowerCase(), guess) <= word.length / 2 ? guess : undefined;
+}
+
+function fromEndpoint(provider: Provider, endpoint: Endpoint, options: ResolveOptions): Model {
+  const { name, selfHosted } = provider;
+  return new ProviderModel({
+    id: `${name}/${endpoint.modelId}`,
+    selfHosted,
+    window: options.contextWindow,
+    limits: { ...(selfHosted ? SELF_HOSTED_LIMITS : HOSTED_LIMITS), ...options.limits },
+    listed: listedFacts(name, endpoint.modelId),
+    load: async () => (await provider.load()).createDriver(endpoint),
+    discover: async (signal) => (await import('./discovery.js')).discover(name, endpoint, signal),
+    // Each request tells Ollama which window to allocate.
+    discoversFirst: name === 'ollama',
+    secrets: provider.keyVariables.flatMap((variable) => endpoint.env[variable] ?? []),
+    advise: (failure) => adviceFor(failure, provider, endpoint),
+  });
+}
+
+function fromObject(model: Model | AiSdkModel, options: ResolveOptions): Model {
+  const { contextWindow: window } = options;
+  if (isModel(model)) {
+    if (window === undefined) return model;
+    const generate = model.generate.bind(model);
+    return { id: model.id, contextWindow: async () => window, generate };
+  }
+  if (model?.specificationVersion !== 'v3') {
+    const accepted = 'a name, a Model, or an AI SDK language model of specification v3';
+    throw new TenonError('usage', `A model must be ${accepted}.`);
+  }
+  const [vendor = ''] = model.provider.split('.');
+  return new ProviderModel({
+    id: `${vendor}/${model.modelId}`,
+    window,
+    limits: { ...HOSTED_LIMITS, ...options.limits },
+    listed: listedFacts(vendor, model.modelId),
+    load: async () => (await import('./drivers/ai-sdk.js')).createDriver(model),
+  });
+}
+
+function isModel(model: Model | AiSdkModel): model is Model {
+  return typeof Object(model).generate === 'function';
+}

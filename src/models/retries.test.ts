@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { APIS, startModelServer } from '../../test/support/model-server.js';
+import { connect, modelAt, talkTo } from '../../test/support/wire/connect.js';
+import { textOf } from '../core/messages.js';
+
+const OK = { text: 'Hi' };
+const geminiQuota = (quotaId) => ({
+  status: 'RESOURCE_EXHAUSTED',
+  message: 'You exceeded your current quota.',
+  details: [{ violations: [{ quotaId }] }, { retryDelay: '0.02s' }],
+});
+
+test.each([
+  ['openai', { status: 429, error: { type: 'insufficient_quota' } }],
+  ['openai', { status: 429, error: { code: 'project_spend_limit_exceeded' } }],
+  ['openai', { text: 'Par', error: { code: 'credit_balance_exhausted', message: 'No credit' } }],
+  [
+    'anthropic',
+    { status: 429, error: { details: { error_code: 'enforced_spend_limit_reached' } } },
+  ],
+  ['google', { status: 429, error: geminiQuota('GenerateRequestsPerDayPerProject') }],
+  ['openrouter', { status: 402, error: 'Insufficient credits' }],
+])('does not retry exhausted quota: %s %j', async (api, failure) => {
+  const { ask, requests } = await connect(api, [failure, OK]);
+  await expect(ask()).rejects.toThrow("Check the account's credit");
+  expect(requests).toHaveLength(1);
+});
+
+test.each([
+  ['openai', { status: 429, error: 'Quota per minute', headers: { 'retry-after': '0.03' } }, 30],
+  ['anthropic', { status: 529, headers: { 'retry-after-ms': '15', 'retry-after': '9' } }, 15],
+  ['anthropic', { status: 503, headers: { 'retry-after': new Date(0).toUTCString() } }, 0],
+  ['google', { status: 429, error: geminiQuota('GenerateRequestsPerMinute') }, 20],
+])(
+  'waits as long as a passing throttle asks, and says so: %s %j',
+  async (api, failure, delayMs) => {
+    const { ask, eventsOf } = await connect(api, [failure, OK]);
+    await ask();
+    const reason = expect.stringContaining(`HTTP ${failure.status}`);
+    expect(eventsOf('model.retrying')).toMatchObject([{ delayMs, reason }]);
+  },
+);
+
+test('gives up on an endless 503, after longer and longer waits', async () => {
+  const page = '<html><title>Service Unavailable</title><img src="/image.png"></html>';
+  const script = () => ({ status: 503, raw: page });
+  const { ask, eventsOf } = await connect('openai', script, { limits: { retryDelayMs: 4 } });
+
+  await expect(ask()).rejects.toMatchObject({
+    code: 'model',
+    message: expect.stringContaining('failed after 7 attempts: HTTP 503, Service Unavailable.'),
+  });
+  const delays = eventsOf('model.retrying').map(({ delayMs }) => delayMs);
+  expect(delays).toHaveLength(6);
+  expect(delays.slice(1).every((delay, index) => delay > delays[index])).toBe(true);
+});
+
+test('does not wait for an hour', async () => {
+  const { ask } = await connect('openai', [{ status: 429, headers: { 'retry-after': '3600' } }]);
+  await expect(ask()).rejects.toThrow('asks for a wait of 3600 s');
+});
+
+test.each([
+  [{ status: 400 }, 1],
+  [{ status: 403 }, 1],
+  [{ status: 408 }, 2],
+  [{ status: 500, headers: { 'x-should-retry': 'false' } }, 1],
+  [{ status: 400, headers: { 'x-should-retry': 'true' } }, 2],
+  [{ text: 'Par', error: { type: 'invalid_request_error', message: 'No' } }, 1],
+  [{ text: '{"a', finish: 'schema_enforcement_failed' }, 2],
+])('%j is tried %i time(s)', async (failure, attempts) => {
+  const { ask, requests } = await connect('anthropic', [failure, OK]);
+  await ask().catch(() => {});
+  expect(requests).toHaveLength(attempts);
+});
+
+test('an abort ends the wait between attempts', async () => {
+  const { ask } = await connect('openai', [{ status: 429, headers: { 'retry-after': '100' } }]);
+  const controller = new AbortController();
+  const onEvent = () => setImmediate(() => controller.abort('stop'));
+  await expect(ask(undefined, { signal: controller.signal, onEvent })).rejects.toBe('stop');
+});
+
+test('waits longer for the first token than between tokens', async () => {
+  const limits = { betweenTokensMs: 200 };
+  const { ask, requests } = await connect('ollama', () => sleep(500, OK), { limits });
+  expect(textOf((await ask()).content)).toBe('Hi');
+  expect(requests).toHaveLength(1);
+});
+
+test('gives up on a server that never answers', async () => {
+  const limits = { firstTokenMs: 50 };
+  const { ask } = await connect('openai-compatible', () => new Promise(() => {}), { limits });
+  await expect(ask()).rejects.toThrow('failed after 3 attempts: the model sent nothing for 0.05 s');
+});
+
+test.each([
+  ['ollama', '/api/chat', 'Start Ollama with `ollama serve`'],
+  ['openai-compatible', '/v1/chat/completions', 'correct OPENAI_COMPATIBLE_BASE_URL'],
+  ['anthropic', '/v1/messages', 'Check your network and ANTHROPIC_BASE_URL'],
+])('names the URL, the cause and the fix when %s refuses to connect', async (api, path, fix) => {
+  const { url, close } = await startModelServer([]);
+  await close();
+  const error = await talkTo(modelAt(api, url))
+    .ask()
+    .catch((thrown) => thrown);
+
+  expect(error.message).toContain(`3 attempts: cannot reach ${url}${path} (connection refused`);
+  expect(error.message).toContain(fix);
+});
+
+test.each(APIS)('%s never shows a key that the server quotes', async (api) => {
+  const key = 'test-key-0123456789';
+  const env = { OLLAMA_API_KEY: key, OPENAI_COMPATIBLE_API_KEY: key };
+  const script = [500, 401].map((status) => ({ status, error: `Incorrect key ${key}` }));
+  const { ask, events } = await connect(api, script, { env });
+  const error = await ask().catch((thrown) => thrown);
+
+  expect(error.message).toMatch(/HTTP 401, Incorrect key \[key\]\. Set \w+_API_KEY to a valid key/);
+  expect(JSON.stringify([events, error.stack, error.cause])).not.toContain(key);
+});
+
+test('says so when the address serves a web page', async () => {
+  const { ask } = await connect('openai-compatible', [{ raw: '<html><title>My app</title>' }]);
+  await expect(ask()).rejects.toThrow(/not an event stream: My app.*is the root of the API/);
+});
+
+test('says how to download a model that Ollama lacks', async () => {
+  const script = [{ status: 404, error: "model 'llama-vision' not found" }];
+  const { ask } = await connect('ollama', script, { id: 'llama-vision' });
+  await expect(ask()).rejects.toThrow('`ollama pull llama-vision`');
+});

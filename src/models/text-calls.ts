@@ -1,0 +1,114 @@
+// Tool calls that a small model wrote as text, in a form that its server did not recognise.
+import type { Json } from '../core/json.js';
+import type { ToolSpec } from '../core/model.js';
+import { bracketedLength, isObject, tryParse } from './json-text.js';
+
+/** `json` is the arguments, which may be broken. */
+type TextCall = { name: string; json: string };
+
+/** Calls, and the text that follows them. */
+type Parsed = { calls: TextCall[]; rest: string };
+
+const WRAPPERS = ['tool_call', 'function_call', 'tools'];
+
+/** What a tagged call starts with. */
+export const OPENINGS = [...WRAPPERS.map((tag) => `<${tag}>`), '<function='];
+
+/** A tag counts at the start of a line or of a sentence. */
+const TAG = new RegExp(`(?<=^[ \\t]*|[.!] *)(${OPENINGS.join('|')})`, 'gm');
+const WRAPPER_TAGS = new RegExp(`^(\\s*</?(${WRAPPERS.join('|')})>)*\\s*`);
+const INTRODUCES_EXAMPLE = /\b(example|for instance|e\.g|like (this|so)|looks? like)\b.{0,60}$/i;
+const UNFINISHED = '{';
+
+/**
+ * Finds the calls that end a reply, and where they start. Bare JSON must be the whole reply. A
+ * call in a code block, or with prose after it, is an example: a model that calls a tool stops.
+ */
+export function findTextCalls(
+  text: string,
+  tools: readonly ToolSpec[],
+): { start: number; calls: TextCall[] } | undefined {
+  const unfenced = text.trim().replace(/^```(?:json|xml)?[ \t]*\n([\s\S]*)```$/, '$1');
+  const whole = parseAll(unfenced, tools);
+  if (whole) return { start: 0, calls: whole };
+
+  // Only the first tag can start the calls: a later one may lie inside another call's arguments.
+  for (const { index: start } of text.matchAll(TAG)) {
+    const prose = text.slice(0, start).trimEnd();
+    if (prose.split('```').length % 2 === 0) continue;
+    const calls = INTRODUCES_EXAMPLE.test(prose) ? undefined : parseAll(text.slice(start), tools);
+    return calls && { start, calls };
+  }
+  return undefined;
+}
+
+/** Nothing, unless all of the text is calls of known tools. */
+function parseAll(text: string, tools: readonly ToolSpec[]): TextCall[] | undefined {
+  const calls: TextCall[] = [];
+  let rest = text.replace(WRAPPER_TAGS, '');
+  while (rest) {
+    const parsed = rest.startsWith('<') ? parseXml(rest, tools) : parseJson(rest);
+    if (!parsed) return undefined;
+    calls.push(...parsed.calls);
+    rest = parsed.rest.replace(WRAPPER_TAGS, '');
+  }
+  const isKnown = (call: TextCall): boolean => tools.some((tool) => tool.name === call.name);
+  return calls.length > 0 && calls.every(isKnown) ? calls : undefined;
+}
+
+/** `{"name": …, "arguments": {…}}`, or an array of these. */
+function parseJson(text: string): Parsed | undefined {
+  if (!/^[[{]/.test(text)) return undefined;
+  const length = bracketedLength(text) ?? text.length;
+  const rest = text.slice(length);
+  const value = tryParse(text.slice(0, length));
+  if (value === undefined) {
+    // Passed on whole, it reads as truncated or malformed, and the model is told so.
+    const name = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(arguments|parameters)"/.exec(
+      text,
+    )?.[1];
+    const json = text.slice(0, length).replace(/^\[\s*/, UNFINISHED);
+    return name ? { calls: [{ name, json }], rest } : undefined;
+  }
+  const calls = (Array.isArray(value) ? value : [value]).map(toCall);
+  return calls.every((call) => call !== undefined) ? { calls, rest } : undefined;
+}
+
+function toCall(value: Json): TextCall | undefined {
+  if (!isObject(value)) return undefined;
+  const call = isObject(value.function) ? value.function : value;
+  const { name, arguments: input, parameters, id: _id, type: _type, ...other } = call;
+  // With other keys it is data, such as the tool's own definition.
+  if (typeof name !== 'string' || Object.keys(other).length > 0) return undefined;
+  const given = input ?? parameters ?? {};
+  return { name, json: typeof given === 'string' ? given : JSON.stringify(given) };
+}
+
+/** `<function=NAME><parameter=KEY>VALUE</parameter></function>`, or JSON between those tags. */
+function parseXml(text: string, tools: readonly ToolSpec[]): Parsed | undefined {
+  const [opening, name] = /^<function=([^>\s]+)>\s*/.exec(text) ?? [];
+  if (!opening || !name) return undefined;
+  const { properties } = tools.find((tool) => tool.name === name)?.inputSchema ?? {};
+  const entries: [string, Json][] = [];
+  const parameter = /<parameter=([^>\s]+)>\n?([\s\S]*?)\n?<\/parameter>\s*/gy;
+  let rest = text.slice(opening.length);
+  for (const [whole, key = '', value = ''] of rest.matchAll(parameter)) {
+    entries.push([key, toValue(value, isObject(properties) ? properties[key] : undefined)]);
+    rest = rest.slice(whole.length);
+  }
+  const inline = rest.startsWith('{') ? rest.slice(0, bracketedLength(rest)) : '';
+  const [closing] = /^\s*<\/function>/.exec(rest.slice(inline.length)) ?? [];
+  if (!closing) {
+    const isProse = !/^([<{]|$)/.test(rest);
+    return isProse ? undefined : { calls: [{ name, json: UNFINISHED }], rest: '' };
+  }
+  const json = inline || JSON.stringify(Object.fromEntries(entries));
+  return { calls: [{ name, json }], rest: rest.slice(inline.length + closing.length) };
+}
+
+/** The form has no types, so the schema decides whether `42` is a number or a file's content. */
+function toValue(text: string, schema: Json | undefined): Json {
+  const variants = isObject(schema) ? [schema, schema.anyOf].flat().filter(isObject) : [];
+  if (variants.some(({ type }) => [type].flat().includes('string'))) return text;
+  return tryParse(text.replace(/^(True|False)$/, (word) => word.toLowerCase())) ?? text;
+}
