@@ -31,8 +31,6 @@ export function adviceFor(failure: Failure, provider: Provider, endpoint: Endpoi
     case 'permanent':
       return /not support tool/.test(failure.message) ? 'Choose a model that can call tools.' : '';
     case 'overflow':
-    case 'image':
-    case 'signature':
       return '';
   }
 }

@@ -8,25 +8,27 @@ export type FailureKind =
   | 'unreachable'
   | 'stalled'
   | 'overflow'
-  /** The provider will not take an image of the prompt. */
-  | 'image'
-  /** The provider will not take back some signed or encrypted reasoning. */
-  | 'signature'
   | 'key'
   | 'quota'
   | 'not-found'
   | 'permanent';
 
+interface Hints {
+  /** How long the server asked us to wait. */
+  waitMs?: number;
+  /** What in the prompt it seems to refuse. A signature stands for any opaque reasoning. */
+  blames?: 'image' | 'signature';
+}
+
 export class Failure extends Error {
   override name = 'Failure';
   readonly kind: FailureKind;
-  /** How long the server asked us to wait. */
-  readonly waitMs: number | undefined;
+  readonly hints: Hints;
 
-  constructor(kind: FailureKind, message: string, waitMs?: number) {
+  constructor(kind: FailureKind, message: string, hints: Hints = {}) {
     super(message);
     this.kind = kind;
-    this.waitMs = waitMs;
+    this.hints = hints;
   }
 }
 
@@ -76,23 +78,26 @@ export function failureFrom(body: string, status?: number, headers: ResponseHead
   if (shouldRetry === 'false' && kind === 'transient') kind = 'permanent';
   const said = headers.location ? `redirected to ${headers.location}` : message;
   const text = [status && `HTTP ${status}`, said].filter(Boolean).join(', ');
-  return new Failure(kind, text, requestedWait(headers, body));
+  const blames = blameIn(body, kind, status ?? code);
+  return new Failure(kind, text, { waitMs: requestedWait(headers, body), blames });
 }
 
 function kindOf(body: string, status: number | undefined): FailureKind {
   if (status === 402 || EXHAUSTED.test(body)) return 'quota';
   if (status === 429) return 'transient';
   if (status === 401 || BAD_KEY.test(body)) return 'key';
-  if (OVERFLOW.test(body)) return 'overflow';
-  if (SIGNATURE.test(body)) return 'signature';
-  // llama.cpp and Ollama refuse an image with a 500. Above that it is a gateway's error page.
-  if (IMAGE.test(body) && (status ?? 0) <= 500 && !/model.*not.found|^\s*</i.test(body)) {
-    return 'image';
-  }
-  if (status === 413) return 'overflow';
+  if (status === 413 || OVERFLOW.test(body)) return 'overflow';
   if (status === 404) return 'not-found';
   if (status === undefined) return BAD_REQUEST.test(body) ? 'permanent' : 'transient';
   return status === 408 || status === 409 || status >= 500 ? 'transient' : 'permanent';
+}
+
+function blameIn(body: string, kind: FailureKind, status: number | undefined): Hints['blames'] {
+  // llama.cpp and Ollama refuse an image with a 500, and OpenRouter with a 404.
+  const isRefusal = kind === 'permanent' || kind === 'not-found' || status === 500;
+  if (!isRefusal) return undefined;
+  if (SIGNATURE.test(body)) return 'signature';
+  return IMAGE.test(body) ? 'image' : undefined;
 }
 
 function detailsOf(body: string): { message: string; code?: number } {

@@ -154,11 +154,11 @@ describe.each(APIS)('%s', (api) => {
 
   test('retries a stream that goes on sending only pings', async () => {
     const script = [{ text: 'Partial', end: 'stall' }, { text: 'Whole' }];
-    const limits = { firstTokenMs: 1500, betweenTokensMs: 300 };
+    const limits = { betweenTokensMs: 300 };
     const { ask, eventsOf } = await connect(api, script, { limits });
 
     expect(textOf((await ask()).content)).toBe('Whole');
-    expect(eventsOf('model.retrying')[0].reason).toContain('sent nothing for');
+    expect(eventsOf('model.retrying')[0].reason).toContain('sent nothing for 0.3 s');
   });
 
   test('stops with the abort reason in the middle of a stalled stream', async () => {
@@ -259,10 +259,27 @@ test('estimates the tokens that a server does not report', async () => {
   expect(reply.usage).toMatchObject({ inputTokens: 1000, outputTokens: 2 });
 });
 
+test.each([
+  ['openai-compatible', { status: 500, error: 'image input is not supported' }, false],
+  ['openrouter', { status: 404, error: 'No endpoints found that support image input' }, false],
+  ['openai', { status: 503, error: 'The image service is busy' }, true],
+])('after %s answers %j, the image is sent again: %s', async (api, failure, isSent) => {
+  const { ask, requests } = await connect(api, [failure, { text: 'Hi' }]);
+  await ask([user('Look', PNG)]);
+  expect(requests[1].text.includes(PNG.data)).toBe(isSent);
+});
+
+test.each(APIS.filter((api) => api !== 'ollama'))('%s keeps its connection open', async (api) => {
+  const { ask, connections } = await connect(api, () => ({ text: 'Hi' }));
+  for (let step = 0; step < 6; step++) await ask();
+  // A step may begin while the response before it is still ending.
+  expect(connections.length).toBeLessThanOrEqual(2);
+});
+
 test('keeps the output limit inside the window', async () => {
   const { ask, requests } = await connect('anthropic', [{ text: 'Hi' }], { contextWindow: 30_000 });
   await ask([user('word'.repeat(20_000))], { system: '', tools: [] });
-  expect(requests[0].body.max_tokens).toBe(10_000);
+  expect(requests[0].body.max_tokens).toBe(5000);
 });
 
 test('cuts off a reply that has no end in sight', async () => {

@@ -21,7 +21,7 @@ const HOSTED_WINDOW = 128_000;
 const SELF_HOSTED_WINDOW = 32_768;
 /** Gateways reserve credit for the whole limit, and no step needs more. */
 const MOST_OUTPUT = 64_000;
-const LEAST_OUTPUT = 4096;
+const LEAST_OUTPUT = 1024;
 
 interface ModelSource {
   id: string;
@@ -68,7 +68,7 @@ export class ProviderModel implements Model {
         signal.throwIfAborted();
         const failure = toFailure(error);
         failures.push(failure);
-        const remedy = this.#rejections.learn(failure.kind, request.messages);
+        const remedy = this.#rejections.learn(failure, request.messages);
         const delayMs = remedy ? 0 : retryDelay(failures, this.#source.limits);
         if (delayMs === undefined) throw this.#giveUp(failure, failures.length);
         const reason = sentences(`${this.id}: ${this.#quote(failure)}`, remedy);
@@ -140,14 +140,14 @@ export class ProviderModel implements Model {
   }
 
   #giveUp(failure: Failure, attempts: number): TenonError {
-    const { kind, waitMs } = failure;
+    const { waitMs } = failure.hints;
     const failed = attempts > 1 ? `failed after ${attempts} attempts` : 'failed';
     const message = sentences(
       `${this.id} ${failed}: ${this.#quote(failure)}`,
       waitMs ? `The server asks for a wait of ${Math.ceil(waitMs / 1000)} s` : undefined,
       this.#source.advise?.(failure),
     );
-    return new TenonError(kind === 'overflow' ? 'context-overflow' : 'model', message);
+    return new TenonError(failure.kind === 'overflow' ? 'context-overflow' : 'model', message);
   }
 
   #quote({ message }: Failure): string {
@@ -170,7 +170,8 @@ function outputLimit(
   prompt: number,
 ): number | undefined {
   if (maxOutput === undefined) return undefined;
-  const room = Math.max(window - prompt, Math.min(LEAST_OUTPUT, Math.ceil(window / 8)));
+  // Some servers refuse a limit that overruns the window, and the prompt's size is only a guess.
+  const room = Math.max(Math.floor((window - prompt) / 2), LEAST_OUTPUT);
   return Math.min(maxOutput, MOST_OUTPUT, room);
 }
 

@@ -119,8 +119,8 @@ function finishOf({ unified, raw }: LanguageModelV3FinishReason): ModelReply['fi
   if (unified === 'content-filter') return 'refusal';
   if (unified === 'other' && !raw) throw unfinished();
   if (unified === 'error' || FAILED.test(raw ?? '')) {
-    const kind = /signature/i.test(raw ?? '') ? 'signature' : 'transient';
-    throw new Failure(kind, `the reply ended with ${raw ?? 'an error'}`);
+    const blames = /signature/i.test(raw ?? '') ? 'signature' : undefined;
+    throw new Failure('transient', `the reply ended with ${raw ?? 'an error'}`, { blames });
   }
   return 'stop';
 }

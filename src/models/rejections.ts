@@ -1,5 +1,5 @@
 import type { AssistantPart, ImagePart, Message } from '../core/messages.js';
-import type { FailureKind } from './failure.js';
+import type { Failure } from './failure.js';
 
 /**
  * Images and signatures that the provider has refused. They stay in the thread, so they are left
@@ -18,11 +18,11 @@ export class Rejections {
   }
 
   /** Notes what a failure blames, and says how the next attempt differs, if it can. */
-  learn(kind: FailureKind, messages: readonly Message[]): string | undefined {
-    if (kind === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
+  learn({ hints }: Failure, messages: readonly Message[]): string | undefined {
+    if (hints.blames === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
       return 'Leaving out earlier reasoning.';
     }
-    if (kind !== 'image') return undefined;
+    if (hints.blames !== 'image') return undefined;
     // Images from before the model's last reply were accepted once, so suspect them last.
     const unseen = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
     const isNew =

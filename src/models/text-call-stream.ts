@@ -24,7 +24,7 @@ export async function* withTextCalls(
     else if (part.type === 'finish') {
       const found = hasCalls ? undefined : findTextCalls(text.shown + text.held, tools);
       const prose = text.held.slice(0, found && Math.max(0, found.start - text.shown.length));
-      yield { type: 'text-delta', id: ID, delta: prose };
+      if (prose) yield { type: 'text-delta', id: ID, delta: prose };
       for (const { name, json } of found?.calls ?? []) {
         yield { type: 'tool-call', toolCallId: newCallId(), toolName: name, input: json };
       }

@@ -77,6 +77,7 @@ export async function startModelServer(
 ) {
   const requests = [];
   const lookups = [];
+  const connections = [];
   let served = 0;
 
   async function answer(incoming, response) {
@@ -105,11 +106,13 @@ export async function startModelServer(
       else sendJson(response, 400, { error: { message: `the script threw: ${error.stack}` } });
     }),
   );
+  server.on('connection', (socket) => connections.push(socket));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     requests,
     lookups,
+    connections,
     async close() {
       server.close();
       server.closeAllConnections();
@@ -143,6 +146,8 @@ function send(response, request, reply) {
     reply.raw === undefined
       ? wire.stream(withDefaults(reply, request), request.body)
       : { content: [reply.raw].flat(), ending: [] };
+  // A stream that breaks off does so inside its last block.
+  if (reply.end && /_stop$|\.done$/.test(content.at(-1)?.type)) content.pop();
   const events = [...content, ...(error ? [wire.errorBody(error)] : reply.end ? [] : ending)];
 
   const contentType = wire.contentType ?? 'text/event-stream';

@@ -96,6 +96,18 @@ describe('openai', () => {
     ]);
   });
 
+  test('does without reasoning summaries when the account may not have them', async () => {
+    const error = 'Your organization must be verified to generate reasoning summaries.';
+    const { ask, requests } = await connect('openai', [{ status: 400, error }, OK, OK]);
+    await ask(undefined, { effort: 'low' });
+    await ask(undefined, { effort: 'low' });
+    expect(requests.map(({ body }) => body.reasoning.summary)).toEqual([
+      'auto',
+      undefined,
+      undefined,
+    ]);
+  });
+
   test('sends no reasoning settings to a model that does not reason', async () => {
     const body = await bodyFor('openai', { effort: 'high' }, { id: 'gpt-4.1' });
     expect(body.reasoning).toBeUndefined();

@@ -7,6 +7,7 @@ import { Failure, failureFrom } from '../failure.js';
 import { isObject, tryParse } from '../json-text.js';
 
 const EVENT_CHARACTERS = 16_000_000;
+const STREAM_CHARACTERS = 200_000_000;
 const ERROR_CHARACTERS = 64_000;
 
 /** Rewrites the data of a response's events. */
@@ -30,7 +31,9 @@ async function* eventsIn(lines: AsyncIterable<string>): AsyncIterable<string> {
   let data = '';
   let stray = '';
   let isStream = false;
+  let size = 0;
   for await (const line of lines) {
+    size += line.length;
     if (line.startsWith('data:')) data += line.slice('data:'.length);
     else if (line === '' && data) {
       isStream = true;
@@ -41,7 +44,7 @@ async function* eventsIn(lines: AsyncIterable<string>): AsyncIterable<string> {
       throwIfError(stray.replace(/^error:/, ''));
     }
     if (stray.length > ERROR_CHARACTERS) break;
-    if (data.length > EVENT_CHARACTERS) throw new Failure('permanent', 'an event is too large');
+    if (size > STREAM_CHARACTERS) throw new Failure('permanent', 'the response is too large');
   }
   if (data) yield checked(data);
   else if (stray && !isStream) {

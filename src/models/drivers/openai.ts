@@ -1,7 +1,14 @@
 import { createOpenAI } from '@ai-sdk/openai';
+import { messageOf } from '../../core/errors.js';
 import type { AssistantMessage, ReasoningPart } from '../../core/messages.js';
 import { digest } from '../call-ids.js';
-import { type Driver, type Endpoint, stateOf } from '../driver.js';
+import {
+  type Driver,
+  type DriverCall,
+  type Endpoint,
+  type StreamPart,
+  stateOf,
+} from '../driver.js';
 import { eventStreamFetch } from './event-stream.js';
 
 export function createDriver(endpoint: Endpoint): Driver {
@@ -14,16 +21,18 @@ export function createDriver(endpoint: Endpoint): Driver {
     fetch: eventStreamFetch(endpoint),
   }).responses(modelId);
 
-  return {
-    dialect: { callId: /^[\w-]{1,64}$/, imagesInResults: true, replays: isEncrypted },
-    async *stream({ prompt, tools, maxOutputTokens, effort, cacheKey, abortSignal }) {
-      // The provider's package asks for encrypted reasoning, and drops what the model cannot take.
-      const openai = {
-        store: false,
-        promptCacheKey: cacheKey.length > 64 ? cacheKey.slice(0, 55) + digest(cacheKey) : cacheKey,
-        reasoningEffort: effort,
-        reasoningSummary: effort === 'none' ? undefined : 'auto',
-      };
+  let getsSummaries = true;
+
+  async function open(call: DriverCall): Promise<AsyncIterable<StreamPart>> {
+    const { prompt, tools, maxOutputTokens, effort, cacheKey, abortSignal } = call;
+    // The provider's package asks for encrypted reasoning, and drops what the model cannot take.
+    const openai = {
+      store: false,
+      promptCacheKey: cacheKey.length > 64 ? cacheKey.slice(0, 55) + digest(cacheKey) : cacheKey,
+      reasoningEffort: effort,
+      reasoningSummary: getsSummaries && effort !== 'none' ? 'auto' : null,
+    };
+    try {
       const { stream } = await model.doStream({
         prompt,
         // Left unset, strict mode is tried first, and makes every optional argument required.
@@ -32,7 +41,19 @@ export function createDriver(endpoint: Endpoint): Driver {
         providerOptions: { openai },
         abortSignal,
       });
-      yield* stream;
+      return stream;
+    } catch (error) {
+      // OpenAI gives summaries only to verified organisations, and the model works without them.
+      if (!openai.reasoningSummary || !/reasoning.summar/i.test(messageOf(error))) throw error;
+      getsSummaries = false;
+      return open(call);
+    }
+  }
+
+  return {
+    dialect: { callId: /^[\w-]{1,64}$/, imagesInResults: true, replays: isEncrypted },
+    async *stream(call) {
+      yield* await open(call);
     },
   };
 }
