@@ -1,11 +1,22 @@
 import { defineConfig } from 'vitest/config';
 
+const project = (name, include, timeout) => ({
+  // The timeouts guard against hangs. No test asserts on speed.
+  test: {
+    name,
+    include,
+    setupFiles: ['test/support/setup.ts'],
+    testTimeout: timeout,
+    hookTimeout: timeout,
+  },
+});
+
 export default defineConfig({
   test: {
-    include: ['src/**/*.test.ts', 'test/**/*.test.ts'],
-    setupFiles: ['test/support/setup.ts'],
-    // A guard against hangs. No test asserts on speed.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    projects: [
+      project('main', ['src/**/*.test.ts', 'test/*.test.ts'], 120_000),
+      project('install', ['test/install/*.test.ts'], 600_000),
+      project('model', ['test/model/*.test.ts'], 1_800_000),
+    ],
   },
 });

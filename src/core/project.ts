@@ -71,6 +71,6 @@ export interface Project {
   describe(memo: Memo): Promise<ProjectDescription>;
   /** Runs a call through the gate. A refusal or a failure is a result, never an exception. */
   call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
-  /** News since the last time, for the model: the output and the end of background commands. */
-  notices(): Promise<string[]>;
+  /** News for the model, each told once: of all background commands, or those that have ended. */
+  notices(about: 'all' | 'ended'): Promise<string[]>;
 }

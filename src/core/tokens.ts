@@ -21,12 +21,14 @@ export function clipToTokens(text: string, tokens: number): string {
 }
 
 export function estimateMessages(messages: readonly Message[]): number {
-  let total = 0;
-  for (const { content } of messages) {
-    total += FRAMING_TOKENS;
-    for (const part of content) total += estimatePart(part);
-  }
-  return total;
+  return messages.reduce(
+    (total, { content }) => total + FRAMING_TOKENS + estimateParts(content),
+    0,
+  );
+}
+
+export function estimateParts(parts: readonly (ContentPart | AssistantPart)[]): number {
+  return parts.reduce((total, part) => total + estimatePart(part), 0);
 }
 
 export function estimatePreamble({ system, tools }: Omit<Prompt, 'messages'>): number {

@@ -2,7 +2,7 @@
 export class CallIds {
   readonly #accepted: RegExp;
   readonly #taken = new Set<string>();
-  readonly #assigned = new Map<string, string>();
+  readonly #assigned = new Map<string, string[]>();
 
   constructor(accepted: RegExp) {
     this.#accepted = accepted;
@@ -13,12 +13,13 @@ export class CallIds {
     let mapped = this.#accepted.test(id) ? id : digest(id);
     for (let salt = 0; this.#taken.has(mapped); salt++) mapped = digest(`${salt} ${id}`);
     this.#taken.add(mapped);
-    this.#assigned.set(id, mapped);
+    this.#assigned.set(id, [...(this.#assigned.get(id) ?? []), mapped]);
     return mapped;
   }
 
+  /** Results come in call order, which tells apart calls that share an id. */
   forResult(id: string): string {
-    return this.#assigned.get(id) ?? id;
+    return this.#assigned.get(id)?.shift() ?? id;
   }
 }
 

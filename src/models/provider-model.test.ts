@@ -256,7 +256,7 @@ test('estimates the tokens that a server does not report', async () => {
   const raw = [{ choices: [{ delta: { content: 'Hi there' }, finish_reason: 'stop' }] }];
   const { ask } = await connect('openai-compatible', [{ raw }]);
   const reply = await ask([user('word'.repeat(1000))], { system: '', tools: [] });
-  expect(reply.usage).toMatchObject({ inputTokens: 1000, outputTokens: 2 });
+  expect(reply.usage).toMatchObject({ inputTokens: 1054, outputTokens: 3 });
 });
 
 test.each([
@@ -279,7 +279,7 @@ test.each(APIS.filter((api) => api !== 'ollama'))('%s keeps its connection open'
 test('keeps the output limit inside the window', async () => {
   const { ask, requests } = await connect('anthropic', [{ text: 'Hi' }], { contextWindow: 30_000 });
   await ask([user('word'.repeat(20_000))], { system: '', tools: [] });
-  expect(requests[0].body.max_tokens).toBe(5000);
+  expect(requests[0].body.max_tokens).toBe(4473);
 });
 
 test('cuts off a reply that has no end in sight', async () => {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
 import type { GenerateOptions, Model, ModelReply, ModelRequest } from '../core/model.js';
+import { estimateParts } from '../core/tokens.js';
 import type { Usage } from '../core/usage.js';
 import { attempt } from './attempt.js';
 import type { Driver, DriverCall } from './driver.js';
@@ -13,7 +14,7 @@ import { readReply, type StreamedReply } from './read-reply.js';
 import { Rejections } from './rejections.js';
 import { retryDelay } from './retries.js';
 import { withTextCalls } from './text-call-stream.js';
-import { estimateParts, estimatePrompt } from './token-estimate.js';
+import { estimatePrompt } from './token-estimate.js';
 import { toWirePrompt } from './wire-prompt.js';
 import { toWireTool } from './wire-tools.js';
 

@@ -73,7 +73,7 @@ class Turns {
   }
 
   addResult(result: ToolMessage): void {
-    const toolName = result.name;
+    const toolName = wireName(result.name);
     const toolCallId = this.#ids.forResult(result.callId);
     const output = this.#outputOf(result);
     const part = { type: 'tool-result', toolCallId, toolName, output } as const;
@@ -133,7 +133,8 @@ class Turns {
       const isOwn = message.origin === id && !rejections.hasSignature(part);
       const providerOptions = isOwn ? (part.opaque as SharedV3ProviderOptions) : undefined;
       if (part.type === 'tool-call') {
-        const { type, name: toolName, input } = part;
+        const { type, input } = part;
+        const toolName = wireName(part.name);
         return { type, toolCallId: this.#ids.forCall(part.id), toolName, input, providerOptions };
       }
       const isKept =
@@ -141,6 +142,11 @@ class Turns {
       return isKept ? { type: part.type, text: part.text, providerOptions } : [];
     });
   }
+}
+
+/** A model can invent any name, and providers check those in the history too. */
+function wireName(name: string): string {
+  return name.slice(0, 64).replace(/[^\w-]/g, '_') || 'unnamed';
 }
 
 function joinText(parts: ContentPart[]): ContentPart[] {

@@ -82,7 +82,7 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
       return describe(surroundings, tools, await instructions.atStart(memo));
     },
     call: (call, hooks) => run(call, hooks).catch((error) => failure(error, hooks)),
-    notices: async () => commands.notices(),
+    notices: async (about) => commands.notices(about),
     close: () => commands.close(),
   };
 }

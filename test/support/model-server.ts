@@ -61,7 +61,7 @@ export function environmentFor(api, url) {
 }
 
 /** Why the provider would refuse this request body. Empty when it would not. */
-export function violationsOf(api, body): string[] {
+function violationsOf(api, body): string[] {
   const wellFormed = [...stringsIn(body)].every((text) => text.isWellFormed());
   const encoding = wellFormed ? [] : ['the body is not valid JSON: no low surrogate in string'];
   return [...encoding, ...WIRES[api].violations(body)];

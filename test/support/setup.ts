@@ -8,6 +8,11 @@ import { afterAll } from 'vitest';
 const KEPT = /^(PATH|NODE_ENV|VITEST.*|TENON_TEST_.*)$/;
 const scratch = realpathSync(mkdtempSync(join(process.env.TENON_TEST_TMP ?? tmpdir(), 'tenon-')));
 
+// Only npm gets these, in the tests that install the package, so that it reaches its registry.
+const FOR_NPM = /^(HOME|npm_config_(registry|userconfig|cache)|NODE_EXTRA_CA_CERTS|\w+_proxy)$/i;
+const forNpm = Object.entries(process.env).filter(([name]) => FOR_NPM.test(name));
+
+process.env.TENON_TEST_NPM_ENV ??= JSON.stringify(Object.fromEntries(forNpm));
 process.env.TENON_TEST_TMP ??= tmpdir();
 for (const name of Object.keys(process.env)) {
   if (!KEPT.test(name)) delete process.env[name];

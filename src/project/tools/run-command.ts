@@ -90,7 +90,10 @@ function aboutSurvivors(job: number | 'stopped' | undefined): string {
 }
 
 function aboutJob(job: number): string {
-  return `Its output and its end will be reported to you. To stop it, run exactly \`kill ${job}\`.`;
+  return (
+    'Its output and its end will be reported to you between steps. If you need them, wait with ' +
+    `\`sleep\` before you finish: the job may end with your turn. To stop it, run \`kill ${job}\`.`
+  );
 }
 
 function lines(...texts: string[]): string {

@@ -105,9 +105,9 @@ export class Commands {
   }
 
   /** The new output and the end of each background job, each told once. */
-  notices(): string[] {
+  notices(about: 'all' | 'ended' = 'all'): string[] {
     return [...this.#jobs].flatMap((job) => {
-      if (job.role === 'foreground') return [];
+      if (job.role === 'foreground' || (about === 'ended' && !job.hasEnded)) return [];
       const output = job.takeOutput(NOTICE_CHARACTERS);
       if (!job.hasEnded) return output ? [`${title(job)} printed:\n${output}`] : [];
       this.#jobs.delete(job);

@@ -1,0 +1,66 @@
+// Builds dist/: the command and the SDK as bundles whose rare parts load lazily, and the types.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+const installed = Object.keys(manifest.dependencies);
+
+const shared = {
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  target: 'node20.19',
+  outdir: 'dist',
+  metafile: true,
+  logLevel: 'warning',
+  // Bundled CommonJS packages ask for Node's built-ins with require.
+  banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
+};
+
+rmSync('dist', { recursive: true, force: true });
+const results = await Promise.all([
+  build({
+    ...shared,
+    entryPoints: { cli: 'src/cli/main.ts' },
+    chunkNames: 'chunks/cli/[name]-[hash]',
+    // The SDK shares zod with its user. The command starts sooner with a trimmed copy of its own.
+    external: installed.filter((name) => name !== 'zod'),
+    define: { TENON_VERSION: JSON.stringify(manifest.version) },
+    minifyWhitespace: true,
+    minifySyntax: true,
+  }),
+  build({
+    ...shared,
+    entryPoints: {
+      index: 'src/index.ts',
+      coder: 'src/coder/index.ts',
+      store: 'src/store/index.ts',
+      testing: 'src/testing/index.ts',
+    },
+    chunkNames: 'chunks/sdk/[name]-[hash]',
+    external: installed,
+  }),
+]);
+chmodSync('dist/cli.js', 0o755);
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], {
+  stdio: 'inherit',
+});
+
+function licencesOf(builds) {
+  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const folders = inputs.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+  const describe = (folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json')));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    const texts = files.map((file) => readFileSync(join(folder, file), 'utf8').trim());
+    return [`== ${name} ${version} (${license}) ==`, ...texts].join('\n\n');
+  };
+  return `${[...new Set(folders)].sort().map(describe).join('\n\n')}\n`;
+}

@@ -1,0 +1,93 @@
+import { preview } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
+import type { ThreadInfo } from '../../core/store.js';
+import type { Threads } from '../../core/threads.js';
+import { stderr, stdout } from '../output/terminal.js';
+import { printTranscript } from '../output/transcript.js';
+
+/** Fewer characters of an id than this are more likely a mistyped name. */
+const MIN_PREFIX = 4;
+
+export interface ThreadFlags {
+  all?: boolean;
+  deleted?: boolean;
+  json?: boolean;
+  forever?: boolean;
+}
+
+/** The subcommands of `tenon threads`, as seen from one project. */
+export class ThreadCommands {
+  readonly #threads: Threads;
+  readonly #project: string;
+
+  constructor(threads: Threads, project: string) {
+    this.#threads = threads;
+    this.#project = project;
+  }
+
+  async list({ all, deleted, json }: ThreadFlags): Promise<void> {
+    const found = await this.#threads.list({ project: all ? undefined : this.#project, deleted });
+    if (json) {
+      for (const thread of found) stdout.line(JSON.stringify(thread));
+      return;
+    }
+    if (found.length === 0) {
+      const where = all ? '' : ` in ${this.#project}. Add --all for every project`;
+      stderr.line(`No ${deleted ? 'deleted ' : ''}threads${where}.`);
+    }
+    for (const { id, name, title, project, updatedAt } of found) {
+      const label = `${name === undefined ? '' : `[${name}] `}${preview(title, 60)}`;
+      stdout.line([id, localTime(updatedAt), ...(all ? [project] : []), label].join('  '));
+    }
+  }
+
+  async show(reference: string): Promise<void> {
+    const { id, name, project } = await this.#find(reference, [false, true]);
+    stdout.line(`Thread ${id}${name === undefined ? '' : ` [${name}]`} in ${project}`, 'bold');
+    printTranscript(await this.#threads.read(id));
+  }
+
+  async export(reference: string): Promise<void> {
+    const { id } = await this.#find(reference, [false, true]);
+    for (const event of await this.#threads.read(id)) stdout.line(JSON.stringify(event));
+  }
+
+  async delete(reference: string, { forever }: ThreadFlags): Promise<void> {
+    const { id, title } = await this.#find(reference, forever ? [false, true] : [false]);
+    await (forever ? this.#threads.erase(id) : this.#threads.delete(id));
+    const after = forever ? 'It is gone for good.' : `To undo: tenon threads restore ${id}`;
+    stdout.line(`Deleted ${id} (${preview(title, 60)}). ${after}`);
+  }
+
+  async restore(reference: string): Promise<void> {
+    const { id, title } = await this.#find(reference, [true]);
+    await this.#threads.restore(id);
+    stdout.line(`Restored ${id} (${preview(title, 60)}).`);
+  }
+
+  /** A name in this project, then an id or its start, then a name anywhere. */
+  async #find(reference: string, among: readonly boolean[]): Promise<ThreadInfo> {
+    const queries = [
+      { name: reference, project: this.#project },
+      ...(reference.length >= MIN_PREFIX ? [{ idPrefix: reference }] : []),
+      { name: reference },
+    ];
+    for (const query of queries) {
+      for (const deleted of among) {
+        const [first, ...others] = await this.#threads.list({ ...query, deleted });
+        if (!first) continue;
+        if (others.length === 0) return first;
+        const ids = [first, ...others].map(({ id }) => id).join(', ');
+        throw new TenonError('usage', `"${reference}" could mean ${ids}. Give the whole id.`);
+      }
+    }
+    const [kind, flag] = among.includes(false) ? ['thread', ''] : ['deleted thread', ' --deleted'];
+    const advice = `See tenon threads --all${flag}.`;
+    throw new TenonError('usage', `There is no ${kind} "${reference}". ${advice}`);
+  }
+}
+
+function localTime(time: string): string {
+  // Swedish dates are in the order of ISO 8601.
+  return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
+}

@@ -1,0 +1,60 @@
+import type { ApprovalRequest } from '../core/approval.js';
+import type { RunFinished } from '../core/events.js';
+import type { ThreadInfo } from '../core/store.js';
+import type { Threads } from '../core/threads.js';
+import { EXIT } from './exit-code.js';
+import type { Reporter } from './output/reporters.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+interface Following {
+  threads: Threads;
+  thread: ThreadInfo;
+  /** Starts the run, and gives its id. */
+  start(): Promise<string>;
+  report: Reporter;
+  attended: boolean;
+}
+
+/** Starts a run and reports it to its end. A signal stops it, and a second one exits at once. */
+export async function followRun(following: Following): Promise<RunFinished> {
+  const { threads, thread, report, attended } = following;
+  const ended = new AbortController();
+  const events = threads.watch(thread.id, { after: thread.lastSeq, signal: ended.signal });
+  try {
+    const runId = await following.start();
+    const stop = (): void => void threads.stop(thread.id, runId).catch(() => threads.close());
+    stopOnSignals(stop);
+
+    let questions = Promise.resolve();
+    const ask = async (callId: string, request: ApprovalRequest): Promise<void> => {
+      const { askOnTerminal } = await import('./approval-prompt.js');
+      await threads.approve(thread.id, callId, await askOnTerminal(request, ended.signal));
+    };
+    for await (const event of events) {
+      if (event.runId !== runId) continue;
+      report(event);
+      if (event.type === 'run.finished') return event;
+      if (event.type !== 'approval.requested' || !attended) continue;
+      questions = questions
+        .then(() => ask(event.callId, event.request))
+        .catch(() => (ended.signal.aborted ? undefined : stop()));
+    }
+    throw new Error('The events ended before the run did.');
+  } finally {
+    ended.abort();
+  }
+}
+
+function stopOnSignals(stop: () => void): void {
+  let firstAt: number | undefined;
+  const onSignal = (): void => {
+    // A wrapper such as npm passes on the Ctrl-C that the terminal has already sent.
+    if (firstAt !== undefined && Date.now() - firstAt > 500) process.exit(EXIT.stopped);
+    firstAt ??= Date.now();
+    stop();
+  };
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  // Whoever was reading has gone, as after `| head`.
+  process.stdout.once('error', stop);
+}

@@ -1,0 +1,30 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { TenonError } from '../core/errors.js';
+import type { Threads } from '../core/threads.js';
+import { openSqliteStore } from '../store/index.js';
+import { LocalThreads, type RunEnvironment } from '../threads/local-threads.js';
+import { tenonHome } from '../threads/open-project.js';
+import { locateProject, type Place } from '../workspace/paths.js';
+
+/** The project that `--cwd`, or else the current folder, lies in. */
+export function findPlace(cwd = '.'): Place {
+  const folder = resolve(cwd);
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return locateProject(folder);
+  throw new TenonError('usage', `--cwd must name a folder, and there is none at ${folder}.`);
+}
+
+/** Lends the user's threads to `work`, then ends whatever it left running. */
+export async function withThreads<T>(
+  environment: RunEnvironment | undefined,
+  work: (threads: Threads) => Promise<T>,
+): Promise<T> {
+  const store = await openSqliteStore(join(tenonHome(), 'threads.db'));
+  const threads = new LocalThreads(store, environment);
+  try {
+    return await work(threads);
+  } finally {
+    await threads.close();
+    await store.close();
+  }
+}

@@ -1,0 +1,36 @@
+import { preview } from '../../core/clip.js';
+import type { Todo } from '../../core/events.js';
+import type { JsonObject } from '../../core/json.js';
+import { textOf } from '../../core/messages.js';
+import type { ToolResult } from '../../core/tool-result.js';
+import type { Usage } from '../../core/usage.js';
+
+/** The argument that says most about a call, in order of preference. */
+const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'a'];
+
+const MARKS: Record<Todo['status'], string> = { pending: '○', in_progress: '◐', completed: '●' };
+
+export function describeCall(name: string, input: JsonObject): string {
+  const subject = TELLING.map((key) => input[key]).find((value) => typeof value === 'string');
+  return preview(`${name} ${subject ?? ''}`, 120);
+}
+
+export function describeResult({ display, isError, content }: ToolResult): string {
+  return preview(display?.summary ?? (isError ? textOf(content) : ''), 120);
+}
+
+export function describeTodos(todos: readonly Todo[]): string {
+  return todos.map(({ text, status }) => `  ${MARKS[status]} ${preview(text, 120)}`).join('\n');
+}
+
+export function describeUsage(usage: Usage): string {
+  const { inputTokens, outputTokens, cacheReadTokens, cost } = usage;
+  const cached = inputTokens > 0 ? Math.round((100 * cacheReadTokens) / inputTokens) : 0;
+  const price = cost === null ? 'cost unknown' : `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
+  return `${count(inputTokens)} tokens in (${cached}% cached), ${count(outputTokens)} out, ${price}`;
+}
+
+function count(tokens: number): string {
+  if (tokens < 1_000) return String(tokens);
+  return tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(2)}M`;
+}

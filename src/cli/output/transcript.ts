@@ -1,0 +1,33 @@
+import type { StoredEvent } from '../../core/events.js';
+import { textOf } from '../../core/messages.js';
+import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
+import { stdout } from './terminal.js';
+
+/** Prints a thread for reading: what was said, a line for each call, and how each run ended. */
+export function printTranscript(events: readonly StoredEvent[]): void {
+  const calls = new Map<string, string>();
+  for (const event of events) {
+    if (event.type === 'run.started') stdout.line(`\n${event.agent}, ${event.time}`, 'dim');
+    if (event.type === 'message.received') {
+      stdout.line(textOf(event.content).trim().replace(/^/gm, '> '), 'bold');
+    }
+    if (event.type === 'reply.finished' && textOf(event.content).trim()) {
+      stdout.line(textOf(event.content).trim());
+    }
+    if (event.type === 'tool.started')
+      calls.set(event.callId, describeCall(event.name, event.input));
+    if (event.type === 'tool.finished') {
+      const line = `· ${calls.get(event.callId) ?? event.name}  ${describeResult(event.result)}`;
+      stdout.line(line.trimEnd(), event.result.isError ? 'red' : 'dim');
+    }
+    if (event.type === 'todos.updated') stdout.line(describeTodos(event.todos));
+    if (event.type === 'context.started' && event.messages) stdout.line('(compacted)', 'dim');
+    if (event.type === 'run.finished') {
+      if (event.error) stdout.line(event.error.message, 'red');
+      stdout.line(`${event.status}: ${describeUsage(event.usage)}`, 'dim');
+    }
+  }
+  if (events.length > 0 && events.at(-1)?.type !== 'run.finished') {
+    stdout.line('This run has not finished: it is under way, or was interrupted.', 'yellow');
+  }
+}

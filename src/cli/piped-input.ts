@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { fstatSync } from 'node:fs';
+import { TenonError } from '../core/errors.js';
+import { MAX_MESSAGE_CHARACTERS } from '../core/user-input.js';
+import { stderr } from './output/terminal.js';
+
+/** Scripts and CI often leave stdin open and never write to it. */
+const PIPE_WAIT_MS = 3_000;
+/** A socket comes from a parent program, which writes at once if it means to. */
+const SOCKET_WAIT_MS = 100;
+
+/** The text piped to Tenon, if any. `isNeeded`: there is no other task, so wait for it. */
+export async function readPipedInput(isNeeded: boolean): Promise<string> {
+  const stats = fstatSync(0);
+  if (stats.isCharacterDevice()) return '';
+  const waitMs = stats.isSocket() ? SOCKET_WAIT_MS : PIPE_WAIT_MS;
+  if (!isNeeded && !stats.isFile() && !(await becomesReadable(waitMs))) {
+    const advice = 'Save slow input to a file first, or add < /dev/null.';
+    if (stats.isFIFO()) stderr.line(`Nothing came on stdin in 3 s; going on without it. ${advice}`);
+    process.stdin.destroy();
+    return '';
+  }
+
+  let text = '';
+  for await (const chunk of process.stdin.setEncoding('utf8')) {
+    text += chunk;
+    if (text.length > MAX_MESSAGE_CHARACTERS) {
+      throw refusal(`is over ${MAX_MESSAGE_CHARACTERS} characters`);
+    }
+  }
+  if (text.includes('\0')) throw refusal('is binary, or text that is not UTF-8');
+  return text;
+}
+
+function becomesReadable(waitMs: number): Promise<boolean> {
+  return once(process.stdin, 'readable', { signal: AbortSignal.timeout(waitMs) }).then(
+    () => true,
+    () => false,
+  );
+}
+
+function refusal(problem: string): TenonError {
+  const fix = 'Put it in a file in the project, and name that file in the task.';
+  return new TenonError('usage', `The piped input ${problem}. ${fix}`);
+}

@@ -1,0 +1,93 @@
+import { Command, Option } from 'commander';
+import { MODES } from '../coder/modes.js';
+import { EFFORTS } from '../core/model.js';
+import { PERMISSIONS } from '../project/policy.js';
+import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
+import { runTask, type TaskFlags } from './commands/run-task.js';
+import { dollars, models, rules, threadName, wholeNumber } from './flag-values.js';
+import { findPlace, withThreads } from './open-threads.js';
+import { stderr, stdout } from './output/terminal.js';
+
+/** Filled in by the build. */
+declare const TENON_VERSION: string;
+
+const EPILOGUE = `
+Examples:
+  tenon "the tests fail; fix them" --allow "npm test"
+  tenon --agent plan --session cache "how would we add a cache?"
+  tenon --session cache "go ahead"
+
+Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 reached a limit, 130 interrupted.`;
+
+export function createProgram(): Command {
+  const program = new Command('tenon')
+    .description('A coding agent. It reads, edits and tests the project in the current folder.')
+    .version(TENON_VERSION, '-v, --version')
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+    })
+    .showHelpAfterError('See tenon --help.');
+  addTask(program);
+  addThreads(program);
+  return program;
+}
+
+function addTask(program: Command): void {
+  const choice = (flags: string, help: string, values: readonly string[]): Option =>
+    new Option(flags, help).choices(values);
+  program
+    .argument('[task...]', 'what to do; piped input is added to it')
+    .option('-p, --print', 'for scripts: print only the answer, and never ask')
+    .option('--json', 'print one event on each line, and never ask')
+    .option('--model <provider/id>', 'the model, or fallbacks separated by commas', models)
+    .addOption(choice('--agent <name>', 'ask and plan change nothing', MODES).default('agent'))
+    .addOption(choice('--effort <level>', 'how hard the model thinks', EFFORTS))
+    .option('--session <name>', 'open that thread, creating it if new', threadName)
+    .addOption(new Option('--continue', "open this folder's latest thread").conflicts('session'))
+    .addOption(choice('--permissions <mode>', 'workspace by default', PERMISSIONS))
+    .option('--allow <command>', 'never ask about such commands (repeatable)', rules)
+    .option('--trust', "trust this project's settings as they are now")
+    .option('--max-steps <n>', 'stop after this many replies (500 by default)', wholeNumber)
+    .option('--max-cost <usd>', 'stop once the run has cost this much', dollars)
+    .option('--context-window <tokens>', "the model's window, if Tenon has it wrong", wholeNumber)
+    .option('--cwd <dir>', 'work in this folder')
+    .option('--debug', 'show stack traces')
+    .addHelpText('after', EPILOGUE)
+    .action(async (words: string[], flags: TaskFlags) => {
+      process.exitCode = await runTask(words, flags);
+    });
+}
+
+function addThreads(program: Command): void {
+  const parent = program.command('threads').description('list, show, export and delete threads');
+  const act = async (work: (commands: ThreadCommands) => Promise<void>): Promise<void> => {
+    const { ThreadCommands } = await import('./commands/manage-threads.js');
+    const { root } = findPlace(program.opts<TaskFlags>().cwd);
+    await withThreads(undefined, (threads) => work(new ThreadCommands(threads, root)));
+  };
+  parent
+    .command('list', { isDefault: true })
+    .description("list this project's threads, latest first; --json gives one on each line")
+    .option('--all', 'those of every project')
+    .option('--deleted', 'the deleted ones')
+    .action((_flags, command: Command) => act((it) => it.list(command.optsWithGlobals())));
+  parent
+    .command('show <thread>')
+    .description('print a thread, given its name or the start of its id')
+    .action((thread: string) => act((it) => it.show(thread)));
+  parent
+    .command('export <thread>')
+    .description('print every event of a thread as a line of JSON')
+    .action((thread: string) => act((it) => it.export(thread)));
+  parent
+    .command('delete <thread>')
+    .description('delete a thread; it can be restored')
+    .option('--forever', 'erase it for good')
+    .action((thread: string, flags: ThreadFlags) => act((it) => it.delete(thread, flags)));
+  parent
+    .command('restore <thread>')
+    .description('bring back a deleted thread')
+    .action((thread: string) => act((it) => it.restore(thread)));
+}

@@ -1,0 +1,31 @@
+import type { Effort } from '../../core/model.js';
+import type { Permissions } from '../../project/policy.js';
+
+/** What a `config.yaml` or the flags can say. */
+export interface Settings {
+  /** One model, or fallbacks in order. */
+  model?: string[];
+  effort?: Effort;
+  permissions?: Permissions;
+  allow?: string[];
+  deny?: string[];
+  maxSteps?: number;
+  maxCost?: number;
+  contextWindow?: number;
+}
+
+/** Later layers win, except that rules add up: no layer can drop another's deny rule. */
+export function mergeSettings(...layers: Settings[]): Settings {
+  const stated = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
+  return {
+    ...Object.fromEntries(stated),
+    allow: layers.flatMap(({ allow }) => allow ?? []),
+    deny: layers.flatMap(({ deny }) => deny ?? []),
+  };
+}
+
+/** Splits `a, b` as `--model` and `TENON_MODEL` take it. Blank text names no model. */
+export function parseModels(text: string | undefined): string[] | undefined {
+  const names = (text ?? '').split(',').map((name) => name.trim());
+  return names.some(Boolean) ? names.filter(Boolean) : undefined;
+}

@@ -1,0 +1,23 @@
+import type { Instruction } from '../core/project.js';
+import type { Run } from '../core/run.js';
+
+const PREFIX = 'instructions:';
+
+/** Gives the model each file that is new to it or has changed. */
+export async function pinInstructions(files: readonly Instruction[], run: Run): Promise<void> {
+  for (const { path, text, appliesTo } of files) {
+    const scope = appliesTo === undefined ? '' : `, for work on ${appliesTo}`;
+    const heading = `Instructions from ${path}${scope} (these replace any earlier version):`;
+    await run.pin(PREFIX + path, `${heading}\n\n${text}`);
+  }
+}
+
+/** Makes `files` the whole set: the model also hears of those that are gone. */
+export async function replaceInstructions(files: readonly Instruction[], run: Run): Promise<void> {
+  const current = new Set(files.map(({ path }) => PREFIX + path));
+  for (const key of [...run.conversation.pins.keys()]) {
+    if (!key.startsWith(PREFIX) || current.has(key)) continue;
+    await run.unpin(key, `The instructions from ${key.slice(PREFIX.length)} no longer apply.`);
+  }
+  await pinInstructions(files, run);
+}

@@ -1,0 +1,22 @@
+export const MODES = ['agent', 'ask', 'plan'] as const;
+
+/** `ask` answers questions, `plan` leaves numbered steps, and only `agent` can change anything. */
+export type Mode = (typeof MODES)[number];
+
+const READ_ONLY =
+  'You cannot change anything: edits are refused, and so is any command that is not plainly read-only.';
+
+/** The modes share one prompt and one tool list. A switch is this notice, and the gate's flag. */
+export const MODE_NOTICES: Record<Mode, string> = {
+  agent:
+    'Mode: Agent. You may change files and run commands. If the user asks you to go ahead with ' +
+    'a plan from this conversation, put its steps in your todo list and carry them out.',
+  ask: `Mode: Ask. Read what you need, then answer the question. ${READ_ONLY}`,
+  plan:
+    'Mode: Plan. Study the code, then end with a plan as numbered steps: each names the files ' +
+    `and the change, and the last says how to check the result. ${READ_ONLY}`,
+};
+
+export function isMode(name: string): name is Mode {
+  return MODES.some((mode) => mode === name);
+}

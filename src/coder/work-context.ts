@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import type { ProjectDescription } from '../core/project.js';
+import type { Run } from '../core/run.js';
+import { type Tool, tool } from '../core/tool.js';
+
+const PIN = 'work-context';
+const MAX_CHARACTERS = 8_000;
+
+/** This is a stored format too. */
+const schema = z.object({
+  goal: z.string(),
+  notes: z.string().optional().describe('Progress, decisions, next steps'),
+  files: z.array(z.string()).optional(),
+  status: z.string().optional(),
+});
+
+type Saved = z.infer<typeof schema>;
+
+/** The goal and progress of the work on one branch of one project. It outlives any thread. */
+export class WorkContext {
+  readonly #key: string;
+
+  constructor({ root, git }: ProjectDescription) {
+    this.#key = JSON.stringify([PIN, root, git?.branch ?? null]);
+  }
+
+  /** Shows the model what was saved, perhaps by another thread. */
+  async pin(run: Run): Promise<void> {
+    const saved = await this.#load(run);
+    if (saved) await run.pin(PIN, describe(saved));
+    else await run.unpin(PIN, 'The work context shown earlier belongs to another branch.');
+  }
+
+  tools(): Tool[] {
+    const set = tool({
+      name: 'set_work_context',
+      description:
+        'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
+      inputSchema: schema,
+      execute: async (saved, { run }) => {
+        const text = describe(saved);
+        if (text.length > MAX_CHARACTERS) {
+          throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);
+        }
+        await run.store.remember(this.#key, saved);
+        await run.pin(PIN, text, { quiet: true });
+        return 'Saved.';
+      },
+    });
+    const get = tool({
+      name: 'get_work_context',
+      description: 'Read the saved goal and progress.',
+      inputSchema: z.object({}),
+      readOnly: true,
+      execute: async (_input, { run }) => {
+        const saved = await this.#load(run);
+        return saved ? describe(saved) : 'No work context is saved for this branch.';
+      },
+    });
+    return [set, get];
+  }
+
+  async #load(run: Run): Promise<Saved | undefined> {
+    return schema.optional().parse(await run.store.recall(this.#key));
+  }
+}
+
+function describe({ goal, notes, files, status }: Saved): string {
+  return [
+    'The saved work context for this branch. It is background, not a request.',
+    `Goal: ${goal}`,
+    status && `Status: ${status}`,
+    notes && `Notes: ${notes}`,
+    files?.length && `Files: ${files.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import { Kysely, SqliteDialect } from 'kysely';
+import type { Store } from '../core/store.js';
+import { migrate } from './migrations.js';
+import { SqlStore } from './sql-store.js';
+import { openDatabase } from './sqlite-database.js';
+import type { Tables } from './tables.js';
+
+/** A store in a database, which stays open until `close`. */
+export interface DatabaseStore extends Store {
+  close(): Promise<void>;
+}
+
+/**
+ * One connection for each file. SQLite waits for a lock by blocking the thread, so a second
+ * connection here would keep the first from ever releasing it.
+ */
+const connections = new Map<string, { db: Promise<Kysely<Tables>>; users: Set<object> }>();
+
+/** Opens a SQLite file, creating or upgrading it as needed. Many processes may share one. */
+export async function openSqliteStore(file: string): Promise<DatabaseStore> {
+  const path = resolve(file);
+  const connection = connections.get(path) ?? { db: connect(path), users: new Set() };
+  const user = {};
+  connections.set(path, connection);
+  connection.users.add(user);
+
+  const db = await connection.db.catch((error: unknown) => {
+    connections.delete(path);
+    throw error;
+  });
+  return Object.assign(new SqlStore(db), {
+    async close() {
+      if (!connection.users.delete(user) || connection.users.size > 0) return;
+      connections.delete(path);
+      await db.destroy();
+    },
+  });
+}
+
+async function connect(path: string): Promise<Kysely<Tables>> {
+  const dialect = new SqliteDialect({ database: await openDatabase(path) });
+  const db = new Kysely<Tables>({ dialect });
+  try {
+    await migrate(db);
+    return db;
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}

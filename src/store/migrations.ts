@@ -1,0 +1,52 @@
+import { type Kysely, sql } from 'kysely';
+import { TenonError } from '../core/errors.js';
+import type { Tables } from './tables.js';
+
+export type Migration = (db: Kysely<Tables>) => Promise<void>;
+
+/**
+ * The schema's version is the length of this list. A released migration never changes, and one
+ * that changes the shape of events rewrites the stored ones.
+ */
+export const MIGRATIONS: readonly Migration[] = [createThreads];
+
+/** Brings a database up to date in one transaction, so a failure or a rival leaves it whole. */
+export async function migrate(db: Kysely<Tables>, migrations = MIGRATIONS): Promise<void> {
+  await db.transaction().execute(async (trx) => {
+    await sql`create table if not exists migrations (
+      version integer primary key, applied_at text not null)`.execute(trx);
+    const applied = await trx.selectFrom('migrations').select('version').execute();
+    if (applied.length > migrations.length) {
+      const versions = `format ${applied.length}, and this one knows up to ${migrations.length}`;
+      throw new TenonError('store', `A newer Tenon stored these threads (${versions}). Upgrade.`);
+    }
+    for (const [index, migration] of migrations.entries()) {
+      if (index < applied.length) continue;
+      await migration(trx);
+      const row = { version: index + 1, applied_at: new Date().toISOString() };
+      await trx.insertInto('migrations').values(row).execute();
+    }
+  });
+}
+
+async function createThreads(db: Kysely<Tables>): Promise<void> {
+  const statements = [
+    sql`create table threads (
+      id text primary key, name text, title text not null, project text not null, folder text,
+      created_at text not null, updated_at text not null, deleted_at text,
+      last_seq integer not null default 0,
+      lease_epoch integer not null default 0, lease_holder text, lease_expires_at text)`,
+    sql`create unique index threads_by_name on threads (project, name) where deleted_at is null`,
+    sql`create index threads_by_folder on threads (folder)`,
+    sql`create table events (
+      thread_id text not null references threads on delete cascade,
+      seq integer not null, body text not null, primary key (thread_id, seq))`,
+    sql`create table inbox (
+      position integer primary key,
+      thread_id text not null references threads on delete cascade,
+      id text not null, body text, unique (thread_id, id))`,
+    sql`create index inbox_pending on inbox (thread_id, position) where body is not null`,
+    sql`create table memory (key text primary key, body text not null)`,
+  ];
+  for (const statement of statements) await statement.execute(db);
+}

@@ -1,0 +1,241 @@
+import type { Kysely, Selectable } from 'kysely';
+import type { StoredEvent } from '../core/events.js';
+import type { Json } from '../core/json.js';
+import { Listeners } from '../core/listeners.js';
+import {
+  type InboxItem,
+  LEASE_MS,
+  type Lease,
+  leaseLost,
+  type NewThread,
+  noSuchThread,
+  type Store,
+  type ThreadInfo,
+  type ThreadQuery,
+  threadBusy,
+} from '../core/store.js';
+import { type Holder, hasEnded, thisProcess } from './lease-holder.js';
+import type { Tables } from './tables.js';
+
+/** How soon a write by another process is noticed. */
+const POLL_MS = 200;
+
+type ThreadRow = Selectable<Tables['threads']>;
+
+/** The store's queries, in SQL that is not particular to one database. */
+export class SqlStore implements Store {
+  readonly #db: Kysely<Tables>;
+  readonly #listeners = new Listeners();
+
+  constructor(db: Kysely<Tables>) {
+    this.#db = db;
+  }
+
+  createThread(thread: NewThread): Promise<ThreadInfo> {
+    const { id, name = null, title, project = '', folder } = thread;
+    const times = { created_at: timeIn(0), updated_at: timeIn(0) };
+    return this.#db.transaction().execute(async (trx) => {
+      const existing = (await findThread(trx, id)) ?? (await findNamed(trx, project, name));
+      if (existing) return toInfo(existing);
+      const insert = trx
+        .insertInto('threads')
+        .values({ id, name, title, project, folder, ...times });
+      return toInfo(await insert.returningAll().executeTakeFirstOrThrow());
+    });
+  }
+
+  async getThread(id: string): Promise<ThreadInfo | undefined> {
+    const row = await findThread(this.#db, id);
+    return row && toInfo(row);
+  }
+
+  async listThreads(query: ThreadQuery): Promise<ThreadInfo[]> {
+    let select = this.#db
+      .selectFrom('threads')
+      .selectAll()
+      .where('deleted_at', query.deleted ? 'is not' : 'is', null)
+      .orderBy('updated_at', 'desc');
+    for (const column of ['name', 'project', 'folder'] as const) {
+      const value = query[column];
+      if (value !== undefined) select = select.where(column, '=', value);
+    }
+    const { idPrefix, limit } = query;
+    if (idPrefix !== undefined) {
+      select = select.where('id', '>=', idPrefix).where('id', '<', `${idPrefix}\u{10ffff}`);
+    }
+    if (limit !== undefined) select = select.limit(limit);
+    return (await select.execute()).map(toInfo);
+  }
+
+  async setDeleted(id: string, deleted: boolean): Promise<void> {
+    await this.#db.transaction().execute(async (trx) => {
+      const row = await findThread(trx, id);
+      if (!row) throw noSuchThread(id);
+      const namesake = deleted ? undefined : await findNamed(trx, row.project, row.name);
+      const name = namesake && namesake.id !== id ? null : row.name;
+      const change = { name, deleted_at: deleted ? timeIn(0) : null };
+      await trx.updateTable('threads').set(change).where('id', '=', id).execute();
+    });
+  }
+
+  async eraseThread(id: string): Promise<void> {
+    await this.#db.deleteFrom('threads').where('id', '=', id).execute();
+  }
+
+  acquire(threadId: string): Promise<Lease> {
+    return this.#db.transaction().execute(async (trx) => {
+      const row = await findThread(trx, threadId);
+      if (!row) throw noSuchThread(threadId);
+      if (row.lease_holder !== null && (row.lease_expires_at ?? '') > timeIn(0)) {
+        const holder: Holder = JSON.parse(row.lease_holder);
+        if (!hasEnded(holder)) throw threadBusy(threadId, `process ${holder.pid}`);
+      }
+      const epoch = row.lease_epoch + 1;
+      const holder = JSON.stringify(thisProcess());
+      const lease = {
+        lease_epoch: epoch,
+        lease_holder: holder,
+        lease_expires_at: timeIn(LEASE_MS),
+      };
+      await trx.updateTable('threads').set(lease).where('id', '=', threadId).execute();
+      return { threadId, epoch };
+    });
+  }
+
+  async renew(lease: Lease): Promise<void> {
+    const change = { lease_expires_at: timeIn(LEASE_MS) };
+    if (!(await updateHeld(this.#db, lease, change))) throw leaseLost(lease.threadId);
+  }
+
+  async release(lease: Lease): Promise<void> {
+    await updateHeld(this.#db, lease, { lease_holder: null, lease_expires_at: null });
+  }
+
+  async append(
+    lease: Lease,
+    events: readonly StoredEvent[],
+    taken: readonly string[],
+  ): Promise<void> {
+    const { threadId } = lease;
+    const last = events.at(-1);
+    const rows = events.map((it) => ({
+      thread_id: threadId,
+      seq: it.seq,
+      body: JSON.stringify(it),
+    }));
+    await this.#db.transaction().execute(async (trx) => {
+      const expiry = timeIn(LEASE_MS);
+      const change = { last_seq: last?.seq, updated_at: last?.time, lease_expires_at: expiry };
+      if (!(await updateHeld(trx, lease, change))) throw leaseLost(threadId);
+      if (last) await trx.insertInto('events').values(rows).execute();
+      if (taken.length === 0) return;
+      const inbox = trx.updateTable('inbox').where('thread_id', '=', threadId);
+      await inbox.where('id', 'in', taken).set({ body: null }).execute();
+    });
+  }
+
+  async read(threadId: string, afterSeq: number): Promise<StoredEvent[]> {
+    const rows = await this.#db
+      .selectFrom('events')
+      .select('body')
+      .where('thread_id', '=', threadId)
+      .where('seq', '>', afterSeq)
+      .orderBy('seq')
+      .execute();
+    return rows.map(({ body }): StoredEvent => JSON.parse(body));
+  }
+
+  async post(threadId: string, item: InboxItem): Promise<void> {
+    if (!(await findThread(this.#db, threadId))) throw noSuchThread(threadId);
+    await this.#db
+      .insertInto('inbox')
+      .values({ thread_id: threadId, id: item.id, body: JSON.stringify(item) })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    this.#listeners.notify(threadId);
+  }
+
+  async pending(threadId: string): Promise<InboxItem[]> {
+    const rows = await this.#db
+      .selectFrom('inbox')
+      .select('body')
+      .where('thread_id', '=', threadId)
+      .where('body', 'is not', null)
+      .orderBy('position')
+      .$narrowType<{ body: string }>()
+      .execute();
+    return rows.map(({ body }): InboxItem => JSON.parse(body));
+  }
+
+  subscribe(threadId: string, wake: () => void): () => void {
+    const poll = setInterval(wake, POLL_MS);
+    const remove = this.#listeners.add(threadId, wake);
+    return () => {
+      clearInterval(poll);
+      remove();
+    };
+  }
+
+  async remember(key: string, value: Json): Promise<void> {
+    const body = JSON.stringify(value);
+    await this.#db
+      .insertInto('memory')
+      .values({ key, body })
+      .onConflict((conflict) => conflict.column('key').doUpdateSet({ body }))
+      .execute();
+  }
+
+  async recall(key: string): Promise<Json | undefined> {
+    const select = this.#db.selectFrom('memory').select('body').where('key', '=', key);
+    const row = await select.executeTakeFirst();
+    return row && JSON.parse(row.body);
+  }
+}
+
+function timeIn(ms: number): string {
+  return new Date(Date.now() + ms).toISOString();
+}
+
+function findThread(db: Kysely<Tables>, id: string): Promise<ThreadRow | undefined> {
+  return db.selectFrom('threads').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+async function findNamed(
+  db: Kysely<Tables>,
+  project: string,
+  name: string | null,
+): Promise<ThreadRow | undefined> {
+  if (name === null) return undefined;
+  const living = db.selectFrom('threads').selectAll().where('deleted_at', 'is', null);
+  return living.where('project', '=', project).where('name', '=', name).executeTakeFirst();
+}
+
+/** Changes a thread's row only for the lease's holder, and says whether it did. */
+async function updateHeld(
+  db: Kysely<Tables>,
+  { threadId, epoch }: Lease,
+  change: Partial<ThreadRow>,
+): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('threads')
+    .set(change)
+    .where('id', '=', threadId)
+    .where('lease_epoch', '=', epoch)
+    .where('lease_holder', 'is not', null)
+    .executeTakeFirst();
+  return numUpdatedRows > 0n;
+}
+
+function toInfo(row: ThreadRow): ThreadInfo {
+  return {
+    id: row.id,
+    name: row.name ?? undefined,
+    title: row.title,
+    project: row.project || undefined,
+    folder: row.folder ?? undefined,
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+    lastSeq: row.last_seq,
+    deleted: row.deleted_at !== null,
+  };
+}

@@ -1,0 +1,25 @@
+import type { Generated } from 'kysely';
+
+/** The tables as the latest migration leaves them. Times are ISO 8601, and bodies are JSON. */
+export interface Tables {
+  threads: {
+    id: string;
+    name: string | null;
+    title: string;
+    /** Empty when the thread has no project, so that names are unique there too. */
+    project: string;
+    folder: string | null;
+    created_at: string;
+    updated_at: string;
+    deleted_at: string | null;
+    last_seq: Generated<number>;
+    lease_epoch: Generated<number>;
+    lease_holder: string | null;
+    lease_expires_at: string | null;
+  };
+  events: { thread_id: string; seq: number; body: string };
+  /** A row outlives its `body`, so that an item that is posted again is known. */
+  inbox: { position: Generated<number>; thread_id: string; id: string; body: string | null };
+  memory: { key: string; body: string };
+  migrations: { version: number; applied_at: string };
+}

@@ -1,0 +1,148 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { makeFolder } from '../../test/support/folders.js';
+import { jsonProject } from '../../test/support/json-project.js';
+import { call, deferred, never, resultsIn, textIn } from '../../test/support/runs.js';
+import { MemoryStore } from '../core/memory-store.js';
+import { openSqliteStore } from '../store/index.js';
+import { scriptedModel } from '../testing/scripted-model.js';
+import { LocalThreads } from './local-threads.js';
+
+const touch = call('run_command', { command: 'touch made' });
+
+async function openService(script, { store, cwd = makeFolder(), project, file } = {}) {
+  const path = file ?? join(makeFolder(), 'threads.db');
+  const own = store ?? (await openSqliteStore(path));
+  const model = scriptedModel(script);
+  const opened = project ?? jsonProject(cwd);
+  const threads = new LocalThreads(own, { model, attended: true, openProject: () => opened });
+  const { id } = await threads.create({ name: 'work', title: 'Work' });
+  const watching = new AbortController();
+  const events = threads.watch(id, { after: 0, signal: watching.signal })[Symbol.asyncIterator]();
+  onTestFinished(async () => {
+    watching.abort();
+    await threads.close();
+    await own.close?.();
+  });
+  const seen = [];
+  async function next(type) {
+    do seen.push((await events.next()).value);
+    while (seen.at(-1).type !== type);
+    return seen.at(-1);
+  }
+  const send = (content, agent = 'agent') => threads.send(id, { content, agent });
+  return { threads, id, model, cwd, file: path, seen, next, send };
+}
+
+test('a message sent during a run steers that run, even at its last reply', async () => {
+  const [asked, gate] = [deferred(), deferred()];
+  const slow = () => {
+    asked.resolve();
+    return gate.promise;
+  };
+  const { send, next, model } = await openService([slow, 'Both done']);
+  const runId = await send('First');
+  await asked.promise;
+  expect(await send('Second')).toBe(runId);
+  gate.resolve('One done');
+
+  expect(await next('run.finished')).toMatchObject({ runId, text: 'Both done' });
+  expect(textIn(model.requests[1])).toMatch(/First\nOne done\nSecond$/);
+});
+
+test('a message for another agent waits, and gets a run of its own', async () => {
+  const gate = deferred();
+  const { send, next, model } = await openService([() => gate.promise, 'Changed']);
+  await send('Question', 'ask');
+  await next('message.received');
+  await send('Change it', 'agent');
+  gate.resolve('Answer');
+
+  expect(await next('run.finished')).toMatchObject({ text: 'Answer' });
+  expect(await next('run.started')).toMatchObject({ agent: 'agent' });
+  expect(await next('run.finished')).toMatchObject({ text: 'Changed' });
+  expect(textIn(model.requests[1])).toMatch(/Answer.*Mode: Agent.*Change it$/s);
+});
+
+test('another service can watch a run, answer its approval and stop it', async () => {
+  const holder = await openService([touch, never]);
+  const other = await openService([], { file: holder.file });
+  const runId = await holder.send('Go');
+  await expect(other.send('Me too')).rejects.toMatchObject({ code: 'thread-busy' });
+
+  const { callId } = await other.next('approval.requested');
+  await other.threads.approve(other.id, callId, { decision: 'allow' });
+  await other.next('tool.finished');
+  await other.threads.stop(other.id, runId);
+
+  expect(await other.next('run.finished')).toMatchObject({ status: 'stopped' });
+  expect(existsSync(join(holder.cwd, 'made'))).toBe(true);
+  expect(other.seen).toEqual(await holder.threads.read(holder.id));
+});
+
+test('a stop that comes too late does not stop the next run', async () => {
+  const { threads, id, send, next } = await openService(['One', 'Two']);
+  const runId = await send('First');
+  await next('run.finished');
+  await threads.stop(id, runId);
+  await send('Second');
+  expect(await next('run.finished')).toMatchObject({ status: 'completed', text: 'Two' });
+});
+
+test('a message outlives a run that failed before taking it, and is not retried unasked', async () => {
+  const working = jsonProject(makeFolder());
+  const failures = [new Error('The disk is away')];
+  const describe = (memo) =>
+    failures.length ? Promise.reject(failures.pop()) : working.describe(memo);
+  const { send, next, model } = await openService(['Done'], { project: { ...working, describe } });
+  await send('First');
+  expect(await next('run.finished')).toMatchObject({ status: 'error' });
+  await send('Second');
+  await next('run.finished');
+  expect(textIn(model.requests[0])).toMatch(/First\nSecond$/);
+});
+
+test('an unknown agent is refused before anything is stored', async () => {
+  const { threads, id, send } = await openService([]);
+  await expect(send('Go', 'boss')).rejects.toThrow('There is no agent "boss"');
+  expect(await threads.read(id)).toEqual([]);
+});
+
+test('a run cut after any event resumes, and repeats no call that may have had an effect', async () => {
+  const reply = { calls: [{ name: 'list_directory' }, ...touch.calls] };
+  const script = (request) => (resultsIn(request).length === 0 ? reply : 'Done');
+  const allowUntilEnd = async (service) => {
+    const { threads, id } = service;
+    await threads.approve(id, 'call_1_2', { decision: 'allow' });
+    return service.next('run.finished');
+  };
+  const whole = await openService(script);
+  await whole.send('Go');
+  await allowUntilEnd(whole);
+  const log = await whole.threads.read(whole.id);
+  const seqOf = (type) => log.find((event) => event.type === type).seq;
+
+  for (let cut = seqOf('message.received'); cut < log.length; cut++) {
+    const store = new MemoryStore();
+    await store.createThread({ id: whole.id, name: 'work', title: 'Work' });
+    const lease = await store.acquire(whole.id);
+    await store.append(lease, log.slice(0, cut), []);
+    await store.release(lease);
+
+    const cwd = makeFolder();
+    const project = jsonProject(cwd);
+    const describe = () => jsonProject(whole.cwd).describe({}).then(asBefore);
+    const asBefore = (description) => ({ ...description, entries: [] });
+    const resumed = await openService(script, { store, project: { ...project, describe } });
+    expect(await resumed.threads.resume(whole.id)).toBe(log[0].runId);
+    expect(await allowUntilEnd(resumed)).toMatchObject({ status: 'completed', text: 'Done' });
+
+    const started = log.findLast(({ type }) => type === 'tool.started').seq;
+    const isSafeToRun = cut < started || cut === seqOf('approval.requested');
+    expect([cut, existsSync(join(cwd, 'made'))]).toEqual([cut, isSafeToRun]);
+    const stored = await resumed.threads.read(whole.id);
+    const typesOf = (events) => events.map(({ type }) => type).filter((it) => /finished/.test(it));
+    expect(typesOf(stored)).toEqual(typesOf(log));
+  }
+});

@@ -1,0 +1,64 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { CLI, eventually, newUserWithModel } from './support/command.js';
+import { makeFolder } from './support/folders.js';
+import { requireProgram } from './support/programs.js';
+import { call, deferred } from './support/runs.js';
+
+/** Runs a task in a real terminal, where the model asks to run a command when `gate` opens. */
+async function openTerminal(context, gate) {
+  requireProgram(context, 'tmux', '-V');
+  const user = await newUserWithModel(async ({ toolResults }) => {
+    await gate;
+    return toolResults.length
+      ? { text: 'All done.' }
+      : call('run_command', { command: 'touch made' });
+  });
+  const socket = join(makeFolder(), 's');
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
+      env: { ...user.env, LANG: 'C.UTF-8' },
+      encoding: 'utf8',
+    });
+  const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', process.execPath, CLI, 'Go'];
+  tmux('new-session', '-d', '-x', '100', '-y', '30', '-c', user.project, ...shell);
+  onTestFinished(() => void tmux('kill-server'));
+  return {
+    requests: user.requests,
+    press: (...keys) => tmux('send-keys', ...keys),
+    shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
+    ran: () => existsSync(join(user.project, 'made')),
+  };
+}
+
+test('on a terminal the command is shown, and runs after a yes', async (context) => {
+  const { press, shows, ran } = await openTerminal(context);
+  await shows(/│ touch made.*Allow it\?/s);
+  expect(ran()).toBe(false);
+  press('y', 'Enter');
+  await shows(/All done\..*exit 0/s);
+  expect(ran()).toBe(true);
+});
+
+test('other words deny it, and reach the model', async (context) => {
+  const { press, shows, ran, requests } = await openTerminal(context);
+  await shows('Allow it?');
+  press('use the Makefile', 'Enter');
+  await shows('All done.');
+  expect(ran()).toBe(false);
+  expect(requests[1].toolResults[0].text).toContain('use the Makefile');
+});
+
+test('a yes typed before the question is no answer, and Ctrl-C stops the run', async (context) => {
+  const gate = deferred();
+  const { press, shows, ran } = await openTerminal(context, gate.promise);
+  press('y', 'Enter');
+  await shows(/^y$/m);
+  gate.resolve();
+  await shows('Allow it?');
+  press('C-c');
+  await shows('exit 130');
+  expect(ran()).toBe(false);
+});

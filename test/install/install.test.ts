@@ -1,0 +1,123 @@
+// Each way of getting Tenon, tried outside this checkout. It needs a package registry, and the
+// ways that go through git see only what is committed.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { CLONE, launch, newUserWithModel } from '../support/command.js';
+import { git, makeFolder, writeFiles } from '../support/folders.js';
+import { call } from '../support/runs.js';
+
+const forNpm = { ...JSON.parse(process.env.TENON_TEST_NPM_ENV), PATH: process.env.PATH };
+
+async function run(cwd, ...command) {
+  const { code, stdout, stderr } = await launch(command, { cwd, env: forNpm }).done;
+  expect(code, stdout + stderr).toBe(0);
+  return stdout;
+}
+
+async function pack() {
+  const folder = makeFolder();
+  const name = await run(CLONE, 'npm', 'pack', '--silent', '--pack-destination', folder);
+  return join(folder, name.trim());
+}
+
+/** The task uses SQLite, ripgrep, the shell parser and a provider: all that is loaded lazily. */
+async function expectToRunATask(command, { cwd, env = {} } = {}) {
+  const script = [
+    call('search', { pattern: 'old' }),
+    call('edit_file', { path: 'a.txt', old_text: 'old', new_text: 'new' }),
+    call('run_command', { command: 'cat a.txt' }),
+    { text: 'Done' },
+  ];
+  const user = await newUserWithModel(script, { command, files: { 'a.txt': 'old\n' } });
+  writeFiles(user.tenonHome, { 'config.yaml': 'maxCost: 5' });
+  const options = {
+    cwd: cwd ?? user.project,
+    env: { ...user.env, ...env, TENON_HOME: user.tenonHome },
+  };
+  const { code, stdout, stderr } = await user.start(['-p', 'Go', '--cwd', user.project], options)
+    .done;
+
+  expect([code, stdout], stderr).toEqual([0, 'Done\n']);
+  expect(user.requests[3].toolResults.map(({ text }) => text).join()).toMatch(/a\.txt.*new\n/s);
+  expect(readFileSync(join(user.project, 'a.txt'), 'utf8')).toBe('new\n');
+}
+
+test('in a fresh clone, npm start is the only command needed', async () => {
+  const cwd = makeFolder();
+  git(cwd, 'clone', '--quiet', CLONE, '.');
+  // npm keeps its own settings and cache, and Tenon gets a new home.
+  const { HOME, ...rest } = forNpm;
+  const env = {
+    npm_config_userconfig: `${HOME}/.npmrc`,
+    npm_config_cache: `${HOME}/.npm`,
+    ...rest,
+  };
+  await expectToRunATask(['npm', 'start', '--silent', '--'], { cwd, env });
+  expect(git(cwd, 'status', '--porcelain')).toBe('');
+});
+
+test('a packed tarball installs the command', async () => {
+  const prefix = makeFolder();
+  await run(prefix, 'npm', 'install', '--global', '--prefix', prefix, await pack());
+  await expectToRunATask([join(prefix, 'bin/tenon')]);
+});
+
+describe('a git URL', () => {
+  test('installs the command', async () => {
+    const prefix = makeFolder();
+    const flags = ['--global', '--install-links', '--prefix', prefix];
+    await run(prefix, 'npm', 'install', ...flags, `git+file://${CLONE}`);
+    await expectToRunATask([join(prefix, 'bin/tenon')]);
+  });
+
+  test('installs into a project', async () => {
+    const app = makeFolder({ 'package.json': '{}' });
+    await run(app, 'npm', 'install', `git+file://${CLONE}`);
+    await expectToRunATask([join(app, 'node_modules/.bin/tenon')]);
+  });
+});
+
+test('a strict TypeScript program gets exact types from every export, and runs', async () => {
+  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2023', types: [] };
+  const app = makeFolder({
+    'package.json': '{ "type": "module" }',
+    'tsconfig.json': JSON.stringify({ compilerOptions, files: ['app.ts'] }),
+    'app.ts': `
+      import { Agent, openProject, RunError, TenonError, tool } from 'tenon';
+      import { createCoder } from 'tenon/coder';
+      import { openSqliteStore } from 'tenon/store';
+      import { scriptedModel } from 'tenon/testing';
+      import * as z from 'zod';
+
+      const stock = tool({
+        name: 'stock',
+        description: 'Units in stock',
+        inputSchema: z.object({ sku: z.string() }),
+        execute: ({ sku }) => {
+          // @ts-expect-error
+          const _wrong: number = sku;
+          return sku.length;
+        },
+      });
+      const model = scriptedModel([{ calls: [{ name: 'stock', input: { sku: 'A' } }] }, '{"units":1}']);
+      const outputSchema = z.object({ units: z.number() });
+      const store = await openSqliteStore('threads.db');
+      const buyer = Agent.create({ name: 'buyer', model, tools: { stock }, outputSchema, store });
+      const order = await buyer.process('Order', { threadId: 't' });
+      // @ts-expect-error
+      order.price;
+
+      const project = openProject();
+      const answer: string = await createCoder({ project, model: scriptedModel(['Hi']) }).process('Go');
+      const error = await Agent.create({ name: 'a', model: 'openai/gpt-5.5' }).process('Go').catch((it) => it);
+      const busy = await store.acquire('t').then(() => buyer.process('Go', { threadId: 't' })).catch((it) => it);
+      console.log(order.units + 1, answer, error instanceof RunError && error.code, busy instanceof TenonError);
+      await Promise.all([project.close(), store.close()]);
+    `,
+  });
+  await run(app, 'npm', 'install', await pack());
+  await run(app, join(CLONE, 'node_modules/.bin/tsc'));
+  const { done } = launch([process.execPath, 'app.js'], { cwd: app, env: { HOME: makeFolder() } });
+  expect(await done).toEqual({ code: 0, stdout: '2 Hi usage true\n', stderr: '' });
+});

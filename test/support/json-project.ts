@@ -1,0 +1,33 @@
+import { expect, onTestFinished } from 'vitest';
+import { localProject } from '../../src/project/local-project.js';
+import { makeFolder } from './folders.js';
+
+function overTheWire(value) {
+  const copy = JSON.parse(JSON.stringify(value));
+  expect(copy).toEqual(value);
+  return copy;
+}
+
+/** A local project that every message reaches, and leaves, as JSON, as it would over a network. */
+export function jsonProject(cwd, { home = makeFolder(), ...policy } = {}) {
+  const project = localProject({
+    cwd,
+    home,
+    env: process.env,
+    policy: { permissions: 'workspace', allow: [], deny: [], ...policy },
+  });
+  onTestFinished(() => project.close());
+  return {
+    describe: async (memo) => overTheWire(await project.describe(overTheWire(memo))),
+    notices: async (about) => overTheWire(await project.notices(overTheWire(about))),
+    async call(call, { signal, onOutput, approve }) {
+      const hooks = {
+        signal,
+        onOutput: (text) => onOutput(overTheWire(text)),
+        approve: async (request) => overTheWire(await approve(overTheWire(request))),
+      };
+      return overTheWire(await project.call(overTheWire(call), hooks));
+    },
+    close: () => project.close(),
+  };
+}
