@@ -1,6 +1,6 @@
 import type { JsonObject } from './json.js';
 
-export type TextPart = { type: 'text'; text: string };
+type TextPart = { type: 'text'; text: string };
 
 /** A JPEG, PNG, GIF or WebP image. `data` is base64. */
 export type ImagePart = { type: 'image'; mediaType: string; data: string };
