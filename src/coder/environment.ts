@@ -12,14 +12,12 @@ function describeProject(project: ProjectDescription): string {
   const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
   return [
     `Project: ${root} (${git ? branch : 'not in git'}), on ${platform}.`,
-    cwd !== root && `Relative paths and commands start in ${cwd}.`,
+    `Use relative paths. They and commands start ${cwd === root ? 'there' : `in ${cwd}`}.`,
     ...stacks.map(({ manifest, summary, testCommand }) => {
       return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;
     }),
     `Files here: ${entries.join(' ') || 'none'}`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  ].join('\n');
 }
 
 /** The local date. `toLocaleDateString` would load the locale data, which slows the launch. */

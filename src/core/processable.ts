@@ -45,7 +45,7 @@ export abstract class Processable<In, Out> {
   readonly #defaults: RunDefaults;
   readonly #memory = new MemoryStore();
 
-  protected constructor(name: string, defaults: RunDefaults = {}) {
+  constructor(name: string, defaults: RunDefaults = {}) {
     this.name = name;
     this.#defaults = defaults;
   }

@@ -27,12 +27,17 @@ export async function parseArguments<T>(
   schema: z.ZodType<T>,
   input: JsonObject,
 ): Promise<T> {
-  const parsed = await schema.safeParseAsync(withoutNulls(schema, input), {
-    error: (issue) => (issue.input === undefined ? 'required, but missing' : undefined),
-  });
+  const parsed = await schema.safeParseAsync(withoutNulls(schema, input), { error: whenMissing });
   if (parsed.success) return parsed.data;
   const issues = describeIssues(parsed.error);
   throw new Error(`${name} did not run. Correct its arguments and call it again:\n${issues}`);
+}
+
+// A small model that left an argument out needs to hear what it is, not only its name.
+function whenMissing({ input, inst }: z.core.$ZodRawIssue): string | undefined {
+  if (input !== undefined) return undefined;
+  const meaning = inst instanceof z.ZodType ? inst.description : undefined;
+  return `required, but missing${meaning ? `. ${meaning}` : ''}`;
 }
 
 // Models often write null for an optional argument that they mean to leave out.

@@ -15,7 +15,7 @@ async function resultsOf(reply, tools, options = {}) {
 const add = tool({
   name: 'add',
   description: 'Adds',
-  inputSchema: z.object({ a: z.number(), b: z.number().default(1) }),
+  inputSchema: z.object({ a: z.number().describe('The first term'), b: z.number().default(1) }),
   execute: ({ a, b }) => a + b,
 });
 
@@ -28,7 +28,7 @@ test('an unknown tool gets an error that lists the real ones', async () => {
 test('bad arguments get an error that names each', async () => {
   const [{ isError, text }] = await resultsOf(call('add', { b: 'two' }), [add]);
   expect(isError).toBe(true);
-  expect(text).toContain('- a: required, but missing');
+  expect(text).toContain('- a: required, but missing. The first term');
   expect(text).toContain('- b: Invalid input: expected number, received string');
 });
 

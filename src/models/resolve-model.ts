@@ -32,7 +32,7 @@ For llama.cpp, LM Studio, vLLM or another OpenAI-compatible server:
  * Turns a name, a model or a list of them into one `Model`. Without a choice it takes
  * `TENON_MODEL`, or else the first provider that is set up. It loads no provider and sends nothing.
  */
-export function resolveModel(choice: ModelChoice | undefined, options: ResolveOptions = {}): Model {
+export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {}): Model {
   const env = withoutBlanks(options.env ?? process.env);
   const models: Model[] = [];
   const unusable: string[] = [];

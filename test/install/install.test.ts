@@ -121,3 +121,25 @@ test('a strict TypeScript program gets exact types from every export, and runs',
   const { done } = launch([process.execPath, 'app.js'], { cwd: app, env: { HOME: makeFolder() } });
   expect(await done).toEqual({ code: 0, stdout: '2 Hi usage true\n', stderr: '' });
 });
+
+test('the examples in the docs type-check and run', async () => {
+  const pages = ['README.md', 'docs/sdk.md'].map((it) => readFileSync(join(CLONE, it), 'utf8'));
+  const blocks = [...pages.join('').matchAll(/^```ts\n(.*?)^```/gms)];
+  const examples = Object.fromEntries(blocks.map(([, code], n) => [`example-${n}.ts`, code]));
+  const typeRoots = [join(CLONE, 'node_modules/@types')];
+  const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], typeRoots };
+  const app = makeFolder({
+    'package.json': '{ "type": "module" }',
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+    ...examples,
+  });
+  await run(app, 'npm', 'install', await pack());
+  await run(app, join(CLONE, 'node_modules/.bin/tsc'));
+
+  const { env } = await newUserWithModel(() => ({ text: '{"sku": "A-17", "units": 17}' }));
+  expect(blocks.length).toBeGreaterThan(5);
+  for (const name of Object.keys(examples)) {
+    const { done } = launch([process.execPath, name.replace('.ts', '.js')], { cwd: app, env });
+    expect({ name, ...(await done) }).toMatchObject({ name, code: 0, stderr: '' });
+  }
+});

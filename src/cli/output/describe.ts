@@ -25,9 +25,11 @@ export function describeTodos(todos: readonly Todo[]): string {
 
 export function describeUsage(usage: Usage): string {
   const { inputTokens, outputTokens, cacheReadTokens, cost } = usage;
-  const cached = inputTokens > 0 ? Math.round((100 * cacheReadTokens) / inputTokens) : 0;
+  // Some servers cache without saying so, so "0% cached" could be untrue.
+  const share = Math.round((100 * cacheReadTokens) / inputTokens);
+  const cached = cacheReadTokens > 0 ? ` (${share}% cached)` : '';
   const price = cost === null ? 'cost unknown' : `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
-  return `${count(inputTokens)} tokens in (${cached}% cached), ${count(outputTokens)} out, ${price}`;
+  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out, ${price}`;
 }
 
 function count(tokens: number): string {

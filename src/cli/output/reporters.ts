@@ -3,6 +3,8 @@ import { callsOf, textOf } from '../../core/messages.js';
 import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
 import { stderr, stdout } from './terminal.js';
 
+const SILENCE_MS = 10_000;
+
 export type Reporter = (event: TenonEvent) => void;
 
 /** `--json`: every event on a line of its own. */
@@ -47,7 +49,10 @@ export function progressReporter(): Reporter {
     openLine ||= shown !== '';
   };
 
+  const noteSilence = silenceWatcher();
+
   return (event) => {
+    noteSilence(event);
     if (event.type === 'text.delta') return isLive ? reportDelta(event.text) : undefined;
     if (openLine) stdout.line();
     openLine = false;
@@ -64,8 +69,20 @@ export function progressReporter(): Reporter {
     const isAlreadyShown = isLive && event.type === 'run.finished' && !event.error;
     if (!isAlreadyShown) reportEssentials(event);
     if (event.type === 'run.finished') {
-      stderr.line(`${describeUsage(event.usage)} · thread ${event.threadId}`, 'dim');
+      const spent = event.usage.inputTokens > 0 ? `${describeUsage(event.usage)} · ` : '';
+      stderr.line(`${spent}thread ${event.threadId}`, 'dim');
     }
+  };
+}
+
+/** A local model can take minutes over its first prompt, which would look like a hang. */
+function silenceWatcher(): Reporter {
+  let timer: NodeJS.Timeout | undefined;
+  return (event) => {
+    if (event.type === 'message.received') {
+      clearTimeout(timer);
+      timer = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
+    } else if (!event.seq || event.type.endsWith('.finished')) clearTimeout(timer);
   };
 }
 

@@ -25,8 +25,8 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
       'replace_all changes every occurrence.',
     inputSchema: z.object({
       path: pathArgument,
-      old_text: z.string(),
-      new_text: z.string(),
+      old_text: z.string().describe('The lines that are in the file now'),
+      new_text: z.string().describe('The lines to put in their place'),
       replace_all: z.boolean().optional(),
     }),
     readOnly: false,
