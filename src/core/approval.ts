@@ -6,6 +6,10 @@ export type ApprovalRequest = {
   subject: string;
   /** Why this needs an answer. */
   reason: string;
+  /** What else the answer depends on, such as the text that would be written. */
+  detail?: string;
+  /** The flags that would allow it without asking, such as `--allow "npm test"`. */
+  allowedBy?: string;
 };
 
 export type ApprovalAnswer =

@@ -8,6 +8,8 @@ export type Memo = Record<string, string>;
 export type ToolResult = {
   content: ContentPart[];
   isError?: boolean;
+  /** The call only let time pass while other work went on, so repeating it is not a loop. */
+  isWait?: boolean;
   /** Detail for interfaces. `summary`, if present, is a few words such as `+3 -1` or `exit 1`. */
   display?: JsonObject & { summary?: string };
   /** Entries to add to the thread's memo. They are stored with the result. */
