@@ -1,3 +1,4 @@
+import { TenonError } from '../core/errors.js';
 import type {
   CallHooks,
   Project,
@@ -10,13 +11,13 @@ import { errorResult, type ToolResult } from '../core/tool-result.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
-import { locateProject, realPath } from '../workspace/paths.js';
+import { isFolder, locateProject, realPath } from '../workspace/paths.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
-import type { Policy } from './policy.js';
+import { checkPolicy, type Policy } from './policy.js';
 import type { Access, ProjectTool } from './project-tool.js';
 import { detectStacks } from './stacks.js';
 import type { Surroundings } from './surroundings.js';
@@ -43,12 +44,16 @@ export interface LocalProjectOptions {
 }
 
 export type LocalProject = Project & {
-  /** Ends background commands and removes their files. */
-  close(): Promise<void>;
+  /** Ends background commands and removes their files. Gives a line for each end not yet told. */
+  close(): Promise<string[]>;
 };
 
 /** The project on this machine. A call goes through the gate, then the tool, then the workspace. */
 export function localProject({ cwd, home, policy, env }: LocalProjectOptions): LocalProject {
+  checkPolicy(policy);
+  if (!isFolder(cwd)) {
+    throw new TenonError('usage', `${cwd} is not a folder. Give an existing one as cwd.`);
+  }
   const place = locateProject(cwd);
   const surroundings = { place, home: realPath(place.cwd, home), env };
   const commands = new Commands({ env });

@@ -1,3 +1,5 @@
+import { TenonError } from '../core/errors.js';
+
 /** From the fewest rights to the most. */
 export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
 
@@ -18,4 +20,55 @@ export interface Policy {
   allow: readonly string[];
   /** Commands that never run. Deny wins over everything. */
   deny: readonly string[];
+}
+
+/** Throws a usage error for a policy that would not do what its writer meant. */
+export function checkPolicy(policy: Policy): void {
+  if (!PERMISSIONS.includes(policy.permissions)) {
+    const given = JSON.stringify(policy.permissions);
+    throw new TenonError('usage', `permissions is ${given}. Use one of ${PERMISSIONS.join(', ')}.`);
+  }
+  for (const key of ['allow', 'deny'] as const) {
+    const rules: unknown = policy[key];
+    if (!Array.isArray(rules) || rules.some((rule) => typeof rule !== 'string')) {
+      throw new TenonError('usage', `${key} must be a list of strings, such as ["npm test"].`);
+    }
+    const problem = rules.map(problemWithRule).find(Boolean);
+    if (problem) throw new TenonError('usage', `${key}: ${problem}`);
+  }
+}
+
+/** Why an allow or deny rule could never match as meant, and the fix, in whole sentences. */
+export function problemWithRule(rule: string): string | undefined {
+  const text = unwrapRule(rule);
+  if (text.trim() === '')
+    return 'A rule is blank. Give the first words of a command, or remove it.';
+  const problem = flawOf(text);
+  return problem && `The rule ${JSON.stringify(rule)} ${problem}.`;
+}
+
+/** A rule without the quotes that people put around the whole of it. */
+export function unwrapRule(rule: string): string {
+  return rule.trim().replace(/^(["'])([^"']*)\1$/, '$2');
+}
+
+function flawOf(rule: string): string | undefined {
+  const [, tool, inner] = /^([A-Z]\w*)\((.*?)(?::?\*)?\)$/s.exec(rule) ?? [];
+  if (tool) {
+    const example = (tool === 'Bash' && inner?.trim()) || 'npm test';
+    return `is in Claude Code's form. Give only the first words of a command, such as "${example}"`;
+  }
+  const unquoted = rule.replace(/\\.|'[^']*'|"(\\.|[^"\\])*"/gs, '_');
+  if (/[‘’“”„]/.test(unquoted)) return 'has curly quotes. Remove them, or use straight ones';
+  if (/["']/.test(unquoted)) return 'has a quote that is not closed. Close it or remove it';
+  const operator = /[;&|<>()`\n]+/.exec(unquoted)?.[0];
+  if (operator) {
+    const shown = JSON.stringify(operator);
+    return `has the shell operator ${shown}. Give each command its own rule, of its first words only`;
+  }
+  // An option's value may hold a comma, as in `cut -d, -f1,2`.
+  if (unquoted.split(' -')[0]?.includes(',') || /,\s+[^\s-]/.test(unquoted)) {
+    return 'joins commands with a comma. Give each its own rule, or quote a word that has a comma';
+  }
+  return undefined;
 }

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** Where the agent works. Both paths are real: they hold no symbolic link. */
@@ -32,6 +32,14 @@ export function realPath(cwd: string, path: string): string {
   const file = join(parent, basename(absolute));
   const isDanglingLink = lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink();
   return isDanglingLink ? realPath(parent, readlinkSync(file)) : file;
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
 }
 
 /** Whether `path` is `folder` or lies below it. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { followPath, isFolder, type Survey } from '../../workspace/commands/survey.js';
-import { isInside, realPath, showPath } from '../../workspace/paths.js';
+import { followPath, type Survey } from '../../workspace/commands/survey.js';
+import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
 import { judgeFile } from './file-access.js';
 import type { Argument } from './options.js';
 import { isSecretFile } from './secrets.js';

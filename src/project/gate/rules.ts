@@ -1,3 +1,4 @@
+import { unwrapRule } from '../policy.js';
 import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
 
@@ -7,11 +8,10 @@ export interface Rule {
   words: string[];
 }
 
-/** Reads rules as people type them. A rule that is a chain stands for each of its parts. */
+/** Reads rules as people type them. */
 export function parseRules(texts: readonly string[]): Rule[] {
   return texts.flatMap((text) => {
-    const unquoted = text.trim().replace(/^(["'])([^"']*)\1$/, '$2');
-    return split(unquoted).flatMap((words) => {
+    return split(unwrapRule(text)).flatMap((words) => {
       const leading =
         words.length > 1 && /^:?\*$/.test(words.at(-1) ?? '') ? words.slice(0, -1) : words;
       return leading.length > 0 ? { text, words: leading } : [];
@@ -49,7 +49,7 @@ export function allows(rule: Rule, part: Part): boolean {
 export function suggestRule(part: Part): string | undefined {
   const words = spelling(part);
   const end = words.findIndex(
-    ({ kind, value }) => kind !== 'literal' || !/^[\w@%+=:,./-]+$/.test(value),
+    ({ kind, value }) => kind !== 'literal' || !/^[\w@%+=:./-]+$/.test(value),
   );
   const simple = words.slice(0, end < 0 ? undefined : end).map((word) => word.value);
   const program = part.assignments.length;

@@ -48,7 +48,9 @@ export function runCommandTool(place: Place, commands: Commands): ProjectTool {
 
       const seconds = Math.min(timeout_s ?? DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S);
       const options = { cwd: folder, timeoutMs: seconds * 1000, signal, onOutput };
-      return finished(await commands.run(command, options), seconds);
+      const isWait = commands.hasRunningJob && /^sleep +[\d.]+[smh]?$/.test(command.trim());
+      const result = finished(await commands.run(command, options), seconds);
+      return isWait && !result.isError ? { ...result, isWait } : result;
     },
   });
 }

@@ -1,7 +1,7 @@
-import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
+import { type Dirent, lstatSync, readdirSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import { isInside, realPath } from '../paths.js';
+import { isFolder, isInside, realPath } from '../paths.js';
 import { commandEnvironment } from './environment.js';
 
 const MAX_ENTRIES = 100_000;
@@ -69,14 +69,6 @@ export function followPath(folder: string, path: string): string {
 function exists(path: string): boolean {
   try {
     return Boolean(lstatSync(path));
-  } catch {
-    return false;
-  }
-}
-
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
   } catch {
     return false;
   }
