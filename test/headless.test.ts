@@ -12,7 +12,7 @@ import {
 } from './support/command.js';
 import { makeFolder } from './support/folders.js';
 import { environmentFor, startModelServer } from './support/model-server.js';
-import { call, never } from './support/runs.js';
+import { call, deferred, never } from './support/runs.js';
 
 const read = { text: 'Let me look.', ...call('read_file', { path: 'a.txt' }) };
 const files = { 'a.txt': 'alpha\n' };
@@ -80,6 +80,17 @@ describe('piped input', () => {
     expect(await start(['-p', 'Go'], { input: null }).done).toMatchObject({ code: 0 });
   });
 
+  test('that comes too late is reported', async () => {
+    const gate = deferred();
+    const { start, requests } = await newUserWithModel(() => gate.promise);
+    const { child, output, done } = start(['-p', 'Go'], { input: null });
+    await eventually(() => expect(requests).toHaveLength(1));
+    child.stdin.end('late');
+    await eventually(() => expect(output.stderr).toContain('was not used'));
+    gate.resolve({ text: 'OK' });
+    expect(await done).toMatchObject({ code: 0 });
+  });
+
   test.each([
     ['is binary', Buffer.from([1, 0, 2])],
     ['is over 4000000 characters', 'x'.repeat(5e6)],
@@ -124,7 +135,7 @@ describe('a run that does not complete', () => {
   });
 
   test.each([
-    ['--max-steps', '2', 'limit of 2 steps'],
+    ['--max-steps', '2', 'limit of steps (2)'],
     ['--max-cost', '0.0001', 'budget of $0.0001'],
   ])('because of %s exits 3', async (flag, value, message) => {
     let n = 0;
@@ -168,7 +179,7 @@ describe('with nobody to ask', () => {
     const { stderr } = await tenon('-p', 'Go');
     expect(existsSync(join(project, 'made'))).toBe(false);
     expect(requests[1].toolResults[0].text).toContain('--allow');
-    expect(stderr).toMatch(/touch made.*--allow/s);
+    expect(stderr).toMatch(/Run a command: touch made.*--allow "touch/s);
   });
 
   test.each([
@@ -201,6 +212,9 @@ describe('bad usage exits 2 with the cause and no stack', () => {
     [['--model', 'antropic/x', 'Go'], 'anthropic'],
     [['--model', 'openai/gpt-5.5', 'Go'], 'OPENAI_API_KEY'],
     [['Go'], 'ANTHROPIC_API_KEY'],
+    [['undo'], 'no command "undo"'],
+    [['--session', '--json', 'Go'], 'before the next flag'],
+    [['--allow', 'Bash(npm test:*)', 'Go'], 'npm test'],
     [['-p', ' '], 'Give Tenon a task'],
     [[], 'Give Tenon a task'],
     [['threads', 'show', 'nothing'], 'There is no thread "nothing"'],

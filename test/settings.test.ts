@@ -72,6 +72,15 @@ test("a project can tighten rules without trust, and cannot drop the user's deny
   expect((await loosened.touches('--trust', '--permissions', 'full')).ran).toBe(false);
 });
 
+test('--trust alone says what it did', async () => {
+  const user = await userWith({ project: 'allow: [touch]' });
+  expect(await user.tenon('--trust')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('trusted'),
+  });
+  expect((await user.touches()).ran).toBe(true);
+});
+
 test('a fault in a settings file stops Tenon before anything runs', async () => {
   const user = await userWith({ home: 'permissions: full\ndenny: [touch]\n' });
   const { code, stderr } = await user.tenon('-p', 'Go');

@@ -1,4 +1,4 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, test } from 'vitest';
@@ -133,7 +133,7 @@ describe('after kill -9 during the second of three calls', () => {
     expect(log()).toBe('1\n2\n3\n');
     const stored = jsonLines((await tenon('threads', 'export', 's')).stdout);
     expect(new Set(stored.map(({ runId }) => runId)).size).toBe(1);
-    expect((await tenon(...flags)).stderr).toContain('no interrupted run');
+    expect((await tenon(...flags)).stderr).toContain('last run completed');
   });
 });
 
@@ -160,6 +160,29 @@ test.each(APIS)(
     }
   },
 );
+
+test('a resume after a limit keeps the agent, the model and the restrictions', async () => {
+  const write = call('write_file', { path: 'made', content: 'x' });
+  const { tenon, project, requests } = await newUserWithModel([write, write, write, ok()]);
+  const flags = ['--permissions', 'read-only', '--model', 'claude-haiku-5-5', '--max-steps', '1'];
+  const first = await tenon('-p', 'Go', ...flags);
+  const [, id] = /To go on: tenon --session (\w+)/.exec(first.stderr);
+
+  expect(await tenon('-p', '--continue', '--agent', 'ask')).toMatchObject({ code: 2 });
+  expect(await tenon('-p', '--session', id)).toMatchObject({ code: 3 });
+  expect(await tenon('-p', '--continue', '--max-steps', '5')).toMatchObject({ stdout: 'OK\n' });
+  expect(requests.map(({ body }) => body.model)).toEqual(Array(4).fill('claude-haiku-5-5'));
+  expect(existsSync(join(project, 'made'))).toBe(false);
+});
+
+test('the user, and later the model, hear that a background job ended with Tenon', async () => {
+  const serve = call('run_command', { command: 'sleep 600', background: true });
+  const { tenon, requests } = await newUserWithModel([serve, ok(), ok()]);
+  const { stderr } = await tenon('-p', 'Serve it');
+  await tenon('-p', '--continue', 'Is it up?');
+  expect(stderr).toMatch(/^Job \d+ \(sleep 600\) was stopped/);
+  expect(requests[2].text).toContain(stderr.trim());
+});
 
 test('a thread moves from provider to provider', async () => {
   const step = {

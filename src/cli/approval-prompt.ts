@@ -19,6 +19,7 @@ export async function askOnTerminal(
   try {
     stderr.line(`\n${request.action}:`, 'yellow');
     stderr.line(request.subject.replace(/^/gm, '  │ '), 'bold');
+    if (request.detail) stderr.line(request.detail.replace(/^/gm, '  │ '));
     stderr.line(request.reason, 'dim');
     await discardTyping(input.setRawMode(true));
     const text = (await readLine(input, signal)).trim();

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { problemWithRule } from '../project/policy.js';
 import { parseModels } from './settings/settings.js';
 
 const MAX_NAME = 200;
@@ -20,11 +21,13 @@ export function models(text: string): string[] {
 }
 
 export function rules(text: string, earlier: readonly string[] = []): string[] {
-  if (text.trim()) return [...earlier, text];
-  throw new InvalidArgumentError('Give the first words of a command, such as "npm test".');
+  const problem = problemWithRule(text);
+  if (problem) throw new InvalidArgumentError(problem);
+  return [...earlier, text];
 }
 
 export function threadName(text: string): string {
+  if (text.startsWith('-')) throw new InvalidArgumentError('Give the name before the next flag.');
   if (text.trim() && text.length <= MAX_NAME && !/\p{Cc}/u.test(text)) return text;
   throw new InvalidArgumentError(`Give a name of 1 to ${MAX_NAME} characters, on one line.`);
 }

@@ -27,9 +27,9 @@ export async function followRun(following: Following): Promise<RunFinished> {
     stopOnSignals(stop);
 
     let questions = Promise.resolve();
-    const ask = async (callId: string, request: ApprovalRequest): Promise<void> => {
+    const ask = async (approvalId: string, request: ApprovalRequest): Promise<void> => {
       const { askOnTerminal } = await import('./approval-prompt.js');
-      await threads.approve(thread.id, callId, await askOnTerminal(request, ended.signal));
+      await threads.approve(thread.id, approvalId, await askOnTerminal(request, ended.signal));
     };
     for await (const event of events) {
       if (event.runId !== runId) continue;
@@ -37,7 +37,7 @@ export async function followRun(following: Following): Promise<RunFinished> {
       if (event.type === 'run.finished') return event;
       if (event.type !== 'approval.requested' || !attended) continue;
       questions = questions
-        .then(() => ask(event.callId, event.request))
+        .then(() => ask(event.approvalId, event.request))
         .catch(() => (ended.signal.aborted ? undefined : stop()));
     }
     throw new Error('The events ended before the run did.');

@@ -6,6 +6,7 @@ import { openSqliteStore } from '../store/index.js';
 import { LocalThreads, type RunEnvironment } from '../threads/local-threads.js';
 import { tenonHome } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
+import { stderr } from './output/terminal.js';
 
 /** The project that `--cwd`, or else the current folder, lies in. */
 export function findPlace(cwd = '.'): Place {
@@ -24,7 +25,7 @@ export async function withThreads<T>(
   try {
     return await work(threads);
   } finally {
-    await threads.close();
+    for (const notice of await threads.close()) stderr.line(notice, 'yellow');
     await store.close();
   }
 }

@@ -15,12 +15,12 @@ export async function readPipedInput(isNeeded: boolean): Promise<string> {
   if (stats.isCharacterDevice()) return '';
   const waitMs = stats.isSocket() ? SOCKET_WAIT_MS : PIPE_WAIT_MS;
   if (!isNeeded && !stats.isFile() && !(await becomesReadable(waitMs))) {
-    const advice = 'Save slow input to a file first, or add < /dev/null.';
-    if (stats.isFIFO()) stderr.line(`Nothing came on stdin in 3 s; going on without it. ${advice}`);
-    process.stdin.destroy();
+    goOnWithout(stats.isFIFO());
     return '';
   }
 
+  const hint = setTimeout(() => stderr.line('Reading stdin until it ends…', 'dim'), PIPE_WAIT_MS);
+  hint.unref();
   let text = '';
   for await (const chunk of process.stdin.setEncoding('utf8')) {
     text += chunk;
@@ -28,8 +28,19 @@ export async function readPipedInput(isNeeded: boolean): Promise<string> {
       throw refusal(`is over ${MAX_MESSAGE_CHARACTERS} characters`);
     }
   }
+  clearTimeout(hint);
   if (text.includes('\0')) throw refusal('is binary, or text that is not UTF-8');
   return text;
+}
+
+/** Input that is left out is never left out in silence. */
+function goOnWithout(isPipe: boolean): void {
+  const advice = 'Save slow input to a file first, or add < /dev/null.';
+  if (isPipe) stderr.line(`Nothing came on stdin in 3 s; going on without it. ${advice}`, 'yellow');
+  process.stdin.once('data', () => {
+    stderr.line('Input came on stdin after the run had started, and was not used.', 'yellow');
+  });
+  process.stdin.unref();
 }
 
 function becomesReadable(waitMs: number): Promise<boolean> {

@@ -28,7 +28,7 @@ export function createProgram(): Command {
       writeOut: (text) => stdout.write(text),
       writeErr: (text) => stderr.write(text),
     })
-    .showHelpAfterError('See tenon --help.');
+    .showHelpAfterError('See tenon --help. A task that starts with a dash goes after --.');
   addTask(program);
   addThreads(program);
   return program;
@@ -42,7 +42,7 @@ function addTask(program: Command): void {
     .option('-p, --print', 'for scripts: print only the answer, and never ask')
     .option('--json', 'print one event on each line, and never ask')
     .option('--model <provider/id>', 'the model, or fallbacks separated by commas', models)
-    .addOption(choice('--agent <name>', 'ask and plan change nothing', MODES).default('agent'))
+    .addOption(choice('--agent <name>', 'agent by default; the others only read', MODES))
     .addOption(choice('--effort <level>', 'how hard the model thinks', EFFORTS))
     .option('--session <name>', 'open that thread, creating it if new', threadName)
     .addOption(new Option('--continue', "open this folder's latest thread").conflicts('session'))

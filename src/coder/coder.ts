@@ -13,7 +13,7 @@ import { SYSTEM_PROMPT } from './system-prompt.js';
 import { updateTodos } from './todos.js';
 import { WorkContext } from './work-context.js';
 
-const DEFAULT_MAX_STEPS = 500;
+export const DEFAULT_MAX_STEPS = 500;
 
 type Shared = RunDefaults & Pick<AgentOptions, 'model' | 'effort' | 'stopWhen' | 'processors'>;
 
@@ -64,10 +64,11 @@ class Coder extends Processable<UserInput | undefined, string> {
       tools: [
         ...projectTools(project, description.tools, readOnly),
         updateTodos,
-        ...workContext.tools(),
+        ...workContext.tools(readOnly),
       ],
       processors: mergeProcessors([projectNotices(project)], processors),
     });
-    return agent.execute(input, run);
+    // Small models dress their answer up as the notices they were sent.
+    return (await agent.execute(input, run)).replace(/^<notice>(.*)<\/notice>$/s, '$1').trim();
   }
 }

@@ -8,7 +8,9 @@ export async function pinInstructions(files: readonly Instruction[], run: Run): 
   for (const { path, text, appliesTo } of files) {
     const scope = appliesTo === undefined ? '' : `, for work on ${appliesTo}`;
     const heading = `Instructions from ${path}${scope} (these replace any earlier version):`;
-    await run.pin(PREFIX + path, `${heading}\n\n${text}`);
+    // A thread can gather more scoped files than any window holds, so these can give way.
+    const brief = appliesTo && `Before you work on ${appliesTo}, read the instructions in ${path}.`;
+    await run.pin(PREFIX + path, `${heading}\n\n${text}`, { brief });
   }
 }
 

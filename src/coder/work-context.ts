@@ -31,13 +31,15 @@ export class WorkContext {
     else await run.unpin(PIN, 'The work context shown earlier belongs to another branch.');
   }
 
-  tools(): Tool[] {
+  /** Later threads rely on what is saved, so an agent that may change nothing cannot replace it. */
+  tools(readOnly: boolean): Tool[] {
     const set = tool({
       name: 'set_work_context',
       description:
         'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
       inputSchema: schema,
       execute: async (saved, { run }) => {
+        if (readOnly) throw new Error('Nothing was saved: this mode cannot change anything.');
         const text = describe(saved);
         if (text.length > MAX_CHARACTERS) {
           throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);

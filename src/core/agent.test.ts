@@ -172,8 +172,10 @@ describe('limits', () => {
     expect(model.requests).toHaveLength(3);
   });
 
-  test('a budget that cannot be enforced is reported once', async () => {
-    const agent = Agent.create({ name: 'a', model: endless(), tools: [echo], maxSteps: 4 });
+  test('a budget that cannot be enforced, as after a fallback, is reported once', async () => {
+    const usage = (n) => ({ cost: n === 0 ? 0.01 : null });
+    const model = scriptedModel((_request, n) => ({ ...call('echo', { n }), usage: usage(n) }));
+    const agent = Agent.create({ name: 'a', model, tools: [echo], maxSteps: 4 });
     const events = await collect(agent.stream('Go', { maxCost: 1 }));
     const warnings = events.filter(({ type }) => type === 'warning.raised');
     expect(warnings).toMatchObject([{ text: expect.stringContaining('price is unknown') }]);

@@ -91,7 +91,7 @@ export class Agent<Out = string> extends Processable<UserInput | undefined, Out>
       }
       prompt = response.nextMessage;
     }
-    throw new TenonError('limit', `The run reached its limit of ${maxSteps} steps.`);
+    throw new TenonError('limit', `The run reached its limit of steps (${maxSteps}).`);
   }
 
   /** Waits for the first run, so that an agent can be defined before its key is loaded. */
@@ -118,7 +118,7 @@ function assertValid({ maxSteps = 1 }: { maxSteps?: number }, tools: readonly To
   }
   const names = new Set<string>();
   for (const tool of tools) {
-    if (typeof tool?.call !== 'function') {
+    if (typeof tool !== 'object' || typeof tool?.call !== 'function') {
       throw new TenonError('usage', 'Every entry of `tools` must be made with tool({ … }).');
     }
     if (names.has(tool.name)) throw new TenonError('usage', `Two tools are named ${tool.name}.`);

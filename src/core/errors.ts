@@ -33,5 +33,11 @@ export function codeOf(error: unknown): ErrorCode {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  const { message } = Object(error);
+  if (typeof message === 'string') return message;
+  try {
+    return typeof error === 'object' ? JSON.stringify(error) : String(error);
+  } catch {
+    return 'An unknown error.';
+  }
 }

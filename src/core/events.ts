@@ -11,6 +11,15 @@ export const ROOT_PATH = '/';
 
 export type Todo = { text: string; status: 'pending' | 'in_progress' | 'completed' };
 
+export type RunStarted = {
+  type: 'run.started';
+  agent: string;
+  /** The inbox item that it was started for. */
+  messageId?: string;
+  /** What its sender chose for it, such as the model, so that a resume can choose the same. */
+  settings?: JsonObject;
+};
+
 /** The last event of every run. */
 export type RunFinished = {
   type: 'run.finished';
@@ -35,6 +44,13 @@ export type ContextStarted = {
   messages?: Message[];
 };
 
+export type PinOptions = {
+  /** The model already knows it, so it is not told until a compaction. */
+  quiet?: boolean;
+  /** What a compaction repeats instead, when the pins would crowd the window. */
+  brief?: string;
+};
+
 export type ReplyFinished = {
   type: 'reply.finished';
   content: AssistantPart[];
@@ -46,19 +62,19 @@ export type ReplyFinished = {
 
 /** What goes into a thread's log. This is a stored format: change it only with a migration. */
 export type StoredBody =
-  | { type: 'run.started'; agent: string }
+  | RunStarted
   | ContextStarted
   | { type: 'message.received'; content: ContentPart[] }
   /** News for the model. */
   | { type: 'notice.added'; text: string }
-  /** A standing fact, which every later context repeats. `quiet`: the model already knows it. */
-  | { type: 'notice.pinned'; key: string; text: string; quiet?: boolean }
+  /** A standing fact, which every later context repeats. */
+  | ({ type: 'notice.pinned'; key: string; text: string } & PinOptions)
   | { type: 'notice.unpinned'; key: string; text: string }
   | ReplyFinished
   | { type: 'tool.started'; callId: string; name: string; input: JsonObject }
   | { type: 'tool.finished'; callId: string; name: string; result: ToolResult }
-  | { type: 'approval.requested'; callId: string; request: ApprovalRequest }
-  | { type: 'approval.answered'; callId: string; answer: ApprovalAnswer }
+  | { type: 'approval.requested'; callId: string; approvalId: string; request: ApprovalRequest }
+  | { type: 'approval.answered'; callId: string; approvalId: string; answer: ApprovalAnswer }
   | { type: 'todos.updated'; todos: Todo[] }
   /** A request outside the conversation, such as one for a summary. */
   | { type: 'usage.added'; usage: Usage; model: string }

@@ -18,18 +18,18 @@ export class Inbox {
     return items.filter((item): item is ItemOf<K> => kinds.some((kind) => kind === item.kind));
   }
 
-  /** Waits until some items match, and gives them all. */
+  /** Waits for the first item that matches. */
   async waitFor<K extends InboxItem['kind']>(
     kind: K,
     matches: (item: ItemOf<K>) => boolean,
     signal: AbortSignal,
-  ): Promise<[ItemOf<K>, ...ItemOf<K>[]]> {
+  ): Promise<ItemOf<K>> {
     let unsubscribe = (): void => undefined;
-    const found = new Promise<[ItemOf<K>, ...ItemOf<K>[]]>((resolve) => {
+    const found = new Promise<ItemOf<K>>((resolve) => {
       const look = async (): Promise<void> => {
         // A read that fails is tried again at the next wake.
-        const [first, ...rest] = (await this.pending(kind).catch(() => [])).filter(matches);
-        if (first) resolve([first, ...rest]);
+        const item = (await this.pending(kind).catch(() => [])).find(matches);
+        if (item) resolve(item);
       };
       unsubscribe = this.#store.subscribe(this.#threadId, look);
       void look();

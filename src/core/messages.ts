@@ -58,7 +58,9 @@ export function textContent(text: string): ContentPart[] {
 }
 
 export function noticeMessage(text: string, key?: string): UserMessage {
-  const content = textContent(`<notice>\n${text}\n</notice>`);
+  // Text from a file or a command must not be able to end the notice, or to begin another.
+  const body = text.replace(/<(?=\s{0,9}\/?\s{0,9}notice\b)/gi, '&lt;');
+  const content = textContent(`<notice>\n${body}\n</notice>`);
   return { role: 'user', content, notice: key === undefined ? {} : { key } };
 }
 

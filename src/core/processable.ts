@@ -79,7 +79,7 @@ export abstract class Processable<In, Out> {
     const stopListening = onAbort(options.signal, () => controller.abort());
     const outcome = executeRoot(journal, {
       runId,
-      agent: this.name,
+      start: { agent: this.name },
       maxCost,
       approver: onApproval,
       signal: controller.signal,

@@ -1,6 +1,6 @@
 import { abortable, onAbort } from './abort.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
-import { type Envelope, ROOT_PATH, type RunFinished } from './events.js';
+import { type Envelope, ROOT_PATH, type RunFinished, type RunStarted } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
 import type { Json } from './json.js';
@@ -13,7 +13,7 @@ const STOP_GRACE_MS = 5_000;
 export interface RootRun<Out> extends RunSettings {
   /** The id of the log's open run resumes that run. Any other starts a new one. */
   runId: string;
-  agent: string;
+  start: Omit<RunStarted, 'type'>;
   signal?: AbortSignal;
   execute(run: Run): Promise<Out>;
 }
@@ -31,7 +31,7 @@ export async function executeRoot<Out>(
   const { signal, release } = watchForStop(journal, root);
   let ending: Ending<Out>;
   try {
-    await begin(journal, envelope, root.agent);
+    await begin(journal, envelope, root);
     const work = root.execute(new Run(journal, envelope, signal, root));
     ending = { ok: true, output: await abortable(work, signal, STOP_GRACE_MS) };
   } catch (error) {
@@ -49,14 +49,14 @@ export async function executeRoot<Out>(
   }
 }
 
-async function begin(journal: Journal, envelope: Envelope, agent: string): Promise<void> {
+async function begin(journal: Journal, envelope: Envelope, root: RootRun<unknown>): Promise<void> {
   const { openRun } = journal.state;
   if (openRun?.runId === envelope.runId) return;
   if (openRun) {
     const error = new TenonError('stopped', 'The run was interrupted: its process ended.');
     await finish(journal, { ...envelope, runId: openRun.runId }, { ok: false, error });
   }
-  await journal.record(envelope, { type: 'run.started', agent });
+  await journal.record(envelope, { type: 'run.started', ...root.start });
 }
 
 async function finish(

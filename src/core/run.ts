@@ -1,7 +1,7 @@
 import { abortable } from './abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
 import { TenonError } from './errors.js';
-import type { Envelope, LiveBody, StoredBody } from './events.js';
+import type { Envelope, LiveBody, PinOptions, StoredBody } from './events.js';
 import type { Conversation } from './folds/conversation.js';
 import { Inbox, type ItemOf } from './inbox.js';
 import type { Journal } from './journal.js';
@@ -78,8 +78,8 @@ export class Run {
    * States a fact that holds until it is replaced. The model is told when the text under `key`
    * changes (unless `quiet`), and again after every compaction.
    */
-  async pin(key: string, text: string, options: { quiet?: boolean } = {}): Promise<void> {
-    if (this.conversation.pins.get(key) === text) return;
+  async pin(key: string, text: string, options: PinOptions = {}): Promise<void> {
+    if (this.conversation.pins.get(key)?.text === text) return;
     await this.record({ type: 'notice.pinned', key, text, ...options });
   }
 
@@ -100,29 +100,35 @@ export class Run {
   assertMayContinue(): void {
     this.signal.throwIfAborted();
     const { maxCost } = this.#settings;
-    const { cost, inputTokens } = this.usage;
+    const cost = this.usage.cost ?? 0;
     if (maxCost === undefined) return;
-    if (cost === null && inputTokens > 0) {
+    if (this.#journal.state.openRun?.isUnpriced) {
       this.warn(`This model's price is unknown, so the budget of $${maxCost} cannot be enforced.`);
     }
-    if ((cost ?? 0) < maxCost) return;
-    const spent = (cost ?? 0).toFixed(4);
+    if (cost < maxCost) return;
+    const spent = cost.toFixed(4);
     throw new TenonError('limit', `The run reached its budget of $${maxCost} ($${spent} spent).`);
   }
 
   /** Asks the person in charge about a call. The question and the answer go into the log. */
   async approve(callId: string, request: ApprovalRequest): Promise<ApprovalAnswer> {
-    await this.record({ type: 'approval.requested', callId, request });
-    const { answer, taken } = await this.#ask(callId, request);
-    await this.record({ type: 'approval.answered', callId, answer }, taken);
+    const ids = { callId, approvalId: this.conversation.nextApprovalId(callId) };
+    await this.record({ type: 'approval.requested', ...ids, request });
+    const { answer, id } = await this.#ask(ids.approvalId, request);
+    await this.record({ type: 'approval.answered', ...ids, answer }, id ? [id] : []);
     return answer;
   }
 
-  /** The messages that have arrived for this run. Those for another agent wait for the next. */
-  async pendingMessages(): Promise<ItemOf<'message'>[]> {
-    const messages = await this.#inbox.pending('message');
-    const agent = this.#journal.state.openRun?.agent;
-    return messages.slice(0, messages.findLastIndex((message) => message.agent === agent) + 1);
+  /**
+   * The messages and notices that have arrived for this run: all up to the one that started it,
+   * and after that, all until a message for another agent, which waits for a run of its own.
+   */
+  async pendingNews(): Promise<ItemOf<'message' | 'notice'>[]> {
+    const items = await this.#inbox.pending('message', 'notice');
+    const { agent, messageId } = this.#journal.state.openRun?.started ?? {};
+    const own = items.findIndex(({ id }) => id === messageId);
+    const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
+    return end < 0 ? items : items.slice(0, end);
   }
 
   get #isOpen(): boolean {
@@ -130,16 +136,15 @@ export class Run {
   }
 
   async #ask(
-    callId: string,
+    approvalId: string,
     request: ApprovalRequest,
-  ): Promise<{ answer: ApprovalAnswer; taken?: string[] }> {
+  ): Promise<{ answer: ApprovalAnswer; id?: string }> {
     const { approver } = this.#settings;
     if (approver === undefined) return { answer: { decision: 'unattended' } };
     if (approver !== 'inbox') {
       return { answer: await abortable(Promise.resolve(approver(request)), this.signal) };
     }
-    const items = await this.#inbox.waitFor('approval', (it) => it.callId === callId, this.signal);
-    return { answer: items[0].answer, taken: items.map(({ id }) => id) };
+    return this.#inbox.waitFor('approval', (it) => it.approvalId === approvalId, this.signal);
   }
 }
 

@@ -5,7 +5,12 @@ import type { JsonObject } from './json.js';
 export function toJsonSchema(schema: z.ZodType): JsonObject {
   const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, {
     io: 'input',
-    override: ({ jsonSchema }) => {
+    // What JSON Schema cannot express is left open. The zod schema still checks it.
+    unrepresentable: 'any',
+    override: ({ jsonSchema, zodSchema }) => {
+      if (zodSchema instanceof z.ZodDate) {
+        Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
+      }
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
     },
@@ -30,7 +35,13 @@ export async function parseArguments<T>(
   const parsed = await schema.safeParseAsync(withoutNulls(schema, input), { error: whenMissing });
   if (parsed.success) return parsed.data;
   const issues = describeIssues(parsed.error);
-  throw new Error(`${name} did not run. Correct its arguments and call it again:\n${issues}`);
+  // A small model that hears of one missing argument sends that one alone.
+  const { required } = toJsonSchema(schema);
+  const all =
+    Array.isArray(required) && required.length > 1 ? ` with all of ${required.join(', ')}` : '';
+  throw new Error(
+    `${name} did not run. Correct the arguments, and call it again${all}:\n${issues}`,
+  );
 }
 
 // A small model that left an argument out needs to hear what it is, not only its name.

@@ -1,7 +1,7 @@
 import type { ApprovalAnswer } from './approval.js';
 import { TenonError } from './errors.js';
 import type { StoredEvent } from './events.js';
-import type { Json } from './json.js';
+import type { Json, JsonObject } from './json.js';
 import type { ContentPart } from './messages.js';
 
 export type NewThread = {
@@ -30,8 +30,10 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
 
 /** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
 export type InboxItem = { id: string } & (
-  | { kind: 'message'; content: ContentPart[]; agent: string }
-  | { kind: 'approval'; callId: string; answer: ApprovalAnswer }
+  | { kind: 'message'; content: ContentPart[]; agent: string; settings?: JsonObject }
+  /** News for the model, such as the end of a command. */
+  | { kind: 'notice'; text: string }
+  | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
   | { kind: 'stop'; runId: string }
 );
 

@@ -1,7 +1,15 @@
 import type { ApprovalAnswer } from './approval.js';
 import type { StoredEvent, TenonEvent } from './events.js';
+import type { JsonObject } from './json.js';
 import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
 import type { UserInput } from './user-input.js';
+
+export interface NewMessage {
+  content: UserInput;
+  agent: string;
+  /** Stored in the `run.started` of the run that it starts. */
+  settings?: JsonObject;
+}
 
 /** What every interface works through, whether the threads run in this process or far away. */
 export interface Threads {
@@ -17,11 +25,16 @@ export interface Threads {
    * takes the message at its next step; for another agent it waits for that run's end.
    * Fails with `thread-busy`, storing nothing, when another process holds the thread.
    */
-  send(threadId: string, message: { content: UserInput; agent: string }): Promise<string>;
-  /** Goes on with a run whose process ended, and gives its id. Gives nothing if there is none. */
+  send(threadId: string, message: NewMessage): Promise<string>;
+  /**
+   * Goes on where the last run left off, unless it completed, and gives the id of the run that
+   * does so. That is the same run if its process ended before it could.
+   */
   resume(threadId: string): Promise<string | undefined>;
+  /** Messages that the run had not taken wait for the next `send` or `resume`. */
   stop(threadId: string, runId: string): Promise<void>;
-  approve(threadId: string, callId: string, answer: ApprovalAnswer): Promise<void>;
+  /** Only the first answer to a question counts. */
+  approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
   /** The stored events after `after`, then each new one and live progress, until the abort. */
   watch(
     threadId: string,
@@ -33,6 +46,6 @@ export interface Threads {
   restore(threadId: string): Promise<void>;
   /** Removes a thread for good. */
   erase(threadId: string): Promise<void>;
-  /** Stops the runs of this service and the commands they started. */
-  close(): Promise<void>;
+  /** Stops this service's runs and their background commands. Gives a line for each command. */
+  close(): Promise<string[]>;
 }

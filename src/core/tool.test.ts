@@ -1,4 +1,4 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { anyTool, call, deferred, never, resultsIn } from '../../test/support/runs.js';
 import { scriptedModel } from '../testing/scripted-model.js';
@@ -65,6 +65,29 @@ test('a tool that outlasts its deadline is aborted', async () => {
   const [{ text }] = await resultsOf(call('slow'), [anyTool('slow', execute, { timeoutMs: 10 })]);
   expect(text).toContain('did not finish within 0.01 s');
   expect(signal.aborted).toBe(true);
+});
+
+test('the wait for an approval does not count against the deadline', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const pay = anyTool('pay', async (_input, { approve }) => (await approve({})).decision);
+  const onApproval = () =>
+    vi.advanceTimersByTimeAsync(3_600_000).then(() => ({ decision: 'allow' }));
+  expect(await resultsOf(call('pay'), [pay], { onApproval })).toMatchObject([{ text: 'allow' }]);
+});
+
+test('maps, sets, dates and thrown objects keep their content', async () => {
+  const tools = [
+    anyTool('map', ({ on }) => new Map([['years', new Set([on.getUTCFullYear()])]]), {
+      inputSchema: z.object({ on: z.coerce.date() }),
+    }),
+    anyTool('fail', () => Promise.reject({ status: 503 })),
+  ];
+  const calls = [{ name: 'map', input: { on: '2030-06-01' } }, { name: 'fail' }];
+  expect((await resultsOf({ calls }, tools)).map(({ text }) => text)).toEqual([
+    '{"years":[2030]}',
+    '{"status":503}',
+  ]);
 });
 
 test('a huge result keeps its start and its end', async () => {
@@ -153,4 +176,5 @@ test('a tool that no provider would take is refused where it is defined', () => 
   expect(() => anyTool('has space', never)).toThrow('cannot name a tool');
   expect(() => anyTool('text', never, { inputSchema: z.string() })).toThrow('describe an object');
   expect(() => Agent.create({ name: 'a', tools: [add, add] })).toThrow('Two tools are named add');
+  expect(() => Agent.create({ name: 'a', tools: { never } })).toThrow('made with tool(');
 });

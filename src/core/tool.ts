@@ -60,8 +60,8 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
     readOnly,
     async call(input, context) {
       const parsed = (await parseArguments(name, validator, input)) as InputOf<Schema>;
-      const output = await withDeadline(name, timeoutMs, context.signal, async (signal) =>
-        options.execute(parsed, { ...context, signal }),
+      const output = await withDeadline(name, timeoutMs, context, async (timed) =>
+        options.execute(parsed, timed),
       );
       return options.toResult ? options.toResult(output) : textResult(serialise(output));
     },
@@ -81,30 +81,42 @@ function readSchema(
   return { validator, inputSchema };
 }
 
+/** The time that a person takes to answer does not count: the clock starts again after it. */
 async function withDeadline<T>(
   name: string,
   timeoutMs: number,
-  parent: AbortSignal,
-  work: (signal: AbortSignal) => Promise<T>,
+  context: ToolContext,
+  work: (context: ToolContext) => Promise<T>,
 ): Promise<T> {
   const controller = new AbortController();
-  const stopListening = onAbort(parent, () => controller.abort(parent.reason));
-  const expire = (): void => {
-    const message = `${name} did not finish within ${timeoutMs / 1000} s. Its outcome is unknown.`;
-    controller.abort(new Error(message));
+  const { signal } = controller;
+  const stopListening = onAbort(context.signal, () => controller.abort(context.signal.reason));
+  const expired = `${name} did not finish within ${timeoutMs / 1000} s. Its outcome is unknown.`;
+  const startClock = (): ReturnType<typeof setTimeout> =>
+    setTimeout(() => controller.abort(new Error(expired)), Math.min(timeoutMs, LONGEST_TIMER_MS));
+  let clock = startClock();
+  const approve: ToolContext['approve'] = async (request) => {
+    signal.throwIfAborted();
+    clearTimeout(clock);
+    const answer = await context.approve(request);
+    clearTimeout(clock);
+    clock = startClock();
+    return answer;
   };
-  const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
   try {
-    return await abortable(work(controller.signal), controller.signal);
+    return await abortable(work({ ...context, signal, approve }), signal);
   } finally {
-    clearTimeout(timer);
+    clearTimeout(clock);
     stopListening();
   }
 }
 
 function serialise(output: unknown): string {
   if (typeof output === 'string') return output;
-  const plain = (_key: string, value: unknown): unknown =>
-    typeof value === 'bigint' ? String(value) : value;
+  const plain = (_key: string, value: unknown): unknown => {
+    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Set) return [...value];
+    return typeof value === 'bigint' ? String(value) : value;
+  };
   return JSON.stringify(output, plain) ?? 'Done.';
 }

@@ -97,7 +97,9 @@ export class SqlStore implements Store {
         lease_holder: holder,
         lease_expires_at: timeIn(LEASE_MS),
       };
-      await trx.updateTable('threads').set(lease).where('id', '=', threadId).execute();
+      const update = trx.updateTable('threads').set(lease).where('id', '=', threadId);
+      const won = await update.where('lease_epoch', '=', row.lease_epoch).executeTakeFirst();
+      if (won.numUpdatedRows === 0n) throw threadBusy(threadId, 'another process');
       return { threadId, epoch };
     });
   }

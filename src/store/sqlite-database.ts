@@ -73,8 +73,7 @@ function adapt(db: DatabaseSyncInstance, file: string): SqliteDatabase {
 }
 
 function storeError(file: string, cause: unknown): TenonError {
-  const fix =
-    'Check that the disk has room, and that the file is writable and is a Tenon database.';
+  const fix = 'It must be a Tenon database, in a folder that you can write to and that has room.';
   const message = `The threads in ${file} cannot be used: ${messageOf(cause)}. ${fix}`;
   return new TenonError('store', message, { cause });
 }

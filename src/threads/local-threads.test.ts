@@ -51,18 +51,60 @@ test('a message sent during a run steers that run, even at its last reply', asyn
   expect(textIn(model.requests[1])).toMatch(/First\nOne done\nSecond$/);
 });
 
-test('a message for another agent waits, and gets a run of its own', async () => {
+test('messages for other agents wait, and each gets a run with its own rights', async () => {
   const gate = deferred();
-  const { send, next, model } = await openService([() => gate.promise, 'Changed']);
+  const write = call('write_file', { path: 'made', content: 'x' });
+  const script = [() => gate.promise, write, 'Planned', 'Changed'];
+  const { send, next, model, cwd } = await openService(script);
   await send('Question', 'ask');
   await next('message.received');
+  await send('Plan it', 'plan');
   await send('Change it', 'agent');
   gate.resolve('Answer');
 
   expect(await next('run.finished')).toMatchObject({ text: 'Answer' });
-  expect(await next('run.started')).toMatchObject({ agent: 'agent' });
-  expect(await next('run.finished')).toMatchObject({ text: 'Changed' });
-  expect(textIn(model.requests[1])).toMatch(/Answer.*Mode: Agent.*Change it$/s);
+  for (const [agent, text] of Object.entries({ plan: 'Planned', agent: 'Changed' })) {
+    expect(await next('run.started')).toMatchObject({ agent });
+    expect(await next('run.finished')).toMatchObject({ text });
+  }
+  expect(existsSync(join(cwd, 'made'))).toBe(false);
+  expect(textIn(model.requests[3])).toMatch(/Planned.*Mode: Agent.*Change it$/s);
+});
+
+test('a stop starts nothing that was waiting, and a message after it gets a new run', async () => {
+  const asked = deferred();
+  const hang = () => {
+    asked.resolve();
+    return never();
+  };
+  const { threads, id, send, next, model } = await openService([hang, 'Done']);
+  const stopped = await send('First');
+  await asked.promise;
+  await send('Waiting');
+  await threads.stop(id, stopped);
+  const runId = await send('After', 'ask');
+
+  expect(await next('run.finished')).toMatchObject({ runId: stopped, status: 'stopped' });
+  expect(await next('run.started')).toMatchObject({ runId, agent: 'ask' });
+  await next('run.finished');
+  expect(textIn(model.requests[1])).toMatch(/First.*Mode: Ask.*Waiting\nAfter$/s);
+});
+
+test('an answer that is sent twice does not settle the next question', async () => {
+  const request = { action: 'Do', subject: 'it', reason: 'Because' };
+  async function askTwice(_call, { approve }) {
+    const answers = [await approve(request), await approve(request)];
+    return { content: [{ type: 'text', text: answers.map((it) => it.decision).join() }] };
+  }
+  const project = { ...jsonProject(makeFolder()), call: askTwice };
+  const { threads, id, send, next } = await openService([touch, 'Done'], { project });
+  await send('Go');
+  const first = await next('approval.requested');
+  await threads.approve(id, first.approvalId, { decision: 'allow' });
+  const second = await next('approval.requested');
+  await threads.approve(id, first.approvalId, { decision: 'allow' });
+  await threads.approve(id, second.approvalId, { decision: 'deny' });
+  expect((await next('tool.finished')).result.content[0].text).toBe('allow,deny');
 });
 
 test('another service can watch a run, answer its approval and stop it', async () => {
@@ -71,8 +113,8 @@ test('another service can watch a run, answer its approval and stop it', async (
   const runId = await holder.send('Go');
   await expect(other.send('Me too')).rejects.toMatchObject({ code: 'thread-busy' });
 
-  const { callId } = await other.next('approval.requested');
-  await other.threads.approve(other.id, callId, { decision: 'allow' });
+  const { approvalId } = await other.next('approval.requested');
+  await other.threads.approve(other.id, approvalId, { decision: 'allow' });
   await other.next('tool.finished');
   await other.threads.stop(other.id, runId);
 

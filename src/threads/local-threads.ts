@@ -8,12 +8,12 @@ import { Listeners } from '../core/listeners.js';
 import type { Effort, Model } from '../core/model.js';
 import type { Project } from '../core/project.js';
 import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
-import type { Threads } from '../core/threads.js';
-import { toContent, type UserInput } from '../core/user-input.js';
+import type { NewMessage, Threads } from '../core/threads.js';
+import { toContent } from '../core/user-input.js';
 import { ThreadRunner } from './thread-runner.js';
 import { watchThread } from './watch-thread.js';
 
-type ClosableProject = Project & { close(): Promise<void> };
+type ClosableProject = Project & { close(): Promise<string[]> };
 
 /** What runs need. A service that only lists and reads threads does without. */
 export interface RunEnvironment {
@@ -52,8 +52,8 @@ export class LocalThreads implements Threads {
     return this.#store.read(threadId, 0);
   }
 
-  async send(threadId: string, message: { content: UserInput; agent: string }): Promise<string> {
-    const item = { content: toContent(message.content), agent: toMode(message.agent) };
+  async send(threadId: string, message: NewMessage): Promise<string> {
+    const item = { ...message, content: toContent(message.content), agent: toMode(message.agent) };
     return this.#runner(threadId).send({ kind: 'message', id: newId(), ...item });
   }
 
@@ -62,11 +62,13 @@ export class LocalThreads implements Threads {
   }
 
   stop(threadId: string, runId: string): Promise<void> {
+    this.#opened.get(threadId)?.runner.expectEnd(runId);
     return this.#store.post(threadId, { kind: 'stop', id: newId(), runId });
   }
 
-  approve(threadId: string, callId: string, answer: ApprovalAnswer): Promise<void> {
-    return this.#store.post(threadId, { kind: 'approval', id: newId(), callId, answer });
+  approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
+    const id = `approval:${approvalId}`;
+    return this.#store.post(threadId, { kind: 'approval', id, approvalId, answer });
   }
 
   watch(
@@ -88,13 +90,18 @@ export class LocalThreads implements Threads {
     return this.#whileIdle(threadId, () => this.#store.eraseThread(threadId));
   }
 
-  async close(): Promise<void> {
+  async close(): Promise<string[]> {
     this.#closing.abort();
-    const closeOne = async (runner: ThreadRunner, project: ClosableProject): Promise<void> => {
+    const closing = [...this.#opened].map(async ([threadId, { runner, project }]) => {
       await runner.idle();
-      await project.close();
-    };
-    await Promise.all([...this.#opened.values()].map((it) => closeOne(it.runner, it.project)));
+      const notices = await project.close();
+      // The thread's next run tells the model, which would otherwise count on a server that is gone.
+      for (const text of notices) {
+        await this.#store.post(threadId, { kind: 'notice', id: newId(), text });
+      }
+      return notices;
+    });
+    return (await Promise.all(closing)).flat();
   }
 
   #runner(threadId: string): ThreadRunner {

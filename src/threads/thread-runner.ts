@@ -1,5 +1,5 @@
 import { TenonError } from '../core/errors.js';
-import type { TenonEvent } from '../core/events.js';
+import type { RunStarted, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
@@ -16,10 +16,12 @@ export interface RunnerOptions extends RunSettings {
   onEvent(event: TenonEvent): void;
 }
 
+type Start = Omit<RunStarted, 'type'>;
+
 /** Holds one thread's lease for as long as it has work, and runs that work one run at a time. */
 export class ThreadRunner {
   readonly #options: RunnerOptions;
-  #active: { runId: string; ended: Promise<void> } | undefined;
+  #active: { runId: string; ended: Promise<void>; isEnding?: boolean } | undefined;
   /** Starting and ending take turns, so no message can slip in between a last look and a release. */
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -27,8 +29,9 @@ export class ThreadRunner {
     this.#options = options;
   }
 
-  send(message: ItemOf<'message'>): Promise<string> {
+  async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
+    if (this.#active?.isEnding) await this.#active.ended;
     return this.#inTurn(async () => {
       if (this.#active) {
         await store.post(threadId, message);
@@ -41,18 +44,29 @@ export class ThreadRunner {
         await journal.close();
         throw error;
       }
-      return this.#start(journal, newId(), message);
+      return this.#start(journal, newId(), startFor(message));
     });
   }
 
-  resume(): Promise<string | undefined> {
+  async resume(): Promise<string | undefined> {
+    if (this.#active?.isEnding) await this.#active.ended;
     return this.#inTurn(async () => {
       if (this.#active) return this.#active.runId;
       const journal = await this.#open();
-      const { openRun } = journal.state;
-      if (openRun) return this.#start(journal, openRun.runId, { agent: openRun.agent });
-      return this.#startNextOrClose(journal);
+      const { openRun, unfinished } = journal.state;
+      if (openRun) return this.#start(journal, openRun.runId, openRun.started);
+      const [waiting] = await this.#waiting();
+      const start = waiting ? startFor(waiting) : unfinished;
+      if (start)
+        return this.#start(journal, newId(), { agent: start.agent, settings: start.settings });
+      await journal.close();
+      return undefined;
     });
+  }
+
+  /** From now on that run takes no message: the next one starts a run of its own. */
+  expectEnd(runId: string): void {
+    if (this.#active?.runId === runId) this.#active.isEnding = true;
   }
 
   /** Settles when no run is under way. */
@@ -65,32 +79,40 @@ export class ThreadRunner {
   #open(): Promise<Journal> {
     const { store, threadId, signal, onEvent } = this.#options;
     if (signal.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
-    return Journal.open(store, threadId, onEvent);
+    return Journal.open(store, threadId, (event) => {
+      if (event.type === 'run.finished') this.expectEnd(event.runId);
+      onEvent(event);
+    });
   }
 
-  #start(journal: Journal, runId: string, cause: { agent: string; id?: string }): string {
+  #start(journal: Journal, runId: string, start: Start): string {
     const { maxCost, approver, signal, execute } = this.#options;
-    const { agent } = cause;
-    const root = { runId, agent, maxCost, approver, signal };
-    const ended = executeRoot(journal, { ...root, execute: (run) => execute(agent, run) }).then(
-      () => this.#inTurn(() => this.#startNextOrClose(journal, cause.id)).then(() => undefined),
+    const root = { runId, start, maxCost, approver, signal };
+    const ended = executeRoot(journal, {
+      ...root,
+      execute: (run) => execute(start.agent, run),
+    }).then(({ finished }) =>
+      this.#inTurn(() => this.#moveOn(journal, finished.status === 'completed')),
     );
     this.#active = { runId, ended };
     return runId;
   }
 
-  /** A run that failed before it took its message is not tried again: `tried` names that one. */
-  async #startNextOrClose(journal: Journal, tried?: string): Promise<string | undefined> {
-    const { store, threadId, signal } = this.#options;
-    // What cannot be read now stays in the inbox for the next run.
-    const waiting = await new Inbox(store, threadId).pending('message').catch(() => []);
-    const latest = waiting.at(-1);
-    if (latest && latest.id !== tried && !signal.aborted && !journal.lost.aborted) {
-      return this.#start(journal, newId(), latest);
+  /** After a stop or a failure nothing starts unasked: waiting messages stay in the inbox. */
+  async #moveOn(journal: Journal, hasCompleted: boolean): Promise<void> {
+    const [next] = hasCompleted && !this.#options.signal.aborted ? await this.#waiting() : [];
+    if (next) {
+      this.#start(journal, newId(), startFor(next));
+      return;
     }
     await journal.close();
     this.#active = undefined;
-    return undefined;
+  }
+
+  /** What cannot be read now stays in the inbox for a later run. */
+  #waiting(): Promise<ItemOf<'message'>[]> {
+    const { store, threadId } = this.#options;
+    return new Inbox(store, threadId).pending('message').catch(() => []);
   }
 
   #inTurn<T>(step: () => Promise<T>): Promise<T> {
@@ -98,4 +120,8 @@ export class ThreadRunner {
     this.#turn = result.catch(() => undefined);
     return result;
   }
+}
+
+function startFor({ id, agent, settings }: ItemOf<'message'>): Start {
+  return { agent, messageId: id, settings };
 }

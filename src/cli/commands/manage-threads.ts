@@ -2,6 +2,7 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { Threads } from '../../core/threads.js';
+import { describeTime } from '../output/describe.js';
 import { stderr, stdout } from '../output/terminal.js';
 import { printTranscript } from '../output/transcript.js';
 
@@ -37,7 +38,7 @@ export class ThreadCommands {
     }
     for (const { id, name, title, project, updatedAt } of found) {
       const label = `${name === undefined ? '' : `[${name}] `}${preview(title, 60)}`;
-      stdout.line([id, localTime(updatedAt), ...(all ? [project] : []), label].join('  '));
+      stdout.line([id, describeTime(updatedAt), ...(all ? [project] : []), label].join('  '));
     }
   }
 
@@ -85,9 +86,4 @@ export class ThreadCommands {
     const advice = `See tenon threads --all${flag}.`;
     throw new TenonError('usage', `There is no ${kind} "${reference}". ${advice}`);
   }
-}
-
-function localTime(time: string): string {
-  // Swedish dates are in the order of ISO 8601.
-  return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 }

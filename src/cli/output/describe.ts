@@ -1,3 +1,4 @@
+import type { ApprovalRequest } from '../../core/approval.js';
 import { preview } from '../../core/clip.js';
 import type { Todo } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
@@ -17,6 +18,16 @@ export function describeCall(name: string, input: JsonObject): string {
 
 export function describeResult({ display, isError, content }: ToolResult): string {
   return preview(display?.summary ?? (isError ? textOf(content) : ''), 120);
+}
+
+export function describeDenial({ action, subject, allowedBy }: ApprovalRequest): string {
+  const fix = allowedBy ? ` To allow it: ${allowedBy}` : '';
+  return `Denied, as nobody is here to ask. ${action}: ${preview(subject, 200)}.${fix}`;
+}
+
+export function describeTime(time: string): string {
+  // Swedish dates are in the order of ISO 8601.
+  return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 }
 
 export function describeTodos(todos: readonly Todo[]): string {

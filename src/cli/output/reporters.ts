@@ -1,6 +1,13 @@
+import type { ApprovalRequest } from '../../core/approval.js';
 import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
-import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
+import {
+  describeCall,
+  describeDenial,
+  describeResult,
+  describeTodos,
+  describeUsage,
+} from './describe.js';
 import { stderr, stdout } from './terminal.js';
 
 const SILENCE_MS = 10_000;
@@ -17,21 +24,24 @@ export function jsonReporter(): Reporter {
 
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
 export function answerReporter(): Reporter {
-  const asked = new Map<string, string>();
+  const asked = new Map<string, ApprovalRequest>();
   return (event) => {
     if (event.type === 'warning.raised') stderr.line(event.text, 'yellow');
     if (event.type === 'model.retrying') {
       const wait = event.delayMs > 0 ? ` Retrying in ${(event.delayMs / 1000).toFixed(1)} s.` : '';
       stderr.line(event.reason + wait, 'yellow');
     }
-    if (event.type === 'approval.requested') asked.set(event.callId, event.request.subject);
+    if (event.type === 'approval.requested') asked.set(event.callId, event.request);
     if (event.type === 'approval.answered' && event.answer.decision === 'unattended') {
-      const fix = 'See --allow and --permissions.';
-      stderr.line(`Denied, as nobody is here to approve it: ${asked.get(event.callId)}. ${fix}`);
+      const request = asked.get(event.callId);
+      if (request) stderr.line(describeDenial(request), 'yellow');
     }
     if (event.type !== 'run.finished') return;
     if (event.error) stderr.line(event.error.message, 'red');
     else stdout.line(event.text);
+    if (event.status === 'limit' || event.status === 'stopped') {
+      stderr.line(`To go on: tenon --session ${event.threadId}`, 'dim');
+    }
   };
 }
 

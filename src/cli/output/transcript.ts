@@ -1,13 +1,20 @@
 import type { StoredEvent } from '../../core/events.js';
 import { textOf } from '../../core/messages.js';
-import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
+import {
+  describeCall,
+  describeResult,
+  describeTime,
+  describeTodos,
+  describeUsage,
+} from './describe.js';
 import { stdout } from './terminal.js';
 
 /** Prints a thread for reading: what was said, a line for each call, and how each run ended. */
 export function printTranscript(events: readonly StoredEvent[]): void {
   const calls = new Map<string, string>();
   for (const event of events) {
-    if (event.type === 'run.started') stdout.line(`\n${event.agent}, ${event.time}`, 'dim');
+    if (event.type === 'run.started')
+      stdout.line(`\n${event.agent}, ${describeTime(event.time)}`, 'dim');
     if (event.type === 'message.received') {
       stdout.line(textOf(event.content).trim().replace(/^/gm, '> '), 'bold');
     }

@@ -23,7 +23,11 @@ export async function loadSettings(
   const environment = { model: parseModels(process.env.TENON_MODEL) };
 
   if (sources.trust) await saveTrust(home, root, project);
-  const widening = keysNeedingTrust(project, user);
+  const isModelChosen = (environment.model ?? flags.model) !== undefined;
+  const widening = keysNeedingTrust(
+    isModelChosen ? { ...project, model: undefined } : project,
+    user,
+  );
   if (widening.length === 0 || isTrusted(home, root, project)) {
     return { settings: mergeSettings(user, project, environment, flags) };
   }
@@ -33,6 +37,6 @@ export async function loadSettings(
     settings: mergeSettings(user, tightening, environment, flags),
     warning:
       `Ignoring ${widening.join(', ')} in ${settingsFile(folder)}: a project cannot widen your ` +
-      'settings until you trust it. Read that file, then run once with --trust.',
+      'settings until you trust it. Read that file, then run: tenon --trust',
   };
 }

@@ -1,10 +1,10 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { isMap, isScalar, LineCounter, parseDocument } from 'yaml';
 import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { EFFORTS } from '../../core/model.js';
-import { PERMISSIONS } from '../../project/policy.js';
+import { PERMISSIONS, problemWithRule } from '../../project/policy.js';
 import { parseModels, type Settings } from './settings.js';
 
 const texts = z.array(z.string().trim().min(1));
@@ -60,14 +60,22 @@ function toKey(name: string): Key {
   const key = KEYS.find((known) => known === name);
   if (key) return key;
   const shown = preview(name, 40);
-  const advice = `Did you mean "${closest(shown, KEYS)}"? The settings are ${KEYS.join(', ')}.`;
+  const nearest = closest(shown, KEYS);
+  const guess = distance(shown, nearest) <= shown.length / 2 ? `Did you mean "${nearest}"? ` : '';
+  const advice = `${guess}The settings are ${KEYS.join(', ')}.`;
   throw new Error(`there is no setting "${shown}". ${advice}`);
 }
 
 function parseValue(key: Key, value: unknown): Settings {
   const field = schema.shape[key];
   const parsed = field.safeParse(value);
-  if (parsed.success) return { [key]: parsed.data };
-  const given = preview(JSON.stringify(value), 60);
-  throw new Error(`${key} must be ${field.description}. It is ${given}.`);
+  if (!parsed.success) {
+    const isQuoted = typeof value === 'string' && field.safeParse(Number(value)).success;
+    const given = isQuoted ? 'Remove the quotes' : `It is ${preview(JSON.stringify(value), 60)}`;
+    throw new Error(`${key} must be ${field.description}. ${given}.`);
+  }
+  const settings: Settings = { [key]: parsed.data };
+  const problem = (settings.allow ?? settings.deny)?.map(problemWithRule).find(Boolean);
+  if (problem) throw new Error(problem);
+  return settings;
 }

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { makeFolder } from '../../../test/support/folders.js';
+import { problemWithRule } from '../../project/policy.js';
 import { parseSettings } from './parse-settings.js';
 import { readSettings } from './settings-file.js';
 import { keysNeedingTrust } from './trust.js';
@@ -30,6 +31,10 @@ test.each(['', '\n# nothing yet\n', '---\n'])('%j has no settings', async (text)
 describe('a fault is named', () => {
   test.each([
     ['deny: [a]\nmax_cost: 5', 'line 2: there is no setting "max_cost". Did you mean "maxCost"?'],
+    ['checks: [npm test]', 'no setting "checks". The settings are'],
+    ['maxCost: "2.5"', 'Remove the quotes'],
+    ['\ndeny: ["Bash(touch:*)"]', 'line 2: '],
+    ['deny: [“touch”]', 'quotes'],
     ['maxCost: $5', 'line 1: maxCost must be a number of dollars'],
     ['contextWindow: 128,000', 'in digits alone'],
     ['permissions: Full', 'one of read-only, ask, workspace, full'],
@@ -54,7 +59,7 @@ describe('a fault is named', () => {
 });
 
 test('any rules survive being written as YAML', () => {
-  const rule = fc.string({ minLength: 1 }).filter((it) => it === it.trim());
+  const rule = fc.string({ minLength: 1 }).filter((it) => it === it.trim() && !problemWithRule(it));
   fc.assert(
     fc.property(fc.array(rule), (deny) => {
       expect(parseSettings(stringify({ deny }), 'config.yaml')).toEqual({ deny });
@@ -87,4 +92,6 @@ test('a project needs trust only for what goes beyond the user', () => {
   const wider = { model: ['openai/b'], permissions: 'workspace', maxCost: 3, maxSteps: 10 };
   expect(keysNeedingTrust(tighter, user)).toEqual([]);
   expect(keysNeedingTrust(wider, user).sort()).toEqual(Object.keys(wider).sort());
+  const beyondDefaults = { model: ['openrouter/b'], maxSteps: 501 };
+  expect(keysNeedingTrust(beyondDefaults, {}).sort()).toEqual(['maxSteps', 'model']);
 });

@@ -1,8 +1,8 @@
 import type { Effort } from '../../core/model.js';
-import type { Permissions } from '../../project/policy.js';
+import { PERMISSIONS, type Permissions } from '../../project/policy.js';
 
 /** What a `config.yaml` or the flags can say. */
-export interface Settings {
+export type Settings = {
   /** One model, or fallbacks in order. */
   model?: string[];
   effort?: Effort;
@@ -12,7 +12,7 @@ export interface Settings {
   maxSteps?: number;
   maxCost?: number;
   contextWindow?: number;
-}
+};
 
 /** Later layers win, except that rules add up: no layer can drop another's deny rule. */
 export function mergeSettings(...layers: Settings[]): Settings {
@@ -22,6 +22,13 @@ export function mergeSettings(...layers: Settings[]): Settings {
     allow: layers.flatMap(({ allow }) => allow ?? []),
     deny: layers.flatMap(({ deny }) => deny ?? []),
   };
+}
+
+/** Whether `a` has a permission mode with more rights than `b` has. */
+export function isWider(a: Settings, b: Settings): boolean {
+  const rank = ({ permissions = 'workspace' }: Settings): number =>
+    PERMISSIONS.indexOf(permissions);
+  return rank(a) > rank(b);
 }
 
 /** Splits `a, b` as `--model` and `TENON_MODEL` take it. Blank text names no model. */

@@ -2,28 +2,26 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
+import { DEFAULT_MAX_STEPS } from '../../coder/coder.js';
 import { TenonError } from '../../core/errors.js';
-import { PERMISSIONS } from '../../project/policy.js';
+import { resolveModel } from '../../models/resolve-model.js';
 import { saveUnderLock } from './saved-file.js';
-import type { Settings } from './settings.js';
+import { isWider, type Settings } from './settings.js';
 
 /** A stored format: for each project's root, the settings that were trusted. */
 type Trusted = Record<string, unknown>;
 
-/** The keys of a project's settings that go beyond what the user's own allow. */
+/** The keys of a project's settings that go beyond the user's own, or beyond the defaults. */
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
-  const rank = ({ permissions = 'workspace' }: Settings): number =>
-    PERMISSIONS.indexOf(permissions);
-  const exceeds = (key: 'maxCost' | 'maxSteps'): boolean =>
-    (project[key] ?? 0) > (user[key] ?? Number.POSITIVE_INFINITY);
+  const { maxCost = Number.POSITIVE_INFINITY, maxSteps = DEFAULT_MAX_STEPS } = user;
   // Another provider would get to read the code.
-  const providers = user.model?.map(providerOf);
-  const isNew = (model: string): boolean => providers?.includes(providerOf(model)) === false;
+  const isNew = (model: string): boolean =>
+    !(user.model ?? defaultModels()).map(providerOf).includes(providerOf(model));
   const widens = {
     allow: Boolean(project.allow?.length),
-    permissions: project.permissions !== undefined && rank(project) > rank(user),
-    maxCost: exceeds('maxCost'),
-    maxSteps: exceeds('maxSteps'),
+    permissions: project.permissions !== undefined && isWider(project, user),
+    maxCost: (project.maxCost ?? 0) > maxCost,
+    maxSteps: (project.maxSteps ?? 0) > maxSteps,
     model: project.model?.some(isNew) ?? false,
   };
   return (Object.keys(widens) as (keyof typeof widens)[]).filter((key) => widens[key]);
@@ -38,6 +36,14 @@ export function saveTrust(home: string, root: string, settings: Settings): Promi
   return saveUnderLock(trustFile(home), () => {
     return `${JSON.stringify({ ...readTrusted(home), [root]: settings }, null, 2)}\n`;
   });
+}
+
+function defaultModels(): string[] {
+  try {
+    return [resolveModel().id];
+  } catch {
+    return [];
+  }
 }
 
 function providerOf(model: string): string | undefined {

@@ -8,12 +8,14 @@ import { Transcript } from './transcript.js';
 
 type Context = Pick<ContextStarted, 'model' | 'system' | 'tools'>;
 
+export type Pin = { text: string; brief?: string };
+
 /** What one agent knows: the fold of the events at its path. */
 export class Conversation {
   /** Everything the user has said, which compaction draws on. */
   readonly requests: ContentPart[][] = [];
   /** The standing facts, by key. */
-  readonly pins = new Map<string, string>();
+  readonly pins = new Map<string, Pin>();
   readonly memo: Memo = {};
   readonly callIds = new Set<string>();
 
@@ -24,7 +26,8 @@ export class Conversation {
   /** How far the estimate fell short of the provider's own count at the last reply. */
   #tokensMissed = 0;
   #revision = 0;
-  #newsCount = 0;
+  /** How many of each call's requests for approval have been answered. */
+  readonly #answers = new Map<string, number>();
 
   get context(): Context | undefined {
     return this.#context;
@@ -33,11 +36,6 @@ export class Conversation {
   /** Changes whenever an event is applied. */
   get revision(): number {
     return this.#revision;
-  }
-
-  /** How many messages and notices the model has been given. */
-  get newsCount(): number {
-    return this.#newsCount;
   }
 
   /** The size of the next request. */
@@ -54,6 +52,12 @@ export class Conversation {
     return this.#transcript.stateOf(callId);
   }
 
+  /** Each question has an id of its own, so that an answer sent twice cannot settle the next. */
+  nextApprovalId(callId: string): string {
+    const answered = this.#answers.get(callId);
+    return answered ? `${callId}.${answered + 1}` : callId;
+  }
+
   prompt(): Prompt {
     const { system = '', tools = [] } = this.#context ?? {};
     return { system, tools, messages: this.#transcript.request() };
@@ -67,14 +71,13 @@ export class Conversation {
         break;
       case 'message.received':
         this.requests.push(event.content);
-        this.#newsCount++;
         this.#transcript.addNews({ role: 'user', content: event.content });
         break;
       case 'notice.added':
         this.#tell(event.text);
         break;
       case 'notice.pinned':
-        this.pins.set(event.key, event.text);
+        this.pins.set(event.key, { text: event.text, brief: event.brief });
         if (!event.quiet) this.#tell(event.text, event.key);
         break;
       case 'notice.unpinned':
@@ -85,11 +88,15 @@ export class Conversation {
         this.#addReply(event);
         break;
       case 'tool.started':
-      case 'approval.answered':
         this.#transcript.advance(event.callId, 'running');
         break;
       case 'approval.requested':
-        this.#transcript.advance(event.callId, 'waiting');
+        // After its first answer a call may have had effects, whatever it asks next.
+        if (!this.#answers.has(event.callId)) this.#transcript.advance(event.callId, 'waiting');
+        break;
+      case 'approval.answered':
+        this.#answers.set(event.callId, (this.#answers.get(event.callId) ?? 0) + 1);
+        this.#transcript.advance(event.callId, 'running');
         break;
       case 'tool.finished':
         Object.assign(this.memo, event.result.memo);
@@ -117,7 +124,6 @@ export class Conversation {
   }
 
   #tell(text: string, key?: string): void {
-    this.#newsCount++;
     this.#transcript.addNews(noticeMessage(text, key));
   }
 

@@ -1,4 +1,4 @@
-import { ROOT_PATH, type StoredEvent } from '../events.js';
+import { ROOT_PATH, type RunStarted, type StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
 import { addUsage, NO_USAGE, type Usage } from '../usage.js';
 import { Conversation } from './conversation.js';
@@ -6,9 +6,11 @@ import { Conversation } from './conversation.js';
 /** A run that has started and not finished. */
 export interface OpenRun {
   runId: string;
-  agent: string;
+  started: RunStarted;
   /** Summed over every path. */
   usage: Usage;
+  /** Some request had no known price, so the cost is too low. */
+  isUnpriced: boolean;
   /** The last thing its root said. */
   text: string;
 }
@@ -17,6 +19,8 @@ export interface OpenRun {
 export class ThreadState {
   lastSeq = 0;
   openRun: OpenRun | undefined;
+  /** The latest run, unless it completed. */
+  unfinished: RunStarted | undefined;
   readonly #conversations = new Map<string, Conversation>();
 
   conversation(path: string): Conversation {
@@ -29,11 +33,19 @@ export class ThreadState {
     this.lastSeq = event.seq;
     this.conversation(event.path).apply(event);
     if (event.type === 'run.started') {
-      this.openRun = { runId: event.runId, agent: event.agent, usage: NO_USAGE, text: '' };
+      const { runId } = event;
+      this.openRun = { runId, started: event, usage: NO_USAGE, isUnpriced: false, text: '' };
+      this.unfinished = event;
     }
-    if (event.type === 'run.finished') this.openRun = undefined;
+    if (event.type === 'run.finished') {
+      this.openRun = undefined;
+      if (event.status === 'completed') this.unfinished = undefined;
+    }
     if (!this.openRun) return;
-    if ('usage' in event) this.openRun.usage = addUsage(this.openRun.usage, event.usage);
+    if ('usage' in event) {
+      this.openRun.usage = addUsage(this.openRun.usage, event.usage);
+      this.openRun.isUnpriced ||= event.usage.cost === null && event.usage.inputTokens > 0;
+    }
     if (event.type === 'reply.finished' && event.path === ROOT_PATH) {
       this.openRun.text = textOf(event.content).trim() || this.openRun.text;
     }

@@ -16,9 +16,12 @@ export async function receive(
   await run.record({ type: 'message.received', content }, taken);
 }
 
-/** Moves waiting messages from the inbox into the log, and says whether there were any. */
+/** Moves what is waiting from the inbox into the log, and says whether there was any. */
 export async function receivePending(processors: readonly Processor[], run: Run): Promise<boolean> {
-  const messages = await run.pendingMessages();
-  for (const { id, content } of messages) await receive(content, processors, run, [id]);
-  return messages.length > 0;
+  const items = await run.pendingNews();
+  for (const item of items) {
+    if (item.kind === 'message') await receive(item.content, processors, run, [item.id]);
+    else await run.record({ type: 'notice.added', text: item.text }, [item.id]);
+  }
+  return items.length > 0;
 }

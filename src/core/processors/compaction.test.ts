@@ -49,7 +49,7 @@ describe('one request and sixty rounds', () => {
 
   test.each([
     ['says nothing', () => ' '],
-    ['fails', () => new TenonError('model', 'Overloaded')],
+    ['alone fails', () => new TenonError('model', 'Bad request')],
   ])('keep an excerpt when the summariser %s', async (_name, summary) => {
     const model = strictModel({ limit: 6000, work: reads(60), summary });
     const events = await collect(agentOn(model).stream('THE-TASK'));
@@ -83,6 +83,17 @@ test.each([2, 10])('a history of %i times what the server takes is summarised', 
   expect(kept).toMatch(new RegExp(`THE-TASK.*SUMMARY-${summarised.length}\\b.*Still there`, 's'));
   expect(summarised[1]).toContain('SUMMARY-1');
   for (let n = 0; n < times * 15; n++) expect(summarised.join() + kept).toContain(`file-${n} `);
+});
+
+test('an outage when a summary is due costs none of the history', async () => {
+  const store = new MemoryStore();
+  const roomy = strictModel({ limit: 1e6, work: reads(15) });
+  await agentOn(roomy, { store }).process('Go', { threadId: 't' });
+  const down = scriptedModel(() => new TenonError('model', 'No credit'), { contextWindow: 5000 });
+  await expect(agentOn(down, { store }).process('More', { threadId: 't' })).rejects.toThrow(
+    'No credit',
+  );
+  expect(compactions(await store.read('t', 0))).toEqual([]);
 });
 
 test('a finished task is not restarted, however full the window', async () => {

@@ -1,13 +1,16 @@
-import { TenonError } from '../errors.js';
+import { codeOf, TenonError } from '../errors.js';
 import { type Message, noticeMessage } from '../messages.js';
 import type { Inference, Processor } from '../processor.js';
 import { perRun, type Run } from '../run.js';
 import { estimateMessages, estimatePreamble } from '../tokens.js';
-import { cutHistory, quoteRequests } from './history-cut.js';
+import { cutHistory, quoteRequests, repeatPins } from './history-cut.js';
 import { summarise } from './summarise.js';
 
 /** The part of the window that is kept free for the reply. */
 const RESERVE = { share: 0.2, most: 32_000 };
+
+/** Pins that take more of the window than this are cut to their briefs. */
+const PINS_SHARE = 0.5;
 
 /** How the room beside the fixed prompt is shared out. The rest is left for new work. */
 const SHARES = { recent: 0.3, requests: 0.15, summary: 0.15 };
@@ -23,6 +26,8 @@ interface Progress {
   ceiling: number;
   calls: Set<string>;
   fruitless: number;
+  /** The request for a summary has failed once. */
+  isSummaryFailing: boolean;
 }
 
 /**
@@ -31,7 +36,12 @@ interface Progress {
  */
 export function compaction(): Processor {
   const progressOf = perRun((): Progress => {
-    return { ceiling: Number.POSITIVE_INFINITY, calls: new Set(), fruitless: 0 };
+    return {
+      ceiling: Number.POSITIVE_INFINITY,
+      calls: new Set(),
+      fruitless: 0,
+      isSummaryFailing: false,
+    };
   });
   return {
     name: 'compaction',
@@ -56,20 +66,33 @@ export function compaction(): Processor {
         const what = `The model keeps rereading what does not fit its window of ${window} tokens`;
         throw new TenonError('limit', `${what}. Use a larger window, or split the task.`);
       }
-      if (await compact(inference, limit, run)) progress.fruitless++;
-      else if (tokens > window) throw tooSmall(tokens, window, overflowed);
+      try {
+        const isModelUp = overflowed || progress.isSummaryFailing;
+        if (await compact(inference, { limit, isModelUp }, run)) progress.fruitless++;
+        else if (tokens > window) throw tooSmall(tokens, window, overflowed);
+      } catch (error) {
+        // An outage must not cost the history. The request goes as it is: if the model is down
+        // the run fails with nothing lost, and if it is not, an excerpt will do next time.
+        if (codeOf(error) !== 'model') throw error;
+        progress.isSummaryFailing = true;
+      }
     },
   };
 }
 
 /** Says whether it could make the prompt smaller. */
-async function compact({ prompt, model }: Inference, limit: number, run: Run): Promise<boolean> {
+async function compact(
+  { prompt, model }: Inference,
+  { limit, isModelUp }: { limit: number; isModelUp: boolean },
+  run: Run,
+): Promise<boolean> {
   const { context, pins, requests, tokens } = run.conversation;
-  const pinned = [...pins].map(([key, text]) => noticeMessage(text, key));
   const preamble = estimatePreamble(prompt);
   // Where the provider counts more tokens than the estimate, the estimate must aim lower.
   const accuracy = Math.min(1, (preamble + estimateMessages(prompt.messages)) / tokens);
-  const room = limit * Math.max(accuracy, 0.6) - preamble - estimateMessages(pinned);
+  const space = limit * Math.max(accuracy, 0.6) - preamble;
+  const pinned = repeatPins(pins, space * PINS_SHARE);
+  const room = space - estimateMessages(pinned);
   if (!context || room < MIN_ROOM) return false;
 
   const history = prompt.messages.filter((it) => it.role !== 'user' || !it.notice?.key);
@@ -79,7 +102,7 @@ async function compact({ prompt, model }: Inference, limit: number, run: Run): P
   if (older.length > 0) {
     run.emit({ type: 'compaction.started' });
     const budget = { request: limit * accuracy, summary: room * SHARES.summary };
-    const summary = await summarise(older, model, budget, run);
+    const summary = await summarise(older, model, { ...budget, isModelUp }, run);
     const quoted = quoteRequests(requests, recent, room * SHARES.requests);
     messages.push(noticeMessage(describeCompaction(quoted, summary)));
   }

@@ -1,4 +1,5 @@
-import { type ContentPart, type Message, textContent, textOf } from '../messages.js';
+import type { Pin } from '../folds/conversation.js';
+import { type ContentPart, type Message, noticeMessage, textContent, textOf } from '../messages.js';
 import { clipToTokens, estimateMessages, estimateText } from '../tokens.js';
 
 /** A result clipped to less than this would say nothing. */
@@ -52,6 +53,16 @@ export function quoteRequests(
   const quote = (text: string): string => `<request>\n${text}\n</request>`;
   const gap = skipped > 0 ? [`(${skipped} more, covered by the summary)`] : [];
   return [quote(opening), ...gap, ...latest.map(quote)].join('\n');
+}
+
+/** The pins as notices. While they exceed `budget`, the oldest give way to their briefs. */
+export function repeatPins(pins: ReadonlyMap<string, Pin>, budget: number): Message[] {
+  let excess = [...pins.values()].reduce((sum, { text }) => sum + estimateText(text), -budget);
+  return [...pins].map(([key, { text, brief }]) => {
+    if (excess <= 0 || brief === undefined) return noticeMessage(text, key);
+    excess -= estimateText(text) - estimateText(brief);
+    return noticeMessage(brief, key);
+  });
 }
 
 function isRequest(message: Message): boolean {

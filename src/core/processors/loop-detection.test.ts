@@ -41,9 +41,16 @@ test('polling that shows progress is left alone', async () => {
   expect(await run(tenLooks, () => `${percent++}% built`).answer).toBe('Done');
 });
 
-test('waiting is left alone while news keeps coming', async () => {
+test('a call that only waits is left alone', async () => {
+  const isWait = { toResult: () => ({ content: [], isWait: true }) };
+  const tools = [anyTool('look', () => 'Slept', isWait)];
+  const agent = Agent.create({ name: 'a', model: scriptedModel(tenLooks), tools });
+  expect(await agent.process('Go')).toBe('Done');
+});
+
+test('a stream of notices does not hide a loop', async () => {
   const news = { name: 'news', beforeInference: (_inference, run) => run.notify('More output') };
-  expect(await run(tenLooks, () => 'Slept', [news]).answer).toBe('Done');
+  await expect(run(tenLooks, () => 'Nothing', [news]).answer).rejects.toThrow('kept calling');
 });
 
 test('a model is never stopped before it could read the warning', async () => {

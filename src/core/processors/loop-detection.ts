@@ -19,7 +19,8 @@ const WARNING =
 interface History {
   /** The latest calls, each with its result. */
   calls: string[];
-  newsCount: number;
+  /** How many messages the user had sent by then. */
+  requests: number;
   /** The step in which the model was told. It gets a chance to react before it is stopped. */
   toldAtStep?: number;
   step: number;
@@ -28,18 +29,19 @@ interface History {
 
 /** Tells a model that repeats a call, or a short cycle of calls, to no effect. Then stops it. */
 export function loopDetection(): Processor {
-  const historyOf = perRun((): History => ({ calls: [], newsCount: 0, step: 0 }));
+  const historyOf = perRun((): History => ({ calls: [], requests: 0, step: 0 }));
   return {
     name: 'loop-detection',
     beforeInference(_inference, run) {
       const history = historyOf(run);
       history.step++;
-      forgetAfterNews(history, run);
+      forgetAfterMessage(history, run);
       if (history.stuckOn === undefined) return;
       const what = `it kept calling ${history.stuckOn} with the same result`;
       throw new TenonError('limit', `The model was stopped because ${what}.`);
     },
     afterToolCall(call, result, run) {
+      if (result.isWait) return undefined;
       const history = historyOf(run);
       history.calls = [...history.calls, fingerprint(call, result)].slice(-STOP_AT * MAX_PERIOD);
       const repeats = countRepeats(history.calls);
@@ -54,11 +56,11 @@ export function loopDetection(): Processor {
   };
 }
 
-/** A message or a notice changes things, so waiting on a command that makes progress is no loop. */
-function forgetAfterNews(history: History, run: Run): void {
-  const { newsCount } = run.conversation;
-  if (newsCount === history.newsCount) return;
-  Object.assign(history, { calls: [], newsCount, toldAtStep: undefined, stuckOn: undefined });
+/** The user may well ask for the same thing again. */
+function forgetAfterMessage(history: History, run: Run): void {
+  const requests = run.conversation.requests.length;
+  if (requests === history.requests) return;
+  Object.assign(history, { calls: [], requests, toldAtStep: undefined, stuckOn: undefined });
 }
 
 function fingerprint({ name, input }: ToolCall, { content }: ToolResult): string {

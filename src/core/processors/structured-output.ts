@@ -39,7 +39,8 @@ export function structuredOutput<Out>(schema: z.ZodType<Out>): Output<Out> {
     async parse(text) {
       const result = await validate(schema, text);
       if ('value' in result) return result.value;
-      throw invalid(result.problems);
+      // An answer that the model meant as final was checked before it got here.
+      throw invalid(`${result.problems}\nThe run was ended early, as by stopWhen.`);
     },
   };
 }

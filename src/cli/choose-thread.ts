@@ -1,0 +1,34 @@
+import { preview } from '../core/clip.js';
+import { TenonError } from '../core/errors.js';
+import type { ThreadInfo } from '../core/store.js';
+import type { Threads } from '../core/threads.js';
+import type { Place } from '../workspace/paths.js';
+
+export interface ThreadChoice {
+  session?: string;
+  continue?: boolean;
+}
+
+/** The thread that the flags name. A new one is created only for a task. */
+export async function chooseThread(
+  threads: Threads,
+  { root: project, cwd: folder }: Place,
+  { session: name, continue: wantsLatest }: ThreadChoice,
+  task: string,
+): Promise<ThreadInfo> {
+  if (wantsLatest) {
+    const [latest] = await threads.list({ folder, limit: 1 });
+    if (latest) return latest;
+    throw new TenonError('usage', `No thread was started in ${folder}. Leave out --continue.`);
+  }
+  if (name !== undefined) {
+    const [named] = await threads.list({ project, name });
+    const known = named ?? (await threads.list({ idPrefix: name })).find(({ id }) => id === name);
+    if (known?.project === project) return known;
+    if (known) {
+      throw new TenonError('usage', `Thread ${name} belongs to ${known.project}. Open it there.`);
+    }
+    if (!task) throw new TenonError('usage', `There is no thread "${name}" yet. Give it a task.`);
+  }
+  return threads.create({ name, title: preview(task, 100), project, folder });
+}
