@@ -14,19 +14,16 @@ test.each([
   'applyTo: |\n  **/*.ts\n  src/*.{js,jsx}',
   'description: Ship it: fast\napplyTo:**/*.ts,src/*.{js,jsx}\nhint: [a] or [b]',
   '  name: x\n  applyTo: **/*.ts,src/*.{js,jsx}\n  other: y',
-])('reads globs as people type them: %j', async (frontMatter) => {
-  expect(await globsOf(file(frontMatter))).toEqual(['**/*.ts', 'src/*.{js,jsx}']);
+])('reads globs as people type them: %j', (frontMatter) => {
+  expect(globsOf(file(frontMatter))).toEqual(['**/*.ts', 'src/*.{js,jsx}']);
   expect(bodyOf(file(frontMatter))).toMatch(/^Body\n---/);
 });
 
-test.each(['applyTo:', 'applyTo: "open', 'applyTo:\n  a: b'])(
-  'names the line of %j',
-  async (entry) => {
-    await expect(globsOf(file(`name: x\n${entry}`))).rejects.toThrow(/applyTo on line 3/);
-  },
-);
+test.each(['applyTo:', 'applyTo: "open', 'applyTo:\n  a: b'])('names the line of %j', (entry) => {
+  expect(() => globsOf(file(`name: x\n${entry}`))).toThrow(/applyTo on line 3/);
+});
 
-test('reads back any list of globs, however it is written', async () => {
+test('reads back any list of globs, however it is written', () => {
   const segment = fc.constantFrom('**', '*', 'src', '*.ts', '{a,b}', '*.{c,h}', '.github', 'a-b');
   const glob = fc.array(segment, { minLength: 1, maxLength: 4 }).map((parts) => parts.join('/'));
   const style = fc.constantFrom(
@@ -36,13 +33,9 @@ test('reads back any list of globs, however it is written', async () => {
     (globs) => `[${globs.join(', ')}]`,
     (globs) => globs.map((each) => `\n  - ${each}`).join(''),
   );
-  await fc.assert(
-    fc.asyncProperty(
-      fc.array(glob, { minLength: 1, maxLength: 4 }),
-      style,
-      async (globs, write) => {
-        expect(await globsOf(file(`applyTo: ${write(globs)}`))).toEqual(globs);
-      },
-    ),
+  fc.assert(
+    fc.property(fc.array(glob, { minLength: 1, maxLength: 4 }), style, (globs, write) => {
+      expect(globsOf(file(`applyTo: ${write(globs)}`))).toEqual(globs);
+    }),
   );
 });

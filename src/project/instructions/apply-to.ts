@@ -1,3 +1,5 @@
+// Import this module lazily. `import('yaml')` will not do: bundled, it has only a default export.
+import { parseDocument } from 'yaml';
 import * as z from 'zod';
 
 const FRONT_MATTER = /^(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
@@ -9,16 +11,18 @@ const ENTRY = /(?<=^|\n)([ \t]*)["']?applyTo["']?[ \t]*:(.*(?:\n(?:\1[ \t\]#-].*
 const SPECIAL = '*{}!';
 const STAND_INS = '\ue000\ue001\ue002\ue003';
 
+/** Its message follows the file's name in a sentence. */
+export class ApplyToError extends Error {}
+
 /** The text of an `.instructions.md` file without its front matter. */
 export function bodyOf(markdown: string): string {
   return markdown.replace(FRONT_MATTER, '');
 }
 
 /** The globs in the front matter's `applyTo`. Throws, with the line, if there are none. */
-export async function globsOf(markdown: string): Promise<string[]> {
+export function globsOf(markdown: string): string[] {
   const entry = ENTRY.exec(FRONT_MATTER.exec(markdown)?.[1] ?? '');
-  if (!entry) throw new Error('has no applyTo in its front matter; "**" means every file');
-  const { parseDocument } = await import('yaml');
+  if (!entry) throw new ApplyToError('has no applyTo in its front matter; "**" means every file');
   const value = translate(entry[2] ?? '', SPECIAL, STAND_INS);
   // Several quoted globs with commas between them are a list in all but the brackets.
   const isBareList = /^ *(["']).*?\1 *,/.test(value);
@@ -28,7 +32,7 @@ export async function globsOf(markdown: string): Promise<string[]> {
   const globs = splitGlobs(translate(texts.data?.join(',') ?? '', STAND_INS, SPECIAL));
   if (document.errors.length === 0 && globs.length > 0) return globs;
   const line = markdown.slice(0, entry.index).split('\n').length;
-  throw new Error(`has an applyTo on line ${line} that is not a glob or a list of globs`);
+  throw new ApplyToError(`has an applyTo on line ${line} that is not a glob or a list of globs`);
 }
 
 export function coversEverything(globs: string[]): boolean {

@@ -7,7 +7,6 @@ import { filesBelow, isPresent, statIfPresent } from '../../workspace/files/fold
 import { globMatcher } from '../../workspace/glob.js';
 import { isInside } from '../../workspace/paths.js';
 import type { Surroundings } from '../surroundings.js';
-import { bodyOf, coversEverything, globsOf } from './apply-to.js';
 import { type Batch, Handover } from './handover.js';
 import { importsOf, isMeantAsFile } from './imports.js';
 import {
@@ -115,14 +114,16 @@ export class Instructions {
     for (const path of this.#findRules()) {
       const whole = this.#read(path);
       if (!whole?.text.trim()) continue;
+      const { ApplyToError, bodyOf, coversEverything, globsOf } = await import('./apply-to.js');
       const file = { ...whole, text: bodyOf(whole.text) };
       try {
-        const globs = await globsOf(whole.text);
+        const globs = globsOf(whole.text);
         const appliesTo = globs.join(', ');
         if (coversEverything(globs)) this.#handover.add(path, file);
         else this.#waiting.add({ path, file, appliesTo, matches: await globMatcher(globs) });
       } catch (error) {
-        this.#handover.skip(path, messageOf(error));
+        const unexpected = `could not be loaded (${messageOf(error)})`;
+        this.#handover.skip(path, error instanceof ApplyToError ? error.message : unexpected);
       }
     }
   }
