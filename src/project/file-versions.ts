@@ -1,15 +1,21 @@
 import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import type { Memo } from '../core/tool-result.js';
+import { countLines } from '../workspace/files/page.js';
 
 const PREFIX = 'file:';
 const MAX_CACHED_BYTES = 2 * 1024 * 1024;
 const MAX_CACHED_FILES = 64;
 
-/** The version of each file that the model last saw, so that it cannot erase a later one. */
+type Lines = [first: number, last: number];
+
+/**
+ * The version of each file that the model last saw, so that it cannot erase what it has not seen.
+ * An entry is the content's hash, then any lines not yet read: `9f86d081884c7d65 1-9 13-5000`.
+ */
 export class FileVersions {
   readonly #root: string;
-  #hashes = new Map<string, string>();
+  #entries = new Map<string, string>();
   /** Content by hash, oldest first. It serves only to show what has changed since. */
   readonly #cache = new Map<string, Buffer>();
   #cachedBytes = 0;
@@ -19,26 +25,46 @@ export class FileVersions {
   }
 
   restore(memo: Memo): void {
-    this.#hashes = new Map(Object.entries(memo).filter(([key]) => key.startsWith(PREFIX)));
+    this.#entries = new Map(Object.entries(memo).filter(([key]) => key.startsWith(PREFIX)));
   }
 
-  /** Notes that the model knows this content, and gives the memo entry that says so. */
-  record(path: string, bytes: Buffer): Memo {
+  /** Notes that the model knows these lines, or else all, and gives the memo entry that says so. */
+  record(path: string, bytes: Buffer, [first, last]: Lines = [1, Infinity]): Memo {
     const hash = hashOf(bytes);
-    this.#hashes.set(this.#key(path), hash);
+    const known = this.#entry(path);
+    const before: Lines[] = known.hash === hash ? known.unread : [[1, countLines(bytes)]];
+    const unread = before
+      .flatMap(([from, to]): Lines[] => [
+        [from, Math.min(to, first - 1)],
+        [Math.max(from, last + 1), to],
+      ])
+      .filter(([from, to]) => from <= to);
+    const entry = [hash, ...unread.map((lines) => lines.join('-'))].join(' ');
+    this.#entries.set(this.#key(path), entry);
     this.#keep(hash, bytes);
-    return { [this.#key(path)]: hash };
+    return { [this.#key(path)]: entry };
   }
 
-  compare(path: string, bytes: Buffer): 'unseen' | 'same' | 'changed' {
-    const hash = this.#hashes.get(this.#key(path));
-    if (hash === undefined) return 'unseen';
-    return hash === hashOf(bytes) ? 'same' : 'changed';
+  compare(path: string, bytes: Buffer): 'unseen' | 'partly-seen' | 'same' | 'changed' {
+    const { hash, unread } = this.#entry(path);
+    if (hash === '') return 'unseen';
+    if (hash !== hashOf(bytes)) return 'changed';
+    return unread.length > 0 ? 'partly-seen' : 'same';
+  }
+
+  /** The lines that the model has not read of the version that it last saw. */
+  unread(path: string): Lines[] {
+    return this.#entry(path).unread;
   }
 
   /** The content that the model saw, while it is still at hand. */
   lastSeen(path: string): Buffer | undefined {
-    return this.#cache.get(this.#hashes.get(this.#key(path)) ?? '');
+    return this.#cache.get(this.#entry(path).hash);
+  }
+
+  #entry(path: string): { hash: string; unread: Lines[] } {
+    const [hash = '', ...ranges] = this.#entries.get(this.#key(path))?.split(' ') ?? [];
+    return { hash, unread: ranges.map((range) => range.split('-').map(Number) as Lines) };
   }
 
   #key(path: string): string {

@@ -14,7 +14,7 @@ import { readHead } from '../workspace/git/head.js';
 import { isFolder, locateProject, realPath } from '../workspace/paths.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
-import { createGate } from './gate/gate.js';
+import { createGate, type Gate } from './gate/gate.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
@@ -57,9 +57,9 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
   const place = locateProject(cwd);
   const surroundings = { place, home: realPath(place.cwd, home), env };
   const commands = new Commands({ env });
-  const gate = createGate({ place, policy, home, scratch: commands.scratch });
+  const gate = createGate({ place, policy, home, env, scratch: commands.scratch });
   const versions = new FileVersions(place.root);
-  const tools = createTools(surroundings, versions, commands);
+  const tools = createTools(surroundings, versions, commands, gate);
   let instructions = new Instructions(surroundings);
 
   async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
@@ -68,9 +68,10 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
     const accesses = tool.access(input);
     // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
     const touched = accesses.map((access) => realPath(place.cwd, pathOf(access)));
-    const refusal = await gate.check(accesses, { readOnly: call.readOnly, approve: hooks.approve });
-    if (refusal !== undefined) return errorResult(refusal);
-    hooks.signal.throwIfAborted();
+    const { approve, signal } = hooks;
+    const refusal = await gate.check(accesses, { readOnly: call.readOnly, approve, signal });
+    if (refusal) return refusal;
+    signal.throwIfAborted();
     const result = await tool.execute(input, hooks).catch((error) => failure(error, hooks));
     return withInstructions(result, instructions.forPaths(touched));
   }
@@ -96,6 +97,7 @@ function createTools(
   surroundings: Surroundings,
   versions: FileVersions,
   commands: Commands,
+  gate: Gate,
 ): ProjectTool[] {
   const { place } = surroundings;
   return [
@@ -105,7 +107,7 @@ function createTools(
     listDirectoryTool(surroundings),
     createDirectoryTool(place),
     searchTool(surroundings),
-    runCommandTool(place, commands),
+    runCommandTool(surroundings, commands, gate),
     diffFilesTool(place),
     gitDiffTool(surroundings),
   ];

@@ -5,7 +5,8 @@ import type { ToolResult } from '../core/tool-result.js';
 /** Something a call would do. Paths are as the model wrote them. */
 export type Access =
   | { kind: 'read'; path: string }
-  | { kind: 'write'; path: string }
+  /** `detail` tells what would change, if someone has to approve it. */
+  | { kind: 'write'; path: string; detail?(): Promise<string> }
   | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean };
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */

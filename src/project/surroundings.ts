@@ -14,6 +14,10 @@ export interface Surroundings {
  * Whether the gate would stop a plain read of this file in the project. Whatever reads files that
  * no call named, and the gate therefore never saw, must leave such a one out.
  */
-export function isPrivate({ place, home }: Surroundings, path: string): boolean {
-  return isSecretFile(path) || (isInside(home, path) && !isInside(home, place.root));
+export function isPrivate(
+  { place, home }: Surroundings,
+  path: string,
+  isSecret = isSecretFile,
+): boolean {
+  return isSecret(path) || (isInside(home, path) && !isInside(home, place.root));
 }

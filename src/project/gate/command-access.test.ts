@@ -36,16 +36,18 @@ async function check(
     policy: { permissions: 'workspace', allow: [], deny: [], ...policy },
     home,
     scratch,
+    env: process.env,
   });
   let hasAsked = false;
   const approve = async () => {
     hasAsked = true;
     return { decision: 'unattended' };
   };
-  const refusal = await gate.check([{ kind: 'command', command, cwd, unsandboxed }], {
+  const result = await gate.check([{ kind: 'command', command, cwd, unsandboxed }], {
     readOnly,
     approve,
   });
+  const refusal = result?.content[0].text;
   return { refusal, decision: hasAsked ? 'ask' : refusal ? 'deny' : 'allow' };
 }
 
@@ -74,6 +76,9 @@ describe('plainly read-only commands', () => {
     `),
     `tail ${scratch}/output-1.txt`,
     "cat <<'END'\n$(rm a.txt)\nEND",
+    "cat <<< '$TOKEN'",
+    'cat <<END\n\\$TOKEN\nEND',
+    'git show HEAD:missing.txt',
   ])('runs %s in every mode', async (command) => {
     expect(await check(command, { permissions: 'read-only' })).toEqual({ decision: 'allow' });
     expect(await decide(command, { permissions: 'ask' })).toBe('allow');
@@ -101,7 +106,9 @@ describe('plainly read-only commands', () => {
       grep -r --exclude=x --include=*.ts KEY .                grep -r --include=*.env KEY .
       git show HEAD:.env                   git show HEAD~1
       git log -p         git log -U1        git blame .env    git show :0:.env   echo $API_KEY
-      git show --stat -p HEAD~1             grep -v -e= .env  git log --grep -L1,1:.env --all`,
+      git show --stat -p HEAD~1             grep -v -e= .env  git log --grep -L1,1:.env --all
+      git show HEAD~1 -- x:y/..             cat .npmrc        cat .git/config
+      cat <<< $TOKEN     cat <<< "a $TOKEN"     (cat) <<< $TOKEN`,
     'uses a repository that anyone could have written': `
       cd bare && git log        git -C nested status        cd nested/lib; git diff`,
   };
@@ -113,6 +120,10 @@ describe('plainly read-only commands', () => {
       );
     });
   }
+
+  it('asks about a here-document that would print a variable', async () => {
+    expect(await decide(`cat <<END\n$\{TOKEN}\nEND`)).toBe('ask');
+  });
 
   it('asks about a substitution that a line continuation hides', async () => {
     expect(await decide('echo "$\\\n(touch x)"')).toBe('ask');
@@ -189,18 +200,13 @@ describe('allow rules', () => {
     }
   });
 
-  it.each([
-    '  npm   test ',
-    '"npm test"',
-    "npm 'test'",
-    'npm test *',
-    'npm test:*',
-    'npm test*',
-    'npm test"',
-  ])('understands the rule [%s]', async (rule) => {
-    expect(await decide('npm test && npm test -- x', { allow: [rule] })).toBe('allow');
-    expect(await decide('npm publish', { allow: [rule] })).toBe('ask');
-  });
+  it.each(['  npm   test ', '"npm test"', "npm 'test'", 'npm test *', 'npm test:*', 'npm test*'])(
+    'understands the rule [%s]',
+    async (rule) => {
+      expect(await decide('npm test && npm test -- x', { allow: [rule] })).toBe('allow');
+      expect(await decide('npm publish', { allow: [rule] })).toBe('ask');
+    },
+  );
 
   it('allows a message from a here-document', async () => {
     const command = `git commit -m "$(cat <<'END'\nFix it (don't ask)\nEND\n)"`;
@@ -224,6 +230,44 @@ describe('allow rules', () => {
     expect((await check('npm test > ../log')).refusal).not.toContain('--allow');
   });
 
+  it.each([
+    ...table(`
+      python3 -c 'print(1)'      node -e x      bash -lc ls      uv run python -c x     deno eval x
+      awk 1 a.txt                sudo -u me id  git -C web push  rm a b OUTSIDE/notes.txt`),
+    'python3 - <<END\nprint(1)\nEND',
+  ])('suggests no rule for %s', async (command) => {
+    expect((await check(command)).refusal).toContain('that `--permissions full` allows it');
+  });
+
+  const fileRules = ['rm', 'mv', 'cp', 'cat', 'grep', 'sed', 'tee', 'mkdir'];
+
+  it.each(
+    table(`
+    rm a.txt OUTSIDE/notes.txt    rm -rf ~/x        rm $FILE         rm -r .       rm .e*
+    rm -r out/b.txt               rm .git/HEAD      mv a.txt ..      mv .env b     cp .env b
+    cp -t.git/hooks a.txt         cp a.txt .gi?     cp a.txt .git/x -S y           tee .mcp.json
+    cp --target-directory=OUTSIDE a.txt             cp web/.mcp.json .             timeout 5 rm ../x
+    cat -u OUTSIDE/notes.txt      grep -R KEY       grep -z KEY .env               sed -i 1d .git/HEAD
+  `),
+  )('asks about %s, whose operands a rule does not cover', async (command) => {
+    expect(await decide(command, { allow: fileRules })).toBe('ask');
+  });
+
+  it.each(
+    table(`
+    rm -rf web *.txt     cp a.txt .      mv web/app.ts .     mkdir -p x/y      cat -u a.txt
+    grep -z /api/ a.txt  sed -i /x/d a.txt                   cp -r web copy    ls | tee /dev/null
+  `),
+  )('allows %s, which stays in the project', async (command) => {
+    expect(await decide(command, { allow: fileRules, permissions: 'ask' })).toBe('allow');
+  });
+
+  it('allows the operands that a rule spells out, and no others', async () => {
+    const options = { allow: ['rm ../x'] };
+    expect(await decide('rm ../x a.txt', options)).toBe('allow');
+    expect(await decide('rm ../x ../y', options)).toBe('ask');
+  });
+
   it('suggests only rules that work', async () => {
     const word = fc.constantFrom(
       'npm',
@@ -237,6 +281,7 @@ describe('allow rules', () => {
       '&&',
       '|',
       'cat',
+      'rm',
       '.env',
       'timeout',
       '5',
@@ -266,6 +311,7 @@ describe('deny rules', () => {
       git -C web push    rm -fr x             rm x -r -f            echo touch x | sh   $PROGRAM x
       git $(echo push)   {touch,x}            /usr/bin/tou?h x      bash -c "$SCRIPT"   echo push | xargs git
       nice $PROGRAM      echo "unclosed       echo $(if)            eval rm -rf x
+      rm --recursive --force x                rm -R --forc x
     `),
     'bash <<END\ntouch x\nEND',
   ])('denies %s even with full permissions', async (command) => {

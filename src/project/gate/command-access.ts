@@ -4,15 +4,18 @@ import { Survey } from '../../workspace/commands/survey.js';
 import { realPath } from '../../workspace/paths.js';
 import type { Access } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
+import { checkOperands } from './operands.js';
 import { textOf } from './options.js';
 import { Reach } from './reach.js';
 import { checkReadOnly } from './read-only.js';
-import { allows, parseRules, suggestRule } from './rules.js';
+import { allows, parseRules, type Rule } from './rules.js';
 import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import { suggestRule } from './suggest-rule.js';
 import {
   ALLOW,
   deny,
   denyChange,
+  FULL_PERMISSIONS,
   mayChangeNothing,
   type Situation,
   type Verdict,
@@ -32,13 +35,17 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
   const isFull = policy.permissions === 'full' && !mayChangeNothing(situation);
   const unclear = (reason: string) =>
     isFull
-      ? deny(`${reason} Deny rules are set, so write the command out more plainly.`)
+      ? deny(
+          'may break a deny rule',
+          `${reason} Deny rules are set, so write the command out more plainly.`,
+        )
       : askOrDeny(access, situation, [{ reason }]);
   try {
     const { parts, isIntricate } = readCommandLine(access.command);
     const denial = findDenial(parseRules(policy.deny), parts);
     if (denial?.isCertain) {
-      return deny(`The user's rule "${denial.rule.text}" forbids it. Do not try it another way.`);
+      const rule = `rule "${denial.rule.text}"`;
+      return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
     }
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
     if (isFull) return ALLOW;
@@ -58,35 +65,67 @@ async function objectionsTo(
   situation: Situation,
 ): Promise<Objection[]> {
   const rules = mayChangeNothing(situation) ? [] : parseRules(situation.policy.allow);
-  const isAllowed = (part: Part) =>
-    rules.some((rule) => allows(rule, part) || allows(rule, withoutTimeout(part)));
   const start = realPath(situation.place.cwd, access.cwd);
   const survey = new Survey();
   const objections: Objection[] = [];
 
   for (const each of written) {
     const part = withoutTimeout(each);
-    let rule: string | undefined;
     try {
       // No rule covers where a command runs, or what its redirections touch.
       const reaches = part.routes.map((route) => Reach.after(route, start, situation, survey));
       for (const reach of reaches) checkRedirections(part, reach);
-      if (isAllowed(each)) continue;
-      rule = suggestRule(part);
-      for (const reach of reaches) await checkReadOnly(part, reach);
+      objections.push(...(await objectionsToProgram(part, wordsNamed(rules, each), reaches)));
     } catch (error) {
-      objections.push({
-        reason: `${name(part)}: ${messageOf(error)}.`,
-        rule,
-      });
+      objections.push(objection(part, error));
     }
   }
 
-  if (access.unsandboxed && objections.length === 0 && !written.some(isAllowed)) {
-    const rule = written[0] && suggestRule(written[0]);
+  const hasRule = written.some((part) => wordsNamed(rules, part) !== undefined);
+  if (access.unsandboxed && objections.length === 0 && !hasRule) {
+    const rule = written[0] && suggestRule(written[0])?.join(' ');
     return [{ reason: 'It asks to run outside the sandbox.', rule }];
   }
   return objections;
+}
+
+async function objectionsToProgram(
+  part: Part,
+  named: number | undefined,
+  reaches: Reach[],
+): Promise<Objection[]> {
+  const overreach = (count: number): unknown => {
+    try {
+      for (const reach of reaches) checkOperands(part, count, reach);
+      return undefined;
+    } catch (error) {
+      return error;
+    }
+  };
+  const excess = named === undefined ? undefined : overreach(named);
+  if (named !== undefined && !excess) return [];
+  try {
+    for (const reach of reaches) await checkReadOnly(part, reach);
+    return [];
+  } catch (error) {
+    const rule = suggestRule(part);
+    const wouldWork = rule && !overreach(rule.length - part.assignments.length);
+    return [objection(part, excess ?? error, wouldWork ? rule.join(' ') : undefined)];
+  }
+}
+
+/** How many of the program's words the longest fitting rule spells out. Undefined if none fits. */
+function wordsNamed(rules: Rule[], written: Part): number | undefined {
+  const part = withoutTimeout(written);
+  const counts = [written, part].flatMap((form) => {
+    const before = form.assignments.length + form.words.length - part.words.length;
+    return rules.filter((rule) => allows(rule, form)).map(({ words }) => words.length - before);
+  });
+  return counts.length > 0 ? Math.max(...counts) : undefined;
+}
+
+function objection(part: Part, error: unknown, rule?: string): Objection {
+  return { reason: `${name(part)}: ${messageOf(error)}.`, rule };
 }
 
 function checkRedirections({ files }: Part, reach: Reach): void {
@@ -118,12 +157,8 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
   }
   const rules = [...new Set(objections.map(({ rule }) => rule))];
   const allow = rules.map((rule) => `--allow "${rule}"`).join(' ');
-  const full = '`--permissions full`';
+  const allowedBy = rules.includes(undefined) ? FULL_PERMISSIONS : allow;
   const where = access.cwd === '.' ? '' : ` in ${access.cwd}`;
   const action = `Run a command${where}${access.unsandboxed ? ' outside the sandbox' : ''}`;
-  return {
-    decision: 'ask',
-    request: { action, subject: access.command, reason },
-    flags: rules.includes(undefined) ? full : `\`${allow}\` or ${full}`,
-  };
+  return { decision: 'ask', request: { action, subject: access.command, reason, allowedBy } };
 }

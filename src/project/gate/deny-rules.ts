@@ -6,11 +6,11 @@ import { type ShellWord, UNKNOWN_WORD } from './shell-words.js';
 const MAX_DEPTH = 8;
 
 /** Programs that run one of their arguments. */
-const WRAPPERS = new Set(
+export const WRAPPERS = new Set(
   `builtin bunx busybox caffeinate chroot command doas env exec find flock ionice nice nohup npx
   setsid stdbuf strace su sudo time timeout watch xargs`.split(/\s+/),
 );
-const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh', 'ash']);
+export const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh', 'ash']);
 /** Programs that take a command line as an argument. */
 const EVALUATORS = new Set([...SHELLS, 'eval', 'trap', 'su', 'watch', 'flock']);
 
@@ -79,7 +79,8 @@ function scriptsOf(words: ShellWord[], part: Part): ShellWord[] {
   if (!SHELLS.has(programOf(words)) || words.some(({ value }) => /^-[a-z]*c/.test(value))) {
     return operands;
   }
-  if (part.documents.length > 0) return part.documents.map((value) => ({ value, kind: 'literal' }));
+  if (part.documents.length > 0)
+    return part.documents.map(({ value }) => ({ value, kind: 'literal' }));
   return part.isPiped && operands.length === 0 ? [UNKNOWN_WORD] : [];
 }
 
@@ -90,7 +91,7 @@ function match(rule: Rule, words: ShellWord[]): Match {
   if (first.kind !== 'literal') return 'maybe';
   if (!fitsWord(basename(program).toLowerCase(), programOf(words))) return 'no';
   const operands = wanted.filter((word) => !word.startsWith('-'));
-  const options = wanted.filter((word) => word.startsWith('-'));
+  const options = wanted.filter((word) => word.startsWith('-')).map(shortForm);
   const matches = [matchOperands(operands, args), ...options.map((o) => matchOption(o, args))];
   return matches.includes('no') ? 'no' : matches.includes('maybe') ? 'maybe' : 'yes';
 }
@@ -110,13 +111,20 @@ function matchOperands(wanted: string[], args: ShellWord[]): Match {
 
 /** An option counts wherever it stands, and `-rf` is also `-fr` and `-r -f`. */
 function matchOption(option: string, args: ShellWord[]): Match {
-  const values = args.map((arg) => arg.value);
+  const values = args.map((arg) => shortForm(arg.value));
   const letters = values.filter((value) => /^-\w+$/.test(value)).join('');
   const isPresent = /^-\w{1,4}$/.test(option)
     ? [...option].every((letter) => letters.includes(letter))
     : values.some((value) => fitsWord(option, value) || value.startsWith(`${option}=`));
   if (isPresent) return 'yes';
   return args.some((arg) => arg.kind === 'dynamic') ? 'maybe' : 'no';
+}
+
+/** The options that make a command dangerous have several spellings, and may be abbreviated. */
+function shortForm(word: string): string {
+  if (/^-\w+$/.test(word)) return word.replaceAll('R', 'r');
+  const long = ['--recursive', '--force'].find((name) => word.length > 2 && name.startsWith(word));
+  return long?.slice(1, 3) ?? word;
 }
 
 function programOf(words: ShellWord[]): string {

@@ -24,12 +24,13 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
   const written = resolve(place.cwd, path);
   const real = realPath(place.cwd, path);
   if (isInside(fold(realPath(place.cwd, home)), fold(real))) {
-    return deny(`${path} is in Tenon's own folder, which is off limits.`);
+    return deny("Tenon's own folder", `${path} is in Tenon's own folder, which is off limits.`);
   }
   if (kind === 'read' && isInside(scratch, real)) return ALLOW;
   if (!isInside(place.root, real)) {
     const how = isInside(place.root, written) ? `is a link to ${real},` : 'is';
     return deny(
+      'outside the project',
       `${path} ${how} outside the project (${place.root}). Work inside it, or tell the user ` +
         'that this needs `--permissions full`.',
     );
@@ -37,17 +38,25 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
 
   const ask = (reason: string, permissions: string): Verdict => {
     const action = kind === 'read' ? 'Read a file' : 'Change a file';
-    const request = { action, subject: showPath(place, real), reason };
-    return { decision: 'ask', request, flags: `\`--permissions ${permissions}\`` };
+    const allowedBy = `--permissions ${permissions}`;
+    return {
+      decision: 'ask',
+      request: { action, subject: showPath(place, real), reason, allowedBy },
+    };
   };
   const paths = [written, real];
   if (kind === 'read')
     return paths.some(isSecretFile) ? ask('It may hold secrets.', 'full') : ALLOW;
 
-  const names = paths.flatMap((each) => fold(relative(place.root, each)).split(sep));
-  const guarded = names.find((name) => PROTECTED.has(name));
+  const guarded = protectedName(place.root, written) ?? protectedName(place.root, real);
   if (guarded) return ask(`A change to ${guarded} can make programs run later.`, 'full');
   return policy.permissions === 'ask' ? ask('Every change needs approval.', 'workspace') : ALLOW;
+}
+
+/** The name, such as `.git`, that makes a change to this path need approval. */
+export function protectedName(root: string, path: string): string | undefined {
+  const names = fold(relative(root, path)).split(sep);
+  return names.find((name) => PROTECTED.has(name));
 }
 
 /** A name as macOS compares it: without case, and without the invisible marks that HFS+ ignores. */

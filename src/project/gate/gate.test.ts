@@ -25,14 +25,16 @@ async function check(accesses, { permissions = 'workspace', readOnly = false, an
     policy,
     home: join(root, 'home'),
     scratch,
+    env: process.env,
   });
   const asked = [];
   const approve = async (request) => {
     asked.push(request);
     return answer ?? { decision: 'allow' };
   };
-  const refusal = await gate.check([accesses].flat(), { readOnly, approve });
-  return { refusal, asked, decision: asked.length > 0 ? 'ask' : refusal ? 'deny' : 'allow' };
+  const result = await gate.check([accesses].flat(), { readOnly, approve });
+  const decision = asked.length > 0 ? 'ask' : result ? 'deny' : 'allow';
+  return { refusal: result?.content[0].text, summary: result?.display.summary, asked, decision };
 }
 
 describe('files', () => {
@@ -61,6 +63,7 @@ describe('files', () => {
 
   it.each([
     ...['.env', '.ENV', 'innocent.txt', 'server.key'].map(read),
+    ...['.npmrc', '.git/config', '.git/modules/lib/config'].map(read),
     ...['.git/config', '.GIT/config', '.g\u200cit/config', 'lib/.git', 'hooks/pre-commit'].map(
       write,
     ),
@@ -112,6 +115,26 @@ describe('asking', () => {
 
   it('asks nothing about a call that another of its accesses dooms', async () => {
     expect((await check([read('.env'), read('out/notes.txt')])).decision).toBe('deny');
+  });
+
+  it('asks one question about a call, with the flag that allows all of it', async () => {
+    expect((await check([read('.env'), write('.env')], { permissions: 'ask' })).asked).toEqual([
+      {
+        action: 'Read and change a file',
+        subject: '.env',
+        reason: 'It may hold secrets. Every change needs approval.',
+        allowedBy: '--permissions full',
+      },
+    ]);
+  });
+
+  it.each([
+    ['denied', read('.env'), { answer: { decision: 'deny' } }],
+    ['refused: needs approval', read('.env'), { answer: { decision: 'unattended' } }],
+    ['refused: outside the project', read('../x'), {}],
+    ['refused: read-only', write('a.txt'), { readOnly: true }],
+  ])('sums a refusal up for the user as "%s"', async (summary, access, options) => {
+    expect((await check(access, options)).summary).toBe(summary);
   });
 
   it('denies when a guard throws', async () => {

@@ -1,9 +1,9 @@
-import { resolve } from 'node:path';
-import { followPath, type Survey } from '../../workspace/commands/survey.js';
+import { basename, isAbsolute, resolve } from 'node:path';
+import { exists, followPath, type Survey } from '../../workspace/commands/survey.js';
 import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
-import { judgeFile } from './file-access.js';
+import { judgeFile, protectedName } from './file-access.js';
 import type { Argument } from './options.js';
-import { isSecretFile } from './secrets.js';
+import { isSecretFile, isUnsearchable } from './secrets.js';
 import type { Route } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
 import type { Situation } from './verdict.js';
@@ -69,13 +69,11 @@ export class Reach {
   }
 
   /** The command prints from every file below `path` that `isSearched`. */
-  checkTree(path: string, isSearched: (file: string) => boolean): void {
+  checkTree(path: string, isSearched = (_file: string) => true): void {
     this.checkContents(path);
-    const { place, home } = this.situation;
-    const real = followPath(this.folder, path);
-    if (isInside(real, realPath(place.cwd, home))) throw new Error(`${path} holds Tenon's folder`);
-    for (const file of this.survey.filesBelow(real)) {
-      if (isSecretFile(file) && isSearched(file)) {
+    const { place } = this.situation;
+    for (const file of this.filesBelow(path)) {
+      if (isSearched(file) && isUnsearchable(file)) {
         throw new Error(`it would search ${showPath(place, file)}, which the search tool skips`);
       }
     }
@@ -89,7 +87,39 @@ export class Reach {
     }
   }
 
+  /** An allowed program changes the path. Its rule stands in for the approval that `ask` needs. */
+  checkChange(path: string): void {
+    if (path === '/dev/null') return;
+    this.checkContents(path);
+    const paths = [resolve(this.folder, path), followPath(this.folder, path)];
+    const name = paths.map((each) => protectedName(this.situation.place.root, each)).find(Boolean);
+    if (name) throw new Error(`it changes ${name}`);
+  }
+
+  checkChangeBelow(path: string): void {
+    this.checkChange(path);
+    // Packages bring keys for their tests, and can be installed again.
+    if (basename(path) === 'node_modules') return;
+    const { place } = this.situation;
+    for (const file of this.filesBelow(path)) {
+      if (isSecretFile(file) || protectedName(place.root, file)) {
+        throw new Error(`it changes ${showPath(place, file)}`);
+      }
+    }
+  }
+
+  exists(path: string): boolean {
+    return exists(isAbsolute(path) ? path : `${this.folder}/${path}`);
+  }
+
   isFolder(path: string): boolean {
     return isFolder(followPath(this.folder, path));
+  }
+
+  private filesBelow(path: string): Iterable<string> {
+    const { place, home } = this.situation;
+    const real = followPath(this.folder, path);
+    if (isInside(real, realPath(place.cwd, home))) throw new Error(`${path} holds Tenon's folder`);
+    return this.survey.filesBelow(real);
   }
 }

@@ -1,11 +1,13 @@
-import { hasOtherRepository, namesInPatch } from '../../workspace/commands/survey.js';
+import { hasOtherRepository } from '../../workspace/commands/survey.js';
+import { areObjects, namesInPatch, programRunBy } from '../../workspace/git/foresee.js';
+import { inspectingGit } from '../../workspace/git/inspect.js';
 import { type Argument, type Call, notKnown, parseOptions, textOf } from './options.js';
 import type { Reach } from './reach.js';
 import { GIT_ACTIONS, GIT_PATCHES, GIT_SUMMARIES } from './read-only-table.js';
 import { isSecretFile } from './secrets.js';
 
-/** A file at a revision, such as `HEAD~1:src/app.ts`. */
-const FILE_AT_REVISION = /^[\w./~^@-]+:/;
+/** A file at a revision, such as `HEAD~1:src/app.ts`. Two dots could make it a range. */
+const FILE_AT_REVISION = /^(?!.*\.\.)[\w./~^@-]+:/s;
 
 /** Throws, saying why, unless git would only read the project's own repository, and no secret. */
 export async function checkGit(args: Argument[], reach: Reach): Promise<void> {
@@ -14,7 +16,8 @@ export async function checkGit(args: Argument[], reach: Reach): Promise<void> {
   if (action === '-C') return checkGit(args.slice(2), reach.enter(words[0] ?? ''));
   const usage = GIT_ACTIONS.get(action);
   if (!usage) throw notKnown('it');
-  if (hasOtherRepository(reach.situation.place.root, reach.folder)) {
+  const { place, env, signal } = reach.situation;
+  if (hasOtherRepository(place.root, reach.folder)) {
     throw new Error(
       "git runs programs that a repository's config names, and this is not the project's",
     );
@@ -28,16 +31,24 @@ export async function checkGit(args: Argument[], reach: Reach): Promise<void> {
     for (const path of [value, value.slice(value.lastIndexOf(':') + 1)]) reach.checkContents(path);
   }
 
+  const git = await inspectingGit({ root: place.root, env, signal });
+  const program = await programRunBy(git, place.root, action);
+  if (program) throw new Error(`git would run the program that this repository has as ${program}`);
+
   // Only git knows which files a patch covers. The checks above make it safe to ask.
   if (!printsPatch(action, call)) return;
-  const secret = (await namesInPatch(reach.folder, action, words)).find(isSecretFile);
+  const operands = call.operands.map(({ value }) => value);
+  const namesFiles = action === 'show' && !words.includes('--') && areFilesAtRevisions(operands);
+  if (namesFiles && (await areObjects(git, reach.folder, operands))) return;
+  const secret = (await namesInPatch(git, reach.folder, action, words)).find(isSecretFile);
   if (secret) throw new Error(`it would show ${secret}, which may hold secrets`);
 }
 
-function printsPatch(action: string, { options, operands }: Call): boolean {
+function printsPatch(action: string, { options }: Call): boolean {
   const hasAny = (names: string) => names.split(' ').some((name) => options.has(name));
-  if (hasAny(GIT_PATCHES)) return true;
-  const showsFiles =
-    operands.length > 0 && operands.every(({ value }) => FILE_AT_REVISION.test(value));
-  return (action === 'diff' || (action === 'show' && !showsFiles)) && !hasAny(GIT_SUMMARIES);
+  return hasAny(GIT_PATCHES) || (['diff', 'show'].includes(action) && !hasAny(GIT_SUMMARIES));
+}
+
+function areFilesAtRevisions(operands: string[]): boolean {
+  return operands.length > 0 && operands.every((operand) => FILE_AT_REVISION.test(operand));
 }

@@ -7,6 +7,9 @@ import type { Part } from './shell-parts.js';
 /** Throws, saying why, unless the part's program only reads, and only what `reach` permits. */
 export async function checkReadOnly(part: Part, reach: Reach): Promise<void> {
   if (part.assignments.length > 0) throw new Error('it sets a variable');
+  if (part.documents.some(({ kind }) => kind === 'dynamic')) {
+    throw new Error('its input has a variable or a substitution, whose value is not known');
+  }
   const written = part.files.find((file) => file.kind === 'write');
   if (written) throw new Error(`it writes to ${written.path.value}`);
   const [first, ...rest] = part.words;

@@ -45,19 +45,7 @@ export function allows(rule: Rule, part: Part): boolean {
   });
 }
 
-/** A short rule that allows a part: `npm run build`, `python -m pytest`, `rm a.tmp`. */
-export function suggestRule(part: Part): string | undefined {
-  const words = spelling(part);
-  const end = words.findIndex(
-    ({ kind, value }) => kind !== 'literal' || !/^[\w@%+=:./-]+$/.test(value),
-  );
-  const simple = words.slice(0, end < 0 ? undefined : end).map((word) => word.value);
-  const program = part.assignments.length;
-  if (simple.length <= program) return undefined;
-  const option = simple.findIndex((word, index) => index > program && word.startsWith('-'));
-  return simple.slice(0, Math.min(option > program + 1 ? option : Infinity, program + 3)).join(' ');
-}
-
-function spelling(part: Part): ShellWord[] {
+/** A part's words as a rule spells them: the variables that it sets come first. */
+export function spelling(part: Part): ShellWord[] {
   return [...part.assignments, ...part.words];
 }

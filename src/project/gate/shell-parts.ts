@@ -24,7 +24,7 @@ export interface Part {
   /** The files that it redirects from and to. */
   files: { kind: 'read' | 'write'; path: ShellWord }[];
   /** Its here-documents and here-strings. */
-  documents: string[];
+  documents: ShellWord[];
   /** Each way by which the shell may have reached the folder it runs in. */
   routes: Route[];
   /** Its stdin is the output of another part. */
@@ -139,9 +139,12 @@ function filesOf(redirect: Redirection): Part['files'] {
   return kinds.map((kind) => ({ kind, path }));
 }
 
-function documentsOf(redirect: Redirection): string[] {
-  if (redirect.type === 'HereDoc') return [redirect.body.text];
-  return redirect.type === 'HereString' ? [redirect.target?.value ?? ''] : [];
+function documentsOf(redirect: Redirection): ShellWord[] {
+  if (redirect.type === 'HereString') return redirect.target ? [toShellWord(redirect.target)] : [];
+  if (redirect.type !== 'HereDoc') return [];
+  const value = redirect.body.text;
+  const expands = !redirect.delimiter?.quoted && /[$`]/.test(value.replace(/\\./gs, ''));
+  return [{ value, kind: expands ? 'dynamic' : 'literal' }];
 }
 
 /** The routes after a command that changes folder has succeeded. */

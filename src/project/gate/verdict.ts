@@ -10,20 +10,27 @@ export interface Situation {
   home: string;
   /** The folder of long command output, which may be read. */
   scratch: string;
+  /** The environment that commands get. */
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
   /** The caller has given up the right to change anything. */
   readOnly: boolean;
 }
 
+export type Question = ApprovalRequest & { allowedBy: string };
+
+export const FULL_PERMISSIONS = '--permissions full';
+
 export type Verdict =
   | { decision: 'allow' }
-  /** `flags` would let it pass when there is nobody to ask. */
-  | { decision: 'ask'; request: ApprovalRequest; flags: string }
-  | { decision: 'deny'; reason: string };
+  | { decision: 'ask'; request: Question }
+  /** `summary` is a few words for the user, and `reason` is for the model. */
+  | { decision: 'deny'; summary: string; reason: string };
 
 export const ALLOW: Verdict = { decision: 'allow' };
 
-export function deny(reason: string): Verdict {
-  return { decision: 'deny', reason };
+export function deny(summary: string, reason: string): Verdict {
+  return { decision: 'deny', summary, reason };
 }
 
 export function mayChangeNothing({ readOnly, policy }: Situation): boolean {
@@ -37,6 +44,7 @@ export function denyChange({ policy }: Situation, what: string): Verdict {
       ? ['Permissions are read-only', 'run Tenon with `--permissions workspace`']
       : ['You are in a read-only mode', 'switch to Agent'];
   return deny(
+    'read-only',
     `${why}, and ${what} Go on with the tools that read and search, and describe the change or ` +
       `command instead. To have it carried out, the user can ${remedy}.`,
   );

@@ -31,9 +31,9 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
     }),
     readOnly: false,
     // A miss shows the closest text, so an edit is also a read.
-    access: ({ path }) => [
+    access: ({ path, old_text, new_text, replace_all }) => [
       { kind: 'read', path },
-      { kind: 'write', path },
+      { kind: 'write', path, detail: async () => describeEdit(old_text, new_text, replace_all) },
     ],
     execute({ path: given, old_text: oldText, new_text: newText, replace_all }, { signal }) {
       const path = realPath(place.cwd, given);
@@ -52,10 +52,21 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
           display: changeDisplay(name, await diffVersions(name, before, edited.bytes)),
           // The model knows the whole new version only if it knew the whole old one.
           ...(version === 'same' && { memo: versions.record(path, edited.bytes) }),
+          ...(version === 'partly-seen' && { memo: versions.record(path, edited.bytes, [1, 0]) }),
         };
       });
     },
   });
+}
+
+function describeEdit(oldText: string, newText: string, replaceAll = false): string {
+  const marked = (sign: string, text: string) => text.replace(/\n$/, '').replace(/^/gm, sign);
+  const lines = [
+    replaceAll && 'Every occurrence:',
+    marked('-', oldText),
+    newText && marked('+', newText),
+  ];
+  return lines.filter(Boolean).join('\n');
 }
 
 function report(name: string, { count, line, overlooked }: Edited, isStale: boolean): string {

@@ -2,7 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
 import type { ToolResult } from '../../core/tool-result.js';
 import { asImage, type Image } from '../../workspace/files/image.js';
-import { countLines, numberLines, readPage, streamFile } from '../../workspace/files/page.js';
+import {
+  countLines,
+  isCut,
+  numberLines,
+  readPage,
+  streamFile,
+} from '../../workspace/files/page.js';
 import {
   formatSize,
   isText,
@@ -56,10 +62,10 @@ export function readFileTool(place: Place, versions: FileVersions): ProjectTool 
         counted(page.lines.length, 'line'),
       );
 
-      // A look at a few lines says nothing of a change that someone made to the others.
-      const isGlimpse = first > 1 || (limit !== undefined && page.hasMore);
-      if (isHuge || (isGlimpse && versions.compare(path, file.bytes) === 'changed')) return result;
-      return { ...result, memo: versions.record(path, file.bytes) };
+      if (isHuge) return result;
+      const cut = page.lines.findIndex(isCut);
+      const lastWhole = cut < 0 ? last : first + cut - 1;
+      return { ...result, memo: versions.record(path, file.bytes, [first, lastWhole]) };
     },
   });
 }

@@ -6,6 +6,7 @@ import { makeRepository } from '../../../test/support/folders.js';
 import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
+import { createGate } from '../gate/gate.js';
 import { runCommandTool } from './run-command.js';
 
 const root = makeRepository({ 'web/app.ts': '', 'rc.sh': 'echo from rc' });
@@ -22,7 +23,10 @@ let tool: ReturnType<typeof runCommandTool>;
 
 beforeEach(() => {
   commands = new Commands({ env });
-  tool = runCommandTool({ root, cwd: root }, commands);
+  const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
+  const policy = { permissions: 'full', allow: [], deny: [] };
+  const gate = createGate({ ...surroundings, policy, scratch: commands.scratch });
+  tool = runCommandTool(surroundings, commands, gate);
 });
 afterEach(() => commands.close());
 

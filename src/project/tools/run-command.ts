@@ -1,8 +1,11 @@
 import * as z from 'zod';
 import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
 import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
-import { type Place, realPath } from '../../workspace/paths.js';
+import { useIndexCopy } from '../../workspace/git/index-copy.js';
+import { realPath } from '../../workspace/paths.js';
+import type { Gate } from '../gate/gate.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
+import type { Surroundings } from '../surroundings.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const MAX_TIMEOUT_S = 3_600;
@@ -19,7 +22,19 @@ const inputSchema = z.object({
   unsandboxed: z.boolean().optional().describe('Needs approval; only if a sandbox blocked it'),
 });
 
-export function runCommandTool(place: Place, commands: Commands): ProjectTool {
+export function runCommandTool(
+  { place, env }: Surroundings,
+  commands: Commands,
+  gate: Gate,
+): ProjectTool {
+  /** Only a command line that changes nothing can do without the real index. */
+  async function spareIndex(command: string, cwd: string, signal: AbortSignal) {
+    const access = { kind: 'command', command, cwd, unsandboxed: false } as const;
+    const isDiff = command.includes('git') && command.includes('diff');
+    if (!isDiff || !(await gate.isReadOnly(access, signal))) return undefined;
+    return useIndexCopy({ root: place.root, env, signal }, commands.scratchFile());
+  }
+
   /** The job that a lone `kill ID` names. We stop it ourselves, so it needs no approval. */
   function jobToStop(command: string): number | undefined {
     const id = Number(
@@ -43,11 +58,11 @@ export function runCommandTool(place: Place, commands: Commands): ProjectTool {
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
-      const folder = realPath(place.cwd, cwd);
-      if (background) return started(await commands.start(command, folder));
+      const start = { cwd: realPath(place.cwd, cwd), env: await spareIndex(command, cwd, signal) };
+      if (background) return started(await commands.start(command, start));
 
       const seconds = Math.min(timeout_s ?? DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S);
-      const options = { cwd: folder, timeoutMs: seconds * 1000, signal, onOutput };
+      const options = { ...start, timeoutMs: seconds * 1000, signal, onOutput };
       const isWait = commands.hasRunningJob && /^sleep +[\d.]+[smh]?$/.test(command.trim());
       const result = finished(await commands.run(command, options), seconds);
       return isWait && !result.isError ? { ...result, isWait } : result;

@@ -10,7 +10,7 @@ import {
   type MatchingLine,
   type Scope,
 } from '../../workspace/ripgrep.js';
-import { SECRET_GLOBS } from '../gate/secrets.js';
+import { isUnsearchable, SUSPECT_NAMES } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument, plainArgument } from './arguments.js';
@@ -23,20 +23,21 @@ type Findings = Found<MatchingLine> & { withheld: string[] };
 
 export function searchTool(surroundings: Surroundings): ProjectTool {
   const { place, env } = surroundings;
+  const isWithheld = (path: string) => isPrivate(surroundings, path, isUnsearchable);
 
   async function searchFolder(pattern: string, scope: Scope, glob?: string): Promise<Findings> {
     const { names, accepts } = await globFilter(place, scope.folder, glob);
     // Secret files are named whether or not they match, or guesses would reveal their content.
     const [{ items, ...limits }, secrets] = await Promise.all([
       findLines(pattern, { ...scope, names }),
-      findFiles({ ...scope, names: SECRET_GLOBS }),
+      findFiles({ ...scope, names: SUSPECT_NAMES }),
     ]);
     const paths = [...new Set(items.map(({ path }) => path))];
-    const shown = new Set(paths.filter((path) => accepts(path) && !isPrivate(surroundings, path)));
+    const shown = new Set(paths.filter((path) => accepts(path) && !isWithheld(path)));
     return {
       items: items.filter(({ path }) => shown.has(path)),
       ...limits,
-      withheld: secrets.items.filter((path) => accepts(path) && isPrivate(surroundings, path)),
+      withheld: secrets.items.filter((path) => accepts(path) && isWithheld(path)),
     };
   }
 

@@ -94,7 +94,7 @@ describe('a write from an old read', () => {
     const project = await afterReading('one\n');
     append(project, 'theirs\n');
     expect((await project.call(name, { path, ...input })).isError).toBe(false);
-    expect((await write(project, 'mine\n')).text).toMatch(/has changed since/);
+    expect((await write(project, 'mine\n')).text).toMatch(/has changed since|not read.*lines 2-2/);
   });
 
   test('is judged the same way in a new process, from the memo', async () => {
@@ -107,6 +107,74 @@ describe('a write from an old read', () => {
     await third.describe();
     expect((await write(third, 'three\n')).text).toMatch(/has changed since/);
   });
+});
+
+describe('a write after a partial read', () => {
+  const long = 'line\n'.repeat(5_000);
+
+  test('is refused until the pages add up, across runs', async () => {
+    const first = projectWith({ [path]: long });
+    await first.call('read_file', { path, offset: 10, limit: 3 });
+    expect((await write(first, 'x\n')).text).toMatch(/lines 1-9, 13-5000\. Use edit_file/);
+    await first.call('read_file', { path });
+    const second = openProject(first.cwd, { memo: first.memo });
+    await second.describe();
+    await second.call('read_file', { path, offset: 4001 });
+    expect((await write(second, 'x\n')).text).toMatch(/lines 2001-4000\./);
+    expect(second.read(path)).toBe(long);
+    await second.call('read_file', { path, offset: 2001 });
+    expect((await write(second, 'x\n')).isError).toBe(false);
+  });
+
+  test('is still refused after an edit, which is not taken for a change by someone else', async () => {
+    const project = await afterReading(`one\n${long}`);
+    await project.call('edit_file', { path, old_text: 'one', new_text: 'two' });
+    expect((await write(project, 'x\n')).text).toMatch(/what you have not read/);
+  });
+
+  test('is refused when a line was cut', async () => {
+    const project = await afterReading(`short\n${'x'.repeat(3_000)}\n`);
+    expect((await write(project, 'x\n')).text).toMatch(/lines 2-2/);
+  });
+});
+
+describe("text with read_file's line numbers", () => {
+  test.each(['1|one', '7|one\n8|\n9|two\n'])(
+    'is refused in a write or an edit: %j',
+    async (text) => {
+      const project = await afterReading('one\n');
+      const edit = { path, old_text: 'one', new_text: text };
+      expect((await write(project, text)).text).toMatch(/read_file adds those/);
+      expect((await project.call('edit_file', edit)).text).toMatch(/read_file adds those/);
+      expect(project.read(path)).toBe('one\n');
+    },
+  );
+
+  test.each([
+    ['id|name\n1|a\n', '1|a\n2|b\n'],
+    ['one\n', '1|a\n3|b\n'],
+    ['one\n', 'id|name\n1|a\n'],
+  ])('is data when the file is %j and the text %j', async (before, text) => {
+    expect((await write(await afterReading(before), text)).isError).toBe(false);
+  });
+});
+
+test.each([
+  ['write_file', { path, content: 'two\n' }, /\n-one\n\+two\n$/],
+  ['write_file', { path: 'new', content: 'x\n'.repeat(5_000) }, /\+x\n.*characters omitted/s],
+  ['write_file', { path: '.env', content: 'A=2' }, /^Replaces all of it with:\nA=2$/],
+  ['edit_file', { path, old_text: 'one\n', new_text: 'a\nb\n' }, /^-one\n\+a\n\+b$/],
+])('a question shows what %s would change: %#', async (name, input, detail) => {
+  const asked = [];
+  const approve = async (request) => {
+    asked.push(request);
+    return { decision: 'deny' };
+  };
+  const files = { [path]: 'one\n', '.env': 'A=1' };
+  await projectWith(files, { permissions: 'ask', approve }).call(name, input);
+  expect(asked).toMatchObject([
+    { detail: expect.stringMatching(detail), allowedBy: '--permissions workspace' },
+  ]);
 });
 
 test('replaces a file that was never read only if it is empty', async () => {

@@ -11,27 +11,11 @@ import type { FileVersions } from '../file-versions.js';
 import { isSecretFile } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { pathArgument } from './arguments.js';
-import { changeDisplay, counted, diffVersions } from './results.js';
+import { changeDisplay, counted, diffVersions, someOf } from './results.js';
 
 const MAX_SHOWN_CHANGE = 6000;
 
 export function writeFileTool(place: Place, versions: FileVersions): ProjectTool {
-  async function refuseBlindWrite(path: string, current: Buffer): Promise<void> {
-    const name = showPath(place, path);
-    const version = versions.compare(path, current);
-    if (version === 'same' || current.length === 0) return;
-    if (version === 'unseen') {
-      throw new Error(`${name} already exists and you have not read it. Read it first.`);
-    }
-    const seen = isSecretFile(path) ? undefined : versions.lastSeen(path);
-    const change = seen && (await diffVersions(name, seen, current)).text;
-    throw new Error(
-      `${name} has changed since you read it, and writing would erase that change. ` +
-        'Read it again without offset or limit, or use edit_file.' +
-        (change ? ` What changed:\n${clipMiddle(change, MAX_SHOWN_CHANGE)}` : ''),
-    );
-  }
-
   return projectTool({
     name: 'write_file',
     description:
@@ -42,7 +26,9 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
       content: z.string(),
     }),
     readOnly: false,
-    access: ({ path }) => [{ kind: 'write', path }],
+    access: ({ path, content }) => [
+      { kind: 'write', path, detail: () => describeWrite(place, path, content) },
+    ],
     execute({ path: given, content }, { signal }) {
       const path = realPath(place.cwd, given);
       const name = showPath(place, path);
@@ -53,7 +39,7 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
         const after = applyRewrite(before, content);
         const isUnchanged = exists && after.equals(before);
         if (!isUnchanged) {
-          await refuseBlindWrite(path, before);
+          await refuseBlindWrite(place, versions, path, before);
           await saveFile(path, after);
         }
         const length = counted(countLines(after), 'line');
@@ -66,4 +52,41 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
       });
     },
   });
+}
+
+async function refuseBlindWrite(
+  place: Place,
+  versions: FileVersions,
+  path: string,
+  current: Buffer,
+): Promise<void> {
+  const name = showPath(place, path);
+  const version = versions.compare(path, current);
+  if (version === 'same' || current.length === 0) return;
+  if (version === 'unseen') {
+    throw new Error(`${name} already exists and you have not read it. Read it first.`);
+  }
+  if (version === 'partly-seen') {
+    const unread = versions.unread(path).map((lines) => lines.join('-'));
+    throw new Error(
+      `Writing would erase what you have not read of ${name}: lines ${someOf(unread, 5)}. Use ` +
+        'edit_file to change a part, or read the rest first. A line that was cut counts as unread.',
+    );
+  }
+  const seen = isSecretFile(path) ? undefined : versions.lastSeen(path);
+  const change = seen && (await diffVersions(name, seen, current)).text;
+  throw new Error(
+    `${name} has changed since you read it, and writing would erase that change. ` +
+      'Read all of it again, or use edit_file.' +
+      (change ? ` What changed:\n${clipMiddle(change, MAX_SHOWN_CHANGE)}` : ''),
+  );
+}
+
+/** A question is stored with the thread, so it never quotes what a secret file holds now. */
+async function describeWrite(place: Place, given: string, content: string): Promise<string> {
+  const path = realPath(place.cwd, given);
+  const exists = statIfPresent(path) !== undefined;
+  if (exists && [given, path].some(isSecretFile)) return `Replaces all of it with:\n${content}`;
+  const before = exists ? readTextFile(path) : Buffer.of();
+  return (await diffVersions(showPath(place, path), before, Buffer.from(content))).text;
 }

@@ -15,8 +15,13 @@ const NOTICE_CHARACTERS = 4_000;
 /** How long a shell's children have to follow it before they count as a background job. */
 const DRAIN_MS = 200;
 
-interface RunOptions {
+interface StartOptions {
   cwd: string;
+  /** Variables for this command alone. */
+  env?: NodeJS.ProcessEnv;
+}
+
+interface RunOptions extends StartOptions {
   timeoutMs: number;
   signal: AbortSignal;
   onOutput(text: string): void;
@@ -60,7 +65,7 @@ export class Commands {
   async run(command: string, options: RunOptions): Promise<CommandOutcome> {
     if (options.signal.aborted) return { status: 'interrupted', output: '' };
     const live = new LiveOutput(options.onOutput);
-    const job = await this.#launch(command, options.cwd, live);
+    const job = await this.#launch(command, options, live);
     const { exited, ended, id } = job.execution;
 
     const exitCode = await within(exited, options.timeoutMs, options.signal);
@@ -80,15 +85,20 @@ export class Commands {
   }
 
   /** Starts a background job, which lives until it ends or is stopped, and returns its id. */
-  async start(command: string, cwd: string): Promise<number> {
+  async start(command: string, options: StartOptions): Promise<number> {
     const running = this.#background();
     if (running.length >= MAX_JOBS) {
       const list = running.map((job) => `\n${title(job)}`).join('');
       throw new Error(`${MAX_JOBS} jobs are running already. Stop one with \`kill ID\`:${list}`);
     }
-    const job = await this.#launch(command, cwd);
+    const job = await this.#launch(command, options);
     this.#keep(job, 'background');
     return job.execution.id;
+  }
+
+  /** A new path in the scratch folder, which goes when newer files need its room. */
+  scratchFile(): string {
+    return this.#scratch.nextFile();
   }
 
   /** Whether `id` is, or once was, a background job. */
@@ -129,8 +139,10 @@ export class Commands {
     return endings;
   }
 
-  async #launch(command: string, cwd: string, live?: LiveOutput): Promise<Job> {
+  async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
+    const { cwd } = options;
+    const env = { ...this.#env, ...options.env };
     checkRunnable(command, cwd);
     let output = new Output(this.#scratch);
     const onOutput = (text: string) => {
@@ -142,7 +154,7 @@ export class Commands {
       output = new Output(this.#scratch);
       return text;
     };
-    const execution = await this.#executor({ command, cwd, env: this.#env, onOutput });
+    const execution = await this.#executor({ command, cwd, env, onOutput });
     const job: Job = { command, execution, takeOutput, role: 'foreground', hasEnded: false };
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
     execution.ended.then(() => Object.assign(job, { hasEnded: true }));

@@ -1,14 +1,10 @@
 import { type Dirent, lstatSync, readdirSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import { runProgram } from '../../system/process-run.js';
 import { isFolder, isInside, realPath } from '../paths.js';
-import { commandEnvironment } from './environment.js';
 
 const MAX_ENTRIES = 100_000;
-/** They are huge, and hold other people's published files rather than the user's own. */
-const NOT_SEARCHED = new Set(['.git', 'node_modules', 'site-packages']);
-const NOTHING_TO_SHOW =
-  /^\w+: (ambiguous argument|bad revision|not a git repo|your current branch)/i;
+/** They are huge, and hold other people's published files, or nothing that is readable. */
+const NOT_SEARCHED = /\/(node_modules|site-packages|\.git\/(.*\/)?objects)$/s;
 
 /** Finds out which files a command would reach. It throws rather than look at too many. */
 export class Survey {
@@ -33,10 +29,9 @@ export class Survey {
   /** Every file below a folder. Links are not followed. */
   *filesBelow(folder: string): Generator<string> {
     for (const entry of this.#list(folder)) {
-      if (entry.isFile()) yield join(folder, entry.name);
-      if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name)) {
-        yield* this.filesBelow(join(folder, entry.name));
-      }
+      const path = join(folder, entry.name);
+      if (entry.isFile()) yield path;
+      if (entry.isDirectory() && !NOT_SEARCHED.test(path)) yield* this.filesBelow(path);
     }
   }
 
@@ -66,7 +61,7 @@ export function followPath(folder: string, path: string): string {
 }
 
 /** Unlike `existsSync`, this sees a link that leads nowhere. */
-function exists(path: string): boolean {
+export function exists(path: string): boolean {
   try {
     return Boolean(lstatSync(path));
   } catch {
@@ -80,27 +75,4 @@ export function hasOtherRepository(root: string, folder: string): boolean {
   const has = (name: string) => exists(join(folder, name));
   if (has('HEAD')) return true;
   return folder !== root && (has('.git') || hasOtherRepository(root, dirname(folder)));
-}
-
-/** The words in the file names that `git diff`, `log` or `show` would print patches for. */
-export async function namesInPatch(
-  folder: string,
-  action: string,
-  args: string[],
-): Promise<string[]> {
-  const namesOnly = ['--name-status', '-z', '--format='];
-  // Otherwise `git diff` rewrites the index, optional locks or not.
-  const git = ['-c', 'diff.autoRefreshIndex=false', action, ...namesOnly, ...args];
-  const env = { ...commandEnvironment(process.env), LC_ALL: 'C' };
-  const limits = { timeoutMs: 5_000, maxBytes: 4_000_000 };
-  const { code, stdout, stderr, truncated } = await runProgram('git', git, {
-    cwd: folder,
-    env,
-    ...limits,
-  });
-  if (truncated) throw new Error('it shows too many files');
-  // The command itself will fail in the same way, which tells the model more than a refusal.
-  if (stdout.length === 0 && NOTHING_TO_SHOW.test(stderr)) return [];
-  if (code !== 0 && code !== 1) throw new Error(`git says "${stderr.split('\n')[0]}"`);
-  return stdout.toString().split(/[\0\s]/);
 }

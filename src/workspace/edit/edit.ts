@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { formatSize, MAX_WHOLE_BYTES } from '../files/read.js';
 import { lineAt, toByteString } from './byte-string.js';
+import { refuseLineNumbers } from './line-numbers.js';
 import { findMatches, type Match } from './match.js';
 import { explainMiss } from './miss.js';
 import { refuseOmission } from './omission.js';
@@ -36,6 +37,7 @@ export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
   const matches = chooseMatches(file, old, edit.replaceAll);
   const [first] = matches;
   if (!first) throw new Error(await explainMiss(file, old, next));
+  refuseLineNumbers(before, edit.newText);
   refuseOmission(edit.oldText, edit.newText);
   refuseMixedEncodings(before, edit.newText);
   refuseOversize(before.length + matches.length * (next.length - old.length));
@@ -56,6 +58,7 @@ export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
 /** New content for a whole file, with the byte order mark and the line endings that it had. */
 export function applyRewrite(before: Buffer, content: string): Buffer {
   refuseOversize(Buffer.byteLength(content));
+  refuseLineNumbers(before, content);
   if (before.length === 0) return Buffer.from(content);
   refuseOmission(before.toString(), content);
   refuseMixedEncodings(before, content);

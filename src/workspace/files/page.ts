@@ -57,6 +57,11 @@ class LineStart {
   }
 }
 
+/** Whether a line of a page is only the start of the real one. */
+export function isCut(line: string): boolean {
+  return /… \[line cut; it has \d+ bytes\]$/.test(line);
+}
+
 export function streamFile(path: string, signal: AbortSignal): Chunks {
   return createReadStream(path, { signal, highWaterMark: MEGABYTE });
 }

@@ -36,7 +36,7 @@ export interface Changes {
 /** The staged changes, or else the unstaged ones and the untracked files. */
 export async function gitChanges(repository: Repository, query: Query): Promise<Changes> {
   const { root } = repository;
-  const git = await inspectingGit(repository);
+  const { run: git } = await inspectingGit(repository);
   // Plain `git diff` would rewrite the index to refresh it, even with optional locks off.
   const diff = [...(query.staged ? ['diff', '--cached'] : ['diff-files']), ...DIFF_FLAGS];
   const scope = query.paths.map((path) => `:(literal)${relative(root, path)}`);

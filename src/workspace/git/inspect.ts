@@ -1,5 +1,6 @@
 import { runProgram } from '../../system/process-run.js';
 import { MEGABYTE } from '../files/read.js';
+import { isInside, realPath } from '../paths.js';
 
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 4 * MEGABYTE;
@@ -10,11 +11,23 @@ const REDIRECTING = /^GIT_(DIR|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|\w+_PATHSP
 export interface Repository {
   root: string;
   env: NodeJS.ProcessEnv;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
-type Git = (...args: string[]) => Promise<{ output: string; truncated: boolean }>;
-type Setting = [key: string, value: string];
+export type Setting = [key: string, value: string];
+
+export interface Git {
+  /** Rejects with a `GitError` when git fails. */
+  run(...args: string[]): Promise<{ output: string; truncated: boolean }>;
+  /** What the repository's config sets, with its includes, and any other config in the project. */
+  ownSettings: Setting[];
+}
+
+export class GitError extends Error {
+  constructor(readonly stderr: string) {
+    super(`git failed: ${stderr}`);
+  }
+}
 
 /**
  * Git for looking only. It takes no lock, fetches nothing, and starts no monitor or filter that
@@ -24,38 +37,58 @@ export async function inspectingGit(repository: Repository): Promise<Git> {
   const settings: Setting[] = [
     ['core.fsmonitor', 'false'],
     ['core.quotePath', 'false'],
+    ['log.showSignature', 'false'],
+    // Otherwise `git diff` rewrites the index, optional locks or not.
+    ['diff.autoRefreshIndex', 'false'],
   ];
-  const config = await gitWith(settings, repository)('config', '--list', '--show-scope', '-z');
-  if (config.truncated)
-    throw new Error("This repository's git configuration is too large to check.");
+  const ownSettings = await readOwnSettings(gitWith(settings, repository), repository.root);
   // Git has no switch for filters, so each is blanked. The user's own, such as LFS, stay.
-  const filters = config.output.matchAll(/(?:^|\0)(?:local|worktree)\0(filter\.[^\n\0]*)\.\w+/g);
-  for (const [, filter] of filters) {
+  for (const filter of ownSettings.flatMap(([key]) => /^filter\..*(?=\.)/s.exec(key) ?? [])) {
     settings.push([`${filter}.clean`, ''], [`${filter}.process`, ''], [`${filter}.required`, '0']);
   }
-  return gitWith(settings, repository);
+  return { run: gitWith(settings, repository), ownSettings };
 }
 
-function gitWith(settings: Setting[], { root, env: inherited, signal }: Repository): Git {
-  const env = Object.fromEntries(
-    Object.entries(inherited).filter(([key]) => !REDIRECTING.test(key)),
-  );
-  // Not `-c`, which cannot name a filter that has `=` in its name.
+/** Variables that add settings to those in `env`. `-c` cannot name a filter with `=` in its name. */
+export function settingsAsVariables(
+  settings: Setting[],
+  env: NodeJS.ProcessEnv,
+): NodeJS.ProcessEnv {
+  const variables: NodeJS.ProcessEnv = {};
   let count = Number(env.GIT_CONFIG_COUNT ?? 0);
   for (const [key, value] of settings) {
-    env[`GIT_CONFIG_KEY_${count}`] = key;
-    env[`GIT_CONFIG_VALUE_${count++}`] = value;
+    variables[`GIT_CONFIG_KEY_${count}`] = key;
+    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
   }
-  Object.assign(env, {
-    GIT_CONFIG_COUNT: String(count),
+  return { ...variables, GIT_CONFIG_COUNT: String(count) };
+}
+
+async function readOwnSettings(run: Git['run'], root: string): Promise<Setting[]> {
+  const { output, truncated } = await run('config', '-lz', '--show-scope', '--show-origin');
+  if (truncated) throw new Error("This repository's git configuration is too large to check.");
+  const rows = output.matchAll(/(\w+)\0(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g);
+  return [...rows].flatMap(([, scope, file, key = '', value = '']): Setting[] => {
+    const isOwn =
+      scope === 'local' || scope === 'worktree' || (file && isInside(root, realPath(root, file)));
+    return isOwn ? [[key, value]] : [];
+  });
+}
+
+function gitWith(settings: Setting[], { root, env: inherited, signal }: Repository): Git['run'] {
+  const env = {
+    ...Object.fromEntries(Object.entries(inherited).filter(([key]) => !REDIRECTING.test(key))),
+    ...settingsAsVariables(settings, inherited),
     GIT_WORK_TREE: root,
     GIT_OPTIONAL_LOCKS: '0',
     GIT_ALLOW_PROTOCOL: 'none',
-  });
+    LC_ALL: 'C',
+  };
   const options = { cwd: root, env, signal, timeoutMs: TIMEOUT_MS, maxBytes: MAX_OUTPUT_BYTES };
   return async (...args) => {
     const { code, stdout, stderr, truncated } = await runProgram('git', args, options);
-    if (code !== 0 && !truncated) throw new Error(`git ${args[0]} failed: ${stderr.trim()}`);
+    // With `--exit-code`, 1 means that there are differences.
+    const hasDiffered = code === 1 && stdout.length > 0;
+    if (code !== 0 && !hasDiffered && !truncated) throw new GitError(stderr.trim());
     return { output: stdout.toString(), truncated };
   };
 }
