@@ -16,9 +16,9 @@ test('there is a database of every format', () => {
 
 test.each(formats)('%s opens whole, and its thread goes on', async (fixture) => {
   const files = { '.tenon/config.yaml': 'allow: [make]', 'AGENTS.md': 'STORED-RULE' };
-  const { tenon, tenonHome, project, requests } = await newUserWithModel([{ text: 'OK' }], {
-    files,
-  });
+  // Moving the project changes text that the stored signatures are bound to, so another model goes on.
+  const user = await newUserWithModel([{ text: 'OK' }], { files, api: 'openai' });
+  const { tenon, tenonHome, project, requests } = user;
   writeFiles(tenonHome, { 'trust.json': JSON.stringify({ [project]: { allow: ['make'] } }) });
   const db = new DatabaseSync(join(tenonHome, 'threads.db'), {
     enableForeignKeyConstraints: false,
