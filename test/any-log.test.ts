@@ -66,7 +66,9 @@ const logs = (...apis) =>
       event('notice.added', { text }),
       event('notice.pinned', { key, text, quiet: fc.boolean() }),
       event('notice.unpinned', { key, text }),
-      ...['tool.started', 'approval.requested'].map((type) => event(type, { callId })),
+      ...['tool.started', 'approval.requested'].map((type) =>
+        event(type, { callId, request: constant({}) }),
+      ),
       event('run.finished'),
       fc.constantFrom(CONTEXT, { ...CONTEXT, system: 'Be thorough.' }),
       event('compact', { budget: fc.nat(400) }),

@@ -12,7 +12,8 @@ export function projectTools(
   return specs.map((spec) => ({
     ...spec,
     async call(input, { run, callId, signal, onOutput, approve }) {
-      const call = { id: callId, name: spec.name, input, readOnly };
+      const { threadId, runId } = run;
+      const call = { id: callId, threadId, runId, name: spec.name, input, readOnly };
       const reply = await project.call(call, { signal, onOutput, approve });
       const { instructions = [], warnings = [], ...result } = reply;
       for (const warning of warnings) run.warn(warning);

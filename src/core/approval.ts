@@ -10,10 +10,19 @@ export type ApprovalRequest = {
   detail?: string;
   /** The flags that would allow it without asking, such as `--allow "npm test"`. */
   allowedBy?: string;
+  /** The rules that the answer `always` adds. Without them, it cannot be given. */
+  always?: Grant;
+  /** The call has begun, as when a command reaches for a host, so it must not be run again. */
+  isUnderWay?: boolean;
 };
+
+/** Rights that a user gave for good: commands by their first words, and hosts. */
+export type Grant = { allow?: string[]; hosts?: string[] };
 
 export type ApprovalAnswer =
   | { decision: 'allow' }
+  /** Allows this, and whatever else the request's `always` covers. */
+  | { decision: 'always' }
   /** The model sees the reason. */
   | { decision: 'deny'; reason?: string }
   /** Nobody was there to ask, which counts as a denial. */

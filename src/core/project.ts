@@ -41,6 +41,9 @@ export type ProjectDescription = {
 
 export type ProjectCall = {
   id: string;
+  /** Whose changes these are, for undo. */
+  threadId: string;
+  runId: string;
   name: string;
   input: JsonObject;
   /** The caller gives up the right to change anything, whatever the project would allow. */

@@ -1,3 +1,4 @@
+import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import type {
   CallHooks,
@@ -41,6 +42,10 @@ export interface LocalProjectOptions {
   policy: Policy;
   /** For commands and programs. It should hold no provider key. */
   env: Record<string, string | undefined>;
+  /** Keeps the rules of an `always` answer for later. They hold in this project at once. */
+  saveGrant?(grant: Grant): Promise<void>;
+  /** Runs `execute_code` at Riza instead of in the sandbox. */
+  riza?: { apiKey: string; baseUrl?: string };
 }
 
 export type LocalProject = Project & {

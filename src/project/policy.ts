@@ -20,6 +20,8 @@ export interface Policy {
   allow: readonly string[];
   /** Commands that never run. Deny wins over everything. */
   deny: readonly string[];
+  /** What sandboxed commands may reach. `registries` stands for the usual package registries. */
+  hosts?: readonly string[];
 }
 
 /** Throws a usage error for a policy that would not do what its writer meant. */

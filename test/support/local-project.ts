@@ -20,7 +20,12 @@ export function openProject(cwd, options = {}) {
     describe: async () => plainJson(await project.describe({ ...memo })),
     async call(name, input = {}, { readOnly = false, signal = new AbortController().signal } = {}) {
       const hooks = { signal, approve, onOutput() {} };
-      const result = plainJson(await project.call({ id: 'call', name, input, readOnly }, hooks));
+      const result = plainJson(
+        await project.call(
+          { id: 'call', threadId: 'thread', runId: 'run', name, input, readOnly },
+          hooks,
+        ),
+      );
       Object.assign(memo, result.memo);
       return { ...result, isError: result.isError ?? false, text: textOf(result.content) };
     },

@@ -92,7 +92,8 @@ export class Conversation {
         break;
       case 'approval.requested':
         // After its first answer a call may have had effects, whatever it asks next.
-        if (!this.#answers.has(event.callId)) this.#transcript.advance(event.callId, 'waiting');
+        if (this.#answers.has(event.callId) || event.request.isUnderWay) break;
+        this.#transcript.advance(event.callId, 'waiting');
         break;
       case 'approval.answered':
         this.#answers.set(event.callId, (this.#answers.get(event.callId) ?? 0) + 1);
