@@ -1,12 +1,15 @@
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 
 /**
  * No handler runs on `kill -9`, but the kernel still closes our pipes. So a small shell reads what
- * to clean up from a pipe, and does it when the pipe ends.
+ * to clean up from a pipe, and does it when the pipe ends. On Linux it also finds processes that
+ * left their group, by their session, and those that left their session, by our mark.
  */
 const SCRIPT = `
+mark=$1
 nl='
 '
 items=$nl
@@ -17,7 +20,13 @@ while read -r verb item; do
     remove*"$nl$item$nl"*) items=\${items%%"$nl$item$nl"*}$nl\${items#*"$nl$item$nl"} ;;
   esac
 done
-signal() {
+signal_marked() {
+  files=$(grep -lsxF -e "$mark" /proc/[0-9]*/environ)
+  for file in $files; do file=\${file#/proc/}; kill -s "$1" "\${file%/environ}"; done
+  [ -n "$files" ]
+}
+signal_groups() {
+  [ -n "$groups" ] || return 0
   for item in $groups; do kill -s "$1" -- "-$item"; done
   for file in /proc/[0-9]*/stat; do
     read -r line < "$file" || continue
@@ -31,7 +40,13 @@ while read -r item; do
 done <<END
 $items
 END
-if [ -n "$groups" ]; then signal TERM; sleep 0.5; signal KILL; fi
+signal_groups TERM
+if signal_marked TERM || [ -n "$groups" ]; then
+  sleep 0.5
+  signal_groups KILL
+  # One may fork between the search and the signal.
+  for round in 1 2 3 4 5 6 7 8; do signal_marked KILL || break; done
+fi
 printf %s "$items" | while IFS= read -r item; do
   case $item in /?*) rm -rf -- "$item" ;; esac
 done
@@ -39,6 +54,9 @@ done
 
 /** A process group by its leader's id, or a folder by its absolute path. */
 type Leftover = number | string;
+
+/** The name is what is unique, so that a Tenon started by a command adds its mark to ours. */
+const MARK = `TENON_PARENT_${randomUUID().replaceAll('-', '')}`;
 
 const leftovers = new Set<Leftover>();
 let pipe: Writable | undefined;
@@ -49,7 +67,7 @@ let pipe: Writable | undefined;
  */
 export function watchdogPipe(): Writable {
   if (pipe) return pipe;
-  const watchdog = spawn('/bin/sh', ['-c', SCRIPT], {
+  const watchdog = spawn('/bin/sh', ['-c', SCRIPT, 'tenon-watchdog', `${MARK}=1`], {
     cwd: '/',
     env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     detached: true,
@@ -74,4 +92,9 @@ export function cleanUpAtExit(leftover: Leftover): () => void {
   return () => {
     if (leftovers.delete(leftover)) pipe?.write(`remove ${leftover}\n`);
   };
+}
+
+/** On Linux, whatever inherits this environment ends with this process, even as a daemon. */
+export function markedEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...env, [MARK]: '1' };
 }

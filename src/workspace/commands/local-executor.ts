@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { endGroup, isGroupAlive } from '../../system/process-group.js';
-import { cleanUpAtExit, watchdogPipe } from '../../system/process-watchdog.js';
+import { cleanUpAtExit, markedEnvironment, watchdogPipe } from '../../system/process-watchdog.js';
 import type { Executor } from './executor.js';
 
 /**
@@ -25,7 +25,7 @@ const MAX_POLL_MS = 1_000;
 export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) => {
   const wrapper = spawn('/bin/sh', ['-c', WRAPPER, 'sh', command], {
     cwd,
-    env,
+    env: markedEnvironment(env),
     detached: true,
     stdio: ['ignore', 'pipe', 'ignore', watchdogPipe(), 'pipe'],
   });
