@@ -46,6 +46,17 @@ const results = await Promise.all([
     chunkNames: 'chunks/sdk/[name]-[hash]',
     external: installed,
   }),
+  // Processes of their own. Each is one file, as the executor may be all of Tenon that a sandbox sees.
+  build({
+    ...shared,
+    entryPoints: {
+      'sandbox-helper': 'src/workspace/sandbox/helper-main.ts',
+      'sandbox-executor': 'src/workspace/sandbox/executor-main.ts',
+    },
+    splitting: false,
+    outExtension: { '.js': '.mjs' },
+    external: installed,
+  }),
 ]);
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));

@@ -1,0 +1,45 @@
+/** In a list of hosts, this word stands for all of `REGISTRY_HOSTS`. */
+export const REGISTRIES = 'registries';
+
+/** Where package managers download from. GitHub is left out: anyone can receive data there. */
+const REGISTRY_HOSTS = new Set([
+  ...['registry.npmjs.org', 'registry.yarnpkg.com', 'repo.yarnpkg.com', 'jsr.io', 'npm.jsr.io'],
+  ...['pypi.org', 'files.pythonhosted.org'],
+  ...['proxy.golang.org', 'sum.golang.org'],
+  ...['crates.io', 'index.crates.io', 'static.crates.io'],
+  ...['rubygems.org', 'index.rubygems.org'],
+  ...['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org'],
+  ...['api.nuget.org', 'repo.packagist.org', 'repo.hex.pm', 'pub.dev'],
+]);
+
+const NAME = /^(\*\.(?=.*\.))?[a-z\d_-]+(\.[a-z\d_-]+)*$/;
+
+/** Why an entry of `hosts` could never match as meant, and the fix, in whole sentences. */
+export function problemWithHost(entry: string): string | undefined {
+  const host = plain(entry);
+  if (NAME.test(host)) return undefined;
+  const name = /^(?:\w+:\/\/)?(?:[^/@\s]*@)?([\w.-]+)(?:[:/]|$)/.exec(host)?.[1];
+  const fix = name
+    ? `Give only its name, "${name}"`
+    : `Give one name, such as api.example.com, *.example.com or ${REGISTRIES}`;
+  return `${JSON.stringify(entry)} is not a host. ${fix}.`;
+}
+
+/** The entry of `hosts` that a user would write to allow this host. */
+export function entryFor(host: string): string {
+  return REGISTRY_HOSTS.has(plain(host)) ? REGISTRIES : plain(host);
+}
+
+export function isListed(entries: readonly string[], host: string): boolean {
+  const name = plain(host);
+  return entries.map(plain).some((entry) => {
+    if (entry === REGISTRIES) return REGISTRY_HOSTS.has(name);
+    return entry.startsWith('*.')
+      ? NAME.test(name) && name.endsWith(entry.slice(1))
+      : entry === name;
+  });
+}
+
+function plain(host: string): string {
+  return host.trim().toLowerCase().replace(/\.$/, '');
+}

@@ -1,0 +1,60 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Guarded } from './guarded-paths.js';
+
+/** A command and its environment fit many times over. */
+const MAX_LINE = 4_000_000;
+
+/** What the helper builds the sandbox from. All paths are absolute. */
+export interface Profile {
+  writable: string[];
+  readOnly: string[];
+  hidden: string[];
+  /** If present, everything else is hidden, except for the system's own folders. */
+  readable?: string[];
+  hosts: string[];
+  /** The proxy that this machine reaches the internet through. */
+  upstream: { http?: string; https?: string; noProxy?: string };
+  guarded: Guarded;
+}
+
+export type ToHelper =
+  | { type: 'start'; profile: Profile }
+  | { type: 'verdict'; id: number; isAllowed: boolean }
+  /** Whether commands are running, and so could be the makers of a guarded path. */
+  | { type: 'busy'; isBusy: boolean };
+
+export type FromHelper = { type: 'host'; id: number; host: string };
+
+export type ToExecutor =
+  | { type: 'run'; id: number; command: string; cwd: string; env: NodeJS.ProcessEnv }
+  | { type: 'stop'; id: number };
+
+export type FromExecutor =
+  | { type: 'ready' }
+  | { type: 'started'; id: number; group: number }
+  | { type: 'failed'; id: number; reason: string }
+  | { type: 'output'; id: number; text: string }
+  | { type: 'exited'; id: number; code: number }
+  | { type: 'ended'; id: number };
+
+export function sender<Message>(stream: Writable): (message: Message) => void {
+  // A broken pipe means that the other side has died, which its exit reports.
+  stream.on('error', () => {});
+  return (message) => void stream.write(`${JSON.stringify(message)}\n`);
+}
+
+/** Reads a line of JSON at a time. A line that is too long, or that `handle` rejects, ends it. */
+export function receive<Message>(stream: Readable, handle: (message: Message) => void): void {
+  let pending = '';
+  stream.on('error', () => {});
+  stream.setEncoding('utf8').on('data', (text: string) => {
+    const lines = (pending + text).split('\n');
+    pending = lines.pop() ?? '';
+    try {
+      for (const line of lines) handle(JSON.parse(line));
+      if (pending.length > MAX_LINE) stream.destroy();
+    } catch {
+      stream.destroy();
+    }
+  });
+}

@@ -1,0 +1,61 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { preview } from '../../core/clip.js';
+
+const APPARMOR = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
+const REFUSED = /namespace|uid.map|setgroups|not permitted|permission denied|CAP_SETFCAP/i;
+
+/** The sandbox cannot run on this machine. The message names the cause and the fix. */
+export class SandboxUnavailable extends Error {
+  override name = 'SandboxUnavailable';
+
+  constructor(causeAndFix: string) {
+    super(`The sandbox cannot start: ${causeAndFix}`);
+  }
+}
+
+interface Machine {
+  hasAppArmorRule: boolean;
+  isContainer: boolean;
+}
+
+/** Turns the last words of a sandbox that failed to start into its cause and the fix. */
+export function diagnose(output: string, machine = thisMachine()): SandboxUnavailable {
+  const missing = ['bubblewrap', 'socat'].filter((name) =>
+    new RegExp(`${name}( \\(bwrap\\))? not installed`).test(output),
+  );
+  if (missing.length > 0) {
+    return new SandboxUnavailable(
+      `${missing.join(' and ')} ${missing.length > 1 ? 'are' : 'is'} not installed. Run ` +
+        `\`sudo apt-get install ${missing.join(' ')}\`, or the same with dnf or pacman.`,
+    );
+  }
+  const said = preview(output.trim(), 300) || 'it ended without a word';
+  const fix = REFUSED.test(output) ? fixForRefusal(machine) : 'See docs/security.md for its needs.';
+  return new SandboxUnavailable(`${said.replace(/\.$/, '')}. ${fix}`);
+}
+
+function fixForRefusal({ hasAppArmorRule, isContainer }: Machine): string {
+  if (isContainer) {
+    return (
+      'This container forbids the namespaces that it needs. Start it with `--security-opt ' +
+      'seccomp=unconfined --security-opt apparmor=unconfined --security-opt ' +
+      'systempaths=unconfined`, or, if the container is confinement enough, use `--permissions full`.'
+    );
+  }
+  if (hasAppArmorRule) {
+    return (
+      "Ubuntu's AppArmor rule forbids user namespaces. Lift it with " +
+      '`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.'
+    );
+  }
+  return 'It needs user namespaces. Allow them with `sudo sysctl user.max_user_namespaces=15000`.';
+}
+
+function thisMachine(): Machine {
+  return {
+    hasAppArmorRule: existsSync(APPARMOR) && readFileSync(APPARMOR, 'utf8').trim() === '1',
+    isContainer: ['/.dockerenv', '/run/.containerenv', '/run/secrets/kubernetes.io'].some(
+      existsSync,
+    ),
+  };
+}

@@ -1,0 +1,36 @@
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { startSandbox } from '../../src/workspace/sandbox/sandbox.js';
+import { makeFolder } from './folders.js';
+
+let problem: Promise<string | undefined> | undefined;
+
+/** Skips the test, saying why, unless the sandbox works here. In CI that is a failure. Await it. */
+export async function requireSandbox(context) {
+  problem ??= startSandbox({ writable: [], env: process.env }).then(
+    (sandbox) => sandbox.close(),
+    (error) => error.message,
+  );
+  const reason = await problem;
+  if (!reason) return;
+  if (process.env.TENON_TEST_NO_SKIPS) throw new Error(reason);
+  context.skip(reason);
+}
+
+let path: string | undefined;
+
+/** A PATH with every program of this one, except those that the sandbox is started with. */
+export function pathWithoutSandbox() {
+  // On macOS the library calls sandbox-exec by its full path, but looks up the shell.
+  const needed = process.platform === 'linux' ? ['bwrap', 'socat'] : ['bash'];
+  const without = (folder) => {
+    if (!needed.some((name) => existsSync(join(folder, name)))) return folder;
+    const copy = makeFolder();
+    for (const name of readdirSync(folder)) {
+      if (!needed.includes(name)) symlinkSync(join(folder, name), join(copy, name));
+    }
+    return copy;
+  };
+  path ??= process.env.PATH.split(delimiter).map(without).join(delimiter);
+  return path;
+}
