@@ -212,7 +212,7 @@ describe('bad usage exits 2 with the cause and no stack', () => {
     [['--model', 'antropic/x', 'Go'], 'anthropic'],
     [['--model', 'openai/gpt-5.5', 'Go'], 'OPENAI_API_KEY'],
     [['Go'], 'ANTHROPIC_API_KEY'],
-    [['undo'], 'no command "undo"'],
+    [['revert'], 'no command "revert"'],
     [['--session', '--json', 'Go'], 'before the next flag'],
     [['--allow', 'Bash(npm test:*)', 'Go'], 'npm test'],
     [['-p', ' '], 'Give Tenon a task'],

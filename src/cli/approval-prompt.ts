@@ -1,20 +1,42 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { ReadStream } from 'node:tty';
-import type { ApprovalAnswer, ApprovalRequest } from '../core/approval.js';
+import type { ApprovalAnswer, ApprovalRequest, Grant } from '../core/approval.js';
 import { stderr } from './output/terminal.js';
 
 /** Keys that were pressed before the question, or in one breath with those, are not an answer. */
 const PAUSE_MS = 300;
 
-const QUESTION = 'Allow it? Type y, n, or what to do instead: ';
+const YES = /^y(es)?$/i;
 
-/** Asks on the terminal itself, since stdin may be a pipe. Rejects on Ctrl-C and on abort. */
+/** Rejects on Ctrl-C and on abort. */
 export async function askOnTerminal(
   request: ApprovalRequest,
   signal: AbortSignal,
 ): Promise<ApprovalAnswer> {
-  signal.throwIfAborted();
+  const rules = describeGrant(request.always);
+  const reason = request.reason + (rules && `\n"Always" saves this for the project: ${rules}`);
+  const question = `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead: `;
+  const text = await ask({ ...request, reason }, question, signal);
+  if (YES.test(text)) return { decision: 'allow' };
+  if (rules && /^a(lways)?$/i.test(text)) return { decision: 'always' };
+  return /^(no?)?$/i.test(text) ? { decision: 'deny' } : { decision: 'deny', reason: text };
+}
+
+export async function confirmOnTerminal(
+  request: ApprovalRequest,
+  question: string,
+): Promise<boolean> {
+  return YES.test(await ask(request, question));
+}
+
+/** Asks on the terminal itself, since stdin may be a pipe. */
+async function ask(
+  request: ApprovalRequest,
+  question: string,
+  signal?: AbortSignal,
+): Promise<string> {
+  signal?.throwIfAborted();
   const input = new ReadStream(openSync('/dev/tty', 'r'));
   try {
     stderr.line(`\n${request.action}:`, 'yellow');
@@ -22,12 +44,16 @@ export async function askOnTerminal(
     if (request.detail) stderr.line(request.detail.replace(/^/gm, '  │ '));
     stderr.line(request.reason, 'dim');
     await discardTyping(input.setRawMode(true));
-    const text = (await readLine(input, signal)).trim();
-    if (/^y(es)?$/i.test(text)) return { decision: 'allow' };
-    return /^(no?)?$/i.test(text) ? { decision: 'deny' } : { decision: 'deny', reason: text };
+    return (await readLine(input, question, signal)).trim();
   } finally {
     input.setRawMode(false).destroy();
   }
+}
+
+function describeGrant({ allow = [], hosts = [] }: Grant = {}): string {
+  const list = (key: string, values: string[]): string[] =>
+    values.length > 0 ? [`${key}: ${values.map((value) => JSON.stringify(value)).join(', ')}`] : [];
+  return [...list('allow', allow), ...list('hosts', hosts)].join('; ');
 }
 
 function discardTyping(input: ReadStream): Promise<void> {
@@ -44,13 +70,17 @@ function discardTyping(input: ReadStream): Promise<void> {
   });
 }
 
-async function readLine(input: ReadStream, signal: AbortSignal): Promise<string> {
+async function readLine(
+  input: ReadStream,
+  question: string,
+  signal?: AbortSignal,
+): Promise<string> {
   const lines = createInterface({ input, output: process.stderr, historySize: 0 });
   const closed = new Promise<never>((_resolve, reject) => {
     lines.once('close', () => reject(new Error('Interrupted.')));
   });
   try {
-    return await Promise.race([lines.question(QUESTION, { signal }), closed]);
+    return await Promise.race([lines.question(question, { signal }), closed]);
   } finally {
     lines.close();
   }

@@ -1,8 +1,12 @@
 import { InvalidArgumentError } from 'commander';
+import { problemWithHost } from '../project/hosts.js';
 import { problemWithRule } from '../project/policy.js';
 import { parseModels } from './settings/settings.js';
 
 const MAX_NAME = 200;
+
+/** Reads a flag that may be repeated. */
+type Collector = (text: string, earlier?: readonly string[]) => string[];
 
 export function wholeNumber(text: string): number {
   if (/^\d{1,15}$/.test(text) && Number(text) > 0) return Number(text);
@@ -20,10 +24,15 @@ export function models(text: string): string[] {
   throw new InvalidArgumentError('Give a model, such as anthropic/claude-sonnet-5-6.');
 }
 
-export function rules(text: string, earlier: readonly string[] = []): string[] {
-  const problem = problemWithRule(text);
-  if (problem) throw new InvalidArgumentError(problem);
-  return [...earlier, text];
+export const rules: Collector = collector(problemWithRule);
+export const hosts: Collector = collector(problemWithHost);
+
+function collector(problemWith: (text: string) => string | undefined): Collector {
+  return (text, earlier = []) => {
+    const problem = problemWith(text);
+    if (problem) throw new InvalidArgumentError(problem);
+    return [...earlier, text];
+  };
 }
 
 export function threadName(text: string): string {

@@ -1,8 +1,8 @@
-import type { ApprovalRequest } from '../core/approval.js';
 import type { RunFinished } from '../core/events.js';
 import type { ThreadInfo } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
 import { EXIT } from './exit-code.js';
+import { attend } from './keyboard.js';
 import type { Reporter } from './output/reporters.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -26,19 +26,12 @@ export async function followRun(following: Following): Promise<RunFinished> {
     const stop = (): void => void threads.stop(thread.id, runId).catch(() => threads.close());
     stopOnSignals(stop);
 
-    let questions = Promise.resolve();
-    const ask = async (approvalId: string, request: ApprovalRequest): Promise<void> => {
-      const { askOnTerminal } = await import('./approval-prompt.js');
-      await threads.approve(thread.id, approvalId, await askOnTerminal(request, ended.signal));
-    };
+    const keyboard = attended ? attend(threads, thread.id, stop, ended.signal) : undefined;
     for await (const event of events) {
       if (event.runId !== runId) continue;
       report(event);
       if (event.type === 'run.finished') return event;
-      if (event.type !== 'approval.requested' || !attended) continue;
-      questions = questions
-        .then(() => ask(event.approvalId, event.request))
-        .catch(() => (ended.signal.aborted ? undefined : stop()));
+      keyboard?.(event);
     }
     throw new Error('The events ended before the run did.');
   } finally {

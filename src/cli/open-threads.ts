@@ -3,8 +3,8 @@ import { join, resolve } from 'node:path';
 import { TenonError } from '../core/errors.js';
 import type { Threads } from '../core/threads.js';
 import { openSqliteStore } from '../store/index.js';
-import { LocalThreads, type RunEnvironment } from '../threads/local-threads.js';
-import { tenonHome } from '../threads/open-project.js';
+import { LocalThreads, type RunChoices } from '../threads/local-threads.js';
+import { openProject, type ProjectOptions, tenonHome } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
 
@@ -17,11 +17,11 @@ export function findPlace(cwd = '.'): Place {
 
 /** Lends the user's threads to `work`, then ends whatever it left running. */
 export async function withThreads<T>(
-  environment: RunEnvironment | undefined,
+  { project, runs }: { project: ProjectOptions; runs?: RunChoices },
   work: (threads: Threads) => Promise<T>,
 ): Promise<T> {
   const store = await openSqliteStore(join(tenonHome(), 'threads.db'));
-  const threads = new LocalThreads(store, environment);
+  const threads = new LocalThreads({ store, runs, openProject: () => openProject(project) });
   try {
     return await work(threads);
   } finally {

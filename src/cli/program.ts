@@ -4,7 +4,7 @@ import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../project/policy.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
 import { runTask, type TaskFlags } from './commands/run-task.js';
-import { dollars, models, rules, threadName, wholeNumber } from './flag-values.js';
+import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, withThreads } from './open-threads.js';
 import { stderr, stdout } from './output/terminal.js';
 
@@ -13,11 +13,12 @@ declare const TENON_VERSION: string;
 
 const EPILOGUE = `
 Examples:
-  tenon "the tests fail; fix them" --allow "npm test"
+  tenon "the tests fail; fix them"
   tenon --agent plan --session cache "how would we add a cache?"
   tenon --session cache "go ahead"
 
-Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 reached a limit, 130 interrupted.`;
+Exit codes: 0 done, 1 failed, 2 bad usage or settings, 130 interrupted,
+3 reached a limit, or the checks failed, timed out or were not allowed to run.`;
 
 export function createProgram(): Command {
   const program = new Command('tenon')
@@ -30,6 +31,7 @@ export function createProgram(): Command {
     })
     .showHelpAfterError('See tenon --help. A task that starts with a dash goes after --.');
   addTask(program);
+  addUndo(program);
   addThreads(program);
   return program;
 }
@@ -48,6 +50,8 @@ function addTask(program: Command): void {
     .addOption(new Option('--continue', "open this folder's latest thread").conflicts('session'))
     .addOption(choice('--permissions <mode>', 'workspace by default', PERMISSIONS))
     .option('--allow <command>', 'never ask about such commands (repeatable)', rules)
+    .option('--allow-host <host>', 'let commands reach it, or "registries" (repeatable)', hosts)
+    .option('--no-checks', "do not run the project's checks after a change")
     .option('--trust', "trust this project's settings as they are now")
     .option('--max-steps <n>', 'stop after this many replies (500 by default)', wholeNumber)
     .option('--max-cost <usd>', 'stop once the run has cost this much', dollars)
@@ -60,12 +64,29 @@ function addTask(program: Command): void {
     });
 }
 
+function addUndo(program: Command): void {
+  const directions = {
+    undo: "take back the last run's changes; --session picks a thread",
+    redo: 'restore the changes that were last undone',
+  } as const;
+  for (const direction of ['undo', 'redo'] as const) {
+    program
+      .command(direction)
+      .description(directions[direction])
+      .option('--dry-run', 'only say what would happen')
+      .action(async (_flags, command: Command) => {
+        const { undo } = await import('./commands/undo.js');
+        process.exitCode = await undo(direction, command.optsWithGlobals());
+      });
+  }
+}
+
 function addThreads(program: Command): void {
   const parent = program.command('threads').description('list, show, export and delete threads');
   const act = async (work: (commands: ThreadCommands) => Promise<void>): Promise<void> => {
     const { ThreadCommands } = await import('./commands/manage-threads.js');
-    const { root } = findPlace(program.opts<TaskFlags>().cwd);
-    await withThreads(undefined, (threads) => work(new ThreadCommands(threads, root)));
+    const { root, cwd } = findPlace(program.opts<TaskFlags>().cwd);
+    await withThreads({ project: { cwd } }, (threads) => work(new ThreadCommands(threads, root)));
   };
   parent
     .command('list', { isDefault: true })

@@ -5,6 +5,7 @@ import { mergeProcessors } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import type { UserInput } from '../core/user-input.js';
+import { checkedFinish, skippedChecks } from './checked-finish.js';
 import { pinEnvironment } from './environment.js';
 import { replaceInstructions } from './instructions.js';
 import { isMode, MODE_NOTICES, MODES, type Mode } from './modes.js';
@@ -23,6 +24,8 @@ export interface CoderOptions extends Shared {
   mode?: Mode;
   /** 500 by default. */
   maxSteps?: number;
+  /** `false` lets a run that changed files end without the project's checks. */
+  checks?: boolean;
 }
 
 /** The coding agent. It reaches files and commands only through `project`. */
@@ -45,7 +48,7 @@ class Coder extends Processable<UserInput | undefined, string> {
   }
 
   async execute(input: UserInput | undefined, run: Run): Promise<string> {
-    const { project, maxSteps = DEFAULT_MAX_STEPS, processors } = this.#options;
+    const { project, maxSteps = DEFAULT_MAX_STEPS, checks = true, processors } = this.#options;
     const description = await project.describe(run.conversation.memo);
     const workContext = new WorkContext(description);
 
@@ -56,6 +59,8 @@ class Coder extends Processable<UserInput | undefined, string> {
     await run.pin('mode', MODE_NOTICES[this.#mode]);
 
     const readOnly = this.#mode !== 'agent';
+    const whyNot = readOnly ? 'This agent changes nothing.' : 'Checks are turned off.';
+    const finish = checks && !readOnly ? checkedFinish(project) : skippedChecks(whyNot);
     const agent = Agent.create({
       ...this.#options,
       name: this.name,
@@ -66,7 +71,7 @@ class Coder extends Processable<UserInput | undefined, string> {
         updateTodos,
         ...workContext.tools(readOnly),
       ],
-      processors: mergeProcessors([projectNotices(project)], processors),
+      processors: mergeProcessors([projectNotices(project), finish], processors),
     });
     // Small models dress their answer up as the notices they were sent.
     return (await agent.execute(input, run)).replace(/^<notice>(.*)<\/notice>$/s, '$1').trim();

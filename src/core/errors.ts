@@ -11,6 +11,8 @@ export type ErrorCode =
   | 'stopped'
   /** The final answer never matched the `outputSchema`. */
   | 'invalid-output'
+  /** The run changed files, and its checks failed, timed out or were denied. */
+  | 'checks'
   /** Another process holds the thread. */
   | 'thread-busy'
   | 'store'

@@ -1,4 +1,5 @@
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { CheckResult, ChecksReport } from './checks.js';
 import type { ErrorCode } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { AssistantPart, ContentPart, Message } from './messages.js';
@@ -29,7 +30,7 @@ export type RunFinished = {
   /** The answer as data, when it is not text. */
   output?: Json;
   usage: Usage;
-  checks: { status: 'passed' | 'failed' | 'not-run' };
+  checks: ChecksReport;
   /** Why the run did not complete. */
   error?: { code: ErrorCode; message: string };
 };
@@ -75,6 +76,10 @@ export type StoredBody =
   | { type: 'tool.finished'; callId: string; name: string; result: ToolResult }
   | { type: 'approval.requested'; callId: string; approvalId: string; request: ApprovalRequest }
   | { type: 'approval.answered'; callId: string; approvalId: string; answer: ApprovalAnswer }
+  | { type: 'check.started'; callId: string; command: string; folder: string }
+  | ({ type: 'check.finished'; callId: string; output: string } & CheckResult)
+  /** It holds until the next call, and goes into `run.finished`. */
+  | { type: 'checks.concluded'; checks: ChecksReport }
   | { type: 'todos.updated'; todos: Todo[] }
   /** A request outside the conversation, such as one for a summary. */
   | { type: 'usage.added'; usage: Usage; model: string }

@@ -1,5 +1,6 @@
 import { onAbort } from './abort.js';
-import { TenonError } from './errors.js';
+import { isUnproven } from './checks.js';
+import { codeOf, messageOf, TenonError } from './errors.js';
 import { EventQueue } from './event-queue.js';
 import type { Envelope, RunFinished, TenonEvent } from './events.js';
 import { newId } from './ids.js';
@@ -27,14 +28,14 @@ export interface RunOptions {
 
 export type RunDefaults = Omit<RunOptions, 'threadId' | 'signal'>;
 
-/** What `process` throws when a run ends without an answer. `code` says why. */
+/** What `process` throws when a run ends without an answer to rely on. `code` says why. */
 export class RunError extends TenonError {
   override name = 'RunError';
   /** The run's last event, with what the model had said and what it cost. */
   readonly partial: RunFinished & Envelope;
 
   constructor(partial: RunFinished & Envelope, cause: unknown) {
-    super(partial.error?.code ?? 'failed', partial.error?.message ?? partial.status, { cause });
+    super(codeOf(cause), messageOf(cause), { cause });
     this.partial = partial;
   }
 }
@@ -53,14 +54,16 @@ export abstract class Processable<In, Out> {
   /** Does the work as part of a run that has already started. */
   abstract execute(input: In, run: Run): Promise<Out>;
 
-  /** Runs to the end and gives the answer. Throws a `RunError` when there is none. */
+  /** Runs to the end and gives the answer. Throws a `RunError` without one, or if checks fail. */
   async process(input: In, options?: RunOptions): Promise<Out> {
     const events = this.stream(input, options);
     let next = await events.next();
     while (!next.done) next = await events.next();
     const outcome = next.value;
     if (!outcome.ok) throw new RunError(outcome.finished, outcome.error);
-    return outcome.output;
+    if (!isUnproven(outcome.finished.checks)) return outcome.output;
+    const problem = new TenonError('checks', "The project's checks did not pass.");
+    throw new RunError(outcome.finished, problem);
   }
 
   /** Runs, giving each event. The last is `run.finished`. Leaving the loop early stops the run. */

@@ -1,7 +1,9 @@
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { CheckPlan } from './checks.js';
 import type { JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
 import type { Memo, ToolResult } from './tool-result.js';
+import type { UndoReport, UndoRequest } from './undo.js';
 
 /** A file of instructions for the agent, such as `AGENTS.md`. */
 export type Instruction = {
@@ -48,6 +50,8 @@ export type ProjectCall = {
   input: JsonObject;
   /** The caller gives up the right to change anything, whatever the project would allow. */
   readOnly: boolean;
+  /** The command is a check, so test runners should know that nobody is watching. */
+  isCheck?: boolean;
 };
 
 export interface CallHooks {
@@ -76,4 +80,8 @@ export interface Project {
   call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
   /** News for the model, each told once: of all background commands, or those that have ended. */
   notices(about: 'all' | 'ended'): Promise<string[]>;
+  /** The checks that these runs' changes call for. They run as calls, so they pass the gate. */
+  checks(runIds: readonly string[]): Promise<CheckPlan>;
+  /** Takes back the last run's changes, or restores them. Nothing, when there is no such run. */
+  undo(request: UndoRequest): Promise<UndoReport | undefined>;
 }

@@ -1,4 +1,5 @@
 import { abortable, onAbort } from './abort.js';
+import type { ChecksReport } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import { type Envelope, ROOT_PATH, type RunFinished, type RunStarted } from './events.js';
 import { Inbox } from './inbox.js';
@@ -9,6 +10,8 @@ import { NO_USAGE } from './usage.js';
 
 /** How long stopped work may take to end its commands and store their partial output. */
 const STOP_GRACE_MS = 5_000;
+
+const UNCHECKED: ChecksReport = { status: 'not-run', reason: 'The run ended without checks.' };
 
 export interface RootRun<Out> extends RunSettings {
   /** The id of the log's open run resumes that run. Any other starts a new one. */
@@ -64,7 +67,11 @@ async function finish(
   envelope: Envelope,
   ending: Ending<unknown>,
 ): Promise<RunFinished & Envelope> {
-  const leftovers = await new Inbox(journal.store, journal.threadId).pending('approval', 'stop');
+  const leftovers = await new Inbox(journal.store, journal.threadId).pending(
+    'approval',
+    'skip',
+    'stop',
+  );
   const spent = leftovers.filter((item) => item.kind !== 'stop' || item.runId === envelope.runId);
   const finished = summarise(journal, ending);
   await journal.record(
@@ -76,8 +83,8 @@ async function finish(
 }
 
 function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
-  const { usage = NO_USAGE, text = '' } = journal.state.openRun ?? {};
-  const base = { type: 'run.finished', text, usage, checks: { status: 'not-run' } } as const;
+  const { usage = NO_USAGE, text = '', checks = UNCHECKED } = journal.state.openRun ?? {};
+  const base = { type: 'run.finished', text, usage, checks } as const;
   if (!ending.ok) {
     const code = codeOf(ending.error);
     const status = code === 'stopped' || code === 'limit' ? code : 'error';

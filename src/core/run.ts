@@ -57,6 +57,11 @@ export class Run {
     return this.#journal.state.openRun?.usage ?? NO_USAGE;
   }
 
+  /** This run, after any before it that were stopped or failed, whose work it goes on with. */
+  get runIds(): readonly string[] {
+    return this.#journal.state.unfinishedRunIds;
+  }
+
   /** Stores an event. `taken` names the inbox items that it stands for. */
   async record(body: StoredBody, taken?: readonly string[]): Promise<void> {
     // Work that ignored its signal may wake up when the thread has moved on.
@@ -117,6 +122,11 @@ export class Run {
     const { answer, id } = await this.#ask(ids.approvalId, request);
     await this.record({ type: 'approval.answered', ...ids, answer }, id ? [id] : []);
     return answer;
+  }
+
+  /** Settles when someone asks to skip the call, and rejects when `signal` aborts. */
+  async whenSkipped(callId: string, signal: AbortSignal): Promise<void> {
+    await this.#inbox.waitFor('skip', (item) => item.callId === callId, signal);
   }
 
   /**

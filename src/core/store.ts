@@ -34,6 +34,8 @@ export type InboxItem = { id: string } & (
   /** News for the model, such as the end of a command. */
   | { kind: 'notice'; text: string }
   | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
+  /** Ends a check that is running. */
+  | { kind: 'skip'; callId: string }
   | { kind: 'stop'; runId: string }
 );
 

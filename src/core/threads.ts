@@ -2,6 +2,7 @@ import type { ApprovalAnswer } from './approval.js';
 import type { StoredEvent, TenonEvent } from './events.js';
 import type { JsonObject } from './json.js';
 import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
+import type { UndoReport, UndoRequest } from './undo.js';
 import type { UserInput } from './user-input.js';
 
 export interface NewMessage {
@@ -35,6 +36,10 @@ export interface Threads {
   stop(threadId: string, runId: string): Promise<void>;
   /** Only the first answer to a question counts. */
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
+  /** Ends a running check, and leaves out the rest. */
+  skip(threadId: string, callId: string): Promise<void>;
+  /** Takes back a run's changes or restores them, and tells that thread's model. */
+  undo(request: UndoRequest): Promise<UndoReport | undefined>;
   /** The stored events after `after`, then each new one and live progress, until the abort. */
   watch(
     threadId: string,

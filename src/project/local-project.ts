@@ -13,9 +13,11 @@ import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
 import { isFolder, locateProject, realPath } from '../workspace/paths.js';
+import { Checks } from './checks/checks.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
 import { createGate, type Gate } from './gate/gate.js';
+import { History } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
@@ -25,6 +27,7 @@ import type { Surroundings } from './surroundings.js';
 import { createDirectoryTool } from './tools/create-directory.js';
 import { diffFilesTool } from './tools/diff-files.js';
 import { editFileTool } from './tools/edit-file.js';
+import { executeCodeTools } from './tools/execute-code.js';
 import { gitDiffTool } from './tools/git-diff.js';
 import { listDirectoryTool } from './tools/list-directory.js';
 import { readFileTool } from './tools/read-file.js';
@@ -44,6 +47,8 @@ export interface LocalProjectOptions {
   env: Record<string, string | undefined>;
   /** Keeps the rules of an `always` answer for later. They hold in this project at once. */
   saveGrant?(grant: Grant): Promise<void>;
+  /** The project's checks. By default they are detected. */
+  checks?: readonly string[];
   /** Runs `execute_code` at Riza instead of in the sandbox. */
   riza?: { apiKey: string; baseUrl?: string };
 }
@@ -54,7 +59,8 @@ export type LocalProject = Project & {
 };
 
 /** The project on this machine. A call goes through the gate, then the tool, then the workspace. */
-export function localProject({ cwd, home, policy, env }: LocalProjectOptions): LocalProject {
+export function localProject(options: LocalProjectOptions): LocalProject {
+  const { cwd, home, policy, env } = options;
   checkPolicy(policy);
   if (!isFolder(cwd)) {
     throw new TenonError('usage', `${cwd} is not a folder. Give an existing one as cwd.`);
@@ -64,7 +70,12 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
   const commands = new Commands({ env });
   const gate = createGate({ place, policy, home, env, scratch: commands.scratch });
   const versions = new FileVersions(place.root);
-  const tools = createTools(surroundings, versions, commands, gate);
+  const tools = [
+    ...createTools(surroundings, versions, commands, gate),
+    ...executeCodeTools(surroundings, options.riza),
+  ];
+  const history = new History(surroundings);
+  const checks = new Checks(surroundings, history, options.checks);
   let instructions = new Instructions(surroundings);
 
   async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
@@ -77,8 +88,21 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
     const refusal = await gate.check(accesses, { readOnly: call.readOnly, approve, signal });
     if (refusal) return refusal;
     signal.throwIfAborted();
-    const result = await tool.execute(input, hooks).catch((error) => failure(error, hooks));
-    return withInstructions(result, instructions.forPaths(touched));
+    const execute = () => tool.execute(input, hooks).catch((error) => failure(error, hooks));
+    const step = await history.record(call, await scopeOf(accesses, signal), execute);
+    checks.observe(accesses, step);
+    const given = instructions.forPaths(touched);
+    return withInstructions(step.value, {
+      ...given,
+      warnings: [...given.warnings, ...step.warnings],
+    });
+  }
+
+  /** What a call may change. A plainly read-only command needs no snapshot. */
+  async function scopeOf(accesses: Access[], signal: AbortSignal): Promise<string[] | 'anywhere'> {
+    const command = accesses.find((access) => access.kind === 'command');
+    if (command) return (await gate.isReadOnly(command, signal)) ? [] : 'anywhere';
+    return accesses.flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []));
   }
 
   async function failure(error: unknown, { signal }: CallHooks): Promise<ToolResult> {
@@ -94,7 +118,9 @@ export function localProject({ cwd, home, policy, env }: LocalProjectOptions): L
     },
     call: (call, hooks) => run(call, hooks).catch((error) => failure(error, hooks)),
     notices: async (about) => commands.notices(about),
-    close: () => commands.close(),
+    checks: (runId) => checks.plan(runId),
+    undo: (request) => history.undo(request),
+    close: () => commands.close().finally(() => history.close()),
   };
 }
 

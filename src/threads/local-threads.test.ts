@@ -16,7 +16,11 @@ async function openService(script, { store, cwd = makeFolder(), project, file } 
   const own = store ?? (await openSqliteStore(path));
   const model = scriptedModel(script);
   const opened = project ?? jsonProject(cwd);
-  const threads = new LocalThreads(own, { model, attended: true, openProject: () => opened });
+  const threads = new LocalThreads({
+    store: own,
+    openProject: () => opened,
+    runs: { model, attended: true },
+  });
   const { id } = await threads.create({ name: 'work', title: 'Work' });
   const watching = new AbortController();
   const events = threads.watch(id, { after: 0, signal: watching.signal })[Symbol.asyncIterator]();

@@ -9,35 +9,43 @@ import type { Effort, Model } from '../core/model.js';
 import type { Project } from '../core/project.js';
 import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
 import type { NewMessage, Threads } from '../core/threads.js';
+import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { toContent } from '../core/user-input.js';
 import { ThreadRunner } from './thread-runner.js';
+import { describeUndo } from './undo-notice.js';
 import { watchThread } from './watch-thread.js';
 
 type ClosableProject = Project & { close(): Promise<string[]> };
 
-/** What runs need. A service that only lists and reads threads does without. */
-export interface RunEnvironment {
+export interface RunChoices {
   model: Model;
   effort?: Effort;
   maxSteps?: number;
   maxCost?: number;
+  checks?: boolean;
   /** Someone will answer approvals. Otherwise they are denied at once. */
   attended: boolean;
+}
+
+export interface ThreadsOptions {
+  store: Store;
   /** Called once for each thread. Its background commands last until the service closes. */
   openProject(): ClosableProject;
+  /** A service that starts no run does without. */
+  runs?: RunChoices;
 }
 
 /** The `Threads` service in this process: the coder, run on a store. */
 export class LocalThreads implements Threads {
   readonly #store: Store;
-  readonly #environment: RunEnvironment | undefined;
+  readonly #options: ThreadsOptions;
   readonly #listeners = new Listeners<TenonEvent>();
   readonly #opened = new Map<string, { runner: ThreadRunner; project: ClosableProject }>();
   readonly #closing = new AbortController();
 
-  constructor(store: Store, environment?: RunEnvironment) {
-    this.#store = store;
-    this.#environment = environment;
+  constructor(options: ThreadsOptions) {
+    this.#store = options.store;
+    this.#options = options;
   }
 
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo> {
@@ -69,6 +77,29 @@ export class LocalThreads implements Threads {
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
     const id = `approval:${approvalId}`;
     return this.#store.post(threadId, { kind: 'approval', id, approvalId, answer });
+  }
+
+  skip(threadId: string, callId: string): Promise<void> {
+    return this.#store.post(threadId, { kind: 'skip', id: `skip:${callId}`, callId });
+  }
+
+  async undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    const project = this.#options.openProject();
+    try {
+      const preview = await project.undo({ ...request, preview: true });
+      if (!preview || request.preview) return preview;
+      const { threadId } = preview;
+      // The thread may have been erased, or be one that a program kept elsewhere.
+      if (!(await this.#store.getThread(threadId))) return await project.undo(request);
+      return await this.#whileIdle(threadId, async () => {
+        const report = await project.undo({ ...request, threadId });
+        const text = report && describeUndo(request.direction, report);
+        if (text) await this.#store.post(threadId, { kind: 'notice', id: newId(), text });
+        return report;
+      });
+    } finally {
+      await project.close();
+    }
   }
 
   watch(
@@ -107,8 +138,9 @@ export class LocalThreads implements Threads {
   #runner(threadId: string): ThreadRunner {
     const known = this.#opened.get(threadId);
     if (known) return known.runner;
-    if (!this.#environment) throw new TenonError('usage', 'This service has no model to run with.');
-    const { model, effort, maxSteps, maxCost, attended, openProject } = this.#environment;
+    const { runs, openProject } = this.#options;
+    if (!runs) throw new TenonError('usage', 'This service has no model to run with.');
+    const { maxCost, attended, ...choices } = runs;
     const project = openProject();
     const runner = new ThreadRunner({
       store: this.#store,
@@ -117,7 +149,7 @@ export class LocalThreads implements Threads {
       approver: attended ? 'inbox' : undefined,
       signal: this.#closing.signal,
       execute(agent, run) {
-        const coder = createCoder({ project, mode: toMode(agent), model, effort, maxSteps });
+        const coder = createCoder({ project, mode: toMode(agent), ...choices });
         return coder.execute(undefined, run);
       },
       onEvent: (event) => this.#listeners.notify(threadId, event),
@@ -127,10 +159,10 @@ export class LocalThreads implements Threads {
   }
 
   /** Taking the lease refuses a thread that is running, here or anywhere. */
-  async #whileIdle(threadId: string, change: () => Promise<void>): Promise<void> {
+  async #whileIdle<T>(threadId: string, change: () => Promise<T>): Promise<T> {
     const lease = await this.#store.acquire(threadId);
     try {
-      await change();
+      return await change();
     } finally {
       await this.#store.release(lease);
     }

@@ -1,5 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Grant } from '../core/approval.js';
+import { TenonError } from '../core/errors.js';
 import { KEY_VARIABLES } from '../models/providers.js';
 import { type LocalProject, localProject } from '../project/local-project.js';
 import type { Policy } from '../project/policy.js';
@@ -7,7 +9,15 @@ import type { Policy } from '../project/policy.js';
 export interface ProjectOptions extends Partial<Policy> {
   /** The folder to work in. By default, the current one. */
   cwd?: string;
+  /** The project's checks. By default they are detected. */
+  checks?: readonly string[];
+  /** Where `execute_code` runs. `riza` sends the code there, and needs `RIZA_API_KEY`. */
+  codeRunner?: 'sandbox' | 'riza';
+  /** Keeps the rules of an `always` answer. Without it they last until the project is closed. */
+  saveGrant?(grant: Grant): Promise<void>;
 }
+
+const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY'];
 
 /** The folder of the user's own settings, instructions and threads. */
 export function tenonHome(): string {
@@ -16,12 +26,25 @@ export function tenonHome(): string {
 }
 
 /**
- * A folder on this machine as a `Project`, behind the permission gate. Its commands see no
+ * A folder on this machine as a `Project`, behind the gate and the sandbox. Its commands see no
  * provider key. Close it to end those that run in the background.
  */
 export function openProject(options: ProjectOptions = {}): LocalProject {
-  const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [] } = options;
-  const variables = Object.entries(process.env).filter(([name]) => !KEY_VARIABLES.includes(name));
-  const policy = { permissions, allow, deny };
-  return localProject({ cwd, home: tenonHome(), policy, env: Object.fromEntries(variables) });
+  const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [], hosts } = options;
+  const variables = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name));
+  return localProject({
+    cwd,
+    home: tenonHome(),
+    policy: { permissions, allow, deny, hosts },
+    env: Object.fromEntries(variables),
+    checks: options.checks,
+    saveGrant: options.saveGrant,
+    riza: options.codeRunner === 'riza' ? rizaAccount() : undefined,
+  });
+}
+
+function rizaAccount(): { apiKey: string; baseUrl?: string } {
+  const apiKey = process.env.RIZA_API_KEY?.trim();
+  if (apiKey) return { apiKey, baseUrl: process.env.RIZA_BASE_URL?.trim() || undefined };
+  throw new TenonError('usage', 'codeRunner is riza, which needs a key: set RIZA_API_KEY.');
 }

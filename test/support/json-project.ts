@@ -20,6 +20,9 @@ export function jsonProject(cwd, { home = makeFolder(), ...policy } = {}) {
   return {
     describe: async (memo) => overTheWire(await project.describe(overTheWire(memo))),
     notices: async (about) => overTheWire(await project.notices(overTheWire(about))),
+    checks: async (runIds) => overTheWire(await project.checks(overTheWire(runIds))),
+    undo: async (request) =>
+      overTheWire((await project.undo(overTheWire(request))) ?? null) ?? undefined,
     async call(call, { signal, onOutput, approve }) {
       const hooks = {
         signal,

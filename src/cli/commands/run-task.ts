@@ -1,9 +1,10 @@
 import type { Mode } from '../../coder/modes.js';
+import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
 import type { Threads } from '../../core/threads.js';
 import { resolveModel } from '../../models/resolve-model.js';
-import type { RunEnvironment } from '../../threads/local-threads.js';
-import { openProject, tenonHome } from '../../threads/open-project.js';
+import type { RunChoices } from '../../threads/local-threads.js';
+import { type ProjectOptions, tenonHome } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { chooseThread, type ThreadChoice } from '../choose-thread.js';
 import { EXIT, exitCodeOf } from '../exit-code.js';
@@ -13,11 +14,15 @@ import { progressReporter } from '../output/progress.js';
 import { answerReporter, jsonReporter } from '../output/reporters.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
+import { saveGrant } from '../settings/grants.js';
 import { loadSettings } from '../settings/load-settings.js';
 import { resumedSettings, settingsToKeep } from '../settings/resumed-settings.js';
 import type { Settings } from '../settings/settings.js';
 
-export interface TaskFlags extends Settings, ThreadChoice {
+export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
+  allowHost?: string[];
+  /** False with `--no-checks`. */
+  checks: boolean;
   print?: boolean;
   json?: boolean;
   agent?: Mode;
@@ -27,9 +32,9 @@ export interface TaskFlags extends Settings, ThreadChoice {
 
 const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See tenon --help.';
 
-/** Typed alone, these are meant as commands. As a task, `undo` could do real harm. */
+/** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
 const COMMAND_LIKE =
-  /^(help|version|thread|list|resume|undo|redo|setup|init|doctor|login|logout|config|update|mcp)$/;
+  /^(help|version|thread|list|resume|revert|setup|init|doctor|login|logout|config|update|mcp)$/;
 
 /** `tenon "task"`. Without a task it resumes the chosen thread's last run. */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
@@ -40,9 +45,13 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
     const fix = 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
-  const sources = { home: tenonHome(), root: place.root, flags, trust: flags.trust ?? false };
-  const { settings, warning } = await loadSettings(sources);
-  if (warning) stderr.line(warning, 'yellow');
+  const settings = await loadSettings({
+    home: tenonHome(),
+    root: place.root,
+    flags: settingsIn(flags),
+    trust: flags.trust ?? false,
+    attended: isAttended(flags),
+  });
 
   const piped = await readPipedInput(!typed && !hasThread && !flags.trust);
   const task = [typed, piped.trimEnd()].filter(Boolean).join('\n\n');
@@ -53,36 +62,53 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
   return EXIT.done;
 }
 
+function settingsIn({ allowHost: hosts, checks: _checks, ...flags }: TaskFlags): Settings {
+  return { ...flags, hosts };
+}
+
+function isAttended({ print, json }: TaskFlags): boolean {
+  return !print && !json && stderr.isInteractive;
+}
+
 function settingsForResume(place: Place, flags: TaskFlags, current: Settings): Promise<Settings> {
-  return withThreads(undefined, async (threads) => {
+  return withThreads({ project: place }, async (threads) => {
     const { id } = await chooseThread(threads, place, flags, '');
-    return resumedSettings(await threads.read(id), current, flags);
+    return resumedSettings(await threads.read(id), current, settingsIn(flags), flags.agent);
   });
 }
 
 function run(place: Place, flags: TaskFlags, settings: Settings, task: string): Promise<number> {
-  const attended = !flags.print && !flags.json && stderr.isInteractive;
   const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
-  const message = { content: task, agent: flags.agent ?? 'agent', settings: settingsToKeep(flags) };
-  return withThreads(environmentFor(place, settings, attended), async (threads) => {
+  const kept = settingsToKeep(settingsIn(flags));
+  const message = { content: task, agent: flags.agent ?? 'agent', settings: kept };
+  const runs = runChoices(settings, flags);
+  return withThreads({ project: projectOptions(place, settings), runs }, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
     const start = (): Promise<string> =>
       task ? threads.send(thread.id, message) : resume(threads, thread.id);
-    const { error } = await followRun({ threads, thread, start, attended, report: reporter() });
-    return error ? exitCodeOf(error.code) : EXIT.done;
+    const { attended } = runs;
+    const { error, checks } = await followRun({
+      threads,
+      thread,
+      start,
+      attended,
+      report: reporter(),
+    });
+    if (error) return exitCodeOf(error.code);
+    return isUnproven(checks) ? EXIT.unproven : EXIT.done;
   });
 }
 
-function environmentFor({ cwd }: Place, settings: Settings, attended: boolean): RunEnvironment {
-  const { effort, maxSteps, maxCost, contextWindow, permissions, allow, deny } = settings;
-  return {
-    model: resolveModel(settings.model, { contextWindow }),
-    effort,
-    maxSteps,
-    maxCost,
-    attended,
-    openProject: () => openProject({ cwd, permissions, allow, deny }),
-  };
+function runChoices(settings: Settings, flags: TaskFlags): RunChoices {
+  const { effort, maxSteps, maxCost, contextWindow } = settings;
+  const model = resolveModel(settings.model, { contextWindow });
+  return { model, effort, maxSteps, maxCost, checks: flags.checks, attended: isAttended(flags) };
+}
+
+function projectOptions({ root, cwd }: Place, settings: Settings): ProjectOptions {
+  const { permissions, allow, deny, hosts, checks, codeRunner } = settings;
+  const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
+  return { cwd, permissions, allow, deny, hosts, checks, codeRunner, saveGrant: save };
 }
 
 async function resume(threads: Threads, threadId: string): Promise<string> {

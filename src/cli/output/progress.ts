@@ -1,4 +1,5 @@
 import { callsOf, textOf } from '../../core/messages.js';
+import { describeCheck, describeOutcome } from './checks.js';
 import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';
 import { stderr, stdout } from './terminal.js';
@@ -8,13 +9,15 @@ const SILENCE_MS = 10_000;
 /** The default: a line for each step on stderr. On a terminal, text appears as it is written. */
 export function progressReporter(): Reporter {
   const isLive = stdout.isInteractive && stderr.isInteractive;
-  const parts = [isLive ? liveText() : narration, waiting(), steps()];
-  const reportEssentials = answerReporter();
+  const parts = [
+    isLive ? liveText() : narration,
+    waiting(),
+    steps(),
+    answerReporter('all', isLive),
+  ];
   return (event) => {
     for (const report of parts) report(event);
-    if (event.type !== 'run.finished') return reportEssentials(event);
-    // A live answer is on the screen already.
-    if (!isLive || event.error) reportEssentials(event);
+    if (event.type !== 'run.finished') return;
     const spent = event.usage.inputTokens > 0 ? `${describeUsage(event.usage)} · ` : '';
     stderr.line(`${spent}thread ${event.threadId}`, 'dim');
   };
@@ -62,6 +65,10 @@ function steps(): Reporter {
   const unsaid = new Map<string, string>();
   return (event) => {
     if (event.type === 'todos.updated') stderr.line(describeTodos(event.todos));
+    if (event.type === 'check.started') stderr.line(`· check: ${describeCheck(event)}`, 'dim');
+    if (event.type === 'check.finished') {
+      stderr.line(`  ${describeOutcome(event)}`, event.outcome === 'passed' ? 'dim' : 'red');
+    }
     if (event.type === 'tool.started') {
       const call = `· ${describeCall(event.name, event.input)}`;
       // A command may take minutes, so it is announced. Other calls wait for their outcome.

@@ -1,5 +1,6 @@
 import type { ApprovalRequest } from '../../core/approval.js';
 import type { TenonEvent } from '../../core/events.js';
+import { type Detail, reportChecks } from './checks.js';
 import { describeDenial } from './describe.js';
 import { stderr, stdout } from './terminal.js';
 
@@ -9,12 +10,14 @@ export type Reporter = (event: TenonEvent) => void;
 export function jsonReporter(): Reporter {
   return (event) => {
     stdout.line(JSON.stringify(event));
-    if (event.type === 'run.finished' && event.error) stderr.line(event.error.message, 'red');
+    if (event.type !== 'run.finished') return;
+    if (event.error) stderr.line(event.error.message, 'red');
+    else reportChecks(event.checks, 'doubts');
   };
 }
 
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
-export function answerReporter(): Reporter {
+export function answerReporter(detail: Detail = 'doubts', isAnswerShown = false): Reporter {
   const asked = new Map<string, ApprovalRequest>();
   return (event) => {
     if (event.type === 'warning.raised') stderr.line(event.text, 'yellow');
@@ -29,7 +32,8 @@ export function answerReporter(): Reporter {
     }
     if (event.type !== 'run.finished') return;
     if (event.error) stderr.line(event.error.message, 'red');
-    else stdout.line(event.text);
+    else if (!isAnswerShown) stdout.line(event.text);
+    if (!event.error) reportChecks(event.checks, detail);
     if (event.status === 'limit' || event.status === 'stopped') {
       stderr.line(`To go on: tenon --session ${event.threadId}`, 'dim');
     }

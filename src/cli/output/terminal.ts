@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import { printable } from '../../core/printable.js';
 
-export type Tone = 'bold' | 'dim' | 'red' | 'yellow';
+export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 
 /** The only way out to stdout and stderr, so that no text arrives as a control sequence. */
 export class Terminal {

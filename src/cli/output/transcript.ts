@@ -1,5 +1,6 @@
 import type { StoredEvent } from '../../core/events.js';
 import { textOf } from '../../core/messages.js';
+import { describeChecks } from './checks.js';
 import {
   describeCall,
   describeResult,
@@ -31,6 +32,7 @@ export function printTranscript(events: readonly StoredEvent[]): void {
     if (event.type === 'context.started' && event.messages) stdout.line('(compacted)', 'dim');
     if (event.type === 'run.finished') {
       if (event.error) stdout.line(event.error.message, 'red');
+      for (const [text, tone] of describeChecks(event.checks)) stdout.line(text, tone);
       stdout.line(`${event.status}: ${describeUsage(event.usage)}`, 'dim');
     }
   }

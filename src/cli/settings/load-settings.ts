@@ -1,4 +1,7 @@
 import { join } from 'node:path';
+import { TenonError } from '../../core/errors.js';
+import { stderr } from '../output/terminal.js';
+import { readGrants } from './grants.js';
 import { mergeSettings, parseModels, type Settings } from './settings.js';
 import { readSettings, settingsFile } from './settings-file.js';
 import { isTrusted, keysNeedingTrust, saveTrust } from './trust.js';
@@ -10,33 +13,45 @@ interface Sources {
   flags: Settings;
   /** Trust the project's settings as they are now. */
   trust: boolean;
+  /** Someone at the terminal can be asked to. */
+  attended: boolean;
 }
 
-/** The user's file, then the project's, then the environment, then the flags. */
-export async function loadSettings(
-  sources: Sources,
-): Promise<{ settings: Settings; warning?: string }> {
+/** The user's file and standing approvals, then the project's file, the environment and the flags. */
+export async function loadSettings(sources: Sources): Promise<Settings> {
   const { home, root, flags } = sources;
   const folder = join(root, '.tenon');
   const user = await readSettings(home);
   const project = folder === home ? {} : await readSettings(folder);
   const environment = { model: parseModels(process.env.TENON_MODEL) };
 
-  if (sources.trust) await saveTrust(home, root, project);
   const isModelChosen = (environment.model ?? flags.model) !== undefined;
   const widening = keysNeedingTrust(
     isModelChosen ? { ...project, model: undefined } : project,
     user,
   );
-  if (widening.length === 0 || isTrusted(home, root, project)) {
-    return { settings: mergeSettings(user, project, environment, flags) };
+  const isInDoubt = widening.length > 0 && !isTrusted(home, root, project);
+  const file = settingsFile(folder);
+  if (sources.trust || (isInDoubt && sources.attended && (await askForTrust(file, project)))) {
+    await saveTrust(home, root, project);
+  } else if (isInDoubt) {
+    for (const key of widening) delete project[key];
+    const why = 'a project cannot run code or widen your settings until you trust it';
+    const fix = 'Read that file, then run: tenon --trust';
+    stderr.line(`Ignoring ${widening.join(', ')} in ${file}: ${why}. ${fix}`, 'yellow');
   }
-  const tightening = { ...project };
-  for (const key of widening) delete tightening[key];
-  return {
-    settings: mergeSettings(user, tightening, environment, flags),
-    warning:
-      `Ignoring ${widening.join(', ')} in ${settingsFile(folder)}: a project cannot widen your ` +
-      'settings until you trust it. Read that file, then run: tenon --trust',
+  return mergeSettings(user, readGrants(home, root), project, environment, flags);
+}
+
+async function askForTrust(file: string, project: Settings): Promise<boolean> {
+  const { confirmOnTerminal } = await import('../approval-prompt.js');
+  const lines = Object.entries(project).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
+  const request = {
+    action: `Use the settings in ${file}`,
+    subject: lines.join('\n'),
+    reason: 'They run code or widen your own. You are asked again if they change.',
   };
+  return confirmOnTerminal(request, 'Trust them? Type y or n: ').catch(() => {
+    throw new TenonError('stopped', 'Interrupted.');
+  });
 }

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { EFFORTS } from '../../core/model.js';
+import { problemWithHost } from '../../project/hosts.js';
 import { PERMISSIONS, problemWithRule } from '../../project/policy.js';
 import { parseModels, type Settings } from './settings.js';
 
@@ -20,6 +21,12 @@ const schema = z.object({
   permissions: z.enum(PERMISSIONS).describe(`one of ${PERMISSIONS.join(', ')}`),
   allow: rules.pipe(texts).describe(RULES),
   deny: rules.pipe(texts).describe(RULES),
+  hosts: rules.pipe(texts).describe('a list of hosts, such as [registries, api.example.com]'),
+  checks: z
+    .union([z.string().transform((command) => [command]), z.array(z.unknown())])
+    .pipe(texts)
+    .describe('a list of commands, such as [npm run lint, npm test], or [] for none'),
+  codeRunner: z.enum(['sandbox', 'riza']).describe('sandbox or riza'),
   maxSteps: z.int().positive().describe('a whole number above 0, in digits alone'),
   maxCost: z.number().positive().describe('a number of dollars above 0, such as 5 or 0.50'),
   contextWindow: z.int().positive().describe('a whole number of tokens, in digits alone'),
@@ -75,7 +82,8 @@ function parseValue(key: Key, value: unknown): Settings {
     throw new Error(`${key} must be ${field.description}. ${given}.`);
   }
   const settings: Settings = { [key]: parsed.data };
-  const problem = (settings.allow ?? settings.deny)?.map(problemWithRule).find(Boolean);
+  const ruleProblems = (settings.allow ?? settings.deny)?.map(problemWithRule);
+  const problem = (ruleProblems ?? settings.hosts?.map(problemWithHost))?.find(Boolean);
   if (problem) throw new Error(problem);
   return settings;
 }

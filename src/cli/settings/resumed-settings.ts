@@ -12,11 +12,12 @@ export function settingsToKeep(flags: Settings): Settings {
 export function resumedSettings(
   log: readonly StoredEvent[],
   current: Settings,
-  flags: Settings & { agent?: string },
+  flags: Settings,
+  agent: string | undefined,
 ): Settings {
   const started = log.findLast((event) => event.type === 'run.started');
-  if (started && flags.agent !== undefined && flags.agent !== started.agent) {
-    const fix = `Leave out --agent to resume it, or give ${flags.agent} a task.`;
+  if (started && agent !== undefined && agent !== started.agent) {
+    const fix = `Leave out --agent to resume it, or give ${agent} a task.`;
     throw new TenonError('usage', `The last run had --agent ${started.agent}. ${fix}`);
   }
   const kept = settingsToKeep((started?.settings ?? {}) as Settings);

@@ -31,7 +31,8 @@ test.each(['', '\n# nothing yet\n', '---\n'])('%j has no settings', async (text)
 describe('a fault is named', () => {
   test.each([
     ['deny: [a]\nmax_cost: 5', 'line 2: there is no setting "max_cost". Did you mean "maxCost"?'],
-    ['checks: [npm test]', 'no setting "checks". The settings are'],
+    ['telemetry: off', 'no setting "telemetry". The settings are'],
+    ['checks: false', 'or [] for none'],
     ['maxCost: "2.5"', 'Remove the quotes'],
     ['\ndeny: ["Bash(touch:*)"]', 'line 2: '],
     ['deny: [“touch”]', 'quotes'],

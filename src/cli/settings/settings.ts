@@ -9,6 +9,10 @@ export type Settings = {
   permissions?: Permissions;
   allow?: string[];
   deny?: string[];
+  hosts?: string[];
+  /** Commands that must pass after a change. Without it they are detected. */
+  checks?: string[];
+  codeRunner?: 'sandbox' | 'riza';
   maxSteps?: number;
   maxCost?: number;
   contextWindow?: number;
@@ -21,6 +25,7 @@ export function mergeSettings(...layers: Settings[]): Settings {
     ...Object.fromEntries(stated),
     allow: layers.flatMap(({ allow }) => allow ?? []),
     deny: layers.flatMap(({ deny }) => deny ?? []),
+    hosts: layers.flatMap(({ hosts }) => hosts ?? []),
   };
 }
 

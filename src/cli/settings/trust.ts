@@ -1,15 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DEFAULT_MAX_STEPS } from '../../coder/coder.js';
-import { TenonError } from '../../core/errors.js';
 import { resolveModel } from '../../models/resolve-model.js';
-import { saveUnderLock } from './saved-file.js';
+import { ProjectRecords } from './project-records.js';
 import { isWider, type Settings } from './settings.js';
 
-/** A stored format: for each project's root, the settings that were trusted. */
-type Trusted = Record<string, unknown>;
+/** For each project's root, the settings that were trusted. */
+const TRUSTED = new ProjectRecords('trust.json', z.unknown());
 
 /** The keys of a project's settings that go beyond the user's own, or beyond the defaults. */
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
@@ -19,6 +16,9 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
     !(user.model ?? defaultModels()).map(providerOf).includes(providerOf(model));
   const widens = {
     allow: Boolean(project.allow?.length),
+    hosts: Boolean(project.hosts?.length),
+    checks: project.checks !== undefined,
+    codeRunner: project.codeRunner === 'riza' && user.codeRunner !== 'riza',
     permissions: project.permissions !== undefined && isWider(project, user),
     maxCost: (project.maxCost ?? 0) > maxCost,
     maxSteps: (project.maxSteps ?? 0) > maxSteps,
@@ -29,13 +29,11 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
 
 /** Trust is given to the settings as they were, and lapses when they change. */
 export function isTrusted(home: string, root: string, settings: Settings): boolean {
-  return isDeepStrictEqual(readTrusted(home)[root], JSON.parse(JSON.stringify(settings)));
+  return isDeepStrictEqual(TRUSTED.read(home, root), JSON.parse(JSON.stringify(settings)));
 }
 
 export function saveTrust(home: string, root: string, settings: Settings): Promise<void> {
-  return saveUnderLock(trustFile(home), () => {
-    return `${JSON.stringify({ ...readTrusted(home), [root]: settings }, null, 2)}\n`;
-  });
+  return TRUSTED.update(home, root, () => settings);
 }
 
 function defaultModels(): string[] {
@@ -48,19 +46,4 @@ function defaultModels(): string[] {
 
 function providerOf(model: string): string | undefined {
   return model.split('/')[0];
-}
-
-function trustFile(home: string): string {
-  return join(home, 'trust.json');
-}
-
-function readTrusted(home: string): Trusted {
-  const file = trustFile(home);
-  if (!existsSync(file)) return {};
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(readFileSync(file, 'utf8')));
-  } catch (cause) {
-    const fix = 'Delete it, and pass --trust again in the projects you trust.';
-    throw new TenonError('usage', `${file} is damaged. ${fix}`, { cause });
-  }
 }

@@ -108,6 +108,9 @@ export class Conversation {
         this.#lastReply = undefined;
         break;
       case 'run.started':
+      case 'check.started':
+      case 'check.finished':
+      case 'checks.concluded':
       case 'todos.updated':
       case 'usage.added':
       case 'warning.raised':

@@ -1,3 +1,4 @@
+import type { ChecksReport } from '../checks.js';
 import { ROOT_PATH, type RunStarted, type StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
 import { addUsage, NO_USAGE, type Usage } from '../usage.js';
@@ -13,6 +14,8 @@ export interface OpenRun {
   isUnpriced: boolean;
   /** The last thing its root said. */
   text: string;
+  /** The outcome of its checks, unless a call has come since. */
+  checks?: ChecksReport;
 }
 
 /** The fold of a whole log. */
@@ -21,6 +24,8 @@ export class ThreadState {
   openRun: OpenRun | undefined;
   /** The latest run, unless it completed. */
   unfinished: RunStarted | undefined;
+  /** The runs since the last that completed, the open one included. */
+  unfinishedRunIds: string[] = [];
   readonly #conversations = new Map<string, Conversation>();
 
   conversation(path: string): Conversation {
@@ -36,12 +41,16 @@ export class ThreadState {
       const { runId } = event;
       this.openRun = { runId, started: event, usage: NO_USAGE, isUnpriced: false, text: '' };
       this.unfinished = event;
+      this.unfinishedRunIds.push(runId);
     }
-    if (event.type === 'run.finished') {
-      this.openRun = undefined;
-      if (event.status === 'completed') this.unfinished = undefined;
+    if (event.type === 'run.finished') this.openRun = undefined;
+    if (event.type === 'run.finished' && event.status === 'completed') {
+      this.unfinished = undefined;
+      this.unfinishedRunIds = [];
     }
     if (!this.openRun) return;
+    if (event.type === 'checks.concluded') this.openRun.checks = event.checks;
+    if (event.type === 'tool.started') this.openRun.checks = undefined;
     if ('usage' in event) {
       this.openRun.usage = addUsage(this.openRun.usage, event.usage);
       this.openRun.isUnpriced ||= event.usage.cost === null && event.usage.inputTokens > 0;

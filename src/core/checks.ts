@@ -1,0 +1,42 @@
+/** A command that says by its exit code whether the project is sound. */
+export type Check = {
+  command: string;
+  /** Relative to the project's root. */
+  folder: string;
+  /** The same folder, as `run_command` takes it. */
+  cwd: string;
+  timeoutSeconds: number;
+  /** It has already succeeded on the files as they are now. */
+  hasPassed: boolean;
+};
+
+/** What a run's changes call for. */
+export type CheckPlan = {
+  checks: Check[];
+  /** Why there are none. */
+  reason?: string;
+  /** The same for as long as the project's files are. Absent when they cannot be watched. */
+  fingerprint?: string;
+  /** Test files that the run changed or removed. A pass means less then. */
+  changedTests: string[];
+  /** Files that the run changed, and that decide what the checks do. */
+  changedCommands: string[];
+};
+
+export type CheckResult = Pick<Check, 'command' | 'folder'> & {
+  outcome: 'passed' | 'failed' | 'timed-out' | 'denied' | 'skipped';
+  exitCode?: number;
+};
+
+/** How a run's checks came out. It comes from exit codes, never from the model's words. */
+export type ChecksReport = Partial<Pick<CheckPlan, 'changedTests' | 'changedCommands'>> & {
+  status: 'passed' | 'failed' | 'not-run';
+  /** Why it is `not-run`. */
+  reason?: string;
+  commands?: CheckResult[];
+};
+
+/** Whether a check failed, timed out or was denied, which nobody should mistake for success. */
+export function isUnproven({ commands = [] }: ChecksReport): boolean {
+  return commands.some(({ outcome }) => outcome !== 'passed' && outcome !== 'skipped');
+}
