@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { problemWithHost } from '../project/hosts.js';
+import { problemWithHost } from '../project/confinement/hosts.js';
 import { problemWithRule } from '../project/policy.js';
 import { parseModels } from './settings/settings.js';
 

@@ -79,7 +79,7 @@ async function runChecks(project: Project, checks: readonly Check[], run: Run): 
 }
 
 async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> {
-  const { command, folder, cwd, timeoutSeconds } = check;
+  const { command, folder, cwd, timeoutSeconds, unsandboxed } = check;
   const { threadId, runId } = run;
   const callId = `check_${newId()}`;
   await run.record({ type: 'check.started', callId, command, folder });
@@ -92,7 +92,7 @@ async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> 
     () => undefined,
   );
   try {
-    const input = { command, cwd, timeout_s: timeoutSeconds };
+    const input = { command, cwd, timeout_s: timeoutSeconds, unsandboxed };
     const { warnings = [], ...result } = await project.call(
       { id: callId, threadId, runId, name: 'run_command', input, readOnly: false, isCheck: true },
       {

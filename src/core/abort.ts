@@ -18,3 +18,22 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   else signal?.addEventListener('abort', listener, { once: true });
   return () => signal?.removeEventListener('abort', listener);
 }
+
+/** The promise's value, or undefined when the time runs out or `signal` aborts first. */
+export function within<T>(
+  promise: Promise<T>,
+  ms: number,
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  return new Promise((resolve) => {
+    const settle = (value?: T) => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
+      resolve(value);
+    };
+    const giveUp = () => settle();
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+    signal?.addEventListener('abort', giveUp);
+    promise.then(settle);
+  });
+}

@@ -6,6 +6,8 @@ export type Check = {
   /** The same folder, as `run_command` takes it. */
   cwd: string;
   timeoutSeconds: number;
+  /** The model last ran it outside the sandbox, so it probably cannot pass inside. */
+  unsandboxed: boolean;
   /** It has already succeeded on the files as they are now. */
   hasPassed: boolean;
 };

@@ -12,16 +12,18 @@ import { errorResult, type ToolResult } from '../core/tool-result.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
-import { isFolder, locateProject, realPath } from '../workspace/paths.js';
+import { isFolder, isInside, locateProject, realPath } from '../workspace/paths.js';
 import { Checks } from './checks/checks.js';
+import { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
-import { createGate, type Gate } from './gate/gate.js';
+import { createGate } from './gate/gate.js';
 import { History } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
 import type { Access, ProjectTool } from './project-tool.js';
+import { Rights } from './rights.js';
 import { detectStacks } from './stacks.js';
 import type { Surroundings } from './surroundings.js';
 import { createDirectoryTool } from './tools/create-directory.js';
@@ -67,11 +69,17 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   }
   const place = locateProject(cwd);
   const surroundings = { place, home: realPath(place.cwd, home), env };
-  const commands = new Commands({ env });
-  const gate = createGate({ place, policy, home, env, scratch: commands.scratch });
+  const rights = new Rights(policy, options.saveGrant);
+  const confinement = new Confinement(surroundings, rights);
+  const commands = new Commands(env);
+  const gate = createGate({ place, home, env, rights, confinement, scratch: commands.scratch });
   const versions = new FileVersions(place.root);
   const tools = [
-    ...createTools(surroundings, versions, commands, gate),
+    ...createTools(
+      surroundings,
+      versions,
+      runCommandTool(surroundings, commands, gate, confinement),
+    ),
     ...executeCodeTools(surroundings, options.riza),
   ];
   const history = new History(surroundings);
@@ -85,24 +93,27 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
     const touched = accesses.map((access) => realPath(place.cwd, pathOf(access)));
     const { approve, signal } = hooks;
-    const refusal = await gate.check(accesses, { readOnly: call.readOnly, approve, signal });
-    if (refusal) return refusal;
+    const decision = await gate.check(accesses, { readOnly: call.readOnly, approve, signal });
+    if (decision.refusal) return decision.refusal;
     signal.throwIfAborted();
-    const execute = () => tool.execute(input, hooks).catch((error) => failure(error, hooks));
+    const context = { ...hooks, runId: call.runId, isCheck: call.isCheck };
+    const execute = () =>
+      confinement
+        .guard(accesses, decision, () => tool.execute(input, context))
+        .catch((error) => failure(error, hooks));
     const step = await history.record(call, await scopeOf(accesses, signal), execute);
     checks.observe(accesses, step);
     const given = instructions.forPaths(touched);
-    return withInstructions(step.value, {
-      ...given,
-      warnings: [...given.warnings, ...step.warnings],
-    });
+    return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);
   }
 
   /** What a call may change. A plainly read-only command needs no snapshot. */
   async function scopeOf(accesses: Access[], signal: AbortSignal): Promise<string[] | 'anywhere'> {
     const command = accesses.find((access) => access.kind === 'command');
     if (command) return (await gate.isReadOnly(command, signal)) ? [] : 'anywhere';
-    return accesses.flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []));
+    return accesses
+      .flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []))
+      .filter((path) => !isInside(confinement.temporary, path));
   }
 
   async function failure(error: unknown, { signal }: CallHooks): Promise<ToolResult> {
@@ -113,22 +124,29 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   return {
     async describe(memo) {
       versions.restore(memo);
+      confinement.warmUp();
       instructions = new Instructions(surroundings);
       return describe(surroundings, tools, await instructions.atStart(memo));
     },
-    call: (call, hooks) => run(call, hooks).catch((error) => failure(error, hooks)),
-    notices: async (about) => commands.notices(about),
+    async call(call, hooks) {
+      const result = await run(call, hooks).catch((error) => failure(error, hooks));
+      return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
+    },
+    notices: async (about) => [
+      ...commands.notices(about),
+      ...(about === 'all' ? confinement.hosts.notices() : []),
+    ],
     checks: (runId) => checks.plan(runId),
     undo: (request) => history.undo(request),
-    close: () => commands.close().finally(() => history.close()),
+    close: () =>
+      commands.close().finally(() => Promise.all([confinement.close(), history.close()])),
   };
 }
 
 function createTools(
   surroundings: Surroundings,
   versions: FileVersions,
-  commands: Commands,
-  gate: Gate,
+  runCommand: ProjectTool,
 ): ProjectTool[] {
   const { place } = surroundings;
   return [
@@ -138,7 +156,7 @@ function createTools(
     listDirectoryTool(surroundings),
     createDirectoryTool(place),
     searchTool(surroundings),
-    runCommandTool(surroundings, commands, gate),
+    runCommand,
     diffFilesTool(place),
     gitDiffTool(surroundings),
   ];
@@ -183,11 +201,11 @@ function pathOf(access: Access): string {
   return access.kind === 'command' ? access.cwd : access.path;
 }
 
-function withInstructions(result: ToolResult, given: Batch): ProjectResult {
-  const { instructions, warnings, memo } = given;
-  return {
-    ...result,
-    ...(instructions.length > 0 && { instructions, memo: { ...result.memo, ...memo } }),
-    ...(warnings.length > 0 && { warnings }),
-  };
+function withInstructions(result: ToolResult, { instructions, memo }: Batch): ProjectResult {
+  if (instructions.length === 0) return result;
+  return { ...result, instructions, memo: { ...result.memo, ...memo } };
+}
+
+function withWarnings(result: ProjectResult, more: readonly string[]): ProjectResult {
+  return more.length > 0 ? { ...result, warnings: [...(result.warnings ?? []), ...more] } : result;
 }

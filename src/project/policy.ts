@@ -1,4 +1,5 @@
 import { TenonError } from '../core/errors.js';
+import { problemWithHost } from './confinement/hosts.js';
 
 /** From the fewest rights to the most. */
 export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
@@ -6,8 +7,8 @@ export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
 /**
  * - `read-only`: nothing changes.
  * - `ask`: every change needs approval.
- * - `workspace`: files in the project change freely; commands need approval or an allow rule.
- * - `full`: nothing needs approval. Deny rules still hold.
+ * - `workspace`: files in the project change freely, and commands run freely in the sandbox.
+ * - `full`: no sandbox, and nothing needs approval. Deny rules still hold.
  *
  * Plainly read-only commands run in every mode.
  */
@@ -30,14 +31,19 @@ export function checkPolicy(policy: Policy): void {
     const given = JSON.stringify(policy.permissions);
     throw new TenonError('usage', `permissions is ${given}. Use one of ${PERMISSIONS.join(', ')}.`);
   }
-  for (const key of ['allow', 'deny'] as const) {
-    const rules: unknown = policy[key];
-    if (!Array.isArray(rules) || rules.some((rule) => typeof rule !== 'string')) {
-      throw new TenonError('usage', `${key} must be a list of strings, such as ["npm test"].`);
-    }
-    const problem = rules.map(problemWithRule).find(Boolean);
-    if (problem) throw new TenonError('usage', `${key}: ${problem}`);
+  const { allow, deny, hosts = [] } = policy;
+  checkList('allow', allow, problemWithRule);
+  checkList('deny', deny, problemWithRule);
+  checkList('hosts', hosts, problemWithHost);
+}
+
+function checkList(key: string, list: unknown, problemWith: typeof problemWithRule): void {
+  if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string')) {
+    const example = key === 'hosts' ? 'registries' : 'npm test';
+    throw new TenonError('usage', `${key} must be a list of strings, such as ["${example}"].`);
   }
+  const problem = list.map(problemWith).find(Boolean);
+  if (problem) throw new TenonError('usage', `${key}: ${problem}`);
 }
 
 /** Why an allow or deny rule could never match as meant, and the fix, in whole sentences. */

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { CallHooks } from '../core/project.js';
+import type { CallHooks, ProjectCall } from '../core/project.js';
 import type { ToolResult } from '../core/tool-result.js';
 
 /** Something a call would do. Paths are as the model wrote them. */
@@ -8,6 +8,8 @@ export type Access =
   /** `detail` tells what would change, if someone has to approve it. */
   | { kind: 'write'; path: string; detail?(): Promise<string> }
   | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean };
+
+export type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'isCheck'>;
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */
 export interface ProjectTool<In = unknown> {
@@ -18,7 +20,7 @@ export interface ProjectTool<In = unknown> {
   readOnly: boolean;
   access(input: In): Access[];
   /** The message of an exception goes to the model, so it should say what to do next. */
-  execute(input: In, hooks: CallHooks): Promise<ToolResult>;
+  execute(input: In, context: CallContext): Promise<ToolResult>;
 }
 
 /** Infers a tool's input from its schema. */

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listProcesses, sendSignal } from './process-tree.js';
 
 /** How long processes have to obey a signal. */
 const GRACE_MS = 2_000;
@@ -13,7 +13,7 @@ export function isGroupAlive(leader: number): boolean {
 /** Asks everything that `leader` started to end, kills what does not, and waits for it. */
 export async function endGroup(leader: number): Promise<void> {
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-    for (const group of liveGroups(leader)) signalGroup(group, signal);
+    for (const group of liveGroups(leader)) sendSignal(-group, signal);
     for (const deadline = Date.now() + GRACE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
       if (!isGroupAlive(leader)) return;
     }
@@ -25,31 +25,9 @@ export async function endGroup(leader: number): Promise<void> {
  * `timeout` does, and zombies, which stay for ever in a container whose first process reaps none.
  */
 function liveGroups(leader: number): number[] {
-  const hasMembers = signalGroup(leader, 0);
+  const hasMembers = sendSignal(-leader, 0);
   if (process.platform !== 'linux') return hasMembers ? [leader] : [];
-  const groups = new Set<number>();
-  for (const pid of readdirSync('/proc').map(Number)) {
-    // Every command ends with this check, so when its group is gone, older processes are skipped.
-    if (!(pid >= (hasMembers ? 1 : leader))) continue;
-    const [state, , group, session] = statusFields(pid);
-    if (Number(session) === leader && state !== 'Z') groups.add(Number(group));
-  }
-  return [...groups];
-}
-
-function statusFields(pid: number): string[] {
-  try {
-    const line = readFileSync(`/proc/${pid}/stat`, 'latin1');
-    return line.slice(line.lastIndexOf(') ') + 2).split(' ');
-  } catch {
-    return [];
-  }
-}
-
-function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
+  // Every command ends with this check, so when its group is gone, older processes are skipped.
+  const members = listProcesses(hasMembers ? 1 : leader).filter((it) => it.session === leader);
+  return [...new Set(members.map(({ group }) => group))];
 }

@@ -48,7 +48,7 @@ if signal_marked TERM || [ -n "$groups" ]; then
   for round in 1 2 3 4 5 6 7 8; do signal_marked KILL || break; done
 fi
 printf %s "$items" | while IFS= read -r item; do
-  case $item in /?*) rm -rf -- "$item" ;; esac
+  case $item in /?*) rm -rf -- "$item" || { chmod -R u+rwX "$item"; rm -rf -- "$item"; } ;; esac
 done
 `;
 

@@ -12,11 +12,14 @@ import { makeFolder } from './folders.js';
 export function openProject(cwd, options = {}) {
   const { permissions = 'workspace', home = makeFolder(), memo = {}, env = process.env } = options;
   const { approve = async () => ({ decision: 'unattended' }) } = options;
-  const project = localProject({ cwd, home, env, policy: { permissions, allow: [], deny: [] } });
+  const { allow = [], deny = [], hosts, checks, saveGrant } = options;
+  const policy = { permissions, allow, deny, hosts };
+  const project = localProject({ cwd, home, env, policy, checks, saveGrant });
   onTestFinished(() => project.close());
   return {
     cwd,
     memo,
+    project,
     describe: async () => plainJson(await project.describe({ ...memo })),
     async call(name, input = {}, { readOnly = false, signal = new AbortController().signal } = {}) {
       const hooks = { signal, approve, onOutput() {} };

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { EFFORTS } from '../../core/model.js';
-import { problemWithHost } from '../../project/hosts.js';
+import { problemWithHost } from '../../project/confinement/hosts.js';
 import { PERMISSIONS, problemWithRule } from '../../project/policy.js';
 import { parseModels, type Settings } from './settings.js';
 

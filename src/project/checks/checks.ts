@@ -19,6 +19,7 @@ export class Checks {
   readonly #configured: readonly string[] | undefined;
   /** The commands that have succeeded on the files as the latest command left them. */
   #passed: { fingerprint?: string; commands: Set<string> } = { commands: new Set() };
+  readonly #unsandboxed = new Set<string>();
 
   constructor(surroundings: Surroundings, history: History, configured?: readonly string[]) {
     this.#surroundings = surroundings;
@@ -28,14 +29,16 @@ export class Checks {
 
   observe(accesses: readonly Access[], { value, fingerprint }: Recorded<ToolResult>): void {
     const access = accesses.find((each) => each.kind === 'command');
-    if (!access || !fingerprint) return;
-    if (fingerprint !== this.#passed.fingerprint)
-      this.#passed = { fingerprint, commands: new Set() };
+    if (!access) return;
     const { root, cwd } = this.#surroundings.place;
-    const key = keyOf({
-      command: access.command,
-      folder: relative(root, resolve(cwd, access.cwd)),
-    });
+    const folder = relative(root, resolve(cwd, access.cwd));
+    const key = keyOf({ command: access.command, folder });
+    if (access.unsandboxed) this.#unsandboxed.add(key);
+    else this.#unsandboxed.delete(key);
+    if (!fingerprint) return;
+    if (fingerprint !== this.#passed.fingerprint) {
+      this.#passed = { fingerprint, commands: new Set() };
+    }
     if (value.display?.exitCode === 0) this.#passed.commands.add(key);
     else this.#passed.commands.delete(key);
   }
@@ -58,6 +61,7 @@ export class Checks {
         ...check,
         cwd: showPath(this.#surroundings.place, join(root, check.folder)),
         timeoutSeconds: TIMEOUT_SECONDS,
+        unsandboxed: this.#unsandboxed.has(keyOf(check)),
         hasPassed: isCurrent && this.#hasPassed(check),
       })),
       ...(reason && { reason }),

@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
+import { Rights } from '../rights.js';
 import { createGate } from './gate.js';
 
 const outside = makeFolder({ 'notes.txt': 'mine', 'inner/b.txt': 'b' });
@@ -33,7 +34,7 @@ async function check(
 ) {
   const gate = createGate({
     place: { root, cwd: root },
-    policy: { permissions: 'workspace', allow: [], deny: [], ...policy },
+    rights: new Rights({ permissions: 'workspace', allow: [], deny: [], ...policy }),
     home,
     scratch,
     env: process.env,
@@ -43,7 +44,7 @@ async function check(
     hasAsked = true;
     return { decision: 'unattended' };
   };
-  const result = await gate.check([{ kind: 'command', command, cwd, unsandboxed }], {
+  const { refusal: result } = await gate.check([{ kind: 'command', command, cwd, unsandboxed }], {
     readOnly,
     approve,
   });

@@ -4,6 +4,7 @@ import { Survey } from '../../workspace/commands/survey.js';
 import { realPath } from '../../workspace/paths.js';
 import type { Access } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
+import { secretPrintedBy } from './named-secrets.js';
 import { checkOperands } from './operands.js';
 import { textOf } from './options.js';
 import { Reach } from './reach.js';
@@ -33,6 +34,11 @@ interface Objection {
 export async function judgeCommand(access: CommandAccess, situation: Situation): Promise<Verdict> {
   const { policy } = situation;
   const isFull = policy.permissions === 'full' && !mayChangeNothing(situation);
+  const isConfined =
+    policy.permissions === 'workspace' &&
+    situation.hasSandbox &&
+    !access.unsandboxed &&
+    !mayChangeNothing(situation);
   const unclear = (reason: string) =>
     isFull
       ? deny(
@@ -49,14 +55,27 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
     }
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
     if (isFull) return ALLOW;
+    if (isConfined) return judgeConfined(parts, access, situation);
     if (isIntricate)
       return unclear('It has a loop, a function or an expansion that is hard to judge.');
     const objections = await objectionsTo(parts, access, situation);
     return objections.length === 0 ? ALLOW : askOrDeny(access, situation, objections);
   } catch (error) {
     if (!(error instanceof UnreadableError)) throw error;
+    if (isConfined && policy.deny.length === 0) return ALLOW;
     return unclear(`It cannot be read as bash: ${error.message}.`);
   }
+}
+
+/** The sandbox holds whatever a command does. Only showing a secret file is still a question. */
+function judgeConfined(parts: Part[], access: CommandAccess, situation: Situation): Verdict {
+  const rules = parseRules(situation.policy.allow);
+  const objections = parts.flatMap((part) => {
+    const secret = secretPrintedBy(withoutTimeout(part), situation.place, access.cwd);
+    const isNamed = rules.some((rule) => allows(rule, part) && rule.words.includes(secret ?? ''));
+    return secret && !isNamed ? objection(part, `${secret} may hold secrets`) : [];
+  });
+  return objections.length === 0 ? ALLOW : askOrDeny(access, situation, objections);
 }
 
 async function objectionsTo(
@@ -82,7 +101,7 @@ async function objectionsTo(
   }
 
   const hasRule = written.some((part) => wordsNamed(rules, part) !== undefined);
-  if (access.unsandboxed && objections.length === 0 && !hasRule) {
+  if (leavesSandbox(access, situation) && objections.length === 0 && !hasRule) {
     const rule = written[0] && suggestRule(written[0])?.join(' ');
     return [{ reason: 'It asks to run outside the sandbox.', rule }];
   }
@@ -156,9 +175,20 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
     return denyChange(situation, `only plainly read-only commands run. ${reason}`);
   }
   const rules = [...new Set(objections.map(({ rule }) => rule))];
-  const allow = rules.map((rule) => `--allow "${rule}"`).join(' ');
-  const allowedBy = rules.includes(undefined) ? FULL_PERMISSIONS : allow;
+  const allow = rules.every((rule) => rule !== undefined) ? rules : undefined;
+  const allowedBy = allow?.map((rule) => `--allow "${rule}"`).join(' ') ?? FULL_PERMISSIONS;
   const where = access.cwd === '.' ? '' : ` in ${access.cwd}`;
-  const action = `Run a command${where}${access.unsandboxed ? ' outside the sandbox' : ''}`;
-  return { decision: 'ask', request: { action, subject: access.command, reason, allowedBy } };
+  const isLeaving = leavesSandbox(access, situation);
+  const request = {
+    action: `Run a command${where}${isLeaving ? ' outside the sandbox' : ''}`,
+    subject: access.command,
+    reason: isLeaving ? 'It would have your rights, your network and your credentials.' : reason,
+    allowedBy,
+    ...(allow && { always: { allow } }),
+  };
+  return { decision: 'ask', request };
+}
+
+function leavesSandbox({ unsandboxed }: CommandAccess, { hasSandbox }: Situation): boolean {
+  return unsandboxed && hasSandbox !== false;
 }

@@ -1,5 +1,6 @@
 import { relative, resolve, sep } from 'node:path';
 import { isInside, realPath, showPath } from '../../workspace/paths.js';
+import { credentialPaths } from '../confinement/credentials.js';
 import { isSecretFile } from './secrets.js';
 import {
   ALLOW,
@@ -15,7 +16,7 @@ const PROTECTED = new Set(['.git', '.tenon', '.mcp.json']);
 
 /** Decides on reading or writing one path, which is absolute or relative to the starting folder. */
 export function judgeFile(kind: 'read' | 'write', path: string, situation: Situation): Verdict {
-  const { place, policy, home, scratch } = situation;
+  const { place, policy, home, scratch, temporary, env } = situation;
   if (kind === 'write' && mayChangeNothing(situation)) {
     return denyChange(situation, `${path} cannot be changed.`);
   }
@@ -27,13 +28,19 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
     return deny("Tenon's own folder", `${path} is in Tenon's own folder, which is off limits.`);
   }
   if (kind === 'read' && isInside(scratch, real)) return ALLOW;
-  if (!isInside(place.root, real)) {
+  if (!isInside(place.root, real) && !(temporary && isInside(temporary, real))) {
     const how = isInside(place.root, written) ? `is a link to ${real},` : 'is';
     return deny(
       'outside the project',
       `${path} ${how} outside the project (${place.root}). Work inside it, or tell the user ` +
         'that this needs `--permissions full`.',
     );
+  }
+
+  const isBelow = (folder: string) =>
+    !isInside(folder, place.root) && [written, real].some((it) => isInside(fold(folder), fold(it)));
+  if (credentialPaths(env).some(isBelow)) {
+    return deny('credentials', `${path} is where credentials are kept, which is off limits.`);
   }
 
   const ask = (reason: string, permissions: string): Verdict => {
@@ -48,7 +55,11 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
   if (kind === 'read')
     return paths.some(isSecretFile) ? ask('It may hold secrets.', 'full') : ALLOW;
 
-  const guarded = protectedName(place.root, written) ?? protectedName(place.root, real);
+  const steering = situation.protectedPaths?.find(isBelow);
+  const guarded =
+    protectedName(place.root, written) ??
+    protectedName(place.root, real) ??
+    (steering && showPath(place, steering));
   if (guarded) return ask(`A change to ${guarded} can make programs run later.`, 'full');
   return policy.permissions === 'ask' ? ask('Every change needs approval.', 'workspace') : ALLOW;
 }

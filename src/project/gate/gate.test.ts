@@ -2,6 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
+import { Rights } from '../rights.js';
 import { createGate } from './gate.js';
 import { isSecretFile } from './secrets.js';
 
@@ -22,7 +23,7 @@ async function check(accesses, { permissions = 'workspace', readOnly = false, an
   const policy = { permissions, allow: [], deny: [] };
   const gate = createGate({
     place: { root, cwd: root },
-    policy,
+    rights: new Rights(policy),
     home: join(root, 'home'),
     scratch,
     env: process.env,
@@ -32,7 +33,7 @@ async function check(accesses, { permissions = 'workspace', readOnly = false, an
     asked.push(request);
     return answer ?? { decision: 'allow' };
   };
-  const result = await gate.check([accesses].flat(), { readOnly, approve });
+  const { refusal: result } = await gate.check([accesses].flat(), { readOnly, approve });
   const decision = asked.length > 0 ? 'ask' : result ? 'deny' : 'allow';
   return { refusal: result?.content[0].text, summary: result?.display.summary, asked, decision };
 }

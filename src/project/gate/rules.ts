@@ -6,15 +6,17 @@ import type { ShellWord } from './shell-words.js';
 export interface Rule {
   text: string;
   words: string[];
+  /** It ended in ` $`, so no word may follow. */
+  isExact: boolean;
 }
 
 /** Reads rules as people type them. */
 export function parseRules(texts: readonly string[]): Rule[] {
   return texts.flatMap((text) => {
     return split(unwrapRule(text)).flatMap((words) => {
-      const leading =
-        words.length > 1 && /^:?\*$/.test(words.at(-1) ?? '') ? words.slice(0, -1) : words;
-      return leading.length > 0 ? { text, words: leading } : [];
+      const last = words.length > 1 ? (words.at(-1) ?? '') : '';
+      const leading = /^(:?\*|\$)$/.test(last) ? words.slice(0, -1) : words;
+      return leading.length > 0 ? { text, words: leading, isExact: last === '$' } : [];
     });
   });
 }
@@ -38,6 +40,7 @@ export function fitsWord(ruleWord: string, word: string): boolean {
 /** Whether a rule's words are exactly the first words of a part, the variables it sets included. */
 export function allows(rule: Rule, part: Part): boolean {
   const words = spelling(part);
+  if (rule.isExact && words.length > rule.words.length) return false;
   return rule.words.every((ruleWord, index) => {
     const word = words[index];
     if (word?.kind === 'literal') return fitsWord(ruleWord, word.value);

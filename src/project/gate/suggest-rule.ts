@@ -8,10 +8,13 @@ const SCRIPTED = /^(eval|trap|[gmn]?awk|sed|find)$/;
 /** What these do is open until a script, a module or a subcommand follows. */
 const OPEN_ENDED =
   /^(python[\d.]*|pypy3?|node|tsx|ts-node|deno|bun|ruby|perl|php|lua|Rscript|git)$/;
+/** A word that makes a command destroy something. More arguments would destroy more. */
+const DESTRUCTIVE =
+  /^(rm|rmi|rmdir|unlink|shred|mv|dd|truncate|chmod|chown|chgrp|(p?kill|killall)|reset|clean|checkout|restore|rebase|drop\w*|delete|destroy|remove|prune|purge|down|unpublish|-[fdD]|--(force|delete|hard|mirror)\S*|[+:]\S+)$/;
 const PINS_DOWN = /^(?!eval\b)([^-]|-m \w|--test$|--version$)/;
 
 /**
- * A short rule that allows a part: `npm run build`, `python -m pytest`, `rm a.tmp`. There is none
+ * A short rule that allows a part: `npm run build`, `python -m pytest`, `rm a.tmp $`. There is none
  * where it would allow anything, as `python -c` does.
  */
 export function suggestRule(part: Part): string[] | undefined {
@@ -22,6 +25,9 @@ export function suggestRule(part: Part): string[] | undefined {
   const simple = words.slice(0, end < 0 ? undefined : end).map((word) => word.value);
   const program = part.assignments.length;
   if (simple.length <= program) return undefined;
+  if (words.some(({ value }) => DESTRUCTIVE.test(basename(value)))) {
+    return end < 0 && !allowsAnything(simple.slice(program)) ? [...simple, '$'] : undefined;
+  }
   const option = simple.findIndex((word, index) => index > program && word.startsWith('-'));
   const rule = simple.slice(0, Math.min(option > program + 1 ? option : Infinity, program + 3));
   return allowsAnything(rule.slice(program)) ? undefined : rule;

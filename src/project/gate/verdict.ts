@@ -10,6 +10,12 @@ export interface Situation {
   home: string;
   /** The folder of long command output, which may be read. */
   scratch: string;
+  /** The sandbox's temporary folder, which is as open as the project. */
+  temporary?: string;
+  /** Whether commands have a sandbox to run in. */
+  hasSandbox?: boolean;
+  /** Real paths that need approval to change, besides those known by their name. */
+  protectedPaths?: readonly string[];
   /** The environment that commands get. */
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
@@ -26,6 +32,14 @@ export type Verdict =
   | { decision: 'ask'; request: Question }
   /** `summary` is a few words for the user, and `reason` is for the model. */
   | { decision: 'deny'; summary: string; reason: string };
+
+/** The gate's leave for a call to go ahead. */
+export interface Pass {
+  /** A person said yes to it. */
+  isApproved: boolean;
+  /** Whether it would be judged the same now. */
+  stillHolds(): Promise<boolean>;
+}
 
 export const ALLOW: Verdict = { decision: 'allow' };
 

@@ -6,7 +6,9 @@ import { makeRepository } from '../../../test/support/folders.js';
 import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
+import { Confinement } from '../confinement/confinement.js';
 import { createGate } from '../gate/gate.js';
+import { Rights } from '../rights.js';
 import { runCommandTool } from './run-command.js';
 
 const root = makeRepository({ 'web/app.ts': '', 'rc.sh': 'echo from rc' });
@@ -22,11 +24,11 @@ let commands: Commands;
 let tool: ReturnType<typeof runCommandTool>;
 
 beforeEach(() => {
-  commands = new Commands({ env });
+  commands = new Commands(env);
   const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
-  const policy = { permissions: 'full', allow: [], deny: [] };
-  const gate = createGate({ ...surroundings, policy, scratch: commands.scratch });
-  tool = runCommandTool(surroundings, commands, gate);
+  const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
+  const gate = createGate({ ...surroundings, rights, scratch: commands.scratch });
+  tool = runCommandTool(surroundings, commands, gate, new Confinement(surroundings, rights));
 });
 afterEach(() => commands.close());
 

@@ -3,7 +3,10 @@ import { errorResult, type ToolResult, textResult } from '../../core/tool-result
 import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { realPath } from '../../workspace/paths.js';
+import { ABOUT_SERVERS, sandboxAdvice } from '../confinement/advice.js';
+import type { Confinement } from '../confinement/confinement.js';
 import type { Gate } from '../gate/gate.js';
+import { withoutFoundSecrets } from '../gate/named-secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 
@@ -19,13 +22,14 @@ const inputSchema = z.object({
     .optional()
     .describe(`Default ${DEFAULT_TIMEOUT_S}, at most ${MAX_TIMEOUT_S}`),
   background: z.boolean().optional().describe('For servers and watchers; output is reported later'),
-  unsandboxed: z.boolean().optional().describe('Needs approval; only if a sandbox blocked it'),
+  unsandboxed: z.boolean().optional().describe('Needs approval; only for what the sandbox blocks'),
 });
 
 export function runCommandTool(
   { place, env }: Surroundings,
   commands: Commands,
   gate: Gate,
+  confinement: Confinement,
 ): ProjectTool {
   /** Only a command line that changes nothing can do without the real index. */
   async function spareIndex(command: string, cwd: string, signal: AbortSignal) {
@@ -47,31 +51,43 @@ export function runCommandTool(
     name: 'run_command',
     description:
       'Run a bash command. Each call is a fresh shell with no stdin or terminal: cd and variables ' +
-      'do not carry over. Long output is cut in the middle and saved to a file.',
+      'do not carry over. Long output is cut in the middle and saved to a file. A sandbox may ' +
+      'limit it to writing in the project and $TMPDIR, with no credentials or local services.',
     inputSchema,
     readOnly: false,
     access({ command, cwd = '.', unsandboxed = false }) {
       if (jobToStop(command) !== undefined) return [];
       return [{ kind: 'command', command, cwd, unsandboxed }];
     },
-    async execute({ command, cwd = '.', timeout_s, background }, { signal, onOutput }) {
+    async execute({ command, cwd = '.', timeout_s, background, unsandboxed }, context) {
+      const { signal, onOutput, approve, runId, isCheck } = context;
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
-      const start = { cwd: realPath(place.cwd, cwd), env: await spareIndex(command, cwd, signal) };
-      if (background) return started(await commands.start(command, start));
+      const executor = unsandboxed ? undefined : await confinement.executor();
+      const variables = isCheck ? { CI: 'true' } : await spareIndex(command, cwd, signal);
+      const start = { cwd: realPath(place.cwd, cwd), env: variables, executor };
+      if (background) {
+        return started(await commands.start(command, start), executor ? ABOUT_SERVERS : '');
+      }
 
       const seconds = Math.min(timeout_s ?? DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S);
       const options = { ...start, timeoutMs: seconds * 1000, signal, onOutput };
       const isWait = commands.hasRunningJob && /^sleep +[\d.]+[smh]?$/.test(command.trim());
-      const result = finished(await commands.run(command, options), seconds);
+      const { value: outcome, refusals } = await confinement.hosts.during(
+        { runId, command, approve },
+        (waitedMs) => commands.run(command, { ...options, waitedMs }),
+      );
+      if (executor) outcome.output = withoutFoundSecrets(outcome.output, place, command, start.cwd);
+      const advice = lines(...refusals) || (executor ? sandboxAdvice(outcome) : '');
+      const result = finished(outcome, seconds, advice);
       return isWait && !result.isError ? { ...result, isWait } : result;
     },
   });
 }
 
-function started(job: number): ToolResult {
-  const result = textResult(`Started as background job ${job}. ${aboutJob(job)}`);
+function started(job: number, advice: string): ToolResult {
+  const result = textResult(lines(`Started as background job ${job}. ${aboutJob(job)}`, advice));
   return { ...result, display: { summary: `job ${job}` } };
 }
 
@@ -80,18 +96,26 @@ function stopped(job: number, output: string): ToolResult {
   return { ...result, display: { summary: `stopped job ${job}` } };
 }
 
-function finished(outcome: CommandOutcome, seconds: number): ToolResult {
+function finished(outcome: CommandOutcome, seconds: number, advice: string): ToolResult {
   switch (outcome.status) {
     case 'exited': {
       const { exitCode, survivors } = outcome;
-      const text = lines(outcome.output, `Exit code ${exitCode}.`, aboutSurvivors(survivors));
+      const text = lines(
+        outcome.output,
+        `Exit code ${exitCode}.`,
+        aboutSurvivors(survivors),
+        advice,
+      );
       const result = exitCode === 0 ? textResult(text) : errorResult(text);
       return { ...result, display: { summary: `exit ${exitCode}`, exitCode } };
     }
     case 'timed-out': {
-      const advice = `Raise timeout_s (at most ${MAX_TIMEOUT_S}), or set background if it never ends.`;
-      const text = lines(outcome.output, `Stopped at its limit of ${seconds} s. ${advice}`);
-      return { ...errorResult(text), display: { summary: 'timed out', exitCode: null } };
+      const remedy = `Raise timeout_s (at most ${MAX_TIMEOUT_S}), or set background if it never ends.`;
+      const text = lines(outcome.output, `Stopped at its limit of ${seconds} s. ${remedy}`, advice);
+      return {
+        ...errorResult(text),
+        display: { summary: 'timed out', exitCode: null, outcome: 'timed-out' },
+      };
     }
     case 'interrupted': {
       const text = lines(outcome.output, 'Interrupted before it finished.');

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { within } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
 import { commandEnvironment } from './environment.js';
 import type { Execution, Executor } from './executor.js';
@@ -19,10 +20,14 @@ interface StartOptions {
   cwd: string;
   /** Variables for this command alone. */
   env?: NodeJS.ProcessEnv;
+  /** By default it runs unconfined. */
+  executor?: Executor;
 }
 
 interface RunOptions extends StartOptions {
   timeoutMs: number;
+  /** How long it has waited for a person so far, which does not count against its time. */
+  waitedMs?(): number;
   signal: AbortSignal;
   onOutput(text: string): void;
 }
@@ -47,7 +52,6 @@ interface Job {
 /** The shell commands of one thread: runs them, and keeps track of those that go on running. */
 export class Commands {
   readonly #env: NodeJS.ProcessEnv;
-  readonly #executor: Executor;
   readonly #scratch = new Scratch();
   readonly #jobs = new Set<Job>();
   readonly #jobIds = new Set<number>();
@@ -56,9 +60,8 @@ export class Commands {
   /** A private folder for output that is too long to show. */
   readonly scratch = this.#scratch.path;
 
-  constructor({ env, executor }: { env: NodeJS.ProcessEnv; executor?: Executor }) {
+  constructor(env: NodeJS.ProcessEnv) {
     this.#env = commandEnvironment(env);
-    this.#executor = executor ?? localExecutor;
   }
 
   /** Runs a command until its shell exits, its time is up or `signal` aborts. */
@@ -68,7 +71,7 @@ export class Commands {
     const job = await this.#launch(command, options, live);
     const { exited, ended, id } = job.execution;
 
-    const exitCode = await within(exited, options.timeoutMs, options.signal);
+    const exitCode = await inTime(exited, options);
     const cutShort = options.signal.aborted ? 'interrupted' : 'timed-out';
     let survivors: number | 'stopped' | undefined;
     if (exitCode !== undefined) {
@@ -141,7 +144,7 @@ export class Commands {
 
   async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
-    const { cwd } = options;
+    const { cwd, executor = localExecutor } = options;
     const env = { ...this.#env, ...options.env };
     checkRunnable(command, cwd);
     let output = new Output(this.#scratch);
@@ -154,7 +157,7 @@ export class Commands {
       output = new Output(this.#scratch);
       return text;
     };
-    const execution = await this.#executor({ command, cwd, env, onOutput });
+    const execution = await executor({ command, cwd, env, onOutput });
     const job: Job = { command, execution, takeOutput, role: 'foreground', hasEnded: false };
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
     execution.ended.then(() => Object.assign(job, { hasEnded: true }));
@@ -203,17 +206,13 @@ function checkRunnable(command: string, cwd: string): void {
   }
 }
 
-/** The promise's value, or undefined when the time runs out or `signal` aborts first. */
-function within<T>(promise: Promise<T>, ms: number, signal?: AbortSignal): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const settle = (value?: T) => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', giveUp);
-      resolve(value);
-    };
-    const giveUp = () => settle();
-    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
-    signal?.addEventListener('abort', giveUp);
-    promise.then(settle);
-  });
+async function inTime(exited: Promise<number>, options: RunOptions): Promise<number | undefined> {
+  const { timeoutMs, signal, waitedMs = () => 0 } = options;
+  const start = performance.now();
+  for (let left = timeoutMs; left > 0 && !signal.aborted; ) {
+    const exitCode = await within(exited, left, signal);
+    if (exitCode !== undefined) return exitCode;
+    left = timeoutMs + waitedMs() - (performance.now() - start);
+  }
+  return undefined;
 }

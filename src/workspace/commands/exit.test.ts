@@ -12,7 +12,7 @@ import { isGroupAlive } from '../../system/process-group.js';
 const contents = `
   import { closeSync, writeSync } from 'node:fs';
   import { Commands } from './commands.js';
-  const commands = new Commands({ env: process.env });
+  const commands = new Commands(process.env);
   const options = { cwd: '.', timeoutMs: 30000, signal: new AbortController().signal, onOutput() {} };
   const script = "seq 99999; (trap '' TERM; sleep 600) & set -m; sleep 600 &";
   const { survivors } = await commands.run(script, options);

@@ -6,18 +6,23 @@ import { cleanUpAtExit } from '../../system/process-watchdog.js';
 
 const MAX_FILES = 32;
 
-/** A private temporary folder for long output. It exists only once it is needed. */
+/** A private temporary folder. It exists only once it is needed. */
 export class Scratch {
   readonly path = join(realpathSync.native(tmpdir()), `tenon-${randomUUID().slice(0, 13)}`);
   #files = 0;
   #isRemoved = false;
   #unwatch?: () => void;
 
-  /** The path for a new file. The oldest one makes way for it, so the folder has a cap too. */
-  nextFile(): string {
+  create(): string {
     if (this.#isRemoved) throw new Error('The scratch folder has been removed.');
     this.#unwatch ??= cleanUpAtExit(this.path);
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    return this.path;
+  }
+
+  /** The path for a new file. The oldest one makes way for it, so the folder has a cap too. */
+  nextFile(): string {
+    this.create();
     this.#files += 1;
     rmSync(this.#file(this.#files - MAX_FILES), { force: true });
     return this.#file(this.#files);
@@ -25,8 +30,12 @@ export class Scratch {
 
   remove(): void {
     this.#isRemoved = true;
-    rmSync(this.path, { recursive: true, force: true });
-    this.#unwatch?.();
+    try {
+      rmSync(this.path, { recursive: true, force: true });
+      this.#unwatch?.();
+    } catch {
+      // A command left a read-only folder in it. The watchdog gets past that at exit.
+    }
   }
 
   #file(number: number): string {

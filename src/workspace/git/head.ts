@@ -16,10 +16,11 @@ export function readHead(root: string): { branch?: string } | undefined {
   return branch && branch !== '.invalid' ? { branch } : {};
 }
 
-function pointer(path: string, prefix: string): string | undefined {
+/** What follows `prefix` on the first line that starts with it, in one of git's small files. */
+export function pointer(path: string, prefix: string): string | undefined {
   try {
-    const [line = ''] = readStart(path, MAX_POINTER_BYTES).bytes.toString().split(/\r?\n/);
-    return line.startsWith(prefix) ? line.slice(prefix.length) : undefined;
+    const lines = readStart(path, MAX_POINTER_BYTES).bytes.toString().split(/\r?\n/);
+    return lines.find((line) => line.startsWith(prefix))?.slice(prefix.length);
   } catch {
     return undefined; // A damaged repository still has files to work on.
   }

@@ -1,11 +1,13 @@
 // The one long-lived process inside the sandbox. Its commands share a network and outlive each other.
 import { messageOf } from '../../core/errors.js';
+import { watchdogPipe } from '../../system/process-watchdog.js';
 import type { Execution } from '../commands/executor.js';
 import { localExecutor } from '../commands/local-executor.js';
 import { type FromExecutor, receive, sender, type ToExecutor } from './protocol.js';
 
 /** The variables by which the library leads programs to its proxy and the temporary folder. */
-const WIRING = /PROXY|^(TMPDIR|GIT_CONFIG_PARAMETERS|GIT_SSH_COMMAND|JAVA_TOOL_OPTIONS)$/i;
+const WIRING =
+  /^(?!NO_).*PROXY|^(TMPDIR|GIT_CONFIG_PARAMETERS|GIT_SSH_COMMAND|JAVA_TOOL_OPTIONS)$/i;
 
 const wiring = Object.fromEntries(Object.entries(process.env).filter(([it]) => WIRING.test(it)));
 const executions = new Map<number, Execution>();
@@ -30,4 +32,6 @@ receive<ToExecutor>(process.stdin, (message) => {
   else run(message).catch((error) => send({ type: 'failed', id, reason: messageOf(error) }));
 });
 process.stdin.on('close', () => process.exit());
+// Before the first command, so that it is counted among the sandbox's own processes.
+watchdogPipe();
 send({ type: 'ready' });

@@ -23,6 +23,7 @@ interface HelperOptions {
 
 /** A running helper. It never keeps Tenon from exiting, and ends when Tenon does. */
 export interface Helper {
+  pid: number;
   toExecutor: Socket;
   fromExecutor: Socket;
   /** It is gone, with all that it started. Gives the end of what it wrote to stderr. */
@@ -82,7 +83,7 @@ export function startHelper(profile: Profile, options: HelperOptions): Helper {
     setTimeout(() => child.kill('SIGKILL'), 5_000).unref();
   };
   const setBusy = (isBusy: boolean) => send({ type: 'busy', isBusy });
-  return { toExecutor, fromExecutor, gone, setBusy, stop };
+  return { pid: child.pid ?? Number.NaN, toExecutor, fromExecutor, gone, setBusy, stop };
 }
 
 /** By way of the package's name, since this code runs from a bundle's chunks and from source. */

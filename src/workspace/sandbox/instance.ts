@@ -1,14 +1,12 @@
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
+import { descendantsOf, pauseDescendants } from '../../system/process-tree.js';
 import type { Executor } from '../commands/executor.js';
-import { isInside } from '../paths.js';
 import { type Guarded, identityOf, linkTarget, revertIntrusions } from './guarded-paths.js';
 import { type Helper, startHelper } from './helper-process.js';
-import type { Profile } from './protocol.js';
+import { profileFor } from './profile.js';
 import { RemoteExecutor } from './remote-executor.js';
 import type { Layout, SandboxOptions } from './sandbox.js';
-import { diagnose, SandboxUnavailable } from './unavailable.js';
+import { diagnose } from './unavailable.js';
 
 const START_MS = 60_000;
 const PATROL_MS = 100;
@@ -22,13 +20,19 @@ export class Instance {
   readonly #guarded: Guarded;
   /** A mount goes with the file that it is on, as when `git config` replaces its file. */
   readonly #mounted: Map<string, string | undefined>;
+  readonly #awaited: readonly string[];
+  /** How many processes it has before any command. More than that are a command's. */
+  #ownProcesses = 0;
+  #hasCommands = false;
   #patrol?: NodeJS.Timeout;
+  #pause?: { users: number; resume: Promise<() => void> };
   #exemptions = 0;
   #isOver = false;
 
   constructor(layout: Layout, options: SandboxOptions) {
     const profile = profileFor(layout, options);
     this.#guarded = profile.guarded;
+    this.#awaited = (layout.awaited ?? []).filter((path) => !identityOf(path));
     const mounted = [...profile.writable, ...profile.readOnly, ...profile.hidden];
     this.#mounted = new Map(mounted.map((path) => [path, identityOf(path)]));
     for (const { path } of this.#guarded.paths) this.#mounted.delete(path);
@@ -41,7 +45,10 @@ export class Instance {
     let onReady = () => {};
     this.ready = new Promise((resolve, reject) => {
       const timer = setTimeout(this.#helper.stop, START_MS).unref();
-      onReady = () => resolve(clearTimeout(timer));
+      onReady = () => {
+        this.#ownProcesses ||= descendantsOf(this.#helper.pid).length;
+        resolve(clearTimeout(timer));
+      };
       this.#helper.gone.then((lastWords) => {
         this.#isOver = true;
         reject(diagnose(lastWords));
@@ -50,7 +57,10 @@ export class Instance {
     this.#remote = new RemoteExecutor(this.#helper, {
       onReady,
       onFinishing: () => this.#inspect(),
-      onBusy: (isBusy) => this.#setBusy(isBusy),
+      onBusy: (hasCommands) => {
+        this.#hasCommands = hasCommands;
+        this.#keepWatch();
+      },
     });
   }
 
@@ -59,7 +69,7 @@ export class Instance {
   /** Whether it is alive, and still protects all that it should. */
   isSound(): boolean {
     if (this.#patrol) this.#inspect();
-    return !this.#isOver && !this.#changedPath();
+    return !this.#isOver && !this.#changedPath() && !this.#awaited.some(identityOf);
   }
 
   /** Runs work that may rightly make a protected path. The sandbox ends if it does. */
@@ -74,17 +84,41 @@ export class Instance {
     }
   }
 
+  async whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.#patrol) return work();
+    this.#pause ??= { users: 0, resume: pauseDescendants(this.#helper.pid) };
+    const pause = this.#pause;
+    pause.users += 1;
+    let resume: (() => void) | undefined;
+    try {
+      resume = await pause.resume;
+      return await work();
+    } finally {
+      if (--pause.users === 0) {
+        this.#pause = undefined;
+        resume?.();
+      }
+    }
+  }
+
   async close(): Promise<void> {
     this.#isOver = true;
     this.#helper.stop();
     await this.#helper.gone;
   }
 
-  /** The timer also keeps Tenon alive while a command runs. */
-  #setBusy(isBusy: boolean): void {
-    this.#helper.setBusy(isBusy);
-    clearInterval(this.#patrol);
-    this.#patrol = isBusy ? setInterval(() => this.#inspect(), PATROL_MS) : undefined;
+  /** Patrols for as long as a command runs, or a daemon that one left behind. */
+  #keepWatch(): void {
+    clearTimeout(this.#patrol);
+    const isBusy = this.#hasCommands || descendantsOf(this.#helper.pid).length > this.#ownProcesses;
+    this.#helper.setBusy(isBusy && !this.#isOver);
+    const again = () => {
+      this.#inspect();
+      this.#keepWatch();
+    };
+    this.#patrol = isBusy ? setTimeout(again, PATROL_MS) : undefined;
+    // The timer also keeps Tenon alive, which only a command may do.
+    if (!this.#hasCommands) this.#patrol?.unref();
   }
 
   #inspect(): void {
@@ -115,34 +149,4 @@ export class Instance {
     );
     return made?.path ?? this.#replacedPath();
   }
-}
-
-function profileFor(layout: Layout, options: SandboxOptions): Profile {
-  const { writable, hidden = [], readable } = layout;
-  const { env, hosts = [], quarantine = join(tmpdir(), 'tenon-blocked') } = options;
-  const inReach = (layout.protected ?? []).filter((path) =>
-    writable.some((folder) => isInside(folder, path)),
-  );
-  const pattern = [...writable, ...inReach, ...hidden].find((path) => /[*?[\]]/.test(path));
-  if (pattern) {
-    throw new SandboxUnavailable(`it would take ${pattern} for a pattern. Rename it without *?[].`);
-  }
-  // Seatbelt judges names, so it needs no watching.
-  const needsMounts = process.platform === 'linux';
-  const paths = (needsMounts ? inReach : [])
-    .filter((path) => !identityOf(path) || linkTarget(path))
-    .map((path) => ({ path, linkTo: linkTarget(path) }));
-  return {
-    writable: [...writable],
-    readOnly: inReach.filter((path) => !paths.some((each) => each.path === path)),
-    hidden: [...hidden],
-    readable: readable && [...readable],
-    hosts: [...hosts],
-    upstream: {
-      http: env.http_proxy ?? env.HTTP_PROXY,
-      https: env.https_proxy ?? env.HTTPS_PROXY,
-      noProxy: env.no_proxy ?? env.NO_PROXY,
-    },
-    guarded: { paths, quarantine },
-  };
 }

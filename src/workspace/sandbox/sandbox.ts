@@ -10,6 +10,8 @@ export interface Layout {
   /** Paths in those folders that can be neither changed nor created. */
   protected?: readonly string[];
   hidden?: readonly string[];
+  /** Paths that commands may create, after which the next one needs a fresh layout. */
+  awaited?: readonly string[];
   /** If given, only these, the writable folders, Node and the system's folders can be read. */
   readable?: readonly string[];
 }
@@ -63,6 +65,11 @@ export class Sandbox {
   /** Runs work outside the sandbox that has the right to create a protected path. */
   exempt<T>(work: () => Promise<T>): Promise<T> {
     return this.#instance ? this.#instance.exempt(work) : work();
+  }
+
+  /** Runs work while every process that commands have left running stands still. Linux only. */
+  whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    return this.#instance ? this.#instance.whilePaused(work) : work();
   }
 
   /** Ends everything in it. */

@@ -1,0 +1,64 @@
+import { join } from 'node:path';
+import type { Executor } from '../../workspace/commands/executor.js';
+import { isFolder } from '../../workspace/paths.js';
+import { packageCaches } from '../../workspace/sandbox/package-caches.js';
+import { Sandbox } from '../../workspace/sandbox/sandbox.js';
+import type { Surroundings } from '../surroundings.js';
+import { userHome, withoutSecrets } from './credentials.js';
+import { isListed, REGISTRIES } from './hosts.js';
+import { layOut } from './layout.js';
+
+const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
+const SETUP_MS = 60_000;
+
+interface Options {
+  temporary: string;
+  hosts(): readonly string[];
+  askAboutHost(host: string): Promise<boolean>;
+}
+
+/** A project's sandbox, not yet started, and an executor that gives commands its variables. */
+export function projectSandbox(
+  surroundings: Surroundings,
+  { temporary, hosts, askAboutHost }: Options,
+): { sandbox: Sandbox; executor: Executor } {
+  const { place, home, env } = surroundings;
+  const caches = packageCaches(place, { ...env, HOME: userHome(env) }, temporary);
+  const sandbox = new Sandbox(
+    async () => {
+      const layout = await layOut(surroundings);
+      return { ...layout, writable: [...layout.writable, ...[caches.folder].filter(isFolder)] };
+    },
+    {
+      env,
+      temporary,
+      askAboutHost,
+      hosts: hosts()
+        .map((host) => host.trim().toLowerCase())
+        .filter((host) => host !== REGISTRIES),
+      quarantine: join(home, 'blocked'),
+    },
+  );
+
+  const run: Executor = (request) => {
+    // The sandbox has a loopback of its own. A name that the user lists means this machine's.
+    const direct = LOOPBACK.filter((name) => !isListed(hosts(), name)).join();
+    const variables = { ...request.env, ...caches.variables, NO_PROXY: direct, no_proxy: direct };
+    return sandbox.executor({ ...request, env: withoutSecrets(variables) });
+  };
+  const setUp = async () => {
+    if (!caches.setup) return;
+    const { command, env: own } = caches.setup;
+    const setup = await run({ command, cwd: temporary, env: { ...env, ...own }, onOutput() {} });
+    const timer = setTimeout(setup.stop, SETUP_MS);
+    await setup.ended.finally(() => clearTimeout(timer));
+  };
+  let ready: Promise<unknown> | undefined;
+  const executor: Executor = async (request) => {
+    // Without it, packages are merely downloaded again.
+    ready ??= setUp().catch(() => undefined);
+    await ready;
+    return run(request);
+  };
+  return { sandbox, executor };
+}

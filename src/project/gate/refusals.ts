@@ -1,0 +1,30 @@
+import type { ApprovalAnswer } from '../../core/approval.js';
+import { errorResult, type ToolResult } from '../../core/tool-result.js';
+import type { Question } from './verdict.js';
+
+/** What the model is told of an answer. Nothing, when it may go ahead. */
+export function refusalAfter(question: Question, answer: ApprovalAnswer): ToolResult | undefined {
+  switch (answer.decision) {
+    case 'allow':
+    case 'always':
+      return undefined;
+    case 'deny':
+      return refusal(
+        'denied',
+        answer.reason
+          ? `The user declined this, and said: ${answer.reason}`
+          : 'The user declined this. Do not try it another way; ask them how to go on.',
+      );
+    default:
+      return refusal(
+        'refused: needs approval',
+        `Refused. This needs approval, and nobody is here to give it. ${question.reason} Do not ` +
+          'work around this. Do what you can without it, and tell the user that ' +
+          `\`${question.allowedBy}\` allows it.`,
+      );
+  }
+}
+
+export function refusal(summary: string, text: string): ToolResult {
+  return { ...errorResult(text), display: { summary } };
+}

@@ -1,0 +1,80 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { isFolder, realPath } from '../paths.js';
+import { pointer } from './head.js';
+import { inspectingGit, type Repository } from './inspect.js';
+
+/** Files of a git folder that name programs, or lead git to another folder that could. */
+const STEERING = ['config', 'hooks', 'commondir'];
+const MAX_SUBMODULE_DEPTH = 6;
+
+export interface GitLayout {
+  /** The folders that a commit writes to. */
+  folders: string[];
+  /** Whoever can change one of these paths can make git run a program. Some do not exist. */
+  steering: string[];
+}
+
+export async function gitLayout(repository: Repository): Promise<GitLayout> {
+  const { root } = repository;
+  const dotGit = join(root, '.git');
+  if (!existsSync(dotGit)) return { folders: [], steering: [] };
+  const common = isFolder(dotGit) ? realPath(root, dotGit) : commonFolderOf(root);
+  const pointers = common === dotGit ? [] : [dotGit];
+  if (!common) return { folders: [], steering: pointers };
+
+  // Git may be missing, or refuse the repository. Then it runs none of its hooks either.
+  const git = await inspectingGit(repository).catch(() => undefined);
+  const hooks = await git?.run('rev-parse', '--git-path', 'hooks').catch(() => undefined);
+  const settings = git?.ownSettings ?? [];
+  const included = settings.filter(([key]) => /^include(if\..*)?\.path$/s.test(key));
+  const perWorktree = settings.some(([key]) => key === 'extensions.worktreeconfig');
+  const own = perWorktree ? ['config.worktree'] : [];
+  const steering = [
+    ...pointers,
+    ...[common, ...submodulesOf(common)].flatMap((it) => within(it, [...STEERING, ...own])),
+    ...foldersIn(join(common, 'worktrees')).flatMap((it) => within(it, ['commondir', ...own])),
+    ...included.map(([, path]) => resolve(common, path.replace(/^~(?=\/)/, homedir()))),
+    ...(hooks ? [resolve(root, hooks.output.trimEnd())] : []),
+  ];
+  return { folders: [common], steering };
+}
+
+/**
+ * In a linked worktree or a submodule, `.git` is a file that points to the real folder. An archive
+ * can bring such a file, so the folder counts only if it points back.
+ */
+function commonFolderOf(root: string): string | undefined {
+  const named = pointer(join(root, '.git'), 'gitdir: ');
+  if (!named) return undefined;
+  const folder = realPath(root, named);
+  const leadsTo = (path: string | undefined, target: string) =>
+    path !== undefined && realPath(folder, path) === target;
+  const common = dirname(dirname(folder));
+  const isLinked =
+    leadsTo(pointer(join(folder, 'gitdir'), ''), join(root, '.git')) &&
+    existsSync(join(common, 'objects')) &&
+    existsSync(join(common, 'HEAD'));
+  if (isLinked) return common;
+  return leadsTo(pointer(join(folder, 'config'), '\tworktree = '), root) ? folder : undefined;
+}
+
+/** A submodule's name may have slashes, and it may have submodules itself. */
+function submodulesOf(gitFolder: string, depth = 0, below = join(gitFolder, 'modules')): string[] {
+  if (depth > MAX_SUBMODULE_DEPTH) return [];
+  return foldersIn(below).flatMap((folder) =>
+    existsSync(join(folder, 'HEAD'))
+      ? [folder, ...submodulesOf(folder, depth + 1)]
+      : submodulesOf(gitFolder, depth + 1, folder),
+  );
+}
+
+function foldersIn(folder: string): string[] {
+  const entries = isFolder(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
+}
+
+function within(folder: string, names: string[]): string[] {
+  return names.map((name) => join(folder, name));
+}

@@ -1,0 +1,38 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { isInside } from '../paths.js';
+import { identityOf, linkTarget } from './guarded-paths.js';
+import type { Profile } from './protocol.js';
+import type { Layout, SandboxOptions } from './sandbox.js';
+import { SandboxUnavailable } from './unavailable.js';
+
+/** Sorts a layout's paths by the means that this system has to protect them. */
+export function profileFor(layout: Layout, options: SandboxOptions): Profile {
+  const { writable, hidden = [], readable } = layout;
+  const { env, hosts = [], quarantine = join(tmpdir(), 'tenon-blocked') } = options;
+  const inReach = (layout.protected ?? []).filter((path) =>
+    writable.some((folder) => isInside(folder, path)),
+  );
+  const pattern = [...writable, ...inReach, ...hidden].find((path) => /[*?[\]]/.test(path));
+  if (pattern) {
+    throw new SandboxUnavailable(`it would take ${pattern} for a pattern. Rename it without *?[].`);
+  }
+  // Seatbelt judges names, so it needs no watching.
+  const needsMounts = process.platform === 'linux';
+  const paths = (needsMounts ? inReach : [])
+    .filter((path) => !identityOf(path) || linkTarget(path))
+    .map((path) => ({ path, linkTo: linkTarget(path) }));
+  return {
+    writable: [...writable],
+    readOnly: inReach.filter((path) => !paths.some((each) => each.path === path)),
+    hidden: [...hidden],
+    readable: readable && [...readable],
+    hosts: [...hosts],
+    upstream: {
+      http: env.http_proxy ?? env.HTTP_PROXY,
+      https: env.https_proxy ?? env.HTTPS_PROXY,
+      noProxy: env.no_proxy ?? env.NO_PROXY,
+    },
+    guarded: { paths, quarantine },
+  };
+}
