@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../test/support/command.js';
@@ -49,7 +49,8 @@ test('the prompt and the tools leave room for more under 2,500 tokens', async ()
 test('the model is told about the project before the task', async () => {
   const { cwd, run } = workOn({ 'go.mod': 'module x\n', 'main.go': '' });
   const { text } = await run(['Done'], { task: 'THE-TASK' });
-  expect(text).toContain(`Project: ${cwd} (git branch main)`);
+  expect(text).toContain(`Project: ${basename(cwd)} (git branch main)`);
+  expect(text).not.toContain(cwd);
   expect(text).toMatch(/go\.mod: Go\. Tests: go test.*Files here: go\.mod main\.go.*THE-TASK$/s);
 });
 
