@@ -30,7 +30,7 @@ test('knows the branch of a linked worktree, and has none when detached or outsi
 test('offers the file tools in at most 800 tokens', async () => {
   const { tools } = await projectWith({}).describe();
   const specs = tools
-    .filter(({ name }) => name !== 'run_command')
+    .filter(({ name }) => name !== 'run_command' && name !== 'execute_code')
     .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
   expect(specs).toHaveLength(8);
   expect(encode(JSON.stringify(specs)).length).toBeLessThanOrEqual(800);
@@ -39,7 +39,14 @@ test('offers the file tools in at most 800 tokens', async () => {
 test('marks as read-only the tools that change nothing', async () => {
   const { tools } = await projectWith({}).describe();
   const names = tools.filter((tool) => tool.readOnly).map((tool) => tool.name);
-  expect(names).toEqual(['read_file', 'list_directory', 'search', 'diff_files', 'git_diff']);
+  expect(names).toEqual([
+    'read_file',
+    'list_directory',
+    'search',
+    'diff_files',
+    'git_diff',
+    'execute_code',
+  ]);
 });
 
 test.each([

@@ -29,7 +29,7 @@ import type { Surroundings } from './surroundings.js';
 import { createDirectoryTool } from './tools/create-directory.js';
 import { diffFilesTool } from './tools/diff-files.js';
 import { editFileTool } from './tools/edit-file.js';
-import { executeCodeTools } from './tools/execute-code.js';
+import { executeCodeTool } from './tools/execute-code.js';
 import { gitDiffTool } from './tools/git-diff.js';
 import { listDirectoryTool } from './tools/list-directory.js';
 import { readFileTool } from './tools/read-file.js';
@@ -80,7 +80,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       versions,
       runCommandTool(surroundings, commands, gate, confinement),
     ),
-    ...executeCodeTools(surroundings, options.riza),
+    executeCodeTool(surroundings, options.riza),
   ];
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks);

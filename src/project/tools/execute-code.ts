@@ -1,9 +1,55 @@
-import type { ProjectTool } from '../project-tool.js';
+import * as z from 'zod';
+import { clipMiddle } from '../../core/clip.js';
+import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
+import { plainText } from '../../workspace/commands/plain-text.js';
+import type { RizaAccount } from '../../workspace/snippets/run-at-riza.js';
+import { LANGUAGES, LIMITS, type SnippetOutcome } from '../../workspace/snippets/snippet.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 
-export function executeCodeTools(
-  _surroundings: Surroundings,
-  _riza?: { apiKey: string; baseUrl?: string },
-): ProjectTool[] {
-  return [];
+const RESULT_CHARACTERS = 16_000;
+
+const inputSchema = z.object({
+  language: z.enum(LANGUAGES),
+  code: z.string(),
+  input: z.string().optional().describe('stdin'),
+});
+
+export function executeCodeTool(
+  { place, home, env }: Surroundings,
+  riza?: RizaAccount,
+): ProjectTool {
+  return projectTool({
+    name: 'execute_code',
+    description: 'Run a snippet and see what it prints. No network, project files or kept state.',
+    inputSchema,
+    readOnly: true,
+    access: () => [],
+    async execute(snippet, { signal, onOutput }) {
+      checkSize('code', snippet.code, LIMITS.codeCharacters);
+      checkSize('input', snippet.input ?? '', LIMITS.inputCharacters);
+      const options = { env, limits: LIMITS, signal };
+      if (riza) {
+        const { runAtRiza } = await import('../../workspace/snippets/run-at-riza.js');
+        return finished(await runAtRiza(snippet, { ...options, ...riza }));
+      }
+      const { runInSandbox } = await import('../../workspace/snippets/run-in-sandbox.js');
+      return finished(
+        await runInSandbox(snippet, { ...options, root: place.root, home, onOutput }),
+      );
+    },
+  });
+}
+
+function checkSize(name: string, text: string, limit: number): void {
+  if (text.length <= limit) return;
+  throw new Error(`The ${name} is over its limit of ${limit} characters. Send less.`);
+}
+
+function finished({ output, exitCode, limit }: SnippetOutcome): ToolResult {
+  const shown = clipMiddle(plainText(output).trimEnd(), RESULT_CHARACTERS);
+  const ending = limit ? `It reached the ${limit}.` : `Exit code ${exitCode}.`;
+  const text = shown ? `${shown}\n${ending}` : `It printed nothing. ${ending}`;
+  const result = exitCode === 0 ? textResult(text) : errorResult(text);
+  return { ...result, display: { summary: limit ?? `exit ${exitCode}`, exitCode } };
 }

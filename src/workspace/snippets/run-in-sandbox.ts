@@ -1,0 +1,80 @@
+import { delimiter, isAbsolute, join } from 'node:path';
+import { LiveOutput } from '../commands/live-output.js';
+import { isFolder, realPath } from '../paths.js';
+import { trustedPath } from '../sandbox/helper-process.js';
+import { Sandbox } from '../sandbox/sandbox.js';
+import { type Host, type Launch, launchFor, userHome } from './launch.js';
+import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
+import { withSnippetFolder } from './snippet-folder.js';
+import { supervise } from './supervise.js';
+
+const SYSTEM_PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
+
+interface RunOptions extends Host {
+  /** Tenon's own folder. */
+  home: string;
+  limits: Limits;
+  signal: AbortSignal;
+  onOutput(text: string): void;
+}
+
+/** Runs a snippet in a sandbox that is made for it and ends with it. Rejects on an abort. */
+export async function runInSandbox(snippet: Snippet, options: RunOptions): Promise<SnippetOutcome> {
+  const { limits, signal } = options;
+  const launch = await launchFor(snippet, options);
+  launch.files.stdin = snippet.input ?? '';
+  return withSnippetFolder(launch.files, async (folder, cwd) => {
+    signal.throwIfAborted();
+    const sandbox = sandboxFor(folder, cwd, launch, options);
+    const close = () => sandbox.close();
+    const live = new LiveOutput(options.onOutput);
+    const request = { command: commandFor(launch, limits), cwd, env: { PATH: SYSTEM_PATH } };
+    signal.addEventListener('abort', close);
+    try {
+      const outcome = await supervise(
+        (onOutput) => sandbox.executor({ ...request, onOutput }),
+        limits,
+        (text) => signal.aborted || live.add(text),
+      );
+      signal.throwIfAborted();
+      return outcome;
+    } finally {
+      signal.removeEventListener('abort', close);
+      live.close();
+      await close();
+    }
+  });
+}
+
+function sandboxFor(folder: string, work: string, launch: Launch, options: RunOptions): Sandbox {
+  const { root, home, env } = options;
+  const layout = {
+    writable: [work],
+    // File by file, since a readable folder would make the writable ones in it read-only.
+    readable: [...Object.keys(launch.files).map((name) => join(folder, name)), ...launch.readable],
+    // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
+    hidden: [root, home, userHome(env)].filter((path) => path !== '/'),
+  };
+  // The sandbox is built by programs from the PATH, and none of them may be the project's.
+  const folders = (env.PATH ?? '').split(delimiter).filter((it) => isAbsolute(it) && isFolder(it));
+  const PATH = trustedPath(folders.map((it) => realPath('/', it)).join(delimiter), [root]);
+  return new Sandbox(async () => layout, { env: { PATH }, temporary: join(folder, 'tmp') });
+}
+
+/**
+ * `ulimit -d` counts native memory too and, unlike `-v`, not the gigabytes that V8 only reserves.
+ * It fails only where a lower limit holds already. OpenBLAS would claim memory for every core.
+ */
+function commandFor({ programs, args }: Launch, { memoryMb, fileMb }: Limits): string {
+  return `
+    for program in ${programs.map(quote).join(' ')}; do
+      "$program" --version >/dev/null 2>&1 && break
+    done
+    { ulimit -c 0; ulimit -d ${memoryMb * 1024}; ulimit -f ${fileMb * 1024}; } 2>/dev/null
+    exec env -i PATH="$PATH" HOME="$PWD" TMPDIR="$TMPDIR" LANG=C.UTF-8 OPENBLAS_NUM_THREADS=1 \\
+      "$program" ${args.map(quote).join(' ')} <../stdin`;
+}
+
+function quote(word: string): string {
+  return `'${word.replaceAll("'", `'\\''`)}'`;
+}
