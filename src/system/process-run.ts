@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { Readable } from 'node:stream';
 import { endGroup } from './process-group.js';
 
 const MAX_STDERR = 16_000;
@@ -13,6 +14,8 @@ interface ProgramOptions {
   timeoutMs: number;
   /** The program is stopped once it has printed more than this. */
   maxBytes: number;
+  /** Its stdin, taken piece by piece as the program reads. */
+  input?: Iterable<Buffer>;
 }
 
 interface ProgramResult {
@@ -27,11 +30,15 @@ interface ProgramResult {
 export async function runProgram(
   file: string,
   args: readonly string[],
-  { cwd, env, signal, timeoutMs, maxBytes }: ProgramOptions,
+  { cwd, env, signal, timeoutMs, maxBytes, input }: ProgramOptions,
 ): Promise<ProgramResult> {
   const name = basename(file);
   if (signal?.aborted) throw new Error(`${name} was interrupted.`, { cause: signal.reason });
-  const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const options = { cwd, env, detached: true };
+  // Some programs, such as ripgrep, behave otherwise when their stdin is a pipe.
+  const child = input
+    ? spawn(file, args, options)
+    : spawn(file, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const { pid } = child;
   if (pid === undefined) throw startFailure(name, cwd, (await once(child, 'error'))[0]);
 
@@ -48,6 +55,9 @@ export async function runProgram(
   const expire = () => stop(new Error(`${name} did not finish in ${timeoutMs / 1000} s.`));
   const timer = setTimeout(expire, timeoutMs);
   signal?.addEventListener('abort', abort);
+  // A program that stops reading says why with its exit code.
+  const stdin = child.stdin?.on('error', () => {});
+  if (input && stdin) Readable.from(input, { objectMode: false }).on('error', stop).pipe(stdin);
 
   const chunks: Buffer[] = [];
   let bytes = 0;

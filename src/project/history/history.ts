@@ -1,5 +1,18 @@
+import { existsSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
+import { storeFolder } from '../../workspace/snapshots/store-folder.js';
 import type { Surroundings } from '../surroundings.js';
+import type { StoredHistory } from './stored-history.js';
+
+export interface Owner {
+  threadId: string;
+  runId: string;
+  /** The step leaves a command running, whose later changes undo must say it has missed. */
+  isBackground?: boolean;
+}
+
+/** The real paths that a step may change, or, for a command, any file of the project. */
+export type Scope = readonly string[] | 'anywhere';
 
 export interface Recorded<T> {
   value: T;
@@ -9,41 +22,66 @@ export interface Recorded<T> {
   fingerprint?: string;
 }
 
+export interface RunChanges {
+  /** Relative to the root. */
+  files: string[];
+  /** False when a step could not be watched, so that anything may have changed. */
+  isComplete: boolean;
+}
+
 /** What the agent changed in a project, step by step, so that exactly that can be taken back. */
 export class History {
+  #stored: Promise<StoredHistory> | undefined;
+  readonly #recording = new Set<Promise<unknown>>();
+
   constructor(readonly surroundings: Surroundings) {}
 
-  /** Runs a step that may change these real paths, or, for a command, any file of the project. */
-  async record<T>(
-    _owner: { threadId: string; runId: string },
-    _scope: readonly string[] | 'anywhere',
-    step: () => Promise<T>,
-  ): Promise<Recorded<T>> {
-    return { value: await step(), warnings: [] };
+  /** Runs a step. A failure to record it is a warning. */
+  async record<T>(owner: Owner, scope: Scope, step: () => Promise<T>): Promise<Recorded<T>> {
+    if (scope.length === 0) return { value: await step(), warnings: [] };
+    const recording = this.#load().then(({ recorder }) => recorder.record(owner, scope, step));
+    this.#recording.add(recording);
+    return recording.finally(() => this.#recording.delete(recording));
   }
 
-  /**
-   * The files that differ for a run's steps, relative to the root. `isComplete` is false when a
-   * step could not be watched, so that anything may have changed.
-   */
-  async changes(_runId: string): Promise<{ files: string[]; isComplete: boolean }> {
-    return { files: [], isComplete: true };
+  /** The files that differ for a run's steps. */
+  async changes(runId: string): Promise<RunChanges> {
+    try {
+      return (await this.#loadIfUsed())?.changes(runId) ?? { files: [], isComplete: true };
+    } catch {
+      return { files: [], isComplete: false };
+    }
   }
 
   /** A file as it was before the run first changed it, if it existed and was recorded. */
-  async original(_runId: string, _path: string): Promise<Buffer | undefined> {
-    return undefined;
+  async original(runId: string, path: string): Promise<Buffer | undefined> {
+    return (await this.#loadIfUsed())?.original(runId, path).catch(() => undefined);
   }
 
   /** The same for as long as the project's files are. Nothing, when they cannot be watched. */
   async fingerprint(): Promise<string | undefined> {
-    return undefined;
+    return (await this.#load()).fingerprint().catch(() => undefined);
   }
 
   /** Nothing, when no run is left to undo or redo. */
-  async undo(_request: UndoRequest): Promise<UndoReport | undefined> {
-    return undefined;
+  async undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    return (await this.#loadIfUsed())?.undo(request);
   }
 
-  async close(): Promise<void> {}
+  /** Waits for the steps in progress, so that a stopped command's changes can be undone too. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#recording);
+  }
+
+  #load(): Promise<StoredHistory> {
+    this.#stored ??= import('./stored-history.js').then(
+      ({ StoredHistory }) => new StoredHistory(this.surroundings),
+    );
+    return this.#stored;
+  }
+
+  async #loadIfUsed(): Promise<StoredHistory | undefined> {
+    const { home, place } = this.surroundings;
+    return this.#stored || existsSync(storeFolder(home, place.root)) ? this.#load() : undefined;
+  }
 }

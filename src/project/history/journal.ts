@@ -1,0 +1,104 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import * as z from 'zod';
+import { TenonError } from '../../core/errors.js';
+import { Version } from '../../workspace/snapshots/compare.js';
+import { readJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
+import { fileNameFor } from '../../workspace/snapshots/store-folder.js';
+
+// A stored format, which docs/undo.md describes. A change to it needs a new FORMAT in the store.
+
+const Uncovered = z.object({
+  path: z.string(),
+  why: z.enum([
+    ...(['ignored', 'large', 'unreadable', 'git', 'outside', 'private', 'unrecorded'] as const),
+    ...(['interrupted', 'unwatched', 'background'] as const),
+  ]),
+});
+
+const Step = z.object({
+  id: z.string(),
+  began: z.number(),
+  ended: z.number().optional(),
+  /** The snapshot that it began with, until it ends. */
+  tree: z.string().optional(),
+  changes: z.array(
+    z.object({ path: z.string(), before: Version.optional(), after: Version.optional() }),
+  ),
+  uncovered: z.array(Uncovered),
+});
+
+const Run = z.object({
+  threadId: z.string(),
+  runId: z.string(),
+  /** In the order in which they began. */
+  steps: z.array(Step),
+  undone: z
+    .object({
+      at: z.number(),
+      /** What undo took back, which is all that redo may touch. */
+      paths: z.array(z.string()),
+      /** An undo or a redo has started and not finished. */
+      isPartial: z.boolean(),
+    })
+    .optional(),
+});
+
+export type Uncovered = z.infer<typeof Uncovered>;
+export type Step = z.infer<typeof Step>;
+export type Run = z.infer<typeof Run>;
+
+/** One file for each run. Reading needs no lock, because a file is replaced in one step. */
+export class Journal {
+  constructor(readonly store: SnapshotStore) {}
+
+  read(runId: string): Run | undefined {
+    this.store.checkFormat();
+    const file = this.store.path(nameOf(runId));
+    if (!existsSync(file)) return undefined;
+    const run = Run.safeParse(readJson(file)).data;
+    if (!run) throw damage(file);
+    return run;
+  }
+
+  /** The runs, the one that last acted first, and the files that cannot be read. */
+  list(): { runs: Run[]; damaged: string[] } {
+    const folder = this.store.path('runs');
+    const runs: Run[] = [];
+    const damaged: string[] = [];
+    for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+      if (!name.endsWith('.json')) continue;
+      const file = this.store.path('runs', name);
+      const run = Run.safeParse(readJson(file)).data;
+      if (run) runs.push(run);
+      else damaged.push(file);
+    }
+    return { runs: runs.sort((a, b) => timeOf(b.steps) - timeOf(a.steps)), damaged };
+  }
+
+  count(): number {
+    return readdirSync(this.store.path('runs')).length;
+  }
+
+  write(run: Run): void {
+    if (run.steps.length === 0) this.remove(run);
+    else this.store.write(nameOf(run.runId), JSON.stringify(run));
+  }
+
+  remove({ runId }: Run): void {
+    rmSync(this.store.path(nameOf(runId)), { force: true });
+  }
+}
+
+/** When the last of these steps was at work. */
+export function timeOf(steps: readonly Step[]): number {
+  return steps.reduce((latest, { began, ended }) => Math.max(latest, ended ?? began), 0);
+}
+
+export function damage(file: string): TenonError {
+  const advice = 'Delete that file to give up undoing its run.';
+  return new TenonError('store', `The record of a run in ${file} is damaged. ${advice}`);
+}
+
+function nameOf(runId: string): string {
+  return `runs/${fileNameFor(runId)}.json`;
+}

@@ -1,0 +1,52 @@
+import type { UndoReport, UndoRequest } from '../../core/undo.js';
+import { toBytePath, toText } from '../../workspace/snapshots/byte-path.js';
+import { SnapshotStore } from '../../workspace/snapshots/store.js';
+import type { Surroundings } from '../surroundings.js';
+import type { RunChanges } from './history.js';
+import { Journal, type Uncovered } from './journal.js';
+import { matters, netChanges, uncoveredIn } from './net-changes.js';
+import { Recorder } from './recorder.js';
+import { undoRun } from './undo-run.js';
+
+/** The part of `History` that is loaded once there is something to record or to look up. */
+export class StoredHistory {
+  readonly recorder: Recorder;
+  readonly #store: SnapshotStore;
+  readonly #journal: Journal;
+
+  constructor({ place, home, env }: Surroundings) {
+    this.#store = new SnapshotStore(place.root, home, env);
+    this.#journal = new Journal(this.#store);
+    this.recorder = new Recorder(this.#journal);
+  }
+
+  changes(runId: string): RunChanges {
+    const run = this.#journal.read(runId);
+    const hasLost = this.recorder.hasLost(runId, run?.steps ?? []);
+    if (!run) return { files: [], isComplete: !hasLost };
+    const uncovered = (...causes: Uncovered['why'][]): Uncovered[] =>
+      uncoveredIn(run).filter(({ why }) => causes.includes(why));
+    const unknown = uncovered('interrupted', 'unwatched');
+    const paths = [
+      ...netChanges(run).filter((it) => matters(it) && (it.before?.id || it.after?.id)),
+      ...uncovered('large', 'unrecorded'),
+      ...unknown.filter(({ path }) => path && !path.startsWith('../')),
+    ].map(({ path }) => toText(path));
+    return { files: [...new Set(paths)].sort(), isComplete: !hasLost && unknown.length === 0 };
+  }
+
+  async original(runId: string, path: string): Promise<Buffer | undefined> {
+    const run = this.#journal.read(runId);
+    const wanted = toBytePath(path);
+    const id = run && netChanges(run).find((change) => change.path === wanted)?.before?.id;
+    return id ? Buffer.from(await this.#store.git(['cat-file', 'blob', id]), 'latin1') : undefined;
+  }
+
+  async fingerprint(): Promise<string> {
+    return (await this.#store.locked(() => this.recorder.snapshot())).tree;
+  }
+
+  undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    return this.#store.locked(() => undoRun(this.#journal, request));
+  }
+}

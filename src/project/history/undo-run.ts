@@ -1,0 +1,112 @@
+import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
+import { parentOf, toText } from '../../workspace/snapshots/byte-path.js';
+import { restore, unpack } from '../../workspace/snapshots/restore.js';
+import {
+  byPath,
+  type Conflict,
+  isFolderOnly,
+  type Move,
+  planRestore,
+} from '../../workspace/snapshots/restore-plan.js';
+import { damage, type Journal, type Run, timeOf } from './journal.js';
+import { matters, netChanges, uncoveredIn } from './net-changes.js';
+import { explain } from './reasons.js';
+
+const SHARED = "it was changed between two of the agent's steps";
+
+/** Undoes or redoes the next run. The caller holds the store's lock. */
+export async function undoRun(
+  journal: Journal,
+  { direction, threadId, preview }: UndoRequest,
+): Promise<UndoReport | undefined> {
+  const { store } = journal;
+  const { runs, damaged } = journal.list();
+  // It may be the latest, and then undo would take back another run than the user means.
+  if (damaged[0]) throw damage(damaged[0]);
+  const own = runs.filter((run) => threadId === undefined || run.threadId === threadId);
+  const run = direction === 'undo' ? nextToUndo(own) : nextToRedo(own);
+  if (!run) return undefined;
+
+  const { wanted, shared } = movesOf(run, direction);
+  const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
+  const unpacked = await unpack(store, plan.moves);
+  let failures: Conflict[] = [];
+  if (!preview) {
+    const paths = new Set([...(run.undone?.paths ?? []), ...plan.moves.map(({ path }) => path)]);
+    const undone = { at: Date.now(), paths: [...paths], isPartial: true };
+    journal.write({ ...run, undone });
+    failures = restore(store.root, plan.moves, unpacked);
+    const finished = direction === 'undo' ? { ...undone, isPartial: false } : undefined;
+    if (failures.length === 0) journal.write({ ...run, undone: finished });
+  }
+
+  const failed = new Set(failures.map(({ path }) => path));
+  // What a killed attempt got done has not been reported yet.
+  const earlier = new Set(run.undone?.isPartial ? run.undone.paths : []);
+  const made = [
+    ...plan.moves.filter(({ path }) => !failed.has(path)),
+    ...plan.settled.filter(({ path }) => earlier.has(path)),
+  ];
+  return {
+    threadId: run.threadId,
+    runId: run.runId,
+    files: describe(made.sort(byPath)),
+    conflicts: [...shared, ...plan.conflicts, ...failures].sort(byPath).map(inText),
+    uncovered: uncoveredIn(run).map(explain),
+  };
+}
+
+function nextToUndo(runs: readonly Run[]): Run | undefined {
+  return runs.find(
+    (run) =>
+      (!run.undone || run.undone.isPartial) &&
+      (netChanges(run).some(matters) || uncoveredIn(run).length > 0),
+  );
+}
+
+/** The run that was undone last, unless a run has changed files since. */
+function nextToRedo(runs: readonly Run[]): Run | undefined {
+  const changing = runs.filter((run) => netChanges(run).some(matters));
+  const changed = timeOf(changing.flatMap(({ steps }) => steps));
+  const undoneAt = (run: Run): number => run.undone?.at ?? -1;
+  return runs
+    .filter((run) => undoneAt(run) >= changed)
+    .sort((a, b) => undoneAt(b) - undoneAt(a))[0];
+}
+
+function movesOf(
+  run: Run,
+  direction: UndoRequest['direction'],
+): { wanted: Move[]; shared: Conflict[] } {
+  const changes = netChanges(run).filter(matters);
+  if (direction === 'redo') {
+    const undone = new Set(run.undone?.paths);
+    const wanted = changes
+      .filter(({ path }) => undone.has(path))
+      .map(({ path, before, after }) => ({ path, from: before, to: after }));
+    return { wanted, shared: [] };
+  }
+  return {
+    wanted: changes
+      .filter(({ isShared }) => !isShared)
+      .map(({ path, before, after }) => ({ path, from: after, to: before })),
+    shared: changes
+      .filter(({ isShared }) => isShared)
+      .map(({ path }) => ({ path, reason: SHARED })),
+  };
+}
+
+/** A folder is named only when nothing in it is. */
+function describe(moves: readonly Move[]): UndoReport['files'] {
+  const parents = new Set(moves.map(({ path }) => parentOf(path)));
+  return moves
+    .filter((move) => !isFolderOnly(move) || !parents.has(move.path))
+    .map((move) => ({
+      path: toText(move.path) + (isFolderOnly(move) ? '/' : ''),
+      action: move.to ? (move.from ? 'restored' : 'recreated') : 'removed',
+    }));
+}
+
+function inText({ path, reason }: Conflict): LeftAlone {
+  return { path: toText(path), reason };
+}

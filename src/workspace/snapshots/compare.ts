@@ -1,0 +1,120 @@
+import * as z from 'zod';
+import { type BytePath, onDisk, stampOf, wayTo } from './byte-path.js';
+import type { Snapshot } from './snapshot.js';
+import type { SnapshotStore } from './store.js';
+import type { Gap } from './survey.js';
+
+/** What is at a path. Where one is optional, none means that nothing was there. */
+export const Version = z.object({
+  kind: z.enum(['file', 'executable', 'link', 'folder']),
+  /** The git object with its bytes. A folder has none. */
+  id: z
+    .string()
+    .regex(/^[0-9a-f]{40}$/)
+    .optional(),
+  /** Only if not everyone may read it. */
+  permissions: z.number().optional(),
+});
+export type Version = z.infer<typeof Version>;
+
+export interface Change {
+  path: BytePath;
+  before?: Version;
+  after?: Version;
+}
+
+export interface Difference {
+  changes: Change[];
+  /** What differs too, and is missing from one of the snapshots. */
+  uncovered: { path: BytePath; why: Gap['why'] | 'unrecorded' }[];
+}
+
+const KINDS: Record<string, Version['kind']> = {
+  100644: 'file',
+  100755: 'executable',
+  120000: 'link',
+};
+
+export function isSame(a: Version | undefined, b: Version | undefined): boolean {
+  return a?.kind === b?.kind && a?.id === b?.id;
+}
+
+/** Everything that a snapshot holds. */
+export async function versionsIn(
+  store: SnapshotStore,
+  snapshot: Snapshot,
+): Promise<Map<BytePath, Version | undefined>> {
+  const listed = await store.git(['ls-tree', '-r', '-z', snapshot.tree]);
+  const files = [...listed.matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g)];
+  return new Map([
+    ...[...snapshot.survey.folders].map((path) => [path, versionOf(snapshot, path)] as const),
+    ...files.map(([, mode, id, path = '']) => [path, versionOf(snapshot, path, mode, id)] as const),
+  ]);
+}
+
+/** To be called straight after `after` was taken. */
+export async function compare(
+  store: SnapshotStore,
+  before: Snapshot,
+  after: Snapshot,
+): Promise<Difference> {
+  const [earlier, later] = [before.survey, after.survey];
+  const uncovered = new Map<BytePath, Difference['uncovered'][number]['why']>();
+  const vanished = new Set<string | undefined>();
+  for (const [path, { why, stamp }] of [...earlier.gaps, ...later.gaps]) {
+    const [was, is] = [earlier.gaps.get(path)?.stamp, later.gaps.get(path)?.stamp];
+    const now = is ?? stampOf(onDisk(store.root, path));
+    const hasBecomeIgnored = why === 'ignored' && was === undefined && earlier.folders.has(path);
+    if (stamp === undefined || was === now || hasBecomeIgnored) continue;
+    uncovered.set(path, why);
+    if (was !== undefined) vanished.add(was);
+  }
+
+  /** Moved here from a gap, so this is its only copy. */
+  const wasMovedIn = (path: BytePath): boolean =>
+    vanished.size > 0 && wayTo(path).some((it) => vanished.has(stampOf(onDisk(store.root, it))));
+
+  const changes = (await differences(store, before, after)).filter((change) => {
+    const { path } = change;
+    // Absent from a snapshot does not mean absent from the disk, if a gap hid the path.
+    if (!change.before && earlier.gapAt(path)) return false;
+    const gap = later.gapAt(path);
+    // Ignoring hides only folders, as the files that were recorded stay so.
+    const isHidden = gap && (change.before?.kind === 'folder' || !/ignored|private/.test(gap.why));
+    if (!change.after && isHidden) return false;
+    if (!change.after || !wasMovedIn(path)) return true;
+    uncovered.set(path, 'unrecorded');
+    return false;
+  });
+  return { changes, uncovered: [...uncovered].map(([path, why]) => ({ path, why })) };
+}
+
+async function differences(
+  store: SnapshotStore,
+  before: Snapshot,
+  after: Snapshot,
+): Promise<Change[]> {
+  const changes = new Map<BytePath, Change>();
+  for (const path of [...before.survey.folders, ...after.survey.folders]) {
+    if (before.survey.folders.has(path) && after.survey.folders.has(path)) continue;
+    changes.set(path, { path, before: versionOf(before, path), after: versionOf(after, path) });
+  }
+  if (before.tree === after.tree) return [...changes.values()];
+  const listed = await store.git(['diff-tree', '-r', '-z', before.tree, after.tree]);
+  const rows = listed.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
+  for (const [, oldMode, newMode, oldId, newId, path = ''] of rows) {
+    changes.set(path, {
+      path,
+      before: versionOf(before, path, oldMode, oldId),
+      after: versionOf(after, path, newMode, newId),
+    });
+  }
+  return [...changes.values()];
+}
+
+function versionOf(snapshot: Snapshot, path: BytePath, mode = '', id = ''): Version | undefined {
+  const permissions = snapshot.permissions.get(path);
+  const kind = KINDS[mode];
+  if (kind) return { kind, id, permissions };
+  return snapshot.survey.folders.has(path) ? { kind: 'folder', permissions } : undefined;
+}

@@ -1,0 +1,32 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TenonError } from '../../core/errors.js';
+
+const WAIT_MS = 120_000;
+const SQLITE_BUSY = 5;
+
+/**
+ * Runs `work` while no other caller, in any process, does. Node cannot lock a file and SQLite
+ * can: the kernel drops its lock the moment the holder dies, so none is ever stale.
+ */
+export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+  const { DatabaseSync } = await import('@photostructure/sqlite');
+  const db = new DatabaseSync(file);
+  const tryLock = (): boolean => {
+    try {
+      db.exec('pragma journal_mode = memory; begin immediate');
+      return true;
+    } catch (error) {
+      if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return false;
+      throw error;
+    }
+  };
+  try {
+    for (const deadline = Date.now() + WAIT_MS; !tryLock(); await sleep(5 + Math.random() * 20)) {
+      if (Date.now() < deadline) continue;
+      throw new TenonError('store', "Another Tenon is holding this project's snapshots.");
+    }
+    return await work();
+  } finally {
+    db.close();
+  }
+}

@@ -1,0 +1,162 @@
+import { accessSync, constants, existsSync, readFileSync, renameSync } from 'node:fs';
+import * as z from 'zod';
+import { type BytePath, fromList, look, onDisk, toList } from './byte-path.js';
+import { LIMITS, ProjectTooLarge } from './limits.js';
+import { readJson, type SnapshotStore } from './store.js';
+import { Survey } from './survey.js';
+
+/** From this many on, files go into one pack, which is far quicker than an object file each. */
+const PACK_FROM = 200;
+
+/** The tree that the index holds, and the permissions that git has no room for. */
+const IndexNotes = z.object({
+  tree: z.string(),
+  permissions: z.array(z.tuple([z.string(), z.number()])),
+});
+
+export interface Snapshot {
+  tree: string;
+  survey: Survey;
+  /** Of the files and folders that not everyone may read. */
+  permissions: Map<BytePath, number>;
+}
+
+/** Records these paths only. */
+export async function snapshotPaths(
+  store: SnapshotStore,
+  paths: Iterable<BytePath>,
+): Promise<Snapshot> {
+  const snapshot = { tree: '', survey: new Survey(store), permissions: new Map() };
+  for (const path of paths) snapshot.survey.addPath(path);
+  await updateIndex(store, store.temporary(), snapshot, new Set(), new Set());
+  return withFolderPermissions(store, snapshot);
+}
+
+/** Records all that is not ignored, and those of `kept` that are. Only changed files are read. */
+export function snapshotProject(
+  store: SnapshotStore,
+  kept: readonly ReadonlySet<BytePath>[],
+): Promise<Snapshot> {
+  return refresh(store, kept).catch((error) => {
+    if (error instanceof ProjectTooLarge) throw error;
+    // A file vanished while git read it, or the index was damaged. This starts without one.
+    return refresh(store, kept);
+  });
+}
+
+async function refresh(
+  store: SnapshotStore,
+  kept: readonly ReadonlySet<BytePath>[],
+): Promise<Snapshot> {
+  // The index is taken away while it changes, so one that is in its place is whole and has notes.
+  const index = store.temporary();
+  const notes = IndexNotes.safeParse(readJson(store.path('index.json'))).data;
+  const hasIndex = notes !== undefined && existsSync(store.path('index'));
+  if (hasIndex) renameSync(store.path('index'), index);
+  const list = async (...args: string[]): Promise<Set<BytePath>> =>
+    new Set(hasIndex ? fromList(await store.git([...args, '-z'], { index })) : []);
+
+  const survey = new Survey(store);
+  const [known, dirty] = await Promise.all([
+    list('ls-files'),
+    list('diff-files', '--name-only'),
+    survey.addFolder(''),
+  ]);
+  for (const paths of kept) {
+    for (const path of paths) {
+      if (!survey.files.has(path) && survey.gapAt(path)) survey.addPath(path);
+    }
+  }
+  const snapshot = {
+    survey,
+    tree: hasIndex ? notes.tree : '',
+    permissions: new Map(hasIndex ? notes.permissions : []),
+  };
+  if (await updateIndex(store, index, snapshot, known, dirty)) {
+    const { tree, permissions } = snapshot;
+    store.write('index.json', JSON.stringify({ tree, permissions: [...permissions] }));
+  }
+  if (existsSync(index)) renameSync(index, store.path('index'));
+  return withFolderPermissions(store, snapshot);
+}
+
+/** Brings the index, and the snapshot's tree, up to the survey. False if they were already. */
+async function updateIndex(
+  store: SnapshotStore,
+  index: string,
+  snapshot: Snapshot,
+  known: ReadonlySet<BytePath>,
+  dirty: ReadonlySet<BytePath>,
+): Promise<boolean> {
+  const { survey, permissions } = snapshot;
+  const fresh = [...survey.files].filter((path) => !known.has(path) || dirty.has(path));
+  const { added, regular } = admit(store, snapshot, fresh);
+  const removed = [...known].filter((path) => !survey.files.has(path));
+  if (snapshot.tree && added.length + removed.length === 0) return false;
+  for (const path of removed) permissions.delete(path);
+
+  if (regular.length >= PACK_FROM) {
+    await store.git(['fast-import', '--quiet', '--depth=0'], { input: blobs(store, regular) });
+  }
+  const update = (paths: BytePath[], ...flags: string[]): Promise<string> =>
+    store.git(['update-index', ...flags, '-z', '--stdin'], { index, input: toList(paths) });
+  if (removed.length > 0) await update(removed, '--force-remove');
+  // Each path that comes out of order moves the rest of the index.
+  if (added.length > 0) await update(added.sort(), '--add', '--remove', '--replace');
+  snapshot.tree = (await store.git(['write-tree'], { index })).trim();
+  return true;
+}
+
+/** Turns the files that cannot be recorded into gaps, and notes the permissions of the rest. */
+function admit(
+  store: SnapshotStore,
+  { survey, permissions }: Snapshot,
+  paths: readonly BytePath[],
+): { added: BytePath[]; regular: BytePath[] } {
+  const regular: BytePath[] = [];
+  let bytes = 0;
+  for (const path of paths) {
+    const file = onDisk(store.root, path);
+    const stats = look(file);
+    permissions.delete(path);
+    if (!stats?.isSymbolicLink() && !(stats && isReadable(file))) survey.skip(path, 'unreadable');
+    else if (stats.size > LIMITS.fileBytes) survey.skip(path, 'large');
+    else if (stats.isFile()) {
+      regular.push(path);
+      bytes += Number(stats.size);
+      notePermissions(permissions, path, stats.mode);
+    }
+    if (bytes > LIMITS.projectBytes) {
+      throw new ProjectTooLarge(`The project's files exceed ${LIMITS.projectBytes / 2 ** 20} MB.`);
+    }
+  }
+  return { added: paths.filter((path) => survey.files.has(path)), regular };
+}
+
+function* blobs(store: SnapshotStore, paths: readonly BytePath[]): Iterable<Buffer> {
+  for (let start = 0; start < paths.length; start += 16) {
+    const files = paths.slice(start, start + 16).map((it) => readFileSync(onDisk(store.root, it)));
+    yield Buffer.concat(files.flatMap((it) => [Buffer.from(`blob\ndata ${it.length}\n`), it]));
+  }
+}
+
+function withFolderPermissions(store: SnapshotStore, snapshot: Snapshot): Snapshot {
+  for (const folder of snapshot.survey.folders) {
+    const stats = look(onDisk(store.root, folder));
+    if (stats) notePermissions(snapshot.permissions, folder, stats.mode);
+  }
+  return snapshot;
+}
+
+function notePermissions(permissions: Snapshot['permissions'], path: BytePath, mode: bigint): void {
+  if ((mode & 0o044n) !== 0o044n) permissions.set(path, Number(mode & 0o777n));
+}
+
+function isReadable(file: Buffer): boolean {
+  try {
+    accessSync(file, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
