@@ -22,7 +22,8 @@ async function openTerminal(context, gate) {
       env: { ...user.env, LANG: 'C.UTF-8' },
       encoding: 'utf8',
     });
-  const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', process.execPath, CLI, 'Go'];
+  const tenon = [process.execPath, CLI, 'Go', '--permissions', 'ask'];
+  const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', ...tenon];
   tmux('new-session', '-d', '-x', '100', '-y', '30', '-c', user.project, ...shell);
   onTestFinished(() => void tmux('kill-server'));
   return {

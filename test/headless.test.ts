@@ -176,7 +176,7 @@ describe('with nobody to ask', () => {
 
   test('a command is denied, and both the model and the user learn the flag', async () => {
     const { tenon, project, requests } = await newUserWithModel(touch);
-    const { stderr } = await tenon('-p', 'Go');
+    const { stderr } = await tenon('-p', 'Go', '--permissions', 'ask');
     expect(existsSync(join(project, 'made'))).toBe(false);
     expect(requests[1].toolResults[0].text).toContain('--allow');
     expect(stderr).toMatch(/Run a command: touch made.*--allow "touch/s);
@@ -187,7 +187,7 @@ describe('with nobody to ask', () => {
     ['--permissions', 'full'],
   ])('%s %s lets it run', async (...flags) => {
     const { tenon, project } = await newUserWithModel(touch);
-    await tenon('-p', 'Go', ...flags);
+    await tenon('-p', 'Go', '--permissions', 'ask', ...flags);
     expect(existsSync(join(project, 'made'))).toBe(true);
   });
 

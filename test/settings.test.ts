@@ -53,7 +53,7 @@ test('a list of models falls back in order', async () => {
 test.each(['allow: [touch]', 'permissions: full'])(
   "a project's `%s` waits for trust, which lapses when the settings change",
   async (project) => {
-    const user = await userWith({ project });
+    const user = await userWith({ home: 'permissions: ask', project });
     expect(await user.touches()).toEqual({
       ran: false,
       stderr: expect.stringContaining('--trust'),

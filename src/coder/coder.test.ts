@@ -233,7 +233,7 @@ describe('a background command', () => {
 });
 
 test('an approval crosses to the caller and back, and is logged', async () => {
-  const { cwd, run } = workOn();
+  const { cwd, run } = workOn({}, { permissions: 'ask' });
   const answers = [{ decision: 'deny', reason: 'Not that one' }, { decision: 'allow' }];
   const onApproval = () => answers.shift();
   const { events, results } = await run([shell('touch a'), shell('touch b'), 'Done'], {

@@ -9,13 +9,14 @@ import { openSqliteStore } from '../store/index.js';
 import { scriptedModel } from '../testing/scripted-model.js';
 import { LocalThreads } from './local-threads.js';
 
+const ASK = { permissions: 'ask' };
 const touch = call('run_command', { command: 'touch made' });
 
 async function openService(script, { store, cwd = makeFolder(), project, file } = {}) {
   const path = file ?? join(makeFolder(), 'threads.db');
   const own = store ?? (await openSqliteStore(path));
   const model = scriptedModel(script);
-  const opened = project ?? jsonProject(cwd);
+  const opened = project ?? jsonProject(cwd, ASK);
   const threads = new LocalThreads({
     store: own,
     openProject: () => opened,
@@ -177,7 +178,7 @@ test('a run cut after any event resumes, and repeats no call that may have had a
     await store.release(lease);
 
     const cwd = makeFolder();
-    const project = jsonProject(cwd);
+    const project = jsonProject(cwd, ASK);
     const describe = () => jsonProject(whole.cwd).describe({}).then(asBefore);
     const asBefore = (description) => ({ ...description, entries: [] });
     const resumed = await openService(script, { store, project: { ...project, describe } });

@@ -234,7 +234,7 @@ describe('allow rules', () => {
   it.each([
     ...table(`
       python3 -c 'print(1)'      node -e x      bash -lc ls      uv run python -c x     deno eval x
-      awk 1 a.txt                sudo -u me id  git -C web push  rm a b OUTSIDE/notes.txt`),
+      awk 1 a.txt                sudo -u me id  git -C web push  rm a b *.txt`),
     'python3 - <<END\nprint(1)\nEND',
   ])('suggests no rule for %s', async (command) => {
     expect((await check(command)).refusal).toContain('that `--permissions full` allows it');

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { openProject, projectWith } from '../../../test/support/local-project.js';
 
+const ASK = { permissions: 'ask' };
 const run = async (project, command) => (await project.call('run_command', { command })).text;
 
 /** A changed repository that includes `config`, in which SPY is a program that leaves a mark. */
@@ -17,7 +18,7 @@ function including(config) {
   });
   chmodSync(spy, 0o755);
   git(root, 'config', 'include.path', '../.gitconfig');
-  return { project: openProject(root), hasRun: () => existsSync(`${spy}.ran`) };
+  return { project: openProject(root, ASK), hasRun: () => existsSync(`${spy}.ran`) };
 }
 
 test.each([
@@ -43,9 +44,9 @@ test('does not ask about a program that the command would not run', async () => 
 test("starts git with the project's environment, and not Tenon's", async () => {
   const trace = join(makeFolder(), 'trace');
   const env = { ...process.env, GIT_TRACE: trace };
-  expect(await run(openProject(makeRepository({ '.env': 'A' }), { env }), 'git show')).toMatch(
-    /^Refused/,
-  );
+  expect(
+    await run(openProject(makeRepository({ '.env': 'A' }), { env, ...ASK }), 'git show'),
+  ).toMatch(/^Refused/);
   expect(readFileSync(trace, 'utf8')).toContain('--name-status');
 });
 
@@ -70,7 +71,7 @@ test('a command that stages files before its diff uses the real index', async ()
 });
 
 test('a path that looks like a file at a revision hides no secret', async () => {
-  const project = openProject(makeRepository({ '.env': 'KEY', 'x:y/.env': 'KEY' }));
+  const project = openProject(makeRepository({ '.env': 'KEY', 'x:y/.env': 'KEY' }), ASK);
   for (const operands of ['-- x:y/..', 'x:y/..', 'x:y']) {
     expect(await run(project, `git show ${operands}`)).toMatch(/^Refused.*may hold secrets/);
   }
