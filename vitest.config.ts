@@ -14,7 +14,7 @@ const project = (name, include, timeout) => ({
 export default defineConfig({
   test: {
     projects: [
-      project('main', ['src/**/*.test.ts', 'test/*.test.ts'], 120_000),
+      project('main', ['src/**/*.test.ts', 'test/*.test.ts', 'test/guards/*.test.ts'], 120_000),
       project('install', ['test/install/*.test.ts'], 600_000),
       project('model', ['test/model/*.test.ts'], 1_800_000),
     ],

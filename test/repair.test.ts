@@ -9,6 +9,7 @@ import { CLONE, newUser } from './support/command.js';
 import { git, makeFolder } from './support/folders.js';
 import { environmentFor } from './support/model-server.js';
 import { requireProgram } from './support/programs.js';
+import { requireSandbox } from './support/sandbox.js';
 
 process.env.PATH += delimiter + join(CLONE, 'node_modules/.bin');
 const GOCACHE = makeFolder();
@@ -43,25 +44,34 @@ async function startMock({ test: command, edit }) {
   return mock;
 }
 
-describe.each(['anthropic', 'openai', 'google', 'openai-compatible'])('over %s', (api) => {
-  test.for(Object.keys(BROKEN_PROJECTS))('it repairs a %s project', async (language, context) => {
-    const broken = BROKEN_PROJECTS[language];
-    requireProgram(context, ...broken.needs);
-    const { model, env } = environmentFor(api, (await startMock(broken)).url);
-    const user = newUser({ files: broken.files, env: { ...env, GOCACHE, GOFLAGS: '-vet=off' } });
+async function repair(context, api, language, ...flags) {
+  const broken = BROKEN_PROJECTS[language];
+  requireProgram(context, ...broken.needs);
+  const { model, env } = environmentFor(api, (await startMock(broken)).url);
+  const user = newUser({ files: broken.files, env: { ...env, GOCACHE, GOFLAGS: '-vet=off' } });
 
-    const flags = ['--model', model, '--allow', broken.test];
-    expect(await user.tenon('-p', 'the tests fail; fix them', ...flags)).toEqual({
-      code: 0,
-      stdout: 'Fixed the sign. The tests pass.\n',
-      stderr: '',
-    });
-    const { path, old_text, new_text } = broken.edit;
-    const repaired = broken.files[path].replace(old_text, new_text);
-    expect(readFileSync(join(user.project, path), 'utf8')).toBe(repaired);
-    expect(git(user.project, 'diff', '--name-only')).toBe(`${path}\n`);
-    expect(spawnSync(broken.test, { shell: true, cwd: user.project, env: user.env }).status).toBe(
-      0,
-    );
+  expect(await user.tenon('-p', 'the tests fail; fix them', '--model', model, ...flags)).toEqual({
+    code: 0,
+    stdout: 'Fixed the sign. The tests pass.\n',
+    stderr: '',
   });
+  const { path, old_text, new_text } = broken.edit;
+  const repaired = broken.files[path].replace(old_text, new_text);
+  expect(readFileSync(join(user.project, path), 'utf8')).toBe(repaired);
+  expect(git(user.project, 'diff', '--name-only')).toBe(`${path}\n`);
+  expect(spawnSync(broken.test, { shell: true, cwd: user.project, env: user.env }).status).toBe(0);
+}
+
+const LANGUAGES = Object.keys(BROKEN_PROJECTS);
+
+// Unconfined, these share one build cache of Go's.
+describe.each(['anthropic', 'openai', 'google', 'openai-compatible'])('over %s', (api) => {
+  test.for(LANGUAGES)('it repairs a %s project', (language, context) =>
+    repair(context, api, language, '--permissions', 'full'),
+  );
+});
+
+test.for(LANGUAGES)('in the sandbox it repairs a %s project with no flag', async (it, context) => {
+  await requireSandbox(context);
+  await repair(context, 'anthropic', it);
 });

@@ -56,7 +56,7 @@ export interface LocalProjectOptions {
 }
 
 export type LocalProject = Project & {
-  /** Ends background commands and removes their files. Gives a line for each end not yet told. */
+  /** Ends background commands and removes their files. Gives what the user has yet to hear. */
   close(): Promise<string[]>;
 };
 
@@ -138,8 +138,10 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     ],
     checks: (runId) => checks.plan(runId),
     undo: (request) => history.undo(request),
-    close: () =>
-      commands.close().finally(() => Promise.all([confinement.close(), history.close()])),
+    async close() {
+      const rest = () => Promise.all([confinement.close(), history.close()]);
+      return [...(await commands.close().finally(rest)), ...confinement.takeWarnings()];
+    },
   };
 }
 

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Mode } from '../../coder/modes.js';
 import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
@@ -11,13 +12,14 @@ import { EXIT, exitCodeOf } from '../exit-code.js';
 import { followRun } from '../follow-run.js';
 import { findPlace, withThreads } from '../open-threads.js';
 import { progressReporter } from '../output/progress.js';
-import { answerReporter, jsonReporter } from '../output/reporters.js';
+import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
 import { saveGrant } from '../settings/grants.js';
 import { loadSettings } from '../settings/load-settings.js';
 import { resumedSettings, settingsToKeep } from '../settings/resumed-settings.js';
 import type { Settings } from '../settings/settings.js';
+import { watchSettings } from '../settings/settings-changes.js';
 
 export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
   allowHost?: string[];
@@ -92,11 +94,19 @@ function run(place: Place, flags: TaskFlags, settings: Settings, task: string): 
       thread,
       start,
       attended,
-      report: reporter(),
+      report: withSettingsWarnings(reporter(), place),
     });
     if (error) return exitCodeOf(error.code);
     return isUnproven(checks) ? EXIT.unproven : EXIT.done;
   });
+}
+
+function withSettingsWarnings(report: Reporter, { root }: Place): Reporter {
+  const changes = watchSettings([tenonHome(), join(root, '.tenon')]);
+  return (event) => {
+    report(event);
+    if (event.type === 'tool.finished') for (const line of changes()) stderr.line(line, 'yellow');
+  };
 }
 
 function runChoices(settings: Settings, flags: TaskFlags): RunChoices {

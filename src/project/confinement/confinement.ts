@@ -25,7 +25,7 @@ export class Confinement {
   #protectedPaths?: Promise<readonly string[]>;
   #sandbox?: Sandbox;
   #warmUp?: NodeJS.Timeout;
-  #warning?: string;
+  readonly #warnings: string[] = [];
 
   constructor(surroundings: Surroundings, rights: Rights) {
     this.#surroundings = surroundings;
@@ -60,11 +60,9 @@ export class Confinement {
     return this.#trial;
   }
 
-  /** Why there is no sandbox, the first time that it was missed. */
+  /** For the user: why there is no sandbox, and what it has moved away. Each is given once. */
   takeWarnings(): string[] {
-    const warning = this.#warning;
-    this.#warning = undefined;
-    return warning ? [warning] : [];
+    return this.#warnings.splice(0);
   }
 
   /** Carries out a call that has passed the gate, safe from what runs in the sandbox. */
@@ -100,7 +98,7 @@ export class Confinement {
       await sandbox.start();
       return executor;
     } catch (error) {
-      this.#warning = `${messageOf(error)} ${WITHOUT}`;
+      this.#warnings.push(`${messageOf(error)} ${WITHOUT}`);
       return undefined;
     }
   }
@@ -111,6 +109,7 @@ export class Confinement {
         temporary: this.#temporary.create(),
         hosts: () => this.#rights.policy.hosts ?? [],
         askAboutHost: (host) => this.hosts.allows(host),
+        onQuarantine: (line) => this.#warnings.push(line),
       });
       this.#sandbox = opened.sandbox;
       return opened;

@@ -11,16 +11,30 @@ import { layOut } from './layout.js';
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const SETUP_MS = 60_000;
 
+/** Or `npm test` would raise a question about a host, only to look for a newer npm. */
+const NO_CALLS_HOME = {
+  npm_config_update_notifier: 'false',
+  NO_UPDATE_NOTIFIER: '1',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  DENO_NO_UPDATE_CHECK: '1',
+  CHECKPOINT_DISABLE: '1',
+  DO_NOT_TRACK: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
+  YARN_ENABLE_TELEMETRY: '0',
+  DOTNET_CLI_TELEMETRY_OPTOUT: '1',
+};
+
 interface Options {
   temporary: string;
   hosts(): readonly string[];
   askAboutHost(host: string): Promise<boolean>;
+  onQuarantine(line: string): void;
 }
 
 /** A project's sandbox, not yet started, and an executor that gives commands its variables. */
 export function projectSandbox(
   surroundings: Surroundings,
-  { temporary, hosts, askAboutHost }: Options,
+  { temporary, hosts, ...hooks }: Options,
 ): { sandbox: Sandbox; executor: Executor } {
   const { place, home, env } = surroundings;
   const caches = packageCaches(place, { ...env, HOME: userHome(env) }, temporary);
@@ -32,7 +46,7 @@ export function projectSandbox(
     {
       env,
       temporary,
-      askAboutHost,
+      ...hooks,
       hosts: hosts()
         .map((host) => host.trim().toLowerCase())
         .filter((host) => host !== REGISTRIES),
@@ -43,7 +57,8 @@ export function projectSandbox(
   const run: Executor = (request) => {
     // The sandbox has a loopback of its own. A name that the user lists means this machine's.
     const direct = LOOPBACK.filter((name) => !isListed(hosts(), name)).join();
-    const variables = { ...request.env, ...caches.variables, NO_PROXY: direct, no_proxy: direct };
+    const own = { ...caches.variables, ...NO_CALLS_HOME, NO_PROXY: direct, no_proxy: direct };
+    const variables = { ...request.env, ...own };
     return sandbox.executor({ ...request, env: withoutSecrets(variables) });
   };
   const setUp = async () => {

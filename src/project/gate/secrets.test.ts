@@ -3,7 +3,8 @@ import { git, makeRepository } from '../../../test/support/folders.js';
 import { openProject } from '../../../test/support/local-project.js';
 
 async function searches(npmrc, remote) {
-  const project = openProject(makeRepository({ 'a.txt': 'example\n', '.npmrc': npmrc }));
+  const root = makeRepository({ 'a.txt': 'example\n', '.npmrc': npmrc });
+  const project = openProject(root, { permissions: 'ask' });
   git(project.cwd, 'remote', 'add', 'origin', remote);
   const text = async (name, input) => (await project.call(name, input)).text;
   return {

@@ -29,7 +29,10 @@ export class Instance {
   #exemptions = 0;
   #isOver = false;
 
-  constructor(layout: Layout, options: SandboxOptions) {
+  constructor(
+    layout: Layout,
+    private readonly options: SandboxOptions,
+  ) {
     const profile = profileFor(layout, options);
     this.#guarded = profile.guarded;
     this.#awaited = (layout.awaited ?? []).filter((path) => !identityOf(path));
@@ -124,7 +127,10 @@ export class Instance {
   #inspect(): void {
     if (this.#exemptions > 0 || this.#isOver) return;
     try {
-      for (const line of revertIntrusions(this.#guarded)) this.#remote.tell(line);
+      for (const line of revertIntrusions(this.#guarded)) {
+        this.#remote.tell(line);
+        this.options.onQuarantine?.(line);
+      }
     } catch (error) {
       this.#remote.tell(`A protected path could not be put back: ${messageOf(error)}`);
     }

@@ -27,6 +27,8 @@ export interface SandboxOptions {
   temporary?: string;
   /** Where to move what a command creates at a protected path. */
   quarantine?: string;
+  /** Hears of each such move. The user may have made the file while a command ran. */
+  onQuarantine?(line: string): void;
 }
 
 /** Starts a sandbox, which is the only way to learn that it works. Throws `SandboxUnavailable`. */

@@ -1,0 +1,78 @@
+// What people do all day must work in the sandbox, with no question. `npm test` and `go test` are
+// in repair.test.ts.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { eventually } from '../support/command.js';
+import { confinedProject } from '../support/confined.js';
+import { git, makeFolder, makeRepository } from '../support/folders.js';
+import { requireProgram } from '../support/programs.js';
+
+const inHome = { '.gitconfig': '[user]\nname = Me\nemail = me@example.com\n' };
+const COMMIT = 'echo a > a && git add -A && git commit -qm Add';
+
+test("git commits the change and nothing else, under the user's name", async (context) => {
+  const { run, root } = await confinedProject(context, { inHome });
+  expect((await run(COMMIT)).text).toBe('Exit code 0.');
+  expect(git(root, 'show', '--name-only', '--format=%an')).toBe('Me\n\na\n');
+  expect(git(root, 'status', '--porcelain', '--ignored')).toBe('');
+});
+
+test('git branches, stashes and merges', async (context) => {
+  const { run, root } = await confinedProject(context, { inHome });
+  const steps = [
+    'git switch -qc topic',
+    COMMIT,
+    'echo b > a',
+    'git stash -q',
+    'git switch -q main',
+  ];
+  expect((await run(`${steps.join(' && ')} && git merge -q topic`)).text).toBe('Exit code 0.');
+  expect(git(root, 'log', '--format=%s', 'main')).toBe('Add\nStart\n');
+});
+
+test("git commits in a linked worktree, which cannot change the main one's files", async (context) => {
+  const [main, root] = [makeRepository({ kept: '1' }), join(makeFolder(), 'linked')];
+  git(main, 'worktree', 'add', '-qb', 'topic', root);
+  const { run, read } = await confinedProject(context, { root, inHome });
+  expect((await run(COMMIT)).text).toBe('Exit code 0.');
+  expect(git(main, 'log', '--format=%s', 'topic')).toBe('Add\nStart\n');
+
+  const pointer = read('.git');
+  await run(`echo 2 > ${main}/kept; echo 'gitdir: x' > .git; git config core.fsmonitor x`);
+  expect([git(main, 'status', '--porcelain'), read('.git')]).toEqual(['', pointer]);
+  expect(git(main, 'config', '--list')).not.toContain('fsmonitor');
+});
+
+test('a later command reaches a background server', async (context) => {
+  const { run, asked } = await confinedProject(context);
+  const serve = `const s = http.createServer((_, r) => r.end("PONG"))
+    .listen(0, "127.0.0.1", () => fs.writeFileSync("port", String(s.address().port)))`;
+  await run(`node -e '${serve}'`, { background: true });
+  const visit = 'fetch("http://127.0.0.1:" + fs.readFileSync("port")).then((r) => r.text())';
+  await eventually(async () =>
+    expect((await run(`node -e '${visit}.then(console.log)'`)).text).toMatch(/^PONG/),
+  );
+  expect(asked).toEqual([]);
+});
+
+test('pytest runs, with temporary files and processes', async (context) => {
+  requireProgram(context, 'python3', '-m', 'pytest', '--version');
+  const source = `import multiprocessing
+
+def test_files(tmp_path):
+    assert (tmp_path / "a").write_text("a") == 1
+
+def test_processes():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map(abs, [-1]) == [1]
+`;
+  const { run, asked } = await confinedProject(context, { files: { 'test_it.py': source } });
+  expect((await run('python3 -m pytest -q')).text).toMatch(/2 passed.*Exit code 0/s);
+  expect(asked).toEqual([]);
+});
+
+test('a command line that would be a question outside the sandbox just runs', async (context) => {
+  const { run, asked } = await confinedProject(context);
+  const { text } = await run('for n in $(seq 2); do eval "echo $n" | tee "f$n"; done; rm f*');
+  expect([text, asked]).toEqual(['1\n2\nExit code 0.', []]);
+});
