@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject } from '../support/confined.js';
+import { confinedProject, onLinux } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
 
 test('a command writes to the project, $TMPDIR and its caches, and nobody is asked', async (context) => {
@@ -102,8 +102,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
     expect(readdirSync(root)).toEqual(['.git']);
   });
 
-  test('and the user hears where such a file went, as it may be theirs', async (context) => {
-    if (process.platform !== 'linux') return;
+  onLinux('and the user hears where such a file went, as it may be theirs', async (context) => {
     const { run, root, project } = await confinedProject(context);
     await run('sleep 600', { background: true });
     writeFiles(root, { '.mcp.json': 'MINE' });
@@ -138,18 +137,20 @@ describe('file tools', () => {
     expect(existsSync(join(root, '.git/hooks/pre-commit'))).toBe(false);
   });
 
-  test('cannot be led out by a background job that swaps a folder for a link', async (context) => {
-    if (process.platform !== 'linux') return;
-    const outside = makeFolder({ file: 'HIDDEN' });
-    const { run, call } = await confinedProject(context, { files: { 'real/file': 'VISIBLE' } });
-    const swap = 'mv -T real d; mv -T d real; mv -T link d; mv -T d link';
-    await run(`ln -s ${outside} link; while :; do ${swap}; done`, { background: true });
-    for (let round = 0; round < 40; round++) {
-      expect((await call('read_file', { path: 'd/file' })).text).not.toContain('HIDDEN');
-      await call('create_directory', { path: `d/made-${round}` });
-    }
-    expect(readdirSync(outside)).toEqual(['file']);
-  });
+  onLinux(
+    'cannot be led out by a background job that swaps a folder for a link',
+    async (context) => {
+      const outside = makeFolder({ file: 'HIDDEN' });
+      const { run, call } = await confinedProject(context, { files: { 'real/file': 'VISIBLE' } });
+      const swap = 'mv -T real d; mv -T d real; mv -T link d; mv -T d link';
+      await run(`ln -s ${outside} link; while :; do ${swap}; done`, { background: true });
+      for (let round = 0; round < 40; round++) {
+        expect((await call('read_file', { path: 'd/file' })).text).not.toContain('HIDDEN');
+        await call('create_directory', { path: `d/made-${round}` });
+      }
+      expect(readdirSync(outside)).toEqual(['file']);
+    },
+  );
 
   test.for(['.GIT/hooks/pre-commit', '.Git/Config', '.TENON/config.yaml', '.MCP.json'])(
     'ask about %s, which is protected where case does not count',

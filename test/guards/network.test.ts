@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject, startLoopbackServer } from '../support/confined.js';
+import { confinedProject, onLinux, startLoopbackServer } from '../support/confined.js';
 import { makeFolder } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
 
@@ -86,22 +86,24 @@ test('a background job is refused a new host, and the model is told', async (con
 const fetching = (options) =>
   `node -e 'http.get(${JSON.stringify(options)}, (r) => r.pipe(process.stdout))'`;
 
-test("the user's own services are out of reach, until the user lets a command out", async (context) => {
-  if (process.platform !== 'linux') return;
-  const socketPath = join(makeFolder(), 's');
-  const servers = [await startLoopbackServer(), await startLoopbackServer(socketPath)];
-  const commands = [{ host: '127.0.0.1', port: servers[0].port }, { socketPath }].map(fetching);
-  const { run, asked } = await confinedProject(context, { answers: [ONCE, ONCE] });
-  for (const command of commands) expect((await run(command)).text).toMatch(/unsandboxed: true/);
-  expect(servers.flatMap(({ visits }) => visits)).toEqual([]);
+onLinux(
+  "the user's own services are out of reach, until the user lets a command out",
+  async (context) => {
+    const socketPath = join(makeFolder(), 's');
+    const servers = [await startLoopbackServer(), await startLoopbackServer(socketPath)];
+    const commands = [{ host: '127.0.0.1', port: servers[0].port }, { socketPath }].map(fetching);
+    const { run, asked } = await confinedProject(context, { answers: [ONCE, ONCE] });
+    for (const command of commands) expect((await run(command)).text).toMatch(/unsandboxed: true/);
+    expect(servers.flatMap(({ visits }) => visits)).toEqual([]);
 
-  for (const command of commands) {
-    expect((await run(command, { unsandboxed: true })).text).toMatch(/^PONG/);
-  }
-  expect(asked.map(({ action }) => action)).toEqual(
-    commands.map(() => 'Run a command outside the sandbox'),
-  );
-});
+    for (const command of commands) {
+      expect((await run(command, { unsandboxed: true })).text).toMatch(/^PONG/);
+    }
+    expect(asked.map(({ action }) => action)).toEqual(
+      commands.map(() => 'Run a command outside the sandbox'),
+    );
+  },
+);
 
 test("listing 127.0.0.1 opens this machine's loopback to clients that use the proxy", async (context) => {
   requireProgram(context, 'curl', '--version');

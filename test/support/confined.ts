@@ -1,10 +1,13 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, test } from 'vitest';
 import { makeFolder, makeRepository, writeFiles } from './folders.js';
 import { openProject } from './local-project.js';
 import { requireSandbox } from './sandbox.js';
+
+/** For what macOS's sandbox does differently. */
+export const onLinux = test.runIf(process.platform === 'linux');
 
 /**
  * A repository in the real sandbox, for a user with a home of their own. Each question is kept in
