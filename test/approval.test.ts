@@ -1,21 +1,24 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI, eventually, newUserWithModel } from './support/command.js';
-import { makeFolder } from './support/folders.js';
+import { git, makeFolder } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, deferred } from './support/runs.js';
 
 /** Runs a task in a real terminal, where the model asks to run a command when `gate` opens. */
-async function openTerminal(context, gate) {
+async function openTerminal(context, gate, files) {
   requireProgram(context, 'tmux', '-V');
-  const user = await newUserWithModel(async ({ toolResults }) => {
-    await gate;
-    return toolResults.length
-      ? { text: 'All done.' }
-      : call('run_command', { command: 'touch made' });
-  });
+  const user = await newUserWithModel(
+    async ({ toolResults }) => {
+      await gate;
+      return toolResults.length
+        ? { text: 'All done.' }
+        : call('run_command', { command: 'touch made' });
+    },
+    { files },
+  );
   const socket = join(makeFolder(), 's');
   const tmux = (...args) =>
     execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
@@ -27,6 +30,7 @@ async function openTerminal(context, gate) {
   tmux('new-session', '-d', '-x', '100', '-y', '30', '-c', user.project, ...shell);
   onTestFinished(() => void tmux('kill-server'));
   return {
+    user,
     requests: user.requests,
     press: (...keys) => tmux('send-keys', ...keys),
     shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
@@ -62,4 +66,23 @@ test('a yes typed before the question is no answer, and Ctrl-C stops the run', a
   press('C-c');
   await shows('exit 130');
   expect(ran()).toBe(false);
+});
+
+test('always shows its rule, and a later run does not ask', async (context) => {
+  const { press, shows, user } = await openTerminal(context);
+  await shows(/saves this for the project: allow: "touch made".*Allow it\?/s);
+  press('a', 'Enter');
+  await shows('exit 0');
+  rmSync(join(user.project, 'made'));
+  expect(await user.tenon('-p', 'Go', '--permissions', 'ask')).toMatchObject({ stderr: '' });
+  expect(git(user.project, 'status', '--porcelain')).toBe('?? made\n');
+});
+
+test("a project's settings are shown, and count once they are trusted", async (context) => {
+  const files = { '.tenon/config.yaml': 'allow: [touch]\n' };
+  const { press, shows, ran } = await openTerminal(context, undefined, files);
+  await shows(/│ allow: \["touch"\].*Trust them\?/s);
+  press('y', 'Enter');
+  await shows('exit 0');
+  expect(ran()).toBe(true);
 });

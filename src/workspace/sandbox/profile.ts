@@ -1,5 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { isInside } from '../paths.js';
 import { identityOf, linkTarget } from './guarded-paths.js';
 import type { Profile } from './protocol.js';
@@ -19,6 +20,13 @@ export function profileFor(layout: Layout, options: SandboxOptions): Profile {
   }
   // Seatbelt judges names, so it needs no watching.
   const needsMounts = process.platform === 'linux';
+  const exposed = needsMounts && [...inReach, ...hidden].find(hasOtherSpellings);
+  if (exposed) {
+    throw new SandboxUnavailable(
+      `${exposed} is on a file system that ignores case, where Linux cannot protect it. ` +
+        "Move it to one that does not, such as WSL's own or a container's volume.",
+    );
+  }
   const paths = (needsMounts ? inReach : [])
     .filter((path) => !identityOf(path) || linkTarget(path))
     .map((path) => ({ path, linkTo: linkTarget(path) }));
@@ -35,4 +43,10 @@ export function profileFor(layout: Layout, options: SandboxOptions): Profile {
     },
     guarded: { paths, quarantine },
   };
+}
+
+/** A mount covers one name, so `.git/CONFIG` would be a way round the one on `.git/config`. */
+function hasOtherSpellings(path: string): boolean {
+  const [folder, other] = [dirname(path), basename(path).toUpperCase()];
+  return Boolean(identityOf(join(folder, other))) && !readdirSync(folder).includes(other);
 }
