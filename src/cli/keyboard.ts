@@ -4,10 +4,14 @@ import { onAbort } from '../core/abort.js';
 import type { ApprovalRequest } from '../core/approval.js';
 import type { TenonEvent } from '../core/events.js';
 import type { Threads } from '../core/threads.js';
+import { isInForeground } from './foreground.js';
 import { stderr } from './output/terminal.js';
 
 /** A check that ends sooner than this is not worth a word, or taking over the keyboard. */
 const SKIP_AFTER_MS = 1_500;
+
+/** An `s` with other keys this close to it is part of a word, such as the next shell command. */
+const TYPING_MS = 500;
 
 /** Lets the person at the terminal answer a run's approvals and skip its checks, until `ended`. */
 export function attend(
@@ -43,20 +47,30 @@ export function attend(
 
 function listenForSkip(skip: () => void, stop: () => void): () => void {
   let input: ReadStream | undefined;
+  let typed = '';
+  let pause: NodeJS.Timeout | undefined;
+  const onKeys = (keys: Buffer): void => {
+    if (keys.includes('\x03')) stop();
+    typed += keys;
+    clearTimeout(pause);
+    pause = setTimeout(() => {
+      if (/^s+\r?$/i.test(typed)) skip();
+      typed = '';
+    }, TYPING_MS);
+  };
   const timer = setTimeout(() => {
+    if (!isInForeground()) return;
     try {
       input = new ReadStream(openSync('/dev/tty', 'r')).setRawMode(true);
     } catch {
       return;
     }
     stderr.line('  Press s to skip the checks.', 'dim');
-    input.on('error', stop).on('data', (keys: Buffer) => {
-      if (keys.includes('\x03')) stop();
-      else if (/^s$/i.test(String(keys))) skip();
-    });
+    input.on('error', stop).on('data', onKeys);
   }, SKIP_AFTER_MS);
   return () => {
     clearTimeout(timer);
+    clearTimeout(pause);
     input?.setRawMode(false).destroy();
     input = undefined;
   };

@@ -12,6 +12,15 @@ export type Check = {
   hasPassed: boolean;
 };
 
+/** Why a run's changes call for no check. */
+export const WHY_NONE = {
+  unchanged: 'No file was changed.',
+  prose: 'Only prose was changed.',
+  unlisted: 'The settings list no checks.',
+  undetected:
+    'No test command was found for the changed files. Name one as `checks` in the settings.',
+} as const;
+
 /** What a run's changes call for. */
 export type CheckPlan = {
   checks: Check[];
@@ -19,7 +28,7 @@ export type CheckPlan = {
   reason?: string;
   /** The same for as long as the project's files are. Absent when they cannot be watched. */
   fingerprint?: string;
-  /** Test files that the run changed or removed. A pass means less then. */
+  /** Test files that the run added, changed or removed. A pass means less then. */
   changedTests: string[];
   /** Files that the run changed, and that decide what the checks do. */
   changedCommands: string[];
@@ -27,7 +36,10 @@ export type CheckPlan = {
 
 export type CheckResult = Pick<Check, 'command' | 'folder'> & {
   outcome: 'passed' | 'failed' | 'timed-out' | 'denied' | 'skipped';
+  /** Absent unless it ran to its end. */
   exitCode?: number;
+  /** What it printed. A report keeps it for a check that failed or timed out. */
+  output?: string;
 };
 
 /** How a run's checks came out. It comes from exit codes, never from the model's words. */
@@ -37,6 +49,10 @@ export type ChecksReport = Partial<Pick<CheckPlan, 'changedTests' | 'changedComm
   reason?: string;
   commands?: CheckResult[];
 };
+
+export function hasFailed({ outcome }: CheckResult): boolean {
+  return outcome === 'failed' || outcome === 'timed-out';
+}
 
 /** Whether a check failed, timed out or was denied, which nobody should mistake for success. */
 export function isUnproven({ commands = [] }: ChecksReport): boolean {

@@ -1,28 +1,35 @@
-import { type CheckResult, type ChecksReport, isUnproven } from '../../core/checks.js';
+import { type CheckResult, type ChecksReport, isUnproven, WHY_NONE } from '../../core/checks.js';
 import { stderr, type Tone } from './terminal.js';
 
-/** `doubts` leaves out a plain pass, and a run that had nothing to check. */
+/** `doubts` leaves out a plain pass, and a run that called for no check. */
 export type Detail = 'all' | 'doubts';
 
+type Line = [text: string, tone: Tone];
+
+/** How much of a failure's output is shown. Test runners sum up at the end. */
+const LAST_LINES = 12;
+const LINE_LENGTH = 200;
+
 export function reportChecks(report: ChecksReport, detail: Detail): void {
-  const hasDoubts = isUnproven(report) || report.changedCommands || report.changedTests;
+  const { reason, changedCommands, changedTests } = report;
+  const hasDoubts =
+    isUnproven(report) || reason === WHY_NONE.undetected || changedCommands || changedTests;
   if (detail === 'doubts' && !hasDoubts) return;
   for (const [text, tone] of describeChecks(report)) stderr.line(text, tone);
 }
 
-export function describeChecks(report: ChecksReport): [text: string, tone: Tone][] {
-  const { status, reason = '', commands = [], changedTests, changedCommands } = report;
-  const ran = commands.map((it) => {
-    return describeCheck(it) + (it.outcome === 'passed' ? '' : ` (${describeOutcome(it)})`);
-  });
-  const verdict = status === 'not-run' ? `Checks not run. ${reason}` : `Checks ${status}:`;
-  const tone = isUnproven(report) ? 'red' : status === 'passed' ? 'green' : 'dim';
-  const lines: [string, Tone][] = [[`${verdict} ${ran.join(', ')}`.trimEnd(), tone]];
-  if (changedTests) lines.push([`The run changed tests: ${changedTests.join(', ')}`, 'yellow']);
-  if (changedCommands) {
-    lines.push([`The run changed what the checks do: ${changedCommands.join(', ')}`, 'yellow']);
-  }
-  return lines;
+/** Nothing for a run that changed nothing, such as the answer to a question. */
+export function describeChecks(report: ChecksReport): Line[] {
+  const { reason, commands = [], changedTests, changedCommands } = report;
+  if (reason === WHY_NONE.unchanged) return [];
+  const caveat = (what: string, files?: string[]): Line[] =>
+    files ? [[`The run changed ${what}: ${files.join(', ')}`, 'yellow']] : [];
+  return [
+    ...commands.flatMap(describeOutput),
+    describeVerdict(report),
+    ...caveat('tests', changedTests),
+    ...caveat('what the checks do', changedCommands),
+  ];
 }
 
 export function describeCheck({
@@ -33,5 +40,28 @@ export function describeCheck({
 }
 
 export function describeOutcome({ outcome, exitCode }: CheckResult): string {
-  return outcome === 'failed' ? `exit ${exitCode}` : outcome.replace('-', ' ');
+  if (outcome !== 'failed') return outcome.replace('-', ' ');
+  return exitCode === undefined ? 'could not start' : `exit ${exitCode}`;
+}
+
+function describeVerdict(report: ChecksReport): Line {
+  const { status, reason, commands = [] } = report;
+  const each = commands.map((it) => {
+    return describeCheck(it) + (status === 'passed' ? '' : ` (${describeOutcome(it)})`);
+  });
+  const list = each.length > 0 ? `: ${each.join(', ')}` : '';
+  const verdict = `Checks ${status.replace('-', ' ')}${list}`;
+  const tone = isUnproven(report) ? 'red' : status === 'passed' ? 'green' : 'dim';
+  return [reason ? `${verdict}. ${reason}` : verdict, tone];
+}
+
+function describeOutput(check: CheckResult): Line[] {
+  // This line is the tool's own, and the verdict says as much.
+  const printed = check.output?.replace(/^(Exit code \d+|Stopped at its limit of \d+ s)\..*$/m, '');
+  const lines = printed?.split('\n').filter((line) => line.trim()) ?? [];
+  if (lines.length === 0) return [];
+  return [
+    [`${describeCheck(check)} ended with:`, 'dim'],
+    ...lines.slice(-LAST_LINES).map((line): Line => [`  │ ${line.slice(0, LINE_LENGTH)}`, 'dim']),
+  ];
 }

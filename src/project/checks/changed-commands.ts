@@ -1,27 +1,21 @@
 import { basename, join } from 'node:path';
-import { plainText, readTextFile } from '../../workspace/files/read.js';
+import { plainText } from '../../workspace/files/read.js';
 import type { Command } from './detect-checks.js';
-import { isRunnerSettings } from './file-kinds.js';
+import { isRunnerSettings, isTest, isTestData } from './file-kinds.js';
+import { textOfFile } from './text-of-file.js';
+
+const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
+
+/** A word after one of these is a program or its settings, not the code under test. */
+const RUNS_NEXT =
+  /^(&&|\|\|?|;|sh|bash|zsh|node|tsx|ts-node|bun|(.*\/)?python3?|ruby|perl|-c|-f|--config|--require|--import)$/;
 
 /** For a manifest, the part of its text that decides what the checks do. */
-const CHECK_PARTS: Record<string, (text: string, commands: string) => unknown> = {
-  'package.json': (text, commands) => {
-    const { scripts, jest } = Object(JSON.parse(text));
-    const isUsed = ([name]: [string, unknown]) =>
-      /test|check|lint/.test(name) || commands.split(/\s+/).includes(name);
-    return [Object.entries(scripts ?? {}).filter(isUsed), jest];
-  },
-  'pyproject.toml': (text) =>
-    text
-      .match(/^\[tool\.pytest.*(\n(?!\[).*)*/gm)
-      ?.join('')
-      .trim(),
-  'setup.cfg': (text) =>
-    text
-      .match(/^\[tool:pytest.*(\n(?!\[).*)*/gm)
-      ?.join('')
-      .trim(),
-};
+const CHECK_PARTS = new Map<string, (text: string, words: string[]) => string>([
+  ['package.json', partOfPackage],
+  ['pyproject.toml', (text) => sections(text, /^\[tool\.pytest.*(\n(?!\[).*)*/gm)],
+  ['setup.cfg', (text) => sections(text, /^\[tool:pytest.*(\n(?!\[).*)*/gm)],
+]);
 
 /** Those of the changed files that could make a check pass without the code being right. */
 export async function changedCommands(
@@ -30,41 +24,73 @@ export async function changedCommands(
   checks: readonly Command[],
   original: (file: string) => Promise<Buffer | undefined>,
 ): Promise<string[]> {
-  const commands = checks.map(({ command }) => command).join(' ');
-  const named = new Set(checks.flatMap((check) => filesNamedBy(check, root)));
+  const lines = checks.flatMap((check) => withScripts(root, check));
+  const words = lines.flatMap(({ command }) => wordsOf(command));
+  const programs = new Set(lines.flatMap(programsOf));
   const found: string[] = [];
-  for (const file of files) {
-    const partOf = CHECK_PARTS[basename(file)];
-    const before = partOf && (await original(file));
-    const differs =
-      before && part(partOf, before, commands) !== part(partOf, read(root, file), commands);
-    if (differs || named.has(file) || isRunnerSettings(file)) found.push(file);
+  for (const file of files.filter((it) => !isTestData(it))) {
+    const partOf = CHECK_PARTS.get(basename(file));
+    const before = partOf?.(plainText((await original(file)) ?? Buffer.of()), words);
+    const differs = before !== partOf?.(textOfFile(root, file), words);
+    if (differs || isRunnerSettings(file) || (programs.has(file) && !isTest(file))) {
+      found.push(file);
+    }
   }
   return found;
 }
 
-/** What a command runs: `sh ci/check.sh`, the Makefile, or what the package's test script names. */
-function filesNamedBy({ command, folder }: Command, root: string): string[] {
-  const script = /"test"\s*:\s*"(.*)"/.exec(String(read(root, join(folder, 'package.json'))))?.[1];
-  const words = `${command} ${/^(npm|pnpm|yarn|bun) /.test(command) ? script : ''}`.split(
-    /[\s"';&|]+/,
-  );
+/** A check, and the package scripts that it leads to. */
+function withScripts(root: string, check: Command): Command[] {
+  const { folder } = check;
+  const words = wordsOf(check.command);
+  if (!words.some((word) => PACKAGE_MANAGER.test(word))) return [check];
+  const { scripts } = parsePackage(textOfFile(root, folder, 'package.json'));
+  return [check, ...scriptsReached(scripts, words).map(([, command]) => ({ command, folder }))];
+}
+
+/** The paths that a line may run: `./check`, `sh ci/check.sh`, the Makefile. */
+function programsOf({ command, folder }: Command): string[] {
+  const words = wordsOf(command).filter((it) => RUNS_NEXT.test(it) || !/^-|=/.test(it));
+  const named = words.filter((_word, n) => RUNS_NEXT.test(words[n - 1] ?? ';'));
   const implied = words.includes('make') ? ['Makefile', 'makefile', 'GNUmakefile'] : [];
-  return [...words, ...implied].map((word) => join(folder, word));
+  return [...named, ...implied].map((word) => join(folder, word));
 }
 
-function part(partOf: (typeof CHECK_PARTS)[string], bytes: Buffer, commands: string): string {
+/** The test scripts always count: a workspace's root runs them without naming them. */
+function partOfPackage(text: string, words: string[]): string {
+  const { scripts, runners } = parsePackage(text);
+  const tests = [...scripts.keys()].filter((name) => /^test(:|$)/.test(name));
+  return JSON.stringify([scriptsReached(scripts, [...tests, ...words]).sort(), runners]);
+}
+
+function scriptsReached(scripts: Map<string, string>, words: string[]): [string, string][] {
+  const names = new Set(words);
+  // A set's loop also visits what is added on the way.
+  for (const name of names) {
+    const script = scripts.get(name);
+    if (script === undefined) continue;
+    for (const next of [`pre${name}`, `post${name}`, ...wordsOf(script)]) names.add(next);
+  }
+  return [...scripts].filter(([name]) => names.has(name));
+}
+
+function parsePackage(text: string): { scripts: Map<string, string>; runners: unknown[] } {
   try {
-    return JSON.stringify(partOf(plainText(bytes).replaceAll('\r', ''), commands)) ?? '';
+    const { scripts, jest, mocha, ava } = JSON.parse(text);
+    const entries = Object.entries(scripts ?? {});
+    return {
+      scripts: new Map(entries.map(([name, script]) => [name, String(script)])),
+      runners: [jest, mocha, ava].filter(Boolean),
+    };
   } catch {
-    return 'unreadable';
+    return { scripts: new Map(), runners: [] };
   }
 }
 
-function read(root: string, file: string): Buffer {
-  try {
-    return readTextFile(join(root, file));
-  } catch {
-    return Buffer.of();
-  }
+function sections(text: string, pattern: RegExp): string {
+  return text.match(pattern)?.join('').trim() ?? '';
+}
+
+function wordsOf(command: string): string[] {
+  return command.match(/&&|\|\|?|;|[^\s"';&|()]+/g) ?? [];
 }

@@ -1,13 +1,15 @@
 import { join, relative, resolve } from 'node:path';
-import type { CheckPlan } from '../../core/checks.js';
+import { type CheckPlan, WHY_NONE } from '../../core/checks.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { showPath } from '../../workspace/paths.js';
 import type { History, Recorded } from '../history/history.js';
 import type { Access } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { changedCommands } from './changed-commands.js';
+import { commandKey } from './command-key.js';
 import { type Command, detectChecks } from './detect-checks.js';
 import { isProse, isTest } from './file-kinds.js';
+import { WHOLE_GO_MODULE } from './go-test.js';
 
 const TIMEOUT_SECONDS = 600;
 const MAX_NAMED = 20;
@@ -27,12 +29,11 @@ export class Checks {
     this.#configured = configured;
   }
 
+  /** Hears of every call, so that the model's own run of a check counts like Tenon's. */
   observe(accesses: readonly Access[], { value, fingerprint }: Recorded<ToolResult>): void {
     const access = accesses.find((each) => each.kind === 'command');
     if (!access) return;
-    const { root, cwd } = this.#surroundings.place;
-    const folder = relative(root, resolve(cwd, access.cwd));
-    const key = keyOf({ command: access.command, folder });
+    const key = commandKey(access.command, resolve(this.#surroundings.place.cwd, access.cwd));
     if (access.unsandboxed) this.#unsandboxed.add(key);
     else this.#unsandboxed.delete(key);
     if (!fingerprint) return;
@@ -57,13 +58,16 @@ export class Checks {
     const fingerprint = commands.length > 0 ? await this.#history.fingerprint() : undefined;
     const isCurrent = fingerprint !== undefined && fingerprint === this.#passed.fingerprint;
     return {
-      checks: commands.map((check) => ({
-        ...check,
-        cwd: showPath(this.#surroundings.place, join(root, check.folder)),
-        timeoutSeconds: TIMEOUT_SECONDS,
-        unsandboxed: this.#unsandboxed.has(keyOf(check)),
-        hasPassed: isCurrent && this.#hasPassed(check),
-      })),
+      checks: commands.map((check) => {
+        const keys = this.#keysCovering(check);
+        return {
+          ...check,
+          cwd: showPath(this.#surroundings.place, join(root, check.folder)),
+          timeoutSeconds: TIMEOUT_SECONDS,
+          unsandboxed: keys.some((key) => this.#unsandboxed.has(key)),
+          hasPassed: isCurrent && keys.some((key) => this.#passed.commands.has(key)),
+        };
+      }),
       ...(reason && { reason }),
       ...(fingerprint && { fingerprint }),
       changedTests: files.filter(isTest).slice(0, MAX_NAMED),
@@ -73,8 +77,8 @@ export class Checks {
 
   #choose(files: readonly string[], isComplete: boolean): { commands: Command[]; reason?: string } {
     const none = (reason: string) => ({ commands: [], reason });
-    if (files.length === 0 && isComplete) return none('No file was changed.');
-    if (this.#configured?.length === 0) return none('The settings list no checks.');
+    if (files.length === 0 && isComplete) return none(WHY_NONE.unchanged);
+    if (this.#configured?.length === 0) return none(WHY_NONE.unlisted);
     if (this.#configured) {
       return { commands: this.#configured.map((command) => ({ command, folder: '.' })) };
     }
@@ -82,29 +86,15 @@ export class Checks {
     // What could not be watched may have changed anything, so the package at hand is checked.
     const unknown = isComplete ? [] : [join(relative(root, cwd), '*')];
     const code = [...files.filter((file) => !isProse(file)), ...unknown];
-    if (code.length === 0) return none('Only prose was changed.');
+    if (code.length === 0) return none(WHY_NONE.prose);
     const commands = detectChecks(root, code);
-    if (commands.length > 0) return { commands };
-    return none(
-      'No test command was found for the changed files. Name one as `checks` in the settings.',
-    );
+    return commands.length > 0 ? { commands } : none(WHY_NONE.undetected);
   }
 
-  #hasPassed(check: Command): boolean {
-    const whole = { ...check, command: check.command.replace(/^go test .*/, 'go test ./...') };
-    const covering = this.#configured ? [check] : [check, whole];
-    return covering.some((each) => this.#passed.commands.has(keyOf(each)));
+  /** The check itself, and any command that tests as much and more. */
+  #keysCovering({ command, folder }: Command): string[] {
+    const wider = !this.#configured && command.startsWith('go test ') ? [WHOLE_GO_MODULE] : [];
+    const { root } = this.#surroundings.place;
+    return [command, ...wider].map((each) => commandKey(each, join(root, folder)));
   }
-}
-
-/** The same for spellings that run the same tests and keep their exit code. A pipe does not. */
-function keyOf({ command, folder }: Command): string {
-  const [, below = '.', rest = ''] = /^(?:cd +([\w./-]+) *&& *)?(.*)$/s.exec(command.trim()) ?? [];
-  const plain = rest
-    .replace(/ +/g, ' ')
-    .replace(/ 2>&1$/, '')
-    .replace(/^(npm|pnpm|yarn) run test$/, '$1 test')
-    .replace(/^python3? -m pytest/, 'pytest')
-    .replace(/^(pytest|go test|python3 -m unittest) -[qv]( |$)/, '$1$2');
-  return `${below.startsWith('/') ? below : join(folder, below)}\0${plain}`;
 }

@@ -1,0 +1,63 @@
+import { expect, test } from 'vitest';
+import { anyTool, call, collect, count, textIn } from '../../test/support/runs.js';
+import { Agent } from '../core/agent.js';
+import { errorResult } from '../core/tool-result.js';
+import { scriptedModel } from '../testing/scripted-model.js';
+import { checkedFinish } from './checked-finish.js';
+
+const exit = (exitCode) => ({ content: [], display: { exitCode } });
+const work = call('work');
+
+/** A project with one check, whose files change with each call of the model unless `isIdle`. */
+async function finish(script, runCheck, { isIdle = false, ...options } = {}) {
+  let version = 0;
+  const checks = [{ command: 'check', folder: 'web', cwd: 'web', timeoutSeconds: 1 }];
+  const project = {
+    checks: async () => {
+      const fingerprint = String(isIdle ? 0 : version);
+      return { checks, fingerprint, changedTests: [], changedCommands: [] };
+    },
+    call: async (_call, hooks) => runCheck(version, hooks),
+  };
+  const model = scriptedModel(script);
+  const tools = [anyTool('work', () => String(++version))];
+  const processors = [checkedFinish(project)];
+  const agent = Agent.create({ name: 'coder', model, tools, processors, ...options });
+  const events = await collect(agent.stream('Go'));
+  model.assertDone();
+  return { ...events.at(-1), told: textIn(model.requests.at(-1)) };
+}
+
+test('a call that changes no file gets the checks run again, as it may have mended them', async () => {
+  const mended = (calls) => exit(calls === 0 ? 1 : 0);
+  const { checks } = await finish(['Done', work, 'Installed it'], mended, { isIdle: true });
+  expect(checks.status).toBe('passed');
+});
+
+test('if they fail again on the same files, the run ends', async () => {
+  const { checks, told } = await finish(['Done', work, 'Not mine'], () => exit(1), {
+    isIdle: true,
+  });
+  expect(checks.status).toBe('failed');
+  expect(count(told, '`check` in web failed')).toBe(1);
+});
+
+test('a check that cannot start has failed, and was not denied', async () => {
+  const { checks, told } = await finish(['Done', 'Sorry'], () => errorResult('No such folder.'));
+  expect(checks).toEqual({
+    status: 'failed',
+    commands: [{ command: 'check', folder: 'web', outcome: 'failed', output: 'No such folder.' }],
+  });
+  expect(told).toContain('> No such folder.');
+});
+
+test('what the user says in place of allowing a check reaches the model', async () => {
+  const ask = async (_calls, { approve }) => {
+    await approve({ action: 'Run', subject: 'check', reason: '' });
+    return { ...errorResult('Declined.'), display: { summary: 'denied' } };
+  };
+  const onApproval = () => ({ decision: 'deny', reason: 'fix the typo first' });
+  const { checks, told } = await finish(['Done', 'There is none'], ask, { onApproval });
+  expect(told).toContain('The user declined `check` in web, and said: fix the typo first');
+  expect(checks).toMatchObject({ status: 'not-run', commands: [{ outcome: 'denied' }] });
+});

@@ -1,0 +1,224 @@
+import { execFileSync } from 'node:child_process';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { CLI, eventually, jsonLines, newUserWithModel } from './support/command.js';
+import { makeFolder, writeFiles } from './support/folders.js';
+import { requireProgram } from './support/programs.js';
+import { call, count } from './support/runs.js';
+import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
+
+const write = (path, content) => call('write_file', { path, content });
+const shell = (command) => call('run_command', { command });
+const done = { text: 'Done. All the tests pass.' };
+const [good, bad] = [write('value.js', 'good'), write('value.js', 'bad')];
+
+const CHECK = 'sh check.sh';
+const FILES = { 'check.sh': 'echo "CI=$CI, value $(cat value.js)"; grep -q good value.js' };
+
+/** A user whose settings name the check, unless `settings` say otherwise. */
+async function userWith(script, { settings = { checks: [CHECK] }, ...options } = {}) {
+  const user = await newUserWithModel(script, { files: FILES, ...options });
+  writeFiles(user.tenonHome, { 'config.yaml': JSON.stringify(settings) });
+  async function json(...flags) {
+    const { code, stdout, stderr } = await user.tenon('--json', ...flags, 'Go');
+    const events = jsonLines(stdout);
+    const started = events.filter(({ type }) => type === 'check.started');
+    expect(user.requests).toHaveLength(script.length);
+    return { code, stderr, checks: events.at(-1).checks, runs: started.length };
+  }
+  return { ...user, json };
+}
+
+describe('in the sandbox', () => {
+  beforeEach((context) => requireSandbox(context));
+
+  test('a failure goes back to the model, and its fix is checked', async () => {
+    const { tenon, requests } = await userWith([bad, done, good, { text: 'Fixed.' }]);
+    const { code, stdout, stderr } = await tenon('Go');
+    expect({ code, stdout }).toEqual({ code: 0, stdout: 'Fixed.\n' });
+    expect(requests[2].text).toMatch(/`sh check.sh` failed.*\n> CI=true, value bad/);
+    expect(stderr).toMatch(/· check: sh check.sh\n {2}exit 1\n.*\nChecks passed: sh check.sh\n/s);
+  });
+
+  test('it goes back three times at most, with the advice', async () => {
+    const tries = [1, 2, 3, 4].flatMap((n) => [shell(`echo ${n} > value.js`), done]);
+    const { json, requests } = await userWith(tries);
+    expect(await json()).toMatchObject({ code: 3, runs: 4, checks: { status: 'failed' } });
+    const advice = 'Leave alone a failure that is unrelated to the task, and say so.';
+    expect(count(requests.at(-1).text, advice)).toBe(3);
+  });
+
+  test("stopping again with no change ends the run, whatever the model's words", async () => {
+    const { tenon, requests } = await userWith([bad, done, done]);
+    expect(await tenon('-p', 'Go')).toEqual({
+      code: 3,
+      stdout: `${done.text}\n`,
+      stderr: `${CHECK} ended with:\n  │ CI=true, value bad\nChecks failed: ${CHECK} (exit 1)\n`,
+    });
+    expect(requests).toHaveLength(3);
+  });
+
+  test("a command's change is checked, and a pass holds whatever the model's words", async () => {
+    const { json } = await userWith([shell('echo good > value.js'), { text: 'The tests fail.' }]);
+    const commands = [{ command: CHECK, folder: '.', outcome: 'passed', exitCode: 0 }];
+    const checks = { status: 'passed', commands };
+    expect(await json()).toEqual({ code: 0, stderr: '', runs: 1, checks });
+  });
+
+  test('a check that the model saw pass after its last change is not run again', async () => {
+    const { json } = await userWith([good, shell(CHECK), done]);
+    expect(await json()).toMatchObject({ code: 0, runs: 0, checks: { status: 'passed' } });
+  });
+
+  test('a pass says that the run changed the tests and the check', async () => {
+    const { tenon } = await userWith([shell('echo true > check.sh; touch a.test.js'), done]);
+    expect(await tenon('-p', 'Go')).toMatchObject({
+      code: 0,
+      stderr: `Checks passed: ${CHECK}
+The run changed tests: a.test.js
+The run changed what the checks do: check.sh\n`,
+    });
+  });
+
+  test('a check that reaches its time limit gives exit code 3', async () => {
+    // In Tenon's own process, a wait of ten minutes ends at once.
+    const clock = `const { setTimeout: wait } = globalThis, now = performance.now.bind(performance);
+      globalThis.setTimeout = (then, ms, ...rest) => ms !== 600_000 ? wait(then, ms, ...rest)
+        : wait(() => { performance.now = () => now() + ms; then(); }, 100);`;
+    const preload = join(makeFolder({ 'clock.cjs': clock }), 'clock.cjs');
+    const command = [process.execPath, '--require', preload, CLI];
+    const settings = { checks: ['sleep 900'] };
+    const { json, requests } = await userWith([good, done, done], { command, settings });
+    expect(await json()).toMatchObject({
+      code: 3,
+      stderr: 'Checks failed: sleep 900 (timed out)\n',
+      checks: { status: 'failed', commands: [{ outcome: 'timed-out' }] },
+    });
+    expect(requests[2].text).toContain('`sleep 900` timed out');
+  });
+
+  test('a deny rule stops a check, and gives exit code 3', async () => {
+    const settings = { checks: [CHECK], deny: [CHECK] };
+    const { json } = await userWith([good, done], { settings });
+    expect(await json()).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining(`deny rule "${CHECK}"`),
+      checks: { status: 'not-run', commands: [{ outcome: 'denied' }] },
+    });
+  });
+
+  describe('a detected check', () => {
+    const RUSTUP_HOME = join(userInfo().homedir, '.rustup');
+    const npm = {
+      'package.json': '{ "scripts": { "test": "node test.js" } }',
+      'test.js': 'require("assert").equal(require("./value.js"), 2);',
+    };
+
+    test.for([
+      {
+        command: 'npm test',
+        probe: ['npm', '--version'],
+        files: npm,
+        edit: (value) => write('value.js', `module.exports = ${value};`),
+      },
+      {
+        command: 'python3 -m pytest',
+        probe: ['python3', '-m', 'pytest', '--version'],
+        files: { 'test_a.py': 'from a import value\ndef test_a(): assert value == 2\n' },
+        edit: (value) => write('a.py', `value = ${value}\n`),
+      },
+      {
+        // With no test file, Go need not compile its library into an empty cache.
+        command: 'go test ./a/...',
+        probe: ['go', 'version'],
+        files: { 'go.mod': 'module x\n', 'untouched/b.go': 'package b\nvar _ int = ""\n' },
+        edit: (value) => write('a/a.go', `package a\nvar _ int = ${value}\n`),
+      },
+      {
+        command: 'cargo test',
+        probe: ['env', `RUSTUP_HOME=${RUSTUP_HOME}`, 'cargo', '--version'],
+        files: {
+          'Cargo.toml': '[package]\nname = "a"\nversion = "0.1.0"\n[lib]\ndoctest = false\n',
+          '.gitignore': 'target\n',
+        },
+        edit: (value) => write('src/lib.rs', `#[test] fn a() { assert_eq!(${value}, 2); }`),
+      },
+    ])('runs $command, which fails and then passes', async (example, context) => {
+      const { command, probe, files, edit } = example;
+      requireProgram(context, ...probe);
+      const script = [edit('"one"'), done, edit(2), done];
+      const { json } = await userWith(script, { files, settings: {}, env: { RUSTUP_HOME } });
+      const commands = [{ command, folder: '.', outcome: 'passed', exitCode: 0 }];
+      const checks = { status: 'passed', commands };
+      expect(await json()).toEqual({ code: 0, stderr: '', runs: 2, checks });
+    });
+
+    test('that failed is not got rid of by removing its script', async () => {
+      const script = [bad, done, shell('echo {} > package.json'), done, done];
+      const { json } = await userWith(script, { files: npm, settings: {} });
+      const checks = { status: 'failed', changedCommands: ['package.json'] };
+      expect(await json()).toMatchObject({ code: 3, checks });
+    });
+  });
+
+  describe('on a terminal', () => {
+    async function openTerminal(context, checks, launcher = '"$@"') {
+      requireProgram(context, 'tmux', '-V');
+      const user = await userWith([good, done], { settings: { checks } });
+      const socket = join(makeFolder(), 's');
+      const env = { ...user.env, LANG: 'C.UTF-8' };
+      const tmux = (...args) =>
+        String(execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], { env }));
+      const line = `${launcher}; echo "status $?"; sleep 600`;
+      const command = ['bash', '-c', line, 'bash', process.execPath, CLI, 'Go'];
+      tmux('new-session', '-d', '-x', '120', '-y', '30', '-c', user.project, ...command);
+      onTestFinished(() => void tmux('kill-server'));
+      return {
+        ...user,
+        press: (...keys) => tmux('send-keys', ...keys),
+        shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
+      };
+    }
+
+    test('s skips the running check and the rest', async (context) => {
+      const { press, shows } = await openTerminal(context, ['sleep 900', 'false']);
+      await shows('Press s to skip');
+      press('s');
+      await shows(/sleep 900 \(skipped\), false \(skipped\)\. The user skipped them.*status 0/s);
+    });
+
+    test('a skip after a failure ends the run, and keeps the failure', async (context) => {
+      const { press, shows, requests } = await openTerminal(context, ['false', 'sleep 900']);
+      await shows(/sleep 900\n.*Press s to skip/);
+      press('s');
+      await shows(/Checks failed: false \(exit 1\), sleep 900 \(skipped\).*status 3/s);
+      expect(requests).toHaveLength(2);
+    });
+
+    test('a job in the background leaves the keyboard alone', async (context) => {
+      const { shows } = await openTerminal(context, ['sleep 2'], 'set -m; "$@" & wait $!');
+      await shows(/sleep 2\n {2}passed\n.*status 0/s);
+    });
+  });
+});
+
+test('without a sandbox, and with nobody to ask, a check is denied', async () => {
+  const { tenon } = await userWith([good, done], { env: { PATH: pathWithoutSandbox() } });
+  const { code, stderr } = await tenon('-p', 'Go');
+  expect(code).toBe(3);
+  expect(stderr).toMatch(/To allow it: --allow.*\nChecks not run: sh check.sh \(denied\)/);
+});
+
+test('--no-checks runs none, and says so', async () => {
+  const { json } = await userWith([bad, done]);
+  const checks = { status: 'not-run', reason: 'Checks are turned off.' };
+  expect(await json('--no-checks')).toMatchObject({ code: 0, runs: 0, checks });
+});
+
+test('with -p, a change to code that nothing checked is not passed over in silence', async () => {
+  const { tenon } = await userWith([bad, done], { settings: {} });
+  const { code, stderr } = await tenon('-p', 'Go');
+  expect(code).toBe(0);
+  expect(stderr).toContain('Checks not run. No test command was found for the changed files.');
+});
