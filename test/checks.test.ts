@@ -82,20 +82,22 @@ The run changed what the checks do: check.sh\n`,
   });
 
   test('a check that reaches its time limit gives exit code 3', async () => {
-    // In Tenon's own process, a wait of ten minutes ends at once.
-    const clock = `const { setTimeout: wait } = globalThis, now = performance.now.bind(performance);
-      globalThis.setTimeout = (then, ms, ...rest) => ms !== 600_000 ? wait(then, ms, ...rest)
-        : wait(() => { performance.now = () => now() + ms; then(); }, 100);`;
+    // On a signal, the latest wait of ten minutes is over.
+    const clock = `const wait = setTimeout, now = performance.now.bind(performance);
+      let latest;
+      setTimeout = (...args) => (args[1] === 600_000 && (latest = args[0]), wait(...args));
+      process.on('SIGUSR2', () => { performance.now = () => now() + 600_000; latest(); });`;
     const preload = join(makeFolder({ 'clock.cjs': clock }), 'clock.cjs');
     const command = [process.execPath, '--require', preload, CLI];
-    const settings = { checks: ['sleep 900'] };
-    const { json, requests } = await userWith([good, done, done], { command, settings });
-    expect(await json()).toMatchObject({
-      code: 3,
-      stderr: 'Checks failed: sleep 900 (timed out)\n',
-      checks: { status: 'failed', commands: [{ outcome: 'timed-out' }] },
-    });
-    expect(requests[2].text).toContain('`sleep 900` timed out');
+    const files = { 'check.sh': 'echo waiting; sleep 900' };
+    const { start, requests } = await userWith([good, done, done], { command, files });
+    const { child, output, done: ended } = start(['--json', 'Go']);
+    await eventually(() => expect(output.stdout).toContain('output.delta'));
+    child.kill('SIGUSR2');
+    const { code, stderr } = await ended;
+    expect(code).toBe(3);
+    expect(stderr).toContain(`  │ waiting\nChecks failed: ${CHECK} (timed out)\n`);
+    expect(requests[2].text).toContain('`sh check.sh` timed out');
   });
 
   test('a deny rule stops a check, and gives exit code 3', async () => {
@@ -207,7 +209,7 @@ test('without a sandbox, and with nobody to ask, a check is denied', async () =>
   const { tenon } = await userWith([good, done], { env: { PATH: pathWithoutSandbox() } });
   const { code, stderr } = await tenon('-p', 'Go');
   expect(code).toBe(3);
-  expect(stderr).toMatch(/To allow it: --allow.*\nChecks not run: sh check.sh \(denied\)/);
+  expect(stderr).toMatch(/To allow it: --allow.*\nChecks not run: sh check.sh \(denied\)/s);
 });
 
 test('--no-checks runs none, and says so', async () => {
