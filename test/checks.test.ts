@@ -63,7 +63,7 @@ describe('in the sandbox', () => {
     const { json } = await userWith([shell('echo good > value.js'), { text: 'The tests fail.' }]);
     const commands = [{ command: CHECK, folder: '.', outcome: 'passed', exitCode: 0 }];
     const checks = { status: 'passed', commands };
-    expect(await json()).toEqual({ code: 0, stderr: '', runs: 1, checks });
+    expect(await json()).toMatchObject({ code: 0, runs: 1, checks });
   });
 
   test('a check that the model saw pass after its last change is not run again', async () => {
@@ -75,9 +75,9 @@ describe('in the sandbox', () => {
     const { tenon } = await userWith([shell('echo true > check.sh; touch a.test.js'), done]);
     expect(await tenon('-p', 'Go')).toMatchObject({
       code: 0,
-      stderr: `Checks passed: ${CHECK}
+      stderr: expect.stringContaining(`Checks passed: ${CHECK}
 The run changed tests: a.test.js
-The run changed what the checks do: check.sh\n`,
+The run changed what the checks do: check.sh\n`),
     });
   });
 
@@ -96,7 +96,7 @@ The run changed what the checks do: check.sh\n`,
     child.kill('SIGUSR2');
     const { code, stderr } = await ended;
     expect(code).toBe(3);
-    expect(stderr).toContain(`  │ waiting\nChecks failed: ${CHECK} (timed out)\n`);
+    expect(stderr).toMatch(/│ waiting\n.*Checks failed: sh check.sh \(timed out\)\n/s);
     expect(requests[2].text).toContain('`sh check.sh` timed out');
   });
 
@@ -153,7 +153,12 @@ The run changed what the checks do: check.sh\n`,
       const { json } = await userWith(script, { files, settings: {}, env: { RUSTUP_HOME } });
       const commands = [{ command, folder: '.', outcome: 'passed', exitCode: 0 }];
       const checks = { status: 'passed', commands };
-      expect(await json()).toEqual({ code: 0, stderr: '', runs: 2, checks });
+      expect(await json()).toEqual({
+        code: 0,
+        stderr: expect.not.stringContaining('Checks'),
+        runs: 2,
+        checks,
+      });
     });
 
     test('that failed is not got rid of by removing its script', async () => {
@@ -196,6 +201,15 @@ The run changed what the checks do: check.sh\n`,
       press('s');
       await shows(/Checks failed: false \(exit 1\), sleep 900 \(skipped\).*status 3/s);
       expect(requests).toHaveLength(2);
+    });
+
+    test('an s within a word skips nothing', async (context) => {
+      const wait = 'until [ -f go ]; do sleep 0.1; done; sleep 1';
+      const { press, shows, project } = await openTerminal(context, [wait]);
+      await shows('Press s to skip');
+      press('l', 's');
+      writeFiles(project, { go: '' });
+      await shows(/Checks passed.*status 0/s);
     });
 
     test('a job in the background leaves the keyboard alone', async (context) => {

@@ -10,6 +10,9 @@ type Line = [text: string, tone: Tone];
 const LAST_LINES = 12;
 const LINE_LENGTH = 200;
 
+/** From this line on, it is `run_command` that speaks, and to the model. */
+const FOR_THE_MODEL = /^(Exit code \d+|Stopped at its limit of \d+ s)\./;
+
 export function reportChecks(report: ChecksReport, detail: Detail): void {
   const { reason, changedCommands, changedTests } = report;
   const hasDoubts =
@@ -56,9 +59,9 @@ function describeVerdict(report: ChecksReport): Line {
 }
 
 function describeOutput(check: CheckResult): Line[] {
-  // This line is the tool's own, and the verdict says as much.
-  const printed = check.output?.replace(/^(Exit code \d+|Stopped at its limit of \d+ s)\..*$/m, '');
-  const lines = printed?.split('\n').filter((line) => line.trim()) ?? [];
+  const all = check.output?.split('\n').filter((line) => line.trim()) ?? [];
+  const end = all.findLastIndex((line) => FOR_THE_MODEL.test(line));
+  const lines = end < 0 ? all : all.slice(0, end);
   if (lines.length === 0) return [];
   return [
     [`${describeCheck(check)} ended with:`, 'dim'],
