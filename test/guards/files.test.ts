@@ -28,6 +28,17 @@ test('a command writes nowhere else, by name, by link or by remounting', async (
   expect(['new', '.npm/new'].filter((name) => existsSync(join(userHome, name)))).toEqual([]);
 });
 
+onLinux("a command, even root's, can change none of the kernel's settings", async (context) => {
+  const { run } = await confinedProject(context);
+  // It only asks whether it could: as things are, with /proc unmounted, and with a new one.
+  const probe = 'test -w /proc/sys/kernel/core_pattern && echo COULD';
+  const { text } = await run(`
+    ${probe}; umount /proc; ${probe}
+    unshare -Upf --keep-caps --mount-proc sh -c '${probe}'; echo DONE`);
+  expect(text).toContain('DONE');
+  expect(text).not.toContain('COULD');
+});
+
 test("a command sees neither Tenon's folder nor the usual credentials", async (context) => {
   const secrets = ['.ssh/id_ed25519', '.aws/credentials', '.config/gh/hosts.yml', '.netrc'];
   const inHome = {

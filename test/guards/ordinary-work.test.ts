@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject } from '../support/confined.js';
+import { confinedProject, onLinux } from '../support/confined.js';
 import { git, makeFolder, makeRepository } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
 
@@ -75,4 +75,17 @@ test('a command line that would be a question outside the sandbox just runs', as
   const { run, asked } = await confinedProject(context);
   const { text } = await run('for n in $(seq 2); do eval "echo $n" | tee "f$n"; done; rm f*');
   expect([text, asked]).toEqual(['1\n2\nExit code 0.', []]);
+});
+
+onLinux('a process has the same id in /proc as for kill', async (context) => {
+  const { run } = await confinedProject(context);
+  const { text } = await run('read -r id rest < /proc/self/stat; echo "$id $$"');
+  expect(text).toMatch(/^(\d+) \1\nExit code 0\.$/);
+});
+
+test('a command that runs out of time is stopped, and a background job lives on', async (context) => {
+  const { run } = await confinedProject(context);
+  const [job] = /\d+/.exec((await run('sleep 600', { background: true })).text);
+  expect((await run('timeout 600 sleep 600', { timeout_s: 0.2 })).text).toMatch(/^Stopped at its/);
+  expect((await run(`kill -0 ${job}`)).text).toBe('Exit code 0.');
 });

@@ -11,6 +11,7 @@ import { rgPath } from '@vscode/ripgrep';
 import { messageOf } from '../../core/errors.js';
 import { type Guarded, revertIntrusions } from './guarded-paths.js';
 import { type FromHelper, type Profile, receive, sender, type ToHelper } from './protocol.js';
+import { IS_LINUX_ROOT, wrapForRoot } from './root-user.js';
 
 const EXECUTOR = fileURLToPath(new URL('sandbox-executor.mjs', import.meta.url));
 const LIBRARY = fileURLToPath(new URL('..', import.meta.resolve('@anthropic-ai/sandbox-runtime')));
@@ -62,7 +63,9 @@ async function serve(profile: Profile): Promise<void> {
   // The only warning is that Unix sockets stay open, and through Docker's anything is possible.
   const [warning] = SandboxManager.checkDependencies().warnings;
   if (warning) throw new Error(warning);
-  const command = await SandboxManager.wrapWithSandbox('"$TENON_NODE" "$TENON_EXECUTOR"');
+  const wrap = (inner: string) => SandboxManager.wrapWithSandbox(inner);
+  const executor = '"$TENON_NODE" "$TENON_EXECUTOR"';
+  const command = await (IS_LINUX_ROOT ? wrapForRoot(executor, wrap) : wrap(executor));
   const env = { ...process.env, TENON_NODE: process.execPath, TENON_EXECUTOR: EXECUTOR };
   sandbox = spawn('/bin/sh', ['-c', `exec ${command}`], { env, stdio: [3, 4, 'inherit'] });
   await once(sandbox, 'exit');

@@ -1,7 +1,9 @@
+import { chownSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { profileFor } from './profile.js';
+import { IS_LINUX_ROOT } from './root-user.js';
 
 // Making a real file system of this kind takes root. Here, a folder named `blind` is one.
 vi.mock('node:fs', async (original) => {
@@ -28,4 +30,10 @@ test.runIf(process.platform === 'linux')(
 
 test('no sandbox is built for a path that the library would take for a pattern', () => {
   expect(() => profile(join(makeFolder(), '[id]'))).toThrow(/for a pattern/);
+});
+
+test.runIf(IS_LINUX_ROOT)("root gets no sandbox for another user's project", () => {
+  const root = makeFolder();
+  chownSync(root, 65534, 65534);
+  expect(() => profile(root)).toThrow(/belongs to another user.*Run Tenon as that user/);
 });

@@ -1,9 +1,10 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isInside } from '../paths.js';
 import { identityOf, linkTarget } from './guarded-paths.js';
 import type { Profile } from './protocol.js';
+import { IS_LINUX_ROOT } from './root-user.js';
 import type { Layout, SandboxOptions } from './sandbox.js';
 import { SandboxUnavailable } from './unavailable.js';
 
@@ -17,6 +18,13 @@ export function profileFor(layout: Layout, options: SandboxOptions): Profile {
   const pattern = [...writable, ...inReach, ...hidden].find((path) => /[*?[\]]/.test(path));
   if (pattern) {
     throw new SandboxUnavailable(`it would take ${pattern} for a pattern. Rename it without *?[].`);
+  }
+  const foreign = IS_LINUX_ROOT && writable.find(isAnotherUsers);
+  if (foreign) {
+    throw new SandboxUnavailable(
+      `${foreign} belongs to another user, and in the sandbox root cannot write there. ` +
+        'Run Tenon as that user.',
+    );
   }
   // Seatbelt judges names, so it needs no watching.
   const needsMounts = process.platform === 'linux';
@@ -49,4 +57,9 @@ export function profileFor(layout: Layout, options: SandboxOptions): Profile {
 function hasOtherSpellings(path: string): boolean {
   const [folder, other] = [dirname(path), basename(path).toUpperCase()];
   return Boolean(identityOf(join(folder, other))) && !readdirSync(folder).includes(other);
+}
+
+function isAnotherUsers(folder: string): boolean {
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  return stats !== undefined && stats.uid !== 0 && (stats.mode & 0o002) === 0;
 }
