@@ -1,4 +1,5 @@
 import { Agent, type AgentOptions } from '../core/agent.js';
+import { WHY_NONE } from '../core/checks.js';
 import { TenonError } from '../core/errors.js';
 import { Processable, type RunDefaults } from '../core/processable.js';
 import { mergeProcessors } from '../core/processor.js';
@@ -59,7 +60,7 @@ class Coder extends Processable<UserInput | undefined, string> {
     await run.pin('mode', MODE_NOTICES[this.#mode]);
 
     const readOnly = this.#mode !== 'agent';
-    const whyNot = readOnly ? 'This agent changes nothing.' : 'Checks are turned off.';
+    const whyNot = readOnly ? WHY_NONE.unchanged : 'Checks are turned off.';
     const finish = checks && !readOnly ? checkedFinish(project) : skippedChecks(whyNot);
     const agent = Agent.create({
       ...this.#options,

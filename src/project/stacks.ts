@@ -1,9 +1,9 @@
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Stack } from '../core/project.js';
 import { asFileError } from '../workspace/files/file-error.js';
 import { listFolder, statIfPresent } from '../workspace/files/folders.js';
 import { plainText, readTextFile } from '../workspace/files/read.js';
-import type { Place } from '../workspace/paths.js';
+import { isInside, type Place } from '../workspace/paths.js';
 import { type Clues, TOOLCHAINS, type Toolchain } from './toolchains.js';
 
 export type Found = Stack & { toolchain: Toolchain; warning?: string };
@@ -37,7 +37,7 @@ export function stacksIn(folder: string, root: string): Found[] {
 export function cluesIn(folder: string, root: string): Clues {
   return {
     find: (name) =>
-      [folder, root]
+      upTo(root, folder)
         .map((each) => join(each, name))
         .filter(statIfPresent)
         .map((path) => relative(folder, path))[0],
@@ -45,6 +45,12 @@ export function cluesIn(folder: string, root: string): Clues {
       statIfPresent(join(folder, name))?.isDirectory() ? listFolder(join(folder, name)) : [],
     read: (name) => readText(join(folder, name)),
   };
+}
+
+function upTo(root: string, folder: string): string[] {
+  return folder === root || !isInside(root, folder)
+    ? [folder]
+    : [folder, ...upTo(root, dirname(folder))];
 }
 
 function readText(path: string): string {

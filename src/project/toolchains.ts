@@ -3,7 +3,7 @@ import type { Stack } from '../core/project.js';
 
 /** What can be seen from a package's folder. Names are relative to it. */
 export interface Clues {
-  /** The way to such a file, if it lies here or at the root, where a monorepo keeps it. */
+  /** The way to such a file, if it lies here or further up, where a monorepo keeps it. */
   find(name: string): string | undefined;
   list(folder: string): string[];
   read(name: string): string;
@@ -61,7 +61,13 @@ const NODE_LOCKFILES = {
 
 /** Runners that only watch by default, as vitest does, stop doing so when `CI` is set. */
 const WATCHES =
-  /--watch(All)?(=true)?(\s|$)|\b(vitest|tsc|mocha|ava)\b[^&|;]* (-w|watch)(\s|$)|\bnodemon\b/;
+  /--watch(All)?(=true)?(\s|$)|\b(vitest|tsc|mocha|ava)\b[^&|;]* (-w|watch)(\s|$)|\b(nodemon|vitest dev)\b|\bng test\b(?!.*--(no-watch|watch[= ]false))/;
+
+const RUN_ONCE: Record<string, string> = {
+  jest: '--watch=false --watchAll=false',
+  vitest: '--run',
+  ng: '--watch=false',
+};
 
 function inspectNode(manifest: string, { find }: Clues): Details {
   const table = z.record(z.string(), z.unknown()).catch({});
@@ -84,17 +90,22 @@ function inspectNode(manifest: string, { find }: Clues): Details {
 }
 
 function nodeTestCommand(manager: string, scripts: Record<string, unknown>): string | undefined {
+  // A script that only passes on to another is judged by that one.
+  const textOf = (name: string): string => {
+    const script = typeof scripts[name] === 'string' ? scripts[name] : '';
+    const other = scripts[/^(?:npm|pnpm|yarn|bun)(?: run)? (\S+)$/.exec(script)?.[1] ?? ''];
+    return typeof other === 'string' && WATCHES.test(other) ? `${script} --watch` : script;
+  };
   // `npm init` writes a test script that only fails.
-  const runsOnce = (script: unknown): boolean =>
-    typeof script === 'string' && !/^\s*$|no test specified/.test(script) && !WATCHES.test(script);
+  const runsOnce = (name: string): boolean =>
+    !/^\s*$|no test specified/.test(textOf(name)) && !WATCHES.test(textOf(name));
   const test = manager === 'bun' ? 'bun run test' : `${manager} test`;
-  if (runsOnce(scripts.test)) return test;
-  const other = ['test:ci', 'test:run', 'test:once'].find((name) => runsOnce(scripts[name]));
+  if (runsOnce('test')) return test;
+  const other = ['test:ci', 'test:run', 'test:once'].find(runsOnce);
   if (other) return `${manager} run ${other}`;
 
-  const runner = /^(jest|vitest)\b[^&|;]*$/.exec(String(scripts.test))?.[1];
-  const flags = runner === 'jest' ? '--watch=false --watchAll=false' : '--run';
-  return runner && `${test} ${manager === 'npm' ? '-- ' : ''}${flags}`;
+  const runner = /^(jest|vitest|ng)\b[^&|;]*$/.exec(textOf('test'))?.[1];
+  return runner && `${test} ${manager === 'npm' ? '-- ' : ''}${RUN_ONCE[runner]}`;
 }
 
 function inspectPython(manifest: string, clues: Clues): Details {

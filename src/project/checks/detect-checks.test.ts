@@ -36,9 +36,19 @@ describe('JavaScript', () => {
     [{ test: 'jest --watchAll=false' }, ['.: npm test']],
     [{ test: 'jest --watchAll' }, ['.: npm test -- --watch=false --watchAll=false']],
     [{ test: 'vitest watch' }, ['.: npm test -- --run']],
+    [{ test: 'vitest dev' }, ['.: npm test -- --run']],
+    [{ test: 'ng test' }, ['.: npm test -- --watch=false']],
+    [{ test: 'ng test --no-watch' }, ['.: npm test']],
+    [{ test: 'npm run unit', unit: 'jest --watch' }, []],
+    [{ test: 'npm run unit', unit: 'jest' }, ['.: npm test']],
     [{ test: 'jest --watch', 'test:ci': 'jest' }, ['.: npm run test:ci']],
   ])('with the scripts %j it runs %j', (scripts, expected) => {
     expect(detect({ 'package.json': manifest(scripts) }, 'a.js')).toEqual(expected);
+  });
+
+  test("a workspace's lockfile counts wherever it lies above the package", () => {
+    const files = { 'web/pnpm-lock.yaml': '', 'web/packages/a/package.json': manifest() };
+    expect(detect(files, 'web/packages/a/a.js')).toEqual(['web/packages/a: pnpm test']);
   });
 
   test('a byte order mark does no harm', () => {
