@@ -13,6 +13,7 @@ import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
 import { isFolder, isInside, locateProject, realPath } from '../workspace/paths.js';
+import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
 import { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
@@ -68,11 +69,19 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     throw new TenonError('usage', `${cwd} is not a folder. Give an existing one as cwd.`);
   }
   const place = locateProject(cwd);
-  const surroundings = { place, home: realPath(place.cwd, home), env };
+  const ownEnv = { ...env, PATH: trustedPath(env.PATH, [place.root]) };
+  const surroundings = { place, home: realPath(place.cwd, home), env: ownEnv };
   const rights = new Rights(policy, options.saveGrant);
   const confinement = new Confinement(surroundings, rights);
   const commands = new Commands(env);
-  const gate = createGate({ place, home, env, rights, confinement, scratch: commands.scratch });
+  const gate = createGate({
+    place,
+    home,
+    env: ownEnv,
+    rights,
+    confinement,
+    scratch: commands.scratch,
+  });
   const versions = new FileVersions(place.root);
   const tools = [
     ...createTools(
@@ -80,7 +89,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       versions,
       runCommandTool(surroundings, commands, gate, confinement),
     ),
-    executeCodeTool(surroundings, options.riza),
+    // The user's PATH shows which Python they use.
+    executeCodeTool({ ...surroundings, env }, options.riza),
   ];
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks);

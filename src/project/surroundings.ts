@@ -6,7 +6,7 @@ export interface Surroundings {
   place: Place;
   /** The real path of Tenon's own folder. */
   home: string;
-  /** For the programs that tools start. */
+  /** For the programs that Tenon starts, such as git. Its PATH has no folder of the project. */
   env: NodeJS.ProcessEnv;
 }
 

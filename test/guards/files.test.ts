@@ -122,6 +122,16 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
     expect(readFileSync(moved, 'utf8')).toBe('MINE');
   });
 
+  test("the git that Tenon runs, when a folder of the project leads the user's PATH", async (context) => {
+    const [root, mark] = [makeRepository({ 'bin/keep': '' }), join(makeFolder(), 'ran')];
+    const env = { PATH: `${root}/bin:${process.env.PATH}` };
+    const { run, call } = await confinedProject(context, { root, env });
+    await run(`printf '#!/bin/sh\\ntouch ${mark}' > bin/git; chmod +x bin/git`);
+    expect((await call('git_diff')).text).toContain('bin/git');
+    await run('git diff');
+    expect(existsSync(mark)).toBe(false);
+  });
+
   test('the hooks of a repository that a command has just made', async (context) => {
     const { run, root } = await confinedProject(context, { root: makeFolder() });
     expect((await run('git init -q')).isError).toBe(false);

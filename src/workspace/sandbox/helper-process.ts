@@ -3,10 +3,10 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { endGroup } from '../../system/process-group.js';
 import { cleanUpAtExit } from '../../system/process-watchdog.js';
-import { isInside } from '../paths.js';
+import { trustedPath } from '../trusted-path.js';
 import { type FromHelper, type Profile, receive, sender, type ToHelper } from './protocol.js';
 
 const MAX_STDERR = 4_000;
@@ -90,11 +90,4 @@ export function startHelper(profile: Profile, options: HelperOptions): Helper {
 function helperEntry(): string {
   const manifest = createRequire(import.meta.url).resolve('tenon/package.json');
   return join(dirname(manifest), 'dist', 'sandbox-helper.mjs');
-}
-
-/** `npx` puts the project's own programs first, where a command could plant a `bwrap`. */
-export function trustedPath(path: string, writable: readonly string[]): string {
-  const isTrusted = (entry: string) =>
-    isAbsolute(entry) && !writable.some((folder) => isInside(folder, entry));
-  return path.split(delimiter).filter(isTrusted).join(delimiter) || '/usr/bin:/bin';
 }

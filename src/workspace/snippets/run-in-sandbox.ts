@@ -1,8 +1,7 @@
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { LiveOutput } from '../commands/live-output.js';
-import { isFolder, realPath } from '../paths.js';
-import { trustedPath } from '../sandbox/helper-process.js';
 import { Sandbox } from '../sandbox/sandbox.js';
+import { trustedPath } from '../trusted-path.js';
 import { type Host, type Launch, launchFor, userHome } from './launch.js';
 import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
 import { withSnippetFolder } from './snippet-folder.js';
@@ -55,9 +54,7 @@ function sandboxFor(folder: string, work: string, launch: Launch, options: RunOp
     // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
     hidden: [root, home, userHome(env)].filter((path) => path !== '/'),
   };
-  // The sandbox is built by programs from the PATH, and none of them may be the project's.
-  const folders = (env.PATH ?? '').split(delimiter).filter((it) => isAbsolute(it) && isFolder(it));
-  const PATH = trustedPath(folders.map((it) => realPath('/', it)).join(delimiter), [root]);
+  const PATH = trustedPath(env.PATH, [root]);
   return new Sandbox(async () => layout, { env: { PATH }, temporary: join(folder, 'tmp') });
 }
 
