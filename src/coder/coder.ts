@@ -75,6 +75,6 @@ class Coder extends Processable<UserInput | undefined, string> {
       processors: mergeProcessors([projectNotices(project), finish], processors),
     });
     // Small models dress their answer up as the notices they were sent.
-    return (await agent.execute(input, run)).replace(/^<notice>(.*)<\/notice>$/s, '$1').trim();
+    return (await agent.execute(input, run)).replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
   }
 }

@@ -7,15 +7,14 @@ export async function pinEnvironment(project: ProjectDescription, run: Run): Pro
   await run.pin('date', `Today is ${today()}.`);
 }
 
-/** It holds no absolute path: small models copy one into their calls, and mistype it. */
+/** It does not say where the project is: small models build paths from that, and get them wrong. */
 function describeProject(project: ProjectDescription): string {
   const { root, cwd, platform, git, stacks, entries } = project;
   const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
-  const name = root.slice(root.lastIndexOf('/') + 1) || root;
   const subfolder = cwd.slice(root.length).replace(/^\//, '');
   const start = subfolder ? `its subfolder ${subfolder}` : 'its top folder';
   return [
-    `Project: ${name} (${git ? branch : 'not in git'}), on ${platform}.`,
+    `Project: ${git ? branch : 'not in git'}, on ${platform}.`,
     `Use relative paths. They and commands start in ${start}.`,
     ...stacks.map(({ manifest, summary, testCommand }) => {
       return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;

@@ -57,3 +57,10 @@ test('a model is never stopped before it could read the warning', async () => {
   const burst = { calls: Array(8).fill({ name: 'look' }) };
   expect(await run([burst, 'Sorry'], () => 'Nothing').answer).toBe('Sorry');
 });
+
+test('the order of its arguments does not make a call new', async () => {
+  const script = (_request, n) => call('look', n % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 });
+  const { model, answer } = run(script, () => 'Nothing');
+  await expect(answer).rejects.toThrow('kept calling');
+  expect(model.requests).toHaveLength(5);
+});

@@ -64,7 +64,8 @@ function forgetAfterMessage(history: History, run: Run): void {
 }
 
 function fingerprint({ name, input }: ToolCall, { content }: ToolResult): string {
-  return `${name} ${JSON.stringify(input)} ${textOf(content).replace(DURATION, '')}`;
+  const fields = Object.entries(input).sort(([a], [b]) => a.localeCompare(b));
+  return `${name} ${JSON.stringify(fields)} ${textOf(content).replace(DURATION, '')}`;
 }
 
 /** How many times in a row the calls end with the same cycle. */

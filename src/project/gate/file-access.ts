@@ -32,8 +32,8 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
     const how = isInside(place.root, written) ? `is a link to ${real},` : 'is';
     return deny(
       'outside the project',
-      `${path} ${how} outside the project (${place.root}). Work inside it, or tell the user ` +
-        'that this needs `--permissions full`.',
+      `${path} ${how} outside the project. Give a relative path to a file inside it, or tell ` +
+        'the user that this needs `--permissions full`.',
     );
   }
 
