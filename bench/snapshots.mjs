@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { loadavg, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bundleHistory } from '../test/fixtures/snapshots-bundle.js';
@@ -16,6 +16,7 @@ try {
   const results = {};
   for (const count of [200, 50_000]) results[`${count} files`] = await measure(History, count);
   console.table(results);
+  console.log(`Times are medians in ms. Load average: ${loadavg()[0].toFixed(1)}`);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
@@ -23,11 +24,13 @@ try {
 async function measure(History, count) {
   const root = createRepository(count);
   const home = join(scratch, `home-${count}`);
-  // Git reads a file again for as long as it is no older than the index.
-  await sleep(1500);
-  const history = new History({ place: { root, cwd: root }, home, env });
+  // Files and folders that have only just changed are read again each time.
+  await sleep(2500);
+  const open = () => new History({ place: { root, cwd: root }, home, env });
+  const history = open();
   const file = join(root, 'part-0/module-0/file-0.ts');
   const edit = async () => writeFileSync(file, randomBytes(100));
+  const create = async () => writeFileSync(`${file}.${randomBytes(4).toString('hex')}`, 'new');
   const step = (scope, work) => async () => {
     const { warnings } = await history.record({ threadId: 'thread', runId: 'run' }, scope, work);
     if (warnings.length > 0) throw new Error(warnings.join('\n'));
@@ -35,8 +38,10 @@ async function measure(History, count) {
   return {
     'first snapshot': await median(1, () => history.fingerprint()),
     'store, MB': Math.ceil(Number.parseInt(execFileSync('du', ['-sk', home]), 10) / 1024),
+    'new process': await median(5, () => open().fingerprint()),
     'command, no change': await median(ROUNDS, step('anywhere', sleep)),
     'command, one change': await median(ROUNDS, step('anywhere', edit)),
+    'command, new file': await median(ROUNDS, step('anywhere', create)),
     'file tool': await median(ROUNDS, step([file], edit)),
     undo: await median(1, () => history.undo({ direction: 'undo' })),
   };
@@ -53,7 +58,8 @@ function createRepository(count) {
   }
   writeFileSync(join(root, '.gitignore'), 'dist/\n*.log\n');
   execFileSync('git', ['init', '--quiet'], { cwd: root, env });
-  execFileSync('git', ['add', '--all'], { cwd: root, env });
+  // The threshold sends the files into one pack, which is quicker to write.
+  execFileSync('git', ['-c', 'core.bigFileThreshold=1', 'add', '--all'], { cwd: root, env });
   return root;
 }
 

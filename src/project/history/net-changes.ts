@@ -1,5 +1,5 @@
 import { type Change, isSame } from '../../workspace/snapshots/compare.js';
-import type { Run, Uncovered } from './journal.js';
+import type { Run, Step, Uncovered } from './journal.js';
 
 export interface NetChange extends Change {
   /** Someone else changed the file between two of the run's steps. */
@@ -28,6 +28,14 @@ export function netChanges({ steps }: Run): NetChange[] {
 /** False for a path that the run changed and then changed back. */
 export function matters({ before, after, isShared }: NetChange): boolean {
   return isShared || !isSame(before, after);
+}
+
+/** What other runs changed while a step of this one was at work, which that step saw as its own. */
+export function changedMeanwhile(run: Run, all: readonly Run[]): Set<string> {
+  const isWithin = ({ began, ended = Infinity }: Step): boolean =>
+    run.steps.some((own) => own.began < began && ended < (own.ended ?? 0));
+  const steps = all.flatMap((other) => (other === run || other.undone ? [] : other.steps));
+  return new Set(steps.filter(isWithin).flatMap(({ changes }) => changes.map(({ path }) => path)));
 }
 
 /** Once for each path and cause. */

@@ -6,9 +6,9 @@ import { compare } from '../../workspace/snapshots/compare.js';
 import { removeAbandonedStores } from '../../workspace/snapshots/garbage.js';
 import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
 import {
+  ProjectSnapshots,
   type Snapshot,
   snapshotPaths,
-  snapshotProject,
 } from '../../workspace/snapshots/snapshot.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Owner, Recorded, Scope } from './history.js';
@@ -22,17 +22,19 @@ const MAX_WARNINGS = 5;
 export class Recorder {
   readonly #journal: Journal;
   readonly #store: SnapshotStore;
+  readonly #project: ProjectSnapshots;
   /** Files that the agent changed stay in the snapshots, even if they are ignored. */
   readonly #touched = new Set<BytePath>();
   readonly #warned = new Set<string>();
   /** The steps that each run's record should have, to notice when it has been lost. */
   readonly #steps = new Map<string, Set<string>>();
   #tooLarge: ProjectTooLarge | undefined;
-  #hasSwept = false;
+  #tidiedTree: string | undefined;
 
   constructor(journal: Journal) {
     this.#journal = journal;
     this.#store = journal.store;
+    this.#project = new ProjectSnapshots(journal.store);
   }
 
   async record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
@@ -71,7 +73,7 @@ export class Recorder {
     if (this.#tooLarge) throw this.#tooLarge;
     try {
       // A file that the command has just made ignored is followed to the command's end.
-      return await snapshotProject(this.#store, [this.#touched, before?.survey.files ?? new Set()]);
+      return await this.#project.take([this.#touched, before?.survey.files ?? new Set()]);
     } catch (error) {
       if (error instanceof ProjectTooLarge) this.#tooLarge = error;
       throw error;
@@ -111,8 +113,9 @@ export class Recorder {
     warnings.push(
       ...large.map(explain).map((it) => `Undo does not cover ${it.path}: ${it.reason}.`),
     );
-    if (!isEmpty(step)) {
-      await this.#tidy().catch((error) => {
+    // The user's own changes fill the store too.
+    if (!isEmpty(step) || after.tree !== this.#tidiedTree) {
+      await this.#tidy(after).catch((error) => {
         warnings.push(`Old snapshots could not be removed. ${messageOf(error)}`);
       });
     }
@@ -130,10 +133,11 @@ export class Recorder {
     if (isEmpty(step)) this.#steps.get(runId)?.delete(step.id);
   }
 
-  async #tidy(): Promise<void> {
+  async #tidy({ tree }: Snapshot): Promise<void> {
+    const isFirst = this.#tidiedTree === undefined;
+    this.#tidiedTree = tree;
     await enforceQuota(this.#journal);
-    if (!this.#hasSwept) removeAbandonedStores(this.#store);
-    this.#hasSwept = true;
+    if (isFirst) removeAbandonedStores(this.#store);
   }
 }
 

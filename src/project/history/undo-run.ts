@@ -9,10 +9,11 @@ import {
   planRestore,
 } from '../../workspace/snapshots/restore-plan.js';
 import { damage, type Journal, type Run, timeOf } from './journal.js';
-import { matters, netChanges, uncoveredIn } from './net-changes.js';
+import { changedMeanwhile, matters, netChanges, uncoveredIn } from './net-changes.js';
 import { explain } from './reasons.js';
 
 const SHARED = "it was changed between two of the agent's steps";
+const CONCURRENT = 'another run changed it at the same time';
 
 /** Undoes or redoes the next run. The caller holds the store's lock. */
 export async function undoRun(
@@ -27,7 +28,7 @@ export async function undoRun(
   const run = direction === 'undo' ? nextToUndo(own) : nextToRedo(own);
   if (!run) return undefined;
 
-  const { wanted, shared } = movesOf(run, direction);
+  const { wanted, shared } = movesOf(run, direction, changedMeanwhile(run, runs));
   const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
   const unpacked = await unpack(store, plan.moves);
   let failures: Conflict[] = [];
@@ -77,6 +78,7 @@ function nextToRedo(runs: readonly Run[]): Run | undefined {
 function movesOf(
   run: Run,
   direction: UndoRequest['direction'],
+  concurrent: ReadonlySet<string>,
 ): { wanted: Move[]; shared: Conflict[] } {
   const changes = netChanges(run).filter(matters);
   if (direction === 'redo') {
@@ -86,14 +88,15 @@ function movesOf(
       .map(({ path, before, after }) => ({ path, from: before, to: after }));
     return { wanted, shared: [] };
   }
-  return {
-    wanted: changes
-      .filter(({ isShared }) => !isShared)
-      .map(({ path, before, after }) => ({ path, from: after, to: before })),
-    shared: changes
-      .filter(({ isShared }) => isShared)
-      .map(({ path }) => ({ path, reason: SHARED })),
-  };
+  const wanted: Move[] = [];
+  const shared: Conflict[] = [];
+  for (const { path, before, after, isShared } of changes) {
+    const move = { path, from: after, to: before };
+    if (isShared) shared.push({ path, reason: SHARED });
+    else if (!concurrent.has(path)) wanted.push(move);
+    else if (!isFolderOnly(move)) shared.push({ path, reason: CONCURRENT });
+  }
+  return { wanted, shared };
 }
 
 /** A folder is named only when nothing in it is. */

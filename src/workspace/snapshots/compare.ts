@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type BytePath, onDisk, stampOf, wayTo } from './byte-path.js';
+import { changedInside } from './ignored-changes.js';
 import type { Snapshot } from './snapshot.js';
 import type { SnapshotStore } from './store.js';
 import type { Gap } from './survey.js';
@@ -12,7 +13,7 @@ export const Version = z.object({
     .string()
     .regex(/^[0-9a-f]{40}$/)
     .optional(),
-  /** Only if not everyone may read it. */
+  /** Only if they are unusual. */
   permissions: z.number().optional(),
 });
 export type Version = z.infer<typeof Version>;
@@ -69,6 +70,7 @@ export async function compare(
     uncovered.set(path, why);
     if (was !== undefined) vanished.add(was);
   }
+  for (const path of changedInside(store.root, later, before.time)) uncovered.set(path, 'ignored');
 
   /** Moved here from a gap, so this is its only copy. */
   const wasMovedIn = (path: BytePath): boolean =>

@@ -9,7 +9,7 @@ export const CACHES = new Set([
   ...['.coverage', '.nyc_output', '.eslintcache', '.DS_Store'],
 ]);
 
-const INSTALLED = ['node_modules', '.venv', '.tox'];
+export const INSTALLED = ['node_modules', '.venv', '.tox'];
 
 /** Folders that count as ignored outside git, where there is seldom a rule for them. */
 export const GENERATED = new Set([...INSTALLED, 'venv', 'target', '.cache', '.gradle', '.next']);
@@ -17,34 +17,41 @@ export const GENERATED = new Set([...INSTALLED, 'venv', 'target', '.cache', '.gr
 const LIST = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
 const READ_ONLY = ['-c', 'core.fsmonitor=false', '-c', 'core.precomposeUnicode=false'];
 
-export interface Rules {
-  /** The ignored files and folders that git does not track. */
-  ignored: Set<BytePath>;
-  /** The commit that is checked out. */
-  head?: string;
+/** The commit that is checked out in `folder`, and git's own files that decide what is ignored. */
+export async function repositoryState(
+  store: SnapshotStore,
+  folder: BytePath,
+): Promise<{ head: string; ruleFiles: Buffer[] }> {
+  const files = ['index', 'info/exclude'].flatMap((name) => ['--git-path', name]);
+  const output = await ask(store, folder, ['rev-parse', ...files, '--revs-only', 'HEAD']);
+  const lines = output?.split('\n') ?? [];
+  const ruleFiles = lines.slice(0, 2).map((file) => Buffer.from(file, 'latin1'));
+  return { head: lines[2] || 'no commit', ruleFiles };
 }
 
-/** Asks the user's own repository in `folder`. These commands only read, and start no program. */
-export async function repositoryRules(store: SnapshotStore, folder: BytePath): Promise<Rules> {
-  const cwd = join(store.root, toText(folder));
-  const variables = { GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd, GIT_ALLOW_PROTOCOL: 'none' };
-  const git = (...args: string[]): Promise<string | undefined> =>
-    runGit([...READ_ONLY, ...args], { cwd, env: store.env, variables }).catch(() => undefined);
-  const [listed, head] = await Promise.all([
-    git(...LIST, ...excluding(INSTALLED)),
-    git('rev-parse', '--verify', 'HEAD'),
-  ]);
+/** The ignored files and folders that the repository in `folder` does not track. */
+export async function repositoryRules(
+  store: SnapshotStore,
+  folder: BytePath,
+): Promise<Set<BytePath>> {
+  const listed = await ask(store, folder, [...LIST, ...excluding(INSTALLED)]);
   // A damaged repository still has its .gitignore files.
-  if (listed === undefined) return plainRules(store, folder);
-  return { ignored: parse(folder, listed), head };
+  return listed === undefined ? plainRules(store, folder) : parse(folder, listed);
 }
 
 /** Applies the .gitignore files in and below a folder that is in no repository. */
-export async function plainRules(store: SnapshotStore, folder: BytePath): Promise<Rules> {
+export async function plainRules(store: SnapshotStore, folder: BytePath): Promise<Set<BytePath>> {
   // Node cannot start a program in a folder whose name is not UTF-8.
-  if (toBytePath(toText(folder)) !== folder) return { ignored: new Set() };
+  if (toBytePath(toText(folder)) !== folder) return new Set();
   const cwd = join(store.root, toText(folder));
-  return { ignored: parse(folder, await store.git([...LIST, ...excluding(GENERATED)], { cwd })) };
+  return parse(folder, await store.git([...LIST, ...excluding(GENERATED)], { cwd }));
+}
+
+/** Asks the user's own repository. These commands only read, and start no program. */
+function ask(store: SnapshotStore, folder: BytePath, args: string[]): Promise<string | undefined> {
+  const cwd = join(store.root, toText(folder));
+  const variables = { GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd, GIT_ALLOW_PROTOCOL: 'none' };
+  return runGit([...READ_ONLY, ...args], { cwd, env: store.env, variables }).catch(() => undefined);
 }
 
 function excluding(folders: Iterable<string>): string[] {

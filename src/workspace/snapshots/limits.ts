@@ -6,6 +6,8 @@ export const LIMITS = {
   fileBytes: 10 * MEGABYTE,
   /** Files and folders that are not ignored. */
   projectEntries: 200_000,
+  /** How many entries of ignored folders are looked at, to name those that a command changed. */
+  ignoredEntries: 2_000,
   /** What one snapshot may have to read. For the first, that is the whole project. */
   projectBytes: 1024 * MEGABYTE,
   /** The compressed size of the versions that the runs refer to. */

@@ -1,3 +1,4 @@
+import { existsSync, statSync, truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TenonError } from '../../core/errors.js';
 
@@ -10,6 +11,8 @@ const SQLITE_BUSY = 5;
  */
 export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
   const { DatabaseSync } = await import('@photostructure/sqlite');
+  // Nothing is ever stored in it, and SQLite would refuse whatever a damaged disk put there.
+  if (existsSync(file) && statSync(file).size > 0) truncateSync(file);
   const db = new DatabaseSync(file);
   const tryLock = (): boolean => {
     try {

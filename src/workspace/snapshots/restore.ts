@@ -21,10 +21,15 @@ const TEMPORARY = '.tenon-undo.tmp';
 
 type PlannedMove = Plan['moves'][number];
 
-/** Writes out every version that the moves need, named by id, or refuses. Gives the folder. */
+/**
+ * Writes out every version that the moves need, named by id, or refuses. Gives the folder.
+ * Those that are to go must be readable too, or there would be no way back.
+ */
 export async function unpack(store: SnapshotStore, moves: Plan['moves']): Promise<string> {
   const [index, folder] = [store.temporary(), store.temporary()];
-  const ids = [...new Set(moves.flatMap(({ to }) => to?.id ?? []))].sort();
+  const ids = [
+    ...new Set(moves.flatMap(({ from, to }) => [from?.id ?? [], to?.id ?? []].flat())),
+  ].sort();
   const input = toList(ids.map((id) => `100644 ${id}\t${id}`));
   await store.git(['update-index', '-z', '--index-info'], { index, input });
   fs.mkdirSync(folder);

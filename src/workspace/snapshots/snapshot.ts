@@ -14,11 +14,16 @@ const IndexNotes = z.object({
   permissions: z.array(z.tuple([z.string(), z.number()])),
 });
 
+/** What the usual umasks give. Git's own two modes say enough about these. */
+const USUAL_MODES = new Set([0o644, 0o664, 0o755, 0o775]);
+
 export interface Snapshot {
   tree: string;
   survey: Survey;
-  /** Of the files and folders that not everyone may read. */
+  /** Of the files and folders that have unusual ones. */
   permissions: Map<BytePath, number>;
+  /** When it was begun. */
+  time: number;
 }
 
 /** Records these paths only. */
@@ -26,58 +31,64 @@ export async function snapshotPaths(
   store: SnapshotStore,
   paths: Iterable<BytePath>,
 ): Promise<Snapshot> {
-  const snapshot = { tree: '', survey: new Survey(store), permissions: new Map() };
-  for (const path of paths) snapshot.survey.addPath(path);
+  const survey = new Survey(store);
+  const snapshot = { tree: '', survey, permissions: new Map(), time: Date.now() };
+  for (const path of paths) survey.addPath(path);
   await updateIndex(store, store.temporary(), snapshot, new Set(), new Set());
   return withFolderPermissions(store, snapshot);
 }
 
-/** Records all that is not ignored, and those of `kept` that are. Only changed files are read. */
-export function snapshotProject(
-  store: SnapshotStore,
-  kept: readonly ReadonlySet<BytePath>[],
-): Promise<Snapshot> {
-  return refresh(store, kept).catch((error) => {
-    if (error instanceof ProjectTooLarge) throw error;
-    // A file vanished while git read it, or the index was damaged. This starts without one.
-    return refresh(store, kept);
-  });
-}
+/** Records the whole project again and again, and reads only what has changed each time. */
+export class ProjectSnapshots {
+  #survey: Survey | undefined;
+  #indexed: { tree: string; paths: Set<BytePath> } | undefined;
 
-async function refresh(
-  store: SnapshotStore,
-  kept: readonly ReadonlySet<BytePath>[],
-): Promise<Snapshot> {
-  // The index is taken away while it changes, so one that is in its place is whole and has notes.
-  const index = store.temporary();
-  const notes = IndexNotes.safeParse(readJson(store.path('index.json'))).data;
-  const hasIndex = notes !== undefined && existsSync(store.path('index'));
-  if (hasIndex) renameSync(store.path('index'), index);
-  const list = async (...args: string[]): Promise<Set<BytePath>> =>
-    new Set(hasIndex ? fromList(await store.git([...args, '-z'], { index })) : []);
+  constructor(readonly store: SnapshotStore) {}
 
-  const survey = new Survey(store);
-  const [known, dirty] = await Promise.all([
-    list('ls-files'),
-    list('diff-files', '--name-only'),
-    survey.addFolder(''),
-  ]);
-  for (const paths of kept) {
-    for (const path of paths) {
-      if (!survey.files.has(path) && survey.gapAt(path)) survey.addPath(path);
+  /** Records all that is not ignored, and those of `kept` that are. */
+  take(kept: readonly ReadonlySet<BytePath>[]): Promise<Snapshot> {
+    return this.#refresh(kept).catch((error) => {
+      this.#survey = undefined;
+      if (error instanceof ProjectTooLarge) throw error;
+      // A file vanished while git read it, or the index was damaged. This starts without one.
+      return this.#refresh(kept);
+    });
+  }
+
+  async #refresh(kept: readonly ReadonlySet<BytePath>[]): Promise<Snapshot> {
+    const { store } = this;
+    const time = Date.now();
+    // The index is taken away while it changes, so one that is in its place is whole and has notes.
+    const index = store.temporary();
+    const hasIndex = existsSync(store.path('index'));
+    if (hasIndex) renameSync(store.path('index'), index);
+    const notes = IndexNotes.safeParse(readJson(store.path('index.json'))).data;
+    if (hasIndex && !notes) throw new Error('The index has lost its notes.');
+    const { tree = '', permissions = [] } = (hasIndex && notes) || {};
+    const list = async (...args: string[]): Promise<Set<BytePath>> =>
+      new Set(hasIndex ? fromList(await store.git([...args, '-z'], { index })) : []);
+
+    const [dirty, known, found] = await Promise.all([
+      list('diff-files', '--name-only'),
+      this.#indexed?.tree === tree ? this.#indexed.paths : list('ls-files'),
+      Survey.ofProject(store, this.#survey),
+    ]);
+    this.#indexed = { tree, paths: known };
+    this.#survey = found;
+    const survey = new Survey(store, found);
+    for (const paths of kept) {
+      for (const path of paths) {
+        if (!survey.files.has(path) && survey.gapAt(path)) survey.addPath(path);
+      }
     }
+    const snapshot = { survey, tree, permissions: new Map(permissions), time };
+    if (await updateIndex(store, index, snapshot, known, dirty)) {
+      const fresh = { tree: snapshot.tree, permissions: [...snapshot.permissions] };
+      store.write('index.json', JSON.stringify(fresh));
+    }
+    if (existsSync(index)) renameSync(index, store.path('index'));
+    return withFolderPermissions(store, snapshot);
   }
-  const snapshot = {
-    survey,
-    tree: hasIndex ? notes.tree : '',
-    permissions: new Map(hasIndex ? notes.permissions : []),
-  };
-  if (await updateIndex(store, index, snapshot, known, dirty)) {
-    const { tree, permissions } = snapshot;
-    store.write('index.json', JSON.stringify({ tree, permissions: [...permissions] }));
-  }
-  if (existsSync(index)) renameSync(index, store.path('index'));
-  return withFolderPermissions(store, snapshot);
 }
 
 /** Brings the index, and the snapshot's tree, up to the survey. False if they were already. */
@@ -91,7 +102,9 @@ async function updateIndex(
   const { survey, permissions } = snapshot;
   const fresh = [...survey.files].filter((path) => !known.has(path) || dirty.has(path));
   const { added, regular } = admit(store, snapshot, fresh);
-  const removed = [...known].filter((path) => !survey.files.has(path));
+  // Counting spares a large project a second pass, as there is seldom anything to remove.
+  const staying = survey.files.size - added.filter((path) => !known.has(path)).length;
+  const removed = staying === known.size ? [] : [...known].filter((it) => !survey.files.has(it));
   if (snapshot.tree && added.length + removed.length === 0) return false;
   for (const path of removed) permissions.delete(path);
 
@@ -124,7 +137,7 @@ function admit(
     else if (stats.isFile()) {
       regular.push(path);
       bytes += Number(stats.size);
-      notePermissions(permissions, path, stats.mode);
+      notePermissions(permissions, path, Number(stats.mode));
     }
     if (bytes > LIMITS.projectBytes) {
       throw new ProjectTooLarge(`The project's files exceed ${LIMITS.projectBytes / 2 ** 20} MB.`);
@@ -141,15 +154,16 @@ function* blobs(store: SnapshotStore, paths: readonly BytePath[]): Iterable<Buff
 }
 
 function withFolderPermissions(store: SnapshotStore, snapshot: Snapshot): Snapshot {
-  for (const folder of snapshot.survey.folders) {
-    const stats = look(onDisk(store.root, folder));
-    if (stats) notePermissions(snapshot.permissions, folder, stats.mode);
+  const { survey, permissions } = snapshot;
+  for (const folder of survey.folders) {
+    const mode = survey.modeOf(folder) ?? look(onDisk(store.root, folder))?.mode;
+    if (mode !== undefined) notePermissions(permissions, folder, Number(mode));
   }
   return snapshot;
 }
 
-function notePermissions(permissions: Snapshot['permissions'], path: BytePath, mode: bigint): void {
-  if ((mode & 0o044n) !== 0o044n) permissions.set(path, Number(mode & 0o777n));
+function notePermissions(permissions: Snapshot['permissions'], path: BytePath, mode: number): void {
+  if (!USUAL_MODES.has(mode & 0o777)) permissions.set(path, mode & 0o777);
 }
 
 function isReadable(file: Buffer): boolean {

@@ -1,4 +1,3 @@
-import { type Dirent, readdirSync } from 'node:fs';
 import { relative } from 'node:path';
 import { hasCode } from '../files/file-error.js';
 import {
@@ -10,8 +9,9 @@ import {
   toBytePath,
   wayTo,
 } from './byte-path.js';
-import { CACHES, GENERATED, plainRules, type Rules, repositoryRules } from './ignored.js';
+import { CACHES, GENERATED, plainRules, repositoryRules, repositoryState } from './ignored.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
+import { type Entry, type Listing, listFolder } from './listings.js';
 import type { SnapshotStore } from './store.js';
 
 /** Something that exists and is not recorded. Nor is anything below it. */
@@ -23,41 +23,37 @@ export interface Gap {
 
 /** Finds out what there is to record. It never follows a link. */
 export class Survey {
-  readonly files = new Set<BytePath>();
-  readonly folders = new Set<BytePath>();
+  readonly files: Set<BytePath>;
+  readonly folders: Set<BytePath>;
   readonly gaps = new Map<BytePath, Gap>();
   readonly #store: SnapshotStore;
   readonly #home: BytePath;
-  readonly #listings = new Map<BytePath, Map<string, Dirent>>();
+  readonly #listings: Map<BytePath, Listing>;
+  readonly #byName = new Map<BytePath, Map<string, Entry>>();
+  /** One for each source of ignore rules. */
+  readonly #checks: (() => boolean | Promise<boolean>)[] = [];
+  #isStale = false;
 
-  constructor(store: SnapshotStore) {
+  /** Empty, or else a copy of `original` that has its gaps as they are now. */
+  constructor(store: SnapshotStore, original?: Survey) {
     this.#store = store;
     this.#home = toBytePath(relative(store.root, store.home));
+    this.files = new Set(original?.files);
+    this.folders = new Set(original?.folders);
+    this.#listings = new Map(original ? original.#listings : []);
+    for (const [path, gap] of original?.gaps ?? []) {
+      if (gap.why === 'git' || gap.why === 'private') this.gaps.set(path, gap);
+      else this.skip(path, gap.why);
+    }
   }
 
-  /** Adds all that is not ignored. Each repository on the way has its own rules. */
-  async addFolder(folder: BytePath, inherited?: Rules): Promise<void> {
-    if (this.#home === '') throw new Error("The project is Tenon's own folder.");
-    const entries = this.#list(folder);
-    if (this.files.size + this.folders.size + entries.length > LIMITS.projectEntries) {
-      throw new ProjectTooLarge(`The project has more than ${LIMITS.projectEntries} files.`);
-    }
-    const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
-    let rules = inherited;
-    if (has('.git')) rules = await repositoryRules(this.#store, folder);
-    else if (!rules && has('.gitignore')) rules = await plainRules(this.#store, folder);
-
-    for (const entry of entries) {
-      const { name } = entry;
-      const path = childOf(folder, name);
-      const isIgnored = rules
-        ? rules.ignored.has(path)
-        : entry.isDirectory() && GENERATED.has(name);
-      if (isGitName(name)) this.gaps.set(path, { why: 'git', stamp: rules?.head ?? 'no commit' });
-      else if (path === this.#home || CACHES.has(name)) this.gaps.set(path, { why: 'private' });
-      else if (isIgnored) this.skip(path, 'ignored');
-      else if (this.#add(path, entry)) await this.addFolder(path, rules);
-    }
+  /** All that is not ignored. That is `earlier` itself, if no name and no rule has changed. */
+  static async ofProject(store: SnapshotStore, earlier?: Survey): Promise<Survey> {
+    if (earlier && (await earlier.#isCurrent())) return earlier;
+    const survey = new Survey(store);
+    if (survey.#home === '') throw new Error("The project is Tenon's own folder.");
+    await survey.#addFolder('', undefined, earlier ? earlier.#listings : new Map());
+    return survey;
   }
 
   /** Adds one path, ignored or not, and the folders that lead to it. */
@@ -69,7 +65,7 @@ export class Survey {
     else {
       for (const [depth, step] of way.entries()) {
         // By its exact name, which opening the path would not check where case does not count.
-        const entry = this.#listing(parentOf(step)).get(names[depth] ?? '');
+        const entry = this.#entriesOf(parentOf(step)).get(names[depth] ?? '');
         if (!entry || !this.#add(step, entry)) break;
       }
       if (this.files.has(path)) this.gaps.delete(path);
@@ -86,28 +82,84 @@ export class Survey {
     return this.gaps.get(path) ?? (path ? this.gapAt(parentOf(path)) : undefined);
   }
 
+  /** The mode of a folder that has been listed. */
+  modeOf(folder: BytePath): number | undefined {
+    return this.#listings.get(folder)?.mode;
+  }
+
+  /** Each repository on the way has its own rules. */
+  async #addFolder(
+    folder: BytePath,
+    inherited: ReadonlySet<BytePath> | undefined,
+    known: ReadonlyMap<BytePath, Listing>,
+  ): Promise<void> {
+    const entries = this.#list(folder, known.get(folder));
+    if (this.files.size + this.folders.size + entries.length > LIMITS.projectEntries) {
+      throw new ProjectTooLarge(`The project has more than ${LIMITS.projectEntries} files.`);
+    }
+    const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
+    if (has('.gitignore')) this.#watch(onDisk(this.#store.root, childOf(folder, '.gitignore')));
+    const head = has('.git') ? await this.#watchRepository(folder) : undefined;
+    let ignored = inherited;
+    if (head) ignored = await repositoryRules(this.#store, folder);
+    else if (!ignored && has('.gitignore')) ignored = await plainRules(this.#store, folder);
+
+    for (const entry of entries) {
+      const { name, kind } = entry;
+      const path = childOf(folder, name);
+      const isIgnored = ignored ? ignored.has(path) : kind === 'folder' && GENERATED.has(name);
+      if (isGitName(name)) this.gaps.set(path, { why: 'git', stamp: head });
+      else if (path === this.#home || CACHES.has(name)) this.gaps.set(path, { why: 'private' });
+      else if (isIgnored) this.skip(path, 'ignored');
+      else if (this.#add(path, entry)) await this.#addFolder(path, ignored, known);
+    }
+  }
+
+  #watch(file: Buffer): void {
+    const stamp = stampOf(file);
+    this.#checks.push(() => stampOf(file) === stamp);
+  }
+
+  /** Gives the commit that is checked out. */
+  async #watchRepository(folder: BytePath): Promise<string> {
+    const store = this.#store;
+    const { head, ruleFiles } = await repositoryState(store, folder);
+    for (const file of ruleFiles) this.#watch(file);
+    this.#checks.push(async () => (await repositoryState(store, folder)).head === head);
+    return head;
+  }
+
+  async #isCurrent(): Promise<boolean> {
+    for (const check of this.#checks) if (!(await check())) return false;
+    for (const [folder, known] of this.#listings) {
+      this.#isStale ||= this.#list(folder, known) !== known.entries;
+    }
+    return !this.#isStale;
+  }
+
   /** True for a folder. */
-  #add(path: BytePath, entry: Dirent): boolean {
-    if (entry.isDirectory()) this.folders.add(path);
-    else if (entry.isFile() || entry.isSymbolicLink()) this.files.add(path);
-    else this.skip(path, 'unreadable');
-    return entry.isDirectory();
+  #add(path: BytePath, { kind }: Entry): boolean {
+    if (kind === 'special') this.skip(path, 'unreadable');
+    else (kind === 'folder' ? this.folders : this.files).add(path);
+    return kind === 'folder';
   }
 
-  #listing(folder: BytePath): Map<string, Dirent> {
-    const listing =
-      this.#listings.get(folder) ?? new Map(this.#list(folder).map((it) => [it.name, it]));
-    this.#listings.set(folder, listing);
-    return listing;
+  #entriesOf(folder: BytePath): Map<string, Entry> {
+    const entries =
+      this.#byName.get(folder) ?? new Map(this.#list(folder).map((it) => [it.name, it]));
+    this.#byName.set(folder, entries);
+    return entries;
   }
 
-  #list(folder: BytePath): Dirent[] {
+  #list(folder: BytePath, known?: Listing): readonly Entry[] {
     try {
-      const path = onDisk(this.#store.root, folder);
-      return readdirSync(path, { withFileTypes: true, encoding: 'latin1' });
+      const listing = listFolder(this.#store.root, folder, known);
+      this.#listings.set(folder, listing);
+      return listing.entries;
     } catch (error) {
       if (!folder) throw error;
       if (!hasCode(error, 'ENOENT')) this.skip(folder, 'unreadable');
+      this.#isStale = true;
       return [];
     }
   }
