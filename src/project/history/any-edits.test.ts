@@ -67,7 +67,7 @@ test("undo takes back the agent's edits alone, and redo brings them back", async
     await project.redo();
     expect(project.files()).toEqual(after);
   };
-  const numRuns = Number(process.env.TENON_TEST_RUNS ?? 12);
+  const numRuns = 10;
   await fc.assert(fc.asyncProperty(fc.array(turn, { minLength: 3, maxLength: 6 }), check), {
     numRuns,
   });

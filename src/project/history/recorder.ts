@@ -130,7 +130,8 @@ export class Recorder {
     const kept = startsAfresh ? others.filter(({ ended }) => !ended) : others;
     const steps = isEmpty(step) ? kept : [...kept, step].sort((a, b) => a.began - b.began);
     this.#journal.write({ ...run, steps, undone: startsAfresh ? undefined : run.undone });
-    if (isEmpty(step)) this.#steps.get(runId)?.delete(step.id);
+    const dropped = [...run.steps, step].filter(({ id }) => !steps.some((it) => it.id === id));
+    for (const { id } of dropped) this.#steps.get(runId)?.delete(id);
   }
 
   async #tidy({ tree }: Snapshot): Promise<void> {

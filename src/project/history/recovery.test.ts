@@ -1,13 +1,14 @@
 // A missing or damaged store, a kill and a second process cost no file.
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { historyWith, pathsOf } from '../../../test/fixtures/history-project.js';
+import { historyOf, historyWith, pathsOf } from '../../../test/fixtures/history-project.js';
 import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
 import { launch } from '../../../test/support/command.js';
 import { makeFolder } from '../../../test/support/folders.js';
 
 describe('a store that is', () => {
   async function afterDamage(script) {
-    const project = historyWith({ a: 'A' });
+    const project = historyOf(join(makeFolder({ 'project/a': 'A' }), 'project'));
     await project.command('printf agent > a; printf new > b');
     project.user(`cd ${project.store}; chmod -R u+w .; ${script}`);
     return project;

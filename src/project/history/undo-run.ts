@@ -1,6 +1,6 @@
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
 import { parentOf, toText } from '../../workspace/snapshots/byte-path.js';
-import { restore, unpack } from '../../workspace/snapshots/restore.js';
+import { clearLeftovers, restore, unpack } from '../../workspace/snapshots/restore.js';
 import {
   byPath,
   type Conflict,
@@ -29,6 +29,8 @@ export async function undoRun(
   if (!run) return undefined;
 
   const { wanted, shared } = movesOf(run, direction, changedMeanwhile(run, runs));
+  const unfinished = run.undone?.isPartial ? run.undone.paths : [];
+  if (!preview) clearLeftovers(store.root, unfinished);
   const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
   const unpacked = await unpack(store, plan.moves);
   let failures: Conflict[] = [];
@@ -43,7 +45,7 @@ export async function undoRun(
 
   const failed = new Set(failures.map(({ path }) => path));
   // What a killed attempt got done has not been reported yet.
-  const earlier = new Set(run.undone?.isPartial ? run.undone.paths : []);
+  const earlier = new Set(unfinished);
   const made = [
     ...plan.moves.filter(({ path }) => !failed.has(path)),
     ...plan.settled.filter(({ path }) => earlier.has(path)),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, TenonError } from '../../core/errors.js';
@@ -35,11 +36,27 @@ export async function unpack(store: SnapshotStore, moves: Plan['moves']): Promis
   fs.mkdirSync(folder);
   try {
     await store.git(['checkout-index', '--all'], { index, cwd: folder });
+    // Git does not check this as it reads.
+    const damaged = ids.find((id) => idOf(fs.readFileSync(join(folder, id))) !== id);
+    if (damaged) throw new Error(`The object ${damaged} is damaged.`);
   } catch (cause) {
     const problem = `The snapshots in ${store.folder} cannot be read, so no file was changed.`;
-    throw new TenonError('store', `${problem} ${messageOf(cause)}`, { cause });
+    const advice = 'Delete that folder to give up undoing the runs so far.';
+    throw new TenonError('store', `${problem} ${messageOf(cause)} ${advice}`, { cause });
   }
   return folder;
+}
+
+function idOf(bytes: Buffer): string {
+  return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+}
+
+/** Removes what an attempt at these paths left behind when it was killed. */
+export function clearLeftovers(root: string, paths: readonly BytePath[]): void {
+  for (const folder of new Set(paths.map(parentOf))) {
+    const temporary = onDisk(root, childOf(folder, TEMPORARY));
+    if (look(temporary) && !hasLink(root, folder)) fs.unlinkSync(temporary);
+  }
 }
 
 /** Makes the moves, each file in one step. Gives those that failed. */
@@ -81,10 +98,13 @@ function remove(root: string, { path, from, stamp }: PlannedMove): void {
 
 /** The user may have been at work since the plan was made. */
 function requireUnchanged(root: string, path: BytePath, stamp: string | undefined): void {
-  const isLink = (parent: BytePath) => look(onDisk(root, parent))?.isSymbolicLink();
-  if (stampOf(onDisk(root, path)) !== stamp || wayTo(parentOf(path)).some(isLink)) {
+  if (stampOf(onDisk(root, path)) !== stamp || hasLink(root, parentOf(path))) {
     throw new Error(CHANGED_SINCE);
   }
+}
+
+function hasLink(root: string, folder: BytePath): boolean {
+  return wayTo(folder).some((step) => look(onDisk(root, step))?.isSymbolicLink());
 }
 
 function place(root: string, { path, from }: PlannedMove, to: Version, bytes: Buffer): void {

@@ -65,12 +65,15 @@ export class ProjectSnapshots {
     const notes = IndexNotes.safeParse(readJson(store.path('index.json'))).data;
     if (hasIndex && !notes) throw new Error('The index has lost its notes.');
     const { tree = '', permissions = [] } = (hasIndex && notes) || {};
-    const list = async (...args: string[]): Promise<Set<BytePath>> =>
-      new Set(hasIndex ? fromList(await store.git([...args, '-z'], { index })) : []);
+    const list = async (command: string, ...args: string[]): Promise<Set<BytePath>> =>
+      new Set(hasIndex ? fromList(await store.git([command, '-z', ...args], { index })) : []);
 
     const [dirty, known, found] = await Promise.all([
       list('diff-files', '--name-only'),
-      this.#indexed?.tree === tree ? this.#indexed.paths : list('ls-files'),
+      // The tree lists the same paths as the index, and fails if the store has lost it.
+      this.#indexed?.tree === tree
+        ? this.#indexed.paths
+        : list('ls-tree', '-r', '--name-only', tree),
       Survey.ofProject(store, this.#survey),
     ]);
     this.#indexed = { tree, paths: known };
