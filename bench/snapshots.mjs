@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { bundleHistory } from '../test/fixtures/snapshots-bundle.js';
 
 const ROUNDS = 15;
+const STATUS = ['status', '--porcelain', '--untracked-files=all', '--no-renames'];
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tenon-bench-')));
 const env = { PATH: process.env.PATH, HOME: scratch };
 
@@ -28,6 +29,7 @@ async function measure(History, count) {
   await sleep(2500);
   const open = () => new History({ place: { root, cwd: root }, home, env });
   const history = open();
+  const quiet = { cwd: root, env, stdio: 'ignore' };
   const file = join(root, 'part-0/module-0/file-0.ts');
   const edit = async () => writeFileSync(file, randomBytes(100));
   const create = async () => writeFileSync(`${file}.${randomBytes(4).toString('hex')}`, 'new');
@@ -44,6 +46,8 @@ async function measure(History, count) {
     'command, new file': await median(ROUNDS, step('anywhere', create)),
     'file tool': await median(ROUNDS, step([file], edit)),
     undo: await median(1, () => history.undo({ direction: 'undo' })),
+    // A yardstick that slows down with the machine as the others do.
+    'git status': await median(ROUNDS, () => execFileSync('git', STATUS, quiet)),
   };
 }
 
