@@ -43,7 +43,8 @@ describe('a store that is', () => {
     ['damaged in all that can be made again', 'seq 500 | tee index* lock config HEAD store.json'],
     ['damaged in its index', 'echo junk > index'],
   ])('%s covers the next run', async (_name, script) => {
-    const project = await afterDamage(script);
+    const { root, home } = await afterDamage(script);
+    const project = historyOf(root, { home });
     expect((await project.command('rm a', { runId: 'next' })).warnings).toEqual([]);
     await project.undo();
     expect(project.files()).toEqual(AS_LEFT);

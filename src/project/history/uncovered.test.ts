@@ -1,4 +1,6 @@
 // What is not recorded is named, and never taken for something that did not exist.
+import { execFileSync } from 'node:child_process';
+import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -148,6 +150,21 @@ test('without the git program, a step runs and warns', async () => {
   const { warnings } = await project.write('a', 'x');
   expect(warnings).toEqual([expect.stringMatching(/Undo does not cover this step.*not installed/)]);
   expect(project.files()).toEqual({ a: 'x' });
+});
+
+test('a file that vanishes during a snapshot is recorded once it is back', async () => {
+  const real = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const once = '[ "$1" = update-index ] && [ -e trigger ] && rm trigger flicker';
+  const bin = makeFolder({ git: `#!/bin/sh\n${once}\nexec ${real} "$@"\n` });
+  chmodSync(join(bin, 'git'), 0o755);
+  const env = { PATH: `${bin}:${process.env.PATH}` };
+  const project = historyWith({ flicker: 'F', trigger: 'T' }, { env });
+  await project.history.fingerprint();
+  expect(project.files()).toEqual({});
+  project.user('printf user > flicker');
+  await project.command('printf agent > flicker');
+  await project.undo();
+  expect(project.files()).toEqual({ flicker: 'user' });
 });
 
 test('folders that have long been quiet still show new files and new rules', async () => {

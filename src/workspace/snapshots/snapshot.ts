@@ -48,7 +48,7 @@ export class ProjectSnapshots {
   /** Records all that is not ignored, and those of `kept` that are. */
   take(kept: readonly ReadonlySet<BytePath>[]): Promise<Snapshot> {
     return this.#refresh(kept).catch((error) => {
-      this.#survey = undefined;
+      this.#survey = this.#indexed = undefined;
       if (error instanceof ProjectTooLarge) throw error;
       // A file vanished while git read it, or the index was damaged. This starts without one.
       return this.#refresh(kept);
@@ -76,7 +76,6 @@ export class ProjectSnapshots {
         : list('ls-tree', '-r', '--name-only', tree),
       Survey.ofProject(store, this.#survey),
     ]);
-    this.#indexed = { tree, paths: known };
     this.#survey = found;
     const survey = new Survey(store, found);
     for (const paths of kept) {
@@ -90,6 +89,7 @@ export class ProjectSnapshots {
       store.write('index.json', JSON.stringify(fresh));
     }
     if (existsSync(index)) renameSync(index, store.path('index'));
+    this.#indexed = { tree: snapshot.tree, paths: survey.files };
     return withFolderPermissions(store, snapshot);
   }
 }
@@ -118,7 +118,14 @@ async function updateIndex(
     store.git(['update-index', ...flags, '-z', '--stdin'], { index, input: toList(paths) });
   if (removed.length > 0) await update(removed, '--force-remove');
   // Each path that comes out of order moves the rest of the index.
-  if (added.length > 0) await update(added.sort(), '--add', '--remove', '--replace');
+  if (added.length > 0) {
+    await update(added.sort(), '--add', '--replace').catch(async () => {
+      // Some vanished before git got to them. The survey must list just what the index holds.
+      await update(added, '--add', '--replace', '--remove');
+      const held = new Set(fromList(await store.git(['ls-files', '-z'], { index })));
+      for (const path of added) if (!held.has(path)) survey.files.delete(path);
+    });
+  }
   snapshot.tree = (await store.git(['write-tree'], { index })).trim();
   return true;
 }
