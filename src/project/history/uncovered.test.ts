@@ -48,6 +48,12 @@ describe('ignored files', () => {
     expect(project.files()).toEqual(before);
   });
 
+  test('are named when one command both changed them and dropped their rule', async () => {
+    const project = historyOf(makeRepository(IGNORING));
+    await project.command('echo x > dist/deep/out; : > .gitignore');
+    expect(pathsOf((await project.undo()).uncovered)).toEqual(['dist']);
+  });
+
   test('come back when one command both ignored and changed them', async () => {
     const project = historyOf(makeRepository());
     project.user('mkdir notes; echo 1 | tee notes/a notes/b');

@@ -70,7 +70,7 @@ export async function compare(
     uncovered.set(path, why);
     if (was !== undefined) vanished.add(was);
   }
-  for (const path of changedInside(store.root, later, before.time)) uncovered.set(path, 'ignored');
+  for (const path of changedInside(store.root, before, after)) uncovered.set(path, 'ignored');
 
   /** Moved here from a gap, so this is its only copy. */
   const wasMovedIn = (path: BytePath): boolean =>

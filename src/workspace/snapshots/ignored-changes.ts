@@ -2,17 +2,18 @@ import { readdirSync } from 'node:fs';
 import { type BytePath, childOf, look, onDisk } from './byte-path.js';
 import { CACHES, INSTALLED } from './ignored.js';
 import { LIMITS } from './limits.js';
-import type { Survey } from './survey.js';
+import type { Snapshot } from './snapshot.js';
 
 const PASSED_OVER = new Set([...CACHES, ...INSTALLED]);
 
 /**
- * The ignored folders in which something has changed since `time`, which a folder's own stamp
+ * The ignored folders in which something has changed since `before`, which a folder's own stamp
  * does not show. They can be huge, so this looks only at the entries nearest to their tops.
  */
-export function changedInside(root: string, survey: Survey, time: number): Set<BytePath> {
+export function changedInside(root: string, before: Snapshot, after: Snapshot): Set<BytePath> {
+  const { survey, time } = before;
   const changed = new Set<BytePath>();
-  const queue = [...survey.gaps]
+  const queue = [...new Map([...survey.gaps, ...after.survey.gaps])]
     .filter(([, { why }]) => why === 'ignored')
     .map(([path]) => ({ top: path, path }));
   let room = LIMITS.ignoredEntries;
