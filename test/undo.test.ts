@@ -65,17 +65,20 @@ test("outside git, --session picks a thread, and the user's edit is a conflict",
   expect(contentsOf(project)).toEqual({ ...files, ...mine, 'other.txt': 'O\n' });
 });
 
-test('a run is not undone while it works, and is once it has been stopped', async (context) => {
+test('a run is not undone while it works, and is once it has ended', async (context) => {
   await requireSandbox(context);
-  const script = [run('echo agent > a.txt; touch started; sleep 600')];
+  const script = [
+    run('echo agent > a.txt; touch hold; while [ -e hold ]; do sleep 0.05; done'),
+    done,
+  ];
   const { start, tenon, project } = await newUserWithModel(script, { files });
   const running = start(['-p', 'Go']);
-  await fileAppears(project, 'started');
+  await fileAppears(project, 'hold');
   const refused = await tenon('undo');
   expect(refused.stderr).toContain(String(running.child.pid));
   expect(refused.code).not.toBe(0);
 
-  running.child.kill('SIGINT');
+  rmSync(join(project, 'hold'));
   await running.done;
   expect((await tenon('undo')).code).toBe(0);
   expect(contentsOf(project)).toEqual(files);
