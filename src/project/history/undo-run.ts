@@ -1,6 +1,6 @@
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
 import { parentOf, toText } from '../../workspace/snapshots/byte-path.js';
-import { restore, unpack } from '../../workspace/snapshots/restore.js';
+import { clearLeftovers, restore, unpack } from '../../workspace/snapshots/restore.js';
 import {
   byPath,
   type Conflict,
@@ -9,10 +9,11 @@ import {
   planRestore,
 } from '../../workspace/snapshots/restore-plan.js';
 import { damage, type Journal, type Run, timeOf } from './journal.js';
-import { matters, netChanges, uncoveredIn } from './net-changes.js';
+import { changedMeanwhile, matters, netChanges, uncoveredIn } from './net-changes.js';
 import { explain } from './reasons.js';
 
 const SHARED = "it was changed between two of the agent's steps";
+const CONCURRENT = 'another run changed it at the same time';
 
 /** Undoes or redoes the next run. The caller holds the store's lock. */
 export async function undoRun(
@@ -27,7 +28,9 @@ export async function undoRun(
   const run = direction === 'undo' ? nextToUndo(own) : nextToRedo(own);
   if (!run) return undefined;
 
-  const { wanted, shared } = movesOf(run, direction);
+  const { wanted, shared } = movesOf(run, direction, changedMeanwhile(run, runs));
+  const unfinished = run.undone?.isPartial ? run.undone.paths : [];
+  if (!preview) clearLeftovers(store.root, unfinished);
   const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
   const unpacked = await unpack(store, plan.moves);
   let failures: Conflict[] = [];
@@ -42,7 +45,7 @@ export async function undoRun(
 
   const failed = new Set(failures.map(({ path }) => path));
   // What a killed attempt got done has not been reported yet.
-  const earlier = new Set(run.undone?.isPartial ? run.undone.paths : []);
+  const earlier = new Set(unfinished);
   const made = [
     ...plan.moves.filter(({ path }) => !failed.has(path)),
     ...plan.settled.filter(({ path }) => earlier.has(path)),
@@ -77,6 +80,7 @@ function nextToRedo(runs: readonly Run[]): Run | undefined {
 function movesOf(
   run: Run,
   direction: UndoRequest['direction'],
+  concurrent: ReadonlySet<string>,
 ): { wanted: Move[]; shared: Conflict[] } {
   const changes = netChanges(run).filter(matters);
   if (direction === 'redo') {
@@ -86,14 +90,15 @@ function movesOf(
       .map(({ path, before, after }) => ({ path, from: before, to: after }));
     return { wanted, shared: [] };
   }
-  return {
-    wanted: changes
-      .filter(({ isShared }) => !isShared)
-      .map(({ path, before, after }) => ({ path, from: after, to: before })),
-    shared: changes
-      .filter(({ isShared }) => isShared)
-      .map(({ path }) => ({ path, reason: SHARED })),
-  };
+  const wanted: Move[] = [];
+  const shared: Conflict[] = [];
+  for (const { path, before, after, isShared } of changes) {
+    const move = { path, from: after, to: before };
+    if (isShared) shared.push({ path, reason: SHARED });
+    else if (!concurrent.has(path)) wanted.push(move);
+    else if (!isFolderOnly(move)) shared.push({ path, reason: CONCURRENT });
+  }
+  return { wanted, shared };
 }
 
 /** A folder is named only when nothing in it is. */
