@@ -111,7 +111,9 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
         .catch((error) => failure(error, hooks));
-    const step = await history.record(call, await scopeOf(accesses, signal), execute);
+    const jobs = commands.jobCount;
+    const owner = { ...call, isBackground: () => commands.jobCount > jobs };
+    const step = await history.record(owner, await scopeOf(accesses, signal), execute);
     checks.observe(accesses, step);
     const given = instructions.forPaths(touched);
     return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);

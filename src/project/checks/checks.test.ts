@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { fileAppears } from '../../../test/support/command.js';
 import { makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { openProject } from '../../../test/support/local-project.js';
 import { WHY_NONE } from '../../core/checks.js';
@@ -12,6 +13,7 @@ function open(files, { start = '.', ...options } = {}) {
   const plan = () => project.checks(['run']);
   return {
     root,
+    project,
     plan,
     write: (path, content = 'new') => call('write_file', { path, content }),
     run: (command, more) => call('run_command', { command, unsandboxed: true, ...more }),
@@ -27,6 +29,18 @@ test("prose, and the user's own changes, call for no detected check", async () =
   expect(await plan()).toMatchObject({ checks: [], reason: WHY_NONE.prose });
   await write('a.js');
   expect((await plan()).checks).toMatchObject([{ command: 'npm test', timeoutSeconds: 600 }]);
+});
+
+test('what a background job changes is checked, and undo says that it misses it', async () => {
+  const { root, plan, run, project } = open({ 'package.json': manifest, '.gitignore': 'go' });
+  await run('until test -e go; do sleep 0.02; done; touch late.js', { background: true });
+  expect(await plan()).toMatchObject({ checks: [], reason: WHY_NONE.unchanged });
+  writeFiles(root, { go: '' });
+  await fileAppears(root, 'late.js');
+  expect((await plan()).checks).toMatchObject([{ command: 'npm test' }]);
+  expect((await project.undo({ direction: 'undo' })).uncovered).toEqual([
+    { path: '.', reason: expect.stringContaining('background') },
+  ]);
 });
 
 test.each([

@@ -7,8 +7,8 @@ import type { StoredHistory } from './stored-history.js';
 export interface Owner {
   threadId: string;
   runId: string;
-  /** The step leaves a command running, whose later changes undo must say it has missed. */
-  isBackground?: boolean;
+  /** Asked when the step ends: did it leave a command running, whose changes undo will miss? */
+  isBackground?(): boolean;
 }
 
 /** The real paths that a step may change, or, for a command, any file of the project. */
@@ -44,10 +44,10 @@ export class History {
     return recording.finally(() => this.#recording.delete(recording));
   }
 
-  /** The files that differ for a run's steps. */
+  /** The files that a run's steps changed, and any that changed after it started a job. */
   async changes(runId: string): Promise<RunChanges> {
     try {
-      return (await this.#loadIfUsed())?.changes(runId) ?? { files: [], isComplete: true };
+      return (await (await this.#loadIfUsed())?.changes(runId)) ?? { files: [], isComplete: true };
     } catch {
       return { files: [], isComplete: false };
     }

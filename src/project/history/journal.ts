@@ -19,7 +19,7 @@ const Step = z.object({
   id: z.string(),
   began: z.number(),
   ended: z.number().optional(),
-  /** The snapshot that it began with, until it ends. */
+  /** The snapshot that it began with, until it ends. One that leaves a job running keeps it. */
   tree: z.string().optional(),
   changes: z.array(
     z.object({ path: z.string(), before: Version.optional(), after: Version.optional() }),

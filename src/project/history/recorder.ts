@@ -106,7 +106,10 @@ export class Recorder {
       ended: Date.now(),
       ...(await compare(this.#store, before, after)),
     };
-    if (owner.isBackground) step.uncovered.push({ path: '', why: 'background' });
+    if (owner.isBackground?.()) {
+      step.tree = before.tree;
+      step.uncovered.push({ path: '', why: 'background' });
+    }
     this.#save(owner, step);
     for (const change of step.changes) if (change.after?.id) this.#touched.add(change.path);
     const large = step.uncovered.filter(({ why }) => why === 'large').slice(0, MAX_WARNINGS);

@@ -1,9 +1,14 @@
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import { toBytePath, toText } from '../../workspace/snapshots/byte-path.js';
+import {
+  type BytePath,
+  fromList,
+  toBytePath,
+  toText,
+} from '../../workspace/snapshots/byte-path.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Surroundings } from '../surroundings.js';
 import type { RunChanges } from './history.js';
-import { Journal, type Uncovered } from './journal.js';
+import { Journal, type Run, type Uncovered } from './journal.js';
 import { matters, netChanges, uncoveredIn } from './net-changes.js';
 import { Recorder } from './recorder.js';
 import { undoRun } from './undo-run.js';
@@ -20,7 +25,7 @@ export class StoredHistory {
     this.recorder = new Recorder(this.#journal);
   }
 
-  changes(runId: string): RunChanges {
+  async changes(runId: string): Promise<RunChanges> {
     const run = this.#journal.read(runId);
     const hasLost = this.recorder.hasLost(runId, run?.steps ?? []);
     if (!run) return { files: [], isComplete: !hasLost };
@@ -31,8 +36,9 @@ export class StoredHistory {
       ...netChanges(run).filter((it) => matters(it) && (it.before?.id || it.after?.id)),
       ...uncovered('large', 'unrecorded'),
       ...unknown.filter(({ path }) => path && !path.startsWith('../')),
-    ].map(({ path }) => toText(path));
-    return { files: [...new Set(paths)].sort(), isComplete: !hasLost && unknown.length === 0 };
+    ].map(({ path }) => path);
+    const files = [...new Set([...paths, ...(await this.#sinceFirstJob(run))])].map(toText);
+    return { files: files.sort(), isComplete: !hasLost && unknown.length === 0 };
   }
 
   async original(runId: string, path: string): Promise<Buffer | undefined> {
@@ -48,5 +54,15 @@ export class StoredHistory {
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
     return this.#store.locked(() => undoRun(this.#journal, request));
+  }
+
+  /** A job's changes cannot be told from the user's. They are not undone, but they are checked. */
+  async #sinceFirstJob({ steps }: Run): Promise<BytePath[]> {
+    const tree = steps.find(({ uncovered }) =>
+      uncovered.some((it) => it.why === 'background'),
+    )?.tree;
+    if (!tree) return [];
+    const now = await this.fingerprint();
+    return fromList(await this.#store.git(['diff-tree', '-r', '-z', '--name-only', tree, now]));
   }
 }

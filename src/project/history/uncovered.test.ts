@@ -111,7 +111,7 @@ test('a pipe, a file outside the project and a background command are named', as
   const project = historyOf(join(makeFolder({ 'project/a': 'A' }), 'project'));
   await project.command('mkfifo pipe');
   await project.write('../outside', 'agent');
-  await project.command('true', { isBackground: true });
+  await project.command('true', { isBackground: () => true });
   expect((await project.undo()).uncovered).toEqual([
     { path: 'pipe', reason: expect.stringContaining('not an ordinary file') },
     { path: '../outside', reason: expect.stringContaining('outside the project') },

@@ -109,6 +109,11 @@ export class Commands {
     return this.#jobIds.has(id);
   }
 
+  /** How many background jobs there have been. */
+  get jobCount(): number {
+    return this.#jobIds.size;
+  }
+
   get hasRunningJob(): boolean {
     return this.#background().length > 0;
   }
