@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../test/support/command.js';
@@ -49,8 +49,7 @@ test('the prompt and the tools leave room for more under 2,500 tokens', async ()
 test('the model is told about the project before the task', async () => {
   const { cwd, run } = workOn({ 'go.mod': 'module x\n', 'main.go': '' });
   const { text } = await run(['Done'], { task: 'THE-TASK' });
-  expect(text).toContain('Project: git branch main');
-  expect(text).not.toContain(basename(cwd));
+  expect(text).toContain(`Project: ${cwd} (git branch main)`);
   expect(text).toMatch(/go\.mod: Go\. Tests: go test.*Files here: go\.mod main\.go.*THE-TASK$/s);
 });
 

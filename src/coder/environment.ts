@@ -7,15 +7,12 @@ export async function pinEnvironment(project: ProjectDescription, run: Run): Pro
   await run.pin('date', `Today is ${today()}.`);
 }
 
-/** It does not say where the project is: small models build paths from that, and get them wrong. */
 function describeProject(project: ProjectDescription): string {
   const { root, cwd, platform, git, stacks, entries } = project;
   const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
-  const subfolder = cwd.slice(root.length).replace(/^\//, '');
-  const start = subfolder ? `its subfolder ${subfolder}` : 'its top folder';
   return [
-    `Project: ${git ? branch : 'not in git'}, on ${platform}.`,
-    `Use relative paths. They and commands start in ${start}.`,
+    `Project: ${root} (${git ? branch : 'not in git'}), on ${platform}.`,
+    `Use relative paths. They and commands start ${cwd === root ? 'there' : `in ${cwd}`}.`,
     ...stacks.map(({ manifest, summary, testCommand }) => {
       return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;
     }),

@@ -94,3 +94,10 @@ test('changes nothing for a caller that gave up the right, or was interrupted', 
   expect((await project.call('write_file', input, { signal })).text).toMatch(/^Interrupted/);
   expect(existsSync(join(project.cwd, 'a.txt'))).toBe(false);
 });
+
+test('a path with an invented start is refused, with the one that may be meant', async () => {
+  const { call } = projectWith({ 'src/a.ts': '' });
+  const refusal = async (path) => (await call('read_file', { path })).text;
+  expect(await refusal('/invented/project/src/a.ts')).toMatch(/^Refused.*the path "src\/a\.ts"/);
+  expect(await refusal(join(makeFolder(), 'a.ts'))).toContain('--permissions full');
+});

@@ -1,5 +1,5 @@
-import { relative, resolve, sep } from 'node:path';
-import { isInside, realPath, showPath } from '../../workspace/paths.js';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
 import { credentialPaths } from '../confinement/credentials.js';
 import { isSecretFile } from './secrets.js';
 import {
@@ -30,10 +30,13 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
   if (kind === 'read' && isInside(scratch, real)) return ALLOW;
   if (!isInside(place.root, real) && !(temporary && isInside(temporary, real))) {
     const how = isInside(place.root, written) ? `is a link to ${real},` : 'is';
+    const meant = intendedPath(place.cwd, written, real);
+    const advice = meant
+      ? `Call the tool again with the path "${meant}", if that is what you mean.`
+      : 'Work inside it, or tell the user that this needs `--permissions full`.';
     return deny(
       'outside the project',
-      `${path} ${how} outside the project. Give a relative path to a file inside it, or tell ` +
-        'the user that this needs `--permissions full`.',
+      `${path} ${how} outside the project (${place.root}). ${advice}`,
     );
   }
 
@@ -62,6 +65,14 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
     (steering && showPath(place, steering));
   if (guarded) return ask(`A change to ${guarded} can make programs run later.`, 'full');
   return policy.permissions === 'ask' ? ask('Every change needs approval.', 'workspace') : ALLOW;
+}
+
+/** Small models invent or mistype the start of a path. This is the longest end of it that fits. */
+function intendedPath(cwd: string, written: string, real: string): string | undefined {
+  if (written !== real || isFolder(dirname(real))) return undefined;
+  const names = written.split(sep).slice(1);
+  const ends = names.map((_, start) => names.slice(start).join(sep));
+  return ends.find((end) => isFolder(join(cwd, dirname(end))));
 }
 
 /** The name, such as `.git`, that makes a change to this path need approval. */
