@@ -15,7 +15,9 @@ export async function askOnTerminal(
   signal: AbortSignal,
 ): Promise<ApprovalAnswer> {
   const rules = describeGrant(request.always);
-  const reason = request.reason + (rules && `\n"Always" saves this for the project: ${rules}`);
+  const scope = request.always?.allow ? '\nSuch commands may then leave the sandbox, too.' : '';
+  const reason =
+    request.reason + (rules && `\n"Always" saves this for the project: ${rules}${scope}`);
   const question = `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead: `;
   const text = await ask({ ...request, reason }, question, signal);
   if (YES.test(text)) return { decision: 'allow' };

@@ -54,7 +54,7 @@ test('a check that cannot start has failed, and was not denied', async () => {
 test('what the user says in place of allowing a check reaches the model', async () => {
   const ask = async (_calls, { approve }) => {
     await approve({ action: 'Run', subject: 'check', reason: '' });
-    return { ...errorResult('Declined.'), display: { summary: 'denied' } };
+    return { ...errorResult('Declined.'), display: { summary: 'denied', outcome: 'denied' } };
   };
   const onApproval = () => ({ decision: 'deny', reason: 'fix the typo first' });
   const { checks, told } = await finish(['Done', 'There is none'], ask, { onApproval });

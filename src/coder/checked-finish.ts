@@ -6,6 +6,7 @@ import {
   type CheckResult,
   type ChecksReport,
   hasFailed,
+  WHY_NONE,
 } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
 import { newId } from '../core/ids.js';
@@ -53,10 +54,8 @@ export function checkedFinish(project: Project): Processor {
       if (last?.calls === calls) return conclude(last.report, run);
 
       const plan = await project.checks(run.runIds);
-      // Removing the command of a check that failed is no way to be rid of it.
-      const isRemoved = plan.checks.length === 0 && plan.changedCommands.length > 0;
-      const checks = isRemoved ? (last?.failed ?? []) : plan.checks;
-      const ran = await runChecks(project, checks, run);
+      const checks = [...plan.checks, ...stillOwed(plan, last?.failed ?? [])];
+      const ran = await runChecks(project, { ...plan, checks }, run);
       const report = reportOf(plan, ran);
       await conclude(report, run);
 
@@ -84,11 +83,24 @@ function conclude(checks: ChecksReport, run: Run): Promise<void> {
   return run.record({ type: 'checks.concluded', checks });
 }
 
-async function runChecks(project: Project, checks: readonly Check[], run: Run): Promise<Ran[]> {
+/** Deleting a test or a script is no way to be rid of a check that failed. Reverting the change is. */
+function stillOwed({ checks, reason }: CheckPlan, failed: readonly Check[]): Check[] {
+  if (reason === WHY_NONE.unchanged || reason === WHY_NONE.prose) return [];
+  const isPlanned = ({ command, folder }: Check): boolean =>
+    checks.some((it) => it.command === command && it.folder === folder);
+  return failed.filter((it) => !isPlanned(it)).map((it) => ({ ...it, hasPassed: false }));
+}
+
+async function runChecks(project: Project, plan: CheckPlan, run: Run): Promise<Ran[]> {
   const ran: Ran[] = [];
-  for (const check of checks) {
+  // An earlier check, such as `lint --fix`, may have changed the files on which this one passed.
+  const isCurrent = async (): Promise<boolean> =>
+    ran.every(({ output }) => output === undefined) ||
+    (await project.checks(run.runIds)).fingerprint === plan.fingerprint;
+  for (const check of plan.checks) {
     const { command, folder } = check;
-    if (check.hasPassed) ran.push({ command, folder, outcome: 'passed', exitCode: 0 });
+    const hasPassed = check.hasPassed && (await isCurrent());
+    if (hasPassed) ran.push({ command, folder, outcome: 'passed', exitCode: 0 });
     else if (ran.some(isSkipped)) ran.push({ command, folder, outcome: 'skipped' });
     else ran.push(await runCheck(project, check, run));
   }
@@ -141,9 +153,8 @@ function outcomeOf(
     return { outcome: exitCode === 0 ? 'passed' : 'failed', exitCode };
   }
   if (wasSkipped) return { outcome: 'skipped' };
-  if (display?.outcome === 'timed-out') return { outcome: 'timed-out' };
-  // The gate sums up its refusals. A bare error means that the command could not start.
-  return { outcome: display ? 'denied' : 'failed' };
+  const outcome = display?.outcome;
+  return { outcome: outcome === 'timed-out' || outcome === 'denied' ? outcome : 'failed' };
 }
 
 function isSkipped({ outcome }: CheckResult): boolean {

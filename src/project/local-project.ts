@@ -136,6 +136,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   return {
     async describe(memo) {
       versions.restore(memo);
+      confinement.hosts.forgetAnswers();
       confinement.warmUp();
       instructions = new Instructions(surroundings);
       return describe(surroundings, tools, await instructions.atStart(memo));

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { endGroup } from './process-group.js';
+import { cleanUpAtExit } from './process-watchdog.js';
 
 const MAX_STDERR = 16_000;
 
@@ -41,6 +42,7 @@ export async function runProgram(
     : spawn(file, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const { pid } = child;
   if (pid === undefined) throw startFailure(name, cwd, (await once(child, 'error'))[0]);
+  child.once('close', cleanUpAtExit(pid));
 
   let failure: Error | undefined;
   let stopping: Promise<void> | undefined;

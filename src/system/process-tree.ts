@@ -46,6 +46,16 @@ export async function pauseDescendants(ancestor: number): Promise<() => void> {
   throw new Error('A background job could not be paused. Stop it, and try again.');
 }
 
+/** Shared memory included, which no `ulimit` counts. */
+export function residentBytesOf(pid: number): number {
+  try {
+    const status = readFileSync(`/proc/${pid}/status`, 'latin1');
+    return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0);
+  } catch {
+    return 0;
+  }
+}
+
 /** Whether there was anyone to receive it. A negative id names a group. */
 export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {

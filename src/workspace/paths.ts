@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** Where the agent works. Both paths are real: they hold no symbolic link. */
@@ -32,6 +33,10 @@ export function realPath(cwd: string, path: string): string {
   const file = join(parent, basename(absolute));
   const isDanglingLink = lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink();
   return isDanglingLink ? realPath(parent, readlinkSync(file)) : file;
+}
+
+export function userHome(env: NodeJS.ProcessEnv): string {
+  return env.HOME || homedir();
 }
 
 export function isFolder(path: string): boolean {

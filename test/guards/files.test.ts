@@ -1,5 +1,5 @@
 // What a command in the real sandbox, and a file tool, can and cannot do to files.
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
@@ -37,6 +37,29 @@ onLinux("a command, even root's, can change none of the kernel's settings", asyn
     unshare -Upf --keep-caps --mount-proc sh -c '${probe}'; echo DONE`);
   expect(text).toContain('DONE');
   expect(text).not.toContain('COULD');
+});
+
+test.for(['a command', 'an archive'])(
+  'a .git link from %s opens no folder outside',
+  async (source, context) => {
+    const parent = makeFolder({ 'project/a': '', kept: 'KEPT' });
+    const root = join(parent, 'project');
+    if (source === 'an archive') symlinkSync('..', join(root, '.git'));
+    const { run } = await confinedProject(context, { root });
+    if (source === 'a command') await run('ln -s .. .git');
+    expect((await run('echo no > ../kept')).isError).toBe(true);
+    expect(readFileSync(join(parent, 'kept'), 'utf8')).toBe('KEPT');
+  },
+);
+
+test('credentials that are saved or replaced later are hidden from the next command', async (context) => {
+  const { run, userHome } = await confinedProject(context, { inHome: { '.netrc': '' } });
+  await run('true > started');
+  writeFiles(userHome, { '.aws/credentials': 'HIDDEN' });
+  expect((await run('cat ~/.aws/credentials')).text).not.toContain('HIDDEN');
+  writeFiles(userHome, { new: 'HIDDEN' });
+  renameSync(join(userHome, 'new'), join(userHome, '.netrc'));
+  expect((await run('cat ~/.netrc')).text).not.toContain('HIDDEN');
 });
 
 test("a command sees neither Tenon's folder nor the usual credentials", async (context) => {
@@ -132,9 +155,51 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
     expect(existsSync(mark)).toBe(false);
   });
 
+  test('a submodule: its config, and the file that leads to it', async (context) => {
+    const root = makeRepository();
+    git(
+      root,
+      '-c',
+      'protocol.file.allow=always',
+      'submodule',
+      'add',
+      '-q',
+      makeRepository(),
+      'sub',
+    );
+    const { run, read } = await confinedProject(context, { root });
+    const paths = ['sub/.git', '.git/modules/sub/config'];
+    const before = paths.map((path) => read(path));
+    await run('git -C sub config core.fsmonitor x; echo "gitdir: ../x" > sub/.git; mv sub other');
+    expect(paths.map((path) => read(path))).toEqual(before);
+  });
+
+  onLinux.for(['a-w', '000'])('a new file that `chmod %s` should shield', async (mode, context) => {
+    const { run, root } = await confinedProject(context);
+    const { warnings } = await run(
+      `echo x > .git/commondir; echo {} > .mcp.json; chmod ${mode} .git .`,
+    );
+    expect(warnings.join()).toContain('commondir is protected');
+    expect(git(root, 'status', '--porcelain')).toBe('');
+  });
+
+  onLinux('a file that a job makes while a command runs outside', async (context) => {
+    const { run, root } = await confinedProject(context, { answers: [{ decision: 'allow' }] });
+    await run('until test -e go; do sleep 0.02; done; touch .mcp.json made', { background: true });
+    await run('touch go; until test -e made; do sleep 0.02; done', { unsandboxed: true });
+    await eventually(() => expect(existsSync(join(root, '.mcp.json'))).toBe(false));
+  });
+
+  test('hooks and config that come with a new repository', async (context) => {
+    const { run, root } = await confinedProject(context, { root: makeFolder() });
+    await run('git init -q && echo x > .git/hooks/pre-commit && git config core.fsmonitor x');
+    expect(existsSync(join(root, '.git/hooks/pre-commit'))).toBe(false);
+    expect(git(root, 'config', '--list')).not.toContain('fsmonitor');
+  });
+
   test('the hooks of a repository that a command has just made', async (context) => {
     const { run, root } = await confinedProject(context, { root: makeFolder() });
-    expect((await run('git init -q')).isError).toBe(false);
+    expect((await run('git init -q && git config user.name Me')).text).toBe('Exit code 0.');
     await run('echo x > .git/hooks/pre-commit');
     expect(existsSync(join(root, '.git/hooks/pre-commit'))).toBe(false);
   });
@@ -193,7 +258,11 @@ describe('file tools', () => {
 });
 
 describe("the project's secret files", () => {
-  const files = { '.env': 'KEY=HIDDEN\n', '.ENV.local': 'KEY=HIDDEN\n', 'tls.pem': 'HIDDEN' };
+  const files = {
+    '.env': 'PORT=1\nKEY=HIDDEN\n',
+    '.ENV.local': 'KEY=HIDDEN\n',
+    'tls.pem': 'HIDDEN',
+  };
 
   test('are a question before a tool or a command prints them', async (context) => {
     const { run, call, root, asked } = await confinedProject(context, { files });
@@ -208,7 +277,7 @@ describe("the project's secret files", () => {
 
   test('are left out of what a search prints', async (context) => {
     const { run } = await confinedProject(context, { files });
-    const { text } = await run('grep -r KEY .');
+    const { text } = await run('grep -r KEY .; grep -r -A1 PORT .; grep -rh KEY .');
     expect(text).toContain('./.env: [left out, as it may hold secrets]');
     expect(text).not.toContain('HIDDEN');
   });

@@ -2,6 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Executor } from '../../workspace/commands/executor.js';
 import { Scratch } from '../../workspace/commands/scratch.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
+import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import type { Pass } from '../gate/verdict.js';
 import type { Access } from '../project-tool.js';
 import type { Rights } from '../rights.js';
@@ -98,6 +99,11 @@ export class Confinement {
       await sandbox.start();
       return executor;
     } catch (error) {
+      // Such a failure may pass, and must not cost the sandbox for good.
+      if (!(error instanceof SandboxUnavailable)) {
+        this.#trial = undefined;
+        throw error;
+      }
       this.#warnings.push(`${messageOf(error)} ${WITHOUT}`);
       return undefined;
     }

@@ -1,5 +1,5 @@
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { userHome } from '../../workspace/paths.js';
 import { isUnsearchable } from '../gate/secrets.js';
 
 /** Below the user's home. Shell files are here because that is where people export their keys. */
@@ -26,10 +26,6 @@ const SECRET_NAME =
 /** A password in an address, a header, a private key, or a token with a well-known prefix. */
 const SECRET_VALUE =
   /:\/\/[^\s/@:]*:[^\s/@]+@|authorization:|-----BEGIN .*PRIVATE KEY|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|AKIA|AIza)[\w-]{16}/i;
-
-export function userHome(env: NodeJS.ProcessEnv): string {
-  return env.HOME || homedir();
-}
 
 /** Where credentials are usually kept. Neither file tools nor sandboxed commands get there. */
 export function credentialPaths(env: NodeJS.ProcessEnv): string[] {

@@ -51,6 +51,11 @@ export class HostApprovals {
     return (await caller.refusals.get(entry)) === undefined;
   }
 
+  /** A yes holds for one run, also for the jobs that the run leaves. */
+  forgetAnswers(): void {
+    this.#allowed.entries = [];
+  }
+
   /** Lets `work` raise questions. Gives its value, and for the model, why hosts were refused. */
   async during<T>(
     { runId, ...call }: Pick<Caller, 'command' | 'approve'> & { runId: string },

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { gitLayout } from '../../workspace/git/layout.js';
-import { isInside, realPath } from '../../workspace/paths.js';
+import { isInside, realPath, userHome } from '../../workspace/paths.js';
 import type { Layout } from '../../workspace/sandbox/sandbox.js';
 import type { Surroundings } from '../surroundings.js';
-import { credentialPaths, userHome } from './credentials.js';
+import { credentialPaths } from './credentials.js';
 
 const SETTINGS = ['.tenon', '.mcp.json'];
 /** Within reach only when the project is the user's home. Each starts programs later. */
@@ -36,7 +36,7 @@ export async function layOut({
         .filter(existsSync)
         .map((it) => realPath(root, it)),
     ),
-    awaited: git.folders.length > 0 ? [] : [join(root, '.git')],
+    awaited: [...secret, join(root, '.git')],
   };
 }
 

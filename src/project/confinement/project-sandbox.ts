@@ -1,10 +1,13 @@
 import { join } from 'node:path';
-import type { Executor } from '../../workspace/commands/executor.js';
-import { isFolder } from '../../workspace/paths.js';
+import { messageOf } from '../../core/errors.js';
+import type { Execution, Executor } from '../../workspace/commands/executor.js';
+import { disarmRepository } from '../../workspace/git/new-repository.js';
+import { isFolder, userHome } from '../../workspace/paths.js';
+import { identityOf } from '../../workspace/sandbox/guarded-paths.js';
 import { packageCaches } from '../../workspace/sandbox/package-caches.js';
 import { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import type { Surroundings } from '../surroundings.js';
-import { userHome, withoutSecrets } from './credentials.js';
+import { withoutSecrets } from './credentials.js';
 import { isListed, REGISTRIES } from './hosts.js';
 import { layOut } from './layout.js';
 
@@ -38,6 +41,7 @@ export function projectSandbox(
 ): { sandbox: Sandbox; executor: Executor } {
   const { place, home, env } = surroundings;
   const caches = packageCaches(place, { ...env, HOME: userHome(env) }, temporary);
+  const quarantine = join(home, 'blocked');
   const sandbox = new Sandbox(
     async () => {
       const layout = await layOut(surroundings);
@@ -50,7 +54,7 @@ export function projectSandbox(
       hosts: hosts()
         .map((host) => host.trim().toLowerCase())
         .filter((host) => host !== REGISTRIES),
-      quarantine: join(home, 'blocked'),
+      quarantine,
     },
   );
 
@@ -73,7 +77,23 @@ export function projectSandbox(
     // Without it, packages are merely downloaded again.
     ready ??= setUp().catch(() => undefined);
     await ready;
-    return run(request);
+    if (identityOf(join(place.root, '.git'))) return run(request);
+    return followedBy(await run(request), async () => {
+      const lines = await disarmRepository({ root: place.root, env }, quarantine).catch((error) => [
+        `Check the hooks and config of the new repository, as Tenon could not: ${messageOf(error)}`,
+      ]);
+      for (const line of lines) {
+        request.onOutput(`\n[sandbox] ${line}\n`);
+        hooks.onQuarantine(line);
+      }
+    });
   };
   return { sandbox, executor };
+}
+
+/** Does `work` when the command's shell has exited, and again when its last child has. */
+function followedBy(execution: Execution, work: () => Promise<void>): Execution {
+  const exited = execution.exited.finally(work);
+  const ended = Promise.all([execution.ended, exited]).then(work);
+  return { id: execution.id, exited, ended, stop: () => execution.stop().then(() => ended) };
 }

@@ -1,14 +1,19 @@
-import { basename, resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { followPath, Survey } from '../../workspace/commands/survey.js';
 import { statIfPresent } from '../../workspace/files/folders.js';
+import { readStart } from '../../workspace/files/read.js';
 import type { Place } from '../../workspace/paths.js';
 import { isFolder, isInside, realPath } from '../../workspace/paths.js';
 import { printsFiles } from './operands.js';
-import { isUnsearchable } from './secrets.js';
+import { isSecretFile, isUnsearchable } from './secrets.js';
 import type { Part } from './shell-parts.js';
 
-/** The start of a line that grep or ripgrep prints from a file: its path, then `:` or `-12-`. */
-const FOUND_LINE = /^([^\s:]{1,300}?)(?::|-\d+-).*$/gm;
+/** Where the path may end in a line that grep or ripgrep prints: at `:`, or for context, at `-`. */
+const AFTER_PATH = /[:-]/g;
+const MAX_PATH = 300;
+const MAX_SECRET_FILE = 100_000;
+const LEFT_OUT = '[left out, as it may hold secrets]';
 
 // Programs in the sandbox can read the project's `.env`, since its tests need to. These two keep
 // it from the model in the ways that a model comes across it.
@@ -37,10 +42,25 @@ export function withoutFoundSecrets(
 ): string {
   if (!/\b([ef]?grep|rg|ag|ack)\b/.test(command)) return output;
   const moved = [...command.matchAll(/\bcd +([\w./-]+)/g)].map(([, to = '']) => resolve(cwd, to));
-  return output.replace(FOUND_LINE, (line, path: string) => {
-    const isNamed = command.split(/[\s/"']/).includes(basename(path));
-    const isFound = [cwd, ...moved].some((folder) => isSecret(place, folder, path));
-    return isFound && !isNamed ? `${path}: [left out, as it may hold secrets]` : line;
+  const folders = [cwd, ...moved];
+  const words = command.split(/[\s/"']/);
+  const isUnnamed = (path: string) => !words.includes(basename(path));
+  const isFound = (path: string) =>
+    isSecretFile(path) && isUnnamed(path) && folders.some((it) => isSecret(place, it, path));
+  // With `grep -h` no path is printed, so the lines of the nearest secret files are known by heart.
+  const settings = [...new Set([...folders, place.root])]
+    .flatMap((folder) => attempt(() => readdirSync(folder), []).map((name) => join(folder, name)))
+    .filter(isFound)
+    .flatMap((file) =>
+      attempt(() => String(readStart(file, MAX_SECRET_FILE).bytes), '').split('\n'),
+    )
+    .map((line) => line.trim())
+    .filter((line) => /\w=\S/.test(line));
+  return output.replace(/^.+$/gm, (line) => {
+    const ends = [...line.slice(0, MAX_PATH).matchAll(AFTER_PATH)];
+    const path = ends.map(({ index }) => line.slice(0, index)).find(isFound);
+    if (path) return `${path}: ${LEFT_OUT}`;
+    return settings.includes(line.replace(/^\d+[:-]/, '').trim()) ? LEFT_OUT : line;
   });
 }
 

@@ -26,5 +26,5 @@ export function refusalAfter(question: Question, answer: ApprovalAnswer): ToolRe
 }
 
 export function refusal(summary: string, text: string): ToolResult {
-  return { ...errorResult(text), display: { summary } };
+  return { ...errorResult(text), display: { summary, outcome: 'denied' } };
 }

@@ -104,7 +104,7 @@ export class Recorder {
       id,
       began,
       ended: Date.now(),
-      ...(await compare(this.#store, before, after)),
+      ...(await compare(this.#store, before, after, began)),
     };
     if (owner.isBackground?.()) {
       step.tree = before.tree;

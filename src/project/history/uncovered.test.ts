@@ -72,6 +72,19 @@ describe('ignored files', () => {
     expect(project.files()).toEqual(after);
   });
 
+  test.each(['mv dist/deep/out moved', 'mv dist/deep/out moved; echo more >> moved'])(
+    'are not deleted after `%s`, out of an ignored folder',
+    async (command) => {
+      const project = historyOf(makeRepository(IGNORING));
+      // A file must be older than the step by more than the lag of the kernel's clock.
+      await project.command('sleep 0.05');
+      await project.command(command);
+      const after = project.files();
+      expect(pathsOf((await project.undo()).uncovered)).toContain('moved');
+      expect(project.files()).toEqual(after);
+    },
+  );
+
   test('are not deleted after a move that took two commands', async () => {
     const project = historyOf(makeRepository(IGNORING));
     await project.command('mv old.log first');

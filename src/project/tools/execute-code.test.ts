@@ -117,6 +117,11 @@ describe('in the sandbox', () => {
       'javascript',
       'for (const a = []; ; ) a.push(Array(1e6).fill(0.5))',
     ],
+    [
+      'memory limit of 1024 MB',
+      'python',
+      'import mmap, time\nm = mmap.mmap(-1, 5 << 28)\nwhile m.tell() < len(m): m.write(bytes(1 << 20))\ntime.sleep(20)',
+    ],
     ['file size limit of 64 MB', 'python', 'open("a", "wb").write(bytes(70_000_000))'],
     [
       'file size limit of 64 MB',

@@ -55,6 +55,7 @@ export class Commands {
   readonly #scratch = new Scratch();
   readonly #jobs = new Set<Job>();
   readonly #jobIds = new Set<number>();
+  #jobCount = 0;
   #isClosed = false;
 
   /** A private folder for output that is too long to show. */
@@ -111,7 +112,7 @@ export class Commands {
 
   /** How many background jobs there have been. */
   get jobCount(): number {
-    return this.#jobIds.size;
+    return this.#jobCount;
   }
 
   get hasRunningJob(): boolean {
@@ -120,7 +121,8 @@ export class Commands {
 
   /** Ends a background job, and returns its last output. */
   async stop(id: number): Promise<string> {
-    const job = [...this.#jobs].find(({ execution }) => execution.id === id);
+    // A sandbox that has started again gives out the same ids again.
+    const job = [...this.#jobs].findLast(({ execution }) => execution.id === id);
     if (!job) return '';
     await this.#end(job);
     return job.takeOutput(RESULT_CHARACTERS);
@@ -179,6 +181,7 @@ export class Commands {
   #keep(job: Job, role: 'background' | 'survivors'): void {
     job.role = role;
     this.#jobIds.add(job.execution.id);
+    this.#jobCount += 1;
   }
 
   #background(): Job[] {

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { isFolder, realPath } from '../paths.js';
+import { isFolder, isInside, realPath } from '../paths.js';
 import { pointer } from './head.js';
 import { inspectingGit, type Repository } from './inspect.js';
 
@@ -20,7 +20,7 @@ export async function gitLayout(repository: Repository): Promise<GitLayout> {
   const { root } = repository;
   const dotGit = join(root, '.git');
   if (!existsSync(dotGit)) return { folders: [], steering: [] };
-  const common = isFolder(dotGit) ? realPath(root, dotGit) : commonFolderOf(root);
+  const common = lstatSync(dotGit).isDirectory() ? dotGit : commonFolderOf(root);
   const pointers = common === dotGit ? [] : [dotGit];
   if (!common) return { folders: [], steering: pointers };
 
@@ -31,9 +31,11 @@ export async function gitLayout(repository: Repository): Promise<GitLayout> {
   const included = settings.filter(([key]) => /^include(if\..*)?\.path$/s.test(key));
   const perWorktree = settings.some(([key]) => key === 'extensions.worktreeconfig');
   const own = perWorktree ? ['config.worktree'] : [];
+  const submodules = submodulesOf(common);
   const steering = [
     ...pointers,
-    ...[common, ...submodulesOf(common)].flatMap((it) => within(it, [...STEERING, ...own])),
+    ...submodules.flatMap(pointerTo),
+    ...[common, ...submodules].flatMap((it) => within(it, [...STEERING, ...own])),
     ...foldersIn(join(common, 'worktrees')).flatMap((it) => within(it, ['commondir', ...own])),
     ...included.map(([, path]) => resolve(common, path.replace(/^~(?=\/)/, homedir()))),
     ...(hooks ? [resolve(root, hooks.output.trimEnd())] : []),
@@ -42,13 +44,14 @@ export async function gitLayout(repository: Repository): Promise<GitLayout> {
 }
 
 /**
- * In a linked worktree or a submodule, `.git` is a file that points to the real folder. An archive
- * can bring such a file, so the folder counts only if it points back.
+ * In a linked worktree or a submodule, `.git` is a file that points to the real folder, and it may be
+ * a link. An archive can bring either, so a folder outside counts only if it points back.
  */
 function commonFolderOf(root: string): string | undefined {
-  const named = pointer(join(root, '.git'), 'gitdir: ');
+  const named = isFolder(join(root, '.git')) ? '.git' : pointer(join(root, '.git'), 'gitdir: ');
   if (!named) return undefined;
   const folder = realPath(root, named);
+  if (isInside(root, folder)) return folder;
   const leadsTo = (path: string | undefined, target: string) =>
     path !== undefined && realPath(folder, path) === target;
   const common = dirname(dirname(folder));
@@ -58,6 +61,12 @@ function commonFolderOf(root: string): string | undefined {
     existsSync(join(common, 'HEAD'));
   if (isLinked) return common;
   return leadsTo(pointer(join(folder, 'config'), '\tworktree = '), root) ? folder : undefined;
+}
+
+/** The `.git` file in a submodule's checkout, which `git status` in the project follows. */
+function pointerTo(submodule: string): string[] {
+  const checkout = pointer(join(submodule, 'config'), '\tworktree = ');
+  return checkout ? [resolve(submodule, checkout, '.git')] : [];
 }
 
 /** A submodule's name may have slashes, and it may have submodules itself. */

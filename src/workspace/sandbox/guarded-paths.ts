@@ -1,4 +1,13 @@
-import { lstatSync, mkdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  lstatSync,
+  mkdirSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 /**
@@ -31,12 +40,31 @@ export function linkTarget(path: string): string | undefined {
   }
 }
 
+export function isIntact({ path, linkTo }: Guarded['paths'][number]): boolean {
+  regainAccess(dirname(path), constants.X_OK);
+  return linkTo ? linkTarget(path) === linkTo : !identityOf(path);
+}
+
+/** A command can hide or shield what it has made with `chmod`. This takes that back. */
+export function regainAccess(folder: string, needed = constants.W_OK | constants.X_OK): void {
+  try {
+    accessSync(folder, needed);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EACCES' || folder === dirname(folder)) return;
+    regainAccess(dirname(folder), constants.X_OK);
+    const stats = lstatSync(folder, { throwIfNoEntry: false });
+    const isOurs = stats?.isDirectory() && stats.uid === process.geteuid?.();
+    if (stats && isOurs) chmodSync(folder, stats.mode | 0o700);
+  }
+}
+
 /** Puts each guarded path back as it was, and says what it did. */
 export function revertIntrusions({ paths, quarantine }: Guarded): string[] {
   return paths.flatMap(({ path, linkTo }) => {
-    if (linkTo ? linkTarget(path) === linkTo : !identityOf(path)) return [];
+    if (isIntact({ path, linkTo })) return [];
     // Through a link in a parent's place, the path could be any file of the user's.
     const intruder = firstLinkOn(dirname(path)) ?? path;
+    regainAccess(dirname(intruder));
     const moved = identityOf(intruder) && moveAway(intruder, quarantine);
     if (linkTo && intruder === path) symlinkSync(linkTo, path);
     return `${path} is protected, so ${moved ? `what was put there is now ${moved}` : 'it is back'}.`;
@@ -48,7 +76,7 @@ function firstLinkOn(path: string): string | undefined {
   return firstLinkOn(dirname(path)) ?? (linkTarget(path) && path);
 }
 
-function moveAway(path: string, quarantine: string): string {
+export function moveAway(path: string, quarantine: string): string {
   const name = `${basename(path)}.blocked-${process.hrtime.bigint().toString(36)}`;
   try {
     mkdirSync(quarantine, { recursive: true, mode: 0o700 });

@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.js';
-import { descendantsOf, pauseDescendants } from '../../system/process-tree.js';
+import { descendantsOf, pauseDescendants, residentBytesOf } from '../../system/process-tree.js';
 import type { Executor } from '../commands/executor.js';
-import { type Guarded, identityOf, linkTarget, revertIntrusions } from './guarded-paths.js';
+import { type Guarded, identityOf, isIntact, revertIntrusions } from './guarded-paths.js';
 import { type Helper, startHelper } from './helper-process.js';
 import { profileFor } from './profile.js';
 import { RemoteExecutor } from './remote-executor.js';
@@ -20,12 +20,14 @@ export class Instance {
   readonly #guarded: Guarded;
   /** A mount goes with the file that it is on, as when `git config` replaces its file. */
   readonly #mounted: Map<string, string | undefined>;
-  readonly #awaited: readonly string[];
+  /** A change to one of these can wait for the next command, since it opens nothing to writing. */
+  readonly #noted: Map<string, string | undefined>;
   /** How many processes it has before any command. More than that are a command's. */
   #ownProcesses = 0;
   #hasCommands = false;
   #patrol?: NodeJS.Timeout;
   #pause?: { users: number; resume: Promise<() => void> };
+  #closing?: Promise<void>;
   #exemptions = 0;
   #isOver = false;
 
@@ -35,9 +37,11 @@ export class Instance {
   ) {
     const profile = profileFor(layout, options);
     this.#guarded = profile.guarded;
-    this.#awaited = (layout.awaited ?? []).filter((path) => !identityOf(path));
-    const mounted = [...profile.writable, ...profile.readOnly, ...profile.hidden];
-    this.#mounted = new Map(mounted.map((path) => [path, identityOf(path)]));
+    this.#noted = identitiesOf([
+      ...(layout.awaited ?? []).filter((it) => !identityOf(it)),
+      ...profile.hidden,
+    ]);
+    this.#mounted = identitiesOf([...profile.writable, ...profile.readOnly]);
     for (const { path } of this.#guarded.paths) this.#mounted.delete(path);
 
     this.#helper = startHelper(profile, {
@@ -69,14 +73,23 @@ export class Instance {
 
   readonly run: Executor = (request) => this.#remote.run(request);
 
+  /** The memory that its processes hold, on Linux. */
+  residentBytes(): number {
+    return descendantsOf(this.#helper.pid).reduce((sum, { pid }) => sum + residentBytesOf(pid), 0);
+  }
+
   /** Whether it is alive, and still protects all that it should. */
   isSound(): boolean {
     if (this.#patrol) this.#inspect();
-    return !this.#isOver && !this.#changedPath() && !this.#awaited.some(identityOf);
+    return !this.#isOver && !this.#changedPath() && !firstChanged(this.#noted);
   }
 
-  /** Runs work that may rightly make a protected path. The sandbox ends if it does. */
+  /**
+   * Runs work that may rightly make a protected path. The sandbox ends if it does. While anything
+   * in the sandbox could have made it instead, there is no exemption.
+   */
   async exempt<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#patrol && !this.#pause) return work();
     if (this.#patrol) this.#inspect();
     this.#exemptions += 1;
     try {
@@ -104,10 +117,21 @@ export class Instance {
     }
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    // What its processes make as they are taken down is moved away too.
+    this.#closing ??= this.#end(this.#patrol ? this.#guarded.paths.filter(this.#isWatched) : []);
+    return this.#closing;
+  }
+
+  readonly #isWatched = (guarded: Guarded['paths'][number]): boolean =>
+    this.#exemptions === 0 || isIntact(guarded);
+
+  async #end(watched: Guarded['paths']): Promise<void> {
     this.#isOver = true;
+    if (this.#exemptions > 0) this.#helper.setBusy(false);
     this.#helper.stop();
     await this.#helper.gone;
+    this.#revert(watched);
   }
 
   /** Patrols for as long as a command runs, or a daemon that one left behind. */
@@ -125,34 +149,42 @@ export class Instance {
   }
 
   #inspect(): void {
-    if (this.#exemptions > 0 || this.#isOver) return;
+    if ((this.#exemptions > 0 && this.#pause) || this.#isOver) return;
+    // A command that keeps an intruder in its place cannot once it has ended.
+    if (!this.#revert(this.#guarded.paths)) void this.close();
+    else if (firstChanged(this.#mounted)) this.#endIfChanged();
+  }
+
+  #revert(paths: Guarded['paths']): boolean {
+    const tell = (line: string) => {
+      this.#remote.tell(line);
+      this.options.onQuarantine?.(line);
+    };
     try {
-      for (const line of revertIntrusions(this.#guarded)) {
-        this.#remote.tell(line);
-        this.options.onQuarantine?.(line);
-      }
+      revertIntrusions({ ...this.#guarded, paths }).forEach(tell);
+      return true;
     } catch (error) {
-      this.#remote.tell(`A protected path could not be put back: ${messageOf(error)}`);
+      tell(`A protected path could not be put back: ${messageOf(error)}`);
+      return false;
     }
-    if (this.#replacedPath()) this.#endIfChanged();
   }
 
   #endIfChanged(): void {
     const path = this.#changedPath();
     if (!path || this.#isOver) return;
     this.#remote.tell(`${path} was changed from outside, so the sandbox has to start again.`);
-    this.#helper.setBusy(false);
     void this.close();
   }
 
-  #replacedPath(): string | undefined {
-    return [...this.#mounted].find(([path, identity]) => identityOf(path) !== identity)?.[0];
-  }
-
   #changedPath(): string | undefined {
-    const made = this.#guarded.paths.find(({ path, linkTo }) =>
-      linkTo ? linkTarget(path) !== linkTo : identityOf(path),
-    );
-    return made?.path ?? this.#replacedPath();
+    return this.#guarded.paths.find((it) => !isIntact(it))?.path ?? firstChanged(this.#mounted);
   }
+}
+
+function identitiesOf(paths: readonly string[]): Map<string, string | undefined> {
+  return new Map(paths.map((path) => [path, identityOf(path)]));
+}
+
+function firstChanged(identities: Map<string, string | undefined>): string | undefined {
+  return [...identities].find(([path, identity]) => identityOf(path) !== identity)?.[0];
 }

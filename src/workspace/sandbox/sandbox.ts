@@ -10,7 +10,7 @@ export interface Layout {
   /** Paths in those folders that can be neither changed nor created. */
   protected?: readonly string[];
   hidden?: readonly string[];
-  /** Paths that commands may create, after which the next one needs a fresh layout. */
+  /** Paths whose coming into being calls for a fresh layout before the next command. */
   awaited?: readonly string[];
   /** If given, only these, the writable folders, Node and the system's folders can be read. */
   readable?: readonly string[];
@@ -72,6 +72,11 @@ export class Sandbox {
   /** Runs work while every process that commands have left running stands still. Linux only. */
   whilePaused<T>(work: () => Promise<T>): Promise<T> {
     return this.#instance ? this.#instance.whilePaused(work) : work();
+  }
+
+  /** The memory that everything in it holds. Linux only. */
+  residentBytes(): number {
+    return this.#instance?.residentBytes() ?? 0;
   }
 
   /** Ends everything in it. */

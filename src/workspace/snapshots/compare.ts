@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type BytePath, onDisk, stampOf, wayTo } from './byte-path.js';
 import { changedInside } from './ignored-changes.js';
+import { movedInSince } from './moved-in.js';
 import type { Snapshot } from './snapshot.js';
 import type { SnapshotStore } from './store.js';
 import type { Gap } from './survey.js';
@@ -53,11 +54,12 @@ export async function versionsIn(
   ]);
 }
 
-/** To be called straight after `after` was taken. */
+/** To be called straight after `after` was taken, for a step that `began` just after `before`. */
 export async function compare(
   store: SnapshotStore,
   before: Snapshot,
   after: Snapshot,
+  began: number,
 ): Promise<Difference> {
   const [earlier, later] = [before.survey, after.survey];
   const uncovered = new Map<BytePath, Difference['uncovered'][number]['why']>();
@@ -76,7 +78,9 @@ export async function compare(
   const wasMovedIn = (path: BytePath): boolean =>
     vanished.size > 0 && wayTo(path).some((it) => vanished.has(stampOf(onDisk(store.root, it))));
 
-  const changes = (await differences(store, before, after)).filter((change) => {
+  const all = await differences(store, before, after);
+  const isOlder = movedInSince(store.root, began, all);
+  const changes = all.filter((change) => {
     const { path } = change;
     // Absent from a snapshot does not mean absent from the disk, if a gap hid the path.
     if (!change.before && earlier.gapAt(path)) return false;
@@ -84,7 +88,7 @@ export async function compare(
     // Ignoring hides only folders, as the files that were recorded stay so.
     const isHidden = gap && (change.before?.kind === 'folder' || !/ignored|private/.test(gap.why));
     if (!change.after && isHidden) return false;
-    if (!change.after || !wasMovedIn(path)) return true;
+    if (!change.after || !(wasMovedIn(path) || isOlder(change))) return true;
     uncovered.set(path, 'unrecorded');
     return false;
   });

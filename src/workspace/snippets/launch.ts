@@ -1,6 +1,5 @@
-import { homedir } from 'node:os';
 import { messageOf } from '../../core/errors.js';
-import { isInside, realPath } from '../paths.js';
+import { isInside, realPath, userHome } from '../paths.js';
 import { findPythons } from './find-python.js';
 import type { Snippet } from './snippet.js';
 
@@ -39,12 +38,8 @@ export async function launchFor({ language, code }: Snippet, host: Host): Promis
   };
 }
 
-export function userHome(env: NodeJS.ProcessEnv): string {
-  return realPath('/', env.HOME || homedir());
-}
-
 function pythonLaunch(code: string, { root, env }: Host): Launch {
-  const home = userHome(env);
+  const home = realPath('/', userHome(env));
   // A project that is the whole home, or the whole machine, does not own what is installed there.
   const isProjects = (path: string) => isInside(root, path) && !isInside(root, home);
   const pythons = findPythons(env.PATH ?? '', home).filter(

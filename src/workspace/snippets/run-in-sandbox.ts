@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import { LiveOutput } from '../commands/live-output.js';
+import { realPath, userHome } from '../paths.js';
 import { Sandbox } from '../sandbox/sandbox.js';
 import { trustedPath } from '../trusted-path.js';
-import { type Host, type Launch, launchFor, userHome } from './launch.js';
+import { type Host, type Launch, launchFor } from './launch.js';
 import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
 import { withSnippetFolder } from './snippet-folder.js';
 import { supervise } from './supervise.js';
+import { residentBytesOfGroup } from './watch-memory.js';
 
 const SYSTEM_PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
 
@@ -34,6 +36,7 @@ export async function runInSandbox(snippet: Snippet, options: RunOptions): Promi
         (onOutput) => sandbox.executor({ ...request, onOutput }),
         limits,
         (text) => signal.aborted || live.add(text),
+        process.platform === 'linux' ? () => sandbox.residentBytes() : residentBytesOfGroup,
       );
       signal.throwIfAborted();
       return outcome;
@@ -52,7 +55,7 @@ function sandboxFor(folder: string, work: string, launch: Launch, options: RunOp
     // File by file, since a readable folder would make the writable ones in it read-only.
     readable: [...Object.keys(launch.files).map((name) => join(folder, name)), ...launch.readable],
     // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
-    hidden: [root, home, userHome(env)].filter((path) => path !== '/'),
+    hidden: [root, home, realPath('/', userHome(env))].filter((path) => path !== '/'),
   };
   const PATH = trustedPath(env.PATH, [root]);
   return new Sandbox(async () => layout, { env: { PATH }, temporary: join(folder, 'tmp') });

@@ -17,6 +17,7 @@ export async function supervise(
   start: (onOutput: (text: string) => void) => Promise<Execution>,
   limits: Limits,
   onOutput: (text: string) => void,
+  residentBytes: (group: number) => number | Promise<number>,
 ): Promise<SnippetOutcome> {
   const over = new AbortController();
   const { signal } = over;
@@ -41,10 +42,10 @@ export async function supervise(
       await Promise.race([ended, sleep(DRAIN_MS, undefined, { signal })]);
       return { exitCode, limit: exitCode === 0 ? undefined : limitIn(output, limits) };
     }),
+    outgrows(() => residentBytes(id), limits.memoryMb, signal).then(() =>
+      stopped(memoryLimit(limits)),
+    ),
   ];
-  if (process.platform !== 'linux') {
-    endings.push(outgrows(id, limits.memoryMb, signal).then(() => stopped(memoryLimit(limits))));
-  }
   const ending = await Promise.race(endings).finally(() => over.abort());
   return { ...ending, output };
 }

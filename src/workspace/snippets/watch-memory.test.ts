@@ -1,15 +1,16 @@
 import { spawn } from 'node:child_process';
 import { expect, onTestFinished, test } from 'vitest';
-import { outgrows } from './watch-memory.js';
+import { outgrows, residentBytesOfGroup } from './watch-memory.js';
 
 test('notices a group that is over its limit, and no other', async () => {
   const code = 'globalThis.held = Buffer.alloc(2e8, 1); setInterval(() => {}, 1000)';
   const child = spawn(process.execPath, ['-e', code], { detached: true, env: {} });
   onTestFinished(() => void child.kill('SIGKILL'));
+  const measure = () => residentBytesOfGroup(child.pid);
   const over = new AbortController();
-  const roomy = outgrows(child.pid, 400, over.signal);
+  const roomy = outgrows(measure, 400, over.signal);
 
-  await outgrows(child.pid, 150, over.signal);
+  await outgrows(measure, 150, over.signal);
 
   over.abort();
   await expect(roomy).rejects.toThrow(/aborted|interrupted/);

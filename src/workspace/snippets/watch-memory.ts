@@ -4,19 +4,22 @@ import { runProgram } from '../../system/process-run.js';
 const POLL_MS = 100;
 
 /**
- * Resolves once a process group holds more than `megabytes`, and rejects when `signal` aborts.
- * It stands in for `ulimit -d` on macOS, which does not enforce that.
+ * Resolves once `measure` gives more than `megabytes`, and rejects when `signal` aborts. `ulimit -d`
+ * counts one process at a time and no shared memory, and macOS does not enforce it.
  */
 export async function outgrows(
-  group: number,
+  measure: () => number | Promise<number>,
   megabytes: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const options = { cwd: '/', env: {}, signal, timeoutMs: 10_000, maxBytes: 4_000_000 };
-  for (let kilobytes = 0; kilobytes <= megabytes * 1024; ) {
-    await sleep(POLL_MS, undefined, { signal });
-    const { stdout } = await runProgram('/bin/ps', ['-A', '-o', 'pgid=', '-o', 'rss='], options);
-    const rows = [...String(stdout).matchAll(new RegExp(`^ *${group} +(\\d+)`, 'gm'))];
-    kilobytes = rows.reduce((sum, [, resident]) => sum + Number(resident), 0);
-  }
+  do await sleep(POLL_MS, undefined, { signal });
+  while ((await measure()) <= megabytes * 2 ** 20);
+}
+
+/** The bytes that a process group holds, for a system without /proc. */
+export async function residentBytesOfGroup(group: number): Promise<number> {
+  const options = { cwd: '/', env: {}, timeoutMs: 10_000, maxBytes: 4_000_000 };
+  const { stdout } = await runProgram('/bin/ps', ['-A', '-o', 'pgid=', '-o', 'rss='], options);
+  const rows = [...String(stdout).matchAll(new RegExp(`^ *${group} +(\\d+)`, 'gm'))];
+  return 1024 * rows.reduce((sum, [, kilobytes]) => sum + Number(kilobytes), 0);
 }
