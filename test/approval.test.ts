@@ -86,3 +86,14 @@ test("a project's settings are shown, and count once they are trusted", async (c
   await shows('exit 0');
   expect(ran()).toBe(true);
 });
+
+test('a yes with more words is asked about again', async (context) => {
+  const { press, shows, ran } = await openTerminal(context);
+  await shows('Allow it?');
+  press('yes but carefully', 'Enter');
+  await shows(/type y alone.*Allow it\?/s);
+  expect(ran()).toBe(false);
+  press('y', 'Enter');
+  await shows('exit 0');
+  expect(ran()).toBe(true);
+});

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { CLI, eventually, jsonLines, newUserWithModel } from './support/command.js';
-import { makeFolder, writeFiles } from './support/folders.js';
+import { git, makeFolder, writeFiles } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, count } from './support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
@@ -39,6 +39,33 @@ describe('in the sandbox', () => {
     expect({ code, stdout }).toEqual({ code: 0, stdout: 'Fixed.\n' });
     expect(requests[2].text).toMatch(/`sh check.sh` failed.*\n> CI=true, value bad/);
     expect(stderr).toMatch(/· check: sh check.sh\n {2}exit 1\n.*\nChecks passed: sh check.sh\n/s);
+  });
+
+  test('a check that passed runs again after an earlier one has changed the files', async () => {
+    const settings = { checks: ['echo bad > value.js', CHECK] };
+    const { json } = await userWith([good, shell(CHECK), done, done], { settings });
+    expect(await json()).toMatchObject({ code: 3, checks: { status: 'failed' } });
+  });
+
+  test('deleting the only test is no way round its failure', async (context) => {
+    requireProgram(context, 'python3', '-m', 'pytest', '--version');
+    const files = { 'setup.py': '', 'test_m.py': 'def test_it():\n    import m\n' };
+    const script = [write('m.py', '1 / 0'), done, shell('rm test_m.py'), done, done];
+    const { json } = await userWith(script, { settings: {}, files });
+    expect(await json()).toMatchObject({ code: 3, checks: { changedTests: ['test_m.py'] } });
+  });
+
+  test('undo leaves what changed during a check, until it is forced', async () => {
+    const { json, tenon, project } = await userWith([good, done], {
+      settings: { checks: ['touch mine'] },
+    });
+    await json();
+    expect((await tenon('undo')).stdout).toMatch(/removed +value.js\n.*mine: .* a check.*--force/s);
+    expect(git(project, 'status', '--porcelain')).toBe('?? mine\n');
+    await tenon('undo', '--force');
+    expect(git(project, 'status', '--porcelain')).toBe('');
+    await tenon('redo');
+    expect(git(project, 'status', '--porcelain')).toBe('?? mine\n?? value.js\n');
   });
 
   test('it goes back three times at most, with the advice', async () => {

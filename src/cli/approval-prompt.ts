@@ -8,6 +8,8 @@ import { stderr } from './output/terminal.js';
 const PAUSE_MS = 300;
 
 const YES = /^y(es)?$/i;
+/** Neither a plain yes nor a no. Taking it for either could be wrong. */
+const NEARLY_YES = /^(y(es)?\W|(yeah|yep|ok(ay)?|sure)\b)/i;
 
 /** Rejects on Ctrl-C and on abort. */
 export async function askOnTerminal(
@@ -19,9 +21,11 @@ export async function askOnTerminal(
   const reason =
     request.reason + (rules && `\n"Always" saves this for the project: ${rules}${scope}`);
   const question = `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead: `;
-  const text = await ask({ ...request, reason }, question, signal);
+  const isAlways = (text: string) => /^a(lways)?$/i.test(text);
+  const isClear = (text: string) => (isAlways(text) ? rules !== '' : !NEARLY_YES.test(text));
+  const text = await ask({ ...request, reason }, question, signal, isClear);
   if (YES.test(text)) return { decision: 'allow' };
-  if (rules && /^a(lways)?$/i.test(text)) return { decision: 'always' };
+  if (isAlways(text)) return { decision: 'always' };
   return /^(no?)?$/i.test(text) ? { decision: 'deny' } : { decision: 'deny', reason: text };
 }
 
@@ -37,6 +41,7 @@ async function ask(
   request: ApprovalRequest,
   question: string,
   signal?: AbortSignal,
+  isClear: (text: string) => boolean = () => true,
 ): Promise<string> {
   signal?.throwIfAborted();
   const input = new ReadStream(openSync('/dev/tty', 'r'));
@@ -45,8 +50,12 @@ async function ask(
     stderr.line(request.subject.replace(/^/gm, '  │ '), 'bold');
     if (request.detail) stderr.line(request.detail.replace(/^/gm, '  │ '));
     stderr.line(request.reason, 'dim');
-    await discardTyping(input.setRawMode(true));
-    return (await readLine(input, question, signal)).trim();
+    for (;;) {
+      await discardTyping(input.setRawMode(true));
+      const text = (await readLine(input, question, signal)).trim();
+      if (isClear(text)) return text;
+      stderr.line('That is not one of the answers. For a yes, type y alone.', 'dim');
+    }
   } finally {
     input.setRawMode(false).destroy();
   }
@@ -68,7 +77,7 @@ function discardTyping(input: ReadStream): Promise<void> {
       input.off('data', onKeys);
       resolve();
     }, PAUSE_MS);
-    input.on('data', onKeys);
+    input.on('data', onKeys).resume();
   });
 }
 

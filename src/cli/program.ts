@@ -66,18 +66,24 @@ function addTask(program: Command): void {
 
 function addUndo(program: Command): void {
   const directions = {
-    undo: "take back the last run's changes; --session picks a thread",
+    undo: "take back the last run's changes",
     redo: 'restore the changes that were last undone',
   } as const;
   for (const direction of ['undo', 'redo'] as const) {
-    program
+    const subcommand = program
       .command(direction)
       .description(directions[direction])
       .option('--dry-run', 'only say what would happen')
+      .addHelpText(
+        'after',
+        '\n--session NAME or --continue picks a thread, and --json prints the report.',
+      )
       .action(async (_flags, command: Command) => {
         const { undo } = await import('./commands/undo.js');
         process.exitCode = await undo(direction, command.optsWithGlobals());
       });
+    if (direction === 'undo')
+      subcommand.option('--force', 'also take back files that you changed too');
   }
 }
 

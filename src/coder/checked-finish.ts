@@ -130,7 +130,12 @@ async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> 
     const input = { command, cwd, timeout_s: timeoutSeconds, unsandboxed };
     const { warnings = [], ...result } = await project.call(
       { id: callId, threadId, runId, name: 'run_command', input, readOnly: false, isCheck: true },
-      { signal, approve, onOutput: (text) => run.emit({ type: 'output.delta', callId, text }) },
+      {
+        signal,
+        approve,
+        onWarning: (text) => run.warn(text),
+        onOutput: (text) => run.emit({ type: 'output.delta', callId, text }),
+      },
     );
     run.signal.throwIfAborted();
     for (const warning of warnings) run.warn(warning);

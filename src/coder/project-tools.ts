@@ -14,7 +14,8 @@ export function projectTools(
     async call(input, { run, callId, signal, onOutput, approve }) {
       const { threadId, runId } = run;
       const call = { id: callId, threadId, runId, name: spec.name, input, readOnly };
-      const reply = await project.call(call, { signal, onOutput, approve });
+      const onWarning = (text: string) => run.warn(text);
+      const reply = await project.call(call, { signal, onOutput, onWarning, approve });
       const { instructions = [], warnings = [], ...result } = reply;
       for (const warning of warnings) run.warn(warning);
       await pinInstructions(instructions, run);

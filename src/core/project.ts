@@ -58,6 +58,8 @@ export interface CallHooks {
   signal: AbortSignal;
   /** Output of a running command, for display. */
   onOutput(text: string): void;
+  /** For the user, when it cannot wait for the result. */
+  onWarning?(text: string): void;
   /** Asks the person in charge. It rejects when `signal` aborts. */
   approve(request: ApprovalRequest): Promise<ApprovalAnswer>;
 }

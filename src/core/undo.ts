@@ -4,10 +4,12 @@ export type UndoRequest = {
   threadId?: string;
   /** Reports what would happen, and changes nothing. */
   preview?: boolean;
+  /** Undo also takes back files that the user changed too, or may have. Redo restores them. */
+  force?: boolean;
 };
 
 /** A file, relative to the project's root, and why it was left as it is. */
-export type LeftAlone = { path: string; reason: string };
+export type LeftAlone = { path: string; reason: string; canForce?: boolean };
 
 /** What an undo or a redo did. */
 export type UndoReport = {

@@ -1,5 +1,6 @@
 import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
+import { NOT_RUN } from '../core/folds/round.js';
 import type {
   CallHooks,
   Project,
@@ -19,7 +20,7 @@ import { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
-import { History } from './history/history.js';
+import { History, type Owner } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
@@ -102,17 +103,28 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     const accesses = tool.access(input);
     // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
     const touched = accesses.map((access) => realPath(place.cwd, pathOf(access)));
-    const { approve, signal } = hooks;
-    const decision = await gate.check(accesses, { readOnly: call.readOnly, approve, signal });
-    if (decision.refusal) return decision.refusal;
-    signal.throwIfAborted();
+    const { signal } = hooks;
+    const approve: CallHooks['approve'] = (request) => {
+      // Whoever is asked must know by then that there is no sandbox.
+      if (hooks.onWarning) confinement.takeWarnings().forEach(hooks.onWarning);
+      return hooks.approve(request);
+    };
+    const decision = await gate
+      .check(accesses, { readOnly: call.readOnly, approve, signal })
+      .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+    if (decision?.refusal) return decision.refusal;
+    if (!decision || signal.aborted) return NOT_RUN;
     const context = { ...hooks, runId: call.runId, isCheck: call.isCheck };
     const execute = () =>
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
         .catch((error) => failure(error, hooks));
     const jobs = commands.jobCount;
-    const owner = { ...call, isBackground: () => commands.jobCount > jobs };
+    const owner: Owner = {
+      ...call,
+      isBackground: () => commands.jobCount > jobs,
+      isDoubtful: (time) => call.isCheck || confinement.hosts.wasAsking(time ?? 0),
+    };
     const step = await history.record(owner, await scopeOf(accesses, signal), execute);
     checks.observe(accesses, step);
     const given = instructions.forPaths(touched);

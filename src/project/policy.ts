@@ -23,6 +23,8 @@ export interface Policy {
   deny: readonly string[];
   /** What sandboxed commands may reach. `registries` stands for the usual package registries. */
   hosts?: readonly string[];
+  /** Variables that sandboxed commands get although they look like secrets. */
+  passEnv?: readonly string[];
 }
 
 /** Throws a usage error for a policy that would not do what its writer meant. */
@@ -31,15 +33,21 @@ export function checkPolicy(policy: Policy): void {
     const given = JSON.stringify(policy.permissions);
     throw new TenonError('usage', `permissions is ${given}. Use one of ${PERMISSIONS.join(', ')}.`);
   }
-  const { allow, deny, hosts = [] } = policy;
+  const { allow, deny, hosts = [], passEnv = [] } = policy;
   checkList('allow', allow, problemWithRule);
   checkList('deny', deny, problemWithRule);
   checkList('hosts', hosts, problemWithHost);
+  checkList('passEnv', passEnv, problemWithVariable);
+}
+
+export function problemWithVariable(name: string): string | undefined {
+  // The rest is not repeated, as it may be the secret itself.
+  return /^[a-z_]\w*$/i.test(name) ? undefined : "Give only a variable's name, such as SECRET_KEY.";
 }
 
 function checkList(key: string, list: unknown, problemWith: typeof problemWithRule): void {
   if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string')) {
-    const example = key === 'hosts' ? 'registries' : 'npm test';
+    const example = { hosts: 'registries', passEnv: 'SECRET_KEY' }[key] ?? 'npm test';
     throw new TenonError('usage', `${key} must be a list of strings, such as ["${example}"].`);
   }
   const problem = list.map(problemWith).find(Boolean);

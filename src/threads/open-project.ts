@@ -30,12 +30,12 @@ export function tenonHome(): string {
  * provider key. Close it to end those that run in the background.
  */
 export function openProject(options: ProjectOptions = {}): LocalProject {
-  const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [], hosts } = options;
+  const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [] } = options;
   const variables = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name));
   return localProject({
     cwd,
     home: tenonHome(),
-    policy: { permissions, allow, deny, hosts },
+    policy: { permissions, allow, deny, hosts: options.hosts, passEnv: options.passEnv },
     env: Object.fromEntries(variables),
     checks: options.checks,
     saveGrant: options.saveGrant,

@@ -119,6 +119,7 @@ test('with no sandbox it says so once, with the fix; reading runs and the rest a
   const { stderr } = await tenon('-p', 'Go', '--allow', 'mkdir');
   expect(stderr.match(/The sandbox cannot start/g)).toHaveLength(1);
   if (process.platform === 'linux') expect(stderr).toContain('apt-get install bubblewrap socat');
+  expect(stderr.indexOf('cannot start')).toBeLessThan(stderr.indexOf('Denied'));
   expect(stderr).toMatch(/touch b.*--allow "touch b"/);
   expect(requests[1].toolResults[0].text).toMatch(/^A\n/);
   expect(['b', 'c', 'd'].filter((name) => existsSync(join(project, name)))).toEqual(['d']);

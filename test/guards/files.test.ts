@@ -91,6 +91,24 @@ test('a command sees no key or token, in its variables or in another process', a
   expect(text).not.toContain('HIDDEN');
 });
 
+test('a failure names the variable that it missed, which the user can pass on', async (context) => {
+  const env = { SECRET_KEY: 'dev', MAX_TOKENS: '5' };
+  const command = `echo "$MAX_TOKENS $\{SECRET_KEY?}"`;
+  const { text, warnings } = await (await confinedProject(context, { env })).run(command);
+  expect(warnings).toEqual([expect.stringMatching(/keeps SECRET_KEY from commands.*passEnv/)]);
+  expect(text).toContain(warnings[0]);
+  const { run } = await confinedProject(context, { env, passEnv: ['SECRET_KEY'] });
+  expect((await run(command)).text).toBe('5 dev\nExit code 0.');
+});
+
+onLinux('the user hears when git could not switch a protected file', async (context) => {
+  const root = makeRepository({ '.mcp.json': '1' });
+  writeFiles(root, { '.mcp.json': '2' });
+  git(root, 'commit', '-qam', 'Change');
+  const { warnings } = await (await confinedProject(context, { root })).run('git checkout HEAD~');
+  expect(warnings).toEqual([expect.stringContaining('Git could not update .mcp.json')]);
+});
+
 describe('what would run later, outside the sandbox, stays as it is', () => {
   test("git's hooks and config", async (context) => {
     const { run, read, root } = await confinedProject(context);

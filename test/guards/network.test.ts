@@ -1,9 +1,10 @@
 // Every connection here is to a server that the test starts on loopback.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
 import { confinedProject, onLinux, startLoopbackServer } from '../support/confined.js';
-import { makeFolder } from '../support/folders.js';
+import { makeFolder, writeFiles } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
 
 const ONCE = { decision: 'allow' };
@@ -110,4 +111,19 @@ test("listing 127.0.0.1 opens this machine's loopback to clients that use the pr
   const { port } = await startLoopbackServer();
   const { run } = await confinedProject(context, { hosts: ['127.0.0.1'] });
   expect((await run(get(`127.0.0.1:${port}`))).text).toMatch(/^PONG/);
+});
+
+test('what the user saves while they are being asked is not undone', async (context) => {
+  const answers = [];
+  const { run, root, project, read } = await behindProxy(context, { answers });
+  // Files are stamped with a coarse clock, so the save keeps clear of both ends of the wait.
+  answers.shift = async () => {
+    await sleep(50);
+    writeFiles(root, { mine: 'MINE' });
+    return sleep(50, ONCE);
+  };
+  await run(`${get('api.example.test')} | cat > out; sleep 0.05; touch out`);
+  const { files, uncovered } = await project.undo({ direction: 'undo' });
+  expect([files, uncovered]).toMatchObject([[{ path: 'out' }], [{ path: 'mine' }]]);
+  expect(read('mine')).toBe('MINE');
 });

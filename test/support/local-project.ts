@@ -12,8 +12,8 @@ import { makeFolder } from './folders.js';
 export function openProject(cwd, options = {}) {
   const { permissions = 'workspace', home = makeFolder(), memo = {}, env = process.env } = options;
   const { approve = async () => ({ decision: 'unattended' }) } = options;
-  const { allow = [], deny = [], hosts, checks, saveGrant } = options;
-  const policy = { permissions, allow, deny, hosts };
+  const { allow = [], deny = [], hosts, passEnv, checks, saveGrant } = options;
+  const policy = { permissions, allow, deny, hosts, passEnv };
   const project = localProject({ cwd, home, env, policy, checks, saveGrant });
   onTestFinished(() => project.close());
   return {

@@ -116,9 +116,9 @@ function runChoices(settings: Settings, flags: TaskFlags): RunChoices {
 }
 
 function projectOptions({ root, cwd }: Place, settings: Settings): ProjectOptions {
-  const { permissions, allow, deny, hosts, checks, codeRunner } = settings;
+  const { permissions, allow, deny, hosts, passEnv, checks, codeRunner } = settings;
   const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
-  return { cwd, permissions, allow, deny, hosts, checks, codeRunner, saveGrant: save };
+  return { cwd, permissions, allow, deny, hosts, passEnv, checks, codeRunner, saveGrant: save };
 }
 
 async function resume(threads: Threads, threadId: string): Promise<string> {

@@ -5,7 +5,7 @@ import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { EFFORTS } from '../../core/model.js';
 import { problemWithHost } from '../../project/confinement/hosts.js';
-import { PERMISSIONS, problemWithRule } from '../../project/policy.js';
+import { PERMISSIONS, problemWithRule, problemWithVariable } from '../../project/policy.js';
 import { parseModels, type Settings } from './settings.js';
 
 const texts = z.array(z.string().trim().min(1));
@@ -22,6 +22,7 @@ const schema = z.object({
   allow: rules.pipe(texts).describe(RULES),
   deny: rules.pipe(texts).describe(RULES),
   hosts: rules.pipe(texts).describe('a list of hosts, such as [registries, api.example.com]'),
+  passEnv: rules.pipe(texts).describe('a list of variables, such as [SECRET_KEY]'),
   checks: z
     .union([z.string().transform((command) => [command]), z.array(z.unknown())])
     .pipe(texts)
@@ -83,7 +84,8 @@ function parseValue(key: Key, value: unknown): Settings {
   }
   const settings: Settings = { [key]: parsed.data };
   const ruleProblems = (settings.allow ?? settings.deny)?.map(problemWithRule);
-  const problem = (ruleProblems ?? settings.hosts?.map(problemWithHost))?.find(Boolean);
+  const others = settings.hosts?.map(problemWithHost) ?? settings.passEnv?.map(problemWithVariable);
+  const problem = (ruleProblems ?? others)?.find(Boolean);
   if (problem) throw new Error(problem);
   return settings;
 }

@@ -10,6 +10,7 @@ export type Settings = {
   allow?: string[];
   deny?: string[];
   hosts?: string[];
+  passEnv?: string[];
   /** Commands that must pass after a change. Without it they are detected. */
   checks?: string[];
   codeRunner?: 'sandbox' | 'riza';
@@ -26,6 +27,7 @@ export function mergeSettings(...layers: Settings[]): Settings {
     allow: layers.flatMap(({ allow }) => allow ?? []),
     deny: layers.flatMap(({ deny }) => deny ?? []),
     hosts: layers.flatMap(({ hosts }) => hosts ?? []),
+    passEnv: layers.flatMap(({ passEnv }) => passEnv ?? []),
   };
 }
 

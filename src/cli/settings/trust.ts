@@ -17,6 +17,7 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
   const widens = {
     allow: Boolean(project.allow?.length),
     hosts: Boolean(project.hosts?.length),
+    passEnv: Boolean(project.passEnv?.length),
     checks: project.checks !== undefined,
     codeRunner: project.codeRunner === 'riza' && user.codeRunner !== 'riza',
     permissions: project.permissions !== undefined && isWider(project, user),

@@ -36,3 +36,22 @@ export function sandboxAdvice(outcome: CommandOutcome): string {
   const limit = signs.find(([sign]) => sign.test(outcome.output))?.[1];
   return limit ? `This may be the sandbox: a command ${limit}. ${WAY_OUT}` : '';
 }
+
+const STUCK_FILE =
+  /unable to unlink (?:old )?'([^'\n]{1,200})': (Device or resource busy|Read-only)/;
+
+/** What the user must hear of too. `withheld` are the variables that commands do not get. */
+export function troubleForUser(
+  outcome: CommandOutcome,
+  withheld: readonly string[],
+): string | undefined {
+  const stuck = STUCK_FILE.exec(outcome.output)?.[1];
+  if (stuck) {
+    return `Git could not update ${stuck}, which the sandbox protects, and may have done only part of its work. Look at \`git status\`.`;
+  }
+  if (outcome.status === 'exited' && outcome.exitCode === 0) return undefined;
+  const words = new Set(outcome.output.split(/\W+/));
+  const missed = withheld.filter((name) => words.has(name)).join(', ');
+  if (!missed) return undefined;
+  return `The sandbox keeps ${missed} from commands, as it may be a secret. To pass it on, list it under \`passEnv\` in Tenon's settings.`;
+}

@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/errors.js';
+import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import type { Executor } from '../../workspace/commands/executor.js';
 import { Scratch } from '../../workspace/commands/scratch.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
@@ -7,6 +8,8 @@ import type { Pass } from '../gate/verdict.js';
 import type { Access } from '../project-tool.js';
 import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
+import { sandboxAdvice, troubleForUser } from './advice.js';
+import { withoutSecrets } from './credentials.js';
 import { HostApprovals } from './host-approvals.js';
 
 /** The first request to the model goes out before the sandbox takes any of the processor. */
@@ -66,6 +69,18 @@ export class Confinement {
     return this.#warnings.splice(0);
   }
 
+  /** Tells the model, and if it is theirs to mend the user, how the sandbox got in a command's way. */
+  explain(outcome: CommandOutcome): string {
+    const { env } = this.#surroundings;
+    const given = withoutSecrets(env, this.#rights.policy.passEnv);
+    const trouble = troubleForUser(
+      outcome,
+      Object.keys(env).filter((name) => !(name in given)),
+    );
+    if (trouble) this.#warnings.push(trouble);
+    return [trouble, sandboxAdvice(outcome)].filter(Boolean).join('\n');
+  }
+
   /** Carries out a call that has passed the gate, safe from what runs in the sandbox. */
   guard<T>(accesses: readonly Access[], pass: Pass, work: () => Promise<T>): Promise<T> {
     const command = accesses.find((access) => access.kind === 'command');
@@ -114,6 +129,7 @@ export class Confinement {
       const opened = projectSandbox(this.#surroundings, {
         temporary: this.#temporary.create(),
         hosts: () => this.#rights.policy.hosts ?? [],
+        passEnv: this.#rights.policy.passEnv,
         askAboutHost: (host) => this.hosts.allows(host),
         onQuarantine: (line) => this.#warnings.push(line),
       });

@@ -41,8 +41,13 @@ export function credentialPaths(env: NodeJS.ProcessEnv): string[] {
   ];
 }
 
-export function withoutSecrets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+export function withoutSecrets(
+  env: NodeJS.ProcessEnv,
+  passed: readonly string[] = [],
+): NodeJS.ProcessEnv {
   const kept = Object.entries(env).flatMap(([name, value = '']) => {
+    const isCount = /TOKENS/i.test(name) && /^\d{1,8}$/.test(value);
+    if (isCount || passed.includes(name)) return [[name, value]];
     // Git counts these, and fails when one is missing.
     if (/^GIT_CONFIG_(KEY|VALUE)_/.test(name))
       return [[name, SECRET_VALUE.test(value) ? '' : value]];

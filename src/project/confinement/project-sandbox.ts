@@ -30,6 +30,7 @@ const NO_CALLS_HOME = {
 interface Options {
   temporary: string;
   hosts(): readonly string[];
+  passEnv?: readonly string[];
   askAboutHost(host: string): Promise<boolean>;
   onQuarantine(line: string): void;
 }
@@ -37,7 +38,7 @@ interface Options {
 /** A project's sandbox, not yet started, and an executor that gives commands its variables. */
 export function projectSandbox(
   surroundings: Surroundings,
-  { temporary, hosts, ...hooks }: Options,
+  { temporary, hosts, passEnv, ...hooks }: Options,
 ): { sandbox: Sandbox; executor: Executor } {
   const { place, home, env } = surroundings;
   const caches = packageCaches(place, { ...env, HOME: userHome(env) }, temporary);
@@ -63,7 +64,7 @@ export function projectSandbox(
     const direct = LOOPBACK.filter((name) => !isListed(hosts(), name)).join();
     const own = { ...caches.variables, ...NO_CALLS_HOME, NO_PROXY: direct, no_proxy: direct };
     const variables = { ...request.env, ...own };
-    return sandbox.executor({ ...request, env: withoutSecrets(variables) });
+    return sandbox.executor({ ...request, env: withoutSecrets(variables, passEnv) });
   };
   const setUp = async () => {
     if (!caches.setup) return;

@@ -24,6 +24,8 @@ import {
 
 type CommandAccess = Extract<Access, { kind: 'command' }>;
 
+const UNCONFINED = 'It would have your rights, your network and your credentials.';
+
 /** Why a command cannot simply run, and the allow rule that would change that, if there is one. */
 interface Objection {
   reason: string;
@@ -182,7 +184,11 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
   const request = {
     action: `Run a command${where}${isLeaving ? ' outside the sandbox' : ''}`,
     subject: access.command,
-    reason: isLeaving ? 'It would have your rights, your network and your credentials.' : reason,
+    reason: isLeaving
+      ? UNCONFINED
+      : situation.hasSandbox === false
+        ? `${reason} ${UNCONFINED}`
+        : reason,
     allowedBy,
     ...(allow && { always: { allow } }),
   };

@@ -9,6 +9,8 @@ export interface Owner {
   runId: string;
   /** Asked when the step ends: did it leave a command running, whose changes undo will miss? */
   isBackground?(): boolean;
+  /** Whether a change at this time may well be the user's. A deletion has no time. */
+  isDoubtful?(changedAt: number | undefined): boolean;
 }
 
 /** The real paths that a step may change, or, for a command, any file of the project. */

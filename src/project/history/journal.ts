@@ -15,15 +15,19 @@ const Uncovered = z.object({
   ]),
 });
 
+const Changes = z.array(
+  z.object({ path: z.string(), before: Version.optional(), after: Version.optional() }),
+);
+
 const Step = z.object({
   id: z.string(),
   began: z.number(),
   ended: z.number().optional(),
   /** The snapshot that it began with, until it ends. One that leaves a job running keeps it. */
   tree: z.string().optional(),
-  changes: z.array(
-    z.object({ path: z.string(), before: Version.optional(), after: Version.optional() }),
-  ),
+  changes: Changes,
+  /** Those that the user may have made. */
+  doubtful: Changes.optional(),
   uncovered: z.array(Uncovered),
 });
 
@@ -39,6 +43,8 @@ const Run = z.object({
       paths: z.array(z.string()),
       /** An undo or a redo has started and not finished. */
       isPartial: z.boolean(),
+      /** It left files alone that a forced undo would take back. */
+      canForce: z.boolean().optional(),
     })
     .optional(),
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { relative } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import { type BytePath, toBytePath } from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, look, onDisk, toBytePath } from '../../workspace/snapshots/byte-path.js';
 import { compare } from '../../workspace/snapshots/compare.js';
 import { removeAbandonedStores } from '../../workspace/snapshots/garbage.js';
 import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
@@ -100,11 +100,15 @@ export class Recorder {
     warnings: string[],
   ): Promise<Snapshot> {
     const after = await this.snapshot(paths, before);
+    const { changes, uncovered } = await compare(this.#store, before, after, began);
+    const doubtful = new Set(changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))));
     const step: Step = {
       id,
       began,
       ended: Date.now(),
-      ...(await compare(this.#store, before, after, began)),
+      changes: changes.filter((it) => !doubtful.has(it)),
+      ...(doubtful.size > 0 && { doubtful: [...doubtful] }),
+      uncovered,
     };
     if (owner.isBackground?.()) {
       step.tree = before.tree;
@@ -123,6 +127,11 @@ export class Recorder {
       });
     }
     return after;
+  }
+
+  #changedAt(path: BytePath): number | undefined {
+    const stats = look(onDisk(this.#store.root, path));
+    return stats && Number(stats.ctimeMs);
   }
 
   #save({ threadId, runId }: Owner, step: Step): void {
@@ -151,6 +160,6 @@ interface Begun {
   before: Snapshot;
 }
 
-function isEmpty({ changes, uncovered }: Step): boolean {
-  return changes.length + uncovered.length === 0;
+function isEmpty({ changes, doubtful = [], uncovered }: Step): boolean {
+  return changes.length + doubtful.length + uncovered.length === 0;
 }

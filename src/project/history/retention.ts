@@ -26,7 +26,8 @@ export async function enforceQuota(journal: Journal): Promise<void> {
 
 /** What a file went through between the run's first step and its last is not needed. */
 function objectsOf(run: Run): string[] {
-  const versions = netChanges(run).flatMap(({ before, after }) => [before?.id, after?.id]);
+  const changes = [...netChanges(run), ...run.steps.flatMap(({ doubtful = [] }) => doubtful)];
+  const versions = changes.flatMap(({ before, after }) => [before?.id, after?.id]);
   return [...versions, ...run.steps.map(({ tree }) => tree)].filter((id) => id !== undefined);
 }
 

@@ -8,9 +8,10 @@ import {
   type Move,
   planRestore,
 } from '../../workspace/snapshots/restore-plan.js';
+import { adoptAll, doubtfulIn, type Origins, originsOf } from './doubtful.js';
 import { damage, type Journal, type Run, timeOf } from './journal.js';
 import { changedMeanwhile, matters, netChanges, uncoveredIn } from './net-changes.js';
-import { explain } from './reasons.js';
+import { explain, explainDoubt } from './reasons.js';
 
 const SHARED = "it was changed between two of the agent's steps";
 const CONCURRENT = 'another run changed it at the same time';
@@ -18,17 +19,23 @@ const CONCURRENT = 'another run changed it at the same time';
 /** Undoes or redoes the next run. The caller holds the store's lock. */
 export async function undoRun(
   journal: Journal,
-  { direction, threadId, preview }: UndoRequest,
+  { direction, threadId, preview, force }: UndoRequest,
 ): Promise<UndoReport | undefined> {
   const { store } = journal;
   const { runs, damaged } = journal.list();
   // It may be the latest, and then undo would take back another run than the user means.
   if (damaged[0]) throw damage(damaged[0]);
   const own = runs.filter((run) => threadId === undefined || run.threadId === threadId);
-  const run = direction === 'undo' ? nextToUndo(own) : nextToRedo(own);
-  if (!run) return undefined;
+  const isForced = force === true && direction === 'undo';
+  const next =
+    direction === 'redo' ? lastUndone(own) : (isForced && justUndone(own)) || nextToUndo(own);
+  if (!next) return undefined;
 
-  const { wanted, shared } = movesOf(run, direction, changedMeanwhile(run, runs));
+  const origins: Origins = direction === 'undo' ? await originsOf(store, next) : new Map();
+  const run = isForced ? await adoptAll(store, next, origins) : next;
+  const doubtful = doubtfulIn(run, origins);
+  const concurrent = isForced ? new Set<string>() : changedMeanwhile(run, runs);
+  const { wanted, shared } = movesOf(run, direction, concurrent);
   const unfinished = run.undone?.isPartial ? run.undone.paths : [];
   if (!preview) clearLeftovers(store.root, unfinished);
   const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
@@ -39,7 +46,11 @@ export async function undoRun(
     const undone = { at: Date.now(), paths: [...paths], isPartial: true };
     journal.write({ ...run, undone });
     failures = restore(store.root, plan.moves, unpacked);
-    const finished = direction === 'undo' ? { ...undone, isPartial: false } : undefined;
+    const canForce = !isForced && shared.length + plan.conflicts.length + doubtful.length > 0;
+    const finished =
+      direction === 'undo'
+        ? { ...undone, isPartial: false, ...(canForce && { canForce }) }
+        : undefined;
     if (failures.length === 0) journal.write({ ...run, undone: finished });
   }
 
@@ -55,7 +66,7 @@ export async function undoRun(
     runId: run.runId,
     files: describe(made.sort(byPath)),
     conflicts: [...shared, ...plan.conflicts, ...failures].sort(byPath).map(inText),
-    uncovered: uncoveredIn(run).map(explain),
+    uncovered: [...uncoveredIn(run).map(explain), ...doubtful.map(explainDoubt)],
   };
 }
 
@@ -67,14 +78,17 @@ function nextToUndo(runs: readonly Run[]): Run | undefined {
   );
 }
 
-/** The run that was undone last, unless a run has changed files since. */
-function nextToRedo(runs: readonly Run[]): Run | undefined {
-  const changing = runs.filter((run) => netChanges(run).some(matters));
-  const changed = timeOf(changing.flatMap(({ steps }) => steps));
-  const undoneAt = (run: Run): number => run.undone?.at ?? -1;
-  return runs
-    .filter((run) => undoneAt(run) >= changed)
-    .sort((a, b) => undoneAt(b) - undoneAt(a))[0];
+/** Also after later runs, or what an undo took by mistake would be gone for good. */
+function lastUndone(runs: readonly Run[]): Run | undefined {
+  const undoneAt = (run: Run): number => run.undone?.at ?? 0;
+  return runs.filter(undoneAt).sort((a, b) => undoneAt(b) - undoneAt(a))[0];
+}
+
+/** Whoever forces an undo on reading its report means that run, and not the one before it. */
+function justUndone(runs: readonly Run[]): Run | undefined {
+  const run = lastUndone(runs);
+  const lastStep = timeOf(runs.flatMap(({ steps }) => steps));
+  return run?.undone?.canForce && run.undone.at >= lastStep ? run : undefined;
 }
 
 function movesOf(

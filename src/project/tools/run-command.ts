@@ -3,7 +3,7 @@ import { errorResult, type ToolResult, textResult } from '../../core/tool-result
 import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { realPath } from '../../workspace/paths.js';
-import { ABOUT_SERVERS, sandboxAdvice } from '../confinement/advice.js';
+import { ABOUT_SERVERS } from '../confinement/advice.js';
 import type { Confinement } from '../confinement/confinement.js';
 import type { Gate } from '../gate/gate.js';
 import { withoutFoundSecrets } from '../gate/named-secrets.js';
@@ -79,7 +79,7 @@ export function runCommandTool(
         (waitedMs) => commands.run(command, { ...options, waitedMs }),
       );
       if (executor) outcome.output = withoutFoundSecrets(outcome.output, place, command, start.cwd);
-      const advice = lines(...refusals) || (executor ? sandboxAdvice(outcome) : '');
+      const advice = lines(...refusals) || (executor ? confinement.explain(outcome) : '');
       const result = finished(outcome, seconds, advice);
       return isWait && !result.isError ? { ...result, isWait } : result;
     },

@@ -50,7 +50,9 @@ export async function versionsIn(
   const files = [...listed.matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g)];
   return new Map([
     ...[...snapshot.survey.folders].map((path) => [path, versionOf(snapshot, path)] as const),
-    ...files.map(([, mode, id, path = '']) => [path, versionOf(snapshot, path, mode, id)] as const),
+    ...files.map(
+      ([, mode, id, path = '']) => [path, versionOf(snapshot, path, blobOf(mode, id))] as const,
+    ),
   ]);
 }
 
@@ -105,22 +107,40 @@ async function differences(
     if (before.survey.folders.has(path) && after.survey.folders.has(path)) continue;
     changes.set(path, { path, before: versionOf(before, path), after: versionOf(after, path) });
   }
-  if (before.tree === after.tree) return [...changes.values()];
-  const listed = await store.git(['diff-tree', '-r', '-z', before.tree, after.tree]);
-  const rows = listed.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
-  for (const [, oldMode, newMode, oldId, newId, path = ''] of rows) {
+  for (const change of await treeDifferences(store, before.tree, after.tree)) {
+    const { path } = change;
     changes.set(path, {
       path,
-      before: versionOf(before, path, oldMode, oldId),
-      after: versionOf(after, path, newMode, newId),
+      before: versionOf(before, path, change.before),
+      after: versionOf(after, path, change.after),
     });
   }
   return [...changes.values()];
 }
 
-function versionOf(snapshot: Snapshot, path: BytePath, mode = '', id = ''): Version | undefined {
-  const permissions = snapshot.permissions.get(path);
+/** Trees alone know neither folders nor permissions. */
+export async function treeDifferences(
+  store: SnapshotStore,
+  before: string,
+  after: string,
+): Promise<Change[]> {
+  if (before === after) return [];
+  const listed = await store.git(['diff-tree', '-r', '-z', before, after]);
+  const rows = listed.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
+  return Array.from(rows, ([, oldMode, newMode, oldId, newId, path = '']) => ({
+    path,
+    before: blobOf(oldMode, oldId),
+    after: blobOf(newMode, newId),
+  }));
+}
+
+function blobOf(mode = '', id = ''): Version | undefined {
   const kind = KINDS[mode];
-  if (kind) return { kind, id, permissions };
+  return kind && { kind, id };
+}
+
+function versionOf(snapshot: Snapshot, path: BytePath, blob?: Version): Version | undefined {
+  const permissions = snapshot.permissions.get(path);
+  if (blob) return { ...blob, permissions };
   return snapshot.survey.folders.has(path) ? { kind: 'folder', permissions } : undefined;
 }
