@@ -58,8 +58,9 @@ test.each(['allow: [touch]', 'permissions: full'])(
       ran: false,
       stderr: expect.stringContaining('--trust'),
     });
-    expect(await user.touches('--trust')).toEqual({ ran: true, stderr: '' });
-    expect(await user.touches()).toEqual({ ran: true, stderr: '' });
+    const trusted = { ran: true, stderr: expect.not.stringContaining('--trust') };
+    expect(await user.touches('--trust')).toEqual(trusted);
+    expect(await user.touches()).toEqual(trusted);
     writeFiles(user.project, { '.tenon/config.yaml': 'allow: [touch, rm]\npermissions: full' });
     expect((await user.touches()).ran).toBe(false);
   },

@@ -28,7 +28,7 @@ test('a run is previewed, undone and redone, and the model is told', async (cont
   restored    a.txt
   recreated   b.txt
   removed     src/new.txt
-  not covered out.log: it is ignored, and a command changed it
+  not covered out.log: it is ignored, and a command changed or removed it
 `;
   const printed = (verb) => ({ code: 0, stdout: `${verb} ${lines}`, stderr: '' });
   expect(await tenon('undo', '--dry-run')).toEqual(printed('Would undo'));

@@ -90,17 +90,17 @@ export class Recorder {
     });
     const began = Date.now();
     this.#save(owner, { id, began, tree: before.tree, changes: [], uncovered: all('interrupted') });
-    return { id, began, before };
+    return { id, began, before, fileTime: this.#store.fileTime() };
   }
 
   async #end(
     owner: Owner,
-    { id, began, before }: Begun,
+    { id, began, before, fileTime }: Begun,
     paths: BytePath[] | undefined,
     warnings: string[],
   ): Promise<Snapshot> {
     const after = await this.snapshot(paths, before);
-    const { changes, uncovered } = await compare(this.#store, before, after, began);
+    const { changes, uncovered } = await compare(this.#store, before, after, fileTime);
     const doubtful = new Set(changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))));
     const step: Step = {
       id,
@@ -157,6 +157,7 @@ export class Recorder {
 interface Begun {
   id: string;
   began: number;
+  fileTime: number;
   before: Snapshot;
 }
 

@@ -123,6 +123,7 @@ describe('another process', () => {
     );
     expect((await project.undo()).uncovered).toEqual([
       { path: '.', reason: expect.stringContaining('was not seen to end') },
+      { path: 'unknown', reason: expect.stringContaining('since that step'), canForce: true },
     ]);
     expect(project.files()).toEqual({ a: 'A', unknown: 'U' });
   });

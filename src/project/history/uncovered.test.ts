@@ -76,7 +76,7 @@ describe('ignored files', () => {
     'are not deleted after `%s`, out of an ignored folder',
     async (command) => {
       const project = historyOf(makeRepository(IGNORING));
-      // A file must be older than the step by more than the lag of the kernel's clock.
+      // A file must be older than the step by a tick of the kernel's clock.
       await project.command('sleep 0.05');
       await project.command(command);
       const after = project.files();

@@ -152,12 +152,13 @@ describe('several runs', () => {
     expect(seen).toEqual(['second 1', 'first 0', 'first 1', 'second 2']);
   });
 
-  test('cannot be redone once a later run has changed files', async () => {
+  test('can be redone after a later run has changed files', async () => {
     const project = historyWith({ a: '0' });
     await project.write('a', '1', { runId: 'first' });
     await project.undo();
     await project.write('b', '2', { runId: 'second' });
-    expect(await project.redo()).toBeUndefined();
+    await project.redo();
+    expect(project.files()).toEqual({ a: '1', b: '2' });
   });
 
   test("of one thread are undone without another thread's", async () => {

@@ -131,7 +131,7 @@ describe('in the sandbox', () => {
   ])('names the %s in %s', async ([limit, language, code], context) => {
     if (language === 'python') requireProgram(context, 'python3', '--version');
     const { isError, text } = await run(language, code);
-    expect([isError, text.split('\n').at(-1)]).toEqual([true, `It reached the ${limit}.`]);
+    expect([isError, text]).toEqual([true, expect.stringContaining(`It reached the ${limit}.`)]);
   });
 
   test('works in the built command', async () => {

@@ -56,7 +56,7 @@ export async function versionsIn(
   ]);
 }
 
-/** To be called straight after `after` was taken, for a step that `began` just after `before`. */
+/** To be called straight after `after` was taken, for a step that `began` at this `fileTime`. */
 export async function compare(
   store: SnapshotStore,
   before: Snapshot,

@@ -1,9 +1,8 @@
 import { look, onDisk } from './byte-path.js';
 import type { Change } from './compare.js';
 
-/** The kernel stamps files with a clock that lags, and some file systems keep whole seconds. */
-const LAG_MS = 20;
-const COARSE_LAG_MS = 2_000;
+/** Some file systems keep only whole, or even, seconds. */
+const COARSE_MS = 2_000;
 
 /**
  * Tells the files that are older than the step which brought them, and whose content it did not
@@ -16,7 +15,7 @@ export function movedInSince(
 ): (change: Change) => boolean {
   const recorded = new Set(changes.map(({ before }) => before?.id));
   const hasRemovals = changes.some(({ before, after }) => before?.id && !after);
-  const isOld = (ms: bigint): boolean => ms < began - (ms % 1000n === 0n ? COARSE_LAG_MS : LAG_MS);
+  const isOld = (ms: bigint): boolean => ms < began - (ms % 1000n === 0n ? COARSE_MS : 0);
   return ({ path, before, after }) => {
     const stats = after?.id && !recorded.has(after.id) ? look(onDisk(root, path)) : undefined;
     if (!stats || !isOld(stats.birthtimeMs || stats.mtimeMs)) return false;

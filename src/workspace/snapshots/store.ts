@@ -1,5 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { TenonError } from '../../core/errors.js';
@@ -28,6 +36,8 @@ export const StoreLabel = z.object({ version: z.number(), root: z.string() });
 /** A project's private git directory in Tenon's home. It has no commits and no refs. */
 export class SnapshotStore {
   readonly folder: string;
+  /** Callers in this process keep their order, which the lock alone would not. */
+  #turn: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly root: string,
@@ -46,6 +56,13 @@ export class SnapshotStore {
     return this.path('tmp', randomUUID());
   }
 
+  /** The time as the kernel stamps it on files, which lags behind the system's. */
+  fileTime(): number {
+    const file = this.temporary();
+    writeFileSync(file, '');
+    return Math.floor(statSync(file).mtimeMs);
+  }
+
   checkFormat(): void {
     const label = z.object({ version: z.number() }).safeParse(readJson(this.path('store.json')));
     if (!label.success || label.data.version <= FORMAT) return;
@@ -55,12 +72,16 @@ export class SnapshotStore {
 
   /** All writing happens in here, one process at a time. Creates what is missing of the store. */
   async locked<T>(work: () => Promise<T>): Promise<T> {
-    this.checkFormat();
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    return withLock(this.path('lock'), () => {
-      this.#prepare();
-      return work();
+    const turn = this.#turn.then(() => {
+      this.checkFormat();
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      return withLock(this.path('lock'), () => {
+        this.#prepare();
+        return work();
+      });
     });
+    this.#turn = turn.catch(() => undefined);
+    return turn;
   }
 
   /** Replaces a file of the store in one step. */
