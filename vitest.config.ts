@@ -13,6 +13,8 @@ const project = (name, include, timeout) => ({
 
 export default defineConfig({
   test: {
+    // Tests mostly wait for processes, so no core needs to be kept free.
+    maxWorkers: '100%',
     projects: [
       project('main', ['src/**/*.test.ts', 'test/*.test.ts', 'test/guards/*.test.ts'], 120_000),
       project('install', ['test/install/*.test.ts'], 600_000),

@@ -74,7 +74,7 @@ test('always shows its rule, and a later run does not ask', async (context) => {
   press('a', 'Enter');
   await shows('exit 0');
   rmSync(join(user.project, 'made'));
-  expect(await user.tenon('-p', 'Go', '--permissions', 'ask')).toMatchObject({ stderr: '' });
+  expect(await user.tenon('-p', 'Go', '--permissions', 'ask')).toMatchObject({ code: 0 });
   expect(git(user.project, 'status', '--porcelain')).toBe('?? made\n');
 });
 

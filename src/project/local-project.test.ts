@@ -91,7 +91,9 @@ test('changes nothing for a caller that gave up the right, or was interrupted', 
   const input = { path: 'a.txt', content: 'a' };
   expect((await project.call('write_file', input, { readOnly: true })).text).toMatch(/^Refused/);
   const signal = AbortSignal.abort();
-  expect((await project.call('write_file', input, { signal })).text).toMatch(/^Interrupted/);
+  expect((await project.call('write_file', input, { signal })).text).toMatch(
+    /^This call did not run/,
+  );
   expect(existsSync(join(project.cwd, 'a.txt'))).toBe(false);
 });
 
