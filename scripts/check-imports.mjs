@@ -3,16 +3,17 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 
-const ENGINE = ['core', 'system', 'models', 'store', 'workspace', 'project', 'coder'];
+const ENGINE = ['core', 'system', 'compose', 'models', 'store', 'workspace', 'project', 'coder'];
 
 const MAY_IMPORT = {
   core: [],
   system: [],
+  compose: ['core'],
   models: ['core', 'system'],
   store: ['core'],
   workspace: ['core', 'system'],
   project: ['core', 'workspace'],
-  coder: ['core'],
+  coder: ['core', 'compose'],
   threads: ENGINE,
   cli: [...ENGINE, 'threads'],
   testing: ['core'],
@@ -20,7 +21,7 @@ const MAY_IMPORT = {
 };
 
 /** These run in browsers too. */
-const WITHOUT_NODE = ['core', 'coder', 'testing'];
+const WITHOUT_NODE = ['core', 'compose', 'coder', 'testing'];
 
 const IMPORT = /(?:\bfrom |\bimport |\bimport\(|\bgetBuiltinModule\()\s*'([^']+)'/g;
 

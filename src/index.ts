@@ -3,6 +3,12 @@ import { resolveModel } from './models/resolve-model.js';
 
 setModelResolver(resolveModel);
 
+export { loop } from './compose/loop.js';
+export { parallel } from './compose/parallel.js';
+export { pipeline } from './compose/pipeline.js';
+export { router } from './compose/router.js';
+export { Workflow } from './compose/workflow.js';
+export type { StepResult, WorkflowStep } from './compose/workflow-types.js';
 export { Agent, type AgentOptions, type Step } from './core/agent.js';
 export type { ApprovalAnswer, ApprovalRequest } from './core/approval.js';
 export { type ErrorCode, TenonError } from './core/errors.js';
@@ -17,10 +23,13 @@ export { Processable, RunError, type RunOptions } from './core/processable.js';
 export type { Processor } from './core/processor.js';
 export type { Project } from './core/project.js';
 export type { Run } from './core/run.js';
+export type { InboxEvent } from './core/run-events.js';
+export type { Runnable } from './core/steps.js';
 export type { Store } from './core/store.js';
+export { type PendingApproval, type ThreadHandle, threadHandle } from './core/thread-handle.js';
 export { type Tool, type ToolContext, tool } from './core/tool.js';
 export type { ToolResult } from './core/tool-result.js';
 export type { Usage } from './core/usage.js';
-export type { UserInput } from './core/user-input.js';
+export type { AgentInput, UserInput } from './core/user-input.js';
 export { resolveModel } from './models/resolve-model.js';
 export { openProject, type ProjectOptions } from './threads/open-project.js';

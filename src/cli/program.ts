@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { MODES } from '../coder/modes.js';
+import { AGENTS } from '../coder/modes.js';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../project/policy.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
@@ -44,7 +44,7 @@ function addTask(program: Command): void {
     .option('-p, --print', 'for scripts: print only the answer, and never ask')
     .option('--json', 'print one event on each line, and never ask')
     .option('--model <provider/id>', 'the model, or fallbacks separated by commas', models)
-    .addOption(choice('--agent <name>', 'agent by default; the others only read', MODES))
+    .addOption(choice('--agent <name>', 'agent by default; ask and plan only read', AGENTS))
     .addOption(choice('--effort <level>', 'how hard the model thinks', EFFORTS))
     .option('--session <name>', 'open that thread, creating it if new', threadName)
     .addOption(new Option('--continue', "open this folder's latest thread").conflicts('session'))

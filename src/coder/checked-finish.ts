@@ -11,10 +11,12 @@ import {
 import { clipMiddle } from '../core/clip.js';
 import { newId } from '../core/ids.js';
 import { textOf } from '../core/messages.js';
+import { ROOT_PATH } from '../core/paths.js';
 import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
 import type { ToolResult } from '../core/tool-result.js';
+import { callProject } from './call-project.js';
 
 const NAME = 'checked-finish';
 
@@ -33,13 +35,18 @@ interface Ran extends CheckResult {
   instead?: string;
 }
 
-/** What last went back to the model, with the files and the calls as they then were. */
-interface Setback {
+/** How one round of checks went. */
+export interface Verdict {
   report: ChecksReport;
+  /** For the model, when there is something that it should mend. */
+  problems?: string;
   failed: Check[];
+  /** Of the files as the checks found them. */
   fingerprint?: string;
-  calls: number;
 }
+
+/** What last went back to the model, with the files and the calls as they then were. */
+type Setback = Verdict & { calls: number };
 
 /** When the model wants to stop after changing files, runs the project's checks. */
 export function checkedFinish(project: Project): Processor {
@@ -47,27 +54,41 @@ export function checkedFinish(project: Project): Processor {
   return {
     name: NAME,
     async beforeFinish(_answer, run) {
+      if (run.isReadOnly) return;
       const setbacks = setbacksOf(run);
       const last = setbacks.at(-1);
       const calls = run.conversation.callIds.size;
       // Any call may have mended something that is no file of the project, such as a dependency.
       if (last?.calls === calls) return conclude(last.report, run);
 
-      const plan = await project.checks(run.runIds);
-      const checks = [...plan.checks, ...stillOwed(plan, last?.failed ?? [])];
-      const ran = await runChecks(project, { ...plan, checks }, run);
-      const report = reportOf(plan, ran);
+      const verdict = await checkOnce(project, last?.failed ?? [], run);
+      const { report, problems, fingerprint: found } = verdict;
       await conclude(report, run);
-
-      const news = newsForModel(ran);
-      const isUnchanged = plan.fingerprint !== undefined && plan.fingerprint === last?.fingerprint;
-      if (!news || isUnchanged || setbacks.length === MAX_RETURNS) return;
+      const isUnchanged = found !== undefined && found === last?.fingerprint;
+      if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;
       // The checks may have written files themselves, which is no change of the model's.
       const { fingerprint } = await project.checks(run.runIds);
-      const failed = checks.filter((_check, n) => ran[n]?.outcome !== 'passed');
-      setbacks.push({ report, failed, fingerprint, calls });
-      return { continue: news };
+      setbacks.push({ ...verdict, fingerprint, calls });
+      return { continue: problems };
     },
+  };
+}
+
+/** Runs the checks that the run's changes call for, and those that failed the last time. */
+export async function checkOnce(
+  project: Project,
+  owed: readonly Check[],
+  run: Run,
+): Promise<Verdict> {
+  const plan = await project.checks(run.runIds);
+  const checks = [...plan.checks, ...stillOwed(plan, owed)];
+  const ran = await runChecks(project, { ...plan, checks }, run);
+  const failed = checks.filter((_check, n) => ran[n]?.outcome !== 'passed');
+  return {
+    report: reportOf(plan, ran),
+    problems: newsForModel(ran),
+    failed,
+    fingerprint: plan.fingerprint,
   };
 }
 
@@ -75,7 +96,10 @@ export function checkedFinish(project: Project): Processor {
 export function skippedChecks(reason: string): Processor {
   return {
     name: NAME,
-    beforeFinish: (_answer, run) => conclude({ status: 'not-run', reason }, run),
+    async beforeFinish(_answer, run) {
+      // A child's word must not replace the outcome of another agent's checks.
+      if (run.path === ROOT_PATH) await conclude({ status: 'not-run', reason }, run);
+    },
   };
 }
 
@@ -109,7 +133,6 @@ async function runChecks(project: Project, plan: CheckPlan, run: Run): Promise<R
 
 async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> {
   const { command, folder, cwd, timeoutSeconds, unsandboxed } = check;
-  const { threadId, runId } = run;
   const callId = `check_${newId()}`;
   await run.record({ type: 'check.started', callId, command, folder });
 
@@ -128,17 +151,10 @@ async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> 
   };
   try {
     const input = { command, cwd, timeout_s: timeoutSeconds, unsandboxed };
-    const { warnings = [], ...result } = await project.call(
-      { id: callId, threadId, runId, name: 'run_command', input, readOnly: false, isCheck: true },
-      {
-        signal,
-        approve,
-        onWarning: (text) => run.warn(text),
-        onOutput: (text) => run.emit({ type: 'output.delta', callId, text }),
-      },
-    );
+    const onOutput = (text: string) => run.emit({ type: 'output.delta', callId, text });
+    const call = { id: callId, name: 'run_command', input, isCheck: true };
+    const result = await callProject(project, run, call, { signal, approve, onOutput });
     run.signal.throwIfAborted();
-    for (const warning of warnings) run.warn(warning);
     const output = clipMiddle(textOf(result.content), MAX_OUTPUT);
     const ran = { command, folder, ...outcomeOf(result, signal.aborted), output };
     await run.record({ type: 'check.finished', callId, ...ran });

@@ -39,11 +39,18 @@ const shell = (command, more) => call('run_command', { command, ...more });
 test('the prompt and the tools leave room for more under 2,500 tokens', async () => {
   const [{ system, tools }] = (await workOn().run(['Done'])).requests;
   expect(tools.map(({ name }) => name).sort()).toEqual([
-    ...['create_directory', 'diff_files', 'edit_file', 'execute_code', 'get_work_context'],
+    ...[
+      'create_directory',
+      'delegate',
+      'diff_files',
+      'edit_file',
+      'execute_code',
+      'get_work_context',
+    ],
     ...['git_diff', 'list_directory', 'read_file', 'run_command', 'search', 'set_work_context'],
     ...['update_todos', 'write_file'],
   ]);
-  expect(countTokens(system) + countTokens(JSON.stringify(tools))).toBeLessThan(2000);
+  expect(countTokens(system) + countTokens(JSON.stringify(tools))).toBeLessThan(2200);
 });
 
 test('the model is told about the project before the task', async () => {

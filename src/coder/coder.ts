@@ -1,80 +1,123 @@
 import { Agent, type AgentOptions } from '../core/agent.js';
 import { WHY_NONE } from '../core/checks.js';
 import { TenonError } from '../core/errors.js';
-import { Processable, type RunDefaults } from '../core/processable.js';
-import { mergeProcessors } from '../core/processor.js';
+import { Processable, type ProcessableOptions } from '../core/processable.js';
+import { mergeProcessors, type Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
-import type { UserInput } from '../core/user-input.js';
+import { toTools } from '../core/tool-set.js';
+import type { AgentInput } from '../core/user-input.js';
 import { checkedFinish, skippedChecks } from './checked-finish.js';
-import { pinEnvironment } from './environment.js';
-import { replaceInstructions } from './instructions.js';
-import { isMode, MODE_NOTICES, MODES, type Mode } from './modes.js';
-import { projectNotices, projectTools } from './project-tools.js';
-import { SYSTEM_PROMPT } from './system-prompt.js';
+import { type Child, type DelegateOptions, delegateTool } from './delegate.js';
+import { projectInstructions } from './instructions.js';
+import { isMode, MODES, type Mode, modeNotice } from './modes.js';
+import { editorContext } from './processors/editor-context.js';
+import { directory, environment } from './processors/environment.js';
+import { fileMentions } from './processors/file-mentions.js';
+import { history } from './processors/history.js';
+import { projectNotices } from './processors/project-notices.js';
+import { systemPrompt } from './processors/system-prompt.js';
+import { projectTools } from './processors/tools.js';
 import { updateTodos } from './todos.js';
-import { WorkContext } from './work-context.js';
+import { workContext } from './work-context.js';
 
 export const DEFAULT_MAX_STEPS = 500;
 
-type Shared = RunDefaults & Pick<AgentOptions, 'model' | 'effort' | 'stopWhen' | 'processors'>;
+const CHILD_ROLE =
+  'You are a sub-agent. The task comes from another agent, which sees only your final answer, ' +
+  'so put all that it needs there. Others may be working in the project too: keep to your task.';
 
-export interface CoderOptions extends Shared {
+type Shared = Pick<AgentOptions, 'model' | 'effort' | 'stopWhen' | 'processors' | 'tools'>;
+
+export interface CoderOptions extends ProcessableOptions, Shared, Partial<DelegateOptions> {
   project: Project;
   /** `agent` by default. Runs of one thread may each have their own. */
   mode?: Mode;
-  /** 500 by default. */
+  /** For this agent, and for each of its children. 500 by default. */
   maxSteps?: number;
   /** `false` lets a run that changed files end without the project's checks. */
   checks?: boolean;
 }
 
 /** The coding agent. It reaches files and commands only through `project`. */
-export function createCoder(options: CoderOptions): Processable<UserInput | undefined, string> {
+export function createCoder(options: CoderOptions): Processable<AgentInput | undefined, string> {
   return new Coder(options);
 }
 
-class Coder extends Processable<UserInput | undefined, string> {
-  readonly #options: CoderOptions;
-  readonly #mode: Mode;
+/** A coder that works for another, which runs the checks. `role` tells it so. */
+export function createHelper(options: CoderOptions, role: string): Processable<AgentInput, string> {
+  return new Coder(
+    { ...options, checks: false, stopWhen: undefined, description: undefined },
+    role,
+  );
+}
 
-  constructor(options: CoderOptions) {
+/** All that makes a loop a coding agent, but for `delegate`, compaction and loop detection. */
+export function coderProcessors(
+  options: Pick<CoderOptions, 'project' | 'mode' | 'checks'>,
+): Processor[] {
+  const { project, mode = 'agent', checks = true } = options;
+  const whyNot = mode === 'agent' ? 'Checks are turned off.' : WHY_NONE.unchanged;
+  return [
+    systemPrompt(),
+    history(),
+    projectTools(project),
+    { name: 'todos', start: ({ tools }) => ({ tools: [...tools, updateTodos] }) },
+    environment(project),
+    directory(project),
+    projectInstructions(project),
+    workContext(project),
+    modeNotice(mode),
+    editorContext(),
+    fileMentions(project),
+    projectNotices(project),
+    checks && mode === 'agent' ? checkedFinish(project) : skippedChecks(whyNot),
+  ];
+}
+
+class Coder extends Processable<AgentInput | undefined, string> {
+  protected override readonly isConversation = true;
+  readonly #options: CoderOptions;
+  readonly #role: string | undefined;
+  #agent: Agent | undefined;
+
+  constructor(options: CoderOptions, role?: string) {
     const { mode = 'agent' } = options;
     if (!isMode(mode)) {
       throw new TenonError('usage', `There is no mode "${mode}". Use ${MODES.join(', ')}.`);
     }
     super(mode, options);
     this.#options = options;
-    this.#mode = mode;
+    this.#role = role;
   }
 
-  async execute(input: UserInput | undefined, run: Run): Promise<string> {
-    const { project, maxSteps = DEFAULT_MAX_STEPS, checks = true, processors } = this.#options;
-    const description = await project.describe(run.conversation.memo);
-    const workContext = new WorkContext(description);
+  async execute(input: AgentInput | undefined, run: Run): Promise<string> {
+    // Here and not in a processor, so that replacing one cannot add rights.
+    if (this.name !== 'agent') run.makeReadOnly();
+    if (this.#role) await run.pin('role', this.#role);
+    this.#agent ??= this.#createAgent();
+    try {
+      // Small models dress their answer up as the notices they were sent.
+      const answer = await this.#agent.execute(input, run);
+      return answer.replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
+    } finally {
+      await this.#options.project.release(run.path);
+    }
+  }
 
-    for (const warning of description.warnings) run.warn(warning);
-    await pinEnvironment(description, run);
-    await replaceInstructions(description.instructions, run);
-    await workContext.pin(run);
-    await run.pin('mode', MODE_NOTICES[this.#mode]);
-
-    const readOnly = this.#mode !== 'agent';
-    const whyNot = readOnly ? WHY_NONE.unchanged : 'Checks are turned off.';
-    const finish = checks && !readOnly ? checkedFinish(project) : skippedChecks(whyNot);
-    const agent = Agent.create({
-      ...this.#options,
+  #createAgent(): Agent {
+    const options = this.#options;
+    const children = MODES.map((mode): [string, Child] => [
+      mode,
+      createHelper({ ...options, mode }, CHILD_ROLE),
+    ]);
+    const agents = { ...Object.fromEntries(children), ...options.agents };
+    return Agent.create({
+      ...options,
       name: this.name,
-      instructions: SYSTEM_PROMPT,
-      maxSteps,
-      tools: [
-        ...projectTools(project, description.tools, readOnly),
-        updateTodos,
-        ...workContext.tools(readOnly),
-      ],
-      processors: mergeProcessors([projectNotices(project), finish], processors),
+      maxSteps: options.maxSteps ?? DEFAULT_MAX_STEPS,
+      tools: [delegateTool({ ...options, agents }), ...toTools(options.tools)],
+      processors: mergeProcessors(coderProcessors(options), options.processors),
     });
-    // Small models dress their answer up as the notices they were sent.
-    return (await agent.execute(input, run)).replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
   }
 }

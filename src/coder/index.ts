@@ -1,2 +1,14 @@
-export { type CoderOptions, createCoder } from './coder.js';
+export { compaction } from '../core/processors/compaction.js';
+export { loopDetection } from '../core/processors/loop-detection.js';
+export { checkedFinish } from './checked-finish.js';
+export { type CoderOptions, coderProcessors, createCoder } from './coder.js';
+export { type DelegateOptions, delegateTool } from './delegate.js';
+export { projectInstructions } from './instructions.js';
 export type { Mode } from './modes.js';
+export { type EditorState, editorContext } from './processors/editor-context.js';
+export { directory, environment } from './processors/environment.js';
+export { fileMentions } from './processors/file-mentions.js';
+export { history } from './processors/history.js';
+export { systemPrompt } from './processors/system-prompt.js';
+export { projectTools } from './processors/tools.js';
+export { createTeam, type TeamOptions } from './team.js';

@@ -1,7 +1,18 @@
-import type { Instruction } from '../core/project.js';
+import type { Processor } from '../core/processor.js';
+import type { Instruction, Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
+import { described } from './described.js';
 
 const PREFIX = 'instructions:';
+
+/** Gives the model `AGENTS.md` and the project's other instruction files. */
+export function projectInstructions(project: Project): Processor {
+  return {
+    name: 'instructions',
+    start: async (_setup, run) =>
+      replaceInstructions((await described(project, run)).instructions, run),
+  };
+}
 
 /** Gives the model each file that is new to it or has changed. */
 export async function pinInstructions(files: readonly Instruction[], run: Run): Promise<void> {
@@ -15,7 +26,7 @@ export async function pinInstructions(files: readonly Instruction[], run: Run): 
 }
 
 /** Makes `files` the whole set: the model also hears of those that are gone. */
-export async function replaceInstructions(files: readonly Instruction[], run: Run): Promise<void> {
+async function replaceInstructions(files: readonly Instruction[], run: Run): Promise<void> {
   const current = new Set(files.map(({ path }) => PREFIX + path));
   for (const key of [...run.conversation.pins.keys()]) {
     if (!key.startsWith(PREFIX) || current.has(key)) continue;

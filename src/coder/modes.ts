@@ -1,13 +1,19 @@
+import type { Processor } from '../core/processor.js';
+
 export const MODES = ['agent', 'ask', 'plan'] as const;
 
 /** `ask` answers questions, `plan` leaves numbered steps, and only `agent` can change anything. */
 export type Mode = (typeof MODES)[number];
 
+export const AGENTS = [...MODES, 'team'] as const;
+
+export type AgentName = (typeof AGENTS)[number];
+
 const READ_ONLY =
   'You cannot change anything: edits are refused, and so is any command that is not plainly read-only.';
 
 /** The modes share one prompt and one tool list. A switch is this notice, and the gate's flag. */
-export const MODE_NOTICES: Record<Mode, string> = {
+const MODE_NOTICES: Record<Mode, string> = {
   agent:
     'Mode: Agent. You may change files and run commands. If the user asks you to go ahead with ' +
     'a plan from this conversation, put its steps in your todo list and carry them out.',
@@ -19,4 +25,16 @@ export const MODE_NOTICES: Record<Mode, string> = {
 
 export function isMode(name: string): name is Mode {
   return MODES.some((mode) => mode === name);
+}
+
+/** Tells the model its mode, and has the project's gate enforce it. */
+export function modeNotice(mode: Mode): Processor {
+  return {
+    name: 'mode',
+    start(_setup, run) {
+      if (mode !== 'agent') run.makeReadOnly();
+      // A child has no more rights than its parent.
+      return run.pin('mode', MODE_NOTICES[mode === 'agent' && run.isReadOnly ? 'ask' : mode]);
+    },
+  };
 }

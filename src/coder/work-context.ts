@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import type { ProjectDescription } from '../core/project.js';
+import type { Processor } from '../core/processor.js';
+import type { Project, ProjectDescription } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import { type Tool, tool } from '../core/tool.js';
+import { described } from './described.js';
 
 const PIN = 'work-context';
 const MAX_CHARACTERS = 8_000;
@@ -16,8 +18,20 @@ const schema = z.object({
 
 type Saved = z.infer<typeof schema>;
 
+/** Shows the model the saved work context, and adds the tools for it. */
+export function workContext(project: Project): Processor {
+  return {
+    name: PIN,
+    async start({ tools }, run) {
+      const saved = new WorkContext(await described(project, run));
+      await saved.pin(run);
+      return { tools: [...tools, ...saved.tools()] };
+    },
+  };
+}
+
 /** The goal and progress of the work on one branch of one project. It outlives any thread. */
-export class WorkContext {
+class WorkContext {
   readonly #key: string;
 
   constructor({ root, git }: ProjectDescription) {
@@ -32,14 +46,14 @@ export class WorkContext {
   }
 
   /** Later threads rely on what is saved, so an agent that may change nothing cannot replace it. */
-  tools(readOnly: boolean): Tool[] {
+  tools(): Tool[] {
     const set = tool({
       name: 'set_work_context',
       description:
         'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
       inputSchema: schema,
       execute: async (saved, { run }) => {
-        if (readOnly) throw new Error('Nothing was saved: this mode cannot change anything.');
+        if (run.isReadOnly) throw new Error('Nothing was saved: this mode cannot change anything.');
         const text = describe(saved);
         if (text.length > MAX_CHARACTERS) {
           throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);

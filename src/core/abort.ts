@@ -1,3 +1,9 @@
+/** How long stopped work may take to end its commands and store their partial output. */
+export const STOP_GRACE_MS = 5_000;
+
+/** Node warns of a leak at the eleventh listener of a signal, and a run may have 1,000 children. */
+const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
+
 /** Settles as `work` does, unless `signal` aborts and `work` is still busy `graceMs` later. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal, graceMs = 0): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -15,8 +21,15 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal, graceMs = 0)
 /** Calls `listener` when `signal` aborts, or now if it has. Returns the way to stop listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
-  else signal?.addEventListener('abort', listener, { once: true });
-  return () => signal?.removeEventListener('abort', listener);
+  if (!signal || signal.aborted) return () => undefined;
+  const listeners = listenersOf.get(signal) ?? new Set();
+  if (!listenersOf.has(signal)) {
+    listenersOf.set(signal, listeners);
+    signal.addEventListener('abort', () => listeners.forEach((each) => void each()));
+  }
+  const entry = (): void => listener();
+  listeners.add(entry);
+  return () => void listeners.delete(entry);
 }
 
 /** The promise's value, or undefined when the time runs out or `signal` aborts first. */

@@ -145,7 +145,6 @@ describe('a run', () => {
 
   test.each([
     ['', 'The message is empty'],
-    [{ text: 'Hi' }, 'must be a string'],
     ['x'.repeat(4_000_001), 'the limit is 4000000'],
   ])('refuses a bad message before it calls the model (%#)', async (input, message) => {
     const model = scriptedModel([]);

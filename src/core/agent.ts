@@ -7,7 +7,7 @@ import { ResponseExecutor } from './loop/response-executor.js';
 import { callsOf, type ToolCall } from './messages.js';
 import type { Effort, ModelChoice } from './model.js';
 import { toModel } from './model-resolver.js';
-import { Processable, type RunDefaults } from './processable.js';
+import { Processable, type ProcessableOptions } from './processable.js';
 import { mergeProcessors, type Processor } from './processor.js';
 import { compaction } from './processors/compaction.js';
 import { loopDetection } from './processors/loop-detection.js';
@@ -15,8 +15,9 @@ import { type Output, structuredOutput, TEXT_OUTPUT } from './processors/structu
 import type { Run } from './run.js';
 import type { Tool } from './tool.js';
 import type { ToolResult } from './tool-result.js';
+import { type ToolSet, toTools } from './tool-set.js';
 import type { Usage } from './usage.js';
-import type { UserInput } from './user-input.js';
+import type { AgentInput } from './user-input.js';
 
 const DEFAULT_MAX_STEPS = 20;
 
@@ -31,7 +32,7 @@ export interface Step {
   usage: Usage;
 }
 
-export interface AgentOptions<Out = string> extends RunDefaults {
+export interface AgentOptions<Out = string> extends ProcessableOptions {
   name: string;
   /** What the agent is for, in a sentence. It opens the system prompt. */
   goal?: string;
@@ -40,8 +41,8 @@ export interface AgentOptions<Out = string> extends RunDefaults {
   /** By default `TENON_MODEL`, or else the first provider that is set up. */
   model?: ModelChoice;
   effort?: Effort;
-  /** A tool keeps its own name, whatever its key. */
-  tools?: Readonly<Record<string, Tool>> | readonly Tool[];
+  /** A tool keeps its own name. An agent or any other `Processable` takes its key. */
+  tools?: ToolSet;
   /** The answer becomes a value of this schema. An invalid one goes back with its errors. */
   outputSchema?: z.ZodType<Out>;
   /** How many replies a run may take. 20 by default. */
@@ -52,7 +53,8 @@ export interface AgentOptions<Out = string> extends RunDefaults {
 }
 
 /** A model that calls tools in a loop until it has an answer. */
-export class Agent<Out = string> extends Processable<UserInput | undefined, Out> {
+export class Agent<Out = string> extends Processable<AgentInput | undefined, Out> {
+  protected override readonly isConversation = true;
   readonly #options: AgentOptions<Out>;
   readonly #output: Output<Out>;
   readonly #tools: readonly Tool[];
@@ -64,16 +66,18 @@ export class Agent<Out = string> extends Processable<UserInput | undefined, Out>
   }
 
   private constructor(options: AgentOptions<Out>) {
-    super(options.name, options);
-    const { outputSchema } = options;
+    super(options.name, { description: options.goal, ...options });
+    const { outputSchema, maxSteps = 1 } = options;
+    if (!(maxSteps >= 1)) {
+      throw new TenonError('usage', `maxSteps must be 1 or more, not ${maxSteps}.`);
+    }
     this.#options = options;
     this.#output = outputSchema ? structuredOutput(outputSchema) : (TEXT_OUTPUT as Output<Out>);
-    this.#tools = Object.values(options.tools ?? {});
-    assertValid(options, this.#tools);
+    this.#tools = toTools(options.tools);
   }
 
   /** The loop. Without an input it goes on from the thread's log and inbox. */
-  async execute(input: UserInput | undefined, run: Run): Promise<Out> {
+  async execute(input: AgentInput | undefined, run: Run): Promise<Out> {
     const { maxSteps = DEFAULT_MAX_STEPS, stopWhen } = this.#options;
     this.#setup ??= this.#createSetup();
     const generator = new InitialPromptGenerator(this.#setup);
@@ -109,19 +113,5 @@ export class Agent<Out = string> extends Processable<UserInput | undefined, Out>
       processors: merged.sort((a, b) => isLast(a) - isLast(b)),
       effort,
     };
-  }
-}
-
-function assertValid({ maxSteps = 1 }: { maxSteps?: number }, tools: readonly Tool[]): void {
-  if (!(maxSteps >= 1)) {
-    throw new TenonError('usage', `maxSteps must be 1 or more, not ${maxSteps}.`);
-  }
-  const names = new Set<string>();
-  for (const tool of tools) {
-    if (typeof tool !== 'object' || typeof tool?.call !== 'function') {
-      throw new TenonError('usage', 'Every entry of `tools` must be made with tool({ … }).');
-    }
-    if (names.has(tool.name)) throw new TenonError('usage', `Two tools are named ${tool.name}.`);
-    names.add(tool.name);
   }
 }

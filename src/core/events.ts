@@ -4,11 +4,10 @@ import type { ErrorCode } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { AssistantPart, ContentPart, Message } from './messages.js';
 import type { ModelEvent, ModelReply, ToolSpec } from './model.js';
+import type { InboxItem } from './store.js';
+import type { StoredValue } from './stored-value.js';
 import type { ToolResult } from './tool-result.js';
 import type { Usage } from './usage.js';
-
-/** The path of a thread's own agent. Its children write below it. */
-export const ROOT_PATH = '/';
 
 export type Todo = { text: string; status: 'pending' | 'in_progress' | 'completed' };
 
@@ -19,6 +18,26 @@ export type RunStarted = {
   messageId?: string;
   /** What its sender chose for it, such as the model, so that a resume can choose the same. */
   settings?: JsonObject;
+  /** What a root without a conversation was given, so that it can be resumed. */
+  input?: StoredValue;
+  /** It goes on with the work of the run before, which was stopped or failed. */
+  isResume?: boolean;
+};
+
+/** Begins a step or a child, at its own path. It comes again when one that failed is retried. */
+export type StepStarted = {
+  type: 'step.started';
+  name: string;
+  isBackground?: boolean;
+  /** Only for a background child, whose caller will not be there to give it again. */
+  input?: StoredValue;
+};
+
+/** It has either an output or an error. */
+export type StepFinished = {
+  type: 'step.finished';
+  output?: StoredValue;
+  error?: { code: ErrorCode; message: string };
 };
 
 /** The last event of every run. */
@@ -65,7 +84,12 @@ export type ReplyFinished = {
 export type StoredBody =
   | RunStarted
   | ContextStarted
-  | { type: 'message.received'; content: ContentPart[] }
+  | StepStarted
+  | StepFinished
+  /** `messageId` is that of the inbox item, for a message that came that way. */
+  | { type: 'message.received'; content: ContentPart[]; messageId?: string }
+  /** Code has taken this from the inbox. */
+  | { type: 'event.received'; item: InboxItem }
   /** News for the model. */
   | { type: 'notice.added'; text: string }
   /** A standing fact, which every later context repeats. */

@@ -19,16 +19,21 @@ export class Inbox {
   }
 
   /** Waits for the first item that matches. */
-  async waitFor<K extends InboxItem['kind']>(
+  waitFor<K extends InboxItem['kind']>(
     kind: K,
     matches: (item: ItemOf<K>) => boolean,
     signal: AbortSignal,
   ): Promise<ItemOf<K>> {
+    return this.until(async () => (await this.pending(kind)).find(matches), signal);
+  }
+
+  /** Calls `find` now and whenever the inbox may have changed, until it finds something. */
+  until<T>(find: () => Promise<T | undefined>, signal: AbortSignal): Promise<T> {
     let unsubscribe = (): void => undefined;
-    const found = new Promise<ItemOf<K>>((resolve) => {
+    const found = new Promise<T>((resolve) => {
       const look = async (): Promise<void> => {
         // A read that fails is tried again at the next wake.
-        const item = (await this.pending(kind).catch(() => [])).find(matches);
+        const item = await find().catch(() => undefined);
         if (item) resolve(item);
       };
       unsubscribe = this.#store.subscribe(this.#threadId, look);

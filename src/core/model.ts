@@ -23,6 +23,8 @@ export type Effort = (typeof EFFORTS)[number];
 export interface ModelRequest extends Prompt {
   /** The same for requests that extend one another, for providers that route by it. */
   cacheKey: string;
+  /** The path of the agent that asks. */
+  path?: string;
   effort?: Effort;
 }
 

@@ -2,14 +2,18 @@ import { onAbort } from './abort.js';
 import { isUnproven } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import { EventQueue } from './event-queue.js';
-import type { Envelope, RunFinished, TenonEvent } from './events.js';
+import type { Envelope, RunFinished, RunStarted, TenonEvent } from './events.js';
+import type { ThreadState } from './folds/thread-state.js';
 import { newId } from './ids.js';
 import { Journal } from './journal.js';
 import { createLogger } from './logging.js';
 import { MemoryStore } from './memory-store.js';
 import { executeRoot, type Outcome } from './root-run.js';
-import type { Approver, Run } from './run.js';
+import type { Run } from './run.js';
+import type { Approver } from './scope.js';
+import { StepError, unstorable } from './steps.js';
 import type { Store } from './store.js';
+import { restoreValue, type StoredValue, storeValue } from './stored-value.js';
 
 /** Settings for one run. All but `threadId` and `signal` can also be given to `Agent.create`. */
 export interface RunOptions {
@@ -20,73 +24,108 @@ export interface RunOptions {
   store?: Store;
   /** US dollars. No request starts once the run has spent this much. */
   maxCost?: number;
-  /** Answers requests for approval. Without it they are denied. */
+  /** Answers requests for approval. Without it they are denied, or wait in the store. */
   onApproval?: Approver;
   /** Logs each step, each call and a preview of its result to the console's error stream. */
   enableLogging?: boolean;
 }
 
-export type RunDefaults = Omit<RunOptions, 'threadId' | 'signal'>;
+type RunDefaults = Omit<RunOptions, 'threadId' | 'signal'>;
+
+/** The options of a run, for every run of which this is the root. */
+export interface ProcessableOptions extends RunDefaults {
+  /** What it does, for a model that has it as a tool or a route. */
+  description?: string;
+}
+
+/** Stands for the input of the run that is being resumed. */
+const RESUME = Symbol('resume');
 
 /** What `process` throws when a run ends without an answer to rely on. `code` says why. */
 export class RunError extends TenonError {
   override name = 'RunError';
   /** The run's last event, with what the model had said and what it cost. */
   readonly partial: RunFinished & Envelope;
+  /** The path of the step that failed, if it was one. */
+  readonly path?: string;
 
   constructor(partial: RunFinished & Envelope, cause: unknown) {
     super(codeOf(cause), messageOf(cause), { cause });
     this.partial = partial;
+    if (cause instanceof StepError) this.path = cause.path;
   }
 }
 
 /** Anything that turns an input into an output as a run of a thread. */
 export abstract class Processable<In, Out> {
   readonly name: string;
+  readonly description?: string;
+  /** For the compiler alone, which checks the parameters of a method too loosely. */
+  declare readonly _input?: (input: In) => void;
+  /** Its conversation holds its input, and the same input again is a new message. */
+  protected readonly isConversation: boolean = false;
   readonly #defaults: RunDefaults;
   readonly #memory = new MemoryStore();
 
-  constructor(name: string, defaults: RunDefaults = {}) {
+  constructor(name: string, options: ProcessableOptions = {}) {
     this.name = name;
-    this.#defaults = defaults;
+    this.description = options.description;
+    this.#defaults = options;
   }
 
   /** Does the work as part of a run that has already started. */
   abstract execute(input: In, run: Run): Promise<Out>;
 
   /** Runs to the end and gives the answer. Throws a `RunError` without one, or if checks fail. */
-  async process(input: In, options?: RunOptions): Promise<Out> {
-    const events = this.stream(input, options);
-    let next = await events.next();
-    while (!next.done) next = await events.next();
-    const outcome = next.value;
-    if (!outcome.ok) throw new RunError(outcome.finished, outcome.error);
-    if (!isUnproven(outcome.finished.checks)) return outcome.output;
-    const problem = new TenonError('checks', "The project's checks did not pass.");
-    throw new RunError(outcome.finished, problem);
+  process(input: In, options: RunOptions = {}): Promise<Out> {
+    return answerOf(this.#stream(input, options));
+  }
+
+  /** Goes on with the thread's last run, after a crash, a stop or a failure. */
+  resume(options: RunOptions & { threadId: string }): Promise<Out> {
+    return answerOf(this.#stream(RESUME, options));
   }
 
   /** Runs, giving each event. The last is `run.finished`. Leaving the loop early stops the run. */
-  async *stream(input: In, options: RunOptions = {}): AsyncGenerator<TenonEvent, Outcome<Out>> {
-    const { store, maxCost, onApproval, enableLogging } = this.#settle(options);
+  stream(input: In, options: RunOptions = {}): AsyncGenerator<TenonEvent, Outcome<Out>> {
+    return this.#stream(input, options);
+  }
+
+  async *#stream(
+    given: In | typeof RESUME,
+    options: RunOptions,
+  ): AsyncGenerator<TenonEvent, Outcome<Out>> {
+    const { store, maxCost, onApproval, enableLogging, isShared } = this.#settle(options);
+    const isKept = !this.isConversation && given !== RESUME;
+    const stored = isKept ? await storeValue(given) : undefined;
+    if (stored?.isLost && isShared) throw unstorable(`the input of ${this.name}`);
     const thread = await store.createThread({ id: options.threadId ?? newId(), title: this.name });
     const queue = new EventQueue();
     const log = enableLogging ? createLogger(this.name) : undefined;
-    const runId = newId();
+    let runId = newId();
     const journal = await Journal.open(store, thread.id, (event) => {
       if (event.runId !== runId) return;
       log?.(event);
       queue.push(event);
     });
+
+    const earlier = this.#taskToResume(journal.state, given, stored);
+    if (given === RESUME && (!earlier || earlier.input?.isLost)) {
+      await journal.close();
+      throw new TenonError('usage', `Thread ${thread.id} has no run of ${this.name} to resume.`);
+    }
+    if (earlier) runId = journal.state.openRun?.runId ?? runId;
+    const input = async () => (given === RESUME ? await restoreValue(earlier?.input ?? {}) : given);
     const controller = new AbortController();
     const stopListening = onAbort(options.signal, () => controller.abort());
     const outcome = executeRoot(journal, {
       runId,
-      start: { agent: this.name },
+      start: { agent: this.name, input: stored ?? earlier?.input, isResume: earlier && true },
       maxCost,
+      isShared,
       approver: onApproval,
       signal: controller.signal,
-      execute: (run) => this.execute(input, run),
+      execute: async (run) => this.execute((await input()) as In, run),
     }).finally(() => journal.close().then(() => queue.close()));
     try {
       yield* queue;
@@ -98,7 +137,20 @@ export abstract class Processable<In, Out> {
     }
   }
 
-  #settle(options: RunOptions): RunDefaults & { store: Store } {
+  /** A program that is started again gives the same input again, and means the same task. */
+  #taskToResume(
+    { unfinished }: ThreadState,
+    given: unknown,
+    stored: StoredValue | undefined,
+  ): RunStarted | undefined {
+    if (unfinished?.agent !== this.name) return undefined;
+    const isSame = stored
+      ? !stored.isLost && JSON.stringify(stored) === JSON.stringify(unfinished.input)
+      : given === RESUME || given === undefined;
+    return isSame ? unfinished : undefined;
+  }
+
+  #settle(options: RunOptions): RunDefaults & { store: Store; isShared: boolean } {
     const defaults = this.#defaults;
     const maxCost = options.maxCost ?? defaults.maxCost;
     if (maxCost !== undefined && !(maxCost >= 0)) {
@@ -108,9 +160,22 @@ export abstract class Processable<In, Out> {
     const memory = options.threadId === undefined ? new MemoryStore() : this.#memory;
     return {
       store: options.store ?? defaults.store ?? memory,
+      isShared: (options.store ?? defaults.store) !== undefined,
       maxCost,
       onApproval: options.onApproval ?? defaults.onApproval,
       enableLogging: options.enableLogging ?? defaults.enableLogging,
     };
   }
+}
+
+async function answerOf<Out>(events: AsyncGenerator<TenonEvent, Outcome<Out>>): Promise<Out> {
+  let next = await events.next();
+  while (!next.done) next = await events.next();
+  const outcome = next.value;
+  if (!outcome.ok) throw new RunError(outcome.finished, outcome.error);
+  if (!isUnproven(outcome.finished.checks)) return outcome.output;
+  throw new RunError(
+    outcome.finished,
+    new TenonError('checks', "The project's checks did not pass."),
+  );
 }

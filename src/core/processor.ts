@@ -2,10 +2,16 @@ import type { JsonObject } from './json.js';
 import type { ContentPart, ToolCall } from './messages.js';
 import type { Model, ModelReply, Prompt } from './model.js';
 import type { Run } from './run.js';
+import type { Tool } from './tool.js';
 import type { ToolResult } from './tool-result.js';
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only observes returns nothing
 type Maybe<T> = T | void | Promise<T | void>;
+
+export interface RunSetup {
+  system: string;
+  tools: readonly Tool[];
+}
 
 /** A request that is about to be sent. */
 export interface Inference {
@@ -22,6 +28,8 @@ export interface Inference {
 export interface Processor {
   /** A processor with the name of a built-in one takes its place. */
   name: string;
+  /** Once, as an agent's run starts. Return another system prompt, or other tools. */
+  start?(setup: RunSetup, run: Run): Maybe<Partial<RunSetup>>;
   /** A user's message, before it is stored. Return content to replace it. */
   message?(content: ContentPart[], run: Run): Maybe<ContentPart[]>;
   /** Before each request. The prompt only grows: add to it with `run.notify` or `run.pin`. */

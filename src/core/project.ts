@@ -46,6 +46,8 @@ export type ProjectCall = {
   /** Whose changes these are, for undo. */
   threadId: string;
   runId: string;
+  /** The path of the agent that calls. By default, the root. */
+  agent?: string;
   name: string;
   input: JsonObject;
   /** The caller gives up the right to change anything, whatever the project would allow. */
@@ -76,12 +78,16 @@ export type ProjectResult = ToolResult & {
  * An instance serves one thread.
  */
 export interface Project {
-  /** Called at the start of every run, with the memo that this thread's results have built up. */
-  describe(memo: Memo): Promise<ProjectDescription>;
+  /** Called at the start of each agent's run, with the memo that its results have built up. */
+  describe(memo: Memo, agent?: string): Promise<ProjectDescription>;
   /** Runs a call through the gate. A refusal or a failure is a result, never an exception. */
   call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
-  /** News for the model, each told once: of all background commands, or those that have ended. */
-  notices(about: 'all' | 'ended'): Promise<string[]>;
+  /** News for an agent, each told once: of all its background commands, or those that have ended. */
+  notices(about: 'all' | 'ended', agent?: string): Promise<string[]>;
+  /** True once one of that agent's jobs has an end to tell of. False when `signal` aborts first. */
+  whenJobEnds(agent: string, signal: AbortSignal): Promise<boolean>;
+  /** That agent's run is over. Its jobs go on, as those of the nearest agent above it. */
+  release(agent: string): Promise<void>;
   /** The checks that these runs' changes call for. They run as calls, so they pass the gate. */
   checks(runIds: readonly string[]): Promise<CheckPlan>;
   /** Takes back the last run's changes, or restores them. Nothing, when there is no such run. */

@@ -1,15 +1,16 @@
-import { abortable, onAbort } from './abort.js';
+import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
 import type { ChecksReport } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
-import { type Envelope, ROOT_PATH, type RunFinished, type RunStarted } from './events.js';
+import type { Envelope, RunFinished, RunStarted } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
 import type { Json } from './json.js';
-import { Run, type RunSettings } from './run.js';
+import { ROOT_PATH } from './paths.js';
+import { Run } from './run.js';
+import { type RunSettings, Scope } from './scope.js';
+import type { InboxItem } from './store.js';
+import { toText } from './to-text.js';
 import { NO_USAGE } from './usage.js';
-
-/** How long stopped work may take to end its commands and store their partial output. */
-const STOP_GRACE_MS = 5_000;
 
 const UNCHECKED: ChecksReport = { status: 'not-run', reason: 'The run ended without checks.' };
 
@@ -35,7 +36,8 @@ export async function executeRoot<Out>(
   let ending: Ending<Out>;
   try {
     await begin(journal, envelope, root);
-    const work = root.execute(new Run(journal, envelope, signal, root));
+    const scope = new Scope(journal, envelope, signal, root);
+    const work = Run.perform(scope, (_input, run) => root.execute(run), undefined);
     ending = { ok: true, output: await abortable(work, signal, STOP_GRACE_MS) };
   } catch (error) {
     ending = { ok: false, error: signal.aborted ? signal.reason : error };
@@ -67,12 +69,8 @@ async function finish(
   envelope: Envelope,
   ending: Ending<unknown>,
 ): Promise<RunFinished & Envelope> {
-  const leftovers = await new Inbox(journal.store, journal.threadId).pending(
-    'approval',
-    'skip',
-    'stop',
-  );
-  const spent = leftovers.filter((item) => item.kind !== 'stop' || item.runId === envelope.runId);
+  const pending = await journal.store.pending(journal.threadId);
+  const spent = pending.filter((item) => isSpent(item, envelope.runId, ending.ok));
   const finished = summarise(journal, ending);
   await journal.record(
     envelope,
@@ -82,9 +80,26 @@ async function finish(
   return { ...finished, ...envelope };
 }
 
+/** Whether an item that nobody took was meant for this run alone. */
+function isSpent(item: InboxItem, runId: string, hasCompleted: boolean): boolean {
+  switch (item.kind) {
+    case 'approval':
+    case 'skip':
+      return true;
+    case 'stop':
+      return item.runId === runId;
+    case 'child':
+      return hasCompleted;
+    case 'notice':
+      return hasCompleted && (item.path ?? ROOT_PATH) !== ROOT_PATH;
+    case 'message':
+      return false;
+  }
+}
+
 function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
-  const { usage = NO_USAGE, text = '', checks = UNCHECKED } = journal.state.openRun ?? {};
-  const base = { type: 'run.finished', text, usage, checks } as const;
+  const { usage = NO_USAGE, text = '', checks } = journal.state.openRun ?? {};
+  const base = { type: 'run.finished', text, usage, checks: checks?.report ?? UNCHECKED } as const;
   if (!ending.ok) {
     const code = codeOf(ending.error);
     const status = code === 'stopped' || code === 'limit' ? code : 'error';
@@ -93,7 +108,7 @@ function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
   if (typeof ending.output === 'string') {
     return { ...base, status: 'completed', text: ending.output };
   }
-  const output: Json = JSON.parse(JSON.stringify(ending.output ?? null));
+  const output: Json = JSON.parse(toText(ending.output) ?? 'null');
   return { ...base, status: 'completed', output };
 }
 

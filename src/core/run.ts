@@ -1,77 +1,120 @@
 import { abortable } from './abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import { Children } from './children.js';
 import { TenonError } from './errors.js';
-import type { Envelope, LiveBody, PinOptions, StoredBody } from './events.js';
+import type { LiveBody, PinOptions, StoredBody } from './events.js';
 import type { Conversation } from './folds/conversation.js';
-import { Inbox, type ItemOf } from './inbox.js';
-import type { Journal } from './journal.js';
+import { ROOT_PATH } from './paths.js';
+import { RunEvents } from './run-events.js';
+import type { Scope } from './scope.js';
+import { type Runnable, type StepOptions, Steps } from './steps.js';
 import type { Store } from './store.js';
 import { NO_USAGE, type Usage } from './usage.js';
 
-/** Answers a run's requests for approval. */
-export type Approver = (request: ApprovalRequest) => ApprovalAnswer | Promise<ApprovalAnswer>;
-
-export interface RunSettings {
-  /** US dollars. No request starts once the run has spent this much. */
-  maxCost?: number;
-  /** Who answers approvals: a function, or whoever writes to the inbox. By default, nobody. */
-  approver?: Approver | 'inbox';
-}
-
-/** What an agent, a tool or a processor has of the run that it is part of. */
+/** What an agent, a step, a tool or a processor has of the run that it is part of. */
 export class Run {
   readonly signal: AbortSignal;
-  readonly #journal: Journal;
-  readonly #envelope: Envelope;
-  readonly #settings: RunSettings;
-  readonly #inbox: Inbox;
-  readonly #warnings = new Set<string>();
+  /** Where its events go: `/` for the root, and below that by the ids of steps. */
+  readonly path: string;
+  /** Starts and counts background steps. */
+  readonly children: Children;
+  /** Messages, notices and the ends of children. */
+  readonly events: RunEvents;
+  /** It was cut short after it had stored its input, and is now going on. */
+  readonly hasInput: boolean;
+  readonly #scope: Scope;
+  readonly #steps: Steps;
+  readonly #ended = new AbortController();
 
-  constructor(journal: Journal, envelope: Envelope, signal: AbortSignal, settings: RunSettings) {
-    this.signal = signal;
-    this.#journal = journal;
-    this.#envelope = envelope;
-    this.#settings = settings;
-    this.#inbox = new Inbox(journal.store, journal.threadId);
+  private constructor(scope: Scope) {
+    this.signal = scope.signal;
+    this.path = scope.path;
+    this.hasInput = scope.state.progress.informed.has(scope.path);
+    this.#scope = scope;
+    this.#steps = new Steps(scope, Run.perform);
+    this.children = new Children(scope, this.#steps);
+    this.events = new RunEvents(scope, this.children);
   }
 
   get threadId(): string {
-    return this.#envelope.threadId;
+    return this.#scope.envelope.threadId;
   }
 
   get runId(): string {
-    return this.#envelope.runId;
+    return this.#scope.envelope.runId;
   }
 
   get store(): Store {
-    return this.#journal.store;
+    return this.#scope.journal.store;
+  }
+
+  /** Whether a project refuses every change from this agent and its children. */
+  get isReadOnly(): boolean {
+    return this.#scope.isReadOnly;
+  }
+
+  /** There is no way back, for this path or any that starts below it. */
+  makeReadOnly(): void {
+    this.#scope.isReadOnly = true;
+  }
+
+  /** Aborts when the work of this path is over, however that came about. */
+  get ended(): AbortSignal {
+    return this.#ended.signal;
+  }
+
+  /** Does the work of this path, and then ends whatever it left running. */
+  static async perform<In, Out>(scope: Scope, work: Runnable<In, Out>, input: In): Promise<Out> {
+    const run = new Run(scope);
+    try {
+      return await (typeof work === 'function' ? work(input, run) : work.execute(input, run));
+    } finally {
+      run.#ended.abort();
+      await run.children.stop();
+    }
   }
 
   /** What this agent knows, up to the last stored event. */
   get conversation(): Conversation {
-    return this.#journal.state.conversation(this.#envelope.path);
+    return this.#scope.state.conversation(this.path);
   }
 
   /** What the whole run has spent. */
   get usage(): Usage {
-    return this.#journal.state.openRun?.usage ?? NO_USAGE;
+    return this.#scope.state.openRun?.usage ?? NO_USAGE;
   }
 
   /** This run, after any before it that were stopped or failed, whose work it goes on with. */
   get runIds(): readonly string[] {
-    return this.#journal.state.unfinishedRunIds;
+    return this.#scope.state.unfinishedRunIds;
+  }
+
+  /**
+   * Runs `work` under its own path, with its own conversation. A resumed run gets the output of a
+   * step that had finished without running it again.
+   */
+  async step<In, Out>(
+    id: string,
+    work: Runnable<In, Out>,
+    input: In,
+    options?: StepOptions,
+  ): Promise<Out> {
+    return this.#steps.run(id, work, input, { signal: options?.signal });
+  }
+
+  /** Whether a step with this id has begun, in this run or one that it resumes. */
+  hasStep(id: string): boolean {
+    return this.#steps.recordOf(id) !== undefined;
   }
 
   /** Stores an event. `taken` names the inbox items that it stands for. */
-  async record(body: StoredBody, taken?: readonly string[]): Promise<void> {
-    // Work that ignored its signal may wake up when the thread has moved on.
-    if (!this.#isOpen) throw new TenonError('stopped', 'The run has ended.');
-    await this.#journal.record(this.#envelope, body, taken);
+  record(body: StoredBody, taken?: readonly string[]): Promise<void> {
+    return this.#scope.record(body, taken);
   }
 
   /** Streams progress without storing it. */
   emit(body: LiveBody): void {
-    if (this.#isOpen) this.#journal.emit({ ...body, ...this.#envelope });
+    this.#scope.emit(body);
   }
 
   /** Tells the model something at its next step. */
@@ -95,8 +138,8 @@ export class Run {
 
   /** Tells the user something, once in a run. */
   warn(text: string): void {
-    if (this.#warnings.has(text)) return;
-    this.#warnings.add(text);
+    if (this.#scope.warnings.has(text)) return;
+    this.#scope.warnings.add(text);
     // A store that is failing will fail the run at its next event.
     this.record({ type: 'warning.raised', text }).catch(() => undefined);
   }
@@ -104,10 +147,10 @@ export class Run {
   /** Throws when the run was stopped or has spent its budget. Call it before each request. */
   assertMayContinue(): void {
     this.signal.throwIfAborted();
-    const { maxCost } = this.#settings;
+    const { maxCost } = this.#scope.settings;
     const cost = this.usage.cost ?? 0;
     if (maxCost === undefined) return;
-    if (this.#journal.state.openRun?.isUnpriced) {
+    if (this.#scope.state.openRun?.isUnpriced) {
       this.warn(`This model's price is unknown, so the budget of $${maxCost} cannot be enforced.`);
     }
     if (cost < maxCost) return;
@@ -115,46 +158,40 @@ export class Run {
     throw new TenonError('limit', `The run reached its budget of $${maxCost} ($${spent} spent).`);
   }
 
-  /** Asks the person in charge about a call. The question and the answer go into the log. */
-  async approve(callId: string, request: ApprovalRequest): Promise<ApprovalAnswer> {
-    const ids = { callId, approvalId: this.conversation.nextApprovalId(callId) };
+  /**
+   * Asks the person in charge about a call. The question and the answer go into the log. With
+   * `mayWait`, a run that has a store and no approver waits for an answer from another process.
+   */
+  async approve(
+    callId: string,
+    request: ApprovalRequest,
+    { mayWait = false } = {},
+  ): Promise<ApprovalAnswer> {
+    // The ids of calls are unique only within a conversation.
+    const prefix = this.path === ROOT_PATH ? '' : `${this.path}:`;
+    const ids = { callId, approvalId: prefix + this.conversation.nextApprovalId(callId) };
     await this.record({ type: 'approval.requested', ...ids, request });
-    const { answer, id } = await this.#ask(ids.approvalId, request);
+    const { answer, id } = await this.#ask(ids.approvalId, request, mayWait);
     await this.record({ type: 'approval.answered', ...ids, answer }, id ? [id] : []);
     return answer;
   }
 
   /** Settles when someone asks to skip the call, and rejects when `signal` aborts. */
   async whenSkipped(callId: string, signal: AbortSignal): Promise<void> {
-    await this.#inbox.waitFor('skip', (item) => item.callId === callId, signal);
-  }
-
-  /**
-   * The messages and notices that have arrived for this run: all up to the one that started it,
-   * and after that, all until a message for another agent, which waits for a run of its own.
-   */
-  async pendingNews(): Promise<ItemOf<'message' | 'notice'>[]> {
-    const items = await this.#inbox.pending('message', 'notice');
-    const { agent, messageId } = this.#journal.state.openRun?.started ?? {};
-    const own = items.findIndex(({ id }) => id === messageId);
-    const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
-    return end < 0 ? items : items.slice(0, end);
-  }
-
-  get #isOpen(): boolean {
-    return this.#journal.state.openRun?.runId === this.runId;
+    await this.#scope.inbox.waitFor('skip', (item) => item.callId === callId, signal);
   }
 
   async #ask(
     approvalId: string,
     request: ApprovalRequest,
+    mayWait: boolean,
   ): Promise<{ answer: ApprovalAnswer; id?: string }> {
-    const { approver } = this.#settings;
+    const { isShared, approver = mayWait && isShared ? 'inbox' : undefined } = this.#scope.settings;
     if (approver === undefined) return { answer: { decision: 'unattended' } };
     if (approver !== 'inbox') {
       return { answer: await abortable(Promise.resolve(approver(request)), this.signal) };
     }
-    return this.#inbox.waitFor('approval', (it) => it.approvalId === approvalId, this.signal);
+    return this.#scope.inbox.waitFor('approval', (it) => it.approvalId === approvalId, this.signal);
   }
 }
 

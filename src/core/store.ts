@@ -1,6 +1,6 @@
 import type { ApprovalAnswer } from './approval.js';
 import { TenonError } from './errors.js';
-import type { StoredEvent } from './events.js';
+import type { StepFinished, StoredEvent } from './events.js';
 import type { Json, JsonObject } from './json.js';
 import type { ContentPart } from './messages.js';
 
@@ -28,11 +28,15 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
   limit?: number;
 };
 
+type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
+
 /** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
 export type InboxItem = { id: string } & (
   | { kind: 'message'; content: ContentPart[]; agent: string; settings?: JsonObject }
-  /** News for the model, such as the end of a command. */
-  | { kind: 'notice'; text: string }
+  /** News for the agent at `path`, by default the root, such as the end of a command. */
+  | { kind: 'notice'; text: string; path?: string }
+  /** The end of a background child of `path`. `startSeq` is that of its `step.started`. */
+  | { kind: 'child'; path: string; startSeq: number; child: EndedChild }
   | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
   /** Ends a check that is running. */
   | { kind: 'skip'; callId: string }

@@ -3,10 +3,12 @@ import { abortable, onAbort } from './abort.js';
 import { TenonError } from './errors.js';
 import type { JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
+import type { Processable } from './processable.js';
 import type { CallHooks } from './project.js';
 import type { Run } from './run.js';
 import { parseArguments, toJsonSchema } from './schema.js';
-import { type ToolResult, textResult } from './tool-result.js';
+import { toText } from './to-text.js';
+import { errorResult, type ToolResult, textResult } from './tool-result.js';
 
 const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
@@ -21,6 +23,10 @@ export interface ToolContext extends CallHooks {
 export interface Tool extends ToolSpec {
   /** It changes nothing, so it may run beside others, and again after a crash. */
   readOnly: boolean;
+  /** Its work is a step with a log of its own, so it may run beside others, and be resumed. */
+  isStep?: boolean;
+  /** Called as an agent's run starts, to restart the `run.children.interrupted()` that are its own. */
+  resume?(run: Run): Promise<void>;
   /** The message of an exception goes to the model. */
   call(input: JsonObject, context: ToolContext): Promise<ToolResult>;
 }
@@ -33,11 +39,18 @@ export interface ToolOptions<Schema, Out> {
   description: string;
   /** A zod object, or the JSON Schema of an object. Arguments are checked against it. */
   inputSchema: Schema;
-  /** A string goes to the model as it is, and anything else as JSON. */
-  execute(input: InputOf<Schema>, context: ToolContext): Out | Promise<Out>;
+  /**
+   * A function, or a `Processable` that takes the input. A string goes to the model as it is, and
+   * anything else as JSON.
+   */
+  execute:
+    | ((input: InputOf<Schema>, context: ToolContext) => Out | Promise<Out>)
+    | Processable<InputOf<Schema>, Out>;
+  /** The call waits for `onApproval` or, with a store, for an answer from any process. */
+  needsApproval?: boolean | ((input: InputOf<Schema>) => boolean | Promise<boolean>);
   /** Says that it changes nothing, so that it may run beside others, and again after a crash. */
   readOnly?: boolean;
-  /** Ten minutes by default. Then `context.signal` aborts, and the model is told. */
+  /** Ten minutes by default, and none for a `Processable`. Then `context.signal` aborts, and the model is told. */
   timeoutMs?: number;
   /** Builds the result yourself, to give the model an image or an interface some detail. */
   toResult?(output: Out): ToolResult;
@@ -47,7 +60,9 @@ export interface ToolOptions<Schema, Out> {
 export function tool<Schema extends z.ZodType | JsonObject, Out>(
   options: ToolOptions<Schema, Out>,
 ): Tool {
-  const { name, description, readOnly = false, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  const { name, description, execute, needsApproval, readOnly = false } = options;
+  const isStep = typeof execute !== 'function';
+  const { timeoutMs = isStep ? LONGEST_TIMER_MS : DEFAULT_TIMEOUT_MS } = options;
   if (typeof name !== 'string' || !NAME.test(name)) {
     const rule = 'up to 64 letters, digits, _ and -, starting with a letter or _';
     throw new TenonError('usage', `"${name}" cannot name a tool. Use ${rule}.`);
@@ -58,14 +73,43 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
     description,
     inputSchema,
     readOnly,
+    isStep,
     async call(input, context) {
+      const { run, callId } = context;
       const parsed = (await parseArguments(name, validator, input)) as InputOf<Schema>;
+      const id = `${name}-${callId}`;
+      const asks =
+        typeof needsApproval === 'function' ? await needsApproval(parsed) : needsApproval;
+      // A step that has begun was approved before the crash.
+      const refusal = asks && !run.hasStep(id) && (await refusalOf(name, input, context));
+      if (refusal) return errorResult(refusal);
       const output = await withDeadline(name, timeoutMs, context, async (timed) =>
-        options.execute(parsed, timed),
+        typeof execute === 'function'
+          ? execute(parsed, timed)
+          : run.step(id, execute, parsed, timed),
       );
-      return options.toResult ? options.toResult(output) : textResult(serialise(output));
+      return options.toResult ? options.toResult(output) : textResult(toText(output) ?? 'Done.');
     },
   };
+}
+
+async function refusalOf(
+  name: string,
+  input: JsonObject,
+  { run, callId }: ToolContext,
+): Promise<string | undefined> {
+  const subject = JSON.stringify(input);
+  const request = { action: `Call ${name}`, subject, reason: 'This tool needs approval.' };
+  const answer = await run.approve(callId, request, { mayWait: true });
+  switch (answer.decision) {
+    case 'allow':
+    case 'always':
+      return undefined;
+    case 'unattended':
+      return 'This call did not run: it needs approval, and nobody is here to give it.';
+    default:
+      return `This call did not run: the user denied it. ${answer.reason ?? ''}`.trimEnd();
+  }
 }
 
 function readSchema(
@@ -109,14 +153,4 @@ async function withDeadline<T>(
     clearTimeout(clock);
     stopListening();
   }
-}
-
-function serialise(output: unknown): string {
-  if (typeof output === 'string') return output;
-  const plain = (_key: string, value: unknown): unknown => {
-    if (value instanceof Map) return Object.fromEntries(value);
-    if (value instanceof Set) return [...value];
-    return typeof value === 'bigint' ? String(value) : value;
-  };
-  return JSON.stringify(output, plain) ?? 'Done.';
 }

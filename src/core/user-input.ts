@@ -1,5 +1,6 @@
 import { TenonError } from './errors.js';
 import { type ContentPart, textContent, textOf } from './messages.js';
+import { toText } from './to-text.js';
 
 /** A message to an agent: text, or text and images. */
 export type UserInput = string | readonly ContentPart[];
@@ -7,11 +8,11 @@ export type UserInput = string | readonly ContentPart[];
 /** About a million tokens, which is as much as any model takes. */
 export const MAX_MESSAGE_CHARACTERS = 4_000_000;
 
-export function toContent(input: UserInput): ContentPart[] {
-  if (typeof input !== 'string' && !Array.isArray(input)) {
-    throw new TenonError('usage', 'A message must be a string, or a list of text and image parts.');
-  }
-  const content = typeof input === 'string' ? textContent(input) : [...input];
+/** What an agent takes: a message, or any other value, which it reads as JSON. */
+export type AgentInput = UserInput | number | boolean | object;
+
+export function toContent(input: AgentInput): ContentPart[] {
+  const content = isContent(input) ? [...input] : textContent(toText(input) ?? '');
   const text = textOf(content);
   if (text.length > MAX_MESSAGE_CHARACTERS) {
     const sizes = `${text.length} characters, and the limit is ${MAX_MESSAGE_CHARACTERS}`;
@@ -21,4 +22,14 @@ export function toContent(input: UserInput): ContentPart[] {
     throw new TenonError('usage', 'The message is empty.');
   }
   return content;
+}
+
+function isContent(input: AgentInput): input is readonly ContentPart[] {
+  const isPart = (item: unknown): boolean => {
+    const { type, text, data } = Object(item);
+    return type === 'text'
+      ? typeof text === 'string'
+      : type === 'image' && typeof data === 'string';
+  };
+  return Array.isArray(input) && input.length > 0 && input.every(isPart);
 }

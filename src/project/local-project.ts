@@ -1,6 +1,7 @@
 import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { NOT_RUN } from '../core/folds/round.js';
+import { ROOT_PATH } from '../core/paths.js';
 import type {
   CallHooks,
   Project,
@@ -25,6 +26,7 @@ import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
 import type { Access, ProjectTool } from './project-tool.js';
+import { Readers } from './readers.js';
 import { Rights } from './rights.js';
 import { detectStacks } from './stacks.js';
 import type { Surroundings } from './surroundings.js';
@@ -83,21 +85,19 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     confinement,
     scratch: commands.scratch,
   });
-  const versions = new FileVersions(place.root);
-  const tools = [
-    ...createTools(
-      surroundings,
-      versions,
-      runCommandTool(surroundings, commands, gate, confinement),
-    ),
-    // The user's PATH shows which Python they use.
-    executeCodeTool({ ...surroundings, env }, options.riza),
-  ];
+  const runCommand = runCommandTool(surroundings, commands, gate, confinement);
+  // The user's PATH shows which Python they use.
+  const executeCode = executeCodeTool({ ...surroundings, env }, options.riza);
+  const readers = new Readers(() => {
+    const versions = new FileVersions(place.root);
+    const tools = [...createTools(surroundings, versions, runCommand), executeCode];
+    return { versions, tools, instructions: new Instructions(surroundings) };
+  });
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks);
-  let instructions = new Instructions(surroundings);
 
   async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
+    const { tools, instructions } = readers.get(call.agent);
     const tool = findTool(tools, call.name);
     const input = await parseArguments(tool.name, tool.inputSchema, call.input);
     const accesses = tool.access(input);
@@ -114,7 +114,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
     if (decision?.refusal) return decision.refusal;
     if (!decision || signal.aborted) return NOT_RUN;
-    const context = { ...hooks, runId: call.runId, isCheck: call.isCheck };
+    const context = { ...hooks, runId: call.runId, agent: call.agent, isCheck: call.isCheck };
     const execute = () =>
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
@@ -146,21 +146,24 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   }
 
   return {
-    async describe(memo) {
-      versions.restore(memo);
-      confinement.hosts.forgetAnswers();
+    async describe(memo, agent = ROOT_PATH) {
+      if (agent === ROOT_PATH) confinement.hosts.forgetAnswers();
       confinement.warmUp();
-      instructions = new Instructions(surroundings);
-      return describe(surroundings, tools, await instructions.atStart(memo));
+      const reader = readers.get(agent);
+      reader.versions.restore(memo);
+      reader.instructions = new Instructions(surroundings);
+      return describe(surroundings, reader.tools, await reader.instructions.atStart(memo));
     },
     async call(call, hooks) {
       const result = await run(call, hooks).catch((error) => failure(error, hooks));
       return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
     },
-    notices: async (about) => [
-      ...commands.notices(about),
+    notices: async (about, agent) => [
+      ...commands.notices(about, readers.jobsOf(agent)),
       ...(about === 'all' ? confinement.hosts.notices() : []),
     ],
+    whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
+    release: async (agent) => readers.release(agent),
     checks: (runId) => checks.plan(runId),
     undo: (request) => history.undo(request),
     async close() {

@@ -9,7 +9,7 @@ export type Access =
   | { kind: 'write'; path: string; detail?(): Promise<string> }
   | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean };
 
-type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'isCheck'>;
+type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'agent' | 'isCheck'>;
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */
 export interface ProjectTool<In = unknown> {

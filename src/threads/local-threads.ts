@@ -1,5 +1,4 @@
-import { createCoder } from '../coder/coder.js';
-import { isMode, MODES, type Mode } from '../coder/modes.js';
+import { createBuiltIn, toAgentName } from '../coder/built-in-agents.js';
 import type { ApprovalAnswer } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import type { StoredEvent, TenonEvent } from '../core/events.js';
@@ -61,7 +60,11 @@ export class LocalThreads implements Threads {
   }
 
   async send(threadId: string, message: NewMessage): Promise<string> {
-    const item = { ...message, content: toContent(message.content), agent: toMode(message.agent) };
+    const item = {
+      ...message,
+      content: toContent(message.content),
+      agent: toAgentName(message.agent),
+    };
     return this.#runner(threadId).send({ kind: 'message', id: newId(), ...item });
   }
 
@@ -148,10 +151,8 @@ export class LocalThreads implements Threads {
       maxCost,
       approver: attended ? 'inbox' : undefined,
       signal: this.#closing.signal,
-      execute(agent, run) {
-        const coder = createCoder({ project, mode: toMode(agent), ...choices });
-        return coder.execute(undefined, run);
-      },
+      execute: (agent, run) =>
+        createBuiltIn(agent, { project, ...choices }).execute(undefined, run),
       onEvent: (event) => this.#listeners.notify(threadId, event),
     });
     this.#opened.set(threadId, { runner, project });
@@ -167,9 +168,4 @@ export class LocalThreads implements Threads {
       await this.#store.release(lease);
     }
   }
-}
-
-function toMode(agent: string): Mode {
-  if (isMode(agent)) return agent;
-  throw new TenonError('usage', `There is no agent "${agent}". Use ${MODES.join(', ')}.`);
 }

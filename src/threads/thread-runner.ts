@@ -4,7 +4,8 @@ import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
 import { executeRoot } from '../core/root-run.js';
-import type { Run, RunSettings } from '../core/run.js';
+import type { Run } from '../core/run.js';
+import type { RunSettings } from '../core/scope.js';
 import type { Store } from '../core/store.js';
 
 export interface RunnerOptions extends RunSettings {
@@ -58,7 +59,11 @@ export class ThreadRunner {
       const [waiting] = await this.#waiting();
       const start = waiting ? startFor(waiting) : unfinished;
       if (start)
-        return this.#start(journal, newId(), { agent: start.agent, settings: start.settings });
+        return this.#start(journal, newId(), {
+          agent: start.agent,
+          settings: start.settings,
+          isResume: !waiting,
+        });
       await journal.close();
       return undefined;
     });

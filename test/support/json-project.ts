@@ -9,17 +9,20 @@ function overTheWire(value) {
 }
 
 /** A local project that every message reaches, and leaves, as JSON, as it would over a network. */
-export function jsonProject(cwd, { home = makeFolder(), ...policy } = {}) {
+export function jsonProject(cwd, { home = makeFolder(), checks, ...policy } = {}) {
   const project = localProject({
     cwd,
     home,
+    checks,
     env: process.env,
     policy: { permissions: 'workspace', allow: [], deny: [], ...policy },
   });
   onTestFinished(() => project.close());
   return {
-    describe: async (memo) => overTheWire(await project.describe(overTheWire(memo))),
-    notices: async (about) => overTheWire(await project.notices(overTheWire(about))),
+    describe: async (memo, agent) => overTheWire(await project.describe(overTheWire(memo), agent)),
+    notices: async (about, agent) => overTheWire(await project.notices(about, agent)),
+    whenJobEnds: project.whenJobEnds,
+    release: project.release,
     checks: async (runIds) => overTheWire(await project.checks(overTheWire(runIds))),
     undo: async (request) =>
       overTheWire((await project.undo(overTheWire(request))) ?? null) ?? undefined,

@@ -1,6 +1,9 @@
 import * as z from 'zod';
+import { onAbort } from '../../src/core/abort.js';
+import { Agent } from '../../src/core/agent.js';
 import { textOf } from '../../src/core/messages.js';
 import { tool } from '../../src/core/tool.js';
+import { scriptedModel } from '../../src/testing/scripted-model.js';
 
 export async function collect(events) {
   const all = [];
@@ -40,3 +43,15 @@ export function extendsRequest(request, before) {
   const start = [system, tools, messages.slice(0, before.messages.length)];
   return JSON.stringify(start) === JSON.stringify([before.system, before.tools, before.messages]);
 }
+
+/** An agent with a scripted model, which it has as `model`. */
+export function agentWith(name, script, options = {}) {
+  const model = scriptedModel(script);
+  return Object.assign(Agent.create({ name, model, ...options }), { model });
+}
+
+/** A step that only ends when it is stopped. */
+export const untilStopped = (_input, { signal }) =>
+  new Promise((_resolve, reject) => onAbort(signal, () => reject(signal.reason)));
+
+export const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);

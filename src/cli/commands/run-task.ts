@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Mode } from '../../coder/modes.js';
+import type { AgentName } from '../../coder/modes.js';
 import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
 import type { Threads } from '../../core/threads.js';
@@ -27,7 +27,7 @@ export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
   checks: boolean;
   print?: boolean;
   json?: boolean;
-  agent?: Mode;
+  agent?: AgentName;
   trust?: boolean;
   cwd?: string;
 }

@@ -7,7 +7,7 @@ import type { ToolResult } from '../../core/tool-result.js';
 import type { Usage } from '../../core/usage.js';
 
 /** The argument that says most about a call, in order of preference. */
-const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'language', 'a'];
+const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'task', 'language', 'a'];
 
 const MARKS: Record<Todo['status'], string> = { pending: '○', in_progress: '◐', completed: '●' };
 

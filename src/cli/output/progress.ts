@@ -1,21 +1,28 @@
+import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
 import { describeCheck, describeOutcome } from './checks.js';
 import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';
-import { stderr, stdout } from './terminal.js';
+import { isDelegated, speakers } from './speakers.js';
+import { stderr, stdout, type Tone } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
 /** The default: a line for each step on stderr. On a terminal, text appears as it is written. */
 export function progressReporter(): Reporter {
   const isLive = stdout.isInteractive && stderr.isInteractive;
+  const labelOf = speakers();
+  let isStreamed = false;
   const parts = [
     isLive ? liveText() : narration,
     waiting(),
-    steps(),
-    answerReporter('all', isLive),
+    steps(labelOf),
+    // The team's answer is not a reply of its root.
+    answerReporter('all', () => isLive && isStreamed),
   ];
   return (event) => {
+    isStreamed ||= event.type === 'text.delta' && event.path === ROOT_PATH;
     for (const report of parts) report(event);
     if (event.type !== 'run.finished') return;
     const spent = event.usage.inputTokens > 0 ? `${describeUsage(event.usage)} · ` : '';
@@ -26,6 +33,8 @@ export function progressReporter(): Reporter {
 function liveText(): Reporter {
   let isLineOpen = false;
   return (event) => {
+    // A child's deltas and thoughts are not shown, and must not break the root's line.
+    if (event.path !== ROOT_PATH && event.seq === undefined) return;
     if (event.type === 'text.delta') {
       const text = isLineOpen ? event.text : event.text.trimStart();
       stdout.write(text);
@@ -41,46 +50,57 @@ function liveText(): Reporter {
 const narration: Reporter = (event) => {
   if (event.type !== 'reply.finished' || callsOf(event.content).length === 0) return;
   const text = textOf(event.content).trim();
-  if (text) stderr.line(text);
+  if (text && event.path === ROOT_PATH) stderr.line(text);
 };
 
 /** Says what a pause is for. A local model can take minutes over its first prompt. */
 function waiting(): Reporter {
   let silence: NodeJS.Timeout | undefined;
   let previous = '';
-  return ({ type, seq }) => {
+  return ({ type, seq, path }) => {
     const isFromModel = seq === undefined || type === 'reply.finished';
     if (isFromModel || type === 'tool.started' || type === 'run.finished') clearTimeout(silence);
     if (type === 'run.started') {
       silence = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
     }
+    if (path !== ROOT_PATH) return;
     if (type === 'reasoning.delta' && previous !== type) stderr.line('Thinking…', 'dim');
     if (type === 'compaction.started') stderr.line('Compacting the conversation…', 'dim');
     previous = type;
   };
 }
 
-function steps(): Reporter {
+function steps(labelOf: (event: TenonEvent) => string): Reporter {
   /** What is still to be said of each running call. */
   const unsaid = new Map<string, string>();
   return (event) => {
-    if (event.type === 'todos.updated') stderr.line(describeTodos(event.todos));
-    if (event.type === 'check.started') stderr.line(`· check: ${describeCheck(event)}`, 'dim');
+    const label = labelOf(event);
+    const say = (text: string, tone?: Tone) =>
+      stderr.line(
+        text.replace(/^/gm, () => label),
+        tone,
+      );
+    const key = (callId: string) => `${event.path} ${callId}`;
+    if (event.type === 'todos.updated') say(describeTodos(event.todos));
+    if (event.type === 'check.started') say(`· check: ${describeCheck(event)}`, 'dim');
     if (event.type === 'check.finished') {
-      stderr.line(`  ${describeOutcome(event)}`, event.outcome === 'passed' ? 'dim' : 'red');
+      say(`  ${describeOutcome(event)}`, event.outcome === 'passed' ? 'dim' : 'red');
     }
     if (event.type === 'tool.started') {
       const call = `· ${describeCall(event.name, event.input)}`;
       // A command may take minutes, so it is announced. Other calls wait for their outcome.
-      const isAnnounced = event.name === 'run_command';
-      if (isAnnounced) stderr.line(call, 'dim');
-      unsaid.set(event.callId, isAnnounced ? '' : call);
+      const isAnnounced = event.name === 'run_command' || event.name === 'delegate';
+      if (isAnnounced) say(call, 'dim');
+      unsaid.set(key(event.callId), isAnnounced ? '' : call);
+    }
+    if (event.type === 'step.finished' && event.error && isDelegated(event.path)) {
+      say(event.error.message, 'red');
     }
     if (event.type !== 'tool.finished') return;
     const { callId, name, result } = event;
-    const line = `${unsaid.get(callId) ?? `· ${name}`}  ${describeResult(result)}`.trimEnd();
-    unsaid.delete(callId);
-    if (result.isError) stderr.line(line, 'red');
-    else if (name !== 'update_todos') stderr.line(line, 'dim');
+    const line = `${unsaid.get(key(callId)) ?? `· ${name}`}  ${describeResult(result)}`.trimEnd();
+    unsaid.delete(key(callId));
+    if (result.isError) say(line, 'red');
+    else if (line && name !== 'update_todos') say(line, 'dim');
   };
 }

@@ -103,11 +103,14 @@ export class Conversation {
         Object.assign(this.memo, event.result.memo);
         this.#transcript.advance(event.callId, event.result);
         break;
+      case 'step.started':
+      case 'step.finished':
       case 'run.finished':
         this.#transcript.closeRound();
         this.#lastReply = undefined;
         break;
       case 'run.started':
+      case 'event.received':
       case 'check.started':
       case 'check.finished':
       case 'checks.concluded':

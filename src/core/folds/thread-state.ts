@@ -1,8 +1,11 @@
 import type { ChecksReport } from '../checks.js';
-import { ROOT_PATH, type RunStarted, type StoredEvent } from '../events.js';
+import type { RunStarted, StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
+import { ROOT_PATH } from '../paths.js';
+import type { PendingApproval } from '../thread-handle.js';
 import { addUsage, NO_USAGE, type Usage } from '../usage.js';
 import { Conversation } from './conversation.js';
+import { Progress, type StepRecord } from './progress.js';
 
 /** A run that has started and not finished. */
 export interface OpenRun {
@@ -12,10 +15,12 @@ export interface OpenRun {
   usage: Usage;
   /** Some request had no known price, so the cost is too low. */
   isUnpriced: boolean;
-  /** The last thing its root said. */
+  /** The last thing its root said or, if that is no agent, any agent. */
   text: string;
-  /** The outcome of its checks, unless a call has come since. */
-  checks?: ChecksReport;
+  /** The outcome of its checks, unless their agent has made a call since. */
+  checks?: { path: string; report: ChecksReport };
+  /** Those that have no answer yet, by id. */
+  questions: Map<string, PendingApproval>;
 }
 
 /** The fold of a whole log. */
@@ -26,6 +31,11 @@ export class ThreadState {
   unfinished: RunStarted | undefined;
   /** The runs since the last that completed, the open one included. */
   unfinishedRunIds: string[] = [];
+  /** The `seq` at which the latest task began. A resumed run has the task of the run before. */
+  taskSeq = 0;
+  progress = new Progress();
+  /** The background children of the unfinished runs, by path. */
+  readonly background = new Map<string, StepRecord>();
   readonly #conversations = new Map<string, Conversation>();
 
   conversation(path: string): Conversation {
@@ -37,26 +47,60 @@ export class ThreadState {
   apply(event: StoredEvent): void {
     this.lastSeq = event.seq;
     this.conversation(event.path).apply(event);
-    if (event.type === 'run.started') {
-      const { runId } = event;
-      this.openRun = { runId, started: event, usage: NO_USAGE, isUnpriced: false, text: '' };
-      this.unfinished = event;
-      this.unfinishedRunIds.push(runId);
-    }
-    if (event.type === 'run.finished') this.openRun = undefined;
-    if (event.type === 'run.finished' && event.status === 'completed') {
-      this.unfinished = undefined;
-      this.unfinishedRunIds = [];
-    }
-    if (!this.openRun) return;
-    if (event.type === 'checks.concluded') this.openRun.checks = event.checks;
-    if (event.type === 'tool.started') this.openRun.checks = undefined;
+    this.progress.apply(event);
+    if (event.type === 'run.started') this.#startRun(event);
+    if (event.type === 'run.finished') this.#finishRun(event.status === 'completed');
+    const step = this.progress.steps.get(event.path);
+    if (step?.started === event && step.started.isBackground) this.background.set(event.path, step);
+    if (this.openRun) this.#tally(this.openRun, event);
+  }
+
+  #startRun(started: StoredEvent & RunStarted): void {
+    const { runId } = started;
+    const questions = new Map();
+    this.openRun = { runId, started, usage: NO_USAGE, isUnpriced: false, text: '', questions };
+    this.unfinished = started;
+    this.unfinishedRunIds.push(runId);
+    if (started.isResume) return;
+    this.taskSeq = started.seq;
+    this.progress = new Progress();
+  }
+
+  #finishRun(hasCompleted: boolean): void {
+    this.openRun = undefined;
+    if (!hasCompleted) return;
+    this.unfinished = undefined;
+    this.unfinishedRunIds = [];
+    this.background.clear();
+  }
+
+  #tally(run: OpenRun, event: StoredEvent): void {
+    const { path } = event;
     if ('usage' in event) {
-      this.openRun.usage = addUsage(this.openRun.usage, event.usage);
-      this.openRun.isUnpriced ||= event.usage.cost === null && event.usage.inputTokens > 0;
+      run.usage = addUsage(run.usage, event.usage);
+      run.isUnpriced ||= event.usage.cost === null && event.usage.inputTokens > 0;
     }
-    if (event.type === 'reply.finished' && event.path === ROOT_PATH) {
-      this.openRun.text = textOf(event.content).trim() || this.openRun.text;
+    switch (event.type) {
+      case 'checks.concluded':
+        run.checks = { path, report: event.checks };
+        break;
+      case 'tool.started':
+        if (run.checks?.path === path) run.checks = undefined;
+        break;
+      case 'approval.requested': {
+        const { approvalId, request } = event;
+        run.questions.set(approvalId, { approvalId, path, request });
+        break;
+      }
+      case 'approval.answered':
+        run.questions.delete(event.approvalId);
+        break;
+      case 'step.finished':
+        for (const [id, it] of run.questions) if (it.path === path) run.questions.delete(id);
+        break;
+      case 'reply.finished':
+        if (path !== ROOT_PATH && this.conversation(ROOT_PATH).context) break;
+        run.text = textOf(event.content).trim() || run.text;
     }
   }
 }

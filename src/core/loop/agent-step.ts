@@ -70,7 +70,7 @@ export class AgentStep {
       else run.emit(event);
     };
     try {
-      const request = { ...prompt, cacheKey: run.threadId, effort };
+      const request = { ...prompt, cacheKey: run.threadId, path: run.path, effort };
       return await model.generate(request, { signal: run.signal, onEvent });
     } catch (error) {
       if (run.signal.aborted && text) {

@@ -6,7 +6,6 @@ import type { Processor } from '../processor.js';
 import type { Run } from '../run.js';
 import type { Tool } from '../tool.js';
 import { errorResult, type ToolResult } from '../tool-result.js';
-import type { LoopSetup } from './loop-setup.js';
 
 const MAX_PARALLEL = 16;
 const MAX_RESULT_CHARACTERS = 100_000;
@@ -23,12 +22,12 @@ export class CallRunner {
   readonly #tools: ReadonlyMap<string, Tool>;
   readonly #processors: readonly Processor[];
 
-  constructor({ tools, processors }: LoopSetup) {
+  constructor(tools: readonly Tool[], processors: readonly Processor[]) {
     this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
     this.#processors = processors;
   }
 
-  /** Neighbouring read-only calls run together. Any other waits for all before it. */
+  /** Neighbouring calls that only read, or are children, run together. Any other waits for all before it. */
   async runAll(calls: readonly ToolCall[], run: Run): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     for (const batch of this.#batches(calls)) {
@@ -42,14 +41,19 @@ export class CallRunner {
     const batches: ToolCall[][] = [];
     for (const call of calls) {
       const last = batches.at(-1);
-      const joins = last && last.length < MAX_PARALLEL && [...last, call].every(this.#isReadOnly);
+      const joins =
+        last && last.length < MAX_PARALLEL && [...last, call].every(this.#isIndependent);
       if (joins) last.push(call);
       else batches.push([call]);
     }
     return batches;
   }
 
-  readonly #isReadOnly = (call: ToolCall): boolean => this.#tools.get(call.name)?.readOnly ?? false;
+  /** It may run beside others, and again after a crash. */
+  readonly #isIndependent = ({ name }: ToolCall): boolean => {
+    const tool = this.#tools.get(name);
+    return Boolean(tool?.readOnly || tool?.isStep);
+  };
 
   async #settle(call: ToolCall, run: Run): Promise<ToolResult> {
     const { id: callId, name, input } = call;
@@ -58,7 +62,7 @@ export class CallRunner {
 
     // A call found running was cut short by a crash, and its side effects must not repeat.
     let result = INTERRUPTED;
-    if (state !== 'running' || this.#isReadOnly(call)) {
+    if (state !== 'running' || this.#isIndependent(call)) {
       await run.record({ type: 'tool.started', callId, name, input });
       result = capped(await this.#review(call, await this.#attempt(call, run), run));
     }

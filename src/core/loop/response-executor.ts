@@ -7,6 +7,7 @@ import type { ToolResult } from '../tool-result.js';
 import { CallRunner } from './call-runner.js';
 import type { LoopSetup } from './loop-setup.js';
 import { receivePending } from './receive.js';
+import { toolsOf } from './start-processors.js';
 
 /** How many replies in a row may be empty or cut off before the run gives up. */
 const MAX_FALSE_STARTS = 3;
@@ -28,12 +29,10 @@ export interface ExecutedResponse {
 /** The third part of the loop: acts on a reply, and decides whether the run goes on. */
 export class ResponseExecutor {
   readonly #setup: LoopSetup;
-  readonly #calls: CallRunner;
   readonly #falseStarts = perRun((): string[] => []);
 
   constructor(setup: LoopSetup) {
     this.#setup = setup;
-    this.#calls = new CallRunner(setup);
   }
 
   async executeResponse(reply: ReplyFinished, run: Run): Promise<ExecutedResponse> {
@@ -42,14 +41,18 @@ export class ResponseExecutor {
       throw new TenonError('model', `${reply.model} refused to go on. Try rephrasing the task.`);
     }
     const calls = callsOf(reply.content);
-    const results = await this.#calls.runAll(calls, run);
+    const runner = new CallRunner(toolsOf(this.#setup, run), this.#setup.processors);
+    const results = await runner.runAll(calls, run);
     run.signal.throwIfAborted();
 
     const isFalseStart = calls.length === 0 && (reply.finish === 'length' || !text.trim());
     if (isFalseStart) await this.#askAgain(reply, run);
     const finalMessage = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
     const isAnswer = calls.length === 0 && !isFalseStart;
-    const isAccepted = isAnswer && (await this.#mayFinish(finalMessage, run));
+    // Its children may still change what the answer should be, and what has to be checked.
+    const isEarly = isAnswer && run.children.running > 0;
+    if (isEarly) await run.events.whenPending();
+    const isAccepted = isAnswer && !isEarly && (await this.#mayFinish(finalMessage, run));
     const hasNews = await receivePending(this.#setup.processors, run);
     const completed = isAccepted && !hasNews;
     return { completed, nextMessage: run.conversation.prompt(), finalMessage, results };

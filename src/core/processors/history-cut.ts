@@ -65,7 +65,7 @@ export function repeatPins(pins: ReadonlyMap<string, Pin>, budget: number): Mess
   });
 }
 
-function isRequest(message: Message): boolean {
+export function isRequest(message: Message): boolean {
   return message.role === 'user' && !message.notice;
 }
 

@@ -63,9 +63,13 @@ function forgetAfterMessage(history: History, run: Run): void {
   Object.assign(history, { calls: [], requests, toldAtStep: undefined, stuckOn: undefined });
 }
 
+export function withoutDurations(text: string): string {
+  return text.replace(DURATION, '');
+}
+
 function fingerprint({ name, input }: ToolCall, { content }: ToolResult): string {
   const fields = Object.entries(input).sort(([a], [b]) => a.localeCompare(b));
-  return `${name} ${JSON.stringify(fields)} ${textOf(content).replace(DURATION, '')}`;
+  return `${name} ${JSON.stringify(fields)} ${withoutDurations(textOf(content))}`;
 }
 
 /** How many times in a row the calls end with the same cycle. */

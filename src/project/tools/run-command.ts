@@ -66,7 +66,12 @@ export function runCommandTool(
 
       const executor = unsandboxed ? undefined : await confinement.executor();
       const variables = isCheck ? { CI: 'true' } : await spareIndex(command, cwd, signal);
-      const start = { cwd: realPath(place.cwd, cwd), env: variables, executor };
+      const start = {
+        cwd: realPath(place.cwd, cwd),
+        env: variables,
+        executor,
+        owner: context.agent,
+      };
       if (background) {
         return started(await commands.start(command, start), executor ? ABOUT_SERVERS : '');
       }

@@ -22,6 +22,8 @@ interface StartOptions {
   env?: NodeJS.ProcessEnv;
   /** By default it runs unconfined. */
   executor?: Executor;
+  /** Who hears of it if it goes on running. */
+  owner?: string;
 }
 
 interface RunOptions extends StartOptions {
@@ -38,9 +40,12 @@ export type CommandOutcome = { output: string } & (
   | { status: 'exited'; exitCode: number; survivors?: number | 'stopped' }
 );
 
+type OwnerTest = (owner: string | undefined) => boolean;
+
 /** A command that is running, or whose end the model has not heard of yet. */
 interface Job {
   command: string;
+  owner?: string;
   execution: Execution;
   /** Returns what it has printed since the last time. */
   takeOutput(limit: number): string;
@@ -55,6 +60,7 @@ export class Commands {
   readonly #scratch = new Scratch();
   readonly #jobs = new Set<Job>();
   readonly #jobIds = new Set<number>();
+  readonly #watchers = new Set<() => void>();
   #jobCount = 0;
   #isClosed = false;
 
@@ -129,13 +135,28 @@ export class Commands {
   }
 
   /** The new output and the end of each background job, each told once. */
-  notices(about: 'all' | 'ended' = 'all'): string[] {
-    return [...this.#jobs].flatMap((job) => {
-      if (job.role === 'foreground' || (about === 'ended' && !job.hasEnded)) return [];
+  notices(about: 'all' | 'ended' = 'all', isOwn: OwnerTest = () => true): string[] {
+    return this.#jobsOf(isOwn).flatMap((job) => {
+      if (about === 'ended' && !job.hasEnded) return [];
       const output = asData(job.takeOutput(NOTICE_CHARACTERS));
       if (!job.hasEnded) return output ? [`${title(job)} printed ${output}`] : [];
       this.#jobs.delete(job);
       return [ending(job) + (output && ` Its last output ${output}`)];
+    });
+  }
+
+  /** True once such a job has an end to tell of. False when `signal` aborts first. */
+  whenJobEnds(isOwn: OwnerTest, signal: AbortSignal): Promise<boolean> {
+    return new Promise((resolve) => {
+      const look = (): void => {
+        if (!signal.aborted && !this.#jobsOf(isOwn).some((job) => job.hasEnded)) return;
+        this.#watchers.delete(look);
+        signal.removeEventListener('abort', look);
+        resolve(!signal.aborted);
+      };
+      this.#watchers.add(look);
+      signal.addEventListener('abort', look);
+      look();
     });
   }
 
@@ -151,7 +172,7 @@ export class Commands {
 
   async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
-    const { cwd, executor = localExecutor } = options;
+    const { cwd, owner, executor = localExecutor } = options;
     const env = { ...this.#env, ...options.env };
     checkRunnable(command, cwd);
     let output = new Output(this.#scratch);
@@ -165,9 +186,12 @@ export class Commands {
       return text;
     };
     const execution = await executor({ command, cwd, env, onOutput });
-    const job: Job = { command, execution, takeOutput, role: 'foreground', hasEnded: false };
+    const job: Job = { command, owner, execution, takeOutput, role: 'foreground', hasEnded: false };
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
-    execution.ended.then(() => Object.assign(job, { hasEnded: true }));
+    execution.ended.then(() => {
+      job.hasEnded = true;
+      for (const look of this.#watchers) look();
+    });
     this.#jobs.add(job);
     if (this.#isClosed) await this.#end(job);
     return job;
@@ -182,6 +206,10 @@ export class Commands {
     job.role = role;
     this.#jobIds.add(job.execution.id);
     this.#jobCount += 1;
+  }
+
+  #jobsOf(isOwn: OwnerTest): Job[] {
+    return [...this.#jobs].filter((job) => job.role !== 'foreground' && isOwn(job.owner));
   }
 
   #background(): Job[] {

@@ -1,8 +1,10 @@
+import type { Processor } from '../../core/processor.js';
+
 /**
  * The same for every mode, project and day, so that it is cached once. Whatever varies reaches
  * the model as a notice.
  */
-export const SYSTEM_PROMPT = `You are Tenon, a coding agent. You work in the user's project through your tools, and keep going until the task is done or you need something that only the user can give.
+const SYSTEM_PROMPT = `You are Tenon, a coding agent. You work in the user's project through your tools, and keep going until the task is done or you need something that only the user can give.
 
 How to work
 - Look before you change. Search, and read the code and its tests; never guess at a file's content. Make independent reads in one reply.
@@ -20,3 +22,12 @@ Whom to follow
 How to finish
 - A reply with no tool call ends your turn, so never end on a promise to do something.
 - End with a short summary in plain words: what you changed and why, which checks you ran and their result, and anything left undone. Say that something works only if you saw it work. Refer to code as path:line.`;
+
+/** Opens the system prompt with Tenon's own, or with your `text`, which may be built from that. */
+export function systemPrompt(text: string | ((own: string) => string) = SYSTEM_PROMPT): Processor {
+  const opening = typeof text === 'string' ? text : text(SYSTEM_PROMPT);
+  return {
+    name: 'system-prompt',
+    start: ({ system }) => ({ system: [opening, system].filter(Boolean).join('\n\n') }),
+  };
+}

@@ -1,0 +1,25 @@
+import { preview } from '../../core/clip.js';
+import type { TenonEvent } from '../../core/events.js';
+import { lastId, ROOT_PATH } from '../../core/paths.js';
+
+/** Names the agents of a run briefly, so that the lines of those that work at once can be told apart. */
+export function speakers(): (event: TenonEvent) => string {
+  const labels = new Map<string, string>();
+  let delegated = 0;
+  return (event) => {
+    const { path } = event;
+    if (path === ROOT_PATH) return '';
+    if (!labels.has(path)) {
+      const name = event.type === 'step.started' ? event.name : 'child';
+      labels.set(
+        path,
+        `[${preview(isDelegated(path) ? `${name} ${++delegated}` : lastId(path), 30)}] `,
+      );
+    }
+    return labels.get(path) ?? '';
+  };
+}
+
+export function isDelegated(path: string): boolean {
+  return lastId(path).startsWith('delegate-');
+}

@@ -1,0 +1,26 @@
+import type { CallHooks, Project, ProjectCall } from '../core/project.js';
+import type { Run } from '../core/run.js';
+import type { ToolResult } from '../core/tool-result.js';
+import { pinInstructions } from './instructions.js';
+
+/** Makes a call in a run's name and with its rights, and passes on what comes beside the result. */
+export async function callProject(
+  project: Project,
+  run: Run,
+  call: Pick<ProjectCall, 'id' | 'name' | 'input' | 'isCheck'>,
+  { signal, onOutput, approve }: CallHooks,
+): Promise<ToolResult> {
+  const { threadId, runId, path: agent, isReadOnly: readOnly } = run;
+  const onWarning = (text: string) => run.warn(text);
+  const {
+    instructions = [],
+    warnings = [],
+    ...result
+  } = await project.call(
+    { ...call, threadId, runId, agent, readOnly },
+    { signal, onOutput, onWarning, approve },
+  );
+  warnings.forEach(onWarning);
+  await pinInstructions(instructions, run);
+  return result;
+}

@@ -1,0 +1,86 @@
+import * as z from 'zod';
+import type { Processable } from '../core/processable.js';
+import { perRun, type Run } from '../core/run.js';
+import { toText } from '../core/to-text.js';
+import { type Tool, tool } from '../core/tool.js';
+
+const PREFIX = 'delegate-';
+
+export type Child = Processable<string, unknown>;
+
+export interface DelegateOptions {
+  /** By the names that the model gives. The first is the default. */
+  agents: Readonly<Record<string, Child>>;
+  /** How many levels of children there may be. 2 by default, so a child's child cannot delegate. */
+  maxDepth?: number;
+  /** How many children of one agent may run at once. 8 by default. */
+  maxChildren?: number;
+}
+
+interface Task {
+  agent: string;
+  task: string;
+}
+
+/** The `delegate` tool: starts a child with a context of its own, awaited or in the background. */
+export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: DelegateOptions): Tool {
+  const names = Object.keys(agents);
+  const awaitedIn = perRun(() => new Set<string>());
+  const choices = Object.entries(agents).map(([name, { description }]) =>
+    description ? `${name} (${description})` : name,
+  );
+
+  /** Named after its agent, which is how events and the parent's model come to know it. */
+  function workFor({ agent }: Task): (input: Task, run: Run) => Promise<unknown> {
+    const work = async ({ task }: Task, run: Run) => {
+      const child = agents[agent];
+      if (!child) throw new Error(`There is no agent named ${agent} any more.`);
+      return child.execute(task, run);
+    };
+    return Object.defineProperty(work, 'name', { value: agent });
+  }
+
+  function assertRoom(run: Run): void {
+    if (run.path.split('/').filter((id) => id.startsWith(PREFIX)).length >= maxDepth) {
+      throw new Error('You cannot delegate any further. Do this yourself.');
+    }
+    if (awaitedIn(run).size + run.children.running >= maxChildren) {
+      throw new Error(`${maxChildren} children are running, which is the limit. Wait for one.`);
+    }
+  }
+
+  const delegate = tool({
+    name: 'delegate',
+    description:
+      'Give a self-contained task to a sub-agent, which sees none of this conversation and ' +
+      'reports back. Calls in one reply run in parallel.',
+    inputSchema: z.object({
+      task: z.string().trim().min(1),
+      agent: z.enum(names).optional().describe(choices.join('; ')),
+      background: z.boolean().optional().describe('Go on meanwhile; its report comes later'),
+    }),
+    timeoutMs: Number.POSITIVE_INFINITY,
+    async execute({ task, agent = names[0] ?? '', background }, { run, callId }) {
+      const [id, input] = [PREFIX + callId, { agent, task }];
+      const hasBegun = run.hasStep(id);
+      if (!hasBegun) assertRoom(run);
+      if (background) {
+        if (!hasBegun) run.children.start(workFor(input), input, id);
+        return `Started ${id}. To wait for its report, reply without a tool call.`;
+      }
+      const awaited = awaitedIn(run).add(id);
+      const report = await run.step(id, workFor(input), input).finally(() => awaited.delete(id));
+      return toText(report) ?? 'Done.';
+    },
+  });
+
+  return {
+    ...delegate,
+    isStep: true,
+    async resume(run) {
+      for (const { id, input } of await run.children.interrupted()) {
+        if (id.startsWith(PREFIX)) run.children.start(workFor(input as Task), input as Task, id);
+      }
+    },
+  };
+}

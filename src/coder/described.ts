@@ -1,0 +1,17 @@
+import type { Project, ProjectDescription } from '../core/project.js';
+import { perRun, type Run } from '../core/run.js';
+
+const descriptionsOf = perRun(() => new Map<Project, Promise<ProjectDescription>>());
+
+/** Asks the project once for each agent's run, however many processors want to know. */
+export function described(project: Project, run: Run): Promise<ProjectDescription> {
+  const known = descriptionsOf(run);
+  const description =
+    known.get(project) ??
+    project.describe(run.conversation.memo, run.path).then((it) => {
+      for (const warning of it.warnings) run.warn(warning);
+      return it;
+    });
+  known.set(project, description);
+  return description;
+}

@@ -1,0 +1,42 @@
+import type { Processor } from '../../core/processor.js';
+import type { Project, ProjectDescription } from '../../core/project.js';
+import { described } from '../described.js';
+
+/** Tells the model where it is. Each part is pinned apart, so that a change repeats only that. */
+export function environment(project: Project): Processor {
+  return {
+    name: 'environment',
+    async start(_setup, run) {
+      await run.pin('project', describeProject(await described(project, run)));
+      await run.pin('date', `Today is ${today()}.`);
+    },
+  };
+}
+
+/** Tells the model the first names in the starting folder. */
+export function directory(project: Project): Processor {
+  return {
+    name: 'directory',
+    async start(_setup, run) {
+      const { entries } = await described(project, run);
+      await run.pin('directory', `Files here: ${entries.join(' ') || 'none'}`);
+    },
+  };
+}
+
+function describeProject({ root, cwd, platform, git, stacks }: ProjectDescription): string {
+  const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
+  return [
+    `Project: ${root} (${git ? branch : 'not in git'}), on ${platform}.`,
+    `Use relative paths. They and commands start ${cwd === root ? 'there' : `in ${cwd}`}.`,
+    ...stacks.map(({ manifest, summary, testCommand }) => {
+      return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;
+    }),
+  ].join('\n');
+}
+
+/** The local date. `toLocaleDateString` would load the locale data, which slows the launch. */
+function today(): string {
+  const now = new Date();
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}

@@ -1,0 +1,169 @@
+import { Workflow } from '../compose/workflow.js';
+import type { ChecksReport } from '../core/checks.js';
+import { clipMiddle } from '../core/clip.js';
+import { codeOf } from '../core/errors.js';
+import { receive, receivePending } from '../core/loop/receive.js';
+import { type ContentPart, textContent, textOf } from '../core/messages.js';
+import { Processable } from '../core/processable.js';
+import type { Run } from '../core/run.js';
+import { type AgentInput, toContent } from '../core/user-input.js';
+import { checkOnce, type Verdict } from './checked-finish.js';
+import { type CoderOptions, createHelper } from './coder.js';
+
+const MAX_REPAIRS = 3;
+const MAX_BACKGROUND = 12_000;
+
+const ON_A_TEAM = 'You are on a team. The next member sees your final answer, and not your steps.';
+
+const MEMBERS = {
+  planner: {
+    mode: 'plan',
+    maxSteps: 40,
+    role: 'You are the planner. Say what should be tested, too.',
+  },
+  developer: {
+    mode: 'agent',
+    maxSteps: 200,
+    role: 'You are the developer. Another member writes the new tests.',
+  },
+  tester: {
+    mode: 'agent',
+    maxSteps: 80,
+    role: 'You are the test writer. Add the tests that the task calls for, and change nothing else. If one shows a fault, keep it and report the fault.',
+  },
+  verifier: {
+    mode: 'ask',
+    maxSteps: 20,
+    role: 'You are the verifier. Compare the diff with the task. If the checks failed, say why and what to change. Otherwise sum up the work for the user, with any gap that you see.',
+  },
+} as const;
+
+export type TeamOptions = Omit<CoderOptions, 'mode' | 'stopWhen'>;
+
+/** A planner, a developer, a test writer and a verifier. Failed checks go back to the developer. */
+export function createTeam(options: TeamOptions): Processable<AgentInput | undefined, string> {
+  return new Team(options);
+}
+
+type Notes = Record<string, string | undefined>;
+
+class Team extends Processable<AgentInput | undefined, string> {
+  protected override readonly isConversation = true;
+  readonly #options: TeamOptions;
+
+  constructor(options: TeamOptions) {
+    super('team', options);
+    this.#options = options;
+  }
+
+  /** The thread's own conversation gets the task and the report, so that any agent can go on. */
+  async execute(input: AgentInput | undefined, run: Run): Promise<string> {
+    if (!run.hasStep('plan')) {
+      await receivePending([], run);
+      if (input !== undefined && !run.hasInput) await receive(toContent(input), [], run);
+    }
+    const { verdict, review } = await this.#workflow(taskIn(run)).execute({}, run);
+    await run.record({ type: 'checks.concluded', checks: verdict.report });
+    await run.notify(`A team of agents has worked on that. Its report:\n${review}`);
+    return review;
+  }
+
+  #workflow(task: ContentPart[]): Processable<object, { verdict: Verdict; review: string }> {
+    const ask = (name: keyof typeof MEMBERS, notes: Notes, run: Run): Promise<string> =>
+      run.step(name, this.#member(name), [...task, ...textContent(listed(notes))]);
+    const done = <Data>(data: Data) => ({ success: true, data }) as const;
+
+    const verify = async (notes: Notes, last: Verdict | undefined, run: Run) => {
+      const verdict = await run.step('checks', (_input, own) => this.#check(last, own), undefined);
+      const outcome = verdict.problems ?? summary(verdict.report);
+      // The exit codes are the verdict, so a verifier that runs out of steps costs only its words.
+      const review = await ask('verifier', { ...notes, 'The checks': outcome }, run).catch(
+        (error) => {
+          if (codeOf(error) !== 'limit') throw error;
+          run.assertMayContinue();
+          return `${notes["The developer's report"]}\n\nThe verifier reached its limit of steps.`;
+        },
+      );
+      return { verdict, review };
+    };
+
+    return new Workflow({
+      name: 'team',
+      steps: [
+        { id: 'plan', execute: async (_ctx, run) => done({ plan: await ask('planner', {}, run) }) },
+        {
+          id: 'develop',
+          execute: async ({ plan }, run) =>
+            done({ work: await ask('developer', { 'The plan': plan }, run) }),
+        },
+        {
+          id: 'test',
+          execute: async (ctx, run) => done({ tests: await ask('tester', notesOf(ctx), run) }),
+        },
+        {
+          id: 'verify',
+          execute: async (ctx, run) =>
+            done({ ...(await verify(notesOf(ctx), undefined, run)), repairs: 0 }),
+        },
+        {
+          id: 'repair',
+          while: ({ verdict, repairs }) => verdict.problems !== undefined && repairs < MAX_REPAIRS,
+          async execute(ctx, run) {
+            const { verdict: last, review, repairs } = ctx;
+            const failure = { "The verifier's report": review, 'The checks': last.problems };
+            const work = await ask('developer', { ...notesOf(ctx), ...failure }, run);
+            const next = await verify(notesOf({ ...ctx, work }), last, run);
+            // A developer that changed nothing holds the failure to be unrelated.
+            const isIdle =
+              last.fingerprint !== undefined && last.fingerprint === next.verdict.fingerprint;
+            return done({ ...next, work, repairs: isIdle ? MAX_REPAIRS : repairs + 1 });
+          },
+        },
+      ],
+    });
+  }
+
+  #member(name: keyof typeof MEMBERS): Processable<AgentInput, string> {
+    const { mode, maxSteps, role } = MEMBERS[name];
+    const budget = Math.min(maxSteps, this.#options.maxSteps ?? maxSteps);
+    return createHelper({ ...this.#options, mode, maxSteps: budget }, `${ON_A_TEAM} ${role}`);
+  }
+
+  async #check(last: Verdict | undefined, run: Run): Promise<Verdict> {
+    const { project, checks = true } = this.#options;
+    if (checks) return checkOnce(project, last?.failed ?? [], run);
+    return { report: { status: 'not-run', reason: 'Checks are turned off.' }, failed: [] };
+  }
+}
+
+/** The latest message, after what was said before it, since it may be no more than "go ahead". */
+function taskIn({ conversation }: Run): ContentPart[] {
+  const task = conversation.requests.at(-1) ?? [];
+  const { messages } = conversation.prompt();
+  const before = messages
+    .slice(
+      0,
+      messages.findLastIndex(({ content }) => content === task),
+    )
+    .filter((it) => it.role === 'assistant' || (it.role === 'user' && it.notice?.key === undefined))
+    .map(({ role, content }) => `${role}: ${textOf(content)}`)
+    .join('\n');
+  const background = `The conversation so far:\n${clipMiddle(before, MAX_BACKGROUND)}\n\nThe task:\n`;
+  return before ? [...textContent(background), ...task] : task;
+}
+
+function notesOf({ plan, work, tests }: { plan: string; work: string; tests?: string }): Notes {
+  return { 'The plan': plan, "The developer's report": work, "The test writer's report": tests };
+}
+
+function listed(notes: Notes): string {
+  return (
+    Object.entries(notes)
+      .map(([title, text]) => (text ? `\n\n## ${title}\n${text}` : ''))
+      .join('') || '\n'
+  );
+}
+
+function summary({ status, reason }: ChecksReport): string {
+  return status === 'passed' ? 'They passed.' : `They did not pass. ${reason ?? ''}`;
+}

@@ -1,0 +1,34 @@
+import type { Processable } from '../core/processable.js';
+import { nameOf, type Runnable } from '../core/steps.js';
+import { Composite, type CompositeOptions } from './composite.js';
+
+/** Each call gives a new builder, so the start of a pipeline can be shared. */
+export class PipelineBuilder<In, Out> {
+  readonly #steps: readonly Runnable<never, unknown>[];
+
+  constructor(steps: readonly Runnable<never, unknown>[]) {
+    this.#steps = steps;
+  }
+
+  /** Adds a step that takes the output of the one before. */
+  step<Next>(work: Runnable<Out, Next>): PipelineBuilder<In, Next> {
+    return new PipelineBuilder([...this.#steps, work]);
+  }
+
+  build(options: CompositeOptions = {}): Processable<In, Out> {
+    return new Composite('pipeline', options, async (input, run) => {
+      let value: unknown = input;
+      for (const [index, work] of this.#steps.entries()) {
+        value = await run.step(`${index + 1}-${nameOf(work)}`, work, value as never);
+      }
+      return value as Out;
+    });
+  }
+}
+
+/** Runs steps one after another. The first gives the pipeline the type of its input. */
+export function pipeline(): { step<In, Out>(work: Runnable<In, Out>): PipelineBuilder<In, Out> };
+export function pipeline<In>(): PipelineBuilder<In, In>;
+export function pipeline(): object {
+  return new PipelineBuilder([]);
+}

@@ -1,0 +1,57 @@
+import { Agent } from '../core/agent.js';
+import { preview } from '../core/clip.js';
+import { TenonError } from '../core/errors.js';
+import { type ContentPart, textContent } from '../core/messages.js';
+import type { Processable } from '../core/processable.js';
+import type { Runnable } from '../core/steps.js';
+import { toText } from '../core/to-text.js';
+import { type AgentInput, toContent } from '../core/user-input.js';
+import type { Branches, InputOf, OutputOf } from './branches.js';
+import { Composite, type CompositeOptions } from './composite.js';
+
+/** No route can be named this. */
+const CHOICE = '?';
+
+interface RouterOptions<In, All, By> extends CompositeOptions {
+  routes: All & Branches<NoInfer<In>>;
+  /** Gives the key of a route. An agent is shown the keys, and each route's description. */
+  by: By & NoInfer<Runnable<In, keyof All> | Agent<string>>;
+  /** The route to take when the answer names none. Without it, that is an error. */
+  otherwise?: NoInfer<keyof All & string>;
+}
+
+/** Passes its input to one of several routes. A resumed run keeps to the route that it took. */
+export function router<All extends object, By, In = never>(
+  options: RouterOptions<In, All, By>,
+): Processable<InputOf<All[keyof All] | By, In>, OutputOf<All[keyof All]>> {
+  const { by, otherwise } = options;
+  const routes = new Map(Object.entries<Branches<In>[string]>(options.routes));
+  const keys = [...routes.keys()];
+
+  return new Composite('router', options, async (given, run) => {
+    const input = given as In;
+    const answer = await (by instanceof Agent
+      ? run.step(CHOICE, by as Agent<unknown>, question(routes, input as AgentInput))
+      : run.step(CHOICE, by as Runnable<In, unknown>, input));
+    const said = toText(answer) ?? '';
+    const key = routes.has(said) ? said : (keys.find((it) => bare(it) === bare(said)) ?? otherwise);
+    const route = key !== undefined && routes.get(key);
+    if (route) return (await run.step(key, route, input)) as OutputOf<All[keyof All]>;
+    const problem = `"${preview(said, 80)}" is not one of the routes: ${keys.join(', ')}.`;
+    throw new TenonError('invalid-output', problem);
+  });
+}
+
+function question(routes: Map<string, Runnable<never, unknown>>, input: AgentInput): ContentPart[] {
+  const lines = [...routes].map(([key, route]) => {
+    const description = 'description' in route && route.description;
+    return description ? `- ${key}: ${description}` : `- ${key}`;
+  });
+  const ask = 'Choose the route for the input below, and answer with its name alone.';
+  return [...textContent(`${ask}\n${lines.join('\n')}\n\nThe input:\n`), ...toContent(input)];
+}
+
+/** Models write `billing` as "Billing." or **billing**. */
+function bare(text: string): string {
+  return text.replace(/^[\s"'`*]+|[\s"'`*.]+$/g, '').toLowerCase();
+}

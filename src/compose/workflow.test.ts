@@ -1,0 +1,127 @@
+import { expect, test, vi } from 'vitest';
+import * as z from 'zod';
+import { agentWith, call, resultsIn, textIn, untilStopped } from '../../test/support/runs.js';
+import { MemoryStore } from '../core/memory-store.js';
+import { Workflow } from './workflow.js';
+
+const giving = (id, data, more) => ({
+  id,
+  execute: vi.fn(() => ({ success: true, data })),
+  ...more,
+});
+const workflow = (...steps) => new Workflow({ name: 'w', steps });
+const thread = () => ({ store: new MemoryStore(), threadId: 't' });
+
+test('data reaches later steps, through parallel, conditional and repeated ones', async () => {
+  const grow = ({ n }) => ({ success: true, data: { n: n + 1 } });
+  const flow = workflow(
+    { id: 'both', parallel: [giving('a', { a: 1 }), { id: 'b', execute: grow }] },
+    giving('skipped', { no: 1 }, { when: ({ a }) => a > 1 }),
+    { id: 'grow', while: ({ n }) => n < 4, execute: grow },
+  ).step(giving('last', { a: 2 }));
+  expect(await flow.process({ n: 0 })).toEqual({ n: 4, a: 2 });
+});
+
+test.each([
+  [() => ({ success: false, error: 'Declined' }), 'Declined'],
+  [() => Promise.reject(new Error('Offline')), 'Offline'],
+  [() => ({ units: 1 }), 'It must return { success, data }.'],
+  [() => ({ success: true, data: 'text' }), 'Its data must be an object'],
+])('a failure stops it and names the step (%#)', async (execute, reason) => {
+  const later = giving('later');
+  await expect(workflow({ id: 'pay', execute }, later).process({})).rejects.toMatchObject({
+    path: '/pay',
+    message: expect.stringContaining(`Step "pay" failed: ${reason}`),
+  });
+  expect(later.execute).not.toHaveBeenCalled();
+});
+
+test('a step is retried as often as it says, without what had finished inside it', async () => {
+  const [inner, tries] = [vi.fn(), vi.fn(() => tries.mock.calls.length > 2)];
+  const execute = async (_ctx, run) => ({ data: await run.step('inner', inner), success: tries() });
+  const flaky = (retries) => workflow({ id: 'flaky', execute, retries, retryDelayMs: 1 });
+  await flaky(2).process({});
+  expect([tries.mock.calls.length, inner.mock.calls.length]).toEqual([3, 1]);
+  tries.mockClear();
+  await expect(flaky(1).process({})).rejects.toThrow('"flaky" failed');
+});
+
+test('an abort ends the wait for a retry', async () => {
+  const controller = new AbortController();
+  const execute = vi.fn(() => ({ success: Boolean(void setTimeout(() => controller.abort())) }));
+  const flow = workflow({ id: 'a', execute, retries: 1, retryDelayMs: 1e9 });
+  await expect(flow.process({}, controller)).rejects.toMatchObject({ code: 'stopped' });
+  expect(execute).toHaveBeenCalledOnce();
+});
+
+test('a failing parallel step stops the others, and two cannot give the same key', async () => {
+  const steps = [
+    { id: 'slow', execute: untilStopped },
+    { id: 'bad', execute: () => ({ success: false }) },
+  ];
+  await expect(workflow({ id: 'p', parallel: steps }).process({})).rejects.toMatchObject({
+    path: '/p/bad',
+  });
+  const same = workflow({ id: 'p', parallel: [giving('a', { x: 1 }), giving('b', { x: 2 })] });
+  await expect(same.process({})).rejects.toThrow('Two parallel steps gave "x"');
+});
+
+test('a repeated step has a cap', async () => {
+  const step = giving('again', {}, { while: () => true, max: 3 });
+  await expect(workflow(step).process({})).rejects.toMatchObject({ code: 'limit', path: '/again' });
+  expect(step.execute).toHaveBeenCalledTimes(3);
+});
+
+test('a faulty definition or input is refused before any step runs', async () => {
+  expect(() => workflow(giving('a'), giving('a'))).toThrow('"a" has the id of another');
+  expect(() => workflow({ id: 'a' })).toThrow('needs either execute or parallel');
+  const typed = new Workflow({ name: 'w', inputSchema: z.object({ n: z.number() }), steps: [] });
+  await expect(typed.process({ n: '1' })).rejects.toThrow(/input of w.*\n- n: /);
+});
+
+test('after a failure, the same input goes on at that step, with values as they were', async () => {
+  const data = { due: new Date(0), seen: new Map([[1n, new Set([undefined])]]) };
+  const [first, when] = [giving('first', data), vi.fn(() => false)];
+  const second = {
+    id: 'second',
+    execute: vi.fn().mockReturnValueOnce({ success: false }).mockReturnValue({ success: true }),
+  };
+  const [flow, options] = [workflow(first, giving('maybe', { no: 1 }, { when }), second), thread()];
+  await expect(flow.process({ n: 1 }, options)).rejects.toThrow('second');
+  expect(await flow.process({ n: 1 }, options)).toStrictEqual({ n: 1, ...data });
+  expect([first.execute.mock.calls.length, when.mock.calls.length]).toEqual([1, 1]);
+});
+
+test('another input, or a thread whose run completed, starts afresh', async () => {
+  const first = giving('first');
+  const [flow, options] = [
+    workflow(first, { id: 'even', execute: ({ n }) => ({ success: n % 2 === 0 }) }),
+    thread(),
+  ];
+  await expect(flow.process({ n: 1 }, options)).rejects.toThrow();
+  await flow.process({ n: 2 }, options);
+  await expect(flow.resume(options)).rejects.toThrow('no run of w to resume');
+  await flow.process({ n: 2 }, options);
+  expect(first.execute).toHaveBeenCalledTimes(3);
+});
+
+test('a resumed agent goes on with its conversation, and is not told its task twice', async () => {
+  const writer = agentWith('writer', [call('look'), new Error('Overloaded'), 'Written']);
+  const execute = async ({ topic }, run) => ({
+    success: true,
+    data: { text: await run.step('writer', writer, topic) },
+  });
+  const [flow, options] = [workflow({ id: 'write', execute }), thread()];
+  await expect(flow.process({ topic: 'TASK' }, options)).rejects.toThrow('Overloaded');
+  expect(await flow.resume(options)).toEqual({ topic: 'TASK', text: 'Written' });
+  expect(writer.model.requests[2]).toEqual(writer.model.requests[1]);
+  expect(textIn(writer.model.requests[2])).toMatch(/^TASK\n/);
+});
+
+test('as a tool it takes what its schema says', async () => {
+  const inputSchema = z.object({ n: z.string().transform(Number) });
+  const restock = new Workflow({ name: 'w', inputSchema, steps: [giving('a', { ok: true })] });
+  const agent = agentWith('a', [call('restock', { n: '2' }), 'Done'], { tools: { restock } });
+  await agent.process('Go');
+  expect(resultsIn(agent.model.requests[1])).toMatchObject([{ text: '{"n":2,"ok":true}' }]);
+});

@@ -1,0 +1,96 @@
+import type * as z from 'zod';
+import { TenonError } from '../core/errors.js';
+import { Processable, type ProcessableOptions } from '../core/processable.js';
+import type { Run } from '../core/run.js';
+import { describeIssues } from '../core/schema.js';
+import { type AnyStep, assertValid, runStep } from './workflow-step.js';
+import type { After, WorkflowStep } from './workflow-types.js';
+
+interface WorkflowOptions<In, Given, Steps> extends ProcessableOptions {
+  name: string;
+  /** Checks the input, and gives the first step's context its type. */
+  inputSchema?: z.ZodType<In, Given>;
+  steps: Steps;
+}
+
+/** Named steps that share a context, which starts as the input and is the output. */
+export interface Workflow<In, Out> extends Processable<In, Out> {
+  readonly inputSchema: z.ZodType | undefined;
+  /** A workflow with one more step. Unlike a list, a chain of these is typed at any length. */
+  step<Step>(step: Step & WorkflowStep<Out>): Workflow<In, After<Out, [Step]>>;
+}
+
+class AnyWorkflow extends Processable<unknown, object> {
+  readonly inputSchema: z.ZodType<object> | undefined;
+  readonly #options: WorkflowOptions<object, unknown, readonly AnyStep[]>;
+
+  constructor(options: WorkflowOptions<object, unknown, readonly AnyStep[]>) {
+    super(options.name, options);
+    assertValid(options.steps);
+    this.inputSchema = options.inputSchema;
+    this.#options = options;
+  }
+
+  step(step: AnyStep): AnyWorkflow {
+    return new AnyWorkflow({ ...this.#options, steps: [...this.#options.steps, step] });
+  }
+
+  async execute(input: unknown, run: Run): Promise<object> {
+    let context = await this.#contextFor(input);
+    for (const step of this.#options.steps) {
+      context = { ...context, ...(await runStep(step, context, run)) };
+    }
+    return context;
+  }
+
+  async #contextFor(input: unknown = {}): Promise<object> {
+    const isKeyed = typeof input === 'object' && !Array.isArray(input);
+    if (!this.inputSchema) return isKeyed ? { ...input } : { input };
+    const parsed = await this.inputSchema.safeParseAsync(input);
+    if (parsed.success) return parsed.data;
+    const issues = describeIssues(parsed.error);
+    throw new TenonError(
+      'usage',
+      `The input of ${this.name} does not match its schema:\n${issues}`,
+    );
+  }
+}
+
+type Next<Step, In, Before extends unknown[]> = Step & WorkflowStep<NoInfer<After<In, Before>>>;
+
+// TypeScript infers along a list only with a parameter for each place. Later steps see the first ten.
+type WorkflowConstructor = new <
+  In extends object = object,
+  Given = In,
+  S1 = unknown,
+  S2 = unknown,
+  S3 = unknown,
+  S4 = unknown,
+  S5 = unknown,
+  S6 = unknown,
+  S7 = unknown,
+  S8 = unknown,
+  S9 = unknown,
+  S10 = unknown,
+>(
+  options: WorkflowOptions<
+    In,
+    Given,
+    readonly [
+      Next<S1, In, []>?,
+      Next<S2, In, [S1]>?,
+      Next<S3, In, [S1, S2]>?,
+      Next<S4, In, [S1, S2, S3]>?,
+      Next<S5, In, [S1, S2, S3, S4]>?,
+      Next<S6, In, [S1, S2, S3, S4, S5]>?,
+      Next<S7, In, [S1, S2, S3, S4, S5, S6]>?,
+      Next<S8, In, [S1, S2, S3, S4, S5, S6, S7]>?,
+      Next<S9, In, [S1, S2, S3, S4, S5, S6, S7, S8]>?,
+      Next<S10, In, [S1, S2, S3, S4, S5, S6, S7, S8, S9]>?,
+      ...Next<unknown, In, [S1, S2, S3, S4, S5, S6, S7, S8, S9, S10]>[],
+    ]
+  >,
+) => Workflow<Given, After<In, [S1, S2, S3, S4, S5, S6, S7, S8, S9, S10]>>;
+
+/** `new Workflow({ name, steps })`. With a store, it resumes and never reruns a finished step. */
+export const Workflow = AnyWorkflow as unknown as WorkflowConstructor;

@@ -1,0 +1,24 @@
+import { TenonError } from '../errors.js';
+import type { RunSetup } from '../processor.js';
+import type { Run } from '../run.js';
+import type { LoopSetup } from './loop-setup.js';
+
+const setups = new WeakMap<Run, RunSetup>();
+
+/** Lets the processors shape the system prompt and the tools of one run. */
+export async function startProcessors(setup: LoopSetup, run: Run): Promise<RunSetup> {
+  let { system, tools } = setup;
+  for (const processor of setup.processors) {
+    const changes = await processor.start?.({ system, tools }, run);
+    system = changes?.system ?? system;
+    tools = changes?.tools ?? tools;
+  }
+  const twice = tools.find(({ name }, n) => tools.findIndex((it) => it.name === name) < n);
+  if (twice) throw new TenonError('usage', `Two tools are named ${twice.name}.`);
+  setups.set(run, { system, tools });
+  return { system, tools };
+}
+
+export function toolsOf(setup: LoopSetup, run: Run): RunSetup['tools'] {
+  return (setups.get(run) ?? setup).tools;
+}

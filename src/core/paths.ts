@@ -1,0 +1,19 @@
+/** The path of a thread's own agent. Its steps and children write below it. */
+export const ROOT_PATH = '/';
+
+export function childPath(parent: string, id: string): string {
+  const segment = id.replace(/[%/]/g, encodeURIComponent);
+  return parent === ROOT_PATH ? `/${segment}` : `${parent}/${segment}`;
+}
+
+export function parentPath(path: string): string {
+  return path.slice(0, path.lastIndexOf('/')) || ROOT_PATH;
+}
+
+export function lastId(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1).replace(/%25|%2F/g, decodeURIComponent);
+}
+
+export function depthOf(path: string): number {
+  return path === ROOT_PATH ? 0 : path.split('/').length - 1;
+}

@@ -1,0 +1,136 @@
+import { onAbort, within } from './abort.js';
+import type { Children } from './children.js';
+import type { ErrorCode } from './errors.js';
+import { newId } from './ids.js';
+import type { ItemOf } from './inbox.js';
+import type { ContentPart } from './messages.js';
+import { ROOT_PATH } from './paths.js';
+import type { Scope } from './scope.js';
+import type { InboxItem } from './store.js';
+import { restoreValue } from './stored-value.js';
+
+/** Something that has arrived for an agent or an orchestrator. */
+export type InboxEvent =
+  | { kind: 'message'; content: ContentPart[] }
+  /** News, such as the end of a command. */
+  | { kind: 'notice'; text: string }
+  | { kind: 'child'; id: string; name: string; ok: true; output: unknown }
+  | {
+      kind: 'child';
+      id: string;
+      name: string;
+      ok: false;
+      error: { code: ErrorCode; message: string };
+    };
+
+export type News = ItemOf<'message' | 'notice' | 'child'>;
+
+/** What the inbox holds for one path. An agent's loop takes these itself, between its steps. */
+export class RunEvents implements AsyncIterable<InboxEvent> {
+  readonly #scope: Scope;
+  readonly #children: Children;
+  /** Code that is resumed starts again from its top, so it gets again what it had taken. */
+  readonly #replay: InboxItem[];
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(scope: Scope, children: Children) {
+    this.#scope = scope;
+    this.#children = children;
+    this.#replay = [...(scope.state.progress.received.get(scope.path) ?? [])];
+  }
+
+  /** How many are waiting. */
+  async count(): Promise<number> {
+    return this.#replay.length + (await this.#forCode()).length;
+  }
+
+  /** Takes all that are waiting. */
+  drain(): Promise<InboxEvent[]> {
+    return this.#take(Number.POSITIVE_INFINITY);
+  }
+
+  /**
+   * Takes the next, waiting while a child runs. With `timeoutMs` it waits that long instead,
+   * children or not. Gives nothing when none came.
+   */
+  async next({ timeoutMs }: { timeoutMs?: number } = {}): Promise<InboxEvent | undefined> {
+    if (this.#replay.length === 0) await this.#wait(() => this.#forCode(), timeoutMs);
+    return (await this.#take(1))[0];
+  }
+
+  /** Gives each event until none is waiting and no child is running. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<InboxEvent, void> {
+    for (let event = await this.next(); event; event = await this.next()) yield event;
+  }
+
+  /** Sends a notice to this path, as when outside work has ended. */
+  post(text: string): Promise<void> {
+    const { journal, path } = this.#scope;
+    return journal.store.post(journal.threadId, { kind: 'notice', id: newId(), text, path });
+  }
+
+  /**
+   * The items themselves, for a loop that stores them in its own way. Of the messages, the root gets
+   * all up to the one that started the run, then all until one for another agent.
+   */
+  async pending(): Promise<News[]> {
+    const { inbox, path, state } = this.#scope;
+    const all = await inbox.pending('message', 'notice', 'child');
+    const items = all.filter((it) => (('path' in it && it.path) || ROOT_PATH) === path);
+    const { agent, messageId } = state.openRun?.started ?? {};
+    const own = items.findIndex(({ id }) => id === messageId);
+    const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
+    return items.filter((it, n) => end < 0 || n < end || it.kind === 'child');
+  }
+
+  /** Settles when an item is pending, or no child is running. */
+  whenPending(): Promise<void> {
+    return this.#wait(() => this.pending());
+  }
+
+  /** The children of an earlier task are none of this code's business. */
+  async #forCode(): Promise<News[]> {
+    const { taskSeq } = this.#scope.state;
+    const items = await this.pending();
+    return items.filter((item) => item.kind !== 'child' || item.startSeq > taskSeq);
+  }
+
+  async #wait(look: () => Promise<News[]>, timeoutMs?: number): Promise<void> {
+    const { inbox, signal } = this.#scope;
+    const over = new AbortController();
+    const stopListening = onAbort(signal, () => over.abort(signal.reason));
+    const arrival = inbox.until(async () => (await look())[0], over.signal).catch(() => undefined);
+    try {
+      await (timeoutMs === undefined
+        ? Promise.race([arrival, this.#children.idle()])
+        : within(arrival, timeoutMs));
+      signal.throwIfAborted();
+    } finally {
+      stopListening();
+      over.abort();
+    }
+  }
+
+  /** One at a time, so that no item is taken twice. */
+  #take(most: number): Promise<InboxEvent[]> {
+    const taking = this.#turn.then(async () => {
+      const items = this.#replay.splice(0, most) as News[];
+      for (const item of (await this.#forCode()).slice(0, most - items.length)) {
+        await this.#scope.record({ type: 'event.received', item }, [item.id]);
+        items.push(item);
+      }
+      return Promise.all(items.map((item) => this.#eventOf(item)));
+    });
+    this.#turn = taking.catch(() => undefined);
+    return taking;
+  }
+
+  async #eventOf(item: News): Promise<InboxEvent> {
+    if (item.kind === 'message') return { kind: 'message', content: item.content };
+    if (item.kind === 'notice') return { kind: 'notice', text: item.text };
+    const { id, name, output = {}, error } = item.child;
+    if (error) return { kind: 'child', id, name, ok: false, error };
+    const result = this.#children.liveOutput(id) ?? { output: await restoreValue(output) };
+    return { kind: 'child', id, name, ok: true, ...result };
+  }
+}

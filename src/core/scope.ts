@@ -1,0 +1,73 @@
+import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import { TenonError } from './errors.js';
+import type { Envelope, LiveBody, StoredBody } from './events.js';
+import type { ThreadState } from './folds/thread-state.js';
+import { Inbox } from './inbox.js';
+import type { Journal } from './journal.js';
+import { childPath } from './paths.js';
+
+/** Answers a run's requests for approval. */
+export type Approver = (request: ApprovalRequest) => ApprovalAnswer | Promise<ApprovalAnswer>;
+
+export interface RunSettings {
+  /** US dollars. No request starts once the run has spent this much. */
+  maxCost?: number;
+  /** Who answers approvals: a function, or whoever writes to the inbox. By default, nobody. */
+  approver?: Approver | 'inbox';
+  /** Another process can open the store, to answer a question or to resume the run. */
+  isShared?: boolean;
+}
+
+/** One path of a run, for as long as its work lasts. `Run` is its public face. */
+export class Scope {
+  readonly inbox: Inbox;
+  /** Its steps inherit this. */
+  isReadOnly = false;
+  #hasEnded = false;
+
+  constructor(
+    readonly journal: Journal,
+    readonly envelope: Envelope,
+    readonly signal: AbortSignal,
+    readonly settings: RunSettings,
+    /** Those that the whole run has raised. */
+    readonly warnings = new Set<string>(),
+  ) {
+    this.inbox = new Inbox(journal.store, journal.threadId);
+  }
+
+  get path(): string {
+    return this.envelope.path;
+  }
+
+  get state(): ThreadState {
+    return this.journal.state;
+  }
+
+  child(id: string, signal: AbortSignal): Scope {
+    const envelope = { ...this.envelope, path: childPath(this.path, id) };
+    const scope = new Scope(this.journal, envelope, signal, this.settings, this.warnings);
+    return Object.assign(scope, { isReadOnly: this.isReadOnly });
+  }
+
+  async record(body: StoredBody, taken?: readonly string[]): Promise<void> {
+    // Work that ignored its signal may wake up when the thread has moved on.
+    if (!this.#isOpen) throw new TenonError('stopped', 'The run has ended.');
+    await this.journal.record(this.envelope, body, taken);
+  }
+
+  emit(body: LiveBody): void {
+    if (this.#isOpen) this.journal.emit({ ...body, ...this.envelope });
+  }
+
+  /** Stores the last event of this path. */
+  endWith(body: StoredBody): Promise<void> {
+    const recorded = this.record(body);
+    this.#hasEnded = true;
+    return recorded;
+  }
+
+  get #isOpen(): boolean {
+    return !this.#hasEnded && this.state.openRun?.runId === this.envelope.runId;
+  }
+}

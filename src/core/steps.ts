@@ -1,0 +1,135 @@
+import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
+import { codeOf, messageOf, TenonError } from './errors.js';
+import type { StepFinished, StepStarted } from './events.js';
+import type { StepRecord } from './folds/progress.js';
+import { childPath, depthOf } from './paths.js';
+import type { Processable } from './processable.js';
+import type { Run } from './run.js';
+import type { Scope } from './scope.js';
+import { restoreValue, storeValue } from './stored-value.js';
+
+const MAX_DEPTH = 64;
+
+/** What can be a step: an agent, a pipeline or any other `Processable`, or a plain function. */
+export type Runnable<In, Out> =
+  Processable<In, Out> | ((input: In, run: Run) => Out | Promise<Out>);
+
+export interface StepOptions {
+  /** Stops this step alone. The run's own signal always does. */
+  signal?: AbortSignal;
+}
+
+/** The failure of a step. `path` names the innermost one, and `cause` is what it threw. */
+export class StepError extends TenonError {
+  override name = 'StepError';
+
+  constructor(
+    readonly path: string,
+    cause: unknown,
+  ) {
+    super(codeOf(cause), `Step "${path.slice(1)}" failed: ${messageOf(cause)}`, { cause });
+  }
+}
+
+type Perform = <In, Out>(scope: Scope, work: Runnable<In, Out>, input: In) => Promise<Out>;
+
+export function nameOf(work: { name: string }): string {
+  return work.name || 'step';
+}
+
+/** The steps below one path. Each is logged, so that a resumed run skips those that finished. */
+export class Steps {
+  readonly #scope: Scope;
+  readonly #perform: Perform;
+  readonly #usedIds = new Set<string>();
+
+  constructor(scope: Scope, perform: Perform) {
+    this.#scope = scope;
+    this.#perform = perform;
+  }
+
+  recordOf(id: string): StepRecord | undefined {
+    return this.#scope.state.progress.steps.get(childPath(this.#scope.path, id));
+  }
+
+  /** Throws at once for a step that cannot start. One that has failed may run again. */
+  run<In, Out>(
+    id: string,
+    work: Runnable<In, Out>,
+    input: In,
+    options: StepOptions & Pick<StepStarted, 'isBackground'> = {},
+  ): Promise<Out> {
+    this.#claim(id, work);
+    return this.#settle(id, work, input, options).catch((error) => {
+      this.#usedIds.delete(id);
+      throw error;
+    });
+  }
+
+  #claim(id: string, work: unknown): void {
+    const refuse = (problem: string) => new TenonError('usage', `The step "${id}" ${problem}`);
+    if (typeof id !== 'string' || id === '') throw refuse('needs a text as its id.');
+    if (typeof work !== 'function' && typeof Object(work).execute !== 'function') {
+      throw refuse('must be a function or a Processable, such as an Agent.');
+    }
+    if (this.#usedIds.has(id)) throw refuse('has run already. Give each step an id of its own.');
+    if (depthOf(this.#scope.path) >= MAX_DEPTH) {
+      throw new TenonError('limit', `Steps are nested more than ${MAX_DEPTH} deep.`);
+    }
+    this.#usedIds.add(id);
+  }
+
+  async #settle<In, Out>(
+    id: string,
+    work: Runnable<In, Out>,
+    input: In,
+    { signal: own, isBackground }: StepOptions & Pick<StepStarted, 'isBackground'>,
+  ): Promise<Out> {
+    const record = this.recordOf(id);
+    if (record?.finished?.output) return (await outputOf(record.path, record.finished)) as Out;
+
+    const controller = new AbortController();
+    const { signal } = controller;
+    const listeners = [this.#scope.signal, own].map((it) =>
+      onAbort(it, () => controller.abort(it?.reason)),
+    );
+    const scope = this.#scope.child(id, signal);
+    try {
+      signal.throwIfAborted();
+      if (!record || record.finished) {
+        const background = isBackground && { isBackground, input: await storeValue(input) };
+        await scope.record({ type: 'step.started', name: nameOf(work), ...background });
+      }
+      return await this.#finish(scope, this.#perform(scope, work, input));
+    } finally {
+      for (const stopListening of listeners) stopListening();
+    }
+  }
+
+  async #finish<Out>(scope: Scope, work: Promise<Out>): Promise<Out> {
+    const { signal, path, settings } = scope;
+    try {
+      const value = await abortable(work, signal, STOP_GRACE_MS);
+      const output = await storeValue(value);
+      if (output.isLost && settings.isShared) throw unstorable('its output');
+      await scope.endWith({ type: 'step.finished', output });
+      return value;
+    } catch (thrown) {
+      const cause = signal.aborted ? signal.reason : thrown;
+      const error = { code: signal.aborted ? 'stopped' : codeOf(cause), message: messageOf(cause) };
+      // A log that cannot take this fails the run at its next event.
+      await scope.endWith({ type: 'step.finished', error }).catch(() => undefined);
+      throw signal.aborted || cause instanceof StepError ? cause : new StepError(path, cause);
+    }
+  }
+}
+
+export function unstorable(what: string): TenonError {
+  const fix = 'Use plain data, dates, maps, sets or bytes, and no function or class instance.';
+  return new TenonError('usage', `The store cannot keep ${what}. ${fix}`);
+}
+
+async function outputOf(path: string, { output = {} }: StepFinished): Promise<unknown> {
+  if (output.isLost) throw new StepError(path, unstorable('its output'));
+  return restoreValue(output);
+}

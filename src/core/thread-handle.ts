@@ -1,0 +1,57 @@
+import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import { TenonError } from './errors.js';
+import { ThreadState } from './folds/thread-state.js';
+import { newId } from './ids.js';
+import { Inbox } from './inbox.js';
+import { noSuchThread, type Store } from './store.js';
+import { type AgentInput, toContent } from './user-input.js';
+
+/** A question that a run is waiting on. `path` names the agent that asked. */
+export type PendingApproval = { approvalId: string; path: string; request: ApprovalRequest };
+
+/** A thread from outside its run, in this process or another. It only writes to the inbox. */
+export interface ThreadHandle {
+  approvals(): Promise<PendingApproval[]>;
+  /** The first answer counts. A run whose process has ended finds it when it is resumed. */
+  approve(approvalId: string, answer: ApprovalAnswer): Promise<void>;
+  /** Gives the run's root a message at its next step. */
+  send(message: AgentInput): Promise<void>;
+  /** Stops the run that is under way. False when there is none. */
+  stop(): Promise<boolean>;
+}
+
+export function threadHandle(store: Store, threadId: string): ThreadHandle {
+  async function read(): Promise<ThreadState> {
+    if (!(await store.getThread(threadId))) throw noSuchThread(threadId);
+    const state = new ThreadState();
+    for (const event of await store.read(threadId, 0)) state.apply(event);
+    return state;
+  }
+
+  return {
+    async approvals() {
+      // In this order, an answer that the run takes meanwhile is in one or the other.
+      const answers = await new Inbox(store, threadId).pending('approval');
+      const questions = [...((await read()).openRun?.questions.values() ?? [])];
+      return questions.filter((it) => !answers.some(({ approvalId: id }) => id === it.approvalId));
+    },
+    async approve(approvalId, answer) {
+      if (!(await read()).openRun?.questions.has(approvalId)) {
+        throw new TenonError('usage', `Thread ${threadId} is not waiting on ${approvalId}.`);
+      }
+      const id = `approval:${approvalId}`;
+      await store.post(threadId, { kind: 'approval', id, approvalId, answer });
+    },
+    async send(message) {
+      const content = toContent(message);
+      const agent = (await read()).openRun?.started.agent;
+      if (agent === undefined) throw new TenonError('usage', `Thread ${threadId} is not running.`);
+      await store.post(threadId, { kind: 'message', id: newId(), content, agent });
+    },
+    async stop() {
+      const runId = (await read()).openRun?.runId;
+      if (runId) await store.post(threadId, { kind: 'stop', id: newId(), runId });
+      return runId !== undefined;
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { TenonError } from './errors.js';
+import { Processable } from './processable.js';
+import { toJsonSchema } from './schema.js';
+import { type Tool, tool } from './tool.js';
+
+/** What needs no `tool({ … })` around it: it takes text, or has a schema for its input. */
+type Callable =
+  | Processable<string, unknown>
+  | (Processable<never, unknown> & { inputSchema: z.ZodType | undefined });
+
+/** A tool keeps its own name. A `Processable` takes its key, or in a list its own name. */
+export type ToolSet = Readonly<Record<string, Tool | Callable>> | readonly (Tool | Callable)[];
+
+export function toTools(set: ToolSet = []): Tool[] {
+  const tools = Object.entries(set).map(([key, entry]) => {
+    if (entry instanceof Processable) return asTool(Array.isArray(set) ? entry.name : key, entry);
+    if (typeof entry === 'object' && typeof entry?.call === 'function') return entry;
+    const problem = 'Every entry of `tools` must be made with tool({ … }), or be a Processable.';
+    throw new TenonError('usage', problem);
+  });
+  const twice = tools.find(({ name }, n) => tools.findIndex((it) => it.name === name) < n);
+  if (twice) throw new TenonError('usage', `Two tools are named ${twice.name}.`);
+  return tools;
+}
+
+function asTool(name: string, work: Callable): Tool {
+  const { description = `Gives a task to ${work.name}, and returns its answer` } = work;
+  const execute = work as Processable<unknown, unknown>;
+  if ('inputSchema' in work && work.inputSchema) {
+    // It parses its input itself, and a schema's transforms must not run twice.
+    return tool({ name, description, inputSchema: toJsonSchema(work.inputSchema), execute });
+  }
+  const text = z.string().describe('All that it needs to know: it cannot see this conversation');
+  const inputSchema = z.object({ input: text }).transform(({ input }) => input);
+  return tool({ name, description, inputSchema, execute });
+}

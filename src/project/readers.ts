@@ -1,0 +1,36 @@
+import { parentPath, ROOT_PATH } from '../core/paths.js';
+import type { FileVersions } from './file-versions.js';
+import type { Instructions } from './instructions/instructions.js';
+import type { ProjectTool } from './project-tool.js';
+
+/** What the project keeps for one agent, because each has seen other files and instructions. */
+interface Reader {
+  versions: FileVersions;
+  tools: ProjectTool[];
+  instructions: Instructions;
+}
+
+/** The agents that are at work in a project, by path. */
+export class Readers {
+  readonly #readers = new Map<string, Reader>();
+
+  constructor(private readonly create: () => Reader) {}
+
+  get(agent = ROOT_PATH): Reader {
+    const reader = this.#readers.get(agent) ?? this.create();
+    this.#readers.set(agent, reader);
+    return reader;
+  }
+
+  /** The root stays, as its next run may be shown what changed in a file that it read. */
+  release(agent: string): void {
+    if (agent !== ROOT_PATH) this.#readers.delete(agent);
+  }
+
+  /** Tells the jobs that an agent hears of: its own, and those of children that have gone. */
+  jobsOf(agent = ROOT_PATH): (owner: string | undefined) => boolean {
+    const heirOf = (path: string): string =>
+      path === ROOT_PATH || this.#readers.has(path) ? path : heirOf(parentPath(path));
+    return (owner = ROOT_PATH) => heirOf(owner) === agent;
+  }
+}

@@ -1,0 +1,159 @@
+import { preview } from '../core/clip.js';
+import { messageOf, TenonError } from '../core/errors.js';
+import type { ReplyFinished, StoredEvent } from '../core/events.js';
+import { type ContentPart, type Message, textOf } from '../core/messages.js';
+import type { Model, ModelRequest } from '../core/model.js';
+import { ROOT_PATH } from '../core/paths.js';
+import { withoutDurations } from '../core/processors/loop-detection.js';
+
+export interface ReplayModel extends Model {
+  /** What the user said to the thread's root, in order. */
+  readonly messages: readonly ContentPart[][];
+  /** Throws if the run diverged anywhere, or ended before the recording did. */
+  assertDone(): void;
+}
+
+export interface ReplayOptions {
+  /** Removes what rightly differs between runs, from both sides. Durations and the project's path go by default. */
+  normalise?(text: string): string;
+}
+
+/** A reply, and what the model was given since its last, by a label such as `the result of search`. */
+interface Exchange {
+  given: { label: string; callId?: string; text: string }[];
+  reply: ReplyFinished & { seq: number };
+}
+
+const PROJECT_PIN = /^(?:<notice>\n)?Project: (.+) \((?:not in )?git\b/;
+
+/**
+ * A model that gives the replies of an exported thread, to each agent its own. Tools really run,
+ * and the replay fails where a message or a result is not what the recorded model saw.
+ */
+export function replayModel(
+  thread: string | readonly StoredEvent[],
+  { normalise = (text) => text }: ReplayOptions = {},
+): ReplayModel {
+  const events = typeof thread === 'string' ? parse(thread) : thread;
+  const remaining = exchangesIn(events);
+  const recordedRoot = rootIn(events.map((it) => (it.type === 'notice.pinned' ? it.text : '')));
+  let divergence: TenonError | undefined;
+
+  function take({ path = ROOT_PATH, messages }: ModelRequest): ReplyFinished {
+    const exchange = remaining.get(path)?.shift();
+    const root = rootIn(messages.map(({ content }) => textOf(content)));
+    const tidy = (text: string, own?: string) =>
+      normalise(withoutDurations(own ? text.replaceAll(own, '<project>') : text));
+    const problem = exchange
+      ? difference(
+          exchange,
+          messages,
+          (it) => tidy(it, recordedRoot),
+          (it) => tidy(it, root),
+        )
+      : 'the recording has no further reply for this agent.';
+    if (exchange && !problem) return exchange.reply;
+    const where = exchange ? `before event ${exchange.reply.seq}, at ${path}` : `at ${path}`;
+    const error = new TenonError('model', `The replay diverged ${where}: ${problem}`);
+    divergence ??= error;
+    throw error;
+  }
+
+  return {
+    id: 'replay/model',
+    messages: events.flatMap((it) =>
+      it.type === 'message.received' && it.path === ROOT_PATH ? [it.content] : [],
+    ),
+    // Summaries are not among the replies, so a replay never compacts.
+    contextWindow: async () => Number.MAX_SAFE_INTEGER,
+    async generate(request, { signal, onEvent }) {
+      signal.throwIfAborted();
+      const { content, finish, usage, model } = take(request);
+      if (textOf(content)) onEvent({ type: 'text.delta', text: textOf(content) });
+      return { content, finish: finish === 'aborted' ? 'stop' : finish, usage, model };
+    },
+    assertDone() {
+      if (divergence) throw divergence;
+      const [path, [next] = []] = [...remaining].find(([, left]) => left.length > 0) ?? [];
+      if (next)
+        throw new Error(`The replay ended before event ${next.reply.seq}, a reply at ${path}.`);
+    },
+  };
+}
+
+function parse(text: string): StoredEvent[] {
+  return text.split('\n').flatMap((line, index) => {
+    try {
+      const event = line.trim() ? JSON.parse(line.trim()) : [];
+      if (Array.isArray(event) ? line.trim() : typeof event?.type !== 'string')
+        throw new Error('it is no event');
+      return event;
+    } catch (error) {
+      const fix = 'Give the output of `tenon threads export`.';
+      throw new TenonError(
+        'usage',
+        `Line ${index + 1} of the thread cannot be read: ${messageOf(error)}. ${fix}`,
+      );
+    }
+  });
+}
+
+function exchangesIn(events: readonly StoredEvent[]): Map<string, Exchange[]> {
+  const exchanges = new Map<string, Exchange[]>();
+  const pending = new Map<string, Exchange['given']>();
+  for (const event of events) {
+    const given = pending.get(event.path) ?? [];
+    pending.set(event.path, given);
+    if (event.type === 'message.received') {
+      given.push({ label: 'the message', text: textOf(event.content) });
+    } else if (event.type === 'tool.finished') {
+      const { name, callId, result } = event;
+      given.push({ label: `the result of ${name}`, callId, text: resultText(result) });
+    } else if (event.type === 'reply.finished' && event.finish !== 'aborted') {
+      const list = exchanges.get(event.path) ?? [];
+      exchanges.set(event.path, list);
+      list.push({ given: given.splice(0), reply: event });
+    }
+  }
+  if (exchanges.size > 0) return exchanges;
+  throw new TenonError(
+    'usage',
+    'The thread holds no reply of a model, so there is nothing to replay.',
+  );
+}
+
+function difference(
+  { given }: Exchange,
+  messages: readonly Message[],
+  tidyRecorded: (text: string) => string,
+  tidyActual: (text: string) => string,
+): string | undefined {
+  const fresh = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+  const said = fresh
+    .filter((it) => it.role === 'user' && !it.notice)
+    .map((it) => textOf(it.content));
+  for (const { label, callId, text } of given) {
+    const result = fresh.find((it) => it.role === 'tool' && it.callId === callId);
+    const actual = callId === undefined ? said.shift() : result && resultText(result);
+    if (actual === undefined) return `${label} did not come.`;
+    const [before, now] = [tidyRecorded(text).split('\n'), tidyActual(actual).split('\n')];
+    const line = [...before, undefined].findIndex((it, n) => it !== now[n]);
+    if (line < 0) continue;
+    const show = (it?: string) => (it === undefined ? '(the end)' : preview(it, 300));
+    return `${label} differs in line ${line + 1}.\n  recorded: ${show(before[line])}\n  now:      ${show(now[line])}`;
+  }
+  return said.length > 0
+    ? `the recording lacks the message "${preview(said.join(), 80)}".`
+    : undefined;
+}
+
+function resultText({
+  content,
+  isError,
+}: Pick<Message, 'content'> & { isError?: boolean }): string {
+  return `${isError ? '(error) ' : ''}${textOf(content)}`;
+}
+
+function rootIn(texts: readonly string[]): string | undefined {
+  return texts.map((text) => PROJECT_PIN.exec(text)?.[1]).findLast(Boolean);
+}
