@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { threadHandle } from '../src/core/thread-handle.js';
 import { openSqliteStore } from '../src/store/index.js';
-import { CLONE, eventually, launch } from './support/command.js';
+import { CLONE, eventually, jsonLines, launch } from './support/command.js';
 import { makeFolder, writeFiles } from './support/folders.js';
 import { count, ofType } from './support/runs.js';
 
@@ -84,3 +84,15 @@ test.each(['waits', 'has been killed'])(
     expect(['pay 5', 'ask parent', 'ask child', 'ask grandchild'].map(times)).toEqual([1, 2, 2, 2]);
   },
 );
+
+test('a workflow that format 1 stored halfway goes on', async () => {
+  const { start, open, times, store } = await newProgram();
+  const log = readFileSync(join(CLONE, 'test/fixtures/format-1-workflow.jsonl'), 'utf8');
+  await store.createThread({ id: 't', title: 'workflow' });
+  const lease = await store.acquire('t');
+  await store.append(lease, jsonLines(log), []);
+  await store.release(lease);
+  open(...STEPS);
+  expect(await start('workflow').done).toMatchObject({ code: 0, stdout: OUTPUT });
+  expect(STEPS.map((id) => times(`begin ${id}`))).toEqual([0, 0, 1, 0, 1]);
+});

@@ -5,6 +5,7 @@ import type { ApprovalRequest } from '../core/approval.js';
 import type { TenonEvent } from '../core/events.js';
 import type { Threads } from '../core/threads.js';
 import { isInForeground } from './foreground.js';
+import { speakers } from './output/speakers.js';
 import { stderr } from './output/terminal.js';
 
 /** A check that ends sooner than this is not worth a word, or taking over the keyboard. */
@@ -25,19 +26,38 @@ export function attend(
   let stopListening = (): void => undefined;
   onAbort(ended, () => stopListening());
 
-  const ask = async (approvalId: string, request: ApprovalRequest): Promise<void> => {
+  const labelOf = speakers();
+  /** For each agent's path. A child that has ended waits for no answer. */
+  const withdrawals = new Map<string, AbortController>();
+  let isStopped = false;
+
+  const ask = async (approvalId: string, request: ApprovalRequest, withdrawn: AbortSignal) => {
     const { askOnTerminal } = await import('./approval-prompt.js');
-    await threads.approve(threadId, approvalId, await askOnTerminal(request, ended));
+    const signal = AbortSignal.any([ended, withdrawn]);
+    try {
+      if (!isStopped)
+        await threads.approve(threadId, approvalId, await askOnTerminal(request, signal));
+    } catch {
+      if (signal.aborted) return;
+      isStopped = true;
+      stop();
+    }
   };
   return (event) => {
+    const label = labelOf(event);
+    if (event.type === 'step.finished') {
+      withdrawals.get(event.path)?.abort();
+      withdrawals.delete(event.path);
+    }
     if (!/^(check|approval)\./.test(event.type)) return;
     stopListening();
     if (event.type === 'check.started') check = event.callId;
     if (event.type === 'check.finished') check = undefined;
     if (event.type === 'approval.requested') {
-      questions = questions
-        .then(() => ask(event.approvalId, event.request))
-        .catch(() => (ended.aborted ? undefined : stop()));
+      const withdrawal = withdrawals.get(event.path) ?? new AbortController();
+      withdrawals.set(event.path, withdrawal);
+      const request = { ...event.request, action: label + event.request.action };
+      questions = questions.then(() => ask(event.approvalId, request, withdrawal.signal));
     } else if (check) {
       const callId = check;
       stopListening = listenForSkip(() => threads.skip(threadId, callId).catch(stop), stop);

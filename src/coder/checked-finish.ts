@@ -5,7 +5,9 @@ import {
   type CheckPlan,
   type CheckResult,
   type ChecksReport,
+  checksError,
   hasFailed,
+  isUnproven,
   WHY_NONE,
 } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
@@ -43,6 +45,8 @@ export interface Verdict {
   failed: Check[];
   /** Of the files as the checks found them. */
   fingerprint?: string;
+  /** Of the files as the checks left them, since they may write some. */
+  left?: string;
 }
 
 /** What last went back to the model, with the files and the calls as they then were. */
@@ -64,11 +68,9 @@ export function checkedFinish(project: Project): Processor {
       const verdict = await checkOnce(project, last?.failed ?? [], run);
       const { report, problems, fingerprint: found } = verdict;
       await conclude(report, run);
-      const isUnchanged = found !== undefined && found === last?.fingerprint;
+      const isUnchanged = found !== undefined && found === last?.left;
       if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;
-      // The checks may have written files themselves, which is no change of the model's.
-      const { fingerprint } = await project.checks(run.runIds);
-      setbacks.push({ ...verdict, fingerprint, calls });
+      setbacks.push({ ...verdict, left: await fingerprintOf(project, run), calls });
       return { continue: problems };
     },
   };
@@ -92,15 +94,25 @@ export async function checkOnce(
   };
 }
 
+export async function fingerprintOf(project: Project, run: Run): Promise<string | undefined> {
+  return (await project.checks(run.runIds)).fingerprint;
+}
+
 /** Takes the place of the checked finish, to say why there is none. */
 export function skippedChecks(reason: string): Processor {
   return {
     name: NAME,
     async beforeFinish(_answer, run) {
-      // A child's word must not replace the outcome of another agent's checks.
-      if (run.path === ROOT_PATH) await conclude({ status: 'not-run', reason }, run);
+      // A step that can change nothing leaves the outcome of another agent's checks standing.
+      if (run.path === ROOT_PATH || !run.isReadOnly)
+        await conclude({ status: 'not-run', reason }, run);
     },
   };
+}
+
+/** As a step, an agent whose checks did not pass has failed, so that no later step builds on it. */
+export function assertProven({ path, checks }: Run): void {
+  if (path !== ROOT_PATH && checks && isUnproven(checks)) throw checksError();
 }
 
 function conclude(checks: ChecksReport, run: Run): Promise<void> {

@@ -7,7 +7,7 @@ import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import { toTools } from '../core/tool-set.js';
 import type { AgentInput } from '../core/user-input.js';
-import { checkedFinish, skippedChecks } from './checked-finish.js';
+import { assertProven, checkedFinish, skippedChecks } from './checked-finish.js';
 import { type Child, type DelegateOptions, delegateTool } from './delegate.js';
 import { projectInstructions } from './instructions.js';
 import { isMode, MODES, type Mode, modeNotice } from './modes.js';
@@ -47,7 +47,7 @@ export function createCoder(options: CoderOptions): Processable<AgentInput | und
 /** A coder that works for another, which runs the checks. `role` tells it so. */
 export function createHelper(options: CoderOptions, role: string): Processable<AgentInput, string> {
   return new Coder(
-    { ...options, checks: false, stopWhen: undefined, description: undefined },
+    { ...options, checks: false, stopWhen: undefined, maxCost: undefined, description: undefined },
     role,
   );
 }
@@ -99,6 +99,7 @@ class Coder extends Processable<AgentInput | undefined, string> {
     try {
       // Small models dress their answer up as the notices they were sent.
       const answer = await this.#agent.execute(input, run);
+      assertProven(run);
       return answer.replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
     } finally {
       await this.#options.project.release(run.path);

@@ -1,9 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { coding, shell, write } from '../../test/support/coding.js';
 import { eventually } from '../../test/support/command.js';
 import { git, writeFiles } from '../../test/support/folders.js';
 import {
   agentWith,
+  anyTool,
   call,
   deferred,
   never,
@@ -11,6 +12,7 @@ import {
   resultsIn,
   textIn,
 } from '../../test/support/runs.js';
+import { pipeline } from '../compose/pipeline.js';
 import { threadHandle } from '../core/thread-handle.js';
 import { createCoder } from './coder.js';
 
@@ -143,4 +145,68 @@ test('a background child goes on when a stopped run is resumed, and repeats no c
   await agent.resume(thread);
   expect(textIn(requestsOf('/').at(-1))).toContain('> REPORT');
   expect(read('log')).toBe('once\n');
+});
+
+test('an awaited child goes on when a stopped run is resumed', async () => {
+  const scripts = {
+    '/': [delegate('kid'), 'Done'],
+    kid: [shell('echo once >> log'), never, 'REPORT'],
+  };
+  const { run, agent, thread, read, requestsOf, model } = coding(scripts);
+  const stopped = run();
+  await eventually(() => expect(model.requests).toHaveLength(3));
+  await threadHandle(thread.store, 't').stop();
+  expect(ofType(await stopped, 'step.finished')).toMatchObject([{ error: { code: 'stopped' } }]);
+  await agent.resume(thread);
+  expect([told(requestsOf('/')[1]), read('log')]).toEqual([['REPORT'], 'once\n']);
+});
+
+test("a child's run of the check does not count if a sibling changed a file meanwhile", async () => {
+  const check = 'grep -q good a.js && touch began && until test -e go; do sleep 0.02; done';
+  const scripts = {
+    '/': [{ calls: [job('one'), job('two')] }, 'Done', 'Sorry'],
+    one: [shell(check), 'Passed'],
+    two: [shell('until test -e began; do sleep 0.02; done; echo bad > a.js; touch go'), 'Edited'],
+  };
+  const { run } = coding(scripts, { files: { 'a.js': 'good' }, policy: { checks: [check] } });
+  expect((await run()).at(-1).checks.status).toBe('failed');
+});
+
+test("Plan cannot call a user's tool that changes things", async () => {
+  const deploy = vi.fn();
+  const tools = [anyTool('deploy', deploy), anyTool('look', () => 'Seen', { readOnly: true })];
+  const { run, requestsOf } = coding(
+    { '/': [call('deploy'), call('look'), 'Done'] },
+    { tools, mode: 'plan' },
+  );
+  await run();
+  expect(told(requestsOf('/')[2])).toEqual([expect.stringContaining('cannot change'), 'Seen']);
+  expect(deploy).not.toHaveBeenCalled();
+});
+
+test('as a step, a coder whose checks fail stops the pipeline, until a resume mends them', async () => {
+  const deploy = vi.fn();
+  const create = (options) => pipeline().step(createCoder(options)).step(deploy).build();
+  const scripts = { agent: [write('a.js'), 'Done', 'Sorry', write('b.js'), 'Mended'] };
+  const { run, agent, thread } = coding(scripts, { create, policy: { checks: ['test -f b.js'] } });
+  expect((await run()).at(-1)).toMatchObject({
+    error: { code: 'checks' },
+    checks: { status: 'failed' },
+  });
+  expect(deploy).not.toHaveBeenCalled();
+  await agent.resume(thread);
+  expect(deploy).toHaveBeenCalledOnce();
+});
+
+test('a pass does not stand after a coder without checks', async () => {
+  const create = (options) =>
+    pipeline()
+      .step(createCoder(options))
+      .step(createCoder({ ...options, checks: false }))
+      .build();
+  const { run } = coding(
+    { agent: [write('a.js'), 'Done', write('b.js'), 'Done'] },
+    { create, policy: { checks: ['true'] } },
+  );
+  expect((await run()).at(-1).checks.status).toBe('not-run');
 });

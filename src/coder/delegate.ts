@@ -37,7 +37,8 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
       if (!child) throw new Error(`There is no agent named ${agent} any more.`);
       return child.execute(task, run);
     };
-    return Object.defineProperty(work, 'name', { value: agent });
+    Object.defineProperty(work, 'name', { value: agent });
+    return Object.assign(work, { maxCost: agents[agent]?.maxCost });
   }
 
   function assertRoom(run: Run): void {
@@ -59,7 +60,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
       agent: z.enum(names).optional().describe(choices.join('; ')),
       background: z.boolean().optional().describe('Go on meanwhile; its report comes later'),
     }),
-    timeoutMs: Number.POSITIVE_INFINITY,
+    isStep: true,
     async execute({ task, agent = names[0] ?? '', background }, { run, callId }) {
       const [id, input] = [PREFIX + callId, { agent, task }];
       const hasBegun = run.hasStep(id);
@@ -76,7 +77,6 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
 
   return {
     ...delegate,
-    isStep: true,
     async resume(run) {
       for (const { id, input } of await run.children.interrupted()) {
         if (id.startsWith(PREFIX)) run.children.start(workFor(input as Task), input as Task, id);

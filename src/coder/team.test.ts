@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { coding, write } from '../../test/support/coding.js';
-import { git } from '../../test/support/folders.js';
+import { git, writeFiles } from '../../test/support/folders.js';
 import { call, ofType, textIn } from '../../test/support/runs.js';
 import { createCoder } from './coder.js';
 import { createTeam } from './team.js';
@@ -74,4 +74,14 @@ test('the team knows what was said before it, and the next agent knows its repor
   await alone.process('And?', thread);
   expect(textIn(requestsOf('planner')[0])).toMatch(/How\?.*EARLIER-PLAN.*The task:\nGo ahead/s);
   expect(textIn(requestsOf('/')[1])).toMatch(/Go ahead.*SUMMARY.*And\?/s);
+});
+
+test('a verdict from before a resume is not trusted once the files have changed', async () => {
+  const { run, agent, thread, cwd } = team({
+    developer: rewrite('good'),
+    verifier: [new Error('503'), 'SUMMARY'],
+  });
+  await run();
+  writeFiles(cwd, { 'a.js': 'bad' });
+  await expect(agent.resume(thread)).rejects.toMatchObject({ code: 'checks' });
 });

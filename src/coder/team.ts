@@ -7,7 +7,7 @@ import { type ContentPart, textContent, textOf } from '../core/messages.js';
 import { Processable } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
-import { checkOnce, type Verdict } from './checked-finish.js';
+import { assertProven, checkOnce, fingerprintOf, type Verdict } from './checked-finish.js';
 import { type CoderOptions, createHelper } from './coder.js';
 
 const MAX_REPAIRS = 3;
@@ -58,13 +58,19 @@ class Team extends Processable<AgentInput | undefined, string> {
 
   /** The thread's own conversation gets the task and the report, so that any agent can go on. */
   async execute(input: AgentInput | undefined, run: Run): Promise<string> {
+    run.events.keepMessages();
     if (!run.hasStep('plan')) {
       await receivePending([], run);
       if (input !== undefined && !run.hasInput) await receive(toContent(input), [], run);
     }
     const { verdict, review } = await this.#workflow(taskIn(run)).execute({}, run);
-    await run.record({ type: 'checks.concluded', checks: verdict.report });
+    // The files may have changed while the run was waiting to be resumed.
+    const { project, checks = true } = this.#options;
+    const isStale = checks && verdict.left !== (await fingerprintOf(project, run));
+    const { report } = isStale ? await this.#check(verdict, run) : verdict;
+    await run.record({ type: 'checks.concluded', checks: report });
     await run.notify(`A team of agents has worked on that. Its report:\n${review}`);
+    assertProven(run);
     return review;
   }
 
@@ -114,8 +120,7 @@ class Team extends Processable<AgentInput | undefined, string> {
             const work = await ask('developer', { ...notesOf(ctx), ...failure }, run);
             const next = await verify(notesOf({ ...ctx, work }), last, run);
             // A developer that changed nothing holds the failure to be unrelated.
-            const isIdle =
-              last.fingerprint !== undefined && last.fingerprint === next.verdict.fingerprint;
+            const isIdle = last.left !== undefined && last.left === next.verdict.fingerprint;
             return done({ ...next, work, repairs: isIdle ? MAX_REPAIRS : repairs + 1 });
           },
         },
@@ -131,15 +136,17 @@ class Team extends Processable<AgentInput | undefined, string> {
 
   async #check(last: Verdict | undefined, run: Run): Promise<Verdict> {
     const { project, checks = true } = this.#options;
-    if (checks) return checkOnce(project, last?.failed ?? [], run);
-    return { report: { status: 'not-run', reason: 'Checks are turned off.' }, failed: [] };
+    if (!checks)
+      return { report: { status: 'not-run', reason: 'Checks are turned off.' }, failed: [] };
+    const verdict = await checkOnce(project, last?.failed ?? [], run);
+    return { ...verdict, left: await fingerprintOf(project, run) };
   }
 }
 
 /** The latest message, after what was said before it, since it may be no more than "go ahead". */
 function taskIn({ conversation }: Run): ContentPart[] {
   const task = conversation.requests.at(-1) ?? [];
-  const { messages } = conversation.prompt();
+  const messages = conversation.messages();
   const before = messages
     .slice(
       0,
@@ -165,5 +172,5 @@ function listed(notes: Notes): string {
 }
 
 function summary({ status, reason }: ChecksReport): string {
-  return status === 'passed' ? 'They passed.' : `They did not pass. ${reason ?? ''}`;
+  return status === 'passed' ? 'They passed.' : `They were not run. ${reason ?? ''}`;
 }

@@ -11,7 +11,7 @@ const MARKS: Record<Todo['status'], string> = {
   completed: '[x]',
 };
 
-export const updateTodos: Tool = tool({
+const update = tool({
   name: 'update_todos',
   description: 'Replace your todo list, which the user sees. Keep one item in_progress at a time.',
   inputSchema: z.object({
@@ -19,6 +19,7 @@ export const updateTodos: Tool = tool({
       z.object({ text: z.string(), status: z.enum(['pending', 'in_progress', 'completed']) }),
     ),
   }),
+  readOnly: true,
   async execute({ todos }, { run }) {
     if (todos.length > MAX_TODOS || todos.some(({ text }) => text.length > MAX_TEXT)) {
       throw new Error(`Keep the list to ${MAX_TODOS} items of at most ${MAX_TEXT} characters.`);
@@ -30,3 +31,6 @@ export const updateTodos: Tool = tool({
     return `Saved: ${done} of ${todos.length} completed.`;
   },
 });
+
+/** Every mode may call it, but two calls must keep their order. */
+export const updateTodos: Tool = { ...update, readOnly: false };

@@ -53,7 +53,6 @@ class WorkContext {
         'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
       inputSchema: schema,
       execute: async (saved, { run }) => {
-        if (run.isReadOnly) throw new Error('Nothing was saved: this mode cannot change anything.');
         const text = describe(saved);
         if (text.length > MAX_CHARACTERS) {
           throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);

@@ -12,6 +12,7 @@ import {
   untilStopped,
 } from '../../test/support/runs.js';
 import { MemoryStore } from '../core/memory-store.js';
+import { threadHandle } from '../core/thread-handle.js';
 import { loop } from './loop.js';
 import { parallel } from './parallel.js';
 import { pipeline } from './pipeline.js';
@@ -168,7 +169,7 @@ describe('through any nesting', () => {
     const outer = agentWith('outer', [call('inner', { input: 'Go' })], { tools: [inner] });
     const events = await collect(parallel({ outer }).stream('Go', { signal: controller.signal }));
     expect(ofType(events, 'run.finished')).toMatchObject([{ status: 'stopped' }]);
-    expect(ofType(events, 'tool.finished').map(({ name }) => name)).toEqual(['wait', 'inner']);
+    expect(ofType(events, 'tool.finished').map(({ name }) => name)).toEqual(['wait']);
   });
 
   test("approvals come to the root's callback, each with an id of its own", async () => {
@@ -186,4 +187,42 @@ describe('through any nesting', () => {
     const again = (input, run) => run.step('again', again, input);
     await expect(pipeline().step(again).build().process(1)).rejects.toThrow('more than 64 deep');
   });
+});
+
+test("a step's own budget holds within the run's", async () => {
+  const agent = agentWith('a', () => priced('More'));
+  const capped = loop(agent, { until: () => false, max: 9, maxCost: 2 });
+  await expect(pipeline().step(agent).step(capped).build().process('Go')).rejects.toThrow(
+    '"2-loop" reached its budget',
+  );
+  expect(agent.model.requests).toHaveLength(3);
+});
+
+test('a message reaches one agent of a composition, and not its child', async () => {
+  const [options, gate] = [{ store: new MemoryStore(), threadId: 't' }, deferred()];
+  const child = agentWith('child', [
+    async () => {
+      await threadHandle(options.store, 't').send('STEER');
+      return 'Report';
+    },
+  ]);
+  const first = agentWith(
+    'first',
+    [call('child', { input: 'Go' }), () => gate.resolve('Too') ?? 'Done'],
+    { tools: [child] },
+  );
+  const second = agentWith('second', [() => gate.promise]);
+  await parallel({ first, second }).process('Go', options);
+  expect(textIn(first.model.requests[1])).toContain('STEER');
+});
+
+test('an output that JSON cannot hold still ends the run', async () => {
+  const ring = {};
+  ring.ring = ring;
+  expect(
+    await pipeline()
+      .step(() => ring)
+      .build()
+      .process(1),
+  ).toBe(ring);
 });

@@ -27,6 +27,9 @@ export function router<All extends object, By, In = never>(
   const { by, otherwise } = options;
   const routes = new Map(Object.entries<Branches<In>[string]>(options.routes));
   const keys = [...routes.keys()];
+  if (otherwise !== undefined && !routes.has(otherwise)) {
+    throw new TenonError('usage', `otherwise must be the key of a route: ${keys.join(', ')}.`);
+  }
 
   return new Composite('router', options, async (given, run) => {
     const input = given as In;

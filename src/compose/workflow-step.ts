@@ -1,10 +1,12 @@
 import { within } from '../core/abort.js';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
+import { restoreValue, storeValue } from '../core/stored-value.js';
 import { allOrNone } from './branches.js';
 import { assertCount, Composite } from './composite.js';
 import type { WorkflowStep } from './workflow-types.js';
 
+const FIELDS = ['id', 'execute', 'parallel', 'when', 'while', 'max', 'retries', 'retryDelayMs'];
 const DEFAULT_MAX = 10;
 const DEFAULT_DELAY_MS = 1_000;
 const MAX_DELAY_MS = 60_000;
@@ -17,6 +19,8 @@ export function assertValid(steps: readonly AnyStep[]): void {
     const refuse = (problem: string) => new TenonError('usage', `The step "${id}" ${problem}.`);
     if (typeof id !== 'string' || id === '') throw refuse('needs a text as its id');
     if (steps.findIndex((it) => it.id === id) < index) throw refuse('has the id of another');
+    const unknown = Object.keys(step).find((key) => !FIELDS.includes(key));
+    if (unknown) throw refuse(`has the field "${unknown}". Its fields are ${FIELDS.join(', ')}`);
     if (!execute === !parallel) throw refuse('needs either execute or parallel');
     assertCount(`The max of "${id}"`, max, 1);
     assertCount(`The retries of "${id}"`, retries, 0);
@@ -29,7 +33,7 @@ export async function runStep(
   step: AnyStep,
   context: object,
   run: Run,
-  signal = run.signal,
+  signal?: AbortSignal,
 ): Promise<object> {
   const { id, when } = step;
   // A step of its own, so that a resumed run does not decide anew.
@@ -43,10 +47,10 @@ async function repeat(step: AnyStep, start: object, run: Run): Promise<object> {
   const { max = DEFAULT_MAX } = step;
   let data = {};
   for (let round = 1; ; round++) {
-    const context = { ...start, ...data };
+    const context: Record<string, unknown> = { ...start, ...data };
     if (!run.hasStep(String(round)) && !(await step.while?.(context))) return data;
     if (round > max) throw new TenonError('limit', `Its condition still held after ${max} rounds.`);
-    data = { ...data, ...(await attempt(step, String(round), context, run, run.signal)) };
+    data = { ...data, ...(await attempt(step, String(round), context, run)) };
   }
 }
 
@@ -55,20 +59,30 @@ async function attempt(
   id: string,
   context: object,
   run: Run,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<object> {
   const { retries = 0, retryDelayMs = DEFAULT_DELAY_MS } = step;
   const work = new Composite(step.id, {}, (given: object, own) => dataOf(step, given, own));
   for (let failures = 0; ; failures++) {
     try {
-      return await run.step(id, work, { ...context }, { signal });
+      return await run.step(id, work, await copyOf(context), { signal });
     } catch (error) {
       if (failures === retries || ['stopped', 'usage'].includes(codeOf(error))) throw error;
       run.assertMayContinue();
       const delay = Math.min(retryDelayMs * 2 ** failures, MAX_DELAY_MS);
-      await within(new Promise(() => undefined), delay, AbortSignal.any([signal, run.signal]));
+      await within(
+        new Promise(() => undefined),
+        delay,
+        AbortSignal.any([signal ?? run.signal, run.signal]),
+      );
     }
   }
+}
+
+/** A change to the context would be gone after a resume, so it must not last without one either. */
+async function copyOf(context: object): Promise<object> {
+  const stored = await storeValue(context);
+  return stored.isLost ? { ...context } : ((await restoreValue(stored)) as object);
 }
 
 async function dataOf(step: AnyStep, context: object, run: Run): Promise<object> {

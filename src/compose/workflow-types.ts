@@ -11,7 +11,7 @@ interface Common<Context> {
   /** `false` skips it. */
   when?: (ctx: Context) => boolean | Promise<boolean>;
   /** Runs it for as long as this holds, each time with the data of the time before. */
-  while?: (ctx: Context) => boolean | Promise<boolean>;
+  while?: (ctx: Context & Record<string, unknown>) => boolean | Promise<boolean>;
   /** How many times `while` may run it, 10 by default. One more is an error. */
   max?: number;
   /** How many more times to try after a failure. None by default. */

@@ -74,13 +74,18 @@ test('a repeated step has a cap', async () => {
 
 test('a faulty definition or input is refused before any step runs', async () => {
   expect(() => workflow(giving('a'), giving('a'))).toThrow('"a" has the id of another');
+  expect(() => workflow(giving('a', {}, { retry: 1 }))).toThrow('has the field "retry"');
   expect(() => workflow({ id: 'a' })).toThrow('needs either execute or parallel');
   const typed = new Workflow({ name: 'w', inputSchema: z.object({ n: z.number() }), steps: [] });
   await expect(typed.process({ n: '1' })).rejects.toThrow(/input of w.*\n- n: /);
 });
 
 test('after a failure, the same input goes on at that step, with values as they were', async () => {
-  const data = { due: new Date(0), seen: new Map([[1n, new Set([undefined])]]) };
+  const data = {
+    bytes: Buffer.from('hi'),
+    due: new Date(0),
+    seen: new Map([[1n, new Set([undefined])]]),
+  };
   const [first, when] = [giving('first', data), vi.fn(() => false)];
   const second = {
     id: 'second',
@@ -124,4 +129,73 @@ test('as a tool it takes what its schema says', async () => {
   const agent = agentWith('a', [call('restock', { n: '2' }), 'Done'], { tools: { restock } });
   await agent.process('Go');
   expect(resultsIn(agent.model.requests[1])).toMatchObject([{ text: '{"n":2,"ok":true}' }]);
+});
+
+test('a stopped agent resumes the workflow that it had called', async () => {
+  const [controller, options] = [new AbortController(), thread()];
+  const charge = giving('charge');
+  const stop = (ctx, run) => untilStopped(controller.abort(ctx), run);
+  const ship = {
+    id: 'ship',
+    execute: vi.fn().mockImplementationOnce(stop).mockReturnValue({ success: true }),
+  };
+  const agent = agentWith('a', [call('w', { input: 'Go' }), 'Shipped'], {
+    tools: [workflow(charge, ship)],
+  });
+  await expect(agent.process('Go', { ...options, signal: controller.signal })).rejects.toThrow(
+    'stopped',
+  );
+  expect(await agent.resume(options)).toBe('Shipped');
+  expect(resultsIn(agent.model.requests[1])).toMatchObject([{ isError: false }]);
+  expect([charge, ship].map(({ execute }) => execute.mock.calls.length)).toEqual([1, 2]);
+});
+
+test.each([
+  ['looked at its signal runs again', (run) => run.signal.aborted, 2],
+  [
+    'caught the stop of an inner step runs again',
+    (run) =>
+      run.step('in', String).then(
+        () => false,
+        () => true,
+      ),
+    2,
+  ],
+  ['never looked has finished', () => false, 1],
+])('a step that returns after a stop and %s', async (_name, look, times) => {
+  const [controller, options] = [new AbortController(), thread()];
+  const execute = vi.fn(async (_ctx, run) => ({
+    success: true,
+    data: { cut: controller.abort() ?? (await look(run)) },
+  }));
+  const flow = workflow({ id: 'a', execute }, giving('b'));
+  await expect(flow.process({}, { ...options, signal: controller.signal })).rejects.toThrow(
+    'stopped',
+  );
+  expect(await flow.resume(options)).toEqual({ cut: false });
+  expect(execute).toHaveBeenCalledTimes(times);
+});
+
+test("a resume keeps the schema's defaults, whatever the order of the input's keys", async () => {
+  const seen = [];
+  const inputSchema = z.looseObject({ key: z.number().default(Math.random) });
+  const execute = (ctx) => ({ success: seen.push(ctx.key, ctx.list.push(1)) > 2 });
+  const first = giving('first', { list: [] });
+  const flow = new Workflow({ name: 'w', inputSchema, steps: [first, { id: 'second', execute }] });
+  const options = thread();
+  await expect(flow.process({ a: 1, b: { c: 2, d: 3 } }, options)).rejects.toThrow();
+  expect(await flow.process({ b: { d: 3, c: 2 }, a: 1 }, options)).toMatchObject({
+    key: seen[0],
+    list: [],
+  });
+  expect(first.execute).toHaveBeenCalledOnce();
+});
+
+test('a retry asks afresh under the number of its attempt', async () => {
+  const writer = agentWith('writer', ['Bad', 'Good']);
+  const execute = async (_ctx, run) => ({
+    success: (await run.step(`draft-${run.attempt}`, writer, 'Go')) === 'Good',
+  });
+  await workflow({ id: 'a', execute, retries: 1, retryDelayMs: 0 }).process({});
+  writer.model.assertDone();
 });

@@ -37,6 +37,8 @@ class AnyWorkflow extends Processable<unknown, object> {
 
   async execute(input: unknown, run: Run): Promise<object> {
     let context = await this.#contextFor(input);
+    // A schema's defaults, such as a new id, must be the same after a resume.
+    if (this.inputSchema) context = await run.step('(input)', (parsed) => parsed, context);
     for (const step of this.#options.steps) {
       context = { ...context, ...(await runStep(step, context, run)) };
     }

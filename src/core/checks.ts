@@ -1,3 +1,5 @@
+import { TenonError } from './errors.js';
+
 /** A command that says by its exit code whether the project is sound. */
 export type Check = {
   command: string;
@@ -57,4 +59,8 @@ export function hasFailed({ outcome }: CheckResult): boolean {
 /** Whether a check failed, timed out or was denied, which nobody should mistake for success. */
 export function isUnproven({ commands = [] }: ChecksReport): boolean {
   return commands.some(({ outcome }) => outcome !== 'passed' && outcome !== 'skipped');
+}
+
+export function checksError(): TenonError {
+  return new TenonError('checks', "The project's checks did not pass.");
 }

@@ -68,6 +68,48 @@ describe('an orchestrator', () => {
     expect(quick).toHaveBeenCalledOnce();
   });
 
+  test('that has failed tries its failed children again, and not the others', async () => {
+    const good = vi.fn(() => 'A');
+    const flaky = vi.fn().mockRejectedValueOnce(new Error('429')).mockReturnValue('B');
+    const orchestrator = root(async (_input, { children, events }) => {
+      for (const work of [good, flaky]) children.start(work, 1);
+      const all = await collect(events);
+      if (all.some(({ ok }) => !ok)) throw new Error('A child failed');
+      return all.map(({ output }) => output).sort();
+    });
+    const options = thread();
+    await expect(orchestrator.process(1, options)).rejects.toThrow('A child failed');
+    expect(await orchestrator.resume(options)).toEqual(['A', 'B']);
+    expect(good).toHaveBeenCalledOnce();
+  });
+
+  test('that is resumed drains the same batches as before', async () => {
+    const [controller, options] = [new AbortController(), thread()];
+    const orchestrator = root(async (_input, run) => {
+      const batches = [await run.events.drain()];
+      for (const id of ['a', 'b']) {
+        run.children.start(String, id, id);
+        await eventually(() => expect(run.children.running).toBe(0));
+        batches.push((await run.events.drain()).map(({ output }) => output));
+      }
+      controller.abort();
+      run.signal.throwIfAborted();
+      return batches;
+    });
+    await expect(
+      orchestrator.process(1, { ...options, signal: controller.signal }),
+    ).rejects.toThrow();
+    expect(await orchestrator.resume(options)).toEqual([[], ['a'], ['b']]);
+  });
+
+  test('hears of a child whose own timeout ended it', async () => {
+    const impatient = () => agentWith('a', ['Late']).process('Go', { signal: AbortSignal.abort() });
+    const events = await root(
+      (_input, run) => run.children.start(impatient, 1) && collect(run.events),
+    ).process(1);
+    expect(events).toMatchObject([{ ok: false, error: { code: 'failed' } }]);
+  });
+
   test('cannot use one id for two steps', async () => {
     const twice = async (_input, run) => [
       await run.step('a', String, 1),

@@ -19,6 +19,7 @@ export class Children {
   readonly #running = new Map<string, { ended: Promise<void>; stop(): void }>();
   /** What the log may have been unable to keep. */
   readonly #outputs = new Map<string, unknown>();
+  readonly #started = new Set<string>();
   #count = 0;
   #failure?: { error: unknown };
 
@@ -44,12 +45,20 @@ export class Children {
     if (this.running >= MAX_RUNNING) {
       throw new TenonError('limit', `${MAX_RUNNING} children are running. Wait for one to end.`);
     }
-    if (this.#running.has(id)) throw new TenonError('usage', `The child "${id}" is running.`);
+    if (this.#started.has(id)) {
+      throw new TenonError(
+        'usage',
+        `The child "${id}" has been started. Give each an id of its own.`,
+      );
+    }
     const controller = new AbortController();
     const options = { signal: controller.signal, isBackground: true };
     const known = this.#steps.recordOf(id);
-    const result =
-      known && hasResult(known) ? undefined : this.#steps.run(id, work, input, options);
+    // A new attempt of the parent gives a child that failed another try.
+    const isOver =
+      known && hasResult(known) && (known.finished?.output || known.started.seq > this.#since);
+    const result = isOver ? undefined : this.#steps.run(id, work, input, options);
+    this.#started.add(id);
     const ended = this.#report(id, result).finally(() => this.#running.delete(id));
     const stop = () => controller.abort(new TenonError('stopped', 'Its parent stopped it.'));
     this.#running.set(id, { ended, stop });
@@ -63,7 +72,7 @@ export class Children {
     await Promise.all(running.map(({ ended }) => ended));
   }
 
-  /** Settles when none is running. Rejects if the end of one could not be reported. */
+  /** @internal Settles when none is running. Rejects if the end of one could not be reported. */
   async idle(): Promise<void> {
     while (this.running > 0) await Promise.all([...this.#running.values()].map((it) => it.ended));
     if (this.#failure) throw this.#failure.error;
@@ -81,14 +90,18 @@ export class Children {
     );
   }
 
-  /** Makes sure of an event for each child of an earlier run that has not been started again. */
+  /** @internal Makes sure of an event for each child of an earlier run that has not been started again. */
   async reportAbsent(): Promise<void> {
     for (const record of this.#absent()) await this.#post(record);
   }
 
-  /** A child's output as it returned it, if that was in this process. */
+  /** @internal A child's output as it returned it, if that was in this process. */
   liveOutput(id: string): { output: unknown } | undefined {
     return this.#outputs.has(id) ? { output: this.#outputs.get(id) } : undefined;
+  }
+
+  get #since(): number {
+    return this.#scope.state.progress.attemptAt(this.#scope.path).since;
   }
 
   #absent(): StepRecord[] {
@@ -105,7 +118,7 @@ export class Children {
         (error: unknown) => ({ error }),
       );
       const record = this.#steps.recordOf(id);
-      if (record && hasResult(record)) await this.#post(record);
+      if (record && hasResult(record)) await this.#post(record, this.#since);
       else if (failure && codeOf(failure.error) !== 'stopped') throw failure.error;
     } catch (error) {
       this.#failure ??= { error };
@@ -113,12 +126,13 @@ export class Children {
   }
 
   /** The inbox ignores an id that it has seen, so this can be repeated after a crash. */
-  #post(record: StepRecord): Promise<void> {
+  #post(record: StepRecord, since = 0): Promise<void> {
     const { journal, path } = this.#scope;
     const { output, error = output ? undefined : INTERRUPTED } = record.finished ?? {};
     const { seq, name } = record.started;
     const child = { id: lastId(record.path), name, output, error };
-    const item = { kind: 'child', id: `child:${seq}`, path, startSeq: seq, child } as const;
+    const id = seq > since ? `child:${seq}` : `child:${seq}:${since}`;
+    const item = { kind: 'child', id, path, startSeq: Math.max(seq, since + 1), child } as const;
     return journal.store.post(journal.threadId, item);
   }
 }

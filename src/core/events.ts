@@ -28,6 +28,8 @@ export type RunStarted = {
 export type StepStarted = {
   type: 'step.started';
   name: string;
+  /** It has been begun before, and failed or was stopped. */
+  isResume?: boolean;
   isBackground?: boolean;
   /** Only for a background child, whose caller will not be there to give it again. */
   input?: StoredValue;
@@ -88,15 +90,16 @@ export type StoredBody =
   | StepFinished
   /** `messageId` is that of the inbox item, for a message that came that way. */
   | { type: 'message.received'; content: ContentPart[]; messageId?: string }
-  /** Code has taken this from the inbox. */
-  | { type: 'event.received'; item: InboxItem }
+  /** Code has taken this from the inbox, the nth time that it looked. */
+  | { type: 'event.received'; item: InboxItem; take: number }
   /** News for the model. */
   | { type: 'notice.added'; text: string }
   /** A standing fact, which every later context repeats. */
   | ({ type: 'notice.pinned'; key: string; text: string } & PinOptions)
   | { type: 'notice.unpinned'; key: string; text: string }
   | ReplyFinished
-  | { type: 'tool.started'; callId: string; name: string; input: JsonObject }
+  /** A call that `isStep` gets no result from a stop, since a resume goes on with it. */
+  | { type: 'tool.started'; callId: string; name: string; input: JsonObject; isStep?: boolean }
   | { type: 'tool.finished'; callId: string; name: string; result: ToolResult }
   | { type: 'approval.requested'; callId: string; approvalId: string; request: ApprovalRequest }
   | { type: 'approval.answered'; callId: string; approvalId: string; answer: ApprovalAnswer }

@@ -17,3 +17,7 @@ export function lastId(path: string): string {
 export function depthOf(path: string): number {
   return path === ROOT_PATH ? 0 : path.split('/').length - 1;
 }
+
+export function isWithin(path: string, ancestor: string): boolean {
+  return ancestor === ROOT_PATH || path === ancestor || path.startsWith(`${ancestor}/`);
+}

@@ -1,5 +1,5 @@
 import { onAbort } from './abort.js';
-import { isUnproven } from './checks.js';
+import { checksError, isUnproven } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import { EventQueue } from './event-queue.js';
 import type { Envelope, RunFinished, RunStarted, TenonEvent } from './events.js';
@@ -13,7 +13,7 @@ import type { Run } from './run.js';
 import type { Approver } from './scope.js';
 import { StepError, unstorable } from './steps.js';
 import type { Store } from './store.js';
-import { restoreValue, type StoredValue, storeValue } from './stored-value.js';
+import { isSameValue, restoreValue, type StoredValue, storeValue } from './stored-value.js';
 
 /** Settings for one run. All but `threadId` and `signal` can also be given to `Agent.create`. */
 export interface RunOptions {
@@ -60,6 +60,8 @@ export class RunError extends TenonError {
 export abstract class Processable<In, Out> {
   readonly name: string;
   readonly description?: string;
+  /** US dollars. As a step, it has this budget within that of the run. */
+  readonly maxCost?: number;
   /** For the compiler alone, which checks the parameters of a method too loosely. */
   declare readonly _input?: (input: In) => void;
   /** Its conversation holds its input, and the same input again is a new message. */
@@ -70,6 +72,7 @@ export abstract class Processable<In, Out> {
   constructor(name: string, options: ProcessableOptions = {}) {
     this.name = name;
     this.description = options.description;
+    this.maxCost = options.maxCost;
     this.#defaults = options;
   }
 
@@ -109,7 +112,7 @@ export abstract class Processable<In, Out> {
       queue.push(event);
     });
 
-    const earlier = this.#taskToResume(journal.state, given, stored);
+    const earlier = await this.#taskToResume(journal.state, given, stored);
     if (given === RESUME && (!earlier || earlier.input?.isLost)) {
       await journal.close();
       throw new TenonError('usage', `Thread ${thread.id} has no run of ${this.name} to resume.`);
@@ -138,14 +141,14 @@ export abstract class Processable<In, Out> {
   }
 
   /** A program that is started again gives the same input again, and means the same task. */
-  #taskToResume(
+  async #taskToResume(
     { unfinished }: ThreadState,
     given: unknown,
     stored: StoredValue | undefined,
-  ): RunStarted | undefined {
+  ): Promise<RunStarted | undefined> {
     if (unfinished?.agent !== this.name) return undefined;
     const isSame = stored
-      ? !stored.isLost && JSON.stringify(stored) === JSON.stringify(unfinished.input)
+      ? unfinished.input !== undefined && (await isSameValue(stored, unfinished.input))
       : given === RESUME || given === undefined;
     return isSame ? unfinished : undefined;
   }
@@ -174,8 +177,5 @@ async function answerOf<Out>(events: AsyncGenerator<TenonEvent, Outcome<Out>>): 
   const outcome = next.value;
   if (!outcome.ok) throw new RunError(outcome.finished, outcome.error);
   if (!isUnproven(outcome.finished.checks)) return outcome.output;
-  throw new RunError(
-    outcome.finished,
-    new TenonError('checks', "The project's checks did not pass."),
-  );
+  throw new RunError(outcome.finished, checksError());
 }

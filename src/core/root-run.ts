@@ -1,5 +1,5 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
-import type { ChecksReport } from './checks.js';
+import { type ChecksReport, isUnproven } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import type { Envelope, RunFinished, RunStarted } from './events.js';
 import { Inbox } from './inbox.js';
@@ -98,8 +98,8 @@ function isSpent(item: InboxItem, runId: string, hasCompleted: boolean): boolean
 }
 
 function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
-  const { usage = NO_USAGE, text = '', checks } = journal.state.openRun ?? {};
-  const base = { type: 'run.finished', text, usage, checks: checks?.report ?? UNCHECKED } as const;
+  const { usage = NO_USAGE, text = '' } = journal.state.openRun ?? {};
+  const base = { type: 'run.finished', text, usage, checks: checksOf(journal, ending) } as const;
   if (!ending.ok) {
     const code = codeOf(ending.error);
     const status = code === 'stopped' || code === 'limit' ? code : 'error';
@@ -108,8 +108,22 @@ function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
   if (typeof ending.output === 'string') {
     return { ...base, status: 'completed', text: ending.output };
   }
-  const output: Json = JSON.parse(toText(ending.output) ?? 'null');
-  return { ...base, status: 'completed', output };
+  return { ...base, status: 'completed', output: asJson(ending.output) };
+}
+
+/** The latest outcome, unless an earlier one is what made the run fail. */
+function checksOf({ state }: Journal, ending: Ending<unknown>): ChecksReport {
+  const reports = [...state.progress.checks.values()];
+  return (ending.ok ? undefined : reports.findLast(isUnproven)) ?? reports.at(-1) ?? UNCHECKED;
+}
+
+/** The caller gets the output itself, so one that JSON cannot hold is no failure. */
+function asJson(output: unknown): Json {
+  try {
+    return JSON.parse(toText(output) ?? 'null');
+  } catch {
+    return null;
+  }
 }
 
 /** One signal for the caller's abort, a stop in the inbox, and the loss of the lease. */

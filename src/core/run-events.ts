@@ -1,12 +1,12 @@
 import { onAbort, within } from './abort.js';
 import type { Children } from './children.js';
 import type { ErrorCode } from './errors.js';
+import type { Received } from './folds/progress.js';
 import { newId } from './ids.js';
 import type { ItemOf } from './inbox.js';
 import type { ContentPart } from './messages.js';
 import { ROOT_PATH } from './paths.js';
 import type { Scope } from './scope.js';
-import type { InboxItem } from './store.js';
 import { restoreValue } from './stored-value.js';
 
 /** Something that has arrived for an agent or an orchestrator. */
@@ -30,7 +30,8 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   readonly #scope: Scope;
   readonly #children: Children;
   /** Code that is resumed starts again from its top, so it gets again what it had taken. */
-  readonly #replay: InboxItem[];
+  #replay: Received[];
+  #takes = 0;
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(scope: Scope, children: Children) {
@@ -41,7 +42,9 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
 
   /** How many are waiting. */
   async count(): Promise<number> {
-    return this.#replay.length + (await this.#forCode()).length;
+    const take = this.#takes + 1;
+    const replayed = this.#replay.filter((it) => it.take <= take).length;
+    return replayed + (this.#isBehind(take) ? 0 : (await this.#forCode()).length);
   }
 
   /** Takes all that are waiting. */
@@ -70,29 +73,49 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   }
 
   /**
-   * The items themselves, for a loop that stores them in its own way. Of the messages, the root gets
+   * @internal The items themselves, for a loop that stores them in its own way. Of the messages, it gets
    * all up to the one that started the run, then all until one for another agent.
    */
   async pending(): Promise<News[]> {
-    const { inbox, path, state } = this.#scope;
+    const { inbox, path, state, inherited } = this.#scope;
     const all = await inbox.pending('message', 'notice', 'child');
-    const items = all.filter((it) => (('path' in it && it.path) || ROOT_PATH) === path);
+    const items = all.filter((it) =>
+      it.kind === 'message' ? inherited.takesMessages : (it.path ?? ROOT_PATH) === path,
+    );
     const { agent, messageId } = state.openRun?.started ?? {};
     const own = items.findIndex(({ id }) => id === messageId);
     const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
-    return items.filter((it, n) => end < 0 || n < end || it.kind === 'child');
+    const mine = items.filter((it, n) => end < 0 || n < end || it.kind === 'child');
+    return mine.filter(({ id }) => !this.#scope.claimed.has(id));
   }
 
-  /** Settles when an item is pending, or no child is running. */
+  /** @internal Settles when an item is pending, or no child is running. */
   whenPending(): Promise<void> {
     return this.#wait(() => this.pending());
   }
 
-  /** The children of an earlier task are none of this code's business. */
+  /** @internal Keeps messages for this path's conversation, where its steps would take them. */
+  keepMessages(): void {
+    this.#scope.keepsMessages = true;
+  }
+
+  /** @internal False if another path has got there first, as branches that run at once can. */
+  claim({ id }: News): boolean {
+    const { claimed } = this.#scope;
+    if (claimed.has(id)) return false;
+    claimed.add(id);
+    return true;
+  }
+
+  #isBehind(take: number): boolean {
+    return this.#replay.some((it) => it.take > take);
+  }
+
+  /** The children of an earlier attempt are none of this code's business. */
   async #forCode(): Promise<News[]> {
-    const { taskSeq } = this.#scope.state;
+    const { since } = this.#scope.state.progress.attemptAt(this.#scope.path);
     const items = await this.pending();
-    return items.filter((item) => item.kind !== 'child' || item.startSeq > taskSeq);
+    return items.filter((item) => item.kind !== 'child' || item.startSeq > since);
   }
 
   async #wait(look: () => Promise<News[]>, timeoutMs?: number): Promise<void> {
@@ -114,9 +137,14 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   /** One at a time, so that no item is taken twice. */
   #take(most: number): Promise<InboxEvent[]> {
     const taking = this.#turn.then(async () => {
-      const items = this.#replay.splice(0, most) as News[];
-      for (const item of (await this.#forCode()).slice(0, most - items.length)) {
-        await this.#scope.record({ type: 'event.received', item }, [item.id]);
+      const take = ++this.#takes;
+      const again = this.#replay.filter((it) => it.take <= take).slice(0, most);
+      this.#replay = this.#replay.filter((it) => !again.includes(it));
+      const items = again.map(({ item }) => item as News);
+      const fresh = this.#isBehind(take) ? [] : await this.#forCode();
+      for (const item of fresh.slice(0, most - items.length)) {
+        if (!this.claim(item)) continue;
+        await this.#scope.record({ type: 'event.received', item, take }, [item.id]);
         items.push(item);
       }
       return Promise.all(items.map((item) => this.#eventOf(item)));

@@ -1,39 +1,56 @@
 import { abortable } from './abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { ChecksReport } from './checks.js';
 import { Children } from './children.js';
 import { TenonError } from './errors.js';
 import type { LiveBody, PinOptions, StoredBody } from './events.js';
 import type { Conversation } from './folds/conversation.js';
-import { ROOT_PATH } from './paths.js';
+import { isWithin, ROOT_PATH } from './paths.js';
 import { RunEvents } from './run-events.js';
 import type { Scope } from './scope.js';
 import { type Runnable, type StepOptions, Steps } from './steps.js';
 import type { Store } from './store.js';
 import { NO_USAGE, type Usage } from './usage.js';
 
+const DECISIONS = ['allow', 'always', 'deny', 'unattended'];
+
 /** What an agent, a step, a tool or a processor has of the run that it is part of. */
 export class Run {
-  readonly signal: AbortSignal;
   /** Where its events go: `/` for the root, and below that by the ids of steps. */
   readonly path: string;
   /** Starts and counts background steps. */
   readonly children: Children;
   /** Messages, notices and the ends of children. */
   readonly events: RunEvents;
-  /** It was cut short after it had stored its input, and is now going on. */
+  /** @internal It was cut short after it had stored its input, and is now going on. */
   readonly hasInput: boolean;
   readonly #scope: Scope;
   readonly #steps: Steps;
   readonly #ended = new AbortController();
 
   private constructor(scope: Scope) {
-    this.signal = scope.signal;
     this.path = scope.path;
     this.hasInput = scope.state.progress.informed.has(scope.path);
     this.#scope = scope;
     this.#steps = new Steps(scope, Run.perform);
     this.children = new Children(scope, this.#steps);
     this.events = new RunEvents(scope, this.children);
+  }
+
+  /** Aborts when this path is stopped. A step that reads it and returns after that is not finished. */
+  get signal(): AbortSignal {
+    this.#scope.hasSeenSignal = true;
+    return this.#scope.signal;
+  }
+
+  /** Counts from 1, and goes up each time that this path has failed. */
+  get attempt(): number {
+    return this.#scope.state.progress.attemptAt(this.path).number;
+  }
+
+  /** How this agent's checks went, unless it has made a call since. */
+  get checks(): ChecksReport | undefined {
+    return this.#scope.state.progress.checks.get(this.path);
   }
 
   get threadId(): string {
@@ -50,12 +67,12 @@ export class Run {
 
   /** Whether a project refuses every change from this agent and its children. */
   get isReadOnly(): boolean {
-    return this.#scope.isReadOnly;
+    return this.#scope.inherited.isReadOnly;
   }
 
   /** There is no way back, for this path or any that starts below it. */
   makeReadOnly(): void {
-    this.#scope.isReadOnly = true;
+    this.#scope.inherited.isReadOnly = true;
   }
 
   /** Aborts when the work of this path is over, however that came about. */
@@ -63,14 +80,14 @@ export class Run {
     return this.#ended.signal;
   }
 
-  /** Does the work of this path, and then ends whatever it left running. */
+  /** @internal Does the work of this path, and then ends whatever it left running. */
   static async perform<In, Out>(scope: Scope, work: Runnable<In, Out>, input: In): Promise<Out> {
     const run = new Run(scope);
     try {
       return await (typeof work === 'function' ? work(input, run) : work.execute(input, run));
     } finally {
       run.#ended.abort();
-      await run.children.stop();
+      await Promise.all([run.children.stop(), run.#steps.stop()]);
     }
   }
 
@@ -146,16 +163,24 @@ export class Run {
 
   /** Throws when the run was stopped or has spent its budget. Call it before each request. */
   assertMayContinue(): void {
-    this.signal.throwIfAborted();
-    const { maxCost } = this.#scope.settings;
-    const cost = this.usage.cost ?? 0;
-    if (maxCost === undefined) return;
-    if (this.#scope.state.openRun?.isUnpriced) {
-      this.warn(`This model's price is unknown, so the budget of $${maxCost} cannot be enforced.`);
+    const { signal, settings, inherited, state } = this.#scope;
+    signal.throwIfAborted();
+    const { costs = [], isUnpriced } = state.openRun ?? {};
+    for (const { path, maxCost } of [{ path: ROOT_PATH, ...settings }, ...inherited.budgets]) {
+      if (maxCost === undefined) continue;
+      if (isUnpriced) {
+        this.warn(
+          `This model's price is unknown, so the budget of $${maxCost} cannot be enforced.`,
+        );
+      }
+      const cost = [...costs].reduce((sum, [at, usd]) => (isWithin(at, path) ? sum + usd : sum), 0);
+      if (cost < maxCost) continue;
+      const who = path === ROOT_PATH ? 'The run' : `The step "${path.slice(1)}"`;
+      throw new TenonError(
+        'limit',
+        `${who} reached its budget of $${maxCost} ($${cost.toFixed(4)} spent).`,
+      );
     }
-    if (cost < maxCost) return;
-    const spent = cost.toFixed(4);
-    throw new TenonError('limit', `The run reached its budget of $${maxCost} ($${spent} spent).`);
   }
 
   /**
@@ -189,7 +214,10 @@ export class Run {
     const { isShared, approver = mayWait && isShared ? 'inbox' : undefined } = this.#scope.settings;
     if (approver === undefined) return { answer: { decision: 'unattended' } };
     if (approver !== 'inbox') {
-      return { answer: await abortable(Promise.resolve(approver(request)), this.signal) };
+      const answer = await abortable(Promise.resolve(approver(request)), this.signal);
+      if (DECISIONS.includes(answer?.decision)) return { answer };
+      this.warn("onApproval must return { decision: 'allow' } or { decision: 'deny' }.");
+      return { answer: { decision: 'unattended' } };
     }
     return this.#scope.inbox.waitFor('approval', (it) => it.approvalId === approvalId, this.signal);
   }

@@ -18,11 +18,22 @@ export interface RunSettings {
   isShared?: boolean;
 }
 
+interface Inherited {
+  isReadOnly: boolean;
+  takesMessages: boolean;
+  /** Those of the steps around it, in US dollars. */
+  budgets: readonly { path: string; maxCost: number }[];
+}
+
 /** One path of a run, for as long as its work lasts. `Run` is its public face. */
 export class Scope {
   readonly inbox: Inbox;
-  /** Its steps inherit this. */
-  isReadOnly = false;
+  /** What its steps start with. */
+  inherited: Inherited = { isReadOnly: false, takesMessages: true, budgets: [] };
+  /** Its own work has looked at its signal, so it may have returned early because of it. */
+  hasSeenSignal = false;
+  /** It has a conversation, so messages are for it and not for its steps. */
+  keepsMessages = false;
   #hasEnded = false;
 
   constructor(
@@ -32,6 +43,8 @@ export class Scope {
     readonly settings: RunSettings,
     /** Those that the whole run has raised. */
     readonly warnings = new Set<string>(),
+    /** The inbox items that some path of the run is taking. */
+    readonly claimed = new Set<string>(),
   ) {
     this.inbox = new Inbox(journal.store, journal.threadId);
   }
@@ -46,8 +59,16 @@ export class Scope {
 
   child(id: string, signal: AbortSignal): Scope {
     const envelope = { ...this.envelope, path: childPath(this.path, id) };
-    const scope = new Scope(this.journal, envelope, signal, this.settings, this.warnings);
-    return Object.assign(scope, { isReadOnly: this.isReadOnly });
+    const takesMessages = this.inherited.takesMessages && !this.keepsMessages;
+    const scope = new Scope(
+      this.journal,
+      envelope,
+      signal,
+      this.settings,
+      this.warnings,
+      this.claimed,
+    );
+    return Object.assign(scope, { inherited: { ...this.inherited, takesMessages } });
   }
 
   async record(body: StoredBody, taken?: readonly string[]): Promise<void> {

@@ -1,5 +1,5 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
-import { codeOf, messageOf, TenonError } from './errors.js';
+import { codeOf, type ErrorCode, messageOf, TenonError } from './errors.js';
 import type { StepFinished, StepStarted } from './events.js';
 import type { StepRecord } from './folds/progress.js';
 import { childPath, depthOf } from './paths.js';
@@ -27,8 +27,13 @@ export class StepError extends TenonError {
     readonly path: string,
     cause: unknown,
   ) {
-    super(codeOf(cause), `Step "${path.slice(1)}" failed: ${messageOf(cause)}`, { cause });
+    super(failureCode(cause), `Step "${path.slice(1)}" failed: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** A step's own timeout is its failure, and not a stop of the run. */
+function failureCode(cause: unknown): ErrorCode {
+  return codeOf(cause) === 'stopped' ? 'failed' : codeOf(cause);
 }
 
 type Perform = <In, Out>(scope: Scope, work: Runnable<In, Out>, input: In) => Promise<Out>;
@@ -42,6 +47,7 @@ export class Steps {
   readonly #scope: Scope;
   readonly #perform: Perform;
   readonly #usedIds = new Set<string>();
+  readonly #running = new Map<AbortController, Promise<unknown>>();
 
   constructor(scope: Scope, perform: Perform) {
     this.#scope = scope;
@@ -60,10 +66,25 @@ export class Steps {
     options: StepOptions & Pick<StepStarted, 'isBackground'> = {},
   ): Promise<Out> {
     this.#claim(id, work);
-    return this.#settle(id, work, input, options).catch((error) => {
-      this.#usedIds.delete(id);
-      throw error;
-    });
+    const controller = new AbortController();
+    const result = this.#settle(id, work, input, controller, options)
+      .catch((error) => {
+        this.#usedIds.delete(id);
+        // Whoever catches this has heard of the stop.
+        this.#scope.hasSeenSignal ||= this.#scope.signal.aborted;
+        throw error;
+      })
+      .finally(() => this.#running.delete(controller));
+    this.#running.set(controller, result);
+    return result;
+  }
+
+  /** Stops the steps that are still running, and waits until each has stored its end. */
+  async stop(): Promise<void> {
+    for (const controller of this.#running.keys()) {
+      controller.abort(new TenonError('stopped', 'Its parent has ended.'));
+    }
+    await Promise.allSettled(this.#running.values());
   }
 
   #claim(id: string, work: unknown): void {
@@ -83,22 +104,31 @@ export class Steps {
     id: string,
     work: Runnable<In, Out>,
     input: In,
+    controller: AbortController,
     { signal: own, isBackground }: StepOptions & Pick<StepStarted, 'isBackground'>,
   ): Promise<Out> {
     const record = this.recordOf(id);
     if (record?.finished?.output) return (await outputOf(record.path, record.finished)) as Out;
 
-    const controller = new AbortController();
     const { signal } = controller;
     const listeners = [this.#scope.signal, own].map((it) =>
       onAbort(it, () => controller.abort(it?.reason)),
     );
     const scope = this.#scope.child(id, signal);
+    const { inherited, path } = scope;
+    const { maxCost } = work as { maxCost?: number };
+    if (maxCost !== undefined) inherited.budgets = [...inherited.budgets, { path, maxCost }];
+    if (isBackground) inherited.takesMessages = false;
     try {
       signal.throwIfAborted();
       if (!record || record.finished) {
         const background = isBackground && { isBackground, input: await storeValue(input) };
-        await scope.record({ type: 'step.started', name: nameOf(work), ...background });
+        await scope.record({
+          type: 'step.started',
+          name: nameOf(work),
+          ...background,
+          ...(record && { isResume: true }),
+        });
       }
       return await this.#finish(scope, this.#perform(scope, work, input));
     } finally {
@@ -110,13 +140,18 @@ export class Steps {
     const { signal, path, settings } = scope;
     try {
       const value = await abortable(work, signal, STOP_GRACE_MS);
+      // One that never looked has done all of its work, which must not be done again.
+      if (scope.hasSeenSignal) signal.throwIfAborted();
       const output = await storeValue(value);
       if (output.isLost && settings.isShared) throw unstorable('its output');
       await scope.endWith({ type: 'step.finished', output });
       return value;
     } catch (thrown) {
       const cause = signal.aborted ? signal.reason : thrown;
-      const error = { code: signal.aborted ? 'stopped' : codeOf(cause), message: messageOf(cause) };
+      const error = {
+        code: signal.aborted ? 'stopped' : failureCode(cause),
+        message: messageOf(cause),
+      };
       // A log that cannot take this fails the run at its next event.
       await scope.endWith({ type: 'step.finished', error }).catch(() => undefined);
       throw signal.aborted || cause instanceof StepError ? cause : new StepError(path, cause);

@@ -35,7 +35,7 @@ export type InboxItem = { id: string } & (
   | { kind: 'message'; content: ContentPart[]; agent: string; settings?: JsonObject }
   /** News for the agent at `path`, by default the root, such as the end of a command. */
   | { kind: 'notice'; text: string; path?: string }
-  /** The end of a background child of `path`. `startSeq` is that of its `step.started`. */
+  /** The end of a background child of `path`. `startSeq` tells which attempt of that path it is for. */
   | { kind: 'child'; path: string; startSeq: number; child: EndedChild }
   | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
   /** Ends a check that is running. */

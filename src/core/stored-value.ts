@@ -7,6 +7,7 @@ import type { Json } from './json.js';
 export type StoredValue = { value?: Json; encoded?: string; isLost?: boolean };
 
 const MAX_DEPTH = 200;
+const MAX_SORTED = 12;
 
 /** Dates, maps, sets, bigints and bytes come back as they were. Functions and classes are lost. */
 export async function storeValue(value: unknown): Promise<StoredValue> {
@@ -14,7 +15,7 @@ export async function storeValue(value: unknown): Promise<StoredValue> {
   if (isPlainJson(value, 0)) return { value: JSON.parse(JSON.stringify(value)) };
   const { stringify } = await import('devalue');
   try {
-    return { encoded: stringify(value) };
+    return { encoded: stringify(value, { Buffer: (it) => isBuffer(it) && new Uint8Array(it) }) };
   } catch {
     return { isLost: true };
   }
@@ -22,7 +23,28 @@ export async function storeValue(value: unknown): Promise<StoredValue> {
 
 /** Always a copy, so that whoever changes it does not change the log. */
 export async function restoreValue({ value, encoded }: StoredValue): Promise<unknown> {
-  return encoded === undefined ? structuredClone(value) : (await import('devalue')).parse(encoded);
+  if (encoded === undefined) return structuredClone(value);
+  return (await import('devalue')).parse(encoded, { Buffer: (bytes) => Buffer.from(bytes) });
+}
+
+/** The order of an object's keys does not count, since a database or a request may change it. */
+export async function isSameValue(a: StoredValue, b: StoredValue): Promise<boolean> {
+  if (a.isLost || b.isLost) return false;
+  const [first, second] = await Promise.all([a, b].map(restoreValue));
+  const { stringify } = await import('devalue');
+  return stringify(sorted(first, 0)) === stringify(sorted(second, 0));
+}
+
+function sorted(value: unknown, depth: number): unknown {
+  if (Array.isArray(value) && depth < MAX_SORTED) return value.map((it) => sorted(it, depth + 1));
+  if (depth >= MAX_SORTED || Object.getPrototypeOf(value ?? 0) !== Object.prototype) return value;
+  const entries = Object.entries(value as object).sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.map(([key, item]) => ({ key, item: sorted(item, depth + 1) }));
+}
+
+/** Node's kind of bytes, which would otherwise come back as a plain `Uint8Array`. */
+function isBuffer(value: unknown): value is Uint8Array {
+  return typeof Buffer === 'function' && Buffer.isBuffer(value);
 }
 
 function isPlainJson(value: unknown, depth: number): boolean {

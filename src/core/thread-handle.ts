@@ -14,7 +14,7 @@ export interface ThreadHandle {
   approvals(): Promise<PendingApproval[]>;
   /** The first answer counts. A run whose process has ended finds it when it is resumed. */
   approve(approvalId: string, answer: ApprovalAnswer): Promise<void>;
-  /** Gives the run's root a message at its next step. */
+  /** Gives a message to the run's agent, or to the first of its steps that looks for one. */
   send(message: AgentInput): Promise<void>;
   /** Stops the run that is under way. False when there is none. */
   stop(): Promise<boolean>;

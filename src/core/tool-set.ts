@@ -19,9 +19,13 @@ export function toTools(set: ToolSet = []): Tool[] {
     const problem = 'Every entry of `tools` must be made with tool({ … }), or be a Processable.';
     throw new TenonError('usage', problem);
   });
+  assertDistinct(tools);
+  return tools;
+}
+
+export function assertDistinct(tools: readonly Tool[]): void {
   const twice = tools.find(({ name }, n) => tools.findIndex((it) => it.name === name) < n);
   if (twice) throw new TenonError('usage', `Two tools are named ${twice.name}.`);
-  return tools;
 }
 
 function asTool(name: string, work: Callable): Tool {

@@ -14,6 +14,8 @@ const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+const READ_ONLY = 'This call did not run: this mode cannot change anything.';
+
 export interface ToolContext extends CallHooks {
   callId: string;
   run: Run;
@@ -50,6 +52,8 @@ export interface ToolOptions<Schema, Out> {
   needsApproval?: boolean | ((input: InputOf<Schema>) => boolean | Promise<boolean>);
   /** Says that it changes nothing, so that it may run beside others, and again after a crash. */
   readOnly?: boolean;
+  /** Says that `execute` does all its work through `run.step`, as a `Processable` does. */
+  isStep?: boolean;
   /** Ten minutes by default, and none for a `Processable`. Then `context.signal` aborts, and the model is told. */
   timeoutMs?: number;
   /** Builds the result yourself, to give the model an image or an interface some detail. */
@@ -61,7 +65,7 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
   options: ToolOptions<Schema, Out>,
 ): Tool {
   const { name, description, execute, needsApproval, readOnly = false } = options;
-  const isStep = typeof execute !== 'function';
+  const { isStep = typeof execute !== 'function' } = options;
   const { timeoutMs = isStep ? LONGEST_TIMER_MS : DEFAULT_TIMEOUT_MS } = options;
   if (typeof name !== 'string' || !NAME.test(name)) {
     const rule = 'up to 64 letters, digits, _ and -, starting with a letter or _';
@@ -76,6 +80,7 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
     isStep,
     async call(input, context) {
       const { run, callId } = context;
+      if (run.isReadOnly && !readOnly && !isStep) return errorResult(READ_ONLY);
       const parsed = (await parseArguments(name, validator, input)) as InputOf<Schema>;
       const id = `${name}-${callId}`;
       const asks =

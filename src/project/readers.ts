@@ -14,23 +14,29 @@ interface Reader {
 export class Readers {
   readonly #readers = new Map<string, Reader>();
 
+  readonly #active = new Set<string>();
+
   constructor(private readonly create: () => Reader) {}
 
   get(agent = ROOT_PATH): Reader {
     const reader = this.#readers.get(agent) ?? this.create();
     this.#readers.set(agent, reader);
+    this.#active.add(agent);
     return reader;
   }
 
   /** The root stays, as its next run may be shown what changed in a file that it read. */
   release(agent: string): void {
+    this.#active.delete(agent);
     if (agent !== ROOT_PATH) this.#readers.delete(agent);
   }
 
-  /** Tells the jobs that an agent hears of: its own, and those of children that have gone. */
+  /** Tells the jobs that an agent hears of: its own, its former children's, and nobody's. */
   jobsOf(agent = ROOT_PATH): (owner: string | undefined) => boolean {
-    const heirOf = (path: string): string =>
-      path === ROOT_PATH || this.#readers.has(path) ? path : heirOf(parentPath(path));
+    const heirOf = (path: string): string => {
+      if (this.#active.has(path)) return path;
+      return path === ROOT_PATH ? agent : heirOf(parentPath(path));
+    };
     return (owner = ROOT_PATH) => heirOf(owner) === agent;
   }
 }

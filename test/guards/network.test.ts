@@ -127,3 +127,13 @@ test('what the user saves while they are being asked is not undone', async (cont
   expect([files, uncovered]).toMatchObject([[{ path: 'out' }], [{ path: 'mine' }]]);
   expect(read('mine')).toBe('MINE');
 });
+
+test('with two commands running, the question names both, and both hear the answer', async (context) => {
+  const { run, asked } = await behindProxy(context, { answers: [{ decision: 'deny' }] });
+  const wait = (name) => `until test -e ${name}; do sleep 0.02; done`;
+  const commands = [`${wait('a')}; ${get('api.example.test')}; touch b`, `touch a; ${wait('b')}`];
+  for (const { text } of await Promise.all(commands.map((it) => run(it)))) {
+    expect(text).toContain('blocked api.example.test');
+  }
+  for (const command of commands) expect(asked[0].detail).toContain(command);
+});

@@ -121,6 +121,17 @@ new Workflow({
   ],
 });
 
+new Workflow({
+  name: 'poll',
+  steps: [
+    {
+      id: 'a',
+      while: (ctx) => !ctx.done,
+      execute: () => ({ success: true, data: { done: true } }),
+    },
+  ],
+});
+
 const numbers = pipeline().step(double).build();
 Agent.create({ name: 'a', tools: { buyer, counted, restock } });
 // @ts-expect-error: without a schema it would be sent text

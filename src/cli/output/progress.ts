@@ -93,7 +93,12 @@ function steps(labelOf: (event: TenonEvent) => string): Reporter {
       if (isAnnounced) say(call, 'dim');
       unsaid.set(key(event.callId), isAnnounced ? '' : call);
     }
-    if (event.type === 'step.finished' && event.error && isDelegated(event.path)) {
+    if (
+      event.type === 'step.finished' &&
+      event.error &&
+      event.error.code !== 'stopped' &&
+      isDelegated(event.path)
+    ) {
       say(event.error.message, 'red');
     }
     if (event.type !== 'tool.finished') return;

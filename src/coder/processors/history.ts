@@ -13,7 +13,7 @@ export function history({ turns = Number.POSITIVE_INFINITY } = {}): Processor {
     async message(_content, run) {
       const { context, pins, requests } = run.conversation;
       if (!context || requests.length <= turns) return;
-      const { messages } = run.conversation.prompt();
+      const messages = run.conversation.messages();
       const starts = messages.flatMap((message, index) => (isRequest(message) ? index : []));
       if (starts.length <= turns) return;
       const kept = messages

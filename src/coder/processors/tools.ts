@@ -1,3 +1,4 @@
+import { TenonError } from '../../core/errors.js';
 import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
 import type { Tool } from '../../core/tool.js';
@@ -13,6 +14,14 @@ export function projectTools(
     name: 'tools',
     async start({ tools }, run) {
       const specs = (await described(project, run)).tools;
+      const names = specs.map(({ name }) => name);
+      const unknown = only?.find((name) => !names.includes(name));
+      if (unknown !== undefined) {
+        throw new TenonError(
+          'usage',
+          `The project has no tool ${unknown}. It has ${names.join(', ')}.`,
+        );
+      }
       const own = specs
         .filter(({ name }) => !only || only.includes(name))
         .map(

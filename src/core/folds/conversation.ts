@@ -1,5 +1,5 @@
 import type { ContextStarted, ReplyFinished, StoredBody } from '../events.js';
-import { type ContentPart, callsOf, noticeMessage } from '../messages.js';
+import { type ContentPart, callsOf, type Message, noticeMessage } from '../messages.js';
 import type { Prompt } from '../model.js';
 import { estimatePreamble } from '../tokens.js';
 import type { Memo } from '../tool-result.js';
@@ -26,6 +26,7 @@ export class Conversation {
   /** How far the estimate fell short of the provider's own count at the last reply. */
   #tokensMissed = 0;
   #revision = 0;
+  readonly #stepCalls = new Set<string>();
   /** How many of each call's requests for approval have been answered. */
   readonly #answers = new Map<string, number>();
 
@@ -58,6 +59,11 @@ export class Conversation {
     return answered ? `${callId}.${answered + 1}` : callId;
   }
 
+  /** Unlike a prompt's, these may end with a reply. */
+  messages(): Message[] {
+    return this.#transcript.messages();
+  }
+
   prompt(): Prompt {
     const { system = '', tools = [] } = this.#context ?? {};
     return { system, tools, messages: this.#transcript.request() };
@@ -88,6 +94,7 @@ export class Conversation {
         this.#addReply(event);
         break;
       case 'tool.started':
+        if (event.isStep) this.#stepCalls.add(event.callId);
         this.#transcript.advance(event.callId, 'running');
         break;
       case 'approval.requested':
@@ -103,13 +110,16 @@ export class Conversation {
         Object.assign(this.memo, event.result.memo);
         this.#transcript.advance(event.callId, event.result);
         break;
-      case 'step.started':
       case 'step.finished':
       case 'run.finished':
+        if (!this.#transcript.suspend(this.#stepCalls)) this.#lastReply = undefined;
+        break;
+      case 'step.started':
+      case 'run.started':
+        if (event.isResume) break;
         this.#transcript.closeRound();
         this.#lastReply = undefined;
         break;
-      case 'run.started':
       case 'event.received':
       case 'check.started':
       case 'check.finished':

@@ -1,3 +1,4 @@
+import type { ChecksReport } from '../checks.js';
 import type { StepFinished, StepStarted, StoredEvent } from '../events.js';
 import type { InboxItem } from '../store.js';
 
@@ -7,13 +8,29 @@ export interface StepRecord {
   finished?: StepFinished;
 }
 
+/** `take` is 0 for what an attempt that failed had taken. */
+export type Received = { item: InboxItem; take: number };
+
 /** How far a task has come. It outlasts a run that is resumed, and ends with one that is not. */
 export class Progress {
   readonly steps = new Map<string, StepRecord>();
   /** The paths whose conversation holds the input that they were given. */
   readonly informed = new Set<string>();
   /** For each path, what its code has taken from the inbox. */
-  readonly received = new Map<string, InboxItem[]>();
+  readonly received = new Map<string, Received[]>();
+  /** Each agent's outcome, unless it has made a call since. The latest is last. */
+  readonly checks = new Map<string, ChecksReport>();
+  /** For each path, the `seq` of each failure. A stop is none. */
+  readonly #failures = new Map<string, number[]>();
+
+  /** `startSeq` is that of the run with which the task began. */
+  constructor(private readonly startSeq = 0) {}
+
+  /** The present attempt at a path: which it is, and the `seq` after which it began. */
+  attemptAt(path: string): { number: number; since: number } {
+    const failures = this.#failures.get(path) ?? [];
+    return { number: failures.length + 1, since: failures.at(-1) ?? this.startSeq };
+  }
 
   apply(event: StoredEvent): void {
     const { path } = event;
@@ -22,13 +39,32 @@ export class Progress {
         this.steps.set(path, { path, started: event });
         break;
       case 'step.finished':
+      case 'run.finished':
         Object.assign(this.steps.get(path) ?? {}, { finished: event });
+        if (event.error && event.error.code !== 'stopped') this.#fail(path, event.seq);
         break;
       case 'message.received':
         if (event.messageId === undefined) this.informed.add(path);
         break;
       case 'event.received':
-        this.received.set(path, [...(this.received.get(path) ?? []), event.item]);
+        this.received.set(path, [...(this.received.get(path) ?? []), event]);
+        break;
+      case 'checks.concluded':
+        this.checks.delete(path);
+        this.checks.set(path, event.checks);
+        break;
+      case 'tool.started':
+        this.checks.delete(path);
     }
+  }
+
+  /** The next attempt hears of its children anew, and must not lose a message. */
+  #fail(path: string, seq: number): void {
+    this.#failures.set(path, [...(this.#failures.get(path) ?? []), seq]);
+    const kept = this.received.get(path)?.filter(({ item }) => item.kind !== 'child') ?? [];
+    this.received.set(
+      path,
+      kept.map(({ item }) => ({ item, take: 0 })),
+    );
   }
 }

@@ -30,6 +30,14 @@ export class Round {
     if (typeof this.#states.get(callId) === 'string') this.#states.set(callId, state);
   }
 
+  /** Gives every open call its result, but for the running ones among `spared`. */
+  settleAllBut(spared: ReadonlySet<string>): void {
+    for (const [id, state] of this.#states) {
+      if (state !== 'running') this.advance(id, NOT_RUN);
+      else if (!spared.has(id)) this.advance(id, INTERRUPTED);
+    }
+  }
+
   get isComplete(): boolean {
     return [...this.#states.values()].every((state) => typeof state !== 'string');
   }

@@ -1,4 +1,3 @@
-import type { ChecksReport } from '../checks.js';
 import type { RunStarted, StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
 import { ROOT_PATH } from '../paths.js';
@@ -17,8 +16,8 @@ export interface OpenRun {
   isUnpriced: boolean;
   /** The last thing its root said or, if that is no agent, any agent. */
   text: string;
-  /** The outcome of its checks, unless their agent has made a call since. */
-  checks?: { path: string; report: ChecksReport };
+  /** US dollars, by the path that spent them. */
+  costs: Map<string, number>;
   /** Those that have no answer yet, by id. */
   questions: Map<string, PendingApproval>;
 }
@@ -31,8 +30,6 @@ export class ThreadState {
   unfinished: RunStarted | undefined;
   /** The runs since the last that completed, the open one included. */
   unfinishedRunIds: string[] = [];
-  /** The `seq` at which the latest task began. A resumed run has the task of the run before. */
-  taskSeq = 0;
   progress = new Progress();
   /** The background children of the unfinished runs, by path. */
   readonly background = new Map<string, StepRecord>();
@@ -57,13 +54,11 @@ export class ThreadState {
 
   #startRun(started: StoredEvent & RunStarted): void {
     const { runId } = started;
-    const questions = new Map();
-    this.openRun = { runId, started, usage: NO_USAGE, isUnpriced: false, text: '', questions };
+    const maps = { costs: new Map(), questions: new Map() };
+    this.openRun = { runId, started, usage: NO_USAGE, isUnpriced: false, text: '', ...maps };
     this.unfinished = started;
     this.unfinishedRunIds.push(runId);
-    if (started.isResume) return;
-    this.taskSeq = started.seq;
-    this.progress = new Progress();
+    if (!started.isResume) this.progress = new Progress(started.seq);
   }
 
   #finishRun(hasCompleted: boolean): void {
@@ -78,15 +73,10 @@ export class ThreadState {
     const { path } = event;
     if ('usage' in event) {
       run.usage = addUsage(run.usage, event.usage);
+      run.costs.set(path, (run.costs.get(path) ?? 0) + (event.usage.cost ?? 0));
       run.isUnpriced ||= event.usage.cost === null && event.usage.inputTokens > 0;
     }
     switch (event.type) {
-      case 'checks.concluded':
-        run.checks = { path, report: event.checks };
-        break;
-      case 'tool.started':
-        if (run.checks?.path === path) run.checks = undefined;
-        break;
       case 'approval.requested': {
         const { approvalId, request } = event;
         run.questions.set(approvalId, { approvalId, path, request });

@@ -58,6 +58,13 @@ export class Transcript {
     if (this.#round?.isComplete) this.closeRound();
   }
 
+  /** Closes the round, unless some of these calls are running. True if it is still open. */
+  suspend(resumable: ReadonlySet<string>): boolean {
+    this.#round?.settleAllBut(resumable);
+    if (this.#round?.isComplete) this.closeRound();
+    return this.#round !== undefined;
+  }
+
   /** Gives the calls that are still open a result that says so. */
   closeRound(): void {
     for (const message of this.#unsettled()) this.#push(message);

@@ -63,8 +63,11 @@ export class CallRunner {
     // A call found running was cut short by a crash, and its side effects must not repeat.
     let result = INTERRUPTED;
     if (state !== 'running' || this.#isIndependent(call)) {
-      await run.record({ type: 'tool.started', callId, name, input });
-      result = capped(await this.#review(call, await this.#attempt(call, run), run));
+      const isStep = this.#tools.get(name)?.isStep;
+      await run.record({ type: 'tool.started', callId, name, input, ...(isStep && { isStep }) });
+      const raw = await this.#attempt(call, run);
+      if (isStep && raw === INTERRUPTED) return raw;
+      result = capped(await this.#review(call, raw, run));
     }
     await run.record({ type: 'tool.finished', callId, name, result });
     return result;

@@ -26,6 +26,7 @@ export class InitialPromptGenerator {
   }
 
   async #begin(run: Run): Promise<void> {
+    run.events.keepMessages();
     const { system, tools } = await startProcessors(this.#setup, run);
     // Within a context the model, the system prompt and the tools never change.
     const specs = tools.map(({ name, description, inputSchema }) => ({

@@ -1,6 +1,6 @@
-import { TenonError } from '../errors.js';
 import type { RunSetup } from '../processor.js';
 import type { Run } from '../run.js';
+import { assertDistinct } from '../tool-set.js';
 import type { LoopSetup } from './loop-setup.js';
 
 const setups = new WeakMap<Run, RunSetup>();
@@ -13,8 +13,7 @@ export async function startProcessors(setup: LoopSetup, run: Run): Promise<RunSe
     system = changes?.system ?? system;
     tools = changes?.tools ?? tools;
   }
-  const twice = tools.find(({ name }, n) => tools.findIndex((it) => it.name === name) < n);
-  if (twice) throw new TenonError('usage', `Two tools are named ${twice.name}.`);
+  assertDistinct(tools);
   setups.set(run, { system, tools });
   return { system, tools };
 }

@@ -38,22 +38,23 @@ export class HostApprovals {
     const { hosts = [] } = this.#rights.policy;
     if (isListed([...hosts, ...this.#allowed.entries], host)) return true;
     const entry = entryFor(host);
-    const caller = [...this.#callers].at(-1);
+    // A connection does not say which command made it, so it concerns all that are running.
+    const callers = [...this.#callers];
+    const caller = callers.at(-1);
     if (!caller) {
       if (!this.#missed.has(entry) && this.#missed.size < MAX_QUESTIONS)
         this.#missed.set(entry, false);
       return false;
     }
-    if (!caller.refusals.has(entry)) {
+    let refusal = callers.map(({ refusals }) => refusals.get(entry)).find(Boolean);
+    if (!refusal) {
       if (caller.refusals.size >= MAX_QUESTIONS) return false;
       // One question at a time.
-      const earlier = Promise.all(caller.refusals.values());
-      caller.refusals.set(
-        entry,
-        earlier.then(() => this.#ask(host, caller)),
-      );
+      const earlier = Promise.all(callers.flatMap(({ refusals }) => [...refusals.values()]));
+      refusal = earlier.then(() => this.#ask(host, caller.approve, callers));
     }
-    return (await caller.refusals.get(entry)) === undefined;
+    for (const { refusals } of callers) refusals.set(entry, refusal);
+    return (await refusal) === undefined;
   }
 
   wasAsking(time: number): boolean {
@@ -88,25 +89,28 @@ export class HostApprovals {
     );
   }
 
-  async #ask(host: string, caller: Caller): Promise<string | undefined> {
-    const { command, approve } = caller;
+  async #ask(
+    host: string,
+    approve: Caller['approve'],
+    callers: Caller[],
+  ): Promise<string | undefined> {
     const entry = entryFor(host);
     const what = entry === REGISTRIES ? 'the package registries' : 'it';
     const request = {
       action: 'Reach a host',
       subject: host,
-      detail: `while running: ${command}`,
+      detail: callers.map(({ command }) => `while running: ${command}`).join('\n'),
       reason: `The sandbox allows only listed hosts. A yes opens ${what} until this run ends.`,
       allowedBy: `--allow-host ${entry}`,
       always: { hosts: [entry] },
       isUnderWay: true,
     } satisfies ApprovalRequest;
     const asked = Date.now();
-    caller.waited.since = performance.now();
+    for (const { waited } of callers) waited.since = performance.now();
     // It rejects when the run is stopped, which ends the command too.
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
     this.#waits = [...this.#waits.slice(-MAX_QUESTIONS), [asked, Date.now()]];
-    caller.waited = { ms: waitedMs(caller) };
+    for (const caller of callers) caller.waited = { ms: waitedMs(caller) };
     await this.#rights.follow(request, answer);
     const refusal = refusalAfter({ ...request, reason: 'It is not an allowed host.' }, answer);
     if (refusal) return `The sandbox blocked ${host}. ${textOf(refusal.content)}`;

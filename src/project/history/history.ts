@@ -34,6 +34,7 @@ export interface RunChanges {
 /** What the agent changed in a project, step by step, so that exactly that can be taken back. */
 export class History {
   #stored: Promise<StoredHistory> | undefined;
+  #steps = 0;
   readonly #recording = new Set<Promise<unknown>>();
 
   constructor(readonly surroundings: Surroundings) {}
@@ -42,8 +43,11 @@ export class History {
   async record<T>(owner: Owner, scope: Scope, step: () => Promise<T>): Promise<Recorded<T>> {
     if (scope.length === 0) return { value: await step(), warnings: [] };
     const recording = this.#load().then(({ recorder }) => recorder.record(owner, scope, step));
+    const [wasAlone, number] = [this.#recording.size === 0, ++this.#steps];
     this.#recording.add(recording);
-    return recording.finally(() => this.#recording.delete(recording));
+    const recorded = await recording.finally(() => this.#recording.delete(recording));
+    // Beside another step, a command may never have seen the files as they are now.
+    return wasAlone && number === this.#steps ? recorded : { ...recorded, fingerprint: undefined };
   }
 
   /** The files that a run's steps changed, and any that changed after it started a job. */
