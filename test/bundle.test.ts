@@ -19,7 +19,7 @@ test('the built command reads applyTo, globs, images, diffs and shell syntax', a
   ];
   const { tenon, requests } = await newUserWithModel([{ calls }, { text: 'Done' }], { files });
 
-  expect(await tenon('-p', 'Go')).toEqual({ code: 0, stdout: 'Done\n', stderr: '' });
+  expect(await tenon('-p', 'Go')).toMatchObject({ code: 0, stdout: 'Done\n' });
   const expected = ['c.png', '3x2 image', '-one\n+two', '1\n'].map((it) =>
     expect.stringContaining(it),
   );

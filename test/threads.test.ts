@@ -178,7 +178,7 @@ test('a resume after a limit keeps the agent, the model and the restrictions', a
 test('the user, and later the model, hear that a background job ended with Tenon', async () => {
   const serve = call('run_command', { command: 'sleep 600', background: true });
   const { tenon, requests } = await newUserWithModel([serve, ok(), ok()]);
-  const { stderr } = await tenon('-p', 'Serve it');
+  const { stderr } = await tenon('-p', 'Serve it', '--permissions', 'full');
   await tenon('-p', '--continue', 'Is it up?');
   expect(stderr).toMatch(/^Job \d+ \(sleep 600\) was stopped/);
   expect(requests[2].text).toContain(stderr.trim());
