@@ -5,20 +5,15 @@ import { expect, onTestFinished, test } from 'vitest';
 import { CLI, eventually, newUserWithModel } from './support/command.js';
 import { git, makeFolder } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
-import { call, deferred } from './support/runs.js';
+import { call, count, deferred } from './support/runs.js';
 
-/** Runs a task in a real terminal, where the model asks to run a command when `gate` opens. */
-async function openTerminal(context, gate, files) {
+const touching = ({ toolResults }) =>
+  toolResults.length ? { text: 'All done.' } : call('run_command', { command: 'touch made' });
+
+/** Runs a task in a real terminal, where by default the model asks to run a command. */
+async function openTerminal(context, { script = touching, files } = {}) {
   requireProgram(context, 'tmux', '-V');
-  const user = await newUserWithModel(
-    async ({ toolResults }) => {
-      await gate;
-      return toolResults.length
-        ? { text: 'All done.' }
-        : call('run_command', { command: 'touch made' });
-    },
-    { files },
-  );
+  const user = await newUserWithModel(script, { files });
   const socket = join(makeFolder(), 's');
   const tmux = (...args) =>
     execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
@@ -27,13 +22,14 @@ async function openTerminal(context, gate, files) {
     });
   const tenon = [process.execPath, CLI, 'Go', '--permissions', 'ask'];
   const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', ...tenon];
-  tmux('new-session', '-d', '-x', '100', '-y', '30', '-c', user.project, ...shell);
+  tmux('new-session', '-d', '-x', '100', '-y', '50', '-c', user.project, ...shell);
   onTestFinished(() => void tmux('kill-server'));
   return {
     user,
     requests: user.requests,
     press: (...keys) => tmux('send-keys', ...keys),
     shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
+    screen: () => tmux('capture-pane', '-p'),
     ran: () => existsSync(join(user.project, 'made')),
   };
 }
@@ -58,7 +54,9 @@ test('other words deny it, and reach the model', async (context) => {
 
 test('a yes typed before the question is no answer, and Ctrl-C stops the run', async (context) => {
   const gate = deferred();
-  const { press, shows, ran } = await openTerminal(context, gate.promise);
+  const { press, shows, ran } = await openTerminal(context, {
+    script: (request) => gate.promise.then(() => touching(request)),
+  });
   press('y', 'Enter');
   await shows(/^y$/m);
   gate.resolve();
@@ -80,7 +78,7 @@ test('always shows its rule, and a later run does not ask', async (context) => {
 
 test("a project's settings are shown, and count once they are trusted", async (context) => {
   const files = { '.tenon/config.yaml': 'allow: [touch]\n' };
-  const { press, shows, ran } = await openTerminal(context, undefined, files);
+  const { press, shows, ran } = await openTerminal(context, { files });
   await shows(/│ allow: \["touch"\].*Trust them\?/s);
   press('y', 'Enter');
   await shows('exit 0');
@@ -96,4 +94,17 @@ test('a yes with more words is asked about again', async (context) => {
   press('y', 'Enter');
   await shows('exit 0');
   expect(ran()).toBe(true);
+});
+
+test('children ask one at a time and by name, and after Ctrl-C none asks', async (context) => {
+  const calls = [1, 2, 3].map(() => ({ name: 'delegate', input: { task: 'CHILD-TASK' } }));
+  const script = (request) =>
+    request.text.includes('You are a sub-agent') ? touching(request) : { calls };
+  const { press, shows, screen } = await openTerminal(context, { script });
+  await shows(/\[agent \d\] Run a command:.*Allow it\?/s);
+  press('y', 'Enter');
+  await shows(/Allow it\?.*Allow it\?/s);
+  press('C-c');
+  await shows('exit 130');
+  expect(count(screen(), 'Run a command:')).toBe(2);
 });

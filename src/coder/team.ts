@@ -7,8 +7,9 @@ import { type ContentPart, textContent, textOf } from '../core/messages.js';
 import { Processable } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
-import { assertProven, checkOnce, fingerprintOf, type Verdict } from './checked-finish.js';
+import { assertProven } from './checked-finish.js';
 import { type CoderOptions, createHelper } from './coder.js';
+import { checkOnce, fingerprintOf, type Verdict } from './run-checks.js';
 
 const MAX_REPAIRS = 3;
 const MAX_BACKGROUND = 12_000;
