@@ -3,7 +3,6 @@ import { ROOT_PATH } from '../core/paths.js';
 import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
-
 import { checkOnce, fingerprintOf, type Verdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
