@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { eventually } from '../../test/support/command.js';
 import {
@@ -100,6 +101,27 @@ describe('an orchestrator', () => {
       orchestrator.process(1, { ...options, signal: controller.signal }),
     ).rejects.toThrow();
     expect(await orchestrator.resume(options)).toEqual([[], ['a'], ['b']]);
+  });
+
+  test('that polls loses no result when it is resumed', async () => {
+    const [controller, options] = [new AbortController(), thread()];
+    const slow = vi.fn().mockImplementationOnce(untilStopped).mockReturnValue('b');
+    const orchestrator = root(async (_input, run) => {
+      const { children, events } = run;
+      const gate = deferred();
+      for (const work of [() => gate.promise, slow]) children.start(work, 1);
+      const outputs = [];
+      for (let polls = 0; children.running > 0 || (await events.count()) > 0; polls++) {
+        if (polls === 20) gate.resolve('a');
+        await sleep(1, undefined, { signal: run.signal });
+        if (outputs.push(...(await events.drain()).map(({ output }) => output))) controller.abort();
+      }
+      return outputs;
+    });
+    await expect(
+      orchestrator.process(1, { ...options, signal: controller.signal }),
+    ).rejects.toThrow();
+    expect(await orchestrator.resume(options)).toEqual(['a', 'b']);
   });
 
   test('hears of a child whose own timeout ended it', async () => {

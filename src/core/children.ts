@@ -72,6 +72,11 @@ export class Children {
     await Promise.all(running.map(({ ended }) => ended));
   }
 
+  /** @internal */
+  has(id: string): boolean {
+    return this.#started.has(id);
+  }
+
   /** @internal Settles when none is running. Rejects if the end of one could not be reported. */
   async idle(): Promise<void> {
     while (this.running > 0) await Promise.all([...this.#running.values()].map((it) => it.ended));

@@ -90,7 +90,7 @@ export type StoredBody =
   | StepFinished
   /** `messageId` is that of the inbox item, for a message that came that way. */
   | { type: 'message.received'; content: ContentPart[]; messageId?: string }
-  /** Code has taken this from the inbox, the nth time that it looked. */
+  /** Code has taken this from the inbox. Those that it took together share a `take`. */
   | { type: 'event.received'; item: InboxItem; take: number }
   /** News for the model. */
   | { type: 'notice.added'; text: string }

@@ -31,20 +31,19 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   readonly #children: Children;
   /** Code that is resumed starts again from its top, so it gets again what it had taken. */
   #replay: Received[];
-  #takes = 0;
+  #takes: number;
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(scope: Scope, children: Children) {
     this.#scope = scope;
     this.#children = children;
     this.#replay = [...(scope.state.progress.received.get(scope.path) ?? [])];
+    this.#takes = this.#replay.at(-1)?.take ?? 0;
   }
 
   /** How many are waiting. */
   async count(): Promise<number> {
-    const take = this.#takes + 1;
-    const replayed = this.#replay.filter((it) => it.take <= take).length;
-    return replayed + (this.#isBehind(take) ? 0 : (await this.#forCode()).length);
+    return this.#nextBatch().length || (await this.#forCode()).length;
   }
 
   /** Takes all that are waiting. */
@@ -57,7 +56,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
    * children or not. Gives nothing when none came.
    */
   async next({ timeoutMs }: { timeoutMs?: number } = {}): Promise<InboxEvent | undefined> {
-    if (this.#replay.length === 0) await this.#wait(() => this.#forCode(), timeoutMs);
+    if (this.#nextBatch().length === 0) await this.#wait(() => this.#forCode(), timeoutMs);
     return (await this.#take(1))[0];
   }
 
@@ -107,8 +106,12 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
     return true;
   }
 
-  #isBehind(take: number): boolean {
-    return this.#replay.some((it) => it.take > take);
+  /** What one look took before the resume, once the children that it tells of have been started. */
+  #nextBatch(): Received[] {
+    const batch = this.#replay.filter(({ take }) => take === this.#replay[0]?.take);
+    const isDue = ({ item }: Received) =>
+      item.kind !== 'child' || this.#children.has(item.child.id);
+    return batch.every(isDue) ? batch : [];
   }
 
   /** The children of an earlier attempt are none of this code's business. */
@@ -137,12 +140,11 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   /** One at a time, so that no item is taken twice. */
   #take(most: number): Promise<InboxEvent[]> {
     const taking = this.#turn.then(async () => {
-      const take = ++this.#takes;
-      const again = this.#replay.filter((it) => it.take <= take).slice(0, most);
-      this.#replay = this.#replay.filter((it) => !again.includes(it));
+      const again = this.#nextBatch().slice(0, most);
+      this.#replay = this.#replay.slice(again.length);
       const items = again.map(({ item }) => item as News);
-      const fresh = this.#isBehind(take) ? [] : await this.#forCode();
-      for (const item of fresh.slice(0, most - items.length)) {
+      const take = ++this.#takes;
+      for (const item of again.length > 0 ? [] : (await this.#forCode()).slice(0, most)) {
         if (!this.claim(item)) continue;
         await this.#scope.record({ type: 'event.received', item, take }, [item.id]);
         items.push(item);

@@ -89,3 +89,17 @@ test('a command that runs out of time is stopped, and a background job lives on'
   expect((await run('timeout 600 sleep 600', { timeout_s: 0.2 })).text).toMatch(/^Stopped at its/);
   expect((await run(`kill -0 ${job}`)).text).toBe('Exit code 0.');
 });
+
+test('a clone into an empty project keeps its remote and its submodule', async (context) => {
+  const origin = makeRepository();
+  const local = ['-c', 'protocol.file.allow=always'];
+  git(origin, ...local, 'submodule', 'add', '-q', makeRepository({ a: '' }), 'sub');
+  git(origin, 'commit', '-qm', 'Add');
+  const { run, root } = await confinedProject(context, { root: makeFolder() });
+  const clone = `git ${local.join(' ')} clone -q --recurse-submodules ${origin} .`;
+  const { warnings } = await run(`${clone} && git -C sub config core.fsmonitor x`);
+  expect(warnings).toEqual([expect.stringContaining("may not set git's core.fsmonitor")]);
+  expect(git(root, 'remote')).toBe('origin\n');
+  expect(git(root, 'submodule', 'status')).toMatch(/^ \w+ sub/);
+  expect(git(join(root, 'sub'), 'config', '--list')).not.toContain('fsmonitor');
+});

@@ -1,5 +1,4 @@
 // Changes that may be the agent's or the user's. Undo leaves them alone unless it is forced.
-import { randomUUID } from 'node:crypto';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import {
   type Change,
@@ -7,9 +6,10 @@ import {
   treeDifferences,
   versionsIn,
 } from '../../workspace/snapshots/compare.js';
+import type { Move } from '../../workspace/snapshots/restore-plan.js';
 import { ProjectSnapshots, snapshotPaths } from '../../workspace/snapshots/snapshot.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
-import { type Run, type Step, timeOf } from './journal.js';
+import type { Run, Step } from './journal.js';
 import { netChanges } from './net-changes.js';
 
 /** For each path that may have changed, what it was before, and whether a killed step is why. */
@@ -39,20 +39,26 @@ export function doubtfulIn(run: Run, origins: Origins): { path: BytePath; wasKil
     .map(([path, { wasKilled }]) => ({ path, wasKilled }));
 }
 
-/** The run as one step that led to the files as they are now, so that redo can bring those back. */
-export async function adoptAll(store: SnapshotStore, run: Run, origins: Origins): Promise<Run> {
-  const now = await versionsIn(store, await snapshotPaths(store, origins.keys()));
-  const left = new Map(netChanges(run).map(({ path, after }) => [path, after]));
+/** The moves from the files as they are now, and the changes by which redo brings those back. */
+export async function planForce(
+  store: SnapshotStore,
+  run: Run,
+  origins: Origins,
+): Promise<{ changes: Change[]; moves: Move[] }> {
+  const snapshot = await snapshotPaths(store, origins.keys());
+  const now = await versionsIn(store, snapshot);
+  const known = new Map((run.undone?.forced ?? netChanges(run)).map((it) => [it.path, it]));
   const undone = new Set(run.undone?.paths);
-  const changes = [...origins].map(([path, { before }]) => {
-    const isBack = undone.has(path) && isSame(now.get(path), before);
-    return { path, before, after: isBack ? left.get(path) : now.get(path) };
-  });
-  const uncovered = run.steps
-    .flatMap((it) => it.uncovered)
-    .filter((it) => it.why !== 'interrupted');
-  const ended = timeOf(run.steps);
-  return { ...run, steps: [{ id: randomUUID(), began: ended, ended, changes, uncovered }] };
+  const [changes, moves]: [Change[], Move[]] = [[], []];
+  for (const [path, { before }] of origins) {
+    const earlier = known.get(path);
+    // One that cannot be recorded now keeps its old version, and so stays a conflict.
+    const from = snapshot.survey.gapAt(path) ? earlier?.after : now.get(path);
+    const isBack = undone.has(path) && isSame(from, earlier?.before);
+    changes.push({ path, before, after: isBack ? earlier?.after : from });
+    moves.push({ path, from, to: before });
+  }
+  return { changes, moves };
 }
 
 /** All that differs from the snapshot with which a killed step began. */

@@ -45,6 +45,8 @@ const Run = z.object({
       isPartial: z.boolean(),
       /** It left files alone that a forced undo would take back. */
       canForce: z.boolean().optional(),
+      /** What a forced undo found in place of the run's own changes. */
+      forced: Changes.optional(),
     })
     .optional(),
 });

@@ -10,7 +10,7 @@ const REASONS: Record<Uncovered['why'], string> = {
   git: 'the run made a commit or switched branches, and undo leaves the branch where it is',
   outside: "it is outside the project, or in Tenon's own folder",
   private: 'it is a cache',
-  unrecorded: 'it was moved here from a place that is not recorded',
+  unrecorded: 'it seems to have been moved here from a place that is not recorded',
   interrupted: 'a step began and was not seen to end',
   unwatched: 'a step ran without a snapshot',
   background: 'a command went on in the background, and its later changes were not recorded',
@@ -20,7 +20,22 @@ export function explain({ path, why }: Uncovered): LeftAlone {
   return { path: toText(path) || '.', reason: REASONS[why] };
 }
 
-export function explainDoubt({ path, wasKilled }: { path: string; wasKilled: boolean }): LeftAlone {
-  const when = wasKilled ? 'since that step began' : 'during a check or a question';
-  return { path: toText(path), reason: `it changed ${when}, perhaps by you`, canForce: true };
+type Doubt = { path: string; wasKilled: boolean };
+
+/** All that an undo left alone, but for its conflicts. `made` are the paths that it took back. */
+export function explainAll(
+  uncovered: readonly Uncovered[],
+  doubts: readonly Doubt[],
+  made: ReadonlySet<string>,
+): LeftAlone[] {
+  const moved = new Set(uncovered.filter(({ why }) => why === 'unrecorded').map((it) => it.path));
+  const inDoubt = new Set(doubts.map(({ path }) => path));
+  const isTold = ({ path, why }: Uncovered) =>
+    why === 'unrecorded' && (inDoubt.has(path) || made.has(path));
+  const explainDoubt = ({ path, wasKilled }: Doubt): LeftAlone => {
+    const when = wasKilled ? 'since that step began' : 'during a check or a question';
+    const reason = moved.has(path) ? REASONS.unrecorded : `it changed ${when}, perhaps by you`;
+    return { path: toText(path), reason, canForce: true };
+  };
+  return [...uncovered.filter((it) => !isTold(it)).map(explain), ...doubts.map(explainDoubt)];
 }

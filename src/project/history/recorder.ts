@@ -100,8 +100,15 @@ export class Recorder {
     warnings: string[],
   ): Promise<Snapshot> {
     const after = await this.snapshot(paths, before);
-    const { changes, uncovered } = await compare(this.#store, before, after, fileTime);
-    const doubtful = new Set(changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))));
+    const {
+      changes,
+      uncovered,
+      doubtful: moved,
+    } = await compare(this.#store, before, after, fileTime);
+    const doubtful = new Set([
+      ...moved,
+      ...changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))),
+    ]);
     const step: Step = {
       id,
       began,

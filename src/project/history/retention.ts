@@ -26,7 +26,11 @@ export async function enforceQuota(journal: Journal): Promise<void> {
 
 /** What a file went through between the run's first step and its last is not needed. */
 function objectsOf(run: Run): string[] {
-  const changes = [...netChanges(run), ...run.steps.flatMap(({ doubtful = [] }) => doubtful)];
+  const changes = [
+    ...netChanges(run),
+    ...(run.undone?.forced ?? []),
+    ...run.steps.flatMap(({ doubtful = [] }) => doubtful),
+  ];
   const versions = changes.flatMap(({ before, after }) => [before?.id, after?.id]);
   return [...versions, ...run.steps.map(({ tree }) => tree)].filter((id) => id !== undefined);
 }

@@ -8,10 +8,16 @@ import {
   type Move,
   planRestore,
 } from '../../workspace/snapshots/restore-plan.js';
-import { adoptAll, doubtfulIn, type Origins, originsOf } from './doubtful.js';
+import { doubtfulIn, type Origins, originsOf, planForce } from './doubtful.js';
 import { damage, type Journal, type Run, timeOf } from './journal.js';
-import { changedMeanwhile, matters, netChanges, uncoveredIn } from './net-changes.js';
-import { explain, explainDoubt } from './reasons.js';
+import {
+  changedMeanwhile,
+  matters,
+  type NetChange,
+  netChanges,
+  uncoveredIn,
+} from './net-changes.js';
+import { explainAll } from './reasons.js';
 
 const SHARED = "it was changed between two of the agent's steps";
 const CONCURRENT = 'another run changed it at the same time';
@@ -27,15 +33,18 @@ export async function undoRun(
   if (damaged[0]) throw damage(damaged[0]);
   const own = runs.filter((run) => threadId === undefined || run.threadId === threadId);
   const isForced = force === true && direction === 'undo';
-  const next =
+  const run =
     direction === 'redo' ? lastUndone(own) : (isForced && justUndone(own)) || nextToUndo(own);
-  if (!next) return undefined;
+  if (!run) return undefined;
 
-  const origins: Origins = direction === 'undo' ? await originsOf(store, next) : new Map();
-  const run = isForced ? await adoptAll(store, next, origins) : next;
-  const doubtful = doubtfulIn(run, origins);
-  const concurrent = isForced ? new Set<string>() : changedMeanwhile(run, runs);
-  const { wanted, shared } = movesOf(run, direction, concurrent);
+  const origins: Origins = direction === 'undo' ? await originsOf(store, run) : new Map();
+  const doubtful = isForced ? [] : doubtfulIn(run, origins);
+  const forcing = isForced ? await planForce(store, run, origins) : undefined;
+  const forced = forcing?.changes ?? run.undone?.forced;
+  const changes = forced?.map((it) => ({ ...it, isShared: false })) ?? netChanges(run);
+  const { wanted, shared } = forcing
+    ? { wanted: forcing.moves, shared: [] }
+    : movesOf(run, changes, direction, changedMeanwhile(run, runs));
   const unfinished = run.undone?.isPartial ? run.undone.paths : [];
   if (!preview) clearLeftovers(store.root, unfinished);
   const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
@@ -43,7 +52,9 @@ export async function undoRun(
   let failures: Conflict[] = [];
   if (!preview) {
     const paths = new Set([...(run.undone?.paths ?? []), ...plan.moves.map(({ path }) => path)]);
-    const undone = { at: Date.now(), paths: [...paths], isPartial: true };
+    // Only the record holds the versions that force has replaced, so it stays until they are back.
+    const isOwed = forced && direction === 'redo' && plan.conflicts.length > 0;
+    const undone = { at: Date.now(), paths: [...paths], isPartial: true, forced };
     journal.write({ ...run, undone });
     failures = restore(store.root, plan.moves, unpacked);
     const canForce = !isForced && shared.length + plan.conflicts.length + doubtful.length > 0;
@@ -51,7 +62,7 @@ export async function undoRun(
       direction === 'undo'
         ? { ...undone, isPartial: false, ...(canForce && { canForce }) }
         : undefined;
-    if (failures.length === 0) journal.write({ ...run, undone: finished });
+    if (failures.length === 0 && !isOwed) journal.write({ ...run, undone: finished });
   }
 
   const failed = new Set(failures.map(({ path }) => path));
@@ -66,7 +77,7 @@ export async function undoRun(
     runId: run.runId,
     files: describe(made.sort(byPath)),
     conflicts: [...shared, ...plan.conflicts, ...failures].sort(byPath).map(inText),
-    uncovered: [...uncoveredIn(run).map(explain), ...doubtful.map(explainDoubt)],
+    uncovered: explainAll(uncoveredIn(run), doubtful, new Set(made.map(({ path }) => path))),
   };
 }
 
@@ -74,7 +85,7 @@ function nextToUndo(runs: readonly Run[]): Run | undefined {
   return runs.find(
     (run) =>
       (!run.undone || run.undone.isPartial) &&
-      (netChanges(run).some(matters) || uncoveredIn(run).length > 0),
+      (netChanges(run).some(matters) || run.steps.some((it) => it.uncovered[0] || it.doubtful)),
   );
 }
 
@@ -93,10 +104,11 @@ function justUndone(runs: readonly Run[]): Run | undefined {
 
 function movesOf(
   run: Run,
+  all: readonly NetChange[],
   direction: UndoRequest['direction'],
   concurrent: ReadonlySet<string>,
 ): { wanted: Move[]; shared: Conflict[] } {
-  const changes = netChanges(run).filter(matters);
+  const changes = all.filter(matters);
   if (direction === 'redo') {
     const undone = new Set(run.undone?.paths);
     const wanted = changes

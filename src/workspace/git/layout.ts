@@ -70,7 +70,11 @@ function pointerTo(submodule: string): string[] {
 }
 
 /** A submodule's name may have slashes, and it may have submodules itself. */
-function submodulesOf(gitFolder: string, depth = 0, below = join(gitFolder, 'modules')): string[] {
+export function submodulesOf(
+  gitFolder: string,
+  depth = 0,
+  below = join(gitFolder, 'modules'),
+): string[] {
   if (depth > MAX_SUBMODULE_DEPTH) return [];
   return foldersIn(below).flatMap((folder) =>
     existsSync(join(folder, 'HEAD'))

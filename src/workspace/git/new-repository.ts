@@ -1,15 +1,17 @@
-import { lstatSync, readdirSync } from 'node:fs';
+import { constants, copyFileSync, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
 import { moveAway, regainAccess } from '../sandbox/guarded-paths.js';
 import type { Repository } from './inspect.js';
+import { submodulesOf } from './layout.js';
 
-/** What `git init`, `git clone` and naming an author write. None of it can start a program. */
-const HARMLESS = new RegExp(
-  '^(core\\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|' +
-    'symlinks|autocrlf)|extensions\\.(objectformat|refstorage)|user\\.(name|email)|' +
-    'remote\\..*\\.(url|fetch|tagopt)|branch\\..*\\.(remote|merge))$',
-);
+/** What cloning, and setting a repository up, usually write. None of it can start a program. */
+const HARMLESS = [
+  /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode)$/,
+  /^(core\.(symlinks|autocrlf|eol)|extensions\.(objectformat|refstorage)|user\.(name|email))$/,
+  /^(remote\..*\.(url|fetch|tagopt)|branch\..*\.(remote|merge|rebase)|submodule\.(.*\.)?(active|url))$/,
+  /^(pull\.(rebase|ff)|push\.(default|autosetupremote)|fetch\.prune|init\.defaultbranch)$/,
+];
 
 /**
  * A repository can be protected only once it exists. This takes the hooks and the unusual settings
@@ -20,28 +22,46 @@ export async function disarmRepository(
   quarantine: string,
 ): Promise<string[]> {
   const dotGit = join(root, '.git');
-  const stats = lstatSync(dotGit, { throwIfNoEntry: false });
-  if (!stats) return [];
-  const moved = (path: string) =>
-    `A command may not set ${path}, so it is now ${moveAway(path, quarantine)}.`;
-  if (!stats.isDirectory()) return [moved(dotGit)];
+  const move = (path: string): string[] =>
+    look(path)
+      ? [`A command may not set ${path}, so it is now ${moveAway(path, quarantine)}.`]
+      : [];
+  if (!look(dotGit)?.isDirectory()) return move(dotGit);
+
+  async function vetConfig(folder: string): Promise<string[]> {
+    const file = join(folder, 'config');
+    const options = { cwd: '/', env, timeoutMs: 10_000, maxBytes: 100_000 };
+    const config = (...args: string[]) =>
+      runProgram('git', ['config', '--file', file, ...args], options);
+    const listed = look(file)?.isFile() ? await config('--list', '--name-only') : undefined;
+    if (listed?.code !== 0 || listed.truncated) return move(file);
+    const isHarmless = (key: string): boolean =>
+      HARMLESS.some((it) => it.test(key)) || (key === 'core.worktree' && folder !== dotGit);
+    const keys = [...new Set(String(listed.stdout).split('\n'))].filter(
+      (it) => it && !isHarmless(it),
+    );
+    if (keys.length === 0) return [];
+
+    copyFileSync(file, `${file}.whole`, constants.COPYFILE_EXCL);
+    const kept = moveAway(`${file}.whole`, quarantine);
+    for (const key of keys) if ((await config('--unset-all', key)).code !== 0) return move(file);
+    return [`A command may not set git's ${keys.join(', ')}. The config as it was is now ${kept}.`];
+  }
 
   regainAccess(dotGit);
-  const [hooks, config] = [join(dotGit, 'hooks'), join(dotGit, 'config')];
-  const options = { cwd: '/', env, timeoutMs: 10_000, maxBytes: 1_000_000 };
-  const list = ['config', '--file', config, '--list', '--name-only'];
-  const isPlain = lstatSync(config, { throwIfNoEntry: false })?.isFile();
-  const listed = isPlain ? await runProgram('git', list, options) : undefined;
-  const keys = String(listed?.stdout).split('\n').filter(Boolean);
-  const isHarmless =
-    listed?.code === 0 && !listed.truncated && keys.every((it) => HARMLESS.test(it));
-  return [
-    ...(holdsOnlySamples(hooks) ? [] : [hooks]),
-    ...(isHarmless ? [] : [config]),
-    join(dotGit, 'commondir'),
-  ]
-    .filter((path) => lstatSync(path, { throwIfNoEntry: false }))
-    .map(moved);
+  const lines: string[] = [];
+  for (const folder of [dotGit, ...submodulesOf(dotGit)]) {
+    regainAccess(folder);
+    const hooks = join(folder, 'hooks');
+    if (!holdsOnlySamples(hooks)) lines.push(...move(hooks));
+    lines.push(...move(join(folder, 'commondir')));
+    lines.push(...(await vetConfig(folder).catch(() => move(join(folder, 'config')))));
+  }
+  return lines;
+}
+
+function look(path: string): Stats | undefined {
+  return lstatSync(path, { throwIfNoEntry: false });
 }
 
 function holdsOnlySamples(hooks: string): boolean {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type BytePath, onDisk, stampOf, wayTo } from './byte-path.js';
 import { changedInside } from './ignored-changes.js';
-import { movedInSince } from './moved-in.js';
+import { movedIn } from './moved-in.js';
 import type { Snapshot } from './snapshot.js';
 import type { SnapshotStore } from './store.js';
 import type { Gap } from './survey.js';
@@ -27,6 +27,8 @@ export interface Change {
 
 export interface Difference {
   changes: Change[];
+  /** Taking these back could remove the only copy of a file. */
+  doubtful: Change[];
   /** What differs too, and is missing from one of the snapshots. */
   uncovered: { path: BytePath; why: Gap['why'] | 'unrecorded' }[];
 }
@@ -81,7 +83,8 @@ export async function compare(
     vanished.size > 0 && wayTo(path).some((it) => vanished.has(stampOf(onDisk(store.root, it))));
 
   const all = await differences(store, before, after);
-  const isOlder = movedInSince(store.root, began, all);
+  const older = await movedIn(store, { tree: before.tree, began }, all);
+  const doubtful: Change[] = [];
   const changes = all.filter((change) => {
     const { path } = change;
     // Absent from a snapshot does not mean absent from the disk, if a gap hid the path.
@@ -90,11 +93,12 @@ export async function compare(
     // Ignoring hides only folders, as the files that were recorded stay so.
     const isHidden = gap && (change.before?.kind === 'folder' || !/ignored|private/.test(gap.why));
     if (!change.after && isHidden) return false;
-    if (!change.after || !(wasMovedIn(path) || isOlder(change))) return true;
+    if (!change.after || !(wasMovedIn(path) || older.has(change))) return true;
+    doubtful.push(change);
     uncovered.set(path, 'unrecorded');
     return false;
   });
-  return { changes, uncovered: [...uncovered].map(([path, why]) => ({ path, why })) };
+  return { changes, doubtful, uncovered: [...uncovered].map(([path, why]) => ({ path, why })) };
 }
 
 async function differences(

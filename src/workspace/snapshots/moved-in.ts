@@ -1,25 +1,30 @@
 import { look, onDisk } from './byte-path.js';
 import type { Change } from './compare.js';
+import type { SnapshotStore } from './store.js';
 
 /** Some file systems keep only whole, or even, seconds. */
 const COARSE_MS = 2_000;
 
 /**
- * Tells the files that are older than the step which brought them, and whose content it did not
- * take from a recorded file. They were moved from where no snapshot looks, and have no other copy.
+ * The files that are older than the step which brought them, and whose content is not in the `tree`
+ * that it began with. They may have been moved from where no snapshot looks, and have no other copy.
  */
-export function movedInSince(
-  root: string,
-  began: number,
+export async function movedIn(
+  store: SnapshotStore,
+  { tree, began }: { tree: string; began: number },
   changes: readonly Change[],
-): (change: Change) => boolean {
-  const recorded = new Set(changes.map(({ before }) => before?.id));
+): Promise<Set<Change>> {
   const hasRemovals = changes.some(({ before, after }) => before?.id && !after);
   const isOld = (ms: bigint): boolean => ms < began - (ms % 1000n === 0n ? COARSE_MS : 0);
-  return ({ path, before, after }) => {
-    const stats = after?.id && !recorded.has(after.id) ? look(onDisk(root, path)) : undefined;
+  const old = changes.filter(({ path, before, after }) => {
+    const stats = after?.id ? look(onDisk(store.root, path)) : undefined;
     if (!stats || !isOld(stats.birthtimeMs || stats.mtimeMs)) return false;
     // One that was also written to may be a recorded file, changed in place or renamed.
     return isOld(stats.mtimeMs) || (!before && !hasRemovals);
-  };
+  });
+  const listed = old.length > 0 ? await store.git(['ls-tree', '-r', '-z', tree]) : '';
+  const recorded = new Set(
+    Array.from(listed.matchAll(/\d+ blob (\w+)\t[^\0]*\0/g), ([, id]) => id),
+  );
+  return new Set(old.filter(({ after }) => !recorded.has(after?.id)));
 }
