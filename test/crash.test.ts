@@ -10,7 +10,7 @@ import { trackProcesses } from './support/crash-processes.js';
 import { ANSWER, CALLS, EFFECTS, FILES, replyTo } from './support/crash-script.js';
 import { makeFolder } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
-import { call, count } from './support/runs.js';
+import { call, count, ofType } from './support/runs.js';
 import { requireSandbox } from './support/sandbox.js';
 
 const KILLS = Number(process.env.TENON_TEST_KILLS ?? 5);
@@ -19,7 +19,6 @@ const MAX_KILLS_OF_A_THREAD = 3;
 const EXIT_USAGE = 2;
 const READ_ONLY = ['read_file', 'list_directory'];
 
-const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);
 const exported = async ({ tenon }) => jsonLines((await tenon('threads', 'export', 's')).stdout);
 
 async function newThread(permissions, script = replyTo) {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { statusOf } from '../system/process-tree.js';
 
 /**
  * Whether the terminal's keys come to this process. Under `timeout`, or after `&`, they do not,
@@ -11,9 +11,8 @@ export function isInForeground(): boolean {
       const args = ['-o', 'stat=', '-p', String(process.pid)];
       return execFileSync('/bin/ps', args, { timeout: 2_000 }).includes('+');
     }
-    const fields = readFileSync('/proc/self/stat', 'utf8').replace(/.*\) /s, '').split(' ');
-    const [_state, _parent, group, _session, _terminal, foregroundGroup] = fields;
-    return group === foregroundGroup;
+    const status = statusOf(process.pid);
+    return status !== undefined && status.group === status.foreground;
   } catch {
     return false;
   }

@@ -6,6 +6,11 @@ import { type Tool, tool } from '../core/tool.js';
 
 const PREFIX = 'delegate-';
 
+/** Whether a step's id is one that `delegate` gives. */
+export function isDelegated(id: string): boolean {
+  return id.startsWith(PREFIX);
+}
+
 export type Child = Processable<string, unknown>;
 
 export interface DelegateOptions {
@@ -42,7 +47,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
   }
 
   function assertRoom(run: Run): void {
-    if (run.path.split('/').filter((id) => id.startsWith(PREFIX)).length >= maxDepth) {
+    if (run.path.split('/').filter(isDelegated).length >= maxDepth) {
       throw new Error('You cannot delegate any further. Do this yourself.');
     }
     if (awaitedIn(run).size + run.children.running >= maxChildren) {
@@ -79,7 +84,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     ...delegate,
     async resume(run) {
       for (const { id, input } of await run.children.interrupted()) {
-        if (id.startsWith(PREFIX)) run.children.start(workFor(input as Task), input as Task, id);
+        if (isDelegated(id)) run.children.start(workFor(input as Task), input as Task, id);
       }
     },
   };

@@ -2,6 +2,7 @@ import { codeOf } from './errors.js';
 import type { Envelope, LiveEvent, StoredBody, TenonEvent } from './events.js';
 import { ThreadState } from './folds/thread-state.js';
 import { LEASE_MS, type Lease, type Store } from './store.js';
+import { Turns } from './turns.js';
 
 type Listener = (event: TenonEvent) => void;
 
@@ -13,7 +14,7 @@ export class Journal {
   readonly #listener: Listener;
   readonly #lost = new AbortController();
   readonly #heartbeat: ReturnType<typeof setInterval>;
-  #writes: Promise<unknown> = Promise.resolve();
+  readonly #writes = new Turns();
 
   /** Takes the thread's lease and reads its log. */
   static async open(store: Store, threadId: string, listener: Listener): Promise<Journal> {
@@ -45,15 +46,13 @@ export class Journal {
 
   /** Writes are queued, so that parallel callers get their `seq` in the order they asked. */
   record(envelope: Envelope, body: StoredBody, taken: readonly string[] = []): Promise<void> {
-    const write = this.#writes.then(async () => {
+    return this.#writes.take(async () => {
       const time = new Date().toISOString();
       const event = { ...body, ...envelope, seq: this.state.lastSeq + 1, time };
       await this.store.append(this.#lease, [event], taken);
       this.state.apply(event);
       this.#listener(event);
     });
-    this.#writes = write.catch(() => undefined);
-    return write;
   }
 
   emit(event: LiveEvent): void {
@@ -62,7 +61,7 @@ export class Journal {
 
   async close(): Promise<void> {
     clearInterval(this.#heartbeat);
-    await this.#writes;
+    await this.#writes.done;
     // A lease that cannot be given back expires by itself.
     await this.store.release(this.#lease).catch(() => undefined);
   }

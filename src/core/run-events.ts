@@ -8,6 +8,7 @@ import type { ContentPart } from './messages.js';
 import { ROOT_PATH } from './paths.js';
 import type { Scope } from './scope.js';
 import { restoreValue } from './stored-value.js';
+import { Turns } from './turns.js';
 
 /** Something that has arrived for an agent or an orchestrator. */
 export type InboxEvent =
@@ -32,7 +33,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   /** Code that is resumed starts again from its top, so it gets again what it had taken. */
   #replay: Received[];
   #takes: number;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(scope: Scope, children: Children) {
     this.#scope = scope;
@@ -139,7 +140,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
 
   /** One at a time, so that no item is taken twice. */
   #take(most: number): Promise<InboxEvent[]> {
-    const taking = this.#turn.then(async () => {
+    return this.#turns.take(async () => {
       const again = this.#nextBatch().slice(0, most);
       this.#replay = this.#replay.slice(again.length);
       const items = again.map(({ item }) => item as News);
@@ -151,8 +152,6 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
       }
       return Promise.all(items.map((item) => this.#eventOf(item)));
     });
-    this.#turn = taking.catch(() => undefined);
-    return taking;
   }
 
   async #eventOf(item: News): Promise<InboxEvent> {

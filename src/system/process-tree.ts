@@ -10,6 +10,8 @@ export interface ProcessStatus {
   parent: number;
   group: number;
   session: number;
+  /** The group that gets the keys of its terminal. */
+  foreground: number;
 }
 
 /** The living processes with an id from `first` up. Only Linux shows any. */
@@ -65,12 +67,12 @@ export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function statusOf(pid: number): ProcessStatus | undefined {
+export function statusOf(pid: number): ProcessStatus | undefined {
   try {
     const line = readFileSync(`/proc/${pid}/stat`, 'latin1');
-    const [state = '', ...ids] = line.slice(line.lastIndexOf(') ') + 2).split(' ', 4);
-    const [parent = 0, group = 0, session = 0] = ids.map(Number);
-    return state === 'Z' ? undefined : { pid, state, parent, group, session };
+    const [state = '', ...ids] = line.slice(line.lastIndexOf(') ') + 2).split(' ', 6);
+    const [parent = 0, group = 0, session = 0, _terminal, foreground = -1] = ids.map(Number);
+    return state === 'Z' ? undefined : { pid, state, parent, group, session, foreground };
   } catch {
     return undefined;
   }

@@ -7,6 +7,7 @@ import { executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
 import type { Store } from '../core/store.js';
+import { Turns } from '../core/turns.js';
 
 export interface RunnerOptions extends RunSettings {
   store: Store;
@@ -24,7 +25,7 @@ export class ThreadRunner {
   readonly #options: RunnerOptions;
   #active: { runId: string; ended: Promise<void>; isEnding?: boolean } | undefined;
   /** Starting and ending take turns, so no message can slip in between a last look and a release. */
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(options: RunnerOptions) {
     this.#options = options;
@@ -33,7 +34,7 @@ export class ThreadRunner {
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
     if (this.#active?.isEnding) await this.#active.ended;
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       if (this.#active) {
         await store.post(threadId, message);
         return this.#active.runId;
@@ -51,7 +52,7 @@ export class ThreadRunner {
 
   async resume(): Promise<string | undefined> {
     if (this.#active?.isEnding) await this.#active.ended;
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       if (this.#active) return this.#active.runId;
       const journal = await this.#open();
       const { openRun, unfinished } = journal.state;
@@ -76,9 +77,9 @@ export class ThreadRunner {
 
   /** Settles when no run is under way. */
   async idle(): Promise<void> {
-    await this.#turn;
+    await this.#turns.done;
     while (this.#active) await this.#active.ended;
-    await this.#turn;
+    await this.#turns.done;
   }
 
   #open(): Promise<Journal> {
@@ -97,7 +98,7 @@ export class ThreadRunner {
       ...root,
       execute: (run) => execute(start.agent, run),
     }).then(({ finished }) =>
-      this.#inTurn(() => this.#moveOn(journal, finished.status === 'completed')),
+      this.#turns.take(() => this.#moveOn(journal, finished.status === 'completed')),
     );
     this.#active = { runId, ended };
     return runId;
@@ -118,12 +119,6 @@ export class ThreadRunner {
   #waiting(): Promise<ItemOf<'message'>[]> {
     const { store, threadId } = this.#options;
     return new Inbox(store, threadId).pending('message').catch(() => []);
-  }
-
-  #inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const result = this.#turn.then(step);
-    this.#turn = result.catch(() => undefined);
-    return result;
   }
 }
 

@@ -1,10 +1,11 @@
+import { isDelegated } from '../../coder/delegate.js';
 import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
-import { ROOT_PATH } from '../../core/paths.js';
+import { lastId, ROOT_PATH } from '../../core/paths.js';
 import { describeCheck, describeOutcome } from './checks.js';
 import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';
-import { isDelegated, speakers } from './speakers.js';
+import { speakers } from './speakers.js';
 import { stderr, stdout, type Tone } from './terminal.js';
 
 const SILENCE_MS = 10_000;
@@ -97,7 +98,7 @@ function steps(labelOf: (event: TenonEvent) => string): Reporter {
       event.type === 'step.finished' &&
       event.error &&
       event.error.code !== 'stopped' &&
-      isDelegated(event.path)
+      isDelegated(lastId(event.path))
     ) {
       say(event.error.message, 'red');
     }

@@ -1,3 +1,4 @@
+import { isDelegated } from '../../coder/delegate.js';
 import { preview } from '../../core/clip.js';
 import type { TenonEvent } from '../../core/events.js';
 import { lastId, ROOT_PATH } from '../../core/paths.js';
@@ -13,13 +14,9 @@ export function speakers(): (event: TenonEvent) => string {
       const name = event.type === 'step.started' ? event.name : 'child';
       labels.set(
         path,
-        `[${preview(isDelegated(path) ? `${name} ${++delegated}` : lastId(path), 30)}] `,
+        `[${preview(isDelegated(lastId(path)) ? `${name} ${++delegated}` : lastId(path), 30)}] `,
       );
     }
     return labels.get(path) ?? '';
   };
-}
-
-export function isDelegated(path: string): boolean {
-  return lastId(path).startsWith('delegate-');
 }

@@ -40,10 +40,10 @@ export function sandboxAdvice(outcome: CommandOutcome): string {
 const STUCK_FILE =
   /unable to unlink (?:old )?'([^'\n]{1,200})': (Device or resource busy|Read-only)/;
 
-/** What the user must hear of too. `withheld` are the variables that commands do not get. */
+/** What the user must hear of too. `withheld` gives the variables that commands do not get. */
 export function troubleForUser(
   outcome: CommandOutcome,
-  withheld: readonly string[],
+  withheld: () => readonly string[],
 ): string | undefined {
   const stuck = STUCK_FILE.exec(outcome.output)?.[1];
   if (stuck) {
@@ -51,7 +51,9 @@ export function troubleForUser(
   }
   if (outcome.status === 'exited' && outcome.exitCode === 0) return undefined;
   const words = new Set(outcome.output.split(/\W+/));
-  const missed = withheld.filter((name) => words.has(name)).join(', ');
+  const missed = withheld()
+    .filter((name) => words.has(name))
+    .join(', ');
   if (!missed) return undefined;
   return `The sandbox keeps ${missed} from commands, as it may be a secret. To pass it on, list it under \`passEnv\` in Tenon's settings.`;
 }

@@ -71,12 +71,7 @@ export class Confinement {
 
   /** Tells the model, and if it is theirs to mend the user, how the sandbox got in a command's way. */
   explain(outcome: CommandOutcome): string {
-    const { env } = this.#surroundings;
-    const given = withoutSecrets(env, this.#rights.policy.passEnv);
-    const trouble = troubleForUser(
-      outcome,
-      Object.keys(env).filter((name) => !(name in given)),
-    );
+    const trouble = troubleForUser(outcome, () => this.#withheld());
     if (trouble) this.#warnings.push(trouble);
     return [trouble, sandboxAdvice(outcome)].filter(Boolean).join('\n');
   }
@@ -106,6 +101,12 @@ export class Confinement {
     return (this.#sandbox ? this.#sandbox.exempt(work) : work()).finally(() => {
       this.#protectedPaths = undefined;
     });
+  }
+
+  #withheld(): string[] {
+    const { env } = this.#surroundings;
+    const given = withoutSecrets(env, this.#rights.policy.passEnv);
+    return Object.keys(env).filter((name) => !(name in given));
   }
 
   async #try(): Promise<Executor | undefined> {

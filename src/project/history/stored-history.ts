@@ -1,10 +1,6 @@
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import {
-  type BytePath,
-  fromList,
-  toBytePath,
-  toText,
-} from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, toBytePath, toText } from '../../workspace/snapshots/byte-path.js';
+import { treeDifferences } from '../../workspace/snapshots/compare.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Surroundings } from '../surroundings.js';
 import type { RunChanges } from './history.js';
@@ -62,7 +58,7 @@ export class StoredHistory {
       uncovered.some((it) => it.why === 'background'),
     )?.tree;
     if (!tree) return [];
-    const now = await this.fingerprint();
-    return fromList(await this.#store.git(['diff-tree', '-r', '-z', '--name-only', tree, now]));
+    const changes = await treeDifferences(this.#store, tree, await this.fingerprint());
+    return changes.map(({ path }) => path);
   }
 }

@@ -5,6 +5,7 @@ import { movedIn } from './moved-in.js';
 import type { Snapshot } from './snapshot.js';
 import type { SnapshotStore } from './store.js';
 import type { Gap } from './survey.js';
+import { filesIn } from './tree-files.js';
 
 /** What is at a path. Where one is optional, none means that nothing was there. */
 export const Version = z.object({
@@ -48,12 +49,11 @@ export async function versionsIn(
   store: SnapshotStore,
   snapshot: Snapshot,
 ): Promise<Map<BytePath, Version | undefined>> {
-  const listed = await store.git(['ls-tree', '-r', '-z', snapshot.tree]);
-  const files = [...listed.matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g)];
+  const files = await filesIn(store, snapshot.tree);
   return new Map([
     ...[...snapshot.survey.folders].map((path) => [path, versionOf(snapshot, path)] as const),
     ...files.map(
-      ([, mode, id, path = '']) => [path, versionOf(snapshot, path, blobOf(mode, id))] as const,
+      ({ path, mode, id }) => [path, versionOf(snapshot, path, blobOf(mode, id))] as const,
     ),
   ]);
 }

@@ -1,6 +1,7 @@
 import { look, onDisk } from './byte-path.js';
 import type { Change } from './compare.js';
 import type { SnapshotStore } from './store.js';
+import { filesIn } from './tree-files.js';
 
 /** Some file systems keep only whole, or even, seconds. */
 const COARSE_MS = 2_000;
@@ -22,9 +23,7 @@ export async function movedIn(
     // One that was also written to may be a recorded file, changed in place or renamed.
     return isOld(stats.mtimeMs) || (!before && !hasRemovals);
   });
-  const listed = old.length > 0 ? await store.git(['ls-tree', '-r', '-z', tree]) : '';
-  const recorded = new Set(
-    Array.from(listed.matchAll(/\d+ blob (\w+)\t[^\0]*\0/g), ([, id]) => id),
-  );
+  const files = old.length > 0 ? await filesIn(store, tree) : [];
+  const recorded = new Set<string | undefined>(files.map(({ id }) => id));
   return new Set(old.filter(({ after }) => !recorded.has(after?.id)));
 }

@@ -11,6 +11,7 @@ import {
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { TenonError } from '../../core/errors.js';
+import { Turns } from '../../core/turns.js';
 import { withLock } from './lock.js';
 import { type GitOptions, runGit } from './run-git.js';
 import { storeFolder } from './store-folder.js';
@@ -37,7 +38,7 @@ export const StoreLabel = z.object({ version: z.number(), root: z.string() });
 export class SnapshotStore {
   readonly folder: string;
   /** Callers in this process keep their order, which the lock alone would not. */
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(
     readonly root: string,
@@ -72,7 +73,7 @@ export class SnapshotStore {
 
   /** All writing happens in here, one process at a time. Creates what is missing of the store. */
   async locked<T>(work: () => Promise<T>): Promise<T> {
-    const turn = this.#turn.then(() => {
+    return this.#turns.take(() => {
       this.checkFormat();
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       return withLock(this.path('lock'), () => {
@@ -80,8 +81,6 @@ export class SnapshotStore {
         return work();
       });
     });
-    this.#turn = turn.catch(() => undefined);
-    return turn;
   }
 
   /** Replaces a file of the store in one step. */
