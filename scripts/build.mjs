@@ -40,6 +40,7 @@ const results = await Promise.all([
     entryPoints: {
       index: 'src/index.ts',
       coder: 'src/coder/index.ts',
+      mcp: 'src/mcp/index.ts',
       store: 'src/store/index.ts',
       testing: 'src/testing/index.ts',
     },

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 
-const ENGINE = ['core', 'system', 'compose', 'models', 'store', 'workspace', 'project', 'coder'];
+const ENGINE = 'core system compose models store workspace mcp project coder extensions'.split(' ');
 
 const MAY_IMPORT = {
   core: [],
@@ -12,12 +12,15 @@ const MAY_IMPORT = {
   models: ['core', 'system'],
   store: ['core'],
   workspace: ['core', 'system'],
-  project: ['core', 'workspace'],
+  mcp: ['core', 'system'],
+  project: ['core', 'workspace', 'mcp'],
   coder: ['core', 'compose'],
+  extensions: ['core', 'compose', 'coder'],
   threads: ENGINE,
-  cli: [...ENGINE, 'threads'],
+  settings: [...ENGINE, 'threads'],
+  cli: [...ENGINE, 'threads', 'settings'],
   testing: ['core'],
-  'index.ts': [...ENGINE, 'threads'],
+  'index.ts': [...ENGINE, 'threads', 'settings'],
 };
 
 /** These run in browsers too. */

@@ -1,35 +1,21 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { CLI, eventually, newUserWithModel } from './support/command.js';
-import { git, makeFolder } from './support/folders.js';
-import { requireProgram } from './support/programs.js';
+import { expect, test } from 'vitest';
+import { newUserWithModel } from './support/command.js';
+import { git } from './support/folders.js';
 import { call, count, deferred } from './support/runs.js';
+import { onTerminal } from './support/terminal.js';
 
 const touching = ({ toolResults }) =>
   toolResults.length ? { text: 'All done.' } : call('run_command', { command: 'touch made' });
 
 /** Runs a task in a real terminal, where by default the model asks to run a command. */
 async function openTerminal(context, { script = touching, files } = {}) {
-  requireProgram(context, 'tmux', '-V');
   const user = await newUserWithModel(script, { files });
-  const socket = join(makeFolder(), 's');
-  const tmux = (...args) =>
-    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
-      env: { ...user.env, LANG: 'C.UTF-8' },
-      encoding: 'utf8',
-    });
-  const tenon = [process.execPath, CLI, 'Go', '--permissions', 'ask'];
-  const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', ...tenon];
-  tmux('new-session', '-d', '-x', '100', '-y', '50', '-c', user.project, ...shell);
-  onTestFinished(() => void tmux('kill-server'));
   return {
+    ...onTerminal(context, user, 'Go', '--permissions', 'ask'),
     user,
     requests: user.requests,
-    press: (...keys) => tmux('send-keys', ...keys),
-    shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
-    screen: () => tmux('capture-pane', '-p'),
     ran: () => existsSync(join(user.project, 'made')),
   };
 }

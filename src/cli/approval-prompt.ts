@@ -16,6 +16,7 @@ export async function askOnTerminal(
   request: ApprovalRequest,
   signal: AbortSignal,
 ): Promise<ApprovalAnswer> {
+  if (request.question) return askQuestion(request, request.question.choices ?? [], signal);
   const rules = describeGrant(request.always);
   const scope = request.always?.allow ? '\nSuch commands may then leave the sandbox, too.' : '';
   const reason =
@@ -23,10 +24,27 @@ export async function askOnTerminal(
   const question = `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead: `;
   const isAlways = (text: string) => /^a(lways)?$/i.test(text);
   const isClear = (text: string) => (isAlways(text) ? rules !== '' : !NEARLY_YES.test(text));
-  const text = await ask({ ...request, reason }, question, signal, isClear);
+  const text = await ask({ ...request, reason }, question, signal, (typed) =>
+    isClear(typed) ? undefined : 'That is not one of the answers. For a yes, type y alone.',
+  );
   if (YES.test(text)) return { decision: 'allow' };
   if (isAlways(text)) return { decision: 'always' };
   return /^(no?)?$/i.test(text) ? { decision: 'deny' } : { decision: 'deny', reason: text };
+}
+
+/** With choices, the answer is one of them, by its text or its number. An empty one is none. */
+async function askQuestion(
+  request: ApprovalRequest,
+  choices: readonly string[],
+  signal: AbortSignal,
+): Promise<ApprovalAnswer> {
+  const chosen = (text: string) =>
+    choices.find((it) => it.toLowerCase() === text.toLowerCase()) ?? choices[Number(text) - 1];
+  const reason = choices.map((choice, n) => `${n + 1}. ${choice}`).join('\n');
+  const problemWith = (text: string) =>
+    text && choices.length > 0 && !chosen(text) ? 'Type the number of a choice.' : undefined;
+  const text = await ask({ ...request, reason }, 'Your answer: ', signal, problemWith);
+  return text ? { decision: 'answer', text: chosen(text) ?? text } : { decision: 'deny' };
 }
 
 export async function confirmOnTerminal(
@@ -41,7 +59,7 @@ async function ask(
   request: ApprovalRequest,
   question: string,
   signal?: AbortSignal,
-  isClear: (text: string) => boolean = () => true,
+  problemWith?: (text: string) => string | undefined,
 ): Promise<string> {
   signal?.throwIfAborted();
   const input = new ReadStream(openSync('/dev/tty', 'r'));
@@ -49,12 +67,13 @@ async function ask(
     stderr.line(`\n${request.action}:`, 'yellow');
     stderr.line(request.subject.replace(/^/gm, '  │ '), 'bold');
     if (request.detail) stderr.line(request.detail.replace(/^/gm, '  │ '));
-    stderr.line(request.reason, 'dim');
+    if (request.reason) stderr.line(request.reason, 'dim');
     for (;;) {
       await discardTyping(input.setRawMode(true));
       const text = (await readLine(input, question, signal)).trim();
-      if (isClear(text)) return text;
-      stderr.line('That is not one of the answers. For a yes, type y alone.', 'dim');
+      const problem = problemWith?.(text);
+      if (!problem) return text;
+      stderr.line(problem, 'dim');
     }
   } finally {
     input.setRawMode(false).destroy();

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import { problemWithHost } from '../project/confinement/hosts.js';
 import { problemWithRule } from '../project/policy.js';
-import { parseModels } from './settings/settings.js';
+import { parseModels } from '../settings/settings.js';
 
 const MAX_NAME = 200;
 

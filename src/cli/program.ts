@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
-import { AGENTS } from '../coder/modes.js';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../project/policy.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
 import { runTask, type TaskFlags } from './commands/run-task.js';
+import { addExtensionCommands } from './extension-commands.js';
 import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, withThreads } from './open-threads.js';
 import { stderr, stdout } from './output/terminal.js';
@@ -33,6 +33,7 @@ export function createProgram(): Command {
   addTask(program);
   addUndo(program);
   addThreads(program);
+  addExtensionCommands(program);
   return program;
 }
 
@@ -44,15 +45,15 @@ function addTask(program: Command): void {
     .option('-p, --print', 'for scripts: print only the answer, and never ask')
     .option('--json', 'print one event on each line, and never ask')
     .option('--model <provider/id>', 'the model, or fallbacks separated by commas', models)
-    .addOption(choice('--agent <name>', 'agent by default; ask and plan only read', AGENTS))
+    .option('--agent <name>', 'agent (the default), ask, plan, team, auto, or one of your own')
     .addOption(choice('--effort <level>', 'how hard the model thinks', EFFORTS))
     .option('--session <name>', 'open that thread, creating it if new', threadName)
     .addOption(new Option('--continue', "open this folder's latest thread").conflicts('session'))
     .addOption(choice('--permissions <mode>', 'workspace by default', PERMISSIONS))
-    .option('--allow <command>', 'never ask about such commands (repeatable)', rules)
+    .option('--allow <command>', 'never ask about such commands or MCP tools (repeatable)', rules)
     .option('--allow-host <host>', 'let commands reach it, or "registries" (repeatable)', hosts)
     .option('--no-checks', "do not run the project's checks after a change")
-    .option('--trust', "trust this project's settings as they are now")
+    .option('--trust', "trust this project's settings and code as they are now")
     .option('--max-steps <n>', 'stop after this many replies (500 by default)', wholeNumber)
     .option('--max-cost <usd>', 'stop once the run has cost this much', dollars)
     .option('--context-window <tokens>', "the model's window, if Tenon has it wrong", wholeNumber)

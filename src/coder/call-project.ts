@@ -1,4 +1,4 @@
-import type { CallHooks, Project, ProjectCall } from '../core/project.js';
+import type { CallHooks, Project, ProjectCall, ProjectResult } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import type { ToolResult } from '../core/tool-result.js';
 import { pinInstructions } from './instructions.js';
@@ -7,9 +7,9 @@ import { pinInstructions } from './instructions.js';
 export async function callProject(
   project: Project,
   run: Run,
-  call: Pick<ProjectCall, 'id' | 'name' | 'input' | 'isCheck'>,
+  call: Pick<ProjectCall, 'id' | 'name' | 'input' | 'isCheck' | 'isFromCode' | 'agent'>,
   { signal, onOutput, approve }: CallHooks,
-): Promise<ToolResult> {
+): Promise<ToolResult & Pick<ProjectResult, 'data'>> {
   const { threadId, runId, path: agent, isReadOnly: readOnly } = run;
   const onWarning = (text: string) => run.warn(text);
   const {
@@ -17,7 +17,7 @@ export async function callProject(
     warnings = [],
     ...result
   } = await project.call(
-    { ...call, threadId, runId, agent, readOnly },
+    { agent, ...call, threadId, runId, readOnly },
     { signal, onOutput, onWarning, approve },
   );
   warnings.forEach(onWarning);

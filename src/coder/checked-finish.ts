@@ -49,6 +49,14 @@ export function skippedChecks(reason: string): Processor {
   };
 }
 
+/** Ends the work of code, which no failure can go back to, with the checks that its changes call for. */
+export async function checkAfterCode(project: Project, run: Run, checks: boolean): Promise<void> {
+  if (run.isReadOnly) return;
+  const off = { status: 'not-run', reason: 'Checks are turned off.' } as const;
+  await conclude(checks ? (await checkOnce(project, [], run)).report : off, run);
+  assertProven(run);
+}
+
 /** As a step, an agent whose checks did not pass has failed, so that no later step builds on it. */
 export function assertProven({ path, checks }: Run): void {
   if (path !== ROOT_PATH && checks && isUnproven(checks)) throw checksError();

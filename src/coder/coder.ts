@@ -15,15 +15,18 @@ import { editorContext } from './processors/editor-context.js';
 import { directory, environment } from './processors/environment.js';
 import { fileMentions } from './processors/file-mentions.js';
 import { history } from './processors/history.js';
+import { lateTools } from './processors/late-tools.js';
 import { projectNotices } from './processors/project-notices.js';
+import { skills } from './processors/skills.js';
 import { systemPrompt } from './processors/system-prompt.js';
 import { projectTools } from './processors/tools.js';
 import { updateTodos } from './todos.js';
+import { toolLimits } from './tool-limits.js';
 import { workContext } from './work-context.js';
 
 export const DEFAULT_MAX_STEPS = 500;
 
-const CHILD_ROLE =
+export const CHILD_ROLE =
   'You are a sub-agent. The task comes from another agent, which sees only your final answer, ' +
   'so put all that it needs there. Others may be working in the project too: keep to your task.';
 
@@ -71,6 +74,9 @@ export function coderProcessors(
     editorContext(),
     fileMentions(project),
     projectNotices(project),
+    skills(project),
+    toolLimits(),
+    lateTools(project),
     checks && mode === 'agent' ? checkedFinish(project) : skippedChecks(whyNot),
   ];
 }

@@ -1,3 +1,4 @@
+import { abortable } from '../core/abort.js';
 import type { Project, ProjectDescription } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
 
@@ -8,7 +9,7 @@ export function described(project: Project, run: Run): Promise<ProjectDescriptio
   const known = descriptionsOf(run);
   const description =
     known.get(project) ??
-    project.describe(run.conversation.memo, run.path).then((it) => {
+    abortable(project.describe(run.conversation.memo, run.path), run.signal).then((it) => {
       for (const warning of it.warnings) run.warn(warning);
       return it;
     });

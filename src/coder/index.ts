@@ -9,6 +9,7 @@ export { type EditorState, editorContext } from './processors/editor-context.js'
 export { directory, environment } from './processors/environment.js';
 export { fileMentions } from './processors/file-mentions.js';
 export { history } from './processors/history.js';
+export { skills } from './processors/skills.js';
 export { systemPrompt } from './processors/system-prompt.js';
 export { projectTools } from './processors/tools.js';
 export { createTeam, type TeamOptions } from './team.js';

@@ -5,10 +5,6 @@ export const MODES = ['agent', 'ask', 'plan'] as const;
 /** `ask` answers questions, `plan` leaves numbered steps, and only `agent` can change anything. */
 export type Mode = (typeof MODES)[number];
 
-export const AGENTS = [...MODES, 'team'] as const;
-
-export type AgentName = (typeof AGENTS)[number];
-
 const READ_ONLY =
   'You cannot change anything: edits are refused, and so is any command that is not plainly read-only.';
 

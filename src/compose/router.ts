@@ -1,4 +1,4 @@
-import { Agent } from '../core/agent.js';
+import type { Agent } from '../core/agent.js';
 import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
 import { type ContentPart, textContent } from '../core/messages.js';
@@ -33,7 +33,7 @@ export function router<All extends object, By, In = never>(
 
   return new Composite('router', options, async (given, run) => {
     const input = given as In;
-    const answer = await (by instanceof Agent
+    const answer = await ('isAgent' in (by as object)
       ? run.step(CHOICE, by as Agent<unknown>, question(routes, input as AgentInput))
       : run.step(CHOICE, by as Runnable<In, unknown>, input));
     const said = toText(answer) ?? '';

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { AGENT_DEFAULTS, type AgentDefaults } from './agent-defaults.js';
 import { TenonError } from './errors.js';
 import { AgentStep } from './loop/agent-step.js';
 import { InitialPromptGenerator } from './loop/initial-prompt-generator.js';
@@ -54,6 +55,8 @@ export interface AgentOptions<Out = string> extends ProcessableOptions {
 
 /** A model that calls tools in a loop until it has an answer. */
 export class Agent<Out = string> extends Processable<AgentInput | undefined, Out> {
+  /** @internal For code that may have another copy of this class. */
+  readonly isAgent = true;
   protected override readonly isConversation = true;
   readonly #options: AgentOptions<Out>;
   readonly #output: Output<Out>;
@@ -78,11 +81,12 @@ export class Agent<Out = string> extends Processable<AgentInput | undefined, Out
 
   /** The loop. Without an input it goes on from the thread's log and inbox. */
   async execute(input: AgentInput | undefined, run: Run): Promise<Out> {
-    const { maxSteps = DEFAULT_MAX_STEPS, stopWhen } = this.#options;
-    this.#setup ??= this.#createSetup();
-    const generator = new InitialPromptGenerator(this.#setup);
-    const step = new AgentStep(this.#setup);
-    const executor = new ResponseExecutor(this.#setup);
+    const defaults = AGENT_DEFAULTS.get(run);
+    const { maxSteps = defaults?.maxSteps ?? DEFAULT_MAX_STEPS, stopWhen } = this.#options;
+    const setup = defaults ? this.#createSetup(defaults) : this.#ownSetup();
+    const generator = new InitialPromptGenerator(setup);
+    const step = new AgentStep(setup);
+    const executor = new ResponseExecutor(setup);
 
     let prompt = await generator.processMessage(input, run);
     for (let number = 1; number <= maxSteps; number++) {
@@ -99,15 +103,21 @@ export class Agent<Out = string> extends Processable<AgentInput | undefined, Out
   }
 
   /** Waits for the first run, so that an agent can be defined before its key is loaded. */
-  #createSetup(): LoopSetup {
-    const { name, goal, instructions, model, effort, processors } = this.#options;
-    const system = [goal && `You are ${name}. Your goal: ${goal}`, instructions, this.#output.rule];
+  #ownSetup(): LoopSetup {
+    this.#setup ??= this.#createSetup({ modelFor: toModel });
+    return this.#setup;
+  }
+
+  #createSetup(defaults: AgentDefaults): LoopSetup {
+    const { name, goal, instructions, model, effort = defaults.effort, processors } = this.#options;
+    const opening = goal && `You are ${name}. Your goal: ${goal}`;
+    const system = [opening, instructions, defaults.instructions, this.#output.rule];
     // Compaction comes last, so that it measures what the others have added.
     const builtIn = [loopDetection(), ...this.#output.processors, compaction()];
     const merged = mergeProcessors(builtIn, processors);
     const isLast = (processor: Processor): number => Number(processor.name === 'compaction');
     return {
-      model: toModel(model),
+      model: defaults.modelFor(model),
       system: system.filter(Boolean).join('\n\n'),
       tools: this.#tools,
       processors: merged.sort((a, b) => isLast(a) - isLast(b)),

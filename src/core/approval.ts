@@ -14,6 +14,8 @@ export type ApprovalRequest = {
   always?: Grant;
   /** The call has begun, as when a command reaches for a host, so it must not be run again. */
   isUnderWay?: boolean;
+  /** It asks for words and not for leave: `subject` is the question, and `answer` answers it. */
+  question?: { choices?: string[] };
 };
 
 /** Rights that a user gave for good: commands by their first words, and hosts. */
@@ -25,5 +27,7 @@ export type ApprovalAnswer =
   | { decision: 'always' }
   /** The model sees the reason. */
   | { decision: 'deny'; reason?: string }
+  /** For a request that has a `question`. */
+  | { decision: 'answer'; text: string }
   /** Nobody was there to ask, which counts as a denial. */
   | { decision: 'unattended' };

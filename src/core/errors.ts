@@ -19,6 +19,8 @@ export type ErrorCode =
   /** Anything else, such as an exception in a processor. */
   | 'failed';
 
+const BRAND = Symbol.for('tenon.error');
+
 /** A failure whose message says what happened, to what, and what to do next. */
 export class TenonError extends Error {
   override name = 'TenonError';
@@ -27,6 +29,15 @@ export class TenonError extends Error {
   constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);
     this.code = code;
+    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  /** A user's code may import another copy of Tenon than the one that runs it. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: for a subclass, `this` is that class
+    const { prototype } = this;
+    if (prototype === TenonError.prototype) return BRAND in Object(value);
+    return Object.prototype.isPrototypeOf.call(prototype, Object(value));
   }
 }
 

@@ -33,6 +33,10 @@ export type StepStarted = {
   isBackground?: boolean;
   /** Only for a background child, whose caller will not be there to give it again. */
   input?: StoredValue;
+  /** For a step whose id was made up: a digest of what it was asked, by which a resume finds it. */
+  key?: string;
+  /** It only wraps one call that its parent's code made, so its events are its parent's doing. */
+  isCall?: boolean;
 };
 
 /** It has either an output or an error. */
@@ -111,6 +115,8 @@ export type StoredBody =
   /** A request outside the conversation, such as one for a summary. */
   | { type: 'usage.added'; usage: Usage; model: string }
   | { type: 'warning.raised'; text: string }
+  /** A word for the user from an agent's code. */
+  | { type: 'status.reported'; text: string }
   | RunFinished;
 
 /** Progress that is streamed and never stored. */

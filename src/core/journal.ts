@@ -1,5 +1,5 @@
 import { codeOf } from './errors.js';
-import type { Envelope, LiveEvent, StoredBody, TenonEvent } from './events.js';
+import type { Envelope, StoredBody, TenonEvent } from './events.js';
 import { ThreadState } from './folds/thread-state.js';
 import { LEASE_MS, type Lease, type Store } from './store.js';
 import { Turns } from './turns.js';
@@ -11,7 +11,8 @@ export class Journal {
   readonly store: Store;
   readonly state = new ThreadState();
   readonly #lease: Lease;
-  readonly #listener: Listener;
+  /** They hear of each event, stored or live. */
+  readonly listeners = new Set<Listener>();
   readonly #lost = new AbortController();
   readonly #heartbeat: ReturnType<typeof setInterval>;
   readonly #writes = new Turns();
@@ -31,7 +32,7 @@ export class Journal {
   private constructor(store: Store, lease: Lease, listener: Listener) {
     this.store = store;
     this.#lease = lease;
-    this.#listener = listener;
+    this.listeners.add(listener);
     this.#heartbeat = setInterval(() => this.#renew(), LEASE_MS / 3);
   }
 
@@ -51,12 +52,12 @@ export class Journal {
       const event = { ...body, ...envelope, seq: this.state.lastSeq + 1, time };
       await this.store.append(this.#lease, [event], taken);
       this.state.apply(event);
-      this.#listener(event);
+      this.emit(event);
     });
   }
 
-  emit(event: LiveEvent): void {
-    this.#listener(event);
+  emit(event: TenonEvent): void {
+    for (const listener of this.listeners) listener(event);
   }
 
   async close(): Promise<void> {

@@ -31,6 +31,8 @@ function describe(event: TenonEvent, step: number): string | undefined {
       return `retrying in ${event.delayMs} ms: ${event.reason}`;
     case 'warning.raised':
       return `warning: ${event.text}`;
+    case 'status.reported':
+      return event.text;
     case 'run.finished':
       return event.error ? `${event.status}: ${event.error.message}` : event.status;
     default:

@@ -1,17 +1,20 @@
 import { onAbort } from './abort.js';
+import { ambient } from './ambient.js';
 import { checksError, isUnproven } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import { EventQueue } from './event-queue.js';
 import type { Envelope, RunFinished, RunStarted, TenonEvent } from './events.js';
 import type { ThreadState } from './folds/thread-state.js';
 import { newId } from './ids.js';
+import { joinRun } from './joined-run.js';
 import { Journal } from './journal.js';
 import { createLogger } from './logging.js';
 import { MemoryStore } from './memory-store.js';
-import { executeRoot, type Outcome } from './root-run.js';
+import type { Outcome } from './outcome.js';
+import { executeRoot } from './root-run.js';
 import type { Run } from './run.js';
 import type { Approver } from './scope.js';
-import { StepError, unstorable } from './steps.js';
+import { isStepError, unstorable } from './steps.js';
 import type { Store } from './store.js';
 import { isSameValue, restoreValue, type StoredValue, storeValue } from './stored-value.js';
 
@@ -52,7 +55,7 @@ export class RunError extends TenonError {
   constructor(partial: RunFinished & Envelope, cause: unknown) {
     super(codeOf(cause), messageOf(cause), { cause });
     this.partial = partial;
-    if (cause instanceof StepError) this.path = cause.path;
+    if (isStepError(cause)) this.path = cause.path;
   }
 }
 
@@ -66,14 +69,15 @@ export abstract class Processable<In, Out> {
   declare readonly _input?: (input: In) => void;
   /** Its conversation holds its input, and the same input again is a new message. */
   protected readonly isConversation: boolean = false;
-  readonly #defaults: RunDefaults;
+  /** @internal */
+  readonly defaults: RunDefaults;
   readonly #memory = new MemoryStore();
 
   constructor(name: string, options: ProcessableOptions = {}) {
     this.name = name;
     this.description = options.description;
     this.maxCost = options.maxCost;
-    this.#defaults = options;
+    this.defaults = options;
   }
 
   /** Does the work as part of a run that has already started. */
@@ -81,7 +85,7 @@ export abstract class Processable<In, Out> {
 
   /** Runs to the end and gives the answer. Throws a `RunError` without one, or if checks fail. */
   process(input: In, options: RunOptions = {}): Promise<Out> {
-    return answerOf(this.#stream(input, options));
+    return answerOf(this.stream(input, options));
   }
 
   /** Goes on with the thread's last run, after a crash, a stop or a failure. */
@@ -91,7 +95,13 @@ export abstract class Processable<In, Out> {
 
   /** Runs, giving each event. The last is `run.finished`. Leaving the loop early stops the run. */
   stream(input: In, options: RunOptions = {}): AsyncGenerator<TenonEvent, Outcome<Out>> {
-    return this.#stream(input, options);
+    // Inside a code agent or an action block it joins that run, unless it is given another thread.
+    const around = ambient();
+    const { threadId = around?.run.threadId, store = around?.run.store, signal, maxCost } = options;
+    const joins = around && threadId === around.run.threadId && store === around.run.store;
+    return joins
+      ? joinRun(around, { work: this, input, signal, maxCost })
+      : this.#stream(input, options);
   }
 
   async *#stream(
@@ -154,7 +164,7 @@ export abstract class Processable<In, Out> {
   }
 
   #settle(options: RunOptions): RunDefaults & { store: Store; isShared: boolean } {
-    const defaults = this.#defaults;
+    const defaults = this.defaults;
     const maxCost = options.maxCost ?? defaults.maxCost;
     if (maxCost !== undefined && !(maxCost >= 0)) {
       throw new TenonError('usage', `maxCost must be a number of dollars, not ${maxCost}.`);

@@ -1,6 +1,7 @@
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
 import type { CheckPlan } from './checks.js';
-import type { JsonObject } from './json.js';
+import type { Definitions, Skill } from './definitions.js';
+import type { Json, JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
 import type { Memo, ToolResult } from './tool-result.js';
 import type { UndoReport, UndoRequest } from './undo.js';
@@ -24,6 +25,15 @@ export type Stack = {
   testCommand?: string;
 };
 
+export type ProjectToolSpec = ToolSpec & {
+  readOnly: boolean;
+  /** The MCP server that it belongs to. Such tools can come and go. */
+  server?: string;
+};
+
+/** The tools of MCP servers at one time. `version` changes when they do. */
+export type ServerTools = { version: number; tools: ProjectToolSpec[]; warnings: string[] };
+
 export type ProjectDescription = {
   /** Git's top level, or else the starting folder. */
   root: string;
@@ -36,7 +46,10 @@ export type ProjectDescription = {
   /** The first few names in `cwd`, folders with a trailing slash. */
   entries: string[];
   instructions: Instruction[];
-  tools: (ToolSpec & { readOnly: boolean })[];
+  tools: ProjectToolSpec[];
+  /** Of the MCP servers' tools among them. Absent when no server is set up. */
+  toolsVersion?: number;
+  skills?: Skill[];
   /** Problems for the user to see, such as an instruction file that could not be read. */
   warnings: string[];
 };
@@ -54,6 +67,8 @@ export type ProjectCall = {
   readOnly: boolean;
   /** The command is a check, so test runners should know that nobody is watching. */
   isCheck?: boolean;
+  /** A program calls and not a model, so it gets `data`: whole, and without line numbers. */
+  isFromCode?: boolean;
 };
 
 export interface CallHooks {
@@ -70,6 +85,8 @@ export type ProjectResult = ToolResult & {
   /** Instructions that apply to the files this call touched, and were not yet handed over. */
   instructions?: Instruction[];
   warnings?: string[];
+  /** The result for a program. */
+  data?: Json;
 };
 
 /**
@@ -80,6 +97,10 @@ export type ProjectResult = ToolResult & {
 export interface Project {
   /** Called at the start of each agent's run, with the memo that its results have built up. */
   describe(memo: Memo, agent?: string): Promise<ProjectDescription>;
+  /** The agents and action blocks that the project and its user have defined in files. */
+  definitions?(): Promise<Definitions>;
+  /** The MCP servers' tools, unless they are still those of `version`. */
+  toolsSince?(version: number): Promise<ServerTools | undefined>;
   /** Runs a call through the gate. A refusal or a failure is a result, never an exception. */
   call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
   /** News for an agent, each told once: of all its background commands, or those that have ended. */

@@ -1,18 +1,15 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
 import { type ChecksReport, isUnproven } from './checks.js';
-import { codeOf, messageOf, TenonError } from './errors.js';
+import { TenonError } from './errors.js';
 import type { Envelope, RunFinished, RunStarted } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
-import type { Json } from './json.js';
+import { type Ending, finishedAs, type Outcome, UNCHECKED } from './outcome.js';
 import { ROOT_PATH } from './paths.js';
 import { Run } from './run.js';
 import { type RunSettings, Scope } from './scope.js';
 import type { InboxItem } from './store.js';
-import { toText } from './to-text.js';
 import { NO_USAGE } from './usage.js';
-
-const UNCHECKED: ChecksReport = { status: 'not-run', reason: 'The run ended without checks.' };
 
 export interface RootRun<Out> extends RunSettings {
   /** The id of the log's open run resumes that run. Any other starts a new one. */
@@ -21,10 +18,6 @@ export interface RootRun<Out> extends RunSettings {
   signal?: AbortSignal;
   execute(run: Run): Promise<Out>;
 }
-
-type Ending<Out> = { ok: true; output: Out } | { ok: false; error: unknown };
-
-export type Outcome<Out> = Ending<Out> & { finished: RunFinished & Envelope };
 
 /** Runs the root of a thread. It never throws, and always ends with one `run.finished`. */
 export async function executeRoot<Out>(
@@ -99,31 +92,13 @@ function isSpent(item: InboxItem, runId: string, hasCompleted: boolean): boolean
 
 function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
   const { usage = NO_USAGE, text = '' } = journal.state.openRun ?? {};
-  const base = { type: 'run.finished', text, usage, checks: checksOf(journal, ending) } as const;
-  if (!ending.ok) {
-    const code = codeOf(ending.error);
-    const status = code === 'stopped' || code === 'limit' ? code : 'error';
-    return { ...base, status, error: { code, message: messageOf(ending.error) } };
-  }
-  if (typeof ending.output === 'string') {
-    return { ...base, status: 'completed', text: ending.output };
-  }
-  return { ...base, status: 'completed', output: asJson(ending.output) };
+  return finishedAs(ending, { text, usage, checks: checksOf(journal, ending) });
 }
 
 /** The latest outcome, unless an earlier one is what made the run fail. */
 function checksOf({ state }: Journal, ending: Ending<unknown>): ChecksReport {
   const reports = [...state.progress.checks.values()];
   return (ending.ok ? undefined : reports.findLast(isUnproven)) ?? reports.at(-1) ?? UNCHECKED;
-}
-
-/** The caller gets the output itself, so one that JSON cannot hold is no failure. */
-function asJson(output: unknown): Json {
-  try {
-    return JSON.parse(toText(output) ?? 'null');
-  } catch {
-    return null;
-  }
 }
 
 /** One signal for the caller's abort, a stop in the inbox, and the loss of the lease. */

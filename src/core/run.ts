@@ -1,18 +1,20 @@
-import { abortable } from './abort.js';
+import { abortable, onAbort } from './abort.js';
+import { followAmbient } from './ambient.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
 import type { ChecksReport } from './checks.js';
 import { Children } from './children.js';
 import { TenonError } from './errors.js';
-import type { LiveBody, PinOptions, StoredBody } from './events.js';
+import type { LiveBody, PinOptions, StoredBody, TenonEvent } from './events.js';
 import type { Conversation } from './folds/conversation.js';
+import { type KeyedStep, KeyedSteps } from './keyed-steps.js';
 import { isWithin, ROOT_PATH } from './paths.js';
 import { RunEvents } from './run-events.js';
-import type { Scope } from './scope.js';
+import type { Inheritance, Scope } from './scope.js';
 import { type Runnable, type StepOptions, Steps } from './steps.js';
 import type { Store } from './store.js';
 import { NO_USAGE, type Usage } from './usage.js';
 
-const DECISIONS = ['allow', 'always', 'deny', 'unattended'];
+const DECISIONS = ['allow', 'always', 'deny', 'answer', 'unattended'];
 
 /** What an agent, a step, a tool or a processor has of the run that it is part of. */
 export class Run {
@@ -27,6 +29,7 @@ export class Run {
   readonly #scope: Scope;
   readonly #steps: Steps;
   readonly #ended = new AbortController();
+  #keyed?: KeyedSteps;
 
   private constructor(scope: Scope) {
     this.path = scope.path;
@@ -75,6 +78,16 @@ export class Run {
     this.#scope.inherited.isReadOnly = true;
   }
 
+  /** @internal */
+  get inherited(): Inheritance {
+    return this.#scope.inherited;
+  }
+
+  /** @internal A call at this path was under way when its process ended or its run was stopped. */
+  get isMidCall(): boolean {
+    return this.#scope.state.progress.midCall.has(this.path);
+  }
+
   /** Aborts when the work of this path is over, however that came about. */
   get ended(): AbortSignal {
     return this.#ended.signal;
@@ -84,7 +97,9 @@ export class Run {
   static async perform<In, Out>(scope: Scope, work: Runnable<In, Out>, input: In): Promise<Out> {
     const run = new Run(scope);
     try {
-      return await (typeof work === 'function' ? work(input, run) : work.execute(input, run));
+      return await followAmbient({ run }, () =>
+        typeof work === 'function' ? work(input, run) : work.execute(input, run),
+      );
     } finally {
       run.#ended.abort();
       await Promise.all([run.children.stop(), run.#steps.stop()]);
@@ -94,6 +109,16 @@ export class Run {
   /** What this agent knows, up to the last stored event. */
   get conversation(): Conversation {
     return this.#scope.state.conversation(this.path);
+  }
+
+  /** @internal */
+  get rootConversation(): Conversation {
+    return this.#scope.state.conversation(ROOT_PATH);
+  }
+
+  /** @internal The inbox item that the run was started for. */
+  get messageId(): string | undefined {
+    return this.#scope.state.openRun?.started.messageId;
   }
 
   /** What the whole run has spent. */
@@ -117,6 +142,20 @@ export class Run {
     options?: StepOptions,
   ): Promise<Out> {
     return this.#steps.run(id, work, input, { signal: options?.signal });
+  }
+
+  /** @internal A step for code that names none. A resumed run finds it again by its key. */
+  async once<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
+    this.#keyed ??= new KeyedSteps(this.#scope, this.#steps);
+    return this.#keyed.run(step, work, input);
+  }
+
+  /** @internal Gives `listener` each event at or below this path, until its work is over. */
+  observe(listener: (event: TenonEvent) => void): void {
+    const { listeners } = this.#scope.journal;
+    const filtered = (event: TenonEvent) => isWithin(event.path, this.path) && listener(event);
+    listeners.add(filtered);
+    onAbort(this.ended, () => listeners.delete(filtered));
   }
 
   /** Whether a step with this id has begun, in this run or one that it resumes. */

@@ -18,18 +18,20 @@ export interface RunSettings {
   isShared?: boolean;
 }
 
-interface Inherited {
+export interface Inheritance {
   isReadOnly: boolean;
   takesMessages: boolean;
   /** Those of the steps around it, in US dollars. */
   budgets: readonly { path: string; maxCost: number }[];
+  /** By the names of `inherited()`. */
+  values: Readonly<Record<string, unknown>>;
 }
 
 /** One path of a run, for as long as its work lasts. `Run` is its public face. */
 export class Scope {
   readonly inbox: Inbox;
   /** What its steps start with. */
-  inherited: Inherited = { isReadOnly: false, takesMessages: true, budgets: [] };
+  inherited: Inheritance = { isReadOnly: false, takesMessages: true, budgets: [], values: {} };
   /** Its own work has looked at its signal, so it may have returned early because of it. */
   hasSeenSignal = false;
   /** It has a conversation, so messages are for it and not for its steps. */

@@ -20,7 +20,7 @@ export interface StepOptions {
 }
 
 /** The failure of a step. `path` names the innermost one, and `cause` is what it threw. */
-export class StepError extends TenonError {
+class StepError extends TenonError {
   override name = 'StepError';
 
   constructor(
@@ -31,10 +31,18 @@ export class StepError extends TenonError {
   }
 }
 
+/** By its name, since it may come from another copy of Tenon. */
+export function isStepError(error: unknown): error is StepError {
+  return error instanceof TenonError && error.name === 'StepError';
+}
+
 /** A step's own timeout is its failure, and not a stop of the run. */
 function failureCode(cause: unknown): ErrorCode {
   return codeOf(cause) === 'stopped' ? 'failed' : codeOf(cause);
 }
+
+type StartOptions = StepOptions &
+  Partial<Pick<StepStarted, 'name' | 'isBackground' | 'key' | 'isCall'>>;
 
 type Perform = <In, Out>(scope: Scope, work: Runnable<In, Out>, input: In) => Promise<Out>;
 
@@ -58,12 +66,17 @@ export class Steps {
     return this.#scope.state.progress.steps.get(childPath(this.#scope.path, id));
   }
 
+  /** Whether a step of this id is running, or has run, in this process. */
+  isTaken(id: string): boolean {
+    return this.#usedIds.has(id);
+  }
+
   /** Throws at once for a step that cannot start. One that has failed may run again. */
   run<In, Out>(
     id: string,
     work: Runnable<In, Out>,
     input: In,
-    options: StepOptions & Pick<StepStarted, 'isBackground'> = {},
+    options: StartOptions = {},
   ): Promise<Out> {
     this.#claim(id, work);
     const controller = new AbortController();
@@ -105,7 +118,7 @@ export class Steps {
     work: Runnable<In, Out>,
     input: In,
     controller: AbortController,
-    { signal: own, isBackground }: StepOptions & Pick<StepStarted, 'isBackground'>,
+    { signal: own, isBackground, ...labels }: StartOptions,
   ): Promise<Out> {
     const record = this.recordOf(id);
     if (record?.finished?.output) return (await outputOf(record.path, record.finished)) as Out;
@@ -126,6 +139,7 @@ export class Steps {
         await scope.record({
           type: 'step.started',
           name: nameOf(work),
+          ...labels,
           ...background,
           ...(record && { isResume: true }),
         });
@@ -154,7 +168,7 @@ export class Steps {
       };
       // A log that cannot take this fails the run at its next event.
       await scope.endWith({ type: 'step.finished', error }).catch(() => undefined);
-      throw signal.aborted || cause instanceof StepError ? cause : new StepError(path, cause);
+      throw signal.aborted || isStepError(cause) ? cause : new StepError(path, cause);
     }
   }
 }

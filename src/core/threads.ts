@@ -1,4 +1,5 @@
 import type { ApprovalAnswer } from './approval.js';
+import type { Catalogue } from './definitions.js';
 import type { StoredEvent, TenonEvent } from './events.js';
 import type { JsonObject } from './json.js';
 import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
@@ -14,6 +15,8 @@ export interface NewMessage {
 
 /** What every interface works through, whether the threads run in this process or far away. */
 export interface Threads {
+  /** The agents that a message can name, and the skills and action blocks that they have. */
+  catalogue(): Promise<Catalogue>;
   /** Gives the existing thread instead when the project already has one of that name. */
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo>;
   /** Latest first. */

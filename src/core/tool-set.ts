@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { TenonError } from './errors.js';
-import { Processable } from './processable.js';
+import type { Processable } from './processable.js';
 import { toJsonSchema } from './schema.js';
 import { type Tool, tool } from './tool.js';
 
 /** What needs no `tool({ … })` around it: it takes text, or has a schema for its input. */
-type Callable =
+export type Callable =
   | Processable<string, unknown>
   | (Processable<never, unknown> & { inputSchema: z.ZodType | undefined });
 
@@ -14,13 +14,19 @@ export type ToolSet = Readonly<Record<string, Tool | Callable>> | readonly (Tool
 
 export function toTools(set: ToolSet = []): Tool[] {
   const tools = Object.entries(set).map(([key, entry]) => {
-    if (entry instanceof Processable) return asTool(Array.isArray(set) ? entry.name : key, entry);
+    if (isProcessable(entry)) return asTool(Array.isArray(set) ? entry.name : key, entry);
     if (typeof entry === 'object' && typeof entry?.call === 'function') return entry;
     const problem = 'Every entry of `tools` must be made with tool({ … }), or be a Processable.';
     throw new TenonError('usage', problem);
   });
   assertDistinct(tools);
   return tools;
+}
+
+/** By its shape, since it may come from another copy of Tenon. */
+export function isProcessable(value: unknown): value is Processable<never, unknown> {
+  const { execute, stream } = Object(value);
+  return typeof execute === 'function' && typeof stream === 'function';
 }
 
 export function assertDistinct(tools: readonly Tool[]): void {

@@ -110,10 +110,10 @@ async function refusalOf(
     case 'allow':
     case 'always':
       return undefined;
-    case 'unattended':
-      return 'This call did not run: it needs approval, and nobody is here to give it.';
-    default:
+    case 'deny':
       return `This call did not run: the user denied it. ${answer.reason ?? ''}`.trimEnd();
+    default:
+      return 'This call did not run: it needs approval, and nobody is here to give it.';
   }
 }
 

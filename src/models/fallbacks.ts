@@ -1,6 +1,8 @@
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import type { GenerateOptions, Model, ModelReply, ModelRequest } from '../core/model.js';
 
+const FIRSTS = new WeakMap<Model, Model>();
+
 /**
  * Tries models in order, and stays on the one that answered, whose cache is then warm. When that
  * one fails in turn, all the others are tried again. `warnings` go out with the first request.
@@ -45,5 +47,13 @@ export function withFallbacks(models: readonly [Model, ...Model[]], warnings: st
     current = model;
   }
 
-  return { id: current.id, contextWindow: () => current.contextWindow(), generate };
+  const chain = { id: current.id, contextWindow: () => current.contextWindow(), generate };
+  FIRSTS.set(chain, models[0]);
+  return chain;
+}
+
+/** The model that `id` names, with nothing to fall back to. */
+export function withoutFallbacks(model: Model): Model {
+  const first = FIRSTS.get(model);
+  return first ? withoutFallbacks(first) : model;
 }

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { Grant } from '../core/approval.js';
+import type { Definitions, Traits } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
 import { NOT_RUN } from '../core/folds/round.js';
 import { ROOT_PATH } from '../core/paths.js';
@@ -9,8 +11,10 @@ import type {
   ProjectDescription,
   ProjectResult,
 } from '../core/project.js';
-import { parseArguments, toJsonSchema } from '../core/schema.js';
+import { parseArguments } from '../core/schema.js';
 import { errorResult, type ToolResult } from '../core/tool-result.js';
+import type { McpServerConfig, ServerSetting, ServerState } from '../mcp/server-config.js';
+import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
@@ -18,6 +22,10 @@ import { isFolder, isInside, locateProject, realPath } from '../workspace/paths.
 import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
 import { Confinement } from './confinement/confinement.js';
+import { withoutSecrets } from './confinement/credentials.js';
+import type { Trust } from './definitions/code-trust.js';
+import { readDefinitions } from './definitions/definitions.js';
+import { readSkills } from './definitions/skills.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
@@ -25,21 +33,14 @@ import { History, type Owner } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
-import type { Access, ProjectTool } from './project-tool.js';
+import type { Access } from './project-tool.js';
 import { Readers } from './readers.js';
 import { Rights } from './rights.js';
 import { detectStacks } from './stacks.js';
 import type { Surroundings } from './surroundings.js';
-import { createDirectoryTool } from './tools/create-directory.js';
-import { diffFilesTool } from './tools/diff-files.js';
-import { editFileTool } from './tools/edit-file.js';
+import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
-import { gitDiffTool } from './tools/git-diff.js';
-import { listDirectoryTool } from './tools/list-directory.js';
-import { readFileTool } from './tools/read-file.js';
 import { runCommandTool } from './tools/run-command.js';
-import { searchTool } from './tools/search.js';
-import { writeFileTool } from './tools/write-file.js';
 
 const MAX_ENTRIES = 40;
 
@@ -57,10 +58,22 @@ export interface LocalProjectOptions {
   checks?: readonly string[];
   /** Runs `execute_code` at Riza instead of in the sandbox. */
   riza?: { apiKey: string; baseUrl?: string };
+  /** `variables` are what a server's settings may refer to. */
+  mcp?: { servers: Readonly<Record<string, McpServerConfig>> } & Pick<
+    ServerSetting,
+    'variables' | 'deadlines'
+  >;
+  /** Which of the project's own code may run. By default, none. */
+  trust?: Trust | boolean;
 }
 
 export type LocalProject = Project & {
-  /** Ends background commands and removes their files. Gives what the user has yet to hear. */
+  definitions(): Promise<Definitions>;
+  /** Its languages and dependencies. */
+  traits(signal: AbortSignal): Promise<Traits>;
+  /** Connects to each MCP server, and tells how that went. */
+  serverStates(): Promise<ServerState[]>;
+  /** Ends background commands and MCP servers. Gives what the user has yet to hear. */
   close(): Promise<string[]>;
 };
 
@@ -88,21 +101,24 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const runCommand = runCommandTool(surroundings, commands, gate, confinement);
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...surroundings, env }, options.riza);
+  const servers = serversOf(surroundings, options.mcp);
+  const toolbox = new Toolbox(surroundings, { commands, runCommand, executeCode, servers });
+  const homes = { root: place.root, home: surroundings.home };
   const readers = new Readers(() => {
     const versions = new FileVersions(place.root);
-    const tools = [...createTools(surroundings, versions, runCommand), executeCode];
-    return { versions, tools, instructions: new Instructions(surroundings) };
+    const instructions = new Instructions(surroundings);
+    return { versions, tools: toolbox.ownTools(versions), instructions };
   });
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks);
 
   async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
     const { tools, instructions } = readers.get(call.agent);
-    const tool = findTool(tools, call.name);
+    const tool = toolbox.find(tools, call);
     const input = await parseArguments(tool.name, tool.inputSchema, call.input);
     const accesses = tool.access(input);
     // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
-    const touched = accesses.map((access) => realPath(place.cwd, pathOf(access)));
+    const touched = accesses.flatMap(pathsOf).map((path) => realPath(place.cwd, path));
     const { signal } = hooks;
     const approve: CallHooks['approve'] = (request) => {
       // Whoever is asked must know by then that there is no sandbox.
@@ -114,7 +130,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
     if (decision?.refusal) return decision.refusal;
     if (!decision || signal.aborted) return NOT_RUN;
-    const context = { ...hooks, runId: call.runId, agent: call.agent, isCheck: call.isCheck };
+    const { runId, agent, isCheck, isFromCode } = call;
+    const context = { ...hooks, runId, agent, isCheck, isFromCode };
     const execute = () =>
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
@@ -127,7 +144,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     };
     const step = await history.record(owner, await scopeOf(accesses, signal), execute);
     checks.observe(accesses, step);
-    const given = instructions.forPaths(touched);
+    // Instructions are for a model that has come to these files.
+    const given = instructions.forPaths(isFromCode ? [] : touched);
     return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);
   }
 
@@ -135,6 +153,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   async function scopeOf(accesses: Access[], signal: AbortSignal): Promise<string[] | 'anywhere'> {
     const command = accesses.find((access) => access.kind === 'command');
     if (command) return (await gate.isReadOnly(command, signal)) ? [] : 'anywhere';
+    if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return 'anywhere';
     return accesses
       .flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []))
       .filter((path) => !isInside(confinement.temporary, path));
@@ -152,8 +171,28 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       const reader = readers.get(agent);
       reader.versions.restore(memo);
       reader.instructions = new Instructions(surroundings);
-      return describe(surroundings, reader.tools, await reader.instructions.atStart(memo));
+      const [given, { skills, problems }] = await Promise.all([
+        reader.instructions.atStart(memo),
+        readSkills(homes),
+        servers?.prepare(),
+      ]);
+      const description = describe(surroundings, given);
+      const remote = toolbox.serverTools();
+      const hasSkills = skills.some(({ skill }) => !skill.isManual);
+      return {
+        ...description,
+        tools: [...toolbox.specs(reader.tools, hasSkills), ...(remote?.tools ?? [])],
+        ...(remote && { toolsVersion: remote.version }),
+        ...(skills.length > 0 && { skills: skills.map(({ skill }) => skill) }),
+        warnings: [...description.warnings, ...problems, ...(remote?.warnings ?? [])],
+      };
     },
+    definitions: () => readDefinitions(homes, options.trust ?? false),
+    traits: async (signal) =>
+      (await import('./definitions/traits.js')).readTraits(surroundings, signal),
+    toolsSince: async (version) =>
+      servers?.version === version ? undefined : toolbox.serverTools(),
+    serverStates: async () => (await servers?.states()) ?? [],
     async call(call, hooks) {
       const result = await run(call, hooks).catch((error) => failure(error, hooks));
       return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
@@ -167,32 +206,27 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     checks: (runId) => checks.plan(runId),
     undo: (request) => history.undo(request),
     async close() {
-      const rest = () => Promise.all([confinement.close(), history.close()]);
+      const rest = () => Promise.all([confinement.close(), history.close(), servers?.close()]);
       return [...(await commands.close().finally(rest)), ...confinement.takeWarnings()];
     },
   };
 }
 
-function createTools(
-  surroundings: Surroundings,
-  versions: FileVersions,
-  runCommand: ProjectTool,
-): ProjectTool[] {
-  const { place } = surroundings;
-  return [
-    readFileTool(place, versions),
-    writeFileTool(place, versions),
-    editFileTool(place, versions),
-    listDirectoryTool(surroundings),
-    createDirectoryTool(place),
-    searchTool(surroundings),
-    runCommand,
-    diffFilesTool(place),
-    gitDiffTool(surroundings),
-  ];
+function serversOf(
+  { place, home, env }: Surroundings,
+  mcp: LocalProjectOptions['mcp'],
+): McpServers | undefined {
+  if (!mcp || Object.keys(mcp.servers).length === 0) return undefined;
+  const cacheFolder = join(home, 'cache', 'mcp');
+  return new McpServers(mcp.servers, {
+    ...mcp,
+    root: place.root,
+    env: withoutSecrets(env),
+    cacheFolder,
+  });
 }
 
-function describe({ place }: Surroundings, tools: ProjectTool[], given: Batch): ProjectDescription {
+function describe({ place }: Surroundings, given: Batch): Omit<ProjectDescription, 'tools'> {
   const git = readHead(place.root);
   const { stacks, warnings } = detectStacks(place);
   return {
@@ -202,12 +236,6 @@ function describe({ place }: Surroundings, tools: ProjectTool[], given: Batch): 
     stacks,
     entries: firstEntries(place.cwd),
     instructions: given.instructions,
-    tools: tools.map(({ name, description, inputSchema, readOnly }) => ({
-      name,
-      description,
-      inputSchema: toJsonSchema(inputSchema),
-      readOnly,
-    })),
     warnings: [...given.warnings, ...warnings],
   };
 }
@@ -220,15 +248,9 @@ function firstEntries(folder: string): string[] {
     .slice(0, MAX_ENTRIES);
 }
 
-function findTool(tools: ProjectTool[], name: string): ProjectTool {
-  const tool = tools.find((candidate) => candidate.name === name);
-  if (tool) return tool;
-  const names = tools.map((candidate) => candidate.name).join(', ');
-  throw new Error(`There is no tool named ${name}. The project has: ${names}.`);
-}
-
-function pathOf(access: Access): string {
-  return access.kind === 'command' ? access.cwd : access.path;
+function pathsOf(access: Access): string[] {
+  if (access.kind === 'mcp') return [];
+  return [access.kind === 'command' ? access.cwd : access.path];
 }
 
 function withInstructions(result: ToolResult, { instructions, memo }: Batch): ProjectResult {

@@ -1,15 +1,20 @@
 import type * as z from 'zod';
-import type { CallHooks, ProjectCall } from '../core/project.js';
-import type { ToolResult } from '../core/tool-result.js';
+import type { JsonObject } from '../core/json.js';
+import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
+import type { RemoteTool } from '../mcp/servers.js';
 
 /** Something a call would do. Paths are as the model wrote them. */
 export type Access =
   | { kind: 'read'; path: string }
   /** `detail` tells what would change, if someone has to approve it. */
   | { kind: 'write'; path: string; detail?(): Promise<string> }
-  | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean };
+  | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean }
+  | ({ kind: 'mcp'; input: JsonObject } & Pick<
+      RemoteTool,
+      'name' | 'fullName' | 'server' | 'claimsReadOnly'
+    >);
 
-type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'agent' | 'isCheck'>;
+type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'>;
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */
 export interface ProjectTool<In = unknown> {
@@ -20,7 +25,7 @@ export interface ProjectTool<In = unknown> {
   readOnly: boolean;
   access(input: In): Access[];
   /** The message of an exception goes to the model, so it should say what to do next. */
-  execute(input: In, context: CallContext): Promise<ToolResult>;
+  execute(input: In, context: CallContext): Promise<ProjectResult>;
 }
 
 /** Infers a tool's input from its schema. */

@@ -83,7 +83,7 @@ export async function runProgram(
 }
 
 /** Node reports a missing folder and a missing program with the same code. */
-function startFailure(name: string, cwd: string, cause: NodeJS.ErrnoException): Error {
+export function startFailure(name: string, cwd: string, cause: NodeJS.ErrnoException): Error {
   let why = cause.message;
   // A missing program gives EACCES when the PATH has a folder that may not be read.
   if (cause.code === 'EACCES') why = 'it is not installed, or may not be run';

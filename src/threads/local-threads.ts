@@ -1,27 +1,31 @@
-import { createBuiltIn, toAgentName } from '../coder/built-in-agents.js';
 import type { ApprovalAnswer } from '../core/approval.js';
+import { BUILT_IN_NAMES, type Catalogue } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
 import type { StoredEvent, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Listeners } from '../core/listeners.js';
-import type { Effort, Model } from '../core/model.js';
-import type { Project } from '../core/project.js';
+import type { Model } from '../core/model.js';
 import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
 import type { NewMessage, Threads } from '../core/threads.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { toContent } from '../core/user-input.js';
+import { findProfile } from '../extensions/library/profiles.js';
+import {
+  catalogueOf,
+  definitionsOf,
+  type LibraryChoices,
+  type LibraryProject,
+  openLibrary,
+} from './open-library.js';
 import { ThreadRunner } from './thread-runner.js';
 import { describeUndo } from './undo-notice.js';
 import { watchThread } from './watch-thread.js';
 
-type ClosableProject = Project & { close(): Promise<string[]> };
+type ClosableProject = LibraryProject & { close(): Promise<string[]> };
 
-export interface RunChoices {
+export interface RunChoices extends LibraryChoices {
   model: Model;
-  effort?: Effort;
-  maxSteps?: number;
   maxCost?: number;
-  checks?: boolean;
   /** Someone will answer approvals. Otherwise they are denied at once. */
   attended: boolean;
 }
@@ -47,6 +51,10 @@ export class LocalThreads implements Threads {
     this.#options = options;
   }
 
+  catalogue(): Promise<Catalogue> {
+    return this.#withProject(catalogueOf);
+  }
+
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo> {
     return this.#store.createThread({ ...thread, id: newId() });
   }
@@ -60,16 +68,17 @@ export class LocalThreads implements Threads {
   }
 
   async send(threadId: string, message: NewMessage): Promise<string> {
-    const item = {
-      ...message,
-      content: toContent(message.content),
-      agent: toAgentName(message.agent),
-    };
-    return this.#runner(threadId).send({ kind: 'message', id: newId(), ...item });
+    const content = toContent(message.content);
+    const { runner, project } = this.#open(threadId);
+    const isBuiltIn = BUILT_IN_NAMES.includes(message.agent);
+    const agent = isBuiltIn
+      ? message.agent
+      : findProfile(await definitionsOf(project), message.agent).name;
+    return runner.send({ kind: 'message', id: newId(), ...message, content, agent });
   }
 
   async resume(threadId: string): Promise<string | undefined> {
-    return this.#runner(threadId).resume();
+    return this.#open(threadId).runner.resume();
   }
 
   stop(threadId: string, runId: string): Promise<void> {
@@ -86,9 +95,8 @@ export class LocalThreads implements Threads {
     return this.#store.post(threadId, { kind: 'skip', id: `skip:${callId}`, callId });
   }
 
-  async undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    const project = this.#options.openProject();
-    try {
+  undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    return this.#withProject(async (project) => {
       const preview = await project.undo({ ...request, preview: true });
       if (!preview || request.preview) return preview;
       const { threadId } = preview;
@@ -100,9 +108,7 @@ export class LocalThreads implements Threads {
         if (text) await this.#store.post(threadId, { kind: 'notice', id: newId(), text });
         return report;
       });
-    } finally {
-      await project.close();
-    }
+    });
   }
 
   watch(
@@ -138,12 +144,21 @@ export class LocalThreads implements Threads {
     return (await Promise.all(closing)).flat();
   }
 
-  #runner(threadId: string): ThreadRunner {
+  async #withProject<T>(work: (project: ClosableProject) => Promise<T>): Promise<T> {
+    const project = this.#options.openProject();
+    try {
+      return await work(project);
+    } finally {
+      await project.close();
+    }
+  }
+
+  #open(threadId: string): { runner: ThreadRunner; project: ClosableProject } {
     const known = this.#opened.get(threadId);
-    if (known) return known.runner;
+    if (known) return known;
     const { runs, openProject } = this.#options;
     if (!runs) throw new TenonError('usage', 'This service has no model to run with.');
-    const { maxCost, attended, ...choices } = runs;
+    const { model, maxCost, attended, ...choices } = runs;
     const project = openProject();
     const runner = new ThreadRunner({
       store: this.#store,
@@ -151,12 +166,12 @@ export class LocalThreads implements Threads {
       maxCost,
       approver: attended ? 'inbox' : undefined,
       signal: this.#closing.signal,
-      execute: (agent, run) =>
-        createBuiltIn(agent, { project, ...choices }).execute(undefined, run),
+      execute: async (agent, run) =>
+        (await openLibrary(project, () => model, choices)).run(agent, undefined, run),
       onEvent: (event) => this.#listeners.notify(threadId, event),
     });
     this.#opened.set(threadId, { runner, project });
-    return runner;
+    return { runner, project };
   }
 
   /** Taking the lease refuses a thread that is running, here or anywhere. */

@@ -2,7 +2,9 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
+import type { McpServerConfig } from '../mcp/server-config.js';
 import { KEY_VARIABLES } from '../models/providers.js';
+import type { Trust } from '../project/definitions/code-trust.js';
 import { type LocalProject, localProject } from '../project/local-project.js';
 import type { Policy } from '../project/policy.js';
 
@@ -15,6 +17,10 @@ export interface ProjectOptions extends Partial<Policy> {
   codeRunner?: 'sandbox' | 'riza';
   /** Keeps the rules of an `always` answer. Without it they last until the project is closed. */
   saveGrant?(grant: Grant): Promise<void>;
+  /** By name, as `.mcp.json` has them. Their tools become the project's. */
+  mcpServers?: Readonly<Record<string, McpServerConfig>>;
+  /** `true` lets the code in the project's `.tenon` run. `projectSettings` gives what the user trusts. */
+  trust?: Trust | boolean;
 }
 
 const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY'];
@@ -39,6 +45,8 @@ export function openProject(options: ProjectOptions = {}): LocalProject {
     env: Object.fromEntries(variables),
     checks: options.checks,
     saveGrant: options.saveGrant,
+    mcp: { servers: options.mcpServers ?? {}, variables: process.env },
+    trust: options.trust,
     riza: options.codeRunner === 'riza' ? rizaAccount() : undefined,
   });
 }

@@ -6,20 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { CLONE, launch, newUserWithModel } from '../support/command.js';
 import { git, makeFolder, writeFiles } from '../support/folders.js';
 import { call } from '../support/runs.js';
-
-const forNpm = { ...JSON.parse(process.env.TENON_TEST_NPM_ENV), PATH: process.env.PATH };
-
-async function run(cwd, ...command) {
-  const { code, stdout, stderr } = await launch(command, { cwd, env: forNpm }).done;
-  expect(code, stdout + stderr).toBe(0);
-  return stdout;
-}
-
-async function pack() {
-  const folder = makeFolder();
-  const name = await run(CLONE, 'npm', 'pack', '--silent', '--pack-destination', folder);
-  return join(folder, name.trim());
-}
+import { forNpm, pack, run } from './npm.js';
 
 /** The task uses SQLite, ripgrep, the shell parser and a provider: all that is loaded lazily. */
 async function expectToRunATask(command, { cwd, env = {} } = {}) {

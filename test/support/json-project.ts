@@ -9,11 +9,16 @@ function overTheWire(value) {
 }
 
 /** A local project that every message reaches, and leaves, as JSON, as it would over a network. */
-export function jsonProject(cwd, { home = makeFolder(), checks, ...policy } = {}) {
+export function jsonProject(
+  cwd,
+  { home = makeFolder(), checks, servers = {}, trust, ...policy } = {},
+) {
   const project = localProject({
     cwd,
     home,
     checks,
+    trust,
+    mcp: { servers, variables: {}, deadlines: { firstMs: policy.firstMs ?? 60_000 } },
     env: process.env,
     policy: { permissions: 'workspace', allow: [], deny: [], ...policy },
   });
@@ -21,6 +26,10 @@ export function jsonProject(cwd, { home = makeFolder(), checks, ...policy } = {}
   return {
     describe: async (memo, agent) => overTheWire(await project.describe(overTheWire(memo), agent)),
     notices: async (about, agent) => overTheWire(await project.notices(about, agent)),
+    definitions: async () => overTheWire(await project.definitions()),
+    toolsSince: async (version) =>
+      overTheWire((await project.toolsSince(version)) ?? null) ?? undefined,
+    traits: project.traits,
     whenJobEnds: project.whenJobEnds,
     release: project.release,
     checks: async (runIds) => overTheWire(await project.checks(overTheWire(runIds))),

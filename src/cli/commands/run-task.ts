@@ -1,13 +1,19 @@
 import { join } from 'node:path';
-import type { AgentName } from '../../coder/modes.js';
 import { isUnproven } from '../../core/checks.js';
+import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
+import type { Model } from '../../core/model.js';
 import type { Threads } from '../../core/threads.js';
+import { findProfile } from '../../extensions/library/profiles.js';
 import { resolveModel } from '../../models/resolve-model.js';
+import type { Loaded } from '../../settings/load-settings.js';
+import { toProjectOptions } from '../../settings/project-settings.js';
+import { mergeSettings, type Settings } from '../../settings/settings.js';
 import type { RunChoices } from '../../threads/local-threads.js';
-import { type ProjectOptions, tenonHome } from '../../threads/open-project.js';
+import { openProject, type ProjectOptions, tenonHome } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { chooseThread, type ThreadChoice } from '../choose-thread.js';
+import { cliSettings } from '../cli-settings.js';
 import { EXIT, exitCodeOf } from '../exit-code.js';
 import { followRun } from '../follow-run.js';
 import { findPlace, withThreads } from '../open-threads.js';
@@ -15,11 +21,8 @@ import { progressReporter } from '../output/progress.js';
 import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
-import { saveGrant } from '../settings/grants.js';
-import { loadSettings } from '../settings/load-settings.js';
-import { resumedSettings, settingsToKeep } from '../settings/resumed-settings.js';
-import type { Settings } from '../settings/settings.js';
-import { watchSettings } from '../settings/settings-changes.js';
+import { resumedRun, settingsToKeep } from '../resumed-settings.js';
+import { watchSettings } from '../settings-changes.js';
 
 export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
   allowHost?: string[];
@@ -27,7 +30,7 @@ export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
   checks: boolean;
   print?: boolean;
   json?: boolean;
-  agent?: AgentName;
+  agent?: string;
   trust?: boolean;
   cwd?: string;
 }
@@ -36,7 +39,7 @@ const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See
 
 /** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
 const COMMAND_LIKE =
-  /^(help|version|thread|list|resume|revert|setup|init|doctor|login|logout|config|update|mcp)$/;
+  /^(help|version|thread|list|resume|revert|setup|init|doctor|login|logout|config|update|agent|skills)$/;
 
 /** `tenon "task"`. Without a task it resumes the chosen thread's last run. */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
@@ -47,20 +50,16 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
     const fix = 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
-  const settings = await loadSettings({
-    home: tenonHome(),
-    root: place.root,
-    flags: settingsIn(flags),
-    trust: flags.trust ?? false,
-    attended: isAttended(flags),
-  });
+  const options = { flags: settingsIn(flags), trust: flags.trust, attended: isAttended(flags) };
+  const loaded = await cliSettings(place, options);
+  const agent = flags.agent && (await agentNamed(flags.agent, toProjectOptions(place, loaded)));
 
   const piped = await readPipedInput(!typed && !hasThread && !flags.trust);
   const task = [typed, piped.trimEnd()].filter(Boolean).join('\n\n');
-  if (task) return run(place, flags, settings, task);
-  if (hasThread) return run(place, flags, await settingsForResume(place, flags, settings), '');
+  if (task) return run(place, { ...flags, agent }, loaded, task);
+  if (hasThread) return resume(place, { ...flags, agent }, loaded);
   if (!flags.trust) throw new TenonError('usage', NO_TASK);
-  stderr.line(`The settings of ${place.root} are trusted, until they change.`);
+  stderr.line(`The settings and code of ${place.root} are trusted, until they change.`);
   return EXIT.done;
 }
 
@@ -72,22 +71,36 @@ function isAttended({ print, json }: TaskFlags): boolean {
   return !print && !json && stderr.isInteractive;
 }
 
-function settingsForResume(place: Place, flags: TaskFlags, current: Settings): Promise<Settings> {
-  return withThreads({ project: place }, async (threads) => {
-    const { id } = await chooseThread(threads, place, flags, '');
-    return resumedSettings(await threads.read(id), current, settingsIn(flags), flags.agent);
-  });
+/** Before any thread is made for it. */
+async function agentNamed(typed: string, options: ProjectOptions): Promise<string> {
+  if (BUILT_IN_NAMES.includes(typed)) return typed;
+  const project = openProject(options);
+  return findProfile(await project.definitions().finally(() => project.close()), typed).name;
 }
 
-function run(place: Place, flags: TaskFlags, settings: Settings, task: string): Promise<number> {
+async function resume(place: Place, flags: TaskFlags, loaded: Loaded): Promise<number> {
+  const log = await withThreads({ project: place }, async (threads) =>
+    threads.read((await chooseThread(threads, place, flags, '')).id),
+  );
+  const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
+  const settings = mergeSettings(loaded.settings, kept);
+  return run(
+    place,
+    { ...flags, ...kept, checks: flags.checks, agent },
+    { ...loaded, settings },
+    '',
+  );
+}
+
+function run(place: Place, flags: TaskFlags, loaded: Loaded, task: string): Promise<number> {
   const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
   const kept = settingsToKeep(settingsIn(flags));
-  const message = { content: task, agent: flags.agent ?? 'agent', settings: kept };
-  const runs = runChoices(settings, flags);
-  return withThreads({ project: projectOptions(place, settings), runs }, async (threads) => {
+  const message = { content: task, agent: flags.agent || 'agent', settings: kept };
+  const runs = runChoices(loaded.settings, flags);
+  return withThreads({ project: toProjectOptions(place, loaded), runs }, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
     const start = (): Promise<string> =>
-      task ? threads.send(thread.id, message) : resume(threads, thread.id);
+      task ? threads.send(thread.id, message) : goOn(threads, thread.id);
     const { attended } = runs;
     const { error, checks } = await followRun({
       threads,
@@ -110,18 +123,28 @@ function withSettingsWarnings(report: Reporter, { root }: Place): Reporter {
 }
 
 function runChoices(settings: Settings, flags: TaskFlags): RunChoices {
-  const { effort, maxSteps, maxCost, contextWindow } = settings;
-  const model = resolveModel(settings.model, { contextWindow });
-  return { model, effort, maxSteps, maxCost, checks: flags.checks, attended: isAttended(flags) };
+  const { effort, maxSteps, maxCost } = settings;
+  const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
+  const model = usualModel(settings, flags);
+  const attended = isAttended(flags);
+  return { model, effort, maxSteps, maxCost, chosen, checks: flags.checks, attended };
 }
 
-function projectOptions({ root, cwd }: Place, settings: Settings): ProjectOptions {
-  const { permissions, allow, deny, hosts, passEnv, checks, codeRunner } = settings;
-  const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
-  return { cwd, permissions, allow, deny, hosts, passEnv, checks, codeRunner, saveGrant: save };
+/** An agent in files may name its own model or need none, so then its lack shows only when it is used. */
+function usualModel({ model, contextWindow }: Settings, flags: TaskFlags): Model {
+  try {
+    return resolveModel(model, { contextWindow });
+  } catch (error) {
+    if (flags.model || BUILT_IN_NAMES.includes(flags.agent || 'agent')) throw error;
+    return {
+      id: 'none',
+      contextWindow: async () => 128_000,
+      generate: () => Promise.reject(error),
+    };
+  }
 }
 
-async function resume(threads: Threads, threadId: string): Promise<string> {
+async function goOn(threads: Threads, threadId: string): Promise<string> {
   const runId = await threads.resume(threadId);
   if (runId) return runId;
   const fix = 'Add a message, as in: tenon --continue "now add tests"';

@@ -7,7 +7,7 @@ import type { ToolResult } from '../../core/tool-result.js';
 import type { Usage } from '../../core/usage.js';
 
 /** The argument that says most about a call, in order of preference. */
-const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'task', 'language', 'a'];
+const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'task', 'language', 'a', 'name'];
 
 const MARKS: Record<Todo['status'], string> = { pending: '○', in_progress: '◐', completed: '●' };
 
@@ -20,7 +20,8 @@ export function describeResult({ display, isError, content }: ToolResult): strin
   return preview(display?.summary ?? (isError ? textOf(content) : ''), 120);
 }
 
-export function describeDenial({ action, subject, allowedBy }: ApprovalRequest): string {
+export function describeDenial({ action, subject, allowedBy, question }: ApprovalRequest): string {
+  if (question) return `Nobody is here to answer: ${preview(subject, 200)}`;
   const fix = allowedBy ? ` To allow it: ${allowedBy}` : '';
   return `Denied, as nobody is here to ask. ${action}: ${preview(subject, 200)}.${fix}`;
 }

@@ -60,7 +60,8 @@ function waiting(): Reporter {
   let previous = '';
   return ({ type, seq, path }) => {
     const isFromModel = seq === undefined || type === 'reply.finished';
-    if (isFromModel || type === 'tool.started' || type === 'run.finished') clearTimeout(silence);
+    const isBusy = ['tool.started', 'approval.requested', 'status.reported', 'run.finished'];
+    if (isFromModel || isBusy.includes(type)) clearTimeout(silence);
     if (type === 'run.started') {
       silence = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
     }
@@ -82,6 +83,7 @@ function steps(labelOf: (event: TenonEvent) => string): Reporter {
         tone,
       );
     const key = (callId: string) => `${event.path} ${callId}`;
+    if (event.type === 'status.reported') say(event.text);
     if (event.type === 'todos.updated') say(describeTodos(event.todos));
     if (event.type === 'check.started') say(`· check: ${describeCheck(event)}`, 'dim');
     if (event.type === 'check.finished') {

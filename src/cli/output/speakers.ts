@@ -1,7 +1,7 @@
 import { isDelegated } from '../../coder/delegate.js';
 import { preview } from '../../core/clip.js';
 import type { TenonEvent } from '../../core/events.js';
-import { lastId, ROOT_PATH } from '../../core/paths.js';
+import { lastId, parentPath, ROOT_PATH } from '../../core/paths.js';
 
 /** Names the agents of a run briefly, so that the lines of those that work at once can be told apart. */
 export function speakers(): (event: TenonEvent) => string {
@@ -10,6 +10,9 @@ export function speakers(): (event: TenonEvent) => string {
   return (event) => {
     const { path } = event;
     if (path === ROOT_PATH) return '';
+    if (event.type === 'step.started' && event.isCall) {
+      labels.set(path, labels.get(parentPath(path)) ?? '');
+    }
     if (!labels.has(path)) {
       const name = event.type === 'step.started' ? event.name : 'child';
       labels.set(

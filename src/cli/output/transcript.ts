@@ -36,6 +36,7 @@ export function printTranscript(events: readonly StoredEvent[]): void {
       const line = `· ${calls.get(label + event.callId) ?? event.name}  ${describeResult(event.result)}`;
       say(line.trimEnd(), event.result.isError ? 'red' : 'dim');
     }
+    if (event.type === 'status.reported') say(event.text, 'dim');
     if (event.type === 'todos.updated') say(describeTodos(event.todos));
     if (event.type === 'context.started' && event.messages) say('(compacted)', 'dim');
     if (event.type === 'run.finished') {

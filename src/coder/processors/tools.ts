@@ -1,11 +1,16 @@
 import { TenonError } from '../../core/errors.js';
 import type { Processor } from '../../core/processor.js';
-import type { Project } from '../../core/project.js';
+import type { Project, ProjectToolSpec } from '../../core/project.js';
+import { perRun, type Run } from '../../core/run.js';
 import type { Tool } from '../../core/tool.js';
+import { fitsPattern } from '../../core/wildcard.js';
 import { callProject } from '../call-project.js';
 import { described } from '../described.js';
+import { mayUse } from '../tool-limits.js';
 
-/** Adds the project's tools, or the named ones among them. */
+const chosenIn = perRun((): { only?: readonly string[] } => ({}));
+
+/** Adds the project's tools, or the named ones among them. `files--*` names all of a server's. */
 export function projectTools(
   project: Project,
   { only }: { only?: readonly string[] } = {},
@@ -15,28 +20,30 @@ export function projectTools(
     async start({ tools }, run) {
       const specs = (await described(project, run)).tools;
       const names = specs.map(({ name }) => name);
-      const unknown = only?.find((name) => !names.includes(name));
+      const unknown = only?.find((name) => !name.includes('*') && !names.includes(name));
       if (unknown !== undefined) {
         throw new TenonError(
           'usage',
           `The project has no tool ${unknown}. It has ${names.join(', ')}.`,
         );
       }
-      const own = specs
-        .filter(({ name }) => !only || only.includes(name))
-        .map(
-          (spec): Tool => ({
-            ...spec,
-            call: (input, context) =>
-              callProject(
-                project,
-                context.run,
-                { id: context.callId, name: spec.name, input },
-                context,
-              ),
-          }),
-        );
-      return { tools: [...own, ...tools] };
+      chosenIn(run).only = only;
+      const given = specs.filter(({ name }) => isOffered(run, name));
+      return { tools: [...given.map((spec) => asTool(project, spec)), ...tools] };
     },
+  };
+}
+
+/** Whether the agent is to have the project's tool of this name, now or when it comes. */
+export function isOffered(run: Run, name: string): boolean {
+  const { only = ['*'] } = chosenIn(run);
+  return mayUse(run, name) && only.some((pattern) => fitsPattern(pattern, name));
+}
+
+export function asTool(project: Project, spec: ProjectToolSpec): Tool {
+  return {
+    ...spec,
+    call: (input, context) =>
+      callProject(project, context.run, { id: context.callId, name: spec.name, input }, context),
   };
 }

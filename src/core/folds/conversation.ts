@@ -14,6 +14,8 @@ export type Pin = { text: string; brief?: string };
 export class Conversation {
   /** Everything the user has said, which compaction draws on. */
   readonly requests: ContentPart[][] = [];
+  /** Of the latest, if it came by the inbox. */
+  messageId: string | undefined;
   /** The standing facts, by key. */
   readonly pins = new Map<string, Pin>();
   readonly memo: Memo = {};
@@ -77,6 +79,7 @@ export class Conversation {
         break;
       case 'message.received':
         this.requests.push(event.content);
+        this.messageId = event.messageId;
         this.#transcript.addNews({ role: 'user', content: event.content });
         break;
       case 'notice.added':
@@ -127,6 +130,7 @@ export class Conversation {
       case 'todos.updated':
       case 'usage.added':
       case 'warning.raised':
+      case 'status.reported':
         break;
       default:
         event satisfies never;

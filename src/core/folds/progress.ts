@@ -20,6 +20,8 @@ export class Progress {
   readonly received = new Map<string, Received[]>();
   /** Each agent's outcome, unless it has made a call since. The latest is last. */
   readonly checks = new Map<string, ChecksReport>();
+  /** The paths whose latest call has begun and not ended. One that waits for approval has not. */
+  readonly midCall = new Set<string>();
   /** For each path, the `seq` of each failure. A stop is none. */
   readonly #failures = new Map<string, number[]>();
 
@@ -55,6 +57,16 @@ export class Progress {
         break;
       case 'tool.started':
         this.checks.delete(path);
+        this.midCall.add(path);
+        break;
+      case 'approval.requested':
+        if (!event.request.isUnderWay) this.midCall.delete(path);
+        break;
+      case 'approval.answered':
+        this.midCall.add(path);
+        break;
+      case 'tool.finished':
+        this.midCall.delete(path);
     }
   }
 

@@ -1,3 +1,4 @@
+import { followAmbient } from '../ambient.js';
 import { clipMiddle, preview } from '../clip.js';
 import { messageOf } from '../errors.js';
 import { INTERRUPTED, NOT_RUN } from '../folds/round.js';
@@ -65,7 +66,7 @@ export class CallRunner {
     if (state !== 'running' || this.#isIndependent(call)) {
       const isStep = this.#tools.get(name)?.isStep;
       await run.record({ type: 'tool.started', callId, name, input, ...(isStep && { isStep }) });
-      const raw = await this.#attempt(call, run);
+      const raw = await followAmbient({ run, callId }, () => this.#attempt(call, run));
       if (isStep && raw === INTERRUPTED) return raw;
       result = capped(await this.#review(call, raw, run));
     }

@@ -25,8 +25,14 @@ export async function receive(
 }
 
 /** Moves what is waiting from the inbox into the log, and says whether there was any. */
-export async function receivePending(processors: readonly Processor[], run: Run): Promise<boolean> {
-  const items = (await run.events.pending()).filter((item) => run.events.claim(item));
+export async function receivePending(
+  processors: readonly Processor[],
+  run: Run,
+  most?: number,
+): Promise<boolean> {
+  const items = (await run.events.pending())
+    .slice(0, most)
+    .filter((item) => run.events.claim(item));
   for (const item of items) {
     if (item.kind === 'message') await receive(item.content, processors, run, item.id);
     else await run.record({ type: 'notice.added', text: await describe(item) }, [item.id]);

@@ -80,7 +80,7 @@ export class Confinement {
   guard<T>(accesses: readonly Access[], pass: Pass, work: () => Promise<T>): Promise<T> {
     const command = accesses.find((access) => access.kind === 'command');
     if (command) return command.unsandboxed ? this.#exempt(work) : work();
-    if (accesses.length === 0) return work();
+    if (accesses.every(({ kind }) => kind === 'mcp')) return work();
     // A background job could swap a file for a link between the gate's look and the tool's.
     const checked = async () => {
       if (await pass.stillHolds()) return pass.isApproved ? this.#exempt(work) : work();

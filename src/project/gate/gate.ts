@@ -7,6 +7,7 @@ import type { Confinement } from '../confinement/confinement.js';
 import type { Access } from '../project-tool.js';
 import type { Rights } from '../rights.js';
 import { judgeFile } from './file-access.js';
+import { judgeMcp } from './mcp-access.js';
 import { refusal, refusalAfter } from './refusals.js';
 import {
   ALLOW,
@@ -52,6 +53,7 @@ export function createGate({ rights, confinement, ...setting }: Setting): Gate {
     const situation = { ...setting, ...caller, policy, temporary: confinement?.temporary };
     const isFull = policy.permissions === 'full';
     try {
+      if (access.kind === 'mcp') return judgeMcp(access, situation);
       if (access.kind !== 'command') {
         const isGuarded = access.kind === 'write' && !isFull;
         const protectedPaths = isGuarded ? await confinement?.protectedPaths() : undefined;

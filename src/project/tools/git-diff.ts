@@ -1,11 +1,19 @@
 import * as z from 'zod';
+import type { ProjectResult } from '../../core/project.js';
 import { type Changes, gitChanges } from '../../workspace/git/changes.js';
 import { readHead } from '../../workspace/git/head.js';
 import { isInside, realPath } from '../../workspace/paths.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
-import { counted, MAX_RESULT_CHARACTERS, someOf, summarised, withheldNote } from './results.js';
+import {
+  counted,
+  MAX_DATA_CHARACTERS,
+  MAX_RESULT_CHARACTERS,
+  someOf,
+  summarised,
+  withheldNote,
+} from './results.js';
 
 const MAX_NAMED_FILES = 100;
 
@@ -20,7 +28,7 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
     }),
     readOnly: true,
     access: ({ paths }) => (paths?.length ? paths : [root]).map((path) => ({ kind: 'read', path })),
-    async execute({ paths: given = [], staged = false }, { signal }) {
+    async execute({ paths: given = [], staged = false }, { signal, isFromCode }) {
       if (!readHead(root)) {
         throw new Error('This project is not a git repository. diff_files compares two files.');
       }
@@ -29,8 +37,10 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
       if (outsider) throw new Error(`${outsider} is outside the repository, which is ${root}.`);
 
       const isWithheld = (path: string) => isPrivate(surroundings, path) && !paths.includes(path);
-      const query = { paths, staged, isWithheld, enough: MAX_RESULT_CHARACTERS };
+      const enough = isFromCode ? MAX_DATA_CHARACTERS : MAX_RESULT_CHARACTERS;
+      const query = { paths, staged, isWithheld, enough };
       const changes = await gitChanges({ root, env: surroundings.env, signal }, query);
+      if (isFromCode) return asData(changes);
       if (changes.files.length === 0) {
         const none = staged ? 'No staged changes.' : 'No unstaged changes or untracked files.';
         return summarised(none, 'no changes');
@@ -43,6 +53,14 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
       return summarised(text.filter(Boolean).join('\n'), counted(changes.files.length, 'file'));
     },
   });
+}
+
+function asData({ patch, files }: Changes): ProjectResult {
+  if (patch.length > MAX_DATA_CHARACTERS) {
+    throw new Error(`The diff is over ${MAX_DATA_CHARACTERS} characters. Name fewer paths.`);
+  }
+  const summary = counted(files.length, 'file');
+  return { ...summarised(summary, summary), data: patch };
 }
 
 function cappedPatch({ patch, files }: Changes): string {

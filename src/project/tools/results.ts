@@ -7,6 +7,8 @@ import type { Found } from '../../workspace/ripgrep.js';
 
 /** The most that a listing, a search or a diff may put before the model. */
 export const MAX_RESULT_CHARACTERS = 40_000;
+/** The most that a command or a diff may give to a program. */
+export const MAX_DATA_CHARACTERS = 2_000_000;
 const MAX_DISPLAYED_DIFF = 16_000;
 
 /** Text for the model, and a few words for the user. */

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { clipMiddle } from '../../core/clip.js';
+import type { ProjectResult } from '../../core/project.js';
 import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
 import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
@@ -9,9 +11,12 @@ import type { Gate } from '../gate/gate.js';
 import { withoutFoundSecrets } from '../gate/named-secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
+import { MAX_DATA_CHARACTERS } from './results.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const MAX_TIMEOUT_S = 3_600;
+/** Of a program's command, since the step around the call stores all of the output. */
+const MAX_SHOWN = 4_000;
 
 const inputSchema = z.object({
   command: z.string().min(1),
@@ -60,7 +65,7 @@ export function runCommandTool(
       return [{ kind: 'command', command, cwd, unsandboxed }];
     },
     async execute({ command, cwd = '.', timeout_s, background, unsandboxed }, context) {
-      const { signal, onOutput, approve, runId, isCheck } = context;
+      const { signal, onOutput, approve, runId, isCheck, isFromCode } = context;
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
@@ -71,6 +76,7 @@ export function runCommandTool(
         env: variables,
         executor,
         owner: context.agent,
+        maxOutput: isFromCode ? MAX_DATA_CHARACTERS : undefined,
       };
       if (background) {
         return started(await commands.start(command, start), executor ? ABOUT_SERVERS : '');
@@ -85,6 +91,7 @@ export function runCommandTool(
       );
       if (executor) outcome.output = withoutFoundSecrets(outcome.output, place, command, start.cwd);
       const advice = lines(...refusals) || (executor ? confinement.explain(outcome) : '');
+      if (isFromCode) return withData(outcome, seconds, advice);
       const result = finished(outcome, seconds, advice);
       return isWait && !result.isError ? { ...result, isWait } : result;
     },
@@ -127,6 +134,13 @@ function finished(outcome: CommandOutcome, seconds: number, advice: string): Too
       return { ...errorResult(text), display: { summary: 'interrupted', exitCode: null } };
     }
   }
+}
+
+function withData(outcome: CommandOutcome, seconds: number, advice: string): ProjectResult {
+  const { output, isCut = false } = outcome;
+  const exitCode = outcome.status === 'exited' ? outcome.exitCode : null;
+  const shown = finished({ ...outcome, output: clipMiddle(output, MAX_SHOWN) }, seconds, advice);
+  return { ...shown, data: { exitCode, output, isCut } };
 }
 
 function aboutSurvivors(job: number | 'stopped' | undefined): string {

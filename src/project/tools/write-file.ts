@@ -83,7 +83,7 @@ async function refuseBlindWrite(
 }
 
 /** A question is stored with the thread, so it never quotes what a secret file holds now. */
-async function describeWrite(place: Place, given: string, content: string): Promise<string> {
+export async function describeWrite(place: Place, given: string, content: string): Promise<string> {
   const path = realPath(place.cwd, given);
   const exists = statIfPresent(path) !== undefined;
   if (exists && [given, path].some(isSecretFile)) return `Replaces all of it with:\n${content}`;

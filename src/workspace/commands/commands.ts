@@ -25,6 +25,8 @@ interface StartOptions {
   executor?: Executor;
   /** Who hears of it if it goes on running. */
   owner?: string;
+  /** How many characters of output to give, if more than suits a model. */
+  maxOutput?: number;
 }
 
 interface RunOptions extends StartOptions {
@@ -35,7 +37,7 @@ interface RunOptions extends StartOptions {
   onOutput(text: string): void;
 }
 
-export type CommandOutcome = { output: string } & (
+export type CommandOutcome = { output: string; isCut?: boolean } & (
   | { status: 'timed-out' | 'interrupted' }
   /** `survivors` is the job that its remaining children became, if there was room for one. */
   | { status: 'exited'; exitCode: number; survivors?: number | 'stopped' }
@@ -50,6 +52,8 @@ interface Job {
   execution: Execution;
   /** Returns what it has printed since the last time. */
   takeOutput(limit: number): string;
+  /** What `takeOutput` last gave was not all. */
+  isCut?: boolean;
   role: 'foreground' | 'background' | 'survivors';
   exitCode?: number;
   hasEnded: boolean;
@@ -90,9 +94,10 @@ export class Commands {
     else await this.#end(job);
 
     live.close();
-    const output = job.takeOutput(RESULT_CHARACTERS);
-    if (exitCode === undefined) return { status: cutShort, output };
-    return { status: 'exited', exitCode, survivors, output };
+    const output = job.takeOutput(options.maxOutput ?? RESULT_CHARACTERS);
+    const printed = { output, ...(job.isCut && options.maxOutput && { isCut: true }) };
+    if (exitCode === undefined) return { status: cutShort, ...printed };
+    return { status: 'exited', exitCode, survivors, ...printed };
   }
 
   /** Starts a background job, which lives until it ends or is stopped, and returns its id. */
@@ -105,6 +110,11 @@ export class Commands {
     const job = await this.#launch(command, options);
     this.#keep(job, 'background');
     return job.execution.id;
+  }
+
+  /** The scratch folder, which then exists. */
+  scratchFolder(): string {
+    return this.#scratch.create();
   }
 
   /** A new path in the scratch folder, which goes when newer files need its room. */
@@ -176,13 +186,14 @@ export class Commands {
     const { cwd, owner, executor = localExecutor } = options;
     const env = { ...this.#env, ...options.env };
     checkRunnable(command, cwd);
-    let output = new Output(this.#scratch);
+    let output = new Output(this.#scratch, undefined, options.maxOutput);
     const onOutput = (text: string) => {
       output.add(text);
       live?.add(text);
     };
     const takeOutput = (limit: number) => {
       const text = output.show(limit);
+      job.isCut = output.isCut;
       output = new Output(this.#scratch);
       return text;
     };

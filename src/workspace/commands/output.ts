@@ -8,6 +8,8 @@ const MAX_SPILL_BYTES = 16_000_000;
 
 /** What a command printed: both ends in memory and, when it is long, the start in a file. */
 export class Output {
+  /** Whether `show` has left something out. */
+  isCut = false;
   #head = '';
   #tail = '';
   #length = 0;
@@ -16,15 +18,16 @@ export class Output {
   constructor(
     private readonly scratch: Scratch,
     private readonly maxSpillBytes = MAX_SPILL_BYTES,
+    private readonly window = WINDOW,
   ) {}
 
   add(text: string): void {
-    if (this.#spill || this.#length + text.length > WINDOW) this.#save(text);
+    if (this.#spill || this.#length + text.length > this.window) this.#save(text);
     this.#length += text.length;
-    const room = WINDOW - this.#head.length;
+    const room = this.window - this.#head.length;
     this.#head += text.slice(0, room);
     this.#tail += text.slice(room);
-    if (this.#tail.length > 2 * WINDOW) this.#tail = this.#tail.slice(-WINDOW);
+    if (this.#tail.length > 2 * this.window) this.#tail = this.#tail.slice(-this.window);
   }
 
   /** About `limit` characters for the model. More are from the end, where failures are summed up. */
@@ -33,6 +36,7 @@ export class Output {
     const whole = kept.length === this.#length ? plainText(kept) : undefined;
     if (whole !== undefined && whole.length <= limit) return whole.trimEnd();
 
+    this.isCut = true;
     if (!this.#spill) this.#save('');
     // Cleaning again drops the half of a surrogate pair that a cut may leave.
     const head = plainText((whole ?? plainText(this.#head)).slice(0, limit / 4));

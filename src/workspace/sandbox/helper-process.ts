@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { ownFolder } from '../../system/own-package.js';
 import { endGroup } from '../../system/process-group.js';
 import { cleanUpAtExit } from '../../system/process-watchdog.js';
 import { trustedPath } from '../trusted-path.js';
@@ -33,7 +33,7 @@ export interface Helper {
 }
 
 export function startHelper(profile: Profile, options: HelperOptions): Helper {
-  const entry = helperEntry();
+  const entry = join(ownFolder(), 'dist', 'sandbox-helper.mjs');
   const base = tmpdir().length > MAX_SOCKET_FOLDER ? '/tmp' : tmpdir();
   const folder = realpathSync.native(mkdtempSync(join(base, 'tenon-sb-')));
   const temporary = options.temporary ?? join(folder, 'tmp');
@@ -84,10 +84,4 @@ export function startHelper(profile: Profile, options: HelperOptions): Helper {
   };
   const setBusy = (isBusy: boolean) => send({ type: 'busy', isBusy });
   return { pid: child.pid ?? Number.NaN, toExecutor, fromExecutor, gone, setBusy, stop };
-}
-
-/** By way of the package's name, since this code runs from a bundle's chunks and from source. */
-function helperEntry(): string {
-  const manifest = createRequire(import.meta.url).resolve('tenon/package.json');
-  return join(dirname(manifest), 'dist', 'sandbox-helper.mjs');
 }

@@ -1,0 +1,25 @@
+import type { ApprovalRequest } from '../core/approval.js';
+import { TenonError } from '../core/errors.js';
+import { type Loaded, loadSettings } from '../settings/load-settings.js';
+import type { Settings } from '../settings/settings.js';
+import { tenonHome } from '../threads/open-project.js';
+import type { Place } from '../workspace/paths.js';
+import { stderr } from './output/terminal.js';
+
+/** The settings for a command. When `attended`, it asks about a project that is not trusted. */
+export function cliSettings(
+  { root }: Place,
+  options: { flags?: Settings; trust?: boolean; attended?: boolean },
+): Promise<Loaded> {
+  const { flags = {}, trust = false, attended } = options;
+  const warn = (text: string) => stderr.line(text, 'yellow');
+  const ask = attended ? askForTrust : undefined;
+  return loadSettings({ home: tenonHome(), root, flags, trust, ask, warn });
+}
+
+async function askForTrust(request: ApprovalRequest): Promise<boolean> {
+  const { confirmOnTerminal } = await import('./approval-prompt.js');
+  return confirmOnTerminal(request, 'Trust them? Type y or n: ').catch(() => {
+    throw new TenonError('stopped', 'Interrupted.');
+  });
+}

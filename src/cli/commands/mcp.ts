@@ -1,0 +1,68 @@
+import { join, resolve } from 'node:path';
+import { preview } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
+import { type McpServerConfig, targetOf } from '../../mcp/server-config.js';
+import { entryIn } from '../../project/definitions/find.js';
+import { counted, someOf } from '../../project/tools/results.js';
+import { toProjectOptions } from '../../settings/project-settings.js';
+import { importCode } from '../../threads/import-code.js';
+import { openProject } from '../../threads/open-project.js';
+import { statIfPresent } from '../../workspace/files/folders.js';
+import { cliSettings } from '../cli-settings.js';
+import { findPlace } from '../open-threads.js';
+import { stderr, stdout } from '../output/terminal.js';
+
+const TONES = { connected: 'green', failed: 'red', untrusted: 'yellow' } as const;
+
+/** `tenon mcp list`. It connects to each trusted server, which also renews its cached tools. */
+export async function listServers(flags: {
+  cwd?: string;
+  trust?: boolean;
+  json?: boolean;
+}): Promise<void> {
+  const place = findPlace(flags.cwd);
+  const loaded = await cliSettings(place, { trust: flags.trust });
+  const project = openProject(toProjectOptions(place, loaded));
+  const states = await project.serverStates().finally(() => project.close());
+  const rows = [
+    ...states.map((it) => ({ ...it, target: shown(loaded.settings.mcpServers?.[it.name]) })),
+    ...Object.entries(loaded.untrusted).map(([name, config]) => {
+      return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
+    }),
+  ];
+  if (rows.length === 0 && !flags.json) {
+    stderr.line('No MCP server is set up. Add one to .mcp.json, or make one: tenon createtool');
+  }
+  for (const row of rows) {
+    if (flags.json) {
+      stdout.line(JSON.stringify(row));
+      continue;
+    }
+    const { name, state, target, tools, leftOut } = row;
+    const outcome = state === 'connected' ? `, ${counted(tools.length, 'tool')}` : '';
+    stdout.line(
+      `${preview(name, 64)}: ${state}${'reason' in row ? `: ${row.reason}` : outcome}`,
+      TONES[state],
+    );
+    for (const line of [target, someOf(tools, 50), ...leftOut])
+      if (line) stdout.line(`  ${line}`, 'dim');
+  }
+}
+
+/** `tenon mcp run`. Naming the code is the user's trust in it. */
+export async function runServer(given: string): Promise<void> {
+  const path = resolve(given);
+  const entry = statIfPresent(path)?.isFile() ? '' : entryIn(path);
+  if (entry === undefined) {
+    throw new TenonError('usage', `${given} is neither a module nor a folder with src/index.ts.`);
+  }
+  await importCode(join(path, entry));
+}
+
+/** A token may be in an address or an argument, so only the start is shown. */
+function shown(config: McpServerConfig | undefined): string {
+  if (!config) return '';
+  if ('url' in config) return config.url.replace(/(?<=\/\/)[^/]*@|\?.*/g, '');
+  const isOurs = config.env?.TENON_REVISION !== undefined;
+  return preview(isOurs ? `tenon ${config.args?.slice(1).join(' ')}` : targetOf(config), 160);
+}

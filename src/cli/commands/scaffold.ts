@@ -1,0 +1,131 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { BUILT_IN_NAMES, toName } from '../../core/definitions.js';
+import { TenonError } from '../../core/errors.js';
+import { fingerprintOf } from '../../project/definitions/code-trust.js';
+import { readDefinitions } from '../../project/definitions/definitions.js';
+import { readMcpJson } from '../../settings/project-servers.js';
+import { trustCode } from '../../settings/trust.js';
+import { tenonHome } from '../../threads/open-project.js';
+import { isPresent } from '../../workspace/files/folders.js';
+import { type Place, realPath } from '../../workspace/paths.js';
+import { findPlace } from '../open-threads.js';
+import { stdout } from '../output/terminal.js';
+import { AGENT_TEST, agentFiles } from '../scaffold/agent-files.js';
+import { type Files, packageFiles } from '../scaffold/package-files.js';
+import { askText, canAsk } from '../scaffold/questions.js';
+import { TOOL_TEST, toolFiles } from '../scaffold/tool-files.js';
+
+export interface ScaffoldFlags {
+  name?: string;
+  id?: string;
+  description?: string;
+  quick?: boolean;
+  cwd?: string;
+}
+
+/** `tenon createagent`. */
+export async function createAgent(flags: ScaffoldFlags): Promise<void> {
+  const place = findPlace(flags.cwd);
+  const asks = !flags.quick && canAsk();
+  if (flags.name === undefined && !asks) {
+    throw new TenonError('usage', 'Give it a name, as in: tenon createagent -n reviewer --quick');
+  }
+  const homes = { root: place.root, home: realPath(place.root, tenonHome()) };
+  const { markdownAgents, codeAgents } = await readDefinitions(homes, false);
+  const problemWith = (title: string): string | undefined => {
+    const id = toName(title);
+    const twin = [...markdownAgents, ...codeAgents].find(({ profile }) => profile.name === id);
+    if (BUILT_IN_NAMES.includes(id)) return `"${id}" is a built-in agent. Choose another name.`;
+    if (twin) return `${twin.profile.file} exists, and has that name. Choose another.`;
+    return /^.{1,64}$/u.test(id)
+      ? problemWithFolder(place, `agents/${id}`)
+      : 'Give a name of 1 to 64 letters or digits.';
+  };
+  const title = checked(
+    flags.name ?? (await askText({ message: 'Name', problemWith })),
+    problemWith,
+  );
+  const otherwise = `The ${title} agent`;
+  const description =
+    flags.description ??
+    (asks ? await askText({ message: 'What is it for?', otherwise }) : otherwise);
+  const languages = asks
+    ? await askText({ message: 'Languages that it suits (none for any)' })
+    : '';
+
+  const id = toName(title);
+  const files = agentFiles({
+    id,
+    title,
+    description,
+    languages: languages.match(/[^\s,]+/g) ?? [],
+  });
+  await write(place, `agents/${id}`, files, AGENT_TEST);
+  stdout.line(`Run it:   tenon --agent ${id} "your task"`);
+}
+
+/** `tenon createtool`. */
+export async function createTool(flags: ScaffoldFlags): Promise<void> {
+  const place = findPlace(flags.cwd);
+  if (flags.name === undefined && !canAsk()) {
+    const example = 'tenon createtool -n "Audit log" -i audit -d "Searches the audit log"';
+    throw new TenonError('usage', `Give it a name, as in: ${example}`);
+  }
+  const ask = (question: Parameters<typeof askText>[0]) =>
+    canAsk() ? askText(question) : (question.otherwise ?? '');
+  const listed = await readMcpJson(place.root, () => undefined);
+  const problemWith = (id: string): string | undefined => {
+    if (Object.hasOwn(listed, id)) return `.mcp.json has a server ${id}. Choose another id.`;
+    if (/^[a-z](?!.*--)[\w-]{0,31}$/i.test(id)) return problemWithFolder(place, `tools/${id}`);
+    return 'An id is a letter, and then up to 31 letters, digits, _ and single dashes.';
+  };
+  const whenBlank = (name: string) => (name.trim() ? undefined : 'Give it a name.');
+  const title = checked(
+    flags.name ?? (await ask({ message: 'Name', problemWith: whenBlank })),
+    whenBlank,
+  );
+  const question = { message: 'Id, which starts the name of each tool', otherwise: toName(title) };
+  const id = checked(flags.id ?? (await ask({ ...question, problemWith })), problemWith);
+  const description =
+    flags.description ?? (await ask({ message: 'What is it for?', otherwise: title }));
+
+  await write(place, `tools/${id}`, toolFiles({ id, title, description }), TOOL_TEST);
+  stdout.line(`See it:   tenon mcp list\nUse it:   tenon --allow "${id}--*" "your task"`);
+}
+
+function checked(answer: string, problemWith: (text: string) => string | undefined): string {
+  const problem = problemWith(answer.trim());
+  if (problem) throw new TenonError('usage', problem);
+  return answer.trim();
+}
+
+function problemWithFolder({ root }: Place, name: string): string | undefined {
+  const isTaken = isPresent(join(root, '.tenon', name));
+  return isTaken
+    ? `.tenon/${name} exists, and Tenon overwrites nothing. Choose another name.`
+    : undefined;
+}
+
+/** The user has asked for this code, so it is trusted as it is written, and nothing else is. */
+async function write({ root }: Place, name: string, own: Files, test: string): Promise<void> {
+  const unit = `.tenon/${name}`;
+  const folder = join(root, unit);
+  const files = { ...packageFiles(packageName(name), folder, root, test), ...own };
+  mkdirSync(dirname(folder), { recursive: true });
+  mkdirSync(folder);
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), text, { flag: 'wx' });
+  }
+  await trustCode(tenonHome(), root, { [unit]: fingerprintOf(root, unit) });
+  const shown = relative(process.cwd(), folder);
+  stdout.line(`Created ${shown}`, 'green');
+  stdout.line(`Edit it:  ${join(shown, 'src')}, and then run: tenon --trust`);
+  stdout.line(`Test it:  cd ${shown} && npm install && npm test`);
+}
+
+/** Never `tenon` or `zod`, which would make the package import itself. */
+function packageName(name: string): string {
+  return name.toLowerCase().replace(/[^a-z\d]+/g, '-');
+}

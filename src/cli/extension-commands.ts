@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+
+/** The commands for what users define in files. */
+export function addExtensionCommands(program: Command): void {
+  program
+    .command('agents')
+    .description('list the agents, skills and action blocks here; --json gives all their fields')
+    .action(async (_flags, command: Command) => {
+      const { listAgents } = await import('./commands/list-agents.js');
+      await listAgents(command.optsWithGlobals());
+    });
+
+  const mcp = program.command('mcp').description('list MCP servers, or run one of your own');
+  mcp
+    .command('list', { isDefault: true })
+    .description('connect to each server and show its state; --json gives one on each line')
+    .action(async (_flags, command: Command) => {
+      await (await import('./commands/mcp.js')).listServers(command.optsWithGlobals());
+    });
+  mcp
+    .command('run <path>')
+    .description('run a server written in TypeScript: a file, or a folder with src/index.ts')
+    .action(async (path: string) => (await import('./commands/mcp.js')).runServer(path));
+
+  program
+    .command('createagent')
+    .description('start a code agent in .tenon/agents')
+    .option('-n, --name <name>', 'what to call it')
+    .option('-d, --description <text>', 'what it is for')
+    .option('--quick', 'ask nothing')
+    .action(async (_flags, command: Command) => {
+      await (await import('./commands/scaffold.js')).createAgent(command.optsWithGlobals());
+    });
+  program
+    .command('createtool')
+    .description('start an MCP server in .tenon/tools')
+    .option('-n, --name <name>', 'what to call it')
+    .option('-i, --id <id>', 'its folder, and the start of the name of each tool')
+    .option('-d, --description <text>', 'what it is for')
+    .action(async (_flags, command: Command) => {
+      await (await import('./commands/scaffold.js')).createTool(command.optsWithGlobals());
+    });
+}

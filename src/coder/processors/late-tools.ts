@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import type { JsonObject } from '../../core/json.js';
+import type { ToolSpec } from '../../core/model.js';
+import type { Processor, RunSetup } from '../../core/processor.js';
+import type { Project, ProjectToolSpec } from '../../core/project.js';
+import { perRun, type Run } from '../../core/run.js';
+import { parseArguments, toJsonSchema } from '../../core/schema.js';
+import type { Tool } from '../../core/tool.js';
+import { described } from '../described.js';
+import { mayUseServers } from '../tool-limits.js';
+import { asTool, isOffered } from './tools.js';
+
+const GATEWAY = 'call_tool';
+const PIN = 'tool:';
+/** OpenAI takes 128 tools in a request. */
+const MAX_LISTED = 100;
+
+const inputSchema = z.object({ name: z.string(), arguments: z.looseObject({}).optional() });
+
+interface State {
+  version?: number;
+  /** The servers' tools that the request lists. */
+  listed: readonly ToolSpec[];
+  /** Those that the model only knows from a notice, by name. */
+  late: Map<string, ProjectToolSpec>;
+}
+
+/**
+ * Changing a request's tools would cost its cache. So a server's tool that comes or changes later
+ * is described in a notice, and is called through one tool that was there from the start.
+ */
+export function lateTools(project: Project): Processor {
+  const stateOf = perRun((): State => ({ listed: [], late: new Map() }));
+
+  async function announce(all: readonly ProjectToolSpec[], run: Run): Promise<void> {
+    const state = stateOf(run);
+    const current = all.filter(({ name, server }) => server && isOffered(run, name));
+    const listed = new Set(state.listed.map(asText));
+    state.late = new Map(
+      current.filter((it) => !listed.has(asText(it))).map((it) => [it.name, it]),
+    );
+    for (const key of [...run.conversation.pins.keys()].filter((it) => it.startsWith(PIN))) {
+      const name = key.slice(PIN.length);
+      if (state.late.has(name)) continue;
+      const isListed = current.some((it) => it.name === name);
+      await run.unpin(key, `The tool ${name} is ${isListed ? 'among your own now' : 'gone'}.`);
+    }
+    for (const [name, spec] of state.late) {
+      const brief = `${GATEWAY} can call the tool ${name}.`;
+      await run.pin(PIN + name, `A tool to call through ${GATEWAY}: ${asText(spec)}`, { brief });
+    }
+  }
+
+  const gateway: Tool = {
+    name: GATEWAY,
+    description: 'Call a tool that a notice has described, and that is not among your own.',
+    inputSchema: toJsonSchema(inputSchema),
+    readOnly: false,
+    async call(input, context) {
+      const call = await parseArguments(GATEWAY, inputSchema, input);
+      const spec = stateOf(context.run).late.get(call.name);
+      if (!spec) throw new Error('No notice has described that tool. Call your own directly.');
+      return asTool(project, spec).call((call.arguments ?? {}) as JsonObject, context);
+    },
+  };
+
+  return {
+    name: 'late-tools',
+    async start({ system, tools }, run) {
+      const description = await described(project, run);
+      if (description.toolsVersion === undefined || !mayUseServers(run)) return undefined;
+      const own = [...tools.filter((tool) => !('server' in tool)), gateway];
+      const fresh = tools.filter((tool) => 'server' in tool).slice(0, MAX_LISTED);
+      const listed = listedBefore({ system, tools: own }, run) ?? fresh;
+      Object.assign(stateOf(run), { version: description.toolsVersion, listed });
+      await announce(description.tools, run);
+      const remote = listed.map((spec) => asTool(project, { ...spec, readOnly: false }));
+      return { tools: [...own, ...remote] };
+    },
+    async beforeInference(_inference, run) {
+      const state = stateOf(run);
+      const news = state.version !== undefined && (await project.toolsSince?.(state.version));
+      if (!news) return;
+      state.version = news.version;
+      for (const warning of news.warnings) run.warn(warning);
+      await announce(news.tools, run);
+    },
+  };
+}
+
+/** The servers' tools of the present context, if all else lets that context go on. */
+function listedBefore({ system, tools }: RunSetup, run: Run): ToolSpec[] | undefined {
+  const { context } = run.conversation;
+  const isSame = (tool: ToolSpec, n: number) => asText(tool) === asText(context?.tools[n]);
+  if (context?.system !== system || !tools.every(isSame)) return undefined;
+  const rest = context.tools.slice(tools.length);
+  return rest.every(({ name }) => name.includes('--') && isOffered(run, name)) ? rest : undefined;
+}
+
+function asText(spec: ToolSpec | undefined): string {
+  const { name, description, inputSchema } = spec ?? {};
+  return JSON.stringify({ name, description, inputSchema });
+}

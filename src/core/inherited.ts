@@ -1,0 +1,17 @@
+import type { Run } from './run.js';
+
+/** A value that a path sets for itself, and for every step that starts below it afterwards. */
+export interface Inherited<T> {
+  get(run: Run): T | undefined;
+  set(run: Run, value: T): void;
+}
+
+/** It goes by `name`, so that two copies of Tenon in one process mean the same value. */
+export function inherited<T>(name: string): Inherited<T> {
+  return {
+    get: (run) => run.inherited.values[name] as T | undefined,
+    set(run, value) {
+      run.inherited.values = { ...run.inherited.values, [name]: value };
+    },
+  };
+}

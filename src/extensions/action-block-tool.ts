@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { mayUse } from '../coder/tool-limits.js';
+import { preview } from '../core/clip.js';
+import type { Processor } from '../core/processor.js';
+import { type Tool, tool } from '../core/tool.js';
+import { allBlocks, blockNamed, infoOf } from './host/action-blocks.js';
+import { HOST_SETTING } from './host/setting.js';
+
+const PIN = 'action-blocks';
+
+export const actionBlockTool: Tool = tool({
+  name: 'action_block',
+  description:
+    'Run an action block. Without a name, list them and their params. Two of them split a large ' +
+    'task into jobs for delegate.',
+  inputSchema: z.object({ name: z.string().optional(), params: z.looseObject({}).optional() }),
+  isStep: true,
+  async execute({ name, params = {} }, { run, callId }) {
+    const setting = HOST_SETTING.get(run) ?? {};
+    if (!name) return (await allBlocks(setting)).map(infoOf);
+    return run.step(`${name}-${callId}`, await blockNamed(setting, name), params as never);
+  },
+});
+
+/** Tells the model of the user's own blocks. */
+export const actionBlockNotice: Processor = {
+  name: PIN,
+  async start(_setup, run) {
+    const blocks = mayUse(run, actionBlockTool.name) && (await HOST_SETTING.get(run)?.blocks?.());
+    if (!blocks || blocks.length === 0) return run.unpin(PIN, 'Those action blocks are gone.');
+    const lines = blocks.map(infoOf).map(({ name, description, inputSchema }) => {
+      return `- ${name}: ${preview(description, 300)} Params: ${JSON.stringify(inputSchema)}`;
+    });
+    return run.pin(PIN, [`For ${actionBlockTool.name}, the project has:`, ...lines].join('\n'));
+  },
+};

@@ -1,0 +1,99 @@
+import * as z from 'zod';
+import { abortable } from '../core/abort.js';
+import { TenonError } from '../core/errors.js';
+import { Processable, type ProcessableOptions } from '../core/processable.js';
+import type { Run } from '../core/run.js';
+import { describeIssues } from '../core/schema.js';
+import { isStepError } from '../core/steps.js';
+import type { Host } from './host/host.js';
+import { lendHost } from './host/lend-host.js';
+
+const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
+const DEFAULT_TIMEOUT_MS = 600_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface ActionBlockOptions<In, Given, Out> extends ProcessableOptions {
+  /** Up to 64 letters, digits, `_` and `-`. */
+  name: string;
+  description: string;
+  /** A zod object. Without it the block takes no parameters. */
+  inputSchema?: z.ZodType<In, Given>;
+  /** Checks the result. */
+  outputSchema?: z.ZodType<Out>;
+  /** Ten minutes by default. Each answer of a person starts the clock again. */
+  timeoutMs?: number;
+  execute(input: In, host: Host): Out | Promise<Out>;
+}
+
+export type ActionBlock<In, Out> = Processable<In, Out> & { readonly inputSchema: z.ZodType };
+
+export type AnyActionBlock = ActionBlock<never, unknown>;
+
+/** A named piece of work that any agent, workflow or model can start. */
+export function defineActionBlock<Out, In = object, Given = In>(
+  options: ActionBlockOptions<In, Given, Out>,
+): ActionBlock<Given, Out> {
+  const { name, description, execute, inputSchema = z.object({}), timeoutMs = 1 } = options;
+  const refuse = (problem: string) => new TenonError('usage', `An action block needs ${problem}.`);
+  if (typeof name !== 'string' || !NAME.test(name)) {
+    throw refuse('a name of up to 64 letters, digits, _ and -');
+  }
+  if (typeof description !== 'string') throw refuse('a description');
+  if (typeof execute !== 'function') throw refuse('a function execute(input, host)');
+  if (!(inputSchema instanceof z.ZodType)) throw refuse('an inputSchema from zod 4');
+  if (!(timeoutMs > 0)) throw refuse('a timeoutMs above 0');
+  return new Block(options, inputSchema as z.ZodType<In, Given>);
+}
+
+class Block<In, Given, Out> extends Processable<Given, Out> {
+  constructor(
+    private readonly options: ActionBlockOptions<In, Given, Out>,
+    readonly inputSchema: z.ZodType<In, Given>,
+  ) {
+    super(options.name, options);
+  }
+
+  async execute(given: Given, run: Run): Promise<Out> {
+    const { execute, outputSchema } = this.options;
+    const input = await this.#parse('input', this.inputSchema, given ?? {});
+    const signal = this.#deadline(run);
+    const work = (_input: undefined, own: Run) =>
+      abortable(
+        lendHost(own, (host) => execute(input, host)),
+        signal,
+      );
+    // A step of its own, so that the deadline stops all that it has started.
+    const result = await run.step(this.name, work, undefined, { signal }).catch((error) => {
+      throw isStepError(error) && error.path.endsWith(`/${this.name}`) ? error.cause : error;
+    });
+    return outputSchema ? this.#parse('result', outputSchema, result) : result;
+  }
+
+  async #parse<T>(what: string, schema: z.ZodType<T>, value: unknown): Promise<T> {
+    const parsed = await schema.safeParseAsync(value);
+    if (parsed.success) return parsed.data;
+    const problem = `The ${what} of ${this.name} does not match its schema`;
+    const code = what === 'input' ? 'usage' : 'invalid-output';
+    throw new TenonError(code, `${problem}:\n${describeIssues(parsed.error)}`);
+  }
+
+  /** The clock stands still while a person is being asked. */
+  #deadline(run: Run): AbortSignal {
+    const { timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
+    const controller = new AbortController();
+    const late = `${this.name} did not finish within ${timeoutMs / 1000} s.`;
+    const expire = () => controller.abort(new TenonError('limit', late));
+    const start = () => setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
+    const asking = new Set<string>();
+    let clock: ReturnType<typeof setTimeout> | undefined = start();
+    run.observe(({ type, path }) => {
+      if (type === 'approval.requested') asking.add(path);
+      else if (type !== 'approval.answered' && type !== 'step.finished') return;
+      else if (!asking.delete(path)) return;
+      clearTimeout(clock);
+      clock = asking.size === 0 ? start() : undefined;
+    });
+    run.ended.addEventListener('abort', () => clearTimeout(clock));
+    return controller.signal;
+  }
+}

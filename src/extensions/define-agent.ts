@@ -1,0 +1,84 @@
+import { AGENT_DEFAULTS } from '../core/agent-defaults.js';
+import { TenonError } from '../core/errors.js';
+import { receive, receivePending } from '../core/loop/receive.js';
+import { type ContentPart, textOf } from '../core/messages.js';
+import { Processable, type ProcessableOptions } from '../core/processable.js';
+import type { Run } from '../core/run.js';
+import { toText } from '../core/to-text.js';
+import { NO_USAGE } from '../core/usage.js';
+import { type AgentInput, toContent } from '../core/user-input.js';
+import type { Host } from './host/host.js';
+import { lendHost } from './host/lend-host.js';
+import { HOST_SETTING } from './host/setting.js';
+
+export interface AgentMessage {
+  text: string;
+  /** The same text, and any images. */
+  content: ContentPart[];
+  threadId: string;
+  messageId: string;
+  /** What a remix has added. `host.llm` and each `Agent` inside are given them already. */
+  instructions?: string;
+}
+
+export interface CodeAgentOptions<Out> extends ProcessableOptions {
+  /** For an agent in files, the manifest gives it. */
+  name?: string;
+  /** What it returns is the answer. After a crash or a stop it runs again from its top. */
+  onMessage(message: AgentMessage, host: Host): Out | Promise<Out>;
+}
+
+/** An agent that is your own code. */
+export function defineAgent<Out>(
+  options: CodeAgentOptions<Out>,
+): Processable<AgentInput | undefined, Out> {
+  if (typeof options?.onMessage !== 'function') {
+    throw new TenonError('usage', 'defineAgent needs a function onMessage(message, host).');
+  }
+  return new CodeAgent(options);
+}
+
+class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
+  protected override readonly isConversation = true;
+
+  constructor(private readonly options: CodeAgentOptions<Out>) {
+    super(options.name ?? 'handler', options);
+  }
+
+  /** The handler is a step, so its path's conversation holds just the message and the answer. */
+  async execute(input: AgentInput | undefined, run: Run): Promise<Out> {
+    const id = this.options.name ?? HOST_SETTING.get(run)?.agentName ?? this.name;
+    if (!run.hasStep(id)) await takeMessage(input, run);
+    const { requests, messageId } = run.conversation;
+    const content = requests.at(-1) ?? [];
+    const message = {
+      text: textOf(content),
+      content: structuredClone(content),
+      threadId: run.threadId,
+      messageId: messageId ?? `${run.threadId}:${requests.length}`,
+      instructions: AGENT_DEFAULTS.get(run)?.instructions,
+    };
+    const handle = (given: AgentMessage, own: Run) =>
+      lendHost(own, (host) => this.options.onMessage(given, host));
+    const answer = await run.step(
+      id,
+      Object.defineProperty(handle, 'name', { value: id }),
+      message,
+    );
+
+    const text = toText(answer)?.trim();
+    if (text && !run.conversation.openReply) {
+      const reply = { finish: 'stop', usage: NO_USAGE, model: id } as const;
+      await run.record({ type: 'reply.finished', content: [{ type: 'text', text }], ...reply });
+    }
+    return answer;
+  }
+}
+
+/** A message that came after the run's own waits, for `host.events` or for the next run. */
+async function takeMessage(input: AgentInput | undefined, run: Run): Promise<void> {
+  if (input !== undefined) return run.hasInput ? undefined : receive(toContent(input), [], run);
+  const pending = await run.events.pending();
+  const own = run.messageId ?? pending.find(({ kind }) => kind === 'message')?.id;
+  await receivePending([], run, pending.findIndex(({ id }) => id === own) + 1);
+}

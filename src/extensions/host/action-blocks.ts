@@ -1,0 +1,43 @@
+import { messageOf, TenonError } from '../../core/errors.js';
+import type { Processable } from '../../core/processable.js';
+import { toJsonSchema } from '../../core/schema.js';
+import type { AnyActionBlock } from '../action-block.js';
+import type { Caller } from './caller.js';
+import type { ActionBlockInfo, ActionBlockResult, HostActionBlocks } from './host.js';
+import type { HostSetting } from './setting.js';
+
+/** The user's blocks, and those that Tenon ships unless one of theirs has the name. */
+export async function allBlocks(setting: HostSetting): Promise<AnyActionBlock[]> {
+  const { PLAN_BLOCKS } = await import('../plan-blocks.js');
+  const all = [...((await setting.blocks?.()) ?? []), ...PLAN_BLOCKS];
+  return all.filter(({ name }, n) => all.findIndex((it) => it.name === name) === n);
+}
+
+export async function blockNamed(setting: HostSetting, name: string): Promise<AnyActionBlock> {
+  const blocks = await allBlocks(setting);
+  const block = blocks.find((it) => it.name === name);
+  if (block) return block;
+  const names = blocks.map((it) => it.name).join(', ');
+  throw new TenonError('usage', `There is no action block "${name}". There are: ${names}.`);
+}
+
+export function infoOf({ name, description = '', inputSchema }: AnyActionBlock): ActionBlockInfo {
+  return { name, description, inputSchema: toJsonSchema(inputSchema) };
+}
+
+export function hostActionBlocks(caller: Caller): HostActionBlocks {
+  async function start(
+    given: string | Processable<never, unknown>,
+    params: unknown = {},
+  ): Promise<ActionBlockResult<never>> {
+    try {
+      const block = typeof given === 'string' ? await blockNamed(caller.setting, given) : given;
+      const result = await caller.once({ name: block.name, key: params }, block, params as never);
+      return { success: true, result: result as never };
+    } catch (error) {
+      caller.run.signal.throwIfAborted();
+      return { success: false, error: messageOf(error) };
+    }
+  }
+  return { start, list: async () => (await allBlocks(caller.setting)).map(infoOf) };
+}

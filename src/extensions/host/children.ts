@@ -1,0 +1,26 @@
+import { TenonError } from '../../core/errors.js';
+import { nameOf, type Runnable } from '../../core/steps.js';
+import type { Caller } from './caller.js';
+import type { HostChildren } from './host.js';
+
+type Child = string | Runnable<never, unknown>;
+
+export function hostChildren(caller: Caller): HostChildren {
+  const { children } = caller.own;
+  function workOf(agent: Child): Runnable<unknown, never> {
+    const work = typeof agent === 'string' ? caller.setting.childNamed?.(agent) : agent;
+    if (work) return work as Runnable<unknown, never>;
+    throw new TenonError('usage', `This host has no agent "${agent}". Give the agent itself.`);
+  }
+  return {
+    async run(agent: Child, input: unknown) {
+      const work = workOf(agent);
+      return caller.once({ name: nameOf(work), key: input }, work, input);
+    },
+    start: (agent: Child, input: unknown, id?: string) => children.start(workOf(agent), input, id),
+    get running() {
+      return children.running;
+    },
+    stop: () => children.stop(),
+  };
+}

@@ -1,0 +1,45 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { enterAmbient } from '../../core/ambient.js';
+import type { Run } from '../../core/run.js';
+import { hostActionBlocks } from './action-blocks.js';
+import { Caller } from './caller.js';
+import { hostChat } from './chat.js';
+import { hostChildren } from './children.js';
+import { hostGit } from './git.js';
+import type { Host } from './host.js';
+import { hostLlm } from './llm.js';
+import { hostMemory } from './memory.js';
+import { hostFs, hostTerminal } from './project-calls.js';
+
+/** Runs a user's code as the work of `run`. Whatever that code starts joins the run. */
+export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>): Promise<T> {
+  // The user's later messages are for this code to take, and not for an agent that it starts.
+  run.events.keepMessages();
+  const caller = new Caller(run);
+  const host: Host = {
+    llm: hostLlm(caller),
+    fs: hostFs(caller),
+    terminal: hostTerminal(caller),
+    git: hostGit(caller),
+    chat: hostChat(caller),
+    memory: hostMemory(caller),
+    actionBlocks: hostActionBlocks(caller),
+    children: hostChildren(caller),
+    events: run.events,
+    get project() {
+      return caller.project;
+    },
+    get run() {
+      return caller.run;
+    },
+  };
+  try {
+    return await enterAmbient(
+      () => new AsyncLocalStorage(),
+      run,
+      () => work(host),
+    );
+  } finally {
+    await caller.setting.project?.release(run.path);
+  }
+}

@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import { described } from '../../coder/described.js';
+import { TenonError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import type { Caller } from './caller.js';
+import type { HostMemory } from './host.js';
+
+const MAX_KEY = 500;
+const MAX_CHARACTERS = 4_000_000;
+
+/** This is a stored format. One that was deleted has no `value`. */
+const entry = z.object({ value: z.unknown().optional() }).optional();
+
+export function hostMemory(caller: Caller): HostMemory {
+  async function storedAs(key: string): Promise<string> {
+    if (typeof key !== 'string' || key === '' || key.length > MAX_KEY) {
+      throw new TenonError('usage', `A key in memory is a text of 1 to ${MAX_KEY} characters.`);
+    }
+    const { project } = caller.setting;
+    const root = project ? (await described(project, caller.own)).root : null;
+    return JSON.stringify(['memory', root, key]);
+  }
+
+  const save = (key: string, value?: Json): Promise<void> =>
+    caller.call('remember', [key, value], async ({ store }) =>
+      store.remember(await storedAs(key), { value }),
+    );
+
+  return {
+    get: <T>(key: string) =>
+      caller.call('recall', key, async ({ store }) => {
+        return entry.parse(await store.recall(await storedAs(key)))?.value as T | undefined;
+      }),
+    set: async (key, value) => save(key, asJson(key, value)),
+    delete: (key) => save(key),
+  };
+}
+
+function asJson(key: string, value: unknown): Json {
+  const text = JSON.stringify(value, (_key, item: unknown) => {
+    if (!(item instanceof Map || item instanceof Set)) return item;
+    throw new TenonError('usage', `"${key}" holds a Map or a Set, which JSON would leave empty.`);
+  });
+  if (text !== undefined && text.length <= MAX_CHARACTERS) return JSON.parse(text);
+  throw new TenonError('usage', `"${key}" must be JSON of at most ${MAX_CHARACTERS} characters.`);
+}

@@ -1,0 +1,73 @@
+import { callProject } from '../../coder/call-project.js';
+import { mayUse } from '../../coder/tool-limits.js';
+import { TenonError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { textOf } from '../../core/messages.js';
+import { lastId } from '../../core/paths.js';
+import type { Caller } from './caller.js';
+import type { CommandResult, HostFs, HostTerminal } from './host.js';
+
+const INTERRUPTED: CommandResult = {
+  exitCode: null,
+  output: 'It was interrupted, and may have done part of its work.',
+  isCut: false,
+};
+
+export function hostFs(caller: Caller): HostFs {
+  const change = async (name: string, input: JsonObject) =>
+    void (await callTool(caller, name, input));
+  return {
+    read: (path) => callTool<string>(caller, 'read_file', { path }),
+    write: (path, content) => change('write_file', { path, content }),
+    edit: (path, old_text, new_text) => change('edit_file', { path, old_text, new_text }),
+    exists: (path) => callTool<boolean>(caller, 'file_exists', { path }),
+    list: (path = '.', { recursive = false } = {}) =>
+      callTool<string[]>(caller, 'list_directory', { path, recursive }),
+    createDirectory: (path) => change('create_directory', { path }),
+  };
+}
+
+export function hostTerminal(caller: Caller): HostTerminal {
+  return {
+    run(given, { cwd, timeoutSeconds: timeout_s, unsandboxed } = {}) {
+      const command = typeof given === 'string' ? given : given.map(quoted).join(' ');
+      return callTool(caller, 'run_command', { command, cwd, timeout_s, unsandboxed });
+    },
+  };
+}
+
+/** Gives the `data` of a project's tool. It has the events of a model's call, and the same limits. */
+export function callTool<Data>(caller: Caller, name: string, input: JsonObject): Promise<Data> {
+  return caller.call(name, input, async (run) => {
+    if (!mayUse(run, name === 'file_exists' ? 'read_file' : name)) {
+      throw new TenonError('usage', `${name} is not among this agent's tools.`);
+    }
+    // A side effect must not repeat. Writing the same content again has none.
+    if (run.isMidCall && name === 'run_command') return INTERRUPTED as Data;
+    if (run.isMidCall && name === 'edit_file')
+      throw new Error(`The edit was interrupted. Look at ${input.path}.`);
+    const { project } = caller;
+    const callId = lastId(run.path);
+    await run.record({ type: 'tool.started', callId, name, input });
+    const call = { id: callId, name, input, isFromCode: true, agent: caller.own.path };
+    const {
+      data,
+      memo: _memo,
+      ...result
+    } = await callProject(project, run, call, {
+      signal: run.signal,
+      approve: (request) => run.approve(callId, request),
+      onOutput: (text) => run.emit({ type: 'output.delta', callId, text }),
+    });
+    run.signal.throwIfAborted();
+    await run.record({ type: 'tool.finished', callId, name, result });
+    if (result.isError && data === undefined) throw new Error(textOf(result.content));
+    return data as Data;
+  });
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) && !/^\w+=/.test(word)
+    ? word
+    : `'${word.replaceAll("'", "'\\''")}'`;
+}

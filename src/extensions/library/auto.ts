@@ -1,0 +1,81 @@
+import { history } from '../../coder/processors/history.js';
+import { Agent } from '../../core/agent.js';
+import { clipMiddle, preview } from '../../core/clip.js';
+import {
+  type AgentProfile,
+  type Definitions,
+  type Routing,
+  type Traits,
+  toName,
+  toTrait,
+} from '../../core/definitions.js';
+import { textOf } from '../../core/messages.js';
+import type { Run } from '../../core/run.js';
+import { type AgentInput, toContent } from '../../core/user-input.js';
+
+const FALLBACK = 'agent';
+const MAX_TASK = 8_000;
+
+export function fitsProject(routing: Routing, { languages, dependencies }: Traits): boolean {
+  if (languages.length === 0) return routing.onBlank;
+  const hasAny = (wanted: string[], present: string[]) =>
+    wanted.length === 0 ||
+    wanted.some(
+      (name) => /^(all|any|\*)$/i.test(name) || present.map(toTrait).includes(toTrait(name)),
+    );
+  return (
+    routing.onExisting &&
+    hasAny(routing.languages, languages) &&
+    hasAny(routing.frameworks, dependencies)
+  );
+}
+
+/** The name of the agent for a run's task. The project rules some out, and the model picks among the rest. */
+export async function chooseAgent(
+  { codeAgents, markdownAgents }: Definitions,
+  traits: (signal: AbortSignal) => Promise<Traits>,
+  input: AgentInput | undefined,
+  run: Run,
+): Promise<string> {
+  const task = await taskOf(input, run);
+  const choose = async (_input: undefined, own: Run): Promise<string> => {
+    // The message is for the agent that is chosen.
+    own.events.keepMessages();
+    const routed = codeAgents.filter(({ routing, profile }) => routing && !profile.needsTrust);
+    const project = routed.length > 0 ? await traits(own.signal) : undefined;
+    const candidates = [
+      ...routed.filter(({ routing }) => routing && project && fitsProject(routing, project)),
+      ...markdownAgents.filter(({ isManual, profile }) => !isManual && profile.description),
+    ].map(({ profile }) => profile);
+    const name = candidates.length > 0 ? await askModel(candidates, task, own) : FALLBACK;
+    await own.record({ type: 'status.reported', text: `Chose ${name}.` });
+    return name;
+  };
+  return run.step('auto', choose, undefined);
+}
+
+async function taskOf(input: AgentInput | undefined, run: Run): Promise<string> {
+  const waiting = (await run.events.pending()).flatMap((it) =>
+    it.kind === 'message' ? it.content : [],
+  );
+  const latest = run.conversation.requests.at(-1) ?? [];
+  const content = input !== undefined ? toContent(input) : waiting.length > 0 ? waiting : latest;
+  return clipMiddle(textOf(content), MAX_TASK);
+}
+
+async function askModel(candidates: AgentProfile[], task: string, run: Run): Promise<string> {
+  const lines = candidates.map(({ name, description, longDescription = '', tags = [] }) => {
+    return `- ${name}: ${preview([description, longDescription, ...tags].join(' '), 600)}`;
+  });
+  const instructions = [
+    "Choose the agent for the user's task, and answer with its name alone. Do not do the task.",
+    ...lines,
+    `- ${FALLBACK}: any task that none of the others is plainly for`,
+  ].join('\n');
+  const chooser = Agent.create({ name: 'auto', instructions, processors: [history({ turns: 0 })] });
+  const said = toName(await run.step('choice', chooser, task || '(an image)'));
+  // In "I would use release-notes." it is the one name that occurs.
+  const names = candidates.map(({ name }) => name);
+  const [only, ...more] = names.filter((name) => `-${said}-`.includes(`-${name}-`));
+  return names.includes(said) ? said : only && more.length === 0 ? only : FALLBACK;
+}

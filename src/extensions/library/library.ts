@@ -1,0 +1,165 @@
+import { checkAfterCode } from '../../coder/checked-finish.js';
+import {
+  CHILD_ROLE,
+  type CoderOptions,
+  createCoder,
+  createHelper,
+  DEFAULT_MAX_STEPS,
+} from '../../coder/coder.js';
+import { isMode } from '../../coder/modes.js';
+import { createTeam } from '../../coder/team.js';
+import { AGENT_DEFAULTS, type AgentDefaults } from '../../core/agent-defaults.js';
+import { preview } from '../../core/clip.js';
+import type { CodeAgent, Definitions, MarkdownAgent, Traits } from '../../core/definitions.js';
+import type { Effort, Model } from '../../core/model.js';
+import { toModel } from '../../core/model-resolver.js';
+import type { Processable } from '../../core/processable.js';
+import type { Project } from '../../core/project.js';
+import type { Run } from '../../core/run.js';
+import type { AgentInput } from '../../core/user-input.js';
+import { actionBlockNotice, actionBlockTool } from '../action-block-tool.js';
+import { HOST_SETTING } from '../host/setting.js';
+import { Wrapped } from '../wrapped.js';
+import { chooseAgent } from './auto.js';
+import { ManifestModels, type ModelSource } from './models.js';
+import { findProfile, profilesOf } from './profiles.js';
+import { instructionsOf, modelOf, narrow, topmost } from './remix.js';
+import { type ImportCode, importAgent, importBlocks } from './user-code.js';
+
+const MAX_DESCRIPTION = 300;
+
+export interface LibraryOptions {
+  project: Project;
+  definitions: Definitions;
+  models: ModelSource;
+  importCode: ImportCode;
+  traits(signal: AbortSignal): Promise<Traits>;
+  /** The user's settings, for an agent that says nothing else. */
+  effort?: Effort;
+  maxSteps?: number;
+  checks?: boolean;
+  /** Those that the user chose for this very run. They win over the files of its root agent. */
+  chosen?: { model?: boolean; effort?: boolean; maxSteps?: boolean };
+}
+
+/** `named` by the user, `picked` by `auto`, or a `child` of another agent, which runs the checks. */
+type Role = 'named' | 'picked' | 'child';
+
+type Input = AgentInput | undefined;
+
+/** Every agent that a project has, built in or from files, ready to run by name. */
+export class Library {
+  readonly #options: LibraryOptions;
+  #blocks?: ReturnType<typeof importBlocks>;
+
+  constructor(options: LibraryOptions) {
+    this.#options = options;
+  }
+
+  /** Runs an agent as the root of a run. */
+  async run(typed: string, input: Input, run: Run): Promise<unknown> {
+    const { project, definitions, models, effort, traits, importCode } = this.#options;
+    const { name } = findProfile(definitions, typed);
+    for (const problem of definitions.problems) run.warn(problem);
+    AGENT_DEFAULTS.set(run, { effort, modelFor: (it) => (it ? toModel(it) : models.usual()) });
+    HOST_SETTING.set(run, {
+      project,
+      childNamed: (child) => this.#child(child),
+      blocks: async () => {
+        this.#blocks ??= importBlocks(definitions.actions, importCode);
+        const { blocks, problems } = await this.#blocks;
+        for (const problem of problems) run.warn(problem);
+        return blocks;
+      },
+    });
+    if (name !== 'auto') return this.#execute(name, 'named', input, run);
+    return this.#execute(await chooseAgent(definitions, traits, input, run), 'picked', input, run);
+  }
+
+  #child(typed: string): Processable<Input, unknown> {
+    const { name, description } = findProfile(this.#options.definitions, typed);
+    const like = { name, description: preview(description, MAX_DESCRIPTION) };
+    return new Wrapped(like, (input: Input, run) => this.#execute(name, 'child', input, run));
+  }
+
+  async #execute(name: string, role: Role, input: Input, run: Run): Promise<unknown> {
+    const { project, definitions, models, maxSteps: usualSteps } = this.#options;
+    const chosen = role === 'child' ? {} : (this.#options.chosen ?? {});
+    const { layers, base } = unwind(definitions, name);
+    await narrow(layers, project, run);
+    const model = chosen.model ? models.usual() : modelOf(layers, models, role === 'named', run);
+    const around = AGENT_DEFAULTS.get(run);
+    const defaults: AgentDefaults = {
+      modelFor: (choice) => (around?.modelFor ?? toModel)(choice ?? model),
+      effort: (!chosen.effort && topmost(layers, 'effort')) || around?.effort,
+      instructions:
+        name === base ? around?.instructions : await instructionsOf(layers, project, run),
+      maxSteps: chosen.maxSteps ? usualSteps : this.#stepsOf(layers),
+    };
+    AGENT_DEFAULTS.set(run, defaults);
+    if (typeof base !== 'string') return this.#runCode(base, { role, model, defaults }, input, run);
+    return this.#builtIn(base, role, defaults.maxSteps ?? usualSteps).execute(
+      input as AgentInput,
+      run,
+    );
+  }
+
+  /** A repository cannot raise the user's limit until they trust it. */
+  #stepsOf(layers: readonly MarkdownAgent[]): number | undefined {
+    const steps = topmost(layers, 'maxSteps');
+    if (steps === undefined || layers.every(({ isTrusted }) => isTrusted)) return steps;
+    return Math.min(steps, this.#options.maxSteps ?? DEFAULT_MAX_STEPS);
+  }
+
+  #builtIn(name: string, role: Role, maxSteps?: number): Processable<AgentInput, string> {
+    const { project, definitions, checks } = this.#options;
+    const manual = definitions.markdownAgents.filter(({ isManual }) => isManual);
+    const agents = profilesOf(definitions)
+      .filter(({ kind, needsTrust }) => kind !== 'built-in' && !needsTrust)
+      .filter((profile) => !manual.some((it) => it.profile.name === profile.name))
+      .map((profile) => [profile.name, this.#child(profile.name)]);
+    const options: CoderOptions = {
+      project,
+      maxSteps,
+      checks: role === 'child' ? false : checks,
+      agents: Object.fromEntries(agents),
+      tools: [actionBlockTool],
+      processors: [actionBlockNotice],
+    };
+    if (name === 'team') return createTeam(options);
+    const mode = isMode(name) ? name : 'agent';
+    return role === 'child'
+      ? createHelper({ ...options, mode }, CHILD_ROLE)
+      : createCoder({ ...options, mode });
+  }
+
+  async #runCode(
+    agent: CodeAgent,
+    { role, model, defaults }: { role: Role; model?: Model; defaults: AgentDefaults },
+    input: Input,
+    run: Run,
+  ): Promise<unknown> {
+    const { project, definitions, models, importCode, checks = true } = this.#options;
+    const { name, file } = findProfile(definitions, agent.profile.name);
+    for (const note of agent.notes) run.warn(`${file}: ${note}`);
+    const { modelFor, modelOfRole } = new ManifestModels(agent, models, model);
+    AGENT_DEFAULTS.set(run, { ...defaults, modelFor });
+    HOST_SETTING.set(run, { ...HOST_SETTING.get(run), agentName: name, modelOfRole });
+    const answer = await (await importAgent(agent, importCode)).execute(input, run);
+    if (role !== 'child') await checkAfterCode(project, run, checks);
+    return answer;
+  }
+}
+
+/** The Markdown agents that a name stands for, and the built-in or code agent beneath them. */
+function unwind(
+  definitions: Definitions,
+  name: string,
+): { layers: MarkdownAgent[]; base: string | CodeAgent } {
+  const named = <T extends MarkdownAgent | CodeAgent>(all: T[]) =>
+    all.find((it) => it.profile.name === name);
+  const layer = named(definitions.markdownAgents);
+  if (!layer) return { layers: [], base: named(definitions.codeAgents) ?? name };
+  const { layers, base } = unwind(definitions, layer.profile.remixOf?.name ?? 'agent');
+  return { layers: [...layers, layer], base };
+}

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { createHelper } from '../coder/coder.js';
+import { history } from '../coder/processors/history.js';
+import { preview } from '../core/clip.js';
+import { newId } from '../core/ids.js';
+import { type AnyActionBlock, defineActionBlock } from './action-block.js';
+import type { Host, Job } from './host/host.js';
+import { HOST_SETTING } from './host/setting.js';
+import { numberedSteps } from './numbered-steps.js';
+
+const MAX_STEPS = 60;
+
+const PLANNER =
+  'Answer with a plan as one numbered list, and no other. Each step goes to an agent of its own, ' +
+  'in order, so make it a whole piece of work, and name its files.';
+
+/** This is a stored format. */
+const storedPlan = z.object({ task: z.string(), steps: z.array(z.string()) });
+
+const createPlan = defineActionBlock({
+  name: 'create-plan-for-given-task',
+  description: 'Studies the project, stores a plan for the task, and gives its planId and steps',
+  inputSchema: z.object({ task: z.string().trim().min(1) }),
+  timeoutMs: 1_800_000,
+  async execute({ task }, host) {
+    const steps = numberedSteps(await draft(task, host));
+    const planId = await host.run.step('id', newId, undefined);
+    await host.memory.set(`plan:${planId}`, { task, steps });
+    return { planId, steps };
+  },
+});
+
+const createJobs = defineActionBlock({
+  name: 'create-jobs-from-plan',
+  description: 'Turns a stored plan into jobs, in order. The task of each is ready for delegate',
+  inputSchema: z.object({ planId: z.string().min(1) }),
+  async execute({ planId }, host): Promise<{ jobs: Job[] }> {
+    const { data: plan } = storedPlan.safeParse(await host.memory.get(`plan:${planId}`));
+    if (!plan) throw new Error(`There is no plan ${planId}. ${createPlan.name} makes one.`);
+    const outline = plan.steps.map((step, n) => `${n + 1}. ${preview(step, 300)}`).join('\n');
+    const jobs = plan.steps.map((step, n) => ({
+      id: n + 1,
+      title: preview(step.split('\n')[0]?.replaceAll('**', '') ?? '', 80),
+      task: [
+        `Do step ${n + 1} of a plan, and no other. Any steps before it are done.\n${step}`,
+        `The plan is for this task:\n${plan.task}`,
+        `All its steps:\n${outline}`,
+      ].join('\n\n'),
+    }));
+    return { jobs };
+  },
+});
+
+export const PLAN_BLOCKS: readonly AnyActionBlock[] = [createPlan, createJobs];
+
+function draft(task: string, host: Host): Promise<string> {
+  const project = HOST_SETTING.get(host.run)?.project;
+  if (!project) return host.llm.generate(task, { system: PLANNER });
+  const processors = [history({ turns: 0 })];
+  const planner = createHelper({ project, mode: 'plan', maxSteps: MAX_STEPS, processors }, PLANNER);
+  return host.run.step('planner', planner, task);
+}

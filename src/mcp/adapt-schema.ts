@@ -1,0 +1,113 @@
+import type { Json, JsonObject } from '../core/json.js';
+
+const MAX_DEPTH = 32;
+const MAX_NODES = 2_000;
+const MAX_CHARACTERS = 50_000;
+
+const TYPES: Json[] = ['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'];
+/** Anthropic's rule, which is the strictest. */
+const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
+
+/** The keywords that pass as they are, each with its type. Any other may get a request refused. */
+const PLAIN: Record<string, string | undefined> = Object.fromEntries([
+  ...['description', 'format', 'pattern'].map((key) => [key, 'string']),
+  ...'minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems'
+    .split(' ')
+    .map((key) => [key, 'number']),
+]);
+
+/**
+ * A server's schema in the part of JSON Schema that every provider takes. It may allow more than
+ * the original, which the server still checks. Throws, with the reason, if there is no such form.
+ */
+export function adaptSchema(given: unknown): JsonObject {
+  const root = given ?? {};
+  if (!isObject(root)) throw new Error('its schema is not an object');
+  let nodes = 0;
+
+  function adapt(schema: Json | undefined, references: string[], depth: number): JsonObject {
+    if (depth > MAX_DEPTH || ++nodes > MAX_NODES) throw new Error('its schema is too large');
+    if (!isObject(schema)) return {};
+    const { $ref, ...rest } = schema;
+    if (typeof $ref !== 'string') return simplified(rest, (it) => adapt(it, references, depth + 1));
+    const target = lookUp(root as JsonObject, $ref);
+    // A structure that contains itself is spelled out once, and left open below that.
+    if (references.includes($ref)) return adapt({ type: target.type }, references, depth + 1);
+    return adapt({ ...target, ...rest }, [...references, $ref], depth + 1);
+  }
+
+  const schema = adapt(root, ['#'], 0);
+  if (schema.type !== undefined && schema.type !== 'object') {
+    throw new Error('its arguments are not an object');
+  }
+  const odd = argumentsOf(schema).find((name) => !ARGUMENT_NAME.test(name));
+  if (odd !== undefined) throw new Error(`providers refuse the name of its argument "${odd}"`);
+  if (JSON.stringify(schema).length > MAX_CHARACTERS) throw new Error('its schema is too large');
+  return { ...schema, type: 'object' };
+}
+
+function simplified(schema: JsonObject, adapt: (child?: Json) => JsonObject): JsonObject {
+  const { properties, required, additionalProperties: others, items, prefixItems } = schema;
+  const result: JsonObject = Object.fromEntries(
+    Object.entries(schema).filter(([key, it]) => key === 'default' || typeof it === PLAIN[key]),
+  );
+  const values = 'const' in schema ? [schema.const ?? null] : schema.enum;
+  if (Array.isArray(values) && values.length > 0) result.enum = values;
+
+  if (isObject(properties)) {
+    const entries = Object.entries(properties).map(([name, it]) => [name, adapt(it)]);
+    result.properties = Object.fromEntries(entries);
+    const names = Object.keys(properties).filter((name) => listOf(required).includes(name));
+    if (names.length > 0) result.required = names;
+  }
+  if (others === false) result.additionalProperties = false;
+  if (isObject(others)) result.additionalProperties = adapt(others);
+
+  const types = [...new Set([schema.type ?? []].flat())].filter((it) => TYPES.includes(it));
+  const ofType = (type: Json): JsonObject => {
+    if (type !== 'array') return { type };
+    const kinds = [...listOf(prefixItems), items].flat().filter(isObject).map(adapt);
+    return { type, items: kinds.length > 1 ? { anyOf: kinds } : (kinds[0] ?? {}) };
+  };
+  if (types.length > 1) result.anyOf = types.map(ofType);
+  else if (types[0]) Object.assign(result, ofType(types[0]));
+
+  const choices = listOf(schema.anyOf ?? schema.oneOf).map(adapt);
+  if (choices.length > 0) result.anyOf = choices;
+  return listOf(schema.allOf).map(adapt).reduce(merged, result);
+}
+
+function merged(a: JsonObject, b: JsonObject): JsonObject {
+  const both = { ...b, ...a };
+  if (!isObject(a.properties) || !isObject(b.properties)) return both;
+  const required = [...new Set([...listOf(a.required), ...listOf(b.required)])];
+  return { ...both, properties: { ...b.properties, ...a.properties }, required };
+}
+
+/** Those of a root union count too, since it becomes one object on its way to a provider. */
+function argumentsOf({ properties, anyOf }: JsonObject): string[] {
+  const own = isObject(properties) ? Object.keys(properties) : [];
+  return [...own, ...listOf(anyOf).filter(isObject).flatMap(argumentsOf)];
+}
+
+function lookUp(root: JsonObject, reference: string): JsonObject {
+  const [start, ...keys] = reference.split('/');
+  let target: unknown = start === '#' ? root : undefined;
+  for (const key of keys) {
+    target = Object(target)[decoded(key).replaceAll('~1', '/').replaceAll('~0', '~')];
+  }
+  if (isObject(target)) return target;
+  throw new Error(`its schema refers to ${reference}, which is not in it`);
+}
+
+function decoded(key: string): string {
+  return new URLSearchParams(`=${key.replace(/[+&]/g, encodeURIComponent)}`).get('') ?? key;
+}
+
+function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

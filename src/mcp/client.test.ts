@@ -1,0 +1,300 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: a server's settings name variables so
+import { once } from 'node:events';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { eventually, launch } from '../../test/support/command.js';
+import { makeFolder, makeRepository } from '../../test/support/folders.js';
+import { png } from '../../test/support/images.js';
+import { openProject } from '../../test/support/local-project.js';
+import { fixtureServer, officialServer } from '../../test/support/mcp.js';
+import { isGroupAlive } from '../system/process-group.js';
+
+async function using(config, options = {}) {
+  const { cwd = makeFolder() } = options;
+  const it = openProject(cwd, { permissions: 'full', servers: { s: config }, ...options });
+  const { tools, warnings } = await it.describe();
+  return { ...it, warnings, names: tools.filter(({ server }) => server).map(({ name }) => name) };
+}
+
+describe('the official servers', () => {
+  test('server-everything gives text, structured content, an image and errors', async () => {
+    const { call, names, warnings } = await using(officialServer('everything'));
+    expect(warnings).toEqual([]);
+    expect(names).toContain('s--echo');
+    expect((await call('s--get-sum', { a: 2, b: 40 })).text).toContain('42');
+    const weather = await call('s--get-structured-content', { location: 'Chicago' });
+    expect(JSON.parse(weather.text)).toHaveProperty('temperature');
+    const { content } = await call('s--get-tiny-image');
+    expect(content.filter(({ type }) => type === 'image')).toHaveLength(1);
+    expect(await call('s--get-sum', { a: 'x' })).toMatchObject({ isError: true });
+  });
+
+  test('server-everything is reached over HTTP, also after it has restarted', async () => {
+    const probe = createServer().listen(0, '127.0.0.1');
+    await once(probe, 'listening');
+    const { port } = probe.address();
+    await once(probe.close(), 'close');
+    const { command, args } = officialServer('everything', 'streamableHttp');
+    const start = async () => {
+      const server = launch([command, ...args], { env: { PORT: String(port) } });
+      await eventually(() => expect(server.output.stderr).toMatch(/listening/));
+      return server;
+    };
+    const first = await start();
+    const { call } = await using({ url: `http://127.0.0.1:${port}/mcp` });
+    expect((await call('s--echo', { message: 'one' })).text).toBe('Echo: one');
+    first.child.kill('SIGKILL');
+    await first.done;
+    await start();
+    expect((await call('s--echo', { message: 'two' })).text).toBe('Echo: two');
+  });
+
+  test("server-filesystem's change to the project is undone like any other", async () => {
+    const cwd = makeRepository({ 'a.txt': 'old' });
+    const { call, read, project } = await using(officialServer('filesystem', '.'), { cwd });
+    expect((await call('s--read_text_file', { path: 'a.txt' })).text).toBe('old');
+    await call('s--write_file', { path: 'a.txt', content: 'new' });
+    expect(read('a.txt')).toBe('new');
+    await project.undo({ direction: 'undo' });
+    expect(read('a.txt')).toBe('old');
+  });
+});
+
+describe('the list of tools', () => {
+  test('follows every page, and again after a notice', async () => {
+    const { config } = fixtureServer({ pages: [['a', 'b'], ['b', 'c'], ['d']] });
+    const { call, names, project } = await using(config);
+    expect(names).toEqual(['s--a', 's--b', 's--c', 's--d']);
+    await call('s--a', { adds: 'e' });
+    await eventually(async () => expect((await project.toolsSince(-1)).tools).toHaveLength(5));
+  });
+
+  test('stops at a cursor that repeats', async () => {
+    const { config } = fixtureServer({ tools: ['a', 'b'], repeatsCursor: true });
+    expect((await using(config)).names).toEqual(['s--a', 's--b']);
+  });
+
+  test('leaves out only a tool that cannot be adapted, and names it', async () => {
+    const tools = ['a', { name: 'b', inputSchema: { type: 'string' } }, { name: 'c' }, { name: 7 }];
+    const { names, warnings } = await using(fixtureServer({ tools }).config);
+    expect(names).toEqual(['s--a', 's--c']);
+    expect(warnings).toEqual(['Left out the tool s--b: its arguments are not an object.']);
+  });
+
+  test('gives a name that providers refuse another, which reaches the same tool', async () => {
+    const tools = ['a.b', 'a_b', 'x'.repeat(128)];
+    const { names, call } = await using(fixtureServer({ tools }).config);
+    expect(names).toEqual(tools.map(() => expect.stringMatching(/^[\w-]{1,64}$/)));
+    const called = await Promise.all(names.map((name) => call(name)));
+    expect(called.map(({ text }) => JSON.parse(text).name)).toEqual(tools);
+  });
+
+  test('is cached, so a known server holds up nothing, and a call waits for it', async () => {
+    const [cwd, home] = [makeFolder(), makeFolder()];
+    const gate = join(makeFolder(), 'go');
+    const { config } = fixtureServer({ waitsFor: gate }, { env: { TOKEN: 'a-long-secret' } });
+    writeFileSync(gate, '');
+    await (await using(config, { cwd, home })).project.close();
+    rmSync(gate);
+
+    const { names, call } = await using(config, { cwd, home });
+    expect(names).toEqual(['s--echo']);
+    const result = call('s--echo');
+    writeFileSync(gate, '');
+    expect(await result).toMatchObject({ isError: false });
+    const cache = join(home, 'cache/mcp');
+    expect(
+      readdirSync(cache)
+        .map((it) => readFileSync(join(cache, it)))
+        .join(),
+    ).not.toContain('secret');
+  });
+});
+
+describe('a server that misbehaves', () => {
+  test.each([{ isSilent: true }, { hasWrongIds: true }])(
+    '%o is waited for only once',
+    async (quirks) => {
+      const { config } = fixtureServer(quirks);
+      const same = { cwd: makeFolder(), home: makeFolder() };
+      const first = await using(config, { ...same, deadlines: { firstMs: 100 } });
+      expect(first.warnings).toEqual([
+        expect.stringMatching(/s is not available: it did not answer/),
+      ]);
+      const second = await using(config, { ...same, deadlines: { firstMs: 1e9, connectMs: 1e9 } });
+      expect(second.names).toEqual([]);
+    },
+  );
+
+  test('by never answering is given up at its deadline, and ended', async () => {
+    const { config, pids } = fixtureServer({ isSilent: true });
+    const { project } = await using(config, { deadlines: { connectMs: 1_000 } });
+    expect(await project.serverStates()).toMatchObject([
+      { state: 'failed', reason: 'it did not answer within 1 s' },
+    ]);
+    expect(pids().filter(isGroupAlive)).toEqual([]);
+  });
+
+  test.each([{ isNoisy: true }, { onUnknown: 'exit' }, { onUnknown: 'ignore' }])(
+    '%o still works',
+    async (quirks) => {
+      const { call } = await using(fixtureServer(quirks).config);
+      expect((await call('s--echo', { a: 1 })).text).toBe('{"name":"echo","input":{"a":1}}');
+    },
+  );
+
+  test('by exiting fails that call, which is not repeated, and starts again for the next', async () => {
+    const { config, lines } = fixtureServer();
+    const { call } = await using(config);
+    expect((await call('s--echo', { exits: true })).text).toMatch(
+      /exited with code 7.*may have had/,
+    );
+    expect(await call('s--echo')).toMatchObject({ isError: false });
+    expect(lines().filter((line) => line === 'call echo')).toHaveLength(2);
+  });
+
+  test('by hanging in a call is told of the timeout, and of a stop', async () => {
+    const { config, lines } = fixtureServer({}, { timeout: 2_000 });
+    const { call } = await using(config);
+    expect((await call('s--echo', { hangs: true })).text).toMatch(/no answer for 2 s/);
+    const stop = new AbortController();
+    const stopped = call('s--echo', { hangs: true }, stop);
+    await eventually(() => expect(lines().filter((it) => /^call/.test(it))).toHaveLength(2));
+    stop.abort();
+    expect(await stopped).toMatchObject({ isError: true });
+    await eventually(() => expect(lines().filter((it) => it === 'cancelled')).toHaveLength(2));
+  });
+
+  test.each([
+    [{ command: 'no-such-program' }, /Could not run no-such-program: it is not installed/],
+    [{ command: '${MISSING}' }, /needs the variable MISSING/],
+    [{ url: 'ftp://127.0.0.1' }, /no http\(s\)/],
+  ])('%o is reported with its cause', async (config, cause) => {
+    expect((await using(config)).warnings).toEqual([expect.stringMatching(cause)]);
+  });
+
+  test('by crashing is quoted, without the secret that it was given', async () => {
+    const { config } = fixtureServer({ failsWith: 'bad token ${TOKEN}' });
+    const { warnings } = await using(config, { variables: { TOKEN: 'a-long-secret' } });
+    expect(warnings).toEqual([expect.stringContaining('code 3 (Error: bad token [hidden])')]);
+  });
+});
+
+test('a server gets no secret of the environment but those that its settings name', async () => {
+  const env = { ...process.env, GITHUB_TOKEN: 'one', NPM_TOKEN: 'two', PLAIN: 'three' };
+  const { config } = fixtureServer({}, { env: { GIVEN: '${NPM_TOKEN}', OR: '${UNSET:-else}' } });
+  const { call } = await using(config, { env, variables: env });
+  const seen = JSON.parse((await call('s--echo', { shows: true })).text).env;
+  expect(seen).toMatchObject({ GIVEN: 'two', OR: 'else', PLAIN: 'three' });
+  expect(Object.keys(seen).filter((name) => /TOKEN/.test(name))).toEqual([]);
+});
+
+test('a result has one budget, the rest in a file, and each image once', async () => {
+  const { call } = await using(fixtureServer().config, {
+    permissions: 'workspace',
+    allow: ['s--*'],
+  });
+  const data = png(40, 40).toString('base64');
+  const image = { type: 'image', mimeType: 'image/png', data };
+  const fake = { type: 'image', mimeType: 'image/png', data: btoa('no image') };
+  const structuredContent = { picture: data, rows: Array(200_000).fill('a row here') };
+  const result = { content: [image, image, fake], structuredContent };
+  const { content, text } = await call('s--echo', { result });
+
+  expect(content.filter(({ type }) => type === 'image')).toEqual([
+    { type: 'image', mediaType: 'image/png', data },
+  ]);
+  expect(text.length).toBeLessThan(41_000);
+  expect(text).not.toContain(data);
+  expect(text).toContain('which is no image');
+  const [, path] = /The whole result is in (.*)\]$/.exec(text);
+  expect(readFileSync(path).length).toBeGreaterThan(2_000_000);
+  expect(await call('read_file', { path })).toMatchObject({ isError: false });
+});
+
+describe('over HTTP', () => {
+  async function serve() {
+    const state = { sessions: new Set(), calls: [], headers: [] };
+    const server = createServer(async (request, response) => {
+      if (request.method !== 'POST') return response.writeHead(405).end();
+      const { id, method, params } = await json(request);
+      state.headers.push(request.headers.authorization);
+      const answer = (result, headers) =>
+        response
+          .writeHead(200, { 'content-type': 'application/json', ...headers })
+          .end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+      if (request.headers.authorization === 'Bearer wrong') return response.writeHead(401).end();
+      if (method === 'initialize') {
+        const session = String(Math.random());
+        state.sessions.add(session);
+        const serverInfo = { name: 'mock', version: '1' };
+        const result = { protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo };
+        return answer(result, { 'mcp-session-id': session });
+      }
+      if (!state.sessions.has(request.headers['mcp-session-id']))
+        return response.writeHead(404).end();
+      if (id === undefined) return response.writeHead(202).end();
+      if (method === 'tools/list') return answer({ tools: [{ name: 'pay' }] });
+      state.calls.push(params.arguments);
+      if (params.arguments.drops) return response.destroy();
+      return answer({ content: [{ type: 'text', text: 'Paid' }] });
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    return { ...state, url: `http://127.0.0.1:${server.address().port}/mcp` };
+  }
+
+  test('a forgotten session is begun again, and a call that may have run is not repeated', async () => {
+    const { url, sessions, calls, headers } = await serve();
+    const config = { url, headers: { Authorization: 'Bearer ${T}' } };
+    const { call } = await using(config, { variables: { T: 'right' } });
+    sessions.clear();
+    expect((await call('s--pay', { n: 1 })).text).toBe('Paid');
+    expect((await call('s--pay', { drops: true })).text).toMatch(/may have had its effect/);
+    expect(calls).toEqual([{ n: 1 }, { drops: true }]);
+    expect(new Set(headers)).toEqual(new Set(['Bearer right']));
+  });
+
+  test('a refused token is named as the cause', async () => {
+    const { url } = await serve();
+    const { warnings } = await using({ url, headers: { Authorization: 'Bearer wrong' } });
+    expect(warnings).toEqual([expect.stringMatching(/refused the credentials \(HTTP 401\)/)]);
+  });
+});
+
+describe('the gate', () => {
+  const tools = ['write', { name: 'look', annotations: { readOnlyHint: true } }];
+  test.each([
+    [{}, 'look', false, 'needs approval'],
+    [{ allow: ['s--look'] }, 'look', false, 'ran'],
+    [{ allow: ['s--look'] }, 'write', false, 'needs approval'],
+    [{ allow: ['s*', '*'] }, 'write', false, 'needs approval'],
+    [{ allow: ['s--*'] }, 'write', true, 'read-only'],
+    [{ allow: ['s--*'] }, 'look', true, 'ran'],
+    [{}, 'look', true, 'needs approval'],
+    [{ permissions: 'full' }, 'write', false, 'ran'],
+    [{ permissions: 'full', deny: ['S--wr*'] }, 'write', false, 'deny rule'],
+    [{ permissions: 'full', deny: ['mcp__s'] }, 'look', false, 'deny rule'],
+  ])('with %o, %s (read-only: %s): %s', async (policy, name, readOnly, outcome) => {
+    const { config, lines } = fixtureServer({ tools });
+    const { call } = await using(config, { permissions: 'workspace', ...policy });
+    const { display } = await call(`s--${name}`, {}, { readOnly });
+    expect(display?.summary ?? 'ran').toContain(outcome);
+    expect(lines().includes(`call ${name}`)).toBe(outcome === 'ran');
+  });
+
+  test('shows the arguments, and "always" covers that tool alone', async () => {
+    const asked = [];
+    const approve = async (request) => asked.push(request) && { decision: 'always' };
+    const { call } = await using(fixtureServer({ tools }).config, {
+      permissions: 'workspace',
+      approve,
+    });
+    for (const name of ['s--write', 's--write', 's--look']) await call(name, { to: 'a' });
+    expect(asked.map(({ subject }) => subject)).toEqual(['s--write', 's--look']);
+    expect(asked[0].detail).toContain('"to": "a"');
+  });
+});

@@ -1,0 +1,1 @@
+export { MCPServer, type MCPServerOptions, type RunningServer } from './mcp-server.js';

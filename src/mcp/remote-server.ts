@@ -1,0 +1,153 @@
+import { resolve } from 'node:path';
+import type { CallToolResult } from '@modelcontextprotocol/client';
+import { abortable, within } from '../core/abort.js';
+import { messageOf } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { Turns } from '../core/turns.js';
+import type { Connection } from './connection.js';
+import {
+  type Expanded,
+  expand,
+  type McpServerConfig,
+  type ServerSetting,
+} from './server-config.js';
+import { type ListedTool, ToolCache } from './tool-cache.js';
+
+/** The first request to the model goes out before a known server takes any of the processor. */
+const WARM_UP_AFTER_MS = 150;
+
+const DEADLINES = { firstMs: 8_000, connectMs: 60_000 };
+
+/** A configured server, across any number of connections to it. */
+export class RemoteServer {
+  /** The latest that are known. */
+  tools: readonly ListedTool[] = [];
+  /** Why the last attempt to reach it failed. */
+  failure?: string;
+  readonly #setting: ServerSetting;
+  readonly #onChange: () => void;
+  readonly #expanded?: Expanded;
+  readonly #cache?: ToolCache;
+  readonly #listings = new Turns();
+  #isKnown = false;
+  #connection?: Connection;
+  #opening?: Promise<Connection>;
+  #isOpening = false;
+  #warmUp?: NodeJS.Timeout;
+  #isClosed = false;
+
+  constructor(config: McpServerConfig, setting: ServerSetting, onChange: () => void) {
+    this.#setting = setting;
+    this.#onChange = onChange;
+    try {
+      this.#expanded = expand(config, setting.variables);
+    } catch (error) {
+      this.failure = messageOf(error);
+      return;
+    }
+    const filled = this.#expanded.config;
+    if ('command' in filled) filled.cwd = resolve(setting.root, filled.cwd ?? '.');
+    this.#cache = new ToolCache(setting.cacheFolder, filled);
+    const cached = this.#cache.read();
+    this.tools = cached ?? [];
+    this.#isKnown = cached !== undefined;
+  }
+
+  /** Starts connecting. It waits only for a server that was never seen, and not for long. */
+  async prepare(): Promise<void> {
+    if (this.#isKnown) {
+      this.#warmUp ??= setTimeout(() => void this.reach(), WARM_UP_AFTER_MS).unref();
+      return;
+    }
+    const { firstMs } = { ...DEADLINES, ...this.#setting.deadlines };
+    const isLate = (await within(this.reach(), firstMs)) === undefined;
+    if (!isLate || this.#isKnown) return;
+    this.failure = `it did not answer within ${firstMs / 1000} s. Its tools are added if it does`;
+    this.#onChange();
+    this.#remember([]);
+  }
+
+  /** Whether it is connected, after trying if it was not. */
+  reach(): Promise<boolean> {
+    return this.#connected().then(Boolean, () => false);
+  }
+
+  async call(tool: ListedTool, input: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
+    const { SessionLost } = await import('./connection.js');
+    for (let attempt = 1; ; attempt++) {
+      const connection = await abortable(this.#connected(), signal).catch((error) => {
+        throw new Error(`The call did not run, as its server failed: ${messageOf(error)}.`);
+      });
+      try {
+        const result = await connection.call(tool, input, signal);
+        // A call may have changed the list, as when it switches more tools on.
+        await abortable(this.#listings.done, signal);
+        return result;
+      } catch (error) {
+        if (error instanceof SessionLost) await connection.close();
+        if (error instanceof SessionLost && attempt === 1) continue;
+        const advice = 'It may have had its effect all the same, so check before you repeat it.';
+        throw new Error(`The server failed this call: ${this.#mask(error)}. ${advice}`);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearTimeout(this.#warmUp);
+    await this.#connection?.close();
+  }
+
+  #connected(): Promise<Connection> {
+    if (this.#opening && (this.#isOpening || this.#connection?.hasEnded === false)) {
+      return this.#opening;
+    }
+    this.#isOpening = true;
+    this.#opening = this.#open()
+      .catch((error) => {
+        this.failure = this.#mask(error);
+        this.#onChange();
+        throw new Error(this.failure);
+      })
+      .finally(() => {
+        this.#isOpening = false;
+      });
+    return this.#opening;
+  }
+
+  async #open(): Promise<Connection> {
+    if (!this.#expanded) throw new Error(this.failure);
+    const { Connection } = await import('./connection.js');
+    await this.#connection?.close();
+    if (this.#isClosed) throw new Error('the project is closed');
+    const { env, variables, deadlines } = this.#setting;
+    const { connectMs: deadlineMs } = { ...DEADLINES, ...deadlines };
+    let isDue = false;
+    const list = async (): Promise<void> => {
+      isDue = false;
+      this.#remember(await connection.listTools());
+    };
+    const route = { config: this.#expanded.config, env, variables, deadlineMs };
+    const connection = new Connection(route, () => {
+      // However many notices come, one listing waits. One that fails ends the connection.
+      if (!isDue) this.#listings.take(list).catch(() => undefined);
+      isDue = true;
+    });
+    this.#connection = connection;
+    await this.#listings.take(() => connection.open().then(list));
+    this.failure = undefined;
+    return connection;
+  }
+
+  #remember(tools: ListedTool[]): void {
+    if (this.#isKnown && JSON.stringify(tools) === JSON.stringify(this.tools)) return;
+    this.tools = tools;
+    this.#isKnown = true;
+    this.#cache?.write(tools);
+    this.#onChange();
+  }
+
+  #mask(error: unknown): string {
+    return this.#expanded?.mask(messageOf(error)) ?? messageOf(error);
+  }
+}

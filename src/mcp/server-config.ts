@@ -1,0 +1,70 @@
+/** A program that Tenon starts, and that speaks MCP on its stdin and stdout. */
+type StdioConfig = {
+  type?: 'stdio';
+  command: string;
+  args?: string[];
+  env?: Record<string, string>;
+  /** Relative to the project's root, where it starts by default. */
+  cwd?: string;
+};
+
+/** `sse` is the transport that Streamable HTTP replaced. */
+type HttpConfig = { type?: 'http' | 'sse'; url: string; headers?: Record<string, string> };
+
+/** How to reach an MCP server. `${NAME}` and `${NAME:-default}` stand for variables. */
+export type McpServerConfig = (StdioConfig | HttpConfig) & {
+  /** How many milliseconds a call may go without a result or progress. Five minutes by default. */
+  timeout?: number;
+};
+
+export interface ServerSetting {
+  root: string;
+  /** What a server's process gets. It should hold no secret. */
+  env: NodeJS.ProcessEnv;
+  /** What `${NAME}` may stand for. */
+  variables: NodeJS.ProcessEnv;
+  cacheFolder: string;
+  /** How long a server that was never seen may hold up a run, and how long any may take to start. */
+  deadlines?: { firstMs?: number; connectMs?: number };
+}
+
+export type ServerState = { name: string; tools: string[]; leftOut: string[] } & (
+  | { state: 'connected' }
+  | { state: 'failed'; reason: string }
+);
+
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+/** Anything shorter may be a common word, and is no secret worth having. */
+const SHORTEST_SECRET = 8;
+
+export interface Expanded {
+  config: McpServerConfig;
+  /** Takes out of a message whatever came from a variable, a header or `env`. */
+  mask(text: string): string;
+}
+
+/** Fills in the variables. Throws for one that is not set and has no default. */
+export function expand(config: McpServerConfig, variables: NodeJS.ProcessEnv): Expanded {
+  const used: string[] = [];
+  const fill = (text: string): string =>
+    text.replace(VARIABLE, (_all, name: string, otherwise?: string) => {
+      const value = variables[name] || (otherwise ?? variables[name]);
+      if (value === undefined) throw new Error(`it needs the variable ${name}, which is not set`);
+      used.push(value);
+      return value;
+    });
+  const filled: McpServerConfig = JSON.parse(JSON.stringify(config), (_key, value) =>
+    typeof value === 'string' ? fill(value) : value,
+  );
+  const stated = Object.values(('url' in filled ? filled.headers : filled.env) ?? {});
+  const secrets = [...stated, ...used].filter(
+    (text) => text.length >= SHORTEST_SECRET && !text.startsWith('/'),
+  );
+  const mask = (text: string) => secrets.reduce((all, it) => all.replaceAll(it, '[hidden]'), text);
+  return { config: filled, mask };
+}
+
+/** What would run or be reached, as it was written. */
+export function targetOf(config: McpServerConfig): string {
+  return 'url' in config ? config.url : [config.command, ...(config.args ?? [])].join(' ');
+}

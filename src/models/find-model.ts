@@ -1,0 +1,41 @@
+import type { Model } from '../core/model.js';
+import { listedIds, makerOf } from './catalogue.js';
+import { withoutFallbacks } from './fallbacks.js';
+import { PROVIDERS } from './providers.js';
+import { resolveModel } from './resolve-model.js';
+
+/**
+ * A model by a name from an agent's file, which may have been written for another product. Throws
+ * if it is unknown, or its provider is not set up.
+ */
+export function findModel(written: string, usual: () => Model): Model {
+  const name = toOurName(written.trim());
+  const own = attempt(usual);
+  // That one has the user's window, and may be on a server that knows it by a bare id.
+  if (own && (own.id === name || own.id.endsWith(`/${name}`))) return withoutFallbacks(own);
+  return resolveModel(name);
+}
+
+export function toOurName(written: string): string {
+  const provider = PROVIDERS.find(({ name }) => written === `${name}/`);
+  if (provider) return written + provider.defaultModel;
+  // Claude Code's `sonnet` is the latest of that family.
+  const [, family] = /^(?:anthropic\/)?([a-z]+)(?:\[1m\])?$/i.exec(written) ?? [];
+  const latest = listedIds().findLast((id) => id.startsWith(`claude-${family?.toLowerCase()}-`));
+  if (latest) return latest;
+  // Copilot writes `Claude Sonnet 4.5 (copilot)`.
+  const id = written
+    .replace(/ *\(.*\)$/, '')
+    .toLowerCase()
+    .replace(/ +/g, '-');
+  const maker = id.includes('/') ? undefined : makerOf(id);
+  return maker === 'anthropic' ? id.replaceAll('.', '-') : maker ? id : written;
+}
+
+function attempt(resolve: () => Model): Model | undefined {
+  try {
+    return resolve();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,28 @@
+import { isUtf8 } from 'node:buffer';
+import { basename } from 'node:path';
+import { FileError } from '../../workspace/files/file-error.js';
+import { formatSize, plainText, readStart, requireText } from '../../workspace/files/read.js';
+import { isInside, realPath } from '../../workspace/paths.js';
+import { isSecretFile } from '../gate/secrets.js';
+import type { Found } from './find.js';
+
+const MAX_BYTES = 256 * 1024;
+
+/** The text of a definition. A repository chooses where its links lead, so those are checked. */
+export function readDefinition(root: string, { path, isUsers }: Found): string {
+  const real = realPath(root, path);
+  // People link a skill in from elsewhere, and no other kind of file has this name.
+  const isSkill = /^skill\.md$/i.test(basename(real));
+  if (!isUsers && !isSkill && !isInside(root, real)) {
+    throw new FileError(path, 'leads outside the project');
+  }
+  if (!isUsers && isSecretFile(real)) {
+    throw new FileError(path, 'leads to a file that may hold secrets');
+  }
+  const file = readStart(real, MAX_BYTES);
+  requireText(path, file);
+  if (file.size > MAX_BYTES) throw new FileError(path, `is over ${formatSize(MAX_BYTES)}`);
+  if (!isUtf8(file.bytes)) throw new FileError(path, 'is not saved as UTF-8');
+  // In Markdown and YAML, a carriage return on its own ends a line too.
+  return plainText(file.bytes).replaceAll('\r', '\n');
+}

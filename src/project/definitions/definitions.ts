@@ -1,0 +1,35 @@
+import type { Definitions } from '../../core/definitions.js';
+import { describeBroken } from './broken.js';
+import { fingerprintOf, type Trust, unitOf } from './code-trust.js';
+import { type Found, findAgents, findModules, type Homes } from './find.js';
+import { readSkills } from './skills.js';
+
+/** Everything that the project and its user have defined, as the files are now. */
+export async function readDefinitions(homes: Homes, trust: Trust | boolean): Promise<Definitions> {
+  const prints = new Map<string, string>();
+  const mayLoad = (code: Found): boolean => {
+    if (code.isUsers) return true;
+    const unit = unitOf(code);
+    const print = prints.get(unit) ?? fingerprintOf(homes.root, unit);
+    prints.set(unit, print);
+    return typeof trust === 'boolean' ? trust : trust.code[unit] === print;
+  };
+  const isProjectTrusted = typeof trust === 'boolean' ? trust : trust.isProjectTrusted;
+
+  const found = findAgents(homes);
+  const agents =
+    found.length === 0
+      ? { markdownAgents: [], codeAgents: [], problems: [] }
+      : (await import('./agents.js')).readAgents(homes.root, found, { isProjectTrusted, mayLoad });
+  const { skills, problems } = await readSkills(homes);
+  const actions = findModules(homes, 'actions').flatMap((code) => {
+    try {
+      return mayLoad(code) ? { file: code.file, entry: code.path } : [];
+    } catch (error) {
+      problems.push(describeBroken(code.file, error));
+      return [];
+    }
+  });
+  const all = { ...agents, actions, skills: skills.map(({ skill }) => skill) };
+  return JSON.parse(JSON.stringify({ ...all, problems: [...agents.problems, ...problems] }));
+}

@@ -1,0 +1,168 @@
+import { closest, distance } from 'fastest-levenshtein';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  LineCounter,
+  parseDocument,
+  type YAMLError,
+} from 'yaml';
+import * as z from 'zod';
+import { preview } from '../../core/clip.js';
+import { Broken } from './broken.js';
+
+const FRONT_MATTER = /^(\s*)---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+const ENTRY = /^([A-Za-z][\w-]*)[ \t]*:(?:[ \t]+|$)/;
+
+/** People write these as they would any sentence, with a colon or a bracket and without quotes. */
+const PROSE = ['name', 'title', 'description', 'longDescription', 'initial_message'];
+
+/** Fields of other agents that look like a slip for one of ours. */
+const OTHERS = ['mode', 'hooks', 'color', 'info'];
+
+export const text = z.union([z.string(), z.number().transform(String)], 'must be text');
+
+export const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
+
+/** A list, or text with commas. A comma inside brackets is part of its entry. */
+export const list = z
+  .union([z.array(text), text.transform(splitAtCommas)], 'must be a list, such as [a, b]')
+  .transform((items) => items.map((item) => item.trim()).filter(Boolean));
+
+/** The fields of a definition, which knows the line of each. */
+export class Fields {
+  readonly #document: Document;
+  readonly #lines: LineCounter;
+  readonly #firstLine: number;
+
+  /** `known` are the keys that will be read. What is wrong under any other does not matter. */
+  constructor(yaml: string, known: readonly string[], { firstLine = 1, format = 'YAML' } = {}) {
+    const first = parse(yaml);
+    const { document, lines, error } = first.error ? parse(mended(yaml, known)) : first;
+    this.#document = document;
+    this.#lines = lines;
+    this.#firstLine = firstLine;
+    if (error) {
+      const cause = `this is not valid ${format}. ${preview(error.message, 200)}`;
+      throw new Broken(this.#lineAt(Math.min(error.pos[0], yaml.trimEnd().length)), cause);
+    }
+    const { contents } = document;
+    if (contents && !isMap(contents))
+      throw new Broken(firstLine, 'write each field as "name: value".');
+    this.refuseSlips(known);
+  }
+
+  get keys(): string[] {
+    return this.#keysAt([]);
+  }
+
+  /** A field that is left empty counts as absent. */
+  read<T>(schema: z.ZodType<T>, ...at: string[]): T {
+    const all = this.#document.toJS({ reviver: (_key, value) => value ?? undefined }) ?? {};
+    const values = at.reduce((value, key) => value?.[key], all);
+    const parsed = schema.safeParse(values, { reportInput: true });
+    if (parsed.success) return parsed.data;
+    const [{ message, input, ...issue }] = parsed.error.issues as [z.core.$ZodIssue];
+    const path = [...at, ...issue.path];
+    const given = `${message.replace(/^Invalid \w+: expected/, 'must be')}. It is ${shown(input)}`;
+    const cause = input === undefined ? 'is missing' : given.replace(/, received \w+/, '');
+    throw new Broken(this.lineOf(...path), `${z.core.toDotPath(path)} ${cause}.`);
+  }
+
+  /** Of the field, or of the nearest around it that is there. */
+  lineOf(...path: PropertyKey[]): number {
+    if (path.length === 0) return this.#firstLine;
+    const parent = this.#document.getIn(path.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => String(key) === path.at(-1))?.key
+      : this.#document.getIn(path, true);
+    if (isNode(node) && node.range) return this.#lineAt(node.range[0]);
+    return this.lineOf(...path.slice(0, -1));
+  }
+
+  /** With `tool:` for `tools:`, an agent would silently get them all. */
+  refuseSlips(known: readonly string[], ...path: PropertyKey[]): void {
+    const keys = this.#keysAt(path);
+    for (const key of keys.filter((it) => !known.includes(it))) {
+      const nearest = known.find((it) => bare(it) === bare(key)) ?? closest(key, [...known]);
+      const isSlip = distance(bare(key), bare(nearest)) <= (key.length > 4 ? 2 : 1);
+      if (!isSlip || OTHERS.includes(key) || keys.includes(nearest)) continue;
+      const cause = `there is no field "${preview(key, 40)}". Did you mean "${nearest}"?`;
+      throw new Broken(this.lineOf(...path, key), cause);
+    }
+  }
+
+  #keysAt(path: PropertyKey[]): string[] {
+    const node = this.#document.getIn(path, true);
+    return isMap(node) ? node.items.map(({ key }) => String(key)) : [];
+  }
+
+  #lineAt(offset: number): number {
+    return this.#lines.linePos(offset).line + this.#firstLine - 1;
+  }
+}
+
+/** The front matter of a Markdown file, and what follows it. */
+export function readFrontMatter(
+  markdown: string,
+  known: readonly string[],
+): { fields: Fields; body: string } {
+  const match = FRONT_MATTER.exec(markdown);
+  if (!match && /^\s*---[ \t]*\n/.test(markdown)) {
+    throw new Broken(1, 'its front matter has no end. Put a line of --- after the last field.');
+  }
+  if (!match) throw new Broken(1, 'it must start with front matter, between two lines of ---.');
+  const [all, before = '', yaml = ''] = match;
+  const fields = new Fields(yaml, known, { firstLine: before.split('\n').length + 1 });
+  return { fields, body: markdown.slice(all.length).trim() };
+}
+
+function parse(yaml: string): { document: Document; lines: LineCounter; error?: YAMLError } {
+  const lines = new LineCounter();
+  const options = { lineCounter: lines, prettyErrors: false, logLevel: 'silent' } as const;
+  const document: Document = parseDocument(yaml, options);
+  const { contents } = document;
+  // `1.10` is a version, and not the number 1.1.
+  const version = isMap(contents) && contents.get('version', true);
+  if (isScalar(version) && typeof version.value === 'number') version.value = version.source;
+  return { document, lines, error: document.errors[0] };
+}
+
+/** Quotes each value that is not YAML and is meant as text. Every entry keeps its line. */
+function mended(yaml: string, known: readonly string[]): string {
+  const entries: string[] = [];
+  let examples = 0;
+  for (const line of yaml.split('\n')) {
+    // A description's <example> has lines such as "user: …", which are no fields.
+    const isNew = entries.length === 0 || (ENTRY.test(line) && examples <= 0);
+    entries.push(isNew ? line : `${entries.pop()}\n${line}`);
+    examples += line.split('<example>').length - line.split('</example>').length;
+  }
+  const mend = (entry: string): string => {
+    const [start = '', key = ''] = ENTRY.exec(entry) ?? [];
+    const value = entry.slice(start.length);
+    const isText = PROSE.includes(key) && !/^(["'])(?!.*\1)|^[|>]/s.test(value);
+    const hidesField = value.split('\n').some((line, n) => n > 0 && startsField(line, known));
+    if (!key || hidesField || !parse(entry).error || (known.includes(key) && !isText)) return entry;
+    const quoted = JSON.stringify(value.replace(/\s+/g, ' ').trim());
+    return `${key}: ${quoted}${'\n'.repeat(entry.split('\n').length - 1)}`;
+  };
+  return entries.map(mend).join('\n');
+}
+
+function startsField(line: string, known: readonly string[]): boolean {
+  return known.includes(line.split(':')[0]?.trim() ?? '') && line.includes(':');
+}
+
+function splitAtCommas(items: string): string[] {
+  return items.match(/(?:[^,\n(]|\([^)]{0,500}\)|\()+/g) ?? [];
+}
+
+function bare(key: string): string {
+  return key.toLowerCase().replace(/[-_]/g, '');
+}
+
+function shown(value: unknown): string {
+  return preview(JSON.stringify(value) ?? '', 60);
+}

@@ -1,0 +1,85 @@
+import { writeFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import type { CallToolResult } from '@modelcontextprotocol/client';
+import { clipMiddle } from '../../core/clip.js';
+import type { ImagePart } from '../../core/messages.js';
+import type { ToolResult } from '../../core/tool-result.js';
+import { asFileError } from '../../workspace/files/file-error.js';
+import { asImage } from '../../workspace/files/image.js';
+import { MAX_RESULT_CHARACTERS } from '../tools/results.js';
+
+const MAX_IMAGES = 8;
+const MAX_IMAGE_CHARACTERS = 10_000_000;
+/** Shorter data may be a word that the text has for its own reasons. */
+const SHORTEST_DATA = 40;
+
+/** What a model gets of a server's result. All its text shares one budget, and the rest goes to a file. */
+export async function toToolResult(
+  { content = [], structuredContent, isError }: CallToolResult,
+  spillFile: () => string,
+): Promise<ToolResult> {
+  const texts: string[] = [];
+  const images: ImagePart[] = [];
+  const binaries = new Set<string>();
+  for (const part of content) {
+    const inner = part.type === 'resource' ? part.resource : part;
+    const data = 'data' in inner ? inner.data : 'blob' in inner ? inner.blob : undefined;
+    if ('text' in inner) texts.push(inner.text);
+    else if (part.type === 'resource_link') texts.push(`[${part.name}](${part.uri})`);
+    else if (data !== undefined && !binaries.has(data)) {
+      binaries.add(data);
+      texts.push(...(await addImage(images, data, inner.mimeType)));
+    }
+  }
+  const isSaid = structuredContent === undefined || repeats(structuredContent, texts);
+  let text = [...texts, ...(isSaid ? [] : [JSON.stringify(structuredContent)])].join('\n');
+  for (const data of binaries) {
+    if (data.length >= SHORTEST_DATA) text = text.replaceAll(data, '[binary data]');
+  }
+  if (text.length > MAX_RESULT_CHARACTERS) {
+    text = `${clipMiddle(text, MAX_RESULT_CHARACTERS)}\n${spill(text, spillFile)}`;
+  }
+  const said = text.trim() || images.length === 0 ? [text.trim() ? text : '(no output)'] : [];
+  const parts = said.map((it) => ({ type: 'text', text: it }) as const);
+  return { content: [...parts, ...images], ...(isError && { isError }) };
+}
+
+/** Gives a note in place of anything that a provider would refuse. */
+async function addImage(images: ImagePart[], data: string, type = 'unknown'): Promise<string[]> {
+  const bytes = Buffer.from(data, 'base64');
+  const size = images.reduce((sum, image) => sum + image.data.length, data.length);
+  try {
+    const image = await asImage('', { bytes, size: bytes.length });
+    if (!image) return [`[Left out: ${bytes.length} bytes of type ${type}, which is no image.]`];
+    if (images.length === MAX_IMAGES || size > MAX_IMAGE_CHARACTERS) {
+      return ['[Left out: one image too many.]'];
+    }
+    images.push(image.part);
+    return [];
+  } catch (error) {
+    return [`[Left out an image: it ${asFileError(error)?.problem ?? 'cannot be read'}.]`];
+  }
+}
+
+/** Servers are asked to give their structured result as text too. Many wrap their text instead. */
+function repeats(structured: unknown, texts: readonly string[]): boolean {
+  const [only, ...more] = Object.values(Object(structured));
+  return texts.some((text) => {
+    if (more.length === 0 && text === only) return true;
+    try {
+      return isDeepStrictEqual(JSON.parse(text), structured);
+    } catch {
+      return false;
+    }
+  });
+}
+
+function spill(text: string, spillFile: () => string): string {
+  try {
+    const file = spillFile();
+    writeFileSync(file, text);
+    return `[The whole result is in ${file}]`;
+  } catch {
+    return '[The whole result could not be saved.]';
+  }
+}

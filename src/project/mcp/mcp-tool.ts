@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import type { JsonObject } from '../../core/json.js';
+import type { ProjectToolSpec } from '../../core/project.js';
+import type { RemoteTool } from '../../mcp/servers.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import { toToolResult } from './mcp-result.js';
+
+/** The server checks the arguments, against the schema that it wrote. */
+const anyArguments = z.custom<JsonObject>();
+
+/** Never `readOnly`, which on a server's word alone would let a call repeat after a crash. */
+export function mcpToolSpec({
+  name,
+  description,
+  inputSchema,
+  server,
+}: RemoteTool): ProjectToolSpec {
+  return { name, description, inputSchema, readOnly: false, server };
+}
+
+export function mcpTool(remote: RemoteTool, spillFile: () => string): ProjectTool {
+  const { name, description, server, fullName, claimsReadOnly } = remote;
+  return projectTool({
+    name,
+    description,
+    inputSchema: anyArguments,
+    readOnly: false,
+    access: (input) => [{ kind: 'mcp', name, fullName, server, claimsReadOnly, input }],
+    execute: async (input, { signal }) => toToolResult(await remote.call(input, signal), spillFile),
+  });
+}

@@ -1,0 +1,87 @@
+import type { ProjectCall, ProjectToolSpec, ServerTools } from '../core/project.js';
+import { toJsonSchema } from '../core/schema.js';
+import type { McpServers } from '../mcp/servers.js';
+import type { Commands } from '../workspace/commands/commands.js';
+import type { FileVersions } from './file-versions.js';
+import { mcpTool, mcpToolSpec } from './mcp/mcp-tool.js';
+import type { ProjectTool } from './project-tool.js';
+import type { Surroundings } from './surroundings.js';
+import { createDirectoryTool } from './tools/create-directory.js';
+import { diffFilesTool } from './tools/diff-files.js';
+import { editFileTool } from './tools/edit-file.js';
+import { toolsForCode } from './tools/for-code.js';
+import { gitDiffTool } from './tools/git-diff.js';
+import { listDirectoryTool } from './tools/list-directory.js';
+import { readFileTool } from './tools/read-file.js';
+import { someOf } from './tools/results.js';
+import { searchTool } from './tools/search.js';
+import { useSkillTool } from './tools/use-skill.js';
+import { writeFileTool } from './tools/write-file.js';
+
+interface Parts {
+  commands: Commands;
+  runCommand: ProjectTool;
+  executeCode: ProjectTool;
+  servers?: McpServers;
+}
+
+/** Every tool of a local project: its own, their forms for code, and those of its MCP servers. */
+export class Toolbox {
+  readonly #surroundings: Surroundings;
+  readonly #parts: Parts;
+  readonly #useSkill: ProjectTool;
+
+  constructor(surroundings: Surroundings, parts: Parts) {
+    this.#surroundings = surroundings;
+    this.#parts = parts;
+    this.#useSkill = useSkillTool(surroundings, () => parts.commands.scratchFolder());
+  }
+
+  /** The project's own, for an agent that has seen these versions of the files. */
+  ownTools(versions: FileVersions): ProjectTool[] {
+    const surroundings = this.#surroundings;
+    const { place } = surroundings;
+    return [
+      readFileTool(place, versions),
+      writeFileTool(place, versions),
+      editFileTool(place, versions),
+      listDirectoryTool(surroundings),
+      createDirectoryTool(place),
+      searchTool(surroundings),
+      this.#parts.runCommand,
+      diffFilesTool(place),
+      gitDiffTool(surroundings),
+      this.#parts.executeCode,
+    ];
+  }
+
+  specs(own: readonly ProjectTool[], hasSkills: boolean): ProjectToolSpec[] {
+    return [...own, ...(hasSkills ? [this.#useSkill] : [])].map(
+      ({ name, description, inputSchema, readOnly }) => ({
+        name,
+        description,
+        inputSchema: toJsonSchema(inputSchema),
+        readOnly,
+      }),
+    );
+  }
+
+  serverTools(): ServerTools | undefined {
+    const { servers } = this.#parts;
+    if (!servers) return undefined;
+    const { version, tools, warnings } = servers;
+    return { version, tools: tools.map(mcpToolSpec), warnings };
+  }
+
+  find(own: readonly ProjectTool[], { name, isFromCode }: ProjectCall): ProjectTool {
+    const { servers, commands } = this.#parts;
+    const local = [...(isFromCode ? toolsForCode(this.#surroundings) : []), ...own, this.#useSkill];
+    const tool = local.find((each) => each.name === name);
+    if (tool) return tool;
+    const remotes = servers?.tools ?? [];
+    const remote = remotes.find((each) => each.name === name);
+    if (remote) return mcpTool(remote, () => commands.scratchFile());
+    const names = [...own, ...remotes].map((each) => each.name);
+    throw new Error(`There is no tool named ${name}. The project has: ${someOf(names, 100)}.`);
+  }
+}

@@ -1,0 +1,92 @@
+// The file tools as a program needs them. Each passes the gate as its namesake does.
+import { isUtf8 } from 'node:buffer';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import type { Json } from '../../core/json.js';
+import type { ProjectResult } from '../../core/project.js';
+import { applyRewrite } from '../../workspace/edit/edit.js';
+import { FileError } from '../../workspace/files/file-error.js';
+import { listFolder, requireFolder, statIfPresent } from '../../workspace/files/folders.js';
+import { countLines } from '../../workspace/files/page.js';
+import { plainText, readTextFile } from '../../workspace/files/read.js';
+import { queueChange, saveFile } from '../../workspace/files/write.js';
+import { realPath, showPath } from '../../workspace/paths.js';
+import { findFiles } from '../../workspace/ripgrep.js';
+import { type ProjectTool, projectTool } from '../project-tool.js';
+import type { Surroundings } from '../surroundings.js';
+import { pathArgument } from './arguments.js';
+import { changeDisplay, counted, diffVersions, summarised } from './results.js';
+import { describeWrite } from './write-file.js';
+
+const onPath = { description: '', inputSchema: z.object({ path: pathArgument }) };
+const reading = {
+  readOnly: true,
+  access: ({ path }: { path: string }) => [{ kind: 'read', path } as const],
+};
+
+export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
+  const real = (path: string) => realPath(place.cwd, path);
+  return [
+    projectTool({
+      name: 'read_file',
+      ...onPath,
+      ...reading,
+      async execute({ path }) {
+        const bytes = readTextFile(real(path));
+        // Written back, its other characters would be lost.
+        if (!isUtf8(bytes)) throw new FileError(real(path), 'is not saved as UTF-8');
+        return giving(plainText(bytes), counted(countLines(bytes), 'line'));
+      },
+    }),
+    projectTool({
+      name: 'file_exists',
+      ...onPath,
+      ...reading,
+      async execute({ path }) {
+        const exists = statIfPresent(real(path)) !== undefined;
+        return giving(exists, exists ? 'yes' : 'no');
+      },
+    }),
+    projectTool({
+      name: 'list_directory',
+      description: '',
+      inputSchema: z.object({ path: pathArgument, recursive: z.boolean() }),
+      readOnly: true,
+      access: ({ path }) => [{ kind: 'read', path }],
+      async execute({ path, recursive }, { signal }) {
+        const folder = real(path);
+        requireFolder(folder);
+        const found = recursive ? await findFiles({ folder, env, signal }) : undefined;
+        if (found?.truncated) throw new FileError(folder, 'has too many files to list at once');
+        const names = found?.items.map((file) => relative(folder, file)) ?? listFolder(folder);
+        const paths = names.map((name) => join(path, name));
+        return giving(paths, counted(paths.length, 'entry', 'entries'));
+      },
+    }),
+    projectTool({
+      name: 'write_file',
+      description: '',
+      inputSchema: z.object({ path: pathArgument, content: z.string() }),
+      readOnly: false,
+      access: ({ path, content }) => [
+        { kind: 'write', path, detail: () => describeWrite(place, path, content) },
+      ],
+      execute({ path: given, content }) {
+        const path = real(given);
+        return queueChange(path, async () => {
+          const before = statIfPresent(path) ? readTextFile(path) : Buffer.of();
+          const after = applyRewrite(before, content);
+          await saveFile(path, after);
+          const name = showPath(place, path);
+          const display = changeDisplay(name, await diffVersions(name, before, after));
+          return { ...giving(null, 'Written.'), display };
+        });
+      },
+    }),
+  ];
+}
+
+/** Only `summary` goes into the call's event, since the step around it stores `data`. */
+function giving(data: Json, summary: string): ProjectResult {
+  return { ...summarised(summary, summary), data };
+}

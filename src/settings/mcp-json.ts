@@ -1,0 +1,53 @@
+// Import this module lazily: it loads the YAML parser, which reads JSON too and knows its lines.
+import * as z from 'zod';
+import { messageOf } from '../core/errors.js';
+import type { McpServerConfig } from '../mcp/server-config.js';
+import { Broken, describeBroken } from '../project/definitions/broken.js';
+import { Fields } from '../project/definitions/fields.js';
+import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
+
+const STRING_OR_COMMENT = /"(?:\\.|[^"\\\n])*"|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+
+/** The second is VS Code's name for it. */
+const LISTS = ['mcpServers', 'servers'];
+
+/** The servers of an `.mcp.json`. One that is broken becomes a problem, and the others still load. */
+export function parseMcpJson(
+  text: string,
+  file: string,
+): { servers: Record<string, McpServerConfig>; problems: string[] } {
+  const json = text.replace(STRING_OR_COMMENT, (it) =>
+    it[0] === '"' ? it : it.replace(/.+/g, ''),
+  );
+  const curly = json
+    .replace(STRING_OR_COMMENT, '')
+    .split('\n')
+    .findIndex((it) => /[“”]/.test(it));
+  if (curly >= 0) throw new Broken(curly + 1, 'it has curly quotes. Use straight ones.');
+  const fields = new Fields(json, LISTS, { format: 'JSON' });
+  const list = LISTS.find((key) => fields.keys.includes(key));
+  if (!list && fields.keys.length > 0) throw new Broken(1, 'put the servers inside "mcpServers".');
+  const names = list ? Object.keys(fields.read(z.looseObject({}).default({}), list)) : [];
+
+  const problems: string[] = [];
+  const entries = names.flatMap((name) => {
+    try {
+      const config = readServer(fields, [list ?? '', name]);
+      return config ? [[name, config]] : [];
+    } catch (error) {
+      problems.push(describeBroken(`a server in ${file}`, error));
+      return [];
+    }
+  });
+  return { servers: Object.fromEntries(entries), problems };
+}
+
+function readServer(fields: Fields, path: [string, string]): McpServerConfig | undefined {
+  fields.refuseSlips(Object.keys(SERVER_FIELDS), ...path);
+  const values = fields.read(z.object(SERVER_FIELDS), ...path);
+  try {
+    return toServerConfig(values);
+  } catch (error) {
+    throw new Broken(fields.lineOf(...path), `${path[1]} ${messageOf(error)}`);
+  }
+}

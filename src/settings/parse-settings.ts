@@ -1,0 +1,112 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { isMap, isScalar, LineCounter, parseDocument } from 'yaml';
+import * as z from 'zod';
+import { preview } from '../core/clip.js';
+import { messageOf, TenonError } from '../core/errors.js';
+import { EFFORTS } from '../core/model.js';
+import { describeIssues } from '../core/schema.js';
+import { problemWithHost } from '../project/confinement/hosts.js';
+import { PERMISSIONS, problemWithRule, problemWithVariable } from '../project/policy.js';
+import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
+import { parseModels, type Settings } from './settings.js';
+
+const texts = z.array(z.string().trim().min(1));
+
+const rules = z.union([z.string().transform((rule) => rule.split(',')), z.array(z.unknown())]);
+const RULES = 'a list of commands, such as [npm test, git push]; quote any with ": " in it';
+
+const schema = z.object({
+  model: z
+    .union([z.string().transform(parseModels), texts.min(1)])
+    .describe('a model such as anthropic/claude-sonnet-5-6, or a list of them'),
+  effort: z.enum(EFFORTS).describe(`one of ${EFFORTS.join(', ')}`),
+  permissions: z.enum(PERMISSIONS).describe(`one of ${PERMISSIONS.join(', ')}`),
+  allow: rules.pipe(texts).describe(RULES),
+  deny: rules.pipe(texts).describe(RULES),
+  hosts: rules.pipe(texts).describe('a list of hosts, such as [registries, api.example.com]'),
+  passEnv: rules.pipe(texts).describe('a list of variables, such as [SECRET_KEY]'),
+  checks: z
+    .union([z.string().transform((command) => [command]), z.array(z.unknown())])
+    .pipe(texts)
+    .describe('a list of commands, such as [npm run lint, npm test], or [] for none'),
+  codeRunner: z.enum(['sandbox', 'riza']).describe('sandbox or riza'),
+  maxSteps: z.int().positive().describe('a whole number above 0, in digits alone'),
+  maxCost: z.number().positive().describe('a number of dollars above 0, such as 5 or 0.50'),
+  contextWindow: z.int().positive().describe('a whole number of tokens, in digits alone'),
+  mcpServers: z
+    .record(z.string(), z.unknown())
+    .describe('servers by name, each with a command or a url'),
+});
+
+type Key = keyof typeof schema.shape;
+
+const KEYS = Object.keys(schema.shape) as Key[];
+
+/** Any fault is an error with its line, because a rule that is skipped is a rule that is broken. */
+export function parseSettings(text: string, file: string): Settings {
+  const lineCounter = new LineCounter();
+  const fault = (offset: number, problem: string): TenonError =>
+    new TenonError('usage', `${file}, line ${lineCounter.linePos(offset).line}: ${problem}`);
+
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, logLevel: 'error' });
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) throw fault(error.pos[0], `this is not valid YAML. ${preview(error.message, 200)}`);
+  const { contents } = document;
+  if (contents === null || (isScalar(contents) && contents.value === null)) return {};
+  if (!isMap(contents)) throw fault(contents.range[0], 'write each setting as "name: value".');
+
+  const settings: Settings = {};
+  for (const pair of contents.items) {
+    const offset = pair.key?.range[0] ?? 0;
+    try {
+      const key = toKey(String(pair.key));
+      const value: unknown = pair.value?.toJS(document);
+      if (value !== null && value !== undefined) Object.assign(settings, parseValue(key, value));
+    } catch (problem) {
+      throw fault(offset, messageOf(problem));
+    }
+  }
+  return settings;
+}
+
+function toKey(name: string): Key {
+  const key = KEYS.find((known) => known === name);
+  if (key) return key;
+  const shown = preview(name, 40);
+  const nearest = closest(shown, KEYS);
+  const guess = distance(shown, nearest) <= shown.length / 2 ? `Did you mean "${nearest}"? ` : '';
+  const advice = `${guess}The settings are ${KEYS.join(', ')}.`;
+  throw new Error(`there is no setting "${shown}". ${advice}`);
+}
+
+function parseValue(key: Key, value: unknown): Settings {
+  const field = schema.shape[key];
+  const parsed = field.safeParse(value);
+  if (!parsed.success) {
+    const isQuoted = typeof value === 'string' && field.safeParse(Number(value)).success;
+    const given = isQuoted ? 'Remove the quotes' : `It is ${preview(JSON.stringify(value), 60)}`;
+    throw new Error(`${key} must be ${field.description}. ${given}.`);
+  }
+  if (key === 'mcpServers') return { mcpServers: parseServers(value as object) };
+  const settings: Settings = { [key]: parsed.data };
+  const ruleProblems = (settings.allow ?? settings.deny)?.map(problemWithRule);
+  const others = settings.hosts?.map(problemWithHost) ?? settings.passEnv?.map(problemWithVariable);
+  const problem = (ruleProblems ?? others)?.find(Boolean);
+  if (problem) throw new Error(problem);
+  return settings;
+}
+
+function parseServers(servers: object): Settings['mcpServers'] {
+  const entries = Object.entries(servers).flatMap(([name, value]) => {
+    const { data, error } = z.strictObject(SERVER_FIELDS).safeParse(value);
+    const server = `the MCP server ${preview(name, 64)}`;
+    if (error) throw new Error(`${server} is not right:\n${describeIssues(error)}`);
+    try {
+      const config = toServerConfig(data);
+      return config ? [[name, config]] : [];
+    } catch (problem) {
+      throw new Error(`${server} ${messageOf(problem)}`);
+    }
+  });
+  return Object.fromEntries(entries);
+}

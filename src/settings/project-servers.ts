@@ -1,0 +1,62 @@
+import { mkdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { McpServerConfig } from '../mcp/server-config.js';
+import { describeBroken } from '../project/definitions/broken.js';
+import { fingerprintOf, unitOf } from '../project/definitions/code-trust.js';
+import { readDefinition } from '../project/definitions/definition-file.js';
+import { findModules, folderOf, type Homes } from '../project/definitions/find.js';
+import { ownFolder } from '../system/own-package.js';
+import { isPresent, statIfPresent } from '../workspace/files/folders.js';
+
+export const MCP_JSON = '.mcp.json';
+
+export type Servers = Record<string, McpServerConfig>;
+
+type Warn = (text: string) => void;
+
+export async function readMcpJson(root: string, warn: Warn): Promise<Servers> {
+  const path = join(root, MCP_JSON);
+  if (!isPresent(path)) return {};
+  const { parseMcpJson } = await import('./mcp-json.js');
+  try {
+    const text = readDefinition(root, { path, file: MCP_JSON, isUsers: false });
+    const { servers, problems } = parseMcpJson(text, MCP_JSON);
+    problems.forEach(warn);
+    return servers;
+  } catch (error) {
+    warn(describeBroken(MCP_JSON, error));
+    return {};
+  }
+}
+
+/** Each folder in `tools` is a server. `unit` is what has to be trusted, unless it is the user's own. */
+export function findToolServers(
+  homes: Homes,
+  warn: Warn,
+): { name: string; config: McpServerConfig; unit?: string }[] {
+  return findModules(homes, 'tools').flatMap((found) => {
+    const folder = folderOf(found.path);
+    const unit = found.isUsers ? undefined : unitOf(found);
+    try {
+      // With other code it is another server, so the tools that it had before are not shown.
+      const revision = unit ? fingerprintOf(homes.root, unit) : statIfPresent(found.path)?.mtimeMs;
+      const args = [join(ownFolder(), 'dist', 'cli.js'), 'mcp', 'run', folder];
+      const config = { command: process.execPath, args, env: { TENON_REVISION: String(revision) } };
+      return { name: basename(folder), config, unit };
+    } catch (error) {
+      warn(describeBroken(found.file, error));
+      return [];
+    }
+  });
+}
+
+/** `npx` and `python -m` load code from where they start, so the user's servers do not start in a project. */
+export function startingElsewhere(servers: Servers = {}, home: string): Servers {
+  const cwd = join(home, 'cache', 'empty');
+  const moved = Object.entries(servers).map(([name, config]) => {
+    if ('url' in config || config.cwd !== undefined) return [name, config];
+    mkdirSync(cwd, { recursive: true, mode: 0o700 });
+    return [name, { ...config, cwd }];
+  });
+  return Object.fromEntries(moved);
+}

@@ -1,0 +1,29 @@
+import { resolve } from 'node:path';
+import { type ProjectOptions, tenonHome } from '../threads/open-project.js';
+import { locateProject, type Place } from '../workspace/paths.js';
+import { saveGrant } from './grants.js';
+import type { Loaded } from './load-settings.js';
+
+/**
+ * The options that the `tenon` command would give to `openProject`: its rules, its MCP servers, and
+ * the code that the user has trusted. It asks nobody. What it leaves out goes to `onWarning`.
+ */
+export async function projectSettings(
+  options: { cwd?: string; onWarning?(text: string): void } = {},
+): Promise<ProjectOptions> {
+  const { cwd = '.', onWarning: warn = (text: string) => process.emitWarning(text) } = options;
+  const { loadSettings } = await import('./load-settings.js');
+  const place = locateProject(resolve(cwd));
+  const sources = { home: tenonHome(), root: place.root, flags: {}, trust: false, warn };
+  return toProjectOptions(place, await loadSettings(sources));
+}
+
+export function toProjectOptions(
+  { root, cwd }: Place,
+  { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,
+): ProjectOptions {
+  const { permissions, allow, deny, hosts, passEnv, checks, codeRunner, mcpServers } = settings;
+  const policy = { permissions, allow, deny, hosts, passEnv };
+  const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
+  return { cwd, ...policy, checks, codeRunner, mcpServers, trust, saveGrant: save };
+}

@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import type { McpServerConfig } from '../mcp/server-config.js';
+
+const word = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
+const words = z.record(z.string(), word, 'must be pairs of a name and a value');
+
+const TYPES = ['stdio', 'http', 'streamable-http', 'streamableHttp', 'sse'] as const;
+
+export const SERVER_FIELDS = {
+  type: z.enum(TYPES, 'must be stdio, http or sse').optional(),
+  command: z.string('must be the name of a program').trim().min(1, 'must not be blank').optional(),
+  args: z.array(word, 'must be a list').optional(),
+  env: words.optional(),
+  cwd: z.string('must be a folder').optional(),
+  url: z.string('must be an address').trim().optional(),
+  headers: words.optional(),
+  timeout: z.int().min(1_000, 'must be in milliseconds, from 1000 up').max(86_400_000).optional(),
+  disabled: z.boolean().optional(),
+};
+
+/** Nothing for a server that is switched off. Throws a sentence that follows the server's name. */
+export function toServerConfig(
+  fields: z.output<z.ZodObject<typeof SERVER_FIELDS>>,
+): McpServerConfig | undefined {
+  const { type, command, args, env, cwd, url, headers, timeout, disabled } = fields;
+  if (disabled) return undefined;
+  const isStdio = type ? type === 'stdio' : url === undefined;
+  if (!type && url && command) throw new Error('has both a command and a url. Keep one.');
+  if (isStdio && command) return JSON.parse(JSON.stringify({ command, args, env, cwd, timeout }));
+  if (isStdio || !url)
+    throw new Error(`needs a ${type ? (isStdio ? 'command' : 'url') : 'command or a url'}.`);
+  return JSON.parse(
+    JSON.stringify({ type: type === 'sse' ? type : 'http', url, headers, timeout }),
+  );
+}

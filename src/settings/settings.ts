@@ -1,0 +1,48 @@
+import type { Effort } from '../core/model.js';
+import type { McpServerConfig } from '../mcp/server-config.js';
+import { PERMISSIONS, type Permissions } from '../project/policy.js';
+
+/** What a `config.yaml` or the flags can say. */
+export type Settings = {
+  /** One model, or fallbacks in order. */
+  model?: string[];
+  effort?: Effort;
+  permissions?: Permissions;
+  allow?: string[];
+  deny?: string[];
+  hosts?: string[];
+  passEnv?: string[];
+  /** Commands that must pass after a change. Without it they are detected. */
+  checks?: string[];
+  codeRunner?: 'sandbox' | 'riza';
+  maxSteps?: number;
+  maxCost?: number;
+  contextWindow?: number;
+  mcpServers?: Record<string, McpServerConfig>;
+};
+
+/** Later layers win, except that rules add up: no layer can drop another's deny rule. */
+export function mergeSettings(...layers: Settings[]): Settings {
+  const stated = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
+  return {
+    ...Object.fromEntries(stated),
+    allow: layers.flatMap(({ allow }) => allow ?? []),
+    deny: layers.flatMap(({ deny }) => deny ?? []),
+    hosts: layers.flatMap(({ hosts }) => hosts ?? []),
+    passEnv: layers.flatMap(({ passEnv }) => passEnv ?? []),
+    mcpServers: Object.assign({}, ...layers.map(({ mcpServers }) => mcpServers)),
+  };
+}
+
+/** Whether `a` has a permission mode with more rights than `b` has. */
+export function isWider(a: Settings, b: Settings): boolean {
+  const rank = ({ permissions = 'workspace' }: Settings): number =>
+    PERMISSIONS.indexOf(permissions);
+  return rank(a) > rank(b);
+}
+
+/** Splits `a, b` as `--model` and `TENON_MODEL` take it. Blank text names no model. */
+export function parseModels(text: string | undefined): string[] | undefined {
+  const names = (text ?? '').split(',').map((name) => name.trim());
+  return names.some(Boolean) ? names.filter(Boolean) : undefined;
+}

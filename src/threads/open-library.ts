@@ -1,0 +1,60 @@
+import type { Catalogue, Definitions, Traits } from '../core/definitions.js';
+import type { Model } from '../core/model.js';
+import { setModelResolver } from '../core/model-resolver.js';
+import type { Project } from '../core/project.js';
+import { allBlocks } from '../extensions/host/action-blocks.js';
+import { Library, type LibraryOptions } from '../extensions/library/library.js';
+import { profilesOf } from '../extensions/library/profiles.js';
+import { importBlocks } from '../extensions/library/user-code.js';
+import { findModel } from '../models/find-model.js';
+import { resolveModel } from '../models/resolve-model.js';
+
+setModelResolver(resolveModel);
+
+export type LibraryProject = Project & { traits?(signal: AbortSignal): Promise<Traits> };
+
+export type LibraryChoices = Pick<LibraryOptions, 'effort' | 'maxSteps' | 'checks' | 'chosen'>;
+
+const NONE: Definitions = {
+  markdownAgents: [],
+  codeAgents: [],
+  actions: [],
+  skills: [],
+  problems: [],
+};
+
+const importCode = async (entry: string): Promise<unknown> =>
+  (await import('./import-code.js')).importCode(entry);
+
+export async function definitionsOf(project: Project): Promise<Definitions> {
+  return (await project.definitions?.()) ?? NONE;
+}
+
+/** A project's agents as its files are now, on this machine's models. */
+export async function openLibrary(
+  project: LibraryProject,
+  usual: () => Model,
+  choices: LibraryChoices,
+): Promise<Library> {
+  return new Library({
+    ...choices,
+    project,
+    definitions: await definitionsOf(project),
+    models: { usual, find: (name) => findModel(name, usual) },
+    importCode,
+    traits: async (signal) =>
+      (await project.traits?.(signal)) ?? { languages: [], dependencies: [] },
+  });
+}
+
+export async function catalogueOf(project: Project): Promise<Catalogue> {
+  const definitions = await definitionsOf(project);
+  const { blocks, problems } = await importBlocks(definitions.actions, importCode);
+  const all = await allBlocks({ blocks: async () => blocks });
+  return {
+    agents: profilesOf(definitions),
+    skills: definitions.skills,
+    actionBlocks: all.map(({ name, description = '' }) => ({ name, description })),
+    problems: [...definitions.problems, ...problems],
+  };
+}
