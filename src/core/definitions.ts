@@ -13,7 +13,7 @@ export type Skill = {
 };
 
 /** A prompt that an interface offers as a shortcut. */
-export type AgentAction = { name: string; prompt: string; description?: string; detail?: string };
+type AgentAction = { name: string; prompt: string; description?: string; detail?: string };
 
 /** What an interface shows of an agent. */
 export type AgentProfile = {

@@ -131,6 +131,6 @@ export type Envelope = { threadId: string; runId: string; path: string };
 export type StoredEvent = StoredBody & Envelope & { seq: number; time: string };
 
 /** A `run.finished` comes without `seq` only when the store could not take it. */
-export type LiveEvent = (LiveBody | RunFinished) & Envelope & { seq?: undefined };
+type LiveEvent = (LiveBody | RunFinished) & Envelope & { seq?: undefined };
 
 export type TenonEvent = StoredEvent | LiveEvent;

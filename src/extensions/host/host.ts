@@ -29,7 +29,7 @@ export interface Host {
   readonly run: Run;
 }
 
-export interface GenerateOptions {
+interface GenerateOptions {
   /** An `llm_role` of the agent's manifest. */
   role?: string;
   system?: string;
@@ -83,7 +83,7 @@ export type GitStatus = {
   files: { path: string; status: string }[];
 };
 
-export type GitCommit = { id: string; author: string; date: string; subject: string };
+type GitCommit = { id: string; author: string; date: string; subject: string };
 
 export interface HostGit {
   status(): Promise<GitStatus>;

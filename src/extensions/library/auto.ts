@@ -16,7 +16,7 @@ import { type AgentInput, toContent } from '../../core/user-input.js';
 const FALLBACK = 'agent';
 const MAX_TASK = 8_000;
 
-export function fitsProject(routing: Routing, { languages, dependencies }: Traits): boolean {
+function fitsProject(routing: Routing, { languages, dependencies }: Traits): boolean {
   if (languages.length === 0) return routing.onBlank;
   const hasAny = (wanted: string[], present: string[]) =>
     wanted.length === 0 ||
