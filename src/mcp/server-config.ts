@@ -17,12 +17,14 @@ export type McpServerConfig = (StdioConfig | HttpConfig) & {
   timeout?: number;
 };
 
+type Variables = Record<string, string | undefined>;
+
 export interface ServerSetting {
   root: string;
   /** What a server's process gets. It should hold no secret. */
-  env: NodeJS.ProcessEnv;
+  env: Variables;
   /** What `${NAME}` may stand for. */
-  variables: NodeJS.ProcessEnv;
+  variables: Variables;
   cacheFolder: string;
   /** How long a server that was never seen may hold up a run, and how long any may take to start. */
   deadlines?: { firstMs?: number; connectMs?: number };
@@ -44,7 +46,7 @@ export interface Expanded {
 }
 
 /** Fills in the variables. Throws for one that is not set and has no default. */
-export function expand(config: McpServerConfig, variables: NodeJS.ProcessEnv): Expanded {
+export function expand(config: McpServerConfig, variables: Variables): Expanded {
   const used: string[] = [];
   const fill = (text: string): string =>
     text.replace(VARIABLE, (_all, name: string, otherwise?: string) => {

@@ -18,6 +18,7 @@ export async function projectSettings(
   return toProjectOptions(place, await loadSettings(sources));
 }
 
+/** @internal */
 export function toProjectOptions(
   { root, cwd }: Place,
   { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,

@@ -35,7 +35,7 @@ export function realPath(cwd: string, path: string): string {
   return isDanglingLink ? realPath(parent, readlinkSync(file)) : file;
 }
 
-export function userHome(env: NodeJS.ProcessEnv): string {
+export function userHome(env: { HOME?: string }): string {
   return env.HOME || homedir();
 }
 

@@ -73,6 +73,7 @@ test('a strict TypeScript program gets exact types from every export, and runs',
     'app.ts': `
       import { Agent, openProject, RunError, TenonError, tool } from 'tenon';
       import { createCoder } from 'tenon/coder';
+      import { MCPServer } from 'tenon/mcp';
       import { openSqliteStore } from 'tenon/store';
       import { scriptedModel } from 'tenon/testing';
       import * as z from 'zod';
@@ -94,6 +95,8 @@ test('a strict TypeScript program gets exact types from every export, and runs',
       const order = await buyer.process('Order', { threadId: 't' });
       // @ts-expect-error
       order.price;
+
+      new MCPServer({ name: 'shop', version: '1' }).addTool(stock).addTool(buyer);
 
       const project = openProject();
       const answer: string = await createCoder({ project, model: scriptedModel(['Hi']) }).process('Go');
