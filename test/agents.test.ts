@@ -203,6 +203,24 @@ describe('a code agent', () => {
     },
   );
 
+  test('as the child of a strict one keeps to its model', async () => {
+    const files = {
+      ...codeAgent('m', "return host.children.run('kid', 'Go')", MODELS(true)),
+      ...codeAgent('kid', "return host.llm.generate('Hi')"),
+    };
+    const { tenon } = await newUserWithModel(naming, { files });
+    expect((await tenon('-p', 'Go', '--agent', 'm', '--trust')).stdout).toBe('claude-opus-5\n');
+  });
+
+  test('may be a pipeline, which gets the message', async () => {
+    const source =
+      "import { pipeline } from 'tenon'; export default pipeline().step((got) => ({ got })).build();";
+    const { tenon } = newUser({
+      files: { ...codeAgent('p', ''), '.tenon/agents/p/src/index.ts': source },
+    });
+    expect((await tenon('-p', 'Hi', '--agent', 'p', '--trust')).stdout).toBe('{"got":"Hi"}\n');
+  });
+
   test('that is remixed has the instructions and the narrower tools', async () => {
     const body =
       "await host.llm.generate('Hi'); return [message.instructions, await host.fs.write('a', '').catch(String)]";
@@ -308,7 +326,6 @@ test('the model lists and starts action blocks, and a broken one spoils no other
     call('action_block'),
     call('action_block', { name: 'shout', params: { path: 'a.txt' } }),
     DONE(),
-    DONE(),
   ];
   const { tenon, requests } = await newUserWithModel(script, { files });
   expect((await tenon('agents')).stdout).not.toContain('shout');
@@ -323,4 +340,13 @@ test('the model lists and starts action blocks, and a broken one spoils no other
   ]);
   expect(lastResult(requests[2])).toBe('QUIET');
   expect((await tenon('agents')).stdout).toMatch(/shout +ABOUT-SHOUT/);
+
+  for (const flags of [
+    ['--agent', 'ask'],
+    ['--permissions', 'read-only'],
+  ]) {
+    script.push(script[1], DONE());
+    await tenon('-p', 'Go', ...flags);
+    expect(lastResult(requests.at(-1))).toMatch(/shout did not run/);
+  }
 });

@@ -74,6 +74,22 @@ test('a broken server in .mcp.json gets its line, and the others load, comments 
   );
 });
 
+test("a project can switch a user's server off, and an agent a tool whose name was mended", async () => {
+  const files = {
+    ...mcpJson({
+      own: { disabled: true },
+      db: fixtureServer({ tools: ['rows.get', 'rows.delete'] }).config,
+    }),
+    '.tenon/agents/a.md': '---\ndisallowedTools: mcp__db__rows.delete\n---',
+  };
+  const { tenon, tenonHome, requests } = await newUserWithModel([{ text: 'Done' }], { files });
+  writeFiles(tenonHome, {
+    'config.yaml': JSON.stringify({ mcpServers: { own: fixtureServer().config } }),
+  });
+  expect(await tenon('-p', 'Go', '--agent', 'a', '--trust')).toMatchObject({ code: 0, stderr: '' });
+  expect(JSON.stringify(requests[0].body).match(/\w+--[a-z_]+_/g)).toEqual(['db--rows_get_']);
+});
+
 test('a program gets the servers and the rules that the command would', async () => {
   const user = newUser({
     files: { ...mcpJson({ a: fixtureServer().config }), '.tenon/config.yaml': 'deny: [rm]' },
@@ -130,6 +146,12 @@ test('both scaffolds work at once, trust only themselves, and overwrite nothing'
 
   const source = '.tenon/tools/words/src/index.ts';
   writeFiles(user.project, { [source]: 'mine' });
+  expect(await user.tenon('mcp', 'run', '.tenon/tools/words')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('not trusted'),
+  });
+  expect((await user.tenon('createagent', '-n', 'next')).stdout).toContain('It waits');
+  expect(await statesOf(user)).toEqual(['words untrusted', 'a untrusted']);
   for (const args of [
     tool,
     agent,

@@ -20,7 +20,9 @@ export function addExtensionCommands(program: Command): void {
   mcp
     .command('run <path>')
     .description('run a server written in TypeScript: a file, or a folder with src/index.ts')
-    .action(async (path: string) => (await import('./commands/mcp.js')).runServer(path));
+    .action(async (path: string, _flags, command: Command) => {
+      await (await import('./commands/mcp.js')).runServer(path, command.optsWithGlobals());
+    });
 
   program
     .command('createagent')

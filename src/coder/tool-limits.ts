@@ -1,6 +1,7 @@
 import type { ToolLimit } from '../core/definitions.js';
 import { inherited } from '../core/inherited.js';
 import type { Processor } from '../core/processor.js';
+import type { ProjectToolSpec } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import { fitsPattern } from '../core/wildcard.js';
 
@@ -11,8 +12,14 @@ export function limitTools(run: Run, limit: ToolLimit): void {
   LIMITS.set(run, [...(LIMITS.get(run) ?? []), limit]);
 }
 
-export function mayUse(run: Run, name: string): boolean {
-  const fits = (pattern: string) => fitsPattern(pattern, name);
+export type Named = Pick<ProjectToolSpec, 'name' | 'fullName'>;
+
+export function isNamedBy({ name, fullName = name }: Named, pattern: string): boolean {
+  return fitsPattern(pattern, name) || fitsPattern(pattern, fullName);
+}
+
+export function mayUse(run: Run, tool: Named): boolean {
+  const fits = (pattern: string) => isNamedBy(tool, pattern);
   const allows = ({ only = ['*'], except = [] }: ToolLimit) =>
     only.some(fits) && !except.some(fits);
   return LIMITS.get(run)?.every(allows) ?? true;
@@ -28,6 +35,6 @@ export function mayUseServers(run: Run): boolean {
 export function toolLimits(): Processor {
   return {
     name: 'tool-limits',
-    start: ({ tools }, run) => ({ tools: tools.filter(({ name }) => mayUse(run, name)) }),
+    start: ({ tools }, run) => ({ tools: tools.filter((tool) => mayUse(run, tool)) }),
   };
 }

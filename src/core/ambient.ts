@@ -10,7 +10,7 @@ export interface Ambient {
 /** What the core needs of Node's `AsyncLocalStorage`. */
 interface Storage {
   getStore(): Ambient | undefined;
-  run<T>(ambient: Ambient, work: () => T): T;
+  run<T>(ambient: Ambient | undefined, work: () => T): T;
 }
 
 // Global, because a user's code may import another copy of Tenon than the one that runs it.
@@ -24,7 +24,7 @@ export function enterAmbient<T>(create: () => Storage, run: Run, work: () => T):
 }
 
 /** Keeps the ambient up to date. Outside `enterAmbient` it does nothing, and costs nothing. */
-export function followAmbient<T>(next: Ambient, work: () => T): T {
+export function followAmbient<T>(next: Ambient | undefined, work: () => T): T {
   const storage = shared[KEY];
   return storage?.getStore() ? storage.run(next, work) : work();
 }

@@ -37,6 +37,8 @@ export type StepStarted = {
   key?: string;
   /** It only wraps one call that its parent's code made, so its events are its parent's doing. */
   isCall?: boolean;
+  /** Steps that give the same name here have one conversation, which each goes on with in turn. */
+  conversation?: string;
 };
 
 /** It has either an output or an error. */

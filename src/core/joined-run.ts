@@ -15,12 +15,14 @@ interface Joining<In, Out> {
   input: In;
   signal?: AbortSignal;
   maxCost?: number;
+  /** It goes on with what it was told in this thread before. */
+  remembers: boolean;
 }
 
 /** What `stream` gives inside another run: a step's events, and a last one that is not stored. */
 export async function* joinRun<In, Out>(
   { run, callId }: Ambient,
-  { work, input, signal, maxCost = work.maxCost }: Joining<In, Out>,
+  { work, input, signal, remembers, maxCost = work.maxCost }: Joining<In, Out>,
 ): AsyncGenerator<TenonEvent, Outcome<Out>> {
   const queue = new EventQueue();
   const tally = { text: '', usage: NO_USAGE, checks: UNCHECKED };
@@ -42,7 +44,12 @@ export async function* joinRun<In, Out>(
   const stopListening = onAbort(signal, stop);
   // To its caller it is a run, and not a step.
   const isOwn = (error: unknown): error is Error => isStepError(error) && error.path === path;
-  const step = { name: work.name, key: [callId, input], signal: controller.signal };
+  const step = {
+    name: work.name,
+    key: [callId, input],
+    signal: controller.signal,
+    ...(remembers && { conversation: work.name }),
+  };
   const ending = run
     .once(step, Object.assign(observed, { maxCost }), input)
     .then(

@@ -7,11 +7,13 @@ import { toText } from './to-text.js';
 import { Turns } from './turns.js';
 
 export interface KeyedStep extends StepOptions {
-  /** Its id is this, or else this and a count. */
+  /** Its id starts with this. */
   name: string;
   /** What it is asked to do. */
   key: unknown;
   isCall?: boolean;
+  /** It goes on with the conversation of the thread's other steps that give the same name here. */
+  conversation?: string;
 }
 
 /**
@@ -23,7 +25,7 @@ export class KeyedSteps {
   readonly #steps: Steps;
   /** Those from before the resume that have not been asked for again, by key. */
   readonly #earlier = new Map<string, StepRecord[]>();
-  readonly #counts = new Map<string, number>();
+  #count = 0;
   readonly #turns = new Turns();
 
   constructor(scope: Scope, steps: Steps) {
@@ -32,6 +34,7 @@ export class KeyedSteps {
     for (const record of scope.state.progress.steps.values()) {
       const { key } = record.started;
       if (key === undefined || parentPath(record.path) !== scope.path) continue;
+      this.#count++;
       this.#earlier.set(key, [...(this.#earlier.get(key) ?? []), record]);
     }
   }
@@ -46,16 +49,26 @@ export class KeyedSteps {
       throw new TenonError(error.code, error.message);
     }
     const id = record ? lastId(record.path) : this.#freeId(step.name);
-    return this.#steps.run(id, work, input, { ...step, key });
+    const { claimed } = this.#scope;
+    const lock = `conversation ${step.conversation}`;
+    if (claimed.has(lock)) {
+      throw new TenonError(
+        'thread-busy',
+        `${step.name} is still at work on this thread's last call.`,
+      );
+    }
+    if (step.conversation !== undefined) claimed.add(lock);
+    try {
+      return await this.#steps.run(id, work, input, { ...step, key });
+    } finally {
+      claimed.delete(lock);
+    }
   }
 
+  /** No step of another task has had it, so its conversation is new. */
   #freeId(name: string): string {
-    for (let count = (this.#counts.get(name) ?? 0) + 1; ; count++) {
-      const id = count === 1 ? name : `${name}-${count}`;
-      if (this.#steps.recordOf(id) || this.#steps.isTaken(id)) continue;
-      this.#counts.set(name, count);
-      return id;
-    }
+    const id = `${name}~${this.#scope.state.progress.startSeq}.${++this.#count}`;
+    return this.#steps.recordOf(id) ? this.#freeId(name) : id;
   }
 }
 

@@ -90,7 +90,7 @@ export abstract class Processable<In, Out> {
 
   /** Goes on with the thread's last run, after a crash, a stop or a failure. */
   resume(options: RunOptions & { threadId: string }): Promise<Out> {
-    return answerOf(this.#stream(RESUME, options));
+    return answerOf(this.#stream(RESUME, options, ambient()?.run));
   }
 
   /** Runs, giving each event. The last is `run.finished`. Leaving the loop early stops the run. */
@@ -98,15 +98,19 @@ export abstract class Processable<In, Out> {
     // Inside a code agent or an action block it joins that run, unless it is given another thread.
     const around = ambient();
     const { threadId = around?.run.threadId, store = around?.run.store, signal, maxCost } = options;
-    const joins = around && threadId === around.run.threadId && store === around.run.store;
-    return joins
-      ? joinRun(around, { work: this, input, signal, maxCost })
-      : this.#stream(input, options);
+    const isHere = around && threadId === around.run.threadId && store === around.run.store;
+    if (!isHere || (around.run.ended.aborted && !around.run.stopped.aborted)) {
+      return this.#stream(input, options, around?.run);
+    }
+    const remembers = options.threadId !== undefined;
+    return joinRun(around, { work: this, input, signal, maxCost, remembers });
   }
 
+  /** In a thread of its own, it still has no more rights than the `starter`, and stops with it. */
   async *#stream(
     given: In | typeof RESUME,
     options: RunOptions,
+    starter: Run | undefined,
   ): AsyncGenerator<TenonEvent, Outcome<Out>> {
     const { store, maxCost, onApproval, enableLogging, isShared } = this.#settle(options);
     const isKept = !this.isConversation && given !== RESUME;
@@ -130,7 +134,9 @@ export abstract class Processable<In, Out> {
     if (earlier) runId = journal.state.openRun?.runId ?? runId;
     const input = async () => (given === RESUME ? await restoreValue(earlier?.input ?? {}) : given);
     const controller = new AbortController();
-    const stopListening = onAbort(options.signal, () => controller.abort());
+    const listeners = [options.signal, starter?.stopped].map((it) =>
+      onAbort(it, () => controller.abort()),
+    );
     const outcome = executeRoot(journal, {
       runId,
       start: { agent: this.name, input: stored ?? earlier?.input, isResume: earlier && true },
@@ -138,13 +144,17 @@ export abstract class Processable<In, Out> {
       isShared,
       approver: onApproval,
       signal: controller.signal,
-      execute: async (run) => this.execute((await input()) as In, run),
+      execute: async (run) => {
+        if (starter?.isReadOnly) run.makeReadOnly();
+        if (starter) run.inherited.values = starter.inherited.values;
+        return this.execute((await input()) as In, run);
+      },
     }).finally(() => journal.close().then(() => queue.close()));
     try {
       yield* queue;
       return await outcome;
     } finally {
-      stopListening();
+      for (const stopListening of listeners) stopListening();
       controller.abort();
       await outcome;
     }

@@ -29,6 +29,8 @@ export type ProjectToolSpec = ToolSpec & {
   readOnly: boolean;
   /** The MCP server that it belongs to. Such tools can come and go. */
   server?: string;
+  /** `SERVER--TOOL` as both were written, which `name` is unless a provider would refuse that. */
+  fullName?: string;
 };
 
 /** The tools of MCP servers at one time. `version` changes when they do. */
@@ -50,6 +52,8 @@ export type ProjectDescription = {
   /** Of the MCP servers' tools among them. Absent when no server is set up. */
   toolsVersion?: number;
   skills?: Skill[];
+  /** Its permissions let no agent change anything. */
+  isReadOnly?: boolean;
   /** Problems for the user to see, such as an instruction file that could not be read. */
   warnings: string[];
 };

@@ -78,6 +78,16 @@ export class Run {
     this.#scope.inherited.isReadOnly = true;
   }
 
+  /** @internal Its `signal`, for Tenon's own code, which never returns early because of it. */
+  get stopped(): AbortSignal {
+    return this.#scope.signal;
+  }
+
+  /** @internal The `seq` with which its task began, which a resume keeps. */
+  get taskSeq(): number {
+    return this.#scope.state.progress.startSeq;
+  }
+
   /** @internal */
   get inherited(): Inheritance {
     return this.#scope.inherited;
@@ -253,7 +263,9 @@ export class Run {
     const { isShared, approver = mayWait && isShared ? 'inbox' : undefined } = this.#scope.settings;
     if (approver === undefined) return { answer: { decision: 'unattended' } };
     if (approver !== 'inbox') {
-      const answer = await abortable(Promise.resolve(approver(request)), this.signal);
+      // Whatever the approver starts is no part of the run that it judges.
+      const asked = followAmbient(undefined, async () => approver(request));
+      const answer = await abortable(asked, this.signal);
       if (DECISIONS.includes(answer?.decision)) return { answer };
       this.warn("onApproval must return { decision: 'allow' } or { decision: 'deny' }.");
       return { answer: { decision: 'unattended' } };

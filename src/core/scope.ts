@@ -45,7 +45,7 @@ export class Scope {
     readonly settings: RunSettings,
     /** Those that the whole run has raised. */
     readonly warnings = new Set<string>(),
-    /** The inbox items that some path of the run is taking. */
+    /** The inbox items that some path of the run is taking, and the shared conversations in use. */
     readonly claimed = new Set<string>(),
   ) {
     this.inbox = new Inbox(journal.store, journal.threadId);

@@ -42,7 +42,7 @@ function failureCode(cause: unknown): ErrorCode {
 }
 
 type StartOptions = StepOptions &
-  Partial<Pick<StepStarted, 'name' | 'isBackground' | 'key' | 'isCall'>>;
+  Partial<Pick<StepStarted, 'name' | 'isBackground' | 'key' | 'isCall' | 'conversation'>>;
 
 type Perform = <In, Out>(scope: Scope, work: Runnable<In, Out>, input: In) => Promise<Out>;
 
@@ -64,11 +64,6 @@ export class Steps {
 
   recordOf(id: string): StepRecord | undefined {
     return this.#scope.state.progress.steps.get(childPath(this.#scope.path, id));
-  }
-
-  /** Whether a step of this id is running, or has run, in this process. */
-  isTaken(id: string): boolean {
-    return this.#usedIds.has(id);
   }
 
   /** Throws at once for a step that cannot start. One that has failed may run again. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { described } from '../coder/described.js';
 import { mayUse } from '../coder/tool-limits.js';
 import { preview } from '../core/clip.js';
 import type { Processor } from '../core/processor.js';
@@ -18,7 +19,15 @@ export const actionBlockTool: Tool = tool({
   async execute({ name, params = {} }, { run, callId }) {
     const setting = HOST_SETTING.get(run) ?? {};
     if (!name) return (await allBlocks(setting)).map(infoOf);
-    return run.step(`${name}-${callId}`, await blockNamed(setting, name), params as never);
+    const block = await blockNamed(setting, name);
+    const { project } = setting;
+    if (
+      !block.readOnly &&
+      (run.isReadOnly || (project && (await described(project, run)).isReadOnly))
+    ) {
+      throw new Error(`${name} did not run: it may change something, and this mode cannot.`);
+    }
+    return run.step(`${name}-${callId}`, block, params as never);
   },
 });
 
@@ -26,7 +35,7 @@ export const actionBlockTool: Tool = tool({
 export const actionBlockNotice: Processor = {
   name: PIN,
   async start(_setup, run) {
-    const blocks = mayUse(run, actionBlockTool.name) && (await HOST_SETTING.get(run)?.blocks?.());
+    const blocks = mayUse(run, actionBlockTool) && (await HOST_SETTING.get(run)?.blocks?.());
     if (!blocks || blocks.length === 0) return run.unpin(PIN, 'Those action blocks are gone.');
     const lines = blocks.map(infoOf).map(({ name, description, inputSchema }) => {
       return `- ${name}: ${preview(description, 300)} Params: ${JSON.stringify(inputSchema)}`;

@@ -69,6 +69,15 @@ test('the deadline ends the command of a block, and does not count the wait for 
   ]);
 });
 
+test('questions that nobody answers do not put off the deadline', async () => {
+  const nagging = async (_input, { chat }) => {
+    for (;;) await chat.ask('Well?').then(() => sleep(5));
+  };
+  await expect(block('nagging', nagging, { timeoutMs: 100 }).process({})).rejects.toThrow(
+    'did not finish',
+  );
+});
+
 test('a plan is made without changing anything, is stored, and becomes jobs in another thread', async () => {
   const script = [
     call('write_file', { path: 'a', content: '' }),

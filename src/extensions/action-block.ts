@@ -20,12 +20,17 @@ export interface ActionBlockOptions<In, Given, Out> extends ProcessableOptions {
   inputSchema?: z.ZodType<In, Given>;
   /** Checks the result. */
   outputSchema?: z.ZodType<Out>;
-  /** Ten minutes by default. Each answer of a person starts the clock again. */
+  /** Ten minutes by default. Waiting for a person does not count. */
   timeoutMs?: number;
+  /** Says that it changes nothing, even without `host`, so that a model in a read-only mode may start it. */
+  readOnly?: boolean;
   execute(input: In, host: Host): Out | Promise<Out>;
 }
 
-export type ActionBlock<In, Out> = Processable<In, Out> & { readonly inputSchema: z.ZodType };
+export type ActionBlock<In, Out> = Processable<In, Out> & {
+  readonly inputSchema: z.ZodType;
+  readonly readOnly?: boolean;
+};
 
 export type AnyActionBlock = ActionBlock<never, unknown>;
 
@@ -33,7 +38,13 @@ export type AnyActionBlock = ActionBlock<never, unknown>;
 export function defineActionBlock<Out, In = object, Given = In>(
   options: ActionBlockOptions<In, Given, Out>,
 ): ActionBlock<Given, Out> {
-  const { name, description, execute, inputSchema = z.object({}), timeoutMs = 1 } = options;
+  const {
+    name,
+    description,
+    execute,
+    inputSchema = z.object({}),
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+  } = options;
   const refuse = (problem: string) => new TenonError('usage', `An action block needs ${problem}.`);
   if (typeof name !== 'string' || !NAME.test(name)) {
     throw refuse('a name of up to 64 letters, digits, _ and -');
@@ -46,11 +57,14 @@ export function defineActionBlock<Out, In = object, Given = In>(
 }
 
 class Block<In, Given, Out> extends Processable<Given, Out> {
+  readonly readOnly?: boolean;
+
   constructor(
     private readonly options: ActionBlockOptions<In, Given, Out>,
     readonly inputSchema: z.ZodType<In, Given>,
   ) {
     super(options.name, options);
+    this.readOnly = options.readOnly;
   }
 
   async execute(given: Given, run: Run): Promise<Out> {
@@ -83,15 +97,20 @@ class Block<In, Given, Out> extends Processable<Given, Out> {
     const controller = new AbortController();
     const late = `${this.name} did not finish within ${timeoutMs / 1000} s.`;
     const expire = () => controller.abort(new TenonError('limit', late));
-    const start = () => setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
     const asking = new Set<string>();
-    let clock: ReturnType<typeof setTimeout> | undefined = start();
+    let leftMs = Math.min(timeoutMs, LONGEST_TIMER_MS);
+    let since = performance.now();
+    let clock = setTimeout(expire, leftMs);
     run.observe(({ type, path }) => {
+      const wasRunning = asking.size === 0;
       if (type === 'approval.requested') asking.add(path);
-      else if (type !== 'approval.answered' && type !== 'step.finished') return;
-      else if (!asking.delete(path)) return;
+      if (type === 'approval.answered' || type === 'step.finished') asking.delete(path);
+      if (wasRunning === (asking.size === 0)) return;
       clearTimeout(clock);
-      clock = asking.size === 0 ? start() : undefined;
+      if (wasRunning) leftMs -= performance.now() - since;
+      else clock = setTimeout(expire, Math.max(leftMs, 0));
+      since = performance.now();
+      if (leftMs <= 0) expire();
     });
     run.ended.addEventListener('abort', () => clearTimeout(clock));
     return controller.signal;

@@ -55,8 +55,8 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
       text: textOf(content),
       content: structuredClone(content),
       threadId: run.threadId,
-      messageId: messageId ?? `${run.threadId}:${requests.length}`,
-      instructions: AGENT_DEFAULTS.get(run)?.instructions,
+      messageId: messageId ?? `${run.threadId}${run.path}:${requests.length}`,
+      instructions: AGENT_DEFAULTS.get(run)?.instructions || undefined,
     };
     const handle = (given: AgentMessage, own: Run) =>
       lendHost(own, (host) => this.options.onMessage(given, host));

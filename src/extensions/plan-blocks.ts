@@ -22,6 +22,7 @@ const createPlan = defineActionBlock({
   description: 'Studies the project, stores a plan for the task, and gives its planId and steps',
   inputSchema: z.object({ task: z.string().trim().min(1) }),
   timeoutMs: 1_800_000,
+  readOnly: true,
   async execute({ task }, host) {
     const steps = numberedSteps(await draft(task, host));
     const planId = await host.run.step('id', newId, undefined);
@@ -34,6 +35,7 @@ const createJobs = defineActionBlock({
   name: 'create-jobs-from-plan',
   description: 'Turns a stored plan into jobs, in order. The task of each is ready for delegate',
   inputSchema: z.object({ planId: z.string().min(1) }),
+  readOnly: true,
   async execute({ planId }, host): Promise<{ jobs: Job[] }> {
     const { data: plan } = storedPlan.safeParse(await host.memory.get(`plan:${planId}`));
     if (!plan) throw new Error(`There is no plan ${planId}. ${createPlan.name} makes one.`);

@@ -171,9 +171,18 @@ describe('a server that misbehaves', () => {
   test.each([
     [{ command: 'no-such-program' }, /Could not run no-such-program: it is not installed/],
     [{ command: '${MISSING}' }, /needs the variable MISSING/],
+    [{ url: 'http://me:a-long-secret@127.0.0.1:1' }, /^(?!.*secret).*has a user name/],
     [{ url: 'ftp://127.0.0.1' }, /no http\(s\)/],
   ])('%o is reported with its cause', async (config, cause) => {
     expect((await using(config)).warnings).toEqual([expect.stringMatching(cause)]);
+  });
+
+  test('by quoting its arguments is masked too', async () => {
+    const config = {
+      command: 'sh',
+      args: ['-c', 'echo "error: $2" >&2; exit 1', 'sh', '--api-key', 'a-long-secret'],
+    };
+    expect((await using(config)).warnings).toEqual([expect.stringContaining('(error: [hidden])')]);
   });
 
   test('by crashing is quoted, without the secret that it was given', async () => {
@@ -219,6 +228,7 @@ describe('over HTTP', () => {
   async function serve() {
     const state = { sessions: new Set(), calls: [], headers: [] };
     const server = createServer(async (request, response) => {
+      if (request.method === 'DELETE') state.sessions.delete(request.headers['mcp-session-id']);
       if (request.method !== 'POST') return response.writeHead(405).end();
       const { id, method, params } = await json(request);
       state.headers.push(request.headers.authorization);
@@ -239,6 +249,8 @@ describe('over HTTP', () => {
       if (id === undefined) return response.writeHead(202).end();
       if (method === 'tools/list') return answer({ tools: [{ name: 'pay' }] });
       state.calls.push(params.arguments);
+      if (params.arguments.fades)
+        return response.writeHead(200, { 'content-type': 'text/event-stream' }).end(': hi\n\n');
       if (params.arguments.drops) return response.destroy();
       return answer({ content: [{ type: 'text', text: 'Paid' }] });
     });
@@ -250,11 +262,14 @@ describe('over HTTP', () => {
   test('a forgotten session is begun again, and a call that may have run is not repeated', async () => {
     const { url, sessions, calls, headers } = await serve();
     const config = { url, headers: { Authorization: 'Bearer ${T}' } };
-    const { call } = await using(config, { variables: { T: 'right' } });
+    const { call, project } = await using(config, { variables: { T: 'right' } });
     sessions.clear();
     expect((await call('s--pay', { n: 1 })).text).toBe('Paid');
     expect((await call('s--pay', { drops: true })).text).toMatch(/may have had its effect/);
-    expect(calls).toEqual([{ n: 1 }, { drops: true }]);
+    expect((await call('s--pay', { fades: true })).text).toMatch(/ended before the answer/);
+    expect(calls).toEqual([{ n: 1 }, { drops: true }, { fades: true }]);
+    await project.close();
+    expect(sessions.size).toBe(0);
     expect(new Set(headers)).toEqual(new Set(['Bearer right']));
   });
 

@@ -6,7 +6,6 @@ import {
   SdkErrorCode,
   SdkHttpError,
   SSEClientTransport,
-  StreamableHTTPClientTransport,
   type Tool,
   type Transport,
 } from '@modelcontextprotocol/client';
@@ -17,7 +16,8 @@ import { messageOf } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { createFetch } from '../system/http-fetch.js';
 import { ownVersion } from '../system/own-package.js';
-import type { McpServerConfig } from './server-config.js';
+import { HttpTransport } from './http-transport.js';
+import type { Expanded } from './server-config.js';
 import { StdioTransport } from './stdio-transport.js';
 import { type ListedTool, listedTool } from './tool-cache.js';
 
@@ -31,9 +31,8 @@ const PROBE_MS = 2_000;
 // The library's own schema would refuse a whole page for one odd tool.
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
-export interface Route {
-  /** With its variables filled in, and `cwd` made absolute. */
-  config: McpServerConfig;
+/** Its `config` has an absolute `cwd`. */
+export interface Route extends Expanded {
   /** What a program gets besides its own `env`. */
   env: NodeJS.ProcessEnv;
   /** They name the proxies. */
@@ -172,20 +171,21 @@ export class Connection {
       return `it refused the credentials (HTTP ${status}). Give it a token in "headers"`;
     }
     const text = messageOf(error).replace(/^Version negotiation (probe )?failed: /, '');
-    return preview(text, 2_000).replace(/\.$/, '');
+    return preview(this.#route.mask(text), 2_000).replace(/\.$/, '');
   }
 }
 
-function transportFor({ config, env, variables }: Route): Transport {
+function transportFor({ config, mask, env, variables }: Route): Transport {
   if ('command' in config) {
     const { command, args = [], cwd = '.' } = config;
-    return new StdioTransport({ command, args, cwd, env: { ...env, ...config.env } });
+    return new StdioTransport({ command, args, cwd, mask, env: { ...env, ...config.env } });
   }
   const url = URL.parse(config.url);
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error('its url is no http(s):// address');
+  if (url.username) throw new Error('its url has a user name. Give the credentials in "headers"');
   const fetch = createFetch({ env: variables, silenceMs: 0 });
   const options = { fetch, requestInit: { headers: config.headers } };
   return config.type === 'sse'
     ? new SSEClientTransport(url, options)
-    : new StreamableHTTPClientTransport(url, options);
+    : new HttpTransport(url, options);
 }

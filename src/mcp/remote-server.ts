@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { abortable, within } from '../core/abort.js';
 import { messageOf } from '../core/errors.js';
@@ -16,6 +17,9 @@ import { type ListedTool, ToolCache } from './tool-cache.js';
 /** The first request to the model goes out before a known server takes any of the processor. */
 const WARM_UP_AFTER_MS = 150;
 
+const SLOW_MS = 1_000;
+const MAX_PAUSE_MS = 60_000;
+
 const DEADLINES = { firstMs: 8_000, connectMs: 60_000 };
 
 /** A configured server, across any number of connections to it. */
@@ -28,7 +32,7 @@ export class RemoteServer {
   readonly #onChange: () => void;
   readonly #expanded?: Expanded;
   readonly #cache?: ToolCache;
-  readonly #listings = new Turns();
+  #listings = new Turns();
   #isKnown = false;
   #connection?: Connection;
   #opening?: Promise<Connection>;
@@ -60,11 +64,15 @@ export class RemoteServer {
       return;
     }
     const { firstMs } = { ...DEADLINES, ...this.#setting.deadlines };
-    const isLate = (await within(this.reach(), firstMs)) === undefined;
-    if (!isLate || this.#isKnown) return;
-    this.failure = `it did not answer within ${firstMs / 1000} s. Its tools are added if it does`;
-    this.#onChange();
-    this.#remember([]);
+    const start = Date.now();
+    const outcome = await within(this.reach(), firstMs);
+    if (outcome || this.#isKnown) return;
+    if (outcome === undefined) {
+      this.failure = `it did not answer within ${firstMs / 1000} s. Its tools are added if it does`;
+      this.#onChange();
+    }
+    // One that fails at once costs the next start nothing, and may have been mended by then.
+    if (outcome === undefined || Date.now() - start > SLOW_MS) this.#remember([]);
   }
 
   /** Whether it is connected, after trying if it was not. */
@@ -81,7 +89,7 @@ export class RemoteServer {
       try {
         const result = await connection.call(tool, input, signal);
         // A call may have changed the list, as when it switches more tools on.
-        await abortable(this.#listings.done, signal);
+        await within(this.#listings.done, SLOW_MS, signal);
         return result;
       } catch (error) {
         if (error instanceof SessionLost) await connection.close();
@@ -123,28 +131,34 @@ export class RemoteServer {
     const { env, variables, deadlines } = this.#setting;
     const { connectMs: deadlineMs } = { ...DEADLINES, ...deadlines };
     let isDue = false;
+    let pauseMs = 0;
     const list = async (): Promise<void> => {
+      if (pauseMs > 0) await sleep(pauseMs, undefined, { ref: false });
       isDue = false;
-      this.#remember(await connection.listTools());
+      const hasChanged = this.#remember(await connection.listTools());
+      // Some servers announce a change whenever they are asked for the list.
+      pauseMs = isDue && !hasChanged ? Math.min(2 * pauseMs + 50, MAX_PAUSE_MS) : 0;
     };
-    const route = { config: this.#expanded.config, env, variables, deadlineMs };
+    const route = { ...this.#expanded, env, variables, deadlineMs };
     const connection = new Connection(route, () => {
       // However many notices come, one listing waits. One that fails ends the connection.
       if (!isDue) this.#listings.take(list).catch(() => undefined);
       isDue = true;
     });
     this.#connection = connection;
+    this.#listings = new Turns();
     await this.#listings.take(() => connection.open().then(list));
     this.failure = undefined;
     return connection;
   }
 
-  #remember(tools: ListedTool[]): void {
-    if (this.#isKnown && JSON.stringify(tools) === JSON.stringify(this.tools)) return;
+  #remember(tools: ListedTool[]): boolean {
+    if (this.#isKnown && JSON.stringify(tools) === JSON.stringify(this.tools)) return false;
     this.tools = tools;
     this.#isKnown = true;
     this.#cache?.write(tools);
     this.#onChange();
+    return true;
   }
 
   #mask(error: unknown): string {

@@ -13,6 +13,7 @@ type HttpConfig = { type?: 'http' | 'sse'; url: string; headers?: Record<string,
 
 /** How to reach an MCP server. `${NAME}` and `${NAME:-default}` stand for variables. */
 export type McpServerConfig = (StdioConfig | HttpConfig) & {
+  disabled?: boolean;
   /** How many milliseconds a call may go without a result or progress. Five minutes by default. */
   timeout?: number;
 };
@@ -36,6 +37,9 @@ export type ServerState = { name: string; tools: string[]; leftOut: string[] } &
 );
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+/** What follows `--api-key`, `token=` or `Bearer`, and the password of an address. */
+const SECRET_IN_TARGET =
+  /(?<=(?:key|token|secret|password|bearer)[ =])[^\s&]+|(?<=:\/\/[^\s/:]{0,99}:)[^\s/@]+(?=@)/gi;
 /** Anything shorter may be a common word, and is no secret worth having. */
 const SHORTEST_SECRET = 8;
 
@@ -58,12 +62,22 @@ export function expand(config: McpServerConfig, variables: Variables): Expanded 
   const filled: McpServerConfig = JSON.parse(JSON.stringify(config), (_key, value) =>
     typeof value === 'string' ? fill(value) : value,
   );
-  const stated = Object.values(('url' in filled ? filled.headers : filled.env) ?? {});
-  const secrets = [...stated, ...used].filter(
-    (text) => text.length >= SHORTEST_SECRET && !text.startsWith('/'),
+  return { config: filled, mask: maskFor(filled, used) };
+}
+
+/** Hides `others`, and whatever a server's settings hold that may be a secret. */
+export function maskFor(config: McpServerConfig, others: string[]): (text: string) => string {
+  const stated = Object.values(('url' in config ? config.headers : config.env) ?? {});
+  const inTarget = [...targetOf(config).matchAll(SECRET_IN_TARGET)].map(([found]) => found);
+  const secrets = [
+    ...stated,
+    ...stated.flatMap((it) => it.split(' ').slice(1)),
+    ...inTarget,
+    ...others,
+  ].filter(
+    (text) => text.length >= SHORTEST_SECRET && !text.startsWith('/') && !text.startsWith('${'),
   );
-  const mask = (text: string) => secrets.reduce((all, it) => all.replaceAll(it, '[hidden]'), text);
-  return { config: filled, mask };
+  return (text) => secrets.reduce((all, it) => all.replaceAll(it, '[hidden]'), text);
 }
 
 /** What would run or be reached, as it was written. */

@@ -33,13 +33,15 @@ export class McpServers {
   readonly #offers = new Map<string, Offer>();
 
   constructor(configs: Readonly<Record<string, McpServerConfig>>, setting: ServerSetting) {
-    this.#servers = Object.entries(configs).map(([name, config]) => [
-      name,
-      new RemoteServer(config, setting, () => {
-        this.#offers.delete(name);
-        this.version++;
-      }),
-    ]);
+    this.#servers = Object.entries(configs)
+      .filter(([, { disabled }]) => !disabled)
+      .map(([name, config]) => [
+        name,
+        new RemoteServer(config, setting, () => {
+          this.#offers.delete(name);
+          this.version++;
+        }),
+      ]);
   }
 
   async prepare(): Promise<void> {

@@ -24,6 +24,8 @@ export interface Program {
   args: readonly string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** Takes the secrets out of what it has printed. */
+  mask(text: string): string;
 }
 
 /** Unlike the library's own, it ends a server's whole process group, however Tenon ends. */
@@ -91,7 +93,7 @@ export class StdioTransport implements Transport {
     const lines = this.stderr.trim().split('\n');
     // A stack trace ends with its frames, and the cause is above them.
     const said = lines.findLast((line) => /error\b/i.test(line) && !/^\s+at /.test(line));
-    const words = preview(said ?? lines.at(-1) ?? '', 300);
+    const words = preview(this.program.mask(said ?? lines.at(-1) ?? ''), 300);
     this.failure = words ? `${why} (${words})` : why;
     void this.close();
   }

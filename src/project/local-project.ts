@@ -182,6 +182,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       return {
         ...description,
         tools: [...toolbox.specs(reader.tools, hasSkills), ...(remote?.tools ?? [])],
+        ...(rights.policy.permissions === 'read-only' && { isReadOnly: true }),
         ...(remote && { toolsVersion: remote.version }),
         ...(skills.length > 0 && { skills: skills.map(({ skill }) => skill) }),
         warnings: [...description.warnings, ...problems, ...(remote?.warnings ?? [])],
@@ -216,7 +217,7 @@ function serversOf(
   { place, home, env }: Surroundings,
   mcp: LocalProjectOptions['mcp'],
 ): McpServers | undefined {
-  if (!mcp || Object.keys(mcp.servers).length === 0) return undefined;
+  if (!mcp || Object.values(mcp.servers).every(({ disabled }) => disabled)) return undefined;
   const cacheFolder = join(home, 'cache', 'mcp');
   return new McpServers(mcp.servers, {
     ...mcp,

@@ -6,7 +6,9 @@ import { Broken, describeBroken } from '../project/definitions/broken.js';
 import { Fields } from '../project/definitions/fields.js';
 import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
 
-const STRING_OR_COMMENT = /"(?:\\.|[^"\\\n])*"|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+const STRING_OR_COMMENT = /"(?:\\.|[^"\\\n])*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+
+const MAX_SERVERS = 100;
 
 /** The second is VS Code's name for it. */
 const LISTS = ['mcpServers', 'servers'];
@@ -29,11 +31,11 @@ export function parseMcpJson(
   if (!list && fields.keys.length > 0) throw new Broken(1, 'put the servers inside "mcpServers".');
   const names = list ? Object.keys(fields.read(z.looseObject({}).default({}), list)) : [];
 
+  if (names.length > MAX_SERVERS) throw new Broken(1, `it has over ${MAX_SERVERS} servers.`);
   const problems: string[] = [];
   const entries = names.flatMap((name) => {
     try {
-      const config = readServer(fields, [list ?? '', name]);
-      return config ? [[name, config]] : [];
+      return [[name, readServer(fields, [list ?? '', name])]];
     } catch (error) {
       problems.push(describeBroken(`a server in ${file}`, error));
       return [];
@@ -42,7 +44,7 @@ export function parseMcpJson(
   return { servers: Object.fromEntries(entries), problems };
 }
 
-function readServer(fields: Fields, path: [string, string]): McpServerConfig | undefined {
+function readServer(fields: Fields, path: [string, string]): McpServerConfig {
   fields.refuseSlips(Object.keys(SERVER_FIELDS), ...path);
   const values = fields.read(z.object(SERVER_FIELDS), ...path);
   try {

@@ -102,8 +102,7 @@ function parseServers(servers: object): Settings['mcpServers'] {
     const server = `the MCP server ${preview(name, 64)}`;
     if (error) throw new Error(`${server} is not right:\n${describeIssues(error)}`);
     try {
-      const config = toServerConfig(data);
-      return config ? [[name, config]] : [];
+      return [[name, toServerConfig(data)]];
     } catch (problem) {
       throw new Error(`${server} ${messageOf(problem)}`);
     }

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { McpServerConfig } from '../mcp/server-config.js';
 import { describeBroken } from '../project/definitions/broken.js';
-import { fingerprintOf, unitOf } from '../project/definitions/code-trust.js';
+import { assertGuarded } from '../project/definitions/code-trust.js';
 import { readDefinition } from '../project/definitions/definition-file.js';
 import { findModules, folderOf, type Homes } from '../project/definitions/find.js';
 import { ownFolder } from '../system/own-package.js';
@@ -29,25 +29,26 @@ export async function readMcpJson(root: string, warn: Warn): Promise<Servers> {
   }
 }
 
-/** Each folder in `tools` is a server. `unit` is what has to be trusted, unless it is the user's own. */
-export function findToolServers(
+/** Each folder in `tools` is a server. With another `revision` of its code, its cached tools are not used. */
+export function toolServers(
   homes: Homes,
+  revision: string | undefined,
   warn: Warn,
-): { name: string; config: McpServerConfig; unit?: string }[] {
-  return findModules(homes, 'tools').flatMap((found) => {
+): { users: Servers; projects: Servers } {
+  const servers: { users: Servers; projects: Servers } = { users: {}, projects: {} };
+  for (const found of findModules(homes, 'tools')) {
     const folder = folderOf(found.path);
-    const unit = found.isUsers ? undefined : unitOf(found);
+    const args = [join(ownFolder(), 'dist', 'cli.js'), 'mcp', 'run', folder];
+    const TENON_REVISION = String(found.isUsers ? statIfPresent(found.path)?.mtimeMs : revision);
     try {
-      // With other code it is another server, so the tools that it had before are not shown.
-      const revision = unit ? fingerprintOf(homes.root, unit) : statIfPresent(found.path)?.mtimeMs;
-      const args = [join(ownFolder(), 'dist', 'cli.js'), 'mcp', 'run', folder];
-      const config = { command: process.execPath, args, env: { TENON_REVISION: String(revision) } };
-      return { name: basename(folder), config, unit };
+      if (!found.isUsers) assertGuarded(homes.root, found);
+      const config = { command: process.execPath, args, env: { TENON_REVISION } };
+      servers[found.isUsers ? 'users' : 'projects'][basename(folder)] = config;
     } catch (error) {
       warn(describeBroken(found.file, error));
-      return [];
     }
-  });
+  }
+  return servers;
 }
 
 /** `npx` and `python -m` load code from where they start, so the user's servers do not start in a project. */

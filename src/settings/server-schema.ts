@@ -4,6 +4,7 @@ import type { McpServerConfig } from '../mcp/server-config.js';
 const word = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
 const words = z.record(z.string(), word, 'must be pairs of a name and a value');
 
+const MILLISECONDS = 'must be a number of milliseconds, from 1000 up';
 const TYPES = ['stdio', 'http', 'streamable-http', 'streamableHttp', 'sse'] as const;
 
 export const SERVER_FIELDS = {
@@ -14,16 +15,17 @@ export const SERVER_FIELDS = {
   cwd: z.string('must be a folder').optional(),
   url: z.string('must be an address').trim().optional(),
   headers: words.optional(),
-  timeout: z.int().min(1_000, 'must be in milliseconds, from 1000 up').max(86_400_000).optional(),
+  timeout: z.coerce.number(MILLISECONDS).min(1_000, MILLISECONDS).max(86_400_000).optional(),
   disabled: z.boolean().optional(),
 };
 
-/** Nothing for a server that is switched off. Throws a sentence that follows the server's name. */
+/** Throws a sentence that follows the server's name. */
 export function toServerConfig(
   fields: z.output<z.ZodObject<typeof SERVER_FIELDS>>,
-): McpServerConfig | undefined {
+): McpServerConfig {
   const { type, command, args, env, cwd, url, headers, timeout, disabled } = fields;
-  if (disabled) return undefined;
+  // It stays, to take the place of a server of that name in an earlier layer.
+  if (disabled) return { command: command ?? '', disabled };
   const isStdio = type ? type === 'stdio' : url === undefined;
   if (!type && url && command) throw new Error('has both a command and a url. Keep one.');
   if (isStdio && command) return JSON.parse(JSON.stringify({ command, args, env, cwd, timeout }));

@@ -8,8 +8,11 @@ import { isWider, type Settings } from './settings.js';
 /** For each project's root, the settings that were trusted. */
 const TRUSTED = new ProjectRecords('trust.json', z.unknown());
 
-/** For each project's root, the fingerprint of each folder of code and of `.mcp.json`. */
-const TRUSTED_CODE = new ProjectRecords('trusted-code.json', z.record(z.string(), z.string()));
+/** The fingerprints of the code in `.tenon`, and of the servers in `.mcp.json`. */
+const prints = z.object({ code: z.string().optional(), servers: z.string().optional() });
+const TRUSTED_CODE = new ProjectRecords('trusted-code.json', prints);
+
+type Prints = z.infer<typeof prints>;
 
 /** The keys of a project's settings that go beyond the user's own, or beyond the defaults. */
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
@@ -41,11 +44,11 @@ export function saveTrust(home: string, root: string, settings: Settings): Promi
   return TRUSTED.update(home, root, () => settings);
 }
 
-export function readTrustedCode(home: string, root: string): Record<string, string> {
+export function readTrustedCode(home: string, root: string): Prints {
   return TRUSTED_CODE.read(home, root) ?? {};
 }
 
-export function trustCode(home: string, root: string, code: Record<string, string>): Promise<void> {
+export function trustCode(home: string, root: string, code: Prints): Promise<void> {
   return TRUSTED_CODE.update(home, root, (saved) => ({ ...saved, ...code }));
 }
 

@@ -5,6 +5,7 @@ export default defineActionBlock({
   name: 'find-todos',
   description: 'Lists the TODO comments of the files that git tracks',
   inputSchema: z.object({ folder: z.string().default('.') }),
+  readOnly: true,
   timeoutMs: 30_000,
   async execute({ folder }, host) {
     const { exitCode, output } = await host.terminal.run([

@@ -1,13 +1,16 @@
 import { join, resolve } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
-import { type McpServerConfig, targetOf } from '../../mcp/server-config.js';
+import { type McpServerConfig, maskFor, targetOf } from '../../mcp/server-config.js';
+import { assertGuarded, fingerprintOf } from '../../project/definitions/code-trust.js';
 import { entryIn } from '../../project/definitions/find.js';
 import { counted, someOf } from '../../project/tools/results.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
+import { readTrustedCode, trustCode } from '../../settings/trust.js';
 import { importCode } from '../../threads/import-code.js';
-import { openProject } from '../../threads/open-project.js';
+import { openProject, tenonHome } from '../../threads/open-project.js';
 import { statIfPresent } from '../../workspace/files/folders.js';
+import { isInside, realPath } from '../../workspace/paths.js';
 import { cliSettings } from '../cli-settings.js';
 import { findPlace } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
@@ -26,9 +29,11 @@ export async function listServers(flags: {
   const states = await project.serverStates().finally(() => project.close());
   const rows = [
     ...states.map((it) => ({ ...it, target: shown(loaded.settings.mcpServers?.[it.name]) })),
-    ...Object.entries(loaded.untrusted).map(([name, config]) => {
-      return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
-    }),
+    ...Object.entries(loaded.untrusted)
+      .filter(([, { disabled }]) => !disabled)
+      .map(([name, config]) => {
+        return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
+      }),
   ];
   if (rows.length === 0 && !flags.json) {
     stderr.line('No MCP server is set up. Add one to .mcp.json, or make one: tenon createtool');
@@ -49,20 +54,39 @@ export async function listServers(flags: {
   }
 }
 
-/** `tenon mcp run`. Naming the code is the user's trust in it. */
-export async function runServer(given: string): Promise<void> {
+/** `tenon mcp run`. A client may start it long after it was set up, so a project's code is checked each time. */
+export async function runServer(given: string, flags: { trust?: boolean }): Promise<void> {
   const path = resolve(given);
   const entry = statIfPresent(path)?.isFile() ? '' : entryIn(path);
   if (entry === undefined) {
     throw new TenonError('usage', `${given} is neither a module nor a folder with src/index.ts.`);
   }
+  const [, root] = /^(.*?)\/\.tenon\//.exec(`${path}/`) ?? [];
+  if (root && !isInside(tenonHome(), path))
+    await assertTrusted(realPath(root, '.'), join(path, entry), flags);
   await importCode(join(path, entry));
 }
 
-/** A token may be in an address or an argument, so only the start is shown. */
+async function assertTrusted(
+  root: string,
+  path: string,
+  flags: { trust?: boolean },
+): Promise<void> {
+  assertGuarded(root, { path });
+  const code = await fingerprintOf(root);
+  if (flags.trust) return trustCode(tenonHome(), root, { code });
+  if (code === readTrustedCode(tenonHome(), root).code) return;
+  const fix = 'Read it, then run there: tenon --trust';
+  throw new TenonError('usage', `The code in ${root}/.tenon is not trusted as it is now. ${fix}`);
+}
+
+/** A token may be in an address or an argument. */
 function shown(config: McpServerConfig | undefined): string {
   if (!config) return '';
   if ('url' in config) return config.url.replace(/(?<=\/\/)[^/]*@|\?.*/g, '');
   const isOurs = config.env?.TENON_REVISION !== undefined;
-  return preview(isOurs ? `tenon ${config.args?.slice(1).join(' ')}` : targetOf(config), 160);
+  return preview(
+    isOurs ? `tenon ${config.args?.slice(1).join(' ')}` : maskFor(config, [])(targetOf(config)),
+    160,
+  );
 }

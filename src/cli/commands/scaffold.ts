@@ -2,10 +2,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { BUILT_IN_NAMES, toName } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
-import { fingerprintOf } from '../../project/definitions/code-trust.js';
+import { findCode, fingerprintOf } from '../../project/definitions/code-trust.js';
 import { readDefinitions } from '../../project/definitions/definitions.js';
 import { readMcpJson } from '../../settings/project-servers.js';
-import { trustCode } from '../../settings/trust.js';
+import { readTrustedCode, trustCode } from '../../settings/trust.js';
 import { tenonHome } from '../../threads/open-project.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { type Place, realPath } from '../../workspace/paths.js';
@@ -107,10 +107,12 @@ function problemWithFolder({ root }: Place, name: string): string | undefined {
     : undefined;
 }
 
-/** The user has asked for this code, so it is trusted as it is written, and nothing else is. */
+/** The user has asked for this code, so it is trusted, unless other code there is not. */
 async function write({ root }: Place, name: string, own: Files, test: string): Promise<void> {
-  const unit = `.tenon/${name}`;
-  const folder = join(root, unit);
+  const folder = join(root, '.tenon', name);
+  const isFirst = findCode({ root, home: realPath(root, tenonHome()) }).length === 0;
+  const trusted = readTrustedCode(tenonHome(), root).code;
+  const isTrusted = isFirst || trusted === (await fingerprintOf(root));
   const files = { ...packageFiles(packageName(name), folder, root, test), ...own };
   mkdirSync(dirname(folder), { recursive: true });
   mkdirSync(folder);
@@ -118,9 +120,11 @@ async function write({ root }: Place, name: string, own: Files, test: string): P
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text, { flag: 'wx' });
   }
-  await trustCode(tenonHome(), root, { [unit]: fingerprintOf(root, unit) });
+  if (isTrusted) await trustCode(tenonHome(), root, { code: await fingerprintOf(root) });
   const shown = relative(process.cwd(), folder);
   stdout.line(`Created ${shown}`, 'green');
+  if (!isTrusted)
+    stdout.line('It waits, with the other code in .tenon, for: tenon --trust', 'yellow');
   stdout.line(`Edit it:  ${join(shown, 'src')}, and then run: tenon --trust`);
   stdout.line(`Test it:  cd ${shown} && npm install && npm test`);
 }

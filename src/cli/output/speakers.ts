@@ -15,10 +15,9 @@ export function speakers(): (event: TenonEvent) => string {
     }
     if (!labels.has(path)) {
       const name = event.type === 'step.started' ? event.name : 'child';
-      labels.set(
-        path,
-        `[${preview(isDelegated(lastId(path)) ? `${name} ${++delegated}` : lastId(path), 30)}] `,
-      );
+      const id = lastId(path);
+      const label = isDelegated(id) ? `${name} ${++delegated}` : id.replace(/~[\d.]+$/, '');
+      labels.set(path, `[${preview(label, 30)}] `);
     }
     return labels.get(path) ?? '';
   };

@@ -21,7 +21,8 @@ export default defineAgent({
 
     // For one question to the model and no tools, use host.llm.generate.
     const coder = createCoder({ project: host.project });
-    return coder.process(message.content);
+    // With the thread's id, it remembers the earlier messages.
+    return coder.process(message.content, { threadId: message.threadId });
   },
 });
 `;

@@ -1,11 +1,13 @@
 import { newId } from '../../core/ids.js';
 import { type ContentPart, textOf } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
 import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { callProject } from '../call-project.js';
 import { described } from '../described.js';
+import { mayUse } from '../tool-limits.js';
 
 const MAX_MENTIONS = 20;
 const MAX_CHARACTERS = 100_000;
@@ -46,6 +48,8 @@ async function look(project: Project, path: string, run: Run): Promise<ToolResul
   await described(project, run);
   const approve = async () => ({ decision: 'unattended' }) as const;
   for (const name of ['read_file', 'list_directory']) {
+    // Only the root's message is the user's own.
+    if (run.path !== ROOT_PATH && !mayUse(run, { name })) continue;
     const call = { id: `mention_${newId()}`, name, input: { path } };
     const result = await callProject(project, run, call, {
       signal: run.signal,

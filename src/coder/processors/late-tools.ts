@@ -14,6 +14,7 @@ const GATEWAY = 'call_tool';
 const PIN = 'tool:';
 /** OpenAI takes 128 tools in a request. */
 const MAX_LISTED = 100;
+const MAX_DESCRIBED = 100_000;
 
 const inputSchema = z.object({ name: z.string(), arguments: z.looseObject({}).optional() });
 
@@ -34,11 +35,17 @@ export function lateTools(project: Project): Processor {
 
   async function announce(all: readonly ProjectToolSpec[], run: Run): Promise<void> {
     const state = stateOf(run);
-    const current = all.filter(({ name, server }) => server && isOffered(run, name));
+    const current = all.filter((spec) => spec.server && isOffered(run, spec));
     const listed = new Set(state.listed.map(asText));
-    state.late = new Map(
-      current.filter((it) => !listed.has(asText(it))).map((it) => [it.name, it]),
-    );
+    const late = current.filter((it) => !listed.has(asText(it)));
+    let room = MAX_DESCRIBED;
+    const fitting = late.filter((it) => {
+      room -= asText(it).length;
+      return room >= 0;
+    });
+    const leftOut = late.length - fitting.length;
+    if (leftOut > 0) run.warn(`The MCP servers have too many tools: ${leftOut} are left out.`);
+    state.late = new Map(fitting.map((it) => [it.name, it]));
     for (const key of [...run.conversation.pins.keys()].filter((it) => it.startsWith(PIN))) {
       const name = key.slice(PIN.length);
       if (state.late.has(name)) continue;
@@ -71,7 +78,7 @@ export function lateTools(project: Project): Processor {
       if (description.toolsVersion === undefined || !mayUseServers(run)) return undefined;
       const own = [...tools.filter((tool) => !('server' in tool)), gateway];
       const fresh = tools.filter((tool) => 'server' in tool).slice(0, MAX_LISTED);
-      const listed = listedBefore({ system, tools: own }, run) ?? fresh;
+      const listed = listedBefore({ system, tools: own }, description.tools, run) ?? fresh;
       Object.assign(stateOf(run), { version: description.toolsVersion, listed });
       await announce(description.tools, run);
       const remote = listed.map((spec) => asTool(project, { ...spec, readOnly: false }));
@@ -89,12 +96,18 @@ export function lateTools(project: Project): Processor {
 }
 
 /** The servers' tools of the present context, if all else lets that context go on. */
-function listedBefore({ system, tools }: RunSetup, run: Run): ToolSpec[] | undefined {
+function listedBefore(
+  { system, tools }: RunSetup,
+  current: ProjectToolSpec[],
+  run: Run,
+): ToolSpec[] | undefined {
   const { context } = run.conversation;
   const isSame = (tool: ToolSpec, n: number) => asText(tool) === asText(context?.tools[n]);
   if (context?.system !== system || !tools.every(isSame)) return undefined;
   const rest = context.tools.slice(tools.length);
-  return rest.every(({ name }) => name.includes('--') && isOffered(run, name)) ? rest : undefined;
+  const isKept = ({ name }: ToolSpec) =>
+    name.includes('--') && isOffered(run, current.find((it) => it.name === name) ?? { name });
+  return rest.every(isKept) ? rest : undefined;
 }
 
 function asText(spec: ToolSpec | undefined): string {

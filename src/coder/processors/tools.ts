@@ -3,10 +3,9 @@ import type { Processor } from '../../core/processor.js';
 import type { Project, ProjectToolSpec } from '../../core/project.js';
 import { perRun, type Run } from '../../core/run.js';
 import type { Tool } from '../../core/tool.js';
-import { fitsPattern } from '../../core/wildcard.js';
 import { callProject } from '../call-project.js';
 import { described } from '../described.js';
-import { mayUse } from '../tool-limits.js';
+import { isNamedBy, mayUse, type Named } from '../tool-limits.js';
 
 const chosenIn = perRun((): { only?: readonly string[] } => ({}));
 
@@ -28,16 +27,16 @@ export function projectTools(
         );
       }
       chosenIn(run).only = only;
-      const given = specs.filter(({ name }) => isOffered(run, name));
+      const given = specs.filter((spec) => isOffered(run, spec));
       return { tools: [...given.map((spec) => asTool(project, spec)), ...tools] };
     },
   };
 }
 
-/** Whether the agent is to have the project's tool of this name, now or when it comes. */
-export function isOffered(run: Run, name: string): boolean {
+/** Whether the agent is to have this tool of the project, now or when it comes. */
+export function isOffered(run: Run, tool: Named): boolean {
   const { only = ['*'] } = chosenIn(run);
-  return mayUse(run, name) && only.some((pattern) => fitsPattern(pattern, name));
+  return mayUse(run, tool) && only.some((pattern) => isNamedBy(tool, pattern));
 }
 
 export function asTool(project: Project, spec: ProjectToolSpec): Tool {

@@ -26,7 +26,7 @@ export class Progress {
   readonly #failures = new Map<string, number[]>();
 
   /** `startSeq` is that of the run with which the task began. */
-  constructor(private readonly startSeq = 0) {}
+  constructor(readonly startSeq = 0) {}
 
   /** The present attempt at a path: which it is, and the `seq` after which it began. */
   attemptAt(path: string): { number: number; since: number } {
@@ -72,6 +72,7 @@ export class Progress {
 
   /** The next attempt hears of its children anew, and must not lose a message. */
   #fail(path: string, seq: number): void {
+    this.midCall.delete(path);
     this.#failures.set(path, [...(this.#failures.get(path) ?? []), seq]);
     const kept = this.received.get(path)?.filter(({ item }) => item.kind !== 'child') ?? [];
     this.received.set(

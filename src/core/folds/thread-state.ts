@@ -43,6 +43,9 @@ export class ThreadState {
 
   apply(event: StoredEvent): void {
     this.lastSeq = event.seq;
+    if (event.type === 'step.started' && event.conversation !== undefined) {
+      this.#conversations.set(event.path, this.conversation(`~${event.conversation}`));
+    }
     this.conversation(event.path).apply(event);
     this.progress.apply(event);
     if (event.type === 'run.started') this.#startRun(event);

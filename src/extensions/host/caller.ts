@@ -18,7 +18,8 @@ export class Caller {
   /** A handler's `host` may be used in a workflow's step, or in a tool. The call then belongs there. */
   get run(): Run {
     const { run = this.own } = ambient() ?? {};
-    return run.runId === this.own.runId && isWithin(run.path, this.own.path) ? run : this.own;
+    const isBelow = run.runId === this.own.runId && isWithin(run.path, this.own.path);
+    return isBelow && (run.stopped.aborted || !run.ended.aborted) ? run : this.own;
   }
 
   get project(): Project {

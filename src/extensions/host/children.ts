@@ -6,7 +6,8 @@ import type { HostChildren } from './host.js';
 type Child = string | Runnable<never, unknown>;
 
 export function hostChildren(caller: Caller): HostChildren {
-  const { children } = caller.own;
+  const { children, taskSeq } = caller.own;
+  let count = 0;
   function workOf(agent: Child): Runnable<unknown, never> {
     const work = typeof agent === 'string' ? caller.setting.childNamed?.(agent) : agent;
     if (work) return work as Runnable<unknown, never>;
@@ -17,7 +18,11 @@ export function hostChildren(caller: Caller): HostChildren {
       const work = workOf(agent);
       return caller.once({ name: nameOf(work), key: input }, work, input);
     },
-    start: (agent: Child, input: unknown, id?: string) => children.start(workOf(agent), input, id),
+    start(agent: Child, input: unknown, id?: string) {
+      const work = workOf(agent);
+      // With the id of one from an earlier message, it would get that one's conversation.
+      return children.start(work, input, id ?? `${nameOf(work)}-${taskSeq}.${++count}`);
+    },
     get running() {
       return children.running;
     },

@@ -1,7 +1,7 @@
 import { TenonError } from '../../core/errors.js';
 import type { Caller } from './caller.js';
-import type { GitStatus, HostGit } from './host.js';
-import { callTool, hostTerminal } from './project-calls.js';
+import type { CommandResult, GitStatus, HostGit } from './host.js';
+import { callTool, commandLine } from './project-calls.js';
 
 const ESCAPES: Record<string, string> = {
   a: '\x07',
@@ -16,10 +16,13 @@ const ESCAPES: Record<string, string> = {
 /** Git runs as any other command does, so deny rules and the sandbox hold. */
 export function hostGit(caller: Caller): HostGit {
   async function run(...args: string[]): Promise<string> {
-    const { exitCode, output, isCut } = await hostTerminal(caller).run(['git', ...args]);
-    if (exitCode !== 0) throw new Error(`git ${args[0]} failed: ${output || 'it gave no reason.'}`);
-    if (isCut) throw new Error(`git ${args[0]} printed too much. Ask it for less.`);
-    return output;
+    const check = ({ exitCode, output, isCut }: CommandResult): void => {
+      if (exitCode !== 0)
+        throw new Error(`git ${args[0]} failed: ${output || 'it gave no reason.'}`);
+      if (isCut) throw new Error(`git ${args[0]} printed too much. Ask it for less.`);
+    };
+    const command = commandLine(['git', ...args]);
+    return (await callTool(caller, 'run_command', { command }, check)).output;
   }
 
   return {

@@ -250,6 +250,32 @@ test("children's ends and the user's messages arrive as events", async () => {
   ]);
 });
 
+test('awaited children, background children and steps of one name are never taken for each other', async () => {
+  const { ask } = hosted(
+    async (_message, { children, events, run }) => {
+      const answers = [await children.run('echo', 'A'), await children.run('echo', 'B')];
+      for (const task of ['C', 'D']) children.start('echo', task);
+      for await (const { output } of events) answers.push(output);
+      return [...answers.sort(), await run.step('echo', () => 'E', undefined)].join('');
+    },
+    { agents: { echo: agentWith('echo', textIn) } },
+  );
+  expect([await ask(), await ask()]).toEqual(['ABCDE', 'ABCDE']);
+});
+
+test('a call that is not awaited is not lost, and its failure is a warning', async () => {
+  const all = await hosted(async (_message, { chat, fs }) => {
+    await fs.read('caught').catch(() => undefined);
+    fs.read('missing');
+    chat.send('Finished');
+    return 'Answer';
+  }).events();
+  expect([all.at(-1).text, ofType(all, 'status.reported').length]).toEqual(['Answer', 1]);
+  expect(ofType(all, 'warning.raised')).toMatchObject([
+    { text: expect.stringMatching(/not awaited.*missing/) },
+  ]);
+});
+
 describe('inside a handler', () => {
   test('every level joins the one thread, and shares its model and its usage', async () => {
     const { events, thread, read } = hosted(
@@ -274,7 +300,7 @@ describe('inside a handler', () => {
     );
     const all = await events();
     const replies = ofType(all, 'reply.finished');
-    expect(replies.map(({ path }) => path)).toEqual([
+    expect(replies.map(({ path }) => path.replace(/~[\d.]+/g, ''))).toEqual([
       '/mine/flow/ask/inner',
       '/mine/agent',
       '/mine/agent',
@@ -288,17 +314,39 @@ describe('inside a handler', () => {
     expect([read('a.md'), (await thread.store.listThreads({})).length]).toEqual(['new', 1]);
   });
 
-  test('an agent remembers earlier messages, streams its own events, and can have a thread of its own', async () => {
-    const inner = agentWith('inner', ['A', 'Apart', 'B', 'Apart']);
-    const { events } = hosted(async ({ text }) => {
-      const own = await collect(inner.stream(text));
-      await inner.process('Aside', { threadId: 'other' });
+  test("an agent streams its own events, and remembers only when it is given the thread's id", async () => {
+    const inner = agentWith('inner', (_request, n) => `R${n}`);
+    const { events } = hosted(async ({ text, threadId }) => {
+      const own = await collect(inner.stream(`${text}a`, { threadId }));
+      await inner.process(`${text}b`, { threadId });
+      await inner.process(`${text}c`);
       return own.at(-1).text + ofType(own, 'text.delta').length;
     });
-    await events('One');
-    const all = await events('Two');
-    expect([all.at(-1).text, textIn(inner.model.requests[2])]).toEqual(['B1', 'One\nA\nTwo']);
+    await events('X');
+    expect((await events('Y')).at(-1).text).toBe('R31');
+    expect(inner.model.requests.slice(4).map(textIn)).toEqual(['Xa\nR0\nXb\nR1\nYa\nR3\nYb', 'Yc']);
+  });
+
+  test('an agent in a thread of its own keeps the model, and gains no rights', async () => {
+    const { events, cwd } = hosted(
+      (_message, { project, run }) => {
+        run.makeReadOnly();
+        return createCoder({ project }).process('Aside', { threadId: 'other' });
+      },
+      { script: [call('write_file', { path: 'a', content: '' }), 'Done'] },
+    );
+    const all = await events();
+    expect([all.at(-1).text, readdirSync(cwd)]).toEqual(['Done', ['.git']]);
     expect(JSON.stringify(all)).not.toContain('Aside');
+  });
+
+  test('an agent of the approver is no part of the run', async () => {
+    const judge = agentWith('judge', ['Yes']);
+    const onApproval = async () => ({ decision: 'answer', text: await judge.process('Well?') });
+    const all = await hosted((_message, { chat }) => chat.ask('Go on?')).events('Go', {
+      onApproval,
+    });
+    expect([all.at(-1).text, ofType(all, 'context.started')]).toEqual(['Yes', []]);
   });
 
   test("an agent's budget is the run's", async () => {
@@ -335,6 +383,15 @@ describe('a resumed handler', () => {
       ofType(log, 'status.reported').length,
       ofType(log, 'message.received').filter(({ path }) => path === '/').length,
     ]).toEqual([1, 1]);
+  });
+
+  test('tries a git command again that had failed', async () => {
+    const { ask, resume, cwd } = hosted((_message, host) =>
+      host.git.run('rev-parse', '--verify', 'v1'),
+    );
+    expect(await failureOf(ask())).toMatch(/git rev-parse failed/);
+    git(cwd, 'tag', 'v1');
+    expect(await resume()).toMatch(/^[\da-f]{40}$/);
   });
 
   test('runs a command that was only waiting for approval', async () => {

@@ -9,6 +9,7 @@ import { hostGit } from './git.js';
 import type { Host } from './host.js';
 import { hostLlm } from './llm.js';
 import { hostMemory } from './memory.js';
+import { PendingCalls } from './pending-calls.js';
 import { hostFs, hostTerminal } from './project-calls.js';
 
 /** Runs a user's code as the work of `run`. Whatever that code starts joins the run. */
@@ -16,15 +17,16 @@ export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>
   // The user's later messages are for this code to take, and not for an agent that it starts.
   run.events.keepMessages();
   const caller = new Caller(run);
+  const calls = new PendingCalls();
   const host: Host = {
-    llm: hostLlm(caller),
-    fs: hostFs(caller),
-    terminal: hostTerminal(caller),
-    git: hostGit(caller),
-    chat: hostChat(caller),
-    memory: hostMemory(caller),
-    actionBlocks: hostActionBlocks(caller),
-    children: hostChildren(caller),
+    llm: calls.track(hostLlm(caller)),
+    fs: calls.track(hostFs(caller)),
+    terminal: calls.track(hostTerminal(caller)),
+    git: calls.track(hostGit(caller)),
+    chat: calls.track(hostChat(caller)),
+    memory: calls.track(hostMemory(caller)),
+    actionBlocks: calls.track(hostActionBlocks(caller)),
+    children: calls.track(hostChildren(caller)),
     events: run.events,
     get project() {
       return caller.project;
@@ -34,11 +36,13 @@ export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>
     },
   };
   try {
-    return await enterAmbient(
+    const output = await enterAmbient(
       () => new AsyncLocalStorage(),
       run,
       () => work(host),
     );
+    await calls.settle(run);
+    return output;
   } finally {
     await caller.setting.project?.release(run.path);
   }

@@ -1,4 +1,3 @@
-import { history } from '../../coder/processors/history.js';
 import { Agent } from '../../core/agent.js';
 import { AGENT_DEFAULTS } from '../../core/agent-defaults.js';
 import { TenonError } from '../../core/errors.js';
@@ -26,8 +25,6 @@ export function hostLlm(caller: Caller): HostLlm {
         model: role === undefined ? undefined : model(role),
         instructions: system,
         outputSchema: schema,
-        // The same path may have served another question, in an earlier run of the thread.
-        processors: [history({ turns: 0 })],
       });
       return caller.once({ name: agent.name, key: [prompt, system] }, agent, prompt);
     },

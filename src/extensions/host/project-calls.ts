@@ -30,20 +30,30 @@ export function hostFs(caller: Caller): HostFs {
 export function hostTerminal(caller: Caller): HostTerminal {
   return {
     run(given, { cwd, timeoutSeconds: timeout_s, unsandboxed } = {}) {
-      const command = typeof given === 'string' ? given : given.map(quoted).join(' ');
+      const command = typeof given === 'string' ? given : commandLine(given);
       return callTool(caller, 'run_command', { command, cwd, timeout_s, unsandboxed });
     },
   };
 }
 
-/** Gives the `data` of a project's tool. It has the events of a model's call, and the same limits. */
-export function callTool<Data>(caller: Caller, name: string, input: JsonObject): Promise<Data> {
+/** Gives the `data` of a project's tool. It has the events of a model's call, and the same limits. If `check`
+ * throws, the call has failed, so that a resumed run tries it again. */
+export function callTool<Data>(
+  caller: Caller,
+  name: string,
+  input: JsonObject,
+  check?: (data: Data) => void,
+): Promise<Data> {
+  const checked = (data: unknown): Data => {
+    check?.(data as Data);
+    return data as Data;
+  };
   return caller.call(name, input, async (run) => {
-    if (!mayUse(run, name === 'file_exists' ? 'read_file' : name)) {
+    if (!mayUse(run, { name: name === 'file_exists' ? 'read_file' : name })) {
       throw new TenonError('usage', `${name} is not among this agent's tools.`);
     }
     // A side effect must not repeat. Writing the same content again has none.
-    if (run.isMidCall && name === 'run_command') return INTERRUPTED as Data;
+    if (run.isMidCall && name === 'run_command') return checked(INTERRUPTED);
     if (run.isMidCall && name === 'edit_file')
       throw new Error(`The edit was interrupted. Look at ${input.path}.`);
     const { project } = caller;
@@ -62,8 +72,12 @@ export function callTool<Data>(caller: Caller, name: string, input: JsonObject):
     run.signal.throwIfAborted();
     await run.record({ type: 'tool.finished', callId, name, result });
     if (result.isError && data === undefined) throw new Error(textOf(result.content));
-    return data as Data;
+    return checked(data);
   });
+}
+
+export function commandLine(words: readonly string[]): string {
+  return words.map(quoted).join(' ');
 }
 
 function quoted(word: string): string {

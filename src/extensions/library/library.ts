@@ -10,7 +10,13 @@ import { isMode } from '../../coder/modes.js';
 import { createTeam } from '../../coder/team.js';
 import { AGENT_DEFAULTS, type AgentDefaults } from '../../core/agent-defaults.js';
 import { preview } from '../../core/clip.js';
-import type { CodeAgent, Definitions, MarkdownAgent, Traits } from '../../core/definitions.js';
+import {
+  BUILT_IN_NAMES,
+  type CodeAgent,
+  type Definitions,
+  type MarkdownAgent,
+  type Traits,
+} from '../../core/definitions.js';
 import type { Effort, Model } from '../../core/model.js';
 import { toModel } from '../../core/model-resolver.js';
 import type { Processable } from '../../core/processable.js';
@@ -58,7 +64,7 @@ export class Library {
 
   /** Runs an agent as the root of a run. */
   async run(typed: string, input: Input, run: Run): Promise<unknown> {
-    const { project, definitions, models, effort, traits, importCode } = this.#options;
+    const { project, definitions, models, effort, importCode } = this.#options;
     const { name } = findProfile(definitions, typed);
     for (const problem of definitions.problems) run.warn(problem);
     AGENT_DEFAULTS.set(run, { effort, modelFor: (it) => (it ? toModel(it) : models.usual()) });
@@ -72,8 +78,7 @@ export class Library {
         return blocks;
       },
     });
-    if (name !== 'auto') return this.#execute(name, 'named', input, run);
-    return this.#execute(await chooseAgent(definitions, traits, input, run), 'picked', input, run);
+    return this.#execute(name, 'named', input, run);
   }
 
   #child(typed: string): Processable<Input, unknown> {
@@ -83,21 +88,25 @@ export class Library {
   }
 
   async #execute(name: string, role: Role, input: Input, run: Run): Promise<unknown> {
-    const { project, definitions, models, maxSteps: usualSteps } = this.#options;
+    const { project, definitions, models, traits, maxSteps: usualSteps } = this.#options;
+    if (name === 'auto') {
+      const picked = await chooseAgent(definitions, traits, input, run);
+      return this.#execute(picked, role === 'named' ? 'picked' : role, input, run);
+    }
     const chosen = role === 'child' ? {} : (this.#options.chosen ?? {});
     const { layers, base } = unwind(definitions, name);
     await narrow(layers, project, run);
     const model = chosen.model ? models.usual() : modelOf(layers, models, role === 'named', run);
     const around = AGENT_DEFAULTS.get(run);
+    const isBuiltIn = BUILT_IN_NAMES.includes(name);
     const defaults: AgentDefaults = {
       modelFor: (choice) => (around?.modelFor ?? toModel)(choice ?? model),
       effort: (!chosen.effort && topmost(layers, 'effort')) || around?.effort,
-      instructions:
-        name === base ? around?.instructions : await instructionsOf(layers, project, run),
+      instructions: isBuiltIn ? around?.instructions : await instructionsOf(layers, project, run),
       maxSteps: chosen.maxSteps ? usualSteps : this.#stepsOf(layers),
     };
-    AGENT_DEFAULTS.set(run, defaults);
     if (typeof base !== 'string') return this.#runCode(base, { role, model, defaults }, input, run);
+    AGENT_DEFAULTS.set(run, defaults);
     return this.#builtIn(base, role, defaults.maxSteps ?? usualSteps).execute(
       input as AgentInput,
       run,
@@ -142,8 +151,11 @@ export class Library {
     const { project, definitions, models, importCode, checks = true } = this.#options;
     const { name, file } = findProfile(definitions, agent.profile.name);
     for (const note of agent.notes) run.warn(`${file}: ${note}`);
-    const { modelFor, modelOfRole } = new ManifestModels(agent, models, model);
-    AGENT_DEFAULTS.set(run, { ...defaults, modelFor });
+    // Whatever its parent forbids stays forbidden.
+    const parents = AGENT_DEFAULTS.get(run)?.modelFor ?? toModel;
+    const source = { ...models, usual: () => parents(undefined) };
+    const { modelFor, modelOfRole } = new ManifestModels(agent, source, model);
+    AGENT_DEFAULTS.set(run, { ...defaults, modelFor: (choice) => parents(modelFor(choice)) });
     HOST_SETTING.set(run, { ...HOST_SETTING.get(run), agentName: name, modelOfRole });
     const answer = await (await importAgent(agent, importCode)).execute(input, run);
     if (role !== 'child') await checkAfterCode(project, run, checks);

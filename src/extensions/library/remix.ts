@@ -1,12 +1,11 @@
 import { callProject } from '../../coder/call-project.js';
 import { described } from '../../coder/described.js';
-import { limitTools, mayUse } from '../../coder/tool-limits.js';
+import { isNamedBy, limitTools, mayUse, type Named } from '../../coder/tool-limits.js';
 import { type MarkdownAgent, toName } from '../../core/definitions.js';
 import { newId } from '../../core/ids.js';
 import type { Model } from '../../core/model.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
-import { fitsPattern } from '../../core/wildcard.js';
 import { available, type ModelSource } from './models.js';
 
 /** Those that an agent has besides the project's. */
@@ -28,14 +27,18 @@ export function topmost<Key extends 'maxSteps' | 'effort'>(
 export async function narrow(layers: Layers, project: Project, run: Run): Promise<void> {
   for (const { profile, tools, isReadOnly, notes } of layers) {
     for (const note of notes) run.warn(`${profile.file}: ${note}`);
-    const known = [...OWN_TOOLS, ...(await described(project, run)).tools.map(({ name }) => name)];
-    const missing = (tools.only ?? []).filter(
-      (pattern) => !known.some((name) => fitsPattern(pattern, name) && mayUse(run, name)),
-    );
-    if (missing.length > 0) {
-      const names = [...new Set(missing)].join(', ');
-      run.warn(`${profile.file}: these tools are unknown here, or its base lacks them: ${names}.`);
-    }
+    const known = [
+      ...OWN_TOOLS.map((name) => ({ name })),
+      ...(await described(project, run)).tools,
+    ];
+    const warnOf = (patterns: string[] = [], among: Named[], problem: string): void => {
+      const idle = patterns.filter((pattern) => !among.some((it) => isNamedBy(it, pattern)));
+      if (idle.length > 0)
+        run.warn(`${profile.file}: ${problem}: ${[...new Set(idle)].join(', ')}.`);
+    };
+    const usable = known.filter((tool) => mayUse(run, tool));
+    warnOf(tools.only, usable, 'these tools are unknown here, or its base lacks them');
+    warnOf(tools.except, known, 'it disallows tools that are unknown here');
     limitTools(run, tools);
     if (isReadOnly) run.makeReadOnly();
   }

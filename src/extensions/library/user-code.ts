@@ -4,6 +4,7 @@ import type { Processable } from '../../core/processable.js';
 import { isProcessable } from '../../core/tool-set.js';
 import type { AgentInput } from '../../core/user-input.js';
 import type { AnyActionBlock } from '../action-block.js';
+import { defineAgent } from '../define-agent.js';
 
 /** Gives a module's default export. A failure's message has the file, the line and the cause. */
 export type ImportCode = (entry: string) => Promise<unknown>;
@@ -13,7 +14,12 @@ export async function importAgent(
   importCode: ImportCode,
 ): Promise<Processable<AgentInput | undefined, unknown>> {
   const agent = await importCode(entry);
-  if (isProcessable(agent)) return agent as Processable<AgentInput | undefined, unknown>;
+  if (isProcessable(agent)) {
+    const work = agent as Processable<AgentInput | undefined, unknown>;
+    if (Object(work).isConversation) return work;
+    // A pipeline or a workflow does not look into the inbox.
+    return defineAgent({ onMessage: ({ text }, { run }) => run.step(work.name, work, text) });
+  }
   const problem = 'it must end with: export default defineAgent({ onMessage })';
   throw new TenonError('usage', `${entry}: ${problem}`);
 }
@@ -24,19 +30,23 @@ export async function importBlocks(
 ): Promise<{ blocks: AnyActionBlock[]; problems: string[] }> {
   const blocks: AnyActionBlock[] = [];
   const problems: string[] = [];
-  for (const { file, entry } of modules) {
+  const names: string[] = [];
+  for (const [index, { file, entry }] of modules.entries()) {
     try {
       const block = await importCode(entry);
-      if (isBlock(block)) blocks.push(block);
-      else
-        problems.push(`Skipped ${file}: it must end with: export default defineActionBlock({ … })`);
+      if (!isBlock(block))
+        throw new Error(`${file}: it must end with: export default defineActionBlock({ … })`);
+      const twin = modules.find((_module, n) => names[n] === block.name);
+      names[index] = block.name;
+      if (!twin) blocks.push(block);
+      // The project's may take the place of the user's own.
+      else if (twin.file[0] === file[0])
+        throw new Error(`${file}: ${twin.file} has the name "${block.name}" too.`);
     } catch (error) {
       problems.push(`Skipped ${messageOf(error)}`);
     }
   }
-  const isFirst = ({ name }: AnyActionBlock, n: number) =>
-    blocks.findIndex((it) => it.name === name) === n;
-  return { blocks: blocks.filter(isFirst), problems };
+  return { blocks, problems };
 }
 
 function isBlock(value: unknown): value is AnyActionBlock {

@@ -1,65 +1,53 @@
 import { createHash } from 'node:crypto';
 import { basename, join, relative } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
-import { filesBelow } from '../../workspace/files/folders.js';
+import { filesBelow, statIfPresent } from '../../workspace/files/folders.js';
 import { formatSize, MEGABYTE, readStart } from '../../workspace/files/read.js';
+import { readHead } from '../../workspace/git/head.js';
+import { inspectingGit } from '../../workspace/git/inspect.js';
 import { isInside, realPath } from '../../workspace/paths.js';
+import { trustedPath } from '../../workspace/trusted-path.js';
 import { type Found, findAgents, findModules, folderOf, type Homes } from './find.js';
 
-const MAX_FILES = 5_000;
-const MAX_BYTES = 50 * MEGABYTE;
+const MAX_FILES = 10_000;
+const MAX_BYTES = 100 * MEGABYTE;
 
-/** What installing or running the code leaves behind. It must not end the trust. */
-const LEFT_BEHIND =
-  /^(package-lock\.json|pnpm-lock\.yaml|(yarn|bun)\.lock|\.DS_Store|.*\.(log|db|sqlite3?)(-\w+)?)$/;
+/** What is no code, or is left behind by installing or running it. It must not end the trust. */
+const NOT_COUNTED =
+  /^(package-lock\.json|pnpm-lock\.yaml|(yarn|bun)\.lock|\.DS_Store|.*\.(md|log|db|sqlite3?)(-wal|-shm|-journal)?)$/;
 
 /** What the user has trusted of one project. */
 export interface Trust {
   /** They have trusted it at some time, with its settings as they are now. */
   isProjectTrusted: boolean;
-  /** By the path of each folder of code, its fingerprint at that time. */
-  code: Readonly<Record<string, string>>;
+  /** The fingerprint that its code had then. */
+  code?: string;
 }
 
-/** The folder that is trusted as one, relative to the project. Action blocks may share code. */
-export function unitOf({ file }: Found): string {
-  return file.startsWith('.tenon/actions/') ? '.tenon/actions' : folderOf(file);
-}
-
-/** Every folder of the project's code, with its fingerprint. One that has none is left out. */
-export function codeOf(homes: Homes): Record<string, string> {
+/** The project's code agents, action blocks and servers. */
+export function findCode(homes: Homes): Found[] {
   const agents = findAgents(homes).filter(({ path }) => !/\.md$/i.test(path));
   const all = [...agents, ...findModules(homes, 'actions'), ...findModules(homes, 'tools')];
-  const units = new Set(all.filter(({ isUsers }) => !isUsers).map(unitOf));
-  return Object.fromEntries(
-    [...units].flatMap((unit) => {
-      try {
-        return [[unit, fingerprintOf(homes.root, unit)]];
-      } catch {
-        // Whoever loads it reports why.
-        return [];
-      }
-    }),
-  );
+  return all.filter(({ isUsers }) => !isUsers);
 }
 
-/** Changes with any file of the folder. Throws for code that could change after this look. */
-export function fingerprintOf(root: string, unit: string): string {
-  const folder = join(root, unit);
-  const guarded = realPath(root, '.tenon');
-  const assertGuarded = (real: string): true => {
-    if (isInside(guarded, real)) return true;
-    throw new FileError(
-      folder,
-      'has a link that leads out of .tenon, where the agent could change it',
+/** Changes with any code in `.tenon`. It is one for all, since each part can import any other. */
+export async function fingerprintOf(root: string): Promise<string> {
+  const folder = realPath(root, '.tenon');
+  if (!statIfPresent(folder)?.isDirectory()) return '';
+  let hasPackages = false;
+  const mayEnter = (real: string): boolean => {
+    hasPackages ||= basename(real) === 'node_modules';
+    return (
+      isInside(folder, real) && basename(real) !== 'node_modules' && real !== join(folder, 'skills')
     );
   };
-  const mayEnter = (real: string) => basename(real) !== 'node_modules' && assertGuarded(real);
-  const files = filesBelow(folder, mayEnter).filter((path) => !LEFT_BEHIND.test(basename(path)));
+  const files = filesBelow(folder, mayEnter).filter(
+    (path) => !NOT_COUNTED.test(basename(path)) && path !== join(folder, 'config.yaml'),
+  );
   const hash = createHash('sha256');
   let room = MAX_BYTES;
-  for (const path of files) {
-    assertGuarded(realPath(root, path));
+  for (const path of files.filter((it) => statIfPresent(it)?.isFile())) {
     const { bytes, size } = readStart(path, room);
     room -= size;
     if (room < 0 || files.length > MAX_FILES) {
@@ -67,5 +55,30 @@ export function fingerprintOf(root: string, unit: string): string {
     }
     hash.update(`${relative(folder, path)}\0${size}\0`).update(bytes);
   }
-  return hash.digest('hex');
+  return hash.update(hasPackages ? await committedPackages(root) : '').digest('hex');
+}
+
+/** What the user installs is their own choice. What a commit puts in `node_modules` is not. */
+async function committedPackages(root: string): Promise<string> {
+  if (!readHead(root)) return '';
+  const env = { PATH: trustedPath(process.env.PATH, [root]), HOME: process.env.HOME };
+  const git = await inspectingGit({ root, env });
+  const paths = [':(glob,icase).tenon/**/node_modules', ':(glob,icase).tenon/**/node_modules/**'];
+  const { output, truncated } = await git.run('ls-files', '--stage', '--', ...paths);
+  if (truncated) throw new FileError(join(root, '.tenon'), 'has too many packages in git');
+  return output;
+}
+
+/** Throws for code that links to where the agent could change it after it was checked. */
+export function assertGuarded(root: string, { path }: Pick<Found, 'path'>): void {
+  const guarded = realPath(root, '.tenon');
+  const isGuarded = (real: string): true => {
+    if (isInside(guarded, real) && !isInside(join(guarded, 'skills'), real)) return true;
+    throw new FileError(
+      path,
+      'has a link that leads out of .tenon, where the agent could change it',
+    );
+  };
+  const mayEnter = (real: string) => basename(real) !== 'node_modules' && isGuarded(real);
+  for (const file of filesBelow(folderOf(path), mayEnter)) isGuarded(realPath(root, file));
 }

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { makeFolder, writeFiles } from '../../../test/support/folders.js';
-import { codeOf } from './code-trust.js';
+import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
+import { fingerprintOf } from './code-trust.js';
 import { readDefinitions } from './definitions.js';
 
 const page = (fields, body = 'Body') => `---\n${fields}\n---\n${body}\n`;
@@ -70,7 +70,17 @@ disallowedTools: Write\nmodel: inherit\ncolor: red\npermissionMode: plan\nmaxTur
   });
 
   test.each([
+    ['disallowedTools: Bash Write', { except: ['run_command', 'execute_code', 'write_file'] }],
+    ['tools: { read: true }', { only: ['read_file'], except: [] }],
+    ['tools: { read: true, write: false }', { except: ['write_file'] }],
+    ['description: |\n  a\n  ...\n  b\ntools: []', { only: [], except: [] }],
+  ])('with %j has that limit', async (fields, tools) => {
+    expect((await agent('.tenon/agents/a.md', fields)).tools).toEqual(tools);
+  });
+
+  test.each([
     ['with a BOM and CRLF', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
+    ['with no-break spaces', CLEAN.replaceAll(' ', '\u00a0')],
     ['with CR alone', CLEAN.replaceAll('\n', '\r')],
     ['after a blank line, with spaces at the ends', `\n${CLEAN.replaceAll('\n', '  \n')}`],
     ['with commas and a quoted number', CLEAN.replace(/[[\]]/g, '').replace('40', '"40"')],
@@ -90,6 +100,9 @@ disallowedTools: Write\nmodel: inherit\ncolor: red\npermissionMode: plan\nmaxTur
     [page('reasoningEffort: extreme'), /line 2: reasoningEffort must be one of none, low/],
     [page('name: a\ntool: [search]'), /line 3: there is no field "tool". Did you mean "tools"/],
     [page('description: It: is\n  tools: [search]'), /line 2: this is not valid YAML/],
+    [page('description: It: is\n"tools": [search]'), /line 2: this is not valid YAML/],
+    [page('tools: [a]\nallowed-tools: [b]'), /line 3: it has both/],
+    [page('a: b\n'.repeat(3_000)), /line 2: its fields take over 2000 lines/],
     [page('tools: [a]\ntools: [b]'), /line 3: this is not valid YAML/],
     [page('name: a\nremixedFromId: nobody'), /line 3: there is no agent "nobody"/],
     [page('remixedFromId: a'), /line 2: it remixes in a circle: a, a/],
@@ -237,23 +250,23 @@ actions:
     ]);
   });
 
-  test('stays trusted through an install, and not through a change to any of its files', async () => {
-    const root = makeFolder({
+  test.each([
+    [{ 'agents/c/node_modules/x/a.js': '', 'agents/c/package-lock.json': '' }, false, true],
+    [{ 'agents/c/package-lock.json': '', 'agents/a.md': '', 'skills/a/b.sh': '' }, true, true],
+    [{ 'agents/c/node_modules/zod/index.js': '' }, true, false],
+    [{ 'agents/c/src/deep/more.ts': '' }, false, false],
+    [{ 'lib/shared.ts': '' }, false, false],
+  ])('after %o (committed: %s) is trusted: %s', async (files, isCommitted, isTrusted) => {
+    const root = makeRepository({
       ...CODE,
       '.tenon/agents/c/agent.yaml': '',
       '.tenon/actions/a.ts': '',
     });
-    const trust = { isProjectTrusted: true, code: codeOf({ root, home: makeFolder() }) };
-    const state = async (files) => {
-      writeFiles(join(root, '.tenon'), files);
-      const { codeAgents, actions } = await read({}, { root, trust });
-      return [!codeAgents[0].profile.needsTrust, actions.length];
-    };
-    expect(
-      await state({ 'agents/c/node_modules/x/a.js': '', 'agents/c/package-lock.json': '' }),
-    ).toEqual([true, 1]);
-    expect(await state({ 'agents/c/src/deep/more.ts': '' })).toEqual([false, 1]);
-    expect(await state({ 'actions/_shared.ts': '' })).toEqual([false, 0]);
+    const trust = { isProjectTrusted: true, code: await fingerprintOf(root) };
+    writeFiles(join(root, '.tenon'), files);
+    if (isCommitted) git(root, 'add', '--all');
+    const { codeAgents, actions } = await read({}, { root, trust });
+    expect([!codeAgents[0].profile.needsTrust, actions.length > 0]).toEqual([isTrusted, isTrusted]);
   });
 
   test('cannot be a link to files that the agent could change', async () => {

@@ -1,18 +1,19 @@
 import type { Definitions } from '../../core/definitions.js';
 import { describeBroken } from './broken.js';
-import { fingerprintOf, type Trust, unitOf } from './code-trust.js';
+import { assertGuarded, fingerprintOf, type Trust } from './code-trust.js';
 import { type Found, findAgents, findModules, type Homes } from './find.js';
 import { readSkills } from './skills.js';
 
 /** Everything that the project and its user have defined, as the files are now. */
 export async function readDefinitions(homes: Homes, trust: Trust | boolean): Promise<Definitions> {
-  const prints = new Map<string, string>();
+  const isCodeTrusted =
+    typeof trust === 'boolean'
+      ? trust
+      : trust.code !== undefined &&
+        trust.code === (await fingerprintOf(homes.root).catch(() => null));
   const mayLoad = (code: Found): boolean => {
-    if (code.isUsers) return true;
-    const unit = unitOf(code);
-    const print = prints.get(unit) ?? fingerprintOf(homes.root, unit);
-    prints.set(unit, print);
-    return typeof trust === 'boolean' ? trust : trust.code[unit] === print;
+    if (!code.isUsers) assertGuarded(homes.root, code);
+    return code.isUsers || isCodeTrusted;
   };
   const isProjectTrusted = typeof trust === 'boolean' ? trust : trust.isProjectTrusted;
 

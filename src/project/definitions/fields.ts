@@ -12,7 +12,10 @@ import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { Broken } from './broken.js';
 
-const FRONT_MATTER = /^(\s*)---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+const FRONT_MATTER = /^(\s*)---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)/s;
+/** The parser's time grows with the square of the number of keys. */
+const MAX_YAML = 64_000;
+const MAX_LINES = 2_000;
 const ENTRY = /^([A-Za-z][\w-]*)[ \t]*:(?:[ \t]+|$)/;
 
 /** People write these as they would any sentence, with a colon or a bracket and without quotes. */
@@ -35,9 +38,19 @@ export class Fields {
   readonly #document: Document;
   readonly #lines: LineCounter;
   readonly #firstLine: number;
+  #values: unknown;
 
   /** `known` are the keys that will be read. What is wrong under any other does not matter. */
-  constructor(yaml: string, known: readonly string[], { firstLine = 1, format = 'YAML' } = {}) {
+  constructor(given: string, known: readonly string[], { firstLine = 1, format = 'YAML' } = {}) {
+    if (/^\s*```/.test(given)) throw new Broken(firstLine, 'remove the lines of ``` around it.');
+    if (given.length > MAX_YAML || given.split('\n').length > MAX_LINES) {
+      throw new Broken(
+        firstLine,
+        `its fields take over ${MAX_LINES} lines, or over ${MAX_YAML / 1000} KB.`,
+      );
+    }
+    // Text from a web page has no-break spaces where YAML needs plain ones.
+    const yaml = given.replaceAll('\u00a0', ' ');
     const first = parse(yaml);
     const { document, lines, error } = first.error ? parse(mended(yaml, known)) : first;
     this.#document = document;
@@ -59,13 +72,15 @@ export class Fields {
 
   /** A field that is left empty counts as absent. */
   read<T>(schema: z.ZodType<T>, ...at: string[]): T {
-    const all = this.#document.toJS({ reviver: (_key, value) => value ?? undefined }) ?? {};
-    const values = at.reduce((value, key) => value?.[key], all);
+    this.#values ??= this.#document.toJS({ reviver: (_key, value) => value ?? undefined }) ?? {};
+    const values = at.reduce((value, key) => Object(value)[key], this.#values);
     const parsed = schema.safeParse(values, { reportInput: true });
     if (parsed.success) return parsed.data;
     const [{ message, input, ...issue }] = parsed.error.issues as [z.core.$ZodIssue];
     const path = [...at, ...issue.path];
-    const given = `${message.replace(/^Invalid \w+: expected/, 'must be')}. It is ${shown(input)}`;
+    // Those of a server may hold a token.
+    const value = at.length > 0 ? '' : `. It is ${shown(input)}`;
+    const given = message.replace(/^Invalid \w+: expected/, 'must be') + value;
     const cause = input === undefined ? 'is missing' : given.replace(/, received \w+/, '');
     throw new Broken(this.lineOf(...path), `${z.core.toDotPath(path)} ${cause}.`);
   }
@@ -152,7 +167,8 @@ function mended(yaml: string, known: readonly string[]): string {
 }
 
 function startsField(line: string, known: readonly string[]): boolean {
-  return known.includes(line.split(':')[0]?.trim() ?? '') && line.includes(':');
+  const key = bare(line.split(':')[0]?.replace(/[\s"']/g, '') ?? '');
+  return line.includes(':') && known.some((it) => bare(it) === key);
 }
 
 function splitAtCommas(items: string): string[] {

@@ -32,8 +32,7 @@ const OURS = new Map(
 
 /** Patterns of Tenon's tool names for an entry of `tools`. One that is unknown stays as it is. */
 export function toOurTools(entry: string, isCopilot: boolean): string[] {
-  const [, server, tool = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(entry) ?? [];
-  if (server) return [`${server}--${tool}`];
+  if (entry.startsWith('mcp__')) return [fromClaudeCode(entry)];
 
   const [group = '', member] = entry.replace(/^codebolt(\.\w+)?--/, '').split('/');
   const meaningOf = (name: string) => OURS.get(name.toLowerCase().replace(/[-_]/g, ''));
@@ -44,4 +43,10 @@ export function toOurTools(entry: string, isCopilot: boolean): string[] {
   // Copilot writes `edit/editFiles` for one of a set, and `github/*` for a server's.
   if (!meaningOf(group)) return [`${group}--${member}`];
   return member === '*' ? toOurTools(group, isCopilot) : (meaningOf(member) ?? [entry]);
+}
+
+/** `mcp__server__tool` as `server--tool`, and `mcp__server` as all its tools. Any other stays. */
+export function fromClaudeCode(name: string): string {
+  const [, server, tool = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? [];
+  return server ? `${server}--${tool}` : name;
 }

@@ -59,6 +59,12 @@ export function readMarkdownAgent(
   const isBare = file.endsWith('.agent.md') && !/^---[ \t]*$/m.test(markdown);
   const { fields, body } = readFrontMatter(isBare ? `---\n---\n${markdown}` : markdown, KNOWN);
   const values = fields.read(schema);
+  if (values.tools && values['allowed-tools']) {
+    throw new Broken(
+      fields.lineOf('allowed-tools'),
+      'it has both tools and allowed-tools. Keep one.',
+    );
+  }
   const stem = basename(file).replace(/(\.agent|\.chatmode)?\.md$/i, '');
   // To Copilot, `name` is only for display.
   const name = toName(isCopilot ? stem : (values.name ?? stem));
@@ -73,6 +79,8 @@ export function readMarkdownAgent(
   const { tools, notes } = toolsOf(values, isCopilot);
   const unused = fields.keys.filter((key) => !KNOWN.includes(key) && !HARMLESS.test(key));
   if (unused.length > 0) notes.push(`Tenon has no use for its ${unused.join(', ')}.`);
+  if (fields.keys.includes('tools') && !values.tools)
+    notes.push('Its tools are blank, so it has them all. For none, write [].');
   const title = values.name ?? stem;
   const agent: MarkdownAgent = {
     profile: {
@@ -90,7 +98,7 @@ export function readMarkdownAgent(
     skills: values.skills ?? [],
     maxSteps: values.maxSteps ?? values.maxTurns,
     effort: values.reasoningEffort ?? values.effort,
-    isReadOnly: values.permissionMode === 'plan',
+    isReadOnly: values.permissionMode?.trim().toLowerCase() === 'plan',
     isManual: values['disable-model-invocation'] ?? values.infer === false,
     isTrusted,
     notes,
@@ -107,12 +115,17 @@ function modelsOf({ model = [], provider }: Values): string[] {
 }
 
 function toolsOf(values: Values, isCopilot: boolean): { tools: ToolLimit; notes: string[] } {
-  const { tools = values['allowed-tools'], disallowedTools = [] } = values;
-  const switches = Array.isArray(tools) ? [] : Object.entries(tools ?? {});
-  const denied = [...disallowedTools, ...switches.flatMap(([name, isOn]) => (isOn ? [] : name))];
-  const ours = (entry: string) => toOurTools(entry.replace(/\s*\(.*/s, ''), isCopilot);
-  const except = denied.flatMap(ours);
-  if (!Array.isArray(tools)) return { tools: { except }, notes: [] };
+  const { tools: given, 'allowed-tools': allowed, disallowedTools = [] } = values;
+  const switches = Array.isArray(given) ? {} : (given ?? {});
+  const [on, off] = [true, false].map((it) =>
+    Object.keys(switches).filter((key) => switches[key] === it),
+  );
+  // `{ write: false }` takes one away, and `{ read: true }` gives just that.
+  const isList = on?.length && off?.every((name) => name === '*');
+  const tools = (Array.isArray(given) ? given : isList ? on : allowed)?.flatMap(words);
+  const ours = (entry: string) => toOurTools(entry.split('(')[0] ?? '', isCopilot);
+  const except = [...disallowedTools, ...((!isList && off) || [])].flatMap(words).flatMap(ours);
+  if (!tools) return { tools: { except }, notes: [] };
 
   // The whole tool would be more than `Bash(git diff:*)` gives. A child is never more than its parent.
   const isPart = (entry: string) => entry.includes('(') && !ours(entry).includes('delegate');
@@ -120,4 +133,14 @@ function toolsOf(values: Values, isCopilot: boolean): { tools: ToolLimit; notes:
     .filter(isPart)
     .map((entry) => `Tenon cannot give a part of a tool, so it left out ${entry}.`);
   return { tools: { only: tools.filter((it) => !isPart(it)).flatMap(ours), except }, notes };
+}
+
+/** `Read Grep` is two tools, and `Bash (git diff)` is one. */
+function words(entry: string): string[] {
+  return (
+    entry
+      .replace(/\s+/g, ' ')
+      .replaceAll(' (', '(')
+      .match(/[^ (]+(?:\([^)]*\)?)?/g) ?? []
+  );
 }

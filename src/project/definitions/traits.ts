@@ -44,7 +44,8 @@ function dependenciesIn(path: string): string[] {
     const text = plainText(readStart(path, MEGABYTE).bytes);
     // Other formats are only split into words: `spring-boot-starter` gives `spring` and `spring-boot`.
     if (basename(path) !== 'package.json') {
-      const words = text.replace(/^\s*(#|\/\/|description\b).*/gm, '').match(/[a-z][\w-]*/gi) ?? [];
+      const words =
+        text.replace(/^[ \t]*(#|\/\/|description\b).*/gm, '').match(/[a-z][\w-]*/gi) ?? [];
       return words.flatMap((word) => [word, ...[1, 2].map((n) => word.split('-', n).join(''))]);
     }
     const { dependencies, devDependencies, peerDependencies } = JSON.parse(text);

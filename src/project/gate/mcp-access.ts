@@ -1,5 +1,6 @@
 import { clipMiddle } from '../../core/clip.js';
 import { fitsPattern } from '../../core/wildcard.js';
+import { fromClaudeCode } from '../definitions/foreign-tools.js';
 import { unwrapRule } from '../policy.js';
 import type { Access } from '../project-tool.js';
 import {
@@ -46,8 +47,6 @@ export function judgeMcp(access: Extract<Access, { kind: 'mcp' }>, situation: Si
 
 /** A rule without `--` is about commands: `git*` must not allow the tools of a server `github`. */
 function patternOf(rule: string): string {
-  const text = unwrapRule(rule);
-  const [, server, tool = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(text) ?? [];
-  if (server) return `${server}--${tool}`;
+  const text = fromClaudeCode(unwrapRule(rule));
   return text.includes('--') ? text : '';
 }

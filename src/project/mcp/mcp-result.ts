@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { clipMiddle } from '../../core/clip.js';
-import type { ImagePart } from '../../core/messages.js';
+import { type ImagePart, textContent } from '../../core/messages.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { asFileError } from '../../workspace/files/file-error.js';
 import { asImage } from '../../workspace/files/image.js';
@@ -39,8 +39,10 @@ export async function toToolResult(
   if (text.length > MAX_RESULT_CHARACTERS) {
     text = `${clipMiddle(text, MAX_RESULT_CHARACTERS)}\n${spill(text, spillFile)}`;
   }
-  const said = text.trim() || images.length === 0 ? [text.trim() ? text : '(no output)'] : [];
-  const parts = said.map((it) => ({ type: 'text', text: it }) as const);
+  const isBlank = text.trim() === '';
+  if (isBlank && images.length === 0)
+    return { content: textContent('(no output)'), ...(isError && { isError }) };
+  const parts = isBlank ? [] : textContent(text);
   return { content: [...parts, ...images], ...(isError && { isError }) };
 }
 

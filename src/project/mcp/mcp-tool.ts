@@ -9,13 +9,9 @@ import { toToolResult } from './mcp-result.js';
 const anyArguments = z.custom<JsonObject>();
 
 /** Never `readOnly`, which on a server's word alone would let a call repeat after a crash. */
-export function mcpToolSpec({
-  name,
-  description,
-  inputSchema,
-  server,
-}: RemoteTool): ProjectToolSpec {
-  return { name, description, inputSchema, readOnly: false, server };
+export function mcpToolSpec(remote: RemoteTool): ProjectToolSpec {
+  const { name, description, inputSchema, server, fullName } = remote;
+  return { name, description, inputSchema, readOnly: false, server, fullName };
 }
 
 export function mcpTool(remote: RemoteTool, spillFile: () => string): ProjectTool {
