@@ -44,6 +44,8 @@ export type ModelEvent =
   | { type: 'reasoning.delta'; text: string }
   /** The attempt failed: discard its deltas. The next starts after `delayMs`. */
   | { type: 'model.retrying'; reason: string; delayMs: number }
+  /** The model is being installed or loaded. `bytes` tells how far a download has come. */
+  | { type: 'model.preparing'; text: string; bytes?: { done: number; total: number } }
   | { type: 'warning'; text: string };
 
 export interface GenerateOptions {
