@@ -350,3 +350,9 @@ test('the model lists and starts action blocks, and a broken one spoils no other
     expect(lastResult(requests.at(-1))).toMatch(/shout did not run/);
   }
 });
+
+test('a timer that a code agent leaves behind does not keep the command alive', async () => {
+  const files = codeAgent('ticker', "setInterval(() => {}, 1000); return 'Started';");
+  const result = await newUser({ files }).tenon('-p', 'Go', '--agent', 'ticker', '--trust');
+  expect(result).toMatchObject({ code: 0, stdout: 'Started\n' });
+});

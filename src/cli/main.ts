@@ -24,3 +24,6 @@ try {
 } catch (error) {
   process.exitCode = report(error);
 }
+
+// A user's code may have left a timer or a socket open, which must not keep the command alive.
+process.stdout.write('', () => setTimeout(() => process.exit(), 500).unref());

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
@@ -65,6 +66,7 @@ export async function runServer(given: string, flags: { trust?: boolean }): Prom
   if (root && !isInside(tenonHome(), path))
     await assertTrusted(realPath(root, '.'), join(path, entry), flags);
   await importCode(join(path, entry));
+  await once(process, 'beforeExit');
 }
 
 async function assertTrusted(
