@@ -1,0 +1,47 @@
+// Where the runtime and the weights are kept, and whether they are all there.
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { absolutePath, type Choice, type Environment, type HubChoice } from './choice.js';
+
+const tenonHome = (env: Environment): string =>
+  absolutePath(env.TENON_HOME?.trim() || '~/.tenon', env);
+
+export const RUNTIME_VERSION = '3.21.1';
+
+/** It gets this name only once it is complete. */
+export function runtimeFolder(env: Environment): string {
+  const name = `${RUNTIME_VERSION}-${process.platform}-${process.arch}`;
+  return join(tenonHome(env), 'local', 'runtime', name);
+}
+
+/** It gets this name only once every file in it has passed its check. */
+export function weightsFolder({ repo, quant = 'default' }: HubChoice, env: Environment): string {
+  return join(tenonHome(env), 'local', 'models', repo, quant);
+}
+
+/** Holds the weights while they arrive. No quantisation has a `+` in its name. */
+export function partialFolder(choice: HubChoice, env: Environment): string {
+  return `${weightsFolder(choice, env)}+partial`;
+}
+
+export async function hasRuntime(env: Environment): Promise<boolean> {
+  return (await sizeOf(join(runtimeFolder(env), 'node_modules/node-llama-cpp/package.json'))) > 0;
+}
+
+/** The file to load, if it is here. Of a model in several parts, that is the first. */
+export async function findWeights(choice: Choice, env: Environment): Promise<string | undefined> {
+  if (choice.kind === 'file') return (await sizeOf(choice.path)) > 0 ? choice.path : undefined;
+  return (await filesIn(weightsFolder(choice, env))).find((path) => /\.gguf$/i.test(path));
+}
+
+/** Their paths in order, or none when there is no such folder. */
+export async function filesIn(folder: string): Promise<string[]> {
+  const names = await readdir(folder).catch(() => []);
+  return names.sort().map((name) => join(folder, name));
+}
+
+/** Zero for anything but a file. */
+export async function sizeOf(path: string): Promise<number> {
+  const stats = await stat(path).catch(() => undefined);
+  return stats?.isFile() ? stats.size : 0;
+}
