@@ -2,7 +2,7 @@ import type { ApprovalRequest } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { type Loaded, loadSettings } from '../settings/load-settings.js';
 import type { Settings } from '../settings/settings.js';
-import { tenonHome } from '../threads/open-project.js';
+import { tenonHome } from '../system/tenon-home.js';
 import type { Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
 

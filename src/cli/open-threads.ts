@@ -3,8 +3,10 @@ import { join, resolve } from 'node:path';
 import { TenonError } from '../core/errors.js';
 import type { Threads } from '../core/threads.js';
 import { openSqliteStore } from '../store/index.js';
-import { LocalThreads, type RunChoices } from '../threads/local-threads.js';
-import { openProject, type ProjectOptions, tenonHome } from '../threads/open-project.js';
+import { tenonHome } from '../system/tenon-home.js';
+import { LocalThreads } from '../threads/local-threads.js';
+import { openProject, type ProjectOptions } from '../threads/open-project.js';
+import type { RunChoices } from '../threads/run-choices.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
 

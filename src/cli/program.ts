@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { EFFORTS } from '../core/model.js';
-import { PERMISSIONS } from '../project/policy.js';
+import { PERMISSIONS } from '../core/permissions.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
 import { runTask, type TaskFlags } from './commands/run-task.js';
 import { addExtensionCommands } from './extension-commands.js';

@@ -15,7 +15,7 @@ export function resumedRun(
   flags: Settings,
   agent: string | undefined,
 ): { agent?: string; kept: Settings } {
-  const started = log.findLast((event) => event.type === 'run.started');
+  const started = log.filter((event) => event.type === 'run.started').findLast((it) => !it.isAside);
   if (started && agent !== undefined && agent !== started.agent) {
     const fix = `Leave out --agent to resume it, or give ${agent} a task.`;
     throw new TenonError('usage', `The last run had --agent ${started.agent}. ${fix}`);

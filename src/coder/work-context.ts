@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Processor } from '../core/processor.js';
 import type { Project, ProjectDescription } from '../core/project.js';
 import type { Run } from '../core/run.js';
+import type { Store } from '../core/store.js';
 import { type Tool, tool } from '../core/tool.js';
 import { described } from './described.js';
 
@@ -18,6 +19,8 @@ const schema = z.object({
 
 type Saved = z.infer<typeof schema>;
 
+type Branch = Pick<ProjectDescription, 'root' | 'git'>;
+
 /** Shows the model the saved work context, and adds the tools for it. */
 export function workContext(project: Project): Processor {
   return {
@@ -30,12 +33,20 @@ export function workContext(project: Project): Processor {
   };
 }
 
+export async function savedGoal(store: Store, branch: Branch): Promise<string | undefined> {
+  return schema.optional().parse(await store.recall(keyOf(branch)))?.goal;
+}
+
+function keyOf({ root, git }: Branch): string {
+  return JSON.stringify([PIN, root, git?.branch ?? null]);
+}
+
 /** The goal and progress of the work on one branch of one project. It outlives any thread. */
 class WorkContext {
   readonly #key: string;
 
-  constructor({ root, git }: ProjectDescription) {
-    this.#key = JSON.stringify([PIN, root, git?.branch ?? null]);
+  constructor(branch: Branch) {
+    this.#key = keyOf(branch);
   }
 
   /** Shows the model what was saved, perhaps by another thread. */

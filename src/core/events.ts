@@ -22,6 +22,8 @@ export type RunStarted = {
   input?: StoredValue;
   /** It goes on with the work of the run before, which was stopped or failed. */
   isResume?: boolean;
+  /** It only tends the thread, as a compaction does, and leaves an unfinished task as it was. */
+  isAside?: boolean;
 };
 
 /** Begins a step or a child, at its own path. It comes again when one that failed is retried. */

@@ -63,7 +63,8 @@ async function finish(
   ending: Ending<unknown>,
 ): Promise<RunFinished & Envelope> {
   const pending = await journal.store.pending(journal.threadId);
-  const spent = pending.filter((item) => isSpent(item, envelope.runId, ending.ok));
+  const hasCompleted = ending.ok && !journal.state.openRun?.started.isAside;
+  const spent = pending.filter((item) => isSpent(item, envelope.runId, hasCompleted));
   const finished = summarise(journal, ending);
   await journal.record(
     envelope,
@@ -97,6 +98,7 @@ function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
 
 /** The latest outcome, unless an earlier one is what made the run fail. */
 function checksOf({ state }: Journal, ending: Ending<unknown>): ChecksReport {
+  if (state.openRun?.started.isAside) return UNCHECKED;
   const reports = [...state.progress.checks.values()];
   return (ending.ok ? undefined : reports.findLast(isUnproven)) ?? reports.at(-1) ?? UNCHECKED;
 }

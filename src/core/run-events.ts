@@ -74,16 +74,17 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
 
   /**
    * @internal The items themselves, for a loop that stores them in its own way. Of the messages, it gets
-   * all up to the one that started the run, then all until one for another agent.
+   * all up to the one that started the run, then those that do not wait, until one for another agent.
    */
   async pending(): Promise<News[]> {
     const { inbox, path, state, inherited } = this.#scope;
     const all = await inbox.pending('message', 'notice', 'child');
-    const items = all.filter((it) =>
+    const addressed = all.filter((it) =>
       it.kind === 'message' ? inherited.takesMessages : (it.path ?? ROOT_PATH) === path,
     );
     const { agent, messageId } = state.openRun?.started ?? {};
-    const own = items.findIndex(({ id }) => id === messageId);
+    const own = addressed.findIndex(({ id }) => id === messageId);
+    const items = addressed.filter((it, n) => n <= own || it.kind !== 'message' || !it.waits);
     const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
     const mine = items.filter((it, n) => end < 0 || n < end || it.kind === 'child');
     return mine.filter(({ id }) => !this.#scope.claimed.has(id));

@@ -31,8 +31,15 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
 type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
 
 /** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
-export type InboxItem = { id: string } & (
-  | { kind: 'message'; content: ContentPart[]; agent: string; settings?: JsonObject }
+export type InboxItem = { id: string } & /** One that `waits` is left for a run of its own. */
+(
+  | {
+      kind: 'message';
+      content: ContentPart[];
+      agent: string;
+      settings?: JsonObject;
+      waits?: boolean;
+    }
   /** News for the agent at `path`, by default the root, such as the end of a command. */
   | { kind: 'notice'; text: string; path?: string }
   /** The end of a background child of `path`. `startSeq` tells which attempt of that path it is for. */

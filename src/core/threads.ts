@@ -2,19 +2,26 @@ import type { ApprovalAnswer } from './approval.js';
 import type { Catalogue } from './definitions.js';
 import type { StoredEvent, TenonEvent } from './events.js';
 import type { JsonObject } from './json.js';
+import type { ContentPart } from './messages.js';
 import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
 import type { UndoReport, UndoRequest } from './undo.js';
 import type { UserInput } from './user-input.js';
+import type { Workbench } from './workbench.js';
 
 export interface NewMessage {
+  /** Becomes the `messageId` of the event that records it. By default, a new one. */
+  id?: string;
   content: UserInput;
   agent: string;
   /** Stored in the `run.started` of the run that it starts. */
   settings?: JsonObject;
+  /** It does not steer a run that is under way, but starts its own when that one has completed. */
+  waits?: boolean;
 }
 
 /** What every interface works through, whether the threads run in this process or far away. */
 export interface Threads {
+  readonly workbench: Workbench;
   /** The agents that a message can name, and the skills and action blocks that they have. */
   catalogue(): Promise<Catalogue>;
   /** Gives the existing thread instead when the project already has one of that name. */
@@ -37,6 +44,12 @@ export interface Threads {
   resume(threadId: string): Promise<string | undefined>;
   /** Messages that the run had not taken wait for the next `send` or `resume`. */
   stop(threadId: string, runId: string): Promise<void>;
+  /** Takes back the messages that no run has taken, oldest first. Not during a run. */
+  withdraw(threadId: string): Promise<{ id: string; content: ContentPart[] }[]>;
+  /** Gives the model news at its next step, and starts no run. */
+  tell(threadId: string, text: string): Promise<void>;
+  /** Starts a run that only shortens the conversation, and gives its id. Not during a run. */
+  compact(threadId: string): Promise<string>;
   /** Only the first answer to a question counts. */
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
   /** Ends a running check, and leaves out the rest. */
@@ -54,6 +67,8 @@ export interface Threads {
   restore(threadId: string): Promise<void>;
   /** Removes a thread for good. */
   erase(threadId: string): Promise<void>;
+  /** Waits for a thread's run, then ends its background commands. Gives a line for each. */
+  leave(threadId: string): Promise<string[]>;
   /** Stops this service's runs and their background commands. Gives a line for each command. */
   close(): Promise<string[]>;
 }

@@ -31,11 +31,6 @@ export interface ServerSetting {
   deadlines?: { firstMs?: number; connectMs?: number };
 }
 
-export type ServerState = { name: string; tools: string[]; leftOut: string[] } & (
-  | { state: 'connected' }
-  | { state: 'failed'; reason: string }
-);
-
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 /** What follows `--api-key`, `token=` or `Bearer`, and the password of an address. */
 const SECRET_IN_TARGET =

@@ -3,6 +3,7 @@ import { TenonError } from '../core/errors.js';
 import type { AiSdkModel, Model, ModelChoice } from '../core/model.js';
 import { adviceFor } from './advice.js';
 import { listedFacts, listedIds, makerOf } from './catalogue.js';
+import { withCredentials } from './credentials.js';
 import type { Endpoint } from './driver.js';
 import { withFallbacks } from './fallbacks.js';
 import { HOSTED_LIMITS, type Limits, SELF_HOSTED_LIMITS } from './limits.js';
@@ -10,7 +11,7 @@ import { ProviderModel } from './provider-model.js';
 import { endpointOf, isSetUp, missingFor, PROVIDERS, type Provider } from './providers.js';
 
 interface ResolveOptions {
-  /** The only source of keys, addresses and proxies. By default, `process.env`. */
+  /** The only source of keys, addresses and proxies. By default, `process.env` and the stored keys. */
   env?: Record<string, string | undefined>;
   /** Overrides what the server and the catalogue say. */
   contextWindow?: number;
@@ -18,7 +19,7 @@ interface ResolveOptions {
   limits?: Partial<Limits>;
 }
 
-const NO_MODEL = `No model is set up. Set one of these, then run again:
+const NO_MODEL = `No model is set up. Run \`tenon setup\`, or set one of these and run again:
   export ANTHROPIC_API_KEY=...
   export OPENAI_API_KEY=...
   export GEMINI_API_KEY=...
@@ -33,7 +34,7 @@ For llama.cpp, LM Studio, vLLM or another OpenAI-compatible server:
  * `TENON_MODEL`, or else the first provider that is set up. It loads no provider and sends nothing.
  */
 export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {}): Model {
-  const env = withoutBlanks(options.env ?? process.env);
+  const env = withoutBlanks(options.env ?? withCredentials(process.env));
   const models: Model[] = [];
   const unusable: string[] = [];
 
@@ -54,7 +55,7 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
 }
 
 /** Values are often pasted with spaces, or come from a file with CRLF endings. */
-function withoutBlanks(env: Record<string, string | undefined>): Endpoint['env'] {
+export function withoutBlanks(env: Record<string, string | undefined>): Endpoint['env'] {
   const trimmed = Object.entries(env).map(([name, value = '']) => [name, value.trim()]);
   return Object.fromEntries(trimmed.filter(([, value]) => value));
 }

@@ -4,6 +4,7 @@ import type { Definitions, Traits } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
 import { NOT_RUN } from '../core/folds/round.js';
 import { ROOT_PATH } from '../core/paths.js';
+import type { Permissions } from '../core/permissions.js';
 import type {
   CallHooks,
   Project,
@@ -13,7 +14,14 @@ import type {
 } from '../core/project.js';
 import { parseArguments } from '../core/schema.js';
 import { errorResult, type ToolResult } from '../core/tool-result.js';
-import type { McpServerConfig, ServerSetting, ServerState } from '../mcp/server-config.js';
+import type {
+  Briefing,
+  Overview,
+  ProjectDiff,
+  SandboxState,
+  ServerState,
+} from '../core/workbench.js';
+import type { McpServerConfig, ServerSetting } from '../mcp/server-config.js';
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { listFolder } from '../workspace/files/folders.js';
@@ -44,6 +52,8 @@ import { runCommandTool } from './tools/run-command.js';
 
 const MAX_ENTRIES = 40;
 
+const inspection = () => import('./inspection.js');
+
 export interface LocalProjectOptions {
   /** The starting folder. */
   cwd: string;
@@ -73,6 +83,18 @@ export type LocalProject = Project & {
   traits(signal: AbortSignal): Promise<Traits>;
   /** Connects to each MCP server, and tells how that went. */
   serverStates(): Promise<ServerState[]>;
+  /** @internal */
+  overview(): Overview;
+  /** @internal */
+  setPermissions(permissions: Permissions): void;
+  /** @internal */
+  sandboxState(): Promise<SandboxState>;
+  /** @internal */
+  instructionFiles(): Promise<Briefing['instructions']>;
+  /** @internal */
+  files(): Promise<string[]>;
+  /** @internal */
+  diff(runIds: readonly string[]): Promise<ProjectDiff>;
   /** Ends background commands and MCP servers. Gives what the user has yet to hear. */
   close(): Promise<string[]>;
 };
@@ -194,6 +216,16 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     toolsSince: async (version) =>
       servers?.version === version ? undefined : toolbox.serverTools(),
     serverStates: async () => (await servers?.states()) ?? [],
+    overview: () => ({
+      ...place,
+      git: readHead(place.root),
+      permissions: rights.policy.permissions,
+    }),
+    setPermissions: (permissions) => rights.setPermissions(permissions),
+    sandboxState: () => confinement.state(),
+    instructionFiles: async () => (await inspection()).listInstructions(surroundings),
+    files: async () => (await inspection()).listFiles(surroundings),
+    diff: async (runIds) => (await inspection()).projectDiff(surroundings, history, runIds),
     async call(call, hooks) {
       const result = await run(call, hooks).catch((error) => failure(error, hooks));
       return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);

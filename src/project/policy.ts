@@ -1,18 +1,6 @@
 import { TenonError } from '../core/errors.js';
+import { PERMISSIONS, type Permissions } from '../core/permissions.js';
 import { problemWithHost } from './confinement/hosts.js';
-
-/** From the fewest rights to the most. */
-export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
-
-/**
- * - `read-only`: nothing changes.
- * - `ask`: every change needs approval.
- * - `workspace`: files in the project change freely, and commands run freely in the sandbox.
- * - `full`: no sandbox, and nothing needs approval. Deny rules still hold.
- *
- * Plainly read-only commands run in every mode.
- */
-export type Permissions = (typeof PERMISSIONS)[number];
 
 /** What the agent may do on this machine. */
 export interface Policy {

@@ -17,6 +17,10 @@ export class Rights {
     return this.#policy;
   }
 
+  setPermissions(permissions: Policy['permissions']): void {
+    this.#policy = { ...this.#policy, permissions };
+  }
+
   /** Adds the rules that the request showed, if the answer is `always`. */
   async follow({ always }: ApprovalRequest, { decision }: ApprovalAnswer): Promise<void> {
     if (decision !== 'always' || !always) return;

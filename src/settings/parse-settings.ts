@@ -4,9 +4,10 @@ import * as z from 'zod';
 import { preview } from '../core/clip.js';
 import { messageOf, TenonError } from '../core/errors.js';
 import { EFFORTS } from '../core/model.js';
+import { PERMISSIONS } from '../core/permissions.js';
 import { describeIssues } from '../core/schema.js';
 import { problemWithHost } from '../project/confinement/hosts.js';
-import { PERMISSIONS, problemWithRule, problemWithVariable } from '../project/policy.js';
+import { problemWithRule, problemWithVariable } from '../project/policy.js';
 import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
 import { parseModels, type Settings } from './settings.js';
 

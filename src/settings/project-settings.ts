@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { type ProjectOptions, tenonHome } from '../threads/open-project.js';
+import { tenonHome } from '../system/tenon-home.js';
+import type { ProjectOptions } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { saveGrant } from './grants.js';
 import type { Loaded } from './load-settings.js';

@@ -1,6 +1,6 @@
 import type { Effort } from '../core/model.js';
+import { PERMISSIONS, type Permissions } from '../core/permissions.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
-import { PERMISSIONS, type Permissions } from '../project/policy.js';
 
 /** What a `config.yaml` or the flags can say. */
 export type Settings = {

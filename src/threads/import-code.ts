@@ -6,8 +6,8 @@ import { preview } from '../core/clip.js';
 import { messageOf, TenonError } from '../core/errors.js';
 import { folderOf } from '../project/definitions/find.js';
 import { ownFolder } from '../system/own-package.js';
+import { tenonHome } from '../system/tenon-home.js';
 import { isInside } from '../workspace/paths.js';
-import { tenonHome } from './open-project.js';
 
 const LOAD_MS = 60_000;
 const EXPORTS = ['coder', 'mcp', 'store', 'testing'];

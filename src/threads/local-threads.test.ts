@@ -1,44 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { makeFolder } from '../../test/support/folders.js';
 import { jsonProject } from '../../test/support/json-project.js';
 import { call, deferred, never, resultsIn, textIn } from '../../test/support/runs.js';
+import { openService } from '../../test/support/service.js';
 import { MemoryStore } from '../core/memory-store.js';
-import { openSqliteStore } from '../store/index.js';
-import { scriptedModel } from '../testing/scripted-model.js';
-import { LocalThreads } from './local-threads.js';
 
 const ASK = { permissions: 'ask' };
 const touch = call('run_command', { command: 'touch made' });
-
-async function openService(script, { store, cwd = makeFolder(), project, file } = {}) {
-  const path = file ?? join(makeFolder(), 'threads.db');
-  const own = store ?? (await openSqliteStore(path));
-  const model = scriptedModel(script);
-  const opened = project ?? jsonProject(cwd, ASK);
-  const threads = new LocalThreads({
-    store: own,
-    openProject: () => opened,
-    runs: { model, attended: true },
-  });
-  const { id } = await threads.create({ name: 'work', title: 'Work' });
-  const watching = new AbortController();
-  const events = threads.watch(id, { after: 0, signal: watching.signal })[Symbol.asyncIterator]();
-  onTestFinished(async () => {
-    watching.abort();
-    await threads.close();
-    await own.close?.();
-  });
-  const seen = [];
-  async function next(type) {
-    do seen.push((await events.next()).value);
-    while (seen.at(-1).type !== type);
-    return seen.at(-1);
-  }
-  const send = (content, agent = 'agent') => threads.send(id, { content, agent });
-  return { threads, id, model, cwd, file: path, seen, next, send };
-}
 
 test('a message sent during a run steers that run, even at its last reply', async () => {
   const [asked, gate] = [deferred(), deferred()];

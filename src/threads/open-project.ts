@@ -1,5 +1,3 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
@@ -7,6 +5,7 @@ import { KEY_VARIABLES } from '../models/providers.js';
 import type { Trust } from '../project/definitions/code-trust.js';
 import { type LocalProject, localProject } from '../project/local-project.js';
 import type { Policy } from '../project/policy.js';
+import { tenonHome } from '../system/tenon-home.js';
 
 export interface ProjectOptions extends Partial<Policy> {
   /** The folder to work in. By default, the current one. */
@@ -24,12 +23,6 @@ export interface ProjectOptions extends Partial<Policy> {
 }
 
 const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY'];
-
-/** The folder of the user's own settings, instructions and threads. */
-export function tenonHome(): string {
-  const home = process.env.TENON_HOME?.trim() || '~/.tenon';
-  return /^~(\/|$)/.test(home) ? join(homedir(), home.slice(1)) : resolve(home);
-}
 
 /**
  * A folder on this machine as a `Project`, behind the gate and the sandbox. Its commands see no

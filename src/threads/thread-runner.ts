@@ -6,7 +6,7 @@ import { Journal } from '../core/journal.js';
 import { executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
-import type { Store } from '../core/store.js';
+import { type Store, threadBusy } from '../core/store.js';
 import { Turns } from '../core/turns.js';
 
 export interface RunnerOptions extends RunSettings {
@@ -14,7 +14,7 @@ export interface RunnerOptions extends RunSettings {
   threadId: string;
   /** Aborts when the service closes. */
   signal: AbortSignal;
-  execute(agent: string, run: Run): Promise<unknown>;
+  execute(start: Start, run: Run): Promise<unknown>;
   onEvent(event: TenonEvent): void;
 }
 
@@ -33,7 +33,7 @@ export class ThreadRunner {
 
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
-    if (this.#active?.isEnding) await this.#active.ended;
+    await this.ending();
     return this.#turns.take(async () => {
       if (this.#active) {
         await store.post(threadId, message);
@@ -51,23 +51,37 @@ export class ThreadRunner {
   }
 
   async resume(): Promise<string | undefined> {
-    if (this.#active?.isEnding) await this.#active.ended;
+    await this.ending();
     return this.#turns.take(async () => {
       if (this.#active) return this.#active.runId;
       const journal = await this.#open();
       const { openRun, unfinished } = journal.state;
-      if (openRun) return this.#start(journal, openRun.runId, openRun.started);
+      if (openRun && !openRun.started.isAside) {
+        return this.#start(journal, openRun.runId, openRun.started);
+      }
       const [waiting] = await this.#waiting();
-      const start = waiting ? startFor(waiting) : unfinished;
-      if (start)
-        return this.#start(journal, newId(), {
-          agent: start.agent,
-          settings: start.settings,
-          isResume: !waiting,
-        });
+      if (waiting) return this.#start(journal, newId(), startFor(waiting));
+      if (unfinished) {
+        const { agent, settings } = unfinished;
+        return this.#start(journal, newId(), { agent, settings, isResume: true });
+      }
       await journal.close();
       return undefined;
     });
+  }
+
+  /** Starts a run that is no part of any task. */
+  async aside(agent: string): Promise<string> {
+    await this.ending();
+    return this.#turns.take(async () => {
+      if (this.#active) throw threadBusy(this.#options.threadId, 'a run');
+      return this.#start(await this.#open(), newId(), { agent, isAside: true });
+    });
+  }
+
+  /** Settles once a run that has said its last word has also let go of the thread. */
+  async ending(): Promise<void> {
+    if (this.#active?.isEnding) await this.#active.ended;
   }
 
   /** From now on that run takes no message: the next one starts a run of its own. */
@@ -96,7 +110,7 @@ export class ThreadRunner {
     const root = { runId, start, maxCost, approver, signal };
     const ended = executeRoot(journal, {
       ...root,
-      execute: (run) => execute(start.agent, run),
+      execute: (run) => execute(start, run),
     }).then(({ finished }) =>
       this.#turns.take(() => this.#moveOn(journal, finished.status === 'completed')),
     );

@@ -24,14 +24,12 @@ export function jsonProject(
   });
   onTestFinished(() => project.close());
   return {
+    ...project,
     describe: async (memo, agent) => overTheWire(await project.describe(overTheWire(memo), agent)),
     notices: async (about, agent) => overTheWire(await project.notices(about, agent)),
     definitions: async () => overTheWire(await project.definitions()),
     toolsSince: async (version) =>
       overTheWire((await project.toolsSince(version)) ?? null) ?? undefined,
-    traits: project.traits,
-    whenJobEnds: project.whenJobEnds,
-    release: project.release,
     checks: async (runIds) => overTheWire(await project.checks(overTheWire(runIds))),
     undo: async (request) =>
       overTheWire((await project.undo(overTheWire(request))) ?? null) ?? undefined,
@@ -43,6 +41,5 @@ export function jsonProject(
       };
       return overTheWire(await project.call(overTheWire(call), hooks));
     },
-    close: () => project.close(),
   };
 }

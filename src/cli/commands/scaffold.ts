@@ -6,7 +6,7 @@ import { findCode, fingerprintOf } from '../../project/definitions/code-trust.js
 import { readDefinitions } from '../../project/definitions/definitions.js';
 import { readMcpJson } from '../../settings/project-servers.js';
 import { readTrustedCode, trustCode } from '../../settings/trust.js';
-import { tenonHome } from '../../threads/open-project.js';
+import { tenonHome } from '../../system/tenon-home.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { type Place, realPath } from '../../workspace/paths.js';
 import { findPlace } from '../open-threads.js';

@@ -1,14 +1,22 @@
 import { preview } from '../../core/clip.js';
+import { newId } from '../../core/ids.js';
 import { textOf } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
 import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
+import type { Run } from '../../core/run.js';
+import type { ToolResult } from '../../core/tool-result.js';
+import { callProject } from '../call-project.js';
 import { described } from '../described.js';
 
 const TOOL = 'use_skill';
 const LIST = 'skills';
 const MAX_LIST = 30_000;
 
-/** Tells the model each skill's name and description. One that it loads outlasts a compaction. */
+/**
+ * Tells the model each skill's name and description, and loads the one that a message names as
+ * `/NAME`. A skill that is loaded outlasts a compaction.
+ */
 export function skills(project: Project): Processor {
   return {
     name: 'skills',
@@ -25,10 +33,30 @@ export function skills(project: Project): Processor {
       const heading = `Skills. Load one with ${TOOL} when the task is what it describes:`;
       return run.pin(LIST, [heading, ...lines].join('\n'));
     },
-    async afterToolCall({ name }, { isError, content, display }, run) {
-      if (name !== TOOL || isError) return;
-      const brief = `You had loaded the skill ${display?.summary}. Load it again to go on with it.`;
-      await run.pin(`skill:${display?.summary}`, textOf(content), { quiet: true, brief });
+    async message(content, run) {
+      // Only the root's message is the user's own.
+      const [, name] = (run.path === ROOT_PATH && /^\/(\S+)/.exec(textOf(content))) || [];
+      if (!name || !(await described(project, run)).skills?.some((it) => it.name === name)) return;
+      const call = { id: `skill_${newId()}`, name: TOOL, input: { name }, isFromCode: true };
+      const approve = async () => ({ decision: 'unattended' }) as const;
+      const hooks = { signal: run.signal, approve, onOutput() {} };
+      const result = await callProject(project, run, call, hooks);
+      await keep(result, run, false);
+      if (result.isError) run.warn(textOf(result.content));
+      else await run.notify(`The next message starts with /${name}: follow that skill for it.`);
+    },
+    async afterToolCall({ name }, result, run) {
+      if (name === TOOL) await keep(result, run, true);
     },
   };
+}
+
+async function keep(
+  { isError, content, display }: ToolResult,
+  run: Run,
+  quiet: boolean,
+): Promise<void> {
+  if (isError) return;
+  const brief = `You had loaded the skill ${display?.summary}. Load it again to go on with it.`;
+  await run.pin(`skill:${display?.summary}`, textOf(content), { quiet, brief });
 }

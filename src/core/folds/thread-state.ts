@@ -47,7 +47,7 @@ export class ThreadState {
       this.#conversations.set(event.path, this.conversation(`~${event.conversation}`));
     }
     this.conversation(event.path).apply(event);
-    this.progress.apply(event);
+    if (!this.openRun?.started.isAside) this.progress.apply(event);
     if (event.type === 'run.started') this.#startRun(event);
     if (event.type === 'run.finished') this.#finishRun(event.status === 'completed');
     const step = this.progress.steps.get(event.path);
@@ -59,14 +59,16 @@ export class ThreadState {
     const { runId } = started;
     const maps = { costs: new Map(), questions: new Map() };
     this.openRun = { runId, started, usage: NO_USAGE, isUnpriced: false, text: '', ...maps };
+    if (started.isAside) return;
     this.unfinished = started;
     this.unfinishedRunIds.push(runId);
     if (!started.isResume) this.progress = new Progress(started.seq);
   }
 
   #finishRun(hasCompleted: boolean): void {
+    const isAside = this.openRun?.started.isAside;
     this.openRun = undefined;
-    if (!hasCompleted) return;
+    if (!hasCompleted || isAside) return;
     this.unfinished = undefined;
     this.unfinishedRunIds = [];
     this.background.clear();

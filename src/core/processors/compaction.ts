@@ -1,5 +1,6 @@
 import { codeOf, TenonError } from '../errors.js';
 import { type Message, noticeMessage } from '../messages.js';
+import type { Model } from '../model.js';
 import type { Inference, Processor } from '../processor.js';
 import { perRun, type Run } from '../run.js';
 import { estimateMessages, estimatePreamble } from '../tokens.js';
@@ -14,6 +15,9 @@ const PINS_SHARE = 0.5;
 
 /** How the room beside the fixed prompt is shared out. The rest is left for new work. */
 const SHARES = { recent: 0.3, requests: 0.15, summary: 0.15 };
+
+/** How many tokens of the latest work a compaction that the user asks for keeps as they are. */
+const RECENT_ON_DEMAND = 2_000;
 
 /** With less room than this there is nothing to share out. */
 const MIN_ROOM = 400;
@@ -59,7 +63,7 @@ export function compaction(): Processor {
       const { tokens } = run.conversation;
       if (overflowed) progress.ceiling = Math.min(progress.ceiling, Math.floor(tokens * 0.9));
       const window = Math.min(await model.contextWindow(), progress.ceiling);
-      const limit = window - Math.min(window * RESERVE.share, RESERVE.most);
+      const limit = limitFor(window);
       if (tokens <= limit) return;
 
       if (progress.fruitless >= MAX_FRUITLESS) {
@@ -80,10 +84,26 @@ export function compaction(): Processor {
   };
 }
 
+/** Compacts at a user's wish, however much room is left. Says whether that gained anything. */
+export async function compactNow(model: Model, run: Run): Promise<boolean> {
+  const { conversation } = run;
+  const prompt = { ...conversation.prompt(), messages: conversation.messages() };
+  const limit = limitFor(await model.contextWindow());
+  return compact({ prompt, model }, { limit, isModelUp: false, mostRecent: RECENT_ON_DEMAND }, run);
+}
+
+function limitFor(window: number): number {
+  return window - Math.min(window * RESERVE.share, RESERVE.most);
+}
+
 /** Says whether it could make the prompt smaller. */
 async function compact(
-  { prompt, model }: Inference,
-  { limit, isModelUp }: { limit: number; isModelUp: boolean },
+  { prompt, model }: Pick<Inference, 'prompt' | 'model'>,
+  {
+    limit,
+    isModelUp,
+    mostRecent = limit,
+  }: { limit: number; isModelUp: boolean; mostRecent?: number },
   run: Run,
 ): Promise<boolean> {
   const { context, pins, requests, tokens } = run.conversation;
@@ -96,7 +116,7 @@ async function compact(
   if (!context || room < MIN_ROOM) return false;
 
   const history = prompt.messages.filter((it) => it.role !== 'user' || !it.notice?.key);
-  const { older, recent } = cutHistory(history, room * SHARES.recent);
+  const { older, recent } = cutHistory(history, Math.min(room * SHARES.recent, mostRecent));
   if (estimateMessages(recent) > room) return false;
   const messages: Message[] = [...pinned];
   if (older.length > 0) {

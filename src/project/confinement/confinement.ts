@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/errors.js';
+import type { SandboxState } from '../../core/workbench.js';
 import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import type { Executor } from '../../workspace/commands/executor.js';
 import { Scratch } from '../../workspace/commands/scratch.js';
@@ -29,7 +30,8 @@ export class Confinement {
   #protectedPaths?: Promise<readonly string[]>;
   #sandbox?: Sandbox;
   #warmUp?: NodeJS.Timeout;
-  readonly #warnings: string[] = [];
+  #warnings: string[] = [];
+  #whyNone = '';
 
   constructor(surroundings: Surroundings, rights: Rights) {
     this.#surroundings = surroundings;
@@ -57,11 +59,19 @@ export class Confinement {
     this.#warmUp ??= setTimeout(() => start().catch(() => undefined), WARM_UP_AFTER_MS).unref();
   }
 
-  /** Nothing under `full`, or where the sandbox does not work. The answer never changes. */
+  /** Nothing under `full`, or where the sandbox does not work. It is tried only once. */
   async executor(): Promise<Executor | undefined> {
     if (this.#rights.policy.permissions === 'full') return undefined;
     this.#trial ??= this.#try();
     return this.#trial;
+  }
+
+  /** Tries the sandbox. Whoever asks tells the user, so no warning follows. */
+  async state(): Promise<SandboxState> {
+    if (this.#rights.policy.permissions === 'full') return { state: 'off' };
+    if (await this.executor()) return { state: 'on' };
+    this.#warnings = this.#warnings.filter((it) => it !== this.#whyNone);
+    return { state: 'unavailable', reason: this.#whyNone };
   }
 
   /** For the user: why there is no sandbox, and what it has moved away. Each is given once. */
@@ -120,7 +130,8 @@ export class Confinement {
         this.#trial = undefined;
         throw error;
       }
-      this.#warnings.push(`${messageOf(error)} ${WITHOUT}`);
+      this.#whyNone = `${messageOf(error)} ${WITHOUT}`;
+      this.#warnings.push(this.#whyNone);
       return undefined;
     }
   }

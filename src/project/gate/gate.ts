@@ -20,7 +20,7 @@ import {
   type Verdict,
 } from './verdict.js';
 
-const MAX_DETAIL = 4_000;
+const MAX_DETAIL = 100_000;
 
 interface Setting extends Pick<Situation, 'place' | 'home' | 'scratch' | 'env'> {
   rights: Rights;

@@ -12,7 +12,7 @@ import {
   type Verdict,
 } from './verdict.js';
 
-const MAX_DETAIL = 4_000;
+const MAX_DETAIL = 100_000;
 
 /**
  * A server runs outside the sandbox, so its tools ask first. Its claim that a tool only reads

@@ -1,0 +1,52 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { TenonError } from '../core/errors.js';
+import { tenonHome } from '../system/tenon-home.js';
+import { PROVIDERS } from './providers.js';
+
+type Variables = Record<string, string | undefined>;
+
+/** By provider. This is a stored format. */
+const schema = z.record(z.string(), z.object({ key: z.string(), url: z.string() }).partial());
+
+export type Credentials = z.infer<typeof schema>;
+
+export function credentialsFile(): string {
+  return join(tenonHome(), 'credentials.json');
+}
+
+/** What `tenon setup` has stored. */
+export function readCredentials(): Credentials {
+  const file = credentialsFile();
+  if (!existsSync(file)) return {};
+  try {
+    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(file))));
+  } catch {
+    // The cause is left out, since it could quote a key.
+    const fix = 'Mend it, or delete it and run: tenon setup';
+    throw new TenonError('usage', `${file} is not the JSON that Tenon saved. ${fix}`);
+  }
+}
+
+/**
+ * The environment, with what is stored for each provider that it does not set up. A key and its
+ * address belong together: neither is ever combined with another from the environment.
+ */
+export function withCredentials(
+  env: Variables,
+  stored: Credentials = readCredentials(),
+): Variables {
+  const added = PROVIDERS.flatMap(({ name, keyVariables, urlVariable, selfHosted }) => {
+    const entry = stored[name];
+    const ownUrl = env[urlVariable]?.trim();
+    const hasOwnKey = keyVariables.some((variable) => env[variable]?.trim());
+    const isOwn = hasOwnKey && (ownUrl || !selfHosted);
+    if (!entry || isOwn || (ownUrl && ownUrl !== entry.url)) return [];
+    return [
+      [keyVariables[0], entry.key],
+      [urlVariable, entry.url],
+    ];
+  });
+  return { ...env, ...Object.fromEntries(added) };
+}

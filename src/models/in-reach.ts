@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { send } from '../system/http.js';
+import { readText } from '../system/http-body.js';
+import { authHeaders } from './auth-headers.js';
+import { listedIds, makerOf } from './catalogue.js';
+import { withCredentials } from './credentials.js';
+import type { Endpoint } from './driver.js';
+import { tryParse } from './json-text.js';
+import { endpointOf, isSetUp, PROVIDERS, type Provider } from './providers.js';
+import { withoutBlanks } from './resolve-model.js';
+
+const ANSWER_MS = 2_000;
+const LIST_CHARACTERS = 4_000_000;
+
+const modelList = z.union([
+  z
+    .object({ data: z.array(z.object({ id: z.string() })) })
+    .transform((it) => it.data.map(({ id }) => id)),
+  z
+    .object({ models: z.array(z.object({ name: z.string() })) })
+    .transform((it) => it.models.map(({ name }) => name)),
+]);
+
+/** The models of each provider that is set up, or that `current` belongs to, as `provider/id`. */
+export async function modelsInReach(current: string): Promise<string[]> {
+  const env = withoutBlanks(withCredentials(process.env));
+  const used = PROVIDERS.filter((it) => isSetUp(it, env) || current.startsWith(`${it.name}/`));
+  const lists = used.map(async (provider) => {
+    const ids = provider.selfHosted ? await servedModels(provider, env) : hostedModels(provider);
+    return (ids ?? []).map((id) => `${provider.name}/${id}`);
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+/** The default, and then the catalogue's. */
+function hostedModels({ name, defaultModel }: Provider): string[] {
+  return [
+    ...new Set([
+      defaultModel,
+      ...listedIds()
+        .filter((id) => makerOf(id) === name)
+        .reverse(),
+    ]),
+  ];
+}
+
+/** The chat models on a server of the user's own, or nothing if none answers there. */
+export async function servedModels(
+  provider: Provider,
+  env: Endpoint['env'],
+): Promise<string[] | undefined> {
+  try {
+    const endpoint = endpointOf(provider, '', env);
+    const path = provider.name === 'ollama' ? 'api/tags' : 'models';
+    const headers = authHeaders(provider.name, endpoint);
+    const signal = AbortSignal.timeout(ANSWER_MS);
+    const { body } = await send(`${endpoint.baseUrl}/${path}`, { env, headers, signal });
+    const ids = modelList.parse(tryParse(await readText(body, LIST_CHARACTERS)));
+    return ids.filter((id) => !/embed/i.test(id));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,89 @@
+// What a user may want to see of their project. No agent sees any of it, so it passes no gate.
+import { join } from 'node:path';
+import { estimateText } from '../core/tokens.js';
+import type { Briefing, ProjectDiff } from '../core/workbench.js';
+import { statIfPresent } from '../workspace/files/folders.js';
+import { isText, MAX_WHOLE_BYTES, readStart } from '../workspace/files/read.js';
+import { gitChanges } from '../workspace/git/changes.js';
+import { readHead } from '../workspace/git/head.js';
+import { realPath } from '../workspace/paths.js';
+import { findFiles } from '../workspace/ripgrep.js';
+import type { History } from './history/history.js';
+import { Instructions } from './instructions/instructions.js';
+import { isPrivate, type Surroundings } from './surroundings.js';
+import { diffVersions } from './tools/results.js';
+
+const DEADLINE_MS = 30_000;
+const MAX_PATCH = 2_000_000;
+
+export async function listFiles({ place, env }: Surroundings): Promise<string[]> {
+  const signal = AbortSignal.timeout(DEADLINE_MS);
+  const { items } = await findFiles({ folder: place.cwd, env, signal });
+  return items.map((path) => path.slice(join(place.cwd, '/').length));
+}
+
+export async function listInstructions(
+  surroundings: Surroundings,
+): Promise<Briefing['instructions']> {
+  const { instructions } = await new Instructions(surroundings).atStart({});
+  return instructions.map(({ path, text }) => ({ path, tokens: estimateText(text) }));
+}
+
+/** What is not committed. Outside git, what those runs have changed. */
+export async function projectDiff(
+  surroundings: Surroundings,
+  history: History,
+  runIds: readonly string[],
+): Promise<ProjectDiff> {
+  const parts = readHead(surroundings.place.root)
+    ? await uncommitted(surroundings)
+    : await changedByRuns(surroundings, history, runIds);
+  const patch = parts.map((it) => it.patch).join('');
+  const withheld = [...new Set(parts.flatMap((it) => it.withheld))];
+  return { patch: patch.slice(0, MAX_PATCH), withheld, isCut: patch.length > MAX_PATCH };
+}
+
+type Part = Omit<ProjectDiff, 'isCut'>;
+
+function uncommitted(surroundings: Surroundings): Promise<Part[]> {
+  const { root } = surroundings.place;
+  const repository = { root, env: surroundings.env, signal: AbortSignal.timeout(DEADLINE_MS) };
+  const isWithheld = (path: string): boolean => isPrivate(surroundings, path);
+  const query = { paths: [root], isWithheld, enough: MAX_PATCH };
+  return Promise.all([true, false].map((staged) => gitChanges(repository, { ...query, staged })));
+}
+
+async function changedByRuns(
+  surroundings: Surroundings,
+  history: History,
+  runIds: readonly string[],
+): Promise<Part[]> {
+  const { root } = surroundings.place;
+  const firstRuns = new Map<string, string>();
+  for (const runId of runIds.toReversed()) {
+    for (const file of (await history.changes(runId)).files) firstRuns.set(file, runId);
+  }
+  const parts: Part[] = [];
+  let length = 0;
+  for (const [file, runId] of [...firstRuns].sort()) {
+    if (length > MAX_PATCH) break;
+    const path = join(root, file);
+    const isWithheld =
+      isPrivate(surroundings, path) || isPrivate(surroundings, realPath(root, file));
+    const patch = isWithheld ? '' : await patchOf(file, await history.original(runId, file), path);
+    parts.push({ patch, withheld: isWithheld ? [file] : [] });
+    length += patch.length;
+  }
+  return parts;
+}
+
+async function patchOf(file: string, original: Buffer | undefined, path: string): Promise<string> {
+  const before = original ?? Buffer.of();
+  const after = statIfPresent(path)?.isFile()
+    ? readStart(path, MAX_WHOLE_BYTES).bytes
+    : Buffer.of();
+  if (before.equals(after)) return '';
+  const header = `diff --git a/${file} b/${file}\n`;
+  if (!isText(before) || !isText(after)) return `${header}Binary files differ\n`;
+  return header + (await diffVersions(file, before, after)).text;
+}
