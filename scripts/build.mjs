@@ -51,6 +51,7 @@ const results = await Promise.all([
   build({
     ...shared,
     entryPoints: {
+      'local-engine': 'src/models/local/engine/main.ts',
       'sandbox-helper': 'src/workspace/sandbox/helper-main.ts',
       'sandbox-executor': 'src/workspace/sandbox/executor-main.ts',
     },

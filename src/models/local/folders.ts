@@ -1,4 +1,5 @@
 // Where the runtime and the weights are kept, and whether they are all there.
+import { createHash } from 'node:crypto';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { absolutePath, type Choice, type Environment, type HubChoice } from './choice.js';
@@ -44,4 +45,11 @@ export async function filesIn(folder: string): Promise<string[]> {
 export async function sizeOf(path: string): Promise<number> {
   const stats = await stat(path).catch(() => undefined);
   return stats?.isFile() ? stats.size : 0;
+}
+
+/** Where the model's reading of a system prompt is kept. It is of use only to these very weights. */
+export async function preambleFile(weights: string, env: Environment): Promise<string> {
+  const { size, mtimeMs } = await stat(weights);
+  const name = createHash('sha256').update(`${RUNTIME_VERSION} ${weights} ${size} ${mtimeMs}`);
+  return join(tenonHome(env), 'local', 'cache', name.digest('hex').slice(0, 16));
 }

@@ -1,0 +1,35 @@
+// How a call is written: one line of JSON between tags, as Qwen, SmolLM3 and Hermes are trained to.
+import { isObject } from '../json-text.js';
+
+export const CALL_OPENING = '<tool_call>';
+export const CALL_CLOSING = '</tool_call>';
+
+/** What stands between the opening tag and the arguments. */
+export function callHead(name: string): string {
+  return `\n{"name": ${JSON.stringify(name)}, "arguments": `;
+}
+
+export const CALL_TAIL = `}\n${CALL_CLOSING}`;
+
+export function writeCall(name: string, input: unknown): string {
+  return CALL_OPENING + callHead(name) + spacedJson(input) + CALL_TAIL;
+}
+
+/** The calls in text that the grammar allowed. The last one's arguments may be cut short. */
+export function readCalls(text: string): { name: string; input: string }[] {
+  const calls = text.matchAll(/^\{"name": ("(?:[^"\\]|\\.)*"), "arguments": ([^\n]*)(\n)?/gm);
+  return [...calls].map(([, name = '', rest = '', isWhole]) => ({
+    name: JSON.parse(name),
+    input: isWhole ? rest.slice(0, -1) : rest,
+  }));
+}
+
+/** Spaced as the grammar spaces it, so that a call in the history is the text the model wrote. */
+export function spacedJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(spacedJson).join(', ')}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(([key, member]) => `${JSON.stringify(key)}: ${spacedJson(member)}`);
+  return `{${members.join(', ')}}`;
+}

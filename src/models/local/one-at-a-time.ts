@@ -1,0 +1,29 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import lockfile from 'proper-lockfile';
+import type { Progress } from './progress.js';
+
+const POLL_MS = 250;
+const LONGEST_WAIT_MS = 6 * 3_600_000;
+
+/** Runs `make` while nobody else, in any process, is making `folder`. A dead holder's turn lapses. */
+export async function oneAtATime<T>(
+  folder: string,
+  what: string,
+  { signal, report }: Progress,
+  make: () => Promise<T>,
+): Promise<T> {
+  await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
+  // A laptop that sleeps loses its lock. The result is checked before it is used, so work goes on.
+  const options = { realpath: false, onCompromised() {} };
+  for (const deadline = Date.now() + LONGEST_WAIT_MS; Date.now() < deadline; ) {
+    const unlock = await lockfile.lock(folder, options).catch((error: unknown) => {
+      if (Object(error).code !== 'ELOCKED') throw error;
+    });
+    if (unlock) return make().finally(() => unlock().catch(() => {}));
+    report(`Waiting for another run that is fetching ${what}`);
+    await sleep(POLL_MS, undefined, { signal });
+  }
+  throw new Error(`another run has been fetching ${what} for hours. Stop it, and try again.`);
+}
