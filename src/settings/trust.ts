@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DEFAULT_MAX_STEPS } from '../coder/coder.js';
+import { originOf, singleNames } from '../extensions/library/model-origin.js';
 import { resolveModel } from '../models/resolve-model.js';
 import { ProjectRecords } from './project-records.js';
 import { isWider, type Settings } from './settings.js';
@@ -17,9 +18,10 @@ type Prints = z.infer<typeof prints>;
 /** The keys of a project's settings that go beyond the user's own, or beyond the defaults. */
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
   const { maxCost = Number.POSITIVE_INFINITY, maxSteps = DEFAULT_MAX_STEPS } = user;
-  // Another provider would get to read the code.
   const isNew = (model: string): boolean =>
-    !(user.model ?? defaultModels()).map(providerOf).includes(providerOf(model));
+    !singleNames(user.model ?? defaultModels())
+      .map(originOf)
+      .includes(originOf(model));
   const widens = {
     allow: Boolean(project.allow?.length),
     hosts: Boolean(project.hosts?.length),
@@ -30,7 +32,7 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
     permissions: project.permissions !== undefined && isWider(project, user),
     maxCost: (project.maxCost ?? 0) > maxCost,
     maxSteps: (project.maxSteps ?? 0) > maxSteps,
-    model: project.model?.some(isNew) ?? false,
+    model: singleNames(project.model ?? []).some(isNew),
   };
   return (Object.keys(widens) as (keyof typeof widens)[]).filter((key) => widens[key]);
 }
@@ -58,8 +60,4 @@ function defaultModels(): string[] {
   } catch {
     return [];
   }
-}
-
-function providerOf(model: string): string | undefined {
-  return model.split('/')[0];
 }

@@ -6,6 +6,7 @@ import { newId } from '../../core/ids.js';
 import type { Model } from '../../core/model.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
+import { originOf, singleNames } from './model-origin.js';
 import { available, type ModelSource } from './models.js';
 
 /** Those that an agent has besides the project's. */
@@ -67,7 +68,7 @@ export async function instructionsOf(layers: Layers, project: Project, run: Run)
 
 /**
  * The first of its models that is set up. A repository's agent that the user has neither named nor
- * trusted keeps to their provider, since another would get to read the code.
+ * trusted keeps to their provider, or to their very model if that is a local one.
  */
 export function modelOf(
   layers: Layers,
@@ -77,10 +78,10 @@ export function modelOf(
 ): Model | undefined {
   const layer = layers.findLast(({ models }) => models.length > 0);
   if (!layer) return undefined;
-  const { models, reasons } = available(layer.models, source);
-  const providerOf = ({ id }: Model) => id.split('/')[0];
   const isFree = isNamed || layer.isTrusted;
-  const model = models.find((it) => isFree || providerOf(it) === providerOf(source.usual()));
+  // A model's id would not show the fallbacks behind it.
+  const { models, reasons } = available(isFree ? layer.models : singleNames(layer.models), source);
+  const model = models.find((it) => isFree || originOf(it.id) === originOf(source.usual().id));
   if (model) return model;
   const why = models[0] ? `${models[0].id} waits until you run: tenon --trust` : reasons[0];
   run.warn(`${layer.profile.file}: using your own model. ${why}`);
