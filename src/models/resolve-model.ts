@@ -7,6 +7,8 @@ import { withCredentials } from './credentials.js';
 import type { Endpoint } from './driver.js';
 import { withFallbacks } from './fallbacks.js';
 import { HOSTED_LIMITS, type Limits, SELF_HOSTED_LIMITS } from './limits.js';
+import { isLocal } from './local/choice.js';
+import { localModel } from './local/local-model.js';
 import { ProviderModel } from './provider-model.js';
 import { endpointOf, isSetUp, missingFor, PROVIDERS, type Provider } from './providers.js';
 
@@ -24,6 +26,8 @@ const NO_MODEL = `No model is set up. Run \`tenon setup\`, or set one of these a
   export OPENAI_API_KEY=...
   export GEMINI_API_KEY=...
   export OPENROUTER_API_KEY=...
+For a small model on this machine, with no key (it downloads 2.5 GB):
+  export TENON_MODEL=local
 For a model in Ollama (\`ollama list\` shows yours):
   export TENON_MODEL=ollama/NAME
 For llama.cpp, LM Studio, vLLM or another OpenAI-compatible server:
@@ -41,6 +45,11 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
   for (const entry of entriesOf(choice, env)) {
     if (typeof entry !== 'string') {
       models.push(fromObject(entry, options));
+      continue;
+    }
+    if (isLocal(entry)) {
+      const limits = { ...SELF_HOSTED_LIMITS, ...options.limits };
+      models.push(localModel(entry, env, limits, options.contextWindow));
       continue;
     }
     const { provider, id } = parseName(entry);
@@ -88,10 +97,12 @@ function parseName(name: string): { provider: Provider; id: string } {
     const example = `${prefix}/${provider.defaultModel}`;
     throw new TenonError('usage', `"${name}" names no model. Add its id, as in ${example}.`);
   }
-  const names = PROVIDERS.map((each) => each.name);
+  const names = [...PROVIDERS.map((each) => each.name), 'local'];
   const form = `Write a model as PROVIDER/ID. The providers are ${names.join(', ')}.`;
   // "claude/…" and "gemini/…" name a family where its maker belongs.
-  const guess = id ? (makerOf(`${prefix}-`) ?? nearest(prefix, names)) : nearest(name, listedIds());
+  const guess = id
+    ? (makerOf(`${prefix}-`) ?? nearest(prefix, names))
+    : nearest(name, [...listedIds(), 'local']);
   const problem = id ? `Unknown provider "${prefix}".` : `Unknown model "${name}".`;
   throw new TenonError('usage', `${problem} ${guess ? `Did you mean "${guess}"? ` : ''}${form}`);
 }

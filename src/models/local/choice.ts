@@ -45,6 +45,6 @@ export function parseChoice(name: string, env: Environment): Choice {
 }
 
 /** Expands a leading `~`, which no shell does in a settings file or in the middle of a word. */
-export function absolutePath(path: string, env: Environment): string {
+function absolutePath(path: string, env: Environment): string {
   return /^~(\/|$)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : resolve(path);
 }

@@ -2,10 +2,8 @@
 import { createHash } from 'node:crypto';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { absolutePath, type Choice, type Environment, type HubChoice } from './choice.js';
-
-const tenonHome = (env: Environment): string =>
-  absolutePath(env.TENON_HOME?.trim() || '~/.tenon', env);
+import { tenonHome } from '../../system/tenon-home.js';
+import type { Choice, Environment, HubChoice } from './choice.js';
 
 export const RUNTIME_VERSION = '3.21.1';
 
