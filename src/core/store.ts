@@ -31,8 +31,7 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
 type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
 
 /** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
-export type InboxItem = { id: string } & /** One that `waits` is left for a run of its own. */
-(
+export type InboxItem = { id: string } /** One that `waits` is left for a run of its own. */ & (
   | {
       kind: 'message';
       content: ContentPart[];

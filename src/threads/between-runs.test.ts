@@ -49,7 +49,9 @@ test('a message that a stopped run left can be withdrawn, and is then never sent
   await threads.send(id, { id: 'm2', content: 'Afterwards', agent: 'agent', waits: true });
   await threads.stop(id, runId);
   await next('run.finished');
-  expect(await threads.withdraw(id)).toMatchObject([{ id: 'm2', content: [{ text: 'Afterwards' }] }]);
+  expect(await threads.withdraw(id)).toMatchObject([
+    { id: 'm2', content: [{ text: 'Afterwards' }] },
+  ]);
   await threads.tell(id, 'The user ran a command.');
   await send('Something else');
   await next('run.finished');

@@ -123,7 +123,10 @@ async function receive(transfer: Transfer, onBytes: OnBytes): Promise<void> {
   try {
     for await (const chunk of response.body) {
       done += chunk.length;
-      if (done > size) throw new Error(`${url.host} sent more of ${path} than it had listed.`);
+      if (done > size) {
+        await rm(partial);
+        throw new Error(`${url.host} sent more of ${path} than it had listed.`);
+      }
       await file.appendFile(chunk);
       onBytes(done);
     }
