@@ -12,23 +12,36 @@ export interface ThreadChoice {
 /** The thread that the flags name. A new one is created only for a task. */
 export async function chooseThread(
   threads: Threads,
-  { root: project, cwd: folder }: Place,
-  { session: name, continue: wantsLatest }: ThreadChoice,
+  place: Place,
+  choice: ThreadChoice,
   task: string,
 ): Promise<ThreadInfo> {
+  const known = await findThread(threads, place, choice);
+  if (known) return known;
+  const { session: name } = choice;
+  if (!task) throw new TenonError('usage', `There is no thread "${name}" yet. Give it a task.`);
+  return threads.create({
+    name,
+    title: preview(task, 100),
+    project: place.root,
+    folder: place.cwd,
+  });
+}
+
+/** Nothing, when the flags name no thread, or one that is yet to be made. */
+export async function findThread(
+  threads: Threads,
+  { root: project, cwd: folder }: Place,
+  { session: name, continue: wantsLatest }: ThreadChoice,
+): Promise<ThreadInfo | undefined> {
   if (wantsLatest) {
     const [latest] = await threads.list({ folder, limit: 1 });
     if (latest) return latest;
     throw new TenonError('usage', `No thread was started in ${folder}. Leave out --continue.`);
   }
-  if (name !== undefined) {
-    const [named] = await threads.list({ project, name });
-    const known = named ?? (await threads.list({ idPrefix: name })).find(({ id }) => id === name);
-    if (known?.project === project) return known;
-    if (known) {
-      throw new TenonError('usage', `Thread ${name} belongs to ${known.project}. Open it there.`);
-    }
-    if (!task) throw new TenonError('usage', `There is no thread "${name}" yet. Give it a task.`);
-  }
-  return threads.create({ name, title: preview(task, 100), project, folder });
+  if (name === undefined) return undefined;
+  const [named] = await threads.list({ project, name });
+  const known = named ?? (await threads.list({ idPrefix: name })).find(({ id }) => id === name);
+  if (!known || known.project === project) return known;
+  throw new TenonError('usage', `Thread ${name} belongs to ${known.project}. Open it there.`);
 }

@@ -18,8 +18,8 @@ export function cliSettings(
 }
 
 async function askForTrust(request: ApprovalRequest): Promise<boolean> {
-  const { confirmOnTerminal } = await import('./approval-prompt.js');
-  return confirmOnTerminal(request, 'Trust them? Type y or n: ').catch(() => {
-    throw new TenonError('stopped', 'Interrupted.');
-  });
+  const { confirm } = await import('./tui/ask-once.js');
+  const isYes = await confirm(request, 'Trust them? Type y or n');
+  if (isYes === undefined) throw new TenonError('stopped', 'Interrupted.');
+  return isYes;
 }

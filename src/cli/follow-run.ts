@@ -2,23 +2,23 @@ import type { RunFinished } from '../core/events.js';
 import type { ThreadInfo } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
 import { EXIT } from './exit-code.js';
-import { attend } from './keyboard.js';
 import type { Reporter } from './output/reporters.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-interface Following {
+export interface Following {
   threads: Threads;
   thread: ThreadInfo;
   /** Starts the run, and gives its id. */
   start(): Promise<string>;
   report: Reporter;
-  attended: boolean;
+  /** For a person at the terminal, who can stop the run. What it gives hears of each event too. */
+  attend?(stop: () => void): Reporter;
 }
 
 /** Starts a run and reports it to its end. A signal stops it, and a second one exits at once. */
 export async function followRun(following: Following): Promise<RunFinished> {
-  const { threads, thread, report, attended } = following;
+  const { threads, thread, report, attend } = following;
   const ended = new AbortController();
   const events = threads.watch(thread.id, { after: thread.lastSeq, signal: ended.signal });
   try {
@@ -26,12 +26,12 @@ export async function followRun(following: Following): Promise<RunFinished> {
     const stop = (): void => void threads.stop(thread.id, runId).catch(() => threads.close());
     stopOnSignals(stop);
 
-    const keyboard = attended ? attend(threads, thread.id, stop, ended.signal) : undefined;
+    const attendant = attend?.(stop);
     for await (const event of events) {
       if (event.runId !== runId) continue;
       report(event);
+      attendant?.(event);
       if (event.type === 'run.finished') return event;
-      keyboard?.(event);
     }
     throw new Error('The events ended before the run did.');
   } finally {

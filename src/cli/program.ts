@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
-import { runTask, type TaskFlags } from './commands/run-task.js';
+import { runTask, settingsIn, type TaskFlags } from './commands/run-task.js';
 import { addExtensionCommands } from './extension-commands.js';
 import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, withThreads } from './open-threads.js';
@@ -13,6 +13,7 @@ declare const TENON_VERSION: string;
 
 const EPILOGUE = `
 Examples:
+  tenon
   tenon "the tests fail; fix them"
   tenon --agent plan --session cache "how would we add a cache?"
   tenon --session cache "go ahead"
@@ -31,6 +32,7 @@ export function createProgram(): Command {
     })
     .showHelpAfterError('See tenon --help. A task that starts with a dash goes after --.');
   addTask(program);
+  addSetup(program);
   addUndo(program);
   addThreads(program);
   addExtensionCommands(program);
@@ -42,6 +44,12 @@ function addTask(program: Command): void {
     new Option(flags, help).choices(values);
   program
     .argument('[task...]', 'what to do; piped input is added to it')
+    .addOption(
+      new Option('-i, --interactive', 'stay for more messages, as `tenon` alone does').conflicts([
+        'print',
+        'json',
+      ]),
+    )
     .option('-p, --print', 'for scripts: print only the answer, and never ask')
     .option('--json', 'print one event on each line, and never ask')
     .option('--model <provider/id>', 'the model, or fallbacks separated by commas', models)
@@ -62,6 +70,24 @@ function addTask(program: Command): void {
     .addHelpText('after', EPILOGUE)
     .action(async (words: string[], flags: TaskFlags) => {
       process.exitCode = await runTask(words, flags);
+    });
+}
+
+function addSetup(program: Command): void {
+  program
+    .command('setup')
+    .description('choose a model, test it, and make it your default')
+    .action(async () => {
+      const { setUp } = await import('./setup/setup.js');
+      await setUp(findPlace(program.opts<TaskFlags>().cwd));
+    });
+  program
+    .command('doctor')
+    .description('show each setting and its source, and test the model, sandbox, git and servers')
+    .action(async () => {
+      const { doctor } = await import('./doctor/doctor.js');
+      const flags = program.opts<TaskFlags>();
+      process.exitCode = await doctor(findPlace(flags.cwd), settingsIn(flags));
     });
 }
 

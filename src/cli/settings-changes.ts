@@ -11,7 +11,7 @@ export function watchSettings(folders: readonly string[]): () => string[] {
     [...stamps].flatMap(([file, known]) => {
       stamps.set(file, stampOf(file));
       if (stamps.get(file) === known) return [];
-      return `${file} has changed. This run keeps the settings that it started with.`;
+      return `${file} has changed. Tenon keeps the settings that it started with.`;
     });
 }
 

@@ -76,6 +76,10 @@ export const PROVIDERS: readonly Provider[] = [
   },
 ];
 
+export function providerNamed(name: ProviderName): Provider {
+  return PROVIDERS.find((provider) => provider.name === name) as Provider;
+}
+
 /** Every variable that may hold a provider's secret. */
 export const KEY_VARIABLES: readonly string[] = PROVIDERS.flatMap((each) => each.keyVariables);
 

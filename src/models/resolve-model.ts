@@ -63,6 +63,12 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
   return rest.length + warnings.length === 0 ? first : withFallbacks([first, ...rest], warnings);
 }
 
+/** Whether there is a provider to use when no model is named. */
+export function isAnySetUp(): boolean {
+  const env = withoutBlanks(withCredentials(process.env));
+  return PROVIDERS.some((provider) => isSetUp(provider, env));
+}
+
 /** Values are often pasted with spaces, or come from a file with CRLF endings. */
 export function withoutBlanks(env: Record<string, string | undefined>): Endpoint['env'] {
   const trimmed = Object.entries(env).map(([name, value = '']) => [name, value.trim()]);

@@ -15,8 +15,13 @@ interface Sources extends Asking {
   flags: Settings;
 }
 
+/** What one file, or the environment, or the flags say. */
+export type Layer = { source: string; settings: Settings };
+
 export interface Loaded {
   settings: Settings;
+  /** What `settings` is made of. Later ones win. */
+  layers: Layer[];
   trust: Trust;
   /** The MCP servers that wait for the user's trust. */
   untrusted: Servers;
@@ -46,19 +51,22 @@ export async function loadSettings(sources: Sources): Promise<Loaded> {
 
   const tools = toolServers(homes, revision, warn);
   const kept = Object.entries(project).filter(([key]) => !ignoredKeys.some((it) => it === key));
-  const settings = mergeSettings(
-    { mcpServers: { ...tools.users, ...(revision && tools.projects) } },
-    { ...user, mcpServers: startingElsewhere(user.mcpServers, home) },
-    readGrants(home, root),
-    ignoresMcpJson ? {} : { mcpServers: listed },
-    Object.fromEntries(kept),
-    environment,
-    flags,
-  );
+  const layer = (source: string, settings: Settings): Layer => ({ source, settings });
+  const layers = [
+    layer(join(home, 'tools'), { mcpServers: tools.users }),
+    layer(join(folder, 'tools'), revision ? { mcpServers: tools.projects } : {}),
+    layer(settingsFile(home), { ...user, mcpServers: startingElsewhere(user.mcpServers, home) }),
+    layer('your answers of "always"', readGrants(home, root)),
+    layer(join(root, '.mcp.json'), ignoresMcpJson ? {} : { mcpServers: listed }),
+    layer(settingsFile(folder), Object.fromEntries(kept)),
+    layer('TENON_MODEL', environment),
+    layer('a flag', flags),
+  ];
+  const settings = mergeSettings(...layers.map((it) => it.settings));
   const untrusted = {
     ...(!revision && tools.projects),
     ...(ignoresMcpJson && listed),
     ...(ignoredKeys.includes('mcpServers') && project.mcpServers),
   };
-  return { settings, trust, untrusted };
+  return { settings, layers, trust, untrusted };
 }

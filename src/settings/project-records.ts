@@ -1,10 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
-
-// They outlast the ten seconds after which the lock of a killed process goes stale.
-const RETRIES = { retries: 150, minTimeout: 10, maxTimeout: 100, randomize: true };
+import { updateFile } from './update-file.js';
 
 /** A JSON file in Tenon's home with a value for each project's root. It is a stored format. */
 export class ProjectRecords<T> {
@@ -20,20 +18,12 @@ export class ProjectRecords<T> {
     return this.#readAll(join(home, this.#name))[root];
   }
 
-  /** Several Tenons may save at once, and readers see the old file or the new but never a part. */
-  async update(home: string, root: string, change: (value: T | undefined) => T): Promise<void> {
-    const { default: lockfile } = await import('proper-lockfile');
+  update(home: string, root: string, change: (value: T | undefined) => T): Promise<void> {
     const file = join(home, this.#name);
-    mkdirSync(home, { recursive: true, mode: 0o700 });
-    const unlock = await lockfile.lock(file, { realpath: false, retries: RETRIES });
-    try {
+    return updateFile(file, () => {
       const all = this.#readAll(file);
-      const text = JSON.stringify({ ...all, [root]: change(all[root]) }, null, 2);
-      writeFileSync(`${file}.new`, `${text}\n`, { mode: 0o600, flush: true });
-      renameSync(`${file}.new`, file);
-    } finally {
-      await unlock();
-    }
+      return `${JSON.stringify({ ...all, [root]: change(all[root]) }, null, 2)}\n`;
+    });
   }
 
   #readAll(file: string): Record<string, T> {

@@ -30,18 +30,22 @@ const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY'];
  */
 export function openProject(options: ProjectOptions = {}): LocalProject {
   const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [] } = options;
-  const variables = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name));
   return localProject({
     cwd,
     home: tenonHome(),
     policy: { permissions, allow, deny, hosts: options.hosts, passEnv: options.passEnv },
-    env: Object.fromEntries(variables),
+    env: withoutKeys(process.env),
     checks: options.checks,
     saveGrant: options.saveGrant,
     mcp: { servers: options.mcpServers ?? {}, variables: process.env },
     trust: options.trust,
     riza: options.codeRunner === 'riza' ? rizaAccount() : undefined,
   });
+}
+
+/** @internal */
+export function withoutKeys(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !SECRETS.includes(name)));
 }
 
 function rizaAccount(): { apiKey: string; baseUrl?: string } {

@@ -5,7 +5,6 @@ import { TenonError } from '../../core/errors.js';
 import { type McpServerConfig, maskFor, targetOf } from '../../mcp/server-config.js';
 import { assertGuarded, fingerprintOf } from '../../project/definitions/code-trust.js';
 import { entryIn } from '../../project/definitions/find.js';
-import { counted, someOf } from '../../project/tools/results.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import { readTrustedCode, trustCode } from '../../settings/trust.js';
 import { tenonHome } from '../../system/tenon-home.js';
@@ -15,9 +14,8 @@ import { statIfPresent } from '../../workspace/files/folders.js';
 import { isInside, realPath } from '../../workspace/paths.js';
 import { cliSettings } from '../cli-settings.js';
 import { findPlace } from '../open-threads.js';
+import { describeServer, NO_SERVERS } from '../output/servers.js';
 import { stderr, stdout } from '../output/terminal.js';
-
-const TONES = { connected: 'green', failed: 'red', untrusted: 'yellow' } as const;
 
 /** `tenon mcp list`. It connects to each trusted server, which also renews its cached tools. */
 export async function listServers(flags: {
@@ -37,22 +35,10 @@ export async function listServers(flags: {
         return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
       }),
   ];
-  if (rows.length === 0 && !flags.json) {
-    stderr.line('No MCP server is set up. Add one to .mcp.json, or make one: tenon createtool');
-  }
+  if (rows.length === 0 && !flags.json) stderr.line(NO_SERVERS);
   for (const row of rows) {
-    if (flags.json) {
-      stdout.line(JSON.stringify(row));
-      continue;
-    }
-    const { name, state, target, tools, leftOut } = row;
-    const outcome = state === 'connected' ? `, ${counted(tools.length, 'tool')}` : '';
-    stdout.line(
-      `${preview(name, 64)}: ${state}${'reason' in row ? `: ${row.reason}` : outcome}`,
-      TONES[state],
-    );
-    for (const line of [target, someOf(tools, 50), ...leftOut])
-      if (line) stdout.line(`  ${line}`, 'dim');
+    if (flags.json) stdout.line(JSON.stringify(row));
+    else for (const line of describeServer(row, row.target)) stdout.line(...line);
   }
 }
 

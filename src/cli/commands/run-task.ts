@@ -1,11 +1,13 @@
 import { join } from 'node:path';
+import { isatty } from 'node:tty';
 import { isUnproven } from '../../core/checks.js';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
+import type { RunFinished } from '../../core/events.js';
 import type { Model } from '../../core/model.js';
 import type { Threads } from '../../core/threads.js';
 import { findProfile } from '../../extensions/library/profiles.js';
-import { resolveModel } from '../../models/resolve-model.js';
+import { isAnySetUp, resolveModel } from '../../models/resolve-model.js';
 import type { Loaded } from '../../settings/load-settings.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import { mergeSettings, type Settings } from '../../settings/settings.js';
@@ -13,14 +15,15 @@ import { tenonHome } from '../../system/tenon-home.js';
 import { openProject, type ProjectOptions } from '../../threads/open-project.js';
 import type { RunChoices } from '../../threads/run-choices.js';
 import type { Place } from '../../workspace/paths.js';
-import { chooseThread, type ThreadChoice } from '../choose-thread.js';
+import { chooseThread, findThread, type ThreadChoice } from '../choose-thread.js';
 import { cliSettings } from '../cli-settings.js';
 import { EXIT, exitCodeOf } from '../exit-code.js';
-import { followRun } from '../follow-run.js';
+import { type Following, followRun } from '../follow-run.js';
+import { isInForeground } from '../foreground.js';
 import { findPlace, withThreads } from '../open-threads.js';
 import { progressReporter } from '../output/progress.js';
 import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
-import { stderr } from '../output/terminal.js';
+import { stderr, stdout } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
 import { resumedRun, settingsToKeep } from '../resumed-settings.js';
 import { watchSettings } from '../settings-changes.js';
@@ -29,6 +32,7 @@ export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
   allowHost?: string[];
   /** False with `--no-checks`. */
   checks: boolean;
+  interactive?: boolean;
   print?: boolean;
   json?: boolean;
   agent?: string;
@@ -40,9 +44,9 @@ const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See
 
 /** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
 const COMMAND_LIKE =
-  /^(help|version|thread|list|resume|revert|setup|init|doctor|login|logout|config|update|agent|skills)$/;
+  /^(help|version|thread|list|resume|revert|init|login|logout|config|update|agent|skills)$/;
 
-/** `tenon "task"`. Without a task it resumes the chosen thread's last run. */
+/** `tenon "task"`. Without a task it resumes the chosen thread's last run, or else is interactive. */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
   const place = findPlace(flags.cwd);
   const typed = words.join(' ').trim();
@@ -51,25 +55,54 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
     const fix = 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
-  const options = { flags: settingsIn(flags), trust: flags.trust, attended: isAttended(flags) };
-  const loaded = await cliSettings(place, options);
+  const presence = presenceOf(flags);
+  if (flags.interactive && presence !== 'screen') {
+    throw new TenonError('usage', '--interactive needs a terminal. In a script, use -p.');
+  }
+  const options = { flags: settingsIn(flags), trust: flags.trust, attended: presence !== 'none' };
+  let loaded = await cliSettings(place, options);
   const agent = flags.agent && (await agentNamed(flags.agent, toProjectOptions(place, loaded)));
 
-  const piped = await readPipedInput(!typed && !hasThread && !flags.trust);
+  const isTaskNeeded = !typed && !hasThread && !flags.trust && !flags.interactive;
+  const piped = await readPipedInput(isTaskNeeded);
   const task = [typed, piped.trimEnd()].filter(Boolean).join('\n\n');
-  if (task) return run(place, { ...flags, agent }, loaded, task);
-  if (hasThread) return resume(place, { ...flags, agent }, loaded);
-  if (!flags.trust) throw new TenonError('usage', NO_TASK);
-  stderr.line(`The settings and code of ${place.root} are trusted, until they change.`);
-  return EXIT.done;
+  const isAtKeyboard = presence === 'screen' && isatty(0);
+  if (!task && !hasThread && !flags.interactive && (flags.trust || !isAtKeyboard)) {
+    if (!flags.trust) throw new TenonError('usage', NO_TASK);
+    stderr.line(`The settings and code of ${place.root} are trusted, until they change.`);
+    return EXIT.done;
+  }
+  if (isAtKeyboard && needsSetup(loaded.settings, agent)) {
+    const { setUp } = await import('../setup/setup.js');
+    loaded = { ...loaded, settings: { ...loaded.settings, model: [await setUp(place)] } };
+  }
+  const start = { place, flags: { ...flags, agent }, loaded, presence };
+  if (flags.interactive || (!task && isAtKeyboard)) return converse(start, task);
+  return task ? run(start, task) : resume(start);
 }
 
-function settingsIn({ allowHost: hosts, checks: _checks, ...flags }: TaskFlags): Settings {
+/** Who is there: nobody, someone who reads plain lines and can be asked, or someone at a screen. */
+type Presence = 'none' | 'lines' | 'screen';
+
+interface Start {
+  place: Place;
+  flags: TaskFlags;
+  loaded: Loaded;
+  presence: Presence;
+}
+
+export function settingsIn({ allowHost: hosts, checks: _checks, ...flags }: TaskFlags): Settings {
   return { ...flags, hosts };
 }
 
-function isAttended({ print, json }: TaskFlags): boolean {
-  return !print && !json && stderr.isInteractive;
+function presenceOf({ print, json }: TaskFlags): Presence {
+  if (print || json || !stderr.isInteractive || !isInForeground()) return 'none';
+  return stdout.isInteractive && process.env.TERM !== 'dumb' ? 'screen' : 'lines';
+}
+
+/** An agent in files may name its own model, or need none. */
+function needsSetup({ model }: Settings, agent: string | undefined): boolean {
+  return !model && BUILT_IN_NAMES.includes(agent || 'agent') && !isAnySetUp();
 }
 
 /** Before any thread is made for it. */
@@ -79,55 +112,85 @@ async function agentNamed(typed: string, options: ProjectOptions): Promise<strin
   return findProfile(await project.definitions().finally(() => project.close()), typed).name;
 }
 
-async function resume(place: Place, flags: TaskFlags, loaded: Loaded): Promise<number> {
+function converse(start: Start, task: string): Promise<number> {
+  const { place, flags, loaded } = start;
+  const project = toProjectOptions(place, loaded);
+  return withThreads({ project, runs: runChoices(start) }, async (threads) => {
+    const { interact } = await import('../tui/interactive.js');
+    return interact({
+      threads,
+      place,
+      thread: (await findThread(threads, place, flags)) ?? { name: flags.session },
+      agent: flags.agent || undefined,
+      task,
+      kept: settingsToKeep(settingsIn(flags)),
+      untrustedServers: Object.keys(loaded.untrusted),
+      settingsChanges: settingsChanges(place),
+    });
+  });
+}
+
+async function resume(start: Start): Promise<number> {
+  const { place, flags, loaded } = start;
   const log = await withThreads({ project: place }, async (threads) =>
     threads.read((await chooseThread(threads, place, flags, '')).id),
   );
   const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
   const settings = mergeSettings(loaded.settings, kept);
-  return run(
-    place,
-    { ...flags, ...kept, checks: flags.checks, agent },
-    { ...loaded, settings },
-    '',
-  );
+  const resumed = { ...flags, ...kept, checks: flags.checks, agent };
+  return run({ ...start, flags: resumed, loaded: { ...loaded, settings } }, '');
 }
 
-function run(place: Place, flags: TaskFlags, loaded: Loaded, task: string): Promise<number> {
-  const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
+function run(start: Start, task: string): Promise<number> {
+  const { place, flags, loaded } = start;
   const kept = settingsToKeep(settingsIn(flags));
   const message = { content: task, agent: flags.agent || 'agent', settings: kept };
-  const runs = runChoices(loaded.settings, flags);
-  return withThreads({ project: toProjectOptions(place, loaded), runs }, async (threads) => {
+  const project = toProjectOptions(place, loaded);
+  return withThreads({ project, runs: runChoices(start) }, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
-    const start = (): Promise<string> =>
-      task ? threads.send(thread.id, message) : goOn(threads, thread.id);
-    const { attended } = runs;
-    const { error, checks } = await followRun({
+    const { error, checks } = await follow(start, {
       threads,
       thread,
-      start,
-      attended,
-      report: withSettingsWarnings(reporter(), place),
+      start: () => (task ? threads.send(thread.id, message) : goOn(threads, thread.id)),
     });
     if (error) return exitCodeOf(error.code);
     return isUnproven(checks) ? EXIT.unproven : EXIT.done;
   });
 }
 
-function withSettingsWarnings(report: Reporter, { root }: Place): Reporter {
-  const changes = watchSettings([tenonHome(), join(root, '.tenon')]);
+async function follow(
+  { place, flags, presence }: Start,
+  run: Pick<Following, 'threads' | 'thread' | 'start'>,
+): Promise<RunFinished> {
+  if (presence === 'screen') {
+    const { followOnScreen } = await import('../tui/one-shot.js');
+    return followOnScreen({ ...run, report: withSettingsWarnings(() => undefined, place) });
+  }
+  const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
+  const report = withSettingsWarnings(reporter(), place);
+  if (presence === 'none') return followRun({ ...run, report });
+  const { answerQuestions } = await import('../tui/ask-once.js');
+  const attend = (stop: () => void) => answerQuestions(run.threads, run.thread.id, stop);
+  return followRun({ ...run, report, attend });
+}
+
+function settingsChanges({ root }: Place): () => string[] {
+  return watchSettings([tenonHome(), join(root, '.tenon')]);
+}
+
+function withSettingsWarnings(report: Reporter, place: Place): Reporter {
+  const changes = settingsChanges(place);
   return (event) => {
     report(event);
     if (event.type === 'tool.finished') for (const line of changes()) stderr.line(line, 'yellow');
   };
 }
 
-function runChoices(settings: Settings, flags: TaskFlags): RunChoices {
+function runChoices({ loaded: { settings }, flags, presence }: Start): RunChoices {
   const { effort, maxSteps, maxCost } = settings;
   const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
   const model = usualModel(settings, flags);
-  const attended = isAttended(flags);
+  const attended = presence !== 'none';
   return { model, effort, maxSteps, maxCost, chosen, checks: flags.checks, attended };
 }
 

@@ -1,17 +1,15 @@
 import { type CheckResult, type ChecksReport, isUnproven, WHY_NONE } from '../../core/checks.js';
-import { stderr, type Tone } from './terminal.js';
+import { type Line, stderr } from './terminal.js';
 
 /** `doubts` leaves out a plain pass, and a run that called for no check. */
 export type Detail = 'all' | 'doubts';
-
-type Line = [text: string, tone: Tone];
 
 /** How much of a failure's output is shown. Test runners sum up at the end. */
 const LAST_LINES = 12;
 const LINE_LENGTH = 200;
 
 /** From this line on, it is `run_command` that speaks, and to the model. */
-const FOR_THE_MODEL = /^(Exit code \d+|Stopped at its limit of \d+ s)\./;
+export const FOR_THE_MODEL = /^(Exit code \d+|Stopped at its limit of \d+ s)\./;
 
 export function reportChecks(report: ChecksReport, detail: Detail): void {
   const { reason, changedCommands, changedTests } = report;

@@ -1,19 +1,53 @@
 import type { ApprovalRequest } from '../../core/approval.js';
 import { preview } from '../../core/clip.js';
-import type { Todo } from '../../core/events.js';
+import type { RunFinished, Todo } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
 import { textOf } from '../../core/messages.js';
+import type { ModelEvent } from '../../core/model.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import type { Usage } from '../../core/usage.js';
 
 /** The argument that says most about a call, in order of preference. */
 const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'task', 'language', 'a', 'name'];
 
-const MARKS: Record<Todo['status'], string> = { pending: '○', in_progress: '◐', completed: '●' };
+const BAR = 16;
+
+export const TODO_MARKS: Record<Todo['status'], string> = {
+  pending: '○',
+  in_progress: '◐',
+  completed: '●',
+};
+
+export function subjectOf(input: JsonObject): string {
+  return TELLING.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
+}
 
 export function describeCall(name: string, input: JsonObject): string {
-  const subject = TELLING.map((key) => input[key]).find((value) => typeof value === 'string');
-  return preview(`${name} ${subject ?? ''}`, 120);
+  return preview(`${name} ${subjectOf(input)}`, 120);
+}
+
+export function describeRetry({ reason, delayMs }: { reason: string; delayMs: number }): string {
+  return delayMs > 0 ? `${reason} Retrying in ${(delayMs / 1000).toFixed(1)} s.` : reason;
+}
+
+export function describePreparing(
+  { text, bytes }: Extract<ModelEvent, { type: 'model.preparing' }>,
+  hasBar = false,
+): string {
+  if (!bytes) return text;
+  const share = Math.min(1, bytes.done / bytes.total || 0);
+  const percent = `${Math.floor(100 * share)}%`;
+  const bar = '█'.repeat(Math.round(BAR * share)).padEnd(BAR, '░');
+  return hasBar ? `${bar} ${percent} ${text}` : `${text} ${percent}`;
+}
+
+/** For a run that can go on. */
+export function goOnHint({ status }: RunFinished, threadId: string): string {
+  return status === 'limit' || status === 'stopped' ? `To go on: tenon --session ${threadId}` : '';
+}
+
+export function describeSpending(usage: Usage, threadId: string): string {
+  return `${usage.inputTokens > 0 ? `${describeUsage(usage)} · ` : ''}thread ${threadId}`;
 }
 
 export function describeResult({ display, isError, content }: ToolResult): string {
@@ -32,7 +66,9 @@ export function describeTime(time: string): string {
 }
 
 export function describeTodos(todos: readonly Todo[]): string {
-  return todos.map(({ text, status }) => `  ${MARKS[status]} ${preview(text, 120)}`).join('\n');
+  return todos
+    .map(({ text, status }) => `  ${TODO_MARKS[status]} ${preview(text, 120)}`)
+    .join('\n');
 }
 
 export function describeUsage(usage: Usage): string {
@@ -40,11 +76,19 @@ export function describeUsage(usage: Usage): string {
   // Some servers cache without saying so, so "0% cached" could be untrue.
   const share = Math.round((100 * cacheReadTokens) / inputTokens);
   const cached = cacheReadTokens > 0 ? ` (${share}% cached)` : '';
-  const price = cost === null ? 'cost unknown' : `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
-  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out, ${price}`;
+  const price = cost === null ? 'cost unknown' : describeCost(cost);
+  return `${describeCount(inputTokens)} tokens in${cached}, ${describeCount(outputTokens)} out, ${price}`;
 }
 
-function count(tokens: number): string {
+export function describeCost(cost: number): string {
+  return `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
+}
+
+export function describeCount(tokens: number): string {
   if (tokens < 1_000) return String(tokens);
   return tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(2)}M`;
+}
+
+export function describeSize(bytes: number): string {
+  return bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }

@@ -3,46 +3,20 @@ import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
 import { lastId, ROOT_PATH } from '../../core/paths.js';
 import { describeCheck, describeOutcome } from './checks.js';
-import { describeCall, describeResult, describeTodos, describeUsage } from './describe.js';
+import { describeCall, describeResult, describeSpending, describeTodos } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';
 import { speakers } from './speakers.js';
-import { stderr, stdout, type Tone } from './terminal.js';
+import { stderr, type Tone } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
-/** The default: a line for each step on stderr. On a terminal, text appears as it is written. */
+/** Off a terminal: a plain line for each step on stderr, and the answer on stdout. */
 export function progressReporter(): Reporter {
-  const isLive = stdout.isInteractive && stderr.isInteractive;
-  const labelOf = speakers();
-  let isStreamed = false;
-  const parts = [
-    isLive ? liveText() : narration,
-    waiting(),
-    steps(labelOf),
-    // The team's answer is not a reply of its root.
-    answerReporter('all', () => isLive && isStreamed),
-  ];
+  const parts = [narration, waiting(), steps(speakers()), answerReporter('all')];
   return (event) => {
-    isStreamed ||= event.type === 'text.delta' && event.path === ROOT_PATH;
     for (const report of parts) report(event);
-    if (event.type !== 'run.finished') return;
-    const spent = event.usage.inputTokens > 0 ? `${describeUsage(event.usage)} · ` : '';
-    stderr.line(`${spent}thread ${event.threadId}`, 'dim');
-  };
-}
-
-function liveText(): Reporter {
-  let isLineOpen = false;
-  return (event) => {
-    // A child's deltas and thoughts are not shown, and must not break the root's line.
-    if (event.path !== ROOT_PATH && event.seq === undefined) return;
-    if (event.type === 'text.delta') {
-      const text = isLineOpen ? event.text : event.text.trimStart();
-      stdout.write(text);
-      isLineOpen ||= text !== '';
-    } else if (isLineOpen) {
-      stdout.line();
-      isLineOpen = false;
+    if (event.type === 'run.finished') {
+      stderr.line(describeSpending(event.usage, event.threadId), 'dim');
     }
   };
 }

@@ -1,7 +1,7 @@
 import type { ApprovalRequest } from '../../core/approval.js';
 import type { TenonEvent } from '../../core/events.js';
 import { type Detail, reportChecks } from './checks.js';
-import { describeDenial } from './describe.js';
+import { describeDenial, describePreparing, describeRetry, goOnHint } from './describe.js';
 import { stderr, stdout } from './terminal.js';
 
 export type Reporter = (event: TenonEvent) => void;
@@ -17,14 +17,13 @@ export function jsonReporter(): Reporter {
 }
 
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
-export function answerReporter(detail: Detail = 'doubts', isAnswerShown = () => false): Reporter {
+export function answerReporter(detail: Detail = 'doubts'): Reporter {
   const asked = new Map<string, ApprovalRequest>();
+  const preparing = preparations();
   return (event) => {
     if (event.type === 'warning.raised') stderr.line(event.text, 'yellow');
-    if (event.type === 'model.retrying') {
-      const wait = event.delayMs > 0 ? ` Retrying in ${(event.delayMs / 1000).toFixed(1)} s.` : '';
-      stderr.line(event.reason + wait, 'yellow');
-    }
+    if (event.type === 'model.retrying') stderr.line(describeRetry(event), 'yellow');
+    preparing(event);
     if (event.type === 'approval.requested') asked.set(event.approvalId, event.request);
     if (event.type === 'approval.answered' && event.answer.decision === 'unattended') {
       const request = asked.get(event.approvalId);
@@ -32,10 +31,21 @@ export function answerReporter(detail: Detail = 'doubts', isAnswerShown = () => 
     }
     if (event.type !== 'run.finished') return;
     if (event.error) stderr.line(event.error.message, 'red');
-    else if (!isAnswerShown()) stdout.line(event.text);
+    else stdout.line(event.text);
     if (!event.error) reportChecks(event.checks, detail);
-    if (event.status === 'limit' || event.status === 'stopped') {
-      stderr.line(`To go on: tenon --session ${event.threadId}`, 'dim');
-    }
+    const hint = goOnHint(event, event.threadId);
+    if (hint) stderr.line(hint, 'dim');
+  };
+}
+
+/** A line for each stage of getting a model ready, and for each tenth of a download. */
+function preparations(): Reporter {
+  let said = '';
+  return (event) => {
+    if (event.type !== 'model.preparing') return;
+    const { text, bytes } = event;
+    const stage = `${text} ${bytes && Math.floor((10 * bytes.done) / bytes.total)}`;
+    if (stage !== said) stderr.line(describePreparing(event), 'dim');
+    said = stage;
   };
 }

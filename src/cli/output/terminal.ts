@@ -3,6 +3,8 @@ import { printable } from '../../core/printable.js';
 
 export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 
+export type Line = [text: string, tone?: Tone];
+
 /** The only way out to stdout and stderr, so that no text arrives as a control sequence. */
 export class Terminal {
   readonly #stream: NodeJS.WriteStream;

@@ -1,0 +1,90 @@
+import { messageOf } from '../../core/errors.js';
+import type { LocalProject } from '../../project/local-project.js';
+import { counted } from '../../project/tools/results.js';
+import type { Loaded } from '../../settings/load-settings.js';
+import { toProjectOptions } from '../../settings/project-settings.js';
+import type { Settings } from '../../settings/settings.js';
+import { ownVersion } from '../../system/own-package.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { openProject } from '../../threads/open-project.js';
+import type { Place } from '../../workspace/paths.js';
+import { cliSettings } from '../cli-settings.js';
+import { EXIT } from '../exit-code.js';
+import { stdout } from '../output/terminal.js';
+import {
+  examineDefinitions,
+  examineGit,
+  examineModel,
+  examineSandbox,
+  examineServer,
+} from './examinations.js';
+import { describeSettings } from './settings-report.js';
+
+const INDENT = ' '.repeat(14);
+
+/** `tenon doctor`. Exits 1 if anything fails. */
+export async function doctor(place: Place, flags: Settings): Promise<number> {
+  let failures = 0;
+  const examine = async (name: string, find: () => Promise<string>): Promise<void> => {
+    const line = (mark: string, text: string) =>
+      `  ${mark} ${name.padEnd(9)} ${text.replaceAll('\n', `\n${INDENT}`)}`;
+    try {
+      stdout.line(line('✓', await find()));
+    } catch (error) {
+      failures++;
+      stdout.line(line('✗', messageOf(error)), 'red');
+    }
+  };
+  stdout.line(`Tenon ${ownVersion()}, Node ${process.versions.node}, ${process.platform}`, 'bold');
+  stdout.line(`  home     ${tenonHome()}\n  project  ${place.root}\n`);
+
+  stdout.line('Settings', 'bold');
+  let loaded: Loaded = {
+    settings: {},
+    layers: [],
+    trust: { isProjectTrusted: false },
+    untrusted: {},
+  };
+  let project = openProject(place);
+  await examine('settings', async () => {
+    loaded = await cliSettings(place, { flags });
+    for (const line of describeSettings(loaded.layers)) stdout.line(...line);
+    project = openProject(toProjectOptions(place, loaded));
+    return 'all are valid';
+  });
+
+  stdout.line('\nTests', 'bold');
+  try {
+    const { settings, untrusted } = loaded;
+    for (const name of settings.model ?? [undefined]) {
+      await examine('model', () => examineModel(name, settings));
+    }
+    await examine('server', examineServer);
+    await examine('sandbox', () => examineSandbox(project));
+    await examine('git', () => examineGit(place.root));
+    await examine('agents', () => examineDefinitions(project));
+    for (const find of await serverFindings(project, untrusted)) await examine('mcp', find);
+  } finally {
+    await project.close();
+  }
+  return failures > 0 ? EXIT.failed : EXIT.done;
+}
+
+async function serverFindings(
+  project: LocalProject,
+  untrusted: Loaded['untrusted'],
+): Promise<(() => Promise<string>)[]> {
+  const fail = (text: string) => () => Promise.reject(new Error(text));
+  const waiting = Object.entries(untrusted).filter(([, { disabled }]) => !disabled);
+  const findings = [
+    ...(await project.serverStates()).map((it) =>
+      it.state === 'connected'
+        ? async () => `${it.name}: ${counted(it.tools.length, 'tool')}`
+        : fail(`${it.name}: ${it.reason}\nCorrect its entry under mcpServers, or remove it.`),
+    ),
+    ...waiting.map(([name]) =>
+      fail(`${name} is not trusted. Read its entry, then run: tenon --trust`),
+    ),
+  ];
+  return findings.length > 0 ? findings : [async () => 'no server is set up'];
+}

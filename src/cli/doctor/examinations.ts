@@ -1,0 +1,74 @@
+// Each gives what it found, or throws an error that names the cause and the fix.
+import { messageOf } from '../../core/errors.js';
+import { credentialsFile, withCredentials } from '../../models/credentials.js';
+import { localModelStatus } from '../../models/local/status.js';
+import { keyVariableOf, PROVIDERS } from '../../models/providers.js';
+import { resolveModel, withoutBlanks } from '../../models/resolve-model.js';
+import type { LocalProject } from '../../project/local-project.js';
+import { counted } from '../../project/tools/results.js';
+import type { Settings } from '../../settings/settings.js';
+import { send } from '../../system/http.js';
+import { runProgram } from '../../system/process-run.js';
+import { trustedPath } from '../../workspace/trusted-path.js';
+import { describeSize } from '../output/describe.js';
+import { TEST_LIMITS, testModel } from '../test-model.js';
+
+const DEADLINE_MS = { model: 180_000, other: 10_000 };
+
+export async function examineModel(name: string | undefined, settings: Settings): Promise<string> {
+  const model = resolveModel(name, { contextWindow: settings.contextWindow, limits: TEST_LIMITS });
+  const local =
+    /^local(\/|$)/.test(model.id) && (await localModelStatus(name ?? model.id, process.env));
+  if (local && !local.isReady) {
+    const size = local.downloadBytes ? ` (${describeSize(local.downloadBytes)})` : '';
+    throw new Error(`${local.title} is not downloaded yet${size}. Its first use does that.`);
+  }
+  const signal = AbortSignal.timeout(DEADLINE_MS.model);
+  const answer = await testModel(model, { signal, onEvent() {} }).catch((error) => {
+    if (!signal.aborted) throw error;
+    throw new Error(`${model.id} gave no answer in three minutes. Try again, or run: tenon setup`);
+  });
+  return `${answer}, with a window of ${await model.contextWindow()} tokens${keySource(model.id)}`;
+}
+
+function keySource(modelId: string): string {
+  const provider = PROVIDERS.find(({ name }) => modelId.startsWith(`${name}/`));
+  const env = withoutBlanks(withCredentials(process.env));
+  const variable = provider && keyVariableOf(provider, env);
+  if (!variable) return '';
+  return `; the key is from ${process.env[variable]?.trim() === env[variable] ? variable : credentialsFile()}`;
+}
+
+export async function examineServer(): Promise<string> {
+  const url = process.env.TENON_URL?.trim().replace(/\/+$/, '');
+  if (!url) return 'none is set, so Tenon runs by itself';
+  try {
+    const signal = AbortSignal.timeout(DEADLINE_MS.other);
+    const response = await send(`${url}/healthz`, { env: process.env, signal });
+    response.close();
+    if (response.status !== 200) throw new Error(`status ${response.status}`);
+    return `${new URL(url).origin} answers`;
+  } catch (error) {
+    throw new Error(`It does not answer (${messageOf(error)}). Start it, or correct TENON_URL.`);
+  }
+}
+
+export async function examineSandbox(project: LocalProject): Promise<string> {
+  const sandbox = await project.sandboxState();
+  if (sandbox.state === 'unavailable') throw new Error(sandbox.reason);
+  return sandbox.state === 'on' ? 'it starts' : 'off, since the permissions are full';
+}
+
+export async function examineGit(root: string): Promise<string> {
+  const env = { PATH: trustedPath(process.env.PATH, [root]) };
+  const options = { cwd: '/', env, timeoutMs: DEADLINE_MS.other, maxBytes: 1_000 };
+  const result = await runProgram('git', ['--version'], options).catch(() => undefined);
+  if (result?.code === 0) return result.stdout.toString().trim();
+  throw new Error('It does not run, and undo needs it. Install git with your package manager.');
+}
+
+export async function examineDefinitions(project: LocalProject): Promise<string> {
+  const { markdownAgents, codeAgents, skills, problems } = await project.definitions();
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  return `${counted(markdownAgents.length + codeAgents.length, 'agent')} and ${counted(skills.length, 'skill')} in files`;
+}

@@ -1,0 +1,38 @@
+import type { Layer } from '../../settings/load-settings.js';
+import type { Settings } from '../../settings/settings.js';
+import type { Line } from '../output/terminal.js';
+
+/** What holds when no layer says anything. */
+const DEFAULTS: Record<keyof Settings, string> = {
+  model: 'the first provider that is set up',
+  effort: "the model's own",
+  permissions: 'workspace',
+  allow: 'none',
+  deny: 'none',
+  hosts: 'none',
+  passEnv: 'none',
+  checks: 'detected',
+  codeRunner: 'sandbox',
+  maxSteps: '500',
+  maxCost: 'no limit',
+  contextWindow: "the model's own",
+  mcpServers: 'none',
+};
+
+const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'mcpServers'];
+
+/** Each setting, with the layer that decides it, or with every layer that adds to it. */
+export function describeSettings(layers: readonly Layer[]): Line[] {
+  return (Object.keys(DEFAULTS) as (keyof Settings)[]).flatMap((key): Line[] => {
+    const stated = layers.flatMap(({ source, settings }) => {
+      const value = settings[key];
+      // A server's settings may hold tokens, so it is only named.
+      const words = key === 'mcpServers' ? Object.keys(value ?? {}) : [value ?? []].flat();
+      const isStated = words.length > 0 || (key === 'checks' && value !== undefined);
+      return isStated ? `${words.join(', ') || 'none'}  (${source})` : [];
+    });
+    const name = `  ${key.padEnd(14)}`;
+    if (stated.length === 0) return [[`${name} ${DEFAULTS[key]}  (default)`, 'dim']];
+    return (ADDED_UP.includes(key) ? stated : stated.slice(-1)).map((it) => [`${name} ${it}`]);
+  });
+}

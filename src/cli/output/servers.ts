@@ -1,0 +1,25 @@
+import { preview } from '../../core/clip.js';
+import type { ServerState } from '../../core/workbench.js';
+import { counted, someOf } from '../../project/tools/results.js';
+import type { Line } from './terminal.js';
+
+export const NO_SERVERS =
+  'No MCP server is set up. Add one to .mcp.json, or make one: tenon createtool';
+
+/** `target` is its command or address. */
+export function describeServer(
+  server: ServerState | { name: string; state: 'untrusted' },
+  target = '',
+): Line[] {
+  const heading = `${preview(server.name, 64)}: ${server.state}`;
+  const below = (...lines: string[]): Line[] =>
+    lines.filter(Boolean).map((line) => [`  ${line}`, 'dim']);
+  if (server.state === 'untrusted') return [[heading, 'yellow'], ...below(target)];
+  const { tools, leftOut } = server;
+  return [
+    server.state === 'failed'
+      ? [`${heading}: ${server.reason}`, 'red']
+      : [`${heading}, ${counted(tools.length, 'tool')}`, 'green'],
+    ...below(target, someOf(tools, 50), ...leftOut),
+  ];
+}

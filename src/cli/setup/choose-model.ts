@@ -1,0 +1,84 @@
+import { type Credentials, withCredentials } from '../../models/credentials.js';
+import { localModelStatus } from '../../models/local/status.js';
+import { PROVIDERS } from '../../models/providers.js';
+import { counted } from '../../project/tools/results.js';
+import { describeSize } from '../output/describe.js';
+import { findSources, type Source, serverAt, TITLES } from './find-models.js';
+import { askLine, askSecret, type Option, select, tell } from './prompts.js';
+
+export interface Chosen {
+  model: string;
+  /** To be stored, if the model answers. */
+  credentials?: Credentials;
+}
+
+/** Nothing, when the way that the user took led to no model. */
+type Way = () => Promise<Chosen | undefined>;
+
+const NOT_A_SUBSCRIPTION =
+  'A chat subscription (Claude, ChatGPT, Gemini) is not an API key.\n' +
+  "A key comes from the provider's developer console, and is billed by use.";
+
+export async function chooseModel(): Promise<Chosen | undefined> {
+  const [sources, local] = await Promise.all([
+    findSources(withCredentials(process.env)),
+    localModelStatus('local', process.env),
+  ]);
+  if (sources.length === 0) {
+    tell('info', 'No key is in the environment, and no Ollama, LM Studio or llama.cpp is running.');
+  }
+  tell('info', NOT_A_SUBSCRIPTION);
+  const cost = local.downloadBytes ? `downloads ${describeSize(local.downloadBytes)}` : 'is ready';
+  const ways: Option<Way>[] = [
+    ...sources.map((source) => {
+      const { title, where, models } = source;
+      const count = where.startsWith('the key') ? '' : `, ${counted(models.length, 'model')}`;
+      return { label: `${title}: ${where}${count}`, value: () => fromSource(source) };
+    }),
+    { label: 'Paste an API key', hint: Object.values(TITLES).join(', '), value: withNewKey },
+    { label: 'Give the address of an OpenAI-compatible server', value: onNewServer },
+    {
+      label: `A small model inside Tenon: no account, ${cost}`,
+      hint: `${local.title}; good for questions and small edits`,
+      value: async () => ({ model: 'local' }),
+    },
+  ];
+  return (await select('Where is your model?', ways))();
+}
+
+async function fromSource({ title, models, credentials }: Source): Promise<Chosen | undefined> {
+  const [first, second] = models;
+  if (!first) {
+    const fix = title === 'Ollama' ? 'Get one with `ollama pull NAME`' : 'Load one there';
+    tell('warn', `${title} has no model. ${fix}, then choose it again.`);
+    return undefined;
+  }
+  const options = models.map((value) => ({ value, label: value.slice(value.indexOf('/') + 1) }));
+  return { model: second ? await select('Which model?', options) : first, credentials };
+}
+
+async function withNewKey(): Promise<Chosen | undefined> {
+  const options = PROVIDERS.filter(({ name }) => TITLES[name]).map((value) => {
+    return { value, label: TITLES[value.name] ?? '' };
+  });
+  const { name, defaultModel, urlVariable } = await select('Whose key?', options);
+  const url = process.env[urlVariable]?.trim() || undefined;
+  if (url) tell('info', `${urlVariable} is set, so the key goes to that address.`);
+  // People copy the whole line from a shell profile or a .env file.
+  const key = (await askSecret('Paste the key')).replace(/^(export )?[A-Z_]+=|["']/g, '');
+  return key
+    ? { model: `${name}/${defaultModel}`, credentials: { [name]: { key, url } } }
+    : undefined;
+}
+
+async function onNewServer(): Promise<Chosen | undefined> {
+  const typed = await askLine('Its address', 'http://127.0.0.1:8000/v1');
+  const address = (typed.includes('://') ? typed : `http://${typed}`).replace(/\/+$/, '');
+  const url = /^\w+:\/\/[^/]+$/.test(address) ? `${address}/v1` : address;
+  const key = (await askSecret('Its key, if it needs one')) || undefined;
+  const [source] = await serverAt('That server', { url, key }, process.env);
+  if (source) return fromSource(source);
+  tell('warn', `No list of models came from ${url}/models.`);
+  const id = await askLine("The model's name", 'default');
+  return { model: `openai-compatible/${id}`, credentials: { 'openai-compatible': { url, key } } };
+}

@@ -1,0 +1,79 @@
+import type { Credentials } from '../../models/credentials.js';
+import { servedModels } from '../../models/in-reach.js';
+import { keyVariableOf, PROVIDERS, providerNamed } from '../../models/providers.js';
+import { withoutBlanks } from '../../models/resolve-model.js';
+import { withoutKeys } from '../../threads/open-project.js';
+
+/** Where these servers listen unless they are told otherwise. */
+const USUAL_ADDRESSES = [
+  ['LM Studio', 'http://127.0.0.1:1234/v1'],
+  ['llama.cpp', 'http://127.0.0.1:9931/v1'],
+  ['llama.cpp', 'http://127.0.0.1:8080/v1'],
+] as const;
+
+/** Models that can be had from one place, and what has to be stored to use them. */
+export interface Source {
+  title: string;
+  /** Where its key is, or its address. */
+  where: string;
+  /** As `provider/id`. */
+  models: string[];
+  credentials?: Credentials;
+}
+
+/** The keys in `variables`, and the servers that answer on this machine. */
+export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[]> {
+  const env = withoutBlanks(variables);
+  const keys = PROVIDERS.flatMap((provider): Source[] => {
+    const variable = !provider.selfHosted && keyVariableOf(provider, env);
+    if (!variable) return [];
+    const { name, defaultModel } = provider;
+    const where =
+      process.env[variable] === variables[variable] ? `in ${variable}` : 'that is stored';
+    return [
+      {
+        title: TITLES[name] ?? name,
+        where: `the key ${where}`,
+        models: [`${name}/${defaultModel}`],
+      },
+    ];
+  });
+  const own = env.OPENAI_COMPATIBLE_BASE_URL;
+  const servers = await Promise.all([
+    ask('Ollama', 'ollama', env, env.OLLAMA_HOST ?? '127.0.0.1:11434'),
+    own ? ask('Your server', 'openai-compatible', env, own) : [],
+    // Whatever listens on a guessed port gets no key.
+    ...USUAL_ADDRESSES.filter(([, url]) => url !== own).map(([title, url]) =>
+      serverAt(title, { url }, withoutKeys(env)),
+    ),
+  ]);
+  return [...keys, ...servers.flat()];
+}
+
+export const TITLES: Record<string, string> = {
+  anthropic: 'Anthropic',
+  openai: 'OpenAI',
+  google: 'Google Gemini',
+  openrouter: 'OpenRouter',
+};
+
+/** An OpenAI-compatible server, if one answers there. */
+export async function serverAt(
+  title: string,
+  { url, key }: { url: string; key?: string },
+  env: NodeJS.ProcessEnv,
+): Promise<Source[]> {
+  const own = { ...env, OPENAI_COMPATIBLE_BASE_URL: url, OPENAI_COMPATIBLE_API_KEY: key };
+  const found = await ask(title, 'openai-compatible', withoutBlanks(own), url);
+  return found.map((it) => ({ ...it, credentials: { 'openai-compatible': { url, key } } }));
+}
+
+async function ask(
+  title: string,
+  name: 'ollama' | 'openai-compatible',
+  env: ReturnType<typeof withoutBlanks>,
+  where: string,
+): Promise<Source[]> {
+  const ids = await servedModels(providerNamed(name), env);
+  return ids ? [{ title, where, models: ids.map((id) => `${name}/${id}`) }] : [];
+}

@@ -1,0 +1,53 @@
+import { spawnSync } from 'node:child_process';
+import type { SandboxState } from '../../core/workbench.js';
+import { openProject, withoutKeys } from '../../threads/open-project.js';
+import type { Place } from '../../workspace/paths.js';
+import { trustedPath } from '../../workspace/trusted-path.js';
+import { findProgram } from './find-program.js';
+import { confirm, tell } from './prompts.js';
+
+const INSTALLERS = [
+  ['apt-get', 'install'],
+  ['dnf', 'install'],
+  ['pacman', '-S'],
+  ['zypper', 'install'],
+  ['apk', 'add'],
+] as const;
+
+const PACKAGES = { bwrap: 'bubblewrap', socat: 'socat' };
+
+/** Tests the sandbox, and offers to install what it lacks. */
+export async function offerSandbox({ root, cwd }: Place): Promise<void> {
+  let sandbox = await trySandbox(cwd);
+  const PATH = trustedPath(process.env.PATH, [root]);
+  const [program, ...args] = sandbox.state === 'on' ? [] : installCommand(PATH);
+  const question = `The sandbox needs an install. Run \`${[program, ...args].join(' ')}\` now?`;
+  if (program && (await confirm(question, false))) {
+    spawnSync(program, args, {
+      stdio: 'inherit',
+      cwd: '/',
+      env: { ...withoutKeys(process.env), PATH },
+    });
+    sandbox = await trySandbox(cwd);
+  }
+  if (sandbox.state === 'unavailable') tell('warn', sandbox.reason);
+  else tell('success', 'The sandbox works.');
+}
+
+async function trySandbox(cwd: string): Promise<SandboxState> {
+  const project = openProject({ cwd });
+  const failed = (error: Error): SandboxState => ({ state: 'unavailable', reason: error.message });
+  return project
+    .sandboxState()
+    .catch(failed)
+    .finally(() => project.close());
+}
+
+/** Empty when nothing is missing, or there is no package manager that Tenon knows. */
+function installCommand(path: string): string[] {
+  const missing = Object.entries(PACKAGES).filter(([program]) => !findProgram(program, path));
+  const installer = INSTALLERS.find(([program]) => findProgram(program, path));
+  if (process.platform !== 'linux' || missing.length === 0 || !installer) return [];
+  const asRoot = process.getuid?.() === 0 ? [] : ['sudo'];
+  return [...asRoot, ...installer, ...missing.map(([, name]) => name)];
+}

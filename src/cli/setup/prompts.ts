@@ -1,0 +1,45 @@
+// The prompts of setup. Whatever they show is made printable, as servers choose their models' names.
+import * as clack from '@clack/prompts';
+import { TenonError } from '../../core/errors.js';
+import { printable } from '../../core/printable.js';
+
+const output = process.stderr;
+
+export type Option<T> = { value: T; label: string; hint?: string };
+
+function answered<T>(answer: T | symbol): T {
+  if (clack.isCancel(answer))
+    throw new TenonError('stopped', 'Setup was left. To go on: tenon setup');
+  return answer as T;
+}
+
+export function tell(kind: 'info' | 'success' | 'warn' | 'error', text: string): void {
+  clack.log[kind](printable(text), { output });
+}
+
+export function frame(edge: 'intro' | 'outro', text: string): void {
+  (edge === 'intro' ? clack.intro : clack.outro)(printable(text), { output });
+}
+
+export async function select<T>(message: string, all: readonly Option<T>[]): Promise<T> {
+  const options = all.map(({ label, hint }, value) => {
+    return { value, label: printable(label), hint: hint && printable(hint) };
+  });
+  const index = answered<number>(await clack.select({ message, options, maxItems: 12, output }));
+  return (all[index] as Option<T>).value;
+}
+
+export async function confirm(message: string, initialValue: boolean): Promise<boolean> {
+  return answered<boolean>(
+    await clack.confirm({ message: printable(message), initialValue, output }),
+  );
+}
+
+export async function askLine(message: string, placeholder: string): Promise<string> {
+  const answer = await clack.text({ message, placeholder, defaultValue: placeholder, output });
+  return answered<string>(answer).trim();
+}
+
+export async function askSecret(message: string): Promise<string> {
+  return (answered<string | undefined>(await clack.password({ message, output })) ?? '').trim();
+}

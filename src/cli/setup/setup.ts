@@ -1,0 +1,89 @@
+import { messageOf, TenonError } from '../../core/errors.js';
+import type { ModelEvent } from '../../core/model.js';
+import { credentialsFile, withCredentials } from '../../models/credentials.js';
+import { PROVIDERS } from '../../models/providers.js';
+import { resolveModel } from '../../models/resolve-model.js';
+import { saveCredentials, saveModel } from '../../settings/save-model.js';
+import { readSettings, settingsFile } from '../../settings/settings-file.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { withoutKeys } from '../../threads/open-project.js';
+import type { Place } from '../../workspace/paths.js';
+import { describePreparing, describeRetry } from '../output/describe.js';
+import { canAsk } from '../scaffold/questions.js';
+import { TEST_LIMITS, testModel } from '../test-model.js';
+import { paint } from '../tui/draw/style.js';
+import { prose } from '../tui/draw/text.js';
+import { Screen } from '../tui/screen/screen.js';
+import { type Chosen, chooseModel } from './choose-model.js';
+import { offerCommand } from './offer-command.js';
+import { offerSandbox } from './offer-sandbox.js';
+import { frame, tell } from './prompts.js';
+
+/** `tenon setup`. Gives the model, which has answered a request and is now the user's default. */
+export async function setUp(place: Place): Promise<string> {
+  if (!canAsk()) {
+    const fix = 'In a script, set TENON_MODEL and a key. See docs/models.md.';
+    throw new TenonError('usage', `Setup needs a terminal. ${fix}`);
+  }
+  // A file that is broken could not be saved, and the user should hear so before they paste a key.
+  await readSettings(tenonHome());
+  frame('intro', 'Tenon setup');
+  let chosen: Chosen | undefined;
+  do chosen = await chooseModel();
+  while (!chosen || !(await answers(chosen)));
+  await save(chosen);
+  await offerSandbox(place);
+  await offerCommand();
+  frame('outro', 'Tenon is ready. If anything seems wrong later: tenon doctor');
+  return chosen.model;
+}
+
+async function answers({ model, credentials }: Chosen): Promise<boolean> {
+  try {
+    // What was just typed is tested, whatever else the environment has for that provider.
+    const others = { ...withoutKeys(process.env), OPENAI_COMPATIBLE_BASE_URL: undefined };
+    const env = credentials ? withCredentials(others, credentials) : undefined;
+    tell('success', `${await Screen.use((screen) => watchTest(screen, model, env))}.`);
+    return true;
+  } catch (error) {
+    tell('error', `${messageOf(error)}\nNothing was saved.`);
+    return false;
+  }
+}
+
+function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Promise<string> {
+  const stop = new AbortController();
+  let doing = `Asking ${model} for a word…`;
+  screen.base = {
+    draw: ({ columns }) => ({ rows: ['', ...prose(doing, columns), paint.dim('Esc stops')] }),
+    onKey({ name }) {
+      if (name === 'escape' || name === 'ctrl+c') stop.abort(new Error('The test was stopped.'));
+    },
+  };
+  const onEvent = (event: ModelEvent): void => {
+    if (event.type === 'model.preparing') doing = describePreparing(event, true);
+    if (event.type === 'model.retrying') doing = describeRetry(event);
+    screen.refresh();
+  };
+  return testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
+    signal: stop.signal,
+    onEvent,
+  });
+}
+
+async function save({ model, credentials }: Chosen): Promise<void> {
+  if (credentials) await saveCredentials(credentials);
+  await saveModel(tenonHome(), model);
+  const hasKey = Object.values(credentials ?? {}).some(({ key }) => key);
+  const stored = `\nThe ${hasKey ? 'key' : 'address'} is in ${credentialsFile()}, which only you can read.`;
+  tell(
+    'info',
+    `It is now your default, in ${settingsFile(tenonHome())}.${credentials ? stored : ''}`,
+  );
+  const rivals = PROVIDERS.filter(({ name }) => credentials?.[name]).flatMap((it) =>
+    it.selfHosted ? [it.urlVariable] : it.keyVariables,
+  );
+  for (const name of ['TENON_MODEL', ...rivals].filter((it) => process.env[it]?.trim())) {
+    tell('warn', `${name} is set, and wins over what was saved. Unset it to use this choice.`);
+  }
+}

@@ -1,0 +1,42 @@
+// Questions for a command that has the terminal only while it asks.
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
+import type { TenonEvent } from '../../core/events.js';
+import type { Threads } from '../../core/threads.js';
+import { Turns } from '../../core/turns.js';
+import { speakers } from '../output/speakers.js';
+import { Screen } from './screen/screen.js';
+import { askingFor, askingYesOrNo } from './thread/answers.js';
+import { ask } from './thread/ask.js';
+import { Questions } from './thread/questions.js';
+
+/** Nothing, when the user leaves with Esc or Ctrl-C. */
+export async function confirm(
+  request: ApprovalRequest,
+  prompt: string,
+): Promise<boolean | undefined> {
+  const asking = askingYesOrNo(prompt, request.reason);
+  return (await Screen.use((screen) => ask(screen, request, asking)))?.isYes;
+}
+
+/** Asks a run's questions, whose progress is printed as plain lines. */
+export function answerQuestions(
+  threads: Threads,
+  threadId: string,
+  stop: () => void,
+): (event: TenonEvent) => void {
+  const turns = new Turns();
+  const speakerOf = speakers();
+  const askAlone = async (
+    request: ApprovalRequest,
+    signal: AbortSignal,
+  ): Promise<ApprovalAnswer | undefined> =>
+    signal.aborted
+      ? undefined
+      : Screen.use((screen) => ask(screen, request, askingFor(request), { signal }));
+  const questions = new Questions({
+    ask: (request, signal) => turns.take(() => askAlone(request, signal)),
+    approve: (id, answer) => threads.approve(threadId, id, answer),
+    stop,
+  });
+  return (event) => questions.apply(event, speakerOf(event));
+}

@@ -1,0 +1,167 @@
+import type { AgentProfile, Catalogue } from '../../core/definitions.js';
+import { TenonError } from '../../core/errors.js';
+import type { TenonEvent } from '../../core/events.js';
+import { type ContentPart, textContent } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
+import type { ThreadInfo } from '../../core/store.js';
+import type { Threads } from '../../core/threads.js';
+import type { Adjustments } from '../../core/workbench.js';
+import type { Settings } from '../../settings/settings.js';
+import type { Place } from '../../workspace/paths.js';
+import { type DiffDrawer, diffDrawer } from './draw/delta.js';
+import { renderMarkdown } from './draw/markdown.js';
+import { imagesIn } from './input/images.js';
+import type { Screen } from './screen/screen.js';
+import { Session } from './session.js';
+import { headerRows, type Status } from './status.js';
+
+export interface ChatOptions {
+  threads: Threads;
+  place: Place;
+  /** What each run's log keeps of the flags. */
+  kept: Settings;
+  /** The names of the MCP servers that wait for the user's trust. */
+  untrustedServers: string[];
+  /** Gives a warning for each settings file that has changed since it was last called. */
+  settingsChanges(): string[];
+}
+
+interface Editor {
+  hasDraft(): boolean;
+  restore(text: string): void;
+  quit(): void;
+}
+
+/** All that the interactive agent's keys and commands act on. */
+export class Chat {
+  readonly screen: Screen;
+  readonly threads: Threads;
+  readonly place: Place;
+  readonly status: Status;
+  readonly editor: Editor;
+  readonly drawDiff: DiffDrawer;
+  session: Session;
+  catalogue: Catalogue = { agents: [], skills: [], actionBlocks: [], problems: [] };
+  /** That of the thread's model, once it is known. */
+  window: number | undefined;
+  readonly #options: ChatOptions;
+  readonly #kept: Settings;
+
+  constructor(screen: Screen, options: ChatOptions, status: Status, editor: Editor) {
+    this.screen = screen;
+    this.threads = options.threads;
+    this.place = options.place;
+    this.status = status;
+    this.editor = editor;
+    this.drawDiff = diffDrawer(options.place.root);
+    this.#options = options;
+    this.#kept = { ...options.kept };
+    this.session = this.#newSession();
+  }
+
+  get profile(): AgentProfile | undefined {
+    return this.catalogue.agents.find(({ name }) => name === this.status.agent);
+  }
+
+  get untrustedServers(): string[] {
+    return this.#options.untrustedServers;
+  }
+
+  /** By a flag or a command. */
+  get hasChosenPermissions(): boolean {
+    return this.#kept.permissions !== undefined;
+  }
+
+  printHeader(): void {
+    this.screen.print(['']);
+    this.screen.print(headerRows(this.threads.workbench, { ...this.status }, this.screen.width));
+  }
+
+  /** Reads the agents and skills again, as their files may have changed. */
+  async readCatalogue(): Promise<void> {
+    const known = this.catalogue.problems;
+    this.catalogue = await this.threads.catalogue();
+    const problems = this.catalogue.problems.filter((it) => !known.includes(it));
+    if (problems.length > 0) this.screen.say(problems.join('\n'), 'yellow');
+  }
+
+  /** Leaves this thread for a stored one, or for a new one that may have a name. */
+  async enter(thread: ThreadInfo | { name?: string }, agent?: string): Promise<void> {
+    await this.session.leave();
+    this.session = this.#newSession(thread.name);
+    this.window = undefined;
+    if (!('id' in thread)) return this.greet();
+    await this.session.open(thread);
+    const { state, lastAgent } = this.session;
+    const isUsable = this.catalogue.agents.some((it) => it.name === lastAgent && !it.needsTrust);
+    this.status.agent = agent ?? ((isUsable && lastAgent) || this.status.agent);
+    this.#learnWindow();
+    if (state.unfinished)
+      this.screen.say('Its last run did not finish. /retry goes on with it.', 'dim');
+  }
+
+  setAgent(name: string): void {
+    this.status.agent = name;
+    this.greet();
+  }
+
+  greet(): void {
+    const greeting = this.profile?.greeting;
+    if (greeting) this.screen.print(['', ...renderMarkdown(greeting, this.screen.width)]);
+  }
+
+  async adjust(changes: Adjustments): Promise<void> {
+    const { workbench } = this.threads;
+    await workbench.adjust(changes);
+    Object.assign(
+      this.#kept,
+      changes,
+      changes.model && { model: [changes.model], contextWindow: undefined },
+    );
+    this.status.model = await workbench.model();
+    this.status.permissions = (await workbench.overview()).permissions;
+  }
+
+  /** Sends what the user typed, with the images that it names. */
+  async say(text: string, waits?: boolean): Promise<void> {
+    await this.send([...textContent(text), ...(await imagesIn(text, this.place.cwd))], waits);
+  }
+
+  send(content: ContentPart[], waits?: boolean): Promise<void> {
+    return this.session.send({
+      content,
+      agent: this.status.agent,
+      settings: { ...this.#kept },
+      waits,
+    });
+  }
+
+  assertIdle(what: string): void {
+    if (!this.session.view.isBusy) return;
+    throw new TenonError('usage', `${what} has to wait for this run. Esc stops it.`);
+  }
+
+  #newSession(name?: string): Session {
+    const { screen, threads, place, drawDiff } = this;
+    const { hasDraft, restore: onUnsent } = this.editor;
+    const onEvent = (event: TenonEvent): void => this.#onEvent(event);
+    return new Session({ screen, threads, place, drawDiff, name, hasDraft, onUnsent, onEvent });
+  }
+
+  #onEvent({ type, path }: TenonEvent): void {
+    if (type === 'reply.finished' && path === ROOT_PATH) this.#learnWindow();
+    if (type === 'run.finished') this.readCatalogue().catch(() => undefined);
+    if (type !== 'tool.finished' && type !== 'run.started') return;
+    for (const warning of this.#options.settingsChanges()) this.screen.say(warning, 'yellow');
+  }
+
+  #learnWindow(): void {
+    const { context } = this.session.state.conversation(ROOT_PATH);
+    if (!context) return;
+    const learn = (window?: number): void => {
+      this.window = window;
+      this.screen.refresh();
+    };
+    this.threads.workbench.contextWindow(context.model).then(learn, () => learn());
+  }
+}

@@ -1,0 +1,104 @@
+// Commands that choose something for the runs to come. Each takes a value, or offers a list.
+import { toName } from '../../../core/definitions.js';
+import { TenonError } from '../../../core/errors.js';
+import { EFFORTS } from '../../../core/model.js';
+import { PERMISSIONS, type Permissions } from '../../../core/permissions.js';
+import type { Chat } from '../chat.js';
+import type { Choice } from '../input/choices.js';
+import { pick } from '../input/picker.js';
+import type { Command } from './command.js';
+
+const ABOUT: Record<Permissions, string> = {
+  'read-only': 'Nothing changes',
+  ask: 'Every change needs your approval',
+  workspace: "The project's files change freely, and commands run in the sandbox",
+  full: 'No sandbox, and nothing needs approval',
+};
+
+export const CHOICE_COMMANDS: Command[] = [
+  {
+    name: 'agent',
+    about: 'Choose the agent. Shift+Tab goes through Agent, Plan and Ask',
+    async run(chat, argument) {
+      await chat.readCatalogue();
+      const { agents } = chat.catalogue;
+      const choices = agents.map(({ name, description, needsTrust }) => {
+        return { value: name, label: name, note: needsTrust ? 'not trusted' : description };
+      });
+      const name = await choose(chat, 'Agent', choices, toName(argument), chat.status.agent);
+      if (!name) return;
+      if (agents.find((it) => it.name === name)?.needsTrust) {
+        const fix = 'Read it, then start Tenon again, which asks.';
+        throw new TenonError('usage', `${name} runs code that you have not trusted. ${fix}`);
+      }
+      chat.screen.say(`Your next message goes to ${name}.`, 'dim');
+      chat.setAgent(name);
+    },
+  },
+  {
+    name: 'model',
+    about: 'Choose the model, or name any as PROVIDER/ID',
+    async run(chat, argument) {
+      const ids = argument ? [argument] : await chat.threads.workbench.models();
+      const model = await choose(chat, 'Model', ids.map(asChoice), argument, chat.status.model.id);
+      if (!model) return;
+      await chat.adjust({ model });
+      const lasting = 'until you quit. `tenon setup` changes the default';
+      chat.screen.say(`From the next run the model is ${chat.status.model.id}, ${lasting}.`, 'dim');
+    },
+  },
+  {
+    name: 'effort',
+    about: 'Choose how hard the model thinks',
+    async run(chat, argument) {
+      const effort = await choose(
+        chat,
+        'Effort',
+        EFFORTS.map(asChoice),
+        argument,
+        chat.status.model.effort,
+      );
+      if (!effort) return;
+      await chat.adjust({ effort });
+      chat.screen.say(`From the next run the effort is ${effort}.`, 'dim');
+    },
+  },
+  {
+    name: 'permissions',
+    about: 'Choose what the agent may do without asking',
+    async run(chat, argument) {
+      const choices = PERMISSIONS.map((value) => ({ ...asChoice(value), note: ABOUT[value] }));
+      const permissions = await choose(
+        chat,
+        'Permissions',
+        choices,
+        argument,
+        chat.status.permissions,
+      );
+      if (!permissions) return;
+      await chat.adjust({ permissions });
+      chat.screen.say(
+        `${ABOUT[permissions]}, until you quit.`,
+        permissions === 'full' ? 'yellow' : 'dim',
+      );
+    },
+  },
+];
+
+function asChoice<T extends string>(value: T): Choice<T> {
+  return { value, label: value };
+}
+
+async function choose<T extends string>(
+  { screen }: Chat,
+  title: string,
+  choices: readonly Choice<T>[],
+  typed: string,
+  current: T | undefined,
+): Promise<T | undefined> {
+  if (!typed) return pick(screen, title, choices, current);
+  const found = choices.find(({ value }) => value.toLowerCase() === typed.toLowerCase());
+  if (found) return found.value;
+  const names = choices.map(({ value }) => value).join(', ');
+  throw new TenonError('usage', `"${typed}" is none of these: ${names}.`);
+}

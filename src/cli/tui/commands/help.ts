@@ -1,0 +1,25 @@
+import { preview } from '../../../core/clip.js';
+import { table } from '../draw/text.js';
+
+const KEYS = [
+  ['Enter', 'Send. During a run, steer it at its next step'],
+  ['Tab', 'During a run, send at its end. Otherwise, complete'],
+  ['Ctrl-J', 'A new line. So are Shift+Enter, Alt+Enter, and \\ before Enter'],
+  ['Esc', 'Stop the run, and keep what it has done'],
+  ['Shift+Tab', 'Switch between Agent, Plan and Ask'],
+  ['Ctrl-O', 'Each step in full: output, diffs and reasoning'],
+  ['Ctrl-S', 'Skip the checks that are running'],
+  ['Up, Ctrl-R', 'Recall or search what you have typed'],
+  ['Ctrl-C', 'Stop the run, or clear the editor. Twice, quit'],
+  ['@path', 'Show the model a file or a folder. For an image, its path is enough'],
+  ['!command', 'Run it in your shell. The model sees its output'],
+  ['!!command', 'Give it the terminal. The model sees nothing'],
+] as const;
+
+export function helpRows(
+  commands: readonly { name: string; about: string }[],
+  width: number,
+): string[] {
+  const entries = commands.map(({ name, about }) => [`/${name}`, preview(about, 120)] as const);
+  return ['', ...table(entries, width), '', ...table(KEYS, width)];
+}

@@ -1,0 +1,82 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { toName } from '../../../core/definitions.js';
+import { TenonError } from '../../../core/errors.js';
+import type { Chat } from '../chat.js';
+import { paint } from '../draw/style.js';
+import { prose } from '../draw/text.js';
+import { handOver, runInShell } from '../shell.js';
+import { CHOICE_COMMANDS } from './choices.js';
+import type { Command } from './command.js';
+import { helpRows } from './help.js';
+import { PROJECT_COMMANDS } from './project.js';
+import { THREAD_COMMANDS } from './thread.js';
+
+const BUILT_IN: Command[] = [
+  {
+    name: 'help',
+    about: 'List the commands and the keys',
+    run: (chat) => chat.screen.print(helpRows(commandsOf(chat), chat.screen.width)),
+  },
+  ...THREAD_COMMANDS,
+  ...PROJECT_COMMANDS,
+  ...CHOICE_COMMANDS,
+  { name: 'quit', about: 'Leave. The thread is kept', run: (chat) => chat.editor.quit() },
+];
+
+/** An entry with a `prompt` is a message, and one with `run` is Tenon's own. */
+export type Entry = Command | { name: string; about: string; prompt(argument: string): string };
+
+/** The built-in commands, then the agent's actions, then the skills. The first of a name holds. */
+export function commandsOf({ profile, catalogue }: Chat): Entry[] {
+  const withWords = (text: string, gap: string) => (words: string) =>
+    words ? text + gap + words : text;
+  const actions = (profile?.actions ?? []).map(({ name, description, prompt }) => {
+    return { name: toName(name), about: description ?? prompt, prompt: withWords(prompt, '\n\n') };
+  });
+  const skills = catalogue.skills.map(({ name, description }) => {
+    return { name, about: description, prompt: withWords(`/${name}`, ' ') };
+  });
+  const all = [...BUILT_IN, ...actions, ...skills];
+  return all.filter(({ name }, n) => all.findIndex((it) => it.name === name) === n);
+}
+
+/** Carries out what the user entered: a `!command`, a `/command`, or else a message. */
+export async function submit(chat: Chat, text: string, waits?: boolean): Promise<void> {
+  // `![…](…)` is Markdown, and `/a/b` is a path.
+  const [, bangs, line = ''] = /^(!!?)(?!\[)(.*)$/s.exec(text) ?? [];
+  const [, name, argument = ''] = /^\/([^\s/.]+)(?:\s+(.*))?$/s.exec(text.trimEnd()) ?? [];
+  if (bangs) return shell(chat, line.trim(), bangs === '!!');
+  if (!name) return chat.say(text.trim(), waits);
+  const entry = find(commandsOf(chat), name.toLowerCase());
+  if ('prompt' in entry) return chat.say(entry.prompt(argument), waits);
+  if (entry.needsIdle) chat.assertIdle(`/${entry.name}`);
+  chat.screen.print(['', ...prose(text.trim(), chat.screen.width, paint.dim, paint.dim('› '))]);
+  await entry.run(chat, argument);
+}
+
+function find(entries: readonly Entry[], name: string): Entry {
+  const found = entries.find((it) => it.name === name);
+  if (found) return found;
+  const typed = name.slice(0, 64);
+  const nearest = /^(exit|q)$/.test(name)
+    ? 'quit'
+    : closest(
+        typed,
+        entries.map((it) => it.name),
+      );
+  const isNear = nearest === 'quit' || distance(typed, nearest) <= 2;
+  const fix = isNear ? `Did you mean /${nearest}?` : 'See /help.';
+  throw new TenonError(
+    'usage',
+    `There is no command /${typed}. ${fix} To send it as a message, put a space first.`,
+  );
+}
+
+async function shell(chat: Chat, command: string, isPrivate: boolean): Promise<void> {
+  if (!command) throw new TenonError('usage', 'Put a command after the !, as in: !git status');
+  // What it changed would be taken for the agent's doing, and undone with that.
+  chat.assertIdle('Your command');
+  const { screen, place, session } = chat;
+  if (isPrivate) await handOver(screen, command, place.cwd);
+  else await session.tell(await runInShell(screen, command, place.cwd));
+}

@@ -1,0 +1,99 @@
+// Commands about the thread.
+import { TenonError } from '../../../core/errors.js';
+import type { ThreadInfo } from '../../../core/store.js';
+import { isWider, type Settings } from '../../../settings/settings.js';
+import { threadName } from '../../flag-values.js';
+import { describeTime } from '../../output/describe.js';
+import type { Chat } from '../chat.js';
+import { pick } from '../input/picker.js';
+import type { Command } from './command.js';
+import { contextRows } from './context.js';
+
+const MAX_LISTED = 1_000;
+
+export const THREAD_COMMANDS: Command[] = [
+  {
+    name: 'clear',
+    about: 'Clear the screen. The thread is kept',
+    run(chat) {
+      chat.screen.clear();
+      chat.printHeader();
+      chat.screen.say(
+        'The thread is kept, and the model still knows it. /session starts a new one.',
+        'dim',
+      );
+    },
+  },
+  {
+    name: 'session',
+    about: 'Start a new thread. With a name, open that one or start it',
+    needsIdle: true,
+    async run(chat, argument) {
+      const name = argument ? threadName(argument) : undefined;
+      const [known] = name ? await chat.threads.list({ project: chat.place.root, name }) : [];
+      if (known) return resume(chat, known);
+      chat.screen.say('This is a new thread. /resume lists the others.', 'dim');
+      await chat.enter({ name });
+    },
+  },
+  {
+    name: 'resume',
+    about: "Choose one of this project's threads",
+    needsIdle: true,
+    async run(chat) {
+      const all = await chat.threads.list({ project: chat.place.root, limit: MAX_LISTED });
+      const others = all.filter(({ id }) => id !== chat.session.thread?.id);
+      if (others.length === 0) return chat.screen.say('This project has no other thread.', 'dim');
+      const choices = others.map((it) => {
+        return { value: it, label: titleOf(it), note: describeTime(it.updatedAt) };
+      });
+      const chosen = await pick(chat.screen, 'Resume', choices);
+      if (chosen) await resume(chat, chosen);
+    },
+  },
+  {
+    name: 'context',
+    about: 'Show the goal, the todos, the instruction files and what fills the window',
+    run: async (chat) => chat.screen.print(await contextRows(chat)),
+  },
+  {
+    name: 'compact',
+    about: 'Have the conversation summarised, to free the window',
+    needsIdle: true,
+    run: (chat) => chat.session.compact(),
+  },
+  {
+    name: 'retry',
+    about: 'Go on with a run that did not finish, or else send the last message again',
+    needsIdle: true,
+    async run(chat) {
+      const { state, lastMessage } = chat.session;
+      if (state.unfinished) {
+        await keepRestriction(chat, state.unfinished.settings ?? {});
+        await chat.session.resume();
+      } else if (lastMessage) await chat.send(lastMessage);
+      else throw new TenonError('usage', 'There is nothing to retry yet.');
+    },
+  },
+];
+
+function titleOf({ name, title }: ThreadInfo): string {
+  return name ? `${name}: ${title}` : title;
+}
+
+async function resume(chat: Chat, thread: ThreadInfo): Promise<void> {
+  chat.screen.say(titleOf(thread), 'bold');
+  await chat.enter(thread);
+}
+
+/** A run that was restricted by a flag stays so, unless the user has chosen otherwise since. */
+async function keepRestriction(chat: Chat, { permissions }: Settings): Promise<void> {
+  if (
+    !permissions ||
+    chat.hasChosenPermissions ||
+    !isWider({ permissions: chat.status.permissions }, { permissions })
+  )
+    return;
+  await chat.adjust({ permissions });
+  chat.screen.say(`That run had ${permissions} permissions, which now hold again.`, 'dim');
+}

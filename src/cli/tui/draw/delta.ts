@@ -1,0 +1,32 @@
+import { runProgram } from '../../../system/process-run.js';
+import { trustedPath } from '../../../workspace/trusted-path.js';
+import { renderDiff } from './diff.js';
+import { hasColour } from './style.js';
+import { clean } from './text.js';
+
+const LIMITS = { timeoutMs: 5_000, maxBytes: 32_000_000 };
+
+/** Delta fills a row with its background in this way. Any other sequence is shown, not obeyed. */
+const FILL = /\p{Cc}\[0?K/gu;
+
+export type DiffDrawer = (patch: string, width: number) => Promise<string[]>;
+
+/** Draws patches through `delta`, for as long as that works, and otherwise by itself. */
+export function diffDrawer(projectRoot: string): DiffDrawer {
+  const { HOME, XDG_CONFIG_HOME, BAT_THEME, COLORTERM, DELTA_FEATURES, TERM } = process.env;
+  const PATH = trustedPath(process.env.PATH, [projectRoot]);
+  const env = { HOME, XDG_CONFIG_HOME, BAT_THEME, COLORTERM, DELTA_FEATURES, TERM, PATH };
+  let hasDelta = hasColour();
+  return async (patch, width) => {
+    if (!hasDelta) return renderDiff(patch, width);
+    const args = ['--paging=never', '--detect-dark-light=never', `--width=${width}`];
+    const input = [Buffer.from(clean(patch))];
+    // Outside the project, whose git configuration must have no say in what runs.
+    const result = await runProgram('delta', args, { cwd: '/', env, input, ...LIMITS }).catch(
+      () => undefined,
+    );
+    const output = result?.code === 0 ? result.stdout.toString().replace(FILL, '').trim() : '';
+    hasDelta = output !== '';
+    return hasDelta ? output.split('\n') : renderDiff(patch, width);
+  };
+}

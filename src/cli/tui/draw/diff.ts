@@ -1,0 +1,71 @@
+import { diffWordsWithSpace } from 'diff';
+import { paint } from './style.js';
+import { clean, sliced } from './text.js';
+
+const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
+const FILE = /^diff --git (?:a\/(.*) b\/\1$|(.*))/;
+const UNTELLING = /^(index |--- |\+\+\+ )/;
+
+/** Longer lines are not compared word by word, and neither are those with less in common. */
+const WORDS = { mostCharacters: 500, leastShared: 0.4 };
+
+/** A patch in unified format, with line numbers. */
+export function renderDiff(patch: string, width: number): string[] {
+  const lines = clean(patch).replace(/\n$/, '').split('\n');
+  const marked = markChanges(lines);
+  let numbers: { before: number; after: number } | undefined;
+  return lines.flatMap((line, n) => {
+    const [isFile, path, paths] = FILE.exec(line) ?? [];
+    if (isFile) {
+      numbers = undefined;
+      return [...(n > 0 ? [''] : []), ...sliced(paint.bold(path ?? paths ?? ''), width)];
+    }
+    const [isHunk, before, after] = HUNK.exec(line) ?? [];
+    if (isHunk) {
+      const gap = numbers ? [paint.dim('    ⋮')] : [];
+      numbers = { before: Number(before), after: Number(after) };
+      return gap;
+    }
+    if (!numbers && UNTELLING.test(line)) return [];
+    if (!numbers || !/^[ +-]/.test(line)) return sliced(paint.dim(`      ${line}`), width);
+    const number = line.startsWith('-') ? numbers.before : numbers.after;
+    if (!line.startsWith('+')) numbers.before++;
+    if (!line.startsWith('-')) numbers.after++;
+    const gutter = `${String(number).padStart(5)} `;
+    return sliced(marked[n] ?? '', width - gutter.length).map(
+      (row, part) => (part === 0 ? paint.dim(gutter) : ' '.repeat(gutter.length)) + row,
+    );
+  });
+}
+
+/** The same lines, with those that start with `-` or `+` in colour and their changed words marked. */
+export function markChanges(lines: readonly string[]): string[] {
+  const marked = lines.map((line) => styleOf(line)(line));
+  const signs = lines.map((line) => (/^[+-]/.test(line) ? line[0] : ' ')).join('');
+  for (const { index, 1: removed = '', 2: added = '' } of signs.matchAll(/(?<!-)(-+)(\++)/g)) {
+    for (let n = index; n < index + Math.min(removed.length, added.length); n++) {
+      const pair = markWords(lines[n] ?? '', lines[n + removed.length] ?? '');
+      if (pair) [marked[n], marked[n + removed.length]] = pair;
+    }
+  }
+  return marked;
+}
+
+function styleOf(line: string): (text: string) => string {
+  if (line.startsWith('+')) return paint.green;
+  return line.startsWith('-') ? paint.red : paint.plain;
+}
+
+function markWords(before: string, after: string): [string, string] | undefined {
+  const longest = Math.max(before.length, after.length);
+  if (longest > WORDS.mostCharacters || before.startsWith('--- ')) return undefined;
+  const parts = diffWordsWithSpace(before.slice(1), after.slice(1), { maxEditLength: 60 }) ?? [];
+  const shared = parts.filter((it) => !it.added && !it.removed).map((it) => it.value);
+  if (shared.join('').length < longest * WORDS.leastShared) return undefined;
+  const without = (other: 'added' | 'removed'): string =>
+    parts
+      .filter((it) => !it[other])
+      .map((it) => (it.added || it.removed ? paint.inverse(it.value) : it.value))
+      .join('');
+  return [paint.red(`-${without('added')}`), paint.green(`+${without('removed')}`)];
+}

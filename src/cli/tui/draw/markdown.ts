@@ -1,0 +1,157 @@
+import { Markdown, type MarkdownTheme } from '@earendil-works/pi-tui';
+import { highlight } from './highlight.js';
+import { paint } from './style.js';
+import { clean, sliced } from './text.js';
+
+const THEME: MarkdownTheme = {
+  heading: paint.bold,
+  link: paint.underline,
+  linkUrl: paint.dim,
+  code: paint.accent,
+  codeBlock: paint.plain,
+  codeBlockBorder: paint.dim,
+  quote: paint.italic,
+  quoteBorder: paint.dim,
+  hr: paint.dim,
+  listBullet: paint.dim,
+  bold: paint.bold,
+  italic: paint.italic,
+  strikethrough: paint.struck,
+  underline: paint.underline,
+  // The address is shown beside a link's text, and never hidden behind it.
+  resolveLink: () => undefined,
+};
+
+const FENCE = /^( *)((?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,}) *([\w+#-]*)/;
+const LIST_ITEM = /^ *([-*+]|\d+[.)]) /;
+const TABLE_ROW = /^ *\|/;
+
+/** The parser is slow on longer lines and deeper nesting, so these are shown as they are. */
+const UNPARSED = /^.{5000}|^([>*+-] *){20}/s;
+const MAX_TABLE_ROWS = 200;
+/** Code is highlighted in stretches of about this many lines, which end at a blank one. */
+const STRETCH = { lines: 80, most: 240 };
+const PREVIEW_CHARACTERS = 4_000;
+
+interface Fence {
+  marker: string;
+  indent: number;
+  language: string;
+  stretch: string[];
+  /** How many lines of the stretch have been given out. */
+  shown: number;
+}
+
+export function renderMarkdown(text: string, width: number): string[] {
+  const stream = new MarkdownStream();
+  return [...stream.push(text, width), ...stream.end(width)];
+}
+
+/**
+ * Markdown as it arrives. Each line is final once it is complete, so it can go to the terminal's
+ * scrollback and is never drawn again. Only a table waits for its end.
+ */
+export class MarkdownStream {
+  #partial = '';
+  #table: string[] = [];
+  #fence: Fence | undefined;
+  #isInList = false;
+  /** Blank lines count only between others, and never twice. */
+  #gap: 'start' | 'due' | 'none' = 'start';
+
+  /** Gives the rows that are now final. Those of code may be wider than `width`. */
+  push(text: string, width: number): string[] {
+    const lines = text.split('\n');
+    lines[0] = this.#partial + lines[0];
+    this.#partial = lines.pop() ?? '';
+    const rows = lines.flatMap((line) => this.#take(clean(line.replace(/\r$/, '')), width));
+    return [...rows, ...this.#newCode()];
+  }
+
+  end(width: number): string[] {
+    return [...(this.#partial ? this.push('\n', width) : []), ...this.#endTable(width)];
+  }
+
+  /** What has arrived and is not yet final. */
+  preview(width: number): string[] {
+    const line = clean(this.#partial.slice(-PREVIEW_CHARACTERS).replace(/\r$/, ''));
+    if (this.#fence) return line ? sliced(line, width) : [];
+    const table = this.#table.length > 0 ? block(this.#table.slice(0, 40), width) : [];
+    const rows = TABLE_ROW.test(line) || !line.trim() ? [] : this.#textRows(line, width);
+    return [...(this.#gap === 'due' && rows.length > 0 ? [''] : []), ...table, ...rows];
+  }
+
+  #take(line: string, width: number): string[] {
+    if (this.#fence) return this.#takeCode(line, this.#fence);
+    if (TABLE_ROW.test(line) && this.#table.length < MAX_TABLE_ROWS) {
+      this.#table.push(line);
+      return [];
+    }
+    const table = this.#endTable(width);
+    if (!line.trim()) {
+      if (this.#gap === 'none') this.#gap = 'due';
+      return table;
+    }
+    const rows = this.#textRows(line, width);
+    if (!line.startsWith(' ') || LIST_ITEM.test(line)) this.#isInList = LIST_ITEM.test(line);
+    const [, indent = '', bullet = '', marker, language = ''] = FENCE.exec(line) ?? [];
+    if (marker) {
+      const depth = indent.length + bullet.length;
+      this.#fence = { marker, indent: depth, language, stretch: [], shown: 0 };
+    }
+    return [...table, ...this.#afterGap(rows)];
+  }
+
+  #textRows(line: string, width: number): string[] {
+    if (FENCE.test(line)) return [paint.dim(line)];
+    const isIndentedCode = line.startsWith('    ') && !this.#isInList;
+    return isIndentedCode ? sliced(line, width) : block([line], width);
+  }
+
+  #takeCode(line: string, fence: Fence): string[] {
+    const mark = line.trim();
+    const isEnd = mark.startsWith(fence.marker) && /^(`+|~+)$/.test(mark);
+    if (isEnd && line.indexOf(mark) < fence.indent + 4) {
+      const rows = [...this.#newCode(), paint.dim(line)];
+      this.#fence = undefined;
+      return rows;
+    }
+    const length = fence.stretch.push(line);
+    if (length < (mark ? STRETCH.most : STRETCH.lines)) return [];
+    const rows = this.#newCode();
+    Object.assign(fence, { stretch: [], shown: 0 });
+    return rows;
+  }
+
+  #newCode(): string[] {
+    const fence = this.#fence;
+    if (!fence || fence.shown === fence.stretch.length) return [];
+    const rows = highlight(fence.stretch, fence.language).slice(fence.shown);
+    fence.shown = fence.stretch.length;
+    return rows;
+  }
+
+  #endTable(width: number): string[] {
+    return this.#table.length > 0 ? this.#afterGap(block(this.#table.splice(0), width)) : [];
+  }
+
+  #afterGap(rows: string[]): string[] {
+    const gap = this.#gap === 'due' ? [''] : [];
+    this.#gap = 'none';
+    return [...gap, ...rows];
+  }
+}
+
+function block(lines: readonly string[], width: number): string[] {
+  const asTyped = (): string[] => lines.flatMap((line) => sliced(line, width));
+  if (lines.some((line) => UNPARSED.test(line.trimStart()))) return asTyped();
+  const indent = ' '.repeat(Math.min(lines[0]?.search(/\S/) ?? 0, Math.floor(width / 2)));
+  const source = lines.map((line) => line.trimStart()).join('\n');
+  const options = { preserveOrderedListMarkers: true, renderLatex: false };
+  const rows = new Markdown(source, 0, 0, THEME, undefined, options)
+    .render(width - indent.length)
+    .map((row) => row.trimEnd())
+    .filter(Boolean);
+  // A link's definition is drawn as nothing, which would lose its address.
+  return rows.length > 0 ? rows.map((row) => indent + row) : asTyped();
+}

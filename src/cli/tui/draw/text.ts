@@ -1,0 +1,90 @@
+// Turns text into rows. Whatever did not come from Tenon goes through `clean` before it is styled.
+import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import { printable } from '../../../core/printable.js';
+import { paint, RESET, type Style, splitStyles } from './style.js';
+
+/** Finding the breaks between words is too slow for a longer line. */
+const MAX_PROSE = 20_000;
+
+export function clean(text: string): string {
+  return printable(text).replaceAll('\t', '    ');
+}
+
+/** Foreign text on one line, to be cut to the window by `fit`. */
+export function oneLine(text: string): string {
+  return clean(text.slice(0, 1_000).replace(/\s+/g, ' ').trim());
+}
+
+export function fit(row: string, width: number): string {
+  return visibleWidth(row) <= width ? row : truncateToWidth(row, width, '…');
+}
+
+/** `left`, cut if need be, with `right` after it. */
+export function fitBefore(left: string, right: string, width: number): string {
+  return fit(left, Math.max(width - visibleWidth(right), Math.ceil(width / 2))) + right;
+}
+
+export function padded(text: string, width: number): string {
+  return text + ' '.repeat(Math.max(0, width - visibleWidth(text)));
+}
+
+/** Foreign prose, broken between words. Rows after the first are indented as far as `lead`. */
+export function prose(
+  text: string,
+  width: number,
+  style: Style = paint.plain,
+  lead = '',
+): string[] {
+  const indent = ' '.repeat(visibleWidth(lead));
+  const room = Math.max(1, width - indent.length);
+  return clean(text)
+    .split('\n')
+    .flatMap((line) =>
+      line.length > MAX_PROSE ? sliced(line, room) : wrapTextWithAnsi(line, room),
+    )
+    .map((row, n) => (n === 0 ? lead : indent) + style(row));
+}
+
+/** Lines behind a bar, every character kept, so that none can pass for something Tenon says. */
+export function quoted(lines: readonly string[], width: number): string[] {
+  const bar = paint.dim('  │ ');
+  return lines.flatMap((line) => sliced(line, width - 4)).map((row) => bar + row);
+}
+
+/** Breaks a styled line wherever the row is full. */
+export function sliced(line: string, width: number): string[] {
+  const rows: string[] = [];
+  let [row, styles, used] = ['', '', 0];
+  for (const [n, part] of splitStyles(line).entries()) {
+    if (n % 2 === 1) {
+      row += part;
+      styles = part === RESET ? '' : styles + part;
+      continue;
+    }
+    for (const character of part) {
+      const cells = character <= '~' ? 1 : visibleWidth(character);
+      if (used > 0 && used + cells > width) {
+        rows.push(styles ? row + RESET : row);
+        [row, used] = [styles, 0];
+      }
+      row += character;
+      used += cells;
+    }
+  }
+  return [...rows, row];
+}
+
+/** The first rows, and then a word on how many are left out. */
+export function firstRows(rows: string[], most: number, hint = ''): string[] {
+  if (rows.length <= most + 1) return rows;
+  return [...rows.slice(0, most), paint.dim(`  … ${rows.length - most} more lines${hint}`)];
+}
+
+/** Names in a column, each with its explanation beside it. */
+export function table(entries: readonly (readonly [string, string])[], width: number): string[] {
+  const names = entries.map(([name]) => oneLine(name));
+  const column = Math.min(Math.max(0, ...names.map(visibleWidth)), Math.floor(width / 2));
+  return entries.flatMap(([, text], n) =>
+    prose(text, width, paint.dim, `  ${padded(fit(names[n] ?? '', column), column)}  `),
+  );
+}

@@ -1,0 +1,73 @@
+import { fuzzyFilter, visibleWidth } from '@earendil-works/pi-tui';
+import { paint } from '../draw/style.js';
+import { fit, oneLine, padded } from '../draw/text.js';
+import type { Key } from '../screen/keys.js';
+
+export type Choice<T> = { value: T; label: string; note?: string };
+
+/** Ranking more than this would make typing lag. */
+const MAX_RANKED = 1_500;
+
+const MOVES: Record<string, number> = { up: -1, 'ctrl+p': -1, down: 1, 'ctrl+n': 1 };
+
+/** Those that fit a query, best first. What holds it word for word keeps its order, and leads. */
+export function matching<T>(all: readonly Choice<T>[], query: string): Choice<T>[] {
+  const wanted = query.trim().toLowerCase();
+  const exact: Choice<T>[] = [];
+  const loose: Choice<T>[] = [];
+  for (const choice of all) {
+    if (exact.length === MAX_RANKED) break;
+    const label = choice.label.toLowerCase();
+    if (label.includes(wanted)) exact.push(choice);
+    else if (loose.length < MAX_RANKED && hasInOrder(label, wanted)) loose.push(choice);
+  }
+  return [...exact, ...fuzzyFilter(loose, wanted, ({ label }) => label)];
+}
+
+function hasInOrder(text: string, letters: string): boolean {
+  let at = 0;
+  for (const letter of letters) {
+    at = text.indexOf(letter, at) + 1;
+    if (at === 0) return false;
+  }
+  return true;
+}
+
+/** A list with one entry selected. */
+export class Choices<T> {
+  readonly all: readonly Choice<T>[];
+  #index: number;
+
+  constructor(all: readonly Choice<T>[], index = 0) {
+    this.all = all;
+    this.#index = Math.max(0, index);
+  }
+
+  get selected(): Choice<T> | undefined {
+    return this.all[this.#index];
+  }
+
+  /** Says whether the key was one of its own. */
+  onKey({ name }: Key): boolean {
+    const [move, { length }] = [MOVES[name], this.all];
+    if (!move || length === 0) return false;
+    this.#index = (this.#index + move + length) % length;
+    return true;
+  }
+
+  draw(width: number, height: number): string[] {
+    const start = Math.max(0, Math.min(this.#index - (height >> 1), this.all.length - height));
+    const shown = this.all.slice(start, start + height);
+    const labels = shown.map(({ label }) => oneLine(label));
+    const room = shown.some(({ note }) => note) ? Math.floor(width * 0.6) : width - 2;
+    const column = Math.min(room, Math.max(0, ...labels.map(visibleWidth)));
+    return shown.map(({ note }, n) => {
+      const label = fit(labels[n] ?? '', column);
+      const rest = note ? `${padded('', column - visibleWidth(label))}  ${oneLine(note)}` : '';
+      return (
+        (start + n === this.#index ? paint.accent(paint.bold(`❯ ${label}`)) : `  ${label}`) +
+        paint.dim(rest)
+      );
+    });
+  }
+}

@@ -1,0 +1,119 @@
+import { messageOf } from '../../../core/errors.js';
+import { paint } from '../draw/style.js';
+import { stack } from '../screen/frames.js';
+import type { Key } from '../screen/keys.js';
+import type { Frame, Size } from '../screen/painter.js';
+import type { Screen } from '../screen/screen.js';
+import { Completion, type Offer, type Sources } from './completion.js';
+import { Field } from './field.js';
+import type { History } from './history.js';
+import { pick } from './picker.js';
+
+const MAX_OFFERED = 8;
+const MAX_RECALLED = 100;
+
+interface Options extends Omit<Sources, 'onChange'> {
+  history: History;
+  onSubmit(text: string): void;
+}
+
+/** Where the user writes a message: a field with history and completion. */
+export class Composer {
+  readonly #field = new Field();
+  readonly #screen: Screen;
+  readonly #options: Options;
+  readonly #completion: Completion;
+  #offer: Offer | undefined;
+  /** What was recalled or pasted is not completed, so that Up and Enter keep their meaning. */
+  #isTyping = false;
+
+  constructor(screen: Screen, options: Options) {
+    this.#screen = screen;
+    this.#options = options;
+    this.#completion = new Completion({ ...options, onChange: () => this.#complete() });
+    for (const text of options.history.read().slice(0, MAX_RECALLED).reverse()) {
+      this.#field.remember(text);
+    }
+  }
+
+  get isEmpty(): boolean {
+    return this.#field.shown === '';
+  }
+
+  get isOffering(): boolean {
+    return this.#offer !== undefined;
+  }
+
+  /** Empties the field into the history, and gives what it held. */
+  take(): string {
+    const { text, shown } = this.#field;
+    // The first character of a folded paste is out of sight, so it must not make a command of it.
+    const taken = /^[!/]/.test(text) && text[0] !== shown[0] ? ` ${text}` : text;
+    this.#set('');
+    this.#field.remember(taken);
+    try {
+      this.#options.history.add(taken);
+    } catch (error) {
+      this.#screen.say(`The history could not be saved: ${messageOf(error)}`, 'yellow');
+    }
+    return taken;
+  }
+
+  /** Puts text that was not sent back, before whatever has been typed since. */
+  restore(text: string): void {
+    this.#set([text, this.#field.text].filter(Boolean).join('\n\n'));
+  }
+
+  onKey(key: Key): void {
+    if (this.#offer && this.#onOfferKey(key, this.#offer)) return;
+    if (key.name === 'enter') this.#enter();
+    else if (key.name === 'ctrl+r') void this.#search();
+    else {
+      this.#field.onKey(key);
+      this.#isTyping = !['up', 'down', 'paste', 'escape'].includes(key.name);
+      this.#complete();
+    }
+  }
+
+  /** The offers take the place of `footer`. */
+  draw(size: Size, placeholder: string, footer: string[]): Frame {
+    const style = this.#field.shown.startsWith('!') ? paint.yellow : paint.accent;
+    const offers = this.#offer?.choices.draw(size.columns, Math.min(MAX_OFFERED, size.rows >> 1));
+    return stack(this.#field.draw(style(paint.bold('› ')), size, placeholder), offers ?? footer);
+  }
+
+  #onOfferKey(key: Key, { typed, isCommand, choices }: Offer): boolean {
+    if (choices.onKey(key)) return true;
+    const value = choices.selected?.value;
+    if (!value || !['tab', 'enter'].includes(key.name)) return false;
+    this.#field.replace(typed, `${value} `);
+    this.#offer = undefined;
+    if (key.name === 'enter' && (isCommand || value === typed)) this.#enter();
+    return true;
+  }
+
+  #enter(): void {
+    if (this.#field.beforeCursor.endsWith('\\')) this.#field.replace('\\', '\n');
+    else if (this.#field.text.trim()) this.#options.onSubmit(this.take());
+  }
+
+  async #search(): Promise<void> {
+    const entries = this.#options.history.read();
+    const choices = entries.map((value) => ({ value, label: value.slice(0, 2_000) }));
+    const found = await pick(this.#screen, 'History', choices);
+    if (found === undefined) return;
+    this.take();
+    this.#set(found);
+  }
+
+  #set(text: string): void {
+    this.#field.text = text;
+    this.#isTyping = false;
+    this.#complete();
+  }
+
+  #complete(): void {
+    this.#offer = this.#isTyping ? this.#completion.offerFor(this.#field) : undefined;
+    this.#screen.refresh();
+  }
+}

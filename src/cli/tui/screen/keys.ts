@@ -1,0 +1,73 @@
+import { parseKey, StdinBuffer } from '@earendil-works/pi-tui';
+
+/** `name` is such as `enter` or `ctrl+c`, or `paste`, when `data` is the pasted text. */
+export type Key = { name: string; data: string };
+
+const PASTE_END = '\x1b[201~';
+
+/** Nobody types the next key this soon. A paste that has begun may pause for longer. */
+const WAIT_MS = { afterEnter: 20, inPaste: 250, forPasteEnd: 5_000 };
+
+const TEXT = /^[\P{Cc}\t\r\n]+$/u;
+
+/**
+ * Turns what the terminal sends into keys. A terminal that does not mark a paste sends it as
+ * typing, so Enter and Tab count only when no text comes right behind them.
+ */
+export class KeyReader {
+  readonly #sequences = new StdinBuffer();
+  readonly #onKey: (key: Key) => void;
+  #held = '';
+  #pause: NodeJS.Timeout | undefined;
+  readonly #silence = setTimeout(() => this.#sequences.process(PASTE_END), WAIT_MS.forPasteEnd);
+
+  constructor(onKey: (key: Key) => void) {
+    this.#onKey = onKey;
+    this.#sequences.on('data', (data) => this.#take(data));
+    this.#sequences.on('paste', (data) => {
+      this.#release();
+      onKey({ name: 'paste', data });
+    });
+  }
+
+  read(chunk: string): void {
+    this.#silence.refresh();
+    this.#sequences.process(chunk);
+  }
+
+  close(): void {
+    clearTimeout(this.#silence);
+    clearTimeout(this.#pause);
+    this.#sequences.destroy();
+  }
+
+  #take(data: string): void {
+    if (data === PASTE_END) return;
+    if (this.#held ? TEXT.test(data) : /^[\t\r\n]$/.test(data)) {
+      this.#hold(data);
+      return;
+    }
+    this.#release();
+    this.#onKey(keyOf(data));
+  }
+
+  #hold(data: string): void {
+    const wait = this.#held ? WAIT_MS.inPaste : WAIT_MS.afterEnter;
+    this.#held += data;
+    const { length } = this.#held;
+    // Input that came while the process was busy is read before an immediate, but after a timer.
+    const releaseIfQuiet = () => this.#held.length === length && this.#release();
+    clearTimeout(this.#pause);
+    this.#pause = setTimeout(() => setImmediate(releaseIfQuiet), wait);
+  }
+
+  #release(): void {
+    const data = this.#held;
+    this.#held = '';
+    if (data) this.#onKey(data.length === 1 ? keyOf(data) : { name: 'paste', data });
+  }
+}
+
+function keyOf(data: string): Key {
+  return { name: data === '\n' ? 'ctrl+j' : (parseKey(data) ?? ''), data };
+}

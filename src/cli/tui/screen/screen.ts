@@ -1,0 +1,225 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onAbort } from '../../../core/abort.js';
+import { messageOf } from '../../../core/errors.js';
+import { Turns } from '../../../core/turns.js';
+import type { Tone } from '../../output/terminal.js';
+import { paint } from '../draw/style.js';
+import { clean, prose } from '../draw/text.js';
+import { Device } from './device.js';
+import { type Key, KeyReader } from './keys.js';
+import { type Frame, Painter, type Size } from './painter.js';
+
+const FRAME_MS = 33;
+/** A window that is being dragged is drawn once it rests. */
+const RESIZE_MS = 80;
+
+/** Something that has the rows below the conversation, and the keys. */
+export interface Layer {
+  /** It takes the whole window, which is given back as it was. */
+  isPage?: boolean;
+  draw(size: Size): Frame;
+  onKey(key: Key): void;
+}
+
+/** The terminal as lines that are printed once, and one layer below them that is kept up to date. */
+export class Screen {
+  base: Layer = { draw: () => ({ rows: [] }), onKey() {} };
+  /** How many lines have been given to `print`. */
+  printed = 0;
+  #dialog: Layer | undefined;
+  #closeDialog: (() => void) | undefined;
+  readonly #dialogs = new Turns();
+  readonly #painter = new Painter();
+  readonly #keys = new KeyReader((key) => this.#onKey(key));
+  readonly #device = new Device({
+    onInput: (chunk) => {
+      this.#lastInputAt = Date.now();
+      this.#keys.read(chunk);
+    },
+    onResize: () => this.#schedule(RESIZE_MS, true),
+    onStray: (text) => this.#onStray(text),
+  });
+  /** Batches of lines, in order. One without `lines` is still being made, and holds up the rest. */
+  readonly #queue: { lines?: readonly string[] }[] = [];
+  readonly #making = new Set<Promise<void>>();
+  #timer: NodeJS.Timeout | undefined;
+  #isResizing = false;
+  #isTaken = false;
+  #isAfterBlank = false;
+  #lastInputAt = Date.now();
+  #stray = '';
+  #lentUntil = 0;
+
+  /** Gives `work` the terminal, and puts it back however that ends. */
+  static async use<T>(work: (screen: Screen) => Promise<T>): Promise<T> {
+    const screen = new Screen();
+    const release = (): void => screen.#release();
+    process.on('exit', release);
+    screen.#take();
+    try {
+      return await work(screen);
+    } finally {
+      await Promise.all(screen.#making);
+      release();
+      screen.#keys.close();
+      process.off('exit', release);
+    }
+  }
+
+  /** How many cells a row may have. The last column stays free, as terminals differ about it. */
+  get width(): number {
+    return Math.max(10, this.#device.size.columns - 1);
+  }
+
+  get height(): number {
+    return this.#device.size.rows;
+  }
+
+  /** A blank line that opens `lines` is dropped when one has just been printed. */
+  print(lines: readonly string[] | Promise<readonly string[]>): void {
+    const batch: { lines?: readonly string[] } = {};
+    this.#queue.push(batch);
+    if (lines instanceof Promise) {
+      const making = lines
+        .catch((error) => prose(messageOf(error), this.width, paint.red))
+        .then((made) => {
+          batch.lines = made;
+          this.printed += made.length;
+          this.#making.delete(making);
+          this.refresh();
+        });
+      this.#making.add(making);
+    } else {
+      batch.lines = lines;
+      this.printed += lines.length;
+    }
+    this.refresh();
+  }
+
+  /** Prints any text as a paragraph of its own. */
+  say(text: string, tone: Tone | 'plain' = 'plain'): void {
+    this.print(['', ...prose(text, this.width, paint[tone])]);
+  }
+
+  refresh(): void {
+    this.#schedule(FRAME_MS);
+  }
+
+  ring(): void {
+    this.#device.write('\x07');
+  }
+
+  clear(): void {
+    this.#paint({ rows: [] });
+    this.#device.write(this.#painter.clear(this.#device.size));
+  }
+
+  /** Settles once no key has come for that long. */
+  async whenQuiet(ms: () => number): Promise<void> {
+    while (Date.now() - this.#lastInputAt < ms()) await sleep(50);
+  }
+
+  /** Shows a layer, after any before it, until it calls `close`. An abort closes it with nothing. */
+  open<T>(
+    create: (close: (result?: T) => void) => Layer,
+    { signal, before }: { signal?: AbortSignal; before?(): Promise<void> } = {},
+  ): Promise<T | undefined> {
+    return this.#dialogs.take(async () => {
+      await before?.();
+      if (signal?.aborted) return undefined;
+      return new Promise<T | undefined>((resolve) => {
+        const close = (result?: T): void => {
+          stopListening();
+          this.#dialog = this.#closeDialog = undefined;
+          this.refresh();
+          resolve(result);
+        };
+        const stopListening = onAbort(signal, () => close());
+        this.#dialog = create(close);
+        this.#closeDialog = close;
+        this.#schedule(0);
+      });
+    });
+  }
+
+  closeDialog(): void {
+    this.#closeDialog?.();
+  }
+
+  /** Settles when the user has closed whatever they were looking at. */
+  async whenFree(): Promise<void> {
+    await this.#dialogs.done;
+  }
+
+  /** A signal from the keyboard may then have been meant for the program that had the terminal. */
+  get wasJustLent(): boolean {
+    return Date.now() - this.#lentUntil < 1_000;
+  }
+
+  /** Lets another program have the terminal. */
+  async lend<T>(work: () => Promise<T> | T): Promise<T> {
+    this.#release();
+    try {
+      return await work();
+    } finally {
+      this.#lentUntil = Date.now();
+      this.#take();
+    }
+  }
+
+  #take(): void {
+    this.#device.take();
+    this.#isTaken = true;
+    this.refresh();
+  }
+
+  #release(): void {
+    if (!this.#isTaken) return;
+    if (this.#stray) this.#onStray('\n');
+    this.#paint({ rows: [] });
+    this.#isTaken = false;
+    this.#device.release();
+  }
+
+  #onKey(key: Key): void {
+    // In raw mode the terminal no longer does this. The call returns when the job goes on.
+    if (key.name === 'ctrl+z') void this.lend(() => process.kill(0, 'SIGTSTP'));
+    else (this.#dialog ?? this.base).onKey(key);
+    this.#schedule(0);
+  }
+
+  #onStray(text: string): void {
+    const lines = (this.#stray + text).split('\n');
+    this.#stray = lines.pop() ?? '';
+    this.print(lines.map(clean));
+  }
+
+  #schedule(delayMs: number, isResize = false): void {
+    if (this.#timer && !isResize && (delayMs > 0 || this.#isResizing)) return;
+    clearTimeout(this.#timer);
+    this.#isResizing = isResize;
+    this.#timer = setTimeout(() => this.#redraw(), delayMs);
+  }
+
+  #redraw(): void {
+    this.#timer = undefined;
+    this.#isResizing = false;
+    if (!this.#isTaken) return;
+    const layer = this.#dialog ?? this.base;
+    const frame = layer.draw({ columns: this.width, rows: this.height });
+    if (layer.isPage) this.#device.write(this.#painter.page(frame.rows, this.#device.size));
+    else this.#paint(frame);
+  }
+
+  #paint(frame: Frame): void {
+    const lines: string[] = [];
+    for (let batch = this.#queue[0]; batch?.lines; batch = this.#queue[0]) {
+      this.#queue.shift();
+      for (const [n, line] of batch.lines.entries()) {
+        if (n > 0 || line !== '' || !this.#isAfterBlank) lines.push(line);
+        this.#isAfterBlank = line === '';
+      }
+    }
+    this.#device.write(this.#painter.paint(lines, frame, this.#device.size));
+  }
+}

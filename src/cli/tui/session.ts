@@ -1,0 +1,189 @@
+import { preview } from '../../core/clip.js';
+import { messageOf, TenonError } from '../../core/errors.js';
+import type { TenonEvent } from '../../core/events.js';
+import { ThreadState } from '../../core/folds/thread-state.js';
+import { newId } from '../../core/ids.js';
+import { type ContentPart, textOf } from '../../core/messages.js';
+import type { ThreadInfo } from '../../core/store.js';
+import type { NewMessage, Threads } from '../../core/threads.js';
+import { Turns } from '../../core/turns.js';
+import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
+import type { Place } from '../../workspace/paths.js';
+import { ThreadView, type ViewOptions } from './thread/thread-view.js';
+
+export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
+  threads: Threads;
+  place: Place;
+  /** For the thread, if a new one has to be made. */
+  name?: string;
+  onEvent(event: TenonEvent): void;
+  /** Messages that no run took. */
+  onUnsent(text: string): void;
+}
+
+/** The thread that the user is in. A new one is stored only with its first message. */
+export class Session {
+  readonly state = new ThreadState();
+  readonly view: ThreadView;
+  /** Messages that the model has not seen yet, by id. */
+  readonly pending = new Map<string, { text: string; waits?: boolean }>();
+  thread: ThreadInfo | undefined;
+  usage: Usage = NO_USAGE;
+  lastMessage: ContentPart[] | undefined;
+  lastAgent: string | undefined;
+  readonly #options: SessionOptions;
+  /** A stop waits its turn, so that it finds the run that a send has just started. */
+  readonly #turns = new Turns();
+  readonly #left = new AbortController();
+  readonly #untold: string[] = [];
+  #runId: string | undefined;
+  #lastFinished: string | undefined;
+
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    this.view = new ThreadView({
+      ...options,
+      approve: (id, answer) => options.threads.approve(this.#stored().id, id, answer),
+      stop: () => this.stop(),
+    });
+  }
+
+  /** Shows a stored thread, and follows it from there. */
+  async open(thread: ThreadInfo): Promise<void> {
+    const log = await this.#options.threads.read(thread.id);
+    for (const event of log) this.#tally(event);
+    this.view.replay(log);
+    this.#follow(thread);
+  }
+
+  async send(message: NewMessage & { content: ContentPart[] }): Promise<void> {
+    const { threads, place, name } = this.#options;
+    const [id, text] = [newId(), textOf(message.content)];
+    this.pending.set(id, { text, waits: message.waits });
+    const sending = this.#start(async () => {
+      const about = { name, title: preview(text, 100), project: place.root, folder: place.cwd };
+      const thread = this.thread ?? this.#follow(await threads.create(about));
+      for (const news of this.#untold.splice(0)) await threads.tell(thread.id, news);
+      return threads.send(thread.id, { ...message, id });
+    });
+    await sending.catch((error) => {
+      this.pending.delete(id);
+      throw error;
+    });
+  }
+
+  resume(): Promise<void> {
+    return this.#start(() => this.#options.threads.resume(this.#stored().id));
+  }
+
+  compact(): Promise<void> {
+    return this.#start(() => this.#options.threads.compact(this.#stored().id));
+  }
+
+  async tell(news: string): Promise<void> {
+    if (this.thread) await this.#options.threads.tell(this.thread.id, news);
+    else this.#untold.push(news);
+  }
+
+  stop(): void {
+    this.view.stopping();
+    this.#inTurn(async ({ id }) => this.#runId && this.#options.threads.stop(id, this.#runId));
+  }
+
+  skipChecks(): void {
+    const { check } = this.view.activity;
+    if (check) this.#inTurn(({ id }) => this.#options.threads.skip(id, check));
+  }
+
+  /** Waits for a run that has been stopped, then ends the thread's background commands. */
+  async leave(): Promise<void> {
+    const { threads, screen } = this.#options;
+    await this.#turns.done;
+    const notices = this.thread ? await threads.leave(this.thread.id) : [];
+    await this.#turns.done;
+    this.#left.abort();
+    this.view.end();
+    for (const notice of notices) screen.say(notice, 'yellow');
+  }
+
+  #start(start: () => Promise<string | undefined>): Promise<void> {
+    this.view.begin();
+    return this.#turns.take(async () => {
+      try {
+        const runId = await start();
+        if (runId !== this.#lastFinished) this.#runId = runId;
+      } finally {
+        if (this.#runId) this.view.begin();
+        else this.view.end();
+      }
+    });
+  }
+
+  #follow(thread: ThreadInfo): ThreadInfo {
+    const { threads, screen } = this.#options;
+    this.thread = thread;
+    const events = threads.watch(thread.id, {
+      after: this.state.lastSeq,
+      signal: this.#left.signal,
+    });
+    const following = async (): Promise<void> => {
+      for await (const event of events) this.#apply(event);
+    };
+    following().catch((error) => {
+      screen.say(`This thread can no longer be followed: ${messageOf(error)}`, 'red');
+      this.stop();
+      this.view.end();
+    });
+    return thread;
+  }
+
+  #apply(event: TenonEvent): void {
+    this.#tally(event);
+    this.view.apply(event);
+    if (event.type === 'run.started') this.#runId = event.runId;
+    if (event.type === 'run.finished') {
+      this.#lastFinished = event.runId;
+      if (this.#runId === event.runId) this.#runId = undefined;
+      if (event.error && this.pending.size > 0) this.#inTurn((thread) => this.#takeBack(thread));
+    }
+    this.#options.onEvent(event);
+  }
+
+  #tally(event: TenonEvent): void {
+    if (event.seq === undefined) return;
+    this.state.apply(event);
+    if (event.type === 'run.started' && !event.isAside) this.lastAgent = event.agent;
+    if (event.type === 'reply.finished' || event.type === 'usage.added') {
+      this.usage = addUsage(this.usage, event.usage);
+    }
+    const message = messageIn(event);
+    if (!message) return;
+    this.pending.delete(message.id);
+    this.lastMessage = message.content;
+  }
+
+  /** After a stop or a failure nothing starts unasked, so what was waiting goes back to the user. */
+  async #takeBack({ id }: ThreadInfo): Promise<void> {
+    if (this.#runId) return;
+    const messages = await this.#options.threads.withdraw(id);
+    this.pending.clear();
+    this.#options.onUnsent(messages.map(({ content }) => textOf(content)).join('\n\n'));
+  }
+
+  #inTurn(work: (thread: ThreadInfo) => Promise<unknown>): void {
+    this.#turns
+      .take(async () => this.thread && work(this.thread))
+      .catch((error) => this.#options.screen.say(messageOf(error), 'red'));
+  }
+
+  #stored(): ThreadInfo {
+    if (this.thread) return this.thread;
+    throw new TenonError('usage', 'This thread has no message yet.');
+  }
+}
+
+function messageIn(event: TenonEvent): { id: string; content: ContentPart[] } | undefined {
+  if (event.type === 'event.received' && event.item.kind === 'message') return event.item;
+  if (event.type !== 'message.received' || event.messageId === undefined) return undefined;
+  return { id: event.messageId, content: event.content };
+}

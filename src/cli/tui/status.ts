@@ -1,0 +1,90 @@
+import { homedir } from 'node:os';
+import { visibleWidth } from '@earendil-works/pi-tui';
+import { within } from '../../core/abort.js';
+import { ROOT_PATH } from '../../core/paths.js';
+import type { Permissions } from '../../core/permissions.js';
+import type { ModelState, Overview, SandboxState, Workbench } from '../../core/workbench.js';
+import { isInside } from '../../workspace/paths.js';
+import { describeCost, describeCount } from '../output/describe.js';
+import { paint } from './draw/style.js';
+import { fit, oneLine, prose } from './draw/text.js';
+import type { Session } from './session.js';
+
+/** Filled in by the build. */
+declare const TENON_VERSION: string;
+
+/** The header holds up whatever is printed after it. */
+const SANDBOX_WAIT_MS = 3_000;
+
+const SANDBOX = { on: 'sandbox on', off: 'sandbox off', unavailable: 'no sandbox' };
+
+export interface Status {
+  agent: string;
+  model: ModelState;
+  permissions: Permissions;
+}
+
+export async function headerRows(
+  workbench: Workbench,
+  status: Status,
+  width: number,
+): Promise<string[]> {
+  const failed = (error: Error): SandboxState => ({ state: 'unavailable', reason: error.message });
+  const [overview, sandbox] = await Promise.all([
+    workbench.overview(),
+    within(workbench.sandbox().catch(failed), SANDBOX_WAIT_MS),
+  ]);
+  const state = sandbox ? SANDBOX[sandbox.state] : 'sandbox starting';
+  const confinement = (sandbox?.state === 'on' ? paint.dim : paint.yellow)(state);
+  return [
+    fit(`${paint.bold('Tenon')} ${paint.dim(TENON_VERSION)}  ${placeOf(overview)}`, width),
+    fit(
+      paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)} · `) + confinement,
+      width,
+    ),
+    ...(sandbox?.state === 'unavailable' ? prose(sandbox.reason, width, paint.yellow) : []),
+  ];
+}
+
+function placeOf({ cwd, git }: Overview): string {
+  const folder = isInside(homedir(), cwd) ? `~${cwd.slice(homedir().length)}` : cwd;
+  const shown = folder.length > 50 ? `…${folder.slice(-49)}` : folder;
+  return oneLine(shown) + (git ? paint.accent(`  ${oneLine(git.branch ?? 'detached')}`) : '');
+}
+
+/** `window` is that of the thread's model, once it is known. */
+export function footerRow(
+  status: Status,
+  session: Session,
+  window: number | undefined,
+  width: number,
+): string {
+  const { agent, model, permissions } = status;
+  const { inputTokens, outputTokens, cost } = session.usage;
+  const { tokens } = session.state.conversation(ROOT_PATH);
+  const figures = [
+    window && tokens > 0 && `${Math.ceil((100 * tokens) / window)}% context`,
+    inputTokens > 0 && `${describeCount(inputTokens + outputTokens)} tokens`,
+    cost !== null && describeCost(cost),
+  ];
+  const right = figures.filter(Boolean).join(' · ');
+  const rights =
+    permissions === 'workspace'
+      ? ''
+      : ` ${(permissions === 'full' ? paint.red : paint.yellow)(permissions)}`;
+  const name = [model.id.slice(model.id.indexOf('/') + 1), model.effort].filter(Boolean).join(' ');
+  const chosen = `  ${paint.accent(oneLine(agent))}${rights}${paint.dim(` · ${oneLine(name)}`)}`;
+  const left = fit(chosen, Math.max(12, width - right.length - 2));
+  const gap = ' '.repeat(Math.max(2, width - visibleWidth(left) - right.length));
+  return right ? left + gap + paint.dim(right) : left;
+}
+
+export function pendingRows({ pending, state }: Session, width: number): string[] {
+  const started = state.openRun?.started.messageId;
+  const waiting = state.openRun ? [...pending].filter(([id]) => id !== started) : [];
+  return waiting.slice(-3).map(([, { text, waits }]) => {
+    return paint.dim(
+      fit(`  ↳ ${waits ? 'after this run' : 'at the next step'}: ${oneLine(text)}`, width),
+    );
+  });
+}

@@ -1,0 +1,54 @@
+import { paint } from '../draw/style.js';
+import { fitBefore } from '../draw/text.js';
+import type { Screen } from '../screen/screen.js';
+
+/** A step in full. `title` is ready to be shown. */
+export type Detail = { title: string; rows(width: number): string[] };
+
+const LEAVE = ['escape', 'q', 'ctrl+o', 'ctrl+c', 'enter'];
+
+/** Pages through the steps of a thread, from the latest, and leaves the screen as it was. */
+export async function showDetails(screen: Screen, details: readonly Detail[]): Promise<void> {
+  let [index, top] = [details.length - 1, 0];
+  let drawn: { index: number; width: number; rows: string[] } | undefined;
+  await screen.open((close) => ({
+    isPage: true,
+    draw({ columns: width, rows: height }) {
+      const detail = details[index];
+      if (drawn?.index !== index || drawn.width !== width) {
+        drawn = { index, width, rows: detail?.rows(width) ?? ['Nothing has happened yet.'] };
+      }
+      const room = Math.max(1, height - 3);
+      top = Math.max(0, Math.min(top, drawn.rows.length - room));
+      const body = Array.from({ length: room }, (_, n) => drawn?.rows[top + n] ?? '');
+      const title = fitBefore(
+        detail?.title ?? '',
+        paint.dim(`  ${index + 1} of ${details.length}`),
+        width,
+      );
+      const place = `${Math.min(top + room, drawn.rows.length)}/${drawn.rows.length} lines`;
+      const keys = `${place} · ←→ other steps · ↑↓ Space scroll · Esc leaves`;
+      return { rows: [title, '', ...body, paint.inverse(` ${keys} `)] };
+    },
+    onKey({ name }) {
+      if (LEAVE.includes(name)) return close();
+      const page = screen.height - 4;
+      const far = Number.MAX_SAFE_INTEGER;
+      const scrolls = {
+        up: -1,
+        k: -1,
+        down: 1,
+        j: 1,
+        pageUp: -page,
+        b: -page,
+        pageDown: page,
+        space: page,
+        home: -far,
+        end: far,
+      };
+      top += new Map(Object.entries(scrolls)).get(name) ?? 0;
+      const turned = index + Number(name === 'right') - Number(name === 'left');
+      if (turned !== index && details[turned]) [index, top] = [turned, 0];
+    },
+  }));
+}
