@@ -2,7 +2,7 @@
 import { isObject } from '../json-text.js';
 
 export const CALL_OPENING = '<tool_call>';
-export const CALL_CLOSING = '</tool_call>';
+const CALL_CLOSING = '</tool_call>';
 
 /** What stands between the opening tag and the arguments. */
 export function callHead(name: string): string {
@@ -13,6 +13,21 @@ export const CALL_TAIL = `}\n${CALL_CLOSING}`;
 
 export function writeCall(name: string, input: unknown): string {
   return CALL_OPENING + callHead(name) + spacedJson(input) + CALL_TAIL;
+}
+
+/** For a model whose own template does not ask for this format. */
+export function explainCalls(signatures: readonly string[]): string {
+  return `# Tools
+
+You can call these functions:
+<tools>
+${signatures.join('\n')}
+</tools>
+
+To call one, write its name and arguments as JSON between these tags, and wait for the result:
+${CALL_OPENING}
+{"name": <function-name>, "arguments": <args-json-object>}
+${CALL_CLOSING}`;
 }
 
 /** The calls in text that the grammar allowed. The last one's arguments may be cut short. */

@@ -13,7 +13,7 @@ import { installRuntime } from './install-runtime.js';
 import type { LocalSetup } from './local-model.js';
 import { type Progress, progressTo } from './progress.js';
 import { replyParts } from './reply-parts.js';
-import { toTurns } from './turns.js';
+import { toSignature, toTurns } from './turns.js';
 
 export async function generate(
   setup: LocalSetup,
@@ -73,7 +73,8 @@ function driverFor(options: EngineOptions, progress: Progress): Driver {
     dialect: { callId: /./, joinsText: true, replays: () => false },
     stream({ prompt, tools = [], effort = 'none', abortSignal }) {
       const job = {
-        turns: toTurns(prompt, tools),
+        turns: toTurns(prompt),
+        tools: tools.map(toSignature),
         grammar: tools.length > 0 ? callGrammar(tools) : undefined,
         thinks: effort !== 'none',
       };

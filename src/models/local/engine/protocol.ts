@@ -15,6 +15,8 @@ export interface Turn {
 
 export interface Job {
   turns: Turn[];
+  /** Each tool's name, description and schema, as JSON. */
+  tools: string[];
   /** Holds the reply from its first call's opening tag on. */
   grammar?: string;
   /** For models that can reason first, or not. */
