@@ -30,6 +30,18 @@ ${CALL_OPENING}
 ${CALL_CLOSING}`;
 }
 
+/**
+ * Whether a reply begins with a call under the wrong tag, in a code block or bare. A small model
+ * that is left to go on from there makes up the result too. `maybe` asks for more of the text.
+ */
+export function isStrayCall(reply: string, names: readonly string[]): boolean | 'maybe' {
+  if (/^\s*(<\w{0,20}|`{1,2})$/.test(reply)) return 'maybe';
+  const rest = reply.replace(/^\s*(<\w+>|```\w{0,8})?\s*/, '');
+  const heads = names.map((name) => callHead(name).trim());
+  if (heads.some((head) => rest.startsWith(head))) return true;
+  return heads.some((head) => head.startsWith(rest)) && 'maybe';
+}
+
 /** The calls in text that the grammar allowed. The last one's arguments may be cut short. */
 export function readCalls(text: string): { name: string; input: string }[] {
   const calls = text.matchAll(/^\{"name": ("(?:[^"\\]|\\.)*"), "arguments": ([^\n]*)(\n)?/gm);

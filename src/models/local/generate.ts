@@ -72,10 +72,11 @@ function driverFor(options: EngineOptions, progress: Progress): Driver {
   return {
     dialect: { callId: /./, joinsText: true, replays: () => false },
     stream({ prompt, tools = [], effort = 'none', abortSignal }) {
+      const names = tools.map(({ name }) => name);
       const job = {
         turns: toTurns(prompt),
         tools: tools.map(toSignature),
-        grammar: tools.length > 0 ? callGrammar(tools) : undefined,
+        calls: names.length > 0 ? { names, grammar: callGrammar(tools) } : undefined,
         thinks: effort !== 'none',
       };
       return replyParts(engineFor(options).run(job, abortSignal), tools.length > 0, progress);

@@ -17,8 +17,8 @@ export interface Job {
   turns: Turn[];
   /** Each tool's name, description and schema, as JSON. */
   tools: string[];
-  /** Holds the reply from its first call's opening tag on. */
-  grammar?: string;
+  /** The tools' names, and the grammar that holds a reply from its first call's opening tag on. */
+  calls?: { names: string[]; grammar: string };
   /** For models that can reason first, or not. */
   thinks: boolean;
 }

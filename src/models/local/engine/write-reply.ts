@@ -1,5 +1,5 @@
 // One reply: free text at first, and held to the grammar from the moment a call opens.
-import { CALL_OPENING } from '../call-format.js';
+import { CALL_OPENING, isStrayCall } from '../call-format.js';
 import type { Loaded } from './load.js';
 import type { Job, JobEvent } from './protocol.js';
 
@@ -17,61 +17,108 @@ export async function writeReply(
   signal: AbortSignal,
   emit: (event: JobEvent) => void,
 ): Promise<void> {
-  const { weights, window } = loaded;
   signal.throwIfAborted();
   const prompt = loaded.template(job);
   const promptTokens = prompt.tokens.length;
   // The runtime would drop the oldest tokens on reaching the window's last few.
-  const room = Math.min(window - promptTokens - 8, MOST_TOKENS);
+  const room = Math.min(loaded.window - promptTokens - 8, MOST_TOKENS);
   if (room < LEAST_ROOM) {
-    throw new Overflow(`the prompt has ${promptTokens} tokens, and the window ${window}`);
+    throw new Overflow(`the prompt has ${promptTokens} tokens, and the window ${loaded.window}`);
   }
   const cachedTokens = await loaded.cache.read(prompt, signal, (done, total) =>
     emit({ type: 'reading', done, total }),
   );
-  if (prompt.isThinking) emit({ type: 'text', text: '<think>' });
-
-  const written = prompt.tokens.slice(-1);
   const say = (text: string): void => emit({ type: 'text', text });
-  async function* sample(unread: number[], grammar?: object): AsyncIterable<[string, number]> {
+  if (prompt.isThinking) say('<think>');
+
+  const writer = new Writer(loaded, prompt.tokens, room, signal);
+  if (job.calls) {
+    const opener = await writer.writeUntilCall(job.calls.names, say);
+    if (opener) await writer.write(opener, say, await loaded.startGrammar(job.calls.grammar));
+  } else await writer.write(prompt.tokens.slice(-1), say);
+  const replyTokens = writer.count;
+  const isCutOff = replyTokens >= room;
+  emit({ type: 'finished', promptTokens, cachedTokens, replyTokens, isCutOff });
+}
+
+type Say = (text: string) => void;
+
+class Writer {
+  readonly #loaded: Loaded;
+  readonly #prompt: number[];
+  readonly #room: number;
+  readonly #signal: AbortSignal;
+  readonly #written: number[] = [];
+
+  constructor(loaded: Loaded, prompt: number[], room: number, signal: AbortSignal) {
+    this.#loaded = loaded;
+    this.#prompt = prompt;
+    this.#room = room;
+    this.#signal = signal;
+  }
+
+  get count(): number {
+    return this.#written.length;
+  }
+
+  /** Reads `unread`, and writes from there to the end. */
+  async write(unread: number[], say: Say, grammar?: object): Promise<void> {
+    for await (const text of this.#sample(unread, grammar)) say(text);
+  }
+
+  /** If a call opens, gives the tokens that are still to be read before it. */
+  async writeUntilCall(names: readonly string[], say: Say): Promise<number[] | undefined> {
+    const { weights, sequence } = this.#loaded;
+    const start = this.#prompt.slice(-1);
+    let [reply, said] = ['', 0];
+    for await (const text of this.#sample(start)) {
+      reply += text;
+      const at = reply.indexOf(CALL_OPENING, Math.max(0, said - CALL_OPENING.length));
+      if (at >= 0) {
+        const end = at + CALL_OPENING.length;
+        say(reply.slice(said, end));
+        return this.#lastTokenLess(reply.length - end);
+      }
+      const isStray = said === 0 && isStrayCall(reply, names);
+      if (isStray === 'maybe') continue;
+      if (isStray) break;
+      say(reply.slice(said));
+      said = reply.length;
+    }
+    if (said > 0 || isStrayCall(reply, names) !== true) return void say(reply.slice(said));
+    // The reply starts again, with the right tag.
+    await sequence.adaptStateToTokens(this.#prompt.slice(0, -1), false);
+    say(CALL_OPENING);
+    return [...start, ...weights.tokenize(CALL_OPENING, true, 'trimLeadingSpace')];
+  }
+
+  /** The token that closes a tag may reach some characters beyond it. */
+  #lastTokenLess(characters: number): number[] {
+    const { weights } = this.#loaded;
+    const last = this.#written.slice(-1);
+    if (characters === 0) return last;
+    const kept = weights.detokenize(last, true).slice(0, -characters);
+    return weights.tokenize(kept, true, 'trimLeadingSpace');
+  }
+
+  async *#sample(unread: number[], grammar?: object): AsyncIterable<string> {
+    const { weights, sequence } = this.#loaded;
+    const written = this.#written;
     let shown = written.length;
+    if (shown >= this.#room) return;
     const options = { ...SAMPLING, grammarEvaluationState: grammar };
-    for await (const token of loaded.sequence.evaluate(unread, options)) {
-      signal.throwIfAborted();
+    for await (const token of sequence.evaluate(unread, options)) {
+      this.#signal.throwIfAborted();
       written.push(token);
-      const before = written.slice(Math.max(0, shown - 4), shown);
+      // Some tokenizers drop the space that starts a text.
+      const before = shown > 0 ? written.slice(shown - 1, shown) : [];
       const text = weights.detokenize(written.slice(shown), true, before);
       // The bytes of one character may be spread over four tokens.
       if (!text.endsWith('\uFFFD') || written.length - shown >= 4) {
         shown = written.length;
-        yield [text, token];
+        yield text;
       }
-      if (written.length > room) return;
+      if (written.length >= this.#room) return;
     }
   }
-
-  let recent = '';
-  let opener: number[] | undefined;
-  for await (const [text, token] of sample(prompt.tokens.slice(-1))) {
-    recent = recent.slice(-CALL_OPENING.length) + text;
-    const at = job.grammar ? recent.indexOf(CALL_OPENING) : -1;
-    // A token that reaches beyond the tag is cut back to it.
-    const beyond = at < 0 ? 0 : recent.length - at - CALL_OPENING.length;
-    say(text.slice(0, text.length - beyond));
-    if (at < 0) continue;
-    const kept = () => weights.detokenize([token], true).slice(0, -beyond);
-    opener = beyond === 0 ? [token] : weights.tokenize(kept(), true, 'trimLeadingSpace');
-    break;
-  }
-  if (job.grammar && opener && written.length <= room) {
-    for await (const [text] of sample(opener, await loaded.startGrammar(job.grammar))) say(text);
-  }
-  const replyTokens = written.length - 1;
-  emit({
-    type: 'finished',
-    promptTokens,
-    cachedTokens,
-    replyTokens,
-    isCutOff: replyTokens >= room,
-  });
 }
