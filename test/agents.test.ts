@@ -356,3 +356,33 @@ test('a timer that a code agent leaves behind does not keep the command alive', 
   const result = await newUser({ files }).tenon('-p', 'Go', '--agent', 'ticker', '--trust');
   expect(result).toMatchObject({ code: 0, stdout: 'Started\n' });
 });
+
+test("a code agent's exception names its line, and what it logs stays out of the JSON", async () => {
+  const files = codeAgent('bad', "console.log('noise');\nreturn (undefined as never)['x'];");
+  const { stdout, stderr } = await newUser({ files }).tenon(
+    '--trust',
+    '--json',
+    '--agent',
+    'bad',
+    'Go',
+  );
+  expect(jsonLines(stdout).at(-1).error.message).toContain(
+    '(.tenon/agents/bad/src/index.ts, line 3)',
+  );
+  expect(stderr).toContain('noise');
+});
+
+test('a code agent that does not load is reported in the list, and auto does without it', async () => {
+  const files = codeAgent(
+    'syn',
+    'const x = ;',
+    'metadata: { agent_routing: { worksonblankcode: true } }',
+  );
+  const { tenon } = await newUserWithModel([{ text: 'syn' }, { text: 'Done' }], { files });
+  expect((await tenon('agents', '--trust')).stderr).toContain('syn/src/index.ts, line 2');
+  expect(await tenon('-p', '--agent', 'auto', 'Go')).toMatchObject({
+    code: 0,
+    stdout: 'Done\n',
+    stderr: expect.stringContaining('syn does not load'),
+  });
+});

@@ -43,8 +43,8 @@ test('a yes typed before the question is no answer, and Ctrl-C stops the run', a
   const { press, shows, ran } = await openTerminal(context, {
     script: (request) => gate.promise.then(() => touching(request)),
   });
+  await shows('Esc stops');
   press('y', 'Enter');
-  await shows(/^y$/m);
   gate.resolve();
   await shows('Allow it?');
   press('C-c');
@@ -75,7 +75,7 @@ test('a yes with more words is asked about again', async (context) => {
   const { press, shows, ran } = await openTerminal(context);
   await shows('Allow it?');
   press('yes but carefully', 'Enter');
-  await shows(/type y alone.*Allow it\?/s);
+  await shows(/Allow it\?.*type y alone/s);
   expect(ran()).toBe(false);
   press('y', 'Enter');
   await shows('exit 0');
@@ -89,7 +89,7 @@ test('children ask one at a time and by name, and after Ctrl-C none asks', async
   const { press, shows, screen } = await openTerminal(context, { script });
   await shows(/\[agent \d\] Run a command:.*Allow it\?/s);
   press('y', 'Enter');
-  await shows(/Allow it\?.*Allow it\?/s);
+  await shows(/Run a command:.*Run a command:.*Allow it\?/s);
   press('C-c');
   await shows('exit 130');
   expect(count(screen(), 'Run a command:')).toBe(2);

@@ -1,12 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { CLI, eventually, jsonLines, newUserWithModel } from './support/command.js';
 import { git, makeFolder, writeFiles } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, count } from './support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
+import { openTerminal } from './support/terminal.js';
 
 const write = (path, content) => call('write_file', { path, content });
 const shell = (command) => call('run_command', { command });
@@ -197,51 +197,32 @@ The run changed what the checks do: check.sh\n`),
   });
 
   describe('on a terminal', () => {
-    async function openTerminal(context, checks, launcher = '"$@"') {
-      requireProgram(context, 'tmux', '-V');
+    async function runWith(context, checks, launcher) {
       const user = await userWith([good, done], { settings: { checks } });
-      const socket = join(makeFolder(), 's');
-      const env = { ...user.env, LANG: 'C.UTF-8' };
-      const tmux = (...args) =>
-        String(execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], { env }));
-      const line = `${launcher}; echo "status $?"; sleep 600`;
-      const command = ['bash', '-c', line, 'bash', process.execPath, CLI, 'Go'];
-      tmux('new-session', '-d', '-x', '120', '-y', '30', '-c', user.project, ...command);
-      onTestFinished(() => void tmux('kill-server'));
       return {
         ...user,
-        press: (...keys) => tmux('send-keys', ...keys),
-        shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
+        ...openTerminal(context, user, { args: ['Go'], size: [120, 30], launcher }),
       };
     }
 
-    test('s skips the running check and the rest', async (context) => {
-      const { press, shows } = await openTerminal(context, ['sleep 900', 'false']);
-      await shows('Press s to skip');
-      press('s');
-      await shows(/sleep 900 \(skipped\), false \(skipped\)\. The user skipped them.*status 0/s);
+    test('Ctrl-S skips the running check and the rest', async (context) => {
+      const { press, shows } = await runWith(context, ['sleep 900', 'false']);
+      await shows('Ctrl-S skips');
+      press('C-s');
+      await shows(/sleep 900 \(skipped\), false \(skipped\)\. The user skipped them.*exit 0/s);
     });
 
     test('a skip after a failure ends the run, and keeps the failure', async (context) => {
-      const { press, shows, requests } = await openTerminal(context, ['false', 'sleep 900']);
-      await shows(/sleep 900\n.*Press s to skip/);
-      press('s');
-      await shows(/Checks failed: false \(exit 1\), sleep 900 \(skipped\).*status 3/s);
+      const { press, shows, requests } = await runWith(context, ['false', 'sleep 900']);
+      await shows(/Check sleep 900\n.*Ctrl-S skips/s);
+      press('C-s');
+      await shows(/Checks failed: false \(exit 1\), sleep 900 \(skipped\).*exit 3/s);
       expect(requests).toHaveLength(2);
     });
 
-    test('an s within a word skips nothing', async (context) => {
-      const wait = 'until [ -f go ]; do sleep 0.1; done; sleep 1';
-      const { press, shows, project } = await openTerminal(context, [wait]);
-      await shows('Press s to skip');
-      press('l', 's');
-      writeFiles(project, { go: '' });
-      await shows(/Checks passed.*status 0/s);
-    });
-
     test('a job in the background leaves the keyboard alone', async (context) => {
-      const { shows } = await openTerminal(context, ['sleep 2'], 'set -m; "$@" & wait $!');
-      await shows(/sleep 2\n {2}passed\n.*status 0/s);
+      const { shows } = await runWith(context, ['sleep 2'], 'set -m; "$@" & wait $!');
+      await shows(/sleep 2\n {2}passed\n.*exit 0/s);
     });
   });
 });

@@ -15,6 +15,9 @@ function report(error: unknown): number {
   return exitCodeOf(codeOf(error));
 }
 
+// What a user's agent logs must not get into an answer or into JSON.
+Object.assign(console, { log: console.error, info: console.error, debug: console.error });
+
 // A reader that has gone, as after `| head`, is no reason to crash.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 process.on('uncaughtException', (error) => process.exit(report(error)));

@@ -2,7 +2,8 @@ import { Command, Option } from 'commander';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
-import { runTask, settingsIn, type TaskFlags } from './commands/run-task.js';
+import { runTask } from './commands/run-task.js';
+import { settingsIn, type TaskFlags } from './commands/start.js';
 import { addExtensionCommands } from './extension-commands.js';
 import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, withThreads } from './open-threads.js';
@@ -42,10 +43,12 @@ export function createProgram(): Command {
 function addTask(program: Command): void {
   const choice = (flags: string, help: string, values: readonly string[]): Option =>
     new Option(flags, help).choices(values);
+  // These options are taken wherever they stand, and `createtool` has a `-i` of its own.
+  const interactive = process.argv.includes('createtool') ? '--interactive' : '-i, --interactive';
   program
     .argument('[task...]', 'what to do; piped input is added to it')
     .addOption(
-      new Option('-i, --interactive', 'stay for more messages, as `tenon` alone does').conflicts([
+      new Option(interactive, 'stay for more messages, as `tenon` alone does').conflicts([
         'print',
         'json',
       ]),

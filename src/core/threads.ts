@@ -22,8 +22,11 @@ export interface NewMessage {
 /** What every interface works through, whether the threads run in this process or far away. */
 export interface Threads {
   readonly workbench: Workbench;
-  /** The agents that a message can name, and the skills and action blocks that they have. */
-  catalogue(): Promise<Catalogue>;
+  /**
+   * The agents that a message can name, and their skills. Only with `loadsCode` does it have the
+   * user's action blocks, and the problems of code that does not load.
+   */
+  catalogue(options?: { loadsCode?: boolean }): Promise<Catalogue>;
   /** Gives the existing thread instead when the project already has one of that name. */
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo>;
   /** Latest first. */

@@ -104,7 +104,7 @@ test('a plan is made without changing anything, is stored, and becomes jobs in a
 });
 
 test.each([
-  ['Just do it.', ['Just do it.']],
+  ['What do you mean?', []],
   ['1. A finding\n\nSteps:\n1) A\n2) B\n\n1. A risk', ['A', 'B']],
   ['## Step 1: A\n```\n2. code\n```\n## Step 2: B', ['A\n```\n2. code\n```', 'B']],
   ['**1. A**\r\n   1. inner\r\n**2.** B', ['**A**\n   1. inner', 'B']],

@@ -1,7 +1,7 @@
 /** `1.`, `1)`, `## 1.`, `**1.**` or `Step 1:`, at the start of a line. */
 const MARKER = /^(?:#{1,6} +)?(\*\*)?(?:step +(\d{1,3})\b[.:)]?|(\d{1,3})[.)])(\*\*)?:?(?: +|$)/i;
 
-/** The items of a text's longest numbered list, each with the lines below it. Without one, all of it. */
+/** The items of a text's longest numbered list, each with the lines below it. */
 export function numberedSteps(text: string): string[] {
   const lists: string[][] = [];
   let isCode = false;
@@ -17,5 +17,5 @@ export function numberedSteps(text: string): string[] {
     } else list?.push(`${list.pop()}\n${line}`);
   }
   const longest = lists.reduce((a, b) => (b.length >= a.length ? b : a), []);
-  return (longest.length > 0 ? longest : [text]).map((step) => step.trim());
+  return longest.map((step) => step.trim());
 }

@@ -24,7 +24,10 @@ const createPlan = defineActionBlock({
   timeoutMs: 1_800_000,
   readOnly: true,
   async execute({ task }, host) {
-    const steps = numberedSteps(await draft(task, host));
+    const reply = await draft(task, host);
+    const steps = numberedSteps(reply);
+    if (steps.length === 0)
+      throw new Error(`The model gave no plan. It said: ${preview(reply, 500)}`);
     const planId = await host.run.step('id', newId, undefined);
     await host.memory.set(`plan:${planId}`, { task, steps });
     return { planId, steps };

@@ -3,11 +3,16 @@ import { asFileError, hasCode } from '../workspace/files/file-error.js';
 import { nearPaths } from '../workspace/files/folders.js';
 import { isInside, type Place, showPath } from '../workspace/paths.js';
 
-/** A tool's exception as a model should read it: what happened, to what, and what to do next. */
-export async function explainFailure(error: unknown, place: Place): Promise<string> {
+/** A tool's exception: what happened, to what, and for a model, what to do next. */
+export async function explainFailure(
+  error: unknown,
+  place: Place,
+  isForCode = false,
+): Promise<string> {
   const failure = asFileError(error);
   if (!failure) return messageOf(error);
   const { path, problem } = failure;
+  if (isForCode) return `${showPath(place, path)} ${problem}.`;
   const mayBeSlip = hasCode(error, 'ENOENT') && isInside(place.root, path);
   const near = mayBeSlip ? await nearPaths(path).catch(() => []) : [];
   const suggestions = near.map((other) => showPath(place, other)).join(' or ');

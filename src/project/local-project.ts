@@ -157,7 +157,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     const execute = () =>
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
-        .catch((error) => failure(error, hooks));
+        .catch((error) => failure(error, call, hooks));
     const jobs = commands.jobCount;
     const owner: Owner = {
       ...call,
@@ -181,9 +181,13 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       .filter((path) => !isInside(confinement.temporary, path));
   }
 
-  async function failure(error: unknown, { signal }: CallHooks): Promise<ToolResult> {
+  async function failure(
+    error: unknown,
+    call: ProjectCall,
+    { signal }: CallHooks,
+  ): Promise<ToolResult> {
     if (signal.aborted) return errorResult('Interrupted before it finished.');
-    return errorResult(await explainFailure(error, place));
+    return errorResult(await explainFailure(error, place, call.isFromCode));
   }
 
   return {
@@ -227,7 +231,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     files: async () => (await inspection()).listFiles(surroundings),
     diff: async (runIds) => (await inspection()).projectDiff(surroundings, history, runIds),
     async call(call, hooks) {
-      const result = await run(call, hooks).catch((error) => failure(error, hooks));
+      const result = await run(call, hooks).catch((error) => failure(error, call, hooks));
       return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
     },
     notices: async (about, agent) => [

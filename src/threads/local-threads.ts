@@ -49,8 +49,8 @@ export class LocalThreads implements Threads {
     this.workbench = localWorkbench(store, this.#projects, this.#runs);
   }
 
-  async catalogue(): Promise<Catalogue> {
-    return catalogueOf(this.#projects.any());
+  async catalogue({ loadsCode = false } = {}): Promise<Catalogue> {
+    return catalogueOf(this.#projects.any(), loadsCode);
   }
 
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo> {

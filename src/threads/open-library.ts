@@ -5,7 +5,7 @@ import type { Project } from '../core/project.js';
 import { allBlocks } from '../extensions/host/action-blocks.js';
 import { Library, type LibraryOptions } from '../extensions/library/library.js';
 import { profilesOf } from '../extensions/library/profiles.js';
-import { importBlocks } from '../extensions/library/user-code.js';
+import { importBlocks, problemsOfAgents } from '../extensions/library/user-code.js';
 import { findModel } from '../models/find-model.js';
 import { resolveModel } from '../models/resolve-model.js';
 
@@ -47,9 +47,11 @@ export async function openLibrary(
   });
 }
 
-export async function catalogueOf(project: Project): Promise<Catalogue> {
+export async function catalogueOf(project: Project, loadsCode: boolean): Promise<Catalogue> {
   const definitions = await definitionsOf(project);
-  const { blocks, problems } = await importBlocks(definitions.actions, importCode);
+  const { actions, codeAgents } = loadsCode ? definitions : NONE;
+  const { blocks, problems } = await importBlocks(actions, importCode);
+  problems.push(...(await problemsOfAgents(codeAgents, importCode)));
   const all = await allBlocks({ blocks: async () => blocks });
   return {
     agents: profilesOf(definitions),

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { CLI, eventually } from './command.js';
@@ -7,19 +8,51 @@ import { requireProgram } from './programs.js';
 
 /** Runs the command in a real terminal, which then shows its exit code. */
 export function onTerminal(context, user, ...args) {
+  return openTerminal(context, user, { args });
+}
+
+/** `launcher` is the shell's line, in which `"$@"` is the command. */
+export function openTerminal(context, user, { args = [], size = [100, 50], launcher = '"$@"' }) {
   requireProgram(context, 'tmux', '-V');
-  const socket = join(makeFolder(), 's');
-  const tmux = (...words) =>
-    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...words], {
-      env: { ...user.env, LANG: 'C.UTF-8' },
+  const folder = makeFolder();
+  const env = { ...user.env, LANG: 'C.UTF-8' };
+  const run = (words, input) =>
+    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', join(folder, 's'), ...words], {
+      env,
+      input,
       encoding: 'utf8',
     });
-  const shell = ['sh', '-c', '"$@"; echo "exit $?"; sleep 600', 'sh', process.execPath, CLI];
-  tmux('new-session', '-d', '-x', '100', '-y', '50', '-c', user.project, ...shell, ...args);
+  const tmux = (...words) => run(words);
+  const line = `${launcher}; echo "exit $?"; exec sleep 600`;
+  const shell = ['bash', '--norc', '-c', line, 'bash', process.execPath, CLI, ...args];
+  const [columns, rows] = size.map(String);
+  const record = join(folder, 'record');
+  const start = ['new-session', '-d', '-x', columns, '-y', rows, '-c', user.project, ...shell];
+  tmux(...start, ';', 'pipe-pane', `cat > '${record}'`);
   onTestFinished(() => void tmux('kill-server'));
+
+  const screen = () => tmux('capture-pane', '-p');
+  const shows = (text) => eventually(() => expect(screen()).toMatch(text));
   return {
+    tmux,
+    screen,
+    shows,
     press: (...keys) => tmux('send-keys', ...keys),
-    shows: (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text)),
-    screen: () => tmux('capture-pane', '-p'),
+    /** Enters a line in the editor, and waits until that has taken it. */
+    async enter(text) {
+      const isInEditor = () => screen().trimEnd().split('\n').slice(-10).includes(`› ${text}`);
+      tmux('send-keys', '-l', text);
+      await eventually(() => expect(isInEditor()).toBe(true));
+      tmux('send-keys', 'Enter');
+    },
+    paste(text, { isMarked = true } = {}) {
+      run(['load-buffer', '-'], text);
+      tmux('paste-buffer', ...(isMarked ? ['-p'] : []));
+    },
+    /** With the scrollback, and with wrapped lines joined. */
+    everything: () => tmux('capture-pane', '-p', '-J', '-S', '-'),
+    /** Every byte that the terminal was sent. */
+    sent: () => (existsSync(record) ? readFileSync(record, 'utf8') : ''),
+    value: (name) => tmux('display-message', '-p', `#{${name}}`).trim(),
   };
 }

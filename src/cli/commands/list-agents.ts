@@ -13,7 +13,9 @@ export async function listAgents(flags: {
 }): Promise<void> {
   const place = findPlace(flags.cwd);
   const project = toProjectOptions(place, await cliSettings(place, { trust: flags.trust }));
-  const catalogue = await withThreads({ project }, (threads) => threads.catalogue());
+  const catalogue = await withThreads({ project }, (threads) =>
+    threads.catalogue({ loadsCode: true }),
+  );
   const { agents, skills, actionBlocks, problems } = catalogue;
   for (const problem of problems) stderr.line(problem, 'yellow');
   if (flags.json) return stdout.line(JSON.stringify(catalogue));

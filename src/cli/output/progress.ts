@@ -1,4 +1,5 @@
 import { isDelegated } from '../../coder/delegate.js';
+import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
 import { lastId, ROOT_PATH } from '../../core/paths.js';
@@ -32,11 +33,15 @@ const narration: Reporter = (event) => {
 function waiting(): Reporter {
   let silence: NodeJS.Timeout | undefined;
   let previous = '';
-  return ({ type, seq, path }) => {
+  return (event) => {
+    const { type, seq, path } = event;
     const isFromModel = seq === undefined || type === 'reply.finished';
     const isBusy = ['tool.started', 'approval.requested', 'status.reported', 'run.finished'];
     if (isFromModel || isBusy.includes(type)) clearTimeout(silence);
-    if (type === 'run.started') {
+    // An agent in code may never ask a model.
+    const isBuiltIn = event.type === 'run.started' && BUILT_IN_NAMES.includes(event.agent);
+    if (isBuiltIn || type === 'context.started') {
+      clearTimeout(silence);
       silence = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
     }
     if (path !== ROOT_PATH) return;

@@ -131,7 +131,7 @@ export class Chat {
     return this.session.send({
       content,
       agent: this.status.agent,
-      settings: { ...this.#kept },
+      settings: { ...this.#kept, isInteractive: true },
       waits,
     });
   }

@@ -137,7 +137,7 @@ class Interactive implements Layer {
       .catch((error) => {
         screen.say(messageOf(error), 'red');
         // A command is short, and is in the history.
-        if (!/^[!/]\S*$/.test(text.trimEnd())) this.#composer.restore(text);
+        if (!/^(!|\/\S*$)/.test(text.trimEnd())) this.#composer.restore(text);
       })
       .finally(() => screen.refresh());
   }

@@ -30,7 +30,13 @@ import { chooseAgent } from './auto.js';
 import { ManifestModels, type ModelSource } from './models.js';
 import { findProfile, profilesOf } from './profiles.js';
 import { instructionsOf, modelOf, narrow, topmost } from './remix.js';
-import { type ImportCode, importAgent, importBlocks } from './user-code.js';
+import {
+  type ImportCode,
+  importAgent,
+  importBlocks,
+  problemsOfAgents,
+  withPlace,
+} from './user-code.js';
 
 const MAX_DESCRIPTION = 300;
 
@@ -59,7 +65,14 @@ export class Library {
   #blocks?: ReturnType<typeof importBlocks>;
 
   constructor(options: LibraryOptions) {
-    this.#options = options;
+    // A module's top level runs once in a run, however often it is needed.
+    const modules = new Map<string, Promise<unknown>>();
+    const importCode: ImportCode = (entry) => {
+      const module = modules.get(entry) ?? options.importCode(entry);
+      modules.set(entry, module);
+      return module;
+    };
+    this.#options = { ...options, importCode };
   }
 
   /** Runs an agent as the root of a run. */
@@ -90,7 +103,7 @@ export class Library {
   async #execute(name: string, role: Role, input: Input, run: Run): Promise<unknown> {
     const { project, definitions, models, traits, maxSteps: usualSteps } = this.#options;
     if (name === 'auto') {
-      const picked = await chooseAgent(definitions, traits, input, run);
+      const picked = await this.#loadable(await chooseAgent(definitions, traits, input, run), run);
       return this.#execute(picked, role === 'named' ? 'picked' : role, input, run);
     }
     const chosen = role === 'child' ? {} : (this.#options.chosen ?? {});
@@ -111,6 +124,15 @@ export class Library {
       input as AgentInput,
       run,
     );
+  }
+
+  /** The user did not ask for an agent that `auto` picks, so its being broken must not stop them. */
+  async #loadable(name: string, run: Run): Promise<string> {
+    const { definitions, importCode } = this.#options;
+    const { base } = unwind(definitions, name);
+    const [problem] = await problemsOfAgents(typeof base === 'string' ? [] : [base], importCode);
+    if (problem) run.warn(`${name} does not load, so agent takes the task. ${problem}`);
+    return problem ? 'agent' : name;
   }
 
   /** A repository cannot raise the user's limit until they trust it. */
@@ -157,7 +179,9 @@ export class Library {
     const { modelFor, modelOfRole } = new ManifestModels(agent, source, model);
     AGENT_DEFAULTS.set(run, { ...defaults, modelFor: (choice) => parents(modelFor(choice)) });
     HOST_SETTING.set(run, { ...HOST_SETTING.get(run), agentName: name, modelOfRole });
-    const answer = await (await importAgent(agent, importCode)).execute(input, run);
+    const answer = await (await importAgent(agent, importCode))
+      .execute(input, run)
+      .catch((error) => Promise.reject(withPlace(error, agent)));
     if (role !== 'child') await checkAfterCode(project, run, checks);
     return answer;
   }

@@ -1,5 +1,5 @@
 import type { CodeAgent, Definitions } from '../../core/definitions.js';
-import { messageOf, TenonError } from '../../core/errors.js';
+import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
 import { isProcessable } from '../../core/tool-set.js';
 import type { AgentInput } from '../../core/user-input.js';
@@ -22,6 +22,34 @@ export async function importAgent(
   }
   const problem = 'it must end with: export default defineAgent({ onMessage })';
   throw new TenonError('usage', `${entry}: ${problem}`);
+}
+
+/** Adds to a failure the line of the agent's own code that it came from, if it names one. */
+export function withPlace(error: unknown, { entry, profile }: CodeAgent): unknown {
+  const folder = entry.replace(/(src\/)?[^/]+$/, '');
+  let frame: string | undefined;
+  for (let it = error, depth = 0; it instanceof Error && depth < 10; it = it.cause, depth++) {
+    const own = it.stack
+      ?.split('\n')
+      .filter((line) => /^ +at /.test(line) && line.includes(folder));
+    frame = own?.find((line) => !line.includes('/node_modules/')) ?? frame;
+  }
+  const [, file, line] = /^(.+):(\d+):\d+\)?$/.exec(frame?.split(folder)[1] ?? '') ?? [];
+  if (!file || codeOf(error) !== 'failed') return error;
+  const place = `${profile.file.replace(/[^/]+$/, '')}${file}, line ${line}`;
+  return new TenonError('failed', `${messageOf(error)} (${place})`, { cause: error });
+}
+
+/** The problem of each code agent that may run, and does not load. */
+export async function problemsOfAgents(
+  agents: readonly CodeAgent[],
+  importCode: ImportCode,
+): Promise<string[]> {
+  const problems: string[] = [];
+  for (const agent of agents.filter(({ profile }) => !profile.needsTrust)) {
+    await importAgent(agent, importCode).catch((error) => problems.push(messageOf(error)));
+  }
+  return problems;
 }
 
 export async function importBlocks(

@@ -10,7 +10,16 @@ const CODEBOLTS_BASE = 'base-coding-agent';
 
 const STEPS = 'must be a whole number above 0';
 const steps = z
-  .union([z.number(), z.string().transform(Number)], STEPS)
+  .union(
+    [
+      z.number(),
+      z
+        .string()
+        .regex(/^ *\d+ *$/, STEPS)
+        .transform(Number),
+    ],
+    STEPS,
+  )
   .pipe(z.int(STEPS).min(1, STEPS));
 const effort = text
   .transform((level) => (/^minimal$/i.test(level) ? 'low' : level.toLowerCase()))

@@ -34,7 +34,7 @@ const FAILURE_LINES = 4;
 
 export function callTitle({ speaker, name, input }: Call): string {
   const verb = paint.bold(VERBS.get(name) ?? oneLine(name));
-  return `${paint.dim(clean(speaker))}${verb} ${oneLine(subjectOf(input))}`.trimEnd();
+  return `${paint.dim(clean(speaker))}${verb} ${oneLine(subjectOf(input).trim().slice(0, 1_000).replaceAll('\n', ' ⏎ '))}`.trimEnd();
 }
 
 /** One line, and for a command that failed, its last words. */

@@ -1,0 +1,77 @@
+import { isUnproven } from '../../core/checks.js';
+import { TenonError } from '../../core/errors.js';
+import type { RunFinished } from '../../core/events.js';
+import type { Threads } from '../../core/threads.js';
+import { toProjectOptions } from '../../settings/project-settings.js';
+import { mergeSettings } from '../../settings/settings.js';
+import type { Place } from '../../workspace/paths.js';
+import { chooseThread } from '../choose-thread.js';
+import { EXIT, exitCodeOf } from '../exit-code.js';
+import { type Following, followRun } from '../follow-run.js';
+import { withThreads } from '../open-threads.js';
+import { progressReporter } from '../output/progress.js';
+import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
+import { stderr } from '../output/terminal.js';
+import { resumedRun, settingsToKeep } from '../resumed-settings.js';
+import { runChoices, type Start, settingsChanges, settingsIn } from './start.js';
+
+/** Goes on with the chosen thread's last run. */
+export async function resumeOne(start: Start): Promise<number> {
+  const { place, flags, loaded } = start;
+  const log = await withThreads({ project: place }, async (threads) =>
+    threads.read((await chooseThread(threads, place, flags, '')).id),
+  );
+  const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
+  const settings = mergeSettings(loaded.settings, kept);
+  const resumed = { ...flags, ...kept, checks: flags.checks, agent };
+  return runOne({ ...start, flags: resumed, loaded: { ...loaded, settings } }, '');
+}
+
+/** Runs one task to its end, and gives the exit code. */
+export function runOne(start: Start, task: string): Promise<number> {
+  const { place, flags, loaded } = start;
+  const kept = settingsToKeep(settingsIn(flags));
+  const message = { content: task, agent: flags.agent || 'agent', settings: kept };
+  const project = toProjectOptions(place, loaded);
+  return withThreads({ project, runs: runChoices(start) }, async (threads) => {
+    const thread = await chooseThread(threads, place, flags, task);
+    const { error, checks } = await follow(start, {
+      threads,
+      thread,
+      start: () => (task ? threads.send(thread.id, message) : goOn(threads, thread.id)),
+    });
+    if (error) return exitCodeOf(error.code);
+    return isUnproven(checks) ? EXIT.unproven : EXIT.done;
+  });
+}
+
+async function follow(
+  { place, flags, presence }: Start,
+  run: Pick<Following, 'threads' | 'thread' | 'start'>,
+): Promise<RunFinished> {
+  if (presence === 'screen') {
+    const { followOnScreen } = await import('../tui/one-shot.js');
+    return followOnScreen({ ...run, report: withSettingsWarnings(() => undefined, place) });
+  }
+  const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
+  const report = withSettingsWarnings(reporter(), place);
+  if (presence === 'none') return followRun({ ...run, report });
+  const { answerQuestions } = await import('../tui/ask-once.js');
+  const attend = (stop: () => void) => answerQuestions(run.threads, run.thread.id, stop);
+  return followRun({ ...run, report, attend });
+}
+
+function withSettingsWarnings(report: Reporter, place: Place): Reporter {
+  const changes = settingsChanges(place);
+  return (event) => {
+    report(event);
+    if (event.type === 'tool.finished') for (const line of changes()) stderr.line(line, 'yellow');
+  };
+}
+
+async function goOn(threads: Threads, threadId: string): Promise<string> {
+  const runId = await threads.resume(threadId);
+  if (runId) return runId;
+  const fix = 'Add a message, as in: tenon --continue "now add tests"';
+  throw new TenonError('usage', `This thread's last run completed, so none can resume. ${fix}`);
+}
