@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { CLI, newUser, newUserWithModel } from './support/command.js';
 import { writeFiles } from './support/folders.js';
 import { startModelServer } from './support/model-server.js';
-import { pathWithoutSandbox } from './support/programs.js';
+import { pathWithoutSandbox } from './support/sandbox.js';
 import { onTerminal } from './support/terminal.js';
 
 async function newcomer(script, routes, env = () => ({})) {

@@ -58,14 +58,14 @@ test('300 lines in a window of 24 are each written once, and the scrollback is l
 test('ten resizes during an answer leave one copy of everything', async (context) => {
   const { user, write, end } = await withDictation();
   const chat = await openChat(context, [], { user, ...SMALL });
-  const { enter, shows, settles, tmux, everything, sent } = chat;
+  const { enter, shows, settles, tmux, everything } = chat;
   await enter('Go');
   await write(`FINISHED\nOPEN ${'word '.repeat(12)}`);
   await shows('OPEN');
-  for (const columns of [60, 100, 45, 80, 50, 120, 40, 90, 55, 80]) {
-    const { length } = sent();
-    tmux('resize-window', '-x', String(columns), '-y', '24');
-    await eventually(() => expect(sent().slice(length)).toContain('OPEN'));
+  for (const widths of [[60], [100, 45, 80], [50], [120, 40], [90, 55, 80]]) {
+    for (const columns of widths) tmux('resize-window', '-x', String(columns), '-y', '24');
+    await write(`w${widths[0]} `);
+    await shows(`w${widths[0]}`);
   }
   await end();
   await settles('OPEN');

@@ -161,7 +161,7 @@ describe("text with read_file's line numbers", () => {
 
 test.each([
   ['write_file', { path, content: 'two\n' }, /\n-one\n\+two\n$/],
-  ['write_file', { path: 'new', content: 'x\n'.repeat(5_000) }, /\+x\n.*characters omitted/s],
+  ['write_file', { path: 'new', content: 'x\n'.repeat(50_000) }, /\+x\n.*characters omitted/s],
   ['write_file', { path: '.env', content: 'A=2' }, /^Replaces all of it with:\nA=2$/],
   ['edit_file', { path, old_text: 'one\n', new_text: 'a\nb\n' }, /^-one\n\+a\n\+b$/],
 ])('a question shows what %s would change: %#', async (name, input, detail) => {

@@ -10,8 +10,8 @@ import { type Key, KeyReader } from './keys.js';
 import { type Frame, Painter, type Size } from './painter.js';
 
 const FRAME_MS = 33;
-/** A window that is being dragged is drawn once it rests. */
-const RESIZE_MS = 80;
+/** A window that is being dragged is drawn once it rests. tmux tells of a size up to 250 ms late. */
+const RESIZE_MS = 320;
 
 /** Something that has the rows below the conversation, and the keys. */
 export interface Layer {
