@@ -6,6 +6,14 @@ import { clean } from './text.js';
 
 const LIMITS = { timeoutMs: 5_000, maxBytes: 32_000_000 };
 
+const FLAGS = [
+  '--paging=never',
+  '--detect-dark-light=never',
+  '--line-numbers',
+  '--keep-plus-minus-markers',
+  '--hunk-header-style=omit',
+];
+
 /** Delta fills a row with its background in this way. Any other sequence is shown, not obeyed. */
 const FILL = /\p{Cc}\[0?K/gu;
 
@@ -19,13 +27,21 @@ export function diffDrawer(projectRoot: string): DiffDrawer {
   let hasDelta = hasColour();
   return async (patch, width) => {
     if (!hasDelta) return renderDiff(patch, width);
-    const args = ['--paging=never', '--detect-dark-light=never', `--width=${width}`];
+    // A step's own line has already named its file.
+    const heading = patch.startsWith('diff ') ? [] : ['--file-style=omit'];
+    const args = [...FLAGS, ...heading, `--width=${width}`];
     const input = [Buffer.from(clean(patch))];
     // Outside the project, whose git configuration must have no say in what runs.
     const result = await runProgram('delta', args, { cwd: '/', env, input, ...LIMITS }).catch(
       () => undefined,
     );
-    const output = result?.code === 0 ? result.stdout.toString().replace(FILL, '').trim() : '';
+    const output =
+      result?.code === 0
+        ? result.stdout
+            .toString()
+            .replace(FILL, '')
+            .replace(/^\n+|\n+$/g, '')
+        : '';
     hasDelta = output !== '';
     return hasDelta ? output.split('\n') : renderDiff(patch, width);
   };

@@ -16,7 +16,11 @@ export function oneLine(text: string): string {
 }
 
 export function fit(row: string, width: number): string {
-  return visibleWidth(row) <= width ? row : truncateToWidth(row, width, '…');
+  if (visibleWidth(row) <= width) return row;
+  // The ellipsis keeps the style of what it ends, and so does any style that is put around the row.
+  const start = truncateToWidth(row, width - 1, '');
+  const open = start.endsWith(RESET) ? start.slice(0, -RESET.length) : start;
+  return open + (row.includes('\x1b') ? `…${RESET}` : '…');
 }
 
 /** `left`, cut if need be, with `right` after it. */

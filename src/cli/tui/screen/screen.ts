@@ -35,8 +35,10 @@ export class Screen {
     onInput: (chunk) => {
       this.#lastInputAt = Date.now();
       this.#keys.read(chunk);
+      // At once, since a timer would have to wait for whatever a busy run does next.
+      if (!this.#isResizing) this.#redraw();
     },
-    onResize: () => this.#schedule(RESIZE_MS, true),
+    onResize: () => this.#onResize(),
     onStray: (text) => this.#onStray(text),
   });
   /** Batches of lines, in order. One without `lines` is still being made, and holds up the rest. */
@@ -102,7 +104,7 @@ export class Screen {
   }
 
   refresh(): void {
-    this.#schedule(FRAME_MS);
+    this.#timer ??= setTimeout(() => this.#redraw(), FRAME_MS);
   }
 
   ring(): void {
@@ -137,7 +139,7 @@ export class Screen {
         const stopListening = onAbort(signal, () => close());
         this.#dialog = create(close);
         this.#closeDialog = close;
-        this.#schedule(0);
+        this.refresh();
       });
     });
   }
@@ -185,7 +187,7 @@ export class Screen {
     // In raw mode the terminal no longer does this. The call returns when the job goes on.
     if (key.name === 'ctrl+z') void this.lend(() => process.kill(0, 'SIGTSTP'));
     else (this.#dialog ?? this.base).onKey(key);
-    this.#schedule(0);
+    this.refresh();
   }
 
   #onStray(text: string): void {
@@ -194,14 +196,14 @@ export class Screen {
     this.print(lines.map(clean));
   }
 
-  #schedule(delayMs: number, isResize = false): void {
-    if (this.#timer && !isResize && (delayMs > 0 || this.#isResizing)) return;
+  #onResize(): void {
     clearTimeout(this.#timer);
-    this.#isResizing = isResize;
-    this.#timer = setTimeout(() => this.#redraw(), delayMs);
+    this.#isResizing = true;
+    this.#timer = setTimeout(() => this.#redraw(), RESIZE_MS);
   }
 
   #redraw(): void {
+    clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#isResizing = false;
     if (!this.#isTaken) return;

@@ -145,7 +145,9 @@ export class Transcript {
     this.#thought = '';
     if (!thought) return;
     this.details.push({ title: paint.bold('Reasoning'), rows: (width) => prose(thought, width) });
-    this.#line((width) => [paint.dim(fit(`▸ Thought ${paint.italic(oneLine(thought))}`, width))]);
+    this.#line((width) => [
+      paint.dim(`▸ Thought ${paint.italic(fit(oneLine(thought), width - 10))}`),
+    ]);
   }
 
   #step({ speaker, name, input }: Call, result: ToolResult): void {
