@@ -1,17 +1,25 @@
-// The built command against a real model on a real server. docs/models.md says how to run it.
+// The built command against a real model, local or on a real server. docs/models.md says how to run it.
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { forNpm } from '../install/npm.js';
 import { BROKEN_PROJECTS } from '../support/broken-projects.js';
 import { jsonLines, newUser } from '../support/command.js';
+import { makeFolder } from '../support/folders.js';
 
 const { TENON_TEST_MODEL: model, TENON_TEST_MODEL_URL: url } = process.env;
-if (!model || !url) throw new Error('Set TENON_TEST_MODEL and TENON_TEST_MODEL_URL.');
+const isLocal = model?.startsWith('local');
+if (!isLocal && !(model && url)) throw new Error('Set TENON_TEST_MODEL and TENON_TEST_MODEL_URL.');
+/** Every test has a new user, and they share what a local model downloads. */
+const downloads = makeFolder();
 
 function userWith(files) {
   const env = { TENON_MODEL: model, OLLAMA_HOST: url, OPENAI_COMPATIBLE_BASE_URL: url };
-  const user = newUser({ files, env });
+  const TENON_HOME = join(makeFolder(), 'tenon');
+  mkdirSync(TENON_HOME);
+  symlinkSync(downloads, join(TENON_HOME, 'local'));
+  const user = newUser({ files, env: { ...(isLocal && forNpm), ...env, TENON_HOME } });
   async function ask(task, ...flags) {
     const args = ['--json', '--session', 's', '--max-steps', '8', ...flags];
     const { code, stdout } = await user.start(args, { input: task }).done;
