@@ -9,7 +9,7 @@ export interface Runtime {
   Template: new (source: string) => { render(variables: object): string };
 }
 
-export interface Llama {
+interface Llama {
   cpuMathCores: number;
   maxThreads: number;
   loadModel(options: { modelPath: string }): Promise<Weights>;
