@@ -39,6 +39,8 @@ const results = await Promise.all([
     ...shared,
     entryPoints: {
       index: 'src/index.ts',
+      client: 'src/api/index.ts',
+      server: 'src/server/index.ts',
       coder: 'src/coder/index.ts',
       mcp: 'src/mcp/index.ts',
       store: 'src/store/index.ts',

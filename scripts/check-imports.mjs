@@ -16,15 +16,17 @@ const MAY_IMPORT = {
   project: ['core', 'workspace', 'mcp'],
   coder: ['core', 'compose'],
   extensions: ['core', 'compose', 'coder'],
-  threads: ENGINE,
+  api: ['core'],
+  threads: [...ENGINE, 'api'],
+  server: [...ENGINE, 'api', 'threads'],
   settings: [...ENGINE, 'threads'],
-  cli: [...ENGINE, 'threads', 'settings'],
+  cli: [...ENGINE, 'api', 'threads', 'server', 'settings'],
   testing: ['core'],
   'index.ts': [...ENGINE, 'threads', 'settings'],
 };
 
 /** These run in browsers too. */
-const WITHOUT_NODE = ['core', 'compose', 'coder', 'testing'];
+const WITHOUT_NODE = ['core', 'compose', 'coder', 'api', 'testing'];
 
 const IMPORT = /(?:\bfrom |\bimport |\bimport\(|\bgetBuiltinModule\()\s*'([^']+)'/g;
 

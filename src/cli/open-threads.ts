@@ -1,7 +1,9 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { RunOptions } from '../api/schemas.js';
 import { TenonError } from '../core/errors.js';
-import type { Threads } from '../core/threads.js';
+import type { ProjectThreads } from '../core/threads.js';
+import { loadSettings } from '../settings/load-settings.js';
 import { openSqliteStore } from '../store/index.js';
 import { tenonHome } from '../system/tenon-home.js';
 import { LocalThreads } from '../threads/local-threads.js';
@@ -9,6 +11,8 @@ import { openProject, type ProjectOptions } from '../threads/open-project.js';
 import type { RunChoices } from '../threads/run-choices.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
+import { chooseServer, type ServerFlags } from './server/choose-server.js';
+import type { Login } from './server/connect.js';
 
 /** The project that `--cwd`, or else the current folder, lies in. */
 export function findPlace(cwd = '.'): Place {
@@ -17,17 +21,43 @@ export function findPlace(cwd = '.'): Place {
   throw new TenonError('usage', `--cwd must name a folder, and there is none at ${folder}.`);
 }
 
+interface Opening {
+  project: ProjectOptions;
+  /** Without one, the loop and the threads are on this machine. */
+  server?: Login;
+  /** Without them, no run can start. */
+  runs?: { near(): RunChoices; far: RunOptions };
+}
+
 /** Lends the user's threads to `work`, then ends whatever it left running. */
 export async function withThreads<T>(
-  { project, runs }: { project: ProjectOptions; runs?: RunChoices },
-  work: (threads: Threads) => Promise<T>,
+  { project, server, runs }: Opening,
+  work: (threads: ProjectThreads) => Promise<T>,
 ): Promise<T> {
-  const store = await openSqliteStore(join(tenonHome(), 'threads.db'));
-  const threads = new LocalThreads({ store, runs, openProject: () => openProject(project) });
-  try {
-    return await work(threads);
-  } finally {
-    for (const notice of await threads.close()) stderr.line(notice, 'yellow');
-    await store.close();
+  const use = async (threads: ProjectThreads): Promise<T> => {
+    try {
+      return await work(threads);
+    } finally {
+      for (const notice of await threads.close()) stderr.line(notice, 'yellow');
+    }
+  };
+  if (server) {
+    const { openHybrid } = await import('./server/open-hybrid.js');
+    return use(await openHybrid(server, project, runs?.far));
   }
+  const choices = runs?.near();
+  const store = await openSqliteStore(join(tenonHome(), 'threads.db'));
+  const threads = new LocalThreads({
+    store,
+    runs: choices,
+    openProject: () => openProject(project),
+  });
+  return use(threads).finally(() => store.close());
+}
+
+/** For a command that needs no other setting, and so must work even when a file of them is broken. */
+export async function serverFor({ root }: Place, flags: ServerFlags): Promise<Login | undefined> {
+  const sources = { home: tenonHome(), root, flags: {}, trust: false, warn() {} };
+  const loaded = await loadSettings(sources).catch(() => undefined);
+  return chooseServer(flags, loaded ? loaded.settings.server : process.env.TENON_URL?.trim());
 }

@@ -6,8 +6,9 @@ import { runTask } from './commands/run-task.js';
 import { settingsIn, type TaskFlags } from './commands/start.js';
 import { addExtensionCommands } from './extension-commands.js';
 import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
-import { findPlace, withThreads } from './open-threads.js';
+import { findPlace, serverFor, withThreads } from './open-threads.js';
 import { stderr, stdout } from './output/terminal.js';
+import { addServerCommands } from './server/commands.js';
 
 /** Filled in by the build. */
 declare const TENON_VERSION: string;
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   addUndo(program);
   addThreads(program);
   addExtensionCommands(program);
+  addServerCommands(program);
   return program;
 }
 
@@ -68,6 +70,18 @@ function addTask(program: Command): void {
     .option('--max-steps <n>', 'stop after this many replies (500 by default)', wholeNumber)
     .option('--max-cost <usd>', 'stop once the run has cost this much', dollars)
     .option('--context-window <tokens>', "the model's window, if Tenon has it wrong", wholeNumber)
+    .addOption(
+      new Option('--local', 'run the loop on the server at 127.0.0.1:3500').conflicts([
+        'cloud',
+        'standalone',
+      ]),
+    )
+    .addOption(
+      new Option('--cloud', 'run it on the server at TENON_URL, or in your settings').conflicts(
+        'standalone',
+      ),
+    )
+    .option('--standalone', 'run it here, even if a server is set')
     .option('--cwd <dir>', 'work in this folder')
     .option('--debug', 'show stack traces')
     .addHelpText('after', EPILOGUE)
@@ -121,8 +135,10 @@ function addThreads(program: Command): void {
   const parent = program.command('threads').description('list, show, export and delete threads');
   const act = async (work: (commands: ThreadCommands) => Promise<void>): Promise<void> => {
     const { ThreadCommands } = await import('./commands/manage-threads.js');
-    const { root, cwd } = findPlace(program.opts<TaskFlags>().cwd);
-    await withThreads({ project: { cwd } }, (threads) => work(new ThreadCommands(threads, root)));
+    const flags = program.opts<TaskFlags>();
+    const place = findPlace(flags.cwd);
+    const opening = { project: place, server: await serverFor(place, flags) };
+    await withThreads(opening, (threads) => work(new ThreadCommands(threads, place.root)));
   };
   parent
     .command('list', { isDefault: true })

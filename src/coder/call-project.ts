@@ -7,7 +7,10 @@ import { pinInstructions } from './instructions.js';
 export async function callProject(
   project: Project,
   run: Run,
-  call: Pick<ProjectCall, 'id' | 'name' | 'input' | 'isCheck' | 'isFromCode' | 'agent'>,
+  call: Pick<
+    ProjectCall,
+    'id' | 'name' | 'input' | 'isCheck' | 'isFromCode' | 'isRepeat' | 'agent'
+  >,
   { signal, onOutput, approve }: CallHooks,
 ): Promise<ToolResult & Pick<ProjectResult, 'data'>> {
   const { threadId, runId, path: agent, isReadOnly: readOnly } = run;

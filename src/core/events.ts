@@ -121,6 +121,9 @@ export type StoredBody =
   | { type: 'warning.raised'; text: string }
   /** A word for the user from an agent's code. */
   | { type: 'status.reported'; text: string }
+  /** The run has let go of the thread, and goes on when what it waits for is back. */
+  | { type: 'run.paused'; reason: string }
+  | { type: 'run.resumed' }
   | RunFinished;
 
 /** Progress that is streamed and never stored. */

@@ -1,6 +1,7 @@
-import { codeOf } from './errors.js';
+import { codeOf, TenonError } from './errors.js';
 import type { Envelope, StoredBody, TenonEvent } from './events.js';
 import { ThreadState } from './folds/thread-state.js';
+import { ROOT_PATH } from './paths.js';
 import { LEASE_MS, type Lease, type Store } from './store.js';
 import { Turns } from './turns.js';
 
@@ -16,6 +17,7 @@ export class Journal {
   readonly #lost = new AbortController();
   readonly #heartbeat: ReturnType<typeof setInterval>;
   readonly #writes = new Turns();
+  #isPaused = false;
 
   /** Takes the thread's lease and reads its log. */
   static async open(store: Store, threadId: string, listener: Listener): Promise<Journal> {
@@ -40,23 +42,33 @@ export class Journal {
     return this.#lease.threadId;
   }
 
-  /** Aborts when another process has taken the thread over. */
+  /** Aborts when another process has taken the thread over, or the run is paused. */
   get lost(): AbortSignal {
     return this.#lost.signal;
   }
 
   /** Writes are queued, so that parallel callers get their `seq` in the order they asked. */
   record(envelope: Envelope, body: StoredBody, taken: readonly string[] = []): Promise<void> {
-    return this.#writes.take(async () => {
-      const time = new Date().toISOString();
-      const event = { ...body, ...envelope, seq: this.state.lastSeq + 1, time };
-      await this.store.append(this.#lease, [event], taken);
-      this.state.apply(event);
-      this.emit(event);
+    return this.#writes.take(() => this.#write(envelope, body, taken));
+  }
+
+  /** Leaves the open run as a crash would, but with a word in the log. Nothing is stored or shown after it. */
+  async pause(reason: string): Promise<void> {
+    await this.#writes.take(async () => {
+      const { runId, isPaused } = this.state.openRun ?? {};
+      try {
+        if (!runId || isPaused) return;
+        const envelope = { threadId: this.threadId, runId, path: ROOT_PATH };
+        await this.#write(envelope, { type: 'run.paused', reason }, []);
+      } finally {
+        this.#isPaused = true;
+        this.#lost.abort(new TenonError('stopped', reason));
+      }
     });
   }
 
   emit(event: TenonEvent): void {
+    if (this.#isPaused) return;
     for (const listener of this.listeners) listener(event);
   }
 
@@ -65,6 +77,15 @@ export class Journal {
     await this.#writes.done;
     // A lease that cannot be given back expires by itself.
     await this.store.release(this.#lease).catch(() => undefined);
+  }
+
+  async #write(envelope: Envelope, body: StoredBody, taken: readonly string[]): Promise<void> {
+    if (this.#isPaused) throw this.lost.reason;
+    const time = new Date().toISOString();
+    const event = { ...body, ...envelope, seq: this.state.lastSeq + 1, time };
+    await this.store.append(this.#lease, [event], taken);
+    this.state.apply(event);
+    this.emit(event);
   }
 
   #renew(): void {

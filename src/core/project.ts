@@ -73,6 +73,8 @@ export type ProjectCall = {
   isCheck?: boolean;
   /** A program calls and not a model, so it gets `data`: whole, and without line numbers. */
   isFromCode?: boolean;
+  /** It had begun before a crash, and must not begin again. Only a project that `canRejoin` gets one. */
+  isRepeat?: boolean;
 };
 
 export interface CallHooks {
@@ -99,6 +101,8 @@ export type ProjectResult = ToolResult & {
  * An instance serves one thread.
  */
 export interface Project {
+  /** Its calls outlast the process that asked for them. */
+  readonly canRejoin?: boolean;
   /** Called at the start of each agent's run, with the memo that its results have built up. */
   describe(memo: Memo, agent?: string): Promise<ProjectDescription>;
   /** The agents and action blocks that the project and its user have defined in files. */

@@ -49,12 +49,20 @@ export async function executeRoot<Out>(
 
 async function begin(journal: Journal, envelope: Envelope, root: RootRun<unknown>): Promise<void> {
   const { openRun } = journal.state;
-  if (openRun?.runId === envelope.runId) return;
-  if (openRun) {
-    const error = new TenonError('stopped', 'The run was interrupted: its process ended.');
-    await finish(journal, { ...envelope, runId: openRun.runId }, { ok: false, error });
+  if (openRun?.runId === envelope.runId) {
+    if (openRun.isPaused) await journal.record(envelope, { type: 'run.resumed' });
+    return;
   }
+  await endOpenRun(journal, 'The run was interrupted: its process ended.');
   await journal.record(envelope, { type: 'run.started', ...root.start });
+}
+
+/** Ends a run that nothing is working on, if the log has one. */
+export async function endOpenRun(journal: Journal, why: string): Promise<void> {
+  const { threadId, state } = journal;
+  if (!state.openRun) return;
+  const envelope = { threadId, runId: state.openRun.runId, path: ROOT_PATH };
+  await finish(journal, envelope, { ok: false, error: new TenonError('stopped', why) });
 }
 
 async function finish(

@@ -9,7 +9,7 @@ import type { UserInput } from './user-input.js';
 import type { Workbench } from './workbench.js';
 
 export interface NewMessage {
-  /** Becomes the `messageId` of the event that records it. By default, a new one. */
+  /** Becomes the `messageId` of the event that records it. A message with a known id is ignored. */
   id?: string;
   content: UserInput;
   agent: string;
@@ -21,7 +21,6 @@ export interface NewMessage {
 
 /** What every interface works through, whether the threads run in this process or far away. */
 export interface Threads {
-  readonly workbench: Workbench;
   /**
    * The agents that a message can name, and their skills. Only with `loadsCode` does it have the
    * user's action blocks, and the problems of code that does not load.
@@ -57,8 +56,6 @@ export interface Threads {
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
   /** Ends a running check, and leaves out the rest. */
   skip(threadId: string, callId: string): Promise<void>;
-  /** Takes back a run's changes or restores them, and tells that thread's model. */
-  undo(request: UndoRequest): Promise<UndoReport | undefined>;
   /** The stored events after `after`, then each new one and live progress, until the abort. */
   watch(
     threadId: string,
@@ -70,8 +67,15 @@ export interface Threads {
   restore(threadId: string): Promise<void>;
   /** Removes a thread for good. */
   erase(threadId: string): Promise<void>;
-  /** Waits for a thread's run, then ends its background commands. Gives a line for each. */
-  leave(threadId: string): Promise<string[]>;
   /** Stops this service's runs and their background commands. Gives a line for each command. */
   close(): Promise<string[]>;
+}
+
+/** The threads of a user who is at the project's files, wherever the loop runs. */
+export interface ProjectThreads extends Threads {
+  readonly workbench: Workbench;
+  /** Takes back a run's changes or restores them, and tells that thread's model. */
+  undo(request: UndoRequest): Promise<UndoReport | undefined>;
+  /** Waits for a thread's run, then ends its background commands. Gives a line for each. */
+  leave(threadId: string): Promise<string[]>;
 }

@@ -19,6 +19,8 @@ const READ_ONLY = 'This call did not run: this mode cannot change anything.';
 export interface ToolContext extends CallHooks {
   callId: string;
   run: Run;
+  /** @internal The call had begun before a crash or a pause. */
+  isRepeat?: boolean;
 }
 
 /** Something the model can call. Make one with `tool`. */
@@ -27,6 +29,8 @@ export interface Tool extends ToolSpec {
   readOnly: boolean;
   /** Its work is a step with a log of its own, so it may run beside others, and be resumed. */
   isStep?: boolean;
+  /** @internal Its work goes on elsewhere, so after a crash it is asked for that work's result. */
+  canRejoin?: boolean;
   /** Called as an agent's run starts, to restart the `run.children.interrupted()` that are its own. */
   resume?(run: Run): Promise<void>;
   /** The message of an exception goes to the model. */

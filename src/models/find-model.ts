@@ -16,7 +16,7 @@ export function findModel(written: string, usual: () => Model): Model {
   return resolveModel(name);
 }
 
-function toOurName(written: string): string {
+export function toOurName(written: string): string {
   const provider = PROVIDERS.find(({ name }) => written === `${name}/`);
   if (provider) return written + provider.defaultModel;
   // Claude Code's `sonnet` is the latest of that family.

@@ -60,6 +60,7 @@ export async function loadSettings(sources: Sources): Promise<Loaded> {
     layer(join(root, '.mcp.json'), ignoresMcpJson ? {} : { mcpServers: listed }),
     layer(settingsFile(folder), Object.fromEntries(kept)),
     layer('TENON_MODEL', environment),
+    layer('TENON_URL', { server: process.env.TENON_URL?.trim() || undefined }),
     layer('a flag', flags),
   ];
   const settings = mergeSettings(...layers.map((it) => it.settings));

@@ -34,6 +34,7 @@ const schema = z.object({
   maxSteps: z.int().positive().describe('a whole number above 0, in digits alone'),
   maxCost: z.number().positive().describe('a number of dollars above 0, such as 5 or 0.50'),
   contextWindow: z.int().positive().describe('a whole number of tokens, in digits alone'),
+  server: z.string().trim().min(1).describe('an address, such as https://tenon.example.com'),
   mcpServers: z
     .record(z.string(), z.unknown())
     .describe('servers by name, each with a command or a url'),

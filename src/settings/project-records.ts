@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
 import { updateFile } from './update-file.js';
 
-/** A JSON file in Tenon's home with a value for each project's root. It is a stored format. */
+/** A JSON file in Tenon's home with a value for each project's root, or each server. It is a stored format. */
 export class ProjectRecords<T> {
   readonly #name: string;
   readonly #schema: z.ZodType<T>;

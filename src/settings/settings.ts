@@ -18,6 +18,8 @@ export type Settings = {
   maxSteps?: number;
   maxCost?: number;
   contextWindow?: number;
+  /** The address of the Tenon server that runs the loop. */
+  server?: string;
   mcpServers?: Record<string, McpServerConfig>;
 };
 

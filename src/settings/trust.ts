@@ -27,6 +27,7 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
     hosts: Boolean(project.hosts?.length),
     passEnv: Boolean(project.passEnv?.length),
     mcpServers: Object.keys(project.mcpServers ?? {}).length > 0,
+    server: project.server !== undefined && project.server !== user.server,
     checks: project.checks !== undefined,
     codeRunner: project.codeRunner === 'riza' && user.codeRunner !== 'riza',
     permissions: project.permissions !== undefined && isWider(project, user),

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
-import { Kysely, SqliteDialect } from 'kysely';
+import type { Kysely } from 'kysely';
 import type { Store } from '../core/store.js';
-import { migrate } from './migrations.js';
+import { connect } from './connect.js';
 import { SqlStore } from './sql-store.js';
-import { openDatabase } from './sqlite-database.js';
 import type { Tables } from './tables.js';
 
 /** A store in a database, which stays open until `close`. */
@@ -36,16 +35,4 @@ export async function openSqliteStore(file: string): Promise<DatabaseStore> {
       await db.destroy();
     },
   });
-}
-
-async function connect(path: string): Promise<Kysely<Tables>> {
-  const dialect = new SqliteDialect({ database: await openDatabase(path) });
-  const db = new Kysely<Tables>({ dialect });
-  try {
-    await migrate(db);
-    return db;
-  } catch (error) {
-    await db.destroy();
-    throw error;
-  }
 }

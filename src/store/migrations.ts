@@ -1,8 +1,7 @@
-import { type Kysely, sql } from 'kysely';
+import { type Kysely, type QueryExecutorProvider, sql } from 'kysely';
 import { TenonError } from '../core/errors.js';
-import type { Tables } from './tables.js';
 
-export type Migration = (db: Kysely<Tables>) => Promise<void>;
+export type Migration = (db: QueryExecutorProvider) => Promise<void>;
 
 /**
  * The schema's version is the length of this list. A released migration never changes, and one
@@ -11,11 +10,15 @@ export type Migration = (db: Kysely<Tables>) => Promise<void>;
 export const MIGRATIONS: readonly Migration[] = [createThreads];
 
 /** Brings a database up to date in one transaction, so a failure or a rival leaves it whole. */
-export async function migrate(db: Kysely<Tables>, migrations = MIGRATIONS): Promise<void> {
+export async function migrate<T>(
+  db: Kysely<T>,
+  migrations: readonly Migration[] = MIGRATIONS,
+  table = 'migrations',
+): Promise<void> {
   await db.transaction().execute(async (trx) => {
-    await sql`create table if not exists migrations (
+    await sql`create table if not exists ${sql.table(table)} (
       version integer primary key, applied_at text not null)`.execute(trx);
-    const applied = await trx.selectFrom('migrations').select('version').execute();
+    const { rows: applied } = await sql`select version from ${sql.table(table)}`.execute(trx);
     if (applied.length > migrations.length) {
       const versions = `format ${applied.length}, and this one knows up to ${migrations.length}`;
       throw new TenonError('store', `A newer Tenon stored these threads (${versions}). Upgrade.`);
@@ -23,13 +26,14 @@ export async function migrate(db: Kysely<Tables>, migrations = MIGRATIONS): Prom
     for (const [index, migration] of migrations.entries()) {
       if (index < applied.length) continue;
       await migration(trx);
-      const row = { version: index + 1, applied_at: new Date().toISOString() };
-      await trx.insertInto('migrations').values(row).execute();
+      await sql`insert into ${sql.table(table)} values (${index + 1}, ${new Date().toISOString()})`.execute(
+        trx,
+      );
     }
   });
 }
 
-async function createThreads(db: Kysely<Tables>): Promise<void> {
+async function createThreads(db: QueryExecutorProvider): Promise<void> {
   const statements = [
     sql`create table threads (
       id text primary key, name text, title text not null, project text not null, folder text,

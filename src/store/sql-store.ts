@@ -20,15 +20,29 @@ import type { Tables } from './tables.js';
 /** How soon a write by another process is noticed. */
 const POLL_MS = 200;
 
-type ThreadRow = Selectable<Tables['threads']>;
+export type ThreadRow = Selectable<Tables['threads']>;
 
 /** The store's queries, in SQL that is not particular to one database. */
 export class SqlStore implements Store {
   readonly #db: Kysely<Tables>;
-  readonly #listeners = new Listeners();
+  readonly #listeners: Listeners;
+  readonly #pollMs: number;
+  readonly #keyPrefix: string;
 
-  constructor(db: Kysely<Tables>) {
+  constructor(
+    db: Kysely<Tables>,
+    { pollMs = POLL_MS, listeners = new Listeners(), keyPrefix = '' } = {},
+  ) {
     this.#db = db;
+    this.#listeners = listeners;
+    this.#pollMs = pollMs;
+    this.#keyPrefix = keyPrefix;
+  }
+
+  /** The same threads, with a memory that is that user's alone. */
+  forUser(userId: string): SqlStore {
+    const shared = { pollMs: this.#pollMs, listeners: this.#listeners };
+    return new SqlStore(this.#db, { ...shared, keyPrefix: `${userId} ` });
   }
 
   createThread(thread: NewThread): Promise<ThreadInfo> {
@@ -170,7 +184,7 @@ export class SqlStore implements Store {
   }
 
   subscribe(threadId: string, wake: () => void): () => void {
-    const poll = setInterval(wake, POLL_MS);
+    const poll = setInterval(wake, this.#pollMs);
     const remove = this.#listeners.add(threadId, wake);
     return () => {
       clearInterval(poll);
@@ -182,13 +196,16 @@ export class SqlStore implements Store {
     const body = JSON.stringify(value);
     await this.#db
       .insertInto('memory')
-      .values({ key, body })
+      .values({ key: this.#keyPrefix + key, body })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ body }))
       .execute();
   }
 
   async recall(key: string): Promise<Json | undefined> {
-    const select = this.#db.selectFrom('memory').select('body').where('key', '=', key);
+    const select = this.#db
+      .selectFrom('memory')
+      .select('body')
+      .where('key', '=', this.#keyPrefix + key);
     const row = await select.executeTakeFirst();
     return row && JSON.parse(row.body);
   }
@@ -228,7 +245,7 @@ async function updateHeld(
   return numUpdatedRows > 0n;
 }
 
-function toInfo(row: ThreadRow): ThreadInfo {
+export function toInfo(row: ThreadRow): ThreadInfo {
   return {
     id: row.id,
     name: row.name ?? undefined,

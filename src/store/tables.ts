@@ -21,5 +21,4 @@ export interface Tables {
   /** A row outlives its `body`, so that an item that is posted again is known. */
   inbox: { position: Generated<number>; thread_id: string; id: string; body: string | null };
   memory: { key: string; body: string };
-  migrations: { version: number; applied_at: string };
 }

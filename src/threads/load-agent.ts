@@ -22,7 +22,7 @@ export async function loadAgent<Out = string>(
   options: LoadAgentOptions,
 ): Promise<Processable<AgentInput | undefined, Out>> {
   const { project, model: choice, effort, maxSteps, checks, maxCost } = options;
-  const { definitionsOf, openLibrary } = await import('./open-library.js');
+  const { definitionsOf, openLibrary, ownModels } = await import('./open-library.js');
   const profile = findProfile(await definitionsOf(project), name);
   let model: Model | undefined;
   const usual = (): Model => {
@@ -30,7 +30,7 @@ export async function loadAgent<Out = string>(
     return model;
   };
   return new Wrapped({ ...profile, maxCost, defaults: options }, async (input, run) => {
-    const library = await openLibrary(project, usual, { effort, maxSteps, checks });
+    const library = await openLibrary(project, ownModels(usual), { effort, maxSteps, checks });
     return (await library.run(profile.name, input, run)) as Out;
   });
 }

@@ -1,27 +1,26 @@
+import { savedGoal } from '../coder/work-context.js';
 import type { ApprovalAnswer } from '../core/approval.js';
 import { BUILT_IN_NAMES, type Catalogue } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
 import type { StoredEvent, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
-import { Inbox } from '../core/inbox.js';
 import { Listeners } from '../core/listeners.js';
-import type { Model } from '../core/model.js';
-import { compactNow } from '../core/processors/compaction.js';
-import type { Run } from '../core/run.js';
-import type { Lease, NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
-import type { NewMessage, Threads } from '../core/threads.js';
+import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
+import type { NewMessage, ProjectThreads } from '../core/threads.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { toContent } from '../core/user-input.js';
 import type { Workbench } from '../core/workbench.js';
 import { findProfile } from '../extensions/library/profiles.js';
-import { findModel } from '../models/find-model.js';
 import type { LocalProject } from '../project/local-project.js';
+import { compactThread } from './compact-thread.js';
 import { localWorkbench } from './local-workbench.js';
-import { catalogueOf, definitionsOf, openLibrary } from './open-library.js';
+import { ownModelDesk } from './model-desk.js';
+import { catalogueOf, definitionsOf, openLibrary, ownModels } from './open-library.js';
 import { OpenProjects } from './open-projects.js';
 import type { RunChoices } from './run-choices.js';
+import { ThreadPost } from './thread-post.js';
 import { ThreadRunner } from './thread-runner.js';
-import { describeUndo } from './undo-notice.js';
+import { undoAndTell } from './undo-and-tell.js';
 import { watchThread } from './watch-thread.js';
 
 export interface ThreadsOptions {
@@ -33,7 +32,7 @@ export interface ThreadsOptions {
 }
 
 /** The `Threads` service in this process: the coder, run on a store. */
-export class LocalThreads implements Threads {
+export class LocalThreads implements ProjectThreads {
   readonly workbench: Workbench;
   readonly #store: Store;
   readonly #projects: OpenProjects;
@@ -46,7 +45,11 @@ export class LocalThreads implements Threads {
     this.#store = store;
     this.#projects = new OpenProjects(openProject);
     this.#runs = runs && { ...runs };
-    this.workbench = localWorkbench(store, this.#projects, this.#runs);
+    this.workbench = localWorkbench(this.#projects, {
+      ...ownModelDesk(this.#runs),
+      goal: (branch) => savedGoal(store, branch),
+      read: (threadId) => this.read(threadId),
+    });
   }
 
   async catalogue({ loadsCode = false } = {}): Promise<Catalogue> {
@@ -81,20 +84,16 @@ export class LocalThreads implements Threads {
 
   stop(threadId: string, runId: string): Promise<void> {
     this.#runners.get(threadId)?.expectEnd(runId);
-    return this.#store.post(threadId, { kind: 'stop', id: newId(), runId });
+    return this.#post(threadId).stop(runId);
   }
 
-  withdraw(threadId: string): ReturnType<Threads['withdraw']> {
-    return this.#whileIdle(threadId, async (lease) => {
-      const waiting = await new Inbox(this.#store, threadId).pending('message');
-      const ids = waiting.map(({ id }) => id);
-      await this.#store.append(lease, [], ids);
-      return waiting.map(({ id, content }) => ({ id, content }));
-    });
+  async withdraw(threadId: string): ReturnType<ProjectThreads['withdraw']> {
+    await this.#runners.get(threadId)?.ending();
+    return this.#post(threadId).withdraw();
   }
 
   tell(threadId: string, text: string): Promise<void> {
-    return this.#store.post(threadId, { kind: 'notice', id: newId(), text });
+    return this.#post(threadId).tell(text);
   }
 
   async compact(threadId: string): Promise<string> {
@@ -102,26 +101,18 @@ export class LocalThreads implements Threads {
   }
 
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
-    const id = `approval:${approvalId}`;
-    return this.#store.post(threadId, { kind: 'approval', id, approvalId, answer });
+    return this.#post(threadId).approve(approvalId, answer);
   }
 
   skip(threadId: string, callId: string): Promise<void> {
-    return this.#store.post(threadId, { kind: 'skip', id: `skip:${callId}`, callId });
+    return this.#post(threadId).skip(callId);
   }
 
-  async undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    const project = this.#projects.any();
-    const preview = await project.undo({ ...request, preview: true });
-    if (!preview || request.preview) return preview;
-    const { threadId } = preview;
-    // The thread may have been erased, or be one that a program kept elsewhere.
-    if (!(await this.#store.getThread(threadId))) return project.undo(request);
-    return this.#whileIdle(threadId, async () => {
-      const report = await project.undo({ ...request, threadId });
-      const text = report && describeUndo(request.direction, report);
-      if (text) await this.tell(threadId, text);
-      return report;
+  undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    return undoAndTell(this.#projects.any(), request, {
+      has: async (threadId) => (await this.#store.getThread(threadId)) !== undefined,
+      whileIdle: (threadId, work) => this.#whileIdle(threadId, work),
+      tell: (threadId, text) => this.tell(threadId, text),
     });
   }
 
@@ -168,13 +159,22 @@ export class LocalThreads implements Threads {
     const runner = new ThreadRunner({
       store: this.#store,
       threadId,
-      maxCost: runs.maxCost,
-      approver: runs.attended ? 'inbox' : undefined,
+      settings: () => ({ maxCost: runs.maxCost, approver: runs.attended ? 'inbox' : undefined }),
       signal: this.#closing.signal,
       async execute({ agent, isAside }, run) {
         const { model, ...choices } = runs;
-        if (isAside) return compactThread(model, run);
-        return (await openLibrary(project, () => model, choices)).run(agent, undefined, run);
+        if (isAside)
+          return compactThread(
+            ownModels(() => model),
+            run,
+          );
+        return (
+          await openLibrary(
+            project,
+            ownModels(() => model),
+            choices,
+          )
+        ).run(agent, undefined, run);
       },
       onEvent: (event) => this.#listeners.notify(threadId, event),
     });
@@ -182,26 +182,12 @@ export class LocalThreads implements Threads {
     return runner;
   }
 
-  /** Taking the lease refuses a thread that is running, here or anywhere. */
-  async #whileIdle<T>(threadId: string, change: (lease: Lease) => Promise<T>): Promise<T> {
-    await this.#runners.get(threadId)?.ending();
-    const lease = await this.#store.acquire(threadId);
-    try {
-      return await change(lease);
-    } finally {
-      await this.#store.release(lease);
-    }
+  #post(threadId: string): ThreadPost {
+    return new ThreadPost(this.#store, threadId);
   }
-}
 
-/** By the model that has seen the conversation, since its agent may allow no other. */
-async function compactThread(usual: Model, run: Run): Promise<string> {
-  const { context } = run.conversation;
-  const hasShrunk =
-    context &&
-    (await compactNow(
-      findModel(context.model, () => usual),
-      run,
-    ));
-  return hasShrunk ? '' : 'The conversation is too short to gain from a summary.';
+  async #whileIdle<T>(threadId: string, change: () => Promise<T>): Promise<T> {
+    await this.#runners.get(threadId)?.ending();
+    return this.#post(threadId).whileIdle(change);
+  }
 }

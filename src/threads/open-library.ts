@@ -4,6 +4,7 @@ import { setModelResolver } from '../core/model-resolver.js';
 import type { Project } from '../core/project.js';
 import { allBlocks } from '../extensions/host/action-blocks.js';
 import { Library, type LibraryOptions } from '../extensions/library/library.js';
+import type { ModelSource } from '../extensions/library/models.js';
 import { profilesOf } from '../extensions/library/profiles.js';
 import { importBlocks, problemsOfAgents } from '../extensions/library/user-code.js';
 import { findModel } from '../models/find-model.js';
@@ -30,17 +31,22 @@ export async function definitionsOf(project: Project): Promise<Definitions> {
   return (await project.definitions?.()) ?? NONE;
 }
 
-/** A project's agents as its files are now, on this machine's models. */
+/** Whatever models this machine is set up for. */
+export function ownModels(usual: () => Model): ModelSource {
+  return { usual, find: (name) => findModel(name, usual) };
+}
+
+/** A project's agents as its files are now. */
 export async function openLibrary(
   project: LibraryProject,
-  usual: () => Model,
+  models: ModelSource,
   choices: LibraryChoices,
 ): Promise<Library> {
   return new Library({
     ...choices,
     project,
     definitions: await definitionsOf(project),
-    models: { usual, find: (name) => findModel(name, usual) },
+    models,
     importCode,
     traits: async (signal) =>
       (await project.traits?.(signal)) ?? { languages: [], dependencies: [] },

@@ -22,7 +22,7 @@ export interface ProjectOptions extends Partial<Policy> {
   trust?: Trust | boolean;
 }
 
-const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY'];
+const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY', 'TENON_API_KEY'];
 
 /**
  * A folder on this machine as a `Project`, behind the gate and the sandbox. Its commands see no

@@ -3,17 +3,19 @@ import type { RunStarted, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
-import { executeRoot } from '../core/root-run.js';
+import { endOpenRun, executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
 import { type Store, threadBusy } from '../core/store.js';
 import { Turns } from '../core/turns.js';
 
-export interface RunnerOptions extends RunSettings {
+export interface RunnerOptions {
   store: Store;
   threadId: string;
   /** Aborts when the service closes. */
   signal: AbortSignal;
+  /** Read as each run starts. */
+  settings(): RunSettings;
   execute(start: Start, run: Run): Promise<unknown>;
   onEvent(event: TenonEvent): void;
 }
@@ -23,7 +25,9 @@ type Start = Omit<RunStarted, 'type'>;
 /** Holds one thread's lease for as long as it has work, and runs that work one run at a time. */
 export class ThreadRunner {
   readonly #options: RunnerOptions;
-  #active: { runId: string; ended: Promise<void>; isEnding?: boolean } | undefined;
+  #active:
+    | { runId: string; journal: Journal; ended: Promise<void>; isEnding?: boolean }
+    | undefined;
   /** Starting and ending take turns, so no message can slip in between a last look and a release. */
   readonly #turns = new Turns();
 
@@ -31,43 +35,64 @@ export class ThreadRunner {
     this.#options = options;
   }
 
+  /** That of the run under way. */
+  get runId(): string | undefined {
+    return this.#active?.runId;
+  }
+
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
     await this.ending();
     return this.#turns.take(async () => {
-      if (this.#active) {
+      const active = this.#active;
+      if (active) return store.post(threadId, message).then(() => active.runId);
+      return this.#withJournal(async (journal) => {
         await store.post(threadId, message);
-        return this.#active.runId;
-      }
-      const journal = await this.#open();
-      try {
-        await store.post(threadId, message);
-      } catch (error) {
-        await journal.close();
-        throw error;
-      }
-      return this.#start(journal, newId(), startFor(message));
+        const pending = await store.pending(threadId);
+        if (!pending.some(({ id }) => id === message.id)) return this.#runThatTook(message.id);
+        return this.#start(journal, newId(), startFor(message));
+      });
     });
   }
 
-  async resume(): Promise<string | undefined> {
-    await this.ending();
-    return this.#turns.take(async () => {
-      if (this.#active) return this.#active.runId;
-      const journal = await this.#open();
+  resume(): Promise<string | undefined> {
+    return this.#goOn(async (journal) => {
       const { openRun, unfinished } = journal.state;
       if (openRun && !openRun.started.isAside) {
         return this.#start(journal, openRun.runId, openRun.started);
       }
       const [waiting] = await this.#waiting();
       if (waiting) return this.#start(journal, newId(), startFor(waiting));
-      if (unfinished) {
-        const { agent, settings } = unfinished;
-        return this.#start(journal, newId(), { agent, settings, isResume: true });
-      }
-      await journal.close();
-      return undefined;
+      if (!unfinished) return undefined;
+      const { agent, settings } = unfinished;
+      return this.#start(journal, newId(), { agent, settings, isResume: true });
     });
+  }
+
+  /** Does what would have happened but for a crash or a pause, and so never retries a failure. */
+  recover(): Promise<string | undefined> {
+    return this.#goOn(async (journal) => {
+      const { openRun, unfinished } = journal.state;
+      if (openRun) return this.#start(journal, openRun.runId, openRun.started);
+      const [waiting] = unfinished ? [] : await this.#waiting();
+      return waiting && this.#start(journal, newId(), startFor(waiting));
+    });
+  }
+
+  /** Lets go of the thread without ending its run. Gives the id of a run that is left open. */
+  async pause(reason: string): Promise<string | undefined> {
+    const pause = (journal: Journal) =>
+      journal.pause(reason).then(() => journal.state.openRun?.runId);
+    const runId = await this.#turns.take(() =>
+      this.#active ? pause(this.#active.journal) : this.#withJournal(pause),
+    );
+    await this.idle();
+    return runId;
+  }
+
+  /** Ends a run that was paused. */
+  abandon(why: string): Promise<void> {
+    return this.#turns.take(() => this.#withJournal((journal) => endOpenRun(journal, why)));
   }
 
   /** Starts a run that is no part of any task. */
@@ -96,6 +121,32 @@ export class ThreadRunner {
     await this.#turns.done;
   }
 
+  async #goOn(
+    start: (journal: Journal) => Promise<string | undefined>,
+  ): Promise<string | undefined> {
+    await this.ending();
+    return this.#turns.take(async () => this.#active?.runId ?? this.#withJournal(start));
+  }
+
+  /** The lease is given back, unless `work` has started a run. */
+  async #withJournal<T>(work: (journal: Journal) => Promise<T>): Promise<T> {
+    const journal = await this.#open();
+    try {
+      return await work(journal);
+    } finally {
+      if (this.#active?.journal !== journal) await journal.close();
+    }
+  }
+
+  async #runThatTook(messageId: string): Promise<string> {
+    const { store, threadId } = this.#options;
+    const taken = (await store.read(threadId, 0)).findLast(
+      (event) => 'messageId' in event && event.messageId === messageId,
+    );
+    if (taken) return taken.runId;
+    throw new TenonError('usage', 'A message with this id was sent before. Give it a new one.');
+  }
+
   #open(): Promise<Journal> {
     const { store, threadId, signal, onEvent } = this.#options;
     if (signal.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
@@ -106,21 +157,22 @@ export class ThreadRunner {
   }
 
   #start(journal: Journal, runId: string, start: Start): string {
-    const { maxCost, approver, signal, execute } = this.#options;
-    const root = { runId, start, maxCost, approver, signal };
+    const { settings, signal, execute } = this.#options;
+    const root = { ...settings(), runId, start, signal };
     const ended = executeRoot(journal, {
       ...root,
       execute: (run) => execute(start, run),
     }).then(({ finished }) =>
       this.#turns.take(() => this.#moveOn(journal, finished.status === 'completed')),
     );
-    this.#active = { runId, ended };
+    this.#active = { runId, journal, ended };
     return runId;
   }
 
   /** After a stop or a failure nothing starts unasked: waiting messages stay in the inbox. */
   async #moveOn(journal: Journal, hasCompleted: boolean): Promise<void> {
-    const [next] = hasCompleted && !this.#options.signal.aborted ? await this.#waiting() : [];
+    const mayGoOn = hasCompleted && !this.#options.signal.aborted && !journal.lost.aborted;
+    const [next] = mayGoOn ? await this.#waiting() : [];
     if (next) {
       this.#start(journal, newId(), startFor(next));
       return;

@@ -2,7 +2,6 @@ import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
 import type { RunFinished } from '../../core/events.js';
 import type { Threads } from '../../core/threads.js';
-import { toProjectOptions } from '../../settings/project-settings.js';
 import { mergeSettings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
 import { chooseThread } from '../choose-thread.js';
@@ -13,12 +12,12 @@ import { progressReporter } from '../output/progress.js';
 import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
 import { stderr } from '../output/terminal.js';
 import { resumedRun, settingsToKeep } from '../resumed-settings.js';
-import { runChoices, type Start, settingsChanges, settingsIn } from './start.js';
+import { type Start, settingsChanges, settingsIn, withRuns } from './start.js';
 
 /** Goes on with the chosen thread's last run. */
 export async function resumeOne(start: Start): Promise<number> {
-  const { place, flags, loaded } = start;
-  const log = await withThreads({ project: place }, async (threads) =>
+  const { place, flags, loaded, server } = start;
+  const log = await withThreads({ project: place, server }, async (threads) =>
     threads.read((await chooseThread(threads, place, flags, '')).id),
   );
   const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
@@ -29,11 +28,10 @@ export async function resumeOne(start: Start): Promise<number> {
 
 /** Runs one task to its end, and gives the exit code. */
 export function runOne(start: Start, task: string): Promise<number> {
-  const { place, flags, loaded } = start;
+  const { place, flags } = start;
   const kept = settingsToKeep(settingsIn(flags));
   const message = { content: task, agent: flags.agent || 'agent', settings: kept };
-  const project = toProjectOptions(place, loaded);
-  return withThreads({ project, runs: runChoices(start) }, async (threads) => {
+  return withRuns(start, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
     const { error, checks } = await follow(start, {
       threads,

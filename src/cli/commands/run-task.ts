@@ -14,21 +14,21 @@ import { findPlace, withThreads } from '../open-threads.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
 import { settingsToKeep } from '../resumed-settings.js';
+import { chooseServer } from '../server/choose-server.js';
 import { resumeOne, runOne } from './one-task.js';
 import {
   presenceOf,
-  runChoices,
   type Start,
   settingsChanges,
   settingsIn,
   type TaskFlags,
+  withRuns,
 } from './start.js';
 
 const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See tenon --help.';
 
 /** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
-const COMMAND_LIKE =
-  /^(help|version|thread|list|resume|revert|init|login|logout|config|update|agent|skills)$/;
+const COMMAND_LIKE = /^(help|version|thread|list|resume|revert|init|config|update|agent|skills)$/;
 
 /** `tenon "task"`. Without a task it resumes one that is unfinished, or else is interactive. */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
@@ -56,11 +56,12 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
     stderr.line(`The settings and code of ${place.root} are trusted, until they change.`);
     return EXIT.done;
   }
-  if (isAtKeyboard && needsSetup(loaded.settings, agent)) {
+  const server = await chooseServer(flags, loaded.settings.server);
+  if (!server && isAtKeyboard && needsSetup(loaded.settings, agent)) {
     const { setUp } = await import('../setup/setup.js');
     loaded = { ...loaded, settings: { ...loaded.settings, model: [await setUp(place)] } };
   }
-  const start = { place, flags: { ...flags, agent }, loaded, presence };
+  const start = { place, flags: { ...flags, agent }, loaded, presence, server };
   if (flags.interactive) return converse(start, task);
   if (task) return runOne(start, task);
   const isConversation = isAtKeyboard && !(hasThread && (await hasTaskToResume(start)));
@@ -80,8 +81,8 @@ async function agentNamed(typed: string, options: ProjectOptions): Promise<strin
 }
 
 /** A conversation that was left in the middle of a run opens again, and waits for the user's word. */
-function hasTaskToResume({ place, flags }: Start): Promise<boolean> {
-  return withThreads({ project: place }, async (threads) => {
+function hasTaskToResume({ place, flags, server }: Start): Promise<boolean> {
+  return withThreads({ project: place, server }, async (threads) => {
     const thread = await findThread(threads, place, flags);
     const state = new ThreadState();
     for (const event of thread ? await threads.read(thread.id) : []) state.apply(event);
@@ -91,8 +92,7 @@ function hasTaskToResume({ place, flags }: Start): Promise<boolean> {
 
 function converse(start: Start, task: string): Promise<number> {
   const { place, flags, loaded } = start;
-  const project = toProjectOptions(place, loaded);
-  return withThreads({ project, runs: runChoices(start) }, async (threads) => {
+  return withRuns(start, async (threads) => {
     const { interact } = await import('../tui/interactive.js');
     return interact({
       threads,
@@ -101,6 +101,7 @@ function converse(start: Start, task: string): Promise<number> {
       agent: flags.agent || undefined,
       task,
       kept: settingsToKeep(settingsIn(flags)),
+      server: start.server?.url,
       untrustedServers: Object.keys(loaded.untrusted),
       settingsChanges: settingsChanges(place),
     });

@@ -2,18 +2,23 @@
 import { join } from 'node:path';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { Model } from '../../core/model.js';
+import type { ProjectThreads } from '../../core/threads.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import type { Loaded } from '../../settings/load-settings.js';
+import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import type { RunChoices } from '../../threads/run-choices.js';
 import type { Place } from '../../workspace/paths.js';
 import type { ThreadChoice } from '../choose-thread.js';
 import { isInForeground } from '../foreground.js';
+import { withThreads } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
+import type { ServerFlags } from '../server/choose-server.js';
+import type { Login } from '../server/connect.js';
 import { watchSettings } from '../settings-changes.js';
 
-export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice {
+export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice, ServerFlags {
   allowHost?: string[];
   /** False with `--no-checks`. */
   checks: boolean;
@@ -33,6 +38,8 @@ export interface Start {
   flags: TaskFlags;
   loaded: Loaded;
   presence: Presence;
+  /** The one that runs the loop, unless this process does. */
+  server?: Login;
 }
 
 export function settingsIn({ allowHost: hosts, checks: _checks, ...flags }: TaskFlags): Settings {
@@ -48,12 +55,25 @@ export function settingsChanges({ root }: Place): () => string[] {
   return watchSettings([tenonHome(), join(root, '.tenon')]);
 }
 
-export function runChoices({ loaded: { settings }, flags, presence }: Start): RunChoices {
-  const { effort, maxSteps, maxCost } = settings;
+/** The threads of this start, ready to run. */
+export function withRuns<T>(
+  start: Start,
+  work: (threads: ProjectThreads) => Promise<T>,
+): Promise<T> {
+  const { place, loaded, flags, presence, server } = start;
+  const { model, contextWindow, effort, maxSteps, maxCost } = loaded.settings;
   const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
-  const model = usualModel(settings, flags);
-  const attended = presence !== 'none';
-  return { model, effort, maxSteps, maxCost, chosen, checks: flags.checks, attended };
+  const shared = {
+    effort,
+    maxSteps,
+    maxCost,
+    chosen,
+    checks: flags.checks,
+    attended: presence !== 'none',
+  };
+  const near = (): RunChoices => ({ ...shared, model: usualModel(loaded.settings, flags) });
+  const runs = { near, far: { ...shared, model, contextWindow } };
+  return withThreads({ project: toProjectOptions(place, loaded), server, runs }, work);
 }
 
 /** An agent in files may name its own model or need none, so then its lack shows only when it is used. */

@@ -1,13 +1,14 @@
 import type { UndoRequest } from '../../core/undo.js';
 import { chooseThread, type ThreadChoice } from '../choose-thread.js';
 import { EXIT } from '../exit-code.js';
-import { findPlace, withThreads } from '../open-threads.js';
+import { findPlace, serverFor, withThreads } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
 import { describeUndo } from '../output/undo.js';
+import type { ServerFlags } from '../server/choose-server.js';
 
 type Direction = UndoRequest['direction'];
 
-interface UndoFlags extends ThreadChoice {
+interface UndoFlags extends ThreadChoice, ServerFlags {
   dryRun?: boolean;
   force?: boolean;
   json?: boolean;
@@ -15,9 +16,9 @@ interface UndoFlags extends ThreadChoice {
 }
 
 /** `tenon undo` and `tenon redo`. Exits 1 when no file changes, or a file is in conflict. */
-export function undo(direction: Direction, flags: UndoFlags): Promise<number> {
+export async function undo(direction: Direction, flags: UndoFlags): Promise<number> {
   const place = findPlace(flags.cwd);
-  return withThreads({ project: place }, async (threads) => {
+  return withThreads({ project: place, server: await serverFor(place, flags) }, async (threads) => {
     const isChosen = flags.session !== undefined || flags.continue;
     const thread = isChosen ? await chooseThread(threads, place, flags, '') : undefined;
     const request = { direction, threadId: thread?.id, preview: flags.dryRun, force: flags.force };

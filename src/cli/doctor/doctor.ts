@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/errors.js';
+import { isAnySetUp } from '../../models/resolve-model.js';
 import type { LocalProject } from '../../project/local-project.js';
 import { counted } from '../../project/tools/results.js';
 import type { Loaded } from '../../settings/load-settings.js';
@@ -56,10 +57,11 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
   stdout.line('\nTests', 'bold');
   try {
     const { settings, untrusted } = loaded;
-    for (const name of settings.model ?? [undefined]) {
+    // With a server, this machine needs no model of its own.
+    for (const name of settings.model ?? (settings.server && !isAnySetUp() ? [] : [undefined])) {
       await examine('model', () => examineModel(name, settings));
     }
-    await examine('server', examineServer);
+    await examine('server', () => examineServer(settings.server));
     await examine('sandbox', () => examineSandbox(project));
     await examine('git', () => examineGit(place.root));
     await examine('agents', () => examineDefinitions(project));

@@ -1,16 +1,17 @@
 // Each gives what it found, or throws an error that names the cause and the fix.
-import { messageOf } from '../../core/errors.js';
+import { codeOf, messageOf } from '../../core/errors.js';
 import { credentialsFile, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
 import { keyVariableOf, PROVIDERS } from '../../models/providers.js';
 import { resolveModel, withoutBlanks } from '../../models/resolve-model.js';
 import type { LocalProject } from '../../project/local-project.js';
 import { counted } from '../../project/tools/results.js';
+import { serverUrl } from '../../settings/logins.js';
 import type { Settings } from '../../settings/settings.js';
-import { send } from '../../system/http.js';
 import { runProgram } from '../../system/process-run.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
 import { describeSize } from '../output/describe.js';
+import { clientFor, greet, loginAt } from '../server/connect.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 
 const DEADLINE_MS = { model: 180_000, other: 10_000 };
@@ -39,18 +40,17 @@ function keySource(modelId: string): string {
   return `; the key is from ${process.env[variable]?.trim() === env[variable] ? variable : credentialsFile()}`;
 }
 
-export async function examineServer(): Promise<string> {
-  const url = process.env.TENON_URL?.trim().replace(/\/+$/, '');
-  if (!url) return 'none is set, so Tenon runs by itself';
-  try {
-    const signal = AbortSignal.timeout(DEADLINE_MS.other);
-    const response = await send(`${url}/healthz`, { env: process.env, signal });
-    response.close();
-    if (response.status !== 200) throw new Error(`status ${response.status}`);
-    return `${new URL(url).origin} answers`;
-  } catch (error) {
-    throw new Error(`It does not answer (${messageOf(error)}). Start it, or correct TENON_URL.`);
-  }
+export async function examineServer(address: string | undefined): Promise<string> {
+  if (!address) return 'none is set, so Tenon runs by itself';
+  const login = loginAt(serverUrl(address));
+  const { user, org } = await greet(login, DEADLINE_MS.other).catch((error) => {
+    if (codeOf(error) === 'usage') throw error;
+    throw new Error(
+      `${messageOf(error)}\nStart it, or correct TENON_URL or \`server\` in the settings.`,
+    );
+  });
+  const { id } = await clientFor(login).request('getModel');
+  return `${login.url} knows you as ${user.name} of ${org.name}, and its model is ${id}`;
 }
 
 export async function examineSandbox(project: LocalProject): Promise<string> {

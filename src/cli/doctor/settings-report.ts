@@ -16,6 +16,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   maxSteps: '500',
   maxCost: 'no limit',
   contextWindow: "the model's own",
+  server: 'none',
   mcpServers: 'none',
 };
 

@@ -23,6 +23,7 @@ export function answerReporter(detail: Detail = 'doubts'): Reporter {
   return (event) => {
     if (event.type === 'warning.raised') stderr.line(event.text, 'yellow');
     if (event.type === 'model.retrying') stderr.line(describeRetry(event), 'yellow');
+    if (event.type === 'run.paused') stderr.line(`The run was paused. ${event.reason}`, 'yellow');
     preparing(event);
     if (event.type === 'approval.requested') asked.set(event.approvalId, event.request);
     if (event.type === 'approval.answered' && event.answer.decision === 'unattended') {
@@ -44,7 +45,7 @@ function preparations(): Reporter {
   return (event) => {
     if (event.type !== 'model.preparing') return;
     const { text, bytes } = event;
-    const stage = `${text} ${bytes && Math.floor((10 * bytes.done) / bytes.total)}`;
+    const stage = `${text.replace(/\d/g, '')} ${bytes && Math.floor((10 * bytes.done) / bytes.total)}`;
     if (stage !== said) stderr.line(describePreparing(event), 'dim');
     said = stage;
   };

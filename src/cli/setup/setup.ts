@@ -3,7 +3,7 @@ import type { ModelEvent } from '../../core/model.js';
 import { credentialsFile, withCredentials } from '../../models/credentials.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
-import { saveCredentials, saveModel } from '../../settings/save-model.js';
+import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { readSettings, settingsFile } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
@@ -73,7 +73,7 @@ function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Prom
 
 async function save({ model, credentials }: Chosen): Promise<void> {
   if (credentials) await saveCredentials(credentials);
-  await saveModel(tenonHome(), model);
+  await saveSetting(tenonHome(), 'model', model);
   const hasKey = Object.values(credentials ?? {}).some(({ key }) => key);
   const stored = `\nThe ${hasKey ? 'key' : 'address'} is in ${credentialsFile()}, which only you can read.`;
   tell(

@@ -4,7 +4,7 @@ import type { TenonEvent } from '../../core/events.js';
 import { type ContentPart, textContent } from '../../core/messages.js';
 import { ROOT_PATH } from '../../core/paths.js';
 import type { ThreadInfo } from '../../core/store.js';
-import type { Threads } from '../../core/threads.js';
+import type { ProjectThreads } from '../../core/threads.js';
 import type { Adjustments } from '../../core/workbench.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
@@ -16,10 +16,12 @@ import { Session } from './session.js';
 import { headerRows, type Status } from './status.js';
 
 export interface ChatOptions {
-  threads: Threads;
+  threads: ProjectThreads;
   place: Place;
   /** What each run's log keeps of the flags. */
   kept: Settings;
+  /** The address of the one that runs the loop, unless this process does. */
+  server?: string;
   /** The names of the MCP servers that wait for the user's trust. */
   untrustedServers: string[];
   /** Gives a warning for each settings file that has changed since it was last called. */
@@ -35,7 +37,7 @@ interface Editor {
 /** All that the interactive agent's keys and commands act on. */
 export class Chat {
   readonly screen: Screen;
-  readonly threads: Threads;
+  readonly threads: ProjectThreads;
   readonly place: Place;
   readonly status: Status;
   readonly editor: Editor;

@@ -30,7 +30,7 @@ export interface InteractiveOptions extends ChatOptions {
 export async function interact(options: InteractiveOptions): Promise<number> {
   const { workbench } = options.threads;
   const [model, { permissions }] = await Promise.all([workbench.model(), workbench.overview()]);
-  const status = { agent: options.agent ?? 'agent', model, permissions };
+  const status = { agent: options.agent ?? 'agent', model, permissions, server: options.server };
   return Screen.use((screen) => new Interactive(screen, options, status).run());
 }
 

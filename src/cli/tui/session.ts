@@ -5,14 +5,14 @@ import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
 import { type ContentPart, textOf } from '../../core/messages.js';
 import type { ThreadInfo } from '../../core/store.js';
-import type { NewMessage, Threads } from '../../core/threads.js';
+import type { NewMessage, ProjectThreads } from '../../core/threads.js';
 import { Turns } from '../../core/turns.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import type { Place } from '../../workspace/paths.js';
 import { ThreadView, type ViewOptions } from './thread/thread-view.js';
 
 export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
-  threads: Threads;
+  threads: ProjectThreads;
   place: Place;
   /** For the thread, if a new one has to be made. */
   name?: string;

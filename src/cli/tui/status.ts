@@ -22,6 +22,7 @@ export interface Status {
   agent: string;
   model: ModelState;
   permissions: Permissions;
+  server?: string;
 }
 
 export async function headerRows(
@@ -35,11 +36,12 @@ export async function headerRows(
     within(workbench.sandbox().catch(failed), SANDBOX_WAIT_MS),
   ]);
   const state = sandbox ? SANDBOX[sandbox.state] : 'sandbox starting';
+  const where = status.server ? ` at ${new URL(status.server).host}` : '';
   const confinement = (sandbox?.state === 'on' ? paint.dim : paint.yellow)(state);
   return [
     fit(`${paint.bold('Tenon')} ${paint.dim(TENON_VERSION)}  ${placeOf(overview)}`, width),
     fit(
-      paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)} · `) + confinement,
+      paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)}${where} · `) + confinement,
       width,
     ),
     ...(sandbox?.state === 'unavailable' ? prose(sandbox.reason, width, paint.yellow) : []),

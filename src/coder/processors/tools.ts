@@ -42,7 +42,15 @@ export function isOffered(run: Run, tool: Named): boolean {
 export function asTool(project: Project, spec: ProjectToolSpec): Tool {
   return {
     ...spec,
-    call: (input, context) =>
-      callProject(project, context.run, { id: context.callId, name: spec.name, input }, context),
+    ...(project.canRejoin && { canRejoin: true }),
+    call(input, context) {
+      const { run, callId: id, isRepeat } = context;
+      return callProject(
+        project,
+        run,
+        { id, name: spec.name, input, ...(isRepeat && { isRepeat }) },
+        context,
+      );
+    },
   };
 }

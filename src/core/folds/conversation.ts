@@ -131,6 +131,8 @@ export class Conversation {
       case 'usage.added':
       case 'warning.raised':
       case 'status.reported':
+      case 'run.paused':
+      case 'run.resumed':
         break;
       default:
         event satisfies never;

@@ -10,6 +10,7 @@ import { Progress, type StepRecord } from './progress.js';
 export interface OpenRun {
   runId: string;
   started: RunStarted;
+  isPaused?: boolean;
   /** Summed over every path. */
   usage: Usage;
   /** Some request had no known price, so the cost is too low. */
@@ -87,6 +88,10 @@ export class ThreadState {
         run.questions.set(approvalId, { approvalId, path, request });
         break;
       }
+      case 'run.paused':
+      case 'run.resumed':
+        run.isPaused = event.type === 'run.paused';
+        break;
       case 'approval.answered':
         run.questions.delete(event.approvalId);
         break;

@@ -63,10 +63,11 @@ export class CallRunner {
 
     // A call found running was cut short by a crash, and its side effects must not repeat.
     let result = INTERRUPTED;
-    if (state !== 'running' || this.#isIndependent(call)) {
-      const isStep = this.#tools.get(name)?.isStep;
+    const { isStep, canRejoin } = this.#tools.get(name) ?? {};
+    const isRepeat = state === 'running' && !this.#isIndependent(call);
+    if (!isRepeat || canRejoin) {
       await run.record({ type: 'tool.started', callId, name, input, ...(isStep && { isStep }) });
-      const raw = await followAmbient({ run, callId }, () => this.#attempt(call, run));
+      const raw = await followAmbient({ run, callId }, () => this.#attempt(call, run, isRepeat));
       if (isStep && raw === INTERRUPTED) return raw;
       result = capped(await this.#review(call, raw, run));
     }
@@ -74,7 +75,7 @@ export class CallRunner {
     return result;
   }
 
-  async #attempt(requested: ToolCall, run: Run): Promise<ToolResult> {
+  async #attempt(requested: ToolCall, run: Run, isRepeat: boolean): Promise<ToolResult> {
     const tool = this.#tools.get(requested.name);
     if (!tool) return errorResult(this.#describeUnknown(requested.name));
     if (requested.problem) return errorResult(PROBLEMS[requested.problem]);
@@ -89,6 +90,7 @@ export class CallRunner {
       return await tool.call(structuredClone(call.input), {
         run,
         callId: call.id,
+        ...(isRepeat && { isRepeat }),
         signal: run.signal,
         onOutput: (text) => run.emit({ type: 'output.delta', callId: call.id, text }),
         approve: (request) => run.approve(call.id, request),

@@ -22,7 +22,8 @@ export class Questions {
   }
 
   apply(event: TenonEvent, speaker: string): void {
-    if (event.type === 'approval.requested') {
+    // A run that resumes asks again.
+    if (event.type === 'approval.requested' && !this.#open.has(event.approvalId)) {
       const request = { ...event.request, action: speaker + event.request.action };
       void this.#put(event.approvalId, event.path, request);
     }

@@ -62,7 +62,9 @@ export class Transcript {
     if (event.type === 'reasoning.delta') this.#thought += event.text;
     if (event.type === 'text.delta') this.#write(event.text);
     if (event.type === 'reply.finished') this.#reply(event);
-    if (event.type === 'model.retrying') this.#endText();
+    if (event.type === 'model.retrying' || event.type === 'run.paused') this.#endText();
+    if (event.type === 'run.paused') this.#say(`The run was paused. ${event.reason}`, 'yellow');
+    if (event.type === 'run.resumed') this.#say('The run goes on.', 'dim');
     if (event.type === 'context.started' && event.messages) {
       this.#say('The conversation was compacted.', 'dim');
     }

@@ -1,15 +1,22 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { parseDocument } from 'yaml';
+import { isMap, parseDocument } from 'yaml';
 import { type Credentials, credentialsFile, readCredentials } from '../models/credentials.js';
 import { settingsFile } from './settings-file.js';
 import { updateFile } from './update-file.js';
 
-/** Makes a model the user's default. The rest of their settings stay, comments included. */
-export function saveModel(home: string, model: string): Promise<void> {
+/** Sets or removes one of the user's settings. The rest stay, comments included. */
+export function saveSetting(
+  home: string,
+  key: 'model' | 'server',
+  value: string | undefined,
+): Promise<void> {
   const file = settingsFile(home);
   return updateFile(file, () => {
     const document = parseDocument(existsSync(file) ? readFileSync(file, 'utf8') : '');
-    document.set('model', model);
+    if (value === undefined) document.delete(key);
+    else document.set(key, value);
+    // An empty map would be written as `{}`, to which nobody could add a line.
+    if (isMap(document.contents) && document.contents.items.length === 0) return '';
     return document.toString({ lineWidth: 0, flowCollectionPadding: false });
   });
 }

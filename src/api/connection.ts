@@ -1,0 +1,216 @@
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { abortable, onAbort } from '../core/abort.js';
+import { type ErrorCode, messageOf, TenonError } from '../core/errors.js';
+import { ApiError } from './api-error.js';
+import {
+  type BodyFor,
+  type ParamsOf,
+  type QueryOf,
+  type ReplyOf,
+  ROUTES,
+  type Route,
+  type RouteName,
+} from './routes.js';
+import { failure } from './schemas.js';
+
+/** A server sends something at least every 15 seconds. */
+const SILENCE_MS = 45_000;
+const REQUEST_MS = 120_000;
+const RETRY_MS = { first: 100, most: 3_000 };
+const MAX_EVENT_CHARACTERS = 200_000_000;
+
+export interface ConnectionOptions {
+  /** The server's address, without `/v1`. */
+  url: string;
+  token: string;
+  fetch?: typeof fetch;
+  /** How long to keep trying once a server that has answered is gone. Ten minutes by default. */
+  patienceMs?: number;
+  /** The server has gone, for that reason, or without one is back. */
+  onConnection?(problem: string | undefined): void;
+}
+
+export type Arguments<N extends RouteName> = Partial<{
+  params: ParamsOf<N>;
+  query: Partial<QueryOf<N>>;
+  body: BodyFor<N>;
+  headers: Record<string, string>;
+  signal: AbortSignal;
+  /** Sending it twice does no harm, so it is sent until it is answered. A GET always is. */
+  isRepeatable: boolean;
+}>;
+
+/** Requests to one server, which outlast a dropped connection or a restart. */
+export class Connection {
+  readonly #options: ConnectionOptions;
+  #hasAnswered = false;
+  #isLost = false;
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+  }
+
+  async request<N extends RouteName>(name: N, given: Arguments<N> = {}): Promise<ReplyOf<N>> {
+    const route: Route = ROUTES[name];
+    const once = async (): Promise<unknown> => {
+      const deadline = AbortSignal.timeout(REQUEST_MS);
+      const response = await this.#send(
+        name,
+        given,
+        AbortSignal.any([deadline, given.signal ?? deadline]),
+      );
+      const text = await response.text();
+      return route.format === 'text' ? text : text ? JSON.parse(text) : undefined;
+    };
+    const isRepeatable = given.isRepeatable ?? route.method === 'GET';
+    return (await this.#persist(once, isRepeatable, given.signal)) as ReplyOf<N>;
+  }
+
+  /** Gives `onData` each event until the abort, connecting again whenever the stream ends. */
+  async follow<N extends RouteName>(
+    name: N,
+    given: () => Arguments<N>,
+    {
+      signal,
+      onOpen,
+      onData,
+    }: { signal: AbortSignal; onOpen(): void; onData(data: unknown): void },
+  ): Promise<void> {
+    while (!signal.aborted) {
+      const connection = new AbortController();
+      const stopListening = onAbort(signal, () => connection.abort());
+      const open = async (): Promise<Response> => {
+        const late = new AbortController();
+        const timer = setTimeout(() => late.abort(new Error('it does not answer')), SILENCE_MS);
+        const either = AbortSignal.any([connection.signal, late.signal]);
+        return this.#send(name, given(), either).finally(() => clearTimeout(timer));
+      };
+      try {
+        const response = await this.#persist(open, true, signal);
+        const began = Date.now();
+        onOpen();
+        for await (const data of dataOf(response)) onData(JSON.parse(data));
+        // A stream that ends at once must not be asked for in a tight loop.
+        if (Date.now() - began < 1_000) await pause(RETRY_MS.first * 2, signal);
+      } catch (error) {
+        if (!signal.aborted) throw error;
+      } finally {
+        stopListening();
+        connection.abort();
+      }
+    }
+  }
+
+  async #send<N extends RouteName>(
+    name: N,
+    given: Arguments<N>,
+    signal: AbortSignal,
+  ): Promise<Response> {
+    const { url, token, fetch: send = fetch } = this.#options;
+    const { method, path, format }: Route = ROUTES[name];
+    const params: Record<string, string> = given.params ?? {};
+    const query = Object.entries(given.query ?? {}).flatMap(([key, value]) =>
+      value === undefined ? [] : [[key, String(value)]],
+    );
+    const route = path.replace(/:(\w+)/g, (_all, key: string) =>
+      encodeURIComponent(params[key] ?? ''),
+    );
+    const address = `${url.replace(/\/+$/, '')}/v1${route}${query.length > 0 ? `?${new URLSearchParams(query)}` : ''}`;
+    const type = format === 'text' ? 'text/plain' : 'application/json';
+    const headers = { authorization: `Bearer ${token}`, 'content-type': type, ...given.headers };
+    const body = format === 'text' ? String(given.body) : JSON.stringify(given.body);
+    const response = await send(address, { method, headers, body, signal, redirect: 'error' });
+    if (!response.ok) throw await refusalOf(response);
+    this.#hasAnswered = true;
+    this.#report(undefined);
+    return response;
+  }
+
+  async #persist<T>(
+    attempt: () => Promise<T>,
+    isRepeatable: boolean,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const { url, patienceMs = 600_000 } = this.#options;
+    // The waits are counted, and not the clock, which runs on while a laptop sleeps.
+    for (let [waited, delay] = [0, RETRY_MS.first]; ; delay = Math.min(2 * delay, RETRY_MS.most)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        signal?.throwIfAborted();
+        const asked = error instanceof ApiError ? error.retryAfterSeconds : undefined;
+        if (error instanceof ApiError && asked === undefined) throw error;
+        const mayRetry = asked !== undefined || (isRepeatable && this.#hasAnswered);
+        if (!mayRetry || waited >= patienceMs) {
+          if (error instanceof ApiError) throw error;
+          throw new TenonError(
+            'failed',
+            `The server at ${url} cannot be reached: ${messageOf(error)}`,
+            { cause: error },
+          );
+        }
+        if (asked === undefined && waited >= 500) this.#report(messageOf(error));
+        const wait = Math.max(delay, 1_000 * Math.min(asked ?? 0, 60));
+        await pause(wait, signal);
+        waited += wait;
+      }
+    }
+  }
+
+  #report(problem: string | undefined): void {
+    if (this.#isLost === (problem !== undefined)) return;
+    this.#isLost = problem !== undefined;
+    this.#options.onConnection?.(problem);
+  }
+}
+
+/** Anything but Tenon's own refusal, such as a proxy's 502, means that the server was not reached. */
+async function refusalOf(response: Response): Promise<Error> {
+  const { data } = failure.safeParse(await response.json().catch(() => undefined));
+  const { status, headers } = response;
+  if (!data && status >= 500) return new Error(`status ${status}`);
+  const unknown = `That address answered with status ${status}, and not as a Tenon server does.`;
+  const { code, message } = data?.error ?? { code: 'usage', message: unknown };
+  return new ApiError(
+    status,
+    code as ErrorCode,
+    message,
+    Number(headers.get('retry-after')) || undefined,
+  );
+}
+
+/** It ends without an error when the connection breaks or falls silent. */
+async function* dataOf({ body }: Response): AsyncGenerator<string> {
+  let heardAt = Date.now();
+  const options = {
+    maxBufferSize: MAX_EVENT_CHARACTERS,
+    onComment() {
+      heardAt = Date.now();
+    },
+  };
+  const reader = body
+    ?.pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream(options))
+    .getReader();
+  const watch = setInterval(() => {
+    if (Date.now() - heardAt > SILENCE_MS) reader?.cancel().catch(() => undefined);
+  }, 5_000);
+  try {
+    for (;;) {
+      const next = await reader?.read().catch(() => undefined);
+      if (!next || next.done) return;
+      heardAt = Date.now();
+      yield next.value.data;
+    }
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+function pause(ms: number, signal = new AbortController().signal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout>;
+  const waiting = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  return abortable(waiting, signal).finally(() => clearTimeout(timer));
+}

@@ -1,0 +1,145 @@
+// The values that the API takes and gives.
+import * as z from 'zod';
+import type { ApprovalAnswer } from '../core/approval.js';
+import type { AgentProfile, Catalogue, Skill } from '../core/definitions.js';
+import type { StoredEvent } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
+import { EFFORTS } from '../core/model.js';
+import { MAX_MESSAGE_CHARACTERS } from '../core/user-input.js';
+
+/** A loose schema that stands for a type with more to it. */
+export function standingFor<T>(schema: z.ZodType): z.ZodType<T, T> {
+  return schema as z.ZodType<T, T>;
+}
+
+export const jsonObject = standingFor<JsonObject>(z.record(z.string(), z.unknown()));
+
+/** It stands on one line, wherever it is shown. */
+export const name = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .regex(/^\P{Cc}*$/u, 'must be on one line');
+export const id = z.string().min(1).max(200);
+export const path = z.string().min(1).max(4_096);
+export const text = z.string().max(MAX_MESSAGE_CHARACTERS);
+
+export const image = z.object({
+  type: z.literal('image'),
+  mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+  data: z.string().describe('Base64'),
+});
+
+export const content = z.array(
+  z.union([z.object({ type: z.literal('text'), text: z.string() }), image]),
+);
+
+export const answer = standingFor<ApprovalAnswer>(
+  z.discriminatedUnion('decision', [
+    z.object({ decision: z.enum(['allow', 'always', 'unattended']) }),
+    z.object({ decision: z.literal('deny'), reason: z.string().max(100_000).optional() }),
+    z.object({ decision: z.literal('answer'), text: z.string().max(100_000) }),
+  ]),
+);
+
+export const runOptions = z
+  .strictObject({
+    model: z.array(name).min(1).max(10).describe('One model, or fallbacks in order'),
+    effort: z.enum(EFFORTS),
+    maxSteps: z.int().positive(),
+    maxCost: z.number().positive().describe('US dollars for each run'),
+    contextWindow: z.int().positive(),
+    checks: z.boolean(),
+    attended: z.boolean().describe('False denies at once whatever would need approval'),
+    chosen: z
+      .strictObject({ model: z.boolean(), effort: z.boolean(), maxSteps: z.boolean() })
+      .partial()
+      .describe("Those that win over an agent's own file"),
+  })
+  .partial();
+
+/** How a thread's runs go, from the request that gives them on. */
+export type RunOptions = z.infer<typeof runOptions>;
+
+export const thread = z.object({
+  id,
+  kind: z.enum(['plain', 'hybrid']).describe("A hybrid thread's tools run on its owner's machine"),
+  status: z.enum(['idle', 'running', 'paused']),
+  owner: z.string(),
+  name: z.string().optional(),
+  title: z.string(),
+  agent: z.string().describe('For a message that names none'),
+  model: z.string().optional(),
+  project: z.string().optional(),
+  folder: z.string().optional(),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+  lastSeq: z.int(),
+  deleted: z.boolean(),
+});
+
+/** A thread as a server knows it. */
+export type ServerThread = z.infer<typeof thread>;
+
+export const event = standingFor<StoredEvent>(
+  z.looseObject({
+    type: z.string(),
+    threadId: id,
+    runId: id,
+    path: z.string(),
+    seq: z.int().optional(),
+  }),
+);
+
+export const profile = z.looseObject({
+  name,
+  kind: z.enum(['built-in', 'markdown', 'code']),
+  title: z.string(),
+  description: z.string(),
+});
+
+export const skill = standingFor<Skill>(
+  z.looseObject({ name, description: z.string(), file: z.string() }),
+);
+
+export const catalogue = standingFor<Catalogue>(
+  z.object({
+    agents: z.array(standingFor<AgentProfile>(profile)),
+    skills: z.array(skill),
+    actionBlocks: z.array(z.object({ name, description: z.string() })),
+    problems: z.array(z.string()),
+  }),
+);
+
+export const role = z.enum(['admin', 'member']);
+
+export const limits = z.strictObject({
+  maxRuns: z.int().min(0).max(1_000_000).describe('How many runs may be active at once'),
+  maxMonthlyCost: z.number().min(0).nullable().describe('US dollars in a calendar month, in UTC'),
+  models: z.array(name).min(1).max(100).nullable().describe('Those allowed. * stands for any text'),
+});
+
+/** What an organisation allows itself. `null` is no limit. */
+export type OrgLimits = z.infer<typeof limits>;
+
+export const org = z.object({ name, ...limits.shape, activeRuns: z.int() });
+
+export const member = z.object({ name, role });
+
+export const token = z.object({
+  id,
+  user: z.string(),
+  label: z.string().optional(),
+  createdAt: z.string(),
+});
+
+export const usage = z.object({
+  user: z.string(),
+  requests: z.int(),
+  inputTokens: z.int(),
+  outputTokens: z.int(),
+  cost: z.number().describe('US dollars, for the requests whose price is known'),
+});
+
+export const failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });

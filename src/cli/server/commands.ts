@@ -1,0 +1,107 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { dollars, models } from '../flag-values.js';
+import type { Administration } from './administer.js';
+
+const administer = async (work: (it: Administration) => Promise<void>): Promise<void> =>
+  (await import('./administer.js')).Administration.use(work);
+
+function upTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`);
+  };
+}
+
+/** The commands that run a server, administer it, or sign in to one. */
+export function addServerCommands(program: Command): void {
+  program
+    .command('serve')
+    .description('run the server, with the default model of --model or your settings')
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--port <n>', 'the port', upTo(65_535), 3500)
+    .option(
+      '--pause-after <seconds>',
+      'how long a run waits for a client that is away',
+      upTo(86_400),
+      60,
+    )
+    .option('--drain <seconds>', 'how long runs may go on after SIGTERM', upTo(86_400), 8)
+    .action(async (_flags, command: Command) =>
+      (await import('./serve.js')).serve(command.optsWithGlobals()),
+    );
+  program
+    .command('login <url>')
+    .description(
+      'store a token for a server, from a prompt, stdin or TENON_API_KEY, and use that server',
+    )
+    .action(async (url: string) => (await import('./login.js')).login(url));
+  program
+    .command('logout [url]')
+    .description('forget that token, and run by itself again')
+    .action(async (url?: string) => (await import('./login.js')).logout(url));
+  addTokens(program.command('token').description("make, list and revoke a server's tokens"));
+  addOrgs(
+    program.command('org').description("show a server's organizations, and set their limits"),
+  );
+}
+
+function addTokens(token: Command): void {
+  token
+    .command('create')
+    .description('print a new token, making the organization and the user if they are new')
+    .requiredOption('--org <name>')
+    .requiredOption('--user <name>')
+    .addOption(
+      new Option('--role <role>', 'by default, only the first user is an admin').choices([
+        'admin',
+        'member',
+      ]),
+    )
+    .option('--label <text>', 'what it is for')
+    .action((flags) => administer((it) => it.createToken(flags)));
+  token
+    .command('list')
+    .description("list an organization's tokens by their ids")
+    .requiredOption('--org <name>')
+    .action(({ org }) => administer((it) => it.listTokens(org)));
+  token
+    .command('revoke <id>')
+    .description('revoke a token, and end its streams')
+    .requiredOption('--org <name>')
+    .action((id: string, { org }) => administer((it) => it.revokeToken(org, id)));
+}
+
+function addOrgs(org: Command): void {
+  const orNone =
+    <T>(word: string, parse: (text: string) => T) =>
+    (text: string) =>
+      text === word ? false : parse(text);
+  const limit = <T>(value: T | false): T | null => (value === false ? null : value);
+  org
+    .command('show [org]', { isDefault: true })
+    .description('show limits, members, and what each user has spent')
+    .option('--month <yyyy-mm>', 'by default, this one')
+    .action((name: string | undefined, { month }) => administer((it) => it.show(name, month)));
+  org
+    .command('set <org>')
+    .description('change its limits')
+    .option('--max-runs <n>', 'how many runs may be active at once', upTo(1_000_000))
+    .option('--max-monthly-cost <usd>', 'or none', orNone('none', dollars))
+    .option(
+      '--models <list>',
+      'those allowed, separated by commas, with * for any text; or any',
+      orNone('any', models),
+    )
+    .action((name: string, flags) => {
+      const limits = {
+        maxRuns: flags.maxRuns,
+        maxMonthlyCost: limit(flags.maxMonthlyCost),
+        models: limit(flags.models),
+      };
+      return administer((it) => it.setLimits(name, limits));
+    });
+  org
+    .command('remove-member <org> <user>')
+    .description('remove a user, revoke their tokens and stop their runs')
+    .action((name: string, user: string) => administer((it) => it.removeMember(name, user)));
+}

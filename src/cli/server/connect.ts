@@ -1,0 +1,57 @@
+import { TenonClient } from '../../api/client.js';
+import type { ConnectionOptions } from '../../api/connection.js';
+import type { ReplyOf } from '../../api/routes.js';
+import { codeOf, messageOf, TenonError } from '../../core/errors.js';
+import { tokenFor } from '../../settings/logins.js';
+import { createFetch } from '../../system/http-fetch.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { stderr } from '../output/terminal.js';
+
+export type Login = Pick<ConnectionOptions, 'url' | 'token'>;
+
+/** Someone who is watching can give up by themselves, so then the client never does. */
+export function clientFor(login: Login, isAttended = false): TenonClient {
+  return new TenonClient({
+    ...login,
+    fetch: createFetch({ env: process.env, silenceMs: 0 }),
+    patienceMs: isAttended ? Number.POSITIVE_INFINITY : undefined,
+    onConnection(problem) {
+      const lost = `The server cannot be reached (${problem}). Tenon keeps trying.`;
+      stderr.line(problem ? lost : 'The server is back.', 'yellow');
+    },
+  });
+}
+
+export function loginAt(url: string): Login {
+  return {
+    url,
+    token: checkedToken(process.env.TENON_API_KEY?.trim() || tokenFor(tenonHome(), url) || 'none'),
+  };
+}
+
+export function checkedToken(token: string): string {
+  if (/^[!-~]+$/.test(token)) return token;
+  throw new TenonError(
+    'usage',
+    'The token is empty, or has a character that no token has. Copy it again.',
+  );
+}
+
+/** Whose token it is. The error is `usage` if the server refuses it, and `failed` if none answers. */
+export async function greet(login: Login, waitMs: number): Promise<ReplyOf<'me'>> {
+  const signal = AbortSignal.timeout(waitMs);
+  try {
+    return await clientFor(login).request('me', { signal });
+  } catch (error) {
+    if (signal.aborted)
+      throw new TenonError('failed', `The server at ${login.url} does not answer.`);
+    if (codeOf(error) !== 'usage') throw error;
+    const why =
+      Object(error).status !== 401
+        ? messageOf(error)
+        : login.token === 'none'
+          ? 'You have no token for it.'
+          : 'It does not know your token.';
+    throw new TenonError('usage', `${login.url}: ${why} To sign in: tenon login ${login.url}`);
+  }
+}

@@ -1,0 +1,28 @@
+import type { RunOptions } from '../../api/schemas.js';
+import { codeOf } from '../../core/errors.js';
+import type { ProjectThreads } from '../../core/threads.js';
+import { HybridThreads } from '../../threads/hybrid/hybrid-threads.js';
+import { openProject, type ProjectOptions } from '../../threads/open-project.js';
+import { stderr } from '../output/terminal.js';
+import { clientFor, type Login } from './connect.js';
+
+/** A model that a flag names must be had. One from the settings may well be this machine's own, and gives way. */
+export async function openHybrid(
+  login: Login,
+  project: ProjectOptions,
+  given?: RunOptions,
+): Promise<ProjectThreads> {
+  const client = clientFor(login, given?.attended);
+  const named = (name?: string) => client.request('getModel', { query: { name } });
+  const runs = { ...given };
+  await (runs.model &&
+    named(runs.model.join()).catch(async (error) => {
+      if (runs.chosen?.model || codeOf(error) !== 'usage') throw error;
+      stderr.line(
+        `The server does not offer ${runs.model?.join(', ')}, so it uses ${(await named()).id}.`,
+        'yellow',
+      );
+      Object.assign(runs, { model: undefined, contextWindow: undefined });
+    }));
+  return new HybridThreads({ client, runs, openProject: () => openProject(project) });
+}

@@ -1,0 +1,87 @@
+import { type Generated, type Kysely, type QueryExecutorProvider, sql } from 'kysely';
+import { connect } from '../../store/connect.js';
+import { migrate } from '../../store/migrations.js';
+import type { Tables } from '../../store/tables.js';
+
+export type Role = 'admin' | 'member';
+
+/** The store's tables, and the server's own. Times are ISO 8601. */
+export interface ServerTables extends Tables {
+  orgs: {
+    id: string;
+    name: string;
+    max_runs: number;
+    max_monthly_cost: number | null;
+    /** A JSON list. */
+    models: string | null;
+  };
+  /** A user who is removed keeps their row, for their usage and their threads. */
+  users: { id: string; org_id: string; name: string; role: Role; removed_at: string | null };
+  tokens: { id: string; user_id: string; hash: string; label: string | null; created_at: string };
+  thread_owners: {
+    thread_id: string;
+    org_id: string;
+    user_id: string;
+    kind: 'plain' | 'hybrid';
+    agent: string;
+    model: string | null;
+  };
+  /** A row for each thread with work under way. One that is `running` holds a slot. */
+  runs: { thread_id: string; org_id: string; state: 'running' | 'paused'; body: string };
+  usage: {
+    user_id: string;
+    org_id: string;
+    month: string;
+    requests: Generated<number>;
+    input_tokens: number;
+    output_tokens: number;
+    cost: number;
+  };
+}
+
+export type Database = Kysely<ServerTables>;
+
+/** A released migration never changes. */
+const MIGRATIONS = [createAccounts];
+
+export async function openServerDatabase(file: string): Promise<Database> {
+  const db = (await connect(file)) as unknown as Database;
+  try {
+    await migrate(db, MIGRATIONS, 'server_migrations');
+    return db;
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
+async function createAccounts(db: QueryExecutorProvider): Promise<void> {
+  const statements = [
+    sql`create table orgs (
+      id text primary key, name text not null unique, max_runs integer not null,
+      max_monthly_cost double precision, models text)`,
+    sql`create table users (
+      id text primary key, org_id text not null references orgs, name text not null,
+      role text not null, removed_at text)`,
+    sql`create unique index users_by_name on users (org_id, name) where removed_at is null`,
+    sql`create table tokens (
+      id text primary key, user_id text not null references users, hash text not null unique,
+      label text, created_at text not null)`,
+    sql`create index tokens_by_user on tokens (user_id)`,
+    sql`create table thread_owners (
+      thread_id text primary key references threads on delete cascade,
+      org_id text not null references orgs, user_id text not null references users,
+      kind text not null, agent text not null, model text)`,
+    sql`create index thread_owners_by_org on thread_owners (org_id, user_id)`,
+    sql`create table runs (
+      thread_id text primary key references threads on delete cascade,
+      org_id text not null references orgs, state text not null, body text not null)`,
+    sql`create index runs_by_org on runs (org_id, state)`,
+    sql`create table usage (
+      user_id text not null references users, org_id text not null references orgs,
+      month text not null, requests bigint not null default 1, input_tokens bigint not null,
+      output_tokens bigint not null, cost double precision not null,
+      primary key (org_id, month, user_id))`,
+  ];
+  for (const statement of statements) await statement.execute(db);
+}

@@ -1,0 +1,145 @@
+// Which threads there are, and whose.
+import type { BodyOf, QueryOf } from '../../api/routes.js';
+import type { ServerThread } from '../../api/schemas.js';
+import { newId } from '../../core/ids.js';
+import type { Store } from '../../core/store.js';
+import { toInfo } from '../../store/sql-store.js';
+import type { Database } from './database.js';
+import type { User } from './users.js';
+
+export type OwnedThread = ServerThread & { orgId: string; userId: string; isOwnerRemoved: boolean };
+
+/** Names are unique within a project, and two users may well have one at the same path. */
+function scoped({ id }: User, path = ''): string {
+  return `${id} ${path}`;
+}
+
+function unscoped(stored: string | undefined): string | undefined {
+  return stored?.slice(stored.indexOf(' ') + 1) || undefined;
+}
+
+function allThreads(db: Database) {
+  return db
+    .selectFrom('threads')
+    .innerJoin('thread_owners as owners', 'owners.thread_id', 'threads.id')
+    .innerJoin('users', 'users.id', 'owners.user_id')
+    .leftJoin('runs', 'runs.thread_id', 'threads.id')
+    .selectAll('threads')
+    .select([
+      'owners.org_id',
+      'user_id',
+      'kind',
+      'agent',
+      'model',
+      'users.name as owner',
+      'removed_at',
+      'state',
+    ]);
+}
+
+type Query = ReturnType<typeof allThreads>;
+
+/** A hybrid thread holds what is on its owner's machine, so not even an admin sees it. */
+function visibleTo(db: Database, user: User): Query {
+  return allThreads(db)
+    .where('owners.org_id', '=', user.orgId)
+    .where((eb) => eb.or([eb('user_id', '=', user.id), eb('kind', '!=', 'hybrid')]));
+}
+
+async function read(query: Query): Promise<OwnedThread[]> {
+  return (await query.execute()).map((row) => {
+    const { kind, agent, owner, org_id: orgId, user_id: userId } = row;
+    const info = toInfo(row);
+    const place = { project: unscoped(info.project), folder: unscoped(info.folder) };
+    const isOwnerRemoved = row.removed_at !== null;
+    return {
+      ...info,
+      ...place,
+      kind,
+      agent,
+      owner,
+      orgId,
+      userId,
+      isOwnerRemoved,
+      model: row.model ?? undefined,
+      status: row.state ?? 'idle',
+    };
+  });
+}
+
+export async function findThread(
+  db: Database,
+  user: User,
+  id: string,
+): Promise<OwnedThread | undefined> {
+  return (await read(visibleTo(db, user).where('threads.id', '=', id)))[0];
+}
+
+export function listThreads(
+  db: Database,
+  user: User,
+  given: QueryOf<'listThreads'>,
+): Promise<OwnedThread[]> {
+  const { name, idPrefix, deleted, limit } = given;
+  let query = visibleTo(db, user).where('deleted_at', deleted ? 'is not' : 'is', null);
+  if (name !== undefined)
+    query = query.where('threads.name', '=', name).where('user_id', '=', user.id);
+  for (const column of ['project', 'folder'] as const) {
+    if (given[column] !== undefined) query = query.where(column, '=', scoped(user, given[column]));
+  }
+  if (idPrefix !== undefined) {
+    query = query
+      .where('threads.id', '>=', idPrefix)
+      .where('threads.id', '<', `${idPrefix}\u{10ffff}`);
+  }
+  return read(query.orderBy('updated_at', 'desc').limit(limit));
+}
+
+export function threadsWithWork(db: Database): Promise<OwnedThread[]> {
+  return read(allThreads(db).where('threads.id', 'in', db.selectFrom('runs').select('thread_id')));
+}
+
+/** Those with work that no client will come back for. */
+export function threadsToTend(db: Database): Promise<OwnedThread[]> {
+  const working = allThreads(db).where(
+    'threads.id',
+    'in',
+    db.selectFrom('runs').select('thread_id'),
+  );
+  return read(
+    working.where((eb) =>
+      eb.or([
+        eb('removed_at', 'is not', null),
+        eb.and([eb('state', '=', 'paused'), eb('kind', '!=', 'hybrid')]),
+      ]),
+    ),
+  );
+}
+
+/** Gives the user's existing thread instead, when they have one of that name in that project. */
+export async function createThread(
+  db: Database,
+  store: Store,
+  user: User,
+  given: BodyOf<'createThread'>,
+): Promise<OwnedThread> {
+  const { name, title = '', project, folder = project, agent = 'agent', model } = given;
+  const place = { project: scoped(user, project), folder: scoped(user, folder) };
+  const { id } = await store.createThread({ id: newId(), name, title, ...place });
+  const kind = project === undefined ? 'plain' : 'hybrid';
+  await db
+    .insertInto('thread_owners')
+    .values({ thread_id: id, org_id: user.orgId, user_id: user.id, kind, agent, model })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return (await findThread(db, user, id)) as OwnedThread;
+}
+
+export async function giveTitle(db: Database, id: string, title: string): Promise<void> {
+  await db
+    .updateTable('threads')
+    .set({ title })
+    .where('id', '=', id)
+    .where('title', '=', '')
+    .execute();
+}

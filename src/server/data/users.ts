@@ -1,0 +1,52 @@
+import { ApiError } from '../../api/api-error.js';
+import { newId } from '../../core/ids.js';
+import type { Database, Role } from './database.js';
+
+export type User = { id: string; orgId: string; name: string; role: Role };
+
+function members(db: Database, orgId: string) {
+  const living = db.selectFrom('users').where('org_id', '=', orgId).where('removed_at', 'is', null);
+  return living.select(['id', 'org_id as orgId', 'name', 'role']);
+}
+
+export function listUsers(db: Database, orgId: string): Promise<User[]> {
+  return members(db, orgId).orderBy('name').execute();
+}
+
+export function findUser(db: Database, orgId: string, name: string): Promise<User | undefined> {
+  return members(db, orgId).where('name', '=', name).executeTakeFirst();
+}
+
+/** Without a role, an organisation's first user is its admin. */
+export function addUser(db: Database, orgId: string, name: string, given?: Role): Promise<User> {
+  return db.transaction().execute(async (trx) => {
+    if (await findUser(trx, orgId, name))
+      throw new ApiError(409, 'usage', `${name} is a member already.`);
+    const role =
+      given ?? ((await members(trx, orgId).limit(1).executeTakeFirst()) ? 'member' : 'admin');
+    const id = newId();
+    await trx.insertInto('users').values({ id, org_id: orgId, name, role }).execute();
+    return { id, orgId, name, role };
+  });
+}
+
+/** `removed` also revokes their tokens. An organisation that has members keeps an admin. */
+export function changeUser(
+  db: Database,
+  orgId: string,
+  name: string,
+  to: Role | 'removed',
+): Promise<void> {
+  return db.transaction().execute(async (trx) => {
+    const all = await listUsers(trx, orgId);
+    const user = all.find((it) => it.name === name);
+    if (!user) throw new ApiError(404, 'usage', `There is no member ${name}.`);
+    const isLastAdmin = all.every((it) => (it.role === 'admin') === (it === user));
+    if (isLastAdmin && to !== 'admin' && (all.length > 1 || to === 'member')) {
+      throw new ApiError(409, 'usage', `${name} is the only admin. Make another one first.`);
+    }
+    const change = to === 'removed' ? { removed_at: new Date().toISOString() } : { role: to };
+    await trx.updateTable('users').set(change).where('id', '=', user.id).execute();
+    if (to === 'removed') await trx.deleteFrom('tokens').where('user_id', '=', user.id).execute();
+  });
+}

@@ -1,0 +1,150 @@
+import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { type Context, Hono } from 'hono';
+import { ApiError } from '../../api/api-error.js';
+import { ROUTES, type Route, type RouteName } from '../../api/routes.js';
+import { codeOf, messageOf } from '../../core/errors.js';
+import { findThread, type OwnedThread } from '../data/directory.js';
+import { authenticate, type Caller } from '../data/tokens.js';
+import { ACCOUNT_ROUTES } from './account-routes.js';
+import { AGENT_ROUTES } from './agent-routes.js';
+import type { Handlers, Services } from './handler.js';
+import { LIMITS, RateLimit } from './limits.js';
+import { openApiDocument } from './open-api.js';
+import { checked, readBody } from './read-request.js';
+import type { Stream, Streams } from './streams.js';
+import { THREAD_ROUTES } from './thread-routes.js';
+
+type Env = { Bindings: HttpBindings; Variables: { caller: Caller } };
+
+const HANDLERS: Handlers = {
+  ...THREAD_ROUTES,
+  ...AGENT_ROUTES,
+  ...ACCOUNT_ROUTES,
+  openApi: async () => openApiDocument(),
+};
+
+const HEADERS = {
+  'content-type': 'application/json',
+  'cache-control': 'no-store',
+  'x-content-type-options': 'nosniff',
+};
+
+const STATUSES: Record<string, number> = { usage: 400, 'thread-busy': 409 };
+
+/** Every request passes the same steps: the token, the rate, the right to the thread, and its schemas. */
+export function createApp(services: Services, streams: Streams): Hono<Env> {
+  const { db, log } = services;
+  const rates = {
+    usual: new RateLimit(LIMITS.requestsPerMinute),
+    relayed: new RateLimit(LIMITS.relayedPerMinute),
+  };
+  const app = new Hono<Env>();
+
+  async function serve(name: RouteName, c: Context<Env>): Promise<Response> {
+    const route: Route = ROUTES[name];
+    const caller = c.get('caller');
+    const isRelayed = name === 'relay' || name === 'report';
+    const began = performance.now();
+    let stream: Stream | undefined;
+    let status: number = route.status ?? (route.reply ? 200 : 204);
+    try {
+      (isRelayed ? rates.relayed : rates.usual).count(caller.id);
+      const params = c.req.param();
+      const thread = await authorise(route, caller, params.id ?? '');
+      const query = route.query && checked('query', route.query, c.req.query());
+      const body = await readBody(c.env.incoming, route);
+      stream = route.format && streams.open(c.env.outgoing, caller);
+      const request = {
+        caller,
+        params,
+        query,
+        body,
+        thread,
+        stream,
+        header: (it: string) => c.req.header(it),
+      };
+      const reply = await HANDLERS[name](request as never, services);
+      if (!stream) return route.reply ? json(status, reply) : new Response(null, { status });
+      if (!stream.signal.aborted) stream.end();
+      return RESPONSE_ALREADY_SENT;
+    } catch (error) {
+      const response = refusal(error);
+      status = response.status;
+      if (!stream?.hasBegun) return response;
+      stream.cut();
+      return RESPONSE_ALREADY_SENT;
+    } finally {
+      const ms = Math.round(performance.now() - began);
+      // The route and not the address, which may hold the names of a user's files.
+      if (!isRelayed || status >= 400)
+        log('info', 'request', {
+          route: `${route.method} ${route.path}`,
+          status,
+          ms,
+          user: caller.id,
+        });
+    }
+  }
+
+  async function authorise(
+    { access }: Route,
+    caller: Caller,
+    id: string,
+  ): Promise<OwnedThread | undefined> {
+    if (access === 'admin' && caller.role !== 'admin')
+      throw new ApiError(403, 'usage', 'Only an admin may do this.');
+    if (access !== 'reader' && access !== 'owner') return undefined;
+    const thread = await findThread(db, caller, id);
+    if (!thread) throw new ApiError(404, 'usage', 'There is no such thread.');
+    if (access === 'reader' || thread.userId === caller.id) return thread;
+    throw new ApiError(403, 'usage', `Only ${thread.owner}, who started this thread, may do this.`);
+  }
+
+  function refusal(error: unknown): Response {
+    const code = codeOf(error);
+    const status = error instanceof ApiError ? error.status : STATUSES[code];
+    if (!status) {
+      log('error', messageOf(error), { code });
+      return json(500, {
+        error: { code: 'failed', message: 'The server failed. Its log has the cause.' },
+      });
+    }
+    const response = json(status, { error: { code, message: messageOf(error) } });
+    const wait = error instanceof ApiError && error.retryAfterSeconds;
+    if (wait) response.headers.set('retry-after', String(wait));
+    if (status === 401) response.headers.set('www-authenticate', 'Bearer');
+    return response;
+  }
+
+  app.get('/healthz', () => json(200, { status: 'ok' }));
+  app.use('/v1/*', async (c, next) => {
+    const [, token] = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
+    const caller = token && (await authenticate(db, token));
+    if (!caller) {
+      log('info', 'request', { status: 401, address: c.env.incoming.socket.remoteAddress });
+      const problem = token
+        ? 'This token is unknown, or was revoked.'
+        : 'Send a token, as in "Authorization: Bearer TOKEN".';
+      throw new ApiError(
+        401,
+        'usage',
+        `${problem} Whoever runs the server makes one with: tenon token create`,
+      );
+    }
+    c.set('caller', caller);
+    await next();
+  });
+  for (const [name, { method, path }] of Object.entries(ROUTES)) {
+    app.on(method, `/v1${path}`, (c) => serve(name as RouteName, c));
+  }
+  app.notFound(() =>
+    refusal(new ApiError(404, 'usage', 'There is no such route. See /v1/openapi.json.')),
+  );
+  app.onError(refusal);
+  return app;
+}
+
+function json(status: number, value: unknown): Response {
+  return new Response(JSON.stringify(value), { status, headers: HEADERS });
+}

@@ -1,0 +1,154 @@
+import * as z from 'zod';
+import { ApiError } from '../../api/api-error.js';
+import type { Starting } from '../../api/client.js';
+import type { ReplyOf } from '../../api/routes.js';
+import { id as idSchema, type ServerThread } from '../../api/schemas.js';
+import { preview } from '../../core/clip.js';
+import { newId } from '../../core/ids.js';
+import type { ItemOf } from '../../core/inbox.js';
+import { textContent, textOf } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
+import { toContent } from '../../core/user-input.js';
+import { findProfile } from '../../extensions/library/profiles.js';
+import { definitionsOf } from '../../threads/open-library.js';
+import { watchThread } from '../../threads/watch-thread.js';
+import { createThread, giveTitle, listThreads, type OwnedThread } from '../data/directory.js';
+import { getOrg } from '../data/orgs.js';
+import type { Handlers, Services } from './handler.js';
+import { checked } from './read-request.js';
+
+/** A client that does not come back after this is taken to be away, whatever its socket says. */
+const RELAY_MS = 15_000;
+
+const lastEventId = z
+  .string()
+  .regex(/^\d{0,15}$/, 'must be the seq of an event')
+  .transform(Number);
+
+export const THREAD_ROUTES = {
+  async createThread({ caller, body }, services) {
+    const { db, store, models } = services;
+    if (body.model)
+      models.sourceFor(await getOrg(db, caller.orgId), caller.id, { model: [body.model] });
+    const agent = body.agent && !body.project ? await agentNamed(body.agent, services) : body.agent;
+    return shown(await createThread(db, store, caller, { ...body, agent }));
+  },
+  listThreads: async ({ caller, query }, { db }) => ({
+    threads: (await listThreads(db, caller, query)).map(shown),
+  }),
+  getThread: async ({ thread }) => shown(thread),
+  deleteThread: ({ thread, query }, { scheduler, store }) =>
+    scheduler.use(thread, async (served) => {
+      if (thread.status === 'paused') await served.stop();
+      await served.whenEnded();
+      await served.post.whileIdle(() =>
+        query.forever ? store.eraseThread(thread.id) : store.setDeleted(thread.id, true),
+      );
+    }),
+  restoreThread: ({ thread }, { store }) => store.setDeleted(thread.id, false),
+  readLog: async ({ thread }, { store }) => ({ events: await store.read(thread.id, 0) }),
+
+  async watch({ thread, header, stream }, { store, listeners }) {
+    const after = checked('Last-Event-ID', lastEventId, header('last-event-id') ?? '');
+    const events = watchThread(store, listeners, thread.id, { after, signal: stream.signal });
+    stream.beginEvents();
+    for await (const event of events) await stream.send(event, event.seq);
+  },
+
+  async send({ thread, header, body }, services) {
+    const { text, images = [], agent = thread.agent, waits, settings, ...starting } = body;
+    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
+    const content = toContent(
+      images.length > 0 ? [...(text ? textContent(text) : []), ...images] : text,
+    );
+    const runId = await sendMessage(
+      thread,
+      { id, content, agent, waits, settings },
+      starting,
+      services,
+    );
+    return { runId, messageId: id };
+  },
+  resume: async ({ thread, body }, { scheduler }) => ({
+    runId: await scheduler.start(thread, body, (runner) => runner.resume()),
+  }),
+  async retry({ thread, body }, services) {
+    const log = await services.store.read(thread.id, 0);
+    const last = log
+      .filter((it) => it.type === 'message.received')
+      .findLast((it) => it.path === ROOT_PATH);
+    const started = log.filter((it) => it.type === 'run.started').findLast((it) => !it.isAside);
+    // A run that failed before it took its message has left that in the inbox.
+    const isWaiting = (await services.store.pending(thread.id)).some(
+      ({ id }) => id === started?.messageId,
+    );
+    const resumed =
+      isWaiting && (await services.scheduler.start(thread, body, (runner) => runner.resume()));
+    if (resumed) return { runId: resumed };
+    if (!last || !started)
+      throw new ApiError(409, 'usage', 'This thread has no message to send again.');
+    const { agent, settings } = started;
+    const message = { id: newId(), content: last.content, agent, settings, waits: true };
+    return { runId: await sendMessage(thread, message, body, services) };
+  },
+  compact: async ({ thread, body }, { scheduler }) => ({
+    runId: await scheduler.start(thread, body, (runner) => runner.aside('compact')),
+  }),
+
+  stop: ({ thread, body }, { scheduler }) =>
+    scheduler.use(thread, (served) => served.stop(body.runId)),
+  withdraw: ({ thread }, { scheduler }) =>
+    scheduler.use(thread, async (served) => {
+      await served.whenEnded();
+      return { messages: (await served.post.withdraw()) as ReplyOf<'withdraw'>['messages'] };
+    }),
+  tell({ thread, body, header }, { scheduler }) {
+    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
+    return scheduler.use(thread, ({ post }) => post.tell(body.text, `notice:${id}`));
+  },
+  approve: ({ thread, params, body }, { scheduler }) =>
+    scheduler.use(thread, ({ post }) => post.approve(params.callId, body)),
+  skip: ({ thread, params }, { scheduler }) =>
+    scheduler.use(thread, ({ post }) => post.skip(params.callId)),
+
+  relay: ({ thread, query, stream }, { scheduler }) =>
+    scheduler.use(thread, async (served) => {
+      if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
+      stream.beginEvents();
+      const disconnect = await served.connect(query.client, (event) => void stream.send(event));
+      const timer = setTimeout(() => stream.end(), RELAY_MS);
+      await scheduler.wake(thread, query.client);
+      await stream.ended();
+      clearTimeout(timer);
+      disconnect();
+    }),
+  report: ({ thread, query, params, body }, { scheduler }) =>
+    scheduler.use(thread, async ({ relay }) => relay.report(query.client, params.callId, body)),
+} satisfies Partial<Handlers>;
+
+export async function sendMessage(
+  thread: OwnedThread,
+  given: Omit<ItemOf<'message'>, 'kind'>,
+  starting: Starting,
+  services: Services,
+): Promise<string> {
+  // A hybrid thread's agents are on its client, which has checked the name.
+  const agent = thread.kind === 'hybrid' ? given.agent : await agentNamed(given.agent, services);
+  const message = { ...given, kind: 'message', agent } as const;
+  const runId = await services.scheduler.start(thread, starting, (runner) => runner.send(message));
+  if (!thread.title) await giveTitle(services.db, thread.id, preview(textOf(given.content), 100));
+  return runId;
+}
+
+export async function agentNamed(typed: string, { noProject }: Services): Promise<string> {
+  return findProfile(await definitionsOf(noProject), typed).name;
+}
+
+function shown({
+  orgId: _orgId,
+  userId: _userId,
+  isOwnerRemoved: _isRemoved,
+  ...thread
+}: OwnedThread): ServerThread {
+  return thread;
+}

@@ -1,0 +1,3 @@
+export type { TokenRequest } from './admin.js';
+export type { LogEntry } from './log.js';
+export { type ServerOptions, startServer, type TenonServer } from './start-server.js';

@@ -1,0 +1,114 @@
+import type { RunOptions } from '../../api/schemas.js';
+import { preview } from '../../core/clip.js';
+import { messageOf, TenonError } from '../../core/errors.js';
+import type { Model, ModelChoice } from '../../core/model.js';
+import { fitsPattern } from '../../core/wildcard.js';
+import { singleNames } from '../../extensions/library/model-origin.js';
+import { available, type ModelSource } from '../../extensions/library/models.js';
+import { toOurName } from '../../models/find-model.js';
+import { modelsInReach } from '../../models/in-reach.js';
+import { isLocal } from '../../models/local/choice.js';
+import { resolveModel } from '../../models/resolve-model.js';
+import type { Database } from '../data/database.js';
+import type { Org } from '../data/orgs.js';
+import { addUsage, assertWithinBudget } from '../data/usage.js';
+
+/** An id goes into the path of a request that carries the server's key. */
+const PLAIN_ID = /^\w[\w.:@+-]*(\/\w[\w.:@+-]*)*$/;
+
+/** The server's models, as far as an organisation may use them. */
+export class ServerModels {
+  readonly #db: Database;
+  readonly #own: Model[];
+
+  /** Throws if `choice` has no model that can be used. */
+  constructor(db: Database, choice: ModelChoice | undefined, contextWindow?: number) {
+    this.#db = db;
+    const first = resolveModel(choice, { contextWindow });
+    const given = [choice ?? process.env.TENON_MODEL ?? []].flat();
+    const entries = given.flatMap<ModelChoice>((it) =>
+      typeof it === 'string' ? singleNames([it]) : it,
+    );
+    const each = entries.flatMap((entry) => {
+      try {
+        return resolveModel(entry, { contextWindow });
+      } catch {
+        return [];
+      }
+    });
+    this.#own = each.length > 0 ? each : [first];
+  }
+
+  /** Each request that these make is held to the organisation's budget, and counted for the user. */
+  sourceFor(org: Org, userId: string, { model: names, contextWindow }: RunOptions): ModelSource {
+    const metered = (models: Model[]): Model => {
+      const model = resolveModel(models, { contextWindow });
+      const generate: Model['generate'] = async (request, options) => {
+        await assertWithinBudget(this.#db, org.id);
+        const reply = await model.generate(request, options);
+        await addUsage(this.#db, { orgId: org.id, userId }, reply.usage);
+        return reply;
+      };
+      return { id: model.id, contextWindow: () => model.contextWindow(), generate };
+    };
+    const find = (name: string): Model => metered([this.#named(org, toOurName(name.trim()))]);
+    const usual = metered(
+      names ? singleNames(names).map((it) => this.#named(org, it)) : this.#defaults(org),
+    );
+    return { usual: () => usual, find };
+  }
+
+  async list(org: Org): Promise<string[]> {
+    const defaults = this.#defaults(org).map(({ id }) => id);
+    const others = await modelsInReach(defaults[0] ?? '');
+    return [
+      ...new Set([
+        ...defaults,
+        ...this.#usable(org, [...(org.models ?? []), ...others]).map(({ id }) => id),
+      ]),
+    ];
+  }
+
+  #defaults(org: Org): Model[] {
+    const own = this.#own.filter(({ id }) => isAllowed(org, id));
+    const models = own.length > 0 ? own : this.#usable(org, org.models ?? []).slice(0, 1);
+    if (models.length > 0) return models;
+    throw new TenonError('usage', `Name a model. ${aboutAllowed(org)}`);
+  }
+
+  #usable(org: Org, names: readonly string[]): Model[] {
+    const find = (name: string): Model => this.#named(org, name);
+    return available(names, { find, usual: () => find('') }).models;
+  }
+
+  #named(org: Org, name: string): Model {
+    const own = this.#own.find(({ id }) => id === name || id.endsWith(`/${name}`));
+    const model = own ?? this.#other(name);
+    if (isAllowed(org, model.id)) return model;
+    throw new TenonError('usage', `${model.id} may not be used. ${aboutAllowed(org)}`);
+  }
+
+  /** A user must not make the server load a file, or call on a service that its operator never chose. */
+  #other(name: string): Model {
+    const refusal = (why: string) =>
+      new TenonError('usage', `The server has no model "${preview(name, 100)}". ${why}`.trim());
+    const hasOllama =
+      process.env.OLLAMA_HOST || this.#own.some(({ id }) => id.startsWith('ollama/'));
+    if (!PLAIN_ID.test(name) || isLocal(name) || (name.startsWith('ollama/') && !hasOllama))
+      throw refusal('');
+    try {
+      return resolveModel(name);
+    } catch (error) {
+      throw refusal(`There, it says: ${messageOf(error)}`);
+    }
+  }
+}
+
+function isAllowed({ models }: Org, id: string): boolean {
+  const bare = id.slice(id.indexOf('/') + 1);
+  return !models || models.some((it) => fitsPattern(it, it.includes('/') ? id : bare));
+}
+
+function aboutAllowed({ models }: Org): string {
+  return `This organization allows only: ${models?.join(', ')}.`;
+}

@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
+import type { TenonEvent } from '../../core/events.js';
+
+const ELSEWHERE: ApprovalAnswer = {
+  decision: 'deny',
+  reason: 'It can be allowed only on the machine where it would run.',
+};
+
+/**
+ * What the user has answered on this machine. A question and its answer travel through the server,
+ * which could forge a yes, or show another question. So a yes counts only if it was given here, and
+ * to the very words that the gate asked.
+ */
+export class Consents {
+  readonly #shown = new Map<string, ApprovalRequest>();
+  readonly #answered = new Set<string>();
+  #given: { request: ApprovalRequest; answer: ApprovalAnswer }[] = [];
+
+  /** Every event that is shown passes here. A question that comes again keeps its first words. */
+  see(event: TenonEvent): TenonEvent {
+    if (event.type === 'run.finished') this.#given = [];
+    if (event.type !== 'approval.requested') return event;
+    const request = this.#shown.get(event.approvalId) ?? event.request;
+    this.#shown.set(event.approvalId, request);
+    return { ...event, request };
+  }
+
+  give(approvalId: string, answer: ApprovalAnswer): void {
+    const request = this.#shown.get(approvalId);
+    if (request && !this.#answered.has(approvalId)) this.#given.push({ request, answer });
+    if (request) this.#answered.add(approvalId);
+  }
+
+  /** The answer that holds for the gate's request, now that the server has passed one on. */
+  settle(request: ApprovalRequest, passed: ApprovalAnswer): ApprovalAnswer {
+    const asSent = JSON.parse(JSON.stringify(request));
+    const index = this.#given.findIndex((it) => isDeepStrictEqual(it.request, asSent));
+    const [own] = index < 0 ? [] : this.#given.splice(index, 1);
+    if (passed.decision === 'deny' || passed.decision === 'unattended') return passed;
+    return own?.answer ?? ELSEWHERE;
+  }
+}

@@ -1,0 +1,24 @@
+import type { TenonClient } from '../../api/client.js';
+import type { RunOptions } from '../../api/schemas.js';
+import type { ModelDesk } from '../model-desk.js';
+
+/** A server's models. `adjust` changes `options`, which go along with each message. */
+export function farModelDesk(client: TenonClient, options: RunOptions): ModelDesk {
+  const named = (name?: string) => client.request('getModel', { query: { name } });
+  return {
+    model: async () => ({ id: (await named(options.model?.join())).id, effort: options.effort }),
+    models: async () => (await client.request('listModels')).models,
+    contextWindow: async (id) => options.contextWindow ?? (await named(id)).contextWindow,
+    async adjust({ model, effort }) {
+      if (model) {
+        await named(model);
+        Object.assign(options, {
+          model: [model],
+          contextWindow: undefined,
+          chosen: { ...options.chosen, model: true },
+        });
+      }
+      if (effort) Object.assign(options, { effort, chosen: { ...options.chosen, effort: true } });
+    },
+  };
+}

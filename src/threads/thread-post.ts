@@ -1,0 +1,55 @@
+import type { ApprovalAnswer } from '../core/approval.js';
+import { newId } from '../core/ids.js';
+import { Inbox } from '../core/inbox.js';
+import type { Lease, Store } from '../core/store.js';
+import type { Threads } from '../core/threads.js';
+
+/** What anyone may do to a thread, whichever process runs it. */
+export class ThreadPost {
+  readonly #store: Store;
+  readonly #threadId: string;
+
+  constructor(store: Store, threadId: string) {
+    this.#store = store;
+    this.#threadId = threadId;
+  }
+
+  stop(runId: string): Promise<void> {
+    return this.#store.post(this.#threadId, { kind: 'stop', id: newId(), runId });
+  }
+
+  tell(text: string, id: string = newId()): Promise<void> {
+    return this.#store.post(this.#threadId, { kind: 'notice', id, text });
+  }
+
+  approve(approvalId: string, answer: ApprovalAnswer): Promise<void> {
+    const id = `approval:${approvalId}`;
+    return this.#store.post(this.#threadId, { kind: 'approval', id, approvalId, answer });
+  }
+
+  skip(callId: string): Promise<void> {
+    return this.#store.post(this.#threadId, { kind: 'skip', id: `skip:${callId}`, callId });
+  }
+
+  withdraw(): ReturnType<Threads['withdraw']> {
+    return this.whileIdle(async (lease) => {
+      const waiting = await new Inbox(this.#store, this.#threadId).pending('message');
+      await this.#store.append(
+        lease,
+        [],
+        waiting.map(({ id }) => id),
+      );
+      return waiting.map(({ id, content }) => ({ id, content }));
+    });
+  }
+
+  /** Taking the lease refuses a thread that is running, here or anywhere. */
+  async whileIdle<T>(change: (lease: Lease) => Promise<T>): Promise<T> {
+    const lease = await this.#store.acquire(this.#threadId);
+    try {
+      return await change(lease);
+    } finally {
+      await this.#store.release(lease);
+    }
+  }
+}
