@@ -32,7 +32,7 @@ test('with no model, tenon finds a local server, tests it, and goes on to the co
   writeFiles(user.tenonHome, { 'config.yaml': '# Mine\ndeny: [rm] # never\n' });
   const terminal = onTerminal(context, user);
   const { shows, press, enter } = terminal;
-  await shows(/subscription .* is not an API key.*LM Studio.*2 models.*llama\.cpp.*A small model/s);
+  await shows(/subscription .*is not an API key.*LM Studio.*2 models.*llama\.cpp.*A small model/s);
   press('Enter');
   await shows('Which model?');
   press('Down', 'Enter');
@@ -119,7 +119,7 @@ test('doctor gives the fix for each failure, and goes on to the next', async () 
   writeFiles(user.tenonHome, { 'config.yaml': 'mcpServers: { db: { command: no-such-program } }' });
   const { code, stdout } = await user.tenon('doctor');
   expect(stdout).toMatch(/✗ model .*Set ANTHROPIC_API_KEY to a valid key/);
-  expect(stdout).toMatch(/✗ server .*404.*correct TENON_URL/);
+  expect(stdout).toMatch(/✗ server .*404.*tenon login/);
   expect(stdout).toMatch(/✗ sandbox .*apt-get install/);
   expect(stdout).toMatch(/✗ mcp +db: .*no-such-program.*\n +Correct its entry/);
   expect(code).toBe(1);

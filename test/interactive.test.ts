@@ -108,9 +108,17 @@ test('what is typed as an approval comes up answers nothing, and stays in the dr
     expect(screen()).toContain('A question waits');
   });
   tmux('send-keys', 'y', 'Enter', 'y');
+  await shows(/\n {2}y\n/);
+  press('C-g');
   await shows(/│ touch made.*Allow it\?/s);
   press('Enter');
   await shows('type y alone');
+  press('/diff', 'Enter');
+  await shows('A command is no answer');
+  press('C-g');
+  await shows(/A question waits.*› my draft/s);
+  press('C-g');
+  await shows('Allow it?');
   expect(existsSync(join(user.project, 'made'))).toBe(false);
   press('y', 'Enter');
   await shows(/Made\..*› my draft(y1\s*)+y\n {2}y\n/s);
@@ -205,4 +213,55 @@ export default defineAgent({ onMessage: ({ text }) => (console.log('logged'), 'G
   await settles('Answer 1.');
   expect(requests[0].body.model).toBe('claude-haiku-4-5');
   expect(requests[0].text).toMatch(/Mode: Plan.*SHIP-RULE/s);
+});
+
+test('a message that looks like a command never comes back as one, and Up puts the cursor at the end', async (context) => {
+  const chat = await openChat(context, [untilGo, say('Taken.')], {
+    args: ['--permissions', 'full'],
+  });
+  const { enter, press, shows, settles, requests } = chat;
+  await enter('Start');
+  await shows('│ waiting');
+  press(' !touch x', 'Tab');
+  await shows('after this run');
+  press('Escape');
+  await shows(/stopped\.\n\n› {2}!touch x/);
+  press('C-c');
+  await settles('stopped');
+  press('Up', 'y');
+  await shows('›  !touch xy');
+  press('Enter');
+  await settles('Taken.');
+  expect(requests[1].text).toContain('\n!touch xy');
+});
+
+test('a second terminal shows a run, and neither answers for it nor stops it by leaving', async (context) => {
+  const script = [say('One.'), shell('touch made'), say('Made.')];
+  const first = await openChat(context, script, { args: ['--permissions', 'ask'] });
+  await first.enter('Hello');
+  await first.settles('One.');
+  const second = await openChat(context, [], { user: first.user, args: ['--continue'] });
+  await second.settles('One.');
+  await first.enter('Make it');
+  await first.shows('Allow it?');
+  await second.shows('Run touch made');
+  second.press('C-d');
+  await second.shows('exit 0');
+  first.press('y', 'Enter');
+  await first.settles('Made.');
+  expect(second.everything()).not.toContain('Allow it?');
+});
+
+test('a very long line is recalled folded, and whole', async (context) => {
+  const { paste, press, shows, settles, requests } = await openChat(context, numbered());
+  const text = '{"a":1}'.repeat(13_000);
+  paste(text, { isMarked: false });
+  await shows('[paste #1 91000 chars]');
+  press('C-c');
+  await settles('');
+  press('Up');
+  await shows('[paste #1 91000 chars]');
+  press('Enter');
+  await settles('Answer 1.');
+  expect(requests[0].text).toContain(text);
 });

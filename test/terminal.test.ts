@@ -186,3 +186,17 @@ test('a task that was stopped resumes by itself, where a conversation would open
   await first.shows(/To go on.*exit 130/s);
   await openTerminal(context, user, { args: ['--continue'] }).shows(/Resumed\..*exit 0/s);
 });
+
+test('a question waits until what it asks about is in sight', async (context) => {
+  const bin = makeFolder();
+  writeFiles(bin, { delta: '#!/bin/sh\nsleep 2; cat' });
+  chmodSync(join(bin, 'delta'), 0o755);
+  const script = [
+    call('write_file', { path: 'a.md', content: 'new\n' }),
+    call('run_command', { command: 'touch made', unsandboxed: true }),
+  ];
+  const user = await newUserWithModel(script, { env: { PATH: `${bin}:${process.env.PATH}` } });
+  const { sent } = openTerminal(context, user, { args: ['Go'] });
+  await eventually(() => expect(sent()).toContain('Allow it?'));
+  expect(sent().split('Allow it?')[0]).toMatch(/\+new.*│.*touch made/s);
+});

@@ -31,12 +31,13 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
 type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
 
 /** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
-export type InboxItem = { id: string } /** One that `waits` is left for a run of its own. */ & (
+export type InboxItem = { id: string } & (
   | {
       kind: 'message';
       content: ContentPart[];
       agent: string;
       settings?: JsonObject;
+      /** It is left for a run of its own. */
       waits?: boolean;
     }
   /** News for the agent at `path`, by default the root, such as the end of a command. */

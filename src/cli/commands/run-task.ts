@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { distance } from 'fastest-levenshtein';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
@@ -30,13 +31,20 @@ const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See
 /** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
 const COMMAND_LIKE = /^(help|version|thread|list|resume|revert|init|config|update|agent|skills)$/;
 
+const OFTEN_MISTYPED = ['doctor', 'setup', 'login', 'serve', 'createagent', 'createtool'];
+
 /** `tenon "task"`. Without a task it resumes one that is unfinished, or else is interactive. */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
   const place = findPlace(flags.cwd);
   const typed = words.join(' ').trim();
   const hasThread = flags.session !== undefined || flags.continue === true;
-  if (!hasThread && COMMAND_LIKE.test(typed)) {
-    const fix = 'See tenon --help, or say more if that is the task.';
+  const meant = OFTEN_MISTYPED.find(
+    (it) => typed !== it && typed.length < 20 && distance(typed, it) === 1,
+  );
+  if (!hasThread && (meant || COMMAND_LIKE.test(typed))) {
+    const fix = meant
+      ? `Did you mean "${meant}"?`
+      : 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
   const presence = presenceOf(flags);

@@ -19,6 +19,9 @@ const NOT_A_SUBSCRIPTION =
   'A chat subscription (Claude, ChatGPT, Gemini) is not an API key.\n' +
   "A key comes from the provider's developer console, and is billed by use.";
 
+/** Offered again, after a key that was wrong. */
+let lastAddress = 'http://127.0.0.1:8000/v1';
+
 export async function chooseModel(): Promise<Chosen | undefined> {
   const [sources, local] = await Promise.all([
     findSources(withCredentials(process.env)),
@@ -72,7 +75,8 @@ async function withNewKey(): Promise<Chosen | undefined> {
 }
 
 async function onNewServer(): Promise<Chosen | undefined> {
-  const typed = await askLine('Its address', 'http://127.0.0.1:8000/v1');
+  const typed = await askLine('Its address', lastAddress);
+  lastAddress = typed;
   const address = (typed.includes('://') ? typed : `http://${typed}`).replace(/\/+$/, '');
   const url = /^\w+:\/\/[^/]+$/.test(address) ? `${address}/v1` : address;
   const key = (await askSecret('Its key, if it needs one')) || undefined;

@@ -2,6 +2,7 @@
 import * as clack from '@clack/prompts';
 import { TenonError } from '../../core/errors.js';
 import { printable } from '../../core/printable.js';
+import { prose } from '../tui/draw/text.js';
 
 const output = process.stderr;
 
@@ -14,7 +15,7 @@ function answered<T>(answer: T | symbol): T {
 }
 
 export function tell(kind: 'info' | 'success' | 'warn' | 'error', text: string): void {
-  clack.log[kind](printable(text), { output });
+  clack.log[kind](prose(text, Math.max(20, (output.columns || 80) - 4)).join('\n'), { output });
 }
 
 export function frame(edge: 'intro' | 'outro', text: string): void {

@@ -1,6 +1,6 @@
 import { messageOf, TenonError } from '../../core/errors.js';
 import type { ModelEvent } from '../../core/model.js';
-import { credentialsFile, withCredentials } from '../../models/credentials.js';
+import { credentialsFile, readCredentials, withCredentials } from '../../models/credentials.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
@@ -17,7 +17,7 @@ import { Screen } from '../tui/screen/screen.js';
 import { type Chosen, chooseModel } from './choose-model.js';
 import { offerCommand } from './offer-command.js';
 import { offerSandbox } from './offer-sandbox.js';
-import { frame, tell } from './prompts.js';
+import { confirm, frame, tell } from './prompts.js';
 
 /** `tenon setup`. Gives the model, which has answered a request and is now the user's default. */
 export async function setUp(place: Place): Promise<string> {
@@ -30,12 +30,23 @@ export async function setUp(place: Place): Promise<string> {
   frame('intro', 'Tenon setup');
   let chosen: Chosen | undefined;
   do chosen = await chooseModel();
-  while (!chosen || !(await answers(chosen)));
+  while (!chosen || !(await mayReplace(chosen)) || !(await answers(chosen)));
   await save(chosen);
   await offerSandbox(place);
   await offerCommand();
   frame('outro', 'Tenon is ready. If anything seems wrong later: tenon doctor');
   return chosen.model;
+}
+
+/** There is one place for each provider, and a key that is overwritten may be hard to get again. */
+async function mayReplace({ credentials = {} }: Chosen): Promise<boolean> {
+  const stored = readCredentials();
+  const [name] = Object.keys(credentials).filter(
+    (it) => stored[it]?.key && stored[it].key !== credentials[it]?.key,
+  );
+  return (
+    !name || confirm(`This replaces the stored key for ${stored[name]?.url ?? name}. Go on?`, false)
+  );
 }
 
 async function answers({ model, credentials }: Chosen): Promise<boolean> {

@@ -44,6 +44,8 @@ export class Chat {
   readonly drawDiff: DiffDrawer;
   session: Session;
   catalogue: Catalogue = { agents: [], skills: [], actionBlocks: [], problems: [] };
+  /** Commands that are still at work, each with a row to show and perhaps a way to stop it. */
+  readonly errands = new Set<{ row(): string; stop?(): void }>();
   /** That of the thread's model, once it is known. */
   window: number | undefined;
   readonly #options: ChatOptions;
@@ -98,8 +100,9 @@ export class Chat {
     const isUsable = this.catalogue.agents.some((it) => it.name === lastAgent && !it.needsTrust);
     this.status.agent = agent ?? ((isUsable && lastAgent) || this.status.agent);
     this.#learnWindow();
+    const unless = state.openRun ? ', unless it is still running elsewhere' : '';
     if (state.unfinished)
-      this.screen.say('Its last run did not finish. /retry goes on with it.', 'dim');
+      this.screen.say(`Its last run did not finish. /retry goes on with it${unless}.`, 'dim');
   }
 
   setAgent(name: string): void {
@@ -140,7 +143,10 @@ export class Chat {
 
   assertIdle(what: string): void {
     if (!this.session.view.isBusy) return;
-    throw new TenonError('usage', `${what} has to wait for this run. Esc stops it.`);
+    throw new TenonError(
+      'usage',
+      `${what} was not run, as a run is under way. Enter it again afterwards. Esc stops the run.`,
+    );
   }
 
   #newSession(name?: string): Session {

@@ -93,7 +93,13 @@ class Interactive implements Layer {
     const footer = this.#isAskedToLeave
       ? paint.yellow('  Press Ctrl-C again to quit')
       : footerRow(status, session, window, size.columns);
-    const above = [...session.view.draw(size), ...pendingRows(session, size.columns), ''];
+    const errands = [...this.#chat.errands].map((it) => it.row());
+    const above = [
+      ...session.view.draw(size),
+      ...errands,
+      ...pendingRows(session, size.columns),
+      '',
+    ];
     return stack(above, this.#composer.draw(size, hint, [footer]));
   }
 
@@ -102,7 +108,10 @@ class Interactive implements Layer {
     const { session } = chat;
     const { isEmpty, isOffering } = this.#composer;
     const { isBusy } = session.view;
-    if (key.name === 'escape' && isBusy && !isOffering) session.stop();
+    const stopErrand = [...chat.errands].find(({ stop }) => stop)?.stop;
+    session.view.onEditorKey(key.name);
+    if (stopErrand && ['escape', 'ctrl+c'].includes(key.name)) stopErrand();
+    else if (key.name === 'escape' && isBusy && !isOffering) session.stop();
     else if (key.name === 'ctrl+c') this.#interrupt();
     else if (key.name === 'ctrl+d' && isEmpty) this.#quit(EXIT.done);
     else if (key.name === 'ctrl+o') void session.view.showDetails();
@@ -137,7 +146,7 @@ class Interactive implements Layer {
       .catch((error) => {
         screen.say(messageOf(error), 'red');
         // A command is short, and is in the history.
-        if (!/^(!|\/\S*$)/.test(text.trimEnd())) this.#composer.restore(text);
+        if (!/^\/\S*$/.test(text.trimEnd())) this.#composer.restore(text);
       })
       .finally(() => screen.refresh());
   }
@@ -148,10 +157,13 @@ class Interactive implements Layer {
     const asked = Date.now();
     this.#quit = () => Date.now() - asked > 500 && process.exit(EXIT.stopped);
     screen.closeDialog();
-    if (session.view.isBusy) session.stop();
     await session.leave();
     this.#composer.take();
     const { thread } = session;
-    if (thread) screen.say(`To go on: tenon --session ${thread.id}`, 'dim');
+    if (thread)
+      screen.say(
+        `To go on: tenon --session ${/^\w[\w.-]*$/.test(thread.name ?? '') ? thread.name : thread.id}`,
+        'dim',
+      );
   }
 }

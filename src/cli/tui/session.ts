@@ -1,5 +1,6 @@
+import { within } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
-import { messageOf, TenonError } from '../../core/errors.js';
+import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
@@ -10,6 +11,9 @@ import { Turns } from '../../core/turns.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import type { Place } from '../../workspace/paths.js';
 import { ThreadView, type ViewOptions } from './thread/thread-view.js';
+
+/** A server that is away must not keep the user from leaving. */
+const LEAVE_MS = 6_000;
 
 export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
   threads: ProjectThreads;
@@ -36,8 +40,10 @@ export class Session {
   readonly #turns = new Turns();
   readonly #left = new AbortController();
   readonly #untold: string[] = [];
-  #runId: string | undefined;
+  /** The run under way, if this session started it. Another terminal's is only shown. */
+  #ownRunId: string | undefined;
   #lastFinished: string | undefined;
+  #isStarting = false;
 
   constructor(options: SessionOptions) {
     this.#options = options;
@@ -54,6 +60,10 @@ export class Session {
     for (const event of log) this.#tally(event);
     this.view.replay(log);
     this.#follow(thread);
+    // A crash may have left messages, which would otherwise go out unseen with the next one.
+    const started = this.state.openRun?.started;
+    const mayNeedOne = started && !log.some((event) => messageIn(event)?.id === started.messageId);
+    if (this.state.unfinished && !mayNeedOne) this.#inTurn((it) => this.#takeBack(it));
   }
 
   async send(message: NewMessage & { content: ContentPart[] }): Promise<void> {
@@ -87,7 +97,12 @@ export class Session {
 
   stop(): void {
     this.view.stopping();
-    this.#inTurn(async ({ id }) => this.#runId && this.#options.threads.stop(id, this.#runId));
+    this.#inTurn(async (thread) => {
+      const runId = this.#ownRunId ?? this.state.openRun?.runId;
+      if (runId) await this.#options.threads.stop(thread.id, runId);
+      // In this very turn, so that a message typed meanwhile does not take the waiting ones along.
+      if (this.pending.size > 0) await this.#takeBack(thread);
+    });
   }
 
   skipChecks(): void {
@@ -95,12 +110,12 @@ export class Session {
     if (check) this.#inTurn(({ id }) => this.#options.threads.skip(id, check));
   }
 
-  /** Waits for a run that has been stopped, then ends the thread's background commands. */
+  /** Stops its own run, then ends the thread's background commands. */
   async leave(): Promise<void> {
     const { threads, screen } = this.#options;
-    await this.#turns.done;
+    if (this.#ownRunId || this.#isStarting) this.stop();
+    await within(this.#turns.done, LEAVE_MS);
     const notices = this.thread ? await threads.leave(this.thread.id) : [];
-    await this.#turns.done;
     this.#left.abort();
     this.view.end();
     for (const notice of notices) screen.say(notice, 'yellow');
@@ -109,11 +124,13 @@ export class Session {
   #start(start: () => Promise<string | undefined>): Promise<void> {
     this.view.begin();
     return this.#turns.take(async () => {
+      this.#isStarting = true;
       try {
         const runId = await start();
-        if (runId !== this.#lastFinished) this.#runId = runId;
+        if (runId !== this.#lastFinished) this.#ownRunId = runId;
       } finally {
-        if (this.#runId) this.view.begin();
+        this.#isStarting = false;
+        if (this.#ownRunId) this.view.begin();
         else this.view.end();
       }
     });
@@ -138,13 +155,18 @@ export class Session {
   }
 
   #apply(event: TenonEvent): void {
+    const { type, runId } = event;
+    if (event.type === 'run.started' && this.pending.has(event.messageId ?? ''))
+      this.#ownRunId = runId;
+    const isOwn = this.#isStarting || runId === this.#ownRunId;
     this.#tally(event);
-    this.view.apply(event);
-    if (event.type === 'run.started') this.#runId = event.runId;
-    if (event.type === 'run.finished') {
-      this.#lastFinished = event.runId;
-      if (this.#runId === event.runId) this.#runId = undefined;
-      if (event.error && this.pending.size > 0) this.#inTurn((thread) => this.#takeBack(thread));
+    this.view.apply(event, isOwn);
+    if (type === 'run.finished') {
+      this.#lastFinished = runId;
+      if (this.#ownRunId === runId) this.#ownRunId = undefined;
+      const hasFailed = isOwn && event.error !== undefined;
+      if (hasFailed)
+        this.#inTurn(async (it) => this.pending.size > 0 && !this.#ownRunId && this.#takeBack(it));
     }
     this.#options.onEvent(event);
   }
@@ -164,10 +186,15 @@ export class Session {
 
   /** After a stop or a failure nothing starts unasked, so what was waiting goes back to the user. */
   async #takeBack({ id }: ThreadInfo): Promise<void> {
-    if (this.#runId) return;
-    const messages = await this.#options.threads.withdraw(id);
-    this.pending.clear();
-    this.#options.onUnsent(messages.map(({ content }) => textOf(content)).join('\n\n'));
+    const messages = await this.#options.threads.withdraw(id).catch((error) => {
+      // A run has them after all.
+      if (codeOf(error) !== 'thread-busy') throw error;
+      return [];
+    });
+    for (const message of messages) this.pending.delete(message.id);
+    const text = messages.map(({ content }) => textOf(content)).join('\n\n');
+    // It was a message, and must not come back as a command.
+    if (text) this.#options.onUnsent(text.replace(/^(?=[!/])/, ' '));
   }
 
   #inTurn(work: (thread: ThreadInfo) => Promise<unknown>): void {

@@ -4,6 +4,7 @@ import { clipMiddle } from '../../core/clip.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { plainText } from '../../workspace/commands/plain-text.js';
+import type { Chat } from './chat.js';
 import { paint } from './draw/style.js';
 import { clean, prose } from './draw/text.js';
 import type { Screen } from './screen/screen.js';
@@ -15,29 +16,27 @@ const LAST_OUTPUT_MS = 200;
 const userShell = (): string => process.env.SHELL || '/bin/sh';
 
 /** `!command`: runs it as the user, outside the sandbox. Gives what to tell the model. */
-export async function runInShell(screen: Screen, command: string, cwd: string): Promise<string> {
+export async function runInShell(
+  { screen, place, errands }: Chat,
+  command: string,
+): Promise<string> {
   screen.print(['', ...prose(command, screen.width, paint.bold, paint.yellow('! '))]);
   const output = new ShownOutput(screen);
   const execution = await localExecutor({
     command: 'exec "$SHELL" -c "$TENON_COMMAND"',
-    cwd,
+    cwd: place.cwd,
     env: { ...withoutKeys(process.env), SHELL: userShell(), TENON_COMMAND: command },
     onOutput: (text) => output.add(text),
   });
-  const over = new AbortController();
-  const keys = screen.open(
-    () => ({
-      draw: () => ({
-        rows: [output.partial, paint.dim('Esc stops it. It gets no keys: for that, use !!')],
-      }),
-      onKey: ({ name }) => void (['escape', 'ctrl+c'].includes(name) && execution.stop()),
-    }),
-    { signal: over.signal },
-  );
+  const errand = {
+    row: () => output.partial || paint.dim('Esc stops it. It gets no keys: for that, use !!'),
+    stop: () => void execution.stop(),
+  };
+  errands.add(errand);
+  screen.refresh();
   const code = await execution.exited;
   await within(execution.ended, LAST_OUTPUT_MS);
-  over.abort();
-  await keys;
+  errands.delete(errand);
   const text = clipMiddle(output.end().trimEnd(), MOST.told);
   screen.print([(code === 0 ? paint.dim : paint.red)(`exit ${code} · the model will see this`)]);
   const what = `The user ran a command themselves, which exited with ${code}: ${command}`;

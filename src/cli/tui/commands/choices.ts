@@ -4,6 +4,7 @@ import { TenonError } from '../../../core/errors.js';
 import { EFFORTS } from '../../../core/model.js';
 import { PERMISSIONS, type Permissions } from '../../../core/permissions.js';
 import type { Chat } from '../chat.js';
+import { oneLine } from '../draw/text.js';
 import type { Choice } from '../input/choices.js';
 import { pick } from '../input/picker.js';
 import type { Command } from './command.js';
@@ -96,7 +97,8 @@ async function choose<T extends string>(
   typed: string,
   current: T | undefined,
 ): Promise<T | undefined> {
-  if (!typed) return pick(screen, title, choices, current);
+  if (!typed)
+    return pick(screen, `${title} (now ${oneLine(current ?? 'the default')})`, choices, current);
   const found = choices.find(({ value }) => value.toLowerCase() === typed.toLowerCase());
   if (found) return found.value;
   const names = choices.map(({ value }) => value).join(', ');

@@ -8,6 +8,7 @@ const KEYS = [
   ['Esc', 'Stop the run, and keep what it has done'],
   ['Shift+Tab', 'Switch between Agent, Plan and Ask'],
   ['Ctrl-O', 'Each step in full: output, diffs and reasoning'],
+  ['Ctrl-G', 'Switch between the editor and a question that waits'],
   ['Ctrl-S', 'Skip the checks that are running'],
   ['Up, Ctrl-R', 'Recall or search what you have typed'],
   ['Ctrl-C', 'Stop the run, or clear the editor. Twice, quit'],

@@ -22,7 +22,7 @@ test (a single test too), what lives where, and the conventions that a newcomer 
 State only what you have seen in the files, and change no other file.`;
 
 export const PROJECT_COMMANDS: Command[] = [
-  { name: 'diff', about: 'Show what is not committed', run: showDiff },
+  { name: 'diff', about: 'Show what is not committed', onlyShows: true, run: showDiff },
   undoCommand(
     'undo',
     "Take back the last run's changes. With --force, in files that you changed too",
@@ -31,6 +31,7 @@ export const PROJECT_COMMANDS: Command[] = [
   {
     name: 'mcp',
     about: 'Show the MCP servers and their tools',
+    onlyShows: true,
     async run(chat) {
       const states = await chat.threads.workbench.servers();
       const untrusted = chat.untrustedServers.map((name) => ({

@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { toName } from '../../../core/definitions.js';
-import { TenonError } from '../../../core/errors.js';
+import { messageOf, TenonError } from '../../../core/errors.js';
 import type { Chat } from '../chat.js';
 import { paint } from '../draw/style.js';
 import { prose } from '../draw/text.js';
@@ -51,7 +51,14 @@ export async function submit(chat: Chat, text: string, waits?: boolean): Promise
   if ('prompt' in entry) return chat.say(entry.prompt(argument), waits);
   if (entry.needsIdle) chat.assertIdle(`/${entry.name}`);
   chat.screen.print(['', ...prose(text.trim(), chat.screen.width, paint.dim, paint.dim('› '))]);
-  await entry.run(chat, argument);
+  const errand = { row: () => paint.dim(`/${entry.name} is at work…`) };
+  chat.errands.add(errand);
+  const running = (async () => entry.run(chat, argument))().finally(() => {
+    chat.errands.delete(errand);
+    chat.screen.refresh();
+  });
+  if (entry.onlyShows) running.catch((error) => chat.screen.say(messageOf(error), 'red'));
+  else await running;
 }
 
 function find(entries: readonly Entry[], name: string): Entry {
@@ -78,5 +85,5 @@ async function shell(chat: Chat, command: string, isPrivate: boolean): Promise<v
   chat.assertIdle('Your command');
   const { screen, place, session } = chat;
   if (isPrivate) await handOver(screen, command, place.cwd);
-  else await session.tell(await runInShell(screen, command, place.cwd));
+  else await session.tell(await runInShell(chat, command));
 }

@@ -69,6 +69,13 @@ export const THREAD_COMMANDS: Command[] = [
     async run(chat) {
       const { state, lastMessage } = chat.session;
       if (state.unfinished) {
+        const { agent } = state.unfinished;
+        if (agent !== chat.status.agent) {
+          throw new TenonError(
+            'usage',
+            `That run belongs to ${agent}. To go on with it, first enter: /agent ${agent}`,
+          );
+        }
         await keepRestriction(chat, state.unfinished.settings ?? {});
         await chat.session.resume();
       } else if (lastMessage) await chat.send(lastMessage);

@@ -78,7 +78,11 @@ test.each([
 });
 
 test('a line of a megabyte, or one nested without end, is shown as it is', () => {
-  for (const line of ['*a'.repeat(500_000), '> '.repeat(2_000).trim()]) {
+  for (const line of [
+    '*a'.repeat(500_000),
+    '> '.repeat(2_000).trim(),
+    '1. '.repeat(1_300).trim(),
+  ]) {
     expect(shown(line).join('')).toBe(line);
   }
 });

@@ -1,7 +1,7 @@
 import { Markdown, type MarkdownTheme } from '@earendil-works/pi-tui';
 import { highlight } from './highlight.js';
 import { paint } from './style.js';
-import { clean, sliced } from './text.js';
+import { clean, prose, sliced } from './text.js';
 
 const THEME: MarkdownTheme = {
   heading: paint.bold,
@@ -27,11 +27,11 @@ const LIST_ITEM = /^ *([-*+]|\d+[.)]) /;
 const TABLE_ROW = /^ *\|/;
 
 /** The parser is slow on longer lines and deeper nesting, so these are shown as they are. */
-const UNPARSED = /^.{5000}|^([>*+-] *){20}/s;
+const UNPARSED = /^.{5000}|^(([>*+-]|\d{1,9}[.)]) *){20}/s;
 const MAX_TABLE_ROWS = 200;
 /** Code is highlighted in stretches of about this many lines, which end at a blank one. */
 const STRETCH = { lines: 80, most: 240 };
-const PREVIEW_CHARACTERS = 4_000;
+const PREVIEW = { characters: 4_000, parsed: 1_000 };
 
 interface Fence {
   marker: string;
@@ -56,6 +56,7 @@ export class MarkdownStream {
   #table: string[] = [];
   #fence: Fence | undefined;
   #isInList = false;
+  #previewed: { line: string; width: number; rows: string[] } | undefined;
   /** Blank lines count only between others, and never twice. */
   #gap: 'start' | 'due' | 'none' = 'start';
 
@@ -74,11 +75,18 @@ export class MarkdownStream {
 
   /** What has arrived and is not yet final. */
   preview(width: number): string[] {
-    const line = clean(this.#partial.slice(-PREVIEW_CHARACTERS).replace(/\r$/, ''));
+    const line = clean(this.#partial.slice(-PREVIEW.characters).replace(/\r$/, ''));
     if (this.#fence) return line ? sliced(line, width) : [];
-    const table = this.#table.length > 0 ? block(this.#table.slice(0, 40), width) : [];
-    const rows = TABLE_ROW.test(line) || !line.trim() ? [] : this.#textRows(line, width);
-    return [...(this.#gap === 'due' && rows.length > 0 ? [''] : []), ...table, ...rows];
+    if (this.#table.length > 0 || TABLE_ROW.test(line)) {
+      return [paint.dim(`A table of ${this.#table.length + 1} rows so far…`)];
+    }
+    if (!line.trim()) return [];
+    // This is asked for at every key.
+    if (this.#previewed?.line !== line || this.#previewed.width !== width) {
+      const rows = line.length > PREVIEW.parsed ? prose(line, width) : this.#textRows(line, width);
+      this.#previewed = { line, width, rows };
+    }
+    return [...(this.#gap === 'due' ? [''] : []), ...this.#previewed.rows];
   }
 
   #take(line: string, width: number): string[] {
@@ -147,11 +155,18 @@ function block(lines: readonly string[], width: number): string[] {
   if (lines.some((line) => UNPARSED.test(line.trimStart()))) return asTyped();
   const indent = ' '.repeat(Math.min(lines[0]?.search(/\S/) ?? 0, Math.floor(width / 2)));
   const source = lines.map((line) => line.trimStart()).join('\n');
-  const options = { preserveOrderedListMarkers: true, renderLatex: false };
-  const rows = new Markdown(source, 0, 0, THEME, undefined, options)
-    .render(width - indent.length)
-    .map((row) => row.trimEnd())
-    .filter(Boolean);
+  const rows = parsed(source, width - indent.length);
   // A link's definition is drawn as nothing, which would lose its address.
   return rows.length > 0 ? rows.map((row) => indent + row) : asTyped();
+}
+
+/** Nothing, for what the parser chokes on. No reply may keep a thread from being shown. */
+function parsed(source: string, width: number): string[] {
+  const options = { preserveOrderedListMarkers: true, renderLatex: false };
+  try {
+    const rows = new Markdown(source, 0, 0, THEME, undefined, options).render(width);
+    return rows.map((row) => row.trimEnd()).filter(Boolean);
+  } catch {
+    return [];
+  }
 }

@@ -10,7 +10,6 @@ import type { History } from './history.js';
 import { pick } from './picker.js';
 
 const MAX_OFFERED = 8;
-const MAX_RECALLED = 100;
 
 interface Options extends Omit<Sources, 'onChange'> {
   history: History;
@@ -26,14 +25,13 @@ export class Composer {
   #offer: Offer | undefined;
   /** What was recalled or pasted is not completed, so that Up and Enter keep their meaning. */
   #isTyping = false;
+  /** While Up and Down go through the history. The first entry is the draft. */
+  #recall: { entries: string[]; index: number } | undefined;
 
   constructor(screen: Screen, options: Options) {
     this.#screen = screen;
     this.#options = options;
     this.#completion = new Completion({ ...options, onChange: () => this.#complete() });
-    for (const text of options.history.read().slice(0, MAX_RECALLED).reverse()) {
-      this.#field.remember(text);
-    }
   }
 
   get isEmpty(): boolean {
@@ -50,7 +48,6 @@ export class Composer {
     // The first character of a folded paste is out of sight, so it must not make a command of it.
     const taken = /^[!/]/.test(text) && text[0] !== shown[0] ? ` ${text}` : text;
     this.#set('');
-    this.#field.remember(taken);
     try {
       this.#options.history.add(taken);
     } catch (error) {
@@ -66,9 +63,12 @@ export class Composer {
 
   onKey(key: Key): void {
     if (this.#offer && this.#onOfferKey(key, this.#offer)) return;
-    if (key.name === 'enter') this.#enter();
+    const isUp = key.name === 'up' && (this.#recall !== undefined || this.#field.isAtStart);
+    if (isUp || (key.name === 'down' && this.#recall)) this.#step(isUp ? 1 : -1);
+    else if (key.name === 'enter') this.#enter();
     else if (key.name === 'ctrl+r') void this.#search();
     else {
+      this.#recall = undefined;
       this.#field.onKey(key);
       this.#isTyping = !['up', 'down', 'paste', 'escape'].includes(key.name);
       this.#complete();
@@ -97,6 +97,17 @@ export class Composer {
     else if (this.#field.text.trim()) this.#options.onSubmit(this.take());
   }
 
+  #step(by: number): void {
+    const { entries, index } = this.#recall ?? {
+      entries: [this.#field.text, ...this.#options.history.read()],
+      index: 0,
+    };
+    const text = entries[index + by];
+    if (text === undefined) return;
+    this.#set(text);
+    this.#recall = index + by > 0 ? { entries, index: index + by } : undefined;
+  }
+
   async #search(): Promise<void> {
     const entries = this.#options.history.read();
     const choices = entries.map((value) => ({ value, label: value.slice(0, 2_000) }));
@@ -108,6 +119,7 @@ export class Composer {
 
   #set(text: string): void {
     this.#field.text = text;
+    this.#recall = undefined;
     this.#isTyping = false;
     this.#complete();
   }

@@ -14,6 +14,9 @@ import type { Frame, Size } from '../screen/painter.js';
 /** The editor would turn a tab into spaces, and so break a pasted Makefile. */
 const TAB = '⇥';
 
+/** The editor is slow on long text, so that is folded as a paste is. */
+const MAX_UNFOLDED = 3_000;
+
 /** Text that is being typed, with the usual keys for moving, cutting and undoing. */
 export class Field {
   readonly #host = { terminal: { rows: 24 }, requestRender() {} };
@@ -33,7 +36,9 @@ export class Field {
   }
 
   set text(text: string) {
-    this.#editor.setText(forEditor(text));
+    const isLong = text.length > MAX_UNFOLDED;
+    this.#editor.setText(isLong ? '' : forEditor(text));
+    if (isLong) this.onKey({ name: 'paste', data: text });
   }
 
   /** With a marker for each long paste. */
@@ -56,14 +61,14 @@ export class Field {
     this.#editor.insertTextAtCursor(forEditor(text));
   }
 
-  /** For the Up key. */
-  remember(text: string): void {
-    this.#editor.addToHistory(forEditor(text));
+  get isAtStart(): boolean {
+    const { line, col } = this.#editor.getCursor();
+    return line === 0 && col === 0;
   }
 
   onKey({ name, data }: Key): void {
     if (name === 'paste') this.#editor.handleInput(`\x1b[200~${forEditor(data)}\x1b[201~`);
-    else this.#editor.handleInput(data);
+    else this.#editor.handleInput(name === 'alt+enter' ? '\n' : data);
   }
 
   draw(lead: string, { columns, rows: height }: Size, placeholder = ''): Frame {

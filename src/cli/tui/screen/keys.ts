@@ -8,6 +8,9 @@ const PASTE_END = '\x1b[201~';
 /** Nobody types the next key this soon. A paste that has begun may pause for longer. */
 const WAIT_MS = { afterEnter: 20, inPaste: 250, forPasteEnd: 5_000 };
 
+/** This much text in one read is a paste, even on one line. */
+const BURST_CHARACTERS = 1_000;
+
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 
 /**
@@ -18,6 +21,7 @@ export class KeyReader {
   readonly #sequences = new StdinBuffer();
   readonly #onKey: (key: Key) => void;
   #held = '';
+  #isInBurst = false;
   #pause: NodeJS.Timeout | undefined;
   readonly #silence = setTimeout(() => this.#sequences.process(PASTE_END), WAIT_MS.forPasteEnd);
 
@@ -32,6 +36,7 @@ export class KeyReader {
 
   read(chunk: string): void {
     this.#silence.refresh();
+    this.#isInBurst = chunk.length >= BURST_CHARACTERS && TEXT.test(chunk);
     this.#sequences.process(chunk);
   }
 
@@ -43,7 +48,7 @@ export class KeyReader {
 
   #take(data: string): void {
     if (data === PASTE_END) return;
-    if (this.#held ? TEXT.test(data) : /^[\t\r\n]$/.test(data)) {
+    if (this.#held || this.#isInBurst ? TEXT.test(data) : /^[\t\r\n]$/.test(data)) {
       this.#hold(data);
       return;
     }

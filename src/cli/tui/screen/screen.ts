@@ -10,6 +10,8 @@ import { type Key, KeyReader } from './keys.js';
 import { type Frame, Painter, type Size } from './painter.js';
 
 const FRAME_MS = 33;
+const READY_POLL_MS = 50;
+const PAUSE_MS = { afterAnswer: 400, afterTyping: 1_200 };
 /** A window that is being dragged is drawn once it rests. tmux tells of a size up to 250 ms late. */
 const RESIZE_MS = 320;
 
@@ -49,6 +51,7 @@ export class Screen {
   #isTaken = false;
   #isAfterBlank = false;
   #lastInputAt = Date.now();
+  #wasTypingFreely = false;
   #stray = '';
   #lentUntil = 0;
 
@@ -116,32 +119,25 @@ export class Screen {
     this.#device.write(this.#painter.clear(this.#device.size));
   }
 
-  /** Settles once no key has come for that long. */
-  async whenQuiet(ms: () => number): Promise<void> {
-    while (Date.now() - this.#lastInputAt < ms()) await sleep(50);
+  /** All that was printed is in sight, and the user has paused. */
+  get isCalm(): boolean {
+    const pause = this.#wasTypingFreely ? PAUSE_MS.afterTyping : PAUSE_MS.afterAnswer;
+    return this.#making.size === 0 && Date.now() - this.#lastInputAt >= pause;
   }
 
   /** Shows a layer, after any before it, until it calls `close`. An abort closes it with nothing. */
-  open<T>(
+  async open<T>(
     create: (close: (result?: T) => void) => Layer,
-    { signal, before }: { signal?: AbortSignal; before?(): Promise<void> } = {},
+    { signal, isReady = () => true }: { signal?: AbortSignal; isReady?(): boolean } = {},
   ): Promise<T | undefined> {
-    return this.#dialogs.take(async () => {
-      await before?.();
-      if (signal?.aborted) return undefined;
-      return new Promise<T | undefined>((resolve) => {
-        const close = (result?: T): void => {
-          stopListening();
-          this.#dialog = this.#closeDialog = undefined;
-          this.refresh();
-          resolve(result);
-        };
-        const stopListening = onAbort(signal, () => close());
-        this.#dialog = create(close);
-        this.#closeDialog = close;
-        this.refresh();
-      });
-    });
+    // One that is not ready holds up no other.
+    for (; !signal?.aborted; await sleep(READY_POLL_MS)) {
+      const shown = await this.#dialogs.take(async () =>
+        isReady() && !signal?.aborted ? { result: await this.#show(create, signal) } : undefined,
+      );
+      if (shown) return shown.result;
+    }
+    return undefined;
   }
 
   closeDialog(): void {
@@ -169,6 +165,24 @@ export class Screen {
     }
   }
 
+  #show<T>(
+    create: (close: (result?: T) => void) => Layer,
+    signal?: AbortSignal,
+  ): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const close = (result?: T): void => {
+        stopListening();
+        this.#dialog = this.#closeDialog = undefined;
+        this.refresh();
+        resolve(result);
+      };
+      const stopListening = onAbort(signal, () => close());
+      this.#dialog = create(close);
+      this.#closeDialog = close;
+      this.refresh();
+    });
+  }
+
   #take(): void {
     this.#device.take();
     this.#isTaken = true;
@@ -184,6 +198,7 @@ export class Screen {
   }
 
   #onKey(key: Key): void {
+    this.#wasTypingFreely = !this.#dialog && !key.name.startsWith('ctrl+');
     // In raw mode the terminal no longer does this. The call returns when the job goes on.
     if (key.name === 'ctrl+z') void this.lend(() => process.kill(0, 'SIGTSTP'));
     else (this.#dialog ?? this.base).onKey(key);

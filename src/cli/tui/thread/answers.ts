@@ -30,6 +30,8 @@ function forLeave({ reason, always }: ApprovalRequest): Asking<ApprovalAnswer> {
     prompt: `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead`,
     note: reason + (rules && `\n"Always" saves this for the project: ${rules}${scope}`),
     read(text) {
+      if (/^\/[a-z]+( \S+)?$/.test(text))
+        return 'A command is no answer. In a conversation, Ctrl-G sets the question aside.';
       const isAlways = /^a(lways)?$/i.test(text);
       if (YES.test(text)) return { decision: 'allow' };
       if (NO.test(text)) return { decision: 'deny' };

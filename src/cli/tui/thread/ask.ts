@@ -4,67 +4,86 @@ import { paint } from '../draw/style.js';
 import { clean, fitBefore, oneLine, prose, quoted } from '../draw/text.js';
 import { Field } from '../input/field.js';
 import { stack } from '../screen/frames.js';
-import type { Screen } from '../screen/screen.js';
+import type { Layer, Screen } from '../screen/screen.js';
 import type { Asking } from './answers.js';
 
-/** A question waits for a pause in typing, so that no key meant for something else answers it. */
-const PAUSE_MS = { usual: 400, inDraft: 1_500 };
+const ASIDE = Symbol('aside');
 
 export interface AskOptions {
   /** The question is no longer open. */
   signal?: AbortSignal;
-  hasDraft?(): boolean;
+  /** The keys are needed elsewhere, as for a message that is half written. */
+  isHeld?(): boolean;
+  /** Says whether it uses that key. If so, the question steps aside until it is no longer held. */
+  onOtherKey?(name: string): boolean;
 }
 
 /**
- * Prints a request in full, and takes a typed answer. Gives nothing for Esc or Ctrl-C, or when the
- * question is withdrawn.
+ * Prints a request in full, and takes a typed answer. It waits for a pause in typing, so that no key
+ * meant for something else answers it. Gives nothing for Esc or Ctrl-C, or when it is withdrawn.
  */
-export function ask<T extends object>(
+export async function ask<T extends object>(
   screen: Screen,
   request: ApprovalRequest,
-  { prompt, note, read }: Asking<T>,
-  { signal, hasDraft }: AskOptions = {},
+  asking: Asking<T>,
+  options: AskOptions = {},
 ): Promise<T | undefined> {
-  const before = () => screen.whenQuiet(() => (hasDraft?.() ? PAUSE_MS.inDraft : PAUSE_MS.usual));
-  const create: Parameters<typeof screen.open<T>>[0] = (close) => {
-    const shown = requestRows(request, note, screen.width);
-    screen.print(['', ...shown]);
-    const printedAt = screen.printed;
-    const field = new Field();
-    let problem = '';
-    return {
-      draw(size) {
-        const isInSight = shown.length + screen.printed - printedAt < size.rows - 4;
-        const isLatest = screen.printed === printedAt;
-        const where = isInSight ? '' : paint.yellow(`  (${shown.length} lines: scroll up)`);
-        const title = `${oneLine(request.action)}: ${oneLine(request.subject)}`;
-        return stack(
-          isInSight && isLatest ? [] : ['', fitBefore(paint.yellow(title), where, size.columns)],
-          prose(`${prompt}:`, size.columns, paint.bold),
-          field.draw(paint.yellow('› '), size),
-          prose(
-            problem || 'Enter answers · Esc stops',
-            size.columns,
-            problem ? paint.yellow : paint.dim,
-          ),
-        );
-      },
-      onKey(key) {
-        if (key.name === 'escape' || key.name === 'ctrl+c') return close();
-        if (key.name !== 'enter') return field.onKey(key);
-        const typed = field.text.trim();
-        const answer = read(typed);
-        field.text = '';
-        if (typeof answer === 'string') problem = answer;
-        else {
-          screen.print([...prose(typed, screen.width, paint.plain, paint.yellow('› ')), '']);
-          close(answer);
-        }
-      },
-    };
+  const isReady = (): boolean => screen.isCalm && !options.isHeld?.();
+  for (;;) {
+    const answer = await screen.open<T | typeof ASIDE>(
+      (close) => question(screen, request, { ...asking, ...options }, close),
+      { signal: options.signal, isReady },
+    );
+    if (answer !== ASIDE) return answer;
+  }
+}
+
+function question<T extends object>(
+  screen: Screen,
+  request: ApprovalRequest,
+  { prompt, note, read, onOtherKey }: Asking<T> & AskOptions,
+  close: (answer?: T | typeof ASIDE) => void,
+): Layer {
+  const shown = requestRows(request, note, screen.width);
+  screen.print(['', ...shown]);
+  const printedAt = screen.printed;
+  const field = new Field();
+  const title = paint.yellow(`${oneLine(request.action)}: ${oneLine(request.subject)}`);
+  let [problem, refused] = ['', ''];
+
+  function enter(): void {
+    const typed = field.text.trim();
+    const answer = read(typed);
+    field.text = '';
+    if (typeof answer === 'string') [problem, refused] = [answer, typed];
+    else {
+      screen.print([...prose(typed, screen.width, paint.plain, paint.yellow('› ')), '']);
+      close(answer);
+    }
+  }
+  return {
+    draw(size) {
+      const isInSight = shown.length + screen.printed - printedAt < size.rows - 4;
+      const where = isInSight ? '' : paint.yellow(`  (${shown.length} lines: scroll up)`);
+      return stack(
+        isInSight && screen.printed === printedAt
+          ? []
+          : ['', fitBefore(title, where, size.columns)],
+        prose(`${prompt}:`, size.columns, paint.bold),
+        field.draw(paint.yellow('› '), size),
+        problem
+          ? prose(problem, size.columns, paint.yellow)
+          : [paint.dim('Enter answers · Esc stops')],
+      );
+    },
+    onKey(key) {
+      if (key.name === 'escape' || key.name === 'ctrl+c') close();
+      else if (key.name === 'enter') enter();
+      else if (key.name === 'up' && !field.shown) field.text = refused;
+      else if (onOtherKey?.(key.name)) close(ASIDE);
+      else field.onKey(key);
+    },
   };
-  return screen.open(create, { signal, before });
 }
 
 function requestRows(

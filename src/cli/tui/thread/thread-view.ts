@@ -33,14 +33,26 @@ export class ThreadView {
   readonly #screen: Screen;
   readonly #transcript: Transcript;
   readonly #questions: Questions;
+  readonly #isHeld: () => boolean;
+  /** Where the user wants the keys. Left to itself, a question takes them only from an empty editor. */
+  #focus: 'either' | 'editor' | 'question' = 'either';
   readonly #speakerOf = speakers();
   #run: { since: number; spinning: NodeJS.Timeout; isStopping?: boolean } | undefined;
 
   constructor({ screen, drawDiff, approve, stop, hasDraft }: ViewOptions) {
     this.#screen = screen;
     this.#transcript = new Transcript(this.activity, drawDiff);
+    const isHeld = (): boolean =>
+      this.#focus === 'editor' || (this.#focus === 'either' && hasDraft?.() === true);
+    const onOtherKey = (name: string): boolean => {
+      if (name === 'ctrl+o') void this.showDetails();
+      if (name === 'ctrl+g' && hasDraft) this.#focus = 'editor';
+      return name === 'ctrl+o' || this.#focus === 'editor';
+    };
+    this.#isHeld = isHeld;
     this.#questions = new Questions({
-      ask: (request, signal) => ask(screen, request, askingFor(request), { signal, hasDraft }),
+      ask: (request, signal) =>
+        ask(screen, request, askingFor(request), { signal, isHeld, onOtherKey }),
       approve,
       stop,
     });
@@ -65,10 +77,12 @@ export class ThreadView {
     for (const entry of printing.slice(-MAX_REPLAYED).flat()) this.#print(entry);
   }
 
-  apply(event: TenonEvent): void {
+  /** The questions of a run that is not `isOwn` are for the terminal that started it. */
+  apply(event: TenonEvent, isOwn = true): void {
     const speaker = this.#speakerOf(event);
     for (const entry of this.#fold(event, speaker)) this.#print(entry);
-    this.#questions.apply(event, speaker);
+    if (isOwn) this.#questions.apply(event, speaker);
+    if (!this.#questions.isWaiting) this.#focus = 'either';
     const wantsUser = event.type === 'approval.requested' || event.type === 'run.finished';
     const isLong = this.#run && Date.now() - this.#run.since >= BELL_AFTER_MS;
     if (wantsUser && isLong && !this.#run?.isStopping) this.#screen.ring();
@@ -83,6 +97,12 @@ export class ThreadView {
       since: Date.now(),
       spinning: setInterval(() => this.#screen.refresh(), SPIN_MS),
     };
+  }
+
+  /** Brings up a question that waits for the editor. Any other key leaves that to the editor again. */
+  onEditorKey(name: string): void {
+    if (name === 'ctrl+g' && this.#questions.isWaiting) this.#focus = 'question';
+    else if (this.#focus === 'question') this.#focus = 'either';
   }
 
   stopping(): void {
@@ -101,9 +121,10 @@ export class ThreadView {
     const { since, isStopping } = this.#run;
     const writing = this.#transcript.preview(size.columns).slice(-Math.ceil(size.rows / 3));
     const keys = this.activity.check ? 'Esc stops · Ctrl-S skips the checks' : 'Esc stops';
-    const waiting = this.#questions.isWaiting
-      ? 'A question waits for a pause in your typing'
-      : undefined;
+    const question = this.#isHeld()
+      ? 'A question waits: Ctrl-G brings it up'
+      : 'A question is coming';
+    const waiting = this.#questions.isWaiting ? question : undefined;
     return [
       ...writing,
       ...this.activity.draw(size, since, keys, isStopping ? 'Stopping' : waiting),

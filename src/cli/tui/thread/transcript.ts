@@ -11,7 +11,7 @@ import type { Tone } from '../../output/terminal.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { MarkdownStream, renderMarkdown } from '../draw/markdown.js';
 import { paint } from '../draw/style.js';
-import { firstRows, fit, oneLine, prose } from '../draw/text.js';
+import { firstRows, fit, oneLine, prose, sliced } from '../draw/text.js';
 import { type Activity, todoRows } from './activity.js';
 import type { Detail } from './details.js';
 import { type Call, callTitle, detailRows, diffOf, stepRows } from './step-rows.js';
@@ -62,7 +62,7 @@ export class Transcript {
     if (event.type === 'reasoning.delta') this.#thought += event.text;
     if (event.type === 'text.delta') this.#write(event.text);
     if (event.type === 'reply.finished') this.#reply(event);
-    if (event.type === 'model.retrying' || event.type === 'run.paused') this.#endText();
+    if (event.type === 'model.retrying' || event.type === 'run.paused') this.#discard();
     if (event.type === 'run.paused') this.#say(`The run was paused. ${event.reason}`, 'yellow');
     if (event.type === 'run.resumed') this.#say('The run goes on.', 'dim');
     if (event.type === 'context.started' && event.messages) {
@@ -132,6 +132,16 @@ export class Transcript {
     this.#endText();
     if (isNew) this.#paragraph((width) => renderMarkdown(text, width));
     this.#answer = text;
+    if (!text.trim()) return;
+    const rows = (width: number) =>
+      renderMarkdown(text, width).flatMap((row) => sliced(row, width));
+    this.details.push({ title: paint.bold('Reply'), rows });
+  }
+
+  #discard(): void {
+    const hadBegun = this.#streamed.trim() !== '';
+    this.#endText();
+    if (hadBegun) this.#say('The reply above was cut off, and does not count.', 'yellow');
   }
 
   #endText(): void {
