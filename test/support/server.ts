@@ -1,0 +1,61 @@
+import { onTestFinished } from 'vitest';
+import { TenonClient } from '../../src/api/client.js';
+import { startServer } from '../../src/server/start-server.js';
+import { scriptedModel } from '../../src/testing/scripted-model.js';
+import { HybridThreads } from '../../src/threads/hybrid/hybrid-threads.js';
+import { makeFolder } from './folders.js';
+import { jsonProject } from './json-project.js';
+
+/** A server in this process. `model` replaces the scripted one. */
+export async function openServer(script, { model = scriptedModel(script), ...options } = {}) {
+  const logged = [];
+  const home = options.home ?? makeFolder();
+  const server = await startServer({
+    port: 0,
+    model,
+    log: (it) => logged.push(it),
+    ...options,
+    home,
+  });
+  onTestFinished(() => server.close());
+
+  /** A user with a client, and `call` for plain HTTP. The first of an organisation is its admin. */
+  async function signIn(user = 'ann', org = 'acme', more = {}) {
+    const token = await server.createToken({ org, user });
+    const client = new TenonClient({ url: server.url, token, ...more });
+    onTestFinished(() => client.close());
+    const call = (method, path, body, headers) =>
+      fetch(`${server.url}/v1${path}`, {
+        method,
+        headers: { authorization: `Bearer ${token}`, ...headers },
+        body: typeof body === 'object' ? JSON.stringify(body) : body,
+      });
+    return { token, client, call };
+  }
+  return { ...server, home, model, logged, signIn };
+}
+
+/** A laptop that is signed in, with a project of its own. */
+export function openLaptop({ client }, { cwd = makeFolder(), project, ...policy } = {}) {
+  const opened = project ?? jsonProject(cwd, policy);
+  const threads = new HybridThreads({
+    client,
+    openProject: () => opened,
+    runs: { attended: true },
+  });
+  onTestFinished(() => threads.close());
+  return { threads, cwd };
+}
+
+/** Reads a thread's events up to the next of a type. */
+export function reader(threads, id, after = 0) {
+  const watching = new AbortController();
+  const events = threads.watch(id, { after, signal: watching.signal })[Symbol.asyncIterator]();
+  const seen = [];
+  async function next(type) {
+    do seen.push((await events.next()).value);
+    while (seen.at(-1).type !== type);
+    return seen.at(-1);
+  }
+  return { seen, next, stop: () => watching.abort() };
+}
