@@ -14,7 +14,7 @@ export interface Services extends Plant {
 type Spec<N extends RouteName> = (typeof ROUTES)[N];
 
 /** A request that has passed its route's checks. */
-export type Checked<N extends RouteName> = {
+type Checked<N extends RouteName> = {
   caller: Caller;
   params: ParamsOf<N>;
   query: QueryOf<N>;
