@@ -61,6 +61,15 @@ const results = await Promise.all([
     outExtension: { '.js': '.mjs' },
     external: installed,
   }),
+  // What runs in a hosted thread's jail, where no package can be looked up.
+  build({
+    ...shared,
+    entryPoints: { box: 'src/server/box/box-main.ts' },
+    splitting: false,
+    outExtension: { '.js': '.mjs' },
+    alias: { '@vscode/ripgrep': './src/server/box/ripgrep-path.ts' },
+    minify: true,
+  }),
 ]);
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));

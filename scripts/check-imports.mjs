@@ -18,7 +18,7 @@ const MAY_IMPORT = {
   extensions: ['core', 'compose', 'coder'],
   api: ['core'],
   threads: [...ENGINE, 'api'],
-  server: [...ENGINE, 'api', 'threads'],
+  server: [...ENGINE, 'api', 'threads', 'settings'],
   settings: [...ENGINE, 'threads'],
   cli: [...ENGINE, 'api', 'threads', 'server', 'settings'],
   testing: ['core'],

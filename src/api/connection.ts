@@ -15,7 +15,7 @@ import { failure } from './schemas.js';
 
 /** A server sends something at least every 15 seconds. */
 const SILENCE_MS = 45_000;
-const REQUEST_MS = 120_000;
+const REQUEST_MS = 300_000;
 const RETRY_MS = { first: 100, most: 3_000 };
 const MAX_EVENT_CHARACTERS = 200_000_000;
 
@@ -86,7 +86,7 @@ export class Connection {
         return this.#send(name, given(), either).finally(() => clearTimeout(timer));
       };
       try {
-        const response = await this.#persist(open, true, signal);
+        const response = await this.#persist(open, 'stream', signal);
         const began = Date.now();
         onOpen();
         for await (const data of dataOf(response)) onData(JSON.parse(data));
@@ -128,7 +128,7 @@ export class Connection {
 
   async #persist<T>(
     attempt: () => Promise<T>,
-    isRepeatable: boolean,
+    isRepeatable: boolean | 'stream',
     signal?: AbortSignal,
   ): Promise<T> {
     const { url, patienceMs = 600_000 } = this.#options;
@@ -139,7 +139,9 @@ export class Connection {
       } catch (error) {
         signal?.throwIfAborted();
         const asked = error instanceof ApiError ? error.retryAfterSeconds : undefined;
-        if (error instanceof ApiError && asked === undefined) throw error;
+        const isFinal = error instanceof ApiError && asked === undefined;
+        // A stream is asked for again after the server's own failure, which may well pass.
+        if (isFinal && !(isRepeatable === 'stream' && error.status === 500)) throw error;
         const mayRetry = asked !== undefined || (isRepeatable && this.#hasAnswered);
         if (!mayRetry || waited >= patienceMs) {
           if (error instanceof ApiError) throw error;

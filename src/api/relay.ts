@@ -7,7 +7,10 @@ import { EFFORTS } from '../core/model.js';
 import type { ProjectDescription, ProjectResult, ServerTools } from '../core/project.js';
 import { answer, content, id, jsonObject, profile, skill, standingFor } from './schemas.js';
 
-const texts = z.array(z.string());
+/** Each entry of a list costs the server a step of its own. */
+const MOST = { texts: 1_000, agents: 300, tools: 2_000 };
+
+const texts = z.array(z.string()).max(MOST.texts);
 const memo = z.record(z.string(), z.string());
 const agent = z.string().optional();
 
@@ -74,20 +77,22 @@ export const relayReport = z.discriminatedUnion('type', [
 
 export type RelayReport = z.infer<typeof relayReport>;
 
-const instructions = z.array(
-  z.object({ path: z.string(), text: z.string(), appliesTo: z.string().optional() }),
-);
+const instructions = z
+  .array(z.object({ path: z.string(), text: z.string(), appliesTo: z.string().optional() }))
+  .max(MOST.texts);
 
-const tools = z.array(
-  z.object({
-    name: z.string(),
-    description: z.string(),
-    inputSchema: jsonObject,
-    readOnly: z.boolean(),
-    server: z.string().optional(),
-    fullName: z.string().optional(),
-  }),
-);
+const tools = z
+  .array(
+    z.object({
+      name: z.string(),
+      description: z.string(),
+      inputSchema: jsonObject,
+      readOnly: z.boolean(),
+      server: z.string().optional(),
+      fullName: z.string().optional(),
+    }),
+  )
+  .max(MOST.tools);
 
 const markdownAgent = z.object({
   profile,
@@ -135,7 +140,7 @@ export const RESULTS = {
   // A server runs nobody's code.
   definitions: standingFor<Definitions>(
     z.object({
-      markdownAgents: z.array(markdownAgent).max(10_000),
+      markdownAgents: z.array(markdownAgent).max(MOST.agents),
       codeAgents: z.tuple([]),
       actions: z.tuple([]),
       skills: z.array(skill),

@@ -1,5 +1,6 @@
 // Every route under /v1. The server checks requests with this table, the client takes its types from it, and so does the OpenAPI document.
 import * as z from 'zod';
+import * as h from './hosting.js';
 import { relayEvent, relayReport } from './relay.js';
 import * as s from './schemas.js';
 
@@ -35,7 +36,8 @@ export const ROUTES = {
   createThread: {
     method: 'POST',
     path: '/threads',
-    summary: 'Makes a thread, or gives yours of that name. With a project, it is hybrid',
+    summary:
+      'Makes a thread, or gives yours of that name. With a project it is hybrid, and with a repo or an environment, hosted',
     body: z
       .strictObject({
         agent: s.name,
@@ -44,6 +46,9 @@ export const ROUTES = {
         title: z.string().max(1_000),
         project: s.path,
         folder: s.path,
+        repo: h.slug,
+        environment: h.slug,
+        branch: h.branch.describe('The base. In an environment, that of its first repository'),
       })
       .partial(),
     reply: s.thread,
@@ -111,7 +116,10 @@ export const ROUTES = {
       images: z.array(s.image).max(100).optional(),
       agent: s.name.optional(),
       waits: z.boolean().optional(),
-      settings: s.jsonObject.optional().describe("Anything, to be kept in the run's run.started"),
+      settings: s.jsonObject
+        .refine((it) => JSON.stringify(it).length <= 4_000, 'is over 4,000 characters')
+        .optional()
+        .describe("Anything, to be kept in the run's run.started"),
       ...starting,
     }),
     reply: started.extend({ messageId: s.id }),
@@ -199,6 +207,61 @@ export const ROUTES = {
     body: relayReport,
     isLarge: true,
   },
+  getDiff: {
+    method: 'GET',
+    path: '/threads/:id/diff',
+    summary: "A hosted thread's changes against its base, also while it runs",
+    access: 'reader',
+    reply: z.object({ repos: z.array(h.repoDiff) }),
+  },
+  openPullRequest: {
+    method: 'POST',
+    path: '/threads/:id/pull-request',
+    summary: 'Opens or updates one for each changed repository of a hosted thread that is idle',
+    access: 'owner',
+    body: h.pullRequestText,
+    reply: z.object({ pullRequests: z.array(h.pullRequest) }),
+  },
+  listRepos: {
+    method: 'GET',
+    path: '/repos',
+    summary: "Your organisation's repositories",
+    reply: z.object({ repos: z.array(h.repo) }),
+  },
+  saveRepo: {
+    method: 'POST',
+    path: '/repos',
+    summary: 'Registers a repository at an http(s) address, or changes the one of that name',
+    access: 'admin',
+    body: h.newRepo,
+    reply: h.repo,
+  },
+  removeRepo: {
+    method: 'DELETE',
+    path: '/repos/:name',
+    summary: 'Forgets a repository and its token',
+    access: 'admin',
+  },
+  listEnvironments: {
+    method: 'GET',
+    path: '/environments',
+    summary: "Your organisation's environments",
+    reply: z.object({ environments: z.array(h.environment) }),
+  },
+  saveEnvironment: {
+    method: 'POST',
+    path: '/environments',
+    summary: 'Adds an environment, or replaces the one of that name',
+    access: 'admin',
+    body: h.newEnvironment,
+    reply: h.environment,
+  },
+  removeEnvironment: {
+    method: 'DELETE',
+    path: '/environments/:name',
+    summary: 'Forgets an environment and its secrets',
+    access: 'admin',
+  },
   listAgents: {
     method: 'GET',
     path: '/agents',
@@ -210,7 +273,9 @@ export const ROUTES = {
     path: '/agents/:name',
     summary: 'Sends plain text to an agent, and streams its answer. It never waits for approval',
     headers: { 'x-session-id': 'The name of the thread, which is made if it is new' },
-    query: z.strictObject({ model: s.name.optional() }),
+    query: z
+      .strictObject({ model: s.name, repo: h.slug, environment: h.slug, branch: h.branch })
+      .partial(),
     body: s.text,
     reply: z.string(),
     format: 'text',
@@ -274,7 +339,11 @@ export const ROUTES = {
     path: '/members',
     summary: 'Adds a new user, and gives their first token',
     access: 'admin',
-    body: z.strictObject({ name: s.name, role: s.role.default('member') }),
+    body: z.strictObject({
+      name: s.name,
+      role: s.role.default('member'),
+      email: s.email.optional(),
+    }),
     reply: s.member.extend({ token: z.string() }),
     status: 201,
   },

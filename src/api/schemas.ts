@@ -59,12 +59,14 @@ export const runOptions = z
   })
   .partial();
 
-/** How a thread's runs go, from the request that gives them on. */
+/** How the run goes that a request starts. */
 export type RunOptions = z.infer<typeof runOptions>;
 
 export const thread = z.object({
   id,
-  kind: z.enum(['plain', 'hybrid']).describe("A hybrid thread's tools run on its owner's machine"),
+  kind: z
+    .enum(['plain', 'hybrid', 'hosted'])
+    .describe("A hybrid thread's tools run on its owner's machine"),
   status: z.enum(['idle', 'running', 'paused']),
   owner: z.string(),
   name: z.string().optional(),
@@ -73,6 +75,19 @@ export const thread = z.object({
   model: z.string().optional(),
   project: z.string().optional(),
   folder: z.string().optional(),
+  environment: z.string().optional(),
+  branch: z.string().optional().describe("A hosted thread's own, from its first run on"),
+  repos: z
+    .array(
+      z.object({
+        name: z.string(),
+        base: z.string().optional(),
+        added: z.int(),
+        removed: z.int(),
+        pullRequest: z.string().optional(),
+      }),
+    )
+    .optional(),
   createdAt: z.string(),
   updatedAt: z.string(),
   lastSeq: z.int(),
@@ -111,6 +126,12 @@ export const catalogue = standingFor<Catalogue>(
     problems: z.array(z.string()),
   }),
 );
+
+export const email = z
+  .string()
+  .trim()
+  .max(200)
+  .regex(/^[^\s<>@]+@[^\s<>@]+$/, 'is not an email address');
 
 export const role = z.enum(['admin', 'member']);
 

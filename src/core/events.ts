@@ -121,6 +121,27 @@ export type StoredBody =
   | { type: 'warning.raised'; text: string }
   /** A word for the user from an agent's code. */
   | { type: 'status.reported'; text: string }
+  | { type: 'setup.started'; callId: string; command: string }
+  /** Without an `exitCode`, it was stopped or took too long. */
+  | {
+      type: 'setup.finished';
+      callId: string;
+      command: string;
+      exitCode: number | null;
+      output: string;
+    }
+  /** A hosted thread's work is committed. The lines are those of the whole branch. */
+  | {
+      type: 'changes.saved';
+      repo: string;
+      branch: string;
+      commit: string;
+      added: number;
+      removed: number;
+    }
+  /** The remote was seen to have that commit. */
+  | { type: 'branch.pushed'; repo: string; branch: string; commit: string }
+  | { type: 'pull-request.opened'; repo: string; url: string; isNew: boolean }
   /** The run has let go of the thread, and goes on when what it waits for is back. */
   | { type: 'run.paused'; reason: string }
   | { type: 'run.resumed' }

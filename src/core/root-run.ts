@@ -1,7 +1,7 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
 import { type ChecksReport, isUnproven } from './checks.js';
-import { TenonError } from './errors.js';
-import type { Envelope, RunFinished, RunStarted } from './events.js';
+import { messageOf, TenonError } from './errors.js';
+import type { Envelope, RunFinished, RunStarted, StoredBody } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
 import { type Ending, finishedAs, type Outcome, UNCHECKED } from './outcome.js';
@@ -17,7 +17,14 @@ export interface RootRun<Out> extends RunSettings {
   start: Omit<RunStarted, 'type'>;
   signal?: AbortSignal;
   execute(run: Run): Promise<Out>;
+  conclude?: Conclude;
 }
+
+/** Comes between the work and `run.finished`, however the work ended. If it throws, the run has failed. */
+export type Conclude = (
+  ending: RunFinished,
+  record: (body: StoredBody) => Promise<void>,
+) => Promise<void>;
 
 /** Runs the root of a thread. It never throws, and always ends with one `run.finished`. */
 export async function executeRoot<Out>(
@@ -36,6 +43,7 @@ export async function executeRoot<Out>(
     ending = { ok: false, error: signal.aborted ? signal.reason : error };
   }
   release();
+  ending = await concluded(journal, envelope, ending, root.conclude);
 
   try {
     return { ...ending, finished: await finish(journal, envelope, ending) };
@@ -58,11 +66,36 @@ async function begin(journal: Journal, envelope: Envelope, root: RootRun<unknown
 }
 
 /** Ends a run that nothing is working on, if the log has one. */
-export async function endOpenRun(journal: Journal, why: string): Promise<void> {
+export async function endOpenRun(
+  journal: Journal,
+  why: string,
+  conclude?: Conclude,
+): Promise<void> {
   const { threadId, state } = journal;
   if (!state.openRun) return;
   const envelope = { threadId, runId: state.openRun.runId, path: ROOT_PATH };
-  await finish(journal, envelope, { ok: false, error: new TenonError('stopped', why) });
+  const ending = { ok: false, error: new TenonError('stopped', why) } as const;
+  await finish(journal, envelope, await concluded(journal, envelope, ending, conclude));
+}
+
+async function concluded<Out>(
+  journal: Journal,
+  envelope: Envelope,
+  ending: Ending<Out>,
+  conclude?: Conclude,
+): Promise<Ending<Out>> {
+  const { openRun } = journal.state;
+  if (!conclude || journal.lost.aborted || !openRun || openRun.started.isAside) return ending;
+  try {
+    await conclude(summarise(journal, ending), (body) => journal.record(envelope, body));
+    return ending;
+  } catch (error) {
+    const messages = new Set([...(ending.ok ? [] : [messageOf(ending.error)]), messageOf(error)]);
+    return {
+      ok: false,
+      error: new TenonError('failed', [...messages].join('\n'), { cause: error }),
+    };
+  }
 }
 
 async function finish(

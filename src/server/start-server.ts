@@ -1,8 +1,12 @@
 import { once } from 'node:events';
+import { realpathSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { Kysely } from 'kysely';
+import { type NewRepo, newRepo } from '../api/hosting.js';
 import { messageOf, TenonError } from '../core/errors.js';
 import type { TenonEvent } from '../core/events.js';
 import { Listeners } from '../core/listeners.js';
@@ -14,8 +18,14 @@ import { tenonHome } from '../system/tenon-home.js';
 import { issueToken, serverFile, type TokenRequest } from './admin.js';
 import { claimDatabase } from './claim.js';
 import { openServerDatabase } from './data/database.js';
+import { ensureOrg } from './data/orgs.js';
+import { saveRepo } from './data/repos.js';
 import { validTokenIds } from './data/tokens.js';
+import { Vault } from './data/vault.js';
+import { CloneCache } from './hosted/clone-cache.js';
+import { Workspaces } from './hosted/workspaces.js';
 import { createApp } from './http/app.js';
+import { checked } from './http/read-request.js';
 import { Streams } from './http/streams.js';
 import { createLog, type LogEntry } from './log.js';
 import { noProject } from './runs/no-project.js';
@@ -26,6 +36,7 @@ import { ServerModels } from './runs/server-models.js';
 const SWEEP_MS = 1_000;
 /** No other process writes to a server's threads. */
 const POLL_MS = 30_000;
+const RECLAIM_MS = 600_000;
 
 export interface ServerOptions {
   /** 127.0.0.1 by default. */
@@ -37,8 +48,10 @@ export interface ServerOptions {
   /** The default model. By default `TENON_MODEL`, or else the first provider that is set up. */
   model?: ModelChoice;
   contextWindow?: number;
-  /** How long a hybrid run waits for its client before it pauses. A minute by default. */
+  /** How long a run waits for its client, or for an answer, before it pauses. A minute by default. */
   pauseAfterMs?: number;
+  /** How long a hosted thread is idle before its files may be removed. A day by default. */
+  reclaimAfterMs?: number;
   /** By default, each entry is a line of JSON on stdout. */
   log?(entry: LogEntry): void;
 }
@@ -47,13 +60,21 @@ export interface TenonServer {
   url: string;
   /** Makes the organisation and the user too, if they are new. */
   createToken(request: TokenRequest): Promise<string>;
+  /** As `tenon repo add` does, so a local path works too. */
+  addRepo(org: string, repo: NewRepo): Promise<void>;
   /** Gives runs `drainMs` to end, by default none. The rest are paused, and go on after the next start. */
   close(options?: { drainMs?: number }): Promise<void>;
 }
 
 /** Starts what `tenon serve` does. */
 export async function startServer(options: ServerOptions = {}): Promise<TenonServer> {
-  const { host = '127.0.0.1', port = 3500, home = tenonHome(), pauseAfterMs = 60_000 } = options;
+  const {
+    host = '127.0.0.1',
+    port = 3500,
+    home = tenonHome(),
+    pauseAfterMs = 60_000,
+    reclaimAfterMs = 86_400_000,
+  } = options;
   const log = createLog(
     options.log ?? ((entry) => process.stdout.write(`${JSON.stringify(entry)}\n`)),
   );
@@ -67,7 +88,13 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     const store = new SqlStore(db as unknown as Kysely<Tables>, { pollMs: POLL_MS });
     const models = new ServerModels(db, options.model, options.contextWindow);
     const listeners = new Listeners<TenonEvent>();
-    const plant = { db, store, models, listeners, log, pauseAfterMs, noProject: noProject(home) };
+    const [vault, draining, real] = [new Vault(home), new AbortController(), realpathSync(home)];
+    const workspaces = new Workspaces(
+      { db, vault, home: real, clones: new CloneCache(join(real, 'clones')) },
+      log,
+    );
+    const shared = { db, store, vault, models, workspaces, listeners, log, pauseAfterMs };
+    const plant = { ...shared, noProject: noProject(home), draining: draining.signal };
     const [scheduler, streams, sweeps] = [new Scheduler(plant), new Streams(), new Turns()];
     const sweep = (): Promise<void> =>
       sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => scheduler.tend()));
@@ -93,7 +120,15 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     undo.push(stopListening);
     const claim = await claimDatabase(store, log);
     undo.push(() => claim.close(), stopListening);
+    undo.push(() => workspaces.close());
     await scheduler.takeOver();
+    await sweep();
+    const reclaiming = repeat(Math.min(RECLAIM_MS, reclaimAfterMs), draining.signal, () =>
+      workspaces
+        .reclaim(reclaimAfterMs, draining.signal)
+        .catch((error) => log('error', messageOf(error))),
+    );
+    undo.push(() => reclaiming);
     const sweeper = setInterval(
       () => sweep().catch((error) => log('error', messageOf(error))),
       SWEEP_MS,
@@ -109,7 +144,17 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     return {
       url,
       createToken: (request) => issueToken(db, request),
+      async addRepo(org, repo) {
+        await saveRepo(
+          db,
+          vault,
+          (await ensureOrg(db, org)).id,
+          checked('repository', newRepo, repo),
+          'operator',
+        );
+      },
       async close({ drainMs = 0 } = {}) {
+        draining.abort();
         await scheduler.drain(drainMs);
         await streams.flush();
         await shutDown();
@@ -119,4 +164,12 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     await shutDown();
     throw error;
   }
+}
+
+async function repeat(
+  everyMs: number,
+  until: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  while (await sleep(everyMs, true, { signal: until }).catch(() => false)) await work();
 }

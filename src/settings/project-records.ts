@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
-import { updateFile } from './update-file.js';
+import { updateFile } from '../system/update-file.js';
 
 /** A JSON file in Tenon's home with a value for each project's root, or each server. It is a stored format. */
 export class ProjectRecords<T> {

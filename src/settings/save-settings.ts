@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isMap, parseDocument } from 'yaml';
 import { type Credentials, credentialsFile, readCredentials } from '../models/credentials.js';
+import { updateFile } from '../system/update-file.js';
 import { settingsFile } from './settings-file.js';
-import { updateFile } from './update-file.js';
 
 /** Sets or removes one of the user's settings. The rest stay, comments included. */
 export function saveSetting(

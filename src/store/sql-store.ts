@@ -150,13 +150,18 @@ export class SqlStore implements Store {
     });
   }
 
-  async read(threadId: string, afterSeq: number): Promise<StoredEvent[]> {
+  async read(
+    threadId: string,
+    afterSeq: number,
+    limit = Number.MAX_SAFE_INTEGER,
+  ): Promise<StoredEvent[]> {
     const rows = await this.#db
       .selectFrom('events')
       .select('body')
       .where('thread_id', '=', threadId)
       .where('seq', '>', afterSeq)
       .orderBy('seq')
+      .limit(limit)
       .execute();
     return rows.map(({ body }): StoredEvent => JSON.parse(body));
   }
@@ -181,6 +186,12 @@ export class SqlStore implements Store {
       .$narrowType<{ body: string }>()
       .execute();
     return rows.map(({ body }): InboxItem => JSON.parse(body));
+  }
+
+  /** Whether the inbox has had an item with that id, and no longer holds it. */
+  async wasTaken(threadId: string, id: string): Promise<boolean> {
+    const items = this.#db.selectFrom('inbox').select('id').where('thread_id', '=', threadId);
+    return (await items.where('id', '=', id).where('body', 'is', null).execute()).length > 0;
   }
 
   subscribe(threadId: string, wake: () => void): () => void {

@@ -22,7 +22,13 @@ export interface ProjectOptions extends Partial<Policy> {
   trust?: Trust | boolean;
 }
 
-const SECRETS = [...KEY_VARIABLES, 'RIZA_API_KEY', 'TENON_API_KEY'];
+const SECRETS = [
+  ...KEY_VARIABLES,
+  'RIZA_API_KEY',
+  'TENON_API_KEY',
+  'TENON_SECRET_KEY',
+  'TENON_FORGE_TOKEN',
+];
 
 /**
  * A folder on this machine as a `Project`, behind the gate and the sandbox. Its commands see no

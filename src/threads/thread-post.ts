@@ -1,4 +1,5 @@
 import type { ApprovalAnswer } from '../core/approval.js';
+import { TenonError } from '../core/errors.js';
 import { newId } from '../core/ids.js';
 import { Inbox } from '../core/inbox.js';
 import type { Lease, Store } from '../core/store.js';
@@ -29,6 +30,18 @@ export class ThreadPost {
 
   skip(callId: string): Promise<void> {
     return this.#store.post(this.#threadId, { kind: 'skip', id: `skip:${callId}`, callId });
+  }
+
+  async hasMessages(): Promise<boolean> {
+    return (await new Inbox(this.#store, this.#threadId).pending('message')).length > 0;
+  }
+
+  /** For a message that has left the inbox. */
+  async runThatTook(messageId: string): Promise<string> {
+    const log = await this.#store.read(this.#threadId, 0);
+    const taken = log.findLast((event) => 'messageId' in event && event.messageId === messageId);
+    if (taken) return taken.runId;
+    throw new TenonError('usage', 'A message with this id was sent before. Give it a new one.');
   }
 
   withdraw(): ReturnType<Threads['withdraw']> {

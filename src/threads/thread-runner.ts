@@ -3,11 +3,12 @@ import type { RunStarted, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
-import { endOpenRun, executeRoot } from '../core/root-run.js';
+import { type Conclude, endOpenRun, executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
 import { type Store, threadBusy } from '../core/store.js';
 import { Turns } from '../core/turns.js';
+import { ThreadPost } from './thread-post.js';
 
 export interface RunnerOptions {
   store: Store;
@@ -15,7 +16,10 @@ export interface RunnerOptions {
   /** Aborts when the service closes. */
   signal: AbortSignal;
   /** Read as each run starts. */
-  settings(): RunSettings;
+  settings(start: Start): RunSettings;
+  conclude?: Conclude;
+  /** Whether a message that waits may now get its run. */
+  mayGoOn?(): boolean;
   execute(start: Start, run: Run): Promise<unknown>;
   onEvent(event: TenonEvent): void;
 }
@@ -40,6 +44,11 @@ export class ThreadRunner {
     return this.#active?.runId;
   }
 
+  /** The run under way has a question that nobody has answered. */
+  get isAsking(): boolean {
+    return Boolean(this.#active?.journal.state.openRun?.questions.size);
+  }
+
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
     await this.ending();
@@ -49,7 +58,8 @@ export class ThreadRunner {
       return this.#withJournal(async (journal) => {
         await store.post(threadId, message);
         const pending = await store.pending(threadId);
-        if (!pending.some(({ id }) => id === message.id)) return this.#runThatTook(message.id);
+        if (!pending.some(({ id }) => id === message.id))
+          return new ThreadPost(store, threadId).runThatTook(message.id);
         return this.#start(journal, newId(), startFor(message));
       });
     });
@@ -92,7 +102,9 @@ export class ThreadRunner {
 
   /** Ends a run that was paused. */
   abandon(why: string): Promise<void> {
-    return this.#turns.take(() => this.#withJournal((journal) => endOpenRun(journal, why)));
+    return this.#turns.take(() =>
+      this.#withJournal((journal) => endOpenRun(journal, why, this.#options.conclude)),
+    );
   }
 
   /** Starts a run that is no part of any task. */
@@ -138,15 +150,6 @@ export class ThreadRunner {
     }
   }
 
-  async #runThatTook(messageId: string): Promise<string> {
-    const { store, threadId } = this.#options;
-    const taken = (await store.read(threadId, 0)).findLast(
-      (event) => 'messageId' in event && event.messageId === messageId,
-    );
-    if (taken) return taken.runId;
-    throw new TenonError('usage', 'A message with this id was sent before. Give it a new one.');
-  }
-
   #open(): Promise<Journal> {
     const { store, threadId, signal, onEvent } = this.#options;
     if (signal.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
@@ -157,8 +160,8 @@ export class ThreadRunner {
   }
 
   #start(journal: Journal, runId: string, start: Start): string {
-    const { settings, signal, execute } = this.#options;
-    const root = { ...settings(), runId, start, signal };
+    const { settings, signal, execute, conclude } = this.#options;
+    const root = { ...settings(start), runId, start, signal, conclude };
     const ended = executeRoot(journal, {
       ...root,
       execute: (run) => execute(start, run),
@@ -171,8 +174,9 @@ export class ThreadRunner {
 
   /** After a stop or a failure nothing starts unasked: waiting messages stay in the inbox. */
   async #moveOn(journal: Journal, hasCompleted: boolean): Promise<void> {
-    const mayGoOn = hasCompleted && !this.#options.signal.aborted && !journal.lost.aborted;
-    const [next] = mayGoOn ? await this.#waiting() : [];
+    const { signal, mayGoOn = () => true } = this.#options;
+    const isFree = hasCompleted && !signal.aborted && !journal.lost.aborted && mayGoOn();
+    const [next] = isFree ? await this.#waiting() : [];
     if (next) {
       this.#start(journal, newId(), startFor(next));
       return;

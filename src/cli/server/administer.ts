@@ -12,6 +12,7 @@ import { checked } from '../../server/http/read-request.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { describeCost, describeCount, describeTime } from '../output/describe.js';
 import { stdout } from '../output/terminal.js';
+import { HostingAdministration } from './hosting.js';
 
 export class Administration {
   readonly #db: Database;
@@ -69,6 +70,10 @@ export class Administration {
   async removeMember(name: string, user: string): Promise<void> {
     await changeUser(this.#db, (await this.#org(name)).id, user, 'removed');
     stdout.line(`Removed ${user}. Their tokens are revoked, and their runs are being stopped.`);
+  }
+
+  async hosting(orgName: string): Promise<HostingAdministration> {
+    return new HostingAdministration(this.#db, (await this.#org(orgName)).id);
   }
 
   async #print({ id, name, maxRuns, maxMonthlyCost, models }: Org): Promise<void> {

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { dollars, models } from '../flag-values.js';
 import type { Administration } from './administer.js';
+import type { HostingAdministration } from './hosting.js';
 
 const administer = async (work: (it: Administration) => Promise<void>): Promise<void> =>
   (await import('./administer.js')).Administration.use(work);
@@ -21,11 +22,17 @@ export function addServerCommands(program: Command): void {
     .option('--port <n>', 'the port', upTo(65_535), 3500)
     .option(
       '--pause-after <seconds>',
-      'how long a run waits for a client that is away',
+      'how long a run waits for a client or an answer',
       upTo(86_400),
       60,
     )
     .option('--drain <seconds>', 'how long runs may go on after SIGTERM', upTo(86_400), 8)
+    .option(
+      '--reclaim-after <hours>',
+      'how long an idle hosted thread keeps its files',
+      upTo(100_000),
+      24,
+    )
     .action(async (_flags, command: Command) =>
       (await import('./serve.js')).serve(command.optsWithGlobals()),
     );
@@ -43,6 +50,8 @@ export function addServerCommands(program: Command): void {
   addOrgs(
     program.command('org').description("show a server's organizations, and set their limits"),
   );
+  addRepos(program.command('repo').description('register the repositories of hosted threads'));
+  addEnvironments(program.command('env').description('define the environments of hosted threads'));
 }
 
 function addTokens(token: Command): void {
@@ -57,6 +66,7 @@ function addTokens(token: Command): void {
         'member',
       ]),
     )
+    .option('--email <address>', 'for the commits of their hosted threads')
     .option('--label <text>', 'what it is for')
     .action((flags) => administer((it) => it.createToken(flags)));
   token
@@ -104,4 +114,42 @@ function addOrgs(org: Command): void {
     .command('remove-member <org> <user>')
     .description('remove a user, revoke their tokens and stop their runs')
     .action((name: string, user: string) => administer((it) => it.removeMember(name, user)));
+}
+
+function hosting(org: string, work: (it: HostingAdministration) => Promise<void>): Promise<void> {
+  return administer(async (it) => work(await it.hosting(org)));
+}
+
+function inOrg(parent: Command, usage: string, description: string): Command {
+  return parent.command(usage).description(description).requiredOption('--org <name>');
+}
+
+function addRepos(repo: Command): void {
+  inOrg(repo, 'add <name> <url>', 'register one, or change it; a local path works too')
+    .addOption(
+      new Option('--forge <kind>', 'by default it is found out').choices([
+        'github',
+        'gitlab',
+        'gitea',
+        'none',
+      ]),
+    )
+    .option('--token-stdin', 'read its token from stdin; or set TENON_FORGE_TOKEN')
+    .action((name: string, url: string, flags) =>
+      hosting(flags.org, (it) => it.addRepo(name, url, flags)),
+    );
+  inOrg(repo, 'list', 'list them').action(({ org }) => hosting(org, (it) => it.listRepos()));
+  inOrg(repo, 'remove <name>', 'forget one, and its token').action((name: string, { org }) =>
+    hosting(org, (it) => it.removeRepo(name)),
+  );
+}
+
+function addEnvironments(env: Command): void {
+  inOrg(env, 'add <file>', 'add or replace one, from YAML or JSON').action(
+    (file: string, { org }) => hosting(org, (it) => it.addEnvironment(file)),
+  );
+  inOrg(env, 'list', 'list them').action(({ org }) => hosting(org, (it) => it.listEnvironments()));
+  inOrg(env, 'remove <name>', 'forget one, and its secrets').action((name: string, { org }) =>
+    hosting(org, (it) => it.removeEnvironment(name)),
+  );
 }

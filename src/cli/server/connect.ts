@@ -2,7 +2,7 @@ import { TenonClient } from '../../api/client.js';
 import type { ConnectionOptions } from '../../api/connection.js';
 import type { ReplyOf } from '../../api/routes.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
-import { tokenFor } from '../../settings/logins.js';
+import { serverUrl, tokenFor } from '../../settings/logins.js';
 import { createFetch } from '../../system/http-fetch.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stderr } from '../output/terminal.js';
@@ -23,10 +23,11 @@ export function clientFor(login: Login, isAttended = false): TenonClient {
 }
 
 export function loginAt(url: string): Login {
-  return {
-    url,
-    token: checkedToken(process.env.TENON_API_KEY?.trim() || tokenFor(tenonHome(), url) || 'none'),
-  };
+  const [given, stored] = [process.env.TENON_API_KEY?.trim(), tokenFor(tenonHome(), url)];
+  // Beside the address of another server, the variable is that server's token.
+  const named = process.env.TENON_URL?.trim();
+  const isForAnother = named && serverUrl(named) !== url;
+  return { url, token: checkedToken((isForAnother ? stored : given || stored) || 'none') };
 }
 
 export function checkedToken(token: string): string {

@@ -10,6 +10,7 @@ export interface ServeFlags extends Pick<Settings, 'model' | 'contextWindow'> {
   port: number;
   pauseAfter: number;
   drain: number;
+  reclaimAfter: number;
 }
 
 /** `tenon serve`. It reads the user's own settings, and none of the folder that it is started in. */
@@ -21,6 +22,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     model: flags.model ?? parseModels(process.env.TENON_MODEL) ?? settings.model,
     contextWindow: flags.contextWindow ?? settings.contextWindow,
     pauseAfterMs: flags.pauseAfter * 1_000,
+    reclaimAfterMs: Math.max(1, flags.reclaimAfter) * 3_600_000,
     log: (entry) => stdout.line(JSON.stringify(entry)),
   });
   if (stderr.isInteractive) {

@@ -131,6 +131,11 @@ export class Conversation {
       case 'usage.added':
       case 'warning.raised':
       case 'status.reported':
+      case 'setup.started':
+      case 'setup.finished':
+      case 'changes.saved':
+      case 'branch.pushed':
+      case 'pull-request.opened':
       case 'run.paused':
       case 'run.resumed':
         break;

@@ -11,6 +11,7 @@ import { createTeam } from '../../coder/team.js';
 import { AGENT_DEFAULTS, type AgentDefaults } from '../../core/agent-defaults.js';
 import { preview } from '../../core/clip.js';
 import {
+  type AgentProfile,
   BUILT_IN_NAMES,
   type CodeAgent,
   type Definitions,
@@ -83,7 +84,7 @@ export class Library {
     AGENT_DEFAULTS.set(run, { effort, modelFor: (it) => (it ? toModel(it) : models.usual()) });
     HOST_SETTING.set(run, {
       project,
-      childNamed: (child) => this.#child(child),
+      childNamed: (child) => this.#child(findProfile(definitions, child)),
       blocks: async () => {
         this.#blocks ??= importBlocks(definitions.actions, importCode);
         const { blocks, problems } = await this.#blocks;
@@ -94,8 +95,7 @@ export class Library {
     return this.#execute(name, 'named', input, run);
   }
 
-  #child(typed: string): Processable<Input, unknown> {
-    const { name, description } = findProfile(this.#options.definitions, typed);
+  #child({ name, description }: AgentProfile): Processable<Input, unknown> {
     const like = { name, description: preview(description, MAX_DESCRIPTION) };
     return new Wrapped(like, (input: Input, run) => this.#execute(name, 'child', input, run));
   }
@@ -148,7 +148,7 @@ export class Library {
     const agents = profilesOf(definitions)
       .filter(({ kind, needsTrust }) => kind !== 'built-in' && !needsTrust)
       .filter((profile) => !manual.some((it) => it.profile.name === profile.name))
-      .map((profile) => [profile.name, this.#child(profile.name)]);
+      .map((profile) => [profile.name, this.#child(profile)]);
     const options: CoderOptions = {
       project,
       maxSteps,

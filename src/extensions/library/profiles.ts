@@ -22,12 +22,16 @@ export function profilesOf({ markdownAgents, codeAgents }: Definitions): AgentPr
     }),
   );
   const own: AgentProfile[] = [...markdownAgents, ...codeAgents].map(({ profile }) => profile);
+  const byName = new Map(own.toReversed().map((profile) => [profile.name, profile]));
+  const whole = new Map<AgentProfile, AgentProfile>();
   const inherit = (profile: AgentProfile): AgentProfile => {
-    const base = own.find(({ name }) => name === profile.remixOf?.name);
-    if (!base) return profile;
+    const base = byName.get(profile.remixOf?.name ?? '');
+    if (!base || whole.has(profile)) return whole.get(profile) ?? profile;
     const { greeting, avatar, actions, tags, needsTrust, description } = inherit(base);
     const shared = { greeting, avatar, actions, tags, needsTrust };
-    return { ...shared, ...profile, description: profile.description || description };
+    const merged = { ...shared, ...profile, description: profile.description || description };
+    whole.set(profile, merged);
+    return merged;
   };
   return [...builtIn, ...own.map(inherit).sort((a, b) => (a.name < b.name ? -1 : 1))];
 }

@@ -16,16 +16,35 @@ export interface ServerTables extends Tables {
     models: string | null;
   };
   /** A user who is removed keeps their row, for their usage and their threads. */
-  users: { id: string; org_id: string; name: string; role: Role; removed_at: string | null };
+  users: {
+    id: string;
+    org_id: string;
+    name: string;
+    role: Role;
+    email: string | null;
+    removed_at: string | null;
+  };
   tokens: { id: string; user_id: string; hash: string; label: string | null; created_at: string };
   thread_owners: {
     thread_id: string;
     org_id: string;
     user_id: string;
-    kind: 'plain' | 'hybrid';
+    kind: 'plain' | 'hybrid' | 'hosted';
+    /** JSON, for a hosted thread. */
+    hosting: string | null;
     agent: string;
     model: string | null;
   };
+  /** Its `token` is encrypted. */
+  repos: {
+    id: string;
+    org_id: string;
+    name: string;
+    url: string;
+    forge: 'github' | 'gitlab' | 'gitea' | 'none' | null;
+    token: string | null;
+  };
+  environments: { org_id: string; name: string; body: string };
   /** A row for each thread with work under way. One that is `running` holds a slot. */
   runs: { thread_id: string; org_id: string; state: 'running' | 'paused'; body: string };
   usage: {
@@ -42,7 +61,7 @@ export interface ServerTables extends Tables {
 export type Database = Kysely<ServerTables>;
 
 /** A released migration never changes. */
-const MIGRATIONS = [createAccounts];
+const MIGRATIONS = [createAccounts, addHosting];
 
 export async function openServerDatabase(file: string): Promise<Database> {
   const db = (await connect(file)) as unknown as Database;
@@ -82,6 +101,20 @@ async function createAccounts(db: QueryExecutorProvider): Promise<void> {
       month text not null, requests bigint not null default 1, input_tokens bigint not null,
       output_tokens bigint not null, cost double precision not null,
       primary key (org_id, month, user_id))`,
+  ];
+  for (const statement of statements) await statement.execute(db);
+}
+
+async function addHosting(db: QueryExecutorProvider): Promise<void> {
+  const statements = [
+    sql`alter table users add column email text`,
+    sql`alter table thread_owners add column hosting text`,
+    sql`create table repos (
+      id text primary key, org_id text not null references orgs, name text not null,
+      url text not null, forge text, token text, unique (org_id, name))`,
+    sql`create table environments (
+      org_id text not null references orgs, name text not null, body text not null,
+      primary key (org_id, name))`,
   ];
   for (const statement of statements) await statement.execute(db);
 }

@@ -4,6 +4,7 @@ import type { ServerThread } from '../../api/schemas.js';
 import { newId } from '../../core/ids.js';
 import type { Store } from '../../core/store.js';
 import { toInfo } from '../../store/sql-store.js';
+import type { Hosting } from './checkouts.js';
 import type { Database } from './database.js';
 import type { User } from './users.js';
 
@@ -31,6 +32,7 @@ function allThreads(db: Database) {
       'kind',
       'agent',
       'model',
+      'hosting',
       'users.name as owner',
       'removed_at',
       'state',
@@ -55,6 +57,7 @@ async function read(query: Query): Promise<OwnedThread[]> {
     return {
       ...info,
       ...place,
+      ...(row.hosting && shownHosting(JSON.parse(row.hosting))),
       kind,
       agent,
       owner,
@@ -65,6 +68,22 @@ async function read(query: Query): Promise<OwnedThread[]> {
       status: row.state ?? 'idle',
     };
   });
+}
+
+function shownHosting({ environment, branch, checkouts }: Hosting): Partial<ServerThread> {
+  const repos = checkouts.map(({ repo: name, base, pullRequest, lines }) => ({
+    name,
+    base,
+    pullRequest,
+    added: 0,
+    removed: 0,
+    ...lines,
+  }));
+  return { environment, branch, repos };
+}
+
+export function threadsWithIds(db: Database, ids: readonly string[]): Promise<OwnedThread[]> {
+  return read(allThreads(db).where('threads.id', 'in', ids));
 }
 
 export async function findThread(
@@ -110,7 +129,11 @@ export function threadsToTend(db: Database): Promise<OwnedThread[]> {
     working.where((eb) =>
       eb.or([
         eb('removed_at', 'is not', null),
-        eb.and([eb('state', '=', 'paused'), eb('kind', '!=', 'hybrid')]),
+        eb.and([
+          eb('state', '=', 'paused'),
+          eb('kind', '!=', 'hybrid'),
+          eb('runs.body', 'not like', '%"awaitsAnswer":true%'),
+        ]),
       ]),
     ),
   );
@@ -122,14 +145,23 @@ export async function createThread(
   store: Store,
   user: User,
   given: BodyOf<'createThread'>,
+  hosting?: Hosting,
 ): Promise<OwnedThread> {
   const { name, title = '', project, folder = project, agent = 'agent', model } = given;
   const place = { project: scoped(user, project), folder: scoped(user, folder) };
   const { id } = await store.createThread({ id: newId(), name, title, ...place });
-  const kind = project === undefined ? 'plain' : 'hybrid';
+  const kind = hosting ? 'hosted' : project === undefined ? 'plain' : 'hybrid';
   await db
     .insertInto('thread_owners')
-    .values({ thread_id: id, org_id: user.orgId, user_id: user.id, kind, agent, model })
+    .values({
+      thread_id: id,
+      org_id: user.orgId,
+      user_id: user.id,
+      kind,
+      agent,
+      model,
+      hosting: hosting && JSON.stringify(hosting),
+    })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return (await findThread(db, user, id)) as OwnedThread;

@@ -11,6 +11,10 @@ export interface Assignment {
   /** Another client has had the open run, so this one cannot know which of its calls began. */
   isHandedOver?: boolean;
   openRunId?: string;
+  /** The options of messages that wait, by id, where they differ. */
+  queued?: [messageId: string, options: RunOptions][];
+  /** It is paused until a question is answered. */
+  awaitsAnswer?: boolean;
 }
 
 type Slot = { id: string; orgId: string };

@@ -50,3 +50,24 @@ export function changeUser(
     if (to === 'removed') await trx.deleteFrom('tokens').where('user_id', '=', user.id).execute();
   });
 }
+
+export async function setEmail(db: Database, userId: string, email: string): Promise<void> {
+  await db.updateTable('users').set({ email }).where('id', '=', userId).execute();
+}
+
+/** How a user is credited in commits. */
+export async function authorOf(
+  db: Database,
+  userId: string,
+): Promise<{ name: string; email: string }> {
+  const { name, email } = await db
+    .selectFrom('users')
+    .select(['name', 'email'])
+    .where('id', '=', userId)
+    .executeTakeFirstOrThrow();
+  const standIn = /^[^\s<>@]+@[^\s<>@]+$/.test(name)
+    ? name
+    : `${name.replace(/[^\w.-]+/g, '-')}@users.tenon.invalid`;
+  // Git refuses a name of punctuation alone.
+  return { name: /[\p{L}\p{N}]/u.test(name) ? name : 'A user', email: email ?? standIn };
+}

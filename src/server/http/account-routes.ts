@@ -4,7 +4,7 @@ import { getOrg, type Org, setLimits } from '../data/orgs.js';
 import { countRunning } from '../data/slots.js';
 import { type Caller, createToken, listTokens, revokeToken } from '../data/tokens.js';
 import { readUsage, thisMonth } from '../data/usage.js';
-import { addUser, changeUser, listUsers } from '../data/users.js';
+import { addUser, changeUser, listUsers, setEmail } from '../data/users.js';
 import type { Handlers } from './handler.js';
 
 export const ACCOUNT_ROUTES = {
@@ -24,8 +24,10 @@ export const ACCOUNT_ROUTES = {
   },
   // An admin gets no token for an existing member, with which they could read that member's threads.
   async addMember({ caller, body }, { db }) {
-    const { token } = await createToken(db, await addUser(db, caller.orgId, body.name, body.role));
-    return { ...body, token };
+    const { name, role, email } = body;
+    const user = await addUser(db, caller.orgId, name, role);
+    if (email) await setEmail(db, user.id, email);
+    return { name, role, token: (await createToken(db, user)).token };
   },
   setRole: ({ caller, params, body }, { db }) =>
     changeUser(db, caller.orgId, params.name, body.role),

@@ -9,6 +9,7 @@ import { authenticate, type Caller } from '../data/tokens.js';
 import { ACCOUNT_ROUTES } from './account-routes.js';
 import { AGENT_ROUTES } from './agent-routes.js';
 import type { Handlers, Services } from './handler.js';
+import { HOSTING_ROUTES } from './hosting-routes.js';
 import { LIMITS, RateLimit } from './limits.js';
 import { openApiDocument } from './open-api.js';
 import { checked, readBody } from './read-request.js';
@@ -21,6 +22,7 @@ const HANDLERS: Handlers = {
   ...THREAD_ROUTES,
   ...AGENT_ROUTES,
   ...ACCOUNT_ROUTES,
+  ...HOSTING_ROUTES,
   openApi: async () => openApiDocument(),
 };
 

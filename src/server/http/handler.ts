@@ -1,8 +1,8 @@
 import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../../api/routes.js';
 import type { OwnedThread } from '../data/directory.js';
 import type { Caller } from '../data/tokens.js';
+import type { Plant } from '../runs/plant.js';
 import type { Scheduler } from '../runs/scheduler.js';
-import type { Plant } from '../runs/served-thread.js';
 import type { Stream } from './streams.js';
 
 export interface Services extends Plant {

@@ -5,6 +5,8 @@ export const LIMITS = {
   /** For a message, or a client's result. */
   largeBodyBytes: 64_000_000,
   nesting: 200,
+  /** How many values a body of JSON may have. */
+  values: 100_000,
   /** For each user. */
   requestsPerMinute: 3_000,
   /** For each user, on the two routes that a hybrid thread's tools use. */

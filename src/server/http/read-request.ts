@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { ApiError } from '../../api/api-error.js';
 import type { Route } from '../../api/routes.js';
 import { describeIssues } from '../../core/schema.js';
+import { measureJson } from '../measure-json.js';
 import { LIMITS } from './limits.js';
 
 export function checked<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
@@ -40,24 +41,14 @@ async function readText(incoming: IncomingMessage, most: number): Promise<string
 }
 
 function parse(text: string): unknown {
-  if (isTooDeep(text))
+  const { depth, values } = measureJson(text, LIMITS.values);
+  if (depth > LIMITS.nesting)
     throw new ApiError(400, 'usage', `The body is nested over ${LIMITS.nesting} deep.`);
+  if (values > LIMITS.values)
+    throw new ApiError(400, 'usage', `The body has over ${LIMITS.values} values.`);
   try {
     return JSON.parse(text);
   } catch {
     throw new ApiError(400, 'usage', 'The body is not valid JSON.');
   }
-}
-
-/** Before it is parsed, since megabytes of `[` would take gigabytes to hold. */
-export function isTooDeep(json: string, most = LIMITS.nesting): boolean {
-  let [depth, isInString] = [0, false];
-  for (let at = 0; at < json.length && depth <= most; at++) {
-    const character = json[at];
-    if (character === '"') isInString = !isInString;
-    else if (isInString) at += Number(character === '\\');
-    else if (character === '[' || character === '{') depth++;
-    else if (character === ']' || character === '}') depth--;
-  }
-  return depth > most;
 }

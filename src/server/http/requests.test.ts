@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openServer } from '../../../test/support/server.js';
 import { ROUTES } from '../../api/routes.js';
+import { measureJson } from '../measure-json.js';
 import { LIMITS, RateLimit } from './limits.js';
-import { isTooDeep } from './read-request.js';
 
 test.each([
   ['{"text":', 400, 'not valid JSON'],
@@ -12,6 +12,7 @@ test.each([
   [{ text: 'Hi', agent: 'boss' }, 400, 'no agent "boss"'],
   [{ text: 'Hi', options: { permissions: 'full' } }, 400, 'permissions'],
   ['['.repeat(1e6), 400, 'nested over 200'],
+  [`{"images":[${'{},'.repeat(1e6)}{}]}`, 400, 'over 100000 values'],
 ])('a bad message is refused with its cause: %#', async (body, status, cause) => {
   const { client, call } = await (await openServer([])).signIn();
   const { id } = await client.create();
@@ -35,9 +36,8 @@ test('the depth of JSON is known without parsing it', () => {
   fc.assert(
     fc.property(
       fc.jsonValue({ maxDepth: 6, stringUnit: fc.constantFrom('[', '}', '"', '\\') }),
-      fc.nat(5),
-      (value, most) => {
-        expect(isTooDeep(JSON.stringify(value), most)).toBe(depthOf(value) > most);
+      (value) => {
+        expect(measureJson(JSON.stringify(value), 1e9).depth).toBe(depthOf(value));
       },
     ),
   );

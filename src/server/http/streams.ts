@@ -2,20 +2,29 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../api/api-error.js';
+import { Turns } from '../../core/turns.js';
 import type { Caller } from '../data/tokens.js';
 import { LIMITS } from './limits.js';
 
 const HEARTBEAT_MS = 15_000;
 const FLUSH_MS = 100;
+const MUCH = 250_000;
 /** A reader that takes nothing for this long is dropped. It can connect again, and miss nothing stored. */
 const STALL_MS = 60_000;
+
+function framed(event: object): string {
+  return `${'seq' in event && event.seq ? `id: ${event.seq}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
+}
 
 /** A response that goes on. */
 export class Stream {
   readonly #response: ServerResponse;
+  readonly #turns: Turns;
+  #drained: Promise<void> | undefined;
   readonly #over = new AbortController();
 
-  constructor(response: ServerResponse) {
+  constructor(response: ServerResponse, turns: Turns) {
+    this.#turns = turns;
     this.#response = response;
     if (response.closed) this.#over.abort();
     response.once('close', () => this.#over.abort());
@@ -44,19 +53,29 @@ export class Stream {
 
   /** Settles when the reader is ready for more. */
   async write(text: string): Promise<void> {
-    if (
-      this.signal.aborted ||
-      this.#response.write(text) ||
-      this.#response.listenerCount('drain') > 0
-    )
-      return;
-    const stall = setTimeout(() => this.cut(), STALL_MS);
-    await once(this.#response, 'drain', { signal: this.signal }).catch(() => undefined);
-    clearTimeout(stall);
+    if (this.signal.aborted || this.#response.write(text)) return;
+    this.#drained ??= (async () => {
+      const stall = setTimeout(() => this.cut(), STALL_MS);
+      await once(this.#response, 'drain', { signal: this.signal }).catch(() => undefined);
+      clearTimeout(stall);
+      this.#drained = undefined;
+    })();
+    await this.#drained;
   }
 
-  send(data: object, id?: number): Promise<void> {
-    return this.write(`${id === undefined ? '' : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`);
+  async send(event: object): Promise<void> {
+    let text = framed(event);
+    if (text.length <= MUCH) return this.write(text);
+    // The event is shared with other streams, and its text would not be.
+    text = '';
+    await this.sendMuch(async () => [event]);
+  }
+
+  /** One of a user's streams at a time, so that those which nobody reads cannot fill the memory. */
+  sendMuch(read: () => Promise<object[]>): Promise<void> {
+    return this.#turns.take(async () => {
+      for (const event of this.signal.aborted ? [] : await read()) await this.write(framed(event));
+    });
   }
 
   async ended(): Promise<void> {
@@ -79,6 +98,7 @@ export class Stream {
 /** Every open stream, so that none outlasts its token or the server. */
 export class Streams {
   readonly #open = new Map<Stream, Caller>();
+  readonly #turns = new Map<string, Turns>();
 
   open(response: ServerResponse, caller: Caller): Stream {
     if ([...this.#open.values()].filter(({ id }) => id === caller.id).length >= LIMITS.streams) {
@@ -89,7 +109,9 @@ export class Streams {
         5,
       );
     }
-    const stream = new Stream(response);
+    const turns = this.#turns.get(caller.id) ?? new Turns();
+    this.#turns.set(caller.id, turns);
+    const stream = new Stream(response, turns);
     this.#open.set(stream, caller);
     void stream.ended().then(() => this.#open.delete(stream));
     return stream;

@@ -15,10 +15,14 @@ import { watchThread } from '../../threads/watch-thread.js';
 import { createThread, giveTitle, listThreads, type OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import type { Handlers, Services } from './handler.js';
+import { hostingFor } from './hosting-routes.js';
 import { checked } from './read-request.js';
 
 /** A client that does not come back after this is taken to be away, whatever its socket says. */
 const RELAY_MS = 15_000;
+
+/** How many stored events are read at a time for a stream that is catching up. */
+const PAGE = 200;
 
 const lastEventId = z
   .string()
@@ -30,29 +34,39 @@ export const THREAD_ROUTES = {
     const { db, store, models } = services;
     if (body.model)
       models.sourceFor(await getOrg(db, caller.orgId), caller.id, { model: [body.model] });
-    const agent = body.agent && !body.project ? await agentNamed(body.agent, services) : body.agent;
-    return shown(await createThread(db, store, caller, { ...body, agent }));
+    const hosting = await hostingFor(caller.orgId, body, services);
+    const agent =
+      body.agent && !body.project && !hosting ? await agentNamed(body.agent, services) : body.agent;
+    return shown(await createThread(db, store, caller, { ...body, agent }, hosting));
   },
   listThreads: async ({ caller, query }, { db }) => ({
     threads: (await listThreads(db, caller, query)).map(shown),
   }),
   getThread: async ({ thread }) => shown(thread),
-  deleteThread: ({ thread, query }, { scheduler, store }) =>
+  deleteThread: ({ thread, query }, { scheduler, store, workspaces }) =>
     scheduler.use(thread, async (served) => {
       if (thread.status === 'paused') await served.stop();
       await served.whenEnded();
       await served.post.whileIdle(() =>
         query.forever ? store.eraseThread(thread.id) : store.setDeleted(thread.id, true),
       );
+      if (query.forever) await workspaces.remove(thread.id);
     }),
   restoreThread: ({ thread }, { store }) => store.setDeleted(thread.id, false),
   readLog: async ({ thread }, { store }) => ({ events: await store.read(thread.id, 0) }),
 
   async watch({ thread, header, stream }, { store, listeners }) {
-    const after = checked('Last-Event-ID', lastEventId, header('last-event-id') ?? '');
-    const events = watchThread(store, listeners, thread.id, { after, signal: stream.signal });
+    let after = checked('Last-Event-ID', lastEventId, header('last-event-id') ?? '');
     stream.beginEvents();
-    for await (const event of events) await stream.send(event, event.seq);
+    while (after < thread.lastSeq && !stream.signal.aborted) {
+      await stream.sendMuch(async () => {
+        const page = await store.read(thread.id, after, PAGE);
+        after = page.at(-1)?.seq ?? thread.lastSeq;
+        return page;
+      });
+    }
+    const events = watchThread(store, listeners, thread.id, { after, signal: stream.signal });
+    for await (const event of events) await stream.send(event);
   },
 
   async send({ thread, header, body }, services) {
@@ -70,7 +84,7 @@ export const THREAD_ROUTES = {
     return { runId, messageId: id };
   },
   resume: async ({ thread, body }, { scheduler }) => ({
-    runId: await scheduler.start(thread, body, (runner) => runner.resume()),
+    runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.resume() }),
   }),
   async retry({ thread, body }, services) {
     const log = await services.store.read(thread.id, 0);
@@ -83,7 +97,8 @@ export const THREAD_ROUTES = {
       ({ id }) => id === started?.messageId,
     );
     const resumed =
-      isWaiting && (await services.scheduler.start(thread, body, (runner) => runner.resume()));
+      isWaiting &&
+      (await services.scheduler.start(thread, { ...body, begin: (runner) => runner.resume() }));
     if (resumed) return { runId: resumed };
     if (!last || !started)
       throw new ApiError(409, 'usage', 'This thread has no message to send again.');
@@ -92,7 +107,7 @@ export const THREAD_ROUTES = {
     return { runId: await sendMessage(thread, message, body, services) };
   },
   compact: async ({ thread, body }, { scheduler }) => ({
-    runId: await scheduler.start(thread, body, (runner) => runner.aside('compact')),
+    runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.aside('compact') }),
   }),
 
   stop: ({ thread, body }, { scheduler }) =>
@@ -107,7 +122,11 @@ export const THREAD_ROUTES = {
     return scheduler.use(thread, ({ post }) => post.tell(body.text, `notice:${id}`));
   },
   approve: ({ thread, params, body }, { scheduler }) =>
-    scheduler.use(thread, ({ post }) => post.approve(params.callId, body)),
+    scheduler.use(thread, async (served) => {
+      await served.post.approve(params.callId, body);
+      await served.noteAnswer();
+      if (thread.kind !== 'hybrid') await scheduler.wake(thread);
+    }),
   skip: ({ thread, params }, { scheduler }) =>
     scheduler.use(thread, ({ post }) => post.skip(params.callId)),
 
@@ -132,10 +151,18 @@ export async function sendMessage(
   starting: Starting,
   services: Services,
 ): Promise<string> {
-  // A hybrid thread's agents are on its client, which has checked the name.
-  const agent = thread.kind === 'hybrid' ? given.agent : await agentNamed(given.agent, services);
+  // The agents of a project are known only once its run has reached it.
+  const agent = thread.kind !== 'plain' ? given.agent : await agentNamed(given.agent, services);
   const message = { ...given, kind: 'message', agent } as const;
-  const runId = await services.scheduler.start(thread, starting, (runner) => runner.send(message));
+  const { scheduler, store } = services;
+  // A repeat is answered even when a new message would be refused.
+  if (await store.wasTaken(thread.id, message.id))
+    return scheduler.use(thread, ({ post }) => post.runThatTook(message.id));
+  const runId = await scheduler.start(thread, {
+    ...starting,
+    messageId: message.id,
+    begin: (runner) => runner.send(message),
+  });
   if (!thread.title) await giveTitle(services.db, thread.id, preview(textOf(given.content), 100));
   return runId;
 }

@@ -12,8 +12,10 @@ import type { Relay } from './relay.js';
 
 type Result<M extends ProjectRequest['method']> = z.output<(typeof RESULTS)[M]>;
 
-/** The project on a user's machine, for one run. `isHandedOver`: another client has had that run. */
-export function remoteProject(relay: Relay, run: Run, isHandedOver: boolean): Project {
+export type Line = Pick<Relay, 'ask'>;
+
+/** The project at the other end of a line, for one run. `isHandedOver`: another client has had that run. */
+export function remoteProject(relay: Line, run: Run, isHandedOver: boolean): Project {
   async function ask<R extends ProjectRequest>(
     request: R,
     signal = run.stopped,

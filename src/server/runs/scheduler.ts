@@ -1,18 +1,17 @@
 import { ApiError } from '../../api/api-error.js';
-import type { Starting } from '../../api/client.js';
 import { within } from '../../core/abort.js';
 import { codeOf, messageOf } from '../../core/errors.js';
-import type { ThreadRunner } from '../../threads/thread-runner.js';
 import { type OwnedThread, threadsToTend, threadsWithWork } from '../data/directory.js';
-import { type Plant, ServedThread } from './served-thread.js';
+import type { Plant } from './plant.js';
+import { type Beginning, ServedThread } from './served-thread.js';
 
+const ENDING_MS = 6_000;
 const RESTART = 'The server is restarting.';
 
 /** The threads that are in use. Each is kept for as long as a request or a run has it. */
 export class Scheduler {
   readonly #plant: Plant;
   readonly #inUse = new Map<string, { served: ServedThread; users: number }>();
-  #isDraining = false;
 
   constructor(plant: Plant) {
     this.#plant = plant;
@@ -34,26 +33,25 @@ export class Scheduler {
     }
   }
 
-  async start<T>(
-    thread: OwnedThread,
-    starting: Starting,
-    begin: (runner: ThreadRunner) => Promise<T>,
-  ): Promise<T> {
+  async start<T>(thread: OwnedThread, beginning: Beginning<T>): Promise<T> {
     if (thread.deleted)
       throw new ApiError(409, 'usage', 'This thread is deleted. Restore it first.');
-    // Whoever has seen a run finish counts on its slot.
-    await Promise.all(
-      this.#served()
-        .filter((it) => it.thread.orgId === thread.orgId)
-        .map((it) => it.whenEnded()),
-    );
-    if (this.#isDraining) throw new ApiError(503, 'failed', RESTART, 2);
-    return this.use(thread, (served) => served.start(starting, begin));
+    const attempt = async (): Promise<T> => {
+      if (this.#plant.draining.aborted) throw new ApiError(503, 'failed', RESTART, 2);
+      return this.use(thread, (served) => served.start(beginning));
+    };
+    return attempt().catch(async (error) => {
+      if (!(error instanceof ApiError && error.status === 429)) throw error;
+      // Whoever has seen a run finish, or has stopped one, counts on its slot.
+      const others = this.#served().filter((it) => it.thread.orgId === thread.orgId && it.hasSlot);
+      await within(Promise.allSettled(others.map((it) => it.whenEnded())), ENDING_MS);
+      return attempt();
+    });
   }
 
   /** Goes on with paused work, if there is a slot for it. If not, the next call tries again. */
   async wake(thread: OwnedThread, client?: string): Promise<void> {
-    if (!this.#isDraining) await this.#tryWith(thread, (served) => served.wake(client));
+    if (!this.#plant.draining.aborted) await this.#tryWith(thread, (served) => served.wake(client));
   }
 
   /** After a start: whatever was running when the last server ended is paused, and so can be woken. */
@@ -66,16 +64,14 @@ export class Scheduler {
 
   /** Stops the runs of users who were removed, and wakes those that wait for no client. */
   async tend(): Promise<void> {
-    for (const thread of await threadsToTend(this.#plant.db)) {
-      await (thread.isOwnerRemoved
-        ? this.#tryWith(thread, (served) => served.stop())
-        : this.wake(thread));
-    }
+    const tending = (await threadsToTend(this.#plant.db)).map((thread) =>
+      thread.isOwnerRemoved ? this.#tryWith(thread, (served) => served.stop()) : this.wake(thread),
+    );
+    await Promise.all(tending);
   }
 
-  /** Starts no more runs, gives the others some time to end, and pauses the rest. */
+  /** Gives the runs some time to end, and pauses the rest. */
   async drain(ms: number): Promise<void> {
-    this.#isDraining = true;
     await within(Promise.all(this.#served().map((it) => it.whenFree())), ms);
     const working = this.#served().filter(({ hasSlot }) => hasSlot);
     await Promise.all(

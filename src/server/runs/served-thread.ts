@@ -1,20 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ApiError } from '../../api/api-error.js';
 import type { Starting } from '../../api/client.js';
 import type { RelayEvent } from '../../api/relay.js';
 import type { RunOptions } from '../../api/schemas.js';
 import { messageOf } from '../../core/errors.js';
-import type { RunStarted, TenonEvent } from '../../core/events.js';
-import type { Listeners } from '../../core/listeners.js';
-import type { Project } from '../../core/project.js';
-import type { Run } from '../../core/run.js';
-import { type Store, threadBusy } from '../../core/store.js';
+import type { TenonEvent } from '../../core/events.js';
+import { threadBusy } from '../../core/store.js';
 import { Turns } from '../../core/turns.js';
-import type { SqlStore } from '../../store/sql-store.js';
-import { compactThread } from '../../threads/compact-thread.js';
-import { openLibrary } from '../../threads/open-library.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { ThreadRunner } from '../../threads/thread-runner.js';
-import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import {
@@ -25,95 +19,95 @@ import {
   takeSlot,
 } from '../data/slots.js';
 import { assertWithinBudget } from '../data/usage.js';
-import type { Log } from '../log.js';
+import type { Plant } from './plant.js';
 import { Relay } from './relay.js';
 import { remoteProject } from './remote-project.js';
-import type { ServerModels } from './server-models.js';
+import { conclude, executeRun, type Start } from './thread-work.js';
 
-/** What all of a server's threads share. */
-export interface Plant {
-  db: Database;
-  store: SqlStore;
-  models: ServerModels;
-  listeners: Listeners<TenonEvent>;
-  log: Log;
-  /** That of a thread that has none. */
-  noProject: Project;
-  /** How long a run waits for its client before it pauses. */
-  pauseAfterMs: number;
-}
-
-type Begin<T> = (runner: ThreadRunner) => Promise<T>;
+/** `messageId` is that of the message which `begin` is to send, if it sends one. */
+export type Beginning<T> = Starting & {
+  messageId?: string;
+  begin(runner: ThreadRunner): Promise<T>;
+};
 
 const NEVER = new AbortController().signal;
 
-/** One thread on the server: its slot, its runs, and the client that runs its tools. */
+/** One thread on the server: its slot, its runs, and whoever they wait for. */
 export class ServedThread {
   readonly post: ThreadPost;
   readonly relay = new Relay();
   readonly thread: OwnedThread;
   readonly #plant: Plant;
-  readonly #store: Store;
   readonly #runner: ThreadRunner;
   /** A slot is taken and freed in turn with whatever starts, stops or pauses a run. */
   readonly #turns = new Turns();
   #assignment: Assignment | undefined;
-  #hasSlot = false;
-  #settled: Promise<void> = Promise.resolve();
-  #absence: NodeJS.Timeout | undefined;
+  #slot: { freed: Promise<void>; free(): void } | undefined;
+  #patience: NodeJS.Timeout | undefined;
 
   constructor(plant: Plant, thread: OwnedThread) {
+    const store = plant.store.forUser(thread.userId);
     this.#plant = plant;
     this.thread = thread;
-    this.#store = plant.store.forUser(thread.userId);
-    this.post = new ThreadPost(this.#store, thread.id);
+    this.post = new ThreadPost(store, thread.id);
     this.#runner = new ThreadRunner({
-      store: this.#store,
+      store,
       threadId: thread.id,
       signal: NEVER,
-      settings: () => {
-        const { maxCost, attended = true } = this.#assignment?.options ?? {};
+      mayGoOn: () => !plant.draining.aborted,
+      settings: (start) => {
+        const { maxCost, attended = true } = this.#optionsFor(start);
         return { maxCost, approver: attended ? 'inbox' : undefined };
       },
-      execute: (start, run) => this.#execute(start, run),
+      execute: (start, run) => {
+        const isHandedOver = this.#assignment?.isHandedOver ?? false;
+        const lent =
+          thread.kind === 'hybrid' ? remoteProject(this.relay, run, isHandedOver) : undefined;
+        return executeRun(plant, { thread, start, options: this.#optionsFor(start), lent }, run);
+      },
+      conclude: (ending, record) => conclude(plant, thread, ending, record),
       onEvent: (event) => this.#onEvent(event),
     });
   }
 
   get hasSlot(): boolean {
-    return this.#hasSlot;
+    return this.#slot !== undefined;
   }
 
-  /** Settles when it holds no slot. */
   async whenFree(): Promise<void> {
-    while (this.#hasSlot) await Promise.all([this.#turns.done, this.#settled]);
+    while (this.#slot) await this.#slot.freed;
   }
 
   /** Settles once a run that has said its last word has given back its slot. */
   async whenEnded(): Promise<void> {
     await this.#runner.ending();
-    if (!this.#runner.runId) await this.#settled;
+    await this.#turns.take(() => this.#freeIfIdle());
+  }
+
+  /** No run starts meanwhile. */
+  whileIdle<T>(work: () => Promise<T>): Promise<T> {
+    return this.#inTurn(async () => {
+      if (this.#assignment) throw threadBusy(this.thread.id, 'a run');
+      return work();
+    });
   }
 
   /** Gets a slot, unless a run is under way, and lets `begin` start one. */
-  start<T>(starting: Starting, begin: Begin<T>): Promise<T> {
+  start<T>(beginning: Beginning<T>): Promise<T> {
     return this.#inTurn(async () => {
       await this.#runner.ending();
-      const client = this.#clientFor(starting);
-      if (this.#runner.runId && client !== this.#assignment?.client) {
+      const client = this.#clientFor(beginning);
+      const isSameClient = client === this.#assignment?.client;
+      if (this.#runner.runId && !isSameClient) {
         if (this.relay.isPresent()) throw threadBusy(this.thread.id, 'another terminal');
         await this.#pause('Another client takes over.');
       }
-      const before = this.#assignment;
-      const { model } = this.thread;
-      const options = starting.options ?? before?.options ?? {};
-      const isHandedOver = before?.isHandedOver || (before && before.client !== client);
-      const chosen =
-        model && !options.model
-          ? { model: [model], chosen: { ...options.chosen, model: true } }
-          : {};
-      await this.#assign({ ...before, options: { ...options, ...chosen }, client, isHandedOver });
-      return this.#run(begin);
+      await this.#assign(beginning, client);
+      return this.#run(async (runner) => {
+        // To its own client a paused run is still under way, and a message must not end it.
+        if (isSameClient && this.#assignment?.openRunId) await runner.recover();
+        return beginning.begin(runner);
+      });
     });
   }
 
@@ -121,9 +115,19 @@ export class ServedThread {
   wake(client?: string): Promise<void> {
     return this.#inTurn(async () => {
       const assignment = this.#assignment;
-      if (!assignment || this.#hasSlot || assignment.client !== client) return;
+      if (!assignment || this.#slot || assignment.client !== client || assignment.awaitsAnswer)
+        return;
       await takeSlot(this.#plant.db, this.thread, assignment);
       await this.#run((runner) => runner.recover());
+    });
+  }
+
+  /** An answer is in the inbox, so a run that paused for one can be woken. */
+  noteAnswer(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (!this.#assignment?.awaitsAnswer) return;
+      this.#assignment.awaitsAnswer = false;
+      await saveAssignment(this.#plant.db, this.thread, 'paused', this.#assignment);
     });
   }
 
@@ -151,10 +155,10 @@ export class ServedThread {
       const openRunId =
         this.#assignment?.client === client ? this.#assignment.openRunId : undefined;
       const disconnect = this.relay.connect(client, send, openRunId);
-      this.#watchClient();
+      this.#watchWaiting();
       return () => {
         disconnect();
-        this.#watchClient();
+        this.#watchWaiting();
       };
     });
   }
@@ -168,8 +172,8 @@ export class ServedThread {
 
   #clientFor({ client }: Starting): string | undefined {
     if (this.thread.kind !== 'hybrid') return undefined;
-    const own = this.#runner.runId ? this.#assignment?.client : this.relay.anyClient;
-    if (client ?? own) return client ?? own;
+    const known = client ?? (this.#runner.runId ? this.#assignment?.client : this.relay.anyClient);
+    if (known) return known;
     const fix = `Open it there with: tenon --session ${this.thread.id}`;
     throw new ApiError(
       409,
@@ -178,90 +182,119 @@ export class ServedThread {
     );
   }
 
-  async #assign(assignment: Assignment): Promise<void> {
-    const { db, models } = this.#plant;
-    const { orgId, userId } = this.thread;
-    // A model that may not be used is refused here, before any message is stored.
-    models.sourceFor(await getOrg(db, orgId), userId, assignment.options);
-    await assertWithinBudget(db, orgId);
-    if (this.#runner.runId) await saveAssignment(db, this.thread, 'running', assignment);
-    else await takeSlot(db, this.thread, assignment);
-    this.#assignment = assignment;
+  #optionsFor({ messageId }: Start): RunOptions {
+    return (
+      new Map(this.#assignment?.queued).get(messageId ?? '') ?? this.#assignment?.options ?? {}
+    );
   }
 
-  async #run<T>(begin: Begin<T>): Promise<T> {
-    this.#hasSlot = true;
+  async #assign(
+    { options: given = {}, messageId }: Beginning<unknown>,
+    client: string | undefined,
+  ): Promise<void> {
+    const { db, models } = this.#plant;
+    const { orgId, userId, model } = this.thread;
+    const options =
+      model && !given.model
+        ? { ...given, model: [model], chosen: { ...given.chosen, model: true } }
+        : given;
+    // A model that may not be used is refused here, before any message is stored.
+    models.sourceFor(await getOrg(db, orgId), userId, options);
+    await assertWithinBudget(db, orgId);
+
+    const before = this.#assignment;
+    const next: Assignment = { ...before, options, client, awaitsAnswer: false };
+    if (before && before.client !== client) next.isHandedOver = true;
+    else if (before && messageId) {
+      // The run under way keeps its own, and the message's are for the run that it may start.
+      next.options = before.options;
+      if (!isDeepStrictEqual(options, before.options))
+        next.queued = [...(before.queued ?? []), [messageId, options]];
+    }
+    await (this.#runner.runId
+      ? saveAssignment(db, this.thread, 'running', next)
+      : takeSlot(db, this.thread, next));
+    this.#assignment = next;
+  }
+
+  async #run<T>(begin: (runner: ThreadRunner) => Promise<T>): Promise<T> {
+    let free = (): void => undefined;
+    const freed = new Promise<void>((resolve) => {
+      free = resolve;
+    });
+    this.#slot ??= { freed, free };
     this.relay.bind(this.#assignment?.client);
     try {
       return await begin(this.#runner);
     } finally {
-      this.#watchClient();
-      const freeIfIdle = async () =>
-        void (this.#runner.runId || (this.#hasSlot && (await this.#free())));
-      this.#settled = this.#runner
+      this.#watchWaiting();
+      this.#runner
         .idle()
-        .then(() => this.#turns.take(freeIfIdle))
+        .then(() => this.#turns.take(() => this.#freeIfIdle()))
         .catch((error) => this.#logFailure(error));
     }
   }
 
   async #pause(reason: string): Promise<void> {
-    if (!this.#assignment) return;
+    const assignment = this.#assignment;
+    if (!assignment) return;
     this.relay.mute();
-    this.#assignment.openRunId = await this.#runner.pause(reason);
-    const hasMessages = (await this.#store.pending(this.thread.id)).some(
-      ({ kind }) => kind === 'message',
-    );
-    await this.#free(hasMessages);
+    assignment.openRunId = await this.#runner.pause(reason);
+    await this.#free(await this.post.hasMessages());
+  }
+
+  async #freeIfIdle(): Promise<void> {
+    if (!this.#slot || this.#runner.runId) return;
+    await this.#free(this.#plant.draining.aborted && (await this.post.hasMessages()));
   }
 
   /** The assignment is kept while there is work to go on with. */
   async #free(hasWork = false): Promise<void> {
     const { db } = this.#plant;
-    const kept = hasWork || this.#assignment?.openRunId ? this.#assignment : undefined;
+    const [slot, kept] = [
+      this.#slot,
+      hasWork || this.#assignment?.openRunId ? this.#assignment : undefined,
+    ];
     this.#assignment = kept;
-    this.#hasSlot = false;
-    this.#watchClient();
+    this.#slot = undefined;
+    this.#watchWaiting();
     await (kept
       ? saveAssignment(db, this.thread, 'paused', kept)
-      : dropAssignment(db, this.thread.id));
+      : dropAssignment(db, this.thread.id)
+    ).finally(slot?.free);
   }
 
-  #watchClient(): void {
-    if (this.thread.kind !== 'hybrid' || !this.#hasSlot || this.relay.isPresent()) {
-      clearTimeout(this.#absence);
-      this.#absence = undefined;
+  get #isWaiting(): boolean {
+    if (!this.#slot) return false;
+    return this.thread.kind === 'hybrid' ? !this.relay.isPresent() : this.#runner.isAsking;
+  }
+
+  /** A run that waits long for its client, or for a person, gives up its slot. */
+  #watchWaiting(): void {
+    if (!this.#isWaiting) {
+      clearTimeout(this.#patience);
+      this.#patience = undefined;
       return;
     }
-    const pauseIfAway = async (): Promise<void> => {
-      this.#absence = undefined;
-      if (this.#hasSlot && !this.relay.isPresent())
-        await this.#pause("The user's machine is away.");
+    const pauseIfWaiting = async (): Promise<void> => {
+      this.#patience = undefined;
+      if (!this.#isWaiting || !this.#assignment) return;
+      const isHybrid = this.thread.kind === 'hybrid';
+      this.#assignment.awaitsAnswer = !isHybrid;
+      await this.#pause(isHybrid ? "The user's machine is away." : 'It waits for an answer.');
     };
-    const later = () => this.#inTurn(pauseIfAway).catch((error) => this.#logFailure(error));
-    this.#absence ??= setTimeout(later, this.#plant.pauseAfterMs);
-  }
-
-  async #execute({ agent, isAside }: Omit<RunStarted, 'type'>, run: Run): Promise<unknown> {
-    const { db, models, noProject } = this.#plant;
-    const { options = {} as RunOptions, isHandedOver = false } = this.#assignment ?? {};
-    const source = models.sourceFor(
-      await getOrg(db, this.thread.orgId),
-      this.thread.userId,
-      options,
-    );
-    if (isAside) return compactThread(source, run);
-    const project =
-      this.thread.kind === 'hybrid' ? remoteProject(this.relay, run, isHandedOver) : noProject;
-    return (await openLibrary(project, source, options)).run(agent, undefined, run);
+    const later = () => this.#inTurn(pauseIfWaiting).catch((error) => this.#logFailure(error));
+    this.#patience ??= setTimeout(later, this.#plant.pauseAfterMs);
   }
 
   #onEvent(event: TenonEvent): void {
     const { type, runId } = event;
-    if (this.#assignment && type === 'run.started')
-      Object.assign(this.#assignment, { openRunId: runId, isHandedOver: false });
-    if (this.#assignment && type === 'run.finished') this.#assignment.openRunId = undefined;
+    const assignment = this.#assignment;
+    if (assignment && type === 'run.started')
+      Object.assign(assignment, { openRunId: runId, isHandedOver: false });
+    if (assignment && type === 'run.finished') assignment.openRunId = undefined;
     if (type === 'run.finished') this.relay.finish();
+    if (type.startsWith('approval.')) this.#watchWaiting();
     this.#plant.listeners.notify(this.thread.id, event);
     if (!type.startsWith('run.')) return;
     const ending =

@@ -10,7 +10,7 @@ import { modelsInReach } from '../../models/in-reach.js';
 import { isLocal } from '../../models/local/choice.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import type { Database } from '../data/database.js';
-import type { Org } from '../data/orgs.js';
+import { getOrg, type Org } from '../data/orgs.js';
 import { addUsage, assertWithinBudget } from '../data/usage.js';
 
 /** An id goes into the path of a request that carries the server's key. */
@@ -45,6 +45,8 @@ export class ServerModels {
       const model = resolveModel(models, { contextWindow });
       const generate: Model['generate'] = async (request, options) => {
         await assertWithinBudget(this.#db, org.id);
+        const now = await getOrg(this.#db, org.id);
+        for (const { id } of models) assertAllowed(now, id);
         const reply = await model.generate(request, options);
         await addUsage(this.#db, { orgId: org.id, userId }, reply.usage);
         return reply;
@@ -84,8 +86,8 @@ export class ServerModels {
   #named(org: Org, name: string): Model {
     const own = this.#own.find(({ id }) => id === name || id.endsWith(`/${name}`));
     const model = own ?? this.#other(name);
-    if (isAllowed(org, model.id)) return model;
-    throw new TenonError('usage', `${model.id} may not be used. ${aboutAllowed(org)}`);
+    assertAllowed(org, model.id);
+    return model;
   }
 
   /** A user must not make the server load a file, or call on a service that its operator never chose. */
@@ -107,6 +109,11 @@ export class ServerModels {
 function isAllowed({ models }: Org, id: string): boolean {
   const bare = id.slice(id.indexOf('/') + 1);
   return !models || models.some((it) => fitsPattern(it, it.includes('/') ? id : bare));
+}
+
+function assertAllowed(org: Org, id: string): void {
+  if (!isAllowed(org, id))
+    throw new TenonError('usage', `${id} may not be used. ${aboutAllowed(org)}`);
 }
 
 function aboutAllowed({ models }: Org): string {

@@ -45,13 +45,14 @@ interface Near {
   onFinished?(): void;
   /** The ids of messages, not yet taken, for an agent that may change things. */
   writers: Set<string>;
+  /** Whether the last message was for one. */
+  mayLastWrite?: boolean;
 }
 
 /** The `Threads` service with the loop on a server, and the project on this machine. */
 export class HybridThreads implements ProjectThreads {
   readonly workbench: Workbench;
   readonly #client: TenonClient;
-  readonly #clientId = newId();
   readonly #projects: OpenProjects;
   readonly #options: RunOptions;
   readonly #near = new Map<string, Near>();
@@ -93,14 +94,16 @@ export class HybridThreads implements ProjectThreads {
     const { id = newId() } = message;
     const agent = await this.#agentNamed(message.agent);
     const mayWrite = !READ_ONLY_AGENTS.includes(agent);
-    if (mayWrite) this.#nearOf(threadId).writers.add(id);
+    const near = Object.assign(this.#nearOf(threadId), { mayLastWrite: mayWrite });
+    if (mayWrite) near.writers.add(id);
     return this.#start(threadId, mayWrite, (starting) =>
       this.#client.send(threadId, { ...message, id, agent }, starting),
     );
   }
 
   resume(threadId: string): Promise<string | undefined> {
-    return this.#start(threadId, true, (starting) => this.#client.resume(threadId, starting));
+    const mayWrite = this.#nearOf(threadId).mayLastWrite ?? true;
+    return this.#start(threadId, mayWrite, (starting) => this.#client.resume(threadId, starting));
   }
 
   compact(threadId: string): Promise<string> {
@@ -237,10 +240,13 @@ export class HybridThreads implements ProjectThreads {
   ): Promise<T> {
     const near = this.#nearOf(threadId);
     near.lender ??= this.#lend(threadId, near);
-    const hasWriter = mayWrite || near.writers.size > 0;
-    if (hasWriter || !near.runId || near.lender.isStopped) near.lender.isReadOnly = !hasWriter;
-    near.lender.isStopped = false;
-    const runId = await start({ client: this.#clientId, options: this.#options });
+    const { lender } = near;
+    // A run under way keeps its rights until it ends.
+    const isAnew = !near.runId || lender.isStopped;
+    if (mayWrite) lender.isReadOnly = false;
+    else if (isAnew) lender.isReadOnly = near.writers.size === 0;
+    lender.isStopped = false;
+    const runId = await start({ client: lender.id, options: this.#options });
     if (runId !== near.finishedRunId) near.runId = runId;
     return runId;
   }
@@ -249,13 +255,14 @@ export class HybridThreads implements ProjectThreads {
     const project = this.#projects.of(threadId);
     const lender = new Lender({
       client: this.#client,
-      clientId: this.#clientId,
       threadId,
       project,
       consents: near.consents,
     });
     // Whoever watches would otherwise wait for a run that can get nowhere.
     lender.serve().catch((error) => {
+      if (near.lender === lender) near.lender = undefined;
+      void lender.close();
       for (const watcher of near.watchers) watcher.close(error);
     });
     return lender;
@@ -278,7 +285,9 @@ function note(near: Near, event: TenonEvent): void {
   if (event.type === 'run.started' && near.lender) near.runId = event.runId;
   if (event.type !== 'run.finished') return;
   near.finishedRunId = event.runId;
-  if (near.runId === event.runId) near.runId = undefined;
-  if (near.lender && !near.runId) near.lender.isStopped = false;
+  if (near.runId === event.runId) {
+    near.runId = undefined;
+    Object.assign(near.lender ?? {}, { isStopped: false, isReadOnly: near.writers.size === 0 });
+  }
   near.onFinished?.();
 }

@@ -10,10 +10,10 @@ import { abortable } from '../../core/abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { messageOf } from '../../core/errors.js';
 import { INTERRUPTED, NOT_RUN } from '../../core/folds/round.js';
-import type { Project } from '../../core/project.js';
+import { newId } from '../../core/ids.js';
 import { Turns } from '../../core/turns.js';
 import type { Consents } from './consents.js';
-import { serveRequest } from './serve-request.js';
+import { type LentProject, serveRequest } from './serve-request.js';
 
 /** Results are kept for a while, since the server may end before it has stored one. */
 const KEPT_RESULTS = 100;
@@ -33,10 +33,8 @@ interface Work {
 
 interface Options {
   client: TenonClient;
-  /** This process's own, by which the server knows that it has seen all of a run's calls. */
-  clientId: string;
   threadId: string;
-  project: Project;
+  project: LentProject;
   consents: Consents;
 }
 
@@ -46,6 +44,9 @@ export class Lender {
   isReadOnly = true;
   /** The user has stopped the run, which the server may not have heard yet. */
   isStopped = false;
+  /** By this, the server knows whether one lender has seen all of a run's calls. */
+  readonly id: string = newId();
+  readonly #checks = new Set<string>();
   readonly #options: Options;
   readonly #work = new Map<string, Work>();
   /** The ids of all calls that were ever taken up. */
@@ -61,8 +62,8 @@ export class Lender {
 
   /** Settles when it is closed, and rejects when the server refuses it or is gone for good. */
   async serve(): Promise<void> {
-    const { client, clientId, threadId } = this.#options;
-    const given = () => ({ params: { id: threadId }, query: { client: clientId } });
+    const { client, threadId } = this.#options;
+    const given = () => ({ params: { id: threadId }, query: { client: this.id } });
     const onData = (data: unknown): void => this.#apply(relayEvent.parse(data));
     await client.connection
       .follow('relay', given, { signal: this.#closing.signal, onOpen() {}, onData })
@@ -135,7 +136,7 @@ export class Lender {
     return serveRequest(
       project,
       work.request,
-      { threadId, isReadOnly: this.isReadOnly },
+      { threadId, isReadOnly: this.isReadOnly, checks: this.#checks },
       {
         signal,
         onOutput: (text) => this.#postOutput(id, work, text),
@@ -170,10 +171,10 @@ export class Lender {
 
   /** A report that is lost is sent again when the server repeats its request. */
   async #send(callId: string, body: RelayReport): Promise<void> {
-    const { client, clientId, threadId: id } = this.#options;
+    const { client, threadId: id } = this.#options;
     const given = {
       params: { id, callId },
-      query: { client: clientId },
+      query: { client: this.id },
       body,
       signal: this.#closing.signal,
     };

@@ -1,14 +1,20 @@
 import type { ProjectRequest } from '../../api/relay.js';
 import type { Definitions } from '../../core/definitions.js';
 import type { CallHooks, Project } from '../../core/project.js';
-import { definitionsOf } from '../open-library.js';
 
 /** What the user chose on this machine, and no request can change. */
-export type Terms = { threadId: string; isReadOnly: boolean };
+export type Terms = {
+  threadId: string;
+  isReadOnly: boolean;
+  /** The commands that the project has named as its checks. */
+  checks: Set<string>;
+};
+
+export type LentProject = Project & Required<Pick<Project, 'definitions'>>;
 
 /** Does what a server asks of a project. */
 export async function serveRequest(
-  project: Project,
+  project: LentProject,
   request: ProjectRequest,
   terms: Terms,
   hooks: CallHooks,
@@ -17,7 +23,7 @@ export async function serveRequest(
     case 'describe':
       return project.describe(request.memo, request.agent);
     case 'definitions':
-      return withoutCode(await definitionsOf(project));
+      return withoutCode(await project.definitions());
     case 'toolsSince':
       return project.toolsSince?.(request.version);
     case 'notices':
@@ -26,11 +32,21 @@ export async function serveRequest(
       return project.whenJobEnds(request.agent, hooks.signal);
     case 'release':
       return project.release(request.agent);
-    case 'checks':
-      return project.checks(request.runIds);
+    case 'checks': {
+      const plan = await project.checks(request.runIds);
+      for (const { command } of plan.checks) terms.checks.add(command);
+      return plan;
+    }
     case 'call': {
-      const readOnly = request.call.readOnly || terms.isReadOnly;
-      return project.call({ ...request.call, threadId: terms.threadId, readOnly }, hooks);
+      const { call } = request;
+      const held = {
+        threadId: terms.threadId,
+        readOnly: call.readOnly || terms.isReadOnly,
+        // Undo spares what a check changes, and code has tools that a model lacks.
+        isCheck: call.isCheck && terms.checks.has(String(call.input.command)),
+        isFromCode: call.isFromCode && call.name === 'use_skill',
+      };
+      return project.call({ ...call, ...held }, hooks);
     }
   }
 }

@@ -63,12 +63,23 @@ async function serve(profile: Profile): Promise<void> {
   // The only warning is that Unix sockets stay open, and through Docker's anything is possible.
   const [warning] = SandboxManager.checkDependencies().warnings;
   if (warning) throw new Error(warning);
-  const wrap = (inner: string) => SandboxManager.wrapWithSandbox(inner);
+  const wrap = async (inner: string) =>
+    withMount(await SandboxManager.wrapWithSandbox(inner), profile);
   const executor = '"$TENON_NODE" "$TENON_EXECUTOR"';
   const command = await (IS_LINUX_ROOT ? wrapForRoot(executor, wrap) : wrap(executor));
-  const env = { ...process.env, TENON_NODE: process.execPath, TENON_EXECUTOR: EXECUTOR };
+  const { program = EXECUTOR, mount } = profile;
+  const own = { TENON_NODE: process.execPath, TENON_EXECUTOR: program, TENON_RIPGREP: rgPath };
+  const env = { ...process.env, ...own, TENON_FROM: mount?.from, TENON_TO: mount?.to };
   sandbox = spawn('/bin/sh', ['-c', `exec ${command}`], { env, stdio: [3, 4, 'inherit'] });
   await once(sandbox, 'exit');
+}
+
+/** The library has no way to show a folder at another path, so bubblewrap is told directly. */
+function withMount(line: string, { mount }: Profile): string {
+  if (!mount) return line;
+  const at = line.lastIndexOf(' --proc /proc -- ');
+  if (at < 0) throw new Error('its folder cannot be mounted');
+  return `${line.slice(0, at)} --bind "$TENON_FROM" "$TENON_TO"${line.slice(at)}`;
 }
 
 /** Also what happens when Tenon is killed, since that closes stdin. */

@@ -15,6 +15,10 @@ export interface Profile {
   /** The proxy that this machine reaches the internet through. */
   upstream: { http?: string; https?: string; noProxy?: string };
   guarded: Guarded;
+  /** The module that runs in it, in place of the executor. */
+  program?: string;
+  /** On Linux, a folder that it can write to, and sees at another path. */
+  mount?: { from: string; to: string };
 }
 
 export type ToHelper =
@@ -44,15 +48,20 @@ export function sender<Message>(stream: Writable): (message: Message) => void {
 }
 
 /** Reads a line of JSON at a time. A line that is too long, or that `handle` rejects, ends it. */
-export function receive<Message>(stream: Readable, handle: (message: Message) => void): void {
+export function receive<Message>(
+  stream: Readable,
+  handle: (message: Message) => void,
+  { maxLine = MAX_LINE, parse = (line: string): Message => JSON.parse(line) } = {},
+): void {
   let pending = '';
   stream.on('error', () => {});
   stream.setEncoding('utf8').on('data', (text: string) => {
-    const lines = (pending + text).split('\n');
+    const lines = text.split('\n');
+    lines[0] = pending + lines[0];
     pending = lines.pop() ?? '';
     try {
-      for (const line of lines) handle(JSON.parse(line));
-      if (pending.length > MAX_LINE) stream.destroy();
+      for (const line of lines) handle(parse(line));
+      if (pending.length > maxLine) stream.destroy();
     } catch {
       stream.destroy();
     }

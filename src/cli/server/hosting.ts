@@ -1,0 +1,118 @@
+// `tenon repo` and `tenon env`.
+import { readFileSync, statSync } from 'node:fs';
+import { parse } from 'yaml';
+import { newEnvironment, newRepo } from '../../api/hosting.js';
+import { messageOf, TenonError } from '../../core/errors.js';
+import type { Database } from '../../server/data/database.js';
+import {
+  listEnvironments,
+  removeEnvironment,
+  saveEnvironment,
+} from '../../server/data/environments.js';
+import { listRepos, removeRepo, saveRepo } from '../../server/data/repos.js';
+import { Vault } from '../../server/data/vault.js';
+import { checked } from '../../server/http/read-request.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { stdout } from '../output/terminal.js';
+import { readPipedInput } from '../piped-input.js';
+
+const MAX_BYTES = 1_000_000;
+
+/** One organisation's repositories and environments. */
+export class HostingAdministration {
+  readonly #db: Database;
+  readonly #orgId: string;
+  readonly #vault = new Vault(tenonHome());
+
+  constructor(db: Database, orgId: string) {
+    this.#db = db;
+    this.#orgId = orgId;
+  }
+
+  /** The token is never an argument, which other users and the shell's history would see. */
+  async addRepo(
+    name: string,
+    url: string,
+    flags: { forge?: string; tokenStdin?: boolean },
+  ): Promise<void> {
+    const token = flags.tokenStdin
+      ? await readPipedInput(true)
+      : process.env.TENON_FORGE_TOKEN || undefined;
+    const given = checked('repository', newRepo, { name, url, forge: flags.forge, token });
+    const saved = await saveRepo(this.#db, this.#vault, this.#orgId, given, 'operator');
+    stdout.line(`${saved.name} is ${saved.url}${saved.sealedToken ? ', with a token' : ''}.`);
+  }
+
+  async listRepos(): Promise<void> {
+    for (const { name, url, forge, sealedToken } of await listRepos(this.#db, this.#orgId)) {
+      stdout.line([name, url, forge, sealedToken && 'has a token'].filter(Boolean).join('  '));
+    }
+  }
+
+  async removeRepo(name: string): Promise<void> {
+    await removeRepo(this.#db, this.#orgId, name);
+    stdout.line(`Removed ${name}. Its threads are kept, and can run again once it is added again.`);
+  }
+
+  async addEnvironment(file: string): Promise<void> {
+    const given = checked(`environment in ${file}`, newEnvironment, readYaml(file));
+    const secrets = Object.entries(given.secrets).map(([name, value]) => [
+      name,
+      value && fromEnvironment(name, value),
+    ]);
+    const filled = checked(`environment in ${file}`, newEnvironment, {
+      ...given,
+      secrets: Object.fromEntries(secrets),
+    });
+    const { name, repos } = await saveEnvironment(
+      this.#db,
+      this.#vault,
+      this.#orgId,
+      filled,
+      'operator',
+    );
+    stdout.line(`Saved ${name}, of ${repos.join(', ')}.`);
+  }
+
+  async listEnvironments(): Promise<void> {
+    for (const { name, repos, secrets } of await listEnvironments(this.#db, this.#orgId)) {
+      const names = Object.keys(secrets).join(', ');
+      stdout.line(`${name}  ${repos.join(', ')}${names && `  secrets: ${names}`}`);
+    }
+  }
+
+  async removeEnvironment(name: string): Promise<void> {
+    await removeEnvironment(this.#db, this.#orgId, name);
+    stdout.line(`Removed ${name}, with its secrets.`);
+  }
+}
+
+/** Every value stays text as it was typed, or `1.10` would become 1.1. An error quotes no line, which may hold a secret. */
+function readYaml(file: string): unknown {
+  try {
+    const stats = statSync(file);
+    if (!stats.isFile() || stats.size > MAX_BYTES)
+      throw new Error('it is not a file of at most 1 MB');
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    const value = parse(text, { schema: 'failsafe', customTags: ['null'], logLevel: 'error' });
+    const isMap = typeof value === 'object' && value !== null && !Array.isArray(value);
+    return isMap
+      ? Object.fromEntries(Object.entries(value).filter(([, it]) => it !== null))
+      : value;
+  } catch (error) {
+    const why =
+      error instanceof TypeError ? 'it is not UTF-8' : messageOf(error).replace(/:?\n.*/s, '');
+    throw new TenonError('usage', `${file} cannot be read: ${why}.`);
+  }
+}
+
+/** `${NAME}` keeps a secret out of the file. */
+function fromEnvironment(secret: string, value: string): string {
+  const [, variable] = /^\$\{(\w+)\}$/.exec(value) ?? [];
+  const found = variable ? process.env[variable] : value;
+  if (found) return found;
+  throw new TenonError(
+    'usage',
+    `The secret ${secret} is to come from ${variable}, which is not set.`,
+  );
+}

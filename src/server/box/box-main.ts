@@ -1,0 +1,111 @@
+// The one long-lived process in a hosted thread's jail. The project's tools and git run here, so that
+// nothing outside ever opens a file that a repository or an agent has written.
+import { join } from 'node:path';
+import type { RelayReport } from '../../api/relay.js';
+import { onAbort, within } from '../../core/abort.js';
+import { messageOf } from '../../core/errors.js';
+import type { CallHooks } from '../../core/project.js';
+import { localProject } from '../../project/local-project.js';
+import { readSettings } from '../../settings/settings-file.js';
+import { runProgram } from '../../system/process-run.js';
+import { type LentProject, serveRequest } from '../../threads/hybrid/serve-request.js';
+import { commandEnvironment } from '../../workspace/commands/environment.js';
+import { LiveOutput } from '../../workspace/commands/live-output.js';
+import { localExecutor } from '../../workspace/commands/local-executor.js';
+import { receive, sender } from '../../workspace/sandbox/protocol.js';
+import { type BoxRequest, MAX_LINE, type ToBox } from './protocol.js';
+
+const EXEC = { timeoutMs: 900_000, maxBytes: 8_000_000 };
+const LAST_OUTPUT_MS = 100;
+
+/** The variables by which the sandbox library leads programs to its proxy. */
+const WIRING = /^(?!NO_).*PROXY|^(GIT_CONFIG_PARAMETERS|GIT_SSH_COMMAND|JAVA_TOOL_OPTIONS)$/i;
+
+const wiring = Object.fromEntries(Object.entries(process.env).filter(([it]) => WIRING.test(it)));
+const send = sender<{ id: string; report: RelayReport }>(process.stdout);
+const stops = new Map<string, AbortController>();
+let terms = { threadId: '', env: {} as NodeJS.ProcessEnv };
+const planned = new Set<string>();
+let project: LentProject | undefined;
+
+async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> {
+  const { threadId, env } = terms;
+  switch (request.method) {
+    case 'configure':
+      terms = { threadId: request.threadId, env: { ...request.env, ...wiring } };
+      process.env.TMPDIR = request.env.TMPDIR;
+      return undefined;
+    case 'open': {
+      // The jail is the limit, so the gate has only Ask, Plan and the project's own deny rules to enforce.
+      const { checks, deny = [] } = await readSettings(join(request.cwd, '.tenon'));
+      const policy = { permissions: 'full', allow: [], deny } as const;
+      project ??= localProject({ cwd: request.cwd, home: request.home, env, checks, policy });
+      return undefined;
+    }
+    case 'exec': {
+      const [program = '', ...args] = request.argv;
+      const own = { PATH: '/usr/local/bin:/usr/bin:/bin', LC_ALL: 'C', ...request.env };
+      const input = request.input === undefined ? undefined : [Buffer.from(request.input)];
+      const result = await runProgram(program, args, {
+        ...EXEC,
+        cwd: request.cwd,
+        env: own,
+        input,
+        signal: hooks.signal,
+      });
+      return { ...result, stdout: result.stdout.toString() };
+    }
+    case 'shell':
+      return runShell(request.command, request.cwd, hooks);
+    default:
+      if (!project) throw new Error('The project is not open.');
+      return serveRequest(
+        project,
+        request,
+        { threadId, isReadOnly: false, checks: planned },
+        hooks,
+      );
+  }
+}
+
+async function runShell(
+  command: string,
+  cwd: string,
+  { signal, onOutput }: CallHooks,
+): Promise<number> {
+  const live = new LiveOutput(onOutput);
+  const env = commandEnvironment(terms.env);
+  const execution = await localExecutor({ command, cwd, env, onOutput: (text) => live.add(text) });
+  const stopListening = onAbort(signal, () => void execution.stop());
+  const code = await execution.exited;
+  await within(execution.ended, LAST_OUTPUT_MS);
+  stopListening();
+  live.close();
+  return code;
+}
+
+function begin(id: string, request: BoxRequest): void {
+  const stop = new AbortController();
+  const report = (it: RelayReport): void => send({ id, report: it });
+  stops.set(id, stop);
+  perform(request, {
+    signal: stop.signal,
+    onOutput: (text) => report({ type: 'output', text }),
+    approve: async () => ({ decision: 'unattended' }),
+  })
+    .then(
+      (value) => report({ type: 'result', value }),
+      (error) => report({ type: 'failure', message: messageOf(error) }),
+    )
+    .finally(() => stops.delete(id));
+}
+
+// Out of the way of `pkill node`.
+process.title = 'tenon-sandbox';
+receive<ToBox>(
+  process.stdin,
+  (message) =>
+    'cancel' in message ? stops.get(message.id)?.abort() : begin(message.id, message.request),
+  { maxLine: MAX_LINE },
+);
+process.stdin.on('close', () => process.exit());

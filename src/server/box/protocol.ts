@@ -1,0 +1,28 @@
+// What the server and the program in a thread's jail say to each other, a line of JSON at a time.
+import * as z from 'zod';
+import { type ProjectRequest, relayReport } from '../../api/relay.js';
+
+export const MAX_LINE = 64_000_000;
+
+export type BoxRequest =
+  | ProjectRequest
+  /** Comes first. These are the variables of every command. */
+  | { method: 'configure'; threadId: string; env: Record<string, string> }
+  | { method: 'open'; cwd: string; home: string }
+  | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
+  /** Streams its output, and gives its exit code when its shell ends. What it leaves running lives on. */
+  | { method: 'shell'; command: string; cwd: string };
+
+export type ToBox = { id: string; request: BoxRequest } | { id: string; cancel: true };
+
+/** The agent's commands can take that program over, so nothing that it says is trusted. */
+export const fromBox = z.object({ id: z.string(), report: relayReport });
+
+export const execResult = z.object({
+  code: z.number().nullable(),
+  stdout: z.string(),
+  stderr: z.string(),
+  truncated: z.boolean(),
+});
+
+export type ExecResult = z.infer<typeof execResult>;

@@ -1,0 +1,36 @@
+import type { Database } from './database.js';
+
+/** What a hosted thread works on. This is a stored format. */
+export interface Hosting {
+  environment?: string;
+  /** Its own. It gets its name from the first message. */
+  branch?: string;
+  checkouts: Checkout[];
+}
+
+export interface Checkout {
+  repo: string;
+  /** By default the remote's own, which is known from the first run on. */
+  base?: string;
+  baseCommit?: string;
+  /** The last commit that the remote was seen to have on the thread's branch. */
+  pushed?: string;
+  pullRequest?: string;
+  /** The title that its pull request was given, which an update keeps. */
+  title?: string;
+  /** Against the base, when it was last saved. */
+  lines?: { added: number; removed: number };
+}
+
+export async function saveHosting(db: Database, threadId: string, hosting: Hosting): Promise<void> {
+  await db
+    .updateTable('thread_owners')
+    .set({ hosting: JSON.stringify(hosting) })
+    .where('thread_id', '=', threadId)
+    .execute();
+}
+
+export async function readHosting(db: Database, threadId: string): Promise<Hosting> {
+  const select = db.selectFrom('thread_owners').select('hosting').where('thread_id', '=', threadId);
+  return JSON.parse((await select.executeTakeFirstOrThrow()).hosting ?? '');
+}

@@ -1,0 +1,70 @@
+import { ApiError } from '../../api/api-error.js';
+import type { Access } from '../hosted/remote.js';
+import { ForgeApi } from './forge-api.js';
+import { gitea, gitHub, gitLab, type Proposal } from './forges.js';
+
+const FORGES = { github: gitHub, gitlab: gitLab, gitea };
+
+type Kind = keyof typeof FORGES;
+
+/** Opens the branch's pull request, or updates the one that is open. Nothing, for a plain git remote. */
+export async function openPullRequest(
+  repo: Access,
+  proposal: Proposal,
+): Promise<{ url: string; isNew: boolean } | undefined> {
+  const address = webAddressOf(repo.url);
+  const kind =
+    address && repo.forge !== 'none' && (repo.forge ?? (await detect(address, repo.token)));
+  if (!address || !kind) return undefined;
+  if (!repo.token)
+    throw new ApiError(
+      409,
+      'usage',
+      `${repo.name} has no token for its forge. An admin sets one with: tenon repo add`,
+    );
+  const { base, path } = apiOf(kind, address);
+  const api = new ForgeApi(base, repo.token);
+  const forge = FORGES[kind](api, path);
+
+  let found = await forge.find(proposal.branch);
+  if (!found) {
+    const answer = await forge.create(proposal);
+    // Someone may have opened it meanwhile.
+    found = [409, 422].includes(answer.status) ? await forge.find(proposal.branch) : undefined;
+    if (!found) return { url: forge.read(api.expect(answer)).url, isNew: true };
+  }
+  api.expect(await forge.update(found, proposal));
+  return { url: found.url, isNew: false };
+}
+
+function webAddressOf(url: string): URL | undefined {
+  const [, host, path] = /^(?:ssh:\/\/)?[\w.-]+@([\w.-]+)(?::\d+\/|[:/])(.+)$/.exec(url) ?? [];
+  const web = host ? `https://${host}/${path}` : url;
+  return /^https?:/.test(web) ? new URL(web.replace(/\.git$/, '')) : undefined;
+}
+
+/** GitHub and Gitea may be served below a path, and GitLab's projects may be in groups within groups. */
+export function apiOf(kind: Kind, { origin, host, pathname }: URL): { base: string; path: string } {
+  const parts = pathname.split('/').filter(Boolean);
+  if (kind === 'gitlab') return { base: `${origin}/api/v4`, path: parts.join('/') };
+  const [root, path] = [[origin, ...parts.slice(0, -2)].join('/'), parts.slice(-2).join('/')];
+  if (kind === 'gitea') return { base: `${root}/api/v1`, path };
+  return {
+    base: /^github\.com$|\.ghe\.com$/.test(host) ? `https://api.${host}` : `${root}/api/v3`,
+    path,
+  };
+}
+
+async function detect(address: URL, token: string | undefined): Promise<Kind | undefined> {
+  if (/^github\.com$|\.ghe\.com$/.test(address.host)) return 'github';
+  if (address.host === 'gitlab.com') return 'gitlab';
+  for (const kind of ['gitea', 'gitlab', 'github'] as const) {
+    const { status, body } = await new ForgeApi(apiOf(kind, address).base, token).call(
+      'GET',
+      kind === 'github' ? '/meta' : '/version',
+    );
+    // A token with few rights may be refused even this, but by the API itself.
+    if ([200, 401, 403].includes(status) && typeof body === 'object' && body !== null) return kind;
+  }
+  return undefined;
+}

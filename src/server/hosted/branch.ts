@@ -1,0 +1,209 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { preview } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
+import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import type { Masker } from '../box/masker.js';
+import type { Checkout } from '../data/checkouts.js';
+import type { CloneCache } from './clone-cache.js';
+import { changedFiles } from './diff.js';
+import { readFromJail } from './hand-out.js';
+import { OwnRepository, runOwnGit } from './own-git.js';
+import type { Remote } from './remote.js';
+import type { WorkingCopy } from './working-copy.js';
+
+const TIP = 'refs/heads/thread';
+const MAX_BYTES = 500_000_000;
+const PUSH_ATTEMPTS = 3;
+const PACK = 'out.pack';
+
+interface Options {
+  checkout: Checkout;
+  name: string;
+  remote: Remote;
+  clones: CloneCache;
+  cache: OwnRepository;
+  /** The thread's folder on the server, and the one in it that its jail has. */
+  folder: string;
+  boxFolder: string;
+}
+
+/**
+ * A thread's branch of one repository, as the server keeps it. Commits come out of the jail as a
+ * pack, which is checked, and they stay here for good, whatever becomes of the workspace or the remote.
+ */
+export class Branch {
+  readonly checkout: Checkout;
+  readonly name: string;
+  readonly remote: Remote;
+  readonly own: OwnRepository;
+  readonly #options: Options;
+
+  constructor(options: Options) {
+    this.checkout = options.checkout;
+    this.name = options.name;
+    this.remote = options.remote;
+    this.own = new OwnRepository(join(options.folder, 'git', `${options.checkout.repo}.git`));
+    this.#options = options;
+  }
+
+  /** The folders of objects that its working copy reads. */
+  get borrowed(): string[] {
+    return [this.own.objects, this.#options.cache.objects];
+  }
+
+  get base(): { name: string; commit: string } {
+    return { name: this.checkout.base ?? '', commit: this.checkout.baseCommit ?? '' };
+  }
+
+  async tip(): Promise<string> {
+    return (await this.own.idOf(TIP)) ?? this.base.commit;
+  }
+
+  async ensureFolders(): Promise<void> {
+    const { clones, cache } = this.#options;
+    await clones.ensure(cache);
+    await this.own.ensure((folder) => {
+      mkdirSync(join(folder, 'objects/info'), { recursive: true });
+      writeFileSync(join(folder, 'objects/info/alternates'), `${cache.objects}\n`);
+    });
+  }
+
+  /** Notes where the base is now, the first time. */
+  async begin(signal?: AbortSignal): Promise<void> {
+    const { checkout, remote, clones, cache } = this.#options;
+    if (checkout.baseCommit) return;
+    checkout.base ??= await remote.defaultBranch(cache, signal);
+    checkout.baseCommit = await clones.fetch(cache, remote, checkout.base, signal);
+  }
+
+  /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
+  async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
+    const anchor = await this.tip();
+    const tip = await copy.commit(anchor, masker.text(message));
+    if (tip === anchor) return tip;
+    if (!/^[\da-f]{40}$/.test(tip))
+      throw new TenonError('failed', 'The workspace named no commit.');
+    const known = [
+      anchor,
+      this.base.commit,
+      ...(this.checkout.pushed ? [this.checkout.pushed] : []),
+    ];
+    await copy.pack(tip, known, join(JAIL_ROOT, PACK));
+    await this.#takePack(join(this.#options.boxFolder, PACK));
+    // This also shows that nothing is missing from them.
+    const objects = await this.own.run([
+      'rev-list',
+      '--objects',
+      '--no-object-names',
+      tip,
+      '--not',
+      ...known,
+    ]);
+    const problem = (await this.own.contains(tip, anchor))
+      ? await this.#secretIn(objects, masker)
+      : 'They do not follow from the last ones.';
+    if (problem) {
+      await copy.moveTo(anchor);
+      throw new TenonError(
+        'failed',
+        `The changes to ${this.checkout.repo} were not committed, and stay in the workspace. ${problem}`,
+      );
+    }
+    await this.own.run(['update-ref', TIP, tip]);
+    await this.#count(tip);
+    return tip;
+  }
+
+  /** The remote's tip of this branch, if people have pushed commits there that the thread lacks. */
+  async newsFromRemote(signal?: AbortSignal): Promise<string | undefined> {
+    const theirs = await this.remote.tipOf(this.own, this.name, signal);
+    if (!theirs || (await this.own.contains(await this.tip(), theirs))) {
+      this.checkout.pushed = theirs ?? this.checkout.pushed;
+      return undefined;
+    }
+    return this.remote.fetch(this.own, this.name, 'refs/heads/theirs', signal);
+  }
+
+  /** Brings their commits into a copy that has just been saved. Gives the files that are left with conflicts. */
+  async takeIn(copy: WorkingCopy, theirs: string): Promise<string[]> {
+    const { checkout, own } = this;
+    const tip = await this.tip();
+    // With nothing of its own to add, it follows even a branch that they have rebased.
+    const follows =
+      tip === (checkout.pushed ?? checkout.baseCommit) || (await own.contains(theirs, tip));
+    if (follows) {
+      await copy.replaceWith(theirs);
+      await own.run(['update-ref', '--stdin'], {
+        input: `update refs/rescued/${tip} ${tip}\nupdate ${TIP} ${theirs}\n`,
+      });
+    }
+    checkout.pushed = theirs;
+    await this.#followBase(theirs);
+    return follows ? [] : copy.merge(theirs);
+  }
+
+  /** Pushes, and sees that the remote has it. `reconcile` merges what people have pushed meanwhile. */
+  async publish(reconcile: (theirs: string) => Promise<void>): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      const tip = await this.tip();
+      if (tip === (this.checkout.pushed ?? this.base.commit)) return;
+      const failure = await this.remote.push(this.own, tip, this.name).then(
+        () =>
+          new TenonError(
+            'failed',
+            `${this.checkout.repo} does not show the commit that it was sent.`,
+          ),
+        (error: unknown) => error,
+      );
+      const theirs = await this.newsFromRemote().catch(() => Promise.reject(failure));
+      if (this.checkout.pushed === tip) return;
+      if (!theirs || attempt === PUSH_ATTEMPTS) throw failure;
+      await reconcile(theirs);
+    }
+  }
+
+  /** When they have merged the base in, or rebased on it, its changes are none of this thread's. */
+  async #followBase(theirs: string): Promise<void> {
+    const { clones, cache, remote, checkout } = this.#options;
+    const latest = await clones.fetch(cache, remote, this.base.name).catch(() => this.base.commit);
+    checkout.baseCommit = await this.own
+      .run(['merge-base', latest, theirs])
+      .catch(() => this.base.commit);
+    await this.#count(theirs);
+  }
+
+  async #count(tip: string): Promise<void> {
+    const files = await changedFiles(this.own, this.base.commit, tip);
+    const sum = (key: 'added' | 'removed'): number =>
+      files.reduce((total, it) => total + it[key], 0);
+    this.checkout.lines = { added: sum('added'), removed: sum('removed') };
+  }
+
+  async #takePack(file: string): Promise<void> {
+    const args = ['index-pack', '--stdin', '--strict'];
+    const { code, stderr } = await runOwnGit(this.own.folder, args, {
+      input: readFromJail(file, MAX_BYTES),
+    });
+    rmSync(file, { force: true });
+    if (code !== 0)
+      throw new TenonError(
+        'failed',
+        `The workspace's commits are not sound: ${preview(stderr, 500)}`,
+      );
+  }
+
+  async #secretIn(objects: string, masker: Masker): Promise<string | undefined> {
+    if (masker.isEmpty) return undefined;
+    const input = [Buffer.from(`${objects}\n`)];
+    const { stdout, truncated } = await runOwnGit(this.own.folder, ['cat-file', '--batch'], {
+      input,
+      maxBytes: MAX_BYTES / 5,
+    });
+    const name = masker.find(stdout);
+    if (name) return `They hold the secret ${name}. Have the agent take it out.`;
+    return truncated
+      ? `They are over ${MAX_BYTES / 5e6} MB, too much to search for secrets.`
+      : undefined;
+  }
+}

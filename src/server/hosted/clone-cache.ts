@@ -1,0 +1,42 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { Turns } from '../../core/turns.js';
+import { OwnRepository } from './own-git.js';
+import type { Remote } from './remote.js';
+
+/** One copy of each repository's base branches, whose objects all its threads borrow. It never has a thread's own. */
+export class CloneCache {
+  readonly #folder: string;
+  readonly #turns = new Map<string, Turns>();
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** By its name, so that threads can still read their history when it has been registered anew. */
+  repository(orgId: string, name: string): OwnRepository {
+    return new OwnRepository(join(this.#folder, orgId, `${name}.git`));
+  }
+
+  ensure(cache: OwnRepository): Promise<void> {
+    return this.#inTurn(cache, () => cache.ensure());
+  }
+
+  /** Gives the branch's commit as the remote has it now. */
+  fetch(
+    cache: OwnRepository,
+    remote: Remote,
+    branch: string,
+    signal?: AbortSignal,
+  ): Promise<string> {
+    // A name of its own, since `a` and a later `a/b` could not both be refs.
+    const ref = `refs/bases/${createHash('sha256').update(branch).digest('hex')}`;
+    return this.#inTurn(cache, () => remote.fetch(cache, branch, ref, signal));
+  }
+
+  #inTurn<T>({ folder }: OwnRepository, work: () => Promise<T>): Promise<T> {
+    const turns = this.#turns.get(folder) ?? new Turns();
+    this.#turns.set(folder, turns);
+    return turns.take(work);
+  }
+}

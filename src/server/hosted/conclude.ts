@@ -1,0 +1,103 @@
+// What happens to a hosted thread's work when a run ends, or the user asks for a pull request.
+import { ApiError } from '../../api/api-error.js';
+import type { PullRequest, PullRequestText } from '../../api/hosting.js';
+import type { RunFinished, StoredEvent } from '../../core/events.js';
+import type { Store } from '../../core/store.js';
+import type { OwnedThread } from '../data/directory.js';
+import { openPullRequest } from '../forges/open-pull-request.js';
+import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './history.js';
+import { confirmedPullRequest } from './hosted-project.js';
+import type { Recorder, Workspace } from './workspace.js';
+
+export interface Hosted {
+  thread: OwnedThread;
+  store: Store;
+  workspace: Workspace;
+}
+
+/** Saves and pushes, however the run ended, and opens the pull request that the user has confirmed. */
+export async function concludeRun(
+  hosted: Hosted,
+  ending: RunFinished,
+  record: Recorder,
+): Promise<void> {
+  const { thread, store, workspace } = hosted;
+  const before = await store.read(thread.id, 0);
+  await workspace.publish(commitMessage(lastRequest(before), thread.id, ending), record);
+  const start = before.findLastIndex(({ type }) => type === 'run.started');
+  const text = ending.status !== 'stopped' && confirmedPullRequest(before.slice(start));
+  if (!text) return;
+  const log = await store.read(thread.id, 0);
+  const opened = await proposeAll(hosted, text, [
+    ...log,
+    { ...(log.at(-1) as StoredEvent), ...ending },
+  ]);
+  if (opened.length === 0)
+    await record({
+      type: 'warning.raised',
+      text: 'Nothing has changed, so no pull request was opened.',
+    });
+  for (const { repo, branch, url, isNew } of opened) {
+    const plain = {
+      type: 'warning.raised',
+      text: `${repo} is a plain git remote, so it only has the branch ${branch}.`,
+    } as const;
+    await record(url ? { type: 'pull-request.opened', repo, url, isNew } : plain);
+  }
+}
+
+/** For a thread that is idle. Whatever an earlier push left behind is pushed first. */
+export async function requestPull(hosted: Hosted, text: PullRequestText): Promise<PullRequest[]> {
+  const { thread, store, workspace } = hosted;
+  const log = await store.read(thread.id, 0);
+  const isBehind = await workspace.withBranches(async (branches) => {
+    const tips = branches.map(
+      async (it) => (await it.tip()) !== (it.checkout.pushed ?? it.base.commit),
+    );
+    return (await Promise.all(tips)).includes(true);
+  });
+  if (isBehind) {
+    await workspace
+      .publish('Save the work so far\n', async () => undefined)
+      .catch((error) => {
+        throw new ApiError(502, 'failed', error.message);
+      });
+  }
+  const opened = await proposeAll(hosted, text, log);
+  if (opened.length > 0) return opened;
+  throw new ApiError(
+    409,
+    'usage',
+    'This thread has changed nothing, so there is nothing to propose.',
+  );
+}
+
+function proposeAll(
+  { thread, workspace }: Hosted,
+  text: PullRequestText,
+  log: readonly StoredEvent[],
+): Promise<PullRequest[]> {
+  const contributions = contributionsIn(log);
+  return workspace.withBranches(async (branches, masker) => {
+    const opened: PullRequest[] = [];
+    for (const branch of branches) {
+      const { checkout, base, name } = branch;
+      const [{ repo }, tip] = [checkout, await branch.tip()];
+      if ((await branch.own.changed(base.commit, tip)).length === 0) continue;
+      checkout.title = text.title ?? checkout.title;
+      const title = checkout.title ?? (thread.title || name);
+      const body = pullRequestBody(text, contributions, { repo, tip, owner: thread.owner });
+      const proposal = masker.value({
+        branch: name,
+        base: base.name,
+        title,
+        body,
+        draft: text.draft,
+      });
+      const found = await openPullRequest(await branch.remote.access(), proposal);
+      checkout.pullRequest = found?.url;
+      opened.push({ repo, branch: name, url: found?.url, isNew: found?.isNew ?? false });
+    }
+    return opened;
+  });
+}

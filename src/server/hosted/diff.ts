@@ -1,0 +1,43 @@
+import type { RepoDiff } from '../../api/hosting.js';
+import type { Git } from './git.js';
+
+const MAX_PATCH = 4_000_000;
+const PLAIN = ['--no-ext-diff', '--no-textconv', '--no-color', '--find-renames'];
+
+/** `to` is a commit or a tree. */
+export async function changedFiles(git: Git, base: string, to: string): Promise<RepoDiff['files']> {
+  const counts = await git.run(['diff-tree', '-r', '-z', '--numstat', ...PLAIN, base, to]);
+  // A rename has an empty name, and then its two.
+  return Array.from(
+    counts.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0[^\0]*\0)?([^\0]*)\0/g),
+    ([, added, removed, path = '']) => {
+      return {
+        path,
+        added: Number(added) || 0,
+        removed: Number(removed) || 0,
+        isBinary: added === '-',
+      };
+    },
+  );
+}
+
+export async function diffOf(
+  git: Git,
+  base: string,
+  commit: string,
+  tree: string = commit,
+): Promise<Pick<RepoDiff, 'commits' | 'files' | 'patch' | 'isCut'>> {
+  const [log, files, { stdout: patch }] = await Promise.all([
+    git.run(['log', '--max-count=500', '--format=%H%x00%an%x00%s', `${base}..${commit}`]),
+    changedFiles(git, base, tree),
+    git.exec(['diff-tree', '-r', '--patch', ...PLAIN, base, tree]),
+  ]);
+  const commits = log
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => {
+      const [id = '', author = '', subject = ''] = line.split('\0');
+      return { id, author, subject };
+    });
+  return { commits, files, patch: patch.slice(0, MAX_PATCH), isCut: patch.length > MAX_PATCH };
+}

@@ -1,0 +1,113 @@
+// What a hosted thread's log says, for its commits and its pull requests.
+import type { PullRequestText } from '../../api/hosting.js';
+import type { ChecksReport } from '../../core/checks.js';
+import { clipMiddle, preview } from '../../core/clip.js';
+import type { StoredEvent } from '../../core/events.js';
+import { textOf } from '../../core/messages.js';
+import { ROOT_PATH } from '../../core/paths.js';
+
+const MAX_SUMMARY = 40_000;
+
+/** A run that changed the branch. */
+export interface Contribution {
+  summary: string;
+  isComplete: boolean;
+  checks: ChecksReport;
+  /** By repository. */
+  commits: Map<string, string>;
+}
+
+/** What the user last asked, up to the end of the log. */
+export function lastRequest(log: readonly StoredEvent[]): string {
+  const start =
+    log.findLast((it) => it.type === 'run.started' && it.messageId !== undefined)?.seq ?? 0;
+  const message = log.find(
+    (it) => it.seq > start && it.type === 'message.received' && it.path === ROOT_PATH,
+  );
+  return message?.type === 'message.received' ? textOf(message.content) : '';
+}
+
+export function commitMessage(
+  request: string,
+  threadId: string,
+  ending: { status: string; text: string },
+): string {
+  const subject = preview(request.trim().split('\n')[0] ?? '', 72) || 'Save the work so far';
+  const body =
+    ending.status === 'completed'
+      ? clipMiddle(ending.text, 4_000)
+      : `The run did not complete (${ending.status}).`;
+  return `${[subject, body.trim(), `Tenon-Thread: ${threadId}`].filter(Boolean).join('\n\n').replaceAll('\0', '')}\n`;
+}
+
+export function contributionsIn(log: readonly StoredEvent[]): Contribution[] {
+  const commits = new Map<string, Map<string, string>>();
+  return log.flatMap((event) => {
+    if (event.type === 'changes.saved')
+      commits.set(
+        event.runId,
+        (commits.get(event.runId) ?? new Map()).set(event.repo, event.commit),
+      );
+    const own = event.type === 'run.finished' && commits.get(event.runId);
+    return own
+      ? {
+          summary: event.text,
+          isComplete: event.status === 'completed',
+          checks: event.checks,
+          commits: own,
+        }
+      : [];
+  });
+}
+
+/** The checks are from the log, so no model can claim any. */
+export function pullRequestBody(
+  given: PullRequestText,
+  all: readonly Contribution[],
+  at: { repo: string; tip: string; owner: string },
+): string {
+  const own = all.filter(({ commits }) => commits.has(at.repo));
+  const summary =
+    given.body ??
+    own
+      .filter(({ isComplete }) => isComplete)
+      .map((it) => it.summary)
+      .join('\n\n');
+  const text = clipMiddle(summary.trim(), MAX_SUMMARY);
+  // The checks come first, where no unclosed comment or fence of the summary can hide them.
+  return [
+    '## Checks',
+    ...aboutChecks(all.at(-1), own.at(-1)?.commits.get(at.repo), at.tip),
+    '## Summary',
+    text || '(none)',
+    `Made with Tenon for ${code(at.owner)}.`,
+  ].join('\n\n');
+}
+
+function aboutChecks(
+  last: Contribution | undefined,
+  commit: string | undefined,
+  tip: string,
+): string[] {
+  const { commands = [], reason, changedTests, changedCommands } = last?.checks ?? {};
+  const lines = commands.map(({ command, folder, outcome, exitCode }) => {
+    const result =
+      outcome === 'failed' && exitCode !== undefined
+        ? `**failed** (exit ${exitCode})`
+        : outcome.replace('-', ' ');
+    return `- ${code(command)}${folder === '.' ? '' : ` in ${code(folder)}`}: ${result}`;
+  });
+  if (lines.length === 0) return [`None ran after the last change. ${reason ?? ''}`.trim()];
+  return [
+    lines.join('\n'),
+    commit !== tip &&
+      `They ran before the branch's latest commits${commit ? `, on ${commit.slice(0, 10)}` : ''}.`,
+    changedTests && `The run changed tests: ${changedTests.map(code).join(', ')}.`,
+    changedCommands &&
+      `The run changed what the checks do: ${changedCommands.map(code).join(', ')}.`,
+  ].filter((it) => typeof it === 'string');
+}
+
+function code(text: string): string {
+  return `\`${preview(text, 200).replaceAll('`', "'")}\``;
+}

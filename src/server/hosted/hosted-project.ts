@@ -1,0 +1,112 @@
+import * as z from 'zod';
+import { type PullRequestText, pullRequestText } from '../../api/hosting.js';
+import { messageOf } from '../../core/errors.js';
+import type { StoredEvent } from '../../core/events.js';
+import type {
+  CallHooks,
+  Instruction,
+  Project,
+  ProjectCall,
+  ProjectResult,
+} from '../../core/project.js';
+import type { Run } from '../../core/run.js';
+import { parseArguments, toJsonSchema } from '../../core/schema.js';
+import { errorResult, textResult } from '../../core/tool-result.js';
+import { executeCodeTool } from '../../project/tools/execute-code.js';
+import { type Line, remoteProject } from '../runs/remote-project.js';
+
+const PULL_REQUEST = 'open_pull_request';
+
+const inputSchema = z.object({
+  title: z.string().trim().min(1).max(250),
+  body: z.string().max(50_000),
+  draft: z.boolean().optional(),
+});
+
+const SPEC = {
+  name: PULL_REQUEST,
+  description:
+    'Only when the user asks: open or update the pull request for your work. body is your summary; Tenon adds the checks.',
+  inputSchema: toJsonSchema(inputSchema),
+  readOnly: false,
+};
+
+export interface Surroundings {
+  line: Line;
+  /** The server's own folder, which no snippet may see. */
+  home: string;
+  /** What the model should know of being hosted. */
+  briefing: Instruction;
+  /** Each repository with its branches, as in `app: tenon/x into main`. */
+  targets: string[];
+}
+
+/** The project in a thread's jail, for one run, with the two tools that are carried out on this side of it. */
+export function hostedProject({ line, home, briefing, targets }: Surroundings, run: Run): Project {
+  const inside = remoteProject(line, run, true);
+  return {
+    ...inside,
+    // The jail ends with the server, and its calls with it.
+    canRejoin: false,
+    async describe(memo, agent) {
+      const { instructions, tools, ...rest } = await inside.describe(memo, agent);
+      return { ...rest, instructions: [briefing, ...instructions], tools: [...tools, SPEC] };
+    },
+    async call(call, hooks) {
+      const own =
+        call.name === PULL_REQUEST
+          ? askForPullRequest(call, hooks, targets)
+          : call.name === 'execute_code' && runSnippet(call, hooks, home);
+      return own ? own.catch((error) => errorResult(messageOf(error))) : inside.call(call, hooks);
+    },
+  };
+}
+
+/** The text of the pull request that the user has confirmed in those events, if they have. */
+export function confirmedPullRequest(events: readonly StoredEvent[]): PullRequestText | undefined {
+  const confirmed = events
+    .filter((it) => it.type === 'tool.finished')
+    .findLast((it) => it.name === PULL_REQUEST && !it.result.isError);
+  return confirmed && pullRequestText.parse(confirmed.result.display?.pullRequest);
+}
+
+/** It opens when the run ends, since only then are the checks known and the commits pushed. */
+async function askForPullRequest(
+  call: ProjectCall,
+  { approve }: CallHooks,
+  targets: string[],
+): Promise<ProjectResult> {
+  if (call.readOnly) return errorResult('This mode cannot open a pull request.');
+  const pullRequest = await parseArguments(PULL_REQUEST, inputSchema, call.input);
+  const answer = await approve({
+    action: `Open or update a ${pullRequest.draft ? 'draft ' : ''}pull request`,
+    subject: targets.join('\n'),
+    detail: `${pullRequest.title}\n\n${pullRequest.body}`,
+    reason:
+      'It opens when this run ends, for each repository that has changed, with the checks that ran.',
+  });
+  if (answer.decision === 'allow' || answer.decision === 'always') {
+    const text =
+      'The user agreed. Tenon opens it when you finish, after the checks, and shows the user its address.';
+    return { ...textResult(text), display: { summary: 'confirmed', pullRequest } };
+  }
+  if (answer.decision === 'deny')
+    return errorResult(`The user declined this. ${answer.reason ?? ''}`.trim());
+  return errorResult(
+    'Nobody is here to confirm this. The branch is pushed anyway, and the user can open one later.',
+  );
+}
+
+/** It has a sandbox of its own, which cannot be started from inside another. */
+async function runSnippet(
+  call: ProjectCall,
+  hooks: CallHooks,
+  home: string,
+): Promise<ProjectResult> {
+  const { PATH, HOME } = process.env;
+  const tool = executeCodeTool({ place: { root: home, cwd: home }, home, env: { PATH, HOME } });
+  return tool.execute(await parseArguments(tool.name, tool.inputSchema, call.input), {
+    ...hooks,
+    runId: call.runId,
+  });
+}

@@ -1,0 +1,107 @@
+import { preview } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
+import { settingsAsVariables } from '../../workspace/git/inspect.js';
+import { Masker } from '../box/masker.js';
+import type { Repo } from '../data/repos.js';
+import { type OwnRepository, runOwnGit } from './own-git.js';
+
+/** A repository as it is registered at this moment, since its token may have been replaced. */
+export type Access = Repo & { token?: string };
+
+const REFUSED = /Authentication failed|could not read Username|\b40[13]\b|Permission denied/;
+
+/** A registered repository. Its token goes to git in the environment, and into no file, argument or message. */
+export class Remote {
+  readonly access: () => Promise<Access>;
+
+  constructor(access: () => Promise<Access>) {
+    this.access = access;
+  }
+
+  async defaultBranch(into: OwnRepository, signal?: AbortSignal): Promise<string> {
+    const listing = await this.#git(
+      into,
+      'read',
+      (url) => ['ls-remote', '--symref', url, 'HEAD'],
+      signal,
+    );
+    const [, branch] = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing) ?? [];
+    if (branch) return branch;
+    throw new TenonError(
+      'usage',
+      `${(await this.access()).name} has no default branch. Give it a first commit, or name a branch.`,
+    );
+  }
+
+  async tipOf(
+    into: OwnRepository,
+    branch: string,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    const listing = await this.#git(into, 'read', (url) => ['ls-remote', url, ref], signal);
+    return listing
+      .split('\n')
+      .map((line) => line.split('\t'))
+      .find(([, name]) => name === ref)?.[0];
+  }
+
+  /** Gives the commit, which is then at `ref` there. */
+  async fetch(
+    into: OwnRepository,
+    branch: string,
+    ref: string,
+    signal?: AbortSignal,
+  ): Promise<string> {
+    const flags = ['--quiet', '--no-tags', '--no-recurse-submodules', '--keep'];
+    await this.#git(
+      into,
+      'fetch from',
+      (url) => ['fetch', ...flags, url, `+refs/heads/${branch}:${ref}`],
+      signal,
+    );
+    return into.run(['rev-parse', '--verify', ref]);
+  }
+
+  /** That one branch, and never by force. */
+  async push(from: OwnRepository, commit: string, branch: string): Promise<void> {
+    await this.#git(from, 'push to', (url) => [
+      'push',
+      '--quiet',
+      '--no-follow-tags',
+      url,
+      `${commit}:refs/heads/${branch}`,
+    ]);
+  }
+
+  async #git(
+    repository: OwnRepository,
+    verb: string,
+    argsFor: (url: string) => string[],
+    signal?: AbortSignal,
+  ): Promise<string> {
+    const { name, url, forge, token } = await this.access();
+    const user = forge === 'gitlab' || /gitlab/.test(url) ? 'oauth2' : 'x-access-token';
+    const basic = Buffer.from(`${user}:${token}`).toString('base64');
+    const hasHeader = token && /^https?:/.test(url);
+    const env = settingsAsVariables(
+      hasHeader
+        ? [[`http.${new URL(url).origin}/.extraHeader`, `Authorization: Basic ${basic}`]]
+        : [],
+      {},
+    );
+    const { code, stdout, stderr } = await runOwnGit(repository.folder, argsFor(url), {
+      env: env as Record<string, string>,
+      signal,
+    });
+    if (code === 0) return stdout.toString();
+    const said = preview(
+      new Masker(token ? { token, credentials: basic } : {}).text(stderr.replace(/^hint:.*/gm, '')),
+      1_500,
+    );
+    const fix = REFUSED.test(stderr)
+      ? ` An admin can give it a token with: tenon repo add ${name}`
+      : '';
+    throw new TenonError('failed', `Tenon could not ${verb} ${name}: ${said}${fix}`);
+  }
+}

@@ -1,0 +1,145 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { clipMiddle } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
+import { newId } from '../../core/ids.js';
+import type { Run } from '../../core/run.js';
+import { plainText } from '../../workspace/commands/plain-text.js';
+import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import type { Box } from '../box/box.js';
+import type { Environment } from '../data/environments.js';
+import type { Branch } from './branch.js';
+import { readFromJail } from './hand-out.js';
+import type { WorkingCopy } from './working-copy.js';
+
+const TIMEOUT_MS = 1_800_000;
+const MAX = { output: 16_000, inError: 2_000, archiveBytes: 5_000_000_000, archives: 3 };
+const [STAMP, ARCHIVE] = ['setup.key', 'out.tar'];
+
+/** The files that say what a project depends on. */
+const MANIFEST =
+  /^(package(-lock)?\.json|.*\.lockb?|pnpm-(lock|workspace)\.yaml|\.(npm|nvm|yarn)rc.*|(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.(mod|sum|work)|Cargo\.toml|rust-toolchain.*|Gemfile|composer\.json|pom\.xml|.*\.gradle(\.kts)?|.*\.csproj|mix\.exs|pubspec\.yaml|Makefile|\.tool-versions|\.python-version|mise\.toml)$/;
+
+const PACK_UP = `
+{ printf '%s\\0' tools home
+  for copy; do (cd "$copy" && git ls-files -z --others --directory | sed -z "s|^|work/\${copy##*/}/|"); done
+} | tar --null --files-from=- -cf ${ARCHIVE}`;
+
+export interface Site {
+  box: Box;
+  boxFolder: string;
+  /** Where commands start. */
+  cwd: string;
+  parts: readonly { branch: Branch; copy: WorkingCopy }[];
+  environment: Environment;
+  /** That of this environment's results, which the jail can read. */
+  cacheFolder: string;
+}
+
+/**
+ * Runs an environment's setup, unless this workspace has run it on the same inputs. One that `isFresh`
+ * holds nothing of an agent's yet, so it can take another thread's result, or leave its own for the next.
+ */
+export async function setUp(site: Site, run: Run, isFresh: boolean): Promise<void> {
+  const { box, parts, environment, cacheFolder } = site;
+  if (environment.setup.length === 0) return;
+  const key = await keyOf(site);
+  if ((await box.script(JAIL_ROOT, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
+  const archive = join(cacheFolder, `${key}.tar`);
+  let isRestored = false;
+  const work = async (): Promise<void> => {
+    isRestored =
+      isFresh &&
+      existsSync(archive) &&
+      (await box.exec(['tar', '--skip-old-files', '-xf', archive], JAIL_ROOT)).code === 0;
+    if (isRestored)
+      return run.record({ type: 'status.reported', text: 'Setup came from the cache.' });
+    for (const command of environment.setup) await runCommand(site, command, run);
+  };
+  await forgetSetup(box);
+  await parts.reduce(
+    (inner, { copy }) =>
+      () =>
+        copy.aroundSetup(inner),
+    work,
+  )();
+  await box.script(JAIL_ROOT, `printf %s "$1" > ${STAMP}`, key);
+
+  const tips = await Promise.all(
+    parts.map(async ({ branch }) => (await branch.tip()) === branch.base.commit),
+  );
+  if (!isFresh || isRestored || tips.includes(false)) return;
+  await keep(site, archive).catch((error) =>
+    run.warn(`Setup could not be cached: ${error.message}`),
+  );
+}
+
+/** Has it run again, the next time. */
+export async function forgetSetup(box: Box): Promise<void> {
+  await box.script(JAIL_ROOT, `rm -f ${STAMP}`);
+}
+
+/** From the server's own copy of the commits, so that no workspace can claim another's result. */
+async function keyOf({ environment, parts }: Site): Promise<string> {
+  const { setup, variables, secrets, hosts } = environment;
+  const words = new Set(
+    setup.flatMap((it) => it.split(/[\s;&|<>()"'=]+/)).map((it) => basename(it)),
+  );
+  const inputs = parts.map(async ({ branch }) => {
+    const entries = (await branch.own.run(['ls-tree', '-r', '-z', await branch.tip()])).split('\0');
+    const nameOf = (entry: string): string => basename(entry.slice(entry.indexOf('\t') + 1));
+    const files = entries.filter((it) => MANIFEST.test(nameOf(it)) || words.has(nameOf(it)));
+    return [branch.checkout.repo, branch.base.name, files];
+  });
+  const all = [setup, variables, secrets, hosts, process.version, await Promise.all(inputs)];
+  return createHash('sha256').update(JSON.stringify(all)).digest('hex');
+}
+
+async function runCommand({ box, cwd }: Site, command: string, run: Run): Promise<void> {
+  const callId = `setup_${newId()}`;
+  const deadline = AbortSignal.timeout(TIMEOUT_MS);
+  let printed = '';
+  const onOutput = (text: string): void => {
+    printed = clipMiddle(printed + text, 4 * MAX.output);
+    run.emit({ type: 'output.delta', callId, text });
+  };
+  await run.record({ type: 'setup.started', callId, command });
+  const signal = AbortSignal.any([run.stopped, deadline]);
+  const exitCode = await box
+    .shell(`set -e\n${command}`, cwd, { signal, onOutput })
+    .catch((error) => {
+      if (!signal.aborted) throw error;
+      return null;
+    });
+  const output = clipMiddle(plainText(printed).trimEnd(), MAX.output);
+  await run.record({ type: 'setup.finished', callId, command, exitCode, output });
+  run.stopped.throwIfAborted();
+  if (exitCode === 0) return;
+  const how =
+    exitCode === null ? `did not end in ${TIMEOUT_MS / 60_000} minutes` : `exited with ${exitCode}`;
+  throw new TenonError(
+    'failed',
+    `Setup failed: \`${command}\` ${how}.\n${output.slice(-MAX.inError)}`.trimEnd(),
+  );
+}
+
+async function keep({ box, boxFolder, parts, cacheFolder }: Site, archive: string): Promise<void> {
+  const partial = join(boxFolder, '..', ARCHIVE);
+  try {
+    await box.script(JAIL_ROOT, PACK_UP, ...parts.map(({ copy }) => copy.folder));
+    await pipeline(
+      readFromJail(join(boxFolder, ARCHIVE), MAX.archiveBytes),
+      createWriteStream(partial, { mode: 0o600 }),
+    );
+    renameSync(partial, archive);
+  } finally {
+    for (const file of [partial, join(boxFolder, ARCHIVE)]) rmSync(file, { force: true });
+  }
+  const all = readdirSync(cacheFolder).map((name) => join(cacheFolder, name));
+  for (const old of all
+    .sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs)
+    .slice(MAX.archives))
+    rmSync(old);
+}

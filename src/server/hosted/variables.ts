@@ -1,0 +1,65 @@
+import { dirname } from 'node:path';
+import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import type { Author } from './working-copy.js';
+
+/** A machine behind a company's proxy needs these to reach anything. Each names a file or a folder. */
+const CERTIFICATES = [
+  'SSL_CERT_FILE',
+  'SSL_CERT_DIR',
+  'NODE_EXTRA_CA_CERTS',
+  'REQUESTS_CA_BUNDLE',
+  'PIP_CERT',
+  'CURL_CA_BUNDLE',
+  'CARGO_HTTP_CAINFO',
+];
+
+const LOOPBACK = 'localhost,127.0.0.1,::1';
+
+export function certificateVariables(): Record<string, string> {
+  return Object.fromEntries(
+    CERTIFICATES.flatMap((name) =>
+      process.env[name]?.startsWith('/') ? [[name, process.env[name]]] : [],
+    ),
+  );
+}
+
+/** The variables of a hosted thread's commands. None is the server's own, except where to find certificates. */
+export function variablesFor(
+  author: Author,
+  given: Record<string, string>,
+): Record<string, string> {
+  const [home, tools] = [`${JAIL_ROOT}/home`, `${JAIL_ROOT}/tools`];
+  const system = (process.env.PATH ?? '')
+    .split(':')
+    .filter((it) => /^\/(usr|opt|nix|s?bin)(\/|$)/.test(it));
+  const path = [
+    `${tools}/bin`,
+    `${home}/.local/bin`,
+    `${home}/.cargo/bin`,
+    dirname(process.execPath),
+    ...system,
+    '/usr/bin',
+    '/bin',
+  ];
+  return {
+    ...certificateVariables(),
+    LANG: 'C.UTF-8',
+    NO_PROXY: LOOPBACK,
+    no_proxy: LOOPBACK,
+    npm_config_prefix: tools,
+    npm_config_update_notifier: 'false',
+    GOBIN: `${tools}/bin`,
+    CARGO_INSTALL_ROOT: tools,
+    UV_TOOL_BIN_DIR: `${tools}/bin`,
+    PIPX_BIN_DIR: `${tools}/bin`,
+    GIT_AUTHOR_NAME: author.name,
+    GIT_AUTHOR_EMAIL: author.email,
+    GIT_COMMITTER_NAME: 'Tenon',
+    GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid',
+    ...given,
+    PATH: [...new Set(path)].join(':'),
+    HOME: home,
+    TMPDIR: `${JAIL_ROOT}/tmp`,
+    TENON_TOOLS: tools,
+  };
+}

@@ -1,0 +1,224 @@
+import { join } from 'node:path';
+import { preview } from '../../core/clip.js';
+import { newId } from '../../core/ids.js';
+import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import type { Box } from '../box/box.js';
+import { Git } from './git.js';
+
+/** Whatever the agent has configured, Tenon's own git runs no hook and waits for nobody. */
+const QUIET = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'core.quotePath=false',
+  'commit.gpgSign=false',
+  'gc.auto=0',
+].flatMap((it) => ['-c', it]);
+
+const COMMITTER = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid' };
+
+/** The working tree before and after the last setup. */
+const SETUP = { before: 'refs/tenon/before-setup', after: 'refs/tenon/after-setup' };
+
+const NOTE_IF_READY = `
+rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
+[ ! -d "$1/.git/refs" ] || find "$1/.git/refs" -name '*.lock' -delete
+[ ! -e "$2" ] || echo ready`;
+
+export type Author = { name: string; email: string };
+
+/** One repository's files in a thread's jail. All of its git runs in there. */
+export class WorkingCopy {
+  readonly folder: string;
+  readonly git: Git;
+  /** What the last look at the files had to leave out. */
+  leftOut = '';
+  readonly #box: Box;
+  readonly #branch: string;
+  readonly #identity: Record<string, string>;
+  readonly #readyMark: string;
+
+  constructor(box: Box, name: string, branch: string, author: Author) {
+    this.folder = join(JAIL_ROOT, 'work', name);
+    this.#readyMark = join(JAIL_ROOT, `${name}.ready`);
+    this.#box = box;
+    this.#branch = branch;
+    this.#identity = { ...COMMITTER, GIT_AUTHOR_NAME: author.name, GIT_AUTHOR_EMAIL: author.email };
+    this.git = new Git((args, { env, input } = {}) => {
+      const own = {
+        ...this.#identity,
+        GIT_CEILING_DIRECTORIES: join(JAIL_ROOT, 'work'),
+        GIT_LITERAL_PATHSPECS: '1',
+        ...env,
+      };
+      return box.exec(['git', ...QUIET, ...args], this.folder, { env: own, input });
+    });
+  }
+
+  /** Checks the commit out, unless that was done before. Says whether it did. Call it while nothing else runs. */
+  async ensure(
+    commit: string,
+    base: { name: string; commit: string },
+    borrowed: string[],
+  ): Promise<boolean> {
+    const { folder, git } = this;
+    const isReady =
+      (await this.#box.script(JAIL_ROOT, NOTE_IF_READY, folder, this.#readyMark)) !== '';
+    if (!isReady) await this.#box.script(JAIL_ROOT, 'rm -rf "$1"; mkdir -p "$1"', folder);
+    // An agent may have deleted `.git`, which must not cost the files beside it.
+    const hasGit = isReady && (await git.exec(['rev-parse', '--git-dir'])).code === 0;
+    if (!hasGit) await git.run(['init', '--quiet', `--initial-branch=${this.#branch}`]);
+    await this.#box.script(
+      folder,
+      'printf "%s\\n" "$@" > .git/objects/info/alternates',
+      ...borrowed,
+    );
+    if (hasGit) return false;
+    await git.run(['update-ref', `refs/remotes/origin/${base.name}`, base.commit]);
+    await git.run(['reset', '--quiet', isReady ? '--mixed' : '--hard', commit]);
+    await this.#box.script(JAIL_ROOT, 'touch "$1"', this.#readyMark);
+    return !isReady;
+  }
+
+  /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed since. */
+  async tree(): Promise<string> {
+    return this.#withIndex(async (env) => {
+      const now = await this.#addAll(env);
+      const before = await this.git.idOf(SETUP.before);
+      if (!before) return now;
+      const after = (await this.git.idOf(SETUP.after)) ?? now;
+      const touched = new Set(await this.git.changed(after, now));
+      const made = (await this.git.changed(before, after)).filter((path) => !touched.has(path));
+      if (made.length === 0) return now;
+      const from = ['--pathspec-from-file=-', '--pathspec-file-nul'];
+      await this.git.run(['reset', '--quiet', 'HEAD', ...from], { env, input: made.join('\0') });
+      return this.git.run(['write-tree'], { env });
+    });
+  }
+
+  /** Runs a setup, and notes what it changes. One that was cut short counts as part of this one. */
+  async aroundSetup(setUp: () => Promise<void>): Promise<void> {
+    const { git } = this;
+    await git.run(['update-ref', SETUP.before, await this.tree()]);
+    await git.run(['update-ref', '-d', SETUP.after]);
+    try {
+      await setUp();
+    } finally {
+      await git.run(['update-ref', SETUP.after, await this.#withIndex((env) => this.#addAll(env))]);
+    }
+  }
+
+  /**
+   * Commits the files as they are, and gives the branch's new tip. That always descends from `anchor`,
+   * however the agent has reset, rebased or switched, so it never needs a push by force.
+   */
+  async commit(anchor: string, message: string): Promise<string> {
+    const { git } = this;
+    const tree = await this.tree();
+    const head = (await git.idOf('HEAD')) ?? anchor;
+    const merging = await git.idOf('MERGE_HEAD');
+    const own = (await git.contains(head, anchor))
+      ? [head]
+      : (await git.contains(anchor, head))
+        ? [anchor]
+        : [anchor, head];
+    const parents = merging ? [...own, merging] : own;
+    const isSaved = parents.length === 1 && tree === (await git.idOf(`${parents[0]}^{tree}`));
+    const flags = parents.flatMap((it) => ['-p', it]);
+    const tip = isSaved
+      ? (parents[0] ?? anchor)
+      : await git.run(['commit-tree', tree, ...flags], { input: message });
+    await this.moveTo(tip);
+    return tip;
+  }
+
+  /** Puts the branch at that commit, and leaves the files as they are. */
+  async moveTo(commit: string): Promise<void> {
+    await this.git.run(['update-ref', `refs/heads/${this.#branch}`, commit]);
+    await this.git.run(['symbolic-ref', 'HEAD', `refs/heads/${this.#branch}`]);
+    await this.#box.script(this.folder, 'rm -rf .git/rebase-merge .git/rebase-apply');
+    await this.git.run(['reset', '--quiet', '--mixed']);
+  }
+
+  /** For a copy in which all is committed. What setup changed in tracked files is lost, so it has to run again. */
+  async replaceWith(commit: string): Promise<void> {
+    await this.git.run(['reset', '--quiet', '--hard', commit]);
+  }
+
+  /** For a copy in which all is committed. Gives the files that are left with conflicts. */
+  async merge(commit: string): Promise<string[]> {
+    await this.replaceWith('HEAD');
+    const args = [
+      'merge',
+      '--quiet',
+      '--no-edit',
+      '-m',
+      `Merge what was pushed to ${this.#branch}`,
+      commit,
+    ];
+    const { code, stderr } = await this.git.exec(args);
+    const conflicts = (await this.git.run(['diff', '-z', '--name-only', '--diff-filter=U']))
+      .split('\0')
+      .slice(0, -1);
+    if (code === 0 || conflicts.length > 0) return conflicts;
+    throw new Error(
+      `What was pushed to ${this.#branch} could not be merged: ${preview(stderr, 500)}`,
+    );
+  }
+
+  /** Writes the objects of `tip` that `known` lacks to a file. */
+  async pack(tip: string, known: string[], file: string): Promise<void> {
+    const revisions = [tip, ...known.map((it) => `^${it}`)];
+    const script =
+      'file=$1; shift; rm -f "$file"; printf "%s\\n" "$@" | git pack-objects --quiet --revs --stdout > "$file"';
+    await this.#box.script(this.folder, script, file, ...revisions);
+  }
+
+  /** Why deleting this copy would lose something that `tip` does not hold, if it would. */
+  async doubt(tip: string): Promise<string | undefined> {
+    const { git } = this;
+    if ((await this.tree()) !== (await git.idOf(`${tip}^{tree}`)) || this.leftOut)
+      return 'files are not saved';
+    const stash = (await git.idOf('refs/stash')) ? ['refs/stash'] : [];
+    const stray = await git.run([
+      'rev-list',
+      '--max-count=1',
+      'HEAD',
+      '--branches',
+      '--tags',
+      ...stash,
+      '--not',
+      tip,
+      '--remotes',
+    ]);
+    if (stray) return 'it has commits on another branch, or a stash';
+    const links = await this.#box.script(
+      this.folder,
+      "find . -mindepth 2 -name .git -printf '%h\\0'",
+    );
+    const ignored = await git.exec(['check-ignore', '--stdin', '-z'], {
+      input: links,
+      env: { GIT_LITERAL_PATHSPECS: '0' },
+    });
+    return ignored.stdout === links ? undefined : 'it holds another repository';
+  }
+
+  async #addAll(env: Record<string, string>): Promise<string> {
+    const { code, stderr } = await this.git.exec(['add', '--all', '--ignore-errors'], { env });
+    const isEmbedded = stderr.includes('embedded git repository');
+    this.leftOut = code === 0 && !isEmbedded ? '' : preview(stderr.replace(/^hint:.*/gm, ''), 500);
+    // Only 1 means that the other files were added.
+    if (code !== 0 && code !== 1) throw new Error(`The files could not be read: ${this.leftOut}`);
+    return this.git.run(['write-tree'], { env });
+  }
+
+  /** A copy of the index, so that the agent's own git is never in the way, nor disturbed. */
+  async #withIndex<T>(work: (env: Record<string, string>) => Promise<T>): Promise<T> {
+    const file = join(this.folder, '.git', `tenon-index-${newId()}`);
+    await this.#box.script(this.folder, '[ ! -e .git/index ] || cp -p .git/index "$1"', file);
+    try {
+      return await work({ GIT_INDEX_FILE: file });
+    } finally {
+      await this.#box.script(this.folder, 'rm -f "$1"', file);
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { ApiError } from '../../api/api-error.js';
+import { messageOf } from '../../core/errors.js';
+import { newId } from '../../core/ids.js';
+import { runProgram } from '../../system/process-run.js';
+import { Box } from '../box/box.js';
+import { Masker } from '../box/masker.js';
+import { type OwnedThread, threadsWithIds } from '../data/directory.js';
+import type { Log } from '../log.js';
+import { type Grounds, Workspace } from './workspace.js';
+
+/** A jail stays up for a follow-up, with its services warm. */
+const IDLE = { ms: 300_000, most: 10 };
+
+type Entry = { workspace: Workspace; users: number; idle?: NodeJS.Timeout };
+
+/** Every hosted thread's workspace: which are in use, which are kept warm, and which can go. */
+export class Workspaces {
+  readonly #grounds: Grounds;
+  readonly #log: Log;
+  /** Those that were last used longest ago come first. */
+  readonly #entries = new Map<string, Entry>();
+  /** For a workspace that could not be reclaimed, its thread's last change at the time. */
+  readonly #doubted = new Map<string, string>();
+  #hasSandbox = false;
+
+  constructor(grounds: Grounds, log: Log) {
+    this.#grounds = grounds;
+    this.#log = log;
+  }
+
+  /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
+  async assertSandbox(): Promise<void> {
+    if (this.#hasSandbox) return;
+    const folder = mkdtempSync(join(this.#trash(), 'trial-'));
+    const options = {
+      threadId: '',
+      folder,
+      readable: [],
+      hidden: [this.#grounds.home],
+      variables: {},
+    };
+    try {
+      await (
+        await Box.start({ ...options, masker: new Masker({}), allowHost: () => false })
+      ).close();
+      this.#hasSandbox = true;
+    } catch (error) {
+      throw new ApiError(501, 'usage', `This server cannot host threads. ${messageOf(error)}`);
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  /** Keeps it until the function that this gives is called. */
+  hold(thread: OwnedThread): { workspace: Workspace; release(): void } {
+    const entry = this.#entries.get(thread.id) ?? {
+      workspace: new Workspace(this.#grounds, thread),
+      users: 0,
+    };
+    this.#entries.delete(thread.id);
+    this.#entries.set(thread.id, entry);
+    clearTimeout(entry.idle);
+    entry.users++;
+    const release = (): void => {
+      if (--entry.users > 0) return;
+      entry.idle = setTimeout(() => this.#drop(thread.id), IDLE.ms).unref();
+      const warm = [...this.#entries].filter(([, it]) => it.users === 0 && it.workspace.isWarm);
+      for (const [id] of warm.slice(0, -IDLE.most)) void this.#drop(id);
+    };
+    return { workspace: entry.workspace, release };
+  }
+
+  async use<T>(thread: OwnedThread, work: (workspace: Workspace) => Promise<T>): Promise<T> {
+    const { workspace, release } = this.hold(thread);
+    return work(workspace).finally(release);
+  }
+
+  /** Frees the disk of threads that have been idle for that long. Their commits stay, so they can come back. */
+  async reclaim(idleMs: number, signal: AbortSignal): Promise<void> {
+    const folder = join(this.#grounds.home, 'workspaces');
+    const ids = existsSync(folder)
+      ? readdirSync(folder).filter((id) => existsSync(join(folder, id, 'box')))
+      : [];
+    for (const id of ids) {
+      const [thread] = signal.aborted ? [] : await threadsWithIds(this.#grounds.db, [id]);
+      const isIdle =
+        thread?.status === 'idle' && Date.now() - Date.parse(thread.updatedAt) >= idleMs;
+      if (!isIdle || this.#entries.get(id)?.users || this.#doubted.get(id) === thread.updatedAt)
+        continue;
+      const doubt = await this.use(thread, (it) => it.reclaim(this.#trash())).catch((error) =>
+        messageOf(error),
+      );
+      if (doubt) this.#doubted.set(id, thread.updatedAt);
+      this.#log('info', doubt ? 'workspace kept' : 'workspace reclaimed', { threadId: id });
+      await this.#drop(id);
+    }
+    await this.#emptyTrash();
+  }
+
+  /** For a thread that is erased. */
+  async remove(threadId: string): Promise<void> {
+    await this.#entries.get(threadId)?.workspace.close();
+    const folder = join(this.#grounds.home, 'workspaces', threadId);
+    if (existsSync(folder)) renameSync(folder, join(this.#trash(), newId()));
+    await this.#emptyTrash();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#entries.values()].map(({ workspace }) => workspace.close()));
+  }
+
+  /** It stays known until its jail is gone, so that no second one starts on the same files. */
+  async #drop(threadId: string): Promise<void> {
+    const entry = this.#entries.get(threadId);
+    if (entry?.users !== 0) return;
+    await entry.workspace.close();
+    if (entry.users === 0 && !entry.workspace.isWarm) this.#entries.delete(threadId);
+  }
+
+  #trash(): string {
+    const folder = join(this.#grounds.home, 'trash');
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return folder;
+  }
+
+  /** Package managers leave folders that cannot be written to, and so not emptied. Neither program follows a link. */
+  async #emptyTrash(): Promise<void> {
+    const names = readdirSync(this.#trash()).filter((name) => !name.startsWith('trial-'));
+    const options = {
+      cwd: this.#trash(),
+      env: { PATH: '/usr/bin:/bin' },
+      timeoutMs: 600_000,
+      maxBytes: 1e6,
+    };
+    if (names.length > 0)
+      await runProgram('sh', ['-c', 'chmod -R u+rwX "$@"; rm -rf "$@"', 'sh', ...names], options);
+  }
+}

@@ -1,0 +1,80 @@
+import { ApiError } from '../../api/api-error.js';
+import type { BodyOf, ReplyOf } from '../../api/routes.js';
+import type { Hosting } from '../data/checkouts.js';
+import type { OwnedThread } from '../data/directory.js';
+import {
+  type Environment,
+  environmentNamed,
+  listEnvironments,
+  removeEnvironment,
+  saveEnvironment,
+} from '../data/environments.js';
+import { listRepos, type Repo, removeRepo, repoNamed, saveRepo } from '../data/repos.js';
+import { requestPull } from '../hosted/conclude.js';
+import type { Handlers, Services } from './handler.js';
+
+export const HOSTING_ROUTES = {
+  listRepos: async ({ caller }, { db }) => ({
+    repos: (await listRepos(db, caller.orgId)).map(shownRepo),
+  }),
+  saveRepo: async ({ caller, body }, { db, vault }) =>
+    shownRepo(await saveRepo(db, vault, caller.orgId, body, 'admin')),
+  removeRepo: ({ caller, params }, { db }) => removeRepo(db, caller.orgId, params.name),
+
+  async listEnvironments({ caller }, { db }) {
+    return { environments: (await listEnvironments(db, caller.orgId)).map(shownEnvironment) };
+  },
+  async saveEnvironment({ caller, body }, { db, vault }) {
+    return shownEnvironment(await saveEnvironment(db, vault, caller.orgId, body, 'admin'));
+  },
+  removeEnvironment: ({ caller, params }, { db }) =>
+    removeEnvironment(db, caller.orgId, params.name),
+
+  getDiff: async ({ thread }, { workspaces }) => ({
+    repos: await workspaces.use(hosted(thread), (it) => it.diff()),
+  }),
+  openPullRequest: ({ thread, body }, { scheduler, workspaces, store }) =>
+    scheduler.use(hosted(thread), async (served) => {
+      await served.whenEnded();
+      const pullRequests = await served.whileIdle(() =>
+        workspaces.use(thread, (workspace) => requestPull({ thread, store, workspace }, body)),
+      );
+      return { pullRequests };
+    }),
+} satisfies Partial<Handlers>;
+
+/** What a new thread is to work on, if it is hosted. `branch` is the base of its first repository. */
+export async function hostingFor(
+  orgId: string,
+  { repo, environment, branch, project }: BodyOf<'createThread'>,
+  { db, workspaces }: Services,
+): Promise<Hosting | undefined> {
+  if (!repo && !environment && !branch) return undefined;
+  if (project || Boolean(repo) === Boolean(environment)) {
+    throw new ApiError(
+      400,
+      'usage',
+      'A hosted thread takes either a repo or an environment, and no project.',
+    );
+  }
+  const names = environment ? (await environmentNamed(db, orgId, environment)).repos : [repo ?? ''];
+  for (const name of names) await repoNamed(db, orgId, name);
+  await workspaces.assertSandbox();
+  return {
+    environment,
+    checkouts: names.map((name, n) => ({ repo: name, base: n === 0 ? branch : undefined })),
+  };
+}
+
+function hosted(thread: OwnedThread): OwnedThread {
+  if (thread.kind === 'hosted') return thread;
+  throw new ApiError(409, 'usage', 'This thread is not hosted, so the server has no files of it.');
+}
+
+function shownRepo({ name, url, forge, sealedToken }: Repo): ReplyOf<'saveRepo'> {
+  return { name, url, forge, hasToken: sealedToken !== undefined };
+}
+
+function shownEnvironment({ id: _id, secrets, ...rest }: Environment): ReplyOf<'saveEnvironment'> {
+  return { ...rest, secrets: Object.keys(secrets) };
+}

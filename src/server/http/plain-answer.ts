@@ -1,0 +1,56 @@
+import { ApiError } from '../../api/api-error.js';
+import type { RunFinished, TenonEvent } from '../../core/events.js';
+import { ROOT_PATH } from '../../core/paths.js';
+import type { Stream } from './streams.js';
+
+const LEFT_WAITING =
+  "The run before this message did not complete. The message waits for the thread's next run.";
+
+/** Streams the answer to one message as plain text. The status waits for its first word, so an early failure is an HTTP error. */
+export class PlainAnswer {
+  readonly #stream: Stream;
+  readonly #threadId: string;
+  /** What has been sent of the latest reply, and whether that reply is over. */
+  #reply = { text: '', isOver: false };
+
+  constructor(stream: Stream, threadId: string) {
+    this.#stream = stream;
+    this.#threadId = threadId;
+  }
+
+  /** `firstRunId` is the run that was under way once the message was stored. */
+  async follow(
+    events: AsyncIterable<TenonEvent>,
+    messageId: string,
+    firstRunId: string,
+  ): Promise<void> {
+    let [runId, hasArrived] = ['', false];
+    for await (const event of events) {
+      hasArrived ||= event.runId === firstRunId;
+      if ('messageId' in event && event.messageId === messageId) runId = event.runId;
+      const isOwn = event.runId === runId && event.path === ROOT_PATH;
+      if (event.type === 'run.finished' && isOwn) return this.#finish(event);
+      if (event.type === 'run.finished' && hasArrived && event.error)
+        throw new ApiError(409, 'stopped', LEFT_WAITING);
+      if (isOwn && event.type === 'text.delta') await this.#write(event.text);
+      if (isOwn && (event.type === 'reply.finished' || event.type === 'model.retrying'))
+        this.#reply.isOver = true;
+    }
+  }
+
+  async #finish({ error, text }: RunFinished): Promise<void> {
+    if (error && !this.#stream.hasBegun)
+      throw new ApiError(error.code === 'model' ? 502 : 422, error.code, error.message);
+    this.#reply.isOver = true;
+    if (error) return this.#write(`${error.message}\n`).then(() => this.#stream.cut());
+    // A team's answer is no reply of its root.
+    if (!this.#stream.hasBegun || this.#reply.text.trim() !== text.trim()) await this.#write(text);
+  }
+
+  async #write(text: string): Promise<void> {
+    if (!this.#stream.hasBegun) this.#stream.begin('text/plain', { 'x-thread-id': this.#threadId });
+    const { isOver, text: before } = this.#reply;
+    this.#reply = { text: isOver ? text : before + text, isOver: false };
+    await this.#stream.write(isOver && before ? `\n\n${text}` : text);
+  }
+}

@@ -1,0 +1,26 @@
+import type { TenonEvent } from '../../core/events.js';
+import type { Listeners } from '../../core/listeners.js';
+import type { Project } from '../../core/project.js';
+import type { SqlStore } from '../../store/sql-store.js';
+import type { Database } from '../data/database.js';
+import type { Vault } from '../data/vault.js';
+import type { Workspaces } from '../hosted/workspaces.js';
+import type { Log } from '../log.js';
+import type { ServerModels } from './server-models.js';
+
+/** What all of a server's threads share. */
+export interface Plant {
+  db: Database;
+  store: SqlStore;
+  vault: Vault;
+  models: ServerModels;
+  workspaces: Workspaces;
+  listeners: Listeners<TenonEvent>;
+  log: Log;
+  /** That of a thread that has none. */
+  noProject: Project;
+  /** How long a run waits for its client, or for an answer, before it pauses. */
+  pauseAfterMs: number;
+  /** Aborts when the server begins to shut down. */
+  draining: AbortSignal;
+}

@@ -1,0 +1,49 @@
+import type { RunOptions } from '../../api/schemas.js';
+import type { RunFinished, RunStarted } from '../../core/events.js';
+import { textOf } from '../../core/messages.js';
+import type { Project } from '../../core/project.js';
+import type { Run } from '../../core/run.js';
+import { compactThread } from '../../threads/compact-thread.js';
+import { openLibrary } from '../../threads/open-library.js';
+import type { OwnedThread } from '../data/directory.js';
+import { getOrg } from '../data/orgs.js';
+import { concludeRun } from '../hosted/conclude.js';
+import type { Recorder } from '../hosted/workspace.js';
+import type { Plant } from './plant.js';
+
+export type Start = Omit<RunStarted, 'type'>;
+
+/** Runs a thread's agent on its kind of project. `lent` is a hybrid thread's. */
+export async function executeRun(
+  { db, models, noProject, workspaces }: Plant,
+  {
+    thread,
+    start,
+    options,
+    lent,
+  }: { thread: OwnedThread; start: Start; options: RunOptions; lent?: Project },
+  run: Run,
+): Promise<unknown> {
+  const source = models.sourceFor(await getOrg(db, thread.orgId), thread.userId, options);
+  if (start.isAside) return compactThread(source, run);
+  const runOn = async (project: Project) =>
+    (await openLibrary(project, source, options)).run(start.agent, undefined, run);
+  if (thread.kind !== 'hosted') return runOn(lent ?? noProject);
+  return workspaces.use(thread, async (workspace) => {
+    const first = (await run.events.pending()).find((it) => it.kind === 'message');
+    const mayChange = start.agent !== 'ask' && start.agent !== 'plan';
+    return runOn(await workspace.prepare(run, textOf(first?.content ?? []), mayChange));
+  });
+}
+
+export async function conclude(
+  { workspaces, store }: Plant,
+  thread: OwnedThread,
+  ending: RunFinished,
+  record: Recorder,
+): Promise<void> {
+  if (thread.kind !== 'hosted') return;
+  await workspaces.use(thread, (workspace) =>
+    concludeRun({ thread, store, workspace }, ending, record),
+  );
+}
