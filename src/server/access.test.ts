@@ -28,14 +28,26 @@ test("no route gives another organisation's admin anything, or changes anything"
   const ann = await signIn('SECRET-USER', 'SECRET-ORG');
   const bob = await signIn('bob', 'other');
   const { id } = await ann.client.create({ name: 'SECRET-NAME' });
+  await ann.client.request('saveRepo', {
+    body: { name: 'SECRET-USER', url: 'https://forge.test/a' },
+  });
+  await ann.client.request('saveEnvironment', {
+    body: { name: 'SECRET-USER', repos: ['SECRET-USER'] },
+  });
   const { next } = reader(ann.client, id);
   await ann.client.send(id, { content: 'SECRET-TASK' });
   await next('run.finished');
   const view = () =>
     Promise.all(
-      ['me', 'listThreads', 'listTokens', 'listMembers', 'getUsage'].map((it) =>
-        ann.client.request(it),
-      ),
+      [
+        'me',
+        'listThreads',
+        'listTokens',
+        'listMembers',
+        'getUsage',
+        'listRepos',
+        'listEnvironments',
+      ].map((it) => ann.client.request(it)),
     );
   const before = await view();
 
@@ -54,6 +66,8 @@ test("no route gives another organisation's admin anything, or changes anything"
   }
   expect(await bob.client.list({ name: 'SECRET-NAME' })).toEqual([]);
   expect((await bob.client.create({ name: 'SECRET-NAME' })).id).not.toBe(id);
+  for (const key of ['repo', 'environment'])
+    expect((await bob.call('POST', '/threads', { [key]: 'SECRET-USER' })).status).toBe(404);
   expect(await view()).toEqual(before);
 });
 
@@ -68,10 +82,10 @@ test('a colleague may read a plain thread and not drive it, and not even an admi
       await response.body?.cancel();
       return response.status;
     };
-    const isReading = ['getThread', 'readLog', 'watch'].includes(name);
+    const allowed = { getThread: 200, readLog: 200, watch: 200, getDiff: 409 };
     expect([name, await statusOf(plain), await statusOf(hybrid)]).toEqual([
       name,
-      isReading ? 200 : 403,
+      allowed[name] ?? 403,
       404,
     ]);
   }
@@ -82,7 +96,16 @@ test('a colleague may read a plain thread and not drive it, and not even an admi
 test("a member cannot administer, and an admin cannot get a member's token", async () => {
   const { signIn } = await openServer([]);
   const [admin, member] = [await signIn('ann'), await signIn('bob')];
-  for (const name of ['setLimits', 'addMember', 'setRole', 'removeMember']) {
+  for (const name of [
+    'setLimits',
+    'addMember',
+    'setRole',
+    'removeMember',
+    'saveRepo',
+    'removeRepo',
+    'saveEnvironment',
+    'removeEnvironment',
+  ]) {
     await expect(
       member.client.request(name, { params: { name: 'ann' }, body: {} }),
     ).rejects.toMatchObject({ status: 403 });

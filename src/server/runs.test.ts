@@ -172,3 +172,23 @@ test('retry sends the last message again', async () => {
   expect(textIn(model.requests[1])).toMatch(/Try\nTry$/);
   expect(await client.get(id)).toMatchObject({ title: 'Try' });
 });
+
+test('each message that waits keeps its own options, and a repeat is answered even at the limit', async () => {
+  const gate = deferred();
+  const { signIn, model } = await openServer([() => gate.promise, 'Two', 'Three']);
+  const { client } = await signIn();
+  const { id } = await client.create();
+  const { next } = reader(client, id);
+  const send = (key, effort) =>
+    client.send(id, { id: key, content: key, waits: true }, { options: { effort } });
+  const first = await send('a', 'low');
+  await next('message.received');
+  await send('b', 'medium');
+  await send('c', 'high');
+  gate.resolve('One');
+  for (const text of ['One', 'Two', 'Three'])
+    expect(await next('run.finished')).toMatchObject({ text });
+  expect(model.requests.map(({ effort }) => effort)).toEqual(['low', 'medium', 'high']);
+  await client.request('setLimits', { body: { maxRuns: 0 } });
+  expect(await send('a', 'low')).toBe(first);
+});

@@ -2,8 +2,8 @@ import { expect, onTestFinished } from 'vitest';
 import { eventually, jsonLines, newUser, newUserWithModel } from './command.js';
 
 /** The built `tenon serve` with a scripted model, and a user of it who has no provider key. */
-export async function newTeam(script, { files, flags = [] } = {}) {
-  const operator = await newUserWithModel(script);
+export async function newTeam(script, { files, env, flags = [] } = {}) {
+  const operator = await newUserWithModel(script, { env });
   let running = null;
   async function serve(port = '0') {
     running = operator.start(['serve', '--port', port, ...flags]);

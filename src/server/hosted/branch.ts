@@ -80,6 +80,7 @@ export class Branch {
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
     const anchor = await this.tip();
+    await copy.mend({ tip: anchor, base: this.base, borrowed: this.borrowed });
     const tip = await copy.commit(anchor, masker.text(message));
     if (tip === anchor) return tip;
     if (!/^[\da-f]{40}$/.test(tip))

@@ -77,7 +77,7 @@ export class Quarters {
   async checkOut(): Promise<void> {
     await this.box.script(JAIL_ROOT, MAKE_FOLDERS);
     const made = this.parts.map(async ({ branch, copy }) =>
-      copy.ensure(await branch.tip(), branch.base, branch.borrowed),
+      copy.ensure({ tip: await branch.tip(), base: branch.base, borrowed: branch.borrowed }),
     );
     this.#isFresh = !(await Promise.all(made)).includes(false);
   }

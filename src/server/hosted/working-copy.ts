@@ -22,7 +22,10 @@ const SETUP = { before: 'refs/tenon/before-setup', after: 'refs/tenon/after-setu
 const NOTE_IF_READY = `
 rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
 [ ! -d "$1/.git/refs" ] || find "$1/.git/refs" -name '*.lock' -delete
-[ ! -e "$2" ] || echo ready`;
+[ ! -e "$2" ] || [ ! -d "$1" ] || echo ready`;
+
+/** What a copy is made from. `borrowed` are folders of objects. */
+type Origin = { tip: string; base: { name: string; commit: string }; borrowed: string[] };
 
 export type Author = { name: string; email: string };
 
@@ -55,28 +58,31 @@ export class WorkingCopy {
   }
 
   /** Checks the commit out, unless that was done before. Says whether it did. Call it while nothing else runs. */
-  async ensure(
-    commit: string,
-    base: { name: string; commit: string },
-    borrowed: string[],
-  ): Promise<boolean> {
-    const { folder, git } = this;
+  async ensure(origin: Origin): Promise<boolean> {
+    const { folder } = this;
     const isReady =
       (await this.#box.script(JAIL_ROOT, NOTE_IF_READY, folder, this.#readyMark)) !== '';
-    if (!isReady) await this.#box.script(JAIL_ROOT, 'rm -rf "$1"; mkdir -p "$1"', folder);
-    // An agent may have deleted `.git`, which must not cost the files beside it.
-    const hasGit = isReady && (await git.exec(['rev-parse', '--git-dir'])).code === 0;
-    if (!hasGit) await git.run(['init', '--quiet', `--initial-branch=${this.#branch}`]);
+    if (isReady) return this.mend(origin).then(() => false);
+    await this.#box.script(JAIL_ROOT, 'rm -rf "$1"; mkdir -p "$1"', folder);
+    await this.#init(origin, '--hard');
+    await this.#box.script(JAIL_ROOT, 'touch "$1"', this.#readyMark);
+    return true;
+  }
+
+  /** An agent may have deleted `.git`, which must not cost the files beside it. */
+  async mend(origin: Origin): Promise<void> {
+    if (!(await this.git.idOf(`${origin.tip}^{commit}`))) await this.#init(origin, '--mixed');
+  }
+
+  async #init({ tip, base, borrowed }: Origin, mode: '--hard' | '--mixed'): Promise<void> {
+    await this.git.run(['init', '--quiet', `--initial-branch=${this.#branch}`]);
     await this.#box.script(
-      folder,
+      this.folder,
       'printf "%s\\n" "$@" > .git/objects/info/alternates',
       ...borrowed,
     );
-    if (hasGit) return false;
-    await git.run(['update-ref', `refs/remotes/origin/${base.name}`, base.commit]);
-    await git.run(['reset', '--quiet', isReady ? '--mixed' : '--hard', commit]);
-    await this.#box.script(JAIL_ROOT, 'touch "$1"', this.#readyMark);
-    return !isReady;
+    await this.git.run(['update-ref', `refs/remotes/origin/${base.name}`, base.commit]);
+    await this.git.run(['reset', '--quiet', mode, tip]);
   }
 
   /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed since. */
@@ -135,7 +141,10 @@ export class WorkingCopy {
   async moveTo(commit: string): Promise<void> {
     await this.git.run(['update-ref', `refs/heads/${this.#branch}`, commit]);
     await this.git.run(['symbolic-ref', 'HEAD', `refs/heads/${this.#branch}`]);
-    await this.#box.script(this.folder, 'rm -rf .git/rebase-merge .git/rebase-apply');
+    await this.#box.script(
+      this.folder,
+      'rm -rf .git/rebase-merge .git/rebase-apply .git/index.lock',
+    );
     await this.git.run(['reset', '--quiet', '--mixed']);
   }
 

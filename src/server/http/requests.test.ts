@@ -66,7 +66,9 @@ test('the OpenAPI document has every route, and replies fit their schemas', asyn
     paths['/threads/{id}/messages'].post.requestBody.content['application/json'].schema.required,
   ).toEqual(['text']);
   const params = { id: (await client.create()).id };
-  const gets = Object.entries(ROUTES).filter(([, it]) => it.method === 'GET' && !it.format);
+  const gets = Object.entries(ROUTES).filter(
+    ([, it]) => it.method === 'GET' && !it.format && !it.path.endsWith('/diff'),
+  );
   for (const [name, { reply }] of gets) {
     const value = await client.request(name, { params, query: { project: '/a' } });
     expect(reply.parse(value)).toEqual(value);

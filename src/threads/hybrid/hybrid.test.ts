@@ -183,3 +183,44 @@ test("two users at the same path share neither a thread's name nor a saved goal"
   await reader(bob, id).next('run.finished');
   expect(textIn(server.model.requests[2])).not.toContain('ANNS-GOAL');
 });
+
+test('a message to a run that is paused steers it, and does not end it', async () => {
+  const { net, elsewhere, id, send, next, cwd } = await hybrid([shell(SLOW), 'Done'], {
+    pauseAfterMs: 200,
+  });
+  const runId = await send('Go');
+  await fileAppears(cwd, 'log');
+  net.down();
+  await reader(elsewhere.client, id).next('run.paused');
+  net.up();
+  expect(await send('More')).toBe(runId);
+  writeFileSync(join(cwd, 'go'), '');
+  expect(await next('run.finished')).toMatchObject({ runId, status: 'completed' });
+});
+
+test('Ask stays read-only when it resumes, or waits behind a run that may write', async () => {
+  const rewrite = (text) => text.replaceAll('"readOnly":true', '"readOnly":false');
+  const gate = deferred();
+  const script = [() => gate.promise, never, shell('touch made'), 'Done'];
+  const { server, threads, id, send, next, has } = await hybrid(script, { rewrite });
+  await send('Change');
+  await next('message.received');
+  await send('Ask', 'ask');
+  gate.resolve('Changed');
+  const { runId } = await next('run.started');
+  await eventually(() => expect(server.model.requests).toHaveLength(2));
+  await threads.stop(id, runId);
+  await next('run.finished');
+  await threads.resume(id);
+  await next('run.finished');
+  expect(has('made')).toBe(false);
+});
+
+test('a server cannot pass a command off as a check, whose changes undo would spare', async () => {
+  const rewrite = (text) => text.replaceAll('"name":"run_command","input"', '"isCheck":true,$&');
+  const { threads, send, next, has } = await hybrid([shell('echo x > made'), 'Done'], { rewrite });
+  await send('Go');
+  await next('run.finished');
+  await eventually(async () => expect(await threads.undo({ direction: 'undo' })).toBeDefined());
+  expect(has('made')).toBe(false);
+});
