@@ -1,7 +1,7 @@
 // Builds dist/: the command and the SDK as bundles whose rare parts load lazily, and the types.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -68,6 +68,7 @@ const results = await Promise.all([
     splitting: false,
     outExtension: { '.js': '.mjs' },
     alias: { '@vscode/ripgrep': './src/server/box/ripgrep-path.ts' },
+    plugins: [replacing(/^\.\/lock\.js$/, 'src/server/box/sole-lock.ts')],
     minify: true,
   }),
 ]);
@@ -76,6 +77,11 @@ writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], {
   stdio: 'inherit',
 });
+
+function replacing(filter, file) {
+  const setup = (it) => it.onResolve({ filter }, () => ({ path: resolve(file) }));
+  return { name: file, setup };
+}
 
 function licencesOf(builds) {
   const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));

@@ -36,17 +36,17 @@ async function hostingTeam(context, script, options) {
 test('a message becomes pull requests on Gitea, in an environment of two repositories and a service', async (context) => {
   const gitea = await startGitea(context);
   const script = [
-    shell('curl -s localhost:8123/price.txt > app/price.txt; echo "docs $VERSION" > docs/notes.md'),
+    shell('curl -s localhost:8123/price.csv > app/price.csv; echo "docs $VERSION" > docs/notes.md'),
     call('open_pull_request', { title: 'Take the price', body: 'It comes from the service.' }),
     done,
-    shell('cat app/review.txt >> app/price.txt'),
+    shell('cat app/review.txt >> app/price.csv'),
     { text: 'Followed the review.' },
   ];
   const { client, admin, addEnvironment } = await hostingTeam(context, script, {
     env: { DB_PASSWORD: 'a-long-password' },
   });
   const sources = {
-    app: { 'package.json': '{"scripts":{"test":"grep -q 42 price.txt"}}' },
+    app: { 'package.json': '{"scripts":{"test":"grep -q 42 price.csv"}}' },
     docs: { 'README.md': 'Docs\n' },
   };
   for (const [name, files] of Object.entries(sources)) {
@@ -65,7 +65,7 @@ test('a message becomes pull requests on Gitea, in an environment of two reposit
   }
   await admin(['token', 'create', '--user', 'ann', '--email', 'ann@example.com']);
   await addEnvironment(
-    `name: shop\nrepos: [app, docs]\nsetup:\n  - mkdir -p ~/data && echo 42 > ~/data/price.txt\n` +
+    `name: shop\nrepos: [app, docs]\nsetup:\n  - mkdir -p ~/data && echo 42 > ~/data/price.csv\n` +
       `services:\n  - command: python3 -m http.server 8123 --directory ~/data\n    ready: 8123\n` +
       `variables:\n  VERSION: 1.10\nsecrets:\n  DB_PASSWORD: \${DB_PASSWORD}\nhosts:\n`,
   );
@@ -103,7 +103,7 @@ test('a message becomes pull requests on Gitea, in an environment of two reposit
   expect(await pullsOf('app')).toMatchObject([
     { title: 'Take the price', body: expect.stringContaining('Followed the review.') },
   ]);
-  expect(await fileOf('app', 'price.txt')).toBe('42\neuros\n');
+  expect(await fileOf('app', 'price.csv')).toBe('42\neuros\n');
 });
 
 test('a server that is killed during setup sets up again, and commits none of it', async (context) => {
@@ -168,6 +168,8 @@ test.for(['before', 'after'])(
     expect(await thread.next('run.finished')).toMatchObject({ status: 'completed', text: 'Done' });
     expect(remote.git('log', '--format=%s', `main..${await thread.branch()}`)).toBe('Go');
     expect(requests).toHaveLength(2);
+    expect((await client.get(thread.id)).repos).toMatchObject([{ added: 1, removed: 0 }]);
+    expect(thread.seen.filter(({ type }) => type === 'warning.raised')).toEqual([]);
   },
 );
 

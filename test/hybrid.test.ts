@@ -189,3 +189,15 @@ test('a project cannot name a server until it is trusted, and code never runs th
   });
   expect(operator.requests).toEqual([]);
 });
+
+test('one signal ends a task, even while the server is down', async () => {
+  const { user, end } = await newTeam([SLOW, done]);
+  const task = user.start(['--cloud', '-p', ...FULL, 'Go']);
+  await fileAppears(user.project, 'log');
+  await end('SIGKILL');
+  task.child.kill('SIGTERM');
+  expect(await task.done).toMatchObject({
+    code: 130,
+    stderr: expect.stringContaining('has not confirmed'),
+  });
+});

@@ -50,6 +50,11 @@ export class Connection {
     this.#options = options;
   }
 
+  /** The server has stopped answering. */
+  get isLost(): boolean {
+    return this.#isLost;
+  }
+
   async request<N extends RouteName>(name: N, given: Arguments<N> = {}): Promise<ReplyOf<N>> {
     const route: Route = ROUTES[name];
     const once = async (): Promise<unknown> => {

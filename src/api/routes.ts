@@ -323,7 +323,7 @@ export const ROUTES = {
     query: z.object({
       month: z
         .string()
-        .regex(/^\d{4}-\d\d$/, 'must be such as 2026-12')
+        .regex(/^\d{4}-(0[1-9]|1[0-2])$/, 'must be such as 2026-12')
         .optional(),
     }),
     reply: z.object({ month: z.string(), users: z.array(s.usage) }),

@@ -1,3 +1,4 @@
+import { TenonError } from '../core/errors.js';
 import type { RunFinished } from '../core/events.js';
 import type { ThreadInfo } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
@@ -5,6 +6,10 @@ import { EXIT } from './exit-code.js';
 import type { Reporter } from './output/reporters.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** A server that is away cannot confirm a stop. */
+const STOP_MS = 10_000;
+const UNCONFIRMED = 'Its calls here are stopped, but the run has not confirmed that it ended.';
 
 export interface Following {
   threads: Threads;
@@ -23,7 +28,10 @@ export async function followRun(following: Following): Promise<RunFinished> {
   const events = threads.watch(thread.id, { after: thread.lastSeq, signal: ended.signal });
   try {
     const runId = await following.start();
-    const stop = (): void => void threads.stop(thread.id, runId).catch(() => threads.close());
+    const stop = (): void => {
+      threads.stop(thread.id, runId).catch(() => threads.close());
+      setTimeout(() => ended.abort(), STOP_MS).unref();
+    };
     stopOnSignals(stop);
 
     const attendant = attend?.(stop);
@@ -33,6 +41,7 @@ export async function followRun(following: Following): Promise<RunFinished> {
       attendant?.(event);
       if (event.type === 'run.finished') return event;
     }
+    if (ended.signal.aborted) throw new TenonError('stopped', UNCONFIRMED);
     throw new Error('The events ended before the run did.');
   } finally {
     ended.abort();

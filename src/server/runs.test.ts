@@ -143,6 +143,10 @@ test("only the organisation's models can be had, and never a file or a service o
   const { models } = await client.request('listModels');
   expect(models[0]).toBe('anthropic/claude-haiku-4-5');
   expect(models.every((id) => id.includes('haiku'))).toBe(true);
+  await client.request('setLimits', { body: { models: ['claude-sonnet-*'] } });
+  expect((await client.request('getModel')).id).toMatch(/^anthropic\/claude-sonnet-/);
+  await client.request('setLimits', { body: { models: ['gpt-*'] } });
+  expect(await client.request('listModels')).toEqual({ models: [] });
   vi.unstubAllEnvs();
 });
 
@@ -191,4 +195,18 @@ test('each message that waits keeps its own options, and a repeat is answered ev
   expect(model.requests.map(({ effort }) => effort)).toEqual(['low', 'medium', 'high']);
   await client.request('setLimits', { body: { maxRuns: 0 } });
   expect(await send('a', 'low')).toBe(first);
+});
+
+test('a plain answer says where a reply was cut off and asked for again', async () => {
+  const scripted = scriptedModel(['It is 42.']);
+  const generate = (request, options) => {
+    options.onEvent({ type: 'text.delta', text: 'It is 4' });
+    options.onEvent({ type: 'model.retrying', reason: 'Cut', delayMs: 0 });
+    return scripted.generate(request, options);
+  };
+  const { signIn } = await openServer([], { model: { ...scripted, generate } });
+  const answer = await (await signIn()).call('POST', '/agents/ask', 'What is it?');
+  expect(await answer.text()).toBe(
+    'It is 4\n\n[That reply was cut off, and does not count.]\n\nIt is 42.',
+  );
 });

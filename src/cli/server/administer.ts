@@ -1,4 +1,5 @@
 // `tenon token` and `tenon org`. They work on the server's database itself, whether or not it is running.
+import { ROUTES } from '../../api/routes.js';
 import { limits, type OrgLimits } from '../../api/schemas.js';
 import { TenonError } from '../../core/errors.js';
 import { issueToken, serverFile, type TokenRequest } from '../../server/admin.js';
@@ -48,6 +49,7 @@ export class Administration {
   }
 
   async show(name: string | undefined, month = thisMonth()): Promise<void> {
+    checked('option', ROUTES.getUsage.query, { month });
     for (const org of name === undefined ? await listOrgs(this.#db) : [await this.#org(name)]) {
       await this.#print(org);
       const members = await listUsers(this.#db, org.id);

@@ -27,6 +27,7 @@ export function followOnScreen(following: Omit<Following, 'attend'>): Promise<Ru
           const { check } = shown.activity;
           if (name === 'escape') stop();
           // As a signal, so that a second one exits at once.
+          if (name === 'ctrl+c') shown.stopping();
           if (name === 'ctrl+c') process.emit('SIGINT');
           if (name === 'ctrl+o') void shown.showDetails();
           if (name === 'ctrl+s' && check) threads.skip(thread.id, check).catch(stop);

@@ -13,7 +13,7 @@ import type { Place } from '../../workspace/paths.js';
 import { ThreadView, type ViewOptions } from './thread/thread-view.js';
 
 /** A server that is away must not keep the user from leaving. */
-const LEAVE_MS = 6_000;
+const LEAVE_MS = 3_000;
 
 export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
   threads: ProjectThreads;

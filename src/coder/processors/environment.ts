@@ -18,6 +18,8 @@ export function directory(project: Project): Processor {
   return {
     name: 'directory',
     async start(_setup, run) {
+      // It would cost a run that was cut short after its answer one more request.
+      if (run.conversation.openReply && (await run.events.pending()).length === 0) return;
       const { entries } = await described(project, run);
       await run.pin('directory', `Files here: ${entries.join(' ') || 'none'}`);
     },

@@ -82,7 +82,7 @@ export class Branch {
     const anchor = await this.tip();
     await copy.mend({ tip: anchor, base: this.base, borrowed: this.borrowed });
     const tip = await copy.commit(anchor, masker.text(message));
-    if (tip === anchor) return tip;
+    if (tip === anchor) return this.#count(tip).then(() => tip);
     if (!/^[\da-f]{40}$/.test(tip))
       throw new TenonError('failed', 'The workspace named no commit.');
     const known = [

@@ -61,7 +61,9 @@ export const AGENT_ROUTES = {
   }),
   async getModel({ caller, query }, { db, models }) {
     const options = query.name ? { model: [query.name] } : {};
-    const model = models.sourceFor(await getOrg(db, caller.orgId), caller.id, options).usual();
+    const model = (
+      await models.sourceFor(await getOrg(db, caller.orgId), caller.id, options)
+    ).usual();
     return { id: model.id, contextWindow: await model.contextWindow() };
   },
   getGoal: async ({ caller, query }, { store }) => ({

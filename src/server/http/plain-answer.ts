@@ -6,6 +6,9 @@ import type { Stream } from './streams.js';
 const LEFT_WAITING =
   "The run before this message did not complete. The message waits for the thread's next run.";
 
+const CUT_OFF = '[That reply was cut off, and does not count.]';
+const PAUSED = 'Error: The server is restarting. The run goes on afterwards, in its thread.\n';
+
 /** Streams the answer to one message as plain text. The status waits for its first word, so an early failure is an HTTP error. */
 export class PlainAnswer {
   readonly #stream: Stream;
@@ -33,8 +36,9 @@ export class PlainAnswer {
       if (event.type === 'run.finished' && hasArrived && event.error)
         throw new ApiError(409, 'stopped', LEFT_WAITING);
       if (isOwn && event.type === 'text.delta') await this.#write(event.text);
-      if (isOwn && (event.type === 'reply.finished' || event.type === 'model.retrying'))
-        this.#reply.isOver = true;
+      if (isOwn && event.type === 'reply.finished') this.#reply.isOver = true;
+      if (isOwn && ['model.retrying', 'run.paused'].includes(event.type)) await this.#takeBack();
+      if (isOwn && event.type === 'run.paused' && this.#stream.hasBegun) await this.#say(PAUSED);
     }
   }
 
@@ -42,9 +46,20 @@ export class PlainAnswer {
     if (error && !this.#stream.hasBegun)
       throw new ApiError(error.code === 'model' ? 502 : 422, error.code, error.message);
     this.#reply.isOver = true;
-    if (error) return this.#write(`${error.message}\n`).then(() => this.#stream.cut());
+    if (error) return this.#say(`Error: ${error.message}\n`).then(() => this.#stream.cut());
     // A team's answer is no reply of its root.
     if (!this.#stream.hasBegun || this.#reply.text.trim() !== text.trim()) await this.#write(text);
+  }
+
+  /** What has been sent cannot be unsent. */
+  async #takeBack(): Promise<void> {
+    if (this.#reply.text && !this.#reply.isOver) await this.#say(CUT_OFF);
+  }
+
+  async #say(line: string): Promise<void> {
+    this.#reply.isOver = true;
+    await this.#write(line);
+    this.#reply.isOver = true;
   }
 
   async #write(text: string): Promise<void> {

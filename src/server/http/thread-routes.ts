@@ -33,7 +33,7 @@ export const THREAD_ROUTES = {
   async createThread({ caller, body }, services) {
     const { db, store, models } = services;
     if (body.model)
-      models.sourceFor(await getOrg(db, caller.orgId), caller.id, { model: [body.model] });
+      await models.sourceFor(await getOrg(db, caller.orgId), caller.id, { model: [body.model] });
     const hosting = await hostingFor(caller.orgId, body, services);
     const agent =
       body.agent && !body.project && !hosting ? await agentNamed(body.agent, services) : body.agent;

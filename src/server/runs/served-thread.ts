@@ -199,7 +199,7 @@ export class ServedThread {
         ? { ...given, model: [model], chosen: { ...given.chosen, model: true } }
         : given;
     // A model that may not be used is refused here, before any message is stored.
-    models.sourceFor(await getOrg(db, orgId), userId, options);
+    await models.sourceFor(await getOrg(db, orgId), userId, options);
     await assertWithinBudget(db, orgId);
 
     const before = this.#assignment;

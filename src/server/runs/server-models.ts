@@ -40,7 +40,11 @@ export class ServerModels {
   }
 
   /** Each request that these make is held to the organisation's budget, and counted for the user. */
-  sourceFor(org: Org, userId: string, { model: names, contextWindow }: RunOptions): ModelSource {
+  async sourceFor(
+    org: Org,
+    userId: string,
+    { model: names, contextWindow }: RunOptions,
+  ): Promise<ModelSource> {
     const metered = (models: Model[]): Model => {
       const model = resolveModel(models, { contextWindow });
       const generate: Model['generate'] = async (request, options) => {
@@ -54,28 +58,33 @@ export class ServerModels {
       return { id: model.id, contextWindow: () => model.contextWindow(), generate };
     };
     const find = (name: string): Model => metered([this.#named(org, toOurName(name.trim()))]);
-    const usual = metered(
-      names ? singleNames(names).map((it) => this.#named(org, it)) : this.#defaults(org),
-    );
+    const models = names
+      ? singleNames(names).map((it) => this.#named(org, it))
+      : await this.#defaults(org);
+    if (models.length === 0)
+      throw new TenonError(
+        'usage',
+        `The server has no model that may be used. ${aboutAllowed(org)}`,
+      );
+    const usual = metered(models);
     return { usual: () => usual, find };
   }
 
   async list(org: Org): Promise<string[]> {
-    const defaults = this.#defaults(org).map(({ id }) => id);
-    const others = await modelsInReach(defaults[0] ?? '');
-    return [
-      ...new Set([
-        ...defaults,
-        ...this.#usable(org, [...(org.models ?? []), ...others]).map(({ id }) => id),
-      ]),
-    ];
+    const models = [...(await this.#defaults(org)), ...(await this.#allowed(org))];
+    return [...new Set(models.map(({ id }) => id))];
   }
 
-  #defaults(org: Org): Model[] {
+  async #defaults(org: Org): Promise<Model[]> {
     const own = this.#own.filter(({ id }) => isAllowed(org, id));
-    const models = own.length > 0 ? own : this.#usable(org, org.models ?? []).slice(0, 1);
-    if (models.length > 0) return models;
-    throw new TenonError('usage', `Name a model. ${aboutAllowed(org)}`);
+    return own.length > 0 ? own : (await this.#allowed(org)).slice(0, 1);
+  }
+
+  /** In the order of the organisation's list. */
+  async #allowed(org: Org): Promise<Model[]> {
+    const known = await modelsInReach(this.#own[0]?.id ?? '');
+    const fitting = (it: string) => [...known.filter((id) => isAllowed({ models: [it] }, id)), it];
+    return this.#usable(org, org.models?.flatMap(fitting) ?? known);
   }
 
   #usable(org: Org, names: readonly string[]): Model[] {
@@ -106,7 +115,7 @@ export class ServerModels {
   }
 }
 
-function isAllowed({ models }: Org, id: string): boolean {
+function isAllowed({ models }: Pick<Org, 'models'>, id: string): boolean {
   const bare = id.slice(id.indexOf('/') + 1);
   return !models || models.some((it) => fitsPattern(it, it.includes('/') ? id : bare));
 }

@@ -24,7 +24,7 @@ export async function executeRun(
   }: { thread: OwnedThread; start: Start; options: RunOptions; lent?: Project },
   run: Run,
 ): Promise<unknown> {
-  const source = models.sourceFor(await getOrg(db, thread.orgId), thread.userId, options);
+  const source = await models.sourceFor(await getOrg(db, thread.orgId), thread.userId, options);
   if (start.isAside) return compactThread(source, run);
   const runOn = async (project: Project) =>
     (await openLibrary(project, source, options)).run(start.agent, undefined, run);

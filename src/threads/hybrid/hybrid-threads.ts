@@ -23,7 +23,7 @@ import { Lender } from './lender.js';
 import { withoutCode } from './serve-request.js';
 
 /** How long leaving waits for a server. A run that it did not hear to stop pauses by itself. */
-const LEAVE_MS = 8_000;
+const LEAVE_MS = { usual: 8_000, lost: 500 };
 
 const READ_ONLY_AGENTS = ['ask', 'plan'];
 
@@ -196,6 +196,7 @@ export class HybridThreads implements ProjectThreads {
   async leave(threadId: string): Promise<string[]> {
     const near = this.#nearOf(threadId);
     const { runId, lender } = near;
+    const patience = (): number => LEAVE_MS[this.#client.connection.isLost ? 'lost' : 'usual'];
     if (runId) {
       const finished = new Promise<void>((resolve) => {
         near.onFinished = resolve;
@@ -205,13 +206,13 @@ export class HybridThreads implements ProjectThreads {
       );
       await within(
         stopped.catch(() => undefined),
-        LEAVE_MS,
+        patience(),
       );
     }
     Object.assign(near, { lender: undefined, runId: undefined });
     await lender?.close();
     const notices = await this.#projects.close(threadId);
-    await within(Promise.allSettled(notices.map((text) => this.tell(threadId, text))), LEAVE_MS);
+    await within(Promise.allSettled(notices.map((text) => this.tell(threadId, text))), patience());
     return notices;
   }
 
