@@ -19,7 +19,7 @@ export const branch = z
     'is not the name of a branch',
   );
 
-export const forge = z.enum(['github', 'gitlab', 'gitea', 'none']);
+const forge = z.enum(['github', 'gitlab', 'gitea', 'none']);
 
 export const newRepo = z.strictObject({
   name: slug,

@@ -10,7 +10,7 @@ export type Proposal = {
   draft?: boolean;
 };
 
-export type Found = { number: number; url: string; isDraft: boolean };
+type Found = { number: number; url: string; isDraft: boolean };
 
 export interface Forge {
   find(branch: string): Promise<Found | undefined>;
