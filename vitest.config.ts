@@ -16,7 +16,11 @@ export default defineConfig({
     // Tests mostly wait for processes, so no core needs to be kept free.
     maxWorkers: '100%',
     projects: [
-      project('main', ['src/**/*.test.ts', 'test/*.test.ts', 'test/guards/*.test.ts'], 120_000),
+      project(
+        'main',
+        ['{src,web}/**/*.test.ts', 'test/*.test.ts', 'test/{guards,web}/*.test.ts'],
+        120_000,
+      ),
       project('install', ['test/install/*.test.ts'], 600_000),
       project('model', ['test/model/*.test.ts'], 1_800_000),
     ],

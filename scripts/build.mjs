@@ -1,9 +1,11 @@
 // Builds dist/: the command and the SDK as bundles whose rare parts load lazily, and the types.
+
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildWeb } from './build-web.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -71,6 +73,15 @@ const results = await Promise.all([
     plugins: [replacing(/^\.\/lock\.js$/, 'src/server/box/sole-lock.ts')],
     minify: true,
   }),
+  build({
+    ...shared,
+    entryPoints: { react: 'src/react/index.ts' },
+    platform: 'neutral',
+    splitting: false,
+    banner: { js: "'use client';" },
+    external: ['react', 'zod'],
+  }),
+  buildWeb(),
 ]);
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));

@@ -17,6 +17,7 @@ const MAY_IMPORT = {
   coder: ['core', 'compose'],
   extensions: ['core', 'compose', 'coder'],
   api: ['core'],
+  react: ['core', 'api'],
   threads: [...ENGINE, 'api'],
   server: [...ENGINE, 'api', 'threads', 'settings'],
   settings: [...ENGINE, 'threads'],
@@ -26,7 +27,7 @@ const MAY_IMPORT = {
 };
 
 /** These run in browsers too. */
-const WITHOUT_NODE = ['core', 'compose', 'coder', 'api', 'testing'];
+const WITHOUT_NODE = ['core', 'compose', 'coder', 'api', 'react', 'testing'];
 
 const IMPORT = /(?:\bfrom |\bimport |\bimport\(|\bgetBuiltinModule\()\s*'([^']+)'/g;
 

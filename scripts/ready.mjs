@@ -44,10 +44,12 @@ if (!changedAt('node_modules/.package-lock.json') || !pinned.every(isInstalled))
   ]);
 }
 
-const sources = readdirSync(join(root, 'src'), { recursive: true })
-  .filter((path) => path.endsWith('.ts') && !path.endsWith('.test.ts'))
-  .map((path) => join('src', path));
-const inputs = [...sources, 'package.json', 'package-lock.json', 'scripts/build.mjs'];
+const sources = ['src', 'web', 'scripts'].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .filter((path) => /(?<!\.test)\.(tsx?|css|html|mjs)$/.test(path))
+    .map((path) => join(folder, path)),
+);
+const inputs = [...sources, 'package.json', 'package-lock.json'];
 if (!changedAt('dist/cli.js') || inputs.some((path) => changedAt(path) > changedAt(BUILT))) {
   run('Building Tenon', process.execPath, ['scripts/build.mjs']);
   writeFileSync(join(root, BUILT), '');

@@ -22,7 +22,9 @@ const MAX_EVENT_CHARACTERS = 200_000_000;
 export interface ConnectionOptions {
   /** The server's address, without `/v1`. */
   url: string;
-  token: string;
+  /** Not needed where a cookie or `headers` say who is calling. */
+  token?: string;
+  headers?: Record<string, string>;
   fetch?: typeof fetch;
   /** How long to keep trying once a server that has answered is gone. Ten minutes by default. */
   patienceMs?: number;
@@ -122,7 +124,12 @@ export class Connection {
     );
     const address = `${url.replace(/\/+$/, '')}/v1${route}${query.length > 0 ? `?${new URLSearchParams(query)}` : ''}`;
     const type = format === 'text' ? 'text/plain' : 'application/json';
-    const headers = { authorization: `Bearer ${token}`, 'content-type': type, ...given.headers };
+    const headers = {
+      ...(token && { authorization: `Bearer ${token}` }),
+      'content-type': type,
+      ...this.#options.headers,
+      ...given.headers,
+    };
     const body = format === 'text' ? String(given.body) : JSON.stringify(given.body);
     const response = await send(address, { method, headers, body, signal, redirect: 'error' });
     if (!response.ok) throw await refusalOf(response);

@@ -45,16 +45,22 @@ export const repo = z.object({
 
 const variableName = z.string().regex(/^[A-Za-z_]\w{0,199}$/, 'is not the name of a variable');
 const command = z.string().trim().min(1).max(100_000);
-const commands = z.union([command.transform((it) => [it]), z.array(command).max(100)]);
+const commands = z.union(
+  [command.transform((it) => [it]), z.array(command).max(100)],
+  'must be a list of commands. Put quotes around one that has ": " in it',
+);
 const scalar = z
-  .union([
-    z
-      .string()
-      .max(32_000)
-      .regex(/^[^\0]*$/),
-    z.number(),
-    z.boolean(),
-  ])
+  .union(
+    [
+      z
+        .string()
+        .max(32_000)
+        .regex(/^[^\0]*$/),
+      z.number(),
+      z.boolean(),
+    ],
+    'needs a value',
+  )
   .transform(String)
   .pipe(z.string());
 
@@ -69,7 +75,10 @@ const service = z.strictObject({
 const settings = {
   name: slug,
   repos: z
-    .union([slug.transform((it) => [it]), z.array(slug).min(1).max(20)])
+    .union(
+      [slug.transform((it) => [it]), z.array(slug).min(1).max(20)],
+      'must name from 1 to 20 repositories',
+    )
     .pipe(z.array(z.string())),
   setup: commands.pipe(z.array(z.string())).default([]),
   services: z.array(service).max(20).default([]),
@@ -87,7 +96,7 @@ export const newEnvironment = z.strictObject({
         .max(32_000)
         .refine(
           (it) => it.trim().length >= MIN_SECRET,
-          `must have ${MIN_SECRET} characters or more, or else be a variable`,
+          `must have ${MIN_SECRET} characters or more, or else go under variables`,
         )
         .nullable(),
     )

@@ -32,6 +32,8 @@ const starting = {
 
 const started = z.object({ runId: s.id });
 
+const messages = z.object({ messages: z.array(z.object({ id: s.id, content: s.content })) });
+
 export const ROUTES = {
   createThread: {
     method: 'POST',
@@ -105,6 +107,13 @@ export const ROUTES = {
     reply: s.event,
     format: 'events',
   },
+  listWaiting: {
+    method: 'GET',
+    path: '/threads/:id/messages',
+    summary: 'The messages that no run has taken yet',
+    access: 'reader',
+    reply: messages,
+  },
   send: {
     method: 'POST',
     path: '/threads/:id/messages',
@@ -165,7 +174,7 @@ export const ROUTES = {
     path: '/threads/:id/withdraw',
     summary: 'Takes back the messages that no run has taken',
     access: 'owner',
-    reply: z.object({ messages: z.array(z.object({ id: s.id, content: s.content })) }),
+    reply: messages,
   },
   tell: {
     method: 'POST',
@@ -242,6 +251,12 @@ export const ROUTES = {
     summary: 'Forgets a repository and its token',
     access: 'admin',
   },
+  listBranches: {
+    method: 'GET',
+    path: '/repos/:name/branches',
+    summary: 'Its branches, the default first',
+    reply: z.object({ branches: z.array(z.string()) }),
+  },
   listEnvironments: {
     method: 'GET',
     path: '/environments',
@@ -265,7 +280,8 @@ export const ROUTES = {
   listAgents: {
     method: 'GET',
     path: '/agents',
-    summary: 'The agents for a thread without a project',
+    summary: "The server's agents, and with a repo also those of its branch",
+    query: z.strictObject({ repo: h.slug, branch: h.branch }).partial(),
     reply: s.catalogue,
   },
   runAgent: {
@@ -294,6 +310,13 @@ export const ROUTES = {
     query: z.object({ name: z.string().max(2_000).optional() }),
     reply: z.object({ id: z.string(), contextWindow: z.number() }),
   },
+  setModel: {
+    method: 'POST',
+    path: '/model',
+    summary: 'Only in `tenon web`: tests a model with a request, and makes it the default',
+    access: 'admin',
+    body: s.modelChoice,
+  },
   getGoal: {
     method: 'GET',
     path: '/goal',
@@ -305,7 +328,11 @@ export const ROUTES = {
     method: 'GET',
     path: '/me',
     summary: 'Whose token this is',
-    reply: z.object({ user: s.member, org: s.org }),
+    reply: z.object({
+      user: s.member,
+      org: s.org,
+      isPersonal: z.boolean().describe('The server is `tenon web`'),
+    }),
   },
   setLimits: {
     method: 'PATCH',

@@ -62,12 +62,28 @@ export const runOptions = z
 /** How the run goes that a request starts. */
 export type RunOptions = z.infer<typeof runOptions>;
 
+export const modelChoice = z.strictObject({
+  model: name,
+  key: z
+    .string()
+    .trim()
+    .regex(/^[!-~]*$/, 'has a character that no key has')
+    .max(4_000)
+    .optional(),
+});
+
 export const thread = z.object({
   id,
   kind: z
     .enum(['plain', 'hybrid', 'hosted'])
     .describe("A hybrid thread's tools run on its owner's machine"),
   status: z.enum(['idle', 'running', 'paused']),
+  standing: z
+    .enum(['asking', 'completed', 'unproven', 'stopped', 'limit', 'error'])
+    .optional()
+    .describe(
+      'Its run waits for an answer, or how it ended. unproven: it completed, but its checks did not pass',
+    ),
   owner: z.string(),
   name: z.string().optional(),
   title: z.string(),

@@ -151,6 +151,8 @@ export type StoredBody =
 export type LiveBody =
   | Exclude<ModelEvent, { type: 'warning' }>
   | { type: 'output.delta'; callId: string; text: string }
+  /** For a watcher who came late: the whole of this path's reply so far, and the end of each call's output. */
+  | { type: 'progress.restated'; text: string; reasoning: string; outputs: Record<string, string> }
   | { type: 'compaction.started' };
 
 export type Envelope = { threadId: string; runId: string; path: string };

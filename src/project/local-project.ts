@@ -66,6 +66,8 @@ export interface LocalProjectOptions {
   saveGrant?(grant: Grant): Promise<void>;
   /** The project's checks. By default they are detected. */
   checks?: readonly string[];
+  /** Those of each folder that is a repository of its own, in place of detected ones. */
+  checksIn?: ReadonlyMap<string, readonly string[]>;
   /** Runs `execute_code` at Riza instead of in the sandbox. */
   riza?: { apiKey: string; baseUrl?: string };
   /** `variables` are what a server's settings may refer to. */
@@ -132,7 +134,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     return { versions, tools: toolbox.ownTools(versions), instructions };
   });
   const history = new History(surroundings);
-  const checks = new Checks(surroundings, history, options.checks);
+  const checks = new Checks(surroundings, history, options.checks, options.checksIn);
 
   async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
     const { tools, instructions } = readers.get(call.agent);

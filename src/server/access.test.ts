@@ -82,7 +82,7 @@ test('a colleague may read a plain thread and not drive it, and not even an admi
       await response.body?.cancel();
       return response.status;
     };
-    const allowed = { getThread: 200, readLog: 200, watch: 200, getDiff: 409 };
+    const allowed = { getThread: 200, readLog: 200, listWaiting: 200, watch: 200, getDiff: 409 };
     expect([name, await statusOf(plain), await statusOf(hybrid)]).toEqual([
       name,
       allowed[name] ?? 403,

@@ -11,14 +11,18 @@ const ID = 'server';
  * Makes this the database's one server. A last one that was killed is seen to be gone at once,
  * unless it had another host name, as in a new container: then its lease has to run out.
  */
-export async function claimDatabase(store: Store, log: Log): Promise<{ close(): Promise<void> }> {
+export async function claimDatabase(
+  store: Store,
+  log: Log,
+  mayWait: boolean,
+): Promise<{ close(): Promise<void> }> {
   await store.createThread({ id: ID, title: '' });
   const deadline = Date.now() + LEASE_MS + 2_000;
   for (let attempt = 0; ; attempt++) {
     try {
       return await Journal.open(store, ID, () => undefined);
     } catch (error) {
-      if (codeOf(error) !== 'thread-busy') throw error;
+      if (codeOf(error) !== 'thread-busy' || !mayWait) throw error;
       if (Date.now() > deadline)
         throw new TenonError(
           'usage',

@@ -12,6 +12,7 @@ import type { TenonEvent } from '../core/events.js';
 import { Listeners } from '../core/listeners.js';
 import type { ModelChoice } from '../core/model.js';
 import { Turns } from '../core/turns.js';
+import { isAnySetUp } from '../models/resolve-model.js';
 import { SqlStore } from '../store/sql-store.js';
 import type { Tables } from '../store/tables.js';
 import { tenonHome } from '../system/tenon-home.js';
@@ -28,9 +29,11 @@ import { createApp } from './http/app.js';
 import { checked } from './http/read-request.js';
 import { Streams } from './http/streams.js';
 import { createLog, type LogEntry } from './log.js';
+import type { Personal } from './personal.js';
 import { noProject } from './runs/no-project.js';
 import { Scheduler } from './runs/scheduler.js';
 import { ServerModels } from './runs/server-models.js';
+import { SignInCodes } from './web/sign-in.js';
 
 /** How soon what `tenon token` and `tenon org` do, in another process, takes effect on open work. */
 const SWEEP_MS = 1_000;
@@ -54,12 +57,16 @@ export interface ServerOptions {
   reclaimAfterMs?: number;
   /** By default, each entry is a line of JSON on stdout. */
   log?(entry: LogEntry): void;
+  /** @internal */
+  personal?: Personal;
 }
 
 export interface TenonServer {
   url: string;
   /** Makes the organisation and the user too, if they are new. */
   createToken(request: TokenRequest): Promise<string>;
+  /** An address of the web app that signs in with that token, until the server ends or, with `isOnce`, only once. */
+  linkFor(token: string, options?: { isOnce?: boolean }): string;
   /** As `tenon repo add` does, so a local path works too. */
   addRepo(org: string, repo: NewRepo): Promise<void>;
   /** Gives runs `drainMs` to end, by default none. The rest are paused, and go on after the next start. */
@@ -74,6 +81,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     home = tenonHome(),
     pauseAfterMs = 60_000,
     reclaimAfterMs = 86_400_000,
+    personal,
   } = options;
   const log = createLog(
     options.log ?? ((entry) => process.stdout.write(`${JSON.stringify(entry)}\n`)),
@@ -86,15 +94,22 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     const db = await openServerDatabase(serverFile(home));
     undo.push(() => db.destroy());
     const store = new SqlStore(db as unknown as Kysely<Tables>, { pollMs: POLL_MS });
-    const models = new ServerModels(db, options.model, options.contextWindow);
+    const models = new ServerModels(db, options.contextWindow);
+    // A person can choose one in the page.
+    if (!personal || options.model || isAnySetUp()) models.setDefault(options.model);
     const listeners = new Listeners<TenonEvent>();
     const [vault, draining, real] = [new Vault(home), new AbortController(), realpathSync(home)];
     const workspaces = new Workspaces(
-      { db, vault, home: real, clones: new CloneCache(join(real, 'clones')) },
+      { db, vault, personal, home: real, clones: new CloneCache(join(real, 'clones')) },
       log,
     );
     const shared = { db, store, vault, models, workspaces, listeners, log, pauseAfterMs };
-    const plant = { ...shared, noProject: noProject(home), draining: draining.signal };
+    const plant = {
+      ...shared,
+      personal,
+      noProject: noProject(home, personal),
+      draining: draining.signal,
+    };
     const [scheduler, streams, sweeps] = [new Scheduler(plant), new Streams(), new Turns()];
     const sweep = (): Promise<void> =>
       sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => scheduler.tend()));
@@ -104,7 +119,8 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     const ready = new Promise<void>((resolve) => {
       open = resolve;
     });
-    const app = createApp({ ...plant, scheduler, sweep }, streams);
+    const codes = new SignInCodes();
+    const app = createApp({ ...plant, scheduler, sweep }, streams, codes);
     const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
     const server = createServer({ keepAliveTimeout: 75_000 }, (...exchange) =>
       ready.then(() => listener(...exchange)),
@@ -118,7 +134,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     });
     const stopListening = (): void => server.close().closeAllConnections();
     undo.push(stopListening);
-    const claim = await claimDatabase(store, log);
+    const claim = await claimDatabase(store, log, !personal);
     undo.push(() => claim.close(), stopListening);
     undo.push(() => workspaces.close());
     await scheduler.takeOver();
@@ -144,6 +160,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     return {
       url,
       createToken: (request) => issueToken(db, request),
+      linkFor: (token, { isOnce = false } = {}) => `${url}/#${codes.issue(token, isOnce)}`,
       async addRepo(org, repo) {
         await saveRepo(
           db,

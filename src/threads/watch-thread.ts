@@ -3,6 +3,7 @@ import { EventQueue } from '../core/event-queue.js';
 import type { TenonEvent } from '../core/events.js';
 import type { Listeners } from '../core/listeners.js';
 import type { Store } from '../core/store.js';
+import type { LiveProgress } from './live-progress.js';
 
 /**
  * Every stored event after `after`, once and in order, whichever process wrote it, together with
@@ -12,7 +13,7 @@ export function watchThread(
   store: Store,
   local: Listeners<TenonEvent>,
   threadId: string,
-  { after, signal }: { after: number; signal: AbortSignal },
+  { after, signal, live }: { after: number; signal: AbortSignal; live?: LiveProgress },
 ): AsyncIterable<TenonEvent> {
   const queue = new EventQueue();
   let lastSeq = after;
@@ -38,7 +39,14 @@ export function watchThread(
     }),
   );
   const stopRemote = store.subscribe(threadId, () => inTurn(catchUp));
-  inTurn(catchUp);
+  const restated = live?.restate();
+  inTurn(async () => {
+    if (!restated) return catchUp();
+    // Whatever is later is on its way from this process, in order with the deltas.
+    for (const event of await store.read(threadId, lastSeq))
+      if (event.seq <= restated.afterSeq) deliver(event);
+    restated.events.forEach(deliver);
+  });
   onAbort(signal, () => {
     stopLocal();
     stopRemote();

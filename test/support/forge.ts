@@ -17,6 +17,8 @@ const APIS = {
       number: n,
       html_url: `https://forge.test/pull/${n}`,
       draft: !!pull.draft,
+      title: pull.title,
+      body: pull.body,
     }),
     exists: [
       422,
@@ -37,6 +39,8 @@ const APIS = {
       iid: n,
       web_url: `https://forge.test/pull/${n}`,
       draft: pull.title.startsWith('Draft:'),
+      title: pull.title,
+      description: pull.description,
     }),
     exists: [
       409,

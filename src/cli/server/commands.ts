@@ -37,6 +37,14 @@ export function addServerCommands(program: Command): void {
       (await import('./serve.js')).serve(command.optsWithGlobals()),
     );
   program
+    .command('web')
+    .description('open the web app for this repository')
+    .option('--port <n>', 'by default, the one that it had last time', upTo(65_535))
+    .option('--no-open', 'only print the link')
+    .action(async (_flags, command: Command) =>
+      (await import('./web.js')).web(command.optsWithGlobals()),
+    );
+  program
     .command('login <url>')
     .description(
       'store a token for a server, from a prompt, stdin or TENON_API_KEY, and use that server',

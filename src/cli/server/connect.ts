@@ -7,7 +7,7 @@ import { createFetch } from '../../system/http-fetch.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stderr } from '../output/terminal.js';
 
-export type Login = Pick<ConnectionOptions, 'url' | 'token'>;
+export type Login = Required<Pick<ConnectionOptions, 'url' | 'token'>>;
 
 /** Someone who is watching can give up by themselves, so then the client never does. */
 export function clientFor(login: Login, isAttended = false): TenonClient {

@@ -14,16 +14,25 @@ import { WHOLE_GO_MODULE } from './go-test.js';
 const TIMEOUT_SECONDS = 600;
 const MAX_NAMED = 20;
 
+type ByFolder = ReadonlyMap<string, readonly string[]>;
+
 /** Works out which checks a run's changes call for, and knows which have passed already. */
 export class Checks {
   readonly #surroundings: Surroundings;
   readonly #history: History;
   readonly #configured: readonly string[] | undefined;
+  readonly #byFolder: ByFolder;
   /** The commands that have succeeded on the files as the latest command left them. */
   #passed: { fingerprint?: string; commands: Set<string> } = { commands: new Set() };
   readonly #unsandboxed = new Set<string>();
 
-  constructor(surroundings: Surroundings, history: History, configured?: readonly string[]) {
+  constructor(
+    surroundings: Surroundings,
+    history: History,
+    configured?: readonly string[],
+    byFolder: ByFolder = new Map(),
+  ) {
+    this.#byFolder = byFolder;
     this.#surroundings = surroundings;
     this.#history = history;
     this.#configured = configured;
@@ -85,9 +94,16 @@ export class Checks {
     const { root, cwd } = this.#surroundings.place;
     // What could not be watched may have changed anything, so the package at hand is checked.
     const unknown = isComplete ? [] : [join(relative(root, cwd), '*')];
-    const code = [...files.filter((file) => !isProse(file)), ...unknown];
-    if (code.length === 0) return none(WHY_NONE.prose);
-    const commands = detectChecks(root, code);
+    const topOf = (file: string): string => file.split('/')[0] ?? '';
+    const named = [...new Set(files.map(topOf))].flatMap((folder) =>
+      (this.#byFolder.get(folder) ?? []).map((command) => ({ command, folder })),
+    );
+    const code = [
+      ...files.filter((file) => !isProse(file) && !this.#byFolder.has(topOf(file))),
+      ...unknown,
+    ];
+    if (code.length + named.length === 0) return none(WHY_NONE.prose);
+    const commands = [...named, ...detectChecks(root, code)];
     return commands.length > 0 ? { commands } : none(WHY_NONE.undetected);
   }
 

@@ -57,7 +57,7 @@ function read(root: string, found: Found, { isProjectTrusted, mayLoad }: Trustin
   const { path, file, isUsers } = found;
   if (/\.md$/i.test(path)) {
     const markdown = readDefinition(root, found);
-    return { found, ...readMarkdownAgent(markdown, file, isUsers || isProjectTrusted) };
+    return { found, ...readMarkdownAgent(markdown, found, isUsers || isProjectTrusted) };
   }
   if (!MANIFEST.test(basename(path))) throw new FileError(path, 'has no agent.yaml beside its src');
   const entry = entryIn(folderOf(path));

@@ -1,10 +1,9 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { type CodeAgent, type ModelOrder, toName } from '../../core/definitions.js';
-import { statIfPresent } from '../../workspace/files/folders.js';
-import { isInside, realPath } from '../../workspace/paths.js';
 import { Broken } from './broken.js';
 import { Fields, flag, list, text } from './fields.js';
+import { presentation, presentationOf } from './presentation.js';
 
 const order = { strict: flag.optional(), modelorder: list.optional() };
 
@@ -26,28 +25,18 @@ const metadata = z
   })
   .partial();
 
-const action = z.object({
-  name: text,
-  description: text.optional(),
-  detailDescription: text.optional(),
-  actionPrompt: text,
-});
-
 const schema = z
   .object({
     title: text,
     unique_id: text,
     version: text,
     author: text,
-    initial_message: text,
     description: text,
     longDescription: text,
     tags: list,
-    avatarSrc: text,
-    avatarFallback: text,
     supportRemix: flag,
     metadata,
-    actions: z.array(action),
+    ...presentation.shape,
   })
   .partial();
 
@@ -79,20 +68,13 @@ export function readManifest(
     throw new Broken(fields.lineOf('unique_id'), 'unique_id needs from 1 to 64 letters or digits.');
   }
   const { title = name, description = '', version, author, longDescription, tags } = values;
-  const src = avatarOf(values.avatarSrc, dirname(path));
+  const { shown, notes } = presentationOf(values, dirname(path));
   const unused = fields.keys.filter((key) => !KNOWN.includes(key));
   const agent: CodeAgent = {
     profile: {
       kind: 'code',
       ...{ name, title, description, file, version, author, longDescription, tags },
-      greeting: values.initial_message,
-      avatar: { src, fallback: values.avatarFallback },
-      actions: values.actions?.map(({ name, description, detailDescription, actionPrompt }) => ({
-        name,
-        description,
-        detail: detailDescription,
-        prompt: actionPrompt,
-      })),
+      ...shown,
     },
     entry,
     routing: fit && {
@@ -110,16 +92,8 @@ export function readManifest(
     })),
     notes: [
       ...(unused.length > 0 ? [`Tenon has no use for its ${unused.join(', ')}.`] : []),
-      ...(values.avatarSrc && !src ? ['Its avatarSrc is no URL, and no image in its folder.'] : []),
+      ...notes,
     ],
   };
   return { agent, lineOf: (key) => fields.lineOf(key) };
-}
-
-function avatarOf(source: string | undefined, folder: string): string | undefined {
-  if (!source || /^https?:\/\//i.test(source)) return source || undefined;
-  if (!statIfPresent(join(folder, source))?.isFile()) return undefined;
-  const real = realPath(folder, join(folder, source));
-  const isImage = /\.(png|jpe?g|gif|webp|svg)$/i.test(real);
-  return isImage && isInside(realPath(folder, '.'), real) ? real : undefined;
 }

@@ -1,10 +1,11 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { type MarkdownAgent, type ToolLimit, toName } from '../../core/definitions.js';
 import { EFFORTS } from '../../core/model.js';
 import { Broken } from './broken.js';
 import { flag, list, readFrontMatter, text } from './fields.js';
 import { toOurTools } from './foreign-tools.js';
+import { presentation, presentationOf } from './presentation.js';
 
 const CODEBOLTS_BASE = 'base-coding-agent';
 
@@ -49,6 +50,7 @@ const schema = z
     permissionMode: text,
     'disable-model-invocation': flag,
     infer: flag,
+    ...presentation.shape,
   })
   .partial();
 
@@ -61,7 +63,7 @@ const HARMLESS = /^(color|author|tags|license|metadata|target|argument-hint|\w+A
 /** `file` is the path to show. Throws `Broken`. */
 export function readMarkdownAgent(
   markdown: string,
-  file: string,
+  { path, file }: { path: string; file: string },
   isTrusted: boolean,
 ): { agent: MarkdownAgent; lineOf(key: string): number } {
   const isCopilot = file.startsWith('.github/');
@@ -90,6 +92,8 @@ export function readMarkdownAgent(
   if (unused.length > 0) notes.push(`Tenon has no use for its ${unused.join(', ')}.`);
   if (fields.keys.includes('tools') && !values.tools)
     notes.push('Its tools are blank, so it has them all. For none, write [].');
+  const { shown, notes: more } = presentationOf(values, dirname(path));
+  notes.push(...more);
   const title = values.name ?? stem;
   const agent: MarkdownAgent = {
     profile: {
@@ -100,6 +104,7 @@ export function readMarkdownAgent(
       file,
       version,
       remixOf: remixOf || undefined,
+      ...shown,
     },
     instructions: body,
     models: modelsOf(values),

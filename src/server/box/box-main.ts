@@ -1,8 +1,10 @@
 // The one long-lived process in a hosted thread's jail. The project's tools and git run here, so that
 // nothing outside ever opens a file that a repository or an agent has written.
+
 import { join } from 'node:path';
 import type { RelayReport } from '../../api/relay.js';
 import { onAbort, within } from '../../core/abort.js';
+import type { ApprovalAnswer } from '../../core/approval.js';
 import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import { localProject } from '../../project/local-project.js';
@@ -26,22 +28,19 @@ const send = sender<{ id: string; report: RelayReport }>(process.stdout);
 const stops = new Map<string, AbortController>();
 let terms = { threadId: '', env: {} as NodeJS.ProcessEnv };
 const planned = new Set<string>();
+const answers = new Map<number, (answer: ApprovalAnswer) => void>();
+let questions = 0;
 let project: LentProject | undefined;
 
 async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> {
-  const { threadId, env } = terms;
+  const { threadId } = terms;
   switch (request.method) {
     case 'configure':
       terms = { threadId: request.threadId, env: { ...request.env, ...wiring } };
       process.env.TMPDIR = request.env.TMPDIR;
       return undefined;
-    case 'open': {
-      // The jail is the limit, so the gate has only Ask, Plan and the project's own deny rules to enforce.
-      const { checks, deny = [] } = await readSettings(join(request.cwd, '.tenon'));
-      const policy = { permissions: 'full', allow: [], deny } as const;
-      project ??= localProject({ cwd: request.cwd, home: request.home, env, checks, policy });
-      return undefined;
-    }
+    case 'open':
+      return project ? [] : open(request);
     case 'exec': {
       const [program = '', ...args] = request.argv;
       const own = { PATH: '/usr/local/bin:/usr/bin:/bin', LC_ALL: 'C', ...request.env };
@@ -62,10 +61,40 @@ async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> 
       return serveRequest(
         project,
         request,
-        { threadId, isReadOnly: false, checks: planned },
+        { threadId, isReadOnly: false, checks: planned, takesCode: true },
         hooks,
       );
   }
+}
+
+/** Gives the problems of the repositories' settings. One of those must not keep the agent from mending them. */
+async function open({
+  cwd,
+  folders,
+  home,
+  rules,
+}: Extract<BoxRequest, { method: 'open' }>): Promise<string[]> {
+  const problems: string[] = [];
+  // The jail is the limit, so by default the gate has only Ask, Plan and deny rules to enforce.
+  const { permissions = 'full', allow = [], hosts, passEnv } = rules ?? {};
+  const [deny, checksIn] = [[...(rules?.deny ?? [])], new Map<string, readonly string[]>()];
+  for (const folder of folders) {
+    const settings = await readSettings(join(cwd, folder, '.tenon')).catch(
+      (error) => void problems.push(`Left out: ${messageOf(error)}`),
+    );
+    deny.push(...(settings?.deny ?? []));
+    if (settings?.checks) checksIn.set(folder, settings.checks);
+  }
+  const policy = { permissions, allow, hosts, passEnv, deny };
+  project = localProject({
+    cwd,
+    home,
+    env: terms.env,
+    checks: checksIn.get('') ?? rules?.checks,
+    checksIn,
+    policy,
+  });
+  return problems;
 }
 
 async function runShell(
@@ -91,7 +120,12 @@ function begin(id: string, request: BoxRequest): void {
   perform(request, {
     signal: stop.signal,
     onOutput: (text) => report({ type: 'output', text }),
-    approve: async () => ({ decision: 'unattended' }),
+    approve: (asked) =>
+      new Promise((resolve) => {
+        const question = ++questions;
+        answers.set(question, resolve);
+        report({ type: 'question', question, request: asked });
+      }),
   })
     .then(
       (value) => report({ type: 'result', value }),
@@ -104,8 +138,12 @@ function begin(id: string, request: BoxRequest): void {
 process.title = 'tenon-sandbox';
 receive<ToBox>(
   process.stdin,
-  (message) =>
-    'cancel' in message ? stops.get(message.id)?.abort() : begin(message.id, message.request),
+  (message) => {
+    if ('request' in message) return begin(message.id, message.request);
+    if ('cancel' in message) return stops.get(message.id)?.abort();
+    answers.get(message.question)?.(message.answer);
+    answers.delete(message.question);
+  },
   { maxLine: MAX_LINE },
 );
 process.stdin.on('close', () => process.exit());

@@ -2,17 +2,18 @@ import { join } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import type { RelayReport } from '../../api/relay.js';
 import { onAbort } from '../../core/abort.js';
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import type { CallHooks } from '../../core/project.js';
 import { ownFolder } from '../../system/own-package.js';
-import type { Helper } from '../../workspace/sandbox/helper-process.js';
-import { type JailOptions, startJail } from '../../workspace/sandbox/jail.js';
+import { JAIL_ROOT, type JailOptions, startJail } from '../../workspace/sandbox/jail.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
 import { diagnose } from '../../workspace/sandbox/unavailable.js';
 import { measureJson } from '../measure-json.js';
 import type { Masker } from './masker.js';
 import {
+  type BoxProcess,
   type BoxRequest,
   type ExecResult,
   execResult,
@@ -20,6 +21,7 @@ import {
   MAX_LINE,
   type ToBox,
 } from './protocol.js';
+import { startUnjailed } from './unjailed.js';
 
 const START_MS = 60_000;
 const MOST = { depth: 200, values: 100_000 };
@@ -28,42 +30,49 @@ const CANCEL_MS = 4_000;
 const ANSWER_MS = 3_900_000;
 const SHORT_ANSWER_MS = 960_000;
 
-type Hooks = Partial<Pick<CallHooks, 'signal' | 'onOutput'>>;
+type Hooks = Partial<Pick<CallHooks, 'signal' | 'onOutput' | 'approve'>>;
 
 export interface BoxOptions extends Omit<JailOptions, 'program' | 'env'> {
   threadId: string;
   /** The variables of its commands. */
   variables: Record<string, string>;
   masker: Masker;
+  /** Its questions reach the user. */
+  mayAsk?: boolean;
 }
 
 /** A hosted thread's jail, from outside. Secrets are masked in all that comes out of it. */
 export class Box {
-  readonly #helper: Helper;
+  /** Where it sees its folder. */
+  readonly root: string;
+  readonly #helper: BoxProcess;
   readonly #send: (message: ToBox) => void;
   readonly #masker: Masker;
   readonly #waiting = new Map<string, (report: RelayReport | undefined) => void>();
+  /** Those of the calls under way. */
+  readonly #approvers = new Map<string, CallHooks['approve']>();
+  readonly #mayAsk: boolean;
   #isAlive = true;
 
   /** Throws `SandboxUnavailable`. */
-  static async start({ threadId, variables: env, masker, ...options }: BoxOptions): Promise<Box> {
-    const program = join(ownFolder(), 'dist', 'box.mjs');
-    const helper = startJail({
-      ...options,
-      program,
-      readable: [...options.readable, rgPath],
-      env: process.env,
-    });
-    const box = new Box(helper, masker);
-    const signal = AbortSignal.timeout(START_MS);
-    if (await box.ask(newId(), { method: 'configure', threadId, env }, { signal })) return box;
-    helper.stop();
-    throw diagnose(await helper.gone);
+  static async start(options: BoxOptions): Promise<Box> {
+    const readable = [...options.readable, rgPath];
+    return new Box(
+      startJail({ ...options, program: program(), readable, env: process.env }),
+      JAIL_ROOT,
+      options,
+    ).#configure(options);
   }
 
-  private constructor(helper: Helper, masker: Masker) {
+  static startUnjailed(options: BoxOptions): Promise<Box> {
+    return new Box(startUnjailed(program()), options.folder, options).#configure(options);
+  }
+
+  private constructor(helper: BoxProcess, root: string, { masker, mayAsk = false }: BoxOptions) {
+    this.root = root;
     this.#helper = helper;
     this.#masker = masker;
+    this.#mayAsk = mayAsk;
     this.#send = sender(helper.toExecutor);
     const onMessage = (message: unknown): void => {
       const { id, report } = fromBox.parse(message);
@@ -81,18 +90,32 @@ export class Box {
     return this.#isAlive;
   }
 
+  get isJailed(): boolean {
+    return this.root === JAIL_ROOT;
+  }
+
+  /** Asks in the name of that call, or else of the latest. */
+  async approve(
+    request: ApprovalRequest,
+    id = [...this.#approvers.keys()].at(-1) ?? '',
+  ): Promise<ApprovalAnswer> {
+    const unattended = { decision: 'unattended' } as const;
+    const asked = this.#approvers.get(id)?.(this.#masker.value(request));
+    return (await asked?.catch(() => undefined)) ?? unattended;
+  }
+
   /** Gives nothing if the jail ends first, or does not answer a cancellation. */
   ask(
     id: string,
     request: BoxRequest,
-    { signal, onOutput }: Hooks,
+    { signal, onOutput, approve }: Hooks,
   ): Promise<RelayReport | undefined> {
     if (!this.#isAlive || signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const output = this.#masker.stream(onOutput ?? (() => undefined));
       const isLong = ['call', 'shell'].includes(request.method);
       let timer =
-        request.method === 'whenJobEnds'
+        request.method === 'whenJobEnds' || (approve && this.#mayAsk)
           ? undefined
           : setTimeout(this.#helper.stop, isLong ? ANSWER_MS : SHORT_ANSWER_MS);
       const settle = (report: RelayReport | undefined): void => {
@@ -100,6 +123,7 @@ export class Box {
         stopListening();
         output.end();
         this.#waiting.delete(id);
+        this.#approvers.delete(id);
         // What git prints is read by the server alone, and an id must stay as it is.
         resolve(
           request.method === 'exec' && report?.type === 'result'
@@ -112,9 +136,14 @@ export class Box {
         clearTimeout(timer);
         timer = setTimeout(() => settle(undefined), CANCEL_MS);
       });
-      this.#waiting.set(id, (report) =>
-        report?.type === 'output' ? output.push(report.text) : settle(report),
-      );
+      if (approve && this.#mayAsk) this.#approvers.set(id, approve);
+      this.#waiting.set(id, (report) => {
+        if (report?.type === 'output') return output.push(report.text);
+        if (report?.type !== 'question') return settle(report);
+        void this.approve(report.request, id).then((answer) =>
+          this.#send({ id, question: report.question, answer }),
+        );
+      });
       this.#send({ id, request });
     });
   }
@@ -156,6 +185,17 @@ export class Box {
     this.#helper.stop();
     await this.#helper.gone.finally(() => clearInterval(keepAlive));
   }
+
+  async #configure({ threadId, variables: env }: BoxOptions): Promise<Box> {
+    const signal = AbortSignal.timeout(START_MS);
+    if (await this.ask(newId(), { method: 'configure', threadId, env }, { signal })) return this;
+    this.#helper.stop();
+    throw diagnose(await this.#helper.gone);
+  }
+}
+
+function program(): string {
+  return join(ownFolder(), 'dist', 'box.mjs');
 }
 
 function parse(line: string): unknown {

@@ -6,8 +6,12 @@ export class Masker {
   /** Longest first, so that one that holds another is masked whole. */
   readonly #forms: [form: string, name: string][];
 
-  constructor(secrets: Readonly<Record<string, string>>) {
-    this.#forms = Object.entries(secrets)
+  /** `former` are values that were replaced or withdrawn, and may well still work. */
+  constructor(
+    secrets: Readonly<Record<string, string>>,
+    former: readonly [name: string, value: string][] = [],
+  ) {
+    this.#forms = [...Object.entries(secrets), ...former]
       .flatMap(([name, value]) => formsOf(value).map((form): [string, string] => [form, name]))
       .sort(([a], [b]) => b.length - a.length);
   }
@@ -16,9 +20,9 @@ export class Masker {
     return this.#forms.length === 0;
   }
 
-  /** The name of a secret that these bytes hold. */
-  find(bytes: Buffer): string | undefined {
-    return this.#forms.find(([form]) => bytes.includes(form))?.[1];
+  /** The forms that these bytes hold. */
+  find(bytes: Buffer): [form: string, name: string][] {
+    return this.#forms.filter(([form]) => bytes.includes(form));
   }
 
   text(text: string): string {

@@ -1,6 +1,9 @@
 // What the server and the program in a thread's jail say to each other, a line of JSON at a time.
+import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod';
 import { type ProjectRequest, relayReport } from '../../api/relay.js';
+import type { ApprovalAnswer } from '../../core/approval.js';
+import type { Rules } from '../personal.js';
 
 export const MAX_LINE = 64_000_000;
 
@@ -8,12 +11,23 @@ export type BoxRequest =
   | ProjectRequest
   /** Comes first. These are the variables of every command. */
   | { method: 'configure'; threadId: string; env: Record<string, string> }
-  | { method: 'open'; cwd: string; home: string }
+  | { method: 'open'; cwd: string; folders: string[]; home: string; rules?: Rules }
   | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
   /** Streams its output, and gives its exit code when its shell ends. What it leaves running lives on. */
   | { method: 'shell'; command: string; cwd: string };
 
-export type ToBox = { id: string; request: BoxRequest } | { id: string; cancel: true };
+export type ToBox =
+  | { id: string; request: BoxRequest }
+  | { id: string; cancel: true }
+  | { id: string; question: number; answer: ApprovalAnswer };
+
+export interface BoxProcess {
+  toExecutor: Writable;
+  fromExecutor: Readable;
+  /** Gives its last words. */
+  gone: Promise<string>;
+  stop(): void;
+}
 
 /** The agent's commands can take that program over, so nothing that it says is trusted. */
 export const fromBox = z.object({ id: z.string(), report: relayReport });

@@ -1,3 +1,4 @@
+import type { PullRequestText } from '../../api/hosting.js';
 import type { Database } from './database.js';
 
 /** What a hosted thread works on. This is a stored format. */
@@ -6,6 +7,10 @@ export interface Hosting {
   /** Its own. It gets its name from the first message. */
   branch?: string;
   checkouts: Checkout[];
+  /** What was asked of its pull requests. `seq` is the event up to which `body` tells the story. */
+  proposal?: PullRequestText & { seq?: number };
+  /** Every secret that its files may hold, encrypted. */
+  secrets?: { name: string; owner: string; sealed: string }[];
 }
 
 export interface Checkout {
@@ -16,8 +21,8 @@ export interface Checkout {
   /** The last commit that the remote was seen to have on the thread's branch. */
   pushed?: string;
   pullRequest?: string;
-  /** The title that its pull request was given, which an update keeps. */
-  title?: string;
+  /** What Tenon last wrote in that, by which it tells what people have added. */
+  written?: { title: string; body: string };
   /** Against the base, when it was last saved. */
   lines?: { added: number; removed: number };
 }

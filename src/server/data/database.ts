@@ -1,4 +1,5 @@
 import { type Generated, type Kysely, type QueryExecutorProvider, sql } from 'kysely';
+import type { ServerThread } from '../../api/schemas.js';
 import { connect } from '../../store/connect.js';
 import { migrate } from '../../store/migrations.js';
 import type { Tables } from '../../store/tables.js';
@@ -32,6 +33,7 @@ export interface ServerTables extends Tables {
     kind: 'plain' | 'hybrid' | 'hosted';
     /** JSON, for a hosted thread. */
     hosting: string | null;
+    standing: NonNullable<ServerThread['standing']> | null;
     agent: string;
     model: string | null;
   };
@@ -109,6 +111,7 @@ async function addHosting(db: QueryExecutorProvider): Promise<void> {
   const statements = [
     sql`alter table users add column email text`,
     sql`alter table thread_owners add column hosting text`,
+    sql`alter table thread_owners add column standing text`,
     sql`create table repos (
       id text primary key, org_id text not null references orgs, name text not null,
       url text not null, forge text, token text, unique (org_id, name))`,

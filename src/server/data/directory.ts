@@ -33,6 +33,7 @@ function allThreads(db: Database) {
       'agent',
       'model',
       'hosting',
+      'standing',
       'users.name as owner',
       'removed_at',
       'state',
@@ -66,6 +67,7 @@ async function read(query: Query): Promise<OwnedThread[]> {
       isOwnerRemoved,
       model: row.model ?? undefined,
       status: row.state ?? 'idle',
+      standing: row.standing ?? undefined,
     };
   });
 }
@@ -173,5 +175,17 @@ export async function giveTitle(db: Database, id: string, title: string): Promis
     .set({ title })
     .where('id', '=', id)
     .where('title', '=', '')
+    .execute();
+}
+
+export async function saveStanding(
+  db: Database,
+  id: string,
+  standing: ServerThread['standing'],
+): Promise<void> {
+  await db
+    .updateTable('thread_owners')
+    .set({ standing: standing ?? null })
+    .where('thread_id', '=', id)
     .execute();
 }

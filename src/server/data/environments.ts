@@ -3,6 +3,7 @@ import { ApiError } from '../../api/api-error.js';
 import type { NewEnvironment } from '../../api/hosting.js';
 import { newId } from '../../core/ids.js';
 import { problemWithHost } from '../../project/confinement/hosts.js';
+import type { Hosting } from './checkouts.js';
 import type { Database } from './database.js';
 import { repoNamed, type Standing } from './repos.js';
 import type { Vault } from './vault.js';
@@ -89,6 +90,30 @@ export function secretsOf({ id, secrets }: Environment, vault: Vault): Record<st
   return Object.fromEntries(
     Object.entries(secrets).map(([name, sealed]) => [name, vault.open(sealed, `${id} ${name}`)]),
   );
+}
+
+/** Adds the environment's secrets to those that a workspace has had, and gives them all. */
+export function noteSecrets(
+  hosting: Hosting,
+  { id, secrets }: Environment,
+  vault: Vault,
+): [name: string, value: string][] {
+  const now = Object.entries(secrets).map(([name, sealed]) => ({
+    name,
+    sealed,
+    owner: `${id} ${name}`,
+  }));
+  hosting.secrets = [
+    ...new Map([...(hosting.secrets ?? []), ...now].map((it) => [it.sealed, it])).values(),
+  ];
+  return hosting.secrets.flatMap(({ name, sealed, owner }): [string, string][] => {
+    try {
+      return [[name, vault.open(sealed, owner)]];
+    } catch {
+      // The key was lost, and the secrets were given again.
+      return [];
+    }
+  });
 }
 
 function problemWith(

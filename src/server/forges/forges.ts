@@ -10,7 +10,9 @@ export type Proposal = {
   draft?: boolean;
 };
 
-type Found = { number: number; url: string; isDraft: boolean };
+export type Text = Pick<Proposal, 'title' | 'body'>;
+
+export type Found = Text & { number: number; url: string; isDraft: boolean };
 
 export interface Forge {
   find(branch: string): Promise<Found | undefined>;
@@ -28,13 +30,28 @@ const pull = z.object({
   number: z.int(),
   html_url: webUrl,
   title: z.string().optional(),
+  body: z.string().nullish(),
   draft: z.boolean().optional(),
   head: z.object({ ref: z.string() }).optional(),
 });
 
-function readPull(body: unknown): Found {
-  const { number, html_url: url, draft, title = '' } = pull.parse(body);
-  return { number, url, isDraft: draft ?? title.startsWith('WIP:') };
+const mergeRequest = z.object({
+  iid: z.int(),
+  web_url: webUrl,
+  draft: z.boolean().optional(),
+  title: z.string().optional(),
+  description: z.string().nullish(),
+});
+
+function readPull(given: unknown): Found {
+  const { number, html_url: url, draft, title = '', body } = pull.parse(given);
+  return {
+    number,
+    url,
+    title: title.replace(/^WIP: /, ''),
+    body: body ?? '',
+    isDraft: draft ?? title.startsWith('WIP:'),
+  };
 }
 
 /** `path` is `OWNER/REPO`. */
@@ -84,12 +101,12 @@ export function gitea(api: ForgeApi, path: string): Forge {
 export function gitLab(api: ForgeApi, path: string): Forge {
   const requests = `/projects/${encodeURIComponent(path)}/merge_requests`;
   const read = (body: unknown): Found => {
-    const {
-      iid,
-      web_url: url,
-      draft,
-    } = z.object({ iid: z.int(), web_url: webUrl, draft: z.boolean().optional() }).parse(body);
-    return { number: iid, url, isDraft: draft === true };
+    const { iid, web_url: url, draft, title = '', description } = mergeRequest.parse(body);
+    const text = {
+      title: title.replace(/^Draft: /, ''),
+      body: (description ?? '').replaceAll('\u200b/', '/'),
+    };
+    return { number: iid, url, isDraft: draft === true, ...text };
   };
   // GitLab carries out a line such as `/merge`, with the token's rights.
   const textOf = ({ title, body }: Proposal, isDraft?: boolean) => ({

@@ -1,7 +1,7 @@
 import { ApiError } from '../../api/api-error.js';
 import type { Access } from '../hosted/remote.js';
 import { ForgeApi } from './forge-api.js';
-import { gitea, gitHub, gitLab, type Proposal } from './forges.js';
+import { type Found, gitea, gitHub, gitLab, type Proposal, type Text } from './forges.js';
 
 const FORGES = { github: gitHub, gitlab: gitLab, gitea };
 
@@ -11,6 +11,8 @@ type Kind = keyof typeof FORGES;
 export async function openPullRequest(
   repo: Access,
   proposal: Proposal,
+  /** What Tenon wrote there last, and the draft state that is asked for now. */
+  { last, draft }: { last?: Text; draft?: boolean },
 ): Promise<{ url: string; isNew: boolean } | undefined> {
   const address = webAddressOf(repo.url);
   const kind =
@@ -33,8 +35,21 @@ export async function openPullRequest(
     found = [409, 422].includes(answer.status) ? await forge.find(proposal.branch) : undefined;
     if (!found) return { url: forge.read(api.expect(answer)).url, isNew: true };
   }
-  api.expect(await forge.update(found, proposal));
+  api.expect(
+    await forge.update(found, { ...proposal, draft, ...keepingEdits(found, proposal, last) }),
+  );
   return { url: found.url, isNew: false };
+}
+
+/** What people have written on the forge stays. */
+function keepingEdits(found: Found, next: Text, last: Text | undefined): Text {
+  const plain = (text: string): string => text.replaceAll('\r', '').trim();
+  const [theirs, ours] = [plain(found.body), plain(last?.body ?? '')];
+  const body =
+    ours && theirs.includes(ours)
+      ? theirs.replace(ours, () => next.body)
+      : [theirs, next.body].filter(Boolean).join('\n\n---\n\n');
+  return { title: next.title === last?.title ? found.title || next.title : next.title, body };
 }
 
 function webAddressOf(url: string): URL | undefined {

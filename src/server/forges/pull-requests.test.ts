@@ -51,6 +51,23 @@ describe.each(['github', 'gitlab'])('on %s', (kind) => {
     expect((await client.get(id)).repos[0].pullRequest).toBe('https://forge.test/pull/1');
   });
 
+  test('asking again keeps the text that was given, and what people have written', async (context) => {
+    const script = [write('mine', '1'), 'Added mine.', write('more', '2'), 'Added more.'];
+    const { run, forge, ask, text, remote, branch } = await onForge(context, kind, script);
+    await run();
+    await ask({ body: 'My words.' });
+    Object.assign(forge.pulls[0], {
+      title: 'Edited',
+      [kind === 'github' ? 'body' : 'description']: `Fixes #9\r\n${text()}`,
+    });
+    await run();
+    await ask();
+    expect(text()).toMatch(/^Fixes #9\n## Checks[^#]*## Summary\n\nMy words.\n\nAdded more.[^#]*$/);
+    expect(forge.pulls[0].title).toBe('Edited');
+    remote.git('branch', '-D', await branch());
+    await expect(ask()).rejects.toThrow('after a merge');
+  });
+
   test("the agent's request waits for the user and for the checks, whatever the agent claims", async (context) => {
     const script = (request) =>
       [write('broken', 'x'), propose()][

@@ -1,8 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
-import { TenonError } from '../../core/errors.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import { messageOf, TenonError } from '../../core/errors.js';
 import type { Masker } from '../box/masker.js';
 import type { Checkout } from '../data/checkouts.js';
 import type { CloneCache } from './clone-cache.js';
@@ -10,6 +9,7 @@ import { changedFiles } from './diff.js';
 import { readFromJail } from './hand-out.js';
 import { OwnRepository, runOwnGit } from './own-git.js';
 import type { Remote } from './remote.js';
+import { assertNoSecret } from './secret-search.js';
 import type { WorkingCopy } from './working-copy.js';
 
 const TIP = 'refs/heads/thread';
@@ -79,39 +79,20 @@ export class Branch {
 
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
-    const anchor = await this.tip();
-    await copy.mend({ tip: anchor, base: this.base, borrowed: this.borrowed });
+    const last = await this.tip();
+    await copy.mend({ tip: last, base: this.base, borrowed: this.borrowed });
+    const anchor = await this.#anchorFor(copy, last);
     const tip = await copy.commit(anchor, masker.text(message));
-    if (tip === anchor) return this.#count(tip).then(() => tip);
-    if (!/^[\da-f]{40}$/.test(tip))
-      throw new TenonError('failed', 'The workspace named no commit.');
-    const known = [
-      anchor,
-      this.base.commit,
-      ...(this.checkout.pushed ? [this.checkout.pushed] : []),
-    ];
-    await copy.pack(tip, known, join(JAIL_ROOT, PACK));
-    await this.#takePack(join(this.#options.boxFolder, PACK));
-    // This also shows that nothing is missing from them.
-    const objects = await this.own.run([
-      'rev-list',
-      '--objects',
-      '--no-object-names',
-      tip,
-      '--not',
-      ...known,
-    ]);
-    const problem = (await this.own.contains(tip, anchor))
-      ? await this.#secretIn(objects, masker)
-      : 'They do not follow from the last ones.';
-    if (problem) {
-      await copy.moveTo(anchor);
-      throw new TenonError(
-        'failed',
-        `The changes to ${this.checkout.repo} were not committed, and stay in the workspace. ${problem}`,
-      );
+    if (tip !== anchor) {
+      await this.#takeCommits(copy, { tip, anchor }, masker).catch(async (error) => {
+        await copy.moveTo(anchor);
+        throw new TenonError(
+          'failed',
+          `The changes to ${this.checkout.repo} were not committed, and stay in the workspace. ${messageOf(error)}`,
+        );
+      });
     }
-    await this.own.run(['update-ref', TIP, tip]);
+    if (tip !== last) await this.#moveTip(tip, anchor === last ? undefined : last);
     await this.#count(tip);
     return tip;
   }
@@ -119,7 +100,10 @@ export class Branch {
   /** The remote's tip of this branch, if people have pushed commits there that the thread lacks. */
   async newsFromRemote(signal?: AbortSignal): Promise<string | undefined> {
     const theirs = await this.remote.tipOf(this.own, this.name, signal);
-    if (!theirs || (await this.own.contains(await this.tip(), theirs))) {
+    const tip = await this.tip();
+    if (!theirs || (await this.own.contains(tip, theirs))) {
+      // They have taken commits off it.
+      if (theirs && theirs !== tip && tip === this.checkout.pushed) return theirs;
       this.checkout.pushed = theirs ?? this.checkout.pushed;
       return undefined;
     }
@@ -135,9 +119,7 @@ export class Branch {
       tip === (checkout.pushed ?? checkout.baseCommit) || (await own.contains(theirs, tip));
     if (follows) {
       await copy.replaceWith(theirs);
-      await own.run(['update-ref', '--stdin'], {
-        input: `update refs/rescued/${tip} ${tip}\nupdate ${TIP} ${theirs}\n`,
-      });
+      await this.#moveTip(theirs, tip);
     }
     checkout.pushed = theirs;
     await this.#followBase(theirs);
@@ -181,6 +163,45 @@ export class Branch {
     this.checkout.lines = { added: sum('added'), removed: sum('removed') };
   }
 
+  /** Commits that the remote never took, perhaps for what is in them, may be rewritten. */
+  async #anchorFor(copy: WorkingCopy, last: string): Promise<string> {
+    const floor = this.checkout.pushed ?? this.base.commit;
+    if (floor === last || !(await this.own.contains(last, floor))) return last;
+    return (await copy.git.contains(`refs/heads/${this.name}`, last)) ? last : floor;
+  }
+
+  async #moveTip(to: string, rescued?: string): Promise<void> {
+    const input = `${rescued ? `update refs/rescued/${rescued} ${rescued}\n` : ''}update ${TIP} ${to}\n`;
+    await this.own.run(['update-ref', '--stdin'], { input });
+  }
+
+  async #takeCommits(
+    copy: WorkingCopy,
+    { tip, anchor }: { tip: string; anchor: string },
+    masker: Masker,
+  ): Promise<void> {
+    if (!/^[\da-f]{40}$/.test(tip)) throw new Error('The workspace named no commit.');
+    const known = [
+      anchor,
+      this.base.commit,
+      ...(this.checkout.pushed ? [this.checkout.pushed] : []),
+    ];
+    await copy.pack(tip, known, PACK);
+    await this.#takePack(join(this.#options.boxFolder, PACK));
+    // This also shows that nothing is missing from them.
+    const objects = await this.own.run([
+      'rev-list',
+      '--objects',
+      '--no-object-names',
+      tip,
+      '--not',
+      ...known,
+    ]);
+    if (!(await this.own.contains(tip, anchor)))
+      throw new Error('They do not follow from the last ones.');
+    await assertNoSecret(this.own, objects, this.base.commit, masker);
+  }
+
   async #takePack(file: string): Promise<void> {
     const args = ['index-pack', '--stdin', '--strict'];
     const { code, stderr } = await runOwnGit(this.own.folder, args, {
@@ -192,19 +213,5 @@ export class Branch {
         'failed',
         `The workspace's commits are not sound: ${preview(stderr, 500)}`,
       );
-  }
-
-  async #secretIn(objects: string, masker: Masker): Promise<string | undefined> {
-    if (masker.isEmpty) return undefined;
-    const input = [Buffer.from(`${objects}\n`)];
-    const { stdout, truncated } = await runOwnGit(this.own.folder, ['cat-file', '--batch'], {
-      input,
-      maxBytes: MAX_BYTES / 5,
-    });
-    const name = masker.find(stdout);
-    if (name) return `They hold the secret ${name}. Have the agent take it out.`;
-    return truncated
-      ? `They are over ${MAX_BYTES / 5e6} MB, too much to search for secrets.`
-      : undefined;
   }
 }

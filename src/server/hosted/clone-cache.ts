@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { abortable } from '../../core/abort.js';
 import { Turns } from '../../core/turns.js';
 import { OwnRepository } from './own-git.js';
 import type { Remote } from './remote.js';
@@ -8,6 +9,8 @@ import type { Remote } from './remote.js';
 export class CloneCache {
   readonly #folder: string;
   readonly #turns = new Map<string, Turns>();
+
+  readonly #ensured = new Map<string, Promise<void>>();
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -19,7 +22,10 @@ export class CloneCache {
   }
 
   ensure(cache: OwnRepository): Promise<void> {
-    return this.#inTurn(cache, () => cache.ensure());
+    const ensured = this.#ensured.get(cache.folder) ?? cache.ensure();
+    this.#ensured.set(cache.folder, ensured);
+    ensured.catch(() => this.#ensured.delete(cache.folder));
+    return ensured;
   }
 
   /** Gives the branch's commit as the remote has it now. */
@@ -31,7 +37,12 @@ export class CloneCache {
   ): Promise<string> {
     // A name of its own, since `a` and a later `a/b` could not both be refs.
     const ref = `refs/bases/${createHash('sha256').update(branch).digest('hex')}`;
-    return this.#inTurn(cache, () => remote.fetch(cache, branch, ref, signal));
+    const fetched = this.#inTurn(cache, async () => {
+      // A git that was stopped may have left a lock.
+      await cache.ensure();
+      return remote.fetch(cache, branch, ref, signal);
+    });
+    return signal ? abortable(fetched, signal) : fetched;
   }
 
   #inTurn<T>({ folder }: OwnRepository, work: () => Promise<T>): Promise<T> {

@@ -78,23 +78,34 @@ function proposeAll(
   log: readonly StoredEvent[],
 ): Promise<PullRequest[]> {
   const contributions = contributionsIn(log);
-  return workspace.withBranches(async (branches, masker) => {
+  return workspace.withBranches(async (branches, masker, hosting) => {
     const opened: PullRequest[] = [];
+    const asked = {
+      ...hosting.proposal,
+      ...text,
+      ...(text.body !== undefined && { seq: log.at(-1)?.seq }),
+    };
+    hosting.proposal = asked;
     for (const branch of branches) {
       const { checkout, base, name } = branch;
       const [{ repo }, tip] = [checkout, await branch.tip()];
       if ((await branch.own.changed(base.commit, tip)).length === 0) continue;
-      checkout.title = text.title ?? checkout.title;
-      const title = checkout.title ?? (thread.title || name);
-      const body = pullRequestBody(text, contributions, { repo, tip, owner: thread.owner });
-      const proposal = masker.value({
-        branch: name,
-        base: base.name,
-        title,
-        body,
+      if (!(await branch.remote.tipOf(branch.own, name)))
+        throw new ApiError(
+          409,
+          'usage',
+          `${name} is gone from ${repo}, as it is after a merge. Start a new thread for more work.`,
+        );
+      const written = masker.value({
+        title: asked.title ?? (thread.title || name),
+        body: pullRequestBody(asked, contributions, { repo, tip, owner: thread.owner }),
+      });
+      const proposal = { ...written, branch: name, base: base.name, draft: asked.draft };
+      const found = await openPullRequest(await branch.remote.access(), proposal, {
+        last: checkout.written,
         draft: text.draft,
       });
-      const found = await openPullRequest(await branch.remote.access(), proposal);
+      checkout.written = found && written;
       checkout.pullRequest = found?.url;
       opened.push({ repo, branch: name, url: found?.url, isNew: found?.isNew ?? false });
     }

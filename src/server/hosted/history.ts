@@ -3,13 +3,15 @@ import type { PullRequestText } from '../../api/hosting.js';
 import type { ChecksReport } from '../../core/checks.js';
 import { clipMiddle, preview } from '../../core/clip.js';
 import type { StoredEvent } from '../../core/events.js';
-import { textOf } from '../../core/messages.js';
+import { callsOf, textOf } from '../../core/messages.js';
 import { ROOT_PATH } from '../../core/paths.js';
 
 const MAX_SUMMARY = 40_000;
 
 /** A run that changed the branch. */
 export interface Contribution {
+  /** That of its commit. */
+  seq: number;
   summary: string;
   isComplete: boolean;
   checks: ChecksReport;
@@ -42,17 +44,25 @@ export function commitMessage(
 
 export function contributionsIn(log: readonly StoredEvent[]): Contribution[] {
   const commits = new Map<string, Map<string, string>>();
+  let [hasAnswered, savedAt] = [false, 0];
   return log.flatMap((event) => {
+    if (event.type === 'run.started') hasAnswered = false;
+    if (event.type === 'reply.finished' && event.path === ROOT_PATH)
+      hasAnswered = event.finish === 'stop' && callsOf(event.content).length === 0;
     if (event.type === 'changes.saved')
       commits.set(
         event.runId,
         (commits.get(event.runId) ?? new Map()).set(event.repo, event.commit),
       );
+    if (event.type === 'changes.saved') savedAt = event.seq;
     const own = event.type === 'run.finished' && commits.get(event.runId);
     return own
       ? {
+          seq: savedAt,
           summary: event.text,
-          isComplete: event.status === 'completed',
+          // The work may be done, and only the push have failed.
+          isComplete:
+            event.status === 'completed' || (event.error?.code === 'failed' && hasAnswered),
           checks: event.checks,
           commits: own,
         }
@@ -62,17 +72,13 @@ export function contributionsIn(log: readonly StoredEvent[]): Contribution[] {
 
 /** The checks are from the log, so no model can claim any. */
 export function pullRequestBody(
-  given: PullRequestText,
+  given: PullRequestText & { seq?: number },
   all: readonly Contribution[],
   at: { repo: string; tip: string; owner: string },
 ): string {
   const own = all.filter(({ commits }) => commits.has(at.repo));
-  const summary =
-    given.body ??
-    own
-      .filter(({ isComplete }) => isComplete)
-      .map((it) => it.summary)
-      .join('\n\n');
+  const since = own.filter(({ isComplete, seq }) => isComplete && seq > (given.seq ?? 0));
+  const summary = [given.body, ...since.map((it) => it.summary)].filter(Boolean).join('\n\n');
   const text = clipMiddle(summary.trim(), MAX_SUMMARY);
   // The checks come first, where no unclosed comment or fence of the summary can hide them.
   return [

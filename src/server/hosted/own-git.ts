@@ -16,6 +16,8 @@ const SETTINGS: Setting[] = [
   ['gc.auto', '0'],
   ['maintenance.auto', 'false'],
   ['http.followRedirects', 'false'],
+  ['http.lowSpeedLimit', '1'],
+  ['http.lowSpeedTime', '120'],
   ['core.fsync', 'committed'],
 ];
 

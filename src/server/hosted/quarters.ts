@@ -1,16 +1,19 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.js';
 import type { Instruction } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
-import { isListed, REGISTRIES } from '../../project/confinement/hosts.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
-import { Box } from '../box/box.js';
-import { Masker } from '../box/masker.js';
+import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
+import { Box, type BoxOptions } from '../box/box.js';
+import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
+import type { Rules } from '../personal.js';
 import type { Branch } from './branch.js';
-import { LOGS, startServices } from './services.js';
+import { Network } from './network.js';
+import { startServices } from './services.js';
 import { type Site, setUp } from './setup.js';
-import { certificateVariables, variablesFor } from './variables.js';
+import { certificateVariables, ownVariables, variablesFor } from './variables.js';
 import { type Author, WorkingCopy } from './working-copy.js';
 
 const MAKE_FOLDERS = 'rm -rf logs tmp 2>/dev/null || true; mkdir -p work home tools/bin logs tmp';
@@ -24,6 +27,9 @@ export interface QuartersOptions {
   author: Author;
   environment: Environment;
   secrets: Record<string, string>;
+  masker: Masker;
+  /** Only in `tenon web`, which asks its user for more, and does without a jail if it must. */
+  rules?: Rules;
 }
 
 /** One life of a thread's jail, with its working copies, its setup and its services. */
@@ -33,17 +39,20 @@ export class Quarters {
   readonly parts: Site['parts'];
   readonly environment: Environment;
   readonly #site: Site;
-  readonly #network: { isSettingUp: boolean };
+  readonly #network: Network;
+  readonly #rules: Rules | undefined;
   /** Its copies were checked out by this very jail, and no agent has been in them. */
   #isFresh = false;
 
   static async open(options: QuartersOptions): Promise<Quarters> {
-    const { threadId, home, boxFolder, branches, author, environment, secrets } = options;
+    const { threadId, home, boxFolder, branches, author, environment, secrets, masker, rules } =
+      options;
     const cacheFolder = join(home, 'setups', environment.id);
     for (const folder of [boxFolder, cacheFolder])
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const [masker, network] = [new Masker(secrets), { isSettingUp: false }];
-    const box = await Box.start({
+    const network = new Network([...environment.hosts, ...(rules?.hosts ?? [])]);
+    const variables = { ...environment.variables, ...secrets };
+    const terms: BoxOptions = {
       threadId,
       folder: boxFolder,
       readable: [
@@ -52,30 +61,45 @@ export class Quarters {
         ...Object.values(certificateVariables()),
       ],
       hidden: [home],
-      variables: variablesFor(author, { ...environment.variables, ...secrets }),
+      variables: variablesFor(author, variables),
       masker,
-      allowHost: (host) =>
-        isListed([...environment.hosts, ...(network.isSettingUp ? [REGISTRIES] : [])], host),
+      mayAsk: rules !== undefined,
+      allowHost: (host) => network.allows(host),
+    };
+    const box = await Box.start(terms).catch((error) => {
+      if (!rules || !(error instanceof SandboxUnavailable)) throw error;
+      return Box.startUnjailed({ ...terms, variables: ownVariables(boxFolder, author, variables) });
     });
+    network.ask = (request) => box.approve(request);
     const parts = branches.map((branch) => ({
       branch,
       copy: new WorkingCopy(box, branch.checkout.repo, branch.name, author),
     }));
-    const cwd = (parts.length === 1 && parts[0]?.copy.folder) || join(JAIL_ROOT, 'work');
-    return new Quarters({ box, boxFolder, cwd, parts, environment, cacheFolder }, masker, network);
+    const cwd = (parts.length === 1 && parts[0]?.copy.folder) || join(box.root, 'work');
+    return new Quarters(
+      { box, boxFolder, cwd, parts, environment, cacheFolder, masker },
+      network,
+      rules,
+    );
   }
 
-  private constructor(site: Site, masker: Masker, network: { isSettingUp: boolean }) {
+  private constructor(site: Site, network: Network, rules?: Rules) {
+    // The jail does what the default mode asks of a sandbox.
+    const mode = rules?.permissions ?? 'workspace';
+    this.#rules = rules && {
+      ...rules,
+      permissions: mode === 'workspace' && site.box.isJailed ? 'full' : mode,
+    };
     this.box = site.box;
     this.parts = site.parts;
     this.environment = site.environment;
-    this.masker = masker;
+    this.masker = site.masker;
     this.#site = site;
     this.#network = network;
   }
 
   async checkOut(): Promise<void> {
-    await this.box.script(JAIL_ROOT, MAKE_FOLDERS);
+    await this.box.script(this.box.root, MAKE_FOLDERS);
     const made = this.parts.map(async ({ branch, copy }) =>
       copy.ensure({ tip: await branch.tip(), base: branch.base, borrowed: branch.borrowed }),
     );
@@ -84,27 +108,56 @@ export class Quarters {
 
   /** Runs the setup if that is due, starts the services, and opens the project. */
   async makeReady(run: Run): Promise<void> {
-    const isFresh = this.#isFresh;
+    // The cache holds paths that only a jail has.
+    const isFresh = this.#isFresh && this.box.isJailed;
+    this.#network.forgetRefusals();
     this.#isFresh = false;
+    await this.#provide(run, isFresh).catch(async (error) => {
+      // The cause may well be on this branch, where only the agent can mend it.
+      const moved = await Promise.all(
+        this.parts.map(async ({ branch }) => (await branch.tip()) !== branch.base.commit),
+      );
+      if (run.stopped.aborted || !moved.includes(true)) throw error;
+      run.warn(messageOf(error));
+      await run.notify(
+        `The environment is not ready. If your branch is the cause, mend that first. ${messageOf(error)}`,
+      );
+    });
+    await this.box.script(this.box.root, 'touch entered');
+    const { cwd } = this.#site;
+    const folders = this.parts.map(({ copy }) => relative(cwd, copy.folder));
+    const problems = await this.box.request({
+      method: 'open',
+      cwd,
+      folders,
+      home: join(this.box.root, 'tenon'),
+      rules: this.#rules,
+    });
+    for (const problem of z.array(z.string()).parse(problems)) run.warn(problem);
+  }
+
+  async #provide(run: Run, isFresh: boolean): Promise<void> {
     this.#network.isSettingUp = true;
     await setUp(this.#site, run, isFresh).finally(() => {
       this.#network.isSettingUp = false;
     });
     await startServices(this.#site, run);
-    await this.box.request({ method: 'open', cwd: this.#site.cwd, home: join(JAIL_ROOT, 'tenon') });
   }
 
   get briefing(): Instruction {
-    const { hosts, services, secrets } = this.environment;
+    const { hosts, services, secrets, setup } = this.environment;
     const names = this.parts.map(({ branch }) => branch.checkout.repo);
     const lines = [
       `You work on a server, in a copy of the project, on the branch ${this.parts[0]?.branch.name}. The user is probably away, so do not stop to ask what you can decide.`,
       'When you finish, Tenon commits all changes and pushes that branch. Do not push or switch branches. There is no remote here.',
+      setup.length > 0 &&
+        'What the setup of this environment made stays out of the commit, unless you change it or `git add -f` it.',
       names.length > 1 &&
         `The folders ${names.join(', ')} are each a git repository: run git in them. Files beside them are not kept.`,
-      `Commands cannot leave the sandbox, and reach ${hosts.length > 0 ? `only these hosts: ${hosts.join(', ')}` : 'no other host'}. If you need one, tell the user to add it to the environment.`,
+      !this.#rules &&
+        `Commands cannot leave the sandbox, and reach ${hosts.length > 0 ? `only these hosts: ${hosts.join(', ')}` : 'no other host'}. If you need one, tell the user to add it to the environment.`,
       services.length > 0 &&
-        `These services are running on localhost, with their logs in ${LOGS}: ${services.map((it) => it.name ?? it.command).join('; ')}.`,
+        `These services are running on localhost, with their logs in ${this.box.root}/logs: ${services.map((it) => it.name ?? it.command).join('; ')}.`,
       Object.keys(secrets).length > 0 &&
         `Commands have the secrets ${Object.keys(secrets).join(', ')} as variables. You see them masked. Never write one into a file of the project.`,
     ];

@@ -2,7 +2,9 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { settingsAsVariables } from '../../workspace/git/inspect.js';
 import { Masker } from '../box/masker.js';
-import type { Repo } from '../data/repos.js';
+import type { Database } from '../data/database.js';
+import { type Repo, repoNamed } from '../data/repos.js';
+import type { Vault } from '../data/vault.js';
 import { type OwnRepository, runOwnGit } from './own-git.js';
 
 /** A repository as it is registered at this moment, since its token may have been replaced. */
@@ -14,8 +16,23 @@ const REFUSED = /Authentication failed|could not read Username|\b40[13]\b|Permis
 export class Remote {
   readonly access: () => Promise<Access>;
 
-  constructor(access: () => Promise<Access>) {
-    this.access = access;
+  constructor({ db, vault }: { db: Database; vault: Vault }, orgId: string, name: string) {
+    this.access = async () => {
+      const repo = await repoNamed(db, orgId, name);
+      return { ...repo, token: repo.sealedToken && vault.open(repo.sealedToken, repo.id) };
+    };
+  }
+
+  /** The default comes first. */
+  async branches(into: OwnRepository, signal?: AbortSignal): Promise<string[]> {
+    const listing = await this.#git(
+      into,
+      'read',
+      (url) => ['ls-remote', '--symref', url, 'HEAD', 'refs/heads/*'],
+      signal,
+    );
+    const names = listing.matchAll(/^ref: refs\/heads\/(.+)\tHEAD$|\trefs\/heads\/(.+)$/gm);
+    return [...new Set(Array.from(names, ([, head, other]) => head ?? other ?? ''))];
   }
 
   async defaultBranch(into: OwnRepository, signal?: AbortSignal): Promise<string> {
@@ -100,7 +117,7 @@ export class Remote {
       1_500,
     );
     const fix = REFUSED.test(stderr)
-      ? ` An admin can give it a token with: tenon repo add ${name}`
+      ? ` An admin can give it a token that may read and push, in Settings or with: tenon repo add ${name} URL --org ORG --token-stdin`
       : '';
     throw new TenonError('failed', `Tenon could not ${verb} ${name}: ${said}${fix}`);
   }

@@ -3,25 +3,22 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
 import { plainText } from '../../workspace/commands/plain-text.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
 import type { Environment } from '../data/environments.js';
-import type { Site } from './setup.js';
+import { asSetup, confirmUnjailed, type Site } from './setup.js';
 
 const READY_MS = 120_000;
 const POLL_MS = 200;
 
 type Service = Environment['services'][number];
 
-export const LOGS = `${JAIL_ROOT}/logs`;
-
 /** Starts each service that is not up, in order, and waits until it is. They end with the jail. */
 export async function startServices(site: Site, run: Run): Promise<void> {
   for (const [n, service] of site.environment.services.entries()) {
-    const file = `${LOGS}/service-${n + 1}`;
+    const file = `${site.box.root}/logs/service-${n + 1}`;
     const hasBegun = async () =>
-      (await site.box.exec(['test', '-e', `${file}.log`], JAIL_ROOT)).code === 0;
+      (await site.box.exec(['test', '-e', `${file}.log`], site.box.root)).code === 0;
     if ((await hasBegun()) && (await isReady(site, service, run))) continue;
-    await start(site, service, file, run);
+    await asSetup(site, () => start(site, service, file, run));
   }
 }
 
@@ -29,22 +26,32 @@ async function start(site: Site, service: Service, file: string, run: Run): Prom
   const { box, cwd } = site;
   const name = service.name ?? preview(service.command, 60);
   const hooks = { signal: run.stopped };
+  await confirmUnjailed(site, run, 'Start a service', service.command);
   await run.record({ type: 'status.reported', text: `Starting ${name}…` });
-  await box.script(JAIL_ROOT, 'rm -f "$1.failed"; printf %s "$2" > "$1.sh"', file, service.command);
+  await box.script(
+    site.box.root,
+    'rm -f "$1.failed"; printf %s "$2" > "$1.sh"',
+    file,
+    service.command,
+  );
   // A command that leaves a daemon behind ends with 0, and is no failure.
-  await box.shell(`(bash ${file}.sh || touch ${file}.failed) > ${file}.log 2>&1 &`, cwd, hooks);
+  await box.shell(
+    `(bash ${quoted(file)}.sh || touch ${quoted(file)}.failed) > ${quoted(file)}.log 2>&1 &`,
+    cwd,
+    hooks,
+  );
   const deadline = Date.now() + READY_MS;
   while (!(await isReady(site, service, run))) {
-    const hasFailed = (await box.exec(['test', '-e', `${file}.failed`], JAIL_ROOT)).code === 0;
+    const hasFailed = (await box.exec(['test', '-e', `${file}.failed`], site.box.root)).code === 0;
     if (hasFailed || Date.now() > deadline) {
       const log: string[] = [];
-      await box.shell(`tail -c 2000 ${file}.log`, cwd, {
+      await box.shell(`tail -c 2000 ${quoted(file)}.log`, cwd, {
         ...hooks,
         onOutput: (text) => log.push(text),
       });
       const what = hasFailed
         ? 'ended before it was ready'
-        : `was not ready after ${READY_MS / 1_000} s`;
+        : `did not pass its check, \`${preview(service.ready, 100)}\`, in ${READY_MS / 1_000} s`;
       throw new TenonError(
         'failed',
         `The service ${name} ${what}.\n${plainText(log.join(''))}`.trimEnd(),
@@ -55,10 +62,10 @@ async function start(site: Site, service: Service, file: string, run: Run): Prom
 }
 
 async function isReady({ box, cwd }: Site, { ready }: Service, run: Run): Promise<boolean> {
-  const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
   const asking =
     'fetch(process.argv[1]).then(({ ok }) => process.exit(Number(!ok)), () => process.exit(1))';
-  const port = /^\d+$/.test(ready) && `: < /dev/tcp/127.0.0.1/${ready}`;
+  const [, number] = /^(?:localhost:|127\.0\.0\.1:|:)?(\d+)$/.exec(ready) ?? [];
+  const port = number && `: < /dev/tcp/localhost/${number}`;
   const address =
     /^http:\/\/\S+$/.test(ready) && `${quoted(process.execPath)} -e '${asking}' ${quoted(ready)}`;
   return (
@@ -66,4 +73,8 @@ async function isReady({ box, cwd }: Site, { ready }: Service, run: Run): Promis
       signal: run.stopped,
     })) === 0
   );
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
 }

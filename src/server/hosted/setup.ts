@@ -7,11 +7,12 @@ import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import type { Run } from '../../core/run.js';
 import { plainText } from '../../workspace/commands/plain-text.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
 import type { Box } from '../box/box.js';
+import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
 import type { Branch } from './branch.js';
 import { readFromJail } from './hand-out.js';
+import { withoutSecret } from './secret-search.js';
 import type { WorkingCopy } from './working-copy.js';
 
 const TIMEOUT_MS = 1_800_000;
@@ -22,6 +23,12 @@ const [STAMP, ARCHIVE] = ['setup.key', 'out.tar'];
 const MANIFEST =
   /^(package(-lock)?\.json|.*\.lockb?|pnpm-(lock|workspace)\.yaml|\.(npm|nvm|yarn)rc.*|(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.(mod|sum|work)|Cargo\.toml|rust-toolchain.*|Gemfile|composer\.json|pom\.xml|.*\.gradle(\.kts)?|.*\.csproj|mix\.exs|pubspec\.yaml|Makefile|\.tool-versions|\.python-version|mise\.toml)$/;
 
+/** Until an agent has been there, all that a workspace has besides its commit is left from a setup that failed. */
+const START_OVER = `
+[ ! -e entered ] || exit 0
+chmod -R u+rwX home tools; rm -rf home tools; mkdir -p home tools/bin
+for copy; do git -C "$copy" reset -q --hard; git -C "$copy" clean -qffdx; done`;
+
 const PACK_UP = `
 { printf '%s\\0' tools home
   for copy; do (cd "$copy" && git ls-files -z --others --directory | sed -z "s|^|work/\${copy##*/}/|"); done
@@ -30,6 +37,7 @@ const PACK_UP = `
 export interface Site {
   box: Box;
   boxFolder: string;
+  masker: Masker;
   /** Where commands start. */
   cwd: string;
   parts: readonly { branch: Branch; copy: WorkingCopy }[];
@@ -46,26 +54,23 @@ export async function setUp(site: Site, run: Run, isFresh: boolean): Promise<voi
   const { box, parts, environment, cacheFolder } = site;
   if (environment.setup.length === 0) return;
   const key = await keyOf(site);
-  if ((await box.script(JAIL_ROOT, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
+  if ((await box.script(box.root, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
   const archive = join(cacheFolder, `${key}.tar`);
   let isRestored = false;
   const work = async (): Promise<void> => {
     isRestored =
       isFresh &&
       existsSync(archive) &&
-      (await box.exec(['tar', '--skip-old-files', '-xf', archive], JAIL_ROOT)).code === 0;
+      (await box.exec(['tar', '--skip-old-files', '-xf', archive], box.root)).code === 0;
     if (isRestored)
       return run.record({ type: 'status.reported', text: 'Setup came from the cache.' });
     for (const command of environment.setup) await runCommand(site, command, run);
   };
+  await confirmUnjailed(site, run, "Run the environment's setup", environment.setup.join('\n'));
   await forgetSetup(box);
-  await parts.reduce(
-    (inner, { copy }) =>
-      () =>
-        copy.aroundSetup(inner),
-    work,
-  )();
-  await box.script(JAIL_ROOT, `printf %s "$1" > ${STAMP}`, key);
+  if (!isFresh) await box.script(box.root, START_OVER, ...parts.map(({ copy }) => copy.folder));
+  await asSetup(site, work);
+  await box.script(box.root, `printf %s "$1" > ${STAMP}`, key);
 
   const tips = await Promise.all(
     parts.map(async ({ branch }) => (await branch.tip()) === branch.base.commit),
@@ -76,9 +81,33 @@ export async function setUp(site: Site, run: Run, isFresh: boolean): Promise<voi
   );
 }
 
+/** What `work` changes stays out of commits. */
+export function asSetup({ parts }: Site, work: () => Promise<void>): Promise<void> {
+  return parts.reduce(
+    (inner, { copy, branch }) =>
+      () =>
+        copy.aroundSetup(branch.base.commit, inner),
+    work,
+  )();
+}
+
+/** Such commands run the repository's code, which an agent may have changed. */
+export async function confirmUnjailed(
+  { box }: Site,
+  run: Run,
+  action: string,
+  subject: string,
+): Promise<void> {
+  if (box.isJailed) return;
+  const reason = 'It would run outside any sandbox, with your rights.';
+  const { decision } = await run.approve(`setup_${run.runId}`, { action, subject, reason });
+  if (decision !== 'allow')
+    throw new TenonError('failed', 'The environment was not prepared, as that was not allowed.');
+}
+
 /** Has it run again, the next time. */
 export async function forgetSetup(box: Box): Promise<void> {
-  await box.script(JAIL_ROOT, `rm -f ${STAMP}`);
+  await box.script(box.root, `rm -f ${STAMP}`);
 }
 
 /** From the server's own copy of the commits, so that no workspace can claim another's result. */
@@ -125,12 +154,20 @@ async function runCommand({ box, cwd }: Site, command: string, run: Run): Promis
   );
 }
 
-async function keep({ box, boxFolder, parts, cacheFolder }: Site, archive: string): Promise<void> {
+async function keep(
+  { box, boxFolder, parts, cacheFolder, masker }: Site,
+  archive: string,
+): Promise<void> {
+  for (const { copy } of parts) {
+    const changed = (await copy.git.run(['diff', '-z', '--name-only', 'HEAD'])).split('\0');
+    const lost = changed.find((it) => it && !MANIFEST.test(basename(it)));
+    if (lost) throw new Error(`it changes the tracked file ${lost}.`);
+  }
   const partial = join(boxFolder, '..', ARCHIVE);
   try {
-    await box.script(JAIL_ROOT, PACK_UP, ...parts.map(({ copy }) => copy.folder));
+    await box.script(box.root, PACK_UP, ...parts.map(({ copy }) => copy.folder));
     await pipeline(
-      readFromJail(join(boxFolder, ARCHIVE), MAX.archiveBytes),
+      withoutSecret(readFromJail(join(boxFolder, ARCHIVE), MAX.archiveBytes), masker),
       createWriteStream(partial, { mode: 0o600 }),
     );
     renameSync(partial, archive);

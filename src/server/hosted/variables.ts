@@ -1,4 +1,6 @@
+import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
+import { withoutKeys } from '../../threads/open-project.js';
 import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
 import type { Author } from './working-copy.js';
 
@@ -52,14 +54,37 @@ export function variablesFor(
     CARGO_INSTALL_ROOT: tools,
     UV_TOOL_BIN_DIR: `${tools}/bin`,
     PIPX_BIN_DIR: `${tools}/bin`,
-    GIT_AUTHOR_NAME: author.name,
-    GIT_AUTHOR_EMAIL: author.email,
-    GIT_COMMITTER_NAME: 'Tenon',
-    GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid',
+    ...identityOf(author),
     ...given,
     PATH: [...new Set(path)].join(':'),
     HOME: home,
     TMPDIR: `${JAIL_ROOT}/tmp`,
     TENON_TOOLS: tools,
+  };
+}
+
+/** Without a jail they are the user's own, as in the terminal. */
+export function ownVariables(
+  root: string,
+  author: Author,
+  given: Record<string, string>,
+): Record<string, string> {
+  const [own, tools] = [withoutKeys(process.env) as Record<string, string>, `${root}/tools`];
+  return {
+    ...own,
+    ...identityOf(author),
+    ...given,
+    PATH: `${tools}/bin:${own.PATH}`,
+    TMPDIR: tmpdir(),
+    TENON_TOOLS: tools,
+  };
+}
+
+function identityOf({ name, email }: Author): Record<string, string> {
+  return {
+    GIT_AUTHOR_NAME: name,
+    GIT_AUTHOR_EMAIL: email,
+    GIT_COMMITTER_NAME: 'Tenon',
+    GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid',
   };
 }

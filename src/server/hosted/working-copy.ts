@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
+import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
 import type { Box } from '../box/box.js';
 import { Git } from './git.js';
 
@@ -12,12 +12,18 @@ const QUIET = [
   'core.quotePath=false',
   'commit.gpgSign=false',
   'gc.auto=0',
+  'core.excludesFile=/dev/null',
 ].flatMap((it) => ['-c', it]);
 
 const COMMITTER = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid' };
 
 /** The working tree before and after the last setup. */
 const SETUP = { before: 'refs/tenon/before-setup', after: 'refs/tenon/after-setup' };
+
+/** Keeps what setup has made out of the agent's own `git add`. */
+const HIDE_UNTRACKED = `
+git -c core.excludesFile=/dev/null -c core.quotePath=false ls-files --others --exclude-standard --directory | sed 's/[][*?]/\\\\&/g; s|^|/|' > .git/tenon-setup
+git config core.excludesFile "$PWD/.git/tenon-setup"`;
 
 const NOTE_IF_READY = `
 rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
@@ -41,15 +47,15 @@ export class WorkingCopy {
   readonly #readyMark: string;
 
   constructor(box: Box, name: string, branch: string, author: Author) {
-    this.folder = join(JAIL_ROOT, 'work', name);
-    this.#readyMark = join(JAIL_ROOT, `${name}.ready`);
+    this.folder = join(box.root, 'work', name);
+    this.#readyMark = join(box.root, `${name}.ready`);
     this.#box = box;
     this.#branch = branch;
     this.#identity = { ...COMMITTER, GIT_AUTHOR_NAME: author.name, GIT_AUTHOR_EMAIL: author.email };
     this.git = new Git((args, { env, input } = {}) => {
       const own = {
         ...this.#identity,
-        GIT_CEILING_DIRECTORIES: join(JAIL_ROOT, 'work'),
+        GIT_CEILING_DIRECTORIES: join(box.root, 'work'),
         GIT_LITERAL_PATHSPECS: '1',
         ...env,
       };
@@ -61,11 +67,17 @@ export class WorkingCopy {
   async ensure(origin: Origin): Promise<boolean> {
     const { folder } = this;
     const isReady =
-      (await this.#box.script(JAIL_ROOT, NOTE_IF_READY, folder, this.#readyMark)) !== '';
-    if (isReady) return this.mend(origin).then(() => false);
-    await this.#box.script(JAIL_ROOT, 'rm -rf "$1"; mkdir -p "$1"', folder);
+      (await this.#box.script(this.#box.root, NOTE_IF_READY, folder, this.#readyMark)) !== '';
+    if (isReady) {
+      await this.mend(origin);
+      // A kill cut a setup short, and what comes from now on is not its work.
+      if ((await this.git.idOf(SETUP.before)) && !(await this.git.idOf(SETUP.after)))
+        await this.#endSetup();
+      return false;
+    }
+    await this.#box.script(this.#box.root, 'rm -rf "$1"; mkdir -p "$1"', folder);
     await this.#init(origin, '--hard');
-    await this.#box.script(JAIL_ROOT, 'touch "$1"', this.#readyMark);
+    await this.#box.script(this.#box.root, 'touch "$1"', this.#readyMark);
     return true;
   }
 
@@ -85,14 +97,15 @@ export class WorkingCopy {
     await this.git.run(['reset', '--quiet', mode, tip]);
   }
 
-  /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed since. */
+  /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed or staged since. */
   async tree(): Promise<string> {
     return this.#withIndex(async (env) => {
       const now = await this.#addAll(env);
       const before = await this.git.idOf(SETUP.before);
       if (!before) return now;
       const after = (await this.git.idOf(SETUP.after)) ?? now;
-      const touched = new Set(await this.git.changed(after, now));
+      const staged = await this.git.run(['diff', '--cached', '-z', '--name-only', '--no-renames']);
+      const touched = new Set([...(await this.git.changed(after, now)), ...staged.split('\0')]);
       const made = (await this.git.changed(before, after)).filter((path) => !touched.has(path));
       if (made.length === 0) return now;
       const from = ['--pathspec-from-file=-', '--pathspec-file-nul'];
@@ -102,14 +115,15 @@ export class WorkingCopy {
   }
 
   /** Runs a setup, and notes what it changes. One that was cut short counts as part of this one. */
-  async aroundSetup(setUp: () => Promise<void>): Promise<void> {
+  async aroundSetup(base: string, setUp: () => Promise<void>): Promise<void> {
     const { git } = this;
     await git.run(['update-ref', SETUP.before, await this.tree()]);
     await git.run(['update-ref', '-d', SETUP.after]);
     try {
       await setUp();
     } finally {
-      await git.run(['update-ref', SETUP.after, await this.#withIndex((env) => this.#addAll(env))]);
+      await this.#restoreOwn(base);
+      await this.#endSetup();
     }
   }
 
@@ -119,15 +133,18 @@ export class WorkingCopy {
    */
   async commit(anchor: string, message: string): Promise<string> {
     const { git } = this;
+    const ours = (await git.idOf(`refs/heads/${this.#branch}`)) ?? anchor;
+    const at = await git.idOf('HEAD');
+    // The agent was only looking at an earlier commit. If its edits there are in the way, they win.
+    if (at && at !== ours && (await git.contains(ours, at)))
+      await git.exec(['checkout', '--quiet', this.#branch, '--']);
     const tree = await this.tree();
-    const head = (await git.idOf('HEAD')) ?? anchor;
     const merging = await git.idOf('MERGE_HEAD');
-    const own = (await git.contains(head, anchor))
-      ? [head]
-      : (await git.contains(anchor, head))
-        ? [anchor]
-        : [anchor, head];
-    const parents = merging ? [...own, merging] : own;
+    if (merging) await this.#assertResolved(tree);
+    const heads = new Set([anchor, ours, (await git.idOf('HEAD')) ?? anchor, merging ?? anchor]);
+    const independent =
+      heads.size === 1 ? anchor : await git.run(['merge-base', '--independent', ...heads]);
+    const parents = [...heads].filter((it) => independent.includes(it));
     const isSaved = parents.length === 1 && tree === (await git.idOf(`${parents[0]}^{tree}`));
     const flags = parents.flatMap((it) => ['-p', it]);
     const tip = isSaved
@@ -156,6 +173,13 @@ export class WorkingCopy {
   /** For a copy in which all is committed. Gives the files that are left with conflicts. */
   async merge(commit: string): Promise<string[]> {
     await this.replaceWith('HEAD');
+    // What is not committed is setup's, and gives way.
+    const [incoming, loose] = [
+      new Set(await this.git.changed('HEAD', commit)),
+      await this.git.run(['ls-files', '-z', '--others', '--exclude-standard']),
+    ];
+    for (const path of loose.split('\0').filter((it) => incoming.has(it)))
+      await this.git.run(['clean', '--quiet', '--force', '--', path]);
     const args = [
       'merge',
       '--quiet',
@@ -174,12 +198,12 @@ export class WorkingCopy {
     );
   }
 
-  /** Writes the objects of `tip` that `known` lacks to a file. */
+  /** Writes the objects of `tip` that `known` lacks to a file at the top of the jail. */
   async pack(tip: string, known: string[], file: string): Promise<void> {
     const revisions = [tip, ...known.map((it) => `^${it}`)];
     const script =
       'file=$1; shift; rm -f "$file"; printf "%s\\n" "$@" | git pack-objects --quiet --revs --stdout > "$file"';
-    await this.#box.script(this.folder, script, file, ...revisions);
+    await this.#box.script(this.folder, script, join(this.#box.root, file), ...revisions);
   }
 
   /** Why deleting this copy would lose something that `tip` does not hold, if it would. */
@@ -209,6 +233,57 @@ export class WorkingCopy {
       env: { GIT_LITERAL_PATHSPECS: '0' },
     });
     return ignored.stdout === links ? undefined : 'it holds another repository';
+  }
+
+  async #assertResolved(tree: string): Promise<void> {
+    const marked = await this.git.run([
+      'diff-tree',
+      '-r',
+      '--name-only',
+      '-G^<<<<<<< HEAD',
+      'HEAD',
+      tree,
+    ]);
+    if (marked)
+      throw new TenonError(
+        'failed',
+        `Nothing was committed, since conflicts with what people have pushed remain in: ${preview(marked, 300)}. Have the agent resolve them.`,
+      );
+  }
+
+  /** A setup that runs again must not overwrite what the thread has made of a file. */
+  async #restoreOwn(base: string): Promise<void> {
+    const own = await this.git.run([
+      'diff-tree',
+      '-r',
+      '-z',
+      '--name-only',
+      '--diff-filter=AM',
+      base,
+      SETUP.before,
+    ]);
+    if (!own) return;
+    const touched = new Set(
+      await this.git.changed(SETUP.before, await this.#withIndex((env) => this.#addAll(env))),
+    );
+    const input = own
+      .split('\0')
+      .filter((it) => touched.has(it))
+      .join('\0');
+    if (input)
+      await this.git.run(
+        ['restore', `--source=${SETUP.before}`, '--pathspec-from-file=-', '--pathspec-file-nul'],
+        { input },
+      );
+  }
+
+  async #endSetup(): Promise<void> {
+    await this.git.run([
+      'update-ref',
+      SETUP.after,
+      await this.#withIndex((env) => this.#addAll(env)),
+    ]);
+    await this.#box.script(this.folder, HIDE_UNTRACKED);
   }
 
   async #addAll(env: Record<string, string>): Promise<string> {

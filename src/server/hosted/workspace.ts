@@ -15,10 +15,15 @@ import { Masker } from '../box/masker.js';
 import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
-import { type Environment, environmentNamed, secretsOf } from '../data/environments.js';
-import { repoNamed } from '../data/repos.js';
+import {
+  type Environment,
+  environmentNamed,
+  noteSecrets,
+  secretsOf,
+} from '../data/environments.js';
 import { authorOf } from '../data/users.js';
 import type { Vault } from '../data/vault.js';
+import type { Personal } from '../personal.js';
 import { Branch } from './branch.js';
 import type { CloneCache } from './clone-cache.js';
 import { diffOf } from './diff.js';
@@ -33,6 +38,7 @@ export interface Grounds {
   clones: CloneCache;
   /** The real path of the server's own folder. */
   home: string;
+  personal?: Personal;
 }
 
 export type Recorder = (event: StoredBody) => Promise<void>;
@@ -127,10 +133,16 @@ export class Workspace {
   }
 
   /** Gives `work` the branches, and stores what it notes of them. */
-  withBranches<T>(work: (branches: readonly Branch[], masker: Masker) => Promise<T>): Promise<T> {
+  withBranches<T>(
+    work: (branches: readonly Branch[], masker: Masker, hosting: Hosting) => Promise<T>,
+  ): Promise<T> {
     return this.#inTurn(async () => {
-      const begun = (await this.#load()).branches.filter(({ checkout }) => checkout.baseCommit);
-      return work(begun, this.#quarters?.masker ?? new Masker({}));
+      const { branches, hosting } = await this.#load();
+      return work(
+        branches.filter(({ checkout }) => checkout.baseCommit),
+        this.#quarters?.masker ?? new Masker({}),
+        hosting,
+      );
     });
   }
 
@@ -171,6 +183,7 @@ export class Workspace {
         if (doubt) return doubt;
       }
       await this.close();
+      delete this.#state?.hosting.secrets;
       if (existsSync(this.#boxFolder)) renameSync(this.#boxFolder, join(trash, newId()));
       return undefined;
     });
@@ -196,15 +209,12 @@ export class Workspace {
 
   async #load(request?: string): Promise<{ hosting: Hosting; branches: Branch[] }> {
     if (this.#state?.hosting.branch) return this.#state;
-    const { db, vault, clones } = this.#grounds;
+    const { db, clones } = this.#grounds;
     const { id, orgId } = this.#thread;
     const hosting = await readHosting(db, id);
     if (request !== undefined) hosting.branch ??= branchFor(request, id);
     const branches = hosting.checkouts.map((checkout) => {
-      const remote = new Remote(async () => {
-        const repo = await repoNamed(db, orgId, checkout.repo);
-        return { ...repo, token: repo.sealedToken && vault.open(repo.sealedToken, repo.id) };
-      });
+      const remote = new Remote(this.#grounds, orgId, checkout.repo);
       const places = {
         cache: clones.repository(orgId, checkout.repo),
         folder: this.#folder,
@@ -218,7 +228,7 @@ export class Workspace {
 
   /** With `mustBeCurrent`, a jail that has an older version of the environment is replaced. */
   async #open(signal?: AbortSignal, mustBeCurrent = false): Promise<Quarters> {
-    const { db, vault, home } = this.#grounds;
+    const { db, vault, home, personal } = this.#grounds;
     const { id: threadId, orgId, userId } = this.#thread;
     const { hosting, branches } = await this.#load();
     const alive = this.#quarters?.box.isAlive ? this.#quarters : undefined;
@@ -230,11 +240,20 @@ export class Workspace {
     await this.close();
 
     for (const branch of branches) await branch.ensureFolders();
-    const options = { threadId, home, boxFolder: this.#boxFolder, branches, environment };
+    const options = {
+      threadId,
+      home,
+      boxFolder: this.#boxFolder,
+      branches,
+      environment,
+      rules: personal?.rules,
+    };
+    const secrets = secretsOf(environment, vault);
     const opening = Quarters.open({
       ...options,
       author: await authorOf(db, userId),
-      secrets: secretsOf(environment, vault),
+      secrets,
+      masker: new Masker(secrets, noteSecrets(hosting, environment, vault)),
     });
     const fetching = Promise.all(branches.map((branch) => branch.begin(signal)));
     await Promise.allSettled([opening, fetching]);
@@ -260,10 +279,17 @@ export class Workspace {
     mayChange: boolean,
   ): Promise<void> {
     const theirs = await branch.newsFromRemote(run.stopped);
-    // A run that resumes may be in the middle of this very merge.
-    if (!theirs || theirs === (await copy.git.idOf('MERGE_HEAD'))) return;
+    if (!theirs) return;
+    if (await copy.git.idOf('MERGE_HEAD'))
+      return run.notify(
+        `A merge in ${branch.checkout.repo} is not finished. Resolve its conflicts first.`,
+      );
     const { repo } = branch.checkout;
-    const before = await branch.save(copy, INTERIM, masker);
+    const before = await branch
+      .save(copy, INTERIM, masker)
+      .catch((error) => run.notify(messageOf(error)));
+    // Only the agent can mend that. The merge then comes with the push.
+    if (!before) return;
     const hadOwnChanges = (await copy.git.exec(['diff', '--quiet', 'HEAD'])).code !== 0;
     const conflicts = await branch.takeIn(copy, theirs);
     if (hadOwnChanges) await forgetSetup(box);
@@ -275,7 +301,7 @@ export class Workspace {
       text: `Took in what was pushed to ${branch.name} of ${repo}.`,
     });
     await run.notify(
-      `People have pushed commits to your branch of ${repo}. These files may differ now: ${files}. ${conflicts.length > 0 ? task : ''}`.trim(),
+      `People have pushed to your branch of ${repo}. These files may differ now: ${files}. ${conflicts.length > 0 ? task : ''}`.trim(),
     );
   }
 

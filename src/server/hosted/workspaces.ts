@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiError } from '../../api/api-error.js';
+import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { runProgram } from '../../system/process-run.js';
@@ -8,10 +9,14 @@ import { Box } from '../box/box.js';
 import { Masker } from '../box/masker.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
+import type { OwnRepository } from './own-git.js';
+import { Remote } from './remote.js';
+import { agentsAt } from './repo-agents.js';
 import { type Grounds, Workspace } from './workspace.js';
 
 /** A jail stays up for a follow-up, with its services warm. */
 const IDLE = { ms: 300_000, most: 10 };
+const LOOK_MS = 30_000;
 
 type Entry = { workspace: Workspace; users: number; idle?: NodeJS.Timeout };
 
@@ -32,7 +37,7 @@ export class Workspaces {
 
   /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
   async assertSandbox(): Promise<void> {
-    if (this.#hasSandbox) return;
+    if (this.#hasSandbox || this.#grounds.personal) return;
     const folder = mkdtempSync(join(this.#trash(), 'trial-'));
     const options = {
       threadId: '',
@@ -43,7 +48,7 @@ export class Workspaces {
     };
     try {
       await (
-        await Box.start({ ...options, masker: new Masker({}), allowHost: () => false })
+        await Box.start({ ...options, masker: new Masker({}), allowHost: async () => false })
       ).close();
       this.#hasSandbox = true;
     } catch (error) {
@@ -51,6 +56,19 @@ export class Workspaces {
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }
+  }
+
+  async branchesOf(orgId: string, repo: string): Promise<string[]> {
+    return this.#lookInto(orgId, repo, async (remote, cache) =>
+      (await remote.branches(cache, AbortSignal.timeout(LOOK_MS))).slice(0, 5_000),
+    );
+  }
+
+  async agentsOf(orgId: string, repo: string, branch?: string): Promise<Definitions> {
+    return this.#lookInto(orgId, repo, async (remote, cache) => {
+      const base = branch ?? (await remote.defaultBranch(cache, AbortSignal.timeout(LOOK_MS)));
+      return agentsAt(cache, await this.#grounds.clones.fetch(cache, remote, base));
+    });
   }
 
   /** Keeps it until the function that this gives is called. */
@@ -109,6 +127,19 @@ export class Workspaces {
 
   async close(): Promise<void> {
     await Promise.all([...this.#entries.values()].map(({ workspace }) => workspace.close()));
+  }
+
+  async #lookInto<T>(
+    orgId: string,
+    repo: string,
+    look: (remote: Remote, cache: OwnRepository) => Promise<T>,
+  ): Promise<T> {
+    const remote = new Remote(this.#grounds, orgId, repo);
+    const cache = this.#grounds.clones.repository(orgId, (await remote.access()).name);
+    await this.#grounds.clones.ensure(cache);
+    return look(remote, cache).catch((error) =>
+      Promise.reject(new ApiError(502, 'failed', messageOf(error))),
+    );
   }
 
   /** It stays known until its jail is gone, so that no second one starts on the same files. */

@@ -8,7 +8,8 @@ import { addUser, changeUser, listUsers, setEmail } from '../data/users.js';
 import type { Handlers } from './handler.js';
 
 export const ACCOUNT_ROUTES = {
-  me: async ({ caller: { name, role, orgId } }, { db }) => ({
+  me: async ({ caller: { name, role, orgId } }, { db, personal }) => ({
+    isPersonal: personal !== undefined,
     user: { name, role },
     org: await shown(db, await getOrg(db, orgId)),
   }),

@@ -4,10 +4,11 @@ import { savedGoal } from '../../coder/work-context.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { toContent } from '../../core/user-input.js';
-import { catalogueOf } from '../../threads/open-library.js';
+import { catalogueOf, definitionsOf } from '../../threads/open-library.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { createThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
+import { withImages, withOwn } from '../hosted/repo-agents.js';
 import type { Handlers } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
 import { PlainAnswer } from './plain-answer.js';
@@ -15,7 +16,11 @@ import { checked } from './read-request.js';
 import { agentNamed, sendMessage } from './thread-routes.js';
 
 export const AGENT_ROUTES = {
-  listAgents: (_request, { noProject }) => catalogueOf(noProject, false),
+  async listAgents({ caller, query: { repo, branch } }, { noProject, workspaces }) {
+    const own = withImages(await definitionsOf(noProject));
+    const all = repo ? withOwn(await workspaces.agentsOf(caller.orgId, repo, branch), own) : own;
+    return catalogueOf({ ...noProject, definitions: async () => all }, false);
+  },
 
   async runAgent({ caller, params, query, body, header, stream }, services) {
     const { db, store, listeners } = services;
@@ -65,6 +70,11 @@ export const AGENT_ROUTES = {
       await models.sourceFor(await getOrg(db, caller.orgId), caller.id, options)
     ).usual();
     return { id: model.id, contextWindow: await model.contextWindow() };
+  },
+  async setModel({ body }, { models, personal }) {
+    if (!personal)
+      throw new ApiError(403, 'usage', "A server's default model is set by whoever runs it.");
+    models.setDefault(await personal.chooseModel(body));
   },
   getGoal: async ({ caller, query }, { store }) => ({
     goal: await savedGoal(store.forUser(caller.id), {

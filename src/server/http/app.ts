@@ -6,6 +6,8 @@ import { ROUTES, type Route, type RouteName } from '../../api/routes.js';
 import { codeOf, messageOf } from '../../core/errors.js';
 import { findThread, type OwnedThread } from '../data/directory.js';
 import { authenticate, type Caller } from '../data/tokens.js';
+import { pageRoutes } from '../web/page.js';
+import { type SignInCodes, signInRoutes, tokenOfSession } from '../web/sign-in.js';
 import { ACCOUNT_ROUTES } from './account-routes.js';
 import { AGENT_ROUTES } from './agent-routes.js';
 import type { Handlers, Services } from './handler.js';
@@ -35,7 +37,7 @@ const HEADERS = {
 const STATUSES: Record<string, number> = { usage: 400, 'thread-busy': 409 };
 
 /** Every request passes the same steps: the token, the rate, the right to the thread, and its schemas. */
-export function createApp(services: Services, streams: Streams): Hono<Env> {
+export function createApp(services: Services, streams: Streams, codes: SignInCodes): Hono<Env> {
   const { db, log } = services;
   const rates = {
     usual: new RateLimit(LIMITS.requestsPerMinute),
@@ -119,9 +121,17 @@ export function createApp(services: Services, streams: Streams): Hono<Env> {
     return response;
   }
 
+  app.use(async (c, next) => {
+    // Another name can lead here only by DNS rebinding.
+    if (services.personal && !/^(127\.0\.0\.1|localhost)$/.test(new URL(c.req.url).hostname))
+      throw new ApiError(403, 'usage', 'Open this at 127.0.0.1.');
+    await next();
+  });
+  app.route('/', pageRoutes()).route('/', signInRoutes(db, codes));
   app.get('/healthz', () => json(200, { status: 'ok' }));
   app.use('/v1/*', async (c, next) => {
-    const [, token] = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
+    const [, token = tokenOfSession(c)] =
+      /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
     const caller = token && (await authenticate(db, token));
     if (!caller) {
       log('info', 'request', { status: 401, address: c.env.incoming.socket.remoteAddress });

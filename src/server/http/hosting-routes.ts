@@ -20,6 +20,9 @@ export const HOSTING_ROUTES = {
   saveRepo: async ({ caller, body }, { db, vault }) =>
     shownRepo(await saveRepo(db, vault, caller.orgId, body, 'admin')),
   removeRepo: ({ caller, params }, { db }) => removeRepo(db, caller.orgId, params.name),
+  listBranches: async ({ caller, params }, { workspaces }) => ({
+    branches: await workspaces.branchesOf(caller.orgId, params.name),
+  }),
 
   async listEnvironments({ caller }, { db }) {
     return { environments: (await listEnvironments(db, caller.orgId)).map(shownEnvironment) };

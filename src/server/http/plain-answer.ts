@@ -12,13 +12,12 @@ const PAUSED = 'Error: The server is restarting. The run goes on afterwards, in 
 /** Streams the answer to one message as plain text. The status waits for its first word, so an early failure is an HTTP error. */
 export class PlainAnswer {
   readonly #stream: Stream;
-  readonly #threadId: string;
   /** What has been sent of the latest reply, and whether that reply is over. */
   #reply = { text: '', isOver: false };
 
   constructor(stream: Stream, threadId: string) {
     this.#stream = stream;
-    this.#threadId = threadId;
+    stream.setHeader('x-thread-id', threadId);
   }
 
   /** `firstRunId` is the run that was under way once the message was stored. */
@@ -63,7 +62,7 @@ export class PlainAnswer {
   }
 
   async #write(text: string): Promise<void> {
-    if (!this.#stream.hasBegun) this.#stream.begin('text/plain', { 'x-thread-id': this.#threadId });
+    if (!this.#stream.hasBegun) this.#stream.begin('text/plain');
     const { isOver, text: before } = this.#reply;
     this.#reply = { text: isOver ? text : before + text, isOver: false };
     await this.#stream.write(isOver && before ? `\n\n${text}` : text);

@@ -1,8 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type * as z from 'zod';
 import { ApiError } from '../../api/api-error.js';
-import type { Route } from '../../api/routes.js';
+import type { BodyOf, Route } from '../../api/routes.js';
+import { type ContentPart, textContent } from '../../core/messages.js';
 import { describeIssues } from '../../core/schema.js';
+import { toContent } from '../../core/user-input.js';
 import { measureJson } from '../measure-json.js';
 import { LIMITS } from './limits.js';
 
@@ -17,10 +19,13 @@ export function checked<T>(what: string, schema: z.ZodType<T>, value: unknown): 
 }
 
 /** The body that a route takes. An empty one is `{}`. */
-export async function readBody(incoming: IncomingMessage, route: Route): Promise<unknown> {
+export async function readBody(
+  incoming: IncomingMessage,
+  route: Pick<Route, 'body' | 'isLarge' | 'format'>,
+): Promise<unknown> {
   if (!route.body) return undefined;
   const text = await readText(incoming, route.isLarge ? LIMITS.largeBodyBytes : LIMITS.bodyBytes);
-  return checked('body', route.body, route.format === 'text' ? text : parse(text || '{}'));
+  return checked('body', route.body, route.format === 'text' ? text : parseJson(text || '{}'));
 }
 
 async function readText(incoming: IncomingMessage, most: number): Promise<string> {
@@ -40,7 +45,7 @@ async function readText(incoming: IncomingMessage, most: number): Promise<string
   }
 }
 
-function parse(text: string): unknown {
+export function parseJson(text: string): unknown {
   const { depth, values } = measureJson(text, LIMITS.values);
   if (depth > LIMITS.nesting)
     throw new ApiError(400, 'usage', `The body is nested over ${LIMITS.nesting} deep.`);
@@ -51,4 +56,8 @@ function parse(text: string): unknown {
   } catch {
     throw new ApiError(400, 'usage', 'The body is not valid JSON.');
   }
+}
+
+export function contentOf({ text, images = [] }: BodyOf<'send'>): ContentPart[] {
+  return toContent(images.length > 0 ? [...(text ? textContent(text) : []), ...images] : text);
 }

@@ -67,10 +67,13 @@ test('the OpenAPI document has every route, and replies fit their schemas', asyn
   ).toEqual(['text']);
   const params = { id: (await client.create()).id };
   const gets = Object.entries(ROUTES).filter(
-    ([, it]) => it.method === 'GET' && !it.format && !it.path.endsWith('/diff'),
+    ([, it]) => it.method === 'GET' && !it.format && !/(diff|branches)$/.test(it.path),
   );
   for (const [name, { reply }] of gets) {
-    const value = await client.request(name, { params, query: { project: '/a' } });
+    const value = await client.request(name, {
+      params,
+      query: name === 'getGoal' ? { project: '/a' } : {},
+    });
     expect(reply.parse(value)).toEqual(value);
   }
 });

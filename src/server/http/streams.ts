@@ -39,10 +39,15 @@ export class Stream {
     return this.#response.headersSent;
   }
 
-  begin(type: string, headers: Record<string, string> = {}): void {
+  /** It goes with an error too. */
+  setHeader(name: string, value: string): void {
+    this.#response.setHeader(name, value);
+  }
+
+  begin(type: string): void {
     const unbuffered = { 'cache-control': 'no-store, no-transform', 'x-accel-buffering': 'no' };
     const own = { 'content-type': `${type}; charset=utf-8`, 'x-content-type-options': 'nosniff' };
-    this.#response.writeHead(200, { ...own, ...unbuffered, ...headers }).flushHeaders();
+    this.#response.writeHead(200, { ...own, ...unbuffered }).flushHeaders();
   }
 
   beginEvents(): void {

@@ -6,17 +6,16 @@ import { id as idSchema, type ServerThread } from '../../api/schemas.js';
 import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
 import type { ItemOf } from '../../core/inbox.js';
-import { textContent, textOf } from '../../core/messages.js';
-import { ROOT_PATH } from '../../core/paths.js';
-import { toContent } from '../../core/user-input.js';
+import { textOf } from '../../core/messages.js';
 import { findProfile } from '../../extensions/library/profiles.js';
+import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
 import { definitionsOf } from '../../threads/open-library.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { createThread, giveTitle, listThreads, type OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import type { Handlers, Services } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
-import { checked } from './read-request.js';
+import { checked, contentOf } from './read-request.js';
 
 /** A client that does not come back after this is taken to be away, whatever its socket says. */
 const RELAY_MS = 15_000;
@@ -55,7 +54,7 @@ export const THREAD_ROUTES = {
   restoreThread: ({ thread }, { store }) => store.setDeleted(thread.id, false),
   readLog: async ({ thread }, { store }) => ({ events: await store.read(thread.id, 0) }),
 
-  async watch({ thread, header, stream }, { store, listeners }) {
+  async watch({ thread, header, stream }, { store, listeners, scheduler }) {
     let after = checked('Last-Event-ID', lastEventId, header('last-event-id') ?? '');
     stream.beginEvents();
     while (after < thread.lastSeq && !stream.signal.aborted) {
@@ -65,20 +64,25 @@ export const THREAD_ROUTES = {
         return page;
       });
     }
-    const events = watchThread(store, listeners, thread.id, { after, signal: stream.signal });
+    const events = watchThread(store, listeners, thread.id, {
+      after,
+      signal: stream.signal,
+      live: scheduler.liveOf(thread.id),
+    });
     for await (const event of events) await stream.send(event);
   },
 
+  listWaiting: async ({ thread }, { store }) => ({
+    messages: (await waitingIn(store, thread.id)) as ReplyOf<'listWaiting'>['messages'],
+  }),
   async send({ thread, header, body }, services) {
-    const { text, images = [], agent = thread.agent, waits, settings, ...starting } = body;
+    const { agent = thread.agent, waits, settings, options, client } = body;
     const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
-    const content = toContent(
-      images.length > 0 ? [...(text ? textContent(text) : []), ...images] : text,
-    );
+    const content = contentOf(body);
     const runId = await sendMessage(
       thread,
       { id, content, agent, waits, settings },
-      starting,
+      { options, client },
       services,
     );
     return { runId, messageId: id };
@@ -87,24 +91,12 @@ export const THREAD_ROUTES = {
     runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.resume() }),
   }),
   async retry({ thread, body }, services) {
-    const log = await services.store.read(thread.id, 0);
-    const last = log
-      .filter((it) => it.type === 'message.received')
-      .findLast((it) => it.path === ROOT_PATH);
-    const started = log.filter((it) => it.type === 'run.started').findLast((it) => !it.isAside);
-    // A run that failed before it took its message has left that in the inbox.
-    const isWaiting = (await services.store.pending(thread.id)).some(
-      ({ id }) => id === started?.messageId,
-    );
-    const resumed =
-      isWaiting &&
-      (await services.scheduler.start(thread, { ...body, begin: (runner) => runner.resume() }));
-    if (resumed) return { runId: resumed };
-    if (!last || !started)
-      throw new ApiError(409, 'usage', 'This thread has no message to send again.');
-    const { agent, settings } = started;
-    const message = { id: newId(), content: last.content, agent, settings, waits: true };
-    return { runId: await sendMessage(thread, message, body, services) };
+    const message = await messageToRetry(services.store, thread.id);
+    const runId = message
+      ? await sendMessage(thread, message, body, services)
+      : await services.scheduler.start(thread, { ...body, begin: (runner) => runner.resume() });
+    if (runId) return { runId };
+    throw new ApiError(409, 'usage', 'This thread has no message to send again.');
   },
   compact: async ({ thread, body }, { scheduler }) => ({
     runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.aside('compact') }),

@@ -6,6 +6,7 @@ import type { Database } from '../data/database.js';
 import type { Vault } from '../data/vault.js';
 import type { Workspaces } from '../hosted/workspaces.js';
 import type { Log } from '../log.js';
+import type { Personal } from '../personal.js';
 import type { ServerModels } from './server-models.js';
 
 /** What all of a server's threads share. */
@@ -17,7 +18,8 @@ export interface Plant {
   workspaces: Workspaces;
   listeners: Listeners<TenonEvent>;
   log: Log;
-  /** That of a thread that has none. */
+  personal?: Personal;
+  /** That of a thread that has none. Its agents are the server's own. */
   noProject: Project;
   /** How long a run waits for its client, or for an answer, before it pauses. */
   pauseAfterMs: number;

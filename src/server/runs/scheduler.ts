@@ -1,6 +1,7 @@
 import { ApiError } from '../../api/api-error.js';
 import { within } from '../../core/abort.js';
 import { codeOf, messageOf } from '../../core/errors.js';
+import type { LiveProgress } from '../../threads/live-progress.js';
 import { type OwnedThread, threadsToTend, threadsWithWork } from '../data/directory.js';
 import type { Plant } from './plant.js';
 import { type Beginning, ServedThread } from './served-thread.js';
@@ -31,6 +32,11 @@ export class Scheduler {
         if (--entry.users === 0) this.#inUse.delete(thread.id);
       });
     }
+  }
+
+  /** Of a thread that is in use. */
+  liveOf(threadId: string): LiveProgress | undefined {
+    return this.#inUse.get(threadId)?.served.live;
   }
 
   async start<T>(thread: OwnedThread, beginning: Beginning<T>): Promise<T> {

@@ -3,13 +3,15 @@ import { ApiError } from '../../api/api-error.js';
 import type { Starting } from '../../api/client.js';
 import type { RelayEvent } from '../../api/relay.js';
 import type { RunOptions } from '../../api/schemas.js';
+import { isUnproven } from '../../core/checks.js';
 import { messageOf } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
 import { threadBusy } from '../../core/store.js';
 import { Turns } from '../../core/turns.js';
+import { LiveProgress } from '../../threads/live-progress.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { ThreadRunner } from '../../threads/thread-runner.js';
-import type { OwnedThread } from '../data/directory.js';
+import { type OwnedThread, saveStanding } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import {
   type Assignment,
@@ -36,6 +38,7 @@ const NEVER = new AbortController().signal;
 export class ServedThread {
   readonly post: ThreadPost;
   readonly relay = new Relay();
+  readonly live = new LiveProgress();
   readonly thread: OwnedThread;
   readonly #plant: Plant;
   readonly #runner: ThreadRunner;
@@ -295,6 +298,8 @@ export class ServedThread {
     if (assignment && type === 'run.finished') assignment.openRunId = undefined;
     if (type === 'run.finished') this.relay.finish();
     if (type.startsWith('approval.')) this.#watchWaiting();
+    this.#noteStanding(event);
+    this.live.apply(event);
     this.#plant.listeners.notify(this.thread.id, event);
     if (!type.startsWith('run.')) return;
     const ending =
@@ -305,6 +310,20 @@ export class ServedThread {
       user: this.thread.userId,
       ...ending,
     });
+  }
+
+  #noteStanding(event: TenonEvent): void {
+    if (!/^(run\.(started|finished)|approval\..*)$/.test(event.type)) return;
+    const open = this.#runner.isAsking ? 'asking' : undefined;
+    const standing =
+      event.type !== 'run.finished'
+        ? open
+        : isUnproven(event.checks) && !event.error
+          ? 'unproven'
+          : event.status;
+    saveStanding(this.#plant.db, this.thread.id, standing).catch((error) =>
+      this.#logFailure(error),
+    );
   }
 
   #logFailure(error: unknown): void {

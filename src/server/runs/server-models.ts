@@ -19,11 +19,17 @@ const PLAIN_ID = /^\w[\w.:@+-]*(\/\w[\w.:@+-]*)*$/;
 /** The server's models, as far as an organisation may use them. */
 export class ServerModels {
   readonly #db: Database;
-  readonly #own: Model[];
+  readonly #contextWindow: number | undefined;
+  #own: Model[] = [];
+
+  constructor(db: Database, contextWindow?: number) {
+    this.#db = db;
+    this.#contextWindow = contextWindow;
+  }
 
   /** Throws if `choice` has no model that can be used. */
-  constructor(db: Database, choice: ModelChoice | undefined, contextWindow?: number) {
-    this.#db = db;
+  setDefault(choice: ModelChoice | undefined): void {
+    const contextWindow = this.#contextWindow;
     const first = resolveModel(choice, { contextWindow });
     const given = [choice ?? process.env.TENON_MODEL ?? []].flat();
     const entries = given.flatMap<ModelChoice>((it) =>
@@ -126,5 +132,7 @@ function assertAllowed(org: Org, id: string): void {
 }
 
 function aboutAllowed({ models }: Org): string {
-  return `This organization allows only: ${models?.join(', ')}.`;
+  return models
+    ? `This organization allows only: ${models.join(', ')}.`
+    : 'Choose one in Settings.';
 }

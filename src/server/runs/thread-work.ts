@@ -4,10 +4,11 @@ import { textOf } from '../../core/messages.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { compactThread } from '../../threads/compact-thread.js';
-import { openLibrary } from '../../threads/open-library.js';
+import { definitionsOf, openLibrary } from '../../threads/open-library.js';
 import type { OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import { concludeRun } from '../hosted/conclude.js';
+import { withOwn } from '../hosted/repo-agents.js';
 import type { Recorder } from '../hosted/workspace.js';
 import type { Plant } from './plant.js';
 
@@ -32,7 +33,10 @@ export async function executeRun(
   return workspaces.use(thread, async (workspace) => {
     const first = (await run.events.pending()).find((it) => it.kind === 'message');
     const mayChange = start.agent !== 'ask' && start.agent !== 'plan';
-    return runOn(await workspace.prepare(run, textOf(first?.content ?? []), mayChange));
+    const project = await workspace.prepare(run, textOf(first?.content ?? []), mayChange);
+    const definitions = async () =>
+      withOwn(await definitionsOf(project), await definitionsOf(noProject));
+    return runOn({ ...project, definitions });
   });
 }
 

@@ -8,6 +8,8 @@ export type Terms = {
   isReadOnly: boolean;
   /** The commands that the project has named as its checks. */
   checks: Set<string>;
+  /** Calls may come from a code agent. */
+  takesCode?: boolean;
 };
 
 export type LentProject = Project & Required<Pick<Project, 'definitions'>>;
@@ -44,7 +46,7 @@ export async function serveRequest(
         readOnly: call.readOnly || terms.isReadOnly,
         // Undo spares what a check changes, and code has tools that a model lacks.
         isCheck: call.isCheck && terms.checks.has(String(call.input.command)),
-        isFromCode: call.isFromCode && call.name === 'use_skill',
+        isFromCode: call.isFromCode && (terms.takesCode || call.name === 'use_skill'),
       };
       return project.call({ ...call, ...held }, hooks);
     }

@@ -17,7 +17,7 @@ export interface JailOptions {
   /** What it must not see even there, except for what is `readable`. */
   hidden: readonly string[];
   env: NodeJS.ProcessEnv;
-  allowHost(host: string): boolean;
+  allowHost(host: string): Promise<boolean>;
 }
 
 let privateSettings: string[] | undefined;
@@ -46,7 +46,7 @@ export function startJail({
     program,
     mount: { from: folder, to: JAIL_ROOT },
   };
-  return startHelper(profile, { path: env.PATH ?? '', allowHost: async (host) => allowHost(host) });
+  return startHelper(profile, { path: env.PATH ?? '', allowHost });
 }
 
 /** The jail's user is the server's own, who may well be able to read a file of keys there. */

@@ -1,0 +1,81 @@
+// What the server of `tenon web` has of its one user.
+import { userInfo } from 'node:os';
+import { email as emailSchema, name as nameSchema } from '../../api/schemas.js';
+import { messageOf, TenonError } from '../../core/errors.js';
+import { readCredentials, withCredentials } from '../../models/credentials.js';
+import { PROVIDERS } from '../../models/providers.js';
+import { resolveModel } from '../../models/resolve-model.js';
+import { readDefinitions } from '../../project/definitions/definitions.js';
+import { issueToken, serverFile } from '../../server/admin.js';
+import { openServerDatabase } from '../../server/data/database.js';
+import { ensureOrg } from '../../server/data/orgs.js';
+import { listTokens, revokeToken } from '../../server/data/tokens.js';
+import { listUsers } from '../../server/data/users.js';
+import type { Personal } from '../../server/personal.js';
+import type { Loaded } from '../../settings/load-settings.js';
+import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { withoutKeys } from '../../threads/open-project.js';
+import { TEST_LIMITS, testModel } from '../test-model.js';
+
+export const ORG = 'personal';
+
+const LABEL = 'Sign-in link';
+const KEPT_TOKENS = 20;
+const TEST_MS = 280_000;
+
+/** `settingsFolder` keeps the model that is chosen in the page. */
+export function personalFor(
+  root: string,
+  { settings, trust }: Loaded,
+  settingsFolder: string,
+): Personal {
+  const { permissions, allow, deny, hosts, passEnv, checks } = settings;
+  return {
+    rules: { permissions, allow, deny, hosts, passEnv, checks },
+    definitions: () => readDefinitions({ root, home: tenonHome() }, trust),
+    async chooseModel({ model, key }) {
+      const provider = PROVIDERS.find(({ name }) => model.startsWith(`${name}/`))?.name;
+      if (key && !provider)
+        throw new TenonError(
+          'usage',
+          'With a key, name the provider too, as in anthropic/claude-sonnet-5-6.',
+        );
+      const credentials = key &&
+        provider && { [provider]: { ...readCredentials()[provider], key } };
+      const env = credentials ? withCredentials(withoutKeys(process.env), credentials) : undefined;
+      await testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
+        signal: AbortSignal.timeout(TEST_MS),
+        onEvent() {},
+      }).catch((error) => {
+        throw new TenonError('usage', `${messageOf(error)} Nothing was saved.`);
+      });
+      if (credentials) await saveCredentials(credentials);
+      await saveSetting(settingsFolder, 'model', model);
+      return model;
+    },
+  };
+}
+
+/** Gives a new token of the user, who is made at the first start, with the name that git has for them. */
+export async function enrol(
+  home: string,
+  author: { name: string; email: string },
+): Promise<string> {
+  const db = await openServerDatabase(serverFile(home));
+  try {
+    const { id: orgId } = await ensureOrg(db, ORG);
+    const links = (await listTokens(db, { orgId })).filter(({ label }) => label === LABEL);
+    for (const { id } of links.slice(0, -KEPT_TOKENS)) await revokeToken(db, { orgId }, id);
+    const known = (await listUsers(db, orgId)).find(({ role }) => role === 'admin')?.name;
+    const user = known ?? nameSchema.safeParse(author.name).data ?? userInfo().username;
+    return await issueToken(db, {
+      org: ORG,
+      user,
+      label: LABEL,
+      email: emailSchema.safeParse(author.email).data,
+    });
+  } finally {
+    await db.destroy();
+  }
+}

@@ -1,0 +1,45 @@
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
+import { entryFor, isListed, REGISTRIES } from '../../project/confinement/hosts.js';
+
+const MAX_QUESTIONS = 10;
+
+/** Which hosts a jail may reach. */
+export class Network {
+  isSettingUp = false;
+  /** In `tenon web`, the way to ask the user. */
+  ask?: (request: ApprovalRequest) => Promise<ApprovalAnswer>;
+  readonly #hosts: string[];
+  readonly #asked = new Map<string, Promise<boolean>>();
+
+  constructor(hosts: readonly string[]) {
+    this.#hosts = [...hosts];
+  }
+
+  /** A yes lasts as long as the jail, and a no until this is called. */
+  forgetRefusals(): void {
+    this.#asked.clear();
+  }
+
+  async allows(host: string): Promise<boolean> {
+    if (isListed([...this.#hosts, ...(this.isSettingUp ? [REGISTRIES] : [])], host)) return true;
+    const entry = entryFor(host);
+    if (!this.#asked.has(entry) && this.#asked.size < MAX_QUESTIONS)
+      this.#asked.set(entry, this.#question(entry, host));
+    return this.#asked.get(entry) ?? false;
+  }
+
+  async #question(entry: string, host: string): Promise<boolean> {
+    const subject = entry === REGISTRIES ? `${host} and the other package registries` : host;
+    const reason = 'Commands reach only the hosts in your settings and the environment.';
+    const answer = await this.ask?.({
+      action: 'Let commands reach a host',
+      subject,
+      reason,
+      isUnderWay: true,
+    });
+    if (answer?.decision === 'allow') this.#hosts.push(entry);
+    // Nobody was asked, as when a service reaches out between calls.
+    if (answer?.decision === 'unattended') this.#asked.delete(entry);
+    return answer?.decision === 'allow';
+  }
+}

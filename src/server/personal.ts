@@ -1,0 +1,17 @@
+import type { Definitions } from '../core/definitions.js';
+import type { ModelChoice } from '../core/model.js';
+import type { ProjectOptions } from '../threads/open-project.js';
+
+export type Rules = Pick<
+  ProjectOptions,
+  'permissions' | 'allow' | 'deny' | 'hosts' | 'passEnv' | 'checks'
+>;
+
+/** What `tenon web` adds. Its one user owns the machine, so their code may run, and they may be asked for more rights. */
+export interface Personal {
+  rules: Rules;
+  /** Read from the user's own checkout and home, and never from a thread's copy. */
+  definitions(): Promise<Definitions>;
+  /** Tests and stores the choice. */
+  chooseModel(choice: { model: string; key?: string }): Promise<ModelChoice>;
+}

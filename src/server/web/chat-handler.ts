@@ -1,0 +1,144 @@
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { streamSSE } from 'hono/streaming';
+import { ApiError } from '../../api/api-error.js';
+import { ROUTES } from '../../api/routes.js';
+import { id as idSchema } from '../../api/schemas.js';
+import type { Agent } from '../../core/agent.js';
+import { codeOf, messageOf } from '../../core/errors.js';
+import type { TenonEvent } from '../../core/events.js';
+import { newId } from '../../core/ids.js';
+import { MemoryStore } from '../../core/memory-store.js';
+import type { Processable } from '../../core/processable.js';
+import type { Store } from '../../core/store.js';
+import { ChatThreads } from '../../threads/chat-threads.js';
+import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
+import { LIMITS } from '../http/limits.js';
+import { checked, contentOf, parseJson } from '../http/read-request.js';
+
+const HEARTBEAT_MS = 15_000;
+
+export interface ChatHandlerOptions {
+  /** Who makes this request, by your app's own sign-in. Nothing refuses it. Each user has their own threads. */
+  user(request: Request): string | undefined | Promise<string | undefined>;
+  /** Where threads are kept. By default the agent's own store, or else memory. */
+  store?: Store;
+  /** US dollars for each run. */
+  maxCost?: number;
+}
+
+type Env = { Variables: { user: string; id: string } };
+
+/**
+ * Serves an agent, or any `Processable` that takes text, to `useChat`. Mount what it gives below any path
+ * of a server that speaks `Request` and `Response`. A run goes on when its page is closed.
+ */
+export function chatHandler(
+  agent: Agent<unknown> | Processable<string, unknown>,
+  options: ChatHandlerOptions,
+): (request: Request) => Promise<Response> {
+  const { store = agent.defaults.store ?? new MemoryStore(), maxCost = agent.maxCost } = options;
+  const threads = new ChatThreads(agent, store, maxCost);
+  const app = new Hono<Env>({
+    getPath: ({ url }) => /.*\/v1(\/threads.*)/.exec(new URL(url).pathname)?.[1] ?? '/',
+  });
+  const read = async (c: Context): Promise<unknown> => parseJson((await c.req.text()) || '{}');
+  const tooLarge = (): never => {
+    throw new ApiError(413, 'usage', `The body is over ${LIMITS.largeBodyBytes / 1e6} MB.`);
+  };
+
+  app.use(
+    async (c, next) => {
+      // No form of another site can say this.
+      if (c.req.header('content-type') !== 'application/json')
+        throw new ApiError(400, 'usage', 'The content type must be application/json.');
+      const user = await options.user(c.req.raw);
+      if (!user) throw new ApiError(401, 'usage', 'You are not signed in.');
+      c.set('user', `chat:${user}`);
+      c.header('cache-control', 'no-store, no-transform');
+      await next();
+    },
+    bodyLimit({ maxSize: LIMITS.largeBodyBytes, onError: tooLarge }),
+  );
+  app.post('/threads', async (c) =>
+    c.json(
+      {
+        id: (await store.createThread({ id: newId(), title: agent.name, project: c.var.user })).id,
+      },
+      201,
+    ),
+  );
+  app.use('/threads/:id/*', async (c, next) => {
+    const thread = await store.getThread(c.req.param('id'));
+    if (thread?.project !== c.var.user)
+      throw new ApiError(404, 'usage', 'There is no such thread.');
+    c.set('id', thread.id);
+    await next();
+  });
+  app.get('/threads/:id/log', async (c) =>
+    c.json({ events: (await store.read(c.var.id, 0)).map(withoutPrompt) }),
+  );
+  app.get('/threads/:id/messages', async (c) =>
+    c.json({ messages: await waitingIn(store, c.var.id) }),
+  );
+  app.get('/threads/:id/events', (c) =>
+    streamSSE(c, async (stream) => {
+      const over = new AbortController();
+      const events = threads.watch(
+        c.var.id,
+        Number(c.req.header('last-event-id')) || 0,
+        over.signal,
+      );
+      const heartbeat = setInterval(() => stream.write(':\n\n'), HEARTBEAT_MS);
+      stream.onAbort(() => over.abort());
+      try {
+        await stream.write(':\n\n');
+        for await (const event of events)
+          await stream.writeSSE({ data: JSON.stringify(withoutPrompt(event)) });
+      } finally {
+        clearInterval(heartbeat);
+      }
+    }),
+  );
+  app.post('/threads/:id/messages', async (c) => {
+    const body = checked('body', ROUTES.send.body, await read(c));
+    const id = checked('Idempotency-Key', idSchema, c.req.header('idempotency-key') ?? newId());
+    return c.json(
+      { runId: await threads.send(c.var.id, { id, content: contentOf(body) }), messageId: id },
+      202,
+    );
+  });
+  app.post('/threads/:id/retry', async (c) => {
+    const message = await messageToRetry(store, c.var.id);
+    return c.json(
+      { runId: await (message ? threads.send(c.var.id, message) : threads.resume(c.var.id)) },
+      202,
+    );
+  });
+  app.post('/threads/:id/stop', (c) => threads.stop(c.var.id).then(() => c.body(null, 204)));
+  app.post('/threads/:id/approvals/:callId', async (c) => {
+    await threads.approve(
+      c.var.id,
+      c.req.param('callId'),
+      checked('body', ROUTES.approve.body, await read(c)),
+    );
+    return c.body(null, 204);
+  });
+  app.onError((error) => {
+    const code = codeOf(error);
+    const status =
+      error instanceof ApiError ? error.status : { usage: 400, 'thread-busy': 409 }[code as string];
+    if (!status) throw error;
+    return Response.json({ error: { code, message: messageOf(error) } }, { status });
+  });
+  return async (request) => app.fetch(request);
+}
+
+/** The instructions, the tools' schemas and the notices are the app's own, and none of its users' business. */
+function withoutPrompt(event: TenonEvent): TenonEvent {
+  if (event.type === 'context.started')
+    return { ...event, system: '', tools: [], messages: event.messages && [] };
+  return event.type.startsWith('notice.')
+    ? ({ ...event, text: '', brief: undefined } as TenonEvent)
+    : event;
+}

@@ -1,0 +1,78 @@
+// A browser holds its token as two halves: one in an HttpOnly cookie, and one that the page sends as a header.
+// A script cannot read the first. Another site, or another port of this host, which gets the cookie too, lacks the second.
+import { randomBytes } from 'node:crypto';
+import type { HttpBindings } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import * as z from 'zod';
+import { ApiError } from '../../api/api-error.js';
+import type { Database } from '../data/database.js';
+import { authenticate } from '../data/tokens.js';
+import { readBody } from '../http/read-request.js';
+
+const HEADER = 'x-tenon-session';
+const COOKIE = { httpOnly: true, sameSite: 'Strict', path: '/', maxAge: 90 * 86_400 } as const;
+
+const body = z.strictObject({ token: z.string().trim().max(200) });
+
+/** Codes that stand for a token in a link, which must be worthless once it is in a browser's history. */
+export class SignInCodes {
+  readonly #codes = new Map<string, { token: string; isOnce: boolean }>();
+
+  /** It lasts as long as this process, or with `isOnce` until its first use. */
+  issue(token: string, isOnce: boolean): string {
+    const code = randomBytes(24).toString('base64url');
+    this.#codes.set(code, { token, isOnce });
+    return code;
+  }
+
+  redeem(code: string): string | undefined {
+    const found = this.#codes.get(code);
+    if (found?.isOnce) this.#codes.delete(code);
+    return found?.token;
+  }
+}
+
+export function signInRoutes(db: Database, codes: SignInCodes): Hono<{ Bindings: HttpBindings }> {
+  return new Hono<{ Bindings: HttpBindings }>()
+    .use('/session', async (c, next) => {
+      // No form can send this, and a script of another origin is never given leave to.
+      if (c.req.header(HEADER) === undefined)
+        throw new ApiError(403, 'usage', 'Only the web app signs in here.');
+      c.header('cache-control', 'no-store');
+      await next();
+    })
+    .post('/session', async (c) => {
+      const given = ((await readBody(c.env.incoming, { body })) as z.infer<typeof body>).token;
+      const token = codes.redeem(given) ?? given;
+      if (!(await authenticate(db, token)))
+        throw new ApiError(401, 'usage', 'This token is unknown, or was revoked.');
+      const key = randomBytes(Buffer.byteLength(token));
+      const secure = c.req.header('origin')?.startsWith('https:');
+      setCookie(c, cookieName(c), xor(Buffer.from(token), key).toString('base64url'), {
+        ...COOKIE,
+        secure,
+      });
+      return c.json({ session: key.toString('base64url') });
+    })
+    .delete('/session', (c) => {
+      deleteCookie(c, cookieName(c), { path: '/' });
+      return c.body(null, 204);
+    });
+}
+
+/** That of a request from the web app. */
+export function tokenOfSession(c: Context): string | undefined {
+  const [cookie, key] = [getCookie(c, cookieName(c)), c.req.header(HEADER)];
+  if (!cookie || !key) return undefined;
+  return xor(Buffer.from(cookie, 'base64url'), Buffer.from(key, 'base64url')).toString();
+}
+
+/** Cookies know no ports, and one host may have several servers. */
+function cookieName(c: Context): string {
+  return `tenon${new URL(c.req.url).port}`;
+}
+
+function xor(bytes: Buffer, key: Buffer): Buffer {
+  return Buffer.from(bytes.map((byte, n) => byte ^ (key[n] ?? 0)));
+}

@@ -1,0 +1,68 @@
+import type { TenonEvent } from '../core/events.js';
+
+const MAX_OUTPUT = 16_000;
+
+type Restated = Extract<TenonEvent, { type: 'progress.restated' }>;
+
+/** What a run has streamed and not yet stored, by path. */
+export class LiveProgress {
+  readonly #paths = new Map<string, Restated>();
+  #lastSeq: number | undefined;
+
+  apply(event: TenonEvent): void {
+    this.#lastSeq = event.seq ?? this.#lastSeq;
+    switch (event.type) {
+      case 'text.delta':
+        this.#at(event).text += event.text;
+        break;
+      case 'reasoning.delta':
+        this.#at(event).reasoning += event.text;
+        break;
+      case 'output.delta': {
+        const { outputs } = this.#at(event);
+        outputs[event.callId] = ((outputs[event.callId] ?? '') + event.text).slice(-MAX_OUTPUT);
+        break;
+      }
+      case 'reply.finished':
+      case 'model.retrying':
+        Object.assign(this.#at(event), { text: '', reasoning: '' });
+        break;
+      case 'tool.finished':
+      case 'check.finished':
+      case 'setup.finished':
+        delete this.#at(event).outputs[event.callId];
+        break;
+      case 'step.finished':
+        this.#paths.delete(event.path);
+        break;
+      case 'run.paused':
+      case 'run.finished':
+        this.#paths.clear();
+        this.#lastSeq = undefined;
+    }
+  }
+
+  /** The events that say it all, and the stored event that they follow. Nothing between runs. */
+  restate(): { afterSeq: number; events: TenonEvent[] } | undefined {
+    const events = [...this.#paths.values()]
+      .filter(
+        ({ text, reasoning, outputs }) => text || reasoning || Object.keys(outputs).length > 0,
+      )
+      .map((it) => ({ ...it, outputs: { ...it.outputs } }));
+    return this.#lastSeq === undefined ? undefined : { afterSeq: this.#lastSeq, events };
+  }
+
+  #at({ threadId, runId, path }: TenonEvent): Restated {
+    const known = this.#paths.get(path) ?? {
+      type: 'progress.restated',
+      threadId,
+      runId,
+      path,
+      text: '',
+      reasoning: '',
+      outputs: Object.create(null),
+    };
+    this.#paths.set(path, known);
+    return known;
+  }
+}

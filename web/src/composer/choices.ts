@@ -1,0 +1,101 @@
+// What a message goes with: the place, the base, the model and the agent.
+import type { BodyFor } from '../../../src/api/routes.js';
+import type { ServerThread } from '../../../src/api/schemas.js';
+import type { AgentProfile } from '../../../src/core/definitions.js';
+import { useReply, useStored } from '../hooks.js';
+
+/** A `place` is `repo:NAME`, `environment:NAME` or `none`. */
+export type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
+
+export interface Choices {
+  /** The lists have come. */
+  isReady: boolean;
+  repos: string[];
+  environments: string[];
+  place: string;
+  branches: string[];
+  branch: string | undefined;
+  models: string[] | undefined;
+  model: string | undefined;
+  /** Only one that the user has picked, which wins over an agent's own. */
+  chosenModel: string | undefined;
+  agents: AgentProfile[];
+  problem: string | undefined;
+  newThread: BodyFor<'createThread'>;
+  /** The one that is chosen, or else that of this name. */
+  agentOr(name: string | undefined): AgentProfile;
+  choose(change: Chosen): void;
+}
+
+const NOTHING: Chosen = {};
+const RARELY = { revalidateOnFocus: false, dedupingInterval: 10_000, shouldRetryOnError: false };
+
+export function useChoices(id: string | undefined, thread: ServerThread | undefined): Choices {
+  const [chosen, change] = useStored(`choices ${id ?? 'new'}`, NOTHING);
+  const repos = useReply('listRepos').data?.repos.map(({ name }) => name);
+  const environments = useReply('listEnvironments').data?.environments;
+  const models = useReply('listModels', {}, RARELY).data?.models;
+
+  const offered = [
+    ...(repos ?? []).map((it) => `repo:${it}`),
+    ...(environments ?? []).map(({ name }) => `environment:${name}`),
+    'none',
+  ];
+  const own = thread?.environment
+    ? `environment:${thread.environment}`
+    : thread?.repos
+      ? `repo:${thread.repos[0]?.name}`
+      : 'none';
+  const place = id ? own : (offered.find((it) => it === chosen.place) ?? offered[0] ?? 'none');
+  const [kind, name] = place.split(':');
+  const names =
+    thread?.repos?.map((it) => it.name) ??
+    (kind === 'repo' ? [name] : (environments?.find((it) => it.name === name)?.repos ?? []));
+  const [first] = names;
+
+  const listed = useReply(
+    'listBranches',
+    first && !id ? { params: { name: first } } : null,
+    RARELY,
+  );
+  const branches = listed.data?.branches ?? [];
+  const branch = id
+    ? thread?.repos?.[0]?.base
+    : (branches.find((it) => it === chosen.branch) ?? branches[0]);
+  const ofServer = useReply('listAgents', {}, RARELY).data;
+  const ofRepo = useReply(
+    'listAgents',
+    branch && names.length === 1 ? { query: { repo: first, branch } } : null,
+    RARELY,
+  ).data;
+  const agents = (ofRepo ?? ofServer)?.agents ?? [];
+  const chosenModel = models?.find((it) => it === chosen.model);
+
+  return {
+    isReady:
+      id !== undefined ||
+      Boolean(
+        repos && environments && (!chosen.branch || !listed.isLoading) && (!chosen.model || models),
+      ),
+    repos: repos ?? [],
+    environments: environments?.map((it) => it.name) ?? [],
+    ...{ place, branches, branch, models, chosenModel, agents },
+    model: chosenModel ?? thread?.model ?? models?.[0],
+    problem: listed.error?.message,
+    newThread: { model: chosenModel, ...(name && { [kind ?? '']: name, branch }) },
+    agentOr(last) {
+      const wanted =
+        chosen.agent ?? (last === 'compact' ? undefined : last) ?? thread?.agent ?? 'agent';
+      const title = wanted.replace(/^./, (it) => it.toUpperCase());
+      return (
+        agents.find((it) => it.name === wanted) ?? {
+          kind: 'built-in',
+          name: wanted,
+          title,
+          description: '',
+        }
+      );
+    },
+    choose: (more) => change((before) => ({ ...before, ...more })),
+  };
+}

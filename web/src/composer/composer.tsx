@@ -1,0 +1,175 @@
+import { ArrowUp, ImagePlus, MessageSquare, Square, X } from 'lucide-react';
+import { type ReactNode, useEffect, useRef } from 'react';
+import type { AgentProfile } from '../../../src/core/definitions.js';
+import type { ImagePart } from '../../../src/core/messages.js';
+import type { UseChat } from '../../../src/react/index.js';
+import { useComments, withComments } from '../git/comments.js';
+import { useAction, useStored } from '../hooks.js';
+import { IconButton } from '../ui/buttons.js';
+import { Problem } from '../ui/states.js';
+import type { Choices } from './choices.js';
+import { IMAGE_TYPES, MAX_IMAGES, readImage } from './images.js';
+import { Pickers } from './pickers.js';
+
+const NO_IMAGES: ImagePart[] = [];
+
+interface ComposerProps {
+  chat: UseChat;
+  choices: Choices;
+  agent: AgentProfile;
+  draftKey: string;
+}
+
+/** A draft stays, across reloads too, until the server has taken it. */
+export function Composer({ chat, choices, agent, draftKey }: ComposerProps): ReactNode {
+  const [draft, changeDraft] = useStored(`draft ${draftKey}`, '');
+  const [images, changeImages] = useStored(`images ${draftKey}`, NO_IMAGES);
+  const [comments, changeComments] = useComments(draftKey);
+  const [sending, attaching] = [useAction(), useAction()];
+  const [editor, files] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
+  const isNew = draftKey === 'new';
+  const isRunning = !isNew && (chat.status === 'running' || chat.status === 'asking');
+  const isEmpty = !draft.trim() && images.length + comments.length === 0;
+  const isBlocked = sending.isBusy || !choices.isReady;
+  const hasSpoken = chat.messages.some((it) => it.role === 'assistant' && it.agent === agent.name);
+
+  useEffect(
+    () => void (matchMedia('(pointer: fine)').matches && editor.current?.focus()),
+    [draftKey],
+  );
+
+  const send = (message: { text: string; images?: ImagePart[] }, onTaken?: () => void) =>
+    sending.run(async () => {
+      if (!(await chat.send({ ...message, agent: agent.name, model: choices.chosenModel }))) return;
+      onTaken?.();
+      if (isNew) choices.choose({ agent: undefined });
+    });
+
+  function sendDraft(): void {
+    if (isEmpty || isBlocked) return;
+    void send({ text: withComments(draft.trim(), comments), images }, () => {
+      // More may have been typed meanwhile.
+      changeDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now) || undefined);
+      changeImages((now) => (now.length > images.length ? now.slice(images.length) : undefined));
+      changeComments((now) => now.filter(({ id }) => !comments.some((it) => it.id === id)));
+    });
+  }
+
+  const attach = (given: File[]) =>
+    attaching.run(async () => {
+      if (images.length + given.length > MAX_IMAGES)
+        throw new Error(`A message takes ${MAX_IMAGES} images at most.`);
+      const added = await Promise.all(given.map(readImage));
+      changeImages((now) => [...now, ...added]);
+    });
+
+  return (
+    <>
+      {agent.greeting && !hasSpoken && <p className="verbatim agent-greeting">{agent.greeting}</p>}
+      {agent.actions && !isRunning && (
+        <div className="agent-actions">
+          {agent.actions.map(({ name, description, prompt }) => (
+            <button
+              key={name}
+              type="button"
+              className="button"
+              title={description ?? prompt}
+              disabled={isBlocked}
+              onClick={() => send({ text: prompt })}
+            >
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
+      <Problem>
+        {(!chat.error?.runId && chat.error?.message) || attaching.problem || choices.problem}
+      </Problem>
+      <div className="composer">
+        <ul
+          className="attachments"
+          aria-label="Attachments"
+          hidden={images.length + comments.length === 0}
+        >
+          {images.map(({ mediaType, data }, n) => (
+            <li key={n}>
+              <img src={`data:${mediaType};base64,${data}`} alt={`Attachment ${n + 1}`} />
+              <IconButton
+                label={`Remove image ${n + 1}`}
+                icon={X}
+                onClick={() => changeImages((now) => now.toSpliced(n, 1))}
+              />
+            </li>
+          ))}
+          {comments.map(({ id, path, line, text }) => (
+            <li key={id} title={text}>
+              <MessageSquare />
+              <span className="clipped">
+                {path.split('/').at(-1)}:{line}
+              </span>
+              <IconButton
+                label={`Remove the comment on ${path}:${line}`}
+                icon={X}
+                onClick={() => changeComments((now) => now.filter((it) => it.id !== id))}
+              />
+            </li>
+          ))}
+        </ul>
+        <textarea
+          ref={editor}
+          aria-label="Message"
+          placeholder={isNew ? 'Describe a task' : isRunning ? 'Steer this run' : 'Follow up'}
+          rows={2}
+          value={draft}
+          onChange={({ target }) => changeDraft(() => target.value || undefined)}
+          onKeyDown={(event) => {
+            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+            event.preventDefault();
+            sendDraft();
+          }}
+          onPaste={({ clipboardData }) => {
+            // A spreadsheet's cells come as both text and a picture.
+            if (clipboardData.files.length > 0 && !clipboardData.getData('text/plain'))
+              void attach([...clipboardData.files]);
+          }}
+          onDrop={(event) => {
+            if (event.dataTransfer.files.length === 0) return;
+            event.preventDefault();
+            void attach([...event.dataTransfer.files]);
+          }}
+        />
+        <div className="composer-buttons">
+          <IconButton
+            label="Attach images"
+            icon={ImagePlus}
+            onClick={() => files.current?.click()}
+          />
+          <input
+            ref={files}
+            type="file"
+            accept={IMAGE_TYPES.join()}
+            multiple
+            hidden
+            onChange={({ target }) => {
+              void attach([...(target.files ?? [])]);
+              target.value = '';
+            }}
+          />
+          {isRunning && (
+            <IconButton label="Stop response" icon={Square} className="stop" onClick={chat.stop} />
+          )}
+          {!(isRunning && isEmpty) && (
+            <IconButton
+              label="Send"
+              icon={ArrowUp}
+              className="primary"
+              disabled={isEmpty || isBlocked}
+              onClick={sendDraft}
+            />
+          )}
+        </div>
+      </div>
+      <Pickers choices={choices} agent={agent} isNew={isNew} />
+    </>
+  );
+}

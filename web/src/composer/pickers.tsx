@@ -1,0 +1,199 @@
+import * as Menu from '@radix-ui/react-dropdown-menu';
+import {
+  Bot,
+  Check,
+  ChevronDown,
+  Cpu,
+  FolderGit2,
+  GitBranch,
+  ListTodo,
+  type LucideIcon,
+  MessageCircle,
+  Sparkles,
+  Users,
+} from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { AgentProfile } from '../../../src/core/definitions.js';
+import { Avatar } from '../ui/marks.js';
+import type { Choices } from './choices.js';
+
+const ICONS: Record<string, LucideIcon> = {
+  ask: MessageCircle,
+  plan: ListTodo,
+  team: Users,
+  auto: Sparkles,
+};
+
+/** A thread keeps its place and its base. */
+export function Pickers({
+  choices,
+  agent,
+  isNew,
+}: {
+  choices: Choices;
+  agent: AgentProfile;
+  isNew: boolean;
+}): ReactNode {
+  const { repos, environments, place, branches, branch, models = [], model, choose } = choices;
+  const options = (names: readonly string[], prefix = '') =>
+    names.map((it) => (
+      <option key={it} value={prefix + it}>
+        {it}
+      </option>
+    ));
+  return (
+    <div className="pickers">
+      <Picker
+        label="Repository or environment"
+        icon={FolderGit2}
+        value={place}
+        text={place.split(':')[1] ?? 'No repository'}
+        onChange={
+          isNew &&
+          ((it) =>
+            choose({
+              place: it,
+              branch: undefined,
+              agent: agent.kind === 'built-in' ? agent.name : undefined,
+            }))
+        }
+      >
+        {repos.length > 0 && <optgroup label="Repositories">{options(repos, 'repo:')}</optgroup>}
+        {environments.length > 0 && (
+          <optgroup label="Environments">{options(environments, 'environment:')}</optgroup>
+        )}
+        <option value="none">No repository</option>
+      </Picker>
+      {branch && (
+        <Picker
+          label="Base branch"
+          icon={GitBranch}
+          value={branch}
+          text={branch}
+          onChange={isNew && ((it) => choose({ branch: it }))}
+        >
+          {options(branches)}
+        </Picker>
+      )}
+      {model && (
+        <Picker
+          label="Model"
+          icon={Cpu}
+          value={model}
+          text={model.slice(model.indexOf('/') + 1)}
+          onChange={(it) => choose({ model: it })}
+        >
+          {options([...new Set([...models, model])])}
+        </Picker>
+      )}
+      <AgentPicker agents={choices.agents} agent={agent} onChange={(it) => choose({ agent: it })} />
+    </div>
+  );
+}
+
+interface PickerProps {
+  label: string;
+  icon: LucideIcon;
+  value: string;
+  text: string;
+  onChange: false | ((value: string) => void);
+  children: ReactNode;
+}
+
+/** The browser's own list lies unseen on top, so that the picker is only as wide as its choice. */
+function Picker({ label, icon: Icon, value, text, onChange, children }: PickerProps): ReactNode {
+  return (
+    <span className={onChange ? 'picker button quiet' : 'picker chip'} title={label}>
+      <Icon />
+      <span className="clipped" aria-hidden={Boolean(onChange)}>
+        {text}
+      </span>
+      {onChange && (
+        <>
+          <ChevronDown />
+          <select
+            aria-label={label}
+            value={value}
+            onChange={(event) => onChange(event.target.value)}
+          >
+            {children}
+          </select>
+        </>
+      )}
+    </span>
+  );
+}
+
+function AgentPicker({
+  agents,
+  agent,
+  onChange,
+}: {
+  agents: AgentProfile[];
+  agent: AgentProfile;
+  onChange(name: string): void;
+}): ReactNode {
+  const group = (label: string, members: AgentProfile[]) =>
+    members.length > 0 && (
+      <Menu.RadioGroup value={agent.name} onValueChange={onChange} aria-label={label}>
+        <Menu.Label className="menu-label" aria-hidden>
+          {label}
+        </Menu.Label>
+        {members.map((it) => (
+          <Menu.RadioItem
+            key={it.name}
+            value={it.name}
+            textValue={it.title}
+            className="menu-item"
+            disabled={it.needsTrust}
+          >
+            <Face agent={it} />
+            <span>
+              <strong>{it.title}</strong>
+              <span className="hint">
+                {it.needsTrust
+                  ? 'Read its code, then start tenon web with --trust'
+                  : it.description}
+              </span>
+            </span>
+            <Menu.ItemIndicator>
+              <Check />
+            </Menu.ItemIndicator>
+          </Menu.RadioItem>
+        ))}
+      </Menu.RadioGroup>
+    );
+  return (
+    <Menu.Root modal={false}>
+      <Menu.Trigger
+        className="picker button quiet agent-picker"
+        aria-label={`Agent: ${agent.title}`}
+      >
+        <Face agent={agent} />
+        <span className="clipped">{agent.title}</span>
+        <ChevronDown />
+      </Menu.Trigger>
+      <Menu.Content className="menu" align="end" sideOffset={6} collisionPadding={8}>
+        {group(
+          'Built-in',
+          agents.filter(({ kind }) => kind === 'built-in'),
+        )}
+        {group(
+          'Custom',
+          agents.filter(({ kind }) => kind !== 'built-in'),
+        )}
+      </Menu.Content>
+    </Menu.Root>
+  );
+}
+
+function Face({ agent }: { agent: AgentProfile }): ReactNode {
+  const Icon = ICONS[agent.name] ?? Bot;
+  return agent.kind === 'built-in' ? (
+    <span className="avatar plain">
+      <Icon />
+    </span>
+  ) : (
+    <Avatar agent={agent} />
+  );
+}

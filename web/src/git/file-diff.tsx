@@ -1,0 +1,168 @@
+import { Trash2 } from 'lucide-react';
+import { memo, type ReactNode, useCallback, useMemo, useState } from 'react';
+import { newId } from '../../../src/core/ids.js';
+import { printable } from '../../../src/core/printable.js';
+import { IconButton } from '../ui/buttons.js';
+import { Fold } from '../ui/fold.js';
+import { submitted } from '../ui/form.js';
+import { Lines } from '../ui/marks.js';
+import { useComments } from './comments.js';
+import { DiffTable } from './diff-table.js';
+import { aboutFile, type Row, rowsOf } from './patch.js';
+
+const ROW_HEIGHT = 20;
+/** A lock file, most likely. */
+const LARGE = 1_000;
+
+interface FileDiffProps {
+  path: string;
+  added: number;
+  removed: number;
+  isBinary: boolean;
+  /** Absent when the diff was cut short before it. */
+  patch: string | undefined;
+  /** What comes before its path for the agent. */
+  folder: string;
+  isSplit: boolean;
+  /** That of the thread, if this user can comment. */
+  threadId?: string;
+}
+
+export const FileDiff = memo(function FileDiff(props: FileDiffProps): ReactNode {
+  const { path, added, removed, patch } = props;
+  const title = (
+    <>
+      <span className="path">{printable(path)}</span>
+      <span className="aside clipped">{patch && aboutFile(patch)}</span>
+      <Lines of={[props]} />
+    </>
+  );
+  return (
+    <Fold className="file" title={title} isOpen={added + removed <= LARGE}>
+      {() => <WhenNear {...props} />}
+    </Fold>
+  );
+});
+
+/** Of hundreds of files, only those that have come into view are drawn. */
+function WhenNear(props: FileDiffProps): ReactNode {
+  const { patch, isBinary } = props;
+  const [isNear, setIsNear] = useState(false);
+  const rows = useMemo(() => rowsOf(patch ?? ''), [patch]);
+  const watch = useCallback((element: HTMLElement | null) => {
+    if (!element) return undefined;
+    const observer = new IntersectionObserver(
+      (seen) => seen.some((it) => it.isIntersecting) && setIsNear(true),
+      { root: element.closest('.scroll'), rootMargin: '800px' },
+    );
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  if (rows.length === 0)
+    return (
+      <p className="hint">
+        {isBinary
+          ? 'A binary file.'
+          : patch
+            ? 'No lines have changed.'
+            : 'The diff is too long to show this file.'}
+      </p>
+    );
+  return isNear ? (
+    <Commentable {...props} rows={rows} />
+  ) : (
+    <div ref={watch} style={{ height: Math.min(rows.length, 500) * ROW_HEIGHT }} />
+  );
+}
+
+function Commentable({
+  rows,
+  path: own,
+  folder,
+  isSplit,
+  threadId,
+}: FileDiffProps & { rows: Row[] }): ReactNode {
+  const [comments, change] = useComments(threadId ?? '');
+  const [writing, setWriting] = useState<{
+    line: number;
+    isOld: boolean;
+    opener: Element | null;
+  }>();
+  const path = folder + own;
+  const placeOf = (row: Row) => ({
+    line: row.after ?? row.before ?? 0,
+    isOld: row.kind === 'removed',
+  });
+  function close(): void {
+    (writing?.opener as HTMLElement | null)?.focus();
+    setWriting(undefined);
+  }
+
+  function below(row: Row): ReactNode {
+    const place = placeOf(row);
+    const isHere = (it?: typeof place): boolean =>
+      it?.line === place.line && it.isOld === place.isOld;
+    const here = comments.filter((it) => it.path === path && isHere(it));
+    if (row.kind === 'hunk' || (here.length === 0 && !isHere(writing))) return null;
+    const add = submitted(({ text = '' }) => {
+      if (text.trim())
+        change((all) => [
+          ...all,
+          { id: newId(), path, ...place, code: row.text, text: text.trim() },
+        ]);
+      close();
+    });
+    return (
+      <>
+        {here.map(({ id, text }) => (
+          <div key={id} className="comment">
+            <p className="verbatim">{text}</p>
+            <IconButton
+              label="Delete comment"
+              icon={Trash2}
+              onClick={() => change((all) => all.filter((it) => it.id !== id))}
+            />
+          </div>
+        ))}
+        {isHere(writing) && (
+          <form className="comment-form" onSubmit={add}>
+            <textarea
+              name="text"
+              aria-label="Comment"
+              placeholder="It goes with your next message"
+              rows={2}
+              // biome-ignore lint/a11y/noAutofocus: the user has just asked for it
+              autoFocus
+              onKeyDown={(event) => {
+                if (event.key === 'Escape') close();
+                if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing)
+                  return;
+                event.preventDefault();
+                event.currentTarget.form?.requestSubmit();
+              }}
+            />
+            <div className="buttons">
+              <button type="button" className="button" onClick={close}>
+                Cancel
+              </button>
+              <button type="submit" className="button primary">
+                Add comment
+              </button>
+            </div>
+          </form>
+        )}
+      </>
+    );
+  }
+
+  const open = (row: Row): void => setWriting({ ...placeOf(row), opener: document.activeElement });
+  return (
+    <DiffTable
+      rows={rows}
+      path={path}
+      isSplit={isSplit}
+      onComment={threadId ? open : undefined}
+      below={below}
+    />
+  );
+}

@@ -1,0 +1,77 @@
+import { ExternalLink, GitPullRequest, RefreshCw } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { PullRequest, RepoDiff } from '../../../src/api/hosting.js';
+import { useAction } from '../hooks.js';
+import { client } from '../session.js';
+import { Outlink } from '../text/markdown.js';
+import { IconButton } from '../ui/buttons.js';
+import { Problem, Spinner } from '../ui/states.js';
+
+interface PullRequestsProps {
+  threadId: string;
+  /** Those with changes. */
+  repos: readonly RepoDiff[];
+  isOwn: boolean;
+  isRunning: boolean;
+  onOpened(): Promise<unknown>;
+}
+
+/** The button that opens them, and then their links. */
+export function PullRequests({
+  threadId: id,
+  repos,
+  isOwn,
+  isRunning,
+  onOpened,
+}: PullRequestsProps): ReactNode {
+  const { run, isBusy, problem } = useAction();
+  const [outcome, setOutcome] = useState<PullRequest[]>([]);
+  const plain = outcome.filter(({ url }) => !url);
+  const isMissing = repos.some(
+    ({ repo, pullRequest }) => !pullRequest && !plain.some((it) => it.repo === repo),
+  );
+  const open = () =>
+    run(async () => {
+      const { pullRequests } = await client.request('openPullRequest', {
+        params: { id },
+        body: {},
+      });
+      await onOpened().finally(() => setOutcome(pullRequests));
+    });
+  const terms = { disabled: isBusy || isRunning, onClick: open };
+  return (
+    <>
+      {repos.map(
+        ({ repo, pullRequest }) =>
+          pullRequest && (
+            <Outlink key={repo} href={pullRequest} className="button">
+              <GitPullRequest />
+              {repos.length > 1 ? repo : 'Pull request'} #{pullRequest.split('/').at(-1)}
+              <ExternalLink />
+            </Outlink>
+          ),
+      )}
+      {isOwn && isMissing && (
+        <button
+          type="button"
+          className="button primary"
+          title={isRunning ? 'Wait for the run to end' : undefined}
+          {...terms}
+        >
+          {isBusy ? <Spinner /> : <GitPullRequest />}
+          Create pull request
+        </button>
+      )}
+      {isOwn && !isMissing && repos.some((it) => it.pullRequest) && (
+        <IconButton label="Update the pull request’s text" icon={RefreshCw} {...terms} />
+      )}
+      {plain.map(({ repo, branch }) => (
+        <p key={repo} className="hint" role="status">
+          {repo} is not on a forge, so it has only the branch. Take it there with{' '}
+          <code>git merge {branch}</code>
+        </p>
+      ))}
+      <Problem>{problem}</Problem>
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+// Signing in, and the one client of the page.
+import { useSyncExternalStore } from 'react';
+import { TenonClient } from '../../src/api/client.js';
+import { messageOf } from '../../src/core/errors.js';
+
+/** The half of the token that is not in the cookie. */
+const KEY = 'tenon-session';
+const HEADER = 'x-tenon-session';
+
+const listeners = new Set<() => void>();
+let isConnected = true;
+
+function changed(): void {
+  for (const listener of listeners) listener();
+}
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+addEventListener('storage', changed);
+
+export const client = new TenonClient({
+  url: location.origin,
+  patienceMs: Number.POSITIVE_INFINITY,
+  async fetch(address, init) {
+    const session = localStorage.getItem(KEY) ?? '';
+    const response = await fetch(address, {
+      ...init,
+      headers: { ...init?.headers, [HEADER]: session },
+    });
+    if (response.status === 401 && session === localStorage.getItem(KEY)) {
+      localStorage.removeItem(KEY);
+      changed();
+    }
+    return response;
+  },
+  onConnection(problem) {
+    isConnected = problem === undefined;
+    changed();
+  },
+});
+
+export function useIsSignedIn(): boolean {
+  return useSyncExternalStore(subscribe, () => localStorage.getItem(KEY) !== null);
+}
+
+export function useIsConnected(): boolean {
+  return useSyncExternalStore(subscribe, () => isConnected);
+}
+
+export async function signIn(token: string): Promise<void> {
+  const response = await fetch('/session', {
+    method: 'POST',
+    headers: { [HEADER]: '' },
+    body: JSON.stringify({ token }),
+  });
+  const { session, error } = await response.json();
+  if (error) throw new Error(error.message);
+  localStorage.setItem(KEY, session);
+  changed();
+}
+
+/** Gives what is wrong with the link, if the page was opened by one. */
+export async function signInFromLink(): Promise<string | undefined> {
+  const code = location.hash.slice(1);
+  if (!/^[\w-]{32}$/.test(code)) return undefined;
+  history.replaceState(null, '', location.pathname);
+  return signIn(code).then(
+    () => undefined,
+    (error) =>
+      error instanceof TypeError
+        ? messageOf(error)
+        : 'That link no longer works. Open the one that tenon web printed last.',
+  );
+}
+
+// A link that is pasted into an open page differs from it only in its hash.
+addEventListener('hashchange', () => void signInFromLink());
+
+/** Drafts go too, since the next person at this browser may be someone else. */
+export async function signOut(): Promise<void> {
+  localStorage.clear();
+  await fetch('/session', { method: 'DELETE', headers: { [HEADER]: '' } }).catch(() => undefined);
+  location.assign('/');
+}

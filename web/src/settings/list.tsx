@@ -1,0 +1,132 @@
+// What the sections that list things have in common.
+import { Pencil, Plus, Trash2 } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { CopyButton, IconButton } from '../ui/buttons.js';
+import { Dialog } from '../ui/form.js';
+import { Loading, Problem } from '../ui/states.js';
+
+export function Heading({
+  title,
+  about,
+  children,
+}: {
+  title: string;
+  about: string;
+  children?: ReactNode;
+}): ReactNode {
+  return (
+    <div className="section-title">
+      <div>
+        <h2>{title}</h2>
+        <p>{about}</p>
+      </div>
+      {children}
+    </div>
+  );
+}
+
+interface ListProps<T> {
+  title: string;
+  about: string;
+  /** What one of them is called. */
+  noun: string;
+  items: readonly T[] | undefined;
+  error: Error | undefined;
+  mayChange: boolean;
+  /** `key` is its name by default. */
+  describe(item: T): { name: string; detail: string; key?: string };
+  /** The dialog that adds one, or with `item` changes it. */
+  form(item: T | undefined, onClose: () => void): ReactNode;
+  isEditable?: boolean;
+  removal: { verb?: string; effect: string; remove(item: T): Promise<unknown> };
+}
+
+export function List<T>({
+  title,
+  about,
+  noun,
+  items,
+  error,
+  mayChange,
+  describe,
+  form,
+  isEditable = true,
+  removal,
+}: ListProps<T>): ReactNode {
+  const [editing, setEditing] = useState<{ item?: T }>();
+  const [removing, setRemoving] = useState<T>();
+  const { verb = 'Remove' } = removal;
+  return (
+    <>
+      <Heading title={title} about={mayChange ? about : `${about} Only an admin can change them.`}>
+        {mayChange && (
+          <button type="button" className="button primary" onClick={() => setEditing({})}>
+            <Plus />
+            Add {noun}
+          </button>
+        )}
+      </Heading>
+      <Problem>{error?.message}</Problem>
+      {!items && !error && <Loading />}
+      {items && (
+        <ul className="rows">
+          {items.length === 0 && <li className="hint">There is no {noun} yet.</li>}
+          {items.map((item) => {
+            const { name, detail, key = name } = describe(item);
+            return (
+              <li key={key}>
+                <div>
+                  <strong>{name}</strong>
+                  <p className="hint">{detail}</p>
+                </div>
+                {mayChange && isEditable && (
+                  <IconButton
+                    label={`Edit ${name}`}
+                    icon={Pencil}
+                    onClick={() => setEditing({ item })}
+                  />
+                )}
+                {mayChange && (
+                  <IconButton
+                    label={`${verb} ${name}`}
+                    icon={Trash2}
+                    onClick={() => setRemoving(item)}
+                  />
+                )}
+              </li>
+            );
+          })}
+        </ul>
+      )}
+      {editing && form(editing.item, () => setEditing(undefined))}
+      {removing && (
+        <Dialog
+          title={`${verb} ${describe(removing).name}?`}
+          action={verb}
+          isDangerous
+          onSubmit={() => removal.remove(removing)}
+          onClose={() => setRemoving(undefined)}
+        >
+          <p>{removal.effect}</p>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function NewToken({ token, onClose }: { token: string; onClose(): void }): ReactNode {
+  return (
+    <Dialog title="Copy the token" action="Done" onClose={onClose}>
+      <p>It is shown only this once.</p>
+      <div className="token">
+        <code>{token}</code>
+        <CopyButton text={token} label="Copy token" />
+      </div>
+    </Dialog>
+  );
+}
+
+/** Saving by name would replace the other. */
+export function assertNew(name: string, taken: readonly { name: string }[] = []): void {
+  if (taken.some((it) => it.name === name)) throw new Error(`There is one named ${name} already.`);
+}

@@ -1,0 +1,114 @@
+import { LogOut, Search, Settings, SquarePen, X } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import type { ServerThread } from '../../src/api/schemas.js';
+import { age } from './format.js';
+import { useReply } from './hooks.js';
+import { signOut } from './session.js';
+import { IconButton } from './ui/buttons.js';
+import { Lines, Logo } from './ui/marks.js';
+import { Loading, Problem } from './ui/states.js';
+
+const POLL_MS = 2_000;
+const SHOWN = 200;
+
+const STANDINGS = {
+  asking: ['Needs approval', 'warning'],
+  completed: ['Done', 'success'],
+  unproven: ['Checks failed', 'danger'],
+  stopped: ['Stopped', 'muted'],
+  limit: ['Error', 'danger'],
+  error: ['Error', 'danger'],
+} as const;
+
+export function Sidebar({ current, onLeave }: { current?: string; onLeave(): void }): ReactNode {
+  const [search, setSearch] = useState('');
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const me = useReply('me').data;
+  const latest = useReply('listThreads', { query: { limit: SHOWN } }, { refreshInterval: POLL_MS });
+  const all = useReply(
+    'listThreads',
+    words.length > 0 && latest.data?.threads.length === SHOWN ? { query: { limit: 10_000 } } : null,
+  );
+  const threads = (all.data ?? latest.data)?.threads.filter(
+    (it) => it.lastSeq > 0 && words.every((word) => textOf(it).includes(word)),
+  );
+  return (
+    <nav className="sidebar" aria-label="Threads">
+      <div className="brand">
+        <Logo />
+        Tenon
+        <IconButton label="Close the list" icon={X} className="phone-only" onClick={onLeave} />
+      </div>
+      <Link href="/" className="button new-thread" onClick={onLeave}>
+        <SquarePen />
+        New thread
+      </Link>
+      <label className="search">
+        <Search />
+        <input
+          type="search"
+          aria-label="Search threads"
+          placeholder="Search"
+          value={search}
+          onChange={(event) => setSearch(event.target.value)}
+        />
+      </label>
+      <div className="threads">
+        <Problem>{latest.error?.message}</Problem>
+        {latest.isLoading && <Loading />}
+        {threads?.length === 0 && (
+          <p className="hint">{search ? 'No thread matches.' : 'Your threads will be here.'}</p>
+        )}
+        <ul>
+          {threads?.slice(0, SHOWN).map((thread) => (
+            <li key={thread.id}>
+              <Link
+                href={`/threads/${thread.id}`}
+                aria-current={thread.id === current ? 'page' : undefined}
+                onClick={onLeave}
+              >
+                <Entry thread={thread} isOwn={!me || thread.owner === me.user.name} />
+              </Link>
+            </li>
+          ))}
+        </ul>
+      </div>
+      <div className="account">
+        <Link href="/settings" className="button quiet" onClick={onLeave}>
+          <Settings />
+          Settings
+        </Link>
+        <span className="clipped">{me?.user.name}</span>
+        <IconButton label="Sign out" icon={LogOut} onClick={signOut} />
+      </div>
+    </nav>
+  );
+}
+
+function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): ReactNode {
+  const { title, status, standing, repos = [], owner, updatedAt } = thread;
+  const busy =
+    status === 'running' ? ['Running', 'accent'] : status === 'paused' && ['Paused', 'muted'];
+  const [label, tone] = (standing !== 'asking' && busy) || (standing ? STANDINGS[standing] : []);
+  return (
+    <>
+      <span className="clipped title">{title || 'Untitled'}</span>
+      <span className="meta">
+        {label && (
+          <span className="standing" data-tone={tone}>
+            {label}
+          </span>
+        )}
+        <span className="clipped">
+          {[!isOwn && owner, age(updatedAt)].filter(Boolean).join(' · ')}
+        </span>
+        <Lines of={repos} />
+      </span>
+    </>
+  );
+}
+
+function textOf({ title, owner, branch, repos = [] }: ServerThread): string {
+  return [title, owner, branch, ...repos.map(({ name }) => name)].join(' ').toLowerCase();
+}

@@ -1,0 +1,35 @@
+import type { ReactNode } from 'react';
+import { useAction, useTitle } from './hooks.js';
+import { signIn } from './session.js';
+import { Field, submitted } from './ui/form.js';
+import { Logo } from './ui/marks.js';
+import { Problem } from './ui/states.js';
+
+export function SignIn({ problem }: { problem?: string }): ReactNode {
+  const action = useAction();
+  useTitle('Sign in');
+  return (
+    <main className="sign-in">
+      <form onSubmit={submitted((values) => action.run(() => signIn(values.token ?? '')))}>
+        <Logo />
+        <h1>Sign in to Tenon</h1>
+        <Field
+          label="Token"
+          name="token"
+          type="password"
+          autoComplete="current-password"
+          required
+          autoFocus
+        />
+        <Problem>{action.problem ?? problem}</Problem>
+        <button type="submit" className="button primary" disabled={action.isBusy}>
+          Sign in
+        </button>
+        <p className="hint">
+          An admin of your organization can give you a token. With <code>tenon web</code>, open the
+          link that it printed.
+        </p>
+      </form>
+    </main>
+  );
+}

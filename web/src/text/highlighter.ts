@@ -1,0 +1,17 @@
+// Loaded only once there is code to show.
+import { toJsxRuntime } from 'hast-util-to-jsx-runtime';
+import { common, createLowlight } from 'lowlight';
+import type { ReactNode } from 'react';
+import { Fragment, jsx, jsxs } from 'react/jsx-runtime';
+
+/** Some grammars take quadratic time. */
+const MOST = { characters: 30_000, inLine: 1_000 };
+
+const lowlight = createLowlight(common);
+
+export function highlight(code: string, language: string): ReactNode {
+  const isTame =
+    code.length <= MOST.characters && code.split('\n').every(({ length }) => length <= MOST.inLine);
+  if (!isTame || !lowlight.registered(language)) return code;
+  return toJsxRuntime(lowlight.highlight(language, code), { Fragment, jsx, jsxs });
+}

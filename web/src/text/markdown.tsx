@@ -1,0 +1,70 @@
+import { isValidElement, memo, type ReactNode } from 'react';
+import ReactMarkdown, { type Components } from 'react-markdown';
+import remarkGfm from 'remark-gfm';
+import { webAddress } from '../format.js';
+import { Boundary } from '../ui/states.js';
+import { CodeBlock } from './code.js';
+
+/** Beyond these, parsing could hold the page up. */
+const MOST = { characters: 100_000, marks: 6_000 };
+
+const PLUGINS = [remarkGfm];
+
+export function Outlink({
+  href,
+  children,
+  className,
+}: {
+  href?: string;
+  children: ReactNode;
+  className?: string;
+}): ReactNode {
+  const address = webAddress(href);
+  if (!address) return children;
+  return (
+    <a href={address} title={address} className={className} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  );
+}
+
+/** HTML stays text, and an image becomes a link to it, so that nothing is fetched unasked. */
+const COMPONENTS: Components = {
+  a: ({ href, children }) => <Outlink href={href}>{children}</Outlink>,
+  img: ({ src, alt }) => <Outlink href={src}>{alt || 'Image'}</Outlink>,
+  input: ({ checked }) => (
+    <input type="checkbox" aria-label={checked ? 'Done' : 'Not done'} checked={checked} disabled />
+  ),
+  h1: 'h2',
+  h3: 'h2',
+  table: ({ children }) => (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
+    <table tabIndex={0}>{children}</table>
+  ),
+  pre({ children }) {
+    const code = isValidElement<{ className?: string; children?: string }>(children)
+      ? children.props
+      : {};
+    return (
+      <CodeBlock
+        code={code.children?.replace(/\n$/, '') ?? ''}
+        language={code.className?.replace('language-', '') ?? ''}
+      />
+    );
+  },
+};
+
+export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+  const plain = <p className="verbatim">{text}</p>;
+  if (text.length > MOST.characters || (text.match(/[*_[>]/g)?.length ?? 0) > MOST.marks)
+    return plain;
+  return (
+    <Boundary fallback={plain}>
+      <div className="markdown">
+        <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
+          {text}
+        </ReactMarkdown>
+      </div>
+    </Boundary>
+  );
+});

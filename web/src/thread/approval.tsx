@@ -1,0 +1,62 @@
+import { MessageCircleQuestionMark, ShieldAlert } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { ApprovalAnswer } from '../../../src/core/approval.js';
+import { printable } from '../../../src/core/printable.js';
+import type { ApprovalPart } from '../../../src/react/index.js';
+import { Scroller } from '../text/code.js';
+
+interface ApprovalProps {
+  approval: ApprovalPart;
+  /** Without it, the question is another user's to answer. */
+  onAnswer?(id: string, answer: ApprovalAnswer): Promise<boolean>;
+}
+
+/** It never takes the focus, or a key that was meant for the draft could answer it. */
+export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps): ReactNode {
+  const { action, subject, reason, detail, question, always } = request;
+  const [text, setText] = useState('');
+  const [isSent, setIsSent] = useState(false);
+  async function answer(given: ApprovalAnswer): Promise<void> {
+    setIsSent(true);
+    setIsSent((await onAnswer?.(id, given)) ?? false);
+  }
+  const button = (label: string, given: ApprovalAnswer, look = '') => (
+    <button key={label} type="button" className={`button ${look}`} onClick={() => answer(given)}>
+      {label}
+    </button>
+  );
+  const rules = [...(always?.allow ?? []), ...(always?.hosts ?? [])].join(', ');
+  return (
+    <section className="approval" aria-label={question ? 'Question' : 'Approval'}>
+      <h2>
+        {question ? <MessageCircleQuestionMark /> : <ShieldAlert />}
+        <span className="verbatim">{printable(question ? subject : action)}</span>
+      </h2>
+      {!question && <pre className="output whole">{printable(subject)}</pre>}
+      {detail && <Scroller className="output">{printable(detail)}</Scroller>}
+      {!question && <p className="hint">{reason}</p>}
+      {onAnswer && (
+        <fieldset className="buttons" disabled={isSent}>
+          {question?.choices?.map((choice) => button(choice, { decision: 'answer', text: choice }))}
+          <input
+            aria-label={question ? 'Your answer' : 'What to do instead'}
+            placeholder={question ? 'Your answer' : 'If not, say what to do instead'}
+            value={text}
+            onChange={(event) => setText(event.target.value)}
+            onKeyDown={({ key, nativeEvent }) =>
+              key === 'Enter' &&
+              !nativeEvent.isComposing &&
+              text &&
+              answer(question ? { decision: 'answer', text } : { decision: 'deny', reason: text })
+            }
+          />
+          {question
+            ? button('Answer', { decision: 'answer', text }, 'primary')
+            : button('Deny', { decision: 'deny', reason: text || undefined })}
+          {rules && button(`Allow ${printable(rules)} from now on`, { decision: 'always' })}
+          {!question && button('Allow', { decision: 'allow' }, 'primary')}
+        </fieldset>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,84 @@
+// How a response's parts are arranged on the page.
+import type { ChatPart, NotePart, StepPart, WordsPart } from '../../../src/react/index.js';
+import { counted } from '../format.js';
+
+export type Block = WordsPart | NotePart | { type: 'activity'; id: string; parts: ChatPart[] };
+
+export type Kind = 'read' | 'edit' | 'command' | 'search' | 'check' | 'setup' | 'agent' | 'other';
+
+const KINDS = new Map<string, Kind>([
+  ['read_file', 'read'],
+  ['write_file', 'edit'],
+  ['edit_file', 'edit'],
+  ['run_command', 'command'],
+  ['execute_code', 'command'],
+  ['search', 'search'],
+  ['list_directory', 'search'],
+]);
+
+/** The argument that says most about a call, in order of preference. */
+const TELLING = ['command', 'pattern', 'glob', 'path', 'task', 'goal', 'title', 'language', 'name'];
+
+/** Whatever comes between two texts is one block. The dock has the todos. */
+export function blocksOf(parts: readonly ChatPart[]): Block[] {
+  const blocks: Block[] = [];
+  for (const part of parts.filter(isShown)) {
+    const last = blocks.at(-1);
+    if (part.type === 'text' || part.type === 'note') blocks.push(part);
+    else if (last?.type === 'activity') last.parts.push(part);
+    else blocks.push({ type: 'activity', id: `activity ${blocks.length}`, parts: [part] });
+  }
+  return blocks;
+}
+
+function isShown(part: ChatPart): boolean {
+  if (part.type === 'step') return part.name !== 'update_todos' || part.status === 'failed';
+  if (part.type === 'approval') return part.answer !== undefined;
+  return part.type !== 'note' || !part.text.endsWith('…');
+}
+
+export function kindOf({ kind, name }: StepPart): Kind {
+  return kind === 'tool' ? (KINDS.get(name) ?? 'other') : kind;
+}
+
+export function subjectOf({ input, name }: StepPart): string {
+  return (
+    TELLING.map((key) => input[key]).find((it) => typeof it === 'string') ??
+    (name === 'list_directory' ? '.' : '')
+  );
+}
+
+/** In the order in which each kind first comes. */
+export function groupsOf(
+  parts: readonly ChatPart[],
+): { kind: Kind; title: string; steps: StepPart[] }[] {
+  const groups = new Map<Kind, StepPart[]>();
+  for (const part of parts) {
+    if (part.type !== 'step') continue;
+    const steps = groups.get(kindOf(part)) ?? [];
+    groups.set(kindOf(part), steps);
+    steps.push(part);
+  }
+  return Array.from(groups, ([kind, steps]) => ({ kind, steps, title: titleOf(kind, steps) }));
+}
+
+function titleOf(kind: Kind, steps: readonly StepPart[]): string {
+  const files = new Set(steps.filter(({ status }) => status !== 'failed').map(subjectOf)).size;
+  switch (kind) {
+    case 'read':
+      return files > 0 ? `Read ${counted(files, 'file')}` : counted(steps.length, 'failed read');
+    case 'edit':
+      return files > 0 ? `Edited ${counted(files, 'file')}` : counted(steps.length, 'failed edit');
+    case 'command':
+    case 'check':
+      return `Ran ${counted(steps.length, kind)}`;
+    case 'search':
+      return counted(steps.length, 'search', 'searches');
+    case 'setup':
+      return 'Setup';
+    case 'agent':
+      return counted(steps.length, 'sub-agent');
+    case 'other':
+      return counted(steps.length, 'other step');
+  }
+}

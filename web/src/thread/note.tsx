@@ -1,0 +1,27 @@
+import { GitBranch, GitPullRequest, Info, TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { NotePart } from '../../../src/react/index.js';
+import { Outlink } from '../text/markdown.js';
+
+const ICONS = {
+  status: Info,
+  warning: TriangleAlert,
+  branch: GitBranch,
+  'pull-request': GitPullRequest,
+};
+
+export function Note({
+  note: { kind, text, url },
+}: {
+  note: Pick<NotePart, 'kind' | 'text' | 'url'>;
+}): ReactNode {
+  const Icon = ICONS[kind];
+  return (
+    <p className="note" data-tone={kind === 'warning' ? 'warning' : undefined}>
+      <Icon />
+      <span className="verbatim">
+        <Outlink href={url}>{text}</Outlink>
+      </span>
+    </p>
+  );
+}

@@ -1,0 +1,66 @@
+import { lazy, memo, type ReactNode, Suspense } from 'react';
+import { printable } from '../../../src/core/printable.js';
+import type { StepPart } from '../../../src/react/index.js';
+import { Scroller } from '../text/code.js';
+import { Fold } from '../ui/fold.js';
+import { Spinner } from '../ui/states.js';
+import { kindOf, subjectOf } from './groups.js';
+
+const LIVE_LINES = 8;
+
+const ChangedLines = lazy(() =>
+  import('../git/diff-table.js').then((it) => ({ default: it.ChangedLines })),
+);
+
+/** One call. With `isLive`, the end of its output shows while it runs. */
+export const Step = memo(function Step({
+  step,
+  isOpen,
+  isLive,
+}: {
+  step: StepPart;
+  isOpen?: boolean;
+  isLive?: boolean;
+}): ReactNode {
+  const { name, input, output, diff } = step;
+  const [kind, subject] = [kindOf(step), subjectOf(step)];
+  const isCommand = typeof input.command === 'string';
+  const asked = isCommand
+    ? subject.length > 60 && subject
+    : typeof input.code === 'string'
+      ? input.code
+      : kind === 'other' && JSON.stringify(input, null, 2);
+  const shown = isLive ? output.trimEnd().split('\n').slice(-LIVE_LINES).join('\n') : output;
+  const title = (
+    <>
+      {kind === 'other' && <span className="clipped">{name}</span>}
+      <code className="clipped">{printable(isCommand ? `$ ${subject}` : subject)}</code>
+      <StepState step={step} />
+    </>
+  );
+  return (
+    <Fold className="step" title={title} isOpen={isOpen || isLive}>
+      {() => (
+        <>
+          {asked && !isLive && <Scroller className="output">{printable(asked)}</Scroller>}
+          {diff ? (
+            <Suspense>
+              <ChangedLines patch={diff} path={subject} />
+            </Suspense>
+          ) : (
+            shown && <Scroller className="output">{printable(shown)}</Scroller>
+          )}
+        </>
+      )}
+    </Fold>
+  );
+});
+
+export function StepState({ step: { status, summary } }: { step: StepPart }): ReactNode {
+  if (status === 'running') return <Spinner />;
+  return (
+    <span className="aside clipped" data-tone={status === 'failed' ? 'danger' : undefined}>
+      {summary ?? (status === 'done' ? '' : status)}
+    </span>
+  );
+}

@@ -1,0 +1,37 @@
+import { ArchiveRestore, Trash2 } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { ServerThread } from '../../../src/api/schemas.js';
+import { refresh } from '../hooks.js';
+import { client } from '../session.js';
+import { IconButton } from '../ui/buttons.js';
+import { Dialog } from '../ui/form.js';
+
+/** Takes a thread off the list, or puts it back. */
+export function ThreadMenu({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
+  const [isAsking, setIsAsking] = useState(false);
+  const changed = () => refresh('listThreads', 'getThread');
+  if (deleted) {
+    return (
+      <button type="button" className="button" onClick={() => client.restore(id).finally(changed)}>
+        <ArchiveRestore />
+        Restore
+      </button>
+    );
+  }
+  return (
+    <>
+      <IconButton label="Delete thread" icon={Trash2} onClick={() => setIsAsking(true)} />
+      {isAsking && (
+        <Dialog
+          title="Delete this thread?"
+          action="Delete"
+          isDangerous
+          onSubmit={() => client.delete(id).then(changed)}
+          onClose={() => setIsAsking(false)}
+        >
+          <p>It leaves the list, and can be restored at this address. Its branch stays.</p>
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,126 @@
+import { GitBranch, PanelRight } from 'lucide-react';
+import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import { type AssistantMessage, useChat } from '../../../src/react/index.js';
+import { useChoices } from '../composer/choices.js';
+import { Composer } from '../composer/composer.js';
+import { Greeting } from '../composer/greeting.js';
+import { refresh, useReply, useTitle } from '../hooks.js';
+import { client } from '../session.js';
+import { Lines } from '../ui/marks.js';
+import { Empty, Loading } from '../ui/states.js';
+import { TopBar } from '../ui/top-bar.js';
+import { Conversation } from './conversation.js';
+import type { Offers } from './ending.js';
+import { ThreadMenu } from './thread-menu.js';
+import { Todos } from './todos.js';
+
+const Panel = lazy(() => import('../git/panel.js').then((it) => ({ default: it.Panel })));
+
+const CARRY_OUT = 'Carry out this plan.';
+
+/** Without an `id`, the page of a new thread. */
+export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): ReactNode {
+  const [, navigate] = useLocation();
+  const me = useReply('me').data;
+  const { data: thread, error: missing } = useReply('getThread', id ? { params: { id } } : null);
+  const choices = useChoices(id, thread);
+  const chat = useChat({ client, threadId: id, newThread: choices.newThread });
+  const [showsPanel, setShowsPanel] = useState(false);
+  const { threadId, status, messages } = chat;
+  const last = messages.findLast((it): it is AssistantMessage => it.role === 'assistant');
+  const isOwn = !thread || !me || thread.owner === me.user.name;
+  const agent = choices.agentOr(last?.agent);
+
+  useTitle(thread && `${status === 'asking' ? 'Needs approval: ' : ''}${thread.title}`);
+  useEffect(() => {
+    if (threadId && !id) navigate(`/threads/${threadId}`);
+  }, [threadId, id, navigate]);
+  useEffect(() => void refresh('listThreads', 'getThread'), [status, chat.doing]);
+
+  const offers: Offers = {
+    retry: () => chat.retry({ model: choices.chosenModel }),
+    carryOut:
+      last?.agent !== 'plan'
+        ? undefined
+        : async () =>
+            (await chat.send({ text: CARRY_OUT, agent: 'agent', model: choices.chosenModel })) &&
+            choices.choose({ agent: 'agent' }),
+  };
+  if (missing && !thread) {
+    return (
+      <>
+        <TopBar title="Thread" onMenu={onMenu} />
+        <Empty title="This thread cannot be opened">
+          <p>{missing.message}</p>
+          <Link href="/" className="button">
+            Start a new one
+          </Link>
+        </Empty>
+      </>
+    );
+  }
+  const hasPanel = showsPanel && thread?.kind === 'hosted';
+  return (
+    <div className="thread-page" data-panel={hasPanel}>
+      <div className="thread" data-new={!id}>
+        <TopBar title={id ? (thread?.title ?? 'Thread') : 'New thread'} onMenu={onMenu}>
+          {thread?.branch && !hasPanel && (
+            <span className="chip wide-only">
+              <GitBranch />
+              <span className="clipped">{thread.branch}</span>
+            </span>
+          )}
+          {thread?.kind === 'hosted' && (
+            <button
+              type="button"
+              id="panel-button"
+              className="button"
+              aria-label={`${hasPanel ? 'Close' : 'Open'} workspace panel`}
+              title={`${hasPanel ? 'Close' : 'Open'} workspace panel`}
+              onClick={() => setShowsPanel(!hasPanel)}
+            >
+              <PanelRight />
+              <Lines of={thread.repos ?? []} />
+            </button>
+          )}
+          {thread && isOwn && <ThreadMenu thread={thread} />}
+        </TopBar>
+        {!id ? (
+          <Greeting agent={agent} choices={choices} />
+        ) : status === 'loading' ? (
+          <Loading />
+        ) : (
+          <Conversation key={id} chat={chat} offers={isOwn ? offers : undefined} />
+        )}
+        <div className="dock column">
+          <Todos todos={chat.todos} />
+          {isOwn ? (
+            <Composer chat={chat} choices={choices} agent={agent} draftKey={id ?? 'new'} />
+          ) : (
+            <p className="hint read-only">
+              Only {thread.owner}, who started this thread, can write in it.
+            </p>
+          )}
+        </div>
+      </div>
+      {hasPanel && (
+        <Suspense
+          fallback={
+            <aside className="panel">
+              <Loading />
+            </aside>
+          }
+        >
+          <Panel
+            key={thread.id}
+            thread={thread}
+            isOwn={isOwn}
+            isRunning={status !== 'idle'}
+            onClose={() => setShowsPanel(false)}
+          />
+        </Suspense>
+      )}
+    </div>
+  );
+}

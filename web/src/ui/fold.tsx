@@ -1,0 +1,64 @@
+import { ChevronRight } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+
+interface FoldProps {
+  title: ReactNode;
+  className?: string;
+  /** Until the user says otherwise. */
+  isOpen?: boolean;
+  /** Drawn only while it is open. */
+  children(): ReactNode;
+}
+
+export function Fold({
+  title,
+  className = '',
+  isOpen: byDefault = false,
+  children,
+}: FoldProps): ReactNode {
+  const [chosen, choose] = useState<boolean>();
+  const isOpen = chosen ?? byDefault;
+  return (
+    <div className={`fold ${className}`}>
+      <button
+        type="button"
+        className="fold-title"
+        aria-expanded={isOpen}
+        onClick={() => choose(!isOpen)}
+      >
+        <ChevronRight className="chevron" />
+        {title}
+      </button>
+      {isOpen && <div className="fold-body">{children()}</div>}
+    </div>
+  );
+}
+
+/** The last `step` of a long list, and a button for as many more. */
+export function Latest<T>({
+  items,
+  step,
+  children,
+}: {
+  items: readonly T[];
+  step: number;
+  children(item: T): ReactNode;
+}): ReactNode {
+  const [chosen, choose] = useState<number>();
+  // In whole steps, so that the top does not move with each new item.
+  const start = chosen ?? Math.max(0, Math.floor(items.length / step - 1) * step);
+  return (
+    <>
+      {start > 0 && (
+        <button
+          type="button"
+          className="button quiet earlier"
+          onClick={() => choose(Math.max(0, start - 2 * step))}
+        >
+          Show earlier ({start.toLocaleString('en')})
+        </button>
+      )}
+      {items.slice(start).map((item) => children(item))}
+    </>
+  );
+}
