@@ -67,7 +67,7 @@ test("without a sandbox a command waits for approval, and the user's own code ag
   writeFiles(user.tenonHome, {
     'agents/greeter/agent.yaml': 'title: Greeter\ndescription: Greets\navatarFallback: GR\n',
     'agents/greeter/src/index.ts': `import { defineAgent } from 'tenon';
-export default defineAgent({ onMessage: async (_message, host) => \`Hello \${await host.chat.ask('Who are you?')}, \${await host.fs.readFile('ran')}\` });`,
+export default defineAgent({ onMessage: async (_message, host) => \`Hello \${await host.chat.ask('Who are you?')}, \${await host.fs.read('ran')}\` });`,
   });
   const { page, say, see, button, field, look } = await openWeb(context, user);
   await say('Go');
@@ -91,7 +91,6 @@ export default defineAgent({ onMessage: async (_message, host) => \`Hello \${awa
 test('with no model, one is chosen and tested in the page', async (context) => {
   const { env, requests } = await newUserWithModel([{ text: 'ready' }, done]);
   const user = newUser({ env: { ANTHROPIC_BASE_URL: env.ANTHROPIC_BASE_URL } });
-  writeFiles(user.tenonHome, { 'credentials.json': '{}' });
   const { say, see, button, link, field, look } = await openWeb(context, user);
   await link('Choose a model').click();
   await field('Model').fill(env.TENON_MODEL);

@@ -110,9 +110,9 @@ test('a task is watched, reviewed, commented on and proposed', async (context) =
   await see('+4 −1', page.getByRole('navigation'));
   await see('Done', page.getByRole('navigation'));
   await page.locator('.code-block .hljs-keyword').waitFor();
+  await look('done');
   await button('Copy code').click();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/^return coupon/);
-  await look('done');
 
   await button('Split').click();
   await page.locator('[data-view=split] mark', { hasText: 'Math' }).waitFor();
@@ -162,7 +162,7 @@ test('a sub-agent is nested, a question is answered in place, and a failed check
   );
   await say('Go');
   await see('Needs approval', page.getByRole('navigation'));
-  await button(/^1 sub-agent/).click();
+  await button('1 sub-agent · Edited 1 file').click();
   await button('1 sub-agent').click();
   await button(/Find where totals/).click();
   await button('Read 1 file', page.locator('.sub-agent')).waitFor();
@@ -192,7 +192,7 @@ test('a run is steered, stopped and retried, and an error shows its cause', asyn
   await look('error');
   await button('Retry').click();
   await see('Done at last.');
-  expect(await button('Retry').count()).toBe(1);
+  await button('Retry').waitFor();
   await button('Delete thread').click();
   await button('Delete').click();
   await see('Your threads will be here.');

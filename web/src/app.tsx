@@ -22,7 +22,12 @@ function Shell(): ReactNode {
   const onMenu = (): void => setShowsList(true);
   return (
     <div className="shell" data-shows={showsList ? 'list' : 'page'}>
-      <Sidebar current={thread?.id} onLeave={() => setShowsList(false)} />
+      <div
+        className="drawer"
+        {...(showsList && { role: 'dialog', 'aria-modal': true, 'aria-label': 'Threads' })}
+      >
+        <Sidebar current={thread?.id} onLeave={() => setShowsList(false)} />
+      </div>
       <main>
         <div role="status">
           {!useIsConnected() && (

@@ -50,7 +50,7 @@ function read(key: string): string | null {
   return overflow.get(key) ?? localStorage.getItem(key);
 }
 
-export function store(key: string, value: unknown): void {
+function store(key: string, value: unknown): void {
   overflow.delete(key);
   try {
     if (value === undefined) localStorage.removeItem(key);

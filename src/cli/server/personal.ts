@@ -35,14 +35,17 @@ export function personalFor(
     rules: { permissions, allow, deny, hosts, passEnv, checks },
     definitions: () => readDefinitions({ root, home: tenonHome() }, trust),
     async chooseModel({ model, key }) {
-      const provider = PROVIDERS.find(({ name }) => model.startsWith(`${name}/`))?.name;
+      const provider = PROVIDERS.find(({ name }) => model.startsWith(`${name}/`));
       if (key && !provider)
         throw new TenonError(
           'usage',
           'With a key, name the provider too, as in anthropic/claude-sonnet-5-6.',
         );
-      const credentials = key &&
-        provider && { [provider]: { ...readCredentials()[provider], key } };
+      // The key is for the address that is in use.
+      const url =
+        provider &&
+        (process.env[provider.urlVariable]?.trim() || readCredentials()[provider.name]?.url);
+      const credentials = key && provider && { [provider.name]: { key, url } };
       const env = credentials ? withCredentials(withoutKeys(process.env), credentials) : undefined;
       await testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
         signal: AbortSignal.timeout(TEST_MS),

@@ -5,7 +5,7 @@ import type { AgentProfile } from '../../../src/core/definitions.js';
 import { useReply, useStored } from '../hooks.js';
 
 /** A `place` is `repo:NAME`, `environment:NAME` or `none`. */
-export type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
+type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
 
 export interface Choices {
   /** The lists have come. */

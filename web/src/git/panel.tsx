@@ -41,7 +41,7 @@ export function Panel({ thread, isOwn, isRunning, onClose }: PanelProps): ReactN
     <aside className="panel" aria-label="Workspace" ref={own} tabIndex={-1}>
       <div className="top-bar">
         <GitBranch />
-        <h2 className="clipped">{thread.branch ?? 'No branch yet'}</h2>
+        <h1 className="clipped">{thread.branch ?? 'No branch yet'}</h1>
         {thread.branch && <CopyButton text={thread.branch} label="Copy branch name" />}
         <IconButton label="Close panel" icon={X} onClick={onClose} />
       </div>
@@ -107,7 +107,7 @@ const Repository = memo(function Repository({
     <section className="repository" aria-label={repo}>
       <div className="repository-title">
         <FolderGit2 />
-        <h3>{repo}</h3>
+        <h2>{repo}</h2>
         <span className="clipped">
           {counted(files.length, 'file')} changed from {base}
         </span>

@@ -51,19 +51,22 @@ export function Parts({ parts }: { parts: readonly ChatPart[] }): ReactNode {
 
 const Activity = memo(
   function Activity({ parts }: { parts: ChatPart[] }): ReactNode {
-    const groups = groupsOf(parts);
+    const running = parts.filter(
+      (it): it is StepPart => it.type === 'step' && it.status === 'running',
+    );
+    const groups = groupsOf(parts.filter((it) => it.type !== 'step' || it.status !== 'running'));
     const thoughts = parts.flatMap((it) => (it.type === 'reasoning' ? it : []));
     const answered = parts.filter((it) => it.type === 'approval');
-    const running = groups
-      .flatMap(({ steps }) => steps)
-      .filter(({ status }) => status === 'running');
     const thinking = thoughts.find(({ isLive }) => isLive);
     const title =
       groups.map((it) => it.title).join(' · ') ||
       (thoughts.length > 0 ? 'Reasoning' : 'Your answer');
     return (
       <div className="activity">
-        <Fold title={<span className="clipped">{title}</span>}>
+        <Fold
+          isHidden={running.length === parts.length}
+          title={<span className="clipped">{title}</span>}
+        >
           {() => (
             <>
               {thoughts.length > 0 && (

@@ -53,7 +53,7 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
           {question
             ? button('Answer', { decision: 'answer', text }, 'primary')
             : button('Deny', { decision: 'deny', reason: text || undefined })}
-          {rules && button(`Allow ${printable(rules)} from now on`, { decision: 'always' })}
+          {rules && button(`Allow “${printable(rules)}” without asking`, { decision: 'always' })}
           {!question && button('Allow', { decision: 'allow' }, 'primary')}
         </fieldset>
       )}

@@ -7,6 +7,7 @@ import { Composer } from '../composer/composer.js';
 import { Greeting } from '../composer/greeting.js';
 import { refresh, useReply, useTitle } from '../hooks.js';
 import { client } from '../session.js';
+import { IconButton } from '../ui/buttons.js';
 import { Lines } from '../ui/marks.js';
 import { Empty, Loading } from '../ui/states.js';
 import { TopBar } from '../ui/top-bar.js';
@@ -71,18 +72,15 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
               <span className="clipped">{thread.branch}</span>
             </span>
           )}
+          {!hasPanel && <Lines of={thread?.repos ?? []} />}
           {thread?.kind === 'hosted' && (
-            <button
-              type="button"
+            <IconButton
               id="panel-button"
-              className="button"
-              aria-label={`${hasPanel ? 'Close' : 'Open'} workspace panel`}
-              title={`${hasPanel ? 'Close' : 'Open'} workspace panel`}
+              label={`${hasPanel ? 'Close' : 'Open'} workspace panel`}
+              icon={PanelRight}
+              className=""
               onClick={() => setShowsPanel(!hasPanel)}
-            >
-              <PanelRight />
-              <Lines of={thread.repos ?? []} />
-            </button>
+            />
           )}
           {thread && isOwn && <ThreadMenu thread={thread} />}
         </TopBar>

@@ -20,7 +20,7 @@ export function Todos({ todos }: { todos: readonly Todo[] }): ReactNode {
         <span className="unseen"> not done</span>
       </span>
       <span className="clipped current">
-        {todos.find(({ status }) => status === 'in_progress')?.text}
+        {left === 0 ? 'All are done' : todos.find(({ status }) => status === 'in_progress')?.text}
       </span>
     </>
   );

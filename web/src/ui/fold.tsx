@@ -6,6 +6,7 @@ interface FoldProps {
   className?: string;
   /** Until the user says otherwise. */
   isOpen?: boolean;
+  isHidden?: boolean;
   /** Drawn only while it is open. */
   children(): ReactNode;
 }
@@ -14,12 +15,13 @@ export function Fold({
   title,
   className = '',
   isOpen: byDefault = false,
+  isHidden,
   children,
 }: FoldProps): ReactNode {
   const [chosen, choose] = useState<boolean>();
   const isOpen = chosen ?? byDefault;
   return (
-    <div className={`fold ${className}`}>
+    <div className={`fold ${className}`} hidden={isHidden}>
       <button
         type="button"
         className="fold-title"

@@ -4,7 +4,8 @@ import type { AgentProfile } from '../../../src/core/definitions.js';
 export function Logo(): ReactNode {
   return (
     <svg className="logo" viewBox="0 0 24 24" aria-hidden="true">
-      <path d="M2 4h8v5h5v6h-5v5H2zM12 4h10v16H12v-3h5V7h-5z" />
+      <path d="M2 4h8v5h5v6h-5v5H2z" />
+      <path d="M12 4h10v16H12v-3h5V7h-5z" opacity="0.5" />
     </svg>
   );
 }

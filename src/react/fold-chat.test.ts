@@ -1,0 +1,80 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { agentWith, anyTool, call, collect } from '../../test/support/runs.js';
+import { delegateTool } from '../coder/delegate.js';
+import { LiveProgress } from '../threads/live-progress.js';
+import { EMPTY_LOG, foldChat } from './fold-chat.js';
+
+const reply = fc.record({
+  text: fc.constantFrom('', 'Some words here'),
+  reasoning: fc.constantFrom('', 'Let me think'),
+  calls: fc.array(fc.constantFrom('works', 'fails', 'asks', 'unknown', 'delegate'), {
+    minLength: 1,
+    maxLength: 3,
+  }),
+});
+
+/** The events of a real run of these replies. */
+function eventsOf(replies) {
+  const works = anyTool('works', () => 'Worked');
+  const child = agentWith(
+    'child',
+    ({ messages }) => (messages.length > 1 ? 'The child is done' : call('works')),
+    { tools: { works } },
+  );
+  const tools = {
+    works,
+    fails: anyTool('fails', () => Promise.reject(new Error('Failed'))),
+    asks: anyTool('asks', () => 'Asked', { needsApproval: true }),
+    delegate: delegateTool({ agents: { child } }),
+  };
+  const script = replies.map((it, n) => ({
+    ...it,
+    calls: it.calls.map((name) => ({ name, input: { task: `Task ${n}` } })),
+  }));
+  return collect(
+    agentWith('root', [...script, 'The end'], { tools }).stream('Go', {
+      onApproval: () => ({ decision: 'allow' }),
+    }),
+  );
+}
+
+const isStored = ({ seq }) => seq !== undefined;
+
+test('a reload at any moment shows what an open page shows, and so does any batching', async () => {
+  await fc.assert(
+    fc.asyncProperty(fc.array(reply, { maxLength: 4 }), fc.nat(), async (replies, n) => {
+      const events = await eventsOf(replies);
+      const [before, after] = [events.slice(0, n % events.length), events.slice(n % events.length)];
+      const live = new LiveProgress();
+      for (const event of before) live.apply(event);
+      const reloaded = foldChat(EMPTY_LOG, [
+        ...before.filter(isStored),
+        ...(live.restate()?.events ?? []),
+      ]);
+      expect(reloaded).toEqual(before.reduce((log, event) => foldChat(log, [event]), EMPTY_LOG));
+
+      const whole = foldChat(reloaded, [...before.filter(isStored), ...after]);
+      expect(whole).toEqual(foldChat(EMPTY_LOG, events.filter(isStored)));
+      const steps = whole.messages.at(-1).parts.filter(({ type }) => type === 'step');
+      expect(steps).toHaveLength(replies.flatMap(({ calls }) => calls).length);
+      expect(steps.filter(({ status }) => status === 'running' || status === 'stopped')).toEqual(
+        [],
+      );
+      expect([whole.approvals, whole.run, whole.messages.at(-1).text.endsWith('The end')]).toEqual([
+        [],
+        undefined,
+        true,
+      ]);
+    }),
+    { numRuns: 60 },
+  );
+});
+
+test('an event changes only the part that it is about', async () => {
+  const events = await eventsOf([{ text: 'First', calls: ['works'] }]);
+  const before = foldChat(EMPTY_LOG, events.slice(0, -3));
+  const after = foldChat(before, events.slice(-3));
+  expect(after.messages.at(-1).parts[0]).toBe(before.messages.at(-1).parts[0]);
+  expect(after.messages.at(-1).parts[1]).toBe(before.messages.at(-1).parts[1]);
+});
