@@ -1,10 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-const project = (name, include, timeout) => ({
+const project = (name, include, timeout, env) => ({
   // The timeouts guard against hangs. No test asserts on speed.
   test: {
     name,
     include,
+    env,
     setupFiles: ['test/support/setup.ts'],
     testTimeout: timeout,
     hookTimeout: timeout,
@@ -20,6 +21,17 @@ export default defineConfig({
         'main',
         ['{src,web}/**/*.test.ts', 'test/*.test.ts', 'test/{guards,web}/*.test.ts'],
         120_000,
+      ),
+      // The server's tests again, with a server and a worker that share only Postgres.
+      project(
+        'apart',
+        [
+          'src/server/{access,runs}.test.ts',
+          'src/server/{hosted,forges}/*.test.ts',
+          'src/threads/**/*.test.ts',
+        ],
+        120_000,
+        { TENON_TEST_APART: '1' },
       ),
       project('install', ['test/install/*.test.ts'], 600_000),
       project('model', ['test/model/*.test.ts'], 1_800_000),

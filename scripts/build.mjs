@@ -9,7 +9,8 @@ import { buildWeb } from './build-web.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-const installed = Object.keys(manifest.dependencies);
+// pg asks for pg-native only if it is told to.
+const installed = [...Object.keys(manifest.dependencies), 'pg-native'];
 
 const shared = {
   bundle: true,

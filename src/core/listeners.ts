@@ -1,3 +1,6 @@
+/** Listeners that may be in other processes too. */
+export type Channel<T = void> = Pick<Listeners<T>, 'add' | 'notify'>;
+
 /** Callbacks grouped by thread. */
 export class Listeners<T = void> {
   readonly #byThread = new Map<string, Set<(value: T) => void>>();
@@ -9,6 +12,10 @@ export class Listeners<T = void> {
     return () => {
       if (listeners.delete(listener) && listeners.size === 0) this.#byThread.delete(threadId);
     };
+  }
+
+  get threadIds(): string[] {
+    return [...this.#byThread.keys()];
   }
 
   notify(threadId: string, value: T): void {

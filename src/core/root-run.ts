@@ -61,20 +61,23 @@ async function begin(journal: Journal, envelope: Envelope, root: RootRun<unknown
     if (openRun.isPaused) await journal.record(envelope, { type: 'run.resumed' });
     return;
   }
-  await endOpenRun(journal, 'The run was interrupted: its process ended.');
+  await endOpenRun(
+    journal,
+    new TenonError('stopped', 'The run was interrupted: its process ended.'),
+  );
   await journal.record(envelope, { type: 'run.started', ...root.start });
 }
 
 /** Ends a run that nothing is working on, if the log has one. */
 export async function endOpenRun(
   journal: Journal,
-  why: string,
+  error: TenonError,
   conclude?: Conclude,
 ): Promise<void> {
   const { threadId, state } = journal;
   if (!state.openRun) return;
   const envelope = { threadId, runId: state.openRun.runId, path: ROOT_PATH };
-  const ending = { ok: false, error: new TenonError('stopped', why) } as const;
+  const ending = { ok: false, error } as const;
   await finish(journal, envelope, await concluded(journal, envelope, ending, conclude));
 }
 

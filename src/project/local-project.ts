@@ -68,6 +68,8 @@ export interface LocalProjectOptions {
   checks?: readonly string[];
   /** Those of each folder that is a repository of its own, in place of detected ones. */
   checksIn?: ReadonlyMap<string, readonly string[]>;
+  /** Files that a run changed before this project was opened, and that its checks are for too. */
+  changedEarlier?: { runId: string; files: readonly string[] };
   /** Runs `execute_code` at Riza instead of in the sandbox. */
   riza?: { apiKey: string; baseUrl?: string };
   /** `variables` are what a server's settings may refer to. */
@@ -242,7 +244,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     ],
     whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
     release: async (agent) => readers.release(agent),
-    checks: (runId) => checks.plan(runId),
+    checks: (runIds) => checks.plan(runIds, options.changedEarlier),
     undo: (request) => history.undo(request),
     async close() {
       const rest = () => Promise.all([confinement.close(), history.close(), servers?.close()]);

@@ -48,10 +48,7 @@ test('a reload at any moment shows what an open page shows, and so does any batc
       const [before, after] = [events.slice(0, n % events.length), events.slice(n % events.length)];
       const live = new LiveProgress();
       for (const event of before) live.apply(event);
-      const reloaded = foldChat(EMPTY_LOG, [
-        ...before.filter(isStored),
-        ...(live.restate()?.events ?? []),
-      ]);
+      const reloaded = foldChat(EMPTY_LOG, [...before.filter(isStored), ...live.restate()]);
       expect(reloaded).toEqual(before.reduce((log, event) => foldChat(log, [event]), EMPTY_LOG));
 
       const whole = foldChat(reloaded, [...before.filter(isStored), ...after]);

@@ -5,7 +5,7 @@ import { LEASE_MS, type Store } from '../core/store.js';
 import type { Log } from './log.js';
 
 /** A thread that nobody owns, whose lease says which process serves the database. */
-const ID = 'server';
+export const CLAIM_ID = 'server';
 
 /**
  * Makes this the database's one server. A last one that was killed is seen to be gone at once,
@@ -16,11 +16,11 @@ export async function claimDatabase(
   log: Log,
   mayWait: boolean,
 ): Promise<{ close(): Promise<void> }> {
-  await store.createThread({ id: ID, title: '' });
+  await store.createThread({ id: CLAIM_ID, title: '' });
   const deadline = Date.now() + LEASE_MS + 2_000;
   for (let attempt = 0; ; attempt++) {
     try {
-      return await Journal.open(store, ID, () => undefined);
+      return await Journal.open(store, CLAIM_ID, () => undefined);
     } catch (error) {
       if (codeOf(error) !== 'thread-busy' || !mayWait) throw error;
       if (Date.now() > deadline)

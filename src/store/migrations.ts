@@ -1,7 +1,12 @@
-import { type Kysely, type QueryExecutorProvider, sql } from 'kysely';
+import { type Kysely, PostgresAdapter, type QueryExecutorProvider, sql } from 'kysely';
 import { TenonError } from '../core/errors.js';
+import { transact } from './transact.js';
 
 export type Migration = (db: QueryExecutorProvider) => Promise<void>;
+
+export function isPostgres(db: QueryExecutorProvider): boolean {
+  return db.getExecutor().adapter instanceof PostgresAdapter;
+}
 
 /**
  * The schema's version is the length of this list. A released migration never changes, and one
@@ -15,7 +20,9 @@ export async function migrate<T>(
   migrations: readonly Migration[] = MIGRATIONS,
   table = 'migrations',
 ): Promise<void> {
-  await db.transaction().execute(async (trx) => {
+  await transact(db, async (trx) => {
+    if (isPostgres(trx))
+      await sql`select pg_advisory_xact_lock(hashtext('tenon migrations'))`.execute(trx);
     await sql`create table if not exists ${sql.table(table)} (
       version integer primary key, applied_at text not null)`.execute(trx);
     const { rows: applied } = await sql`select version from ${sql.table(table)}`.execute(trx);
@@ -34,6 +41,7 @@ export async function migrate<T>(
 }
 
 async function createThreads(db: QueryExecutorProvider): Promise<void> {
+  const serial = sql.raw(isPostgres(db) ? 'bigserial' : 'integer');
   const statements = [
     sql`create table threads (
       id text primary key, name text, title text not null, project text not null, folder text,
@@ -46,7 +54,7 @@ async function createThreads(db: QueryExecutorProvider): Promise<void> {
       thread_id text not null references threads on delete cascade,
       seq integer not null, body text not null, primary key (thread_id, seq))`,
     sql`create table inbox (
-      position integer primary key,
+      position ${serial} primary key,
       thread_id text not null references threads on delete cascade,
       id text not null, body text, unique (thread_id, id))`,
     sql`create index inbox_pending on inbox (thread_id, position) where body is not null`,

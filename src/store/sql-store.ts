@@ -1,7 +1,7 @@
-import type { Kysely, Selectable } from 'kysely';
+import { type Expression, type Kysely, type Selectable, sql } from 'kysely';
 import type { StoredEvent } from '../core/events.js';
 import type { Json } from '../core/json.js';
-import { Listeners } from '../core/listeners.js';
+import { type Channel, Listeners } from '../core/listeners.js';
 import {
   type InboxItem,
   LEASE_MS,
@@ -15,7 +15,9 @@ import {
   threadBusy,
 } from '../core/store.js';
 import { type Holder, hasEnded, thisProcess } from './lease-holder.js';
+import { isPostgres } from './migrations.js';
 import type { Tables } from './tables.js';
+import { transact } from './transact.js';
 
 /** How soon a write by another process is noticed. */
 const POLL_MS = 200;
@@ -25,13 +27,15 @@ export type ThreadRow = Selectable<Tables['threads']>;
 /** The store's queries, in SQL that is not particular to one database. */
 export class SqlStore implements Store {
   readonly #db: Kysely<Tables>;
-  readonly #listeners: Listeners;
+  readonly #listeners: Channel;
   readonly #pollMs: number;
   readonly #keyPrefix: string;
+  /** The latest that it has given out, for whoever uses it for one thread. */
+  lease: Lease | undefined;
 
   constructor(
     db: Kysely<Tables>,
-    { pollMs = POLL_MS, listeners = new Listeners(), keyPrefix = '' } = {},
+    { pollMs = POLL_MS, listeners = new Listeners() as Channel, keyPrefix = '' } = {},
   ) {
     this.#db = db;
     this.#listeners = listeners;
@@ -48,13 +52,20 @@ export class SqlStore implements Store {
   createThread(thread: NewThread): Promise<ThreadInfo> {
     const { id, name = null, title, project = '', folder } = thread;
     const times = { created_at: timeIn(0), updated_at: timeIn(0) };
-    return this.#db.transaction().execute(async (trx) => {
+    return transact(this.#db, async (trx) => {
       const existing = (await findThread(trx, id)) ?? (await findNamed(trx, project, name));
       if (existing) return toInfo(existing);
       const insert = trx
         .insertInto('threads')
         .values({ id, name, title, project, folder, ...times });
-      return toInfo(await insert.returningAll().executeTakeFirstOrThrow());
+      const made = await insert
+        .onConflict((conflict) => conflict.doNothing())
+        .returningAll()
+        .executeTakeFirst();
+      // Otherwise a rival has made it meanwhile.
+      return toInfo(
+        made ?? (await findThread(trx, id)) ?? ((await findNamed(trx, project, name)) as ThreadRow),
+      );
     });
   }
 
@@ -74,15 +85,13 @@ export class SqlStore implements Store {
       if (value !== undefined) select = select.where(column, '=', value);
     }
     const { idPrefix, limit } = query;
-    if (idPrefix !== undefined) {
-      select = select.where('id', '>=', idPrefix).where('id', '<', `${idPrefix}\u{10ffff}`);
-    }
+    if (idPrefix !== undefined) select = select.where(idBeginsWith(idPrefix));
     if (limit !== undefined) select = select.limit(limit);
     return (await select.execute()).map(toInfo);
   }
 
   async setDeleted(id: string, deleted: boolean): Promise<void> {
-    await this.#db.transaction().execute(async (trx) => {
+    await transact(this.#db, async (trx) => {
       const row = await findThread(trx, id);
       if (!row) throw noSuchThread(id);
       const namesake = deleted ? undefined : await findNamed(trx, row.project, row.name);
@@ -96,13 +105,15 @@ export class SqlStore implements Store {
     await this.#db.deleteFrom('threads').where('id', '=', id).execute();
   }
 
-  acquire(threadId: string): Promise<Lease> {
-    return this.#db.transaction().execute(async (trx) => {
+  async acquire(threadId: string): Promise<Lease> {
+    this.lease = await transact(this.#db, async (trx) => {
       const row = await findThread(trx, threadId);
       if (!row) throw noSuchThread(threadId);
       if (row.lease_holder !== null && (row.lease_expires_at ?? '') > timeIn(0)) {
         const holder: Holder = JSON.parse(row.lease_holder);
-        if (!hasEnded(holder)) throw threadBusy(threadId, `process ${holder.pid}`);
+        // Containers can share a host's name, and not its processes.
+        if (isPostgres(trx) || !hasEnded(holder))
+          throw threadBusy(threadId, `process ${holder.pid}`);
       }
       const epoch = row.lease_epoch + 1;
       const holder = JSON.stringify(thisProcess());
@@ -115,6 +126,26 @@ export class SqlStore implements Store {
       const won = await update.where('lease_epoch', '=', row.lease_epoch).executeTakeFirst();
       if (won.numUpdatedRows === 0n) throw threadBusy(threadId, 'another process');
       return { threadId, epoch };
+    });
+    return this.lease;
+  }
+
+  /** Takes a thread from a holder that has been given up on, which can write nothing from now on. */
+  async breakLease(threadId: string): Promise<void> {
+    await this.#db
+      .updateTable('threads')
+      .set({ lease_holder: null, lease_expires_at: null })
+      .where('id', '=', threadId)
+      .execute();
+  }
+
+  /** Writes to other tables, all or nothing, and only while `lease` is held. */
+  whileHeld(write: (trx: Kysely<Tables>) => Promise<void>): Promise<void> {
+    const { lease = { threadId: '', epoch: 0 } } = this;
+    return transact(this.#db, async (trx) => {
+      if (!(await updateHeld(trx, lease, { lease_expires_at: timeIn(LEASE_MS) })))
+        throw leaseLost(lease.threadId);
+      await write(trx);
     });
   }
 
@@ -139,11 +170,15 @@ export class SqlStore implements Store {
       seq: it.seq,
       body: JSON.stringify(it),
     }));
-    await this.#db.transaction().execute(async (trx) => {
+    let attempts = 0;
+    await transact(this.#db, async (trx) => {
       const expiry = timeIn(LEASE_MS);
       const change = { last_seq: last?.seq, updated_at: last?.time, lease_expires_at: expiry };
       if (!(await updateHeld(trx, lease, change))) throw leaseLost(threadId);
-      if (last) await trx.insertInto('events').values(rows).execute();
+      const insert = trx.insertInto('events').values(rows);
+      // An attempt that lost its connection may have been committed all the same.
+      if (last)
+        await (attempts++ > 0 ? insert.onConflict((it) => it.doNothing()) : insert).execute();
       if (taken.length === 0) return;
       const inbox = trx.updateTable('inbox').where('thread_id', '=', threadId);
       await inbox.where('id', 'in', taken).set({ body: null }).execute();
@@ -220,6 +255,10 @@ export class SqlStore implements Store {
     const row = await select.executeTakeFirst();
     return row && JSON.parse(row.body);
   }
+}
+
+export function idBeginsWith(prefix: string): Expression<boolean> {
+  return sql`threads.id >= ${prefix} and substr(threads.id, 1, ${sql.lit([...prefix].length)}) = ${prefix}`;
 }
 
 function timeIn(ms: number): string {

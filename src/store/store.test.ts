@@ -1,14 +1,26 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { newDatabase } from '../../test/support/databases.js';
 import { makeFolder } from '../../test/support/folders.js';
+import { postgresFolder } from '../../test/support/postgres.mjs';
 import { MemoryStore } from '../core/memory-store.js';
 import { LEASE_MS } from '../core/store.js';
 import { openSqliteStore } from './index.js';
+import { migrate } from './migrations.js';
+import { openPostgres } from './postgres-database.js';
+import { SqlStore } from './sql-store.js';
 
 async function openSqlite(file = join(makeFolder(), 'threads.db')) {
   const store = await openSqliteStore(file);
   onTestFinished(() => store.close());
   return store;
+}
+
+async function openPostgresStore() {
+  const db = openPostgres(await newDatabase());
+  onTestFinished(() => db.destroy());
+  await migrate(db);
+  return new SqlStore(db);
 }
 
 const event = (seq, text = 'x', time = '2100-01-01T00:00:00.000Z') => {
@@ -19,6 +31,9 @@ const stop = (id) => ({ kind: 'stop', id, runId: 'r' });
 describe.each([
   ['in memory', async () => new MemoryStore()],
   ['in SQLite', () => openSqlite()],
+  ...(postgresFolder || process.env.TENON_TEST_NO_SKIPS
+    ? [['in Postgres', openPostgresStore]]
+    : []),
 ])('a store %s', (_name, open) => {
   async function withThread() {
     const store = await open();

@@ -43,7 +43,7 @@ export class ChatThreads {
   stop(threadId: string): Promise<void> {
     return this.#use(threadId, async (runner) => {
       const { runId } = runner;
-      if (!runId) return runner.abandon('The run was stopped.');
+      if (!runId) return runner.abandon();
       runner.expectEnd(runId);
       await new ThreadPost(this.#store, threadId).stop(runId);
     });
@@ -55,11 +55,9 @@ export class ChatThreads {
 
   /** A run that the end of the last process cut short goes on once somebody looks. */
   watch(threadId: string, after: number, signal: AbortSignal): AsyncIterable<TenonEvent> {
-    const events = watchThread(this.#store, this.#listeners, threadId, {
-      after,
-      signal,
-      live: this.#inUse.get(threadId)?.live,
-    });
+    const events = watchThread(this.#store, this.#listeners, threadId, { after, signal });
+    for (const event of this.#inUse.get(threadId)?.live.restate() ?? [])
+      this.#listeners.notify(threadId, event);
     this.#use(threadId, (runner) => runner.recover()).catch(() => undefined);
     return events;
   }
@@ -85,10 +83,7 @@ export class ChatThreads {
         approver: this.#agent.defaults.onApproval ?? 'inbox',
       }),
       execute: (_start, run) => this.#execute(run),
-      onEvent: (event) => {
-        live.apply(event);
-        this.#listeners.notify(threadId, event);
-      },
+      onEvent: (event) => this.#listeners.notify(threadId, live.apply(event)),
     });
     return { runner, live };
   }

@@ -1,4 +1,5 @@
 import type { TenonEvent } from '../core/events.js';
+import type { PlacedEvent } from './watch-thread.js';
 
 const MAX_OUTPUT = 16_000;
 
@@ -7,9 +8,10 @@ type Restated = Extract<TenonEvent, { type: 'progress.restated' }>;
 /** What a run has streamed and not yet stored, by path. */
 export class LiveProgress {
   readonly #paths = new Map<string, Restated>();
-  #lastSeq: number | undefined;
+  #lastSeq = 0;
 
-  apply(event: TenonEvent): void {
+  /** Gives the event with its place. */
+  apply(event: TenonEvent): PlacedEvent {
     this.#lastSeq = event.seq ?? this.#lastSeq;
     switch (event.type) {
       case 'text.delta':
@@ -38,18 +40,17 @@ export class LiveProgress {
       case 'run.paused':
       case 'run.finished':
         this.#paths.clear();
-        this.#lastSeq = undefined;
     }
+    return event.seq === undefined ? { ...event, afterSeq: this.#lastSeq } : event;
   }
 
-  /** The events that say it all, and the stored event that they follow. Nothing between runs. */
-  restate(): { afterSeq: number; events: TenonEvent[] } | undefined {
-    const events = [...this.#paths.values()]
+  /** The events that say it all to a watcher who comes now. */
+  restate(): PlacedEvent[] {
+    return [...this.#paths.values()]
       .filter(
         ({ text, reasoning, outputs }) => text || reasoning || Object.keys(outputs).length > 0,
       )
-      .map((it) => ({ ...it, outputs: { ...it.outputs } }));
-    return this.#lastSeq === undefined ? undefined : { afterSeq: this.#lastSeq, events };
+      .map((it) => ({ ...it, outputs: { ...it.outputs }, afterSeq: this.#lastSeq }));
   }
 
   #at({ threadId, runId, path }: TenonEvent): Restated {

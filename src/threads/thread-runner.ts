@@ -18,8 +18,10 @@ export interface RunnerOptions {
   /** Read as each run starts. */
   settings(start: Start): RunSettings;
   conclude?: Conclude;
-  /** Whether a message that waits may now get its run. */
-  mayGoOn?(): boolean;
+  /** With it, the caller has promised each run's id, and so starts each run itself, even for a message that waits. */
+  nextRunId?(): string;
+  /** Asked each time that it has got the lease. If it throws, the lease is given back unused. */
+  assertOwn?(): Promise<void>;
   execute(start: Start, run: Run): Promise<unknown>;
   onEvent(event: TenonEvent): void;
 }
@@ -60,7 +62,7 @@ export class ThreadRunner {
         const pending = await store.pending(threadId);
         if (!pending.some(({ id }) => id === message.id))
           return new ThreadPost(store, threadId).runThatTook(message.id);
-        return this.#start(journal, newId(), startFor(message));
+        return this.#start(journal, this.#newRunId(), startFor(message));
       });
     });
   }
@@ -72,10 +74,10 @@ export class ThreadRunner {
         return this.#start(journal, openRun.runId, openRun.started);
       }
       const [waiting] = await this.#waiting();
-      if (waiting) return this.#start(journal, newId(), startFor(waiting));
+      if (waiting) return this.#start(journal, this.#newRunId(), startFor(waiting));
       if (!unfinished) return undefined;
       const { agent, settings } = unfinished;
-      return this.#start(journal, newId(), { agent, settings, isResume: true });
+      return this.#start(journal, this.#newRunId(), { agent, settings, isResume: true });
     });
   }
 
@@ -85,7 +87,7 @@ export class ThreadRunner {
       const { openRun, unfinished } = journal.state;
       if (openRun) return this.#start(journal, openRun.runId, openRun.started);
       const [waiting] = unfinished ? [] : await this.#waiting();
-      return waiting && this.#start(journal, newId(), startFor(waiting));
+      return waiting && this.#start(journal, this.#newRunId(), startFor(waiting));
     });
   }
 
@@ -101,9 +103,14 @@ export class ThreadRunner {
   }
 
   /** Ends a run that was paused. */
-  abandon(why: string): Promise<void> {
+  abandon(
+    why = new TenonError('stopped', 'The run was stopped.'),
+    mayConclude = true,
+  ): Promise<void> {
     return this.#turns.take(() =>
-      this.#withJournal((journal) => endOpenRun(journal, why, this.#options.conclude)),
+      this.#withJournal((journal) =>
+        endOpenRun(journal, why, mayConclude ? this.#options.conclude : undefined),
+      ),
     );
   }
 
@@ -112,7 +119,7 @@ export class ThreadRunner {
     await this.ending();
     return this.#turns.take(async () => {
       if (this.#active) throw threadBusy(this.#options.threadId, 'a run');
-      return this.#start(await this.#open(), newId(), { agent, isAside: true });
+      return this.#start(await this.#open(), this.#newRunId(), { agent, isAside: true });
     });
   }
 
@@ -150,13 +157,19 @@ export class ThreadRunner {
     }
   }
 
-  #open(): Promise<Journal> {
-    const { store, threadId, signal, onEvent } = this.#options;
+  #newRunId(): string {
+    return this.#options.nextRunId?.() ?? newId();
+  }
+
+  async #open(): Promise<Journal> {
+    const { store, threadId, signal, onEvent, assertOwn } = this.#options;
     if (signal.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
-    return Journal.open(store, threadId, (event) => {
+    const journal = await Journal.open(store, threadId, (event) => {
       if (event.type === 'run.finished') this.expectEnd(event.runId);
       onEvent(event);
     });
+    await assertOwn?.().catch((error) => journal.close().then(() => Promise.reject(error)));
+    return journal;
   }
 
   #start(journal: Journal, runId: string, start: Start): string {
@@ -174,11 +187,11 @@ export class ThreadRunner {
 
   /** After a stop or a failure nothing starts unasked: waiting messages stay in the inbox. */
   async #moveOn(journal: Journal, hasCompleted: boolean): Promise<void> {
-    const { signal, mayGoOn = () => true } = this.#options;
-    const isFree = hasCompleted && !signal.aborted && !journal.lost.aborted && mayGoOn();
+    const { signal, nextRunId } = this.#options;
+    const isFree = hasCompleted && !signal.aborted && !journal.lost.aborted && !nextRunId;
     const [next] = isFree ? await this.#waiting() : [];
     if (next) {
-      this.#start(journal, newId(), startFor(next));
+      this.#start(journal, this.#newRunId(), startFor(next));
       return;
     }
     await journal.close();

@@ -1,8 +1,12 @@
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { TenonClient } from '../../src/api/client.js';
 import { startServer } from '../../src/server/start-server.js';
+import { startWorker } from '../../src/server/start-worker.js';
 import { scriptedModel } from '../../src/testing/scripted-model.js';
 import { HybridThreads } from '../../src/threads/hybrid/hybrid-threads.js';
+import { newDatabase, SECRET_KEY } from './databases.js';
 import { makeFolder } from './folders.js';
 import { jsonProject } from './json-project.js';
 
@@ -10,13 +14,10 @@ import { jsonProject } from './json-project.js';
 export async function openServer(script, { model = scriptedModel(script), ...options } = {}) {
   const logged = [];
   const home = options.home ?? makeFolder();
-  const server = await startServer({
-    port: 0,
-    model,
-    log: (it) => logged.push(it),
-    ...options,
-    home,
-  });
+  const shared = { model, log: (it) => logged.push(it), ...options };
+  const server = await (process.env.TENON_TEST_APART
+    ? startApart(shared, home)
+    : startServer({ port: 0, ...shared, home }));
   onTestFinished(() => server.close());
 
   /** A user with a client, and `call` for plain HTTP. The first of an organisation is its admin. */
@@ -33,6 +34,22 @@ export async function openServer(script, { model = scriptedModel(script), ...opt
     return { token, client, call };
   }
   return { ...server, home, model, logged, signIn };
+}
+
+const databases = new Map();
+
+/** The same as a server and a worker that share only Postgres. `home` is the worker's. */
+async function startApart(options, home) {
+  process.env.TENON_SECRET_KEY = SECRET_KEY;
+  if (!databases.has(home)) databases.set(home, await newDatabase());
+  const [databaseUrl, own] = [databases.get(home), makeFolder()];
+  if (existsSync(join(home, 'agents')))
+    cpSync(join(home, 'agents'), join(own, 'agents'), { recursive: true });
+  const [server, worker] = await Promise.all([
+    startServer({ port: 0, ...options, databaseUrl, home: own, concurrency: 0 }),
+    startWorker({ ...options, databaseUrl, home, port: undefined }),
+  ]);
+  return { ...server, close: (how) => worker.close(how).then(() => server.close(how)) };
 }
 
 /** A laptop that is signed in, with a project of its own. */

@@ -1,4 +1,5 @@
 // `tenon token` and `tenon org`. They work on the server's database itself, whether or not it is running.
+
 import { ROUTES } from '../../api/routes.js';
 import { limits, type OrgLimits } from '../../api/schemas.js';
 import { TenonError } from '../../core/errors.js';
@@ -13,6 +14,7 @@ import { checked } from '../../server/http/read-request.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { describeCost, describeCount, describeTime } from '../output/describe.js';
 import { stdout } from '../output/terminal.js';
+import { databaseUrl } from './database-url.js';
 import { HostingAdministration } from './hosting.js';
 
 export class Administration {
@@ -23,7 +25,8 @@ export class Administration {
   }
 
   static async use(work: (it: Administration) => Promise<void>): Promise<void> {
-    const db = await openServerDatabase(serverFile(tenonHome()));
+    const url = databaseUrl();
+    const db = await openServerDatabase(url ? { url } : serverFile(tenonHome()));
     await work(new Administration(db)).finally(() => db.destroy());
   }
 
@@ -97,7 +100,7 @@ export class Administration {
         : 'Its first token makes one: tenon token create';
     throw new TenonError(
       'usage',
-      `There is no organization "${name}" in ${serverFile(tenonHome())}. ${fix}`,
+      `There is no organization "${name}" in ${databaseUrl() ? 'TENON_DATABASE_URL' : serverFile(tenonHome())}. ${fix}`,
     );
   }
 }

@@ -15,27 +15,20 @@ function upTo(most: number): (text: string) => number {
 
 /** The commands that run a server, administer it, or sign in to one. */
 export function addServerCommands(program: Command): void {
-  program
-    .command('serve')
+  const serving = () => import('./serve.js');
+  withWorkerFlags(program.command('serve'))
     .description('run the server, with the default model of --model or your settings')
-    .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--port <n>', 'the port', upTo(65_535), 3500)
-    .option(
-      '--pause-after <seconds>',
-      'how long a run waits for a client or an answer',
-      upTo(86_400),
-      60,
-    )
-    .option('--drain <seconds>', 'how long runs may go on after SIGTERM', upTo(86_400), 8)
-    .option(
-      '--reclaim-after <hours>',
-      'how long an idle hosted thread keeps its files',
-      upTo(100_000),
-      24,
-    )
-    .action(async (_flags, command: Command) =>
-      (await import('./serve.js')).serve(command.optsWithGlobals()),
-    );
+    .option('--no-worker', 'with Postgres, leave the runs to tenon worker')
+    .action(async (_flags, command: Command) => (await serving()).serve(command.optsWithGlobals()));
+  withWorkerFlags(program.command('worker'))
+    .description('work the runs of the servers that share TENON_DATABASE_URL')
+    .option('--port <n>', 'serve /healthz and /metrics there', upTo(65_535))
+    .action(async (_flags, command: Command) => (await serving()).work(command.optsWithGlobals()));
+  program
+    .command('move-to-postgres')
+    .description("copy a stopped server's data to the empty database of TENON_DATABASE_URL")
+    .action(async () => (await serving()).move());
   program
     .command('web')
     .description('open the web app for this repository')
@@ -60,6 +53,29 @@ export function addServerCommands(program: Command): void {
   );
   addRepos(program.command('repo').description('register the repositories of hosted threads'));
   addEnvironments(program.command('env').description('define the environments of hosted threads'));
+}
+
+function withWorkerFlags(command: Command): Command {
+  return command
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option(
+      '--concurrency <n>',
+      'with Postgres, how many runs it works at once (default: 50)',
+      upTo(100_000),
+    )
+    .option(
+      '--pause-after <seconds>',
+      'how long a run waits for a client or an answer',
+      upTo(86_400),
+      60,
+    )
+    .option('--drain <seconds>', 'how long runs may go on after SIGTERM', upTo(86_400), 8)
+    .option(
+      '--reclaim-after <hours>',
+      'how long an idle hosted thread keeps its files',
+      upTo(100_000),
+      24,
+    );
 }
 
 function addTokens(token: Command): void {

@@ -1,4 +1,5 @@
 // `tenon repo` and `tenon env`.
+
 import { readFileSync, statSync } from 'node:fs';
 import { parse } from 'yaml';
 import { newEnvironment, newRepo } from '../../api/hosting.js';
@@ -15,6 +16,7 @@ import { checked } from '../../server/http/read-request.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stdout } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
+import { databaseUrl } from './database-url.js';
 
 const MAX_BYTES = 1_000_000;
 
@@ -22,7 +24,7 @@ const MAX_BYTES = 1_000_000;
 export class HostingAdministration {
   readonly #db: Database;
   readonly #orgId: string;
-  readonly #vault = new Vault(tenonHome());
+  readonly #vault = new Vault(tenonHome(), databaseUrl() !== undefined);
 
   constructor(db: Database, orgId: string) {
     this.#db = db;

@@ -53,10 +53,19 @@ export class Checks {
     else this.#passed.commands.delete(key);
   }
 
-  async plan(runIds: readonly string[]): Promise<CheckPlan> {
+  async plan(
+    runIds: readonly string[],
+    earlier?: { runId: string; files: readonly string[] },
+  ): Promise<CheckPlan> {
     const { root } = this.#surroundings.place;
     const changes = await Promise.all(runIds.map((runId) => this.#history.changes(runId)));
-    const files = [...new Set(changes.flatMap((each) => each.files))].sort();
+    const files = [
+      ...new Set(
+        [...changes, ...(earlier && runIds.includes(earlier.runId) ? [earlier] : [])].flatMap(
+          (each) => each.files,
+        ),
+      ),
+    ].sort();
     const isComplete = changes.every((each) => each.isComplete);
     const { commands, reason } = this.#choose(files, isComplete);
 
@@ -80,7 +89,14 @@ export class Checks {
       ...(reason && { reason }),
       ...(fingerprint && { fingerprint }),
       changedTests: files.filter(isTest).slice(0, MAX_NAMED),
-      changedCommands: (await changedCommands(root, files, commands, original)).slice(0, MAX_NAMED),
+      changedCommands: (
+        await changedCommands(
+          root,
+          files.filter((it) => changes.some((each) => each.files.includes(it))),
+          commands,
+          original,
+        )
+      ).slice(0, MAX_NAMED),
     };
   }
 

@@ -73,6 +73,7 @@ async function open({
   folders,
   home,
   rules,
+  changedEarlier,
 }: Extract<BoxRequest, { method: 'open' }>): Promise<string[]> {
   const problems: string[] = [];
   // The jail is the limit, so by default the gate has only Ask, Plan and deny rules to enforce.
@@ -92,6 +93,7 @@ async function open({
     env: terms.env,
     checks: checksIn.get('') ?? rules?.checks,
     checksIn,
+    changedEarlier,
     policy,
   });
   return problems;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Masker } from './masker.js';
 
-const masker = new Masker({ A: 'abab-secret', B: 'secret-xyz-long' });
+const masker = new Masker(Object.entries({ A: 'abab-secret', B: 'secret-xyz-long' }));
 
 test('text is masked the same however it is cut into pieces', () => {
   const piece = fc.constantFrom('ab', 'abab-secret', 'secret', '-xyz-long', '-', ' ', '\n');
@@ -26,7 +26,7 @@ test('a key of several lines is masked even when it is shown with line numbers',
     'AQEFAASCBKcwggSjAgEAAoIB',
     '-----END KEY-----',
   ];
-  const shown = new Masker({ PEM: lines.join('\n') }).value({
+  const shown = new Masker([['PEM', lines.join('\n')]]).value({
     text: lines.map((it, n) => `${n}|${it}`),
   });
   expect(shown.text.slice(1, 3)).toEqual(['1|[secret PEM]', '2|[secret PEM]']);

@@ -6,12 +6,8 @@ export class Masker {
   /** Longest first, so that one that holds another is masked whole. */
   readonly #forms: [form: string, name: string][];
 
-  /** `former` are values that were replaced or withdrawn, and may well still work. */
-  constructor(
-    secrets: Readonly<Record<string, string>>,
-    former: readonly [name: string, value: string][] = [],
-  ) {
-    this.#forms = [...Object.entries(secrets), ...former]
+  constructor(secrets: readonly (readonly [name: string, value: string])[] = []) {
+    this.#forms = secrets
       .flatMap(([name, value]) => formsOf(value).map((form): [string, string] => [form, name]))
       .sort(([a], [b]) => b.length - a.length);
   }

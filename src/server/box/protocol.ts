@@ -11,7 +11,14 @@ export type BoxRequest =
   | ProjectRequest
   /** Comes first. These are the variables of every command. */
   | { method: 'configure'; threadId: string; env: Record<string, string> }
-  | { method: 'open'; cwd: string; folders: string[]; home: string; rules?: Rules }
+  | {
+      method: 'open';
+      cwd: string;
+      folders: string[];
+      home: string;
+      rules?: Rules;
+      changedEarlier: { runId: string; files: string[] };
+    }
   | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
   /** Streams its output, and gives its exit code when its shell ends. What it leaves running lives on. */
   | { method: 'shell'; command: string; cwd: string };

@@ -7,6 +7,10 @@ export interface Hosting {
   /** Its own. It gets its name from the first message. */
   branch?: string;
   checkouts: Checkout[];
+  /** Among several machines, the folder whose files are current. */
+  site?: string;
+  /** How many packs are stored. */
+  packs?: number;
   /** What was asked of its pull requests. `seq` is the event up to which `body` tells the story. */
   proposal?: PullRequestText & { seq?: number };
   /** Every secret that its files may hold, encrypted. */
@@ -23,8 +27,23 @@ export interface Checkout {
   pullRequest?: string;
   /** What Tenon last wrote in that, by which it tells what people have added. */
   written?: { title: string; body: string };
+  checkpoint?: Checkpoint;
   /** Against the base, when it was last saved. */
   lines?: { added: number; removed: number };
+}
+
+/** A working copy as it last was, by the ids of what the stored packs hold. */
+export interface Checkpoint {
+  /** A commit of its files, which has all the others below it. */
+  id: string;
+  tree: string;
+  /** That of the server's own branch, of the copy's, and of its `HEAD`. */
+  tip: string;
+  branch: string;
+  head: string;
+  merging?: string;
+  /** The run that it was taken in. */
+  runId?: string;
 }
 
 export async function saveHosting(db: Database, threadId: string, hosting: Hosting): Promise<void> {

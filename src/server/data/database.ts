@@ -2,6 +2,7 @@ import { type Generated, type Kysely, type QueryExecutorProvider, sql } from 'ky
 import type { ServerThread } from '../../api/schemas.js';
 import { connect } from '../../store/connect.js';
 import { migrate } from '../../store/migrations.js';
+import { SqlStore } from '../../store/sql-store.js';
 import type { Tables } from '../../store/tables.js';
 
 export type Role = 'admin' | 'member';
@@ -34,6 +35,8 @@ export interface ServerTables extends Tables {
     /** JSON, for a hosted thread. */
     hosting: string | null;
     standing: NonNullable<ServerThread['standing']> | null;
+    /** When it was made, or a run of it last began or ended. The list goes by this, which changes less than `updated_at`. */
+    active_at: string;
     agent: string;
     model: string | null;
   };
@@ -48,7 +51,14 @@ export interface ServerTables extends Tables {
   };
   environments: { org_id: string; name: string; body: string };
   /** A row for each thread with work under way. One that is `running` holds a slot. */
-  runs: { thread_id: string; org_id: string; state: 'running' | 'paused'; body: string };
+  runs: {
+    thread_id: string;
+    org_id: string;
+    state: 'running' | 'paused' | 'stopping';
+    body: string;
+  };
+  /** What it takes to rebuild a workspace on another machine: git's packs, in Base64, in order. */
+  packs: { thread_id: string; position: number; repo: string; body: string; is_sealed: 0 | 1 };
   usage: {
     user_id: string;
     org_id: string;
@@ -63,11 +73,16 @@ export interface ServerTables extends Tables {
 export type Database = Kysely<ServerTables>;
 
 /** A released migration never changes. */
-const MIGRATIONS = [createAccounts, addHosting];
+const MIGRATIONS = [createAccounts, addHosting, addWorkers];
 
-export async function openServerDatabase(file: string): Promise<Database> {
-  const db = (await connect(file)) as unknown as Database;
+/** `location` is a SQLite file, or the URL of a Postgres database. */
+export async function openServerDatabase(location: string | { url: string }): Promise<Database> {
+  const db =
+    typeof location === 'string'
+      ? ((await connect(location)) as unknown as Database)
+      : (await import('../../store/postgres-database.js')).openPostgres<ServerTables>(location.url);
   try {
+    if (typeof location !== 'string') await migrate(db);
     await migrate(db, MIGRATIONS, 'server_migrations');
     return db;
   } catch (error) {
@@ -120,4 +135,24 @@ async function addHosting(db: QueryExecutorProvider): Promise<void> {
       primary key (org_id, name))`,
   ];
   for (const statement of statements) await statement.execute(db);
+}
+
+async function addWorkers(db: QueryExecutorProvider): Promise<void> {
+  const statements = [
+    sql`alter table thread_owners add column active_at text not null default ''`,
+    sql`update thread_owners set active_at = (select updated_at from threads where id = thread_id)`,
+    sql`create index thread_owners_by_time on thread_owners (org_id, active_at)`,
+    sql`create table packs (
+      thread_id text not null references threads on delete cascade, position integer not null,
+      repo text not null, body text not null, is_sealed integer not null, primary key (thread_id, position))`,
+  ];
+  for (const statement of statements) await statement.execute(db);
+}
+
+/** The store's own queries, which know only its tables. */
+export function storeIn(
+  db: Database,
+  options?: ConstructorParameters<typeof SqlStore>[1],
+): SqlStore {
+  return new SqlStore(db as unknown as Kysely<Tables>, options);
 }

@@ -3,12 +3,17 @@ import type { BodyOf, QueryOf } from '../../api/routes.js';
 import type { ServerThread } from '../../api/schemas.js';
 import { newId } from '../../core/ids.js';
 import type { Store } from '../../core/store.js';
-import { toInfo } from '../../store/sql-store.js';
+import { idBeginsWith, toInfo } from '../../store/sql-store.js';
 import type { Hosting } from './checkouts.js';
 import type { Database } from './database.js';
 import type { User } from './users.js';
 
-export type OwnedThread = ServerThread & { orgId: string; userId: string; isOwnerRemoved: boolean };
+export type OwnedThread = ServerThread & {
+  orgId: string;
+  userId: string;
+  isOwnerRemoved: boolean;
+  leaseEpoch: number;
+};
 
 /** Names are unique within a project, and two users may well have one at the same path. */
 function scoped({ id }: User, path = ''): string {
@@ -66,7 +71,8 @@ async function read(query: Query): Promise<OwnedThread[]> {
       userId,
       isOwnerRemoved,
       model: row.model ?? undefined,
-      status: row.state ?? 'idle',
+      status: row.state === 'stopping' ? 'paused' : (row.state ?? 'idle'),
+      leaseEpoch: row.lease_epoch,
       standing: row.standing ?? undefined,
     };
   });
@@ -108,16 +114,12 @@ export function listThreads(
   for (const column of ['project', 'folder'] as const) {
     if (given[column] !== undefined) query = query.where(column, '=', scoped(user, given[column]));
   }
-  if (idPrefix !== undefined) {
-    query = query
-      .where('threads.id', '>=', idPrefix)
-      .where('threads.id', '<', `${idPrefix}\u{10ffff}`);
-  }
-  return read(query.orderBy('updated_at', 'desc').limit(limit));
-}
-
-export function threadsWithWork(db: Database): Promise<OwnedThread[]> {
-  return read(allThreads(db).where('threads.id', 'in', db.selectFrom('runs').select('thread_id')));
+  if (idPrefix !== undefined) query = query.where(idBeginsWith(idPrefix));
+  return read(
+    query
+      .orderBy((given.project ?? given.folder) ? 'updated_at' : 'active_at', 'desc')
+      .limit(limit),
+  );
 }
 
 /** Those with work that no client will come back for. */
@@ -151,7 +153,7 @@ export async function createThread(
 ): Promise<OwnedThread> {
   const { name, title = '', project, folder = project, agent = 'agent', model } = given;
   const place = { project: scoped(user, project), folder: scoped(user, folder) };
-  const { id } = await store.createThread({ id: newId(), name, title, ...place });
+  const { id, createdAt } = await store.createThread({ id: newId(), name, title, ...place });
   const kind = hosting ? 'hosted' : project === undefined ? 'plain' : 'hybrid';
   await db
     .insertInto('thread_owners')
@@ -162,6 +164,7 @@ export async function createThread(
       kind,
       agent,
       model,
+      active_at: createdAt,
       hosting: hosting && JSON.stringify(hosting),
     })
     .onConflict((conflict) => conflict.doNothing())
@@ -185,7 +188,7 @@ export async function saveStanding(
 ): Promise<void> {
   await db
     .updateTable('thread_owners')
-    .set({ standing: standing ?? null })
+    .set({ standing: standing ?? null, active_at: new Date().toISOString() })
     .where('thread_id', '=', id)
     .execute();
 }

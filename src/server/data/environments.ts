@@ -92,12 +92,8 @@ export function secretsOf({ id, secrets }: Environment, vault: Vault): Record<st
   );
 }
 
-/** Adds the environment's secrets to those that a workspace has had, and gives them all. */
-export function noteSecrets(
-  hosting: Hosting,
-  { id, secrets }: Environment,
-  vault: Vault,
-): [name: string, value: string][] {
+/** Adds the environment's secrets to those that a workspace has had. */
+export function noteSecrets(hosting: Hosting, { id, secrets }: Environment): void {
   const now = Object.entries(secrets).map(([name, sealed]) => ({
     name,
     sealed,
@@ -106,7 +102,13 @@ export function noteSecrets(
   hosting.secrets = [
     ...new Map([...(hosting.secrets ?? []), ...now].map((it) => [it.sealed, it])).values(),
   ];
-  return hosting.secrets.flatMap(({ name, sealed, owner }): [string, string][] => {
+}
+
+export function knownSecrets(
+  { secrets = [] }: Hosting,
+  vault: Vault,
+): [name: string, value: string][] {
+  return secrets.flatMap(({ name, sealed, owner }): [string, string][] => {
     try {
       return [[name, vault.open(sealed, owner)]];
     } catch {

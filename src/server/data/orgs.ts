@@ -42,6 +42,12 @@ export async function setLimits(
   return getOrg(db, id);
 }
 
+/** Until the transaction ends, no other one that calls this goes on. */
+export async function lockOrg(trx: Database, id: string): Promise<Org> {
+  const update = trx.updateTable('orgs').set((eb) => ({ max_runs: eb.ref('max_runs') }));
+  return toOrg(await update.where('id', '=', id).returningAll().executeTakeFirstOrThrow());
+}
+
 function toOrg(row: Selectable<ServerTables['orgs']>): Org {
   const { id, name, max_runs: maxRuns, max_monthly_cost: maxMonthlyCost, models } = row;
   return { id, name, maxRuns, maxMonthlyCost, models: models === null ? null : JSON.parse(models) };

@@ -1,6 +1,8 @@
 import { ApiError } from '../../api/api-error.js';
 import { newId } from '../../core/ids.js';
+import { transact } from '../../store/transact.js';
 import type { Database, Role } from './database.js';
+import { lockOrg } from './orgs.js';
 
 export type User = { id: string; orgId: string; name: string; role: Role };
 
@@ -19,7 +21,8 @@ export function findUser(db: Database, orgId: string, name: string): Promise<Use
 
 /** Without a role, an organisation's first user is its admin. */
 export function addUser(db: Database, orgId: string, name: string, given?: Role): Promise<User> {
-  return db.transaction().execute(async (trx) => {
+  return transact(db, async (trx) => {
+    await lockOrg(trx, orgId);
     if (await findUser(trx, orgId, name))
       throw new ApiError(409, 'usage', `${name} is a member already.`);
     const role =
@@ -37,7 +40,8 @@ export function changeUser(
   name: string,
   to: Role | 'removed',
 ): Promise<void> {
-  return db.transaction().execute(async (trx) => {
+  return transact(db, async (trx) => {
+    await lockOrg(trx, orgId);
     const all = await listUsers(trx, orgId);
     const user = all.find((it) => it.name === name);
     if (!user) throw new ApiError(404, 'usage', `There is no member ${name}.`);

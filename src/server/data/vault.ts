@@ -11,7 +11,13 @@ const MIN_KEY_CHARACTERS = 32;
 export class Vault {
   readonly #home: string;
 
-  constructor(home: string) {
+  /** Machines that share a database have no file in common. */
+  constructor(home: string, isShared = false) {
+    if (isShared && (this.#given?.length ?? 0) < MIN_KEY_CHARACTERS)
+      throw new TenonError(
+        'usage',
+        'With Postgres, give every process the same TENON_SECRET_KEY. Make one with: openssl rand -hex 32',
+      );
     this.#home = home;
   }
 

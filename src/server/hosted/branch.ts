@@ -77,6 +77,23 @@ export class Branch {
     checkout.baseCommit = await clones.fetch(cache, remote, checkout.base, signal);
   }
 
+  /** Another machine may have noted the base. Its branch may have been rewritten or deleted since. */
+  async ensureBase(signal?: AbortSignal): Promise<void> {
+    const { remote, clones, cache } = this.#options;
+    const { name, commit } = this.base;
+    let failure: unknown = new TenonError(
+      'failed',
+      `${this.checkout.repo} no longer has the commit ${commit}, which this thread began from.`,
+    );
+    for (const source of [name, { commit }]) {
+      if (await cache.idOf(`${commit}^{commit}`)) return;
+      await clones.fetch(cache, remote, source, signal).catch((error) => {
+        if (source === name) failure = error;
+      });
+    }
+    if (!(await cache.idOf(`${commit}^{commit}`))) throw failure;
+  }
+
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
     const last = await this.tip();
@@ -92,7 +109,7 @@ export class Branch {
         );
       });
     }
-    if (tip !== last) await this.#moveTip(tip, anchor === last ? undefined : last);
+    if (tip !== last) await this.moveTip(tip, anchor === last ? undefined : last);
     await this.#count(tip);
     return tip;
   }
@@ -119,7 +136,7 @@ export class Branch {
       tip === (checkout.pushed ?? checkout.baseCommit) || (await own.contains(theirs, tip));
     if (follows) {
       await copy.replaceWith(theirs);
-      await this.#moveTip(theirs, tip);
+      await this.moveTip(theirs, tip);
     }
     checkout.pushed = theirs;
     await this.#followBase(theirs);
@@ -170,7 +187,7 @@ export class Branch {
     return (await copy.git.contains(`refs/heads/${this.name}`, last)) ? last : floor;
   }
 
-  async #moveTip(to: string, rescued?: string): Promise<void> {
+  async moveTip(to: string, rescued?: string): Promise<void> {
     const input = `${rescued ? `update refs/rescued/${rescued} ${rescued}\n` : ''}update ${TIP} ${to}\n`;
     await this.own.run(['update-ref', '--stdin'], { input });
   }

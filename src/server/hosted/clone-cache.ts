@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { abortable } from '../../core/abort.js';
 import { Turns } from '../../core/turns.js';
 import { OwnRepository } from './own-git.js';
-import type { Remote } from './remote.js';
+import type { Remote, Source } from './remote.js';
 
 /** One copy of each repository's base branches, whose objects all its threads borrow. It never has a thread's own. */
 export class CloneCache {
@@ -32,11 +32,13 @@ export class CloneCache {
   fetch(
     cache: OwnRepository,
     remote: Remote,
-    branch: string,
+    branch: Source,
     signal?: AbortSignal,
   ): Promise<string> {
     // A name of its own, since `a` and a later `a/b` could not both be refs.
-    const ref = `refs/bases/${createHash('sha256').update(branch).digest('hex')}`;
+    const ref = `refs/bases/${createHash('sha256')
+      .update(typeof branch === 'string' ? branch : ` ${branch.commit}`)
+      .digest('hex')}`;
     const fetched = this.#inTurn(cache, async () => {
       // A git that was stopped may have left a lock.
       await cache.ensure();

@@ -1,17 +1,20 @@
 // What happens to a hosted thread's work when a run ends, or the user asks for a pull request.
+
 import { ApiError } from '../../api/api-error.js';
 import type { PullRequest, PullRequestText } from '../../api/hosting.js';
 import type { RunFinished, StoredEvent } from '../../core/events.js';
-import type { Store } from '../../core/store.js';
+import type { SqlStore } from '../../store/sql-store.js';
 import type { OwnedThread } from '../data/directory.js';
 import { openPullRequest } from '../forges/open-pull-request.js';
+import type { Recorder } from './exchange.js';
 import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './history.js';
 import { confirmedPullRequest } from './hosted-project.js';
-import type { Recorder, Workspace } from './workspace.js';
+import type { Workspace } from './workspace.js';
 
 export interface Hosted {
   thread: OwnedThread;
-  store: Store;
+  /** It holds the thread's lease. */
+  store: SqlStore;
   workspace: Workspace;
 }
 
@@ -23,7 +26,7 @@ export async function concludeRun(
 ): Promise<void> {
   const { thread, store, workspace } = hosted;
   const before = await store.read(thread.id, 0);
-  await workspace.publish(commitMessage(lastRequest(before), thread.id, ending), record);
+  await workspace.publish(store, commitMessage(lastRequest(before), thread.id, ending), record);
   const start = before.findLastIndex(({ type }) => type === 'run.started');
   const text = ending.status !== 'stopped' && confirmedPullRequest(before.slice(start));
   if (!text) return;
@@ -50,19 +53,16 @@ export async function concludeRun(
 export async function requestPull(hosted: Hosted, text: PullRequestText): Promise<PullRequest[]> {
   const { thread, store, workspace } = hosted;
   const log = await store.read(thread.id, 0);
-  const isBehind = await workspace.withBranches(async (branches) => {
-    const tips = branches.map(
-      async (it) => (await it.tip()) !== (it.checkout.pushed ?? it.base.commit),
-    );
-    return (await Promise.all(tips)).includes(true);
+  await workspace.withBooks(store, async ({ branches }) => {
+    const refuse = () =>
+      Promise.reject(
+        new Error('People have pushed to the branch. Send a message, and the agent takes that in.'),
+      );
+    for (const branch of branches)
+      await branch
+        .publish(refuse)
+        .catch((error) => Promise.reject(new ApiError(502, 'failed', error.message)));
   });
-  if (isBehind) {
-    await workspace
-      .publish('Save the work so far\n', async () => undefined)
-      .catch((error) => {
-        throw new ApiError(502, 'failed', error.message);
-      });
-  }
   const opened = await proposeAll(hosted, text, log);
   if (opened.length > 0) return opened;
   throw new ApiError(
@@ -73,12 +73,12 @@ export async function requestPull(hosted: Hosted, text: PullRequestText): Promis
 }
 
 function proposeAll(
-  { thread, workspace }: Hosted,
+  { thread, store, workspace }: Hosted,
   text: PullRequestText,
   log: readonly StoredEvent[],
 ): Promise<PullRequest[]> {
   const contributions = contributionsIn(log);
-  return workspace.withBranches(async (branches, masker, hosting) => {
+  return workspace.withBooks(store, async ({ branches, hosting }, masker) => {
     const opened: PullRequest[] = [];
     const asked = {
       ...hosting.proposal,

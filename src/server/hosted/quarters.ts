@@ -10,6 +10,7 @@ import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
 import type { Rules } from '../personal.js';
 import type { Branch } from './branch.js';
+import { restoreCheckpoint } from './checkpoints.js';
 import { Network } from './network.js';
 import { startServices } from './services.js';
 import { type Site, setUp } from './setup.js';
@@ -98,12 +99,39 @@ export class Quarters {
     this.#network = network;
   }
 
-  async checkOut(): Promise<void> {
-    await this.box.script(this.box.root, MAKE_FOLDERS);
-    const made = this.parts.map(async ({ branch, copy }) =>
-      copy.ensure({ tip: await branch.tip(), base: branch.base, borrowed: branch.borrowed }),
-    );
-    this.#isFresh = !(await Promise.all(made)).includes(false);
+  /** Gives whether it made the copies anew. One that has a checkpoint gets the files of that. */
+  async checkOut(): Promise<boolean> {
+    const { box } = this;
+    await box.script(box.root, MAKE_FOLDERS);
+    const made = this.parts.map(async ({ branch, copy }) => {
+      const { checkpoint } = branch.checkout;
+      const isNew = await copy.ensure(
+        { tip: await branch.tip(), base: branch.base, borrowed: branch.borrowed },
+        async () => {
+          if (!checkpoint) return;
+          await restoreCheckpoint(copy, checkpoint);
+          if (checkpoint.runId) await box.script(box.root, 'touch entered');
+        },
+      );
+      const isClean =
+        !checkpoint || checkpoint.tree === (await branch.own.idOf(`${checkpoint.tip}^{tree}`));
+      return { isNew, isClean };
+    });
+    const all = await Promise.all(made);
+    this.#isFresh = all.every(({ isNew, isClean }) => isNew && isClean);
+    return all.some(({ isNew }) => isNew);
+  }
+
+  /** What a run that began on another machine had changed, which the jail's own record of it lacks. */
+  async #changedEarlier(run: Run): Promise<{ runId: string; files: string[] }> {
+    const each = this.parts.map(async ({ branch, copy }) => {
+      const { runId = '', tree = '' } = branch.checkout.checkpoint ?? {};
+      const files = run.runIds.includes(runId)
+        ? await copy.git.changed(branch.base.commit, tree)
+        : [];
+      return files.slice(0, 10_000).map((it) => relative(this.#site.cwd, join(copy.folder, it)));
+    });
+    return { runId: run.runId, files: (await Promise.all(each)).flat() };
   }
 
   /** Runs the setup if that is due, starts the services, and opens the project. */
@@ -132,6 +160,7 @@ export class Quarters {
       folders,
       home: join(this.box.root, 'tenon'),
       rules: this.#rules,
+      changedEarlier: await this.#changedEarlier(run),
     });
     for (const problem of z.array(z.string()).parse(problems)) run.warn(problem);
   }

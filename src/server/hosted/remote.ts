@@ -10,6 +10,9 @@ import { type OwnRepository, runOwnGit } from './own-git.js';
 /** A repository as it is registered at this moment, since its token may have been replaced. */
 export type Access = Repo & { token?: string };
 
+/** A branch, or a commit that none may have any more. */
+export type Source = string | { commit: string };
+
 const REFUSED = /Authentication failed|could not read Username|\b40[13]\b|Permission denied/;
 
 /** A registered repository. Its token goes to git in the environment, and into no file, argument or message. */
@@ -66,7 +69,7 @@ export class Remote {
   /** Gives the commit, which is then at `ref` there. */
   async fetch(
     into: OwnRepository,
-    branch: string,
+    source: Source,
     ref: string,
     signal?: AbortSignal,
   ): Promise<string> {
@@ -74,7 +77,12 @@ export class Remote {
     await this.#git(
       into,
       'fetch from',
-      (url) => ['fetch', ...flags, url, `+refs/heads/${branch}:${ref}`],
+      (url) => [
+        'fetch',
+        ...flags,
+        url,
+        `+${typeof source === 'string' ? `refs/heads/${source}` : source.commit}:${ref}`,
+      ],
       signal,
     );
     return into.run(['rev-parse', '--verify', ref]);
@@ -113,7 +121,9 @@ export class Remote {
     });
     if (code === 0) return stdout.toString();
     const said = preview(
-      new Masker(token ? { token, credentials: basic } : {}).text(stderr.replace(/^hint:.*/gm, '')),
+      new Masker(Object.entries(token ? { token, credentials: basic } : {})).text(
+        stderr.replace(/^hint:.*/gm, ''),
+      ),
       1_500,
     );
     const fix = REFUSED.test(stderr)

@@ -63,8 +63,8 @@ export class WorkingCopy {
     });
   }
 
-  /** Checks the commit out, unless that was done before. Says whether it did. Call it while nothing else runs. */
-  async ensure(origin: Origin): Promise<boolean> {
+  /** Checks the commit out, unless that was done before. Then it calls `finish`, and says so. Call it while nothing else runs. */
+  async ensure(origin: Origin, finish: () => Promise<void>): Promise<boolean> {
     const { folder } = this;
     const isReady =
       (await this.#box.script(this.#box.root, NOTE_IF_READY, folder, this.#readyMark)) !== '';
@@ -77,6 +77,7 @@ export class WorkingCopy {
     }
     await this.#box.script(this.#box.root, 'rm -rf "$1"; mkdir -p "$1"', folder);
     await this.#init(origin, '--hard');
+    await finish();
     await this.#box.script(this.#box.root, 'touch "$1"', this.#readyMark);
     return true;
   }
@@ -196,6 +197,11 @@ export class WorkingCopy {
     throw new Error(
       `What was pushed to ${this.#branch} could not be merged: ${preview(stderr, 500)}`,
     );
+  }
+
+  /** The next commit has that one as a parent too. */
+  async noteMerging(commit: string): Promise<void> {
+    await this.#box.script(this.folder, 'echo "$1" > .git/MERGE_HEAD', commit);
   }
 
   /** Writes the objects of `tip` that `known` lacks to a file at the top of the jail. */

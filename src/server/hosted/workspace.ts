@@ -1,49 +1,31 @@
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { RepoDiff } from '../../api/hosting.js';
-import { toName } from '../../core/definitions.js';
-import { messageOf, TenonError } from '../../core/errors.js';
-import type { StoredBody } from '../../core/events.js';
+import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { Turns } from '../../core/turns.js';
-import { someOf } from '../../project/tools/results.js';
+import type { SqlStore } from '../../store/sql-store.js';
 import type { Box } from '../box/box.js';
 import { Masker } from '../box/masker.js';
-import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
-import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
 import {
   type Environment,
   environmentNamed,
+  knownSecrets,
   noteSecrets,
   secretsOf,
 } from '../data/environments.js';
 import { authorOf } from '../data/users.js';
-import type { Vault } from '../data/vault.js';
-import type { Personal } from '../personal.js';
-import { Branch } from './branch.js';
-import type { CloneCache } from './clone-cache.js';
+import { type Pack, takeCheckpoint } from './checkpoints.js';
 import { diffOf } from './diff.js';
+import { catchUp, publishPart, type Recorder } from './exchange.js';
+import type { Grounds } from './grounds.js';
 import { hostedProject } from './hosted-project.js';
+import { type Books, Ledger } from './ledger.js';
 import { Quarters } from './quarters.js';
-import { Remote } from './remote.js';
-import { forgetSetup } from './setup.js';
-
-export interface Grounds {
-  db: Database;
-  vault: Vault;
-  clones: CloneCache;
-  /** The real path of the server's own folder. */
-  home: string;
-  personal?: Personal;
-}
-
-export type Recorder = (event: StoredBody) => Promise<void>;
-
-type Part = Quarters['parts'][number];
 
 const PLAIN: Environment = {
   id: 'none',
@@ -56,56 +38,67 @@ const PLAIN: Environment = {
   hosts: [],
 };
 
-const INTERIM = 'Save the work so far\n';
+const REBUILT =
+  'Your workspace was rebuilt. The changes of every call that has a result are in it. Files that git ignores, and running processes, are gone, apart from what setup makes.';
 
-/** All that a hosted thread has on the server's disk. Its jail starts when it is needed. */
+const ONLY_READS = /^(read_file|search|list_directory|git_diff|diff_files|use_skill)$/;
+
+/** All that a hosted thread has on this machine's disk. Its jail starts when it is needed. Each `store` holds the thread's lease. */
 export class Workspace {
   readonly #grounds: Grounds;
   readonly #thread: OwnedThread;
-  readonly #folder: string;
+  readonly #boxFolder: string;
+  readonly #ledger: Ledger;
   readonly #turns = new Turns();
-  #state: { hosting: Hosting; branches: Branch[] } | undefined;
   #quarters: Quarters | undefined;
+  /** Its files were made anew, and the model has yet to hear. */
+  #isRebuilt = false;
 
   constructor(grounds: Grounds, thread: OwnedThread) {
     this.#grounds = grounds;
     this.#thread = thread;
-    this.#folder = join(grounds.home, 'workspaces', thread.id);
+    this.#boxFolder = join(grounds.folder, thread.id, 'box');
+    this.#ledger = new Ledger(grounds, thread);
   }
 
   /** Its jail is running. */
   get isWarm(): boolean {
-    return this.#quarters?.box.isAlive === true;
+    return this.#alive !== undefined;
   }
 
   /** Brings it up to date and ready for a run, and gives its project. `request` names a new branch. */
-  async prepare(run: Run, request: string, mayChange: boolean): Promise<Project> {
-    const ready = await this.#inTurn(async () => {
-      const say = (text: string) => run.record({ type: 'status.reported', text });
-      if (!this.#quarters?.box.isAlive) await say('Preparing the workspace…');
-      const hadBegun = (await this.#load(request)).branches.every(
-        ({ checkout }) => checkout.baseCommit,
-      );
-      const quarters = await this.#open(run.stopped, true);
+  async prepare(run: Run, store: SqlStore, request: string, mayChange: boolean): Promise<Project> {
+    const ready = await this.#inTurn(store, run, async () => {
+      if (!this.#alive)
+        await run.record({ type: 'status.reported', text: 'Preparing the workspace…' });
+      const books = await this.#load(request, run.stopped);
+      const hadBegun = haveBegun(books);
+      const quarters = await this.#open(books, store, run.stopped, true);
+      if (this.#isRebuilt && run.rootConversation.context) await run.notify(REBUILT);
+      this.#isRebuilt = false;
       for (const part of hadBegun ? quarters.parts : [])
-        await this.#catchUp(quarters, part, run, mayChange);
+        await catchUp(quarters, part, run, mayChange);
       await quarters.makeReady(run);
       return quarters;
     });
     // The agent's commands can end their own jail, which costs only the call that was running.
     const revived = (): Promise<Quarters> =>
-      this.#inTurn(async () => {
-        if (this.#quarters?.box.isAlive) return this.#quarters;
-        const quarters = await this.#open(run.stopped);
+      this.#inTurn(store, run, async () => {
+        if (this.#alive) return this.#alive;
+        const quarters = await this.#open(await this.#load(), store, run.stopped);
         return quarters.makeReady(run).then(() => quarters);
       });
     const ask: Box['ask'] = async (id, request, hooks) => {
-      const quarters = this.#quarters?.box.isAlive
-        ? this.#quarters
-        : hooks.signal?.aborted
-          ? undefined
-          : await revived();
-      return quarters?.box.ask(id, request, hooks);
+      const quarters = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
+      const report = await quarters?.box.ask(id, request, hooks);
+      // Before its result is stored, so that no result is in the log whose changes are not.
+      if (
+        this.#grounds.isShared &&
+        request.method === 'call' &&
+        !ONLY_READS.test(request.call.name)
+      )
+        await this.#inTurn(store, run, async () => undefined);
+      return report;
     };
     const targets = ready.parts.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
@@ -117,64 +110,75 @@ export class Workspace {
   }
 
   /** Commits and pushes whatever has changed, in every repository, even if one of them fails. */
-  publish(message: string, record: Recorder): Promise<void> {
-    return this.#inTurn(async () => {
-      const { branches } = await this.#load();
-      if (!branches.every(({ checkout }) => checkout.baseCommit)) return;
-      const quarters = await this.#open();
+  publish(store: SqlStore, message: string, record: Recorder): Promise<void> {
+    return this.#inTurn(store, undefined, async () => {
+      const books = await this.#load();
+      if (!haveBegun(books)) return;
+      const quarters = await this.#open(books, store);
       const failures: string[] = [];
-      for (const part of quarters.parts) {
-        await this.#publishOne(quarters, part, message, record).catch((error) =>
+      const saveAndRecord: Recorder = (event) => this.#save(store).then(() => record(event));
+      for (const part of quarters.parts)
+        await publishPart(quarters, part, message, saveAndRecord).catch((error) =>
           failures.push(messageOf(error)),
         );
-      }
       if (failures.length > 0) throw new TenonError('failed', failures.join('\n'));
     });
   }
 
-  /** Gives `work` the branches, and stores what it notes of them. */
-  withBranches<T>(
-    work: (branches: readonly Branch[], masker: Masker, hosting: Hosting) => Promise<T>,
-  ): Promise<T> {
-    return this.#inTurn(async () => {
-      const { branches, hosting } = await this.#load();
+  /** Gives `work` the books, and stores what it notes in them. It needs no jail. */
+  withBooks<T>(store: SqlStore, work: (books: Books, masker: Masker) => Promise<T>): Promise<T> {
+    return this.#inTurn(store, undefined, async () => {
+      const books = await this.#load();
       return work(
-        branches.filter(({ checkout }) => checkout.baseCommit),
-        this.#quarters?.masker ?? new Masker({}),
-        hosting,
+        { ...books, branches: books.branches.filter(({ checkout }) => checkout.baseCommit) },
+        this.#maskerOf(books),
       );
     });
   }
 
-  /** While its jail runs, of the files as they are. Otherwise, as they were last saved. */
+  /** While its jail runs here, of the files as they are. Otherwise, as they were last saved. */
   async diff(): Promise<RepoDiff[]> {
-    const { branches } = this.#state ?? (await this.#inTurn(() => this.#load()));
-    const quarters = this.#quarters?.box.isAlive ? this.#quarters : undefined;
-    const diffs = branches.map(async (branch, n): Promise<RepoDiff[]> => {
-      const { repo, baseCommit, pullRequest } = branch.checkout;
+    const books =
+      (!this.#grounds.isShared && this.#ledger.books) ||
+      (await this.#turns.take(() => this.#load()));
+    const parts = this.#alive?.parts;
+    const diffs = books.branches.map(async (branch, n): Promise<RepoDiff[]> => {
+      const { repo, baseCommit, pullRequest, checkpoint } = branch.checkout;
       if (!baseCommit) return [];
-      const copy = quarters?.parts[n]?.copy;
+      const copy = parts?.[n]?.copy;
       const live = await copy
         ?.tree()
         .then((tree) => diffOf(copy.git, baseCommit, 'HEAD', tree))
         .catch(() => undefined);
       const diff =
-        quarters?.masker.value(live) ?? (await diffOf(branch.own, baseCommit, await branch.tip()));
+        live ??
+        (await diffOf(
+          branch.own,
+          baseCommit,
+          checkpoint?.head ?? (await branch.tip()),
+          checkpoint?.tree,
+        ));
       return [
-        { repo, branch: branch.name, base: branch.base.name, baseCommit, pullRequest, ...diff },
+        {
+          repo,
+          branch: branch.name,
+          base: branch.base.name,
+          baseCommit,
+          pullRequest,
+          ...this.#maskerOf(books).value(diff),
+        },
       ];
     });
     return (await Promise.all(diffs)).flat();
   }
 
-  /** Moves its files to `trash` if the remote has all that they hold. Otherwise, says why not. */
-  reclaim(trash: string): Promise<string | undefined> {
-    return this.#inTurn(async () => {
-      const { branches } = await this.#load();
-      const quarters = branches.every(({ checkout }) => checkout.baseCommit)
-        ? await this.#open()
-        : undefined;
-      for (const { branch, copy } of quarters?.parts ?? []) {
+  /** Why removing its files would lose something that the remote does not have, if it would. */
+  doubt(store: SqlStore): Promise<string | undefined> {
+    return this.#inTurn(store, undefined, async () => {
+      const books = await this.#load();
+      for (const { branch, copy } of haveBegun(books)
+        ? (await this.#open(books, store)).parts
+        : []) {
         const tip = await branch.tip();
         const doubt =
           tip === (branch.checkout.pushed ?? branch.base.commit)
@@ -182,10 +186,21 @@ export class Workspace {
             : 'it is not pushed';
         if (doubt) return doubt;
       }
-      await this.close();
-      delete this.#state?.hosting.secrets;
-      if (existsSync(this.#boxFolder)) renameSync(this.#boxFolder, join(trash, newId()));
       return undefined;
+    });
+  }
+
+  /** For a move to Postgres: puts what only this disk has into the database. */
+  storeFiles(store: SqlStore): Promise<void> {
+    return this.#turns.take(async () => {
+      const books = await this.#load();
+      if (!haveBegun(books)) return;
+      await this.#open(books, store);
+      const runId = (await store.read(this.#thread.id, this.#thread.lastSeq - 1))[0]?.runId;
+      const packs = await this.#takeCheckpoints(runId);
+      for (const { checkout } of books.branches)
+        Object.assign(checkout.checkpoint ?? {}, { runId });
+      await this.#ledger.save(store, packs);
     });
   }
 
@@ -196,64 +211,85 @@ export class Workspace {
     await quarters?.box.close();
   }
 
-  get #boxFolder(): string {
-    return join(this.#folder, 'box');
+  /** Moves its working files to the trash. */
+  async discard(): Promise<void> {
+    await this.close();
+    const trash = join(this.#grounds.home, 'trash');
+    mkdirSync(trash, { recursive: true, mode: 0o700 });
+    if (existsSync(this.#boxFolder)) renameSync(this.#boxFolder, join(trash, newId()));
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const { db } = this.#grounds;
-    return this.#turns.take(() =>
-      work().finally(() => this.#state && saveHosting(db, this.#thread.id, this.#state.hosting)),
+  get #alive(): Quarters | undefined {
+    return this.#quarters?.box.isAlive ? this.#quarters : undefined;
+  }
+
+  #maskerOf({ hosting }: Books): Masker {
+    return new Masker(knownSecrets(hosting, this.#grounds.vault));
+  }
+
+  #inTurn<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
+    return this.#turns.take(() => work().finally(() => this.#save(store, run)));
+  }
+
+  async #save(store: SqlStore, run?: Run): Promise<void> {
+    const warn = (error: unknown) =>
+      run?.warn(`The latest changes would be lost if this worker ended now. ${messageOf(error)}`);
+    await this.#ledger.save(
+      store,
+      this.#grounds.isShared ? await this.#takeCheckpoints(run?.runId, warn) : [],
     );
   }
 
-  async #load(request?: string): Promise<{ hosting: Hosting; branches: Branch[] }> {
-    if (this.#state?.hosting.branch) return this.#state;
-    const { db, clones } = this.#grounds;
-    const { id, orgId } = this.#thread;
-    const hosting = await readHosting(db, id);
-    if (request !== undefined) hosting.branch ??= branchFor(request, id);
-    const branches = hosting.checkouts.map((checkout) => {
-      const remote = new Remote(this.#grounds, orgId, checkout.repo);
-      const places = {
-        cache: clones.repository(orgId, checkout.repo),
-        folder: this.#folder,
-        boxFolder: this.#boxFolder,
-      };
-      return new Branch({ checkout, name: hosting.branch ?? '', remote, clones, ...places });
-    });
-    this.#state = { hosting, branches };
-    return this.#state;
+  async #takeCheckpoints(
+    runId: string | undefined,
+    onFailure?: (error: unknown) => void,
+  ): Promise<Pack[]> {
+    const packs: Pack[] = [];
+    for (const { branch, copy } of this.#alive?.parts ?? []) {
+      const pack = await takeCheckpoint(branch, copy, this.#boxFolder, runId).catch(onFailure);
+      if (pack) packs.push(pack);
+    }
+    return packs;
+  }
+
+  async #load(request?: string, signal?: AbortSignal): Promise<Books> {
+    const before = this.#ledger.books;
+    const books = await this.#ledger.load(request, signal);
+    if (books !== before) await this.close();
+    return books;
   }
 
   /** With `mustBeCurrent`, a jail that has an older version of the environment is replaced. */
-  async #open(signal?: AbortSignal, mustBeCurrent = false): Promise<Quarters> {
-    const { db, vault, home, personal } = this.#grounds;
+  async #open(
+    books: Books,
+    store: SqlStore,
+    signal?: AbortSignal,
+    mustBeCurrent = false,
+  ): Promise<Quarters> {
+    const { db, vault, home, personal, isShared } = this.#grounds;
     const { id: threadId, orgId, userId } = this.#thread;
-    const { hosting, branches } = await this.#load();
-    const alive = this.#quarters?.box.isAlive ? this.#quarters : undefined;
+    const { hosting, branches } = books;
+    const alive = this.#alive;
     if (alive && !mustBeCurrent) return alive;
-    const environment = hosting.environment
-      ? await environmentNamed(db, orgId, hosting.environment)
-      : PLAIN;
+    const environment = await environmentOf(db, orgId, hosting.environment, mustBeCurrent);
     if (alive && isDeepStrictEqual(alive.environment, environment)) return alive;
     await this.close();
 
     for (const branch of branches) await branch.ensureFolders();
-    const options = {
-      threadId,
-      home,
-      boxFolder: this.#boxFolder,
-      branches,
-      environment,
-      rules: personal?.rules,
-    };
-    const secrets = secretsOf(environment, vault);
+    if (isShared) await this.#becomeSite(books);
+    noteSecrets(hosting, environment);
     const opening = Quarters.open({
-      ...options,
+      ...{
+        threadId,
+        home,
+        branches,
+        environment,
+        boxFolder: this.#boxFolder,
+        rules: personal?.rules,
+      },
       author: await authorOf(db, userId),
-      secrets,
-      masker: new Masker(secrets, noteSecrets(hosting, environment, vault)),
+      secrets: secretsOf(environment, vault),
+      masker: this.#maskerOf(books),
     });
     const fetching = Promise.all(branches.map((branch) => branch.begin(signal)));
     await Promise.allSettled([opening, fetching]);
@@ -261,8 +297,8 @@ export class Workspace {
     try {
       await fetching;
       // The base must be on record before any file rests on it.
-      await saveHosting(db, threadId, hosting);
-      await quarters.checkOut();
+      await this.#ledger.save(store);
+      if (await quarters.checkOut()) this.#isRebuilt = true;
     } catch (error) {
       await quarters.box.close();
       throw error;
@@ -271,90 +307,29 @@ export class Workspace {
     return quarters;
   }
 
-  /** Takes in what people have pushed to the branch. Conflicts are the agent's to resolve, if it may. */
-  async #catchUp(
-    { box, masker }: Quarters,
-    { branch, copy }: Part,
-    run: Run,
-    mayChange: boolean,
-  ): Promise<void> {
-    const theirs = await branch.newsFromRemote(run.stopped);
-    if (!theirs) return;
-    if (await copy.git.idOf('MERGE_HEAD'))
-      return run.notify(
-        `A merge in ${branch.checkout.repo} is not finished. Resolve its conflicts first.`,
-      );
-    const { repo } = branch.checkout;
-    const before = await branch
-      .save(copy, INTERIM, masker)
-      .catch((error) => run.notify(messageOf(error)));
-    // Only the agent can mend that. The merge then comes with the push.
-    if (!before) return;
-    const hadOwnChanges = (await copy.git.exec(['diff', '--quiet', 'HEAD'])).code !== 0;
-    const conflicts = await branch.takeIn(copy, theirs);
-    if (hadOwnChanges) await forgetSetup(box);
-    if (conflicts.length > 0 && !mayChange) return copy.replaceWith(before);
-    const files = someOf(await branch.own.changed(before, theirs), 50);
-    const task = `Merging them left conflicts in ${someOf(conflicts, 50)}. Resolve those first.`;
-    await run.record({
-      type: 'status.reported',
-      text: `Took in what was pushed to ${branch.name} of ${repo}.`,
-    });
-    await run.notify(
-      `People have pushed to your branch of ${repo}. These files may differ now: ${files}. ${conflicts.length > 0 ? task : ''}`.trim(),
-    );
-  }
-
-  async #publishOne(
-    { masker, box }: Quarters,
-    { branch, copy }: Part,
-    message: string,
-    record: Recorder,
-  ): Promise<void> {
-    const { checkout, name } = branch;
-    const { repo } = checkout;
-    const commit = await branch.save(copy, message, masker);
-    if (copy.leftOut)
-      await record({
-        type: 'warning.raised',
-        text: `Some files of ${repo} are not in the commit: ${copy.leftOut}`,
-      });
-    if (commit === (checkout.pushed ?? checkout.baseCommit)) return;
-    await record({
-      type: 'changes.saved',
-      repo,
-      branch: name,
-      commit,
-      added: 0,
-      removed: 0,
-      ...checkout.lines,
-    });
-    const reconcile = async (theirs: string): Promise<void> => {
-      const conflicts = await branch.takeIn(copy, theirs);
-      await forgetSetup(box);
-      if (conflicts.length === 0) return void (await branch.save(copy, INTERIM, masker));
-      await copy.replaceWith('HEAD');
-      throw new Error(
-        `What people have pushed to ${name} of ${repo} conflicts with this run in ${someOf(conflicts, 10)}.`,
-      );
-    };
-    await branch.publish(reconcile).catch((error) => {
-      throw new Error(
-        `${messageOf(error)}\nThe work is kept on the server. The next run tries again.`,
-      );
-    });
-    await record({ type: 'branch.pushed', repo, branch: name, commit: checkout.pushed ?? commit });
+  /** If the thread has been on another machine since it was here, the files here are of no use. */
+  async #becomeSite({ hosting }: Books): Promise<void> {
+    const mark = join(this.#boxFolder, '..', 'site');
+    if (existsSync(mark) && readFileSync(mark, 'utf8') === hosting.site) return;
+    await this.discard();
+    hosting.site = newId();
+    writeFileSync(mark, hosting.site);
   }
 }
 
-function branchFor(request: string, threadId: string): string {
-  const words = toName(
-    request
-      .slice(0, 200)
-      .normalize('NFKD')
-      .replace(/[^ -~\n]/g, ''),
-  )
-    .split('-')
-    .slice(0, 5);
-  return `tenon/${[words.join('-').slice(0, 40), threadId.slice(0, 8)].filter(Boolean).join('-')}`;
+function haveBegun({ branches }: Books): boolean {
+  return branches.every(({ checkout }) => checkout.baseCommit);
+}
+
+/** Saving the files must not fail because their environment has been removed. */
+async function environmentOf(
+  db: Grounds['db'],
+  orgId: string,
+  name: string | undefined,
+  isNeeded: boolean,
+): Promise<Environment> {
+  if (!name) return PLAIN;
+  return environmentNamed(db, orgId, name).catch((error) =>
+    !isNeeded && codeOf(error) === 'usage' ? PLAIN : Promise.reject(error),
+  );
 }

@@ -5,14 +5,17 @@ import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { runProgram } from '../../system/process-run.js';
+import { ThreadPost } from '../../threads/thread-post.js';
 import { Box } from '../box/box.js';
 import { Masker } from '../box/masker.js';
+import { storeIn } from '../data/database.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
+import type { Grounds } from './grounds.js';
 import type { OwnRepository } from './own-git.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
-import { type Grounds, Workspace } from './workspace.js';
+import { Workspace } from './workspace.js';
 
 /** A jail stays up for a follow-up, with its services warm. */
 const IDLE = { ms: 300_000, most: 10 };
@@ -48,7 +51,7 @@ export class Workspaces {
     };
     try {
       await (
-        await Box.start({ ...options, masker: new Masker({}), allowHost: async () => false })
+        await Box.start({ ...options, masker: new Masker(), allowHost: async () => false })
       ).close();
       this.#hasSandbox = true;
     } catch (error) {
@@ -95,38 +98,51 @@ export class Workspaces {
     return work(workspace).finally(release);
   }
 
-  /** Frees the disk of threads that have been idle for that long. Their commits stay, so they can come back. */
+  /** Frees the disk of threads that have been idle for that long. They come back on demand. */
   async reclaim(idleMs: number, signal: AbortSignal): Promise<void> {
-    const folder = join(this.#grounds.home, 'workspaces');
-    const ids = existsSync(folder)
-      ? readdirSync(folder).filter((id) => existsSync(join(folder, id, 'box')))
-      : [];
-    for (const id of ids) {
-      const [thread] = signal.aborted ? [] : await threadsWithIds(this.#grounds.db, [id]);
+    const { db, folder, isShared } = this.#grounds;
+    for (const id of existsSync(folder) ? readdirSync(folder) : []) {
+      if (signal.aborted || !(isShared || existsSync(join(folder, id, 'box')))) continue;
+      const [thread] = await threadsWithIds(db, [id]);
       const isIdle =
-        thread?.status === 'idle' && Date.now() - Date.parse(thread.updatedAt) >= idleMs;
-      if (!isIdle || this.#entries.get(id)?.users || this.#doubted.get(id) === thread.updatedAt)
+        !thread ||
+        (thread.status === 'idle' && Date.now() - Date.parse(thread.updatedAt) >= idleMs);
+      if (
+        !isIdle ||
+        this.#entries.get(id)?.users ||
+        (thread && this.#doubted.get(id) === thread.updatedAt)
+      )
         continue;
-      const doubt = await this.use(thread, (it) => it.reclaim(this.#trash())).catch((error) =>
-        messageOf(error),
-      );
-      if (doubt) this.#doubted.set(id, thread.updatedAt);
-      this.#log('info', doubt ? 'workspace kept' : 'workspace reclaimed', { threadId: id });
-      await this.#drop(id);
+      // Among several machines the database has it all, and it may have been erased through another.
+      if (isShared) await this.remove(id);
+      else if (thread) await this.#discardIfSafe(thread);
     }
     await this.#emptyTrash();
   }
 
-  /** For a thread that is erased. */
   async remove(threadId: string): Promise<void> {
-    await this.#entries.get(threadId)?.workspace.close();
-    const folder = join(this.#grounds.home, 'workspaces', threadId);
+    const entry = this.#entries.get(threadId);
+    this.#entries.delete(threadId);
+    const folder = join(this.#grounds.folder, threadId);
     if (existsSync(folder)) renameSync(folder, join(this.#trash(), newId()));
+    await entry?.workspace.close();
     await this.#emptyTrash();
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#entries.values()].map(({ workspace }) => workspace.close()));
+  }
+
+  /** Its commits stay. */
+  async #discardIfSafe(thread: OwnedThread): Promise<void> {
+    const store = storeIn(this.#grounds.db);
+    const discard = async (it: Workspace) => (await it.doubt(store)) ?? void (await it.discard());
+    const doubt = await new ThreadPost(store, thread.id)
+      .whileIdle(() => this.use(thread, discard))
+      .catch(messageOf);
+    if (doubt) this.#doubted.set(thread.id, thread.updatedAt);
+    this.#log('info', doubt ? 'workspace kept' : 'workspace reclaimed', { threadId: thread.id });
+    await this.#drop(thread.id);
   }
 
   async #lookInto<T>(

@@ -23,7 +23,7 @@ export const AGENT_ROUTES = {
   },
 
   async runAgent({ caller, params, query, body, header, stream }, services) {
-    const { db, store, listeners } = services;
+    const { db, store, fabric, draining } = services;
     const { model: chosen, ...place } = query;
     const hosting = await hostingFor(caller.orgId, place, services);
     const unknown = (error: unknown) =>
@@ -44,7 +44,7 @@ export const AGENT_ROUTES = {
         'That session works on something else. Give another x-session-id.',
       );
     }
-    const events = watchThread(store, listeners, thread.id, {
+    const events = watchThread(store, fabric.events, thread.id, {
       after: thread.lastSeq,
       signal: stream.signal,
     });
@@ -58,7 +58,7 @@ export const AGENT_ROUTES = {
       if (thread.lastSeq === 0 && name === undefined) await store.eraseThread(thread.id);
       throw error;
     });
-    await new PlainAnswer(stream, thread.id).follow(events, message.id, runId);
+    await new PlainAnswer(stream, thread.id, draining).follow(events, message.id, runId);
   },
 
   listModels: async ({ caller }, { db, models }) => ({

@@ -129,6 +129,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
   });
   app.route('/', pageRoutes()).route('/', signInRoutes(db, codes));
   app.get('/healthz', () => json(200, { status: 'ok' }));
+  app.get('/metrics', (c) => services.metrics.respond(c.req.header('authorization')));
   app.use('/v1/*', async (c, next) => {
     const [, token = tokenOfSession(c)] =
       /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];

@@ -1,12 +1,15 @@
 import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../../api/routes.js';
 import type { OwnedThread } from '../data/directory.js';
 import type { Caller } from '../data/tokens.js';
+import type { Workspaces } from '../hosted/workspaces.js';
+import type { Desk } from '../runs/desk.js';
 import type { Plant } from '../runs/plant.js';
-import type { Scheduler } from '../runs/scheduler.js';
 import type { Stream } from './streams.js';
 
 export interface Services extends Plant {
-  scheduler: Scheduler;
+  desk: Desk;
+  /** For looking at hosted threads' work, which may be on another machine. */
+  views: Workspaces;
   /** Acts at once on tokens that were revoked and members who were removed. */
   sweep(): Promise<void>;
 }

@@ -33,24 +33,21 @@ export const HOSTING_ROUTES = {
   removeEnvironment: ({ caller, params }, { db }) =>
     removeEnvironment(db, caller.orgId, params.name),
 
-  getDiff: async ({ thread }, { workspaces }) => ({
-    repos: await workspaces.use(hosted(thread), (it) => it.diff()),
+  getDiff: async ({ thread }, { views }) => ({
+    repos: await views.use(hosted(thread), (it) => it.diff()),
   }),
-  openPullRequest: ({ thread, body }, { scheduler, workspaces, store }) =>
-    scheduler.use(hosted(thread), async (served) => {
-      await served.whenEnded();
-      const pullRequests = await served.whileIdle(() =>
-        workspaces.use(thread, (workspace) => requestPull({ thread, store, workspace }, body)),
-      );
-      return { pullRequests };
-    }),
+  openPullRequest: async ({ thread, body }, { desk, views }) => ({
+    pullRequests: await desk.whileIdle(hosted(thread), (store) =>
+      views.use(thread, (workspace) => requestPull({ thread, store, workspace }, body)),
+    ),
+  }),
 } satisfies Partial<Handlers>;
 
 /** What a new thread is to work on, if it is hosted. `branch` is the base of its first repository. */
 export async function hostingFor(
   orgId: string,
   { repo, environment, branch, project }: BodyOf<'createThread'>,
-  { db, workspaces }: Services,
+  { db, workspaces, fabric }: Services,
 ): Promise<Hosting | undefined> {
   if (!repo && !environment && !branch) return undefined;
   if (project || Boolean(repo) === Boolean(environment)) {
@@ -62,7 +59,8 @@ export async function hostingFor(
   }
   const names = environment ? (await environmentNamed(db, orgId, environment)).repos : [repo ?? ''];
   for (const name of names) await repoNamed(db, orgId, name);
-  await workspaces.assertSandbox();
+  // Otherwise it is the workers that need one.
+  if (!fabric.isShared) await workspaces.assertSandbox();
   return {
     environment,
     checkouts: names.map((name, n) => ({ repo: name, base: n === 0 ? branch : undefined })),

@@ -1,5 +1,6 @@
 import { ApiError } from '../../api/api-error.js';
 import type { RunFinished, TenonEvent } from '../../core/events.js';
+import { textOf } from '../../core/messages.js';
 import { ROOT_PATH } from '../../core/paths.js';
 import type { Stream } from './streams.js';
 
@@ -12,11 +13,13 @@ const PAUSED = 'Error: The server is restarting. The run goes on afterwards, in 
 /** Streams the answer to one message as plain text. The status waits for its first word, so an early failure is an HTTP error. */
 export class PlainAnswer {
   readonly #stream: Stream;
+  readonly #draining: AbortSignal;
   /** What has been sent of the latest reply, and whether that reply is over. */
   #reply = { text: '', isOver: false };
 
-  constructor(stream: Stream, threadId: string) {
+  constructor(stream: Stream, threadId: string, draining: AbortSignal) {
     this.#stream = stream;
+    this.#draining = draining;
     stream.setHeader('x-thread-id', threadId);
   }
 
@@ -35,9 +38,10 @@ export class PlainAnswer {
       if (event.type === 'run.finished' && hasArrived && event.error)
         throw new ApiError(409, 'stopped', LEFT_WAITING);
       if (isOwn && event.type === 'text.delta') await this.#write(event.text);
-      if (isOwn && event.type === 'reply.finished') this.#reply.isOver = true;
+      if (isOwn && event.type === 'reply.finished') await this.#complete(textOf(event.content));
       if (isOwn && ['model.retrying', 'run.paused'].includes(event.type)) await this.#takeBack();
-      if (isOwn && event.type === 'run.paused' && this.#stream.hasBegun) await this.#say(PAUSED);
+      if (isOwn && event.type === 'run.paused' && this.#stream.hasBegun && this.#draining.aborted)
+        await this.#say(PAUSED);
     }
   }
 
@@ -48,6 +52,18 @@ export class PlainAnswer {
     if (error) return this.#say(`Error: ${error.message}\n`).then(() => this.#stream.cut());
     // A team's answer is no reply of its root.
     if (!this.#stream.hasBegun || this.#reply.text.trim() !== text.trim()) await this.#write(text);
+  }
+
+  /** Deltas can be lost between a worker and this server. */
+  async #complete(whole: string): Promise<void> {
+    const sent = this.#reply.isOver ? '' : this.#reply.text;
+    const isStart = whole.trimStart().startsWith(sent.trimStart());
+    if (sent.trim() !== whole.trim()) {
+      if (!isStart) await this.#takeBack();
+      if (whole)
+        await this.#write(isStart ? whole.trimStart().slice(sent.trimStart().length) : whole);
+    }
+    this.#reply.isOver = true;
   }
 
   /** What has been sent cannot be unsent. */

@@ -7,18 +7,19 @@ import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
 import type { ItemOf } from '../../core/inbox.js';
 import { textOf } from '../../core/messages.js';
+import { threadBusy } from '../../core/store.js';
 import { findProfile } from '../../extensions/library/profiles.js';
 import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
 import { definitionsOf } from '../../threads/open-library.js';
+import { ThreadPost } from '../../threads/thread-post.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { createThread, giveTitle, listThreads, type OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
+import { readAssignment } from '../data/slots.js';
+import { CONNECTION_MS, openLine } from '../runs/client-line.js';
 import type { Handlers, Services } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
 import { checked, contentOf } from './read-request.js';
-
-/** A client that does not come back after this is taken to be away, whatever its socket says. */
-const RELAY_MS = 15_000;
 
 /** How many stored events are read at a time for a stream that is catching up. */
 const PAGE = 200;
@@ -42,19 +43,17 @@ export const THREAD_ROUTES = {
     threads: (await listThreads(db, caller, query)).map(shown),
   }),
   getThread: async ({ thread }) => shown(thread),
-  deleteThread: ({ thread, query }, { scheduler, store, workspaces }) =>
-    scheduler.use(thread, async (served) => {
-      if (thread.status === 'paused') await served.stop();
-      await served.whenEnded();
-      await served.post.whileIdle(() =>
-        query.forever ? store.eraseThread(thread.id) : store.setDeleted(thread.id, true),
-      );
-      if (query.forever) await workspaces.remove(thread.id);
-    }),
+  async deleteThread({ thread, query }, { desk, store, views }) {
+    if (thread.status === 'paused') await desk.stop(thread);
+    await desk.whileIdle(thread, () =>
+      query.forever ? store.eraseThread(thread.id) : store.setDeleted(thread.id, true),
+    );
+    if (query.forever) await views.remove(thread.id);
+  },
   restoreThread: ({ thread }, { store }) => store.setDeleted(thread.id, false),
   readLog: async ({ thread }, { store }) => ({ events: await store.read(thread.id, 0) }),
 
-  async watch({ thread, header, stream }, { store, listeners, scheduler }) {
+  async watch({ thread, header, stream }, { store, fabric }) {
     let after = checked('Last-Event-ID', lastEventId, header('last-event-id') ?? '');
     stream.beginEvents();
     while (after < thread.lastSeq && !stream.signal.aborted) {
@@ -64,11 +63,8 @@ export const THREAD_ROUTES = {
         return page;
       });
     }
-    const events = watchThread(store, listeners, thread.id, {
-      after,
-      signal: stream.signal,
-      live: scheduler.liveOf(thread.id),
-    });
+    const events = watchThread(store, fabric.events, thread.id, { after, signal: stream.signal });
+    fabric.toWorker.notify(thread.id, { type: 'restate' });
     for await (const event of events) await stream.send(event);
   },
 
@@ -87,54 +83,64 @@ export const THREAD_ROUTES = {
     );
     return { runId, messageId: id };
   },
-  resume: async ({ thread, body }, { scheduler }) => ({
-    runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.resume() }),
+  resume: async ({ thread, body }, { desk }) => ({
+    runId: await desk.start(thread, 'resume', body),
   }),
   async retry({ thread, body }, services) {
     const message = await messageToRetry(services.store, thread.id);
-    const runId = message
-      ? await sendMessage(thread, message, body, services)
-      : await services.scheduler.start(thread, { ...body, begin: (runner) => runner.resume() });
+    const runId = await (message
+      ? sendMessage(thread, message, body, services)
+      : services.desk.start(thread, 'resume', body));
     if (runId) return { runId };
     throw new ApiError(409, 'usage', 'This thread has no message to send again.');
   },
-  compact: async ({ thread, body }, { scheduler }) => ({
-    runId: await scheduler.start(thread, { ...body, begin: (runner) => runner.aside('compact') }),
+  compact: async ({ thread, body }, { desk }) => ({
+    runId: (await desk.start(thread, 'compact', body)) as string,
   }),
 
-  stop: ({ thread, body }, { scheduler }) =>
-    scheduler.use(thread, (served) => served.stop(body.runId)),
-  withdraw: ({ thread }, { scheduler }) =>
-    scheduler.use(thread, async (served) => {
-      await served.whenEnded();
-      return { messages: (await served.post.withdraw()) as ReplyOf<'withdraw'>['messages'] };
-    }),
-  tell({ thread, body, header }, { scheduler }) {
-    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
-    return scheduler.use(thread, ({ post }) => post.tell(body.text, `notice:${id}`));
+  stop: ({ thread, body }, { desk }) => desk.stop(thread, body.runId),
+  async withdraw({ thread }, { desk, db, store }) {
+    await desk.whenEnded(thread);
+    if ((await readAssignment(db, thread.id))?.state === 'running')
+      throw threadBusy(thread.id, 'a run');
+    return {
+      messages: (await new ThreadPost(
+        store,
+        thread.id,
+      ).withdraw()) as ReplyOf<'withdraw'>['messages'],
+    };
   },
-  approve: ({ thread, params, body }, { scheduler }) =>
-    scheduler.use(thread, async (served) => {
-      await served.post.approve(params.callId, body);
-      await served.noteAnswer();
-      if (thread.kind !== 'hybrid') await scheduler.wake(thread);
-    }),
-  skip: ({ thread, params }, { scheduler }) =>
-    scheduler.use(thread, ({ post }) => post.skip(params.callId)),
+  tell({ thread, body, header }, { store }) {
+    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
+    return new ThreadPost(store, thread.id).tell(body.text, `notice:${id}`);
+  },
+  async approve({ thread, params, body }, { desk, store }) {
+    await new ThreadPost(store, thread.id).approve(params.callId, body);
+    if (thread.kind !== 'hybrid') await desk.wake(thread, { hasAnswer: true });
+  },
+  skip: ({ thread, params }, { store }) => new ThreadPost(store, thread.id).skip(params.callId),
 
-  relay: ({ thread, query, stream }, { scheduler }) =>
-    scheduler.use(thread, async (served) => {
-      if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
-      stream.beginEvents();
-      const disconnect = await served.connect(query.client, (event) => void stream.send(event));
-      const timer = setTimeout(() => stream.end(), RELAY_MS);
-      await scheduler.wake(thread, query.client);
+  async relay({ thread, query: { client }, stream }, { db, store, desk, fabric }) {
+    if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
+    stream.beginEvents();
+    const line = openLine(fabric, thread, client, (event) => void stream.send(event));
+    const timer = setTimeout(() => stream.end(), CONNECTION_MS);
+    try {
+      const assignment = await readAssignment(db, thread.id);
+      const isOwnPause = assignment?.state === 'paused' && assignment.client === client;
+      const [last] = isOwnPause ? await store.read(thread.id, thread.lastSeq - 1, 1) : [];
+      // No worker will say that nothing is wanted.
+      if (assignment?.state !== 'running' && !line.hasSpoken())
+        await stream.send({ type: 'requests.listed', ids: [], openRunId: last?.runId });
+      if (isOwnPause) await desk.wake(thread, { client });
       await stream.ended();
+    } finally {
       clearTimeout(timer);
-      disconnect();
-    }),
-  report: ({ thread, query, params, body }, { scheduler }) =>
-    scheduler.use(thread, async ({ relay }) => relay.report(query.client, params.callId, body)),
+      line.close();
+    }
+  },
+  report: async ({ thread, query: { client }, params, body: report }, { fabric }) =>
+    fabric.toWorker.notify(thread.id, { type: 'reported', client, id: params.callId, report }),
 } satisfies Partial<Handlers>;
 
 export async function sendMessage(
@@ -145,16 +151,11 @@ export async function sendMessage(
 ): Promise<string> {
   // The agents of a project are known only once its run has reached it.
   const agent = thread.kind !== 'plain' ? given.agent : await agentNamed(given.agent, services);
-  const message = { ...given, kind: 'message', agent } as const;
-  const { scheduler, store } = services;
+  const { desk, store } = services;
   // A repeat is answered even when a new message would be refused.
-  if (await store.wasTaken(thread.id, message.id))
-    return scheduler.use(thread, ({ post }) => post.runThatTook(message.id));
-  const runId = await scheduler.start(thread, {
-    ...starting,
-    messageId: message.id,
-    begin: (runner) => runner.send(message),
-  });
+  if (await store.wasTaken(thread.id, given.id))
+    return new ThreadPost(store, thread.id).runThatTook(given.id);
+  const runId = (await desk.start(thread, { ...given, agent }, starting)) as string;
   if (!thread.title) await giveTitle(services.db, thread.id, preview(textOf(given.content), 100));
   return runId;
 }
@@ -167,6 +168,7 @@ function shown({
   orgId: _orgId,
   userId: _userId,
   isOwnerRemoved: _isRemoved,
+  leaseEpoch: _epoch,
   ...thread
 }: OwnedThread): ServerThread {
   return thread;

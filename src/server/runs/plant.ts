@@ -1,11 +1,11 @@
-import type { TenonEvent } from '../../core/events.js';
-import type { Listeners } from '../../core/listeners.js';
 import type { Project } from '../../core/project.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import type { Database } from '../data/database.js';
 import type { Vault } from '../data/vault.js';
+import type { Fabric } from '../fabric/fabric.js';
 import type { Workspaces } from '../hosted/workspaces.js';
 import type { Log } from '../log.js';
+import type { Metrics } from '../metrics.js';
 import type { Personal } from '../personal.js';
 import type { ServerModels } from './server-models.js';
 
@@ -16,7 +16,8 @@ export interface Plant {
   vault: Vault;
   models: ServerModels;
   workspaces: Workspaces;
-  listeners: Listeners<TenonEvent>;
+  fabric: Fabric;
+  metrics: Metrics;
   log: Log;
   personal?: Personal;
   /** That of a thread that has none. Its agents are the server's own. */

@@ -23,11 +23,6 @@ export class Relay {
   #client: string | undefined;
   #isMuted = false;
 
-  /** The one that connected last. */
-  get anyClient(): string | undefined {
-    return [...this.#connections.values()].at(-1);
-  }
-
   isPresent(client: string | undefined = this.#client): boolean {
     return [...this.#connections.values()].some((it) => it === client);
   }

@@ -8,21 +8,25 @@ import { definitionsOf, openLibrary } from '../../threads/open-library.js';
 import type { OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import { concludeRun } from '../hosted/conclude.js';
+import type { Recorder } from '../hosted/exchange.js';
 import { withOwn } from '../hosted/repo-agents.js';
-import type { Recorder } from '../hosted/workspace.js';
 import type { Plant } from './plant.js';
 
-export type Start = Omit<RunStarted, 'type'>;
+/** A thread, and the store that holds its lease. */
+type Holding = { thread: OwnedThread; store: Plant['store'] };
+
+type Start = Omit<RunStarted, 'type'>;
 
 /** Runs a thread's agent on its kind of project. `lent` is a hybrid thread's. */
 export async function executeRun(
   { db, models, noProject, workspaces }: Plant,
   {
     thread,
+    store,
     start,
     options,
     lent,
-  }: { thread: OwnedThread; start: Start; options: RunOptions; lent?: Project },
+  }: Holding & { start: Start; options: RunOptions; lent?: Project },
   run: Run,
 ): Promise<unknown> {
   const source = await models.sourceFor(await getOrg(db, thread.orgId), thread.userId, options);
@@ -33,7 +37,7 @@ export async function executeRun(
   return workspaces.use(thread, async (workspace) => {
     const first = (await run.events.pending()).find((it) => it.kind === 'message');
     const mayChange = start.agent !== 'ask' && start.agent !== 'plan';
-    const project = await workspace.prepare(run, textOf(first?.content ?? []), mayChange);
+    const project = await workspace.prepare(run, store, textOf(first?.content ?? []), mayChange);
     const definitions = async () =>
       withOwn(await definitionsOf(project), await definitionsOf(noProject));
     return runOn({ ...project, definitions });
@@ -41,8 +45,8 @@ export async function executeRun(
 }
 
 export async function conclude(
-  { workspaces, store }: Plant,
-  thread: OwnedThread,
+  { workspaces }: Plant,
+  { thread, store }: Holding,
   ending: RunFinished,
   record: Recorder,
 ): Promise<void> {

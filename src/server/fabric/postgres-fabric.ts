@@ -1,0 +1,45 @@
+import type { PlacedEvent } from '../../threads/watch-thread.js';
+import type { Database } from '../data/database.js';
+import type { Log } from '../log.js';
+import type { Fabric, ToServers, ToWorker } from './fabric.js';
+import { PostgresBus } from './postgres-bus.js';
+import { PostgresQueue } from './postgres-queue.js';
+
+/** A stored event that is larger is read from the log by those who want it. */
+const MAX_EVENT = 50_000;
+
+export interface Role {
+  serves: boolean;
+  /** How many runs it works at once, which may be none. */
+  concurrency: number;
+}
+
+export async function postgresFabric(
+  url: string,
+  db: Database,
+  { serves, concurrency }: Role,
+  log: Log,
+): Promise<Fabric> {
+  const bus = new PostgresBus(url, db);
+  const events = bus.channel<PlacedEvent>('tenon_events', serves);
+  const wakes = bus.channel<void>('tenon_wakes', true);
+  const nudges = bus.channel<void>('tenon_jobs', concurrency > 0);
+  const toWorker = bus.channel<ToWorker>('tenon_to_worker', concurrency > 0);
+  const toServers = bus.channel<ToServers>('tenon_to_servers', serves);
+  const queue = await PostgresQueue.open({ url, concurrency, nudges, log });
+  await bus.start(() => {
+    for (const threadId of wakes.listeners.threadIds) wakes.listeners.notify(threadId, undefined);
+  });
+  return {
+    isShared: true,
+    ...{ queue, wakes, toWorker, toServers },
+    events: {
+      add: events.add,
+      notify: (threadId, event) =>
+        event.seq && JSON.stringify(event).length > MAX_EVENT
+          ? wakes.notify(threadId, undefined)
+          : events.notify(threadId, event),
+    },
+    close: () => queue.close().finally(() => bus.close()),
+  };
+}

@@ -1,0 +1,131 @@
+import { type Job as Delivery, fromKysely, PgBoss } from 'pg-boss';
+import { messageOf } from '../../core/errors.js';
+import type { Channel } from '../../core/listeners.js';
+import { postgresOptions } from '../../store/postgres-database.js';
+import type { Database } from '../data/database.js';
+import type { Log } from '../log.js';
+import type { Job, JobHandler, Queue } from './fabric.js';
+
+const NAME = 'runs';
+const POLL_MS = 1_000;
+const TOUCH_MS = 2_500;
+/** So that one worker does not take a whole burst. */
+const BATCH = 5;
+
+/** A run may take days, and its own record counts how often it has failed. */
+const POLICY = {
+  heartbeatSeconds: 10,
+  expireInSeconds: 14 * 86_400,
+  retentionSeconds: 365 * 86_400,
+  retryLimit: 1_000_000,
+  retryDelay: 1,
+  deleteAfterSeconds: 3_600,
+};
+
+interface Options {
+  url: string;
+  /** How many jobs this process takes at once. */
+  concurrency: number;
+  nudges: Channel;
+  log: Log;
+}
+
+/** pg-boss delivers the jobs, notices a worker that has gone silent, and delivers its jobs again. */
+export class PostgresQueue implements Queue {
+  readonly #boss: PgBoss;
+  readonly #options: Options;
+  readonly #held = new Map<Delivery<Job>, { lost: AbortController; done: Promise<void> }>();
+  #toucher: NodeJS.Timeout | undefined;
+
+  static async open(options: Options): Promise<PostgresQueue> {
+    const { types: _types, ...connection } = postgresOptions(options.url);
+    const supervision = {
+      supervise: options.concurrency > 0,
+      superviseIntervalSeconds: 2,
+      monitorIntervalSeconds: 2,
+      maintenanceIntervalSeconds: 600,
+    };
+    const boss = new PgBoss({ ...(connection as object), max: 4, schedule: false, ...supervision });
+    boss.on('error', (error) => options.log('error', `queue: ${messageOf(error)}`));
+    await boss.start();
+    await boss.createQueue(NAME, POLICY);
+    return new PostgresQueue(boss, options);
+  }
+
+  private constructor(boss: PgBoss, options: Options) {
+    this.#boss = boss;
+    this.#options = options;
+  }
+
+  async add(trx: Database, job: Job): Promise<void> {
+    await this.#boss.send(NAME, job, { db: fromKysely(trx) });
+  }
+
+  nudge(): void {
+    this.#options.nudges.notify(NAME, undefined);
+  }
+
+  /** One poller fetches for all, where pg-boss's own workers would each have one. */
+  work(handler: JobHandler): () => Promise<void> {
+    let [isStopped, isWanted] = [false, false];
+    let fetching: Promise<void> | undefined;
+    const fetchAll = async (): Promise<void> => {
+      while (isWanted && !isStopped) {
+        isWanted = false;
+        const batchSize = Math.min(BATCH, this.#options.concurrency - this.#held.size);
+        const jobs =
+          batchSize > 0 ? await this.#boss.fetch<Job>(NAME, { batchSize }).catch(() => []) : [];
+        for (const job of jobs) this.#take(job, handler, look);
+        isWanted ||= jobs.length === BATCH;
+      }
+    };
+    const look = (): void => {
+      isWanted = true;
+      fetching ??= fetchAll().finally(() => {
+        fetching = undefined;
+      });
+    };
+    const [poller, stopListening] = [
+      setInterval(look, POLL_MS),
+      this.#options.nudges.add(NAME, look),
+    ];
+    this.#toucher = setInterval(() => this.#touch().catch(() => undefined), TOUCH_MS);
+    look();
+    return async () => {
+      isStopped = true;
+      clearInterval(poller);
+      stopListening();
+      await fetching;
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#held.values()].map(({ done }) => done));
+    clearInterval(this.#toucher);
+    await this.#boss.stop({ graceful: false });
+  }
+
+  /** If its end cannot be stored it is delivered again, to no effect. */
+  #take(job: Delivery<Job>, handler: JobHandler, onDone: () => void): void {
+    const lost = new AbortController();
+    const done = handler(job.data, lost.signal)
+      .then(
+        () => this.#boss.complete(NAME, job),
+        () => this.#boss.fail(NAME, job),
+      )
+      .catch(() => undefined)
+      .then(() => {
+        this.#held.delete(job);
+        onDone();
+      });
+    this.#held.set(job, { lost, done });
+  }
+
+  async #touch(): Promise<void> {
+    const jobs = [...this.#held.keys()];
+    if (jobs.length === 0) return;
+    const { settled } = (await this.#boss.touch(NAME, jobs)) as { settled?: string[] };
+    for (const job of jobs)
+      if (settled && !settled.includes(job.id)) this.#held.get(job)?.lost.abort();
+  }
+}

@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { toName } from '../../core/definitions.js';
+import type { SqlStore } from '../../store/sql-store.js';
+import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
+import type { Database } from '../data/database.js';
+import type { OwnedThread } from '../data/directory.js';
+import { Branch } from './branch.js';
+import { importPacks, type Pack, storePacks } from './checkpoints.js';
+import type { Grounds } from './grounds.js';
+import { Remote } from './remote.js';
+
+export type Books = { hosting: Hosting; branches: Branch[] };
+
+/** What the database has of a hosted thread, and this machine's copy of its commits. */
+export class Ledger {
+  /** Changed in place, until `save`. */
+  books: Books | undefined;
+  readonly #grounds: Grounds;
+  readonly #thread: OwnedThread;
+  /** What the database had when this last read or wrote it. */
+  #seen: string | undefined;
+
+  constructor(grounds: Grounds, thread: OwnedThread) {
+    this.#grounds = grounds;
+    this.#thread = thread;
+  }
+
+  /** Gives other `Books` than before if someone else has changed them. `request` names a new branch. */
+  async load(request?: string, signal?: AbortSignal): Promise<Books> {
+    const { db, clones, isShared, folder: all } = this.#grounds;
+    const { id, orgId } = this.#thread;
+    const hosting = await readHosting(db, id);
+    const stored = JSON.stringify(hosting);
+    if (this.books?.hosting.branch && stored === this.#seen) return this.books;
+    if (request !== undefined) hosting.branch ??= branchFor(request, id);
+    const folder = join(all, id);
+    const branches = hosting.checkouts.map((checkout) => {
+      const remote = new Remote(this.#grounds, orgId, checkout.repo);
+      const places = {
+        cache: clones.repository(orgId, checkout.repo),
+        folder,
+        boxFolder: join(folder, 'box'),
+      };
+      return new Branch({ checkout, name: hosting.branch ?? '', remote, clones, ...places });
+    });
+    for (const branch of isShared ? branches : []) {
+      if (!branch.checkout.baseCommit) continue;
+      await branch.ensureFolders();
+      await branch.ensureBase(signal);
+      await importPacks(this.#grounds, id, branch, hosting.packs ?? 0);
+    }
+    [this.books, this.#seen] = [{ hosting, branches }, stored];
+    return this.books;
+  }
+
+  /** It fails unless `store` holds the thread's lease, so that a worker which wakes late changes nothing. */
+  async save(store: SqlStore, packs: readonly Pack[] = []): Promise<void> {
+    if (!this.books) return;
+    const { hosting } = this.books;
+    if (packs.length > 0) hosting.packs = (hosting.packs ?? 0) + packs.length;
+    const text = JSON.stringify(hosting);
+    if (text === this.#seen) return;
+    this.#seen = undefined;
+    await store.whileHeld(async (held) => {
+      const trx = held as unknown as Database;
+      await storePacks({ ...this.#grounds, db: trx }, this.#thread.id, hosting, packs);
+      await saveHosting(trx, this.#thread.id, hosting);
+    });
+    this.#seen = text;
+  }
+}
+
+function branchFor(request: string, threadId: string): string {
+  const words = toName(
+    request
+      .slice(0, 200)
+      .normalize('NFKD')
+      .replace(/[^ -~\n]/g, ''),
+  )
+    .split('-')
+    .slice(0, 5);
+  return `tenon/${[words.join('-').slice(0, 40), threadId.slice(0, 8)].filter(Boolean).join('-')}`;
+}

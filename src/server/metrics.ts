@@ -1,0 +1,101 @@
+// What this process has done, in Prometheus's format.
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { TenonEvent } from '../core/events.js';
+import type { Database } from './data/database.js';
+import { listJobs } from './data/slots.js';
+
+const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 1_800];
+
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly #token: string | undefined;
+  readonly #runs = new Counter({
+    ...this.#named('runs_total', 'Runs that have ended here'),
+    labelNames: ['status'],
+  });
+  readonly #working = new Gauge(this.#named('runs_working', 'Runs under way here'));
+  readonly #queued = new Gauge(
+    this.#named('runs_queued', 'Runs that wait for any worker. Each process has the same number'),
+  );
+  readonly #takeovers = new Counter(
+    this.#named('takeovers_total', 'Runs taken from a worker that did not let go'),
+  );
+  readonly #wait = new Histogram({
+    ...this.#named('queue_wait_seconds', 'Until a worker took a run up'),
+    buckets: SECONDS,
+  });
+  readonly #steps = new Histogram({
+    ...this.#named('step_seconds', "The time of a model's reply, or of a call"),
+    labelNames: ['kind'],
+    buckets: SECONDS,
+  });
+  readonly #tokens = new Counter({
+    ...this.#named('tokens_total', 'Tokens. Input includes those from the cache'),
+    labelNames: ['kind'],
+  });
+  readonly #cost = new Counter(
+    this.#named('cost_dollars_total', 'The cost of the requests whose price is known'),
+  );
+  readonly #db: Database;
+
+  constructor(db: Database, token: string | undefined) {
+    this.#db = db;
+    this.#token = token;
+  }
+
+  /** Without `queuedAt`, it was taken over. */
+  began(queuedAt: number | undefined): void {
+    this.#working.inc();
+    if (queuedAt === undefined) this.#takeovers.inc();
+    else this.#wait.observe(Math.max(0, Date.now() - queuedAt) / 1_000);
+  }
+
+  readonly ended = (): void => this.#working.dec();
+
+  /** For the stored events of one thread. */
+  observer(): (event: TenonEvent) => void {
+    const since = new Map<string, number>();
+    return (event) => {
+      const now = performance.now();
+      const key =
+        'callId' in event && event.type.startsWith('tool.')
+          ? `${event.path} ${event.callId}`
+          : event.path;
+      const kind =
+        event.type === 'reply.finished' ? 'model' : event.type === 'tool.finished' && 'tool';
+      if (kind && since.has(key))
+        this.#steps.observe({ kind }, (now - (since.get(key) ?? 0)) / 1_000);
+      since.set(key, now).set(event.path, now);
+      if (event.type === 'run.finished') this.#runs.inc({ status: event.status });
+      if (event.type !== 'reply.finished' && event.type !== 'usage.added') return;
+      const {
+        inputTokens: input,
+        outputTokens: output,
+        cacheReadTokens: cached,
+        cost,
+      } = event.usage;
+      for (const [name, count] of Object.entries({ input, output, cached }))
+        this.#tokens.inc({ kind: name }, count);
+      this.#cost.inc(cost ?? 0);
+    };
+  }
+
+  /** They are about every organisation, so no member's token will do. */
+  async respond(authorization = ''): Promise<Response> {
+    const digest = (text: string) => createHash('sha256').update(text).digest();
+    if (!this.#token || !timingSafeEqual(digest(authorization), digest(`Bearer ${this.#token}`)))
+      return new Response(
+        'Send the server\'s TENON_METRICS_TOKEN, as in "Authorization: Bearer TOKEN".\n',
+        { status: 401 },
+      );
+    this.#queued.set((await listJobs(this.#db)).filter(({ isClaimed }) => !isClaimed).length);
+    return new Response(await this.#registry.metrics(), {
+      headers: { 'content-type': this.#registry.contentType },
+    });
+  }
+
+  #named(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+    return { name: `tenon_${name}`, help, registers: [this.#registry] };
+  }
+}
