@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { never } from '../../test/support/runs.js';
 import { openServer, reader } from '../../test/support/server.js';
@@ -133,7 +131,7 @@ test('removing a member revokes their tokens, ends their streams and stops their
 });
 
 test('neither the database nor the log holds a token, and the log holds no conversation', async () => {
-  const { signIn, home, logged, close } = await openServer(['PRIVATE answer']);
+  const { signIn, dump, logged, close } = await openServer(['PRIVATE answer']);
   const { token, call } = await signIn();
   expect(
     await (
@@ -147,5 +145,5 @@ test('neither the database nor the log holds a token, and the log holds no conve
     expect.objectContaining({ route: 'POST /agents/:name', status: 200 }),
   );
   expect(JSON.stringify(logged)).not.toMatch(/PRIVATE|tenon_/);
-  expect(readFileSync(join(home, 'server.db'), 'latin1')).not.toContain(token);
+  expect(await dump()).not.toContain(token);
 });

@@ -1,4 +1,4 @@
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { TenonClient } from '../../src/api/client.js';
@@ -9,6 +9,7 @@ import { HybridThreads } from '../../src/threads/hybrid/hybrid-threads.js';
 import { newDatabase, SECRET_KEY } from './databases.js';
 import { makeFolder } from './folders.js';
 import { jsonProject } from './json-project.js';
+import { query } from './postgres.mjs';
 
 /** A server in this process. `model` replaces the scripted one. */
 export async function openServer(script, { model = scriptedModel(script), ...options } = {}) {
@@ -33,7 +34,12 @@ export async function openServer(script, { model = scriptedModel(script), ...opt
       });
     return { token, client, call };
   }
-  return { ...server, home, model, logged, signIn };
+  /** All that its database holds, once it is closed. */
+  const dump = async () =>
+    databases.has(home)
+      ? JSON.stringify(await query(databases.get(home), "select database_to_xml(true, false, '')"))
+      : readFileSync(join(home, 'server.db'), 'latin1');
+  return { ...server, home, model, logged, signIn, dump };
 }
 
 const databases = new Map();

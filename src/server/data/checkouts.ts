@@ -42,7 +42,9 @@ export interface Checkpoint {
   branch: string;
   head: string;
   merging?: string;
-  /** The run that it was taken in. */
+  /** Its other branches and its stashes, as lines of an id and a ref. */
+  others: string;
+  /** The last run that changed the files. */
   runId?: string;
 }
 

@@ -165,35 +165,39 @@ test('whatever the agent does with git, only its branch moves, and only forwards
   ]);
 });
 
-test('an idle workspace goes only when all of its work is safe, and comes back on demand', async (context) => {
-  const side =
-    'git checkout -q -b side; echo s > side; git add .; git commit -qm Side; git checkout -q -';
-  const script = [
-    shell('echo 1 > mine; git add .; git commit -qm Own; echo 2 > untracked'),
-    'One',
-    shell(side),
-    'Two',
-    shell('cat mine untracked'),
-    'Three',
-  ];
-  const { run, id, another, server, results, diff } = await openHosted(context, script, {
-    reclaimAfterMs: 300,
-  });
-  const boxOf = (threadId) => join(server.home, 'workspaces', threadId, 'box');
-  await run();
-  const doubtful = await another();
-  await doubtful.run();
-  await eventually(() =>
-    expect(server.logged).toContainEqual(
-      expect.objectContaining({ message: 'workspace kept', threadId: doubtful.id }),
-    ),
-  );
-  await eventually(() => expect(existsSync(boxOf(id))).toBe(false));
-  expect(existsSync(boxOf(doubtful.id))).toBe(true);
-  expect((await diff())[0].files.map(({ path }) => path)).toEqual(['mine', 'untracked']);
-  await run();
-  expect(results().at(-1)).toMatch(/^1\n2/);
-});
+// With Postgres all of it is in the database.
+test.skipIf(process.env.TENON_TEST_APART)(
+  'an idle workspace goes only when all of its work is safe, and comes back on demand',
+  async (context) => {
+    const side =
+      'git checkout -q -b side; echo s > side; git add .; git commit -qm Side; git checkout -q -';
+    const script = [
+      shell('echo 1 > mine; git add .; git commit -qm Own; echo 2 > untracked'),
+      'One',
+      shell(side),
+      'Two',
+      shell('cat mine untracked'),
+      'Three',
+    ];
+    const { run, id, another, server, results, diff } = await openHosted(context, script, {
+      reclaimAfterMs: 300,
+    });
+    const boxOf = (threadId) => join(server.home, 'workspaces', threadId, 'box');
+    await run();
+    const doubtful = await another();
+    await doubtful.run();
+    await eventually(() =>
+      expect(server.logged).toContainEqual(
+        expect.objectContaining({ message: 'workspace kept', threadId: doubtful.id }),
+      ),
+    );
+    await eventually(() => expect(existsSync(boxOf(id))).toBe(false));
+    expect(existsSync(boxOf(doubtful.id))).toBe(true);
+    expect((await diff())[0].files.map(({ path }) => path)).toEqual(['mine', 'untracked']);
+    await run();
+    expect(results().at(-1)).toMatch(/^1\n2/);
+  },
+);
 
 test('an agent that ends its own sandbox loses only that call', async (context) => {
   const script = [

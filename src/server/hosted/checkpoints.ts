@@ -30,14 +30,22 @@ export async function takeCheckpoint(
     copy.tree(),
     ...[`refs/heads/${name}`, 'HEAD', 'MERGE_HEAD'].map((it) => git.idOf(it)),
   ]);
-  const now = { tree, tip, branch: own, head, merging };
+  const others = await othersIn(copy, name);
+  const now = { tree, tip, branch: own, head, merging, others };
   const last = checkout.checkpoint;
   if (last && Object.entries(now).every(([key, id]) => last[key as keyof Checkpoint] === id))
     return undefined;
 
   // The agent may have pruned it.
   const known = last && (await git.idOf(`${last.id}^{commit}`)) ? [last.id] : [];
-  const parents = new Set([tip, own, head, merging ?? head, ...known]);
+  const parents = new Set([
+    tip,
+    own,
+    head,
+    merging ?? head,
+    ...(others.match(/^\w+/gm) ?? []),
+    ...known,
+  ]);
   const id = await git.run(['commit-tree', tree, ...[...parents].flatMap((it) => ['-p', it])], {
     input: 'Checkpoint\n',
   });
@@ -46,7 +54,11 @@ export async function takeCheckpoint(
   await copy.pack(id, [base.commit, ...known], FILE);
   try {
     const bytes = Buffer.concat([...readFromJail(join(boxFolder, FILE), MAX_BYTES)]);
-    checkout.checkpoint = { ...now, id, runId: last && last.tree !== tree ? runId : last?.runId };
+    checkout.checkpoint = {
+      ...now,
+      id,
+      runId: last && (last.tree !== tree || last.others !== others) ? runId : last?.runId,
+    };
     return { repo: checkout.repo, bytes };
   } finally {
     rmSync(join(boxFolder, FILE), { force: true });
@@ -56,7 +68,7 @@ export async function takeCheckpoint(
 /** For a copy that has just been checked out. */
 export async function restoreCheckpoint(
   copy: WorkingCopy,
-  { tree, branch, head, merging }: Checkpoint,
+  { tree, branch, head, merging, others }: Checkpoint,
 ): Promise<void> {
   const { git } = copy;
   await git.run(['reset', '--quiet', '--hard', branch]);
@@ -64,6 +76,30 @@ export async function restoreCheckpoint(
   await git.run(['read-tree', '-u', '--reset', tree]);
   await git.run(['reset', '--quiet', '--mixed']);
   if (merging) await copy.noteMerging(merging);
+  for (const [, id = '', ref = ''] of others.matchAll(/^(\w+) (refs\/.*)$/gm))
+    await git.run(['update-ref', '--create-reflog', '-m', 'Restored', ref, id]);
+}
+
+/** The agent's own branches, and its stashes from the oldest on, as lines of an id and a ref. */
+async function othersIn({ git }: WorkingCopy, name: string): Promise<string> {
+  const refs = (
+    await git.run([
+      'for-each-ref',
+      '--count=100',
+      '--format=%(objectname) %(refname)',
+      'refs/heads',
+      'refs/stash',
+    ])
+  ).split('\n');
+  const stashes = refs.some((it) => it.endsWith(' refs/stash'))
+    ? await git.run(['log', '-g', '-n100', '--format=%H refs/stash', 'refs/stash', '--'])
+    : '';
+  return [
+    ...refs.filter((it) => it.includes(' refs/heads/') && !it.endsWith(` refs/heads/${name}`)),
+    ...stashes.split('\n').reverse(),
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 /** They are the last that `hosting` counts. Files that could hold a secret are encrypted. */

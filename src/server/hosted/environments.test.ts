@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -90,7 +89,7 @@ test('a secret reaches commands, and no event, reply, model, commit or plain fil
   expect(await run()).toMatchObject({ status: 'completed' });
   expect(remote.git('log', '-p', await branch())).not.toContain(SECRET);
   await server.close();
-  expect(readFileSync(join(server.home, 'server.db'), 'latin1')).not.toContain(SECRET);
+  expect(await server.dump()).not.toContain(SECRET);
 });
 
 test("two threads at once see none of each other's files, services, secrets or hosts, and nothing of the server's", async (context) => {
