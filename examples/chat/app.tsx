@@ -3,7 +3,7 @@ import { createRoot } from 'react-dom/client';
 import { useChat } from 'tenon/react';
 
 function Chat(): ReactNode {
-  const { threadId, messages, status, error, approvals, send, stop, approve } = useChat({
+  const { threadId, messages, status, error, approvals, send, stop, approve, reset } = useChat({
     url: '/chat',
     threadId: location.hash.slice(1) || undefined,
   });
@@ -35,6 +35,9 @@ function Chat(): ReactNode {
           Stop
         </button>
       )}
+      <button type="button" onClick={reset}>
+        New chat
+      </button>
     </form>
   );
 }

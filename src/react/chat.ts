@@ -6,13 +6,16 @@ import { codeOf, type ErrorCode, messageOf } from '../core/errors.js';
 import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
 import { Turns } from '../core/turns.js';
-import type { ApprovalPart, ChatMessage } from './chat-message.js';
+import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
 import { type ChatLog, EMPTY_LOG, foldChat, isBlank, withWaiting } from './fold-chat.js';
 
 /** Events come faster than a screen is drawn. */
 const BATCH_MS = 40;
+const RETRY_MS = 2_000;
 
 export interface NewChatMessage {
+  /** A message with an id that the thread knows is not taken again. */
+  id?: string;
   text: string;
   images?: ImagePart[];
   /** On a Tenon server. By default, the thread's. */
@@ -54,8 +57,11 @@ export class Chat {
   #log: ChatLog = EMPTY_LOG;
   #isLoaded: boolean;
   #error: ChatError | undefined;
-  /** A run that the server has promised, or `true` while a request for one is on its way. */
-  #expected: string | true | undefined;
+  /** Requests for a run that are on their way, and the last run that the server has promised. */
+  #starting = 0;
+  #expected: string | undefined;
+  /** Why it is not following the thread, although it should be. */
+  #lapse: ChatError | undefined;
   #following: AbortController | undefined;
   #state: ChatState;
 
@@ -78,7 +84,16 @@ export class Chat {
     if (this.#following) return;
     const following = new AbortController();
     this.#following = following;
-    this.#follow(following.signal).catch((error) => following.signal.aborted || this.#fail(error));
+    this.#follow(following.signal).catch((error) => {
+      if (following.signal.aborted) return;
+      this.#lapse = toChatError(error);
+      this.#publish();
+      // A refusal, such as that of a session which has expired, may pass too.
+      setTimeout(
+        () => following.signal.aborted || this.#reconnect(),
+        this.#lapse.status ? 5 * RETRY_MS : RETRY_MS,
+      );
+    });
   }
 
   disconnect(): void {
@@ -87,23 +102,20 @@ export class Chat {
   }
 
   send(message: NewChatMessage, newThread?: BodyFor<'createThread'>): Promise<boolean> {
-    const { text, images = [], agent, model } = message;
+    const { id: key, text, images = [], agent, model } = message;
     const content = [...(text ? textContent(text) : []), ...images];
     return this.#start(async () => {
       const isNew = this.#threadId === undefined;
       const id = this.#threadId ?? (await this.#client.create(newThread)).id;
       const runId = await this.#client
-        .send(id, { content, agent }, startingWith(model))
+        .send(id, { id: key, content, agent }, startingWith(model))
         .catch((error) => {
           // A message that was refused leaves no empty thread.
           if (isNew && error instanceof ApiError) this.#client.erase(id).catch(() => undefined);
           throw error;
         });
       this.#threadId = id;
-      if (isNew && this.#following) {
-        this.disconnect();
-        this.connect();
-      }
+      if (isNew) this.#reconnect();
       await this.#readInbox();
       return runId;
     });
@@ -133,32 +145,47 @@ export class Chat {
     return this.#request(() => this.#client.approve(this.#threadId ?? '', id, answer));
   }
 
+  /** Takes back the messages that wait, and gives them. Not during a run. */
+  async withdraw(): Promise<UserMessage[]> {
+    const { waiting } = this.#log;
+    const isDone = await this.#request(() =>
+      this.#client.withdraw(this.#threadId ?? '').then(() => this.#readInbox()),
+    );
+    return isDone ? waiting : [];
+  }
+
+  #reconnect(): void {
+    if (!this.#following) return;
+    this.disconnect();
+    this.connect();
+  }
+
   #start(start: () => Promise<string>): Promise<boolean> {
-    this.#expected ??= true;
+    this.#starting++;
     return this.#request(async () => {
-      this.#expected = await start().finally(() => {
-        this.#expected = undefined;
-      });
+      this.#expected = await start().finally(() => this.#starting--);
     });
   }
 
-  #request(work: () => Promise<void>): Promise<boolean> {
+  async #request(work: () => Promise<void>): Promise<boolean> {
     this.#error = undefined;
     this.#publish();
-    return this.#turns.take(work).then(
-      () => this.#publish() ?? true,
-      (error) => this.#fail(error) ?? false,
-    );
+    const error = await this.#turns.take(work).then(() => undefined, toChatError);
+    this.#error = error ?? this.#error;
+    if (!error && this.#lapse) this.#reconnect();
+    this.#publish();
+    return !error;
   }
 
   async #follow(signal: AbortSignal): Promise<void> {
     const id = this.#threadId;
     if (id === undefined) return;
-    if (!this.#isLoaded) {
+    if (!this.#isLoaded || this.#lapse) {
       const events = await this.#client.read(id);
       this.#log = foldChat(this.#log, events);
       await this.#readInbox();
       this.#isLoaded = true;
+      this.#lapse = undefined;
     }
     this.#flush();
     for await (const event of this.#client.watch(id, { after: this.#log.lastSeq, signal })) {
@@ -183,35 +210,25 @@ export class Chat {
     if (inbox) this.#log = withWaiting(this.#log, inbox.messages);
   }
 
-  #fail(error: unknown): undefined {
-    this.#error = {
-      code: codeOf(error),
-      message: messageOf(error),
-      status: error instanceof ApiError ? error.status : undefined,
-    };
-    this.#isLoaded ||= error instanceof ApiError;
-    return this.#publish();
-  }
-
-  #publish(): undefined {
+  #publish(): void {
     this.#state = this.#derive();
     for (const listener of this.#listeners) listener();
-    return undefined;
   }
 
   #derive(): ChatState {
     const { messages, waiting, approvals, todos, run } = this.#log;
     const expected = this.#expected;
     const isComing =
-      expected !== undefined &&
-      !messages.some((it) => it.role === 'assistant' && it.runId === expected);
+      this.#starting > 0 ||
+      (expected !== undefined &&
+        !messages.some((it) => it.role === 'assistant' && it.runId === expected));
     const last = messages.findLast((it) => it.role === 'assistant');
     const failure = !isComing && last?.ending?.status !== 'stopped' && last?.ending?.error;
     return {
       threadId: this.#threadId,
       messages: [...messages.filter((it) => !isBlank(it)), ...waiting],
       status:
-        !this.#isLoaded && !this.#error
+        !this.#isLoaded && !this.#lapse
           ? 'loading'
           : approvals.length > 0
             ? 'asking'
@@ -219,11 +236,20 @@ export class Chat {
               ? 'running'
               : 'idle',
       doing: run?.doing,
-      error: this.#error ?? (failure ? { ...failure, runId: last.runId } : undefined),
+      error:
+        this.#error ?? this.#lapse ?? (failure ? { ...failure, runId: last.runId } : undefined),
       approvals,
       todos,
     };
   }
+}
+
+function toChatError(error: unknown): ChatError {
+  return {
+    code: codeOf(error),
+    message: messageOf(error),
+    status: error instanceof ApiError ? error.status : undefined,
+  };
 }
 
 function startingWith(model: string | undefined): BodyFor<'retry'> {

@@ -125,7 +125,7 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
       note('status', event.text);
       break;
     case 'warning.raised':
-      note('warning', event.text);
+      if (event.text) note('warning', event.text);
       break;
     case 'context.started':
       if (event.messages && path === ROOT_PATH) note('status', 'The conversation was compacted.');

@@ -3,6 +3,7 @@ import { TenonClient } from '../api/client.js';
 import type { BodyFor } from '../api/routes.js';
 import type { ApprovalAnswer } from '../core/approval.js';
 import { Chat, type ChatState, type NewChatMessage } from './chat.js';
+import type { UserMessage } from './chat-message.js';
 
 export interface UseChatOptions {
   /** Where `chatHandler` is mounted, or the address of a Tenon server. */
@@ -26,6 +27,10 @@ export interface UseChat extends ChatState {
   /** Sends the last message again. */
   retry(options?: { model?: string }): Promise<boolean>;
   approve(id: string, answer: ApprovalAnswer): Promise<boolean>;
+  /** Takes back the messages that a stopped run left waiting, and gives them. */
+  withdraw(): Promise<UserMessage[]>;
+  /** Leaves the thread, so that the next message makes a new one. */
+  reset(): void;
 }
 
 type Page = EventTarget & { hidden: boolean };
@@ -45,7 +50,7 @@ export function useChat(options: UseChatOptions): UseChat {
       }),
     [given, url, token, headers],
   );
-  const chat = useChatOf(client, threadId);
+  const [chat, reset] = useChatOf(client, threadId);
 
   useEffect(() => {
     // A browser has six connections to a host, and hidden tabs must not hold them all.
@@ -59,9 +64,10 @@ export function useChat(options: UseChatOptions): UseChat {
     };
   }, [chat]);
 
-  const steady = useMemo<Pick<UseChat, 'stop' | 'retry' | 'approve'>>(
+  const steady = useMemo<Pick<UseChat, 'stop' | 'retry' | 'approve' | 'withdraw'>>(
     () => ({
       stop: () => chat.stop(),
+      withdraw: () => chat.withdraw(),
       retry: (it) => chat.retry(it?.model),
       approve: (id, answer) => chat.approve(id, answer),
     }),
@@ -70,18 +76,20 @@ export function useChat(options: UseChatOptions): UseChat {
   return {
     ...useSyncExternalStore(chat.subscribe, chat.getState, chat.getState),
     ...steady,
+    reset,
     send: (message) =>
       chat.send(typeof message === 'string' ? { text: message } : message, newThread),
   };
 }
 
 /** A chat that has made its thread stays when the caller passes that id back, or gets a fresh token. */
-function useChatOf(client: TenonClient, threadId: string | undefined): Chat {
+function useChatOf(client: TenonClient, threadId: string | undefined): [Chat, reset: () => void] {
   const [held, hold] = useState(() => ({ client, threadId, chat: new Chat(client, threadId) }));
-  if (held.client === client && held.threadId === threadId) return held.chat;
+  const reset = (): void => hold({ client, threadId, chat: new Chat(client) });
+  if (held.client === client && held.threadId === threadId) return [held.chat, reset];
   const own = held.chat.getState().threadId;
   const wanted = held.threadId === threadId ? own : threadId;
   const chat = held.client === client && wanted === own ? held.chat : new Chat(client, wanted);
   hold({ client, threadId, chat });
-  return chat;
+  return [chat, reset];
 }

@@ -21,10 +21,17 @@ export class ChatThreads {
   readonly #agent: Root;
   readonly #store: Store;
   readonly #maxCost: number | undefined;
+  readonly #onFailure: (message: string) => void;
   readonly #listeners = new Listeners<TenonEvent>();
   readonly #inUse = new Map<string, { runner: ThreadRunner; live: LiveProgress; users: number }>();
 
-  constructor(agent: Root, store: Store, maxCost?: number) {
+  constructor(
+    agent: Root,
+    store: Store,
+    maxCost: number | undefined,
+    onFailure: (message: string) => void,
+  ) {
+    this.#onFailure = onFailure;
     this.#agent = agent;
     this.#store = store;
     this.#maxCost = maxCost;
@@ -83,7 +90,11 @@ export class ChatThreads {
         approver: this.#agent.defaults.onApproval ?? 'inbox',
       }),
       execute: (_start, run) => this.#execute(run),
-      onEvent: (event) => this.#listeners.notify(threadId, live.apply(event)),
+      onEvent: (event) => {
+        if (event.type === 'run.finished' && event.status === 'error')
+          this.#onFailure(event.error?.message ?? '');
+        this.#listeners.notify(threadId, live.apply(event));
+      },
     });
     return { runner, live };
   }

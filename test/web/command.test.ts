@@ -43,7 +43,6 @@ test('it needs no set-up, leaves a branch, asks before a host is reached, and is
   );
   expect(git(user.project, 'status', '--short')).toBe('');
   await button('Open workspace panel').click();
-  await button('Create pull request').click();
   await see('git merge tenon/add-mine');
   expect(await user.tenon('web', '--no-open')).toMatchObject({
     code: 2,

@@ -146,3 +146,24 @@ test("on a phone, threads are searched, and a colleague's can only be read", asy
   await see('There is no such thread.');
   await look('missing');
 });
+
+test('two tabs share a draft, and one that the server took is not offered again', async (context) => {
+  const { page, editor, say, see } = await openApp(context, () => 'Done');
+  await say('First');
+  await see('tokens');
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByRole('textbox', { name: 'Message' }).fill('Only once');
+  await eventually(async () => expect(await editor.inputValue()).toBe('Only once'));
+  await other.close();
+
+  const taken = deferred();
+  await page.route('**/messages', (route) =>
+    route.request().method() === 'POST' ? route.fetch().then(taken.resolve) : route.continue(),
+  );
+  await say('Only once');
+  await taken.promise;
+  await page.reload();
+  await page.getByRole('article').filter({ hasText: 'Only once' }).waitFor();
+  await eventually(async () => expect(await editor.inputValue()).toBe(''));
+});

@@ -26,5 +26,7 @@ test('the example serves its own agent to useChat, across a reload', async (cont
     'user: Order 17',
     'assistant: They are ordered.',
   ]);
+  await button('New chat').click();
+  await page.locator('p').first().waitFor({ state: 'detached' });
   expect(requests[1].toolResults[0].text).toBe('Ordered 17 of A-17.');
 });

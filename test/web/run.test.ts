@@ -178,14 +178,15 @@ test('a sub-agent is nested, a question is answered in place, and a failed check
 
 test('a run is steered, stopped and retried, and an error shows its cause', async (context) => {
   const script = [never, new Error('The provider is overloaded.'), 'Done at last.'];
-  const { page, say, see, button, look, server } = await openApp(context, script);
+  const { page, editor, say, see, button, look, server } = await openApp(context, script);
   await say('First');
   await eventually(() => expect(server.model.requests).toHaveLength(1));
   await say('And this');
   await page.reload();
   await see('The agent has not seen this yet');
   await button('Stop response').click();
-  await see('Stopped', page.getByRole('main'));
+  await button('Take back').click();
+  await eventually(async () => expect(await editor.inputValue()).toBe('And this'));
   await button('Retry').click();
   await see('The provider is overloaded.', page.getByRole('alert'));
   await see('Error', page.getByRole('navigation'));

@@ -1,14 +1,12 @@
-import { lazy, type ReactNode, Suspense, useState } from 'react';
+import { type ReactNode, useState } from 'react';
+import { flushSync } from 'react-dom';
 import { useRoute } from 'wouter';
 import { useIsConnected, useIsSignedIn } from './session.js';
+import { Settings } from './settings/settings.js';
 import { Sidebar } from './sidebar.js';
 import { SignIn } from './sign-in.js';
 import { ThreadPage } from './thread/thread-page.js';
-import { Boundary, Loading } from './ui/states.js';
-
-const Settings = lazy(() =>
-  import('./settings/settings.js').then((it) => ({ default: it.Settings })),
-);
+import { Boundary } from './ui/states.js';
 
 export function App({ linkProblem }: { linkProblem?: string }): ReactNode {
   return <Boundary>{useIsSignedIn() ? <Shell /> : <SignIn problem={linkProblem} />}</Boundary>;
@@ -19,14 +17,26 @@ function Shell(): ReactNode {
   const [, thread] = useRoute('/threads/:id');
   // On a phone, the list takes the place of the page.
   const [showsList, setShowsList] = useState(false);
-  const onMenu = (): void => setShowsList(true);
+  const onMenu = (): void => {
+    flushSync(() => setShowsList(true));
+    document.querySelector<HTMLElement>('.brand button')?.focus();
+  };
+  const onLeave = (): void => {
+    flushSync(() => setShowsList(false));
+    if (showsList) document.querySelector<HTMLElement>('.top-bar .phone-only')?.focus();
+  };
   return (
     <div className="shell" data-shows={showsList ? 'list' : 'page'}>
       <div
         className="drawer"
-        {...(showsList && { role: 'dialog', 'aria-modal': true, 'aria-label': 'Threads' })}
+        {...(showsList && {
+          role: 'dialog',
+          'aria-modal': true,
+          'aria-label': 'Threads',
+          onKeyDown: ({ key }) => key === 'Escape' && onLeave(),
+        })}
       >
-        <Sidebar current={thread?.id} onLeave={() => setShowsList(false)} />
+        <Sidebar current={thread?.id} onLeave={onLeave} />
       </div>
       <main>
         <div role="status">
@@ -36,13 +46,11 @@ function Shell(): ReactNode {
             </p>
           )}
         </div>
-        <Suspense fallback={<Loading />}>
-          {isSettings ? (
-            <Settings section={settings.section} onMenu={onMenu} />
-          ) : (
-            <ThreadPage id={thread?.id} onMenu={onMenu} />
-          )}
-        </Suspense>
+        {isSettings ? (
+          <Settings section={settings.section} onMenu={onMenu} />
+        ) : (
+          <ThreadPage id={thread?.id} onMenu={onMenu} />
+        )}
       </main>
     </div>
   );

@@ -38,6 +38,8 @@ export function useAction(): Action {
 }
 
 const stored = new EventTarget();
+addEventListener('storage', () => stored.dispatchEvent(new Event('change')));
+
 /** What the browser had no room for still lasts as long as the page. */
 const overflow = new Map<string, string>();
 

@@ -1,4 +1,5 @@
 // Signing in, and the one client of the page.
+import { clear } from 'idb-keyval';
 import { useSyncExternalStore } from 'react';
 import { TenonClient } from '../../src/api/client.js';
 import { messageOf } from '../../src/core/errors.js';
@@ -56,9 +57,14 @@ export async function signIn(token: string): Promise<void> {
     headers: { [HEADER]: '' },
     body: JSON.stringify({ token }),
   });
-  const { session, error } = await response.json();
+  const { session, user, error } = await response.json();
   if (error) throw new Error(error.message);
+  const last = localStorage.getItem('user');
+  if (last !== user) await forgetDrafts();
+  localStorage.setItem('user', user);
   localStorage.setItem(KEY, session);
+  // What the page has fetched is the last user's.
+  if (last && last !== user) location.reload();
   changed();
 }
 
@@ -79,9 +85,14 @@ export async function signInFromLink(): Promise<string | undefined> {
 // A link that is pasted into an open page differs from it only in its hash.
 addEventListener('hashchange', () => void signInFromLink());
 
-/** Drafts go too, since the next person at this browser may be someone else. */
-export async function signOut(): Promise<void> {
+/** The next person at this browser may be someone else. */
+async function forgetDrafts(): Promise<void> {
   localStorage.clear();
+  await clear().catch(() => undefined);
+}
+
+export async function signOut(): Promise<void> {
+  await forgetDrafts();
   await fetch('/session', { method: 'DELETE', headers: { [HEADER]: '' } }).catch(() => undefined);
   location.assign('/');
 }

@@ -122,6 +122,7 @@ function begin(id: string, request: BoxRequest): void {
   perform(request, {
     signal: stop.signal,
     onOutput: (text) => report({ type: 'output', text }),
+    onWarning: (text) => report({ type: 'warning', text }),
     approve: (asked) =>
       new Promise((resolve) => {
         const question = ++questions;

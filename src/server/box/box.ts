@@ -30,7 +30,7 @@ const CANCEL_MS = 4_000;
 const ANSWER_MS = 3_900_000;
 const SHORT_ANSWER_MS = 960_000;
 
-type Hooks = Partial<Pick<CallHooks, 'signal' | 'onOutput' | 'approve'>>;
+type Hooks = Partial<Pick<CallHooks, 'signal' | 'onOutput' | 'onWarning' | 'approve'>>;
 
 export interface BoxOptions extends Omit<JailOptions, 'program' | 'env'> {
   threadId: string;
@@ -108,7 +108,7 @@ export class Box {
   ask(
     id: string,
     request: BoxRequest,
-    { signal, onOutput, approve }: Hooks,
+    { signal, onOutput, onWarning, approve }: Hooks,
   ): Promise<RelayReport | undefined> {
     if (!this.#isAlive || signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
@@ -139,6 +139,7 @@ export class Box {
       if (approve && this.#mayAsk) this.#approvers.set(id, approve);
       this.#waiting.set(id, (report) => {
         if (report?.type === 'output') return output.push(report.text);
+        if (report?.type === 'warning') return onWarning?.(this.#masker.text(report.text));
         if (report?.type !== 'question') return settle(report);
         void this.approve(report.request, id).then((answer) =>
           this.#send({ id, question: report.question, answer }),

@@ -120,6 +120,11 @@ export class Remote {
       signal,
     });
     if (code === 0) return stdout.toString();
+    if (stderr.includes('denyCurrentBranch'))
+      throw new TenonError(
+        'failed',
+        `The thread's branch is checked out in ${name}, so git will not update it. Switch to another branch there.`,
+      );
     const said = preview(
       new Masker(Object.entries(token ? { token, credentials: basic } : {})).text(
         stderr.replace(/^hint:.*/gm, ''),

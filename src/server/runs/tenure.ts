@@ -140,7 +140,7 @@ export class Tenure {
     // The store has failed. Among several workers, the job is then delivered again.
     const isBroken = untold.some(({ seq }) => seq === undefined);
     if (isBroken && fabric.isShared)
-      throw new TenonError('store', 'The end of the run could not be stored.');
+      throw new TenonError('store', 'This worker has lost the thread, or its database.');
     const pause = draining.aborted ? 'handing-over' : this.#pause?.kind;
     return assign(this.#plant, this.#thread, async (it) =>
       isBroken ? void (await it.save(undefined)) : settle(it, this.#claim, pause),

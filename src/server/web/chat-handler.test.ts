@@ -1,13 +1,16 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { eventually } from '../../../test/support/command.js';
-import { agentWith, never } from '../../../test/support/runs.js';
+import { agentWith, anyTool, call, never } from '../../../test/support/runs.js';
 import { TenonClient } from '../../api/client.js';
 import { pipeline } from '../../compose/pipeline.js';
 import { Chat } from '../../react/chat.js';
 import { chatHandler } from './chat-handler.js';
 
-function serve(agent) {
-  const handler = chatHandler(agent, { user: ({ headers }) => headers.get('x-user') ?? undefined });
+function serve(agent, options) {
+  const handler = chatHandler(agent, {
+    ...options,
+    user: ({ headers }) => headers.get('x-user') ?? undefined,
+  });
   const clientOf = (user) =>
     new TenonClient({
       url: 'http://app.test/any/path',
@@ -28,7 +31,7 @@ function serve(agent) {
 
 test('a chat is stopped, fails, is retried and remembers', async () => {
   const agent = agentWith('a', [never, new Error('Down'), 'Fine']);
-  const { chat, texts } = serve(agent);
+  const { chat, texts } = serve(agent, { showsErrors: true });
   await chat.send({ text: 'Hi' });
   await eventually(() => expect(agent.model.requests).toHaveLength(1));
   await chat.stop();
@@ -68,4 +71,44 @@ test("a thread is its user's alone, no form can post, and the prompt stays on th
     body: '{}',
   });
   expect((await handler(form)).status).toBe(400);
+});
+
+test("errors' texts stay on the server, and an app can refuse a run", async () => {
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => undefined);
+  const tools = { look: anyTool('look', () => Promise.reject(new Error('OWN-PASSWORD'))) };
+  let runs = 0;
+  const { chat, clientOf } = serve(
+    agentWith('a', [call('look'), new Error('OWN-KEY')], { tools }),
+    { mayRun: () => runs++ === 0 },
+  );
+  await chat.send({ text: 'Hi' });
+  await eventually(() =>
+    expect(chat.getState().error).toMatchObject({ message: 'Something went wrong.' }),
+  );
+  expect(JSON.stringify(await clientOf('ann').read(chat.getState().threadId))).not.toContain(
+    'OWN-',
+  );
+  expect(logged).toHaveBeenCalledWith('a: OWN-KEY');
+  expect([await chat.retry(), chat.getState().error.status]).toEqual([false, 429]);
+});
+
+test('a chat that could not load tries again, and is busy from the moment of a request', async () => {
+  const { handler, chat, texts } = serve(agentWith('a', () => 'Fine'));
+  await chat.send({ text: 'Hi' });
+  await texts(['Hi', 'Fine']);
+  const retried = chat.retry();
+  expect(chat.getState().status).toBe('running');
+  await retried;
+  let requests = 0;
+  const fetch = async (url, init) =>
+    requests++ === 0 ? new Response('', { status: 502 }) : handler(new Request(url, init));
+  const again = new Chat(
+    new TenonClient({ url: 'http://app.test', headers: { 'x-user': 'ann' }, fetch }),
+    chat.getState().threadId,
+  );
+  again.connect();
+  onTestFinished(() => again.disconnect());
+  await eventually(() =>
+    expect(again.getState()).toMatchObject({ error: undefined, messages: { length: 4 } }),
+  );
 });

@@ -13,8 +13,10 @@ import type { Processable } from '../../core/processable.js';
 import type { Store } from '../../core/store.js';
 import { ChatThreads } from '../../threads/chat-threads.js';
 import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
+import { ThreadPost } from '../../threads/thread-post.js';
 import { LIMITS } from '../http/limits.js';
 import { checked, contentOf, parseJson } from '../http/read-request.js';
+import { withoutErrors, withoutPrompt } from './for-strangers.js';
 
 const HEARTBEAT_MS = 15_000;
 
@@ -23,6 +25,10 @@ export interface ChatHandlerOptions {
   user(request: Request): string | undefined | Promise<string | undefined>;
   /** Where threads are kept. By default the agent's own store, or else memory. */
   store?: Store;
+  /** Asked before each message and each retry. `false` refuses it with a 429. */
+  mayRun?(user: string): boolean | Promise<boolean>;
+  /** An error's text may hold what a provider or a tool knows of you, so by default it stays in the store, and that of a run goes to the console. */
+  showsErrors?: boolean;
   /** US dollars for each run. */
   maxCost?: number;
 }
@@ -38,7 +44,14 @@ export function chatHandler(
   options: ChatHandlerOptions,
 ): (request: Request) => Promise<Response> {
   const { store = agent.defaults.store ?? new MemoryStore(), maxCost = agent.maxCost } = options;
-  const threads = new ChatThreads(agent, store, maxCost);
+  const threads = new ChatThreads(
+    agent,
+    store,
+    maxCost,
+    (error) => options.showsErrors || console.error(`${agent.name}: ${error}`),
+  );
+  const shown = (event: TenonEvent): TenonEvent =>
+    withoutPrompt(options.showsErrors ? event : withoutErrors(event));
   const app = new Hono<Env>({
     getPath: ({ url }) => /.*\/v1(\/threads.*)/.exec(new URL(url).pathname)?.[1] ?? '/',
   });
@@ -75,8 +88,16 @@ export function chatHandler(
     c.set('id', thread.id);
     await next();
   });
+  app.on('POST', ['/threads/:id/messages', '/threads/:id/retry'], async (c, next) => {
+    if ((await options.mayRun?.(c.var.user.slice('chat:'.length))) === false)
+      throw new ApiError(429, 'limit', 'You have reached your limit. Try again later.');
+    await next();
+  });
+  app.post('/threads/:id/withdraw', async (c) =>
+    c.json({ messages: await new ThreadPost(store, c.var.id).withdraw() }),
+  );
   app.get('/threads/:id/log', async (c) =>
-    c.json({ events: (await store.read(c.var.id, 0)).map(withoutPrompt) }),
+    c.json({ events: (await store.read(c.var.id, 0)).map(shown) }),
   );
   app.get('/threads/:id/messages', async (c) =>
     c.json({ messages: await waitingIn(store, c.var.id) }),
@@ -94,7 +115,7 @@ export function chatHandler(
       try {
         await stream.write(':\n\n');
         for await (const event of events)
-          await stream.writeSSE({ data: JSON.stringify(withoutPrompt(event)) });
+          await stream.writeSSE({ data: JSON.stringify(shown(event)) });
       } finally {
         clearInterval(heartbeat);
       }
@@ -132,13 +153,4 @@ export function chatHandler(
     return Response.json({ error: { code, message: messageOf(error) } }, { status });
   });
   return async (request) => app.fetch(request);
-}
-
-/** The instructions, the tools' schemas and the notices are the app's own, and none of its users' business. */
-function withoutPrompt(event: TenonEvent): TenonEvent {
-  if (event.type === 'context.started')
-    return { ...event, system: '', tools: [], messages: event.messages && [] };
-  return event.type.startsWith('notice.')
-    ? ({ ...event, text: '', brief: undefined } as TenonEvent)
-    : event;
 }

@@ -45,15 +45,15 @@ export function signInRoutes(db: Database, codes: SignInCodes): Hono<{ Bindings:
     .post('/session', async (c) => {
       const given = ((await readBody(c.env.incoming, { body })) as z.infer<typeof body>).token;
       const token = codes.redeem(given) ?? given;
-      if (!(await authenticate(db, token)))
-        throw new ApiError(401, 'usage', 'This token is unknown, or was revoked.');
+      const caller = await authenticate(db, token);
+      if (!caller) throw new ApiError(401, 'usage', 'This token is unknown, or was revoked.');
       const key = randomBytes(Buffer.byteLength(token));
       const secure = c.req.header('origin')?.startsWith('https:');
       setCookie(c, cookieName(c), xor(Buffer.from(token), key).toString('base64url'), {
         ...COOKIE,
         secure,
       });
-      return c.json({ session: key.toString('base64url') });
+      return c.json({ session: key.toString('base64url'), user: caller.id });
     })
     .delete('/session', (c) => {
       deleteCookie(c, cookieName(c), { path: '/' });

@@ -1,44 +1,46 @@
-import { ArrowUp, ImagePlus, MessageSquare, Square, X } from 'lucide-react';
+import { ArrowUp, ImagePlus, LoaderCircle, MessageSquare, Square, X } from 'lucide-react';
 import { type ReactNode, useEffect, useRef } from 'react';
 import type { AgentProfile } from '../../../src/core/definitions.js';
-import type { ImagePart } from '../../../src/core/messages.js';
-import type { UseChat } from '../../../src/react/index.js';
-import { useComments, withComments } from '../git/comments.js';
-import { useAction, useStored } from '../hooks.js';
+import type { NewChatMessage, UseChat } from '../../../src/react/index.js';
+import { useAction } from '../hooks.js';
+import { useIsConnected } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
 import { Problem } from '../ui/states.js';
 import type { Choices } from './choices.js';
+import type { Draft } from './draft.js';
 import { IMAGE_TYPES, MAX_IMAGES, readImage } from './images.js';
 import { Pickers } from './pickers.js';
-
-const NO_IMAGES: ImagePart[] = [];
 
 interface ComposerProps {
   chat: UseChat;
   choices: Choices;
   agent: AgentProfile;
-  draftKey: string;
+  draft: Draft;
+  isNew: boolean;
 }
 
-/** A draft stays, across reloads too, until the server has taken it. */
-export function Composer({ chat, choices, agent, draftKey }: ComposerProps): ReactNode {
-  const [draft, changeDraft] = useStored(`draft ${draftKey}`, '');
-  const [images, changeImages] = useStored(`images ${draftKey}`, NO_IMAGES);
-  const [comments, changeComments] = useComments(draftKey);
-  const [sending, attaching] = [useAction(), useAction()];
+export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps): ReactNode {
+  const { text, images, comments, changeText, changeImages, changeComments } = draft;
+  const [sending, attaching, isConnected] = [useAction(), useAction(), useIsConnected()];
   const [editor, files] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
-  const isNew = draftKey === 'new';
   const isRunning = !isNew && (chat.status === 'running' || chat.status === 'asking');
-  const isEmpty = !draft.trim() && images.length + comments.length === 0;
-  const isBlocked = sending.isBusy || !choices.isReady;
+  const isEmpty = !text.trim() && images.length + comments.length === 0;
+  const isBlocked = sending.isBusy || !choices.isReady || !isConnected;
   const hasSpoken = chat.messages.some((it) => it.role === 'assistant' && it.agent === agent.name);
+  const hasArrived = chat.messages.some(({ id }) => id === draft.sentAs);
 
-  useEffect(
-    () => void (matchMedia('(pointer: fine)').matches && editor.current?.focus()),
-    [draftKey],
-  );
+  useEffect(focusEditor, []);
+  // The button that had the focus, such as Allow or Stop, goes when the status changes.
+  useEffect(() => void (document.activeElement === document.body && focusEditor()), [chat.status]);
+  // The server may have taken it while its answer was lost.
+  useEffect(() => void (hasArrived && draft.clear()), [hasArrived]);
 
-  const send = (message: { text: string; images?: ImagePart[] }, onTaken?: () => void) =>
+  function focusEditor(): void {
+    if (matchMedia('(pointer: fine)').matches && getSelection()?.isCollapsed)
+      editor.current?.focus();
+  }
+
+  const send = (message: NewChatMessage, onTaken?: () => void) =>
     sending.run(async () => {
       if (!(await chat.send({ ...message, agent: agent.name, model: choices.chosenModel }))) return;
       onTaken?.();
@@ -46,13 +48,7 @@ export function Composer({ chat, choices, agent, draftKey }: ComposerProps): Rea
     });
 
   function sendDraft(): void {
-    if (isEmpty || isBlocked) return;
-    void send({ text: withComments(draft.trim(), comments), images }, () => {
-      // More may have been typed meanwhile.
-      changeDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now) || undefined);
-      changeImages((now) => (now.length > images.length ? now.slice(images.length) : undefined));
-      changeComments((now) => now.filter(({ id }) => !comments.some((it) => it.id === id)));
-    });
+    if (!isEmpty && !isBlocked) void send(draft.toMessage(), draft.clear);
   }
 
   const attach = (given: File[]) =>
@@ -60,7 +56,7 @@ export function Composer({ chat, choices, agent, draftKey }: ComposerProps): Rea
       if (images.length + given.length > MAX_IMAGES)
         throw new Error(`A message takes ${MAX_IMAGES} images at most.`);
       const added = await Promise.all(given.map(readImage));
-      changeImages((now) => [...now, ...added]);
+      await changeImages((now) => [...now, ...added]);
     });
 
   return (
@@ -101,8 +97,8 @@ export function Composer({ chat, choices, agent, draftKey }: ComposerProps): Rea
               />
             </li>
           ))}
-          {comments.map(({ id, path, line, text }) => (
-            <li key={id} title={text}>
+          {comments.map(({ id, path, line, text: words }) => (
+            <li key={id} title={words}>
               <MessageSquare />
               <span className="clipped">
                 {path.split('/').at(-1)}:{line}
@@ -120,8 +116,9 @@ export function Composer({ chat, choices, agent, draftKey }: ComposerProps): Rea
           aria-label="Message"
           placeholder={isNew ? 'Describe a task' : isRunning ? 'Steer this run' : 'Follow up'}
           rows={2}
-          value={draft}
-          onChange={({ target }) => changeDraft(() => target.value || undefined)}
+          value={text}
+          readOnly={sending.isBusy}
+          onChange={({ target }) => changeText(() => target.value || undefined)}
           onKeyDown={(event) => {
             if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
             event.preventDefault();
@@ -161,7 +158,7 @@ export function Composer({ chat, choices, agent, draftKey }: ComposerProps): Rea
           {!(isRunning && isEmpty) && (
             <IconButton
               label="Send"
-              icon={ArrowUp}
+              icon={sending.isBusy ? LoaderCircle : ArrowUp}
               className="primary"
               disabled={isEmpty || isBlocked}
               onClick={sendDraft}

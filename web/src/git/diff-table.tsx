@@ -41,7 +41,15 @@ export function DiffTable({
     for (const [left, right] of facing) {
       const marks = left && right && left !== right ? changedWords(left.text, right.text) : [];
       [left, right].forEach((row, side) => {
-        if (row) code.set(row, marks[side] ?? highlight(shownText(row.text), language));
+        const ending = left && right && left.ending !== right.ending && row?.ending;
+        if (row)
+          code.set(
+            row,
+            <>
+              {marks[side] ?? highlight(shownText(row.text), language)}
+              {ending && <mark className="line-ending">{ending}</mark>}
+            </>,
+          );
       });
     }
     return { rows: shown, pairs: facing, drawn: code };

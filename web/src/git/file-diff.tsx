@@ -4,7 +4,6 @@ import { newId } from '../../../src/core/ids.js';
 import { printable } from '../../../src/core/printable.js';
 import { IconButton } from '../ui/buttons.js';
 import { Fold } from '../ui/fold.js';
-import { submitted } from '../ui/form.js';
 import { Lines } from '../ui/marks.js';
 import { useComments } from './comments.js';
 import { DiffTable } from './diff-table.js';
@@ -98,20 +97,23 @@ function Commentable({
     setWriting(undefined);
   }
 
+  function cancel(form: HTMLFormElement | null): void {
+    form?.reset();
+    close();
+  }
+
   function below(row: Row): ReactNode {
     const place = placeOf(row);
     const isHere = (it?: typeof place): boolean =>
       it?.line === place.line && it.isOld === place.isOld;
     const here = comments.filter((it) => it.path === path && isHere(it));
     if (row.kind === 'hunk' || (here.length === 0 && !isHere(writing))) return null;
-    const add = submitted(({ text = '' }) => {
-      if (text.trim())
-        change((all) => [
-          ...all,
-          { id: newId(), path, ...place, code: row.text, text: text.trim() },
-        ]);
-      close();
-    });
+    /** Whatever is written is kept, unless it is cancelled. */
+    function keep(form: HTMLFormElement): void {
+      const text = String(new FormData(form).get('text')).trim();
+      form.reset();
+      if (text) change((all) => [...all, { id: newId(), path, ...place, code: row.text, text }]);
+    }
     return (
       <>
         {here.map(({ id, text }) => (
@@ -125,7 +127,17 @@ function Commentable({
           </div>
         ))}
         {isHere(writing) && (
-          <form className="comment-form" onSubmit={add}>
+          <form
+            className="comment-form"
+            onSubmit={(event) => {
+              event.preventDefault();
+              keep(event.currentTarget);
+              close();
+            }}
+            onBlur={({ currentTarget, relatedTarget }) =>
+              relatedTarget && !currentTarget.contains(relatedTarget) && keep(currentTarget)
+            }
+          >
             <textarea
               name="text"
               aria-label="Comment"
@@ -134,7 +146,7 @@ function Commentable({
               // biome-ignore lint/a11y/noAutofocus: the user has just asked for it
               autoFocus
               onKeyDown={(event) => {
-                if (event.key === 'Escape') close();
+                if (event.key === 'Escape') cancel(event.currentTarget.form);
                 if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing)
                   return;
                 event.preventDefault();
@@ -142,7 +154,11 @@ function Commentable({
               }}
             />
             <div className="buttons">
-              <button type="button" className="button" onClick={close}>
+              <button
+                type="button"
+                className="button"
+                onClick={(event) => cancel(event.currentTarget.form)}
+              >
                 Cancel
               </button>
               <button type="submit" className="button primary">

@@ -3,6 +3,8 @@
 export interface Row {
   kind: 'hunk' | 'same' | 'added' | 'removed';
   text: string;
+  /** How it ends, if not with a plain line feed. */
+  ending?: 'CRLF' | 'no line break';
   /** Its number before the change, and after. */
   before?: number;
   after?: number;
@@ -28,9 +30,14 @@ export function rowsOf(patch: string): Row[] {
     const text = line.slice(1).replace(/\r$/, '');
     if (before) at = { before: Number(before), after: Number(after) };
     if (line.startsWith('diff --git ')) at = undefined;
-    if (!at || !line || line[0] === '\\') continue;
-    if (line[0] === '+') rows.push({ kind: 'added', text, after: at.after++ });
-    else if (line[0] === '-') rows.push({ kind: 'removed', text, before: at.before++ });
+    if (!at || !line) continue;
+    if (line[0] === '\\') {
+      Object.assign(rows.at(-1) ?? {}, { ending: 'no line break' });
+      continue;
+    }
+    const ending = line.endsWith('\r') ? 'CRLF' : undefined;
+    if (line[0] === '+') rows.push({ kind: 'added', text, ending, after: at.after++ });
+    else if (line[0] === '-') rows.push({ kind: 'removed', text, ending, before: at.before++ });
     else if (line[0] === ' ')
       rows.push({ kind: 'same', text, before: at.before++, after: at.after++ });
     else rows.push({ kind: 'hunk', text: line });
@@ -57,11 +64,15 @@ export function aboutFile(patch: string): string | undefined {
   const [heading = ''] = patch.split('\n@@', 1);
   const [, from] = /^rename from (.*)/m.exec(heading) ?? [];
   if (from) return `from ${from}`;
-  return /^new file/m.test(heading)
-    ? 'new'
-    : /^deleted file/m.test(heading)
-      ? 'deleted'
-      : /^new mode/m.test(heading)
-        ? 'mode changed'
-        : undefined;
+  const [, was, is] = /^old mode (\d+)\nnew mode (\d+)/m.exec(heading) ?? [];
+  if (is)
+    return is.endsWith('755')
+      ? 'now executable'
+      : was?.endsWith('755')
+        ? 'no longer executable'
+        : 'mode changed';
+  const [, made] = /^new file mode (\d+)/m.exec(patch) ?? [];
+  const isDeleted = /^deleted file/m.test(heading);
+  if (made === '120000') return isDeleted ? 'now a link' : 'new link';
+  return made ? (isDeleted ? 'no longer a link' : 'new') : isDeleted ? 'deleted' : undefined;
 }

@@ -1,7 +1,7 @@
 import { ExternalLink, GitPullRequest, RefreshCw } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { PullRequest, RepoDiff } from '../../../src/api/hosting.js';
-import { useAction } from '../hooks.js';
+import { useAction, useReply } from '../hooks.js';
 import { client } from '../session.js';
 import { Outlink } from '../text/markdown.js';
 import { IconButton } from '../ui/buttons.js';
@@ -26,10 +26,14 @@ export function PullRequests({
 }: PullRequestsProps): ReactNode {
   const { run, isBusy, problem } = useAction();
   const [outcome, setOutcome] = useState<PullRequest[]>([]);
-  const plain = outcome.filter(({ url }) => !url);
-  const isMissing = repos.some(
-    ({ repo, pullRequest }) => !pullRequest && !plain.some((it) => it.repo === repo),
-  );
+  const registered = useReply('listRepos').data?.repos;
+  const isPlain = (name: string): boolean =>
+    outcome.some(({ repo, url }) => repo === name && !url) ||
+    Boolean(
+      registered?.some((it) => it.name === name && (it.forge === 'none' || it.url.startsWith('/'))),
+    );
+  const plain = repos.filter(({ repo }) => isPlain(repo));
+  const isMissing = repos.some(({ repo, pullRequest }) => !pullRequest && !isPlain(repo));
   const open = () =>
     run(async () => {
       const { pullRequests } = await client.request('openPullRequest', {
@@ -65,12 +69,12 @@ export function PullRequests({
       {isOwn && !isMissing && repos.some((it) => it.pullRequest) && (
         <IconButton label="Update the pull request’s text" icon={RefreshCw} {...terms} />
       )}
-      {plain.map(({ repo, branch }) => (
-        <p key={repo} className="hint" role="status">
-          {repo} is not on a forge, so it has only the branch. Take it there with{' '}
-          <code>git merge {branch}</code>
-        </p>
-      ))}
+      {!isRunning &&
+        plain.map(({ repo, branch }) => (
+          <p key={repo} className="hint" role="status">
+            To take these changes, run this in {repo}: <code>git merge {branch}</code>
+          </p>
+        ))}
       <Problem>{problem}</Problem>
     </>
   );

@@ -36,7 +36,7 @@ const COMPONENTS: Components = {
     <input type="checkbox" aria-label={checked ? 'Done' : 'Not done'} checked={checked} disabled />
   ),
   h1: 'h2',
-  h3: 'h2',
+  h3: ({ children }) => <h2 className="minor">{children}</h2>,
   table: ({ children }) => (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
     <table tabIndex={0}>{children}</table>

@@ -34,7 +34,13 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
       </h2>
       {!question && <pre className="output whole">{printable(subject)}</pre>}
       {detail && <Scroller className="output">{printable(detail)}</Scroller>}
-      {!question && <p className="hint">{reason}</p>}
+      {!question && (
+        <p className="hint">
+          {printable(reason)
+            .split('`')
+            .map((it, n) => (n % 2 ? <code key={n}>{it}</code> : it))}
+        </p>
+      )}
       {onAnswer && (
         <fieldset className="buttons" disabled={isSent}>
           {question?.choices?.map((choice) => button(choice, { decision: 'answer', text: choice }))}

@@ -1,13 +1,16 @@
 import { ArrowDown } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
 import type { AssistantMessage, UseChat, UserMessage } from '../../../src/react/index.js';
+import { Scroller } from '../text/code.js';
 import { IconButton } from '../ui/buttons.js';
-import { Latest } from '../ui/fold.js';
+import { Fold, Latest } from '../ui/fold.js';
 import { Spinner } from '../ui/states.js';
 import { Parts } from './activity.js';
 import { Approval } from './approval.js';
 import { Ending, type Offers } from './ending.js';
 import { useFollowing } from './following.js';
+
+const LONG = 2_000;
 
 /** Without `offers`, the thread is another user's. */
 export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers }): ReactNode {
@@ -50,7 +53,15 @@ export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers 
             )}
           </p>
           {messages.map(
-            (it) => it.role === 'user' && it.isWaiting && <Request key={it.id} message={it} />,
+            (it) =>
+              it.role === 'user' &&
+              it.isWaiting && (
+                <Request
+                  key={it.id}
+                  message={it}
+                  onEdit={status === 'idle' ? offers?.takeBack : undefined}
+                />
+              ),
           )}
         </div>
       </section>
@@ -68,16 +79,30 @@ export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers 
 
 const Request = memo(function Request({
   message: { text, images, isWaiting },
+  onEdit,
 }: {
   message: UserMessage;
+  onEdit?(): void;
 }): ReactNode {
   return (
     <article className="request" aria-label="Message" data-waiting={isWaiting}>
       {images.map(({ mediaType, data }, n) => (
         <img key={n} src={`data:${mediaType};base64,${data}`} alt={`Attachment ${n + 1}`} />
       ))}
-      {text && <p className="verbatim">{text}</p>}
+      {text && (
+        <p className="verbatim">{text.length > LONG ? `${text.slice(0, LONG / 2)}…` : text}</p>
+      )}
+      {text.length > LONG && (
+        <Fold title="The whole message">
+          {() => <Scroller className="output">{text}</Scroller>}
+        </Fold>
+      )}
       {isWaiting && <p className="hint">The agent has not seen this yet</p>}
+      {onEdit && (
+        <button type="button" className="button" onClick={onEdit}>
+          Take back
+        </button>
+      )}
     </article>
   );
 });

@@ -13,6 +13,8 @@ import { Note } from './note.js';
 
 export interface Offers {
   retry(): void;
+  /** Moves the messages that wait back into the draft. */
+  takeBack(): void;
   /** For a plan. */
   carryOut?(): void;
 }

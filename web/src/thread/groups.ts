@@ -71,7 +71,8 @@ function titleOf(kind: Kind, steps: readonly StepPart[]): string {
       return files > 0 ? `Edited ${counted(files, 'file')}` : counted(steps.length, 'failed edit');
     case 'command':
     case 'check':
-      return `Ran ${counted(steps.length, kind)}`;
+      // One that was refused, or cut short by a crash, has no such summary.
+      return `${steps.some(({ summary = '' }) => /^(exit|job|stopped job|timed|interrupted|passed|failed)/.test(summary)) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
     case 'search':
       return counted(steps.length, 'search', 'searches');
     case 'setup':

@@ -1,16 +1,13 @@
-import { lazy, memo, type ReactNode, Suspense } from 'react';
+import { memo, type ReactNode } from 'react';
 import { printable } from '../../../src/core/printable.js';
 import type { StepPart } from '../../../src/react/index.js';
+import { ChangedLines } from '../git/diff-table.js';
 import { Scroller } from '../text/code.js';
 import { Fold } from '../ui/fold.js';
 import { Spinner } from '../ui/states.js';
 import { kindOf, subjectOf } from './groups.js';
 
 const LIVE_LINES = 8;
-
-const ChangedLines = lazy(() =>
-  import('../git/diff-table.js').then((it) => ({ default: it.ChangedLines })),
-);
 
 /** One call. With `isLive`, the end of its output shows while it runs. */
 export const Step = memo(function Step({
@@ -44,9 +41,7 @@ export const Step = memo(function Step({
         <>
           {asked && !isLive && <Scroller className="output">{printable(asked)}</Scroller>}
           {diff ? (
-            <Suspense>
-              <ChangedLines patch={diff} path={subject} />
-            </Suspense>
+            <ChangedLines patch={diff} path={subject} />
           ) : (
             shown && <Scroller className="output">{printable(shown)}</Scroller>
           )}

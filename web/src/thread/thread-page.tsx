@@ -1,10 +1,12 @@
 import { GitBranch, PanelRight } from 'lucide-react';
-import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { type AssistantMessage, useChat } from '../../../src/react/index.js';
 import { useChoices } from '../composer/choices.js';
 import { Composer } from '../composer/composer.js';
+import { useDraft } from '../composer/draft.js';
 import { Greeting } from '../composer/greeting.js';
+import { Panel } from '../git/panel.js';
 import { refresh, useReply, useTitle } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
@@ -16,8 +18,6 @@ import type { Offers } from './ending.js';
 import { ThreadMenu } from './thread-menu.js';
 import { Todos } from './todos.js';
 
-const Panel = lazy(() => import('../git/panel.js').then((it) => ({ default: it.Panel })));
-
 const CARRY_OUT = 'Carry out this plan.';
 
 /** Without an `id`, the page of a new thread. */
@@ -27,6 +27,7 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
   const { data: thread, error: missing } = useReply('getThread', id ? { params: { id } } : null);
   const choices = useChoices(id, thread);
   const chat = useChat({ client, threadId: id, newThread: choices.newThread });
+  const draft = useDraft(id ?? 'new');
   const [showsPanel, setShowsPanel] = useState(false);
   const { threadId, status, messages } = chat;
   const last = messages.findLast((it): it is AssistantMessage => it.role === 'assistant');
@@ -40,6 +41,7 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
   useEffect(() => void refresh('listThreads', 'getThread'), [status, chat.doing]);
 
   const offers: Offers = {
+    takeBack: async () => draft.restore(await chat.withdraw()),
     retry: () => chat.retry({ model: choices.chosenModel }),
     carryOut:
       last?.agent !== 'plan'
@@ -94,7 +96,14 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
         <div className="dock column">
           <Todos todos={chat.todos} />
           {isOwn ? (
-            <Composer chat={chat} choices={choices} agent={agent} draftKey={id ?? 'new'} />
+            <Composer
+              key={id}
+              chat={chat}
+              choices={choices}
+              agent={agent}
+              draft={draft}
+              isNew={!id}
+            />
           ) : (
             <p className="hint read-only">
               Only {thread.owner}, who started this thread, can write in it.
@@ -103,21 +112,13 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
         </div>
       </div>
       {hasPanel && (
-        <Suspense
-          fallback={
-            <aside className="panel">
-              <Loading />
-            </aside>
-          }
-        >
-          <Panel
-            key={thread.id}
-            thread={thread}
-            isOwn={isOwn}
-            isRunning={status !== 'idle'}
-            onClose={() => setShowsPanel(false)}
-          />
-        </Suspense>
+        <Panel
+          key={thread.id}
+          thread={thread}
+          isOwn={isOwn}
+          isRunning={status !== 'idle'}
+          onClose={() => setShowsPanel(false)}
+        />
       )}
     </div>
   );

@@ -1,0 +1,36 @@
+// What an app's own users are not shown of its agent's events.
+import type { ErrorCode } from '../../core/errors.js';
+import type { TenonEvent } from '../../core/events.js';
+import { errorResult } from '../../core/tool-result.js';
+
+const FAILED = 'Something went wrong.';
+
+export function withoutPrompt(event: TenonEvent): TenonEvent {
+  if (event.type === 'context.started')
+    return { ...event, system: '', tools: [], messages: event.messages && [] };
+  if (event.type === 'event.received' && event.item.kind !== 'message')
+    return { ...event, item: { kind: 'notice', id: event.item.id, text: '' } } as TenonEvent;
+  return event.type.startsWith('notice.')
+    ? ({ ...event, text: '', brief: undefined } as TenonEvent)
+    : event;
+}
+
+export function withoutErrors(event: TenonEvent): TenonEvent {
+  const masked = ({ code, message }: { code: ErrorCode; message: string }) => ({
+    code,
+    message: code === 'stopped' || code === 'limit' ? message : FAILED,
+  });
+  switch (event.type) {
+    case 'run.finished':
+    case 'step.finished':
+      return event.error ? { ...event, error: masked(event.error) } : event;
+    case 'tool.finished':
+      return event.result.isError ? { ...event, result: errorResult(FAILED) } : event;
+    case 'model.retrying':
+      return { ...event, reason: FAILED };
+    case 'warning.raised':
+      return { ...event, text: '' };
+    default:
+      return event;
+  }
+}

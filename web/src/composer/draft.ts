@@ -1,0 +1,68 @@
+// All that is to go with a thread's next message. It is kept in the browser until the server has taken it.
+import { del, get, set } from 'idb-keyval';
+import useSWR from 'swr';
+import { newId } from '../../../src/core/ids.js';
+import type { ImagePart } from '../../../src/core/messages.js';
+import type { UserMessage } from '../../../src/react/index.js';
+import { type Comment, useComments, withComments } from '../git/comments.js';
+import { type Change, useStored } from '../hooks.js';
+
+type Sent = { id?: string; text?: string };
+
+const NOT_SENT: Sent = {};
+
+export interface Draft {
+  text: string;
+  images: ImagePart[];
+  comments: Comment[];
+  /** That of the message which it was last sent as, while it is as it was then. */
+  sentAs: string | undefined;
+  changeText: Change<string>;
+  changeComments: Change<Comment[]>;
+  changeImages(change: (images: ImagePart[]) => ImagePart[]): Promise<unknown>;
+  /** The same draft is always the same message, so it is taken once however often it is sent. */
+  toMessage(): { id: string; text: string; images: ImagePart[] };
+  clear(): void;
+  restore(messages: readonly UserMessage[]): void;
+}
+
+export function useDraft(key: string): Draft {
+  const [text, changeText] = useStored(`draft ${key}`, '');
+  const [sent, changeSent] = useStored(`sent ${key}`, NOT_SENT);
+  const [comments, changeComments] = useComments(key);
+  // They are too large for localStorage.
+  const { data: images = [], mutate } = useSWR(
+    `images ${key}`,
+    async () => (await get<ImagePart[]>(key)) ?? [],
+  );
+  const whole = withComments(text.trim(), comments);
+  const print = `${images.map(({ data }) => data.length)} ${whole}`;
+  const sentAs = sent.text === print ? sent.id : undefined;
+  const changeImages: Draft['changeImages'] = (change) =>
+    mutate(
+      async (now = []) => {
+        const next = change(now);
+        await (next.length > 0 ? set(key, next) : del(key));
+        return next;
+      },
+      { revalidate: false },
+    );
+  return {
+    ...{ text, images, comments, sentAs, changeText, changeComments, changeImages },
+    toMessage() {
+      const id = sentAs ?? newId();
+      changeSent(() => ({ id, text: print }));
+      return { id, text: whole, images };
+    },
+    clear() {
+      changeText((now) => (now === text ? undefined : now));
+      changeComments((now) => now.filter(({ id }) => !comments.some((it) => it.id === id)));
+      changeSent(() => undefined);
+      if (images.length > 0) void changeImages(() => []);
+    },
+    restore(messages) {
+      changeText((now) => [...messages.map((it) => it.text), now].filter(Boolean).join('\n\n'));
+      void changeImages((now) => [...messages.flatMap((it) => it.images), ...now]);
+    },
+  };
+}
