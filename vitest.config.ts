@@ -1,4 +1,12 @@
 import { defineConfig } from 'vitest/config';
+import { postgresFolder } from './test/support/postgres.mjs';
+
+const APART = [
+  'src/server/{access,runs}.test.ts',
+  'src/server/hosted/{branches,environments}.test.ts',
+  'src/server/forges/*.test.ts',
+  'src/threads/{threads,hybrid/hybrid}.test.ts',
+];
 
 const project = (name, include, timeout, env) => ({
   // The timeouts guard against hangs. No test asserts on speed.
@@ -23,16 +31,9 @@ export default defineConfig({
         120_000,
       ),
       // The server's tests again, with a server and a worker that share only Postgres.
-      project(
-        'apart',
-        [
-          'src/server/{access,runs}.test.ts',
-          'src/server/{hosted,forges}/*.test.ts',
-          'src/threads/**/*.test.ts',
-        ],
-        120_000,
-        { TENON_TEST_APART: '1' },
-      ),
+      project('apart', postgresFolder || process.env.TENON_TEST_NO_SKIPS ? APART : [], 120_000, {
+        TENON_TEST_APART: '1',
+      }),
       project('install', ['test/install/*.test.ts'], 600_000),
       project('model', ['test/model/*.test.ts'], 1_800_000),
     ],
