@@ -1,10 +1,11 @@
 // Builds dist/: the command and the SDK as bundles whose rare parts load lazily, and the types.
 
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildCommand } from './build-command.mjs';
 import { buildWeb } from './build-web.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -28,16 +29,8 @@ const shared = {
 
 rmSync('dist', { recursive: true, force: true });
 const results = await Promise.all([
-  build({
-    ...shared,
-    entryPoints: { cli: 'src/cli/main.ts' },
-    chunkNames: 'chunks/cli/[name]-[hash]',
-    // The SDK shares zod with its user. The command starts sooner with a trimmed copy of its own.
-    external: installed.filter((name) => name !== 'zod'),
-    define: { TENON_VERSION: JSON.stringify(manifest.version) },
-    minifyWhitespace: true,
-    minifySyntax: true,
-  }),
+  // The SDK shares zod with its user. The command starts sooner with a trimmed copy of its own.
+  buildCommand({ version: manifest.version, external: installed.filter((name) => name !== 'zod') }),
   build({
     ...shared,
     entryPoints: {
@@ -84,8 +77,7 @@ const results = await Promise.all([
   }),
   buildWeb(),
 ]);
-chmodSync('dist/cli.js', 0o755);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results.flat()));
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], {
   stdio: 'inherit',
 });

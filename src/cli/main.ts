@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { inspect } from 'node:util';
 import { CommanderError } from 'commander';
 import { codeOf, messageOf } from '../core/errors.js';
@@ -22,11 +21,10 @@ Object.assign(console, { log: console.error, info: console.error, debug: console
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 process.on('uncaughtException', (error) => process.exit(report(error)));
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
-}
-
-// A user's code may have left a timer or a socket open, which must not keep the command alive.
-process.stdout.write('', () => setTimeout(() => process.exit(), 500).unref());
+void program
+  .parseAsync()
+  .catch((error) => {
+    process.exitCode = report(error);
+  })
+  // A user's code may have left a timer or a socket open, which must not keep the command alive.
+  .then(() => process.stdout.write('', () => setTimeout(() => process.exit(), 500).unref()));

@@ -2,6 +2,9 @@ import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'nod
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
+/** A relative path, or one with an empty part, `.` or `..`. */
+const NOT_PLAIN = /^(?!\/)|\/\.{0,2}(\/|$)/;
+
 /** Where the agent works. Both paths are real: they hold no symbolic link. */
 export interface Place {
   /** Git's top level, or else the starting folder. */
@@ -49,6 +52,9 @@ export function isFolder(path: string): boolean {
 
 /** Whether `path` is `folder` or lies below it. */
 export function isInside(folder: string, path: string): boolean {
+  // The gate asks this hundreds of times for a command, nearly always of paths that are plain already.
+  if (!NOT_PLAIN.test(folder) && !NOT_PLAIN.test(path))
+    return path === folder || path.startsWith(`${folder}/`);
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }

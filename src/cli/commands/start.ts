@@ -61,6 +61,8 @@ export function withRuns<T>(
   work: (threads: ProjectThreads) => Promise<T>,
 ): Promise<T> {
   const { place, loaded, flags, presence, server } = start;
+  // For launch.ts, which then keeps what V8 has compiled.
+  (process as NodeJS.EventEmitter).emit('tenon:ran');
   const { model, contextWindow, effort, maxSteps, maxCost } = loaded.settings;
   const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
   const shared = {

@@ -1,7 +1,8 @@
 // The `fetch` that the AI SDK's providers are given. It reads each event first, because they
 // overlook errors outside the framing, and each reports the others in a shape of its own.
+
+import { send } from '../../system/http.js';
 import { readLines, readText, toWebStream } from '../../system/http-body.js';
-import { createFetch } from '../../system/http-fetch.js';
 import type { Endpoint } from '../driver.js';
 import { Failure, failureFrom } from '../failure.js';
 import { isObject, tryParse } from '../json-text.js';
@@ -11,19 +12,46 @@ const STREAM_CHARACTERS = 200_000_000;
 const ERROR_CHARACTERS = 64_000;
 
 /** Rewrites the data of a response's events. */
-type Repair = (events: AsyncIterable<string>) => AsyncIterable<string>;
+type Repair = (
+  events: AsyncIterable<string>,
+  signal: AbortSignal | undefined,
+) => AsyncIterable<string>;
 
 export function eventStreamFetch({ env }: Endpoint, repair?: Repair): typeof fetch {
-  const send = createFetch({ env, silenceMs: 0 });
-  return async (input, init) => {
-    const { ok, status, headers, body } = await send(input, init);
-    if (!ok || !body) {
-      const text = body ? await readText(body, ERROR_CHARACTERS) : '';
-      throw failureFrom(text, status, Object.fromEntries(headers));
-    }
-    // Cancelling at the last event would close a connection that the next step can use.
-    const events = eventsIn(readLines(body.values({ preventCancel: true }), EVENT_CHARACTERS));
-    return new Response(toWebStream(framed(repair?.(events) ?? events)), { headers });
+  return async (input, init = {}) => {
+    const request = {
+      method: init.method,
+      headers: init.headers as Record<string, string>,
+      body: init.body as string,
+    };
+    const {
+      status,
+      headers: given,
+      body,
+    } = await send(String(input), {
+      ...request,
+      env,
+      silenceMs: 0,
+      signal: init.signal ?? undefined,
+    });
+    const headers = Object.entries(given).map(([name, value]) => [name, String(value)]);
+    if (status >= 300)
+      throw failureFrom(
+        await readText(body, ERROR_CHARACTERS),
+        status,
+        Object.fromEntries(headers),
+      );
+    // Ending the body at the last event would close a connection that the next step can use.
+    const events = eventsIn(
+      readLines({ [Symbol.asyncIterator]: () => ({ next: () => body.next() }) }, EVENT_CHARACTERS),
+    );
+    // This is all that providers use of a `Response`, the first of which takes Node 35 ms to make.
+    return {
+      ok: true,
+      status,
+      headers,
+      body: toWebStream(framed(repair?.(events, init.signal ?? undefined) ?? events)),
+    } as unknown as Response;
   };
 }
 

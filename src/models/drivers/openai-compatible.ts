@@ -11,21 +11,33 @@ export function createDriver(endpoint: Endpoint): Driver {
   const { modelId, baseUrl, key } = endpoint;
   const needsReasoning = /deepseek/i.test(`${baseUrl} ${modelId}`);
 
+  /** By each request's signal. Servers call it `reasoning` or `reasoning_content`, and may refuse the other name. */
+  const fields = new WeakMap<object, string>();
+  async function* noteField(
+    events: AsyncIterable<string>,
+    signal: AbortSignal | undefined,
+  ): AsyncIterable<string> {
+    for await (const data of repairChatStream(events)) {
+      const [, field] = /"(reasoning(?:_content)?)"\s*:\s*"[^"]/.exec(data) ?? [];
+      if (field && signal) fields.set(signal, field);
+      yield data;
+    }
+  }
+  const fetch = eventStreamFetch(endpoint, noteField);
+  // It compiles its schemas anew each time that it is made.
+  const model = createOpenAICompatible({
+    name: NAME,
+    baseURL: baseUrl,
+    apiKey: key,
+    includeUsage: true,
+    fetch,
+  })(modelId);
+
   return {
     dialect: { callId: portableCallId(modelId), joinsText: true, replays: () => true },
     async *stream({ prompt, tools, maxOutputTokens, effort, abortSignal }) {
-      // Servers call it `reasoning` or `reasoning_content`, and may refuse the other name.
-      let field = 'reasoning_content';
-      async function* noteField(events: AsyncIterable<string>): AsyncIterable<string> {
-        for await (const data of repairChatStream(events)) {
-          field = /"(reasoning(?:_content)?)"\s*:\s*"[^"]/.exec(data)?.[1] ?? field;
-          yield data;
-        }
-      }
-      const fetch = eventStreamFetch(endpoint, noteField);
-      const settings = { name: NAME, baseURL: baseUrl, apiKey: key, includeUsage: true, fetch };
       const reasoningEffort = nearestEffort(effort, ['none', 'low', 'medium', 'high']);
-      const { stream } = await createOpenAICompatible(settings)(modelId).doStream({
+      const { stream } = await model.doStream({
         prompt: prompt.map((message) => withReasoningField(message, needsReasoning)),
         tools,
         maxOutputTokens,
@@ -33,6 +45,7 @@ export function createDriver(endpoint: Endpoint): Driver {
         abortSignal,
       });
       for await (const part of stream) {
+        const field = fields.get(abortSignal) ?? 'reasoning_content';
         if (part.type === 'reasoning-end') yield { ...part, providerMetadata: { chat: { field } } };
         else if (part.type === 'tool-call' && part.providerMetadata?.[NAME]) {
           // Gemini's signature is read under one name, and written back only from another.

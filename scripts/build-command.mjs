@@ -1,0 +1,93 @@
+// Builds dist/command.js, with V8's cache of it, and dist/cli.js, which runs it. Rare parts are evaluated on first use.
+import { createHash } from 'node:crypto';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { Script } from 'node:vm';
+import { build } from 'esbuild';
+
+/** Large libraries that few starts need. Each is a file of its own, or every start would pay for reading it. */
+const APART = [
+  'pg-boss',
+  'pg',
+  'prom-client',
+  'sucrase',
+  '@modelcontextprotocol/client',
+  '@earendil-works/pi-tui',
+  '@clack/prompts',
+];
+
+/** The AI SDK makes one for each request, of names in lower case. Node's own would load all of its fetch. */
+const HEADERS =
+  'class Headers extends Map { constructor(given = {}) { super(Object.entries(given)); } }\n';
+
+const fileOf = (name) => `libraries/${name.replace('/', '-')}.cjs`;
+
+const plugin = {
+  name: 'lighter start',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      APART.includes(path) ? { path: `./${fileOf(path)}`, external: true } : undefined,
+    );
+    onLoad({ filter: /node_modules.@(ai-sdk|openrouter).*\.mjs$/ }, ({ path }) => ({
+      // With `{ z }`, none of zod could be left out, not even its 50 languages.
+      contents:
+        (path.includes('provider-utils') ? HEADERS : '') +
+        readFileSync(path, 'utf8').replace(
+          /import { z(?: as (\w+))? } from "zod/g,
+          (_all, name = 'z') => `import * as ${name} from "zod`,
+        ),
+    }));
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    }));
+  },
+};
+
+export async function buildCommand({ version, external }) {
+  const shared = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' };
+  const result = await build({
+    ...shared,
+    entryPoints: ['src/cli/main.ts'],
+    outfile: 'dist/command.js',
+    format: 'cjs',
+    mainFields: ['module', 'main'],
+    supported: { 'dynamic-import': false },
+    banner: { js: '(function (require, ownUrl) {' },
+    footer: { js: '})' },
+    define: { TENON_VERSION: JSON.stringify(version), 'import.meta.url': 'ownUrl' },
+    external,
+    plugins: [plugin],
+    legalComments: 'none',
+    minifyWhitespace: true,
+    minifySyntax: true,
+    metafile: true,
+  });
+  // esbuild leaves other characters in regular expressions. With none, the text takes a byte for each.
+  const text = readFileSync('dist/command.js', 'utf8').replace(
+    /[^\0-\x7f]/g,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  writeFileSync('dist/command.js', text);
+  writeFileSync('dist/command.js.cache', new Script(text).createCachedData());
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
+  await build({
+    ...shared,
+    entryPoints: ['src/cli/launch.ts'],
+    outfile: 'dist/cli.js',
+    format: 'esm',
+    define: { TENON_BUILD: JSON.stringify(hash) },
+  });
+  chmodSync('dist/cli.js', 0o755);
+  const libraries = await build({
+    ...shared,
+    entryPoints: APART.map((name) => ({ in: name, out: fileOf(name).replace('.cjs', '') })),
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    banner: { js: "const ownUrl = require('node:url').pathToFileURL(__filename).href;" },
+    define: { 'import.meta.url': 'ownUrl' },
+    external,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    metafile: true,
+  });
+  return [result, libraries];
+}
