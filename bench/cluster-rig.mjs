@@ -24,7 +24,7 @@ export async function openRig(options) {
   return {
     ...{ folder, postgres, databaseUrl, run },
     tenon: (args, more = { env }) =>
-      run(process.execPath, [fileAt('../dist/cli.js'), ...args], more),
+      run(process.execPath, [fileAt('../dist/cli.cjs'), ...args], more),
     async machine(given) {
       const all = { databaseUrl, home: mkdtempSync(join(folder, 'home-')), ...given };
       const child = fork(fileAt('machine.mjs'), [JSON.stringify(all)], { env });

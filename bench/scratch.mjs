@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const CLONE = fileURLToPath(new URL('..', import.meta.url));
-export const CLI = join(CLONE, 'dist/cli.js');
+export const CLI = join(CLONE, 'dist/cli.cjs');
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'tenon-bench-')));
 process.on('exit', () => execFileSync('sh', ['-c', 'chmod -R u+w "$0"; rm -rf "$0"', root]));

@@ -50,7 +50,7 @@ async function startTenon(modelUrl) {
     HOME: join(folder, 'server'),
     OPENAI_COMPATIBLE_BASE_URL: modelUrl,
   };
-  const cli = join(CLONE, 'dist/cli.js');
+  const cli = join(CLONE, 'dist/cli.cjs');
   const tenon = (...args) =>
     execFileSync(process.execPath, [cli, ...args], { env, encoding: 'utf8' });
   const token = tenon('token', 'create', '--org', 'bench', '--user', 'bench').trim();

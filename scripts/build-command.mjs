@@ -1,4 +1,4 @@
-// Builds dist/command.js, with V8's cache of it, and dist/cli.js, which runs it. Rare parts are evaluated on first use.
+// Builds dist/command.js, with V8's cache of it, and dist/cli.cjs, which runs it. Rare parts are evaluated on first use.
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
@@ -72,11 +72,11 @@ export async function buildCommand({ version, external }) {
   await build({
     ...shared,
     entryPoints: ['src/cli/launch.ts'],
-    outfile: 'dist/cli.js',
-    format: 'esm',
+    outfile: 'dist/cli.cjs',
+    format: 'cjs',
     define: { TENON_BUILD: JSON.stringify(hash) },
   });
-  chmodSync('dist/cli.js', 0o755);
+  chmodSync('dist/cli.cjs', 0o755);
   const libraries = await build({
     ...shared,
     entryPoints: APART.map((name) => ({ in: name, out: fileOf(name).replace('.cjs', '') })),

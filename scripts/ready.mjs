@@ -50,7 +50,7 @@ const sources = ['src', 'web', 'scripts'].flatMap((folder) =>
     .map((path) => join(folder, path)),
 );
 const inputs = [...sources, 'package.json', 'package-lock.json'];
-if (!changedAt('dist/cli.js') || inputs.some((path) => changedAt(path) > changedAt(BUILT))) {
+if (!changedAt('dist/cli.cjs') || inputs.some((path) => changedAt(path) > changedAt(BUILT))) {
   run('Building Tenon', process.execPath, ['scripts/build.mjs']);
   writeFileSync(join(root, BUILT), '');
 }

@@ -10,4 +10,4 @@ for (const name of Object.keys(process.env)) {
 const path = process.env.PATH.split(':');
 process.env.PATH = path.slice(path.findIndex((it) => it.endsWith('node-gyp-bin')) + 1).join(':');
 
-await import(new URL('../dist/cli.js', import.meta.url));
+await import(new URL('../dist/cli.cjs', import.meta.url));

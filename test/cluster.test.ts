@@ -33,6 +33,10 @@ test('a message waits for a worker, and its slot, its answer and its stop hold a
   const threads = await Promise.all(
     [0, 1, 0, 1, 0, 1].map((n) => openThread(clients[n], { repo: 'app' })),
   );
+  const queued = await openThread(clients[0], { repo: 'app' });
+  const runId = await queued.send('Never mind');
+  await clients[1].stop(queued.id);
+  expect(await queued.next('run.finished')).toMatchObject({ runId, status: 'stopped' });
   const sent = await Promise.allSettled(threads.map((it) => it.send('Go')));
   expect(sent.map(({ reason }) => reason?.status).filter((it) => it !== 429)).toEqual([undefined]);
   const n = sent.findIndex(({ value }) => value);
@@ -135,7 +139,7 @@ test('one command moves a SQLite server whole, with a run that is under way', as
 });
 
 test('without Postgres or without a key, it says what is missing', async (context) => {
-  const { operator } = await newCluster(context, []);
+  const { operator, start } = await newCluster(context, []);
   const without = async (name, ...args) =>
     (await operator.start(args, { env: { ...operator.env, [name]: '' } }).done).stderr;
   expect(await without('TENON_DATABASE_URL', 'worker')).toContain('Set TENON_DATABASE_URL');
@@ -143,4 +147,7 @@ test('without Postgres or without a key, it says what is missing', async (contex
     'Set TENON_DATABASE_URL',
   );
   expect(await without('TENON_SECRET_KEY', 'worker')).toContain('the same TENON_SECRET_KEY');
+  await start('worker');
+  operator.env.TENON_SECRET_KEY = 'x'.repeat(40);
+  expect((await operator.tenon('worker')).stderr).toContain('is not the key');
 });

@@ -13,12 +13,14 @@ const boxOf = ({ home }, { id }) => join(home, '.tenon/workspaces', id, 'box');
 
 test('another worker rebuilds the workspace of one that is killed, with all that has a result, and still checks it', async (context) => {
   const files = {
-    '.gitignore': 'ignored\n',
+    '.gitignore': 'ignored\nforced\n',
     'gone.js': '1',
     'package.json': '{"scripts":{"test":"test -e mine.js"}}',
   };
   const script = [
-    shell('echo 1 > stashed; git stash -qu; git rm -q gone.js; git commit -qm Own; touch ignored'),
+    shell(
+      'echo 1 > stashed; git stash -qu; git rm -q gone.js; git commit -qm Own; touch ignored forced; git add -f forced',
+    ),
     write('mine.js', '1\n'),
     WAIT,
     shell('ls; git stash list | wc -l'),
@@ -35,7 +37,11 @@ test('another worker rebuilds the workspace of one that is killed, with all that
   const thread = await openThread(client, { environment: 'dev' });
   await thread.send('Go');
   await fileAppears(boxOf(worker, thread), 'began');
-  expect((await thread.diff())[0].files.map(({ path }) => path)).toEqual(['gone.js', 'mine.js']);
+  expect((await thread.diff())[0].files.map(({ path }) => path)).toEqual([
+    'forced',
+    'gone.js',
+    'mine.js',
+  ]);
   worker.child.kill('SIGKILL');
   await start('worker');
 
@@ -44,10 +50,10 @@ test('another worker rebuilds the workspace of one that is killed, with all that
     checks: { status: 'passed' },
   });
   expect(requests[3].text).toMatch(/outcome is unknown.*workspace was rebuilt/s);
-  expect(thread.results().at(-1)).toMatch(/^made\nmine.js\npackage.json\n1\n/);
+  expect(thread.results().at(-1)).toMatch(/^forced\nmade\nmine.js\npackage.json\n1\n/);
   expect(
     remote.git('log', '--format=%s', '--name-only', `main..${await thread.branch()}`).split(/\n+/),
-  ).toEqual(['Go', 'mine.js', 'Own', 'gone.js']);
+  ).toEqual(['Go', 'forced', 'mine.js', 'Own', 'gone.js']);
   expect(await query(databaseUrl, 'select distinct is_sealed from packs')).toEqual([
     { is_sealed: 1 },
   ]);
@@ -88,4 +94,26 @@ test('a run that keeps ending its workers fails, with its work pushed', async (c
   expect((await thread.next('run.finished')).error.message).toContain('given up');
   expect([requests.length, remote.git('show', `${await thread.branch()}:mine`)]).toEqual([2, '1']);
   await eventually(async () => expect((await client.request('me')).org.activeRuns).toBe(0));
+});
+
+test('changes that the database refused once go in with the next', async (context) => {
+  const { client, worker, start, databaseUrl } = await newHostingCluster(context, [
+    write('one', '1'),
+    write('two', '2'),
+    done,
+    shell('ls'),
+    done,
+  ]);
+  await query(
+    databaseUrl,
+    `create sequence tries;
+    create function refuse() returns trigger language plpgsql as 'begin if nextval(''tries'') = 2 then raise disk_full; end if; return new; end';
+    create trigger refuse before insert on packs for each row execute function refuse()`,
+  );
+  const thread = await openThread(client, { repo: 'app' });
+  await thread.run();
+  worker.child.kill('SIGTERM');
+  await Promise.all([worker.done, start('worker')]);
+  await thread.run();
+  expect(thread.results().at(-1)).toMatch(/^a.txt\none\ntwo\n/);
 });

@@ -1,5 +1,5 @@
 // Races Tenon against a bare loop, and with --peers against pi, Claude Code and Codex. Linux only.
-// Usage: npm run bench -- [--peers] [--rounds 5] [--long-rounds 3]
+// Usage: npm run bench -- [--peers] [--rounds 5] [--long-rounds 1]
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { goOffline, install } from '../peers.mjs';
@@ -11,7 +11,7 @@ const { values: flags } = parseArgs({
   options: {
     peers: { type: 'boolean' },
     rounds: { type: 'string', default: '5' },
-    'long-rounds': { type: 'string', default: '3' },
+    'long-rounds': { type: 'string', default: '1' },
   },
 });
 const [SHORT, LONG] = [50, 500];

@@ -1,6 +1,8 @@
 // What this process has done, in Prometheus's format.
+
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { within } from '../core/abort.js';
 import type { TenonEvent } from '../core/events.js';
 import type { Database } from './data/database.js';
 import { listJobs } from './data/slots.js';
@@ -89,7 +91,14 @@ export class Metrics {
         'Send the server\'s TENON_METRICS_TOKEN, as in "Authorization: Bearer TOKEN".\n',
         { status: 401 },
       );
-    this.#queued.set((await listJobs(this.#db)).filter(({ isClaimed }) => !isClaimed).length);
+    // The rest matters most when the database is away.
+    const counted = listJobs(this.#db).then((jobs) =>
+      this.#queued.set(jobs.filter(({ isClaimed }) => !isClaimed).length),
+    );
+    await within(
+      counted.catch(() => undefined),
+      2_000,
+    );
     return new Response(await this.#registry.metrics(), {
       headers: { 'content-type': this.#registry.contentType },
     });

@@ -1,9 +1,12 @@
 // What a server and a worker both start from.
+
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../core/abort.js';
 import { messageOf, TenonError } from '../core/errors.js';
 import type { ModelChoice } from '../core/model.js';
+import type { Store } from '../core/store.js';
 import { isAnySetUp } from '../models/resolve-model.js';
 import { tenonHome } from '../system/tenon-home.js';
 import { serverFile } from './admin.js';
@@ -25,6 +28,7 @@ import { Worker } from './runs/worker.js';
 /** How soon a notification that was lost is made up for. In one process none is. */
 const POLL_MS = { shared: 10_000, alone: 30_000 };
 const RECLAIM_MS = 600_000;
+const KEY_CHECK = 'key-check';
 const CONCURRENCY = 50;
 
 export interface WorkerOptions {
@@ -102,6 +106,7 @@ export async function openPlant(
   const vault = new Vault(home, url !== undefined);
   const db = await openServerDatabase(url ? { url } : serverFile(home));
   cleanups.add(() => db.destroy());
+  if (url) await assertSameKey(storeIn(db), vault);
   const models = new ServerModels(db, options.contextWindow);
   // A person can choose one in the page.
   if (!personal || options.model || isAnySetUp()) models.setDefault(options.model);
@@ -148,11 +153,27 @@ export async function openPlant(
       while (await sleep(everyMs, true, { signal: draining.signal }).catch(() => false))
         await work().catch((error) => log('error', messageOf(error)));
     })();
-    cleanups.add(() => drain(0).then(() => repeating));
+    // It may be waiting for a database that is away.
+    cleanups.add(() => drain(0).then(() => (url ? within(repeating, 3_000) : repeating)));
   }
   repeat(Math.min(RECLAIM_MS, reclaimAfterMs), async () => {
     for (const it of new Set([workspaces, views]))
       await it.reclaim(reclaimAfterMs, draining.signal);
   });
   return { plant, views, repeat, drain };
+}
+
+/** With another key, a process would fail its share of the runs, and store what the others cannot read. */
+async function assertSameKey(store: Store, vault: Vault): Promise<void> {
+  const sealed = await store.recall(KEY_CHECK);
+  if (typeof sealed !== 'string') return store.remember(KEY_CHECK, await vault.seal('', KEY_CHECK));
+  try {
+    vault.open(sealed, KEY_CHECK);
+  } catch {
+    const fix = `If that is lost for good, run "delete from memory where key = '${KEY_CHECK}'" there, and give the secrets again.`;
+    throw new TenonError(
+      'usage',
+      `TENON_SECRET_KEY is not the key that this database is used with. ${fix}`,
+    );
+  }
 }

@@ -38,7 +38,7 @@ export function toolServers(
   const servers: { users: Servers; projects: Servers } = { users: {}, projects: {} };
   for (const found of findModules(homes, 'tools')) {
     const folder = folderOf(found.path);
-    const args = [join(ownFolder(), 'dist', 'cli.js'), 'mcp', 'run', folder];
+    const args = [join(ownFolder(), 'dist', 'cli.cjs'), 'mcp', 'run', folder];
     const TENON_REVISION = String(found.isUsers ? statIfPresent(found.path)?.mtimeMs : revision);
     try {
       if (!found.isUsers) assertGuarded(homes.root, found);

@@ -12,10 +12,10 @@ const POOL_SIZE = 10;
 const PASSING = /^(08|57P|25P03|40|53300)/;
 
 export function postgresOptions(url: string): pg.ClientConfig {
-  if (!/^postgres(ql)?:\/\//.test(url))
+  if (!/^postgres(ql)?:\/\/[^#]*$/.test(url) || !URL.canParse(url.replace('@/', '@host/')))
     throw new TenonError(
       'usage',
-      'TENON_DATABASE_URL must be such as postgres://user:password@host/database',
+      'TENON_DATABASE_URL must be such as postgres://user:password@host/database, with any # / or @ of the password percent-encoded.',
     );
   return {
     connectionString: url,
@@ -84,6 +84,12 @@ function connectionOf(
       if (/^(begin|commit|rollback)$/.test(text)) isInTransaction = text === 'begin';
       return result;
     } catch (cause) {
+      if (Object(cause).code === '42501')
+        throw new TenonError(
+          'store',
+          `${messageOf(cause)}. Tenon's user has to own its database.`,
+          { cause },
+        );
       if (!isPassing(cause)) throw cause;
       client.release(true);
       client = undefined;
@@ -99,5 +105,7 @@ function connectionOf(
 
 /** Whatever is no word of the database's own comes from the connection. */
 function isPassing(error: unknown): boolean {
-  return !(error instanceof pg.DatabaseError) || PASSING.test(error.code ?? '');
+  return error instanceof pg.DatabaseError
+    ? PASSING.test(error.code ?? '')
+    : !messageOf(error).startsWith('SASL');
 }

@@ -8,7 +8,7 @@ import { makeFolder, makeRepository } from './folders.js';
 import { environmentFor, startModelServer } from './model-server.js';
 
 export const CLONE = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(CLONE, 'dist/cli.js');
+export const CLI = join(CLONE, 'dist/cli.cjs');
 
 export const jsonLines = (text) =>
   text

@@ -16,7 +16,7 @@ export async function offerCommand(): Promise<void> {
     if (!(await confirm('Put `tenon` on your PATH, as a link in ~/.local/bin?', true))) return;
     try {
       mkdirSync(folder, { recursive: true });
-      symlinkSync(join(ownFolder(), 'dist', 'cli.js'), link);
+      symlinkSync(join(ownFolder(), 'dist', 'cli.cjs'), link);
     } catch (error) {
       return tell('warn', `The link could not be made: ${messageOf(error)}`);
     }

@@ -28,6 +28,8 @@ export interface Checkout {
   /** What Tenon last wrote in that, by which it tells what people have added. */
   written?: { title: string; body: string };
   checkpoint?: Checkpoint;
+  /** Why that lacks some of the files, if it does. */
+  unkept?: string;
   /** Against the base, when it was last saved. */
   lines?: { added: number; removed: number };
 }

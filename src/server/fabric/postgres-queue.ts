@@ -1,4 +1,5 @@
 import { type Job as Delivery, fromKysely, PgBoss } from 'pg-boss';
+import { within } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
 import type { Channel } from '../../core/listeners.js';
 import { postgresOptions } from '../../store/postgres-database.js';
@@ -7,6 +8,7 @@ import type { Log } from '../log.js';
 import type { Job, JobHandler, Queue } from './fabric.js';
 
 const NAME = 'runs';
+const CLOSE_MS = 3_000;
 const POLL_MS = 1_000;
 const TOUCH_MS = 2_500;
 /** So that one worker does not take a whole burst. */
@@ -36,16 +38,19 @@ export class PostgresQueue implements Queue {
   readonly #options: Options;
   readonly #held = new Map<Delivery<Job>, { lost: AbortController; done: Promise<void> }>();
   #toucher: NodeJS.Timeout | undefined;
+  /** Since when the database has answered without a break, and when it last did. */
+  #contact = { since: Date.now(), last: Date.now() };
 
   static async open(options: Options): Promise<PostgresQueue> {
     const { types: _types, ...connection } = postgresOptions(options.url);
-    const supervision = {
-      supervise: options.concurrency > 0,
-      superviseIntervalSeconds: 2,
+    const boss = new PgBoss({
+      ...(connection as object),
+      max: 4,
+      schedule: false,
+      supervise: false,
       monitorIntervalSeconds: 2,
       maintenanceIntervalSeconds: 600,
-    };
-    const boss = new PgBoss({ ...(connection as object), max: 4, schedule: false, ...supervision });
+    });
     boss.on('error', (error) => options.log('error', `queue: ${messageOf(error)}`));
     await boss.start();
     await boss.createQueue(NAME, POLICY);
@@ -89,7 +94,13 @@ export class PostgresQueue implements Queue {
       setInterval(look, POLL_MS),
       this.#options.nudges.add(NAME, look),
     ];
-    this.#toucher = setInterval(() => this.#touch().catch(() => undefined), TOUCH_MS);
+    this.#toucher = setInterval(
+      () =>
+        this.#touch()
+          .then(() => this.#supervise())
+          .catch(() => undefined),
+      TOUCH_MS,
+    );
     look();
     return async () => {
       isStopped = true;
@@ -100,9 +111,9 @@ export class PostgresQueue implements Queue {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#held.values()].map(({ done }) => done));
+    await within(Promise.all([...this.#held.values()].map(({ done }) => done)), CLOSE_MS);
     clearInterval(this.#toucher);
-    await this.#boss.stop({ graceful: false });
+    await within(this.#boss.stop({ graceful: false }), CLOSE_MS);
   }
 
   /** If its end cannot be stored it is delivered again, to no effect. */
@@ -119,6 +130,15 @@ export class PostgresQueue implements Queue {
         onDone();
       });
     this.#held.set(job, { lost, done });
+  }
+
+  /** After an outage every heartbeat is overdue, so the workers get time for one first. */
+  async #supervise(): Promise<void> {
+    await this.#boss.getDb().executeSql('select 1');
+    const now = Date.now();
+    const { since, last } = this.#contact;
+    this.#contact = { since: now - last > 2 * TOUCH_MS ? now : since, last: now };
+    if (now - this.#contact.since > 2 * TOUCH_MS) await this.#boss.supervise(NAME);
   }
 
   async #touch(): Promise<void> {

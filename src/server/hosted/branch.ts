@@ -81,17 +81,18 @@ export class Branch {
   async ensureBase(signal?: AbortSignal): Promise<void> {
     const { remote, clones, cache } = this.#options;
     const { name, commit } = this.base;
-    let failure: unknown = new TenonError(
-      'failed',
-      `${this.checkout.repo} no longer has the commit ${commit}, which this thread began from.`,
-    );
+    let failure = '';
     for (const source of [name, { commit }]) {
       if (await cache.idOf(`${commit}^{commit}`)) return;
       await clones.fetch(cache, remote, source, signal).catch((error) => {
-        if (source === name) failure = error;
+        if (source === name) failure = messageOf(error);
       });
     }
-    if (!(await cache.idOf(`${commit}^{commit}`))) throw failure;
+    if (await cache.idOf(`${commit}^{commit}`)) return;
+    throw new TenonError(
+      'failed',
+      `The commit ${commit}, which this thread began from, cannot be had from ${this.checkout.repo}. ${failure}`.trim(),
+    );
   }
 
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */

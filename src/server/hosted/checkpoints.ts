@@ -74,7 +74,12 @@ export async function restoreCheckpoint(
   await git.run(['reset', '--quiet', '--hard', branch]);
   if (head !== branch) await git.run(['checkout', '--quiet', '--detach', head]);
   await git.run(['read-tree', '-u', '--reset', tree]);
+  const forced = await git.run(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']);
   await git.run(['reset', '--quiet', '--mixed']);
+  if (forced)
+    await git.run(['add', '--force', '--pathspec-from-file=-', '--pathspec-file-nul'], {
+      input: forced,
+    });
   if (merging) await copy.noteMerging(merging);
   for (const [, id = '', ref = ''] of others.matchAll(/^(\w+) (refs\/.*)$/gm))
     await git.run(['update-ref', '--create-reflog', '-m', 'Restored', ref, id]);

@@ -20,6 +20,9 @@ export class Ledger {
   /** What the database had when this last read or wrote it. */
   #seen: string | undefined;
 
+  /** Later packs rest on these, so they go with the next save. */
+  #unsaved: Pack[] = [];
+
   constructor(grounds: Grounds, thread: OwnedThread) {
     this.#grounds = grounds;
     this.#thread = thread;
@@ -49,7 +52,7 @@ export class Ledger {
       await branch.ensureBase(signal);
       await importPacks(this.#grounds, id, branch, hosting.packs ?? 0);
     }
-    [this.books, this.#seen] = [{ hosting, branches }, stored];
+    [this.books, this.#seen, this.#unsaved] = [{ hosting, branches }, stored, []];
     return this.books;
   }
 
@@ -58,15 +61,16 @@ export class Ledger {
     if (!this.books) return;
     const { hosting } = this.books;
     if (packs.length > 0) hosting.packs = (hosting.packs ?? 0) + packs.length;
+    this.#unsaved.push(...packs);
     const text = JSON.stringify(hosting);
     if (text === this.#seen) return;
     this.#seen = undefined;
     await store.whileHeld(async (held) => {
       const trx = held as unknown as Database;
-      await storePacks({ ...this.#grounds, db: trx }, this.#thread.id, hosting, packs);
+      await storePacks({ ...this.#grounds, db: trx }, this.#thread.id, hosting, this.#unsaved);
       await saveHosting(trx, this.#thread.id, hosting);
     });
-    this.#seen = text;
+    [this.#seen, this.#unsaved] = [text, []];
   }
 }
 

@@ -39,7 +39,7 @@ const PLAIN: Environment = {
 };
 
 const REBUILT =
-  'Your workspace was rebuilt. The changes of every call that has a result are in it. Files that git ignores, and running processes, are gone, apart from what setup makes.';
+  'Your workspace was rebuilt. Files that git ignores, and running processes, are gone, apart from what setup makes.';
 
 const ONLY_READS = /^(read_file|search|list_directory|git_diff|diff_files|use_skill)$/;
 
@@ -74,7 +74,12 @@ export class Workspace {
       const books = await this.#load(request, run.stopped);
       const hadBegun = haveBegun(books);
       const quarters = await this.#open(books, store, run.stopped, true);
-      if (this.#isRebuilt && run.rootConversation.context) await run.notify(REBUILT);
+      const lost = this.#isRebuilt && unkeptIn(books);
+      if (lost) run.warn(`The workspace was rebuilt without some of its changes. ${lost}`);
+      if (this.#isRebuilt && run.rootConversation.context)
+        await run.notify(
+          `${REBUILT} ${lost ? `Some of your changes could not be kept, so look at the files first. ${lost}` : 'It has the changes of every call that has a result.'}`,
+        );
       this.#isRebuilt = false;
       for (const part of hadBegun ? quarters.parts : [])
         await catchUp(quarters, part, run, mayChange);
@@ -198,6 +203,11 @@ export class Workspace {
       await this.#open(books, store);
       const runId = (await store.read(this.#thread.id, this.#thread.lastSeq - 1))[0]?.runId;
       const packs = await this.#takeCheckpoints(runId);
+      if (unkeptIn(books))
+        throw new TenonError(
+          'failed',
+          `${unkeptIn(books)} Have its agent remove those files, or erase the thread.`,
+        );
       for (const { checkout } of books.branches)
         Object.assign(checkout.checkpoint ?? {}, { runId });
       await this.#ledger.save(store, packs);
@@ -232,22 +242,19 @@ export class Workspace {
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const warn = (error: unknown) =>
-      run?.warn(`The latest changes would be lost if this worker ended now. ${messageOf(error)}`);
-    await this.#ledger.save(
-      store,
-      this.#grounds.isShared ? await this.#takeCheckpoints(run?.runId, warn) : [],
-    );
+    const packs = this.#grounds.isShared ? await this.#takeCheckpoints(run?.runId) : [];
+    const unkept = unkeptIn(this.#ledger.books);
+    if (unkept && this.#alive)
+      run?.warn(`Some changes would be lost if this worker ended now. ${unkept}`);
+    await this.#ledger.save(store, packs);
   }
 
-  async #takeCheckpoints(
-    runId: string | undefined,
-    onFailure?: (error: unknown) => void,
-  ): Promise<Pack[]> {
+  async #takeCheckpoints(runId: string | undefined): Promise<Pack[]> {
     const packs: Pack[] = [];
     for (const { branch, copy } of this.#alive?.parts ?? []) {
-      const pack = await takeCheckpoint(branch, copy, this.#boxFolder, runId).catch(onFailure);
-      if (pack) packs.push(pack);
+      const outcome = await takeCheckpoint(branch, copy, this.#boxFolder, runId).catch(messageOf);
+      if (typeof outcome === 'object') packs.push(outcome);
+      branch.checkout.unkept = typeof outcome === 'string' ? outcome : copy.leftOut || undefined;
     }
     return packs;
   }
@@ -315,6 +322,10 @@ export class Workspace {
     hosting.site = newId();
     writeFileSync(mark, hosting.site);
   }
+}
+
+function unkeptIn(books: Books | undefined): string | undefined {
+  return books?.hosting.checkouts.find(({ unkept }) => unkept)?.unkept;
 }
 
 function haveBegun({ branches }: Books): boolean {

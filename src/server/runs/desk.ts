@@ -15,6 +15,7 @@ import { type Assignment, isAnyStopping, type Order, readAssignment } from '../d
 import { assertWithinBudget } from '../data/usage.js';
 import { type Assigning, assign } from './assign.js';
 import { clientsPresent } from './client-line.js';
+import { endUnstarted } from './end-unstarted.js';
 import type { Plant } from './plant.js';
 
 /** How long a request waits for a run that has been stopped. */
@@ -80,11 +81,15 @@ export class Desk {
     const wasPaused = await assign(
       this.#plant,
       thread,
-      async ({ trx, assignment, openRunId, order, enqueue }) => {
+      async ({ trx, assignment, openRunId, order, last, inbox, enqueue, save }) => {
         const runIds = [openRunId, order?.runId].filter(
           (it): it is string => it !== undefined && it === (wanted ?? it),
         );
         if (!assignment || runIds.length === 0) return false;
+        if (order && !openRunId && !assignment.claim) {
+          await endUnstarted(trx, thread, order, last?.seq ?? 0, inbox);
+          return save(undefined).then(() => false);
+        }
         for (const runId of runIds)
           await storeIn(trx).post(thread.id, { kind: 'stop', id: `stop:${runId}`, runId });
         if (assignment.state === 'paused') await enqueue({ ...assignment, state: 'stopping' });
