@@ -50,7 +50,7 @@ export function eventStreamFetch({ env }: Endpoint, repair?: Repair): typeof fet
       ok: true,
       status,
       headers,
-      body: toWebStream(framed(repair?.(events, init.signal ?? undefined) ?? events)),
+      body: toWebStream(framed(repair?.(events, init.signal ?? undefined) ?? events, body)),
     } as unknown as Response;
   };
 }
@@ -93,6 +93,11 @@ function throwIfError(json: string): void {
   if (error || type === 'error' || object === 'error' || (code && message)) throw failureFrom(json);
 }
 
-async function* framed(events: AsyncIterable<string>): AsyncGenerator<Uint8Array> {
+async function* framed(
+  events: AsyncIterable<string>,
+  body: AsyncIterator<unknown>,
+): AsyncGenerator<Uint8Array> {
   for await (const data of events) yield Buffer.from(`data: ${data}\n\n`);
+  // A connection is free again only once the end of its response has been read.
+  body.next().catch(() => undefined);
 }
