@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
@@ -29,7 +29,13 @@ export function openTerminal(context, user, { args = [], size = [100, 50], launc
   const record = join(folder, 'record');
   const start = ['new-session', '-d', '-x', columns, '-y', rows, '-c', user.project, ...shell];
   tmux(...start, ';', 'pipe-pane', `cat > '${record}'`);
-  onTestFinished(() => void tmux('kill-server'));
+  const session = tmux('display-message', '-p', '#{pane_pid}').trim();
+  // The command outlives its terminal by a moment, in which it still writes to its home.
+  onTestFinished(() => {
+    tmux('kill-server');
+    const left = () => spawnSync('pgrep', ['-s', session], { encoding: 'utf8' }).stdout;
+    return eventually(() => expect(left()).toBe(''));
+  });
 
   const screen = () => tmux('capture-pane', '-p');
   const shows = (text) => eventually(() => expect(screen()).toMatch(text));
