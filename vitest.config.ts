@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { postgresFolder } from './test/support/postgres.mjs';
 
@@ -22,8 +23,8 @@ const project = (name, include, timeout, env) => ({
 
 export default defineConfig({
   test: {
-    // Tests mostly wait for processes, so no core needs to be kept free.
-    maxWorkers: '100%',
+    // Tests spend much of their time waiting for processes and deadlines.
+    maxWorkers: Math.ceil(1.5 * availableParallelism()),
     projects: [
       project(
         'main',

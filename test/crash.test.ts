@@ -1,17 +1,15 @@
-// TENON_TEST_KILLS=200 makes the long run, and TENON_TEST_SEED picks other instants.
-import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { textOf } from '../src/core/messages.js';
-import { CLI, eventually, jsonLines, newUserWithModel } from './support/command.js';
+import { eventually, jsonLines, newUserWithModel } from './support/command.js';
 import { follow, phaseAfter, pickInstant, seededRandom } from './support/crash-instants.js';
 import { trackProcesses } from './support/crash-processes.js';
 import { ANSWER, CALLS, EFFECTS, FILES, replyTo } from './support/crash-script.js';
 import { makeFolder } from './support/folders.js';
-import { requireProgram } from './support/programs.js';
 import { call, count, ofType } from './support/runs.js';
 import { requireSandbox } from './support/sandbox.js';
+import { openTerminal } from './support/terminal.js';
 
 const KILLS = Number(process.env.TENON_TEST_KILLS ?? 5);
 const SEED = process.env.TENON_TEST_SEED ?? 1;
@@ -138,26 +136,16 @@ test.for(['full', 'workspace'])(
 );
 
 test('a pending approval survives kill -9: it is asked again, and the call runs once', async (context) => {
-  requireProgram(context, 'tmux', '-V');
   const user = await newUserWithModel(
     [call('run_command', { command: 'echo ran >> log.txt' }), { text: ANSWER }],
     { files: FILES },
   );
-  const folder = makeFolder();
-  const tmux = (...args) =>
-    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', join(folder, 's'), ...args], {
-      env: { ...user.env, LANG: 'C.UTF-8' },
-      encoding: 'utf8',
-    });
-  const shows = (text) => eventually(() => expect(tmux('capture-pane', '-p')).toMatch(text));
   const log = () => readFileSync(join(user.project, 'log.txt'), 'utf8');
-
-  const pidFile = join(folder, 'pid');
-  const script = `sh -c 'echo $$ > "$0"; exec "$@" Go' "$0" "$@"; echo RESUMING; "$@"; echo "exit $?"; sleep 600`;
-  const tenon = [process.execPath, CLI, '--session', 's', '--permissions', 'ask'];
-  const window = ['-x', '100', '-y', '50', '-c', user.project];
-  tmux('new-session', '-d', ...window, 'sh', '-c', script, pidFile, ...tenon);
-  onTestFinished(() => void tmux('kill-server'));
+  const pidFile = join(makeFolder(), 'pid');
+  const { shows, tmux } = openTerminal(context, user, {
+    args: ['--session', 's', '--permissions', 'ask'],
+    launcher: `sh -c 'echo $$ > "$0"; exec "$@" Go' '${pidFile}' "$@"; echo RESUMING; "$@"`,
+  });
 
   await shows('Allow it?');
   process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL');

@@ -1,7 +1,8 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { listProcesses } from '../../src/system/process-tree.js';
 import { CLI, eventually } from './command.js';
 import { makeFolder } from './folders.js';
 import { requireProgram } from './programs.js';
@@ -29,12 +30,12 @@ export function openTerminal(context, user, { args = [], size = [100, 50], launc
   const record = join(folder, 'record');
   const start = ['new-session', '-d', '-x', columns, '-y', rows, '-c', user.project, ...shell];
   tmux(...start, ';', 'pipe-pane', `cat > '${record}'`);
-  const session = tmux('display-message', '-p', '#{pane_pid}').trim();
+  const leader = Number(tmux('display-message', '-p', '#{pane_pid}'));
   // The command outlives its terminal by a moment, in which it still writes to its home.
   onTestFinished(() => {
     tmux('kill-server');
-    const left = () => spawnSync('pgrep', ['-s', session], { encoding: 'utf8' }).stdout;
-    return eventually(() => expect(left()).toBe(''));
+    const left = () => listProcesses().filter(({ session }) => session === leader);
+    return eventually(() => expect(left()).toEqual([]));
   });
 
   const screen = () => tmux('capture-pane', '-p');

@@ -113,15 +113,14 @@ async function receive(transfer: Transfer, onBytes: OnBytes): Promise<void> {
   const name = path.split('/').map(encodeURIComponent).join('/');
   const url = hubUrl(env, `${choice.repo}/resolve/${choice.revision}/${name}`);
   const headers = had > 0 ? { range: `bytes=${had}-` } : undefined;
-  const response = await getFromHub(url, { choice, env, signal, headers });
-  // A server that knows no ranges starts from the beginning.
-  let done = response.status === 206 ? had : 0;
-  const file = await open(partial, done > 0 ? 'a' : 'w').catch((error: unknown) => {
-    response.close();
-    throw error;
-  });
+  // Opened first, since Node drops what is still unread when a connection is cut.
+  const file = await open(partial, 'a');
   try {
+    const response = await getFromHub(url, { choice, env, signal, headers });
+    // A server that knows no ranges starts from the beginning.
+    let done = response.status === 206 ? had : 0;
     for await (const chunk of response.body) {
+      if (done === 0) await file.truncate();
       done += chunk.length;
       if (done > size) {
         await rm(partial);
