@@ -1,3 +1,4 @@
+// TENON_TEST_KILLS=200 makes the long run, and TENON_TEST_SEED picks other instants.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -7,6 +8,7 @@ import { follow, phaseAfter, pickInstant, seededRandom } from './support/crash-i
 import { trackProcesses } from './support/crash-processes.js';
 import { ANSWER, CALLS, EFFECTS, FILES, replyTo } from './support/crash-script.js';
 import { makeFolder } from './support/folders.js';
+import { requireProgram } from './support/programs.js';
 import { call, count, ofType } from './support/runs.js';
 import { requireSandbox } from './support/sandbox.js';
 import { openTerminal } from './support/terminal.js';

@@ -46,9 +46,18 @@ export class ThreadRunner {
     return this.#active?.runId;
   }
 
-  /** The run under way has a question that nobody has answered. */
+  /** The log of the run under way has a question and no answer to it. */
   get isAsking(): boolean {
     return Boolean(this.#active?.journal.state.openRun?.questions.size);
+  }
+
+  /** It is asking, and no answer waits in the inbox either. */
+  async lacksAnswer(): Promise<boolean> {
+    const answers = await new Inbox(this.#options.store, this.#options.threadId).pending(
+      'approval',
+    );
+    const questions = this.#active?.journal.state.openRun?.questions;
+    return this.isAsking && !answers.some(({ approvalId }) => questions?.has(approvalId));
   }
 
   async send(message: ItemOf<'message'>): Promise<string> {

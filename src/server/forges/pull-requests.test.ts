@@ -90,7 +90,11 @@ test('a run that waits long for a yes gives up its slot, and goes on when it com
     context,
     'github',
     [write('mine', '1\n'), propose(), 'Done'],
-    { pauseAfterMs: 200 },
+    // It takes longer to get ready again than it waits for an answer.
+    {
+      pauseAfterMs: 200,
+      environment: { services: [{ name: 'slow', command: 'sleep 600', ready: 'sleep 1' }] },
+    },
   );
   const runId = await send('Go');
   const { approvalId } = await next('approval.requested');

@@ -186,18 +186,22 @@ export class Tenure {
   /** A run that waits long for its client, or for a person, gives up its slot. */
   #watchWaiting(): void {
     const isHybrid = this.#thread.kind === 'hybrid';
-    if (this.#runner.runId && (isHybrid ? !this.#relay.isPresent() : this.#runner.isAsking)) {
-      const pause = () =>
-        this.#pause ??
+    if (!this.#runner.runId || (isHybrid ? this.#relay.isPresent() : !this.#runner.isAsking)) {
+      clearTimeout(this.#patience);
+      this.#patience = undefined;
+      return;
+    }
+    this.#patience ??= setTimeout(async () => {
+      // A run that has its answer may need a long time to get its workspace ready again.
+      const mayPause = isHybrid || (await this.#runner.lacksAnswer().catch(() => false));
+      this.#patience = undefined;
+      if (!mayPause) this.#watchWaiting();
+      else if (!this.#pause)
         this.#askToPause(
           'waiting',
           isHybrid ? "The user's machine is away." : 'It waits for an answer.',
         );
-      this.#patience ??= setTimeout(pause, this.#plant.pauseAfterMs);
-      return;
-    }
-    clearTimeout(this.#patience);
-    this.#patience = undefined;
+    }, this.#plant.pauseAfterMs);
   }
 
   #onEvent(event: TenonEvent): void {
