@@ -70,7 +70,7 @@ export function isAnySetUp(): boolean {
 }
 
 /** Values are often pasted with spaces, or come from a file with CRLF endings. */
-export function withoutBlanks(env: Record<string, string | undefined>): Endpoint['env'] {
+export function withoutBlanks(env: Record<string, string | undefined>): Record<string, string> {
   const trimmed = Object.entries(env).map(([name, value = '']) => [name, value.trim()]);
   return Object.fromEntries(trimmed.filter(([, value]) => value));
 }
