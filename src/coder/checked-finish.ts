@@ -1,8 +1,10 @@
-import { type ChecksReport, checksError, isUnproven } from '../core/checks.js';
+import { type ChecksReport, checksError, isUnproven, WHY_NONE } from '../core/checks.js';
 import { ROOT_PATH } from '../core/paths.js';
 import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
+import type { Tool } from '../core/tool.js';
+import { correctEmptyClaim } from './empty-claim.js';
 import { checkOnce, fingerprintOf, type Verdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
@@ -16,8 +18,10 @@ type Setback = Verdict & { calls: number };
 /** When the model wants to stop after changing files, runs the project's checks. */
 export function checkedFinish(project: Project): Processor {
   const setbacksOf = perRun((): Setback[] => []);
+  const toolsOf = perRun((): Tool[] => []);
   return {
     name: NAME,
+    start: ({ tools }, run) => void toolsOf(run).push(...tools),
     async beforeFinish(_answer, run) {
       if (run.isReadOnly) return;
       const setbacks = setbacksOf(run);
@@ -29,6 +33,10 @@ export function checkedFinish(project: Project): Processor {
       const verdict = await checkOnce(project, last?.failed ?? [], run);
       const { report, problems, fingerprint: found } = verdict;
       await conclude(report, run);
+      const correction =
+        report.reason === WHY_NONE.unchanged &&
+        correctEmptyClaim(run.conversation.messages(), toolsOf(run));
+      if (correction) return { continue: correction };
       const isUnchanged = found !== undefined && found === last?.left;
       if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;
       setbacks.push({ ...verdict, left: await fingerprintOf(project, run), calls });

@@ -37,6 +37,9 @@ test.each([
   ],
   [`<tool_call>${JSON_CALL}`, '', [READ]],
   [`<tools>${JSON_CALL}</tools>`, '', [READ]],
+  [`<tool>${JSON_CALL}</tool>`, '', [READ]],
+  [`<tool_response>${JSON_CALL}</tool_response>`, '', [READ]],
+  [`${TAGGED}\nIt holds 42. I have fixed that.\n${TAGGED}`, '', [READ]],
   [` ${JSON_CALL}\n`, '', [READ]],
   [`\`\`\`json\n${JSON_CALL}\n\`\`\``, '', [READ]],
   ['{"name": "read_file", "parameters": "{\\"path\\": \\"a\\"}"}', '', [READ]],
@@ -62,6 +65,7 @@ test.each([
   '<tool_call>{"name": "format_disk", "arguments": {}}</tool_call>',
   '{"name": "read_file", "description": "Reads a file", "parameters": {}}',
   '{"answer": 42}',
+  '<tool_response>It holds 42.</tool_response>',
   'a < b, and <b>bold</b> <tool',
 ])('leaves %j as text', async (text) => {
   expect(await read(text)).toEqual({ text, shown: text, calls: [] });

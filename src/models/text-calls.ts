@@ -9,7 +9,7 @@ type TextCall = { name: string; json: string };
 /** Calls, and the text that follows them. */
 type Parsed = { calls: TextCall[]; rest: string };
 
-const WRAPPERS = ['tool_call', 'function_call', 'tools'];
+const WRAPPERS = ['tool_call', 'function_call', 'tool', 'tools', 'tool_response'];
 
 /** What a tagged call starts with. */
 export const OPENINGS = [...WRAPPERS.map((tag) => `<${tag}>`), '<function='];
@@ -22,7 +22,8 @@ const UNFINISHED = '{';
 
 /**
  * Finds the calls that end a reply, and where they start. Bare JSON must be the whole reply. A
- * call in a code block, or with prose after it, is an example: a model that calls a tool stops.
+ * call in a code block, or between pieces of prose, is an example. But a model that opens its
+ * reply with a tagged call has failed to stop, and what follows is a result that it made up.
  */
 export function findTextCalls(
   text: string,
@@ -36,18 +37,24 @@ export function findTextCalls(
   for (const { index: start } of text.matchAll(TAG)) {
     const prose = text.slice(0, start).trimEnd();
     if (prose.split('```').length % 2 === 0) continue;
-    const calls = INTRODUCES_EXAMPLE.test(prose) ? undefined : parseAll(text.slice(start), tools);
+    if (INTRODUCES_EXAMPLE.test(prose)) return undefined;
+    const calls = parseAll(text.slice(start), tools, prose === '');
     return calls && { start, calls };
   }
   return undefined;
 }
 
-/** Nothing, unless all of the text is calls of known tools. */
-function parseAll(text: string, tools: readonly ToolSpec[]): TextCall[] | undefined {
+/** Nothing, unless all of the text, or with `mayRunOn` the start of it, is calls of known tools. */
+function parseAll(
+  text: string,
+  tools: readonly ToolSpec[],
+  mayRunOn = false,
+): TextCall[] | undefined {
   const calls: TextCall[] = [];
   let rest = text.replace(WRAPPER_TAGS, '');
   while (rest) {
     const parsed = rest.startsWith('<') ? parseXml(rest, tools) : parseJson(rest);
+    if (!parsed && mayRunOn) break;
     if (!parsed) return undefined;
     calls.push(...parsed.calls);
     rest = parsed.rest.replace(WRAPPER_TAGS, '');
