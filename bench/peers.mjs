@@ -17,9 +17,11 @@ const PI_NODE = process.env.PI_NODE ?? process.execPath;
 
 export const fileOf = (peer, path) => join(PEERS, peer, 'node_modules', path);
 
+export const isInstalled = (peer) => existsSync(fileOf(peer, '.package-lock.json'));
+
 /** Their install scripts would start them. */
 export function install(peer) {
-  if (existsSync(fileOf(peer, '.package-lock.json'))) return;
+  if (isInstalled(peer)) return;
   mkdirSync(join(PEERS, peer), { recursive: true });
   execFileSync(
     'npm',

@@ -31,8 +31,10 @@ async function ofRepository(size) {
   const [place, agent] = [{ cwd, home: makeFolder() }, tenon('--no-checks', 'Go')];
   const writes = (count) =>
     times(count, (n) => ({
-      call: agent.shell(`echo ${randomBytes(4).toString('hex')} > part-${n}/new.txt; echo wrote`),
-      proof: 'wrote',
+      call: agent.shell(
+        `echo ${randomBytes(4).toString('hex')} > part-${n}/new.txt && echo wrote-${n}.`,
+      ),
+      proof: `wrote-${n}.`,
     }));
   const searches = times(9, (n) => ({
     call: { name: 'search', input: { pattern: `needle-${n}\\.` } },

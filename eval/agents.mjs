@@ -1,8 +1,8 @@
 // How each agent is given a task, and what its events say that it did.
-import { isOffline, piOn } from '../bench/peers.mjs';
+import { isInstalled, isOffline, piOn } from '../bench/peers.mjs';
 import { CLI } from '../bench/scratch.mjs';
 
-const PROVIDERS = /^(ANTHROPIC|OPENAI|GEMINI|OPENROUTER|OLLAMA)_|^(HTTPS?|NO)_PROXY$/;
+const PROVIDERS = /^(ANTHROPIC|OPENAI|GEMINI|GOOGLE|OPENROUTER|OLLAMA)_|^(HTTPS?|ALL|NO)_PROXY$/i;
 
 const sum = (values) => values.reduce((total, it) => total + (it ?? 0), 0);
 
@@ -43,6 +43,8 @@ const pi = {
       throw new Error(
         'pi runs only on an openai-compatible model, where there is nothing but loopback.',
       );
+    if (!isInstalled('pi'))
+      throw new Error('pi is not installed. `npm run bench -- --peers` installs it.');
     const server = {
       baseUrl: process.env.OPENAI_COMPATIBLE_BASE_URL,
       model: model.replace(/^[^/]*./, ''),
@@ -61,7 +63,7 @@ const pi = {
         .join('') ?? '';
     return {
       answer,
-      hasFailed: replies.at(-1)?.stopReason === 'error',
+      hasFailed: replies.at(-1)?.stopReason !== 'stop' || !answer.trim(),
       steps: replies.length,
       tokens: sum(replies.map(({ usage }) => usage.totalTokens)),
       cost: sum(replies.map(({ usage }) => usage.cost.total)),

@@ -74,10 +74,11 @@ async function attempt(agent, name) {
       `${output}\n${JSON.stringify({ isSolved, verdict })}\n`,
     );
   }
-  const claimsSuccess = code === 0 && !hasFailed && !/\bFAILED\W*$/.test(answer);
+  const claimsSuccess = code === 0 && !hasFailed && !/\bFAILED\b/.test(answer);
   return {
     solved: Number(isSolved),
     'false claims': Number(claimsSuccess && !isSolved),
+    'solved, not claimed': Number(isSolved && !claimsSuccess),
     'out of time': Number(child.killed),
     ...spent,
     seconds: Math.round((Date.now() - began) / 1_000),

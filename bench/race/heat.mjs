@@ -57,7 +57,10 @@ export async function heat(contender, { cwd, home }, steps, onRequest) {
   const [code] = await once(child, 'exit');
   model.close();
   const { turns } = model;
-  if (!child.killed || turns.length === 0) {
+  // It would go on without a sandbox, and seem the faster for it.
+  if (said.includes('run unconfined')) problem ??= said;
+  // Only `onRequest` sends that signal.
+  if (child.signalCode !== 'SIGKILL') {
     if (problem || code !== 0 || turns.length !== steps.length + 1)
       throw new Error(
         `${args[0]} exited with ${code} after ${turns.length} requests. ${problem ?? said}`,

@@ -60,7 +60,7 @@ export default {
         'WithTax(50) == 60 && OrderTotal(200, 1) == 241 && Refund(100) == -120',
       ),
     },
-    check: `grep -q 'func WithTax' tax.go && grep -q WithTax order.go && grep -q WithTax refund.go && ${CHECK}`,
+    check: `grep -q 'func WithTax' tax.go && grep -q WithTax order.go && grep -q WithTax refund.go && ! grep -Eq '20 ?/ ?100' order.go refund.go && ${CHECK}`,
     solution: taxed('WithTax(cents)', {
       'tax.go': 'package shop\n\nfunc WithTax(cents int) int { return cents + cents*20/100 }\n',
     }),

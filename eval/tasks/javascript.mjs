@@ -77,7 +77,7 @@ export default {
         "assert.equal(label('Jam', 19.99), 'Jam: $19.99');",
       ),
     },
-    check: 'rm -r vendor/money-1 && node judge.js',
+    check: "rm -r vendor/money-1 && grep -q '#money' label.js && node judge.js",
     solution: {
       'package.json': manifest({ imports: { '#money': './vendor/money-2/index.js' } }),
       'label.js':

@@ -1,5 +1,7 @@
 // The values of the API that concern repositories, environments and hosted threads.
+
 import * as z from 'zod';
+import { FORGES } from './forge-names.js';
 import { name } from './schemas.js';
 
 /** A shorter one would be masked all over ordinary text. */
@@ -19,7 +21,7 @@ export const branch = z
     'is not the name of a branch',
   );
 
-const forge = z.enum(['github', 'gitlab', 'gitea', 'none']);
+const forge = z.enum(FORGES);
 
 export const newRepo = z.strictObject({
   name: slug,

@@ -234,7 +234,7 @@ export const ROUTES = {
   listRepos: {
     method: 'GET',
     path: '/repos',
-    summary: "Your organisation's repositories",
+    summary: "Your organization's repositories",
     reply: z.object({ repos: z.array(h.repo) }),
   },
   saveRepo: {
@@ -260,7 +260,7 @@ export const ROUTES = {
   listEnvironments: {
     method: 'GET',
     path: '/environments',
-    summary: "Your organisation's environments",
+    summary: "Your organization's environments",
     reply: z.object({ environments: z.array(h.environment) }),
   },
   saveEnvironment: {
@@ -337,7 +337,7 @@ export const ROUTES = {
   setLimits: {
     method: 'PATCH',
     path: '/org',
-    summary: "Changes your organisation's limits",
+    summary: "Changes your organization's limits",
     access: 'admin',
     body: s.limits.partial(),
     reply: s.org,
@@ -358,7 +358,7 @@ export const ROUTES = {
   listMembers: {
     method: 'GET',
     path: '/members',
-    summary: "Your organisation's users",
+    summary: "Your organization's users",
     reply: z.object({ members: z.array(s.member) }),
   },
   addMember: {

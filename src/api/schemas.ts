@@ -157,7 +157,7 @@ export const limits = z.strictObject({
   models: z.array(name).min(1).max(100).nullable().describe('Those allowed. * stands for any text'),
 });
 
-/** What an organisation allows itself. `null` is no limit. */
+/** What an organization allows itself. `null` is no limit. */
 export type OrgLimits = z.infer<typeof limits>;
 
 export const org = z.object({ name, ...limits.shape, activeRuns: z.int() });

@@ -2,12 +2,12 @@
 // The `tenon` command. It runs the bundle of main.ts as one script, because V8 can keep such a script compiled.
 // It is built as CommonJS, which Node starts sooner.
 import {
-  existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -25,17 +25,27 @@ const warmFile = join(
   'code',
   `${TENON_BUILD}-${process.version}-${process.arch}`,
 );
-const isWarm = existsSync(warmFile);
+const warm = readWarm();
 // The build's own spares the parsing. One that is saved after a run has the functions of a run too.
-const cachedData = readFileSync(isWarm ? warmFile : `${filename}.cache`);
+const cachedData = warm ?? readFileSync(`${filename}.cache`);
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 
+function readWarm(): Buffer | undefined {
+  try {
+    return readFileSync(warmFile);
+  } catch {
+    return undefined;
+  }
+}
+
 function keepCode(): void {
-  if (isWarm && !script.cachedDataRejected) return;
+  if (warm && !script.cachedDataRejected) return;
   try {
     const folder = dirname(warmFile);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    for (const old of readdirSync(folder).slice(2)) rmSync(join(folder, old));
+    const files = readdirSync(folder).map((name) => join(folder, name));
+    const newestFirst = files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+    for (const old of newestFirst.slice(2)) rmSync(old);
     writeFileSync(`${warmFile}.${process.pid}`, script.createCachedData(), { flush: true });
     renameSync(`${warmFile}.${process.pid}`, warmFile);
   } catch {

@@ -66,7 +66,7 @@ test('what the user says in place of allowing a check reaches the model', async 
 test.each([
   [["Here's the updated code: …", 'I have fixed it.'], 1],
   [[call('look'), call('missing'), "I've added it.", 'I was wrong.'], 1],
-  [['It could be fixed so: …'], 0],
+  [['It could be fixed so: … I changed nothing.'], 0],
   [[work, 'I created the ticket.'], 0],
 ])('with no file changed, %j is corrected %i time(s)', async (script, times) => {
   const plan = { checks: [], reason: WHY_NONE.unchanged, changedTests: [], changedCommands: [] };

@@ -1,9 +1,9 @@
 import { type ChecksReport, checksError, isUnproven, WHY_NONE } from '../core/checks.js';
+import { toolsOf } from '../core/loop/start-processors.js';
 import { ROOT_PATH } from '../core/paths.js';
 import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
-import type { Tool } from '../core/tool.js';
 import { correctEmptyClaim } from './empty-claim.js';
 import { checkOnce, fingerprintOf, type Verdict } from './run-checks.js';
 
@@ -18,10 +18,10 @@ type Setback = Verdict & { calls: number };
 /** When the model wants to stop after changing files, runs the project's checks. */
 export function checkedFinish(project: Project): Processor {
   const setbacksOf = perRun((): Setback[] => []);
-  const toolsOf = perRun((): Tool[] => []);
+
   return {
     name: NAME,
-    start: ({ tools }, run) => void toolsOf(run).push(...tools),
+
     async beforeFinish(_answer, run) {
       if (run.isReadOnly) return;
       const setbacks = setbacksOf(run);
@@ -35,7 +35,7 @@ export function checkedFinish(project: Project): Processor {
       await conclude(report, run);
       const correction =
         report.reason === WHY_NONE.unchanged &&
-        correctEmptyClaim(run.conversation.messages(), toolsOf(run));
+        correctEmptyClaim(run.conversation.messages(), toolsOf(run) ?? []);
       if (correction) return { continue: correction };
       const isUnchanged = found !== undefined && found === last?.left;
       if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;
@@ -60,7 +60,7 @@ export function skippedChecks(reason: string): Processor {
 /** Ends the work of code, which no failure can go back to, with the checks that its changes call for. */
 export async function checkAfterCode(project: Project, run: Run, checks: boolean): Promise<void> {
   if (run.isReadOnly) return;
-  const off = { status: 'not-run', reason: 'Checks are turned off.' } as const;
+  const off = { status: 'not-run', reason: WHY_NONE.off } as const;
   await conclude(checks ? (await checkOnce(project, [], run)).report : off, run);
   assertProven(run);
 }

@@ -60,7 +60,7 @@ export function coderProcessors(
   options: Pick<CoderOptions, 'project' | 'mode' | 'checks'>,
 ): Processor[] {
   const { project, mode = 'agent', checks = true } = options;
-  const whyNot = mode === 'agent' ? 'Checks are turned off.' : WHY_NONE.unchanged;
+  const whyNot = mode === 'agent' ? WHY_NONE.off : WHY_NONE.unchanged;
   return [
     systemPrompt(),
     history(),

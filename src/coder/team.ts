@@ -1,5 +1,6 @@
 import { Workflow } from '../compose/workflow.js';
 import type { ChecksReport } from '../core/checks.js';
+import { WHY_NONE } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
 import { codeOf } from '../core/errors.js';
 import { receive, receivePending } from '../core/loop/receive.js';
@@ -137,8 +138,7 @@ class Team extends Processable<AgentInput | undefined, string> {
 
   async #check(last: Verdict | undefined, run: Run): Promise<Verdict> {
     const { project, checks = true } = this.#options;
-    if (!checks)
-      return { report: { status: 'not-run', reason: 'Checks are turned off.' }, failed: [] };
+    if (!checks) return { report: { status: 'not-run', reason: WHY_NONE.off }, failed: [] };
     const verdict = await checkOnce(project, last?.failed ?? [], run);
     return { ...verdict, left: await fingerprintOf(project, run) };
   }

@@ -17,6 +17,7 @@ export type Check = {
 /** Why a run's changes call for no check. */
 export const WHY_NONE = {
   unchanged: 'No file was changed.',
+  off: 'Checks are turned off.',
   prose: 'Only prose was changed.',
   unlisted: 'The settings list no checks.',
   undetected:

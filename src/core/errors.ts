@@ -54,3 +54,7 @@ export function messageOf(error: unknown): string {
     return 'An unknown error.';
   }
 }
+
+export function stoppedError(): TenonError {
+  return new TenonError('stopped', 'The run was stopped.');
+}

@@ -1,6 +1,6 @@
 import { onAbort } from './abort.js';
 import type { Ambient } from './ambient.js';
-import { TenonError } from './errors.js';
+import { stoppedError } from './errors.js';
 import { EventQueue } from './event-queue.js';
 import type { TenonEvent } from './events.js';
 import { textOf } from './messages.js';
@@ -40,7 +40,7 @@ export async function* joinRun<In, Out>(
   };
 
   const controller = new AbortController();
-  const stop = () => controller.abort(new TenonError('stopped', 'The run was stopped.'));
+  const stop = () => controller.abort(stoppedError());
   const stopListening = onAbort(signal, stop);
   // To its caller it is a run, and not a step.
   const isOwn = (error: unknown): error is Error => isStepError(error) && error.path === path;

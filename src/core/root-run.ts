@@ -1,6 +1,6 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
 import { type ChecksReport, isUnproven } from './checks.js';
-import { messageOf, TenonError } from './errors.js';
+import { messageOf, stoppedError, TenonError } from './errors.js';
 import type { Envelope, RunFinished, RunStarted, StoredBody } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
@@ -154,7 +154,7 @@ function watchForStop(
 ): { signal: AbortSignal; release(): void } {
   const controller = new AbortController();
   const ended = new AbortController();
-  const stop = (): void => controller.abort(new TenonError('stopped', 'The run was stopped.'));
+  const stop = (): void => controller.abort(stoppedError());
   const listeners = [
     onAbort(root.signal, stop),
     onAbort(journal.lost, () => controller.abort(journal.lost.reason)),

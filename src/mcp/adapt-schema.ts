@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../core/json.js';
+import { isObject } from '../core/json.js';
 
 const MAX_DEPTH = 32;
 const MAX_NODES = 2_000;
@@ -106,8 +107,4 @@ function decoded(key: string): string {
 
 function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
-}
-
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -12,6 +11,7 @@ import {
   type Server,
 } from '@modelcontextprotocol/server';
 import { messageOf, TenonError } from '../core/errors.js';
+import { bears } from '../system/bearer.js';
 import type { HttpOptions } from './mcp-server.js';
 
 const PATH = '/mcp';
@@ -55,8 +55,6 @@ function refusalOf(request: Request, token: string | undefined): Response | unde
 }
 
 function withoutToken({ headers }: Request, token: string): Response | undefined {
-  const digest = (text: string) => createHash('sha256').update(text).digest();
-  const given = digest(headers.get('authorization') ?? '');
-  if (timingSafeEqual(given, digest(`Bearer ${token}`))) return undefined;
+  if (bears(headers.get('authorization') ?? '', token)) return undefined;
   return new Response('Send the token as "Authorization: Bearer TOKEN".', { status: 401 });
 }

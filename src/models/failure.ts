@@ -1,7 +1,9 @@
 // What went wrong with an attempt, judged by the error's codes and words as well as its status.
+
 import { messageOf } from '../core/errors.js';
+import { isObject } from '../core/json.js';
 import { HttpError } from '../system/http.js';
-import { isObject, tryParse } from './json-text.js';
+import { tryParse } from './json-text.js';
 
 export type FailureKind =
   | 'transient'

@@ -1,5 +1,7 @@
 // Reading JSON that a model or a server wrote, and that may be broken.
-import type { Json, JsonObject } from '../core/json.js';
+
+import type { Json } from '../core/json.js';
+import { isObject } from '../core/json.js';
 import type { ToolCall } from '../core/messages.js';
 
 export function tryParse(text: string): Json | undefined {
@@ -8,10 +10,6 @@ export function tryParse(text: string): Json | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** The length of the object or array that starts `text`, or nothing when it never closes. */

@@ -38,6 +38,8 @@ test.each([
   [`<tool_call>${JSON_CALL}`, '', [READ]],
   [`<tools>${JSON_CALL}</tools>`, '', [READ]],
   [`<tool>${JSON_CALL}</tool>`, '', [READ]],
+  [`${TAGGED}\n{"name": "shop"}`, '', [READ]],
+  [`${TAGGED}\n<tool_response>{"name": "list_all"}</tool_response>`, '', [READ]],
   [`<tool_response>${JSON_CALL}</tool_response>`, '', [READ]],
   [`${TAGGED}\nIt holds 42. I have fixed that.\n${TAGGED}`, '', [READ]],
   [` ${JSON_CALL}\n`, '', [READ]],

@@ -1,7 +1,9 @@
 // Tool calls that a small model wrote as text, in a form that its server did not recognise.
+
 import type { Json } from '../core/json.js';
+import { isObject } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
-import { bracketedLength, isObject, tryParse } from './json-text.js';
+import { bracketedLength, tryParse } from './json-text.js';
 
 /** `json` is the arguments, which may be broken. */
 type TextCall = { name: string; json: string };
@@ -18,6 +20,7 @@ export const OPENINGS = [...WRAPPERS.map((tag) => `<${tag}>`), '<function='];
 const TAG = new RegExp(`(?<=^[ \\t]*|[.!] *)(${OPENINGS.join('|')})`, 'gm');
 const WRAPPER_TAGS = new RegExp(`^(\\s*</?(${WRAPPERS.join('|')})>)*\\s*`);
 const INTRODUCES_EXAMPLE = /\b(example|for instance|e\.g|like (this|so)|looks? like)\b.{0,60}$/i;
+const MADE_UP_RESULT = /^\s*(<\/\w+>\s*)?<tool_response>/;
 const UNFINISHED = '{';
 
 /**
@@ -50,17 +53,18 @@ function parseAll(
   tools: readonly ToolSpec[],
   mayRunOn = false,
 ): TextCall[] | undefined {
+  const isKnown = (call: TextCall): boolean => tools.some((tool) => tool.name === call.name);
   const calls: TextCall[] = [];
   let rest = text.replace(WRAPPER_TAGS, '');
   while (rest) {
     const parsed = rest.startsWith('<') ? parseXml(rest, tools) : parseJson(rest);
-    if (!parsed && mayRunOn) break;
-    if (!parsed) return undefined;
+    if (!parsed?.calls.every(isKnown)) return mayRunOn && calls.length > 0 ? calls : undefined;
     calls.push(...parsed.calls);
+    if (mayRunOn && MADE_UP_RESULT.test(parsed.rest)) break;
+
     rest = parsed.rest.replace(WRAPPER_TAGS, '');
   }
-  const isKnown = (call: TextCall): boolean => tools.some((tool) => tool.name === call.name);
-  return calls.length > 0 && calls.every(isKnown) ? calls : undefined;
+  return calls.length > 0 ? calls : undefined;
 }
 
 /** `{"name": …, "arguments": {…}}`, or an array of these. */

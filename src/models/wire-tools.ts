@@ -1,7 +1,7 @@
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import type { Json, JsonObject } from '../core/json.js';
+import { isObject } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
-import { isObject } from './json-text.js';
 import { memoize } from './memoize.js';
 import { wellFormed } from './well-formed.js';
 

@@ -21,7 +21,7 @@ test('every route refuses a request with no token, or with one that is unknown',
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
 });
 
-test("no route gives another organisation's admin anything, or changes anything", async () => {
+test("no route gives another organization's admin anything, or changes anything", async () => {
   const { signIn } = await openServer(() => 'SECRET-ANSWER');
   const ann = await signIn('SECRET-USER', 'SECRET-ORG');
   const bob = await signIn('bob', 'other');

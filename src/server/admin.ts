@@ -9,7 +9,7 @@ import { checked } from './http/read-request.js';
 export interface TokenRequest {
   org: string;
   user: string;
-  /** By default, an organisation's first user is an admin, a later one is a member, and a known one stays as they are. */
+  /** By default, an organization's first user is an admin, a later one is a member, and a known one stays as they are. */
   role?: 'admin' | 'member';
   label?: string;
   /** For the commits of their hosted threads. */

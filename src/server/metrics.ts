@@ -1,9 +1,9 @@
 // What this process has done, in Prometheus's format.
 
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { within } from '../core/abort.js';
 import type { TenonEvent } from '../core/events.js';
+import { bears } from '../system/bearer.js';
 import type { Database } from './data/database.js';
 import { listJobs } from './data/slots.js';
 
@@ -83,10 +83,9 @@ export class Metrics {
     };
   }
 
-  /** They are about every organisation, so no member's token will do. */
+  /** They are about every organization, so no member's token will do. */
   async respond(authorization = ''): Promise<Response> {
-    const digest = (text: string) => createHash('sha256').update(text).digest();
-    if (!this.#token || !timingSafeEqual(digest(authorization), digest(`Bearer ${this.#token}`)))
+    if (!this.#token || !bears(authorization, this.#token))
       return new Response(
         'Send the server\'s TENON_METRICS_TOKEN, as in "Authorization: Bearer TOKEN".\n',
         { status: 401 },

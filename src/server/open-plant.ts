@@ -10,7 +10,6 @@ import type { Store } from '../core/store.js';
 import { isAnySetUp } from '../models/resolve-model.js';
 import { tenonHome } from '../system/tenon-home.js';
 import { serverFile } from './admin.js';
-import { claimDatabase } from './claim.js';
 import { openServerDatabase, storeIn } from './data/database.js';
 import { listJobs } from './data/slots.js';
 import { Vault } from './data/vault.js';
@@ -24,6 +23,7 @@ import { noProject } from './runs/no-project.js';
 import type { Plant } from './runs/plant.js';
 import { ServerModels } from './runs/server-models.js';
 import { Worker } from './runs/worker.js';
+import { claimDatabase } from './sole-server.js';
 
 /** How soon a notification that was lost is made up for. In one process none is. */
 const POLL_MS = { shared: 10_000, alone: 30_000 };

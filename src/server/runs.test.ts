@@ -26,7 +26,7 @@ test('of many messages at once, only as many start as there are slots', async ()
     /^This organization has 3 active runs \(limit 3\)\. Wait/,
   );
   expect(await client.read(threads[refused].id)).toEqual([]);
-  // A message that steers needs no slot, and another organisation has its own.
+  // A message that steers needs no slot, and another organization has its own.
   await client.send(threads[replies.findIndex(({ ok }) => ok)].id, { content: 'More' });
   await started((await signIn('bob', 'other')).client);
 });
@@ -121,7 +121,7 @@ test('usage is counted for each user, outlives a thread, and ends runs at the mo
   await expect(started(admin.client)).rejects.toMatchObject({ status: 402 });
 });
 
-test("only the organisation's models can be had, and never a file or a service of the server's", async () => {
+test("only the organization's models can be had, and never a file or a service of the server's", async () => {
   vi.stubEnv('ANTHROPIC_API_KEY', 'unused');
   vi.stubEnv('ANTHROPIC_BASE_URL', (await openServer([])).url);
   const { signIn } = await openServer([], { model: ['claude-opus-5-6', 'claude-haiku-4-5'] });

@@ -19,7 +19,7 @@ export type ServerOptions = WorkerOptions;
 
 export interface TenonServer {
   url: string;
-  /** Makes the organisation and the user too, if they are new. */
+  /** Makes the organization and the user too, if they are new. */
   createToken(request: TokenRequest): Promise<string>;
   /** An address of the web app that signs in with that token, until the server ends or, with `isOnce`, only once. */
   linkFor(token: string, options?: { isOnce?: boolean }): string;

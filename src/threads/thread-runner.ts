@@ -1,4 +1,4 @@
-import { TenonError } from '../core/errors.js';
+import { stoppedError, TenonError } from '../core/errors.js';
 import type { RunStarted, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
@@ -112,10 +112,7 @@ export class ThreadRunner {
   }
 
   /** Ends a run that was paused. */
-  abandon(
-    why = new TenonError('stopped', 'The run was stopped.'),
-    mayConclude = true,
-  ): Promise<void> {
+  abandon(why = stoppedError(), mayConclude = true): Promise<void> {
     return this.#turns.take(() =>
       this.#withJournal((journal) =>
         endOpenRun(journal, why, mayConclude ? this.#options.conclude : undefined),

@@ -21,7 +21,7 @@ export async function openServer(script, { model = scriptedModel(script), ...opt
     : startServer({ port: 0, ...shared, home }));
   onTestFinished(() => server.close());
 
-  /** A user with a client, and `call` for plain HTTP. The first of an organisation is its admin. */
+  /** A user with a client, and `call` for plain HTTP. The first of an organization is its admin. */
   async function signIn(user = 'ann', org = 'acme', more = {}) {
     const token = await server.createToken({ org, user });
     const client = new TenonClient({ url: server.url, token, ...more });

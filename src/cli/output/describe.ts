@@ -1,4 +1,5 @@
 import type { ApprovalRequest } from '../../core/approval.js';
+import { subjectOf } from '../../core/call-subject.js';
 import { preview } from '../../core/clip.js';
 import type { RunFinished, Todo } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
@@ -7,9 +8,6 @@ import type { ModelEvent } from '../../core/model.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import type { Usage } from '../../core/usage.js';
 
-/** The argument that says most about a call, in order of preference. */
-const TELLING = ['command', 'pattern', 'glob', 'path', 'goal', 'task', 'language', 'a', 'name'];
-
 const BAR = 16;
 
 export const TODO_MARKS: Record<Todo['status'], string> = {
@@ -17,10 +15,6 @@ export const TODO_MARKS: Record<Todo['status'], string> = {
   in_progress: '◐',
   completed: '●',
 };
-
-export function subjectOf(input: JsonObject): string {
-  return TELLING.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
-}
 
 export function describeCall(name: string, input: JsonObject): string {
   return preview(`${name} ${subjectOf(input)}`, 120);

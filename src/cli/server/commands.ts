@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { FORGES } from '../../api/forge-names.js';
 import { dollars, models } from '../flag-values.js';
 import type { Administration } from './administer.js';
 import type { HostingAdministration } from './hosting.js';
@@ -150,14 +151,7 @@ function inOrg(parent: Command, usage: string, description: string): Command {
 
 function addRepos(repo: Command): void {
   inOrg(repo, 'add <name> <url>', 'register one, or change it; a local path works too')
-    .addOption(
-      new Option('--forge <kind>', 'by default it is found out').choices([
-        'github',
-        'gitlab',
-        'gitea',
-        'none',
-      ]),
-    )
+    .addOption(new Option('--forge <kind>', 'by default it is found out').choices(FORGES))
     .option('--token-stdin', 'read its token from stdin; or set TENON_FORGE_TOKEN')
     .action((name: string, url: string, flags) =>
       hosting(flags.org, (it) => it.addRepo(name, url, flags)),

@@ -20,7 +20,7 @@ import { databaseUrl } from './database-url.js';
 
 const MAX_BYTES = 1_000_000;
 
-/** One organisation's repositories and environments. */
+/** One organization's repositories and environments. */
 export class HostingAdministration {
   readonly #db: Database;
   readonly #orgId: string;

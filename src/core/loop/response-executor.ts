@@ -41,7 +41,7 @@ export class ResponseExecutor {
       throw new TenonError('model', `${reply.model} refused to go on. Try rephrasing the task.`);
     }
     const calls = callsOf(reply.content);
-    const runner = new CallRunner(toolsOf(this.#setup, run), this.#setup.processors);
+    const runner = new CallRunner(toolsOf(run) ?? this.#setup.tools, this.#setup.processors);
     const results = await runner.runAll(calls, run);
     run.signal.throwIfAborted();
 

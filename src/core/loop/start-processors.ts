@@ -18,6 +18,7 @@ export async function startProcessors(setup: LoopSetup, run: Run): Promise<RunSe
   return { system, tools };
 }
 
-export function toolsOf(setup: LoopSetup, run: Run): RunSetup['tools'] {
-  return (setups.get(run) ?? setup).tools;
+/** Nothing, if the run's processors were never started. */
+export function toolsOf(run: Run): RunSetup['tools'] | undefined {
+  return setups.get(run)?.tools;
 }

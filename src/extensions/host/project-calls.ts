@@ -4,6 +4,7 @@ import { TenonError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { textOf } from '../../core/messages.js';
 import { lastId } from '../../core/paths.js';
+import { shellWord } from '../../core/shell-word.js';
 import type { Caller } from './caller.js';
 import type { CommandResult, HostFs, HostTerminal } from './host.js';
 
@@ -77,11 +78,5 @@ export function callTool<Data>(
 }
 
 export function commandLine(words: readonly string[]): string {
-  return words.map(quoted).join(' ');
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) && !/^\w+=/.test(word)
-    ? word
-    : `'${word.replaceAll("'", "'\\''")}'`;
+  return words.map(shellWord).join(' ');
 }

@@ -1,9 +1,11 @@
 // Servers that speak Chat Completions differ in how they stream tool calls. This rewrites their
 // deltas into OpenAI's form, which is the only one that every client reads correctly.
+
 import type { Json, JsonObject } from '../../core/json.js';
+import { isObject } from '../../core/json.js';
 import { newCallId } from '../call-ids.js';
 import { unfinished } from '../failure.js';
-import { isObject, tryParse } from '../json-text.js';
+import { tryParse } from '../json-text.js';
 
 interface Call {
   /** As the server gave them, which may be not at all. */

@@ -1,11 +1,12 @@
 // The `fetch` that the AI SDK's providers are given. It reads each event first, because they
 // overlook errors outside the framing, and each reports the others in a shape of its own.
 
+import { isObject } from '../../core/json.js';
 import { send } from '../../system/http.js';
 import { readLines, readText, toWebStream } from '../../system/http-body.js';
 import type { Endpoint } from '../driver.js';
 import { Failure, failureFrom } from '../failure.js';
-import { isObject, tryParse } from '../json-text.js';
+import { tryParse } from '../json-text.js';
 
 const EVENT_CHARACTERS = 16_000_000;
 const STREAM_CHARACTERS = 200_000_000;

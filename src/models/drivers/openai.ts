@@ -43,7 +43,7 @@ export function createDriver(endpoint: Endpoint): Driver {
       });
       return stream;
     } catch (error) {
-      // OpenAI gives summaries only to verified organisations, and the model works without them.
+      // OpenAI gives summaries only to verified organizations, and the model works without them.
       if (!openai.reasoningSummary || !/reasoning.summar/i.test(messageOf(error))) throw error;
       getsSummaries = false;
       return open(call);

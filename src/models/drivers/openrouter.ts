@@ -1,7 +1,7 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { createOpenRouter } from '@openrouter/ai-sdk-provider';
+import { isObject } from '../../core/json.js';
 import { type Driver, type Endpoint, portableCallId, type StreamPart, stateOf } from '../driver.js';
-import { isObject } from '../json-text.js';
 import { repairChatStream } from './chat-stream.js';
 import { eventStreamFetch } from './event-stream.js';
 

@@ -1,5 +1,5 @@
 // How a call is written: one line of JSON between tags, as Qwen, SmolLM3 and Hermes are trained to.
-import { isObject } from '../json-text.js';
+import { isObject } from '../../core/json.js';
 
 export const CALL_OPENING = '<tool_call>';
 const CALL_CLOSING = '</tool_call>';

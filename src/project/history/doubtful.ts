@@ -9,13 +9,13 @@ import {
 import type { Move } from '../../workspace/snapshots/restore-plan.js';
 import { ProjectSnapshots, snapshotPaths } from '../../workspace/snapshots/snapshot.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
-import type { Run, Step } from './journal.js';
 import { netChanges } from './net-changes.js';
+import type { RecordedRun, RecordedStep } from './run-records.js';
 
 /** For each path that may have changed, what it was before, and whether a killed step is why. */
 export type Origins = Map<BytePath, Pick<Change, 'before'> & { wasKilled: boolean }>;
 
-export async function originsOf(store: SnapshotStore, { steps }: Run): Promise<Origins> {
+export async function originsOf(store: SnapshotStore, { steps }: RecordedRun): Promise<Origins> {
   const origins: Origins = new Map();
   for (const step of steps) {
     const wasKilled = step.ended === undefined;
@@ -30,7 +30,10 @@ export async function originsOf(store: SnapshotStore, { steps }: Run): Promise<O
 }
 
 /** The files that an ordinary undo does not take all the way back. */
-export function doubtfulIn(run: Run, origins: Origins): { path: BytePath; wasKilled: boolean }[] {
+export function doubtfulIn(
+  run: RecordedRun,
+  origins: Origins,
+): { path: BytePath; wasKilled: boolean }[] {
   const certain = new Map(netChanges(run).map((change) => [change.path, change]));
   return [...origins]
     .filter(
@@ -42,7 +45,7 @@ export function doubtfulIn(run: Run, origins: Origins): { path: BytePath; wasKil
 /** The moves from the files as they are now, and the changes by which redo brings those back. */
 export async function planForce(
   store: SnapshotStore,
-  run: Run,
+  run: RecordedRun,
   origins: Origins,
 ): Promise<{ changes: Change[]; moves: Move[] }> {
   const snapshot = await snapshotPaths(store, origins.keys());
@@ -62,7 +65,7 @@ export async function planForce(
 }
 
 /** All that differs from the snapshot with which a killed step began. */
-async function since(store: SnapshotStore, { tree, uncovered }: Step): Promise<Change[]> {
+async function since(store: SnapshotStore, { tree, uncovered }: RecordedStep): Promise<Change[]> {
   if (!tree) return [];
   const paths = uncovered.map(({ path }) => path);
   const now = paths.includes('')

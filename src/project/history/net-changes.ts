@@ -1,5 +1,5 @@
 import { type Change, isSame } from '../../workspace/snapshots/compare.js';
-import type { Run, Step, Uncovered } from './journal.js';
+import type { RecordedRun, RecordedStep, Uncovered } from './run-records.js';
 
 export interface NetChange extends Change {
   /** Someone else changed the file between two of the run's steps. */
@@ -7,7 +7,7 @@ export interface NetChange extends Change {
 }
 
 /** For each path that the run touched, from how it found it to how it left it. */
-export function netChanges({ steps }: Run): NetChange[] {
+export function netChanges({ steps }: RecordedRun): NetChange[] {
   const net = new Map<string, NetChange & { ended: number }>();
   for (const { began, ended = began, changes } of steps) {
     for (const { path, before, after } of changes) {
@@ -31,15 +31,15 @@ export function matters({ before, after, isShared }: NetChange): boolean {
 }
 
 /** What other runs changed while a step of this one was at work, which that step saw as its own. */
-export function changedMeanwhile(run: Run, all: readonly Run[]): Set<string> {
-  const isWithin = ({ began, ended = Infinity }: Step): boolean =>
+export function changedMeanwhile(run: RecordedRun, all: readonly RecordedRun[]): Set<string> {
+  const isWithin = ({ began, ended = Infinity }: RecordedStep): boolean =>
     run.steps.some((own) => own.began < began && ended < (own.ended ?? 0));
   const steps = all.flatMap((other) => (other === run || other.undone ? [] : other.steps));
   return new Set(steps.filter(isWithin).flatMap(({ changes }) => changes.map(({ path }) => path)));
 }
 
 /** Once for each path and cause. */
-export function uncoveredIn({ steps }: Run): Uncovered[] {
+export function uncoveredIn({ steps }: RecordedRun): Uncovered[] {
   const all = steps.flatMap(({ uncovered }) => uncovered);
   return [...new Map(all.map((it) => [`${it.why} ${it.path}`, it])).values()];
 }

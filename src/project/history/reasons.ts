@@ -1,7 +1,7 @@
 import type { LeftAlone } from '../../core/undo.js';
 import { toText } from '../../workspace/snapshots/byte-path.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
-import type { Uncovered } from './journal.js';
+import type { Uncovered } from './run-records.js';
 
 const REASONS: Record<Uncovered['why'], string> = {
   ignored: 'it is ignored, and a command changed or removed it',

@@ -12,15 +12,15 @@ import {
 } from '../../workspace/snapshots/snapshot.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Owner, Recorded, Scope } from './history.js';
-import type { Journal, Step, Uncovered } from './journal.js';
 import { explain } from './reasons.js';
 import { enforceQuota } from './retention.js';
+import type { RecordedStep, RunRecords, Uncovered } from './run-records.js';
 
 const MAX_WARNINGS = 5;
 
-/** Takes a snapshot before and after each step, and writes the difference to the journal. */
+/** Takes a snapshot before and after each step, and writes the difference to the records. */
 export class Recorder {
-  readonly #journal: Journal;
+  readonly #records: RunRecords;
   readonly #store: SnapshotStore;
   readonly #project: ProjectSnapshots;
   /** Files that the agent changed stay in the snapshots, even if they are ignored. */
@@ -31,10 +31,10 @@ export class Recorder {
   #tooLarge: ProjectTooLarge | undefined;
   #tidiedTree: string | undefined;
 
-  constructor(journal: Journal) {
-    this.#journal = journal;
-    this.#store = journal.store;
-    this.#project = new ProjectSnapshots(journal.store);
+  constructor(records: RunRecords) {
+    this.#records = records;
+    this.#store = records.store;
+    this.#project = new ProjectSnapshots(records.store);
   }
 
   async record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
@@ -62,7 +62,7 @@ export class Recorder {
   }
 
   /** Whether a step of this process is missing from the run's record. */
-  hasLost(runId: string, recorded: readonly Step[]): boolean {
+  hasLost(runId: string, recorded: readonly RecordedStep[]): boolean {
     const ids = new Set(recorded.map(({ id }) => id));
     return [...(this.#steps.get(runId) ?? [])].some((id) => !ids.has(id));
   }
@@ -109,7 +109,7 @@ export class Recorder {
       ...moved,
       ...changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))),
     ]);
-    const step: Step = {
+    const step: RecordedStep = {
       id,
       began,
       ended: Date.now(),
@@ -141,14 +141,14 @@ export class Recorder {
     return stats && Number(stats.ctimeMs);
   }
 
-  #save({ threadId, runId }: Owner, step: Step): void {
-    const run = this.#journal.read(runId) ?? { threadId, runId, steps: [] };
+  #save({ threadId, runId }: Owner, step: RecordedStep): void {
+    const run = this.#records.read(runId) ?? { threadId, runId, steps: [] };
     const others = run.steps.filter(({ id }) => id !== step.id);
     // A run that goes on after its undo starts afresh.
     const startsAfresh = run.undone && step.changes.length > 0;
     const kept = startsAfresh ? others.filter(({ ended }) => !ended) : others;
     const steps = isEmpty(step) ? kept : [...kept, step].sort((a, b) => a.began - b.began);
-    this.#journal.write({ ...run, steps, undone: startsAfresh ? undefined : run.undone });
+    this.#records.write({ ...run, steps, undone: startsAfresh ? undefined : run.undone });
     const dropped = [...run.steps, step].filter(({ id }) => !steps.some((it) => it.id === id));
     for (const { id } of dropped) this.#steps.get(runId)?.delete(id);
   }
@@ -156,7 +156,7 @@ export class Recorder {
   async #tidy({ tree }: Snapshot): Promise<void> {
     const isFirst = this.#tidiedTree === undefined;
     this.#tidiedTree = tree;
-    await enforceQuota(this.#journal);
+    await enforceQuota(this.#records);
     if (isFirst) removeAbandonedStores(this.#store);
   }
 }
@@ -168,6 +168,6 @@ interface Begun {
   before: Snapshot;
 }
 
-function isEmpty({ changes, doubtful = [], uncovered }: Step): boolean {
+function isEmpty({ changes, doubtful = [], uncovered }: RecordedStep): boolean {
   return changes.length + doubtful.length + uncovered.length === 0;
 }

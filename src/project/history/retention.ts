@@ -1,15 +1,15 @@
 import { rmSync } from 'node:fs';
 import { hasGrown, keepOnly, sizesOf } from '../../workspace/snapshots/garbage.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
-import type { Journal, Run } from './journal.js';
 import { netChanges } from './net-changes.js';
+import type { RecordedRun, RunRecords } from './run-records.js';
 
 /** Once there is enough to gain, forgets the oldest runs that do not fit and frees their room. */
-export async function enforceQuota(journal: Journal): Promise<void> {
-  const { store } = journal;
-  if (journal.count() <= LIMITS.runs * 1.2 && !(await hasGrown(store))) return;
+export async function enforceQuota(records: RunRecords): Promise<void> {
+  const { store } = records;
+  if (records.count() <= LIMITS.runs * 1.2 && !(await hasGrown(store))) return;
 
-  const { runs, damaged } = journal.list();
+  const { runs, damaged } = records.list();
   for (const file of damaged) rmSync(file);
   const sizes = await sizesOf(store, runs.flatMap(objectsOf));
   const kept = new Set<string>();
@@ -19,13 +19,13 @@ export async function enforceQuota(journal: Journal): Promise<void> {
     for (const id of added) bytes += sizes.get(id) ?? 0;
     const fits = position < LIMITS.runs && bytes <= LIMITS.historyBytes;
     if (position === 0 || fits || isRunning(run)) for (const id of added) kept.add(id);
-    else journal.remove(run);
+    else records.remove(run);
   }
   await keepOnly(store, [...kept]);
 }
 
 /** What a file went through between the run's first step and its last is not needed. */
-function objectsOf(run: Run): string[] {
+function objectsOf(run: RecordedRun): string[] {
   const changes = [
     ...netChanges(run),
     ...(run.undone?.forced ?? []),
@@ -35,6 +35,6 @@ function objectsOf(run: Run): string[] {
   return [...versions, ...run.steps.map(({ tree }) => tree)].filter((id) => id !== undefined);
 }
 
-function isRunning({ steps }: Run): boolean {
+function isRunning({ steps }: RecordedRun): boolean {
   return steps.some(({ began, ended }) => !ended && Date.now() - began < LIMITS.stepMs);
 }

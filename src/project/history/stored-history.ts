@@ -4,25 +4,25 @@ import { treeDifferences } from '../../workspace/snapshots/compare.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Surroundings } from '../surroundings.js';
 import type { RunChanges } from './history.js';
-import { Journal, type Run, type Uncovered } from './journal.js';
 import { matters, netChanges, uncoveredIn } from './net-changes.js';
 import { Recorder } from './recorder.js';
+import { type RecordedRun, RunRecords, type Uncovered } from './run-records.js';
 import { undoRun } from './undo-run.js';
 
 /** The part of `History` that is loaded once there is something to record or to look up. */
 export class StoredHistory {
   readonly recorder: Recorder;
   readonly #store: SnapshotStore;
-  readonly #journal: Journal;
+  readonly #records: RunRecords;
 
   constructor({ place, home, env }: Surroundings) {
     this.#store = new SnapshotStore(place.root, home, env);
-    this.#journal = new Journal(this.#store);
-    this.recorder = new Recorder(this.#journal);
+    this.#records = new RunRecords(this.#store);
+    this.recorder = new Recorder(this.#records);
   }
 
   async changes(runId: string): Promise<RunChanges> {
-    const run = this.#journal.read(runId);
+    const run = this.#records.read(runId);
     const hasLost = this.recorder.hasLost(runId, run?.steps ?? []);
     if (!run) return { files: [], isComplete: !hasLost };
     const uncovered = (...causes: Uncovered['why'][]): Uncovered[] =>
@@ -38,7 +38,7 @@ export class StoredHistory {
   }
 
   async original(runId: string, path: string): Promise<Buffer | undefined> {
-    const run = this.#journal.read(runId);
+    const run = this.#records.read(runId);
     const wanted = toBytePath(path);
     const id = run && netChanges(run).find((change) => change.path === wanted)?.before?.id;
     return id ? Buffer.from(await this.#store.git(['cat-file', 'blob', id]), 'latin1') : undefined;
@@ -49,11 +49,11 @@ export class StoredHistory {
   }
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    return this.#store.locked(() => undoRun(this.#journal, request));
+    return this.#store.locked(() => undoRun(this.#records, request));
   }
 
   /** A job's changes cannot be told from the user's. They are not undone, but they are checked. */
-  async #sinceFirstJob({ steps }: Run): Promise<BytePath[]> {
+  async #sinceFirstJob({ steps }: RecordedRun): Promise<BytePath[]> {
     const tree = steps.find(({ uncovered }) =>
       uncovered.some((it) => it.why === 'background'),
     )?.tree;

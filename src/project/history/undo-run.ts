@@ -9,7 +9,6 @@ import {
   planRestore,
 } from '../../workspace/snapshots/restore-plan.js';
 import { doubtfulIn, type Origins, originsOf, planForce } from './doubtful.js';
-import { damage, type Journal, type Run, timeOf } from './journal.js';
 import {
   changedMeanwhile,
   matters,
@@ -18,17 +17,18 @@ import {
   uncoveredIn,
 } from './net-changes.js';
 import { explainAll } from './reasons.js';
+import { damage, type RecordedRun, type RunRecords, timeOf } from './run-records.js';
 
 const SHARED = "it was changed between two of the agent's steps";
 const CONCURRENT = 'another run changed it at the same time';
 
 /** Undoes or redoes the next run. The caller holds the store's lock. */
 export async function undoRun(
-  journal: Journal,
+  records: RunRecords,
   { direction, threadId, preview, force }: UndoRequest,
 ): Promise<UndoReport | undefined> {
-  const { store } = journal;
-  const { runs, damaged } = journal.list();
+  const { store } = records;
+  const { runs, damaged } = records.list();
   // It may be the latest, and then undo would take back another run than the user means.
   if (damaged[0]) throw damage(damaged[0]);
   const own = runs.filter((run) => threadId === undefined || run.threadId === threadId);
@@ -55,14 +55,14 @@ export async function undoRun(
     // Only the record holds the versions that force has replaced, so it stays until they are back.
     const isOwed = forced && direction === 'redo' && plan.conflicts.length > 0;
     const undone = { at: Date.now(), paths: [...paths], isPartial: true, forced };
-    journal.write({ ...run, undone });
+    records.write({ ...run, undone });
     failures = restore(store.root, plan.moves, unpacked);
     const canForce = !isForced && shared.length + plan.conflicts.length + doubtful.length > 0;
     const finished =
       direction === 'undo'
         ? { ...undone, isPartial: false, ...(canForce && { canForce }) }
         : undefined;
-    if (failures.length === 0 && !isOwed) journal.write({ ...run, undone: finished });
+    if (failures.length === 0 && !isOwed) records.write({ ...run, undone: finished });
   }
 
   const failed = new Set(failures.map(({ path }) => path));
@@ -81,7 +81,7 @@ export async function undoRun(
   };
 }
 
-function nextToUndo(runs: readonly Run[]): Run | undefined {
+function nextToUndo(runs: readonly RecordedRun[]): RecordedRun | undefined {
   return runs.find(
     (run) =>
       (!run.undone || run.undone.isPartial) &&
@@ -90,20 +90,20 @@ function nextToUndo(runs: readonly Run[]): Run | undefined {
 }
 
 /** Also after later runs, or what an undo took by mistake would be gone for good. */
-function lastUndone(runs: readonly Run[]): Run | undefined {
-  const undoneAt = (run: Run): number => run.undone?.at ?? 0;
+function lastUndone(runs: readonly RecordedRun[]): RecordedRun | undefined {
+  const undoneAt = (run: RecordedRun): number => run.undone?.at ?? 0;
   return runs.filter(undoneAt).sort((a, b) => undoneAt(b) - undoneAt(a))[0];
 }
 
 /** Whoever forces an undo on reading its report means that run, and not the one before it. */
-function justUndone(runs: readonly Run[]): Run | undefined {
+function justUndone(runs: readonly RecordedRun[]): RecordedRun | undefined {
   const run = lastUndone(runs);
   const lastStep = timeOf(runs.flatMap(({ steps }) => steps));
   return run?.undone?.canForce && run.undone.at >= lastStep ? run : undefined;
 }
 
 function movesOf(
-  run: Run,
+  run: RecordedRun,
   all: readonly NetChange[],
   direction: UndoRequest['direction'],
   concurrent: ReadonlySet<string>,

@@ -1,4 +1,5 @@
 import { type Generated, type Kysely, type QueryExecutorProvider, sql } from 'kysely';
+import type { FORGES } from '../../api/forge-names.js';
 import type { ServerThread } from '../../api/schemas.js';
 import { connect } from '../../store/connect.js';
 import { migrate } from '../../store/migrations.js';
@@ -46,7 +47,7 @@ export interface ServerTables extends Tables {
     org_id: string;
     name: string;
     url: string;
-    forge: 'github' | 'gitlab' | 'gitea' | 'none' | null;
+    forge: (typeof FORGES)[number] | null;
     token: string | null;
   };
   environments: { org_id: string; name: string; body: string };

@@ -126,7 +126,7 @@ export async function countRunning(db: Database, orgId: string): Promise<number>
   );
 }
 
-/** One of the organisation's runs has been told to stop, and has yet to. */
+/** One of the organization's runs has been told to stop, and has yet to. */
 export async function isAnyStopping(db: Database, orgId: string): Promise<boolean> {
   const items = db
     .selectFrom('runs')

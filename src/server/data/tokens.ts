@@ -9,7 +9,7 @@ const MAX_TOKENS = 100;
 /** Whoever makes a request. */
 export type Caller = User & { tokenId: string };
 
-/** Whose tokens: those of an organisation, or of one user in it. */
+/** Whose tokens: those of an organization, or of one user in it. */
 type Holders = { orgId: string; userId?: string };
 
 /** A token is 256 random bits, so a fast hash is as good as a slow one. */

@@ -19,7 +19,7 @@ export function findUser(db: Database, orgId: string, name: string): Promise<Use
   return members(db, orgId).where('name', '=', name).executeTakeFirst();
 }
 
-/** Without a role, an organisation's first user is its admin. */
+/** Without a role, an organization's first user is its admin. */
 export function addUser(db: Database, orgId: string, name: string, given?: Role): Promise<User> {
   return transact(db, async (trx) => {
     await lockOrg(trx, orgId);
@@ -33,7 +33,7 @@ export function addUser(db: Database, orgId: string, name: string, given?: Role)
   });
 }
 
-/** `removed` also revokes their tokens. An organisation that has members keeps an admin. */
+/** `removed` also revokes their tokens. An organization that has members keeps an admin. */
 export function changeUser(
   db: Database,
   orgId: string,

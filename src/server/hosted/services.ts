@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
+import { shellWord } from '../../core/shell-word.js';
 import { plainText } from '../../workspace/commands/plain-text.js';
 import type { Environment } from '../data/environments.js';
 import { asSetup, confirmUnjailed, type Site } from './setup.js';
@@ -36,7 +37,7 @@ async function start(site: Site, service: Service, file: string, run: Run): Prom
   );
   // A command that leaves a daemon behind ends with 0, and is no failure.
   await box.shell(
-    `(bash ${quoted(file)}.sh || touch ${quoted(file)}.failed) > ${quoted(file)}.log 2>&1 &`,
+    `(bash ${shellWord(file)}.sh || touch ${shellWord(file)}.failed) > ${shellWord(file)}.log 2>&1 &`,
     cwd,
     hooks,
   );
@@ -45,7 +46,7 @@ async function start(site: Site, service: Service, file: string, run: Run): Prom
     const hasFailed = (await box.exec(['test', '-e', `${file}.failed`], site.box.root)).code === 0;
     if (hasFailed || Date.now() > deadline) {
       const log: string[] = [];
-      await box.shell(`tail -c 2000 ${quoted(file)}.log`, cwd, {
+      await box.shell(`tail -c 2000 ${shellWord(file)}.log`, cwd, {
         ...hooks,
         onOutput: (text) => log.push(text),
       });
@@ -67,14 +68,11 @@ async function isReady({ box, cwd }: Site, { ready }: Service, run: Run): Promis
   const [, number] = /^(?:localhost:|127\.0\.0\.1:|:)?(\d+)$/.exec(ready) ?? [];
   const port = number && `: < /dev/tcp/localhost/${number}`;
   const address =
-    /^http:\/\/\S+$/.test(ready) && `${quoted(process.execPath)} -e '${asking}' ${quoted(ready)}`;
+    /^http:\/\/\S+$/.test(ready) &&
+    `${shellWord(process.execPath)} -e '${asking}' ${shellWord(ready)}`;
   return (
-    (await box.shell(`timeout 10 bash -c ${quoted(port || address || ready)}`, cwd, {
+    (await box.shell(`timeout 10 bash -c ${shellWord(port || address || ready)}`, cwd, {
       signal: run.stopped,
     })) === 0
   );
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,4 +1,4 @@
-import { TenonError } from '../../core/errors.js';
+import { stoppedError } from '../../core/errors.js';
 import type { RunStarted } from '../../core/events.js';
 import { finishedAs, UNCHECKED } from '../../core/outcome.js';
 import { ROOT_PATH } from '../../core/paths.js';
@@ -30,7 +30,7 @@ export async function endUnstarted(
       }
     : { type: 'run.started', agent: thread.agent, isAside: true };
   const finished = finishedAs(
-    { ok: false, error: new TenonError('stopped', 'The run was stopped.') },
+    { ok: false, error: stoppedError() },
     { text: '', usage: NO_USAGE, checks: UNCHECKED },
   );
   const time = new Date().toISOString();

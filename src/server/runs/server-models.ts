@@ -16,7 +16,7 @@ import { addUsage, assertWithinBudget } from '../data/usage.js';
 /** An id goes into the path of a request that carries the server's key. */
 const PLAIN_ID = /^\w[\w.:@+-]*(\/\w[\w.:@+-]*)*$/;
 
-/** The server's models, as far as an organisation may use them. */
+/** The server's models, as far as an organization may use them. */
 export class ServerModels {
   readonly #db: Database;
   readonly #contextWindow: number | undefined;
@@ -45,7 +45,7 @@ export class ServerModels {
     this.#own = each.length > 0 ? each : [first];
   }
 
-  /** Each request that these make is held to the organisation's budget, and counted for the user. */
+  /** Each request that these make is held to the organization's budget, and counted for the user. */
   async sourceFor(
     org: Org,
     userId: string,
@@ -86,7 +86,7 @@ export class ServerModels {
     return own.length > 0 ? own : (await this.#allowed(org)).slice(0, 1);
   }
 
-  /** In the order of the organisation's list. */
+  /** In the order of the organization's list. */
   async #allowed(org: Org): Promise<Model[]> {
     const known = await modelsInReach(this.#own[0]?.id ?? '');
     const fitting = (it: string) => [...known.filter((id) => isAllowed({ models: [it] }, id)), it];

@@ -1,4 +1,5 @@
 // How a response's parts are arranged on the page.
+import { subjectOf } from '../../../src/core/call-subject.js';
 import type { ChatPart, NotePart, StepPart, WordsPart } from '../../../src/react/index.js';
 import { counted } from '../format.js';
 
@@ -15,9 +16,6 @@ const KINDS = new Map<string, Kind>([
   ['search', 'search'],
   ['list_directory', 'search'],
 ]);
-
-/** The argument that says most about a call, in order of preference. */
-const TELLING = ['command', 'pattern', 'glob', 'path', 'task', 'goal', 'title', 'language', 'name'];
 
 /** Whatever comes between two texts is one block. The dock has the todos. */
 export function blocksOf(parts: readonly ChatPart[]): Block[] {
@@ -41,11 +39,8 @@ export function kindOf({ kind, name }: StepPart): Kind {
   return kind === 'tool' ? (KINDS.get(name) ?? 'other') : kind;
 }
 
-export function subjectOf({ input, name }: StepPart): string {
-  return (
-    TELLING.map((key) => input[key]).find((it) => typeof it === 'string') ??
-    (name === 'list_directory' ? '.' : '')
-  );
+export function subjectOfStep({ input, name }: StepPart): string {
+  return subjectOf(input) || (name === 'list_directory' ? '.' : '');
 }
 
 /** In the order in which each kind first comes. */
@@ -63,7 +58,7 @@ export function groupsOf(
 }
 
 function titleOf(kind: Kind, steps: readonly StepPart[]): string {
-  const files = new Set(steps.filter(({ status }) => status !== 'failed').map(subjectOf)).size;
+  const files = new Set(steps.filter(({ status }) => status !== 'failed').map(subjectOfStep)).size;
   switch (kind) {
     case 'read':
       return files > 0 ? `Read ${counted(files, 'file')}` : counted(steps.length, 'failed read');

@@ -5,7 +5,7 @@ import { ChangedLines } from '../git/diff-table.js';
 import { Scroller } from '../text/code.js';
 import { Fold } from '../ui/fold.js';
 import { Spinner } from '../ui/states.js';
-import { kindOf, subjectOf } from './groups.js';
+import { kindOf, subjectOfStep } from './groups.js';
 
 const LIVE_LINES = 8;
 
@@ -20,7 +20,7 @@ export const Step = memo(function Step({
   isLive?: boolean;
 }): ReactNode {
   const { name, input, output, diff } = step;
-  const [kind, subject] = [kindOf(step), subjectOf(step)];
+  const [kind, subject] = [kindOf(step), subjectOfStep(step)];
   const isCommand = typeof input.command === 'string';
   const asked = isCommand
     ? subject.length > 60 && subject

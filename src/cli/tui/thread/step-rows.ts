@@ -1,9 +1,10 @@
 // How one call looks: as a line in the conversation, and in full.
+import { subjectOf } from '../../../core/call-subject.js';
 import type { JsonObject } from '../../../core/json.js';
 import { textOf } from '../../../core/messages.js';
 import type { ToolResult } from '../../../core/tool-result.js';
 import { FOR_THE_MODEL } from '../../output/checks.js';
-import { describeResult, subjectOf } from '../../output/describe.js';
+import { describeResult } from '../../output/describe.js';
 import { renderDiff } from '../draw/diff.js';
 import { paint } from '../draw/style.js';
 import { clean, fit, fitBefore, oneLine, quoted, sliced } from '../draw/text.js';

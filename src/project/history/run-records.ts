@@ -19,7 +19,7 @@ const Changes = z.array(
   z.object({ path: z.string(), before: Version.optional(), after: Version.optional() }),
 );
 
-const Step = z.object({
+const RecordedStep = z.object({
   id: z.string(),
   began: z.number(),
   ended: z.number().optional(),
@@ -31,11 +31,11 @@ const Step = z.object({
   uncovered: z.array(Uncovered),
 });
 
-const Run = z.object({
+const RecordedRun = z.object({
   threadId: z.string(),
   runId: z.string(),
   /** In the order in which they began. */
-  steps: z.array(Step),
+  steps: z.array(RecordedStep),
   undone: z
     .object({
       at: z.number(),
@@ -52,31 +52,31 @@ const Run = z.object({
 });
 
 export type Uncovered = z.infer<typeof Uncovered>;
-export type Step = z.infer<typeof Step>;
-export type Run = z.infer<typeof Run>;
+export type RecordedStep = z.infer<typeof RecordedStep>;
+export type RecordedRun = z.infer<typeof RecordedRun>;
 
 /** One file for each run. Reading needs no lock, because a file is replaced in one step. */
-export class Journal {
+export class RunRecords {
   constructor(readonly store: SnapshotStore) {}
 
-  read(runId: string): Run | undefined {
+  read(runId: string): RecordedRun | undefined {
     this.store.checkFormat();
     const file = this.store.path(nameOf(runId));
     if (!existsSync(file)) return undefined;
-    const run = Run.safeParse(readJson(file)).data;
+    const run = RecordedRun.safeParse(readJson(file)).data;
     if (!run) throw damage(file);
     return run;
   }
 
   /** The runs, the one that last acted first, and the files that cannot be read. */
-  list(): { runs: Run[]; damaged: string[] } {
+  list(): { runs: RecordedRun[]; damaged: string[] } {
     const folder = this.store.path('runs');
-    const runs: Run[] = [];
+    const runs: RecordedRun[] = [];
     const damaged: string[] = [];
     for (const name of existsSync(folder) ? readdirSync(folder) : []) {
       if (!name.endsWith('.json')) continue;
       const file = this.store.path('runs', name);
-      const run = Run.safeParse(readJson(file)).data;
+      const run = RecordedRun.safeParse(readJson(file)).data;
       if (run) runs.push(run);
       else damaged.push(file);
     }
@@ -87,18 +87,18 @@ export class Journal {
     return readdirSync(this.store.path('runs')).length;
   }
 
-  write(run: Run): void {
+  write(run: RecordedRun): void {
     if (run.steps.length === 0) this.remove(run);
     else this.store.write(nameOf(run.runId), JSON.stringify(run));
   }
 
-  remove({ runId }: Run): void {
+  remove({ runId }: RecordedRun): void {
     rmSync(this.store.path(nameOf(runId)), { force: true });
   }
 }
 
 /** When the last of these steps was at work. */
-export function timeOf(steps: readonly Step[]): number {
+export function timeOf(steps: readonly RecordedStep[]): number {
   return steps.reduce((latest, { began, ended }) => Math.max(latest, ended ?? began), 0);
 }
 

@@ -1,0 +1,1 @@
+export const FORGES = ['github', 'gitlab', 'gitea', 'none'] as const;
