@@ -60,8 +60,7 @@ function parseAll(
     const parsed = rest.startsWith('<') ? parseXml(rest, tools) : parseJson(rest);
     if (!parsed?.calls.every(isKnown)) return mayRunOn && calls.length > 0 ? calls : undefined;
     calls.push(...parsed.calls);
-    if (mayRunOn && MADE_UP_RESULT.test(parsed.rest)) break;
-
+    if (MADE_UP_RESULT.test(parsed.rest)) break;
     rest = parsed.rest.replace(WRAPPER_TAGS, '');
   }
   return calls.length > 0 ? calls : undefined;
