@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { anyTool, call, collect, count, textIn } from '../../test/support/runs.js';
+import { anyTool, call, collect, count, ofType, textIn } from '../../test/support/runs.js';
 import { Agent } from '../core/agent.js';
 import { WHY_NONE } from '../core/checks.js';
 import { errorResult } from '../core/tool-result.js';
@@ -26,7 +26,11 @@ async function finish(script, runCheck, { isIdle = false, ...options } = {}) {
   const agent = Agent.create({ name: 'coder', model, tools, processors, ...options });
   const events = await collect(agent.stream('Go'));
   model.assertDone();
-  return { ...events.at(-1), told: textIn(model.requests.at(-1)) };
+  return {
+    ...events.at(-1),
+    warnings: ofType(events, 'warning.raised'),
+    told: textIn(model.requests.at(-1)),
+  };
 }
 
 test('a call that changes no file gets the checks run again, as it may have mended them', async () => {
@@ -70,9 +74,9 @@ test.each([
   [[work, 'I created the ticket.'], 0],
 ])('with no file changed, %j is corrected %i time(s)', async (script, times) => {
   const plan = { checks: [], reason: WHY_NONE.unchanged, changedTests: [], changedCommands: [] };
-  const { told } = await finish(script, undefined, {
+  const { told, warnings } = await finish(script, undefined, {
     tools: [anyTool('work', () => ''), { ...anyTool('look', () => ''), readOnly: true }],
     processors: [checkedFinish({ checks: async () => plan })],
   });
-  expect(count(told, 'No file has changed')).toBe(times);
+  expect([count(told, 'is not applied'), warnings.length]).toEqual([times, times]);
 });

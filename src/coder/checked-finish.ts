@@ -1,5 +1,4 @@
 import { type ChecksReport, checksError, isUnproven, WHY_NONE } from '../core/checks.js';
-import { toolsOf } from '../core/loop/start-processors.js';
 import { ROOT_PATH } from '../core/paths.js';
 import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
@@ -33,9 +32,7 @@ export function checkedFinish(project: Project): Processor {
       const verdict = await checkOnce(project, last?.failed ?? [], run);
       const { report, problems, fingerprint: found } = verdict;
       await conclude(report, run);
-      const correction =
-        report.reason === WHY_NONE.unchanged &&
-        correctEmptyClaim(run.conversation.messages(), toolsOf(run) ?? []);
+      const correction = report.reason === WHY_NONE.unchanged && (await correctEmptyClaim(run));
       if (correction) return { continue: correction };
       const isUnchanged = found !== undefined && found === last?.left;
       if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;

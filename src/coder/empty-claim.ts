@@ -1,6 +1,7 @@
 // Weak models describe an edit, and then report it as made.
+import { toolsOf } from '../core/loop/start-processors.js';
 import { type Message, textOf } from '../core/messages.js';
-import type { Tool } from '../core/tool.js';
+import type { Run } from '../core/run.js';
 
 const CLAIM =
   /\bI(?:['’]ve| have)? (?:now )?(?:added|changed|created|fixed|modified|renamed|replaced|updated)\b(?! no(?:thing)?\b)|\bhere(?:['’]s| is) the (?:corrected|fixed|modified|updated)\b/i;
@@ -8,25 +9,25 @@ const CLAIM =
 const NOTES = ['update_todos', 'set_work_context'];
 
 const CORRECTION =
-  'No file has changed, since no call of yours has changed one. If the task needs a change, make it ' +
-  'now with edit_file or write_file. If not, give your whole answer again.';
+  'Code in a reply is not applied, so the files are as they were. Unless the user wanted no change, ' +
+  'call edit_file now, with the path, the old_text and the new_text.';
 
-/** What to tell a model that speaks of its changes, though it has only ever read. It is told once for each message. */
-export function correctEmptyClaim(
-  messages: readonly Message[],
-  tools: readonly Tool[],
-): string | undefined {
-  const harmless = [...NOTES, ...tools.filter((it) => it.readOnly).map(({ name }) => name)];
-  if (messages.some((it) => it.role === 'tool' && !it.isError && !harmless.includes(it.name)))
-    return;
+/** For a model that speaks of its changes, though it has only ever read. It is told once, and then the user is. */
+export async function correctEmptyClaim(run: Run): Promise<string | undefined> {
+  const messages = run.conversation.messages();
+  const readers = (toolsOf(run) ?? []).filter((it) => it.readOnly).map(({ name }) => name);
+  const mayHaveChanged = (it: Message): boolean =>
+    it.role === 'tool' && !it.isError && ![...NOTES, ...readers].includes(it.name);
+  if (messages.some(mayHaveChanged)) return undefined;
+
   const turn = messages.slice(messages.findLastIndex((it) => it.role === 'user' && !it.notice) + 1);
   const said = (role: Message['role']): string =>
-    textOf(
-      turn
-        .filter((it) => it.role === role)
-        .flatMap<Message['content'][number]>(({ content }) => content),
-    );
-  return CLAIM.test(said('assistant')) && !said('user').includes(CORRECTION)
-    ? CORRECTION
-    : undefined;
+    turn.map((it) => (it.role === role ? textOf(it.content) : '')).join('\n');
+  if (!CLAIM.test(said('assistant'))) return undefined;
+  if (!said('user').includes(CORRECTION)) return CORRECTION;
+  await run.record({
+    type: 'warning.raised',
+    text: 'The model spoke of changes, but no file has changed.',
+  });
+  return undefined;
 }
