@@ -4,9 +4,10 @@ import { postgresFolder } from './test/support/postgres.mjs';
 
 const APART = [
   'src/server/{access,runs}.test.ts',
-  'src/server/hosted/{branches,environments}.test.ts',
-  'src/server/forges/*.test.ts',
   'src/threads/{threads,hybrid/hybrid}.test.ts',
+  ...(process.env.TENON_TEST_ALL
+    ? ['src/server/hosted/{branches,environments}.test.ts', 'src/server/forges/*.test.ts']
+    : []),
 ];
 
 const project = (name, include, timeout, env) => ({

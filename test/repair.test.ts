@@ -64,9 +64,9 @@ async function repair(context, api, language, ...flags) {
 
 const LANGUAGES = Object.keys(BROKEN_PROJECTS);
 
-// Unconfined, these share one build cache of Go's.
+// Go takes long to fill its build cache, so it is tried only in the sandbox.
 describe.each(['anthropic', 'openai', 'google', 'openai-compatible'])('over %s', (api) => {
-  test.for(LANGUAGES)('it repairs a %s project', (language, context) =>
+  test.for(LANGUAGES.filter((it) => it !== 'Go'))('it repairs a %s project', (language, context) =>
     repair(context, api, language, '--permissions', 'full'),
   );
 });
