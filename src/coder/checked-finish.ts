@@ -17,10 +17,8 @@ type Setback = Verdict & { calls: number };
 /** When the model wants to stop after changing files, runs the project's checks. */
 export function checkedFinish(project: Project): Processor {
   const setbacksOf = perRun((): Setback[] => []);
-
   return {
     name: NAME,
-
     async beforeFinish(_answer, run) {
       if (run.isReadOnly) return;
       const setbacks = setbacksOf(run);
@@ -32,7 +30,7 @@ export function checkedFinish(project: Project): Processor {
       const verdict = await checkOnce(project, last?.failed ?? [], run);
       const { report, problems, fingerprint: found } = verdict;
       await conclude(report, run);
-      const correction = report.reason === WHY_NONE.unchanged && (await correctEmptyClaim(run));
+      const correction = report.reason === WHY_NONE.unchanged && correctEmptyClaim(run);
       if (correction) return { continue: correction };
       const isUnchanged = found !== undefined && found === last?.left;
       if (!problems || isUnchanged || setbacks.length === MAX_RETURNS) return;

@@ -13,7 +13,7 @@ const CORRECTION =
   'call edit_file now, with the path, the old_text and the new_text.';
 
 /** For a model that speaks of its changes, though it has only ever read. It is told once, and then the user is. */
-export async function correctEmptyClaim(run: Run): Promise<string | undefined> {
+export function correctEmptyClaim(run: Run): string | undefined {
   const messages = run.conversation.messages();
   const readers = (toolsOf(run) ?? []).filter((it) => it.readOnly).map(({ name }) => name);
   const mayHaveChanged = (it: Message): boolean =>
@@ -25,9 +25,6 @@ export async function correctEmptyClaim(run: Run): Promise<string | undefined> {
     turn.map((it) => (it.role === role ? textOf(it.content) : '')).join('\n');
   if (!CLAIM.test(said('assistant'))) return undefined;
   if (!said('user').includes(CORRECTION)) return CORRECTION;
-  await run.record({
-    type: 'warning.raised',
-    text: 'The model spoke of changes, but no file has changed.',
-  });
+  run.warn('The model spoke of changes, but no file has changed.');
   return undefined;
 }
