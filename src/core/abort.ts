@@ -1,6 +1,9 @@
 /** How long stopped work may take to end its commands and store their partial output. */
 export const STOP_GRACE_MS = 5_000;
 
+/** A timer that is set for longer fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** Node warns of a leak at the eleventh listener of a signal, and a run may have 1,000 children. */
 const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
 
@@ -32,21 +35,23 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   return () => void listeners.delete(entry);
 }
 
-/** The promise's value, or undefined when the time runs out or `signal` aborts first. */
+/** Settles as `promise` does, or with undefined when the time runs out or `signal` aborts first. */
 export function within<T>(
   promise: Promise<T>,
   ms: number,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const settle = (value?: T) => {
+  return new Promise((resolve, reject) => {
+    const cleanUp = () => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', giveUp);
-      resolve(value);
     };
-    const giveUp = () => settle();
-    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+    const giveUp = () => {
+      cleanUp();
+      resolve(undefined);
+    };
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : Math.min(ms, LONGEST_TIMER_MS));
     signal?.addEventListener('abort', giveUp);
-    promise.then(settle);
+    promise.then(resolve, reject).finally(cleanUp);
   });
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { abortable, onAbort } from './abort.js';
+import { abortable, LONGEST_TIMER_MS, onAbort } from './abort.js';
 import { TenonError } from './errors.js';
 import type { JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
@@ -12,7 +12,6 @@ import { errorResult, type ToolResult, textResult } from './tool-result.js';
 
 const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const READ_ONLY = 'This call did not run: this mode cannot change anything.';
 
