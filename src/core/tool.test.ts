@@ -76,6 +76,29 @@ test('the wait for an approval does not count against the deadline', async () =>
   expect(await resultsOf(call('pay'), [pay], { onApproval })).toMatchObject([{ text: 'allow' }]);
 });
 
+test('the deadline holds again after a question that failed', async () => {
+  const execute = (_input, { approve }) => approve({}).catch(never);
+  const onApproval = () => Promise.reject(new Error('Offline'));
+  const pay = anyTool('pay', execute, { timeoutMs: 10 });
+  const [{ text }] = await resultsOf(call('pay'), [pay], { onApproval });
+  expect(text).toContain('did not finish');
+});
+
+test('an answer that comes after the call has ended leaves no timer', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const answer = deferred();
+  let asked: Promise<unknown>;
+  const pay = anyTool('pay', (_input, { approve }) => {
+    asked = approve({});
+  });
+  const wait = anyTool('wait', () => answer.resolve({ decision: 'allow' }) ?? asked);
+  const calls = [{ name: 'pay' }, { name: 'wait' }];
+  await resultsOf({ calls }, [pay, wait], { onApproval: () => answer.promise });
+  await vi.advanceTimersByTimeAsync(0);
+  expect(vi.getTimerCount()).toBe(0);
+});
+
 test('maps, sets, dates and thrown objects keep their content', async () => {
   const tools = [
     anyTool('map', ({ on }) => new Map([['years', new Set([on.getUTCFullYear()])]]), {

@@ -147,17 +147,22 @@ async function withDeadline<T>(
   const startClock = (): ReturnType<typeof setTimeout> =>
     setTimeout(() => controller.abort(new Error(expired)), Math.min(timeoutMs, LONGEST_TIMER_MS));
   let clock = startClock();
+  let isOver = false;
   const approve: ToolContext['approve'] = async (request) => {
     signal.throwIfAborted();
     clearTimeout(clock);
-    const answer = await context.approve(request);
-    clearTimeout(clock);
-    clock = startClock();
-    return answer;
+    try {
+      return await context.approve(request);
+    } finally {
+      // Another question may have been answered meanwhile, or the call may have ended without this.
+      clearTimeout(clock);
+      if (!isOver) clock = startClock();
+    }
   };
   try {
     return await abortable(work({ ...context, signal, approve }), signal);
   } finally {
+    isOver = true;
     clearTimeout(clock);
     stopListening();
   }
