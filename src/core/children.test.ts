@@ -156,6 +156,25 @@ describe("an agent's loop", () => {
     expect(textIn(agent.model.requests[3])).toMatch(/child kid .* has finished.*\n> REPORT/);
   });
 
+  class Order {
+    units = 42;
+  }
+  const circular = { name: 'loop' };
+  circular.self = circular;
+
+  test.each([
+    ['that no store could keep', new Order(), '> {"units":42}'],
+    ['that is no JSON', circular, 'its report cannot be shown'],
+  ])('tells the model of a report %s', async (_name, report, told) => {
+    const gate = deferred();
+    const waiting = () => gate.resolve(report) ?? 'Waiting';
+    const agent = agentWith('a', [call('spawn'), waiting, 'Done'], {
+      tools: [spawn(() => gate.promise)],
+    });
+    expect(await agent.process('Go')).toBe('Done');
+    expect(textIn(agent.model.requests[2])).toContain(told);
+  });
+
   test('hears at its next run of a child that a stop cut short', async () => {
     const options = thread();
     const agent = agentWith('a', [call('spawn'), 'Waiting', 'I see'], {

@@ -151,16 +151,16 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
         await this.#scope.record({ type: 'event.received', item, take }, [item.id]);
         items.push(item);
       }
-      return Promise.all(items.map((item) => this.#eventOf(item)));
+      return Promise.all(items.map((item) => eventOf(item, this.#children)));
     });
   }
+}
 
-  async #eventOf(item: News): Promise<InboxEvent> {
-    if (item.kind === 'message') return { kind: 'message', content: item.content };
-    if (item.kind === 'notice') return { kind: 'notice', text: item.text };
-    const { id, name, output = {}, error } = item.child;
-    if (error) return { kind: 'child', id, name, ok: false, error };
-    const result = this.#children.liveOutput(id) ?? { output: await restoreValue(output) };
-    return { kind: 'child', id, name, ok: true, ...result };
-  }
+export async function eventOf(item: News, children: Children): Promise<InboxEvent> {
+  if (item.kind === 'message') return { kind: 'message', content: item.content };
+  if (item.kind === 'notice') return { kind: 'notice', text: item.text };
+  const { id, name, output = {}, error } = item.child;
+  if (error) return { kind: 'child', id, name, ok: false, error };
+  const result = children.liveOutput(id) ?? { output: await restoreValue(output) };
+  return { kind: 'child', id, name, ok: true, ...result };
 }

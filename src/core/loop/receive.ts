@@ -1,10 +1,10 @@
 import { asData } from '../as-data.js';
 import { clipMiddle } from '../clip.js';
-import type { ItemOf } from '../inbox.js';
+import { messageOf } from '../errors.js';
 import type { ContentPart } from '../messages.js';
 import type { Processor } from '../processor.js';
 import type { Run } from '../run.js';
-import { restoreValue } from '../stored-value.js';
+import { eventOf, type InboxEvent } from '../run-events.js';
 import { toText } from '../to-text.js';
 
 const MAX_REPORT = 100_000;
@@ -34,17 +34,22 @@ export async function receivePending(
     .slice(0, most)
     .filter((item) => run.events.claim(item));
   for (const item of items) {
-    if (item.kind === 'message') await receive(item.content, processors, run, item.id);
-    else await run.record({ type: 'notice.added', text: await describe(item) }, [item.id]);
+    const event = await eventOf(item, run.children);
+    if (event.kind === 'message') await receive(event.content, processors, run, item.id);
+    else await run.record({ type: 'notice.added', text: describe(event) }, [item.id]);
   }
   return items.length > 0;
 }
 
-async function describe(item: ItemOf<'notice' | 'child'>): Promise<string> {
-  if (item.kind === 'notice') return item.text;
-  const { id, name, output = {}, error } = item.child;
-  const child = `Your background child ${id} (${name})`;
-  if (error) return `${child} did not finish: ${error.message}`;
-  const report = clipMiddle(toText(await restoreValue(output)) ?? '(nothing)', MAX_REPORT);
-  return `${child} has finished. Its report ${asData(report)}`;
+function describe(event: Exclude<InboxEvent, { kind: 'message' }>): string {
+  if (event.kind === 'notice') return event.text;
+  const child = `Your background child ${event.id} (${event.name})`;
+  if (!event.ok) return `${child} did not finish: ${event.error.message}`;
+  try {
+    const report = clipMiddle(toText(event.output) ?? '(nothing)', MAX_REPORT);
+    return `${child} has finished. Its report ${asData(report)}`;
+  } catch (error) {
+    // Left in the inbox, it would fail every later run of the thread too.
+    return `${child} has finished, but its report cannot be shown: ${messageOf(error)}`;
+  }
 }
