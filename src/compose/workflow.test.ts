@@ -110,6 +110,19 @@ test('another input, or a thread whose run completed, starts afresh', async () =
   expect(first.execute).toHaveBeenCalledTimes(3);
 });
 
+test.each([
+  ['an empty list is not an empty object', {}, [], 2],
+  ['bytes are the same wherever they lie', Uint8Array.of(1, 2).subarray(1), Uint8Array.of(2), 1],
+])('in an input, %s', async (_name, before, after, times) => {
+  const first = giving('first');
+  const flow = workflow(first, { id: 'fail', execute: () => ({ success: false }) });
+  const options = thread();
+  for (const value of [before, after]) {
+    await expect(flow.process({ value }, options)).rejects.toThrow('fail');
+  }
+  expect(first.execute).toHaveBeenCalledTimes(times);
+});
+
 test('a resumed agent goes on with its conversation, and is not told its task twice', async () => {
   const writer = agentWith('writer', [call('look'), new Error('Overloaded'), 'Written']);
   const execute = async ({ topic }, run) => ({

@@ -32,14 +32,17 @@ export async function isSameValue(a: StoredValue, b: StoredValue): Promise<boole
   if (a.isLost || b.isLost) return false;
   const [first, second] = await Promise.all([a, b].map(restoreValue));
   const { stringify } = await import('devalue');
-  return stringify(sorted(first, 0)) === stringify(sorted(second, 0));
+  return stringify(comparable(first, 0)) === stringify(comparable(second, 0));
 }
 
-function sorted(value: unknown, depth: number): unknown {
-  if (Array.isArray(value) && depth < MAX_SORTED) return value.map((it) => sorted(it, depth + 1));
-  if (depth >= MAX_SORTED || Object.getPrototypeOf(value ?? 0) !== Object.prototype) return value;
+function comparable(value: unknown, depth: number): unknown {
+  // Of a view, devalue would encode the whole buffer and the view's place in it.
+  if (value instanceof Uint8Array) return new Uint8Array(value);
+  if (depth >= MAX_SORTED) return value;
+  if (Array.isArray(value)) return value.map((item) => comparable(item, depth + 1));
+  if (Object.getPrototypeOf(value ?? 0) !== Object.prototype) return value;
   const entries = Object.entries(value as object).sort(([a], [b]) => (a < b ? -1 : 1));
-  return entries.map(([key, item]) => ({ key, item: sorted(item, depth + 1) }));
+  return { entries: entries.map(([key, item]) => [key, comparable(item, depth + 1)]) };
 }
 
 /** Node's kind of bytes, which would otherwise come back as a plain `Uint8Array`. */
