@@ -53,11 +53,7 @@ export class Children {
     }
     const controller = new AbortController();
     const options = { signal: controller.signal, isBackground: true };
-    const known = this.#steps.recordOf(id);
-    // A new attempt of the parent gives a child that failed another try.
-    const isOver =
-      known && hasResult(known) && (known.finished?.output || known.started.seq > this.#since);
-    const result = isOver ? undefined : this.#steps.run(id, work, input, options);
+    const result = this.#isOver(id) ? undefined : this.#steps.run(id, work, input, options);
     this.#started.add(id);
     const ended = this.#report(id, result).finally(() => this.#running.delete(id));
     const stop = () => controller.abort(new TenonError('stopped', 'Its parent stopped it.'));
@@ -105,10 +101,19 @@ export class Children {
     return this.#outputs.has(id) ? { output: this.#outputs.get(id) } : undefined;
   }
 
+  /** The `seq` after which the parent's present attempt began. */
   get #since(): number {
     return this.#scope.state.progress.attemptAt(this.#scope.path).since;
   }
 
+  /** Whether the log has its end. A new attempt of the parent gives one that failed another try. */
+  #isOver(id: string): boolean {
+    const record = this.#steps.recordOf(id);
+    if (!record || !hasResult(record)) return false;
+    return record.finished?.output !== undefined || record.started.seq > this.#since;
+  }
+
+  /** The children that the log knows of, and that are not running. */
   #absent(): StepRecord[] {
     return [...this.#scope.state.background.values()].filter(
       ({ path }) => parentPath(path) === this.#scope.path && !this.#running.has(lastId(path)),
@@ -136,12 +141,14 @@ export class Children {
     const { output, error = output ? undefined : INTERRUPTED } = record.finished ?? {};
     const { seq, name } = record.started;
     const child = { id: lastId(record.path), name, output, error };
+    // One that ended in an earlier attempt is told again to this one, so it needs another id.
     const id = seq > since ? `child:${seq}` : `child:${seq}:${since}`;
     const item = { kind: 'child', id, path, startSeq: Math.max(seq, since + 1), child } as const;
     return journal.store.post(journal.threadId, item);
   }
 }
 
+/** It succeeded or failed. One that was stopped has no result yet. */
 function hasResult({ finished }: StepRecord): boolean {
   return finished !== undefined && finished.error?.code !== 'stopped';
 }

@@ -49,7 +49,7 @@ export async function executeRoot<Out>(
     return { ...ending, finished: await finish(journal, envelope, ending) };
   } catch (error) {
     // The log cannot take it, but whoever is watching must not wait for ever.
-    const finished = { ...summarise(journal, { ok: false, error }), ...envelope };
+    const finished = { ...lastEventOf(journal, { ok: false, error }), ...envelope };
     journal.emit(finished);
     return { ok: false, error, finished };
   }
@@ -90,7 +90,7 @@ async function concluded<Out>(
   const { openRun } = journal.state;
   if (!conclude || journal.lost.aborted || !openRun || openRun.started.isAside) return ending;
   try {
-    await conclude(summarise(journal, ending), (body) => journal.record(envelope, body));
+    await conclude(lastEventOf(journal, ending), (body) => journal.record(envelope, body));
     return ending;
   } catch (error) {
     const messages = new Set([...(ending.ok ? [] : [messageOf(ending.error)]), messageOf(error)]);
@@ -109,7 +109,7 @@ async function finish(
   const pending = await journal.store.pending(journal.threadId);
   const hasCompleted = ending.ok && !journal.state.openRun?.started.isAside;
   const spent = pending.filter((item) => isSpent(item, envelope.runId, hasCompleted));
-  const finished = summarise(journal, ending);
+  const finished = lastEventOf(journal, ending);
   await journal.record(
     envelope,
     finished,
@@ -135,7 +135,7 @@ function isSpent(item: InboxItem, runId: string, hasCompleted: boolean): boolean
   }
 }
 
-function summarise(journal: Journal, ending: Ending<unknown>): RunFinished {
+function lastEventOf(journal: Journal, ending: Ending<unknown>): RunFinished {
   const { usage = NO_USAGE, text = '' } = journal.state.openRun ?? {};
   return finishedAs(ending, { text, usage, checks: checksOf(journal, ending) });
 }

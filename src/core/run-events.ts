@@ -83,10 +83,12 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
       it.kind === 'message' ? inherited.takesMessages : (it.path ?? ROOT_PATH) === path,
     );
     const { agent, messageId } = state.openRun?.started ?? {};
-    const own = addressed.findIndex(({ id }) => id === messageId);
-    const items = addressed.filter((it, n) => n <= own || it.kind !== 'message' || !it.waits);
-    const end = items.findIndex((it, n) => n > own && it.kind === 'message' && it.agent !== agent);
-    const mine = items.filter((it, n) => end < 0 || n < end || it.kind === 'child');
+    const opener = addressed.findIndex(({ id }) => id === messageId);
+    const due = addressed.filter((it, n) => n <= opener || it.kind !== 'message' || !it.waits);
+    const handover = due.findIndex(
+      (it, n) => n > opener && it.kind === 'message' && it.agent !== agent,
+    );
+    const mine = due.filter((it, n) => handover < 0 || n < handover || it.kind === 'child');
     return mine.filter(({ id }) => !this.#scope.claimed.has(id));
   }
 

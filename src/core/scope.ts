@@ -70,7 +70,8 @@ export class Scope {
       this.warnings,
       this.claimed,
     );
-    return Object.assign(scope, { inherited: { ...this.inherited, takesMessages } });
+    scope.inherited = { ...this.inherited, takesMessages };
+    return scope;
   }
 
   async record(body: StoredBody, taken?: readonly string[]): Promise<void> {

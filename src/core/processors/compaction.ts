@@ -25,7 +25,7 @@ const MIN_ROOM = 400;
 /** How many compactions in a row may be followed by nothing but calls made before. */
 const MAX_FRUITLESS = 3;
 
-interface Progress {
+interface CompactionState {
   /** The most that the model will take, once it has refused a prompt. */
   ceiling: number;
   calls: Set<string>;
@@ -39,7 +39,7 @@ interface Progress {
  * and the user's requests, both word for word, a summary of older work, and the latest rounds.
  */
 export function compaction(): Processor {
-  const progressOf = perRun((): Progress => {
+  const stateOf = perRun((): CompactionState => {
     return {
       ceiling: Number.POSITIVE_INFINITY,
       calls: new Set(),
@@ -50,35 +50,35 @@ export function compaction(): Processor {
   return {
     name: 'compaction',
     afterToolCall({ name, input }, _result, run) {
-      const progress = progressOf(run);
-      const { size } = progress.calls;
-      if (progress.calls.add(name + JSON.stringify(input)).size > size) progress.fruitless = 0;
+      const state = stateOf(run);
+      const { size } = state.calls;
+      if (state.calls.add(name + JSON.stringify(input)).size > size) state.fruitless = 0;
     },
     async beforeInference(inference, run) {
       const { prompt, model, overflowed } = inference;
       // A thread's first request has no history to shorten, so it need not wait to learn the window.
       if (!overflowed && !prompt.messages.some(({ role }) => role === 'assistant')) return;
 
-      const progress = progressOf(run);
+      const state = stateOf(run);
       const { tokens } = run.conversation;
-      if (overflowed) progress.ceiling = Math.min(progress.ceiling, Math.floor(tokens * 0.9));
-      const window = Math.min(await model.contextWindow(), progress.ceiling);
+      if (overflowed) state.ceiling = Math.min(state.ceiling, Math.floor(tokens * 0.9));
+      const window = Math.min(await model.contextWindow(), state.ceiling);
       const limit = limitFor(window);
       if (tokens <= limit) return;
 
-      if (progress.fruitless >= MAX_FRUITLESS) {
+      if (state.fruitless >= MAX_FRUITLESS) {
         const what = `The model keeps rereading what does not fit its window of ${window} tokens`;
         throw new TenonError('limit', `${what}. Use a larger window, or split the task.`);
       }
       try {
-        const isModelUp = overflowed || progress.isSummaryFailing;
-        if (await compact(inference, { limit, isModelUp }, run)) progress.fruitless++;
+        const isModelUp = overflowed || state.isSummaryFailing;
+        if (await compact(inference, { limit, isModelUp }, run)) state.fruitless++;
         else if (tokens > window) throw tooSmall(tokens, window, overflowed);
       } catch (error) {
         // An outage must not cost the history. The request goes as it is: if the model is down
         // the run fails with nothing lost, and if it is not, an excerpt will do next time.
         if (codeOf(error) !== 'model') throw error;
-        progress.isSummaryFailing = true;
+        state.isSummaryFailing = true;
       }
     },
   };
@@ -96,14 +96,19 @@ function limitFor(window: number): number {
   return window - Math.min(window * RESERVE.share, RESERVE.most);
 }
 
+interface Target {
+  /** The most tokens that the prompt may hold. */
+  limit: number;
+  /** If the request for a summary fails, that is no outage, and an excerpt stands in. */
+  isModelUp: boolean;
+  /** The most tokens of the latest work to keep as they are. */
+  mostRecent?: number;
+}
+
 /** Says whether it could make the prompt smaller. */
 async function compact(
   { prompt, model }: Pick<Inference, 'prompt' | 'model'>,
-  {
-    limit,
-    isModelUp,
-    mostRecent = limit,
-  }: { limit: number; isModelUp: boolean; mostRecent?: number },
+  { limit, isModelUp, mostRecent = limit }: Target,
   run: Run,
 ): Promise<boolean> {
   const { context, pins, requests, tokens } = run.conversation;
