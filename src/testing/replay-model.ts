@@ -1,10 +1,11 @@
 import { preview } from '../core/clip.js';
-import { messageOf, TenonError } from '../core/errors.js';
+import { TenonError } from '../core/errors.js';
 import type { ReplyFinished, StoredEvent } from '../core/events.js';
 import { type ContentPart, type Message, textOf } from '../core/messages.js';
 import type { Model, ModelRequest } from '../core/model.js';
 import { ROOT_PATH } from '../core/paths.js';
 import { withoutDurations } from '../core/processors/loop-detection.js';
+import { type Exchange, exchangesIn, parseExport, resultText } from './recording.js';
 
 export interface ReplayModel extends Model {
   /** What the user said to the thread's root, in order. */
@@ -18,12 +19,6 @@ export interface ReplayOptions {
   normalise?(text: string): string;
 }
 
-/** A reply, and what the model was given since its last, by a label such as `the result of search`. */
-interface Exchange {
-  given: { label: string; callId?: string; text: string }[];
-  reply: ReplyFinished & { seq: number };
-}
-
 const PROJECT_PIN = /^(?:<notice>\n)?Project: (.+) \((?:not in )?git\b/;
 
 /**
@@ -34,23 +29,20 @@ export function replayModel(
   thread: string | readonly StoredEvent[],
   { normalise = (text) => text }: ReplayOptions = {},
 ): ReplayModel {
-  const events = typeof thread === 'string' ? parse(thread) : thread;
+  const events = typeof thread === 'string' ? parseExport(thread) : thread;
   const remaining = exchangesIn(events);
   const recordedRoot = rootIn(events.map((it) => (it.type === 'notice.pinned' ? it.text : '')));
   let divergence: TenonError | undefined;
 
+  function tidier(root: string | undefined): (text: string) => string {
+    return (text) => normalise(withoutDurations(root ? text.replaceAll(root, '<project>') : text));
+  }
+
   function take({ path = ROOT_PATH, messages }: ModelRequest): ReplyFinished {
     const exchange = remaining.get(path)?.shift();
     const root = rootIn(messages.map(({ content }) => textOf(content)));
-    const tidy = (text: string, own?: string) =>
-      normalise(withoutDurations(own ? text.replaceAll(own, '<project>') : text));
     const problem = exchange
-      ? difference(
-          exchange,
-          messages,
-          (it) => tidy(it, recordedRoot),
-          (it) => tidy(it, root),
-        )
+      ? difference(exchange, messages, tidier(recordedRoot), tidier(root))
       : 'the recording has no further reply for this agent.';
     if (exchange && !problem) return exchange.reply;
     const where = exchange ? `before event ${exchange.reply.seq}, at ${path}` : `at ${path}`;
@@ -74,52 +66,12 @@ export function replayModel(
     },
     assertDone() {
       if (divergence) throw divergence;
-      const [path, [next] = []] = [...remaining].find(([, left]) => left.length > 0) ?? [];
-      if (next)
+      for (const [path, [next]] of remaining) {
+        if (!next) continue;
         throw new Error(`The replay ended before event ${next.reply.seq}, a reply at ${path}.`);
+      }
     },
   };
-}
-
-function parse(text: string): StoredEvent[] {
-  return text.split('\n').flatMap((line, index) => {
-    try {
-      const event = line.trim() ? JSON.parse(line.trim()) : [];
-      if (Array.isArray(event) ? line.trim() : typeof event?.type !== 'string')
-        throw new Error('it is no event');
-      return event;
-    } catch (error) {
-      const fix = 'Give the output of `tenon threads export`.';
-      throw new TenonError(
-        'usage',
-        `Line ${index + 1} of the thread cannot be read: ${messageOf(error)}. ${fix}`,
-      );
-    }
-  });
-}
-
-function exchangesIn(events: readonly StoredEvent[]): Map<string, Exchange[]> {
-  const exchanges = new Map<string, Exchange[]>();
-  const pending = new Map<string, Exchange['given']>();
-  for (const event of events) {
-    const given = pending.get(event.path) ?? [];
-    pending.set(event.path, given);
-    if (event.type === 'message.received') {
-      given.push({ label: 'the message', text: textOf(event.content) });
-    } else if (event.type === 'tool.finished') {
-      const { name, callId, result } = event;
-      given.push({ label: `the result of ${name}`, callId, text: resultText(result) });
-    } else if (event.type === 'reply.finished' && event.finish !== 'aborted') {
-      const list = exchanges.get(event.path) ?? [];
-      exchanges.set(event.path, list);
-      list.push({ given: given.splice(0), reply: event });
-    }
-  }
-  if (exchanges.size > 0) return exchanges;
-  throw new TenonError(
-    'usage',
-    'The thread holds no reply of a model, so there is nothing to replay.',
-  );
 }
 
 function difference(
@@ -145,13 +97,6 @@ function difference(
   return said.length > 0
     ? `the recording lacks the message "${preview(said.join(), 80)}".`
     : undefined;
-}
-
-function resultText({
-  content,
-  isError,
-}: Pick<Message, 'content'> & { isError?: boolean }): string {
-  return `${isError ? '(error) ' : ''}${textOf(content)}`;
 }
 
 function rootIn(texts: readonly string[]): string | undefined {
