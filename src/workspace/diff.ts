@@ -1,3 +1,5 @@
+import { splitLines } from './edit/byte-string.js';
+
 /** Past this many changed lines, the shortest diff takes too long to find. */
 const MAX_EDIT_LENGTH = 1500;
 
@@ -40,7 +42,7 @@ function replacingAll(before: string, after: string): string {
 }
 
 function marked(sign: string, text: string): string[] {
-  return (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) =>
+  return splitLines(text).map((line) =>
     line.endsWith('\n') ? sign + line : `${sign}${line}\n\\ No newline at end of file\n`,
   );
 }

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { hasCode } from './files/file-error.js';
 
 /** A relative path, or one with an empty part, `.` or `..`. */
 const NOT_PLAIN = /^(?!\/)|\/\.{0,2}(\/|$)/;
@@ -30,7 +31,7 @@ export function realPath(cwd: string, path: string): string {
   try {
     return realpathSync.native(absolute);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    if (!hasCode(error, 'ENOENT')) throw error;
   }
   const parent = realPath(cwd, dirname(absolute));
   const file = join(parent, basename(absolute));

@@ -1,6 +1,6 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, parse, relative } from 'node:path';
-import { realPath } from '../paths.js';
+import { isFolder, realPath } from '../paths.js';
 import { FileError } from './file-error.js';
 
 /** What is at `path`, or undefined if nothing can be reached there, whatever the reason. */
@@ -29,12 +29,11 @@ export function requireFolder(path: string): void {
 /** The names in a folder, sorted, and without `.git`. Those of folders end in a slash. */
 export function listFolder(folder: string): string[] {
   requireFolder(folder);
-  const isFolder = (entry: Dirent): boolean =>
-    entry.isDirectory() ||
-    (entry.isSymbolicLink() && statIfPresent(join(folder, entry.name))?.isDirectory() === true);
+  const leadsToFolder = (entry: Dirent): boolean =>
+    entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name)));
   return readdirSync(folder, { withFileTypes: true })
     .filter(({ name }) => name !== '.git')
-    .map((entry) => (isFolder(entry) ? `${entry.name}/` : entry.name))
+    .map((entry) => (leadsToFolder(entry) ? `${entry.name}/` : entry.name))
     .sort();
 }
 

@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { isFolder, isInside, realPath } from '../paths.js';
+import { isFolder, isInside, realPath, userHome } from '../paths.js';
 import { pointer } from './head.js';
 import { inspectingGit, type Repository } from './inspect.js';
 
@@ -17,7 +16,7 @@ export interface GitLayout {
 }
 
 export async function gitLayout(repository: Repository): Promise<GitLayout> {
-  const { root } = repository;
+  const { root, env } = repository;
   const dotGit = join(root, '.git');
   if (!existsSync(dotGit)) return { folders: [], steering: [] };
   const common = lstatSync(dotGit).isDirectory() ? dotGit : commonFolderOf(root);
@@ -35,9 +34,9 @@ export async function gitLayout(repository: Repository): Promise<GitLayout> {
   const steering = [
     ...pointers,
     ...submodules.flatMap(pointerTo),
-    ...[common, ...submodules].flatMap((it) => within(it, [...STEERING, ...own])),
-    ...foldersIn(join(common, 'worktrees')).flatMap((it) => within(it, ['commondir', ...own])),
-    ...included.map(([, path]) => resolve(common, path.replace(/^~(?=\/)/, homedir()))),
+    ...[common, ...submodules].flatMap((it) => pathsIn(it, [...STEERING, ...own])),
+    ...foldersIn(join(common, 'worktrees')).flatMap((it) => pathsIn(it, ['commondir', ...own])),
+    ...included.map(([, path]) => resolve(common, path.replace(/^~(?=\/)/, userHome(env)))),
     ...(hooks ? [resolve(root, hooks.output.trimEnd())] : []),
   ];
   return { folders: [common], steering };
@@ -88,6 +87,6 @@ function foldersIn(folder: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
-function within(folder: string, names: string[]): string[] {
+function pathsIn(folder: string, names: string[]): string[] {
   return names.map((name) => join(folder, name));
 }

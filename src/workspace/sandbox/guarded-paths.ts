@@ -9,6 +9,7 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { hasCode } from '../files/file-error.js';
 
 /**
  * Linux protects a path by mounting over it, which takes a file or folder to mount on. A
@@ -50,7 +51,7 @@ export function regainAccess(folder: string, needed = constants.W_OK | constants
   try {
     accessSync(folder, needed);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EACCES' || folder === dirname(folder)) return;
+    if (!hasCode(error, 'EACCES') || folder === dirname(folder)) return;
     regainAccess(dirname(folder), constants.X_OK);
     const stats = lstatSync(folder, { throwIfNoEntry: false });
     const isOurs = stats?.isDirectory() && stats.uid === process.geteuid?.();

@@ -1,4 +1,5 @@
-const MEGABYTE = 1024 * 1024;
+import { MEGABYTE } from '../files/read.js';
+
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** docs/undo.md states these. */

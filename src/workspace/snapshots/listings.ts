@@ -18,7 +18,7 @@ export interface Listing {
 }
 
 /** Lists a folder. It is read only if it may have changed since `known` was. */
-export function listFolder(root: string, folder: BytePath, known?: Listing): Listing {
+export function listingOf(root: string, folder: BytePath, known?: Listing): Listing {
   const path = onDisk(root, folder);
   const { ino, mode, mtimeMs, ctimeMs } = lstatSync(path);
   const stamp = `${ino}:${mtimeMs}:${ctimeMs}`;

@@ -1,6 +1,7 @@
 import { runProgram } from '../../system/process-run.js';
+import { MEGABYTE } from '../files/read.js';
 
-const LIMITS = { timeoutMs: 120_000, maxBytes: 256 * 1024 * 1024 };
+const LIMITS = { timeoutMs: 120_000, maxBytes: 256 * MEGABYTE };
 
 /** Every other variable of git's could point it at another repository, or add settings. */
 const KEPT = /^(?!GIT_)|^GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$/;

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, readFileSync, renameSync } from 'node:fs';
 import * as z from 'zod';
+import { MEGABYTE } from '../files/read.js';
 import { type BytePath, fromList, look, onDisk, toList } from './byte-path.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
 import { readJson, type SnapshotStore } from './store.js';
@@ -150,7 +151,7 @@ function admit(
       notePermissions(permissions, path, Number(stats.mode));
     }
     if (bytes > LIMITS.projectBytes) {
-      throw new ProjectTooLarge(`The project's files exceed ${LIMITS.projectBytes / 2 ** 20} MB.`);
+      throw new ProjectTooLarge(`The project's files exceed ${LIMITS.projectBytes / MEGABYTE} MB.`);
     }
   }
   return { added: paths.filter((path) => survey.files.has(path)), regular };

@@ -11,7 +11,7 @@ import {
 } from './byte-path.js';
 import { CACHES, GENERATED, plainRules, repositoryRules, repositoryState } from './ignored.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
-import { type Entry, type Listing, listFolder } from './listings.js';
+import { type Entry, type Listing, listingOf } from './listings.js';
 import type { SnapshotStore } from './store.js';
 
 /** Something that exists and is not recorded. Nor is anything below it. */
@@ -153,7 +153,7 @@ export class Survey {
 
   #list(folder: BytePath, known?: Listing): readonly Entry[] {
     try {
-      const listing = listFolder(this.#store.root, folder, known);
+      const listing = listingOf(this.#store.root, folder, known);
       this.#listings.set(folder, listing);
       return listing.entries;
     } catch (error) {

@@ -21,14 +21,17 @@ export interface Launch {
   readable: string[];
 }
 
-export interface Host {
+export interface LaunchOptions {
   /** The project. */
   root: string;
   env: NodeJS.ProcessEnv;
 }
 
-export async function launchFor({ language, code }: Snippet, host: Host): Promise<Launch> {
-  if (language === 'python') return pythonLaunch(code, host);
+export async function launchFor(
+  { language, code }: Snippet,
+  options: LaunchOptions,
+): Promise<Launch> {
+  if (language === 'python') return pythonLaunch(code, options);
   const source = language === 'typescript' ? await stripTypes(code) : code;
   return {
     files: { 'snippet.mjs': source, 'preload.cjs': PRELOAD },
@@ -38,7 +41,7 @@ export async function launchFor({ language, code }: Snippet, host: Host): Promis
   };
 }
 
-function pythonLaunch(code: string, { root, env }: Host): Launch {
+function pythonLaunch(code: string, { root, env }: LaunchOptions): Launch {
   const home = realPath('/', userHome(env));
   // A project that is the whole home, or the whole machine, does not own what is installed there.
   const isProjects = (path: string) => isInside(root, path) && !isInside(root, home);

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { shellWord } from '../../core/shell-word.js';
 import { LiveOutput } from '../commands/live-output.js';
 import { realPath, userHome } from '../paths.js';
 import { Sandbox } from '../sandbox/sandbox.js';
 import { trustedPath } from '../trusted-path.js';
-import { type Host, type Launch, launchFor } from './launch.js';
+import { type Launch, type LaunchOptions, launchFor } from './launch.js';
 import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
 import { withSnippetFolder } from './snippet-folder.js';
 import { supervise } from './supervise.js';
@@ -11,7 +12,7 @@ import { residentBytesOfGroup } from './watch-memory.js';
 
 const SYSTEM_PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
 
-interface RunOptions extends Host {
+interface RunOptions extends LaunchOptions {
   /** Tenon's own folder. */
   home: string;
   limits: Limits;
@@ -67,14 +68,10 @@ function sandboxFor(folder: string, work: string, launch: Launch, options: RunOp
  */
 function commandFor({ programs, args }: Launch, { memoryMb, fileMb }: Limits): string {
   return `
-    for program in ${programs.map(quote).join(' ')}; do
+    for program in ${programs.map(shellWord).join(' ')}; do
       "$program" --version >/dev/null 2>&1 && break
     done
     { ulimit -c 0; ulimit -d ${memoryMb * 1024}; ulimit -f ${fileMb * 1024}; } 2>/dev/null
     exec env -i PATH="$PATH" HOME="$PWD" TMPDIR="$TMPDIR" LANG=C.UTF-8 OPENBLAS_NUM_THREADS=1 \\
-      "$program" ${args.map(quote).join(' ')} <../stdin`;
-}
-
-function quote(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
+      "$program" ${args.map(shellWord).join(' ')} <../stdin`;
 }

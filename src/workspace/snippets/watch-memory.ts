@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runProgram } from '../../system/process-run.js';
+import { MEGABYTE } from '../files/read.js';
 
 const POLL_MS = 100;
 
@@ -13,7 +14,7 @@ export async function outgrows(
   signal: AbortSignal,
 ): Promise<void> {
   do await sleep(POLL_MS, undefined, { signal });
-  while ((await measure()) <= megabytes * 2 ** 20);
+  while ((await measure()) <= megabytes * MEGABYTE);
 }
 
 /** The bytes that a process group holds, for a system without /proc. */
