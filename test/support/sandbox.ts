@@ -1,7 +1,13 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { startSandbox } from '../../src/workspace/sandbox/sandbox.js';
+import { Sandbox } from '../../src/workspace/sandbox/sandbox.js';
 import { makeFolder } from './folders.js';
+
+export async function startSandbox(options) {
+  const sandbox = new Sandbox(async () => options, options);
+  await sandbox.start();
+  return sandbox;
+}
 
 let problem: Promise<string | undefined> | undefined;
 

@@ -1,8 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
-import { pathWithoutSandbox, requireSandbox } from '../../../test/support/sandbox.js';
-import { startSandbox } from './sandbox.js';
+import { pathWithoutSandbox, requireSandbox, startSandbox } from '../../../test/support/sandbox.js';
 import { diagnose, SandboxUnavailable } from './unavailable.js';
 
 async function open(layout) {

@@ -31,13 +31,6 @@ export interface SandboxOptions {
   onQuarantine?(line: string): void;
 }
 
-/** Starts a sandbox, which is the only way to learn that it works. Throws `SandboxUnavailable`. */
-export async function startSandbox(options: Layout & SandboxOptions): Promise<Sandbox> {
-  const sandbox = new Sandbox(async () => options, options);
-  await sandbox.start();
-  return sandbox;
-}
-
 /**
  * Runs commands confined by the operating system. It starts again, with a fresh layout, when it has
  * died or a protected file was replaced. While idle it does not keep the process alive.
@@ -54,7 +47,7 @@ export class Sandbox {
 
   readonly executor: Executor = async (request) => (await held(this.#sound())).run(request);
 
-  /** Rejects with `SandboxUnavailable`. */
+  /** Starting it is the only way to learn that it works. Rejects with `SandboxUnavailable`. */
   async start(): Promise<void> {
     await held(this.#sound());
   }
