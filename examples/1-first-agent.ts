@@ -5,7 +5,7 @@ const guide = Agent.create({ name: 'guide', goal: 'Explain warehouse terms in on
 
 console.log(await guide.process('What is safety stock?'));
 
-for await (const event of guide.stream('And lead time?')) {
+for await (const event of guide.stream('What is lead time?')) {
   if (event.type === 'text.delta') process.stdout.write(event.text);
   if (event.type === 'run.finished') console.log(`\n${event.usage.outputTokens} tokens`);
 }
