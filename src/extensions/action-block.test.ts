@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { hosted } from '../../test/support/hosted.js';
 import { agentWith, call, never, resultsIn } from '../../test/support/runs.js';
-import { defineActionBlock, pipeline } from '../index.js';
+import { defineActionBlock, pipeline, tool } from '../index.js';
 import { numberedSteps } from './numbered-steps.js';
 
 const block = (name, execute, more) =>
@@ -67,6 +67,21 @@ test('the deadline ends the command of a block, and does not count the wait for 
     { error: expect.stringMatching(/did not finish/) },
     { result: 'Yes' },
   ]);
+});
+
+test('the clock stands still until the last of the open questions is answered', async () => {
+  const confirm = tool({
+    name: 'confirm',
+    description: 'Asks the user',
+    inputSchema: z.object({ subject: z.string() }),
+    readOnly: true,
+    execute: ({ subject }, { approve }) => approve({ action: 'Confirm', subject, reason: '' }),
+  });
+  const calls = ['quick', 'slow'].map((subject) => ({ name: 'confirm', input: { subject } }));
+  const agent = agentWith('a', [{ calls }, 'Done'], { tools: [confirm] });
+  const asking = block('asking', () => agent.process('Go'), { timeoutMs: 1_000 });
+  const onApproval = ({ subject }) => sleep(subject === 'slow' ? 1_300 : 50, { decision: 'allow' });
+  expect(await asking.process({}, { onApproval })).toBe('Done');
 });
 
 test('questions that nobody answers do not put off the deadline', async () => {

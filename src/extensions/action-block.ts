@@ -5,12 +5,12 @@ import { Processable, type ProcessableOptions } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { describeIssues } from '../core/schema.js';
 import { isStepError } from '../core/steps.js';
+import { blockDeadline } from './block-deadline.js';
 import type { Host } from './host/host.js';
 import { lendHost } from './host/lend-host.js';
 
 const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface ActionBlockOptions<In, Given, Out> extends ProcessableOptions {
   /** Up to 64 letters, digits, `_` and `-`. */
@@ -68,9 +68,9 @@ class Block<In, Given, Out> extends Processable<Given, Out> {
   }
 
   async execute(given: Given, run: Run): Promise<Out> {
-    const { execute, outputSchema } = this.options;
+    const { execute, outputSchema, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
     const input = await this.#parse('input', this.inputSchema, given ?? {});
-    const signal = this.#deadline(run);
+    const signal = blockDeadline(this.name, timeoutMs, run);
     const work = (_input: undefined, own: Run) =>
       abortable(
         lendHost(own, (host) => execute(input, host)),
@@ -89,30 +89,5 @@ class Block<In, Given, Out> extends Processable<Given, Out> {
     const problem = `The ${what} of ${this.name} does not match its schema`;
     const code = what === 'input' ? 'usage' : 'invalid-output';
     throw new TenonError(code, `${problem}:\n${describeIssues(parsed.error)}`);
-  }
-
-  /** The clock stands still while a person is being asked. */
-  #deadline(run: Run): AbortSignal {
-    const { timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
-    const controller = new AbortController();
-    const late = `${this.name} did not finish within ${timeoutMs / 1000} s.`;
-    const expire = () => controller.abort(new TenonError('limit', late));
-    const asking = new Set<string>();
-    let leftMs = Math.min(timeoutMs, LONGEST_TIMER_MS);
-    let since = performance.now();
-    let clock = setTimeout(expire, leftMs);
-    run.observe(({ type, path }) => {
-      const wasRunning = asking.size === 0;
-      if (type === 'approval.requested') asking.add(path);
-      if (type === 'approval.answered' || type === 'step.finished') asking.delete(path);
-      if (wasRunning === (asking.size === 0)) return;
-      clearTimeout(clock);
-      if (wasRunning) leftMs -= performance.now() - since;
-      else clock = setTimeout(expire, Math.max(leftMs, 0));
-      since = performance.now();
-      if (leftMs <= 0) expire();
-    });
-    run.ended.addEventListener('abort', () => clearTimeout(clock));
-    return controller.signal;
   }
 }

@@ -1,0 +1,32 @@
+import { TenonError } from '../core/errors.js';
+import type { Run } from '../core/run.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Aborts when a block's time is up. The clock stands still while a person is being asked. */
+export function blockDeadline(name: string, timeoutMs: number, run: Run): AbortSignal {
+  const controller = new AbortController();
+  const late = `${name} did not finish within ${timeoutMs / 1000} s.`;
+  const expire = () => controller.abort(new TenonError('limit', late));
+  /** The path of each open question, by its id. Calls that run side by side share a path. */
+  const questions = new Map<string, string>();
+  let leftMs = Math.min(timeoutMs, LONGEST_TIMER_MS);
+  let since = performance.now();
+  let clock = setTimeout(expire, leftMs);
+  run.observe((event) => {
+    const wasRunning = questions.size === 0;
+    if (event.type === 'approval.requested') questions.set(event.approvalId, event.path);
+    if (event.type === 'approval.answered') questions.delete(event.approvalId);
+    if (event.type === 'step.finished') {
+      for (const [id, path] of questions) if (path === event.path) questions.delete(id);
+    }
+    if (wasRunning === (questions.size === 0)) return;
+    clearTimeout(clock);
+    if (wasRunning) leftMs -= performance.now() - since;
+    else clock = setTimeout(expire, Math.max(leftMs, 0));
+    since = performance.now();
+    if (leftMs <= 0) expire();
+  });
+  run.ended.addEventListener('abort', () => clearTimeout(clock));
+  return controller.signal;
+}
