@@ -48,6 +48,12 @@ test('onMessage gets the text and the ids, and what it returns is the answer and
 });
 
 describe('files', () => {
+  test('a path that ends in a slash is not written as a file', async () => {
+    const { ask, cwd } = hosted((_message, { fs }) => failureOf(fs.write('docs/', 'text')));
+    expect(await ask()).toMatch(/names a folder/);
+    expect(readdirSync(cwd)).not.toContain('docs');
+  });
+
   test('are read whole, listed, written and edited, and undo takes it back', async () => {
     const long = 'line\n'.repeat(30_000);
     const files = {

@@ -16,7 +16,7 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
 import { changeDisplay, counted, diffVersions, summarised } from './results.js';
-import { describeWrite } from './write-file.js';
+import { writing } from './write-file.js';
 
 const onPath = { description: '', inputSchema: z.object({ path: pathArgument }) };
 const reading = {
@@ -66,14 +66,11 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
     projectTool({
       name: 'write_file',
       description: '',
-      inputSchema: z.object({ path: pathArgument, content: z.string() }),
-      readOnly: false,
-      access: ({ path, content }) => [
-        { kind: 'write', path, detail: () => describeWrite(place, path, content) },
-      ],
-      execute({ path: given, content }) {
+      ...writing(place),
+      execute({ path: given, content }, { signal }) {
         const path = real(given);
         return queueChange(path, async () => {
+          signal.throwIfAborted();
           const before = statIfPresent(path) ? readTextFile(path) : Buffer.of();
           const after = applyRewrite(before, content);
           await saveFile(path, after);

@@ -15,20 +15,31 @@ import { changeDisplay, counted, diffVersions, someOf } from './results.js';
 
 const MAX_SHOWN_CHANGE = 6000;
 
+const inputSchema = z.object({
+  path: pathArgument.refine((path) => !path.endsWith('/'), 'names a folder, not a file'),
+  content: z.string(),
+});
+
+/** What `write_file` takes and what the gate hears of it, whether a model calls or a program. */
+export function writing(
+  place: Place,
+): Pick<ProjectTool<z.output<typeof inputSchema>>, 'inputSchema' | 'readOnly' | 'access'> {
+  return {
+    inputSchema,
+    readOnly: false,
+    access: ({ path, content }) => [
+      { kind: 'write', path, detail: () => describeWrite(place, path, content) },
+    ],
+  };
+}
+
 export function writeFileTool(place: Place, versions: FileVersions): ProjectTool {
   return projectTool({
     name: 'write_file',
     description:
       'Create a file and its folders, or replace all of a file you have read. ' +
       'Give the complete content, with no placeholders. For part of a file use edit_file.',
-    inputSchema: z.object({
-      path: pathArgument.refine((path) => !path.endsWith('/'), 'names a folder, not a file'),
-      content: z.string(),
-    }),
-    readOnly: false,
-    access: ({ path, content }) => [
-      { kind: 'write', path, detail: () => describeWrite(place, path, content) },
-    ],
+    ...writing(place),
     execute({ path: given, content }, { signal }) {
       const path = realPath(place.cwd, given);
       const name = showPath(place, path);
@@ -83,7 +94,7 @@ async function refuseBlindWrite(
 }
 
 /** A question is stored with the thread, so it never quotes what a secret file holds now. */
-export async function describeWrite(place: Place, given: string, content: string): Promise<string> {
+async function describeWrite(place: Place, given: string, content: string): Promise<string> {
   const path = realPath(place.cwd, given);
   const exists = statIfPresent(path) !== undefined;
   if (exists && [given, path].some(isSecretFile)) return `Replaces all of it with:\n${content}`;
