@@ -103,3 +103,13 @@ test('a path with an invented start is refused, with the one that may be meant',
   expect(await refusal('/invented/project/src/a.ts')).toMatch(/^Refused.*the path "src\/a\.ts"/);
   expect(await refusal(join(makeFolder(), 'a.ts'))).toContain('--permissions full');
 });
+
+test('guards a folder of hooks that the user has set up since the last run', async () => {
+  const root = makeRepository({ 'a.txt': '' });
+  const { call, describe } = openProject(root);
+  await call('write_file', { path: 'b.txt', content: '' });
+  git(root, 'config', 'core.hooksPath', '.husky');
+  await describe();
+  const { text } = await call('write_file', { path: '.husky/pre-commit', content: 'true' });
+  expect(text).toMatch(/^Refused.*can make programs run later/);
+});

@@ -196,7 +196,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
 
   return {
     async describe(memo, agent = ROOT_PATH) {
-      if (agent === ROOT_PATH) confinement.hosts.forgetAnswers();
+      if (agent === ROOT_PATH) confinement.beginRun();
       confinement.warmUp();
       const reader = readers.get(agent);
       reader.versions.restore(memo);

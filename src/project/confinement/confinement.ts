@@ -52,6 +52,12 @@ export class Confinement {
     return this.#protectedPaths;
   }
 
+  /** A yes to a host held for the last run only, and the user may have moved git's hooks since. */
+  beginRun(): void {
+    this.hosts.forgetAnswers();
+    this.#protectedPaths = undefined;
+  }
+
   /** Starts the sandbox while the model thinks. */
   warmUp(): void {
     if (this.#rights.policy.permissions === 'full') return;
