@@ -37,7 +37,7 @@ import { readSkills } from './definitions/skills.js';
 import { explainFailure } from './explain-failure.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
-import { History, type Owner } from './history/history.js';
+import { History, type Owner, type Scope } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
@@ -124,7 +124,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     confinement,
     scratch: commands.scratch,
   });
-  const runCommand = runCommandTool(surroundings, commands, gate, confinement);
+  const runCommand = runCommandTool(surroundings, commands, confinement);
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...surroundings, env }, options.riza);
   const servers = serversOf(surroundings, options.mcp);
@@ -157,7 +157,9 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     if (decision?.refusal) return decision.refusal;
     if (!decision || signal.aborted) return NOT_RUN;
     const { runId, agent, isCheck, isFromCode } = call;
-    const context = { ...hooks, runId, agent, isCheck, isFromCode };
+    const command = accesses.find((access) => access.kind === 'command');
+    const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
+    const context = { ...hooks, runId, agent, isCheck, isFromCode, isPlainlyReadOnly };
     const execute = () =>
       confinement
         .guard(accesses, decision, () => tool.execute(input, context))
@@ -168,17 +170,16 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       isBackground: () => commands.jobCount > jobs,
       isDoubtful: (time) => call.isCheck || confinement.hosts.wasAsking(time ?? 0),
     };
-    const step = await history.record(owner, await scopeOf(accesses, signal), execute);
+    const step = await history.record(owner, isPlainlyReadOnly ? [] : scopeOf(accesses), execute);
     checks.observe(accesses, step);
     // Instructions are for a model that has come to these files.
     const given = instructions.forPaths(isFromCode ? [] : touched);
     return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);
   }
 
-  /** What a call may change. A plainly read-only command needs no snapshot. */
-  async function scopeOf(accesses: Access[], signal: AbortSignal): Promise<string[] | 'anywhere'> {
-    const command = accesses.find((access) => access.kind === 'command');
-    if (command) return (await gate.isReadOnly(command, signal)) ? [] : 'anywhere';
+  /** What a call may change, and undo therefore needs a snapshot of. */
+  function scopeOf(accesses: Access[]): Scope {
+    if (accesses.some((it) => it.kind === 'command')) return 'anywhere';
     if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return 'anywhere';
     return accesses
       .flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []))

@@ -14,7 +14,14 @@ export type Access =
       'name' | 'fullName' | 'server' | 'claimsReadOnly'
     >);
 
-type CallContext = CallHooks & Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'>;
+export type CommandAccess = Extract<Access, { kind: 'command' }>;
+
+export interface CallContext
+  extends CallHooks,
+    Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'> {
+  /** The call runs a command, and the gate can tell that it changes nothing. */
+  isPlainlyReadOnly?: boolean;
+}
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */
 export interface ProjectTool<In = unknown> {

@@ -2,7 +2,7 @@ import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import { Survey } from '../../workspace/commands/survey.js';
 import { realPath } from '../../workspace/paths.js';
-import type { Access } from '../project-tool.js';
+import type { CommandAccess } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
 import { secretPrintedBy } from './named-secrets.js';
 import { checkOperands } from './operands.js';
@@ -21,8 +21,6 @@ import {
   type Situation,
   type Verdict,
 } from './verdict.js';
-
-type CommandAccess = Extract<Access, { kind: 'command' }>;
 
 const UNCONFINED = 'It would have your rights, your network and your credentials.';
 

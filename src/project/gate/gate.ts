@@ -4,7 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import type { Confinement } from '../confinement/confinement.js';
-import type { Access } from '../project-tool.js';
+import type { Access, CommandAccess } from '../project-tool.js';
 import type { Rights } from '../rights.js';
 import { judgeFile } from './file-access.js';
 import { judgeMcp } from './mcp-access.js';
@@ -42,8 +42,8 @@ export interface Gate {
     accesses: Access[],
     caller: Caller,
   ): Promise<{ refusal: ToolResult } | (Pass & { refusal?: undefined })>;
-  /** Whether it would pass for a caller that may change nothing. */
-  isReadOnly(access: Access, signal: AbortSignal): Promise<boolean>;
+  /** Whether a command changes nothing, in the sandbox or outside it. */
+  isReadOnly(command: CommandAccess, signal: AbortSignal): Promise<boolean>;
 }
 
 export function createGate({ rights, confinement, ...setting }: Setting): Gate {
@@ -90,7 +90,8 @@ export function createGate({ rights, confinement, ...setting }: Setting): Gate {
       const refused = refusalAfter(question, answer);
       return refused ? { refusal: refused } : { isApproved: true, stillHolds };
     },
-    async isReadOnly(access, signal) {
+    async isReadOnly(command, signal) {
+      const access = { ...command, unsandboxed: false };
       return (await decide(access, { readOnly: true, signal })).decision === 'allow';
     },
   };

@@ -7,7 +7,6 @@ import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { Confinement } from '../confinement/confinement.js';
-import { createGate } from '../gate/gate.js';
 import { Rights } from '../rights.js';
 import { runCommandTool } from './run-command.js';
 
@@ -27,8 +26,7 @@ beforeEach(() => {
   commands = new Commands(env);
   const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
   const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
-  const gate = createGate({ ...surroundings, rights, scratch: commands.scratch });
-  tool = runCommandTool(surroundings, commands, gate, new Confinement(surroundings, rights));
+  tool = runCommandTool(surroundings, commands, new Confinement(surroundings, rights));
 });
 afterEach(() => commands.close());
 

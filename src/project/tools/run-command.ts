@@ -7,9 +7,8 @@ import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { realPath } from '../../workspace/paths.js';
 import { ABOUT_SERVERS } from '../confinement/advice.js';
 import type { Confinement } from '../confinement/confinement.js';
-import type { Gate } from '../gate/gate.js';
 import { withoutFoundSecrets } from '../gate/named-secrets.js';
-import { type ProjectTool, projectTool } from '../project-tool.js';
+import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { MAX_DATA_CHARACTERS } from './results.js';
 
@@ -33,14 +32,12 @@ const inputSchema = z.object({
 export function runCommandTool(
   { place, env }: Surroundings,
   commands: Commands,
-  gate: Gate,
   confinement: Confinement,
 ): ProjectTool {
   /** Only a command line that changes nothing can do without the real index. */
-  async function spareIndex(command: string, cwd: string, signal: AbortSignal) {
-    const access = { kind: 'command', command, cwd, unsandboxed: false } as const;
+  async function spareIndex(command: string, { isPlainlyReadOnly, signal }: CallContext) {
     const isDiff = command.includes('git') && command.includes('diff');
-    if (!isDiff || !(await gate.isReadOnly(access, signal))) return undefined;
+    if (!isDiff || !isPlainlyReadOnly) return undefined;
     return useIndexCopy({ root: place.root, env, signal }, commands.scratchFile());
   }
 
@@ -70,7 +67,7 @@ export function runCommandTool(
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
       const executor = unsandboxed ? undefined : await confinement.executor();
-      const variables = isCheck ? { CI: 'true' } : await spareIndex(command, cwd, signal);
+      const variables = isCheck ? { CI: 'true' } : await spareIndex(command, context);
       const start = {
         cwd: realPath(place.cwd, cwd),
         env: variables,
