@@ -7,12 +7,12 @@ import { isInside, type Place, showPath } from '../workspace/paths.js';
 export async function explainFailure(
   error: unknown,
   place: Place,
-  isForCode = false,
+  isFromCode = false,
 ): Promise<string> {
   const failure = asFileError(error);
   if (!failure) return messageOf(error);
   const { path, problem } = failure;
-  if (isForCode) return `${showPath(place, path)} ${problem}.`;
+  if (isFromCode) return `${showPath(place, path)} ${problem}.`;
   const mayBeSlip = hasCode(error, 'ENOENT') && isInside(place.root, path);
   const near = mayBeSlip ? await nearPaths(path).catch(() => []) : [];
   const suggestions = near.map((other) => showPath(place, other)).join(' or ');

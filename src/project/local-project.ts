@@ -2,18 +2,9 @@ import { join } from 'node:path';
 import type { Grant } from '../core/approval.js';
 import type { Definitions, Traits } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
-import { NOT_RUN } from '../core/folds/round.js';
 import { ROOT_PATH } from '../core/paths.js';
 import type { Permissions } from '../core/permissions.js';
-import type {
-  CallHooks,
-  Project,
-  ProjectCall,
-  ProjectDescription,
-  ProjectResult,
-} from '../core/project.js';
-import { parseArguments } from '../core/schema.js';
-import { errorResult, type ToolResult } from '../core/tool-result.js';
+import type { Project } from '../core/project.js';
 import type {
   Briefing,
   Overview,
@@ -24,9 +15,8 @@ import type {
 import type { McpServerConfig, ServerSetting } from '../mcp/server-config.js';
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
-import { listFolder } from '../workspace/files/folders.js';
 import { readHead } from '../workspace/git/head.js';
-import { isFolder, isInside, locateProject, realPath } from '../workspace/paths.js';
+import { isFolder, locateProject, realPath } from '../workspace/paths.js';
 import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
 import { Confinement } from './confinement/confinement.js';
@@ -34,23 +24,19 @@ import { withoutSecrets } from './confinement/credentials.js';
 import type { Trust } from './definitions/code-trust.js';
 import { readDefinitions } from './definitions/definitions.js';
 import { readSkills } from './definitions/skills.js';
-import { explainFailure } from './explain-failure.js';
+import { describePlace } from './describe-place.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
-import { History, type Owner, type Scope } from './history/history.js';
-import type { Batch } from './instructions/handover.js';
+import { History } from './history/history.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
-import type { Access } from './project-tool.js';
 import { Readers } from './readers.js';
 import { Rights } from './rights.js';
-import { detectStacks } from './stacks.js';
+import { runCall } from './run-call.js';
 import type { Surroundings } from './surroundings.js';
 import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
 import { runCommandTool } from './tools/run-command.js';
-
-const MAX_ENTRIES = 40;
 
 const inspection = () => import('./inspection.js');
 
@@ -103,7 +89,7 @@ export type LocalProject = Project & {
   close(): Promise<string[]>;
 };
 
-/** The project on this machine. A call goes through the gate, then the tool, then the workspace. */
+/** The project on this machine. */
 export function localProject(options: LocalProjectOptions): LocalProject {
   const { cwd, home, policy, env } = options;
   checkPolicy(policy);
@@ -137,63 +123,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   });
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks, options.checksIn);
-
-  async function run(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
-    const { tools, instructions } = readers.get(call.agent);
-    const tool = toolbox.find(tools, call);
-    const input = await parseArguments(tool.name, tool.inputSchema, call.input);
-    const accesses = tool.access(input);
-    // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
-    const touched = accesses.flatMap(pathsOf).map((path) => realPath(place.cwd, path));
-    const { signal } = hooks;
-    const approve: CallHooks['approve'] = (request) => {
-      // Whoever is asked must know by then that there is no sandbox.
-      if (hooks.onWarning) confinement.takeWarnings().forEach(hooks.onWarning);
-      return hooks.approve(request);
-    };
-    const decision = await gate
-      .check(accesses, { readOnly: call.readOnly, approve, signal })
-      .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
-    if (decision?.refusal) return decision.refusal;
-    if (!decision || signal.aborted) return NOT_RUN;
-    const { runId, agent, isCheck, isFromCode } = call;
-    const command = accesses.find((access) => access.kind === 'command');
-    const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
-    const context = { ...hooks, runId, agent, isCheck, isFromCode, isPlainlyReadOnly };
-    const execute = () =>
-      confinement
-        .guard(accesses, decision, () => tool.execute(input, context))
-        .catch((error) => failure(error, call, hooks));
-    const jobs = commands.jobCount;
-    const owner: Owner = {
-      ...call,
-      isBackground: () => commands.jobCount > jobs,
-      isDoubtful: (time) => call.isCheck || confinement.hosts.wasAsking(time ?? 0),
-    };
-    const step = await history.record(owner, isPlainlyReadOnly ? [] : scopeOf(accesses), execute);
-    checks.observe(accesses, step);
-    // Instructions are for a model that has come to these files.
-    const given = instructions.forPaths(isFromCode ? [] : touched);
-    return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);
-  }
-
-  /** What a call may change, and undo therefore needs a snapshot of. */
-  function scopeOf(accesses: Access[]): Scope {
-    if (accesses.some((it) => it.kind === 'command')) return 'anywhere';
-    if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return 'anywhere';
-    return accesses
-      .flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []))
-      .filter((path) => !isInside(confinement.temporary, path));
-  }
-
-  async function failure(
-    error: unknown,
-    call: ProjectCall,
-    { signal }: CallHooks,
-  ): Promise<ToolResult> {
-    if (signal.aborted) return errorResult('Interrupted before it finished.');
-    return errorResult(await explainFailure(error, place, call.isFromCode));
-  }
+  const parts = { place, readers, toolbox, rights, gate, confinement, commands, history, checks };
 
   return {
     async describe(memo, agent = ROOT_PATH) {
@@ -207,16 +137,22 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         readSkills(homes),
         servers?.prepare(),
       ]);
-      const description = describe(surroundings, given);
+      const description = describePlace(place);
       const remote = toolbox.serverTools();
       const hasSkills = skills.some(({ skill }) => !skill.isManual);
       return {
         ...description,
+        instructions: given.instructions,
         tools: [...toolbox.specs(reader.tools, hasSkills), ...(remote?.tools ?? [])],
         ...(rights.policy.permissions === 'read-only' && { isReadOnly: true }),
         ...(remote && { toolsVersion: remote.version }),
         ...(skills.length > 0 && { skills: skills.map(({ skill }) => skill) }),
-        warnings: [...description.warnings, ...problems, ...(remote?.warnings ?? [])],
+        warnings: [
+          ...given.warnings,
+          ...description.warnings,
+          ...problems,
+          ...(remote?.warnings ?? []),
+        ],
       };
     },
     definitions: () => readDefinitions(homes, options.trust ?? false),
@@ -235,10 +171,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     instructionFiles: async () => (await inspection()).listInstructions(surroundings),
     files: async () => (await inspection()).listFiles(surroundings),
     diff: async (runIds) => (await inspection()).projectDiff(surroundings, history, runIds),
-    async call(call, hooks) {
-      const result = await run(call, hooks).catch((error) => failure(error, call, hooks));
-      return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
-    },
+    call: (call, hooks) => runCall(parts, call, hooks),
     notices: async (about, agent) => [
       ...commands.notices(about, readers.jobsOf(agent)),
       ...(about === 'all' ? confinement.hosts.notices() : []),
@@ -266,40 +199,4 @@ function serversOf(
     env: withoutSecrets(env),
     cacheFolder,
   });
-}
-
-function describe({ place }: Surroundings, given: Batch): Omit<ProjectDescription, 'tools'> {
-  const git = readHead(place.root);
-  const { stacks, warnings } = detectStacks(place);
-  return {
-    ...place,
-    platform: process.platform,
-    ...(git && { git }),
-    stacks,
-    entries: firstEntries(place.cwd),
-    instructions: given.instructions,
-    warnings: [...given.warnings, ...warnings],
-  };
-}
-
-/** Dotfiles come last, or in many repositories they would be all there is room for. */
-function firstEntries(folder: string): string[] {
-  const rank = (name: string): number => Number(name.startsWith('.'));
-  return listFolder(folder)
-    .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MAX_ENTRIES);
-}
-
-function pathsOf(access: Access): string[] {
-  if (access.kind === 'mcp') return [];
-  return [access.kind === 'command' ? access.cwd : access.path];
-}
-
-function withInstructions(result: ToolResult, { instructions, memo }: Batch): ProjectResult {
-  if (instructions.length === 0) return result;
-  return { ...result, instructions, memo: { ...result.memo, ...memo } };
-}
-
-function withWarnings(result: ProjectResult, more: readonly string[]): ProjectResult {
-  return more.length > 0 ? { ...result, warnings: [...(result.warnings ?? []), ...more] } : result;
 }
