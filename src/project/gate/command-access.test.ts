@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
+import { sandboxStandIn } from '../../../test/support/sandbox-stand-in.js';
 import { Rights } from '../rights.js';
 import { createGate } from './gate.js';
 
@@ -36,6 +37,7 @@ async function check(
     place: { root, cwd: root },
     rights: new Rights({ permissions: 'workspace', allow: [], deny: [], ...policy }),
     home,
+    confinement: sandboxStandIn({ hasSandbox: unsandboxed }),
     scratch,
     env: process.env,
   });

@@ -6,7 +6,7 @@ import type { CommandAccess } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
 import { secretPrintedBy } from './named-secrets.js';
 import { checkOperands } from './operands.js';
-import { textOf } from './options.js';
+import { oneWord } from './options.js';
 import { Reach } from './reach.js';
 import { checkReadOnly } from './read-only.js';
 import { allows, parseRules, type Rule } from './rules.js';
@@ -15,6 +15,7 @@ import { suggestRule } from './suggest-rule.js';
 import {
   ALLOW,
   deny,
+  denyByRule,
   denyChange,
   FULL_PERMISSIONS,
   mayChangeNothing,
@@ -49,10 +50,7 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
   try {
     const { parts, isIntricate } = readCommandLine(access.command);
     const denial = findDenial(parseRules(policy.deny), parts);
-    if (denial?.isCertain) {
-      const rule = `rule "${denial.rule.text}"`;
-      return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
-    }
+    if (denial?.isCertain) return denyByRule(denial.rule.text);
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
     if (isFull) return ALLOW;
     if (isConfined) return judgeConfined(parts, access, situation);
@@ -149,7 +147,7 @@ function objection(part: Part, error: unknown, rule?: string): Objection {
 
 function checkRedirections({ files }: Part, reach: Reach): void {
   for (const { kind, path } of files) {
-    const file = textOf(reach.expand(path));
+    const file = oneWord(reach.expand(path));
     if (kind === 'read') reach.checkContents(file);
     else reach.checkWrite(file);
   }
@@ -179,14 +177,11 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
   const allowedBy = allow?.map((rule) => `--allow "${rule}"`).join(' ') ?? FULL_PERMISSIONS;
   const where = access.cwd === '.' ? '' : ` in ${access.cwd}`;
   const isLeaving = leavesSandbox(access, situation);
+  const explained = situation.hasSandbox ? reason : `${reason} ${UNCONFINED}`;
   const request = {
     action: `Run a command${where}${isLeaving ? ' outside the sandbox' : ''}`,
     subject: access.command,
-    reason: isLeaving
-      ? UNCONFINED
-      : situation.hasSandbox === false
-        ? `${reason} ${UNCONFINED}`
-        : reason,
+    reason: isLeaving ? UNCONFINED : explained,
     allowedBy,
     ...(allow && { always: { allow } }),
   };
@@ -194,5 +189,5 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
 }
 
 function leavesSandbox({ unsandboxed }: CommandAccess, { hasSandbox }: Situation): boolean {
-  return unsandboxed && hasSandbox !== false;
+  return unsandboxed && hasSandbox === true;
 }

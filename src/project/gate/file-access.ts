@@ -28,7 +28,7 @@ export function judgeFile(kind: 'read' | 'write', path: string, situation: Situa
     return deny("Tenon's own folder", `${path} is in Tenon's own folder, which is off limits.`);
   }
   if (kind === 'read' && isInside(scratch, real)) return ALLOW;
-  if (!isInside(place.root, real) && !(temporary && isInside(temporary, real))) {
+  if (!isInside(place.root, real) && !isInside(temporary, real)) {
     const how = isInside(place.root, written) ? `is a link to ${real},` : 'is';
     const meant = intendedPath(place.cwd, written, real);
     const advice = meant

@@ -2,6 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
+import { sandboxStandIn } from '../../../test/support/sandbox-stand-in.js';
 import { Rights } from '../rights.js';
 import { createGate } from './gate.js';
 import { isSecretFile } from './secrets.js';
@@ -25,6 +26,7 @@ async function check(accesses, { permissions = 'workspace', readOnly = false, an
     place: { root, cwd: root },
     rights: new Rights(policy),
     home: join(root, 'home'),
+    confinement: sandboxStandIn(),
     scratch,
     env: process.env,
   });

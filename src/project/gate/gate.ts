@@ -13,6 +13,7 @@ import {
   ALLOW,
   deny,
   FULL_PERMISSIONS,
+  MAX_DETAIL,
   mayChangeNothing,
   type Pass,
   type Question,
@@ -20,12 +21,9 @@ import {
   type Verdict,
 } from './verdict.js';
 
-const MAX_DETAIL = 100_000;
-
 interface Setting extends Pick<Situation, 'place' | 'home' | 'scratch' | 'env'> {
   rights: Rights;
-  /** Without it, calls are judged as on a machine that has no sandbox. */
-  confinement?: Confinement;
+  confinement: Pick<Confinement, 'temporary' | 'protectedPaths' | 'executor'>;
 }
 
 interface Caller {
@@ -50,19 +48,19 @@ export function createGate({ rights, confinement, ...setting }: Setting): Gate {
   /** Looks at the files, but changes nothing and asks nobody. A guard that throws denies. */
   async function decide(access: Access, caller: Omit<Caller, 'approve'>): Promise<Verdict> {
     const { policy } = rights;
-    const situation = { ...setting, ...caller, policy, temporary: confinement?.temporary };
+    const situation = { ...setting, ...caller, policy, temporary: confinement.temporary };
     const isFull = policy.permissions === 'full';
     try {
       if (access.kind === 'mcp') return judgeMcp(access, situation);
       if (access.kind !== 'command') {
         const isGuarded = access.kind === 'write' && !isFull;
-        const protectedPaths = isGuarded ? await confinement?.protectedPaths() : undefined;
+        const protectedPaths = isGuarded ? await confinement.protectedPaths() : undefined;
         return judgeFile(access.kind, access.path, { ...situation, protectedPaths });
       }
       if (isFull && policy.deny.length === 0 && !mayChangeNothing(situation)) return ALLOW;
       // The shell parser loads only when a command has to be understood.
       const { judgeCommand } = await import('./command-access.js');
-      const hasSandbox = confinement && (await confinement.executor()) !== undefined;
+      const hasSandbox = (await confinement.executor()) !== undefined;
       return await judgeCommand(access, { ...situation, hasSandbox });
     } catch (error) {
       return deny('could not be checked', `It could not be checked: ${messageOf(error)}`);

@@ -5,14 +5,13 @@ import { unwrapRule } from '../policy.js';
 import type { Access } from '../project-tool.js';
 import {
   ALLOW,
-  deny,
+  denyByRule,
   denyChange,
+  MAX_DETAIL,
   mayChangeNothing,
   type Situation,
   type Verdict,
 } from './verdict.js';
-
-const MAX_DETAIL = 100_000;
 
 /**
  * A server runs outside the sandbox, so its tools ask first. Its claim that a tool only reads
@@ -26,10 +25,7 @@ export function judgeMcp(access: Extract<Access, { kind: 'mcp' }>, situation: Si
   const denial = policy.deny.find((rule) =>
     names.some((it) => fitsPattern(patternOf(rule).toLowerCase(), it.toLowerCase())),
   );
-  if (denial) {
-    const rule = `rule "${denial}"`;
-    return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
-  }
+  if (denial) return denyByRule(denial);
   if (mayChangeNothing(situation) && !claimsReadOnly) {
     return denyChange(situation, `${name} may change something.`);
   }

@@ -23,7 +23,7 @@ export function parseOptions(args: Argument[], allowed: string): Call {
     else {
       for (const [name, attached] of splitOptions(arg.value, known)) {
         const takesNext = attached === undefined && known.has(`${name}=`);
-        const value = takesNext ? textOf(queue.shift()) : (attached ?? '');
+        const value = takesNext ? oneWord(queue.shift()) : (attached ?? '');
         // Git reads its options in several passes, and one of them may take this for an option.
         if (takesNext && /^-\D/.test(value)) throw notKnown(`${name} ${value}`);
         if (takesNext && call.operands.length > 0) call.strays.push(value);
@@ -35,7 +35,7 @@ export function parseOptions(args: Argument[], allowed: string): Call {
 }
 
 /** An argument that must stay one word: a glob would push its other matches into other roles. */
-export function textOf(arg: Argument | undefined): string {
+export function oneWord(arg: Argument | undefined): string {
   if (arg?.matches.length) throw new Error(`${arg.value} needs quotes`);
   return arg?.value ?? '';
 }

@@ -1,7 +1,7 @@
 import { hasOtherRepository } from '../../workspace/commands/survey.js';
 import { areObjects, namesInPatch, programRunBy } from '../../workspace/git/foresee.js';
 import { inspectingGit } from '../../workspace/git/inspect.js';
-import { type Argument, type Call, notKnown, parseOptions, textOf } from './options.js';
+import { type Argument, type Call, notKnown, oneWord, parseOptions } from './options.js';
 import type { Reach } from './reach.js';
 import { GIT_ACTIONS, GIT_PATCHES, GIT_SUMMARIES } from './read-only-table.js';
 import { isSecretFile } from './secrets.js';
@@ -11,7 +11,7 @@ const FILE_AT_REVISION = /^(?!.*\.\.)[\w./~^@-]+:/s;
 
 /** Throws, saying why, unless git would only read the project's own repository, and no secret. */
 export async function checkGit(args: Argument[], reach: Reach): Promise<void> {
-  const [action = '', ...words] = args.map(textOf);
+  const [action = '', ...words] = args.map(oneWord);
   if (action === '--no-pager') return checkGit(args.slice(1), reach);
   if (action === '-C') return checkGit(args.slice(2), reach.enter(words[0] ?? ''));
   const usage = GIT_ACTIONS.get(action);

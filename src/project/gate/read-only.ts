@@ -1,4 +1,4 @@
-import { type Argument, type Call, notKnown, parseOptions, textOf } from './options.js';
+import { type Argument, type Call, notKnown, oneWord, parseOptions } from './options.js';
 import type { Reach } from './reach.js';
 import { checkGit } from './read-only-git.js';
 import { FIND_TERMS, PROGRAMS, SED_SCRIPT } from './read-only-table.js';
@@ -20,11 +20,7 @@ export async function checkReadOnly(part: Part, reach: Reach): Promise<void> {
   if (program === 'git') return checkGit(args(), reach);
   if (program === 'find') return checkFind(args(), reach);
   if (program === 'cd') return checkCd(args(), reach);
-  if (program === 'echo')
-    return checkNames(
-      args().flatMap((arg) => arg.matches),
-      reach,
-    );
+  if (program === 'echo') return checkText(args(), reach);
   const usage = PROGRAMS.get(program);
   if (!usage) throw notKnown('it');
 
@@ -34,10 +30,7 @@ export async function checkReadOnly(part: Part, reach: Reach): Promise<void> {
       if (call.operands.length > 0) throw notKnown('with arguments, it');
       return;
     case 'text':
-      return checkNames(
-        call.operands.flatMap((arg) => arg.matches),
-        reach,
-      );
+      return checkText(call.operands, reach);
     case 'names':
       return checkNames([...pathsOf(call.operands), ...call.strays], reach);
     case 'contents':
@@ -48,7 +41,7 @@ export async function checkReadOnly(part: Part, reach: Reach): Promise<void> {
 }
 
 function checkPrint(program: string, { operands }: Call, reach: Reach): void {
-  if (program === 'sed' && !SED_SCRIPT.test(textOf(operands[0]))) {
+  if (program === 'sed' && !SED_SCRIPT.test(oneWord(operands[0]))) {
     throw new Error('its script may do more than print lines');
   }
   for (const path of pathsOf(operands.slice(program === 'sed' ? 1 : 0))) {
@@ -59,7 +52,7 @@ function checkPrint(program: string, { operands }: Call, reach: Reach): void {
 
 function checkSearch(program: string, { options, operands }: Call, part: Part, reach: Reach): void {
   const hasPattern = !options.has('-e') && !options.has('--files');
-  if (hasPattern) textOf(operands[0]);
+  if (hasPattern) oneWord(operands[0]);
   const paths = pathsOf(operands.slice(hasPattern ? 1 : 0));
   if (options.has('--files')) {
     checkNames(paths, reach);
@@ -82,7 +75,7 @@ function checkFind(args: Argument[], reach: Reach): void {
   const start = args.findIndex(({ value }) => /^(-|[(!]$)/.test(value));
   checkNames(pathsOf(start < 0 ? args : args.slice(0, start)), reach);
   const known = FIND_TERMS.split(/\s+/);
-  const terms = start < 0 ? [] : args.slice(start).map(textOf);
+  const terms = start < 0 ? [] : args.slice(start).map(oneWord);
   for (let term = terms.shift(); term !== undefined; term = terms.shift()) {
     if (known.includes(`${term}=`)) terms.shift();
     else if (!known.includes(term)) throw notKnown(term);
@@ -93,7 +86,12 @@ function checkCd([target, ...rest]: Argument[], reach: Reach): void {
   if (!target || target.value.startsWith('-') || rest.length > 0) {
     throw new Error('it is unclear where it leads');
   }
-  reach.checkName(textOf(target));
+  reach.checkName(oneWord(target));
+}
+
+/** Text is harmless, but a glob among it shows the names that it matches. */
+function checkText(args: Argument[], reach: Reach): void {
+  for (const { matches } of args) checkNames(matches, reach);
 }
 
 function checkNames(paths: string[], reach: Reach): void {

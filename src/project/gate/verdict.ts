@@ -11,7 +11,7 @@ export interface Situation {
   /** The folder of long command output, which may be read. */
   scratch: string;
   /** The sandbox's temporary folder, which is as open as the project. */
-  temporary?: string;
+  temporary: string;
   /** Whether commands have a sandbox to run in. */
   hasSandbox?: boolean;
   /** Real paths that need approval to change, besides those known by their name. */
@@ -26,6 +26,9 @@ export interface Situation {
 export type Question = ApprovalRequest & { allowedBy: string };
 
 export const FULL_PERMISSIONS = '--permissions full';
+
+/** The most that a question shows of a change, or of a tool's arguments. */
+export const MAX_DETAIL = 100_000;
 
 export type Verdict =
   | { decision: 'allow' }
@@ -45,6 +48,11 @@ export const ALLOW: Verdict = { decision: 'allow' };
 
 export function deny(summary: string, reason: string): Verdict {
   return { decision: 'deny', summary, reason };
+}
+
+export function denyByRule(text: string): Verdict {
+  const rule = `rule "${text}"`;
+  return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
 }
 
 export function mayChangeNothing({ readOnly, policy }: Situation): boolean {
