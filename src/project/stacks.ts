@@ -3,7 +3,7 @@ import type { Stack } from '../core/project.js';
 import { asFileError } from '../workspace/files/file-error.js';
 import { listFolder, statIfPresent } from '../workspace/files/folders.js';
 import { plainText, readTextFile } from '../workspace/files/read.js';
-import { isInside, type Place } from '../workspace/paths.js';
+import { isFolder, isInside, type Place } from '../workspace/paths.js';
 import { type Clues, TOOLCHAINS, type Toolchain } from './toolchains.js';
 
 export type Found = Stack & { toolchain: Toolchain; warning?: string };
@@ -41,8 +41,7 @@ export function cluesIn(folder: string, root: string): Clues {
         .map((each) => join(each, name))
         .filter(statIfPresent)
         .map((path) => relative(folder, path))[0],
-    list: (name) =>
-      statIfPresent(join(folder, name))?.isDirectory() ? listFolder(join(folder, name)) : [],
+    list: (name) => (isFolder(join(folder, name)) ? listFolder(join(folder, name)) : []),
     read: (name) => readText(join(folder, name)),
   };
 }

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { statIfPresent } from '../../workspace/files/folders.js';
 import { gitLayout } from '../../workspace/git/layout.js';
 import { isInside, realPath, userHome } from '../../workspace/paths.js';
 import type { Layout } from '../../workspace/sandbox/sandbox.js';
@@ -33,7 +33,7 @@ export async function layOut({
     hidden: unique(
       secret
         .flatMap(namesOf)
-        .filter(existsSync)
+        .filter(statIfPresent)
         .map((it) => realPath(root, it)),
     ),
     awaited: [...secret, join(root, '.git')],

@@ -5,7 +5,7 @@ import { filesBelow, statIfPresent } from '../../workspace/files/folders.js';
 import { formatSize, MEGABYTE, readStart } from '../../workspace/files/read.js';
 import { readHead } from '../../workspace/git/head.js';
 import { inspectingGit } from '../../workspace/git/inspect.js';
-import { isInside, realPath } from '../../workspace/paths.js';
+import { isFolder, isInside, realPath } from '../../workspace/paths.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
 import { type Found, findAgents, findModules, folderOf, type Homes } from './find.js';
 
@@ -34,7 +34,7 @@ export function findCode(homes: Homes): Found[] {
 /** Changes with any code in `.tenon`. It is one for all, since each part can import any other. */
 export async function fingerprintOf(root: string): Promise<string> {
   const folder = realPath(root, '.tenon');
-  if (!statIfPresent(folder)?.isDirectory()) return '';
+  if (!isFolder(folder)) return '';
   let hasPackages = false;
   const mayEnter = (real: string): boolean => {
     hasPackages ||= basename(real) === 'node_modules';

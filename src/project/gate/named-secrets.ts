@@ -1,10 +1,8 @@
-import { readdirSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { followPath, Survey } from '../../workspace/commands/survey.js';
-import { statIfPresent } from '../../workspace/files/folders.js';
+import { listFolder, statIfPresent } from '../../workspace/files/folders.js';
 import { readStart } from '../../workspace/files/read.js';
-import type { Place } from '../../workspace/paths.js';
-import { isFolder, isInside, realPath } from '../../workspace/paths.js';
+import { isFolder, isInside, type Place, realPath } from '../../workspace/paths.js';
 import { printsFiles } from './operands.js';
 import { isSecretFile, isUnsearchable } from './secrets.js';
 import type { Part } from './shell-parts.js';
@@ -49,7 +47,7 @@ export function withoutFoundSecrets(
     isSecretFile(path) && isUnnamed(path) && folders.some((it) => isSecret(place, it, path));
   // With `grep -h` no path is printed, so the lines of the nearest secret files are known by heart.
   const settings = [...new Set([...folders, place.root])]
-    .flatMap((folder) => attempt(() => readdirSync(folder), []).map((name) => join(folder, name)))
+    .flatMap((folder) => attempt(() => listFolder(folder), []).map((name) => join(folder, name)))
     .filter(isFound)
     .flatMap((file) =>
       attempt(() => String(readStart(file, MAX_SECRET_FILE).bytes), '').split('\n'),

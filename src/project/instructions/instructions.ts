@@ -5,7 +5,7 @@ import type { Memo } from '../../core/tool-result.js';
 import { asFileError } from '../../workspace/files/file-error.js';
 import { filesBelow, isPresent, statIfPresent } from '../../workspace/files/folders.js';
 import { globMatcher } from '../../workspace/glob.js';
-import { isInside } from '../../workspace/paths.js';
+import { isFolder, isInside } from '../../workspace/paths.js';
 import type { Surroundings } from '../surroundings.js';
 import { type Batch, Handover } from './handover.js';
 import { importsOf, isMeantAsFile } from './imports.js';
@@ -76,7 +76,7 @@ export class Instructions {
       folder = join(folder, name);
       // A dependency's instructions are for its own authors.
       if (name === 'node_modules' && !isInside(folder, this.#surroundings.place.cwd)) return;
-      if (!this.#visited.has(folder) && statIfPresent(folder)?.isDirectory()) this.#visit(folder);
+      if (!this.#visited.has(folder) && isFolder(folder)) this.#visit(folder);
     }
   }
 

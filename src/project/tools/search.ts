@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
-import { statIfPresent } from '../../workspace/files/folders.js';
 import { readStart, requireText, SNIFFED_BYTES } from '../../workspace/files/read.js';
-import { realPath, showPath } from '../../workspace/paths.js';
+import { isFolder, realPath, showPath } from '../../workspace/paths.js';
 import {
   type Found,
   findFiles,
@@ -55,7 +54,7 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
     access: ({ path = '.' }) => [{ kind: 'read', path }],
     async execute({ pattern, path: given = '.', glob }, { signal }) {
       const path = realPath(place.cwd, given);
-      const found = statIfPresent(path)?.isDirectory()
+      const found = isFolder(path)
         ? await searchFolder(pattern, { folder: path, env, signal }, glob)
         : await searchFile(pattern, path, { env, signal });
 
