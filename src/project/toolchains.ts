@@ -27,11 +27,13 @@ export const PYTHON: Toolchain = {
   inspect: inspectPython,
 };
 
+export const WHOLE_GO_MODULE = 'go test ./...';
+
 export const GO: Toolchain = {
   language: 'Go',
   manifests: ['go.mod'],
   sources: /\.go$/,
-  inspect: () => ({ testCommand: 'go test ./...' }),
+  inspect: () => ({ testCommand: WHOLE_GO_MODULE }),
 };
 
 export const TOOLCHAINS: readonly Toolchain[] = [

@@ -5,11 +5,11 @@ import { showPath } from '../../workspace/paths.js';
 import type { History, Recorded } from '../history/history.js';
 import type { Access } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
+import { WHOLE_GO_MODULE } from '../toolchains.js';
 import { changedCommands } from './changed-commands.js';
 import { commandKey } from './command-key.js';
 import { type Command, detectChecks } from './detect-checks.js';
 import { isProse, isTest } from './file-kinds.js';
-import { WHOLE_GO_MODULE } from './go-test.js';
 
 const TIMEOUT_SECONDS = 600;
 const MAX_NAMED = 20;

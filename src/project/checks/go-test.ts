@@ -1,7 +1,6 @@
 import { dirname, relative } from 'node:path';
+import { WHOLE_GO_MODULE } from '../toolchains.js';
 import { textOfFile } from './text-of-file.js';
-
-export const WHOLE_GO_MODULE = 'go test ./...';
 
 /** With more changed folders than this, the module is tested whole. */
 const MAX_FOLDERS = 8;

@@ -10,12 +10,14 @@ import {
 } from 'yaml';
 import * as z from 'zod';
 import { preview } from '../../core/clip.js';
+import { toName } from '../../core/definitions.js';
 import { Broken } from './broken.js';
 
 const FRONT_MATTER = /^(\s*)---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)/s;
 /** The parser's time grows with the square of the number of keys. */
 const MAX_YAML = 64_000;
 const MAX_LINES = 2_000;
+const MAX_NAME = 64;
 const ENTRY = /^([A-Za-z][\w-]*)[ \t]*:(?:[ \t]+|$)/;
 
 /** People write these as they would any sentence, with a colon or a bracket and without quotes. */
@@ -83,6 +85,14 @@ export class Fields {
     const given = message.replace(/^Invalid \w+: expected/, 'must be') + value;
     const cause = input === undefined ? 'is missing' : given.replace(/, received \w+/, '');
     throw new Broken(this.lineOf(...path), `${z.core.toDotPath(path)} ${cause}.`);
+  }
+
+  /** The name that `written` makes. It comes from the field `key`, or stands in for that. */
+  nameFrom(written: string, key: 'name' | 'unique_id'): string {
+    const name = toName(written);
+    if (name && name.length <= MAX_NAME) return name;
+    const what = key === 'name' ? 'its name' : key;
+    throw new Broken(this.lineOf(key), `${what} needs from 1 to ${MAX_NAME} letters or digits.`);
   }
 
   /** Of the field, or of the nearest around it that is there. */

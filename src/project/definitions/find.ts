@@ -64,14 +64,15 @@ export function folderOf(path: string): string {
   return basename(dirname(path)) === 'src' ? dirname(dirname(path)) : dirname(path);
 }
 
-type Pick = (
+/** Which of a folder's names are definitions, and whether the search ends there. */
+type Picker = (
   folder: string,
   names: string[],
   isOurs: boolean,
   depth: number,
 ) => { files: string[]; isEnd?: boolean };
 
-function search({ root, home }: Homes, kind: string, foreign: string[], pick: Pick): Found[] {
+function search({ root, home }: Homes, kind: string, foreign: string[], pick: Picker): Found[] {
   const entered = new Set<string>();
   function walk(folder: string, isOurs: boolean, depth: number): string[] {
     if (depth > MAX_DEPTH || entered.size > MAX_FOLDERS || !isFolder(folder)) return [];

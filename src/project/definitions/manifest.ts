@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
-import { type CodeAgent, type ModelOrder, toName } from '../../core/definitions.js';
+import type { CodeAgent, ModelOrder } from '../../core/definitions.js';
 import { Broken } from './broken.js';
 import { Fields, flag, list, text } from './fields.js';
 import { presentation, presentationOf } from './presentation.js';
@@ -63,10 +63,7 @@ export function readManifest(
     throw new Broken(fields.lineOf('metadata', ...at), 'strict needs a model in modelorder.');
   };
 
-  const name = toName(values.unique_id ?? basename(dirname(path)));
-  if (!name || name.length > 64) {
-    throw new Broken(fields.lineOf('unique_id'), 'unique_id needs from 1 to 64 letters or digits.');
-  }
+  const name = fields.nameFrom(values.unique_id ?? basename(dirname(path)), 'unique_id');
   const { title = name, description = '', version, author, longDescription, tags } = values;
   const { shown, notes } = presentationOf(values, dirname(path));
   const unused = fields.keys.filter((key) => !KNOWN.includes(key));

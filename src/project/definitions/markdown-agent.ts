@@ -78,10 +78,7 @@ export function readMarkdownAgent(
   }
   const stem = basename(file).replace(/(\.agent|\.chatmode)?\.md$/i, '');
   // To Copilot, `name` is only for display.
-  const name = toName(isCopilot ? stem : (values.name ?? stem));
-  if (!name || name.length > 64) {
-    throw new Broken(fields.lineOf('name'), 'its name needs from 1 to 64 letters or digits.');
-  }
+  const name = fields.nameFrom(isCopilot ? stem : (values.name ?? stem), 'name');
   const { description = '', version, remixedFromId: base, remixedFromTitle } = values;
   const remixOf = base && {
     name: base === CODEBOLTS_BASE ? 'agent' : toName(base),

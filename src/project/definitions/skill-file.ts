@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { preview } from '../../core/clip.js';
-import { type Skill, toName } from '../../core/definitions.js';
-import { Broken } from './broken.js';
+import type { Skill } from '../../core/definitions.js';
 import { flag, readFrontMatter, text } from './fields.js';
 
 /** The format's own limit. */
@@ -18,10 +17,7 @@ const schema = z.object({
 export function readSkillFile(markdown: string, file: string): { skill: Skill; body: string } {
   const { fields, body } = readFrontMatter(markdown, Object.keys(schema.shape));
   const values = fields.read(schema);
-  const name = toName(values.name ?? basename(dirname(file)));
-  if (!name || name.length > 64) {
-    throw new Broken(fields.lineOf('name'), 'its name needs from 1 to 64 letters or digits.');
-  }
+  const name = fields.nameFrom(values.name ?? basename(dirname(file)), 'name');
   const description = preview(values.description, MAX_DESCRIPTION);
   const isManual = values['disable-model-invocation'];
   return { skill: { name, description, file, ...(isManual && { isManual }) }, body };

@@ -2,8 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
-import type { Json } from '../../core/json.js';
-import type { ProjectResult } from '../../core/project.js';
 import { applyRewrite } from '../../workspace/edit/edit.js';
 import { FileError } from '../../workspace/files/file-error.js';
 import { listFolder, requireFolder, statIfPresent } from '../../workspace/files/folders.js';
@@ -15,7 +13,7 @@ import { findFiles } from '../../workspace/ripgrep.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
-import { changeDisplay, counted, diffVersions, summarised } from './results.js';
+import { changeDisplay, counted, dataResult, diffVersions } from './results.js';
 import { writing } from './write-file.js';
 
 const onPath = { description: '', inputSchema: z.object({ path: pathArgument }) };
@@ -35,7 +33,7 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
         const bytes = readTextFile(real(path));
         // Written back, its other characters would be lost.
         if (!isUtf8(bytes)) throw new FileError(real(path), 'is not saved as UTF-8');
-        return giving(plainText(bytes), counted(countLines(bytes), 'line'));
+        return dataResult(plainText(bytes), counted(countLines(bytes), 'line'));
       },
     }),
     projectTool({
@@ -44,7 +42,7 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
       ...reading,
       async execute({ path }) {
         const exists = statIfPresent(real(path)) !== undefined;
-        return giving(exists, exists ? 'yes' : 'no');
+        return dataResult(exists, exists ? 'yes' : 'no');
       },
     }),
     projectTool({
@@ -60,7 +58,7 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
         if (found?.truncated) throw new FileError(folder, 'has too many files to list at once');
         const names = found?.items.map((file) => relative(folder, file)) ?? listFolder(folder);
         const paths = names.map((name) => join(path, name));
-        return giving(paths, counted(paths.length, 'entry', 'entries'));
+        return dataResult(paths, counted(paths.length, 'entry', 'entries'));
       },
     }),
     projectTool({
@@ -76,14 +74,9 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
           await saveFile(path, after);
           const name = showPath(place, path);
           const display = changeDisplay(name, await diffVersions(name, before, after));
-          return { ...giving(null, 'Written.'), display };
+          return { ...dataResult(null, 'Written.'), display };
         });
       },
     }),
   ];
-}
-
-/** Only `summary` goes into the call's event, since the step around it stores `data`. */
-function giving(data: Json, summary: string): ProjectResult {
-  return { ...summarised(summary, summary), data };
 }

@@ -8,6 +8,7 @@ import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
 import {
   counted,
+  dataResult,
   MAX_DATA_CHARACTERS,
   MAX_RESULT_CHARACTERS,
   someOf,
@@ -40,7 +41,7 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
       const enough = isFromCode ? MAX_DATA_CHARACTERS : MAX_RESULT_CHARACTERS;
       const query = { paths, staged, isWithheld, enough };
       const changes = await gitChanges({ root, env: surroundings.env, signal }, query);
-      if (isFromCode) return asData(changes);
+      if (isFromCode) return wholePatch(changes);
       if (changes.files.length === 0) {
         const none = staged ? 'No staged changes.' : 'No unstaged changes or untracked files.';
         return summarised(none, 'no changes');
@@ -55,12 +56,11 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
   });
 }
 
-function asData({ patch, files }: Changes): ProjectResult {
+function wholePatch({ patch, files }: Changes): ProjectResult {
   if (patch.length > MAX_DATA_CHARACTERS) {
     throw new Error(`The diff is over ${MAX_DATA_CHARACTERS} characters. Name fewer paths.`);
   }
-  const summary = counted(files.length, 'file');
-  return { ...summarised(summary, summary), data: patch };
+  return dataResult(patch, counted(files.length, 'file'));
 }
 
 function cappedPatch({ patch, files }: Changes): string {

@@ -1,5 +1,7 @@
 import { clipMiddle } from '../../core/clip.js';
+import type { Json } from '../../core/json.js';
 import { textContent } from '../../core/messages.js';
+import type { ProjectResult } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { type Diff, unifiedDiff } from '../../workspace/diff.js';
 import { plainText } from '../../workspace/files/read.js';
@@ -14,6 +16,11 @@ const MAX_DISPLAYED_DIFF = 16_000;
 /** Text for the model, and a few words for the user. */
 export function summarised(text: string, summary: string): ToolResult {
   return { content: textContent(text), display: { summary } };
+}
+
+/** For a program. Only `summary` goes into the call's event, since the step around it stores `data`. */
+export function dataResult(data: Json, summary: string): ProjectResult {
+  return { ...summarised(summary, summary), data };
 }
 
 export function counted(count: number, one: string, many = `${one}s`): string {
