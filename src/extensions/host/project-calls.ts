@@ -37,8 +37,10 @@ export function hostTerminal(caller: Caller): HostTerminal {
   };
 }
 
-/** Gives the `data` of a project's tool. It has the events of a model's call, and the same limits. If `check`
- * throws, the call has failed, so that a resumed run tries it again. */
+/**
+ * Gives the `data` of a project's tool. It has the events of a model's call, and the same limits.
+ * If `check` throws, the call has failed, so that a resumed run tries it again.
+ */
 export function callTool<Data>(
   caller: Caller,
   name: string,

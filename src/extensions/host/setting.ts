@@ -10,7 +10,7 @@ export interface HostSetting {
   project?: Project;
   /** The name that the files gave to the code agent that is running. */
   agentName?: string;
-  /** Throws for a role that there is not. */
+  /** Throws for a role that the agent's manifest lacks. */
   modelOfRole?(role: string): Model;
   childNamed?(name: string): Processable<AgentInput, unknown> | undefined;
   /** Besides those that Tenon ships. */

@@ -43,12 +43,11 @@ export class ManifestModels {
 
   readonly modelFor: AgentDefaults['modelFor'] = (choice) => {
     if (choice === undefined) return this.#override ?? this.#modelOf(this.#agent.models);
+    if (!this.#agent.models.isStrict) return toModel(choice);
     const entries = [choice]
       .flat()
       .flatMap<ModelChoice>((it) => (typeof it === 'string' ? it.split(',') : it));
-    return this.#agent.models.isStrict
-      ? toModel(entries.map((entry) => this.#allowed(toModel(entry))))
-      : toModel(choice);
+    return toModel(entries.map((entry) => this.#allowed(toModel(entry))));
   };
 
   readonly modelOfRole = (name: string): Model => {

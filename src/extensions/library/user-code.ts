@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import type { CodeAgent, Definitions } from '../../core/definitions.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
@@ -58,18 +59,20 @@ export async function importBlocks(
 ): Promise<{ blocks: AnyActionBlock[]; problems: string[] }> {
   const blocks: AnyActionBlock[] = [];
   const problems: string[] = [];
-  const names: string[] = [];
-  for (const [index, { file, entry }] of modules.entries()) {
+  const fileByName = new Map<string, string>();
+  for (const { file, entry } of modules) {
     try {
       const block = await importCode(entry);
       if (!isBlock(block))
         throw new Error(`${file}: it must end with: export default defineActionBlock({ … })`);
-      const twin = modules.find((_module, n) => names[n] === block.name);
-      names[index] = block.name;
-      if (!twin) blocks.push(block);
-      // The project's may take the place of the user's own.
-      else if (twin.file[0] === file[0])
-        throw new Error(`${file}: ${twin.file} has the name "${block.name}" too.`);
+      const first = fileByName.get(block.name);
+      if (first === undefined) {
+        fileByName.set(block.name, file);
+        blocks.push(block);
+      } else if (isAbsolute(first) === isAbsolute(file)) {
+        // The user's own have absolute paths, and one of the project's may take their place.
+        throw new Error(`${file}: ${first} has the name "${block.name}" too.`);
+      }
     } catch (error) {
       problems.push(`Skipped ${messageOf(error)}`);
     }

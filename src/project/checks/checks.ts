@@ -59,13 +59,9 @@ export class Checks {
   ): Promise<CheckPlan> {
     const { root } = this.#surroundings.place;
     const changes = await Promise.all(runIds.map((runId) => this.#history.changes(runId)));
-    const files = [
-      ...new Set(
-        [...changes, ...(earlier && runIds.includes(earlier.runId) ? [earlier] : [])].flatMap(
-          (each) => each.files,
-        ),
-      ),
-    ].sort();
+    const recorded = [...new Set(changes.flatMap((each) => each.files))].sort();
+    const unrecorded = earlier && runIds.includes(earlier.runId) ? earlier.files : [];
+    const files = [...new Set([...recorded, ...unrecorded])].sort();
     const isComplete = changes.every((each) => each.isComplete);
     const { commands, reason } = this.#choose(files, isComplete);
 
@@ -75,6 +71,7 @@ export class Checks {
     };
     const fingerprint = commands.length > 0 ? await this.#history.fingerprint() : undefined;
     const isCurrent = fingerprint !== undefined && fingerprint === this.#passed.fingerprint;
+    const suspects = await changedCommands(root, recorded, commands, original);
     return {
       checks: commands.map((check) => {
         const keys = this.#keysCovering(check);
@@ -89,14 +86,7 @@ export class Checks {
       ...(reason && { reason }),
       ...(fingerprint && { fingerprint }),
       changedTests: files.filter(isTest).slice(0, MAX_NAMED),
-      changedCommands: (
-        await changedCommands(
-          root,
-          files.filter((it) => changes.some((each) => each.files.includes(it))),
-          commands,
-          original,
-        )
-      ).slice(0, MAX_NAMED),
+      changedCommands: suspects.slice(0, MAX_NAMED),
     };
   }
 
