@@ -33,9 +33,16 @@ const page = z.array(
 export async function findOnHub(
   choice: HubChoice,
   env: Environment,
-  signal: AbortSignal,
+  outer: AbortSignal,
 ): Promise<HubFile[]> {
+  // `any` holds it weakly. Unless it is used below, Node may collect it before it fires.
+  const deadline = AbortSignal.timeout(LISTING_MS);
+  const signal = AbortSignal.any([outer, deadline]);
   const files = await listFiles(choice, env, signal).catch((error: unknown) => {
+    if (deadline.aborted) {
+      const problem = `the hub did not list the files of ${choice.repo} in ${LISTING_MS / 1000} s`;
+      throw new Error(`${problem}. Try again later.`);
+    }
     if (!(error instanceof HttpError)) throw error;
     throw new Error(
       `${error.message}. Its first use needs the network, or a mirror in HF_ENDPOINT.`,
@@ -73,9 +80,8 @@ function pick({ repo, quant }: HubChoice, stems: string[]): string {
 async function listFiles(
   choice: HubChoice,
   env: Environment,
-  outer: AbortSignal,
+  signal: AbortSignal,
 ): Promise<HubFile[]> {
-  const signal = AbortSignal.any([outer, AbortSignal.timeout(LISTING_MS)]);
   const files: HubFile[] = [];
   let url = hubUrl(env, `api/models/${choice.repo}/tree/${choice.revision}?recursive=true`);
   for (let pages = 0; pages < MOST_PAGES; pages++) {
