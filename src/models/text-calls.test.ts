@@ -52,6 +52,11 @@ test.each([
     '',
     [{ name: 'write', input: { content: ' 42\n', limit: 42 } }],
   ],
+  [
+    '<function=write><parameter=content>null</parameter><parameter=limit>null</parameter></function>',
+    '',
+    [{ name: 'write', input: { content: 'null', limit: null } }],
+  ],
 ])('turns %j into calls, and never shows them', async (written, text, calls) => {
   expect(await read(written)).toEqual({ text, shown: text, calls });
 });

@@ -1,7 +1,6 @@
 // Tool calls that a small model wrote as text, in a form that its server did not recognise.
 
-import type { Json } from '../core/json.js';
-import { isObject } from '../core/json.js';
+import { isObject, type Json } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
 import { bracketedLength, tryParse } from './json-text.js';
 
@@ -21,6 +20,8 @@ const TAG = new RegExp(`(?<=^[ \\t]*|[.!] *)(${OPENINGS.join('|')})`, 'gm');
 const WRAPPER_TAGS = new RegExp(`^(\\s*</?(${WRAPPERS.join('|')})>)*\\s*`);
 const INTRODUCES_EXAMPLE = /\b(example|for instance|e\.g|like (this|so)|looks? like)\b.{0,60}$/i;
 const MADE_UP_RESULT = /^\s*(<\/\w+>\s*)?<tool_response>/;
+const CALL_START = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(arguments|parameters)"/;
+/** Arguments that read as cut off. */
 const UNFINISHED = '{';
 
 /**
@@ -74,9 +75,7 @@ function parseJson(text: string): Parsed | undefined {
   const value = tryParse(text.slice(0, length));
   if (value === undefined) {
     // Passed on whole, it reads as truncated or malformed, and the model is told so.
-    const name = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(arguments|parameters)"/.exec(
-      text,
-    )?.[1];
+    const [, name] = CALL_START.exec(text) ?? [];
     const json = text.slice(0, length).replace(/^\[\s*/, UNFINISHED);
     return name ? { calls: [{ name, json }], rest } : undefined;
   }
@@ -120,5 +119,6 @@ function parseXml(text: string, tools: readonly ToolSpec[]): Parsed | undefined 
 function toValue(text: string, schema: Json | undefined): Json {
   const variants = isObject(schema) ? [schema, schema.anyOf].flat().filter(isObject) : [];
   if (variants.some(({ type }) => [type].flat().includes('string'))) return text;
-  return tryParse(text.replace(/^(True|False)$/, (word) => word.toLowerCase())) ?? text;
+  const value = tryParse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()));
+  return value === undefined ? text : value;
 }
