@@ -47,6 +47,18 @@ test.each([
   expect(ofType(events, 'check.finished')).toHaveLength(rounds);
 });
 
+test('the verifier hears of a failure, though the user skipped the next check', async () => {
+  const { agent, thread, requestsOf } = team(
+    { developer: rewrite('bad'), verifier: ['SUMMARY'] },
+    { policy: { checks: ['exit 1', 'sleep 600'] } },
+  );
+  for await (const { type, command, callId } of agent.stream('Go', thread)) {
+    if (type === 'check.started' && command === 'sleep 600')
+      await thread.store.post(thread.threadId, { id: 'skip', kind: 'skip', callId });
+  }
+  expect(textIn(requestsOf('verifier')[0])).toContain('## The checks\nThey failed.');
+});
+
 test('a member that runs out of steps is named, and a resume goes on with it', async () => {
   const developer = [call('list_directory'), ...rewrite('good')];
   const { run, agent, thread, requestsOf } = team(

@@ -1,6 +1,5 @@
 import { Workflow } from '../compose/workflow.js';
-import type { ChecksReport } from '../core/checks.js';
-import { WHY_NONE } from '../core/checks.js';
+import { type ChecksReport, WHY_NONE } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
 import { codeOf } from '../core/errors.js';
 import { receive, receivePending } from '../core/loop/receive.js';
@@ -165,13 +164,10 @@ function notesOf({ plan, work, tests }: { plan: string; work: string; tests?: st
 }
 
 function listed(notes: Notes): string {
-  return (
-    Object.entries(notes)
-      .map(([title, text]) => (text ? `\n\n## ${title}\n${text}` : ''))
-      .join('') || '\n'
-  );
+  const given = Object.entries(notes).filter(([, text]) => text);
+  return given.map(([title, text]) => `\n\n## ${title}\n${text}`).join('') || '\n';
 }
 
 function summary({ status, reason }: ChecksReport): string {
-  return status === 'passed' ? 'They passed.' : `They were not run. ${reason ?? ''}`;
+  return status === 'not-run' ? `They were not run. ${reason ?? ''}` : `They ${status}.`;
 }
