@@ -1,4 +1,5 @@
 // One try at a reply, within its deadlines and its cap.
+import { onAbort } from '../core/abort.js';
 import type { StreamPart } from './driver.js';
 import { Failure } from './failure.js';
 import type { Limits } from './limits.js';
@@ -42,8 +43,7 @@ export async function attempt<T>(
     }
   }
 
-  const stop = (): void => controller.abort(outer.reason);
-  outer.addEventListener('abort', stop);
+  const stopListening = onAbort(outer, () => controller.abort(outer.reason));
   allow(limits.firstTokenMs);
   try {
     // The race is for a provider that ignores its signal.
@@ -55,7 +55,7 @@ export async function attempt<T>(
     throw error;
   } finally {
     clearTimeout(deadline);
-    outer.removeEventListener('abort', stop);
+    stopListening();
   }
 }
 

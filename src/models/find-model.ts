@@ -10,7 +10,7 @@ import { resolveModel } from './resolve-model.js';
  */
 export function findModel(written: string, usual: () => Model): Model {
   const name = toOurName(written.trim());
-  const own = attempt(usual);
+  const own = ifSetUp(usual);
   // That one has the user's window, and may be on a server that knows it by a bare id.
   if (own && (own.id === name || own.id.endsWith(`/${name}`))) return withoutFallbacks(own);
   return resolveModel(name);
@@ -20,8 +20,8 @@ export function toOurName(written: string): string {
   const provider = PROVIDERS.find(({ name }) => written === `${name}/`);
   if (provider) return written + provider.defaultModel;
   // Claude Code's `sonnet` is the latest of that family.
-  const [, family] = /^(?:anthropic\/)?([a-z]+)(?:\[1m\])?$/i.exec(written) ?? [];
-  const latest = listedIds().findLast((id) => id.startsWith(`claude-${family?.toLowerCase()}-`));
+  const [, family] = /^(?:anthropic\/)?([a-z]+)(?:\[1m\])?$/.exec(written.toLowerCase()) ?? [];
+  const latest = family && listedIds().findLast((id) => id.startsWith(`claude-${family}-`));
   if (latest) return latest;
   // Copilot writes `Claude Sonnet 4.5 (copilot)`.
   const id = written
@@ -29,10 +29,11 @@ export function toOurName(written: string): string {
     .toLowerCase()
     .replace(/ +/g, '-');
   const maker = id.includes('/') ? undefined : makerOf(id);
-  return maker === 'anthropic' ? id.replaceAll('.', '-') : maker ? id : written;
+  if (!maker) return written;
+  return maker === 'anthropic' ? id.replaceAll('.', '-') : id;
 }
 
-function attempt(resolve: () => Model): Model | undefined {
+function ifSetUp(resolve: () => Model): Model | undefined {
   try {
     return resolve();
   } catch {

@@ -34,14 +34,8 @@ export async function modelsInReach(current: string): Promise<string[]> {
 
 /** The default, and then the catalogue's. */
 function hostedModels({ name, defaultModel }: Provider): string[] {
-  return [
-    ...new Set([
-      defaultModel,
-      ...listedIds()
-        .filter((id) => makerOf(id) === name)
-        .reverse(),
-    ]),
-  ];
+  const listed = listedIds().filter((id) => makerOf(id) === name);
+  return [...new Set([defaultModel, ...listed.toReversed()])];
 }
 
 /** The chat models on a server of the user's own, or nothing if none answers there. */

@@ -1,7 +1,6 @@
 // Reading JSON that a model or a server wrote, and that may be broken.
 
-import type { Json } from '../core/json.js';
-import { isObject } from '../core/json.js';
+import { isObject, type Json } from '../core/json.js';
 import type { ToolCall } from '../core/messages.js';
 
 export function tryParse(text: string): Json | undefined {

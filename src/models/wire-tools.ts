@@ -1,6 +1,5 @@
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
-import type { Json, JsonObject } from '../core/json.js';
-import { isObject } from '../core/json.js';
+import { isObject, type Json, type JsonObject } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
 import { memoize } from './memoize.js';
 import { wellFormed } from './well-formed.js';

@@ -84,7 +84,9 @@ class Engine {
       }
     } finally {
       this.#send({ type: 'stop', id });
-      if (Object(signal.reason).kind === 'stalled') this.#end('it stopped answering.');
+      const { reason } = signal;
+      if (reason instanceof Failure && reason.kind === 'stalled')
+        this.#end('it stopped answering.');
       release();
     }
   }

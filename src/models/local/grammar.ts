@@ -1,8 +1,7 @@
 // The tools' schemas as a llama.cpp grammar (GBNF). node-llama-cpp's own converter would make every
 // optional argument required. Bounds, patterns and formats are left to each tool's own check.
 
-import type { Json, JsonObject } from '../../core/json.js';
-import { isObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { CALL_OPENING, CALL_TAIL, callHead, spacedJson } from './call-format.js';
 
 /** A small model that is allowed more goes on to call tools with results that it has made up. */

@@ -33,7 +33,6 @@ export interface Weights {
 /** The tokens that the model has read, with what it made of them. */
 export interface Sequence {
   nextTokenIndex: number;
-  compareContextTokens(tokens: number[]): { firstDifferentIndex: number };
   adaptStateToTokens(tokens: number[], allowShift: false): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
   /** A token that it yields is read only when the next is asked for. */
