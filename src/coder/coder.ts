@@ -103,9 +103,9 @@ class Coder extends Processable<AgentInput | undefined, string> {
     if (this.#role) await run.pin('role', this.#role);
     this.#agent ??= this.#createAgent();
     try {
-      // Small models dress their answer up as the notices they were sent.
       const answer = await this.#agent.execute(input, run);
       assertProven(run);
+      // Small models dress their answer up as the notices they were sent.
       return answer.replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
     } finally {
       await this.#options.project.release(run.path);

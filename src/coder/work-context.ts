@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { Processor } from '../core/processor.js';
 import type { Project, ProjectDescription } from '../core/project.js';
-import type { Run } from '../core/run.js';
 import type { Store } from '../core/store.js';
 import { type Tool, tool } from '../core/tool.js';
 import { described } from './described.js';
@@ -21,74 +20,63 @@ type Saved = z.infer<typeof schema>;
 
 type Branch = Pick<ProjectDescription, 'root' | 'git'>;
 
-/** Shows the model the saved work context, and adds the tools for it. */
+/**
+ * Shows the model the goal and progress that any thread has saved for this branch of the project,
+ * and adds the tools for them.
+ */
 export function workContext(project: Project): Processor {
   return {
     name: PIN,
     async start({ tools }, run) {
-      const saved = new WorkContext(await described(project, run));
-      await saved.pin(run);
-      return { tools: [...tools, ...saved.tools()] };
+      const key = keyOf(await described(project, run));
+      const saved = await load(run.store, key);
+      if (saved) await run.pin(PIN, describe(saved));
+      else await run.unpin(PIN, 'The work context shown earlier belongs to another branch.');
+      return { tools: [...tools, ...toolsFor(key)] };
     },
   };
 }
 
 export async function savedGoal(store: Store, branch: Branch): Promise<string | undefined> {
-  return schema.optional().parse(await store.recall(keyOf(branch)))?.goal;
+  return (await load(store, keyOf(branch)))?.goal;
 }
 
 function keyOf({ root, git }: Branch): string {
   return JSON.stringify([PIN, root, git?.branch ?? null]);
 }
 
-/** The goal and progress of the work on one branch of one project. It outlives any thread. */
-class WorkContext {
-  readonly #key: string;
+async function load(store: Store, key: string): Promise<Saved | undefined> {
+  return schema.optional().parse(await store.recall(key));
+}
 
-  constructor(branch: Branch) {
-    this.#key = keyOf(branch);
-  }
-
-  /** Shows the model what was saved, perhaps by another thread. */
-  async pin(run: Run): Promise<void> {
-    const saved = await this.#load(run);
-    if (saved) await run.pin(PIN, describe(saved));
-    else await run.unpin(PIN, 'The work context shown earlier belongs to another branch.');
-  }
-
-  /** Later threads rely on what is saved, so an agent that may change nothing cannot replace it. */
-  tools(): Tool[] {
-    const set = tool({
-      name: 'set_work_context',
-      description:
-        'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
-      inputSchema: schema,
-      execute: async (saved, { run }) => {
-        const text = describe(saved);
-        if (text.length > MAX_CHARACTERS) {
-          throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);
-        }
-        await run.store.remember(this.#key, saved);
-        await run.pin(PIN, text, { quiet: true });
-        return 'Saved.';
-      },
-    });
-    const get = tool({
-      name: 'get_work_context',
-      description: 'Read the saved goal and progress.',
-      inputSchema: z.object({}),
-      readOnly: true,
-      execute: async (_input, { run }) => {
-        const saved = await this.#load(run);
-        return saved ? describe(saved) : 'No work context is saved for this branch.';
-      },
-    });
-    return [set, get];
-  }
-
-  async #load(run: Run): Promise<Saved | undefined> {
-    return schema.optional().parse(await run.store.recall(this.#key));
-  }
+/** Later threads rely on what is saved, so an agent that may change nothing cannot replace it. */
+function toolsFor(key: string): Tool[] {
+  const set = tool({
+    name: 'set_work_context',
+    description:
+      'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
+    inputSchema: schema,
+    async execute(saved, { run }) {
+      const text = describe(saved);
+      if (text.length > MAX_CHARACTERS) {
+        throw new Error(`Nothing was saved. Shorten it to ${MAX_CHARACTERS} characters.`);
+      }
+      await run.store.remember(key, saved);
+      await run.pin(PIN, text, { quiet: true });
+      return 'Saved.';
+    },
+  });
+  const get = tool({
+    name: 'get_work_context',
+    description: 'Read the saved goal and progress.',
+    inputSchema: z.object({}),
+    readOnly: true,
+    async execute(_input, { run }) {
+      const saved = await load(run.store, key);
+      return saved ? describe(saved) : 'No work context is saved for this branch.';
+    },
+  });
+  return [set, get];
 }
 
 function describe({ goal, notes, files, status }: Saved): string {

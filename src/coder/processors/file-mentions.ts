@@ -5,7 +5,7 @@ import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { ToolResult } from '../../core/tool-result.js';
-import { callProject } from '../call-project.js';
+import { callUnattended } from '../call-project.js';
 import { described } from '../described.js';
 import { mayUse } from '../tool-limits.js';
 
@@ -46,16 +46,11 @@ export function fileMentions(project: Project): Processor {
 /** What is no file is most likely no mention. What needs approval is left for the model to ask. */
 async function look(project: Project, path: string, run: Run): Promise<ToolResult | undefined> {
   await described(project, run);
-  const approve = async () => ({ decision: 'unattended' }) as const;
   for (const name of ['read_file', 'list_directory']) {
     // Only the root's message is the user's own.
     if (run.path !== ROOT_PATH && !mayUse(run, { name })) continue;
     const call = { id: `mention_${newId()}`, name, input: { path } };
-    const result = await callProject(project, run, call, {
-      signal: run.signal,
-      approve,
-      onOutput() {},
-    });
+    const result = await callUnattended(project, run, call);
     if (!result.isError) return result;
   }
   return undefined;

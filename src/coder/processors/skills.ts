@@ -6,7 +6,7 @@ import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { ToolResult } from '../../core/tool-result.js';
-import { callProject } from '../call-project.js';
+import { callUnattended } from '../call-project.js';
 import { described } from '../described.js';
 
 const TOOL = 'use_skill';
@@ -38,15 +38,13 @@ export function skills(project: Project): Processor {
       const [, name] = (run.path === ROOT_PATH && /^\/(\S+)/.exec(textOf(content))) || [];
       if (!name || !(await described(project, run)).skills?.some((it) => it.name === name)) return;
       const call = { id: `skill_${newId()}`, name: TOOL, input: { name }, isFromCode: true };
-      const approve = async () => ({ decision: 'unattended' }) as const;
-      const hooks = { signal: run.signal, approve, onOutput() {} };
-      const result = await callProject(project, run, call, hooks);
-      await keep(result, run, false);
+      const result = await callUnattended(project, run, call);
+      await keep(result, run, { quiet: false });
       if (result.isError) run.warn(textOf(result.content));
       else await run.notify(`The next message starts with /${name}: follow that skill for it.`);
     },
     async afterToolCall({ name }, result, run) {
-      if (name === TOOL) await keep(result, run, true);
+      if (name === TOOL) await keep(result, run, { quiet: true });
     },
   };
 }
@@ -54,7 +52,7 @@ export function skills(project: Project): Processor {
 async function keep(
   { isError, content, display }: ToolResult,
   run: Run,
-  quiet: boolean,
+  { quiet }: { quiet: boolean },
 ): Promise<void> {
   if (isError) return;
   const brief = `You had loaded the skill ${display?.summary}. Load it again to go on with it.`;
