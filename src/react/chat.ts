@@ -89,10 +89,10 @@ export class Chat {
       this.#lapse = toChatError(error);
       this.#publish();
       // A refusal, such as that of a session which has expired, may pass too.
-      setTimeout(
-        () => following.signal.aborted || this.#reconnect(),
-        this.#lapse.status ? 5 * RETRY_MS : RETRY_MS,
-      );
+      const delayMs = this.#lapse.status ? 5 * RETRY_MS : RETRY_MS;
+      setTimeout(() => {
+        if (!following.signal.aborted) this.#reconnect();
+      }, delayMs);
     });
   }
 
@@ -122,22 +122,17 @@ export class Chat {
   }
 
   retry(model?: string): Promise<boolean> {
-    return this.#start(
-      async () =>
-        (
-          await this.#client.request('retry', {
-            params: { id: this.#threadId ?? '' },
-            body: startingWith(model),
-          })
-        ).runId,
-    );
+    return this.#start(async () => {
+      const request = { params: { id: this.#threadId ?? '' }, body: startingWith(model) };
+      const { runId } = await this.#client.request('retry', request);
+      return runId;
+    });
   }
 
   stop(): Promise<boolean> {
     return this.#request(async () => {
       const runId = this.#log.run?.id ?? this.#expected;
-      if (this.#threadId && typeof runId === 'string')
-        await this.#client.stop(this.#threadId, runId);
+      if (this.#threadId && runId) await this.#client.stop(this.#threadId, runId);
     });
   }
 
@@ -227,20 +222,19 @@ export class Chat {
     return {
       threadId: this.#threadId,
       messages: [...messages.filter((it) => !isBlank(it)), ...waiting],
-      status:
-        !this.#isLoaded && !this.#lapse
-          ? 'loading'
-          : approvals.length > 0
-            ? 'asking'
-            : run || isComing
-              ? 'running'
-              : 'idle',
+      status: this.#status(isComing),
       doing: run?.doing,
       error:
         this.#error ?? this.#lapse ?? (failure ? { ...failure, runId: last.runId } : undefined),
       approvals,
       todos,
     };
+  }
+
+  #status(isComing: boolean): ChatState['status'] {
+    if (!this.#isLoaded && !this.#lapse) return 'loading';
+    if (this.#log.approvals.length > 0) return 'asking';
+    return this.#log.run || isComing ? 'running' : 'idle';
   }
 }
 

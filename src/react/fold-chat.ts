@@ -1,5 +1,5 @@
 import { produce } from 'immer';
-import type { TenonEvent, Todo } from '../core/events.js';
+import type { RunFinished, TenonEvent, Todo } from '../core/events.js';
 import { type ContentPart, textOf } from '../core/messages.js';
 import { isWithin, ROOT_PATH } from '../core/paths.js';
 import type { ApprovalPart, AssistantMessage, ChatMessage, UserMessage } from './chat-message.js';
@@ -33,10 +33,7 @@ export function foldChat(log: ChatLog, events: readonly TenonEvent[]): ChatLog {
       // The draft's own type is too deep for the compiler.
       for (const message of apply(draft as ChatLog, event)) touched.add(message);
     }
-    for (const message of touched)
-      message.text = message.parts
-        .flatMap((it) => (it.type === 'text' ? it.text : []))
-        .join('\n\n');
+    for (const message of touched) message.text = textsOf(message).join('\n\n');
   });
 }
 
@@ -65,10 +62,8 @@ function apply(log: ChatLog, event: TenonEvent): AssistantMessage[] {
     respond(log, runId, event.agent, event.seq);
   }
   if (log.run?.id !== runId) return [];
-  const received =
-    event.type === 'message.received'
-      ? { id: event.messageId, content: event.content }
-      : event.type === 'event.received' && event.item.kind === 'message' && event.item;
+  const received = messageIn(event);
+  // Without an id, one below the root is a step's input, and not the user's.
   if (received && (path === ROOT_PATH || received.id))
     receive(log, received.id ?? `message ${event.seq}`, received.content, event.seq ?? 0);
 
@@ -76,34 +71,52 @@ function apply(log: ChatLog, event: TenonEvent): AssistantMessage[] {
     log.messages.findLastIndex((it) => it.role === 'assistant' && it.runId !== runId) + 1;
   const run = log.messages.slice(first).filter((it) => it.role === 'assistant');
   foldParts(run, event);
+  foldApprovals(log, event);
   log.run.doing = doingAfter(event);
   if (event.type === 'todos.updated' && path === ROOT_PATH) log.todos = event.todos;
-  if (event.type === 'approval.requested')
-    log.approvals.push({ type: 'approval', id: event.approvalId, request: event.request, path });
-  if (event.type === 'approval.answered')
-    log.approvals = log.approvals.filter(({ id }) => id !== event.approvalId);
-  if (event.type === 'step.finished')
-    log.approvals = log.approvals.filter((it) => !isWithin(it.path, path));
-  // A run that goes on asks again.
-  if (event.type === 'run.resumed' || event.type === 'run.finished') log.approvals = [];
   const last = run.at(-1);
   if (event.type === 'run.finished' && last) {
     log.run = undefined;
     last.ending = event;
-    const answer =
-      event.output === undefined
-        ? event.text
-        : `\`\`\`json\n${JSON.stringify(event.output, null, 2)}\n\`\`\``;
-    const said = last.parts.flatMap((it) => (it.type === 'text' ? it.text : [])).join('');
-    // The answer of a team, or of an agent in code, is no reply of its root.
-    if (
-      !event.error &&
-      answer.trim() &&
-      (event.output === undefined ? !said.includes(answer.trim()) : !said)
-    )
-      last.parts.push({ type: 'text', id: 'answer', text: answer });
+    const answer = unsaidAnswer(event, textsOf(last).join(''));
+    if (answer) last.parts.push({ type: 'text', id: 'answer', text: answer });
   }
   return /^(text|reply|model|progress|run)\./.test(event.type) ? run : [];
+}
+
+function messageIn(event: TenonEvent): { id?: string; content: ContentPart[] } | undefined {
+  if (event.type === 'message.received') return { id: event.messageId, content: event.content };
+  return event.type === 'event.received' && event.item.kind === 'message' ? event.item : undefined;
+}
+
+function foldApprovals(log: ChatLog, event: TenonEvent): void {
+  const { path } = event;
+  switch (event.type) {
+    case 'approval.requested':
+      log.approvals.push({ type: 'approval', id: event.approvalId, request: event.request, path });
+      break;
+    case 'approval.answered':
+      log.approvals = log.approvals.filter(({ id }) => id !== event.approvalId);
+      break;
+    case 'step.finished':
+      log.approvals = log.approvals.filter((it) => !isWithin(it.path, path));
+      break;
+    // A run that goes on asks again.
+    case 'run.resumed':
+    case 'run.finished':
+      log.approvals = [];
+  }
+}
+
+/** The answer of a team, or of an agent in code, is no reply of its root. */
+function unsaidAnswer({ error, output, text }: RunFinished, said: string): string | undefined {
+  if (error) return undefined;
+  if (output === undefined) return said.includes(text.trim()) ? undefined : text;
+  return said ? undefined : `\`\`\`json\n${JSON.stringify(output, null, 2)}\n\`\`\``;
+}
+
+function textsOf({ parts }: AssistantMessage): string[] {
+  return parts.flatMap((it) => (it.type === 'text' ? it.text : []));
 }
 
 function respond(log: ChatLog, runId: string, agent: string, seq: number): void {

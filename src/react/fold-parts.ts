@@ -6,6 +6,10 @@ import { childPath, isWithin, ROOT_PATH } from '../core/paths.js';
 import type { AssistantMessage, ChatPart, NotePart, StepPart, WordsPart } from './chat-message.js';
 
 const MAX_LIVE_OUTPUT = 16_000;
+/** A note or a child's question can come between two deltas, but not this many. */
+const LIVE_REACH = 20;
+/** Only the calls of the latest reply can be running. */
+const RUNNING_REACH = 200;
 
 /** `run` has the messages of the event's run, and is changed in place. */
 export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): void {
@@ -13,6 +17,7 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
   const top = run.at(-1)?.parts ?? [];
   const own = (path !== ROOT_PATH && agentAround(run, path)?.parts) || top;
   const idOf = (callId: string): string => `${path} ${callId}`;
+  const childOf = (callId: string): string => childPath(path, `delegate-${callId}`);
   const stepOf = (id: string) =>
     stepIn(own, id) ?? run.map(({ parts }) => stepIn(parts, id)).find(Boolean);
   const begin = (kind: StepPart['kind'], id: string, name: string, input: JsonObject): void => {
@@ -59,7 +64,7 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
     }
     case 'tool.started': {
       const isChild = event.name === 'delegate';
-      const id = isChild ? childPath(path, `delegate-${event.callId}`) : idOf(event.callId);
+      const id = isChild ? childOf(event.callId) : idOf(event.callId);
       // A call that a resume runs again is still one call.
       if (!isRunning(own, id)) begin(isChild ? 'agent' : 'tool', id, event.name, event.input);
       break;
@@ -68,7 +73,7 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
       const { content, isError, display } = event.result;
       const output = textOf(content);
       if (event.name === 'delegate') {
-        const id = childPath(path, `delegate-${event.callId}`);
+        const id = childOf(event.callId);
         if (isError && stepOf(id)?.status === 'running') end(id, false, { output });
         break;
       }
@@ -107,7 +112,8 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
       const agent = agentAround(run, path);
       if (agent?.id !== path) break;
       settle(agent.parts, true);
-      agent.status = !event.error ? 'done' : event.error.code === 'stopped' ? 'stopped' : 'failed';
+      if (event.error) agent.status = event.error.code === 'stopped' ? 'stopped' : 'failed';
+      else agent.status = 'done';
       agent.output = event.error?.message ?? '';
       break;
     }
@@ -164,19 +170,17 @@ function stepIn(parts: readonly ChatPart[], id: string): StepPart | undefined {
   return parts.findLast((it): it is StepPart => it.id === id);
 }
 
-/** Only the calls of the latest reply can be. */
 function isRunning(parts: readonly ChatPart[], id: string): boolean {
-  return stepIn(parts.slice(-200), id)?.status === 'running';
+  return stepIn(parts.slice(-RUNNING_REACH), id)?.status === 'running';
 }
 
 function isLive(part: ChatPart): part is WordsPart {
   return 'isLive' in part;
 }
 
-/** A note or a child's question can come between two deltas, but not many. */
 function live(parts: ChatPart[], type: WordsPart['type']): WordsPart {
   const found = parts
-    .slice(-20)
+    .slice(-LIVE_REACH)
     .filter(isLive)
     .find((it) => it.type === type);
   const part = found ?? { type, id: `${type} ${parts.length}`, text: '', isLive: true };
@@ -185,7 +189,7 @@ function live(parts: ChatPart[], type: WordsPart['type']): WordsPart {
 }
 
 function dropLive(parts: ChatPart[]): void {
-  for (let n = parts.length - 1; n >= Math.max(0, parts.length - 20); n--)
+  for (let n = parts.length - 1; n >= Math.max(0, parts.length - LIVE_REACH); n--)
     if (isLive(parts[n] as ChatPart)) parts.splice(n, 1);
 }
 
