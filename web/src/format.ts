@@ -23,8 +23,3 @@ export function age(time: string): string {
   if (minutes < 1_440) return `${Math.floor(minutes / 60)}h`;
   return new Date(time).toLocaleDateString('en', { month: 'short', day: 'numeric' });
 }
-
-/** Only these may become a link. */
-export function webAddress(url: string | undefined): string | undefined {
-  return url && /^https?:\/\//i.test(url) ? url : undefined;
-}

@@ -31,7 +31,7 @@ export function Sidebar({ current, onLeave }: { current?: string; onLeave(): voi
     words.length > 0 && latest.data?.threads.length === SHOWN ? { query: { limit: 10_000 } } : null,
   );
   const threads = (all.data ?? latest.data)?.threads.filter(
-    (it) => it.lastSeq > 0 && words.every((word) => textOf(it).includes(word)),
+    (it) => it.lastSeq > 0 && words.every((word) => searchableText(it).includes(word)),
   );
   return (
     <nav className="sidebar" aria-label="Threads">
@@ -87,10 +87,8 @@ export function Sidebar({ current, onLeave }: { current?: string; onLeave(): voi
 }
 
 function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): ReactNode {
-  const { title, status, standing, repos = [], owner, updatedAt } = thread;
-  const busy =
-    status === 'running' ? ['Running', 'accent'] : status === 'paused' && ['Paused', 'muted'];
-  const [label, tone] = (standing !== 'asking' && busy) || (standing ? STANDINGS[standing] : []);
+  const { title, repos = [], owner, updatedAt } = thread;
+  const [label, tone] = badgeOf(thread);
   return (
     <>
       <span className="clipped title">{title || 'Untitled'}</span>
@@ -109,6 +107,13 @@ function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): Rea
   );
 }
 
-function textOf({ title, owner, branch, repos = [] }: ServerThread): string {
+function badgeOf({ status, standing }: ServerThread): readonly [label?: string, tone?: string] {
+  if (standing === 'asking') return STANDINGS.asking;
+  if (status === 'running') return ['Running', 'accent'];
+  if (status === 'paused') return ['Paused', 'muted'];
+  return standing ? STANDINGS[standing] : [];
+}
+
+function searchableText({ title, owner, branch, repos = [] }: ServerThread): string {
   return [title, owner, branch, ...repos.map(({ name }) => name)].join(' ').toLowerCase();
 }

@@ -2,7 +2,8 @@
 import type { BodyFor } from '../../../src/api/routes.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
 import type { AgentProfile } from '../../../src/core/definitions.js';
-import { useReply, useStored } from '../hooks.js';
+import { useReply } from '../hooks.js';
+import { useStored } from '../stored.js';
 
 /** A `place` is `repo:NAME`, `environment:NAME` or `none`. */
 type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
@@ -41,12 +42,8 @@ export function useChoices(id: string | undefined, thread: ServerThread | undefi
     ...(environments ?? []).map(({ name }) => `environment:${name}`),
     'none',
   ];
-  const own = thread?.environment
-    ? `environment:${thread.environment}`
-    : thread?.repos
-      ? `repo:${thread.repos[0]?.name}`
-      : 'none';
-  const place = id ? own : (offered.find((it) => it === chosen.place) ?? offered[0] ?? 'none');
+  const picked = offered.find((it) => it === chosen.place) ?? offered[0] ?? 'none';
+  const place = id ? placeOf(thread) : picked;
   const [kind, name] = place.split(':');
   const names =
     thread?.repos?.map((it) => it.name) ??
@@ -70,13 +67,11 @@ export function useChoices(id: string | undefined, thread: ServerThread | undefi
   ).data;
   const agents = (ofRepo ?? ofServer)?.agents ?? [];
   const chosenModel = models?.find((it) => it === chosen.model);
+  const awaitsBranch = chosen.branch && listed.isLoading;
+  const awaitsModel = chosen.model && !models;
 
   return {
-    isReady:
-      id !== undefined ||
-      Boolean(
-        repos && environments && (!chosen.branch || !listed.isLoading) && (!chosen.model || models),
-      ),
+    isReady: id !== undefined || Boolean(repos && environments && !awaitsBranch && !awaitsModel),
     repos: repos ?? [],
     environments: environments?.map((it) => it.name) ?? [],
     ...{ place, branches, branch, models, chosenModel, agents },
@@ -98,4 +93,9 @@ export function useChoices(id: string | undefined, thread: ServerThread | undefi
     },
     choose: (more) => change((before) => ({ ...before, ...more })),
   };
+}
+
+function placeOf(thread: ServerThread | undefined): string {
+  if (thread?.environment) return `environment:${thread.environment}`;
+  return thread?.repos ? `repo:${thread.repos[0]?.name}` : 'none';
 }

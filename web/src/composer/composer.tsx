@@ -21,8 +21,11 @@ interface ComposerProps {
 
 export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps): ReactNode {
   const { text, images, comments, changeText, changeImages, changeComments } = draft;
-  const [sending, attaching, isConnected] = [useAction(), useAction(), useIsConnected()];
-  const [editor, files] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
+  const sending = useAction();
+  const attaching = useAction();
+  const isConnected = useIsConnected();
+  const editor = useRef<HTMLTextAreaElement>(null);
+  const files = useRef<HTMLInputElement>(null);
   const isRunning = !isNew && (chat.status === 'running' || chat.status === 'asking');
   const isEmpty = !text.trim() && images.length + comments.length === 0;
   const isBlocked = sending.isBusy || !choices.isReady || !isConnected;
@@ -31,9 +34,13 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
 
   useEffect(focusEditor, []);
   // The button that had the focus, such as Allow or Stop, goes when the status changes.
-  useEffect(() => void (document.activeElement === document.body && focusEditor()), [chat.status]);
+  useEffect(() => {
+    if (document.activeElement === document.body) focusEditor();
+  }, [chat.status]);
   // The server may have taken it while its answer was lost.
-  useEffect(() => void (hasArrived && draft.clear()), [hasArrived]);
+  useEffect(() => {
+    if (hasArrived) draft.clear();
+  }, [hasArrived]);
 
   function focusEditor(): void {
     if (matchMedia('(pointer: fine)').matches && getSelection()?.isCollapsed)

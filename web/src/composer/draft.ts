@@ -5,7 +5,7 @@ import { newId } from '../../../src/core/ids.js';
 import type { ImagePart } from '../../../src/core/messages.js';
 import type { UserMessage } from '../../../src/react/index.js';
 import { type Comment, useComments, withComments } from '../git/comments.js';
-import { type Change, useStored } from '../hooks.js';
+import { type Change, useStored } from '../stored.js';
 
 type Sent = { id?: string; text?: string };
 
@@ -36,8 +36,8 @@ export function useDraft(key: string): Draft {
     async () => (await get<ImagePart[]>(key)) ?? [],
   );
   const whole = withComments(text.trim(), comments);
-  const print = `${images.map(({ data }) => data.length)} ${whole}`;
-  const sentAs = sent.text === print ? sent.id : undefined;
+  const fingerprint = `${images.map(({ data }) => data.length)} ${whole}`;
+  const sentAs = sent.text === fingerprint ? sent.id : undefined;
   const changeImages: Draft['changeImages'] = (change) =>
     mutate(
       async (now = []) => {
@@ -51,7 +51,7 @@ export function useDraft(key: string): Draft {
     ...{ text, images, comments, sentAs, changeText, changeComments, changeImages },
     toMessage() {
       const id = sentAs ?? newId();
-      changeSent(() => ({ id, text: print }));
+      changeSent(() => ({ id, text: fingerprint }));
       return { id, text: whole, images };
     },
     clear() {

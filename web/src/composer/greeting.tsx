@@ -8,18 +8,12 @@ import type { Choices } from './choices.js';
 export function Greeting({ agent, choices }: { agent: AgentProfile; choices: Choices }): ReactNode {
   const { isReady, repos, place, models } = choices;
   const isCustom = agent.kind !== 'built-in';
-  const usual =
-    place === 'none'
-      ? 'Without a repository, the agent can only talk.'
-      : agent.name === 'ask' || agent.name === 'plan'
-        ? `${agent.description}.`
-        : 'The agent works on a branch of its own, and runs your checks before it is done.';
   return (
     <div className="greeting column">
       {isCustom && <Avatar agent={agent} />}
       <h2>{isCustom ? agent.title : 'What should we work on?'}</h2>
       <p>
-        {isCustom ? agent.description : isReady && usual}
+        {isCustom ? agent.description : isReady && aboutBuiltIn(agent, place)}
         {isReady && repos.length === 0 && (
           <>
             {' '}
@@ -34,4 +28,10 @@ export function Greeting({ agent, choices }: { agent: AgentProfile; choices: Cho
       )}
     </div>
   );
+}
+
+function aboutBuiltIn({ name, description }: AgentProfile, place: string): string {
+  if (place === 'none') return 'Without a repository, the agent can only talk.';
+  if (name === 'ask' || name === 'plan') return `${description}.`;
+  return 'The agent works on a branch of its own, and runs your checks before it is done.';
 }

@@ -1,5 +1,5 @@
 // Comments on lines of the diff, which go with the next message.
-import { type Change, useStored } from '../hooks.js';
+import { type Change, useStored } from '../stored.js';
 
 export interface Comment {
   id: string;

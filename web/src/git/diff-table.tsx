@@ -4,7 +4,7 @@ import { printable } from '../../../src/core/printable.js';
 import { useHighlight } from '../text/code.js';
 import { pairsOf, type Row, rowsOf } from './patch.js';
 
-const PAGE = 500;
+export const PAGE = 500;
 const MAX_LINE = 2_000;
 const SIGNS = { added: '+', removed: '−', same: ' ', hunk: '' };
 

@@ -6,7 +6,7 @@ import { IconButton } from '../ui/buttons.js';
 import { Fold } from '../ui/fold.js';
 import { Lines } from '../ui/marks.js';
 import { useComments } from './comments.js';
-import { DiffTable } from './diff-table.js';
+import { DiffTable, PAGE } from './diff-table.js';
 import { aboutFile, type Row, rowsOf } from './patch.js';
 
 const ROW_HEIGHT = 20;
@@ -45,7 +45,7 @@ export const FileDiff = memo(function FileDiff(props: FileDiffProps): ReactNode 
 
 /** Of hundreds of files, only those that have come into view are drawn. */
 function WhenNear(props: FileDiffProps): ReactNode {
-  const { patch, isBinary } = props;
+  const { patch } = props;
   const [isNear, setIsNear] = useState(false);
   const rows = useMemo(() => rowsOf(patch ?? ''), [patch]);
   const watch = useCallback((element: HTMLElement | null) => {
@@ -57,21 +57,17 @@ function WhenNear(props: FileDiffProps): ReactNode {
     observer.observe(element);
     return () => observer.disconnect();
   }, []);
-  if (rows.length === 0)
-    return (
-      <p className="hint">
-        {isBinary
-          ? 'A binary file.'
-          : patch
-            ? 'No lines have changed.'
-            : 'The diff is too long to show this file.'}
-      </p>
-    );
+  if (rows.length === 0) return <p className="hint">{whyNoLines(props)}</p>;
   return isNear ? (
     <Commentable {...props} rows={rows} />
   ) : (
-    <div ref={watch} style={{ height: Math.min(rows.length, 500) * ROW_HEIGHT }} />
+    <div ref={watch} style={{ height: Math.min(rows.length, PAGE) * ROW_HEIGHT }} />
   );
+}
+
+function whyNoLines({ isBinary, patch }: FileDiffProps): string {
+  if (isBinary) return 'A binary file.';
+  return patch ? 'No lines have changed.' : 'The diff is too long to show this file.';
 }
 
 function Commentable({

@@ -3,7 +3,8 @@ import { memo, type ReactNode, useEffect, useMemo, useRef } from 'react';
 import type { RepoDiff } from '../../../src/api/hosting.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
 import { counted } from '../format.js';
-import { useReply, useStored } from '../hooks.js';
+import { useReply } from '../hooks.js';
+import { useStored } from '../stored.js';
 import { CopyButton, IconButton } from '../ui/buttons.js';
 import { Fold, Latest } from '../ui/fold.js';
 import { Lines } from '../ui/marks.js';
@@ -13,6 +14,7 @@ import { splitPatch } from './patch.js';
 import { PullRequests } from './pull-requests.js';
 
 const POLL_MS = 2_500;
+const MAX_FILES = 2_000;
 
 interface PanelProps {
   thread: ServerThread;
@@ -31,7 +33,9 @@ export function Panel({ thread, isOwn, isRunning, onClose }: PanelProps): ReactN
   const own = useRef<HTMLElement>(null);
   const changed = data?.repos.filter(({ files }) => files.length > 0) ?? [];
 
-  useEffect(() => void (isRunning || mutate()), [isRunning, mutate]);
+  useEffect(() => {
+    if (!isRunning) void mutate();
+  }, [isRunning, mutate]);
   useEffect(() => {
     own.current?.focus();
     return () => document.getElementById('panel-button')?.focus();
@@ -133,7 +137,7 @@ const Repository = memo(function Repository({
           )}
         </Fold>
       )}
-      {files.slice(0, 2_000).map((file, n) => (
+      {files.slice(0, MAX_FILES).map((file, n) => (
         <FileDiff
           key={file.path}
           {...file}
@@ -142,9 +146,9 @@ const Repository = memo(function Repository({
           folder={hasSiblings ? `${repo}/` : ''}
         />
       ))}
-      {files.length > 2_000 && (
+      {files.length > MAX_FILES && (
         <p className="hint">
-          And {counted(files.length - 2_000, 'more file')}. Fetch the branch to see them.
+          And {counted(files.length - MAX_FILES, 'more file')}. Fetch the branch to see them.
         </p>
       )}
     </section>

@@ -65,14 +65,11 @@ export function aboutFile(patch: string): string | undefined {
   const [, from] = /^rename from (.*)/m.exec(heading) ?? [];
   if (from) return `from ${from}`;
   const [, was, is] = /^old mode (\d+)\nnew mode (\d+)/m.exec(heading) ?? [];
-  if (is)
-    return is.endsWith('755')
-      ? 'now executable'
-      : was?.endsWith('755')
-        ? 'no longer executable'
-        : 'mode changed';
+  if (is?.endsWith('755')) return 'now executable';
+  if (was) return was.endsWith('755') ? 'no longer executable' : 'mode changed';
   const [, made] = /^new file mode (\d+)/m.exec(patch) ?? [];
   const isDeleted = /^deleted file/m.test(heading);
   if (made === '120000') return isDeleted ? 'now a link' : 'new link';
-  return made ? (isDeleted ? 'no longer a link' : 'new') : isDeleted ? 'deleted' : undefined;
+  if (made) return isDeleted ? 'no longer a link' : 'new';
+  return isDeleted ? 'deleted' : undefined;
 }

@@ -3,8 +3,8 @@ import { type ReactNode, useState } from 'react';
 import type { PullRequest, RepoDiff } from '../../../src/api/hosting.js';
 import { useAction, useReply } from '../hooks.js';
 import { client } from '../session.js';
-import { Outlink } from '../text/markdown.js';
 import { IconButton } from '../ui/buttons.js';
+import { Outlink } from '../ui/outlink.js';
 import { Problem, Spinner } from '../ui/states.js';
 
 interface PullRequestsProps {

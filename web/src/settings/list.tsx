@@ -1,7 +1,7 @@
 // What the sections that list things have in common.
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { CopyButton, IconButton } from '../ui/buttons.js';
+import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
 import { Loading, Problem } from '../ui/states.js';
 
@@ -111,18 +111,6 @@ export function List<T>({
         </Dialog>
       )}
     </>
-  );
-}
-
-export function NewToken({ token, onClose }: { token: string; onClose(): void }): ReactNode {
-  return (
-    <Dialog title="Copy the token" action="Done" onClose={onClose}>
-      <p>It is shown only this once.</p>
-      <div className="token">
-        <code>{token}</code>
-        <CopyButton text={token} label="Copy token" />
-      </div>
-    </Dialog>
   );
 }
 

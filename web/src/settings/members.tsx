@@ -2,7 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { refresh, useReply } from '../hooks.js';
 import { client } from '../session.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { List, NewToken } from './list.js';
+import { List } from './list.js';
+import { NewToken } from './new-token.js';
 import type { SectionProps } from './settings.js';
 
 const ROLES = { member: 'Member', admin: 'Admin' };
@@ -14,11 +15,11 @@ export function Members({ me, isAdmin }: SectionProps): ReactNode {
   async function save({ name = '', email, role: given }: Values, known?: string): Promise<void> {
     const role = given === 'admin' ? 'admin' : 'member';
     if (known) await client.request('setRole', { params: { name: known }, body: { role } });
-    else
-      setToken(
-        (await client.request('addMember', { body: { name, role, email: email || undefined } }))
-          .token,
-      );
+    else {
+      const body = { name, role, email: email || undefined } as const;
+      const added = await client.request('addMember', { body });
+      setToken(added.token);
+    }
     await changed();
   }
   return (

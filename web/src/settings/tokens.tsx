@@ -2,7 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { refresh, useReply } from '../hooks.js';
 import { client } from '../session.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { List, NewToken } from './list.js';
+import { List } from './list.js';
+import { NewToken } from './new-token.js';
 
 export function Tokens(): ReactNode {
   const { data, error } = useReply('listTokens');

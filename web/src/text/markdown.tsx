@@ -1,7 +1,7 @@
 import { isValidElement, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { webAddress } from '../format.js';
+import { Outlink } from '../ui/outlink.js';
 import { Boundary } from '../ui/states.js';
 import { CodeBlock } from './code.js';
 
@@ -9,24 +9,6 @@ import { CodeBlock } from './code.js';
 const MOST = { characters: 100_000, marks: 6_000 };
 
 const PLUGINS = [remarkGfm];
-
-export function Outlink({
-  href,
-  children,
-  className,
-}: {
-  href?: string;
-  children: ReactNode;
-  className?: string;
-}): ReactNode {
-  const address = webAddress(href);
-  if (!address) return children;
-  return (
-    <a href={address} title={address} className={className} target="_blank" rel="noreferrer">
-      {children}
-    </a>
-  );
-}
 
 /** HTML stays text, and an image becomes a link to it, so that nothing is fetched unasked. */
 const COMPONENTS: Components = {

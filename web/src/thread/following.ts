@@ -42,6 +42,8 @@ export function useFollowing(anchor: unknown): {
     [catchUp],
   );
 
-  useEffect(() => void (anchor && catchUp()), [anchor, catchUp]);
+  useEffect(() => {
+    if (anchor) catchUp();
+  }, [anchor, catchUp]);
   return { attach, isBehind, catchUp };
 }

@@ -66,8 +66,7 @@ function titleOf(kind: Kind, steps: readonly StepPart[]): string {
       return files > 0 ? `Edited ${counted(files, 'file')}` : counted(steps.length, 'failed edit');
     case 'command':
     case 'check':
-      // One that was refused, or cut short by a crash, has no such summary.
-      return `${steps.some(({ summary = '' }) => /^(exit|job|stopped job|timed|interrupted|passed|failed)/.test(summary)) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
+      return `${steps.some(hasRun) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
     case 'search':
       return counted(steps.length, 'search', 'searches');
     case 'setup':
@@ -77,4 +76,9 @@ function titleOf(kind: Kind, steps: readonly StepPart[]): string {
     case 'other':
       return counted(steps.length, 'other step');
   }
+}
+
+/** A command that was refused, or cut short by a crash, has no such summary. */
+function hasRun({ summary = '' }: StepPart): boolean {
+  return /^(exit|job|stopped job|timed|interrupted|passed|failed)/.test(summary);
 }

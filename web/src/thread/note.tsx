@@ -1,7 +1,7 @@
 import { GitBranch, GitPullRequest, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { NotePart } from '../../../src/react/index.js';
-import { Outlink } from '../text/markdown.js';
+import { Outlink } from '../ui/outlink.js';
 
 const ICONS = {
   status: Info,

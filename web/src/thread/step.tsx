@@ -20,13 +20,10 @@ export const Step = memo(function Step({
   isLive?: boolean;
 }): ReactNode {
   const { name, input, output, diff } = step;
-  const [kind, subject] = [kindOf(step), subjectOfStep(step)];
+  const kind = kindOf(step);
+  const subject = subjectOfStep(step);
   const isCommand = typeof input.command === 'string';
-  const asked = isCommand
-    ? subject.length > 60 && subject
-    : typeof input.code === 'string'
-      ? input.code
-      : kind === 'other' && JSON.stringify(input, null, 2);
+  const asked = inputBeyondTitle(step);
   const shown = isLive ? output.trimEnd().split('\n').slice(-LIVE_LINES).join('\n') : output;
   const title = (
     <>
@@ -50,6 +47,14 @@ export const Step = memo(function Step({
     </Fold>
   );
 });
+
+function inputBeyondTitle(step: StepPart): string | undefined {
+  const { input } = step;
+  const subject = subjectOfStep(step);
+  if (typeof input.command === 'string') return subject.length > 60 ? subject : undefined;
+  if (typeof input.code === 'string') return input.code;
+  return kindOf(step) === 'other' ? JSON.stringify(input, null, 2) : undefined;
+}
 
 export function StepState({ step: { status, summary } }: { step: StepPart }): ReactNode {
   if (status === 'running') return <Spinner />;

@@ -14,8 +14,8 @@ import { Lines } from '../ui/marks.js';
 import { Empty, Loading } from '../ui/states.js';
 import { TopBar } from '../ui/top-bar.js';
 import { Conversation } from './conversation.js';
+import { DeleteOrRestore } from './delete-or-restore.js';
 import type { Offers } from './ending.js';
-import { ThreadMenu } from './thread-menu.js';
 import { Todos } from './todos.js';
 
 const CARRY_OUT = 'Carry out this plan.';
@@ -40,15 +40,15 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
   }, [threadId, id, navigate]);
   useEffect(() => void refresh('listThreads', 'getThread'), [status, chat.doing]);
 
+  async function carryOut(): Promise<void> {
+    const message = { text: CARRY_OUT, agent: 'agent', model: choices.chosenModel };
+    if (await chat.send(message)) choices.choose({ agent: 'agent' });
+  }
+
   const offers: Offers = {
     takeBack: async () => draft.restore(await chat.withdraw()),
     retry: () => chat.retry({ model: choices.chosenModel }),
-    carryOut:
-      last?.agent !== 'plan'
-        ? undefined
-        : async () =>
-            (await chat.send({ text: CARRY_OUT, agent: 'agent', model: choices.chosenModel })) &&
-            choices.choose({ agent: 'agent' }),
+    carryOut: last?.agent === 'plan' ? carryOut : undefined,
   };
   if (missing && !thread) {
     return (
@@ -84,7 +84,7 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
               onClick={() => setShowsPanel(!hasPanel)}
             />
           )}
-          {thread && isOwn && <ThreadMenu thread={thread} />}
+          {thread && isOwn && <DeleteOrRestore thread={thread} />}
         </TopBar>
         {!id ? (
           <Greeting agent={agent} choices={choices} />

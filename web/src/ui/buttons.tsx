@@ -23,7 +23,7 @@ export function IconButton({
 }
 
 /** Browsers have a clipboard only on https and on loopback. */
-export function CopyButton({ text, label = 'Copy' }: { text: string; label?: string }): ReactNode {
+export function CopyButton({ text, label }: { text: string; label: string }): ReactNode {
   const [hasCopied, setHasCopied] = useState(false);
   async function copy(): Promise<void> {
     await navigator.clipboard.writeText(text);

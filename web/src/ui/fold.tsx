@@ -36,7 +36,7 @@ export function Fold({
   );
 }
 
-/** The last `step` of a long list, and a button for as many more. */
+/** The end of a long list, from one to two `step`s of it, and a button for two more. */
 export function Latest<T>({
   items,
   step,

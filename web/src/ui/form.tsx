@@ -18,14 +18,13 @@ export function submitted(
 type FieldProps = ComponentProps<'input'> & {
   label: string;
   hint?: string;
-  rows?: number;
   choices?: Record<string, string>;
 };
 
-/** An input, or with `rows` a text area, or with `choices` a list. */
-export function Field({ label, hint, rows, choices, ...rest }: FieldProps): ReactNode {
+/** An input, or with `choices` a list. */
+export function Field({ label, hint, choices, ...rest }: FieldProps): ReactNode {
   const id = useId();
-  const { name, defaultValue, placeholder } = rest;
+  const { name, defaultValue } = rest;
   const shared = { id, name, defaultValue, 'aria-describedby': hint && `${id}-hint` };
   return (
     <div className="field">
@@ -39,8 +38,7 @@ export function Field({ label, hint, rows, choices, ...rest }: FieldProps): Reac
           ))}
         </select>
       )}
-      {rows && <textarea {...shared} rows={rows} placeholder={placeholder} spellCheck={false} />}
-      {!choices && !rows && <input autoComplete="off" spellCheck={false} {...rest} {...shared} />}
+      {!choices && <input autoComplete="off" spellCheck={false} {...rest} {...shared} />}
       {hint && (
         <p className="hint" id={`${id}-hint`}>
           {hint}
@@ -73,16 +71,17 @@ export function Dialog({
   onClose,
   children,
 }: DialogProps): ReactNode {
-  const [id, { run, isBusy, problem }] = [useId(), useAction()];
+  const id = useId();
+  const { run, isBusy, problem } = useAction();
   // Closing it, and not just removing it, gives the focus back.
   const close = (): void => (document.getElementById(id) as HTMLDialogElement | null)?.close();
+  async function submit(values: Values, data: FormData): Promise<void> {
+    await onSubmit?.(values, data);
+    close();
+  }
   return (
     <dialog id={id} ref={showModal} aria-label={title} onClose={onClose}>
-      <form
-        onSubmit={submitted((values, data) =>
-          run(async () => Promise.resolve(onSubmit?.(values, data)).then(close)),
-        )}
-      >
+      <form onSubmit={submitted((values, data) => run(() => submit(values, data)))}>
         <h2>{title}</h2>
         {children}
         <Problem>{problem}</Problem>

@@ -3,7 +3,7 @@ import { CircleAlert, LoaderCircle } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
 
 export function Spinner(): ReactNode {
-  return <LoaderCircle className="spinner" />;
+  return <LoaderCircle />;
 }
 
 export function Loading(): ReactNode {

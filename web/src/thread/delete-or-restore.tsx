@@ -7,7 +7,7 @@ import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
 
 /** Takes a thread off the list, or puts it back. */
-export function ThreadMenu({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
+export function DeleteOrRestore({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
   const [isAsking, setIsAsking] = useState(false);
   const changed = () => refresh('listThreads', 'getThread');
   if (deleted) {
