@@ -1,8 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isMap, parseDocument } from 'yaml';
+import { type Document, isMap, isScalar, parseDocument, YAMLMap } from 'yaml';
 import { type Credentials, credentialsFile, readCredentials } from '../models/credentials.js';
 import { updateFile } from '../system/update-file.js';
 import { settingsFile } from './settings-file.js';
+
+const STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
 /** Sets or removes one of the user's settings. The rest stay, comments included. */
 export function saveSetting(
@@ -12,16 +14,38 @@ export function saveSetting(
 ): Promise<void> {
   const file = settingsFile(home);
   return updateFile(file, () => {
-    const document = parseDocument(existsSync(file) ? readFileSync(file, 'utf8') : '');
-    if (value === undefined) document.delete(key);
-    else document.set(key, value);
-    // An empty map would be written as `{}`, to which nobody could add a line.
-    if (isMap(document.contents) && document.contents.items.length === 0) return '';
-    return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+    const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+    return value === undefined ? withoutSetting(text, key) : withSetting(text, key, value);
   });
 }
 
 export function saveCredentials(added: Credentials): Promise<void> {
   const text = (): string => `${JSON.stringify({ ...readCredentials(), ...added }, null, 2)}\n`;
   return updateFile(credentialsFile(), text);
+}
+
+function withSetting(text: string, key: string, value: string): string {
+  const document: Document = parseDocument(text);
+  // A file of `---` and comments holds a null, to which no key can be added.
+  if (isScalar(document.contents)) {
+    const { commentBefore, comment } = document.contents;
+    document.contents = Object.assign(new YAMLMap(), { commentBefore, comment });
+  }
+  document.set(key, value);
+  return document.toString(STYLE);
+}
+
+function withoutSetting(text: string, key: string): string {
+  const document = parseDocument(text);
+  const { contents } = document;
+  if (!isMap(contents)) return text;
+  if (contents.flow) {
+    document.delete(key);
+    return document.toString(STYLE);
+  }
+  // Its lines are cut out, since `delete` would take the comments above it along.
+  const pair = contents.items.find((it) => String(it.key) === key);
+  if (!pair?.value) return text;
+  const start = text.lastIndexOf('\n', pair.key.range[0]) + 1;
+  return text.slice(0, start) + text.slice(pair.value.range[2]);
 }
