@@ -3,7 +3,13 @@ import type { Trust } from '../project/definitions/code-trust.js';
 import { realPath } from '../workspace/paths.js';
 import { type Asking, decideTrust } from './decide-trust.js';
 import { readGrants } from './grants.js';
-import { readMcpJson, type Servers, startingElsewhere, toolServers } from './project-servers.js';
+import {
+  MCP_JSON,
+  readMcpJson,
+  type Servers,
+  startingElsewhere,
+  toolServers,
+} from './project-servers.js';
 import { mergeSettings, parseModels, type Settings } from './settings.js';
 import { readSettings, settingsFile } from './settings-file.js';
 import { keysNeedingTrust } from './trust.js';
@@ -33,7 +39,8 @@ export async function loadSettings(sources: Sources): Promise<Loaded> {
   const homes = { root, home: realPath(root, home) };
   const folder = join(root, '.tenon');
   const user = await readSettings(home);
-  const project = folder === home ? {} : await readSettings(folder);
+  const isUsersFolder = folder === home || folder === homes.home;
+  const project = isUsersFolder ? {} : await readSettings(folder);
   const listed = await readMcpJson(root, warn);
   const environment = { model: parseModels(process.env.TENON_MODEL) };
 
@@ -57,17 +64,18 @@ export async function loadSettings(sources: Sources): Promise<Loaded> {
     layer(join(folder, 'tools'), revision ? { mcpServers: tools.projects } : {}),
     layer(settingsFile(home), { ...user, mcpServers: startingElsewhere(user.mcpServers, home) }),
     layer('your answers of "always"', readGrants(home, root)),
-    layer(join(root, '.mcp.json'), ignoresMcpJson ? {} : { mcpServers: listed }),
+    layer(join(root, MCP_JSON), ignoresMcpJson ? {} : { mcpServers: listed }),
     layer(settingsFile(folder), Object.fromEntries(kept)),
     layer('TENON_MODEL', environment),
     layer('TENON_URL', { server: process.env.TENON_URL?.trim() || undefined }),
     layer('a flag', flags),
   ];
   const settings = mergeSettings(...layers.map((it) => it.settings));
-  const untrusted = {
+  const ignored: Servers = {
     ...(!revision && tools.projects),
     ...(ignoresMcpJson && listed),
     ...(ignoredKeys.includes('mcpServers') && project.mcpServers),
   };
+  const untrusted = Object.fromEntries(Object.entries(ignored).filter(([, it]) => !it.disabled));
   return { settings, layers, trust, untrusted };
 }

@@ -29,11 +29,9 @@ export async function listServers(flags: {
   const states = await project.serverStates().finally(() => project.close());
   const rows = [
     ...states.map((it) => ({ ...it, target: shown(loaded.settings.mcpServers?.[it.name]) })),
-    ...Object.entries(loaded.untrusted)
-      .filter(([, { disabled }]) => !disabled)
-      .map(([name, config]) => {
-        return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
-      }),
+    ...Object.entries(loaded.untrusted).map(([name, config]) => {
+      return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
+    }),
   ];
   if (rows.length === 0 && !flags.json) stderr.line(NO_SERVERS);
   for (const row of rows) {

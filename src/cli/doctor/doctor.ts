@@ -77,14 +77,13 @@ async function serverFindings(
   untrusted: Loaded['untrusted'],
 ): Promise<(() => Promise<string>)[]> {
   const fail = (text: string) => () => Promise.reject(new Error(text));
-  const waiting = Object.entries(untrusted).filter(([, { disabled }]) => !disabled);
   const findings = [
     ...(await project.serverStates()).map((it) =>
       it.state === 'connected'
         ? async () => `${it.name}: ${counted(it.tools.length, 'tool')}`
         : fail(`${it.name}: ${it.reason}\nCorrect its entry under mcpServers, or remove it.`),
     ),
-    ...waiting.map(([name]) =>
+    ...Object.keys(untrusted).map((name) =>
       fail(`${name} is not trusted. Read its entry, then run: tenon --trust`),
     ),
   ];
