@@ -200,6 +200,7 @@ export default defineAgent({ onMessage: ({ text }) => (console.log('logged'), 'G
     ['/model claude-haiku-4-5', 'model is anthropic/claude-haiku-4-5'],
     ['/model gpt-5.5', 'set OPENAI_API_KEY'],
     ['/hlep', 'Did you mean /help?'],
+    ['/mosquito', 'See /help.'],
     ['/help', /\/ship +Ships it/],
     ['/mcp', 'No MCP server'],
     ['/clear', /^\s*Tenon.*thread is kept/s],

@@ -65,14 +65,10 @@ function find(entries: readonly Entry[], name: string): Entry {
   const found = entries.find((it) => it.name === name);
   if (found) return found;
   const typed = name.slice(0, 64);
-  const nearest = /^(exit|q)$/.test(name)
-    ? 'quit'
-    : closest(
-        typed,
-        entries.map((it) => it.name),
-      );
-  const isNear = nearest === 'quit' || distance(typed, nearest) <= 2;
-  const fix = isNear ? `Did you mean /${nearest}?` : 'See /help.';
+  const meant = typed === 'exit' || typed === 'q' ? 'quit' : typed;
+  const names = entries.map((it) => it.name);
+  const nearest = closest(meant, names);
+  const fix = distance(meant, nearest) <= 2 ? `Did you mean /${nearest}?` : 'See /help.';
   throw new TenonError(
     'usage',
     `There is no command /${typed}. ${fix} To send it as a message, put a space first.`,
