@@ -2,10 +2,8 @@ import { TenonError } from '../core/errors.js';
 import type { RunFinished } from '../core/events.js';
 import type { ThreadInfo } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
-import { EXIT } from './exit-code.js';
 import type { Reporter } from './output/reporters.js';
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+import { stopOnSignals } from './signals.js';
 
 /** A server that is away cannot confirm a stop. */
 const STOP_MS = 10_000;
@@ -33,6 +31,8 @@ export async function followRun(following: Following): Promise<RunFinished> {
       setTimeout(() => ended.abort(), STOP_MS).unref();
     };
     stopOnSignals(stop);
+    // Whoever was reading has gone, as after `| head`.
+    process.stdout.once('error', stop);
 
     const attendant = attend?.(stop);
     for await (const event of events) {
@@ -46,17 +46,4 @@ export async function followRun(following: Following): Promise<RunFinished> {
   } finally {
     ended.abort();
   }
-}
-
-function stopOnSignals(stop: () => void): void {
-  let firstAt: number | undefined;
-  const onSignal = (): void => {
-    // A wrapper such as npm passes on the Ctrl-C that the terminal has already sent.
-    if (firstAt !== undefined && Date.now() - firstAt > 500) process.exit(EXIT.stopped);
-    firstAt ??= Date.now();
-    stop();
-  };
-  for (const signal of SIGNALS) process.on(signal, onSignal);
-  // Whoever was reading has gone, as after `| head`.
-  process.stdout.once('error', stop);
 }

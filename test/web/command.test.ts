@@ -1,5 +1,5 @@
 // `tenon web`, as it is built.
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openPage } from '../support/browser.js';
@@ -109,4 +109,13 @@ test('outside a repository it says what it needs', async () => {
     code: 2,
     stderr: expect.stringContaining('not a git repository'),
   });
+});
+
+test('it runs no git that lies in the project', async () => {
+  const project = makeFolder({ 'node_modules/.bin/git': '#!/bin/sh\ntouch ran\n' });
+  const bin = join(project, 'node_modules/.bin');
+  chmodSync(join(bin, 'git'), 0o755);
+  const user = newUser({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  expect(await user.tenon('web', '--cwd', project)).toMatchObject({ code: 2 });
+  expect(existsSync(join(project, 'ran'))).toBe(false);
 });

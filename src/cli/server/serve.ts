@@ -7,8 +7,8 @@ import { parseModels, type Settings } from '../../settings/settings.js';
 import { readSettings } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stderr, stdout } from '../output/terminal.js';
+import { untilSignal } from '../signals.js';
 import { databaseUrl } from './database-url.js';
-import { untilSignal } from './until-signal.js';
 
 export interface ServeFlags extends Pick<Settings, 'model' | 'contextWindow'> {
   host: string;

@@ -11,30 +11,26 @@ import { readSettings } from '../../settings/settings-file.js';
 import { runProgram } from '../../system/process-run.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
+import { trustedPath } from '../../workspace/trusted-path.js';
 import { cliSettings } from '../cli-settings.js';
 import { presenceOf, settingsIn, type TaskFlags } from '../commands/start.js';
 import { findPlace } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
+import { untilSignal } from '../signals.js';
 import { enrol, ORG, personalFor } from './personal.js';
-import { untilSignal } from './until-signal.js';
 
 /** Its user is at the page, and no other run needs the slot. */
 const PAUSE_AFTER_MS = 86_400_000;
+const GIT_LIMITS = { timeoutMs: 30_000, maxBytes: 1_000_000 };
 
 export async function web(flags: TaskFlags & { port?: number; open: boolean }): Promise<void> {
   const place = findPlace(flags.cwd);
   const { root } = place;
-  const git = async (...args: string[]): Promise<string> =>
-    (
-      await runProgram('git', args, {
-        cwd: root,
-        env: process.env,
-        timeoutMs: 30_000,
-        maxBytes: 1e6,
-      })
-    ).stdout
-      .toString()
-      .trim();
+  const env = { ...withoutKeys(process.env), PATH: trustedPath(process.env.PATH, [root]) };
+  const git = async (...args: string[]): Promise<string> => {
+    const { stdout: output } = await runProgram('git', args, { cwd: root, env, ...GIT_LIMITS });
+    return output.toString().trim();
+  };
   if (!(await git('rev-parse', '--quiet', '--verify', 'HEAD')))
     throw new TenonError(
       'usage',
@@ -81,7 +77,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
       'dim',
     );
     // Other users can see the arguments of a program.
-    if (flags.open) openInBrowser(server.linkFor(token, { isOnce: true }));
+    if (flags.open) openInBrowser(server.linkFor(token, { isOnce: true }), env);
     await untilSignal();
   } finally {
     await server.close();
@@ -111,15 +107,10 @@ async function startAt(
   return server;
 }
 
-function openInBrowser(link: string): void {
+function openInBrowser(link: string, env: NodeJS.ProcessEnv): void {
   const program =
     process.platform === 'darwin' ? 'open' : process.env.WSL_DISTRO_NAME ? 'wslview' : 'xdg-open';
-  spawn(program, [link], {
-    cwd: '/',
-    env: withoutKeys(process.env),
-    detached: true,
-    stdio: 'ignore',
-  })
+  spawn(program, [link], { cwd: '/', env, detached: true, stdio: 'ignore' })
     .on('error', () => stderr.line('Open that link in your browser.', 'dim'))
     .unref();
 }

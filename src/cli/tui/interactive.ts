@@ -4,6 +4,7 @@ import type { ThreadInfo } from '../../core/store.js';
 import { Turns } from '../../core/turns.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { EXIT } from '../exit-code.js';
+import { SIGNAL_ECHO_MS } from '../signals.js';
 import { Chat, type ChatOptions } from './chat.js';
 import { commandsOf, submit } from './commands/submit.js';
 import { paint } from './draw/style.js';
@@ -155,15 +156,13 @@ class Interactive implements Layer {
     const { session, screen } = this.#chat;
     // A second signal, or a Ctrl-C, does not wait for a run that is slow to stop.
     const asked = Date.now();
-    this.#quit = () => Date.now() - asked > 500 && process.exit(EXIT.stopped);
+    this.#quit = () => Date.now() - asked > SIGNAL_ECHO_MS && process.exit(EXIT.stopped);
     screen.closeDialog();
     await session.leave();
     this.#composer.take();
     const { thread } = session;
-    if (thread)
-      screen.say(
-        `To go on: tenon --session ${/^\w[\w.-]*$/.test(thread.name ?? '') ? thread.name : thread.id}`,
-        'dim',
-      );
+    if (!thread) return;
+    const needsNoQuotes = /^\w[\w.-]*$/.test(thread.name ?? '');
+    screen.say(`To go on: tenon --session ${needsNoQuotes ? thread.name : thread.id}`, 'dim');
   }
 }
