@@ -83,6 +83,14 @@ test("setup finds a key in the environment and Ollama's models, and can be left"
   await shows('exit 130');
 });
 
+test('leaving the prompt of login says nothing of setup', async (context) => {
+  const { user, server } = await newcomer([], {});
+  const { shows, press } = onTerminal(context, user, 'login', server.url);
+  await shows('Paste your token');
+  press('C-c');
+  await shows('Nothing was written.');
+});
+
 test('without a terminal nothing is asked', async () => {
   const { tenon } = newUser();
   expect(await tenon('setup')).toMatchObject({

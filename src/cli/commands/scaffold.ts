@@ -11,9 +11,9 @@ import { isPresent } from '../../workspace/files/folders.js';
 import { type Place, realPath } from '../../workspace/paths.js';
 import { findPlace } from '../open-threads.js';
 import { stdout } from '../output/terminal.js';
+import { askText, canAsk, type Question } from '../prompts.js';
 import { AGENT_TEST, agentFiles } from '../scaffold/agent-files.js';
 import { type Files, packageFiles } from '../scaffold/package-files.js';
-import { askText, canAsk } from '../scaffold/questions.js';
 import { TOOL_TEST, toolFiles } from '../scaffold/tool-files.js';
 
 export interface ScaffoldFlags {
@@ -72,8 +72,7 @@ export async function createTool(flags: ScaffoldFlags): Promise<void> {
     const example = 'tenon createtool -n "Audit log" -i audit -d "Searches the audit log"';
     throw new TenonError('usage', `Give it a name, as in: ${example}`);
   }
-  const ask = (question: Parameters<typeof askText>[0]) =>
-    canAsk() ? askText(question) : (question.otherwise ?? '');
+  const ask = (question: Question) => (canAsk() ? askText(question) : (question.otherwise ?? ''));
   const listed = await readMcpJson(place.root, () => undefined);
   const problemWith = (id: string): string | undefined => {
     if (Object.hasOwn(listed, id)) return `.mcp.json has a server ${id}. Choose another id.`;
@@ -90,7 +89,7 @@ export async function createTool(flags: ScaffoldFlags): Promise<void> {
   const description =
     flags.description ?? (await ask({ message: 'What is it for?', otherwise: title }));
 
-  await write(place, `tools/${id}`, toolFiles({ id, title, description }), TOOL_TEST);
+  await write(place, `tools/${id}`, toolFiles({ title, description }), TOOL_TEST);
   stdout.line(`See it:   tenon mcp list\nUse it:   tenon --allow "${id}--*" "your task"`);
 }
 

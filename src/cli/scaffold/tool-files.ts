@@ -1,7 +1,6 @@
 import type { Files } from './package-files.js';
 
 export interface ToolAnswers {
-  id: string;
   title: string;
   description: string;
 }

@@ -5,7 +5,7 @@ import { readSettings } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
-import { canAsk } from '../scaffold/questions.js';
+import { askSecret, canAsk } from '../prompts.js';
 import { checkedToken, greet } from './connect.js';
 
 const WAIT_MS = 15_000;
@@ -44,7 +44,6 @@ export async function logout(typed: string | undefined): Promise<void> {
 
 async function readToken(): Promise<string> {
   const given = process.env.TENON_API_KEY?.trim();
-  const piped = canAsk() ? '' : (await readPipedInput(!given)).trim();
-  if (piped || given || !canAsk()) return piped || given || '';
-  return (await import('../setup/prompts.js')).askSecret('Paste your token');
+  if (canAsk()) return given || askSecret('Paste your token');
+  return (await readPipedInput(!given)).trim() || given || '';
 }

@@ -3,8 +3,8 @@ import { localModelStatus } from '../../models/local/status.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { counted } from '../../project/tools/results.js';
 import { describeSize } from '../output/describe.js';
+import { askSecret, askText, type Option, select, tell } from '../prompts.js';
 import { findSources, type Source, serverAt, TITLES } from './find-models.js';
-import { askLine, askSecret, type Option, select, tell } from './prompts.js';
 
 export interface Chosen {
   model: string;
@@ -75,7 +75,7 @@ async function withNewKey(): Promise<Chosen | undefined> {
 }
 
 async function onNewServer(): Promise<Chosen | undefined> {
-  const typed = await askLine('Its address', lastAddress);
+  const typed = await askText({ message: 'Its address', otherwise: lastAddress });
   lastAddress = typed;
   const address = (typed.includes('://') ? typed : `http://${typed}`).replace(/\/+$/, '');
   const url = /^\w+:\/\/[^/]+$/.test(address) ? `${address}/v1` : address;
@@ -83,6 +83,6 @@ async function onNewServer(): Promise<Chosen | undefined> {
   const [source] = await serverAt('That server', { url, key }, process.env);
   if (source) return fromSource(source);
   tell('warn', `No list of models came from ${url}/models.`);
-  const id = await askLine("The model's name", 'default');
+  const id = await askText({ message: "The model's name", otherwise: 'default' });
   return { model: `openai-compatible/${id}`, credentials: { 'openai-compatible': { url, key } } };
 }

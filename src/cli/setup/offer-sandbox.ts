@@ -3,8 +3,8 @@ import type { SandboxState } from '../../core/workbench.js';
 import { openProject, withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
+import { confirm, tell } from '../prompts.js';
 import { findProgram } from './find-program.js';
-import { confirm, tell } from './prompts.js';
 
 const INSTALLERS = [
   ['apt-get', 'install'],

@@ -1,4 +1,4 @@
-import { messageOf, TenonError } from '../../core/errors.js';
+import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { ModelEvent } from '../../core/model.js';
 import { credentialsFile, readCredentials, withCredentials } from '../../models/credentials.js';
 import { PROVIDERS } from '../../models/providers.js';
@@ -9,7 +9,7 @@ import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { describePreparing, describeRetry } from '../output/describe.js';
-import { canAsk } from '../scaffold/questions.js';
+import { canAsk, confirm, frame, tell } from '../prompts.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 import { paint } from '../tui/draw/style.js';
 import { prose } from '../tui/draw/text.js';
@@ -17,7 +17,6 @@ import { Screen } from '../tui/screen/screen.js';
 import { type Chosen, chooseModel } from './choose-model.js';
 import { offerCommand } from './offer-command.js';
 import { offerSandbox } from './offer-sandbox.js';
-import { confirm, frame, tell } from './prompts.js';
 
 /** `tenon setup`. Gives the model, which has answered a request and is now the user's default. */
 export async function setUp(place: Place): Promise<string> {
@@ -27,6 +26,13 @@ export async function setUp(place: Place): Promise<string> {
   }
   // A file that is broken could not be saved, and the user should hear so before they paste a key.
   await readSettings(tenonHome());
+  return guide(place).catch((error) => {
+    if (codeOf(error) !== 'stopped') throw error;
+    throw new TenonError('stopped', 'Setup was left. To go on: tenon setup');
+  });
+}
+
+async function guide(place: Place): Promise<string> {
   frame('intro', 'Tenon setup');
   let chosen: Chosen | undefined;
   do chosen = await chooseModel();

@@ -1,16 +1,27 @@
-// The prompts of setup. Whatever they show is made printable, as servers choose their models' names.
+// The prompts of setup, login and the scaffolds. Whatever they show is made printable, as servers choose their models' names.
 import * as clack from '@clack/prompts';
-import { TenonError } from '../../core/errors.js';
-import { printable } from '../../core/printable.js';
-import { prose } from '../tui/draw/text.js';
+import { TenonError } from '../core/errors.js';
+import { printable } from '../core/printable.js';
+import { stderr } from './output/terminal.js';
+import { prose } from './tui/draw/text.js';
 
 const output = process.stderr;
 
 export type Option<T> = { value: T; label: string; hint?: string };
 
+export interface Question {
+  message: string;
+  /** What an empty answer means. */
+  otherwise?: string;
+  problemWith?(answer: string): string | undefined;
+}
+
+export function canAsk(): boolean {
+  return stderr.isInteractive && process.stdin.isTTY === true;
+}
+
 function answered<T>(answer: T | symbol): T {
-  if (clack.isCancel(answer))
-    throw new TenonError('stopped', 'Setup was left. To go on: tenon setup');
+  if (clack.isCancel(answer)) throw new TenonError('stopped', 'Nothing was written.');
   return answer as T;
 }
 
@@ -36,9 +47,11 @@ export async function confirm(message: string, initialValue: boolean): Promise<b
   );
 }
 
-export async function askLine(message: string, placeholder: string): Promise<string> {
-  const answer = await clack.text({ message, placeholder, defaultValue: placeholder, output });
-  return answered<string>(answer).trim();
+export async function askText({ message, otherwise, problemWith }: Question): Promise<string> {
+  const meant = (typed = '') => typed.trim() || (otherwise ?? '');
+  const validate = (typed?: string) => problemWith?.(meant(typed));
+  const answer = await clack.text({ message, placeholder: otherwise, validate, output });
+  return meant(answered<string>(answer));
 }
 
 export async function askSecret(message: string): Promise<string> {
