@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, TenonError } from '../core/errors.js';
+import { TenonError } from '../core/errors.js';
 import type { Settings } from './settings.js';
+import { readTextFile } from './text-file.js';
 
 const MAX_BYTES = 100_000;
 
@@ -17,19 +18,7 @@ export async function readSettings(folder: string): Promise<Settings> {
     if (!existsSync(misnamed)) return {};
     throw new TenonError('usage', `${misnamed} would be ignored. Rename it to config.yaml.`);
   }
-  const text = readText(file);
+  const text = readTextFile(file, MAX_BYTES);
   const { parseSettings } = await import('./parse-settings.js');
   return parseSettings(text, file);
-}
-
-function readText(file: string): string {
-  try {
-    const stats = statSync(file);
-    if (!stats.isFile()) throw new Error('it is not a file');
-    if (stats.size > MAX_BYTES) throw new Error(`it is over ${MAX_BYTES / 1000} KB`);
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    const why = error instanceof TypeError ? 'it is not UTF-8. Save it as UTF-8' : messageOf(error);
-    throw new TenonError('usage', `${file} cannot be read: ${why}.`);
-  }
 }

@@ -1,6 +1,5 @@
 // `tenon repo` and `tenon env`.
 
-import { readFileSync, statSync } from 'node:fs';
 import { parse } from 'yaml';
 import { newEnvironment, newRepo } from '../../api/hosting.js';
 import { messageOf, TenonError } from '../../core/errors.js';
@@ -13,6 +12,7 @@ import {
 import { listRepos, removeRepo, saveRepo } from '../../server/data/repos.js';
 import { Vault } from '../../server/data/vault.js';
 import { checked } from '../../server/http/read-request.js';
+import { readTextFile } from '../../settings/text-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stdout } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
@@ -91,19 +91,15 @@ export class HostingAdministration {
 
 /** Every value stays text as it was typed, or `1.10` would become 1.1. An error quotes no line, which may hold a secret. */
 function readYaml(file: string): unknown {
+  const text = readTextFile(file, MAX_BYTES);
   try {
-    const stats = statSync(file);
-    if (!stats.isFile() || stats.size > MAX_BYTES)
-      throw new Error('it is not a file of at most 1 MB');
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
     const value = parse(text, { schema: 'failsafe', customTags: ['null'], logLevel: 'error' });
     const isMap = typeof value === 'object' && value !== null && !Array.isArray(value);
     return isMap
       ? Object.fromEntries(Object.entries(value).filter(([, it]) => it !== null))
       : value;
   } catch (error) {
-    const why =
-      error instanceof TypeError ? 'it is not UTF-8' : messageOf(error).replace(/:?\n.*/s, '');
+    const why = messageOf(error).replace(/:?\n.*/s, '');
     throw new TenonError('usage', `${file} cannot be read: ${why}.`);
   }
 }
