@@ -29,7 +29,7 @@ export async function importCode(entry: string): Promise<unknown> {
       ...(!hasZod && { zod }),
     },
     // By default it is in `node_modules` or a shared folder, where others could put code.
-    fsCache: join(tenonHome(), 'cache', 'code'),
+    fsCache: join(tenonHome(), 'cache', 'jiti'),
     moduleCache: false,
     sourceMaps: false,
   });
