@@ -99,12 +99,12 @@ function parseValue(key: Key, value: unknown): Settings {
 }
 
 function parseServers(servers: object): Settings['mcpServers'] {
-  const entries = Object.entries(servers).flatMap(([name, value]) => {
+  const entries = Object.entries(servers).map(([name, value]) => {
     const { data, error } = z.strictObject(SERVER_FIELDS).safeParse(value);
     const server = `the MCP server ${preview(name, 64)}`;
     if (error) throw new Error(`${server} is not right:\n${describeIssues(error)}`);
     try {
-      return [[name, toServerConfig(data)]];
+      return [name, toServerConfig(data)];
     } catch (problem) {
       throw new Error(`${server} ${messageOf(problem)}`);
     }

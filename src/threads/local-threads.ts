@@ -163,18 +163,10 @@ export class LocalThreads implements ProjectThreads {
       signal: this.#closing.signal,
       async execute({ agent, isAside }, run) {
         const { model, ...choices } = runs;
-        if (isAside)
-          return compactThread(
-            ownModels(() => model),
-            run,
-          );
-        return (
-          await openLibrary(
-            project,
-            ownModels(() => model),
-            choices,
-          )
-        ).run(agent, undefined, run);
+        const models = ownModels(() => model);
+        if (isAside) return compactThread(models, run);
+        const library = await openLibrary(project, models, choices);
+        return library.run(agent, undefined, run);
       },
       onEvent: (event) => this.#listeners.notify(threadId, event),
     });

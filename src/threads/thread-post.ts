@@ -1,9 +1,9 @@
 import type { ApprovalAnswer } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { newId } from '../core/ids.js';
-import { Inbox } from '../core/inbox.js';
 import type { Lease, Store } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
+import { waitingIn } from './messages-of.js';
 
 /** What anyone may do to a thread, whichever process runs it. */
 export class ThreadPost {
@@ -32,10 +32,6 @@ export class ThreadPost {
     return this.#store.post(this.#threadId, { kind: 'skip', id: `skip:${callId}`, callId });
   }
 
-  async hasMessages(): Promise<boolean> {
-    return (await new Inbox(this.#store, this.#threadId).pending('message')).length > 0;
-  }
-
   /** For a message that has left the inbox. */
   async runThatTook(messageId: string): Promise<string> {
     const log = await this.#store.read(this.#threadId, 0);
@@ -46,13 +42,10 @@ export class ThreadPost {
 
   withdraw(): ReturnType<Threads['withdraw']> {
     return this.whileIdle(async (lease) => {
-      const waiting = await new Inbox(this.#store, this.#threadId).pending('message');
-      await this.#store.append(
-        lease,
-        [],
-        waiting.map(({ id }) => id),
-      );
-      return waiting.map(({ id, content }) => ({ id, content }));
+      const waiting = await waitingIn(this.#store, this.#threadId);
+      const ids = waiting.map(({ id }) => id);
+      await this.#store.append(lease, [], ids);
+      return waiting;
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Project } from '../core/project.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
+import { someOf } from '../project/tools/results.js';
 
 /** Where the threads are whose runs made the changes. */
 interface Owners {
@@ -35,17 +36,13 @@ function describeUndo(
   { files, conflicts, uncovered }: UndoReport,
 ): string | undefined {
   if (files.length === 0) return undefined;
+  const changed = files.map(({ path, action }) => `${path} (${action})`);
   const left = [...conflicts, ...uncovered].map(({ path }) => path);
   return [
     direction === 'undo'
       ? 'The user undid the changes of one of your earlier runs. Do not make them again unless asked.'
       : 'The user restored the changes of yours that they had undone.',
-    `Read these again before you rely on them: ${list(files.map((it) => `${it.path} (${it.action})`))}`,
-    ...(left.length > 0 ? [`Left as they were: ${list(left)}`] : []),
+    `Read these again before you rely on them: ${someOf(changed, MAX_NAMED)}`,
+    ...(left.length > 0 ? [`Left as they were: ${someOf(left, MAX_NAMED)}`] : []),
   ].join('\n');
-}
-
-function list(names: readonly string[]): string {
-  const more = names.length - MAX_NAMED;
-  return names.slice(0, MAX_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

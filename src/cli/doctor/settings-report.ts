@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_STEPS } from '../../coder/coder.js';
 import type { Layer } from '../../settings/load-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Line } from '../output/terminal.js';
@@ -13,7 +14,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   passEnv: 'none',
   checks: 'detected',
   codeRunner: 'sandbox',
-  maxSteps: '500',
+  maxSteps: String(DEFAULT_MAX_STEPS),
   maxCost: 'no limit',
   contextWindow: "the model's own",
   server: 'none',

@@ -56,14 +56,10 @@ export class Administration {
     for (const org of name === undefined ? await listOrgs(this.#db) : [await this.#org(name)]) {
       await this.#print(org);
       const members = await listUsers(this.#db, org.id);
-      stdout.line(
-        `  members       ${members.map((it) => (it.role === 'admin' ? `${it.name} (admin)` : it.name)).join(', ')}`,
-      );
-      for (const { user, requests, inputTokens, outputTokens, cost } of await readUsage(
-        this.#db,
-        org.id,
-        month,
-      )) {
+      const names = members.map((it) => (it.role === 'admin' ? `${it.name} (admin)` : it.name));
+      stdout.line(`  members       ${names.join(', ')}`);
+      const usage = await readUsage(this.#db, org.id, month);
+      for (const { user, requests, inputTokens, outputTokens, cost } of usage) {
         const tokens = `${describeCount(inputTokens)} tokens in, ${describeCount(outputTokens)} out`;
         stdout.line(
           `  ${month}       ${user}: ${requests} requests, ${tokens}, ${describeCost(cost)}`,

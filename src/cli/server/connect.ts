@@ -9,6 +9,9 @@ import { stderr } from '../output/terminal.js';
 
 export type Login = Required<Pick<ConnectionOptions, 'url' | 'token'>>;
 
+/** Stands in for a token, so that the server's refusal still shows that it is there. */
+const NO_TOKEN = 'none';
+
 /** Someone who is watching can give up by themselves, so then the client never does. */
 export function clientFor(login: Login, isAttended = false): TenonClient {
   return new TenonClient({
@@ -27,7 +30,7 @@ export function loginAt(url: string): Login {
   // Beside the address of another server, the variable is that server's token.
   const named = process.env.TENON_URL?.trim();
   const isForAnother = named && serverUrl(named) !== url;
-  return { url, token: checkedToken((isForAnother ? stored : given || stored) || 'none') };
+  return { url, token: checkedToken((isForAnother ? stored : given || stored) || NO_TOKEN) };
 }
 
 export function checkedToken(token: string): string {
@@ -47,12 +50,9 @@ export async function greet(login: Login, waitMs: number): Promise<ReplyOf<'me'>
     if (signal.aborted)
       throw new TenonError('failed', `The server at ${login.url} does not answer.`);
     if (codeOf(error) !== 'usage') throw error;
-    const why =
-      Object(error).status !== 401
-        ? messageOf(error)
-        : login.token === 'none'
-          ? 'You have no token for it.'
-          : 'It does not know your token.';
+    const refused =
+      login.token === NO_TOKEN ? 'You have no token for it.' : 'It does not know your token.';
+    const why = Object(error).status === 401 ? refused : messageOf(error);
     throw new TenonError('usage', `${login.url}: ${why} To sign in: tenon login ${login.url}`);
   }
 }

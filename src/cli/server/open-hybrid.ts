@@ -15,14 +15,13 @@ export async function openHybrid(
   const client = clientFor(login, given?.attended);
   const named = (name?: string) => client.request('getModel', { query: { name } });
   const runs = { ...given };
-  await (runs.model &&
-    named(runs.model.join()).catch(async (error) => {
-      if (runs.chosen?.model || codeOf(error) !== 'usage') throw error;
-      stderr.line(
-        `The server does not offer ${runs.model?.join(', ')}, so it uses ${(await named()).id}.`,
-        'yellow',
-      );
-      Object.assign(runs, { model: undefined, contextWindow: undefined });
-    }));
+  try {
+    if (runs.model) await named(runs.model.join());
+  } catch (error) {
+    if (runs.chosen?.model || codeOf(error) !== 'usage') throw error;
+    const { id } = await named();
+    stderr.line(`The server does not offer ${runs.model?.join(', ')}, so it uses ${id}.`, 'yellow');
+    Object.assign(runs, { model: undefined, contextWindow: undefined });
+  }
   return new HybridThreads({ client, runs, openProject: () => openProject(project) });
 }

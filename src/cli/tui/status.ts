@@ -4,14 +4,12 @@ import { within } from '../../core/abort.js';
 import { ROOT_PATH } from '../../core/paths.js';
 import type { Permissions } from '../../core/permissions.js';
 import type { ModelState, Overview, SandboxState, Workbench } from '../../core/workbench.js';
+import { ownVersion } from '../../system/own-package.js';
 import { isInside } from '../../workspace/paths.js';
 import { describeCost, describeCount } from '../output/describe.js';
 import { paint } from './draw/style.js';
 import { fit, oneLine, prose } from './draw/text.js';
 import type { Session } from './session.js';
-
-/** Filled in by the build. */
-declare const TENON_VERSION: string;
 
 /** The header holds up whatever is printed after it. */
 const SANDBOX_WAIT_MS = 3_000;
@@ -39,7 +37,7 @@ export async function headerRows(
   const where = status.server ? ` at ${new URL(status.server).host}` : '';
   const confinement = (sandbox?.state === 'on' ? paint.dim : paint.yellow)(state);
   return [
-    fit(`${paint.bold('Tenon')} ${paint.dim(TENON_VERSION)}  ${placeOf(overview)}`, width),
+    fit(`${paint.bold('Tenon')} ${paint.dim(ownVersion())}  ${placeOf(overview)}`, width),
     fit(
       paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)}${where} · `) + confinement,
       width,

@@ -79,7 +79,7 @@ export function sliced(line: string, width: number): string[] {
 }
 
 /** The first rows, and then a word on how many are left out. */
-export function firstRows(rows: string[], most: number, hint = ''): string[] {
+export function firstRows(rows: string[], most: number, hint: string): string[] {
   if (rows.length <= most + 1) return rows;
   return [...rows.slice(0, most), paint.dim(`  … ${rows.length - most} more lines${hint}`)];
 }

@@ -27,7 +27,7 @@ export class Painter {
   #isPaging = false;
 
   paint(lines: readonly string[], frame: Frame, { columns, rows: height }: Size): string {
-    const { rows, cursor } = within(frame, Math.max(1, height - 1));
+    const { rows, cursor } = cutToHeight(frame, Math.max(1, height - 1));
     const next = rows.map((row) => fit(guarded(row), columns - 1));
     const isFresh = lines.length > 0 || columns !== this.#columns || this.#isPaging;
     const changes = next.map((row, n) => {
@@ -77,7 +77,7 @@ export class Painter {
 }
 
 /** The lowest rows, unless the cursor is above those. */
-function within({ rows, cursor }: Frame, height: number): Frame {
+function cutToHeight({ rows, cursor }: Frame, height: number): Frame {
   const start = Math.min(Math.max(0, rows.length - height), cursor?.row ?? rows.length);
   const kept = rows.length > 0 ? rows.slice(start, start + height) : [''];
   return { rows: kept, cursor: cursor && { ...cursor, row: cursor.row - start } };
