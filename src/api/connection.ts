@@ -133,6 +133,11 @@ export class Connection {
     const body = format === 'text' ? String(given.body) : JSON.stringify(given.body);
     const response = await send(address, { method, headers, body, signal, redirect: 'error' });
     if (!response.ok) throw await refusalOf(response);
+    // Many sites and sign-in portals give their page for every path.
+    if (response.headers.get('content-type')?.startsWith('text/html')) {
+      await response.body?.cancel();
+      throw new Error('that address gives a web page, and not the API');
+    }
     this.#hasAnswered = true;
     this.#report(undefined);
     return response;
