@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { unescape as percentDecode } from 'node:querystring';
 import type { Selectable } from 'kysely';
 import { ApiError } from '../../api/api-error.js';
 import type { NewRepo } from '../../api/hosting.js';
@@ -72,8 +73,8 @@ function readAddress(address: string, by: Standing): { url: string; token?: stri
   if (/^https?:\/\//i.test(address)) {
     if (!URL.canParse(address)) throw refusal("The repository's address is not a URL.");
     const { origin, pathname, username, password } = new URL(address);
-    const token =
-      decodeURIComponent(password || (username.length >= 20 ? username : '')) || undefined;
+    // Unlike decodeURIComponent, it leaves a % that encodes nothing.
+    const token = percentDecode(password || (username.length >= 20 ? username : '')) || undefined;
     return { url: origin + pathname.replace(/\/+$/, ''), token };
   }
   if (by !== 'operator')

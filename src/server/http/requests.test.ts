@@ -77,3 +77,12 @@ test('the OpenAPI document has every route, and replies fit their schemas', asyn
     expect(reply.parse(value)).toEqual(value);
   }
 });
+
+test("a token in a repository's address may have a % that encodes nothing", async () => {
+  const { client } = await (await openServer([])).signIn();
+  const body = { name: 'app', url: 'https://me:100%sure@forge.test/a/b' };
+  expect(await client.request('saveRepo', { body })).toMatchObject({
+    url: 'https://forge.test/a/b',
+    hasToken: true,
+  });
+});
