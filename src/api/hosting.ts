@@ -10,7 +10,10 @@ const MIN_SECRET = 8;
 /** It names a folder too. */
 export const slug = z
   .string()
-  .regex(/^\w[\w.-]{0,99}$/, 'must be up to 100 letters, digits, _, . and -');
+  .regex(
+    /^\w[\w.-]{0,99}$/,
+    'must be up to 100 of a-z, A-Z, 0-9, _, . and -, and not begin with . or -',
+  );
 
 /** Stricter than git, so that it can never be taken for an option, a range or a pattern. */
 export const branch = z

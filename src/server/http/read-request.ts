@@ -9,7 +9,9 @@ import { measureJson } from '../measure-json.js';
 import { LIMITS } from './limits.js';
 
 export function checked<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
-  const { data, error } = schema.safeParse(value);
+  const { data, error } = schema.safeParse(value, {
+    error: ({ input }) => (input === undefined ? 'is missing' : undefined),
+  });
   if (!error) return data;
   throw new ApiError(
     400,

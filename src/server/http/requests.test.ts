@@ -86,3 +86,11 @@ test("a token in a repository's address may have a % that encodes nothing", asyn
     hasToken: true,
   });
 });
+
+test.each([
+  [{ repos: 'app' }, 'name: is missing'],
+  [{ name: 'café', repos: 'app' }, 'name: must be up to 100 of a-z'],
+])('a bad environment is refused with its cause: %j', async (body, cause) => {
+  const { client } = await (await openServer([])).signIn();
+  await expect(client.request('saveEnvironment', { body })).rejects.toThrow(cause);
+});
