@@ -2,13 +2,13 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { abortable, onAbort } from '../core/abort.js';
 import { type ErrorCode, messageOf, TenonError } from '../core/errors.js';
 import { ApiError } from './api-error.js';
+import type { Route } from './routes/route.js';
 import {
   type BodyFor,
   type ParamsOf,
   type QueryOf,
   type ReplyOf,
   ROUTES,
-  type Route,
   type RouteName,
 } from './routes.js';
 import { failure } from './schemas.js';

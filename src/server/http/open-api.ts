@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { ROUTES, type Route } from '../../api/routes.js';
+import type { Route } from '../../api/routes/route.js';
+import { ROUTES } from '../../api/routes.js';
 import { failure } from '../../api/schemas.js';
 import type { JsonObject } from '../../core/json.js';
 import { ownVersion } from '../../system/own-package.js';

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type * as z from 'zod';
 import { ApiError } from '../../api/api-error.js';
-import type { BodyOf, Route } from '../../api/routes.js';
+import type { Route } from '../../api/routes/route.js';
+import type { BodyOf } from '../../api/routes.js';
 import { type ContentPart, textContent } from '../../core/messages.js';
 import { describeIssues } from '../../core/schema.js';
 import { toContent } from '../../core/user-input.js';
