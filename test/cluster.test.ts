@@ -8,6 +8,7 @@ import { fileAppears } from './support/command.js';
 import { postgres } from './support/databases.js';
 import { writeFiles } from './support/folders.js';
 import { makeRemote, openThread, shell, write } from './support/hosting.js';
+import { query } from './support/postgres.mjs';
 import { call } from './support/runs.js';
 import { reader } from './support/server.js';
 import { newTeam } from './support/team.js';
@@ -64,6 +65,25 @@ test('a message waits for a worker, and its slot, its answer and its stop hold a
   ])
     expect(text).toContain(`tenon_${line}\n`);
   expect(text).toMatch(/tokens_total{kind="input"} [1-9].*cost_dollars_total 0\.\d/s);
+});
+
+test('a run that is stopped while it waits, in a thread that is held, is ended by its worker', async (context) => {
+  const { start, admin, clientOf, databaseUrl, requests } = await newCluster(context, [done]);
+  const [server, token] = await Promise.all([
+    start('serve', '--no-worker'),
+    admin('token', 'create', '--user', 'ann'),
+  ]);
+  const client = clientOf(server, token);
+  const thread = await openThread(client, {});
+  await query(databaseUrl, `update threads set lease_holder = '{}', lease_expires_at = '9999'`);
+  const runId = await thread.send('Never mind');
+  await client.stop(thread.id);
+  expect(await client.read(thread.id)).toEqual([]);
+
+  await query(databaseUrl, 'update threads set lease_holder = null');
+  await start('worker');
+  expect(await thread.next('run.finished')).toMatchObject({ runId, status: 'stopped' });
+  expect(requests).toEqual([]);
 });
 
 test("a laptop's call outlasts a crash of the database and a worker's SIGTERM, and runs once", async (context) => {

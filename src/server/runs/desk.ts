@@ -78,24 +78,19 @@ export class Desk {
   }
 
   async stop(thread: OwnedThread, wanted?: string): Promise<void> {
-    const wasPaused = await assign(
-      this.#plant,
-      thread,
-      async ({ trx, assignment, openRunId, order, last, inbox, enqueue, save }) => {
-        const runIds = [openRunId, order?.runId].filter(
-          (it): it is string => it !== undefined && it === (wanted ?? it),
-        );
-        if (!assignment || runIds.length === 0) return false;
-        if (order && !openRunId && !assignment.claim) {
-          await endUnstarted(trx, thread, order, last?.seq ?? 0, inbox);
-          return save(undefined).then(() => false);
-        }
-        for (const runId of runIds)
-          await storeIn(trx).post(thread.id, { kind: 'stop', id: `stop:${runId}`, runId });
-        if (assignment.state === 'paused') await enqueue({ ...assignment, state: 'stopping' });
-        return assignment.state === 'paused';
-      },
-    );
+    const wasPaused = await assign(this.#plant, thread, async (situation) => {
+      const { trx, assignment, openRunId, order, enqueue } = situation;
+      const runIds = [openRunId, order?.runId].filter(
+        (it): it is string => it !== undefined && it === (wanted ?? it),
+      );
+      if (!assignment || runIds.length === 0) return false;
+      const isUnstarted = order && !openRunId && !assignment.claim;
+      if (isUnstarted && (await endUnstarted(situation, thread, order))) return false;
+      for (const runId of runIds)
+        await storeIn(trx).post(thread.id, { kind: 'stop', id: `stop:${runId}`, runId });
+      if (assignment.state === 'paused') await enqueue({ ...assignment, state: 'stopping' });
+      return assignment.state === 'paused';
+    });
     this.#plant.fabric.wakes.notify(thread.id, undefined);
     if (wasPaused) await this.whenEnded(thread);
   }

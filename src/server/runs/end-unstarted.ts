@@ -1,22 +1,27 @@
-import { stoppedError } from '../../core/errors.js';
+import { codeOf, stoppedError } from '../../core/errors.js';
 import type { RunStarted } from '../../core/events.js';
 import { finishedAs, UNCHECKED } from '../../core/outcome.js';
 import { ROOT_PATH } from '../../core/paths.js';
-import type { InboxItem } from '../../core/store.js';
 import { NO_USAGE } from '../../core/usage.js';
-import type { Database } from '../data/database.js';
+import { storeIn } from '../data/database.js';
 import { type OwnedThread, saveStanding } from '../data/directory.js';
-import type { Order } from '../data/slots.js';
+import type { Order, Situation } from '../data/slots.js';
 
-/** Stores the start and the stop of a run that no worker has taken up, and that so has no holder. Its message goes on waiting. */
+/**
+ * Stores the start and the stop of a run that no worker has taken up, and frees its slot. Its
+ * message goes on waiting. Gives false if the thread is held, as it is for a pull request.
+ */
 export async function endUnstarted(
-  trx: Database,
+  { trx, inbox, last, save }: Situation,
   thread: OwnedThread,
   order: Order,
-  lastSeq: number,
-  inbox: readonly InboxItem[],
-): Promise<void> {
-  const { id: threadId } = thread;
+): Promise<boolean> {
+  const store = storeIn(trx);
+  const lease = await store.acquire(thread.id).catch((error) => {
+    if (codeOf(error) !== 'thread-busy') throw error;
+  });
+  if (!lease) return false;
+
   const message = inbox
     .filter((it) => it.kind === 'message')
     .find(({ id }) => order.kind === 'message' && id === order.messageId);
@@ -33,20 +38,19 @@ export async function endUnstarted(
     { ok: false, error: stoppedError() },
     { text: '', usage: NO_USAGE, checks: UNCHECKED },
   );
+  const envelope = { threadId: thread.id, runId: order.runId, path: ROOT_PATH };
   const time = new Date().toISOString();
-  const rows = [started, finished].map((body, n) => {
-    const seq = lastSeq + n + 1;
-    return {
-      thread_id: threadId,
-      seq,
-      body: JSON.stringify({ ...body, threadId, runId: order.runId, path: ROOT_PATH, seq, time }),
-    };
-  });
-  await trx.insertInto('events').values(rows).execute();
-  await trx
-    .updateTable('threads')
-    .set({ last_seq: lastSeq + 2, updated_at: time })
-    .where('id', '=', threadId)
-    .execute();
-  await saveStanding(trx, threadId, 'stopped');
+  const first = (last?.seq ?? 0) + 1;
+  const events = [started, finished].map((body, n) => ({
+    ...body,
+    ...envelope,
+    seq: first + n,
+    time,
+  }));
+  // A failure rolls the lease back with the rest.
+  await store.append(lease, events, []);
+  await store.release(lease);
+  await saveStanding(trx, thread.id, 'stopped');
+  await save(undefined);
+  return true;
 }
