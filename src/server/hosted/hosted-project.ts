@@ -39,25 +39,32 @@ export interface Surroundings {
   briefing: Instruction;
   /** Each repository with its branches, as in `app: tenon/x into main`. */
   targets: string[];
+  /** Called after each call that may have changed files. */
+  keepChanges(): Promise<void>;
 }
 
 /** The project in a thread's jail, for one run, with the two tools that are carried out on this side of it. */
-export function hostedProject({ line, home, briefing, targets }: Surroundings, run: Run): Project {
+export function hostedProject(surroundings: Surroundings, run: Run): Project {
+  const { line, home, briefing, targets, keepChanges } = surroundings;
   const inside = remoteProject(line, run, true);
+  const readOnlyTools = new Set<string>();
   return {
     ...inside,
     // The jail ends with the server, and its calls with it.
     canRejoin: false,
     async describe(memo, agent) {
       const { instructions, tools, ...rest } = await inside.describe(memo, agent);
+      for (const { name, readOnly } of tools) if (readOnly) readOnlyTools.add(name);
       return { ...rest, instructions: [briefing, ...instructions], tools: [...tools, SPEC] };
     },
     async call(call, hooks) {
-      const own =
-        call.name === PULL_REQUEST
-          ? askForPullRequest(call, hooks, targets)
-          : call.name === 'execute_code' && runSnippet(call, hooks, home);
-      return own ? own.catch((error) => errorResult(messageOf(error))) : inside.call(call, hooks);
+      const failed = (error: unknown) => errorResult(messageOf(error));
+      if (call.name === PULL_REQUEST) return askForPullRequest(call, hooks, targets).catch(failed);
+      if (call.name === 'execute_code') return runSnippet(call, hooks, home).catch(failed);
+      const result = await inside.call(call, hooks);
+      // Before the result is stored, so that none is in the log whose changes are not kept.
+      if (!readOnlyTools.has(call.name)) await keepChanges();
+      return result;
     },
   };
 }

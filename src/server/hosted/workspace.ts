@@ -41,8 +41,6 @@ const PLAIN: Environment = {
 const REBUILT =
   'Your workspace was rebuilt. Files that git ignores, and running processes, are gone, apart from what setup makes.';
 
-const ONLY_READS = /^(read_file|search|list_directory|git_diff|diff_files|use_skill)$/;
-
 /** All that a hosted thread has on this machine's disk. Its jail starts when it is needed. Each `store` holds the thread's lease. */
 export class Workspace {
   readonly #grounds: Grounds;
@@ -95,21 +93,16 @@ export class Workspace {
       });
     const ask: Box['ask'] = async (id, request, hooks) => {
       const quarters = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
-      const report = await quarters?.box.ask(id, request, hooks);
-      // Before its result is stored, so that no result is in the log whose changes are not.
-      if (
-        this.#grounds.isShared &&
-        request.method === 'call' &&
-        !ONLY_READS.test(request.call.name)
-      )
-        await this.#inTurn(store, run, async () => undefined);
-      return report;
+      return quarters?.box.ask(id, request, hooks);
+    };
+    const keepChanges = async (): Promise<void> => {
+      if (this.#grounds.isShared) await this.#turns.take(() => this.#save(store, run));
     };
     const targets = ready.parts.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
     );
     return hostedProject(
-      { line: { ask }, home: this.#grounds.home, briefing: ready.briefing, targets },
+      { line: { ask }, home: this.#grounds.home, briefing: ready.briefing, targets, keepChanges },
       run,
     );
   }
