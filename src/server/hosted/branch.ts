@@ -17,6 +17,9 @@ const MAX_BYTES = 500_000_000;
 const PUSH_ATTEMPTS = 3;
 const PACK = 'out.pack';
 
+/** One repository of a thread: the server's branch, and the jail's files. */
+export type Part = { branch: Branch; copy: WorkingCopy };
+
 interface Options {
   checkout: Checkout;
   name: string;

@@ -1,26 +1,41 @@
-// A working copy as git objects in the database, from which any machine can rebuild it.
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// A working copy as git objects, and back.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { preview } from '../../core/clip.js';
-import { TenonError } from '../../core/errors.js';
-import type { Checkpoint, Hosting } from '../data/checkouts.js';
-import type { Branch } from './branch.js';
-import type { Grounds } from './grounds.js';
+import { messageOf } from '../../core/errors.js';
+import type { Checkpoint } from '../data/checkouts.js';
+import type { Part } from './branch.js';
 import { readFromJail } from './hand-out.js';
-import { runOwnGit } from './own-git.js';
+import type { Pack } from './packs.js';
 import type { WorkingCopy } from './working-copy.js';
 
 const MAX_BYTES = 100_000_000;
 const FILE = 'checkpoint.pack';
 
-export type Pack = { repo: string; bytes: Buffer };
-
-/** Notes the copy as it is in the branch's checkout, and gives the objects that are new. Nothing, if it is as it was. */
-export async function takeCheckpoint(
-  branch: Branch,
-  copy: WorkingCopy,
+/** Gives the objects that are new. What cannot be kept is no failure, and is noted as `unkept`. */
+export async function takeCheckpoints(
+  parts: readonly Part[],
   boxFolder: string,
-  runId?: string,
+  runId: string | undefined,
+): Promise<Pack[]> {
+  const packs: Pack[] = [];
+  for (const part of parts) {
+    const { checkout } = part.branch;
+    try {
+      const pack = await takeCheckpoint(part, boxFolder, runId);
+      if (pack) packs.push(pack);
+      checkout.unkept = part.copy.leftOut || undefined;
+    } catch (error) {
+      checkout.unkept = messageOf(error);
+    }
+  }
+  return packs;
+}
+
+/** Notes the copy as it is in the branch's checkout. Gives nothing if it is as it was. */
+async function takeCheckpoint(
+  { branch, copy }: Part,
+  boxFolder: string,
+  runId: string | undefined,
 ): Promise<Pack | undefined> {
   const { checkout, base, borrowed, name } = branch;
   const { git } = copy;
@@ -105,54 +120,4 @@ async function othersIn({ git }: WorkingCopy, name: string): Promise<string> {
   ]
     .filter(Boolean)
     .join('\n');
-}
-
-/** They are the last that `hosting` counts. Files that could hold a secret are encrypted. */
-export async function storePacks(
-  { db, vault }: Grounds,
-  threadId: string,
-  hosting: Hosting,
-  packs: readonly Pack[],
-): Promise<void> {
-  for (const [n, { repo, bytes }] of packs.entries()) {
-    const position = (hosting.packs ?? 0) - packs.length + n + 1;
-    const [text, isSealed] = [bytes.toString('base64'), Boolean(hosting.secrets?.length)];
-    const body = isSealed ? await vault.seal(text, threadId) : text;
-    const insert = db
-      .insertInto('packs')
-      .values({ thread_id: threadId, position, repo, body, is_sealed: isSealed ? 1 : 0 });
-    await insert.onConflict((conflict) => conflict.doNothing()).execute();
-  }
-}
-
-/** Brings this machine's own repository of the branch up to the stored checkpoint. */
-export async function importPacks(
-  { db, vault }: Grounds,
-  threadId: string,
-  branch: Branch,
-  count: number,
-): Promise<void> {
-  const { own, checkout } = branch;
-  const mark = join(own.folder, 'imported');
-  for (
-    let position = (existsSync(mark) ? Number(readFileSync(mark, 'utf8')) : 0) + 1;
-    position <= count;
-    position++
-  ) {
-    const rows = db
-      .selectFrom('packs')
-      .selectAll()
-      .where('thread_id', '=', threadId)
-      .where('position', '=', position);
-    const row = await rows.where('repo', '=', checkout.repo).executeTakeFirst();
-    if (!row) continue;
-    const input = [
-      Buffer.from(row.is_sealed ? vault.open(row.body, threadId) : row.body, 'base64'),
-    ];
-    const { code, stderr } = await runOwnGit(own.folder, ['unpack-objects', '-q'], { input });
-    if (code !== 0)
-      throw new TenonError('failed', `The workspace could not be rebuilt: ${preview(stderr, 500)}`);
-  }
-  writeFileSync(mark, String(count));
-  await branch.moveTip(checkout.checkpoint?.tip ?? branch.base.commit);
 }

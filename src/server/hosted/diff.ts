@@ -1,8 +1,12 @@
 import type { RepoDiff } from '../../api/hosting.js';
+import type { Branch } from './branch.js';
 import type { Git } from './git.js';
+import type { WorkingCopy } from './working-copy.js';
 
 const MAX_PATCH = 4_000_000;
 const PLAIN = ['--no-ext-diff', '--no-textconv', '--no-color', '--find-renames'];
+
+type Changes = Pick<RepoDiff, 'commits' | 'files' | 'patch' | 'isCut'>;
 
 /** `to` is a commit or a tree. */
 export async function changedFiles(git: Git, base: string, to: string): Promise<RepoDiff['files']> {
@@ -21,12 +25,20 @@ export async function changedFiles(git: Git, base: string, to: string): Promise<
   );
 }
 
-export async function diffOf(
-  git: Git,
-  base: string,
-  commit: string,
-  tree: string = commit,
-): Promise<Pick<RepoDiff, 'commits' | 'files' | 'patch' | 'isCut'>> {
+/** Of the files as they are in `copy`, if it can be read. Otherwise, as they were last saved. */
+export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): Promise<Changes> {
+  const { own, base } = branch;
+  const { checkpoint } = branch.checkout;
+  const live = await copy
+    ?.tree()
+    .then((tree) => diffOf(copy.git, base.commit, 'HEAD', tree))
+    .catch(() => undefined);
+  return (
+    live ?? diffOf(own, base.commit, checkpoint?.head ?? (await branch.tip()), checkpoint?.tree)
+  );
+}
+
+async function diffOf(git: Git, base: string, commit: string, tree = commit): Promise<Changes> {
   const [log, files, { stdout: patch }] = await Promise.all([
     git.run(['log', '--max-count=500', '--format=%H%x00%an%x00%s', `${base}..${commit}`]),
     changedFiles(git, base, tree),

@@ -3,14 +3,13 @@ import { messageOf } from '../../core/errors.js';
 import type { StoredBody } from '../../core/events.js';
 import type { Run } from '../../core/run.js';
 import { someOf } from '../../project/tools/results.js';
+import type { Part } from './branch.js';
 import type { Quarters } from './quarters.js';
 import { forgetSetup } from './setup.js';
 
 const INTERIM = 'Save the work so far\n';
 
 export type Recorder = (event: StoredBody) => Promise<void>;
-
-type Part = Quarters['parts'][number];
 
 /** Takes in what people have pushed to the branch. Conflicts are the agent's to resolve, if it may. */
 export async function catchUp(

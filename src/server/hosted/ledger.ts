@@ -5,8 +5,8 @@ import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
 import { Branch } from './branch.js';
-import { importPacks, type Pack, storePacks } from './checkpoints.js';
 import type { Grounds } from './grounds.js';
+import { importPacks, type Pack, storePacks } from './packs.js';
 import { Remote } from './remote.js';
 
 export type Books = { hosting: Hosting; branches: Branch[] };

@@ -9,7 +9,7 @@ import { Box, type BoxOptions } from '../box/box.js';
 import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
 import type { Rules } from '../personal.js';
-import type { Branch } from './branch.js';
+import type { Branch, Part } from './branch.js';
 import { restoreCheckpoint } from './checkpoints.js';
 import { Network } from './network.js';
 import { startServices } from './services.js';
@@ -37,7 +37,7 @@ export interface QuartersOptions {
 export class Quarters {
   readonly box: Box;
   readonly masker: Masker;
-  readonly parts: Site['parts'];
+  readonly parts: readonly Part[];
   readonly environment: Environment;
   readonly #site: Site;
   readonly #network: Network;

@@ -10,10 +10,9 @@ import { plainText } from '../../workspace/commands/plain-text.js';
 import type { Box } from '../box/box.js';
 import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
-import type { Branch } from './branch.js';
+import type { Part } from './branch.js';
 import { readFromJail } from './hand-out.js';
 import { withoutSecret } from './secret-search.js';
-import type { WorkingCopy } from './working-copy.js';
 
 const TIMEOUT_MS = 1_800_000;
 const MAX = { output: 16_000, inError: 2_000, archiveBytes: 5_000_000_000, archives: 3 };
@@ -40,7 +39,7 @@ export interface Site {
   masker: Masker;
   /** Where commands start. */
   cwd: string;
-  parts: readonly { branch: Branch; copy: WorkingCopy }[];
+  parts: readonly Part[];
   environment: Environment;
   /** That of this environment's results, which the jail can read. */
   cacheFolder: string;

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { RepoDiff } from '../../api/hosting.js';
@@ -19,13 +19,15 @@ import {
   secretsOf,
 } from '../data/environments.js';
 import { authorOf } from '../data/users.js';
-import { type Pack, takeCheckpoint } from './checkpoints.js';
-import { diffOf } from './diff.js';
+import { takeCheckpoints } from './checkpoints.js';
+import { changesOf } from './diff.js';
 import { catchUp, publishPart, type Recorder } from './exchange.js';
 import type { Grounds } from './grounds.js';
 import { hostedProject } from './hosted-project.js';
 import { type Books, Ledger } from './ledger.js';
+import { assertAllKept, tellOfRebuild, warnOfUnkept } from './losses.js';
 import { Quarters } from './quarters.js';
+import { moveToTrash } from './trash.js';
 
 const PLAIN: Environment = {
   id: 'none',
@@ -37,9 +39,6 @@ const PLAIN: Environment = {
   secrets: {},
   hosts: [],
 };
-
-const REBUILT =
-  'Your workspace was rebuilt. Files that git ignores, and running processes, are gone, apart from what setup makes.';
 
 /** All that a hosted thread has on this machine's disk. Its jail starts when it is needed. Each `store` holds the thread's lease. */
 export class Workspace {
@@ -72,12 +71,7 @@ export class Workspace {
       const books = await this.#load(request, run.stopped);
       const hadBegun = haveBegun(books);
       const quarters = await this.#open(books, store, run.stopped, true);
-      const lost = this.#isRebuilt && unkeptIn(books);
-      if (lost) run.warn(`The workspace was rebuilt without some of its changes. ${lost}`);
-      if (this.#isRebuilt && run.rootConversation.context)
-        await run.notify(
-          `${REBUILT} ${lost ? `Some of your changes could not be kept, so look at the files first. ${lost}` : 'It has the changes of every call that has a result.'}`,
-        );
+      if (this.#isRebuilt) await tellOfRebuild(books.hosting, run);
       this.#isRebuilt = false;
       for (const part of hadBegun ? quarters.parts : [])
         await catchUp(quarters, part, run, mayChange);
@@ -134,38 +128,18 @@ export class Workspace {
     });
   }
 
-  /** While its jail runs here, of the files as they are. Otherwise, as they were last saved. */
+  /** It does not start the jail. */
   async diff(): Promise<RepoDiff[]> {
     const books =
       (!this.#grounds.isShared && this.#ledger.books) ||
       (await this.#turns.take(() => this.#load()));
     const parts = this.#alive?.parts;
     const diffs = books.branches.map(async (branch, n): Promise<RepoDiff[]> => {
-      const { repo, baseCommit, pullRequest, checkpoint } = branch.checkout;
+      const { repo, baseCommit, pullRequest } = branch.checkout;
       if (!baseCommit) return [];
-      const copy = parts?.[n]?.copy;
-      const live = await copy
-        ?.tree()
-        .then((tree) => diffOf(copy.git, baseCommit, 'HEAD', tree))
-        .catch(() => undefined);
-      const diff =
-        live ??
-        (await diffOf(
-          branch.own,
-          baseCommit,
-          checkpoint?.head ?? (await branch.tip()),
-          checkpoint?.tree,
-        ));
-      return [
-        {
-          repo,
-          branch: branch.name,
-          base: branch.base.name,
-          baseCommit,
-          pullRequest,
-          ...this.#maskerOf(books).value(diff),
-        },
-      ];
+      const changes = this.#maskerOf(books).value(await changesOf(branch, parts?.[n]?.copy));
+      const names = { repo, branch: branch.name, base: branch.base.name };
+      return [{ ...names, baseCommit, pullRequest, ...changes }];
     });
     return (await Promise.all(diffs)).flat();
   }
@@ -193,14 +167,10 @@ export class Workspace {
     return this.#turns.take(async () => {
       const books = await this.#load();
       if (!haveBegun(books)) return;
-      await this.#open(books, store);
+      const { parts } = await this.#open(books, store);
       const runId = (await store.read(this.#thread.id, this.#thread.lastSeq - 1))[0]?.runId;
-      const packs = await this.#takeCheckpoints(runId);
-      if (unkeptIn(books))
-        throw new TenonError(
-          'failed',
-          `${unkeptIn(books)} Have its agent remove those files, or erase the thread.`,
-        );
+      const packs = await takeCheckpoints(parts, this.#boxFolder, runId);
+      assertAllKept(books.hosting);
       for (const { checkout } of books.branches)
         Object.assign(checkout.checkpoint ?? {}, { runId });
       await this.#ledger.save(store, packs);
@@ -217,9 +187,7 @@ export class Workspace {
   /** Moves its working files to the trash. */
   async discard(): Promise<void> {
     await this.close();
-    const trash = join(this.#grounds.home, 'trash');
-    mkdirSync(trash, { recursive: true, mode: 0o700 });
-    if (existsSync(this.#boxFolder)) renameSync(this.#boxFolder, join(trash, newId()));
+    moveToTrash(this.#grounds.home, this.#boxFolder);
   }
 
   get #alive(): Quarters | undefined {
@@ -235,21 +203,11 @@ export class Workspace {
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const packs = this.#grounds.isShared ? await this.#takeCheckpoints(run?.runId) : [];
-    const unkept = unkeptIn(this.#ledger.books);
-    if (unkept && this.#alive)
-      run?.warn(`Some changes would be lost if this worker ended now. ${unkept}`);
+    const parts = (this.#grounds.isShared && this.#alive?.parts) || [];
+    const packs = await takeCheckpoints(parts, this.#boxFolder, run?.runId);
+    const { books } = this.#ledger;
+    if (run && books && this.#alive) warnOfUnkept(books.hosting, run);
     await this.#ledger.save(store, packs);
-  }
-
-  async #takeCheckpoints(runId: string | undefined): Promise<Pack[]> {
-    const packs: Pack[] = [];
-    for (const { branch, copy } of this.#alive?.parts ?? []) {
-      const outcome = await takeCheckpoint(branch, copy, this.#boxFolder, runId).catch(messageOf);
-      if (typeof outcome === 'object') packs.push(outcome);
-      branch.checkout.unkept = typeof outcome === 'string' ? outcome : copy.leftOut || undefined;
-    }
-    return packs;
   }
 
   async #load(request?: string, signal?: AbortSignal): Promise<Books> {
@@ -279,14 +237,12 @@ export class Workspace {
     if (isShared) await this.#becomeSite(books);
     noteSecrets(hosting, environment);
     const opening = Quarters.open({
-      ...{
-        threadId,
-        home,
-        branches,
-        environment,
-        boxFolder: this.#boxFolder,
-        rules: personal?.rules,
-      },
+      threadId,
+      home,
+      branches,
+      environment,
+      boxFolder: this.#boxFolder,
+      rules: personal?.rules,
       author: await authorOf(db, userId),
       secrets: secretsOf(environment, vault),
       masker: this.#maskerOf(books),
@@ -315,10 +271,6 @@ export class Workspace {
     hosting.site = newId();
     writeFileSync(mark, hosting.site);
   }
-}
-
-function unkeptIn(books: Books | undefined): string | undefined {
-  return books?.hosting.checkouts.find(({ unkept }) => unkept)?.unkept;
 }
 
 function haveBegun({ branches }: Books): boolean {

@@ -1,10 +1,8 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiError } from '../../api/api-error.js';
 import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
-import { newId } from '../../core/ids.js';
-import { runProgram } from '../../system/process-run.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { Box } from '../box/box.js';
 import { Masker } from '../box/masker.js';
@@ -15,6 +13,7 @@ import type { Grounds } from './grounds.js';
 import type { OwnRepository } from './own-git.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
+import { emptyTrash, moveToTrash, trialFolder } from './trash.js';
 import { Workspace } from './workspace.js';
 
 /** A jail stays up for a follow-up, with its services warm. */
@@ -41,7 +40,7 @@ export class Workspaces {
   /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
   async assertSandbox(): Promise<void> {
     if (this.#hasSandbox || this.#grounds.personal) return;
-    const folder = mkdtempSync(join(this.#trash(), 'trial-'));
+    const folder = trialFolder(this.#grounds.home);
     const options = {
       threadId: '',
       folder,
@@ -117,16 +116,15 @@ export class Workspaces {
       if (isShared) await this.remove(id);
       else if (thread) await this.#discardIfSafe(thread);
     }
-    await this.#emptyTrash();
+    await emptyTrash(this.#grounds.home);
   }
 
   async remove(threadId: string): Promise<void> {
     const entry = this.#entries.get(threadId);
     this.#entries.delete(threadId);
-    const folder = join(this.#grounds.folder, threadId);
-    if (existsSync(folder)) renameSync(folder, join(this.#trash(), newId()));
+    moveToTrash(this.#grounds.home, join(this.#grounds.folder, threadId));
     await entry?.workspace.close();
-    await this.#emptyTrash();
+    await emptyTrash(this.#grounds.home);
   }
 
   async close(): Promise<void> {
@@ -164,24 +162,5 @@ export class Workspaces {
     if (entry?.users !== 0) return;
     await entry.workspace.close();
     if (entry.users === 0 && !entry.workspace.isWarm) this.#entries.delete(threadId);
-  }
-
-  #trash(): string {
-    const folder = join(this.#grounds.home, 'trash');
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return folder;
-  }
-
-  /** Package managers leave folders that cannot be written to, and so not emptied. Neither program follows a link. */
-  async #emptyTrash(): Promise<void> {
-    const names = readdirSync(this.#trash()).filter((name) => !name.startsWith('trial-'));
-    const options = {
-      cwd: this.#trash(),
-      env: { PATH: '/usr/bin:/bin' },
-      timeoutMs: 600_000,
-      maxBytes: 1e6,
-    };
-    if (names.length > 0)
-      await runProgram('sh', ['-c', 'chmod -R u+rwX "$@"; rm -rf "$@"', 'sh', ...names], options);
   }
 }

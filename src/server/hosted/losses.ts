@@ -1,0 +1,36 @@
+// What people and the model are told of changes that a checkpoint lacks.
+import { TenonError } from '../../core/errors.js';
+import type { Run } from '../../core/run.js';
+import type { Hosting } from '../data/checkouts.js';
+
+const REBUILT =
+  'Your workspace was rebuilt. Files that git ignores, and running processes, are gone, apart from what setup makes.';
+
+export function warnOfUnkept(hosting: Hosting, run: Run): void {
+  const unkept = unkeptIn(hosting);
+  if (unkept) run.warn(`Some changes would be lost if this worker ended now. ${unkept}`);
+}
+
+export function assertAllKept(hosting: Hosting): void {
+  const unkept = unkeptIn(hosting);
+  if (!unkept) return;
+  throw new TenonError(
+    'failed',
+    `${unkept} Have its agent remove those files, or erase the thread.`,
+  );
+}
+
+/** For files that were made anew. A model that has not seen the old ones needs no word of that. */
+export async function tellOfRebuild(hosting: Hosting, run: Run): Promise<void> {
+  const lost = unkeptIn(hosting);
+  if (lost) run.warn(`The workspace was rebuilt without some of its changes. ${lost}`);
+  if (!run.rootConversation.context) return;
+  const changes = lost
+    ? `Some of your changes could not be kept, so look at the files first. ${lost}`
+    : 'It has the changes of every call that has a result.';
+  await run.notify(`${REBUILT} ${changes}`);
+}
+
+function unkeptIn({ checkouts }: Hosting): string | undefined {
+  return checkouts.find(({ unkept }) => unkept)?.unkept;
+}
