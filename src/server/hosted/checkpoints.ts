@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
 import type { Checkpoint } from '../data/checkouts.js';
 import type { Part } from './branch.js';
+import { PATHS_FROM_INPUT } from './git.js';
 import { readFromJail } from './hand-out.js';
 import type { Pack } from './packs.js';
 import type { WorkingCopy } from './working-copy.js';
@@ -23,7 +24,7 @@ export async function takeCheckpoints(
     try {
       const pack = await takeCheckpoint(part, boxFolder, runId);
       if (pack) packs.push(pack);
-      checkout.unkept = part.copy.leftOut || undefined;
+      checkout.unkept = part.copy.files.leftOut || undefined;
     } catch (error) {
       checkout.unkept = messageOf(error);
     }
@@ -42,7 +43,7 @@ async function takeCheckpoint(
   const tip = await branch.tip();
   await copy.mend({ tip, base, borrowed });
   const [tree, own = tip, head = own, merging] = await Promise.all([
-    copy.tree(),
+    copy.files.tree(),
     ...[`refs/heads/${name}`, 'HEAD', 'MERGE_HEAD'].map((it) => git.idOf(it)),
   ]);
   const others = await othersIn(copy, name);
@@ -91,10 +92,7 @@ export async function restoreCheckpoint(
   await git.run(['read-tree', '-u', '--reset', tree]);
   const forced = await git.run(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']);
   await git.run(['reset', '--quiet', '--mixed']);
-  if (forced)
-    await git.run(['add', '--force', '--pathspec-from-file=-', '--pathspec-file-nul'], {
-      input: forced,
-    });
+  if (forced) await git.run(['add', '--force', ...PATHS_FROM_INPUT], { input: forced });
   if (merging) await copy.noteMerging(merging);
   for (const [, id = '', ref = ''] of others.matchAll(/^(\w+) (refs\/.*)$/gm))
     await git.run(['update-ref', '--create-reflog', '-m', 'Restored', ref, id]);

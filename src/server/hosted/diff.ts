@@ -29,8 +29,8 @@ export async function changedFiles(git: Git, base: string, to: string): Promise<
 export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): Promise<Changes> {
   const { own, base } = branch;
   const { checkpoint } = branch.checkout;
-  const live = await copy
-    ?.tree()
+  const live = await copy?.files
+    .tree()
     .then((tree) => diffOf(copy.git, base.commit, 'HEAD', tree))
     .catch(() => undefined);
   return (

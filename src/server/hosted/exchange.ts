@@ -55,10 +55,10 @@ export async function publishPart(
   const { checkout, name } = branch;
   const { repo } = checkout;
   const commit = await branch.save(copy, message, masker);
-  if (copy.leftOut)
+  if (copy.files.leftOut)
     await record({
       type: 'warning.raised',
-      text: `Some files of ${repo} are not in the commit: ${copy.leftOut}`,
+      text: `Some files of ${repo} are not in the commit: ${copy.files.leftOut}`,
     });
   if (commit === (checkout.pushed ?? checkout.baseCommit)) return;
   const note = (id: string) =>

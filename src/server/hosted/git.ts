@@ -4,6 +4,9 @@ import type { ExecResult } from '../box/protocol.js';
 
 export type GitOptions = { env?: Record<string, string>; input?: string };
 
+/** The paths come as input, with a NUL between them. */
+export const PATHS_FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
+
 /** Git in one repository, be that the server's own or one in a jail. */
 export class Git {
   readonly exec: (args: string[], options?: GitOptions) => Promise<ExecResult>;
@@ -35,10 +38,13 @@ export class Git {
     );
   }
 
+  /** Runs a command that lists paths, with `-z` among its `args`. */
+  async paths(args: string[]): Promise<string[]> {
+    return (await this.run(args)).split('\0').slice(0, -1);
+  }
+
   /** The paths that differ between two trees. */
-  async changed(from: string, to: string): Promise<string[]> {
-    return (await this.run(['diff-tree', '-r', '-z', '--name-only', from, to]))
-      .split('\0')
-      .slice(0, -1);
+  changed(from: string, to: string, ...flags: string[]): Promise<string[]> {
+    return this.paths(['diff-tree', '-r', '-z', '--name-only', ...flags, from, to]);
   }
 }

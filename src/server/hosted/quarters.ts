@@ -14,8 +14,8 @@ import { restoreCheckpoint } from './checkpoints.js';
 import { Network } from './network.js';
 import { startServices } from './services.js';
 import { type Site, setUp } from './setup.js';
-import { certificateVariables, ownVariables, variablesFor } from './variables.js';
-import { type Author, WorkingCopy } from './working-copy.js';
+import { type Author, certificateVariables, ownVariables, variablesFor } from './variables.js';
+import { WorkingCopy } from './working-copy.js';
 
 const MAKE_FOLDERS = 'rm -rf logs tmp 2>/dev/null || true; mkdir -p work home tools/bin logs tmp';
 

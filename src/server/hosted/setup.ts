@@ -85,7 +85,7 @@ export function asSetup({ parts }: Site, work: () => Promise<void>): Promise<voi
   return parts.reduce(
     (inner, { copy, branch }) =>
       () =>
-        copy.aroundSetup(branch.base.commit, inner),
+        copy.files.aroundSetup(branch.base.commit, inner),
     work,
   )();
 }
@@ -158,8 +158,8 @@ async function keep(
   archive: string,
 ): Promise<void> {
   for (const { copy } of parts) {
-    const changed = (await copy.git.run(['diff', '-z', '--name-only', 'HEAD'])).split('\0');
-    const lost = changed.find((it) => it && !MANIFEST.test(basename(it)));
+    const changed = await copy.git.paths(['diff', '-z', '--name-only', 'HEAD']);
+    const lost = changed.find((it) => !MANIFEST.test(basename(it)));
     if (lost) throw new Error(`it changes the tracked file ${lost}.`);
   }
   const partial = join(boxFolder, '..', ARCHIVE);

@@ -2,7 +2,8 @@ import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { withoutKeys } from '../../threads/open-project.js';
 import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
-import type { Author } from './working-copy.js';
+
+export type Author = { name: string; email: string };
 
 /** A machine behind a company's proxy needs these to reach anything. Each names a file or a folder. */
 const CERTIFICATES = [
@@ -80,7 +81,7 @@ export function ownVariables(
   };
 }
 
-function identityOf({ name, email }: Author): Record<string, string> {
+export function identityOf({ name, email }: Author): Record<string, string> {
   return {
     GIT_AUTHOR_NAME: name,
     GIT_AUTHOR_EMAIL: email,

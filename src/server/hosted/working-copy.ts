@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
-import { newId } from '../../core/ids.js';
 import type { Box } from '../box/box.js';
 import { Git } from './git.js';
+import { OwnFiles } from './own-files.js';
+import { type Author, identityOf } from './variables.js';
 
 /** Whatever the agent has configured, Tenon's own git runs no hook and waits for nobody. */
 const QUIET = [
@@ -15,35 +16,21 @@ const QUIET = [
   'core.excludesFile=/dev/null',
 ].flatMap((it) => ['-c', it]);
 
-const COMMITTER = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: 'tenon@tenon.invalid' };
-
-/** The working tree before and after the last setup. */
-const SETUP = { before: 'refs/tenon/before-setup', after: 'refs/tenon/after-setup' };
-
-/** Keeps what setup has made out of the agent's own `git add`. */
-const HIDE_UNTRACKED = `
-git -c core.excludesFile=/dev/null -c core.quotePath=false ls-files --others --exclude-standard --directory | sed 's/[][*?]/\\\\&/g; s|^|/|' > .git/tenon-setup
-git config core.excludesFile "$PWD/.git/tenon-setup"`;
-
 const NOTE_IF_READY = `
 rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
 [ ! -d "$1/.git/refs" ] || find "$1/.git/refs" -name '*.lock' -delete
 [ ! -e "$2" ] || [ ! -d "$1" ] || echo ready`;
 
 /** What a copy is made from. `borrowed` are folders of objects. */
-type Origin = { tip: string; base: { name: string; commit: string }; borrowed: string[] };
-
-export type Author = { name: string; email: string };
+export type Origin = { tip: string; base: { name: string; commit: string }; borrowed: string[] };
 
 /** One repository's files in a thread's jail. All of its git runs in there. */
 export class WorkingCopy {
   readonly folder: string;
   readonly git: Git;
-  /** What the last look at the files had to leave out. */
-  leftOut = '';
+  readonly files: OwnFiles;
   readonly #box: Box;
   readonly #branch: string;
-  readonly #identity: Record<string, string>;
   readonly #readyMark: string;
 
   constructor(box: Box, name: string, branch: string, author: Author) {
@@ -51,16 +38,16 @@ export class WorkingCopy {
     this.#readyMark = join(box.root, `${name}.ready`);
     this.#box = box;
     this.#branch = branch;
-    this.#identity = { ...COMMITTER, GIT_AUTHOR_NAME: author.name, GIT_AUTHOR_EMAIL: author.email };
     this.git = new Git((args, { env, input } = {}) => {
       const own = {
-        ...this.#identity,
+        ...identityOf(author),
         GIT_CEILING_DIRECTORIES: join(box.root, 'work'),
         GIT_LITERAL_PATHSPECS: '1',
         ...env,
       };
       return box.exec(['git', ...QUIET, ...args], this.folder, { env: own, input });
     });
+    this.files = new OwnFiles(box, this.folder, this.git);
   }
 
   /** Checks the commit out, unless that was done before. Then it calls `finish`, and says so. Call it while nothing else runs. */
@@ -70,9 +57,7 @@ export class WorkingCopy {
       (await this.#box.script(this.#box.root, NOTE_IF_READY, folder, this.#readyMark)) !== '';
     if (isReady) {
       await this.mend(origin);
-      // A kill cut a setup short, and what comes from now on is not its work.
-      if ((await this.git.idOf(SETUP.before)) && !(await this.git.idOf(SETUP.after)))
-        await this.#endSetup();
+      await this.files.endInterruptedSetup();
       return false;
     }
     await this.#box.script(this.#box.root, 'rm -rf "$1"; mkdir -p "$1"', folder);
@@ -98,36 +83,6 @@ export class WorkingCopy {
     await this.git.run(['reset', '--quiet', mode, tip]);
   }
 
-  /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed or staged since. */
-  async tree(): Promise<string> {
-    return this.#withIndex(async (env) => {
-      const now = await this.#addAll(env);
-      const before = await this.git.idOf(SETUP.before);
-      if (!before) return now;
-      const after = (await this.git.idOf(SETUP.after)) ?? now;
-      const staged = await this.git.run(['diff', '--cached', '-z', '--name-only', '--no-renames']);
-      const touched = new Set([...(await this.git.changed(after, now)), ...staged.split('\0')]);
-      const made = (await this.git.changed(before, after)).filter((path) => !touched.has(path));
-      if (made.length === 0) return now;
-      const from = ['--pathspec-from-file=-', '--pathspec-file-nul'];
-      await this.git.run(['reset', '--quiet', 'HEAD', ...from], { env, input: made.join('\0') });
-      return this.git.run(['write-tree'], { env });
-    });
-  }
-
-  /** Runs a setup, and notes what it changes. One that was cut short counts as part of this one. */
-  async aroundSetup(base: string, setUp: () => Promise<void>): Promise<void> {
-    const { git } = this;
-    await git.run(['update-ref', SETUP.before, await this.tree()]);
-    await git.run(['update-ref', '-d', SETUP.after]);
-    try {
-      await setUp();
-    } finally {
-      await this.#restoreOwn(base);
-      await this.#endSetup();
-    }
-  }
-
   /**
    * Commits the files as they are, and gives the branch's new tip. That always descends from `anchor`,
    * however the agent has reset, rebased or switched, so it never needs a push by force.
@@ -139,7 +94,7 @@ export class WorkingCopy {
     // The agent was only looking at an earlier commit. If its edits there are in the way, they win.
     if (at && at !== ours && (await git.contains(ours, at)))
       await git.exec(['checkout', '--quiet', this.#branch, '--']);
-    const tree = await this.tree();
+    const tree = await this.files.tree();
     const merging = await git.idOf('MERGE_HEAD');
     if (merging) await this.#assertResolved(tree);
     const heads = new Set([anchor, ours, (await git.idOf('HEAD')) ?? anchor, merging ?? anchor]);
@@ -175,24 +130,20 @@ export class WorkingCopy {
   async merge(commit: string): Promise<string[]> {
     await this.replaceWith('HEAD');
     // What is not committed is setup's, and gives way.
-    const [incoming, loose] = [
-      new Set(await this.git.changed('HEAD', commit)),
-      await this.git.run(['ls-files', '-z', '--others', '--exclude-standard']),
-    ];
-    for (const path of loose.split('\0').filter((it) => incoming.has(it)))
+    const incoming = new Set(await this.git.changed('HEAD', commit));
+    const loose = await this.git.paths(['ls-files', '-z', '--others', '--exclude-standard']);
+    for (const path of loose.filter((it) => incoming.has(it)))
       await this.git.run(['clean', '--quiet', '--force', '--', path]);
-    const args = [
+    const message = `Merge what was pushed to ${this.#branch}`;
+    const { code, stderr } = await this.git.exec([
       'merge',
       '--quiet',
       '--no-edit',
       '-m',
-      `Merge what was pushed to ${this.#branch}`,
+      message,
       commit,
-    ];
-    const { code, stderr } = await this.git.exec(args);
-    const conflicts = (await this.git.run(['diff', '-z', '--name-only', '--diff-filter=U']))
-      .split('\0')
-      .slice(0, -1);
+    ]);
+    const conflicts = await this.git.paths(['diff', '-z', '--name-only', '--diff-filter=U']);
     if (code === 0 || conflicts.length > 0) return conflicts;
     throw new Error(
       `What was pushed to ${this.#branch} could not be merged: ${preview(stderr, 500)}`,
@@ -215,7 +166,7 @@ export class WorkingCopy {
   /** Why deleting this copy would lose something that `tip` does not hold, if it would. */
   async doubt(tip: string): Promise<string | undefined> {
     const { git } = this;
-    if ((await this.tree()) !== (await git.idOf(`${tip}^{tree}`)) || this.leftOut)
+    if ((await this.files.tree()) !== (await git.idOf(`${tip}^{tree}`)) || this.files.leftOut)
       return 'files are not saved';
     const stash = (await git.idOf('refs/stash')) ? ['refs/stash'] : [];
     const stray = await git.run([
@@ -255,60 +206,5 @@ export class WorkingCopy {
         'failed',
         `Nothing was committed, since conflicts with what people have pushed remain in: ${preview(marked, 300)}. Have the agent resolve them.`,
       );
-  }
-
-  /** A setup that runs again must not overwrite what the thread has made of a file. */
-  async #restoreOwn(base: string): Promise<void> {
-    const own = await this.git.run([
-      'diff-tree',
-      '-r',
-      '-z',
-      '--name-only',
-      '--diff-filter=AM',
-      base,
-      SETUP.before,
-    ]);
-    if (!own) return;
-    const touched = new Set(
-      await this.git.changed(SETUP.before, await this.#withIndex((env) => this.#addAll(env))),
-    );
-    const input = own
-      .split('\0')
-      .filter((it) => touched.has(it))
-      .join('\0');
-    if (input)
-      await this.git.run(
-        ['restore', `--source=${SETUP.before}`, '--pathspec-from-file=-', '--pathspec-file-nul'],
-        { input },
-      );
-  }
-
-  async #endSetup(): Promise<void> {
-    await this.git.run([
-      'update-ref',
-      SETUP.after,
-      await this.#withIndex((env) => this.#addAll(env)),
-    ]);
-    await this.#box.script(this.folder, HIDE_UNTRACKED);
-  }
-
-  async #addAll(env: Record<string, string>): Promise<string> {
-    const { code, stderr } = await this.git.exec(['add', '--all', '--ignore-errors'], { env });
-    const isEmbedded = stderr.includes('embedded git repository');
-    this.leftOut = code === 0 && !isEmbedded ? '' : preview(stderr.replace(/^hint:.*/gm, ''), 500);
-    // Only 1 means that the other files were added.
-    if (code !== 0 && code !== 1) throw new Error(`The files could not be read: ${this.leftOut}`);
-    return this.git.run(['write-tree'], { env });
-  }
-
-  /** A copy of the index, so that the agent's own git is never in the way, nor disturbed. */
-  async #withIndex<T>(work: (env: Record<string, string>) => Promise<T>): Promise<T> {
-    const file = join(this.folder, '.git', `tenon-index-${newId()}`);
-    await this.#box.script(this.folder, '[ ! -e .git/index ] || cp -p .git/index "$1"', file);
-    try {
-      return await work({ GIT_INDEX_FILE: file });
-    } finally {
-      await this.#box.script(this.folder, 'rm -f "$1"', file);
-    }
   }
 }
