@@ -10,7 +10,7 @@ import { readFromJail } from './hand-out.js';
 import { OwnRepository, runOwnGit } from './own-git.js';
 import type { Remote } from './remote.js';
 import { assertNoSecret } from './secret-search.js';
-import type { WorkingCopy } from './working-copy.js';
+import type { Origin, WorkingCopy } from './working-copy.js';
 
 const TIP = 'refs/heads/thread';
 const MAX_BYTES = 500_000_000;
@@ -59,8 +59,17 @@ export class Branch {
     return { name: this.checkout.base ?? '', commit: this.checkout.baseCommit ?? '' };
   }
 
+  /** The last commit of it that the remote is known to have. */
+  get published(): string {
+    return this.checkout.pushed ?? this.base.commit;
+  }
+
   async tip(): Promise<string> {
     return (await this.own.idOf(TIP)) ?? this.base.commit;
+  }
+
+  async origin(): Promise<Origin> {
+    return { tip: await this.tip(), base: this.base, borrowed: this.borrowed };
   }
 
   async ensureFolders(): Promise<void> {
@@ -100,8 +109,9 @@ export class Branch {
 
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
-    const last = await this.tip();
-    await copy.mend({ tip: last, base: this.base, borrowed: this.borrowed });
+    const origin = await this.origin();
+    await copy.mend(origin);
+    const last = origin.tip;
     const anchor = await this.#anchorFor(copy, last);
     const tip = await copy.commit(anchor, masker.text(message));
     if (tip !== anchor) {
@@ -136,8 +146,7 @@ export class Branch {
     const { checkout, own } = this;
     const tip = await this.tip();
     // With nothing of its own to add, it follows even a branch that they have rebased.
-    const follows =
-      tip === (checkout.pushed ?? checkout.baseCommit) || (await own.contains(theirs, tip));
+    const follows = tip === this.published || (await own.contains(theirs, tip));
     if (follows) {
       await copy.replaceWith(theirs);
       await this.moveTip(theirs, tip);
@@ -151,7 +160,7 @@ export class Branch {
   async publish(reconcile: (theirs: string) => Promise<void>): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const tip = await this.tip();
-      if (tip === (this.checkout.pushed ?? this.base.commit)) return;
+      if (tip === this.published) return;
       const failure = await this.remote.push(this.own, tip, this.name).then(
         () =>
           new TenonError(
@@ -186,7 +195,7 @@ export class Branch {
 
   /** Commits that the remote never took, perhaps for what is in them, may be rewritten. */
   async #anchorFor(copy: WorkingCopy, last: string): Promise<string> {
-    const floor = this.checkout.pushed ?? this.base.commit;
+    const floor = this.published;
     if (floor === last || !(await this.own.contains(last, floor))) return last;
     return (await copy.git.contains(`refs/heads/${this.name}`, last)) ? last : floor;
   }

@@ -38,10 +38,11 @@ async function takeCheckpoint(
   boxFolder: string,
   runId: string | undefined,
 ): Promise<Pack | undefined> {
-  const { checkout, base, borrowed, name } = branch;
+  const { checkout, name } = branch;
   const { git } = copy;
-  const tip = await branch.tip();
-  await copy.mend({ tip, base, borrowed });
+  const origin = await branch.origin();
+  await copy.mend(origin);
+  const { tip, base } = origin;
   const [tree, own = tip, head = own, merging] = await Promise.all([
     copy.files.tree(),
     ...[`refs/heads/${name}`, 'HEAD', 'MERGE_HEAD'].map((it) => git.idOf(it)),

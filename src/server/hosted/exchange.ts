@@ -60,7 +60,7 @@ export async function publishPart(
       type: 'warning.raised',
       text: `Some files of ${repo} are not in the commit: ${copy.files.leftOut}`,
     });
-  if (commit === (checkout.pushed ?? checkout.baseCommit)) return;
+  if (commit === branch.published) return;
   const note = (id: string) =>
     record({
       type: 'changes.saved',

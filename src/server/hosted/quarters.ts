@@ -105,14 +105,11 @@ export class Quarters {
     await box.script(box.root, MAKE_FOLDERS);
     const made = this.parts.map(async ({ branch, copy }) => {
       const { checkpoint } = branch.checkout;
-      const isNew = await copy.ensure(
-        { tip: await branch.tip(), base: branch.base, borrowed: branch.borrowed },
-        async () => {
-          if (!checkpoint) return;
-          await restoreCheckpoint(copy, checkpoint);
-          if (checkpoint.runId) await box.script(box.root, 'touch entered');
-        },
-      );
+      const isNew = await copy.ensure(await branch.origin(), async () => {
+        if (!checkpoint) return;
+        await restoreCheckpoint(copy, checkpoint);
+        if (checkpoint.runId) await box.script(box.root, 'touch entered');
+      });
       const isClean =
         !checkpoint || checkpoint.tree === (await branch.own.idOf(`${checkpoint.tip}^{tree}`));
       return { isNew, isClean };

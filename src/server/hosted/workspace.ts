@@ -148,14 +148,10 @@ export class Workspace {
   doubt(store: SqlStore): Promise<string | undefined> {
     return this.#inTurn(store, undefined, async () => {
       const books = await this.#load();
-      for (const { branch, copy } of haveBegun(books)
-        ? (await this.#open(books, store)).parts
-        : []) {
+      if (!haveBegun(books)) return undefined;
+      for (const { branch, copy } of (await this.#open(books, store)).parts) {
         const tip = await branch.tip();
-        const doubt =
-          tip === (branch.checkout.pushed ?? branch.base.commit)
-            ? await copy.doubt(tip)
-            : 'it is not pushed';
+        const doubt = tip === branch.published ? await copy.doubt(tip) : 'it is not pushed';
         if (doubt) return doubt;
       }
       return undefined;
