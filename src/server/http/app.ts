@@ -16,6 +16,7 @@ import { HOSTING_ROUTES } from './hosting-routes.js';
 import { LIMITS, RateLimit } from './limits.js';
 import { openApiDocument } from './open-api.js';
 import { checked, readBody } from './read-request.js';
+import { statusOf } from './status.js';
 import type { Stream, Streams } from './streams.js';
 import { THREAD_ROUTES } from './thread-routes.js';
 
@@ -34,8 +35,6 @@ const HEADERS = {
   'cache-control': 'no-store',
   'x-content-type-options': 'nosniff',
 };
-
-const STATUSES: Record<string, number> = { usage: 400, 'thread-busy': 409 };
 
 /** Every request passes the same steps: the token, the rate, the right to the thread, and its schemas. */
 export function createApp(services: Services, streams: Streams, codes: SignInCodes): Hono<Env> {
@@ -108,7 +107,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
 
   function refusal(error: unknown): Response {
     const code = codeOf(error);
-    const status = error instanceof ApiError ? error.status : STATUSES[code];
+    const status = statusOf(error);
     if (!status) {
       log('error', messageOf(error), { code });
       return json(500, {

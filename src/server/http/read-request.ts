@@ -3,6 +3,8 @@ import type * as z from 'zod';
 import { ApiError } from '../../api/api-error.js';
 import type { Route } from '../../api/routes/route.js';
 import type { BodyOf } from '../../api/routes.js';
+import { id as idSchema } from '../../api/schemas.js';
+import { newId } from '../../core/ids.js';
 import { type ContentPart, textContent } from '../../core/messages.js';
 import { describeIssues } from '../../core/schema.js';
 import { toContent } from '../../core/user-input.js';
@@ -31,9 +33,17 @@ export async function readBody(
   return checked('body', route.body, route.format === 'text' ? text : parseJson(text || '{}'));
 }
 
+/** A request that gives none gets a new one. */
+export function idempotencyKey(header: string | undefined): string {
+  return checked('Idempotency-Key', idSchema, header ?? newId());
+}
+
+export function tooLarge(mostBytes: number): ApiError {
+  return new ApiError(413, 'usage', `The body is over ${mostBytes / 1e6} MB.`);
+}
+
 async function readText(incoming: IncomingMessage, most: number): Promise<string> {
-  const tooLarge = () => new ApiError(413, 'usage', `The body is over ${most / 1e6} MB.`);
-  if (Number(incoming.headers['content-length']) > most) throw tooLarge();
+  if (Number(incoming.headers['content-length']) > most) throw tooLarge(most);
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -45,7 +55,7 @@ async function readText(incoming: IncomingMessage, most: number): Promise<string
   } catch {
     throw new ApiError(400, 'usage', 'The body was cut off.');
   }
-  if (size > most) throw tooLarge();
+  if (size > most) throw tooLarge(most);
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
   } catch {

@@ -6,7 +6,7 @@ import { Turns } from '../../core/turns.js';
 import type { Caller } from '../data/tokens.js';
 import { LIMITS } from './limits.js';
 
-const HEARTBEAT_MS = 15_000;
+export const HEARTBEAT_MS = 15_000;
 const FLUSH_MS = 100;
 const MUCH = 250_000;
 /** A reader that takes nothing for this long is dropped. It can connect again, and miss nothing stored. */

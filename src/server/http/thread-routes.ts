@@ -2,9 +2,8 @@ import * as z from 'zod';
 import { ApiError } from '../../api/api-error.js';
 import type { Starting } from '../../api/client.js';
 import type { ReplyOf } from '../../api/routes.js';
-import { id as idSchema, type ServerThread } from '../../api/schemas.js';
+import type { ServerThread } from '../../api/schemas.js';
 import { preview } from '../../core/clip.js';
-import { newId } from '../../core/ids.js';
 import type { ItemOf } from '../../core/inbox.js';
 import { textOf } from '../../core/messages.js';
 import { threadBusy } from '../../core/store.js';
@@ -19,7 +18,7 @@ import { readAssignment } from '../data/slots.js';
 import { CONNECTION_MS, openLine } from '../runs/client-line.js';
 import type { Handlers, Services } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
-import { checked, contentOf } from './read-request.js';
+import { checked, contentOf, idempotencyKey } from './read-request.js';
 
 /** How many stored events are read at a time for a stream that is catching up. */
 const PAGE = 200;
@@ -73,7 +72,7 @@ export const THREAD_ROUTES = {
   }),
   async send({ thread, header, body }, services) {
     const { agent = thread.agent, waits, settings, options, client } = body;
-    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
+    const id = idempotencyKey(header('idempotency-key'));
     const content = contentOf(body);
     const runId = await sendMessage(
       thread,
@@ -111,7 +110,7 @@ export const THREAD_ROUTES = {
     };
   },
   tell({ thread, body, header }, { store }) {
-    const id = checked('Idempotency-Key', idSchema, header('idempotency-key') ?? newId());
+    const id = idempotencyKey(header('idempotency-key'));
     return new ThreadPost(store, thread.id).tell(body.text, `notice:${id}`);
   },
   async approve({ thread, params, body }, { desk, store }) {

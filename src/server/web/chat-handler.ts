@@ -3,7 +3,6 @@ import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
 import { ApiError } from '../../api/api-error.js';
 import { ROUTES } from '../../api/routes.js';
-import { id as idSchema } from '../../api/schemas.js';
 import type { Agent } from '../../core/agent.js';
 import { codeOf, messageOf } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
@@ -15,10 +14,10 @@ import { ChatThreads } from '../../threads/chat-threads.js';
 import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { LIMITS } from '../http/limits.js';
-import { checked, contentOf, parseJson } from '../http/read-request.js';
+import { checked, contentOf, idempotencyKey, parseJson, tooLarge } from '../http/read-request.js';
+import { statusOf } from '../http/status.js';
+import { HEARTBEAT_MS } from '../http/streams.js';
 import { withoutErrors, withoutPrompt } from './for-strangers.js';
-
-const HEARTBEAT_MS = 15_000;
 
 export interface ChatHandlerOptions {
   /** Who makes this request, by your app's own sign-in. Nothing refuses it. Each user has their own threads. */
@@ -56,9 +55,6 @@ export function chatHandler(
     getPath: ({ url }) => /.*\/v1(\/threads.*)/.exec(new URL(url).pathname)?.[1] ?? '/',
   });
   const read = async (c: Context): Promise<unknown> => parseJson((await c.req.text()) || '{}');
-  const tooLarge = (): never => {
-    throw new ApiError(413, 'usage', `The body is over ${LIMITS.largeBodyBytes / 1e6} MB.`);
-  };
 
   app.use(
     async (c, next) => {
@@ -71,16 +67,19 @@ export function chatHandler(
       c.header('cache-control', 'no-store, no-transform');
       await next();
     },
-    bodyLimit({ maxSize: LIMITS.largeBodyBytes, onError: tooLarge }),
+    bodyLimit({
+      maxSize: LIMITS.largeBodyBytes,
+      onError: () => Promise.reject(tooLarge(LIMITS.largeBodyBytes)),
+    }),
   );
-  app.post('/threads', async (c) =>
-    c.json(
-      {
-        id: (await store.createThread({ id: newId(), title: agent.name, project: c.var.user })).id,
-      },
-      201,
-    ),
-  );
+  app.post('/threads', async (c) => {
+    const { id } = await store.createThread({
+      id: newId(),
+      title: agent.name,
+      project: c.var.user,
+    });
+    return c.json({ id }, 201);
+  });
   app.use('/threads/:id/*', async (c, next) => {
     const thread = await store.getThread(c.req.param('id'));
     if (thread?.project !== c.var.user)
@@ -123,7 +122,7 @@ export function chatHandler(
   );
   app.post('/threads/:id/messages', async (c) => {
     const body = checked('body', ROUTES.send.body, await read(c));
-    const id = checked('Idempotency-Key', idSchema, c.req.header('idempotency-key') ?? newId());
+    const id = idempotencyKey(c.req.header('idempotency-key'));
     return c.json(
       { runId: await threads.send(c.var.id, { id, content: contentOf(body) }), messageId: id },
       202,
@@ -146,11 +145,9 @@ export function chatHandler(
     return c.body(null, 204);
   });
   app.onError((error) => {
-    const code = codeOf(error);
-    const status =
-      error instanceof ApiError ? error.status : { usage: 400, 'thread-busy': 409 }[code as string];
+    const status = statusOf(error);
     if (!status) throw error;
-    return Response.json({ error: { code, message: messageOf(error) } }, { status });
+    return Response.json({ error: { code: codeOf(error), message: messageOf(error) } }, { status });
   });
   return async (request) => app.fetch(request);
 }
