@@ -123,7 +123,10 @@ export class TenonClient implements Threads {
           () => queue.close(),
           (error) => queue.close(error),
         )
-        .finally(() => [onOpen, ...listeners].map((done) => done()));
+        .finally(() => {
+          onOpen();
+          for (const stopListening of listeners) stopListening();
+        });
     });
     this.#opening.add(opening);
     void opening.then(() => this.#opening.delete(opening));

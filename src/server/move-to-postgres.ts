@@ -5,6 +5,7 @@ import { sql } from 'kysely';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import { ThreadPost } from '../threads/thread-post.js';
 import { serverFile } from './admin.js';
+import { Cleanups } from './cleanups.js';
 import { type Database, openServerDatabase, type ServerTables, storeIn } from './data/database.js';
 import { threadsWithIds } from './data/directory.js';
 import { listEnvironments, secretsOf } from './data/environments.js';
@@ -15,7 +16,6 @@ import { Vault } from './data/vault.js';
 import { postgresFabric } from './fabric/postgres-fabric.js';
 import { CloneCache } from './hosted/clone-cache.js';
 import { Workspace } from './hosted/workspace.js';
-import { Cleanups } from './open-plant.js';
 import { CLAIM_ID, claimDatabase } from './sole-server.js';
 
 /** Every table, each after those that it refers to, with how many of its rows are copied at a time. */

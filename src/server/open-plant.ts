@@ -10,6 +10,7 @@ import type { Store } from '../core/store.js';
 import { isAnySetUp } from '../models/resolve-model.js';
 import { tenonHome } from '../system/tenon-home.js';
 import { serverFile } from './admin.js';
+import type { Cleanups } from './cleanups.js';
 import { openServerDatabase, storeIn } from './data/database.js';
 import { listJobs } from './data/slots.js';
 import { Vault } from './data/vault.js';
@@ -55,19 +56,6 @@ export interface WorkerOptions {
   log?(entry: LogEntry): void;
   /** @internal */
   personal?: Personal;
-}
-
-/** @internal What has to be undone at the end, last first. */
-export class Cleanups {
-  readonly #steps: (() => unknown)[] = [];
-
-  add(step: () => unknown): void {
-    this.#steps.push(step);
-  }
-
-  async run(): Promise<void> {
-    for (const step of this.#steps.splice(0).reverse()) await step();
-  }
 }
 
 /** @internal */
@@ -137,7 +125,14 @@ export async function openPlant(
   cleanups.add(() => workspaces.close());
   const draining = new AbortController();
   const plant: Plant = {
-    ...{ db, vault, models, workspaces, fabric, log, personal, pauseAfterMs },
+    db,
+    vault,
+    models,
+    workspaces,
+    fabric,
+    log,
+    personal,
+    pauseAfterMs,
     store: storeIn(db, { pollMs: POLL_MS[url ? 'shared' : 'alone'], listeners: fabric.wakes }),
     metrics: new Metrics(db, options.metricsToken),
     noProject: noProject(home, personal),

@@ -1,6 +1,7 @@
 import { type NewRepo, newRepo } from '../api/hosting.js';
 import { Turns } from '../core/turns.js';
 import { issueToken, type TokenRequest } from './admin.js';
+import { Cleanups } from './cleanups.js';
 import { ensureOrg } from './data/orgs.js';
 import { saveRepo } from './data/repos.js';
 import { validTokenIds } from './data/tokens.js';
@@ -8,7 +9,7 @@ import { createApp } from './http/app.js';
 import { listen } from './http/listen.js';
 import { checked } from './http/read-request.js';
 import { Streams } from './http/streams.js';
-import { Cleanups, openPlant, type WorkerOptions } from './open-plant.js';
+import { openPlant, type WorkerOptions } from './open-plant.js';
 import { Desk } from './runs/desk.js';
 import { SignInCodes } from './web/sign-in.js';
 
@@ -37,21 +38,17 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     cleanups.add(close);
     const { plant, views, repeat, drain } = await openPlant(options, true, cleanups);
     const { db, vault, log } = plant;
-    const [desk, streams, sweeps, codes] = [
-      new Desk(plant),
-      new Streams(),
-      new Turns(),
-      new SignInCodes(),
-    ];
+    const desk = new Desk(plant);
+    const streams = new Streams();
+    const sweeps = new Turns();
+    const codes = new SignInCodes();
     const sweep = (): Promise<void> =>
       sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => desk.tend()));
     repeat(SWEEP_MS, sweep);
+    // Again, so that requests end before the database that they use is closed.
     cleanups.add(close);
-    open(
-      createApp({ ...plant, desk, views, sweep }, streams, codes).fetch as Parameters<
-        typeof open
-      >[0],
-    );
+    const app = createApp({ ...plant, desk, views, sweep }, streams, codes);
+    open(app.fetch as Parameters<typeof open>[0]);
     log('info', 'listening', { url });
     return {
       url,

@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
+import { Cleanups } from './cleanups.js';
 import { listen } from './http/listen.js';
-import { Cleanups, openPlant, type WorkerOptions } from './open-plant.js';
+import { openPlant, type WorkerOptions } from './open-plant.js';
 
 export interface TenonWorker {
   /** That of its `/healthz` and `/metrics`, if it was given a port. */

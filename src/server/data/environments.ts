@@ -5,7 +5,7 @@ import { newId } from '../../core/ids.js';
 import { problemWithHost } from '../../project/confinement/hosts.js';
 import type { Hosting } from './checkouts.js';
 import type { Database } from './database.js';
-import { repoNamed, type Standing } from './repos.js';
+import { type Authority, repoNamed } from './repos.js';
 import type { Vault } from './vault.js';
 
 /** Its `secrets` are encrypted, each by itself. This is a stored format. */
@@ -47,7 +47,7 @@ export async function saveEnvironment(
   vault: Vault,
   orgId: string,
   given: NewEnvironment,
-  by: Standing,
+  by: Authority,
 ): Promise<Environment> {
   const problem = problemWith(given, by);
   if (problem) throw new ApiError(400, 'usage', problem);
@@ -120,7 +120,7 @@ export function knownSecrets(
 
 function problemWith(
   { variables, secrets, hosts }: NewEnvironment,
-  by: Standing,
+  by: Authority,
 ): string | undefined {
   const reserved = RESERVED.find((name) => name in variables || name in secrets);
   if (reserved)

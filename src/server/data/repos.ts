@@ -16,7 +16,7 @@ export interface Repo extends Omit<NewRepo, 'token'> {
 }
 
 /** Only whoever runs the server may name its files, or use its SSH keys. */
-export type Standing = 'operator' | 'admin';
+export type Authority = 'operator' | 'admin';
 
 export async function listRepos(db: Database, orgId: string): Promise<Repo[]> {
   return (
@@ -41,7 +41,7 @@ export async function saveRepo(
   vault: Vault,
   orgId: string,
   given: NewRepo,
-  by: Standing,
+  by: Authority,
 ): Promise<Repo> {
   const known = (await listRepos(db, orgId)).find(({ name }) => name === given.name);
   const { url, token = given.token } =
@@ -68,7 +68,7 @@ export async function removeRepo(db: Database, orgId: string, name: string): Pro
 }
 
 /** A token in an address is taken out of it, as git would print it and keep it in plain files. */
-function readAddress(address: string, by: Standing): { url: string; token?: string } {
+function readAddress(address: string, by: Authority): { url: string; token?: string } {
   const refusal = (text: string) => new ApiError(400, 'usage', text);
   if (/^https?:\/\//i.test(address)) {
     if (!URL.canParse(address)) throw refusal("The repository's address is not a URL.");

@@ -46,7 +46,7 @@ export interface Situation {
   order: Order | undefined;
   inbox: InboxItem[];
   isStopped(runId: string | undefined): boolean;
-  /** Nothing frees the slot. Throws a 429 if it needs one and there is none. */
+  /** Saving `undefined` frees the slot. Throws a 429 if it needs one and there is none. */
   save(assignment: Assignment | undefined): Promise<void>;
 }
 
@@ -74,7 +74,10 @@ export function withSituation<T>(
     const last: StoredEvent | undefined = row && JSON.parse(row.body);
     const { order } = assignment ?? {};
     return work({
-      ...{ trx, assignment, last, inbox },
+      trx,
+      assignment,
+      last,
+      inbox,
       openRunId: last?.type === 'run.finished' ? undefined : last?.runId,
       order: order?.runId === last?.runId ? undefined : order,
       isStopped: (runId) => inbox.some((it) => it.kind === 'stop' && it.runId === runId),
@@ -132,17 +135,10 @@ export async function isAnyStopping(db: Database, orgId: string): Promise<boolea
     .selectFrom('runs')
     .innerJoin('inbox', 'inbox.thread_id', 'runs.thread_id')
     .where('org_id', '=', orgId)
-    .where('state', '=', 'running');
-  return (
-    (
-      await items
-        .select('inbox.id')
-        .where('inbox.body', 'is not', null)
-        .where('inbox.id', 'like', 'stop:%')
-        .limit(1)
-        .execute()
-    ).length > 0
-  );
+    .where('state', '=', 'running')
+    .where('inbox.body', 'is not', null)
+    .where('inbox.id', 'like', 'stop:%');
+  return (await items.select('inbox.id').limit(1).execute()).length > 0;
 }
 
 async function assertSlot(trx: Database, orgId: string): Promise<void> {

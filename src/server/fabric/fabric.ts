@@ -22,7 +22,10 @@ export interface Job {
   threadId: string;
 }
 
-/** It gets a job again, in any process, if it throws or its process ends. `lost` aborts once that may have happened. */
+/**
+ * It gets a job again if its process ends, and in a shared fabric also if it throws. `lost` aborts
+ * once another process may have the job.
+ */
 export type JobHandler = (job: Job, lost: AbortSignal) => Promise<void>;
 
 export interface Queue {

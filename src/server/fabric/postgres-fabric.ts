@@ -8,7 +8,7 @@ import { PostgresQueue } from './postgres-queue.js';
 /** A stored event that is larger is read from the log by those who want it. */
 const MAX_EVENT = 50_000;
 
-export interface Role {
+interface Duties {
   serves: boolean;
   /** How many runs it works at once, which may be none. */
   concurrency: number;
@@ -17,7 +17,7 @@ export interface Role {
 export async function postgresFabric(
   url: string,
   db: Database,
-  { serves, concurrency }: Role,
+  { serves, concurrency }: Duties,
   log: Log,
 ): Promise<Fabric> {
   const bus = new PostgresBus(url, db);
@@ -32,7 +32,10 @@ export async function postgresFabric(
   });
   return {
     isShared: true,
-    ...{ queue, wakes, toWorker, toServers },
+    queue,
+    wakes,
+    toWorker,
+    toServers,
     events: {
       add: events.add,
       notify: (threadId, event) =>

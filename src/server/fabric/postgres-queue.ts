@@ -90,10 +90,8 @@ export class PostgresQueue implements Queue {
         fetching = undefined;
       });
     };
-    const [poller, stopListening] = [
-      setInterval(look, POLL_MS),
-      this.#options.nudges.add(NAME, look),
-    ];
+    const poller = setInterval(look, POLL_MS);
+    const stopListening = this.#options.nudges.add(NAME, look);
     this.#toucher = setInterval(
       () =>
         this.#touch()

@@ -3,9 +3,12 @@ import type { Access } from '../hosted/remote.js';
 import { ForgeApi } from './forge-api.js';
 import { type Found, gitea, gitHub, gitLab, type Proposal, type Text } from './forges.js';
 
-const FORGES = { github: gitHub, gitlab: gitLab, gitea };
+const BY_KIND = { github: gitHub, gitlab: gitLab, gitea };
 
-type Kind = keyof typeof FORGES;
+/** Those that GitHub runs itself. */
+const GITHUB_HOST = /^github\.com$|\.ghe\.com$/;
+
+type Kind = keyof typeof BY_KIND;
 
 /** Opens the branch's pull request, or updates the one that is open. Nothing, for a plain git remote. */
 export async function openPullRequest(
@@ -26,7 +29,7 @@ export async function openPullRequest(
     );
   const { base, path } = apiOf(kind, address);
   const api = new ForgeApi(base, repo.token);
-  const forge = FORGES[kind](api, path);
+  const forge = BY_KIND[kind](api, path);
 
   let found = await forge.find(proposal.branch);
   if (!found) {
@@ -65,13 +68,13 @@ export function apiOf(kind: Kind, { origin, host, pathname }: URL): { base: stri
   const [root, path] = [[origin, ...parts.slice(0, -2)].join('/'), parts.slice(-2).join('/')];
   if (kind === 'gitea') return { base: `${root}/api/v1`, path };
   return {
-    base: /^github\.com$|\.ghe\.com$/.test(host) ? `https://api.${host}` : `${root}/api/v3`,
+    base: GITHUB_HOST.test(host) ? `https://api.${host}` : `${root}/api/v3`,
     path,
   };
 }
 
 async function detect(address: URL, token: string | undefined): Promise<Kind | undefined> {
-  if (/^github\.com$|\.ghe\.com$/.test(address.host)) return 'github';
+  if (GITHUB_HOST.test(address.host)) return 'github';
   if (address.host === 'gitlab.com') return 'gitlab';
   for (const kind of ['gitea', 'gitlab', 'github'] as const) {
     const { status, body } = await new ForgeApi(apiOf(kind, address).base, token).call(

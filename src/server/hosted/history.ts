@@ -49,12 +49,11 @@ export function contributionsIn(log: readonly StoredEvent[]): Contribution[] {
     if (event.type === 'run.started') hasAnswered = false;
     if (event.type === 'reply.finished' && event.path === ROOT_PATH)
       hasAnswered = event.finish === 'stop' && callsOf(event.content).length === 0;
-    if (event.type === 'changes.saved')
-      commits.set(
-        event.runId,
-        (commits.get(event.runId) ?? new Map()).set(event.repo, event.commit),
-      );
-    if (event.type === 'changes.saved') savedAt = event.seq;
+    if (event.type === 'changes.saved') {
+      const byRepo = commits.get(event.runId) ?? new Map<string, string>();
+      commits.set(event.runId, byRepo.set(event.repo, event.commit));
+      savedAt = event.seq;
+    }
     const own = event.type === 'run.finished' && commits.get(event.runId);
     return own
       ? {

@@ -83,8 +83,14 @@ export function attendLine(
         fabric.toServers.notify(threadId, { type: 'relayed', connection, epoch: epoch(), event });
       const disconnect = relay.connect(message.client, send, openRunOf(message.client));
       // Its server may end without a word.
-      const timer = setTimeout(() => [drop(connection), onChange()], 1.5 * CONNECTION_MS);
-      connections.set(connection, () => [clearTimeout(timer), disconnect()]);
+      const timer = setTimeout(() => {
+        drop(connection);
+        onChange();
+      }, 1.5 * CONNECTION_MS);
+      connections.set(connection, () => {
+        clearTimeout(timer);
+        disconnect();
+      });
     }
     onChange();
   });
