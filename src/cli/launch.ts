@@ -14,6 +14,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 import { tenonHome } from '../system/tenon-home.js';
+import { holdYoungGeneration } from './young-generation.js';
 
 /** A hash of the bundle. V8 itself checks only its own version, and the bundle's length. */
 declare const TENON_BUILD: string;
@@ -53,5 +54,12 @@ function keepCode(): void {
   }
 }
 
-process.once('tenon:ran', () => process.once('exit', keepCode));
+process.once('tenon:ran', () => {
+  const restoreFlags = holdYoungGeneration();
+  process.once('exit', () => {
+    // V8 accepts compiled code only under the flags that it was saved with.
+    restoreFlags();
+    keepCode();
+  });
+});
 script.runInThisContext()(require, pathToFileURL(filename).href);

@@ -1,5 +1,6 @@
 // The last step before sending: a prompt becomes one that the provider will accept. Each message
 // maps on its own and in order, so a longer prompt extends what was sent for a shorter one.
+// This runs over every message at every step, so it avoids `flatMap`, which is slow in V8.
 import type {
   LanguageModelV3FilePart,
   LanguageModelV3Message,
@@ -105,11 +106,13 @@ class Turns {
 
   #readable(content: ContentPart[]): ContentPart[] {
     const { vision, rejections } = this.#reader;
-    return content.flatMap((part) => {
-      if (part.type === 'text') return isBlank(part.text) ? [] : part;
-      if (!vision) return textContent(NO_VISION);
-      return rejections.hasImage(part) ? textContent(IMAGE_REFUSED) : part;
-    });
+    return content
+      .filter((part) => part.type !== 'text' || !isBlank(part.text))
+      .map((part) => {
+        if (part.type === 'text') return part;
+        if (!vision) return { type: 'text', text: NO_VISION };
+        return rejections.hasImage(part) ? { type: 'text', text: IMAGE_REFUSED } : part;
+      });
   }
 
   #outputOf({ name, content, isError }: ToolMessage): LanguageModelV3ToolResultOutput {
@@ -129,18 +132,21 @@ class Turns {
   /** Reasoning and opaque state mean something only to the model that wrote them. */
   #replayable(message: AssistantMessage): WireAssistantPart[] {
     const { id, dialect, rejections } = this.#reader;
-    return message.content.flatMap((part): WireAssistantPart | [] => {
+    const kept: WireAssistantPart[] = [];
+    for (const part of message.content) {
       const isOwn = message.origin === id && !rejections.hasSignature(part);
       const providerOptions = isOwn ? (part.opaque as SharedV3ProviderOptions) : undefined;
       if (part.type === 'tool-call') {
         const { type, input } = part;
-        const toolName = wireName(part.name);
-        return { type, toolCallId: this.#ids.forCall(part.id), toolName, input, providerOptions };
+        const toolCallId = this.#ids.forCall(part.id);
+        kept.push({ type, toolCallId, toolName: wireName(part.name), input, providerOptions });
+        continue;
       }
       const isKept =
         part.type === 'text' ? !isBlank(part.text) : isOwn && dialect.replays(part, message);
-      return isKept ? { type: part.type, text: part.text, providerOptions } : [];
-    });
+      if (isKept) kept.push({ type: part.type, text: part.text, providerOptions });
+    }
+    return kept;
   }
 }
 
