@@ -1,9 +1,10 @@
 // Hosted threads on the built server: a real forge, and kills at the worst times.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { TenonClient } from '../src/api/client.js';
-import { fileAppears } from './support/command.js';
+import { fileAppears, newUser } from './support/command.js';
 import { git, makeRepository, writeFiles } from './support/folders.js';
 import { startForge } from './support/forge.js';
 import { startGitea } from './support/gitea.js';
@@ -181,4 +182,17 @@ test('without a sandbox the server refuses hosted threads, says why, and serves 
     /cannot host threads.*apt-get install/,
   );
   expect(await client.create()).toMatchObject({ kind: 'plain' });
+});
+
+test('a secret comes from a variable of the shell, however that is written', async () => {
+  const { tenon, project } = newUser({ env: { K: 'long enough' } });
+  await tenon('token', 'create', '--org', 'acme', '--user', 'ann');
+  await tenon('repo', 'add', 'app', makeRemote().url, '--org', 'acme');
+  const add = (value) => {
+    writeFiles(project, { 'env.yaml': `name: e\nrepos: [app]\nsecrets:\n  KEY: ${value}\n` });
+    return tenon('env', 'add', 'env.yaml', '--org', 'acme');
+  };
+  expect(await add(`$\{K}`)).toMatchObject({ code: 0 });
+  expect(await add('$K')).toMatchObject({ code: 0 });
+  expect((await add('$NOT_SET_AT_ALL')).stderr).toContain('NOT_SET_AT_ALL, which is not set');
 });

@@ -201,3 +201,12 @@ test('one signal ends a task, even while the server is down', async () => {
     stderr: expect.stringContaining('has not confirmed'),
   });
 });
+
+test("broken settings in a project do not hide the threads on the user's server", async () => {
+  const { url, token } = await newTeam([{ text: 'Hello' }]);
+  const user = newUser({ env: { TENON_API_KEY: token } });
+  writeFiles(user.tenonHome, { 'config.yaml': `server: ${url}\n` });
+  expect(await user.tenon('-p', 'Far away')).toMatchObject({ code: 0 });
+  writeFiles(user.project, { '.tenon/config.yaml': 'modle: x\n' });
+  expect((await user.tenon('threads')).stdout).toContain('Far away');
+});

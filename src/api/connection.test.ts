@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Connection } from './connection.js';
 
 /** It answers each request with the next of `answers`, and then with the last one again. */
@@ -31,4 +32,13 @@ test('a web page in the place of a server that has answered is waited out', asyn
   const { connection } = await connectTo(MODELS, PAGE, MODELS);
   await connection.request('listModels');
   expect(await connection.request('listModels')).toEqual({ models: [] });
+});
+
+test('the time that a server takes to fail counts against the patience', async () => {
+  const answers = [Response.json({ models: [] })];
+  const fetch = vi.fn(async () => answers.pop() ?? sleep(400).then(() => Promise.reject('reset')));
+  const connection = new Connection({ url: 'http://server.test', fetch, patienceMs: 350 });
+  await connection.request('listModels');
+  await expect(connection.request('listModels')).rejects.toThrow('cannot be reached');
+  expect(fetch).toHaveBeenCalledTimes(2);
 });

@@ -1,5 +1,5 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { abortable, onAbort } from '../core/abort.js';
+import { onAbort, pause, withDeadline } from '../core/abort.js';
 import { type ErrorCode, messageOf, TenonError } from '../core/errors.js';
 import { ApiError } from './api-error.js';
 import type { Route } from './routes/route.js';
@@ -16,6 +16,7 @@ import { failure } from './schemas.js';
 /** A server sends something at least every 15 seconds. */
 const SILENCE_MS = 45_000;
 const REQUEST_MS = 300_000;
+const NO_ANSWER = 'it does not answer';
 const RETRY_MS = { first: 100, most: 3_000 };
 const MAX_EVENT_CHARACTERS = 200_000_000;
 
@@ -59,16 +60,11 @@ export class Connection {
 
   async request<N extends RouteName>(name: N, given: Arguments<N> = {}): Promise<ReplyOf<N>> {
     const route: Route = ROUTES[name];
-    const once = async (): Promise<unknown> => {
-      const deadline = AbortSignal.timeout(REQUEST_MS);
-      const response = await this.#send(
-        name,
-        given,
-        AbortSignal.any([deadline, given.signal ?? deadline]),
-      );
-      const text = await response.text();
-      return route.format === 'text' ? text : text ? JSON.parse(text) : undefined;
-    };
+    const once = (): Promise<unknown> =>
+      withDeadline({ ms: REQUEST_MS, reason: NO_ANSWER, signal: given.signal }, async (signal) => {
+        const text = await (await this.#send(name, given, signal)).text();
+        return route.format === 'text' ? text : text ? JSON.parse(text) : undefined;
+      });
     const isRepeatable = given.isRepeatable ?? route.method === 'GET';
     return (await this.#persist(once, isRepeatable, given.signal)) as ReplyOf<N>;
   }
@@ -86,12 +82,8 @@ export class Connection {
     while (!signal.aborted) {
       const connection = new AbortController();
       const stopListening = onAbort(signal, () => connection.abort());
-      const open = async (): Promise<Response> => {
-        const late = new AbortController();
-        const timer = setTimeout(() => late.abort(new Error('it does not answer')), SILENCE_MS);
-        const either = AbortSignal.any([connection.signal, late.signal]);
-        return this.#send(name, given(), either).finally(() => clearTimeout(timer));
-      };
+      const deadline = { ms: SILENCE_MS, reason: NO_ANSWER, signal: connection.signal };
+      const open = () => withDeadline(deadline, (either) => this.#send(name, given(), either));
       try {
         const response = await this.#persist(open, 'stream', signal);
         const began = Date.now();
@@ -149,12 +141,14 @@ export class Connection {
     signal?: AbortSignal,
   ): Promise<T> {
     const { url, patienceMs = 600_000 } = this.#options;
-    // The waits are counted, and not the clock, which runs on while a laptop sleeps.
+    // The clock runs on while a laptop sleeps, so no wait counts for more than it was meant to take.
     for (let [waited, delay] = [0, RETRY_MS.first]; ; delay = Math.min(2 * delay, RETRY_MS.most)) {
+      const began = performance.now();
       try {
         return await attempt();
       } catch (error) {
         signal?.throwIfAborted();
+        waited += Math.min(performance.now() - began, REQUEST_MS);
         const asked = error instanceof ApiError ? error.retryAfterSeconds : undefined;
         const isFinal = error instanceof ApiError && asked === undefined;
         // A stream is asked for again after the server's own failure, which may well pass.
@@ -224,12 +218,4 @@ async function* dataOf({ body }: Response): AsyncGenerator<string> {
   } finally {
     clearInterval(watch);
   }
-}
-
-function pause(ms: number, signal = new AbortController().signal): Promise<void> {
-  let timer: ReturnType<typeof setTimeout>;
-  const waiting = new Promise<void>((resolve) => {
-    timer = setTimeout(resolve, ms);
-  });
-  return abortable(waiting, signal).finally(() => clearTimeout(timer));
 }

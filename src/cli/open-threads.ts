@@ -1,15 +1,15 @@
-import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { RunOptions } from '../api/schemas.js';
 import { TenonError } from '../core/errors.js';
 import type { ProjectThreads } from '../core/threads.js';
 import { loadSettings } from '../settings/load-settings.js';
+import { readSettings } from '../settings/settings-file.js';
 import { openSqliteStore } from '../store/index.js';
 import { tenonHome } from '../system/tenon-home.js';
 import { LocalThreads } from '../threads/local-threads.js';
 import { openProject, type ProjectOptions } from '../threads/open-project.js';
 import type { RunChoices } from '../threads/run-choices.js';
-import { locateProject, type Place } from '../workspace/paths.js';
+import { isFolder, locateProject, type Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
 import { chooseServer, type ServerFlags } from './server/choose-server.js';
 import type { Login } from './server/connect.js';
@@ -17,7 +17,7 @@ import type { Login } from './server/connect.js';
 /** The project that `--cwd`, or else the current folder, lies in. */
 export function findPlace(cwd = '.'): Place {
   const folder = resolve(cwd);
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return locateProject(folder);
+  if (isFolder(folder)) return locateProject(folder);
   throw new TenonError('usage', `--cwd must name a folder, and there is none at ${folder}.`);
 }
 
@@ -58,6 +58,11 @@ export async function withThreads<T>(
 /** For a command that needs no other setting, and so must work even when a file of them is broken. */
 export async function serverFor({ root }: Place, flags: ServerFlags): Promise<Login | undefined> {
   const sources = { home: tenonHome(), root, flags: {}, trust: false, warn() {} };
-  const loaded = await loadSettings(sources).catch(() => undefined);
-  return chooseServer(flags, loaded ? loaded.settings.server : process.env.TENON_URL?.trim());
+  const server = await loadSettings(sources).then(
+    ({ settings }) => settings.server,
+    async () =>
+      process.env.TENON_URL?.trim() ||
+      (await readSettings(tenonHome()).catch(() => undefined))?.server,
+  );
+  return chooseServer(flags, server);
 }

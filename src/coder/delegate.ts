@@ -1,15 +1,9 @@
 import * as z from 'zod';
+import { delegatedId, isDelegated } from '../core/paths.js';
 import type { Processable } from '../core/processable.js';
 import { perRun, type Run } from '../core/run.js';
 import { toText } from '../core/to-text.js';
 import { type Tool, tool } from '../core/tool.js';
-
-const PREFIX = 'delegate-';
-
-/** Whether a step's id is one that `delegate` gives. */
-export function isDelegated(id: string): boolean {
-  return id.startsWith(PREFIX);
-}
 
 export type Child = Processable<string, unknown>;
 
@@ -67,7 +61,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     }),
     isStep: true,
     async execute({ task, agent = names[0] ?? '', background }, { run, callId }) {
-      const [id, input] = [PREFIX + callId, { agent, task }];
+      const [id, input] = [delegatedId(callId), { agent, task }];
       const hasBegun = run.hasStep(id);
       if (!hasBegun) assertRoom(run);
       if (background) {

@@ -23,6 +23,10 @@ export function isMode(name: string): name is Mode {
   return MODES.some((mode) => mode === name);
 }
 
+export function isReadOnlyMode(name: string): boolean {
+  return isMode(name) && name !== 'agent';
+}
+
 /** Tells the model its mode, and has the project's gate enforce it. */
 export function modeNotice(mode: Mode): Processor {
   return {

@@ -1,4 +1,4 @@
-import { within } from '../core/abort.js';
+import { pause } from '../core/abort.js';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
 import { restoreValue, storeValue } from '../core/stored-value.js';
@@ -70,11 +70,9 @@ async function attempt(
       if (failures === retries || ['stopped', 'usage'].includes(codeOf(error))) throw error;
       run.assertMayContinue();
       const delay = Math.min(retryDelayMs * 2 ** failures, MAX_DELAY_MS);
-      await within(
-        new Promise(() => undefined),
-        delay,
-        AbortSignal.any([signal ?? run.signal, run.signal]),
-      );
+      const stopped = AbortSignal.any([signal ?? run.signal, run.signal]);
+      // The next attempt reports a stop.
+      await pause(delay, stopped).catch(() => undefined);
     }
   }
 }

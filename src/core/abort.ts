@@ -55,3 +55,26 @@ export function within<T>(
     promise.then(resolve, reject).finally(cleanUp);
   });
 }
+
+/** Waits, and rejects when `signal` aborts. Browsers have no `timers/promises`. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await within(new Promise(() => undefined), ms, signal);
+  signal?.throwIfAborted();
+}
+
+/**
+ * Gives `work` a signal that aborts with `outer`, or with `reason` after `ms`. Within
+ * `AbortSignal.any`, Node may collect an `AbortSignal.timeout` before it fires.
+ */
+export async function withDeadline<T>(
+  { ms, reason, signal: outer }: { ms: number; reason: string; signal?: AbortSignal },
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(new Error(reason)), ms);
+  try {
+    return await work(outer ? AbortSignal.any([outer, controller.signal]) : controller.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -164,3 +164,9 @@ export type StoredEvent = StoredBody & Envelope & { seq: number; time: string };
 type LiveEvent = (LiveBody | RunFinished) & Envelope & { seq?: undefined };
 
 export type TenonEvent = StoredEvent | LiveEvent;
+
+/** What the user said in this event, to an agent or to code that reads its own inbox. */
+export function messageIn(event: TenonEvent): { id?: string; content: ContentPart[] } | undefined {
+  if (event.type === 'message.received') return { id: event.messageId, content: event.content };
+  return event.type === 'event.received' && event.item.kind === 'message' ? event.item : undefined;
+}

@@ -1,7 +1,13 @@
 import { abortable } from './abort.js';
+import type { ApprovalAnswer } from './approval.js';
 import type { InboxItem, Store } from './store.js';
 
 export type ItemOf<K extends InboxItem['kind']> = Extract<InboxItem, { kind: K }>;
+
+/** A second answer to a question has the same id, so the first one counts. */
+export function answerItem(approvalId: string, answer: ApprovalAnswer): ItemOf<'approval'> {
+  return { kind: 'approval', id: `approval:${approvalId}`, approvalId, answer };
+}
 
 /** The holder's side of a thread's inbox. An item leaves it with the event that records it. */
 export class Inbox {

@@ -21,3 +21,14 @@ export function depthOf(path: string): number {
 export function isWithin(path: string, ancestor: string): boolean {
   return ancestor === ROOT_PATH || path === ancestor || path.startsWith(`${ancestor}/`);
 }
+
+const DELEGATED = 'delegate-';
+
+/** The id of the step that a call of `delegate` starts. */
+export function delegatedId(callId: string): string {
+  return DELEGATED + callId;
+}
+
+export function isDelegated(id: string): boolean {
+  return id.startsWith(DELEGATED);
+}

@@ -2,7 +2,7 @@ import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
 import { TenonError } from './errors.js';
 import { ThreadState } from './folds/thread-state.js';
 import { newId } from './ids.js';
-import { Inbox } from './inbox.js';
+import { answerItem, Inbox } from './inbox.js';
 import { noSuchThread, type Store } from './store.js';
 import { type AgentInput, toContent } from './user-input.js';
 
@@ -23,9 +23,7 @@ export interface ThreadHandle {
 export function threadHandle(store: Store, threadId: string): ThreadHandle {
   async function read(): Promise<ThreadState> {
     if (!(await store.getThread(threadId))) throw noSuchThread(threadId);
-    const state = new ThreadState();
-    for (const event of await store.read(threadId, 0)) state.apply(event);
-    return state;
+    return ThreadState.of(await store.read(threadId, 0));
   }
 
   return {
@@ -39,8 +37,7 @@ export function threadHandle(store: Store, threadId: string): ThreadHandle {
       if (!(await read()).openRun?.questions.has(approvalId)) {
         throw new TenonError('usage', `Thread ${threadId} is not waiting on ${approvalId}.`);
       }
-      const id = `approval:${approvalId}`;
-      await store.post(threadId, { kind: 'approval', id, approvalId, answer });
+      await store.post(threadId, answerItem(approvalId, answer));
     },
     async send(message) {
       const content = toContent(message);

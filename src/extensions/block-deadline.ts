@@ -1,7 +1,6 @@
+import { LONGEST_TIMER_MS } from '../core/abort.js';
 import { TenonError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Aborts when a block's time is up. The clock stands still while a person is being asked. */
 export function blockDeadline(name: string, timeoutMs: number, run: Run): AbortSignal {

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { APIS } from '../../test/support/model-server.js';
-import { connect, PNG, user } from '../../test/support/wire/connect.js';
+import { connect, PNG, talkTo, user } from '../../test/support/wire/connect.js';
+import { Failure } from './failure.js';
+import { HOSTED_LIMITS } from './limits.js';
+import { ProviderModel } from './provider-model.js';
 
 const listing = (fields, id = 'test-model') => ({
   data: [null, { id: 'other', max_model_len: 1 }, { id, ...fields }],
@@ -85,4 +88,14 @@ test.each([
   await ask([user('Look', PNG)]);
   expect(requests[0].text).toContain('cannot see images');
   expect(requests[0].text).not.toContain(PNG.data);
+});
+
+test('a server that could not be reached is asked again', async () => {
+  const discover = vi.fn().mockResolvedValueOnce({}).mockResolvedValue({ window: 7000 });
+  const load = () => Promise.reject(new Failure('unreachable', 'refused'));
+  const limits = { ...HOSTED_LIMITS, retryDelayMs: 1 };
+  const model = new ProviderModel({ id: 'own', limits, listed: {}, load, discover });
+  expect(await model.contextWindow()).toBe(128_000);
+  await expect(talkTo(model).ask()).rejects.toThrow('refused');
+  expect(await model.contextWindow()).toBe(7000);
 });

@@ -49,6 +49,9 @@ export interface Driver {
   stream(call: DriverCall): AsyncIterable<StreamPart>;
 }
 
+/** The ids that the vendors' own APIs take. */
+export const USUAL_CALL_ID = /^[\w-]{1,64}$/;
+
 /** The ids that every Chat Completions server takes. Mistral's models are stricter. */
 export function portableCallId(modelId: string): RegExp {
   return /[sx]tral/i.test(modelId) ? /^[a-zA-Z0-9]{9}$/ : /^[\w-]{1,40}$/;

@@ -69,6 +69,8 @@ export class ProviderModel implements Model {
         signal.throwIfAborted();
         const failure = toFailure(error);
         failures.push(failure);
+        // It may have been down when it was asked about the model, too.
+        if (failure.kind === 'unreachable') this.#discovery = undefined;
         const remedy = this.#rejections.learn(failure, request.messages);
         const delayMs = remedy ? 0 : retryDelay(failures, this.#source.limits);
         if (delayMs === undefined) throw this.#giveUp(failure, failures.length);
@@ -86,7 +88,7 @@ export class ProviderModel implements Model {
     return { ...known, window: window ?? known.window ?? assumed };
   }
 
-  /** Asks once. A server that does not say leaves us with the catalogue. */
+  /** Asks once, if it can be reached. A server that does not say leaves us with the catalogue. */
   #discover(): Promise<void> | undefined {
     const { discover, limits } = this.#source;
     this.#discovery ??= discover?.(AbortSignal.timeout(limits.discoveryMs)).then(

@@ -7,6 +7,8 @@ export type ProviderName =
 
 export interface Provider {
   name: ProviderName;
+  /** The vendor's name. With one, `tenon setup` offers to take its key. */
+  title?: string;
   defaultModel: string;
   /** In order of precedence. */
   keyVariables: readonly string[];
@@ -23,6 +25,7 @@ export interface Provider {
 export const PROVIDERS: readonly Provider[] = [
   {
     name: 'anthropic',
+    title: 'Anthropic',
     defaultModel: 'claude-sonnet-5-6',
     keyVariables: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
     urlVariable: 'ANTHROPIC_BASE_URL',
@@ -32,6 +35,7 @@ export const PROVIDERS: readonly Provider[] = [
   },
   {
     name: 'openai',
+    title: 'OpenAI',
     defaultModel: 'gpt-6.2-sol',
     keyVariables: ['OPENAI_API_KEY'],
     urlVariable: 'OPENAI_BASE_URL',
@@ -40,6 +44,7 @@ export const PROVIDERS: readonly Provider[] = [
   },
   {
     name: 'google',
+    title: 'Google Gemini',
     defaultModel: 'gemini-3.8-flash',
     keyVariables: ['GOOGLE_API_KEY', 'GEMINI_API_KEY'],
     urlVariable: 'GOOGLE_GEMINI_BASE_URL',
@@ -49,6 +54,7 @@ export const PROVIDERS: readonly Provider[] = [
   },
   {
     name: 'openrouter',
+    title: 'OpenRouter',
     defaultModel: 'anthropic/claude-sonnet-5.6',
     keyVariables: ['OPENROUTER_API_KEY'],
     urlVariable: 'OPENROUTER_BASE_URL',

@@ -1,5 +1,6 @@
 import type { ProjectCall, ProjectToolSpec, ServerTools } from '../core/project.js';
 import { toJsonSchema } from '../core/schema.js';
+import { someOf } from '../core/wording.js';
 import type { McpServers } from '../mcp/servers.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import type { FileVersions } from './file-versions.js';
@@ -13,7 +14,6 @@ import { toolsForCode } from './tools/for-code.js';
 import { gitDiffTool } from './tools/git-diff.js';
 import { listDirectoryTool } from './tools/list-directory.js';
 import { readFileTool } from './tools/read-file.js';
-import { someOf } from './tools/results.js';
 import { searchTool } from './tools/search.js';
 import { useSkillTool } from './tools/use-skill.js';
 import { writeFileTool } from './tools/write-file.js';

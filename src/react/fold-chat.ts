@@ -1,5 +1,6 @@
 import { produce } from 'immer';
 import type { RunFinished, TenonEvent, Todo } from '../core/events.js';
+import { messageIn } from '../core/events.js';
 import { type ContentPart, textOf } from '../core/messages.js';
 import { isWithin, ROOT_PATH } from '../core/paths.js';
 import type { ApprovalPart, AssistantMessage, ChatMessage, UserMessage } from './chat-message.js';
@@ -82,11 +83,6 @@ function apply(log: ChatLog, event: TenonEvent): AssistantMessage[] {
     if (answer) last.parts.push({ type: 'text', id: 'answer', text: answer });
   }
   return /^(text|reply|model|progress|run)\./.test(event.type) ? run : [];
-}
-
-function messageIn(event: TenonEvent): { id?: string; content: ContentPart[] } | undefined {
-  if (event.type === 'message.received') return { id: event.messageId, content: event.content };
-  return event.type === 'event.received' && event.item.kind === 'message' ? event.item : undefined;
 }
 
 function foldApprovals(log: ChatLog, event: TenonEvent): void {

@@ -1,8 +1,9 @@
 // How events become the parts of a run's messages.
+
 import type { TenonEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import { textOf } from '../core/messages.js';
-import { childPath, isWithin, ROOT_PATH } from '../core/paths.js';
+import { childPath, delegatedId, isWithin, ROOT_PATH } from '../core/paths.js';
 import type { AssistantMessage, ChatPart, NotePart, StepPart, WordsPart } from './chat-message.js';
 
 const MAX_LIVE_OUTPUT = 16_000;
@@ -17,7 +18,7 @@ export function foldParts(run: readonly AssistantMessage[], event: TenonEvent): 
   const top = run.at(-1)?.parts ?? [];
   const own = (path !== ROOT_PATH && agentAround(run, path)?.parts) || top;
   const idOf = (callId: string): string => `${path} ${callId}`;
-  const childOf = (callId: string): string => childPath(path, `delegate-${callId}`);
+  const childOf = (callId: string): string => childPath(path, delegatedId(callId));
   const stepOf = (id: string) =>
     stepIn(own, id) ?? run.map(({ parts }) => stepIn(parts, id)).find(Boolean);
   const begin = (kind: StepPart['kind'], id: string, name: string, input: JsonObject): void => {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ApprovalRequest } from '../core/approval.js';
+import { someOf } from '../core/wording.js';
 import { describeBroken } from '../project/definitions/broken.js';
 import { findCode, fingerprintOf, type Trust } from '../project/definitions/code-trust.js';
 import { folderOf, type Homes } from '../project/definitions/find.js';
-import { someOf } from '../project/tools/results.js';
 import { MCP_JSON, type Servers } from './project-servers.js';
 import type { Settings } from './settings.js';
 import { isTrusted, readTrustedCode, saveTrust, trustCode } from './trust.js';

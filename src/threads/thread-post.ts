@@ -1,6 +1,7 @@
 import type { ApprovalAnswer } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { newId } from '../core/ids.js';
+import { answerItem } from '../core/inbox.js';
 import type { Lease, Store } from '../core/store.js';
 import type { Threads } from '../core/threads.js';
 import { waitingIn } from './messages-of.js';
@@ -24,8 +25,7 @@ export class ThreadPost {
   }
 
   approve(approvalId: string, answer: ApprovalAnswer): Promise<void> {
-    const id = `approval:${approvalId}`;
-    return this.#store.post(this.#threadId, { kind: 'approval', id, approvalId, answer });
+    return this.#store.post(this.#threadId, answerItem(approvalId, answer));
   }
 
   skip(callId: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Project } from '../core/project.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
-import { someOf } from '../project/tools/results.js';
+import { someOf } from '../core/wording.js';
 
 /** Where the threads are whose runs made the changes. */
 interface Owners {

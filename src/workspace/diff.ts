@@ -1,4 +1,4 @@
-import { splitLines } from './edit/byte-string.js';
+import { splitLines } from './byte-string.js';
 
 /** Past this many changed lines, the shortest diff takes too long to find. */
 const MAX_EDIT_LENGTH = 1500;

@@ -1,5 +1,5 @@
 // `tenon web`, as it is built.
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openPage } from '../support/browser.js';
@@ -118,4 +118,17 @@ test('it runs no git that lies in the project', async () => {
   const user = newUser({ env: { PATH: `${bin}:${process.env.PATH}` } });
   expect(await user.tenon('web', '--cwd', project)).toMatchObject({ code: 2 });
   expect(existsSync(join(project, 'ran'))).toBe(false);
+});
+
+test('nor does its server, for a thread', async (context) => {
+  await requireSandbox(context);
+  const bin = join(makeFolder(), 'bin');
+  const user = await newUserWithModel([done], { env: { PATH: `${bin}:${process.env.PATH}` } });
+  writeFiles(user.project, { 'tools/git': `#!/bin/sh\ntouch ${user.project}/ran\n` });
+  chmodSync(join(user.project, 'tools/git'), 0o755);
+  symlinkSync(join(user.project, 'tools'), bin);
+  const { say, see } = await openWeb(context, user);
+  await say('Hello');
+  await see('All done');
+  expect(existsSync(join(user.project, 'ran'))).toBe(false);
 });

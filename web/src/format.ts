@@ -1,9 +1,5 @@
 import type { Usage } from '../../src/core/usage.js';
 
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
-}
-
 export function dollars(cost: number): string {
   return `$${cost.toFixed(cost > 0 && cost < 0.1 ? 3 : 2)}`;
 }

@@ -48,8 +48,8 @@ export async function runServer(given: string, flags: { trust?: boolean }): Prom
     throw new TenonError('usage', `${given} is neither a module nor a folder with src/index.ts.`);
   }
   const [, root] = /^(.*?)\/\.tenon\//.exec(`${path}/`) ?? [];
-  if (root && !isInside(tenonHome(), path))
-    await assertTrusted(realPath(root, '.'), join(path, entry), flags);
+  if (root !== undefined && !isInside(tenonHome(), path))
+    await assertTrusted(realPath('/', root), join(path, entry), flags);
   await importCode(join(path, entry));
   await once(process, 'beforeExit');
 }

@@ -92,8 +92,7 @@ async function agentNamed(typed: string, options: ProjectOptions): Promise<strin
 function hasTaskToResume({ place, flags, server }: Start): Promise<boolean> {
   return withThreads({ project: place, server }, async (threads) => {
     const thread = await findThread(threads, place, flags);
-    const state = new ThreadState();
-    for (const event of thread ? await threads.read(thread.id) : []) state.apply(event);
+    const state = ThreadState.of(thread ? await threads.read(thread.id) : []);
     return state.unfinished !== undefined && !state.unfinished.settings?.isInteractive;
   });
 }

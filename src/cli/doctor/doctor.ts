@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.js';
+import { counted } from '../../core/wording.js';
 import { isAnySetUp } from '../../models/resolve-model.js';
 import type { LocalProject } from '../../project/local-project.js';
-import { counted } from '../../project/tools/results.js';
 import type { Loaded } from '../../settings/load-settings.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';

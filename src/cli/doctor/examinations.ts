@@ -1,16 +1,16 @@
 // Each gives what it found, or throws an error that names the cause and the fix.
+
 import { codeOf, messageOf } from '../../core/errors.js';
+import { counted, sizeInWords } from '../../core/wording.js';
 import { credentialsFile, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
 import { keyVariableOf, PROVIDERS } from '../../models/providers.js';
 import { resolveModel, withoutBlanks } from '../../models/resolve-model.js';
 import type { LocalProject } from '../../project/local-project.js';
-import { counted } from '../../project/tools/results.js';
 import { serverUrl } from '../../settings/logins.js';
 import type { Settings } from '../../settings/settings.js';
 import { runProgram } from '../../system/process-run.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
-import { describeSize } from '../output/describe.js';
 import { clientFor, greet, loginAt } from '../server/connect.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 
@@ -21,7 +21,7 @@ export async function examineModel(name: string | undefined, settings: Settings)
   const local =
     /^local(\/|$)/.test(model.id) && (await localModelStatus(name ?? model.id, process.env));
   if (local && !local.isReady) {
-    const size = local.downloadBytes ? ` (${describeSize(local.downloadBytes)})` : '';
+    const size = local.downloadBytes ? ` (${sizeInWords(local.downloadBytes)})` : '';
     throw new Error(`${local.title} is not downloaded yet${size}. Its first use does that.`);
   }
   const signal = AbortSignal.timeout(DEADLINE_MS.model);

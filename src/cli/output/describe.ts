@@ -82,7 +82,3 @@ export function describeCount(tokens: number): string {
   if (tokens < 1_000) return String(tokens);
   return tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(2)}M`;
 }
-
-export function describeSize(bytes: number): string {
-  return bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
-}

@@ -1,8 +1,7 @@
-import { isDelegated } from '../../coder/delegate.js';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
-import { lastId, ROOT_PATH } from '../../core/paths.js';
+import { isDelegated, lastId, ROOT_PATH } from '../../core/paths.js';
 import { describeCheck, describeOutcome } from './checks.js';
 import { describeCall, describeResult, describeSpending, describeTodos } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';

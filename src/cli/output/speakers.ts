@@ -1,7 +1,6 @@
-import { isDelegated } from '../../coder/delegate.js';
 import { preview } from '../../core/clip.js';
 import type { TenonEvent } from '../../core/events.js';
-import { lastId, parentPath, ROOT_PATH } from '../../core/paths.js';
+import { isDelegated, lastId, parentPath, ROOT_PATH } from '../../core/paths.js';
 
 /** Names the agents of a run briefly, so that the lines of those that work at once can be told apart. */
 export function speakers(): (event: TenonEvent) => string {

@@ -1,4 +1,5 @@
 import type { StoredEvent } from '../../core/events.js';
+import { messageIn } from '../../core/events.js';
 import { textOf } from '../../core/messages.js';
 import { describeChecks } from './checks.js';
 import {
@@ -24,9 +25,8 @@ export function printTranscript(events: readonly StoredEvent[]): void {
       );
     if (event.type === 'run.started')
       stdout.line(`\n${event.agent}, ${describeTime(event.time)}`, 'dim');
-    if (event.type === 'message.received' && !label) {
-      stdout.line(textOf(event.content).trim().replace(/^/gm, '> '), 'bold');
-    }
+    const message = label ? undefined : messageIn(event);
+    if (message) stdout.line(textOf(message.content).trim().replace(/^/gm, '> '), 'bold');
     if (event.type === 'reply.finished' && textOf(event.content).trim()) {
       say(textOf(event.content).trim());
     }

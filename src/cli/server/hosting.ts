@@ -3,6 +3,7 @@
 import { parse } from 'yaml';
 import { newEnvironment, newRepo } from '../../api/hosting.js';
 import { messageOf, TenonError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
 import type { Database } from '../../server/data/database.js';
 import {
   listEnvironments,
@@ -57,20 +58,12 @@ export class HostingAdministration {
   }
 
   async addEnvironment(file: string): Promise<void> {
-    const given = checked(`environment in ${file}`, newEnvironment, readYaml(file));
-    const secrets = Object.entries(given.secrets).map(([name, value]) => [
-      name,
-      value && fromEnvironment(name, value),
-    ]);
-    const filled = checked(`environment in ${file}`, newEnvironment, {
-      ...given,
-      secrets: Object.fromEntries(secrets),
-    });
+    const given = checked(`environment in ${file}`, newEnvironment, withSecrets(readYaml(file)));
     const { name, repos } = await saveEnvironment(
       this.#db,
       this.#vault,
       this.#orgId,
-      filled,
+      given,
       'operator',
     );
     stdout.line(`Saved ${name}, of ${repos.join(', ')}.`);
@@ -94,8 +87,8 @@ function readYaml(file: string): unknown {
   const text = readTextFile(file, MAX_BYTES);
   try {
     const value = parse(text, { schema: 'failsafe', customTags: ['null'], logLevel: 'error' });
-    const isMap = typeof value === 'object' && value !== null && !Array.isArray(value);
-    return isMap
+    if (value === null) throw new Error('it is empty');
+    return isObject(value)
       ? Object.fromEntries(Object.entries(value).filter(([, it]) => it !== null))
       : value;
   } catch (error) {
@@ -104,9 +97,18 @@ function readYaml(file: string): unknown {
   }
 }
 
-/** `${NAME}` keeps a secret out of the file. */
+function withSecrets(environment: unknown): unknown {
+  if (!isObject(environment) || !isObject(environment.secrets)) return environment;
+  const secrets = Object.entries(environment.secrets).map(([name, value]) => [
+    name,
+    value && typeof value === 'string' ? fromEnvironment(name, value) : value,
+  ]);
+  return { ...environment, secrets: Object.fromEntries(secrets) };
+}
+
+/** `${NAME}`, or `$NAME` in capitals, keeps a secret out of the file. */
 function fromEnvironment(secret: string, value: string): string {
-  const [, variable] = /^\$\{(\w+)\}$/.exec(value) ?? [];
+  const [, variable] = /^\$\{(\w+)\}$/.exec(value) ?? /^\$([A-Z_][A-Z\d_]*)$/.exec(value) ?? [];
   const found = variable ? process.env[variable] : value;
   if (found) return found;
   throw new TenonError(

@@ -26,7 +26,9 @@ const GIT_LIMITS = { timeoutMs: 30_000, maxBytes: 1_000_000 };
 export async function web(flags: TaskFlags & { port?: number; open: boolean }): Promise<void> {
   const place = findPlace(flags.cwd);
   const { root } = place;
-  const env = { ...withoutKeys(process.env), PATH: trustedPath(process.env.PATH, [root]) };
+  // For the whole process, since the server starts git too.
+  process.env.PATH = trustedPath(process.env.PATH, [root]);
+  const env = withoutKeys(process.env);
   const git = async (...args: string[]): Promise<string> => {
     const { stdout: output } = await runProgram('git', args, { cwd: root, env, ...GIT_LIMITS });
     return output.toString().trim();

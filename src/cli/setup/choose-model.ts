@@ -1,10 +1,11 @@
+import { counted, sizeInWords } from '../../core/wording.js';
 import { type Credentials, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
 import { PROVIDERS } from '../../models/providers.js';
-import { counted } from '../../project/tools/results.js';
-import { describeSize } from '../output/describe.js';
 import { askSecret, askText, type Option, select, tell } from '../prompts.js';
-import { findSources, type Source, serverAt, TITLES } from './find-models.js';
+import { findSources, type Source, serverAt } from './find-models.js';
+
+const VENDORS = PROVIDERS.flatMap((value) => (value.title ? { value, label: value.title } : []));
 
 export interface Chosen {
   model: string;
@@ -31,14 +32,18 @@ export async function chooseModel(): Promise<Chosen | undefined> {
     tell('info', 'No key is in the environment, and no Ollama, LM Studio or llama.cpp is running.');
   }
   tell('info', NOT_A_SUBSCRIPTION);
-  const cost = local.downloadBytes ? `downloads ${describeSize(local.downloadBytes)}` : 'is ready';
+  const cost = local.downloadBytes ? `downloads ${sizeInWords(local.downloadBytes)}` : 'is ready';
   const ways: Option<Way>[] = [
     ...sources.map((source) => {
       const { title, where, models } = source;
       const count = where.startsWith('the key') ? '' : `, ${counted(models.length, 'model')}`;
       return { label: `${title}: ${where}${count}`, value: () => fromSource(source) };
     }),
-    { label: 'Paste an API key', hint: Object.values(TITLES).join(', '), value: withNewKey },
+    {
+      label: 'Paste an API key',
+      hint: VENDORS.map(({ label }) => label).join(', '),
+      value: withNewKey,
+    },
     { label: 'Give the address of an OpenAI-compatible server', value: onNewServer },
     {
       label: `A small model inside Tenon: no account, ${cost}`,
@@ -61,10 +66,7 @@ async function fromSource({ title, models, credentials }: Source): Promise<Chose
 }
 
 async function withNewKey(): Promise<Chosen | undefined> {
-  const options = PROVIDERS.filter(({ name }) => TITLES[name]).map((value) => {
-    return { value, label: TITLES[value.name] ?? '' };
-  });
-  const { name, defaultModel, urlVariable } = await select('Whose key?', options);
+  const { name, defaultModel, urlVariable } = await select('Whose key?', VENDORS);
   const url = process.env[urlVariable]?.trim() || undefined;
   if (url) tell('info', `${urlVariable} is set, so the key goes to that address.`);
   // People copy the whole line from a shell profile or a .env file.

@@ -27,12 +27,12 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
   const keys = PROVIDERS.flatMap((provider): Source[] => {
     const variable = !provider.selfHosted && keyVariableOf(provider, env);
     if (!variable) return [];
-    const { name, defaultModel } = provider;
+    const { name, title = name, defaultModel } = provider;
     const where =
       process.env[variable] === variables[variable] ? `in ${variable}` : 'that is stored';
     return [
       {
-        title: TITLES[name] ?? name,
+        title,
         where: `the key ${where}`,
         models: [`${name}/${defaultModel}`],
       },
@@ -49,13 +49,6 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
   ]);
   return [...keys, ...servers.flat()];
 }
-
-export const TITLES: Record<string, string> = {
-  anthropic: 'Anthropic',
-  openai: 'OpenAI',
-  google: 'Google Gemini',
-  openrouter: 'OpenRouter',
-};
 
 /** An OpenAI-compatible server, if one answers there. */
 export async function serverAt(

@@ -2,6 +2,7 @@ import { within } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
+import { messageIn } from '../../core/events.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
 import { type ContentPart, textOf } from '../../core/messages.js';
@@ -179,7 +180,7 @@ export class Session {
       this.usage = addUsage(this.usage, event.usage);
     }
     const message = messageIn(event);
-    if (!message) return;
+    if (message?.id === undefined) return;
     this.pending.delete(message.id);
     this.lastMessage = message.content;
   }
@@ -207,10 +208,4 @@ export class Session {
     if (this.thread) return this.thread;
     throw new TenonError('usage', 'This thread has no message yet.');
   }
-}
-
-function messageIn(event: TenonEvent): { id: string; content: ContentPart[] } | undefined {
-  if (event.type === 'event.received' && event.item.kind === 'message') return event.item;
-  if (event.type !== 'message.received' || event.messageId === undefined) return undefined;
-  return { id: event.messageId, content: event.content };
 }

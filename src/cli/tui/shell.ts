@@ -3,7 +3,7 @@ import { within } from '../../core/abort.js';
 import { clipMiddle } from '../../core/clip.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
-import { plainText } from '../../workspace/commands/plain-text.js';
+import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { Chat } from './chat.js';
 import { paint } from './draw/style.js';
 import { clean, prose } from './draw/text.js';
@@ -65,7 +65,7 @@ class ShownOutput {
 
   get partial(): string {
     const text = this.#rest.trimEnd() || this.#start.slice(this.#printed);
-    return clean(plainText(text.slice(-1_000)).split('\n').at(-1) ?? '');
+    return clean(visibleText(text.slice(-1_000)).split('\n').at(-1) ?? '');
   }
 
   add(text: string): void {
@@ -82,10 +82,10 @@ class ShownOutput {
     this.#isOver = true;
     const rest = this.#rest.length === MOST.kept ? `\n[…]\n${this.#rest}` : this.#rest;
     this.#print(this.#start.slice(this.#printed) + rest);
-    return plainText(this.#start + rest);
+    return visibleText(this.#start + rest);
   }
 
   #print(text: string): void {
-    this.#screen.print(text ? clean(plainText(text.replace(/\n$/, ''))).split('\n') : []);
+    this.#screen.print(text ? clean(visibleText(text.replace(/\n$/, ''))).split('\n') : []);
   }
 }

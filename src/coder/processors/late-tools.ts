@@ -63,6 +63,7 @@ export function lateTools(project: Project): Processor {
     description: 'Call a tool that a notice has described, and that is not among your own.',
     inputSchema: toJsonSchema(inputSchema),
     readOnly: false,
+    canRejoin: project.canRejoin,
     async call(input, context) {
       const call = await parseArguments(GATEWAY, inputSchema, input);
       const spec = stateOf(context.run).late.get(call.name);

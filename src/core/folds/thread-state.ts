@@ -36,6 +36,12 @@ export class ThreadState {
   readonly background = new Map<string, StepRecord>();
   readonly #conversations = new Map<string, Conversation>();
 
+  static of(log: readonly StoredEvent[]): ThreadState {
+    const state = new ThreadState();
+    for (const event of log) state.apply(event);
+    return state;
+  }
+
   conversation(path: string): Conversation {
     const conversation = this.#conversations.get(path) ?? new Conversation();
     this.#conversations.set(path, conversation);

@@ -1,4 +1,4 @@
-import { callProject } from '../../coder/call-project.js';
+import { callUnattended } from '../../coder/call-project.js';
 import { described } from '../../coder/described.js';
 import { isNamedBy, limitTools, mayUse, type Named } from '../../coder/tool-limits.js';
 import { type MarkdownAgent, toName } from '../../core/definitions.js';
@@ -53,9 +53,7 @@ export async function instructionsOf(layers: Layers, project: Project, run: Run)
   );
   for (const [name, file] of wanted) {
     const call = { id: `skill_${newId()}`, name: 'use_skill', input: { name }, isFromCode: true };
-    const approve = async () => ({ decision: 'unattended' }) as const;
-    const hooks = { signal: run.signal, approve, onOutput() {} };
-    const { data } = await callProject(project, run, call, hooks);
+    const { data } = await callUnattended(project, run, call);
     const { body, folder } = Object(data);
     if (body === undefined) run.warn(`${file}: there is no skill "${name}".`);
     else texts.push(`The skill ${name}:\n\n${body}`);

@@ -2,7 +2,7 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import type { JSONObject, LanguageModelV3Message } from '@ai-sdk/provider';
 import type { Effort } from '../../core/model.js';
 import { authHeaders } from '../auth-headers.js';
-import { type Driver, type Endpoint, stateOf } from '../driver.js';
+import { type Driver, type Endpoint, stateOf, USUAL_CALL_ID } from '../driver.js';
 import { eventStreamFetch } from './event-stream.js';
 
 const CACHED = { anthropic: { cacheControl: { type: 'ephemeral' } } };
@@ -27,7 +27,7 @@ export function createDriver(endpoint: Endpoint): Driver {
 
   return {
     dialect: {
-      callId: /^[\w-]{1,64}$/,
+      callId: USUAL_CALL_ID,
       imagesInResults: true,
       replays: (part) =>
         Boolean(

@@ -2,60 +2,39 @@
 // overlook errors outside the framing, and each reports the others in a shape of its own.
 
 import { isObject } from '../../core/json.js';
-import { send } from '../../system/http.js';
-import { readLines, readText, toWebStream } from '../../system/http-body.js';
+import { readLines, toWebStream } from '../../system/http-body.js';
 import type { Endpoint } from '../driver.js';
 import { Failure, failureFrom } from '../failure.js';
 import { tryParse } from '../json-text.js';
+import { ERROR_CHARACTERS, LINE_CHARACTERS, post } from './post.js';
 
-const EVENT_CHARACTERS = 16_000_000;
 const STREAM_CHARACTERS = 200_000_000;
-const ERROR_CHARACTERS = 64_000;
 
-/** Rewrites the data of a response's events. */
+/** Rewrites the data of a response's events. `signal` tells one request from another. */
 type Repair = (
   events: AsyncIterable<string>,
   signal: AbortSignal | undefined,
 ) => AsyncIterable<string>;
 
-export function eventStreamFetch({ env }: Endpoint, repair?: Repair): typeof fetch {
+export function eventStreamFetch(endpoint: Endpoint, repair?: Repair): typeof fetch {
   return async (input, init = {}) => {
-    const request = {
-      method: init.method,
-      headers: init.headers as Record<string, string>,
-      body: init.body as string,
-    };
-    const {
-      status,
-      headers: given,
-      body,
-    } = await send(String(input), {
-      ...request,
-      env,
-      silenceMs: 0,
-      signal: init.signal ?? undefined,
-    });
-    const headers = Object.entries(given).map(([name, value]) => [name, String(value)]);
-    if (status >= 300)
-      throw failureFrom(
-        await readText(body, ERROR_CHARACTERS),
-        status,
-        Object.fromEntries(headers),
-      );
+    const signal = init.signal ?? undefined;
+    const request = { headers: init.headers as Record<string, string>, body: init.body as string };
+    const { status, headers, body } = await post(String(input), endpoint, { ...request, signal });
     // Ending the body at the last event would close a connection that the next step can use.
-    const events = eventsIn(
-      readLines({ [Symbol.asyncIterator]: () => ({ next: () => body.next() }) }, EVENT_CHARACTERS),
-    );
+    const unending = { [Symbol.asyncIterator]: () => ({ next: () => body.next() }) };
+    const events = eventsIn(readLines(unending, LINE_CHARACTERS));
     // This is all that providers use of a `Response`, the first of which takes Node 35 ms to make.
     return {
       ok: true,
       status,
-      headers,
-      body: toWebStream(framed(repair?.(events, init.signal ?? undefined) ?? events, body)),
+      headers: Object.entries(headers).map(([name, value]) => [name, String(value)]),
+      body: toWebStream(framed(repair?.(events, signal) ?? events, body)),
     } as unknown as Response;
   };
 }
 
+/** Unlike a parser that follows the standard, it reads stray lines too: servers put errors there. */
 async function* eventsIn(lines: AsyncIterable<string>): AsyncIterable<string> {
   let data = '';
   let stray = '';

@@ -1,7 +1,7 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { JSONObject } from '@ai-sdk/provider';
 import type { Effort } from '../../core/model.js';
-import { type Driver, type DriverCall, type Endpoint, stateOf } from '../driver.js';
+import { type Driver, type DriverCall, type Endpoint, stateOf, USUAL_CALL_ID } from '../driver.js';
 import { nearestEffort } from '../facts.js';
 import { eventStreamFetch } from './event-stream.js';
 
@@ -14,7 +14,7 @@ export function createDriver(endpoint: Endpoint): Driver {
   const fetch = eventStreamFetch(endpoint);
   return {
     dialect: {
-      callId: /^[\w-]{1,64}$/,
+      callId: USUAL_CALL_ID,
       imagesInResults: /^gemini-(?![12]\b)/.test(modelId),
       // For a call without a signature, the provider's package sends Google's stand-in.
       replays: (part) => part.text !== '' && Boolean(stateOf(part, 'google', 'thoughtSignature')),

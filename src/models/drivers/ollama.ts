@@ -1,16 +1,15 @@
 // Ollama's native API: unlike its OpenAI-compatible one, it can set the window and refuse to trim.
+
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import * as z from 'zod';
-import { send } from '../../system/http.js';
-import { readLines, readText } from '../../system/http-body.js';
+import { readLines } from '../../system/http-body.js';
 import { authHeaders } from '../auth-headers.js';
 import { newCallId } from '../call-ids.js';
 import type { Driver, DriverCall, Endpoint, StreamPart } from '../driver.js';
+import { USUAL_CALL_ID } from '../driver.js';
 import { failureFrom } from '../failure.js';
 import { tryParse } from '../json-text.js';
-
-const LINE_CHARACTERS = 16_000_000;
-const ERROR_CHARACTERS = 64_000;
+import { LINE_CHARACTERS, post } from './post.js';
 
 const toolCall = z.object({
   id: z.string().nullish(),
@@ -33,18 +32,13 @@ const chatLine = z.object({
 
 export function createDriver(endpoint: Endpoint): Driver {
   return {
-    dialect: { callId: /^[\w-]{1,64}$/, joinsText: true, replays: () => true },
+    dialect: { callId: USUAL_CALL_ID, joinsText: true, replays: () => true },
     async *stream(call) {
-      const { status, headers, body } = await send(`${endpoint.baseUrl}/api/chat`, {
-        env: endpoint.env,
-        method: 'POST',
+      const { body } = await post(`${endpoint.baseUrl}/api/chat`, endpoint, {
         headers: { 'content-type': 'application/json', ...authHeaders('ollama', endpoint) },
         body: JSON.stringify(requestFor(endpoint.modelId, call)),
         signal: call.abortSignal,
-        silenceMs: 0,
       });
-      if (status !== 200)
-        throw failureFrom(await readText(body, ERROR_CHARACTERS), status, headers);
       for await (const text of readLines(body, LINE_CHARACTERS)) {
         if (text.trim() === '') continue;
         const line = chatLine.safeParse(tryParse(text));

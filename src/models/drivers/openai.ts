@@ -8,6 +8,7 @@ import {
   type Endpoint,
   type StreamPart,
   stateOf,
+  USUAL_CALL_ID,
 } from '../driver.js';
 import { eventStreamFetch } from './event-stream.js';
 
@@ -51,7 +52,7 @@ export function createDriver(endpoint: Endpoint): Driver {
   }
 
   return {
-    dialect: { callId: /^[\w-]{1,64}$/, imagesInResults: true, replays: isEncrypted },
+    dialect: { callId: USUAL_CALL_ID, imagesInResults: true, replays: isEncrypted },
     async *stream(call) {
       yield* await open(call);
     },

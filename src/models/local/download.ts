@@ -1,16 +1,18 @@
 // Fetches weights into a folder of their own, which takes its final name when all have been checked.
+
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { mkdir, open, rename, rm, statfs } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sizeInWords } from '../../core/wording.js';
 import { HttpError } from '../../system/http.js';
 import type { Environment, HubChoice } from './choice.js';
 import { filesIn, findWeights, partialFolder, sizeOf, weightsFolder } from './folders.js';
 import { getFromHub, hubUrl } from './hub.js';
 import type { HubFile } from './hub-files.js';
 import { oneAtATime } from './one-at-a-time.js';
-import { type Progress, sizeInWords } from './progress.js';
+import type { Progress } from './progress.js';
 
 /** Tries in a row that get no further than an earlier one did. */
 const MOST_FRUITLESS = 4;

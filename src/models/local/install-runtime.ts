@@ -1,14 +1,16 @@
 // Installs node-llama-cpp, with its prebuilt llama.cpp for this platform alone, by the user's npm.
+
 import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
+import { sizeInWords } from '../../core/wording.js';
 import { runProgram } from '../../system/process-run.js';
 import { cleanUpAtExit } from '../../system/process-watchdog.js';
 import { KEY_VARIABLES } from '../providers.js';
 import type { Environment } from './choice.js';
 import { hasRuntime, RUNTIME_VERSION, runtimeFolder } from './folders.js';
 import { oneAtATime } from './one-at-a-time.js';
-import { type Progress, sizeInWords } from './progress.js';
+import type { Progress } from './progress.js';
 import { RUNTIME_DOWNLOAD_BYTES } from './status.js';
 
 const INSTALL_MS = 15 * 60_000;

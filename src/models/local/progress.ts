@@ -21,7 +21,3 @@ export function progressTo({ signal, onEvent }: GenerateOptions): Progress {
     },
   };
 }
-
-export function sizeInWords(bytes: number): string {
-  return bytes >= 1e9 ? `${(bytes / 1e9).toFixed(1)} GB` : `${Math.ceil(bytes / 1e6)} MB`;
-}

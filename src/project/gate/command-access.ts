@@ -1,6 +1,6 @@
 import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
-import { Survey } from '../../workspace/commands/survey.js';
+import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { realPath } from '../../workspace/paths.js';
 import type { CommandAccess } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
@@ -83,14 +83,14 @@ async function objectionsTo(
 ): Promise<Objection[]> {
   const rules = mayChangeNothing(situation) ? [] : parseRules(situation.policy.allow);
   const start = realPath(situation.place.cwd, access.cwd);
-  const survey = new Survey();
+  const finder = new FileFinder();
   const objections: Objection[] = [];
 
   for (const each of written) {
     const part = withoutTimeout(each);
     try {
       // No rule covers where a command runs, or what its redirections touch.
-      const reaches = part.routes.map((route) => Reach.after(route, start, situation, survey));
+      const reaches = part.routes.map((route) => Reach.after(route, start, situation, finder));
       for (const reach of reaches) checkRedirections(part, reach);
       objections.push(...(await objectionsToProgram(part, wordsNamed(rules, each), reaches)));
     } catch (error) {

@@ -1,5 +1,5 @@
 import { basename, join, resolve } from 'node:path';
-import { followPath, Survey } from '../../workspace/commands/survey.js';
+import { FileFinder, followPath } from '../../workspace/commands/file-finder.js';
 import { listFolder, statIfPresent } from '../../workspace/files/folders.js';
 import { readStart } from '../../workspace/files/read.js';
 import { isFolder, isInside, type Place, realPath } from '../../workspace/paths.js';
@@ -23,7 +23,7 @@ export function secretPrintedBy(part: Part, place: Place, cwd: string): string |
   for (const route of part.routes) {
     const folder = resolve(realPath(place.cwd, cwd), ...route.map(({ value }) => value));
     const paths = words.flatMap(({ kind, value }) =>
-      kind === 'glob' ? attempt(() => new Survey().expand(folder, value), []) : value,
+      kind === 'glob' ? attempt(() => new FileFinder().expand(folder, value), []) : value,
     );
     const secret = paths.find((path) => isSecret(place, folder, path));
     if (secret) return secret;

@@ -1,5 +1,6 @@
 import { basename, isAbsolute, resolve } from 'node:path';
-import { exists, followPath, type Survey } from '../../workspace/commands/survey.js';
+import { type FileFinder, followPath } from '../../workspace/commands/file-finder.js';
+import { isPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
 import { judgeFile, protectedName } from './file-access.js';
 import type { Argument } from './options.js';
@@ -16,11 +17,11 @@ export class Reach {
   private constructor(
     readonly folder: string,
     readonly situation: Situation,
-    private readonly survey: Survey,
+    private readonly finder: FileFinder,
   ) {}
 
   /** Follows `cd` commands from the real path `start`. */
-  static after(route: Route, start: string, situation: Situation, survey: Survey): Reach {
+  static after(route: Route, start: string, situation: Situation, finder: FileFinder): Reach {
     let named = start;
     let real = start;
     for (const { kind, value } of route) {
@@ -34,18 +35,18 @@ export class Reach {
     // `full` opens every file to the file tools, but makes no more commands plainly read-only.
     const { policy } = situation;
     const permissions = policy.permissions === 'full' ? 'workspace' : policy.permissions;
-    return new Reach(real, { ...situation, policy: { ...policy, permissions } }, survey).enter('.');
+    return new Reach(real, { ...situation, policy: { ...policy, permissions } }, finder).enter('.');
   }
 
   enter(path: string): Reach {
     const real = followPath(this.folder, path);
     this.checkName(real);
-    return new Reach(real, this.situation, this.survey);
+    return new Reach(real, this.situation, this.finder);
   }
 
   expand({ kind, value }: ShellWord): Argument {
     if (kind === 'dynamic') throw new Error(`the value of ${value} is not known`);
-    const matches = kind === 'glob' ? this.survey.expand(this.folder, value) : [];
+    const matches = kind === 'glob' ? this.finder.expand(this.folder, value) : [];
     if (matches.some((match) => match.startsWith('-'))) {
       throw new Error(`${value} matches a file that looks like an option`);
     }
@@ -109,7 +110,7 @@ export class Reach {
   }
 
   exists(path: string): boolean {
-    return exists(isAbsolute(path) ? path : `${this.folder}/${path}`);
+    return isPresent(isAbsolute(path) ? path : `${this.folder}/${path}`);
   }
 
   isFolder(path: string): boolean {
@@ -120,6 +121,6 @@ export class Reach {
     const { place, home } = this.situation;
     const real = followPath(this.folder, path);
     if (isInside(real, realPath(place.cwd, home))) throw new Error(`${path} holds Tenon's folder`);
-    return this.survey.filesBelow(real);
+    return this.finder.filesBelow(real);
   }
 }

@@ -1,6 +1,8 @@
-import { hasOtherRepository } from '../../workspace/commands/survey.js';
+import { dirname, join } from 'node:path';
+import { isPresent } from '../../workspace/files/folders.js';
 import { areObjects, namesInPatch, programRunBy } from '../../workspace/git/foresee.js';
 import { inspectingGit } from '../../workspace/git/inspect.js';
+import { isInside } from '../../workspace/paths.js';
 import { type Argument, type Call, notKnown, oneWord, parseOptions } from './options.js';
 import type { Reach } from './reach.js';
 import { GIT_ACTIONS, GIT_PATCHES, GIT_SUMMARIES } from './read-only-table.js';
@@ -51,4 +53,12 @@ function printsPatch(action: string, { options }: Call): boolean {
 
 function areFilesAtRevisions(operands: string[]): boolean {
   return operands.length > 0 && operands.every((operand) => FILE_AT_REVISION.test(operand));
+}
+
+/** Whether git, started in `folder`, could take anything but `root/.git` for its repository. */
+function hasOtherRepository(root: string, folder: string): boolean {
+  if (!isInside(root, folder)) return true;
+  const has = (name: string) => isPresent(join(folder, name));
+  if (has('HEAD')) return true;
+  return folder !== root && (has('.git') || hasOtherRepository(root, dirname(folder)));
 }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
-import { Survey } from '../../workspace/commands/survey.js';
+import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { readCommandLine, UnreadableError } from './shell-parts.js';
 
 const folder = makeFolder({
@@ -41,7 +41,7 @@ it('foresees every argument that bash makes of the words it claims to know', (co
     const actual = bash.stdout.split('\0').slice(0, -1);
     const values = words.map((word) => word.value);
     const globs = words.filter((word) => word.kind === 'glob');
-    const matches = globs.flatMap((glob) => new Survey().expand(folder, glob.value));
+    const matches = globs.flatMap((glob) => new FileFinder().expand(folder, glob.value));
     const tidy = (paths) => paths.map((path) => path.replace(/\/+/g, '/'));
     if (globs.length === 0) expect(actual).toEqual(values);
     else expect(tidy([...values, ...matches])).toEqual(expect.arrayContaining(tidy(actual)));

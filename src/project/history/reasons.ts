@@ -1,11 +1,12 @@
 import type { LeftAlone } from '../../core/undo.js';
-import { toText } from '../../workspace/snapshots/byte-path.js';
+import { fromByteString } from '../../workspace/byte-string.js';
+import { MEGABYTE } from '../../workspace/files/read.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import type { Uncovered } from './run-records.js';
 
 const REASONS: Record<Uncovered['why'], string> = {
   ignored: 'it is ignored, and a command changed or removed it',
-  large: `it is larger than ${LIMITS.fileBytes / 2 ** 20} MB`,
+  large: `it is larger than ${LIMITS.fileBytes / MEGABYTE} MB`,
   unreadable: 'it cannot be read, or is not an ordinary file',
   git: 'the run made a commit or switched branches, and undo leaves the branch where it is',
   outside: "it is outside the project, or in Tenon's own folder",
@@ -17,7 +18,7 @@ const REASONS: Record<Uncovered['why'], string> = {
 };
 
 export function explain({ path, why }: Uncovered): LeftAlone {
-  return { path: toText(path) || '.', reason: REASONS[why] };
+  return { path: fromByteString(path) || '.', reason: REASONS[why] };
 }
 
 type Doubt = { path: string; wasKilled: boolean };
@@ -35,7 +36,7 @@ export function explainAll(
   const explainDoubt = ({ path, wasKilled }: Doubt): LeftAlone => {
     const when = wasKilled ? 'since that step began' : 'during a check or a question';
     const reason = moved.has(path) ? REASONS.unrecorded : `it changed ${when}, perhaps by you`;
-    return { path: toText(path), reason, canForce: true };
+    return { path: fromByteString(path), reason, canForce: true };
   };
   return [...uncovered.filter((it) => !isTold(it)).map(explain), ...doubts.map(explainDoubt)];
 }

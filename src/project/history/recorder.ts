@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { relative } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import { type BytePath, look, onDisk, toBytePath } from '../../workspace/snapshots/byte-path.js';
+import { toByteString } from '../../workspace/byte-string.js';
+import { type BytePath, look, onDisk } from '../../workspace/snapshots/byte-path.js';
 import { compare } from '../../workspace/snapshots/compare.js';
 import { removeAbandonedStores } from '../../workspace/snapshots/garbage.js';
 import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
@@ -40,7 +41,7 @@ export class Recorder {
   async record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
     const { root } = this.#store;
     const paths =
-      scope === 'anywhere' ? undefined : scope.map((it) => toBytePath(relative(root, it)));
+      scope === 'anywhere' ? undefined : scope.map((it) => toByteString(relative(root, it)));
     const id = randomUUID();
     this.#steps.set(owner.runId, (this.#steps.get(owner.runId) ?? new Set<string>()).add(id));
     const warnings: string[] = [];

@@ -1,5 +1,6 @@
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import { type BytePath, toBytePath, toText } from '../../workspace/snapshots/byte-path.js';
+import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { treeDifferences } from '../../workspace/snapshots/compare.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Surroundings } from '../surroundings.js';
@@ -33,13 +34,13 @@ export class StoredHistory {
       ...uncovered('large', 'unrecorded'),
       ...unknown.filter(({ path }) => path && !path.startsWith('../')),
     ].map(({ path }) => path);
-    const files = [...new Set([...paths, ...(await this.#sinceFirstJob(run))])].map(toText);
+    const files = [...new Set([...paths, ...(await this.#sinceFirstJob(run))])].map(fromByteString);
     return { files: files.sort(), isComplete: !hasLost && unknown.length === 0 };
   }
 
   async original(runId: string, path: string): Promise<Buffer | undefined> {
     const run = this.#records.read(runId);
-    const wanted = toBytePath(path);
+    const wanted = toByteString(path);
     const id = run && netChanges(run).find((change) => change.path === wanted)?.before?.id;
     return id ? Buffer.from(await this.#store.git(['cat-file', 'blob', id]), 'latin1') : undefined;
   }

@@ -1,5 +1,6 @@
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
-import { parentOf, toText } from '../../workspace/snapshots/byte-path.js';
+import { fromByteString } from '../../workspace/byte-string.js';
+import { parentOf } from '../../workspace/snapshots/byte-path.js';
 import { clearLeftovers, restore, unpack } from '../../workspace/snapshots/restore.js';
 import {
   byPath,
@@ -133,11 +134,11 @@ function describe(moves: readonly Move[]): UndoReport['files'] {
   return moves
     .filter((move) => !isFolderOnly(move) || !parents.has(move.path))
     .map((move) => ({
-      path: toText(move.path) + (isFolderOnly(move) ? '/' : ''),
+      path: fromByteString(move.path) + (isFolderOnly(move) ? '/' : ''),
       action: move.to ? (move.from ? 'restored' : 'recreated') : 'removed',
     }));
 }
 
 function inText({ path, reason }: Conflict): LeftAlone {
-  return { path: toText(path), reason };
+  return { path: fromByteString(path), reason };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
-import { plainText } from '../../workspace/commands/plain-text.js';
+import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { RizaAccount } from '../../workspace/snippets/run-at-riza.js';
 import { LANGUAGES, LIMITS, type SnippetOutcome } from '../../workspace/snippets/snippet.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
@@ -47,7 +47,7 @@ function checkSize(name: string, text: string, limit: number): void {
 }
 
 function finished({ output, exitCode, limit }: SnippetOutcome): ToolResult {
-  const shown = clipMiddle(plainText(output).trimEnd(), RESULT_CHARACTERS);
+  const shown = clipMiddle(visibleText(output).trimEnd(), RESULT_CHARACTERS);
   const ending = limit ? `It reached the ${limit}.` : `Exit code ${exitCode}.`;
   const text = shown ? `${shown}\n${ending}` : `It printed nothing. ${ending}`;
   const result = exitCode === 0 ? textResult(text) : errorResult(text);

@@ -1,7 +1,9 @@
 // The file tools as a program needs them. Each passes the gate as its namesake does.
+
 import { isUtf8 } from 'node:buffer';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
+import { counted } from '../../core/wording.js';
 import { applyRewrite } from '../../workspace/edit/edit.js';
 import { FileError } from '../../workspace/files/file-error.js';
 import { listFolder, requireFolder, statIfPresent } from '../../workspace/files/folders.js';
@@ -13,7 +15,7 @@ import { findFiles } from '../../workspace/ripgrep.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
-import { changeDisplay, counted, dataResult, diffVersions } from './results.js';
+import { changeDisplay, dataResult, diffVersions } from './results.js';
 import { writing } from './write-file.js';
 
 const onPath = { description: '', inputSchema: z.object({ path: pathArgument }) };

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { ProjectResult } from '../../core/project.js';
+import { counted, someOf } from '../../core/wording.js';
 import { type Changes, gitChanges } from '../../workspace/git/changes.js';
 import { readHead } from '../../workspace/git/head.js';
 import { isInside, realPath } from '../../workspace/paths.js';
@@ -7,11 +8,9 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument } from './arguments.js';
 import {
-  counted,
   dataResult,
   MAX_DATA_CHARACTERS,
   MAX_RESULT_CHARACTERS,
-  someOf,
   summarised,
   withheldNote,
 } from './results.js';

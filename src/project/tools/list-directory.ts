@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { ToolResult } from '../../core/tool-result.js';
+import { counted } from '../../core/wording.js';
 import { listFolder, requireFolder } from '../../workspace/files/folders.js';
 import { realPath, showPath } from '../../workspace/paths.js';
 import { type Found, findFiles } from '../../workspace/ripgrep.js';
@@ -7,7 +8,7 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { pathArgument, plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
-import { counted, listed, summarised } from './results.js';
+import { listed, summarised } from './results.js';
 
 const MAX_ENTRIES = 500;
 

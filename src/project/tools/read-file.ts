@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
 import type { ToolResult } from '../../core/tool-result.js';
+import { counted } from '../../core/wording.js';
 import { asImage, type Image } from '../../workspace/files/image.js';
 import {
   countLines,
@@ -22,7 +23,7 @@ import { type Place, realPath, showPath } from '../../workspace/paths.js';
 import type { FileVersions } from '../file-versions.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { pathArgument } from './arguments.js';
-import { counted, summarised } from './results.js';
+import { summarised } from './results.js';
 
 export function readFileTool(place: Place, versions: FileVersions): ProjectTool {
   return projectTool({

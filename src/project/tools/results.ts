@@ -3,6 +3,7 @@ import type { Json } from '../../core/json.js';
 import { textContent } from '../../core/messages.js';
 import type { ProjectResult } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
+import { someOf } from '../../core/wording.js';
 import { type Diff, unifiedDiff } from '../../workspace/diff.js';
 import { plainText } from '../../workspace/files/read.js';
 import type { Found } from '../../workspace/ripgrep.js';
@@ -21,10 +22,6 @@ export function summarised(text: string, summary: string): ToolResult {
 /** For a program. Only `summary` goes into the call's event, since the step around it stores `data`. */
 export function dataResult(data: Json, summary: string): ProjectResult {
   return { ...summarised(summary, summary), data };
-}
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
 }
 
 export function diffSummary({ added, removed }: Diff): string {
@@ -59,12 +56,6 @@ export function diffVersions(path: string, before: Buffer, after: Buffer): Promi
 /** What interfaces show for a change to a file. */
 export function changeDisplay(path: string, diff: Diff): ToolResult['display'] {
   return { summary: diffSummary(diff), path, diff: clipMiddle(diff.text, MAX_DISPLAYED_DIFF) };
-}
-
-/** The first few names, and how many others there are. */
-export function someOf(names: readonly string[], limit: number): string {
-  const others = names.length > limit ? ` and ${names.length - limit} more` : '';
-  return names.slice(0, limit).join(', ') + others;
 }
 
 export function withheldNote(files: readonly string[]): string {

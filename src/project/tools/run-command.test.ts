@@ -52,7 +52,7 @@ function isRunning(pid) {
 async function noticesUntil(ending) {
   const notices = [];
   await vi.waitFor(() => {
-    notices.push(...commands.notices());
+    notices.push(...commands.notices('all', () => true));
     expect(notices.join('\n')).toMatch(ending);
   }, 30_000);
   return notices;
@@ -161,7 +161,7 @@ describe('a background job', () => {
     expect(tool.access({ command: `kill ${job}` })).toEqual([]);
     expect((await run(`kill ${job}`)).text).toContain(`Stopped job ${job}`);
     expect(isGroupAlive(job)).toBe(false);
-    expect(commands.notices()).toEqual([]);
+    expect(commands.notices('all', () => true)).toEqual([]);
   });
 
   it('lends its exemption to no other command', async () => {
@@ -179,11 +179,11 @@ describe('a background job', () => {
     const command = 'expr 100 + 1; until [ -e go ]; do sleep 0.01; done; expr 200 + 2; exit 3';
     await run(command, { background: true, timeout_s: 0.001 });
     await noticesUntil(/printed .*:\n> 101$/);
-    expect(commands.notices()).toEqual([]);
+    expect(commands.notices('all', () => true)).toEqual([]);
     await run('touch go');
     const output = (await noticesUntil(/exited with code 3/)).join('\n').match(/^> \d+$/gm);
     expect(output).toEqual(['> 202']);
-    expect(commands.notices()).toEqual([]);
+    expect(commands.notices('all', () => true)).toEqual([]);
   });
 
   it('keeps 200 MB of output small in its notices', async () => {

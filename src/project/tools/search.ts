@@ -1,5 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
+import { counted } from '../../core/wording.js';
 import { readStart, requireText, SNIFFED_BYTES } from '../../workspace/files/read.js';
 import { isFolder, realPath, showPath } from '../../workspace/paths.js';
 import {
@@ -14,7 +15,7 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
 import { pathArgument, plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
-import { counted, listed, summarised, withheldNote } from './results.js';
+import { listed, summarised, withheldNote } from './results.js';
 
 const MAX_MATCHES = 200;
 

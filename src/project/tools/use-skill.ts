@@ -1,14 +1,15 @@
-import { cpSync, mkdirSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import * as z from 'zod';
 import { toName } from '../../core/definitions.js';
+import { someOf } from '../../core/wording.js';
 import { filesBelow, statIfPresent } from '../../workspace/files/folders.js';
 import { MEGABYTE } from '../../workspace/files/read.js';
+import { copyFile } from '../../workspace/files/write.js';
 import { showPath } from '../../workspace/paths.js';
 import { type LoadedSkill, readSkills } from '../definitions/skills.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
-import { someOf, summarised } from './results.js';
+import { summarised } from './results.js';
 
 const MAX_COPIED_BYTES = 50 * MEGABYTE;
 
@@ -22,9 +23,7 @@ export function useSkillTool({ place, home }: Surroundings, scratch: () => strin
     if (files.length === 1 || size > MAX_COPIED_BYTES) return undefined;
     const copy = join(scratch(), 'skills', skill.name);
     for (const path of files.filter((it) => statIfPresent(it)?.isFile())) {
-      const target = join(copy, relative(folder, path));
-      mkdirSync(dirname(target), { recursive: true });
-      cpSync(path, target, { dereference: true });
+      copyFile(path, join(copy, relative(folder, path)));
     }
     return copy;
   }

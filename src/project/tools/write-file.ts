@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import { textContent } from '../../core/messages.js';
+import { counted, someOf } from '../../core/wording.js';
 import { applyRewrite } from '../../workspace/edit/edit.js';
 import { statIfPresent } from '../../workspace/files/folders.js';
 import { countLines } from '../../workspace/files/page.js';
@@ -11,7 +12,7 @@ import type { FileVersions } from '../file-versions.js';
 import { isSecretFile } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { pathArgument } from './arguments.js';
-import { changeDisplay, counted, diffVersions, someOf } from './results.js';
+import { changeDisplay, diffVersions } from './results.js';
 
 const MAX_SHOWN_CHANGE = 6000;
 

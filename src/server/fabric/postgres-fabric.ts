@@ -1,3 +1,5 @@
+import { within } from '../../core/abort.js';
+import { TenonError } from '../../core/errors.js';
 import type { PlacedEvent } from '../../threads/watch-thread.js';
 import type { Database } from '../data/database.js';
 import type { Log } from '../log.js';
@@ -7,6 +9,7 @@ import { PostgresQueue } from './postgres-queue.js';
 
 /** A stored event that is larger is read from the log by those who want it. */
 const MAX_EVENT = 50_000;
+const LISTEN_MS = 60_000;
 
 interface Duties {
   serves: boolean;
@@ -27,9 +30,22 @@ export async function postgresFabric(
   const toWorker = bus.channel<ToWorker>('tenon_to_worker', concurrency > 0);
   const toServers = bus.channel<ToServers>('tenon_to_servers', serves);
   const queue = await PostgresQueue.open({ url, concurrency, nudges, log });
-  await bus.start(() => {
+  const close = () => queue.close().finally(() => bus.close());
+  const listening = bus.start(() => {
     for (const threadId of wakes.listeners.threadIds) wakes.listeners.notify(threadId, undefined);
   });
+  if (
+    !(await within(
+      listening.then(() => true),
+      LISTEN_MS,
+    ))
+  ) {
+    await close();
+    throw new TenonError(
+      'store',
+      'Postgres does not accept LISTEN. Connect to the primary, and not through a pool of transactions.',
+    );
+  }
   return {
     isShared: true,
     queue,
@@ -43,6 +59,6 @@ export async function postgresFabric(
           ? wakes.notify(threadId, undefined)
           : events.notify(threadId, event),
     },
-    close: () => queue.close().finally(() => bus.close()),
+    close,
   };
 }

@@ -1,8 +1,9 @@
 // What passes between a thread's branch and the remote, before a run and after it.
+
 import { messageOf } from '../../core/errors.js';
 import type { StoredBody } from '../../core/events.js';
 import type { Run } from '../../core/run.js';
-import { someOf } from '../../project/tools/results.js';
+import { someOf } from '../../core/wording.js';
 import type { Part } from './branch.js';
 import type { Quarters } from './quarters.js';
 import { forgetSetup } from './setup.js';

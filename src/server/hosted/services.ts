@@ -3,7 +3,7 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
 import { shellWord } from '../../core/shell-word.js';
-import { plainText } from '../../workspace/commands/plain-text.js';
+import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { Environment } from '../data/environments.js';
 import { asSetup, confirmUnjailed, type Site } from './setup.js';
 
@@ -55,7 +55,7 @@ async function start(site: Site, service: Service, file: string, run: Run): Prom
         : `did not pass its check, \`${preview(service.ready, 100)}\`, in ${READY_MS / 1_000} s`;
       throw new TenonError(
         'failed',
-        `The service ${name} ${what}.\n${plainText(log.join(''))}`.trimEnd(),
+        `The service ${name} ${what}.\n${visibleText(log.join(''))}`.trimEnd(),
       );
     }
     await sleep(POLL_MS);

@@ -2,11 +2,12 @@ import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { withDeadline } from '../../core/abort.js';
 import { clipMiddle } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import type { Run } from '../../core/run.js';
-import { plainText } from '../../workspace/commands/plain-text.js';
+import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { Box } from '../box/box.js';
 import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
@@ -127,21 +128,20 @@ async function keyOf({ environment, parts }: Site): Promise<string> {
 
 async function runCommand({ box, cwd }: Site, command: string, run: Run): Promise<void> {
   const callId = `setup_${newId()}`;
-  const deadline = AbortSignal.timeout(TIMEOUT_MS);
   let printed = '';
   const onOutput = (text: string): void => {
     printed = clipMiddle(printed + text, 4 * MAX.output);
     run.emit({ type: 'output.delta', callId, text });
   };
   await run.record({ type: 'setup.started', callId, command });
-  const signal = AbortSignal.any([run.stopped, deadline]);
-  const exitCode = await box
-    .shell(`set -e\n${command}`, cwd, { signal, onOutput })
-    .catch((error) => {
+  const deadline = { ms: TIMEOUT_MS, reason: 'Setup took too long.', signal: run.stopped };
+  const exitCode = await withDeadline(deadline, (signal) =>
+    box.shell(`set -e\n${command}`, cwd, { signal, onOutput }).catch((error) => {
       if (!signal.aborted) throw error;
       return null;
-    });
-  const output = clipMiddle(plainText(printed).trimEnd(), MAX.output);
+    }),
+  );
+  const output = clipMiddle(visibleText(printed).trimEnd(), MAX.output);
   await run.record({ type: 'setup.finished', callId, command, exitCode, output });
   run.stopped.throwIfAborted();
   if (exitCode === 0) return;

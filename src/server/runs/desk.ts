@@ -208,8 +208,7 @@ async function orderFor(
   if (typeof wish === 'object') return { runId, kind: 'message', messageId: wish.id };
   if (wish === 'compact') return { runId, kind: wish };
   if (openRunId && !isStopped(openRunId)) return undefined;
-  const state = new ThreadState();
-  for (const event of await storeIn(trx).read(threadId, 0)) state.apply(event);
+  const state = ThreadState.of(await storeIn(trx).read(threadId, 0));
   return state.unfinished || inbox.some(({ kind }) => kind === 'message')
     ? { runId, kind: wish }
     : undefined;

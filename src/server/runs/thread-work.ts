@@ -1,4 +1,5 @@
 import type { RunOptions } from '../../api/schemas.js';
+import { isReadOnlyMode } from '../../coder/modes.js';
 import type { RunFinished, RunStarted } from '../../core/events.js';
 import { textOf } from '../../core/messages.js';
 import type { Project } from '../../core/project.js';
@@ -36,7 +37,7 @@ export async function executeRun(
   if (thread.kind !== 'hosted') return runOn(lent ?? noProject);
   return workspaces.use(thread, async (workspace) => {
     const first = (await run.events.pending()).find((it) => it.kind === 'message');
-    const mayChange = start.agent !== 'ask' && start.agent !== 'plan';
+    const mayChange = !isReadOnlyMode(start.agent);
     const project = await workspace.prepare(run, store, textOf(first?.content ?? []), mayChange);
     const definitions = async () =>
       withOwn(await definitionsOf(project), await definitionsOf(noProject));

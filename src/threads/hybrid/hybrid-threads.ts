@@ -1,6 +1,7 @@
 import { ApiError } from '../../api/api-error.js';
 import type { Starting, TenonClient } from '../../api/client.js';
 import type { RunOptions } from '../../api/schemas.js';
+import { isReadOnlyMode } from '../../coder/modes.js';
 import { within } from '../../core/abort.js';
 import type { ApprovalAnswer } from '../../core/approval.js';
 import { BUILT_IN_NAMES, type Catalogue } from '../../core/definitions.js';
@@ -24,8 +25,6 @@ import { withoutCode } from './serve-request.js';
 
 /** How long leaving waits for a server. A run that it did not hear to stop pauses by itself. */
 const LEAVE_MS = { usual: 8_000, lost: 500 };
-
-const READ_ONLY_AGENTS = ['ask', 'plan'];
 
 export interface HybridOptions {
   client: TenonClient;
@@ -93,7 +92,7 @@ export class HybridThreads implements ProjectThreads {
   async send(threadId: string, message: NewMessage): Promise<string> {
     const { id = newId() } = message;
     const agent = await this.#agentNamed(message.agent);
-    const mayWrite = !READ_ONLY_AGENTS.includes(agent);
+    const mayWrite = !isReadOnlyMode(agent);
     const near = Object.assign(this.#nearOf(threadId), { mayLastWrite: mayWrite });
     if (mayWrite) near.writers.add(id);
     return this.#start(threadId, mayWrite, (starting) =>

@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
 import { within } from '../../core/abort.js';
 import { asData } from '../../core/as-data.js';
 import { preview } from '../../core/clip.js';
+import { isFolder } from '../paths.js';
 import { commandEnvironment } from './environment.js';
 import type { Execution, Executor } from './executor.js';
 import { LiveOutput } from './live-output.js';
@@ -145,8 +145,11 @@ export class Commands {
     return job.takeOutput(RESULT_CHARACTERS);
   }
 
-  /** The new output and the end of each background job, each told once. */
-  notices(about: 'all' | 'ended' = 'all', isOwn: OwnerTest = () => true): string[] {
+  /**
+   * The new output and the end of each background job, each told once. The model takes a notice
+   * for Tenon's own words, so output is marked as data.
+   */
+  notices(about: 'all' | 'ended', isOwn: OwnerTest): string[] {
     return this.#jobsOf(isOwn).flatMap((job) => {
       if (about === 'ended' && !job.hasEnded) return [];
       const output = job.takeOutput(NOTICE_CHARACTERS);
@@ -186,7 +189,7 @@ export class Commands {
     const { cwd, owner, executor = localExecutor } = options;
     const env = { ...this.#env, ...options.env };
     checkRunnable(command, cwd);
-    let output = new Output(this.#scratch, undefined, options.maxOutput);
+    let output = new Output(this.#scratch, options.maxOutput);
     const onOutput = (text: string) => {
       output.add(text);
       live?.add(text);
@@ -239,13 +242,12 @@ function ending(job: Job): string {
   return `${title(job)} ${job.role === 'background' ? `exited with code ${job.exitCode}` : 'ended'}.`;
 }
 
-/** The model takes a notice for Tenon's own words, so no line of a job's may pass for one. */
 function checkRunnable(command: string, cwd: string): void {
   if (command.includes('\0')) throw new Error('A command cannot contain a NUL character.');
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
     throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Put it in a script file.`);
   }
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!isFolder(cwd)) {
     throw new Error(`There is no folder ${cwd} to run the command in.`);
   }
 }

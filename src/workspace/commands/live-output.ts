@@ -1,4 +1,4 @@
-import { plainText } from './plain-text.js';
+import { visibleText } from './visible-text.js';
 
 const INTERVAL_MS = 50;
 const MAX_BATCH = 8_000;
@@ -10,7 +10,7 @@ export class LiveOutput {
   #timer?: NodeJS.Timeout;
   #show?: (text: string) => void;
 
-  constructor(show?: (text: string) => void) {
+  constructor(show: (text: string) => void) {
     this.#show = show;
   }
 
@@ -28,7 +28,7 @@ export class LiveOutput {
   }
 
   #flush(): void {
-    const text = (this.#skipped ? '\n…\n' : '') + plainText(this.#pending);
+    const text = (this.#skipped ? '\n…\n' : '') + visibleText(this.#pending);
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#pending = '';

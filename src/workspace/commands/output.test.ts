@@ -2,14 +2,14 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import fc from 'fast-check';
 import { afterAll, expect, it } from 'vitest';
 import { Output } from './output.js';
-import { plainText } from './plain-text.js';
 import { Scratch } from './scratch.js';
+import { visibleText } from './visible-text.js';
 
 const scratch = new Scratch();
 afterAll(() => scratch.remove());
 
 function capture(chunks, maxSpillBytes) {
-  const output = new Output(scratch, maxSpillBytes);
+  const output = new Output(scratch, undefined, maxSpillBytes);
   for (const chunk of chunks) output.add(chunk);
   return output;
 }
@@ -41,7 +41,7 @@ it('caps the file, and says so', () => {
 });
 
 it('keeps the last frame of a progress bar, and no escape sequences', () => {
-  expect(plainText('\x1b[31mred\x1b[0m\r\n10%\r\x1b[2K100%\r\n\x00\x07\tend')).toBe(
+  expect(visibleText('\x1b[31mred\x1b[0m\r\n10%\r\x1b[2K100%\r\n\x00\x07\tend')).toBe(
     'red\n100%\n\tend',
   );
 });

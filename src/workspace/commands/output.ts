@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
-import { plainText } from './plain-text.js';
 import type { Scratch } from './scratch.js';
+import { visibleText } from './visible-text.js';
 
 /** Characters kept from each end. It is more than is shown, since cleaning shrinks the text. */
 const WINDOW = 64_000;
@@ -17,8 +17,8 @@ export class Output {
 
   constructor(
     private readonly scratch: Scratch,
-    private readonly maxSpillBytes = MAX_SPILL_BYTES,
     private readonly window = WINDOW,
+    private readonly maxSpillBytes = MAX_SPILL_BYTES,
   ) {}
 
   add(text: string): void {
@@ -33,14 +33,14 @@ export class Output {
   /** About `limit` characters for the model. More are from the end, where failures are summed up. */
   show(limit: number): string {
     const kept = this.#head + this.#tail;
-    const whole = kept.length === this.#length ? plainText(kept) : undefined;
+    const whole = kept.length === this.#length ? visibleText(kept) : undefined;
     if (whole !== undefined && whole.length <= limit) return whole.trimEnd();
 
     this.isCut = true;
     if (!this.#spill) this.#save('');
     // Cleaning again drops the half of a surrogate pair that a cut may leave.
-    const head = plainText((whole ?? plainText(this.#head)).slice(0, limit / 4));
-    const tail = plainText((whole ?? plainText(this.#tail)).slice((-3 * limit) / 4));
+    const head = visibleText((whole ?? visibleText(this.#head)).slice(0, limit / 4));
+    const tail = visibleText((whole ?? visibleText(this.#tail)).slice((-3 * limit) / 4));
     const omitted = (whole?.length ?? this.#length) - head.length - tail.length;
     return `${head}\n[${omitted} characters omitted.${this.#whereToLook()}]\n${tail.trimEnd()}`;
   }

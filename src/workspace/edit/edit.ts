@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { lineAt, toByteString } from '../byte-string.js';
 import { formatSize, MAX_WHOLE_BYTES } from '../files/read.js';
-import { lineAt, toByteString } from './byte-string.js';
 import { refuseLineNumbers } from './line-numbers.js';
 import { findMatches, type Match } from './match.js';
 import { explainMiss } from './miss.js';

@@ -1,4 +1,4 @@
-import { indentOf, trimLine } from './byte-string.js';
+import { indentOf, trimLine } from '../byte-string.js';
 
 /** Gives a line of the model's new text the indentation that the file would give it. */
 export type Reindent = (line: string, index: number) => string;

@@ -1,4 +1,4 @@
-import { indentOf, splitLines, toByteString, trimLine } from './byte-string.js';
+import { indentOf, splitLines, toByteString, trimLine } from '../byte-string.js';
 import { fitIndentation, type Reindent } from './indentation.js';
 
 /** Bytes of the file that stand for the old text, line for line. */

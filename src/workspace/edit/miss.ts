@@ -1,6 +1,6 @@
 import { preview } from '../../core/clip.js';
+import { fromByteString, lineAt, splitLines } from '../byte-string.js';
 import { numberLines, readPage } from '../files/page.js';
-import { fromByteString, lineAt, splitLines } from './byte-string.js';
 import { essenceOf, findMatches } from './match.js';
 
 const MAX_SHOWN_LINES = 30;

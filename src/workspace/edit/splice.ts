@@ -1,4 +1,4 @@
-import { splitLines } from './byte-string.js';
+import { splitLines } from '../byte-string.js';
 import type { Match } from './match.js';
 
 /**

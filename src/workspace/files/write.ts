@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { constants, type Stats, statSync } from 'node:fs';
+import { constants, cpSync, type Stats, statSync } from 'node:fs';
 import { access, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { asFileError, FileError, hasCode } from './file-error.js';
@@ -94,4 +94,9 @@ async function overwrite(path: string, bytes: Buffer, { size }: Stats): Promise<
   } finally {
     await start.close();
   }
+}
+
+/** Copies what a link leads to, with its mode, and makes the folders on the way. */
+export function copyFile(from: string, to: string): void {
+  cpSync(from, to, { dereference: true });
 }

@@ -6,14 +6,6 @@ import { type BigIntStats, lstatSync } from 'node:fs';
  */
 export type BytePath = string;
 
-export function toBytePath(text: string): BytePath {
-  return Buffer.from(text).toString('latin1');
-}
-
-export function toText(path: BytePath): string {
-  return Buffer.from(path, 'latin1').toString();
-}
-
 export function onDisk(root: string, path: BytePath): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')]);
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { type BytePath, childOf, fromList, parentOf, toBytePath, toText } from './byte-path.js';
+import { fromByteString, toByteString } from '../byte-string.js';
+import { type BytePath, childOf, fromList, parentOf } from './byte-path.js';
 import { runGit } from './run-git.js';
 import type { SnapshotStore } from './store.js';
 
@@ -42,14 +43,14 @@ export async function repositoryRules(
 /** Applies the .gitignore files in and below a folder that is in no repository. */
 export async function plainRules(store: SnapshotStore, folder: BytePath): Promise<Set<BytePath>> {
   // Node cannot start a program in a folder whose name is not UTF-8.
-  if (toBytePath(toText(folder)) !== folder) return new Set();
-  const cwd = join(store.root, toText(folder));
+  if (toByteString(fromByteString(folder)) !== folder) return new Set();
+  const cwd = join(store.root, fromByteString(folder));
   return parse(folder, await store.git([...LIST, ...excluding(GENERATED)], { cwd }));
 }
 
 /** Asks the user's own repository. These commands only read, and start no program. */
 function ask(store: SnapshotStore, folder: BytePath, args: string[]): Promise<string | undefined> {
-  const cwd = join(store.root, toText(folder));
+  const cwd = join(store.root, fromByteString(folder));
   const variables = { GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd, GIT_ALLOW_PROTOCOL: 'none' };
   return runGit([...READ_ONLY, ...args], { cwd, env: store.env, variables }).catch(() => undefined);
 }

@@ -1,14 +1,7 @@
 import { relative } from 'node:path';
+import { toByteString } from '../byte-string.js';
 import { hasCode } from '../files/file-error.js';
-import {
-  type BytePath,
-  childOf,
-  onDisk,
-  parentOf,
-  stampOf,
-  toBytePath,
-  wayTo,
-} from './byte-path.js';
+import { type BytePath, childOf, onDisk, parentOf, stampOf, wayTo } from './byte-path.js';
 import { CACHES, GENERATED, plainRules, repositoryRules, repositoryState } from './ignored.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
 import { type Entry, type Listing, listingOf } from './listings.js';
@@ -37,7 +30,7 @@ export class Survey {
   /** Empty, or else a copy of `original` that has its gaps as they are now. */
   constructor(store: SnapshotStore, original?: Survey) {
     this.#store = store;
-    this.#home = toBytePath(relative(store.root, store.home));
+    this.#home = toByteString(relative(store.root, store.home));
     this.files = new Set(original?.files);
     this.folders = new Set(original?.folders);
     this.#listings = new Map(original ? original.#listings : []);

@@ -2,7 +2,7 @@ import { FolderGit2, GitBranch, GitCommitHorizontal, X } from 'lucide-react';
 import { memo, type ReactNode, useEffect, useMemo, useRef } from 'react';
 import type { RepoDiff } from '../../../src/api/hosting.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
-import { counted } from '../format.js';
+import { counted } from '../../../src/core/wording.js';
 import { useReply } from '../hooks.js';
 import { useStored } from '../stored.js';
 import { CopyButton, IconButton } from '../ui/buttons.js';

@@ -1,7 +1,7 @@
 import { Plus, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ReplyOf } from '../../../src/api/routes.js';
-import { counted } from '../format.js';
+import { counted } from '../../../src/core/wording.js';
 import { refresh, useReply } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';

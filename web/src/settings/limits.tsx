@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
-import { compact, counted, dollars } from '../format.js';
+import { counted } from '../../../src/core/wording.js';
+import { compact, dollars } from '../format.js';
 import { refresh, useReply } from '../hooks.js';
 import { client } from '../session.js';
 import { Field, type Values } from '../ui/form.js';

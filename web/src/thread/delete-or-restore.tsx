@@ -1,23 +1,16 @@
 import { ArchiveRestore, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ServerThread } from '../../../src/api/schemas.js';
-import { refresh } from '../hooks.js';
+import { refresh, useAction } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
+import { Problem } from '../ui/states.js';
 
 /** Takes a thread off the list, or puts it back. */
 export function DeleteOrRestore({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
   const [isAsking, setIsAsking] = useState(false);
-  const changed = () => refresh('listThreads', 'getThread');
-  if (deleted) {
-    return (
-      <button type="button" className="button" onClick={() => client.restore(id).finally(changed)}>
-        <ArchiveRestore />
-        Restore
-      </button>
-    );
-  }
+  if (deleted) return <Restore id={id} />;
   return (
     <>
       <IconButton label="Delete thread" icon={Trash2} onClick={() => setIsAsking(true)} />
@@ -34,4 +27,22 @@ export function DeleteOrRestore({ thread: { id, deleted } }: { thread: ServerThr
       )}
     </>
   );
+}
+
+function Restore({ id }: { id: string }): ReactNode {
+  const { run, isBusy, problem } = useAction();
+  const restore = () => run(() => client.restore(id).then(changed));
+  return (
+    <>
+      <button type="button" className="button" disabled={isBusy} onClick={restore}>
+        <ArchiveRestore />
+        Restore
+      </button>
+      <Problem>{problem}</Problem>
+    </>
+  );
+}
+
+function changed(): ReturnType<typeof refresh> {
+  return refresh('listThreads', 'getThread');
 }

@@ -1,7 +1,8 @@
 // How a response's parts are arranged on the page.
+
 import { subjectOf } from '../../../src/core/call-subject.js';
+import { counted } from '../../../src/core/wording.js';
 import type { ChatPart, NotePart, StepPart, WordsPart } from '../../../src/react/index.js';
-import { counted } from '../format.js';
 
 export type Block = WordsPart | NotePart | { type: 'activity'; id: string; parts: ChatPart[] };
 

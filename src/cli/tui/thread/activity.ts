@@ -1,6 +1,6 @@
 import type { TenonEvent, Todo } from '../../../core/events.js';
 import { ROOT_PATH } from '../../../core/paths.js';
-import { plainText } from '../../../workspace/commands/plain-text.js';
+import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { describeCheck } from '../../output/checks.js';
 import { describePreparing, TODO_MARKS } from '../../output/describe.js';
 import { paint, type Style } from '../draw/style.js';
@@ -90,7 +90,7 @@ export class Activity {
     return [
       ...calls.flatMap((call) => [
         fit(`${spinner} ${callTitle(call)}`, columns),
-        ...lastRows(plainText(call.output.slice(-4_000)).split('\n'), outputRows, columns),
+        ...lastRows(visibleText(call.output.slice(-4_000)).split('\n'), outputRows, columns),
       ]),
       ...(this.#showsTodos ? ['', ...todoRows(currentTodos(this.todos, rows), columns)] : []),
       '',

@@ -1,7 +1,7 @@
 import type { ApprovalAnswer } from '../../../core/approval.js';
 import type { StoredEvent, TenonEvent } from '../../../core/events.js';
 import { textContent } from '../../../core/messages.js';
-import { plainText } from '../../../workspace/commands/plain-text.js';
+import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { speakers } from '../../output/speakers.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { paint } from '../draw/style.js';
@@ -135,7 +135,7 @@ export class ThreadView {
     const running = this.activity.calls.map((call) => ({
       title: callTitle(call) + paint.dim(' (so far)'),
       rows: (width: number) =>
-        detailRows(call, { content: textContent(plainText(call.output)) }, width),
+        detailRows(call, { content: textContent(visibleText(call.output)) }, width),
     }));
     return showDetails(this.#screen, [...this.#transcript.details, ...running]);
   }

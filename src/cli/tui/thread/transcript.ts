@@ -1,10 +1,10 @@
-import { isDelegated } from '../../../coder/delegate.js';
 import type { ReplyFinished, RunFinished, TenonEvent, Todo } from '../../../core/events.js';
+import { messageIn } from '../../../core/events.js';
 import { type ContentPart, textContent, textOf } from '../../../core/messages.js';
 import { UNCHECKED } from '../../../core/outcome.js';
-import { lastId, ROOT_PATH } from '../../../core/paths.js';
+import { isDelegated, lastId, ROOT_PATH } from '../../../core/paths.js';
 import type { ToolResult } from '../../../core/tool-result.js';
-import { counted } from '../../../project/tools/results.js';
+import { counted } from '../../../core/wording.js';
 import { describeChecks, describeOutcome } from '../../output/checks.js';
 import { describeRetry } from '../../output/describe.js';
 import type { Tone } from '../../output/terminal.js';
@@ -55,10 +55,8 @@ export class Transcript {
 
   /** Of a sub-agent only the steps are shown, and not what it is told or says. */
   #applyOwn(event: TenonEvent): void {
-    if (event.type === 'message.received') this.#message(event.content);
-    if (event.type === 'event.received' && event.item.kind === 'message') {
-      this.#message(event.item.content);
-    }
+    const message = messageIn(event);
+    if (message) this.#message(message.content);
     if (event.type === 'reasoning.delta') this.#thought += event.text;
     if (event.type === 'text.delta') this.#write(event.text);
     if (event.type === 'reply.finished') this.#reply(event);

@@ -1,6 +1,6 @@
 /**
- * Edits work on strings with one character for each byte of the file. String methods then apply,
- * and every byte survives the round trip, whatever the file's encoding.
+ * Edits and snapshots work on strings with one character for each byte of a file or its name.
+ * String methods then apply, and every byte survives the round trip, whatever the encoding.
  */
 export function toByteString(text: string): string {
   return Buffer.from(text).toString('latin1');

@@ -1,13 +1,14 @@
-import { type Dirent, lstatSync, readdirSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
-import { isFolder, isInside, realPath } from '../paths.js';
+import { type Dirent, readdirSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { isPresent } from '../files/folders.js';
+import { isFolder, realPath } from '../paths.js';
 
 const MAX_ENTRIES = 100_000;
 /** They are huge, and hold other people's published files, or nothing that is readable. */
 const NOT_SEARCHED = /\/(node_modules|site-packages|\.git\/(.*\/)?objects)$/s;
 
 /** Finds out which files a command would reach. It throws rather than look at too many. */
-export class Survey {
+export class FileFinder {
   #entriesLeft = MAX_ENTRIES;
 
   /** At least every path that the shell would put for a pattern of `*` and `?`. */
@@ -21,7 +22,7 @@ export class Survey {
         // Before version 5.2, bash lets `.*` match the parent folder.
         return ['..', ...names].filter(matcher(segment)).map((name) => parent + name);
       });
-      paths = paths.filter((path) => exists(isAbsolute(path) ? path : `${folder}/${path}`));
+      paths = paths.filter((path) => isPresent(isAbsolute(path) ? path : `${folder}/${path}`));
     }
     return paths;
   }
@@ -58,21 +59,4 @@ function matcher(segment: string): (name: string) => boolean {
 /** The real path as the kernel finds it, for which `link/..` is the parent of the link's target. */
 export function followPath(folder: string, path: string): string {
   return path.split('/').reduce(realPath, isAbsolute(path) ? '/' : folder);
-}
-
-/** Unlike `existsSync`, this sees a link that leads nowhere. */
-export function exists(path: string): boolean {
-  try {
-    return Boolean(lstatSync(path));
-  } catch {
-    return false;
-  }
-}
-
-/** Whether git, started in `folder`, could take anything but `root/.git` for its repository. */
-export function hasOtherRepository(root: string, folder: string): boolean {
-  if (!isInside(root, folder)) return true;
-  const has = (name: string) => exists(join(folder, name));
-  if (has('HEAD')) return true;
-  return folder !== root && (has('.git') || hasOtherRepository(root, dirname(folder)));
 }

@@ -1,0 +1,23 @@
+import { type HttpResponse, send } from '../../system/http.js';
+import { readText } from '../../system/http-body.js';
+import type { Endpoint } from '../driver.js';
+import { failureFrom } from '../failure.js';
+
+/** The most that one line or event of a reply may hold. */
+export const LINE_CHARACTERS = 16_000_000;
+export const ERROR_CHARACTERS = 64_000;
+
+interface Post {
+  headers: Record<string, string>;
+  body: string;
+  /** It carries the deadlines. */
+  signal?: AbortSignal;
+}
+
+/** Asks a model for a reply. A refusal is thrown as a `Failure`. */
+export async function post(url: string, { env }: Endpoint, request: Post): Promise<HttpResponse> {
+  const response = await send(url, { ...request, method: 'POST', env, silenceMs: 0 });
+  const { status, headers, body } = response;
+  if (status >= 300) throw failureFrom(await readText(body, ERROR_CHARACTERS), status, headers);
+  return response;
+}
