@@ -91,7 +91,7 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
       // A step that has begun was approved before the crash.
       const refusal = asks && !run.hasStep(id) && (await refusalOf(name, input, context));
       if (refusal) return errorResult(refusal);
-      const output = await withDeadline(name, timeoutMs, context, async (timed) =>
+      const output = await withTimeLimit(name, timeoutMs, context, async (timed) =>
         typeof execute === 'function'
           ? execute(parsed, timed)
           : run.step(id, execute, parsed, timed),
@@ -134,7 +134,7 @@ function readSchema(
 }
 
 /** The time that a person takes to answer does not count: the clock starts again after it. */
-async function withDeadline<T>(
+async function withTimeLimit<T>(
   name: string,
   timeoutMs: number,
   context: ToolContext,

@@ -124,7 +124,7 @@ async function checkedVault(db: Database, home: string): Promise<Vault> {
 
 /** Commits that are not pushed, and files that are not committed, are so far only on this disk. */
 async function storeWorkspaces(db: Database, vault: Vault, home: string): Promise<void> {
-  const grounds = {
+  const machine = {
     db,
     vault,
     home,
@@ -139,8 +139,8 @@ async function storeWorkspaces(db: Database, vault: Vault, home: string): Promis
     .execute()) {
     const [thread] = await threadsWithIds(db, [id]);
     if (!thread) continue;
-    const [store, workspace] = [storeIn(db), new Workspace(grounds, thread)];
-    const hadFiles = existsSync(join(grounds.folder, id, 'box'));
+    const [store, workspace] = [storeIn(db), new Workspace(machine, thread)];
+    const hadFiles = existsSync(join(machine.folder, id, 'box'));
     await store.breakLease(id);
     await new ThreadPost(store, id)
       .whileIdle(() => workspace.storeFiles(store))

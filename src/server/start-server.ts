@@ -9,8 +9,8 @@ import { createApp } from './http/app.js';
 import { listen } from './http/listen.js';
 import { checked } from './http/read-request.js';
 import { Streams } from './http/streams.js';
-import { openPlant, type WorkerOptions } from './open-plant.js';
-import { Desk } from './runs/desk.js';
+import { openBackend, type WorkerOptions } from './open-backend.js';
+import { Dispatcher } from './runs/dispatcher.js';
 import { SignInCodes } from './web/sign-in.js';
 
 /** How soon what `tenon token` and `tenon org` do, in another process, takes effect on open work. */
@@ -36,18 +36,18 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
   try {
     const { url, open, close } = await listen(options.host ?? '127.0.0.1', options.port ?? 3500);
     cleanups.add(close);
-    const { plant, views, repeat, drain } = await openPlant(options, true, cleanups);
-    const { db, vault, log } = plant;
-    const desk = new Desk(plant);
+    const { backend, views, repeat, drain } = await openBackend(options, true, cleanups);
+    const { db, vault, log } = backend;
+    const dispatcher = new Dispatcher(backend);
     const streams = new Streams();
     const sweeps = new Turns();
     const codes = new SignInCodes();
     const sweep = (): Promise<void> =>
-      sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => desk.tend()));
+      sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => dispatcher.tend()));
     repeat(SWEEP_MS, sweep);
     // Again, so that requests end before the database that they use is closed.
     cleanups.add(close);
-    const app = createApp({ ...plant, desk, views, sweep }, streams, codes);
+    const app = createApp({ ...backend, dispatcher, views, sweep }, streams, codes);
     open(app.fetch as Parameters<typeof open>[0]);
     log('info', 'listening', { url });
     return {

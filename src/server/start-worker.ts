@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { Cleanups } from './cleanups.js';
 import { listen } from './http/listen.js';
-import { openPlant, type WorkerOptions } from './open-plant.js';
+import { openBackend, type WorkerOptions } from './open-backend.js';
 
 export interface TenonWorker {
   /** That of its `/healthz` and `/metrics`, if it was given a port. */
@@ -21,12 +21,12 @@ export async function startWorker(
         ? undefined
         : await listen(options.host ?? '127.0.0.1', options.port);
     cleanups.add(() => listening?.close());
-    const { plant, drain } = await openPlant(options, false, cleanups);
+    const { backend, drain } = await openBackend(options, false, cleanups);
     const app = new Hono()
       .get('/healthz', (c) => c.json({ status: 'ok' }))
-      .get('/metrics', (c) => plant.metrics.respond(c.req.header('authorization')));
+      .get('/metrics', (c) => backend.metrics.respond(c.req.header('authorization')));
     listening?.open(app.fetch);
-    plant.log('info', 'working', { url: listening?.url });
+    backend.log('info', 'working', { url: listening?.url });
     return {
       url: listening?.url,
       close: ({ drainMs = 0 } = {}) => drain(drainMs).then(() => cleanups.run()),

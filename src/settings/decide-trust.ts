@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ApprovalRequest } from '../core/approval.js';
 import { someOf } from '../core/wording.js';
 import { describeBroken } from '../project/definitions/broken.js';
-import { findCode, fingerprintOf, type Trust } from '../project/definitions/code-trust.js';
+import { codeFingerprint, findCode, type Trust } from '../project/definitions/code-trust.js';
 import { folderOf, type Homes } from '../project/definitions/find.js';
 import { MCP_JSON, type Servers } from './project-servers.js';
 import type { Settings } from './settings.js';
@@ -44,7 +44,7 @@ export async function decideTrust(
   const folders = [...new Set(findCode(homes).map((it) => folderOf(it.file)))];
   const unreadable = (error: unknown) => void asking.warn(describeBroken('.tenon', error));
   const now = {
-    code: folders.length > 0 ? await fingerprintOf(root).catch(unreadable) : undefined,
+    code: folders.length > 0 ? await codeFingerprint(root).catch(unreadable) : undefined,
     servers: Object.keys(listed).length > 0 ? digestOf(listed) : undefined,
   };
   const saved = readTrustedCode(home, root);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { TenonError } from '../core/errors.js';
 import type { Settings } from './settings.js';
-import { readTextFile } from './text-file.js';
+import { readUserText } from './text-file.js';
 
 const MAX_BYTES = 100_000;
 
@@ -18,7 +18,7 @@ export async function readSettings(folder: string): Promise<Settings> {
     if (!existsSync(misnamed)) return {};
     throw new TenonError('usage', `${misnamed} would be ignored. Rename it to config.yaml.`);
   }
-  const text = readTextFile(file, MAX_BYTES);
+  const text = readUserText(file, MAX_BYTES);
   const { parseSettings } = await import('./parse-settings.js');
   return parseSettings(text, file);
 }

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { messageOf, TenonError } from '../core/errors.js';
 
 /** The text of a file that the user wrote. It must be UTF-8, and a regular file, which a pipe is not. */
-export function readTextFile(file: string, maxBytes: number): string {
+export function readUserText(file: string, maxBytes: number): string {
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw new Error('it is not a file');

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { BUILT_IN_NAMES, toName } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
-import { findCode, fingerprintOf } from '../../project/definitions/code-trust.js';
+import { codeFingerprint, findCode } from '../../project/definitions/code-trust.js';
 import { readDefinitions } from '../../project/definitions/definitions.js';
 import { readMcpJson } from '../../settings/project-servers.js';
 import { readTrustedCode, trustCode } from '../../settings/trust.js';
@@ -111,7 +111,7 @@ async function write({ root }: Place, name: string, own: Files, test: string): P
   const folder = join(root, '.tenon', name);
   const isFirst = findCode({ root, home: realPath(root, tenonHome()) }).length === 0;
   const trusted = readTrustedCode(tenonHome(), root).code;
-  const isTrusted = isFirst || trusted === (await fingerprintOf(root));
+  const isTrusted = isFirst || trusted === (await codeFingerprint(root));
   const files = { ...packageFiles(packageName(name), folder, root, test), ...own };
   mkdirSync(dirname(folder), { recursive: true });
   mkdirSync(folder);
@@ -119,7 +119,7 @@ async function write({ root }: Place, name: string, own: Files, test: string): P
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text, { flag: 'wx' });
   }
-  if (isTrusted) await trustCode(tenonHome(), root, { code: await fingerprintOf(root) });
+  if (isTrusted) await trustCode(tenonHome(), root, { code: await codeFingerprint(root) });
   const shown = relative(process.cwd(), folder);
   stdout.line(`Created ${shown}`, 'green');
   if (!isTrusted)

@@ -13,7 +13,7 @@ import {
 import { listRepos, removeRepo, saveRepo } from '../../server/data/repos.js';
 import { Vault } from '../../server/data/vault.js';
 import { checked } from '../../server/http/read-request.js';
-import { readTextFile } from '../../settings/text-file.js';
+import { readUserText } from '../../settings/text-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stdout } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
@@ -84,7 +84,7 @@ export class HostingAdministration {
 
 /** Every value stays text as it was typed, or `1.10` would become 1.1. An error quotes no line, which may hold a secret. */
 function readYaml(file: string): unknown {
-  const text = readTextFile(file, MAX_BYTES);
+  const text = readUserText(file, MAX_BYTES);
   try {
     const value = parse(text, { schema: 'failsafe', customTags: ['null'], logLevel: 'error' });
     if (value === null) throw new Error('it is empty');

@@ -1,6 +1,6 @@
 // `tenon serve`, `tenon worker` and `tenon move-to-postgres`. They read the user's own settings, and none of the folder that they are started in.
 import { TenonError } from '../../core/errors.js';
-import type { WorkerOptions } from '../../server/open-plant.js';
+import type { WorkerOptions } from '../../server/open-backend.js';
 import { startServer } from '../../server/start-server.js';
 import { startWorker } from '../../server/start-worker.js';
 import { parseModels, type Settings } from '../../settings/settings.js';

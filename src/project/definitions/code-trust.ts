@@ -32,7 +32,7 @@ export function findCode(homes: Homes): Found[] {
 }
 
 /** Changes with any code in `.tenon`. It is one for all, since each part can import any other. */
-export async function fingerprintOf(root: string): Promise<string> {
+export async function codeFingerprint(root: string): Promise<string> {
   const folder = realPath(root, '.tenon');
   if (!isFolder(folder)) return '';
   let hasPackages = false;

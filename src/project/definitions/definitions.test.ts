@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
-import { fingerprintOf } from './code-trust.js';
+import { codeFingerprint } from './code-trust.js';
 import { readDefinitions } from './definitions.js';
 
 const page = (fields, body = 'Body') => `---\n${fields}\n---\n${body}\n`;
@@ -262,7 +262,7 @@ actions:
       '.tenon/agents/c/agent.yaml': '',
       '.tenon/actions/a.ts': '',
     });
-    const trust = { isProjectTrusted: true, code: await fingerprintOf(root) };
+    const trust = { isProjectTrusted: true, code: await codeFingerprint(root) };
     writeFiles(join(root, '.tenon'), files);
     if (isCommitted) git(root, 'add', '--all');
     const { codeAgents, actions } = await read({}, { root, trust });

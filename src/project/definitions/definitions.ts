@@ -1,6 +1,6 @@
 import type { Definitions } from '../../core/definitions.js';
 import { describeBroken } from './broken.js';
-import { assertGuarded, fingerprintOf, type Trust } from './code-trust.js';
+import { assertGuarded, codeFingerprint, type Trust } from './code-trust.js';
 import { type Found, findAgents, findModules, type Homes } from './find.js';
 import { readSkills } from './skills.js';
 
@@ -10,7 +10,7 @@ export async function readDefinitions(homes: Homes, trust: Trust | boolean): Pro
     typeof trust === 'boolean'
       ? trust
       : trust.code !== undefined &&
-        trust.code === (await fingerprintOf(homes.root).catch(() => null));
+        trust.code === (await codeFingerprint(homes.root).catch(() => null));
   const mayLoad = (code: Found): boolean => {
     if (!code.isUsers) assertGuarded(homes.root, code);
     return code.isUsers || isCodeTrusted;

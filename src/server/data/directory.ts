@@ -94,7 +94,7 @@ export function threadsWithIds(db: Database, ids: readonly string[]): Promise<Ow
   return read(allThreads(db).where('threads.id', 'in', ids));
 }
 
-export async function findThread(
+export async function findOwnedThread(
   db: Database,
   user: User,
   id: string,
@@ -169,7 +169,7 @@ export async function createThread(
     })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  return (await findThread(db, user, id)) as OwnedThread;
+  return (await findOwnedThread(db, user, id)) as OwnedThread;
 }
 
 export async function giveTitle(db: Database, id: string, title: string): Promise<void> {

@@ -9,7 +9,7 @@ export function thisMonth(): string {
 }
 
 /** It is kept apart from the threads, so erasing one gives nothing back. */
-export async function addUsage(
+export async function recordUsage(
   db: Database,
   who: { orgId: string; userId: string },
   usage: Usage,

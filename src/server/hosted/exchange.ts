@@ -5,7 +5,7 @@ import type { StoredBody } from '../../core/events.js';
 import type { Run } from '../../core/run.js';
 import { someOf } from '../../core/wording.js';
 import type { Part } from './branch.js';
-import type { Quarters } from './quarters.js';
+import type { JailSession } from './jail-session.js';
 import { forgetSetup } from './setup.js';
 
 const INTERIM = 'Save the work so far\n';
@@ -14,7 +14,7 @@ export type Recorder = (event: StoredBody) => Promise<void>;
 
 /** Takes in what people have pushed to the branch. Conflicts are the agent's to resolve, if it may. */
 export async function catchUp(
-  { box, masker }: Quarters,
+  { box, masker }: JailSession,
   { branch, copy }: Part,
   run: Run,
   mayChange: boolean,
@@ -48,7 +48,7 @@ export async function catchUp(
 
 /** A commit is in the log before it is pushed. */
 export async function publishPart(
-  { masker, box }: Quarters,
+  { masker, box }: JailSession,
   { branch, copy }: Part,
   message: string,
   record: Recorder,

@@ -5,7 +5,7 @@ import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
 import { Branch } from './branch.js';
-import type { Grounds } from './grounds.js';
+import type { Machine } from './machine.js';
 import { importPacks, type Pack, storePacks } from './packs.js';
 import { Remote } from './remote.js';
 
@@ -15,7 +15,7 @@ export type Books = { hosting: Hosting; branches: Branch[] };
 export class Ledger {
   /** Changed in place, until `save`. */
   books: Books | undefined;
-  readonly #grounds: Grounds;
+  readonly #machine: Machine;
   readonly #thread: OwnedThread;
   /** What the database had when this last read or wrote it. */
   #seen: string | undefined;
@@ -23,14 +23,14 @@ export class Ledger {
   /** Later packs rest on these, so they go with the next save. */
   #unsaved: Pack[] = [];
 
-  constructor(grounds: Grounds, thread: OwnedThread) {
-    this.#grounds = grounds;
+  constructor(machine: Machine, thread: OwnedThread) {
+    this.#machine = machine;
     this.#thread = thread;
   }
 
   /** Gives other `Books` than before if someone else has changed them. `request` names a new branch. */
   async load(request?: string, signal?: AbortSignal): Promise<Books> {
-    const { db, clones, isShared, folder: all } = this.#grounds;
+    const { db, clones, isShared, folder: all } = this.#machine;
     const { id, orgId } = this.#thread;
     const hosting = await readHosting(db, id);
     const stored = JSON.stringify(hosting);
@@ -38,7 +38,7 @@ export class Ledger {
     if (request !== undefined) hosting.branch ??= branchFor(request, id);
     const folder = join(all, id);
     const branches = hosting.checkouts.map((checkout) => {
-      const remote = new Remote(this.#grounds, orgId, checkout.repo);
+      const remote = new Remote(this.#machine, orgId, checkout.repo);
       const places = {
         cache: clones.repository(orgId, checkout.repo),
         folder,
@@ -50,7 +50,7 @@ export class Ledger {
       if (!branch.checkout.baseCommit) continue;
       await branch.ensureFolders();
       await branch.ensureBase(signal);
-      await importPacks(this.#grounds, id, branch, hosting.packs ?? 0);
+      await importPacks(this.#machine, id, branch, hosting.packs ?? 0);
     }
     [this.books, this.#seen, this.#unsaved] = [{ hosting, branches }, stored, []];
     return this.books;
@@ -67,7 +67,7 @@ export class Ledger {
     this.#seen = undefined;
     await store.whileHeld(async (held) => {
       const trx = held as unknown as Database;
-      await storePacks({ ...this.#grounds, db: trx }, this.#thread.id, hosting, this.#unsaved);
+      await storePacks({ ...this.#machine, db: trx }, this.#thread.id, hosting, this.#unsaved);
       await saveHosting(trx, this.#thread.id, hosting);
     });
     [this.#seen, this.#unsaved] = [text, []];

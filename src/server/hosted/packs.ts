@@ -5,14 +5,14 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import type { Hosting } from '../data/checkouts.js';
 import type { Branch } from './branch.js';
-import type { Grounds } from './grounds.js';
+import type { Machine } from './machine.js';
 import { runOwnGit } from './own-git.js';
 
 export type Pack = { repo: string; bytes: Buffer };
 
 /** They are the last that `hosting` counts. Files that could hold a secret are encrypted. */
 export async function storePacks(
-  { db, vault }: Grounds,
+  { db, vault }: Machine,
   threadId: string,
   hosting: Hosting,
   packs: readonly Pack[],
@@ -31,7 +31,7 @@ export async function storePacks(
 
 /** Brings this machine's own repository of the branch up to the stored checkpoint. */
 export async function importPacks(
-  { db, vault }: Grounds,
+  { db, vault }: Machine,
   threadId: string,
   branch: Branch,
   count: number,

@@ -55,7 +55,7 @@ export function variablesFor(
     CARGO_INSTALL_ROOT: tools,
     UV_TOOL_BIN_DIR: `${tools}/bin`,
     PIPX_BIN_DIR: `${tools}/bin`,
-    ...identityOf(author),
+    ...authorVariables(author),
     ...given,
     PATH: [...new Set(path)].join(':'),
     HOME: home,
@@ -73,7 +73,7 @@ export function ownVariables(
   const [own, tools] = [withoutKeys(process.env) as Record<string, string>, `${root}/tools`];
   return {
     ...own,
-    ...identityOf(author),
+    ...authorVariables(author),
     ...given,
     PATH: `${tools}/bin:${own.PATH}`,
     TMPDIR: tmpdir(),
@@ -81,7 +81,7 @@ export function ownVariables(
   };
 }
 
-export function identityOf({ name, email }: Author): Record<string, string> {
+export function authorVariables({ name, email }: Author): Record<string, string> {
   return {
     GIT_AUTHOR_NAME: name,
     GIT_AUTHOR_EMAIL: email,

@@ -4,7 +4,7 @@ import { TenonError } from '../../core/errors.js';
 import type { Box } from '../box/box.js';
 import { Git } from './git.js';
 import { OwnFiles } from './own-files.js';
-import { type Author, identityOf } from './variables.js';
+import { type Author, authorVariables } from './variables.js';
 
 /** Whatever the agent has configured, Tenon's own git runs no hook and waits for nobody. */
 const QUIET = [
@@ -40,7 +40,7 @@ export class WorkingCopy {
     this.#branch = branch;
     this.git = new Git((args, { env, input } = {}) => {
       const own = {
-        ...identityOf(author),
+        ...authorVariables(author),
         GIT_CEILING_DIRECTORIES: join(box.root, 'work'),
         GIT_LITERAL_PATHSPECS: '1',
         ...env,

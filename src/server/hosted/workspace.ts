@@ -22,11 +22,11 @@ import { authorOf } from '../data/users.js';
 import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';
 import { catchUp, publishPart, type Recorder } from './exchange.js';
-import type { Grounds } from './grounds.js';
 import { hostedProject } from './hosted-project.js';
+import { JailSession } from './jail-session.js';
 import { type Books, Ledger } from './ledger.js';
 import { assertAllKept, tellOfRebuild, warnOfUnkept } from './losses.js';
-import { Quarters } from './quarters.js';
+import type { Machine } from './machine.js';
 import { moveToTrash } from './trash.js';
 
 const PLAIN: Environment = {
@@ -42,20 +42,20 @@ const PLAIN: Environment = {
 
 /** All that a hosted thread has on this machine's disk. Its jail starts when it is needed. Each `store` holds the thread's lease. */
 export class Workspace {
-  readonly #grounds: Grounds;
+  readonly #machine: Machine;
   readonly #thread: OwnedThread;
   readonly #boxFolder: string;
   readonly #ledger: Ledger;
   readonly #turns = new Turns();
-  #quarters: Quarters | undefined;
+  #jail: JailSession | undefined;
   /** Its files were made anew, and the model has yet to hear. */
   #isRebuilt = false;
 
-  constructor(grounds: Grounds, thread: OwnedThread) {
-    this.#grounds = grounds;
+  constructor(machine: Machine, thread: OwnedThread) {
+    this.#machine = machine;
     this.#thread = thread;
-    this.#boxFolder = join(grounds.folder, thread.id, 'box');
-    this.#ledger = new Ledger(grounds, thread);
+    this.#boxFolder = join(machine.folder, thread.id, 'box');
+    this.#ledger = new Ledger(machine, thread);
   }
 
   /** Its jail is running. */
@@ -70,33 +70,32 @@ export class Workspace {
         await run.record({ type: 'status.reported', text: 'Preparing the workspace…' });
       const books = await this.#load(request, run.stopped);
       const hadBegun = haveBegun(books);
-      const quarters = await this.#open(books, store, run.stopped, true);
+      const jail = await this.#open(books, store, run.stopped, true);
       if (this.#isRebuilt) await tellOfRebuild(books.hosting, run);
       this.#isRebuilt = false;
-      for (const part of hadBegun ? quarters.parts : [])
-        await catchUp(quarters, part, run, mayChange);
-      await quarters.makeReady(run);
-      return quarters;
+      for (const part of hadBegun ? jail.parts : []) await catchUp(jail, part, run, mayChange);
+      await jail.makeReady(run);
+      return jail;
     });
     // The agent's commands can end their own jail, which costs only the call that was running.
-    const revived = (): Promise<Quarters> =>
+    const revived = (): Promise<JailSession> =>
       this.#inTurn(store, run, async () => {
         if (this.#alive) return this.#alive;
-        const quarters = await this.#open(await this.#load(), store, run.stopped);
-        return quarters.makeReady(run).then(() => quarters);
+        const jail = await this.#open(await this.#load(), store, run.stopped);
+        return jail.makeReady(run).then(() => jail);
       });
     const ask: Box['ask'] = async (id, request, hooks) => {
-      const quarters = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
-      return quarters?.box.ask(id, request, hooks);
+      const jail = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
+      return jail?.box.ask(id, request, hooks);
     };
     const keepChanges = async (): Promise<void> => {
-      if (this.#grounds.isShared) await this.#turns.take(() => this.#save(store, run));
+      if (this.#machine.isShared) await this.#turns.take(() => this.#save(store, run));
     };
     const targets = ready.parts.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
     );
     return hostedProject(
-      { line: { ask }, home: this.#grounds.home, briefing: ready.briefing, targets, keepChanges },
+      { line: { ask }, home: this.#machine.home, briefing: ready.briefing, targets, keepChanges },
       run,
     );
   }
@@ -106,11 +105,11 @@ export class Workspace {
     return this.#inTurn(store, undefined, async () => {
       const books = await this.#load();
       if (!haveBegun(books)) return;
-      const quarters = await this.#open(books, store);
+      const jail = await this.#open(books, store);
       const failures: string[] = [];
       const saveAndRecord: Recorder = (event) => this.#save(store).then(() => record(event));
-      for (const part of quarters.parts)
-        await publishPart(quarters, part, message, saveAndRecord).catch((error) =>
+      for (const part of jail.parts)
+        await publishPart(jail, part, message, saveAndRecord).catch((error) =>
           failures.push(messageOf(error)),
         );
       if (failures.length > 0) throw new TenonError('failed', failures.join('\n'));
@@ -131,7 +130,7 @@ export class Workspace {
   /** It does not start the jail. */
   async diff(): Promise<RepoDiff[]> {
     const books =
-      (!this.#grounds.isShared && this.#ledger.books) ||
+      (!this.#machine.isShared && this.#ledger.books) ||
       (await this.#turns.take(() => this.#load()));
     const parts = this.#alive?.parts;
     const diffs = books.branches.map(async (branch, n): Promise<RepoDiff[]> => {
@@ -175,23 +174,23 @@ export class Workspace {
 
   /** Ends its jail, with the services and the commands in it. The files stay. */
   async close(): Promise<void> {
-    const quarters = this.#quarters;
-    this.#quarters = undefined;
-    await quarters?.box.close();
+    const jail = this.#jail;
+    this.#jail = undefined;
+    await jail?.box.close();
   }
 
   /** Moves its working files to the trash. */
   async discard(): Promise<void> {
     await this.close();
-    moveToTrash(this.#grounds.home, this.#boxFolder);
+    moveToTrash(this.#machine.home, this.#boxFolder);
   }
 
-  get #alive(): Quarters | undefined {
-    return this.#quarters?.box.isAlive ? this.#quarters : undefined;
+  get #alive(): JailSession | undefined {
+    return this.#jail?.box.isAlive ? this.#jail : undefined;
   }
 
   #maskerOf({ hosting }: Books): Masker {
-    return new Masker(knownSecrets(hosting, this.#grounds.vault));
+    return new Masker(knownSecrets(hosting, this.#machine.vault));
   }
 
   #inTurn<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
@@ -199,7 +198,7 @@ export class Workspace {
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const parts = (this.#grounds.isShared && this.#alive?.parts) || [];
+    const parts = (this.#machine.isShared && this.#alive?.parts) || [];
     const packs = await takeCheckpoints(parts, this.#boxFolder, run?.runId);
     const { books } = this.#ledger;
     if (run && books && this.#alive) warnOfUnkept(books.hosting, run);
@@ -219,8 +218,8 @@ export class Workspace {
     store: SqlStore,
     signal?: AbortSignal,
     mustBeCurrent = false,
-  ): Promise<Quarters> {
-    const { db, vault, home, personal, isShared } = this.#grounds;
+  ): Promise<JailSession> {
+    const { db, vault, home, personal, isShared } = this.#machine;
     const { id: threadId, orgId, userId } = this.#thread;
     const { hosting, branches } = books;
     const alive = this.#alive;
@@ -232,7 +231,7 @@ export class Workspace {
     for (const branch of branches) await branch.ensureFolders();
     if (isShared) await this.#becomeSite(books);
     noteSecrets(hosting, environment);
-    const opening = Quarters.open({
+    const opening = JailSession.open({
       threadId,
       home,
       branches,
@@ -245,18 +244,18 @@ export class Workspace {
     });
     const fetching = Promise.all(branches.map((branch) => branch.begin(signal)));
     await Promise.allSettled([opening, fetching]);
-    const quarters = await opening;
+    const jail = await opening;
     try {
       await fetching;
       // The base must be on record before any file rests on it.
       await this.#ledger.save(store);
-      if (await quarters.checkOut()) this.#isRebuilt = true;
+      if (await jail.checkOut()) this.#isRebuilt = true;
     } catch (error) {
-      await quarters.box.close();
+      await jail.box.close();
       throw error;
     }
-    this.#quarters = quarters;
-    return quarters;
+    this.#jail = jail;
+    return jail;
   }
 
   /** If the thread has been on another machine since it was here, the files here are of no use. */
@@ -275,7 +274,7 @@ function haveBegun({ branches }: Books): boolean {
 
 /** Saving the files must not fail because their environment has been removed. */
 async function environmentOf(
-  db: Grounds['db'],
+  db: Machine['db'],
   orgId: string,
   name: string | undefined,
   isNeeded: boolean,

@@ -9,7 +9,7 @@ import { Masker } from '../box/masker.js';
 import { storeIn } from '../data/database.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
-import type { Grounds } from './grounds.js';
+import type { Machine } from './machine.js';
 import type { OwnRepository } from './own-git.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
@@ -24,7 +24,7 @@ type Entry = { workspace: Workspace; users: number; idle?: NodeJS.Timeout };
 
 /** Every hosted thread's workspace: which are in use, which are kept warm, and which can go. */
 export class Workspaces {
-  readonly #grounds: Grounds;
+  readonly #machine: Machine;
   readonly #log: Log;
   /** Those that were last used longest ago come first. */
   readonly #entries = new Map<string, Entry>();
@@ -32,20 +32,20 @@ export class Workspaces {
   readonly #doubted = new Map<string, string>();
   #hasSandbox = false;
 
-  constructor(grounds: Grounds, log: Log) {
-    this.#grounds = grounds;
+  constructor(machine: Machine, log: Log) {
+    this.#machine = machine;
     this.#log = log;
   }
 
   /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
   async assertSandbox(): Promise<void> {
-    if (this.#hasSandbox || this.#grounds.personal) return;
-    const folder = trialFolder(this.#grounds.home);
+    if (this.#hasSandbox || this.#machine.personal) return;
+    const folder = trialFolder(this.#machine.home);
     const options = {
       threadId: '',
       folder,
       readable: [],
-      hidden: [this.#grounds.home],
+      hidden: [this.#machine.home],
       variables: {},
     };
     try {
@@ -69,14 +69,14 @@ export class Workspaces {
   async agentsOf(orgId: string, repo: string, branch?: string): Promise<Definitions> {
     return this.#lookInto(orgId, repo, async (remote, cache) => {
       const base = branch ?? (await remote.defaultBranch(cache, AbortSignal.timeout(LOOK_MS)));
-      return agentsAt(cache, await this.#grounds.clones.fetch(cache, remote, base));
+      return agentsAt(cache, await this.#machine.clones.fetch(cache, remote, base));
     });
   }
 
   /** Keeps it until the function that this gives is called. */
   hold(thread: OwnedThread): { workspace: Workspace; release(): void } {
     const entry = this.#entries.get(thread.id) ?? {
-      workspace: new Workspace(this.#grounds, thread),
+      workspace: new Workspace(this.#machine, thread),
       users: 0,
     };
     this.#entries.delete(thread.id);
@@ -99,7 +99,7 @@ export class Workspaces {
 
   /** Frees the disk of threads that have been idle for that long. They come back on demand. */
   async reclaim(idleMs: number, signal: AbortSignal): Promise<void> {
-    const { db, folder, isShared } = this.#grounds;
+    const { db, folder, isShared } = this.#machine;
     for (const id of existsSync(folder) ? readdirSync(folder) : []) {
       if (signal.aborted || !(isShared || existsSync(join(folder, id, 'box')))) continue;
       const [thread] = await threadsWithIds(db, [id]);
@@ -116,15 +116,15 @@ export class Workspaces {
       if (isShared) await this.remove(id);
       else if (thread) await this.#discardIfSafe(thread);
     }
-    await emptyTrash(this.#grounds.home);
+    await emptyTrash(this.#machine.home);
   }
 
   async remove(threadId: string): Promise<void> {
     const entry = this.#entries.get(threadId);
     this.#entries.delete(threadId);
-    moveToTrash(this.#grounds.home, join(this.#grounds.folder, threadId));
+    moveToTrash(this.#machine.home, join(this.#machine.folder, threadId));
     await entry?.workspace.close();
-    await emptyTrash(this.#grounds.home);
+    await emptyTrash(this.#machine.home);
   }
 
   async close(): Promise<void> {
@@ -133,7 +133,7 @@ export class Workspaces {
 
   /** Its commits stay. */
   async #discardIfSafe(thread: OwnedThread): Promise<void> {
-    const store = storeIn(this.#grounds.db);
+    const store = storeIn(this.#machine.db);
     const discard = async (it: Workspace) => (await it.doubt(store)) ?? void (await it.discard());
     const doubt = await new ThreadPost(store, thread.id)
       .whileIdle(() => this.use(thread, discard))
@@ -148,9 +148,9 @@ export class Workspaces {
     repo: string,
     look: (remote: Remote, cache: OwnRepository) => Promise<T>,
   ): Promise<T> {
-    const remote = new Remote(this.#grounds, orgId, repo);
-    const cache = this.#grounds.clones.repository(orgId, (await remote.access()).name);
-    await this.#grounds.clones.ensure(cache);
+    const remote = new Remote(this.#machine, orgId, repo);
+    const cache = this.#machine.clones.repository(orgId, (await remote.access()).name);
+    await this.#machine.clones.ensure(cache);
     return look(remote, cache).catch((error) =>
       Promise.reject(new ApiError(502, 'failed', messageOf(error))),
     );

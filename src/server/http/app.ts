@@ -5,7 +5,7 @@ import { ApiError } from '../../api/api-error.js';
 import type { Route } from '../../api/routes/route.js';
 import { ROUTES, type RouteName } from '../../api/routes.js';
 import { codeOf, messageOf } from '../../core/errors.js';
-import { findThread, type OwnedThread } from '../data/directory.js';
+import { findOwnedThread, type OwnedThread } from '../data/directory.js';
 import { authenticate, type Caller } from '../data/tokens.js';
 import { pageRoutes } from '../web/page.js';
 import { type SignInCodes, signInRoutes, tokenOfSession } from '../web/sign-in.js';
@@ -16,7 +16,7 @@ import { HOSTING_ROUTES } from './hosting-routes.js';
 import { LIMITS, RateLimit } from './limits.js';
 import { openApiDocument } from './open-api.js';
 import { checked, readBody } from './read-request.js';
-import { statusOf } from './status.js';
+import { httpStatusOf } from './status.js';
 import type { Stream, Streams } from './streams.js';
 import { THREAD_ROUTES } from './thread-routes.js';
 
@@ -99,7 +99,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
     if (access === 'admin' && caller.role !== 'admin')
       throw new ApiError(403, 'usage', 'Only an admin may do this.');
     if (access !== 'reader' && access !== 'owner') return undefined;
-    const thread = await findThread(db, caller, id);
+    const thread = await findOwnedThread(db, caller, id);
     if (!thread) throw new ApiError(404, 'usage', 'There is no such thread.');
     if (access === 'reader' || thread.userId === caller.id) return thread;
     throw new ApiError(403, 'usage', `Only ${thread.owner}, who started this thread, may do this.`);
@@ -107,7 +107,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
 
   function refusal(error: unknown): Response {
     const code = codeOf(error);
-    const status = statusOf(error);
+    const status = httpStatusOf(error);
     if (!status) {
       log('error', messageOf(error), { code });
       return json(500, {

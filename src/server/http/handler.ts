@@ -2,12 +2,12 @@ import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../.
 import type { OwnedThread } from '../data/directory.js';
 import type { Caller } from '../data/tokens.js';
 import type { Workspaces } from '../hosted/workspaces.js';
-import type { Desk } from '../runs/desk.js';
-import type { Plant } from '../runs/plant.js';
+import type { Backend } from '../runs/backend.js';
+import type { Dispatcher } from '../runs/dispatcher.js';
 import type { Stream } from './streams.js';
 
-export interface Services extends Plant {
-  desk: Desk;
+export interface Services extends Backend {
+  dispatcher: Dispatcher;
   /** For looking at hosted threads' work, which may be on another machine. */
   views: Workspaces;
   /** Acts at once on tokens that were revoked and members who were removed. */

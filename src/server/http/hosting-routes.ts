@@ -36,8 +36,8 @@ export const HOSTING_ROUTES = {
   getDiff: async ({ thread }, { views }) => ({
     repos: await views.use(hosted(thread), (it) => it.diff()),
   }),
-  openPullRequest: async ({ thread, body }, { desk, views }) => ({
-    pullRequests: await desk.whileIdle(hosted(thread), (store) =>
+  openPullRequest: async ({ thread, body }, { dispatcher, views }) => ({
+    pullRequests: await dispatcher.whileIdle(hosted(thread), (store) =>
       views.use(thread, (workspace) => requestPull({ thread, store, workspace }, body)),
     ),
   }),

@@ -42,9 +42,9 @@ export const THREAD_ROUTES = {
     threads: (await listThreads(db, caller, query)).map(shown),
   }),
   getThread: async ({ thread }) => shown(thread),
-  async deleteThread({ thread, query }, { desk, store, views }) {
-    if (thread.status === 'paused') await desk.stop(thread);
-    await desk.whileIdle(thread, () =>
+  async deleteThread({ thread, query }, { dispatcher, store, views }) {
+    if (thread.status === 'paused') await dispatcher.stop(thread);
+    await dispatcher.whileIdle(thread, () =>
       query.forever ? store.eraseThread(thread.id) : store.setDeleted(thread.id, true),
     );
     if (query.forever) await views.remove(thread.id);
@@ -82,24 +82,24 @@ export const THREAD_ROUTES = {
     );
     return { runId, messageId: id };
   },
-  resume: async ({ thread, body }, { desk }) => ({
-    runId: await desk.start(thread, 'resume', body),
+  resume: async ({ thread, body }, { dispatcher }) => ({
+    runId: await dispatcher.start(thread, 'resume', body),
   }),
   async retry({ thread, body }, services) {
     const message = await messageToRetry(services.store, thread.id);
     const runId = await (message
       ? sendMessage(thread, message, body, services)
-      : services.desk.start(thread, 'resume', body));
+      : services.dispatcher.start(thread, 'resume', body));
     if (runId) return { runId };
     throw new ApiError(409, 'usage', 'This thread has no message to send again.');
   },
-  compact: async ({ thread, body }, { desk }) => ({
-    runId: (await desk.start(thread, 'compact', body)) as string,
+  compact: async ({ thread, body }, { dispatcher }) => ({
+    runId: (await dispatcher.start(thread, 'compact', body)) as string,
   }),
 
-  stop: ({ thread, body }, { desk }) => desk.stop(thread, body.runId),
-  async withdraw({ thread }, { desk, db, store }) {
-    await desk.whenEnded(thread);
+  stop: ({ thread, body }, { dispatcher }) => dispatcher.stop(thread, body.runId),
+  async withdraw({ thread }, { dispatcher, db, store }) {
+    await dispatcher.whenEnded(thread);
     if ((await readAssignment(db, thread.id))?.state === 'running')
       throw threadBusy(thread.id, 'a run');
     return {
@@ -113,13 +113,13 @@ export const THREAD_ROUTES = {
     const id = idempotencyKey(header('idempotency-key'));
     return new ThreadPost(store, thread.id).tell(body.text, `notice:${id}`);
   },
-  async approve({ thread, params, body }, { desk, store }) {
+  async approve({ thread, params, body }, { dispatcher, store }) {
     await new ThreadPost(store, thread.id).approve(params.callId, body);
-    if (thread.kind !== 'hybrid') await desk.wake(thread, { hasAnswer: true });
+    if (thread.kind !== 'hybrid') await dispatcher.wake(thread, { hasAnswer: true });
   },
   skip: ({ thread, params }, { store }) => new ThreadPost(store, thread.id).skip(params.callId),
 
-  async relay({ thread, query: { client }, stream }, { db, store, desk, fabric }) {
+  async relay({ thread, query: { client }, stream }, { db, store, dispatcher, fabric }) {
     if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
     stream.beginEvents();
     const line = openLine(fabric, thread, client, (event) => void stream.send(event));
@@ -131,7 +131,7 @@ export const THREAD_ROUTES = {
       // No worker will say that nothing is wanted.
       if (assignment?.state !== 'running' && !line.hasSpoken())
         await stream.send({ type: 'requests.listed', ids: [], openRunId: last?.runId });
-      if (isOwnPause) await desk.wake(thread, { client });
+      if (isOwnPause) await dispatcher.wake(thread, { client });
       await stream.ended();
     } finally {
       clearTimeout(timer);
@@ -150,11 +150,11 @@ export async function sendMessage(
 ): Promise<string> {
   // The agents of a project are known only once its run has reached it.
   const agent = thread.kind !== 'plain' ? given.agent : await agentNamed(given.agent, services);
-  const { desk, store } = services;
+  const { dispatcher, store } = services;
   // A repeat is answered even when a new message would be refused.
   if (await store.wasTaken(thread.id, given.id))
     return new ThreadPost(store, thread.id).runThatTook(given.id);
-  const runId = (await desk.start(thread, { ...given, agent }, starting)) as string;
+  const runId = (await dispatcher.start(thread, { ...given, agent }, starting)) as string;
   if (!thread.title) await giveTitle(services.db, thread.id, preview(textOf(given.content), 100));
   return runId;
 }

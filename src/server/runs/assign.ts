@@ -1,7 +1,7 @@
 import { newId } from '../../core/ids.js';
 import type { OwnedThread } from '../data/directory.js';
 import { type Assignment, type Situation, withSituation } from '../data/slots.js';
-import type { Plant } from './plant.js';
+import type { Backend } from './backend.js';
 
 export type Assigning = Situation & {
   /** Saves it, with a new job for whichever worker is free. Any that has the thread now loses it. */
@@ -10,7 +10,7 @@ export type Assigning = Situation & {
 
 /** Changes a thread's assignment in one transaction with the queue. */
 export async function assign<T>(
-  { db, fabric }: Plant,
+  { db, fabric }: Backend,
   thread: OwnedThread,
   work: (situation: Assigning) => Promise<T>,
 ): Promise<T> {

@@ -11,7 +11,7 @@ import { isLocal } from '../../models/local/choice.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import type { Database } from '../data/database.js';
 import { getOrg, type Org } from '../data/orgs.js';
-import { addUsage, assertWithinBudget } from '../data/usage.js';
+import { assertWithinBudget, recordUsage } from '../data/usage.js';
 
 /** An id goes into the path of a request that carries the server's key. */
 const PLAIN_ID = /^\w[\w.:@+-]*(\/\w[\w.:@+-]*)*$/;
@@ -58,7 +58,7 @@ export class ServerModels {
         const now = await getOrg(this.#db, org.id);
         for (const { id } of models) assertAllowed(now, id);
         const reply = await model.generate(request, options);
-        await addUsage(this.#db, { orgId: org.id, userId }, reply.usage);
+        await recordUsage(this.#db, { orgId: org.id, userId }, reply.usage);
         return reply;
       };
       return { id: model.id, contextWindow: () => model.contextWindow(), generate };

@@ -11,16 +11,16 @@ import { getOrg } from '../data/orgs.js';
 import { concludeRun } from '../hosted/conclude.js';
 import type { Recorder } from '../hosted/exchange.js';
 import { withOwn } from '../hosted/repo-agents.js';
-import type { Plant } from './plant.js';
+import type { Backend } from './backend.js';
 
 /** A thread, and the store that holds its lease. */
-type Holding = { thread: OwnedThread; store: Plant['store'] };
+type Holding = { thread: OwnedThread; store: Backend['store'] };
 
 type Start = Omit<RunStarted, 'type'>;
 
 /** Runs a thread's agent on its kind of project. `lent` is a hybrid thread's. */
 export async function executeRun(
-  { db, models, noProject, workspaces }: Plant,
+  { db, models, noProject, workspaces }: Backend,
   {
     thread,
     store,
@@ -46,7 +46,7 @@ export async function executeRun(
 }
 
 export async function conclude(
-  { workspaces }: Plant,
+  { workspaces }: Backend,
   { thread, store }: Holding,
   ending: RunFinished,
   record: Recorder,

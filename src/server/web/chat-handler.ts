@@ -15,7 +15,7 @@ import { messageToRetry, waitingIn } from '../../threads/messages-of.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { LIMITS } from '../http/limits.js';
 import { checked, contentOf, idempotencyKey, parseJson, tooLarge } from '../http/read-request.js';
-import { statusOf } from '../http/status.js';
+import { httpStatusOf } from '../http/status.js';
 import { HEARTBEAT_MS } from '../http/streams.js';
 import { withoutErrors, withoutPrompt } from './for-strangers.js';
 
@@ -145,7 +145,7 @@ export function chatHandler(
     return c.body(null, 204);
   });
   app.onError((error) => {
-    const status = statusOf(error);
+    const status = httpStatusOf(error);
     if (!status) throw error;
     return Response.json({ error: { code: codeOf(error), message: messageOf(error) } }, { status });
   });

@@ -5,7 +5,7 @@ import { movedIn } from './moved-in.js';
 import type { Snapshot } from './snapshot.js';
 import type { SnapshotStore } from './store.js';
 import type { Gap } from './survey.js';
-import { filesIn } from './tree-files.js';
+import { filesInTree } from './tree-files.js';
 
 /** What is at a path. Where one is optional, none means that nothing was there. */
 export const Version = z.object({
@@ -49,7 +49,7 @@ export async function versionsIn(
   store: SnapshotStore,
   snapshot: Snapshot,
 ): Promise<Map<BytePath, Version | undefined>> {
-  const files = await filesIn(store, snapshot.tree);
+  const files = await filesInTree(store, snapshot.tree);
   return new Map([
     ...[...snapshot.survey.folders].map((path) => [path, versionOf(snapshot, path)] as const),
     ...files.map(

@@ -1,7 +1,7 @@
 import { look, onDisk } from './byte-path.js';
 import type { Change } from './compare.js';
 import type { SnapshotStore } from './store.js';
-import { filesIn } from './tree-files.js';
+import { filesInTree } from './tree-files.js';
 
 /** Some file systems keep only whole, or even, seconds. */
 const COARSE_MS = 2_000;
@@ -23,7 +23,7 @@ export async function movedIn(
     // One that was also written to may be a recorded file, changed in place or renamed.
     return isOld(stats.mtimeMs) || (!before && !hasRemovals);
   });
-  const files = old.length > 0 ? await filesIn(store, tree) : [];
+  const files = old.length > 0 ? await filesInTree(store, tree) : [];
   const recorded = new Set<string | undefined>(files.map(({ id }) => id));
   return new Set(old.filter(({ after }) => !recorded.has(after?.id)));
 }

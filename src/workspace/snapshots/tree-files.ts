@@ -1,7 +1,7 @@
 import type { BytePath } from './byte-path.js';
 import type { SnapshotStore } from './store.js';
 
-export async function filesIn(
+export async function filesInTree(
   store: SnapshotStore,
   tree: string,
 ): Promise<{ path: BytePath; mode: string; id: string }[]> {

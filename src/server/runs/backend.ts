@@ -10,7 +10,7 @@ import type { Personal } from '../personal.js';
 import type { ServerModels } from './server-models.js';
 
 /** What all of a server's threads share. */
-export interface Plant {
+export interface Backend {
   db: Database;
   store: SqlStore;
   vault: Vault;

@@ -20,8 +20,8 @@ import { Workspaces } from './hosted/workspaces.js';
 import { createLog, type LogEntry } from './log.js';
 import { Metrics } from './metrics.js';
 import type { Personal } from './personal.js';
+import type { Backend } from './runs/backend.js';
 import { noProject } from './runs/no-project.js';
-import type { Plant } from './runs/plant.js';
 import { ServerModels } from './runs/server-models.js';
 import { Worker } from './runs/worker.js';
 import { claimDatabase } from './sole-server.js';
@@ -59,8 +59,8 @@ export interface WorkerOptions {
 }
 
 /** @internal */
-export interface OpenPlant {
-  plant: Plant;
+export interface OpenBackend {
+  backend: Backend;
   views: Workspaces;
   /** Does `work` again and again, until the end. */
   repeat(everyMs: number, work: () => Promise<unknown>): void;
@@ -69,11 +69,11 @@ export interface OpenPlant {
 }
 
 /** @internal */
-export async function openPlant(
+export async function openBackend(
   options: WorkerOptions,
   serves: boolean,
   cleanups: Cleanups,
-): Promise<OpenPlant> {
+): Promise<OpenBackend> {
   const {
     databaseUrl: url,
     personal,
@@ -112,7 +112,7 @@ export async function openPlant(
     : localFabric(await listJobs(db));
   cleanups.add(() => fabric.close());
 
-  const grounds = {
+  const machine = {
     db,
     vault,
     personal,
@@ -120,11 +120,11 @@ export async function openPlant(
     isShared: fabric.isShared,
     clones: new CloneCache(join(home, 'clones')),
   };
-  const workspaces = new Workspaces({ ...grounds, folder: join(home, 'workspaces') }, log);
-  const views = url ? new Workspaces({ ...grounds, folder: join(home, 'views') }, log) : workspaces;
+  const workspaces = new Workspaces({ ...machine, folder: join(home, 'workspaces') }, log);
+  const views = url ? new Workspaces({ ...machine, folder: join(home, 'views') }, log) : workspaces;
   cleanups.add(() => workspaces.close());
   const draining = new AbortController();
-  const plant: Plant = {
+  const backend: Backend = {
     db,
     vault,
     models,
@@ -138,7 +138,7 @@ export async function openPlant(
     noProject: noProject(home, personal),
     draining: draining.signal,
   };
-  const worker = concurrency > 0 ? new Worker(plant) : undefined;
+  const worker = concurrency > 0 ? new Worker(backend) : undefined;
   async function drain(ms: number): Promise<void> {
     draining.abort();
     await worker?.drain(ms);
@@ -155,7 +155,7 @@ export async function openPlant(
     for (const it of new Set([workspaces, views]))
       await it.reclaim(reclaimAfterMs, draining.signal);
   });
-  return { plant, views, repeat, drain };
+  return { backend, views, repeat, drain };
 }
 
 /** With another key, a process would fail its share of the runs, and store what the others cannot read. */

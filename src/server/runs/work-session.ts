@@ -12,9 +12,9 @@ import { ThreadRunner } from '../../threads/thread-runner.js';
 import { type OwnedThread, saveStanding } from '../data/directory.js';
 import { readAssignment } from '../data/slots.js';
 import { assign } from './assign.js';
+import type { Backend } from './backend.js';
 import { type Claim, type Pause, settle, type Task, takeUp } from './claims.js';
 import { attendLine } from './client-line.js';
-import type { Plant } from './plant.js';
 import { Relay } from './relay.js';
 import { remoteProject } from './remote-project.js';
 import { conclude, executeRun } from './thread-work.js';
@@ -23,11 +23,11 @@ import { conclude, executeRun } from './thread-work.js';
 const MAX_CRASHES = 5;
 
 /** One worker's time with one thread: its runs, one after another, until it has no more or has to wait. */
-export class Tenure {
-  readonly #plant: Plant;
+export class WorkSession {
+  readonly #backend: Backend;
   readonly #thread: OwnedThread;
   readonly #claim: Claim;
-  readonly #store: Plant['store'];
+  readonly #store: Backend['store'];
   readonly #runner: ThreadRunner;
   readonly #relay = new Relay();
   readonly #live = new LiveProgress();
@@ -39,14 +39,14 @@ export class Tenure {
   /** A `run.finished` is told only once its slot is free, since whoever hears of it counts on that. */
   readonly #untold: TenonEvent[] = [];
 
-  constructor(plant: Plant, thread: OwnedThread, job: string) {
-    const store = plant.store.forUser(thread.userId);
+  constructor(backend: Backend, thread: OwnedThread, job: string) {
+    const store = backend.store.forUser(thread.userId);
     const assignment = () => (this.#task as Task).assignment;
-    this.#plant = plant;
+    this.#backend = backend;
     this.#thread = thread;
     this.#claim = { id: newId(), job };
     this.#store = store;
-    this.#measure = plant.metrics.observer();
+    this.#measure = backend.metrics.observer();
     this.#runner = new ThreadRunner({
       store,
       threadId: thread.id,
@@ -62,13 +62,13 @@ export class Tenure {
           thread.kind === 'hybrid'
             ? remoteProject(this.#relay, run, handedOver === run.runId)
             : undefined;
-        return executeRun(plant, { thread, store, start, options, lent }, run);
+        return executeRun(backend, { thread, store, start, options, lent }, run);
       },
-      conclude: (ending, record) => conclude(plant, { thread, store }, ending, record),
+      conclude: (ending, record) => conclude(backend, { thread, store }, ending, record),
       onEvent: (event) => this.#onEvent(event),
       assertOwn: async () => {
         // A worker that froze before it had the lease could get it after its successor is done.
-        const { claim } = (await readAssignment(plant.db, thread.id)) ?? {};
+        const { claim } = (await readAssignment(backend.db, thread.id)) ?? {};
         if (claim?.id !== this.#claim.id)
           throw new TenonError('stopped', 'Another worker has taken the thread over.');
       },
@@ -76,8 +76,8 @@ export class Tenure {
   }
 
   async work(lost: AbortSignal): Promise<void> {
-    const { fabric, metrics, log } = this.#plant;
-    const first = await assign(this.#plant, this.#thread, (it) =>
+    const { fabric, metrics, log } = this.#backend;
+    const first = await assign(this.#backend, this.#thread, (it) =>
       takeUp(it, this.#thread.id, this.#claim),
     );
     if (!first) return;
@@ -109,12 +109,14 @@ export class Tenure {
   }
 
   get #whyHandedOver(): string {
-    return this.#plant.fabric.isShared ? 'Another worker takes over.' : 'The server is restarting.';
+    return this.#backend.fabric.isShared
+      ? 'Another worker takes over.'
+      : 'The server is restarting.';
   }
 
   #attend(): () => void {
     if (this.#thread.kind !== 'hybrid') return () => undefined;
-    return attendLine(this.#plant.fabric, this.#thread.id, {
+    return attendLine(this.#backend.fabric, this.#thread.id, {
       relay: this.#relay,
       epoch: () => this.#store.lease?.epoch ?? this.#thread.leaseEpoch,
       openRunOf: (client) =>
@@ -126,7 +128,7 @@ export class Tenure {
   }
 
   async #carryOut(task: Task): Promise<Task | undefined> {
-    const { fabric, draining } = this.#plant;
+    const { fabric, draining } = this.#backend;
     if (this.#pause?.kind === 'waiting') this.#pause = undefined;
     if (!this.#pause) {
       this.#relay.bind(task.assignment.client);
@@ -142,7 +144,7 @@ export class Tenure {
     if (isBroken && fabric.isShared)
       throw new TenonError('store', 'This worker has lost the thread, or its database.');
     const pause = draining.aborted ? 'handing-over' : this.#pause?.kind;
-    return assign(this.#plant, this.#thread, async (it) =>
+    return assign(this.#backend, this.#thread, async (it) =>
       isBroken ? void (await it.save(undefined)) : settle(it, this.#claim, pause),
     ).finally(() => {
       for (const event of untold) fabric.events.notify(this.#thread.id, event);
@@ -201,11 +203,11 @@ export class Tenure {
           'waiting',
           isHybrid ? "The user's machine is away." : 'It waits for an answer.',
         );
-    }, this.#plant.pauseAfterMs);
+    }, this.#backend.pauseAfterMs);
   }
 
   #onEvent(event: TenonEvent): void {
-    const { db, fabric, log } = this.#plant;
+    const { db, fabric, log } = this.#backend;
     const { type, runId, threadId } = event;
     const placed = this.#live.apply(event);
     if (type === 'run.finished') this.#untold.push(event);

@@ -14,9 +14,9 @@ import { getOrg } from '../data/orgs.js';
 import { type Assignment, isAnyStopping, type Order, readAssignment } from '../data/slots.js';
 import { assertWithinBudget } from '../data/usage.js';
 import { type Assigning, assign } from './assign.js';
+import type { Backend } from './backend.js';
 import { clientsPresent } from './client-line.js';
 import { endUnstarted } from './end-unstarted.js';
-import type { Plant } from './plant.js';
 
 /** How long a request waits for a run that has been stopped. */
 const ENDING_MS = 6_000;
@@ -25,16 +25,16 @@ const LOOK_MS = 25;
 export type Wish = Omit<ItemOf<'message'>, 'kind'> | 'resume' | 'compact';
 
 /** Takes requests to start, wake and stop runs. It runs none: all that it decides is in the database, for any worker. */
-export class Desk {
-  readonly #plant: Plant;
+export class Dispatcher {
+  readonly #backend: Backend;
 
-  constructor(plant: Plant) {
-    this.#plant = plant;
+  constructor(backend: Backend) {
+    this.#backend = backend;
   }
 
   /** Gives the id of the run that is then under way, or that waits for a worker. Nothing, if there is nothing to resume. */
   async start(thread: OwnedThread, wish: Wish, starting: Starting): Promise<string | undefined> {
-    const { db, fabric, draining } = this.#plant;
+    const { db, fabric, draining } = this.#backend;
     if (thread.deleted)
       throw new ApiError(409, 'usage', 'This thread is deleted. Restore it first.');
     if (draining.aborted) throw new ApiError(503, 'failed', 'The server is restarting.', 2);
@@ -42,7 +42,7 @@ export class Desk {
     await this.whenEnded(thread);
     const client = await this.#clientFor(thread, starting.client);
     const attempt = () =>
-      assign(this.#plant, thread, (situation) =>
+      assign(this.#backend, thread, (situation) =>
         this.#take(situation, thread, wish, { options, client }),
       );
     const runId = await attempt().catch(async (error) => {
@@ -62,12 +62,12 @@ export class Desk {
   ): Promise<void> {
     if (hasAnswer)
       await assign(
-        this.#plant,
+        this.#backend,
         thread,
         async ({ assignment, save }) =>
           assignment?.awaitsAnswer && save({ ...assignment, awaitsAnswer: false }),
       );
-    await assign(this.#plant, thread, async ({ assignment, enqueue }) => {
+    await assign(this.#backend, thread, async ({ assignment, enqueue }) => {
       if (
         assignment?.state === 'paused' &&
         assignment.client === client &&
@@ -78,7 +78,7 @@ export class Desk {
   }
 
   async stop(thread: OwnedThread, wanted?: string): Promise<void> {
-    const wasPaused = await assign(this.#plant, thread, async (situation) => {
+    const wasPaused = await assign(this.#backend, thread, async (situation) => {
       const { trx, assignment, openRunId, order, enqueue } = situation;
       const runIds = [openRunId, order?.runId].filter(
         (it): it is string => it !== undefined && it === (wanted ?? it),
@@ -91,15 +91,15 @@ export class Desk {
       if (assignment.state === 'paused') await enqueue({ ...assignment, state: 'stopping' });
       return assignment.state === 'paused';
     });
-    this.#plant.fabric.wakes.notify(thread.id, undefined);
+    this.#backend.fabric.wakes.notify(thread.id, undefined);
     if (wasPaused) await this.whenEnded(thread);
   }
 
   /** Waits a while for a run that has been stopped, or has said its last word, to give back its slot. */
   async whenEnded(thread: OwnedThread): Promise<void> {
-    if (!(await readAssignment(this.#plant.db, thread.id))) return;
+    if (!(await readAssignment(this.#backend.db, thread.id))) return;
     await whileTrue(() =>
-      assign(this.#plant, thread, async ({ assignment, openRunId, order, isStopped }) => {
+      assign(this.#backend, thread, async ({ assignment, openRunId, order, isStopped }) => {
         const runId = order?.runId ?? openRunId;
         return assignment !== undefined && (runId === undefined || isStopped(runId));
       }),
@@ -107,18 +107,21 @@ export class Desk {
   }
 
   /** No run starts meanwhile. `work` gets a store that holds the thread's lease. */
-  async whileIdle<T>(thread: OwnedThread, work: (store: Plant['store']) => Promise<T>): Promise<T> {
+  async whileIdle<T>(
+    thread: OwnedThread,
+    work: (store: Backend['store']) => Promise<T>,
+  ): Promise<T> {
     await this.whenEnded(thread);
-    if (await readAssignment(this.#plant.db, thread.id)) throw threadBusy(thread.id, 'a run');
-    const store = this.#plant.store.forUser(thread.userId);
+    if (await readAssignment(this.#backend.db, thread.id)) throw threadBusy(thread.id, 'a run');
+    const store = this.#backend.store.forUser(thread.userId);
     return new ThreadPost(store, thread.id).whileIdle(() => work(store));
   }
 
   /** Stops the runs of users who were removed, and wakes those that wait for nothing but a slot. */
   async tend(): Promise<void> {
-    for (const thread of await threadsToTend(this.#plant.db)) {
+    for (const thread of await threadsToTend(this.#backend.db)) {
       await (thread.isOwnerRemoved ? this.stop(thread) : this.wake(thread)).catch((error) =>
-        this.#plant.log('error', messageOf(error), { threadId: thread.id }),
+        this.#backend.log('error', messageOf(error), { threadId: thread.id }),
       );
     }
   }
@@ -161,7 +164,7 @@ export class Desk {
     await (before && before.state !== 'paused' && isSameClient
       ? situation.save(next)
       : situation.enqueue(next));
-    if (!isSameClient) this.#plant.fabric.toWorker.notify(thread.id, { type: 'displaced' });
+    if (!isSameClient) this.#backend.fabric.toWorker.notify(thread.id, { type: 'displaced' });
     return runId;
   }
 
@@ -170,7 +173,7 @@ export class Desk {
     { orgId, userId, model }: OwnedThread,
     given: RunOptions = {},
   ): Promise<RunOptions> {
-    const { db, models } = this.#plant;
+    const { db, models } = this.#backend;
     const options =
       model && !given.model
         ? { ...given, model: [model], chosen: { ...given.chosen, model: true } }
@@ -182,10 +185,10 @@ export class Desk {
 
   async #clientFor(thread: OwnedThread, given: string | undefined): Promise<string | undefined> {
     if (thread.kind !== 'hybrid') return undefined;
-    const { state, client } = (await readAssignment(this.#plant.db, thread.id)) ?? {};
+    const { state, client } = (await readAssignment(this.#backend.db, thread.id)) ?? {};
     const busy = state === 'running' ? client : undefined;
     if (given && (busy ?? given) === given) return given;
-    const present = await clientsPresent(this.#plant.fabric, thread.id);
+    const present = await clientsPresent(this.#backend.fabric, thread.id);
     if (given && busy && present.includes(busy)) throw threadBusy(thread.id, 'another terminal');
     const known = given ?? busy ?? present.at(-1);
     if (known) return known;

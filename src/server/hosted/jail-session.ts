@@ -19,7 +19,7 @@ import { WorkingCopy } from './working-copy.js';
 
 const MAKE_FOLDERS = 'rm -rf logs tmp 2>/dev/null || true; mkdir -p work home tools/bin logs tmp';
 
-export interface QuartersOptions {
+export interface JailSessionOptions {
   threadId: string;
   /** The server's own folder, and the jail's. */
   home: string;
@@ -34,7 +34,7 @@ export interface QuartersOptions {
 }
 
 /** One life of a thread's jail, with its working copies, its setup and its services. */
-export class Quarters {
+export class JailSession {
   readonly box: Box;
   readonly masker: Masker;
   readonly parts: readonly Part[];
@@ -45,7 +45,7 @@ export class Quarters {
   /** Its copies were checked out by this very jail, and no agent has been in them. */
   #isFresh = false;
 
-  static async open(options: QuartersOptions): Promise<Quarters> {
+  static async open(options: JailSessionOptions): Promise<JailSession> {
     const { threadId, home, boxFolder, branches, author, environment, secrets, masker, rules } =
       options;
     const cacheFolder = join(home, 'setups', environment.id);
@@ -77,7 +77,7 @@ export class Quarters {
       copy: new WorkingCopy(box, branch.checkout.repo, branch.name, author),
     }));
     const cwd = (parts.length === 1 && parts[0]?.copy.folder) || join(box.root, 'work');
-    return new Quarters(
+    return new JailSession(
       { box, boxFolder, cwd, parts, environment, cacheFolder, masker },
       network,
       rules,

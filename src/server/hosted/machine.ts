@@ -4,7 +4,7 @@ import type { Personal } from '../personal.js';
 import type { CloneCache } from './clone-cache.js';
 
 /** What all of a machine's workspaces share. */
-export interface Grounds {
+export interface Machine {
   db: Database;
   vault: Vault;
   clones: CloneCache;
