@@ -58,7 +58,11 @@ export class Screen {
   /** Gives `work` the terminal, and puts it back however that ends. */
   static async use<T>(work: (screen: Screen) => Promise<T>): Promise<T> {
     const screen = new Screen();
-    const release = (): void => screen.#release();
+    const release = (): void => {
+      // In a crash, what is still being made must not hold up the error.
+      for (const batch of screen.#queue) batch.lines ??= [];
+      screen.#release();
+    };
     process.on('exit', release);
     screen.#take();
     try {
