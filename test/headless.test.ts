@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import {
   CLI,
@@ -232,4 +233,17 @@ test('--cwd names the project, wherever Tenon is started', async () => {
   const command = [process.execPath, CLI, '-p', 'Go', '--cwd', project];
   await launch(command, { cwd: makeFolder(), env }).done;
   expect(readFileSync(join(project, 'new.txt'), 'utf8')).toBe('x');
+});
+
+test('the code that a long run saves is accepted by the next start', async () => {
+  const slow = () => sleep(500, { text: 'Done' });
+  const { tenon, tenonHome } = await newUserWithModel([slow, { text: 'Done' }]);
+  const saved = () => {
+    const folder = join(tenonHome, 'cache/code');
+    return readdirSync(folder).map((name) => statSync(join(folder, name)).ino);
+  };
+  expect((await tenon('-p', 'Go')).stderr).not.toMatch(/flag/);
+  const first = saved();
+  await tenon('-p', 'Go');
+  expect([first.length, saved()]).toEqual([1, first]);
 });
