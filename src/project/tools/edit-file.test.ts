@@ -160,6 +160,11 @@ describe('a miss', () => {
     expect((await edit('say("a  b")\n', 'say("a b")', '')).isError).toBe(true);
   });
 
+  test('says so when lines were joined', async () => {
+    const joined = await edit(file, 'function total(items) { return sum(items); }', '');
+    expect(joined.text).toContain('line breaks differ');
+  });
+
   test('notices copied line numbers, and an edit that was made already', async () => {
     expect((await edit(file, '1|const a = 1;', 'b')).text).toMatch(/Leave out the line numbers/);
     expect((await edit(file, 'const a = 0;', 'const a = 1;')).text).toMatch(/made already/);

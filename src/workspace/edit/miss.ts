@@ -37,12 +37,19 @@ function hints(file: string, old: string, next: string): string[] {
   if (fromByteString(old).includes('\ufffd')) {
     found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
   }
+  if (old.length >= MIN_TELLING_LENGTH && unspaced(file).includes(unspaced(old))) {
+    found.push('Its spaces or line breaks differ. Quote one line at a time, or use write_file.');
+  }
   const [present, another] =
     essenceOf(next).length < MIN_TELLING_LENGTH ? [] : findMatches(file, next);
   if (present && !another && !old.includes(next)) {
     found.push(`new_text is at line ${lineAt(file, present.start)}: is this edit made already?`);
   }
   return found;
+}
+
+function unspaced(bytes: string): string {
+  return bytes.replace(/[ \t\r\n]+/g, '');
 }
 
 /** The index of the line from which the most text agrees with `wanted`. */
