@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { anyTool, call, deferred, never, resultsIn } from '../../test/support/runs.js';
@@ -97,6 +98,16 @@ test('an answer that comes after the call has ended leaves no timer', async () =
   await resultsOf({ calls }, [pay, wait], { onApproval: () => answer.promise });
   await vi.advanceTimersByTimeAsync(0);
   expect(vi.getTimerCount()).toBe(0);
+});
+
+test("a tool's time stands still until the last of its questions is answered", async () => {
+  const ask = async (_input, { approve }) => {
+    await Promise.all([approve({ subject: 'quick' }), approve({ subject: 'slow' })]);
+    return 'Paid';
+  };
+  const onApproval = ({ subject }) => sleep(subject === 'slow' ? 600 : 0, { decision: 'allow' });
+  const pay = anyTool('pay', ask, { timeoutMs: 300 });
+  expect(await resultsOf(call('pay'), [pay], { onApproval })).toMatchObject([{ text: 'Paid' }]);
 });
 
 test('maps, sets, dates and thrown objects keep their content', async () => {

@@ -10,7 +10,8 @@ import { parseArguments, toJsonSchema } from './schema.js';
 import { toText } from './to-text.js';
 import { errorResult, type ToolResult, textResult } from './tool-result.js';
 
-const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
+/** What every provider takes. */
+export const TOOL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 const READ_ONLY = 'This call did not run: this mode cannot change anything.';
@@ -70,7 +71,7 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
   const { name, description, execute, needsApproval, readOnly = false } = options;
   const { isStep = typeof execute !== 'function' } = options;
   const { timeoutMs = isStep ? LONGEST_TIMER_MS : DEFAULT_TIMEOUT_MS } = options;
-  if (typeof name !== 'string' || !NAME.test(name)) {
+  if (typeof name !== 'string' || !TOOL_NAME.test(name)) {
     const rule = 'up to 64 letters, digits, _ and -, starting with a letter or _';
     throw new TenonError('usage', `"${name}" cannot name a tool. Use ${rule}.`);
   }
@@ -147,16 +148,18 @@ async function withTimeLimit<T>(
   const startClock = (): ReturnType<typeof setTimeout> =>
     setTimeout(() => controller.abort(new Error(expired)), Math.min(timeoutMs, LONGEST_TIMER_MS));
   let clock = startClock();
+  let questions = 0;
   let isOver = false;
   const approve: ToolContext['approve'] = async (request) => {
     signal.throwIfAborted();
     clearTimeout(clock);
+    questions++;
     try {
       return await context.approve(request);
     } finally {
-      // Another question may have been answered meanwhile, or the call may have ended without this.
-      clearTimeout(clock);
-      if (!isOver) clock = startClock();
+      questions--;
+      // The call may have ended without this answer.
+      if (questions === 0 && !isOver) clock = startClock();
     }
   };
   try {

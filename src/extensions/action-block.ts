@@ -5,11 +5,11 @@ import { Processable, type ProcessableOptions } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { describeIssues } from '../core/schema.js';
 import { isStepError } from '../core/steps.js';
+import { TOOL_NAME } from '../core/tool.js';
 import { blockDeadline } from './block-deadline.js';
 import type { Host } from './host/host.js';
 import { lendHost } from './host/lend-host.js';
 
-const NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 export interface ActionBlockOptions<In, Given, Out> extends ProcessableOptions {
@@ -46,7 +46,7 @@ export function defineActionBlock<Out, In = object, Given = In>(
     timeoutMs = DEFAULT_TIMEOUT_MS,
   } = options;
   const refuse = (problem: string) => new TenonError('usage', `An action block needs ${problem}.`);
-  if (typeof name !== 'string' || !NAME.test(name)) {
+  if (typeof name !== 'string' || !TOOL_NAME.test(name)) {
     throw refuse('a name of up to 64 letters, digits, _ and -');
   }
   if (typeof description !== 'string') throw refuse('a description');

@@ -10,6 +10,8 @@ export type Rules = Pick<
 /** What `tenon web` adds. Its one user owns the machine, so their code may run, and they may be asked for more rights. */
 export interface Personal {
   rules: Rules;
+  /** The PATH of their shell, for commands that have no jail. The server's own leaves out the project. */
+  path: string | undefined;
   /** Read from the user's own checkout and home, and never from a thread's copy. */
   definitions(): Promise<Definitions>;
   /** Tests and stores the choice. */

@@ -29,10 +29,12 @@ export function personalFor(
   root: string,
   { settings, trust }: Loaded,
   settingsFolder: string,
+  path: string | undefined,
 ): Personal {
   const { permissions, allow, deny, hosts, passEnv, checks } = settings;
   return {
     rules: { permissions, allow, deny, hosts, passEnv, checks },
+    path,
     definitions: () => readDefinitions({ root, home: tenonHome() }, trust),
     async chooseModel({ model, key }) {
       const provider = PROVIDERS.find(({ name }) => model.startsWith(`${name}/`));

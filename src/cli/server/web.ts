@@ -26,8 +26,9 @@ const GIT_LIMITS = { timeoutMs: 30_000, maxBytes: 1_000_000 };
 export async function web(flags: TaskFlags & { port?: number; open: boolean }): Promise<void> {
   const place = findPlace(flags.cwd);
   const { root } = place;
+  const shellPath = process.env.PATH;
   // For the whole process, since the server starts git too.
-  process.env.PATH = trustedPath(process.env.PATH, [root]);
+  process.env.PATH = trustedPath(shellPath, [root]);
   const env = withoutKeys(process.env);
   const git = async (...args: string[]): Promise<string> => {
     const { stdout: output } = await runProgram('git', args, { cwd: root, env, ...GIT_LIMITS });
@@ -64,7 +65,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
       loaded.settings.model,
     contextWindow: loaded.settings.contextWindow,
     pauseAfterMs: PAUSE_AFTER_MS,
-    personal: personalFor(root, loaded, shared),
+    personal: personalFor(root, loaded, shared, shellPath),
     log: ({ level, message }) => level === 'error' && stderr.line(message, 'red'),
   });
   try {

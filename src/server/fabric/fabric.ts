@@ -23,7 +23,7 @@ export interface Job {
 }
 
 /**
- * It gets a job again if its process ends, and in a shared fabric also if it throws. `lost` aborts
+ * It gets a job again if it throws, or its process ends. `lost` aborts
  * once another process may have the job.
  */
 export type JobHandler = (job: Job, lost: AbortSignal) => Promise<void>;

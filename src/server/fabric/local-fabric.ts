@@ -14,7 +14,7 @@ export function localFabric(left: readonly Job[]): Fabric {
       });
     }
   }
-  /** Or it would keep its slot until the server starts again. */
+  /** A job that threw would otherwise keep its slot until the server starts again. */
   function deliverAgain(job: Job): void {
     jobs.push(job);
     nudge();

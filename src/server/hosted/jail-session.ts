@@ -8,7 +8,7 @@ import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import { Box, type BoxOptions } from '../box/box.js';
 import type { Masker } from '../box/masker.js';
 import type { Environment } from '../data/environments.js';
-import type { Rules } from '../personal.js';
+import type { Personal, Rules } from '../personal.js';
 import type { Branch, Part } from './branch.js';
 import { restoreCheckpoint } from './checkpoints.js';
 import { Network } from './network.js';
@@ -30,7 +30,7 @@ export interface JailSessionOptions {
   secrets: Record<string, string>;
   masker: Masker;
   /** Only in `tenon web`, which asks its user for more, and does without a jail if it must. */
-  rules?: Rules;
+  personal?: Pick<Personal, 'rules' | 'path'>;
 }
 
 /** One life of a thread's jail, with its working copies, its setup and its services. */
@@ -46,11 +46,12 @@ export class JailSession {
   #isFresh = false;
 
   static async open(options: JailSessionOptions): Promise<JailSession> {
-    const { threadId, home, boxFolder, branches, author, environment, secrets, masker, rules } =
+    const { threadId, home, boxFolder, branches, author, environment, secrets, masker, personal } =
       options;
     const cacheFolder = join(home, 'setups', environment.id);
     for (const folder of [boxFolder, cacheFolder])
       mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const rules = personal?.rules;
     const network = new Network([...environment.hosts, ...(rules?.hosts ?? [])]);
     const variables = { ...environment.variables, ...secrets };
     const terms: BoxOptions = {
@@ -68,8 +69,11 @@ export class JailSession {
       allowHost: (host) => network.allows(host),
     };
     const box = await Box.start(terms).catch((error) => {
-      if (!rules || !(error instanceof SandboxUnavailable)) throw error;
-      return Box.startUnjailed({ ...terms, variables: ownVariables(boxFolder, author, variables) });
+      if (!personal || !(error instanceof SandboxUnavailable)) throw error;
+      return Box.startUnjailed({
+        ...terms,
+        variables: ownVariables(boxFolder, author, variables, personal.path),
+      });
     });
     network.ask = (request) => box.approve(request);
     const parts = branches.map((branch) => ({

@@ -69,13 +69,14 @@ export function ownVariables(
   root: string,
   author: Author,
   given: Record<string, string>,
+  path: string | undefined,
 ): Record<string, string> {
   const [own, tools] = [withoutKeys(process.env) as Record<string, string>, `${root}/tools`];
   return {
     ...own,
     ...authorVariables(author),
     ...given,
-    PATH: `${tools}/bin:${own.PATH}`,
+    PATH: `${tools}/bin:${path}`,
     TMPDIR: tmpdir(),
     TENON_TOOLS: tools,
   };

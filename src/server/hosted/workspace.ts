@@ -237,7 +237,7 @@ export class Workspace {
       branches,
       environment,
       boxFolder: this.#boxFolder,
-      rules: personal?.rules,
+      personal,
       author: await authorOf(db, userId),
       secrets: secretsOf(environment, vault),
       masker: this.#maskerOf(books),
