@@ -79,7 +79,7 @@ export class Dispatcher {
 
   async stop(thread: OwnedThread, wanted?: string): Promise<void> {
     const wasPaused = await assign(this.#backend, thread, async (situation) => {
-      const { trx, assignment, openRunId, order, enqueue } = situation;
+      const { trx, assignment, openRunId, order, last, enqueue } = situation;
       const runIds = [openRunId, order?.runId].filter(
         (it): it is string => it !== undefined && it === (wanted ?? it),
       );
@@ -89,7 +89,8 @@ export class Dispatcher {
       for (const runId of runIds)
         await storeIn(trx).post(thread.id, { kind: 'stop', id: `stop:${runId}`, runId });
       if (assignment.state === 'paused') await enqueue({ ...assignment, state: 'stopping' });
-      return assignment.state === 'paused';
+      // A pause is in the log a moment before its worker lets go.
+      return assignment.state === 'paused' || last?.type === 'run.paused';
     });
     this.#backend.fabric.wakes.notify(thread.id, undefined);
     if (wasPaused) await this.whenEnded(thread);
