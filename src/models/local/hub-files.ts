@@ -1,6 +1,7 @@
 // Which files of a repository hold the model that was asked for.
 import { basename } from 'node:path';
 import * as z from 'zod';
+import { withDeadline } from '../../core/abort.js';
 import { TenonError } from '../../core/errors.js';
 import { HttpError } from '../../system/http.js';
 import { readText } from '../../system/http-body.js';
@@ -35,19 +36,16 @@ export async function findOnHub(
   env: Environment,
   outer: AbortSignal,
 ): Promise<HubFile[]> {
-  // `any` holds it weakly. Unless it is used below, Node may collect it before it fires.
-  const deadline = AbortSignal.timeout(LISTING_MS);
-  const signal = AbortSignal.any([outer, deadline]);
-  const files = await listFiles(choice, env, signal).catch((error: unknown) => {
-    if (deadline.aborted) {
-      const problem = `the hub did not list the files of ${choice.repo} in ${LISTING_MS / 1000} s`;
-      throw new Error(`${problem}. Try again later.`);
-    }
-    if (!(error instanceof HttpError)) throw error;
-    throw new Error(
-      `${error.message}. Its first use needs the network, or a mirror in HF_ENDPOINT.`,
-    );
-  });
+  const reason = `the hub did not list the files of ${choice.repo} in ${LISTING_MS / 1000} s. Try again later.`;
+  const files = await withDeadline({ ms: LISTING_MS, reason, signal: outer }, (signal) =>
+    listFiles(choice, env, signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      if (!(error instanceof HttpError)) throw error;
+      throw new Error(
+        `${error.message}. Its first use needs the network, or a mirror in HF_ENDPOINT.`,
+      );
+    }),
+  );
   // A projector for images is a GGUF file too, and no model.
   const weights = files.filter(({ path }) => ENDING.test(path) && !/mmproj/i.test(path));
   const stemOf = ({ path }: HubFile): string => path.replace(ENDING, '');

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { withDeadline } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import { send } from '../../system/http.js';
@@ -33,7 +34,12 @@ interface RizaOptions extends RizaAccount {
 /** Runs a snippet at Riza, which gives it no network unless asked to. */
 export async function runAtRiza(snippet: Snippet, options: RizaOptions): Promise<SnippetOutcome> {
   const { seconds, outputCharacters } = options.limits;
-  const { status, text } = await post(snippet, options);
+  const wait = DEADLINE_FACTOR * seconds;
+  const reason = `Riza did not answer in ${wait} s. Try again later.`;
+  const { status, text } = await withDeadline(
+    { ms: wait * 1000, reason, signal: options.signal },
+    (signal) => post(snippet, { ...options, signal }),
+  );
   if (status !== 200) throw new Error(explainStatus(status, preview(text, 300)));
   if (text.length > outputCharacters) {
     return { output: '', exitCode: null, limit: `output limit of ${outputCharacters} characters` };
@@ -50,8 +56,6 @@ async function post(
   { language, code, input }: Snippet,
   { apiKey, baseUrl = BASE_URL, env, limits, signal }: RizaOptions,
 ): Promise<{ status: number; text: string }> {
-  const seconds = DEADLINE_FACTOR * limits.seconds;
-  const deadline = AbortSignal.timeout(seconds * 1000);
   const redact = (text: string) => text.replaceAll(apiKey, '[key]');
   const theirs = { execution_timeout: limits.seconds, memory_size: MEMORY_MB };
   try {
@@ -61,14 +65,13 @@ async function post(
       body: JSON.stringify({ language, code, stdin: input, limits: theirs }),
       env,
       silenceMs: 0,
-      signal: AbortSignal.any([signal, deadline]),
+      signal,
     });
     const text = await readText(body, limits.outputCharacters + 1);
     // A server may quote the key that it refuses. The snippet never had it.
     return { status, text: status === 200 ? text : redact(text) };
   } catch (error) {
     signal.throwIfAborted();
-    if (deadline.aborted) throw new Error(`Riza did not answer in ${seconds} s. Try again later.`);
     throw new Error(`The request to Riza failed: ${redact(messageOf(error))}.`);
   }
 }
