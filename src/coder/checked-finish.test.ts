@@ -80,15 +80,3 @@ test.each([
   });
   expect([count(told, 'is not applied'), warnings.length]).toEqual([times, times]);
 });
-
-test.each([
-  ['work', ['It was an example.'], 1],
-  ['another_tool', [], 0],
-])('with no file changed, a quoted call of %s is pointed out', async (name, rest, times) => {
-  const plan = { checks: [], reason: WHY_NONE.unchanged, changedTests: [], changedCommands: [] };
-  const quoting = `Here it is: {"name": "${name}", "arguments": {}} Please confirm.`;
-  const { told, warnings } = await finish([quoting, ...rest], undefined, {
-    processors: [checkedFinish({ checks: async () => plan })],
-  });
-  expect([count(told, 'does not run'), warnings]).toEqual([times, []]);
-});

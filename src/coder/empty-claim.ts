@@ -1,4 +1,4 @@
-// Weak models describe an edit, or quote the call for it, and then report it as made.
+// Weak models describe an edit, and then report it as made.
 import { toolsOf } from '../core/loop/start-processors.js';
 import { type Message, textOf } from '../core/messages.js';
 import type { Run } from '../core/run.js';
@@ -6,26 +6,16 @@ import type { Run } from '../core/run.js';
 const CLAIM =
   /\bI(?:['’]ve| have)? (?:now )?(?:added|changed|created|fixed|implemented|modified|moved|renamed|replaced|updated)\b(?! no(?:thing)?\b)|\bhere(?:['’]s| is) the (?:corrected|fixed|modified|updated)\b/i;
 
-const QUOTED_CALL = /\{\s*"name"\s*:\s*"([\w-]+)"\s*,\s*"arguments"/g;
-
 const NOTES = ['update_todos', 'set_work_context'];
 
 const CORRECTION =
   'Code in a reply is not applied, so the files are as they were. Unless the user wanted no change, ' +
   'call edit_file now, with the path, the old_text and the new_text.';
 
-const CALL_ALONE =
-  'A call inside a text does not run, so the files are as they were. To make it, reply with that ' +
-  'tool call and nothing else. If it was only an example, give your answer again.';
-
-/**
- * For a model that speaks of its changes, though it has only ever read. It is told of each slip
- * once, and then the user is.
- */
+/** For a model that speaks of its changes, though it has only ever read. It is told once, and then the user is. */
 export function correctEmptyClaim(run: Run): string | undefined {
   const messages = run.conversation.messages();
-  const tools = toolsOf(run) ?? [];
-  const readers = tools.filter((it) => it.readOnly).map(({ name }) => name);
+  const readers = (toolsOf(run) ?? []).filter((it) => it.readOnly).map(({ name }) => name);
   const mayHaveChanged = (it: Message): boolean =>
     it.role === 'tool' && !it.isError && ![...NOTES, ...readers].includes(it.name);
   if (messages.some(mayHaveChanged)) return undefined;
@@ -33,12 +23,8 @@ export function correctEmptyClaim(run: Run): string | undefined {
   const turn = messages.slice(messages.findLastIndex((it) => it.role === 'user' && !it.notice) + 1);
   const said = (role: Message['role']): string =>
     turn.map((it) => (it.role === role ? textOf(it.content) : '')).join('\n');
-  const quotesCall = [...said('assistant').matchAll(QUOTED_CALL)].some(([, name]) =>
-    tools.some((it) => it.name === name && !it.readOnly),
-  );
-  if (quotesCall && !said('user').includes(CALL_ALONE)) return CALL_ALONE;
   if (!CLAIM.test(said('assistant'))) return undefined;
-  if (!quotesCall && !said('user').includes(CORRECTION)) return CORRECTION;
+  if (!said('user').includes(CORRECTION)) return CORRECTION;
   run.warn('The model spoke of changes, but no file has changed.');
   return undefined;
 }

@@ -61,7 +61,28 @@ test.each([
   expect(await read(written)).toEqual({ text, shown: text, calls });
 });
 
+const FENCED = `\`\`\`json\n${JSON_CALL}\n\`\`\``;
+
 test.each([
+  `I'll use the \`read_file\` tool. Here is the command:\n\n${FENCED}\n\nLet me know if you need more.`,
+  `It is not there.\nLet me make the tool call again.\n\n${JSON_CALL}`,
+  `I will call read_file:\n${FENCED}\nThen:\n{"name": "list_all", "arguments": {}}`,
+])('makes the one call that %j announces', async (text) => {
+  expect(await read(text)).toEqual({ text, shown: text, calls: [READ] });
+});
+
+test.each([
+  `The call is:\n${FENCED}`,
+  `I'll use list_all. The other one is:\n${FENCED}`,
+  `I'll show what a read_file call looks like:\n${FENCED}`,
+  `I'll use read_file for such things. For example:\n${FENCED}`,
+  `I will not call read_file, as you asked. It is:\n${FENCED}`,
+  `Once you agree, I'll call read_file:\n${FENCED}`,
+  `I'll call read_file:\n${FENCED}\nIs that right?`,
+  `I'll call read_file:\n${JSON_CALL}\nPlease confirm.`,
+  `The log says:\n\`\`\`\nI'll call read_file.\n${JSON_CALL}\n\`\`\``,
+  `It said:\n> I'll call read_file.\n${FENCED}`,
+  `I'll call format_disk:\n{"name": "format_disk", "arguments": {}}`,
   `You would write ${TAGGED} to read it.`,
   `Calls have this form:\n${TAGGED}\nThat is all.`,
   `For example:\n${TAGGED}`,
@@ -81,6 +102,7 @@ test.each([
 test.each([
   ['<tool_call>{"name": "write", "arguments": {"content": "half', 'truncated'],
   ['<function=write>\n<parameter=content>\nhalf', 'truncated'],
+  ['I will call write:\n```\n{"name": "write", "arguments": {"content": "half', 'truncated'],
   ['<tool_call>{"name": "write", "arguments": {"content": half}}</tool_call>', 'malformed'],
 ])('does not repair %j', async (text, problem) => {
   expect((await read(text)).calls).toEqual([{ name: 'write', input: {}, problem }]);
