@@ -12,8 +12,9 @@ const ASKS = /\?|\b(confirm|approv|go[- ]ahead|proceed)/i;
  * A reply that only shows the call, or that leaves the decision to the user, has none.
  */
 export function findAnnouncedCall(text: string): number | undefined {
-  const { index, 1: name } = CALL.exec(text) ?? {};
-  if (index === undefined || !name) return undefined;
+  const call = CALL.exec(text);
+  if (!call) return undefined;
+  const { index, 1: name = '' } = call;
   const sentences = proseOf(text.slice(0, index)).split(/(?<=[.!?])\s|\n/);
   const at = sentences.findLastIndex(
     (it) => INTENT.test(it) && (it.includes(name) || it.includes('tool call')),

@@ -60,14 +60,17 @@ export function groupsOf(
 
 function titleOf(kind: Kind, steps: readonly StepPart[]): string {
   const files = new Set(steps.filter(({ status }) => status !== 'failed').map(subjectOfStep)).size;
+  const failed = steps.filter(({ status }) => status === 'failed');
+  const ran = `${steps.some(hasRun) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
   switch (kind) {
     case 'read':
       return files > 0 ? `Read ${counted(files, 'file')}` : counted(steps.length, 'failed read');
     case 'edit':
       return files > 0 ? `Edited ${counted(files, 'file')}` : counted(steps.length, 'failed edit');
     case 'command':
+      return ran;
     case 'check':
-      return `${steps.some(hasRun) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
+      return failed.length > 0 ? `${ran}, ${failed.length} not passed` : ran;
     case 'search':
       return counted(steps.length, 'search', 'searches');
     case 'setup':
