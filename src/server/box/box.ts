@@ -5,13 +5,13 @@ import { onAbort } from '../../core/abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
+import type { Masker } from '../../core/masker.js';
 import type { CallHooks } from '../../core/project.js';
 import { ownFolder } from '../../system/own-package.js';
 import { JAIL_ROOT, type JailOptions, startJail } from '../../workspace/sandbox/jail.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
 import { diagnose } from '../../workspace/sandbox/unavailable.js';
 import { measureJson } from '../measure-json.js';
-import type { Masker } from './masker.js';
 import {
   type BoxProcess,
   type BoxRequest,

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
-import type { Masker } from '../box/masker.js';
+import type { Masker } from '../../core/masker.js';
 import type { Checkout } from '../data/checkouts.js';
 import type { CloneCache } from './clone-cache.js';
 import { changedFiles } from './diff.js';

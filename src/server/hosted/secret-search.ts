@@ -1,4 +1,4 @@
-import type { Masker } from '../box/masker.js';
+import type { Masker } from '../../core/masker.js';
 import { type OwnRepository, runOwnGit } from './own-git.js';
 
 const MAX_BYTES = 100_000_000;

@@ -4,12 +4,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { RepoDiff } from '../../api/hosting.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
+import { Masker } from '../../core/masker.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { Turns } from '../../core/turns.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import type { Box } from '../box/box.js';
-import { Masker } from '../box/masker.js';
 import type { OwnedThread } from '../data/directory.js';
 import {
   type Environment,

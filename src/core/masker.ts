@@ -17,7 +17,7 @@ export class Masker {
   }
 
   /** The forms that these bytes hold. */
-  find(bytes: Buffer): [form: string, name: string][] {
+  find(bytes: { includes(form: string): boolean }): [form: string, name: string][] {
     return this.#forms.filter(([form]) => bytes.includes(form));
   }
 
@@ -72,9 +72,8 @@ function formsOf(value: string): string[] {
     .split(/\r?\n/)
     .filter((line) => line.length >= MIN_LINE && !line.startsWith('-----'));
   // The last characters of Base64 depend on what follows.
-  const base64 = Buffer.from(secret)
-    .toString('base64')
-    .slice(0, 4 * Math.floor(Buffer.byteLength(secret) / 3));
+  const bytes = Array.from(new TextEncoder().encode(secret), (it) => String.fromCharCode(it));
+  const base64 = btoa(bytes.join('')).slice(0, 4 * Math.floor(bytes.length / 3));
   return [
     ...new Set([
       secret,
