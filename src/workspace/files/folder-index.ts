@@ -1,0 +1,202 @@
+import { isUtf8 } from 'node:buffer';
+import { accessSync, constants, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { hasCode } from './file-error.js';
+
+const SLICE_MS = 10;
+const DEPENDENCIES = new Set(['node_modules', 'site-packages']);
+const GIT_BULK = new Set(['objects', 'refs', 'logs', 'lfs']);
+const NO_THROW = { throwIfNoEntry: false };
+
+type Kind = 'gitFolders' | 'gitPointers' | 'sockets' | 'noted' | 'unreadable';
+
+interface Folder {
+  path: string;
+  isDependency: boolean;
+  children: Folder[];
+  /** As they were when the folder was read. Absent when it must be read again. */
+  ino?: number;
+  ctimeMs?: number;
+}
+
+/**
+ * An index of the folders below some roots. A refresh costs one `lstat` for each folder, and reads
+ * only those that have changed. It follows no link. Pass its paths through `onDisk` to open them.
+ */
+export class FolderIndex {
+  private trees: Folder[] = [];
+  private readonly found = new Map<Folder, [Kind, string][]>();
+  private readonly changedDependencies = new Set<Folder>();
+  private queue: Promise<unknown> = Promise.resolve();
+
+  /** `isNoted` and `isSkipped` are asked only when a folder is read, so their answers must not vary. */
+  constructor(
+    private readonly roots: () => readonly string[],
+    private readonly isNoted: (name: string) => boolean,
+    private readonly isSkipped: (folder: string) => boolean = () => false,
+  ) {}
+
+  /** Folders named `.git`, and any other that git could take for a git dir or a common dir. */
+  get gitFolders(): string[] {
+    return this.all('gitFolders');
+  }
+
+  /** Each `.git` that is a file or a link. */
+  get gitPointers(): string[] {
+    return this.all('gitPointers');
+  }
+
+  get sockets(): string[] {
+    return this.all('sockets');
+  }
+
+  /** Files and links outside dependency folders whose name passes `isNoted`. */
+  get noted(): string[] {
+    return this.all('noted');
+  }
+
+  /** Folders whose permissions hide what is in them. */
+  get unreadable(): string[] {
+    return this.all('unreadable');
+  }
+
+  /** Folders in or below a dependency folder that were first seen or reread since the last call. */
+  takeChangedDependencyFolders(): string[] {
+    const paths = [...this.changedDependencies].map(({ path }) => path);
+    this.changedDependencies.clear();
+    return paths;
+  }
+
+  /** With `sources`, dependency folders are not visited, and keep what the last `all` found. */
+  refresh(depth: 'sources' | 'all'): Promise<void> {
+    const done = this.queue.then(() => this.walk(depth));
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  private all(kind: Kind): string[] {
+    return [...this.found.values()]
+      .flatMap((items) => items.filter(([it]) => it === kind).map(([, path]) => path))
+      .sort();
+  }
+
+  private async walk(depth: 'sources' | 'all'): Promise<void> {
+    const roots = new Set(this.roots());
+    const tops = [...roots].map((path) => ({ path, isDependency: false, children: [] }));
+    this.trees = this.merge(this.trees, tops);
+    const pending = [...this.trees];
+    let sliceEnd = performance.now() + SLICE_MS;
+    for (let folder = pending.pop(); folder; folder = pending.pop()) {
+      this.visit(folder);
+      for (const child of folder.children) {
+        // A root that lies inside another root has a tree of its own.
+        if (roots.has(child.path)) this.forget(child);
+        else if (depth === 'all' || !child.isDependency) pending.push(child);
+      }
+      if (performance.now() < sliceEnd) continue;
+      await setImmediate();
+      sliceEnd = performance.now() + SLICE_MS;
+    }
+  }
+
+  private visit(folder: Folder): void {
+    try {
+      const stats = lstatSync(onDisk(folder.path), NO_THROW);
+      if (!stats?.isDirectory()) this.forget(folder);
+      else if (stats.ctimeMs !== folder.ctimeMs || stats.ino !== folder.ino)
+        this.read(folder, stats);
+    } catch (error) {
+      // Anything else, such as too many open files, would leave a hole that nobody knows of.
+      if (!hasCode(error, 'EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'))
+        throw error;
+      this.forget(folder);
+      if (hasCode(error, 'EACCES')) this.found.set(folder, [['unreadable', folder.path]]);
+    }
+  }
+
+  private read(folder: Folder, stats: Stats): void {
+    const ctimeMs = isSettled(stats) ? stats.ctimeMs : undefined;
+    accessSync(onDisk(folder.path), constants.X_OK);
+    const entries = listFolder(folder.path);
+    // In lower case, because git on macOS finds `.GIT` too.
+    const names = new Set(entries.map(([name]) => name.toLowerCase()));
+    const isGit =
+      (names.has('objects') && names.has('refs')) ||
+      (names.has('head') && names.has('commondir')) ||
+      /\/\.git$/i.test(folder.path);
+    // Git stages nothing below a `.git`. Elsewhere, `objects` could hide a nested repository.
+    const skipsBulk = isGit && /\/\.git(\/|$)/.test(folder.path);
+
+    const found: [Kind, string][] = isGit ? [['gitFolders', folder.path]] : [];
+    const children: Folder[] = [];
+    for (const [name, type] of entries) {
+      const path = `${folder.path === '/' ? '' : folder.path}/${name}`;
+      if (type.isDirectory()) {
+        if ((skipsBulk && GIT_BULK.has(name)) || this.isSkipped(path)) continue;
+        const isDependency = folder.isDependency || DEPENDENCIES.has(name);
+        children.push({ path, isDependency, children: [] });
+      } else if (type.isSocket()) {
+        found.push(['sockets', path]);
+      } else if (type.isFile() || type.isSymbolicLink()) {
+        if (name.toLowerCase() === '.git') found.push(['gitPointers', path]);
+        if (!folder.isDependency && this.isNoted(name)) found.push(['noted', path]);
+      }
+    }
+    folder.children = this.merge(folder.children, children);
+    folder.ino = stats.ino;
+    folder.ctimeMs = ctimeMs;
+    if (found.length > 0) this.found.set(folder, found);
+    else this.found.delete(folder);
+    if (folder.isDependency) this.changedDependencies.add(folder);
+  }
+
+  /** The `present` folders, each with what was known of it before. */
+  private merge(known: Folder[], present: Folder[]): Folder[] {
+    const byPath = new Map(known.map((it) => [it.path, it]));
+    const merged = present.map((it) => byPath.get(it.path) ?? it);
+    for (const { path } of present) byPath.delete(path);
+    for (const gone of byPath.values()) this.forget(gone);
+    return merged;
+  }
+
+  private forget(top: Folder): void {
+    const pending = [top];
+    for (let folder = pending.pop(); folder; folder = pending.pop()) {
+      for (const child of folder.children) pending.push(child);
+      folder.children = [];
+      folder.ctimeMs = undefined;
+      this.found.delete(folder);
+      this.changedDependencies.delete(folder);
+    }
+  }
+}
+
+/** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
+export function isSettled({ ctimeMs }: Stats): boolean {
+  return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
+}
+
+/** The names in a folder, each with its type. */
+export function listFolder(path: string) {
+  const entries = readdirSync(onDisk(path), { withFileTypes: true });
+  if (!entries.some(({ name }) => name.includes('\ufffd')))
+    return entries.map((it) => [it.name, it] as const);
+  const raw = readdirSync(onDisk(path), { withFileTypes: true, encoding: 'buffer' });
+  return raw.map((it) => [fromDisk(it.name), it] as const);
+}
+
+/** Bytes as text. If they are not UTF-8, high bytes become lone surrogates, as they do in Python. */
+export function fromDisk(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  const escaped = (byte: string) => String.fromCharCode(0xdc00 + byte.charCodeAt(0));
+  return bytes.toString('latin1').replace(/[\x80-\xff]/g, escaped);
+}
+
+/** The reverse of `fromDisk`, in a form that `node:fs` takes. */
+export function onDisk(path: string): string | Buffer {
+  if (!/[\udc80-\udcff]/u.test(path)) return path;
+  const parts = path.split(/([\udc80-\udcff])/u);
+  return Buffer.concat(
+    parts.map((it, at) => (at % 2 ? Buffer.of(it.charCodeAt(0) - 0xdc00) : Buffer.from(it))),
+  );
+}
