@@ -1,86 +1,323 @@
-/** A line of a secret, such as a private key's, is masked by itself if it is this long. */
-const MIN_LINE = 16;
+import { isObject } from './json.js';
 
-/** Replaces secrets, as they are and as programs commonly encode them, by their names. */
+/** A value below this length is masked only where it follows its name, or in a URL. */
+const MIN_ALONE = 6;
+/** A value below this length is masked only as a whole word. */
+const MIN_ANYWHERE = 12;
+/** Output is often cut before it is masked, so a part of a secret is masked if it is this long. */
+const MIN_FRAGMENT = 16;
+/** The index holds `GRAM` characters at every `STRIDE`th place, so each fragment has an entry. */
+const GRAM = MIN_ALONE;
+const STRIDE = MIN_FRAGMENT - GRAM + 1;
+/** A line that ends in this many characters without a space may have been wrapped. */
+const MIN_WRAPPED = 20;
+/** How much of what it has written a stream remembers, and the most that it holds back. */
+const CONTEXT = 256;
+const MAX_HELD = 256 * 1024;
+
+/** Padding such as `0000000000000000` is in many keys and in much else, and gives nothing away. */
+const PADDING = /^(.)\1{15,}$/;
+/** What may come before a whole word. An escape, a colour code or `mysql -p` ends in a letter. */
+const WORD_START = /(^|\W|\\[nrt]|%[\dA-F]{2}|\[[\d;]*m|\s-p)$/;
+
+/** A row of `xxd`, `hexdump -C` or `od`. Odd groups hold the bytes, and even ones their text. */
+const DUMP_ROW =
+  /^(?:[\da-f]{8}: (.{39}) {2}(.{1,16})|[\da-f]{8} {2}(.{48}) {2}\|(.{1,16})\||[0-7]{7} (.+))$/dgm;
+
+type Secret = readonly [name: string, value: string];
+/** One way to write a secret. `dense` is `text` as `condense` leaves it. */
+type Form = { name: string; text: string; dense: string; isWord: boolean };
+type Span = { name: string; start: number; end: number };
+type Condensed = { dense: string; places: Uint32Array };
+
+/** Replaces secrets, as they are and as programs commonly encode them, by `[secret NAME]`. */
 export class Masker {
-  /** Longest first, so that one that holds another is masked whole. */
-  readonly #forms: [form: string, name: string][];
+  /** Of the secrets that it knows. */
+  readonly names: ReadonlySet<string>;
+  readonly #forms: Form[];
+  readonly #index = new Map<number, [form: Form, offset: number][]>();
+  /** A bit for each hash in the index. Most text is ruled out here, without a lookup. */
+  readonly #filter: Uint8Array;
+  readonly #tiny: [name: string, pattern: RegExp][];
+  /** Every form in one string, to tell whether a text ends in the middle of one. */
+  readonly #joined: string;
 
-  constructor(secrets: readonly (readonly [name: string, value: string])[] = []) {
-    this.#forms = secrets
-      .flatMap(([name, value]) => formsOf(value).map((form): [string, string] => [form, name]))
-      .sort(([a], [b]) => b.length - a.length);
+  constructor(given: readonly Secret[] = []) {
+    const secrets = given
+      .map(([name, value]): Secret => [name, value.replace(/-----[A-Z\d ]+-----/g, '').trim()])
+      .filter(([, value]) => value !== '');
+    const tiny = secrets.filter(([, value]) => isTiny(value));
+    this.names = new Set(secrets.map(([name]) => name));
+    this.#tiny = tiny.map(([name, value]) => [name, afterName(name, value)]);
+    this.#forms = secrets.flatMap(formsOf);
+    this.#joined = [
+      ...this.#forms.map(({ dense }) => dense),
+      ...tiny.map(([, value]) => condense(value).dense),
+    ].join('\0');
+    this.#filter = new Uint8Array(this.isEmpty ? 0 : 2 ** 17);
+    for (const form of this.#forms) {
+      for (let offset = 0; offset + GRAM <= form.dense.length; offset += STRIDE) {
+        if (offset > 0 && PADDING.test(form.dense.slice(offset, offset + MIN_FRAGMENT))) continue;
+        let hash = 0;
+        for (let n = 0; n < GRAM; n++) hash = roll(hash, form.dense.charCodeAt(offset + n));
+        const entries = this.#index.get(hash) ?? [];
+        entries.push([form, offset]);
+        this.#index.set(hash, entries);
+        const slot = slotOf(hash);
+        this.#filter[slot >> 3] = (this.#filter[slot >> 3] ?? 0) | (1 << (slot & 7));
+      }
+    }
   }
 
   get isEmpty(): boolean {
-    return this.#forms.length === 0;
+    return this.names.size === 0;
   }
 
-  /** The forms that these bytes hold. */
+  /** The whole forms that a buffer or a string holds, longest first. */
   find(bytes: { includes(form: string): boolean }): [form: string, name: string][] {
-    return this.#forms.filter(([form]) => bytes.includes(form));
+    return this.#forms
+      .filter(({ text }) => bytes.includes(text))
+      .sort((a, b) => b.text.length - a.text.length)
+      .map(({ text, name }) => [text, name]);
   }
 
   text(text: string): string {
-    return this.#forms.reduce(
-      (masked, [form, name]) => masked.replaceAll(form, () => `[secret ${name}]`),
-      text,
-    );
+    if (this.isEmpty) return text;
+    return render(text, this.#spans(text, condense(text)), 0, text.length);
   }
 
-  /** Every string in a JSON value. */
+  /** Every string in a JSON value, except an image's data and the hashes in a result's `memo`. */
   value<T>(value: T): T {
     if (this.isEmpty || value === undefined) return value;
-    return JSON.parse(
-      JSON.stringify(value, (_key, it) => (typeof it === 'string' ? this.text(it) : it)),
-    );
+    const mask = (text: string) => this.text(text);
+    const memos = new Set<unknown>();
+    function replace(this: unknown, key: string, it: unknown): unknown {
+      if (isObject(this)) {
+        if (key === 'memo' && Array.isArray(this.content)) memos.add(it);
+        if (memos.has(this) || (key === 'data' && this.type === 'image')) return it;
+      }
+      return typeof it === 'string' ? mask(it) : it;
+    }
+    return JSON.parse(JSON.stringify(value, replace));
   }
 
-  /** For text that comes in pieces: whatever could be the start of a secret waits for the next. */
-  stream(write: (text: string) => void): { push(text: string): void; end(): void } {
-    let held = '';
-    const release = (length: number): void => {
-      if (length > 0) write(this.text(held.slice(0, length)));
-      held = held.slice(length);
+  /**
+   * For text that comes in pieces: whatever could be part of a secret waits for the next piece.
+   * Give `latest` if more secrets may become known on the way.
+   */
+  stream(
+    write: (text: string) => void,
+    latest: () => Masker = () => this,
+  ): { push(text: string): void; end(): void } {
+    let [written, held] = ['', ''];
+    const release = (isLast: boolean): void => {
+      const [masker, text, from] = [latest(), written + held, written.length];
+      let [to, spans]: [number, Span[]] = [text.length, []];
+      if (!masker.isEmpty) {
+        const condensed = condense(text);
+        spans = masker.#spans(text, condensed);
+        if (!isLast && held.length < MAX_HELD) to = masker.#undecidedFrom(condensed) ?? to;
+        to = spans.find(({ start, end }) => start < to && to < end)?.start ?? to;
+      }
+      if (to <= from) return;
+      [written, held] = [text.slice(Math.max(0, to - CONTEXT), to), text.slice(to)];
+      write(render(text, spans, from, to));
     };
     return {
-      push: (text) => {
+      push(text) {
         held += text;
-        release(this.#safeLength(held));
+        release(false);
       },
-      end: () => release(held.length),
+      end: () => release(true),
     };
   }
 
-  /** The longest start of a text that no secret, whole or begun, reaches beyond. */
-  #safeLength(text: string): number {
-    let length = text.length;
-    for (let at = length - 1; at >= 0 && length - at <= (this.#forms[0]?.[0].length ?? 0); at--) {
-      const crosses = ([form]: [string, string]): boolean =>
-        form[0] === text[at] &&
-        at + form.length > length &&
-        form.startsWith(text.slice(at, at + form.length));
-      if (this.#forms.some(crosses)) length = at;
+  /** Where the secrets are, in order. Those that overlap become one span. */
+  #spans(text: string, condensed: Condensed): Span[] {
+    const spans = [
+      ...this.#matches(condensed, (span, word) => isWholeWord(text, span, word)),
+      ...dumpColumns(text).flatMap((column) => this.#matches(condense(column), () => true)),
+    ];
+    for (const [name, pattern] of this.#tiny) {
+      for (const { index, 0: all, 1: before = '' } of text.matchAll(pattern))
+        spans.push({ name, start: index + before.length, end: index + all.length });
     }
-    return length;
+    return merged(spans);
+  }
+
+  /** Whole forms and fragments. A short value must also pass `isAlone`. */
+  #matches({ dense, places }: Condensed, isAlone: (span: Span, word: string) => boolean): Span[] {
+    const spans: Span[] = [];
+    // For each form, how far each alignment with the text has been compared already.
+    const compared = new Map<Form, Map<number, number>>();
+    const filter = this.#filter;
+    for (let last = 0, hash = 0; last < dense.length; last++) {
+      hash = roll(hash, dense.charCodeAt(last));
+      const slot = slotOf(hash);
+      if (((filter[slot >> 3] ?? 0) & (1 << (slot & 7))) === 0) continue;
+      const at = last + 1 - GRAM;
+      for (const [form, offset] of this.#index.get(hash) ?? []) {
+        const shift = at - offset;
+        if (at < (compared.get(form)?.get(shift) ?? 0)) continue;
+        const [from, to] = commonRun(dense, form.dense, at, shift);
+        if (to - from < GRAM) continue;
+        compared.set(form, (compared.get(form) ?? new Map()).set(shift, to));
+        if (to - from < form.dense.length && !isFragment(dense.slice(from, to))) continue;
+        const span = { name: form.name, start: places[from] ?? 0, end: (places[to - 1] ?? 0) + 1 };
+        if (!form.isWord || isAlone(span, form.text)) spans.push(span);
+      }
+    }
+    return spans;
+  }
+
+  /** Where the end of a text starts to read like part of a secret, if it does. */
+  #undecidedFrom({ dense, places }: Condensed): number | undefined {
+    let from = dense.length;
+    while (from > 0 && !isFragment(dense.slice(from))) {
+      if (!this.#joined.includes(dense.slice(from - 1))) break;
+      from--;
+    }
+    return from < dense.length ? places[from] : undefined;
   }
 }
 
-function formsOf(value: string): string[] {
-  const secret = value.trim();
-  const lines = secret
-    .split(/\r?\n/)
-    .filter((line) => line.length >= MIN_LINE && !line.startsWith('-----'));
-  // The last characters of Base64 depend on what follows.
-  const bytes = Array.from(new TextEncoder().encode(secret), (it) => String.fromCharCode(it));
-  const base64 = btoa(bytes.join('')).slice(0, 4 * Math.floor(bytes.length / 3));
-  return [
-    ...new Set([
-      secret,
-      base64,
-      encodeURIComponent(secret),
-      JSON.stringify(secret).slice(1, -1),
-      ...lines,
-    ]),
+function formsOf([name, value]: Secret): Form[] {
+  const json = JSON.stringify(value).slice(1, -1);
+  const url = encodeURIComponent(value.replace(/\p{Surrogate}/gu, '\ufffd'));
+  const escaped = [
+    json,
+    // As PHP and Python write JSON.
+    json.replaceAll('/', '\\/'),
+    json.replace(/[\x80-\uffff]/g, (it) => `\\u${hexOf(it, 4)}`),
+    url,
+    new URLSearchParams({ v: value }).toString().slice(2),
   ];
+  // Line numbers may come between the lines of a key.
+  const lines = value
+    .split(/\r?\n/)
+    .filter((line) => line.length >= MIN_FRAGMENT || /^[\w+/=]+$/.test(line));
+  const plain = isTiny(value) ? [] : [value, ...escaped, ...lines];
+  const encoded = encodingsOf(isTiny(value) ? `${name}=${value}` : value);
+  return [...new Set([...plain, ...encoded])]
+    .map((text) => {
+      const isWord = text.length < MIN_ANYWHERE && !encoded.includes(text);
+      return { name, text, dense: condense(text).dense, isWord };
+    })
+    .filter(({ dense }) => dense.length >= GRAM);
+}
+
+/** Hex, and Base64 for each of the three places in a group of bytes at which a text may start. */
+function encodingsOf(text: string): string[] {
+  const bytes = Array.from(new TextEncoder().encode(text), (it) => String.fromCharCode(it));
+  const hex = bytes.map((byte) => hexOf(byte, 2)).join('');
+  const base64 = [0, 1, 2].map((shift) =>
+    // The characters at either end also depend on the bytes around the text.
+    btoa('\0'.repeat(shift) + bytes.join('')).slice(
+      Math.ceil((shift * 4) / 3),
+      Math.floor(((shift + bytes.length) * 4) / 3),
+    ),
+  );
+  return [hex, hex.toUpperCase(), ...base64];
+}
+
+function hexOf(character: string, width: number): string {
+  return character.charCodeAt(0).toString(16).padStart(width, '0');
+}
+
+function isTiny(value: string): boolean {
+  return condense(value).dense.length < MIN_ALONE;
+}
+
+/** Matches `NAME=value`, `"NAME": "value"` and `://user:value@`. Group 1 precedes the value. */
+function afterName(name: string, value: string): RegExp {
+  const [label, secret] = [name, value].map((it) =>
+    it.replace(/[^\w ]/g, (c) => `\\u${hexOf(c, 4)}`),
+  );
+  const assignment = String.raw`${label}[\\"']{0,2}[ \t]{0,20}[=: ][ \t]{0,20}[\\"']{0,2}`;
+  return new RegExp(String.raw`(${assignment}|://[^\s/:@]{0,64}:)${secret}(?!\w)`, 'g');
+}
+
+const utf16 = new TextDecoder('utf-16le', { ignoreBOM: true });
+
+/**
+ * A text without what printing puts inside a secret: spaces (`od`), NULs (UTF-16) and the ends of
+ * wrapped lines (`base64`). `places` has the position in `text` of each character that is left.
+ */
+function condense(text: string): Condensed {
+  const [codes, places] = [new Uint16Array(text.length), new Uint32Array(text.length)];
+  let length = 0;
+  for (let at = 0, unbroken = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > 32 || (code === 10 && unbroken < MIN_WRAPPED)) {
+      codes[length] = code;
+      places[length++] = at;
+    }
+    if (code > 32) unbroken++;
+    else if (code !== 0 && code !== 13) unbroken = 0;
+  }
+  return { dense: utf16.decode(codes.subarray(0, length)), places };
+}
+
+/** Each column of the hex dumps in a text, with all else blanked so that positions still hold. */
+function dumpColumns(text: string): string[] {
+  const columns: string[] = [];
+  for (const { indices = [] } of text.matchAll(DUMP_ROW)) {
+    for (const [group, range] of indices.entries()) {
+      if (group === 0 || !range) continue;
+      columns[group % 2] = (columns[group % 2] ?? '').padEnd(range[0]) + text.slice(...range);
+    }
+  }
+  return columns;
+}
+
+/** A hash of the last `GRAM` characters: each step shifts an older one out of its 30 bits. */
+function roll(hash: number, code: number): number {
+  return ((hash << 5) ^ (code & 31)) & 0x3fffffff;
+}
+
+function slotOf(hash: number): number {
+  return Math.imul(hash, 0x9e3779b1) >>> 12;
+}
+
+/** The range around `at` in which `text` equals `form` moved right by `shift`. */
+function commonRun(text: string, form: string, at: number, shift: number): [number, number] {
+  let [from, to] = [at, at];
+  while (from > 0 && text[from - 1] === form[from - 1 - shift]) from--;
+  while (to < text.length && text[to] === form[to - shift]) to++;
+  return [from, to];
+}
+
+function isFragment(run: string): boolean {
+  return run.length >= MIN_FRAGMENT && !PADDING.test(run);
+}
+
+function isWholeWord(text: string, { start, end }: Span, word: string): boolean {
+  const squeezed = (it: string) => it.replace(/[\0\r\n]/g, '');
+  return (
+    squeezed(text.slice(start, end)) === squeezed(word) &&
+    (/^\W/.test(word) || WORD_START.test(text.slice(Math.max(0, start - 16), start))) &&
+    (/\W$/.test(word) || !/\w/.test(text.charAt(end)))
+  );
+}
+
+function merged(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const span of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const last = result.at(-1);
+    if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+    else result.push(span);
+  }
+  return result;
+}
+
+/** A range of a text, with a mask on each line of each span, so that line numbers stay right. */
+function render(text: string, spans: Span[], from: number, to: number): string {
+  let [shown, at] = ['', from];
+  for (const { name, start, end } of spans) {
+    if (end <= from || start >= to) continue;
+    const secret = text.slice(Math.max(start, at), end);
+    shown += text.slice(at, start) + secret.replace(/[^\r\n]+/g, () => `[secret ${name}]`);
+    at = end;
+  }
+  return shown + text.slice(at, to);
 }
