@@ -1,0 +1,156 @@
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { hasCode } from '../files/file-error.js';
+import { fromDisk, isSettled, listFolder, onDisk } from '../files/folder-index.js';
+import { isInside } from '../paths.js';
+
+/** Git's own limit for a `.git` file. Larger files are compared by their times, and not kept. */
+export const MAX_BYTES = 1 << 20;
+const MAX_CACHED = 5000;
+const MAX_LINKS = 40;
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, R_OK, W_OK, X_OK } = fs.constants;
+
+/** What stood at a path at one moment. */
+export interface Version {
+  type: 'file' | 'link' | 'folder' | 'other';
+  mode: number;
+  /** A file's bytes or a link's target. Absent when it is too large or cannot be read. */
+  content?: Buffer;
+  /** Equal for equal content. For a folder it is the identity, which a rename keeps. */
+  digest: string;
+}
+
+export function withContent(version: Omit<Version, 'digest'>, content: Buffer): Version {
+  return { ...version, content, digest: createHash('sha256').update(content).digest('hex') };
+}
+
+/** Reads paths that a hostile command may have replaced with links or pipes, or closed. */
+export class Disk {
+  roots: readonly string[] = [];
+  private readonly cache = new Map<string, { stamp: string; version: Version }>();
+
+  isInRoots(path: string): boolean {
+    return this.roots.some((root) => isInside(root, path));
+  }
+
+  /** Does not follow a link at `path`. An unchanged file costs one `lstat`. */
+  look(path: string): Version | undefined {
+    const lstat = () => fs.lstatSync(onDisk(path), { throwIfNoEntry: false });
+    const stats = this.attempt(dirname(path), lstat);
+    if (!stats) return undefined;
+    const { ino, mode } = stats;
+    // An inode's number can be reused at once. Its birth time cannot.
+    if (stats.isDirectory()) return { type: 'folder', mode, digest: `${ino} ${stats.birthtimeMs}` };
+    const stamp = `${ino} ${mode} ${stats.size} ${stats.ctimeMs}`;
+    const cached = this.cache.get(path);
+    if (cached?.stamp === stamp) return cached.version;
+
+    const mayCache = isSettled(stats);
+    const type = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
+    const content = this.attempt(dirname(path), () => readContent(path, stats));
+    if (!content && !this.attempt(dirname(path), lstat)) return undefined; // It has just gone.
+    const bare: Version = { type, mode, digest: `${stamp} ${stats.mtimeMs}` };
+    const version = content ? withContent(bare, content) : bare;
+    if (this.cache.size >= MAX_CACHED) this.cache.clear();
+    if (mayCache) this.cache.set(path, { stamp, version });
+    return version;
+  }
+
+  list(folder: string): string[] {
+    return this.attempt(folder, () => listFolder(folder))?.map(([name]) => name) ?? [];
+  }
+
+  /**
+   * Resolves `path` from the real folder `base` as the kernel does, where `link/..` is the parent of
+   * the link's target. `steps` has every path on the way, and `links` those that are links.
+   */
+  trace(base: string, path: string) {
+    const steps: string[] = [];
+    const links: [path: string, version: Version][] = [];
+    const parts = path.split('/').reverse();
+    let end = path.startsWith('/') ? '/' : base;
+    let version: Version | undefined;
+    for (let part = parts.pop(); part !== undefined; part = parts.pop()) {
+      const next = join(end, part);
+      version = this.look(next);
+      steps.push(next);
+      if (version?.type === 'link' && version.content && links.length < MAX_LINKS) {
+        links.push([next, version]);
+        const target = fromDisk(version.content);
+        parts.push(...target.split('/').reverse());
+        if (target.startsWith('/')) end = '/';
+      } else if (version) end = next;
+      else return { end: join(next, parts.reverse().join('/')), version, steps, links };
+    }
+    return { end, version, steps, links };
+  }
+
+  /** Whether the folder exists, with no link in its place or in a parent's. */
+  isReal(folder: string): boolean {
+    const resolve = () => fs.realpathSync.native(onDisk(folder), 'buffer');
+    return this.attempt(folder, resolve)?.equals(Buffer.from(onDisk(folder))) ?? false;
+  }
+
+  /** A command can hide or shield what it made with `chmod`. This undoes that, inside the roots. */
+  regainAccess(folder: string, needed = R_OK | W_OK | X_OK): boolean {
+    if (!this.isInRoots(folder) || !isDenied(folder, needed)) return false;
+    const hasOpenedParent = folder !== '/' && this.regainAccess(dirname(folder), X_OK);
+    if (!isDenied(folder, needed)) return hasOpenedParent;
+    try {
+      const stats = fs.lstatSync(onDisk(folder));
+      const real = fromDisk(fs.realpathSync.native(onDisk(folder), 'buffer'));
+      if (!stats.isDirectory() || real !== folder) return false;
+      fs.chmodSync(onDisk(folder), stats.mode | 0o700);
+      return !isDenied(folder, needed);
+    } catch {
+      return false; // It is someone else's, so no command closed it.
+    }
+  }
+
+  /** Undefined when there is nothing that git could read either. Other failures are thrown. */
+  private attempt<T>(folder: string, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (hasCode(error, 'EACCES') && this.regainAccess(folder, R_OK | X_OK))
+        return this.attempt(folder, read);
+      const codes = [
+        'EACCES',
+        'EPERM',
+        'ENOENT',
+        'ENOTDIR',
+        'ELOOP',
+        'EINVAL',
+        'EISDIR',
+        'ENAMETOOLONG',
+      ];
+      if (hasCode(error, ...codes)) return undefined;
+      throw error;
+    }
+  }
+}
+
+function isDenied(folder: string, needed: number): boolean {
+  try {
+    fs.accessSync(onDisk(folder), needed);
+    return false;
+  } catch (error) {
+    return hasCode(error, 'EACCES');
+  }
+}
+
+function readContent(path: string, stats: fs.Stats): Buffer | undefined {
+  if (stats.isSymbolicLink()) return fs.readlinkSync(onDisk(path), 'buffer');
+  if (!stats.isFile()) return undefined;
+  const file = fs.openSync(onDisk(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  try {
+    // Git may have renamed a new version into place since the `lstat`.
+    const { size } = fs.fstatSync(file);
+    if (size > MAX_BYTES) return undefined;
+    const bytes = Buffer.alloc(size);
+    return bytes.subarray(0, fs.readSync(file, bytes));
+  } finally {
+    fs.closeSync(file);
+  }
+}

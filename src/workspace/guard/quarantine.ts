@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { hasCode } from '../files/file-error.js';
+import { onDisk } from '../files/folder-index.js';
+import type { Disk, Version } from './disk.js';
+
+/** Moves files out of git's way, and writes others in their place. It deletes nothing. */
+export class Quarantine {
+  constructor(
+    private readonly disk: Disk,
+    private readonly folder: string,
+  ) {}
+
+  /** Returns where the file or folder is now. */
+  moveAway(path: string): string {
+    this.prepare(path);
+    const name = `${basename(path)
+      .replace(/[^\w.-]/g, '_')
+      .slice(0, 100)}.blocked-${unique()}`;
+    try {
+      fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      move(path, join(this.folder, name));
+      return join(this.folder, name);
+    } catch {
+      // Under another name it is harmless too. Git and the guard both ignore a `.sample`.
+      const beside = join(dirname(path), `${name}.sample`);
+      fs.renameSync(onDisk(path), onDisk(beside));
+      return beside;
+    }
+  }
+
+  /** Replaces a file in one step. A version with no content cannot be written. */
+  write(path: string, { type, content, mode }: Version): void {
+    if (!content) return;
+    this.prepare(path);
+    const temporary = onDisk(join(dirname(path), `.tenon-${unique()}.sample`));
+    if (type === 'link') fs.symlinkSync(content, temporary);
+    else {
+      fs.writeFileSync(temporary, content, { flag: 'wx', mode: 0o600 });
+      fs.chmodSync(temporary, mode & 0o777);
+    }
+    fs.renameSync(temporary, onDisk(path));
+  }
+
+  /** Puts back what the user was shown, where possible, and not what `keptAt` may hold by now. */
+  bringBack(path: string, version: Version, keptAt: string): void {
+    this.prepare(path);
+    if (this.disk.look(path)) this.moveAway(path);
+    if (version.content) this.write(path, version);
+    else move(keptAt, path);
+  }
+
+  private prepare(path: string): void {
+    // Through a link in a parent's place, the path could be any file of the user's.
+    if (!this.disk.isReal(dirname(path)))
+      throw new Error(`Could not change ${path}: its folder is gone, or has become a link.`);
+    this.disk.regainAccess(dirname(path));
+    // Moving a folder rewrites its `..`.
+    if (this.disk.look(path)?.type === 'folder') this.disk.regainAccess(path);
+  }
+}
+
+function unique(): string {
+  return randomBytes(6).toString('hex');
+}
+
+/** Between file systems, only files and links can be moved. */
+function move(source: string, target: string): void {
+  const [from, to] = [onDisk(source), onDisk(target)];
+  try {
+    fs.renameSync(from, to);
+  } catch (error) {
+    if (!hasCode(error, 'EXDEV')) throw error;
+    const stats = fs.lstatSync(from);
+    if (stats.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from, 'buffer'), to);
+    else if (stats.isFile()) fs.copyFileSync(from, to, fs.constants.COPYFILE_EXCL);
+    else throw error;
+    fs.unlinkSync(from);
+  }
+}

@@ -1,0 +1,104 @@
+import { type Baseline, type Finding, type Offence, textOf } from './baseline.js';
+import type { Disk } from './disk.js';
+import type { Entry } from './entry.js';
+import type { GitConfig } from './git-config.js';
+import type { Quarantine } from './quarantine.js';
+
+const MAX_WHAT = 200;
+const MAX_DETAIL = 4000;
+
+/** A change that was taken out. A command wrote `what` and `detail`, so escape them for display. */
+export interface SetAside {
+  path: string;
+  /** A few words, such as `core.hooksPath = .husky/_` or `the hook pre-commit`. */
+  what: string;
+  /** The text that would run. */
+  detail: string;
+  keptAt: string;
+  /** Puts it back and accepts it. For use after the user's yes. */
+  restore(): Promise<void>;
+}
+
+interface Context {
+  disk: Disk;
+  config: GitConfig;
+  quarantine: Quarantine;
+  /** The baseline in force, which may be a later one by the time of a `restore`. */
+  baseline(): Baseline;
+  /** Runs `work` while no inspection and no sandboxed command does. */
+  exclusively(work: () => Promise<void>): Promise<void>;
+}
+
+/** Takes a finding out. `entries` is the survey that it came from. */
+export async function setAside(
+  { entry, offences, replacement }: Finding,
+  entries: Entry[],
+  context: Context,
+): Promise<SetAside[]> {
+  const { config, quarantine, baseline } = context;
+  const { path } = entry;
+  // The whole file goes first, since that needs no process and ends the danger at once.
+  const keptAt = quarantine.moveAway(path);
+  if (replacement) quarantine.write(path, replacement);
+  const undo = new Map(offences.flatMap(({ setting: it }) => (it ? [[it.key, it.earlier]] : [])));
+  if (undo.size > 0) {
+    // If git cannot edit the file, its harmless changes stay out too.
+    const cleaned = await config.edit(entry.version, undo).catch(() => undefined);
+    if (cleaned) quarantine.write(path, cleaned);
+  }
+
+  return offences.map((offence) => {
+    // A yes to `core.hooksPath` is a yes to the hooks there as they were shown, and no later ones.
+    const armed = entries.filter((it) => it.via.includes(offence.cause));
+    const restore = async () => {
+      await putBack(entry, offence, keptAt, context);
+      for (const it of armed) baseline().accept(it);
+    };
+    const unseen = armed.filter((it) => !baseline().isAccepted(it));
+    return {
+      path,
+      what: capped(offence.what.replace(/\s+/g, ' '), MAX_WHAT),
+      detail: capped([offence.detail, ...describe(unseen)].join('\n\n'), MAX_DETAIL),
+      keptAt,
+      restore: () => context.exclusively(restore),
+    };
+  });
+}
+
+async function putBack(entry: Entry, { setting }: Offence, keptAt: string, context: Context) {
+  const { disk, config, quarantine } = context;
+  const baseline = context.baseline();
+  if (!setting) {
+    quarantine.bringBack(entry.path, entry.version, keptAt);
+    const version = entry.version.content ? undefined : disk.look(entry.path);
+    baseline.accept({ ...entry, version: version ?? entry.version });
+    return;
+  }
+  const change = new Map([[setting.key, setting.values]]);
+  const present = disk.look(entry.path);
+  if (present && !(await config.parse(present)))
+    throw new Error(
+      `Could not set ${setting.key}: ${entry.path} is no longer a plain config file.`,
+    );
+  // Only this key is accepted. The file may hold other changes that nobody has inspected yet.
+  const accepted = await config.edit(baseline.earlier(entry)?.version, change);
+  quarantine.write(entry.path, await config.edit(present, change));
+  baseline.accept({ ...entry, version: accepted });
+}
+
+/** Each distinct text once, with the files that hold it. Husky writes a dozen equal hooks. */
+function describe(entries: Entry[]): string[] {
+  const byText = new Map<string, Set<string>>();
+  for (const { path, version } of entries.toSorted((a, b) => a.path.length - b.path.length)) {
+    const text = capped(textOf(version), MAX_DETAIL);
+    byText.set(text, (byText.get(text) ?? new Set()).add(path));
+  }
+  return [...byText].map(([text, paths]) => {
+    const [first] = paths;
+    return `${first}${paths.size > 1 ? ` and ${paths.size - 1} more` : ''}:\n${text.trimEnd()}`;
+  });
+}
+
+function capped(text: string, max: number): string {
+  return text.length > max ? `${text.slice(0, max)}… (${text.length - max} more characters)` : text;
+}
