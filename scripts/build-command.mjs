@@ -13,13 +13,16 @@ const APART = [
   '@modelcontextprotocol/client',
   '@earendil-works/pi-tui',
   '@clack/prompts',
+  ...['http-proxy', 'parent-proxy', 'resolved-address-guard', 'macos-sandbox-utils'].map(
+    (name) => `@anthropic-ai/sandbox-runtime/dist/sandbox/${name}.js`,
+  ),
 ];
 
 /** The AI SDK makes one for each request, of names in lower case. Node's own would load all of its fetch. */
 const HEADERS =
   'class Headers extends Map { constructor(given = {}) { super(Object.entries(given)); } }\n';
 
-const fileOf = (name) => `libraries/${name.replace('/', '-')}.cjs`;
+const fileOf = (name) => `libraries/${name.replaceAll('/', '-')}.cjs`;
 
 const plugin = {
   name: 'lighter start',

@@ -50,8 +50,7 @@ const results = await Promise.all([
     ...shared,
     entryPoints: {
       'local-engine': 'src/models/local/engine/main.ts',
-      'sandbox-helper': 'src/workspace/sandbox/helper-main.ts',
-      'sandbox-executor': 'src/workspace/sandbox/executor-main.ts',
+      'sandbox-executor': 'src/workspace/sandbox/linux/executor-main.ts',
     },
     splitting: false,
     outExtension: { '.js': '.mjs' },

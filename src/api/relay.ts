@@ -62,7 +62,10 @@ const approvalRequest = standingFor<ApprovalRequest>(
     reason: z.string(),
     detail: z.string().optional(),
     allowedBy: z.string().optional(),
-    always: z.object({ allow: texts, hosts: texts }).partial().optional(),
+    always: z
+      .object({ allow: texts, hosts: texts, dirs: texts, isForAllProjects: z.boolean() })
+      .partial()
+      .optional(),
     isUnderWay: z.boolean().optional(),
   }),
 );
@@ -123,6 +126,7 @@ export const RESULTS = {
     z.object({
       root: z.string(),
       cwd: z.string(),
+      dirs: texts.optional(),
       platform: z.string(),
       git: z.object({ branch: z.string().optional() }).optional(),
       stacks: z.array(

@@ -1,7 +1,10 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { problemWithHost } from '../project/confinement/hosts.js';
 import { problemWithRule } from '../project/policy.js';
 import { parseModels } from '../settings/settings.js';
+import { isFolder, withHome } from '../workspace/paths.js';
 
 const MAX_NAME = 200;
 
@@ -26,6 +29,13 @@ export function models(text: string): string[] {
 
 export const rules: Collector = collector(problemWithRule);
 export const hosts: Collector = collector(problemWithHost);
+
+/** Gives absolute paths, since a relative one in the settings starts at the project's root. */
+export const folders: Collector = (text, earlier = []) => {
+  const folder = resolve(withHome(text, homedir()));
+  if (text && isFolder(folder)) return [...earlier, folder];
+  throw new InvalidArgumentError(`There is no folder at ${folder}.`);
+};
 
 function collector(problemWith: (text: string) => string | undefined): Collector {
   return (text, earlier = []) => {

@@ -5,7 +5,7 @@ import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
 import { runTask } from './commands/run-task.js';
 import { settingsIn, type TaskFlags } from './commands/start.js';
 import { addExtensionCommands } from './extension-commands.js';
-import { dollars, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
+import { dollars, folders, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, serverFor, withThreads } from './open-threads.js';
 import { stderr, stdout } from './output/terminal.js';
 import { addServerCommands } from './server/commands.js';
@@ -65,6 +65,11 @@ function addTask(program: Command): void {
     .addOption(choice('--permissions <mode>', 'workspace by default', PERMISSIONS))
     .option('--allow <command>', 'never ask about such commands or MCP tools (repeatable)', rules)
     .option('--allow-host <host>', 'let commands reach it, or "registries" (repeatable)', hosts)
+    .option(
+      '--add-dir <dir>',
+      'let the agent read and change this folder too (repeatable)',
+      folders,
+    )
     .option('--no-checks', "do not run the project's checks after a change")
     .option('--trust', "trust this project's settings and code as they are now")
     .option('--max-steps <n>', 'stop after this many replies (500 by default)', wholeNumber)

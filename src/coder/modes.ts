@@ -6,7 +6,7 @@ export const MODES = ['agent', 'ask', 'plan'] as const;
 export type Mode = (typeof MODES)[number];
 
 const READ_ONLY =
-  'You cannot change anything: edits are refused, and so is any command that is not plainly read-only.';
+  'You cannot change anything: edits are refused. You can run commands, tests too, but the sandbox throws away what they write to the project.';
 
 /** The modes share one prompt and one tool list. A switch is this notice, and the gate's flag. */
 const MODE_NOTICES: Record<Mode, string> = {

@@ -18,8 +18,14 @@ export type ApprovalRequest = {
   question?: { choices?: string[] };
 };
 
-/** Rights that a user gave for good: commands by their first words, and hosts. */
-export type Grant = { allow?: string[]; hosts?: string[] };
+/** Rights that a user gave for good: commands by their first words, hosts and folders. */
+export type Grant = {
+  allow?: string[];
+  hosts?: string[];
+  dirs?: string[];
+  /** By default they hold in this project only. */
+  isForAllProjects?: boolean;
+};
 
 export type ApprovalAnswer =
   | { decision: 'allow' }

@@ -2,7 +2,7 @@
 export const PERMISSIONS = ['read-only', 'ask', 'workspace', 'full'] as const;
 
 /**
- * - `read-only`: nothing changes.
+ * - `read-only`: nothing changes. Commands run in the sandbox, which keeps the project as it is.
  * - `ask`: every change needs approval.
  * - `workspace`: files in the project change freely, and commands run freely in the sandbox.
  * - `full`: no sandbox, and nothing needs approval. Deny rules still hold.

@@ -41,6 +41,8 @@ export type ProjectDescription = {
   root: string;
   /** Where relative paths and commands start. */
   cwd: string;
+  /** The other folders that the agent may read and change. */
+  dirs?: string[];
   platform: string;
   /** Absent outside git. `branch` is absent on a detached head. */
   git?: { branch?: string };

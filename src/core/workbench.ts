@@ -43,6 +43,10 @@ export interface Workbench {
   models(): Promise<string[]>;
   /** Lasts until the service closes. A model that cannot be used is refused. */
   adjust(changes: Adjustments): Promise<void>;
+  /** Lets the agent read and change a folder until the service closes. Gives its real path. */
+  addFolder(folder: string): Promise<string>;
+  /** Masks the project's secrets in text that the model is about to be told. */
+  mask(text: string): Promise<string>;
   /** The files that are not ignored, relative to `cwd`. */
   files(): Promise<string[]>;
   /** What is not committed. Outside git, what that thread has changed. */

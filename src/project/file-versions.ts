@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import type { Memo } from '../core/tool-result.js';
 import { countLines } from '../workspace/files/page.js';
+import { asCommandsSee } from '../workspace/paths.js';
 
 const PREFIX = 'file:';
 const MAX_CACHED_BYTES = 2 * 1024 * 1024;
@@ -68,7 +69,7 @@ export class FileVersions {
   }
 
   #key(path: string): string {
-    return PREFIX + relative(this.#root, path);
+    return PREFIX + relative(this.#root, asCommandsSee(path));
   }
 
   #keep(hash: string, bytes: Buffer): void {

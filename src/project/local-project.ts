@@ -16,11 +16,12 @@ import type { McpServerConfig, ServerSetting } from '../mcp/server-config.js';
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { readHead } from '../workspace/git/head.js';
-import { isFolder, locateProject, realPath } from '../workspace/paths.js';
+import { isFolder, locateProject, realPath, userHome } from '../workspace/paths.js';
 import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
-import { Confinement } from './confinement/confinement.js';
+import { Confinement, type OuterSandbox } from './confinement/confinement.js';
 import { withoutSecrets } from './confinement/credentials.js';
+import { Folders } from './confinement/folders.js';
 import type { Trust } from './definitions/code-trust.js';
 import { readDefinitions } from './definitions/definitions.js';
 import { readSkills } from './definitions/skills.js';
@@ -33,6 +34,9 @@ import { checkPolicy, type Policy } from './policy.js';
 import { Readers } from './readers.js';
 import { Rights } from './rights.js';
 import { runCall } from './run-call.js';
+import { withMaskedSecrets } from './secrets/masked-project.js';
+import { ProjectSecrets } from './secrets/project-secrets.js';
+import { SecretFiles } from './secrets/secret-files.js';
 import type { Surroundings } from './surroundings.js';
 import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
@@ -65,6 +69,10 @@ export interface LocalProjectOptions {
   >;
   /** Which of the project's own code may run. By default, none. */
   trust?: Trust | boolean;
+  /** The sandbox that this process runs in, if it does. Its commands then need no other. */
+  outer?: OuterSandbox;
+  /** Secrets to mask besides those in the project's files, each with its name. */
+  secrets?: readonly (readonly [string, string])[];
 }
 
 export type LocalProject = Project & {
@@ -77,6 +85,10 @@ export type LocalProject = Project & {
   overview(): Overview;
   /** @internal */
   setPermissions(permissions: Permissions): void;
+  /** @internal */
+  addFolder(folder: string): string;
+  /** @internal */
+  mask(text: string): Promise<string>;
   /** @internal */
   sandboxState(): Promise<SandboxState>;
   /** @internal */
@@ -96,17 +108,22 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   if (!isFolder(cwd)) {
     throw new TenonError('usage', `${cwd} is not a folder. Give an existing one as cwd.`);
   }
-  const place = locateProject(cwd);
+  const place = locateProject(cwd, userHome(env));
   const ownEnv = { ...env, PATH: trustedPath(env.PATH, [place.root]) };
   const surroundings = { place, home: realPath(place.cwd, home), env: ownEnv };
   const rights = new Rights(policy, options.saveGrant);
-  const confinement = new Confinement(surroundings, rights);
+  const folders = new Folders(surroundings, rights);
   const commands = new Commands(env);
+  const { outer } = options;
+  const confinement = new Confinement(surroundings, { rights, folders, commands, env, outer });
+  const secretFiles = new SecretFiles(surroundings, folders);
+  const secrets = new ProjectSecrets(place.root, secretFiles.list, options.secrets);
   const gate = createGate({
     place,
     home,
     env: ownEnv,
     rights,
+    folders,
     confinement,
     scratch: commands.scratch,
   });
@@ -123,12 +140,23 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   });
   const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks, options.checksIn);
-  const parts = { place, readers, toolbox, rights, gate, confinement, commands, history, checks };
+  const parts = {
+    place,
+    readers,
+    toolbox,
+    rights,
+    gate,
+    confinement,
+    commands,
+    history,
+    checks,
+    secretFiles,
+    secrets,
+  };
 
-  return {
+  const project: LocalProject = {
     async describe(memo, agent = ROOT_PATH) {
-      if (agent === ROOT_PATH) confinement.beginRun();
-      confinement.warmUp();
+      if (agent === ROOT_PATH) await confinement.beginRun();
       const reader = readers.get(agent);
       reader.versions.restore(memo);
       reader.instructions = new Instructions(surroundings);
@@ -142,6 +170,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       const hasSkills = skills.some(({ skill }) => !skill.isManual);
       return {
         ...description,
+        ...(folders.added.length > 0 && { dirs: folders.added }),
         instructions: given.instructions,
         tools: [...toolbox.specs(reader.tools, hasSkills), ...(remote?.tools ?? [])],
         ...(rights.policy.permissions === 'read-only' && { isReadOnly: true }),
@@ -151,6 +180,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
           ...given.warnings,
           ...description.warnings,
           ...problems,
+          ...folders.problems,
           ...(remote?.warnings ?? []),
         ],
       };
@@ -167,6 +197,12 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       permissions: rights.policy.permissions,
     }),
     setPermissions: (permissions) => rights.setPermissions(permissions),
+    addFolder: (folder) => folders.add(folder),
+    async mask(text) {
+      secretFiles.noteCall([], true);
+      await secrets.refresh();
+      return secrets.masker.text(text);
+    },
     sandboxState: () => confinement.state(),
     instructionFiles: async () => (await inspection()).listInstructions(surroundings),
     files: async () => (await inspection()).listFiles(surroundings),
@@ -174,7 +210,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     call: (call, hooks) => runCall(parts, call, hooks),
     notices: async (about, agent) => [
       ...commands.notices(about, readers.jobsOf(agent)),
-      ...(about === 'all' ? confinement.hosts.notices() : []),
+      ...(about === 'all' ? confinement.notices() : []),
     ],
     whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
     release: async (agent) => readers.release(agent),
@@ -185,6 +221,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       return [...(await commands.close().finally(rest)), ...confinement.takeWarnings()];
     },
   };
+  return withMaskedSecrets(project, secrets);
 }
 
 function serversOf(

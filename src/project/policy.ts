@@ -13,6 +13,8 @@ export interface Policy {
   hosts?: readonly string[];
   /** Variables that sandboxed commands get although they look like secrets. */
   passEnv?: readonly string[];
+  /** Other folders that the agent may read and change. A relative one starts at the project's root. */
+  dirs?: readonly string[];
 }
 
 /** Throws a usage error for a policy that would not do what its writer meant. */
@@ -21,11 +23,12 @@ export function checkPolicy(policy: Policy): void {
     const given = JSON.stringify(policy.permissions);
     throw new TenonError('usage', `permissions is ${given}. Use one of ${PERMISSIONS.join(', ')}.`);
   }
-  const { allow, deny, hosts = [], passEnv = [] } = policy;
+  const { allow, deny, hosts = [], passEnv = [], dirs = [] } = policy;
   checkList('allow', allow, problemWithRule);
   checkList('deny', deny, problemWithRule);
   checkList('hosts', hosts, problemWithHost);
   checkList('passEnv', passEnv, problemWithVariable);
+  checkList('dirs', dirs, (folder) => (folder.trim() ? undefined : 'A folder has no name.'));
 }
 
 export function problemWithVariable(name: string): string | undefined {
@@ -35,7 +38,8 @@ export function problemWithVariable(name: string): string | undefined {
 
 function checkList(key: string, list: unknown, problemWith: typeof problemWithRule): void {
   if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string')) {
-    const example = { hosts: 'registries', passEnv: 'SECRET_KEY' }[key] ?? 'npm test';
+    const example =
+      { hosts: 'registries', passEnv: 'SECRET_KEY', dirs: '../design-system' }[key] ?? 'npm test';
     throw new TenonError('usage', `${key} must be a list of strings, such as ["${example}"].`);
   }
   const problem = list.map(problemWith).find(Boolean);

@@ -19,6 +19,10 @@ export type CommandAccess = Extract<Access, { kind: 'command' }>;
 export interface CallContext
   extends CallHooks,
     Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'> {
+  /** The file that one of the call's paths leads to, as the gate judged it. */
+  pathOf(given: string): string;
+  /** The caller may change nothing, so a command's writes are thrown away. */
+  changesNothing?: boolean;
   /** The call runs a command, and the gate can tell that it changes nothing. */
   isPlainlyReadOnly?: boolean;
 }
@@ -38,4 +42,10 @@ export interface ProjectTool<In = unknown> {
 /** Infers a tool's input from its schema. */
 export function projectTool<In>(tool: ProjectTool<In>): ProjectTool {
   return tool;
+}
+
+/** The path that an access is about, as the model wrote it. */
+export function pathOf(access: Access): string | undefined {
+  if (access.kind === 'mcp') return undefined;
+  return access.kind === 'command' ? access.cwd : access.path;
 }

@@ -21,6 +21,10 @@ export class Rights {
     this.#policy = { ...this.#policy, permissions };
   }
 
+  addFolder(folder: string): void {
+    this.#policy = { ...this.#policy, dirs: [...(this.#policy.dirs ?? []), folder] };
+  }
+
   /** Adds the rules that the request showed, if the answer is `always`. */
   async follow({ always }: ApprovalRequest, { decision }: ApprovalAnswer): Promise<void> {
     if (decision !== 'always' || !always) return;

@@ -3,17 +3,22 @@ import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
 import { parseArguments } from '../core/schema.js';
 import { errorResult, type ToolResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
-import { isInside, type Place, realPath } from '../workspace/paths.js';
+import { type Place, realPath } from '../workspace/paths.js';
 import type { Checks } from './checks/checks.js';
 import type { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
+import type { Pass } from './gate/verdict.js';
 import type { History, Owner, Scope } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
-import type { Access } from './project-tool.js';
+import { type Access, pathOf } from './project-tool.js';
 import type { Readers } from './readers.js';
 import type { Rights } from './rights.js';
+import type { ProjectSecrets } from './secrets/project-secrets.js';
+import type { SecretFiles } from './secrets/secret-files.js';
 import type { Toolbox } from './toolbox.js';
+
+const ONLY_IN_SANDBOX = 'It exists only in the sandbox: your commands see it, the user does not.';
 
 interface Parts {
   place: Place;
@@ -25,6 +30,8 @@ interface Parts {
   commands: Commands;
   history: History;
   checks: Checks;
+  secretFiles: SecretFiles;
+  secrets: ProjectSecrets;
 }
 
 /** A call goes through the gate, then the tool, then the workspace. A failure is a result. */
@@ -42,6 +49,7 @@ export async function runCall(
 
 async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
   const { place, readers, toolbox, gate, confinement, commands, history, checks } = parts;
+  const { secretFiles, secrets } = parts;
   const { runId, agent, isCheck, isFromCode } = call;
   const { signal } = hooks;
   const { tools, instructions } = readers.get(agent);
@@ -49,7 +57,7 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
   const accesses = tool.access(input);
   // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
-  const touched = accesses.flatMap(pathsOf).map((path) => realPath(place.cwd, path));
+  const touched = accesses.flatMap((it) => pathOf(it) ?? []).map((it) => realPath(place.cwd, it));
 
   const approve: CallHooks['approve'] = (request) => {
     // Whoever is asked must know by then that there is no sandbox.
@@ -64,7 +72,15 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
 
   const command = accesses.find((access) => access.kind === 'command');
   const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
-  const context = { ...hooks, runId, agent, isCheck, isFromCode, isPlainlyReadOnly };
+  const { pathOf: fileFor, changesNothing } = decision;
+  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing };
+  const context = { ...hooks, ...about, pathOf: fileFor };
+  const isHarmless = isPlainlyReadOnly || (command !== undefined && changesNothing);
+  const scope = isHarmless ? [] : scopeOf(accesses, decision);
+  // Before too, since a command may move a secret's file away and then print it.
+  const files = accesses.flatMap((it) => pathOf(it) ?? []).map(fileFor);
+  secretFiles.noteCall(files, command !== undefined);
+  if (command) await secrets.refresh();
   const execute = () =>
     confinement
       .guard(accesses, decision, () => tool.execute(input, context))
@@ -75,22 +91,26 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
     isBackground: () => commands.jobCount > jobs,
     isDoubtful: (time) => isCheck || confinement.hosts.wasAsking(time ?? 0),
   };
-  const scope = isPlainlyReadOnly ? [] : scopeOf(accesses, parts);
   const step = await history.record(owner, scope, execute);
   checks.observe(accesses, step);
+  secretFiles.noteCall([], scope === 'anywhere');
+  const written = scope === 'anywhere' ? [] : accesses.filter(({ kind }) => kind === 'write');
+  const isLayered = written.length > scope.length && !step.value.isError;
+  const news = [...(isLayered ? [ONLY_IN_SANDBOX] : []), ...(await confinement.news(approve))];
+  const result = withNews(step.value, news);
 
   // Instructions are for a model that has come to these files.
   const given = instructions.forPaths(isFromCode ? [] : touched);
-  return withWarnings(withInstructions(step.value, given), [...given.warnings, ...step.warnings]);
+  return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
 }
 
 /** What a call may change, and undo therefore needs a snapshot of. */
-function scopeOf(accesses: Access[], { place, confinement }: Parts): Scope {
+function scopeOf(accesses: Access[], pass: Pass): Scope {
   if (accesses.some((it) => it.kind === 'command')) return 'anywhere';
   if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return 'anywhere';
   return accesses
-    .flatMap((it) => (it.kind === 'write' ? realPath(place.cwd, it.path) : []))
-    .filter((path) => !isInside(confinement.temporary, path));
+    .flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []))
+    .filter((path) => !pass.isPrivate(path));
 }
 
 async function failure(
@@ -103,9 +123,9 @@ async function failure(
   return errorResult(await explainFailure(error, place, isFromCode));
 }
 
-function pathsOf(access: Access): string[] {
-  if (access.kind === 'mcp') return [];
-  return [access.kind === 'command' ? access.cwd : access.path];
+function withNews(result: ToolResult, news: readonly string[]): ToolResult {
+  if (news.length === 0) return result;
+  return { ...result, content: [...result.content, { type: 'text', text: news.join('\n') }] };
 }
 
 function withInstructions(result: ToolResult, { instructions, memo }: Batch): ProjectResult {

@@ -26,6 +26,10 @@ const schema = z.object({
   deny: rules.pipe(texts).describe(RULES),
   hosts: rules.pipe(texts).describe('a list of hosts, such as [registries, api.example.com]'),
   passEnv: rules.pipe(texts).describe('a list of variables, such as [SECRET_KEY]'),
+  dirs: z
+    .union([z.string().transform((folder) => [folder]), z.array(z.unknown())])
+    .pipe(texts)
+    .describe('a list of folders, such as [../design-system]'),
   checks: z
     .union([z.string().transform((command) => [command]), z.array(z.unknown())])
     .pipe(texts)

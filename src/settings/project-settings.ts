@@ -24,8 +24,9 @@ export function toProjectOptions(
   { root, cwd }: Place,
   { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,
 ): ProjectOptions {
-  const { permissions, allow, deny, hosts, passEnv, checks, codeRunner, mcpServers } = settings;
-  const policy = { permissions, allow, deny, hosts, passEnv };
+  const { permissions, allow, deny, hosts, passEnv, dirs, checks, codeRunner, mcpServers } =
+    settings;
+  const policy = { permissions, allow, deny, hosts, passEnv, dirs };
   const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
   return { cwd, ...policy, checks, codeRunner, mcpServers, trust, saveGrant: save };
 }

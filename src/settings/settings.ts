@@ -12,6 +12,8 @@ export type Settings = {
   deny?: string[];
   hosts?: string[];
   passEnv?: string[];
+  /** Other folders that the agent may read and change. */
+  dirs?: string[];
   /** Commands that must pass after a change. Without it they are detected. */
   checks?: string[];
   codeRunner?: 'sandbox' | 'riza';
@@ -32,6 +34,7 @@ export function mergeSettings(...layers: Settings[]): Settings {
     deny: layers.flatMap(({ deny }) => deny ?? []),
     hosts: layers.flatMap(({ hosts }) => hosts ?? []),
     passEnv: layers.flatMap(({ passEnv }) => passEnv ?? []),
+    dirs: layers.flatMap(({ dirs }) => dirs ?? []),
     mcpServers: Object.assign({}, ...layers.map(({ mcpServers }) => mcpServers)),
   };
 }

@@ -34,12 +34,10 @@ signal_groups() {
     case "$groups " in *" $5 "*) kill -s "$1" -- "-$4" ;; esac
   done
 }
-groups=
-while read -r item; do
-  case $item in [1-9]*) groups="$groups $item" ;; esac
-done <<END
-$items
-END
+# Not from a here-document: in macOS's sandbox, its shell could make no file for one.
+groups=$(printf %s "$items" | while read -r item; do
+  case $item in ([1-9]*) printf ' %s' "$item" ;; esac
+done)
 signal_groups TERM
 if signal_marked TERM || [ -n "$groups" ]; then
   sleep 0.5

@@ -26,6 +26,8 @@ export function localWorkbench(projects: OpenProjects, loop: LoopSide): Workbenc
       await loop.adjust(changes);
       if (changes.permissions) projects.setPermissions(changes.permissions);
     },
+    addFolder: async (folder) => projects.addFolder(folder),
+    mask: async (text) => projects.any().mask(text),
     files: async () => projects.any().files(),
     async diff(threadId) {
       const log = threadId ? await loop.read(threadId) : [];

@@ -38,10 +38,11 @@ const SECRETS = [
  */
 export function openProject(options: ProjectOptions = {}): LocalProject {
   const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [] } = options;
+  const { hosts, passEnv, dirs } = options;
   return localProject({
     cwd,
     home: tenonHome(),
-    policy: { permissions, allow, deny, hosts: options.hosts, passEnv: options.passEnv },
+    policy: { permissions, allow, deny, hosts, passEnv, dirs },
     env: withoutKeys(process.env),
     checks: options.checks,
     saveGrant: options.saveGrant,

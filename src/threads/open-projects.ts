@@ -1,5 +1,6 @@
 import type { Permissions } from '../core/permissions.js';
 import type { LocalProject } from '../project/local-project.js';
+import { isFolder } from '../workspace/paths.js';
 
 /**
  * A project for each thread that is in use. One that was opened before any thread goes to the
@@ -8,6 +9,7 @@ import type { LocalProject } from '../project/local-project.js';
 export class OpenProjects {
   readonly #open: () => LocalProject;
   readonly #byThread = new Map<string, LocalProject>();
+  readonly #folders: string[] = [];
   #spare: LocalProject | undefined;
   #permissions: Permissions | undefined;
 
@@ -39,6 +41,14 @@ export class OpenProjects {
     }
   }
 
+  /** Gives the folder's real path. */
+  addFolder(given: string): string {
+    const folder = this.any().addFolder(given);
+    this.#folders.push(folder);
+    for (const project of [this.#spare, ...this.#byThread.values()]) project?.addFolder(folder);
+    return folder;
+  }
+
   /** Closes a thread's project, or else the spare one. Gives what the user has yet to hear. */
   async close(threadId?: string): Promise<string[]> {
     const project = threadId === undefined ? this.#spare : this.#byThread.get(threadId);
@@ -50,6 +60,7 @@ export class OpenProjects {
   #openOne(): LocalProject {
     const project = this.#open();
     if (this.#permissions) project.setPermissions(this.#permissions);
+    for (const folder of this.#folders.filter(isFolder)) project.addFolder(folder);
     return project;
   }
 }

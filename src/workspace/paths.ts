@@ -14,12 +14,16 @@ export interface Place {
   cwd: string;
 }
 
-export function locateProject(folder: string): Place {
+/** A repository at the home or above it, as for dotfiles, is no project of a folder below. */
+export function locateProject(folder: string, home = homedir()): Place {
   const cwd = realpathSync.native(folder);
-  for (let root = cwd; ; root = dirname(root)) {
-    if (existsSync(join(root, '.git'))) return { root, cwd };
-    if (root === dirname(root)) return { root: cwd, cwd };
-  }
+  return { root: repositoryOf(cwd, realPath('/', home)) ?? cwd, cwd };
+}
+
+/** The nearest folder with a `.git`, from `folder` up to but not including the home and its parents. */
+export function repositoryOf(folder: string, home: string): string | undefined {
+  if (folder === '/' || isInside(folder, home)) return undefined;
+  return existsSync(join(folder, '.git')) ? folder : repositoryOf(dirname(folder), home);
 }
 
 /**
@@ -43,6 +47,11 @@ export function userHome(env: { HOME?: string }): string {
   return env.HOME || homedir();
 }
 
+/** Expands a leading `~`, as a shell does. */
+export function withHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
+}
+
 export function isFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory();
@@ -61,6 +70,12 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** A path as the model should see it and write it: relative to `cwd` when in the project. */
-export function showPath(place: Place, path: string): string {
+export function showPath(place: Place, onDisk: string): string {
+  const path = asCommandsSee(onDisk);
   return isInside(place.root, path) ? relative(place.cwd, path) || '.' : path;
+}
+
+/** Tenon reaches the sandbox's private files through /proc. This is their path in the sandbox. */
+export function asCommandsSee(onDisk: string): string {
+  return onDisk.replace(/^\/proc\/\d+\/root(?=\/)/, '');
 }

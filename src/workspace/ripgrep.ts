@@ -1,8 +1,9 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { runProgram } from '../system/process-run.js';
 import { MEGABYTE } from './files/read.js';
 import { readHead } from './git/head.js';
-import { locateProject } from './paths.js';
+import { asCommandsSee, isInside, realPath, repositoryOf, userHome } from './paths.js';
 
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 8 * MEGABYTE;
@@ -60,14 +61,39 @@ export async function findLines(pattern: string, scope: Scope): Promise<Found<Ma
   return { items, ...limits };
 }
 
+export async function ripgrepPath(): Promise<string> {
+  return (await import('@vscode/ripgrep')).rgPath;
+}
+
+/** Which `.gitignore` files apply: in a repository its own, and elsewhere those below the home. */
+function ignoreFlags(folder: string, home: string): string[] {
+  const repository = repositoryOf(folder, home);
+  if (repository && readHead(repository)) return [];
+  const isOwn = folder === asCommandsSee(folder);
+  if (isOwn && !existsSync(join(home, '.git'))) return ['--no-require-git'];
+  // A repository of dotfiles often ignores `*`.
+  const files: string[] = [];
+  for (let it = dirname(folder); isOwn && !isInside(it, home); it = dirname(it)) {
+    files.unshift(...[join(it, '.gitignore')].filter(existsSync));
+  }
+  return ['--no-require-git', '--no-ignore-parent', ...files.map((it) => `--ignore-file=${it}`)];
+}
+
 async function ripgrep(task: string[], { folder, file = '', names = [], env, signal }: Scope) {
-  const { rgPath } = await import('@vscode/ripgrep');
+  const rgPath = await ripgrepPath();
   // A file type, because `--glob` would bring ignored files back.
   const types = names.flatMap((name) => [`--type-add=wanted:${name}`, '--type=wanted']);
-  // Inside a repository this flag would also apply a `.gitignore` from above its root.
-  const ignoring = readHead(locateProject(folder).root) ? [] : ['--no-require-git'];
+  const ignoring = ignoreFlags(folder, realPath('/', userHome(env)));
   const flags = [...ALWAYS, ...ignoring, ...types, ...task];
-  const options = { cwd: folder, env, signal, timeoutMs: TIMEOUT_MS, maxBytes: MAX_OUTPUT_BYTES };
+  // In the sandbox's view the kernel cannot name the current folder, and ripgrep asks PWD.
+  const own = { ...env, PWD: folder };
+  const options = {
+    cwd: folder,
+    env: own,
+    signal,
+    timeoutMs: TIMEOUT_MS,
+    maxBytes: MAX_OUTPUT_BYTES,
+  };
   const run = (...more: string[]) => runProgram(rgPath, [...flags, ...more, `./${file}`], options);
 
   // Sorting costs ripgrep its threads, so it sorts only when the order decides what is kept.

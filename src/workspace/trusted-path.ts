@@ -1,5 +1,5 @@
-import { realpathSync } from 'node:fs';
-import { delimiter, isAbsolute } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { isInside } from './paths.js';
 
 /**
@@ -10,6 +10,13 @@ export function trustedPath(path: string | undefined, writable: readonly string[
   const isTrusted = (entry: string) => !writable.some((folder) => isInside(folder, entry));
   const entries = (path ?? '').split(delimiter).filter(isAbsolute).filter(isTrusted);
   return entries.flatMap(resolved).filter(isTrusted).join(delimiter) || '/usr/bin:/bin';
+}
+
+export function findProgram(name: string, path = ''): string | undefined {
+  return path
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 }
 
 function resolved(folder: string): string[] {

@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { Sandbox } from '../../src/workspace/sandbox/sandbox.js';
+import { createSandbox } from '../../src/workspace/sandbox/sandbox.js';
 import { makeFolder } from './folders.js';
 
-export async function startSandbox(options) {
-  const sandbox = new Sandbox(async () => options, options);
+export async function startSandbox({ env, network, ...given }) {
+  const layout = { writable: [], readOnly: [], hidden: [], temporary: makeFolder(), ...given };
+  const sandbox = await createSandbox(async () => layout, { env, network });
   await sandbox.start();
   return sandbox;
 }
@@ -25,10 +26,9 @@ export async function requireSandbox(context) {
 
 let path: string | undefined;
 
-/** A PATH with every program of this one, except those that the sandbox is started with. */
+/** A PATH with every program of this one, except bubblewrap. */
 export function pathWithoutSandbox() {
-  // On macOS the library calls sandbox-exec by its full path, but looks up the shell.
-  const needed = process.platform === 'linux' ? ['bwrap', 'socat'] : ['bash'];
+  const needed = ['bwrap'];
   const without = (folder) => {
     if (!needed.some((name) => existsSync(join(folder, name)))) return folder;
     const copy = makeFolder();

@@ -20,6 +20,7 @@ import { watchSettings } from '../settings-changes.js';
 
 export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice, ServerFlags {
   allowHost?: string[];
+  addDir?: string[];
   /** False with `--no-checks`. */
   checks: boolean;
   interactive?: boolean;
@@ -42,8 +43,9 @@ export interface Start {
   server?: Login;
 }
 
-export function settingsIn({ allowHost: hosts, checks: _checks, ...flags }: TaskFlags): Settings {
-  return { ...flags, hosts };
+export function settingsIn(given: TaskFlags): Settings {
+  const { allowHost: hosts, addDir: dirs, checks: _checks, ...flags } = given;
+  return { ...flags, hosts, dirs };
 }
 
 export function presenceOf({ print, json }: TaskFlags): Presence {

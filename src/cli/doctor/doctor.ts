@@ -15,6 +15,7 @@ import { stdout } from '../output/terminal.js';
 import {
   examineDefinitions,
   examineGit,
+  examineLayers,
   examineModel,
   examineSandbox,
   examineServer,
@@ -63,6 +64,7 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
     }
     await examine('server', () => examineServer(settings.server));
     await examine('sandbox', () => examineSandbox(project));
+    await examine('layers', () => examineLayers(place.root));
     await examine('git', () => examineGit(place.root));
     await examine('agents', () => examineDefinitions(project));
     for (const find of await serverFindings(project, untrusted)) await examine('mcp', find);

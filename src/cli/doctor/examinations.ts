@@ -10,6 +10,14 @@ import type { LocalProject } from '../../project/local-project.js';
 import { serverUrl } from '../../settings/logins.js';
 import type { Settings } from '../../settings/settings.js';
 import { runProgram } from '../../system/process-run.js';
+import { tenonHome } from '../../system/tenon-home.js';
+import { realPath } from '../../workspace/paths.js';
+import {
+  KEPT_DAYS,
+  layersFolder,
+  measureLayers,
+  reclaimLayers,
+} from '../../workspace/sandbox/home/layers.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
 import { clientFor, greet, loginAt } from '../server/connect.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
@@ -57,6 +65,16 @@ export async function examineSandbox(project: LocalProject): Promise<string> {
   const sandbox = await project.sandboxState();
   if (sandbox.state === 'unavailable') throw new Error(sandbox.reason);
   return sandbox.state === 'on' ? 'it starts' : 'off, since the permissions are full';
+}
+
+/** What commands have written to the sandbox's private homes. Unused layers are removed first. */
+export async function examineLayers(root: string): Promise<string> {
+  const home = realPath('/', tenonHome());
+  await reclaimLayers(home);
+  const { count, bytes, projectBytes } = await measureLayers(home, root);
+  if (count === 0) return 'none yet';
+  const sizes = `${sizeInWords(bytes)} in ${counted(count, 'private home')}, ${sizeInWords(projectBytes)} of it for this project`;
+  return `${sizes}\n${layersFolder(home)} keeps each for ${KEPT_DAYS} days after its last use`;
 }
 
 export async function examineGit(root: string): Promise<string> {

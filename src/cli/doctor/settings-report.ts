@@ -12,6 +12,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   deny: 'none',
   hosts: 'none',
   passEnv: 'none',
+  dirs: 'none',
   checks: 'detected',
   codeRunner: 'sandbox',
   maxSteps: String(DEFAULT_MAX_STEPS),
@@ -21,7 +22,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   mcpServers: 'none',
 };
 
-const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'mcpServers'];
+const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'mcpServers'];
 
 /** Each setting, with the layer that decides it, or with every layer that adds to it. */
 export function describeSettings(layers: readonly Layer[]): Line[] {

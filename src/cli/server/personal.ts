@@ -1,5 +1,5 @@
 // What the server of `tenon web` has of its one user.
-import { userInfo } from 'node:os';
+import { homedir, userInfo } from 'node:os';
 import { email as emailSchema, name as nameSchema } from '../../api/schemas.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { readCredentials, withCredentials } from '../../models/credentials.js';
@@ -16,6 +16,7 @@ import type { Loaded } from '../../settings/load-settings.js';
 import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
+import { realPath, withHome } from '../../workspace/paths.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 
 export const ORG = 'personal';
@@ -32,8 +33,10 @@ export function personalFor(
   path: string | undefined,
 ): Personal {
   const { permissions, allow, deny, hosts, passEnv, checks } = settings;
+  const dirs = settings.dirs?.map((folder) => realPath(root, withHome(folder, homedir())));
   return {
-    rules: { permissions, allow, deny, hosts, passEnv, checks },
+    rules: { permissions, allow, deny, hosts, passEnv, dirs, checks },
+    root,
     path,
     definitions: () => readDefinitions({ root, home: tenonHome() }, trust),
     async chooseModel({ model, key }) {

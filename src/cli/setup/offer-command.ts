@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
 import { ownFolder } from '../../system/own-package.js';
 import { isPresent } from '../../workspace/files/folders.js';
+import { findProgram } from '../../workspace/trusted-path.js';
 import { confirm, tell } from '../prompts.js';
-import { findProgram } from './find-program.js';
 
 /** Offers to link this copy of Tenon into `~/.local/bin`. It edits no shell profile. */
 export async function offerCommand(): Promise<void> {

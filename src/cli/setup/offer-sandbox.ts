@@ -2,9 +2,8 @@ import { spawnSync } from 'node:child_process';
 import type { SandboxState } from '../../core/workbench.js';
 import { openProject, withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
-import { trustedPath } from '../../workspace/trusted-path.js';
+import { findProgram, trustedPath } from '../../workspace/trusted-path.js';
 import { confirm, tell } from '../prompts.js';
-import { findProgram } from './find-program.js';
 
 const INSTALLERS = [
   ['apt-get', 'install'],
@@ -13,8 +12,6 @@ const INSTALLERS = [
   ['zypper', 'install'],
   ['apk', 'add'],
 ] as const;
-
-const PACKAGES = { bwrap: 'bubblewrap', socat: 'socat' };
 
 /** Tests the sandbox, and offers to install what it lacks. */
 export async function offerSandbox({ root, cwd }: Place): Promise<void> {
@@ -45,9 +42,8 @@ async function trySandbox(cwd: string): Promise<SandboxState> {
 
 /** Empty when nothing is missing, or there is no package manager that Tenon knows. */
 function installCommand(path: string): string[] {
-  const missing = Object.entries(PACKAGES).filter(([program]) => !findProgram(program, path));
   const installer = INSTALLERS.find(([program]) => findProgram(program, path));
-  if (process.platform !== 'linux' || missing.length === 0 || !installer) return [];
+  if (process.platform !== 'linux' || findProgram('bwrap', path) || !installer) return [];
   const asRoot = process.getuid?.() === 0 ? [] : ['sudo'];
-  return [...asRoot, ...installer, ...missing.map(([, name]) => name)];
+  return [...asRoot, ...installer, 'bubblewrap'];
 }

@@ -26,11 +26,13 @@ export function directory(project: Project): Processor {
   };
 }
 
-function describeProject({ root, cwd, platform, git, stacks }: ProjectDescription): string {
+function describeProject(description: ProjectDescription): string {
+  const { root, cwd, dirs, platform, git, stacks } = description;
   const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
   return [
     `Project: ${root} (${git ? branch : 'not in git'}), on ${platform}.`,
     `Use relative paths. They and commands start ${cwd === root ? 'there' : `in ${cwd}`}.`,
+    ...(dirs ? [`You may also read and change: ${dirs.join(', ')}`] : []),
     ...stacks.map(({ manifest, summary, testCommand }) => {
       return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;
     }),

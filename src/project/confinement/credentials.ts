@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { userHome } from '../../workspace/paths.js';
 import { isUnsearchable } from '../gate/secrets.js';
+import { SECRET_NAME, SECRET_VALUE } from '../secrets/secret-patterns.js';
 
 /** Below the user's home. Shell files are here because that is where people export their keys. */
 const PLACES = `
@@ -12,22 +13,35 @@ const PLACES = `
   .tenon .claude .claude.json .codex .gemini .pi .local/share/opencode .config/github-copilot
   .env .envrc .profile .bashrc .bash_profile .zshrc .zshenv .zprofile .config/fish
   .bash_history .zsh_history .local/share/fish .psql_history .python_history .node_repl_history
-  .mozilla .config/google-chrome .config/chromium .config/BraveSoftware Library/Cookies`
+  .mozilla .config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge
+  Library/Cookies Library/Safari Library/Mail Library/Messages`
   .trim()
-  .split(/\s+/);
+  .split(/\s+/)
+  .concat(
+    ['Google/Chrome', 'Chromium', 'Firefox', 'BraveSoftware', 'Microsoft Edge', 'Arc'].map(
+      (browser) => `Library/Application Support/${browser}`,
+    ),
+  );
 
 /** Variables that move one of those places. */
 const MOVED =
   `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS
   CLOUDSDK_CONFIG AZURE_CONFIG_DIR KUBECONFIG DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME`.split(/\s+/);
 
-const SECRET_NAME =
-  /(^|_)((API|ACCESS|SECRET|PRIVATE)?KEYS?|AUTH|PASS|PAT|DSN|COOKIE|JWT|WEBHOOK)(_|\d*$)|TOKENS?(_|\d*$)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|_PWD$/i;
-/** A password in an address, a header, a private key, or a token with a well-known prefix. */
-const SECRET_VALUE =
-  /:\/\/[^\s/@:]*:[^\s/@]+@|authorization:|-----BEGIN .*PRIVATE KEY|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|AKIA|AIza)[\w-]{16}/i;
+/** Or `npm test` would raise a question about a host, only to look for a newer npm. */
+const NO_CALLS_HOME = {
+  npm_config_update_notifier: 'false',
+  NO_UPDATE_NOTIFIER: '1',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  DENO_NO_UPDATE_CHECK: '1',
+  CHECKPOINT_DISABLE: '1',
+  DO_NOT_TRACK: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
+  YARN_ENABLE_TELEMETRY: '0',
+  DOTNET_CLI_TELEMETRY_OPTOUT: '1',
+};
 
-/** Where credentials are usually kept. Neither file tools nor sandboxed commands get there. */
+/** Where credentials are usually kept. They stay hidden even in a folder that is added. */
 export function credentialPaths(env: NodeJS.ProcessEnv): string[] {
   const home = userHome(env);
   const settings = env.XDG_CONFIG_HOME;
@@ -54,4 +68,17 @@ export function withoutSecrets(
     return SECRET_NAME.test(name) || SECRET_VALUE.test(value) ? [] : [[name, value]];
   });
   return Object.fromEntries(kept);
+}
+
+/** The variables of a sandboxed command. */
+export function sandboxEnvironment(
+  env: NodeJS.ProcessEnv,
+  passed?: readonly string[],
+): NodeJS.ProcessEnv {
+  return { ...withoutSecrets(env, passed), ...NO_CALLS_HOME };
+}
+
+export function withheldVariables(env: NodeJS.ProcessEnv, passed?: readonly string[]): string[] {
+  const given = withoutSecrets(env, passed);
+  return Object.keys(env).filter((name) => !(name in given));
 }

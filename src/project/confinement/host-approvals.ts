@@ -1,9 +1,10 @@
 import type { ApprovalRequest } from '../../core/approval.js';
 import { textOf } from '../../core/messages.js';
 import type { CallHooks } from '../../core/project.js';
+import type { Network } from '../../workspace/sandbox/sandbox.js';
 import { refusalAfter } from '../gate/refusals.js';
 import type { Rights } from '../rights.js';
-import { entryFor, isListed, REGISTRIES } from './hosts.js';
+import { entryFor, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
 
 /** More than this from one command is a scan, and nobody wants to answer that. */
 const MAX_QUESTIONS = 10;
@@ -21,7 +22,7 @@ interface Caller {
 }
 
 /** Decides which hosts sandboxed commands reach. A new one is a question of the running call. */
-export class HostApprovals {
+export class HostApprovals implements Network {
   readonly #rights: Rights;
   readonly #callers = new Set<Caller>();
   /** Entries that background jobs wanted while no call was running, and whether that was told. */
@@ -55,6 +56,10 @@ export class HostApprovals {
     }
     for (const { refusals } of callers) refusals.set(entry, refusal);
     return (await refusal) === undefined;
+  }
+
+  ownNames(): string[] {
+    return ownLoopbackNames(this.#rights.policy.hosts ?? []);
   }
 
   wasAsking(time: number): boolean {
@@ -102,7 +107,7 @@ export class HostApprovals {
       detail: callers.map(({ command }) => `while running: ${command}`).join('\n'),
       reason: `The sandbox allows only listed hosts. A yes opens ${what} until this run ends.`,
       allowedBy: `--allow-host ${entry}`,
-      always: { hosts: [entry] },
+      always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
       isUnderWay: true,
     } satisfies ApprovalRequest;
     const asked = Date.now();

@@ -6,9 +6,10 @@ const REGISTRY_HOSTS = new Set([
   ...['registry.npmjs.org', 'registry.yarnpkg.com', 'repo.yarnpkg.com', 'jsr.io', 'npm.jsr.io'],
   ...['pypi.org', 'files.pythonhosted.org'],
   ...['proxy.golang.org', 'sum.golang.org'],
-  ...['crates.io', 'index.crates.io', 'static.crates.io'],
+  ...['crates.io', 'index.crates.io', 'static.crates.io', 'static.rust-lang.org'],
   ...['rubygems.org', 'index.rubygems.org'],
-  ...['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org'],
+  ...['repo.maven.apache.org', 'repo1.maven.org'],
+  ...['plugins.gradle.org', 'plugins-artifacts.gradle.org', 'services.gradle.org'],
   ...['api.nuget.org', 'repo.packagist.org', 'repo.hex.pm', 'pub.dev'],
 ]);
 
@@ -38,6 +39,11 @@ export function isListed(entries: readonly string[], host: string): boolean {
       ? NAME.test(name) && name.endsWith(entry.slice(1))
       : entry === name;
   });
+}
+
+/** The sandbox has a loopback of its own. A name that the user lists means this machine's instead. */
+export function ownLoopbackNames(entries: readonly string[]): string[] {
+  return ['localhost', '127.0.0.1', '::1'].filter((name) => !isListed(entries, name));
 }
 
 function plain(host: string): string {

@@ -1,42 +1,63 @@
 import { basename, dirname, join } from 'node:path';
-import { statIfPresent } from '../../workspace/files/folders.js';
-import { gitLayout } from '../../workspace/git/layout.js';
-import { isInside, realPath, userHome } from '../../workspace/paths.js';
-import type { Layout } from '../../workspace/sandbox/sandbox.js';
+import { outsideGitFolder } from '../../workspace/git/common-folder.js';
+import { isInside, realPath } from '../../workspace/paths.js';
+import { findTools } from '../../workspace/sandbox/home/find-tools.js';
+import type { Layout } from '../../workspace/sandbox/layout.js';
 import type { Surroundings } from '../surroundings.js';
 import { credentialPaths } from './credentials.js';
+import type { Folders } from './folders.js';
 
 const SETTINGS = ['.tenon', '.mcp.json'];
-/** Within reach only when the project is the user's home. Each starts programs later. */
-const START_UP = `.gitconfig .config/git .bash_login .zlogin .config/autostart .config/systemd
-  Library/LaunchAgents`.split(/\s+/);
+/** Within reach only when the user has added their home. Each starts programs later. */
+const START_UP = `.gitconfig .config/git .bash_aliases .bash_login .bash_logout .zlogin .zlogout
+  .config/autostart .config/systemd Library/LaunchAgents`.split(/\s+/);
 
-/** What sandboxed commands may do with the files of this machine, as they are now. */
-export async function layOut({
-  place,
-  home,
-  env,
-}: Surroundings): Promise<Required<Omit<Layout, 'readable'>>> {
-  const { root } = place;
-  const git = await gitLayout({ root, env });
-  const secret = [home, ...credentialPaths(env)];
+export interface ProjectLayout extends Layout {
+  /** Paths in the writable folders that a command may neither change nor create. */
+  reserved: readonly string[];
+}
+
+interface Parts {
+  folders: Folders;
+  temporary: string;
+  /** The folder that keeps what commands write to the home. */
+  layer: string;
+  /** Folders of Tenon's that commands can read. */
+  lent: readonly string[];
+}
+
+/** What the agent may do with the files of this machine, as they are now. */
+export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout {
+  const { folders, temporary, layer, lent } = parts;
+  const { all, userHome } = folders;
+  const writable = [...new Set([...all, ...all.flatMap((it) => outsideGitFolder(it) ?? [])])];
+  const isWritable = (path: string) => writable.some((folder) => isInside(folder, path));
+  // A project that lies in one of these is the user's own choice.
+  const isChosen = (path: string) =>
+    writable.some((it) => isInside(path, it)) && !isWritable(dirname(path));
+  const secret = [home, ...credentialPaths(env)]
+    .flatMap(namesOf)
+    .filter((it) => !isChosen(it) && !writable.includes(it));
   const guarded = [
-    ...git.steering,
-    ...SETTINGS.map((name) => join(root, name)),
-    ...START_UP.map((name) => join(userHome(env), name)),
-    ...secret,
-  ];
+    ...all.flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
+    ...START_UP.map((name) => join(userHome, name)),
+  ]
+    .flatMap(namesOf)
+    .filter((it) => isWritable(it) && !writable.includes(it));
+
+  const { readOnly, hidden, ...own } = findTools({
+    home: userHome,
+    env,
+    writable,
+    forbidden: secret,
+  });
   return {
-    // A git folder inside the project is named too, which keeps it from being renamed.
-    writable: [root, ...git.folders],
-    protected: unique(guarded.flatMap(namesOf)).filter((path) => !isInside(path, root)),
-    hidden: unique(
-      secret
-        .flatMap(namesOf)
-        .filter(statIfPresent)
-        .map((it) => realPath(root, it)),
-    ),
-    awaited: [...secret, join(root, '.git')],
+    writable,
+    readOnly: [...new Set([...guarded.filter(isReal), ...readOnly, ...lent])],
+    hidden: [...new Set([...secret.filter(isReal), ...hidden])],
+    reserved: [...new Set([...guarded, ...secret.filter(isWritable)])],
+    temporary,
+    home: { ...own, layer },
   };
 }
 
@@ -49,6 +70,6 @@ function namesOf(path: string): string[] {
   }
 }
 
-function unique(paths: string[]): string[] {
-  return [...new Set(paths)];
+function isReal(path: string): boolean {
+  return namesOf(path)[1] === path;
 }

@@ -1,100 +1,228 @@
-import { join } from 'node:path';
-import { messageOf } from '../../core/errors.js';
-import type { Execution, Executor } from '../../workspace/commands/executor.js';
-import { disarmRepository } from '../../workspace/git/new-repository.js';
-import { isFolder, userHome } from '../../workspace/paths.js';
-import { identityOf } from '../../workspace/sandbox/guarded-paths.js';
-import { packageCaches } from '../../workspace/sandbox/package-caches.js';
-import { Sandbox } from '../../workspace/sandbox/sandbox.js';
+import { dirname, join } from 'node:path';
+import { pause } from '../../core/abort.js';
+import type { CallHooks } from '../../core/project.js';
+import { Turns } from '../../core/turns.js';
+import type { Commands } from '../../workspace/commands/commands.js';
+import type { Executor, ShellRequest } from '../../workspace/commands/executor.js';
+import { Scratch } from '../../workspace/commands/scratch.js';
+import { FolderIndex } from '../../workspace/files/folder-index.js';
+import { copyInPlace, findHardLinks } from '../../workspace/files/hard-links.js';
+import { AutorunGuard } from '../../workspace/guard/guard.js';
+import { ripgrepPath } from '../../workspace/ripgrep.js';
+import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/home/layers.js';
+import { JobPorts } from '../../workspace/sandbox/job-ports.js';
+import { outsideSockets } from '../../workspace/sandbox/linux/private-files.js';
+import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
 import type { Surroundings } from '../surroundings.js';
-import { withoutSecrets } from './credentials.js';
-import { isListed, REGISTRIES } from './hosts.js';
-import { layOut } from './layout.js';
+import type { Folders } from './folders.js';
+import { layOut, type ProjectLayout } from './layout.js';
+import { type Located, locate } from './locate.js';
+import { Patrol } from './patrol.js';
 
-const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
-const SETUP_MS = 60_000;
+/** While anything runs, a round begins this long after the last, or 20 times as long as that took. */
+const ROUND_MS = 200;
+const SERVER_START = { rounds: 20, ms: 50 };
 
-/** Or `npm test` would raise a question about a host, only to look for a newer npm. */
-const NO_CALLS_HOME = {
-  npm_config_update_notifier: 'false',
-  NO_UPDATE_NOTIFIER: '1',
-  PIP_DISABLE_PIP_VERSION_CHECK: '1',
-  DENO_NO_UPDATE_CHECK: '1',
-  CHECKPOINT_DISABLE: '1',
-  DO_NOT_TRACK: '1',
-  NEXT_TELEMETRY_DISABLED: '1',
-  YARN_ENABLE_TELEMETRY: '0',
-  DOTNET_CLI_TELEMETRY_OPTOUT: '1',
-};
-
-interface Options {
-  temporary: string;
-  hosts(): readonly string[];
-  passEnv?: readonly string[];
-  askAboutHost(host: string): Promise<boolean>;
-  onQuarantine(line: string): void;
+export interface SandboxParts {
+  /** With the user's own PATH, which shows where their tools are. */
+  surroundings: Surroundings;
+  trustedEnv: NodeJS.ProcessEnv;
+  folders: Folders;
+  commands: Commands;
+  network: Network;
+  warn(text: string): void;
 }
 
-/** A project's sandbox, not yet started, and an executor that gives commands its variables. */
-export function projectSandbox(
-  surroundings: Surroundings,
-  { temporary, hosts, passEnv, ...hooks }: Options,
-): { sandbox: Sandbox; executor: Executor } {
-  const { place, home, env } = surroundings;
-  const caches = packageCaches(place, { ...env, HOME: userHome(env) }, temporary);
-  const quarantine = join(home, 'blocked');
-  const sandbox = new Sandbox(
-    async () => {
-      const layout = await layOut(surroundings);
-      return { ...layout, writable: [...layout.writable, ...[caches.folder].filter(isFolder)] };
-    },
-    {
-      env,
-      temporary,
-      ...hooks,
-      hosts: hosts()
-        .map((host) => host.trim().toLowerCase())
-        .filter((host) => host !== REGISTRIES),
-      quarantine,
-    },
-  );
+/** A project's sandbox, with what keeps it safe and useful while commands run in it. */
+export class ProjectSandbox {
+  readonly patrol: Patrol;
+  readonly ports: JobPorts;
+  readonly #parts: SandboxParts;
+  readonly #sandbox: Sandbox;
+  readonly #layer: Layer;
+  readonly #lent: string[];
+  readonly #temporary = new Scratch();
+  readonly #index: FolderIndex;
+  readonly #guard: AutorunGuard;
+  readonly #linkTurns = new Turns();
+  #hardLinks: string[] = [];
+  #layout?: { key: string; value: ProjectLayout };
+  #foreground = 0;
+  #round?: NodeJS.Timeout;
 
-  const run: Executor = (request) => {
-    // The sandbox has a loopback of its own. A name that the user lists means this machine's.
-    const direct = LOOPBACK.filter((name) => !isListed(hosts(), name)).join();
-    const own = { ...caches.variables, ...NO_CALLS_HOME, NO_PROXY: direct, no_proxy: direct };
-    const variables = { ...request.env, ...own };
-    return sandbox.executor({ ...request, env: withoutSecrets(variables, passEnv) });
-  };
-  const setUp = async () => {
-    if (!caches.setup) return;
-    const { command, env: own } = caches.setup;
-    const setup = await run({ command, cwd: temporary, env: { ...env, ...own }, onOutput() {} });
-    const timer = setTimeout(setup.stop, SETUP_MS);
-    await setup.ended.finally(() => clearTimeout(timer));
-  };
-  let ready: Promise<unknown> | undefined;
-  const executor: Executor = async (request) => {
-    // Without it, packages are merely downloaded again.
-    ready ??= setUp().catch(() => undefined);
-    await ready;
-    if (identityOf(join(place.root, '.git'))) return run(request);
-    return followedBy(await run(request), async () => {
-      const lines = await disarmRepository({ root: place.root, env }, quarantine).catch((error) => [
-        `Check the hooks and config of the new repository, as Tenon could not: ${messageOf(error)}`,
-      ]);
-      for (const line of lines) {
-        request.onOutput(`\n[sandbox] ${line}\n`);
-        hooks.onQuarantine(line);
-      }
+  static async open(parts: SandboxParts): Promise<ProjectSandbox> {
+    const { surroundings, trustedEnv: env, network, commands } = parts;
+    const layer = await claimLayer(surroundings.home, surroundings.place.root);
+    reclaimLayers(surroundings.home).catch(() => {});
+    const lent = [commands.scratchFolder(), dirname(await ripgrepPath())];
+    const sandbox = await createSandbox(async () => own.#layoutNow(), { env, network });
+    const own: ProjectSandbox = new ProjectSandbox(parts, sandbox, layer, lent);
+    return own;
+  }
+
+  private constructor(parts: SandboxParts, sandbox: Sandbox, layer: Layer, lent: string[]) {
+    const { place, home } = parts.surroundings;
+    this.#parts = parts;
+    this.#sandbox = sandbox;
+    this.#layer = layer;
+    this.#lent = lent;
+    const roots = () => this.layout.writable;
+    this.#index = new FolderIndex(
+      roots,
+      () => false,
+      (folder) => folder === home,
+    );
+    this.#guard = new AutorunGuard({
+      index: this.#index,
+      roots,
+      reserved: () => this.layout.reserved,
+      env: parts.trustedEnv,
+      quarantine: join(home, 'blocked'),
+      whilePaused: (work) => sandbox.whilePaused(work),
     });
-  };
-  return { sandbox, executor };
-}
+    this.patrol = new Patrol(place, this.#guard, sandbox, parts.warn);
+    this.ports = new JobPorts(sandbox);
+  }
 
-/** Does `work` when the command's shell has exited, and again when its last child has. */
-function followedBy(execution: Execution, work: () => Promise<void>): Execution {
-  const exited = execution.exited.finally(work);
-  const ended = Promise.all([execution.ended, exited]).then(work);
-  return { id: execution.id, exited, ended, stop: () => execution.stop().then(() => ended) };
+  /** The user's tools are looked for again after `renew`, and when a folder has been added. */
+  get layout(): ProjectLayout {
+    const { surroundings, folders } = this.#parts;
+    const key = folders.all.join('\0');
+    if (this.#layout?.key !== key) {
+      const own = { temporary: this.#temporary.create(), layer: this.#layer.folder };
+      this.#layout = { key, value: layOut(surroundings, { ...own, folders, lent: this.#lent }) };
+    }
+    return this.#layout.value;
+  }
+
+  start(): Promise<void> {
+    return this.#sandbox.start();
+  }
+
+  /** Does ahead of need what the first command would wait for. */
+  async warmUp(): Promise<void> {
+    await this.#index.refresh('all');
+    await Promise.all([this.start(), this.#findHardLinks()]);
+  }
+
+  /** Lets an idle sandbox start afresh. An overlay does not show all that changes below it. */
+  async renew(): Promise<void> {
+    if (this.#foreground > 0 || this.#sandbox.isBusy()) return this.forgetSessions();
+    this.#layout = undefined;
+    await this.#sandbox.reset();
+  }
+
+  async forgetSessions(): Promise<void> {
+    if (this.#foreground === 0) await this.#sandbox.forgetSessions();
+  }
+
+  async locate(absolute: string, isRunning: boolean): Promise<Located> {
+    return locate(this.layout, (isRunning && (await this.#sandbox.view())) || '', absolute);
+  }
+
+  /** Paths outside git's folders that file tools may not change unasked. */
+  async protectedPaths(): Promise<readonly string[]> {
+    return [...this.layout.reserved, ...(await this.#guard.guardedPaths())];
+  }
+
+  readonly run: Executor = (request) => this.#sandbox.run(request);
+
+  runWithoutChanges(request: ShellRequest, session?: string): ReturnType<Executor> {
+    return this.#sandbox.runWithoutChanges(request, session);
+  }
+
+  whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    return this.#sandbox.whilePaused(work);
+  }
+
+  /** Carries out a call that runs a command in the sandbox, or starts a job there. */
+  async supervise<T>(mayWrite: boolean, work: () => Promise<T>): Promise<T> {
+    this.#foreground += 1;
+    try {
+      await this.ports.admit(this.#parts.commands.unconfinedJobs);
+      this.#keepWatch();
+      if (!mayWrite) return await work();
+      return await this.patrol.during(async () => {
+        await this.#copyHardLinks();
+        return work();
+      });
+    } finally {
+      this.#foreground -= 1;
+    }
+  }
+
+  /** Gives a new job a moment to listen, so that the call that started it can show the address. */
+  async awaitServer(isRunning: () => boolean, signal: AbortSignal): Promise<void> {
+    for (let round = 0; round < SERVER_START.rounds; round++) {
+      if (!isRunning() || this.ports.hasNews || signal.aborted) return;
+      await pause(SERVER_START.ms);
+      await this.#publishPorts();
+    }
+  }
+
+  /** What the model should hear with the result of a call. It may ask the user first. */
+  async news(approve: CallHooks['approve']): Promise<string[]> {
+    if (this.#round || this.#parts.commands.hasRunningJob) await this.#refreshPorts();
+    const taken = await this.patrol.review(approve);
+    return [...this.ports.takeNews(), ...(taken ? [taken] : [])];
+  }
+
+  async close(): Promise<void> {
+    await this.#sandbox.close();
+    clearTimeout(this.#round);
+    await this.patrol.close();
+    this.#temporary.remove();
+    this.#layer.release();
+  }
+
+  #layoutNow(): ProjectLayout {
+    const { layout } = this;
+    if (process.platform !== 'linux') return layout;
+    return { ...layout, hidden: [...layout.hidden, ...outsideSockets(this.#index.sockets)] };
+  }
+
+  #findHardLinks(): Promise<void> {
+    return this.#linkTurns.take(async () => {
+      const found = await findHardLinks(this.#index.takeChangedDependencyFolders());
+      this.#hardLinks = this.#hardLinks.concat(found);
+    });
+  }
+
+  async #copyHardLinks(): Promise<void> {
+    await this.#findHardLinks();
+    await this.#linkTurns.take(async () => {
+      if (this.#hardLinks.length > 0) await this.whilePaused(() => copyInPlace(this.#hardLinks));
+      this.#hardLinks = [];
+    });
+  }
+
+  async #refreshPorts(): Promise<void> {
+    const jobs = this.#parts.commands.unconfinedJobs;
+    if (this.#foreground > 0) await this.ports.admit(jobs);
+    else if (jobs.length > 0 || this.ports.isOpen || this.#sandbox.isBusy()) {
+      await this.#publishPorts();
+    }
+  }
+
+  async #publishPorts(): Promise<void> {
+    const { commands, warn } = this.#parts;
+    for (const line of await this.ports.refresh(commands.unconfinedJobs)) warn(line);
+  }
+
+  /** Makes rounds for as long as a command runs, or a process that one left behind. */
+  #keepWatch(delayMs = ROUND_MS): void {
+    this.#round ??= setTimeout(async () => {
+      const began = performance.now();
+      const isBusy = this.#foreground > 0 || this.#sandbox.isBusy();
+      // A failure comes up again with the next command.
+      await Promise.allSettled([
+        isBusy && this.#sandbox.resetIfStale(),
+        this.#refreshPorts(),
+        this.patrol.inspect(this.#foreground > 0 ? 'sources' : 'all'),
+      ]);
+      this.#round = undefined;
+      if (!isBusy && this.#foreground === 0 && !this.patrol.isWatching) return;
+      this.#keepWatch(Math.max(ROUND_MS, Math.min(20 * (performance.now() - began), 5_000)));
+    }, delayMs).unref();
+  }
 }

@@ -4,7 +4,6 @@ import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { realPath } from '../../workspace/paths.js';
 import type { CommandAccess } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
-import { secretPrintedBy } from './named-secrets.js';
 import { checkOperands } from './operands.js';
 import { oneWord } from './options.js';
 import { Reach } from './reach.js';
@@ -17,7 +16,6 @@ import {
   deny,
   denyByRule,
   denyChange,
-  FULL_PERMISSIONS,
   mayChangeNothing,
   type Situation,
   type Verdict,
@@ -36,10 +34,9 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
   const { policy } = situation;
   const isFull = policy.permissions === 'full' && !mayChangeNothing(situation);
   const isConfined =
-    policy.permissions === 'workspace' &&
     situation.hasSandbox &&
     !access.unsandboxed &&
-    !mayChangeNothing(situation);
+    (policy.permissions === 'workspace' || mayChangeNothing(situation));
   const unclear = (reason: string) =>
     isFull
       ? deny(
@@ -52,8 +49,7 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
     const denial = findDenial(parseRules(policy.deny), parts);
     if (denial?.isCertain) return denyByRule(denial.rule.text);
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
-    if (isFull) return ALLOW;
-    if (isConfined) return judgeConfined(parts, access, situation);
+    if (isFull || isConfined) return ALLOW;
     if (isIntricate)
       return unclear('It has a loop, a function or an expansion that is hard to judge.');
     const objections = await objectionsTo(parts, access, situation);
@@ -63,17 +59,6 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
     if (isConfined && policy.deny.length === 0) return ALLOW;
     return unclear(`It cannot be read as bash: ${error.message}.`);
   }
-}
-
-/** The sandbox holds whatever a command does. Only showing a secret file is still a question. */
-function judgeConfined(parts: Part[], access: CommandAccess, situation: Situation): Verdict {
-  const rules = parseRules(situation.policy.allow);
-  const objections = parts.flatMap((part) => {
-    const secret = secretPrintedBy(withoutTimeout(part), situation.place, access.cwd);
-    const isNamed = rules.some((rule) => allows(rule, part) && rule.words.includes(secret ?? ''));
-    return secret && !isNamed ? objection(part, `${secret} may hold secrets`) : [];
-  });
-  return objections.length === 0 ? ALLOW : askOrDeny(access, situation, objections);
 }
 
 async function objectionsTo(
@@ -170,11 +155,13 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
   const reasons = [...new Set(objections.map(({ reason }) => preview(reason, 300)))];
   const reason = reasons.slice(0, 3).join(' ');
   if (mayChangeNothing(situation)) {
-    return denyChange(situation, `only plainly read-only commands run. ${reason}`);
+    const limit = leavesSandbox(access, situation)
+      ? 'no command leaves the sandbox.'
+      : `only plainly read-only commands run. ${reason}`;
+    return denyChange(situation, limit);
   }
   const rules = [...new Set(objections.map(({ rule }) => rule))];
   const allow = rules.every((rule) => rule !== undefined) ? rules : undefined;
-  const allowedBy = allow?.map((rule) => `--allow "${rule}"`).join(' ') ?? FULL_PERMISSIONS;
   const where = access.cwd === '.' ? '' : ` in ${access.cwd}`;
   const isLeaving = leavesSandbox(access, situation);
   const explained = situation.hasSandbox ? reason : `${reason} ${UNCONFINED}`;
@@ -182,8 +169,10 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
     action: `Run a command${where}${isLeaving ? ' outside the sandbox' : ''}`,
     subject: access.command,
     reason: isLeaving ? UNCONFINED : explained,
-    allowedBy,
-    ...(allow && { always: { allow } }),
+    ...(allow && {
+      allowedBy: allow.map((rule) => `--allow "${rule}"`).join(' '),
+      always: { allow },
+    }),
   };
   return { decision: 'ask', request };
 }

@@ -1,29 +1,35 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { ApprovalRequest } from '../../core/approval.js';
 import { clipMiddle } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import type { Confinement } from '../confinement/confinement.js';
-import type { Access, CommandAccess } from '../project-tool.js';
+import type { Folders } from '../confinement/folders.js';
+import type { Located } from '../confinement/locate.js';
+import { type Access, type CommandAccess, pathOf } from '../project-tool.js';
 import type { Rights } from '../rights.js';
-import { judgeFile } from './file-access.js';
+import { askForFolder, judgeFile } from './file-access.js';
 import { judgeMcp } from './mcp-access.js';
 import { refusal, refusalAfter } from './refusals.js';
 import {
   ALLOW,
   deny,
-  FULL_PERMISSIONS,
   MAX_DETAIL,
   mayChangeNothing,
   type Pass,
-  type Question,
   type Situation,
   type Verdict,
 } from './verdict.js';
 
+const HOME_AS_PROJECT =
+  'Tenon was started outside a project, so the agent could read and change all of your files here. ' +
+  "To keep it to one project, start Tenon in that project's folder.";
+
 interface Setting extends Pick<Situation, 'place' | 'home' | 'scratch' | 'env'> {
   rights: Rights;
-  confinement: Pick<Confinement, 'temporary' | 'protectedPaths' | 'executor'>;
+  folders: Folders;
+  confinement: Pick<Confinement, 'locate' | 'protectedPaths' | 'executor'>;
 }
 
 interface Caller {
@@ -33,76 +39,123 @@ interface Caller {
   signal?: AbortSignal;
 }
 
+type Decision = { refusal: ToolResult } | (Pass & { refusal?: undefined });
+
 /** The one permission check, which every call passes. */
 export interface Gate {
-  /** It asks at most once, and rejects if `approve` does. */
-  check(
-    accesses: Access[],
-    caller: Caller,
-  ): Promise<{ refusal: ToolResult } | (Pass & { refusal?: undefined })>;
+  /** It asks once for each folder that the call needs, and once for the rest. Rejects if `approve` does. */
+  check(accesses: Access[], caller: Caller): Promise<Decision>;
   /** Whether a command changes nothing, in the sandbox or outside it. */
   isReadOnly(command: CommandAccess, signal: AbortSignal): Promise<boolean>;
 }
 
-export function createGate({ rights, confinement, ...setting }: Setting): Gate {
-  /** Looks at the files, but changes nothing and asks nobody. A guard that throws denies. */
-  async function decide(access: Access, caller: Omit<Caller, 'approve'>): Promise<Verdict> {
-    const { policy } = rights;
-    const situation = { ...setting, ...caller, policy, temporary: confinement.temporary };
-    const isFull = policy.permissions === 'full';
-    try {
-      if (access.kind === 'mcp') return judgeMcp(access, situation);
-      if (access.kind !== 'command') {
-        const isGuarded = access.kind === 'write' && !isFull;
-        const protectedPaths = isGuarded ? await confinement.protectedPaths() : undefined;
-        return judgeFile(access.kind, access.path, { ...situation, protectedPaths });
-      }
-      if (isFull && policy.deny.length === 0 && !mayChangeNothing(situation)) return ALLOW;
-      // The shell parser loads only when a command has to be understood.
-      const { judgeCommand } = await import('./command-access.js');
-      const hasSandbox = (await confinement.executor()) !== undefined;
-      return await judgeCommand(access, { ...situation, hasSandbox });
-    } catch (error) {
-      return deny('could not be checked', `It could not be checked: ${messageOf(error)}`);
-    }
+export function createGate({ rights, confinement, folders, ...setting }: Setting): Gate {
+  function situationOf(caller: Omit<Caller, 'approve'>): Situation {
+    const { userHome, all } = folders;
+    return { ...setting, ...caller, policy: rights.policy, userHome, folders: all };
   }
 
-  return {
-    async check(accesses, { approve, ...caller }) {
-      const judge = () => Promise.all(accesses.map((access) => decide(access, caller)));
-      const verdicts = await judge();
-      const stillHolds = async () => isDeepStrictEqual(await judge(), verdicts);
-      // Nobody is asked about a call that would be refused anyway.
-      const denial = verdicts.find((verdict) => verdict.decision === 'deny');
-      if (denial) {
-        return { refusal: refusal(`refused: ${denial.summary}`, `Refused. ${denial.reason}`) };
-      }
+  /** Looks at the files, but changes nothing and asks nobody. */
+  async function decide(access: Access, situation: Situation): Promise<[Verdict, Located?]> {
+    const { policy, place } = situation;
+    const isFull = policy.permissions === 'full';
+    if (access.kind === 'mcp') return [judgeMcp(access, situation)];
+    if (folders.awaitsConsent && !isFull) {
+      return [askForFolder(place.root, 'Work in your whole home folder', HOME_AS_PROJECT)];
+    }
+    if (access.kind !== 'command') {
+      const located = await confinement.locate(access.path);
+      const isGuarded = access.kind === 'write' && !isFull && located.zone === 'shared';
+      const protectedPaths = isGuarded ? await confinement.protectedPaths() : undefined;
+      const verdict = judgeFile(access.kind, access.path, located, {
+        ...situation,
+        protectedPaths,
+      });
+      return [verdict, located];
+    }
+    const hasSandbox = (await confinement.executor(mayChangeNothing(situation))) !== undefined;
+    const cwd = await confinement.locate(access.cwd, access.unsandboxed || !hasSandbox);
+    if (cwd.zone === 'outside' || cwd.zone === 'off-limits') {
+      const policy = { ...situation.policy, permissions: 'workspace' } as const;
+      return [judgeFile('read', access.cwd, cwd, { ...situation, policy }), cwd];
+    }
+    if (isFull && policy.deny.length === 0 && !mayChangeNothing(situation)) return [ALLOW, cwd];
+    // The shell parser loads only when a command has to be understood.
+    const { judgeCommand } = await import('./command-access.js');
+    return [await judgeCommand(access, { ...situation, hasSandbox }), cwd];
+  }
 
-      const questions = verdicts.flatMap((each) => (each.decision === 'ask' ? each.request : []));
-      if (questions.length === 0) return { isApproved: false, stillHolds };
-      const detail = await accesses.find((access) => access.kind === 'write')?.detail?.();
-      const question = merge(questions);
+  async function check(accesses: Access[], caller: Caller): Promise<Decision> {
+    const { approve, ...rest } = caller;
+    const judge = () =>
+      Promise.all(accesses.map((it) => decide(it, situationOf(rest)).catch(denyUnchecked)));
+    const findings = await judge();
+    const verdicts = findings.map(([verdict]) => verdict);
+    // Nobody is asked about a call that would be refused anyway.
+    const denial = verdicts.find((verdict) => verdict.decision === 'deny');
+    if (denial) {
+      return { refusal: refusal(`refused: ${denial.summary}`, `Refused. ${denial.reason}`) };
+    }
+
+    const asks = verdicts.filter((verdict) => verdict.decision === 'ask');
+    const forFolder = asks.find(({ folder }) => folder !== undefined);
+    if (asks.length > 0) {
+      const question = forFolder?.request ?? merge(asks.map(({ request }) => request));
+      // The question is stored with the thread, so it quotes no file from outside the project.
+      const isShared = findings.every(([, located]) => located?.zone === 'shared');
+      const detail = isShared && (await accesses.find((it) => it.kind === 'write')?.detail?.());
       if (detail) question.detail = clipMiddle(detail, MAX_DETAIL);
       const answer = await approve(question);
       await rights.follow(question, answer);
       const refused = refusalAfter(question, answer);
-      return refused ? { refusal: refused } : { isApproved: true, stillHolds };
-    },
+      if (refused) return { refusal: refused };
+    }
+    if (forFolder?.folder) {
+      folders.add(forFolder.folder);
+      return check(accesses, caller);
+    }
+    const paths = new Map(accesses.map((it, index) => [pathOf(it), findings[index]?.[1]?.onDisk]));
+    return {
+      isApproved: asks.length > 0,
+      changesNothing: mayChangeNothing({ ...rest, policy: rights.policy }),
+      stillHolds: async () => isDeepStrictEqual(await judge(), findings),
+      isPrivate: (path) => findings.some(([, it]) => it?.onDisk === path && it.zone === 'private'),
+      pathOf(given) {
+        const path = paths.get(given);
+        if (path === undefined) throw new Error(`${given} has not passed the gate.`);
+        return path;
+      },
+    };
+  }
+
+  return {
+    check,
     async isReadOnly(command, signal) {
-      const access = { ...command, unsandboxed: false };
-      return (await decide(access, { readOnly: true, signal })).decision === 'allow';
+      const { judgeCommand } = await import('./command-access.js');
+      const situation = situationOf({ readOnly: true, signal });
+      const verdict = await judgeCommand({ ...command, unsandboxed: false }, situation).catch(
+        () => undefined,
+      );
+      return verdict?.decision === 'allow';
     },
   };
 }
 
-/** Only files give a call several questions, and `full` covers whatever another mode allows. */
-function merge(questions: Question[]): Question {
-  const all = (key: keyof Question) => [...new Set(questions.map((question) => question[key]))];
+/** A guard that throws denies. */
+function denyUnchecked(error: unknown): [Verdict, Located?] {
+  return [deny('could not be checked', `It could not be checked: ${messageOf(error)}`)];
+}
+
+/** Only files give a call several questions. */
+function merge(questions: ApprovalRequest[]): ApprovalRequest {
+  const all = (key: 'action' | 'subject' | 'reason') => [
+    ...new Set(questions.map((it) => it[key])),
+  ];
+  const last = questions.at(-1);
   return {
-    ...questions[0],
-    action: all('action').length > 1 ? 'Read and change a file' : all('action').join(),
+    ...last,
+    action: all('action').at(-1) ?? '',
     subject: all('subject').join(', '),
     reason: all('reason').join(' '),
-    allowedBy: all('allowedBy').length > 1 ? FULL_PERMISSIONS : all('allowedBy').join(),
   };
 }

@@ -42,12 +42,6 @@ export function checkOperands({ words, isPiped }: Part, named: number, reach: Re
   }
 }
 
-/** Whether the part's program is one that shows what is in the files that it is given. */
-export function printsFiles({ words }: Part): boolean {
-  const program = basename(words[0]?.value ?? '');
-  return READS.test(program) || SEARCHES.test(program);
-}
-
 /** The last operand, unless a glob or an option makes it unclear which one is the destination. */
 function destinationOf(args: ShellWord[]): string | undefined {
   const firstOperand = args.findIndex(({ value }) => !value.startsWith('-'));

@@ -2,7 +2,7 @@ import { basename, isAbsolute, resolve } from 'node:path';
 import { type FileFinder, followPath } from '../../workspace/commands/file-finder.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
-import { judgeFile, protectedName } from './file-access.js';
+import { isOpen, judgeShared, protectedName } from './file-access.js';
 import type { Argument } from './options.js';
 import { isSecretFile, isUnsearchable } from './secrets.js';
 import type { Route } from './shell-parts.js';
@@ -10,7 +10,7 @@ import type { ShellWord } from './shell-words.js';
 import type { Situation } from './verdict.js';
 
 /**
- * What a command may touch without asking, from one folder: the same as the file tools.
+ * What a command may touch without asking, from one folder: the project and the added folders.
  * A check that fails throws its reason, so one that fails unexpectedly also lets nothing pass.
  */
 export class Reach {
@@ -56,7 +56,7 @@ export class Reach {
   /** The command learns that the file exists, and no more than `ls` would. */
   checkName(path: string): void {
     const real = followPath(this.folder, path);
-    if (judgeFile('read', real, this.situation).decision === 'deny') {
+    if (!isOpen(real, this.situation)) {
       throw new Error(`${path} is outside the project`);
     }
   }
@@ -81,10 +81,10 @@ export class Reach {
   }
 
   checkWrite(path: string): void {
-    for (const each of [resolve(this.folder, path), followPath(this.folder, path)]) {
-      if (judgeFile('write', each, this.situation).decision !== 'allow') {
-        throw new Error(`it writes to ${path}`);
-      }
+    const names = [resolve(this.folder, path), followPath(this.folder, path)] as const;
+    const isShared = this.situation.folders.some((folder) => isInside(folder, names[1]));
+    if (!isShared || judgeShared('write', ...names, this.situation).decision !== 'allow') {
+      throw new Error(`it writes to ${path}`);
     }
   }
 

@@ -1,9 +1,11 @@
-import type { ApprovalAnswer } from '../../core/approval.js';
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { errorResult, type ToolResult } from '../../core/tool-result.js';
-import type { Question } from './verdict.js';
 
 /** What the model is told of an answer. Nothing, when it may go ahead. */
-export function refusalAfter(question: Question, answer: ApprovalAnswer): ToolResult | undefined {
+export function refusalAfter(
+  question: ApprovalRequest,
+  answer: ApprovalAnswer,
+): ToolResult | undefined {
   switch (answer.decision) {
     case 'allow':
     case 'always':
@@ -20,7 +22,9 @@ export function refusalAfter(question: Question, answer: ApprovalAnswer): ToolRe
         'refused: needs approval',
         `Refused. This needs approval, and nobody is here to give it. ${question.reason} Do not ` +
           'work around this. Do what you can without it, and tell the user that ' +
-          `\`${question.allowedBy}\` allows it.`,
+          (question.allowedBy
+            ? `\`${question.allowedBy}\` allows it.`
+            : 'it needs their approval.'),
       );
   }
 }

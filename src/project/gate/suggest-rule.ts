@@ -25,7 +25,10 @@ export function suggestRule(part: Part): string[] | undefined {
   const simple = words.slice(0, end < 0 ? undefined : end).map((word) => word.value);
   const program = part.assignments.length;
   if (simple.length <= program) return undefined;
-  if (words.some(({ value }) => DESTRUCTIVE.test(basename(value)))) {
+  // After an option, any word may be its value, so none can be taken for the subcommand.
+  const [name = '', first = ''] = simple.slice(program);
+  const opensWithOption = first.startsWith('-') && !OPEN_ENDED.test(basename(name));
+  if (opensWithOption || words.some(({ value }) => DESTRUCTIVE.test(basename(value)))) {
     return end < 0 && !allowsAnything(simple.slice(program)) ? [...simple, '$'] : undefined;
   }
   const option = simple.findIndex((word, index) => index > program && word.startsWith('-'));

@@ -8,10 +8,12 @@ export interface Situation {
   policy: Policy;
   /** Tenon's own folder, with its credentials and threads. */
   home: string;
+  /** The real path of the user's home. */
+  userHome: string;
+  /** The project and the added folders. */
+  folders: readonly string[];
   /** The folder of long command output, which may be read. */
   scratch: string;
-  /** The sandbox's temporary folder, which is as open as the project. */
-  temporary: string;
   /** Whether commands have a sandbox to run in. */
   hasSandbox?: boolean;
   /** Real paths that need approval to change, besides those known by their name. */
@@ -23,16 +25,13 @@ export interface Situation {
   readOnly: boolean;
 }
 
-export type Question = ApprovalRequest & { allowedBy: string };
-
-export const FULL_PERMISSIONS = '--permissions full';
-
 /** The most that a question shows of a change, or of a tool's arguments. */
 export const MAX_DETAIL = 100_000;
 
 export type Verdict =
   | { decision: 'allow' }
-  | { decision: 'ask'; request: Question }
+  /** A yes to one with a `folder` adds that, and the call is then judged again. */
+  | { decision: 'ask'; request: ApprovalRequest; folder?: string }
   /** `summary` is a few words for the user, and `reason` is for the model. */
   | { decision: 'deny'; summary: string; reason: string };
 
@@ -40,6 +39,12 @@ export type Verdict =
 export interface Pass {
   /** A person said yes to it. */
   isApproved: boolean;
+  /** The caller may change nothing. */
+  changesNothing: boolean;
+  /** The file that one of the call's paths leads to. */
+  pathOf(given: string): string;
+  /** Whether such a file is the sandbox's own, and not the user's. */
+  isPrivate(path: string): boolean;
   /** Whether it would be judged the same now. */
   stillHolds(): Promise<boolean>;
 }
@@ -55,7 +60,10 @@ export function denyByRule(text: string): Verdict {
   return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
 }
 
-export function mayChangeNothing({ readOnly, policy }: Situation): boolean {
+export function mayChangeNothing({
+  readOnly,
+  policy,
+}: Pick<Situation, 'readOnly' | 'policy'>): boolean {
   return readOnly || policy.permissions === 'read-only';
 }
 

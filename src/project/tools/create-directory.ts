@@ -1,19 +1,19 @@
 import * as z from 'zod';
 import { createFolder } from '../../workspace/files/write.js';
-import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import { type Place, showPath } from '../../workspace/paths.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { summarised } from './results.js';
 
 export function createDirectoryTool(place: Place): ProjectTool {
   return projectTool({
     name: 'create_directory',
     description: 'Create a folder and its parents. Not needed before write_file.',
-    inputSchema: z.object({ path: pathArgument }),
+    inputSchema: z.object({ path: plainArgument }),
     readOnly: false,
     access: ({ path }) => [{ kind: 'write', path }],
-    async execute({ path: given }) {
-      const path = realPath(place.cwd, given);
+    async execute({ path: given }, { pathOf }) {
+      const path = pathOf(given);
       const name = showPath(place, path);
       return (await createFolder(path))
         ? summarised(`Created ${name}/.`, 'created')

@@ -2,14 +2,13 @@ import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import { unifiedDiff } from '../../workspace/diff.js';
 import { plainText, readTextFile } from '../../workspace/files/read.js';
-import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import { type Place, showPath } from '../../workspace/paths.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { diffSummary, MAX_RESULT_CHARACTERS, summarised } from './results.js';
 
 export function diffFilesTool(place: Place): ProjectTool {
-  function load(given: string) {
-    const path = realPath(place.cwd, given);
+  function load(path: string) {
     const bytes = readTextFile(path);
     return { name: showPath(place, path), text: plainText(bytes), bytes };
   }
@@ -17,11 +16,11 @@ export function diffFilesTool(place: Place): ProjectTool {
   return projectTool({
     name: 'diff_files',
     description: 'Show a unified diff from the text file at path a to the one at path b.',
-    inputSchema: z.object({ a: pathArgument, b: pathArgument }),
+    inputSchema: z.object({ a: plainArgument, b: plainArgument }),
     readOnly: true,
     access: ({ a, b }) => [a, b].map((path) => ({ kind: 'read', path })),
-    async execute(paths) {
-      const [a, b] = [load(paths.a), load(paths.b)];
+    async execute(paths, { pathOf }) {
+      const [a, b] = [load(pathOf(paths.a)), load(pathOf(paths.b))];
       if (a.bytes.equals(b.bytes)) return summarised('The files are identical.', 'identical');
       const diff = await unifiedDiff(a, b);
       const text =

@@ -4,10 +4,10 @@ import { textContent } from '../../core/messages.js';
 import { applyEdit, type Edited } from '../../workspace/edit/edit.js';
 import { readTextFile } from '../../workspace/files/read.js';
 import { queueChange, saveFile } from '../../workspace/files/write.js';
-import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import { type Place, showPath } from '../../workspace/paths.js';
 import type { FileVersions } from '../file-versions.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { changeDisplay, diffVersions } from './results.js';
 
 const OVERLOOKED = {
@@ -24,7 +24,7 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
       'line numbers, and with just enough lines to occur once. ' +
       'replace_all changes every occurrence.',
     inputSchema: z.object({
-      path: pathArgument,
+      path: plainArgument,
       old_text: z.string().describe('The lines that are in the file now'),
       new_text: z.string().describe('The lines to put in their place'),
       replace_all: z.boolean().optional(),
@@ -35,8 +35,11 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
       { kind: 'read', path },
       { kind: 'write', path, detail: async () => describeEdit(old_text, new_text, replace_all) },
     ],
-    execute({ path: given, old_text: oldText, new_text: newText, replace_all }, { signal }) {
-      const path = realPath(place.cwd, given);
+    execute(
+      { path: given, old_text: oldText, new_text: newText, replace_all },
+      { signal, pathOf },
+    ) {
+      const path = pathOf(given);
       const name = showPath(place, path);
       return queueChange(path, async () => {
         signal.throwIfAborted();

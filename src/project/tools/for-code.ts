@@ -10,31 +10,30 @@ import { listFolder, requireFolder, statIfPresent } from '../../workspace/files/
 import { countLines } from '../../workspace/files/page.js';
 import { plainText, readTextFile } from '../../workspace/files/read.js';
 import { queueChange, saveFile } from '../../workspace/files/write.js';
-import { realPath, showPath } from '../../workspace/paths.js';
+import { showPath } from '../../workspace/paths.js';
 import { findFiles } from '../../workspace/ripgrep.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { changeDisplay, dataResult, diffVersions } from './results.js';
 import { writing } from './write-file.js';
 
-const onPath = { description: '', inputSchema: z.object({ path: pathArgument }) };
+const onPath = { description: '', inputSchema: z.object({ path: plainArgument }) };
 const reading = {
   readOnly: true,
   access: ({ path }: { path: string }) => [{ kind: 'read', path } as const],
 };
 
 export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
-  const real = (path: string) => realPath(place.cwd, path);
   return [
     projectTool({
       name: 'read_file',
       ...onPath,
       ...reading,
-      async execute({ path }) {
-        const bytes = readTextFile(real(path));
+      async execute({ path }, { pathOf }) {
+        const bytes = readTextFile(pathOf(path));
         // Written back, its other characters would be lost.
-        if (!isUtf8(bytes)) throw new FileError(real(path), 'is not saved as UTF-8');
+        if (!isUtf8(bytes)) throw new FileError(pathOf(path), 'is not saved as UTF-8');
         return dataResult(plainText(bytes), counted(countLines(bytes), 'line'));
       },
     }),
@@ -42,19 +41,19 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
       name: 'file_exists',
       ...onPath,
       ...reading,
-      async execute({ path }) {
-        const exists = statIfPresent(real(path)) !== undefined;
+      async execute({ path }, { pathOf }) {
+        const exists = statIfPresent(pathOf(path)) !== undefined;
         return dataResult(exists, exists ? 'yes' : 'no');
       },
     }),
     projectTool({
       name: 'list_directory',
       description: '',
-      inputSchema: z.object({ path: pathArgument, recursive: z.boolean() }),
+      inputSchema: z.object({ path: plainArgument, recursive: z.boolean() }),
       readOnly: true,
       access: ({ path }) => [{ kind: 'read', path }],
-      async execute({ path, recursive }, { signal }) {
-        const folder = real(path);
+      async execute({ path, recursive }, { signal, pathOf }) {
+        const folder = pathOf(path);
         requireFolder(folder);
         const found = recursive ? await findFiles({ folder, env, signal }) : undefined;
         if (found?.truncated) throw new FileError(folder, 'has too many files to list at once');
@@ -67,8 +66,8 @@ export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
       name: 'write_file',
       description: '',
       ...writing(place),
-      execute({ path: given, content }, { signal }) {
-        const path = real(given);
+      execute({ path: given, content }, { signal, pathOf }) {
+        const path = pathOf(given);
         return queueChange(path, async () => {
           signal.throwIfAborted();
           const before = statIfPresent(path) ? readTextFile(path) : Buffer.of();

@@ -3,10 +3,10 @@ import type { ProjectResult } from '../../core/project.js';
 import { counted, someOf } from '../../core/wording.js';
 import { type Changes, gitChanges } from '../../workspace/git/changes.js';
 import { readHead } from '../../workspace/git/head.js';
-import { isInside, realPath } from '../../workspace/paths.js';
+import { isInside } from '../../workspace/paths.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import {
   dataResult,
   MAX_DATA_CHARACTERS,
@@ -23,20 +23,20 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
     name: 'git_diff',
     description: 'Show unstaged changes and untracked files, or with staged, the staged changes.',
     inputSchema: z.object({
-      paths: z.array(pathArgument).optional().describe('Only these files or folders'),
+      paths: z.array(plainArgument).optional().describe('Only these files or folders'),
       staged: z.boolean().optional(),
     }),
     readOnly: true,
     access: ({ paths }) => (paths?.length ? paths : [root]).map((path) => ({ kind: 'read', path })),
-    async execute({ paths: given = [], staged = false }, { signal, isFromCode }) {
+    async execute({ paths: given = [], staged = false }, { signal, isFromCode, pathOf }) {
       if (!readHead(root)) {
         throw new Error('This project is not a git repository. diff_files compares two files.');
       }
-      const paths = given.map((path) => realPath(cwd, path));
+      const paths = given.map(pathOf);
       const outsider = paths.find((path) => !isInside(root, path));
       if (outsider) throw new Error(`${outsider} is outside the repository, which is ${root}.`);
 
-      const isWithheld = (path: string) => isPrivate(surroundings, path) && !paths.includes(path);
+      const isWithheld = (path: string) => isPrivate(surroundings, path);
       const enough = isFromCode ? MAX_DATA_CHARACTERS : MAX_RESULT_CHARACTERS;
       const query = { paths, staged, isWithheld, enough };
       const changes = await gitChanges({ root, env: surroundings.env, signal }, query);

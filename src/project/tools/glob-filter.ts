@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { globMatcher } from '../../workspace/glob.js';
-import type { Place } from '../../workspace/paths.js';
+import { asCommandsSee, type Place } from '../../workspace/paths.js';
 
 interface GlobFilter {
   /** Lets ripgrep skip most of the files that `accepts` would drop. */
@@ -19,7 +19,9 @@ export async function globFilter(place: Place, folder: string, glob = ''): Promi
     accepts(path) {
       const forms = [relative(folder, path), relative(place.cwd, path)];
       if (isExclusion) return forms.filter((form) => !form.startsWith('../')).every(matches);
-      return (glob.startsWith(folder) ? [path.slice(1)] : forms).some(matches);
+      return (glob.startsWith(asCommandsSee(folder)) ? [asCommandsSee(path).slice(1)] : forms).some(
+        matches,
+      );
     },
   };
 }

@@ -2,11 +2,11 @@ import * as z from 'zod';
 import type { ToolResult } from '../../core/tool-result.js';
 import { counted } from '../../core/wording.js';
 import { listFolder, requireFolder } from '../../workspace/files/folders.js';
-import { realPath, showPath } from '../../workspace/paths.js';
+import { showPath } from '../../workspace/paths.js';
 import { type Found, findFiles } from '../../workspace/ripgrep.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
-import { pathArgument, plainArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised } from './results.js';
 
@@ -18,11 +18,11 @@ export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
     description:
       'List a folder (default: the current one). ' +
       'With glob, such as *.py or src/**/*.test.ts, find the matching files at any depth instead.',
-    inputSchema: z.object({ path: pathArgument.optional(), glob: plainArgument.optional() }),
+    inputSchema: z.object({ path: plainArgument.optional(), glob: plainArgument.optional() }),
     readOnly: true,
     access: ({ path = '.' }) => [{ kind: 'read', path }],
-    async execute({ path = '.', glob }, { signal }) {
-      const folder = realPath(place.cwd, path);
+    async execute({ path = '.', glob }, { signal, pathOf }) {
+      const folder = pathOf(path);
       if (!glob) {
         const entries = { items: listFolder(folder), truncated: false, hasGaps: false };
         return listing(entries, 'The folder is empty.');

@@ -19,10 +19,10 @@ import {
   requireText,
   statFile,
 } from '../../workspace/files/read.js';
-import { type Place, realPath, showPath } from '../../workspace/paths.js';
+import { type Place, showPath } from '../../workspace/paths.js';
 import type { FileVersions } from '../file-versions.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { summarised } from './results.js';
 
 export function readFileTool(place: Place, versions: FileVersions): ProjectTool {
@@ -32,14 +32,14 @@ export function readFileTool(place: Place, versions: FileVersions): ProjectTool 
       'Read a text file (up to 2000 lines at a time) or view an image. ' +
       'Each line starts with its number and "|", which are not part of the file.',
     inputSchema: z.object({
-      path: pathArgument,
+      path: plainArgument,
       offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
       limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
     }),
     readOnly: true,
     access: ({ path }) => [{ kind: 'read', path }],
-    async execute({ path: given, offset, limit }, { signal }) {
-      const path = realPath(place.cwd, given);
+    async execute({ path: given, offset, limit }, { signal, pathOf }) {
+      const path = pathOf(given);
       const isHuge = statFile(path).size > MAX_WHOLE_BYTES;
       const file = readStart(path, isHuge ? MEGABYTE : MAX_WHOLE_BYTES);
       const image = isText(file.bytes) ? undefined : await asImage(path, file);

@@ -4,10 +4,8 @@ import type { ProjectResult } from '../../core/project.js';
 import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
 import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
-import { realPath } from '../../workspace/paths.js';
-import { ABOUT_SERVERS } from '../confinement/advice.js';
+import { asCommandsSee } from '../../workspace/paths.js';
 import type { Confinement } from '../confinement/confinement.js';
-import { withoutFoundSecrets } from '../gate/named-secrets.js';
 import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { MAX_DATA_CHARACTERS } from './results.js';
@@ -54,7 +52,7 @@ export function runCommandTool(
     description:
       'Run a bash command. Each call is a fresh shell with no stdin or terminal: cd and variables ' +
       'do not carry over. Long output is cut in the middle and saved to a file. A sandbox may ' +
-      'limit it to writing in the project and $TMPDIR, with no credentials or local services.',
+      "limit it to the project, toolchains and $TMPDIR, without the user's files or credentials.",
     inputSchema,
     readOnly: false,
     access({ command, cwd = '.', unsandboxed = false }) {
@@ -62,21 +60,28 @@ export function runCommandTool(
       return [{ kind: 'command', command, cwd, unsandboxed }];
     },
     async execute({ command, cwd = '.', timeout_s, background, unsandboxed }, context) {
-      const { signal, onOutput, approve, runId, isCheck, isFromCode } = context;
+      const { signal, onOutput, approve, runId, isCheck, isFromCode, changesNothing } = context;
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
-      const executor = unsandboxed ? undefined : await confinement.executor();
+      // A job overlaps later commands, so it cannot share their layer of discarded writes.
+      const session = background ? undefined : `${runId} ${context.agent}`;
+      const executor = unsandboxed
+        ? undefined
+        : await confinement.executor(changesNothing, session);
       const variables = isCheck ? { CI: 'true' } : await spareIndex(command, context);
       const start = {
-        cwd: realPath(place.cwd, cwd),
+        cwd: asCommandsSee(context.pathOf(cwd)),
+        cwdOnDisk: context.pathOf(cwd),
         env: variables,
         executor,
         owner: context.agent,
         maxOutput: isFromCode ? MAX_DATA_CHARACTERS : undefined,
       };
       if (background) {
-        return started(await commands.start(command, start), executor ? ABOUT_SERVERS : '');
+        const id = await commands.start(command, start);
+        await confinement.awaitServer(id, signal);
+        return started(id);
       }
 
       const seconds = Math.min(timeout_s ?? DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S);
@@ -86,8 +91,9 @@ export function runCommandTool(
         { runId, command, approve },
         (waitedMs) => commands.run(command, { ...options, waitedMs }),
       );
-      if (executor) outcome.output = withoutFoundSecrets(outcome.output, place, command, start.cwd);
-      const advice = lines(...refusals) || (executor ? confinement.explain(outcome) : '');
+      const advice =
+        lines(...refusals) ||
+        (executor ? await confinement.explain(command, start.cwd, outcome) : '');
       if (isFromCode) return withData(outcome, seconds, advice);
       const result = finished(outcome, seconds, advice);
       return isWait && !result.isError ? { ...result, isWait } : result;
@@ -95,8 +101,8 @@ export function runCommandTool(
   });
 }
 
-function started(job: number, advice: string): ToolResult {
-  const result = textResult(lines(`Started as background job ${job}. ${aboutJob(job)}`, advice));
+function started(job: number): ToolResult {
+  const result = textResult(`Started as background job ${job}. ${aboutJob(job)}`);
   return { ...result, display: { summary: `job ${job}` } };
 }
 

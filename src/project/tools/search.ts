@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { counted } from '../../core/wording.js';
 import { readStart, requireText, SNIFFED_BYTES } from '../../workspace/files/read.js';
-import { isFolder, realPath, showPath } from '../../workspace/paths.js';
+import { isFolder, showPath } from '../../workspace/paths.js';
 import {
   type Found,
   findFiles,
@@ -13,7 +13,7 @@ import {
 import { isUnsearchable, SUSPECT_NAMES } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { isPrivate, type Surroundings } from '../surroundings.js';
-import { pathArgument, plainArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised, withheldNote } from './results.js';
 
@@ -48,13 +48,13 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
       'case). Gives path:line:text. Skips ignored and binary files.',
     inputSchema: z.object({
       pattern: plainArgument.refine((pattern) => pattern !== '', 'must not be empty'),
-      path: pathArgument.optional().describe('File or folder'),
+      path: plainArgument.optional().describe('File or folder'),
       glob: plainArgument.optional().describe('Only such files, like *.{ts,tsx}'),
     }),
     readOnly: true,
     access: ({ path = '.' }) => [{ kind: 'read', path }],
-    async execute({ pattern, path: given = '.', glob }, { signal }) {
-      const path = realPath(place.cwd, given);
+    async execute({ pattern, path: given = '.', glob }, { signal, pathOf }) {
+      const path = pathOf(given);
       const found = isFolder(path)
         ? await searchFolder(pattern, { folder: path, env, signal }, glob)
         : await searchFile(pattern, path, { env, signal });

@@ -11,13 +11,13 @@ import { type Place, realPath, showPath } from '../../workspace/paths.js';
 import type { FileVersions } from '../file-versions.js';
 import { isSecretFile } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { pathArgument } from './arguments.js';
+import { plainArgument } from './arguments.js';
 import { changeDisplay, diffVersions } from './results.js';
 
 const MAX_SHOWN_CHANGE = 6000;
 
 const inputSchema = z.object({
-  path: pathArgument.refine((path) => !path.endsWith('/'), 'names a folder, not a file'),
+  path: plainArgument.refine((path) => !path.endsWith('/'), 'names a folder, not a file'),
   content: z.string(),
 });
 
@@ -41,8 +41,8 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
       'Create a file and its folders, or replace all of a file you have read. ' +
       'Give the complete content, with no placeholders. For part of a file use edit_file.',
     ...writing(place),
-    execute({ path: given, content }, { signal }) {
-      const path = realPath(place.cwd, given);
+    execute({ path: given, content }, { signal, pathOf }) {
+      const path = pathOf(given);
       const name = showPath(place, path);
       return queueChange(path, async () => {
         signal.throwIfAborted();

@@ -1,6 +1,7 @@
 // The one long-lived process in a hosted thread's jail. The project's tools and git run here, so that
 // nothing outside ever opens a file that a repository or an agent has written.
 
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RelayReport } from '../../api/relay.js';
 import { onAbort, within } from '../../core/abort.js';
@@ -14,16 +15,14 @@ import { type LentProject, serveRequest } from '../../threads/hybrid/serve-reque
 import { commandEnvironment } from '../../workspace/commands/environment.js';
 import { LiveOutput } from '../../workspace/commands/live-output.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
+import { serveInside } from '../../workspace/sandbox/linux/relay-inside.js';
+import { THROWAWAY, Throwaway } from '../../workspace/sandbox/linux/throwaway.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
 import { type BoxRequest, MAX_LINE, type ToBox } from './protocol.js';
 
 const EXEC = { timeoutMs: 900_000, maxBytes: 8_000_000 };
 const LAST_OUTPUT_MS = 100;
 
-/** The variables by which the sandbox library leads programs to its proxy. */
-const WIRING = /^(?!NO_).*PROXY|^(GIT_CONFIG_PARAMETERS|GIT_SSH_COMMAND|JAVA_TOOL_OPTIONS)$/i;
-
-const wiring = Object.fromEntries(Object.entries(process.env).filter(([it]) => WIRING.test(it)));
 const send = sender<{ id: string; report: RelayReport }>(process.stdout);
 const stops = new Map<string, AbortController>();
 let terms = { threadId: '', env: {} as NodeJS.ProcessEnv };
@@ -36,7 +35,7 @@ async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> 
   const { threadId } = terms;
   switch (request.method) {
     case 'configure':
-      terms = { threadId: request.threadId, env: { ...request.env, ...wiring } };
+      terms = { threadId: request.threadId, env: request.env };
       process.env.TMPDIR = request.env.TMPDIR;
       return undefined;
     case 'open':
@@ -73,11 +72,12 @@ async function open({
   folders,
   home,
   rules,
+  secrets,
   changedEarlier,
 }: Extract<BoxRequest, { method: 'open' }>): Promise<string[]> {
   const problems: string[] = [];
   // The jail is the limit, so by default the gate has only Ask, Plan and deny rules to enforce.
-  const { permissions = 'full', allow = [], hosts, passEnv } = rules ?? {};
+  const { permissions = 'full', allow = [], hosts, passEnv, dirs } = rules ?? {};
   const [deny, checksIn] = [[...(rules?.deny ?? [])], new Map<string, readonly string[]>()];
   for (const folder of folders) {
     const settings = await readSettings(join(cwd, folder, '.tenon')).catch(
@@ -86,7 +86,9 @@ async function open({
     deny.push(...(settings?.deny ?? []));
     if (settings?.checks) checksIn.set(folder, settings.checks);
   }
-  const policy = { permissions, allow, hosts, passEnv, deny };
+  const kept = [{ path: cwd, source: cwd }];
+  const outer = existsSync(THROWAWAY) ? new Throwaway(localExecutor, THROWAWAY, kept) : undefined;
+  const policy = { permissions, allow, hosts, passEnv, deny, dirs: outer ? [] : dirs };
   project = localProject({
     cwd,
     home,
@@ -95,6 +97,8 @@ async function open({
     checksIn,
     changedEarlier,
     policy,
+    outer,
+    secrets: secrets.map((name) => [name, terms.env[name] ?? '']),
   });
   return problems;
 }
@@ -137,8 +141,7 @@ function begin(id: string, request: BoxRequest): void {
     .finally(() => stops.delete(id));
 }
 
-// Out of the way of `pkill node`.
-process.title = 'tenon-sandbox';
+await serveInside();
 receive<ToBox>(
   process.stdin,
   (message) => {
@@ -149,4 +152,3 @@ receive<ToBox>(
   },
   { maxLine: MAX_LINE },
 );
-process.stdin.on('close', () => process.exit());

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import type { RelayReport } from '../../api/relay.js';
 import { onAbort } from '../../core/abort.js';
@@ -8,8 +8,10 @@ import { newId } from '../../core/ids.js';
 import type { Masker } from '../../core/masker.js';
 import type { CallHooks } from '../../core/project.js';
 import { ownFolder } from '../../system/own-package.js';
-import { JAIL_ROOT, type JailOptions, startJail } from '../../workspace/sandbox/jail.js';
+import { JAIL_ROOT, type JailOptions, startJail } from '../../workspace/sandbox/linux/jail.js';
+import { PROXY_PORT } from '../../workspace/sandbox/linux/relay.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
+import { proxyVariables } from '../../workspace/sandbox/proxy.js';
 import { diagnose } from '../../workspace/sandbox/unavailable.js';
 import { measureJson } from '../measure-json.js';
 import {
@@ -32,7 +34,7 @@ const SHORT_ANSWER_MS = 960_000;
 
 type Hooks = Partial<Pick<CallHooks, 'signal' | 'onOutput' | 'onWarning' | 'approve'>>;
 
-export interface BoxOptions extends Omit<JailOptions, 'program' | 'env'> {
+export interface BoxOptions extends Omit<JailOptions, 'program'> {
   threadId: string;
   /** The variables of its commands. */
   variables: Record<string, string>;
@@ -45,7 +47,7 @@ export interface BoxOptions extends Omit<JailOptions, 'program' | 'env'> {
 export class Box {
   /** Where it sees its folder. */
   readonly root: string;
-  readonly #helper: BoxProcess;
+  readonly #process: BoxProcess;
   readonly #send: (message: ToBox) => void;
   readonly #masker: Masker;
   readonly #waiting = new Map<string, (report: RelayReport | undefined) => void>();
@@ -56,31 +58,31 @@ export class Box {
 
   /** Throws `SandboxUnavailable`. */
   static async start(options: BoxOptions): Promise<Box> {
-    const readable = [...options.readable, rgPath];
-    return new Box(
-      startJail({ ...options, program: program(), readable, env: process.env }),
-      JAIL_ROOT,
-      options,
-    ).#configure(options);
+    const readOnly = [...options.readOnly, dirname(rgPath)];
+    const own = { TENON_RIPGREP: rgPath };
+    const jail = await startJail({ ...options, program: program(), readOnly }, own);
+    const proxy = proxyVariables(PROXY_PORT, options.network.ownNames(), options.variables);
+    const variables = { ...options.variables, ...proxy };
+    return new Box(jail, JAIL_ROOT, options).#configure({ ...options, variables });
   }
 
   static startUnjailed(options: BoxOptions): Promise<Box> {
     return new Box(startUnjailed(program()), options.folder, options).#configure(options);
   }
 
-  private constructor(helper: BoxProcess, root: string, { masker, mayAsk = false }: BoxOptions) {
+  private constructor(inside: BoxProcess, root: string, { masker, mayAsk = false }: BoxOptions) {
     this.root = root;
-    this.#helper = helper;
+    this.#process = inside;
     this.#masker = masker;
     this.#mayAsk = mayAsk;
-    this.#send = sender(helper.toExecutor);
+    this.#send = sender(inside.toProgram);
     const onMessage = (message: unknown): void => {
       const { id, report } = fromBox.parse(message);
       this.#waiting.get(id)?.(report);
     };
-    receive(helper.fromExecutor, onMessage, { maxLine: MAX_LINE, parse });
-    helper.fromExecutor.once('close', helper.stop);
-    void helper.gone.then(() => {
+    receive(inside.fromProgram, onMessage, { maxLine: MAX_LINE, parse });
+    inside.fromProgram.once('close', inside.stop);
+    void inside.gone.then(() => {
       this.#isAlive = false;
       for (const settle of [...this.#waiting.values()]) settle(undefined);
     });
@@ -92,6 +94,11 @@ export class Box {
 
   get isJailed(): boolean {
     return this.root === JAIL_ROOT;
+  }
+
+  /** Opens its servers to this machine. Gives each one's port, and the port that leads to it. */
+  async publishPorts(): Promise<Map<number, number>> {
+    return (this.#isAlive && (await this.#process.publishPorts?.())) || new Map();
   }
 
   /** Asks in the name of that call, or else of the latest. */
@@ -117,7 +124,7 @@ export class Box {
       let timer =
         request.method === 'whenJobEnds' || (approve && this.#mayAsk)
           ? undefined
-          : setTimeout(this.#helper.stop, isLong ? ANSWER_MS : SHORT_ANSWER_MS);
+          : setTimeout(this.#process.stop, isLong ? ANSWER_MS : SHORT_ANSWER_MS);
       const settle = (report: RelayReport | undefined): void => {
         clearTimeout(timer);
         stopListening();
@@ -183,15 +190,15 @@ export class Box {
   /** Ends everything in it. */
   async close(): Promise<void> {
     const keepAlive = setInterval(() => undefined, 1_000);
-    this.#helper.stop();
-    await this.#helper.gone.finally(() => clearInterval(keepAlive));
+    this.#process.stop();
+    await this.#process.gone.finally(() => clearInterval(keepAlive));
   }
 
   async #configure({ threadId, variables: env }: BoxOptions): Promise<Box> {
     const signal = AbortSignal.timeout(START_MS);
     if (await this.ask(newId(), { method: 'configure', threadId, env }, { signal })) return this;
-    this.#helper.stop();
-    throw diagnose(await this.#helper.gone);
+    this.#process.stop();
+    throw diagnose(await this.#process.gone);
   }
 }
 

@@ -17,6 +17,8 @@ export type BoxRequest =
       folders: string[];
       home: string;
       rules?: Rules;
+      /** The names of the variables that are secrets. */
+      secrets: string[];
       changedEarlier: { runId: string; files: string[] };
     }
   | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
@@ -29,11 +31,12 @@ export type ToBox =
   | { id: string; question: number; answer: ApprovalAnswer };
 
 export interface BoxProcess {
-  toExecutor: Writable;
-  fromExecutor: Readable;
+  toProgram: Writable;
+  fromProgram: Readable;
   /** Gives its last words. */
   gone: Promise<string>;
   stop(): void;
+  publishPorts?(): Promise<Map<number, number>>;
 }
 
 /** The agent's commands can take that program over, so nothing that it says is trusted. */

@@ -14,8 +14,8 @@ export function startUnjailed(program: string): BoxProcess {
   const unwatch = child.pid ? cleanUpAtExit(child.pid) : undefined;
   const exited = new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
   return {
-    toExecutor: child.stdin,
-    fromExecutor: child.stdout,
+    toProgram: child.stdin,
+    fromProgram: child.stdout,
     gone: exited.then(unwatch).then(() => ''),
     stop() {
       child.stdin.end();

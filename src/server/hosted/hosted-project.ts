@@ -40,12 +40,12 @@ export interface Surroundings {
   /** Each repository with its branches, as in `app: tenon/x into main`. */
   targets: string[];
   /** Called after each call that may have changed files. */
-  keepChanges(): Promise<void>;
+  afterChange(): Promise<void>;
 }
 
 /** The project in a thread's jail, for one run, with the two tools that are carried out on this side of it. */
 export function hostedProject(surroundings: Surroundings, run: Run): Project {
-  const { line, home, briefing, targets, keepChanges } = surroundings;
+  const { line, home, briefing, targets, afterChange } = surroundings;
   const inside = remoteProject(line, run, true);
   const readOnlyTools = new Set<string>();
   return {
@@ -63,7 +63,7 @@ export function hostedProject(surroundings: Surroundings, run: Run): Project {
       if (call.name === 'execute_code') return runSnippet(call, hooks, home).catch(failed);
       const result = await inside.call(call, hooks);
       // Before the result is stored, so that none is in the log whose changes are not kept.
-      if (!readOnlyTools.has(call.name)) await keepChanges();
+      if (!readOnlyTools.has(call.name)) await afterChange();
       return result;
     },
   };
@@ -115,5 +115,6 @@ async function runSnippet(
   return tool.execute(await parseArguments(tool.name, tool.inputSchema, call.input), {
     ...hooks,
     runId: call.runId,
+    pathOf: (path) => path,
   });
 }

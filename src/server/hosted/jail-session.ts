@@ -5,6 +5,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Masker } from '../../core/masker.js';
 import type { Instruction } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
+import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import { Box, type BoxOptions } from '../box/box.js';
 import type { Environment } from '../data/environments.js';
@@ -12,12 +13,18 @@ import type { Personal, Rules } from '../personal.js';
 import type { Branch, Part } from './branch.js';
 import { restoreCheckpoint } from './checkpoints.js';
 import { Network } from './network.js';
+import { withPersonalHome } from './personal-home.js';
 import { startServices } from './services.js';
 import { type Site, setUp } from './setup.js';
 import { type Author, certificateVariables, ownVariables, variablesFor } from './variables.js';
 import { WorkingCopy } from './working-copy.js';
 
 const MAKE_FOLDERS = 'rm -rf logs tmp 2>/dev/null || true; mkdir -p work home tools/bin logs tmp';
+
+/** Where a thread of `tenon web` keeps what it writes to the home. */
+export function layerOf(boxFolder: string): string {
+  return `${boxFolder}.layer`;
+}
 
 export interface JailSessionOptions {
   threadId: string;
@@ -30,7 +37,7 @@ export interface JailSessionOptions {
   secrets: Record<string, string>;
   masker: Masker;
   /** Only in `tenon web`, which asks its user for more, and does without a jail if it must. */
-  personal?: Pick<Personal, 'rules' | 'path'>;
+  personal?: Pick<Personal, 'rules' | 'root' | 'path'>;
 }
 
 /** One life of a thread's jail, with its working copies, its setup and its services. */
@@ -41,6 +48,7 @@ export class JailSession {
   readonly environment: Environment;
   readonly #site: Site;
   readonly #network: Network;
+  readonly #ports: JobPorts;
   readonly #rules: Rules | undefined;
   /** Its copies were checked out by this very jail, and no agent has been in them. */
   #isFresh = false;
@@ -57,7 +65,7 @@ export class JailSession {
     const terms: BoxOptions = {
       threadId,
       folder: boxFolder,
-      readable: [
+      readOnly: [
         cacheFolder,
         ...branches.flatMap(({ borrowed }) => borrowed),
         ...Object.values(certificateVariables()),
@@ -66,9 +74,10 @@ export class JailSession {
       variables: variablesFor(author, variables),
       masker,
       mayAsk: rules !== undefined,
-      allowHost: (host) => network.allows(host),
+      network,
     };
-    const box = await Box.start(terms).catch((error) => {
+    const jailed = personal ? withPersonalHome(terms, personal, layerOf(boxFolder)) : terms;
+    const box = await Box.start(jailed).catch((error) => {
       if (!personal || !(error instanceof SandboxUnavailable)) throw error;
       return Box.startUnjailed({
         ...terms,
@@ -101,6 +110,10 @@ export class JailSession {
     this.masker = site.masker;
     this.#site = site;
     this.#network = network;
+    this.#ports = new JobPorts({
+      publishPorts: () => site.box.publishPorts(),
+      async admitPorts() {},
+    });
   }
 
   /** Gives whether it made the copies anew. One that has a checkpoint gets the files of that. */
@@ -137,8 +150,8 @@ export class JailSession {
 
   /** Runs the setup if that is due, starts the services, and opens the project. */
   async makeReady(run: Run): Promise<void> {
-    // The cache holds paths that only a jail has.
-    const isFresh = this.#isFresh && this.box.isJailed;
+    // The cache of setups holds a jail's own home, and in `tenon web` the user's takes its place.
+    const isFresh = this.#isFresh && !this.#rules;
     this.#network.forgetRefusals();
     this.#isFresh = false;
     await this.#provide(run, isFresh).catch(async (error) => {
@@ -161,9 +174,17 @@ export class JailSession {
       folders,
       home: join(this.box.root, 'tenon'),
       rules: this.#rules,
+      secrets: Object.keys(this.environment.secrets),
       changedEarlier: await this.#changedEarlier(run),
     });
     for (const problem of z.array(z.string()).parse(problems)) run.warn(problem);
+  }
+
+  /** In `tenon web`, opens the jail's servers to the user's browser, and says where. */
+  async publishServers(run: Run): Promise<void> {
+    if (!this.#rules) return;
+    for (const line of await this.#ports.refresh()) run.warn(line);
+    for (const news of this.#ports.takeNews()) await run.notify(news);
   }
 
   async #provide(run: Run, isFresh: boolean): Promise<void> {

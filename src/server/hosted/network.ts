@@ -1,5 +1,10 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
-import { entryFor, isListed, REGISTRIES } from '../../project/confinement/hosts.js';
+import {
+  entryFor,
+  isListed,
+  ownLoopbackNames,
+  REGISTRIES,
+} from '../../project/confinement/hosts.js';
 
 const MAX_QUESTIONS = 10;
 
@@ -18,6 +23,11 @@ export class Network {
   /** A yes lasts as long as the jail, and a no until this is called. */
   forgetRefusals(): void {
     this.#asked.clear();
+  }
+
+  /** Its services are there, whatever the hosts. */
+  ownNames(): string[] {
+    return ownLoopbackNames([]);
   }
 
   async allows(host: string): Promise<boolean> {

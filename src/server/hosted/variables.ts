@@ -1,22 +1,10 @@
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { withoutKeys } from '../../threads/open-project.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/jail.js';
+import { CERTIFICATES } from '../../workspace/sandbox/home/tool-places.js';
+import { JAIL_ROOT } from '../../workspace/sandbox/linux/jail.js';
 
 export type Author = { name: string; email: string };
-
-/** A machine behind a company's proxy needs these to reach anything. Each names a file or a folder. */
-const CERTIFICATES = [
-  'SSL_CERT_FILE',
-  'SSL_CERT_DIR',
-  'NODE_EXTRA_CA_CERTS',
-  'REQUESTS_CA_BUNDLE',
-  'PIP_CERT',
-  'CURL_CA_BUNDLE',
-  'CARGO_HTTP_CAINFO',
-];
-
-const LOOPBACK = 'localhost,127.0.0.1,::1';
 
 export function certificateVariables(): Record<string, string> {
   return Object.fromEntries(
@@ -47,8 +35,6 @@ export function variablesFor(
   return {
     ...certificateVariables(),
     LANG: 'C.UTF-8',
-    NO_PROXY: LOOPBACK,
-    no_proxy: LOOPBACK,
     npm_config_prefix: tools,
     npm_config_update_notifier: 'false',
     GOBIN: `${tools}/bin`,

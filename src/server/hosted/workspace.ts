@@ -23,7 +23,7 @@ import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';
 import { catchUp, publishPart, type Recorder } from './exchange.js';
 import { hostedProject } from './hosted-project.js';
-import { JailSession } from './jail-session.js';
+import { JailSession, layerOf } from './jail-session.js';
 import { type Books, Ledger } from './ledger.js';
 import { assertAllKept, tellOfRebuild, warnOfUnkept } from './losses.js';
 import type { Machine } from './machine.js';
@@ -88,14 +88,15 @@ export class Workspace {
       const jail = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
       return jail?.box.ask(id, request, hooks);
     };
-    const keepChanges = async (): Promise<void> => {
+    const afterChange = async (): Promise<void> => {
+      await this.#alive?.publishServers(run);
       if (this.#machine.isShared) await this.#turns.take(() => this.#save(store, run));
     };
     const targets = ready.parts.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
     );
     return hostedProject(
-      { line: { ask }, home: this.#machine.home, briefing: ready.briefing, targets, keepChanges },
+      { line: { ask }, home: this.#machine.home, briefing: ready.briefing, targets, afterChange },
       run,
     );
   }
@@ -182,7 +183,9 @@ export class Workspace {
   /** Moves its working files to the trash. */
   async discard(): Promise<void> {
     await this.close();
-    moveToTrash(this.#machine.home, this.#boxFolder);
+    for (const folder of [this.#boxFolder, layerOf(this.#boxFolder)]) {
+      moveToTrash(this.#machine.home, folder);
+    }
   }
 
   get #alive(): JailSession | undefined {

@@ -10,6 +10,7 @@ import { storeIn } from '../data/database.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
 import type { Machine } from './machine.js';
+import { Network } from './network.js';
 import type { OwnRepository } from './own-git.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
@@ -44,13 +45,13 @@ export class Workspaces {
     const options = {
       threadId: '',
       folder,
-      readable: [],
+      readOnly: [],
       hidden: [this.#machine.home],
       variables: {},
     };
     try {
       await (
-        await Box.start({ ...options, masker: new Masker(), allowHost: async () => false })
+        await Box.start({ ...options, masker: new Masker(), network: new Network([]) })
       ).close();
       this.#hasSandbox = true;
     } catch (error) {

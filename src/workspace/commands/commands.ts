@@ -1,7 +1,9 @@
+import { dirname } from 'node:path';
 import { within } from '../../core/abort.js';
 import { asData } from '../../core/as-data.js';
 import { preview } from '../../core/clip.js';
-import { isFolder } from '../paths.js';
+import { asCommandsSee, isFolder } from '../paths.js';
+import { ripgrepPath } from '../ripgrep.js';
 import { commandEnvironment } from './environment.js';
 import type { Execution, Executor } from './executor.js';
 import { LiveOutput } from './live-output.js';
@@ -19,6 +21,8 @@ const DRAIN_MS = 200;
 
 interface StartOptions {
   cwd: string;
+  /** Where this process finds `cwd`, if a sandbox has it elsewhere. */
+  cwdOnDisk?: string;
   /** Variables for this command alone. */
   env?: NodeJS.ProcessEnv;
   /** By default it runs unconfined. */
@@ -50,6 +54,7 @@ interface Job {
   command: string;
   owner?: string;
   execution: Execution;
+  isConfined: boolean;
   /** Returns what it has printed since the last time. */
   takeOutput(limit: number): string;
   /** What `takeOutput` last gave was not all. */
@@ -136,6 +141,15 @@ export class Commands {
     return this.#background().length > 0;
   }
 
+  isRunning(id: number): boolean {
+    return this.#background().some(({ execution }) => execution.id === id);
+  }
+
+  /** The running jobs that are in no sandbox. */
+  get unconfinedJobs(): number[] {
+    return this.#background().flatMap((job) => (job.isConfined ? [] : job.execution.id));
+  }
+
   /** Ends a background job, and returns its last output. */
   async stop(id: number): Promise<string> {
     // A sandbox that has started again gives out the same ids again.
@@ -187,8 +201,9 @@ export class Commands {
   async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
     const { cwd, owner, executor = localExecutor } = options;
-    const env = { ...this.#env, ...options.env };
-    checkRunnable(command, cwd);
+    const PATH = `${this.#env.PATH ?? '/usr/bin:/bin'}:${dirname(await ripgrepPath())}`;
+    const env = { ...this.#env, PATH, ...options.env };
+    checkRunnable(command, options.cwdOnDisk ?? cwd);
     let output = new Output(this.#scratch, options.maxOutput);
     const onOutput = (text: string) => {
       output.add(text);
@@ -201,7 +216,16 @@ export class Commands {
       return text;
     };
     const execution = await executor({ command, cwd, env, onOutput });
-    const job: Job = { command, owner, execution, takeOutput, role: 'foreground', hasEnded: false };
+    const isConfined = options.executor !== undefined;
+    const job: Job = {
+      command,
+      owner,
+      execution,
+      isConfined,
+      takeOutput,
+      role: 'foreground',
+      hasEnded: false,
+    };
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
     execution.ended.then(() => {
       job.hasEnded = true;
@@ -248,7 +272,7 @@ function checkRunnable(command: string, cwd: string): void {
     throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Put it in a script file.`);
   }
   if (!isFolder(cwd)) {
-    throw new Error(`There is no folder ${cwd} to run the command in.`);
+    throw new Error(`There is no folder ${asCommandsSee(cwd)} to run the command in.`);
   }
 }
 

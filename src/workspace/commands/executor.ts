@@ -1,4 +1,4 @@
-interface ShellRequest {
+export interface ShellRequest {
   command: string;
   cwd: string;
   env: NodeJS.ProcessEnv;

@@ -3,6 +3,7 @@ import { constants, cpSync, type Stats, statSync } from 'node:fs';
 import { access, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { asFileError, FileError, hasCode } from './file-error.js';
+import { isInstalled } from './hard-links.js';
 
 // At module level, so that it also orders the writes of other threads and sub-agents.
 const queues = new Map<string, Promise<unknown>>();
@@ -46,7 +47,8 @@ async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void>
     throw new FileError(path, 'is read-only', advice);
   }
   await access(path, constants.W_OK);
-  if (stats.nlink > 1) return overwrite(path, bytes, stats);
+  // The other name of an installed file is in a store that all projects share.
+  if (stats.nlink > 1 && !isInstalled(path)) return overwrite(path, bytes, stats);
   try {
     await swapIn(path, bytes, stats);
   } catch (error) {

@@ -1,33 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Guarded } from './guarded-paths.js';
 
 /** A command and its environment fit many times over. */
 const MAX_LINE = 4_000_000;
-
-/** What the helper builds the sandbox from. All paths are absolute. */
-export interface Profile {
-  writable: string[];
-  readOnly: string[];
-  hidden: string[];
-  /** If present, everything else is hidden, except for the system's own folders. */
-  readable?: string[];
-  hosts: string[];
-  /** The proxy that this machine reaches the internet through. */
-  upstream: { http?: string; https?: string; noProxy?: string };
-  guarded: Guarded;
-  /** The module that runs in it, in place of the executor. */
-  program?: string;
-  /** On Linux, a folder that it can write to, and sees at another path. */
-  mount?: { from: string; to: string };
-}
-
-export type ToHelper =
-  | { type: 'start'; profile: Profile }
-  | { type: 'verdict'; id: number; isAllowed: boolean }
-  /** Whether commands are running, and so could be the makers of a guarded path. */
-  | { type: 'busy'; isBusy: boolean };
-
-export type FromHelper = { type: 'host'; id: number; host: string };
 
 export type ToExecutor =
   | { type: 'run'; id: number; command: string; cwd: string; env: NodeJS.ProcessEnv }

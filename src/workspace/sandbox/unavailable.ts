@@ -4,6 +4,9 @@ import { preview } from '../../core/clip.js';
 const APPARMOR = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
 const REFUSED = /namespace|uid.map|setgroups|not permitted|permission denied|CAP_SETFCAP/i;
 
+export const NO_BUBBLEWRAP =
+  'bubblewrap is not installed. Run `sudo apt-get install bubblewrap`, or the same with dnf or pacman.';
+
 /** The sandbox cannot run on this machine. The message names the cause and the fix. */
 export class SandboxUnavailable extends Error {
   override name = 'SandboxUnavailable';
@@ -20,15 +23,6 @@ interface Machine {
 
 /** Turns the last words of a sandbox that failed to start into its cause and the fix. */
 export function diagnose(output: string, machine = thisMachine()): SandboxUnavailable {
-  const missing = ['bubblewrap', 'socat'].filter((name) =>
-    new RegExp(`${name}( \\(bwrap\\))? not installed`).test(output),
-  );
-  if (missing.length > 0) {
-    return new SandboxUnavailable(
-      `${missing.join(' and ')} ${missing.length > 1 ? 'are' : 'is'} not installed. Run ` +
-        `\`sudo apt-get install ${missing.join(' ')}\`, or the same with dnf or pacman.`,
-    );
-  }
   const said = preview(output.trim(), 300) || 'it ended without a word';
   const fix = REFUSED.test(output) ? fixForRefusal(machine) : 'See docs/security.md for its needs.';
   return new SandboxUnavailable(`${said.replace(/\.$/, '')}. ${fix}`);
@@ -38,8 +32,7 @@ function fixForRefusal({ hasAppArmorRule, isContainer }: Machine): string {
   if (isContainer) {
     return (
       'This container forbids the namespaces that it needs. Start it with `--security-opt ' +
-      'seccomp=unconfined --security-opt apparmor=unconfined --security-opt ' +
-      'systempaths=unconfined`, or, if the container is confinement enough, use `--permissions full`.'
+      'seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.'
     );
   }
   if (hasAppArmorRule) {

@@ -2,15 +2,13 @@ import { join } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
 import { LiveOutput } from '../commands/live-output.js';
 import { realPath, userHome } from '../paths.js';
-import { Sandbox } from '../sandbox/sandbox.js';
+import { SYSTEM_PATH } from '../sandbox/layout.js';
+import { createSandbox, type Sandbox } from '../sandbox/sandbox.js';
 import { trustedPath } from '../trusted-path.js';
 import { type Launch, type LaunchOptions, launchFor } from './launch.js';
 import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
 import { withSnippetFolder } from './snippet-folder.js';
 import { supervise } from './supervise.js';
-import { residentBytesOfGroup } from './watch-memory.js';
-
-const SYSTEM_PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
 
 interface RunOptions extends LaunchOptions {
   /** Tenon's own folder. */
@@ -27,17 +25,17 @@ export async function runInSandbox(snippet: Snippet, options: RunOptions): Promi
   launch.files.stdin = snippet.input ?? '';
   return withSnippetFolder(launch.files, async (folder, cwd) => {
     signal.throwIfAborted();
-    const sandbox = sandboxFor(folder, cwd, launch, options);
+    const sandbox = await sandboxFor(folder, cwd, launch, options);
     const close = () => sandbox.close();
     const live = new LiveOutput(options.onOutput);
     const request = { command: commandFor(launch, limits), cwd, env: { PATH: SYSTEM_PATH } };
     signal.addEventListener('abort', close);
     try {
       const outcome = await supervise(
-        (onOutput) => sandbox.executor({ ...request, onOutput }),
+        (onOutput) => sandbox.run({ ...request, onOutput }),
         limits,
         (text) => signal.aborted || live.add(text),
-        process.platform === 'linux' ? () => sandbox.residentBytes() : residentBytesOfGroup,
+        (group) => sandbox.residentBytes(group),
       );
       signal.throwIfAborted();
       return outcome;
@@ -49,17 +47,22 @@ export async function runInSandbox(snippet: Snippet, options: RunOptions): Promi
   });
 }
 
-function sandboxFor(folder: string, work: string, launch: Launch, options: RunOptions): Sandbox {
+function sandboxFor(
+  folder: string,
+  work: string,
+  launch: Launch,
+  options: RunOptions,
+): Promise<Sandbox> {
   const { root, home, env } = options;
   const layout = {
     writable: [work],
-    // File by file, since a readable folder would make the writable ones in it read-only.
-    readable: [...Object.keys(launch.files).map((name) => join(folder, name)), ...launch.readable],
+    temporary: join(folder, 'tmp'),
+    readOnly: [...Object.keys(launch.files).map((name) => join(folder, name)), ...launch.readable],
     // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
     hidden: [root, home, realPath('/', userHome(env))].filter((path) => path !== '/'),
   };
   const PATH = trustedPath(env.PATH, [root]);
-  return new Sandbox(async () => layout, { env: { PATH }, temporary: join(folder, 'tmp') });
+  return createSandbox(async () => layout, { env: { PATH } });
 }
 
 /**

@@ -25,7 +25,8 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
       {label}
     </button>
   );
-  const rules = [...(always?.allow ?? []), ...(always?.hosts ?? [])].join(', ');
+  const rules = [always?.allow, always?.hosts, always?.dirs].flatMap((it) => it ?? []).join(', ');
+  const where = always?.isForAllProjects ? 'in all projects' : 'without asking';
   return (
     <section className="approval" aria-label={question ? 'Question' : 'Approval'}>
       <h2>
@@ -59,7 +60,7 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
           {question
             ? button('Answer', { decision: 'answer', text }, 'primary')
             : button('Deny', { decision: 'deny', reason: text || undefined })}
-          {rules && button(`Allow “${printable(rules)}” without asking`, { decision: 'always' })}
+          {rules && button(`Allow “${printable(rules)}” ${where}`, { decision: 'always' })}
           {!question && button('Allow', { decision: 'allow' }, 'primary')}
         </fieldset>
       )}

@@ -29,6 +29,18 @@ export const PROJECT_COMMANDS: Command[] = [
   ),
   undoCommand('redo', 'Restore the changes that were last undone'),
   {
+    name: 'add-dir',
+    about: 'Let the agent read and change another folder',
+    async run({ threads, screen }, argument) {
+      if (!argument)
+        throw new TenonError('usage', 'Name a folder, as in: /add-dir ../design-system');
+      // As a terminal pastes a folder that is dropped on it.
+      const path = argument.replace(/^(["'])(.*)\1$/, '$2').replaceAll('\\ ', ' ');
+      const folder = await threads.workbench.addFolder(path);
+      screen.say(`The agent can read and change ${folder}, until you quit.`, 'dim');
+    },
+  },
+  {
     name: 'mcp',
     about: 'Show the MCP servers and their tools',
     onlyShows: true,

@@ -81,5 +81,5 @@ async function shell(chat: Chat, command: string, isPrivate: boolean): Promise<v
   chat.assertIdle('Your command');
   const { screen, place, session } = chat;
   if (isPrivate) await handOver(screen, command, place.cwd);
-  else await session.tell(await runInShell(chat, command));
+  else await session.tell(await chat.threads.workbench.mask(await runInShell(chat, command)));
 }

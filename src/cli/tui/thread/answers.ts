@@ -26,9 +26,10 @@ export function askingYesOrNo(prompt: string, note: string): Asking<{ isYes: boo
 function forLeave({ reason, always }: ApprovalRequest): Asking<ApprovalAnswer> {
   const rules = describeGrant(always);
   const scope = always?.allow ? '\nSuch commands may then leave the sandbox, too.' : '';
+  const where = always?.isForAllProjects ? 'all your projects' : 'the project';
   return {
     prompt: `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead`,
-    note: reason + (rules && `\n"Always" saves this for the project: ${rules}${scope}`),
+    note: reason + (rules && `\n"Always" saves this for ${where}: ${rules}${scope}`),
     read(text) {
       if (/^\/[a-z]+( \S+)?$/.test(text))
         return 'A command is no answer. In a conversation, Ctrl-G sets the question aside.';
@@ -57,8 +58,8 @@ function forWords(choices: readonly string[]): Asking<ApprovalAnswer> {
   };
 }
 
-function describeGrant({ allow = [], hosts = [] }: Grant = {}): string {
+function describeGrant({ allow = [], hosts = [], dirs = [] }: Grant = {}): string {
   const list = (key: string, values: string[]): string[] =>
     values.length > 0 ? [`${key}: ${values.map((value) => JSON.stringify(value)).join(', ')}`] : [];
-  return [...list('allow', allow), ...list('hosts', hosts)].join('; ');
+  return [...list('allow', allow), ...list('hosts', hosts), ...list('dirs', dirs)].join('; ');
 }

@@ -1,21 +1,17 @@
 // The one long-lived process inside the sandbox. Its commands share a network and outlive each other.
-import { messageOf } from '../../core/errors.js';
-import { watchdogPipe } from '../../system/process-watchdog.js';
-import type { Execution } from '../commands/executor.js';
-import { localExecutor } from '../commands/local-executor.js';
-import { type FromExecutor, receive, sender, type ToExecutor } from './protocol.js';
+import { messageOf } from '../../../core/errors.js';
+import { watchdogPipe } from '../../../system/process-watchdog.js';
+import type { Execution } from '../../commands/executor.js';
+import { localExecutor } from '../../commands/local-executor.js';
+import { type FromExecutor, receive, sender, type ToExecutor } from '../protocol.js';
+import { serveInside } from './relay-inside.js';
 
-/** The variables by which the library leads programs to its proxy and the temporary folder. */
-const WIRING =
-  /^(?!NO_).*PROXY|^(TMPDIR|GIT_CONFIG_PARAMETERS|GIT_SSH_COMMAND|JAVA_TOOL_OPTIONS)$/i;
-
-const wiring = Object.fromEntries(Object.entries(process.env).filter(([it]) => WIRING.test(it)));
 const executions = new Map<number, Execution>();
 const send = sender<FromExecutor>(process.stdout);
 
 async function run({ id, command, cwd, env }: Extract<ToExecutor, { type: 'run' }>): Promise<void> {
   const onOutput = (text: string) => send({ type: 'output', id, text });
-  const execution = await localExecutor({ command, cwd, env: { ...env, ...wiring }, onOutput });
+  const execution = await localExecutor({ command, cwd, env, onOutput });
   executions.set(id, execution);
   send({ type: 'started', id, group: execution.id });
   send({ type: 'exited', id, code: await execution.exited });
@@ -24,14 +20,12 @@ async function run({ id, command, cwd, env }: Extract<ToExecutor, { type: 'run' 
   send({ type: 'ended', id });
 }
 
-// Out of the way of `pkill node`.
-process.title = 'tenon-sandbox';
+await serveInside();
 receive<ToExecutor>(process.stdin, (message) => {
   const { id } = message;
   if (message.type === 'stop') void executions.get(id)?.stop();
   else run(message).catch((error) => send({ type: 'failed', id, reason: messageOf(error) }));
 });
-process.stdin.on('close', () => process.exit());
 // Before the first command, so that it is counted among the sandbox's own processes.
 watchdogPipe();
 send({ type: 'ready' });

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { Execution, Executor } from '../commands/executor.js';
-import type { Helper } from './helper-process.js';
-import { type FromExecutor, receive, sender, type ToExecutor } from './protocol.js';
+import type { Execution, ShellRequest } from '../../commands/executor.js';
+import { type FromExecutor, receive, sender, type ToExecutor } from '../protocol.js';
+import type { SandboxProcess } from './sandbox-process.js';
 
 const KILLED = 137;
 /** An executor that takes longer than this to start or stop a command is stuck. */
@@ -18,47 +18,46 @@ const messageSchema: z.ZodType<FromExecutor> = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ended'), id }),
 ]);
 
-type Request = Parameters<Executor>[0];
-
 interface Running {
-  onOutput: Request['onOutput'];
+  onOutput: ShellRequest['onOutput'];
   started: Deferred<number | Error>;
   exited: Deferred<number>;
   ended: Deferred<void>;
 }
 
-interface Observer {
-  onReady(): void;
-  /** A command's shell or last child is over, and its caller is about to hear of it. */
-  onFinishing(): void;
-  onBusy(isBusy: boolean): void;
-}
-
 /** Tenon's end of the line to the executor inside a sandbox. */
 export class RemoteExecutor {
+  readonly #ready = defer<boolean>();
   readonly #running = new Map<number, Running>();
   readonly #send: (message: ToExecutor) => void;
   #requests = 0;
 
-  constructor(
-    private readonly helper: Helper,
-    private readonly observer: Observer,
-  ) {
-    this.#send = sender(helper.toExecutor);
-    receive(helper.fromExecutor, (message) => this.#handle(messageSchema.parse(message)));
-    helper.fromExecutor.on('close', helper.stop);
-    helper.gone.then(() => {
+  constructor(private readonly sandbox: SandboxProcess) {
+    this.#send = sender(sandbox.toProgram);
+    receive(sandbox.fromProgram, (message) => this.#handle(messageSchema.parse(message)));
+    sandbox.fromProgram.on('close', sandbox.stop);
+    sandbox.gone.then(() => {
+      this.#ready.resolve(false);
       this.tell('The sandbox ended, and this command with it. The next command gets a new one.');
       for (const id of this.#running.keys()) this.#end(id);
     });
   }
 
-  async run({ onOutput, command, cwd, env }: Request): Promise<Execution> {
+  /** False if the sandbox ends instead. */
+  get isReady(): Promise<boolean> {
+    return this.#ready.promise;
+  }
+
+  get hasCommands(): boolean {
+    return this.#running.size > 0;
+  }
+
+  async run({ onOutput, command, cwd, env }: ShellRequest): Promise<Execution> {
     const id = ++this.#requests;
     const running: Running = { onOutput, started: defer(), exited: defer(), ended: defer() };
     this.#running.set(id, running);
-    if (this.#running.size === 1) this.observer.onBusy(true);
     this.#send({ type: 'run', id, command, cwd, env });
+    this.sandbox.fromProgram.ref();
     const group = await this.#reply(running.started.promise);
     if (group instanceof Error) throw group;
     const ended = running.ended.promise;
@@ -76,7 +75,7 @@ export class RemoteExecutor {
 
   #handle(message: FromExecutor): void {
     if (message.type === 'ready') {
-      this.observer.onReady();
+      this.#ready.resolve(true);
       return;
     }
     const running = this.#running.get(message.id);
@@ -88,7 +87,6 @@ export class RemoteExecutor {
         running?.onOutput(message.text);
         break;
       case 'exited':
-        this.observer.onFinishing();
         running?.exited.resolve(message.code);
         break;
       case 'failed':
@@ -103,17 +101,17 @@ export class RemoteExecutor {
   #end(id: number): void {
     const running = this.#running.get(id);
     if (!running) return;
-    this.observer.onFinishing();
     this.#running.delete(id);
     running.started.resolve(new Error('The sandbox ended as the command began. Try it again.'));
     running.exited.resolve(KILLED);
     running.ended.resolve();
-    if (this.#running.size === 0) this.observer.onBusy(false);
+    // Only a command may keep Tenon alive.
+    if (!this.hasCommands) this.sandbox.fromProgram.unref();
   }
 
   /** Ending the sandbox settles every promise. */
   #reply<T>(reply: Promise<T>): Promise<T> {
-    const timer = setTimeout(this.helper.stop, REPLY_MS);
+    const timer = setTimeout(this.sandbox.stop, REPLY_MS);
     return reply.finally(() => clearTimeout(timer));
   }
 }

@@ -1,0 +1,71 @@
+import { TenonError } from '../../core/errors.js';
+import { isFolder, isInside, realPath, userHome, withHome } from '../../workspace/paths.js';
+import type { Rights } from '../rights.js';
+import type { Surroundings } from '../surroundings.js';
+
+/** The folders that the agent may read and change: the project, and those that the user has added. */
+export class Folders {
+  /** The real path of the user's home. */
+  readonly userHome: string;
+  readonly #surroundings: Surroundings;
+  readonly #rights: Rights;
+  /** Resolved once, or a command could lead an entry elsewhere by putting a link on its way. */
+  readonly #resolved = new Map<string, string>();
+
+  constructor(surroundings: Surroundings, rights: Rights) {
+    this.#surroundings = surroundings;
+    this.#rights = rights;
+    this.userHome = realPath('/', userHome(surroundings.env));
+  }
+
+  /** The project first, unless it `awaitsConsent`. */
+  get all(): string[] {
+    const own = this.awaitsConsent ? [] : [this.#surroundings.place.root];
+    return [...new Set([...own, ...this.added])];
+  }
+
+  get added(): string[] {
+    return this.#entries().filter((it) => !this.#problemWith(it));
+  }
+
+  /** The project holds the whole home, and the user has not said that they mean that. */
+  get awaitsConsent(): boolean {
+    const { root } = this.#surroundings.place;
+    return isInside(root, this.userHome) && !this.#entries().some((it) => isInside(it, root));
+  }
+
+  /** For the user: the entries of `dirs` that cannot be used. */
+  get problems(): string[] {
+    return this.#entries().flatMap((folder) => this.#problemWith(folder) ?? []);
+  }
+
+  has(realPath: string): boolean {
+    return this.all.some((folder) => isInside(folder, realPath));
+  }
+
+  /** Adds a folder until the project is closed, and gives its real path. */
+  add(given: string): string {
+    const folder = realPath(this.#surroundings.place.cwd, withHome(given, this.userHome));
+    const problem = this.#problemWith(folder);
+    if (problem) throw new TenonError('usage', problem);
+    this.#rights.addFolder(folder);
+    return folder;
+  }
+
+  #entries(): string[] {
+    return (this.#rights.policy.dirs ?? []).map((entry) => {
+      const folder =
+        this.#resolved.get(entry) ??
+        realPath(this.#surroundings.place.root, withHome(entry, this.userHome));
+      this.#resolved.set(entry, folder);
+      return folder;
+    });
+  }
+
+  #problemWith(folder: string): string | undefined {
+    if (!isFolder(folder)) return `${folder} cannot be added, as there is no such folder.`;
+    return isInside(this.#surroundings.home, folder)
+      ? `${folder} cannot be added, as it is in Tenon's own folder.`
+      : undefined;
+  }
+}

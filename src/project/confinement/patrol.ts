@@ -1,0 +1,153 @@
+import type { ApprovalRequest } from '../../core/approval.js';
+import { clipMiddle } from '../../core/clip.js';
+import { messageOf } from '../../core/errors.js';
+import { textOf } from '../../core/messages.js';
+import type { CallHooks } from '../../core/project.js';
+import { someOf } from '../../core/wording.js';
+import type { AutorunGuard, SetAside } from '../../workspace/guard/guard.js';
+import { type Place, showPath } from '../../workspace/paths.js';
+import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
+import { refusalAfter } from '../gate/refusals.js';
+import { MAX_DETAIL } from '../gate/verdict.js';
+
+/** Whatever makes the same change this often is racing the guard. */
+const MAX_REPEATS = 3;
+const MAX_NAMED = 20;
+
+/**
+ * Keeps the guard at work for as long as anything in the sandbox can write, and asks the user about
+ * what it has set aside.
+ */
+export class Patrol {
+  #watching?: Promise<() => void>;
+  /** The calls under way that can write, and how many there have been. */
+  #active = 0;
+  #begun = 0;
+  #isLookQueued = false;
+  #setAside: SetAside[] = [];
+
+  constructor(
+    private readonly place: Place,
+    private readonly guard: AutorunGuard,
+    private readonly sandbox: Sandbox,
+    private readonly warn: (text: string) => void,
+  ) {}
+
+  get isWatching(): boolean {
+    return this.#watching !== undefined;
+  }
+
+  /** Runs work that may write. What changed while nothing was running is the user's own. */
+  async during<T>(work: () => Promise<T>): Promise<T> {
+    this.#active += 1;
+    this.#begun += 1;
+    try {
+      this.#watching ??= this.guard.accept().then(
+        () => this.guard.watch(() => this.#lookSoon()),
+        (error) => {
+          this.#watching = undefined;
+          throw error;
+        },
+      );
+      await this.#watching;
+      return await work();
+    } finally {
+      this.#active -= 1;
+      await this.inspect();
+    }
+  }
+
+  /** Runs work that the user has approved, and whose changes therefore stay. The sandbox is paused. */
+  async exempt<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.#watching) return work();
+    await this.inspect();
+    const watching = this.#watching;
+    this.#watching = undefined;
+    (await watching)?.();
+    return work().finally(() => this.during(() => this.sandbox.resetIfStale()));
+  }
+
+  /** Looks once. The watch ends with a look that nothing in the sandbox can have outlived. */
+  async inspect(depth: 'sources' | 'all' = 'all'): Promise<void> {
+    const [watching, begun] = [this.#watching, this.#begun];
+    const stopWatching = await watching?.catch(() => undefined);
+    if (!stopWatching || watching !== this.#watching) return;
+    const isIdle = this.#active === 0;
+    const isLast = isIdle && depth === 'all' && !this.sandbox.isBusy();
+    try {
+      const found = await this.guard.inspect({ isIdle, depth });
+      this.#setAside.push(...found);
+      if (this.#isRaced(found)) await this.#stop("A command kept changing git's hooks or config.");
+    } catch (error) {
+      await this.#stop(`Check git's hooks and config, as Tenon could not: ${messageOf(error)}`);
+    }
+    if (!isLast || begun !== this.#begun || watching !== this.#watching) return;
+    this.#watching = undefined;
+    stopWatching();
+  }
+
+  /** Asks whether to keep what was set aside. Gives what the model should know. */
+  async review(approve: CallHooks['approve']): Promise<string | undefined> {
+    if (this.#setAside.length === 0) return undefined;
+    const items = this.#take();
+    const request = {
+      action: 'Keep changes that run programs later',
+      subject: items.map((it) => this.#describe(it)).join('\n'),
+      detail: clipMiddle(items.map(({ detail }) => detail).join('\n\n'), MAX_DETAIL),
+      reason: 'Git or Tenon would run them outside the sandbox, with your rights.',
+      isUnderWay: true,
+    } satisfies ApprovalRequest;
+    const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
+    const refusal = refusalAfter(request, answer);
+    if (refusal) return `${this.#report(items)} ${textOf(refusal.content)}`;
+    for (const item of items) await item.restore().catch((error) => this.warn(messageOf(error)));
+    return undefined;
+  }
+
+  /** The last look, once the sandbox has ended. */
+  async close(): Promise<void> {
+    await this.inspect();
+    if (this.#setAside.length > 0) this.#report(this.#take());
+  }
+
+  #lookSoon(): void {
+    if (this.#isLookQueued) return;
+    this.#isLookQueued = true;
+    // One look covers all the events of one turn of the event loop.
+    setImmediate(() => {
+      this.#isLookQueued = false;
+      void this.inspect('sources');
+    });
+  }
+
+  #isRaced(found: SetAside[]): boolean {
+    const repeats = ({ path, what }: SetAside) =>
+      this.#setAside.filter((it) => it.path === path && it.what === what).length;
+    return this.sandbox.isBusy() && found.some((it) => repeats(it) >= MAX_REPEATS);
+  }
+
+  async #stop(why: string): Promise<void> {
+    this.warn(`${why} The sandbox was stopped.`);
+    await this.sandbox.reset(why);
+  }
+
+  /** The latest of each change. */
+  #take(): SetAside[] {
+    const items = this.#setAside.splice(0);
+    return [...new Map(items.map((it) => [this.#describe(it), it])).values()];
+  }
+
+  #describe({ path, what }: SetAside): string {
+    return `${showPath(this.place, path)}: ${what}`;
+  }
+
+  #report(items: SetAside[]): string {
+    const named = items.map((it) => `${this.#describe(it)} (kept at ${it.keptAt})`);
+    this.warn(`Set aside, as it would run outside the sandbox: ${someOf(named, MAX_NAMED)}`);
+    const changes = someOf(
+      items.map((it) => this.#describe(it)),
+      MAX_NAMED,
+    );
+    return `Tenon took back these changes, and the rest of the work stands: ${changes}.`;
+  }
+}

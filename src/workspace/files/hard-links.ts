@@ -1,0 +1,63 @@
+// pnpm, uv and bun install a package as hard links into a store that all projects share. No sandbox
+// can tell a write through one name from a write through another, so the project gets copies first.
+import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { asFileError, hasCode } from './file-error.js';
+import { look } from './untrusted.js';
+
+const SLICE_MS = 10;
+
+/** Whether a package manager put the file there. */
+export function isInstalled(path: string): boolean {
+  return /\/(node_modules|site-packages)\//.test(path);
+}
+
+/** The files in these folders that have another name too. */
+export async function findHardLinks(folders: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  await inSlices(folders, (folder) => {
+    const names = look(folder)?.isDirectory() ? readdirSync(folder) : [];
+    found.push(...names.map((name) => join(folder, name)).filter(isHardLink));
+  });
+  return found;
+}
+
+/** Replaces each by a copy with the same mode and times. Where the disk can, it shares the blocks. */
+export function copyInPlace(files: readonly string[]): Promise<void> {
+  return inSlices(files, (file) => {
+    const stats = look(file);
+    if (!stats?.isFile() || stats.nlink < 2) return;
+    const copy = join(dirname(file), `.tenon-${process.pid}.tmp`);
+    try {
+      copyFileSync(file, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      utimesSync(copy, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      renameSync(copy, file);
+    } catch (error) {
+      rmSync(copy, { force: true });
+      throw error;
+    }
+  });
+}
+
+function isHardLink(path: string): boolean {
+  const stats = look(path);
+  return stats?.isFile() === true && stats.nlink > 1;
+}
+
+async function inSlices(paths: readonly string[], work: (path: string) => void): Promise<void> {
+  let sliceEnd = performance.now() + SLICE_MS;
+  for (const path of paths) {
+    try {
+      work(path);
+    } catch (error) {
+      // It has gone, or is another user's, which a command cannot change either.
+      if (!hasCode(error, 'ENOENT', 'EACCES', 'EPERM', 'EROFS')) {
+        throw asFileError(error, path) ?? error;
+      }
+    }
+    if (performance.now() < sliceEnd) continue;
+    await setImmediate();
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+}

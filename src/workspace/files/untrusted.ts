@@ -1,0 +1,50 @@
+// For folders whose content a sandboxed command has chosen, where any name may be a link.
+import { lstatSync, mkdirSync, rmSync, type Stats } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join, sep } from 'node:path';
+import { runProgram } from '../../system/process-run.js';
+
+/** What has that name, without following a link. Undefined if it cannot be reached. */
+export function look(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** What stands at a path now: a value that changes when it appears, goes or is replaced. */
+export function identityOf(path: string): string | undefined {
+  const stats = look(path);
+  // An inode's number can be reused at once. Its birth time cannot.
+  return stats && `${stats.ino} ${stats.birthtimeMs}`;
+}
+
+/**
+ * Makes every parent of `path` below `top` a real folder, and removes what is at `path` unless it is
+ * of that kind. Gives the whole path.
+ */
+export function makeRoomFor(top: string, path: string, kind: 'file' | 'folder'): string {
+  const names = path.split(sep);
+  let current = top;
+  for (const [index, name] of names.entries()) {
+    current = join(current, name);
+    const isFile = kind === 'file' && index === names.length - 1;
+    const found = look(current);
+    if (isFile ? found?.isFile() : found?.isDirectory()) continue;
+    rmSync(current, { recursive: true, force: true });
+    if (!isFile) mkdirSync(current, { recursive: true });
+  }
+  return current;
+}
+
+/** Removes a folder, even if parts of it are read-only, or nested too deeply for Node. */
+export async function removeByForce(folder: string): Promise<void> {
+  await rm(folder, { recursive: true, force: true }).catch(async () => {
+    const args = ['-c', 'chmod -R u+rwx "$1"; rm -rf "$1"', 'sh', folder];
+    const env = { PATH: '/usr/bin:/bin' };
+    const options = { cwd: '/', env, timeoutMs: 300_000, maxBytes: 1_000 };
+    const { code, stderr } = await runProgram('/bin/sh', args, options);
+    if (code !== 0) throw new Error(stderr);
+  });
+}

@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isFolder, isInside, realPath } from '../paths.js';
+import { pointer } from './head.js';
+
+/**
+ * The folder outside a linked worktree or a submodule that a commit writes to. There `.git` is a file
+ * or a link. An archive can bring either, so the folder counts only if it points back.
+ */
+export function outsideGitFolder(root: string): string | undefined {
+  const named = isFolder(join(root, '.git')) ? '.git' : pointer(join(root, '.git'), 'gitdir: ');
+  const folder = named && realPath(root, named);
+  if (!folder || isInside(root, folder)) return undefined;
+  const leadsTo = (path: string | undefined, target: string) =>
+    path !== undefined && realPath(folder, path) === target;
+  const common = dirname(dirname(folder));
+  const isLinked =
+    leadsTo(pointer(join(folder, 'gitdir'), ''), join(root, '.git')) &&
+    existsSync(join(common, 'objects')) &&
+    existsSync(join(common, 'HEAD'));
+  if (isLinked) return common;
+  return leadsTo(pointer(join(folder, 'config'), '\tworktree = '), root) ? folder : undefined;
+}

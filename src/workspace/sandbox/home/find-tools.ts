@@ -1,0 +1,138 @@
+// Finds the user's toolchains and caches: the only parts of their home that a sandbox shows.
+import { type Dirent, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { isFolder, isInside } from '../../paths.js';
+import { isSystemPath, type PrivateHome, type ToolFolder } from '../layout.js';
+import { pnpmSettings } from './pnpm.js';
+import { copySettings } from './settings-copies.js';
+import {
+  CACHES,
+  CERTIFICATES,
+  INSTALLED_AT,
+  MOVED_BY,
+  SETTINGS,
+  TOOLCHAINS,
+} from './tool-places.js';
+
+/** At the top of a tool's folder, these hold its login and not its program. */
+const LOGIN = /credential|token|secret|passw|^auth\b|^\.env|^\.netrc$|\.key$/i;
+/** What a prefix that holds other things too, such as a checkout, may show beside its `bin`. */
+const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'share', 'include', 'versions'];
+
+export interface User {
+  /** The real path of their home. */
+  home: string;
+  env: NodeJS.ProcessEnv;
+  /** The project, then the other folders that commands can change. Nothing in those is trusted. */
+  writable: readonly string[];
+  /** Paths that must not be shown, whatever names them. */
+  forbidden: readonly string[];
+}
+
+export interface FoundTools extends Omit<PrivateHome, 'layer'> {
+  /** Single files that tools need, such as certificates. */
+  readOnly: string[];
+  hidden: string[];
+}
+
+export function findTools(user: User): FoundTools {
+  const { home, env, writable, forbidden } = user;
+  const isShowable = (path: string): boolean =>
+    [path, real(path) ?? path].every(
+      (it) => !isInside(it, home) && ![...writable, ...forbidden].some((no) => isInside(no, it)),
+    );
+  const moved = Object.entries(MOVED_BY).flatMap(([name, usual]) =>
+    pathsIn(env[name]).map((folder) => ({ usual, folder })),
+  );
+  const placesOf = (usual: string): string[] => [
+    join(home, usual),
+    ...moved
+      .filter((it) => isInside(`/${it.usual}`, `/${usual}`))
+      .map((it) => join(it.folder, relative(it.usual, usual))),
+  ];
+
+  const settings = copySettings(SETTINGS.flatMap(placesOf), home, isShowable);
+  const pnpm = pnpmSettings(user, settings.files);
+  const programs = programsOn(pathsIn(env.PATH).filter(isShowable));
+  const installed = [
+    ...INSTALLED_AT.flatMap((name) => pathsIn(env[name])),
+    ...programs.folders.flatMap((folder) => installationOf(folder, home)),
+  ];
+  const toolchains = [...TOOLCHAINS.flatMap(placesOf), ...installed, ...settings.toolchains];
+  const caches = [...CACHES.flatMap(placesOf), ...settings.caches, pnpm.store];
+  const usable = (paths: string[]) => [...new Set(paths)].filter(isFolder).filter(isShowable);
+  const tools: ToolFolder[] = [
+    ...usable(toolchains.filter(isUsers)).map((path) => ({ path, isCache: false })),
+    ...usable(caches).map((path) => ({ path, isCache: true })),
+  ];
+  const elsewhere = [...moved.map(({ folder }) => folder), pnpm.store]
+    .filter((it) => isUsers(it) && isShowable(it) && !isInside(home, it))
+    .filter((it) => !tools.some(({ path }) => isInside(path, it)));
+  const certificates = CERTIFICATES.flatMap((name) => pathsIn(env[name]));
+  return {
+    folders: writable.some((it) => isInside(it, home)) ? [] : [...new Set([home, ...elsewhere])],
+    tools,
+    files: { ...settings.files, ...pnpm.files },
+    pnpmStore: pnpm.store,
+    readOnly: [...certificates, ...settings.certificates, ...programs.files].filter(isShowable),
+    hidden: tools.filter((it) => !it.isCache).flatMap(({ path }) => loginsIn(path)),
+  };
+}
+
+/** The folders of a PATH, and those that its links lead to, as `pipx` and `npm link` make them. */
+function programsOn(path: string[]): { folders: string[]; files: string[] } {
+  const own = path.filter(isUsers).filter(isFolder);
+  const targets = own.flatMap((folder) =>
+    entriesOf(folder).flatMap((it) => (it.isSymbolicLink() && real(join(folder, it.name))) || []),
+  );
+  const files = [...new Set(targets)].filter((it) => isUsers(it) && !isFolder(it));
+  return { folders: [...new Set([...own, ...files.map(dirname).filter(isBin)])], files };
+}
+
+/** What a program in this folder needs: its whole prefix, if that is nothing but an installation. */
+function installationOf(folder: string, home: string): string[] {
+  const prefix = dirname(folder);
+  if (!isBin(folder) || [home, join(home, '.local')].includes(prefix)) return [folder];
+  const has = (name: string) => existsSync(join(prefix, name));
+  // A JDK, a virtual environment, Go and Maven: each needs more than its libraries.
+  const isInstallation = ['release', 'pyvenv.cfg', 'conda-meta', 'go.env', 'boot'].some(has);
+  if (isInstallation && has('lib') && !has('.git')) return [prefix];
+  return [folder, ...BESIDE_BIN.map((name) => join(prefix, name))];
+}
+
+function loginsIn(folder: string): string[] {
+  // In a `bin`, such a name is a program's, as in git-credential-manager.
+  const files = isBin(folder) ? [] : entriesOf(folder).filter((it) => it.isFile());
+  return files.filter(({ name }) => LOGIN.test(name)).map(({ name }) => join(folder, name));
+}
+
+function isBin(folder: string): boolean {
+  return ['bin', 'sbin', 'shims', 'condabin'].includes(basename(folder));
+}
+
+function isUsers(path: string): boolean {
+  return !isSystemPath(path);
+}
+
+function pathsIn(variable = ''): string[] {
+  return variable
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((it) => resolve(it));
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+function real(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,43 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { makeRoomFor } from '../../files/untrusted.js';
+import { isInside } from '../../paths.js';
+import { digestOf, type PrivateHome, storeOf } from '../layout.js';
+
+/** The folder of the layer that stands in for one of the home's `folders`. */
+export function standInFor(home: PrivateHome, folder: string): string {
+  const path = join(storeOf(home, folder), 'files');
+  mkdirSync(path, { recursive: true });
+  return path;
+}
+
+/** Clears the way to a path of the private home, and gives where it is kept. None if it is in none. */
+export function roomFor(home: PrivateHome, path: string): string | undefined {
+  const folder = home.folders.findLast((it) => isInside(it, path) && it !== path);
+  return folder && makeRoomFor(standInFor(home, folder), relative(folder, path), 'file');
+}
+
+/**
+ * Puts the copies of the user's settings into a private home, while nothing runs in it. What a
+ * command has changed in one, as with `git config --global`, stays until the user changes theirs.
+ */
+export function furnish(home: PrivateHome): void {
+  const record = join(home.layer, 'copied');
+  const earlier = new Set(existsSync(record) ? readFileSync(record, 'utf8').split('\0') : []);
+  const lines = Object.entries(home.files).map(([path, text]) => lineFor(path, text));
+  for (const line of earlier) {
+    const kept = line && !lines.includes(line) && roomFor(home, line.slice(line.indexOf(' ') + 1));
+    if (kept) rmSync(kept, { force: true });
+  }
+  for (const [path, text] of Object.entries(home.files)) {
+    const kept = roomFor(home, path);
+    if (!kept || (earlier.has(lineFor(path, text)) && existsSync(kept))) continue;
+    rmSync(kept, { force: true });
+    writeFileSync(kept, text, { flag: 'wx' });
+  }
+  writeFileSync(record, lines.join('\0'));
+}
+
+function lineFor(path: string, text: string): string {
+  return `${digestOf(text)} ${path}`;
+}

@@ -1,0 +1,90 @@
+// The layers that keep what commands write to the home: one folder for each project, in Tenon's cache.
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { runProgram } from '../../../system/process-run.js';
+import { hasCode } from '../../files/file-error.js';
+import { removeByForce } from '../../files/untrusted.js';
+import { nameFor, SYSTEM_PATH } from '../layout.js';
+
+export const KEPT_DAYS = 30;
+const DAY_MS = 86_400_000;
+/** It holds the project's path, and was written when the layer was last used. */
+const MARK = 'project';
+
+export interface Layer {
+  folder: string;
+  release(): void;
+}
+
+export function layersFolder(tenonHome: string): string {
+  return join(tenonHome, 'cache', 'layers');
+}
+
+/** Two overlays must not share a layer, so a second Tenon in one project gets a second. */
+export async function claimLayer(tenonHome: string, project: string): Promise<Layer> {
+  for (let number = 1; ; number++) {
+    const folder = join(layersFolder(tenonHome), `${nameFor(project)}-${number}`);
+    const release = await lock(folder);
+    if (!release) continue;
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(join(folder, MARK), project);
+    return { folder, release };
+  }
+}
+
+/** Removes the layers whose project is gone, or has not used them for `KEPT_DAYS`. */
+export async function reclaimLayers(tenonHome: string): Promise<void> {
+  for (const folder of layersIn(tenonHome).filter(isUnused)) {
+    const release = await lock(folder);
+    if (!release) continue;
+    // Under another name, a layer that is only half removed cannot be used again.
+    const doomed = folder.replace(/(\.old)?$/, '.old');
+    await rename(folder, doomed).finally(release);
+    await removeByForce(doomed);
+  }
+}
+
+/** The disk space that all layers take, and that this project's do. */
+export async function measureLayers(
+  tenonHome: string,
+  project: string,
+): Promise<{ count: number; bytes: number; projectBytes: number }> {
+  const folders = layersIn(tenonHome);
+  const options = { cwd: '/', env: { PATH: SYSTEM_PATH }, timeoutMs: 60_000, maxBytes: 1e6 };
+  const listing = folders.length > 0 && (await runProgram('du', ['-sk', ...folders], options));
+  const rows = [...String(listing ? listing.stdout : '').matchAll(/^(\d+)\t(.*)$/gm)];
+  const sum = (part: typeof rows) => part.reduce((all, [, size]) => all + 1024 * Number(size), 0);
+  const own = rows.filter(([, , folder]) => folder?.includes(nameFor(project)));
+  return { count: folders.length, bytes: sum(rows), projectBytes: sum(own) };
+}
+
+function layersIn(tenonHome: string): string[] {
+  const top = layersFolder(tenonHome);
+  return existsSync(top) ? readdirSync(top).map((name) => join(top, name)) : [];
+}
+
+function isUnused(folder: string): boolean {
+  const mark = join(folder, MARK);
+  const used = statSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const isOld = folder.endsWith('.old') || Date.now() - used > KEPT_DAYS * DAY_MS;
+  return isOld || !existsSync(readFileSync(mark, 'utf8'));
+}
+
+/**
+ * Gives the way to unlock, or nothing if the layer is in use. The lock is a socket's name, which the
+ * kernel frees on `kill -9` too. macOS has no overlays, and needs none.
+ */
+async function lock(folder: string): Promise<(() => void) | undefined> {
+  if (process.platform !== 'linux') return () => {};
+  const server = createServer((socket) => socket.destroy()).unref();
+  try {
+    await once(server.listen(`\0tenon-layer-${nameFor(folder)}`), 'listening');
+    return () => void server.close();
+  } catch (error) {
+    if (hasCode(error, 'EADDRINUSE')) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,104 @@
+import { messageOf } from '../../../core/errors.js';
+import type { Execution, ShellRequest } from '../../commands/executor.js';
+import type { Layout } from '../layout.js';
+import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import { SandboxUnavailable } from '../unavailable.js';
+import { Instance } from './instance.js';
+
+/** Linux's sandbox. It starts again when it has died, or its mounts no longer fit the files. */
+export class BubblewrapSandbox implements Sandbox {
+  #instance?: Instance;
+  #starting?: Promise<Instance>;
+  #isClosed = false;
+
+  constructor(
+    private readonly layOut: () => Promise<Layout>,
+    private readonly options: SandboxOptions,
+  ) {}
+
+  async start(): Promise<void> {
+    await this.#running();
+  }
+
+  async run(request: ShellRequest): Promise<Execution> {
+    return (await this.#sound()).run(request);
+  }
+
+  async runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution> {
+    return (await this.#sound()).throwaway.runWithoutChanges(request, session);
+  }
+
+  async forgetSessions(): Promise<void> {
+    await this.#instance?.throwaway.forgetSessions();
+  }
+
+  isBusy(): boolean {
+    return this.#instance?.isBusy() ?? false;
+  }
+
+  async view(): Promise<string> {
+    return (await this.#running()).view;
+  }
+
+  async publishPorts(): Promise<Map<number, number>> {
+    return (await this.#instance?.publishPorts()) ?? new Map();
+  }
+
+  async admitPorts(ports: readonly number[]): Promise<void> {
+    await (ports.length > 0 ? await this.#sound() : this.#instance)?.admitPorts(ports);
+  }
+
+  whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    return this.#instance ? this.#instance.whilePaused(work) : work();
+  }
+
+  async residentBytes(): Promise<number> {
+    return this.#instance?.residentBytes() ?? 0;
+  }
+
+  async resetIfStale(): Promise<void> {
+    const instance = this.#instance;
+    const path = instance?.stalePath(await this.layOut());
+    if (!instance || !path) return;
+    await instance.close(`${path} has changed, so the sandbox has to start again.`);
+  }
+
+  async reset(why?: string): Promise<void> {
+    await this.#starting?.catch(() => undefined);
+    await this.#instance?.close(why);
+  }
+
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.reset();
+  }
+
+  async #sound(): Promise<Instance> {
+    // Files can change while it starts, so even a new instance is checked.
+    for (let attempt = 0; attempt < 3; attempt++) {
+      const instance = await this.#running();
+      await this.resetIfStale();
+      if (instance.isAlive) return instance;
+    }
+    throw new Error('The files that the sandbox protects keep changing. Try again.');
+  }
+
+  async #running(): Promise<Instance> {
+    if (this.#instance?.isAlive) return this.#instance;
+    this.#starting ??= this.#replace().finally(() => {
+      this.#starting = undefined;
+    });
+    return this.#starting;
+  }
+
+  async #replace(): Promise<Instance> {
+    await this.#instance?.close();
+    try {
+      if (this.#isClosed) throw new Error('it has been closed.');
+      this.#instance = await Instance.start(await this.layOut(), this.options);
+      return this.#instance;
+    } catch (error) {
+      throw error instanceof SandboxUnavailable ? error : new SandboxUnavailable(messageOf(error));
+    }
+  }
+}

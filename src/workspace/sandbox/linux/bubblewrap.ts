@@ -1,0 +1,82 @@
+// Bubblewrap's command line.
+import { join } from 'node:path';
+import type { Mount, Overlay } from './mounts.js';
+
+/** Bubblewrap mounts overlays itself from version 0.10. For older ones, `unshare` does it first. */
+const OVERLAY_METHODS = ['bubblewrap', 'unshare'] as const;
+
+export type OverlayMethod = (typeof OVERLAY_METHODS)[number];
+
+export const IS_ROOT = process.geteuid?.() === 0;
+
+/** Root keeps its rights over files, and the one that it needs to start a sandbox inside this one. */
+const ROOTS_RIGHTS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN', 'CAP_SETFCAP'];
+
+/** Takes pairs of a folder and its store, then `--`. Descriptors spare the paths any escaping. */
+const MOUNT_OVERLAYS = `
+options=lowerdir=/proc/self/fd/7,upperdir=/proc/self/fd/8,workdir=/proc/self/fd/9,userxattr
+while [ "$1" != -- ]; do
+  mount -t overlay -o $options overlay "$2/merged" 7<"$1" 8<"$2/upper" 9<"$2/work"
+  shift 2
+done
+shift
+exec "$@"`;
+
+export interface Launch {
+  /** The path of bubblewrap. */
+  bwrap: string;
+  method?: OverlayMethod;
+  /** Bubblewrap's options from before the mounts, and those from after them with the command. */
+  before: readonly string[];
+  mounts: readonly Mount[];
+  after: readonly string[];
+}
+
+/** The program to start and its arguments. What it starts has the caller's ids, and ends with it. */
+export function commandLine({ bwrap, method, before, mounts, after }: Launch): string[] {
+  const line = [
+    ...[bwrap, '--die-with-parent', '--unshare-user', '--unshare-pid'],
+    ...['--uid', String(process.geteuid?.()), '--gid', String(process.getegid?.())],
+    ...['--cap-drop', 'ALL', ...(IS_ROOT ? ROOTS_RIGHTS : []).flatMap((it) => ['--cap-add', it])],
+    ...before,
+    ...mounts.flatMap((mount) => optionsFor(mount, method)),
+    ...mounts.flatMap((it) => (it.kind === 'hidden' && it.isFolder ? ['--remount-ro', it.at] : [])),
+    ...after,
+  ];
+  if (method !== 'unshare') return line;
+  const pairs = mounts.flatMap((it) => (it.kind === 'overlay' ? [it.from, it.store] : []));
+  return ['unshare', '-Urm', 'sh', '-ec', MOUNT_OVERLAYS, 'sh', ...pairs, '--', ...line];
+}
+
+/** Tries each way to mount these. There is none before Linux 5.11, or on some file systems. */
+export async function findOverlayMethod(
+  bwrap: string,
+  mounts: readonly Overlay[],
+  succeeds: (line: string[]) => Promise<boolean>,
+): Promise<OverlayMethod | undefined> {
+  const trial = { bwrap, mounts, before: ['--dev-bind', '/', '/'], after: ['--', 'true'] };
+  for (const method of OVERLAY_METHODS) {
+    if (await succeeds(commandLine({ ...trial, method }))) return method;
+  }
+  return undefined;
+}
+
+function optionsFor(mount: Mount, method: OverlayMethod | undefined): string[] {
+  const { at } = mount;
+  switch (mount.kind) {
+    case 'writable':
+    case 'private':
+      return ['--bind', mount.from, at];
+    case 'read-only':
+      return ['--ro-bind', mount.from, at];
+    case 'link':
+      return ['--symlink', mount.to, at];
+    case 'hidden':
+      return mount.isFolder ? ['--tmpfs', at] : ['--ro-bind', '/dev/null', at];
+    case 'overlay': {
+      const below = (name: string) => join(mount.store, name);
+      if (method === 'unshare') return ['--bind', below('merged'), at];
+      return ['--overlay-src', mount.from, '--overlay', below('upper'), below('work'), at];
+    }
+  }
+}

@@ -1,0 +1,154 @@
+import { readdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { within } from '../../../core/abort.js';
+import { ownFolder } from '../../../system/own-package.js';
+import { descendantsOf, pauseDescendants, residentBytesOf } from '../../../system/process-tree.js';
+import type { Executor } from '../../commands/executor.js';
+import { identityOf } from '../../files/untrusted.js';
+import { isInside } from '../../paths.js';
+import { type Layout, nameFor } from '../layout.js';
+import { proxyVariables } from '../proxy.js';
+import type { SandboxOptions } from '../sandbox.js';
+import { diagnose } from '../unavailable.js';
+import { type Mount, missingMounts, mountOf, readOnly } from './mounts.js';
+import { PROXY_PORT } from './relay.js';
+import { RemoteExecutor } from './remote-executor.js';
+import { type SandboxProcess, startProcess } from './sandbox-process.js';
+import { Throwaway } from './throwaway.js';
+
+const START_MS = 60_000;
+
+/** One life of a Linux sandbox: from its start until it dies, or its mounts no longer fit. */
+export class Instance {
+  /** The root of its file system, as this process reaches it. */
+  readonly view: string;
+  readonly throwaway: Throwaway;
+  isAlive = true;
+  readonly #process: SandboxProcess;
+  readonly #remote: RemoteExecutor;
+  readonly #network: SandboxOptions['network'];
+  /** A mount goes with the file that it is on, as when an editor replaces that file. */
+  readonly #mounted: Map<string, string | undefined>;
+  /** How many processes it has before any command. More than that are a command's. */
+  readonly #ownProcesses: number;
+  #pause?: { users: number; resume: Promise<() => void> };
+
+  /** Rejects with `SandboxUnavailable`. */
+  static async start(layout: Layout, options: SandboxOptions): Promise<Instance> {
+    const program = join(ownFolder(), 'dist', 'sandbox-executor.mjs');
+    const sandbox = await startProcess(layout, { ...options, program, mounts: copiesOf(layout) });
+    const remote = new RemoteExecutor(sandbox);
+    if (await within(remote.isReady, START_MS)) {
+      return new Instance(sandbox, remote, await sandbox.view(), layout, options);
+    }
+    throw diagnose(await sandbox.stop());
+  }
+
+  private constructor(
+    sandbox: SandboxProcess,
+    remote: RemoteExecutor,
+    view: string,
+    layout: Layout,
+    { network }: SandboxOptions,
+  ) {
+    this.#process = sandbox;
+    this.#remote = remote;
+    this.#network = network;
+    this.view = view;
+    const kept = layout.writable.map((path) => ({ path, source: copyOf(path) }));
+    this.throwaway = new Throwaway(this.run, sandbox.throwaway, kept);
+    const guards = sandbox.mounts.filter(
+      ({ kind, at }) => kind === 'hidden' || layout.writable.some((it) => isInside(it, at)),
+    );
+    this.#mounted = new Map(guards.map(({ at }) => [at, identityOf(at)]));
+    this.#ownProcesses = this.#countProcesses();
+    void sandbox.gone.then(() => {
+      this.isAlive = false;
+    });
+  }
+
+  readonly run: Executor = (request) => {
+    const env = { ...request.env, TMPDIR: '/tmp', XDG_RUNTIME_DIR: '/tmp' };
+    const proxy = this.#network && proxyVariables(PROXY_PORT, this.#network.ownNames(), env);
+    return this.#remote.run({ ...request, env: { ...env, ...proxy } });
+  };
+
+  isBusy(): boolean {
+    return this.#remote.hasCommands || this.#countProcesses() > this.#ownProcesses;
+  }
+
+  /** A path for which it no longer gives what the layout says. */
+  stalePath(layout: Layout): string | undefined {
+    const { mounts } = this.#process;
+    const isReplaced = ([path, identity]: [string, string | undefined]) =>
+      ![identity, undefined].includes(identityOf(path));
+    return (
+      [...this.#mounted].find(isReplaced)?.[0] ??
+      layout.readOnly.find((it) => this.#mounted.has(it) && !identityOf(it)) ??
+      layout.writable.find((path) => mountOf(mounts, path)?.kind !== 'writable') ??
+      missingMounts(layout, mounts)[0]?.at
+    );
+  }
+
+  async publishPorts(): Promise<Map<number, number>> {
+    return this.isAlive ? this.#process.publishPorts() : new Map();
+  }
+
+  async admitPorts(ports: readonly number[]): Promise<void> {
+    if (this.isAlive) await this.#process.admitPorts(ports);
+  }
+
+  residentBytes(): number {
+    return descendantsOf(this.#process.pid).reduce((sum, { pid }) => sum + residentBytesOf(pid), 0);
+  }
+
+  async whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.isBusy()) return work();
+    this.#pause ??= { users: 0, resume: pauseDescendants(this.#process.pid) };
+    const pause = this.#pause;
+    pause.users += 1;
+    let resume: (() => void) | undefined;
+    try {
+      resume = await pause.resume;
+      return await work();
+    } finally {
+      if (--pause.users === 0) {
+        this.#pause = undefined;
+        resume?.();
+      }
+    }
+  }
+
+  async close(why?: string): Promise<void> {
+    if (why && this.isAlive) this.#remote.tell(why);
+    this.isAlive = false;
+    await this.#process.stop();
+  }
+
+  #countProcesses(): number {
+    try {
+      return this.isAlive ? readdirSync(join(this.view, 'proc')).filter(Number).length : 0;
+    } catch {
+      return 0;
+    }
+  }
+}
+
+function copyOf(folder: string): string {
+  return join('/run/tenon/copies', nameFor(folder));
+}
+
+/**
+ * The kernel lays no overlay over a folder with mounts below it, such as the one on `.tenon`. So
+ * `Throwaway` gets a second view of each writable folder, in which only hidden paths are covered.
+ */
+function copiesOf(layout: Layout): Mount[] {
+  return layout.writable.flatMap((folder) => {
+    const covers = missingMounts({ ...layout, readOnly: [] }, [readOnly(folder)]);
+    const moved = covers.map((it) => ({
+      ...it,
+      at: join(copyOf(folder), relative(folder, it.at)),
+    }));
+    return [readOnly(folder, copyOf(folder)), ...moved];
+  });
+}

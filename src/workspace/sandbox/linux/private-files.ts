@@ -1,0 +1,87 @@
+// What a Linux sandbox has to cover up although a layout shows it, and where it cannot.
+import { accessSync, constants, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { look } from '../../files/untrusted.js';
+import { isInside } from '../../paths.js';
+import type { Layout } from '../layout.js';
+import { SandboxUnavailable } from '../unavailable.js';
+import { IS_ROOT } from './bubblewrap.js';
+
+let inEtc: string[] | undefined;
+
+/** Files in /etc that this user can read and others cannot, such as a server's keys. */
+export function privateSystemFiles(): string[] {
+  inEtc ??= privateBelow('/etc', 2);
+  return inEtc;
+}
+
+function privateBelow(folder: string, depth: number): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    const mode = entry.isSymbolicLink() ? undefined : look(path)?.mode;
+    if (mode === undefined) return [];
+    if ((mode & 0o004) === 0) return isReadable(path) ? [path] : [];
+    return entry.isDirectory() && mode & 0o001 && depth > 0 ? privateBelow(path, depth - 1) : [];
+  });
+}
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * The Unix sockets that programs outside any sandbox have bound, as they named them: by an absolute
+ * or a relative path. Even a read-only mount lets a command connect to one.
+ */
+function boundSockets(): string[] {
+  const rows = readFileSync('/proc/self/net/unix', 'utf8').matchAll(/^(?:\S+ +){7}([^@\n].*)$/gm);
+  return [...new Set(Array.from(rows, ([, path = '']) => path).slice(1))];
+}
+
+/** The real paths of those that exist. `found` are sockets in the project, which may be its own. */
+export function outsideSockets(found: readonly string[]): string[] {
+  const bound = boundSockets();
+  const names = new Set(bound.filter((it) => !it.startsWith('/')).map((it) => basename(it)));
+  // One that a container has bound is not listed, but has another owner.
+  const isOutside = (path: string) =>
+    names.has(basename(path)) || look(path)?.uid !== process.geteuid?.();
+  return [...bound.filter((it) => it.startsWith('/')), ...found.filter(isOutside)]
+    .filter((path) => look(path)?.isSocket())
+    .map((path) => realpathSync.native(path));
+}
+
+/** Throws `SandboxUnavailable` if mounts cannot give what the layout says. */
+export function assertProtectable({ writable, readOnly, hidden }: Layout): void {
+  const foreign = IS_ROOT && writable.find(isAnotherUsers);
+  if (foreign) {
+    throw new SandboxUnavailable(
+      `${foreign} belongs to another user, and in the sandbox root cannot write there. ` +
+        'Run Tenon as that user.',
+    );
+  }
+  const exposed = [...readOnly, ...hidden]
+    .filter((path) => writable.some((folder) => isInside(folder, path)))
+    .find(hasOtherSpellings);
+  if (exposed) {
+    throw new SandboxUnavailable(
+      `${exposed} is on a file system that ignores case, where Linux cannot protect it. ` +
+        "Move it to one that does not, such as WSL's own or a container's volume.",
+    );
+  }
+}
+
+/** A mount covers one name, so `.TENON` would be a way round the one on `.tenon`. */
+function hasOtherSpellings(path: string): boolean {
+  const [folder, other] = [dirname(path), basename(path).toUpperCase()];
+  return Boolean(look(join(folder, other))) && !readdirSync(folder).includes(other);
+}
+
+function isAnotherUsers(folder: string): boolean {
+  const stats = look(folder);
+  return stats !== undefined && stats.uid !== 0 && (stats.mode & 0o002) === 0;
+}

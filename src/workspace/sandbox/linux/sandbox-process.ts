@@ -1,0 +1,167 @@
+import { spawn } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { listeningSockets } from '../../../system/process-ports.js';
+import { runProgram } from '../../../system/process-run.js';
+import { cleanUpAtExit } from '../../../system/process-watchdog.js';
+import { removeByForce } from '../../files/untrusted.js';
+import { findProgram, trustedPath } from '../../trusted-path.js';
+import { furnish } from '../home/furnish.js';
+import { type Layout, SYSTEM_PATH } from '../layout.js';
+import { proxyHandler } from '../proxy.js';
+import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import { NO_BUBBLEWRAP, SandboxUnavailable } from '../unavailable.js';
+import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
+import {
+  clearMountPoints,
+  type Mount,
+  mountsFor,
+  type Overlay,
+  overlaysOf,
+  readOnly,
+} from './mounts.js';
+import { assertProtectable, privateSystemFiles } from './private-files.js';
+import { SOCKETS } from './relay.js';
+import { Relay } from './relay-outside.js';
+import { BWRAP, THROWAWAY } from './throwaway.js';
+
+const MAX_STDERR = 4_000;
+/** The path of a Unix socket has about 100 bytes. */
+const MAX_SOCKET_FOLDER = 60;
+
+const ISOLATION = ['--unshare-net', '--unshare-ipc', '--new-session', '--chdir', '/'];
+const SPECIAL_FOLDERS = ['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/var/tmp'];
+/** For root these stay writable, and some of them name programs for the kernel to run. */
+const KERNEL_SETTINGS = ['/proc/sys', '/proc/sysrq-trigger', '/proc/irq', '/proc/bus'];
+
+export interface ProcessOptions extends SandboxOptions {
+  /** The module that Node runs in it. It speaks on its stdin and stdout. */
+  program: string;
+  variables?: NodeJS.ProcessEnv;
+  /** Mounts that a layout cannot express. */
+  mounts?: Mount[];
+}
+
+/** A Node program in a sandbox. It never keeps Tenon from exiting, and ends when Tenon does. */
+export interface SandboxProcess extends Pick<Sandbox, 'publishPorts' | 'admitPorts'> {
+  /** Of bubblewrap, from which all its processes descend. */
+  pid: number;
+  mounts: readonly Mount[];
+  /** The folder that it sees as `THROWAWAY`. */
+  throwaway: string;
+  toProgram: Socket;
+  fromProgram: Socket;
+  /** It is gone, with all that it started. Gives the end of what it wrote to stderr. */
+  gone: Promise<string>;
+  /** The root of its file system, as this process reaches it. */
+  view(): Promise<string>;
+  /** Kills it, and gives what `gone` does. */
+  stop(): Promise<string>;
+}
+
+export async function startProcess(
+  layout: Layout,
+  options: ProcessOptions,
+): Promise<SandboxProcess> {
+  const { env, network, program } = options;
+  const bwrap = findProgram('bwrap', trustedPath(env.PATH, layout.writable));
+  if (!bwrap) throw new SandboxUnavailable(NO_BUBBLEWRAP);
+  assertProtectable(layout);
+  if (layout.home) furnish(layout.home);
+  const overlays = layout.home ? overlaysOf(layout.home) : [];
+  const method = overlays.length > 0 ? await methodFor(bwrap, overlays) : undefined;
+
+  const base = tmpdir().length > MAX_SOCKET_FOLDER ? '/tmp' : tmpdir();
+  const folder = realpathSync.native(mkdtempSync(join(base, 'tenon-sb-')));
+  const unwatch = cleanUpAtExit(folder);
+  const [sockets, throwaway] = [join(folder, 'sockets'), join(folder, 'throwaway')];
+  for (const each of [sockets, throwaway]) mkdirSync(each);
+  const inside = join(dirname(SOCKETS), basename(program));
+  const mounts = mountsFor(withSystemRules(layout), method ? overlays : [], [
+    ...(IS_ROOT ? KERNEL_SETTINGS.filter(existsSync).map((it) => readOnly(it)) : []),
+    readOnly(sockets, SOCKETS),
+    readOnly(program, inside),
+    readOnly(bwrap, BWRAP),
+    { kind: 'private', at: THROWAWAY, from: throwaway },
+    ...(options.mounts ?? []),
+  ]);
+  clearMountPoints(mounts);
+  const [file = '', ...args] = commandLine({
+    ...{ bwrap, method, mounts },
+    before: [...ISOLATION, '--info-fd', '3', ...SPECIAL_FOLDERS],
+    after: ['--remount-ro', '/', '--', process.execPath, inside],
+  });
+
+  const relay = new Relay(sockets, network ? proxyHandler(network, env) : (it) => it.destroy());
+  const child = spawn(file, args, {
+    cwd: '/',
+    env: { PATH: SYSTEM_PATH, ...options.variables },
+    detached: true,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+  });
+  const pipes = child.stdio.slice(0, 4) as [Socket, Socket, Socket, Socket];
+  const [toProgram, fromProgram, stderr, info] = pipes;
+  for (const handle of [child, ...pipes]) handle.unref();
+  const insider = text(info).then(
+    (json) => Number(/"child-pid": *(\d+)/.exec(json)?.[1]),
+    () => Number.NaN,
+  );
+  let lastWords = '';
+  stderr.setEncoding('utf8').on('data', (more: string) => {
+    lastWords = (lastWords + more).slice(-MAX_STDERR);
+  });
+
+  // Its first process holds stderr, so that closes only as the sandbox is taken down.
+  const closed = new Promise((resolve) => stderr.on('close', resolve));
+  const gone = closed.then(async () => {
+    relay.close();
+    for (const pipe of pipes) pipe.destroy();
+    await removeByForce(folder).then(unwatch, () => {});
+    return lastWords;
+  });
+  child.on('error', (error) => {
+    lastWords = error.message;
+    stderr.destroy();
+  });
+  return {
+    ...{ pid: child.pid ?? Number.NaN, mounts, throwaway, toProgram, fromProgram, gone },
+    view: async () => `/proc/${await insider}/root`,
+    publishPorts: async () => relay.publish([...listeningSockets(await insider).values()]),
+    admitPorts: (ports) => relay.admit(ports),
+    stop() {
+      stderr.ref();
+      toProgram.end();
+      child.kill('SIGKILL');
+      return gone;
+    },
+  };
+}
+
+/** Every sandbox needs Node, and none may read the keys that a system keeps with its settings. */
+function withSystemRules(layout: Layout): Layout {
+  const libraries = join(process.execPath, '../../lib/node_modules');
+  return {
+    ...layout,
+    readOnly: [
+      process.execPath,
+      ...[libraries].filter(existsSync).map(dirname),
+      ...layout.readOnly,
+    ],
+    hidden: [...layout.hidden, ...privateSystemFiles()],
+  };
+}
+
+const methods = new Map<string, Promise<OverlayMethod | undefined>>();
+
+function methodFor(bwrap: string, overlays: Overlay[]): Promise<OverlayMethod | undefined> {
+  const key = JSON.stringify([bwrap, overlays]);
+  const limits = { cwd: '/', env: { PATH: SYSTEM_PATH }, timeoutMs: 30_000, maxBytes: 1_000 };
+  const succeeds = async ([file = '', ...args]: string[]) =>
+    (await runProgram(file, args, limits).catch(() => undefined))?.code === 0;
+  const method = methods.get(key) ?? findOverlayMethod(bwrap, overlays, succeeds);
+  methods.set(key, method);
+  return method;
+}

@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import { shellWord } from '../../../core/shell-word.js';
+import type { Execution, Executor, ShellRequest } from '../../commands/executor.js';
+import { removeByForce } from '../../files/untrusted.js';
+import { nameFor, SYSTEM_PATH } from '../layout.js';
+import { RUN_WRAPPED, wrapCommand } from '../wrap-command.js';
+import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
+import { type Mount, type Overlay, overlay, readOnly } from './mounts.js';
+
+/** Paths in every sandbox: bubblewrap, and the folder for changes that are thrown away. */
+export const BWRAP = '/run/tenon/bwrap';
+export const THROWAWAY = '/run/tenon/throwaway';
+
+/** A folder that must stay as it is. `source` shows the same files, with no mounts below it. */
+export interface Kept {
+  path: string;
+  source: string;
+}
+
+/**
+ * Runs commands that must change nothing, such as Plan's, in a second sandbox inside the first.
+ * There an overlay takes their writes, so a build works. Without overlays the folders are read-only.
+ */
+export class Throwaway {
+  #method?: Promise<OverlayMethod | undefined>;
+  #sessions = new Set<string>();
+  #stores = 0;
+
+  /** `folder` is `THROWAWAY` as this process sees it. */
+  constructor(
+    private readonly executor: Executor,
+    private readonly folder: string,
+    private readonly kept: readonly Kept[],
+  ) {}
+
+  /** Commands of one `session` must not overlap. Each sees what the earlier ones wrote. */
+  async runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution> {
+    this.#method ??= findOverlayMethod(BWRAP, this.#overlays('trial'), (it) => this.#succeeds(it));
+    const method = await this.#method;
+    const store = session ? nameFor(session) : String(++this.#stores);
+    if (session) this.#sessions.add(store);
+    const mounts: Mount[] = method
+      ? this.#overlays(store)
+      : this.kept.map(({ path }) => readOnly(path));
+    const line = commandLine({
+      ...{ bwrap: BWRAP, method },
+      // Root's /proc is partly covered, and then the kernel grants no new one.
+      before: ['--dev-bind', '/', '/', ...(IS_ROOT ? [] : ['--proc', '/proc'])],
+      mounts: [...mounts, { kind: 'hidden', at: THROWAWAY, isFolder: true }],
+      after: ['--chdir', request.cwd, '--', '/bin/sh', '-c', RUN_WRAPPED],
+    });
+    const execution = await this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
+    if (!session) void execution.ended.then(() => this.#remove(store));
+    return execution;
+  }
+
+  /** Throws away what the sessions so far have written. */
+  async forgetSessions(): Promise<void> {
+    const stores = [...this.#sessions];
+    this.#sessions.clear();
+    await Promise.all(stores.map((store) => this.#remove(store)));
+  }
+
+  #remove(store: string): Promise<void> {
+    return removeByForce(join(this.folder, store)).catch(() => {});
+  }
+
+  #overlays(store: string): Overlay[] {
+    return this.kept.map(({ path, source }) => {
+      const name = join(store, nameFor(path));
+      return { ...overlay(path, source, join(this.folder, name)), store: join(THROWAWAY, name) };
+    });
+  }
+
+  async #succeeds(line: string[]): Promise<boolean> {
+    const command = line.map(shellWord).join(' ');
+    const trial = await this.executor({
+      command,
+      cwd: '/',
+      env: { PATH: SYSTEM_PATH },
+      onOutput() {},
+    });
+    return (await trial.exited) === 0;
+  }
+}

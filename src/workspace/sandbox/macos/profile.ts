@@ -1,0 +1,88 @@
+// Turns a layout into a Seatbelt profile, through the sandbox library.
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
+import { standInFor } from '../home/furnish.js';
+import { type Layout, SYSTEM_FOLDERS, SYSTEM_PATH } from '../layout.js';
+import { SandboxUnavailable } from '../unavailable.js';
+import { RUN_WRAPPED } from '../wrap-command.js';
+
+/** The links at the top of the disk, which must be followed to reach anything behind them. */
+const TOP_LINKS = ['/[e]tc', '/[v]ar', '/[t]mp'];
+const DEVICES = ['null', 'zero', 'stdout', 'stderr', 'tty', 'dtracehelper', 'fd'].map(
+  (name) => `/dev/${name}`,
+);
+/** `mktemp`, and the here-documents of bash 3.2, ignore `TMPDIR`. Only their own names are open. */
+const STUBBORN_TEMPORARY = [
+  '/private/var/folders/*/*/T/tmp.*',
+  '/private/var/folders/*/*/T/tmp.*/**',
+  '/private/var/tmp/sh-thd*',
+  '/private/tmp/sh-thd*',
+];
+/** Where `xcrun` remembers the path of each tool. Writing there would choose what runs outside. */
+const XCRUN_CACHE = '/private/var/folders/*/*/T/xcrun_db*';
+
+export interface Limits {
+  /** The writable folders can only be read. */
+  changesNothing: boolean;
+  /** It may use loopback, where the proxy is. */
+  hasNetwork: boolean;
+}
+
+/** The command line that runs `RUN_WRAPPED` under the profile. */
+export function seatbeltLine(layout: Layout, { changesNothing, hasNetwork }: Limits): string {
+  const { writable, readOnly, hidden, temporary, home } = layout;
+  const own = [temporary, ...(home?.folders.map((it) => standInFor(home, it)) ?? [])];
+  const tools = home?.tools.map(({ path }) => path) ?? [];
+  const pattern = [...writable, ...own, ...readOnly, ...hidden].find((it) => /[*?[\]]/.test(it));
+  if (pattern) {
+    throw new SandboxUnavailable(`it would take ${pattern} for a pattern. Rename it without *?[].`);
+  }
+  const system = [...SYSTEM_FOLDERS, process.execPath, join(dirname(process.execPath), '../lib')];
+  const readable = [...system.filter(existsSync), ...TOP_LINKS, '/dev', XCRUN_CACHE];
+  return withoutLibraryDefaults(() =>
+    wrapCommandWithSandboxMacOS({
+      command: RUN_WRAPPED,
+      binShell: '/bin/sh',
+      readConfig: {
+        denyOnly: ['/', ...hidden],
+        allowWithinDeny: [
+          ...[...readable, ...STUBBORN_TEMPORARY],
+          ...[...tools, ...readOnly, ...writable, ...own],
+        ],
+      },
+      writeConfig: {
+        allowOnly: [...(changesNothing ? [] : writable), ...own, ...DEVICES, ...STUBBORN_TEMPORARY],
+        denyWithinAllow: [
+          ...readOnly,
+          ...hidden.filter((path) => !own.some((folder) => folder.startsWith(`${path}/`))),
+        ],
+      },
+      needsNetworkRestriction: true,
+      allowLocalBinding: hasNetwork,
+      // Not the project, where a program outside may have a socket too.
+      allowUnixSockets: own,
+      // Go verifies certificates through trustd, and `fs.watch` needs FSEvents.
+      enableWeakerNetworkIsolation: hasNetwork,
+      allowMachLookup: ['com.apple.FSEvents'],
+      allowGitConfig: true,
+    }),
+  );
+}
+
+/**
+ * The library forbids names such as `.vscode` and `.git/hooks` below the current folder, which would
+ * break a clone or an install there, and looks for its shell on this process's PATH. Nothing else
+ * runs during a synchronous call.
+ */
+function withoutLibraryDefaults<T>(call: () => T): T {
+  const [cwd, env] = [process.cwd(), process.env];
+  process.chdir('/dev');
+  process.env = { PATH: SYSTEM_PATH };
+  try {
+    return call();
+  } finally {
+    process.env = env;
+    process.chdir(cwd);
+  }
+}

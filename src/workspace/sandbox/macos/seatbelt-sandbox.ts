@@ -1,0 +1,112 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { residentBytesOfGroup } from '../../../system/process-memory.js';
+import { portsOfGroup } from '../../../system/process-ports.js';
+import type { Execution, ShellRequest } from '../../commands/executor.js';
+import { localExecutor } from '../../commands/local-executor.js';
+import type { Layout, PrivateHome } from '../layout.js';
+import { proxyHandler, proxyVariables } from '../proxy.js';
+import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import { diagnose } from '../unavailable.js';
+import { wrapCommand } from '../wrap-command.js';
+import { movedPnpmStore, movedVariables, prepareMovedHome } from './moved-home.js';
+import { renameStore } from './pnpm-record.js';
+import { seatbeltLine } from './profile.js';
+
+/** macOS's sandbox. Commands share the machine's loopback, so each gets a profile and nothing stays. */
+export class SeatbeltSandbox implements Sandbox {
+  readonly #running = new Map<Execution, ShellRequest>();
+  #proxy?: Promise<Server>;
+  #prepared?: PrivateHome;
+
+  constructor(
+    private readonly layOut: () => Promise<Layout>,
+    private readonly options: SandboxOptions,
+  ) {}
+
+  async start(): Promise<void> {
+    let output = '';
+    const onOutput = (text: string) => {
+      output += text;
+    };
+    const { exited, ended } = await this.run({ command: 'true', cwd: '/', env: {}, onOutput });
+    await ended;
+    if ((await exited) !== 0) throw diagnose(output);
+  }
+
+  run(request: ShellRequest): Promise<Execution> {
+    return this.#run(request, false);
+  }
+
+  runWithoutChanges(request: ShellRequest): Promise<Execution> {
+    return this.#run(request, true);
+  }
+
+  isBusy(): boolean {
+    return this.#running.size > 0;
+  }
+
+  async publishPorts(): Promise<Map<number, number>> {
+    const ports = await Promise.all([...this.#running.keys()].map(({ id }) => portsOfGroup(id)));
+    return new Map(ports.flat().map((port) => [port, port]));
+  }
+
+  readonly residentBytes = residentBytesOfGroup;
+  readonly whilePaused = <T>(work: () => Promise<T>): Promise<T> => work();
+  readonly view = async () => undefined;
+  readonly admitPorts = async () => {};
+  readonly forgetSessions = async () => {};
+  readonly resetIfStale = async () => {};
+
+  async reset(why?: string): Promise<void> {
+    if (why) for (const { onOutput } of this.#running.values()) onOutput(`\n[sandbox] ${why}\n`);
+    await Promise.all([...this.#running.keys()].map((it) => it.stop()));
+  }
+
+  async close(): Promise<void> {
+    await this.reset();
+    (await this.#proxy)?.close();
+  }
+
+  async #run(request: ShellRequest, changesNothing: boolean): Promise<Execution> {
+    const layout = await this.layOut();
+    const { home, writable } = layout;
+    if (home && home !== this.#prepared && !this.isBusy()) {
+      prepareMovedHome(home);
+      this.#prepared = home;
+    }
+    const moved = movedVariables(layout, request.env);
+    const env = { ...moved, ...(await this.#proxyVariables(moved)) };
+    const line = seatbeltLine(layout, {
+      changesNothing,
+      hasNetwork: Boolean(this.options.network),
+    });
+
+    const usesPnpm = home && !changesNothing && /\bpnpm\b/.test(request.command);
+    const stores = usesPnpm ? ([home.pnpmStore, movedPnpmStore(home)] as const) : undefined;
+    if (stores) for (const folder of writable) renameStore(folder, stores[0], stores[1]);
+    const execution = await localExecutor(wrapCommand({ ...request, env }, line));
+    this.#running.set(execution, request);
+    void execution.ended.then(() => this.#running.delete(execution));
+    const exited = execution.exited.finally(() => {
+      if (stores) for (const folder of writable) renameStore(folder, stores[1], stores[0]);
+    });
+    return { ...execution, exited };
+  }
+
+  async #proxyVariables(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+    const { network } = this.options;
+    if (!network) return {};
+    this.#proxy ??= listen(createServer(proxyHandler(network, this.options.env)));
+    const { port } = (await this.#proxy).address() as AddressInfo;
+    // Seatbelt does not take Java's IPv6 form of 127.0.0.1 for loopback.
+    const java = `-Djava.net.preferIPv4Stack=true ${env.JAVA_TOOL_OPTIONS ?? ''}`;
+    return proxyVariables(port, network.ownNames(), { ...env, JAVA_TOOL_OPTIONS: java });
+  }
+}
+
+async function listen(server: Server): Promise<Server> {
+  server.on('connection', (socket) => socket.on('error', () => {}).unref());
+  await once(server.unref().listen(0, '127.0.0.1'), 'listening');
+  return server;
+}

@@ -1,0 +1,19 @@
+import type { ShellRequest } from '../commands/executor.js';
+import { SYSTEM_PATH } from './layout.js';
+
+/** A script that runs the command of a request that `wrapCommand` made. */
+export const RUN_WRAPPED = `
+command=$TENON_COMMAND PATH=$TENON_PATH
+unset TENON_COMMAND TENON_PATH
+if command -v bash >/dev/null; then exec bash --norc -c -- "$command"; fi
+exec sh -c -- "$command"`;
+
+/**
+ * Puts a command behind `launcher`, a command line that confines `RUN_WRAPPED`. The shells that
+ * start it are not confined yet, so they must not use a PATH in which the agent can put programs.
+ */
+export function wrapCommand(request: ShellRequest, launcher: string): ShellRequest {
+  const { command, env } = request;
+  const own = { PATH: SYSTEM_PATH, TENON_PATH: env.PATH ?? SYSTEM_PATH, TENON_COMMAND: command };
+  return { ...request, command: `exec ${launcher}`, env: { ...env, ...own } };
+}
