@@ -13,7 +13,7 @@ const MAY_IMPORT = {
   store: ['core'],
   workspace: ['core', 'system'],
   mcp: ['core', 'system'],
-  project: ['core', 'workspace', 'mcp'],
+  project: ['core', 'system', 'workspace', 'mcp'],
   coder: ['core', 'compose'],
   extensions: ['core', 'compose', 'coder'],
   api: ['core'],

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { within } from '../../core/abort.js';
 import { clipMiddle } from '../../core/clip.js';
+import { whileAway } from '../../system/suspend.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
@@ -46,10 +47,11 @@ export async function runInShell(
 /** `!!command`: gives it the terminal, and tells the model nothing. */
 export function handOver(screen: Screen, command: string, cwd: string): Promise<void> {
   screen.print(['', ...prose(command, screen.width, paint.bold, paint.yellow('!! '))]);
-  return screen.lend(() => {
+  const run = (): void => {
     const { error } = spawnSync(userShell(), ['-c', command], { cwd, stdio: 'inherit' });
     if (error) throw error;
-  });
+  };
+  return screen.lend(() => whileAway(run));
 }
 
 class ShownOutput {

@@ -16,7 +16,7 @@ const MAX_LINKS = 40;
  * - `outside`: on this machine, but not in the sandbox.
  * - `off-limits`: credentials, and Tenon's own folder.
  */
-export type Zone = 'shared' | 'private' | 'read-only' | 'outside' | 'off-limits';
+type Zone = 'shared' | 'private' | 'read-only' | 'outside' | 'off-limits';
 
 export interface Located {
   /** As a command would name it, with every link followed. */

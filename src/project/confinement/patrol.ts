@@ -4,6 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import { textOf } from '../../core/messages.js';
 import type { CallHooks } from '../../core/project.js';
 import { someOf } from '../../core/wording.js';
+import { holdWhileAway } from '../../system/suspend.js';
 import type { AutorunGuard, SetAside } from '../../workspace/guard/guard.js';
 import { type Place, showPath } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
@@ -43,7 +44,7 @@ export class Patrol {
     this.#begun += 1;
     try {
       this.#watching ??= this.guard.accept().then(
-        () => this.guard.watch(() => this.#lookSoon()),
+        () => this.#watch(),
         (error) => {
           this.#watching = undefined;
           throw error;
@@ -108,6 +109,16 @@ export class Patrol {
   async close(): Promise<void> {
     await this.inspect();
     if (this.#setAside.length > 0) this.#report(this.#take());
+  }
+
+  #watch(): () => void {
+    const stops = [
+      this.guard.watch(() => this.#lookSoon()),
+      holdWhileAway((away) => this.sandbox.whilePaused(() => this.exempt(away))),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+    };
   }
 
   #lookSoon(): void {

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { accessSync, constants, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { accessSync, constants, type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { Turns } from '../../core/turns.js';
 import { hasCode } from './file-error.js';
 
 const SLICE_MS = 10;
@@ -24,10 +25,10 @@ interface Folder {
  * only those that have changed. It follows no link. Pass its paths through `onDisk` to open them.
  */
 export class FolderIndex {
-  private trees: Folder[] = [];
-  private readonly found = new Map<Folder, [Kind, string][]>();
-  private readonly changedDependencies = new Set<Folder>();
-  private queue: Promise<unknown> = Promise.resolve();
+  #trees: Folder[] = [];
+  readonly #found = new Map<Folder, [Kind, string][]>();
+  readonly #changedDependencies = new Set<Folder>();
+  readonly #turns = new Turns();
 
   /** `isNoted` and `isSkipped` are asked only when a folder is read, so their answers must not vary. */
   constructor(
@@ -38,59 +39,57 @@ export class FolderIndex {
 
   /** Folders named `.git`, and any other that git could take for a git dir or a common dir. */
   get gitFolders(): string[] {
-    return this.all('gitFolders');
+    return this.#all('gitFolders');
   }
 
   /** Each `.git` that is a file or a link. */
   get gitPointers(): string[] {
-    return this.all('gitPointers');
+    return this.#all('gitPointers');
   }
 
   get sockets(): string[] {
-    return this.all('sockets');
+    return this.#all('sockets');
   }
 
   /** Files and links outside dependency folders whose name passes `isNoted`. */
   get noted(): string[] {
-    return this.all('noted');
+    return this.#all('noted');
   }
 
   /** Folders whose permissions hide what is in them. */
   get unreadable(): string[] {
-    return this.all('unreadable');
+    return this.#all('unreadable');
   }
 
   /** Folders in or below a dependency folder that were first seen or reread since the last call. */
   takeChangedDependencyFolders(): string[] {
-    const paths = [...this.changedDependencies].map(({ path }) => path);
-    this.changedDependencies.clear();
+    const paths = [...this.#changedDependencies].map(({ path }) => path);
+    this.#changedDependencies.clear();
     return paths;
   }
 
   /** With `sources`, dependency folders are not visited, and keep what the last `all` found. */
   refresh(depth: 'sources' | 'all'): Promise<void> {
-    const done = this.queue.then(() => this.walk(depth));
-    this.queue = done.catch(() => {});
-    return done;
+    return this.#turns.take(() => this.#walk(depth));
   }
 
-  private all(kind: Kind): string[] {
-    return [...this.found.values()]
+  #all(kind: Kind): string[] {
+    return [...this.#found.values()]
       .flatMap((items) => items.filter(([it]) => it === kind).map(([, path]) => path))
       .sort();
   }
 
-  private async walk(depth: 'sources' | 'all'): Promise<void> {
+  async #walk(depth: 'sources' | 'all'): Promise<void> {
     const roots = new Set(this.roots());
     const tops = [...roots].map((path) => ({ path, isDependency: false, children: [] }));
-    this.trees = this.merge(this.trees, tops);
-    const pending = [...this.trees];
+    this.#trees = this.#merge(this.#trees, tops);
+    const pending = [...this.#trees];
     let sliceEnd = performance.now() + SLICE_MS;
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
-      this.visit(folder);
+      this.#visit(folder);
       for (const child of folder.children) {
         // A root that lies inside another root has a tree of its own.
-        if (roots.has(child.path)) this.forget(child);
+        if (roots.has(child.path)) this.#forget(child);
         else if (depth === 'all' || !child.isDependency) pending.push(child);
       }
       if (performance.now() < sliceEnd) continue;
@@ -99,25 +98,25 @@ export class FolderIndex {
     }
   }
 
-  private visit(folder: Folder): void {
+  #visit(folder: Folder): void {
     try {
       const stats = lstatSync(onDisk(folder.path), NO_THROW);
-      if (!stats?.isDirectory()) this.forget(folder);
+      if (!stats?.isDirectory()) this.#forget(folder);
       else if (stats.ctimeMs !== folder.ctimeMs || stats.ino !== folder.ino)
-        this.read(folder, stats);
+        this.#read(folder, stats);
     } catch (error) {
       // Anything else, such as too many open files, would leave a hole that nobody knows of.
       if (!hasCode(error, 'EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'))
         throw error;
-      this.forget(folder);
-      if (hasCode(error, 'EACCES')) this.found.set(folder, [['unreadable', folder.path]]);
+      this.#forget(folder);
+      if (hasCode(error, 'EACCES')) this.#found.set(folder, [['unreadable', folder.path]]);
     }
   }
 
-  private read(folder: Folder, stats: Stats): void {
+  #read(folder: Folder, stats: Stats): void {
     const ctimeMs = isSettled(stats) ? stats.ctimeMs : undefined;
     accessSync(onDisk(folder.path), constants.X_OK);
-    const entries = listFolder(folder.path);
+    const entries = entriesOf(folder.path);
     // In lower case, because git on macOS finds `.GIT` too.
     const names = new Set(entries.map(([name]) => name.toLowerCase()));
     const isGit =
@@ -142,31 +141,31 @@ export class FolderIndex {
         if (!folder.isDependency && this.isNoted(name)) found.push(['noted', path]);
       }
     }
-    folder.children = this.merge(folder.children, children);
+    folder.children = this.#merge(folder.children, children);
     folder.ino = stats.ino;
     folder.ctimeMs = ctimeMs;
-    if (found.length > 0) this.found.set(folder, found);
-    else this.found.delete(folder);
-    if (folder.isDependency) this.changedDependencies.add(folder);
+    if (found.length > 0) this.#found.set(folder, found);
+    else this.#found.delete(folder);
+    if (folder.isDependency) this.#changedDependencies.add(folder);
   }
 
   /** The `present` folders, each with what was known of it before. */
-  private merge(known: Folder[], present: Folder[]): Folder[] {
+  #merge(known: Folder[], present: Folder[]): Folder[] {
     const byPath = new Map(known.map((it) => [it.path, it]));
     const merged = present.map((it) => byPath.get(it.path) ?? it);
     for (const { path } of present) byPath.delete(path);
-    for (const gone of byPath.values()) this.forget(gone);
+    for (const gone of byPath.values()) this.#forget(gone);
     return merged;
   }
 
-  private forget(top: Folder): void {
+  #forget(top: Folder): void {
     const pending = [top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       for (const child of folder.children) pending.push(child);
       folder.children = [];
       folder.ctimeMs = undefined;
-      this.found.delete(folder);
-      this.changedDependencies.delete(folder);
+      this.#found.delete(folder);
+      this.#changedDependencies.delete(folder);
     }
   }
 }
@@ -177,7 +176,7 @@ export function isSettled({ ctimeMs }: Stats): boolean {
 }
 
 /** The names in a folder, each with its type. */
-export function listFolder(path: string) {
+export function entriesOf(path: string): (readonly [string, Dirent | Dirent<Buffer>])[] {
   const entries = readdirSync(onDisk(path), { withFileTypes: true });
   if (!entries.some(({ name }) => name.includes('\ufffd')))
     return entries.map((it) => [it.name, it] as const);

@@ -28,7 +28,7 @@ export interface Finding {
 /** What the user has accepted, and the judgement of what differs from it. */
 export class Baseline {
   readonly repositories = new Set<string>();
-  private readonly accepted = new Map<string, Entry>();
+  readonly #accepted = new Map<string, Entry>();
 
   constructor(
     private readonly disk: Disk,
@@ -36,16 +36,16 @@ export class Baseline {
   ) {}
 
   accept(entry: Entry): void {
-    for (const key of entry.keys) this.accepted.set(key, entry);
+    for (const key of entry.keys) this.#accepted.set(key, entry);
   }
 
   earlier(entry: Entry): Entry | undefined {
-    return entry.keys.map((key) => this.accepted.get(key)).find(Boolean);
+    return entry.keys.map((key) => this.#accepted.get(key)).find(Boolean);
   }
 
   isAccepted({ kind, keys, version, outside }: Entry): boolean {
     return keys.some((key) => {
-      const known = this.accepted.get(key);
+      const known = this.#accepted.get(key);
       if (!known) return false;
       // The sandbox mounts a reserved file or folder read-only, so a change to it is the user's.
       if (kind === 'reserved' && ![known.version.type, version.type].includes('link')) return true;
@@ -59,7 +59,7 @@ export class Baseline {
   async review(entries: Entry[], isIdle: boolean): Promise<Finding[]> {
     const changed: Finding[] = [];
     for (const entry of entries)
-      if (!this.isAccepted(entry)) changed.push(await this.judge(entry, isIdle));
+      if (!this.isAccepted(entry)) changed.push(await this.#judge(entry, isIdle));
     const causes = new Set(changed.flatMap(({ offences }) => offences.map((it) => it.cause)));
     // A file that git reaches only through an offence stays. It is disarmed along with that.
     const direct = changed.filter(({ entry }) => !entry.via.some((it) => causes.has(it)));
@@ -74,7 +74,7 @@ export class Baseline {
     return findings.size > 0 ? [...findings.values()] : offending.slice(0, 1);
   }
 
-  private async judge(entry: Entry, isIdle: boolean): Promise<Finding> {
+  async #judge(entry: Entry, isIdle: boolean): Promise<Finding> {
     const { kind, path, version, outside } = entry;
     const earlier = this.earlier(entry)?.version;
     const text = textOf(version);
@@ -98,7 +98,7 @@ export class Baseline {
 
     switch (kind) {
       case 'config':
-        return (await this.judgeSettings(entry, earlier)) ?? whole(`the whole of ${name}`);
+        return (await this.#judgeSettings(entry, earlier)) ?? whole(`the whole of ${name}`);
       case 'hook':
         // An installer writes a hook and then makes it executable. Until then git ignores it.
         return isIdle || earlier || isExecutable(version) ? whole(`the hook ${name}`) : harmless;
@@ -127,7 +127,7 @@ export class Baseline {
   }
 
   /** Undefined when the file cannot be taken apart key by key. */
-  private async judgeSettings(entry: Entry, replacement?: Version): Promise<Finding | undefined> {
+  async #judgeSettings(entry: Entry, replacement?: Version): Promise<Finding | undefined> {
     const settings = await this.config.parse(entry.version);
     if (!settings) return undefined;
     const before = replacement && (await this.config.parse(replacement));
@@ -137,7 +137,7 @@ export class Baseline {
       const earlier = before?.get(key) ?? [];
       const isHarmless = (value: string) =>
         isHarmlessSetting(key, value, isNew) ||
-        (key === 'core.worktree' && this.isSubmoduleCheckout(dirname(entry.path), value));
+        (key === 'core.worktree' && this.#isSubmoduleCheckout(dirname(entry.path), value));
       if (areSame(values, earlier) || values.every(isHarmless)) continue;
       const spelled = SPELLINGS.find((it) => it.toLowerCase() === key) ?? key;
       const added = values.filter((it) => !earlier.includes(it));
@@ -152,7 +152,7 @@ export class Baseline {
   }
 
   /** A checkout into a git folder, or over a root, could write hooks and settings. */
-  private isSubmoduleCheckout(gitFolder: string, value: string): boolean {
+  #isSubmoduleCheckout(gitFolder: string, value: string): boolean {
     const { end } = this.disk.trace(gitFolder, value);
     const isBelowRoot = this.disk.isInRoots(end) && !this.disk.roots.includes(end);
     return gitFolder.includes('/modules/') && isBelowRoot && !/\/\.git(\/|$)/i.test(end);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../files/file-error.js';
-import { fromDisk, isSettled, listFolder, onDisk } from '../files/folder-index.js';
+import { entriesOf, fromDisk, isSettled, onDisk } from '../files/folder-index.js';
 import { isInside } from '../paths.js';
 
 /** Git's own limit for a `.git` file. Larger files are compared by their times, and not kept. */
@@ -28,7 +28,7 @@ export function withContent(version: Omit<Version, 'digest'>, content: Buffer): 
 /** Reads paths that a hostile command may have replaced with links or pipes, or closed. */
 export class Disk {
   roots: readonly string[] = [];
-  private readonly cache = new Map<string, { stamp: string; version: Version }>();
+  readonly #cache = new Map<string, { stamp: string; version: Version }>();
 
   isInRoots(path: string): boolean {
     return this.roots.some((root) => isInside(root, path));
@@ -37,28 +37,28 @@ export class Disk {
   /** Does not follow a link at `path`. An unchanged file costs one `lstat`. */
   look(path: string): Version | undefined {
     const lstat = () => fs.lstatSync(onDisk(path), { throwIfNoEntry: false });
-    const stats = this.attempt(dirname(path), lstat);
+    const stats = this.#attempt(dirname(path), lstat);
     if (!stats) return undefined;
     const { ino, mode } = stats;
     // An inode's number can be reused at once. Its birth time cannot.
     if (stats.isDirectory()) return { type: 'folder', mode, digest: `${ino} ${stats.birthtimeMs}` };
     const stamp = `${ino} ${mode} ${stats.size} ${stats.ctimeMs}`;
-    const cached = this.cache.get(path);
+    const cached = this.#cache.get(path);
     if (cached?.stamp === stamp) return cached.version;
 
     const mayCache = isSettled(stats);
     const type = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
-    const content = this.attempt(dirname(path), () => readContent(path, stats));
-    if (!content && !this.attempt(dirname(path), lstat)) return undefined; // It has just gone.
+    const content = this.#attempt(dirname(path), () => readContent(path, stats));
+    if (!content && !this.#attempt(dirname(path), lstat)) return undefined; // It has just gone.
     const bare: Version = { type, mode, digest: `${stamp} ${stats.mtimeMs}` };
     const version = content ? withContent(bare, content) : bare;
-    if (this.cache.size >= MAX_CACHED) this.cache.clear();
-    if (mayCache) this.cache.set(path, { stamp, version });
+    if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
+    if (mayCache) this.#cache.set(path, { stamp, version });
     return version;
   }
 
   list(folder: string): string[] {
-    return this.attempt(folder, () => listFolder(folder))?.map(([name]) => name) ?? [];
+    return this.#attempt(folder, () => entriesOf(folder))?.map(([name]) => name) ?? [];
   }
 
   /**
@@ -89,7 +89,7 @@ export class Disk {
   /** Whether the folder exists, with no link in its place or in a parent's. */
   isReal(folder: string): boolean {
     const resolve = () => fs.realpathSync.native(onDisk(folder), 'buffer');
-    return this.attempt(folder, resolve)?.equals(Buffer.from(onDisk(folder))) ?? false;
+    return this.#attempt(folder, resolve)?.equals(Buffer.from(onDisk(folder))) ?? false;
   }
 
   /** A command can hide or shield what it made with `chmod`. This undoes that, inside the roots. */
@@ -109,12 +109,12 @@ export class Disk {
   }
 
   /** Undefined when there is nothing that git could read either. Other failures are thrown. */
-  private attempt<T>(folder: string, read: () => T): T | undefined {
+  #attempt<T>(folder: string, read: () => T): T | undefined {
     try {
       return read();
     } catch (error) {
       if (hasCode(error, 'EACCES') && this.regainAccess(folder, R_OK | X_OK))
-        return this.attempt(folder, read);
+        return this.#attempt(folder, read);
       const codes = [
         'EACCES',
         'EPERM',

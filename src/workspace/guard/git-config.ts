@@ -12,7 +12,7 @@ export type Settings = ReadonlyMap<string, readonly string[]>;
 
 /** Parses and edits the text of a config file with git itself, so that both read it alike. */
 export class GitConfig {
-  private readonly parsed = new Map<string, Settings | undefined>();
+  readonly #parsed = new Map<string, Settings | undefined>();
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
@@ -23,12 +23,12 @@ export class GitConfig {
   /** Undefined when git cannot parse it. Includes are not followed. Each text is parsed once. */
   async parse({ type, content, digest }: Version): Promise<Settings | undefined> {
     if (type !== 'file' || !content) return undefined;
-    if (this.parsed.has(digest)) return this.parsed.get(digest);
-    const listed = await this.git(['-', '--no-includes', '-z', '--list'], [content]);
+    if (this.#parsed.has(digest)) return this.#parsed.get(digest);
+    const listed = await this.#git(['-', '--no-includes', '-z', '--list'], [content]);
     const settings =
       listed?.code === 0 && !listed.truncated ? toSettings(listed.stdout) : undefined;
-    if (this.parsed.size >= MAX_CACHED) this.parsed.clear();
-    this.parsed.set(digest, settings);
+    if (this.#parsed.size >= MAX_CACHED) this.#parsed.clear();
+    this.#parsed.set(digest, settings);
     return settings;
   }
 
@@ -41,8 +41,8 @@ export class GitConfig {
       const base = version?.type === 'file' ? version : undefined;
       writeFileSync(file, base?.content ?? '');
       for (const [key, values] of changes) {
-        await this.git([file, '--unset-all', '--', key]);
-        for (const value of values) await this.git([file, '--add', '--', key, value]);
+        await this.#git([file, '--unset-all', '--', key]);
+        for (const value of values) await this.#git([file, '--add', '--', key, value]);
       }
       const edited = withContent({ type: 'file', mode: base?.mode ?? 0o644 }, readFileSync(file));
       const settings = await this.parse(edited);
@@ -57,7 +57,7 @@ export class GitConfig {
   }
 
   /** Undefined when git is not installed. */
-  private async git(args: string[], input?: Buffer[]) {
+  async #git(args: string[], input?: Buffer[]) {
     const env = { PATH: this.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_DIR: '/dev/null' };
     const options = { cwd: '/', env, input, timeoutMs: 10_000, maxBytes: 4 * MAX_BYTES };
     return runProgram('git', ['config', '--file', ...args], options).catch((error: Error) => {

@@ -1,4 +1,5 @@
 import { lstatSync } from 'node:fs';
+import { Turns } from '../../core/turns.js';
 import { type FolderIndex, onDisk } from '../files/folder-index.js';
 import { isInside } from '../paths.js';
 import { Baseline } from './baseline.js';
@@ -39,60 +40,60 @@ export interface InspectOptions {
  * write them, so that `git init` or `husky` works. What could run is then set aside for the user.
  */
 export class AutorunGuard {
-  private readonly disk = new Disk();
-  private readonly watcher = new Watcher(this.disk);
-  private readonly config: GitConfig;
-  private readonly quarantine: Quarantine;
-  private baseline: Baseline;
-  private reserved: readonly string[] = [];
+  readonly #disk = new Disk();
+  readonly #watcher = new Watcher(this.#disk);
+  readonly #config: GitConfig;
+  readonly #quarantine: Quarantine;
+  #baseline: Baseline;
+  #reserved: readonly string[] = [];
   /** Folders that the user had closed, each with its ctime. */
-  private closed = new Map<string, number | undefined>();
+  #closed = new Map<string, number | undefined>();
   /** Whole calls take turns. So do single looks, which need not wait for a refresh of the index. */
-  private readonly calls = queue();
-  private readonly looks = queue();
-  private accepting: Promise<unknown> = Promise.resolve();
+  readonly #calls = new Turns();
+  readonly #looks = new Turns();
+  #accepting: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: AutorunGuardOptions) {
-    this.config = new GitConfig(options.env, options.quarantine);
-    this.quarantine = new Quarantine(this.disk, options.quarantine);
-    this.baseline = new Baseline(this.disk, this.config);
+    this.#config = new GitConfig(options.env, options.quarantine);
+    this.#quarantine = new Quarantine(this.#disk, options.quarantine);
+    this.#baseline = new Baseline(this.#disk, this.#config);
   }
 
   /** Takes everything as it is now as the user's. Nothing may be running in the sandbox. */
   accept(): Promise<void> {
-    const done = this.calls(async () => {
+    const done = this.#calls.take(async () => {
       await this.options.index.refresh('all');
-      await this.looks(() => this.adopt('everything'));
+      await this.#looks.take(() => this.#adopt('everything'));
     });
-    this.accepting = done.catch(() => {});
+    this.#accepting = done.catch(() => {});
     return done;
   }
 
   /** Takes out whatever has changed since `accept` and could run a program. */
   inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<SetAside[]> {
-    const known = this.accepting.then(() => this.looks(() => this.settle(isIdle)));
+    const known = this.#accepting.then(() => this.#looks.take(() => this.#settle(isIdle)));
     known.catch(() => {}); // It is awaited below, perhaps later.
-    return this.calls(async () => {
+    return this.#calls.take(async () => {
       const first = await known;
-      const isWider = this.isWider();
-      await this.refresh(isWider ? 'all' : depth, isIdle);
-      if (isWider) await this.looks(() => this.adopt('additions'));
-      return [...first, ...(await this.looks(() => this.settle(isIdle)))];
+      const isWider = this.#isWider();
+      await this.#refresh(isWider ? 'all' : depth, isIdle);
+      if (isWider) await this.#looks.take(() => this.#adopt('additions'));
+      return [...first, ...(await this.#looks.take(() => this.#settle(isIdle)))];
     });
   }
 
   /** Calls back when a guarded file may have changed, until the returned function is called. */
   watch(onChange: () => void): () => void {
-    return this.watcher.listen(onChange);
+    return this.#watcher.listen(onChange);
   }
 
   /** Hook folders, linked hooks and config files that lie in the roots but outside git folders. */
   guardedPaths(): Promise<readonly string[]> {
-    return this.calls(async () => {
-      const disk = this.isWider() ? new Disk() : this.disk;
-      if (disk !== this.disk) disk.roots = this.options.roots();
+    return this.#calls.take(async () => {
+      const disk = this.#isWider() ? new Disk() : this.#disk;
+      if (disk !== this.#disk) disk.roots = this.options.roots();
       await this.options.index.refresh('sources');
-      const survey = await new Survey(disk, this.config, this.options.env).run(
+      const survey = await new Survey(disk, this.#config, this.options.env).run(
         this.options.index,
         [],
       );
@@ -103,81 +104,81 @@ export class AutorunGuard {
     });
   }
 
-  private survey(): Promise<Survey> {
+  #survey(): Promise<Survey> {
     const { env, index } = this.options;
-    return new Survey(this.disk, this.config, env).run(index, this.reserved);
+    return new Survey(this.#disk, this.#config, env).run(index, this.#reserved);
   }
 
-  private isWider(): boolean {
+  #isWider(): boolean {
     const { roots, reserved } = this.options;
     return (
-      roots().some((it) => !this.disk.roots.includes(it)) ||
-      reserved().some((it) => !this.reserved.includes(it))
+      roots().some((it) => !this.#disk.roots.includes(it)) ||
+      reserved().some((it) => !this.#reserved.includes(it))
     );
   }
 
   /** A root or a reserved path that was added after `accept` is taken as it is first seen. */
-  private async adopt(what: 'everything' | 'additions'): Promise<void> {
-    const [roots, reserved] = what === 'additions' ? [this.disk.roots, this.reserved] : [[], []];
-    this.disk.roots = [...new Set([...roots, ...this.options.roots()])];
-    this.reserved = [...new Set([...reserved, ...this.options.reserved()])];
-    const survey = await this.survey();
+  async #adopt(what: 'everything' | 'additions'): Promise<void> {
+    const [roots, reserved] = what === 'additions' ? [this.#disk.roots, this.#reserved] : [[], []];
+    this.#disk.roots = [...new Set([...roots, ...this.options.roots()])];
+    this.#reserved = [...new Set([...reserved, ...this.options.reserved()])];
+    const survey = await this.#survey();
     if (what === 'everything') {
-      this.baseline = new Baseline(this.disk, this.config);
-      this.closed = new Map(this.options.index.unreadable.map((it) => [it, ctimeOf(it)]));
+      this.#baseline = new Baseline(this.#disk, this.#config);
+      this.#closed = new Map(this.options.index.unreadable.map((it) => [it, ctimeOf(it)]));
     }
     const isAdded = (path: string) => !roots.some((root) => isInside(root, path));
     for (const entry of survey.entries) {
       const wasReserved = reserved.some((it) => entry.via[0] === `reserved ${it}`);
       if (entry.kind === 'reserved' ? !wasReserved : isAdded(entry.path))
-        this.baseline.accept(entry);
+        this.#baseline.accept(entry);
     }
     for (const [folder, ids] of survey.repositories)
-      if (isAdded(folder)) for (const id of ids) this.baseline.repositories.add(id);
-    this.watcher.update(survey.watched);
+      if (isAdded(folder)) for (const id of ids) this.#baseline.repositories.add(id);
+    this.#watcher.update(survey.watched);
   }
 
   /** Opens the folders that a command has closed, since a repository could be hidden in one. */
-  private async refresh(depth: 'sources' | 'all', isIdle: boolean): Promise<void> {
+  async #refresh(depth: 'sources' | 'all', isIdle: boolean): Promise<void> {
     const { index } = this.options;
     // Git cannot enter a folder with no `x` bit, so a running test may keep its closed folder.
     const mustOpen = (folder: string) =>
-      this.closed.get(folder) !== ctimeOf(folder) &&
-      (isIdle || ((this.disk.look(folder)?.mode ?? 0) & 0o100) !== 0);
+      this.#closed.get(folder) !== ctimeOf(folder) &&
+      (isIdle || ((this.#disk.look(folder)?.mode ?? 0) & 0o100) !== 0);
     for (let round = 0; round < MAX_ROUNDS; round++) {
       await index.refresh(depth);
-      const opened = index.unreadable.filter((it) => mustOpen(it) && this.disk.regainAccess(it));
+      const opened = index.unreadable.filter((it) => mustOpen(it) && this.#disk.regainAccess(it));
       if (opened.length === 0) return;
     }
     throw new Error(`Could not look inside ${index.unreadable[0]}: a command keeps closing it.`);
   }
 
-  private async review(isIdle: boolean) {
+  async #review(isIdle: boolean) {
     for (let round = 0; ; round++) {
-      const { entries, watched } = await this.survey();
-      const findings = await this.baseline.review(entries, isIdle);
+      const { entries, watched } = await this.#survey();
+      const findings = await this.#baseline.review(entries, isIdle);
       // A folder that was not watched during the survey may have changed since.
-      if (findings.length > 0 || !this.watcher.update(watched) || round === MAX_ROUNDS)
+      if (findings.length > 0 || !this.#watcher.update(watched) || round === MAX_ROUNDS)
         return { entries, findings };
     }
   }
 
-  private async settle(isIdle: boolean): Promise<SetAside[]> {
-    if ((await this.review(isIdle)).findings.length === 0) return [];
+  async #settle(isIdle: boolean): Promise<SetAside[]> {
+    if ((await this.#review(isIdle)).findings.length === 0) return [];
     const { whilePaused } = this.options;
     const context = {
-      disk: this.disk,
-      config: this.config,
-      quarantine: this.quarantine,
-      baseline: () => this.baseline,
+      disk: this.#disk,
+      config: this.#config,
+      quarantine: this.#quarantine,
+      baseline: () => this.#baseline,
       exclusively: (work: () => Promise<void>) =>
-        this.calls(() => this.looks(() => whilePaused(work))),
+        this.#calls.take(() => this.#looks.take(() => whilePaused(work))),
     };
     return whilePaused(async () => {
       const taken: SetAside[] = [];
       // Putting an earlier setting back can bring other files into play, so look until all is clean.
       for (let round = 0; round < MAX_ROUNDS; round++) {
-        const { entries, findings } = await this.review(isIdle);
+        const { entries, findings } = await this.#review(isIdle);
         if (findings.length === 0) return taken;
         // One failure does not keep the others in.
         const failures: unknown[] = [];
@@ -192,16 +193,6 @@ export class AutorunGuard {
       throw new Error(`Could not take ${taken.at(-1)?.path} out: it keeps coming back.`);
     });
   }
-}
-
-/** Returns a function that runs the work given to it one piece at a time. */
-function queue() {
-  let last: Promise<unknown> = Promise.resolve();
-  return <T>(work: () => Promise<T>): Promise<T> => {
-    const done = last.then(work);
-    last = done.catch(() => {});
-    return done;
-  };
 }
 
 function ctimeOf(path: string): number | undefined {

@@ -14,7 +14,7 @@ export class Quarantine {
 
   /** Returns where the file or folder is now. */
   moveAway(path: string): string {
-    this.prepare(path);
+    this.#prepare(path);
     const name = `${basename(path)
       .replace(/[^\w.-]/g, '_')
       .slice(0, 100)}.blocked-${unique()}`;
@@ -33,7 +33,7 @@ export class Quarantine {
   /** Replaces a file in one step. A version with no content cannot be written. */
   write(path: string, { type, content, mode }: Version): void {
     if (!content) return;
-    this.prepare(path);
+    this.#prepare(path);
     const temporary = onDisk(join(dirname(path), `.tenon-${unique()}.sample`));
     if (type === 'link') fs.symlinkSync(content, temporary);
     else {
@@ -45,13 +45,13 @@ export class Quarantine {
 
   /** Puts back what the user was shown, where possible, and not what `keptAt` may hold by now. */
   bringBack(path: string, version: Version, keptAt: string): void {
-    this.prepare(path);
+    this.#prepare(path);
     if (this.disk.look(path)) this.moveAway(path);
     if (version.content) this.write(path, version);
     else move(keptAt, path);
   }
 
-  private prepare(path: string): void {
+  #prepare(path: string): void {
     // Through a link in a parent's place, the path could be any file of the user's.
     if (!this.disk.isReal(dirname(path)))
       throw new Error(`Could not change ${path}: its folder is gone, or has become a link.`);

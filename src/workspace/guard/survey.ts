@@ -29,7 +29,7 @@ export class Survey {
   readonly watched = { paths: new Set<string>(), folders: new Set<string>() };
   /** Hook folders, linked hooks and config files, whether or not they exist. */
   readonly places = new Set<string>();
-  private readonly gitFolders = new Map<string, { trees: string[]; via: string[] }>();
+  readonly #gitFolders = new Map<string, { trees: string[]; via: string[] }>();
 
   constructor(
     private readonly disk: Disk,
@@ -40,82 +40,84 @@ export class Survey {
   /** The index may be out of date. What it names is checked, and a root's `.git` is always seen. */
   async run(index: FolderIndex, reserved: readonly string[]): Promise<this> {
     const top = { base: '/', ids: [], via: [] };
-    for (const path of reserved) this.add('reserved', { ...top, via: [`reserved ${path}`] }, path);
+    for (const path of reserved) this.#add('reserved', { ...top, via: [`reserved ${path}`] }, path);
     const own = this.disk.roots.map((root) => join(root, '.git'));
     for (const path of new Set([...own, ...index.gitFolders, ...index.gitPointers]))
-      if (this.disk.isInRoots(path) && this.disk.isReal(dirname(path))) this.discover(path);
+      if (this.disk.isInRoots(path) && this.disk.isReal(dirname(path))) this.#discover(path);
 
     const global: HooksPath[] = [];
-    for (const file of globalConfigs(this.env)) global.push(...(await this.addConfig(top, file)));
+    for (const file of globalConfigs(this.env)) global.push(...(await this.#addConfig(top, file)));
     for (const { value, via } of global)
-      if (value.startsWith('/')) this.addHooks({ ...top, via }, value);
+      if (value.startsWith('/')) this.#addHooks({ ...top, via }, value);
     const perRepository = global.filter(({ value }) => !value.startsWith('/'));
-    for (const [folder, { trees, via }] of this.gitFolders)
-      await this.addGitFolder(this.originAt(folder, via), trees, perRepository);
+    for (const [folder, { trees, via }] of this.#gitFolders)
+      await this.#addGitFolder(this.#originAt(folder, via), trees, perRepository);
     return this;
   }
 
-  private discover(path: string): void {
+  #discover(path: string): void {
     const version = this.disk.look(path);
     const tree = dirname(path);
     const isDotGit = basename(path).toLowerCase() === '.git';
     this.watched.paths.add(path);
     if (version?.type === 'folder') {
       // A folder of source code can have `objects`, `refs` and `hooks` too.
-      if (isDotGit || this.disk.look(join(path, 'HEAD'))) this.enlist(path, isDotGit ? [tree] : []);
+      if (isDotGit || this.disk.look(join(path, 'HEAD')))
+        this.#enlist(path, isDotGit ? [tree] : []);
     } else if (version && isDotGit) {
-      const file = this.follow(tree, basename(path));
+      const file = this.#follow(tree, basename(path));
       const named = /^gitdir: (.*)/s.exec(pathIn(file.version))?.[1];
-      const target = named ? this.follow(tree, named) : file;
+      const target = named ? this.#follow(tree, named) : file;
       const outside = file.escapes || target.escapes ? target.end : undefined;
-      this.record('pointer', this.originAt(tree, []), path, version, { outside });
+      this.#record('pointer', this.#originAt(tree, []), path, version, { outside });
       if (target.version?.type === 'folder' && this.disk.look(join(target.end, 'HEAD')))
-        this.enlist(target.end, [tree], this.disk.isInRoots(target.end) ? [] : [path]);
+        this.#enlist(target.end, [tree], this.disk.isInRoots(target.end) ? [] : [path]);
     }
   }
 
-  private enlist(folder: string, trees: string[], via: string[] = []): void {
-    const known = this.gitFolders.get(folder);
+  #enlist(folder: string, trees: string[], via: string[] = []): void {
+    const known = this.#gitFolders.get(folder);
     if (known) known.trees.push(...trees);
-    else this.gitFolders.set(folder, { trees, via });
+    else this.#gitFolders.set(folder, { trees, via });
   }
 
-  private async addGitFolder(own: Origin, trees: string[], global: HooksPath[]): Promise<void> {
+  async #addGitFolder(own: Origin, trees: string[], global: HooksPath[]): Promise<void> {
     if (this.disk.isInRoots(own.base)) this.repositories.set(own.base, own.ids);
     // Staging a nested repository makes `git status` in this one read its config.
     this.watched.paths.add(join(own.base, 'index'));
-    const named = pathIn(this.follow(own.base, 'commondir').version);
-    const target = named ? this.follow(own.base, named) : undefined;
-    const file = this.add('commondir', own, 'commondir', {
+    const named = pathIn(this.#follow(own.base, 'commondir').version);
+    const target = named ? this.#follow(own.base, named) : undefined;
+    const file = this.#add('commondir', own, 'commondir', {
       outside: target?.escapes ? target.end : undefined,
     });
-    const common = target ? this.originAt(target.end, [...file.via, file.end]) : own;
-    if (target) this.enlist(common.base, [], common.via);
+    const common = target ? this.#originAt(target.end, [...file.via, file.end]) : own;
+    if (target) this.#enlist(common.base, [], common.via);
 
     const hooksPaths = [...global];
     for (const name of ['config', 'config.worktree'])
-      hooksPaths.push(...(await this.addConfig(own, name, common.ids)));
-    if (target) hooksPaths.push(...(await this.addConfig(common, 'config', common.ids)));
-    this.addHooks(own, 'hooks');
+      hooksPaths.push(...(await this.#addConfig(own, name, common.ids)));
+    if (target) hooksPaths.push(...(await this.#addConfig(common, 'config', common.ids)));
+    this.#addHooks(own, 'hooks');
     // A hook runs in the work tree, but in the git folder when that receives a push.
     for (const { value, via } of hooksPaths) {
       const ids = common.ids.map((id) => `${id} tree`);
-      for (const base of trees) this.addHooks({ base, ids, via }, value);
-      if (!value.startsWith('/')) this.addHooks({ ...own, via }, value);
+      for (const base of trees) this.#addHooks({ base, ids, via }, value);
+      if (!value.startsWith('/')) this.#addHooks({ ...own, via }, value);
     }
-    for (const name of ['remotes', 'branches']) this.addFolder('remote', own, name);
-    this.add('todo', own, 'rebase-merge/git-rebase-todo');
-    for (const name of ['rebase-merge/strategy', 'sequencer/opts']) this.add('strategy', own, name);
-    for (const name of ['modules', 'worktrees']) this.addLinks(own, name);
+    for (const name of ['remotes', 'branches']) this.#addFolder('remote', own, name);
+    this.#add('todo', own, 'rebase-merge/git-rebase-todo');
+    for (const name of ['rebase-merge/strategy', 'sequencer/opts'])
+      this.#add('strategy', own, name);
+    for (const name of ['modules', 'worktrees']) this.#addLinks(own, name);
   }
 
   /** Adds a config file and those that it may include, and returns each `core.hooksPath`. */
-  private async addConfig(origin: Origin, name: string, repository?: string[]) {
+  async #addConfig(origin: Origin, name: string, repository?: string[]) {
     const hooksPaths: HooksPath[] = [];
     const files = new Map([[name, origin.via]]);
     for (const [path, causes] of files) {
       const extra = path === name ? { repository } : {};
-      const { end, version, via } = this.add('config', { ...origin, via: causes }, path, extra);
+      const { end, version, via } = this.#add('config', { ...origin, via: causes }, path, extra);
       this.places.add(end);
       for (const [key, values] of (version && (await this.config.parse(version))) ?? []) {
         if (!/^(core\.hookspath|include(if\..*)?\.path)$/s.test(key)) continue;
@@ -131,15 +133,15 @@ export class Survey {
     return hooksPaths;
   }
 
-  private addHooks(origin: Origin, folder: string): void {
-    this.places.add(this.addFolder('hook', origin, folder));
+  #addHooks(origin: Origin, folder: string): void {
+    this.places.add(this.#addFolder('hook', origin, folder));
     // Husky's hooks, in `.husky/_`, only run the scripts of the same name in `.husky`.
     if (basename(folder) === '_' && dirname(folder) !== '.')
-      this.places.add(this.addFolder('script', origin, dirname(folder)));
+      this.places.add(this.#addFolder('script', origin, dirname(folder)));
   }
 
-  private addFolder(kind: Kind, origin: Origin, folder: string, depth = 0): string {
-    const { end, version, via } = this.add(kind, origin, folder);
+  #addFolder(kind: Kind, origin: Origin, folder: string, depth = 0): string {
+    const { end, version, via } = this.#add(kind, origin, folder);
     if (version?.type !== 'folder' || !this.disk.isInRoots(end)) return end;
     this.watched.folders.add(end);
     // With `core.hooksPath = .`, the rest of the project is not a hook.
@@ -148,9 +150,9 @@ export class Survey {
       if (isShared ? !HOOK_NAME.test(name) : kind !== 'remote' && name.endsWith('.sample'))
         continue;
       const [inner, path] = [{ ...origin, via }, `${folder}/${name}`];
-      if (name.endsWith('.d') && depth === 0) this.addFolder(kind, inner, path, 1);
+      if (name.endsWith('.d') && depth === 0) this.#addFolder(kind, inner, path, 1);
       else {
-        const file = this.add(kind, inner, path);
+        const file = this.#add(kind, inner, path);
         if (!isInside(end, file.end)) this.places.add(file.end);
       }
     }
@@ -158,22 +160,22 @@ export class Survey {
   }
 
   /** Git would follow a link that stands in the place of a submodule's or a worktree's folder. */
-  private addLinks(origin: Origin, folder: string, depth = 0): void {
-    const { end, version, links } = this.add('link', origin, folder);
+  #addLinks(origin: Origin, folder: string, depth = 0): void {
+    const { end, version, links } = this.#add('link', origin, folder);
     if (version?.type !== 'folder' || links.length > 0 || depth > MAX_MODULE_DEPTH) return;
     // With either of these, it is a git folder or is about to be one.
     if (depth > 0 && ['HEAD', 'objects'].some((it) => this.disk.look(join(end, it)))) return;
     this.watched.folders.add(end);
-    for (const name of this.disk.list(end)) this.addLinks(origin, `${folder}/${name}`, depth + 1);
+    for (const name of this.disk.list(end)) this.#addLinks(origin, `${folder}/${name}`, depth + 1);
   }
 
   /** Records each link on the way to `path`, and what stands at the end. */
-  private add(kind: Kind, origin: Origin, path: string, extra: Partial<Entry> = {}) {
-    const { end, version, links } = this.follow(origin.base, path);
+  #add(kind: Kind, origin: Origin, path: string, extra: Partial<Entry> = {}) {
+    const { end, version, links } = this.#follow(origin.base, path);
     const via = [...origin.via];
     const record = (at: string, found: Version) => {
       if (this.disk.isInRoots(at) || (kind === 'reserved' && at === path))
-        this.record(kind, { ...origin, via: [...via] }, at, found, extra);
+        this.#record(kind, { ...origin, via: [...via] }, at, found, extra);
     };
     for (const [at, link] of links) {
       record(at, link);
@@ -185,16 +187,16 @@ export class Survey {
     return { end, version, links, via };
   }
 
-  private record(kind: Kind, from: Origin, path: string, version: Version, extra: Partial<Entry>) {
+  #record(kind: Kind, from: Origin, path: string, version: Version, extra: Partial<Entry>) {
     const names = from.ids.map((id) => `${id} ${relative(from.base, path)}`);
     // A new repository in an old one's place does not inherit what was accepted there.
-    const isInGitFolder = this.gitFolders.has(from.base) && isInside(from.base, path);
+    const isInGitFolder = this.#gitFolders.has(from.base) && isInside(from.base, path);
     const keys = (isInGitFolder ? names : [path, ...names]).map((it) => `${kind} ${it}`);
     this.entries.push({ kind, path, version, keys, via: from.via, ...extra });
   }
 
   /** `escapes` also covers a link outside the roots, which could be re-pointed unseen. */
-  private follow(base: string, path: string) {
+  #follow(base: string, path: string) {
     const traced = this.disk.trace(base, path);
     for (const step of traced.steps) if (this.disk.isInRoots(step)) this.watched.paths.add(step);
     const passed = [traced.end, ...traced.links.map(([at]) => at)];
@@ -202,7 +204,7 @@ export class Survey {
   }
 
   /** A root's own repository is also known by its path, so a copy in its place is not a new one. */
-  private originAt(base: string, via: string[]): Origin {
+  #originAt(base: string, via: string[]): Origin {
     const isOwn = this.disk.roots.some((root) => base === root || base === `${root}/.git`);
     return { base, ids: [this.disk.look(base)?.digest ?? base, ...(isOwn ? [base] : [])], via };
   }

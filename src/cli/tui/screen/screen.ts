@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { onAbort } from '../../../core/abort.js';
 import { messageOf } from '../../../core/errors.js';
 import { Turns } from '../../../core/turns.js';
+import { whileAway } from '../../../system/suspend.js';
 import type { Tone } from '../../output/terminal.js';
 import { paint } from '../draw/style.js';
 import { clean, prose } from '../draw/text.js';
@@ -204,7 +205,7 @@ export class Screen {
   #onKey(key: Key): void {
     this.#wasTypingFreely = !this.#dialog && !key.name.startsWith('ctrl+');
     // In raw mode the terminal no longer does this. The call returns when the job goes on.
-    if (key.name === 'ctrl+z') void this.lend(() => process.kill(0, 'SIGTSTP'));
+    if (key.name === 'ctrl+z') void this.lend(() => whileAway(() => process.kill(0, 'SIGTSTP')));
     else (this.#dialog ?? this.base).onKey(key);
     this.refresh();
   }
