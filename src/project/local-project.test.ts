@@ -53,7 +53,6 @@ test.each([
   ['cat', {}, /no tool named cat.*read_file/],
   ['read_file', {}, /path: required/],
   ['read_file', { path: 'a\0b' }, /NUL/],
-  ['write_file', { path: '~/notes', content: '' }, /"~" is not expanded/],
   ['write_file', { path: 'docs/', content: '' }, /names a folder/],
   ['write_file', { path: 'a.txt/b.txt', content: '' }, /part of that path is a file/],
   ['create_directory', { path: 'a.txt' }, /already exists and is not a folder/],
@@ -101,7 +100,17 @@ test('a path with an invented start is refused, with the one that may be meant',
   const { call } = projectWith({ 'src/a.ts': '' });
   const refusal = async (path) => (await call('read_file', { path })).text;
   expect(await refusal('/invented/project/src/a.ts')).toMatch(/^Refused.*the path "src\/a\.ts"/);
-  expect(await refusal(join(makeFolder(), 'a.ts'))).toContain('--permissions full');
+  const other = makeFolder({ 'a.ts': '' });
+  expect(await refusal(join(other, 'a.ts'))).toContain(`\`--add-dir ${other}\` allows it`);
+  expect(await refusal(join(other, 'b.ts'))).toMatch(/^Refused.*no such file/);
+});
+
+test('takes "~" for the home folder', async () => {
+  const HOME = makeFolder({ 'notes/a.txt': 'mine' });
+  const { call, cwd } = projectWith({}, { permissions: 'full', env: { ...process.env, HOME } });
+  expect((await call('read_file', { path: '~/notes/a.txt' })).text).toBe('1|mine');
+  await call('write_file', { path: '~/notes/b.txt', content: '' });
+  expect([join(HOME, 'notes/b.txt'), join(cwd, '~')].map(existsSync)).toEqual([true, false]);
 });
 
 test('guards a folder of hooks that the user has set up since the last run', async () => {

@@ -28,8 +28,16 @@ test.each(['', '\n# nothing yet\n', '---\n'])('%j has no settings', async (text)
   expect(await read(text)).toEqual({});
 });
 
+test.each([
+  ['dirs: [../ui, ~/notes]', ['../ui', '~/notes']],
+  ['dirs: ../one, with a comma', ['../one, with a comma']],
+])('%j names folders', async (text, dirs) => {
+  expect(await read(text)).toEqual({ dirs });
+});
+
 describe('a fault is named', () => {
   test.each([
+    ['dirs: true', 'dirs must be a list of folders'],
     ['deny: [a]\nmax_cost: 5', 'line 2: there is no setting "max_cost". Did you mean "maxCost"?'],
     ['telemetry: off', 'no setting "telemetry". The settings are'],
     ['checks: false', 'or [] for none'],

@@ -1,10 +1,26 @@
+import { resolve } from 'node:path';
+import { Folders } from '../../src/project/confinement/folders.js';
+import { locate } from '../../src/project/confinement/locate.js';
+import { createGate } from '../../src/project/gate/gate.js';
+import { Rights } from '../../src/project/rights.js';
+import { withHome } from '../../src/workspace/paths.js';
 import { makeFolder } from './folders.js';
 
 const temporary = makeFolder();
 
-/** All that the gate asks of a sandbox, for tests that judge calls and run none. */
-export const sandboxStandIn = ({ hasSandbox = false } = {}) => ({
-  temporary,
-  protectedPaths: async () => [],
-  executor: async () => (hasSandbox ? () => undefined : undefined),
-});
+/** A gate with all that it asks of a sandbox, for tests that judge calls and run none. */
+export function gateWithStandIn({ root, home, scratch, policy, hasSandbox = false }) {
+  const surroundings = { place: { root, cwd: root }, home, env: process.env };
+  const rights = new Rights(policy);
+  const folders = new Folders(surroundings, rights);
+  const confinement = {
+    async locate(given, isUnconfined = policy.permissions === 'full') {
+      const layout = { writable: folders.all, readOnly: [scratch], hidden: [home], temporary };
+      const located = locate(layout, '', resolve(root, withHome(given, folders.userHome)));
+      return isUnconfined ? { ...located, zone: 'shared' } : located;
+    },
+    protectedPaths: async () => [],
+    executor: async () => (hasSandbox ? () => undefined : undefined),
+  };
+  return createGate({ ...surroundings, rights, folders, confinement, scratch });
+}

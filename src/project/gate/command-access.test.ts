@@ -5,9 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
-import { sandboxStandIn } from '../../../test/support/sandbox-stand-in.js';
-import { Rights } from '../rights.js';
-import { createGate } from './gate.js';
+import { gateWithStandIn } from '../../../test/support/sandbox-stand-in.js';
 
 const outside = makeFolder({ 'notes.txt': 'mine', 'inner/b.txt': 'b' });
 const scratch = makeFolder({ 'output-1.txt': 'long' });
@@ -31,16 +29,10 @@ symlinkSync('.env', join(root, 'innocent'));
 
 async function check(
   command,
-  { readOnly = false, cwd = '.', unsandboxed = false, ...policy } = {},
+  { readOnly = false, cwd = '.', unsandboxed = false, hasSandbox = unsandboxed, ...rules } = {},
 ) {
-  const gate = createGate({
-    place: { root, cwd: root },
-    rights: new Rights({ permissions: 'workspace', allow: [], deny: [], ...policy }),
-    home,
-    confinement: sandboxStandIn({ hasSandbox: unsandboxed }),
-    scratch,
-    env: process.env,
-  });
+  const policy = { permissions: 'workspace', allow: [], deny: [], ...rules };
+  const gate = gateWithStandIn({ root, home, scratch, policy, hasSandbox });
   let hasAsked = false;
   const approve = async () => {
     hasAsked = true;
@@ -174,6 +166,19 @@ describe('plainly read-only commands', () => {
   });
 });
 
+describe.each([{ readOnly: true }, { permissions: 'read-only' }])('a sandbox under %o', (mode) => {
+  const options = { ...mode, hasSandbox: true };
+
+  it('takes any command that no rule denies', async () => {
+    expect(await decide('npm test > log', options)).toBe('allow');
+    expect(await decide('npm test > log', { ...options, deny: ['npm'] })).toBe('deny');
+  });
+
+  it('lets none out', async () => {
+    expect(await decide('npm test', { ...options, unsandboxed: true, allow: ['*'] })).toBe('deny');
+  });
+});
+
 describe('allow rules', () => {
   const allow = ['npm test'];
 
@@ -239,7 +244,16 @@ describe('allow rules', () => {
       awk 1 a.txt                sudo -u me id  git -C web push  rm a b *.txt`),
     'python3 - <<END\nprint(1)\nEND',
   ])('suggests no rule for %s', async (command) => {
-    expect((await check(command)).refusal).toContain('that `--permissions full` allows it');
+    expect((await check(command)).refusal).toMatch(/tell the user that it needs their approval\.$/);
+  });
+
+  it('suggests an exact rule for a command that starts with an option', async () => {
+    const rule = 'mvn -q -B validate $';
+    expect((await check('mvn -q -B validate')).refusal).toContain(`\`--allow "${rule}"\``);
+    expect(await decide('mvn -q -B validate', { allow: [rule] })).toBe('allow');
+    for (const command of ['mvn -q -B deploy', 'mvn -q -B validate deploy']) {
+      expect(await decide(command, { allow: [rule] })).toBe('ask');
+    }
   });
 
   const fileRules = ['rm', 'mv', 'cp', 'cat', 'grep', 'sed', 'tee', 'mkdir'];

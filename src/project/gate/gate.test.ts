@@ -2,9 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
-import { sandboxStandIn } from '../../../test/support/sandbox-stand-in.js';
-import { Rights } from '../rights.js';
-import { createGate } from './gate.js';
+import { gateWithStandIn } from '../../../test/support/sandbox-stand-in.js';
 import { isSecretFile } from './secrets.js';
 
 const outside = makeFolder({ 'notes.txt': 'mine' });
@@ -20,16 +18,12 @@ symlinkSync('loop', join(root, 'loop'));
 const read = (path) => ({ kind: 'read', path });
 const write = (path) => ({ kind: 'write', path });
 
-async function check(accesses, { permissions = 'workspace', readOnly = false, answer } = {}) {
-  const policy = { permissions, allow: [], deny: [] };
-  const gate = createGate({
-    place: { root, cwd: root },
-    rights: new Rights(policy),
-    home: join(root, 'home'),
-    confinement: sandboxStandIn(),
-    scratch,
-    env: process.env,
-  });
+async function check(
+  accesses,
+  { permissions = 'workspace', readOnly = false, answer, dirs, project = root } = {},
+) {
+  const policy = { permissions, allow: [], deny: [], dirs };
+  const gate = gateWithStandIn({ root: project, home: join(root, 'home'), scratch, policy });
   const asked = [];
   const approve = async (request) => {
     asked.push(request);
@@ -45,6 +39,8 @@ describe('files', () => {
     read('a.txt'),
     read('.git/HEAD'),
     read(join(scratch, 'output-1.txt')),
+    read('/etc/passwd'),
+    ...['.env', 'innocent.txt', 'server.key', '.npmrc', '.git/config'].map(read),
     write('new/b.txt'),
     write('.gitignore'),
   ])('lets $kind $path pass in the workspace', async (access) =>
@@ -52,21 +48,50 @@ describe('files', () => {
   );
 
   it.each([
-    read(join(outside, 'notes.txt')),
-    read('out/notes.txt'),
     read('home/auth.json'),
+    read('~/.ssh/id_ed25519'),
     write('HOME/config.yaml'),
-    write('../sibling.txt'),
-    write('dangling'),
+    write('/etc/passwd'),
     write(join(scratch, 'output-1.txt')),
   ])('denies $kind $path unless permissions are full', async (access) => {
     expect((await check(access)).decision).toBe('deny');
     expect((await check(access, { permissions: 'full' })).decision).toBe('allow');
   });
 
+  it.each([read(join(outside, 'notes.txt')), read('out/notes.txt'), write('dangling')])(
+    'asks to add the folder before $kind $path',
+    async (access) => {
+      expect(await check(access)).toMatchObject({
+        asked: [
+          { subject: outside, allowedBy: `--add-dir ${outside}`, always: { dirs: [outside] } },
+        ],
+        refusal: undefined,
+      });
+      expect((await check(access, { answer: { decision: 'deny' } })).summary).toBe('denied');
+      expect((await check(access, { dirs: [outside] })).decision).toBe('allow');
+      expect((await check(access, { permissions: 'full' })).decision).toBe('allow');
+    },
+  );
+
+  it('asks about the one file, where its folder holds the home', async () => {
+    expect((await check(write('../sibling.txt'))).asked).toEqual([
+      {
+        action: 'Change a file outside the project',
+        subject: join(root, '../sibling.txt'),
+        reason: expect.stringContaining('is outside the project'),
+      },
+    ]);
+  });
+
+  it('asks first when the project is the home folder', async () => {
+    const project = process.env.HOME;
+    expect((await check(read('a.txt'), { project })).asked).toMatchObject([
+      { action: 'Work in your whole home folder', subject: project },
+    ]);
+    expect((await check(read('a.txt'), { project, dirs: ['~'] })).decision).toBe('allow');
+  });
+
   it.each([
-    ...['.env', '.ENV', 'innocent.txt', 'server.key'].map(read),
-    ...['.npmrc', '.git/config', '.git/modules/lib/config'].map(read),
     ...['.git/config', '.GIT/config', '.g\u200cit/config', 'lib/.git', 'hooks/pre-commit'].map(
       write,
     ),
@@ -102,12 +127,12 @@ describe('files', () => {
 
 describe('asking', () => {
   it('goes ahead once approved', async () => {
-    expect(await check(read('.env'))).toMatchObject({ decision: 'ask', refusal: undefined });
+    expect(await check(write('.mcp.json'))).toMatchObject({ decision: 'ask', refusal: undefined });
   });
 
   it("passes on the user's reason", async () => {
     const answer = { decision: 'deny', reason: 'use the example file' };
-    expect((await check(read('.env'), { answer })).refusal).toContain('use the example file');
+    expect((await check(write('.mcp.json'), { answer })).refusal).toContain('use the example file');
   });
 
   it('names the flag when nobody can answer', async () => {
@@ -117,23 +142,23 @@ describe('asking', () => {
   });
 
   it('asks nothing about a call that another of its accesses dooms', async () => {
-    expect((await check([read('.env'), read('out/notes.txt')])).decision).toBe('deny');
+    expect((await check([write('.mcp.json'), read('home/auth.json')])).decision).toBe('deny');
   });
 
   it('asks one question about a call, with the flag that allows all of it', async () => {
-    expect((await check([read('.env'), write('.env')], { permissions: 'ask' })).asked).toEqual([
+    expect((await check([write('a.txt'), write('b.txt')], { permissions: 'ask' })).asked).toEqual([
       {
-        action: 'Read and change a file',
-        subject: '.env',
-        reason: 'It may hold secrets. Every change needs approval.',
-        allowedBy: '--permissions full',
+        action: 'Change a file',
+        subject: 'a.txt, b.txt',
+        reason: 'Every change needs approval.',
+        allowedBy: '--permissions workspace',
       },
     ]);
   });
 
   it.each([
-    ['denied', read('.env'), { answer: { decision: 'deny' } }],
-    ['refused: needs approval', read('.env'), { answer: { decision: 'unattended' } }],
+    ['denied', write('.mcp.json'), { answer: { decision: 'deny' } }],
+    ['refused: needs approval', write('.mcp.json'), { answer: { decision: 'unattended' } }],
     ['refused: outside the project', read('../x'), {}],
     ['refused: read-only', write('a.txt'), { readOnly: true }],
   ])('sums a refusal up for the user as "%s"', async (summary, access, options) => {

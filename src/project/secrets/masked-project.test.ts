@@ -19,7 +19,7 @@ function open(files = { '.env': ENV }, { checks, replaced } = {}) {
   const real = localProject({ cwd, home: makeFolder(), env: process.env, policy, checks });
   onTestFinished(() => real.close());
   const secrets = new ProjectSecrets(cwd, async () => [join(cwd, '.env')]);
-  const project = withMaskedSecrets({ ...real, ...replaced }, secrets);
+  const project = replaced ? withMaskedSecrets({ ...real, ...replaced }, secrets) : real;
   const [output, asked] = [[], []];
   const hooks = {
     signal: new AbortController().signal,

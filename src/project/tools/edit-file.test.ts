@@ -170,10 +170,16 @@ describe('a miss', () => {
     expect((await edit(file, 'const a = 0;', 'const a = 1;')).text).toMatch(/made already/);
   });
 
-  test('cannot be used to read a secret file', async () => {
-    const input = { path: '.env', old_text: 'TOKEN=guess', new_text: '' };
-    const result = await projectWith({ '.env': 'TOKEN=hunter2\n' }).call('edit_file', input);
-    expect(result.text).toMatch(/^Refused/);
+  test.each([
+    ['hunter2', 'guess'],
+    ['hunter2', 'h'],
+    ['q7Zp2LmX9vRt4KcW8nYb3HdFs6Gj1TeA5uBo0NiC', 'guess'],
+  ])('cannot be used to read the secret %s with the guess %s', async (secret, guess) => {
+    const input = { path: '.env', old_text: `SERVICE_ACCESS_TOKEN=${guess}?`, new_text: '' };
+    const project = projectWith({ '.env': `SERVICE_ACCESS_TOKEN=${secret}\n` });
+    const { isError, text } = await project.call('edit_file', input);
+    expect([isError, text]).toEqual([true, expect.stringContaining('was not found')]);
+    expect(text).not.toContain(secret.slice(1, 7));
   });
 });
 

@@ -88,7 +88,7 @@ describe('in the sandbox', () => {
   test("runs none of the project's programs, though they come first on the PATH", async (context) => {
     requireProgram(context, 'python3', '--version');
     const trace = join(makeFolder(), 'ran');
-    const names = ['python3', 'bwrap', 'socat', 'bash', 'which'].map((name) => `bin/${name}`);
+    const names = ['python3', 'bwrap', 'bash', 'which'].map((name) => `bin/${name}`);
     const cwd = makeFolder(Object.fromEntries(names.map((it) => [it, `#!/bin/sh\n: >${trace}`])));
     for (const name of names) chmodSync(join(cwd, name), 0o755);
     const link = join(makeFolder(), 'link');
@@ -148,7 +148,7 @@ test('runs nothing where the sandbox cannot start, and gives the cause', async (
   const code = `require('fs').writeFileSync('${trace}', '')`;
   const { isError, text } = await js(code, withEnv({ PATH: pathWithoutSandbox() }));
   expect([isError, text]).toEqual([true, expect.stringMatching(/^The sandbox cannot start: /)]);
-  if (process.platform === 'linux') expect(text).toContain('apt-get install bubblewrap socat');
+  if (process.platform === 'linux') expect(text).toContain('`sudo apt-get install bubblewrap`');
   expect(existsSync(trace)).toBe(false);
 });
 

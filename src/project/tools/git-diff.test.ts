@@ -67,14 +67,12 @@ test('takes a path as neither an option nor a pattern', async () => {
   expect(existsSync(join(project.cwd, 'made'))).toBe(false);
 });
 
-test('leaves secret files out and says so, unless the call names one and is approved', async () => {
-  const project = changed(
-    { '.env': 'KEY=old\n' },
-    { '.env': 'KEY=new\n', 'a.pem': 'KEY\n' },
-    { approve: async () => ({ decision: 'allow' }) },
-  );
+test('leaves secret files out and says so, even when the call names one', async () => {
+  const project = changed({ '.env': 'KEY=old\n' }, { '.env': 'KEY=new\n', 'a.pem': 'KEY\n' });
   expect(await diff(project)).toBe('[Left out, as they may hold secrets: .env, a.pem]');
-  expect(await diff(project, { paths: ['.env'] })).toMatch(/\+KEY=new/);
+  expect(await diff(project, { paths: ['.env'] })).toBe(
+    '[Left out, as they may hold secrets: .env]',
+  );
 });
 
 test('describes untracked links, binaries and repositories without opening them', async () => {

@@ -7,6 +7,7 @@ import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { Confinement } from '../confinement/confinement.js';
+import { Folders } from '../confinement/folders.js';
 import { Rights } from '../rights.js';
 import { runCommandTool } from './run-command.js';
 
@@ -26,7 +27,9 @@ beforeEach(() => {
   commands = new Commands(env);
   const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
   const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
-  tool = runCommandTool(surroundings, commands, new Confinement(surroundings, rights));
+  const folders = new Folders(surroundings, rights);
+  const confinement = new Confinement(surroundings, { rights, folders, commands, env });
+  tool = runCommandTool(surroundings, commands, confinement);
 });
 afterEach(() => commands.close());
 
@@ -34,7 +37,8 @@ async function run(
   command,
   { signal = new AbortController().signal, onOutput = () => {}, ...input } = {},
 ) {
-  const result = await tool.execute({ command, ...input }, { signal, onOutput });
+  const pathOf = (given) => join(root, given);
+  const result = await tool.execute({ command, ...input }, { signal, onOutput, pathOf });
   const { text } = result.content[0];
   return { ...result, text, job: Number(/job (\d+)/.exec(text)?.[1]) };
 }

@@ -67,12 +67,12 @@ test('explains a bad pattern, and takes look-arounds', async () => {
 
 test('leaves secret files out and says so, whether or not they match', async () => {
   const files = { '.env': 'KEY=abc', 'certs/a.pem': 'KEY', '.env.example': 'KEY=' };
-  const project = projectWith(files, { approve: async () => ({ decision: 'allow' }) });
+  const project = projectWith(files);
   const note = '[Left out, as they may hold secrets: .env, certs/a.pem]';
   expect(await search(project, 'KEY')).toBe(`.env.example:1:KEY=\n${note}`);
   expect(await search(project, 'KEY=abc')).toBe(`No matches.\n${note}`);
   expect(await search(project, 'KEY=xyz')).toBe(`No matches.\n${note}`);
-  expect(await search(project, 'KEY', { path: '.env' })).toBe('.env:1:KEY=abc');
+  expect(await search(project, 'KEY', { path: '.env' })).toBe('.env:1:KEY=[secret KEY]');
 });
 
 test("stays out of Tenon's own folder, links and pipes", async () => {

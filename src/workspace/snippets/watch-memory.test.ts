@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { expect, onTestFinished, test } from 'vitest';
-import { outgrows, residentBytesOfGroup } from './watch-memory.js';
+import { residentBytesOfGroup } from '../../system/process-memory.js';
+import { outgrows } from './watch-memory.js';
 
 test('notices a group that is over its limit, and no other', async () => {
   const code = 'globalThis.held = Buffer.alloc(2e8, 1); setInterval(() => {}, 1000)';
