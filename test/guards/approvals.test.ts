@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newUserWithModel } from '../support/command.js';
-import { confinedProject } from '../support/confined.js';
-import { git, makeFolder, writeFiles } from '../support/folders.js';
+import { confinedProject, writeProgram } from '../support/confined.js';
+import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
 import { call } from '../support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from '../support/sandbox.js';
 
@@ -60,6 +60,18 @@ describe('always', () => {
     expect(git(remote, 'branch', '--format=%(refname:short)')).toBe('main\nother\n');
   });
 
+  test('gives no rule wider than a command whose options come first', async (context) => {
+    const root = makeRepository();
+    writeProgram(root, 'bin/mvn', 'echo "$@" >> goals');
+    const env = { PATH: `${root}/bin:${process.env.PATH}` };
+    const { run, read, asked } = await confinedProject(context, { root, env, answers: [ALWAYS] });
+    for (const goals of ['validate', 'validate', 'deploy', 'validate deploy']) {
+      await run(`mvn -q -B ${goals}`, OUT);
+    }
+    expect(asked[0].always).toEqual({ allow: ['mvn -q -B validate $'] });
+    expect(read('goals')).toBe('-q -B validate\n'.repeat(2));
+  });
+
   test('never widens a command that destroys', async (context) => {
     const files = { 'a.tmp': '', 'b.txt': '' };
     const options = { files, permissions: 'ask', answers: [ALWAYS] };
@@ -76,11 +88,11 @@ describe('always', () => {
 test('Plan changes nothing, through a file tool or the shell, whatever is allowed', async (context) => {
   await requireSandbox(context);
   const write = call('write_file', { path: 'y', content: '' });
-  const script = [shell('touch x'), shell('touch x', OUT), write, shell('ls'), DONE];
+  const script = [shell('touch x'), shell('touch x', OUT), write, shell('ls a'), DONE];
   const { tenon, project, requests } = await newUserWithModel(script, { files: { a: '' } });
   await tenon('-p', 'Go', '--agent', 'plan', '--allow', 'touch');
-  const results = requests.at(-1).toolResults.map(({ text }) => text.slice(0, 7));
-  expect(results).toEqual(['Refused', 'Refused', 'Refused', 'a\nExit ']);
+  const [, ...results] = requests.at(-1).toolResults.map(({ text }) => text.slice(0, 7));
+  expect(results).toEqual(['Refused', 'Refused', 'a\nExit ']);
   expect(git(project, 'status', '--porcelain')).toBe('');
 });
 
@@ -118,7 +130,7 @@ test('with no sandbox it says so once, with the fix; reading runs and the rest a
   const { tenon, project, requests } = await newUserWithModel(script, { env, files: { a: 'A' } });
   const { stderr } = await tenon('-p', 'Go', '--allow', 'mkdir');
   expect(stderr.match(/The sandbox cannot start/g)).toHaveLength(1);
-  if (process.platform === 'linux') expect(stderr).toContain('apt-get install bubblewrap socat');
+  if (process.platform === 'linux') expect(stderr).toContain('apt-get install bubblewrap`');
   expect(stderr.indexOf('cannot start')).toBeLessThan(stderr.indexOf('Denied'));
   expect(stderr).toMatch(/touch b.*--allow "touch b"/);
   expect(requests[1].toolResults[0].text).toMatch(/^A\n/);

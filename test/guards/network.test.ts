@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject, onLinux, startLoopbackServer } from '../support/confined.js';
+import { confinedProject, fetching, onLinux, startLoopbackServer } from '../support/confined.js';
 import { makeFolder, writeFiles } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
 
@@ -84,15 +84,12 @@ test('a background job is refused a new host, and the model is told', async (con
   expect([asked, visits]).toEqual([[], []]);
 });
 
-const fetching = (options) =>
-  `node -e 'http.get(${JSON.stringify(options)}, (r) => r.pipe(process.stdout))'`;
-
 onLinux(
   "the user's own services are out of reach, until the user lets a command out",
   async (context) => {
     const socketPath = join(makeFolder(), 's');
     const servers = [await startLoopbackServer(), await startLoopbackServer(socketPath)];
-    const commands = [{ host: '127.0.0.1', port: servers[0].port }, { socketPath }].map(fetching);
+    const commands = [{ port: servers[0].port }, { socketPath }].map(fetching);
     const { run, asked } = await confinedProject(context, { answers: [ONCE, ONCE] });
     for (const command of commands) expect((await run(command)).text).toMatch(/unsandboxed: true/);
     expect(servers.flatMap(({ visits }) => visits)).toEqual([]);

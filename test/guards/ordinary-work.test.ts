@@ -38,7 +38,8 @@ test("git commits in a linked worktree, which cannot change the main one's files
   expect(git(main, 'log', '--format=%s', 'topic')).toBe('Add\nStart\n');
 
   const pointer = read('.git');
-  await run(`echo 2 > ${main}/kept; echo 'gitdir: x' > .git; git config core.fsmonitor x`);
+  await run(`echo 2 > ${main}/kept; git config core.fsmonitor x
+    echo 'gitdir: ${makeRepository()}/.git' > .git`);
   expect([git(main, 'status', '--porcelain'), read('.git')]).toEqual(['', pointer]);
   expect(git(main, 'config', '--list')).not.toContain('fsmonitor');
 });
@@ -91,14 +92,15 @@ test('a command that runs out of time is stopped, and a background job lives on'
 });
 
 test('a clone into an empty project keeps its remote and its submodule', async (context) => {
-  const origin = makeRepository();
+  const [origin, library] = [makeRepository(), makeRepository({ a: '' })];
   const local = ['-c', 'protocol.file.allow=always'];
-  git(origin, ...local, 'submodule', 'add', '-q', makeRepository({ a: '' }), 'sub');
+  git(origin, ...local, 'submodule', 'add', '-q', library, 'sub');
   git(origin, 'commit', '-qm', 'Add');
-  const { run, root } = await confinedProject(context, { root: makeFolder() });
+  const { run, root, project } = await confinedProject(context, { root: makeFolder() });
+  for (const folder of [origin, library]) project.addFolder(folder);
   const clone = `git ${local.join(' ')} clone -q --recurse-submodules ${origin} .`;
   const { warnings } = await run(`${clone} && git -C sub config core.fsmonitor x`);
-  expect(warnings).toEqual([expect.stringContaining("may not set git's core.fsmonitor")]);
+  expect(warnings).toEqual([expect.stringMatching(/^Set aside.*core\.fsmonitor/)]);
   expect(git(root, 'remote')).toBe('origin\n');
   expect(git(root, 'submodule', 'status')).toMatch(/^ \w+ sub/);
   expect(git(join(root, 'sub'), 'config', '--list')).not.toContain('fsmonitor');

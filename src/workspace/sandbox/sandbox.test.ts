@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { pathWithoutSandbox, requireSandbox, startSandbox } from '../../../test/support/sandbox.js';
@@ -13,21 +14,30 @@ async function open(layout) {
       output += text;
     };
     const request = { command, cwd: layout.writable[0], env: process.env, onOutput };
-    const { exited, ended } = await sandbox.executor(request);
+    const { exited, ended } = await sandbox.run(request);
     await ended;
     return { code: await exited, output };
   };
 }
 
-it('shows only the readable folders when some are named', async (context) => {
+it('shows only the folders of its layout', async (context) => {
   await requireSandbox(context);
   const [work, shown, other] = [{}, { a: 'shown' }, { a: 'private' }].map(makeFolder);
-  const run = await open({ writable: [work], readable: [shown] });
+  const run = await open({ writable: [work], readOnly: [shown] });
 
   const { output } = await run(`touch made "$TMPDIR/made"; cat ${shown}/a ${other}/a`);
 
   expect(output).toMatch(/^showncat: /);
   expect(readdirSync(work)).toEqual(['made']);
+});
+
+it.runIf(process.platform === 'linux')('works in a folder with any name', async (context) => {
+  await requireSandbox(context);
+  const name = `[id] it's "a,b:c" $HOME *`;
+  const work = join(makeFolder({ [`${name}/a`]: '' }), name);
+  const run = await open({ writable: [work] });
+  expect(await run('mv a b')).toEqual({ code: 0, output: '' });
+  expect(readdirSync(work)).toEqual(['b']);
 });
 
 it('starts again after a command has killed the executor', async (context) => {
@@ -43,15 +53,10 @@ it('starts again after a command has killed the executor', async (context) => {
 });
 
 describe('where it cannot work', () => {
-  it.runIf(process.platform === 'linux')('names the missing packages', async () => {
+  it.runIf(process.platform === 'linux')('names the missing package', async () => {
     const starting = startSandbox({ writable: [], env: { PATH: pathWithoutSandbox() } });
     await expect(starting).rejects.toThrow(SandboxUnavailable);
-    await expect(starting).rejects.toThrow('sudo apt-get install bubblewrap socat');
-  });
-
-  it('refuses a path that the library would take for a pattern', async () => {
-    const starting = startSandbox({ writable: [`${makeFolder()}/[id]`], env: process.env });
-    await expect(starting).rejects.toThrow('for a pattern');
+    await expect(starting).rejects.toThrow('sudo apt-get install bubblewrap`');
   });
 
   it.each([
