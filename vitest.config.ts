@@ -10,6 +10,12 @@ const APART = [
     : []),
 ];
 
+// The toolchains' tests have a home of their own, and get only these to reach their registries
+// and to find the versions that rustup and pyenv have installed.
+const FOR_TOOLCHAINS =
+  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|RUSTUP_HOME|PYENV_ROOT|JAVA_HOME)$/i;
+const forToolchains = Object.entries(process.env).filter(([name]) => FOR_TOOLCHAINS.test(name));
+
 const project = (name, include, timeout, env) => ({
   // The timeouts guard against hangs. No test asserts on speed.
   test: {
@@ -37,6 +43,9 @@ export default defineConfig({
         TENON_TEST_APART: '1',
       }),
       project('install', ['test/install/*.test.ts'], 600_000),
+      project('toolchains', ['test/toolchains/*.test.ts'], 600_000, {
+        TENON_TEST_TOOLCHAIN_ENV: JSON.stringify(Object.fromEntries(forToolchains)),
+      }),
       project('model', ['test/model/*.test.ts'], 1_800_000),
     ],
   },
