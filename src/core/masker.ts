@@ -86,7 +86,7 @@ export class Masker {
     return render(text, this.#spans(text, condense(text)), 0, text.length);
   }
 
-  /** Every string in a JSON value, except an image's data and the hashes in a result's `memo`. */
+  /** Every string in a JSON value, except tags such as `type`, an image's data and the hashes in a result's `memo`. */
   value<T>(value: T): T {
     if (this.isEmpty || value === undefined) return value;
     const mask = (text: string) => this.text(text);
@@ -94,6 +94,7 @@ export class Masker {
     function replace(this: unknown, key: string, it: unknown): unknown {
       if (isObject(this)) {
         if (key === 'memo' && Array.isArray(this.content)) memos.add(it);
+        if (key === 'type' || key === 'outcome') return it;
         if (memos.has(this) || (key === 'data' && this.type === 'image')) return it;
       }
       return typeof it === 'string' ? mask(it) : it;

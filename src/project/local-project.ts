@@ -109,10 +109,16 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     throw new TenonError('usage', `${cwd} is not a folder. Give an existing one as cwd.`);
   }
   const place = locateProject(cwd, userHome(env));
-  const ownEnv = { ...env, PATH: trustedPath(env.PATH, [place.root]) };
+  // Read at each use, since a folder can be added at any time.
+  const ownEnv = {
+    ...env,
+    get PATH(): string {
+      return trustedPath(env.PATH, [place.root, ...folders.added]);
+    },
+  };
   const surroundings = { place, home: realPath(place.cwd, home), env: ownEnv };
   const rights = new Rights(policy, options.saveGrant);
-  const folders = new Folders(surroundings, rights);
+  const folders: Folders = new Folders(surroundings, rights);
   const commands = new Commands(env);
   const { outer } = options;
   const confinement = new Confinement(surroundings, { rights, folders, commands, env, outer });
@@ -129,7 +135,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   });
   const runCommand = runCommandTool(surroundings, commands, confinement);
   // The user's PATH shows which Python they use.
-  const executeCode = executeCodeTool({ ...surroundings, env }, options.riza);
+  const executeCode = executeCodeTool({ ...surroundings, env }, options.riza, () => folders.added);
   const servers = serversOf(surroundings, options.mcp);
   const toolbox = new Toolbox(surroundings, { commands, runCommand, executeCode, servers });
   const homes = { root: place.root, home: surroundings.home };

@@ -67,9 +67,9 @@ export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-export function statusOf(pid: number): ProcessStatus | undefined {
+export function statusOf(pid: number, proc = '/proc'): ProcessStatus | undefined {
   try {
-    const line = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const line = readFileSync(`${proc}/${pid}/stat`, 'latin1');
     const [state = '', ...ids] = line.slice(line.lastIndexOf(') ') + 2).split(' ', 6);
     const [parent = 0, group = 0, session = 0, _terminal, foreground = -1] = ids.map(Number);
     return state === 'Z' ? undefined : { pid, state, parent, group, session, foreground };

@@ -61,7 +61,15 @@ export async function findLines(pattern: string, scope: Scope): Promise<Found<Ma
   return { items, ...limits };
 }
 
-export async function ripgrepPath(): Promise<string> {
+/** The folder of `rg`, for a PATH. None where its package is missing, which only a search minds. */
+export function ripgrepFolders(): Promise<string[]> {
+  return ripgrepPath().then(
+    (path) => [dirname(path)],
+    () => [],
+  );
+}
+
+async function ripgrepPath(): Promise<string> {
   return (await import('@vscode/ripgrep')).rgPath;
 }
 

@@ -1,27 +1,29 @@
 // Explains what the sandbox had to do with the outcome of a command, and what the model can ask for.
 import { someOf } from '../../core/wording.js';
 import type { CommandOutcome } from '../../workspace/commands/commands.js';
-import { isPresent } from '../../workspace/files/folders.js';
+import { isPresent, statIfPresent } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
 import type { Located } from './locate.js';
 
 const WAY_OUT = 'If it has to, run it again with unsandboxed: true, which asks the user.';
 const MAX_PATHS = 20;
 
-const WRITES =
-  process.platform === 'linux'
-    ? 'can write only to the project, /tmp and its own copy of the home'
-    : 'can write only to the project, $TMPDIR and $HOME (not /tmp, nor the real home)';
+const IS_LINUX = process.platform === 'linux';
+const WRITES = IS_LINUX
+  ? 'can write only to the project, /tmp and its own copy of the home'
+  : "can write only to the project, $TMPDIR and $HOME, and not to /tmp or git's hooks and config";
+const NO_SERVICES =
+  "cannot reach the user's services (Docker, databases, ssh-agent, gpg, the display), and has no sudo";
 
 /** What a failure looks like when the sandbox caused it, and the limit behind it. */
 const SIGNS: [sign: RegExp, limit: string][] = [
   [
-    /(: |\] )(read-only file system|(device or )?resource busy)|\bEROFS\b/i,
+    /(: |\] )(read-only file system|(device or )?resource busy)|\bEROFS\b|could not (lock|write) config file/i,
     `${WRITES}, and not to .tenon or .mcp.json`,
   ],
   [
     /docker (daemon|api)|(docker|podman)\.sock|\bd-?bus\b|gpg failed|no new privileges|^sudo: |authentication agent|\.s\.PGSQL|mysqld?\.sock|cannot open display/im,
-    "cannot reach the user's services (Docker, databases, ssh-agent, gpg, the display), and has no sudo",
+    NO_SERVICES,
   ],
   [
     /permission denied \(publickey|host key verification|could not read (username|password)|ENEEDAUTH|\bE?401\b.{0,40}(auth|registry)|unauthori[sz]ed|authentication (failed|required)|not (logged|signed) in|auth login|(no|locate|find|load|missing)\b.{0,30}credentials/i,
@@ -29,7 +31,7 @@ const SIGNS: [sign: RegExp, limit: string][] = [
   ],
   [
     /ENOTFOUND|EAI_AGAIN|(not|n't) resolve host|name resolution|UnknownHost|no such host|network is unreachable|ENETUNREACH|ECONNREFUSED|connection (to .{1,60} )?(was )?refused|(not|n't|failed to) connect/i,
-    "reaches hosts only through $HTTPS_PROXY, and its localhost has only the servers that you started, not the user's",
+    `reaches hosts only through $HTTPS_PROXY${IS_LINUX ? ", and its localhost has only the servers that you started, not the user's" : ''}`,
   ],
   [/operation not permitted|\bEPERM\b/i, `has no special rights, and ${WRITES}`],
 ];
@@ -66,6 +68,7 @@ export async function explainOutcome(
   const killed = context.unconfinedJobs.find((id) =>
     new RegExp(`\\bkill\\b[^;&|\\n]*\\b${id}\\b`).test(command),
   );
+  const limit = hasPassed || !namesSocket(output) ? limitMet(command, outcome) : NO_SERVICES;
   const forUser = [
     stuck &&
       `Git could not update ${stuck}, which the sandbox protects, and may have done only part of its work. Look at \`git status\`.`,
@@ -76,13 +79,28 @@ export async function explainOutcome(
     killed &&
       `Job ${killed} runs outside the sandbox, so this command could not see it. To stop it, run \`kill ${killed}\` with nothing else.`,
     ...(await aboutPaths(command, output, context)),
-    aboutLimit(command, output, hasPassed),
+    limit && `This may be the sandbox: a command ${limit}. ${WAY_OUT}`,
   ];
   const isText = (it: unknown): it is string => typeof it === 'string' && it !== '';
   return { forUser: forUser.filter(isText), forModel: forModel.filter(isText) };
 }
 
-function aboutLimit(command: string, output: string, hasPassed: boolean): string | undefined {
+/** In a hosted thread no command can leave the sandbox. */
+export function explainHostedOutcome(command: string, outcome: CommandOutcome): string {
+  const limit = limitMet(command, outcome);
+  const remedy = "Tell the user what the thread's environment would need.";
+  return limit ? `This may be the sandbox: a command ${limit}. ${remedy}` : '';
+}
+
+/** Whether the text names a Unix socket of this machine. */
+function namesSocket(text: string): boolean {
+  const paths = text.match(PATH_IN_TEXT)?.slice(-MAX_PATHS) ?? [];
+  return paths.some((path) => statIfPresent(path)?.isSocket());
+}
+
+function limitMet(command: string, outcome: CommandOutcome): string | undefined {
+  const { output } = outcome;
+  const hasPassed = outcome.status === 'exited' && outcome.exitCode === 0;
   const program = NEEDS_USER.exec(command)?.[1];
   // A pipe or a later part can hide the exit code. A search, though, may just print such words.
   const mayHaveFailed = !hasPassed || (program !== undefined && /[|;]/.test(command));
@@ -92,7 +110,7 @@ function aboutLimit(command: string, output: string, hasPassed: boolean): string
     (program &&
       !hasPassed &&
       `has none of the user's credentials or services, which ${program} may need`);
-  return limit ? `This may be the sandbox: a command ${limit}. ${WAY_OUT}` : undefined;
+  return limit || undefined;
 }
 
 /** Of the paths that the command names, or did not find, those that differ outside the sandbox. */
@@ -107,10 +125,13 @@ async function aboutPaths(command: string, output: string, context: Context): Pr
     const located = await context.locate(given).catch(() => undefined);
     if (!located || /^\/(dev|proc|run|var\/run)\//.test(located.path)) continue;
     const { zone, path } = located;
-    if (zone === 'outside' && isPresent(path)) outside.add(path);
+    if (zone === 'outside' && isPresent(path) && !statIfPresent(path)?.isSocket())
+      outside.add(path);
     if (zone === 'off-limits' && isPresent(path)) offLimits.add(path);
-    if (zone === 'private' && written.includes(given) && isInside(context.home, path))
-      layered.add(path);
+    if (zone !== 'private' || !isInside(context.home, path)) continue;
+    // Tools keep their own files in dot folders, and nobody needs to hear of those.
+    const isNew = !path.slice(context.home.length).includes('/.') && !isPresent(path);
+    if (written.includes(given) || (isNew && isPresent(located.onDisk))) layered.add(path);
   }
   const about = (paths: Set<string>, text: string) =>
     paths.size > 0 ? [`${someOf([...paths], 3)}: ${text}`] : [];
@@ -120,9 +141,6 @@ async function aboutPaths(command: string, output: string, context: Context): Pr
       'not in the sandbox. If you need it, call list_directory or read_file on it, which asks the user to add its folder.',
     ),
     ...about(offLimits, `the sandbox hides credentials from a command. ${WAY_OUT}`),
-    ...about(
-      layered,
-      "written to the sandbox's own copy of the home, which the user does not see.",
-    ),
+    ...about(layered, "only in the sandbox's own copy of the home, which the user does not see."),
   ];
 }

@@ -12,7 +12,7 @@ import type { Pass } from '../gate/verdict.js';
 import type { Access } from '../project-tool.js';
 import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
-import { explainOutcome } from './advice.js';
+import { explainHostedOutcome, explainOutcome } from './advice.js';
 import { sandboxEnvironment, withheldVariables } from './credentials.js';
 import type { Folders } from './folders.js';
 import { HostApprovals } from './host-approvals.js';
@@ -29,6 +29,13 @@ const WITHOUT =
 
 /** A sandbox that this whole process runs in already, as a hosted thread's does. */
 export type OuterSandbox = Pick<Sandbox, 'runWithoutChanges' | 'forgetSessions'>;
+
+interface CommandUse {
+  changesNothing?: boolean;
+  isJob?: boolean;
+  /** Commands that change nothing see each other's writes if they have the same session. */
+  session?: string;
+}
 
 interface Parts {
   rights: Rights;
@@ -61,7 +68,9 @@ export class Confinement {
   /** Where a path that the model wrote leads. `isUnconfined` is for what runs outside the sandbox. */
   async locate(given: string, isUnconfined = this.#isFull): Promise<Located> {
     const { folders, commands, outer } = this.#parts;
-    const absolute = resolve(this.#surroundings.place.cwd, withHome(given, folders.userHome));
+    const named = resolve(this.#surroundings.place.cwd, withHome(given, folders.userHome));
+    // On macOS every file of the user's has this second name, which is no link.
+    const absolute = named.replace(/^\/System\/Volumes\/Data(?=\/)/i, '');
     const path = realPath('/', absolute);
     if (isUnconfined || folders.has(path)) return { path, onDisk: path, zone: 'shared' };
     if (isInside(commands.scratch, path)) return { path, onDisk: path, zone: 'read-only' };
@@ -88,11 +97,11 @@ export class Confinement {
     this.#warmUp = setTimeout(() => start().catch(() => undefined), WARM_UP_AFTER_MS).unref();
   }
 
-  /**
-   * Nothing where the sandbox does not work, or under `full` unless the command must change nothing.
-   * Such commands see each other's writes if they have one `session`.
-   */
-  async executor(changesNothing = false, session?: string): Promise<Executor | undefined> {
+  /** Nothing where the sandbox does not work, or under `full` unless the command must change nothing. */
+  async executor(use: CommandUse = {}): Promise<Executor | undefined> {
+    const { changesNothing, isJob } = use;
+    // A job overlaps later commands, so it cannot share their layer of discarded writes.
+    const session = isJob ? undefined : use.session;
     const { outer, rights } = this.#parts;
     if (this.#isFull && !changesNothing) return undefined;
     if (outer) return changesNothing ? (it) => outer.runWithoutChanges(it, session) : localExecutor;
@@ -100,7 +109,8 @@ export class Confinement {
     if (!sandbox) return undefined;
     return (given) => {
       const request = { ...given, env: sandboxEnvironment(given.env, rights.policy.passEnv) };
-      return changesNothing ? sandbox.runWithoutChanges(request, session) : sandbox.run(request);
+      if (changesNothing) return sandbox.runWithoutChanges(request, session);
+      return isJob ? sandbox.runJob(request) : sandbox.run(request);
     };
   }
 
@@ -133,9 +143,15 @@ export class Confinement {
   }
 
   /** Tells the model, and if it is theirs to mend the user, how the sandbox got in a command's way. */
-  async explain(command: string, cwd: string, outcome: CommandOutcome): Promise<string> {
+  async explain(
+    command: string,
+    start: { cwd: string; executor?: Executor },
+    outcome: CommandOutcome,
+  ): Promise<string> {
+    const { cwd, executor } = start;
     const { env, rights, commands, folders, outer } = this.#parts;
-    if (outer) return '';
+    if (outer) return explainHostedOutcome(command, outcome);
+    if (!executor) return '';
     const { forUser, forModel } = await explainOutcome(command, outcome, {
       home: folders.userHome,
       locate: (path) => this.locate(resolve(cwd, withHome(path, folders.userHome)), false),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { SECRET_NAME, SECRET_VALUE } from '../../core/secret-patterns.js';
 import { userHome } from '../../workspace/paths.js';
 import { isUnsearchable } from '../gate/secrets.js';
-import { SECRET_NAME, SECRET_VALUE } from '../secrets/secret-patterns.js';
 
 /** Below the user's home. Shell files are here because that is where people export their keys. */
 const PLACES = `

@@ -4,7 +4,7 @@ import type { CallHooks } from '../../core/project.js';
 import type { Network } from '../../workspace/sandbox/sandbox.js';
 import { refusalAfter } from '../gate/refusals.js';
 import type { Rights } from '../rights.js';
-import { entryFor, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
+import { entryFor, isBrowserService, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
 
 /** More than this from one command is a scan, and nobody wants to answer that. */
 const MAX_QUESTIONS = 10;
@@ -38,6 +38,7 @@ export class HostApprovals implements Network {
   async allows(host: string): Promise<boolean> {
     const { hosts = [] } = this.#rights.policy;
     if (isListed([...hosts, ...this.#allowed.entries], host)) return true;
+    if (isBrowserService(host)) return false;
     const entry = entryFor(host);
     // A connection does not say which command made it, so it concerns all that are running.
     const callers = [...this.#callers];

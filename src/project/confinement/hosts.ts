@@ -13,6 +13,10 @@ const REGISTRY_HOSTS = new Set([
   ...['api.nuget.org', 'repo.packagist.org', 'repo.hex.pm', 'pub.dev'],
 ]);
 
+/** Chromium contacts these by itself, so a browser test would raise a question for each. */
+const BROWSER_SERVICES =
+  /^((update|content-autofill|optimizationguide-pa|safebrowsing|clientservices)\.googleapis|(accounts|www|mtalk|clients\d*|android\.clients)\.google|[\w.-]+\.gvt1)\.com$/;
+
 const NAME = /^(\*\.(?=.*\.))?[a-z\d_-]+(\.[a-z\d_-]+)*$/;
 
 /** Why an entry of `hosts` could never match as meant, and the fix, in whole sentences. */
@@ -29,6 +33,10 @@ export function problemWithHost(entry: string): string | undefined {
 /** The entry of `hosts` that a user would write to allow this host. */
 export function entryFor(host: string): string {
   return REGISTRY_HOSTS.has(plain(host)) ? REGISTRIES : plain(host);
+}
+
+export function isBrowserService(host: string): boolean {
+  return BROWSER_SERVICES.test(plain(host));
 }
 
 export function isListed(entries: readonly string[], host: string): boolean {

@@ -12,6 +12,9 @@ const SETTINGS = ['.tenon', '.mcp.json'];
 const START_UP = `.gitconfig .config/git .bash_aliases .bash_login .bash_logout .zlogin .zlogout
   .config/autostart .config/systemd Library/LaunchAgents`.split(/\s+/);
 
+/** Homebrew keeps databases and logs beside its programs. */
+const DATA_OF_SERVICES = ['/opt/homebrew/var', '/usr/local/var', '/home/linuxbrew/.linuxbrew/var'];
+
 export interface ProjectLayout extends Layout {
   /** Paths in the writable folders that a command may neither change nor create. */
   reserved: readonly string[];
@@ -23,12 +26,12 @@ interface Parts {
   /** The folder that keeps what commands write to the home. */
   layer: string;
   /** Folders of Tenon's that commands can read. */
-  lent: readonly string[];
+  readable: readonly string[];
 }
 
 /** What the agent may do with the files of this machine, as they are now. */
 export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout {
-  const { folders, temporary, layer, lent } = parts;
+  const { folders, temporary, layer, readable } = parts;
   const { all, userHome } = folders;
   const writable = [...new Set([...all, ...all.flatMap((it) => outsideGitFolder(it) ?? [])])];
   const isWritable = (path: string) => writable.some((folder) => isInside(folder, path));
@@ -53,8 +56,14 @@ export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout
   });
   return {
     writable,
-    readOnly: [...new Set([...guarded.filter(isReal), ...readOnly, ...lent])],
-    hidden: [...new Set([...secret.filter(isReal), ...hidden])],
+    readOnly: [...new Set([...guarded.filter(isReal), ...readOnly, ...readable])],
+    hidden: [
+      ...new Set([
+        ...secret.filter(isReal),
+        ...hidden,
+        ...DATA_OF_SERVICES.filter((it) => !isChosen(it)),
+      ]),
+    ],
     reserved: [...new Set([...guarded, ...secret.filter(isWritable)])],
     temporary,
     home: { ...own, layer },

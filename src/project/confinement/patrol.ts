@@ -25,6 +25,8 @@ export class Patrol {
   #active = 0;
   #begun = 0;
   #isLookQueued = false;
+  /** Paths that nothing in the sandbox could change since the last look. */
+  frozen: readonly string[] = [];
   #setAside: SetAside[] = [];
 
   constructor(
@@ -40,8 +42,10 @@ export class Patrol {
 
   /** Runs work that may write. What changed while nothing was running is the user's own. */
   async during<T>(work: () => Promise<T>): Promise<T> {
+    if (this.frozen.length > 0) await this.inspect('sources');
     this.#active += 1;
     this.#begun += 1;
+    this.frozen = this.sandbox.frozenPaths(true);
     try {
       this.#watching ??= this.guard.accept().then(
         () => this.#watch(),
@@ -75,9 +79,11 @@ export class Patrol {
     if (!stopWatching || watching !== this.#watching) return;
     const isIdle = this.#active === 0;
     const isLast = isIdle && depth === 'all' && !this.sandbox.isBusy();
+    const frozen = this.sandbox.frozenPaths(!isIdle);
     try {
       const found = await this.guard.inspect({ isIdle, depth });
       this.#setAside.push(...found);
+      if (begun === this.#begun) this.frozen = frozen;
       if (this.#isRaced(found)) await this.#stop("A command kept changing git's hooks or config.");
     } catch (error) {
       await this.#stop(`Check git's hooks and config, as Tenon could not: ${messageOf(error)}`);
@@ -139,7 +145,7 @@ export class Patrol {
 
   async #stop(why: string): Promise<void> {
     this.warn(`${why} The sandbox was stopped.`);
-    await this.sandbox.reset(why);
+    await this.sandbox.reset(why).catch(() => {});
   }
 
   /** The latest of each change. */

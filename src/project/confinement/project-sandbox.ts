@@ -7,8 +7,9 @@ import type { Executor, ShellRequest } from '../../workspace/commands/executor.j
 import { Scratch } from '../../workspace/commands/scratch.js';
 import { FolderIndex } from '../../workspace/files/folder-index.js';
 import { copyInPlace, findHardLinks } from '../../workspace/files/hard-links.js';
+import { look } from '../../workspace/files/untrusted.js';
 import { AutorunGuard } from '../../workspace/guard/guard.js';
-import { ripgrepPath } from '../../workspace/ripgrep.js';
+import { ripgrepFolders } from '../../workspace/ripgrep.js';
 import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/home/layers.js';
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { outsideSockets } from '../../workspace/sandbox/linux/private-files.js';
@@ -40,7 +41,7 @@ export class ProjectSandbox {
   readonly #parts: SandboxParts;
   readonly #sandbox: Sandbox;
   readonly #layer: Layer;
-  readonly #lent: string[];
+  readonly #readable: string[];
   readonly #temporary = new Scratch();
   readonly #index: FolderIndex;
   readonly #guard: AutorunGuard;
@@ -54,18 +55,18 @@ export class ProjectSandbox {
     const { surroundings, trustedEnv: env, network, commands } = parts;
     const layer = await claimLayer(surroundings.home, surroundings.place.root);
     reclaimLayers(surroundings.home).catch(() => {});
-    const lent = [commands.scratchFolder(), dirname(await ripgrepPath())];
+    const readable = [commands.scratchFolder(), ...(await ripgrepFolders())];
     const sandbox = await createSandbox(async () => own.#layoutNow(), { env, network });
-    const own: ProjectSandbox = new ProjectSandbox(parts, sandbox, layer, lent);
+    const own: ProjectSandbox = new ProjectSandbox(parts, sandbox, layer, readable);
     return own;
   }
 
-  private constructor(parts: SandboxParts, sandbox: Sandbox, layer: Layer, lent: string[]) {
+  private constructor(parts: SandboxParts, sandbox: Sandbox, layer: Layer, readable: string[]) {
     const { place, home } = parts.surroundings;
     this.#parts = parts;
     this.#sandbox = sandbox;
     this.#layer = layer;
-    this.#lent = lent;
+    this.#readable = readable;
     const roots = () => this.layout.writable;
     this.#index = new FolderIndex(
       roots,
@@ -76,6 +77,7 @@ export class ProjectSandbox {
       index: this.#index,
       roots,
       reserved: () => this.layout.reserved,
+      frozen: () => this.patrol.frozen,
       env: parts.trustedEnv,
       quarantine: join(home, 'blocked'),
       whilePaused: (work) => sandbox.whilePaused(work),
@@ -90,7 +92,10 @@ export class ProjectSandbox {
     const key = folders.all.join('\0');
     if (this.#layout?.key !== key) {
       const own = { temporary: this.#temporary.create(), layer: this.#layer.folder };
-      this.#layout = { key, value: layOut(surroundings, { ...own, folders, lent: this.#lent }) };
+      this.#layout = {
+        key,
+        value: layOut(surroundings, { ...own, folders, readable: this.#readable }),
+      };
     }
     return this.#layout.value;
   }
@@ -126,6 +131,16 @@ export class ProjectSandbox {
   }
 
   readonly run: Executor = (request) => this.#sandbox.run(request);
+
+  /** A job cannot write to git's folder or the hooks, so the user can go on changing those. */
+  readonly runJob: Executor = async (request) => {
+    const { writable } = this.layout;
+    const hooks = (await this.#guard.guardedPaths()).filter((it) => writable.includes(dirname(it)));
+    const gitFolders = writable.map((it) => (this.#parts.folders.has(it) ? join(it, '.git') : it));
+    // Only at the top, where a job cannot put another folder in a parent's place.
+    const frozen = [...gitFolders, ...hooks].filter((it) => look(it)?.isDirectory());
+    return this.#sandbox.runJob(request, frozen);
+  };
 
   runWithoutChanges(request: ShellRequest, session?: string): ReturnType<Executor> {
     return this.#sandbox.runWithoutChanges(request, session);

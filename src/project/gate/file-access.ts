@@ -104,7 +104,9 @@ function askForOutside(kind: Kind, written: string, real: string, situation: Sit
     const action = `${kind === 'read' ? 'Read' : 'Change'} a file outside the project`;
     return { decision: 'ask', request: { action, subject: real, reason: outside } };
   }
-  const effect = 'A yes lets the agent read and change this folder until Tenon exits.';
+  const effect =
+    'A yes lets the agent read and change this folder until Tenon exits, and ends background jobs. ' +
+    'Undo does not cover it.';
   return askForFolder(folder, 'Add a folder', `${outside} ${effect}`);
 }
 

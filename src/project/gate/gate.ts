@@ -73,7 +73,8 @@ export function createGate({ rights, confinement, folders, ...setting }: Setting
       });
       return [verdict, located];
     }
-    const hasSandbox = (await confinement.executor(mayChangeNothing(situation))) !== undefined;
+    const hasSandbox =
+      (await confinement.executor({ changesNothing: mayChangeNothing(situation) })) !== undefined;
     const cwd = await confinement.locate(access.cwd, access.unsandboxed || !hasSandbox);
     if (cwd.zone === 'outside' || cwd.zone === 'off-limits') {
       const policy = { ...situation.policy, permissions: 'workspace' } as const;

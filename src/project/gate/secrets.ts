@@ -5,7 +5,12 @@ import { MEGABYTE, readStart } from '../../workspace/files/read.js';
 const SECRET_GLOBS = [
   '.env',
   '.env.*',
+  '.env-*',
   '*.env',
+  '.dev.vars',
+  '*.tfvars',
+  '*service*account*.json',
+  'credentials.json',
   '.envrc',
   '*.pem',
   '*.key',
@@ -27,7 +32,7 @@ const SECRET = new RegExp(
   `^(${SECRET_GLOBS.join('|').replaceAll('.', '\\.').replaceAll('*', '.*')})$`,
   'is',
 );
-const TEMPLATE = /(^|\.)(example|sample|template|dist|defaults)(\.env)?$/i;
+export const TEMPLATE = /(^|[.-])(example|sample|template|dist|defaults)(\.env)?$/i;
 
 /** Settings that many projects have, and that hold a token in only some of them. */
 const SETTINGS = /(^|\/)(\.npmrc|\.git\/(.*\/)?config(\.worktree)?)$/is;

@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { MEGABYTE, readStart } from '../../workspace/files/read.js';
+import { TEMPLATE } from '../gate/secrets.js';
 import { isPlaceholder, isSecretName, secretParts, secretsOf } from './secret-values.js';
 
 export type Secret = [name: string, value: string];
@@ -13,8 +14,7 @@ export const MAX_SECRET_FILE_BYTES = MEGABYTE;
 const MAX_KEY_STORE_BYTES = 64 * 1024;
 
 const KEY_FILE = /\.(pem|key|p12|pfx|jks|keystore)$|^id_[a-z\d]+$/i;
-const ENV_FILE = /^\.env|\.env$/i;
-const TEMPLATE = /(^|\.)(example|sample|template|dist|defaults)(\.env)?$/i;
+const ENV_FILE = /^\.env|\.(env|vars)$/i;
 /** Names of variables whose values are all over a project, such as its database's name. */
 const IDENTITY = /(^|_)(USER|USERNAME|NAME|DB|DATABASE|HOST)$/i;
 
@@ -45,6 +45,7 @@ function inTextFile(path: string, text: string): Secret[] {
     const known = new Set(templatesBeside(path).flatMap((it) => inEnv(name, it).map(([, v]) => v)));
     return inEnv(name, text).filter(([, value]) => !known.has(value));
   }
+  if (/\.json$/i.test(name)) return inJson(text);
   if (name.toLowerCase() === '.netrc') return inNetrc(text);
   if (name.toLowerCase() === '.pgpass') return inPgpass(text);
   // In .npmrc, .pypirc and git's files, a value that only looks random is a branch or a hash.
@@ -115,6 +116,16 @@ function inKeyFile(name: string, bytes: Buffer, text: string): Secret[] {
     return isKeyStore ? named([bytes.toString('base64'), bytes.toString('hex')]) : [];
   }
   return named(secretsOf('KEY', text.replace(/^#.*\n?/gm, '').trim()));
+}
+
+function inJson(text: string): Secret[] {
+  const pairs = text.matchAll(/"([\w.-]+)"\s*:\s*"((?:\\.|[^"\\])*)"/g);
+  return Array.from(
+    pairs,
+    ([, name = '', value = '']): Secret => [name, value.replaceAll('\\n', '\n')],
+  )
+    .filter(([name]) => isSecretName(name))
+    .flatMap(judged);
 }
 
 function inNetrc(text: string): Secret[] {

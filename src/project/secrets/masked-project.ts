@@ -28,7 +28,14 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
   }
 
   const overrides: Pick<Project, 'describe' | 'notices' | 'checks' | 'call'> = {
-    describe: (memo, agent) => masked(() => project.describe(memo, agent)),
+    async describe(memo, agent) {
+      const description = await project.describe(memo, agent);
+      // Tenon's own tools hold no secret, and a password that is a word must not break their schemas.
+      const own = description.tools.filter((tool) => !tool.server);
+      const tools = description.tools.filter((tool) => tool.server);
+      const shown = await masked(async () => ({ ...description, tools }));
+      return { ...shown, tools: [...own, ...shown.tools] };
+    },
     async notices(about, agent) {
       // This is asked at every step, and there is seldom any news.
       const notices = await project.notices(about, agent).catch((error) => {
@@ -59,7 +66,7 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
           ...hooks,
           onOutput: output.push,
           ...(onWarning && { onWarning: (text) => onWarning(secrets.masker.text(text)) }),
-          approve: (request) => askMasked(request, hooks, secrets.masker),
+          approve: (request) => askMasked(request, hooks, secrets.maskerExcept(call.input)),
         }),
       ).finally(output.end);
     },

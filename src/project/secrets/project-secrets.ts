@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
+import type { JsonObject } from '../../core/json.js';
 import { Masker } from '../../core/masker.js';
 import { readStart } from '../../workspace/files/read.js';
 import { MAX_SECRET_FILE_BYTES, secretsIn } from './find-secrets.js';
@@ -31,6 +32,18 @@ export class ProjectSecrets {
   get masker(): Masker {
     this.#masker ??= new Masker([...this.#secrets.values()]);
     return this.#masker;
+  }
+
+  /**
+   * For a question about a call. The model knows what is in the call's input, and must not be able
+   * to hide a part of a command from the user by first writing it into `.env`.
+   */
+  maskerExcept(input: JsonObject): Masker {
+    const known = Object.values(input).map(String).join('\n');
+    if (this.masker.text(known) === known) return this.masker;
+    const isUnknown = (secret: readonly [string, string]) =>
+      new Masker([secret]).text(known) === known;
+    return new Masker([...this.#secrets.values()].filter(isUnknown));
   }
 
   /** Reads the files that are new or have changed. It never throws. */

@@ -1,6 +1,6 @@
 // Tells secret values from ordinary ones. A secret is masked wherever it appears, so a wrong guess
 // such as `development` would garble source files too.
-import { SECRET_NAME, SECRET_VALUE } from './secret-patterns.js';
+import { SECRET_NAME, SECRET_VALUE } from '../../core/secret-patterns.js';
 
 const words = (list: string) => list.trim().split(/\s+/).join('|');
 
@@ -22,7 +22,7 @@ const PLACEHOLDER = new RegExp(
     optional auto default development dev production prod staging local localhost test testing debug
     postgres(ql)? mysql mariadb mongo(db)? redis rabbitmq minio(admin)? root admin guest user(name)?
     (my|test|dev)?[_-]?(pass(word)?|secret|token|(api|secret)?[_-]?key) example sample demo dummy
-    fake placeholder todo tbd fixme redacted x-oauth-basic (change|replace)[_-]?(me|it|this)
+    string number object boolean value text fake placeholder todo tbd fixme redacted x-oauth-basic (change|replace)[_-]?(me|it|this)
     (your|insert|enter)([\\s_-][a-z]+)+ [a-z\\s_-]+[\\s_-]here ([a-z]+[_-])*(x{3,}|\\*+|\\.{3})
     <[a-z\\s_-]+> \\[[a-z\\s_-]+\\] \\{\\{.*\\}\\} =*`)})$`,
   'i',

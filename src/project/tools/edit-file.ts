@@ -6,9 +6,12 @@ import { readTextFile } from '../../workspace/files/read.js';
 import { queueChange, saveFile } from '../../workspace/files/write.js';
 import { type Place, showPath } from '../../workspace/paths.js';
 import type { FileVersions } from '../file-versions.js';
+import { isSecretFile } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { plainArgument } from './arguments.js';
 import { changeDisplay, diffVersions } from './results.js';
+
+const FIRST_DIFFERENCE = /Line \d+ has .* where old_text has .*?\. (?=The closest)/s;
 
 const OVERLOOKED = {
   'look-alikes':
@@ -46,7 +49,11 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
         const before = readTextFile(path);
         const edit = { oldText, newText, replaceAll: replace_all ?? false };
         const edited = await applyEdit(before, edit).catch((error: unknown) => {
-          throw new Error(`${name} was not changed. ${messageOf(error)}`);
+          // That sentence quotes a line from its middle, and so a part of a secret that no mask fits.
+          const why = isSecretFile(path)
+            ? messageOf(error).replace(FIRST_DIFFERENCE, '')
+            : messageOf(error);
+          throw new Error(`${name} was not changed. ${why}`);
         });
         const version = versions.compare(path, before);
         await saveFile(path, edited.bytes);

@@ -18,6 +18,7 @@ const inputSchema = z.object({
 export function executeCodeTool(
   { place, home, env }: Surroundings,
   riza?: RizaAccount,
+  addedFolders: () => readonly string[] = () => [],
 ): ProjectTool {
   return projectTool({
     name: 'execute_code',
@@ -35,7 +36,13 @@ export function executeCodeTool(
       }
       const { runInSandbox } = await import('../../workspace/snippets/run-in-sandbox.js');
       return finished(
-        await runInSandbox(snippet, { ...options, root: place.root, home, onOutput }),
+        await runInSandbox(snippet, {
+          ...options,
+          root: place.root,
+          added: addedFolders(),
+          home,
+          onOutput,
+        }),
       );
     },
   });

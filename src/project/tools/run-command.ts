@@ -23,7 +23,10 @@ const inputSchema = z.object({
     .positive()
     .optional()
     .describe(`Default ${DEFAULT_TIMEOUT_S}, at most ${MAX_TIMEOUT_S}`),
-  background: z.boolean().optional().describe('For servers and watchers; output is reported later'),
+  background: z
+    .boolean()
+    .optional()
+    .describe('For servers and watchers; .git is read-only; output is reported later'),
   unsandboxed: z.boolean().optional().describe('Needs approval; only for what the sandbox blocks'),
 });
 
@@ -64,11 +67,8 @@ export function runCommandTool(
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
-      // A job overlaps later commands, so it cannot share their layer of discarded writes.
-      const session = background ? undefined : `${runId} ${context.agent}`;
-      const executor = unsandboxed
-        ? undefined
-        : await confinement.executor(changesNothing, session);
+      const use = { changesNothing, isJob: background, session: `${runId} ${context.agent}` };
+      const executor = unsandboxed ? undefined : await confinement.executor(use);
       const variables = isCheck ? { CI: 'true' } : await spareIndex(command, context);
       const start = {
         cwd: asCommandsSee(context.pathOf(cwd)),
@@ -91,9 +91,7 @@ export function runCommandTool(
         { runId, command, approve },
         (waitedMs) => commands.run(command, { ...options, waitedMs }),
       );
-      const advice =
-        lines(...refusals) ||
-        (executor ? await confinement.explain(command, start.cwd, outcome) : '');
+      const advice = lines(...refusals) || (await confinement.explain(command, start, outcome));
       if (isFromCode) return withData(outcome, seconds, advice);
       const result = finished(outcome, seconds, advice);
       return isWait && !result.isError ? { ...result, isWait } : result;

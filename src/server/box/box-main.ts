@@ -15,8 +15,8 @@ import { type LentProject, serveRequest } from '../../threads/hybrid/serve-reque
 import { commandEnvironment } from '../../workspace/commands/environment.js';
 import { LiveOutput } from '../../workspace/commands/live-output.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
+import { InnerSandbox, THROWAWAY } from '../../workspace/sandbox/linux/inner-sandbox.js';
 import { serveInside } from '../../workspace/sandbox/linux/relay-inside.js';
-import { THROWAWAY, Throwaway } from '../../workspace/sandbox/linux/throwaway.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
 import { type BoxRequest, MAX_LINE, type ToBox } from './protocol.js';
 
@@ -87,8 +87,10 @@ async function open({
     if (settings?.checks) checksIn.set(folder, settings.checks);
   }
   const kept = [{ path: cwd, source: cwd }];
-  const outer = existsSync(THROWAWAY) ? new Throwaway(localExecutor, THROWAWAY, kept) : undefined;
-  const policy = { permissions, allow, hosts, passEnv, deny, dirs: outer ? [] : dirs };
+  const outer = existsSync(THROWAWAY)
+    ? new InnerSandbox(localExecutor, THROWAWAY, kept)
+    : undefined;
+  const policy = { permissions, allow, hosts, passEnv, deny, dirs };
   project = localProject({
     cwd,
     home,

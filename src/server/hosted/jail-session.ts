@@ -207,6 +207,9 @@ export class JailSession {
         `The folders ${names.join(', ')} are each a git repository: run git in them. Files beside them are not kept.`,
       !this.#rules &&
         `Commands cannot leave the sandbox, and reach ${hosts.length > 0 ? `only these hosts: ${hosts.join(', ')}` : 'no other host'}. If you need one, tell the user to add it to the environment.`,
+      this.box.isJailed &&
+        Boolean(this.#rules?.dirs?.length) &&
+        'You can only read the added folders.',
       services.length > 0 &&
         `These services are running on localhost, with their logs in ${this.box.root}/logs: ${services.map((it) => it.name ?? it.command).join('; ')}.`,
       Object.keys(secrets).length > 0 &&

@@ -1,6 +1,7 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import {
   entryFor,
+  isBrowserService,
   isListed,
   ownLoopbackNames,
   REGISTRIES,
@@ -32,6 +33,7 @@ export class Network {
 
   async allows(host: string): Promise<boolean> {
     if (isListed([...this.#hosts, ...(this.isSettingUp ? [REGISTRIES] : [])], host)) return true;
+    if (isBrowserService(host)) return false;
     const entry = entryFor(host);
     if (!this.#asked.has(entry) && this.#asked.size < MAX_QUESTIONS)
       this.#asked.set(entry, this.#question(entry, host));

@@ -1,9 +1,8 @@
-import { dirname } from 'node:path';
 import { within } from '../../core/abort.js';
 import { asData } from '../../core/as-data.js';
 import { preview } from '../../core/clip.js';
 import { asCommandsSee, isFolder } from '../paths.js';
-import { ripgrepPath } from '../ripgrep.js';
+import { ripgrepFolders } from '../ripgrep.js';
 import { commandEnvironment } from './environment.js';
 import type { Execution, Executor } from './executor.js';
 import { LiveOutput } from './live-output.js';
@@ -201,7 +200,7 @@ export class Commands {
   async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
     const { cwd, owner, executor = localExecutor } = options;
-    const PATH = `${this.#env.PATH ?? '/usr/bin:/bin'}:${dirname(await ripgrepPath())}`;
+    const PATH = [this.#env.PATH ?? '/usr/bin:/bin', ...(await ripgrepFolders())].join(':');
     const env = { ...this.#env, PATH, ...options.env };
     checkRunnable(command, options.cwdOnDisk ?? cwd);
     let output = new Output(this.#scratch, options.maxOutput);

@@ -7,6 +7,8 @@ import { asFileError, hasCode } from './file-error.js';
 import { look } from './untrusted.js';
 
 const SLICE_MS = 10;
+/** pnpm links a `file:` dependency to its source in the project, so that edits there reach it. */
+const OWN_PACKAGE = /\/\.pnpm\/[^/]*@file\+(?!\.\.|\+)/;
 
 /** Whether a package manager put the file there. */
 export function isInstalled(path: string): boolean {
@@ -17,7 +19,8 @@ export function isInstalled(path: string): boolean {
 export async function findHardLinks(folders: readonly string[]): Promise<string[]> {
   const found: string[] = [];
   await inSlices(folders, (folder) => {
-    const names = look(folder)?.isDirectory() ? readdirSync(folder) : [];
+    const names =
+      look(folder)?.isDirectory() && !OWN_PACKAGE.test(folder) ? readdirSync(folder) : [];
     found.push(...names.map((name) => join(folder, name)).filter(isHardLink));
   });
   return found;

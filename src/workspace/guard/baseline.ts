@@ -1,4 +1,5 @@
 import { basename, dirname } from 'node:path';
+import { isInside } from '../paths.js';
 import { type Disk, type Version, withContent } from './disk.js';
 import { type Entry, settingCause } from './entry.js';
 import { areSame, type GitConfig } from './git-config.js';
@@ -53,6 +54,16 @@ export class Baseline {
       const isSame = known.version.type === version.type && known.version.digest === version.digest;
       return isSame && !isArmed && (!outside || outside === known.outside);
     });
+  }
+
+  /** Accepts what has changed in these folders, and the files that such a change has armed. */
+  acceptChangesIn(folders: readonly string[], entries: readonly Entry[]): void {
+    const changed = entries.filter(
+      (it) => folders.some((folder) => isInside(folder, it.path)) && !this.isAccepted(it),
+    );
+    const isArmed = (entry: Entry) =>
+      !this.earlier(entry) && changed.some(({ path }) => entry.via.includes(path));
+    for (const entry of [...changed, ...entries.filter(isArmed)]) this.accept(entry);
   }
 
   /** Finds what offends, and accepts harmless changes. */

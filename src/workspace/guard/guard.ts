@@ -20,6 +20,8 @@ export interface AutorunGuardOptions {
   roots: () => readonly string[];
   /** Paths that the sandbox may not create or re-point. */
   reserved: () => readonly string[];
+  /** Folders that the sandbox cannot write at present. What changes in them is the user's. */
+  frozen?: () => readonly string[];
   /** With a trusted PATH. */
   env: NodeJS.ProcessEnv;
   /** A folder that the sandbox cannot write. */
@@ -156,6 +158,8 @@ export class AutorunGuard {
   async #review(isIdle: boolean) {
     for (let round = 0; ; round++) {
       const { entries, watched } = await this.#survey();
+      const frozen = this.options.frozen?.() ?? [];
+      this.#baseline.acceptChangesIn(frozen, entries);
       const findings = await this.#baseline.review(entries, isIdle);
       // A folder that was not watched during the survey may have changed since.
       if (findings.length > 0 || !this.#watcher.update(watched) || round === MAX_ROUNDS)

@@ -6,6 +6,7 @@ import { type Entry, type Kind, settingCause } from './entry.js';
 import type { GitConfig } from './git-config.js';
 
 const MAX_INCLUDES = 50;
+const MAX_HOOK_DEPTH = 4;
 const MAX_MODULE_DEPTH = 12;
 const HOOK_NAME =
   /^((pre|post)-[a-z-]+|(prepare-commit|commit|applypatch)-msg|update|proc-receive|push-to-checkout|reference-transaction|sendemail-validate|fsmonitor-watchman|p4-[a-z-]+)$/i;
@@ -150,7 +151,10 @@ export class Survey {
       if (isShared ? !HOOK_NAME.test(name) : kind !== 'remote' && name.endsWith('.sample'))
         continue;
       const [inner, path] = [{ ...origin, via }, `${folder}/${name}`];
-      if (name.endsWith('.d') && depth === 0) this.#addFolder(kind, inner, path, 1);
+      // A hook may read a script in a folder beside it.
+      const isFolder =
+        !isShared && kind !== 'script' && this.disk.look(join(end, name))?.type === 'folder';
+      if (isFolder && depth < MAX_HOOK_DEPTH) this.#addFolder(kind, inner, path, depth + 1);
       else {
         const file = this.#add(kind, inner, path);
         if (!isInside(end, file.end)) this.places.add(file.end);

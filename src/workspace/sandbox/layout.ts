@@ -21,6 +21,8 @@ export interface PrivateHome {
   layer: string;
   /** Folders that start empty: the home, then others such as a `CARGO_HOME` outside it. */
   folders: readonly string[];
+  /** The value of HOME, if that leads to the home through a link. */
+  alias?: string;
   /** Real folders that show through, at their usual paths. */
   tools: readonly ToolFolder[];
   /** Settings to put there, by their path. */
@@ -39,7 +41,8 @@ export interface ToolFolder {
 export const SYSTEM_FOLDERS = `/bin /sbin /usr /lib /lib32 /lib64 /libx32 /etc /opt /sys /snap
   /nix/store /nix/var/nix/profiles /run/current-system /gnu/store /home/linuxbrew/.linuxbrew
   /var/cache/fontconfig /var/lib/alternatives /var/lib/ca-certificates /var/lib/dpkg /var/lib/gems
-  /var/lib/ghc /var/lib/texmf /System /Library /Applications /private/etc /private/var/db
+  /var/lib/ghc /var/lib/texmf /System/Library /System/Cryptexes /System/Volumes/Preboot
+  /Library /Applications /private/etc /private/var/db
   /private/var/select`.split(/\s+/);
 
 /** Where the programs that Tenon's own scripts need are found. No command can write there. */

@@ -20,6 +20,10 @@ export interface Sandbox {
   /** Starting it is the only way to learn that it works. Rejects with `SandboxUnavailable`. */
   start(): Promise<void>;
   run(request: ShellRequest): Promise<Execution>;
+  /** Runs a background job, which cannot change the paths in `frozen`. */
+  runJob(request: ShellRequest, frozen: readonly string[]): Promise<Execution>;
+  /** Paths that nothing in it can change, so that a change to one is the user's. */
+  frozenPaths(hasCommand: boolean): readonly string[];
   /**
    * Runs a command that leaves the writable folders as they are. Where it can write to them all the
    * same, only later commands with the same `session` see that.

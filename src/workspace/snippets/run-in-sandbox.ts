@@ -13,6 +13,8 @@ import { supervise } from './supervise.js';
 interface RunOptions extends LaunchOptions {
   /** Tenon's own folder. */
   home: string;
+  /** Other folders that commands can write to. */
+  added?: readonly string[];
   limits: Limits;
   signal: AbortSignal;
   onOutput(text: string): void;
@@ -53,7 +55,7 @@ function sandboxFor(
   launch: Launch,
   options: RunOptions,
 ): Promise<Sandbox> {
-  const { root, home, env } = options;
+  const { root, added = [], home, env } = options;
   const layout = {
     writable: [work],
     temporary: join(folder, 'tmp'),
@@ -61,7 +63,7 @@ function sandboxFor(
     // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
     hidden: [root, home, realPath('/', userHome(env))].filter((path) => path !== '/'),
   };
-  const PATH = trustedPath(env.PATH, [root]);
+  const PATH = trustedPath(env.PATH, [root, ...added]);
   return createSandbox(async () => layout, { env: { PATH } });
 }
 

@@ -1,6 +1,7 @@
 // Finds the user's toolchains and caches: the only parts of their home that a sandbox shows.
-import { type Dirent, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { look } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
 import { isSystemPath, type PrivateHome, type ToolFolder } from '../layout.js';
 import { pnpmSettings } from './pnpm.js';
@@ -14,8 +15,8 @@ import {
   TOOLCHAINS,
 } from './tool-places.js';
 
-/** At the top of a tool's folder, these hold its login and not its program. */
-const LOGIN = /credential|token|secret|passw|^auth\b|^\.env|^\.netrc$|\.key$/i;
+/** At the top of a tool's folder, these hold its login, or what pre-commit stashed in any project. */
+const PRIVATE = /credential|token|secret|passw|^auth\b|^\.env|^\.netrc$|\.key$|^patch\d/i;
 /** What a prefix that holds other things too, such as a checkout, may show beside its `bin`. */
 const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'share', 'include', 'versions'];
 
@@ -37,6 +38,11 @@ export interface FoundTools extends Omit<PrivateHome, 'layer'> {
 
 export function findTools(user: User): FoundTools {
   const { home, env, writable, forbidden } = user;
+  const [alias] = split(env.HOME).filter((it) => !isInside(home, it) && isUsers(it));
+  const pathsIn = (variable?: string): string[] =>
+    split(variable).map((it) =>
+      alias && isInside(alias, it) ? join(home, relative(alias, it)) : it,
+    );
   const isShowable = (path: string): boolean =>
     [path, real(path) ?? path].every(
       (it) => !isInside(it, home) && ![...writable, ...forbidden].some((no) => isInside(no, it)),
@@ -53,7 +59,7 @@ export function findTools(user: User): FoundTools {
 
   const settings = copySettings(SETTINGS.flatMap(placesOf), home, isShowable);
   const pnpm = pnpmSettings(user, settings.files);
-  const programs = programsOn(pathsIn(env.PATH).filter(isShowable));
+  const programs = programsOn(pathsIn(env.PATH).filter(isShowable), isShowable);
   const installed = [
     ...INSTALLED_AT.flatMap((name) => pathsIn(env[name])),
     ...programs.folders.flatMap((folder) => installationOf(folder, home)),
@@ -71,22 +77,39 @@ export function findTools(user: User): FoundTools {
   const certificates = CERTIFICATES.flatMap((name) => pathsIn(env[name]));
   return {
     folders: writable.some((it) => isInside(it, home)) ? [] : [...new Set([home, ...elsewhere])],
+    alias,
     tools,
     files: { ...settings.files, ...pnpm.files },
     pnpmStore: pnpm.store,
     readOnly: [...certificates, ...settings.certificates, ...programs.files].filter(isShowable),
-    hidden: tools.filter((it) => !it.isCache).flatMap(({ path }) => loginsIn(path)),
+    hidden: tools.flatMap(({ path }) => privateFilesIn(path)),
   };
 }
 
 /** The folders of a PATH, and those that its links lead to, as `pipx` and `npm link` make them. */
-function programsOn(path: string[]): { folders: string[]; files: string[] } {
+function programsOn(
+  path: string[],
+  isShowable: (path: string) => boolean,
+): { folders: string[]; files: string[] } {
   const own = path.filter(isUsers).filter(isFolder);
-  const targets = own.flatMap((folder) =>
-    entriesOf(folder).flatMap((it) => (it.isSymbolicLink() && real(join(folder, it.name))) || []),
+  const links = own.flatMap((folder) =>
+    entriesOf(folder).flatMap((it) => (it.isSymbolicLink() ? join(folder, it.name) : [])),
   );
+  const targets = links.filter(existsSync).flatMap((link) => hopsFrom(link, isShowable));
   const files = [...new Set(targets)].filter((it) => isUsers(it) && !isFolder(it));
-  return { folders: [...new Set([...own, ...files.map(dirname).filter(isBin)])], files };
+  // A script in a package needs the rest of that package, and its dependencies.
+  const packages = files.flatMap((it) => /^.*?\/node_modules(?=\/)/.exec(it) ?? []);
+  return {
+    folders: [...new Set([...own, ...files.map(dirname).filter(isBin), ...packages])],
+    files,
+  };
+}
+
+/** Each path that a link leads through, up to one that a command could have chosen. */
+function hopsFrom(link: string, isShowable: (path: string) => boolean): string[] {
+  if (!look(link)?.isSymbolicLink()) return [];
+  const next = resolve(real(dirname(link)) ?? '/', readlinkSync(link));
+  return isShowable(next) ? [next, ...hopsFrom(next, isShowable)] : [];
 }
 
 /** What a program in this folder needs: its whole prefix, if that is nothing but an installation. */
@@ -94,16 +117,18 @@ function installationOf(folder: string, home: string): string[] {
   const prefix = dirname(folder);
   if (!isBin(folder) || [home, join(home, '.local')].includes(prefix)) return [folder];
   const has = (name: string) => existsSync(join(prefix, name));
+  // A checkout is another project, unless a tool has installed itself that way, in a dot folder.
+  if (has('.git') && !prefix.includes('/.')) return [folder];
   // A JDK, a virtual environment, Go and Maven: each needs more than its libraries.
   const isInstallation = ['release', 'pyvenv.cfg', 'conda-meta', 'go.env', 'boot'].some(has);
   if (isInstallation && has('lib') && !has('.git')) return [prefix];
   return [folder, ...BESIDE_BIN.map((name) => join(prefix, name))];
 }
 
-function loginsIn(folder: string): string[] {
+function privateFilesIn(folder: string): string[] {
   // In a `bin`, such a name is a program's, as in git-credential-manager.
   const files = isBin(folder) ? [] : entriesOf(folder).filter((it) => it.isFile());
-  return files.filter(({ name }) => LOGIN.test(name)).map(({ name }) => join(folder, name));
+  return files.filter(({ name }) => PRIVATE.test(name)).map(({ name }) => join(folder, name));
 }
 
 function isBin(folder: string): boolean {
@@ -114,7 +139,7 @@ function isUsers(path: string): boolean {
   return !isSystemPath(path);
 }
 
-function pathsIn(variable = ''): string[] {
+function split(variable = ''): string[] {
   return variable
     .split(delimiter)
     .filter(isAbsolute)

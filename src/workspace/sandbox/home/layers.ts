@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { runProgram } from '../../../system/process-run.js';
 import { hasCode } from '../../files/file-error.js';
 import { removeByForce } from '../../files/untrusted.js';
+import { isFolder } from '../../paths.js';
 import { nameFor, SYSTEM_PATH } from '../layout.js';
 
 export const KEPT_DAYS = 30;
@@ -63,7 +64,11 @@ export async function measureLayers(
 
 function layersIn(tenonHome: string): string[] {
   const top = layersFolder(tenonHome);
-  return existsSync(top) ? readdirSync(top).map((name) => join(top, name)) : [];
+  return existsSync(top)
+    ? readdirSync(top)
+        .map((name) => join(top, name))
+        .filter(isFolder)
+    : [];
 }
 
 function isUnused(folder: string): boolean {

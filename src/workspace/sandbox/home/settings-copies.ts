@@ -1,5 +1,6 @@
 // A tool's settings name its registry, and often hold the token for it too. The sandbox gets the first.
 import { dirname, resolve } from 'node:path';
+import { SECRET_NAME, SECRET_VALUE } from '../../../core/secret-patterns.js';
 import { statIfPresent } from '../../files/folders.js';
 import { MEGABYTE, plainText, readStart } from '../../files/read.js';
 
@@ -7,14 +8,15 @@ const MAX_FILES = 100;
 
 /** Maven's sections for logins. The sandbox has a proxy of its own, so the user's goes too. */
 const XML_SECTION = /<(servers|proxies)>.*?<\/\1>/gs;
-const PRIVATE_WORD = 'auth(?!or)|token|pass|secret|key\\b|credential|extraheader|cookie';
-const XML_VALUE = new RegExp(`<([\\w.-]*(?:${PRIVATE_WORD})[\\w.-]*)>[^<]*</\\1>`, 'gi');
-/** A line that sets such a thing, with the lines that a backslash joins to it. */
-const PRIVATE_LINE = new RegExp(
-  `^(?![ \\t]*[[<]).*(?:${PRIVATE_WORD}|(?<!go)proxy)[\\w.-]*["']?[ \\t]*[=: ](?:.*\\\\\\n)*.*\\n?`,
-  'gim',
-);
-const LOGIN_IN_URL = /(https?:\/\/)[^\s/]*@/gi;
+const PRIVATE_NAME =
+  /auth(?!or)|token|pass|secret|key$|credential|extraheader|cookie|(?<!go)proxy/i;
+const XML_VALUE = /<([\w.-]+)>(?:<!\[CDATA\[.*?\]\]>|[^<]*)<\/\1>/gs;
+/** The name that a line sets, perhaps in a comment or after npm's `//registry/:`, and its value. */
+const SETTING =
+  /^([ \t]*)[#;\s-]*(?:\/\/\S*:(?=_))?["']?:?([\w./@:-]*?[\w-]+)["']?(?:[ \t]*=|:(?=\s|$)|[ \t](?=["']))[ \t]*(.*)/;
+/** A user and password in any address, a token as the user, and conda's token in a path. */
+const LOGIN_IN_URL =
+  /(?<=:\/\/)[^\s/:@]*:[^\s/]*@|(?<=https?:\/\/)[^\s/]*@|(?<=:\/\/[^\s/]+)\/t\/[\w-]+/gi;
 
 /** Settings whose value is a path that the tool needs, by what that path is. */
 const REFERENCES = {
@@ -59,11 +61,32 @@ export function copySettings(
 }
 
 export function withoutCredentials(settings: string): string {
-  return settings
+  const lines = settings
     .replace(XML_SECTION, '')
-    .replace(XML_VALUE, '')
-    .replace(LOGIN_IN_URL, '$1')
-    .replace(PRIVATE_LINE, '');
+    .replace(XML_VALUE, (element, name) => (PRIVATE_NAME.test(name) ? '' : element))
+    .replace(LOGIN_IN_URL, '')
+    .split('\n');
+  const kept: string[] = [];
+  for (let line = lines.shift(); line !== undefined; line = lines.shift()) {
+    const [, indent = '', name = '', value = ''] = SETTING.exec(line) ?? [];
+    const isPrivate =
+      PRIVATE_NAME.test(name) ||
+      SECRET_NAME.test(name) ||
+      SECRET_VALUE.test(value.replace(/^["']/, ''));
+    if (isPrivate) dropRestOfValue(value.trim(), indent, lines);
+    else kept.push(line);
+  }
+  return kept.join('\n');
+}
+
+/** Takes from `lines` those that go on with a value: in YAML, in TOML, or after a backslash. */
+function dropRestOfValue(value: string, indent: string, lines: string[]): void {
+  const quotes = /^("{3}|'{3})(?!.*\1)/.exec(value)?.[1];
+  if (quotes) lines.splice(0, lines.findIndex((it) => it.includes(quotes)) + 1 || lines.length);
+  else if (value.endsWith('\\')) dropRestOfValue(lines.shift()?.trim() ?? '', indent, lines);
+  else if (/^([>|][+-]?)?$/.test(value)) {
+    while (lines[0]?.startsWith(indent) && /^\s/.test(lines[0].slice(indent.length))) lines.shift();
+  }
 }
 
 function textOf(path: string): string | undefined {

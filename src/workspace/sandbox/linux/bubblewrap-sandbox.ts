@@ -21,15 +21,23 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async run(request: ShellRequest): Promise<Execution> {
-    return (await this.#sound()).run(request);
+    return (await this.#upToDate()).run(request);
+  }
+
+  async runJob(request: ShellRequest, frozen: readonly string[]): Promise<Execution> {
+    return (await this.#upToDate()).runJob(request, frozen);
+  }
+
+  frozenPaths(hasCommand: boolean): readonly string[] {
+    return (!hasCommand && this.#instance?.frozenPaths()) || [];
   }
 
   async runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution> {
-    return (await this.#sound()).throwaway.runWithoutChanges(request, session);
+    return (await this.#upToDate()).inner.runWithoutChanges(request, session);
   }
 
   async forgetSessions(): Promise<void> {
-    await this.#instance?.throwaway.forgetSessions();
+    await this.#instance?.inner.forgetSessions();
   }
 
   isBusy(): boolean {
@@ -45,7 +53,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async admitPorts(ports: readonly number[]): Promise<void> {
-    await (ports.length > 0 ? await this.#sound() : this.#instance)?.admitPorts(ports);
+    await (ports.length > 0 ? await this.#upToDate() : this.#instance)?.admitPorts(ports);
   }
 
   whilePaused<T>(work: () => Promise<T>): Promise<T> {
@@ -60,7 +68,7 @@ export class BubblewrapSandbox implements Sandbox {
     const instance = this.#instance;
     const path = instance?.stalePath(await this.layOut());
     if (!instance || !path) return;
-    await instance.close(`${path} has changed, so the sandbox has to start again.`);
+    await instance.close(`The sandbox starts again, because ${path} was added or replaced.`);
   }
 
   async reset(why?: string): Promise<void> {
@@ -73,7 +81,7 @@ export class BubblewrapSandbox implements Sandbox {
     return this.reset();
   }
 
-  async #sound(): Promise<Instance> {
+  async #upToDate(): Promise<Instance> {
     // Files can change while it starts, so even a new instance is checked.
     for (let attempt = 0; attempt < 3; attempt++) {
       const instance = await this.#running();

@@ -7,6 +7,9 @@ const OVERLAY_METHODS = ['bubblewrap', 'unshare'] as const;
 
 export type OverlayMethod = (typeof OVERLAY_METHODS)[number];
 
+/** Options that start from the caller's own view of the files. */
+export const SAME_FILES = ['--dev-bind', '/', '/'];
+
 export const IS_ROOT = process.geteuid?.() === 0;
 
 /** Root keeps its rights over files, and the one that it needs to start a sandbox inside this one. */
@@ -35,7 +38,7 @@ export interface Launch {
 /** The program to start and its arguments. What it starts has the caller's ids, and ends with it. */
 export function commandLine({ bwrap, method, before, mounts, after }: Launch): string[] {
   const line = [
-    ...[bwrap, '--die-with-parent', '--unshare-user', '--unshare-pid'],
+    ...[bwrap, '--die-with-parent', '--unshare-user'],
     ...['--uid', String(process.geteuid?.()), '--gid', String(process.getegid?.())],
     ...['--cap-drop', 'ALL', ...(IS_ROOT ? ROOTS_RIGHTS : []).flatMap((it) => ['--cap-add', it])],
     ...before,
@@ -54,7 +57,7 @@ export async function findOverlayMethod(
   mounts: readonly Overlay[],
   succeeds: (line: string[]) => Promise<boolean>,
 ): Promise<OverlayMethod | undefined> {
-  const trial = { bwrap, mounts, before: ['--dev-bind', '/', '/'], after: ['--', 'true'] };
+  const trial = { bwrap, mounts, before: SAME_FILES, after: ['--', 'true'] };
   for (const method of OVERLAY_METHODS) {
     if (await succeeds(commandLine({ ...trial, method }))) return method;
   }

@@ -2,19 +2,24 @@ import { readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { within } from '../../../core/abort.js';
 import { ownFolder } from '../../../system/own-package.js';
-import { descendantsOf, pauseDescendants, residentBytesOf } from '../../../system/process-tree.js';
-import type { Executor } from '../../commands/executor.js';
+import {
+  descendantsOf,
+  pauseDescendants,
+  residentBytesOf,
+  statusOf,
+} from '../../../system/process-tree.js';
+import type { Execution, Executor, ShellRequest } from '../../commands/executor.js';
 import { identityOf } from '../../files/untrusted.js';
 import { isInside } from '../../paths.js';
 import { type Layout, nameFor } from '../layout.js';
 import { proxyVariables } from '../proxy.js';
 import type { SandboxOptions } from '../sandbox.js';
 import { diagnose } from '../unavailable.js';
+import { InnerSandbox } from './inner-sandbox.js';
 import { type Mount, missingMounts, mountOf, readOnly } from './mounts.js';
 import { PROXY_PORT } from './relay.js';
 import { RemoteExecutor } from './remote-executor.js';
 import { type SandboxProcess, startProcess } from './sandbox-process.js';
-import { Throwaway } from './throwaway.js';
 
 const START_MS = 60_000;
 
@@ -22,15 +27,17 @@ const START_MS = 60_000;
 export class Instance {
   /** The root of its file system, as this process reaches it. */
   readonly view: string;
-  readonly throwaway: Throwaway;
+  readonly inner: InnerSandbox;
   isAlive = true;
   readonly #process: SandboxProcess;
   readonly #remote: RemoteExecutor;
   readonly #network: SandboxOptions['network'];
   /** A mount goes with the file that it is on, as when an editor replaces that file. */
   readonly #mounted: Map<string, string | undefined>;
-  /** How many processes it has before any command. More than that are a command's. */
-  readonly #ownProcesses: number;
+  /** The processes that it has before any command. */
+  readonly #ownProcesses: readonly number[];
+  /** For each running job, the paths that it cannot change, with what stood there at its start. */
+  readonly #jobs = new Map<number, Map<string, string | undefined>>();
   #pause?: { users: number; resume: Promise<() => void> };
 
   /** Rejects with `SandboxUnavailable`. */
@@ -56,12 +63,12 @@ export class Instance {
     this.#network = network;
     this.view = view;
     const kept = layout.writable.map((path) => ({ path, source: copyOf(path) }));
-    this.throwaway = new Throwaway(this.run, sandbox.throwaway, kept);
+    this.inner = new InnerSandbox(this.run, sandbox.throwaway, kept);
     const guards = sandbox.mounts.filter(
       ({ kind, at }) => kind === 'hidden' || layout.writable.some((it) => isInside(it, at)),
     );
     this.#mounted = new Map(guards.map(({ at }) => [at, identityOf(at)]));
-    this.#ownProcesses = this.#countProcesses();
+    this.#ownProcesses = this.#processes();
     void sandbox.gone.then(() => {
       this.isAlive = false;
     });
@@ -73,8 +80,30 @@ export class Instance {
     return this.#remote.run({ ...request, env: { ...env, ...proxy } });
   };
 
+  async runJob(request: ShellRequest, frozen: readonly string[]): Promise<Execution> {
+    const identities = new Map(frozen.map((path) => [path, identityOf(path)]));
+    const job = await this.inner.runWithReadOnly(request, frozen);
+    if (!job) return this.run(request);
+    this.#jobs.set(job.id, identities);
+    void job.ended.then(() => this.#jobs.delete(job.id));
+    return job;
+  }
+
+  /** None while any process is not a job's, such as a daemon that a command has left. */
+  frozenPaths(): string[] {
+    const [first, ...others] = this.#jobs.values();
+    if (!first) return [];
+    const isJobs = (pid: number): boolean =>
+      this.#jobs.has(pid) ||
+      (pid > 1 && isJobs(statusOf(pid, join(this.view, 'proc'))?.parent ?? 0));
+    if (!this.#processes().every((it) => this.#ownProcesses.includes(it) || isJobs(it))) return [];
+    return [...first.keys()].filter((path) =>
+      [first, ...others].every((job) => job.has(path) && job.get(path) === identityOf(path)),
+    );
+  }
+
   isBusy(): boolean {
-    return this.#remote.hasCommands || this.#countProcesses() > this.#ownProcesses;
+    return this.#remote.hasCommands || this.#processes().length > this.#ownProcesses.length;
   }
 
   /** A path for which it no longer gives what the layout says. */
@@ -125,11 +154,12 @@ export class Instance {
     await this.#process.stop();
   }
 
-  #countProcesses(): number {
+  /** Their ids inside the sandbox. */
+  #processes(): number[] {
     try {
-      return this.isAlive ? readdirSync(join(this.view, 'proc')).filter(Number).length : 0;
+      return this.isAlive ? readdirSync(join(this.view, 'proc')).map(Number).filter(Boolean) : [];
     } catch {
-      return 0;
+      return [];
     }
   }
 }
@@ -140,7 +170,7 @@ function copyOf(folder: string): string {
 
 /**
  * The kernel lays no overlay over a folder with mounts below it, such as the one on `.tenon`. So
- * `Throwaway` gets a second view of each writable folder, in which only hidden paths are covered.
+ * `InnerSandbox` gets a second view of each writable folder, in which only hidden paths are covered.
  */
 function copiesOf(layout: Layout): Mount[] {
   return layout.writable.flatMap((folder) => {

@@ -1,5 +1,5 @@
 // Turns a layout into the mounts that make up a Linux sandbox's file system.
-import { existsSync, mkdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { look, makeRoomFor } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
@@ -84,7 +84,12 @@ export function clearMountPoints(mounts: readonly Mount[]): void {
     const parent = mountOf(mounts.slice(0, index), mount.at);
     if (parent?.kind !== 'private' || parent.at === mount.at) continue;
     const needsFolder = 'from' in mount && isFolder(mount.from);
-    makeRoomFor(parent.from, relative(parent.at, mount.at), needsFolder ? 'folder' : 'file');
+    const path = makeRoomFor(
+      parent.from,
+      relative(parent.at, mount.at),
+      needsFolder ? 'folder' : 'file',
+    );
+    if (mount.kind === 'link') rmSync(path, { force: true });
   }
 }
 
@@ -100,6 +105,9 @@ function homeMounts(home: PrivateHome, overlays: readonly Overlay[]): Mount[] {
   const plain = home.tools.filter(({ path }) => !overlays.some(({ at }) => isInside(at, path)));
   return [
     ...home.folders.map(privately),
+    ...(home.alias && home.folders[0]
+      ? [{ kind: 'link', at: home.alias, to: home.folders[0] } as const]
+      : []),
     ...overlays,
     ...plain.map(({ path, isCache }) => (isCache ? privately(path) : readOnly(path))),
   ];

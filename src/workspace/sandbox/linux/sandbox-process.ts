@@ -15,6 +15,7 @@ import { proxyHandler } from '../proxy.js';
 import type { Sandbox, SandboxOptions } from '../sandbox.js';
 import { NO_BUBBLEWRAP, SandboxUnavailable } from '../unavailable.js';
 import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
+import { BWRAP, THROWAWAY } from './inner-sandbox.js';
 import {
   clearMountPoints,
   type Mount,
@@ -26,13 +27,19 @@ import {
 import { assertProtectable, privateSystemFiles } from './private-files.js';
 import { SOCKETS } from './relay.js';
 import { Relay } from './relay-outside.js';
-import { BWRAP, THROWAWAY } from './throwaway.js';
 
 const MAX_STDERR = 4_000;
 /** The path of a Unix socket has about 100 bytes. */
 const MAX_SOCKET_FOLDER = 60;
 
-const ISOLATION = ['--unshare-net', '--unshare-ipc', '--new-session', '--chdir', '/'];
+const ISOLATION = [
+  '--unshare-pid',
+  '--unshare-net',
+  '--unshare-ipc',
+  '--new-session',
+  '--chdir',
+  '/',
+];
 const SPECIAL_FOLDERS = ['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/var/tmp'];
 /** For root these stay writable, and some of them name programs for the kernel to run. */
 const KERNEL_SETTINGS = ['/proc/sys', '/proc/sysrq-trigger', '/proc/irq', '/proc/bus'];
@@ -120,6 +127,8 @@ export async function startProcess(
     relay.close();
     for (const pipe of pipes) pipe.destroy();
     await removeByForce(folder).then(unwatch, () => {});
+    // The kernel leaves a folder there that not even its owner can enter, or plainly delete.
+    await Promise.allSettled(overlays.map(({ store }) => removeByForce(join(store, 'work/work'))));
     return lastWords;
   });
   child.on('error', (error) => {

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
+import { isFolder } from '../../paths.js';
 import { standInFor } from '../home/furnish.js';
 import { type Layout, SYSTEM_FOLDERS, SYSTEM_PATH } from '../layout.js';
 import { SandboxUnavailable } from '../unavailable.js';
@@ -12,13 +13,8 @@ const TOP_LINKS = ['/[e]tc', '/[v]ar', '/[t]mp'];
 const DEVICES = ['null', 'zero', 'stdout', 'stderr', 'tty', 'dtracehelper', 'fd'].map(
   (name) => `/dev/${name}`,
 );
-/** `mktemp`, and the here-documents of bash 3.2, ignore `TMPDIR`. Only their own names are open. */
-const STUBBORN_TEMPORARY = [
-  '/private/var/folders/*/*/T/tmp.*',
-  '/private/var/folders/*/*/T/tmp.*/**',
-  '/private/var/tmp/sh-thd*',
-  '/private/tmp/sh-thd*',
-];
+/** The here-documents of bash 3.2 ignore `TMPDIR`. Only their own names are open. */
+const HERE_DOCUMENTS = ['/private/var/tmp/sh-thd*', '/private/tmp/sh-thd*'];
 /** Where `xcrun` remembers the path of each tool. Writing there would choose what runs outside. */
 const XCRUN_CACHE = '/private/var/folders/*/*/T/xcrun_db*';
 
@@ -27,10 +23,26 @@ export interface Limits {
   changesNothing: boolean;
   /** It may use loopback, where the proxy is. */
   hasNetwork: boolean;
+  /** The command's own, which the library would otherwise replace. */
+  javaOptions?: string;
+}
+
+/**
+ * On macOS Tenon cannot tell whether a command has left a daemon, which could write these after the
+ * last look at them. So no command can.
+ */
+export function gitSettingsOf({ writable }: Layout): string[] {
+  const gitFolders = writable.map((it) => (existsSync(join(it, 'HEAD')) ? it : join(it, '.git')));
+  return gitFolders
+    .filter(isFolder)
+    .flatMap((folder) =>
+      ['config', 'config.worktree', 'hooks', 'commondir'].map((it) => join(folder, it)),
+    );
 }
 
 /** The command line that runs `RUN_WRAPPED` under the profile. */
-export function seatbeltLine(layout: Layout, { changesNothing, hasNetwork }: Limits): string {
+export function seatbeltLine(layout: Layout, limits: Limits): string {
+  const { changesNothing, hasNetwork, javaOptions } = limits;
   const { writable, readOnly, hidden, temporary, home } = layout;
   const own = [temporary, ...(home?.folders.map((it) => standInFor(home, it)) ?? [])];
   const tools = home?.tools.map(({ path }) => path) ?? [];
@@ -40,21 +52,22 @@ export function seatbeltLine(layout: Layout, { changesNothing, hasNetwork }: Lim
   }
   const system = [...SYSTEM_FOLDERS, process.execPath, join(dirname(process.execPath), '../lib')];
   const readable = [...system.filter(existsSync), ...TOP_LINKS, '/dev', XCRUN_CACHE];
-  return withoutLibraryDefaults(() =>
+  return withoutLibraryDefaults({ JAVA_TOOL_OPTIONS: javaOptions }, () =>
     wrapCommandWithSandboxMacOS({
       command: RUN_WRAPPED,
       binShell: '/bin/sh',
       readConfig: {
         denyOnly: ['/', ...hidden],
         allowWithinDeny: [
-          ...[...readable, ...STUBBORN_TEMPORARY],
+          ...[...readable, ...HERE_DOCUMENTS],
           ...[...tools, ...readOnly, ...writable, ...own],
         ],
       },
       writeConfig: {
-        allowOnly: [...(changesNothing ? [] : writable), ...own, ...DEVICES, ...STUBBORN_TEMPORARY],
+        allowOnly: [...(changesNothing ? [] : writable), ...own, ...DEVICES, ...HERE_DOCUMENTS],
         denyWithinAllow: [
           ...readOnly,
+          ...gitSettingsOf(layout),
           ...hidden.filter((path) => !own.some((folder) => folder.startsWith(`${path}/`))),
         ],
       },
@@ -75,10 +88,10 @@ export function seatbeltLine(layout: Layout, { changesNothing, hasNetwork }: Lim
  * break a clone or an install there, and looks for its shell on this process's PATH. Nothing else
  * runs during a synchronous call.
  */
-function withoutLibraryDefaults<T>(call: () => T): T {
+function withoutLibraryDefaults<T>(variables: NodeJS.ProcessEnv, call: () => T): T {
   const [cwd, env] = [process.cwd(), process.env];
   process.chdir('/dev');
-  process.env = { PATH: SYSTEM_PATH };
+  process.env = { ...variables, PATH: SYSTEM_PATH };
   try {
     return call();
   } finally {

@@ -11,12 +11,13 @@ import { diagnose } from '../unavailable.js';
 import { wrapCommand } from '../wrap-command.js';
 import { movedPnpmStore, movedVariables, prepareMovedHome } from './moved-home.js';
 import { renameStore } from './pnpm-record.js';
-import { seatbeltLine } from './profile.js';
+import { gitSettingsOf, seatbeltLine } from './profile.js';
 
 /** macOS's sandbox. Commands share the machine's loopback, so each gets a profile and nothing stays. */
 export class SeatbeltSandbox implements Sandbox {
   readonly #running = new Map<Execution, ShellRequest>();
   #proxy?: Promise<Server>;
+  #frozen: readonly string[] = [];
   #prepared?: PrivateHome;
 
   constructor(
@@ -34,12 +35,29 @@ export class SeatbeltSandbox implements Sandbox {
     if ((await exited) !== 0) throw diagnose(output);
   }
 
-  run(request: ShellRequest): Promise<Execution> {
+  async run(request: ShellRequest): Promise<Execution> {
+    const { home, writable } = await this.layOut();
+    if (!home) return this.#run(request, false);
+    const stores = [home.pnpmStore, movedPnpmStore(home)] as const;
+    if (/\bpnpm\b/.test(request.command)) for (const it of writable) renameStore(it, ...stores);
+    // After every command, which also mends a record that a killed Tenon left renamed.
+    const restore = () => {
+      for (const it of writable) renameStore(it, stores[1], stores[0]);
+    };
+    const execution = await this.#run(request, false);
+    return { ...execution, exited: execution.exited.finally(restore) };
+  }
+
+  runJob(request: ShellRequest): Promise<Execution> {
     return this.#run(request, false);
   }
 
   runWithoutChanges(request: ShellRequest): Promise<Execution> {
     return this.#run(request, true);
+  }
+
+  frozenPaths(): readonly string[] {
+    return this.#frozen;
   }
 
   isBusy(): boolean {
@@ -72,26 +90,22 @@ export class SeatbeltSandbox implements Sandbox {
     const layout = await this.layOut();
     const { home, writable } = layout;
     if (home && home !== this.#prepared && !this.isBusy()) {
-      prepareMovedHome(home);
+      prepareMovedHome(home, writable);
       this.#prepared = home;
     }
     const moved = movedVariables(layout, request.env);
     const env = { ...moved, ...(await this.#proxyVariables(moved)) };
+    const hasNetwork = Boolean(this.options.network);
     const line = seatbeltLine(layout, {
       changesNothing,
-      hasNetwork: Boolean(this.options.network),
+      hasNetwork,
+      javaOptions: env.JAVA_TOOL_OPTIONS,
     });
-
-    const usesPnpm = home && !changesNothing && /\bpnpm\b/.test(request.command);
-    const stores = usesPnpm ? ([home.pnpmStore, movedPnpmStore(home)] as const) : undefined;
-    if (stores) for (const folder of writable) renameStore(folder, stores[0], stores[1]);
+    if (!this.isBusy()) this.#frozen = gitSettingsOf(layout);
     const execution = await localExecutor(wrapCommand({ ...request, env }, line));
     this.#running.set(execution, request);
     void execution.ended.then(() => this.#running.delete(execution));
-    const exited = execution.exited.finally(() => {
-      if (stores) for (const folder of writable) renameStore(folder, stores[1], stores[0]);
-    });
-    return { ...execution, exited };
+    return execution;
   }
 
   async #proxyVariables(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
@@ -99,9 +113,7 @@ export class SeatbeltSandbox implements Sandbox {
     if (!network) return {};
     this.#proxy ??= listen(createServer(proxyHandler(network, this.options.env)));
     const { port } = (await this.#proxy).address() as AddressInfo;
-    // Seatbelt does not take Java's IPv6 form of 127.0.0.1 for loopback.
-    const java = `-Djava.net.preferIPv4Stack=true ${env.JAVA_TOOL_OPTIONS ?? ''}`;
-    return proxyVariables(port, network.ownNames(), { ...env, JAVA_TOOL_OPTIONS: java });
+    return proxyVariables(port, network.ownNames(), env);
   }
 }
 

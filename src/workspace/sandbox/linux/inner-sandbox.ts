@@ -4,7 +4,14 @@ import type { Execution, Executor, ShellRequest } from '../../commands/executor.
 import { removeByForce } from '../../files/untrusted.js';
 import { nameFor, SYSTEM_PATH } from '../layout.js';
 import { RUN_WRAPPED, wrapCommand } from '../wrap-command.js';
-import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
+import {
+  commandLine,
+  findOverlayMethod,
+  IS_ROOT,
+  type Launch,
+  type OverlayMethod,
+  SAME_FILES,
+} from './bubblewrap.js';
 import { type Mount, type Overlay, overlay, readOnly } from './mounts.js';
 
 /** Paths in every sandbox: bubblewrap, and the folder for changes that are thrown away. */
@@ -17,13 +24,11 @@ export interface Kept {
   source: string;
 }
 
-/**
- * Runs commands that must change nothing, such as Plan's, in a second sandbox inside the first.
- * There an overlay takes their writes, so a build works. Without overlays the folders are read-only.
- */
-export class Throwaway {
+/** Runs a command in a second sandbox inside the first, which takes more rights away. */
+export class InnerSandbox {
   #method?: Promise<OverlayMethod | undefined>;
-  #sessions = new Set<string>();
+  #canStart?: Promise<boolean>;
+  readonly #sessions = new Set<string>();
   #stores = 0;
 
   /** `folder` is `THROWAWAY` as this process sees it. */
@@ -33,7 +38,10 @@ export class Throwaway {
     private readonly kept: readonly Kept[],
   ) {}
 
-  /** Commands of one `session` must not overlap. Each sees what the earlier ones wrote. */
+  /**
+   * An overlay takes the command's writes, so a build works. Without overlays the folders are
+   * read-only. Commands of one `session` see what the earlier ones wrote, and must not overlap.
+   */
   async runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution> {
     this.#method ??= findOverlayMethod(BWRAP, this.#overlays('trial'), (it) => this.#succeeds(it));
     const method = await this.#method;
@@ -42,16 +50,25 @@ export class Throwaway {
     const mounts: Mount[] = method
       ? this.#overlays(store)
       : this.kept.map(({ path }) => readOnly(path));
-    const line = commandLine({
-      ...{ bwrap: BWRAP, method },
-      // Root's /proc is partly covered, and then the kernel grants no new one.
-      before: ['--dev-bind', '/', '/', ...(IS_ROOT ? [] : ['--proc', '/proc'])],
+    const execution = await this.#run(request, {
+      method,
+      // Its daemons end with it. Root's /proc is partly covered, so the kernel grants no new one.
+      before: [...SAME_FILES, '--unshare-pid', ...(IS_ROOT ? [] : ['--proc', '/proc'])],
       mounts: [...mounts, { kind: 'hidden', at: THROWAWAY, isFolder: true }],
-      after: ['--chdir', request.cwd, '--', '/bin/sh', '-c', RUN_WRAPPED],
     });
-    const execution = await this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
     if (!session) void execution.ended.then(() => this.#remove(store));
     return execution;
+  }
+
+  /** Gives nothing where one sandbox may not start another. */
+  async runWithReadOnly(
+    request: ShellRequest,
+    paths: readonly string[],
+  ): Promise<Execution | undefined> {
+    const trial = { bwrap: BWRAP, before: SAME_FILES, mounts: [], after: ['--', 'true'] };
+    this.#canStart ??= this.#succeeds(commandLine(trial));
+    if (!(await this.#canStart)) return undefined;
+    return this.#run(request, { before: SAME_FILES, mounts: paths.map((it) => readOnly(it)) });
   }
 
   /** Throws away what the sessions so far have written. */
@@ -59,6 +76,12 @@ export class Throwaway {
     const stores = [...this.#sessions];
     this.#sessions.clear();
     await Promise.all(stores.map((store) => this.#remove(store)));
+  }
+
+  #run(request: ShellRequest, launch: Omit<Launch, 'bwrap' | 'after'>): Promise<Execution> {
+    const after = ['--chdir', request.cwd, '--', '/bin/sh', '-c', RUN_WRAPPED];
+    const line = commandLine({ ...launch, bwrap: BWRAP, after });
+    return this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
   }
 
   #remove(store: string): Promise<void> {
