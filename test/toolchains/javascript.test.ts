@@ -40,6 +40,9 @@ const project = (script, dependencies, sources) => ({
 });
 const plain = project('node check.js', { 'is-number': '7.0.0' }, { 'check.js': CHECK });
 
+// For root, Yarn 1 would ignore the test's home and use a cache in /usr/local/share.
+const YARN = process.getuid() === 0 ? 'XDG_CACHE_HOME=~/.cache yarn' : 'yarn';
+
 testToolchains([
   {
     name: 'npm with tsx',
@@ -61,8 +64,8 @@ testToolchains([
     name: 'yarn',
     needs: ['yarn --version'],
     files: plain,
-    command: 'yarn install && yarn test',
-    offline: 'yarn install --offline && yarn --offline test',
+    command: `${YARN} install && ${YARN} test`,
+    offline: `${YARN} install --offline && ${YARN} --offline test`,
     installsInProject: true,
   },
   {
