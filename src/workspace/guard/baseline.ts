@@ -78,7 +78,9 @@ export class Baseline {
     for (const finding of direct) {
       const { entry, offences } = finding;
       if (offences.length > 0) findings.set(entry.path, finding);
-      else if (entry.kind === 'config' || entry.kind === 'pointer') this.accept(entry);
+      // A file is empty for a moment while it is written, and must not be put back that way.
+      else if (['config', 'pointer'].includes(entry.kind) && entry.version.content?.length)
+        this.accept(entry);
     }
     // Offences that lead to one another in a circle all go.
     const offending = changed.filter(({ offences }) => offences.length > 0);
