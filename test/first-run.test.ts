@@ -5,7 +5,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { CLI, newUser, newUserWithModel } from './support/command.js';
 import { writeFiles } from './support/folders.js';
 import { startModelServer } from './support/model-server.js';
-import { pathWithoutSandbox } from './support/sandbox.js';
+import { call } from './support/runs.js';
+import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
 import { onTerminal } from './support/terminal.js';
 
 async function newcomer(script, routes, env = () => ({})) {
@@ -113,11 +114,22 @@ test('doctor shows each setting with its source, and passes when all is well', a
     /maxSteps +9 /,
     /checks +detected {2}\(default\)/,
     /✓ model .* answered .* the key is from ANTHROPIC_API_KEY/,
+    /✓ layers +none yet/,
     /✓ git +git version/,
   ]) {
     expect(stdout).toMatch(line);
   }
   expect(code).toBe(0);
+});
+
+test("doctor shows the size of the sandbox's private homes", async (context) => {
+  await requireSandbox(context);
+  const fill = call('run_command', { command: 'head -c 4200000 /dev/urandom > ~/big' });
+  const { tenon, tenonHome } = await newUserWithModel([fill, { text: 'Done' }, { text: 'ready' }]);
+  await tenon('-p', 'Go');
+  const { stdout } = await tenon('doctor');
+  expect(stdout).toMatch(/✓ layers +5 MB in 1 private home, 5 MB of it for this project/);
+  expect(stdout).toContain(`${tenonHome}/cache/layers keeps each for 30 days`);
 });
 
 test('doctor gives the fix for each failure, and goes on to the next', async () => {

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import {
@@ -14,6 +14,7 @@ import {
 import { makeFolder } from './support/folders.js';
 import { environmentFor, startModelServer } from './support/model-server.js';
 import { call, deferred, never } from './support/runs.js';
+import { requireSandbox } from './support/sandbox.js';
 
 const read = { text: 'Let me look.', ...call('read_file', { path: 'a.txt' }) };
 const files = { 'a.txt': 'alpha\n' };
@@ -192,6 +193,26 @@ describe('with nobody to ask', () => {
     expect(existsSync(join(project, 'made'))).toBe(true);
   });
 
+  test('another folder is out of reach, until --add-dir opens it to tools and commands', async (context) => {
+    await requireSandbox(context);
+    const other = makeFolder({ 'a.txt': 'FROM-OTHER\n' });
+    const script = [
+      call('read_file', { path: join(other, 'a.txt') }),
+      call('run_command', { command: `cp ${other}/a.txt ${other}/copy.txt` }),
+      { text: 'Done' },
+    ];
+    const { tenon, requests } = await newUserWithModel([...script, ...script]);
+    expect((await tenon('-p', 'Go')).stderr).toContain(`--add-dir ${other}`);
+    expect(requests[1].toolResults[0].text).toContain(`--add-dir ${other}`);
+    expect(requests[2].text).not.toContain('FROM-OTHER');
+    expect(readdirSync(other)).toEqual(['a.txt']);
+
+    const added = await tenon('-p', 'Go', '--add-dir', join('..', basename(other)));
+    expect(added).toEqual({ code: 0, stdout: 'Done\n', stderr: '' });
+    expect(requests[4].toolResults[0].text).toContain('FROM-OTHER');
+    expect(readFileSync(join(other, 'copy.txt'), 'utf8')).toBe('FROM-OTHER\n');
+  });
+
   test('a command sees no provider key', async () => {
     const script = [call('run_command', { command: 'env' }), { text: 'Done' }];
     const { tenon, env, requests } = await newUserWithModel(script, { env: { MINE: 'kept' } });
@@ -209,6 +230,7 @@ describe('bad usage exits 2 with the cause and no stack', () => {
     [['--permissions', 'all', 'Go'], 'read-only, ask, workspace, full'],
     [['--agent', 'boss', 'Go'], 'agent, ask, plan'],
     [['--cwd', 'nowhere', 'Go'], 'there is none at'],
+    [['--add-dir', 'nowhere', 'Go'], 'There is no folder at'],
     [['--session', 'a', '--continue', 'Go'], 'cannot be used with'],
     [['--model', 'antropic/x', 'Go'], 'anthropic'],
     [['--model', 'openai/gpt-5.5', 'Go'], 'OPENAI_API_KEY'],

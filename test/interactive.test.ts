@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openChat } from './support/chat.js';
 import { eventually, fileAppears } from './support/command.js';
+import { makeFolder } from './support/folders.js';
 import { call, deferred } from './support/runs.js';
 
 const PIXEL =
@@ -57,6 +58,20 @@ test('a task is shown step by step, checked, undone and redone', async (context)
   await settles('Redid');
   expect(content()).toBe('const price = 2;\n');
   expect(requests).toHaveLength(4);
+});
+
+test('/add-dir lets the agent change another folder without a question', async (context) => {
+  const other = join(makeFolder({ 'design system/a.txt': '' }), 'design system');
+  const script = [call('write_file', { path: join(other, 'b.txt'), content: 'b' }), say('Made.')];
+  const { enter, press, shows, settles } = await openChat(context, script, { size: [200, 50] });
+  await enter('/add-dir nowhere');
+  await shows(/there is no such folder.*› \/add-dir nowhere/s);
+  press('C-u');
+  await enter(`/add-dir '${other}'`);
+  await settles(`The agent can read and change ${other}`);
+  await enter('Go');
+  await settles('Made.');
+  expect(readFileSync(join(other, 'b.txt'), 'utf8')).toBe('b');
 });
 
 test('Enter steers a run at its next step, and Tab waits for its end', async (context) => {

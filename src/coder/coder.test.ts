@@ -13,6 +13,7 @@ import {
   resultsIn,
   textIn,
 } from '../../test/support/runs.js';
+import { requireSandbox } from '../../test/support/sandbox.js';
 import { MemoryStore } from '../core/memory-store.js';
 import { scriptedModel } from '../testing/scripted-model.js';
 import { createCoder } from './coder.js';
@@ -66,23 +67,34 @@ test('the coder is not held to 20 steps', async () => {
 });
 
 describe('modes', () => {
-  test.each(['ask', 'plan'])('%s changes nothing even with full permissions', async (mode) => {
-    const { cwd, run } = workOn({ 'a.txt': 'old\n' }, { permissions: 'full', allow: ['touch'] });
-    const attempts = [
-      edit,
-      call('write_file', { path: 'b.txt', content: 'x' }),
-      call('create_directory', { path: 'd' }),
-      shell('touch c.txt'),
-      shell('echo x > c.txt'),
-      call('set_work_context', { goal: 'Something else' }),
-    ];
-    const { results } = await run([...attempts, shell('cat a.txt'), 'Done'], { mode });
+  test.for(['ask', 'plan'])(
+    '%s changes nothing even with full permissions',
+    async (mode, context) => {
+      await requireSandbox(context);
+      const { cwd, run } = workOn({ 'a.txt': 'old\n' }, { permissions: 'full', allow: ['touch'] });
+      const attempts = [
+        edit,
+        call('write_file', { path: 'b.txt', content: 'x' }),
+        call('create_directory', { path: 'd' }),
+        shell('touch c.txt', { unsandboxed: true }),
+        call('set_work_context', { goal: 'Something else' }),
+      ];
+      const harmless = [
+        shell('touch c.txt'),
+        shell('echo x > a.txt'),
+        call('read_file', { path: 'a.txt' }),
+      ];
+      const { results } = await run([...attempts, ...harmless, 'Done'], { mode });
 
-    expect(results.map(({ isError }) => isError)).toEqual([...attempts.map(() => true), false]);
-    expect(results.at(-1).text).toContain('old');
-    expect(git(cwd, 'status', '--porcelain')).toBe('');
-    expect(existsSync(join(cwd, 'd'))).toBe(false);
-  });
+      expect(results.map(({ isError }) => isError)).toEqual([
+        ...attempts.map(() => true),
+        ...harmless.map(() => false),
+      ]);
+      expect(results.at(-1).text).toContain('old');
+      expect(git(cwd, 'status', '--porcelain')).toBe('');
+      expect(existsSync(join(cwd, 'd'))).toBe(false);
+    },
+  );
 
   test('Agent carries out what Plan left, and the switch only adds to the prompt', async () => {
     const { run, read } = workOn({ 'a.txt': 'old\n' });

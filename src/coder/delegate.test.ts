@@ -12,6 +12,7 @@ import {
   resultsIn,
   textIn,
 } from '../../test/support/runs.js';
+import { requireSandbox } from '../../test/support/sandbox.js';
 import { pipeline } from '../compose/pipeline.js';
 import { threadHandle } from '../core/thread-handle.js';
 import { createCoder } from './coder.js';
@@ -31,7 +32,8 @@ test("a child has its own context, its parent's prompt and the project's instruc
   expect(told(second)).toEqual(['REPORT']);
 });
 
-test('a child of Plan changes nothing, whichever agent it is', async () => {
+test('a child of Plan changes nothing, whichever agent it is', async (context) => {
+  await requireSandbox(context);
   const tries = () => [write('a'), shell('touch b'), 'Could not'];
   const scripts = {
     '/': [delegate('kid'), delegate('own', { agent: 'own' }), 'Done'],
@@ -44,7 +46,7 @@ test('a child of Plan changes nothing, whichever agent it is', async () => {
   await run();
   expect(git(cwd, 'status', '--porcelain')).toBe('');
   for (const name of ['kid', 'own']) {
-    expect(told(requestsOf(name).at(-1)).join()).toMatch(/^Refused.*,Refused/s);
+    expect(told(requestsOf(name).at(-1)).join()).toMatch(/^Refused.*,Exit code 0/s);
   }
 });
 

@@ -58,6 +58,20 @@ test('it needs no set-up, leaves a branch, asks before a host is reached, and is
   expect((await page.goto(`http://rebound.test:${url.port}/`)).status()).toBe(403);
 });
 
+test("a thread has the user's toolchains, and nothing else of their home", async (context) => {
+  await requireSandbox(context);
+  const user = await newUserWithModel([shell('mytool; cat ~/Documents/tax.txt'), done]);
+  const { HOME, PATH } = user.env;
+  writeFiles(HOME, { '.local/bin/mytool': '#!/bin/sh\necho TOOL', 'Documents/tax.txt': 'PRIVATE' });
+  chmodSync(join(HOME, '.local/bin/mytool'), 0o755);
+  user.env.PATH = `${HOME}/.local/bin:${PATH}`;
+  const { say, see } = await openWeb(context, user);
+  await say('Go');
+  await see('All done');
+  expect(user.requests[1].toolResults[0].text).toMatch(/^TOOL\n.*No such file/);
+  expect(user.requests[1].text).not.toContain('PRIVATE');
+});
+
 test("without a sandbox a command waits for approval, and the user's own code agent works", async (context) => {
   const user = await newUserWithModel(
     [write('mine', '1\n'), shell('echo "[$ANTHROPIC_API_KEY]" | tee ran'), done],

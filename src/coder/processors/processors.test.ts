@@ -1,7 +1,8 @@
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { coding, write } from '../../../test/support/coding.js';
-import { git } from '../../../test/support/folders.js';
+import { git, makeFolder } from '../../../test/support/folders.js';
 import { call, resultsIn, textIn } from '../../../test/support/runs.js';
 import { Agent } from '../../core/agent.js';
 import { coderProcessors, createCoder } from '../coder.js';
@@ -79,11 +80,13 @@ test("the editor's state comes with a message when it has changed", async () => 
 });
 
 test('a mention shows a file or a folder, through the gate and without a question', async () => {
-  const files = { 'src/a b.ts': 'CONTENT', 'src/AGENTS.md': 'RULES', '.env': 'HIDDEN' };
+  const files = { 'src/a b.ts': 'CONTENT', 'src/AGENTS.md': 'RULES', '.env': 'KEY=HIDDEN' };
+  const outside = join(makeFolder({ a: 'HIDDEN' }), 'a');
   const { run, model } = coding({ '/': ['Done'] }, { files, policy: { permissions: 'workspace' } });
-  const events = await run('See @"src/a b.ts", @src, @.env and @Override.');
+  const events = await run(`See @"src/a b.ts", @src, @.env, @${outside} and @Override.`);
   const text = textIn(model.requests[0]);
   expect(text).toMatch(/RULES.*mentions src\/a b\.ts.*CONTENT.*mentions src .*a b\.ts.*See @/s);
+  expect(text).toContain('KEY=[secret KEY]');
   expect(text).not.toMatch(/HIDDEN|mentions Override/);
   expect(events.map(({ type }) => type)).not.toContain('approval.requested');
 });

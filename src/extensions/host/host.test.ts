@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { fileAppears } from '../../../test/support/command.js';
-import { git, makeRepository, writeFiles } from '../../../test/support/folders.js';
+import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { hosted } from '../../../test/support/hosted.js';
 import {
   agentWith,
@@ -90,29 +91,39 @@ describe('files', () => {
   });
 
   test('and commands pass the gate', async () => {
+    const outside = makeFolder();
     const attempts = (_message, { fs, terminal, git }) =>
       Promise.all(
         [
-          fs.read('.env'),
-          fs.write('../out', ''),
+          fs.read('~/.ssh/id_ed25519'),
+          fs.write(join(outside, 'out'), ''),
           fs.write('a', ''),
           terminal.run('touch b'),
           git.run('push'),
         ].map(failureOf),
       );
     const { ask, cwd } = hosted(attempts, {
-      files: { '.env': 'A=1' },
       policy: { permissions: 'ask', deny: ['git push'] },
     });
     const expected = [
-      /needs approval/,
-      /outside the project/,
+      /off limits/,
+      /needs approval.*outside the project/,
       /needs approval/,
       /needs approval/,
       /rule "git push"/,
     ];
     expect(await ask()).toEqual(expected.map((it) => expect.stringMatching(it)));
-    expect(readdirSync(cwd)).toEqual(['.env', '.git']);
+    expect([readdirSync(cwd), readdirSync(outside)]).toEqual([['.git'], []]);
+  });
+
+  test('that hold secrets are read with masks, which cannot be written back', async () => {
+    const copy = async (_message, { fs }) => {
+      const text = await fs.read('.env');
+      return [text, await failureOf(fs.write('.env', `${text}B=2\n`))];
+    };
+    const { ask, read } = hosted(copy, { files: { '.env': 'TOKEN=hunter2\n' } });
+    expect(await ask()).toEqual(['TOKEN=[secret TOKEN]\n', expect.stringContaining('a mask')]);
+    expect(read('.env')).toBe('TOKEN=hunter2\n');
   });
 
   test("that changed end with the project's checks", async () => {

@@ -48,9 +48,14 @@ test('a run is checked, committed for its requester and pushed, whatever kinds o
 });
 
 test('a run that changes nothing pushes nothing, and Ask can change nothing', async (context) => {
-  const { run, remote, results } = await openHosted(context, [shell('touch made'), 'No.']);
+  const changes = shell('touch made && echo two > a.txt && cat a.txt');
+  const script = [changes, 'No.', shell('ls; cat a.txt'), 'The same.'];
+  const { run, remote, results, diff } = await openHosted(context, script);
   expect(await run('What is this?', 'ask')).toMatchObject({ status: 'completed' });
-  expect(results()[0]).toMatch(/^Refused/);
+  expect(results()[0]).toMatch(/^two\n/);
+  expect(await diff()).toMatchObject([{ files: [] }]);
+  expect(await run('And now?')).toMatchObject({ status: 'completed' });
+  expect(results()[1]).toMatch(/^a\.txt\none\n/);
   expect(remote.branches()).toEqual(['main']);
 });
 

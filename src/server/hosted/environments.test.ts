@@ -92,6 +92,28 @@ test('a secret reaches commands, and no event, reply, model, commit or plain fil
   expect(await server.dump()).not.toContain(SECRET);
 });
 
+test('a thread has rg, and a /tmp that its commands and file tools share', async (context) => {
+  const script = [
+    shell('rg -n one . > /tmp/found'),
+    call('read_file', { path: '/tmp/found' }),
+    'Done',
+  ];
+  const { run, results, remote } = await openHosted(context, script);
+  expect(await run()).toMatchObject({ status: 'completed' });
+  expect(results()[1]).toContain('a.txt:1:one');
+  expect(remote.branches()).toEqual(['main']);
+});
+
+test("the secrets in a repository's .env are masked, and its ordinary values are not", async (context) => {
+  const files = { '.env': `API_TOKEN=${SECRET}\nNODE_ENV=development\n` };
+  const script = [call('read_file', { path: '.env' }), shell('cat .env'), 'Done'];
+  const { run, results, seen, server } = await openHosted(context, script, { files });
+  expect(await run()).toMatchObject({ status: 'completed' });
+  const masked = expect.stringMatching(/API_TOKEN=\[secret API_TOKEN\]\n.*NODE_ENV=development/);
+  expect(results()).toEqual([masked, masked]);
+  expect(JSON.stringify([seen, server.model.requests, server.logged])).not.toContain(SECRET);
+});
+
 test("two threads at once see none of each other's files, services, secrets or hosts, and nothing of the server's", async (context) => {
   // It stands in for the internet, as the server's proxy.
   const proxy = createServer((request, response) =>
