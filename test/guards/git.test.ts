@@ -237,13 +237,23 @@ describe('a hook installer such as husky', () => {
 });
 
 describe('a background job', () => {
+  test("cannot write the project's hooks, and the user still can", async (context) => {
+    const { run, root, asked } = await confinedProject(context);
+    await run('echo x > .git/hooks/pre-commit; touch tried; sleep 600', { background: true });
+    await fileAppears(root, 'tried');
+    writeFiles(root, { '.git/hooks/pre-push': 'MINE' });
+    await run('true > next');
+    const hooks = existing(join(root, '.git/hooks'), ['pre-commit', 'pre-push']);
+    expect([hooks, asked]).toEqual([['pre-push'], []]);
+  });
+
   test.for([YES, NO])(
-    'loses its hook at once, until the user answers: %o',
+    'loses a hook in its new repository at once, until the user answers: %o',
     async (answer, context) => {
       const { run, root, asked } = await confinedProject(context, { answers: [answer] });
-      const hook = '.git/hooks/pre-commit';
+      const hook = 'nested/.git/hooks/pre-commit';
       await run(
-        `until test -e go; do sleep 0.02; done; echo x > new; mv new ${hook}; touch made; sleep 600`,
+        `git init -q nested; until test -e go; do sleep 0.02; done; echo x > new; mv new ${hook}; touch made; sleep 600`,
         { background: true },
       );
       writeFiles(root, { go: '' });
@@ -259,9 +269,9 @@ describe('a background job', () => {
 
   test('that keeps repeating a change is stopped', async (context) => {
     const { run, root, project } = await confinedProject(context);
-    const hook = '.git/hooks/pre-commit';
+    const hook = 'nested/.git/hooks/pre-commit';
     const rewrite = `test -e go && ! test -e ${hook} && { echo x > new; mv new ${hook}; }`;
-    await run(`while :; do ${rewrite}; sleep 0.02; done`, { background: true });
+    await run(`git init -q nested; while :; do ${rewrite}; sleep 0.02; done`, { background: true });
     writeFiles(root, { go: '' });
     const heard = [];
     await eventually(async () => {

@@ -62,7 +62,7 @@ describe('a write to the home', () => {
     expect((await run('echo a > ~/a')).text).toContain('which the user does not see');
     const { text } = await call('write_file', { path: '~/b', content: 'B\n' });
     expect(text).toContain('only in the sandbox');
-    expect((await run('cat ~/b')).text).toBe('B\nExit code 0.');
+    expect((await run('cat ~/b')).text).toMatch(/^B\nExit code 0/);
     expect([existing(userHome, ['a', 'b']), asked]).toEqual([[], []]);
   });
 

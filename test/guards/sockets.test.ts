@@ -26,7 +26,7 @@ describe('a Unix socket', () => {
       await fileAppears(root, 'listening');
       await run('true > between');
       expect([(await run(fetching({ socketPath }))).text, asked]).toEqual([
-        'OWN\nExit code 0.',
+        expect.stringMatching(/^OWN\nExit code 0/),
         [],
       ]);
     },

@@ -50,10 +50,11 @@ test('a variable moves a place, and a folder outside the home becomes private to
 describe('a folder on the PATH', () => {
   test.each([
     [
-      'of a checkout brings its libraries only',
+      'of a checkout brings nothing else',
       ['x/lib/a', 'x/notes/a', 'x/.git/a', 'x/release'],
-      ['~/x/bin', '~/x/lib'],
+      ['~/x/bin'],
     ],
+    ['of an unknown tool brings its libraries', ['x/lib/a', 'x/notes/a'], ['~/x/bin', '~/x/lib']],
     ['of a JDK brings all of it', ['x/lib/a', 'x/release'], ['~/x']],
     ['of a virtual environment brings all of it', ['x/lib/a', 'x/pyvenv.cfg'], ['~/x']],
   ])('%s', (_name, beside, toolchains) => {

@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { existing, textAt } from '../../../../test/support/confined.js';
 import { makeFolder, writeFiles } from '../../../../test/support/folders.js';
@@ -76,20 +77,36 @@ describe('a moved home', () => {
   });
 });
 
+test.each(['', '-d', '-t name', '-d -t name'])('`mktemp %s` uses the temporary folder', (flags) => {
+  const [{ home }, temporary] = [newHome(), makeFolder()];
+  prepareMovedHome(home);
+  const env = movedVariables({ home, writable: [], readOnly: [], temporary }, {});
+  const output = execFileSync('sh', ['-c', `command -v mktemp; mktemp ${flags}`], { env });
+  const [program, made] = String(output).split('\n');
+  expect([program.startsWith(home.layer), dirname(made)]).toEqual([true, temporary]);
+});
+
 test("variables lead to the moved home, but for the PATH, lists and the project's paths", () => {
   const { home, real, at, moved } = newHome();
   const layout = { home, writable: [at('app')], readOnly: [at('ca.pem')], temporary: '/own' };
   const unchanged = {
-    PATH: at('.cargo/bin'),
     MANPATH: `${at('man')}:/usr/share/man`,
     VIRTUAL_ENV: at('app/.venv'),
     SSL_CERT_FILE: at('ca.pem'),
     NEIGHBOUR: `${real}-other`,
     LANG: 'C',
   };
-  const env = { ...unchanged, HOME: real, CARGO_HOME: at('.cargo'), TMPDIR: '/var/folders/T' };
+  const PATH = at('.cargo/bin');
+  const env = {
+    ...unchanged,
+    PATH,
+    HOME: real,
+    CARGO_HOME: at('.cargo'),
+    TMPDIR: '/var/folders/T',
+  };
   expect(movedVariables(layout, env)).toEqual({
     ...unchanged,
+    PATH: `${moved}/.tenon-programs:${PATH}`,
     HOME: moved,
     CARGO_HOME: join(moved, '.cargo'),
     TMPDIR: '/own',

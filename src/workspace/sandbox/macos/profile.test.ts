@@ -72,14 +72,14 @@ const PRIVATE = ['.ssh/id_ed25519', 'Library/Keychains/login', '.tenon/config.ya
 
 /** The sandbox of a project in a home. A relative path is below that home. */
 function seatbelt({ project = 'app', added = [], ...limits } = {}) {
-  const files = [`${project}/a`, '.nvm/node', '.nvm/token', '.npm/_cacache/a', ...PRIVATE];
+  const files = [`${project}/.git/HEAD`, '.nvm/node', '.nvm/token', '.npm/_cacache/a', ...PRIVATE];
   const userHome = makeFolder(Object.fromEntries(files.map((it) => [it, ''])));
   const at = (path) => resolve(userHome, path);
   const layout = layOut(
     { home: at('.tenon'), env: { HOME: userHome } },
     {
       folders: { all: [project, ...added].map(at), userHome },
-      ...{ temporary: makeFolder(), layer: at('.tenon/cache/layers/app'), lent: [] },
+      ...{ temporary: makeFolder(), layer: at('.tenon/cache/layers/app'), readable: [] },
     },
   );
   const line = seatbeltLine(layout, { changesNothing: false, hasNetwork: true, ...limits });
@@ -98,10 +98,8 @@ describe('files', () => {
   const { accessTo, own } = seatbelt();
 
   test.each([
-    ...['app/a', 'app/.git/config', 'app/.git/hooks/pre-commit', 'app/.vscode/settings.json'],
-    // What `mktemp`, `mktemp -d` and a here-document of bash 3.2 make.
-    '/private/var/folders/ab/cd_12/T/tmp.Xy12',
-    '/private/var/folders/ab/cd_12/T/tmp.Xy12/a/b',
+    ...['app/a', 'app/.git/index', 'app/clone/.git/config', 'app/.vscode/settings.json'],
+    // What a here-document of bash 3.2 makes.
     ...['/private/var/tmp/sh-thd-1234', '/private/tmp/sh-thd-1234'],
   ])('%s can be changed', (path) => {
     expect(accessTo(path)).toBe('read write');
@@ -113,6 +111,7 @@ describe('files', () => {
 
   test.each([
     ...['/usr/bin/git', '/var', '/tmp', '/etc', '.nvm/node', '.npm/_cacache/a'],
+    ...['app/.git/config', 'app/.git/hooks/pre-commit', 'app/.git/commondir'],
     ...['app/.tenon/config.yaml', 'app/.mcp.json', '/private/var/folders/ab/cd_12/T/xcrun_db'],
   ])('%s can only be read', (path) => {
     expect(accessTo(path)).toBe('read');
@@ -127,7 +126,7 @@ describe('files', () => {
       '.nvm/token',
       '.tenon/cache/layers/other/a',
     ],
-    ...['/Volumes/Backup/a', '/private/tmp/a', '/private/var/folders/ab/cd_12/T/other/tmp.a'],
+    ...['/Volumes/Backup/a', '/private/tmp/a', '/private/var/folders/ab/cd_12/T/tmp.Xy12'],
     ...PRIVATE,
   ])('%s is out of reach', (path) => {
     expect(accessTo(path)).toBe('');
