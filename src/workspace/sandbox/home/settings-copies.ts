@@ -13,7 +13,9 @@ const PRIVATE_NAME =
 const XML_VALUE = /<([\w.-]+)>(?:<!\[CDATA\[.*?\]\]>|[^<]*)<\/\1>/gs;
 /** The name that a line sets, perhaps in a comment or after npm's `//registry/:`, and its value. */
 const SETTING =
-  /^([ \t]*)[#;\s-]*(?:\/\/\S*:(?=_))?["']?:?([\w./@:-]*?[\w-]+)["']?(?:[ \t]*=|:(?=\s|$)|[ \t](?=["']))[ \t]*(.*)/;
+  /^([ \t]*)[#;\s-]*["']?(?:\/\/\S*?:(?=_))?:?([\w./@-]+)["']?(?:[ \t]*[=:]|[ \t])[ \t]*(.*)/;
+/** A value in a table on one line, as in `corp = { token = "…" }`. */
+const INLINE_VALUE = /(?<=[{,]\s*)([\w"'-]+)(\s*[=:]\s*)(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s,{}]+)/g;
 /** A user and password in any address, a token as the user, and conda's token in a path. */
 const LOGIN_IN_URL =
   /(?<=:\/\/)[^\s/:@]*:[^\s/]*@|(?<=https?:\/\/)[^\s/]*@|(?<=:\/\/[^\s/]+)\/t\/[\w-]+/gi;
@@ -74,7 +76,12 @@ export function withoutCredentials(settings: string): string {
       SECRET_NAME.test(name) ||
       SECRET_VALUE.test(value.replace(/^["']/, ''));
     if (isPrivate) dropRestOfValue(value.trim(), indent, lines);
-    else kept.push(line);
+    else
+      kept.push(
+        line.replace(INLINE_VALUE, (all, key, sign) =>
+          PRIVATE_NAME.test(key) ? `${key}${sign}""` : all,
+        ),
+      );
   }
   return kept.join('\n');
 }
