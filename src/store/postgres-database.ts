@@ -5,7 +5,7 @@ import { messageOf, TenonError } from '../core/errors.js';
 import { PassingError } from './transact.js';
 
 /** How long a query waits for a database that is away, and for one that has never answered. */
-const PATIENCE_MS = { usual: 300_000, first: 10_000 };
+const TIME_PER_SCAN_MS = { usual: 300_000, first: 10_000 };
 const POOL_SIZE = 10;
 
 /** The classes of errors that a restart, a timeout of the session, or a deadlock gives. */
@@ -43,7 +43,7 @@ export function openPostgres<T>(url: string): Kysely<T> {
   let hasAnswered = false;
 
   async function take(): Promise<pg.PoolClient> {
-    const deadline = Date.now() + PATIENCE_MS[hasAnswered ? 'usual' : 'first'];
+    const deadline = Date.now() + TIME_PER_SCAN_MS[hasAnswered ? 'usual' : 'first'];
     for (;;) {
       try {
         const client = await pool.connect();

@@ -190,10 +190,10 @@ export class Confinement {
       if (!sandbox || written.length === 0) return work();
       if (pass.isApproved || this.#isFull) {
         this.#protectedPaths = undefined;
-        return sandbox.patrol.exempt(work);
+        return sandbox.monitor.exempt(work);
       }
       return written.some((it) => PART_OF_REPOSITORY.test(it))
-        ? sandbox.patrol.during(work)
+        ? sandbox.monitor.during(work)
         : work();
     };
     return sandbox ? sandbox.whilePaused(checked) : checked();

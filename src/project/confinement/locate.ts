@@ -2,9 +2,9 @@
 import { readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
-import { look } from '../../workspace/files/untrusted.js';
+import { lstatIfPresent } from '../../workspace/files/untrusted.js';
 import { isInside } from '../../workspace/paths.js';
-import { standInFor } from '../../workspace/sandbox/home/furnish.js';
+import { standInFor } from '../../workspace/sandbox/home/private-folders.js';
 import { isSystemPath, type Layout } from '../../workspace/sandbox/layout.js';
 
 const MAX_LINKS = 40;
@@ -47,13 +47,15 @@ function zoneOf(layout: Layout, view: string, path: string): Zone {
   const isOwn = isIn(['/tmp', ...(home?.folders ?? [])]);
   if (isOwn) return view && !isCoveredUp(view, path) ? 'private' : 'outside';
   if (!isSystemPath(path)) return 'outside';
-  return ((look(path)?.mode ?? 0o004) & 0o004) === 0 ? 'off-limits' : 'read-only';
+  return ((lstatIfPresent(path)?.mode ?? 0o004) & 0o004) === 0 ? 'off-limits' : 'read-only';
 }
 
 /** Whether the first part of the path that the sandbox lacks is something of the user's. */
 function isCoveredUp(view: string, path: string): boolean {
-  if (look(view + path)) return false;
-  return look(view + dirname(path)) ? look(path) !== undefined : isCoveredUp(view, dirname(path));
+  if (lstatIfPresent(view + path)) return false;
+  return lstatIfPresent(view + dirname(path))
+    ? lstatIfPresent(path) !== undefined
+    : isCoveredUp(view, dirname(path));
 }
 
 /** The kernel would take a link to an absolute path from this process's root, not from `view`. */
@@ -62,7 +64,7 @@ function followLinks(view: string, absolute: string): string {
   let path = '/';
   for (let name = rest.pop(), links = 0; name !== undefined; name = rest.pop()) {
     const next = join(path, name);
-    if (next === '/' || !look(view + next)?.isSymbolicLink()) {
+    if (next === '/' || !lstatIfPresent(view + next)?.isSymbolicLink()) {
       path = next;
       continue;
     }

@@ -7,18 +7,18 @@ import type { Executor, ShellRequest } from '../../workspace/commands/executor.j
 import { Scratch } from '../../workspace/commands/scratch.js';
 import { FolderIndex } from '../../workspace/files/folder-index.js';
 import { copyInPlace, findHardLinks } from '../../workspace/files/hard-links.js';
-import { look } from '../../workspace/files/untrusted.js';
+import { lstatIfPresent } from '../../workspace/files/untrusted.js';
 import { AutorunGuard } from '../../workspace/guard/guard.js';
 import { ripgrepFolders } from '../../workspace/ripgrep.js';
 import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/home/layers.js';
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
-import { outsideSockets } from '../../workspace/sandbox/linux/private-files.js';
+import { outsideSockets } from '../../workspace/sandbox/linux/protections.js';
 import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
 import type { Surroundings } from '../surroundings.js';
+import { AutorunMonitor } from './autorun-monitor.js';
 import type { Folders } from './folders.js';
 import { layOut, type ProjectLayout } from './layout.js';
 import { type Located, locate } from './locate.js';
-import { Patrol } from './patrol.js';
 
 /** While anything runs, a round begins this long after the last, or 20 times as long as that took. */
 const ROUND_MS = 200;
@@ -36,7 +36,7 @@ export interface SandboxParts {
 
 /** A project's sandbox, with what keeps it safe and useful while commands run in it. */
 export class ProjectSandbox {
-  readonly patrol: Patrol;
+  readonly monitor: AutorunMonitor;
   readonly ports: JobPorts;
   readonly #parts: SandboxParts;
   readonly #sandbox: Sandbox;
@@ -77,12 +77,12 @@ export class ProjectSandbox {
       index: this.#index,
       roots,
       reserved: () => this.layout.reserved,
-      frozen: () => this.patrol.frozen,
+      frozen: () => this.monitor.frozen,
       env: parts.trustedEnv,
       quarantine: join(home, 'blocked'),
       whilePaused: (work) => sandbox.whilePaused(work),
     });
-    this.patrol = new Patrol(place, this.#guard, sandbox, parts.warn);
+    this.monitor = new AutorunMonitor(place, this.#guard, sandbox, parts.warn);
     this.ports = new JobPorts(sandbox);
   }
 
@@ -138,7 +138,7 @@ export class ProjectSandbox {
     const hooks = (await this.#guard.guardedPaths()).filter((it) => writable.includes(dirname(it)));
     const gitFolders = writable.map((it) => (this.#parts.folders.has(it) ? join(it, '.git') : it));
     // Only at the top, where a job cannot put another folder in a parent's place.
-    const frozen = [...gitFolders, ...hooks].filter((it) => look(it)?.isDirectory());
+    const frozen = [...gitFolders, ...hooks].filter((it) => lstatIfPresent(it)?.isDirectory());
     return this.#sandbox.runJob(request, frozen);
   };
 
@@ -157,7 +157,7 @@ export class ProjectSandbox {
       await this.ports.admit(this.#parts.commands.unconfinedJobs);
       this.#keepWatch();
       if (!mayWrite) return await work();
-      return await this.patrol.during(async () => {
+      return await this.monitor.during(async () => {
         await this.#copyHardLinks();
         return work();
       });
@@ -178,14 +178,14 @@ export class ProjectSandbox {
   /** What the model should hear with the result of a call. It may ask the user first. */
   async news(approve: CallHooks['approve']): Promise<string[]> {
     if (this.#round || this.#parts.commands.hasRunningJob) await this.#refreshPorts();
-    const taken = await this.patrol.review(approve);
+    const taken = await this.monitor.review(approve);
     return [...this.ports.takeNews(), ...(taken ? [taken] : [])];
   }
 
   async close(): Promise<void> {
     await this.#sandbox.close();
     clearTimeout(this.#round);
-    await this.patrol.close();
+    await this.monitor.close();
     this.#temporary.remove();
     this.#layer.release();
   }
@@ -233,10 +233,10 @@ export class ProjectSandbox {
       await Promise.allSettled([
         isBusy && this.#sandbox.resetIfStale(),
         this.#refreshPorts(),
-        this.patrol.inspect(this.#foreground > 0 ? 'sources' : 'all'),
+        this.monitor.inspect(this.#foreground > 0 ? 'sources' : 'all'),
       ]);
       this.#round = undefined;
-      if (!isBusy && this.#foreground === 0 && !this.patrol.isWatching) return;
+      if (!isBusy && this.#foreground === 0 && !this.monitor.isWatching) return;
       this.#keepWatch(Math.max(ROUND_MS, Math.min(20 * (performance.now() - began), 5_000)));
     }, delayMs).unref();
   }

@@ -6,8 +6,8 @@ import type { Folders } from '../confinement/folders.js';
 import { isSecretFile } from '../gate/secrets.js';
 import type { Surroundings } from '../surroundings.js';
 
-/** Between commands, a large project spends at most about one part in this many on looking. */
-const PATIENCE = 50;
+/** Between commands, the next scan waits this many times as long as the last one took. */
+const SCAN_INTERVAL_FACTOR = 50;
 
 /** Knows which files of the project and the added folders may hold secrets. */
 export class SecretFiles {
@@ -39,7 +39,7 @@ export class SecretFiles {
     const began = performance.now();
     if (began >= this.#due) {
       await this.#index.refresh('sources');
-      this.#due = began + PATIENCE * (performance.now() - began);
+      this.#due = began + SCAN_INTERVAL_FACTOR * (performance.now() - began);
     }
     return [...this.#named, ...this.#index.noted.filter(isSecretFile)];
   };

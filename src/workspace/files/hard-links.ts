@@ -4,7 +4,7 @@ import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } 
 import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { asFileError, hasCode } from './file-error.js';
-import { look } from './untrusted.js';
+import { lstatIfPresent } from './untrusted.js';
 
 const SLICE_MS = 10;
 /** pnpm links a `file:` dependency to its source in the project, so that edits there reach it. */
@@ -20,7 +20,7 @@ export async function findHardLinks(folders: readonly string[]): Promise<string[
   const found: string[] = [];
   await inSlices(folders, (folder) => {
     const names =
-      look(folder)?.isDirectory() && !OWN_PACKAGE.test(folder) ? readdirSync(folder) : [];
+      lstatIfPresent(folder)?.isDirectory() && !OWN_PACKAGE.test(folder) ? readdirSync(folder) : [];
     found.push(...names.map((name) => join(folder, name)).filter(isHardLink));
   });
   return found;
@@ -29,7 +29,7 @@ export async function findHardLinks(folders: readonly string[]): Promise<string[
 /** Replaces each by a copy with the same mode and times. Where the disk can, it shares the blocks. */
 export function copyInPlace(files: readonly string[]): Promise<void> {
   return inSlices(files, (file) => {
-    const stats = look(file);
+    const stats = lstatIfPresent(file);
     if (!stats?.isFile() || stats.nlink < 2) return;
     const copy = join(dirname(file), `.tenon-${process.pid}.tmp`);
     try {
@@ -44,7 +44,7 @@ export function copyInPlace(files: readonly string[]): Promise<void> {
 }
 
 function isHardLink(path: string): boolean {
-  const stats = look(path);
+  const stats = lstatIfPresent(path);
   return stats?.isFile() === true && stats.nlink > 1;
 }
 

@@ -5,7 +5,7 @@ import { join, sep } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
 
 /** What has that name, without following a link. Undefined if it cannot be reached. */
-export function look(path: string): Stats | undefined {
+export function lstatIfPresent(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
@@ -15,7 +15,7 @@ export function look(path: string): Stats | undefined {
 
 /** What stands at a path now: a value that changes when it appears, goes or is replaced. */
 export function identityOf(path: string): string | undefined {
-  const stats = look(path);
+  const stats = lstatIfPresent(path);
   // An inode's number can be reused at once. Its birth time cannot.
   return stats && `${stats.ino} ${stats.birthtimeMs}`;
 }
@@ -30,7 +30,7 @@ export function makeRoomFor(top: string, path: string, kind: 'file' | 'folder'):
   for (const [index, name] of names.entries()) {
     current = join(current, name);
     const isFile = kind === 'file' && index === names.length - 1;
-    const found = look(current);
+    const found = lstatIfPresent(current);
     if (isFile ? found?.isFile() : found?.isDirectory()) continue;
     rmSync(current, { recursive: true, force: true });
     if (!isFile) mkdirSync(current, { recursive: true });

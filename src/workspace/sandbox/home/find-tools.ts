@@ -1,7 +1,7 @@
 // Finds the user's toolchains and caches: the only parts of their home that a sandbox shows.
 import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { look } from '../../files/untrusted.js';
+import { lstatIfPresent } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
 import { isSystemPath, type PrivateHome, type ToolFolder } from '../layout.js';
 import { pnpmSettings } from './pnpm.js';
@@ -107,7 +107,7 @@ function programsOn(
 
 /** Each path that a link leads through, up to one that a command could have chosen. */
 function hopsFrom(link: string, isShowable: (path: string) => boolean): string[] {
-  if (!look(link)?.isSymbolicLink()) return [];
+  if (!lstatIfPresent(link)?.isSymbolicLink()) return [];
   const next = resolve(real(dirname(link)) ?? '/', readlinkSync(link));
   return isShowable(next) ? [next, ...hopsFrom(next, isShowable)] : [];
 }

@@ -1,9 +1,9 @@
 // Turns a layout into the mounts that make up a Linux sandbox's file system.
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { look, makeRoomFor } from '../../files/untrusted.js';
+import { lstatIfPresent, makeRoomFor } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
-import { standInFor } from '../home/furnish.js';
+import { standInFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_FOLDERS, storeOf } from '../layout.js';
 
 export type Mount = { at: string } & (
@@ -95,7 +95,7 @@ export function clearMountPoints(mounts: readonly Mount[]): void {
 
 function systemMount(path: string): Mount[] {
   if (!existsSync(path)) return [];
-  const to = look(path)?.isSymbolicLink() ? readlinkSync(path) : '';
+  const to = lstatIfPresent(path)?.isSymbolicLink() ? readlinkSync(path) : '';
   // As in `/bin -> usr/bin`. Any other link may lead to a folder that is not there.
   return [/^\/?usr\//.test(to) ? { kind: 'link', at: path, to } : readOnly(path)];
 }

@@ -28,17 +28,17 @@ function relayPort(port: number): Server {
 }
 
 function awaitOrder(): void {
-  const line = connectToTenon(ORDERS).on('error', () => {});
-  line.once('readable', () => {
-    const order: Buffer | null = line.read(ORDER.bytes);
+  const connection = connectToTenon(ORDERS).on('error', () => {});
+  connection.once('readable', () => {
+    const order: Buffer | null = connection.read(ORDER.bytes);
     if (!order) return;
     awaitOrder();
     const port = order.readUInt16BE(1);
-    if (order[0] === ORDER.connect) return splice(line, connectToLoopback(port));
-    // It listens for as long as the line is open. A byte tells Tenon that it has begun.
+    if (order[0] === ORDER.connect) return splice(connection, connectToLoopback(port));
+    // It listens for as long as the connection is open. A byte tells Tenon that it has begun.
     const server = relayPort(port)
-      .on('listening', () => line.write('.'))
-      .on('error', () => line.destroy());
-    line.on('end', () => server.close(() => line.destroy())).resume();
+      .on('listening', () => connection.write('.'))
+      .on('error', () => connection.destroy());
+    connection.on('end', () => server.close(() => connection.destroy())).resume();
   });
 }

@@ -17,8 +17,8 @@ export class Relay {
   readonly #folder: string;
   readonly #servers: Server[];
   readonly #sockets = new Set<Socket>();
-  readonly #spareLines: Socket[] = [];
-  readonly #waitingForLine: ((line: Socket) => void)[] = [];
+  readonly #spareConnections: Socket[] = [];
+  readonly #waitingForSpare: ((connection: Socket) => void)[] = [];
   readonly #published = new Map<number, Server>();
   readonly #admitted = new Map<number, () => void>();
   readonly #turns = new Turns();
@@ -28,7 +28,7 @@ export class Relay {
     this.#folder = folder;
     this.#servers = [
       this.#server(toProxy).listen(join(folder, String(PROXY_PORT))),
-      this.#server((line) => this.#receiveLine(line)).listen(join(folder, ORDERS)),
+      this.#server((connection) => this.#receiveSpare(connection)).listen(join(folder, ORDERS)),
     ];
   }
 
@@ -82,24 +82,24 @@ export class Relay {
     const ordered = this.#order(ORDER.listen, port);
     this.#admitted.set(port, () => {
       server.close();
-      void ordered.then((line) => line.destroy());
+      void ordered.then((connection) => connection.destroy());
     });
-    const line = await ordered;
-    await new Promise((resolve) => line.once('data', resolve).once('end', resolve));
+    const connection = await ordered;
+    await new Promise((resolve) => connection.once('data', resolve).once('end', resolve));
   }
 
   async #order(kind: number, port: number): Promise<Socket> {
-    const line =
-      this.#spareLines.shift() ??
-      (await new Promise<Socket>((resolve) => this.#waitingForLine.push(resolve)));
-    line.write(Buffer.of(kind, port >> 8, port & 0xff));
-    return line;
+    const connection =
+      this.#spareConnections.shift() ??
+      (await new Promise<Socket>((resolve) => this.#waitingForSpare.push(resolve)));
+    connection.write(Buffer.of(kind, port >> 8, port & 0xff));
+    return connection;
   }
 
-  #receiveLine(line: Socket): void {
-    const waiting = this.#waitingForLine.shift();
-    if (waiting) waiting(line);
-    else this.#spareLines.push(line);
+  #receiveSpare(connection: Socket): void {
+    const waiting = this.#waitingForSpare.shift();
+    if (waiting) waiting(connection);
+    else this.#spareConnections.push(connection);
   }
 
   #server(onConnection: (socket: Socket) => void): Server {

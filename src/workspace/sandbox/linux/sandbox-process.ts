@@ -9,7 +9,7 @@ import { runProgram } from '../../../system/process-run.js';
 import { cleanUpAtExit } from '../../../system/process-watchdog.js';
 import { removeByForce } from '../../files/untrusted.js';
 import { findProgram, trustedPath } from '../../trusted-path.js';
-import { furnish } from '../home/furnish.js';
+import { installSettings } from '../home/private-folders.js';
 import { type Layout, SYSTEM_PATH } from '../layout.js';
 import { proxyHandler } from '../proxy.js';
 import type { Sandbox, SandboxOptions } from '../sandbox.js';
@@ -24,7 +24,7 @@ import {
   overlaysOf,
   readOnly,
 } from './mounts.js';
-import { assertProtectable, privateSystemFiles } from './private-files.js';
+import { assertProtectable, privateSystemFiles } from './protections.js';
 import { SOCKETS } from './relay.js';
 import { Relay } from './relay-outside.js';
 
@@ -77,7 +77,7 @@ export async function startProcess(
   const bwrap = findProgram('bwrap', trustedPath(env.PATH, layout.writable));
   if (!bwrap) throw new SandboxUnavailable(NO_BUBBLEWRAP);
   assertProtectable(layout);
-  if (layout.home) furnish(layout.home);
+  if (layout.home) installSettings(layout.home);
   const overlays = layout.home ? overlaysOf(layout.home) : [];
   const method = overlays.length > 0 ? await methodFor(bwrap, overlays) : undefined;
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { existing, textAt } from '../../../../test/support/confined.js';
 import { makeFolder, writeFiles } from '../../../../test/support/folders.js';
-import { standInFor } from '../home/furnish.js';
+import { standInFor } from '../home/private-folders.js';
 import { movedPnpmStore, movedVariables, prepareMovedHome } from './moved-home.js';
 
 function newHome() {

@@ -3,7 +3,7 @@
 import { chmodSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isInside } from '../../paths.js';
-import { furnish, roomFor, standInFor } from '../home/furnish.js';
+import { installSettings, roomFor, standInFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_PATH } from '../layout.js';
 
 /** The name of the pnpm store in the private home. The usual one lies in a linked toolchain. */
@@ -31,7 +31,7 @@ export function prepareMovedHome(home: PrivateHome, writable: readonly string[] 
   if (!real) return;
   const files = Object.entries(home.files).map(([path, text]) => [path, movedSettings(home, text)]);
   const mktemp = join(real, PROGRAMS, 'mktemp');
-  furnish({ ...home, files: { ...Object.fromEntries(files), [mktemp]: MKTEMP } });
+  installSettings({ ...home, files: { ...Object.fromEntries(files), [mktemp]: MKTEMP } });
   chmodSync(roomFor(home, mktemp) ?? mktemp, 0o755);
   const linked = [...home.tools.filter((it) => !it.isCache).map(({ path }) => path), ...writable];
   for (const path of linked) {

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../../../../test/support/folders.js';
 import { layOut } from '../../../project/confinement/layout.js';
-import { standInFor } from '../home/furnish.js';
+import { standInFor } from '../home/private-folders.js';
 import { seatbeltLine } from './profile.js';
 
 function profileIn(line) {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
 import { isFolder } from '../../paths.js';
-import { standInFor } from '../home/furnish.js';
+import { standInFor } from '../home/private-folders.js';
 import { type Layout, SYSTEM_FOLDERS, SYSTEM_PATH } from '../layout.js';
 import { SandboxUnavailable } from '../unavailable.js';
 import { RUN_WRAPPED } from '../wrap-command.js';

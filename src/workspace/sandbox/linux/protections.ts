@@ -1,7 +1,7 @@
 // What a Linux sandbox has to cover up although a layout shows it, and where it cannot.
 import { accessSync, constants, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { look } from '../../files/untrusted.js';
+import { lstatIfPresent } from '../../files/untrusted.js';
 import { isInside } from '../../paths.js';
 import type { Layout } from '../layout.js';
 import { SandboxUnavailable } from '../unavailable.js';
@@ -18,7 +18,7 @@ export function privateSystemFiles(): string[] {
 function privateBelow(folder: string, depth: number): string[] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
     const path = join(folder, entry.name);
-    const mode = entry.isSymbolicLink() ? undefined : look(path)?.mode;
+    const mode = entry.isSymbolicLink() ? undefined : lstatIfPresent(path)?.mode;
     if (mode === undefined) return [];
     if ((mode & 0o004) === 0) return isReadable(path) ? [path] : [];
     return entry.isDirectory() && mode & 0o001 && depth > 0 ? privateBelow(path, depth - 1) : [];
@@ -49,9 +49,9 @@ export function outsideSockets(found: readonly string[]): string[] {
   const names = new Set(bound.filter((it) => !it.startsWith('/')).map((it) => basename(it)));
   // One that a container has bound is not listed, but has another owner.
   const isOutside = (path: string) =>
-    names.has(basename(path)) || look(path)?.uid !== process.geteuid?.();
+    names.has(basename(path)) || lstatIfPresent(path)?.uid !== process.geteuid?.();
   return [...bound.filter((it) => it.startsWith('/')), ...found.filter(isOutside)]
-    .filter((path) => look(path)?.isSocket())
+    .filter((path) => lstatIfPresent(path)?.isSocket())
     .map((path) => realpathSync.native(path));
 }
 
@@ -78,10 +78,10 @@ export function assertProtectable({ writable, readOnly, hidden }: Layout): void 
 /** A mount covers one name, so `.TENON` would be a way round the one on `.tenon`. */
 function hasOtherSpellings(path: string): boolean {
   const [folder, other] = [dirname(path), basename(path).toUpperCase()];
-  return Boolean(look(join(folder, other))) && !readdirSync(folder).includes(other);
+  return Boolean(lstatIfPresent(join(folder, other))) && !readdirSync(folder).includes(other);
 }
 
 function isAnotherUsers(folder: string): boolean {
-  const stats = look(folder);
+  const stats = lstatIfPresent(folder);
   return stats !== undefined && stats.uid !== 0 && (stats.mode & 0o002) === 0;
 }

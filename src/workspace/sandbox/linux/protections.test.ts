@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { startLoopbackServer } from '../../../../test/support/confined.js';
 import { makeFolder } from '../../../../test/support/folders.js';
 import { IS_ROOT } from './bubblewrap.js';
-import { assertProtectable, outsideSockets } from './private-files.js';
+import { assertProtectable, outsideSockets } from './protections.js';
 
 // Making a real file system of this kind takes root. Here, a folder named `blind` is one.
 vi.mock('node:fs', async (original) => {

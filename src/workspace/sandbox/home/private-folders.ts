@@ -21,7 +21,7 @@ export function roomFor(home: PrivateHome, path: string): string | undefined {
  * Puts the copies of the user's settings into a private home, while nothing runs in it. What a
  * command has changed in one, as with `git config --global`, stays until the user changes theirs.
  */
-export function furnish(home: PrivateHome): void {
+export function installSettings(home: PrivateHome): void {
   const record = join(home.layer, 'copied');
   const earlier = new Set(existsSync(record) ? readFileSync(record, 'utf8').split('\0') : []);
   const lines = Object.entries(home.files).map(([path, text]) => lineFor(path, text));

@@ -19,7 +19,7 @@ const MAX_NAMED = 20;
  * Keeps the guard at work for as long as anything in the sandbox can write, and asks the user about
  * what it has set aside.
  */
-export class Patrol {
+export class AutorunMonitor {
   #watching?: Promise<() => void>;
   /** The calls under way that can write, and how many there have been. */
   #active = 0;
