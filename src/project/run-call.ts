@@ -9,7 +9,7 @@ import type { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
 import type { Pass } from './gate/verdict.js';
-import type { History, Owner, Scope } from './history/history.js';
+import type { History, Owner, RecordStep, Scope } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { type Access, pathOf } from './project-tool.js';
 import type { Readers } from './readers.js';
@@ -48,60 +48,67 @@ export async function runCall(
 }
 
 async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
-  const { place, readers, toolbox, gate, confinement, commands, history, checks } = parts;
-  const { secretFiles, secrets } = parts;
+  const { place, readers, toolbox, gate, confinement, secretFiles, secrets } = parts;
   const { runId, agent, isCheck, isFromCode } = call;
   const { signal } = hooks;
   const { tools, instructions } = readers.get(agent);
   const tool = toolbox.find(tools, call);
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
   const accesses = tool.access(input);
+  const paths = accesses.flatMap((it) => pathOf(it) ?? []);
   // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
-  const touched = accesses.flatMap((it) => pathOf(it) ?? []).map((it) => realPath(place.cwd, it));
+  const touched = paths.map((path) => realPath(place.cwd, path));
 
   const approve: CallHooks['approve'] = (request) => {
     // Whoever is asked must know by then that there is no sandbox.
     if (hooks.onWarning) confinement.takeWarnings().forEach(hooks.onWarning);
     return hooks.approve(request);
   };
-  const decision = await gate
+  const pass = await gate
     .check(accesses, { readOnly: call.readOnly, approve, signal })
     .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
-  if (decision?.refusal) return decision.refusal;
-  if (!decision || signal.aborted) return NOT_RUN;
+  if (pass?.refusal) return pass.refusal;
+  if (!pass || signal.aborted) return NOT_RUN;
 
   const command = accesses.find((access) => access.kind === 'command');
-  const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
-  const { pathOf: fileFor, changesNothing } = decision;
-  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing };
-  const context = { ...hooks, ...about, pathOf: fileFor };
-  const isHarmless = isPlainlyReadOnly || (command !== undefined && changesNothing);
-  const scope = isHarmless ? [] : scopeOf(accesses, decision);
-  // Before too, since a command may move a secret's file away and then print it.
-  const files = accesses.flatMap((it) => pathOf(it) ?? []).map(fileFor);
-  secretFiles.noteCall(files, command !== undefined);
+  // Now as well as afterwards, since a command may move a secret's file away and then print it.
+  secretFiles.noteCall(paths.map(pass.pathOf), command !== undefined);
   if (command) await secrets.refresh();
+
+  const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
+  const { changesNothing } = pass;
+  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing };
   const execute = () =>
     confinement
-      .guard(accesses, decision, () => tool.execute(input, context))
+      .guard(accesses, pass, () => tool.execute(input, { ...hooks, ...about, pathOf: pass.pathOf }))
       .catch((error) => failure(error, place, call, hooks));
+  const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, pass);
+  const record = recorderFor(parts, call);
+  const step = await record(scope, execute);
+  parts.checks.observe(accesses, step);
+  secretFiles.noteCall([], scope === 'anywhere');
+
+  const isLayered = accesses.some(
+    (it) => it.kind === 'write' && pass.isPrivate(pass.pathOf(it.path)),
+  );
+  const result = withNews(step.value, [
+    ...(isLayered && !step.value.isError ? [ONLY_IN_SANDBOX] : []),
+    ...(await confinement.news({ approve, record })),
+  ]);
+  // Instructions are for a model that has come to these files.
+  const given = instructions.forPaths(isFromCode ? [] : touched);
+  return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
+}
+
+/** Gives the way to run a step of this call so that undo covers it. */
+function recorderFor({ history, commands, confinement }: Parts, call: ProjectCall): RecordStep {
   const jobs = commands.jobCount;
   const owner: Owner = {
     ...call,
     isBackground: () => commands.jobCount > jobs,
-    isDoubtful: (time) => isCheck || confinement.hosts.wasAsking(time ?? 0),
+    isDoubtful: (time) => call.isCheck || confinement.hosts.wasAsking(time ?? 0),
   };
-  const step = await history.record(owner, scope, execute);
-  checks.observe(accesses, step);
-  secretFiles.noteCall([], scope === 'anywhere');
-  const written = scope === 'anywhere' ? [] : accesses.filter(({ kind }) => kind === 'write');
-  const isLayered = written.length > scope.length && !step.value.isError;
-  const news = [...(isLayered ? [ONLY_IN_SANDBOX] : []), ...(await confinement.news(approve))];
-  const result = withNews(step.value, news);
-
-  // Instructions are for a model that has come to these files.
-  const given = instructions.forPaths(isFromCode ? [] : touched);
-  return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
+  return (scope, step) => history.record(owner, scope, step);
 }
 
 /** What a call may change, and undo therefore needs a snapshot of. */

@@ -10,10 +10,17 @@ import { type Place, showPath } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import { refusalAfter } from '../gate/refusals.js';
 import { MAX_DETAIL } from '../gate/verdict.js';
+import type { RecordStep } from '../history/history.js';
 
 /** Whatever makes the same change this often is racing the guard. */
 const MAX_REPEATS = 3;
 const MAX_NAMED = 20;
+
+/** The call in whose name the user is asked, and whose undo covers what they approve. */
+export interface Reviewer {
+  approve: CallHooks['approve'];
+  record: RecordStep;
+}
 
 /**
  * Keeps the guard at work for as long as anything in the sandbox can write, and asks the user about
@@ -94,7 +101,7 @@ export class AutorunMonitor {
   }
 
   /** Asks whether to keep what was set aside. Gives what the model should know. */
-  async review(approve: CallHooks['approve']): Promise<string | undefined> {
+  async review({ approve, record }: Reviewer): Promise<string | undefined> {
     if (this.#setAside.length === 0) return undefined;
     const items = this.#take();
     const request = {
@@ -107,7 +114,10 @@ export class AutorunMonitor {
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
     const refusal = refusalAfter(request, answer);
     if (refusal) return `${this.#report(items)} ${textOf(refusal.content)}`;
-    for (const item of items) await item.restore().catch((error) => this.warn(messageOf(error)));
+    const files = items.map(({ path }) => path).filter((path) => !/\/\.git(\/|$)/.test(path));
+    await record(files, async () => {
+      for (const item of items) await item.restore().catch((error) => this.warn(messageOf(error)));
+    });
     return undefined;
   }
 

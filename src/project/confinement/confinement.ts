@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import type { CallHooks } from '../../core/project.js';
 import type { SandboxState } from '../../core/workbench.js';
 import type { CommandOutcome, Commands } from '../../workspace/commands/commands.js';
 import type { Executor } from '../../workspace/commands/executor.js';
@@ -13,6 +12,7 @@ import type { Access } from '../project-tool.js';
 import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
 import { explainHostedOutcome, explainOutcome } from './advice.js';
+import type { Reviewer } from './autorun-monitor.js';
 import { sandboxEnvironment, withheldVariables } from './credentials.js';
 import type { Folders } from './folders.js';
 import { HostApprovals } from './host-approvals.js';
@@ -133,8 +133,8 @@ export class Confinement {
   }
 
   /** For the model, with the result of a call. It may ask the user first. */
-  async news(approve: CallHooks['approve']): Promise<string[]> {
-    return (await this.#opened?.news(approve)) ?? [];
+  async news(reviewer: Reviewer): Promise<string[]> {
+    return (await this.#opened?.news(reviewer)) ?? [];
   }
 
   /** Waits a moment for a new job to listen on a port. */

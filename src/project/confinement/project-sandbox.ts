@@ -1,6 +1,5 @@
 import { dirname, join } from 'node:path';
 import { pause } from '../../core/abort.js';
-import type { CallHooks } from '../../core/project.js';
 import { Turns } from '../../core/turns.js';
 import type { Commands } from '../../workspace/commands/commands.js';
 import type { Executor, ShellRequest } from '../../workspace/commands/executor.js';
@@ -15,7 +14,7 @@ import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { outsideSockets } from '../../workspace/sandbox/linux/protections.js';
 import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
 import type { Surroundings } from '../surroundings.js';
-import { AutorunMonitor } from './autorun-monitor.js';
+import { AutorunMonitor, type Reviewer } from './autorun-monitor.js';
 import type { Folders } from './folders.js';
 import { layOut, type ProjectLayout } from './layout.js';
 import { type Located, locate } from './locate.js';
@@ -176,9 +175,9 @@ export class ProjectSandbox {
   }
 
   /** What the model should hear with the result of a call. It may ask the user first. */
-  async news(approve: CallHooks['approve']): Promise<string[]> {
+  async news(reviewer: Reviewer): Promise<string[]> {
     if (this.#round || this.#parts.commands.hasRunningJob) await this.#refreshPorts();
-    const taken = await this.monitor.review(approve);
+    const taken = await this.monitor.review(reviewer);
     return [...this.ports.takeNews(), ...(taken ? [taken] : [])];
   }
 

@@ -24,6 +24,8 @@ export interface Recorded<T> {
   fingerprint?: string;
 }
 
+export type RecordStep = <T>(scope: Scope, step: () => Promise<T>) => Promise<Recorded<T>>;
+
 export interface RunChanges {
   /** Relative to the root. */
   files: string[];
