@@ -17,8 +17,8 @@ const UNATTENDED = {
   DEBIAN_FRONTEND: 'noninteractive',
   // Otherwise `git status` takes the index lock from under the user.
   GIT_OPTIONAL_LOCKS: '0',
+  // Not NO_COLOR, on which some projects' tests fail. Colours are taken out of the output instead.
   TERM: 'dumb',
-  NO_COLOR: '1',
   PYTHONUNBUFFERED: '1',
 };
 
