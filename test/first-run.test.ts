@@ -128,7 +128,7 @@ test("doctor shows the size of the sandbox's private homes", async (context) => 
   const { tenon, tenonHome } = await newUserWithModel([fill, { text: 'Done' }, { text: 'ready' }]);
   await tenon('-p', 'Go');
   const { stdout } = await tenon('doctor');
-  expect(stdout).toMatch(/✓ layers +5 MB in 1 private home, 5 MB of it for this project/);
+  expect(stdout).toMatch(/✓ layers +5 MB in 1 layer, 5 MB of it for this project/);
   expect(stdout).toContain(`${tenonHome}/cache/layers keeps each for 30 days`);
 });
 

@@ -7,7 +7,7 @@ import { eventually, fileAppears } from '../support/command.js';
 import { confinedProject, existing, NO, onLinux, YES } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
 
-const KEEP = 'Keep changes that run programs later';
+const KEEP = 'Keep new git hooks or settings';
 
 onLinux('the user hears when git could not switch a protected file', async (context) => {
   const root = makeRepository({ '.mcp.json': '1' });

@@ -73,8 +73,8 @@ export async function examineLayers(root: string): Promise<string> {
   await reclaimLayers(home);
   const { count, bytes, projectBytes } = await measureLayers(home, root);
   if (count === 0) return 'none yet';
-  const sizes = `${sizeInWords(bytes)} in ${counted(count, 'private home')}, ${sizeInWords(projectBytes)} of it for this project`;
-  return `${sizes}\n${layersFolder(home)} keeps each for ${KEPT_DAYS} days after its last use`;
+  const sizes = `${sizeInWords(bytes)} in ${counted(count, 'layer')}, ${sizeInWords(projectBytes)} of it for this project`;
+  return `${sizes}\nThey hold what commands wrote to the home. ${layersFolder(home)} keeps each for ${KEPT_DAYS} days after its last use`;
 }
 
 export async function examineGit(root: string): Promise<string> {

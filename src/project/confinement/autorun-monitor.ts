@@ -105,7 +105,7 @@ export class AutorunMonitor {
     if (this.#setAside.length === 0) return undefined;
     const items = this.#take();
     const request = {
-      action: 'Keep changes that run programs later',
+      action: 'Keep new git hooks or settings',
       subject: items.map((it) => this.#describe(it)).join('\n'),
       detail: clipMiddle(items.map(({ detail }) => detail).join('\n\n'), MAX_DETAIL),
       reason: 'Git or Tenon would run them outside the sandbox, with your rights.',

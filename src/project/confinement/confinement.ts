@@ -24,6 +24,9 @@ const WARM_UP_AFTER_MS = 150;
 /** A file tool could build a bare repository from these, which no name gives away. */
 const PART_OF_REPOSITORY = /\/(HEAD|commondir|config|objects|refs|hooks)(\/|$)/i;
 
+/** Every JVM repeats the options by which the sandbox leads it to the proxy. */
+const JAVA_NOTICE = /^Picked up JAVA_TOOL_OPTIONS: -Dhttp\.proxyHost=127\.0\.0\.1 .*\n/gm;
+
 const WITHOUT =
   'Until then, commands that are not plainly read-only need approval, and run unconfined.';
 
@@ -108,7 +111,9 @@ export class Confinement {
     const sandbox = await this.#working();
     if (!sandbox) return undefined;
     return (given) => {
-      const request = { ...given, env: sandboxEnvironment(given.env, rights.policy.passEnv) };
+      const env = sandboxEnvironment(given.env, rights.policy.passEnv);
+      const onOutput = (text: string) => given.onOutput(text.replace(JAVA_NOTICE, ''));
+      const request = { ...given, env, onOutput };
       if (changesNothing) return sandbox.runWithoutChanges(request, session);
       return isJob ? sandbox.runJob(request) : sandbox.run(request);
     };

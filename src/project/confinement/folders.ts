@@ -25,7 +25,7 @@ export class Folders {
   }
 
   get added(): string[] {
-    return this.#entries().filter((it) => !this.#problemWith(it));
+    return [...new Set(this.#entries())].filter((it) => !this.#problemWith(it));
   }
 
   /** The project holds the whole home, and the user has not said that they mean that. */

@@ -9,6 +9,7 @@ const REGISTRY_HOSTS = new Set([
   ...['crates.io', 'index.crates.io', 'static.crates.io', 'static.rust-lang.org'],
   ...['rubygems.org', 'index.rubygems.org'],
   ...['repo.maven.apache.org', 'repo1.maven.org'],
+  ...['repository.apache.org', 'repository.sonatype.org', 'oss.sonatype.org'],
   ...['plugins.gradle.org', 'plugins-artifacts.gradle.org', 'services.gradle.org'],
   ...['api.nuget.org', 'repo.packagist.org', 'repo.hex.pm', 'pub.dev'],
 ]);

@@ -1,7 +1,14 @@
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
 import { isPresent } from '../../workspace/files/folders.js';
-import { isFolder, isInside, realPath, repositoryOf, showPath } from '../../workspace/paths.js';
+import {
+  isFolder,
+  isInside,
+  realPath,
+  repositoryOf,
+  showPath,
+  withHome,
+} from '../../workspace/paths.js';
 import { credentialPaths } from '../confinement/credentials.js';
 import type { Located } from '../confinement/locate.js';
 import {
@@ -31,7 +38,7 @@ export function judgeFile(
     return denyChange(situation, `${given} cannot be changed.`);
   }
   if (situation.policy.permissions === 'full') return ALLOW;
-  const written = resolve(situation.place.cwd, given);
+  const written = resolve(situation.place.cwd, withHome(given, situation.userHome));
   switch (zone) {
     case 'shared':
       return judgeShared(kind, written, path, situation);
