@@ -38,10 +38,12 @@ export class HostApprovals implements Network {
   async allows(host: string): Promise<boolean> {
     const { hosts = [] } = this.#rights.policy;
     if (isListed([...hosts, ...this.#allowed.entries], host)) return true;
-    if (isBrowserService(host)) return false;
     const entry = entryFor(host);
     // A connection does not say which command made it, so it concerns all that are running.
     const callers = [...this.#callers];
+    if (isBrowserService(host) && !callers.some(({ command }) => command.includes(host))) {
+      return false;
+    }
     const caller = callers.at(-1);
     if (!caller) {
       if (!this.#missed.has(entry) && this.#missed.size < MAX_QUESTIONS)
