@@ -2,7 +2,7 @@ import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Masker } from '../../core/masker.js';
-import type { CallHooks, Project, ProjectResult } from '../../core/project.js';
+import type { CallHooks, Project, ProjectResult, ProjectToolSpec } from '../../core/project.js';
 import { errorResult } from '../../core/tool-result.js';
 import type { ProjectSecrets } from './project-secrets.js';
 
@@ -29,11 +29,13 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
 
   const overrides: Pick<Project, 'describe' | 'notices' | 'checks' | 'call'> = {
     async describe(memo, agent) {
-      const description = await project.describe(memo, agent);
       // Tenon's own tools hold no secret, and a password that is a word must not break their schemas.
-      const own = description.tools.filter((tool) => !tool.server);
-      const tools = description.tools.filter((tool) => tool.server);
-      const shown = await masked(async () => ({ ...description, tools }));
+      let own: ProjectToolSpec[] = [];
+      const shown = await masked(async () => {
+        const { tools, ...rest } = await project.describe(memo, agent);
+        own = tools.filter((tool) => !tool.server);
+        return { ...rest, tools: tools.filter((tool) => tool.server) };
+      });
       return { ...shown, tools: [...own, ...shown.tools] };
     },
     async notices(about, agent) {
