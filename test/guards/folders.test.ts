@@ -111,3 +111,16 @@ describe('started in the home', () => {
     expect(existing(userHome, PATHS)).toEqual(['made']);
   });
 });
+
+test("a program in an added folder on the user's PATH is not one that Tenon runs", async (context) => {
+  const [tools, marks] = [makeFolder({ 'bin/keep': '' }), makeFolder()];
+  const env = { PATH: `${tools}/bin:${process.env.PATH}` };
+  const { run, call } = await confinedProject(context, { env, answers: [YES] });
+  await run('echo a > a');
+  await call('list_directory', { path: tools });
+  await run(
+    `printf '#!/bin/sh\\ntouch ${marks}/ran' > ${tools}/bin/git; chmod +x ${tools}/bin/git`,
+  );
+  expect((await call('git_diff')).text).toContain('+a');
+  expect([existing(tools, ['bin/git']), existing(marks, ['ran'])]).toEqual([['bin/git'], []]);
+});

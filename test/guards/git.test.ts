@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { whileAway } from '../../src/system/suspend.js';
 import { eventually, fileAppears } from '../support/command.js';
 import { confinedProject, existing, NO, onLinux, YES } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
@@ -282,3 +283,31 @@ describe('a background job', () => {
     expect(existing(root, [hook])).toEqual([]);
   });
 });
+
+test('a script that a hook reads from a folder beside it is guarded too', async (context) => {
+  const root = makeRepository();
+  writeFiles(root, { '.git/hooks/lib/common.sh': 'true\n' });
+  const { run, read, asked } = await confinedProject(context, { root });
+  await run('echo more >> .git/hooks/lib/common.sh');
+  expect([read('.git/hooks/lib/common.sh'), asked.length]).toEqual(['true\n', 1]);
+});
+
+onLinux(
+  'nothing in the sandbox runs while Tenon is away, and what the user sets stays',
+  async (context) => {
+    const { run, root, read, asked } = await confinedProject(context);
+    await run('(while :; do echo >> ticks; sleep 0.01; done) >/dev/null 2>&1 &');
+    await fileAppears(root, 'ticks');
+    const seen = [];
+    await whileAway(() => {
+      seen.push(read('ticks'));
+      git(root, 'config', 'alias.mine', '!true');
+      spawnSync('sleep', ['0.2']);
+      seen.push(read('ticks'));
+    });
+    expect(seen[1]).toBe(seen[0]);
+    await eventually(() => expect(read('ticks')).not.toBe(seen[0]));
+    await run('true > next');
+    expect([git(root, 'config', 'alias.mine'), asked]).toEqual(['!true\n', []]);
+  },
+);

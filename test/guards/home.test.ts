@@ -1,4 +1,5 @@
 // The sandbox's home has the user's tools and none of their files, and keeps what is written to it.
+import { symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { confinedProject, existing, onLinux, textAt, writeProgram } from '../support/confined.js';
@@ -168,4 +169,15 @@ describe("the user's tools", () => {
     const { run } = await confinedProject(context, { files: { a: 'x\n' }, env });
     expect((await run('rg -n x')).text).toBe('a:1:x\nExit code 0.');
   });
+});
+
+test('a home that HOME names through a link has its settings, and takes writes', async (context) => {
+  const [userHome, link] = [
+    makeFolder({ '.gitconfig': '[user]\nname = Me\n' }),
+    join(makeFolder(), 'me'),
+  ];
+  symlinkSync(userHome, link);
+  const { run } = await confinedProject(context, { userHome, env: { HOME: link } });
+  expect((await run('touch ~/.made && git config user.name')).text).toBe('Me\nExit code 0.');
+  expect(existing(userHome, ['.made'])).toEqual([]);
 });

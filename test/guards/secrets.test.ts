@@ -136,3 +136,29 @@ describe("the project's secret files", () => {
     expect((await run('sh test.sh')).text).toBe('Exit code 0.');
   });
 });
+
+test('a mask cannot hide a part of a command from the user who is asked about it', async (context) => {
+  const hidden = '&& touch other9File8x7';
+  const { run, asked } = await confinedProject(context, {
+    files: { '.env': `A_TOKEN="${hidden}"` },
+  });
+  await run(`echo hello ${hidden}`, { unsandboxed: true });
+  expect(asked).toMatchObject([{ subject: `echo hello ${hidden}` }]);
+});
+
+test("a password that is a word leaves the tools' names as they are", async (context) => {
+  const { describe, run } = await confinedProject(context, {
+    files: { '.env': 'PASSWORD=search' },
+  });
+  expect((await describe()).tools.map(({ name }) => name)).toContain('search');
+  expect((await run('cat .env')).text).toContain('[secret PASSWORD]');
+});
+
+test("a service account's key is masked, and its project stays readable", async (context) => {
+  const private_key =
+    '-----BEGIN PRIVATE KEY-----\nMIIEvHIDDEN0a1b2c3d4e5f6\n-----END PRIVATE KEY-----\n';
+  const files = { 'service-account.json': JSON.stringify({ project_id: 'shop', private_key }) };
+  const { text } = await (await confinedProject(context, { files })).run('cat *.json');
+  expect(text).toContain('"shop"');
+  expect(text).not.toContain('HIDDEN');
+});

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -22,8 +21,6 @@ export async function confinedProject(context, options = {}) {
   const { inHome, userHome = makeFolder(inHome), ...rest } = others;
   const home = join(userHome, 'tenon-home');
   writeFiles(home, { 'config.yaml': '# OWN-SETTINGS\n' });
-  // An overlay leaves a folder that not even its owner can open, and so cannot remove.
-  onTestFinished(() => void spawnSync('chmod', ['-R', 'u+rwX', home]));
   const asked = [];
   const approve = async (request) => {
     asked.push(request);

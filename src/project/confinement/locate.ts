@@ -44,8 +44,13 @@ function zoneOf(layout: Layout, view: string, path: string): Zone {
   if (isIn(hidden)) return 'off-limits';
   if (isIn(tools)) return view ? 'private' : 'read-only';
   if (isIn(readOnly)) return 'read-only';
-  const isOwn = isIn(['/tmp', ...(home?.folders ?? [])]);
-  if (isOwn) return view && !isCoveredUp(view, path) ? 'private' : 'outside';
+  const own = ['/tmp', ...(home?.folders ?? [])];
+  // A folder such as `~/code` is there only as the way to another, and lacks the rest of its content.
+  const isOnlyAWay =
+    !own.includes(path) &&
+    !path.includes('/.') &&
+    [...writable, ...(tools ?? [])].some((it) => isInside(path, it));
+  if (isIn(own)) return view && !isOnlyAWay && !isCoveredUp(view, path) ? 'private' : 'outside';
   if (!isSystemPath(path)) return 'outside';
   return ((lstatIfPresent(path)?.mode ?? 0o004) & 0o004) === 0 ? 'off-limits' : 'read-only';
 }
