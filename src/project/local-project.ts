@@ -69,7 +69,7 @@ export interface LocalProjectOptions {
   >;
   /** Which of the project's own code may run. By default, none. */
   trust?: Trust | boolean;
-  /** The sandbox that this process runs in, if it does. Its commands then need no other. */
+  /** @internal The sandbox that this process runs in, if it does. Its commands then need no other. */
   outer?: OuterSandbox;
   /** Secrets to mask besides those in the project's files, each with its name. */
   secrets?: readonly (readonly [string, string])[];
