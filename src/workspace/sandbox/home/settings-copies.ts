@@ -67,7 +67,7 @@ export function withoutCredentials(settings: string): string {
     .replace(XML_SECTION, '')
     .replace(XML_VALUE, (element, name) => (PRIVATE_NAME.test(name) ? '' : element))
     .replace(LOGIN_IN_URL, '')
-    .split('\n');
+    .split(/\r\n?|\n/);
   const kept: string[] = [];
   for (let line = lines.shift(); line !== undefined; line = lines.shift()) {
     const [, indent = '', name = '', value = ''] = SETTING.exec(line) ?? [];
