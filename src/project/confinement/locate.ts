@@ -2,7 +2,7 @@
 import { readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
-import { lstatIfPresent } from '../../workspace/files/untrusted.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
 import { standInFor } from '../../workspace/sandbox/home/private-folders.js';
 import { isSystemPath, type Layout } from '../../workspace/sandbox/layout.js';

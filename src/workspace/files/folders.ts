@@ -1,4 +1,13 @@
-import { type Dirent, existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { basename, dirname, join, parse, relative } from 'node:path';
 import { isFolder, realPath } from '../paths.js';
 import { FileError } from './file-error.js';
@@ -12,10 +21,24 @@ export function statIfPresent(path: string): Stats | undefined {
   }
 }
 
+/** The same without following a link. */
+export function lstatIfPresent(path: string | Buffer): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
 /** Whether the name is taken, if only by a link that leads nowhere. */
 export function isPresent(path: string): boolean {
+  return lstatIfPresent(path) !== undefined;
+}
+
+export function isReadable(path: string | Buffer): boolean {
   try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+    accessSync(path, constants.R_OK);
+    return true;
   } catch {
     return false;
   }

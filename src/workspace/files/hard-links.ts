@@ -4,7 +4,7 @@ import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } 
 import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { asFileError, hasCode } from './file-error.js';
-import { lstatIfPresent } from './untrusted.js';
+import { lstatIfPresent } from './folders.js';
 
 const SLICE_MS = 10;
 /** pnpm links a `file:` dependency to its source in the project, so that edits there reach it. */

@@ -1,17 +1,9 @@
 // For folders whose content a sandboxed command has chosen, where any name may be a link.
-import { lstatSync, mkdirSync, rmSync, type Stats } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-
-/** What has that name, without following a link. Undefined if it cannot be reached. */
-export function lstatIfPresent(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+import { lstatIfPresent } from './folders.js';
 
 /** What stands at a path now: a value that changes when it appears, goes or is replaced. */
 export function identityOf(path: string): string | undefined {

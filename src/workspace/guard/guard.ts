@@ -1,6 +1,6 @@
-import { lstatSync } from 'node:fs';
 import { Turns } from '../../core/turns.js';
 import { type FolderIndex, onDisk } from '../files/folder-index.js';
+import { lstatIfPresent } from '../files/folders.js';
 import { isInside } from '../paths.js';
 import { Baseline } from './baseline.js';
 import { Disk } from './disk.js';
@@ -200,9 +200,5 @@ export class AutorunGuard {
 }
 
 function ctimeOf(path: string): number | undefined {
-  try {
-    return lstatSync(onDisk(path)).ctimeMs;
-  } catch {
-    return undefined;
-  }
+  return lstatIfPresent(onDisk(path))?.ctimeMs;
 }

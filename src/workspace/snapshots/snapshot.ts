@@ -1,5 +1,6 @@
-import { accessSync, constants, existsSync, readFileSync, renameSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import * as z from 'zod';
+import { isReadable } from '../files/folders.js';
 import { MEGABYTE } from '../files/read.js';
 import { type BytePath, fromList, look, onDisk, toList } from './byte-path.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
@@ -175,13 +176,4 @@ function withFolderPermissions(store: SnapshotStore, snapshot: Snapshot): Snapsh
 
 function notePermissions(permissions: Snapshot['permissions'], path: BytePath, mode: number): void {
   if (!USUAL_MODES.has(mode & 0o777)) permissions.set(path, mode & 0o777);
-}
-
-function isReadable(file: Buffer): boolean {
-  try {
-    accessSync(file, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

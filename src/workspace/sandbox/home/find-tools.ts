@@ -1,7 +1,7 @@
 // Finds the user's toolchains and caches: the only parts of their home that a sandbox shows.
 import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { lstatIfPresent } from '../../files/untrusted.js';
+import { lstatIfPresent } from '../../files/folders.js';
 import { isFolder, isInside } from '../../paths.js';
 import { isSystemPath, type PrivateHome, type ToolFolder } from '../layout.js';
 import { pnpmSettings } from './pnpm.js';

@@ -1,7 +1,8 @@
 // Turns a layout into the mounts that make up a Linux sandbox's file system.
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { lstatIfPresent, makeRoomFor } from '../../files/untrusted.js';
+import { lstatIfPresent } from '../../files/folders.js';
+import { makeRoomFor } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
 import { standInFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_FOLDERS, storeOf } from '../layout.js';

@@ -1,7 +1,7 @@
 // What a Linux sandbox has to cover up although a layout shows it, and where it cannot.
-import { accessSync, constants, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { lstatIfPresent } from '../../files/untrusted.js';
+import { isReadable, lstatIfPresent } from '../../files/folders.js';
 import { isInside } from '../../paths.js';
 import type { Layout } from '../layout.js';
 import { SandboxUnavailable } from '../unavailable.js';
@@ -23,15 +23,6 @@ function privateBelow(folder: string, depth: number): string[] {
     if ((mode & 0o004) === 0) return isReadable(path) ? [path] : [];
     return entry.isDirectory() && mode & 0o001 && depth > 0 ? privateBelow(path, depth - 1) : [];
   });
-}
-
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /**
