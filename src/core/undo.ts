@@ -1,24 +1,58 @@
+/**
+ * What to do with a file whose later edits overlap the changes that are taken back: leave it as it
+ * is, replace the later edits, or write both versions between git's conflict markers.
+ */
+export const CONFLICT_CHOICES = ['keep', 'overwrite', 'mark'] as const;
+export type ConflictChoice = (typeof CONFLICT_CHOICES)[number];
+
 export type UndoRequest = {
   direction: 'undo' | 'redo';
   /** Only this thread's runs. By default, those of every thread in the project. */
   threadId?: string;
+  /** Only this run, such as the one that a preview has named. */
+  runId?: string;
   /** Reports what would happen, and changes nothing. */
   preview?: boolean;
-  /** Undo also takes back files that the user changed too, or may have. Redo restores them. */
+  /** Uncertain changes to take back too, by the `path` that a report gave them. */
+  include?: readonly string[];
+  /** Without it, a conflict stops the whole undo or redo. */
+  conflicts?: ConflictChoice;
+  /** Takes back every uncertain change, and by default overwrites conflicts. */
   force?: boolean;
 };
 
-/** A file, relative to the project's root, and why it was left as it is. */
-export type LeftAlone = { path: string; reason: string; canForce?: boolean };
+/** A path, relative to the project's root, and why it was left as it is. */
+export type LeftAlone = {
+  path: string;
+  reason: string;
+  /** The change is uncertain: it may be the user's. `include` and `force` take it back. */
+  canForce?: boolean;
+};
+
+export type UndoConflict = LeftAlone & {
+  /** For a text file, the lines that overlap, between conflict markers. */
+  excerpt?: string;
+};
 
 /** What an undo or a redo did. */
 export type UndoReport = {
   /** The run whose changes these were. */
   threadId: string;
   runId: string;
-  files: { path: string; action: 'restored' | 'removed' | 'recreated' }[];
-  /** Files that someone else changed too. */
-  conflicts: LeftAlone[];
-  /** What the run changed, or may have, that was not recorded. */
+  /** When the run made its first change, in Unix milliseconds. */
+  startedAt: number;
+  /** The start of the message that began the run, if its thread is still there. */
+  task?: string;
+  /** A `merged` file keeps later edits, and a `marked` one has conflict markers. */
+  files: { path: string; action: 'restored' | 'removed' | 'recreated' | 'merged' | 'marked' }[];
+  /** What changed in git, such as `{ path: '.git', change: 'branch wip is back at 1a2b3c4' }`. */
+  git: { path: string; change: string }[];
+  /** Files whose later edits overlap, unless they were overwritten. */
+  conflicts: UndoConflict[];
+  /** The conflicts stopped it, so nothing was changed. `files` and `git` are then empty. */
+  isStopped?: boolean;
+  /** What the run changed, or may have, and was left as it is. */
   uncovered: LeftAlone[];
+  /** The folder with a copy of each file that was replaced or removed. */
+  backup?: string;
 };
