@@ -15,6 +15,8 @@ export interface Policy {
   passEnv?: readonly string[];
   /** Other folders that the agent may read and change. A relative one starts at the project's root. */
   dirs?: readonly string[];
+  /** Folders and files that undo does not record, relative to the project's root. */
+  noUndo?: readonly string[];
 }
 
 /** Throws a usage error for a policy that would not do what its writer meant. */
@@ -23,12 +25,25 @@ export function checkPolicy(policy: Policy): void {
     const given = JSON.stringify(policy.permissions);
     throw new TenonError('usage', `permissions is ${given}. Use one of ${PERMISSIONS.join(', ')}.`);
   }
-  const { allow, deny, hosts = [], passEnv = [], dirs = [] } = policy;
+  const { allow, deny, hosts = [], passEnv = [], dirs = [], noUndo = [] } = policy;
   checkList('allow', allow, problemWithRule);
   checkList('deny', deny, problemWithRule);
   checkList('hosts', hosts, problemWithHost);
   checkList('passEnv', passEnv, problemWithVariable);
   checkList('dirs', dirs, (folder) => (folder.trim() ? undefined : 'A folder has no name.'));
+  checkList('noUndo', noUndo, problemWithUnrecordedPath);
+}
+
+/** Why an entry of `noUndo` could never match as meant, and the fix. */
+export function problemWithUnrecordedPath(path: string): string | undefined {
+  const fix = "Give a folder or a file relative to the project's root, such as data/raw.";
+  const shown = JSON.stringify(path);
+  if (path.trim() === '') return `A path is blank. ${fix}`;
+  if (/^(\/|~(\/|$)|[a-z]:[\\/])/i.test(path)) return `The path ${shown} is absolute. ${fix}`;
+  if (/[*?]|^!/.test(path)) return `The path ${shown} is a pattern. ${fix}`;
+  if (path.includes('\\')) return `The path ${shown} has a backslash. Separate folders with /.`;
+  if (/^[‘“„].*[’”“]$/.test(path)) return `The path ${shown} has curly quotes. Remove them.`;
+  return undefined;
 }
 
 export function problemWithVariable(name: string): string | undefined {
@@ -36,10 +51,16 @@ export function problemWithVariable(name: string): string | undefined {
   return /^[a-z_]\w*$/i.test(name) ? undefined : "Give only a variable's name, such as SECRET_KEY.";
 }
 
+const EXAMPLES: Record<string, string> = {
+  hosts: 'registries',
+  passEnv: 'SECRET_KEY',
+  dirs: '../design-system',
+  noUndo: 'data/raw',
+};
+
 function checkList(key: string, list: unknown, problemWith: typeof problemWithRule): void {
   if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string')) {
-    const example =
-      { hosts: 'registries', passEnv: 'SECRET_KEY', dirs: '../design-system' }[key] ?? 'npm test';
+    const example = EXAMPLES[key] ?? 'npm test';
     throw new TenonError('usage', `${key} must be a list of strings, such as ["${example}"].`);
   }
   const problem = list.map(problemWith).find(Boolean);

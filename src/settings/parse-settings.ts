@@ -7,7 +7,11 @@ import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import { describeIssues } from '../core/schema.js';
 import { problemWithHost } from '../project/confinement/hosts.js';
-import { problemWithRule, problemWithVariable } from '../project/policy.js';
+import {
+  problemWithRule,
+  problemWithUnrecordedPath,
+  problemWithVariable,
+} from '../project/policy.js';
 import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
 import { parseModels, type Settings } from './settings.js';
 
@@ -30,6 +34,7 @@ const schema = z.object({
     .union([z.string().transform((folder) => [folder]), z.array(z.unknown())])
     .pipe(texts)
     .describe('a list of folders, such as [../design-system]'),
+  noUndo: rules.pipe(texts).describe('a list of folders or files, such as [data/raw]'),
   checks: z
     .union([z.string().transform((command) => [command]), z.array(z.unknown())])
     .pipe(texts)
@@ -95,9 +100,12 @@ function parseValue(key: Key, value: unknown): Settings {
   }
   if (key === 'mcpServers') return { mcpServers: parseServers(value as object) };
   const settings: Settings = { [key]: parsed.data };
-  const ruleProblems = (settings.allow ?? settings.deny)?.map(problemWithRule);
-  const others = settings.hosts?.map(problemWithHost) ?? settings.passEnv?.map(problemWithVariable);
-  const problem = (ruleProblems ?? others)?.find(Boolean);
+  const problems =
+    (settings.allow ?? settings.deny)?.map(problemWithRule) ??
+    settings.hosts?.map(problemWithHost) ??
+    settings.passEnv?.map(problemWithVariable) ??
+    settings.noUndo?.map(problemWithUnrecordedPath);
+  const problem = problems?.find(Boolean);
   if (problem) throw new Error(problem);
   return settings;
 }

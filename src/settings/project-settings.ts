@@ -24,9 +24,9 @@ export function toProjectOptions(
   { root, cwd }: Place,
   { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,
 ): ProjectOptions {
-  const { permissions, allow, deny, hosts, passEnv, dirs, checks, codeRunner, mcpServers } =
-    settings;
-  const policy = { permissions, allow, deny, hosts, passEnv, dirs };
+  const { permissions, allow, deny, hosts, passEnv, dirs, noUndo } = settings;
+  const { checks, codeRunner, mcpServers } = settings;
+  const policy = { permissions, allow, deny, hosts, passEnv, dirs, noUndo };
   const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
   return { cwd, ...policy, checks, codeRunner, mcpServers, trust, saveGrant: save };
 }

@@ -14,6 +14,8 @@ export type Settings = {
   passEnv?: string[];
   /** Other folders that the agent may read and change. */
   dirs?: string[];
+  /** Folders and files that undo does not record. */
+  noUndo?: string[];
   /** Commands that must pass after a change. Without it they are detected. */
   checks?: string[];
   codeRunner?: 'sandbox' | 'riza';
@@ -35,6 +37,7 @@ export function mergeSettings(...layers: Settings[]): Settings {
     hosts: layers.flatMap(({ hosts }) => hosts ?? []),
     passEnv: layers.flatMap(({ passEnv }) => passEnv ?? []),
     dirs: layers.flatMap(({ dirs }) => dirs ?? []),
+    noUndo: layers.flatMap(({ noUndo }) => noUndo ?? []),
     mcpServers: Object.assign({}, ...layers.map(({ mcpServers }) => mcpServers)),
   };
 }

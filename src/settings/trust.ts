@@ -27,6 +27,7 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
     hosts: Boolean(project.hosts?.length),
     passEnv: Boolean(project.passEnv?.length),
     dirs: Boolean(project.dirs?.length),
+    noUndo: Boolean(project.noUndo?.length),
     mcpServers: Object.keys(project.mcpServers ?? {}).length > 0,
     server: project.server !== undefined && project.server !== user.server,
     checks: project.checks !== undefined,

@@ -38,11 +38,11 @@ const SECRETS = [
  */
 export function openProject(options: ProjectOptions = {}): LocalProject {
   const { cwd = process.cwd(), permissions = 'workspace', allow = [], deny = [] } = options;
-  const { hosts, passEnv, dirs } = options;
+  const { hosts, passEnv, dirs, noUndo } = options;
   return localProject({
     cwd,
     home: tenonHome(),
-    policy: { permissions, allow, deny, hosts, passEnv, dirs },
+    policy: { permissions, allow, deny, hosts, passEnv, dirs, noUndo },
     env: withoutKeys(process.env),
     checks: options.checks,
     saveGrant: options.saveGrant,

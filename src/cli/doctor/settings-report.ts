@@ -13,6 +13,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   hosts: 'none',
   passEnv: 'none',
   dirs: 'none',
+  noUndo: 'none',
   checks: 'detected',
   codeRunner: 'sandbox',
   maxSteps: String(DEFAULT_MAX_STEPS),
@@ -22,7 +23,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   mcpServers: 'none',
 };
 
-const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'mcpServers'];
+const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'noUndo', 'mcpServers'];
 
 /** Each setting, with the layer that decides it, or with every layer that adds to it. */
 export function describeSettings(layers: readonly Layer[]): Line[] {
