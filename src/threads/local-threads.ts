@@ -110,7 +110,8 @@ export class LocalThreads implements ProjectThreads {
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
     return undoAndTell(this.#projects.any(), request, {
-      has: async (threadId) => (await this.#store.getThread(threadId)) !== undefined,
+      find: (threadId) => this.#store.getThread(threadId),
+      read: (threadId) => this.read(threadId),
       whileIdle: (threadId, work) => this.#whileIdle(threadId, work),
       tell: (threadId, text) => this.tell(threadId, text),
     });

@@ -1,48 +1,81 @@
+import { preview } from '../core/clip.js';
+import { messageIn, type StoredEvent } from '../core/events.js';
+import { textOf } from '../core/messages.js';
 import type { Project } from '../core/project.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
+import { describeGitChange, hasChanges } from '../core/undo-report.js';
 import { someOf } from '../core/wording.js';
+
+const MAX_NAMED = 50;
+const MAX_TASK = 100;
 
 /** Where the threads are whose runs made the changes. */
 interface Owners {
-  has(threadId: string): Promise<boolean>;
+  /** Nothing, when the thread has been erased or is kept elsewhere. */
+  find(threadId: string): Promise<{ title?: string } | undefined>;
+  read(threadId: string): Promise<StoredEvent[]>;
   whileIdle<T>(threadId: string, work: () => Promise<T>): Promise<T>;
   tell(threadId: string, text: string): Promise<void>;
 }
 
 /** Undoes or redoes a run unless its thread is running, and tells that thread's model. */
 export async function undoAndTell(
-  project: Project,
+  project: Pick<Project, 'undo'>,
   request: UndoRequest,
   owners: Owners,
 ): Promise<UndoReport | undefined> {
-  const preview = await project.undo({ ...request, preview: true });
-  if (!preview || request.preview) return preview;
-  const { threadId } = preview;
-  // The thread may have been erased, or be kept elsewhere.
-  if (!(await owners.has(threadId))) return project.undo(request);
+  const planned = await project.undo({ ...request, preview: true });
+  if (!planned) return undefined;
+  const { threadId, runId } = planned;
+  // Another run may end in the meantime, and must not be taken for this one.
+  const carryOut = async () =>
+    request.preview ? planned : project.undo({ ...request, threadId, runId });
+  const thread = await owners.find(threadId);
+  if (!thread) return carryOut();
+  const task = taskOf(await owners.read(threadId), runId) || thread.title;
+  // A preview is refused too, so that nobody answers questions about an undo that cannot happen.
   return owners.whileIdle(threadId, async () => {
-    const report = await project.undo({ ...request, threadId });
-    const text = report && describeUndo(request.direction, report);
-    if (text) await owners.tell(threadId, text);
-    return report;
+    const report = await carryOut();
+    if (report && !request.preview && hasChanges(report))
+      await owners.tell(threadId, noticeOf(request.direction, report));
+    return report && task ? { ...report, task } : report;
   });
 }
 
-const MAX_NAMED = 50;
+/** The start of the message that began a run. A resumed run has that of the run that it resumes. */
+function taskOf(log: readonly StoredEvent[], runId: string): string {
+  const starts = log.filter((event) => event.type === 'run.started');
+  const origin = starts
+    .slice(0, starts.findIndex((it) => it.runId === runId) + 1)
+    .findLast(({ messageId, isResume, isAside }) => messageId || !(isResume || isAside));
+  if (!origin) return '';
+  const message = log
+    .filter((event) => origin.messageId || event.runId === origin.runId)
+    .map(messageIn)
+    .find((it) => it && (!origin.messageId || it.id === origin.messageId));
+  return preview(textOf(message?.content ?? []), MAX_TASK);
+}
 
-/** Tells the model of an undo or a redo. Nothing, when no file changed. */
-function describeUndo(
+/** What the model is told of an undo or a redo. */
+function noticeOf(
   direction: UndoRequest['direction'],
-  { files, conflicts, uncovered }: UndoReport,
-): string | undefined {
-  if (files.length === 0) return undefined;
-  const changed = files.map(({ path, action }) => `${path} (${action})`);
-  const left = [...conflicts, ...uncovered].map(({ path }) => path);
+  { files, git, conflicts, uncovered }: UndoReport,
+): string {
+  const changed = new Set(files.map(({ path }) => path));
+  const left = [...conflicts, ...uncovered].filter(({ path }) => !changed.has(path));
+  const list = (lead: string, names: string[]): string[] =>
+    names.length > 0 ? [`${lead}: ${someOf(names, MAX_NAMED)}`] : [];
   return [
     direction === 'undo'
       ? 'The user undid the changes of one of your earlier runs. Do not make them again unless asked.'
       : 'The user restored the changes of yours that they had undone.',
-    `Read these again before you rely on them: ${someOf(changed, MAX_NAMED)}`,
-    ...(left.length > 0 ? [`Left as they were: ${someOf(left, MAX_NAMED)}`] : []),
+    ...list(
+      'Read these again before you rely on them',
+      files.map(({ path, action }) => {
+        return `${path} (${action === 'marked' ? 'has conflict markers' : action})`;
+      }),
+    ),
+    ...list('Changed in git', git.map(describeGitChange)),
+    ...list('Left as they were', [...new Set(left.map(({ path }) => path))]),
   ].join('\n');
 }

@@ -143,10 +143,11 @@ export class HybridThreads implements ProjectThreads {
   }
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    const isUnknown = (error: unknown) =>
-      error instanceof ApiError && error.status === 404 ? false : Promise.reject(error);
+    const ifUnknown = (error: unknown) =>
+      error instanceof ApiError && error.status === 404 ? undefined : Promise.reject(error);
     return undoAndTell(this.#projects.any(), request, {
-      has: (threadId) => this.#client.get(threadId).then(() => true, isUnknown),
+      find: (threadId) => this.#client.get(threadId).catch(ifUnknown),
+      read: (threadId) => this.read(threadId),
       tell: (threadId, text) => this.tell(threadId, text),
       whileIdle: async (threadId, work) => {
         if ((await this.#client.get(threadId)).status === 'running')
