@@ -9,6 +9,7 @@ import { dollars, folders, hosts, models, rules, threadName, wholeNumber } from 
 import { findPlace, serverFor, withThreads } from './open-threads.js';
 import { stderr, stdout } from './output/terminal.js';
 import { addServerCommands } from './server/commands.js';
+import { addUndoFlags } from './undo/flags.js';
 
 /** Filled in by the build. */
 declare const TENON_VERSION: string;
@@ -119,10 +120,8 @@ function addUndo(program: Command): void {
     redo: 'restore the changes that were last undone',
   } as const;
   for (const direction of ['undo', 'redo'] as const) {
-    const subcommand = program
-      .command(direction)
+    addUndoFlags(program.command(direction), direction)
       .description(directions[direction])
-      .option('--dry-run', 'only say what would happen')
       .addHelpText(
         'after',
         '\n--session NAME or --continue picks a thread, and --json prints the report.',
@@ -131,8 +130,6 @@ function addUndo(program: Command): void {
         const { undo } = await import('./commands/undo.js');
         process.exitCode = await undo(direction, command.optsWithGlobals());
       });
-    if (direction === 'undo')
-      subcommand.option('--force', 'also take back files that you changed too');
   }
 }
 

@@ -1,38 +1,55 @@
-import type { UndoRequest } from '../../core/undo.js';
-import { chooseThread, type ThreadChoice } from '../choose-thread.js';
+import { shellWord } from '../../core/shell-word.js';
+import { hasChanges } from '../../core/undo-report.js';
+import { chooseThread } from '../choose-thread.js';
 import { EXIT } from '../exit-code.js';
 import { findPlace, serverFor, withThreads } from '../open-threads.js';
-import { stderr, stdout } from '../output/terminal.js';
-import { describeUndo } from '../output/undo.js';
-import type { ServerFlags } from '../server/choose-server.js';
+import { stderr, stdout, type Terminal } from '../output/terminal.js';
+import { CANCELLED, describeNextSteps, describeUndo, type ReportRow } from '../output/undo.js';
+import { type Direction, toRequest, type UndoFlags } from '../undo/flags.js';
+import { type UndoQuestions, undoWithQuestions } from '../undo/flow.js';
+import { presenceOf, type TaskFlags } from './start.js';
 
-type Direction = UndoRequest['direction'];
-
-interface UndoFlags extends ThreadChoice, ServerFlags {
-  dryRun?: boolean;
-  force?: boolean;
-  json?: boolean;
-  cwd?: string;
-}
-
-/** `tenon undo` and `tenon redo`. Exits 1 when no file changes, or a file is in conflict. */
-export async function undo(direction: Direction, flags: UndoFlags): Promise<number> {
+/** `tenon undo` and `tenon redo`. Exits 1 when nothing changes, or a file is in conflict. */
+export async function undo(direction: Direction, flags: TaskFlags & UndoFlags): Promise<number> {
   const place = findPlace(flags.cwd);
   return withThreads({ project: place, server: await serverFor(place, flags) }, async (threads) => {
     const isChosen = flags.session !== undefined || flags.continue;
     const thread = isChosen ? await chooseThread(threads, place, flags, '') : undefined;
-    const request = { direction, threadId: thread?.id, preview: flags.dryRun, force: flags.force };
-    const report = await threads.undo(request);
-    if (!report) {
-      stderr.line(`There is nothing to ${direction} in ${place.root}.`);
+    const questions = presenceOf(flags) === 'none' ? undefined : await onTerminal(direction);
+    const wanted = toRequest(direction, flags, thread?.id);
+    const outcome = await undoWithQuestions(threads, wanted, questions);
+    if (outcome.kind !== 'reported') {
+      const nothing = `There is nothing to ${direction} in ${place.root}.`;
+      stderr.line(outcome.kind === 'cancelled' ? CANCELLED : nothing);
       return EXIT.failed;
     }
+    const { request, report } = outcome;
     if (flags.json) stdout.line(JSON.stringify(report));
-    else {
-      const [owner] = await threads.list({ idPrefix: report.threadId });
-      const words = { run: `a run of "${owner?.title ?? report.threadId}"`, prefix: 'tenon ' };
-      for (const line of describeUndo(request, report, words)) stdout.line(...line);
-    }
-    return report.conflicts.length > 0 || report.files.length === 0 ? EXIT.failed : EXIT.done;
+    else print(stdout, describeUndo(request, report));
+    const nextSteps = describeNextSteps(request, report, commandLine(direction, flags));
+    print(flags.json ? stderr : stdout, nextSteps);
+    return hasChanges(report) && report.conflicts.length === 0 ? EXIT.done : EXIT.failed;
   });
+}
+
+async function onTerminal(direction: Direction): Promise<UndoQuestions> {
+  const { Screen } = await import('../tui/screen/screen.js');
+  const { undoQuestions } = await import('../undo/questions.js');
+  return undoQuestions(direction, Screen.use);
+}
+
+/** The command again, with the flags that say which project and thread it is about. */
+function commandLine(direction: Direction, flags: TaskFlags): string {
+  const switches = (['continue', 'local', 'cloud', 'standalone'] as const).flatMap((name) =>
+    flags[name] ? `--${name}` : [],
+  );
+  const values = (['cwd', 'session'] as const).flatMap((name) => {
+    const value = flags[name];
+    return value === undefined ? [] : `--${name} ${shellWord(value)}`;
+  });
+  return ['tenon', direction, ...values, ...switches].join(' ');
+}
+
+function print(terminal: Terminal, rows: readonly ReportRow[]): void {
+  for (const { lead = '', text, tone } of rows) terminal.line(lead + text, tone);
 }

@@ -1,22 +1,159 @@
-import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import type { Line } from './terminal.js';
+import { preview } from '../../core/clip.js';
+import { printable } from '../../core/printable.js';
+import { shellWord } from '../../core/shell-word.js';
+import type { LeftAlone, UndoConflict, UndoReport, UndoRequest } from '../../core/undo.js';
+import { describeGitChange, hasChanges } from '../../core/undo-report.js';
+import { counted } from '../../core/wording.js';
+import { describeNode, openFolders, pathTree } from './path-tree.js';
+import type { Tone } from './terminal.js';
 
-/** `run` names whose changes they were. `prefix` is what comes before `undo` where the user types it. */
-export function describeUndo(
-  { direction, preview, force }: UndoRequest,
-  { files, conflicts, uncovered }: UndoReport,
-  { run, prefix }: { run: string; prefix: string },
-): Line[] {
-  const verb = preview ? `Would ${direction}` : direction === 'undo' ? 'Undid' : 'Redid';
-  const canForce = conflicts.length > 0 || uncovered.some((it) => it.canForce);
-  const aboutForce = `\`${prefix}undo --force\` takes back what you changed too. \`${prefix}redo\` reverses it.`;
+/** A line of a report. Where a screen wraps `text`, it indents the rest as far as `lead`. */
+export type ReportRow = { lead?: string; text: string; tone?: Tone };
+
+/** `rows` is for each kind of change. */
+const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 60 };
+
+const ACTIONS = ['restored', 'merged', 'marked', 'recreated', 'removed'] as const;
+
+const AGE_UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+export const CANCELLED = 'Cancelled. Nothing was changed.';
+
+/** Such as `"Rename the helper" (2 minutes ago)`. */
+export function describeRun({ task, threadId, startedAt }: UndoReport): string {
+  const elapsed = Date.now() - startedAt;
+  const unit = AGE_UNITS.find(([, ms]) => elapsed >= ms);
+  const age = unit ? `${counted(Math.floor(elapsed / unit[1]), unit[0])} ago` : 'just now';
+  return `${task ? `"${preview(task, MOST.task)}"` : `a run of thread ${threadId}`} (${age})`;
+}
+
+export function describeUndo(request: UndoRequest, report: UndoReport): ReportRow[] {
+  const { files, git, conflicts, uncovered, backup } = report;
+  const marked = new Set(files.filter((it) => it.action === 'marked').map(({ path }) => path));
+  const unmarked = conflicts.filter(({ path }) => !marked.has(path));
+  const uncertain = uncovered.filter(({ canForce }) => canForce);
+  const notCovered = uncovered.filter(({ canForce }) => !canForce);
+  const fileRows = ACTIONS.flatMap((action) => {
+    const entries = entriesByFolder(files.filter((it) => it.action === action));
+    return rowsOf(action, entries, action === 'marked' ? 'red' : undefined);
+  });
+  const gitEntries = git.map((it) => ({ text: describeGitChange(it), count: 1 }));
   return [
-    [files.length === 0 ? `No file to ${direction} in ${run}:` : `${verb} ${run}:`, 'bold'],
-    ...files.map(({ path, action }): Line => [`  ${action.padEnd(11)} ${path}`]),
-    ...conflicts.map(({ path, reason }): Line => [`  conflict    ${path}: ${reason}`, 'red']),
-    ...uncovered.map(({ path, reason }): Line => {
-      return [`  not covered ${path === '.' ? '' : `${path}: `}${reason}`, 'yellow'];
+    ...(report.isStopped
+      ? describeConflicts(request.direction, report)
+      : [
+          { text: headingOf(request, report), tone: 'bold' as const },
+          ...fileRows,
+          ...rowsOf('git', gitEntries),
+          ...rowsOf('conflict', entriesByReason(unmarked), 'red'),
+        ]),
+    ...rowsOf('uncertain', entriesByReason(uncertain), 'yellow'),
+    ...rowsOf('not covered', entriesByReason(notCovered), 'yellow'),
+    ...(backup ? [{ text: `Backup: ${onOneLine(backup)}`, tone: 'dim' as const }] : []),
+  ];
+}
+
+/** The conflicts that stop an undo or a redo, with the lines that overlap. */
+export function describeConflicts(
+  direction: UndoRequest['direction'],
+  report: UndoReport,
+): ReportRow[] {
+  const { conflicts } = report;
+  const text = `Cannot ${direction} ${describeRun(report)}, as later edits conflict with it:`;
+  return [
+    { text, tone: 'bold' },
+    ...conflicts
+      .slice(0, MOST.excerpts)
+      .flatMap((it) => [...rowsOf('conflict', entriesByReason([it]), 'red'), ...excerptRows(it)]),
+    ...rowsOf('conflict', entriesByReason(conflicts.slice(MOST.excerpts)), 'red'),
+  ];
+}
+
+/** The commands that go on with what was left. `command` is such as `/undo` or `tenon undo`. */
+export function describeNextSteps(
+  request: UndoRequest,
+  report: UndoReport,
+  command: string,
+): ReportRow[] {
+  const { direction, include = [], conflicts, force } = request;
+  const step = (aim: string, ...flags: string[]): ReportRow => {
+    return { text: `${aim}: ${[command, ...flags].join(' ')}` };
+  };
+  if (report.isStopped) {
+    const given = [...include.map(includeFlag), ...(force ? ['--force'] : [])];
+    return [
+      { text: 'Nothing was changed.' },
+      step('To leave those files as they are', ...given, '--conflicts keep'),
+      step('To replace the later edits', ...given, '--conflicts overwrite'),
+      step('To write conflict markers', ...given, '--conflicts mark'),
+    ];
+  }
+  const uncertain = report.uncovered.find(({ canForce }) => canForce);
+  if (!uncertain || direction === 'redo') return [];
+  if (request.preview) return [{ text: 'Uncertain changes stay, unless you include them.' }];
+  // Without it, --force would overwrite the later edits that the user has just chosen to keep.
+  const given = conflicts ? [`--conflicts ${conflicts}`] : [];
+  return [
+    step('To take back an uncertain change', includeFlag(uncertain.path), ...given),
+    step('To take back all of them', '--force', ...given),
+  ];
+}
+
+/** A file's name may hold a line break, and must not pass for another row of the report. */
+export function onOneLine(text: string): string {
+  return printable(text.replaceAll('\n', '\\n').replaceAll('\t', '\\t'));
+}
+
+function headingOf({ direction, preview }: UndoRequest, report: UndoReport): string {
+  const run = describeRun(report);
+  if (!hasChanges(report))
+    return `Nothing ${preview ? 'would be' : 'was'} ${direction === 'undo' ? 'undone' : 'redone'} of ${run}:`;
+  return `${preview ? `Would ${direction}` : { undo: 'Undid', redo: 'Redid' }[direction]} ${run}:`;
+}
+
+function includeFlag(path: string): string {
+  // Such a name cannot be copied from the screen.
+  if (onOneLine(path) !== path) return '--include PATH';
+  return `--include${path.startsWith('-') ? '=' : ' '}${shellWord(path)}`;
+}
+
+/** The text of a row, and how many changes it stands for. */
+type Entry = { text: string; count: number };
+
+function entriesByFolder(items: readonly { path: string }[]): Entry[] {
+  return openFolders(pathTree(items), MOST.rows).map((node) => {
+    return { text: describeNode(node), count: node.items.length };
+  });
+}
+
+function entriesByReason(items: readonly LeftAlone[]): Entry[] {
+  return [...new Set(items.map(({ reason }) => reason))].flatMap((reason) =>
+    entriesByFolder(items.filter((it) => it.reason === reason)).map(({ text, count }) => {
+      return { text: text === '.' ? reason : `${text}: ${reason}`, count };
     }),
-    ...(canForce && direction === 'undo' && !force ? [[aboutForce, 'dim'] as Line] : []),
+  );
+}
+
+function rowsOf(label: string, entries: readonly Entry[], tone?: Tone): ReportRow[] {
+  const texts = entries.slice(0, MOST.rows).map(({ text }) => onOneLine(text));
+  const others = entries.slice(MOST.rows).reduce((sum, { count }) => sum + count, 0);
+  if (others > 0) texts.push(`… and ${counted(others, 'more', 'more')}`);
+  return texts.map((text) => ({ lead: `  ${label.padEnd(11)} `, text, tone }));
+}
+
+function excerptRows({ excerpt }: UndoConflict): ReportRow[] {
+  const lines = excerpt?.replace(/\r?\n$/, '').split(/\r?\n/) ?? [];
+  const shown = lines.slice(0, MOST.excerptLines).map((line) => {
+    const start = line.slice(0, MOST.excerptColumns);
+    return printable(start === line ? line : `${start}…`);
+  });
+  const others = lines.length - shown.length;
+  return [
+    ...shown.map((text) => ({ lead: '    │ ', text })),
+    ...(others > 0 ? [{ lead: '    ', text: `… ${counted(others, 'more line')}` }] : []),
   ];
 }

@@ -1,16 +1,15 @@
 // Commands about the project's files and servers.
 import { TenonError } from '../../../core/errors.js';
 import { textContent } from '../../../core/messages.js';
-import type { UndoRequest } from '../../../core/undo.js';
 import { withheldNote } from '../../../project/tools/results.js';
 import { describeServer, NO_SERVERS } from '../../output/servers.js';
 import type { Line } from '../../output/terminal.js';
-import { describeUndo } from '../../output/undo.js';
 import type { Chat } from '../chat.js';
 import { paint } from '../draw/style.js';
 import { prose } from '../draw/text.js';
 import { showDetails } from '../thread/details.js';
 import type { Command } from './command.js';
+import { UNDO_COMMANDS } from './undo.js';
 
 /** A longer diff is paged through, and not printed. */
 const MAX_PRINTED_ROWS = 400;
@@ -23,11 +22,7 @@ State only what you have seen in the files, and change no other file.`;
 
 export const PROJECT_COMMANDS: Command[] = [
   { name: 'diff', about: 'Show what is not committed', onlyShows: true, run: showDiff },
-  undoCommand(
-    'undo',
-    "Take back the last run's changes. With --force, in files that you changed too",
-  ),
-  undoCommand('redo', 'Restore the changes that were last undone'),
+  ...UNDO_COMMANDS,
   {
     name: 'add-dir',
     about: 'Let the agent read and change another folder',
@@ -74,19 +69,6 @@ async function showDiff({ threads, session, screen, drawDiff }: Chat): Promise<v
   if (!patch && withheld.length === 0) screen.say('Nothing has changed.', 'dim');
   if (withheld.length > 0) screen.say(withheldNote(withheld), 'dim');
   if (isCut) screen.say('The diff was too long to show in full.', 'yellow');
-}
-
-function undoCommand(direction: UndoRequest['direction'], about: string): Command {
-  const run = async (chat: Chat, argument: string): Promise<void> => {
-    const force = direction === 'undo' && argument === '--force';
-    if (argument && !force)
-      throw new TenonError('usage', `/${direction} does not take "${argument}".`);
-    const { thread } = chat.session;
-    const report = thread && (await chat.threads.undo({ direction, threadId: thread.id, force }));
-    if (!report) return chat.screen.say(`There is nothing to ${direction} in this thread.`, 'dim');
-    print(chat, describeUndo({ direction, force }, report, { run: 'the last run', prefix: '/' }));
-  };
-  return { name: direction, about, needsIdle: true, run };
 }
 
 function print({ screen }: Chat, lines: readonly Line[]): void {

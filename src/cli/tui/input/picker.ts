@@ -12,26 +12,30 @@ export function pick<T>(
   title: string,
   all: readonly Choice<T>[],
   current?: T,
+  options?: Parameters<Screen['open']>[1],
 ): Promise<T | undefined> {
   const query = new Field();
   let choices = new Choices(
     all,
     all.findIndex(({ value }) => value === current),
   );
-  return screen.open<T>((close) => ({
-    draw(size) {
-      const rows = choices.draw(size.columns, Math.max(1, Math.min(MAX_ROWS, size.rows - 5)));
-      const count = `${choices.all.length} of ${all.length}`;
-      return stack([''], query.draw(paint.bold(`${title}: `), size, 'type to search'), rows, [
-        paint.dim(`  ${count} · ↑↓ moves · Enter chooses · Esc leaves`),
-      ]);
-    },
-    onKey(key) {
-      if (key.name === 'escape' || key.name === 'ctrl+c') return close();
-      if (key.name === 'enter') return choices.selected && close(choices.selected.value);
-      if (choices.onKey(key)) return;
-      query.onKey(key);
-      choices = new Choices(matching(all, query.text));
-    },
-  }));
+  return screen.open<T>(
+    (close) => ({
+      draw(size) {
+        const rows = choices.draw(size.columns, Math.max(1, Math.min(MAX_ROWS, size.rows - 5)));
+        const count = `${choices.all.length} of ${all.length}`;
+        return stack([''], query.draw(paint.bold(`${title}: `), size, 'type to search'), rows, [
+          paint.dim(`  ${count} · ↑↓ moves · Enter chooses · Esc leaves`),
+        ]);
+      },
+      onKey(key) {
+        if (key.name === 'escape' || key.name === 'ctrl+c') return close();
+        if (key.name === 'enter') return choices.selected && close(choices.selected.value);
+        if (choices.onKey(key)) return;
+        query.onKey(key);
+        choices = new Choices(matching(all, query.text));
+      },
+    }),
+    options,
+  );
 }

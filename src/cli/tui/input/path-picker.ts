@@ -1,0 +1,123 @@
+import { counted } from '../../../core/wording.js';
+import { describeNode, openFolders, type PathNode, pathTree } from '../../output/path-tree.js';
+import { paint } from '../draw/style.js';
+import { oneLine, prose } from '../draw/text.js';
+import type { Key } from '../screen/keys.js';
+import type { Size } from '../screen/painter.js';
+import type { Screen } from '../screen/screen.js';
+import { Choices } from './choices.js';
+
+const MAX_ROWS = 10;
+
+/** `note` is shown while the path is selected. */
+type Entry = { path: string; note: string };
+type Row = PathNode<Entry>;
+
+/** Lets the user tick any number of paths, one by one or by folder. Nothing, if they leave it. */
+export function pickPaths(
+  screen: Screen,
+  title: string,
+  entries: readonly Entry[],
+): Promise<string[] | undefined> {
+  const list = new Checklist(entries);
+  return screen.open<string[]>(
+    (close) => ({
+      draw: (size) => ({ rows: ['', paint.bold(title), ...list.draw(size)] }),
+      onKey(key) {
+        if (key.name === 'escape' || key.name === 'ctrl+c') close();
+        else if (key.name === 'enter') close(list.tickedPaths);
+        else list.onKey(key);
+      },
+    }),
+    // Keys that were meant for the editor must not tick anything.
+    { isReady: () => screen.isCalm },
+  );
+}
+
+class Checklist {
+  readonly #entries: readonly Entry[];
+  readonly #tree: Row[];
+  readonly #ticked = new Set<Entry>();
+  #rows: Row[];
+  #index = 0;
+
+  constructor(entries: readonly Entry[]) {
+    this.#entries = entries;
+    this.#tree = pathTree(entries);
+    this.#rows = openFolders(this.#tree, MAX_ROWS);
+  }
+
+  get tickedPaths(): string[] {
+    return [...new Set([...this.#ticked].map(({ path }) => path))];
+  }
+
+  draw({ columns, rows: height }: Size): string[] {
+    const choices = this.#rows.map((row) => {
+      const ticks = row.items.filter((it) => this.#ticked.has(it)).length;
+      const mark = ticks === 0 ? ' ' : ticks === row.items.length ? 'x' : '-';
+      return { value: row, label: `[${mark}] ${describeNode(row)}` };
+    });
+    const room = Math.max(1, Math.min(MAX_ROWS, height - 9));
+    const notes = new Set(this.#rows[this.#index]?.items.map(({ note }) => note));
+    const hasFolders = this.#tree.some(({ children }) => children.length > 0);
+    const status = [
+      `${this.#ticked.size.toLocaleString('en')} of ${counted(this.#entries.length, 'change')} ticked`,
+      ...(choices.length > room ? [`row ${this.#index + 1} of ${choices.length}`] : []),
+      ...(hasFolders ? ['→← opens and closes a folder'] : []),
+    ];
+    const footer = [
+      status.join(' · '),
+      '↑↓ moves · Space ticks · a ticks all or none · Enter goes on · Esc cancels',
+    ];
+    return [
+      ...new Choices(choices, this.#index).draw(columns, room),
+      ...prose(oneLine([...notes].join('; ')), columns, paint.yellow, '  ').slice(0, 2),
+      ...footer.flatMap((text) => prose(text, columns, paint.dim, '  ')),
+    ];
+  }
+
+  onKey({ name }: Key): void {
+    const row = this.#rows[this.#index];
+    if (!row) return;
+    if (name === 'space') this.#toggle(row.items);
+    else if (name === 'a') this.#toggle(this.#entries);
+    else if (name === 'right') this.#open(row);
+    else if (name === 'left') this.#closeFolderOf(row);
+    else this.#move(name);
+  }
+
+  #toggle(entries: readonly Entry[]): void {
+    const areAllTicked = entries.every((it) => this.#ticked.has(it));
+    for (const entry of entries) {
+      if (areAllTicked) this.#ticked.delete(entry);
+      else this.#ticked.add(entry);
+    }
+  }
+
+  #open(folder: Row): void {
+    if (folder.children.length === 0) return;
+    this.#rows = this.#rows.flatMap((row) => (row === folder ? folder.children : row));
+  }
+
+  #closeFolderOf(child: Row): void {
+    const folder = parentOf(child, this.#tree);
+    if (!folder) return;
+    const isInside = (row: Row): boolean => row.path.startsWith(folder.path);
+    this.#index = this.#rows.findIndex(isInside);
+    this.#rows = this.#rows.filter((row) => !isInside(row)).toSpliced(this.#index, 0, folder);
+  }
+
+  #move(key: string): void {
+    const { length } = this.#rows;
+    const moves = { up: -1, down: 1, pageUp: -MAX_ROWS, pageDown: MAX_ROWS };
+    const move = new Map(Object.entries({ ...moves, home: -length, end: length })).get(key) ?? 0;
+    this.#index = Math.max(0, Math.min(length - 1, this.#index + move));
+  }
+}
+
+function parentOf(child: Row, rows: readonly Row[]): Row | undefined {
+  const folder = rows.find(
+    (row) => row !== child && row.children.length > 0 && child.path.startsWith(row.path),
+  );
+  return folder && (parentOf(child, folder.children) ?? folder);
+}

@@ -1,0 +1,50 @@
+import type { ProjectThreads } from '../../core/threads.js';
+import type { ConflictChoice, LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
+
+/** Asks the user. Each gives nothing when they cancel. */
+export interface UndoQuestions {
+  /** Gives the paths to take back too. */
+  chooseUncertain(report: UndoReport, uncertain: LeftAlone[]): Promise<string[] | undefined>;
+  chooseForConflicts(report: UndoReport): Promise<ConflictChoice | undefined>;
+}
+
+export type UndoOutcome =
+  | { kind: 'no-run' }
+  | { kind: 'cancelled' }
+  /** `request` has the user's choice for conflicts too. */
+  | { kind: 'reported'; request: UndoRequest; report: UndoReport };
+
+/** Undoes or redoes a run. With `questions`, it first asks whatever the request leaves open. */
+export async function undoWithQuestions(
+  threads: Pick<ProjectThreads, 'undo'>,
+  request: UndoRequest,
+  questions?: UndoQuestions,
+): Promise<UndoOutcome> {
+  const finish = async (answers: Partial<UndoRequest> = {}): Promise<UndoOutcome> => {
+    const report = await threads.undo({ ...request, ...answers });
+    const conflicts = answers.conflicts ?? request.conflicts;
+    return report
+      ? { kind: 'reported', request: { ...request, conflicts }, report }
+      : { kind: 'no-run' };
+  };
+  if (!questions || request.preview) return finish();
+
+  let planned = await threads.undo({ ...request, preview: true });
+  if (!planned) return { kind: 'no-run' };
+  // The answers are about this run, even if another one ends while the user reads.
+  const answers: Partial<UndoRequest> = { threadId: planned.threadId, runId: planned.runId };
+
+  const uncertain = planned.uncovered.filter(({ canForce }) => canForce);
+  if (request.direction === 'undo' && uncertain.length > 0 && !request.include) {
+    const include = await questions.chooseUncertain(planned, uncertain);
+    if (!include) return { kind: 'cancelled' };
+    if (include.length > 0) answers.include = include;
+    planned = await threads.undo({ ...request, ...answers, preview: true });
+  }
+  if (planned?.isStopped && !request.conflicts) {
+    answers.conflicts = await questions.chooseForConflicts(planned);
+    if (!answers.conflicts) return { kind: 'cancelled' };
+  }
+  // Also when nothing will change, so that the next undo moves on to the run before.
+  return finish(answers);
+}

@@ -1,0 +1,51 @@
+// The two questions of an undo, on a screen.
+import type { ConflictChoice } from '../../core/undo.js';
+import { describeConflicts, describeRun, type ReportRow } from '../output/undo.js';
+import { paint } from '../tui/draw/style.js';
+import { prose } from '../tui/draw/text.js';
+import type { Choice } from '../tui/input/choices.js';
+import { pickPaths } from '../tui/input/path-picker.js';
+import { pick } from '../tui/input/picker.js';
+import type { Screen } from '../tui/screen/screen.js';
+import type { Direction } from './flags.js';
+import type { UndoQuestions } from './flow.js';
+
+/** Gives `work` a screen: the conversation's, or one that lasts only as long as the question. */
+type WithScreen = <T>(work: (screen: Screen) => Promise<T>) => Promise<T>;
+
+const FOR_CONFLICTS: Choice<ConflictChoice | undefined>[] = [
+  { value: undefined, label: 'cancel', note: 'Change no file at all' },
+  { value: 'keep', label: 'keep', note: 'Leave these files as they are, and do the rest' },
+  { value: 'overwrite', label: 'overwrite', note: 'Replace the later edits. A backup keeps them' },
+  { value: 'mark', label: 'mark', note: 'Write both versions, between conflict markers' },
+];
+
+export function undoQuestions(direction: Direction, withScreen: WithScreen): UndoQuestions {
+  return {
+    chooseUncertain: (report, uncertain) =>
+      withScreen((screen) => {
+        printRows(screen, [
+          { text: `Undoing ${describeRun(report)}.`, tone: 'bold' },
+          {
+            text: 'Some changes are uncertain: they may be yours. They stay unless you tick them.',
+          },
+        ]);
+        const entries = uncertain.map(({ path, reason }) => ({ path, note: reason }));
+        return pickPaths(screen, 'Which should be taken back too?', entries);
+      }),
+    chooseForConflicts: (report) =>
+      withScreen((screen) => {
+        printRows(screen, describeConflicts(direction, report));
+        const isReady = () => screen.isCalm;
+        return pick(screen, 'The files in conflict', FOR_CONFLICTS, undefined, { isReady });
+      }),
+  };
+}
+
+export function printRows(screen: Screen, rows: readonly ReportRow[]): void {
+  const wrapped = rows.flatMap(({ lead = '', text, tone }) => {
+    const style = paint[tone ?? 'plain'];
+    return prose(text, screen.width, style, style(lead));
+  });
+  screen.print(['', ...wrapped]);
+}
