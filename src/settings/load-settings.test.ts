@@ -38,6 +38,15 @@ test("a project's `dirs` wait for trust, and then add to the user's", async () =
   expect((await load(home, root, true)).settings.dirs).toEqual(['~/notes', '../ui']);
 });
 
+test("a project's `noUndo` waits for trust, and then adds to the user's", async () => {
+  const home = makeFolder({ 'config.yaml': 'noUndo: [data/raw]' });
+  const root = makeFolder({ '.tenon/config.yaml': 'noUndo: [src]' });
+  const untrusted = await load(home, root);
+  expect(untrusted.settings.noUndo).toEqual(['data/raw']);
+  expect(untrusted.warnings.join()).toMatch(/noUndo.*--trust/s);
+  expect((await load(home, root, true)).settings.noUndo).toEqual(['data/raw', 'src']);
+});
+
 test('an "always" for the registries covers a second project, and no other does', async () => {
   const [home, first, second] = [makeFolder(), makeFolder(), makeFolder()];
   const rights = new Rights({ allow: [] }, (grant) => saveGrant(home, first, grant));

@@ -35,9 +35,22 @@ test.each([
   expect(await read(text)).toEqual({ dirs });
 });
 
+test.each(['noUndo: [data/raw, "app/[id]"]', 'noUndo: data/raw, app/[id]'])(
+  '%j names paths for undo to leave out',
+  async (text) => {
+    expect(await read(text)).toEqual({ noUndo: ['data/raw', 'app/[id]'] });
+  },
+);
+
 describe('a fault is named', () => {
   test.each([
     ['dirs: true', 'dirs must be a list of folders'],
+    ['noUndo: true', 'noUndo must be a list of folders or files'],
+    ['noUndo: [/data/raw]', '"/data/raw" is absolute'],
+    ['noUndo: [~/data]', '"~/data" is absolute'],
+    ['noUndo: [data/*.bin]', '"data/*.bin" is a pattern'],
+    ['noUndo: [data\\raw]', 'Separate folders with /'],
+    ['noUndo: [“data”]', 'curly quotes'],
     ['deny: [a]\nmax_cost: 5', 'line 2: there is no setting "max_cost". Did you mean "maxCost"?'],
     ['telemetry: off', 'no setting "telemetry". The settings are'],
     ['checks: false', 'or [] for none'],
