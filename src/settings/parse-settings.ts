@@ -59,7 +59,9 @@ export function parseSettings(text: string, file: string): Settings {
   const fault = (offset: number, problem: string): TenonError =>
     new TenonError('usage', `${file}, line ${lineCounter.linePos(offset).line}: ${problem}`);
 
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, logLevel: 'error' });
+  // YAML ends a line at a lone CR too, but the parser would take the next line for more of a value.
+  const lines = text.replace(/\r\n?/g, '\n');
+  const document = parseDocument(lines, { lineCounter, prettyErrors: false, logLevel: 'error' });
   const [error] = [...document.errors, ...document.warnings];
   if (error) throw fault(error.pos[0], `this is not valid YAML. ${preview(error.message, 200)}`);
   const { contents } = document;

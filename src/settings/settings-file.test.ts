@@ -14,6 +14,7 @@ const CLEAN = 'model: [a/b, c/d]\ndeny: [git push, rm]\nmaxCost: 0.5\n';
 test.each([
   ['clean', CLEAN],
   ['with a BOM and CRLF', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
+  ['with CR alone', CLEAN.replaceAll('\n', '\r')],
   [
     'with block lists',
     '---\nmodel:\n- a/b\n- c/d\ndeny:\n  - "git push"\n  - rm # no\nmaxCost: .50',
