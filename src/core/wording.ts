@@ -13,6 +13,6 @@ export function sizeInWords(bytes: number): string {
 }
 
 /** The first `toLocaleString` of a process loads locale data, which most starts can do without. */
-function grouped(count: number): string {
+export function grouped(count: number): string {
   return count < 1_000 ? String(count) : count.toLocaleString('en');
 }

@@ -11,7 +11,7 @@ import type { Tone } from './terminal.js';
 export type ReportRow = { lead?: string; text: string; tone?: Tone };
 
 /** `rows` is for each kind of change. */
-const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 60 };
+const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
 
 const ACTIONS = ['restored', 'merged', 'marked', 'recreated', 'removed'] as const;
 
@@ -63,7 +63,7 @@ export function describeConflicts(
   report: UndoReport,
 ): ReportRow[] {
   const { conflicts } = report;
-  const text = `Cannot ${direction} ${describeRun(report)}, as later edits conflict with it:`;
+  const text = `Cannot ${direction} ${describeRun(report)}:`;
   return [
     { text, tone: 'bold' },
     ...conflicts

@@ -1,5 +1,6 @@
 // The two questions of an undo, on a screen.
 import type { ConflictChoice } from '../../core/undo.js';
+import { counted } from '../../core/wording.js';
 import { describeConflicts, describeRun, type ReportRow } from '../output/undo.js';
 import { paint } from '../tui/draw/style.js';
 import { prose } from '../tui/draw/text.js';
@@ -23,7 +24,7 @@ const FOR_CONFLICTS: Choice<ConflictChoice | undefined>[] = [
 export function undoQuestions(direction: Direction, withScreen: WithScreen): UndoQuestions {
   return {
     chooseUncertain: (report, uncertain) =>
-      withScreen((screen) => {
+      withScreen(async (screen) => {
         printRows(screen, [
           { text: `Undoing ${describeRun(report)}.`, tone: 'bold' },
           {
@@ -31,15 +32,23 @@ export function undoQuestions(direction: Direction, withScreen: WithScreen): Und
           },
         ]);
         const entries = uncertain.map(({ path, reason }) => ({ path, note: reason }));
-        return pickPaths(screen, 'Which should be taken back too?', entries);
+        const paths = await pickPaths(screen, 'Which should be taken back too?', entries);
+        printAnswer(screen, paths && `${counted(paths.length, 'change')} ticked`);
+        return paths;
       }),
     chooseForConflicts: (report) =>
-      withScreen((screen) => {
+      withScreen(async (screen) => {
         printRows(screen, describeConflicts(direction, report));
-        const isReady = () => screen.isCalm;
-        return pick(screen, 'The files in conflict', FOR_CONFLICTS, undefined, { isReady });
+        const options = { isReady: () => screen.isCalm };
+        const choice = await pick(screen, 'Later edits overlap', FOR_CONFLICTS, undefined, options);
+        printAnswer(screen, choice);
+        return choice;
       }),
   };
+}
+
+function printAnswer(screen: Screen, answer = 'cancel'): void {
+  screen.print([paint.yellow('› ') + answer, '']);
 }
 
 export function printRows(screen: Screen, rows: readonly ReportRow[]): void {

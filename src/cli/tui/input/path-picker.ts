@@ -1,4 +1,4 @@
-import { counted } from '../../../core/wording.js';
+import { counted, grouped } from '../../../core/wording.js';
 import { describeNode, openFolders, type PathNode, pathTree } from '../../output/path-tree.js';
 import { paint } from '../draw/style.js';
 import { oneLine, prose } from '../draw/text.js';
@@ -61,9 +61,11 @@ class Checklist {
     const notes = new Set(this.#rows[this.#index]?.items.map(({ note }) => note));
     const hasFolders = this.#tree.some(({ children }) => children.length > 0);
     const status = [
-      `${this.#ticked.size.toLocaleString('en')} of ${counted(this.#entries.length, 'change')} ticked`,
-      ...(choices.length > room ? [`row ${this.#index + 1} of ${choices.length}`] : []),
-      ...(hasFolders ? ['→← opens and closes a folder'] : []),
+      `${grouped(this.#ticked.size)} of ${counted(this.#entries.length, 'change')} ticked`,
+      ...(choices.length > room
+        ? [`row ${grouped(this.#index + 1)}/${grouped(choices.length)}`]
+        : []),
+      ...(hasFolders ? ['→← opens, closes a folder'] : []),
     ];
     const footer = [
       status.join(' · '),
