@@ -10,7 +10,7 @@ const MAY_IMPORT = {
   system: [],
   compose: ['core'],
   models: ['core', 'system'],
-  store: ['core'],
+  store: ['core', 'system'],
   workspace: ['core', 'system'],
   mcp: ['core', 'system'],
   project: ['core', 'system', 'workspace', 'mcp'],

@@ -121,7 +121,19 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const folders: Folders = new Folders(surroundings, rights);
   const commands = new Commands(env);
   const { outer } = options;
-  const confinement = new Confinement(surroundings, { rights, folders, commands, env, outer });
+  const history = new History(surroundings, {
+    folders: () => (folders.awaitsConsent ? [place.root, ...folders.added] : folders.writable),
+    excluded: () => (rights.policy.noUndo ?? []).map((it) => folders.resolve(it)),
+  });
+  const unrecordable = () => history.unrecordable;
+  const confinement = new Confinement(surroundings, {
+    rights,
+    folders,
+    commands,
+    env,
+    outer,
+    unrecordable,
+  });
   const secretFiles = new SecretFiles(surroundings, folders);
   const secrets = new ProjectSecrets(place.root, secretFiles.list, options.secrets);
   const gate = createGate({
@@ -144,7 +156,6 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     const instructions = new Instructions(surroundings);
     return { versions, tools: toolbox.ownTools(versions), instructions };
   });
-  const history = new History(surroundings);
   const checks = new Checks(surroundings, history, options.checks, options.checksIn);
   const parts = {
     place,
@@ -163,6 +174,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const project: LocalProject = {
     async describe(memo, agent = ROOT_PATH) {
       if (agent === ROOT_PATH) await confinement.beginRun();
+      if (rights.policy.permissions !== 'read-only' && !folders.awaitsConsent)
+        history.prepareSoon();
       const reader = readers.get(agent);
       reader.versions.restore(memo);
       reader.instructions = new Instructions(surroundings);

@@ -8,11 +8,11 @@ import type { Checks } from './checks/checks.js';
 import type { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
-import type { Pass } from './gate/verdict.js';
-import type { History, Owner, RecordStep, Scope } from './history/history.js';
+import type { History } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
-import { type Access, pathOf } from './project-tool.js';
+import { pathOf } from './project-tool.js';
 import type { Readers } from './readers.js';
+import { recorderFor, scopeOf, Unrecorded } from './record-call.js';
 import type { Rights } from './rights.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
 import type { SecretFiles } from './secrets/secret-files.js';
@@ -83,10 +83,14 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
       .guard(accesses, pass, () => tool.execute(input, { ...hooks, ...about, pathOf: pass.pathOf }))
       .catch((error) => failure(error, place, call, hooks));
   const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, pass);
-  const record = recorderFor(parts, call);
-  const step = await record(scope, execute);
+  const record = recorderFor(parts, call, { accesses, approve, signal });
+  const step = await record(scope, execute).catch((error) => {
+    if (error instanceof Unrecorded) return error;
+    return signal.aborted ? undefined : Promise.reject(error);
+  });
+  if (!step || step instanceof Unrecorded) return step?.refusal ?? NOT_RUN;
   parts.checks.observe(accesses, step);
-  secretFiles.noteCall([], scope === 'anywhere');
+  secretFiles.noteCall([], !Array.isArray(scope));
 
   const isLayered = accesses.some(
     (it) => it.kind === 'write' && pass.isPrivate(pass.pathOf(it.path)),
@@ -98,26 +102,6 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
   // Instructions are for a model that has come to these files.
   const given = instructions.forPaths(isFromCode ? [] : touched);
   return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
-}
-
-/** Gives the way to run a step of this call so that undo covers it. */
-function recorderFor({ history, commands, confinement }: Parts, call: ProjectCall): RecordStep {
-  const jobs = commands.jobCount;
-  const owner: Owner = {
-    ...call,
-    isBackground: () => commands.jobCount > jobs,
-    isDoubtful: (time) => call.isCheck || confinement.hosts.wasAsking(time ?? 0),
-  };
-  return (scope, step) => history.record(owner, scope, step);
-}
-
-/** What a call may change, and undo therefore needs a snapshot of. */
-function scopeOf(accesses: Access[], pass: Pass): Scope {
-  if (accesses.some((it) => it.kind === 'command')) return 'anywhere';
-  if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return 'anywhere';
-  return accesses
-    .flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []))
-    .filter((path) => !pass.isPrivate(path));
 }
 
 async function failure(

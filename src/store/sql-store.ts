@@ -14,7 +14,7 @@ import {
   type ThreadQuery,
   threadBusy,
 } from '../core/store.js';
-import { type Holder, hasEnded, thisProcess } from './lease-holder.js';
+import { type Holder, hasEnded, thisProcess } from '../system/process-identity.js';
 import { isPostgres } from './migrations.js';
 import type { Tables } from './tables.js';
 import { transact } from './transact.js';

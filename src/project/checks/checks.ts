@@ -22,8 +22,8 @@ export class Checks {
   readonly #history: History;
   readonly #configured: readonly string[] | undefined;
   readonly #byFolder: ByFolder;
-  /** The commands that have succeeded on the files as the latest command left them. */
-  #passed: { fingerprint?: string; commands: Set<string> } = { commands: new Set() };
+  /** The commands that succeeded when they last ran, each with the files as it left them. */
+  readonly #passed = new Map<string, () => Promise<string>>();
   readonly #unsandboxed = new Set<string>();
 
   constructor(
@@ -45,12 +45,8 @@ export class Checks {
     const key = commandKey(access.command, resolve(this.#surroundings.place.cwd, access.cwd));
     if (access.unsandboxed) this.#unsandboxed.add(key);
     else this.#unsandboxed.delete(key);
-    if (!fingerprint) return;
-    if (fingerprint !== this.#passed.fingerprint) {
-      this.#passed = { fingerprint, commands: new Set() };
-    }
-    if (value.display?.exitCode === 0) this.#passed.commands.add(key);
-    else this.#passed.commands.delete(key);
+    if (fingerprint && value.display?.exitCode === 0) this.#passed.set(key, fingerprint);
+    else this.#passed.delete(key);
   }
 
   async plan(
@@ -70,7 +66,10 @@ export class Checks {
       return this.#history.original(runIds[first] ?? '', file);
     };
     const fingerprint = commands.length > 0 ? await this.#history.fingerprint() : undefined;
-    const isCurrent = fingerprint !== undefined && fingerprint === this.#passed.fingerprint;
+    const passed = new Set<string>();
+    for (const key of commands.flatMap((check) => this.#keysCovering(check))) {
+      if (fingerprint && (await this.#passed.get(key)?.()) === fingerprint) passed.add(key);
+    }
     const suspects = await changedCommands(root, recorded, commands, original);
     return {
       checks: commands.map((check) => {
@@ -80,7 +79,7 @@ export class Checks {
           cwd: showPath(this.#surroundings.place, join(root, check.folder)),
           timeoutSeconds: TIMEOUT_SECONDS,
           unsandboxed: keys.some((key) => this.#unsandboxed.has(key)),
-          hasPassed: isCurrent && keys.some((key) => this.#passed.commands.has(key)),
+          hasPassed: keys.some((key) => passed.has(key)),
         };
       }),
       ...(reason && { reason }),

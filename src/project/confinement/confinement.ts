@@ -47,6 +47,8 @@ interface Parts {
   /** The user's own variables. Their PATH shows where their tools are. */
   env: NodeJS.ProcessEnv;
   outer?: OuterSandbox;
+  /** Files that undo could not bring back, and that commands therefore may only read. */
+  unrecordable(): readonly string[];
 }
 
 /** The sandbox of a project's calls: whether there is one, and the way into it. */
@@ -117,6 +119,11 @@ export class Confinement {
       if (changesNothing) return sandbox.runWithoutChanges(request, session);
       return isJob ? sandbox.runJob(request) : sandbox.run(request);
     };
+  }
+
+  /** Whether anything runs in the sandbox, such as a daemon that a command has left. */
+  get isBusy(): boolean {
+    return this.#opened?.isBusy ?? false;
   }
 
   /** Tries the sandbox. Whoever asks tells the user, so no warning follows. */
@@ -231,13 +238,14 @@ export class Confinement {
   }
 
   #open(): Promise<ProjectSandbox> {
-    const { env, folders, commands } = this.#parts;
+    const { env, folders, commands, unrecordable } = this.#parts;
     this.#opening ??= import('./project-sandbox.js').then(async ({ ProjectSandbox }) => {
       this.#opened = await ProjectSandbox.open({
         surroundings: { ...this.#surroundings, env },
         trustedEnv: this.#surroundings.env,
         folders,
         commands,
+        unrecordable,
         network: this.hosts,
         warn: (text) => this.#warnings.push(text),
       });

@@ -1,4 +1,5 @@
 import { TenonError } from '../../core/errors.js';
+import { outsideGitFolder } from '../../workspace/git/common-folder.js';
 import { isFolder, isInside, realPath, userHome, withHome } from '../../workspace/paths.js';
 import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
@@ -22,6 +23,12 @@ export class Folders {
   get all(): string[] {
     const own = this.awaitsConsent ? [] : [this.#surroundings.place.root];
     return [...new Set([...own, ...this.added])];
+  }
+
+  /** Those, and the git folders elsewhere that a commit in one of them writes to. */
+  get writable(): string[] {
+    const { all } = this;
+    return [...new Set([...all, ...all.flatMap((it) => outsideGitFolder(it) ?? [])])];
   }
 
   get added(): string[] {
@@ -52,14 +59,17 @@ export class Folders {
     return folder;
   }
 
+  /** The real path of an entry in the settings. */
+  resolve(entry: string): string {
+    const path =
+      this.#resolved.get(entry) ??
+      realPath(this.#surroundings.place.root, withHome(entry, this.userHome));
+    this.#resolved.set(entry, path);
+    return path;
+  }
+
   #entries(): string[] {
-    return (this.#rights.policy.dirs ?? []).map((entry) => {
-      const folder =
-        this.#resolved.get(entry) ??
-        realPath(this.#surroundings.place.root, withHome(entry, this.userHome));
-      this.#resolved.set(entry, folder);
-      return folder;
-    });
+    return (this.#rights.policy.dirs ?? []).map((entry) => this.resolve(entry));
   }
 
   #problemWith(folder: string): string | undefined {

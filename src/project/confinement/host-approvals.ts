@@ -9,9 +9,6 @@ import { entryFor, isBrowserService, isListed, ownLoopbackNames, REGISTRIES } fr
 /** More than this from one command is a scan, and nobody wants to answer that. */
 const MAX_QUESTIONS = 10;
 
-/** The kernel stamps files with a clock that lags. */
-const CLOCK_LAG_MS = 20;
-
 interface Caller {
   command: string;
   /** How long it has waited for answers that have come, and since when for one that has not. */
@@ -27,8 +24,6 @@ export class HostApprovals implements Network {
   readonly #callers = new Set<Caller>();
   /** Entries that background jobs wanted while no call was running, and whether that was told. */
   readonly #missed = new Map<string, boolean>();
-  /** When the latest questions were open, in which time the user may have gone to their editor. */
-  #waits: [from: number, to: number][] = [];
   #allowed = { runId: '', entries: [] as string[] };
 
   constructor(rights: Rights) {
@@ -63,10 +58,6 @@ export class HostApprovals implements Network {
 
   ownNames(): string[] {
     return ownLoopbackNames(this.#rights.policy.hosts ?? []);
-  }
-
-  wasAsking(time: number): boolean {
-    return this.#waits.some(([from, to]) => from < time && time < to - CLOCK_LAG_MS);
   }
 
   /** A yes holds for one run, also for the jobs that the run leaves. */
@@ -113,11 +104,9 @@ export class HostApprovals implements Network {
       always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
       isUnderWay: true,
     } satisfies ApprovalRequest;
-    const asked = Date.now();
     for (const { waited } of callers) waited.since = performance.now();
     // It rejects when the run is stopped, which ends the command too.
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
-    this.#waits = [...this.#waits.slice(-MAX_QUESTIONS), [asked, Date.now()]];
     for (const caller of callers) caller.waited = { ms: waitedMs(caller) };
     await this.#rights.follow(request, answer);
     const refusal = refusalAfter({ ...request, reason: 'It is not an allowed host.' }, answer);

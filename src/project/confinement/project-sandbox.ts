@@ -29,6 +29,7 @@ export interface SandboxParts {
   trustedEnv: NodeJS.ProcessEnv;
   folders: Folders;
   commands: Commands;
+  unrecordable(): readonly string[];
   network: Network;
   warn(text: string): void;
 }
@@ -116,6 +117,10 @@ export class ProjectSandbox {
     await this.#sandbox.reset();
   }
 
+  get isBusy(): boolean {
+    return this.#sandbox.isBusy();
+  }
+
   async forgetSessions(): Promise<void> {
     if (this.#foreground === 0) await this.#sandbox.forgetSessions();
   }
@@ -190,7 +195,10 @@ export class ProjectSandbox {
   }
 
   #layoutNow(): ProjectLayout {
-    const { layout } = this;
+    const layout = {
+      ...this.layout,
+      readOnly: [...this.layout.readOnly, ...this.#parts.unrecordable()],
+    };
     if (process.platform !== 'linux') return layout;
     return { ...layout, hidden: [...layout.hidden, ...outsideSockets(this.#index.sockets)] };
   }

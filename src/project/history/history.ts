@@ -4,24 +4,44 @@ import { storeFolder } from '../../workspace/snapshots/store-folder.js';
 import type { Surroundings } from '../surroundings.js';
 import type { StoredHistory } from './stored-history.js';
 
+const PREPARE_AFTER_MS = 150;
+
+export interface HistoryOptions {
+  /** The real paths of all folders that the agent may change. By default, the project's root. */
+  folders?(): readonly string[];
+  /** Real paths in them that the user wants left out. */
+  excluded?(): readonly string[];
+}
+
+/** Whose step it is. */
 export interface Owner {
   threadId: string;
   runId: string;
-  /** Asked when the step ends: did it leave a command running, whose changes undo will miss? */
-  isBackground?(): boolean;
-  /** Whether a change at this time may well be the user's. A deletion has no time. */
-  isDoubtful?(changedAt: number | undefined): boolean;
+  isCheck?: boolean;
+  /** Ends the wait for a snapshot. */
+  signal?: AbortSignal;
+  /** Called before a step that cannot be recorded, and rejects to refuse it. Without it, there is a warning. */
+  beforeUnrecorded?(problem: string): Promise<void>;
+  /** Asked when a command ends. If it has left a job, gives a way to tell whether that still runs. */
+  leftRunning?(): (() => boolean) | undefined;
 }
 
-/** The real paths that a step may change, or, for a command, any file of the project. */
-export type Scope = readonly string[] | 'anywhere';
+/** A step that may change anything. A command line tells some of what it will. */
+export interface Command {
+  command?: string;
+  /** The real path of the folder that it starts in. */
+  cwd?: string;
+}
+
+/** The real paths that a file tool changes, or else a command. */
+export type Scope = readonly string[] | Command;
 
 export interface Recorded<T> {
   value: T;
-  /** For the user, such as a file that is too large for undo. */
+  /** For the user, such as why undo does not cover the step. */
   warnings: string[];
-  /** What `fingerprint` would give now, if the step looked at the whole project. */
-  fingerprint?: string;
+  /** What `fingerprint` would have given at the end of the step, if it was a command. */
+  fingerprint?(): Promise<string>;
 }
 
 export type RecordStep = <T>(scope: Scope, step: () => Promise<T>) => Promise<Recorded<T>>;
@@ -36,23 +56,51 @@ export interface RunChanges {
 /** What the agent changed in a project, step by step, so that exactly that can be taken back. */
 export class History {
   #stored: Promise<StoredHistory> | undefined;
+  #loaded: StoredHistory | undefined;
+  #preparation?: NodeJS.Timeout;
+  #isPrepared = false;
   #steps = 0;
   readonly #recording = new Set<Promise<unknown>>();
+  readonly #warned = new Set<string>();
 
-  constructor(readonly surroundings: Surroundings) {}
+  constructor(
+    readonly surroundings: Surroundings,
+    private readonly options: HistoryOptions = {},
+  ) {}
 
-  /** Runs a step. A failure to record it is a warning. */
+  /** Takes the first snapshot ahead of time. It copies a large project only if `isSure` of the need. */
+  async prepare(isSure = false): Promise<void> {
+    await (await this.#load()).prepare(isSure);
+  }
+
+  /** Does that while the model thinks, once its request has gone out. */
+  prepareSoon(isSure = false): void {
+    if (this.#isPrepared) return;
+    this.#isPrepared = isSure;
+    clearTimeout(this.#preparation);
+    this.#preparation = setTimeout(() => this.prepare(isSure), PREPARE_AFTER_MS).unref();
+  }
+
   async record<T>(owner: Owner, scope: Scope, step: () => Promise<T>): Promise<Recorded<T>> {
-    if (scope.length === 0) return { value: await step(), warnings: [] };
-    const recording = this.#load().then(({ recorder }) => recorder.record(owner, scope, step));
+    if ('length' in scope && scope.length === 0) return { value: await step(), warnings: [] };
+    const recording = this.#load().then((stored) => stored.record(owner, scope, step));
     const [wasAlone, number] = [this.#recording.size === 0, ++this.#steps];
     this.#recording.add(recording);
     const recorded = await recording.finally(() => this.#recording.delete(recording));
+    const warnings = recorded.warnings.filter(
+      (it) => !this.#warned.has(it) && this.#warned.add(it),
+    );
     // Beside another step, a command may never have seen the files as they are now.
-    return wasAlone && number === this.#steps ? recorded : { ...recorded, fingerprint: undefined };
+    const fingerprint = wasAlone && number === this.#steps ? recorded.fingerprint : undefined;
+    return { value: recorded.value, warnings, fingerprint };
   }
 
-  /** The files that a run's steps changed, and any that changed after it started a job. */
+  /** The credentials that the last snapshot found and did not copy. No command may change them. */
+  get unrecordable(): string[] {
+    return this.#loaded?.unrecordable ?? [];
+  }
+
+  /** The files that a run changed, or may have, without those that git ignores and a command wrote. */
   async changes(runId: string): Promise<RunChanges> {
     try {
       return (await (await this.#loadIfUsed())?.changes(runId)) ?? { files: [], isComplete: true };
@@ -68,7 +116,8 @@ export class History {
 
   /** The same for as long as the project's files are. Nothing, when they cannot be watched. */
   async fingerprint(): Promise<string | undefined> {
-    return (await this.#load()).fingerprint().catch(() => undefined);
+    const fingerprint = await (await this.#load()).update().catch(() => undefined);
+    return fingerprint?.();
   }
 
   /** Nothing, when no run is left to undo or redo. */
@@ -78,13 +127,20 @@ export class History {
 
   /** Waits for the steps in progress, so that a stopped command's changes can be undone too. */
   async close(): Promise<void> {
+    clearTimeout(this.#preparation);
+    this.#isPrepared = true;
     await Promise.allSettled(this.#recording);
+    const stored = this.#stored;
+    this.#stored = this.#loaded = undefined;
+    // All that is left is housekeeping, which the next process does if this one cannot.
+    await (await stored)?.close().catch(() => {});
   }
 
   #load(): Promise<StoredHistory> {
-    this.#stored ??= import('./stored-history.js').then(
-      ({ StoredHistory }) => new StoredHistory(this.surroundings),
-    );
+    this.#stored ??= import('./stored-history.js').then(({ StoredHistory }) => {
+      this.#loaded = new StoredHistory(this.surroundings, this.options);
+      return this.#loaded;
+    });
     return this.#stored;
   }
 

@@ -1,174 +1,217 @@
 import { randomUUID } from 'node:crypto';
-import { relative } from 'node:path';
 import { messageOf } from '../../core/errors.js';
+import { sizeInWords, someOf } from '../../core/wording.js';
 import { toByteString } from '../../workspace/byte-string.js';
-import { type BytePath, look, onDisk } from '../../workspace/snapshots/byte-path.js';
-import { compare } from '../../workspace/snapshots/compare.js';
-import { removeAbandonedStores } from '../../workspace/snapshots/garbage.js';
-import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
+import { asFileError } from '../../workspace/files/file-error.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
 import {
-  ProjectSnapshots,
-  type Snapshot,
-  snapshotPaths,
-} from '../../workspace/snapshots/snapshot.js';
-import type { SnapshotStore } from '../../workspace/snapshots/store.js';
-import type { Owner, Recorded, Scope } from './history.js';
-import { explain } from './reasons.js';
-import { enforceQuota } from './retention.js';
-import type { RecordedStep, RunRecords, Uncovered } from './run-records.js';
+  type BytePath,
+  display,
+  isWithin,
+  onDisk,
+  upFrom,
+} from '../../workspace/snapshots/byte-path.js';
+import { storeVersion } from '../../workspace/snapshots/contents.js';
+import { confirm, guessFile } from '../../workspace/snapshots/left-out.js';
+import { LIMITS, ProjectTooLarge } from '../../workspace/snapshots/limits.js';
+import type { Coverage } from '../../workspace/snapshots/tracker.js';
+import type { Gap } from '../../workspace/snapshots/version.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import { lineOf } from './attribution.js';
+import { claimsOf, NO_CLAIMS } from './claims.js';
+import type { Command, Owner, Recorded } from './history.js';
+import type { Step } from './open-steps.js';
+import type { Timeline } from './timeline.js';
 
-const MAX_WARNINGS = 5;
+type Work<T> = () => Promise<T>;
 
-/** Takes a snapshot before and after each step, and writes the difference to the records. */
+/** Runs the agent's calls as steps of the timeline, and asks first where that cannot be done. */
 export class Recorder {
-  readonly #records: RunRecords;
-  readonly #store: SnapshotStore;
-  readonly #project: ProjectSnapshots;
-  /** Files that the agent changed stay in the snapshots, even if they are ignored. */
-  readonly #touched = new Set<BytePath>();
-  readonly #warned = new Set<string>();
-  /** The steps that each run's record should have, to notice when it has been lost. */
-  readonly #steps = new Map<string, Set<string>>();
-  #tooLarge: ProjectTooLarge | undefined;
-  #tidiedTree: string | undefined;
+  /** The runs of which a step went unrecorded. */
+  readonly incomplete = new Set<string>();
+  readonly #timeline: Timeline;
+  readonly #open: () => Promise<void>;
+  /** The runs that may go on although not all can be recorded, and why that is. */
+  readonly #accepted = new Map<string, unknown>();
 
-  constructor(records: RunRecords) {
-    this.#records = records;
-    this.#store = records.store;
-    this.#project = new ProjectSnapshots(records.store);
+  /** `open` makes the store ready for use. */
+  constructor(timeline: Timeline, open: () => Promise<void>) {
+    this.#timeline = timeline;
+    this.#open = open;
   }
 
-  async record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
-    const { root } = this.#store;
-    const paths =
-      scope === 'anywhere' ? undefined : scope.map((it) => toByteString(relative(root, it)));
-    const id = randomUUID();
-    this.#steps.set(owner.runId, (this.#steps.get(owner.runId) ?? new Set<string>()).add(id));
-    const warnings: string[] = [];
-    const guarded = <R>(action: () => Promise<R>): Promise<R | undefined> =>
-      this.#store.locked(action).catch((error) => {
-        const what = error instanceof ProjectTooLarge ? 'commands here' : 'this step';
-        warnings.push(`Undo does not cover ${what}. ${messageOf(error)}`);
-        return undefined;
-      });
-
-    const begun = await guarded(() => this.#begin(owner, id, paths));
-    let after: Snapshot | undefined;
-    const value = await work().finally(async () => {
-      if (begun) after = await guarded(() => this.#end(owner, begun, paths, warnings));
-    });
-    const fresh = [...new Set(warnings)].filter((it) => !this.#warned.has(it));
-    for (const warning of fresh) this.#warned.add(warning);
-    return { value, warnings: fresh, ...(after && !paths && { fingerprint: after.tree }) };
-  }
-
-  /** Whether a step of this process is missing from the run's record. */
-  hasLost(runId: string, recorded: readonly RecordedStep[]): boolean {
-    const ids = new Set(recorded.map(({ id }) => id));
-    return [...(this.#steps.get(runId) ?? [])].some((id) => !ids.has(id));
-  }
-
-  /** Of these paths, or else of the whole project. The caller holds the store's lock. */
-  async snapshot(paths?: readonly BytePath[], before?: Snapshot): Promise<Snapshot> {
-    if (paths) return snapshotPaths(this.#store, paths);
-    if (this.#tooLarge) throw this.#tooLarge;
-    try {
-      // A file that the command has just made ignored is followed to the command's end.
-      return await this.#project.take([this.#touched, before?.survey.files ?? new Set()]);
-    } catch (error) {
-      if (error instanceof ProjectTooLarge) this.#tooLarge = error;
-      throw error;
-    }
-  }
-
-  /** Journals the step as interrupted, which is the truth if nothing more is ever written. */
-  async #begin(owner: Owner, id: string, paths?: BytePath[]): Promise<Begun> {
-    const all = (why: Uncovered['why']) => (paths ?? ['']).map((path) => ({ path, why }));
-    const before = await this.snapshot(paths).catch((error) => {
-      const now = Date.now();
-      this.#save(owner, { id, began: now, ended: now, changes: [], uncovered: all('unwatched') });
-      throw error;
-    });
-    const began = Date.now();
-    this.#save(owner, { id, began, tree: before.tree, changes: [], uncovered: all('interrupted') });
-    return { id, began, before, fileTime: this.#store.fileTime() };
-  }
-
-  async #end(
+  async command<T>(
     owner: Owner,
-    { id, began, before, fileTime }: Begun,
-    paths: BytePath[] | undefined,
-    warnings: string[],
-  ): Promise<Snapshot> {
-    const after = await this.snapshot(paths, before);
-    const {
-      changes,
-      uncovered,
-      doubtful: moved,
-    } = await compare(this.#store, before, after, fileTime);
-    const doubtful = new Set([
-      ...moved,
-      ...changes.filter((it) => owner.isDoubtful?.(this.#changedAt(it.path))),
-    ]);
-    const step: RecordedStep = {
-      id,
-      began,
-      ended: Date.now(),
-      changes: changes.filter((it) => !doubtful.has(it)),
-      ...(doubtful.size > 0 && { doubtful: [...doubtful] }),
-      uncovered,
+    { command = '', cwd = '/' }: Command,
+    coverage: Coverage,
+    work: Work<T>,
+  ): Promise<Recorded<T>> {
+    const timeline = this.#timeline;
+    const { roots } = coverage;
+    const step = newStep(owner, { kind: 'command', roots, claims: claimsOf(command, cwd) });
+    const warnings: string[] = [];
+    const begin = async (): Promise<void> => {
+      const known = this.#accepted.get(owner.runId);
+      if (known instanceof ProjectTooLarge) throw known;
+      await this.#open();
+      await timeline.begin(step, coverage, { retries: !known, signal: owner.signal });
     };
-    if (owner.isBackground?.()) {
-      step.tree = before.tree;
-      step.uncovered.push({ path: '', why: 'background' });
+    const failure = await begin().catch((error) => error);
+    if (failure) {
+      owner.signal?.throwIfAborted();
+      await this.#accept(owner, failure, warnings);
+      this.#noteGaps(
+        step,
+        roots.map((path) => ({ path, why: 'unwatched' })),
+      );
+      return { value: await work(), warnings };
     }
-    this.#save(owner, step);
-    for (const change of step.changes) if (change.after?.id) this.#touched.add(change.path);
-    const large = step.uncovered.filter(({ why }) => why === 'large').slice(0, MAX_WARNINGS);
-    warnings.push(
-      ...large.map(explain).map((it) => `Undo does not cover ${it.path}: ${it.reason}.`),
+    const lack = this.#accepted.has(owner.runId) ? undefined : this.#lackOfRoom(roots);
+    if (lack) {
+      // What changes while the user thinks it over is not the command's work.
+      timeline.steps.remove(step);
+      await this.#accept(owner, lack, warnings);
+      const again = await this.command(owner, { command, cwd }, coverage, work);
+      return { ...again, warnings: [...warnings, ...again.warnings] };
+    }
+
+    let fingerprint: Recorded<T>['fingerprint'];
+    const value = await work().finally(async () => {
+      step.isQuick = Date.now() - step.began < LIMITS.quickMs || undefined;
+      fingerprint = await this.#open()
+        .then(() => timeline.end(step, owner.leftRunning?.()))
+        .catch((error) => this.#giveUp(step, error, warnings));
+    });
+    return { value, warnings, fingerprint };
+  }
+
+  /** For a file tool. It needs no snapshot of the project, so it does not wait for one. */
+  async tool<T>(
+    owner: Owner,
+    realPaths: readonly string[],
+    coverage: Coverage,
+    work: Work<T>,
+  ): Promise<Recorded<T>> {
+    const timeline = this.#timeline;
+    const step = newStep(owner, { kind: 'tool', roots: [], claims: NO_CLAIMS });
+    const named = realPaths.map(toByteString);
+    const warnings: string[] = [];
+    const gaps = await this.#gapsAmong(named, coverage);
+    const secret = gaps.find(({ path, why }) => why === 'credentials' && isThere(path));
+    if (secret) {
+      const problem = `${display(timeline.store.root, secret.path)} may hold credentials, which Tenon never copies.`;
+      await ask(owner, problem, warnings);
+    }
+    const recorded = named.filter((path) => !gaps.some((gap) => gap.path === path));
+    try {
+      await this.#open();
+      await timeline.settle(coverage);
+      step.paths = [];
+      for (const path of new Set(recorded.flatMap(withMissingFolders))) {
+        step.paths.push({ path, before: await storeVersion(timeline.store, path) });
+        timeline.fingerprints.written.add(path);
+      }
+      timeline.steps.add(step);
+    } catch (error) {
+      if (named.some(isThere)) await this.#accept(owner, error, warnings);
+      else warnings.push(`Undo does not cover this step. ${explain(error)}`);
+      this.#noteGaps(
+        step,
+        named.map((path) => ({ path, why: 'unwatched' })),
+      );
+      return { value: await work(), warnings };
+    }
+
+    const end = async (): Promise<void> => {
+      await timeline.recordPaths(step);
+      if (gaps.length > 0) timeline.logs.add(step, { ...lineOf(step), gaps });
+      // While this step is open, a command that is under way is not given its changes.
+      await timeline.settle(coverage);
+      timeline.steps.remove(step);
+    };
+    const value = await work().finally(() =>
+      end().catch((error) => this.#giveUp(step, error, warnings)),
     );
-    // The user's own changes fill the store too.
-    if (!isEmpty(step) || after.tree !== this.#tidiedTree) {
-      await this.#tidy(after).catch((error) => {
-        warnings.push(`Old snapshots could not be removed. ${messageOf(error)}`);
-      });
+    return { value, warnings };
+  }
+
+  async #gapsAmong(paths: readonly BytePath[], { roots, barred }: Coverage): Promise<Gap[]> {
+    const guesses = new Map(paths.filter(guessFile).map((path) => [path, 'credentials'] as const));
+    const secret = await confirm(guesses, new WorkTrees(this.#timeline.store, roots));
+    return paths.flatMap((path) => {
+      const nearest = [...upFrom(path)].find((it) => barred.has(it) || roots.includes(it));
+      const why = secret.get(path) ?? barred.get(nearest ?? '');
+      return why ? { path, why } : [];
+    });
+  }
+
+  #lackOfRoom(roots: readonly BytePath[]): Error | undefined {
+    const { store, tracker } = this.#timeline;
+    const files = [...tracker.index.omitted]
+      .filter(([path, why]) => why === 'large' && roots.some((root) => isWithin(root, path)))
+      .map(([path]) => ({ path, size: tracker.index.get(path)?.size ?? 0 }))
+      .sort((a, b) => b.size - a.size);
+    if (files.length === 0) return undefined;
+    const names = someOf(
+      files.map(({ path }) => display(store.root, path)),
+      3,
+    );
+    const size = sizeInWords(files.reduce((sum, file) => sum + file.size, 0));
+    const remedy =
+      'Free some disk space, or list what you can replace under noUndo in the settings.';
+    return new Error(`There is no room to record ${names} (${size}). ${remedy}`);
+  }
+
+  /** Asks once in a run. Rejects if the answer is no. */
+  async #accept(owner: Owner, cause: unknown, warnings: string[]): Promise<void> {
+    if (!this.#accepted.has(owner.runId)) await ask(owner, explain(cause), warnings);
+    this.#accepted.set(owner.runId, cause);
+  }
+
+  #noteGaps(step: Step, gaps: Gap[]): void {
+    this.incomplete.add(step.runId);
+    try {
+      this.#timeline.logs.add(step, { ...lineOf(step), gaps });
+    } catch {
+      // The user has heard why the store cannot be written to.
     }
-    return after;
   }
 
-  #changedAt(path: BytePath): number | undefined {
-    const stats = look(onDisk(this.#store.root, path));
-    return stats && Number(stats.ctimeMs);
-  }
-
-  #save({ threadId, runId }: Owner, step: RecordedStep): void {
-    const run = this.#records.read(runId) ?? { threadId, runId, steps: [] };
-    const others = run.steps.filter(({ id }) => id !== step.id);
-    // A run that goes on after its undo starts afresh.
-    const startsAfresh = run.undone && step.changes.length > 0;
-    const kept = startsAfresh ? others.filter(({ ended }) => !ended) : others;
-    const steps = isEmpty(step) ? kept : [...kept, step].sort((a, b) => a.began - b.began);
-    this.#records.write({ ...run, steps, undone: startsAfresh ? undefined : run.undone });
-    const dropped = [...run.steps, step].filter(({ id }) => !steps.some((it) => it.id === id));
-    for (const { id } of dropped) this.#steps.get(runId)?.delete(id);
-  }
-
-  async #tidy({ tree }: Snapshot): Promise<void> {
-    const isFirst = this.#tidiedTree === undefined;
-    this.#tidiedTree = tree;
-    await enforceQuota(this.#records);
-    if (isFirst) removeAbandonedStores(this.#store);
+  /** The step's file stays, so the next look that succeeds records its changes as uncertain. */
+  #giveUp(step: Step, error: unknown, warnings: string[]): undefined {
+    this.#timeline.steps.abandon(step);
+    this.incomplete.add(step.runId);
+    warnings.push(`Undo may not cover this step. ${explain(error)}`);
   }
 }
 
-interface Begun {
-  id: string;
-  began: number;
-  fileTime: number;
-  before: Snapshot;
+function newStep(
+  { threadId, runId, isCheck }: Owner,
+  rest: Pick<Step, 'kind' | 'roots' | 'claims'>,
+): Step {
+  return { id: randomUUID(), threadId, runId, isCheck, began: Date.now(), ...rest };
 }
 
-function isEmpty({ changes, doubtful = [], uncovered }: RecordedStep): boolean {
-  return changes.length + doubtful.length + uncovered.length === 0;
+async function ask(owner: Owner, problem: string, warnings: string[]): Promise<void> {
+  if (owner.beforeUnrecorded) await owner.beforeUnrecorded(problem);
+  else warnings.push(`Undo does not cover all that this run may change. ${problem}`);
+}
+
+function explain(error: unknown): string {
+  const failure = asFileError(error);
+  if (failure) return `${failure.path} ${failure.problem}.`;
+  const remedy =
+    error instanceof ProjectTooLarge
+      ? ' List what you can replace under noUndo in the settings.'
+      : '';
+  return messageOf(error) + remedy;
+}
+
+function isThere(path: BytePath): boolean {
+  return lstatIfPresent(onDisk(path)) !== undefined;
+}
+
+/** The path, and the folders that writing to it would make. */
+function withMissingFolders(path: BytePath): BytePath[] {
+  return [...upFrom(path)].filter((it) => it === path || !isThere(it));
 }

@@ -1,65 +1,146 @@
+import { readFileSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
-import type { BytePath } from '../../workspace/snapshots/byte-path.js';
-import { treeDifferences } from '../../workspace/snapshots/compare.js';
+import { below, childOf, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { extract } from '../../workspace/snapshots/contents.js';
+import { LIMITS } from '../../workspace/snapshots/limits.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
+import type { Coverage, LookOptions } from '../../workspace/snapshots/tracker.js';
+import { isFolderChange, joinChanges, type Omission } from '../../workspace/snapshots/version.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import { credentialPaths } from '../confinement/credentials.js';
 import type { Surroundings } from '../surroundings.js';
-import type { RunChanges } from './history.js';
-import { matters, netChanges, uncoveredIn } from './net-changes.js';
+import type { Fingerprint } from './fingerprints.js';
+import type { HistoryOptions, Owner, Recorded, RunChanges, Scope } from './history.js';
 import { Recorder } from './recorder.js';
-import { type RecordedRun, RunRecords, type Uncovered } from './run-records.js';
-import { undoRun } from './undo-run.js';
+import { sweep } from './retention.js';
+import { Timeline } from './timeline.js';
+import { NO_WORK } from './work.js';
+
+/** By the store's folder, so that a process indexes and watches each project only once. */
+const inUse = new Map<string, { timeline: Timeline; users: number }>();
 
 /** The part of `History` that is loaded once there is something to record or to look up. */
 export class StoredHistory {
-  readonly recorder: Recorder;
-  readonly #store: SnapshotStore;
-  readonly #records: RunRecords;
+  readonly #surroundings: Surroundings;
+  readonly #options: HistoryOptions;
+  readonly #timeline: Timeline;
+  readonly #recorder: Recorder;
+  readonly #credentials: readonly string[];
+  #hasRecorded = false;
 
-  constructor({ place, home, env }: Surroundings) {
-    this.#store = new SnapshotStore(place.root, home, env);
-    this.#records = new RunRecords(this.#store);
-    this.recorder = new Recorder(this.#records);
+  constructor(surroundings: Surroundings, options: HistoryOptions) {
+    const { place, home, env } = surroundings;
+    this.#surroundings = surroundings;
+    this.#options = options;
+    this.#credentials = credentialPaths(env);
+    const store = new SnapshotStore(place.root, home, env);
+    const use = inUse.get(store.folder) ?? {
+      timeline: new Timeline(store, this.#coverage),
+      users: 0,
+    };
+    use.users += 1;
+    inUse.set(store.folder, use);
+    this.#timeline = use.timeline;
+    this.#recorder = new Recorder(use.timeline, () => this.#open());
+  }
+
+  record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
+    this.#hasRecorded = true;
+    return 'length' in scope
+      ? this.#recorder.tool(owner, scope, this.#coverage, work)
+      : this.#recorder.command(owner, scope, this.#coverage, work);
+  }
+
+  /** The credentials in the project, apart from those of the home, which the sandbox hides anyway. */
+  get unrecordable(): string[] {
+    const { omitted } = this.#timeline.tracker.index;
+    return [...omitted]
+      .filter(([path, why]) => why === 'credentials' && !this.#credentials.includes(path))
+      .map(([path]) => fromByteString(path));
   }
 
   async changes(runId: string): Promise<RunChanges> {
-    const run = this.#records.read(runId);
-    const hasLost = this.recorder.hasLost(runId, run?.steps ?? []);
-    if (!run) return { files: [], isComplete: !hasLost };
-    const uncovered = (...causes: Uncovered['why'][]): Uncovered[] =>
-      uncoveredIn(run).filter(({ why }) => causes.includes(why));
-    const unknown = uncovered('interrupted', 'unwatched');
+    const { store, logs } = this.#timeline;
+    await this.#open();
+    await this.#timeline.settle(this.#coverage);
+    const { files, gaps } = logs.read(runId)?.pending ?? NO_WORK;
+    const own = files.filter(({ repository, by }) => !repository && by !== 'check');
     const paths = [
-      ...netChanges(run).filter((it) => matters(it) && (it.before?.id || it.after?.id)),
-      ...uncovered('large', 'unrecorded'),
-      ...unknown.filter(({ path }) => path && !path.startsWith('../')),
-    ].map(({ path }) => path);
-    const files = [...new Set([...paths, ...(await this.#sinceFirstJob(run))])].map(fromByteString);
-    return { files: files.sort(), isComplete: !hasLost && unknown.length === 0 };
+      ...[...joinChanges(own)].flatMap(([path, chain]) =>
+        chain.every(isFolderChange) ? [] : path,
+      ),
+      ...gaps.flatMap(({ path, why }) => (why === 'generated' ? [] : path)),
+    ].filter((path) => path !== store.root && isWithin(store.root, path));
+    const written = new Set(own.filter(({ by }) => by === 'tool').map(({ path }) => path));
+    const suspects = paths.filter((path) => !written.has(path));
+    const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(suspects);
+    const shown = paths.filter((path) => !ignored.has(path)).map((path) => below(store.root, path));
+    const isUnwatched = gaps.some(({ why }) => why === 'unwatched');
+    return {
+      files: [...new Set(shown)].map(fromByteString).sort(),
+      isComplete: !isUnwatched && !this.#recorder.incomplete.has(runId),
+    };
   }
 
-  async original(runId: string, path: string): Promise<Buffer | undefined> {
-    const run = this.#records.read(runId);
-    const wanted = toByteString(path);
-    const id = run && netChanges(run).find((change) => change.path === wanted)?.before?.id;
-    return id ? Buffer.from(await this.#store.git(['cat-file', 'blob', id]), 'latin1') : undefined;
+  async original(runId: string, name: string): Promise<Buffer | undefined> {
+    const { store, logs } = this.#timeline;
+    await this.#open();
+    const path = childOf(store.root, toByteString(name));
+    const version = joinChanges(logs.read(runId)?.pending.files ?? []).get(path)?.[0]?.before;
+    if (!version?.id) return undefined;
+    return store.withFolder(async (folder) => {
+      const fileOf = await extract(store, folder, [{ path, version }]);
+      return readFileSync(fileOf(path, version));
+    });
   }
 
-  async fingerprint(): Promise<string> {
-    return (await this.#store.locked(() => this.recorder.snapshot())).tree;
+  /** Takes the snapshot that the first command will need. That command reports a failure. */
+  async prepare(isSure: boolean): Promise<void> {
+    const options = isSure ? { retries: true } : { maxBytes: LIMITS.earlyCopyBytes };
+    await this.update(options).catch(() => undefined);
   }
 
-  undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    return this.#store.locked(() => undoRun(this.#records, request));
+  /** Brings the snapshot up to date, and gives its fingerprint. */
+  async update(options: LookOptions = {}): Promise<Fingerprint> {
+    await this.#open();
+    return this.#timeline.update(this.#coverage, options);
   }
 
-  /** A job's changes cannot be told from the user's. They are not undone, but they are checked. */
-  async #sinceFirstJob({ steps }: RecordedRun): Promise<BytePath[]> {
-    const tree = steps.find(({ uncovered }) =>
-      uncovered.some((it) => it.why === 'background'),
-    )?.tree;
-    if (!tree) return [];
-    const changes = await treeDifferences(this.#store, tree, await this.fingerprint());
-    return changes.map(({ path }) => path);
+  async undo(request: UndoRequest): Promise<UndoReport | undefined> {
+    await this.#open();
+    return this.#timeline.undo(this.#coverage, request);
+  }
+
+  async close(): Promise<void> {
+    const timeline = this.#timeline;
+    const use = inUse.get(timeline.store.folder);
+    if (use && --use.users > 0) return timeline.endJobs();
+    inUse.delete(timeline.store.folder);
+    await timeline.close();
+    if (this.#hasRecorded) sweep(timeline.store);
+  }
+
+  #open(): Promise<void> {
+    const { store } = this.#timeline;
+    return store.open(async () => (await import('./migrate.js')).migrateFormat1(store));
+  }
+
+  get #coverage(): Coverage {
+    const { place, home } = this.#surroundings;
+    const { folders = () => [place.root], excluded = () => [] } = this.#options;
+    const roots = folders();
+    const entries = (why: Omission, paths: readonly string[]) =>
+      paths.map((path) => [toByteString(path), why] as const);
+    return {
+      roots: roots.map(toByteString),
+      barred: new Map([
+        ...entries(
+          'credentials',
+          this.#credentials.filter((path) => !roots.includes(path)),
+        ),
+        ...entries('excluded', [home, ...excluded()]),
+      ]),
+    };
   }
 }

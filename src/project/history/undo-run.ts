@@ -1,144 +1,154 @@
-import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
-import { fromByteString } from '../../workspace/byte-string.js';
-import { parentOf } from '../../workspace/snapshots/byte-path.js';
-import { clearLeftovers, restore, unpack } from '../../workspace/snapshots/restore.js';
-import {
-  byPath,
-  type Conflict,
-  isFolderOnly,
-  type Move,
-  planRestore,
-} from '../../workspace/snapshots/restore-plan.js';
-import { doubtfulIn, type Origins, originsOf, planForce } from './doubtful.js';
-import {
-  changedMeanwhile,
-  matters,
-  type NetChange,
-  netChanges,
-  uncoveredIn,
-} from './net-changes.js';
-import { explainAll } from './reasons.js';
-import { damage, type RecordedRun, type RunRecords, timeOf } from './run-records.js';
+// Finds the run that an undo or a redo is about, and carries it out.
+import { rmSync } from 'node:fs';
+import { TenonError } from '../../core/errors.js';
+import type { UndoReport, UndoRequest } from '../../core/undo.js';
+import { display } from '../../workspace/snapshots/byte-path.js';
+import { applyChanges, RestoreError } from '../../workspace/snapshots/restore.js';
+import type { SnapshotStore } from '../../workspace/snapshots/store.js';
+import type { Change } from '../../workspace/snapshots/version.js';
+import { backUp } from './backups.js';
+import { recoverUndo, unfinishedUndo, withJournal } from './journal.js';
+import { describeFiles, planUndo, type UndoPlan } from './plan-undo.js';
+import { Planning } from './planning.js';
+import { damage, type RecordedRun, type RunLogs, type RunState } from './run-log.js';
+import { isEmpty, joinWork, NO_WORK, type Work } from './work.js';
 
-const SHARED = "it was changed between two of the agent's steps";
-const CONCURRENT = 'another run changed it at the same time';
+export interface UndoSetting {
+  store: SnapshotStore;
+  logs: RunLogs;
+  /** Brings the runs' records up to date. */
+  settle(): Promise<void>;
+  /** Hears of the files that have been changed. */
+  onChanged(changes: readonly Change[]): Promise<void>;
+}
 
-/** Undoes or redoes the next run. The caller holds the store's lock. */
+interface Candidate {
+  run: RecordedRun;
+  work: Work;
+  /** The work is what the last undo has left. */
+  goesOn?: boolean;
+}
+
+/** Nothing, when no run is left to undo or redo. The caller holds the store's lock. */
 export async function undoRun(
-  records: RunRecords,
-  { direction, threadId, preview, force }: UndoRequest,
+  setting: UndoSetting,
+  request: UndoRequest,
 ): Promise<UndoReport | undefined> {
-  const { store } = records;
-  const { runs, damaged } = records.list();
-  // It may be the latest, and then undo would take back another run than the user means.
-  if (damaged[0]) throw damage(damaged[0]);
-  const own = runs.filter((run) => threadId === undefined || run.threadId === threadId);
-  const isForced = force === true && direction === 'undo';
-  const run =
-    direction === 'redo' ? lastUndone(own) : (isForced && justUndone(own)) || nextToUndo(own);
-  if (!run) return undefined;
-
-  const origins: Origins = direction === 'undo' ? await originsOf(store, run) : new Map();
-  const doubtful = isForced ? [] : doubtfulIn(run, origins);
-  const forcing = isForced ? await planForce(store, run, origins) : undefined;
-  const forced = forcing?.changes ?? run.undone?.forced;
-  const changes = forced?.map((it) => ({ ...it, isShared: false })) ?? netChanges(run);
-  const { wanted, shared } = forcing
-    ? { wanted: forcing.moves, shared: [] }
-    : movesOf(run, changes, direction, changedMeanwhile(run, runs));
-  const unfinished = run.undone?.isPartial ? run.undone.paths : [];
-  if (!preview) clearLeftovers(store.root, unfinished);
-  const plan = await planRestore(store, wanted, run.undone?.isPartial ?? false);
-  const unpacked = await unpack(store, plan.moves);
-  let failures: Conflict[] = [];
-  if (!preview) {
-    const paths = new Set([...(run.undone?.paths ?? []), ...plan.moves.map(({ path }) => path)]);
-    // Only the record holds the versions that force has replaced, so it stays until they are back.
-    const isOwed = forced && direction === 'redo' && plan.conflicts.length > 0;
-    const undone = { at: Date.now(), paths: [...paths], isPartial: true, forced };
-    records.write({ ...run, undone });
-    failures = restore(store.root, plan.moves, unpacked);
-    const canForce = !isForced && shared.length + plan.conflicts.length + doubtful.length > 0;
-    const finished =
-      direction === 'undo'
-        ? { ...undone, isPartial: false, ...(canForce && { canForce }) }
-        : undefined;
-    if (failures.length === 0 && !isOwed) records.write({ ...run, undone: finished });
+  const { store, logs } = setting;
+  const reversed = await reverseUnfinished(setting, request);
+  if (reversed) return reversed;
+  await setting.settle();
+  for (const candidate of candidatesFor(logs, request)) {
+    const report = await store.withFolder((folder) =>
+      attempt(setting, new Planning(store, request.direction, folder), candidate, request),
+    );
+    if (report) return report;
   }
+  return undefined;
+}
 
-  const failed = new Set(failures.map(({ path }) => path));
-  // What a killed attempt got done has not been reported yet.
-  const earlier = new Set(unfinished);
-  const made = [
-    ...plan.moves.filter(({ path }) => !failed.has(path)),
-    ...plan.settled.filter(({ path }) => earlier.has(path)),
-  ];
+/** Whoever asks for the opposite of what was killed halfway wants no more than that taken back. */
+async function reverseUnfinished(
+  { store, logs }: UndoSetting,
+  { direction, preview }: UndoRequest,
+): Promise<UndoReport | undefined> {
+  const journal = unfinishedUndo(store, logs);
+  if (!journal) return undefined;
+  const isOpposite = journal.direction !== direction;
+  if (!isOpposite || !preview) await recoverUndo(store, logs);
+  if (!isOpposite) return undefined;
+  const { threadId, runId } = journal;
+  const changes = journal.changes.map((it) => ({ ...it, before: it.after, after: it.before }));
+  const repositories = new Set(changes.flatMap(({ repository }) => repository ?? []));
   return {
-    threadId: run.threadId,
-    runId: run.runId,
-    files: describe(made.sort(byPath)),
-    conflicts: [...shared, ...plan.conflicts, ...failures].sort(byPath).map(inText),
-    uncovered: explainAll(uncoveredIn(run), doubtful, new Set(made.map(({ path }) => path))),
+    threadId,
+    runId,
+    startedAt: logs.read(runId)?.startedAt ?? 0,
+    files: describeFiles(store.root, changes),
+    git: [...repositories].map((it) => ({
+      path: display(store.root, it),
+      change: 'it is as before',
+    })),
+    conflicts: [],
+    uncovered: [],
   };
 }
 
-function nextToUndo(runs: readonly RecordedRun[]): RecordedRun | undefined {
-  return runs.find(
-    (run) =>
-      (!run.undone || run.undone.isPartial) &&
-      (netChanges(run).some(matters) || run.steps.some((it) => it.uncovered[0] || it.doubtful)),
+function candidatesFor(logs: RunLogs, request: UndoRequest): Candidate[] {
+  const { threadId, runId, direction, force, include = [] } = request;
+  const { runs, damaged } = logs.list();
+  // It may be the latest, and then undo would take back another run than the user means.
+  if (damaged[0]) throw damage(damaged[0]);
+  const own = runs.filter(
+    (run) => (threadId ?? run.threadId) === run.threadId && (runId ?? run.runId) === run.runId,
   );
-}
-
-/** Also after later runs, or what an undo took by mistake would be gone for good. */
-function lastUndone(runs: readonly RecordedRun[]): RecordedRun | undefined {
-  const undoneAt = (run: RecordedRun): number => run.undone?.at ?? 0;
-  return runs.filter(undoneAt).sort((a, b) => undoneAt(b) - undoneAt(a))[0];
-}
-
-/** Whoever forces an undo on reading its report means that run, and not the one before it. */
-function justUndone(runs: readonly RecordedRun[]): RecordedRun | undefined {
-  const run = lastUndone(runs);
-  const lastStep = timeOf(runs.flatMap(({ steps }) => steps));
-  return run?.undone?.canForce && run.undone.at >= lastStep ? run : undefined;
-}
-
-function movesOf(
-  run: RecordedRun,
-  all: readonly NetChange[],
-  direction: UndoRequest['direction'],
-  concurrent: ReadonlySet<string>,
-): { wanted: Move[]; shared: Conflict[] } {
-  const changes = all.filter(matters);
-  if (direction === 'redo') {
-    const undone = new Set(run.undone?.paths);
-    const wanted = changes
-      .filter(({ path }) => undone.has(path))
-      .map(({ path, before, after }) => ({ path, from: before, to: after }));
-    return { wanted, shared: [] };
+  const [last] = own.filter(({ undone }) => undone).sort((a, b) => undoneAt(b) - undoneAt(a));
+  if (direction === 'redo') return last?.undone ? [{ run: last, work: last.undone.reversal }] : [];
+  // Whoever asks for more on reading a report means that run, and not the one before it.
+  const isFresh = last?.undone?.canGoOn && own.every(({ actedAt }) => actedAt <= undoneAt(last));
+  if (last?.undone && isFresh && (force || include.length > 0)) {
+    return [{ run: last, work: joinWork(last.undone.left, last.pending), goesOn: true }];
   }
-  const wanted: Move[] = [];
-  const shared: Conflict[] = [];
-  for (const { path, before, after, isShared } of changes) {
-    const move = { path, from: after, to: before };
-    if (isShared) shared.push({ path, reason: SHARED });
-    else if (!concurrent.has(path)) wanted.push(move);
-    else if (!isFolderOnly(move)) shared.push({ path, reason: CONCURRENT });
+  return own.filter(({ pending }) => !isEmpty(pending)).map((run) => ({ run, work: run.pending }));
+}
+
+function undoneAt({ undone }: RecordedRun): number {
+  return undone?.at ?? 0;
+}
+
+async function attempt(
+  setting: UndoSetting,
+  planning: Planning,
+  candidate: Candidate,
+  request: UndoRequest,
+): Promise<UndoReport | undefined> {
+  const { run, work, goesOn = false } = candidate;
+  const { direction, preview, force, conflicts: choice } = request;
+  const plan = await planUndo(planning, work, request, goesOn);
+  if (!plan.matters && direction === 'undo' && !goesOn) return undefined;
+  const { threadId, runId, startedAt } = run;
+  const report = { threadId, runId, startedAt, ...plan.report };
+  if (report.conflicts.length > 0 && !choice && !force) {
+    return { ...report, files: [], git: [], isStopped: true };
   }
-  return { wanted, shared };
+
+  // What is to go must be readable too, or there would be no way back.
+  const changes = [...plan.changes.files];
+  const versions = changes.flatMap(({ path, before, after }) =>
+    [before, after].map((version) => ({ path, version })),
+  );
+  const contentOf = await planning.extract(versions);
+  if (preview) return report;
+  const { store, logs } = setting;
+  const passing = await planning.extractIfKept(plan.passing);
+  const state = direction === 'undo' ? afterUndo(candidate, plan) : afterRedo(run, plan);
+  let backup: string | undefined;
+  await withJournal(store, logs, { threadId, runId, direction, changes, state }, () => {
+    backup = backUp(store, changes, passing, contentOf);
+    applyChanges(changes, planning.present, contentOf);
+  }).catch((error) => {
+    if (backup && !unfinishedUndo(store, logs)) rmSync(backup, { recursive: true, force: true });
+    if (!(error instanceof RestoreError)) throw error;
+    const problem = `${display(store.root, error.path)} ${error.problem}`;
+    throw new TenonError('failed', `${problem}, so the ${direction} changed no file.`, {
+      cause: error,
+    });
+  });
+  await setting.onChanged(changes);
+  return { ...report, ...(backup && { backup }) };
 }
 
-/** A folder is named only when nothing in it is. */
-function describe(moves: readonly Move[]): UndoReport['files'] {
-  const parents = new Set(moves.map(({ path }) => parentOf(path)));
-  return moves
-    .filter((move) => !isFolderOnly(move) || !parents.has(move.path))
-    .map((move) => ({
-      path: fromByteString(move.path) + (isFolderOnly(move) ? '/' : ''),
-      action: move.to ? (move.from ? 'restored' : 'recreated') : 'removed',
-    }));
+function afterUndo({ run, goesOn }: Candidate, { changes, left, report }: UndoPlan): RunState {
+  const earlier = run.undone ?? { reversal: NO_WORK, left: NO_WORK };
+  const undone = {
+    at: Date.now(),
+    reversal: joinWork(earlier.reversal, changes),
+    left: goesOn ? left : joinWork(earlier.left, left),
+    canGoOn: report.conflicts.length > 0 || report.uncovered.some(({ canForce }) => canForce),
+  };
+  return { pending: NO_WORK, undone };
 }
 
-function inText({ path, reason }: Conflict): LeftAlone {
-  return { path: fromByteString(path), reason };
+function afterRedo({ pending, undone }: RecordedRun, { changes }: UndoPlan): RunState {
+  return { pending: joinWork(undone?.left ?? NO_WORK, changes, pending) };
 }

@@ -70,7 +70,6 @@ export class Commands {
   readonly #jobs = new Set<Job>();
   readonly #jobIds = new Set<number>();
   readonly #watchers = new Set<() => void>();
-  #jobCount = 0;
   #isClosed = false;
 
   /** A private folder for output that is too long to show. */
@@ -131,9 +130,9 @@ export class Commands {
     return this.#jobIds.has(id);
   }
 
-  /** How many background jobs there have been. */
-  get jobCount(): number {
-    return this.#jobCount;
+  /** The ids of the background jobs that are running. */
+  get runningJobs(): number[] {
+    return this.#background().map(({ execution }) => execution.id);
   }
 
   get hasRunningJob(): boolean {
@@ -141,7 +140,7 @@ export class Commands {
   }
 
   isRunning(id: number): boolean {
-    return this.#background().some(({ execution }) => execution.id === id);
+    return this.runningJobs.includes(id);
   }
 
   /** The running jobs that are in no sandbox. */
@@ -243,7 +242,6 @@ export class Commands {
   #keep(job: Job, role: 'background' | 'survivors'): void {
     job.role = role;
     this.#jobIds.add(job.execution.id);
-    this.#jobCount += 1;
   }
 
   #jobsOf(isOwn: OwnerTest): Job[] {

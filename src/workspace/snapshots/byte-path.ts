@@ -1,48 +1,47 @@
-import { type BigIntStats, lstatSync } from 'node:fs';
+import { fromByteString } from '../byte-string.js';
 
-/**
- * A path relative to the project's root, with one character for each byte of its name, because
- * a file's name need not be UTF-8. The root itself is empty.
- */
+/** An absolute path with one character for each byte, because a file's name need not be UTF-8. */
 export type BytePath = string;
 
-export function onDisk(root: string, path: BytePath): Buffer {
-  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')]);
+/** The path in a form that `node:fs` takes. */
+export function onDisk(path: BytePath): string | Buffer {
+  return /[\x80-\xff]/.test(path) ? Buffer.from(path, 'latin1') : path;
 }
 
 export function childOf(folder: BytePath, name: string): BytePath {
-  return folder ? `${folder}/${name}` : name;
+  return folder === '/' ? `/${name}` : `${folder}/${name}`;
 }
 
 export function parentOf(path: BytePath): BytePath {
-  return path.slice(0, Math.max(0, path.lastIndexOf('/')));
+  return path.slice(0, path.lastIndexOf('/')) || '/';
 }
 
-/** From the outermost to the path itself. */
-export function wayTo(path: BytePath): BytePath[] {
-  return path ? [...wayTo(parentOf(path)), path] : [];
+export function nameOf(path: BytePath): string {
+  return path.slice(path.lastIndexOf('/') + 1);
 }
 
-/** A list as git reads it with `-z`. */
-export function toList(items: readonly string[]): Buffer[] {
-  return [Buffer.from(items.map((item) => `${item}\0`).join(''), 'latin1')];
+/** The path itself, then each folder above it. */
+export function* upFrom(path: BytePath): Generator<BytePath> {
+  for (let current = path; current !== '/'; current = parentOf(current)) yield current;
+  yield '/';
 }
 
-export function fromList(output: string): string[] {
-  return output.split('\0').slice(0, -1);
+/** Whether `path` is `folder` or lies below it. */
+export function isWithin(folder: BytePath, path: BytePath): boolean {
+  return path === folder || path.startsWith(childOf(folder, ''));
 }
 
-/** What is at a path, without following a link. Nothing, if it cannot be reached. */
-export function look(path: Buffer): BigIntStats | undefined {
-  try {
-    return lstatSync(path, { bigint: true, throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+/** The part of `path` that follows `folder`, which holds it. */
+export function below(folder: BytePath, path: BytePath): string {
+  return path.slice(childOf(folder, '').length);
 }
 
-/** Changes when a file is written, and stays when it is moved. */
-export function stampOf(path: Buffer): string | undefined {
-  const stats = look(path);
-  return stats && `${stats.ino}:${stats.size}:${stats.mtimeNs}`;
+/** The path as a person reads it: relative to `root`, unless it lies elsewhere. */
+export function display(root: BytePath, path: BytePath): string {
+  return fromByteString(isWithin(root, path) ? below(root, path) || '.' : path);
+}
+
+/** Sorts a folder before what it holds. */
+export function byPath(a: { path: string }, b: { path: string }): number {
+  return a.path < b.path ? -1 : Number(a.path > b.path);
 }

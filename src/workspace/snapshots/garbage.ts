@@ -1,68 +1,100 @@
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { sendSignal } from '../../system/process-tree.js';
+import { lstatIfPresent } from '../files/folders.js';
 import { LIMITS } from './limits.js';
-import { readJson, type SnapshotStore, StoreLabel } from './store.js';
+import { fromList, sizesOf, toList } from './run-git.js';
+import { MIRROR, RETIRED, readLabel, type SnapshotStore } from './store.js';
 
-const MAX_LOOSE_OBJECTS = 5_000;
-const MAX_PACKS = 50;
-
-/** Whether the store has grown enough since its last collection to be worth another. */
-export async function hasGrown(store: SnapshotStore): Promise<boolean> {
-  const { bytes, loose, packs } = await measure(store);
-  const growth = bytes - (Number(readJson(store.path('collected.json'))) || 0);
-  return growth > LIMITS.growthBytes || loose > MAX_LOOSE_OBJECTS || packs > MAX_PACKS;
+/** What the store must go on holding. */
+export interface Wanted {
+  /** The ids of contents. */
+  contents: ReadonlySet<string>;
+  /** Loose objects and packs of the user's repositories, by their names in the mirror. */
+  objectFiles: ReadonlySet<string>;
+  /** Git objects that are wanted with all they lead to, apart from what `present` leads to. */
+  tips: readonly string[];
+  present: readonly string[];
 }
 
-/** The room that each of these objects takes. Missing ones are left out. */
-export async function sizesOf(
-  store: SnapshotStore,
-  ids: readonly string[],
-): Promise<Map<string, number>> {
-  const format = '--batch-check=%(objectname) %(objectsize:disk)';
-  const listed = await store.git(['cat-file', format], { input: lines(ids) });
-  const rows = listed.matchAll(/^(\w+) (\d+)$/gm);
-  return new Map(Array.from(rows, ([, id = '', size]) => [id, Number(size)]));
+/** The room that each of these contents takes. Missing ones are left out. */
+export async function roomFor(store: SnapshotStore, ids: string[]): Promise<Map<string, number>> {
+  const sizes = await sizesOf(store.git, ids, 'objectsize:disk');
+  for (const id of ids) {
+    const stats = lstatIfPresent(store.path('large', id));
+    if (stats) sizes.set(id, stats.size);
+  }
+  return sizes;
 }
 
-/** Packs these objects and the latest snapshot, and only then removes everything else. */
-export async function keepOnly(store: SnapshotStore, ids: readonly string[]): Promise<void> {
-  const { tree } = Object(readJson(store.path('index.json')));
-  const present = await sizesOf(store, tree ? [...ids, tree] : ids);
-  const pack = ['pack-objects', '--revs', '--quiet', '--window=0', store.path('objects/pack/pack')];
-  const name = (await store.git(pack, { input: lines([...present.keys()]) })).trim();
-  const clear = (folder: string, kept: string): void => {
-    for (const entry of readdirSync(store.path(folder))) {
-      if (!entry.includes(kept))
-        rmSync(store.path(folder, entry), { recursive: true, force: true });
-    }
+/**
+ * Removes all else. Packs are first retired, where git still finds them. What only they hold and is
+ * wanted goes into a new pack, and then they are deleted. So a kill at any point loses nothing.
+ */
+export async function keepOnly(store: SnapshotStore, wanted: Wanted): Promise<void> {
+  const retire = (folder: string, name: string): void => {
+    mkdirSync(dirname(store.path(RETIRED, name)), { recursive: true });
+    renameSync(store.path(folder, name), store.path(RETIRED, name));
   };
-  clear('objects/pack', name);
-  clear('objects', 'pack');
-  store.write('collected.json', String((await measure(store)).bytes));
+  const isOld = (file: string) => Date.now() - lstatSync(file).mtimeMs >= LIMITS.graceMs;
+  const walk = [
+    'rev-list',
+    '--objects',
+    '--no-object-names',
+    '--missing=allow-any',
+    '--ignore-missing',
+  ];
+  const input = toList([...wanted.tips, ...wanted.present.map((id) => `^${id}`)]);
+  // A shallow clone's history cannot be walked to its end. Its objects then all stay.
+  const reached = await store.git([...walk, '--stdin'], { input }).then(fromList, () => undefined);
+  const ids = new Set([...wanted.contents, ...(reached ?? [])]);
+  const held = await sizesOf(store.git, ids);
+
+  for (const name of reached ? objectFiles(store, MIRROR) : []) {
+    if (!wanted.objectFiles.has(name) && isOld(store.path(MIRROR, name))) retire(MIRROR, name);
+  }
+  for (const name of reached ? objectFiles(store, 'objects') : []) {
+    if (name.startsWith('pack/')) retire('objects', name);
+  }
+  const safe = await sizesOf(store.git, held.keys(), 'objectsize', {
+    variables: store.lending(MIRROR),
+  });
+  const atRisk = [...held.keys()].filter((id) => !safe.has(id));
+  if (atRisk.length > 0) {
+    const pack = ['pack-objects', '--quiet', '--window=0', store.path('objects/pack/pack')];
+    await store.git(pack, { input: toList(atRisk) });
+  }
+
+  for (const name of objectFiles(store, RETIRED)) rmSync(store.path(RETIRED, name));
+  const remove = (file: string, id: string) => !ids.has(id) && isOld(file) && rmSync(file);
+  for (const name of objectFiles(store, 'objects')) {
+    if (!name.startsWith('pack/')) remove(store.path('objects', name), name.replace('/', ''));
+  }
+  for (const id of readdirSync(store.path('large'))) remove(store.path('large', id), id);
+}
+
+function objectFiles(store: SnapshotStore, folder: string): string[] {
+  return readdirSync(store.path(folder))
+    .filter((group) => /^(pack|[\da-f]{2})$/.test(group))
+    .flatMap((group) => readdirSync(store.path(folder, group)).map((name) => `${group}/${name}`));
+}
+
+/** Removes the temporary files of processes that have ended. */
+export function removeLeftovers(store: SnapshotStore): void {
+  for (const name of readdirSync(store.path('tmp'))) {
+    if (sendSignal(Number.parseInt(name, 10), 0)) continue;
+    rmSync(store.path('tmp', name), { recursive: true, force: true });
+  }
 }
 
 /** Removes the stores of other projects that are gone, or have long been left alone. */
 export function removeAbandonedStores(store: SnapshotStore): void {
   const parent = dirname(store.folder);
   for (const folder of readdirSync(parent).map((name) => join(parent, name))) {
-    const label = StoreLabel.safeParse(readJson(join(folder, 'store.json'))).data;
+    const label = readLabel(folder);
     const limit = label && !existsSync(label.root) ? LIMITS.orphanedMs : LIMITS.unusedMs;
-    // Taking a store's lock renews a folder in it, and so its own time.
-    const used = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    // Every step writes a file in there, and so renews the folder's time.
+    const used = lstatIfPresent(join(folder, 'tmp'))?.mtimeMs ?? Date.now();
     if (Date.now() - used > limit) rmSync(folder, { recursive: true, force: true });
   }
-}
-
-async function measure(
-  store: SnapshotStore,
-): Promise<{ bytes: number; loose: number; packs: number }> {
-  const report = await store.git(['count-objects', '-v']);
-  const read = (name: string): number =>
-    Number(new RegExp(`^${name}: (\\d+)`, 'm').exec(report)?.[1]);
-  const kilobytes = read('size') + read('size-pack') + read('size-garbage');
-  return { bytes: kilobytes * 1024, loose: read('count'), packs: read('packs') };
-}
-
-function lines(ids: readonly string[]): Buffer[] {
-  return ids.length > 0 ? [Buffer.from(`${ids.join('\n')}\n`)] : [];
 }

@@ -1,26 +1,35 @@
 import { MEGABYTE } from '../files/read.js';
 
-const DAY_MS = 24 * 60 * 60 * 1000;
+const HOUR_MS = 60 * 60 * 1000;
+const DAY_MS = 24 * HOUR_MS;
 
-/** docs/undo.md states these. */
+/** docs/undo.md states those that a user can meet. */
 export const LIMITS = {
-  fileBytes: 10 * MEGABYTE,
-  /** Files and folders that are not ignored. */
-  projectEntries: 200_000,
-  /** How many entries of ignored folders are looked at, to name those that a command changed. */
-  ignoredEntries: 2_000,
-  /** What one snapshot may have to read. For the first, that is the whole project. */
-  projectBytes: 1024 * MEGABYTE,
-  /** The compressed size of the versions that the runs refer to. */
-  historyBytes: 1024 * MEGABYTE,
-  /** How far a store grows before its garbage is collected. */
-  growthBytes: 128 * MEGABYTE,
+  /** Files and folders that are recorded. */
+  entries: 500_000,
+  /** What one snapshot may copy. */
+  copyBytes: 8_000 * MEGABYTE,
+  /** What it may copy before the agent has changed anything, as it may never. */
+  earlyCopyBytes: 500 * MEGABYTE,
+  /** A file this large is stored as a plain copy, which can be a reflink. */
+  largeBytes: MEGABYTE,
+  /** A read-only pack of git's that is this large is stored as a hard link. */
+  linkedBytes: 64 * MEGABYTE,
+  /** What changes during a shorter command is taken for that command's work. */
+  quickMs: 1_000,
   runs: 100,
+  /** The size of the versions that the runs refer to. */
+  historyBytes: 2_000 * MEGABYTE,
+  /** A younger run is not forgotten because of its size. */
+  youngMs: DAY_MS,
+  /** How far a store grows before its garbage is collected. */
+  growthBytes: 256 * MEGABYTE,
+  /** A file tool stores content before a record refers to it, so a younger object is no garbage. */
+  graceMs: HOUR_MS / 6,
+  backupMs: 30 * DAY_MS,
   unusedMs: 90 * DAY_MS,
   /** Not at once, as the project may be on a drive that is unplugged. */
   orphanedMs: 7 * DAY_MS,
-  /** A step that has not ended by now never will. */
-  stepMs: DAY_MS,
 };
 
 export class ProjectTooLarge extends Error {}

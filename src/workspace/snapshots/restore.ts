@@ -1,145 +1,202 @@
-import { createHash } from 'node:crypto';
+// Changes files to stored versions, all of them or none.
 import * as fs from 'node:fs';
-import { join } from 'node:path';
-import { messageOf, TenonError } from '../../core/errors.js';
+import { messageOf } from '../../core/errors.js';
 import { asFileError, hasCode } from '../files/file-error.js';
-import {
-  type BytePath,
-  childOf,
-  look,
-  onDisk,
-  parentOf,
-  stampOf,
-  toList,
-  wayTo,
-} from './byte-path.js';
-import type { Version } from './compare.js';
-import { CHANGED_SINCE, type Conflict, type Plan } from './restore-plan.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, byPath, childOf, nameOf, onDisk, parentOf } from './byte-path.js';
+import { type Extracted, extract, storeVersion } from './contents.js';
 import type { SnapshotStore } from './store.js';
+import { type Change, hasSameContent, isSame, type Version } from './version.js';
 
 /** Always the same, so that a second attempt clears away what a killed one left. */
 const TEMPORARY = '.tenon-undo.tmp';
 
-type PlannedMove = Plan['moves'][number];
-
-/**
- * Writes out every version that the moves need, named by id, or refuses. Gives the folder.
- * Those that are to go must be readable too, or there would be no way back.
- */
-export async function unpack(store: SnapshotStore, moves: Plan['moves']): Promise<string> {
-  const [index, folder] = [store.temporary(), store.temporary()];
-  const ids = [
-    ...new Set(moves.flatMap(({ from, to }) => [from?.id ?? [], to?.id ?? []].flat())),
-  ].sort();
-  const input = toList(ids.map((id) => `100644 ${id}\t${id}`));
-  await store.git(['update-index', '-z', '--index-info'], { index, input });
-  fs.mkdirSync(folder);
-  try {
-    await store.git(['checkout-index', '--all'], { index, cwd: folder });
-    // Git does not check this as it reads.
-    const damaged = ids.find((id) => idOf(fs.readFileSync(join(folder, id))) !== id);
-    if (damaged) throw new Error(`The object ${damaged} is damaged.`);
-  } catch (cause) {
-    const problem = `The snapshots in ${store.folder} cannot be read, so no file was changed.`;
-    const advice = 'Delete that folder to give up undoing the runs so far.';
-    throw new TenonError('store', `${problem} ${messageOf(cause)} ${advice}`, { cause });
-  }
-  return folder;
-}
-
-function idOf(bytes: Buffer): string {
-  return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
-}
-
-/** Removes what an attempt at these paths left behind when it was killed. */
-export function clearLeftovers(root: string, paths: readonly BytePath[]): void {
-  for (const folder of new Set(paths.map(parentOf))) {
-    const temporary = onDisk(root, childOf(folder, TEMPORARY));
-    if (look(temporary) && !hasLink(root, folder)) fs.unlinkSync(temporary);
+/** A path could not be changed. */
+export class RestoreError extends Error {
+  constructor(
+    readonly path: BytePath,
+    /** Follows the path in a sentence. */
+    readonly problem: string,
+  ) {
+    super(problem);
   }
 }
 
-/** Makes the moves, each file in one step. Gives those that failed. */
-export function restore(root: string, moves: Plan['moves'], unpacked: string): Conflict[] {
-  const failures = new Map<BytePath, string>();
-  const attempt = (move: PlannedMove, act: () => void): void => {
-    try {
-      if (!failures.has(move.path)) act();
-    } catch (error) {
-      const problem = asFileError(error, move.path)?.problem;
-      failures.set(move.path, problem ? `it ${problem}` : messageOf(error));
+/** Reads paths as they are now, stores their contents, and notices if one changes afterwards. */
+export class Present {
+  readonly #store: SnapshotStore;
+  readonly #seen = new Map<BytePath, { version?: Version; stamp?: string }>();
+  readonly #listings = new Map<BytePath, Set<string>>();
+
+  constructor(store: SnapshotStore) {
+    this.#store = store;
+  }
+
+  async at(path: BytePath): Promise<Version | undefined> {
+    if (!this.#seen.has(path)) {
+      // By its exact name, which opening the path would not check where case does not count.
+      const isThere = this.namesIn(parentOf(path)).has(nameOf(path));
+      const stats = isThere ? lstatIfPresent(onDisk(path)) : undefined;
+      const version = stats && (await storeVersion(this.#store, path, stats));
+      this.#seen.set(path, { version, stamp: stampOf(stats) });
+    }
+    return this.#seen.get(path)?.version;
+  }
+
+  /** Empty unless the path leads to a folder through no link. */
+  namesIn(folder: BytePath): ReadonlySet<string> {
+    const names = this.#listings.get(folder) ?? new Set(listPlainFolder(folder));
+    this.#listings.set(folder, names);
+    return names;
+  }
+
+  isUnchanged(path: BytePath): boolean {
+    return stampOf(lstatIfPresent(onDisk(path))) === this.#seen.get(path)?.stamp;
+  }
+}
+
+/** Makes the changes. Each `before` is what `present` has found. Throws a `RestoreError`. */
+export function applyChanges(
+  changes: readonly Change[],
+  present: Present,
+  contentOf: Extracted,
+): void {
+  const sorted = changes.toSorted(byPath);
+  const each = (list: readonly Change[], act: (change: Change, file: string | Buffer) => void) => {
+    for (const change of list) {
+      try {
+        act(change, onDisk(change.path));
+      } catch (error) {
+        const problem = asFileError(error, change.path)?.problem ?? messageOf(error);
+        throw new RestoreError(change.path, problem);
+      }
     }
   };
-  const isReplaced = ({ from, to }: PlannedMove): boolean => Boolean(from?.id && to?.id);
+  const check = (path: BytePath, isAsExpected = present.isUnchanged(path)): void => {
+    // A job that is still running could lead a path out of the project through a link.
+    if (!isAsExpected || !isPlainFolder(parentOf(path))) throw new Error('has just been changed');
+  };
 
-  for (const move of moves.toReversed()) {
-    if (move.from && !isReplaced(move)) attempt(move, () => remove(root, move));
+  each(sorted, ({ path, before }, file) => {
+    if (before?.kind !== 'folder' || (before.mode & 0o700) === 0o700) return;
+    check(path);
+    fs.chmodSync(file, before.mode | 0o700);
+  });
+  each(sorted.toReversed(), (change, file) => {
+    if (!change.before || (change.after && !changesKind(change))) return;
+    check(change.path);
+    if (change.before.kind === 'folder') fs.rmdirSync(file);
+    else fs.unlinkSync(file);
+  });
+  each(sorted, (change, file) => {
+    const { path, before, after } = change;
+    if (!after) return;
+    check(path, changesKind(change) ? !lstatIfPresent(file) : undefined);
+    if (hasSameContent(before, after)) {
+      if (after.kind !== 'folder' && after.kind !== 'link') fs.chmodSync(file, after.mode);
+    } else if (after.kind === 'folder') fs.mkdirSync(file, 0o700);
+    else replace(path, after, contentOf(path, after));
+  });
+  each(sorted.toReversed(), ({ after }, file) => {
+    if (after?.kind === 'folder') fs.chmodSync(file, after.mode);
+  });
+}
+
+/** Takes back as much of `changes` as has been made. A path that is neither way is someone's work. */
+export async function rollBack(
+  store: SnapshotStore,
+  changes: readonly Change[],
+): Promise<Change[]> {
+  for (const folder of new Set(changes.map(({ path }) => parentOf(path)))) {
+    if (isPlainFolder(folder)) fs.rmSync(onDisk(childOf(folder, TEMPORARY)), { force: true });
   }
-  for (const move of moves) {
-    const { path, to } = move;
-    if (!to) continue;
-    attempt(move, () => {
-      requireUnchanged(root, path, isReplaced(move) ? move.stamp : undefined);
-      fs.mkdirSync(onDisk(root, parentOf(path)), { recursive: true });
-      // Its owner must be able to fill it.
-      if (!to.id) fs.mkdirSync(onDisk(root, path), (to.permissions ?? 0o777) | 0o700);
-      else place(root, move, to, fs.readFileSync(join(unpacked, to.id)));
-    });
+  const present = new Present(store);
+  const steps = new Map<BytePath, Change>();
+  for (const change of changes.toSorted(byPath).toReversed()) {
+    const { path, before, after } = change;
+    const now = await present.at(path);
+    // Between a file and a folder there is an instant with neither.
+    const isMade = hasSameContent(now, after) || (!now && changesKind(change));
+    const wasOpened = now?.kind === 'folder' && before?.kind === 'folder';
+    const isEmptied = (name: string) => steps.has(childOf(path, name));
+    const isStuck =
+      now?.kind === 'folder' && !wasOpened && ![...present.namesIn(path)].every(isEmptied);
+    const isLost = before?.kind === 'file' && !before.id;
+    if ((isMade || wasOpened) && !isSame(now, before) && !isStuck && !isLost) {
+      steps.set(path, { ...change, before: now, after: before });
+    }
   }
-  return [...failures].map(([path, reason]) => ({ path, reason }));
-}
-
-function remove(root: string, { path, from, stamp }: PlannedMove): void {
-  const file = onDisk(root, path);
-  requireUnchanged(root, path, from?.id ? stamp : stampOf(file));
-  if (from?.id) fs.unlinkSync(file);
-  else fs.rmdirSync(file);
-}
-
-/** The user may have been at work since the plan was made. */
-function requireUnchanged(root: string, path: BytePath, stamp: string | undefined): void {
-  if (stampOf(onDisk(root, path)) !== stamp || hasLink(root, parentOf(path))) {
-    throw new Error(CHANGED_SINCE);
+  for (const { path } of [...steps.values()].sort(byPath)) {
+    const folder = parentOf(path);
+    if (
+      steps.get(folder)?.after?.kind !== 'folder' &&
+      !isPlainFolder(folder) &&
+      steps.get(path)?.after
+    ) {
+      steps.delete(path);
+    }
   }
+  const made = [...steps.values()];
+  await store.withFolder(async (folder) => {
+    const wanted = made.map(({ path, after }) => ({ path, version: after }));
+    applyChanges(made, present, await extract(store, folder, wanted));
+  });
+  return made;
 }
 
-function hasLink(root: string, folder: BytePath): boolean {
-  return wayTo(folder).some((step) => look(onDisk(root, step))?.isSymbolicLink());
+/** From a folder to something else, or back, which a rename cannot do. */
+function changesKind({ before, after }: Change): boolean {
+  return Boolean(before && after) && (before?.kind === 'folder') !== (after?.kind === 'folder');
 }
 
-function place(root: string, { path, from }: PlannedMove, to: Version, bytes: Buffer): void {
-  const file = onDisk(root, path);
-  const temporary = onDisk(root, childOf(parentOf(path), TEMPORARY));
-  const old = fs.lstatSync(file, { throwIfNoEntry: false });
-  if (look(temporary)) fs.unlinkSync(temporary);
+/** In one step, so that a reader never finds half a file. */
+function replace(path: BytePath, { kind, mode }: Version, content: string): void {
+  const [file, temporary] = [onDisk(path), onDisk(childOf(parentOf(path), TEMPORARY))];
+  const old = lstatIfPresent(file);
   try {
-    if (to.kind === 'link') fs.symlinkSync(bytes, temporary);
+    if (kind === 'link') fs.symlinkSync(fs.readFileSync(content), temporary);
     else {
-      const mode = modeFor(from, to, old?.isFile() ? old.mode : undefined);
-      const usual = to.kind === 'executable' ? 0o777 : 0o666;
-      fs.writeFileSync(temporary, bytes, { flag: 'wx', mode: mode === undefined ? usual : 0o600 });
+      fs.copyFileSync(
+        content,
+        temporary,
+        fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE,
+      );
       if (old) keepOwner(temporary, old);
-      if (mode !== undefined) fs.chmodSync(temporary, mode);
+      fs.chmodSync(temporary, mode);
     }
     fs.renameSync(temporary, file);
-  } finally {
-    if (look(temporary)) fs.unlinkSync(temporary);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error;
   }
 }
 
-/** Nothing, when the umask is to decide. */
-function modeFor(from: Version | undefined, to: Version, current?: number): number | undefined {
-  const hasBeenOpened = to.permissions !== undefined && to.permissions !== from?.permissions;
-  if (current === undefined || hasBeenOpened) return to.permissions;
-  const mode = current & 0o7777;
-  if (from?.kind === to.kind) return mode;
-  return to.kind === 'executable' ? mode | 0o100 | ((mode & 0o044) >> 2) : mode & ~0o111;
-}
-
-function keepOwner(file: Buffer, { uid, gid }: fs.Stats): void {
+function keepOwner(file: fs.PathLike, { uid, gid }: fs.Stats): void {
   try {
     fs.chownSync(file, uid, gid);
   } catch (error) {
     if (!hasCode(error, 'EPERM', 'EINVAL')) throw error;
+  }
+}
+
+/** Without the change time, which a backup's hard link alters, as a folder's contents alter its times. */
+function stampOf(stats: fs.Stats | undefined): string | undefined {
+  if (!stats) return undefined;
+  return stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+}
+
+function isPlainFolder(folder: BytePath): boolean {
+  try {
+    return fs.realpathSync.native(onDisk(childOf(folder, '.')), 'latin1') === folder;
+  } catch {
+    return false;
+  }
+}
+
+function listPlainFolder(folder: BytePath): string[] {
+  try {
+    return isPlainFolder(folder) ? fs.readdirSync(onDisk(folder), 'latin1') : [];
+  } catch {
+    return [];
   }
 }

@@ -1,26 +1,99 @@
 import { runProgram } from '../../system/process-run.js';
+import { fromByteString } from '../byte-string.js';
 import { MEGABYTE } from '../files/read.js';
+import type { BytePath } from './byte-path.js';
 
-const LIMITS = { timeoutMs: 120_000, maxBytes: 256 * MEGABYTE };
+const LIMITS = { timeoutMs: 600_000, maxBytes: 256 * MEGABYTE };
 
 /** Every other variable of git's could point it at another repository, or add settings. */
 const KEPT = /^(?!GIT_)|^GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$/;
 
+/** With these, the commands that only read a repository start no program that it names. */
+const HARMLESS = [
+  'core.fsmonitor=false',
+  'core.precomposeUnicode=false',
+  'log.showSignature=false',
+];
+
 export interface GitOptions {
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  /** Added to `env`. */
-  variables: NodeJS.ProcessEnv;
-  input?: Iterable<Buffer>;
+  /** Its standard input, with one character for each byte. */
+  input?: string;
+  /** The index file, in place of the repository's own. */
+  index?: string;
+  workTree?: string;
+  /** The exit codes that are no failure. By default, only 0. */
+  accepts?(code: number): boolean;
+  variables?: NodeJS.ProcessEnv;
 }
 
-/** Gives git's output with one character for each byte. Rejects unless git succeeds. */
-export async function runGit(args: readonly string[], options: GitOptions): Promise<string> {
-  const { cwd, variables, input } = options;
-  const inherited = Object.entries(options.env).filter(([name]) => KEPT.test(name));
-  const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', ...variables };
-  const result = await runProgram('git', args, { cwd, env, input, ...LIMITS });
-  if (result.code === 0 && !result.truncated) return result.stdout.toString('latin1');
-  const [reason] = result.stderr.trim().split('\n');
-  throw new Error(`git ${args[0]} failed: ${reason || 'it was stopped'}.`);
+/** Runs git on one repository. Gives its output with one character for each byte. */
+export type Git = (args: readonly string[], options?: GitOptions) => Promise<string>;
+
+/** For a user's repository. Use it only for commands that read. */
+export function userGit(folder: BytePath, env: NodeJS.ProcessEnv): Git {
+  const settings = HARMLESS.flatMap((setting) => ['-c', setting]);
+  return gitFor(fromByteString(folder), env, {}, settings);
+}
+
+/** For a repository that Tenon has made. It ignores the user's settings. */
+export function ownGit(folder: string, env: NodeJS.ProcessEnv): Git {
+  return gitFor(folder, env, {
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_ATTR_NOSYSTEM: '1',
+    HOME: folder,
+    XDG_CONFIG_HOME: folder,
+  });
+}
+
+function gitFor(
+  folder: string,
+  given: NodeJS.ProcessEnv,
+  own: NodeJS.ProcessEnv,
+  settings: readonly string[] = [],
+): Git {
+  return async (args, { input, index, workTree = folder, accepts, variables } = {}) => {
+    const env = {
+      ...Object.fromEntries(Object.entries(given).filter(([name]) => KEPT.test(name))),
+      ...own,
+      LC_ALL: 'C',
+      GIT_DIR: folder,
+      GIT_WORK_TREE: workTree,
+      GIT_ALLOW_PROTOCOL: 'none',
+      GIT_NO_REPLACE_OBJECTS: '1',
+      ...(index && { GIT_INDEX_FILE: index }),
+      ...variables,
+    };
+    const { code, stdout, stderr, truncated } = await runProgram('git', [...settings, ...args], {
+      ...LIMITS,
+      cwd: workTree,
+      env,
+      input: input ? [Buffer.from(input, 'latin1')] : undefined,
+    });
+    const isFine = code === 0 || (code !== null && accepts?.(code));
+    if (isFine && !truncated) return stdout.toString('latin1');
+    const [reason] = stderr.trim().split('\n');
+    throw new Error(`git ${args[0]} failed: ${reason || 'it was stopped'}.`);
+  };
+}
+
+/** Items as git reads them: one on each line, or with `-z`, each followed by NUL. */
+export function toList(items: Iterable<string>, end: '\n' | '\0' = '\n'): string {
+  return Array.from(items, (item) => item + end).join('');
+}
+
+export function fromList(output: string, end: '\n' | '\0' = '\n'): string[] {
+  return output.split(end).slice(0, -1);
+}
+
+/** The size of each of these objects that the repository has. */
+export async function sizesOf(
+  git: Git,
+  ids: Iterable<string>,
+  size: 'objectsize' | 'objectsize:disk' = 'objectsize',
+  options?: GitOptions,
+): Promise<Map<string, number>> {
+  const args = ['cat-file', '--buffer', `--batch-check=%(objectname) %(${size})`];
+  const rows = (await git(args, { ...options, input: toList(ids) })).matchAll(/^(\w+) (\d+)$/gm);
+  return new Map(Array.from(rows, ([, id = '', bytes]) => [id, Number(bytes)]));
 }

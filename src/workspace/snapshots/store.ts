@@ -1,22 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join } from 'node:path';
-import * as z from 'zod';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { TenonError } from '../../core/errors.js';
 import { Turns } from '../../core/turns.js';
+import { toByteString } from '../byte-string.js';
+import type { BytePath } from './byte-path.js';
 import { withLock } from './lock.js';
-import { type GitOptions, runGit } from './run-git.js';
+import { type Git, ownGit } from './run-git.js';
 import { storeFolder } from './store-folder.js';
 
-const FORMAT = 1;
+const FORMAT = 2;
+
+/** Folders of git objects besides the store's own. docs/architecture.md describes them. */
+export const MIRROR = 'mirror';
+export const RETIRED = 'retired';
+
+const FOLDERS = ['tmp', 'refs', 'runs', 'open', 'large', 'objects/pack', 'info'];
 
 const GIT_FILES = {
   HEAD: 'ref: refs/heads/unused\n',
@@ -32,104 +31,122 @@ const GIT_FILES = {
   'info/attributes': '* -text -eol -filter -ident -working-tree-encoding\n',
 };
 
-export const StoreLabel = z.object({ version: z.number(), root: z.string() });
+export interface StoreLabel {
+  version: number;
+  root: string;
+}
 
 /** A project's private git directory in Tenon's home. It has no commits and no refs. */
 export class SnapshotStore {
   readonly folder: string;
+  readonly root: BytePath;
+  /** Git on this store. It finds the objects that are kept of the user's repositories too. */
+  readonly git: Git;
+  /** About how many bytes of contents this process has added, since it last told `tidy`. */
+  growth = 0;
+  readonly #label: StoreLabel;
   /** Callers in this process keep their order, which the lock alone would not. */
   readonly #turns = new Turns();
+  #isPrepared = false;
 
   constructor(
-    readonly root: string,
+    root: string,
     readonly home: string,
     readonly env: NodeJS.ProcessEnv,
   ) {
     this.folder = storeFolder(home, root);
+    this.root = toByteString(root);
+    this.#label = { version: FORMAT, root };
+    const git = ownGit(this.folder, env);
+    this.git = (args, options) =>
+      git(args, { variables: this.lending(MIRROR, RETIRED), ...options });
   }
 
   path(...names: string[]): string {
     return join(this.folder, ...names);
   }
 
-  /** Never the same twice, because the git of a killed Tenon may still be writing to the last. */
+  /** A new path. It starts with this process's id, which tells when it has been abandoned. */
   temporary(): string {
-    return this.path('tmp', randomUUID());
+    return this.path('tmp', `${process.pid}-${randomUUID()}`);
   }
 
-  /** The time as the kernel stamps it on files, which lags behind the system's. */
-  fileTime(): number {
-    const file = this.temporary();
-    writeFileSync(file, '');
-    return Math.floor(statSync(file).mtimeMs);
+  /** Runs `work` with a new folder, and removes that afterwards. */
+  async withFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    const folder = this.temporary();
+    mkdirSync(folder);
+    return work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
   }
 
-  checkFormat(): void {
-    const label = z.object({ version: z.number() }).safeParse(readJson(this.path('store.json')));
-    if (!label.success || label.data.version <= FORMAT) return;
-    const problem = `A newer Tenon wrote the snapshots in ${this.folder}`;
-    throw new TenonError('store', `${problem} (format ${label.data.version}). Upgrade Tenon.`);
+  /** The variable that lets git read the objects in these folders of the store. */
+  lending(...folders: string[]): NodeJS.ProcessEnv {
+    const quoted = folders.map((name) => JSON.stringify(this.path(name)));
+    return { GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted.join(':') };
   }
 
-  /** All writing happens in here, one process at a time. Creates what is missing of the store. */
-  async locked<T>(work: () => Promise<T>): Promise<T> {
-    return this.#turns.take(() => {
-      this.checkFormat();
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      return withLock(this.path('lock'), () => {
-        this.#prepare();
-        return work();
-      });
-    });
+  /** Creates what is missing of the store. `upgrade` converts one of format 1. */
+  async open(upgrade: () => Promise<void>): Promise<void> {
+    const version = () => readLabel(this.folder)?.version;
+    const found = version();
+    if (found === FORMAT && this.#isPrepared) return;
+    if (found !== undefined && found > FORMAT) {
+      const problem = `A newer Tenon wrote the snapshots in ${this.folder}`;
+      throw new TenonError('store', `${problem} (format ${found}). Upgrade Tenon.`);
+    }
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    for (const name of [...FOLDERS, `${MIRROR}/pack`, `${RETIRED}/pack`]) {
+      mkdirSync(this.path(name), { recursive: true });
+    }
+    for (const [name, text] of Object.entries(GIT_FILES)) this.#ensure(name, text);
+    if (found === 1) await this.locked(async () => version() === 1 && upgrade());
+    this.#ensure('store.json', JSON.stringify(this.#label));
+    this.#isPrepared = true;
+  }
+
+  /** Runs `work` while no other caller, in any process, holds the lock. */
+  locked<T>(work: () => Promise<T>): Promise<T> {
+    return this.#turns.take(() => withLock(this.path('lock'), work));
   }
 
   /** Replaces a file of the store in one step. */
-  write(name: string, text: string): void {
+  write(name: string, content: string | Buffer): void {
     const temporary = this.temporary();
-    mkdirSync(dirname(this.path(name)), { recursive: true });
-    writeFileSync(temporary, text);
-    renameSync(temporary, this.path(name));
-  }
-
-  /** Git on this store, deaf to the user's settings. Without `index`, the index is empty. */
-  git(
-    args: readonly string[],
-    { index, cwd = this.root, input }: { index?: string } & Partial<GitOptions> = {},
-  ): Promise<string> {
-    const variables = {
-      GIT_DIR: this.folder,
-      GIT_WORK_TREE: cwd,
-      GIT_INDEX_FILE: index ?? this.temporary(),
-      GIT_CONFIG_NOSYSTEM: '1',
-      GIT_CONFIG_GLOBAL: '/dev/null',
-      GIT_ATTR_NOSYSTEM: '1',
-      HOME: this.folder,
-      XDG_CONFIG_HOME: this.folder,
-    };
-    return runGit(args, { cwd, env: this.env, variables, input });
-  }
-
-  #prepare(): void {
     try {
-      rmSync(this.path('tmp'), { recursive: true, force: true });
-    } catch {
-      // A killed Tenon's git is still writing there. The next holder will clear it.
+      writeFileSync(temporary, content);
+      renameSync(temporary, this.path(name));
+    } catch (error) {
+      rmSync(temporary, { force: true });
+      throw error;
     }
-    for (const name of ['tmp', 'refs', 'objects/pack']) {
-      mkdirSync(this.path(name), { recursive: true });
-    }
-    const label = JSON.stringify({ version: FORMAT, root: this.root });
-    for (const [name, text] of Object.entries({ ...GIT_FILES, 'store.json': label })) {
-      const file = this.path(name);
-      if (!existsSync(file) || readFileSync(file, 'utf8') !== text) this.write(name, text);
-    }
+  }
+
+  /** Nothing, if the file is missing. */
+  read(name: string): string | undefined {
+    return readText(this.path(name));
+  }
+
+  #ensure(name: string, text: string): void {
+    if (this.read(name) !== text) this.write(name, text);
   }
 }
 
-/** Nothing, if the file is missing or damaged. */
-export function readJson(file: string): unknown {
+export function readLabel(folder: string): StoreLabel | undefined {
+  const { version, root } = Object(parseJson(readText(join(folder, 'store.json'))));
+  return typeof version === 'number' ? { version, root: String(root) } : undefined;
+}
+
+/** Nothing, if the text is missing or damaged. */
+export function parseJson(text: string | undefined): unknown {
   try {
-    return JSON.parse(readFileSync(file, 'utf8'));
+    return JSON.parse(text ?? '');
+  } catch {
+    return undefined;
+  }
+}
+
+function readText(file: string): string | undefined {
+  try {
+    return readFileSync(file, 'utf8');
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 
-/** The process that holds a lease. */
+/** Names a process to others, such as the one that holds a lease. */
 export interface Holder {
   host: string;
   pid: number;

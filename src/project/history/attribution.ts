@@ -1,0 +1,88 @@
+// Shares out what one look at the project has found among the steps that were under way.
+import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
+import type { Difference } from '../../workspace/snapshots/tracker.js';
+import { claimsPath, claimsRef } from './claims.js';
+import type { Step } from './open-steps.js';
+import type { StepLine } from './run-log.js';
+import { groupBy } from './work.js';
+
+/** The kernel stamps files with a clock that lags. */
+const CLOCK_LAG_MS = 20;
+
+export type EndedStep = Step & { ended: number };
+
+/** A change that no step was there to make is the user's, and is left out. */
+export function attribute(
+  { files, refs, gaps, unannounced }: Difference,
+  open: readonly Step[],
+  ended: readonly EndedStep[],
+): Map<Step, StepLine> {
+  const lines = new Map<Step, StepLine>();
+  const lineFor = (step: Step): StepLine => {
+    const line = lines.get(step) ?? lineOf(step);
+    lines.set(step, line);
+    return line;
+  };
+  // A file tool records its own changes.
+  const reserved = new Set(open.flatMap(({ paths = [] }) => paths.map(({ path }) => path)));
+  const stepsAt = (path: BytePath): readonly Step[] => {
+    const time = unannounced.get(path) ?? 0;
+    const earlier = ended.filter((it) => it.began - CLOCK_LAG_MS < time && time <= it.ended);
+    const steps = earlier.length > 0 ? earlier : open;
+    return reserved.has(path)
+      ? []
+      : steps.filter((it) => it.roots.some((root) => isWithin(root, path)));
+  };
+  const runsGit = ({ claims }: Step) => claims.gitWords.length > 0;
+
+  for (const change of files) {
+    const names = change.repository ? runsGit : (it: Step) => claimsPath(it.claims, change.path);
+    const { steps, isShared } = likeliest(stepsAt(change.path), names);
+    for (const step of steps) {
+      lineFor(step).files.push({ ...change, isNamed: names(step) || undefined, isShared });
+    }
+  }
+  for (const change of refs) {
+    const { steps, isShared } = likeliest(stepsAt(change.repository), runsGit);
+    for (const step of steps) {
+      const isNamed = claimsRef(step.claims, change) || undefined;
+      lineFor(step).refs.push({ ...change, isNamed, isShared });
+    }
+  }
+  for (const gap of gaps) {
+    for (const step of likeliest(stepsAt(gap.path), () => false).steps)
+      lineFor(step).gaps.push(gap);
+  }
+  return lines;
+}
+
+/** A line for the step's run, with no changes in it yet. */
+export function lineOf({ id, kind, began, isQuick, isCheck, claims }: Step): StepLine {
+  const runsGit = claims.gitWords.length > 0 || undefined;
+  return {
+    type: 'step',
+    id,
+    kind,
+    began,
+    isQuick,
+    isCheck,
+    runsGit,
+    files: [],
+    refs: [],
+    gaps: [],
+  };
+}
+
+/** Those that name the change, or else all. Of each thread only its latest, so no change counts twice. */
+function likeliest(
+  all: readonly Step[],
+  names: (step: Step) => boolean,
+): { steps: readonly Step[]; isShared?: true } {
+  if (all.length < 2) return { steps: all };
+  const candidates = all.some(names) ? all.filter(names) : all;
+  const rank = (a: Step, b: Step) =>
+    Number(b.kind === 'command') - Number(a.kind === 'command') || b.began - a.began;
+  const threads = groupBy(candidates.toSorted(rank), ({ threadId }) => threadId);
+  const steps = [...threads.values()].flatMap((each) => each.slice(0, 1));
+  return steps.length > 1 ? { steps, isShared: true } : { steps };
+}

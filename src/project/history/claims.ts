@@ -1,0 +1,82 @@
+// What a command line says that it changes. A change to one of those things is taken for its work.
+import { basename, join, resolve } from 'node:path';
+import { toByteString } from '../../workspace/byte-string.js';
+import { isFolder } from '../../workspace/paths.js';
+import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { type RefChange, STASH } from '../../workspace/snapshots/refs.js';
+import { type Part, readCommandLine } from '../gate/shell-parts.js';
+
+const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', 'rm', 'mv']);
+const WRITES_LAST_OPERAND = new Set(['cp', 'mv', 'ln']);
+/** As in `sed -i`, `prettier --write` and `eslint --fix`. */
+const IN_PLACE = /^(--(in-place|write|fix)(=.*)?)$/;
+const GIT_WRITES = new Set(
+  `add am branch checkout cherry-pick commit gc init merge mv pull push rebase reflog reset restore
+  revert rm stash switch tag update-ref worktree`.split(/\s+/),
+);
+
+export interface Claims {
+  files: BytePath[];
+  /** Copies that it makes, with all that is in them. */
+  trees: BytePath[];
+  /** The words of the git commands in it that change a repository. */
+  gitWords: string[];
+}
+
+export const NO_CLAIMS: Claims = { files: [], trees: [], gitWords: [] };
+
+/** Call it before the command runs. `cwd` is a real path. */
+export function claimsOf(command: string, cwd: string): Claims {
+  const claims: Claims = { files: [], trees: [], gitWords: [] };
+  for (const part of partsOf(command)) {
+    const [program = '', ...args] = part.words.map(({ value }) => value);
+    if (program === 'git' && args.some((word) => GIT_WRITES.has(word))) {
+      claims.gitWords.push(...args.flatMap((word) => word.split(/\s+/)));
+    }
+    for (const route of part.routes) {
+      const folder = resolve(cwd, ...route.map(({ value }) => value));
+      const { files, trees } = writtenBy(part, folder);
+      claims.files.push(...files.map(toByteString));
+      claims.trees.push(...trees.map(toByteString));
+    }
+  }
+  return claims;
+}
+
+export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
+  return files.includes(path) || trees.some((tree) => isWithin(tree, path));
+}
+
+/** The reflog ends with the commit's subject or the checkout's target, and the command had to say that. */
+export function claimsRef({ gitWords }: Claims, { name, note }: RefChange): boolean {
+  if (name === STASH) return gitWords.includes('stash');
+  const isNew = note === undefined || note.startsWith('branch: ');
+  return gitWords.includes(
+    isNew ? name.replace(/^refs\/\w+\//, '') : (note.split(' ').at(-1) ?? ''),
+  );
+}
+
+function partsOf(command: string): Part[] {
+  try {
+    return readCommandLine(command).parts;
+  } catch {
+    return [];
+  }
+}
+
+function writtenBy(part: Part, folder: string): { files: string[]; trees: string[] } {
+  const [program = '', ...args] = part.words.map(({ value }) => value);
+  const operands = args.filter((word) => !word.startsWith('-')).map((it) => resolve(folder, it));
+  const redirected = part.files.filter(({ kind }) => kind === 'write');
+  const isInPlace = args.some(
+    (word) => IN_PLACE.test(word) || (/^(sed|perl)$/.test(program) && /^-\w*i/.test(word)),
+  );
+  const files = [
+    ...redirected.map(({ path }) => resolve(folder, path.value)),
+    ...(WRITES_OPERANDS.has(program) || isInPlace ? operands : []),
+  ];
+  const target = operands.at(-1);
+  if (!target || !WRITES_LAST_OPERAND.has(program)) return { files, trees: [] };
+  const inside = operands.slice(0, -1).map((source) => join(target, basename(source)));
+  return { files, trees: isFolder(target) ? inside : [target] };
+}

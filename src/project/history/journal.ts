@@ -1,0 +1,55 @@
+// Makes an undo all or nothing, even if its process is killed. The journal lists what is about to
+// change. The undo counts once its run's log has the new state, and is taken back until then.
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import * as z from 'zod';
+import { rollBack } from '../../workspace/snapshots/restore.js';
+import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
+import { Change, type RunLogs, type RunState } from './run-log.js';
+
+const FILE = 'journal.json';
+
+const Journal = z.object({
+  id: z.string(),
+  threadId: z.string(),
+  runId: z.string(),
+  direction: z.enum(['undo', 'redo']),
+  changes: z.array(Change),
+});
+type Journal = z.infer<typeof Journal>;
+
+/** Runs `apply`, which makes the changes, and records the run's new state. The caller holds the lock. */
+export async function withJournal(
+  store: SnapshotStore,
+  logs: RunLogs,
+  { state, ...planned }: Omit<Journal, 'id'> & { state: RunState },
+  apply: () => void,
+): Promise<void> {
+  const id = randomUUID();
+  store.write(FILE, JSON.stringify({ id, ...planned }));
+  try {
+    apply();
+    logs.add(planned, { type: 'state', id, ...state });
+  } catch (error) {
+    await recoverUndo(store, logs);
+    throw error;
+  }
+  rmSync(store.path(FILE));
+}
+
+/** The undo or redo that was cut short, if one was. */
+export function unfinishedUndo(store: SnapshotStore, logs: RunLogs): Journal | undefined {
+  const text = store.read(FILE);
+  const journal = text === undefined ? undefined : Journal.safeParse(parseJson(text)).data;
+  if (journal && logs.read(journal.runId)?.stateId !== journal.id) return journal;
+  if (text !== undefined) rmSync(store.path(FILE), { force: true });
+  return undefined;
+}
+
+/** Takes back what an unfinished undo or redo has changed. The caller holds the lock. */
+export async function recoverUndo(store: SnapshotStore, logs: RunLogs): Promise<void> {
+  const journal = unfinishedUndo(store, logs);
+  if (!journal) return;
+  await rollBack(store, journal.changes);
+  rmSync(store.path(FILE));
+}

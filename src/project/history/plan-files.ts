@@ -1,0 +1,157 @@
+// Works out what each file should become when some changes are taken back. It changes no file.
+import type { ConflictChoice } from '../../core/undo.js';
+import { type BytePath, byPath, childOf, parentOf } from '../../workspace/snapshots/byte-path.js';
+import { storeBytes } from '../../workspace/snapshots/contents.js';
+import { mergeText } from '../../workspace/snapshots/merge.js';
+import {
+  type Change,
+  hasSameContent,
+  isFolderChange,
+  isSame,
+  joinChanges,
+  type Version,
+} from '../../workspace/snapshots/version.js';
+import type { Planning } from './planning.js';
+
+export interface Conflict {
+  path: BytePath;
+  reason: string;
+  excerpt?: string;
+}
+
+export interface FilePlan {
+  /** From what is there now. */
+  changes: Map<BytePath, Change>;
+  /** The files that keep later edits. */
+  merged: Set<BytePath>;
+  conflicts: Conflict[];
+}
+
+type Outcome = { version?: Version; isMerged?: boolean; conflict?: Omit<Conflict, 'path'> };
+
+export async function planFiles(
+  planning: Planning,
+  reverted: readonly Change[],
+  choice: ConflictChoice | undefined,
+): Promise<FilePlan> {
+  const { present } = planning;
+  const plan: FilePlan = { changes: new Map(), merged: new Set(), conflicts: [] };
+  const chains = joinChanges(reverted);
+  await prefetch(planning, chains);
+  for (const [path, chain] of chains) {
+    const now = await present.at(path);
+    let [version, isMerged] = [now, false];
+    for (const change of chain.toReversed()) {
+      const outcome = await takeBack(planning, change, version);
+      isMerged ||= outcome.isMerged === true;
+      if (!outcome.conflict) version = outcome.version;
+      else if (choice === 'overwrite') version = change.before;
+      else {
+        plan.conflicts.push({ path, ...outcome.conflict });
+        version = (choice === 'mark' && outcome.version) || now;
+        break;
+      }
+    }
+    if (isSame(now, version)) continue;
+    const { repository, head } = chain[0] ?? {};
+    plan.changes.set(path, { path, before: now, after: version, repository, head });
+    if (isMerged) plan.merged.add(path);
+  }
+  keepFilledFolders(planning, plan);
+  await addMissingFolders(planning, plan);
+  return plan;
+}
+
+/** Reads all that has to be merged with one call of git. */
+async function prefetch(planning: Planning, chains: Map<BytePath, Change[]>): Promise<void> {
+  const wanted: { path: BytePath; version?: Version }[] = [];
+  for (const [path, chain] of chains) {
+    const now = await planning.present.at(path);
+    if (chain.length === 1 && hasSameContent(now, chain[0]?.after)) continue;
+    const versions = [now, ...chain.flatMap(({ before, after }) => [before, after])];
+    if (versions.every(isStoredFile))
+      wanted.push(...versions.map((version) => ({ path, version })));
+  }
+  await planning.extract(wanted);
+}
+
+async function takeBack(planning: Planning, change: Change, now?: Version): Promise<Outcome> {
+  const { path, before, after } = change;
+  const withMode = (version: Version | undefined) =>
+    version && { ...version, mode: mergeModes(version, change, now) };
+  if (before?.kind === 'file' && !before.id && !hasSameContent(before, after)) {
+    return { version: now };
+  }
+  if (hasSameContent(now, after)) return { version: withMode(before) };
+  if (hasSameContent(now, before) || hasSameContent(before, after))
+    return { version: withMode(now) };
+  if (isFolderChange(change)) return { version: now };
+  if (isStoredFile(now) && isStoredFile(before) && isStoredFile(after)) {
+    const fileOf = await planning.extract(
+      [now, before, after].map((version) => ({ path, version })),
+    );
+    const files = {
+      current: fileOf(path, now),
+      base: fileOf(path, after),
+      wanted: fileOf(path, before),
+    };
+    const merged = await mergeText(planning.store, files, planning.direction);
+    if (merged) {
+      const version = withMode({ ...now, id: storeBytes(planning.store, merged.bytes) });
+      const { excerpt } = merged;
+      if (excerpt === undefined) return { version, isMerged: true };
+      return { version, conflict: { reason: 'the same lines have been edited since', excerpt } };
+    }
+  }
+  return { conflict: { reason: whyInConflict(change, now) } };
+}
+
+function whyInConflict({ before, after }: Change, now: Version | undefined): string {
+  if (!now) return 'it has been deleted since';
+  if (!after) return 'something else has been put there since';
+  return before ? 'it has been changed since' : 'it would be removed, but has been changed since';
+}
+
+function isStoredFile(version: Version | undefined): version is Version {
+  return version?.kind === 'file' && version.id !== undefined;
+}
+
+/** Flips the bits that the change flipped, unless they have been flipped back. */
+function mergeModes(version: Version, { before, after }: Change, now: Version | undefined): number {
+  if (!before || !after || !now) return version.mode;
+  if (![before, after, now].every(({ kind }) => kind === version.kind)) return version.mode;
+  return now.mode ^ ((before.mode ^ after.mode) & ~(now.mode ^ after.mode));
+}
+
+/** A folder goes only if all that it holds does. */
+function keepFilledFolders({ present }: Planning, { changes, conflicts }: FilePlan): void {
+  const goes = (path: BytePath) => changes.has(path) && !changes.get(path)?.after;
+  for (const { path, before, after } of [...changes.values()].sort(byPath).reverse()) {
+    if (before?.kind !== 'folder' || after?.kind === 'folder') continue;
+    if ([...present.namesIn(path)].every((name) => goes(childOf(path, name)))) continue;
+    changes.delete(path);
+    if (after) conflicts.push({ path, reason: 'it is now a folder that holds other files' });
+  }
+}
+
+async function addMissingFolders({ present }: Planning, plan: FilePlan): Promise<void> {
+  const { changes, conflicts } = plan;
+  const canHold = async (folder: BytePath, repository?: BytePath): Promise<boolean> => {
+    if (folder === '/') return true;
+    const planned = changes.get(folder);
+    if (planned?.after) return planned.after.kind === 'folder';
+    const now = await present.at(folder);
+    if (now) return now.kind === 'folder' && !planned;
+    if (!(await canHold(parentOf(folder), repository))) return false;
+    const after = { kind: 'folder', mode: 0o755 } as const;
+    changes.set(folder, { path: folder, after, repository });
+    return true;
+  };
+  for (const change of [...changes.values()].sort(byPath)) {
+    const { path, before, after, repository } = change;
+    if (before || !after || (await canHold(parentOf(path), repository))) continue;
+    changes.delete(path);
+    if (!isFolderChange(change))
+      conflicts.push({ path, reason: 'its folder is now a file or a link' });
+  }
+}

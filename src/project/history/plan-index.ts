@@ -1,0 +1,74 @@
+// Takes back changes to git's index, entry by entry, since every `git status` rewrites the file.
+import type { BytePath } from '../../workspace/snapshots/byte-path.js';
+import {
+  type DraftRepository,
+  idsOf,
+  readStaged,
+  type Staged,
+} from '../../workspace/snapshots/draft-repository.js';
+import type { Git } from '../../workspace/snapshots/run-git.js';
+import { type Change, hasSameContent, type Version } from '../../workspace/snapshots/version.js';
+import type { Planning } from './planning.js';
+
+/** Whether anything is staged differently in the two. An index that git cannot read differs. */
+export async function isRestaged(
+  planning: Planning,
+  git: Git,
+  { path, before, after }: Change,
+): Promise<boolean> {
+  if (hasSameContent(before, after)) return false;
+  const [a, b] = await stagedIn(planning, git, path, [before, after]);
+  return !a || !b || differing(a, b).length > 0;
+}
+
+/**
+ * The index without the changes, and the objects that it needs. An entry that has been staged again
+ * since stays, as that is someone's later choice.
+ */
+export async function planIndex(
+  planning: Planning,
+  draft: DraftRepository,
+  path: BytePath,
+  chain: readonly Change[],
+): Promise<{ version?: Version; ids: string[] }> {
+  const now = await planning.present.at(path);
+  let version = now;
+  for (const { before, after } of chain.toReversed()) {
+    const [current, base, wanted] = await stagedIn(planning, draft.git, path, [
+      version,
+      after,
+      before,
+    ]);
+    if (hasSameContent(version, after)) version = before;
+    else if (!current || !base || !wanted) continue;
+    else if (differing(current, base).length === 0) version = before;
+    else {
+      const names = differing(base, wanted).filter((name) => current.get(name) === base.get(name));
+      const entries = new Map(names.map((name) => [name, wanted.get(name) ?? '']));
+      if (entries.size > 0)
+        version = await draft.restage(await planning.fileOf(path, version), entries);
+    }
+  }
+  const [current, wanted] = await stagedIn(planning, draft.git, path, [now, version]);
+  const entries =
+    current && wanted ? differing(current, wanted).map((it) => wanted.get(it) ?? '') : [];
+  return { version, ids: idsOf(entries) };
+}
+
+async function stagedIn(
+  planning: Planning,
+  git: Git,
+  path: BytePath,
+  versions: readonly (Version | undefined)[],
+): Promise<(Staged | undefined)[]> {
+  const fileOf = await planning.extract(versions.map((version) => ({ path, version })));
+  return Promise.all(
+    versions.map((it) =>
+      it ? readStaged(git, fileOf(path, it)).catch(() => undefined) : new Map(),
+    ),
+  );
+}
+
+function differing(a: Staged, b: Staged): string[] {
+  return [...new Set([...a.keys(), ...b.keys()])].filter((name) => a.get(name) !== b.get(name));
+}

@@ -1,0 +1,159 @@
+// Decides which of a run's changes to branches, tags, HEAD and the stash can be taken back.
+import { fromByteString } from '../../workspace/byte-string.js';
+import {
+  idsIn,
+  isCheckedOut,
+  isHead,
+  isPush,
+  isRemote,
+  type RefChange,
+  type Refs,
+  STASH,
+  targetOf,
+} from '../../workspace/snapshots/refs.js';
+import { fromList, type Git, sizesOf } from '../../workspace/snapshots/run-git.js';
+import { groupBy } from './work.js';
+
+export interface RefPlan {
+  /** What all refs should be. */
+  wanted: Map<string, string>;
+  /** The refs that stay as they are, each with the reason as a sentence. */
+  held: Map<string, string>;
+}
+
+/** `git` reads the repository. `mindsCommits` keeps a branch whose new commits others rely on. */
+export async function planRefs(
+  changes: readonly RefChange[],
+  now: Refs,
+  git: Git,
+  mindsCommits: boolean,
+): Promise<RefPlan> {
+  const chains = groupBy(changes, ({ name }) => name);
+  const plan: RefPlan = { wanted: new Map(now), held: new Map() };
+  const { wanted, held } = plan;
+  const set = (name: string, value?: string) =>
+    value ? wanted.set(name, value) : wanted.delete(name);
+  const hold = (name: string, why: string): void => {
+    const earlier = chains.get(name)?.[0]?.before;
+    const hint = earlier ? ` It was ${describeValue(earlier)} before.` : '';
+    held.set(name, `${describeRef(name)} stays, as ${why}.${hint}`);
+    set(name, now.get(name));
+  };
+
+  for (const [name, chain] of chains) {
+    if (chain.some(isPush)) {
+      held.set(name, `the run pushed to ${shortName(name)}, which undo cannot take back.`);
+      continue;
+    }
+    const { value, isComplete } = rewind(chain, now.get(name));
+    set(name, value);
+    if (!isComplete && !isRemote(name)) hold(name, 'it has been moved since');
+  }
+
+  const moving = () => [...chains.keys()].filter((name) => wanted.get(name) !== now.get(name));
+  const present = await sizesOf(
+    git,
+    moving().flatMap((name) => idsIn(wanted.get(name))),
+  );
+  const holders = new Map<string, string[]>();
+  for (const name of moving()) {
+    if (!idsIn(wanted.get(name)).every((id) => present.has(id))) hold(name, 'its commits are gone');
+    else if (mindsCommits) holders.set(name, await refsWithCommitsOf(chains.get(name) ?? [], git));
+  }
+  const whyStays = (name: string): string | undefined => {
+    const others = holders.get(name)?.filter((other) => wanted.get(other) === now.get(other)) ?? [];
+    const [remote, local] = [others.find(isRemote), others.find((other) => other !== STASH)];
+    if (remote) return `its commits were pushed to ${shortName(remote)}`;
+    if (local) return `${describeRef(local)} builds on its commits`;
+    return whyHeadMinds(name, chains, now, plan);
+  };
+  // One ref that stays can be the reason for another to.
+  for (let count = -1; count !== held.size; ) {
+    count = held.size;
+    for (const name of moving()) {
+      const why = whyStays(name);
+      if (why) hold(name, why);
+    }
+  }
+  return plan;
+}
+
+/** The value without the changes, as far back as nobody else has moved the ref. */
+function rewind(
+  chain: readonly RefChange[],
+  now?: string,
+): { value?: string; isComplete: boolean } {
+  if (now === chain[0]?.before && chain[0]?.name !== STASH) return { value: now, isComplete: true };
+  let value = now;
+  for (const { name, before, after } of chain.toReversed()) {
+    if (value === after) value = before;
+    else if (name === STASH) value = mergeStash(value, after, before);
+    else if (value !== before) return { value: now, isComplete: false };
+  }
+  return { value, isComplete: true };
+}
+
+function mergeStash(...values: (string | undefined)[]): string | undefined {
+  const [now = [], base = [], wanted = []] = values.map((value) => value?.split('\n'));
+  const kept = wanted.filter((entry) => now.includes(entry) || !base.includes(entry));
+  const newer = now.filter((entry) => !base.includes(entry) && !wanted.includes(entry));
+  return [...newer, ...kept].join('\n') || undefined;
+}
+
+async function refsWithCommitsOf(chain: readonly RefChange[], git: Git): Promise<string[]> {
+  const made = await sizesOf(
+    git,
+    chain.flatMap(({ firstCommit }) => firstCommit ?? []),
+  );
+  if (made.size === 0) return [];
+  const contains = [...made.keys()].map((id) => `--contains=${id}`);
+  const format = '--format=%(if)%(symref)%(then)%(else)%(refname)%(end)';
+  return fromList(await git(['for-each-ref', format, ...contains])).filter(Boolean);
+}
+
+/** HEAD, its branch and the files must go on fitting together. */
+function whyHeadMinds(
+  name: string,
+  chains: ReadonlyMap<string, readonly RefChange[]>,
+  now: Refs,
+  { wanted, held }: RefPlan,
+): string | undefined {
+  if (isHead(name)) {
+    const [from = '', to] = [targetOf(now.get(name)), targetOf(wanted.get(name))];
+    if (held.has(from)) return `${describeRef(from)} does`;
+    const isGone = to !== undefined && !wanted.has(to) && !chains.has(to) && now.has(from);
+    return isGone ? `${describeRef(to)} is gone` : undefined;
+  }
+  const heads = [...now].filter(([head, value]) => isHead(head) && targetOf(value) === name);
+  if (heads.some(([head]) => held.has(head))) return 'it is checked out';
+  const wasCheckedOut = chains.get(name)?.some((change) => change.isCheckedOut);
+  const isLeft = heads.every(([head]) => chains.has(head));
+  const isNewlyUsed = now.has(name) && isCheckedOut(wanted, name) && !wasCheckedOut && !isLeft;
+  return isNewlyUsed ? 'it has been checked out since' : undefined;
+}
+
+/** Such as `branch wip is back at 1a2b3c4`. */
+export function describeChange({ name, after }: RefChange): string {
+  if (name === STASH) {
+    const count = after?.split('\n').length ?? 0;
+    return count === 0
+      ? 'the stash is empty again'
+      : `the stash is back at ${count} ${count === 1 ? 'entry' : 'entries'}`;
+  }
+  return `${describeRef(name)} is ${after ? `back ${describeValue(after)}` : 'removed'}`;
+}
+
+export function describeRef(name: string): string {
+  if (name === STASH) return 'the stash';
+  const kind = { heads: 'branch ', tags: 'tag ' }[name.split('/')[1] ?? ''];
+  return (name.startsWith('refs/') && kind ? kind : '') + shortName(name);
+}
+
+function describeValue(value: string): string {
+  const target = targetOf(value);
+  return target ? `on ${shortName(target)}` : `at ${value.slice(0, 7)}`;
+}
+
+function shortName(name: string): string {
+  return fromByteString(name.replace(/^refs\/(heads|tags|remotes)\//, ''));
+}

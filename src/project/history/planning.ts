@@ -1,0 +1,50 @@
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import type { UndoRequest } from '../../core/undo.js';
+import type { BytePath } from '../../workspace/snapshots/byte-path.js';
+import { type Extracted, extract } from '../../workspace/snapshots/contents.js';
+import { DraftRepository } from '../../workspace/snapshots/draft-repository.js';
+import { roomFor } from '../../workspace/snapshots/garbage.js';
+import { Present } from '../../workspace/snapshots/restore.js';
+import type { SnapshotStore } from '../../workspace/snapshots/store.js';
+import type { Version } from '../../workspace/snapshots/version.js';
+
+/** What the planning of one undo or redo works with. `folder` is a temporary one. */
+export class Planning {
+  readonly present: Present;
+
+  constructor(
+    readonly store: SnapshotStore,
+    readonly direction: UndoRequest['direction'],
+    private readonly folder: string,
+  ) {
+    this.present = new Present(store);
+  }
+
+  extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<Extracted> {
+    return extract(this.store, this.folder, wanted);
+  }
+
+  /** The same for versions that undo can do without. Gives those that the store still has. */
+  async extractIfKept<T extends { path: BytePath; version: Version }>(
+    wanted: readonly T[],
+  ): Promise<T[]> {
+    if (wanted.length === 0) return [];
+    const sizes = await roomFor(
+      this.store,
+      wanted.flatMap(({ version }) => version.id ?? []),
+    );
+    const kept = wanted.filter(({ version }) => sizes.has(version.id ?? ''));
+    await this.extract(kept);
+    return kept;
+  }
+
+  /** The file that holds a version's content. */
+  async fileOf(path: BytePath, version: Version | undefined): Promise<string | undefined> {
+    return version && (await this.extract([{ path, version }]))(path, version);
+  }
+
+  draftOf(repository: BytePath): DraftRepository {
+    return new DraftRepository(this.store, repository, mkdtempSync(join(this.folder, 'git-')));
+  }
+}

@@ -1,0 +1,195 @@
+// What each run changed, as a file of JSON lines that only grows. It is a stored format, which
+// docs/architecture.md describes: a change to it needs a new FORMAT in the store.
+import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import * as z from 'zod';
+import { TenonError } from '../../core/errors.js';
+import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
+import { fileNameFor } from '../../workspace/snapshots/store-folder.js';
+import { judgeSteps } from './certainty.js';
+import { joinWork, NO_WORK, type Work } from './work.js';
+
+const flag = z.boolean().optional();
+const text = z.string().optional();
+
+export const Version = z.object({
+  kind: z.enum(['file', 'link', 'folder', 'object']),
+  id: z
+    .string()
+    .regex(/^[\da-f]{40}$/)
+    .optional(),
+  mode: z.number(),
+});
+
+export const Change = z.object({
+  path: z.string(),
+  before: Version.optional(),
+  after: Version.optional(),
+  repository: text,
+  head: text,
+});
+
+const RefChange = z.object({
+  repository: z.string(),
+  name: z.string(),
+  before: text,
+  after: text,
+  note: text,
+  firstCommit: text,
+  isCheckedOut: flag,
+});
+
+const Gaps = z.array(
+  z.object({
+    path: z.string(),
+    why: z.enum(['generated', 'excluded', 'credentials', 'unreadable', 'large', 'unwatched']),
+  }),
+);
+
+/** The command names it as something that it changes; another thread was at work at that time. */
+const evidence = { isNamed: flag, isShared: flag };
+
+/** Some of what one step changed. A step that takes long has several of these lines. */
+const StepLine = z.object({
+  type: z.literal('step'),
+  id: z.string(),
+  kind: z.enum(['tool', 'command', 'job', 'killed']),
+  began: z.number(),
+  isQuick: flag,
+  isCheck: flag,
+  runsGit: flag,
+  files: z.array(Change.extend(evidence)),
+  refs: z.array(RefChange.extend(evidence)),
+  gaps: Gaps,
+});
+
+const doubt = z.enum(['command', 'job', 'killed', 'shared']).optional();
+
+const StoredWork = z.object({
+  files: z.array(Change.extend({ doubt, by: z.enum(['tool', 'check']).optional() })),
+  refs: z.array(RefChange.extend({ doubt })),
+  gaps: Gaps,
+});
+
+/** Written by an undo or a redo. It replaces all the lines before it. */
+const StateLine = z.object({
+  type: z.literal('state'),
+  id: z.string(),
+  pending: StoredWork,
+  undone: z
+    .object({ at: z.number(), reversal: StoredWork, left: StoredWork, canGoOn: z.boolean() })
+    .optional(),
+});
+
+const RunLine = z.object({ type: z.literal('run'), threadId: z.string(), runId: z.string() });
+
+const Line = z.discriminatedUnion('type', [RunLine, StepLine, StateLine]);
+
+export type StepLine = z.infer<typeof StepLine>;
+
+export interface RunId {
+  threadId: string;
+  runId: string;
+}
+
+export interface RunState {
+  /** What the run changed and undo has yet to look at. */
+  pending: Work;
+  undone?: {
+    at: number;
+    /** What undo changed, which redo takes back. */
+    reversal: Work;
+    /** What undo left as it was. */
+    left: Work;
+    /** Some of that can still be taken back on request. */
+    canGoOn: boolean;
+  };
+}
+
+export interface RecordedRun extends RunId, RunState {
+  /** When its first step that changed anything began, and when its last did. */
+  startedAt: number;
+  actedAt: number;
+  /** The id of the last undo or redo that was completed. */
+  stateId?: string;
+}
+
+/** Neither reading nor adding needs the store's lock. */
+export class RunLogs {
+  constructor(private readonly store: SnapshotStore) {}
+
+  has(runId: string): boolean {
+    return existsSync(this.store.path(nameOf(runId)));
+  }
+
+  add(
+    { threadId, runId }: RunId,
+    line: StepLine | ({ type: 'state'; id: string } & RunState),
+  ): void {
+    const lines = this.has(runId) ? [line] : [{ type: 'run', threadId, runId }, line];
+    // A line that a kill or a full disk has cut short must not run into this one.
+    const text = lines.map((it) => `\n${JSON.stringify(it)}`).join('');
+    if (lines.length > 1) this.store.write(nameOf(runId), text);
+    else appendFileSync(this.store.path(nameOf(runId)), text);
+  }
+
+  read(runId: string): RecordedRun | undefined {
+    if (!this.has(runId)) return undefined;
+    const run = this.#read(nameOf(runId));
+    if (!run) throw damage(this.store.path(nameOf(runId)));
+    return run;
+  }
+
+  /** The runs, the one that last acted first, and the files that cannot be read. */
+  list(): { runs: RecordedRun[]; damaged: string[] } {
+    const read = this.#names().map((name) => ({ name, run: this.#read(name) }));
+    return {
+      runs: read.flatMap(({ run }) => run ?? []).sort((a, b) => b.actedAt - a.actedAt),
+      damaged: read.flatMap(({ name, run }) => (run ? [] : this.store.path(name))),
+    };
+  }
+
+  get count(): number {
+    return this.#names().length;
+  }
+
+  remove(runId: string): void {
+    rmSync(this.store.path(nameOf(runId)), { force: true });
+  }
+
+  #names(): string[] {
+    const names = readdirSync(this.store.path('runs'));
+    return names.filter((name) => name.endsWith('.jsonl')).map((name) => `runs/${name}`);
+  }
+
+  #read(name: string): RecordedRun | undefined {
+    const whole = this.store.read(name)?.split('\n').map(parseJson) ?? [];
+    const lines = z.array(Line).safeParse(whole.filter(Boolean)).data ?? [];
+    const [first] = lines;
+    if (first?.type !== 'run') return undefined;
+    const stepsIn = (some: typeof lines) => some.filter((line) => line.type === 'step');
+    const times = stepsIn(lines)
+      .filter(({ files, refs, gaps }) => files.length + refs.length + gaps.length > 0)
+      .map(({ began }) => began)
+      .sort((a, b) => a - b);
+    const state = lines.findLast((line) => line.type === 'state');
+    const since = stepsIn(state ? lines.slice(lines.indexOf(state)) : lines);
+    return {
+      threadId: first.threadId,
+      runId: first.runId,
+      startedAt: times[0] ?? 0,
+      actedAt: times.at(-1) ?? 0,
+      pending: joinWork(state?.pending ?? NO_WORK, judgeSteps(since)),
+      undone: state?.undone,
+      stateId: state?.id,
+    };
+  }
+}
+
+export function damage(file: string): TenonError {
+  const advice = 'Delete that file to give up undoing its run.';
+  return new TenonError('store', `The record of a run in ${file} is damaged. ${advice}`);
+}
+
+function nameOf(runId: string): string {
+  return `runs/${fileNameFor(runId)}.jsonl`;
+}

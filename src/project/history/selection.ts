@@ -1,0 +1,90 @@
+// Splits a run's work into what an undo takes back and what it leaves for the user to decide on.
+import { posix } from 'node:path';
+import { TenonError } from '../../core/errors.js';
+import type { LeftAlone, UndoRequest } from '../../core/undo.js';
+import { someOf } from '../../core/wording.js';
+import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import {
+  type BytePath,
+  display,
+  isWithin,
+  parentOf,
+  upFrom,
+} from '../../workspace/snapshots/byte-path.js';
+import { isFolderChange, isSame, joinChanges } from '../../workspace/snapshots/version.js';
+import { RepositoryUndo } from './plan-repository.js';
+import type { Planning } from './planning.js';
+import {
+  byRepository,
+  type Doubt,
+  type FileWork,
+  filterWork,
+  type RefWork,
+  type Work,
+} from './work.js';
+
+const WHEN: Record<Doubt, string> = {
+  command: 'while a command ran, perhaps by you',
+  job: 'while a background job ran, perhaps by you',
+  killed: 'after Tenon was stopped in a step, perhaps by you',
+  shared: 'while another thread was at work too',
+};
+
+/** With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too. */
+export function select(
+  root: BytePath,
+  work: Work,
+  { force, include = [] }: UndoRequest,
+  onlyAsked: boolean,
+): { chosen: Work; rest: Work } {
+  const asked = new Set(include.map((it) => toByteString(posix.resolve(fromByteString(root), it))));
+  const placeOf = (it: FileWork | RefWork) => it.repository ?? ('path' in it ? it.path : '');
+  const places = new Set([...work.files, ...work.refs].map(placeOf));
+  for (const path of asked) {
+    if (places.has(path) || [...places].some((place) => isWithin(path, place))) continue;
+    throw new TenonError('usage', `That run did not change ${display(root, path)}.`);
+  }
+  const isWanted = (change: FileWork | RefWork) =>
+    force ||
+    (!change.doubt && !onlyAsked) ||
+    [...upFrom(placeOf(change))].some((it) => asked.has(it));
+  // A folder comes and goes with its files.
+  const folders = foldersAbove(work.files.filter(isWanted));
+  const isChosen = (change: FileWork | RefWork) =>
+    isWanted(change) || ('path' in change && comesOrGoes(change) && folders.has(change.path));
+  return { chosen: filterWork(work, isChosen), rest: filterWork(work, (it) => !isChosen(it)) };
+}
+
+/** The uncertain changes that are still in effect. */
+export async function describeUncertain(planning: Planning, work: Work): Promise<LeftAlone[]> {
+  const { root } = planning.store;
+  const uncertain = filterWork(work, ({ doubt }) => doubt !== undefined);
+  const chains = joinChanges(uncertain.files.filter(({ repository }) => !repository));
+  const folders = foldersAbove([...uncertain.files].filter(({ path }) => chains.has(path)));
+  const found: LeftAlone[] = [];
+  const add = (path: string, what: string, doubt: Doubt = 'command') =>
+    found.push({ path, reason: `${what} ${WHEN[doubt]}`, canForce: true });
+
+  for (const [path, [first]] of [...chains].sort()) {
+    if (!first || (comesOrGoes(first) && folders.has(path))) continue;
+    const now = await planning.present.at(path);
+    if (isSame(now, first.before)) continue;
+    const verb = first.before ? (now ? 'changed' : 'removed') : 'created';
+    add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first.doubt);
+  }
+  for (const [folder, part] of byRepository(uncertain)) {
+    const subjects = await new RepositoryUndo(planning, folder, part).subjects();
+    const doubt = (part.files[0] ?? part.refs[0])?.doubt;
+    if (subjects.length > 0) add(display(root, folder), `${someOf(subjects, 3)} changed`, doubt);
+  }
+  return found;
+}
+
+function comesOrGoes(change: FileWork): boolean {
+  return isFolderChange(change) && !(change.before && change.after) && !change.repository;
+}
+
+function foldersAbove(files: readonly FileWork[]): Set<BytePath> {
+  const parents = new Set(files.map(({ path }) => parentOf(path)));
+  return new Set([...parents].flatMap((parent) => [...upFrom(parent)]));
+}

@@ -1,0 +1,83 @@
+// Runs a call's work so that undo covers it, or asks first where undo cannot.
+import type { ApprovalRequest } from '../core/approval.js';
+import type { CallHooks, ProjectCall } from '../core/project.js';
+import type { ToolResult } from '../core/tool-result.js';
+import type { Commands } from '../workspace/commands/commands.js';
+import { asCommandsSee } from '../workspace/paths.js';
+import type { Confinement } from './confinement/confinement.js';
+import { refusalAfter } from './gate/refusals.js';
+import type { Pass } from './gate/verdict.js';
+import type { History, Owner, RecordStep, Scope } from './history/history.js';
+import type { Access } from './project-tool.js';
+import type { Rights } from './rights.js';
+
+interface Parts {
+  history: History;
+  commands: Commands;
+  confinement: Confinement;
+  rights: Rights;
+}
+
+type Caller = Pick<CallHooks, 'approve' | 'signal'> & { accesses: readonly Access[] };
+
+/** The call could not be recorded, and nobody agreed to go on without that. */
+export class Unrecorded extends Error {
+  constructor(readonly refusal: ToolResult) {
+    super('Undo could not have taken it back, so it was not done.');
+  }
+}
+
+/** What a call may change, and undo therefore needs a snapshot of. */
+export function scopeOf(accesses: readonly Access[], pass: Pass): Scope {
+  const command = accesses.find((it) => it.kind === 'command');
+  if (command) return { command: command.command, cwd: asCommandsSee(pass.pathOf(command.cwd)) };
+  if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return {};
+  return accesses
+    .flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []))
+    .filter((path) => !pass.isPrivate(path));
+}
+
+export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordStep {
+  const { history, rights } = parts;
+  const { threadId, runId, isCheck } = call;
+  const asks = rights.policy.permissions !== 'full';
+  const owner: Owner = {
+    threadId,
+    runId,
+    isCheck,
+    signal: caller.signal,
+    beforeUnrecorded: asks ? (problem) => ask(problem, caller) : undefined,
+    leftRunning: watchForJobs(parts),
+  };
+  return (scope, step) => {
+    // A run that writes a file will most likely run a command.
+    if (Array.isArray(scope) && scope.length > 0) history.prepareSoon(true);
+    return history.record(owner, scope, step);
+  };
+}
+
+async function ask(problem: string, { accesses, approve }: Caller): Promise<void> {
+  const request: ApprovalRequest = {
+    action: 'Go on without undo',
+    subject: accesses.map(subjectOf).join(', '),
+    reason: `Undo could not bring back what this destroys. ${problem}`,
+    allowedBy: '--permissions full',
+  };
+  const refusal = refusalAfter(request, await approve(request));
+  if (refusal) throw new Unrecorded(refusal);
+}
+
+function subjectOf(access: Access): string {
+  if (access.kind === 'mcp') return access.fullName;
+  return access.kind === 'command' ? access.command : access.path;
+}
+
+/** A daemon is no job, and shows only in that the sandbox stays busy. */
+function watchForJobs({ commands, confinement }: Parts): Owner['leftRunning'] {
+  const [earlier, wasBusy] = [commands.runningJobs, confinement.isBusy];
+  return () => {
+    const jobs = commands.runningJobs.filter((id) => !earlier.includes(id));
+    if (!wasBusy && confinement.isBusy) return () => confinement.isBusy;
+    return jobs.length > 0 ? () => jobs.some((id) => commands.isRunning(id)) : undefined;
+  };
+}

@@ -1,0 +1,201 @@
+// Puts the contents of files into the store, and takes them out again.
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { deflateSync } from 'node:zlib';
+import { messageOf, TenonError } from '../../core/errors.js';
+import { hasCode } from '../files/file-error.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, onDisk } from './byte-path.js';
+import { objectName } from './git-layout.js';
+import { LIMITS } from './limits.js';
+import { toList } from './run-git.js';
+import { MIRROR, type SnapshotStore } from './store.js';
+import { modeOf, type Version } from './version.js';
+
+const { COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+
+/** The least room that a file takes. */
+const BLOCK_BYTES = 4096;
+
+/** Stores bytes as a loose object of git's, and gives its id. */
+export function storeBytes(store: SnapshotStore, bytes: Buffer): string {
+  const object = Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]);
+  const id = createHash('sha1').update(object).digest('hex');
+  const folder = `objects/${id.slice(0, 2)}`;
+  const name = `${folder}/${id.slice(2)}`;
+  if (fs.existsSync(store.path(name))) fs.utimesSync(store.path(name), new Date(), new Date());
+  else {
+    fs.mkdirSync(store.path(folder), { recursive: true });
+    store.write(name, deflateSync(object, { level: 1 }));
+    store.growth += Math.max(bytes.length, BLOCK_BYTES);
+  }
+  return id;
+}
+
+/** Stores a file or a link. With `mustShare`, it fails if a large file's copy would take room. */
+export async function storeFile(
+  store: SnapshotStore,
+  path: BytePath,
+  stats: fs.Stats,
+  mustShare = false,
+): Promise<Version> {
+  const [file, mode] = [onDisk(path), modeOf(stats)];
+  if (stats.isSymbolicLink()) {
+    return { kind: 'link', id: storeBytes(store, fs.readlinkSync(file, 'buffer')), mode };
+  }
+  if (await mirrorObject(store, path, stats, mustShare)) return { kind: 'object', mode };
+  if (stats.size < LIMITS.largeBytes) {
+    return { kind: 'file', id: storeBytes(store, readPlainFile(file)), mode };
+  }
+  // The copy is hashed, because the original may be changing.
+  const id = await withCopy(store, file, mustShare, async (copy) => {
+    const id = await idOfFile(copy);
+    fs.renameSync(copy, store.path('large', id));
+    fs.utimesSync(store.path('large', id), new Date(), new Date());
+    store.growth += stats.size;
+    return id;
+  });
+  return { kind: 'file', id, mode };
+}
+
+/** The room that storing a file takes, unless it can be a reflink. */
+export function costOf(store: SnapshotStore, path: BytePath, stats: fs.Stats): number {
+  const isLinked = isLinkable(path, stats) && stats.dev === fs.statSync(store.folder).dev;
+  return isLinked ? 0 : Math.max(stats.size, BLOCK_BYTES);
+}
+
+/** Git never changes a pack, and a program cannot write to a read-only file by mistake. */
+function isLinkable(path: BytePath, { size, mode }: fs.Stats): boolean {
+  return size >= LIMITS.linkedBytes && (mode & 0o222) === 0 && objectName(path) !== undefined;
+}
+
+/** Keeps one of git's object files under its own name. False if it is none, or it has changed. */
+async function mirrorObject(
+  store: SnapshotStore,
+  path: BytePath,
+  stats: fs.Stats,
+  mustShare: boolean,
+): Promise<boolean> {
+  const name = objectName(path);
+  if (!name) return false;
+  const [file, kept] = [onDisk(path), store.path(MIRROR, name)];
+  const known = lstatIfPresent(kept);
+  if (known) {
+    if (known.size !== stats.size) return false;
+    if (stats.size < LIMITS.largeBytes) return readPlainFile(file).equals(fs.readFileSync(kept));
+    return (stats.mode & 0o222) === 0;
+  }
+  fs.mkdirSync(dirname(kept), { recursive: true });
+  store.growth += Math.max(stats.size, BLOCK_BYTES);
+  if (stats.size < LIMITS.largeBytes) store.write(join(MIRROR, name), readPlainFile(file));
+  else if (!isLinkable(path, stats) || !tryLink(file, kept)) {
+    await withCopy(store, file, mustShare, async (copy) => fs.renameSync(copy, kept));
+  }
+  return true;
+}
+
+/** False if the two are on different file systems, or on one without hard links. */
+export function tryLink(existing: fs.PathLike, name: fs.PathLike): boolean {
+  try {
+    fs.linkSync(existing, name);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function withCopy<T>(
+  store: SnapshotStore,
+  file: fs.PathLike,
+  mustShare: boolean,
+  keep: (copy: string) => Promise<T>,
+): Promise<T> {
+  const copy = store.temporary();
+  try {
+    await copyFile(file, copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
+    fs.chmodSync(copy, 0o400);
+    return await keep(copy);
+  } finally {
+    fs.rmSync(copy, { force: true });
+  }
+}
+
+/** A running command may have put a link or a pipe in the file's place. */
+function readPlainFile(file: fs.PathLike): Buffer {
+  const descriptor = fs.openSync(file, O_NOFOLLOW | O_NONBLOCK);
+  try {
+    return fs.readFileSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+async function idOfFile(file: string): Promise<string> {
+  const { size } = fs.statSync(file);
+  const hash = createHash('sha1').update(`blob ${size}\0`);
+  if (size < LIMITS.largeBytes) return hash.update(fs.readFileSync(file)).digest('hex');
+  for await (const chunk of fs.createReadStream(file, { highWaterMark: LIMITS.largeBytes })) {
+    hash.update(chunk);
+  }
+  return hash.digest('hex');
+}
+
+/** Stores what is at a path now. A file that cannot be read gets a version without an id. */
+export async function storeVersion(
+  store: SnapshotStore,
+  path: BytePath,
+  stats = lstatIfPresent(onDisk(path)),
+): Promise<Version | undefined> {
+  if (!stats) return undefined;
+  if (stats.isDirectory()) return { kind: 'folder', mode: modeOf(stats) };
+  const unreadable = { kind: 'file', mode: modeOf(stats) } as const;
+  if (!stats.isFile() && !stats.isSymbolicLink()) return unreadable;
+  return storeFile(store, path, stats).catch((error) =>
+    hasCode(error, 'EACCES') && error.path === onDisk(path) ? unreadable : Promise.reject(error),
+  );
+}
+
+/** Whether the store has this content as a plain copy. */
+export function isLarge(store: SnapshotStore, id: string | undefined): boolean {
+  return id !== undefined && fs.existsSync(store.path('large', id));
+}
+
+/** The file that holds a version's content. */
+export type Extracted = (path: BytePath, version: Version) => string;
+
+/** Makes the contents of these versions readable in `folder`, and checks each against its id. */
+export async function extract(
+  store: SnapshotStore,
+  folder: string,
+  wanted: readonly { path: BytePath; version?: Version }[],
+): Promise<Extracted> {
+  const fileOf: Extracted = (path, { id }) => {
+    if (!id) return store.path(MIRROR, objectName(path) ?? '');
+    return isLarge(store, id) ? store.path('large', id) : join(folder, id);
+  };
+  const ids = [...new Set(wanted.flatMap(({ version }) => version?.id ?? []))].sort();
+  const inGit = ids.filter((id) => !isLarge(store, id) && !fs.existsSync(join(folder, id)));
+  try {
+    if (inGit.length > 0) {
+      const index = join(folder, 'index');
+      const entries = inGit.map((id) => `100644 ${id}\t${id}`);
+      fs.rmSync(index, { force: true });
+      await store.git(['update-index', '--index-info'], { index, input: toList(entries) });
+      await store.git(['checkout-index', '--all'], { index, workTree: folder });
+    }
+    for (const id of ids) {
+      const found = await idOfFile(fileOf('', { kind: 'file', id, mode: 0 }));
+      if (found !== id) throw new Error(`The object ${id} is damaged.`);
+    }
+    for (const { path, version } of wanted) {
+      if (version?.kind === 'object') fs.accessSync(fileOf(path, version));
+    }
+  } catch (cause) {
+    const problem = `The snapshots in ${store.folder} cannot be read, so no file was changed.`;
+    const advice = 'Delete that folder to give up undoing the runs so far.';
+    throw new TenonError('store', `${problem} ${messageOf(cause)} ${advice}`, { cause });
+  }
+  return fileOf;
+}

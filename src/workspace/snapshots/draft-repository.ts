@@ -1,0 +1,183 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { fromByteString, toByteString } from '../byte-string.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { pointer } from '../git/head.js';
+import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
+import { storeVersion } from './contents.js';
+import { roleOf, worktreeOf } from './git-layout.js';
+import { compareRefs, idsIn, isHead, type Refs, readRefs, STASH, targetOf } from './refs.js';
+import { fromList, type Git, ownGit, sizesOf, toList, userGit } from './run-git.js';
+import { MIRROR, RETIRED, type SnapshotStore } from './store.js';
+import type { Version } from './version.js';
+
+/** What is staged for each path: a line `MODE ID STAGE` for each of its entries. */
+export type Staged = Map<string, string>;
+
+const FOR_REFLOG = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: '' };
+
+/**
+ * A private copy of a repository's refs, in which git works out what their files should become. The
+ * real repository is only read, so it can then be changed along with all other files, or not at all.
+ */
+export class DraftRepository {
+  /** It reads the objects of the real repository, and those that the store has kept. */
+  readonly git: Git;
+  readonly #store: SnapshotStore;
+  readonly #real: BytePath;
+  readonly #folder: BytePath;
+  readonly #hasReftable: boolean;
+  readonly #idLength: number;
+
+  /** `folder` is an empty one to work in. */
+  constructor(store: SnapshotStore, real: BytePath, folder: string) {
+    [this.#store, this.#real, this.#folder] = [store, real, toByteString(folder)];
+    this.#hasReftable = lstatIfPresent(onDisk(`${real}/reftable`)) !== undefined;
+    const git = ownGit(folder, store.env);
+    this.git = (args, options) => git(args, { variables: FOR_REFLOG, ...options });
+
+    for (const name of [...refFiles(real), ...filesNeededToRead(real)]) {
+      const path = onDisk(childOf(real, name));
+      this.put(name, fs.lstatSync(path).isFile() ? path : 'folder');
+    }
+    const isSha256 = pointer(fromByteString(`${real}/config`), '\tobjectformat = ') === 'sha256';
+    this.#idLength = isSha256 ? 64 : 40;
+    const config = [
+      '[core]\nrepositoryformatversion = 1\nlogAllRefUpdates = true\n[extensions]',
+      ...(isSha256 ? ['objectFormat = sha256'] : []),
+      ...(this.#hasReftable ? ['refStorage = reftable'] : []),
+    ];
+    const lenders = [store.path(MIRROR), store.path(RETIRED), store.path('objects')];
+    fs.mkdirSync(join(folder, 'objects/info'), { recursive: true });
+    fs.writeFileSync(join(folder, 'config'), toList(config));
+    fs.writeFileSync(
+      join(folder, 'objects/info/alternates'),
+      toList([fromByteString(`${real}/objects`), ...lenders]),
+    );
+  }
+
+  /** Makes `name` a copy of a file, or a folder, or removes it. */
+  put(name: string, source: fs.PathLike | 'folder' | undefined): void {
+    const path = childOf(this.#folder, name);
+    const found = lstatIfPresent(onDisk(path));
+    const isFilled = found?.isDirectory() && fs.readdirSync(onDisk(path)).length > 0;
+    if (!isFilled) fs.rmSync(onDisk(path), { recursive: true, force: true });
+    if (source === undefined) return;
+    fs.mkdirSync(onDisk(source === 'folder' ? path : parentOf(path)), { recursive: true });
+    if (source !== 'folder') fs.writeFileSync(onDisk(path), fs.readFileSync(source));
+  }
+
+  /** Changes the refs that differ from `wanted`. */
+  async setRefs(wanted: Refs, message: string): Promise<void> {
+    const changes = compareRefs(this.#real, await readRefs(this.#folder, this.git), wanted);
+    const update = ['update-ref', '--no-deref', '-m', message];
+    const isPlain = (name: string) => !isHead(name) && !targetOf(wanted.get(name));
+    const plain = changes.filter(({ name }) => isPlain(name));
+    // A new branch `a/b` needs the place of a branch `a` that goes.
+    const deletions = plain.filter(({ name, after }) => !after || name === STASH);
+    const updates = plain.filter(({ name, after }) => after && name !== STASH);
+    for (const lines of [
+      deletions.map(({ name }) => `delete ${name}`),
+      updates.map(({ name, after }) => `update ${name} ${after}`),
+    ]) {
+      if (lines.length > 0) await this.git([...update, '--stdin'], { input: toList(lines) });
+    }
+    const stash = plain.find(({ name }) => name === STASH)?.after?.split('\n') ?? [];
+    for (const [id = '', ...words] of stash.toReversed().map((line) => line.split(' '))) {
+      const text = fromByteString(words.join(' ')) || message;
+      await this.git(['update-ref', '--create-reflog', '-m', text, STASH, id]);
+    }
+    for (const { name, after } of changes.filter((it) => !isPlain(it.name))) {
+      await this.#setSymbolic(name, after, message);
+    }
+  }
+
+  /** Each file and folder that holds refs, here or in the real repository, as it is here. */
+  async refVersions(): Promise<Map<BytePath, Version | undefined>> {
+    const versions = new Map<BytePath, Version | undefined>();
+    for (const name of new Set([...refFiles(this.#real), ...refFiles(this.#folder)])) {
+      const version = await storeVersion(this.#store, childOf(this.#folder, name));
+      versions.set(childOf(this.#real, name), version);
+    }
+    return versions;
+  }
+
+  /** Stores a copy of an index file in which these paths have other entries, or none. */
+  async restage(index: string | undefined, changes: Staged): Promise<Version | undefined> {
+    this.put('index', index);
+    const entries = [...changes].flatMap(([path, lines]) => [
+      `0 ${'0'.repeat(this.#idLength)}\t${path}`,
+      ...fromList(lines).map((line) => `${line}\t${path}`),
+    ]);
+    const args = ['update-index', '--no-split-index', '-z', '--index-info'];
+    await this.git(args, { input: toList(entries, '\0') });
+    return storeVersion(this.#store, childOf(this.#folder, 'index'));
+  }
+
+  /** Packs what these objects need and the real repository has lost. Gives the files to add to that. */
+  async recover(
+    ids: readonly string[],
+    present: Refs,
+  ): Promise<Map<BytePath, Version | undefined>> {
+    const known = [...present.values()].flatMap(idsIn).map((id) => `^${id}`);
+    const walk = ['rev-list', '--objects', '--no-object-names', '--missing=allow-any'];
+    const input = toList([...ids, ...known]);
+    const needed = fromList(await this.git([...walk, '--ignore-missing', '--stdin'], { input }));
+    const found = await sizesOf(userGit(this.#real, this.#store.env), needed);
+    const lost = needed.filter((id) => !found.has(id));
+    const files = new Map<BytePath, Version | undefined>();
+    if (lost.length === 0) return files;
+    const base = childOf(this.#folder, 'pack');
+    const pack = ['pack-objects', '--quiet', fromByteString(base)];
+    const hash = (await this.git(pack, { input: toList(lost) })).trim();
+    for (const end of ['pack', 'idx']) {
+      const version = await storeVersion(this.#store, `${base}-${hash}.${end}`);
+      files.set(`${this.#real}/objects/pack/pack-${hash}.${end}`, version);
+    }
+    return files;
+  }
+
+  async #setSymbolic(name: string, value: string | undefined, message: string): Promise<void> {
+    const [ref, target] = [fromByteString(name), targetOf(value)];
+    if (!value) {
+      fs.rmSync(onDisk(childOf(this.#folder, worktreeOf(name) || name)), { recursive: true });
+    } else if (isHead(name) && !this.#hasReftable) {
+      const path = childOf(this.#folder, name);
+      fs.mkdirSync(onDisk(parentOf(path)), { recursive: true });
+      fs.writeFileSync(onDisk(path), `${value}\n`, 'latin1');
+    } else if (target) await this.git(['symbolic-ref', '-m', message, ref, fromByteString(target)]);
+    else await this.git(['update-ref', '--no-deref', '-m', message, ref, value]);
+  }
+}
+
+export async function readStaged(git: Git, index: string): Promise<Staged> {
+  const staged: Staged = new Map();
+  const listed = await git(['ls-files', '-z', '--stage'], { index });
+  for (const [, entry, path = ''] of listed.matchAll(/([^\t]*)\t([^\0]*)\0/g)) {
+    staged.set(path, `${staged.get(path) ?? ''}${entry}\n`);
+  }
+  return staged;
+}
+
+/** The contents that these entries of an index name. A submodule's commit is in another repository. */
+export function idsOf(entries: Iterable<string>): string[] {
+  return [...entries].flatMap((lines) => lines.match(/(?<=^1[02]\d+ )\w+/gm) ?? []);
+}
+
+/** The files and folders that hold a repository's refs, each folder before its contents. */
+function refFiles(folder: BytePath, prefix = ''): string[] {
+  const options = { withFileTypes: true, encoding: 'latin1' } as const;
+  return fs.readdirSync(onDisk(`${folder}/${prefix}`), options).flatMap((entry) => {
+    const name = prefix + entry.name;
+    const isRef = roleOf(name) === 'refs' && !name.endsWith('.lock');
+    if (!entry.isDirectory()) return isRef && entry.isFile() ? [name] : [];
+    if (isRef) return [name, ...refFiles(folder, `${name}/`)];
+    return /^worktrees(\/[^/]+)?$/.test(name) ? refFiles(folder, `${name}/`) : [];
+  });
+}
+
+/** Where a shallow clone's history ends, and the shared parts of a split index. */
+function filesNeededToRead(folder: BytePath): string[] {
+  const names = fs.readdirSync(onDisk(folder), 'latin1');
+  return names.filter((name) => name === 'shallow' || name.startsWith('sharedindex.'));
+}

@@ -1,0 +1,191 @@
+import { appendFileSync, closeSync, openSync, readSync, type Stats, truncateSync } from 'node:fs';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, childOf, nameOf, parentOf } from './byte-path.js';
+import type { Refs } from './refs.js';
+import { parseJson, type SnapshotStore } from './store.js';
+import type { Omission, Version } from './version.js';
+
+const FILE = 'files.jsonl';
+
+/** A version, or why there is none, with what tells whether the file has changed since. */
+export interface Entry {
+  kind: Version['kind'] | Omission;
+  id: string | undefined;
+  mode: number;
+  size: number;
+  ino: number;
+  /** See `timeOf`. Zero if the file was read so soon after a change that the next may not show. */
+  time: number;
+}
+
+/** What one look at the disk has found to differ from the index. */
+export interface Update {
+  entries: Map<BytePath, Entry | undefined>;
+  /** By git folder. */
+  refs: Map<BytePath, Map<string, string | undefined>>;
+}
+
+type Row = [name: string, kind?: Entry['kind'], id?: string, ...numbers: number[]];
+type Line = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
+
+export function timeOf({ mtimeMs, ctimeMs }: Stats): number {
+  return mtimeMs + ctimeMs;
+}
+
+export function versionOf(entry: Entry | undefined): Version | undefined {
+  if (!entry || isOmitted(entry.kind)) return undefined;
+  return { kind: entry.kind, id: entry.id, mode: entry.mode };
+}
+
+export function isOmitted(kind: Entry['kind']): kind is Omission {
+  return kind !== 'file' && kind !== 'folder' && kind !== 'object' && kind !== 'link';
+}
+
+/**
+ * The state of every file and ref when Tenon last looked. All processes share it through a file to
+ * which each update adds a line, so each change is found once. Use it under the store's lock.
+ */
+export class FileIndex {
+  readonly repositories = new Map<BytePath, Refs>();
+  /** What exists and is not recorded. */
+  readonly omitted = new Map<BytePath, Omission>();
+  size = 0;
+  /** Hears of each update of an entry, whichever process made it. */
+  onUpdate?: (path: BytePath, before: Entry | undefined, after: Entry | undefined) => void;
+  readonly #store: SnapshotStore;
+  readonly #folders = new Map<BytePath, Map<string, Entry>>();
+  /** The file that has been read, and how far. */
+  #read = { identity: '', bytes: 0, rows: 0 };
+
+  constructor(store: SnapshotStore) {
+    this.#store = store;
+  }
+
+  get(path: BytePath): Entry | undefined {
+    return this.#folders.get(parentOf(path))?.get(nameOf(path));
+  }
+
+  entriesIn(folder: BytePath): ReadonlyMap<string, Entry> | undefined {
+    return this.#folders.get(folder);
+  }
+
+  *entries(): Generator<[BytePath, Entry]> {
+    for (const [folder, entries] of this.#folders) {
+      for (const [name, entry] of entries) yield [childOf(folder, name), entry];
+    }
+  }
+
+  /** Reads what other processes have added. False if the index had to be read from its start. */
+  catchUp(): boolean {
+    const stats = lstatIfPresent(this.#store.path(FILE));
+    const [identity, size] = [identityOf(stats), stats?.size ?? 0];
+    const isSame = identity === this.#read.identity && size >= this.#read.bytes;
+    if (!isSame) this.#clear(identity);
+    if (size === this.#read.bytes) return isSame;
+    try {
+      this.#readUpTo(size);
+      return isSame;
+    } catch {
+      // It is damaged. Without it, the next look reads every file again.
+      truncateSync(this.#store.path(FILE));
+      this.#clear(identity);
+      return false;
+    }
+  }
+
+  save(update: Update): void {
+    if (update.entries.size + update.refs.size === 0) return;
+    const file = this.#store.path(FILE);
+    const text = toLine(update.entries, update.refs);
+    appendFileSync(file, text);
+    this.#read.identity ||= identityOf(lstatIfPresent(file));
+    this.#read.bytes += Buffer.byteLength(text);
+    for (const [path, entry] of update.entries) this.#set(parentOf(path), nameOf(path), entry);
+    for (const [folder, refs] of update.refs) this.#setRefs(folder, refs);
+  }
+
+  /** Writes the file afresh if most of it is out of date. */
+  compact(): void {
+    if (this.#read.rows < 2 * this.size + 10_000) return;
+    const text = toLine(this.entries(), this.repositories);
+    this.#store.write(FILE, text);
+    const identity = identityOf(lstatIfPresent(this.#store.path(FILE)));
+    this.#read = { identity, bytes: Buffer.byteLength(text), rows: this.size };
+  }
+
+  #readUpTo(size: number): void {
+    const file = this.#store.path(FILE);
+    const bytes = Buffer.allocUnsafe(size - this.#read.bytes);
+    const descriptor = openSync(file, 'r');
+    readSync(descriptor, bytes, { position: this.#read.bytes });
+    closeSync(descriptor);
+    const whole = bytes.lastIndexOf('\n') + 1;
+    for (const text of bytes.toString('utf8', 0, whole).split('\n').slice(0, -1)) {
+      const { entries, refs } = parseJson(text) as Line;
+      for (const [folder, rows] of entries) {
+        for (const row of rows) this.#set(folder, row[0], fromRow(row));
+      }
+      for (const [folder, values] of refs) this.#setRefs(folder, values);
+    }
+    this.#read.bytes += whole;
+    // The rest is a line that a killed process or a full disk has cut short.
+    if (whole < bytes.length) truncateSync(file, this.#read.bytes);
+  }
+
+  #set(folder: BytePath, name: string, entry: Entry | undefined): void {
+    const entries = this.#folders.get(folder) ?? new Map<string, Entry>();
+    const before = entries.get(name);
+    if (entry) entries.set(name, entry);
+    else entries.delete(name);
+    if (entries.size > 0) this.#folders.set(folder, entries);
+    else this.#folders.delete(folder);
+    this.size += Number(Boolean(entry)) - Number(Boolean(before));
+    this.#read.rows += 1;
+    if (entry && isOmitted(entry.kind)) this.omitted.set(childOf(folder, name), entry.kind);
+    else if (before && isOmitted(before.kind)) this.omitted.delete(childOf(folder, name));
+    this.onUpdate?.(childOf(folder, name), before, entry);
+  }
+
+  #setRefs(folder: BytePath, values: Iterable<[string, string | null | undefined]>): void {
+    const refs = new Map(this.repositories.get(folder));
+    for (const [name, value] of values) {
+      if (value) refs.set(name, value);
+      else refs.delete(name);
+    }
+    if (refs.size > 0) this.repositories.set(folder, refs);
+    else this.repositories.delete(folder);
+  }
+
+  #clear(identity: string): void {
+    for (const map of [this.#folders, this.repositories, this.omitted]) map.clear();
+    this.size = 0;
+    this.#read = { identity, bytes: 0, rows: 0 };
+    this.onUpdate = undefined;
+  }
+}
+
+/** A new file can get the number of one that was deleted. */
+function identityOf(stats: Stats | undefined): string {
+  return stats ? `${stats.ino} ${stats.birthtimeMs}` : '';
+}
+
+function toLine(
+  entries: Iterable<[BytePath, Entry | undefined]>,
+  refs: ReadonlyMap<BytePath, ReadonlyMap<string, string | undefined>>,
+): string {
+  const folders = new Map<BytePath, Row[]>();
+  for (const [path, entry] of entries) {
+    const [folder, name] = [parentOf(path), nameOf(path)];
+    const rows = folders.get(folder) ?? [];
+    folders.set(folder, rows);
+    if (!entry) rows.push([name]);
+    else
+      rows.push([name, entry.kind, entry.id ?? '', entry.mode, entry.size, entry.ino, entry.time]);
+  }
+  const values = Array.from(refs, ([folder, each]) => [folder, [...each]]);
+  return `${JSON.stringify({ entries: [...folders], refs: values })}\n`;
+}
+
+function fromRow([, kind, id, mode = 0, size = 0, ino = 0, time = 0]: Row): Entry | undefined {
+  return kind && { kind, id: id || undefined, mode, size, ino, time };
+}

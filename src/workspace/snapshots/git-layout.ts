@@ -1,0 +1,52 @@
+// What the files in a git folder are for, judged by their paths.
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, onDisk } from './byte-path.js';
+
+const OBJECT = /\/objects\/([\da-f]{2}\/[\da-f]{38,62}|pack\/pack-[\da-f]+\.(?:pack|idx))$/;
+const WORKTREE = /^worktrees\/[^/]+\//;
+const REF_STORAGE = /^(HEAD|packed-refs|(refs|logs|reftable)(\/.*)?)$/s;
+const INCIDENTAL =
+  /^((ORIG|FETCH)_HEAD|AUTO_MERGE|\w+_EDITMSG|gc\.\w+|info\/refs|sharedindex\..*)$/;
+
+export type GitRole =
+  /** Content that never changes, and the indexes of it. */
+  | 'objects'
+  /** Branches, tags, HEAD, the stash and their logs. */
+  | 'refs'
+  | 'index'
+  /** What git notes as it works, and nobody misses. */
+  | 'incidental'
+  /** Settings, hooks and the state of an unfinished merge. */
+  | 'other';
+
+/** The role of a path that is relative to a git folder. */
+export function roleOf(name: string): GitRole {
+  if (/^(lfs\/)?objects(\/|$)/.test(name) && name !== 'objects/info/alternates') return 'objects';
+  const own = name.replace(WORKTREE, '');
+  if (REF_STORAGE.test(own)) return 'refs';
+  if (own === 'index') return 'index';
+  return INCIDENTAL.test(own) ? 'incidental' : 'other';
+}
+
+/** `worktrees/NAME/` for a path or a ref of a linked worktree. Otherwise empty. */
+export function worktreeOf(name: string): string {
+  return WORKTREE.exec(name)?.[0] ?? '';
+}
+
+/** For a loose object or a pack, its path relative to a folder of objects. */
+export function objectName(path: BytePath): string | undefined {
+  return OBJECT.exec(path)?.[1];
+}
+
+export function isGitFolder(folder: BytePath): boolean {
+  return ['HEAD', 'objects', 'refs'].every((name) => lstatIfPresent(onDisk(`${folder}/${name}`)));
+}
+
+/** The folders whose refs may have changed if this path has, provided that they are git folders. */
+export function possibleOwners(path: BytePath): BytePath[] {
+  const marks = path.matchAll(/\/(?:(?:HEAD|packed-refs|objects)$|(?:refs|reftable)(?=\/|$))/g);
+  return Array.from(marks, ({ index }) => path.slice(0, index)).flatMap((folder) => [
+    folder,
+    folder.replace(/(\/worktrees\/[^/]+)?(\/logs)?$/, ''),
+  ]);
+}

@@ -1,0 +1,92 @@
+// Stores the files that a scan has found, as far as there is room for them.
+import { type Stats, statfsSync } from 'node:fs';
+import { hasCode } from '../files/file-error.js';
+import { isReadable, lstatIfPresent } from '../files/folders.js';
+import { type BytePath, onDisk } from './byte-path.js';
+import { costOf, storeFile } from './contents.js';
+import { type Entry, timeOf } from './file-index.js';
+import { objectName } from './git-layout.js';
+import { LIMITS } from './limits.js';
+import { entryFor, type ScanSetting } from './scan.js';
+import type { SnapshotStore } from './store.js';
+
+/** Less than this is stored without a look at the free space. */
+const NEGLIGIBLE_BYTES = 64_000;
+/** When not all fits, the smallest files get this share of the room. They tend to be the source. */
+const SHARE_FOR_SMALL_FILES = 1 / 32;
+
+type Files = ReadonlyMap<BytePath, Stats>;
+type Setting = Pick<ScanSetting, 'index' | 'workTrees' | 'pacer'> & { maxBytes: number };
+
+/** Adds an entry for each of the files to `entries`. */
+export async function takeIn(
+  store: SnapshotStore,
+  files: Files,
+  entries: Map<BytePath, Entry | undefined>,
+  setting: Setting,
+): Promise<void> {
+  // Made before any file is read, because only then do they show whether it may still be changing.
+  const stamps = new Map<BytePath, Entry>();
+  const [objects, others] = [new Map<BytePath, Stats>(), new Map<BytePath, Stats>()];
+  for (const [path, stats] of files) {
+    stamps.set(path, entryFor(stats.isSymbolicLink() ? 'link' : 'file', stats));
+    (objectName(path) ? objects : others).set(path, stats);
+  }
+  const found: Found = (path, part) => {
+    const stamp = stamps.get(path);
+    entries.set(path, stamp && part && Object.assign(stamp, part));
+  };
+
+  // Git's objects come first, since they hold the content of most other files.
+  await copy(store, objects, found, setting);
+  for (const [path, id] of await setting.workTrees.storedIds(others)) {
+    found(path, { id });
+    others.delete(path);
+  }
+  await copy(store, others, found, setting);
+}
+
+/** Nothing for a file that has gone. */
+type Found = (path: BytePath, part: Partial<Entry> | undefined) => void;
+
+async function copy(
+  store: SnapshotStore,
+  files: Files,
+  found: Found,
+  { index, pacer, maxBytes }: Setting,
+): Promise<void> {
+  const costs = Array.from(files, ([path, stats]) => {
+    return { path, stats, cost: costOf(store, path, stats) };
+  });
+  const total = costs.reduce((sum, { cost }) => sum + cost, 0);
+  const room = Math.min(maxBytes, total < NEGLIGIBLE_BYTES ? total : roomIn(store));
+  const allFits = total <= room;
+  let left = allFits ? total : room * SHARE_FOR_SMALL_FILES;
+  if (!allFits) costs.sort((a, b) => a.cost - b.cost);
+
+  for (const { path, stats, cost } of costs) {
+    // A file that did not fit before waits until all do. Otherwise each look would take another share.
+    const fits = allFits || (cost <= left && index.get(path)?.kind !== 'large');
+    const omit = (kind: 'large' | 'unreadable') => found(path, { kind, time: timeOf(stats) });
+    if (fits) left -= cost;
+    if (!fits && stats.size < LIMITS.largeBytes) omit('large');
+    else {
+      try {
+        found(path, await storeFile(store, path, stats, !fits));
+      } catch (error) {
+        const now = lstatIfPresent(onDisk(path));
+        // The next look finds whatever has taken its place.
+        if (now?.ino !== stats.ino) found(path, now && index.get(path));
+        else if (!isReadable(onDisk(path)) && now.isFile()) omit('unreadable');
+        else if (!fits || hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG')) omit('large');
+        else throw error;
+      }
+    }
+    if (pacer.isDue) await pacer.pause();
+  }
+}
+
+function roomIn(store: SnapshotStore): number {
+  const { bavail, bsize } = statfsSync(store.folder);
+  return (bavail * bsize) / 2;
+}

@@ -1,0 +1,77 @@
+// What snapshots leave out: what a tool can make again, and credentials.
+import { readdirSync } from 'node:fs';
+import { type BytePath, nameOf, onDisk, parentOf } from './byte-path.js';
+import type { Omission } from './version.js';
+import type { WorkTrees } from './work-trees.js';
+
+const words = (text: string): Set<string> => new Set(text.split(/\s+/));
+
+/** These come and go all the time, and nobody wants one back. */
+const CACHES = words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
+  .coverage .nyc_output .eslintcache .DS_Store`);
+/** Tenon's and git's unfinished writes, git's locks, and SQLite's shared memory. */
+const PASSING = /\/\.tenon-[\w-]+\.tmp$|\.git\/.*(\.lock|\/tmp_[^/]+)$|\.(db|sqlite3?)-shm$/s;
+
+/** Folders that only a tool fills. */
+const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages .tox .nox
+  .next .nuxt .svelte-kit .angular .turbo .parcel-cache .gradle .dart_tool .terraform`);
+const IN_VIRTUAL_ENVIRONMENT = words(`pyvenv.cfg bin lib lib64 include share etc man
+  .gitignore .lock CACHEDIR.TAG`);
+
+/** Folders that may as well hold someone's work, each with the manifests of the tools that fill it. */
+const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
+  ['dist', /^(package\.json|pyproject\.toml|setup\.py)$/],
+  ['build', /^(package\.json|pyproject\.toml|setup\.py|build\.gradle.*|CMakeLists\.txt)$/],
+  ['target', /^(Cargo\.toml|pom\.xml|build\.sbt)$/],
+  ['coverage', /^package\.json$/],
+  ['bin', /\.[cf]sproj$/],
+  ['obj', /\.[cf]sproj$/],
+  ['vendor', /^composer\.json$/],
+  ['Pods', /^Podfile$/],
+  ['.build', /^Package\.swift$/],
+  ['_build', /^(mix\.exs|dune-project|conf\.py)$/],
+  ['deps', /^mix\.exs$/],
+]);
+
+const IN_CREDENTIAL_FOLDER = /\/\.(ssh|aws|azure|gnupg|kube|password-store)\//;
+
+/** What a path seems to be. Git has the last word: see `confirm`. */
+export type Guess = 'installed' | 'output' | 'credentials';
+
+export function isNeverRecorded(path: BytePath): boolean {
+  return CACHES.has(nameOf(path)) || PASSING.test(path);
+}
+
+/** `names` are what the folder holds. */
+export function guessFolder(folder: BytePath, names: readonly string[]): Guess | undefined {
+  const isVirtualEnvironment =
+    names.includes('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
+  if (INSTALLED.has(nameOf(folder)) || isVirtualEnvironment) return 'installed';
+  if (names.includes('CACHEDIR.TAG') || names.includes('conda-meta')) return 'installed';
+  if (names.includes('CMakeCache.txt')) return 'output';
+  const manifest = OUTPUT.get(nameOf(folder));
+  const beside = manifest ? readdirSync(onDisk(parentOf(folder)), 'latin1') : [];
+  return beside.some((name) => manifest?.test(name)) ? 'output' : undefined;
+}
+
+export function guessFile(path: BytePath): Guess | undefined {
+  return IN_CREDENTIAL_FOLDER.test(path) ? 'credentials' : undefined;
+}
+
+/** Those that are to be left out. What git tracks is recorded, whatever its name. */
+export async function confirm(
+  guesses: ReadonlyMap<BytePath, Guess>,
+  workTrees: WorkTrees,
+): Promise<Map<BytePath, Omission>> {
+  const isOutput = (path: BytePath) => guesses.get(path) === 'output';
+  const paths = [...guesses.keys()];
+  const [ignored, tracked] = await Promise.all([
+    workTrees.ignoredAmong(paths.filter(isOutput)),
+    workTrees.trackedAmong(paths.filter((path) => !isOutput(path))),
+  ]);
+  return new Map(
+    paths
+      .filter((path) => (isOutput(path) ? ignored.has(path) : !tracked.has(path)))
+      .map((path) => [path, guesses.get(path) === 'credentials' ? 'credentials' : 'generated']),
+  );
+}

@@ -1,0 +1,39 @@
+// Merges three versions of a text file with `git merge-file`.
+import { readFileSync, statSync } from 'node:fs';
+import { clipMiddle } from '../../core/clip.js';
+import { fromByteString } from '../byte-string.js';
+import { isText, MEGABYTE } from '../files/read.js';
+import type { SnapshotStore } from './store.js';
+
+const MAX_BYTES = 50 * MEGABYTE;
+const MAX_EXCERPT = 4_000;
+const MAX_CONFLICTS_CODE = 127;
+
+export interface Merged {
+  bytes: Buffer;
+  /** The lines that overlap, with their markers. Absent when none do. */
+  excerpt?: string;
+}
+
+/** Carries the edits from `base` to `wanted` over to `current`. Nothing, unless all three are text. */
+export async function mergeText(
+  store: SnapshotStore,
+  { current, base, wanted }: Record<'current' | 'base' | 'wanted', string>,
+  wantedLabel: string,
+): Promise<Merged | undefined> {
+  const files = [current, base, wanted];
+  const canMerge = (file: string) => statSync(file).size <= MAX_BYTES && isText(readFileSync(file));
+  if (!files.every(canMerge)) return undefined;
+  let hasConflicts = false;
+  const labels = ['now', 'base', wantedLabel].flatMap((label) => ['-L', label]);
+  const text = await store.git(['merge-file', '--stdout', '--quiet', ...labels, ...files], {
+    accepts(code) {
+      hasConflicts = code <= MAX_CONFLICTS_CODE;
+      return hasConflicts;
+    },
+  });
+  const bytes = Buffer.from(text, 'latin1');
+  if (!hasConflicts) return { bytes };
+  const conflicts = text.match(/^<{7} now\r?\n.*?^>{7} [^\r\n]*/gms) ?? [];
+  return { bytes, excerpt: clipMiddle(fromByteString(conflicts.join('\n')), MAX_EXCERPT) };
+}

@@ -1,0 +1,138 @@
+// Reads a repository's branches, tags, HEADs and stash, and tells how two such states differ.
+import { readdirSync, readFileSync } from 'node:fs';
+import { fromByteString } from '../byte-string.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, onDisk } from './byte-path.js';
+import { isGitFolder } from './git-layout.js';
+import { fromList, type Git, toList } from './run-git.js';
+
+export const STASH = 'refs/stash';
+
+/** Each lookup starts git, and only a fetch or a script moves more refs than this at once. */
+const MAX_LOOKUPS = 20;
+
+/**
+ * Each ref's value: an id, or `ref: NAME` for a symbolic one. A linked worktree's HEAD is
+ * `worktrees/NAME/HEAD`. The stash has a line `ID MESSAGE` for each entry, from the newest.
+ */
+export type Refs = ReadonlyMap<string, string>;
+
+export interface RefChange {
+  repository: BytePath;
+  name: string;
+  before?: string;
+  after?: string;
+  /** What the reflog says of it, such as `commit: Fix the parser`. */
+  note?: string;
+  /** The oldest of the commits that came with this change, unless they were fetched. */
+  firstCommit?: string;
+  /** A HEAD pointed to this branch afterwards. */
+  isCheckedOut?: boolean;
+}
+
+/** Empty if the folder is no repository, or git cannot read it. */
+export async function readRefs(folder: BytePath, git: Git): Promise<Refs> {
+  if (!isGitFolder(folder)) return new Map();
+  try {
+    const listed = await git(['for-each-ref', '--format=%(refname) %(objectname) %(symref)']);
+    const refs = new Map<string, string>();
+    for (const [name = '', id = '', target] of fromList(listed).map((line) => line.split(' '))) {
+      refs.set(name, target ? `ref: ${target}` : id);
+    }
+    for (const name of headsIn(folder)) {
+      const value = await readHead(folder, name, git);
+      if (value) refs.set(name, value);
+    }
+    if (refs.has(STASH)) {
+      const entries = await git(['log', '-g', '--format=%H %gs', STASH, '--']);
+      refs.set(STASH, entries.trimEnd() || `${refs.get(STASH)} `);
+    }
+    return refs;
+  } catch {
+    return new Map();
+  }
+}
+
+function headsIn(folder: BytePath): string[] {
+  const linked = onDisk(`${folder}/worktrees`);
+  const names = lstatIfPresent(linked)?.isDirectory() ? readdirSync(linked, 'latin1') : [];
+  return ['HEAD', ...names.map((name) => `worktrees/${name}/HEAD`)];
+}
+
+async function readHead(folder: BytePath, name: string, git: Git): Promise<string | undefined> {
+  const file = onDisk(`${folder}/${name}`);
+  if (!lstatIfPresent(file)?.isFile()) return undefined;
+  const value = readFileSync(file, 'latin1').trimEnd();
+  // With reftable storage the file is a stub.
+  if (value !== 'ref: refs/heads/.invalid') return value;
+  const ref = fromByteString(name);
+  const target = await git(['symbolic-ref', '--quiet', ref], { accepts: (code) => code === 1 });
+  return (target ? `ref: ${target}` : await git(['rev-parse', '--verify', ref])).trimEnd();
+}
+
+export function isHead(name: string): boolean {
+  return /^(worktrees\/[^/]+\/)?HEAD$/.test(name);
+}
+
+export function isRemote(name: string): boolean {
+  return name.startsWith('refs/remotes/') || name.startsWith('refs/prefetch/');
+}
+
+export function isPush({ name, note }: RefChange): boolean {
+  return isRemote(name) && note === 'update by push';
+}
+
+/** The ref that a symbolic value points to. */
+export function targetOf(value: string | undefined): string | undefined {
+  return value?.startsWith('ref: ') ? value.slice(5) : undefined;
+}
+
+/** The commit that a ref leads to. Nothing for a branch that has none yet. */
+export function resolve(refs: Refs, name: string): string | undefined {
+  const target = targetOf(refs.get(name));
+  return refs.get(target ?? name);
+}
+
+/** The objects that a value names itself. */
+export function idsIn(value: string | undefined): string[] {
+  return value?.match(/^[\da-f]{40,}/gm) ?? [];
+}
+
+export function isCheckedOut(refs: Refs, branch: string): boolean {
+  return [...refs].some(([name, value]) => value === `ref: ${branch}` && isHead(name));
+}
+
+export function compareRefs(repository: BytePath, before: Refs, after: Refs): RefChange[] {
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => before.get(name) !== after.get(name))
+    .map((name) => ({ repository, name, before: before.get(name), after: after.get(name) }));
+}
+
+/** Adds what can only be learned while the changes are fresh: how they came about. */
+export async function annotate(
+  changes: readonly RefChange[],
+  { before, after }: { before: Refs; after: Refs },
+  git: Git,
+): Promise<void> {
+  const ask = (args: string[], input?: string) => git(args, { input }).catch(() => '');
+  const moved = changes.filter((it) => it.after && it.name !== STASH);
+  const local = moved.filter(({ name }) => !isRemote(name)).slice(0, MAX_LOOKUPS);
+  const remote = moved.filter(({ name }) => isRemote(name));
+  await Promise.all(
+    [...local, ...remote.slice(0, MAX_LOOKUPS)].map(async (change) => {
+      const args = ['log', '-g', '-1', '--format=%gs', fromByteString(change.name), '--'];
+      change.note = fromByteString((await ask(args)).trimEnd()) || undefined;
+    }),
+  );
+  const fetched = remote.filter((it) => !isPush(it)).map((it) => it.after);
+  const known = [...before.values(), ...fetched].flatMap(idsIn).map((id) => `^${id}`);
+  await Promise.all(
+    local.map(async (change) => {
+      if (isCheckedOut(after, change.name)) change.isCheckedOut = true;
+      const tips = idsIn(change.after);
+      if (tips.length === 0) return;
+      const args = ['rev-list', '--topo-order', '--ignore-missing', '--stdin'];
+      change.firstCommit = fromList(await ask(args, toList([...tips, ...known]))).at(-1);
+    }),
+  );
+}

@@ -1,0 +1,182 @@
+import { readdirSync, type Stats } from 'node:fs';
+import { counted } from '../../core/wording.js';
+import { hasCode } from '../files/file-error.js';
+import { isSettled } from '../files/folder-index.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
+import { type Entry, type FileIndex, isOmitted, timeOf } from './file-index.js';
+import { objectName } from './git-layout.js';
+import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './left-out.js';
+import { LIMITS, ProjectTooLarge } from './limits.js';
+import type { Pacer } from './pacer.js';
+import { modeOf, type Omission } from './version.js';
+import type { Watcher } from './watcher.js';
+import type { WorkTrees } from './work-trees.js';
+
+export interface ScanSetting {
+  index: FileIndex;
+  watcher: Watcher;
+  workTrees: WorkTrees;
+  pacer: Pacer;
+  roots: readonly BytePath[];
+  /** Paths that are left out whatever they hold. */
+  barred: ReadonlyMap<BytePath, Omission>;
+  /** Decides afresh which folders to leave out. Otherwise only new folders are judged. */
+  isJudging: boolean;
+}
+
+/** Compares some paths, and all below them, with the index. It reads no file and follows no link. */
+export class Scan {
+  /** What differs from the index, apart from `unread`. */
+  readonly entries = new Map<BytePath, Entry | undefined>();
+  /** The files that are new or may have changed. */
+  readonly unread = new Map<BytePath, Stats>();
+  /** Folders that are recorded from now on, or no longer. What they hold has not changed by that. */
+  readonly rejudged = new Set<BytePath>();
+  /** The files that have another name too, through which they can change without an event. */
+  readonly hardLinks = new Set<BytePath>();
+  readonly #setting: ScanSetting;
+  readonly #listed = new Set<BytePath>();
+  readonly #pending: [BytePath, Stats][] = [];
+  #guesses = new Map<BytePath, Guess>();
+  #growth = 0;
+
+  constructor(setting: ScanSetting) {
+    this.#setting = setting;
+  }
+
+  async add(paths: Iterable<BytePath>): Promise<void> {
+    const { index, roots, pacer } = this.#setting;
+    for (const path of [...paths].sort()) {
+      const parent = parentOf(path);
+      const folder = this.entries.has(parent) ? this.entries.get(parent) : index.get(parent);
+      const isCovered = this.#listed.has(parent) || this.#listed.has(path);
+      if (isCovered || (folder?.kind !== 'folder' && !roots.includes(path))) continue;
+      this.#visit(path, index.get(path));
+      await this.#descend();
+      if (pacer.isDue) await pacer.pause();
+    }
+    while (this.#guesses.size > 0) await this.#settleGuesses();
+  }
+
+  /** Adds the files for which there was no room, although they have not changed. */
+  addUnstored(): void {
+    for (const [path, why] of this.#setting.index.omitted) {
+      if (why !== 'large' || this.entries.has(path)) continue;
+      const stats = lstatIfPresent(onDisk(path));
+      if (stats?.isFile()) this.unread.set(path, stats);
+    }
+  }
+
+  #visit(path: BytePath, known: Entry | undefined): void {
+    if (isNeverRecorded(path)) return;
+    const stats = lstatIfPresent(onDisk(path));
+    if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) {
+      if (known) this.#set(path, undefined);
+      return;
+    }
+    if (!known && this.#setting.index.size + ++this.#growth > LIMITS.entries) {
+      throw new ProjectTooLarge(`The project has more than ${counted(LIMITS.entries, 'file')}.`);
+    }
+    const barred = this.#setting.barred.get(path);
+    if (barred) this.#omit(path, stats, barred);
+    else if (stats.isDirectory()) this.#pending.push([path, stats]);
+    else this.#visitFile(path, stats, known);
+  }
+
+  #visitFile(path: BytePath, stats: Stats, known: Entry | undefined): void {
+    if (stats.nlink > 1 && !objectName(path)) this.hardLinks.add(path);
+    const isUnchanged =
+      known?.time === timeOf(stats) && known.size === stats.size && known.ino === stats.ino;
+    if (isUnchanged && known.kind !== 'excluded') return;
+    if (known?.kind === 'folder') this.#forgetBelow(path);
+    const guess = guessFile(path);
+    if (guess) this.#guesses.set(path, guess);
+    else this.unread.set(path, stats);
+  }
+
+  async #descend(): Promise<void> {
+    const { pacer } = this.#setting;
+    for (let next = this.#pending.pop(); next; next = this.#pending.pop()) {
+      this.#visitFolder(...next, true);
+      if (pacer.isDue) await pacer.pause();
+    }
+  }
+
+  #visitFolder(folder: BytePath, stats: Stats, mayGuess: boolean): void {
+    const { index, watcher, roots, isJudging } = this.#setting;
+    const [known, isRoot] = [index.get(folder), roots.includes(folder)];
+    if (known?.kind === 'generated' && !isJudging && !isRoot) return;
+    watcher.add(folder, isRoot);
+    const names = namesIn(folder);
+    // What a folder held before it was closed is still the best that is known of it.
+    if (!names && known?.kind !== 'folder') return void this.#omit(folder, stats, 'unreadable');
+    const isOpen = mayGuess && !isRoot && (isJudging || known?.kind !== 'folder');
+    const guess = isOpen && names && guessFolder(folder, names);
+    if (guess) return void this.#guesses.set(folder, guess);
+
+    if (known ? isOmitted(known.kind) : isRoot) this.rejudged.add(folder);
+    if (known?.kind !== 'folder' || known.mode !== modeOf(stats)) {
+      this.entries.set(folder, entryFor('folder', stats));
+    }
+    this.#listed.add(folder);
+    if (!names) return;
+    const entries = index.entriesIn(folder);
+    for (const name of new Set([...names, ...(entries?.keys() ?? [])])) {
+      this.#visit(childOf(folder, name), entries?.get(name));
+    }
+  }
+
+  async #settleGuesses(): Promise<void> {
+    const guesses = this.#guesses;
+    this.#guesses = new Map();
+    const omitted = await confirm(guesses, this.#setting.workTrees);
+    for (const path of guesses.keys()) {
+      const [stats, why] = [lstatIfPresent(onDisk(path)), omitted.get(path)];
+      if (!stats) this.#set(path, undefined);
+      else if (why) this.#omit(path, stats, why);
+      else if (stats.isDirectory()) this.#visitFolder(path, stats, false);
+      else this.unread.set(path, stats);
+    }
+    await this.#descend();
+  }
+
+  #omit(path: BytePath, stats: Stats, why: Omission): void {
+    const known = this.#setting.index.get(path);
+    const entry = entryFor(why, stats);
+    // Whatever changes in a folder that is left out, it is only missed once it is gone.
+    const isSame = known?.kind === why && (stats.isDirectory() || known.time === timeOf(stats));
+    if (known?.kind === 'folder' && stats.isDirectory()) this.rejudged.add(path);
+    if (!isSame) this.#set(path, { ...entry, time: timeOf(stats) });
+    this.#setting.watcher.remove(path);
+  }
+
+  #set(path: BytePath, entry: Entry | undefined): void {
+    this.entries.set(path, entry);
+    this.#forgetBelow(path);
+  }
+
+  #forgetBelow(folder: BytePath): void {
+    this.#setting.watcher.remove(folder);
+    for (const name of this.#setting.index.entriesIn(folder)?.keys() ?? []) {
+      this.#set(childOf(folder, name), undefined);
+    }
+  }
+}
+
+export function entryFor(kind: Entry['kind'], stats: Stats, id?: string): Entry {
+  const time = isSettled(stats) ? timeOf(stats) : 0;
+  return { kind, id, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
+}
+
+/** Nothing, if its permissions keep this user out. */
+function namesIn(folder: BytePath): string[] | undefined {
+  try {
+    // Through its own `.`, which also needs the right to look at what is in it.
+    return readdirSync(onDisk(`${folder}/.`), 'latin1');
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return [];
+    if (hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) return undefined;
+    throw error;
+  }
+}
