@@ -122,7 +122,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const commands = new Commands(env);
   const { outer } = options;
   const history = new History(surroundings, {
-    folders: () => (folders.awaitsConsent ? [place.root, ...folders.added] : folders.writable),
+    folders: () => [place.root, ...folders.added],
     excluded: () => (rights.policy.noUndo ?? []).map((it) => folders.resolve(it)),
   });
   const unrecordable = () => history.unrecordable;

@@ -1,5 +1,4 @@
 import { TenonError } from '../../core/errors.js';
-import { outsideGitFolder } from '../../workspace/git/common-folder.js';
 import { isFolder, isInside, realPath, userHome, withHome } from '../../workspace/paths.js';
 import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
@@ -23,12 +22,6 @@ export class Folders {
   get all(): string[] {
     const own = this.awaitsConsent ? [] : [this.#surroundings.place.root];
     return [...new Set([...own, ...this.added])];
-  }
-
-  /** Those, and the git folders elsewhere that a commit in one of them writes to. */
-  get writable(): string[] {
-    const { all } = this;
-    return [...new Set([...all, ...all.flatMap((it) => outsideGitFolder(it) ?? [])])];
   }
 
   get added(): string[] {

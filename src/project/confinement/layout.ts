@@ -1,4 +1,5 @@
 import { basename, dirname, join } from 'node:path';
+import { withGitFolders } from '../../workspace/git/common-folder.js';
 import { isInside, realPath } from '../../workspace/paths.js';
 import { findTools } from '../../workspace/sandbox/home/find-tools.js';
 import type { Layout } from '../../workspace/sandbox/layout.js';
@@ -31,7 +32,8 @@ interface Parts {
 /** What the agent may do with the files of this machine, as they are now. */
 export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout {
   const { folders, temporary, layer, readable } = parts;
-  const { all, writable, userHome } = folders;
+  const { all, userHome } = folders;
+  const writable = withGitFolders(all);
   const isWritable = (path: string) => writable.some((folder) => isInside(folder, path));
   // A project that lies in one of these is the user's own choice.
   const isChosen = (path: string) =>

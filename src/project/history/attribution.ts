@@ -1,6 +1,8 @@
 // Shares out what one look at the project has found among the steps that were under way.
 import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { objectName } from '../../workspace/snapshots/git-layout.js';
 import type { Difference } from '../../workspace/snapshots/tracker.js';
+import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { claimsPath, claimsRef } from './claims.js';
 import type { Step } from './open-steps.js';
 import type { StepLine } from './run-log.js';
@@ -54,6 +56,19 @@ export function attribute(
       lineFor(step).gaps.push(gap);
   }
   return lines;
+}
+
+/** Marks the files that a slow git command seems to have checked out. Git still has what they hold. */
+export async function noteCheckouts(line: StepLine, workTrees: WorkTrees): Promise<void> {
+  if (!line.runsGit || line.isQuick) return;
+  const added = new Set(line.files.map(({ path }) => objectName(path)?.replace('/', '')));
+  const files = line.files.filter(
+    ({ repository, after }) => !repository && after?.id && !added.has(after.id),
+  );
+  const inGit = await workTrees.inGitAmong(
+    new Map(files.map(({ path, after }) => [path, after?.id ?? ''])),
+  );
+  for (const file of files) if (inGit.has(file.path)) file.isFromGit = true;
 }
 
 /** A line for the step's run, with no changes in it yet. */

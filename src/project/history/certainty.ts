@@ -15,9 +15,8 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
     for (const change of sureChanges(step)) sure.add(change);
   }
   const judged = <T extends SeenFile | SeenRef>({ kind }: StepLine, seen: T) => {
-    const { isNamed: _named, isShared, ...change } = seen;
-    const doubt: Doubt = isShared || kind === 'tool' ? 'shared' : kind;
-    return sure.has(seen) ? change : { ...change, doubt };
+    const doubt: Doubt = seen.isShared || kind === 'tool' ? 'shared' : kind;
+    return sure.has(seen) ? seen : { ...seen, doubt };
   };
   const authorOf = ({ kind, isCheck }: StepLine) => {
     if (kind === 'tool') return { by: kind };
@@ -56,6 +55,8 @@ function sureOfFile(chain: readonly SeenFile[], mayHaveSwitched: boolean): reado
   if (!first || !last || chain.some(({ isShared }) => isShared)) return [];
   const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE);
   if (isOnce && chain.every(({ isNamed }) => isNamed)) return chain;
+  const isCheckout = last.isFromGit && chain.every((it) => it.isFromGit || !it.after);
+  if (isCheckout && !mayHaveSwitched) return chain;
   return first.before && !last.after && !mayHaveSwitched ? [last] : [];
 }
 

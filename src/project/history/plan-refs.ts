@@ -21,12 +21,11 @@ export interface RefPlan {
   held: Map<string, string>;
 }
 
-/** `git` reads the repository. `mindsCommits` keeps a branch whose new commits others rely on. */
+/** `git` reads the repository. */
 export async function planRefs(
   changes: readonly RefChange[],
   now: Refs,
   git: Git,
-  mindsCommits: boolean,
 ): Promise<RefPlan> {
   const chains = groupBy(changes, ({ name }) => name);
   const plan: RefPlan = { wanted: new Map(now), held: new Map() };
@@ -58,7 +57,7 @@ export async function planRefs(
   const holders = new Map<string, string[]>();
   for (const name of moving()) {
     if (!idsIn(wanted.get(name)).every((id) => present.has(id))) hold(name, 'its commits are gone');
-    else if (mindsCommits) holders.set(name, await refsWithCommitsOf(chains.get(name) ?? [], git));
+    else holders.set(name, await refsWithCommitsOf(chains.get(name) ?? [], git));
   }
   const whyStays = (name: string): string | undefined => {
     const others = holders.get(name)?.filter((other) => wanted.get(other) === now.get(other)) ?? [];
@@ -95,8 +94,11 @@ function rewind(
 
 function mergeStash(...values: (string | undefined)[]): string | undefined {
   const [now = [], base = [], wanted = []] = values.map((value) => value?.split('\n'));
-  const kept = wanted.filter((entry) => now.includes(entry) || !base.includes(entry));
-  const newer = now.filter((entry) => !base.includes(entry) && !wanted.includes(entry));
+  // By its commit, since an entry loses its message when the reflog expires.
+  const isIn = (entries: string[], entry: string) =>
+    entries.some((it) => idsIn(it)[0] === idsIn(entry)[0]);
+  const kept = wanted.filter((entry) => isIn(now, entry) || !isIn(base, entry));
+  const newer = now.filter((entry) => !isIn(base, entry) && !isIn(wanted, entry));
   return [...newer, ...kept].join('\n') || undefined;
 }
 

@@ -26,10 +26,11 @@ import {
   joinChanges,
   type Version,
 } from '../../workspace/snapshots/version.js';
+import { losesHistory } from './lost-history.js';
 import { isRestaged, planIndex } from './plan-index.js';
 import { describeChange, describeRef, planRefs } from './plan-refs.js';
 import type { Planning } from './planning.js';
-import { groupBy, NO_WORK, type Work } from './work.js';
+import { type FileWork, groupBy, NO_WORK, type Work } from './work.js';
 
 const STAGED = 'what is staged';
 
@@ -49,7 +50,7 @@ export class RepositoryUndo {
   readonly #planning: Planning;
   readonly #folder: BytePath;
   readonly #work: Work;
-  readonly #chains: Map<BytePath, Change[]>;
+  readonly #chains: Map<BytePath, FileWork[]>;
   readonly #plan: RepositoryPlan = { files: [], refs: [], done: [], held: [], left: NO_WORK };
   #draft?: DraftRepository;
 
@@ -67,9 +68,11 @@ export class RepositoryUndo {
       if (await isRestaged(this.#planning, this.#git, change)) subjects.push(STAGED);
     }
     const others = this.#net('other').filter((change) => !isFolderChange(change));
-    const isLoss = ({ before, doubt }: Work['files'][number]) =>
-      before?.kind === 'object' && !doubt;
-    const lost = this.#net('objects').some(isLoss) ? ['objects'] : [];
+    const certain = [...this.#net('objects'), ...this.#net('refs')].filter((it) => !it.doubt);
+    const isLoss =
+      subjects.length === 0 &&
+      (await losesHistory(this.#planning, this.#folder, certain).catch(() => true));
+    const lost = isLoss ? ['history'] : [];
     return [...new Set([...subjects, ...others.map((it) => this.#shortName(it)), ...lost])];
   }
 
@@ -117,21 +120,17 @@ export class RepositoryUndo {
   async #rewind(now: Refs): Promise<void> {
     const plan = this.#plan;
     const { refs } = this.#work;
-    const isUndo = this.#planning.direction === 'undo';
-    const { wanted, held } = await planRefs(refs, now, this.#git, isUndo);
-    const made = new Map(
-      refs
-        .filter((it) => it.firstCommit)
-        .reverse()
-        .map((it) => [it.name, it]),
-    );
+    const { wanted, held } = await planRefs(refs, now, this.#git);
     plan.refs = compareRefs(this.#folder, now, wanted).map((change) => ({
       ...change,
-      firstCommit: made.get(change.name)?.firstCommit,
       isCheckedOut: isCheckedOut(wanted, change.name) || undefined,
     }));
     plan.done.push(...plan.refs.filter(({ name }) => !isRemote(name)).map(describeChange));
-    plan.held.push(...held.values());
+    // A branch that stays because it was pushed says so itself.
+    const isPushTold = [...held].some(([name, why]) => !isRemote(name) && why.includes(' pushed '));
+    plan.held.push(
+      ...[...held].flatMap(([name, why]) => (isPushTold && isRemote(name) ? [] : why)),
+    );
     plan.left = { ...NO_WORK, refs: refs.filter(({ name }) => held.has(name)) };
 
     await this.#planRefFiles(wanted, [...held.keys()].every(isRemote));
@@ -240,7 +239,7 @@ export class RepositoryUndo {
   }
 
   /** For each path with this role, from how the changes found it to how they left it. */
-  #net(role: GitRole): Change[] {
+  #net(role: GitRole): FileWork[] {
     return [...this.#chains]
       .filter(([path]) => this.#roleOf(path) === role)
       .map(([path, chain]) => ({ ...chain[0], path, after: chain.at(-1)?.after }));

@@ -18,7 +18,7 @@ import { type Change, joinChanges } from '../../workspace/snapshots/version.js';
 import { passingVersions, removeOldBackups } from './backups.js';
 import type { OpenSteps } from './open-steps.js';
 import type { RecordedRun, RunLogs } from './run-log.js';
-import { joinWork, NO_WORK, type Work } from './work.js';
+import type { Work } from './work.js';
 
 const GROWTH = 'growth';
 
@@ -52,7 +52,7 @@ export function sweep(store: SnapshotStore): void {
 
 async function collect(parts: Parts): Promise<void> {
   const { store, steps, tracker } = parts;
-  const work = (await forgetOldRuns(parts)).map(workOf);
+  const work = (await forgetOldRuns(parts)).flatMap(workOf);
   const changes = [
     ...work.flatMap((it) => neededChanges(store, it)),
     ...steps.list().flatMap((it) => it.paths ?? []),
@@ -80,9 +80,9 @@ async function forgetOldRuns({ store, logs, steps }: Parts): Promise<RecordedRun
   const { runs, damaged } = logs.list();
   for (const file of damaged) rmSync(file);
   const contents = runs.map((run) =>
-    neededChanges(store, workOf(run)).flatMap(({ before, after }) =>
-      [before?.id ?? [], after?.id ?? []].flat(),
-    ),
+    workOf(run)
+      .flatMap((it) => neededChanges(store, it))
+      .flatMap(({ before, after }) => [before?.id ?? [], after?.id ?? []].flat()),
   );
   const sizes = await roomFor(store, [...new Set(contents.flat())]);
   const running = new Set(steps.list().map(({ runId }) => runId));
@@ -92,7 +92,8 @@ async function forgetOldRuns({ store, logs, steps }: Parts): Promise<RecordedRun
       bytes += sizes.get(id) ?? 0;
       sizes.delete(id);
     }
-    const isYoung = Date.now() - Math.max(run.actedAt, run.undone?.at ?? 0) < LIMITS.youngMs;
+    const isYoung =
+      Date.now() - Math.max(run.actedAt, ...run.undos.map(({ at }) => at)) < LIMITS.youngMs;
     const fits = position < LIMITS.runs && (isYoung || bytes <= LIMITS.historyBytes);
     if (position === 0 || fits || running.has(run.runId)) return true;
     logs.remove(run.runId);
@@ -100,8 +101,8 @@ async function forgetOldRuns({ store, logs, steps }: Parts): Promise<RecordedRun
   });
 }
 
-function workOf({ pending, undone }: RecordedRun): Work {
-  return joinWork(undone?.left ?? NO_WORK, pending, undone?.reversal ?? NO_WORK);
+function workOf({ pending, undos }: RecordedRun): Work[] {
+  return [pending, ...undos.flatMap(({ work, reversal, left }) => [work, reversal, left])];
 }
 
 /** Most of what a file went through between the run's first step and its last is not needed. */

@@ -57,7 +57,8 @@ const StepLine = z.object({
   isQuick: flag,
   isCheck: flag,
   runsGit: flag,
-  files: z.array(Change.extend(evidence)),
+  /** `isFromGit`: the command runs git, which already had the file's new content. */
+  files: z.array(Change.extend({ ...evidence, isFromGit: flag })),
   refs: z.array(RefChange.extend(evidence)),
   gaps: Gaps,
 });
@@ -75,9 +76,15 @@ const StateLine = z.object({
   type: z.literal('state'),
   id: z.string(),
   pending: StoredWork,
-  undone: z
-    .object({ at: z.number(), reversal: StoredWork, left: StoredWork, canGoOn: z.boolean() })
-    .optional(),
+  undos: z.array(
+    z.object({
+      at: z.number(),
+      work: StoredWork,
+      reversal: StoredWork,
+      left: StoredWork,
+      canGoOn: z.boolean(),
+    }),
+  ),
 });
 
 const RunLine = z.object({ type: z.literal('run'), threadId: z.string(), runId: z.string() });
@@ -91,18 +98,23 @@ export interface RunId {
   runId: string;
 }
 
+export interface Undo {
+  at: number;
+  /** The run's work that it was about, which is pending again after a redo. */
+  work: Work;
+  /** What it changed, which redo takes back. */
+  reversal: Work;
+  /** The part of the work that it left in effect. */
+  left: Work;
+  /** Some of that can still be taken back on request. */
+  canGoOn: boolean;
+}
+
 export interface RunState {
   /** What the run changed and undo has yet to look at. */
   pending: Work;
-  undone?: {
-    at: number;
-    /** What undo changed, which redo takes back. */
-    reversal: Work;
-    /** What undo left as it was. */
-    left: Work;
-    /** Some of that can still be taken back on request. */
-    canGoOn: boolean;
-  };
+  /** Those that have not been redone, oldest first. A run whose job goes on can have several. */
+  undos: Undo[];
 }
 
 export interface RecordedRun extends RunId, RunState {
@@ -115,10 +127,18 @@ export interface RecordedRun extends RunId, RunState {
 
 /** Neither reading nor adding needs the store's lock. */
 export class RunLogs {
+  /** The runs that this process has added to, each with whether its log had gone at some time. */
+  readonly #written = new Map<string, boolean>();
+
   constructor(private readonly store: SnapshotStore) {}
 
   has(runId: string): boolean {
     return existsSync(this.store.path(nameOf(runId)));
+  }
+
+  /** Whether something that this process has recorded of the run is no longer there. */
+  isLost(runId: string): boolean {
+    return this.#written.has(runId) && (this.#written.get(runId) || !this.has(runId));
   }
 
   add(
@@ -126,6 +146,7 @@ export class RunLogs {
     line: StepLine | ({ type: 'state'; id: string } & RunState),
   ): void {
     const lines = this.has(runId) ? [line] : [{ type: 'run', threadId, runId }, line];
+    this.#written.set(runId, this.isLost(runId));
     // A line that a kill or a full disk has cut short must not run into this one.
     const text = lines.map((it) => `\n${JSON.stringify(it)}`).join('');
     if (lines.length > 1) this.store.write(nameOf(runId), text);
@@ -179,7 +200,7 @@ export class RunLogs {
       startedAt: times[0] ?? 0,
       actedAt: times.at(-1) ?? 0,
       pending: joinWork(state?.pending ?? NO_WORK, judgeSteps(since)),
-      undone: state?.undone,
+      undos: state?.undos ?? [],
       stateId: state?.id,
     };
   }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import { withGitFolders } from '../../workspace/git/common-folder.js';
 import { below, childOf, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { extract } from '../../workspace/snapshots/contents.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
@@ -79,7 +80,7 @@ export class StoredHistory {
     const isUnwatched = gaps.some(({ why }) => why === 'unwatched');
     return {
       files: [...new Set(shown)].map(fromByteString).sort(),
-      isComplete: !isUnwatched && !this.#recorder.incomplete.has(runId),
+      isComplete: !isUnwatched && !logs.isLost(runId) && !this.#recorder.incomplete.has(runId),
     };
   }
 
@@ -129,7 +130,7 @@ export class StoredHistory {
   get #coverage(): Coverage {
     const { place, home } = this.#surroundings;
     const { folders = () => [place.root], excluded = () => [] } = this.#options;
-    const roots = folders();
+    const roots = withGitFolders(folders());
     const entries = (why: Omission, paths: readonly string[]) =>
       paths.map((path) => [toByteString(path), why] as const);
     return {

@@ -4,7 +4,8 @@ import { storeVersion } from '../../workspace/snapshots/contents.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Coverage, type LookOptions, Tracker } from '../../workspace/snapshots/tracker.js';
 import { type Change, isSame } from '../../workspace/snapshots/version.js';
-import { attribute, type EndedStep, lineOf } from './attribution.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import { attribute, type EndedStep, lineOf, noteCheckouts } from './attribution.js';
 import { type Fingerprint, Fingerprints } from './fingerprints.js';
 import { recoverUndo } from './journal.js';
 import { OpenSteps, type Step } from './open-steps.js';
@@ -53,7 +54,8 @@ export class Timeline {
   }
 
   /** Records the project as it is, and opens the step. */
-  begin(step: Step, coverage: Coverage, options: LookOptions): Promise<void> {
+  async begin(step: Step, coverage: Coverage, options: LookOptions): Promise<void> {
+    await this.endJobs();
     return this.#locked(coverage, async (): Promise<void> => {
       // It covers nothing yet, but tells file tools that their changes may be seen from now on.
       this.steps.add({ ...step, roots: [] });
@@ -97,10 +99,12 @@ export class Timeline {
 
   /** Brings the runs' records up to date, if they may not be. */
   async settle(coverage: Coverage): Promise<void> {
+    await this.endJobs();
     if (this.isBusy) await this.#locked(coverage, () => this.look());
   }
 
-  undo(coverage: Coverage, request: UndoRequest): Promise<UndoReport | undefined> {
+  async undo(coverage: Coverage, request: UndoRequest): Promise<UndoReport | undefined> {
+    await this.endJobs();
     const { store, logs } = this;
     const settle = async () => {
       if (this.#ended.length > 0) await this.look({ kind: 'thorough' });
@@ -124,7 +128,7 @@ export class Timeline {
     const ended = options.kind === 'thorough' ? this.#ended.splice(0) : [];
     const roots = [this.coverage, ...watching].flatMap((it) => it.roots);
     const paths = new Set(undone.flatMap(({ path, repository }) => [path, repository]));
-    const report: LookOptions['report'] = ({ files, refs, ...rest }) => {
+    const report: LookOptions['report'] = async ({ files, refs, ...rest }) => {
       const difference = {
         ...rest,
         files: files.filter(({ path }) => !paths.has(path)),
@@ -133,6 +137,7 @@ export class Timeline {
       // Listed again, as a file tool may have begun since.
       const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
       for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
+        await noteCheckouts(line, new WorkTrees(this.store, step.roots));
         this.logs.add(step, line);
       }
     };

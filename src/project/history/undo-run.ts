@@ -2,7 +2,8 @@
 import { rmSync } from 'node:fs';
 import { TenonError } from '../../core/errors.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import { display } from '../../workspace/snapshots/byte-path.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { display, onDisk } from '../../workspace/snapshots/byte-path.js';
 import { applyChanges, RestoreError } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Change } from '../../workspace/snapshots/version.js';
@@ -10,7 +11,7 @@ import { backUp } from './backups.js';
 import { recoverUndo, unfinishedUndo, withJournal } from './journal.js';
 import { describeFiles, planUndo, type UndoPlan } from './plan-undo.js';
 import { Planning } from './planning.js';
-import { damage, type RecordedRun, type RunLogs, type RunState } from './run-log.js';
+import { damage, type RecordedRun, type RunLogs, type RunState, type Undo } from './run-log.js';
 import { isEmpty, joinWork, NO_WORK, type Work } from './work.js';
 
 export interface UndoSetting {
@@ -82,18 +83,18 @@ function candidatesFor(logs: RunLogs, request: UndoRequest): Candidate[] {
   const own = runs.filter(
     (run) => (threadId ?? run.threadId) === run.threadId && (runId ?? run.runId) === run.runId,
   );
-  const [last] = own.filter(({ undone }) => undone).sort((a, b) => undoneAt(b) - undoneAt(a));
-  if (direction === 'redo') return last?.undone ? [{ run: last, work: last.undone.reversal }] : [];
+  const [run] = own.toSorted((a, b) => undoneAt(b) - undoneAt(a));
+  const last = run?.undos.at(-1);
+  if (direction === 'redo') return run && last ? [{ run, work: last.reversal }] : [];
   // Whoever asks for more on reading a report means that run, and not the one before it.
-  const isFresh = last?.undone?.canGoOn && own.every(({ actedAt }) => actedAt <= undoneAt(last));
-  if (last?.undone && isFresh && (force || include.length > 0)) {
-    return [{ run: last, work: joinWork(last.undone.left, last.pending), goesOn: true }];
-  }
+  const isFresh = last?.canGoOn && own.every(({ actedAt }) => actedAt <= last.at);
+  if (run && isFresh && (force || include.length > 0))
+    return [{ run, work: last.left, goesOn: true }];
   return own.filter(({ pending }) => !isEmpty(pending)).map((run) => ({ run, work: run.pending }));
 }
 
-function undoneAt({ undone }: RecordedRun): number {
-  return undone?.at ?? 0;
+function undoneAt({ undos }: RecordedRun): number {
+  return undos.at(-1)?.at ?? 0;
 }
 
 async function attempt(
@@ -118,10 +119,11 @@ async function attempt(
     [before, after].map((version) => ({ path, version })),
   );
   const contentOf = await planning.extract(versions);
-  if (preview) return report;
   const { store, logs } = setting;
+  assertUnlocked(store, changes);
+  if (preview) return report;
   const passing = await planning.extractIfKept(plan.passing);
-  const state = direction === 'undo' ? afterUndo(candidate, plan) : afterRedo(run, plan);
+  const state = direction === 'undo' ? afterUndo(candidate, plan) : afterRedo(run);
   let backup: string | undefined;
   await withJournal(store, logs, { threadId, runId, direction, changes, state }, () => {
     backup = backUp(store, changes, passing, contentOf);
@@ -138,17 +140,31 @@ async function attempt(
   return { ...report, ...(backup && { backup }) };
 }
 
-function afterUndo({ run, goesOn }: Candidate, { changes, left, report }: UndoPlan): RunState {
-  const earlier = run.undone ?? { reversal: NO_WORK, left: NO_WORK };
-  const undone = {
-    at: Date.now(),
-    reversal: joinWork(earlier.reversal, changes),
-    left: goesOn ? left : joinWork(earlier.left, left),
-    canGoOn: report.conflicts.length > 0 || report.uncovered.some(({ canForce }) => canForce),
-  };
-  return { pending: NO_WORK, undone };
+/** Git locks a file by making one beside it. */
+function assertUnlocked({ root }: SnapshotStore, changes: readonly Change[]): void {
+  const locks = changes.flatMap(({ path, repository }) => (repository ? `${path}.lock` : []));
+  const lock = locks.find((path) => lstatIfPresent(onDisk(path)));
+  if (!lock) return;
+  const advice = `Try again when it has ended, or if it has crashed, delete ${display(root, lock)}.`;
+  throw new TenonError('failed', `A git command is at work, so no file was changed. ${advice}`);
 }
 
-function afterRedo({ pending, undone }: RecordedRun, { changes }: UndoPlan): RunState {
-  return { pending: joinWork(undone?.left ?? NO_WORK, changes, pending) };
+function afterUndo(
+  { run, work, goesOn }: Candidate,
+  { changes, left, report }: UndoPlan,
+): RunState {
+  const earlier = goesOn ? run.undos.at(-1) : undefined;
+  const undo: Undo = {
+    at: Date.now(),
+    work: earlier?.work ?? work,
+    reversal: joinWork(earlier?.reversal ?? NO_WORK, changes),
+    left,
+    canGoOn: report.conflicts.length > 0 || report.uncovered.some(({ canForce }) => canForce),
+  };
+  const undos = [...run.undos.filter((it) => it !== earlier), undo];
+  return { pending: goesOn ? run.pending : NO_WORK, undos };
+}
+
+function afterRedo({ pending, undos }: RecordedRun): RunState {
+  return { pending: joinWork(undos.at(-1)?.work ?? NO_WORK, pending), undos: undos.slice(0, -1) };
 }

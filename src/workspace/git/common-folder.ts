@@ -3,6 +3,11 @@ import { dirname, join } from 'node:path';
 import { isFolder, isInside, realPath } from '../paths.js';
 import { pointer } from './head.js';
 
+/** These folders, and those elsewhere that a commit in one of them writes to. */
+export function withGitFolders(folders: readonly string[]): string[] {
+  return [...new Set([...folders, ...folders.flatMap((it) => outsideGitFolder(it) ?? [])])];
+}
+
 /**
  * The folder outside a linked worktree or a submodule that a commit writes to. There `.git` is a file
  * or a link. An archive can bring either, so the folder counts only if it points back.

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { fromByteString } from '../byte-string.js';
 
 /** An absolute path with one character for each byte, because a file's name need not be UTF-8. */
@@ -36,9 +37,9 @@ export function below(folder: BytePath, path: BytePath): string {
   return path.slice(childOf(folder, '').length);
 }
 
-/** The path as a person reads it: relative to `root`, unless it lies elsewhere. */
+/** The path as a person reads it: relative to `root`. */
 export function display(root: BytePath, path: BytePath): string {
-  return fromByteString(isWithin(root, path) ? below(root, path) || '.' : path);
+  return fromByteString(posix.relative(root, path) || '.');
 }
 
 /** Sorts a folder before what it holds. */

@@ -63,7 +63,7 @@ export async function storeFile(
 /** The room that storing a file takes, unless it can be a reflink. */
 export function costOf(store: SnapshotStore, path: BytePath, stats: fs.Stats): number {
   const isLinked = isLinkable(path, stats) && stats.dev === fs.statSync(store.folder).dev;
-  return isLinked ? 0 : Math.max(stats.size, BLOCK_BYTES);
+  return isLinked ? 0 : stats.size;
 }
 
 /** Git never changes a pack, and a program cannot write to a read-only file by mistake. */
@@ -193,6 +193,8 @@ export async function extract(
       if (version?.kind === 'object') fs.accessSync(fileOf(path, version));
     }
   } catch (cause) {
+    // Without git there is nothing wrong with the store.
+    await store.git(['version']);
     const problem = `The snapshots in ${store.folder} cannot be read, so no file was changed.`;
     const advice = 'Delete that folder to give up undoing the runs so far.';
     throw new TenonError('store', `${problem} ${messageOf(cause)} ${advice}`, { cause });

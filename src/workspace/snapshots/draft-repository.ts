@@ -61,7 +61,7 @@ export class DraftRepository {
     const path = childOf(this.#folder, name);
     const found = lstatIfPresent(onDisk(path));
     const isFilled = found?.isDirectory() && fs.readdirSync(onDisk(path)).length > 0;
-    if (!isFilled) fs.rmSync(onDisk(path), { recursive: true, force: true });
+    if (found && !isFilled) fs.rmSync(onDisk(path), { recursive: true, force: true });
     if (source === undefined) return;
     fs.mkdirSync(onDisk(source === 'folder' ? path : parentOf(path)), { recursive: true });
     if (source !== 'folder') fs.writeFileSync(onDisk(path), fs.readFileSync(source));

@@ -2,10 +2,8 @@ import { appendFileSync, closeSync, openSync, readSync, type Stats, truncateSync
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, childOf, nameOf, parentOf } from './byte-path.js';
 import type { Refs } from './refs.js';
-import { parseJson, type SnapshotStore } from './store.js';
+import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
 import type { Omission, Version } from './version.js';
-
-const FILE = 'files.jsonl';
 
 /** A version, or why there is none, with what tells whether the file has changed since. */
 export interface Entry {
@@ -77,7 +75,7 @@ export class FileIndex {
 
   /** Reads what other processes have added. False if the index had to be read from its start. */
   catchUp(): boolean {
-    const stats = lstatIfPresent(this.#store.path(FILE));
+    const stats = lstatIfPresent(this.#store.path(FILE_INDEX));
     const [identity, size] = [identityOf(stats), stats?.size ?? 0];
     const isSame = identity === this.#read.identity && size >= this.#read.bytes;
     if (!isSame) this.#clear(identity);
@@ -87,7 +85,7 @@ export class FileIndex {
       return isSame;
     } catch {
       // It is damaged. Without it, the next look reads every file again.
-      truncateSync(this.#store.path(FILE));
+      truncateSync(this.#store.path(FILE_INDEX));
       this.#clear(identity);
       return false;
     }
@@ -95,7 +93,7 @@ export class FileIndex {
 
   save(update: Update): void {
     if (update.entries.size + update.refs.size === 0) return;
-    const file = this.#store.path(FILE);
+    const file = this.#store.path(FILE_INDEX);
     const text = toLine(update.entries, update.refs);
     appendFileSync(file, text);
     this.#read.identity ||= identityOf(lstatIfPresent(file));
@@ -108,13 +106,13 @@ export class FileIndex {
   compact(): void {
     if (this.#read.rows < 2 * this.size + 10_000) return;
     const text = toLine(this.entries(), this.repositories);
-    this.#store.write(FILE, text);
-    const identity = identityOf(lstatIfPresent(this.#store.path(FILE)));
+    this.#store.write(FILE_INDEX, text);
+    const identity = identityOf(lstatIfPresent(this.#store.path(FILE_INDEX)));
     this.#read = { identity, bytes: Buffer.byteLength(text), rows: this.size };
   }
 
   #readUpTo(size: number): void {
-    const file = this.#store.path(FILE);
+    const file = this.#store.path(FILE_INDEX);
     const bytes = Buffer.allocUnsafe(size - this.#read.bytes);
     const descriptor = openSync(file, 'r');
     readSync(descriptor, bytes, { position: this.#read.bytes });

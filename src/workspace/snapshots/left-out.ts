@@ -13,7 +13,7 @@ const CACHES = words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothe
 const PASSING = /\/\.tenon-[\w-]+\.tmp$|\.git\/.*(\.lock|\/tmp_[^/]+)$|\.(db|sqlite3?)-shm$/s;
 
 /** Folders that only a tool fills. */
-const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages .tox .nox
+const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages .venv .tox .nox
   .next .nuxt .svelte-kit .angular .turbo .parcel-cache .gradle .dart_tool .terraform`);
 const IN_VIRTUAL_ENVIRONMENT = words(`pyvenv.cfg bin lib lib64 include share etc man
   .gitignore .lock CACHEDIR.TAG`);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TenonError } from '../../core/errors.js';
 import { Turns } from '../../core/turns.js';
@@ -14,6 +14,8 @@ const FORMAT = 2;
 /** Folders of git objects besides the store's own. docs/architecture.md describes them. */
 export const MIRROR = 'mirror';
 export const RETIRED = 'retired';
+
+export const FILE_INDEX = 'files.jsonl';
 
 const FOLDERS = ['tmp', 'refs', 'runs', 'open', 'large', 'objects/pack', 'info'];
 
@@ -88,11 +90,14 @@ export class SnapshotStore {
   async open(upgrade: () => Promise<void>): Promise<void> {
     const version = () => readLabel(this.folder)?.version;
     const found = version();
-    if (found === FORMAT && this.#isPrepared) return;
+    const hasContents = ['objects', 'large', MIRROR].every((name) => existsSync(this.path(name)));
+    if (found === FORMAT && hasContents && this.#isPrepared) return;
     if (found !== undefined && found > FORMAT) {
       const problem = `A newer Tenon wrote the snapshots in ${this.folder}`;
       throw new TenonError('store', `${problem} (format ${found}). Upgrade Tenon.`);
     }
+    // The index would claim that the files' contents are stored.
+    if (!hasContents) rmSync(this.path(FILE_INDEX), { force: true });
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     for (const name of [...FOLDERS, `${MIRROR}/pack`, `${RETIRED}/pack`]) {
       mkdirSync(this.path(name), { recursive: true });

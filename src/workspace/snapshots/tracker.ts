@@ -18,6 +18,8 @@ const CHURN_RATE = 50;
 /** A large file that has changed this lately is probably still being written. */
 const GROWING_MS = 1_000;
 
+const DECIDES_WHAT_GIT_TRACKS = /\/\.git(ignore|\/(.*\/)?index)$/s;
+
 /** The folders to record, and the paths in them that are left out whatever they hold. */
 export interface Coverage {
   roots: readonly BytePath[];
@@ -40,7 +42,7 @@ export interface LookOptions {
   /** The most that it may copy, if no step is under way. */
   maxBytes?: number;
   /** Hears what has changed, before the index forgets the earlier state. */
-  report?: (difference: Difference) => void;
+  report?: (difference: Difference) => Promise<void>;
   /** No step is under way, so folders may be left out or taken in without hiding its changes. */
   isQuiet?: boolean;
   signal?: AbortSignal;
@@ -91,6 +93,7 @@ export class Tracker {
     if (!index.catchUp() || !announced) this.#watched.clear();
     const roots = [...new Set([...coverage.roots, ...this.#watched])];
     const trusted = [...this.#watched];
+    const hasNewRules = [...(announced ?? [])].some((path) => DECIDES_WHAT_GIT_TRACKS.test(path));
     const setting = {
       index,
       roots,
@@ -98,11 +101,15 @@ export class Tracker {
       watcher: this.#watcher,
       workTrees: new WorkTrees(this.#store, roots),
       pacer: new Pacer(signal),
-      isJudging: isQuiet && (kind === 'thorough' || trusted.length === 0),
+      isJudging: isQuiet && (kind === 'thorough' || trusted.length === 0 || hasNewRules),
     };
     const scan = new Scan(setting);
     await scan.add(roots.filter((root) => kind === 'thorough' || !this.#watched.has(root)));
     await scan.add([...(announced ?? []), ...this.#hardLinks]);
+    if (setting.isJudging)
+      await scan.add(
+        [...index.omitted].flatMap(([path, why]) => (why === 'generated' ? path : [])),
+      );
     // Where one name of a file is new, another may be anywhere.
     if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
     this.#hardLinks = scan.hardLinks;
@@ -125,7 +132,7 @@ export class Tracker {
         ([path]) => trusted.some((root) => isWithin(root, path)) && !wasAnnounced(path),
       );
       const unannounced = new Map(silent.map(([path, { ctimeMs }]) => [path, ctimeMs]));
-      report({ ...this.#describe(update, scan.rejudged), refs, unannounced });
+      await report({ ...this.#describe(update, scan.rejudged), refs, unannounced });
     }
     index.save(update);
   }

@@ -57,6 +57,15 @@ export class WorkTrees {
     });
   }
 
+  /** Those whose repository has an object with the given id. */
+  inGitAmong(ids: ReadonlyMap<BytePath, string>): Promise<Set<BytePath>> {
+    return this.#select(ids.keys(), async (top, names) => {
+      const idOf = (name: string) => ids.get(childOf(top, name)) ?? '';
+      const found = await sizesOf(this.#gitIn(top), names.map(idOf));
+      return names.filter((name) => found.has(idOf(name)));
+    });
+  }
+
   /**
    * The ids of the files that are, byte for byte, what git has staged. The store keeps git's objects
    * anyway, so such a file need be neither read nor copied.
