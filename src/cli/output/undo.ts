@@ -7,8 +7,14 @@ import { counted } from '../../core/wording.js';
 import { describeNode, openFolders, pathTree } from './path-tree.js';
 import type { Tone } from './terminal.js';
 
-/** A line of a report. Where a screen wraps `text`, it indents the rest as far as `lead`. */
-export type ReportRow = { lead?: string; text: string; tone?: Tone };
+export type ReportRow = {
+  /** Where a screen wraps `text`, it indents the rest as far as this. */
+  lead?: string;
+  text: string;
+  tone?: Tone;
+  /** It has a command or a path that people copy, so no line break may be put into it. */
+  isUnbroken?: boolean;
+};
 
 /** `rows` is for each kind of change. */
 const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
@@ -53,7 +59,7 @@ export function describeUndo(request: UndoRequest, report: UndoReport): ReportRo
         ]),
     ...rowsOf('uncertain', entriesByReason(uncertain), 'yellow'),
     ...rowsOf('not covered', entriesByReason(notCovered), 'yellow'),
-    ...(backup ? [{ text: `Backup: ${onOneLine(backup)}`, tone: 'dim' as const }] : []),
+    ...(backup ? [backupRow(backup)] : []),
   ];
 }
 
@@ -81,7 +87,7 @@ export function describeNextSteps(
 ): ReportRow[] {
   const { direction, include = [], conflicts, force } = request;
   const step = (aim: string, ...flags: string[]): ReportRow => {
-    return { text: `${aim}: ${[command, ...flags].join(' ')}` };
+    return { text: `${aim}: ${[command, ...flags].join(' ')}`, isUnbroken: true };
   };
   if (report.isStopped) {
     const given = [...include.map(includeFlag), ...(force ? ['--force'] : [])];
@@ -104,7 +110,7 @@ export function describeNextSteps(
 }
 
 /** A file's name may hold a line break, and must not pass for another row of the report. */
-export function onOneLine(text: string): string {
+function onOneLine(text: string): string {
   return printable(text.replaceAll('\n', '\\n').replaceAll('\t', '\\t'));
 }
 
@@ -113,6 +119,10 @@ function headingOf({ direction, preview }: UndoRequest, report: UndoReport): str
   if (!hasChanges(report))
     return `Nothing ${preview ? 'would be' : 'was'} ${direction === 'undo' ? 'undone' : 'redone'} of ${run}:`;
   return `${preview ? `Would ${direction}` : { undo: 'Undid', redo: 'Redid' }[direction]} ${run}:`;
+}
+
+function backupRow(folder: string): ReportRow {
+  return { text: `Backup: ${onOneLine(folder)}`, tone: 'dim', isUnbroken: true };
 }
 
 function includeFlag(path: string): string {

@@ -3,7 +3,7 @@ import type { ConflictChoice } from '../../core/undo.js';
 import { counted } from '../../core/wording.js';
 import { describeConflicts, describeRun, type ReportRow } from '../output/undo.js';
 import { paint } from '../tui/draw/style.js';
-import { prose } from '../tui/draw/text.js';
+import { clean, prose } from '../tui/draw/text.js';
 import type { Choice } from '../tui/input/choices.js';
 import { pickPaths } from '../tui/input/path-picker.js';
 import { pick } from '../tui/input/picker.js';
@@ -52,9 +52,9 @@ function printAnswer(screen: Screen, answer = 'cancel'): void {
 }
 
 export function printRows(screen: Screen, rows: readonly ReportRow[]): void {
-  const wrapped = rows.flatMap(({ lead = '', text, tone }) => {
+  const wrapped = rows.flatMap(({ lead = '', text, tone, isUnbroken }) => {
     const style = paint[tone ?? 'plain'];
-    return prose(text, screen.width, style, style(lead));
+    return isUnbroken ? style(clean(text)) : prose(text, screen.width, style, style(lead));
   });
   screen.print(['', ...wrapped]);
 }
