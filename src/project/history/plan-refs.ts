@@ -17,7 +17,7 @@ import { groupBy } from './work.js';
 export interface RefPlan {
   /** What all refs should be. */
   wanted: Map<string, string>;
-  /** The refs that stay as they are, each with the reason as a sentence. */
+  /** The refs that stay as they are, each with the reason. */
   held: Map<string, string>;
 }
 
@@ -34,14 +34,14 @@ export async function planRefs(
     value ? wanted.set(name, value) : wanted.delete(name);
   const hold = (name: string, why: string): void => {
     const earlier = chains.get(name)?.[0]?.before;
-    const hint = earlier ? ` It was ${describeValue(earlier)} before.` : '';
-    held.set(name, `${describeRef(name)} stays, as ${why}.${hint}`);
+    const hint = earlier ? `. It was ${describeValue(earlier)} before` : '';
+    held.set(name, `${describeRef(name)} stays, as ${why}${hint}`);
     set(name, now.get(name));
   };
 
   for (const [name, chain] of chains) {
     if (chain.some(isPush)) {
-      held.set(name, `the run pushed to ${shortName(name)}, which undo cannot take back.`);
+      held.set(name, `the run pushed to ${shortName(name)}, which undo cannot take back`);
       continue;
     }
     const { value, isComplete } = rewind(chain, now.get(name));

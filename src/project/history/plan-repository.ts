@@ -17,6 +17,7 @@ import {
   type Refs,
   readRefs,
   resolve,
+  targetOf,
 } from '../../workspace/snapshots/refs.js';
 import { userGit } from '../../workspace/snapshots/run-git.js';
 import {
@@ -28,7 +29,7 @@ import {
 } from '../../workspace/snapshots/version.js';
 import { losesHistory } from './lost-history.js';
 import { isRestaged, planIndex } from './plan-index.js';
-import { describeChange, describeRef, planRefs } from './plan-refs.js';
+import { describeChange, describeRef, planRefs, type RefPlan } from './plan-refs.js';
 import type { Planning } from './planning.js';
 import { type FileWork, groupBy, NO_WORK, type Work } from './work.js';
 
@@ -89,7 +90,7 @@ export class RepositoryUndo {
   async #restoreWhole(): Promise<void> {
     const isOwnDoing = this.#netRefs().some(({ name, after }) => name === 'HEAD' && !after);
     if (!isOwnDoing && !(await this.#planning.present.at(this.#folder))) {
-      return this.#holdAll('the repository has been removed since.');
+      return this.#holdAll('the repository has been removed since');
     }
     this.#plan.files = [...this.#work.files];
     this.#plan.refs = this.#netRefs().map((it) => ({ ...it, before: it.after, after: it.before }));
@@ -107,7 +108,7 @@ export class RepositoryUndo {
     };
     const isUsed = compareRefs(this.#folder, made, now).some(({ name }) => !isRemote(name));
     if (isUsed || (await isRestaged(this.#planning, this.#git, index))) {
-      return this.#holdAll('the repository stays, as it has been used since.');
+      return this.#holdAll('the repository stays, as it has been used since');
     }
     for (const [path, chain] of this.#chains) {
       if (this.#roleOf(path) === 'other') this.#plan.files.push(...chain);
@@ -134,7 +135,7 @@ export class RepositoryUndo {
     plan.left = { ...NO_WORK, refs: refs.filter(({ name }) => held.has(name)) };
 
     await this.#planRefFiles(wanted, [...held.keys()].every(isRemote));
-    const staged = await this.#planIndexes(now, wanted);
+    const staged = await this.#planIndexes(now, { wanted, held });
     const tips = [
       ...plan.refs.map(({ after }) => after),
       ...plan.left.refs.map(({ before }) => before),
@@ -184,16 +185,21 @@ export class RepositoryUndo {
   }
 
   /** Gives the objects that the indexes then need. */
-  async #planIndexes(now: Refs, wanted: Refs): Promise<string[]> {
+  async #planIndexes(now: Refs, { wanted, held }: RefPlan): Promise<string[]> {
     const needed: string[][] = [];
     for (const change of this.#net('index')) {
       const { path, head } = change;
       const name = `${worktreeOf(below(this.#folder, path))}HEAD`;
       // An index that belongs to another commit would stage the difference between the two.
-      if (resolve(wanted, name) !== head) {
+      const moves = this.#work.refs.filter(
+        (it) => it.name === name || it.name === targetOf(wanted.get(name)),
+      );
+      const fits =
+        moves.length > 0 ? moves.every((it) => !held.has(it.name)) : resolve(wanted, name) === head;
+      if (!fits) {
         const isUntold = this.#plan.held.length === 0;
         if (isUntold && (await isRestaged(this.#planning, this.#git, change))) {
-          this.#plan.held.push(`${STAGED} stays, as HEAD has been moved since.`);
+          this.#plan.held.push(`${STAGED} stays, as HEAD has been moved since`);
         }
         continue;
       }

@@ -55,8 +55,9 @@ export class StoredHistory {
 
   /** The credentials in the project, apart from those of the home, which the sandbox hides anyway. */
   get unrecordable(): string[] {
-    const { omitted } = this.#timeline.tracker.index;
-    return [...omitted]
+    const { tracker, madeCredentials } = this.#timeline;
+    return [...tracker.index.omitted]
+      .filter(([path]) => !madeCredentials.has(path))
       .filter(([path, why]) => why === 'credentials' && !this.#credentials.includes(path))
       .map(([path]) => fromByteString(path));
   }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
+import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Coverage, type LookOptions, Tracker } from '../../workspace/snapshots/tracker.js';
@@ -28,6 +29,8 @@ export class Timeline {
   readonly steps: OpenSteps;
   readonly tracker: Tracker;
   readonly fingerprints: Fingerprints;
+  /** Credentials that came with a step, such as a test's fixtures. They are not the user's. */
+  readonly madeCredentials = new Set<BytePath>();
   readonly #closing = new AbortController();
   /** For each job's step, whether the job still runs. */
   readonly #jobs = new Map<Step, () => boolean>();
@@ -137,6 +140,10 @@ export class Timeline {
       // Listed again, as a file tool may have begun since.
       const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
       for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
+        for (const { path, why } of line.gaps) {
+          if (why === 'credentials' && !this.tracker.index.get(path))
+            this.madeCredentials.add(path);
+        }
         await noteCheckouts(line, new WorkTrees(this.store, step.roots));
         this.logs.add(step, line);
       }
