@@ -4,6 +4,7 @@ import { fromByteString, toByteString } from '../../workspace/byte-string.js';
 import { withGitFolders } from '../../workspace/git/common-folder.js';
 import { below, childOf, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { extract } from '../../workspace/snapshots/contents.js';
+import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Coverage, LookOptions } from '../../workspace/snapshots/tracker.js';
@@ -107,6 +108,12 @@ export class StoredHistory {
   async update(options: LookOptions = {}): Promise<Fingerprint> {
     await this.#open();
     return this.#timeline.update(this.#coverage, options);
+  }
+
+  /** The store and its index, for a hosted thread's checkpoints. Use them under the store's lock. */
+  async snapshots(): Promise<{ store: SnapshotStore; index: FileIndex }> {
+    await this.#open();
+    return { store: this.#timeline.store, index: this.#timeline.tracker.index };
   }
 
   async undo(request: UndoRequest): Promise<UndoReport | undefined> {
