@@ -55,12 +55,14 @@ describe('in the sandbox', () => {
     expect(await json()).toMatchObject({ code: 3, checks: { changedTests: ['test_m.py'] } });
   });
 
-  test('undo leaves what changed during a check, until it is forced', async () => {
+  test('undo leaves what changed during a long check, until it is forced', async () => {
     const { json, tenon, project } = await userWith([good, done], {
-      settings: { checks: ['touch mine'] },
+      settings: { checks: [`node -e 'fs.writeFileSync("mine", "")'; sleep 1.1`] },
     });
     await json();
-    expect((await tenon('undo')).stdout).toMatch(/removed +value.js\n.*mine: .* a check.*--force/s);
+    expect((await tenon('undo')).stdout).toMatch(
+      /removed +value.js\n +uncertain +mine: .*--force/s,
+    );
     expect(git(project, 'status', '--porcelain')).toBe('?? mine\n');
     await tenon('undo', '--force');
     expect(git(project, 'status', '--porcelain')).toBe('');

@@ -61,7 +61,7 @@ test("the laptop's checks end the run, its rules hold, and undo tells the thread
   expect(requests[2].toolResults.map(({ text }) => text).join()).toMatch(/^\[\].*rule "rm"/s);
   expect(requests[4].text).toContain('`grep -q good a.js` failed');
 
-  expect((await user.tenon('undo')).stdout).toMatch(/Undid a run of "Go":\n +removed +a\.js/);
+  expect((await user.tenon('undo')).stdout).toMatch(/Undid "Go" \(.*\):\n +removed +a\.js/);
   await user.tenon('-p', '--continue', 'And now?');
   expect(requests.at(-1).text).toMatch(/a\.js[^<]*<\/notice>\s*text\s*And now/);
 });

@@ -113,13 +113,12 @@ test("listing 127.0.0.1 opens this machine's loopback to clients that use the pr
 test('what the user saves while they are being asked is not undone', async (context) => {
   const answers = [];
   const { run, root, project, read } = await behindProxy(context, { answers });
-  // Files are stamped with a coarse clock, so the save keeps clear of both ends of the wait.
+  // Nobody saves a file and answers within the second in which a command counts as quick.
   answers.shift = async () => {
-    await sleep(50);
     writeFiles(root, { mine: 'MINE' });
-    return sleep(50, ONCE);
+    return sleep(1_100, ONCE);
   };
-  await run(`${get('api.example.test')} | cat > out; sleep 0.05; touch out`);
+  await run(`${get('api.example.test')} | cat > out`);
   const { files, uncovered } = await project.undo({ direction: 'undo' });
   expect([files, uncovered]).toMatchObject([[{ path: 'out' }], [{ path: 'mine' }]]);
   expect(read('mine')).toBe('MINE');
