@@ -112,8 +112,7 @@ function askForOutside(kind: Kind, written: string, real: string, situation: Sit
     return { decision: 'ask', request: { action, subject: real, reason: outside } };
   }
   const effect =
-    'A yes lets the agent read and change this folder until Tenon exits, and ends background jobs. ' +
-    'Undo does not cover it.';
+    'A yes lets the agent read and change this folder until Tenon exits, and ends background jobs.';
   return askForFolder(folder, 'Add a folder', `${outside} ${effect}`);
 }
 
