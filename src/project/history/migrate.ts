@@ -1,6 +1,217 @@
+// Converts a store of format 1. Its objects stay as they are, and each run's record becomes a log.
+import { readdirSync, rmSync } from 'node:fs';
+import { posix } from 'node:path';
+import { fromByteString } from '../../workspace/byte-string.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { type BytePath, childOf, onDisk, parentOf } from '../../workspace/snapshots/byte-path.js';
+import { storeVersion } from '../../workspace/snapshots/contents.js';
+import { guessFile } from '../../workspace/snapshots/left-out.js';
+import { fromList } from '../../workspace/snapshots/run-git.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
+import {
+  type Change,
+  type Gap,
+  hasSameContent,
+  joinChanges,
+} from '../../workspace/snapshots/version.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import {
+  fromOldChanges,
+  fromOldVersion,
+  isInProject,
+  type OldRun,
+  type OldStep,
+  parseOldRun,
+} from './format-1.js';
+import type { RunState, StepLine } from './run-log.js';
+import { type FileWork, NO_WORK, type Work } from './work.js';
 
-/** Converts the runs of a store of format 1. The caller holds the lock, and then writes the label. */
-export async function migrateFormat1(_store: SnapshotStore): Promise<void> {
-  // TODO: turn each runs/NAME.json into the lines that run-log.ts describes.
+/** Format 1 recorded no larger file. */
+const MAX_FILE_BYTES = 10 * 1024 * 1024;
+/** The kernel's clock, which stamps files, lags behind the system's. */
+const CLOCK_LAG_MS = 20;
+
+/** By format 1's name for the cause. Any other was left out of the snapshots on purpose. */
+const GAP_CAUSES: Record<string, Gap['why']> = {
+  large: 'large',
+  unreadable: 'unreadable',
+  interrupted: 'unwatched',
+  unwatched: 'unwatched',
+  background: 'unwatched',
+};
+
+/**
+ * The caller holds the lock. The old records stay until the label says 2, so after a kill this
+ * starts again from them, and an older Tenon can still use the store.
+ */
+export async function migrateFormat1(store: SnapshotStore): Promise<void> {
+  const names = readdirSync(store.path('runs')).map((name) => `runs/${name}`);
+  const remove = (name: string) => rmSync(store.path(name), { force: true });
+  names.filter((name) => name.endsWith('.jsonl')).forEach(remove);
+  const records = names.filter((name) => name.endsWith('.json'));
+  const runs = records.map((name) => parseOldRun(store.read(name)));
+  const readable = runs.filter((run) => run !== undefined);
+  for (const [position, name] of records.entries()) {
+    const run = runs[position];
+    // A damaged record stays one, or undo could take back another run than the user means.
+    store.write(`${name}l`, run ? await logOf(store, run, readable) : (store.read(name) ?? ''));
+  }
+  store.write('store.json', JSON.stringify({ version: 2, root: fromByteString(store.root) }));
+  [...records, 'index', 'index.json', 'collected.json'].forEach(remove);
+}
+
+/** The lines of the steps give the run its times. The last line says what is left to undo or redo. */
+async function logOf(store: SnapshotStore, run: OldRun, all: readonly OldRun[]): Promise<string> {
+  const { threadId, runId, steps } = run;
+  const lines = steps.map((step) => lineOf(store.root, step));
+  const files = await changesOf(store, run, all);
+  const work = { files, refs: [], gaps: lines.flatMap(({ gaps }) => gaps) };
+  const state = { type: 'state', id: 'migrated', ...(await stateOf(store, run, work)) };
+  const log = [{ type: 'run', threadId, runId }, ...lines, state];
+  return log.map((line) => `\n${JSON.stringify(line)}`).join('');
+}
+
+function lineOf(root: BytePath, { id, began, changes, doubtful, uncovered }: OldStep): StepLine {
+  const gaps = uncovered
+    .filter(({ path }) => !doubtful.some((change) => change.path === path))
+    .map(({ path, why }) => ({
+      path: posix.resolve(root, path),
+      why: GAP_CAUSES[why] ?? 'excluded',
+    }));
+  const files = fromOldChanges(root, [...changes, ...doubtful]);
+  return { type: 'step', id, kind: 'command', began, files, refs: [], gaps };
+}
+
+/** What format 1 took back only by force is uncertain. */
+async function changesOf(
+  store: SnapshotStore,
+  run: OldRun,
+  all: readonly OldRun[],
+): Promise<FileWork[]> {
+  const { root } = store;
+  const others = all.flatMap((other) => (other === run || other.undone ? [] : other.steps));
+  const work: FileWork[] = [];
+  const latest = new Map<BytePath, { change: Change; ended: number }>();
+  for (const step of run.steps) {
+    const { began, ended } = step;
+    if (ended === undefined) {
+      const changes = await changesSinceKill(store, step, all);
+      work.push(...changes.map((change) => ({ ...change, doubt: 'killed' as const })));
+      continue;
+    }
+    const within = others.filter((it) => began < it.began && (it.ended ?? Infinity) < ended);
+    const shared = new Set(within.flatMap(({ changes }) => changes.map((it) => it.path)));
+    const certain = step.changes.filter(({ path }) => !shared.has(path));
+    const uncertain = step.changes.filter(({ path }) => shared.has(path));
+    const changes: FileWork[] = [
+      ...fromOldChanges(root, certain),
+      ...fromOldChanges(root, uncertain).map((it) => ({ ...it, doubt: 'shared' as const })),
+      ...fromOldChanges(root, step.doubtful).map((it) => ({ ...it, doubt: 'command' as const })),
+    ];
+    for (const change of changes) {
+      // Steps that overlapped have each recorded some of the other's work.
+      const earlier = latest.get(change.path);
+      if (earlier && ended < earlier.ended) continue;
+      if (earlier && began < earlier.ended) change.before = earlier.change.after;
+      latest.set(change.path, { change, ended });
+      work.push(change);
+    }
+  }
+  return work;
+}
+
+/** What differs from the killed step's first snapshot, and no later step accounts for. */
+async function changesSinceKill(
+  store: SnapshotStore,
+  step: OldStep,
+  all: readonly OldRun[],
+): Promise<Change[]> {
+  const later = all
+    .flatMap(({ steps }) => steps)
+    .filter(({ began }) => began > step.began)
+    .sort((a, b) => b.began - a.began)
+    .flatMap(({ changes, doubtful }) => fromOldChanges(store.root, [...changes, ...doubtful]));
+  const next = new Map(later.map(({ path, before }) => [path, before]));
+  // If the snapshot is lost, the step's gap still names it.
+  const suspects = await suspectsOf(store, step).catch(() => []);
+  const changes: Change[] = [];
+  for (const { path, before } of suspects) {
+    const after = next.has(path) ? next.get(path) : await storeVersion(store, path);
+    if (hasSameContent(before, after)) continue;
+    // A tree holds no permissions, so a file that is still there keeps its own.
+    const kept = after && after.kind === before?.kind ? { mode: after.mode } : {};
+    changes.push({ path, before: before && { ...before, ...kept }, after });
+  }
+  return changes;
+}
+
+/** The files that have been changed, removed or made since the step began, as they were then. */
+async function suspectsOf(store: SnapshotStore, step: OldStep): Promise<Change[]> {
+  const { root } = store;
+  const { tree } = step;
+  if (!tree) return [];
+  const [changed, unknown] = await store.withFolder(async (folder) => {
+    const options = { index: `${folder}/index`, workTree: fromByteString(root) };
+    const list = async (...flags: string[]) =>
+      fromList(await store.git(['ls-files', '-z', ...flags], options), '\0');
+    await store.git(['read-tree', tree], options);
+    return [await list('--stage', '--modified'), await list('--others', '--exclude-standard')];
+  });
+  const known = changed.map((row) => {
+    const [, mode, id, path = ''] = /^(\d+) (\w+) \d\t(.*)$/s.exec(row) ?? [];
+    const kind = mode === '120000' ? 'link' : mode === '100755' ? 'executable' : 'file';
+    return { path: childOf(root, path), before: fromOldVersion({ kind, id }) };
+  });
+  // The snapshot lacks what format 1 left out, and that must not pass for the step's creation.
+  const named = step.uncovered.map(({ path }) => path);
+  const made = (named.includes('') ? unknown : unknown.filter((path) => named.includes(path)))
+    .filter(isInProject)
+    .map((path) => childOf(root, path))
+    .filter((path) => !guessFile(path) && !path.includes('/node_modules/') && isNew(path, step));
+  const ignored = await new WorkTrees(store, [root]).ignoredAmong(made);
+  return [...known, ...made.filter((path) => !ignored.has(path)).map((path) => ({ path }))];
+}
+
+function isNew(path: BytePath, { began }: OldStep): boolean {
+  const stats = lstatIfPresent(onDisk(path));
+  if (!stats || stats.size > MAX_FILE_BYTES) return false;
+  return (stats.birthtimeMs || stats.ctimeMs) >= began - CLOCK_LAG_MS;
+}
+
+async function stateOf(store: SnapshotStore, { undone }: OldRun, work: Work): Promise<RunState> {
+  if (!undone) return { pending: work, undos: [] };
+  const { at, forced, isPartial, canForce } = undone;
+  const paths = new Set(undone.paths.map((path) => childOf(store.root, path)));
+  const wasTaken = ({ path, doubt }: FileWork) => paths.has(path) && (forced || !doubt);
+  const taken = forced ? fromOldChanges(store.root, forced) : work.files;
+  const pending: Change[] = [];
+  const reversal: Change[] = [];
+  for (const [path, chain] of joinChanges(taken.filter(wasTaken))) {
+    const [before, after] = [chain[0]?.before, chain.at(-1)?.after];
+    // Only the disk knows how far an unfinished undo or redo came.
+    const now = isPartial ? await storeVersion(store, path) : before;
+    if (hasSameContent(now, before)) reversal.push({ path, before: after, after: before });
+    else if (now || before?.kind === after?.kind) pending.push({ path, before, after });
+    else {
+      // It was killed between removing one kind of entry and making another.
+      pending.push({ path, before });
+      reversal.push({ path, before: after });
+    }
+    if (isPartial) removeTemporary(parentOf(path));
+  }
+  const unfinished = new Set(pending.map(({ path }) => path));
+  const undo = {
+    at,
+    work: { ...work, files: work.files.filter(({ path }) => !unfinished.has(path)) },
+    reversal: { ...NO_WORK, files: reversal },
+    left: { ...work, files: work.files.filter((change) => !wasTaken(change)) },
+    canGoOn: canForce,
+  };
+  return { pending: { ...NO_WORK, files: pending }, undos: [undo] };
+}
+
+/** Format 1 wrote each file under this name first. */
+function removeTemporary(folder: BytePath): void {
+  const file = onDisk(childOf(folder, '.tenon-undo.tmp'));
+  if (lstatIfPresent(file)) rmSync(file);
 }
