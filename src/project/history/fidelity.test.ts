@@ -1,29 +1,22 @@
-// Undo gives back the very bytes, names and modes, and git's own files never change.
-import { existsSync, statSync } from 'node:fs';
+// Undo gives back the very bytes, names and modes, however they were changed.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   contentsOf,
+  expectRoundTrip,
   historyOf,
   historyWith,
+  modesOf,
   pathsOf,
 } from '../../../test/fixtures/history-project.js';
+import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { git, makeFolder, makeRepository } from '../../../test/support/folders.js';
+import { requireProgram } from '../../../test/support/programs.js';
 
-/** Runs the command as the agent, and checks both ways. Leaves it undone. */
-async function expectRoundTrip(project, script) {
-  const before = project.files();
-  expect((await project.command(script)).warnings).toEqual([]);
-  const after = project.files();
-  expect(after).not.toEqual(before);
-  expect(await project.undo()).toMatchObject({ conflicts: [], uncovered: [] });
-  expect(project.files()).toEqual(before);
-  await project.redo();
-  expect(project.files()).toEqual(after);
-  await project.undo();
-}
-
-const modeOf = ({ root }, path) => (statSync(join(root, path)).mode & 0o777).toString(8);
+const numbered = (count, nameOf, contentOf = String) =>
+  Object.fromEntries(Array.from({ length: count }, (_, it) => [nameOf(it), contentOf(it)]));
 
 test('no attribute, filter or setting of git converts a byte or starts a program', async () => {
   const marker = join(makeFolder(), 'ran');
@@ -40,11 +33,93 @@ test('no attribute, filter or setting of git converts a byte or starts a program
   expect(existsSync(marker)).toBe(false);
 });
 
+test('taking back a commit starts no hook, filter or monitor of the repository', async () => {
+  const marker = join(makeFolder(), 'ran');
+  const project = historyOf(makeRepository({ a: 'A', '.gitattributes': '* filter=up\n' }));
+  const start = project.user('git rev-parse HEAD');
+  await project.command('echo x > a; git commit -qam Agent');
+  project.user(`
+    touch b; git add b; git pack-refs --all; mkdir -p .git/hooks
+    for hook in reference-transaction post-index-change post-checkout; do
+      printf '#!/bin/sh\\ntouch ${marker}\\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+    done
+    for key in filter.up.clean filter.up.smudge core.fsmonitor; do
+      git config $key 'touch ${marker}; cat'
+    done`);
+  await project.undo();
+  expect(existsSync(marker)).toBe(false);
+  expect(project.user('git rev-parse HEAD')).toBe(start);
+});
+
+// With this many clean files, the first snapshot takes their content from git's objects.
+describe('among many committed files', () => {
+  const MANY = numbered(
+    60,
+    (index) => `src/${index}.txt`,
+    (index) => `line ${index}\r\n$Id$\r\n`,
+  );
+  /** The files are dated back, so that git has no doubt that they are clean. */
+  const COMMIT = 'touch -t 202001010000 src/*; git add -A; git commit -qm Many';
+  const UPPER = `git config filter.up.clean 'tr a-z A-Z'`;
+
+  test.each([
+    ['nothing converts them', COMMIT],
+    ['autocrlf converts them', `git config core.autocrlf true; ${COMMIT}`],
+    ['autocrlf converted them once', COMMIT.replace('git add', 'git -c core.autocrlf=true add')],
+    ['an attribute converts them', `echo '*.txt text' > src/.gitattributes; ${COMMIT}`],
+    ['a filter keeps their size', `${UPPER}; echo '*.txt filter=up' > .gitattributes; ${COMMIT}`],
+    [
+      "git's private attributes name a filter",
+      `${UPPER}; echo '* filter=up' > .git/info/attributes; ${COMMIT}`,
+    ],
+    [
+      'ident expands them',
+      `echo '*.txt ident' > .gitattributes; ${COMMIT}; rm -r src; git checkout -q .`,
+    ],
+    [
+      'git is told to assume that they are unchanged',
+      `${COMMIT}; git update-index --assume-unchanged src/1.txt
+       git update-index --skip-worktree src/2.txt; echo mine | tee src/[12].txt`,
+    ],
+    [
+      'some are edited, staged or only announced',
+      `${COMMIT}; echo mine | tee src/[12].txt src/new; git add src/2.txt; git add -N src/new`,
+    ],
+    ['some have private modes', `chmod 600 src/1.txt; chmod 700 src/2.txt; ${COMMIT}`],
+    ['an object is replaced', `${COMMIT}; git replace $(git rev-parse :src/1.txt :src/2.txt)`],
+  ])('the bytes on disk come back when %s', async (_when, setUp) => {
+    const project = historyOf(makeRepository());
+    project.user(`cp -R ${makeFolder(MANY)}/src .; ${setUp}`);
+    await expectRoundTrip(project, 'rm -rf src', () => [project.files(), modesOf(project.root)]);
+  });
+
+  test.each([
+    ['removes the repository', 'rm -rf .git src'],
+    ['empties its objects', 'find .git/objects -type f -exec cp -f /dev/null {} \\; ; rm -r src'],
+    ['prunes them', `git rm -qr src; git commit -q --amend --allow-empty -m None; ${PRUNE}`],
+  ])('they come back when the command also %s', async (_what, script) => {
+    const project = historyOf(makeRepository());
+    project.user(`cp -R ${makeFolder(MANY)}/src .; ${COMMIT}`);
+    await expectRoundTrip(project, script);
+  });
+
+  test('they come back after the user has removed the repository', async () => {
+    const project = historyOf(makeRepository(MANY));
+    const before = project.files();
+    await project.command('rm -r src');
+    project.user('rm -rf .git');
+    await project.restart();
+    await project.undo();
+    expect(project.files()).toEqual(before);
+  });
+});
+
 test('odd names come back', async () => {
   const names = ['a b', '-rf', 'line\nbreak', 'tab\t', '"q"', '*', ':(top)x', 'back\\slash', 'é☃'];
-  const more = ['git~1', '.git ', '.gitmodules', 'x'.repeat(255), 'ü/ü'];
+  const more = ['git~1', '.git ', '.gitmodules', 'x'.repeat(255), 'ü/ü', 'constructor'];
   const project = historyWith(Object.fromEntries([...names, ...more].map((it) => [it, it])));
   if (process.platform === 'linux') project.user(`mkdir $'\\xff'; echo x > $'\\xff/\\xfe'`);
+  await expectRoundTrip(project, 'find . -type f -exec sh -c \'echo x >> "$0"\' {} \\;');
   await expectRoundTrip(project, 'find . -mindepth 1 -delete');
 });
 
@@ -62,12 +137,84 @@ test('links are recorded as links, and any kind of entry may become any other', 
 });
 
 test('hundreds of files at once come back', async () => {
-  const files = Array.from({ length: 250 }, (_, index) => [`d${index % 5}/${index}`, `${index}`]);
-  await expectRoundTrip(historyWith(Object.fromEntries(files)), 'rm -r d?');
+  await expectRoundTrip(historyWith(numbered(250, (it) => `d${it % 5}/${it}`)), 'rm -r d?');
 });
 
-test('an edit that keeps the size, straight after a snapshot, is seen', async () => {
-  await expectRoundTrip(historyWith({ a: 'A' }), 'printf B > a');
+test('a change is seen after more events than the kernel queues for a watcher', async () => {
+  const project = historyWith({
+    'busy/a': '',
+    'busy/b': '',
+    'quiet/edited': 'E',
+    'quiet/gone': 'G',
+  });
+  await project.command('true');
+  await expectRoundTrip(
+    project,
+    `for i in {1..20000}; do echo >> busy/a; echo >> busy/b; done
+     echo x | tee quiet/edited quiet/new; rm quiet/gone`,
+  );
+});
+
+test.runIf(process.env.TENON_TEST_ALL)(
+  '21,000 files that one command changed come back',
+  async () => {
+    const project = historyWith(numbered(21_000, (it) => `d${it % 50}/${it}`));
+    await project.command('true');
+    const state = () => JSON.stringify(project.files());
+    await expectRoundTrip(project, 'for file in */*; do echo x >> $file; done', state);
+  },
+);
+
+describe('after an earlier command, a change is seen when it', () => {
+  async function watched() {
+    const project = historyWith({ a: 'A', b: 'B', 'one/deep/c': 'C', 'two/deep/c': 'D' });
+    project.user('ln b one/same-as-b');
+    await project.command('true');
+    return project;
+  }
+
+  test.each([
+    ['keeps the size', 'printf X > a'],
+    ['keeps the size and the time', 'cp -p a time; printf X > a; touch -r time a; rm time'],
+    ['copies an older file with its time', 'cp -p b a'],
+    ['writes through a hard link', 'printf X > b'],
+    ['writes through a hard link that it removes', 'ln a link; printf X > link; rm link'],
+    ['swaps two folders', 'mv one x; mv two one; mv x two'],
+    ['moves a folder and edits deep in it', 'mv two moved; printf X > moved/deep/c'],
+    ['makes a folder again', 'rm -r two; mkdir -p two/deep; printf X > two/deep/c'],
+  ])('%s', async (_what, script) => {
+    await expectRoundTrip(await watched(), script);
+  });
+
+  test('is written through mmap', async (context) => {
+    requireProgram(context, 'python3', '-c', 'import mmap');
+    const code = 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0] = 88';
+    await expectRoundTrip(await watched(), `python3 -c '${code}'`);
+  });
+
+  test.each([
+    ['moved', 'mv two moved', 'moved'],
+    ['made again', 'rm -r two; mkdir -p two/deep; touch two/deep/c', 'two'],
+    ['moved out and back', 'mv two "$TMPDIR/away$$"; mv "$TMPDIR/away$$" two', 'two'],
+  ])('is in a folder that the user has %s', async (_how, script, folder) => {
+    const project = await watched();
+    project.user(script);
+    await project.command('true');
+    await expectRoundTrip(project, `printf X > ${folder}/deep/c`);
+  });
+
+  test('is in a folder that has long been quiet', async () => {
+    const project = await watched();
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    // A change within one tick of the file system's clock is what the real wait is there for.
+    await sleep(20);
+    await project.restart();
+    await project.command('true');
+    await project.restart();
+    await project.script('echo x | tee two/deep/c two/deep/new');
+    expect(pathsOf((await project.undo()).files)).toEqual(['two/deep/c', 'two/deep/new']);
+  });
 });
 
 test("modes come back, and the user's later chmod stays", async () => {
@@ -78,27 +225,29 @@ test("modes come back, and the user's later chmod stays", async () => {
   await project.command('chmod -x tool; chmod +x plain; rm -rf secret fixed own; echo > edited');
   project.user('chmod 640 edited');
   await project.undo();
-  for (const [path, mode] of Object.entries({ ...modes, edited: '640' })) {
-    expect(`${path} ${modeOf(project, path)}`).toBe(`${path} ${mode}`);
-  }
+  expect(modesOf(project.root)).toMatchObject({ ...modes, edited: '640' });
 });
 
-describe("the user's git folders", () => {
+test('a chmod alone is undone, of a file or a folder', async () => {
+  const project = historyWith({ secret: 'S', shared: 'S', 'own/in': 'I' });
+  project.user('chmod 600 secret; chmod 664 shared; chmod 700 own');
+  await expectRoundTrip(project, 'chmod 644 secret shared; chmod 755 own', () =>
+    modesOf(project.root),
+  );
+});
+
+describe('when a run changes only files, the git folders', () => {
   test('stay the same in a repository with a submodule and a nested repository', async () => {
-    const root = makeRepository({ a: 'A' });
-    const library = makeRepository({ s: 'S', '.gitignore': 'out\n' });
-    git(root, '-c', 'protocol.file.allow=always', 'submodule', '--quiet', 'add', library, 'sub');
-    const project = historyOf(root);
+    const project = historyOf(makeRepository({ a: 'A' }));
+    project.user(`git submodule --quiet add ${makeRepository({ s: 'S' })} sub`);
     project.user('git init -q nested; echo N > nested/n; echo staged > a; git add a; touch a');
     const state = () => [
-      ...['.git', 'nested/.git'].map((folder) => contentsOf(join(root, folder))),
+      ...['.git', 'nested/.git'].map((folder) => contentsOf(join(project.root, folder))),
       project.user('cat sub/.git'),
     ];
     const before = state();
     await expectRoundTrip(project, 'echo x | tee a sub/s sub/new nested/new; rm nested/n');
     expect(state()).toEqual(before);
-    await project.command('echo x > sub/out', { runId: 'next' });
-    expect(pathsOf((await project.undo()).uncovered)).toEqual(['sub/out']);
   });
 
   test("stay the same in a linked worktree, even with git's variables pointing at them", async () => {
@@ -115,17 +264,6 @@ describe("the user's git folders", () => {
     const before = contentsOf(folder);
     await expectRoundTrip(historyOf(root, { env }), 'echo x | tee a b');
     expect(contentsOf(folder)).toEqual(before);
-  });
-
-  test("keep the agent's commit, which is named", async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
-    await project.command('echo x > a; git commit -qam Agent');
-    const committed = contentsOf(join(project.root, '.git'));
-    expect((await project.undo()).uncovered).toEqual([
-      { path: '.git', reason: expect.stringContaining('commit') },
-    ]);
-    expect(project.files()).toEqual({ a: 'A' });
-    expect(contentsOf(join(project.root, '.git'))).toEqual(committed);
   });
 
   test('need not be sound', async () => {

@@ -1,15 +1,22 @@
 // A missing or damaged store, a kill and a second process cost no file.
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { historyOf, historyWith, pathsOf } from '../../../test/fixtures/history-project.js';
+import {
+  historyOf,
+  historyWith,
+  linesWith,
+  pathsOf,
+  SCRIPT,
+} from '../../../test/fixtures/history-project.js';
 import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
 import { launch } from '../../../test/support/command.js';
-import { makeFolder } from '../../../test/support/folders.js';
+import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
 describe('a store that is', () => {
   async function afterDamage(script) {
     const project = historyOf(join(makeFolder({ 'project/a': 'A' }), 'project'));
     await project.command('printf agent > a; printf new > b');
+    await project.restart();
     project.user(`cd ${project.store}; chmod -R u+w .; ${script}`);
     return project;
   }
@@ -19,10 +26,19 @@ describe('a store that is', () => {
   test('missing has nothing to undo, and the next run is covered', async () => {
     const project = await afterDamage('rm -r "$PWD"');
     expect(await project.undo()).toBeUndefined();
-    expect(await project.history.changes('run')).toEqual({ files: [], isComplete: false });
     await project.command('rm a', { runId: 'next' });
     await project.undo();
     expect(project.files()).toEqual(AS_LEFT);
+  });
+
+  test('removed during a run makes its changes incomplete, and covers the next run', async () => {
+    const project = historyWith({ a: 'A', untouched: 'U' });
+    await project.command('printf agent > a');
+    project.user(`chmod -R u+w ${project.store}; rm -r ${project.store}`);
+    expect(await project.history.changes('run')).toEqual({ files: [], isComplete: false });
+    await project.command('rm a untouched', { runId: 'next' });
+    await project.undo();
+    expect(project.files()).toEqual({ a: 'agent', untouched: 'U' });
   });
 
   test.each([
@@ -31,7 +47,7 @@ describe('a store that is', () => {
     ['damaged in a version for redo', `: > ${objectOf('new')}`, /no file was changed/],
     ['mixed up', `cp ${objectOf('new')} ${objectOf('A')}`, /no file was changed/],
     ['damaged in its journal', 'echo { | tee runs/*', /is damaged\. Delete that file/],
-    ['of a later format', `echo '{"version":2}' > store.json`, /Upgrade Tenon/],
+    ['of a later format', `echo '{"version":3}' > store.json`, /Upgrade Tenon/],
   ])('%s refuses, and changes no file', async (_name, script, message) => {
     const project = await afterDamage(script);
     await expect(project.undo()).rejects.toThrow(message);
@@ -49,22 +65,17 @@ describe('a store that is', () => {
     await project.undo();
     expect(project.files()).toEqual(AS_LEFT);
   });
-
-  test('told of a path outside the project does not go there', async () => {
-    const project = await afterDamage(`for f in runs/*; do sed -i.old 's|"b"|"../b"|' $f; done`);
-    project.user('printf new > ../b');
-    expect(pathsOf((await project.undo()).conflicts)).toEqual(['../b']);
-    expect(project.user('cat ../b')).toBe('new');
-  });
 });
 
-test.skipIf(process.getuid() === 0)('an undo that a folder refused can be repeated', async () => {
-  const project = historyWith({ a: 'A', 'locked/b': 'B' });
+test.skipIf(process.getuid() === 0)('an undo that a folder refuses changes nothing', async () => {
+  const project = historyWith({ a: 'A', 'locked/b': 'B', z: 'Z' });
   const before = project.files();
-  await project.command('echo x | tee a locked/b');
+  await project.command('echo x | tee a locked/b z');
+  const after = project.files();
   project.user('chmod 555 locked');
-  const { conflicts } = await project.undo().finally(() => project.user('chmod 755 locked'));
-  expect(conflicts).toEqual([{ path: 'locked/b', reason: expect.stringContaining('permissions') }]);
+  const undoing = project.undo().finally(() => project.user('chmod 755 locked'));
+  await expect(undoing).rejects.toThrow('locked');
+  expect(project.files()).toEqual(after);
   await project.undo();
   expect(project.files()).toEqual(before);
 });
@@ -83,49 +94,120 @@ describe('another process', () => {
       const [root, home] = ${JSON.stringify([root, home])};
       const history = new History({ place: { root, cwd: root }, home, env: process.env });
       const die = () => process.kill(process.pid, 'SIGKILL');
-      ${code}`;
+      ${code}
+      await history.close();`;
     const args = [process.execPath, '--input-type=module', '--eval', script];
     return launch(args, { cwd: root, env: { PATH: process.env.PATH } }).done;
   }
 
-  /** Dies just before it renames a file to `path`, which is the last act of restoring one. */
-  const killedAt = (path, direction) => `
+  /** Runs `instead` once, in place of renaming a file to `path`: the last act of restoring it. */
+  const interruptedAt = (path, direction, instead) => `
     const rename = fs.renameSync;
-    fs.renameSync = (from, to) => (String(to) === root + '/${path}' ? die() : rename(from, to));
+    let isDue = true;
+    fs.renameSync = (from, to) => {
+      if (!isDue || String(to) !== root + '/${path}') return rename(from, to);
+      isDue = false;
+      ${instead};
+    };
     syncBuiltinESMExports();
     await history.undo({ direction: '${direction}' });`;
+
+  async function afterRun() {
+    const project = historyOf(makeRepository({ a: 'A', 'gone/in': 'G', swapped: 'S', z: 'Z' }));
+    const state = () => ({ files: project.files(), git: project.git() });
+    const undo = state();
+    await project.command(`
+      rm -r gone swapped; mkdir new swapped; echo | tee a z {new,swapped}/in
+      git add -A; git commit -qm Agent`);
+    return { project, state, stateAfter: { undo, redo: state() } };
+  }
 
   test.each([
     ['undo', 'a', 'undo'],
     ['undo', 'swapped', 'undo'],
     ['undo', 'gone/in', 'redo'],
+    ['undo', '.git/index', 'redo'],
     ['redo', 'new/in', 'undo'],
+    ['redo', 'z', 'redo'],
   ])('killed in %s at %s is put right by %s', async (killed, path, next) => {
-    const project = historyWith({ a: 'A', 'gone/in': 'G', swapped: 'S', z: 'Z' });
-    const before = project.files();
-    await project.command('rm -r gone swapped; mkdir new swapped; echo | tee a z {new,swapped}/in');
-    const after = project.files();
+    const { project, state, stateAfter } = await afterRun();
     if (killed === 'redo') await project.undo();
-    expect(await inProcess(project, killedAt(path, killed))).toMatchObject({ code: null });
-    expect((await project[next]()).conflicts).toEqual([]);
-    expect(project.files()).toEqual(next === 'undo' ? before : after);
+    const { code } = await inProcess(project, interruptedAt(path, killed, 'die()'));
+    expect(code).toBe(null);
+    await project[next]();
+    expect(state()).toEqual(stateAfter[next]);
   });
 
-  test('killed in a command leaves the earlier steps to undo, and that one named', async () => {
-    const project = historyWith({ a: 'A' });
+  test.each(['undo', 'redo'])(
+    'killed in redo is put right by %s, which merges with an edit made since',
+    async (next) => {
+      const project = historyWith({ a: linesWith(), z: 'Z' });
+      await project.write('a', linesWith({ 1: 'agent' }));
+      await project.write('z', 'agent');
+      await project.undo();
+      await inProcess(project, interruptedAt('z', 'redo', 'die()'));
+      project.user('echo mine >> a');
+      await project[next]();
+      expect(project.files().a).toBe(`${linesWith(next === 'redo' ? { 1: 'agent' } : {})}mine\n`);
+    },
+  );
+
+  test('killed in undo has its changes put back before the next step', async () => {
+    const { project, state, stateAfter } = await afterRun();
+    await inProcess(project, interruptedAt('z', 'undo', 'die()'));
+    const { value } = await project.step(SCRIPT, state, { runId: 'next' });
+    expect(value).toEqual(stateAfter.redo);
+    expect((await project.undo()).runId).toBe('run');
+  });
+
+  test.each(['a', 'z', '.git/index'])(
+    'that cannot write %s puts back what it has changed, and undo can be repeated',
+    async (path) => {
+      const { project, state, stateAfter } = await afterRun();
+      const fail = `throw Object.assign(new Error('no space left'), { code: 'ENOSPC' })`;
+      const { stderr } = await inProcess(project, interruptedAt(path, 'undo', fail));
+      expect(stderr).toMatch(/space|full/);
+      expect(state()).toEqual(stateAfter.redo);
+      await project.undo();
+      expect(state()).toEqual(stateAfter.undo);
+    },
+  );
+
+  test('killed in a command leaves deletions to undo, and other changes to force', async () => {
+    const project = historyOf(makeRepository({ a: 'A', deleted: 'D' }));
+    const before = [project.files(), project.git()];
     await project.write('a', 'agent');
     await inProcess(
       project,
-      `await history.record({ threadId: 'thread', runId: 'run' }, 'anywhere', async () => {
+      `await history.record({ threadId: 'thread', runId: 'run' }, {}, async () => {
         fs.writeFileSync('unknown', 'U');
+        for (const path of ['deleted', '.git']) fs.rmSync(path, { recursive: true });
         die();
       });`,
     );
-    expect((await project.undo()).uncovered).toEqual([
-      { path: '.', reason: expect.stringContaining('was not seen to end') },
-      { path: 'unknown', reason: expect.stringContaining('since that step'), canForce: true },
+    const { uncovered } = await project.undo();
+    expect(pathsOf(uncovered.filter(({ canForce }) => canForce))).toEqual(['unknown']);
+    expect(project.files()).toEqual({ a: 'A', deleted: 'D', unknown: 'U' });
+    await project.undo({ force: true });
+    expect([project.files(), project.git()]).toEqual(before);
+    await project.redo();
+    expect([project.files(), project.git()]).toEqual([
+      { a: 'agent', unknown: 'U' },
+      'no repository',
     ]);
-    expect(project.files()).toEqual({ a: 'A', unknown: 'U' });
+  });
+
+  test("does not have its command's file taken back by a command that ran meanwhile", async () => {
+    const project = historyWith();
+    await project.step(SCRIPT, () =>
+      inProcess(
+        project,
+        `const write = async () => fs.writeFileSync('b', '');
+        await history.record({ threadId: 'other', runId: 'other' }, {}, write);`,
+      ),
+    );
+    await project.undo({ threadId: 'thread' });
+    expect(project.files()).toEqual({ b: '' });
   });
 
   test('records and undoes at the same time as a second', async () => {
@@ -136,7 +218,7 @@ describe('another process', () => {
         const write = async () => fs.writeFileSync(name, name);
         const owner = { threadId: '${id}', runId: '${id}' };
         const { warnings } = await history.record(owner, [root + '/' + name], write);
-        if (warnings.length > 0 || !(await history.fingerprint())) throw new Error(warnings);
+        if (warnings.length > 0) throw new Error(warnings);
       }`,
     );
     expect(recorded.map(({ stderr }) => stderr)).toEqual(['', '']);

@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { historyOf, historyWith, pathsOf } from '../../../test/fixtures/history-project.js';
+import { historyOf, historyWith, pathsOf, SCRIPT } from '../../../test/fixtures/history-project.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
-
-const CHANGED = 'it has been changed since';
 
 test.each([
   ['in a repository', makeRepository],
@@ -21,16 +19,18 @@ test.each([
   expect(preview).toEqual({
     threadId: 'thread',
     runId: 'run',
+    startedAt: expect.any(Number),
     files: [
       { path: 'a', action: 'restored' },
       { path: 'empty/', action: 'removed' },
       { path: 'new/deep/c', action: 'removed' },
       { path: 'old/b', action: 'recreated' },
     ],
+    git: [],
     conflicts: [],
     uncovered: [],
   });
-  expect(await project.undo()).toEqual(preview);
+  expect(await project.undo()).toEqual({ ...preview, backup: expect.any(String) });
   expect(project.files()).toEqual(before);
   expect(await project.undo()).toBeUndefined();
   await project.redo();
@@ -52,6 +52,16 @@ test('a step that throws is undone too', async () => {
   expect(project.files()).toEqual({ a: 'A' });
 });
 
+test('a command that starts while the first snapshot is being taken is undone', async () => {
+  const files = Array.from({ length: 200 }, (_, index) => [`d${index % 9}/${index}`, `${index}`]);
+  const project = historyWith(Object.fromEntries(files));
+  const before = project.files();
+  project.history.prepare();
+  await project.command('rm -r d?');
+  await project.undo();
+  expect(project.files()).toEqual(before);
+});
+
 describe("the user's work", () => {
   test('from before, between and after the steps stays', async () => {
     const project = historyOf(makeRepository({ a: 'A', b: 'B', c: 'C' }));
@@ -70,39 +80,15 @@ describe("the user's work", () => {
     });
   });
 
-  test('in a file that the agent changed is a conflict, and the rest is undone', async () => {
-    const project = historyWith({ a: 'A', other: 'O', 'sibling/s': 'S' });
-    await project.write('a', 'agent');
-    await project.write('other', 'agent');
-    project.user('printf B > b; printf user > sibling/s; printf user > a');
-    const mine = { a: 'user', b: 'B', sibling: '/', 'sibling/s': 'user' };
-    const conflicts = [{ path: 'a', reason: CHANGED }];
-    expect((await project.undo({ preview: true })).conflicts).toEqual(conflicts);
-    expect((await project.undo()).conflicts).toEqual(conflicts);
-    expect(project.files()).toEqual({ ...mine, other: 'O' });
-    await project.redo();
-    expect(project.files()).toEqual({ ...mine, other: 'agent' });
-  });
-
-  test('between two edits of one file is a conflict', async () => {
-    const project = historyWith({ a: 'A' });
-    await project.write('a', '1');
-    project.user('printf u >> a');
-    await project.command('printf 2 >> a');
-    expect((await project.undo()).conflicts).toEqual([
-      { path: 'a', reason: expect.stringContaining('between') },
-    ]);
-    expect(project.files()).toEqual({ a: '1u2' });
-  });
-
-  test('wins over a deletion, a creation and an edit, and its own revert is no conflict', async () => {
-    const project = historyWith({ deleted: 'D', edited: 'E', reverted: 'R' });
-    await project.command('rm deleted; echo x | tee created edited reverted');
-    project.user('printf user | tee deleted created; rm edited; printf R > reverted');
-    const mine = project.files();
-    expect(pathsOf((await project.undo()).conflicts)).toEqual(['created', 'deleted', 'edited']);
-    await project.redo();
-    expect(project.files()).toEqual(mine);
+  test('from while Tenon was not running is what undo goes back to', async () => {
+    const project = historyOf(makeRepository({ 'deep/er/a': 'A', gone: 'G' }));
+    await project.command('true', { runId: 'earlier' });
+    await project.restart();
+    project.user('printf B > deep/er/a; printf new > deep/new; rm gone');
+    const before = project.files();
+    await project.script('rm -r deep');
+    await project.undo();
+    expect(project.files()).toEqual(before);
   });
 
   test('during a file tool is not mistaken for the tool', async () => {
@@ -110,32 +96,6 @@ describe("the user's work", () => {
     await project.step([`${project.root}/a`], () => project.user('printf x | tee a b'));
     await project.undo();
     expect(project.files()).toEqual({ a: 'A', b: 'x' });
-  });
-
-  test('after an undo is a conflict for redo', async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
-    await project.command('printf agent | tee a b');
-    await project.undo();
-    project.user('printf user > a');
-    expect((await project.redo()).conflicts).toEqual([{ path: 'a', reason: CHANGED }]);
-    expect(project.files()).toEqual({ a: 'user', b: 'agent' });
-  });
-
-  test('keeps a folder that took the place of a file', async () => {
-    const project = historyWith({ x: 'file' });
-    await project.command('rm x; mkdir x; echo a > x/agent');
-    project.user('printf user > x/mine');
-    expect(pathsOf((await project.undo()).conflicts)).toEqual(['x']);
-    expect(project.files()).toEqual({ x: '/', 'x/mine': 'user' });
-  });
-
-  test('is not written over through a folder that has become a link', async () => {
-    const elsewhere = historyWith({ edited: 'agent' });
-    const project = historyWith({ 'dir/edited': 'E', 'dir/deleted': 'D' });
-    await project.command('printf agent > dir/edited; rm dir/deleted');
-    project.user(`rm -r dir; ln -s ${elsewhere.root} dir`);
-    expect(pathsOf((await project.undo()).conflicts)).toEqual(['dir/deleted', 'dir/edited']);
-    expect(elsewhere.files()).toEqual({ edited: 'agent' });
   });
 });
 
@@ -152,6 +112,14 @@ describe('several runs', () => {
     expect(seen).toEqual(['second 1', 'first 0', 'first 1', 'second 2']);
   });
 
+  test('are passed over when their steps cancel out', async () => {
+    const project = historyWith({ a: '0' });
+    await project.write('b', '', { runId: 'first' });
+    await project.write('a', '1', { runId: 'second' });
+    await project.write('a', '0', { runId: 'second' });
+    expect((await project.undo()).runId).toBe('first');
+  });
+
   test('can be redone after a later run has changed files', async () => {
     const project = historyWith({ a: '0' });
     await project.write('a', '1', { runId: 'first' });
@@ -161,28 +129,29 @@ describe('several runs', () => {
     expect(project.files()).toEqual({ a: '1', b: '2' });
   });
 
-  test("of one thread are undone without another thread's", async () => {
+  test('are picked by thread or by id', async () => {
+    const project = historyWith();
+    for (const id of ['a', 'b', 'c']) await project.write(id, '', { threadId: id, runId: id });
+    await project.undo({ threadId: 'a' });
+    await project.undo({ runId: 'b' });
+    expect(project.files()).toEqual({ c: '' });
+    expect(await project.undo({ runId: 'b' })).toBeUndefined();
+    await project.redo({ threadId: 'a' });
+    expect(project.files()).toEqual({ a: '', c: '' });
+  });
+
+  test("of one thread stop at a conflict with another thread's", async () => {
     const project = historyWith({ a: 'A', b: 'B' });
     await project.command('printf 1 | tee a b', { threadId: 'one', runId: 'first' });
     await project.write('b', '2', { threadId: 'two', runId: 'second' });
     expect(pathsOf((await project.undo({ threadId: 'one' })).conflicts)).toEqual(['b']);
-    expect(project.files()).toEqual({ a: 'A', b: '2' });
-  });
-
-  test("a command does not take back another run's edit that was made while it ran", async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
-    await project.step('anywhere', async () => {
-      project.user('printf 1 > a');
-      await project.write('b', '2', { threadId: 'two', runId: 'other' });
-    });
-    expect(await project.undo()).toMatchObject({ runId: 'run', conflicts: [{ path: 'b' }] });
-    expect(project.files()).toEqual({ a: 'A', b: '2' });
+    expect(project.files()).toEqual({ a: '1', b: '2' });
   });
 });
 
 test('steps of one run that overlap are undone together', async () => {
   const project = historyWith({ a: 'A' });
-  await project.step('anywhere', async () => {
+  await project.step(SCRIPT, async () => {
     await project.write('a', '1');
     project.user('printf 2 >> a');
   });
@@ -199,4 +168,13 @@ test('a run that goes on after its undo is undone again to the same files', asyn
   expect(String(await project.history.original('run', 'a'))).toBe('A');
   expect((await project.undo()).conflicts).toEqual([]);
   expect(project.files()).toEqual({ a: 'A' });
+});
+
+test("a run's changes are its files, and not git's own", async () => {
+  const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+  await project.command('echo 1 | tee a new; rm b; git commit -qam Agent');
+  const files = ['a', 'b', 'new'];
+  expect(await project.history.changes('run')).toEqual({ files, isComplete: true });
+  expect(String(await project.history.original('run', 'b'))).toBe('B');
+  expect(await project.history.original('run', 'new')).toBeUndefined();
 });

@@ -1,0 +1,265 @@
+// A change that may be the user's, or another thread's, is taken back only when the user says so.
+import { describe, expect, test } from 'vitest';
+import {
+  contentsOf,
+  historyOf,
+  historyWith,
+  pathsOf,
+  SCRIPT,
+  slowly,
+} from '../../../test/fixtures/history-project.js';
+import { makeRepository } from '../../../test/support/folders.js';
+import { deferred } from '../../../test/support/runs.js';
+
+const FORCE = { force: true };
+const uncertainIn = ({ uncovered }) => pathsOf(uncovered.filter(({ canForce }) => canForce));
+
+/** Starts a command, and gives a function that ends it. */
+async function startCommand(project, command, owner) {
+  const [begun, finish] = [deferred(), deferred()];
+  const work = () => {
+    begun.resolve();
+    return finish.promise;
+  };
+  const recording = project.step({ command, cwd: project.root }, work, owner);
+  await begun.promise;
+  return () => {
+    finish.resolve();
+    return recording;
+  };
+}
+
+describe('during a long command', () => {
+  async function afterLongCommand() {
+    const project = historyWith({ edited: 'E', deleted: 'D' });
+    await project.write('earlier', '', { runId: 'earlier' });
+    await slowly(() => project.script('printf x | tee edited created; rm deleted'));
+    return project;
+  }
+
+  test('edits and new files are named and left, and a deleted file comes back', async () => {
+    const project = await afterLongCommand();
+    const after = project.files();
+    expect(uncertainIn(await project.undo())).toEqual(['created', 'edited']);
+    expect(project.files()).toEqual({ ...after, deleted: 'D' });
+    await project.redo();
+    expect(project.files()).toEqual(after);
+  });
+
+  test('the changes that the user includes are taken back', async () => {
+    const project = await afterLongCommand();
+    const report = await project.undo({ include: ['created'] });
+    expect(uncertainIn(report)).toEqual(['edited']);
+    expect(project.files()).toEqual({ earlier: '', edited: 'x', deleted: 'D' });
+    expect(contentsOf(report.backup)).toEqual({ created: 'x' });
+  });
+
+  test('`include` and `force` go on with the same run, and one redo restores it all', async () => {
+    const project = await afterLongCommand();
+    const after = project.files();
+    await project.undo();
+    await project.restart();
+    expect((await project.undo({ include: ['edited'] })).runId).toBe('run');
+    expect((await project.undo(FORCE)).runId).toBe('run');
+    expect(project.files()).toEqual({ earlier: '', edited: 'E', deleted: 'D' });
+    await project.redo();
+    expect(project.files()).toEqual(after);
+  });
+
+  test('force goes one run further back only when the last undo left nothing', async () => {
+    const project = await afterLongCommand();
+    expect((await project.undo(FORCE)).runId).toBe('run');
+    expect((await project.undo(FORCE)).runId).toBe('earlier');
+  });
+
+  test('a run with only uncertain changes is not passed over', async () => {
+    const project = historyWith({ a: '1' });
+    await project.write('b', '', { runId: '1' });
+    await slowly(() => project.script('printf 2 > a', { runId: '2' }));
+    expect(await project.undo()).toMatchObject({ runId: '2', files: [] });
+    expect(project.files()).toEqual({ a: '2', b: '' });
+  });
+
+  test.each([
+    'echo x > a.js',
+    'echo x >> ./a.js && true',
+    'echo x | tee a.js',
+    'sed -i.bak s/A/x/ a.js; rm a.js.bak',
+    'cp read.js a.js',
+    'cd src && echo x > b.js',
+    'mkdir -p made/deep && touch made/deep/c.js',
+    'mv a.js moved.js',
+  ])('what `%s` names is taken back, and the file that the user saved stays', async (command) => {
+    const project = historyWith({ 'a.js': 'A', 'src/b.js': 'B', 'read.js': 'R' });
+    const before = project.files();
+    await slowly(() =>
+      project.step({ command, cwd: project.root }, () => {
+        project.user(command);
+        project.user('printf user | tee read.js src/saved.js');
+      }),
+    );
+    expect(uncertainIn(await project.undo())).toEqual(['read.js', 'src/saved.js']);
+    expect(project.files()).toEqual({ ...before, 'read.js': 'user', 'src/saved.js': 'user' });
+  });
+
+  test("a path that the command names is relative to the command's folder", async () => {
+    const project = historyWith({ a: 'A', 'src/a': 'A' });
+    const scope = { command: 'printf x > a', cwd: `${project.root}/src` };
+    await slowly(() => project.step(scope, () => project.user('printf x | tee a src/a')));
+    await project.undo();
+    expect(project.files()).toEqual({ a: 'x', src: '/', 'src/a': 'A' });
+  });
+
+  test('a later edit by a file tool goes back as far as the uncertain version', async () => {
+    const project = historyWith({ a: '1' });
+    await slowly(() => project.script('printf 2 > a'));
+    await project.write('a', '3');
+    expect(uncertainIn(await project.undo())).toEqual(['a']);
+    expect(project.files()).toEqual({ a: '2' });
+    await project.undo(FORCE);
+    expect(project.files()).toEqual({ a: '1' });
+    await project.redo();
+    expect(project.files()).toEqual({ a: '3' });
+  });
+
+  test("the user's commit and switch of branch stay", async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    await slowly(() => project.script('git switch -qc mine; echo user > a; git commit -qam Mine'));
+    const mine = [project.files(), project.git()];
+    expect(uncertainIn(await project.undo())).toContain('a');
+    expect([project.files(), project.git()]).toEqual(mine);
+  });
+
+  test("the user's switch to a branch without a file leaves that branch checked out", async () => {
+    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    project.user('git switch -qc mine; echo user > a; git rm -q b; git commit -qam Mine');
+    project.user('git switch -q main');
+    await slowly(() => project.script('git switch -q mine'));
+    const { head, refs, index } = project.git();
+    await project.undo();
+    expect(project.git()).toMatchObject({ head, refs, index });
+    expect(project.files().a).toBe('user\n');
+  });
+
+  test('an uncertain commit is taken back by force', async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    const before = [project.files(), project.git()];
+    await slowly(() => project.script('echo x > a; git commit -qam Script'));
+    await project.undo();
+    await project.undo(FORCE);
+    expect([project.files(), project.git()]).toEqual(before);
+  });
+
+  test.each(['git switch -q wip', 'git commit -qam Agent', 'git branch -qD wip', 'rm -rf .git'])(
+    '`%s` is taken back without a question',
+    async (command) => {
+      const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+      project.user('git switch -qc wip; echo wip > b; git commit -qam Wip; git switch -q main');
+      project.user('echo uncommitted > a');
+      const before = [project.files(), project.git()];
+      await slowly(() => project.command(command));
+      expect((await project.undo()).uncovered).toEqual([]);
+      expect([project.files(), project.git()]).toEqual(before);
+    },
+  );
+});
+
+describe('beside another thread', () => {
+  const [A, B] = ['A', 'B'].map((id) => ({ threadId: id, runId: id }));
+
+  test('each of two commands that overlap takes back the file that it names', async () => {
+    const project = historyWith();
+    const endA = await startCommand(project, 'echo a > a.js; sleep 3', A);
+    project.user('echo a > a.js');
+    const endB = await startCommand(project, 'echo b > b.js; sleep 4', B);
+    project.user('echo b > b.js');
+    await endA();
+    await endB();
+    await project.undo({ threadId: 'A' });
+    expect(project.files()).toEqual({ 'b.js': 'b\n' });
+    await project.undo({ threadId: 'B' });
+    expect(project.files()).toEqual({});
+  });
+
+  test("even a quick command's changes are uncertain", async () => {
+    const project = historyWith();
+    const endB = await startCommand(project, SCRIPT.command, B);
+    await project.script('touch whose', A);
+    await endB();
+    expect(uncertainIn(await project.undo({ threadId: 'A' }))).toEqual(['whose']);
+    await project.undo({ threadId: 'B' });
+    expect(project.files()).toEqual({ whose: '' });
+  });
+
+  test("a command does not take back what the other's file tool wrote meanwhile", async () => {
+    const project = historyWith({ a: 'A', b: 'B' });
+    const endA = await startCommand(project, SCRIPT.command, A);
+    project.user('printf 1 > a');
+    await project.write('b', '2', B);
+    await endA();
+    await project.undo({ threadId: 'A' });
+    expect(project.files()).toEqual({ a: 'A', b: '2' });
+    await project.undo({ threadId: 'B' });
+    expect(project.files()).toEqual({ a: 'A', b: 'B' });
+  });
+});
+
+describe('a background job', () => {
+  async function withJob(command = SCRIPT.command) {
+    const project = historyOf(makeRepository({ edited: 'E', deleted: 'D' }));
+    const job = { isRunning: true };
+    const owner = { leftRunning: () => () => job.isRunning };
+    await project.step({ command, cwd: project.root }, () => undefined, owner);
+    return { project, job };
+  }
+
+  test('has its deletions put back, and its other changes named until undo is forced', async () => {
+    const { project, job } = await withJob();
+    const before = project.files();
+    project.user('printf job | tee edited created; rm deleted');
+    job.isRunning = false;
+    await project.restart();
+    expect(uncertainIn(await project.undo())).toEqual(['created', 'edited']);
+    expect(project.files()).toEqual({ edited: 'job', created: 'job', deleted: 'D' });
+    await project.undo(FORCE);
+    expect(project.files()).toEqual(before);
+  });
+
+  test('that removes the repository is undone while it still runs', async () => {
+    const { project } = await withJob();
+    const before = [project.files(), project.git()];
+    project.user('rm -rf .git deleted');
+    await project.undo();
+    expect([project.files(), project.git()]).toEqual(before);
+  });
+
+  test('has the file that it names taken back', async () => {
+    const { project } = await withJob('./server > server.log');
+    project.user('echo up > server.log');
+    await project.restart();
+    await project.undo();
+    expect(project.files()).toEqual({ edited: 'E', deleted: 'D' });
+  });
+
+  test("has its changes counted among the run's", async () => {
+    const { project } = await withJob();
+    project.user('printf job > edited');
+    expect((await project.history.changes('run')).files).toEqual(['edited']);
+  });
+
+  test('is not blamed for what changes after it was seen to end', async () => {
+    const { project, job } = await withJob();
+    job.isRunning = false;
+    await project.command('touch made');
+    project.user('rm deleted; printf user > edited');
+    expect((await project.undo(FORCE)).files).toEqual([{ path: 'made', action: 'removed' }]);
+  });
+
+  test("is not blamed for a later run's steps", async () => {
+    const { project } = await withJob();
+    project.user('touch job');
+    await project.write('edited', 'later', { runId: 'later' });
+    await project.undo({ runId: 'run', ...FORCE });
+    expect(project.files()).toEqual({ edited: 'later', deleted: 'D' });
+  });
+});
