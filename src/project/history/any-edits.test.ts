@@ -1,74 +1,239 @@
-import { rmSync, symlinkSync } from 'node:fs';
+// TENON_TEST_CASES=5000 makes the long run, and TENON_TEST_SEED picks other cases.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { historyWith, pathsOf } from '../../../test/fixtures/history-project.js';
-import { writeFiles } from '../../../test/support/folders.js';
+import { contentsOf, SCRIPT, setLimits } from '../../../test/fixtures/history-project.js';
+import {
+  agentAction,
+  commandFor,
+  copyTemplate,
+  fileAction,
+  perform,
+  toolAction,
+  userAction,
+} from '../../../test/fixtures/snapshots-actions.js';
+import { factsOf, Ledger, stateOf } from '../../../test/fixtures/snapshots-ledger.js';
+import { LIMITS } from '../../workspace/snapshots/limits.js';
+import { History } from './history.js';
 
-const START = { a: 'start', 'd/b': 'start', 'd/e/c': 'start' };
-const PATHS = [...Object.keys(START), 'n', 'd/n', 'm/n'];
+const CASES = Number(process.env.TENON_TEST_CASES ?? 24);
+const OPTIONS = { timeout: 120_000 + CASES * 10_000 };
+const AGENT = 'agent';
 
-const turn = fc.record({
-  who: fc.constantFrom('user', 'tool', 'command'),
-  edits: fc.dictionary(
-    fc.constantFrom(...PATHS),
-    fc.constantFrom(undefined, 'start', 'x', '-> y'),
+const some = (arbitrary, maxLength, minLength = 1) => fc.array(arbitrary, { minLength, maxLength });
+const one = (...values) => fc.constantFrom(...values);
+
+/**
+ * A `quick` or a `slow` command names nothing, and a `named` one is slow and names all it does.
+ * A `job` goes on after its step, and a `restart` ends it.
+ */
+const stepOf = (who) =>
+  fc.oneof(
+    { weight: 2, arbitrary: fc.record({ who, kind: one('tool'), actions: some(toolAction, 1) }) },
     {
-      minKeys: 1,
-      maxKeys: 3,
+      weight: 5,
+      arbitrary: fc.record({
+        who,
+        kind: one('quick', 'quick', 'quick', 'slow', 'named', 'job'),
+        actions: some(agentAction, 3),
+      }),
     },
-  ),
-});
+  );
+const restart = fc.constant({ kind: 'restart' });
+const byUser = (action) => fc.record({ kind: one('user'), actions: some(action, 2) });
 
-function apply(root, edits) {
-  for (const [path, content] of Object.entries(edits)) {
-    const file = join(root, path);
-    rmSync(file, { force: true });
-    if (content !== undefined) writeFiles(root, { [path]: content });
-    if (content?.startsWith('-> ')) {
-      rmSync(file);
-      symlinkSync(content.slice(3), file);
+/** One project, in which the events of a case are played. */
+class Stage {
+  #words = 0;
+  #jobs = new Map();
+  /** The steps in progress, the outermost first. */
+  #open = [];
+
+  constructor({ hasLedger }) {
+    Object.assign(this, copyTemplate());
+    this.ledger = hasLedger ? new Ledger(this.root) : undefined;
+    this.#start();
+  }
+
+  async play(event, runId = event.who) {
+    const { who, kind, actions, during = [] } = event;
+    if (kind === 'restart') return this.restart();
+    if (kind === 'user') return this.#act('user', actions);
+    const owner = { threadId: who, runId };
+    if (kind === 'job') {
+      if (!this.#jobs.has(who)) {
+        const job = {};
+        const leftRunning = () => () => this.#jobs.get(who) === job;
+        this.#jobs.set(who, job);
+        await this.#record({ ...owner, leftRunning }, SCRIPT, async () => undefined);
+      }
+      return this.#act(who, actions);
     }
+    await this.#record(owner, this.#scopeOf(event), async () => {
+      this.#open.push(event);
+      this.#act(who, actions.slice(0, 1));
+      for (const inner of during) await this.play(inner);
+      this.#act(who, actions.slice(1));
+      this.#open.pop();
+      LIMITS.quickMs = kind === 'quick' ? Infinity : 0;
+    });
+  }
+
+  async restart() {
+    this.#jobs.clear();
+    await this.history.close();
+    this.#start();
+  }
+
+  async end() {
+    this.#jobs.clear();
+    await this.history.close();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  #start() {
+    const { root, home } = this;
+    this.history = new History({ place: { root, cwd: root }, home, env: process.env }, {});
+  }
+
+  async #record(owner, scope, work) {
+    expect((await this.history.record(owner, scope, work)).warnings).toEqual([]);
+  }
+
+  #scopeOf({ kind, actions }) {
+    if (kind === 'tool') return actions.map(({ path }) => join(this.root, path));
+    if (kind !== 'named') return SCRIPT;
+    return { command: actions.map(commandFor).join('; '), cwd: this.root };
+  }
+
+  #act(who, actions) {
+    const step = this.#open.find((it) => it.who === AGENT);
+    for (const action of actions) {
+      perform(this.root, action, `${who}-${++this.#words}`);
+      this.ledger?.note({
+        isAgent: who === AGENT || (step !== undefined && this.#passesFor(step, action)),
+        inGit: action.type === 'git' || action.path === '.git',
+        isAgentAtWork: step !== undefined || this.#jobs.has(AGENT),
+      });
+    }
+  }
+
+  /** By docs/undo.md, whether someone else's action during the step counts as the agent's. */
+  #passesFor(step, action) {
+    const inner = this.#open.at(-1);
+    if (inner !== step && inner.kind === 'tool') return false;
+    if (step.kind === 'quick') return inner === step;
+    if (step.kind === 'slow') return false;
+    const pathsOf = ({ type, path, to }) => (type === 'move' ? [path, to] : [path]);
+    const isNear = (a, b) => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+    return step.actions.some(
+      (own) =>
+        own.type === 'git' ||
+        action.type === 'git' ||
+        pathsOf(own).some((a) => pathsOf(action).some((b) => isNear(a, b))),
+    );
   }
 }
 
-test("undo takes back the agent's edits alone, and redo brings them back", async () => {
-  const check = async (turns) => {
-    const project = historyWith(START);
-    const now = { ...START };
-    /** For each path, how the agent found it and left it, and whether the user came between. */
-    const agent = new Map();
-    for (const { who, edits } of turns) {
-      const scope = Object.keys(edits).map((path) => join(project.root, path));
-      const work = () => apply(project.root, edits);
-      if (who === 'user') work();
-      else await project.step(who === 'tool' ? scope : 'anywhere', work);
-      for (const [path, content] of Object.entries(edits)) {
-        if (who !== 'user' && content !== now[path]) {
-          const known = agent.get(path) ?? { found: now[path], left: now[path], isMixed: false };
-          const isMixed = known.isMixed || known.left !== now[path];
-          agent.set(path, { found: known.found, left: content, isMixed });
-        }
-        now[path] = content;
-      }
-    }
-    const expected = { ...now };
-    const conflicts = [];
-    for (const [path, { found, left, isMixed }] of agent) {
-      if (!isMixed && now[path] === left) expected[path] = found;
-      else if (isMixed || (found !== left && now[path] !== found)) conflicts.push(path);
-    }
+async function checkCases(arbitrary, options, check) {
+  setLimits({ quickMs: Infinity });
+  const property = fc.asyncProperty(arbitrary, async (input) => {
+    const stage = new Stage(options);
+    await check(stage, input).finally(() => stage.end());
+  });
+  await fc.assert(property, { numRuns: CASES / 2, includeErrorInReport: true });
+}
 
-    const after = project.files();
-    const report = await project.undo();
-    const undone = project.files();
-    for (const path of PATHS) expect([path, undone[path]]).toEqual([path, expected[path]]);
-    expect(pathsOf(report?.conflicts ?? [])).toEqual(conflicts.sort());
-    await project.redo();
-    expect(project.files()).toEqual(after);
-  };
-  const numRuns = 10;
-  await fc.assert(fc.asyncProperty(fc.array(turn, { minLength: 3, maxLength: 6 }), check), {
-    numRuns,
+test('with no interference, undo and redo give exactly the earlier states', OPTIONS, async () => {
+  const step = fc.oneof({ weight: 9, arbitrary: stepOf(one(AGENT)) }, restart);
+  const cases = fc.record({
+    first: some(byUser(userAction), 1, 0),
+    runs: some(some(step, 3), 2),
+    restarts: fc.boolean(),
+  });
+  await checkCases(cases, { hasLedger: false }, async (stage, { first, runs, restarts }) => {
+    for (const event of first) await stage.play(event);
+    const states = [stateOf(stage.root)];
+    for (const [index, steps] of runs.entries()) {
+      for (const event of steps) await stage.play(event, `${index}`);
+      if (restarts || steps.some(({ kind }) => kind === 'job')) await stage.restart();
+      states.push(stateOf(stage.root));
+    }
+    const turn = async (direction, index, expected) => {
+      const force = runs[index].some(({ kind }) => /slow|named|job/.test(kind));
+      const report = await stage.history.undo({ direction, runId: `${index}`, force });
+      expect(report?.conflicts ?? [], direction).toEqual([]);
+      expect(report?.uncovered ?? [], direction).toEqual([]);
+      expect(stateOf(stage.root), direction).toEqual(expected);
+    };
+    for (const index of [...runs.keys()].reverse()) await turn('undo', index, states[index]);
+    if (restarts) await stage.restart();
+    for (const index of runs.keys()) await turn('redo', index, states[index + 1]);
+  });
+});
+
+/** Undoes or redoes, and checks all that must hold whoever did what. */
+async function expectNothingLost({ history, root, ledger }, request) {
+  const before = stateOf(root);
+  const report = await history.undo({ threadId: AGENT, ...request });
+  const after = stateOf(root);
+  const about = `${request.direction} reported ${JSON.stringify(report)}`;
+  const isDone = report !== undefined && !report.isStopped;
+  if (!isDone) expect(after, about).toEqual(before);
+  if (before.damage.length === 0) expect(after.damage, about).toEqual([]);
+
+  const facts = factsOf(after);
+  const missingOf = (wanted) => [...wanted].filter((fact) => !facts.has(fact));
+  if (!request.force && request.conflicts !== 'overwrite') {
+    expect(missingOf(ledger.theirs), `Lost. ${about}`).toEqual([]);
+  }
+  if (!report || report.conflicts.length + report.uncovered.length === 0) {
+    expect(missingOf(ledger.owed), `Not brought back. ${about}`).toEqual([]);
+  }
+  const replaced = Object.entries(before.files)
+    .filter(([path, content]) => content !== '/' && content !== after.files[path])
+    // The backup of a link is a file that holds its target.
+    .map(([path, content]) => [path, content.replace(/^-> /, '')]);
+  const backup = report?.backup ? contentsOf(report.backup) : {};
+  expect(backup, `Not in the backup. ${about}`).toMatchObject(Object.fromEntries(replaced));
+  return { before, after, isDone };
+}
+
+test("undo and redo lose nothing of the user's or another thread's", OPTIONS, async () => {
+  const interrupted = (who, other) =>
+    fc
+      .tuple(stepOf(one(who)), some(fc.oneof(byUser(userAction), stepOf(one(other))), 2))
+      .map(([step, during]) => ({ ...step, during: /job|tool/.test(step.kind) ? [] : during }));
+  const event = fc.oneof(
+    { weight: 4, arbitrary: stepOf(one(AGENT)) },
+    { weight: 4, arbitrary: byUser(userAction) },
+    { weight: 3, arbitrary: interrupted(AGENT, 'other') },
+    stepOf(one('other')),
+    interrupted('other', AGENT),
+    restart,
+  );
+  const choice = one(
+    ...[{}, {}, { conflicts: 'keep' }, { conflicts: 'keep' }, { conflicts: 'mark' }],
+    ...[{ conflicts: 'overwrite' }, { force: true }],
+  );
+  const cases = fc.record({
+    first: fc.oneof(stepOf(one(AGENT)), interrupted(AGENT, 'other')),
+    events: some(event, 5),
+    undo: choice,
+    later: fc.oneof(fc.constant([]), some(byUser(fc.oneof(fileAction, userAction)), 1)),
+    redo: choice,
+  });
+  await checkCases(cases, { hasLedger: true }, async (stage, input) => {
+    for (const event of [input.first, ...input.events]) await stage.play(event);
+    const undone = await expectNothingLost(stage, { direction: 'undo', ...input.undo });
+    if (!undone.isDone) return;
+
+    stage.ledger.note({ isAgent: true, inGit: true });
+    stage.ledger.theirs.clear();
+    stage.ledger.owed.clear();
+    for (const event of input.later) await stage.play(event);
+    const redone = await expectNothingLost(stage, { direction: 'redo', ...input.redo });
+    if (input.later.length === 0) expect(redone.after, 'redo').toEqual(undone.before);
   });
 });
