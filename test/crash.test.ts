@@ -1,12 +1,14 @@
 // TENON_TEST_KILLS=200 makes the long run, and TENON_TEST_SEED picks other instants.
-import { readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
 import { textOf } from '../src/core/messages.js';
 import { eventually, jsonLines, newUserWithModel } from './support/command.js';
 import { follow, phaseAfter, pickInstant, seededRandom } from './support/crash-instants.js';
 import { trackProcesses } from './support/crash-processes.js';
 import { ANSWER, CALLS, EFFECTS, FILES, replyTo } from './support/crash-script.js';
+import { projectAfterRun, runTurn } from './support/crash-undo.js';
 import { makeFolder } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, count, ofType } from './support/runs.js';
@@ -136,6 +138,60 @@ test.for(['full', 'workspace'])(
     console.info(`${hit.length} kills (${permissions}): ${tally(hit).join(', ')}`);
   },
 );
+
+const OPPOSITE = { undo: 'redo', redo: 'undo' };
+
+/** How far an undo or a redo had come, judged by the state that its kill left. */
+function progressOf(state, from, to) {
+  if (isDeepStrictEqual(state, from)) return 'before any change';
+  if (isDeepStrictEqual(state, to)) return 'after the last change';
+  const isBetween = (read) => [from, to].every((it) => !isDeepStrictEqual(read(it), read(state)));
+  if (isBetween(({ files }) => files)) return 'amid the files';
+  const isAmidGit = isBetween(({ git }) => [git.head, git.refs, git.index, git.stashes]);
+  return isAmidGit ? 'amid refs and index' : 'between files and git';
+}
+
+test(`${KILLS} kills of undo and redo leave nothing half done, and lose no later edit`, {
+  timeout: 120_000 + KILLS * 30_000,
+}, async () => {
+  const { user, state, sources, stateAfter } = await projectAfterRun();
+  const random = seededRandom(`${SEED}:undo`);
+  const busyMs = {};
+  for (const direction of ['undo', 'redo']) {
+    const rehearsal = await runTurn(user, direction);
+    expect(rehearsal.code, rehearsal.stderr).toBe(0);
+    expect(state()).toEqual(stateAfter[direction]);
+    busyMs[direction] = rehearsal.busyMs;
+  }
+
+  const hit = [];
+  for (let direction = 'undo'; hit.length < KILLS; ) {
+    const story = [];
+    // A second kill lands in the repair of the first.
+    for (let kills = random() < 0.2 ? 2 : 1; kills > 0 && hit.length < KILLS; kills--) {
+      const turn = await runTurn(user, direction, random() * busyMs[direction]);
+      if (!turn.wasKilled) {
+        busyMs[direction] = turn.busyMs || busyMs[direction];
+        break;
+      }
+      hit.push(progressOf(state(), stateAfter[OPPOSITE[direction]], stateAfter[direction]));
+      story.push(`${direction} killed ${hit.at(-1)}`);
+    }
+    const path = sources[Math.floor(random() * sources.length)];
+    const edit = random() < 0.4 ? 'mine\n' : '';
+    if (edit) appendFileSync(join(user.project, path), edit);
+
+    const next = random() < 0.5 ? direction : OPPOSITE[direction];
+    const { stdout, stderr } = await runTurn(user, next);
+    const expected = stateAfter[next];
+    const about = `Seed ${SEED}: ${story}, then ${next}, which said:\n${stdout}${stderr}`;
+    expect(readFileSync(join(user.project, path), 'utf8'), about).toBe(expected.files[path] + edit);
+    if (edit) writeFileSync(join(user.project, path), expected.files[path]);
+    expect(state(), about).toEqual(expected);
+    direction = OPPOSITE[next];
+  }
+  console.info(`${hit.length} kills of undo and redo: ${tally(hit).join(', ')}`);
+});
 
 test('a pending approval survives kill -9: it is asked again, and the call runs once', async (context) => {
   const user = await newUserWithModel(
