@@ -38,7 +38,8 @@ export function scopeOf(accesses: readonly Access[], pass: Pass): Scope {
 }
 
 export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordStep {
-  const { history, rights } = parts;
+  const { history, rights, confinement } = parts;
+  const questions = confinement.hosts.questionCount;
   const { threadId, runId, isCheck } = call;
   const asks = rights.policy.permissions !== 'full';
   const owner: Owner = {
@@ -47,6 +48,7 @@ export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): Re
     isCheck,
     signal: caller.signal,
     beforeUnrecorded: asks ? (problem) => ask(problem, caller) : undefined,
+    hasWaited: () => isCheck || confinement.hosts.questionCount > questions,
     leftRunning: watchForJobs(parts),
   };
   return (scope, step) => {

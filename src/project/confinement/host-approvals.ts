@@ -20,6 +20,8 @@ interface Caller {
 
 /** Decides which hosts sandboxed commands reach. A new one is a question of the running call. */
 export class HostApprovals implements Network {
+  /** How many questions it has asked. */
+  questionCount = 0;
   readonly #rights: Rights;
   readonly #callers = new Set<Caller>();
   /** Entries that background jobs wanted while no call was running, and whether that was told. */
@@ -104,6 +106,7 @@ export class HostApprovals implements Network {
       always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
       isUnderWay: true,
     } satisfies ApprovalRequest;
+    this.questionCount += 1;
     for (const { waited } of callers) waited.since = performance.now();
     // It rejects when the run is stopped, which ends the command too.
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));

@@ -21,6 +21,8 @@ export interface Claims {
   trees: BytePath[];
   /** The words of the git commands in it that change a repository. */
   gitWords: string[];
+  /** It waits for something, such as the user, however briefly. */
+  sleeps?: boolean;
 }
 
 export const NO_CLAIMS: Claims = { files: [], trees: [], gitWords: [] };
@@ -30,6 +32,7 @@ export function claimsOf(command: string, cwd: string): Claims {
   const claims: Claims = { files: [], trees: [], gitWords: [] };
   for (const part of partsOf(command)) {
     const [program = '', ...args] = part.words.map(({ value }) => value);
+    if (program === 'sleep') claims.sleeps = true;
     if (program === 'git' && args.some((word) => GIT_WRITES.has(word))) {
       claims.gitWords.push(...args.flatMap((word) => word.split(/\s+/)));
     }

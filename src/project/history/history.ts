@@ -22,6 +22,8 @@ export interface Owner {
   signal?: AbortSignal;
   /** Called before a step that cannot be recorded, and rejects to refuse it. Without it, there is a warning. */
   beforeUnrecorded?(problem: string): Promise<void>;
+  /** Asked when a command ends: has the user had reason to turn to their editor meanwhile? */
+  hasWaited?(): boolean;
   /** Asked when a command ends. If it has left a job, gives a way to tell whether that still runs. */
   leftRunning?(): (() => boolean) | undefined;
 }

@@ -13,7 +13,7 @@ import {
 } from '../../workspace/snapshots/version.js';
 import type { Planning } from './planning.js';
 
-export interface Conflict {
+interface Conflict {
   path: BytePath;
   reason: string;
   excerpt?: string;

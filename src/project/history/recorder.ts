@@ -77,7 +77,8 @@ export class Recorder {
 
     let fingerprint: Recorded<T>['fingerprint'];
     const value = await work().finally(async () => {
-      step.isQuick = Date.now() - step.began < LIMITS.quickMs || undefined;
+      const hasWaited = step.claims.sleeps || owner.hasWaited?.();
+      step.isQuick = (!hasWaited && Date.now() - step.began < LIMITS.quickMs) || undefined;
       fingerprint = await this.#open()
         .then(() => timeline.end(step, owner.leftRunning?.()))
         .catch((error) => this.#giveUp(step, error, warnings));

@@ -11,7 +11,7 @@ import { joinWork, NO_WORK, type Work } from './work.js';
 const flag = z.boolean().optional();
 const text = z.string().optional();
 
-export const Version = z.object({
+const Version = z.object({
   kind: z.enum(['file', 'link', 'folder', 'object']),
   id: z
     .string()

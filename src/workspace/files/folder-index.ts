@@ -171,7 +171,7 @@ export class FolderIndex {
 }
 
 /** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
-export function isSettled({ ctimeMs }: Stats): boolean {
+export function isSettled({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
   return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
 }
 

@@ -12,7 +12,7 @@ export function withGitFolders(folders: readonly string[]): string[] {
  * The folder outside a linked worktree or a submodule that a commit writes to. There `.git` is a file
  * or a link. An archive can bring either, so the folder counts only if it points back.
  */
-export function outsideGitFolder(root: string): string | undefined {
+function outsideGitFolder(root: string): string | undefined {
   const named = isFolder(join(root, '.git')) ? '.git' : pointer(join(root, '.git'), 'gitdir: ');
   const folder = named && realPath(root, named);
   if (!folder || isInside(root, folder)) return undefined;

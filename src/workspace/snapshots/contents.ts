@@ -12,7 +12,7 @@ import { objectName } from './git-layout.js';
 import { LIMITS } from './limits.js';
 import { toList } from './run-git.js';
 import { MIRROR, type SnapshotStore } from './store.js';
-import { modeOf, type Version } from './version.js';
+import { isLink, modeOf, type Status, type Version } from './version.js';
 
 const { COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
@@ -34,23 +34,30 @@ export function storeBytes(store: SnapshotStore, bytes: Buffer): string {
   return id;
 }
 
-/** Stores a file or a link. With `mustShare`, it fails if a large file's copy would take room. */
+export interface Sharing {
+  /** Fails unless a large file's copy is a reflink, which takes no room. */
+  mustShare?: boolean;
+  /** One of git's object files may be kept as a hard link. */
+  mayLink?: boolean;
+}
+
+/** Stores a file or a link. */
 export async function storeFile(
   store: SnapshotStore,
   path: BytePath,
-  stats: fs.Stats,
-  mustShare = false,
+  stats: Status,
+  sharing: Sharing = {},
 ): Promise<Version> {
   const [file, mode] = [onDisk(path), modeOf(stats)];
-  if (stats.isSymbolicLink()) {
+  if (isLink(stats)) {
     return { kind: 'link', id: storeBytes(store, fs.readlinkSync(file, 'buffer')), mode };
   }
-  if (await mirrorObject(store, path, stats, mustShare)) return { kind: 'object', mode };
+  if (await mirrorObject(store, path, stats, sharing)) return { kind: 'object', mode };
   if (stats.size < LIMITS.largeBytes) {
     return { kind: 'file', id: storeBytes(store, readPlainFile(file)), mode };
   }
   // The copy is hashed, because the original may be changing.
-  const id = await withCopy(store, file, mustShare, async (copy) => {
+  const id = await withCopy(store, file, sharing.mustShare ?? false, async (copy) => {
     const id = await idOfFile(copy);
     fs.renameSync(copy, store.path('large', id));
     fs.utimesSync(store.path('large', id), new Date(), new Date());
@@ -60,40 +67,44 @@ export async function storeFile(
   return { kind: 'file', id, mode };
 }
 
-/** The room that storing a file takes, unless it can be a reflink. */
-export function costOf(store: SnapshotStore, path: BytePath, stats: fs.Stats): number {
-  const isLinked = isLinkable(path, stats) && stats.dev === fs.statSync(store.folder).dev;
-  return isLinked ? 0 : stats.size;
-}
-
-/** Git never changes a pack, and a program cannot write to a read-only file by mistake. */
-function isLinkable(path: BytePath, { size, mode }: fs.Stats): boolean {
-  return size >= LIMITS.linkedBytes && (mode & 0o222) === 0 && objectName(path) !== undefined;
-}
-
 /** Keeps one of git's object files under its own name. False if it is none, or it has changed. */
 async function mirrorObject(
   store: SnapshotStore,
   path: BytePath,
-  stats: fs.Stats,
-  mustShare: boolean,
+  stats: Status,
+  { mustShare = false, mayLink = false }: Sharing,
 ): Promise<boolean> {
   const name = objectName(path);
   if (!name) return false;
   const [file, kept] = [onDisk(path), store.path(MIRROR, name)];
+  if (mayLink && tryLink(file, kept)) return true;
   const known = lstatIfPresent(kept);
-  if (known) {
+  const isLinked = known?.ino === stats.ino && known.dev === stats.dev;
+  if (known && !isLinked) {
     if (known.size !== stats.size) return false;
     if (stats.size < LIMITS.largeBytes) return readPlainFile(file).equals(fs.readFileSync(kept));
-    return (stats.mode & 0o222) === 0;
+    return isReadOnly(stats);
   }
+  // A linked file that has been made writable may be written to next, so it is copied now.
+  if (isLinked && isReadOnly(stats)) return true;
   fs.mkdirSync(dirname(kept), { recursive: true });
   store.growth += Math.max(stats.size, BLOCK_BYTES);
+  if (mayLink && tryLink(file, kept)) return true;
   if (stats.size < LIMITS.largeBytes) store.write(join(MIRROR, name), readPlainFile(file));
-  else if (!isLinkable(path, stats) || !tryLink(file, kept)) {
-    await withCopy(store, file, mustShare, async (copy) => fs.renameSync(copy, kept));
-  }
+  else await withCopy(store, file, mustShare, async (copy) => fs.renameSync(copy, kept));
   return true;
+}
+
+export function isReadOnly({ mode }: Status): boolean {
+  return (mode & 0o222) === 0;
+}
+
+/** Forgets an object file that is kept as a hard link, and so has been damaged along with the original. */
+export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: Status): boolean {
+  const kept = store.path(MIRROR, objectName(path) ?? '');
+  const isLinked = lstatIfPresent(kept)?.ino === ino;
+  if (isLinked) fs.unlinkSync(kept);
+  return isLinked;
 }
 
 /** False if the two are on different file systems, or on one without hard links. */

@@ -3,7 +3,7 @@ import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, childOf, nameOf, parentOf } from './byte-path.js';
 import type { Refs } from './refs.js';
 import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
-import type { Omission, Version } from './version.js';
+import type { Omission, Status, Version } from './version.js';
 
 /** A version, or why there is none, with what tells whether the file has changed since. */
 export interface Entry {
@@ -26,7 +26,7 @@ export interface Update {
 type Row = [name: string, kind?: Entry['kind'], id?: string, ...numbers: number[]];
 type Line = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
 
-export function timeOf({ mtimeMs, ctimeMs }: Stats): number {
+export function timeOf({ mtimeMs, ctimeMs }: Status): number {
   return mtimeMs + ctimeMs;
 }
 

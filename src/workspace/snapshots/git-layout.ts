@@ -3,6 +3,7 @@ import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, onDisk } from './byte-path.js';
 
 const OBJECT = /\/objects\/([\da-f]{2}\/[\da-f]{38,62}|pack\/pack-[\da-f]+\.(?:pack|idx))$/;
+const HOLDS_REFS = /\/(?:(?:HEAD|packed-refs|objects)$|(?:refs|reftable)(?=\/|$))/g;
 const WORKTREE = /^worktrees\/[^/]+\//;
 const REF_STORAGE = /^(HEAD|packed-refs|(refs|logs|reftable)(\/.*)?)$/s;
 const INCIDENTAL =
@@ -35,7 +36,7 @@ export function worktreeOf(name: string): string {
 
 /** For a loose object or a pack, its path relative to a folder of objects. */
 export function objectName(path: BytePath): string | undefined {
-  return OBJECT.exec(path)?.[1];
+  return path.includes('/objects/') ? OBJECT.exec(path)?.[1] : undefined;
 }
 
 export function isGitFolder(folder: BytePath): boolean {
@@ -44,9 +45,8 @@ export function isGitFolder(folder: BytePath): boolean {
 
 /** The folders whose refs may have changed if this path has, provided that they are git folders. */
 export function possibleOwners(path: BytePath): BytePath[] {
-  const marks = path.matchAll(/\/(?:(?:HEAD|packed-refs|objects)$|(?:refs|reftable)(?=\/|$))/g);
-  return Array.from(marks, ({ index }) => path.slice(0, index)).flatMap((folder) => [
-    folder,
-    folder.replace(/(\/worktrees\/[^/]+)?(\/logs)?$/, ''),
-  ]);
+  if (path.search(HOLDS_REFS) === -1) return [];
+  return Array.from(path.matchAll(HOLDS_REFS), ({ index }) => path.slice(0, index)).flatMap(
+    (folder) => [folder, folder.replace(/(\/worktrees\/[^/]+)?(\/logs)?$/, '')],
+  );
 }

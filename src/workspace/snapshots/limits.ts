@@ -13,8 +13,9 @@ export const LIMITS = {
   earlyCopyBytes: 500 * MEGABYTE,
   /** A file this large is stored as a plain copy, which can be a reflink. */
   largeBytes: MEGABYTE,
-  /** A read-only pack of git's that is this large is stored as a hard link. */
+  /** Git's object files are stored as hard links if one is this large, or there are this many. */
   linkedBytes: 64 * MEGABYTE,
+  linkedObjects: 2_000,
   /** What changes during a shorter command is taken for that command's work. */
   quickMs: 1_000,
   runs: 100,

@@ -9,7 +9,7 @@ import { objectName } from './git-layout.js';
 import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './left-out.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
 import type { Pacer } from './pacer.js';
-import { modeOf, type Omission } from './version.js';
+import { modeOf, type Omission, type Status, statusOf } from './version.js';
 import type { Watcher } from './watcher.js';
 import type { WorkTrees } from './work-trees.js';
 
@@ -23,6 +23,8 @@ export interface ScanSetting {
   barred: ReadonlyMap<BytePath, Omission>;
   /** Decides afresh which folders to leave out. Otherwise only new folders are judged. */
   isJudging: boolean;
+  /** No step is under way. */
+  isQuiet: boolean;
 }
 
 /** Compares some paths, and all below them, with the index. It reads no file and follows no link. */
@@ -30,7 +32,7 @@ export class Scan {
   /** What differs from the index, apart from `unread`. */
   readonly entries = new Map<BytePath, Entry | undefined>();
   /** The files that are new or may have changed. */
-  readonly unread = new Map<BytePath, Stats>();
+  readonly unread = new Map<BytePath, Status>();
   /** Folders that are recorded from now on, or no longer. What they hold has not changed by that. */
   readonly rejudged = new Set<BytePath>();
   /** The files that have another name too, through which they can change without an event. */
@@ -64,7 +66,7 @@ export class Scan {
     for (const [path, why] of this.#setting.index.omitted) {
       if (why !== 'large' || this.entries.has(path)) continue;
       const stats = lstatIfPresent(onDisk(path));
-      if (stats?.isFile()) this.unread.set(path, stats);
+      if (stats?.isFile()) this.unread.set(path, statusOf(stats));
     }
   }
 
@@ -92,7 +94,7 @@ export class Scan {
     if (known?.kind === 'folder') this.#forgetBelow(path);
     const guess = guessFile(path);
     if (guess) this.#guesses.set(path, guess);
-    else this.unread.set(path, stats);
+    else this.unread.set(path, statusOf(stats));
   }
 
   async #descend(): Promise<void> {
@@ -104,7 +106,7 @@ export class Scan {
   }
 
   #visitFolder(folder: BytePath, stats: Stats, mayGuess: boolean): void {
-    const { index, watcher, roots, isJudging } = this.#setting;
+    const { index, watcher, roots, isJudging, isQuiet } = this.#setting;
     const [known, isRoot] = [index.get(folder), roots.includes(folder)];
     if (known?.kind === 'generated' && !isJudging && !isRoot) return;
     watcher.add(folder, isRoot);
@@ -122,8 +124,17 @@ export class Scan {
     this.#listed.add(folder);
     if (!names) return;
     const entries = index.entriesIn(folder);
-    for (const name of new Set([...names, ...(entries?.keys() ?? [])])) {
-      this.#visit(childOf(folder, name), entries?.get(name));
+    let found = 0;
+    for (const name of names) {
+      const entry = entries?.get(name);
+      if (entry) found += 1;
+      // Only a step could have damaged one of git's objects, of which there can be very many.
+      if (entry?.kind !== 'object' || !isQuiet) this.#visit(childOf(folder, name), entry);
+    }
+    if (!entries || found === entries.size) return;
+    const present = new Set(names);
+    for (const name of entries.keys()) {
+      if (!present.has(name)) this.#set(childOf(folder, name), undefined);
     }
   }
 
@@ -136,7 +147,7 @@ export class Scan {
       if (!stats) this.#set(path, undefined);
       else if (why) this.#omit(path, stats, why);
       else if (stats.isDirectory()) this.#visitFolder(path, stats, false);
-      else this.unread.set(path, stats);
+      else this.unread.set(path, statusOf(stats));
     }
     await this.#descend();
   }
@@ -164,9 +175,9 @@ export class Scan {
   }
 }
 
-export function entryFor(kind: Entry['kind'], stats: Stats, id?: string): Entry {
+export function entryFor(kind: Entry['kind'], stats: Status): Entry {
   const time = isSettled(stats) ? timeOf(stats) : 0;
-  return { kind, id, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
+  return { kind, id: undefined, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
 }
 
 /** Nothing, if its permissions keep this user out. */

@@ -1,4 +1,3 @@
-import type { Stats } from 'node:fs';
 import { type BytePath, below, isWithin, nameOf, upFrom } from './byte-path.js';
 import { type Entry, FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
 import { isGitFolder, possibleOwners, roleOf, worktreeOf } from './git-layout.js';
@@ -9,7 +8,7 @@ import { annotate, compareRefs, type RefChange, readRefs, resolve } from './refs
 import { userGit } from './run-git.js';
 import { Scan } from './scan.js';
 import type { SnapshotStore } from './store.js';
-import { type Change, type Gap, isSame, type Omission } from './version.js';
+import { type Change, type Gap, isSame, type Omission, type Status } from './version.js';
 import { Watcher } from './watcher.js';
 import { WorkTrees } from './work-trees.js';
 
@@ -100,6 +99,7 @@ export class Tracker {
       barred: coverage.barred,
       watcher: this.#watcher,
       workTrees: new WorkTrees(this.#store, roots),
+      isQuiet,
       pacer: new Pacer(signal),
       isJudging: isQuiet && (kind === 'thorough' || trusted.length === 0 || hasNewRules),
     };
@@ -137,7 +137,7 @@ export class Tracker {
     index.save(update);
   }
 
-  #deferChurning(unread: Map<BytePath, Stats>): void {
+  #deferChurning(unread: Map<BytePath, Status>): void {
     const now = Date.now();
     for (const [path, { size, mtimeMs }] of unread) {
       const isGrowing = size >= LIMITS.largeBytes && now - mtimeMs < GROWING_MS;

@@ -1,4 +1,4 @@
-import type { Stats } from 'node:fs';
+import { constants, type Stats } from 'node:fs';
 import type { BytePath } from './byte-path.js';
 
 /** What is at a path. Where a version is optional, none means that nothing is there. */
@@ -43,8 +43,19 @@ export function isFolderChange({ before, after }: Change): boolean {
   return (before?.kind ?? 'folder') === 'folder' && (after?.kind ?? 'folder') === 'folder';
 }
 
-export function modeOf(stats: Stats): number {
-  return stats.isSymbolicLink() ? 0o777 : stats.mode & 0o7777;
+/** What is needed of a file's status. The whole takes ten times the memory. */
+export type Status = Pick<Stats, 'mode' | 'size' | 'dev' | 'ino' | 'mtimeMs' | 'ctimeMs'>;
+
+export function statusOf({ mode, size, dev, ino, mtimeMs, ctimeMs }: Stats): Status {
+  return { mode, size, dev, ino, mtimeMs, ctimeMs };
+}
+
+export function isLink({ mode }: Status): boolean {
+  return (mode & constants.S_IFMT) === constants.S_IFLNK;
+}
+
+export function modeOf(stats: Status): number {
+  return isLink(stats) ? 0o777 : stats.mode & 0o7777;
 }
 
 /** Joins each change to the next one of the same path, unless something else came between them. */

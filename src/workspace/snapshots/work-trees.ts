@@ -1,10 +1,10 @@
 // What git says of files in a work tree: whether it ignores them, tracks them, or has their content.
-import type { Stats } from 'node:fs';
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, below, childOf, onDisk, parentOf, upFrom } from './byte-path.js';
 import { fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
 import type { SnapshotStore } from './store.js';
+import type { Status } from './version.js';
 
 /** Asking git costs as much as copying this many files. */
 const WORTH_ASKING = 50;
@@ -70,7 +70,7 @@ export class WorkTrees {
    * The ids of the files that are, byte for byte, what git has staged. The store keeps git's objects
    * anyway, so such a file need be neither read nor copied.
    */
-  async storedIds(files: ReadonlyMap<BytePath, Stats>): Promise<Map<BytePath, string>> {
+  async storedIds(files: ReadonlyMap<BytePath, Status>): Promise<Map<BytePath, string>> {
     const ids = new Map<BytePath, string>();
     if (files.size < WORTH_ASKING) return ids;
     for (const [top, names] of this.#byWorkTree(files.keys())) {
