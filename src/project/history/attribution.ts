@@ -1,7 +1,7 @@
 // Shares out what one look at the project has found among the steps that were under way.
 import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
+import type { Difference } from '../../workspace/snapshots/difference.js';
 import { objectName } from '../../workspace/snapshots/git-layout.js';
-import type { Difference } from '../../workspace/snapshots/tracker.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { claimsPath, claimsRef } from './claims.js';
 import type { Step } from './open-steps.js';
@@ -15,7 +15,7 @@ export type EndedStep = Step & { ended: number };
 
 /** A change that no step was there to make is the user's, and is left out. */
 export function attribute(
-  { files, refs, gaps, unannounced }: Difference,
+  { files, refs, gaps, unannounced, births }: Difference,
   open: readonly Step[],
   ended: readonly EndedStep[],
 ): Map<Step, StepLine> {
@@ -41,7 +41,14 @@ export function attribute(
     const names = change.repository ? runsGit : (it: Step) => claimsPath(it.claims, change.path);
     const { steps, isShared } = likeliest(stepsAt(change.path), names);
     for (const step of steps) {
-      lineFor(step).files.push({ ...change, isNamed: names(step) || undefined, isShared });
+      const isMovedIn =
+        (births.get(change.path) || Infinity) < step.began - CLOCK_LAG_MS || undefined;
+      lineFor(step).files.push({
+        ...change,
+        isNamed: names(step) || undefined,
+        isShared,
+        isMovedIn,
+      });
     }
   }
   for (const change of refs) {

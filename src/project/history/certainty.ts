@@ -15,6 +15,7 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
     for (const change of sureChanges(step)) sure.add(change);
   }
   const judged = <T extends SeenFile | SeenRef>({ kind }: StepLine, seen: T) => {
+    if (isOnlyCopy(seen)) return { ...seen, doubt: 'moved' as const };
     const doubt: Doubt = seen.isShared || kind === 'tool' ? 'shared' : kind;
     return sure.has(seen) ? seen : { ...seen, doubt };
   };
@@ -29,6 +30,10 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
     refs: lines.flatMap((line) => line.refs.map((it) => judged(line, it))),
     gaps: lines.flatMap(({ gaps }) => gaps),
   };
+}
+
+function isOnlyCopy(seen: SeenFile | SeenRef): boolean {
+  return 'path' in seen && seen.isMovedIn === true && !seen.repository;
 }
 
 function sureChanges(lines: readonly StepLine[]): (SeenFile | SeenRef)[] {

@@ -97,7 +97,7 @@ export class History {
     return { value: recorded.value, warnings, fingerprint };
   }
 
-  /** The credentials that the last snapshot found and did not copy. No command may change them. */
+  /** The credentials and unreadable files that the last snapshot found. No command may change them. */
   get unrecordable(): string[] {
     return this.#loaded?.unrecordable ?? [];
   }

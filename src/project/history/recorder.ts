@@ -60,10 +60,7 @@ export class Recorder {
     if (failure) {
       owner.signal?.throwIfAborted();
       await this.#accept(owner, failure, warnings);
-      this.#noteGaps(
-        step,
-        roots.map((path) => ({ path, why: 'unwatched' })),
-      );
+      this.#noteUnwatched(step, roots);
       return { value: await work(), warnings };
     }
     const lack = this.#accepted.has(owner.runId) ? undefined : this.#lackOfRoom(roots);
@@ -116,10 +113,7 @@ export class Recorder {
     } catch (error) {
       if (named.some(isThere)) await this.#accept(owner, error, warnings);
       else warnings.push(`Undo does not cover this step. ${explain(error)}`);
-      this.#noteGaps(
-        step,
-        named.map((path) => ({ path, why: 'unwatched' })),
-      );
+      this.#noteUnwatched(step, named);
       return { value: await work(), warnings };
     }
 
@@ -169,7 +163,8 @@ export class Recorder {
     this.#accepted.set(owner.runId, cause);
   }
 
-  #noteGaps(step: Step, gaps: Gap[]): void {
+  #noteUnwatched(step: Step, paths: readonly BytePath[]): void {
+    const gaps = paths.map((path): Gap => ({ path, why: 'unwatched' }));
     this.incomplete.add(step.runId);
     try {
       this.#timeline.logs.add(step, { ...lineOf(step), gaps });
@@ -181,7 +176,7 @@ export class Recorder {
   /** The step's file stays, so the next look that succeeds records its changes as uncertain. */
   #giveUp(step: Step, error: unknown, warnings: string[]): undefined {
     this.#timeline.steps.abandon(step);
-    this.incomplete.add(step.runId);
+    this.#noteUnwatched(step, step.paths?.map(({ path }) => path) ?? step.roots);
     warnings.push(`Undo may not cover this step. ${explain(error)}`);
   }
 }

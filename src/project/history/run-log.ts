@@ -57,13 +57,20 @@ const StepLine = z.object({
   isQuick: flag,
   isCheck: flag,
   runsGit: flag,
-  /** `isFromGit`: the command runs git, which already had the file's new content. */
-  files: z.array(Change.extend({ ...evidence, isFromGit: flag })),
+  files: z.array(
+    Change.extend({
+      ...evidence,
+      /** The command runs git, which already had the file's new content. */
+      isFromGit: flag,
+      /** The file is older than the step, and comes from where no snapshot has a copy of it. */
+      isMovedIn: flag,
+    }),
+  ),
   refs: z.array(RefChange.extend(evidence)),
   gaps: Gaps,
 });
 
-const doubt = z.enum(['command', 'job', 'killed', 'shared']).optional();
+const doubt = z.enum(['command', 'job', 'killed', 'shared', 'moved']).optional();
 
 const StoredWork = z.object({
   files: z.array(Change.extend({ doubt, by: z.enum(['tool', 'check']).optional() })),

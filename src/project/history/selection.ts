@@ -27,6 +27,7 @@ const WHEN: Record<Doubt, string> = {
   command: 'while a command ran, perhaps by you',
   job: 'while a background job ran, perhaps by you',
   killed: 'after Tenon was stopped in a step, perhaps by you',
+  moved: 'by a move from a place that is not recorded, so it may be the only copy',
   shared: 'while another thread was at work too',
 };
 

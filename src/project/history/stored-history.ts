@@ -17,6 +17,7 @@ import type { HistoryOptions, Owner, Recorded, RunChanges, Scope } from './histo
 import { Recorder } from './recorder.js';
 import { sweep } from './retention.js';
 import { Timeline } from './timeline.js';
+import { unrecordableIn } from './unrecordable.js';
 import { NO_WORK } from './work.js';
 
 /** By the store's folder, so that a process indexes and watches each project only once. */
@@ -54,13 +55,12 @@ export class StoredHistory {
       : this.#recorder.command(owner, scope, this.#coverage, work);
   }
 
-  /** The credentials in the project, apart from those of the home, which the sandbox hides anyway. */
   get unrecordable(): string[] {
-    const { tracker, madeCredentials } = this.#timeline;
-    return [...tracker.index.omitted]
-      .filter(([path]) => !madeCredentials.has(path))
-      .filter(([path, why]) => why === 'credentials' && !this.#credentials.includes(path))
-      .map(([path]) => fromByteString(path));
+    const { tracker, madeUnrecordable } = this.#timeline;
+    // The sandbox hides the credentials of the home anyway.
+    const isExempt = (path: string) =>
+      madeUnrecordable.has(path) || this.#credentials.includes(path);
+    return unrecordableIn(tracker.index, isExempt).map(fromByteString);
   }
 
   async changes(runId: string): Promise<RunChanges> {

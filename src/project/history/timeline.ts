@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
+import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Coverage, type LookOptions, Tracker } from '../../workspace/snapshots/tracker.js';
 import { type Change, isSame } from '../../workspace/snapshots/version.js';
@@ -29,8 +30,8 @@ export class Timeline {
   readonly steps: OpenSteps;
   readonly tracker: Tracker;
   readonly fingerprints: Fingerprints;
-  /** Credentials that came with a step, such as a test's fixtures. They are not the user's. */
-  readonly madeCredentials = new Set<BytePath>();
+  /** Credentials and unreadable files that a step made, such as a test's fixtures. */
+  readonly madeUnrecordable = new Set<BytePath>();
   readonly #closing = new AbortController();
   /** For each job's step, whether the job still runs. */
   readonly #jobs = new Map<Step, () => boolean>();
@@ -109,12 +110,17 @@ export class Timeline {
   async undo(coverage: Coverage, request: UndoRequest): Promise<UndoReport | undefined> {
     await this.endJobs();
     const { store, logs } = this;
+    // A project that has grown too large to look at is all the more in need of an undo.
+    const look = (...args: Parameters<Timeline['look']>) =>
+      this.look(...args).catch(
+        (error) => error instanceof ProjectTooLarge || Promise.reject(error),
+      );
     const settle = async () => {
-      if (this.#ended.length > 0) await this.look({ kind: 'thorough' });
-      else if (this.isBusy) await this.look();
+      if (this.#ended.length > 0) await look({ kind: 'thorough' });
+      else if (this.isBusy) await look();
     };
     const onChanged = async (changes: readonly Change[]) => {
-      if (this.isBusy) await this.look({}, changes);
+      if (this.isBusy) await look({}, changes);
     };
     return store.locked(async () => {
       this.coverage = coverage;
@@ -140,9 +146,9 @@ export class Timeline {
       // Listed again, as a file tool may have begun since.
       const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
       for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
-        for (const { path, why } of line.gaps) {
-          if (why === 'credentials' && !this.tracker.index.get(path))
-            this.madeCredentials.add(path);
+        const unstored = line.files.filter(({ after }) => after?.kind === 'file' && !after.id);
+        for (const { path } of [...line.gaps, ...unstored]) {
+          if (!this.tracker.index.omitted.has(path)) this.madeUnrecordable.add(path);
         }
         await noteCheckouts(line, new WorkTrees(this.store, step.roots));
         this.logs.add(step, line);

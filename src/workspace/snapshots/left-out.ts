@@ -33,7 +33,7 @@ const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
   ['deps', /^mix\.exs$/],
 ]);
 
-const IN_CREDENTIAL_FOLDER = /\/\.(ssh|aws|azure|gnupg|kube|password-store)\//;
+const CREDENTIAL_FOLDER = /\/\.(ssh|aws|azure|gnupg|kube|password-store)(?=\/)/;
 
 /** What a path seems to be. Git has the last word: see `confirm`. */
 export type Guess = 'installed' | 'output' | 'credentials';
@@ -55,7 +55,12 @@ export function guessFolder(folder: BytePath, names: readonly string[]): Guess |
 }
 
 export function guessFile(path: BytePath): Guess | undefined {
-  return IN_CREDENTIAL_FOLDER.test(path) ? 'credentials' : undefined;
+  return CREDENTIAL_FOLDER.test(path) ? 'credentials' : undefined;
+}
+
+export function credentialFolderOf(path: BytePath): BytePath | undefined {
+  const found = CREDENTIAL_FOLDER.exec(path);
+  return found ? path.slice(0, found.index + found[0].length) : undefined;
 }
 
 /** Those that are to be left out. What git tracks is recorded, whatever its name. */

@@ -1,14 +1,15 @@
-import { type BytePath, below, isWithin, nameOf, upFrom } from './byte-path.js';
-import { type Entry, FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
-import { isGitFolder, possibleOwners, roleOf, worktreeOf } from './git-layout.js';
+import { type BytePath, isWithin, upFrom } from './byte-path.js';
+import { type Difference, describeUpdate } from './difference.js';
+import { FileIndex, type Update, versionOf } from './file-index.js';
+import { isGitFolder, possibleOwners } from './git-layout.js';
 import { takeIn } from './intake.js';
 import { LIMITS } from './limits.js';
 import { Pacer } from './pacer.js';
-import { annotate, compareRefs, type RefChange, readRefs, resolve } from './refs.js';
+import { annotate, compareRefs, type RefChange, readRefs } from './refs.js';
 import { userGit } from './run-git.js';
-import { Scan } from './scan.js';
+import { Scan, type ScanSetting } from './scan.js';
 import type { SnapshotStore } from './store.js';
-import { type Change, type Gap, isSame, type Omission, type Status } from './version.js';
+import { isSame, type Omission, type Status } from './version.js';
 import { Watcher } from './watcher.js';
 import { WorkTrees } from './work-trees.js';
 
@@ -23,14 +24,6 @@ const DECIDES_WHAT_GIT_TRACKS = /\/\.git(ignore|\/(.*\/)?index)$/s;
 export interface Coverage {
   roots: readonly BytePath[];
   barred: ReadonlyMap<BytePath, Omission>;
-}
-
-export interface Difference {
-  files: Change[];
-  refs: RefChange[];
-  gaps: Gap[];
-  /** When each of the files changed that no event told of, as after a write through `mmap`. */
-  unannounced: Map<BytePath, number>;
 }
 
 export interface LookOptions {
@@ -103,16 +96,8 @@ export class Tracker {
       pacer: new Pacer(signal),
       isJudging: isQuiet && (kind === 'thorough' || trusted.length === 0 || hasNewRules),
     };
-    const scan = new Scan(setting);
-    await scan.add(roots.filter((root) => kind === 'thorough' || !this.#watched.has(root)));
-    await scan.add([...(announced ?? []), ...this.#hardLinks]);
-    if (setting.isJudging)
-      await scan.add(
-        [...index.omitted].flatMap(([path, why]) => (why === 'generated' ? path : [])),
-      );
-    // Where one name of a file is new, another may be anywhere.
-    if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
-    this.#hardLinks = scan.hardLinks;
+    const unwatched = roots.filter((root) => kind === 'thorough' || !this.#watched.has(root));
+    const scan = await this.#scan(setting, [...unwatched, ...(announced ?? [])]);
     if (retries) scan.addUnstored();
     for (const root of roots) this.#watched.add(root);
     if (kind === 'interim') this.#deferChurning(scan.unread);
@@ -132,9 +117,20 @@ export class Tracker {
         ([path]) => trusted.some((root) => isWithin(root, path)) && !wasAnnounced(path),
       );
       const unannounced = new Map(silent.map(([path, { ctimeMs }]) => [path, ctimeMs]));
-      await report({ ...this.#describe(update, scan.rejudged), refs, unannounced });
+      await report({ ...describeUpdate(index, update, scan), refs, unannounced });
     }
     index.save(update);
+  }
+
+  async #scan(setting: ScanSetting, paths: readonly BytePath[]): Promise<Scan> {
+    const { index, roots, isJudging } = setting;
+    const scan = new Scan(setting);
+    const generated = isJudging ? [...index.omitted].filter(([, why]) => why === 'generated') : [];
+    await scan.add([...paths, ...this.#hardLinks, ...generated.map(([path]) => path)]);
+    // Where one name of a file is new, another may be anywhere.
+    if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
+    this.#hardLinks = scan.hardLinks;
+    return scan;
   }
 
   #deferChurning(unread: Map<BytePath, Status>): void {
@@ -176,45 +172,4 @@ export class Tracker {
   #isInKnownRoot(path: BytePath): boolean {
     return [...this.#watched].some((root) => isWithin(root, path) && this.index.get(root));
   }
-
-  #describe(update: Update, rejudged: ReadonlySet<BytePath>): Pick<Difference, 'files' | 'gaps'> {
-    const [files, gaps]: [Change[], Gap[]] = [[], []];
-    for (const [path, entry] of update.entries) {
-      const known = this.index.get(path);
-      if (rejudged.has(path) && !known) gaps.push({ path, why: 'unwatched' });
-      if (rejudged.size > 0 && [...upFrom(path)].some((it) => rejudged.has(it))) continue;
-      const why = gapBetween(known, entry);
-      if (why) gaps.push({ path, why });
-      if (known && isOmitted(known.kind)) continue;
-      const before = versionOf(known);
-      const isTooNew = before && entry && (entry.kind === 'large' || entry.kind === 'unreadable');
-      const after = isTooNew ? ({ kind: 'file', mode: entry.mode } as const) : versionOf(entry);
-      if (isSame(before, after) || entry?.kind === 'excluded') continue;
-      files.push({ path, before, after, ...this.#placeInGit(path, update) });
-    }
-    return { files, gaps };
-  }
-
-  #placeInGit(path: BytePath, update: Update): Pick<Change, 'repository' | 'head'> {
-    for (const folder of upFrom(path)) {
-      const refs = this.index.repositories.get(folder);
-      const isNamedGit = nameOf(folder) === '.git' && folder !== path;
-      if (!refs && !update.refs.has(folder) && !isNamedGit) continue;
-      const name = below(folder, path);
-      const head = refs && roleOf(name) === 'index' && resolve(refs, `${worktreeOf(name)}HEAD`);
-      return { repository: folder, ...(head && { head }) };
-    }
-    return {};
-  }
-}
-
-/** Why the step from one entry to the other cannot be taken back, if it cannot. */
-function gapBetween(before: Entry | undefined, after: Entry | undefined): Omission | undefined {
-  if (before && isOmitted(before.kind)) {
-    const isUntouched = after?.ino === before.ino && after.time === before.time;
-    return isUntouched ? undefined : before.kind;
-  }
-  if (before || !after || !isOmitted(after.kind)) return undefined;
-  // Nobody minds that a tool's new folder stays.
-  return after.kind === 'generated' || after.kind === 'excluded' ? undefined : after.kind;
 }

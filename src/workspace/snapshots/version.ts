@@ -43,11 +43,14 @@ export function isFolderChange({ before, after }: Change): boolean {
   return (before?.kind ?? 'folder') === 'folder' && (after?.kind ?? 'folder') === 'folder';
 }
 
-/** What is needed of a file's status. The whole takes ten times the memory. */
-export type Status = Pick<Stats, 'mode' | 'size' | 'dev' | 'ino' | 'mtimeMs' | 'ctimeMs'>;
+/** What is needed of a file's status. The whole takes five times the memory. */
+export type Status = Pick<
+  Stats,
+  'mode' | 'size' | 'dev' | 'ino' | 'mtimeMs' | 'ctimeMs' | 'birthtimeMs'
+>;
 
-export function statusOf({ mode, size, dev, ino, mtimeMs, ctimeMs }: Stats): Status {
-  return { mode, size, dev, ino, mtimeMs, ctimeMs };
+export function statusOf({ mode, size, dev, ino, mtimeMs, ctimeMs, birthtimeMs }: Stats): Status {
+  return { mode, size, dev, ino, mtimeMs, ctimeMs, birthtimeMs };
 }
 
 export function isLink({ mode }: Status): boolean {

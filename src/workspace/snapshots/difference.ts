@@ -1,0 +1,73 @@
+// Turns an update of the index into the changes that undo can take back, and the gaps that it cannot.
+import { type BytePath, below, nameOf, upFrom } from './byte-path.js';
+import { type Entry, type FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
+import { roleOf, worktreeOf } from './git-layout.js';
+import { type RefChange, resolve } from './refs.js';
+import type { Scan } from './scan.js';
+import { type Change, type Gap, isSame, type Omission } from './version.js';
+
+export interface Difference {
+  files: Change[];
+  refs: RefChange[];
+  gaps: Gap[];
+  /** When each of the files changed that no event told of, as after a write through `mmap`. */
+  unannounced: Map<BytePath, number>;
+  /** When each of the files was made that the index did not have under any name. */
+  births: Map<BytePath, number>;
+}
+
+/** Call it before the update is saved. */
+export function describeUpdate(
+  index: FileIndex,
+  update: Update,
+  scan: Scan,
+): Pick<Difference, 'files' | 'gaps' | 'births'> {
+  const { rejudged } = scan;
+  const [files, gaps]: [Change[], Gap[]] = [[], []];
+  const recordedInodes = new Set<number>();
+  for (const [path, entry] of update.entries) {
+    const known = index.get(path);
+    if (rejudged.has(path) && !known) gaps.push({ path, why: 'unwatched' });
+    if (rejudged.size > 0 && [...upFrom(path)].some((it) => rejudged.has(it))) continue;
+    const why = gapBetween(known, entry);
+    if (why) gaps.push({ path, why });
+    if (known && isOmitted(known.kind)) continue;
+    if (known) recordedInodes.add(known.ino);
+    const before = versionOf(known);
+    const isUnstored = before && (entry?.kind === 'large' || entry?.kind === 'unreadable');
+    const after = isUnstored ? ({ kind: 'file', mode: entry.mode } as const) : versionOf(entry);
+    if (isSame(before, after) || entry?.kind === 'excluded') continue;
+    files.push({ path, before, after, ...placeInGit(path, index, update) });
+  }
+  const strangers = [...scan.unread].filter(
+    ([path, { ino }]) => !recordedInodes.has(ino) && !scan.hardLinks.has(path),
+  );
+  return { files, gaps, births: new Map(strangers.map(([path, it]) => [path, it.birthtimeMs])) };
+}
+
+function placeInGit(
+  path: BytePath,
+  index: FileIndex,
+  update: Update,
+): Pick<Change, 'repository' | 'head'> {
+  for (const folder of upFrom(path)) {
+    const refs = index.repositories.get(folder);
+    const isNamedGit = nameOf(folder) === '.git' && folder !== path;
+    if (!refs && !update.refs.has(folder) && !isNamedGit) continue;
+    const name = below(folder, path);
+    const head = refs && roleOf(name) === 'index' && resolve(refs, `${worktreeOf(name)}HEAD`);
+    return { repository: folder, ...(head && { head }) };
+  }
+  return {};
+}
+
+/** Why the step from one entry to the other cannot be taken back, if it cannot. */
+function gapBetween(before: Entry | undefined, after: Entry | undefined): Omission | undefined {
+  if (before && isOmitted(before.kind)) {
+    const isUntouched = after?.ino === before.ino && after.time === before.time;
+    return isUntouched ? undefined : before.kind;
+  }
+  if (before || !after || !isOmitted(after.kind)) return undefined;
+  // Nobody minds that a tool's new folder stays.
+  return after.kind === 'generated' || after.kind === 'excluded' ? undefined : after.kind;
+}
