@@ -3,8 +3,10 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
-import { rollBack } from '../../workspace/snapshots/restore.js';
+import { applyChanges, changesKind, removeTemporaries } from '../../workspace/snapshots/restore.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
+import { planFiles } from './plan-files.js';
+import { Planning } from './planning.js';
 import { Change, type RunLogs, type RunState } from './run-log.js';
 
 const FILE = 'journal.json';
@@ -50,6 +52,24 @@ export function unfinishedUndo(store: SnapshotStore, logs: RunLogs): Journal | u
 export async function recoverUndo(store: SnapshotStore, logs: RunLogs): Promise<void> {
   const journal = unfinishedUndo(store, logs);
   if (!journal) return;
-  await rollBack(store, journal.changes);
+  await store.withFolder((folder) =>
+    rollBack(new Planning(store, 'undo', folder), journal.changes),
+  );
   rmSync(store.path(FILE));
+}
+
+/** It is an undo like any other, so what has been edited since the kill is merged, or else kept. */
+async function rollBack(planning: Planning, planned: Journal['changes']): Promise<void> {
+  removeTemporaries(planned);
+  const made: Journal['changes'] = [];
+  for (const change of planned) {
+    const now = await planning.present.at(change.path);
+    // A folder gets its permissions last, and there is an instant between a file and a folder.
+    const wasFolder = change.before?.kind === 'folder' || change.after?.kind === 'folder';
+    const isHalfway = now ? wasFolder && now.kind === 'folder' : changesKind(change);
+    made.push(isHalfway ? { ...change, after: now } : change);
+  }
+  const changes = [...(await planFiles(planning, made, 'keep')).changes.values()];
+  const wanted = changes.map(({ path, after }) => ({ path, version: after }));
+  applyChanges(changes, planning.present, await planning.extract(wanted));
 }

@@ -66,7 +66,7 @@ export async function planUndo(
     ...repositories.flatMap(({ path, held }) => held.map((reason) => ({ path, reason }))),
     ...describeGaps(root, work.gaps),
     ...(await describeVanished(planning, work, passing)),
-    ...(await describeUncertain(planning, rest)),
+    ...(await describeUncertain(planning, rest, files.changes)),
   ];
   const changes = [...files.changes.values()].sort(byPath);
   return {

@@ -11,7 +11,12 @@ import {
   parentOf,
   upFrom,
 } from '../../workspace/snapshots/byte-path.js';
-import { isFolderChange, isSame, joinChanges } from '../../workspace/snapshots/version.js';
+import {
+  type Change,
+  isFolderChange,
+  isSame,
+  joinChanges,
+} from '../../workspace/snapshots/version.js';
 import { RepositoryUndo } from './plan-repository.js';
 import type { Planning } from './planning.js';
 import {
@@ -56,8 +61,12 @@ export function select(
   return { chosen: filterWork(work, isChosen), rest: filterWork(work, (it) => !isChosen(it)) };
 }
 
-/** The uncertain changes that are still in effect. */
-export async function describeUncertain(planning: Planning, work: Work): Promise<LeftAlone[]> {
+/** The uncertain changes that are still in effect once the `planned` ones have been made. */
+export async function describeUncertain(
+  planning: Planning,
+  work: Work,
+  planned: ReadonlyMap<BytePath, Change>,
+): Promise<LeftAlone[]> {
   const { root } = planning.store;
   const uncertain = filterWork(work, ({ doubt }) => doubt !== undefined);
   const chains = joinChanges(uncertain.files.filter(({ repository }) => !repository));
@@ -68,7 +77,7 @@ export async function describeUncertain(planning: Planning, work: Work): Promise
 
   for (const [path, [first]] of [...chains].sort()) {
     if (!first || (comesOrGoes(first) && folders.has(path))) continue;
-    const now = await planning.present.at(path);
+    const now = planned.has(path) ? planned.get(path)?.after : await planning.present.at(path);
     if (isSame(now, first.before)) continue;
     const verb = first.before ? (now ? 'changed' : 'removed') : 'created';
     add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first.doubt);

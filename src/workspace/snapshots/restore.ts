@@ -1,12 +1,12 @@
-// Changes files to stored versions, all of them or none.
+// Changes files to stored versions.
 import * as fs from 'node:fs';
 import { messageOf } from '../../core/errors.js';
 import { asFileError, hasCode } from '../files/file-error.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, byPath, childOf, nameOf, onDisk, parentOf } from './byte-path.js';
-import { type Extracted, extract, storeVersion } from './contents.js';
+import { type Extracted, storeVersion } from './contents.js';
 import type { SnapshotStore } from './store.js';
-import { type Change, hasSameContent, isSame, type Version } from './version.js';
+import { type Change, hasSameContent, type Version } from './version.js';
 
 /** Always the same, so that a second attempt clears away what a killed one left. */
 const TEMPORARY = '.tenon-undo.tmp';
@@ -102,50 +102,15 @@ export function applyChanges(
   });
 }
 
-/** Takes back as much of `changes` as has been made. A path that is neither way is someone's work. */
-export async function rollBack(
-  store: SnapshotStore,
-  changes: readonly Change[],
-): Promise<Change[]> {
+/** Removes what an attempt at these changes has left behind when it was killed. */
+export function removeTemporaries(changes: readonly Change[]): void {
   for (const folder of new Set(changes.map(({ path }) => parentOf(path)))) {
     if (isPlainFolder(folder)) fs.rmSync(onDisk(childOf(folder, TEMPORARY)), { force: true });
   }
-  const present = new Present(store);
-  const steps = new Map<BytePath, Change>();
-  for (const change of changes.toSorted(byPath).toReversed()) {
-    const { path, before, after } = change;
-    const now = await present.at(path);
-    // Between a file and a folder there is an instant with neither.
-    const isMade = hasSameContent(now, after) || (!now && changesKind(change));
-    const wasOpened = now?.kind === 'folder' && before?.kind === 'folder';
-    const isEmptied = (name: string) => steps.has(childOf(path, name));
-    const isStuck =
-      now?.kind === 'folder' && !wasOpened && ![...present.namesIn(path)].every(isEmptied);
-    const isLost = before?.kind === 'file' && !before.id;
-    if ((isMade || wasOpened) && !isSame(now, before) && !isStuck && !isLost) {
-      steps.set(path, { ...change, before: now, after: before });
-    }
-  }
-  for (const { path } of [...steps.values()].sort(byPath)) {
-    const folder = parentOf(path);
-    if (
-      steps.get(folder)?.after?.kind !== 'folder' &&
-      !isPlainFolder(folder) &&
-      steps.get(path)?.after
-    ) {
-      steps.delete(path);
-    }
-  }
-  const made = [...steps.values()];
-  await store.withFolder(async (folder) => {
-    const wanted = made.map(({ path, after }) => ({ path, version: after }));
-    applyChanges(made, present, await extract(store, folder, wanted));
-  });
-  return made;
 }
 
 /** From a folder to something else, or back, which a rename cannot do. */
-function changesKind({ before, after }: Change): boolean {
+export function changesKind({ before, after }: Change): boolean {
   return Boolean(before && after) && (before?.kind === 'folder') !== (after?.kind === 'folder');
 }
 

@@ -142,8 +142,12 @@ export class Unstaged {
     return Boolean(lstatIfPresent(onDisk(childOf(this.#setting.folder, name)))?.isDirectory());
   }
 
+  /** What only setup's change to a .gitignore hides would come back unhidden, so it counts too. */
   #isAddedBySetup(name: string): boolean {
-    return [...upFrom(`/${name}`)].some((path) => this.#setup.added.has(path.slice(1)));
+    const { added, entries } = this.#setup;
+    return [...upFrom(`/${name}`)].some(
+      (path) => added.has(path) || entries.has(childOf(path, '.gitignore').slice(1)),
+    );
   }
 
   async #ignoredAmong(names: string[]): Promise<Set<string>> {
@@ -216,8 +220,11 @@ export class Unstaged {
       raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0/g),
       ([, mode, id, status, name = '']) => [name, status === 'D' ? '' : `${mode} ${id}`] as const,
     );
-    const text = index.get(list)?.kind === 'file' ? readFileSync(onDisk(list), 'latin1') : '';
-    this.#setup = { key, entries: new Map(entries), added: new Set(text.split(/\/?\n/)) };
+    // An earlier release kept no list, so its setup may have added anything.
+    const unknown = before ? '/\n' : '';
+    const text = index.get(list)?.kind === 'file' ? readFileSync(onDisk(list), 'latin1') : unknown;
+    const added = fromList(text).map((line) => `/${line.replace(/\/$/, '')}`);
+    this.#setup = { key, entries: new Map(entries), added: new Set(added) };
     this.#isStale = true;
   }
 }
