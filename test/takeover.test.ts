@@ -50,7 +50,7 @@ test('another worker rebuilds the workspace of one that is killed, with all that
     checks: { status: 'passed' },
   });
   expect(requests[3].text).toMatch(/outcome is unknown.*workspace was rebuilt/s);
-  expect(thread.results().at(-1)).toMatch(/^forced\nmade\nmine.js\npackage.json\n1\n/);
+  expect(thread.results().at(-1)).toMatch(/^forced\nignored\nmade\nmine.js\npackage.json\n1\n/);
   expect(
     remote.git('log', '--format=%s', '--name-only', `main..${await thread.branch()}`).split(/\n+/),
   ).toEqual(['Go', 'forced', 'mine.js', 'Own', 'gone.js']);

@@ -18,6 +18,7 @@ import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { InnerSandbox, THROWAWAY } from '../../workspace/sandbox/linux/inner-sandbox.js';
 import { serveInside } from '../../workspace/sandbox/linux/relay-inside.js';
 import { receive, sender } from '../../workspace/sandbox/protocol.js';
+import { BoxCheckpoints } from './box-checkpoints.js';
 import { type BoxRequest, MAX_LINE, type ToBox } from './protocol.js';
 
 const EXEC = { timeoutMs: 900_000, maxBytes: 8_000_000 };
@@ -30,6 +31,7 @@ const planned = new Set<string>();
 const answers = new Map<number, (answer: ApprovalAnswer) => void>();
 let questions = 0;
 let project: LentProject | undefined;
+let checkpoints: BoxCheckpoints | undefined;
 
 async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> {
   const { threadId } = terms;
@@ -53,6 +55,12 @@ async function perform(request: BoxRequest, hooks: CallHooks): Promise<unknown> 
       });
       return { ...result, stdout: result.stdout.toString() };
     }
+    case 'checkpoint':
+      checkpoints ??= new BoxCheckpoints(request.places, terms.env);
+      return checkpoints.take(request);
+    case 'restore':
+      checkpoints ??= new BoxCheckpoints(request.places, terms.env);
+      return checkpoints.restore(request.folder, request.manifest);
     case 'shell':
       return runShell(request.command, request.cwd, hooks);
     default:

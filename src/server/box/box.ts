@@ -133,7 +133,7 @@ export class Box {
         this.#approvers.delete(id);
         // What git prints is read by the server alone, and an id must stay as it is.
         resolve(
-          request.method === 'exec' && report?.type === 'result'
+          ['exec', 'checkpoint'].includes(request.method) && report?.type === 'result'
             ? report
             : this.#masker.value(report),
         );

@@ -3,9 +3,13 @@ import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod';
 import { type ProjectRequest, relayReport } from '../../api/relay.js';
 import type { ApprovalAnswer } from '../../core/approval.js';
+import type { CheckpointRequest } from '../../workspace/snapshots/checkpoint.js';
 import type { Rules } from '../personal.js';
 
 export const MAX_LINE = 64_000_000;
+
+/** The project's folder, Tenon's own, and the folders of objects that the working copies read. */
+export type SnapshotPlaces = { cwd: string; home: string; borrowed: string[] };
 
 export type BoxRequest =
   | ProjectRequest
@@ -21,6 +25,14 @@ export type BoxRequest =
       secrets: string[];
       changedEarlier: { runId: string; files: string[] };
     }
+  /** Gives nothing if nothing has changed. With `isWhole`, the pack rests on no earlier one. */
+  | ({
+      method: 'checkpoint';
+      places: SnapshotPlaces;
+      folder: string;
+      isWhole: boolean;
+    } & CheckpointRequest)
+  | { method: 'restore'; places: SnapshotPlaces; folder: string; manifest: string }
   | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
   /** Streams its output, and gives its exit code when its shell ends. What it leaves running lives on. */
   | { method: 'shell'; command: string; cwd: string };
@@ -50,3 +62,16 @@ export const execResult = z.object({
 });
 
 export type ExecResult = z.infer<typeof execResult>;
+
+const objectId = z.string().regex(/^[\da-f]{40}$/);
+
+export const checkpointReply = z.object({
+  tree: objectId,
+  staged: objectId,
+  head: objectId,
+  manifest: objectId,
+  missing: z.array(z.string().max(5_000)).max(10),
+  isWhole: z.boolean(),
+});
+
+export type CheckpointReply = z.infer<typeof checkpointReply> | undefined;

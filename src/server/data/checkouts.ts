@@ -9,7 +9,7 @@ export interface Hosting {
   checkouts: Checkout[];
   /** Among several machines, the folder whose files are current. */
   site?: string;
-  /** How many packs are stored. */
+  /** The position of the last pack. Earlier ones may have been pruned. */
   packs?: number;
   /** What was asked of its pull requests. `seq` is the event up to which `body` tells the story. */
   proposal?: PullRequestText & { seq?: number };
@@ -27,27 +27,36 @@ export interface Checkout {
   pullRequest?: string;
   /** What Tenon last wrote in that, by which it tells what people have added. */
   written?: { title: string; body: string };
-  checkpoint?: Checkpoint;
+  checkpoint?: Checkpoint | CheckpointOfFormat3;
   /** Why that lacks some of the files, if it does. */
   unkept?: string;
+  /** Its stored packs, and the commit that they rest on. Without this, the next replaces them all. */
+  series?: { base: string; count: number; bytes: number; firstBytes: number };
   /** Against the base, when it was last saved. */
   lines?: { added: number; removed: number };
 }
 
 /** A working copy as it last was, by the ids of what the stored packs hold. */
 export interface Checkpoint {
-  /** A commit of its files, which has all the others below it. */
-  id: string;
+  /** Its files as a commit would have them, and what is staged of them. */
   tree: string;
-  /** That of the server's own branch, of the copy's, and of its `HEAD`. */
+  staged: string;
+  /** A blob with its refs, and its files that differ from what is staged. */
+  manifest: string;
+  /** That of the server's own branch, and of the copy's `HEAD`. */
   tip: string;
-  branch: string;
   head: string;
-  merging?: string;
-  /** Its other branches and its stashes, as lines of an id and a ref. */
-  others: string;
   /** The last run that changed the files. */
   runId?: string;
+}
+
+/** One that an earlier release has stored. */
+export interface CheckpointOfFormat3 extends Omit<Checkpoint, 'staged' | 'manifest'> {
+  /** The commit of the copy's own branch. */
+  branch: string;
+  merging?: string;
+  /** Its other branches, and its stashes from the oldest on, as lines of an id and a ref. */
+  others: string;
 }
 
 export async function saveHosting(db: Database, threadId: string, hosting: Hosting): Promise<void> {

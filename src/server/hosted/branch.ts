@@ -41,6 +41,7 @@ export class Branch {
   readonly remote: Remote;
   readonly own: OwnRepository;
   readonly #options: Options;
+  #tip: { id?: string } | undefined;
 
   constructor(options: Options) {
     this.checkout = options.checkout;
@@ -65,7 +66,9 @@ export class Branch {
   }
 
   async tip(): Promise<string> {
-    return (await this.own.idOf(TIP)) ?? this.base.commit;
+    const read = this.#tip ?? { id: await this.own.idOf(TIP) };
+    this.#tip ??= read;
+    return this.#tip.id ?? this.base.commit;
   }
 
   async origin(): Promise<Origin> {
@@ -203,6 +206,7 @@ export class Branch {
   async moveTip(to: string, rescued?: string): Promise<void> {
     const input = `${rescued ? `update refs/rescued/${rescued} ${rescued}\n` : ''}update ${TIP} ${to}\n`;
     await this.own.run(['update-ref', '--stdin'], { input });
+    this.#tip = { id: to };
   }
 
   async #takeCommits(

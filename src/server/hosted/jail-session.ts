@@ -8,6 +8,7 @@ import type { Run } from '../../core/run.js';
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import { Box, type BoxOptions } from '../box/box.js';
+import type { SnapshotPlaces } from '../box/protocol.js';
 import type { Environment } from '../data/environments.js';
 import type { Personal, Rules } from '../personal.js';
 import type { Branch, Part } from './branch.js';
@@ -43,6 +44,8 @@ export interface JailSessionOptions {
 /** One life of a thread's jail, with its working copies, its setup and its services. */
 export class JailSession {
   readonly box: Box;
+  readonly boxFolder: string;
+  readonly snapshotPlaces: SnapshotPlaces;
   readonly masker: Masker;
   readonly parts: readonly Part[];
   readonly environment: Environment;
@@ -105,6 +108,12 @@ export class JailSession {
       permissions: mode === 'workspace' && site.box.isJailed ? 'full' : mode,
     };
     this.box = site.box;
+    this.boxFolder = site.boxFolder;
+    this.snapshotPlaces = {
+      cwd: site.cwd,
+      home: join(site.box.root, 'tenon'),
+      borrowed: site.parts.flatMap(({ branch }) => branch.borrowed),
+    };
     this.parts = site.parts;
     this.environment = site.environment;
     this.masker = site.masker;
@@ -123,9 +132,8 @@ export class JailSession {
     const made = this.parts.map(async ({ branch, copy }) => {
       const { checkpoint } = branch.checkout;
       const isNew = await copy.ensure(await branch.origin(), async () => {
-        if (!checkpoint) return;
-        await restoreCheckpoint(copy, checkpoint);
-        if (checkpoint.runId) await box.script(box.root, 'touch entered');
+        if (await restoreCheckpoint(this, { branch, copy }))
+          await box.script(box.root, 'touch entered');
       });
       const isClean =
         !checkpoint || checkpoint.tree === (await branch.own.idOf(`${checkpoint.tip}^{tree}`));
@@ -166,13 +174,13 @@ export class JailSession {
       );
     });
     await this.box.script(this.box.root, 'touch entered');
-    const { cwd } = this.#site;
+    const { cwd, home } = this.snapshotPlaces;
     const folders = this.parts.map(({ copy }) => relative(cwd, copy.folder));
     const problems = await this.box.request({
       method: 'open',
       cwd,
       folders,
-      home: join(this.box.root, 'tenon'),
+      home,
       rules: this.#rules,
       secrets: Object.keys(this.environment.secrets),
       changedEarlier: await this.#changedEarlier(run),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { toName } from '../../core/definitions.js';
+import { TenonError } from '../../core/errors.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
@@ -50,7 +51,12 @@ export class Ledger {
       if (!branch.checkout.baseCommit) continue;
       await branch.ensureFolders();
       await branch.ensureBase(signal);
-      await importPacks(this.#machine, id, branch, hosting.packs ?? 0);
+      if (await importPacks(this.#machine, id, branch, hosting.packs ?? 0)) continue;
+      if (JSON.stringify(await readHosting(db, id)) !== stored) return this.load(request, signal);
+      throw new TenonError(
+        'store',
+        `The database has lost this thread's files of ${branch.checkout.repo}.`,
+      );
     }
     [this.books, this.#seen, this.#unsaved] = [{ hosting, branches }, stored, []];
     return this.books;

@@ -4,7 +4,7 @@ import type { Run } from '../../core/run.js';
 import type { Hosting } from '../data/checkouts.js';
 
 const REBUILT =
-  'Your workspace was rebuilt. Files that git ignores, and running processes, are gone, apart from what setup makes.';
+  'Your workspace was rebuilt. Running processes are gone, and files that git ignores may be, apart from what setup makes.';
 
 export function warnOfUnkept(hosting: Hosting, run: Run): void {
   const unkept = unkeptIn(hosting);

@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
+import { SETUP } from '../../workspace/snapshots/unstaged.js';
 import type { Box } from '../box/box.js';
 import { type Git, PATHS_FROM_INPUT } from './git.js';
 
-/** The working tree before and after the last setup. */
-const SETUP = { before: 'refs/tenon/before-setup', after: 'refs/tenon/after-setup' };
+const UNTRACKED = 'git -c core.quotePath=false ls-files --others --directory';
+const NOTE_UNTRACKED = `${UNTRACKED} > .git/tenon-untracked`;
+/** Keeps the ignored files that setup has made out of checkpoints. */
+const NOTE_ADDED = `${UNTRACKED} | LC_ALL=C grep -avxFf .git/tenon-untracked >> ${SETUP.added} || true`;
 
 /** Keeps what setup has made out of the agent's own `git add`. */
 const HIDE_UNTRACKED = `
@@ -55,6 +58,7 @@ export class OwnFiles {
   async aroundSetup(base: string, setUp: () => Promise<void>): Promise<void> {
     const git = this.#git;
     await git.run(['update-ref', SETUP.before, await this.tree()]);
+    await this.#box.script(this.#folder, NOTE_UNTRACKED);
     await git.run(['update-ref', '-d', SETUP.after]);
     try {
       await setUp();
@@ -82,7 +86,7 @@ export class OwnFiles {
 
   async #endSetup(): Promise<void> {
     await this.#git.run(['update-ref', SETUP.after, await this.#wholeTree()]);
-    await this.#box.script(this.#folder, HIDE_UNTRACKED);
+    await this.#box.script(this.#folder, NOTE_ADDED + HIDE_UNTRACKED);
   }
 
   /** The files as they are now, setup's too. */

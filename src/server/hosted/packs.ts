@@ -8,45 +8,52 @@ import type { Branch } from './branch.js';
 import type { Machine } from './machine.js';
 import { runOwnGit } from './own-git.js';
 
-export type Pack = { repo: string; bytes: Buffer };
+/** One that `isWhole` needs none of its repository's earlier packs. */
+export type Pack = { repo: string; bytes: Buffer; isWhole: boolean };
 
-/** They are the last that `hosting` counts. Files that could hold a secret are encrypted. */
+/** They are the last that `hosting` counts. All are encrypted, since any may hold a `.env`. */
 export async function storePacks(
   { db, vault }: Machine,
   threadId: string,
   hosting: Hosting,
   packs: readonly Pack[],
 ): Promise<void> {
-  const isSealed = Boolean(hosting.secrets?.length);
-  for (const [n, { repo, bytes }] of packs.entries()) {
+  for (const [n, { repo, bytes, isWhole }] of packs.entries()) {
     const position = (hosting.packs ?? 0) - packs.length + n + 1;
-    const text = bytes.toString('base64');
-    const body = isSealed ? await vault.seal(text, threadId) : text;
+    const body = await vault.seal(bytes.toString('base64'), threadId);
     const insert = db
       .insertInto('packs')
-      .values({ thread_id: threadId, position, repo, body, is_sealed: isSealed ? 1 : 0 });
+      .values({ thread_id: threadId, position, repo, body, is_sealed: 1 });
     await insert.onConflict((conflict) => conflict.doNothing()).execute();
+    if (!isWhole) continue;
+    const own = db.deleteFrom('packs').where('thread_id', '=', threadId).where('repo', '=', repo);
+    await own.where('position', '<', position).execute();
   }
 }
 
-/** Brings this machine's own repository of the branch up to the stored checkpoint. */
+/**
+ * Brings this machine's own repository of the branch up to the stored checkpoint. False if a worker
+ * has pruned that checkpoint's packs meanwhile.
+ */
 export async function importPacks(
   { db, vault }: Machine,
   threadId: string,
   branch: Branch,
   count: number,
-): Promise<void> {
+): Promise<boolean> {
   const { own, checkout } = branch;
   const mark = join(own.folder, 'imported');
   const imported = existsSync(mark) ? Number(readFileSync(mark, 'utf8')) : 0;
-  for (let position = imported + 1; position <= count; position++) {
-    const rows = db
-      .selectFrom('packs')
-      .selectAll()
-      .where('thread_id', '=', threadId)
-      .where('position', '=', position);
-    const row = await rows.where('repo', '=', checkout.repo).executeTakeFirst();
-    if (!row) continue;
+  const packs = db
+    .selectFrom('packs')
+    .where('thread_id', '=', threadId)
+    .where('repo', '=', checkout.repo);
+  const due = packs.where('position', '<=', count).select('position').orderBy('position');
+  const positions = (await due.execute()).map(({ position }) => position);
+  if (checkout.checkpoint && positions.length === 0) return false;
+  for (const position of positions.filter((it) => it > imported)) {
+    const row = await packs.selectAll().where('position', '=', position).executeTakeFirst();
+    if (!row) return false;
     const input = [
       Buffer.from(row.is_sealed ? vault.open(row.body, threadId) : row.body, 'base64'),
     ];
@@ -56,4 +63,5 @@ export async function importPacks(
   }
   writeFileSync(mark, String(count));
   await branch.moveTip(checkout.checkpoint?.tip ?? branch.base.commit);
+  return true;
 }

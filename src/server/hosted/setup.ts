@@ -72,10 +72,14 @@ export async function setUp(site: Site, run: Run, isFresh: boolean): Promise<voi
   await asSetup(site, work);
   await box.script(box.root, `printf %s "$1" > ${STAMP}`, key);
 
-  const tips = await Promise.all(
-    parts.map(async ({ branch }) => (await branch.tip()) === branch.base.commit),
+  // A checkpoint may have brought back ignored files, which are for no other thread.
+  const areNew = await Promise.all(
+    parts.map(
+      async ({ branch }) =>
+        !branch.checkout.checkpoint && (await branch.tip()) === branch.base.commit,
+    ),
   );
-  if (!isFresh || isRestored || tips.includes(false)) return;
+  if (!isFresh || isRestored || areNew.includes(false)) return;
   await keep(site, archive).catch((error) =>
     run.warn(`Setup could not be cached: ${error.message}`),
   );

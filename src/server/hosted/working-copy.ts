@@ -150,11 +150,6 @@ export class WorkingCopy {
     );
   }
 
-  /** The next commit has that one as a parent too. */
-  async noteMerging(commit: string): Promise<void> {
-    await this.#box.script(this.folder, 'echo "$1" > .git/MERGE_HEAD', commit);
-  }
-
   /** Writes the objects of `tip` that `known` lacks to a file at the top of the jail. */
   async pack(tip: string, known: string[], file: string): Promise<void> {
     const revisions = [tip, ...known.map((it) => `^${it}`)];

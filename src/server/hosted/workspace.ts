@@ -163,9 +163,9 @@ export class Workspace {
     return this.#turns.take(async () => {
       const books = await this.#load();
       if (!haveBegun(books)) return;
-      const { parts } = await this.#open(books, store);
+      const jail = await this.#open(books, store);
       const runId = (await store.read(this.#thread.id, this.#thread.lastSeq - 1))[0]?.runId;
-      const packs = await takeCheckpoints(parts, this.#boxFolder, runId);
+      const packs = await takeCheckpoints(jail, runId);
       assertAllKept(books.hosting);
       for (const { checkout } of books.branches)
         Object.assign(checkout.checkpoint ?? {}, { runId });
@@ -201,8 +201,8 @@ export class Workspace {
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const parts = (this.#machine.isShared && this.#alive?.parts) || [];
-    const packs = await takeCheckpoints(parts, this.#boxFolder, run?.runId);
+    const jail = this.#machine.isShared && this.#alive;
+    const packs = jail ? await takeCheckpoints(jail, run?.runId) : [];
     const { books } = this.#ledger;
     if (run && books && this.#alive) warnOfUnkept(books.hosting, run);
     await this.#ledger.save(store, packs);

@@ -1,0 +1,69 @@
+// Takes and restores checkpoints in a thread's jail, with the snapshots that its project keeps too.
+import { mkdirSync } from 'node:fs';
+import { StoredHistory } from '../../project/history/stored-history.js';
+import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import { type BytePath, isWithin, parentOf } from '../../workspace/snapshots/byte-path.js';
+import { CheckpointSeries } from '../../workspace/snapshots/checkpoint.js';
+import type { FileIndex } from '../../workspace/snapshots/file-index.js';
+import { restoreCheckpoint } from '../../workspace/snapshots/restore-checkpoint.js';
+import { toList } from '../../workspace/snapshots/run-git.js';
+import { trustedPath } from '../../workspace/trusted-path.js';
+import type { BoxRequest, CheckpointReply, SnapshotPlaces } from './protocol.js';
+
+const MAX_NAMED = 10;
+
+export class BoxCheckpoints {
+  readonly #history: StoredHistory;
+  readonly #snapshots: ReturnType<StoredHistory['snapshots']>;
+  /** By the repository's folder. */
+  readonly #series = new Map<BytePath, CheckpointSeries>();
+  #listener: FileIndex['onUpdate'];
+
+  constructor({ cwd, home, borrowed }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
+    const env = { ...given, PATH: trustedPath(given.PATH, [cwd]) };
+    this.#history = new StoredHistory({ place: { root: cwd, cwd }, home, env }, {});
+    this.#snapshots = this.#history.snapshots().then((snapshots) => {
+      // The store then reads checkpoints there, and need not copy the files of the base either.
+      mkdirSync(snapshots.store.path('objects/info'), { recursive: true });
+      snapshots.store.write('objects/info/alternates', toList(borrowed));
+      return snapshots;
+    });
+  }
+
+  async take(request: Extract<BoxRequest, { method: 'checkpoint' }>): Promise<CheckpointReply> {
+    const { store, index } = await this.#snapshots;
+    const folder = toByteString(request.folder);
+    await this.#history.update();
+    this.#listenTo(index);
+    return store.locked(async () => {
+      const earlier = request.isWhole ? undefined : this.#series.get(folder);
+      const series = earlier ?? new CheckpointSeries(store, index, folder);
+      this.#series.set(folder, series);
+      const taken = await series.take(request);
+      if (!taken) return undefined;
+      const missing = taken.missing.slice(0, MAX_NAMED).map(fromByteString);
+      return { ...taken, missing, isWhole: !earlier };
+    });
+  }
+
+  async restore(folder: string, manifest: string): Promise<boolean> {
+    const { store } = await this.#snapshots;
+    return store.locked(() => restoreCheckpoint(store, toByteString(folder), manifest));
+  }
+
+  /** The index has one listener, which is replaced when it starts afresh. Changes may then be missed. */
+  #listenTo(index: FileIndex): void {
+    const other = index.onUpdate;
+    if (other && other === this.#listener) return;
+    this.#series.clear();
+    this.#listener = (path, before, after) => {
+      other?.(path, before, after);
+      if (before?.kind === after?.kind && before?.id === after?.id && before?.mode === after?.mode)
+        return;
+      for (const [folder, series] of this.#series) {
+        if (isWithin(folder, parentOf(path))) series.noteChange(path);
+      }
+    };
+    index.onUpdate = this.#listener;
+  }
+}

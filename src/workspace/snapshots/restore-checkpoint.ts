@@ -1,0 +1,57 @@
+import { type BytePath, childOf, isWithin, parentOf, upFrom } from './byte-path.js';
+import type { Manifest } from './checkpoint.js';
+import { extract } from './contents.js';
+import { DraftRepository } from './draft-repository.js';
+import { applyChanges, Present } from './restore.js';
+import type { SnapshotStore } from './store.js';
+import { type Change, isSame, type Version } from './version.js';
+
+const FOLDER: Version = { kind: 'folder', mode: 0o755 };
+
+/**
+ * For a new repository in which the checkpoint's staged tree is checked out. The store must find
+ * the checkpoint's objects. Gives whether any file outside the git folder has changed.
+ */
+export async function restoreCheckpoint(
+  store: SnapshotStore,
+  folder: BytePath,
+  manifestId: string,
+): Promise<boolean> {
+  const manifest: Manifest = JSON.parse(await store.git(['cat-file', 'blob', manifestId]));
+  const present = new Present(store);
+  const wanted = new Map<BytePath, Version | undefined>();
+  const remove = (path: BytePath): void => {
+    wanted.set(path, undefined);
+    for (const name of present.namesIn(path)) remove(childOf(path, name));
+  };
+  for (const name of manifest.removed) remove(childOf(folder, name));
+  for (const { name, ...version } of manifest.files) {
+    const path = childOf(folder, name);
+    remove(path);
+    wanted.set(path, version);
+    for (const parent of upFrom(parentOf(path))) {
+      if (parent === folder) break;
+      if ((await present.at(parent))?.kind !== 'folder') wanted.set(parent, FOLDER);
+    }
+  }
+
+  const gitFolder = childOf(folder, '.git');
+  await store.withFolder(async (temporary) => {
+    // The agent had deleted the git folder, so the new one stays as it is.
+    if (manifest.refs.length === 0) return;
+    const draft = new DraftRepository(store, gitFolder, temporary);
+    await draft.setRefs(new Map(manifest.refs), 'Restored');
+    for (const [path, version] of await draft.refVersions()) wanted.set(path, version);
+  });
+
+  const changes: Change[] = [];
+  for (const [path, after] of wanted) {
+    const before = await present.at(path);
+    if (!isSame(before, after)) changes.push({ path, before, after });
+  }
+  await store.withFolder(async (temporary) => {
+    const contents = changes.map(({ path, after }) => ({ path, version: after }));
+    applyChanges(changes, present, await extract(store, temporary, contents));
+  });
+  return changes.some(({ path }) => !isWithin(gitFolder, path));
+}
