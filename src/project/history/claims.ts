@@ -15,6 +15,18 @@ const GIT_WRITES = new Set(
   revert rm stash switch tag update-ref worktree`.split(/\s+/),
 );
 
+/** The files that a package manager rewrites when it is told to change the dependencies. */
+const MANIFESTS: [programs: RegExp, files: string][] = [
+  [/^(npm|pnpm|yarn|bun)$/, 'package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock'],
+  [/^(uv|poetry|pdm)$/, 'pyproject.toml uv.lock poetry.lock pdm.lock'],
+  [/^cargo$/, 'Cargo.toml Cargo.lock'],
+  [/^go$/, 'go.mod go.sum'],
+  [/^bundle$/, 'Gemfile Gemfile.lock'],
+  [/^composer$/, 'composer.json composer.lock'],
+];
+const CHANGES_DEPENDENCIES =
+  /^(add|get|i|install|lock|mod|remove|require|rm|uninstall|up(date|grade)?)$/;
+
 export interface Claims {
   files: BytePath[];
   /** Copies that it makes, with all that is in them. */
@@ -74,7 +86,10 @@ function writtenBy(part: Part, folder: string): { files: string[]; trees: string
   const isInPlace = args.some(
     (word) => IN_PLACE.test(word) || (/^(sed|perl)$/.test(program) && /^-\w*i/.test(word)),
   );
+  const isManaged = CHANGES_DEPENDENCIES.test(args.find((word) => !word.startsWith('-')) ?? '');
+  const manifests = isManaged ? MANIFESTS.find(([programs]) => programs.test(program)) : undefined;
   const files = [
+    ...(manifests?.[1].split(' ') ?? []).map((name) => join(folder, name)),
     ...redirected.map(({ path }) => resolve(folder, path.value)),
     ...(WRITES_OPERANDS.has(program) || isInPlace ? operands : []),
   ];

@@ -1,4 +1,4 @@
-// The records that stores of format 1 hold. docs/architecture.md describes them.
+// The records that stores of format 1 hold. Each run is one file, `runs/NAME.json`.
 import * as z from 'zod';
 import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { parseJson } from '../../workspace/snapshots/store.js';
