@@ -74,7 +74,7 @@ export interface ServerTables extends Tables {
 export type Database = Kysely<ServerTables>;
 
 /** A released migration never changes. */
-const MIGRATIONS = [createAccounts, addHosting, addWorkers];
+const MIGRATIONS = [createAccounts, addHosting, addWorkers, allowManifests];
 
 /** `location` is a SQLite file, or the URL of a Postgres database. */
 export async function openServerDatabase(location: string | { url: string }): Promise<Database> {
@@ -149,6 +149,9 @@ async function addWorkers(db: QueryExecutorProvider): Promise<void> {
   ];
   for (const statement of statements) await statement.execute(db);
 }
+
+/** No table changes. It keeps out an earlier release, which would misread the new checkpoints. */
+async function allowManifests(): Promise<void> {}
 
 /** The store's own queries, which know only its tables. */
 export function storeIn(
