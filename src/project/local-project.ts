@@ -174,8 +174,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const project: LocalProject = {
     async describe(memo, agent = ROOT_PATH) {
       if (agent === ROOT_PATH) await confinement.beginRun();
-      if (rights.policy.permissions !== 'read-only' && !folders.awaitsConsent)
-        history.prepareSoon();
+      const mayWrite = rights.policy.permissions !== 'read-only' && !folders.awaitsConsent;
+      if (agent === ROOT_PATH && mayWrite) history.prepareSoon();
       const reader = readers.get(agent);
       reader.versions.restore(memo);
       reader.instructions = new Instructions(surroundings);

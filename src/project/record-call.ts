@@ -53,7 +53,7 @@ export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): Re
   };
   return (scope, step) => {
     // A run that writes a file will most likely run a command.
-    if (Array.isArray(scope) && scope.length > 0) history.prepareSoon(true);
+    if (Array.isArray(scope) && scope.length > 0) history.expectCommand();
     return history.record(owner, scope, step);
   };
 }

@@ -78,9 +78,12 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
   const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
   const { changesNothing } = pass;
   const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing };
-  const execute = () =>
+  const execute = (onStart: () => void) =>
     confinement
-      .guard(accesses, pass, () => tool.execute(input, { ...hooks, ...about, pathOf: pass.pathOf }))
+      .guard(accesses, pass, () => {
+        onStart();
+        return tool.execute(input, { ...hooks, ...about, pathOf: pass.pathOf });
+      })
       .catch((error) => failure(error, place, call, hooks));
   const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, pass);
   const record = recorderFor(parts, call, { accesses, approve, signal });

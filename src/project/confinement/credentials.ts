@@ -1,13 +1,12 @@
 import { join } from 'node:path';
 import { SECRET_NAME, SECRET_VALUE } from '../../core/secret-patterns.js';
 import { userHome } from '../../workspace/paths.js';
+import { CREDENTIAL_FOLDERS } from '../../workspace/snapshots/left-out.js';
 import { isUnsearchable } from '../gate/secrets.js';
 
 /** Below the user's home. Shell files are here because that is where people export their keys. */
 const PLACES = `
-  .ssh .gnupg .password-store .local/share/keyrings Library/Keychains .config/op .vault-token
-  .aws .azure .kube .docker .oci .config/gcloud .config/doctl .terraform.d .config/rclone .s3cfg
-  .netrc .git-credentials .config/git/credentials .config/gh .config/glab-cli .config/hub
+  Library/Keychains .vault-token .docker .s3cfg .netrc .git-credentials .config/git/credentials .config/hub
   .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .yarnrc.yml
   .gradle/gradle.properties .config/composer/auth.json .pgpass .my.cnf .cache/huggingface/token
   .tenon .claude .claude.json .codex .gemini .pi .local/share/opencode .config/github-copilot
@@ -18,6 +17,7 @@ const PLACES = `
   .trim()
   .split(/\s+/)
   .concat(
+    CREDENTIAL_FOLDERS,
     ['Google/Chrome', 'Chromium', 'Firefox', 'BraveSoftware', 'Microsoft Edge', 'Arc'].map(
       (browser) => `Library/Application Support/${browser}`,
     ),

@@ -1,23 +1,20 @@
 // Shares out what one look at the project has found among the steps that were under way.
-import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
-import type { Difference } from '../../workspace/snapshots/difference.js';
-import { objectName } from '../../workspace/snapshots/git-layout.js';
+import { type BytePath, below, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { CLOCK_LAG_MS, type Difference } from '../../workspace/snapshots/difference.js';
+import { objectName, roleOf, worktreeOf } from '../../workspace/snapshots/git-layout.js';
+import { workTreeOf } from '../../workspace/snapshots/refs.js';
+import type { Change } from '../../workspace/snapshots/version.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { claimsPath, claimsRef } from './claims.js';
 import type { Step } from './open-steps.js';
 import type { StepLine } from './run-log.js';
 import { groupBy } from './work.js';
 
-/** The kernel stamps files with a clock that lags. */
-const CLOCK_LAG_MS = 20;
-
-export type EndedStep = Step & { ended: number };
-
 /** A change that no step was there to make is the user's, and is left out. */
 export function attribute(
-  { files, refs, gaps, unannounced, births }: Difference,
+  { files, refs, gaps, times, silent, births }: Difference,
   open: readonly Step[],
-  ended: readonly EndedStep[],
+  ended: readonly Step[],
 ): Map<Step, StepLine> {
   const lines = new Map<Step, StepLine>();
   const lineFor = (step: Step): StepLine => {
@@ -28,8 +25,8 @@ export function attribute(
   // A file tool records its own changes.
   const reserved = new Set(open.flatMap(({ paths = [] }) => paths.map(({ path }) => path)));
   const stepsAt = (path: BytePath): readonly Step[] => {
-    const time = unannounced.get(path) ?? 0;
-    const earlier = ended.filter((it) => it.began - CLOCK_LAG_MS < time && time <= it.ended);
+    const time = (silent.has(path) && times.get(path)) || 0;
+    const earlier = ended.filter((it) => it.began - CLOCK_LAG_MS < time && time <= (it.ended ?? 0));
     const steps = earlier.length > 0 ? earlier : open;
     return reserved.has(path)
       ? []
@@ -46,16 +43,19 @@ export function attribute(
       lineFor(step).files.push({
         ...change,
         isNamed: names(step) || undefined,
-        isShared,
+        isShared: isShared || isOfOtherWorktree(step, change.repository, headOfIndex(change)),
+        at: times.get(change.path),
         isMovedIn,
       });
     }
   }
-  for (const change of refs) {
+  for (const { head, ...change } of refs) {
     const { steps, isShared } = likeliest(stepsAt(change.repository), runsGit);
     for (const step of steps) {
       const isNamed = claimsRef(step.claims, change) || undefined;
-      lineFor(step).refs.push({ ...change, isNamed, isShared });
+      const isOthers =
+        !isNamed && change.before ? isOfOtherWorktree(step, change.repository, head) : undefined;
+      lineFor(step).refs.push({ ...change, isNamed, isShared: isShared || isOthers });
     }
   }
   for (const gap of gaps) {
@@ -63,6 +63,23 @@ export function attribute(
       lineFor(step).gaps.push(gap);
   }
   return lines;
+}
+
+/** Whoever works in another worktree of the repository has a store of their own, and so no step here. */
+function isOfOtherWorktree(
+  { roots }: Step,
+  repository?: BytePath,
+  head?: string,
+): true | undefined {
+  if (!repository || !head || (head === 'HEAD' && !roots.includes(repository))) return undefined;
+  const workTree = workTreeOf(repository, head);
+  const isSubmodule = head === 'HEAD' && repository.includes('/.git/modules/');
+  return isSubmodule || roots.some((root) => isWithin(root, workTree)) ? undefined : true;
+}
+
+function headOfIndex({ path, repository, before, after }: Change): string | undefined {
+  const name = repository && before && after ? below(repository, path) : '';
+  return roleOf(name) === 'index' ? `${worktreeOf(name)}HEAD` : undefined;
 }
 
 /** Marks the files that a slow git command seems to have checked out. Git still has what they hold. */
@@ -79,13 +96,14 @@ export async function noteCheckouts(line: StepLine, workTrees: WorkTrees): Promi
 }
 
 /** A line for the step's run, with no changes in it yet. */
-export function lineOf({ id, kind, began, isQuick, isCheck, claims }: Step): StepLine {
+export function lineOf({ id, kind, began, ended, isQuick, isCheck, claims }: Step): StepLine {
   const runsGit = claims.gitWords.length > 0 || undefined;
   return {
     type: 'step',
     id,
     kind,
     began,
+    ended,
     isQuick,
     isCheck,
     runsGit,

@@ -1,23 +1,35 @@
 // Decides which of the changes during a step are surely the agent's. docs/undo.md states the rules.
+import { below } from '../../workspace/snapshots/byte-path.js';
+import { roleOf } from '../../workspace/snapshots/git-layout.js';
 import { isHead, isRemote, STASH } from '../../workspace/snapshots/refs.js';
+import { EMPTY_FILE } from '../../workspace/snapshots/version.js';
+import { databaseOf } from './databases.js';
 import type { StepLine } from './run-log.js';
 import { type Doubt, groupBy, type Work } from './work.js';
 
-/** A redirection empties its file before the program has written anything. */
-const EMPTY_FILE = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+/** How far a file's time may lie outside its command's, as clocks differ. */
+const SLACK_MS = 250;
+/** A command line mostly writes what it names as it starts or ends. In between, it may be the user. */
+const EDGE_MS = 1_000;
 
 type SeenFile = StepLine['files'][number];
 type SeenRef = StepLine['refs'][number];
+type Seen = SeenFile | SeenRef;
+
+/** What all the lines of one step say of it. */
+interface Facts {
+  began: number;
+  ended: number;
+  isQuick: boolean;
+  runsGit: boolean;
+}
 
 export function judgeSteps(lines: readonly StepLine[]): Work {
-  const sure = new Set<SeenFile | SeenRef>();
-  for (const step of groupBy(lines, ({ id }) => id).values()) {
-    for (const change of sureChanges(step)) sure.add(change);
-  }
-  const judged = <T extends SeenFile | SeenRef>({ kind }: StepLine, seen: T) => {
-    if (isOnlyCopy(seen)) return { ...seen, doubt: 'moved' as const };
-    const doubt: Doubt = seen.isShared || kind === 'tool' ? 'shared' : kind;
-    return sure.has(seen) ? seen : { ...seen, doubt };
+  const sure = new Set([...groupBy(lines, ({ id }) => id).values()].flatMap(sureChanges));
+  const judged = <T extends Seen>({ kind }: StepLine, seen: T): T & { doubt?: Doubt } => {
+    if ('path' in seen && seen.isMovedIn && !seen.repository) return { ...seen, doubt: 'moved' };
+    if (sure.has(seen) || kind === 'tool') return seen;
+    return { ...seen, doubt: seen.isShared ? 'shared' : kind };
   };
   const authorOf = ({ kind, isCheck }: StepLine) => {
     if (kind === 'tool') return { by: kind };
@@ -32,46 +44,76 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
   };
 }
 
-function isOnlyCopy(seen: SeenFile | SeenRef): boolean {
-  return 'path' in seen && seen.isMovedIn === true && !seen.repository;
-}
-
-function sureChanges(lines: readonly StepLine[]): (SeenFile | SeenRef)[] {
-  const [files, refs] = [lines.flatMap((it) => it.files), lines.flatMap((it) => it.refs)];
-  if (lines.some(({ kind, isQuick }) => kind === 'tool' || isQuick)) {
-    return [...files, ...refs].filter(({ isShared }) => !isShared);
-  }
-  const runsGit = lines.every((line) => line.runsGit);
-  const filesIn = groupBy(files, ({ repository }) => repository);
+function sureChanges(lines: readonly StepLine[]): Seen[] {
+  const last = lines.findLast(({ ended }) => ended !== undefined);
+  const facts: Facts = {
+    began: (last ?? lines[0])?.began ?? 0,
+    ended: last?.ended ?? Infinity,
+    isQuick: lines.some(({ isQuick }) => isQuick),
+    runsGit: lines.every(({ runsGit }) => runsGit),
+  };
+  const refs = lines.flatMap((line) => line.refs);
+  const filesIn = groupBy(
+    lines.flatMap((line) => line.files),
+    ({ repository }) => repository,
+  );
   const refsIn = groupBy(refs, ({ repository }) => repository);
   const inGit = [...new Set([...filesIn.keys(), ...refsIn.keys()])].flatMap((folder) =>
-    folder ? sureInGit(filesIn.get(folder) ?? [], refsIn.get(folder) ?? [], runsGit) : [],
+    folder ? sureInGit(filesIn.get(folder) ?? [], refsIn.get(folder) ?? [], facts) : [],
   );
-  // If the user has switched branches, the files that went belong to the other branch.
+  // If the user has switched branches, the files that came and went belong to the other branch.
   const sure = new Set(inGit);
   const mayHaveSwitched = refs.some((it) => !sure.has(it) && (isHead(it.name) || it.isCheckedOut));
   const chains = groupBy(filesIn.get(undefined) ?? [], ({ path }) => path);
-  return [...inGit, ...[...chains.values()].flatMap((it) => sureOfFile(it, mayHaveSwitched))];
+  const ofFiles = new Map(
+    [...chains].map(([path, it]) => [path, sureOfFile(it, facts, mayHaveSwitched)]),
+  );
+  const isInDoubt = (path = '') => ofFiles.get(path)?.length !== chains.get(path)?.length;
+  // A database's journal is only as sure as the database.
+  const files = [...ofFiles].flatMap(([path, changes]) =>
+    databaseOf(path) !== path && isInDoubt(databaseOf(path)) ? [] : changes,
+  );
+  return [...inGit, ...files];
 }
 
 /** `chain` is all that happened to one path. If that is more than one thing, some may be the user's. */
-function sureOfFile(chain: readonly SeenFile[], mayHaveSwitched: boolean): readonly SeenFile[] {
+function sureOfFile(
+  chain: readonly SeenFile[],
+  facts: Facts,
+  mayHaveSwitched: boolean,
+): readonly SeenFile[] {
   const [first, last] = [chain[0], chain.at(-1)];
   if (!first || !last || chain.some(({ isShared }) => isShared)) return [];
+  if (facts.isQuick && chain.every((it) => cameDuring(it, facts))) return chain;
+  // A redirection empties its file before the program has written anything.
   const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE);
-  if (isOnce && chain.every(({ isNamed }) => isNamed)) return chain;
-  const isCheckout = last.isFromGit && chain.every((it) => it.isFromGit || !it.after);
-  if (isCheckout && !mayHaveSwitched) return chain;
-  return first.before && !last.after && !mayHaveSwitched ? [last] : [];
+  const { at = facts.began } = last;
+  const isAtEdge =
+    cameDuring(last, facts) && Math.min(at - facts.began, facts.ended - at) < EDGE_MS;
+  if (isOnce && isAtEdge && chain.every(({ isNamed }) => isNamed)) return chain;
+  if (mayHaveSwitched) return [];
+  if (last.isFromGit && chain.every((it) => it.isFromGit || !it.after)) return chain;
+  return first.before && !last.after ? [last] : [];
 }
 
 /** Git's files only make sense together, so they are all the agent's, or all in doubt. */
-function sureInGit(files: SeenFile[], refs: SeenRef[], runsGit: boolean): (SeenFile | SeenRef)[] {
+function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
+  // Anyone's `git status` rewrites the index, which says nothing of the rest.
+  const isIndex = ({ path, repository = '' }: SeenFile) =>
+    roleOf(below(repository, path)) === 'index';
+  const files = all.filter((it) => !it.isShared || !isIndex(it));
   if ([...files, ...refs].some(({ isShared }) => isShared)) return [];
+  const isQuick = facts.isQuick && files.every((it) => isIndex(it) || cameDuring(it, facts));
   const isExplained = (ref: SeenRef) => ref.isNamed || isRemote(ref.name) || isRemoval(ref);
   const isDestruction = files.every(({ after }) => !after) && refs.every(isRemoval);
-  if (isDestruction || (runsGit && refs.every(isExplained))) return [...files, ...refs];
+  if (isQuick || isDestruction || (facts.runsGit && refs.every(isExplained)))
+    return [...files, ...refs];
   return refs.filter((ref) => isRemoval(ref) && !isRemote(ref.name) && !isHead(ref.name));
+}
+
+/** A snapshot that takes long, or waits for the lock, also finds what came before or after the command. */
+function cameDuring({ at }: SeenFile, { began, ended }: Facts): boolean {
+  return at === undefined || (began - SLACK_MS <= at && at <= ended + SLACK_MS);
 }
 
 function isRemoval({ name, before = '', after }: SeenRef): boolean {

@@ -62,13 +62,16 @@ export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
   return files.includes(path) || trees.some((tree) => isWithin(tree, path));
 }
 
-/** The reflog ends with the commit's subject or the checkout's target, and the command had to say that. */
-export function claimsRef({ gitWords }: Claims, { name, note }: RefChange): boolean {
+/** Whether the command says what the reflog says: the commit's subject, or the checkout's target. */
+export function claimsRef({ gitWords }: Claims, { name, note = 'branch' }: RefChange): boolean {
   if (name === STASH) return gitWords.includes('stash');
-  const isNew = note === undefined || note.startsWith('branch: ');
-  return gitWords.includes(
-    isNew ? name.replace(/^refs\/\w+\//, '') : (note.split(' ').at(-1) ?? ''),
-  );
+  const [, action = '', detail = ''] = /^([\w-]*)[^:]*(?:: (.*))?/s.exec(note) ?? [];
+  const words = detail.trim().split(/\s+/);
+  if (action === 'branch') return gitWords.includes(name.replace(/^refs\/\w+\//, ''));
+  if (action === 'checkout' || action === 'reset') return gitWords.includes(words.at(-1) ?? '');
+  if (action !== 'commit') return gitWords.includes(action);
+  if (note.startsWith('commit (amend)')) return gitWords.includes('--amend');
+  return ` ${gitWords.join(' ')} `.includes(` ${words.join(' ')} `);
 }
 
 function partsOf(command: string): Part[] {

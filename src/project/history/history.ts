@@ -46,7 +46,10 @@ export interface Recorded<T> {
   fingerprint?(): Promise<string>;
 }
 
-export type RecordStep = <T>(scope: Scope, step: () => Promise<T>) => Promise<Recorded<T>>;
+/** A step's work. If it has to get ready first, it calls `onStart` when the command itself starts. */
+export type Action<T> = (onStart: () => void) => Promise<T>;
+
+export type RecordStep = <T>(scope: Scope, step: Action<T>) => Promise<Recorded<T>>;
 
 export interface RunChanges {
   /** Relative to the root. */
@@ -60,7 +63,8 @@ export class History {
   #stored: Promise<StoredHistory> | undefined;
   #loaded: StoredHistory | undefined;
   #preparation?: NodeJS.Timeout;
-  #isPrepared = false;
+  #isSure = false;
+  #isClosed = false;
   #steps = 0;
   readonly #recording = new Set<Promise<unknown>>();
   readonly #warned = new Set<string>();
@@ -70,21 +74,31 @@ export class History {
     private readonly options: HistoryOptions = {},
   ) {}
 
-  /** Takes the first snapshot ahead of time. It copies a large project only if `isSure` of the need. */
-  async prepare(isSure = false): Promise<void> {
-    await (await this.#load()).prepare(isSure);
+  /** Takes a run's first snapshot ahead of time. A large project is copied only once that is sure to pay. */
+  async prepare(): Promise<void> {
+    await (await this.#load()).prepare(this.#isSure);
   }
 
   /** Does that while the model thinks, once its request has gone out. */
-  prepareSoon(isSure = false): void {
-    if (this.#isPrepared) return;
-    this.#isPrepared = isSure;
+  prepareSoon(): void {
     clearTimeout(this.#preparation);
-    this.#preparation = setTimeout(() => this.prepare(isSure), PREPARE_AFTER_MS).unref();
+    if (!this.#isClosed)
+      this.#preparation = setTimeout(() => this.prepare(), PREPARE_AFTER_MS).unref();
   }
 
-  async record<T>(owner: Owner, scope: Scope, step: () => Promise<T>): Promise<Recorded<T>> {
-    if ('length' in scope && scope.length === 0) return { value: await step(), warnings: [] };
+  /** Says that a command which writes is likely to come. */
+  expectCommand(): void {
+    if (!this.#isSure) this.prepareSoon();
+    this.#isSure = true;
+  }
+
+  async record<T>(owner: Owner, scope: Scope, step: Action<T>): Promise<Recorded<T>> {
+    if ('length' in scope && scope.length === 0)
+      return { value: await step(() => {}), warnings: [] };
+    if (!('length' in scope)) {
+      clearTimeout(this.#preparation);
+      this.#isSure = true;
+    }
     const recording = this.#load().then((stored) => stored.record(owner, scope, step));
     const [wasAlone, number] = [this.#recording.size === 0, ++this.#steps];
     this.#recording.add(recording);
@@ -130,7 +144,7 @@ export class History {
   /** Waits for the steps in progress, so that a stopped command's changes can be undone too. */
   async close(): Promise<void> {
     clearTimeout(this.#preparation);
-    this.#isPrepared = true;
+    this.#isClosed = true;
     await Promise.allSettled(this.#recording);
     const stored = this.#stored;
     this.#stored = this.#loaded = undefined;

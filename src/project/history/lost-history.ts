@@ -12,6 +12,8 @@ export async function losesHistory(
   repository: BytePath,
   changes: readonly Change[],
 ): Promise<boolean> {
+  const isLfs = ({ path, before }: Change) => before?.id && path.startsWith(`${repository}/lfs/`);
+  if (changes.some(isLfs)) return true;
   const logs = changes.filter(
     ({ path, before }) => before?.id && path.startsWith(`${repository}/logs/`),
   );

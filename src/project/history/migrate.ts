@@ -1,4 +1,5 @@
 // Converts a store of format 1. Its objects stay as they are, and each run's record becomes a log.
+import { CLOCK_LAG_MS } from '../../workspace/snapshots/difference.js';
 import { readdirSync, rmSync } from 'node:fs';
 import { posix } from 'node:path';
 import { fromByteString } from '../../workspace/byte-string.js';
@@ -28,8 +29,6 @@ import { type FileWork, NO_WORK, type Work } from './work.js';
 
 /** Format 1 recorded no larger file. */
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
-/** The kernel's clock, which stamps files, lags behind the system's. */
-const CLOCK_LAG_MS = 20;
 
 /** By format 1's name for the cause. Any other was left out of the snapshots on purpose. */
 const GAP_CAUSES: Record<string, Gap['why']> = {

@@ -17,7 +17,7 @@ import { groupBy } from './work.js';
 export interface RefPlan {
   /** What all refs should be. */
   wanted: Map<string, string>;
-  /** The refs that stay as they are, each with the reason. */
+  /** The refs that stay as they are, each with the reason, unless another's says it all. */
   held: Map<string, string>;
 }
 
@@ -62,6 +62,7 @@ export async function planRefs(
   const whyStays = (name: string): string | undefined => {
     const others = holders.get(name)?.filter((other) => wanted.get(other) === now.get(other)) ?? [];
     const [remote, local] = [others.find(isRemote), others.find((other) => other !== STASH)];
+    if (remote && held.has(remote)) held.set(remote, '');
     if (remote) return `its commits were pushed to ${shortName(remote)}`;
     if (local) return `${describeRef(local)} builds on its commits`;
     return whyHeadMinds(name, chains, now, plan);

@@ -19,7 +19,7 @@ import {
   resolve,
   targetOf,
 } from '../../workspace/snapshots/refs.js';
-import { userGit } from '../../workspace/snapshots/run-git.js';
+import { type Git, userGit } from '../../workspace/snapshots/run-git.js';
 import {
   type Change,
   hasSameContent,
@@ -53,7 +53,7 @@ export class RepositoryUndo {
   readonly #work: Work;
   readonly #chains: Map<BytePath, FileWork[]>;
   readonly #plan: RepositoryPlan = { files: [], refs: [], done: [], held: [], left: NO_WORK };
-  #draft?: DraftRepository;
+  #draft?: Promise<DraftRepository>;
 
   constructor(planning: Planning, folder: BytePath, work: Work) {
     [this.#planning, this.#folder, this.#work] = [planning, folder, work];
@@ -69,16 +69,17 @@ export class RepositoryUndo {
       if (await isRestaged(this.#planning, this.#git, change)) subjects.push(STAGED);
     }
     const others = this.#net('other').filter((change) => !isFolderChange(change));
-    const certain = [...this.#net('objects'), ...this.#net('refs')].filter((it) => !it.doubt);
+    const history = [...this.#net('objects'), ...this.#net('refs')];
     const isLoss =
       subjects.length === 0 &&
-      (await losesHistory(this.#planning, this.#folder, certain).catch(() => true));
+      (await losesHistory(this.#planning, this.#folder, history).catch(() => true));
     const lost = isLoss ? ['history'] : [];
     return [...new Set([...subjects, ...others.map((it) => this.#shortName(it)), ...lost])];
   }
 
   async plan(): Promise<RepositoryPlan> {
-    const now = await readRefs(this.#folder, userGit(this.#folder, this.#planning.store.env));
+    const found = await readRefs(this.#folder, userGit(this.#folder, this.#planning.store.env));
+    const now = found.has('HEAD') ? await (await this.#ownDraft).refs() : found;
     const [head] = this.#chains.get(`${this.#folder}/HEAD`) ?? [];
     if (!now.has('HEAD')) await this.#restoreWhole();
     else if (head && !head.before) await this.#removeWhole(now);
@@ -127,11 +128,7 @@ export class RepositoryUndo {
       isCheckedOut: isCheckedOut(wanted, change.name) || undefined,
     }));
     plan.done.push(...plan.refs.filter(({ name }) => !isRemote(name)).map(describeChange));
-    // A branch that stays because it was pushed says so itself.
-    const isPushTold = [...held].some(([name, why]) => !isRemote(name) && why.includes(' pushed '));
-    plan.held.push(
-      ...[...held].flatMap(([name, why]) => (isPushTold && isRemote(name) ? [] : why)),
-    );
+    plan.held.push(...[...held.values()].filter(Boolean));
     plan.left = { ...NO_WORK, refs: refs.filter(({ name }) => held.has(name)) };
 
     await this.#planRefFiles(wanted, [...held.keys()].every(isRemote));
@@ -155,7 +152,7 @@ export class RepositoryUndo {
 
   /** Where git has not touched the files since, they go back byte for byte, and so the reflogs too. */
   async #planRefFiles(wanted: Refs, mayBeExact: boolean): Promise<void> {
-    const draft = this.#ownDraft;
+    const draft = await this.#ownDraft;
     const changes = this.#net('refs').sort(byPath);
     if (changes.length + this.#plan.refs.length === 0) return;
     const fileOf = await this.#planning.extract(
@@ -177,10 +174,13 @@ export class RepositoryUndo {
       }
     }
     if (wanted.has('HEAD')) await draft.setRefs(wanted, `tenon ${this.#planning.direction}`);
+    const copied = new Set(draft.copied);
     for (const [path, version] of await draft.refVersions()) {
-      const mode = (this.#chains.get(path)?.[0]?.before ?? (await this.#now(path)) ?? version)
-        ?.mode;
-      await this.#set(path, version && { ...version, mode: mode ?? version.mode });
+      // A file that has appeared since the draft was made is a conflict.
+      const after = copied.has(below(this.#folder, path)) ? await this.#now(path) : undefined;
+      const { mode = 0 } = this.#chains.get(path)?.[0]?.before ?? after ?? version ?? {};
+      const before = version && { ...version, mode };
+      this.#plan.files.push({ path, before, after, repository: this.#folder });
     }
   }
 
@@ -204,7 +204,7 @@ export class RepositoryUndo {
         continue;
       }
       const chain = this.#chains.get(path) ?? [];
-      const { version, ids } = await planIndex(this.#planning, this.#ownDraft, path, chain);
+      const { version, ids } = await planIndex(this.#planning, await this.#ownDraft, path, chain);
       const step = { path, before: await this.#now(path), after: version };
       if (await isRestaged(this.#planning, this.#git, step))
         this.#plan.done.push(`${STAGED} is as before`);
@@ -225,7 +225,7 @@ export class RepositoryUndo {
     }
     if (hasRestored) this.#plan.done.push('lost objects are back');
     if (hasRestored || needed.length === 0) return;
-    for (const [path, version] of await this.#ownDraft.recover(needed, now))
+    for (const [path, version] of await (await this.#ownDraft).recover(needed, now))
       await this.#set(path, version);
   }
 
@@ -266,12 +266,13 @@ export class RepositoryUndo {
     return fromByteString(name.startsWith('hooks/') ? name : (name.split('/')[0] ?? name));
   }
 
-  get #ownDraft(): DraftRepository {
+  get #ownDraft(): Promise<DraftRepository> {
     this.#draft ??= this.#planning.draftOf(this.#folder);
     return this.#draft;
   }
 
-  get #git(): DraftRepository['git'] {
-    return isGitFolder(this.#folder) ? this.#ownDraft.git : this.#planning.store.git;
-  }
+  readonly #git: Git = async (...args) => {
+    const { git } = isGitFolder(this.#folder) ? await this.#ownDraft : this.#planning.store;
+    return git(...args);
+  };
 }

@@ -9,6 +9,7 @@ import {
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { type PassingVersion, passingVersions } from './backups.js';
+import { databaseOf } from './databases.js';
 import { type FilePlan, planFiles } from './plan-files.js';
 import { RepositoryUndo } from './plan-repository.js';
 import type { Planning } from './planning.js';
@@ -16,7 +17,7 @@ import { describeUncertain, select } from './selection.js';
 import { byRepository, joinWork, type Work } from './work.js';
 
 const NOT_RECORDED: Record<Gap['why'], string> = {
-  generated: 'it was removed, and is not recorded since a tool can make it again',
+  generated: 'it was changed or removed, and is not recorded since a tool can make it again',
   excluded: 'it was changed or removed, and is left out of the snapshots',
   credentials: 'it may hold credentials, which are never recorded',
   unreadable: 'it could not be read',
@@ -59,7 +60,10 @@ export async function planUndo(
 
   const conflicts = new Set(files.conflicts.map(({ path }) => path));
   const isKept = (change: Change) =>
-    (conflicts.has(change.path) || isFolderChange(change)) && !files.changes.has(change.path);
+    (conflicts.has(databaseOf(change.path) ?? change.path) ||
+      conflicts.has(change.path) ||
+      isFolderChange(change)) &&
+    !files.changes.has(change.path);
   const kept: Work = { files: plain.filter(isKept), refs: [], gaps: work.gaps };
   const passing = onlyAsked ? [] : passingVersions(work.files);
   const uncovered = [

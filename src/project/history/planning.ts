@@ -1,9 +1,9 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { UndoRequest } from '../../core/undo.js';
-import type { BytePath } from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { type Extracted, extract } from '../../workspace/snapshots/contents.js';
-import { DraftRepository } from '../../workspace/snapshots/draft-repository.js';
+import { DraftRepository, refFiles } from '../../workspace/snapshots/draft-repository.js';
 import { roomFor } from '../../workspace/snapshots/garbage.js';
 import { Present } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
@@ -44,7 +44,11 @@ export class Planning {
     return version && (await this.extract([{ path, version }]))(path, version);
   }
 
-  draftOf(repository: BytePath): DraftRepository {
-    return new DraftRepository(this.store, repository, mkdtempSync(join(this.folder, 'git-')));
+  /** The files are noted before they are copied, so a ref that moves from now on stops the undo. */
+  async draftOf(repository: BytePath): Promise<DraftRepository> {
+    const names = refFiles(repository);
+    for (const name of names) await this.present.at(childOf(repository, name));
+    const folder = mkdtempSync(join(this.folder, 'git-'));
+    return new DraftRepository(this.store, repository, folder, names);
   }
 }

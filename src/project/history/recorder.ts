@@ -9,6 +9,7 @@ import {
   display,
   isWithin,
   onDisk,
+  parentOf,
   upFrom,
 } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
@@ -19,16 +20,15 @@ import type { Gap } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { lineOf } from './attribution.js';
 import { claimsOf, NO_CLAIMS } from './claims.js';
-import type { Command, Owner, Recorded } from './history.js';
+import type { Action, Command, Owner, Recorded } from './history.js';
 import type { Step } from './open-steps.js';
 import type { Timeline } from './timeline.js';
-
-type Work<T> = () => Promise<T>;
 
 /** Runs the agent's calls as steps of the timeline, and asks first where that cannot be done. */
 export class Recorder {
   /** The runs of which a step went unrecorded. */
   readonly incomplete = new Set<string>();
+  readonly #unwritten: { step: Step; gaps: Gap[] }[] = [];
   readonly #timeline: Timeline;
   readonly #open: () => Promise<void>;
   /** The runs that may go on although not all can be recorded, and why that is. */
@@ -44,7 +44,7 @@ export class Recorder {
     owner: Owner,
     { command = '', cwd = '/' }: Command,
     coverage: Coverage,
-    work: Work<T>,
+    work: Action<T>,
   ): Promise<Recorded<T>> {
     const timeline = this.#timeline;
     const { roots } = coverage;
@@ -61,7 +61,7 @@ export class Recorder {
       owner.signal?.throwIfAborted();
       await this.#accept(owner, failure, warnings);
       this.#noteUnwatched(step, roots);
-      return { value: await work(), warnings };
+      return { value: await work(() => {}), warnings };
     }
     const lack = this.#accepted.has(owner.runId) ? undefined : this.#lackOfRoom(roots);
     if (lack) {
@@ -73,10 +73,13 @@ export class Recorder {
     }
 
     let fingerprint: Recorded<T>['fingerprint'];
-    const value = await work().finally(async () => {
+    const gaps = this.#unrecordedClaims(step);
+    const onStart = () => Object.assign(step, { began: Date.now() });
+    const value = await work(onStart).finally(async () => {
       const hasWaited = step.claims.sleeps || owner.hasWaited?.();
       step.isQuick = (!hasWaited && Date.now() - step.began < LIMITS.quickMs) || undefined;
       fingerprint = await this.#open()
+        .then(() => gaps.length > 0 && timeline.logs.add(step, { ...lineOf(step), gaps }))
         .then(() => timeline.end(step, owner.leftRunning?.()))
         .catch((error) => this.#giveUp(step, error, warnings));
     });
@@ -88,7 +91,7 @@ export class Recorder {
     owner: Owner,
     realPaths: readonly string[],
     coverage: Coverage,
-    work: Work<T>,
+    work: Action<T>,
   ): Promise<Recorded<T>> {
     const timeline = this.#timeline;
     const step = newStep(owner, { kind: 'tool', roots: [], claims: NO_CLAIMS });
@@ -114,7 +117,7 @@ export class Recorder {
       if (named.some(isThere)) await this.#accept(owner, error, warnings);
       else warnings.push(`Undo does not cover this step. ${explain(error)}`);
       this.#noteUnwatched(step, named);
-      return { value: await work(), warnings };
+      return { value: await work(() => {}), warnings };
     }
 
     const end = async (): Promise<void> => {
@@ -124,10 +127,22 @@ export class Recorder {
       await timeline.settle(coverage);
       timeline.steps.remove(step);
     };
-    const value = await work().finally(() =>
+    const value = await work(() => {}).finally(() =>
       end().catch((error) => this.#giveUp(step, error, warnings)),
     );
     return { value, warnings };
+  }
+
+  /** Notes the steps that ran unrecorded, so that undo does not pass over their runs. */
+  flush(): void {
+    try {
+      for (let [next] = this.#unwritten; next; [next] = this.#unwritten) {
+        this.#timeline.logs.add(next.step, { ...lineOf(next.step), gaps: next.gaps });
+        this.#unwritten.shift();
+      }
+    } catch {
+      // The user has heard why the store cannot be written to. There may be room later.
+    }
   }
 
   async #gapsAmong(paths: readonly BytePath[], { roots, barred }: Coverage): Promise<Gap[]> {
@@ -137,6 +152,17 @@ export class Recorder {
       const nearest = [...upFrom(path)].find((it) => barred.has(it) || roots.includes(it));
       const why = secret.get(path) ?? barred.get(nearest ?? '');
       return why ? { path, why } : [];
+    });
+  }
+
+  /** No snapshot sees into a folder that is left out, but a command line can say what it does there. */
+  #unrecordedClaims({ claims }: Step): Gap[] {
+    const { omitted } = this.#timeline.tracker.index;
+    return claims.files.flatMap((path): Gap[] => {
+      const why = [...upFrom(parentOf(path))].map((it) => omitted.get(it)).find(Boolean);
+      const isAtRisk =
+        (why === 'generated' || why === 'excluded') && (path.includes('*') || isThere(path));
+      return isAtRisk ? [{ path, why }] : [];
     });
   }
 
@@ -166,11 +192,8 @@ export class Recorder {
   #noteUnwatched(step: Step, paths: readonly BytePath[]): void {
     const gaps = paths.map((path): Gap => ({ path, why: 'unwatched' }));
     this.incomplete.add(step.runId);
-    try {
-      this.#timeline.logs.add(step, { ...lineOf(step), gaps });
-    } catch {
-      // The user has heard why the store cannot be written to.
-    }
+    this.#unwritten.push({ step, gaps });
+    this.flush();
   }
 
   /** The step's file stays, so the next look that succeeds records its changes as uncertain. */

@@ -16,6 +16,7 @@ import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Tracker } from '../../workspace/snapshots/tracker.js';
 import { type Change, joinChanges } from '../../workspace/snapshots/version.js';
 import { passingVersions, removeOldBackups } from './backups.js';
+import { hasJournal } from './journal.js';
 import type { OpenSteps } from './open-steps.js';
 import type { RecordedRun, RunLogs } from './run-log.js';
 import type { Work } from './work.js';
@@ -32,15 +33,16 @@ interface Parts {
 /** Collects garbage once there is enough to gain. The caller holds the store's lock. */
 export async function tidy(parts: Parts): Promise<void> {
   const { store, logs, tracker } = parts;
+  // Rolling back needs contents that no run refers to.
+  if (hasJournal(store)) return;
   const added = store.growth;
   store.growth = 0;
   const growth = Number(store.read(GROWTH) ?? 0) + added;
   if (growth > LIMITS.growthBytes || logs.count > LIMITS.runs * 1.2) {
-    tracker.index.catchUp();
+    tracker.catchUp();
     await collect(parts);
     store.write(GROWTH, '0');
   } else if (added > 0) store.write(GROWTH, String(growth));
-  tracker.index.compact();
 }
 
 /** Removes what earlier processes have left, in this store and beside it. */

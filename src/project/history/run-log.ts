@@ -6,7 +6,7 @@ import { TenonError } from '../../core/errors.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
 import { fileNameFor } from '../../workspace/snapshots/store-folder.js';
 import { judgeSteps } from './certainty.js';
-import { joinWork, NO_WORK, type Work } from './work.js';
+import { DOUBTS, joinWork, NO_WORK, type Work } from './work.js';
 
 const flag = z.boolean().optional();
 const text = z.string().optional();
@@ -54,12 +54,16 @@ const StepLine = z.object({
   id: z.string(),
   kind: z.enum(['tool', 'command', 'job', 'killed']),
   began: z.number(),
+  /** On the lines that were written after its end. Only they have the exact `began`. */
+  ended: z.number().optional(),
   isQuick: flag,
   isCheck: flag,
   runsGit: flag,
   files: z.array(
     Change.extend({
       ...evidence,
+      /** When the file changed. */
+      at: z.number().optional(),
       /** The command runs git, which already had the file's new content. */
       isFromGit: flag,
       /** The file is older than the step, and comes from where no snapshot has a copy of it. */
@@ -70,7 +74,7 @@ const StepLine = z.object({
   gaps: Gaps,
 });
 
-const doubt = z.enum(['command', 'job', 'killed', 'shared', 'moved']).optional();
+const doubt = z.enum(DOUBTS).optional();
 
 const StoredWork = z.object({
   files: z.array(Change.extend({ doubt, by: z.enum(['tool', 'check']).optional() })),

@@ -17,6 +17,7 @@ import {
   isSame,
   joinChanges,
 } from '../../workspace/snapshots/version.js';
+import { databaseOf } from './databases.js';
 import { RepositoryUndo } from './plan-repository.js';
 import type { Planning } from './planning.js';
 import {
@@ -33,7 +34,7 @@ const WHEN: Record<Doubt, string> = {
   job: 'while a background job ran, perhaps by you',
   killed: 'after Tenon was stopped in a step, perhaps by you',
   moved: 'by a move from a place that is not recorded, so it may be the only copy',
-  shared: 'while another thread was at work too',
+  shared: 'while another thread or worktree was at work too',
 };
 
 /** With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too. */
@@ -53,7 +54,9 @@ export function select(
   const isWanted = (change: FileWork | RefWork) =>
     force ||
     (!change.doubt && !onlyAsked) ||
-    [...upFrom(placeOf(change))].some((it) => asked.has(it));
+    [...upFrom(databaseOf(placeOf(change)) ?? placeOf(change)), placeOf(change)].some((it) =>
+      asked.has(it),
+    );
   // A folder comes and goes with its files.
   const folders = foldersAbove(work.files.filter(isWanted));
   const isChosen = (change: FileWork | RefWork) =>

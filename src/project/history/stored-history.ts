@@ -13,11 +13,10 @@ import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { credentialPaths } from '../confinement/credentials.js';
 import type { Surroundings } from '../surroundings.js';
 import type { Fingerprint } from './fingerprints.js';
-import type { HistoryOptions, Owner, Recorded, RunChanges, Scope } from './history.js';
+import type { Action, HistoryOptions, Owner, Recorded, RunChanges, Scope } from './history.js';
 import { Recorder } from './recorder.js';
 import { sweep } from './retention.js';
 import { Timeline } from './timeline.js';
-import { unrecordableIn } from './unrecordable.js';
 import { NO_WORK } from './work.js';
 
 /** By the store's folder, so that a process indexes and watches each project only once. */
@@ -48,7 +47,7 @@ export class StoredHistory {
     this.#recorder = new Recorder(use.timeline, () => this.#open());
   }
 
-  record<T>(owner: Owner, scope: Scope, work: () => Promise<T>): Promise<Recorded<T>> {
+  record<T>(owner: Owner, scope: Scope, work: Action<T>): Promise<Recorded<T>> {
     this.#hasRecorded = true;
     return 'length' in scope
       ? this.#recorder.tool(owner, scope, this.#coverage, work)
@@ -56,11 +55,9 @@ export class StoredHistory {
   }
 
   get unrecordable(): string[] {
-    const { tracker, madeUnrecordable } = this.#timeline;
+    const paths = this.#timeline.unrecordable.list().map(fromByteString);
     // The sandbox hides the credentials of the home anyway.
-    const isExempt = (path: string) =>
-      madeUnrecordable.has(path) || this.#credentials.includes(path);
-    return unrecordableIn(tracker.index, isExempt).map(fromByteString);
+    return paths.filter((path) => !this.#credentials.includes(path));
   }
 
   async changes(runId: string): Promise<RunChanges> {
@@ -101,7 +98,7 @@ export class StoredHistory {
   /** Takes the snapshot that the first command will need. That command reports a failure. */
   async prepare(isSure: boolean): Promise<void> {
     const options = isSure ? { retries: true } : { maxBytes: LIMITS.earlyCopyBytes };
-    await this.update(options).catch(() => undefined);
+    await this.update({ ...options, kind: 'full' }).catch(() => undefined);
   }
 
   /** Brings the snapshot up to date, and gives its fingerprint. */
@@ -118,11 +115,13 @@ export class StoredHistory {
 
   async undo(request: UndoRequest): Promise<UndoReport | undefined> {
     await this.#open();
-    return this.#timeline.undo(this.#coverage, request);
+    this.#recorder.flush();
+    return (await import('./undo-run.js')).undoRun(this.#timeline, request);
   }
 
   async close(): Promise<void> {
     const timeline = this.#timeline;
+    this.#recorder.flush();
     const use = inUse.get(timeline.store.folder);
     if (use && --use.users > 0) return timeline.endJobs();
     inUse.delete(timeline.store.folder);

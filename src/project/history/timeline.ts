@@ -1,25 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
-import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
+import type { Difference } from '../../workspace/snapshots/difference.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Coverage, type LookOptions, Tracker } from '../../workspace/snapshots/tracker.js';
+import { replaceLinksWithCopies } from '../../workspace/snapshots/unlink-mirror.js';
 import { type Change, isSame } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { attribute, type EndedStep, lineOf, noteCheckouts } from './attribution.js';
+import { attribute, lineOf, noteCheckouts } from './attribution.js';
+import { NO_CLAIMS } from './claims.js';
 import { type Fingerprint, Fingerprints } from './fingerprints.js';
-import { recoverUndo } from './journal.js';
+import { hasJournal, recoverUndo } from './journal.js';
 import { OpenSteps, type Step } from './open-steps.js';
 import { tidy } from './retention.js';
 import { RunLogs } from './run-log.js';
-
-/** While a step is under way, a change is recorded about this soon, in case the step destroys it. */
-const INTERIM_MS = 50;
-/** Once all is quiet, a scan finds the changes of which there was no event. */
-const IDLE_MS = 1_000;
-/** Work in the background waits this many times as long as it last took. */
-const REST = 10;
+import { Unrecordable } from './unrecordable.js';
+import { Upkeep } from './upkeep.js';
 
 /**
  * Looks at the project whenever a step begins or ends, and gives each change to the steps that were
@@ -30,15 +25,19 @@ export class Timeline {
   readonly steps: OpenSteps;
   readonly tracker: Tracker;
   readonly fingerprints: Fingerprints;
-  /** Credentials and unreadable files that a step made, such as a test's fixtures. */
-  readonly madeUnrecordable = new Set<BytePath>();
+  readonly unrecordable: Unrecordable;
   readonly #closing = new AbortController();
   /** For each job's step, whether the job still runs. */
   readonly #jobs = new Map<Step, () => boolean>();
-  /** The commands that have ended since the last thorough look. */
-  #ended: EndedStep[] = [];
-  #timer?: NodeJS.Timeout;
-  #tookMs = { interim: 0, thorough: 0 };
+  /** The commands that have ended since the last full scan, which may have written without an event. */
+  readonly #ended: Step[] = [];
+  /** The runs that have had a command, and whether a full scan has been made for the next one. */
+  readonly #runs = new Set<string>();
+  #isScanned = false;
+  readonly #upkeep = new Upkeep({
+    whileBusy: () => this.#keepUp(),
+    whenIdle: (signal) => this.#finishUp().then(() => replaceLinksWithCopies(this.store, signal)),
+  });
 
   constructor(
     readonly store: SnapshotStore,
@@ -49,22 +48,31 @@ export class Timeline {
     this.steps = new OpenSteps(store);
     this.tracker = new Tracker(store);
     this.fingerprints = new Fingerprints(store, this.tracker.index);
+    this.unrecordable = new Unrecordable(this.tracker.index);
   }
 
   /** Takes the first snapshot, or brings the last up to date. Closing cuts it short. */
   async update(coverage: Coverage, options: LookOptions): Promise<Fingerprint> {
-    await this.#locked(coverage, () => this.look({ ...options, signal: this.#closing.signal }));
+    await this.#locked(coverage, async () => {
+      await this.look({ ...options, signal: this.#closing.signal });
+      this.#isScanned ||= options.kind === 'full';
+    });
+    this.#schedule();
     return this.fingerprints.now();
   }
 
   /** Records the project as it is, and opens the step. */
   async begin(step: Step, coverage: Coverage, options: LookOptions): Promise<void> {
     await this.endJobs();
-    return this.#locked(coverage, async (): Promise<void> => {
+    return this.#locked(coverage, async () => {
       // It covers nothing yet, but tells file tools that their changes may be seen from now on.
       this.steps.add({ ...step, roots: [] });
       try {
-        await this.look(options);
+        // Between runs, the user's programs may have written without an event.
+        const isDue = !this.#runs.has(step.runId) && !this.#isScanned;
+        await this.look({ ...options, kind: isDue ? 'full' : undefined });
+        this.#runs.add(step.runId);
+        this.#isScanned = false;
         this.steps.add(Object.assign(step, { began: Date.now() }));
       } catch (error) {
         this.steps.remove(step);
@@ -76,18 +84,14 @@ export class Timeline {
 
   /** Records what the step changed. If it has left a job, a step for that takes over. */
   end(step: Step, isJobRunning?: () => boolean): Promise<Fingerprint> {
-    const ended = Date.now();
+    step.ended = Date.now();
     return this.store.locked(async () => {
       try {
         await this.look();
-        if (step.isQuick && this.logs.has(step.runId)) this.logs.add(step, lineOf(step));
-        if (isJobRunning) {
-          const job: Step = { ...step, id: randomUUID(), kind: 'job', isQuick: undefined };
-          this.steps.add(job);
-          this.#jobs.set(job, isJobRunning);
-        }
+        if (this.logs.has(step.runId)) this.logs.add(step, lineOf(step));
+        if (isJobRunning) this.#openJob(step, isJobRunning);
         this.steps.remove(step);
-        if (this.tracker.hasEvents) this.#ended.push({ ...step, ended });
+        if (this.tracker.hasEvents) this.#ended.push(step);
         return this.fingerprints.now();
       } finally {
         this.steps.abandon(step);
@@ -101,60 +105,27 @@ export class Timeline {
     return this.steps.list().some(({ kind }) => kind !== 'tool');
   }
 
-  /** Brings the runs' records up to date, if they may not be. */
+  /** Brings the files and the runs' records up to date, if they may not be. */
   async settle(coverage: Coverage): Promise<void> {
     await this.endJobs();
-    if (this.isBusy) await this.#locked(coverage, () => this.look());
+    if (!this.isBusy && !hasJournal(this.store)) return;
+    await this.#locked(coverage, async () => this.isBusy && this.look());
   }
 
-  async undo(coverage: Coverage, request: UndoRequest): Promise<UndoReport | undefined> {
-    await this.endJobs();
-    const { store, logs } = this;
-    // A project that has grown too large to look at is all the more in need of an undo.
-    const look = (...args: Parameters<Timeline['look']>) =>
-      this.look(...args).catch(
-        (error) => error instanceof ProjectTooLarge || Promise.reject(error),
-      );
-    const settle = async () => {
-      if (this.#ended.length > 0) await look({ kind: 'thorough' });
-      else if (this.isBusy) await look();
-    };
-    const onChanged = async (changes: readonly Change[]) => {
-      if (this.isBusy) await look({}, changes);
-    };
-    return store.locked(async () => {
-      this.coverage = coverage;
-      const { undoRun } = await import('./undo-run.js');
-      return undoRun({ store, logs, settle, onChanged }, request);
-    });
+  /** Records all that steps have changed so far, with or without an event. The caller holds the lock. */
+  async catchUp(): Promise<void> {
+    if (this.#ended.length > 0) await this.look({ kind: 'full' });
+    else if (this.isBusy) await this.look();
   }
 
-  /** The caller holds the lock. `undone` are changes that an undo has just made. */
+  /** The caller holds the lock. `undone` are changes that an undo has just made, and no step. */
   async look(options: LookOptions = {}, undone: readonly Change[] = []): Promise<void> {
-    const began = performance.now();
     const open = this.steps.list();
     const watching = open.filter(({ roots }) => roots.length > 0);
-    const ended = options.kind === 'thorough' ? this.#ended.splice(0) : [];
+    const ended = options.kind === 'full' ? this.#ended.splice(0) : [];
     const roots = [this.coverage, ...watching].flatMap((it) => it.roots);
-    const paths = new Set(undone.flatMap(({ path, repository }) => [path, repository]));
-    const report: LookOptions['report'] = async ({ files, refs, ...rest }) => {
-      const difference = {
-        ...rest,
-        files: files.filter(({ path }) => !paths.has(path)),
-        refs: refs.filter(({ repository }) => !paths.has(repository)),
-      };
-      // Listed again, as a file tool may have begun since.
-      const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
-      for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
-        const unstored = line.files.filter(({ after }) => after?.kind === 'file' && !after.id);
-        for (const { path } of [...line.gaps, ...unstored]) {
-          if (!this.tracker.index.omitted.has(path)) this.madeUnrecordable.add(path);
-        }
-        await noteCheckouts(line, new WorkTrees(this.store, step.roots));
-        this.logs.add(step, line);
-      }
-    };
     const isQuiet = watching.length === 0;
+    const report = (found: Difference) => this.#record(without(undone, found), open, ended);
     await this.tracker.look(
       { ...this.coverage, roots },
       { ...options, isQuiet, report: isQuiet && ended.length === 0 ? undefined : report },
@@ -163,7 +134,6 @@ export class Timeline {
       await this.recordPaths(step);
       this.steps.remove(step);
     }
-    if (options.kind) this.#tookMs[options.kind] = performance.now() - began;
   }
 
   /** Records what has become of the paths that a file tool's step names. */
@@ -185,14 +155,32 @@ export class Timeline {
 
   async close(): Promise<void> {
     this.#closing.abort();
-    clearTimeout(this.#timer);
+    this.#upkeep.stop();
     try {
       for (const step of this.#jobs.keys()) this.#jobs.set(step, () => false);
       await this.endJobs();
-      await this.#maintain();
+      await this.#finishUp();
     } finally {
       this.tracker.close();
     }
+  }
+
+  async #record(difference: Difference, open: Step[], ended: Step[]): Promise<void> {
+    // Listed again, as a file tool may have begun since.
+    const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
+    for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
+      this.unrecordable.note(step, line);
+      await noteCheckouts(line, new WorkTrees(this.store, step.roots));
+      this.logs.add(step, line);
+    }
+  }
+
+  /** What its command line names says little about all the time that a job goes on for. */
+  #openJob({ threadId, runId, roots, began, isCheck }: Step, isRunning: () => boolean): void {
+    const [id, claims] = [randomUUID(), NO_CLAIMS];
+    const job: Step = { id, kind: 'job', threadId, runId, roots, began, isCheck, claims };
+    this.steps.add(job);
+    this.#jobs.set(job, isRunning);
   }
 
   #locked<T>(coverage: Coverage, work: () => Promise<T>): Promise<T> {
@@ -204,34 +192,33 @@ export class Timeline {
   }
 
   #schedule(): void {
-    clearTimeout(this.#timer);
-    if (this.#closing.signal.aborted) return;
-    const isBusy = [...this.steps.own.values()].some(({ kind }) => kind !== 'tool');
-    const [work, delayMs] = isBusy
-      ? [() => this.#keepUp(), Math.max(INTERIM_MS, REST * this.#tookMs.interim)]
-      : [() => this.#maintain(), Math.max(IDLE_MS, REST * this.#tookMs.thorough)];
-    this.#timer = setTimeout(async () => {
-      // A failure comes up again when the next step begins or ends.
-      await work().catch(() => {});
-      if (isBusy) this.#schedule();
-    }, delayMs).unref();
+    this.#upkeep.schedule([...this.steps.own.values()].some(({ kind }) => kind !== 'tool'));
   }
 
-  async #keepUp(): Promise<void> {
-    this.#tookMs.interim = 0;
+  async #keepUp(): Promise<boolean> {
     this.steps.renew();
     await this.endJobs();
-    if (!this.tracker.mayHaveChanges) return;
+    if (!this.tracker.mayHaveChanges) return false;
     await this.store.locked(async () => {
       await this.look({ kind: 'interim' });
       if (this.#jobs.size > 0) await tidy(this);
     });
+    return true;
   }
 
-  #maintain(): Promise<void> {
+  #finishUp(): Promise<void> {
     return this.store.locked(async () => {
-      if (this.#ended.length > 0) await this.look({ kind: 'thorough' });
+      if (this.#ended.length > 0) await this.look({ kind: 'full' });
       await tidy(this);
     });
   }
+}
+
+function without(changes: readonly Change[], difference: Difference): Difference {
+  const paths = new Set(changes.flatMap(({ path, repository }) => [path, repository]));
+  return {
+    ...difference,
+    files: difference.files.filter(({ path }) => !paths.has(path)),
+    refs: difference.refs.filter(({ repository }) => !paths.has(repository)),
+  };
 }

@@ -4,6 +4,7 @@ import { TenonError } from '../../core/errors.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { display, onDisk } from '../../workspace/snapshots/byte-path.js';
+import { ProjectTooLarge } from '../../workspace/snapshots/limits.js';
 import { applyChanges, RestoreError } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Change } from '../../workspace/snapshots/version.js';
@@ -11,17 +12,12 @@ import { backUp } from './backups.js';
 import { recoverUndo, unfinishedUndo, withJournal } from './journal.js';
 import { describeFiles, planUndo, type UndoPlan } from './plan-undo.js';
 import { Planning } from './planning.js';
-import { damage, type RecordedRun, type RunLogs, type RunState, type Undo } from './run-log.js';
+import { damage, type RecordedRun, type RunState, type Undo } from './run-log.js';
+import type { Timeline } from './timeline.js';
 import { isEmpty, joinWork, NO_WORK, type Work } from './work.js';
 
-export interface UndoSetting {
-  store: SnapshotStore;
-  logs: RunLogs;
-  /** Brings the runs' records up to date. */
-  settle(): Promise<void>;
-  /** Hears of the files that have been changed. */
-  onChanged(changes: readonly Change[]): Promise<void>;
-}
+/** Names the run of the latest report, which is the one that the user has in mind. */
+const LAST_REPORTED = 'reported';
 
 interface Candidate {
   run: RecordedRun;
@@ -30,36 +26,51 @@ interface Candidate {
   goesOn?: boolean;
 }
 
-/** Nothing, when no run is left to undo or redo. The caller holds the store's lock. */
+/** Nothing, when no run is left to undo or redo. */
 export async function undoRun(
-  setting: UndoSetting,
+  timeline: Timeline,
   request: UndoRequest,
 ): Promise<UndoReport | undefined> {
-  const { store, logs } = setting;
-  const reversed = await reverseUnfinished(setting, request);
-  if (reversed) return reversed;
-  await setting.settle();
-  for (const candidate of candidatesFor(logs, request)) {
-    const report = await store.withFolder((folder) =>
-      attempt(setting, new Planning(store, request.direction, folder), candidate, request),
-    );
-    if (report) return report;
-  }
-  return undefined;
+  const { store } = timeline;
+  await timeline.endJobs();
+  return store.locked(async () => {
+    const unfinished = await reportUnfinished(timeline, request);
+    if (unfinished) return unfinished;
+    await timeline.catchUp().catch(unlessTooLarge);
+    for (const candidate of candidatesFor(timeline, request)) {
+      const report = await store.withFolder((folder) =>
+        attempt(timeline, new Planning(store, request.direction, folder), candidate, request),
+      );
+      if (!report) continue;
+      store.write(LAST_REPORTED, report.runId);
+      return report;
+    }
+    return undefined;
+  });
 }
 
-/** Whoever asks for the opposite of what was killed halfway wants no more than that taken back. */
-async function reverseUnfinished(
-  { store, logs }: UndoSetting,
+/** A project that has grown too large to look at is all the more in need of an undo. */
+function unlessTooLarge(error: unknown): void {
+  if (!(error instanceof ProjectTooLarge)) throw error;
+}
+
+/**
+ * Rolls back what was killed halfway. That is all there is to do for whoever asks for its opposite.
+ * A preview changes nothing, and so can only tell what the journal does.
+ */
+async function reportUnfinished(
+  { store, logs }: Timeline,
   { direction, preview }: UndoRequest,
 ): Promise<UndoReport | undefined> {
   const journal = unfinishedUndo(store, logs);
   if (!journal) return undefined;
   const isOpposite = journal.direction !== direction;
-  if (!isOpposite || !preview) await recoverUndo(store, logs);
-  if (!isOpposite) return undefined;
+  if (!preview) await recoverUndo(store, logs);
+  if (!isOpposite && !preview) return undefined;
   const { threadId, runId } = journal;
-  const changes = journal.changes.map((it) => ({ ...it, before: it.after, after: it.before }));
+  const changes = journal.changes.map((it) =>
+    isOpposite ? { ...it, before: it.after, after: it.before } : it,
+  );
   const repositories = new Set(changes.flatMap(({ repository }) => repository ?? []));
   return {
     threadId,
@@ -75,7 +86,7 @@ async function reverseUnfinished(
   };
 }
 
-function candidatesFor(logs: RunLogs, request: UndoRequest): Candidate[] {
+function candidatesFor({ store, logs }: Timeline, request: UndoRequest): Candidate[] {
   const { threadId, runId, direction, force, include = [] } = request;
   const { runs, damaged } = logs.list();
   // It may be the latest, and then undo would take back another run than the user means.
@@ -87,7 +98,10 @@ function candidatesFor(logs: RunLogs, request: UndoRequest): Candidate[] {
   const last = run?.undos.at(-1);
   if (direction === 'redo') return run && last ? [{ run, work: last.reversal }] : [];
   // Whoever asks for more on reading a report means that run, and not the one before it.
-  const isFresh = last?.canGoOn && own.every(({ actedAt }) => actedAt <= last.at);
+  const isFresh =
+    last?.canGoOn &&
+    (runId ?? store.read(LAST_REPORTED)) === run?.runId &&
+    own.every(({ actedAt }) => actedAt <= last.at);
   if (run && isFresh && (force || include.length > 0))
     return [{ run, work: last.left, goesOn: true }];
   return own.filter(({ pending }) => !isEmpty(pending)).map((run) => ({ run, work: run.pending }));
@@ -98,7 +112,7 @@ function undoneAt({ undos }: RecordedRun): number {
 }
 
 async function attempt(
-  setting: UndoSetting,
+  timeline: Timeline,
   planning: Planning,
   candidate: Candidate,
   request: UndoRequest,
@@ -119,7 +133,7 @@ async function attempt(
     [before, after].map((version) => ({ path, version })),
   );
   const contentOf = await planning.extract(versions);
-  const { store, logs } = setting;
+  const { store, logs } = timeline;
   assertUnlocked(store, changes);
   if (preview) return report;
   const passing = await planning.extractIfKept(plan.passing);
@@ -136,7 +150,7 @@ async function attempt(
       cause: error,
     });
   });
-  await setting.onChanged(changes);
+  if (timeline.isBusy) await timeline.look({}, changes).catch(unlessTooLarge);
   return { ...report, ...(backup && { backup }) };
 }
 

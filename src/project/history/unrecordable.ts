@@ -1,28 +1,48 @@
-// What no snapshot may or can hold, and commands therefore must not change.
 import { type BytePath, upFrom } from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import { credentialFolderOf } from '../../workspace/snapshots/left-out.js';
+import { claimsPath } from './claims.js';
+import type { Step } from './open-steps.js';
+import type { StepLine } from './run-log.js';
 
 /** Each is a mount in the sandbox. */
 const MAX_PATHS = 500;
 
-/** Credentials and unreadable files. A credential folder counts whole, unless git tracks a part. */
-export function unrecordableIn(
-  index: FileIndex,
-  isExempt: (path: BytePath) => boolean,
-): BytePath[] {
-  const paths = [...index.omitted]
-    .filter(([path, why]) => (why === 'credentials' || why === 'unreadable') && !isExempt(path))
-    .map(([path]) => path);
-  const folders = new Set(paths.flatMap((path) => credentialFolderOf(path) ?? []));
-  const whole = new Set([...folders].filter((folder) => !holdsRecordedFile(index, folder)));
-  const single = paths.filter((path) => ![...upFrom(path)].some((it) => whole.has(it)));
-  return [...whole, ...single].slice(0, MAX_PATHS);
-}
+/** The credentials and unreadable files that no snapshot holds, and that commands must not change. */
+export class Unrecordable {
+  /** Those that the agent has surely made itself, such as a test's fixtures. */
+  readonly #made = new Set<BytePath>();
 
-function holdsRecordedFile(index: FileIndex, folder: BytePath): boolean {
-  return [...(index.entriesIn(folder) ?? [])].some(
-    ([name, { kind, id }]) =>
-      id !== undefined || (kind === 'folder' && holdsRecordedFile(index, `${folder}/${name}`)),
-  );
+  constructor(private readonly index: FileIndex) {}
+
+  /** Call it before the index has the line's changes. */
+  note({ isQuick, claims }: Step, { files, gaps }: StepLine): void {
+    const closed = files.filter(({ after }) => after?.kind === 'file' && !after.id);
+    const made = gaps.filter(
+      ({ path, why }) => why === 'unreadable' || isQuick || claimsPath(claims, path),
+    );
+    for (const { path } of [...closed, ...made]) {
+      if (!this.index.omitted.has(path)) this.#made.add(path);
+    }
+  }
+
+  /** A credential folder counts whole, unless git tracks a part of it. */
+  list(): BytePath[] {
+    const paths = [...this.index.omitted]
+      .filter(
+        ([path, why]) => (why === 'credentials' || why === 'unreadable') && !this.#made.has(path),
+      )
+      .map(([path]) => path);
+    const folders = new Set(paths.flatMap((path) => credentialFolderOf(path) ?? []));
+    const whole = new Set([...folders].filter((folder) => !this.#holdsRecordedFile(folder)));
+    const single = paths.filter((path) => ![...upFrom(path)].some((it) => whole.has(it)));
+    return [...whole, ...single].slice(0, MAX_PATHS);
+  }
+
+  #holdsRecordedFile(folder: BytePath): boolean {
+    return [...(this.index.entriesIn(folder) ?? [])].some(
+      ([name, { kind, id }]) =>
+        id !== undefined || (kind === 'folder' && this.#holdsRecordedFile(`${folder}/${name}`)),
+    );
+  }
 }

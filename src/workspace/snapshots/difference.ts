@@ -10,10 +10,30 @@ export interface Difference {
   files: Change[];
   refs: RefChange[];
   gaps: Gap[];
-  /** When each of the files changed that no event told of, as after a write through `mmap`. */
-  unannounced: Map<BytePath, number>;
+  /** When each file changed, where its time can be believed. */
+  times: Map<BytePath, number>;
+  /** The files that changed without an event, as they do when they are written through `mmap`. */
+  silent: Set<BytePath>;
   /** When each of the files was made that the index did not have under any name. */
   births: Map<BytePath, number>;
+}
+
+/** The kernel stamps files with a clock that lags. */
+export const CLOCK_LAG_MS = 20;
+
+/** A time before the last look is that of a file in a moved folder, or of another machine's clock. */
+export function timesOf(
+  { unread }: Scan,
+  lastLook: number,
+  wasSilent: (path: BytePath) => boolean,
+): Pick<Difference, 'times' | 'silent'> {
+  const [times, silent, now] = [new Map<BytePath, number>(), new Set<BytePath>(), Date.now()];
+  for (const [path, { ctimeMs }] of unread) {
+    if (wasSilent(path)) silent.add(path);
+    const isBelievable = ctimeMs >= lastLook - CLOCK_LAG_MS && ctimeMs <= now;
+    if (isBelievable || silent.has(path)) times.set(path, Math.floor(ctimeMs));
+  }
+  return { times, silent };
 }
 
 /** Call it before the update is saved. */

@@ -29,16 +29,22 @@ export class DraftRepository {
   readonly #hasReftable: boolean;
   readonly #idLength: number;
 
-  /** `folder` is an empty one to work in. */
-  constructor(store: SnapshotStore, real: BytePath, folder: string) {
+  /** `folder` is an empty one to work in. `copied` are the files that hold the refs. */
+  constructor(
+    store: SnapshotStore,
+    real: BytePath,
+    folder: string,
+    readonly copied = refFiles(real),
+  ) {
     [this.#store, this.#real, this.#folder] = [store, real, toByteString(folder)];
     this.#hasReftable = lstatIfPresent(onDisk(`${real}/reftable`)) !== undefined;
     const git = ownGit(folder, store.env);
     this.git = (args, options) => git(args, { variables: FOR_REFLOG, ...options });
 
-    for (const name of [...refFiles(real), ...filesNeededToRead(real)]) {
+    for (const name of [...copied, ...filesNeededToRead(real)]) {
       const path = onDisk(childOf(real, name));
-      this.put(name, fs.lstatSync(path).isFile() ? path : 'folder');
+      const stats = lstatIfPresent(path);
+      if (stats) this.put(name, stats.isFile() ? path : 'folder');
     }
     const isSha256 = pointer(fromByteString(`${real}/config`), '\tobjectformat = ') === 'sha256';
     this.#idLength = isSha256 ? 64 : 40;
@@ -67,9 +73,13 @@ export class DraftRepository {
     if (source !== 'folder') fs.writeFileSync(onDisk(path), fs.readFileSync(source));
   }
 
+  refs(): Promise<Refs> {
+    return readRefs(this.#folder, this.git);
+  }
+
   /** Changes the refs that differ from `wanted`. */
   async setRefs(wanted: Refs, message: string): Promise<void> {
-    const changes = compareRefs(this.#real, await readRefs(this.#folder, this.git), wanted);
+    const changes = compareRefs(this.#real, await this.refs(), wanted);
     const update = ['update-ref', '--no-deref', '-m', message];
     const isPlain = (name: string) => !isHead(name) && !targetOf(wanted.get(name));
     const plain = changes.filter(({ name }) => isPlain(name));
@@ -95,7 +105,7 @@ export class DraftRepository {
   /** Each file and folder that holds refs, here or in the real repository, as it is here. */
   async refVersions(): Promise<Map<BytePath, Version | undefined>> {
     const versions = new Map<BytePath, Version | undefined>();
-    for (const name of new Set([...refFiles(this.#real), ...refFiles(this.#folder)])) {
+    for (const name of new Set([...this.copied, ...refFiles(this.#folder)])) {
       const version = await storeVersion(this.#store, childOf(this.#folder, name));
       versions.set(childOf(this.#real, name), version);
     }
@@ -165,7 +175,7 @@ export function idsOf(entries: Iterable<string>): string[] {
 }
 
 /** The files and folders that hold a repository's refs, each folder before its contents. */
-function refFiles(folder: BytePath, prefix = ''): string[] {
+export function refFiles(folder: BytePath, prefix = ''): string[] {
   const options = { withFileTypes: true, encoding: 'latin1' } as const;
   return fs.readdirSync(onDisk(`${folder}/${prefix}`), options).flatMap((entry) => {
     const name = prefix + entry.name;

@@ -73,7 +73,7 @@ export async function keepOnly(store: SnapshotStore, wanted: Wanted): Promise<vo
   for (const id of readdirSync(store.path('large'))) remove(store.path('large', id), id);
 }
 
-function objectFiles(store: SnapshotStore, folder: string): string[] {
+export function objectFiles(store: SnapshotStore, folder: string): string[] {
   return readdirSync(store.path(folder))
     .filter((group) => /^(pack|[\da-f]{2})$/.test(group))
     .flatMap((group) => readdirSync(store.path(folder, group)).map((name) => `${group}/${name}`));
@@ -92,7 +92,9 @@ export function removeAbandonedStores(store: SnapshotStore): void {
   const parent = dirname(store.folder);
   for (const folder of readdirSync(parent).map((name) => join(parent, name))) {
     const label = readLabel(folder);
-    const limit = label && !existsSync(label.root) ? LIMITS.orphanedMs : LIMITS.unusedMs;
+    const hasBackups = existsSync(join(folder, 'backups'));
+    const ifOrphaned = hasBackups ? LIMITS.backupMs : LIMITS.orphanedMs;
+    const limit = label && !existsSync(label.root) ? ifOrphaned : LIMITS.unusedMs;
     // Every step writes a file in there, and so renews the folder's time.
     const used = lstatIfPresent(join(folder, 'tmp'))?.mtimeMs ?? Date.now();
     if (Date.now() - used > limit) rmSync(folder, { recursive: true, force: true });

@@ -8,7 +8,7 @@ import { type Entry, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
 import { LIMITS } from './limits.js';
 import { entryFor, type ScanSetting } from './scan.js';
-import type { SnapshotStore } from './store.js';
+import { HAS_LINKS, type SnapshotStore } from './store.js';
 import { isLink, type Status } from './version.js';
 
 /** Less than this is stored without a look at the free space. */
@@ -45,7 +45,9 @@ export async function takeIn(
   };
 
   // Git's objects come first, since they hold the content of most other files.
-  await copy(store, objects, found, { ...setting, mayLink: linkableAmong(store, objects) });
+  const mayLink = linkableAmong(store, objects);
+  if ([...objects.values()].some(mayLink)) store.write(HAS_LINKS, '');
+  await copy(store, objects, found, { ...setting, mayLink });
   for (const [path, id] of await setting.workTrees.storedIds(others)) {
     found(path, { id });
     others.delete(path);
@@ -108,7 +110,8 @@ async function copy(
   }
 }
 
-function roomIn(store: SnapshotStore): number {
+/** How much may be added to the store. */
+export function roomIn(store: SnapshotStore): number {
   const { bavail, bsize } = statfsSync(store.folder);
   return (bavail * bsize) / 2;
 }

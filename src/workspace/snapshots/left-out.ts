@@ -10,7 +10,17 @@ const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 const CACHES = words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
   .coverage .nyc_output .eslintcache .DS_Store`);
 /** Tenon's and git's unfinished writes, git's locks, and SQLite's shared memory. */
-const PASSING = /\/\.tenon-[\w-]+\.tmp$|\.git\/.*(\.lock|\/tmp_[^/]+)$|\.(db|sqlite3?)-shm$/s;
+const PASSING = new RegExp(
+  [
+    /\/\.tenon-[\w-]+\.tmp$/,
+    /\/objects\/(\w+\/)?\.?tmp[_-](obj|pack|idx|rev|\d+)[_-][^/]*$/,
+    /\/\.git\/.*\.lock$/,
+    /\.(db3?|sqlite3?)-shm$/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  's',
+);
 
 /** Folders that only a tool fills. */
 const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages .venv .tox .nox
@@ -33,7 +43,14 @@ const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
   ['deps', /^mix\.exs$/],
 ]);
 
-const CREDENTIAL_FOLDER = /\/\.(ssh|aws|azure|gnupg|kube|password-store)(?=\/)/;
+/** Folders that hold nothing but credentials and their settings, in a home or anywhere else. */
+export const CREDENTIAL_FOLDERS = [
+  ...words(`.ssh .gnupg .password-store .aws .azure .kube .oci .terraform.d .local/share/keyrings
+  .config/gcloud .config/doctl .config/op .config/rclone .config/gh .config/glab-cli`),
+];
+const CREDENTIAL_FOLDER = new RegExp(
+  `/(${CREDENTIAL_FOLDERS.join('|').replaceAll('.', '\\.')})(?=/)`,
+);
 
 /** What a path seems to be. Git has the last word: see `confirm`. */
 export type Guess = 'installed' | 'output' | 'credentials';
@@ -42,20 +59,27 @@ export function isNeverRecorded(path: BytePath): boolean {
   return CACHES.has(nameOf(path)) || PASSING.test(path);
 }
 
-/** `names` are what the folder holds. */
-export function guessFolder(folder: BytePath, names: readonly string[]): Guess | undefined {
+/** `names` are what the folder holds. One that `isRecorded` is not dropped for a file that was put in it. */
+export function guessFolder(
+  folder: BytePath,
+  names: readonly string[],
+  isRecorded: boolean,
+): Guess | undefined {
+  if (INSTALLED.has(nameOf(folder))) return 'installed';
+  const has = (marker: string) => !isRecorded && names.includes(marker);
   const isVirtualEnvironment =
-    names.includes('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
-  if (INSTALLED.has(nameOf(folder)) || isVirtualEnvironment) return 'installed';
-  if (names.includes('CACHEDIR.TAG') || names.includes('conda-meta')) return 'installed';
-  if (names.includes('CMakeCache.txt')) return 'output';
+    has('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
+  if (isVirtualEnvironment || has('CACHEDIR.TAG') || has('conda-meta')) return 'installed';
+  if (has('CMakeCache.txt')) return 'output';
   const manifest = OUTPUT.get(nameOf(folder));
   const beside = manifest ? readdirSync(onDisk(parentOf(folder)), 'latin1') : [];
   return beside.some((name) => manifest?.test(name)) ? 'output' : undefined;
 }
 
 export function guessFile(path: BytePath): Guess | undefined {
-  return CREDENTIAL_FOLDER.test(path) ? 'credentials' : undefined;
+  return CREDENTIAL_FOLDER.test(path) || path.endsWith('/.docker/config.json')
+    ? 'credentials'
+    : undefined;
 }
 
 export function credentialFolderOf(path: BytePath): BytePath | undefined {

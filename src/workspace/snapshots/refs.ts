@@ -1,9 +1,11 @@
 // Reads a repository's branches, tags, HEADs and stash, and tells how two such states differ.
 import { readdirSync, readFileSync } from 'node:fs';
-import { fromByteString } from '../byte-string.js';
+import { posix } from 'node:path';
+import { fromByteString, toByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, onDisk } from './byte-path.js';
-import { isGitFolder } from './git-layout.js';
+import { pointer } from '../git/head.js';
+import { type BytePath, onDisk, parentOf } from './byte-path.js';
+import { isGitFolder, worktreeOf } from './git-layout.js';
 import { fromList, type Git, toList } from './run-git.js';
 
 export const STASH = 'refs/stash';
@@ -28,6 +30,8 @@ export interface RefChange {
   firstCommit?: string;
   /** A HEAD pointed to this branch afterwards. */
   isCheckedOut?: boolean;
+  /** That HEAD, or this ref itself if it is one. */
+  head?: string;
 }
 
 /** Empty if the folder is no repository, or git cannot read it. */
@@ -99,7 +103,20 @@ export function idsIn(value: string | undefined): string[] {
 }
 
 export function isCheckedOut(refs: Refs, branch: string): boolean {
-  return [...refs].some(([name, value]) => value === `ref: ${branch}` && isHead(name));
+  return headOn(refs, branch) !== undefined;
+}
+
+function headOn(refs: Refs, branch: string): string | undefined {
+  return [...refs].find(([name, value]) => value === `ref: ${branch}` && isHead(name))?.[0];
+}
+
+/** The work tree that a HEAD of the repository in `folder` belongs to, as far as can be told. */
+export function workTreeOf(folder: BytePath, head: string): BytePath {
+  const linked =
+    worktreeOf(head) && pointer(fromByteString(`${folder}/${worktreeOf(head)}gitdir`), '');
+  return linked
+    ? toByteString(posix.resolve(fromByteString(`${folder}/${worktreeOf(head)}`), linked, '..'))
+    : parentOf(folder);
 }
 
 export function compareRefs(repository: BytePath, before: Refs, after: Refs): RefChange[] {
@@ -128,7 +145,8 @@ export async function annotate(
   const known = [...before.values(), ...fetched].flatMap(idsIn).map((id) => `^${id}`);
   await Promise.all(
     local.map(async (change) => {
-      if (isCheckedOut(after, change.name)) change.isCheckedOut = true;
+      change.isCheckedOut = isCheckedOut(after, change.name) || undefined;
+      change.head = isHead(change.name) ? change.name : headOn(after, change.name);
       const tips = idsIn(change.after);
       if (tips.length === 0) return;
       const args = ['rev-list', '--topo-order', '--ignore-missing', '--stdin'];

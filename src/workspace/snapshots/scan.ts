@@ -18,6 +18,8 @@ export interface ScanSetting {
   watcher: Watcher;
   workTrees: WorkTrees;
   pacer: Pacer;
+  /** Tenon's own folder. */
+  home: BytePath;
   roots: readonly BytePath[];
   /** Paths that are left out whatever they hold. */
   barred: ReadonlyMap<BytePath, Omission>;
@@ -114,7 +116,7 @@ export class Scan {
     // What a folder held before it was closed is still the best that is known of it.
     if (!names && known?.kind !== 'folder') return void this.#omit(folder, stats, 'unreadable');
     const isOpen = mayGuess && !isRoot && (isJudging || known?.kind !== 'folder');
-    const guess = isOpen && names && guessFolder(folder, names);
+    const guess = isOpen && names && guessFolder(folder, names, known?.kind === 'folder');
     if (guess) return void this.#guesses.set(folder, guess);
 
     if (known ? isOmitted(known.kind) : isRoot) this.rejudged.add(folder);
@@ -155,8 +157,9 @@ export class Scan {
   #omit(path: BytePath, stats: Stats, why: Omission): void {
     const known = this.#setting.index.get(path);
     const entry = entryFor(why, stats);
-    // Whatever changes in a folder that is left out, it is only missed once it is gone.
-    const isSame = known?.kind === why && (stats.isDirectory() || known.time === timeOf(stats));
+    // What a tool changes in its own folder is not missed, and neither is Tenon's own work.
+    const isWatched = !stats.isDirectory() || (why === 'excluded' && path !== this.#setting.home);
+    const isSame = known?.kind === why && (!isWatched || known.time === timeOf(stats));
     if (known?.kind === 'folder' && stats.isDirectory()) this.rejudged.add(path);
     if (!isSame) this.#set(path, { ...entry, time: timeOf(stats) });
     this.#setting.watcher.remove(path);

@@ -16,6 +16,8 @@ export const MIRROR = 'mirror';
 export const RETIRED = 'retired';
 
 export const FILE_INDEX = 'files.jsonl';
+/** A file that says that the mirror holds hard links. */
+export const HAS_LINKS = 'has-links';
 
 const FOLDERS = ['tmp', 'refs', 'runs', 'open', 'large', 'objects/pack', 'info'];
 

@@ -1,5 +1,6 @@
+import { toByteString } from '../byte-string.js';
 import { type BytePath, isWithin, upFrom } from './byte-path.js';
-import { type Difference, describeUpdate } from './difference.js';
+import { type Difference, describeUpdate, timesOf } from './difference.js';
 import { FileIndex, type Update, versionOf } from './file-index.js';
 import { isGitFolder, possibleOwners } from './git-layout.js';
 import { takeIn } from './intake.js';
@@ -27,8 +28,8 @@ export interface Coverage {
 }
 
 export interface LookOptions {
-  /** `interim` passes over files that keep changing, and `thorough` does not rely on events. */
-  kind?: 'interim' | 'thorough';
+  /** `interim` passes over files that keep changing, and `full` does not rely on events. */
+  kind?: 'interim' | 'full';
   /** Tries again to store the files for which there was no room. */
   retries?: boolean;
   /** The most that it may copy, if no step is under way. */
@@ -48,6 +49,7 @@ export class Tracker {
   /** The roots that have been scanned since the watcher was last known to have missed nothing. */
   readonly #watched = new Set<BytePath>();
   #hardLinks: ReadonlySet<BytePath> = new Set();
+  #lookedAt = 0;
   readonly #storedAt = new Map<BytePath, number>();
 
   constructor(store: SnapshotStore) {
@@ -74,63 +76,93 @@ export class Tracker {
     }
   }
 
+  /** Reads what other processes have added to the index. The caller holds the store's lock. */
+  catchUp(): void {
+    if (!this.index.catchUp()) this.#watched.clear();
+  }
+
   close(): void {
     this.#watcher.close();
   }
 
   async #look(coverage: Coverage, options: LookOptions): Promise<void> {
-    const { index } = this;
-    const { kind, retries, report, isQuiet = false, signal } = options;
-    const announced = await this.#watcher.take();
-    if (!index.catchUp() || !announced) this.#watched.clear();
-    const roots = [...new Set([...coverage.roots, ...this.#watched])];
-    const trusted = [...this.#watched];
-    const hasNewRules = [...(announced ?? [])].some((path) => DECIDES_WHAT_GIT_TRACKS.test(path));
-    const setting = {
-      index,
-      roots,
-      barred: coverage.barred,
-      watcher: this.#watcher,
-      workTrees: new WorkTrees(this.#store, roots),
-      isQuiet,
-      pacer: new Pacer(signal),
-      isJudging: isQuiet && (kind === 'thorough' || trusted.length === 0 || hasNewRules),
-    };
-    const unwatched = roots.filter((root) => kind === 'thorough' || !this.#watched.has(root));
-    const scan = await this.#scan(setting, [...unwatched, ...(announced ?? [])]);
+    const { kind, retries, report, isQuiet = false } = options;
+    const lastLook = this.#lookedAt;
+    this.#lookedAt = Date.now();
+    const events = await this.#watcher.take();
+    this.catchUp();
+    if (!events) this.#watched.clear();
+    const watched = [...this.#watched];
+    const setting = this.#settingFor(coverage, options, events);
+    const scan = await this.#scan(setting, kind === 'full' ? undefined : events);
     if (retries) scan.addUnstored();
-    for (const root of roots) this.#watched.add(root);
     if (kind === 'interim') this.#deferChurning(scan.unread);
     else if (isQuiet) this.#storedAt.clear();
+    await this.#storeContents(scan, setting, isQuiet ? options.maxBytes : undefined);
 
-    const { entries, unread } = scan;
-    const [isFirst, growth] = [index.size === 0, this.#store.growth];
-    const maxBytes = Math.min((isQuiet && options.maxBytes) || Infinity, LIMITS.copyBytes);
-    await takeIn(this.#store, unread, entries, { ...setting, maxBytes });
-    // The first snapshot leaves no garbage.
-    if (isFirst) this.#store.growth = growth;
-    const update: Update = { entries, refs: new Map() };
+    const update: Update = { entries: scan.entries, refs: new Map() };
     const refs = await this.#compareRefs(update, report !== undefined);
-    if (report) {
-      const wasAnnounced = (path: BytePath) => [...upFrom(path)].some((it) => announced?.has(it));
-      const silent = (kind === 'thorough' ? [...unread] : []).filter(
-        ([path]) => trusted.some((root) => isWithin(root, path)) && !wasAnnounced(path),
-      );
-      const unannounced = new Map(silent.map(([path, { ctimeMs }]) => [path, ctimeMs]));
-      await report({ ...describeUpdate(index, update, scan), refs, unannounced });
-    }
-    index.save(update);
+    const wasSilent = (path: BytePath) =>
+      kind === 'full' &&
+      watched.some((root) => isWithin(root, path)) &&
+      ![...upFrom(path)].some((it) => events?.has(it));
+    await report?.({
+      ...describeUpdate(this.index, update, scan),
+      refs,
+      ...timesOf(scan, lastLook, wasSilent),
+    });
+    this.index.save(update);
+    if (isQuiet) this.index.compact();
   }
 
-  async #scan(setting: ScanSetting, paths: readonly BytePath[]): Promise<Scan> {
+  #settingFor(
+    { roots: asked, barred }: Coverage,
+    { kind, isQuiet = false, signal }: LookOptions,
+    events: ReadonlySet<BytePath> = new Set(),
+  ): ScanSetting {
+    const roots = [...new Set([...asked, ...this.#watched])];
+    const hasNewRules = [...events].some((path) => DECIDES_WHAT_GIT_TRACKS.test(path));
+    return {
+      index: this.index,
+      watcher: this.#watcher,
+      workTrees: new WorkTrees(this.#store, roots),
+      pacer: new Pacer(signal),
+      home: toByteString(this.#store.home),
+      roots,
+      barred,
+      isQuiet,
+      isJudging: isQuiet && (kind === 'full' || this.#watched.size === 0 || hasNewRules),
+    };
+  }
+
+  /** Without `events`, it scans everything. */
+  async #scan(setting: ScanSetting, events: ReadonlySet<BytePath> | undefined): Promise<Scan> {
     const { index, roots, isJudging } = setting;
     const scan = new Scan(setting);
     const generated = isJudging ? [...index.omitted].filter(([, why]) => why === 'generated') : [];
-    await scan.add([...paths, ...this.#hardLinks, ...generated.map(([path]) => path)]);
+    await scan.add([
+      ...roots.filter((root) => !events || !this.#watched.has(root)),
+      ...(events ?? []),
+      ...this.#hardLinks,
+      ...generated.map(([path]) => path),
+      // A folder's time shows that something was added to it or removed.
+      ...[...setting.barred].flatMap(([path, why]) => (why === 'excluded' ? path : [])),
+    ]);
     // Where one name of a file is new, another may be anywhere.
     if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
     this.#hardLinks = scan.hardLinks;
+    for (const root of roots) this.#watched.add(root);
     return scan;
+  }
+
+  async #storeContents(scan: Scan, setting: ScanSetting, maxBytes = Infinity): Promise<void> {
+    const [isFirst, growth] = [this.index.size === 0, this.#store.growth];
+    await takeIn(this.#store, scan.unread, scan.entries, {
+      ...setting,
+      maxBytes: Math.min(maxBytes, LIMITS.copyBytes),
+    });
+    // The first snapshot leaves no garbage.
+    if (isFirst) this.#store.growth = growth;
   }
 
   #deferChurning(unread: Map<BytePath, Status>): void {

@@ -11,6 +11,8 @@ export interface Version {
   mode: number;
 }
 
+export const EMPTY_FILE = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+
 export interface Change {
   path: BytePath;
   before?: Version;

@@ -1,0 +1,35 @@
+// Git's object files are kept as hard links when copying them would hold up a command. A write in place
+// would damage both names, so they are replaced by copies once there is time.
+import { constants, renameSync, rmSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { lstatIfPresent } from '../files/folders.js';
+import { objectFiles } from './garbage.js';
+import { roomIn } from './intake.js';
+import { LIMITS } from './limits.js';
+import { Pacer } from './pacer.js';
+import { HAS_LINKS, MIRROR, type SnapshotStore } from './store.js';
+
+/** Leaves the links alone if the copies would take much room. It can be aborted and begun again. */
+export async function replaceLinksWithCopies(
+  store: SnapshotStore,
+  signal: AbortSignal,
+): Promise<void> {
+  if (store.read(HAS_LINKS) === undefined) return;
+  const pacer = new Pacer(signal);
+  const linked: string[] = [];
+  let bytes = 0;
+  for (const file of objectFiles(store, MIRROR).map((name) => store.path(MIRROR, name))) {
+    const { nlink = 0, size = 0 } = lstatIfPresent(file) ?? {};
+    if (nlink > 1) linked.push(file);
+    bytes += size;
+    if (pacer.isDue) await pacer.pause();
+  }
+  for (const file of bytes <= Math.min(LIMITS.unlinkedBytes, roomIn(store)) ? linked : []) {
+    signal.throwIfAborted();
+    const copy = store.temporary();
+    await copyFile(file, copy, constants.COPYFILE_FICLONE)
+      .then(() => renameSync(copy, file))
+      .finally(() => rmSync(copy, { force: true }));
+  }
+  rmSync(store.path(HAS_LINKS), { force: true });
+}
