@@ -147,9 +147,9 @@ export class JailSession {
   /** What a run that began on another machine had changed, which the jail's own record of it lacks. */
   async #changedEarlier(run: Run): Promise<{ runId: string; files: string[] }> {
     const each = this.parts.map(async ({ branch, copy }) => {
-      const { runId = '', tree = '' } = branch.checkout.checkpoint ?? {};
+      const { runId = '' } = branch.checkout.checkpoint ?? {};
       const files = run.runIds.includes(runId)
-        ? await copy.git.changed(branch.base.commit, tree)
+        ? await copy.git.changed(branch.base.commit, await copy.files.tree())
         : [];
       return files.slice(0, 10_000).map((it) => relative(this.#site.cwd, join(copy.folder, it)));
     });
