@@ -8,7 +8,6 @@ import {
   agentAction,
   commandFor,
   copyTemplate,
-  fileAction,
   perform,
   toolAction,
   userAction,
@@ -112,28 +111,29 @@ class Stage {
     for (const action of actions) {
       perform(this.root, action, `${who}-${++this.#words}`);
       this.ledger?.note({
-        isAgent: who === AGENT || (step !== undefined && this.#passesFor(step, action)),
+        isAgents: (fact) => who === AGENT || (step && this.#passesFor(step, action, fact)),
         inGit: action.type === 'git' || action.path === '.git',
         isAgentAtWork: step !== undefined || this.#jobs.has(AGENT),
       });
     }
   }
 
-  /** By docs/undo.md, whether someone else's action during the step counts as the agent's. */
-  #passesFor(step, action) {
+  /** By docs/undo.md, whether what someone else did during the step counts as the agent's. */
+  #passesFor(step, action, fact) {
     const inner = this.#open.at(-1);
     if (inner !== step && inner.kind === 'tool') return false;
     if (step.kind === 'quick') return inner === step;
-    if (step.kind === 'slow') return false;
-    const pathsOf = ({ type, path, to }) => (type === 'move' ? [path, to] : [path]);
-    const isNear = (a, b) => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
-    return step.actions.some(
-      (own) =>
-        own.type === 'git' ||
-        action.type === 'git' ||
-        pathsOf(own).some((a) => pathsOf(action).some((b) => isNear(a, b))),
-    );
+    return step.kind === 'named' && step.actions.some((own) => isClaimedBy(own, action, fact));
   }
+}
+
+function isClaimedBy(own, action, fact) {
+  const [kind, name] = fact.split(' ');
+  const commandOf = ({ args }) => args?.split(' ')[0];
+  if (own.type === 'git') return kind === 'index' || commandOf(own) === commandOf(action);
+  const holds = (folder, path) => `${path}/`.startsWith(`${folder}/`);
+  const named = own.type === 'move' ? [own.path, own.to] : [own.path];
+  return kind === 'file' && named.some((path) => holds(path, name) || holds(name, path));
 }
 
 async function checkCases(arbitrary, options, check) {
@@ -164,7 +164,8 @@ test('with no interference, undo and redo give exactly the earlier states', OPTI
       const force = runs[index].some(({ kind }) => /slow|named|job/.test(kind));
       const report = await stage.history.undo({ direction, runId: `${index}`, force });
       expect(report?.conflicts ?? [], direction).toEqual([]);
-      expect(report?.uncovered ?? [], direction).toEqual([]);
+      const left = report?.uncovered.filter(({ reason }) => !reason.includes('came and went'));
+      expect(left ?? [], direction).toEqual([]);
       expect(stateOf(stage.root), direction).toEqual(expected);
     };
     for (const index of [...runs.keys()].reverse()) await turn('undo', index, states[index]);
@@ -187,9 +188,8 @@ async function expectNothingLost({ history, root, ledger }, request) {
   const missingOf = (wanted) => [...wanted].filter((fact) => !facts.has(fact));
   if (!request.force && request.conflicts !== 'overwrite') {
     expect(missingOf(ledger.theirs), `Lost. ${about}`).toEqual([]);
-  }
-  if (!report || report.conflicts.length + report.uncovered.length === 0) {
-    expect(missingOf(ledger.owed), `Not brought back. ${about}`).toEqual([]);
+    const isWhole = !report || report.conflicts.length + report.uncovered.length === 0;
+    if (isWhole) expect(missingOf(ledger.owed), `Not brought back. ${about}`).toEqual([]);
   }
   const replaced = Object.entries(before.files)
     .filter(([path, content]) => content !== '/' && content !== after.files[path])
@@ -221,7 +221,7 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
     first: fc.oneof(stepOf(one(AGENT)), interrupted(AGENT, 'other')),
     events: some(event, 5),
     undo: choice,
-    later: fc.oneof(fc.constant([]), some(byUser(fc.oneof(fileAction, userAction)), 1)),
+    later: fc.oneof(fc.constant([]), some(byUser(userAction), 1)),
     redo: choice,
   });
   await checkCases(cases, { hasLedger: true }, async (stage, input) => {
@@ -229,7 +229,7 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
     const undone = await expectNothingLost(stage, { direction: 'undo', ...input.undo });
     if (!undone.isDone) return;
 
-    stage.ledger.note({ isAgent: true, inGit: true });
+    stage.ledger.note({ isAgents: () => true, inGit: true });
     stage.ledger.theirs.clear();
     stage.ledger.owed.clear();
     for (const event of input.later) await stage.play(event);

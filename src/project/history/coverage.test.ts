@@ -1,7 +1,9 @@
 // Everything is recorded but what a tool can make again, and what is not recorded is named.
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { inflateSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import {
@@ -82,7 +84,6 @@ describe('what a tool can make again', () => {
     ['my-env', { 'my-env/pyvenv.cfg': 'home = /usr/bin\n' }],
     ['dist', BUILT],
     ['target', { 'Cargo.toml': '', '.gitignore': '/target\n' }],
-    ['__pycache__', {}],
     ['tagged', { 'tagged/CACHEDIR.TAG': TAG }],
   ])('is not stored, and is named when it is removed: %s', async (folder, files) => {
     const project = historyOf(makeRepository());
@@ -136,6 +137,18 @@ describe('what a tool can make again', () => {
     expect(project.files()).toEqual(before);
   });
 
+  test('is not deleted where the agent moved it, as that is its only copy', async (context) => {
+    const project = historyWith({ 'node_modules/patched': 'P' });
+    const { birthtimeMs } = statSync(join(project.root, 'node_modules/patched'));
+    if (!birthtimeMs) context.skip('needs a file system that knows when a file was made');
+    // A file must be older than the step by a tick of the kernel's clock.
+    await sleep(100);
+    await project.script('mv node_modules/patched moved; echo more >> moved');
+    expect((await project.undo()).uncovered).toMatchObject([{ path: 'moved', canForce: true }]);
+    expect(project.files().moved).toBe('Pmore\n');
+    expect(contentsOf((await project.undo({ force: true })).backup)).toEqual({ moved: 'Pmore\n' });
+  });
+
   test('takes no file with it that the agent moved there', async () => {
     const project = historyWith({ a: 'A', 'node_modules/m': 'M' });
     await project.command('mv a node_modules/a');
@@ -165,6 +178,12 @@ describe('a credential folder', () => {
     expect(namedIn(await project.undo({ force: true })).join()).toContain(folder);
     expect(await isStored(project, ordinary)).toBe(true);
     expect(await isStored(project, secret)).toBe(false);
+  });
+
+  test('is among the paths that the sandbox must protect', async () => {
+    const project = historyWith({ 'deploy/.ssh/key': 'K', a: 'A' });
+    const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+    expect(value).toEqual([expect.stringContaining(join(project.root, 'deploy/.ssh'))]);
   });
 
   test('is recorded when git tracks it', async () => {
@@ -197,11 +216,11 @@ describe('an added folder', () => {
   });
 });
 
-test('a pipe is never read, and one that the agent removed is named', async () => {
+test('pipes and small caches are neither read nor named', async () => {
   const project = historyWith({ a: 'A' });
-  project.user('mkfifo kept gone');
-  await project.command('rm gone a');
-  expect(namedIn(await project.undo())).toEqual(['gone']);
+  project.user('mkfifo kept gone; mkdir __pycache__; touch __pycache__/a.pyc');
+  await project.command('rm -r gone a __pycache__');
+  expect(namedIn(await project.undo())).toEqual([]);
   expect(project.files()).toEqual({ a: 'A', kept: 'special' });
 });
 
@@ -210,6 +229,14 @@ test('a file that a file tool wrote outside the project is put back', async () =
   await project.write('../outside', 'agent');
   expect(pathsOf((await project.undo()).files)).toEqual(['../outside']);
   expect(project.user('cat ../outside')).toBe('O');
+});
+
+test.skipIf(process.getuid() === 0)('the sandbox must protect what cannot be read', async () => {
+  const project = historyWith({ file: 'F', 'folder/in': 'I', a: 'A' });
+  project.user('chmod 0 file folder');
+  const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+  project.user('chmod 700 file folder');
+  expect(value.toSorted()).toEqual(['file', 'folder'].map((it) => join(project.root, it)));
 });
 
 test('what the agent made unreadable is not lost', async () => {

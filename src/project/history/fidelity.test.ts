@@ -213,7 +213,9 @@ describe('after an earlier command, a change is seen when it', () => {
     await project.command('true');
     await project.restart();
     await project.script('echo x | tee two/deep/c two/deep/new');
-    expect(pathsOf((await project.undo()).files)).toEqual(['two/deep/c', 'two/deep/new']);
+    // With the clock ahead, a new file seems older than its step, and is uncertain.
+    const { files } = await project.undo({ force: true });
+    expect(pathsOf(files)).toEqual(['two/deep/c', 'two/deep/new']);
   });
 });
 

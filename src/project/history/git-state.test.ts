@@ -127,6 +127,26 @@ test('a repository that the user made after the agent removed the old one keeps 
   expect(project.git().damage).toEqual([]);
 });
 
+test('a repository that the user has repacked is not left half removed by redo', async () => {
+  const project = livedIn();
+  await project.command('rm -rf .git');
+  await project.undo();
+  project.user('git gc -q');
+  const whole = project.git();
+  await project.redo();
+  expect(['no repository', whole]).toContainEqual(project.git());
+});
+
+test('a commit that the user made after the undo survives the redo of rm -rf .git', async () => {
+  const project = livedIn();
+  await project.command('rm -rf .git');
+  await project.undo();
+  project.user('git commit -qam Mine');
+  const mine = project.git();
+  await project.redo();
+  expect(project.git()).toEqual(mine);
+});
+
 test('the report and its preview say where a branch is back at', async () => {
   const project = livedIn();
   const change = `branch wip is back at ${commitOf(project, 'wip').slice(0, 7)}`;

@@ -141,6 +141,16 @@ describe('during a long command', () => {
     expect(project.files().a).toBe('user\n');
   });
 
+  test("the user's switch to a branch that the command only mentions stays", async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    project.user('git switch -qc wip; echo wip > a; git commit -qam Wip; git switch -q main');
+    const scope = { command: 'git log wip; npm test', cwd: project.root };
+    await slowly(() => project.step(scope, () => project.user('git switch -q wip')));
+    const mine = [project.files(), project.git()];
+    await project.undo();
+    expect([project.files(), project.git()]).toEqual(mine);
+  });
+
   test('an uncertain commit is taken back by force', async () => {
     const project = historyOf(makeRepository({ a: 'A' }));
     const before = [project.files(), project.git()];
@@ -162,6 +172,15 @@ describe('during a long command', () => {
       expect([project.files(), project.git()]).toEqual(before);
     },
   );
+});
+
+test.each([
+  ['a command that sleeps', 'sleep 0; ./script.sh', {}],
+  ['a command that waited for the user', 'npm test', { hasWaited: () => true }],
+])('%s is never quick, however soon it ends', async (_what, command, owner) => {
+  const project = historyWith();
+  await project.step({ command, cwd: project.root }, () => project.user('touch whose'), owner);
+  expect(uncertainIn(await project.undo())).toEqual(['whose']);
 });
 
 describe('beside another thread', () => {
@@ -189,6 +208,31 @@ describe('beside another thread', () => {
     expect(uncertainIn(await project.undo({ threadId: 'A' }))).toEqual(['whose']);
     await project.undo({ threadId: 'B' });
     expect(project.files()).toEqual({ whose: '' });
+  });
+
+  test('a removed repository that came back by force is removed again by redo', async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    const before = project.git();
+    const endA = await startCommand(project, 'rm -rf .git', A);
+    project.user('rm -rf .git');
+    await project.script('touch b', B);
+    await endA();
+    await project.script('git status || true', A);
+    await project.undo({ threadId: 'A', ...FORCE });
+    expect(project.git()).toEqual(before);
+    await project.redo();
+    expect(project.git()).toBe('no repository');
+  });
+
+  test('staged work comes back though another thread pruned meanwhile', async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    project.user('echo stashed > a; git stash -q; echo staged > a; git add a');
+    const endA = await startCommand(project, SCRIPT.command, A);
+    project.user('git reset -q --hard');
+    await project.script('git gc -q --prune=now; git stash drop -q', B);
+    await endA();
+    await project.undo({ threadId: 'A' });
+    expect(project.git().damage).toEqual([]);
   });
 
   test("a command does not take back what the other's file tool wrote meanwhile", async () => {
