@@ -31,16 +31,18 @@ test("prose, and the user's own changes, call for no detected check", async () =
   expect((await plan()).checks).toMatchObject([{ command: 'npm test', timeoutSeconds: 600 }]);
 });
 
-test('what a background job changes is checked, and undo says that it misses it', async () => {
+test('what a background job changes is checked, and undo names it as uncertain', async () => {
   const { root, plan, run, project } = open({ 'package.json': manifest, '.gitignore': 'go' });
   await run('until test -e go; do sleep 0.02; done; touch late.js', { background: true });
   expect(await plan()).toMatchObject({ checks: [], reason: WHY_NONE.unchanged });
   writeFiles(root, { go: '' });
   await fileAppears(root, 'late.js');
   expect((await plan()).checks).toMatchObject([{ command: 'npm test' }]);
-  expect((await project.undo({ direction: 'undo' })).uncovered).toEqual([
-    { path: '.', reason: expect.stringContaining('background') },
-  ]);
+  expect((await project.undo({ direction: 'undo' })).uncovered).toContainEqual({
+    path: 'late.js',
+    reason: expect.stringContaining('background'),
+    canForce: true,
+  });
 });
 
 test.each([

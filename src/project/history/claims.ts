@@ -68,7 +68,11 @@ export function claimsRef({ gitWords }: Claims, { name, note = 'branch' }: RefCh
   const [, action = '', detail = ''] = /^([\w-]*)[^:]*(?:: (.*))?/s.exec(note) ?? [];
   const words = detail.trim().split(/\s+/);
   if (action === 'branch') return gitWords.includes(name.replace(/^refs\/\w+\//, ''));
-  if (action === 'checkout' || action === 'reset') return gitWords.includes(words.at(-1) ?? '');
+  if (action === 'checkout' || action === 'reset') {
+    const isRun =
+      gitWords.includes(action) || (action === 'checkout' && gitWords.includes('switch'));
+    return isRun && gitWords.includes(words.at(-1) ?? '');
+  }
   if (action !== 'commit') return gitWords.includes(action);
   if (note.startsWith('commit (amend)')) return gitWords.includes('--amend');
   return ` ${gitWords.join(' ')} `.includes(` ${words.join(' ')} `);

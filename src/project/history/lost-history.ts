@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { objectName } from '../../workspace/snapshots/git-layout.js';
-import { sizesOf, userGit } from '../../workspace/snapshots/run-git.js';
+import { type Git, sizesOf, userGit } from '../../workspace/snapshots/run-git.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { Planning } from './planning.js';
 
@@ -19,7 +19,7 @@ export async function losesHistory(
   );
   const objects = changes.filter(({ before }) => before?.kind === 'object');
   const fileOf = await planning.extract(
-    [...logs, ...objects].flatMap(({ path, before, after }) =>
+    logs.flatMap(({ path, before, after }) =>
       [before, after].map((version) => ({ path, version })),
     ),
   );
@@ -30,17 +30,24 @@ export async function losesHistory(
   if (objects.some(({ after }) => after)) return true;
 
   const git = userGit(repository, planning.store.env);
+  const ids = await idsInObjectFiles(planning, git, objects);
+  return ids.size > 0 && (await sizesOf(git, ids)).size < ids.size;
+}
+
+/** The objects that the loose files and packs among these changes held before them. */
+export async function idsInObjectFiles(
+  planning: Planning,
+  git: Git,
+  changes: readonly Change[],
+): Promise<Set<string>> {
   const ids: string[][] = [];
-  for (const { path, before } of objects) {
+  for (const { path, before } of changes.filter((it) => it.before?.kind === 'object')) {
     const name = objectName(path) ?? '';
+    const index = name.endsWith('.idx') && (await planning.fileOf(path, before));
     if (!name.startsWith('pack/')) ids.push([name.replace('/', '')]);
-    else if (before && name.endsWith('.idx')) {
-      const listed = await git(['show-index'], {
-        input: readFileSync(fileOf(path, before), 'latin1'),
-      });
-      ids.push(listed.match(/[\da-f]{40,}/g) ?? []);
-    }
+    if (!index) continue;
+    const listed = await git(['show-index'], { input: readFileSync(index, 'latin1') });
+    ids.push(listed.match(/[\da-f]{40,}/g) ?? []);
   }
-  const all = new Set(ids.flat());
-  return all.size > 0 && (await sizesOf(git, all)).size < all.size;
+  return new Set(ids.flat());
 }

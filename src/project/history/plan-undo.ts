@@ -11,8 +11,9 @@ import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { type PassingVersion, passingVersions } from './backups.js';
 import { databaseOf } from './databases.js';
 import { type FilePlan, planFiles } from './plan-files.js';
-import { RepositoryUndo } from './plan-repository.js';
+import { planRepository } from './plan-repository.js';
 import type { Planning } from './planning.js';
+import { RepositoryWork } from './repository-work.js';
 import { describeUncertain, select } from './selection.js';
 import { byRepository, joinWork, type Work } from './work.js';
 
@@ -46,9 +47,13 @@ export async function planUndo(
   const { chosen, rest } = select(root, work, request, onlyAsked);
   const repositories = [];
   for (const [folder, part] of byRepository(chosen)) {
-    const undo = new RepositoryUndo(planning, folder, part);
-    const matters = (await undo.subjects()).length > 0;
-    repositories.push({ path: display(root, folder), matters, ...(await undo.plan()) });
+    const repository = new RepositoryWork(planning, folder, part);
+    const matters = (await repository.subjects()).length > 0;
+    repositories.push({
+      path: display(root, folder),
+      matters,
+      ...(await planRepository(repository)),
+    });
   }
   const plain = chosen.files.filter(({ repository }) => !repository);
   const choice = request.conflicts ?? (request.force ? 'overwrite' : undefined);

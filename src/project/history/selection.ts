@@ -18,8 +18,8 @@ import {
   joinChanges,
 } from '../../workspace/snapshots/version.js';
 import { databaseOf } from './databases.js';
-import { RepositoryUndo } from './plan-repository.js';
 import type { Planning } from './planning.js';
+import { RepositoryWork } from './repository-work.js';
 import {
   byRepository,
   type Doubt,
@@ -86,7 +86,7 @@ export async function describeUncertain(
     add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first.doubt);
   }
   for (const [folder, part] of byRepository(uncertain)) {
-    const subjects = await new RepositoryUndo(planning, folder, part).subjects();
+    const subjects = await new RepositoryWork(planning, folder, part).subjects();
     const doubt = (part.files[0] ?? part.refs[0])?.doubt;
     if (subjects.length > 0) add(display(root, folder), `${someOf(subjects, 3)} changed`, doubt);
   }

@@ -100,7 +100,7 @@ function candidatesFor({ store, logs }: Timeline, request: UndoRequest): Candida
   // Whoever asks for more on reading a report means that run, and not the one before it.
   const isFresh =
     last?.canGoOn &&
-    (runId ?? store.read(LAST_REPORTED)) === run?.runId &&
+    (runId ?? store.read(LAST_REPORTED) ?? run?.runId) === run?.runId &&
     own.every(({ actedAt }) => actedAt <= last.at);
   if (run && isFresh && (force || include.length > 0))
     return [{ run, work: last.left, goesOn: true }];

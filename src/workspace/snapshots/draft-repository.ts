@@ -128,13 +128,14 @@ export class DraftRepository {
   async recover(
     ids: readonly string[],
     present: Refs,
+    comingBack: ReadonlySet<string>,
   ): Promise<Map<BytePath, Version | undefined>> {
     const known = [...present.values()].flatMap(idsIn).map((id) => `^${id}`);
     const walk = ['rev-list', '--objects', '--no-object-names', '--missing=allow-any'];
     const input = toList([...ids, ...known]);
     const needed = fromList(await this.git([...walk, '--ignore-missing', '--stdin'], { input }));
     const found = await sizesOf(userGit(this.#real, this.#store.env), needed);
-    const lost = needed.filter((id) => !found.has(id));
+    const lost = needed.filter((id) => !found.has(id) && !comingBack.has(id));
     const files = new Map<BytePath, Version | undefined>();
     if (lost.length === 0) return files;
     const base = childOf(this.#folder, 'pack');

@@ -14,8 +14,8 @@ export const LIMITS = {
   /** A file this large is stored as a plain copy, which can be a reflink. */
   largeBytes: MEGABYTE,
   /** Git's object files are stored as hard links if one is this large, or there are this many. */
-  linkedBytes: 64 * MEGABYTE,
-  linkedObjects: 2_000,
+  linkedBytes: 256 * MEGABYTE,
+  linkedObjects: 10_000,
   /** Those links are later replaced by copies, unless all of git's objects are larger than this. */
   unlinkedBytes: 1_000 * MEGABYTE,
   /** What changes during a shorter command is taken for that command's work. */
