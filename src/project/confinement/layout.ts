@@ -1,5 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import { withGitFolders } from '../../workspace/git/common-folder.js';
+import { withGitFolders, worktreePointers } from '../../workspace/git/common-folder.js';
 import { isInside, realPath } from '../../workspace/paths.js';
 import { findTools } from '../../workspace/sandbox/home/find-tools.js';
 import type { Layout } from '../../workspace/sandbox/layout.js';
@@ -48,6 +48,11 @@ export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout
     .flatMap(namesOf)
     .filter((it) => isWritable(it) && !writable.includes(it));
 
+  // Or `git worktree prune` would forget the user's other worktrees, which the sandbox does not show.
+  const pointers = writable
+    .flatMap((folder) => [folder, join(folder, '.git')].flatMap(worktreePointers))
+    .filter((it) => !isWritable(it) && !secret.some((place) => isInside(place, it)));
+
   const { readOnly, hidden, ...own } = findTools({
     home: userHome,
     env,
@@ -56,7 +61,7 @@ export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout
   });
   return {
     writable,
-    readOnly: [...new Set([...guarded.filter(isReal), ...readOnly, ...readable])],
+    readOnly: [...new Set([...guarded.filter(isReal), ...pointers, ...readOnly, ...readable])],
     hidden: [
       ...new Set([
         ...secret.filter(isReal),

@@ -96,21 +96,11 @@ export async function noteCheckouts(line: StepLine, workTrees: WorkTrees): Promi
 }
 
 /** A line for the step's run, with no changes in it yet. */
-export function lineOf({ id, kind, began, ended, isQuick, isCheck, claims }: Step): StepLine {
+export function lineOf(step: Step): StepLine {
+  const { id, kind, command, began, ended, isQuick, isCheck, claims } = step;
   const runsGit = claims.gitWords.length > 0 || undefined;
-  return {
-    type: 'step',
-    id,
-    kind,
-    began,
-    ended,
-    isQuick,
-    isCheck,
-    runsGit,
-    files: [],
-    refs: [],
-    gaps: [],
-  };
+  const facts = { id, kind, command, began, ended, isQuick, isCheck, runsGit };
+  return { type: 'step', ...facts, files: [], refs: [], gaps: [] };
 }
 
 /** Those that name the change, or else all. Of each thread only its latest, so no change counts twice. */

@@ -9,7 +9,8 @@ import {
   onDisk,
   parentOf,
 } from '../../workspace/snapshots/byte-path.js';
-import { type Extracted, tryLink } from '../../workspace/snapshots/contents.js';
+import { type Extracted, isLarge, tryLink } from '../../workspace/snapshots/contents.js';
+import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Change, hasSameContent, type Version } from '../../workspace/snapshots/version.js';
@@ -29,7 +30,7 @@ export interface PassingVersion {
  */
 export function passingVersions(files: readonly FileWork[]): PassingVersion[] {
   const chains = groupBy(
-    files.filter(({ repository }) => !repository),
+    files.filter(({ repository, path }) => !repository && !databaseOf(path)),
     ({ path }) => path,
   );
   return [...chains].flatMap(([path, chain]) =>
@@ -58,6 +59,7 @@ export function backUp(
   for (const { path, before, after } of changes) {
     if ((before?.kind !== 'file' && before?.kind !== 'link') || hasSameContent(before, after))
       continue;
+    if (isLarge(store, before.id) && tryLink(contentOf(path, before), placeFor(path))) continue;
     // The file itself is about to lose its name in the project, so it can move here at no cost.
     const isOnlyName = before.kind === 'file' && lstatIfPresent(onDisk(path))?.nlink === 1;
     if (isOnlyName && tryLink(onDisk(path), placeFor(path))) continue;

@@ -1,11 +1,11 @@
 // Decides which of the changes during a step are surely the agent's. docs/undo.md states the rules.
 import { below } from '../../workspace/snapshots/byte-path.js';
+import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { roleOf } from '../../workspace/snapshots/git-layout.js';
 import { isHead, isRemote, STASH } from '../../workspace/snapshots/refs.js';
-import { EMPTY_FILE } from '../../workspace/snapshots/version.js';
-import { databaseOf } from './databases.js';
+import { EMPTY_FILE, isSame } from '../../workspace/snapshots/version.js';
 import type { StepLine } from './run-log.js';
-import { type Doubt, groupBy, type Work } from './work.js';
+import { type Doubtful, groupBy, type Work } from './work.js';
 
 /** How far a file's time may lie outside its command's, as clocks differ. */
 const SLACK_MS = 250;
@@ -18,6 +18,7 @@ type Seen = SeenFile | SeenRef;
 
 /** What all the lines of one step say of it. */
 interface Facts {
+  kind?: StepLine['kind'];
   began: number;
   ended: number;
   isQuick: boolean;
@@ -26,10 +27,10 @@ interface Facts {
 
 export function judgeSteps(lines: readonly StepLine[]): Work {
   const sure = new Set([...groupBy(lines, ({ id }) => id).values()].flatMap(sureChanges));
-  const judged = <T extends Seen>({ kind }: StepLine, seen: T): T & { doubt?: Doubt } => {
+  const judged = <T extends Seen>({ kind, command }: StepLine, seen: T): T & Doubtful => {
     if ('path' in seen && seen.isMovedIn && !seen.repository) return { ...seen, doubt: 'moved' };
     if (sure.has(seen) || kind === 'tool') return seen;
-    return { ...seen, doubt: seen.isShared ? 'shared' : kind };
+    return { ...seen, doubt: seen.isShared ? 'shared' : kind, command };
   };
   const authorOf = ({ kind, isCheck }: StepLine) => {
     if (kind === 'tool') return { by: kind };
@@ -47,6 +48,7 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
 function sureChanges(lines: readonly StepLine[]): Seen[] {
   const last = lines.findLast(({ ended }) => ended !== undefined);
   const facts: Facts = {
+    kind: lines.at(-1)?.kind,
     began: (last ?? lines[0])?.began ?? 0,
     ended: last?.ended ?? Infinity,
     isQuick: lines.some(({ isQuick }) => isQuick),
@@ -64,15 +66,15 @@ function sureChanges(lines: readonly StepLine[]): Seen[] {
   // If the user has switched branches, the files that came and went belong to the other branch.
   const sure = new Set(inGit);
   const mayHaveSwitched = refs.some((it) => !sure.has(it) && (isHead(it.name) || it.isCheckedOut));
-  const chains = groupBy(filesIn.get(undefined) ?? [], ({ path }) => path);
-  const ofFiles = new Map(
-    [...chains].map(([path, it]) => [path, sureOfFile(it, facts, mayHaveSwitched)]),
-  );
-  const isInDoubt = (path = '') => ofFiles.get(path)?.length !== chains.get(path)?.length;
-  // A database's journal is only as sure as the database.
-  const files = [...ofFiles].flatMap(([path, changes]) =>
-    databaseOf(path) !== path && isInDoubt(databaseOf(path)) ? [] : changes,
-  );
+  // A database is only as sure as its journal, and the other way round.
+  const units = groupBy(filesIn.get(undefined) ?? [], ({ path }) => databaseOf(path) ?? path);
+  const files = [...units.values()].flatMap((unit) => {
+    const changes = unit.filter(({ before, after }) => !isSame(before, after));
+    const chains = [...groupBy(changes, ({ path }) => path).values()];
+    const certain = chains.flatMap((chain) => sureOfFile(chain, facts, mayHaveSwitched));
+    if (certain.length === changes.length) return unit;
+    return unit.length === chains[0]?.length ? certain : [];
+  });
   return [...inGit, ...files];
 }
 
@@ -105,10 +107,16 @@ function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
   if ([...files, ...refs].some(({ isShared }) => isShared)) return [];
   const isQuick = facts.isQuick && files.every((it) => isIndex(it) || cameDuring(it, facts));
   const isExplained = (ref: SeenRef) => ref.isNamed || isRemote(ref.name) || isRemoval(ref);
-  const isDestruction = files.every(({ after }) => !after) && refs.every(isRemoval);
+  const isDestruction =
+    files.every(({ after }) => !after) &&
+    refs.every(isRemoval) &&
+    (facts.kind === 'command' || refs.some(({ name }) => name === 'HEAD'));
   if (isQuick || isDestruction || (facts.runsGit && refs.every(isExplained)))
     return [...files, ...refs];
-  return refs.filter((ref) => isRemoval(ref) && !isRemote(ref.name) && !isHead(ref.name));
+  // A job cannot write to git's folder in the sandbox, and a killed step is long over.
+  if (facts.kind !== 'command') return [];
+  const last = new Map(refs.map((ref) => [ref.name, ref]));
+  return [...last.values()].filter((it) => isRemoval(it) && !isRemote(it.name) && !isHead(it.name));
 }
 
 /** A snapshot that takes long, or waits for the lock, also finds what came before or after the command. */

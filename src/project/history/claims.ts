@@ -65,6 +65,11 @@ export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
 /** Whether the command says what the reflog says: the commit's subject, or the checkout's target. */
 export function claimsRef({ gitWords }: Claims, { name, note = 'branch' }: RefChange): boolean {
   if (name === STASH) return gitWords.includes('stash');
+  if (name === 'HEAD' && gitWords.includes('init') && !note.includes('checkout: ')) return true;
+  return note.split('\n').every((entry) => explains(gitWords, name, entry));
+}
+
+function explains(gitWords: readonly string[], name: string, note: string): boolean {
   const [, action = '', detail = ''] = /^([\w-]*)[^:]*(?:: (.*))?/s.exec(note) ?? [];
   const words = detail.trim().split(/\s+/);
   if (action === 'branch') return gitWords.includes(name.replace(/^refs\/\w+\//, ''));

@@ -14,7 +14,7 @@ const LEASE_MS = 60 * 60 * 1000;
 /** A call of the agent's, or a job that one left, which may be changing files right now. */
 export interface Step
   extends RunId,
-    Pick<StepLine, 'id' | 'kind' | 'began' | 'ended' | 'isQuick' | 'isCheck'> {
+    Pick<StepLine, 'id' | 'kind' | 'command' | 'began' | 'ended' | 'isQuick' | 'isCheck'> {
   /** The folders in which a command or a job may change anything. */
   roots: readonly BytePath[];
   claims: Claims;

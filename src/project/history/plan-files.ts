@@ -11,7 +11,7 @@ import {
   joinChanges,
   type Version,
 } from '../../workspace/snapshots/version.js';
-import { keepDatabasesWhole } from './databases.js';
+import { planDatabases } from './plan-databases.js';
 import type { Planning } from './planning.js';
 
 interface Conflict {
@@ -58,7 +58,7 @@ export async function planFiles(
     plan.changes.set(path, { path, before: now, after: version, repository, head });
     if (isMerged) plan.merged.add(path);
   }
-  await keepDatabasesWhole(planning, plan, chains, choice);
+  await planDatabases(planning, plan, reverted, choice);
   keepFilledFolders(planning, plan);
   await addMissingFolders(planning, plan);
   return plan;

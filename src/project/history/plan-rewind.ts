@@ -5,7 +5,9 @@ import {
   compareRefs,
   idsIn,
   isCheckedOut,
+  isHead,
   isRemote,
+  type RefChange,
   type Refs,
   resolve,
   targetOf,
@@ -40,13 +42,18 @@ export async function planRewind(repository: RepositoryWork, now: Refs): Promise
   const tips = [...refs.map(({ after }) => after), ...left.refs.map(({ before }) => before)];
   const objects = await planObjects(repository, [...tips.flatMap(idsIn), ...indexes.ids], now);
   const parts = [indexes, objects, await planOtherFiles(repository)];
+  const told = refs
+    .filter(({ name }) => !isRemote(name))
+    .sort((a, b) => Number(isHead(b.name)) - Number(isHead(a.name)));
+  const isTag = ({ name }: RefChange) => name.startsWith('refs/tags/');
   const reasons = [...held.values()].filter(Boolean);
   return {
     files: [...refFiles, ...parts.flatMap(({ files }) => files)],
     refs,
     done: [
-      ...refs.filter(({ name }) => !isRemote(name)).map(describeChange),
+      ...told.filter((it) => !isTag(it)).map(describeChange),
       ...parts.flatMap(({ done }) => done),
+      ...told.filter(isTag).map(describeChange),
     ],
     held:
       reasons.length === 0 && indexes.isHeld
@@ -125,7 +132,7 @@ async function planIndexes(
       chains.get(path) ?? [],
     );
     const back = await repository.changeBackTo(path, version);
-    if (await isRestaged(planning, git, back)) part.done.push(`${STAGED} is as before`);
+    if (await isRestaged(planning, git, back)) part.done.push(`${STAGED} is restored`);
     part.files.push({ ...back, head: resolve(now, head) });
     part.ids = part.ids.concat(ids);
   }
@@ -140,7 +147,7 @@ async function planObjects(repository: RepositoryWork, needed: string[], now: Re
     const isLost = found ? before?.kind === 'object' && !hasSameContent(found, before) : before;
     if (isLost) files.push(await repository.changeBackTo(path, before));
   }
-  const done = files.every(isFolderChange) ? [] : ['lost objects are back'];
+  const done = files.every(isFolderChange) ? [] : ['deleted commits and contents are restored'];
   if (needed.length === 0) return { files, done };
   const restored = await idsInObjectFiles(repository.planning, repository.git, files);
   for (const [path, version] of await (await repository.draft).recover(needed, now, restored)) {
@@ -161,7 +168,7 @@ async function planOtherFiles(repository: RepositoryWork): Promise<Part> {
     part.files.push(...(repository.chains.get(change.path) ?? []));
     if (isFolderChange(change) || hasSameContent(await repository.now(change.path), change.before))
       continue;
-    part.done.push(`${repository.shortName(change)} is as before`);
+    part.done.push(`${repository.shortName(change)} is restored`);
   }
   return part;
 }

@@ -1,6 +1,7 @@
 // Works out all that taking back some work would do, and puts it into words. It changes nothing.
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
 import { type BytePath, byPath, display, parentOf } from '../../workspace/snapshots/byte-path.js';
+import { databaseOf } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
   type Gap,
@@ -9,13 +10,12 @@ import {
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { type PassingVersion, passingVersions } from './backups.js';
-import { databaseOf } from './databases.js';
 import { type FilePlan, planFiles } from './plan-files.js';
 import { planRepository } from './plan-repository.js';
 import type { Planning } from './planning.js';
 import { RepositoryWork } from './repository-work.js';
 import { describeUncertain, select } from './selection.js';
-import { byRepository, joinWork, type Work } from './work.js';
+import { byRepository, filterWork, type Work } from './work.js';
 
 const NOT_RECORDED: Record<Gap['why'], string> = {
   generated: 'it was changed or removed, and is not recorded since a tool can make it again',
@@ -69,7 +69,10 @@ export async function planUndo(
       conflicts.has(change.path) ||
       isFolderChange(change)) &&
     !files.changes.has(change.path);
-  const kept: Work = { files: plain.filter(isKept), refs: [], gaps: work.gaps };
+  const stays = new Set([
+    ...plain.filter(isKept),
+    ...[rest, ...repositories.map(({ left }) => left)].flatMap((it) => [...it.files, ...it.refs]),
+  ]);
   const passing = onlyAsked ? [] : passingVersions(work.files);
   const uncovered = [
     ...repositories.flatMap(({ path, held }) => held.map((reason) => ({ path, reason }))),
@@ -80,7 +83,7 @@ export async function planUndo(
   const changes = [...files.changes.values()].sort(byPath);
   return {
     changes: { files: changes, refs: repositories.flatMap(({ refs }) => refs), gaps: [] },
-    left: joinWork(kept, rest, ...repositories.map(({ left }) => left)),
+    left: { ...filterWork(work, (change) => stays.has(change)), gaps: work.gaps },
     passing,
     report: {
       files: describeFiles(root, changes, files),

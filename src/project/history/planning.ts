@@ -5,7 +5,7 @@ import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { type Extracted, extract } from '../../workspace/snapshots/contents.js';
 import { DraftRepository, refFiles } from '../../workspace/snapshots/draft-repository.js';
 import { roomFor } from '../../workspace/snapshots/garbage.js';
-import { Present } from '../../workspace/snapshots/restore.js';
+import { type KnownVersion, Present } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Version } from '../../workspace/snapshots/version.js';
 
@@ -17,8 +17,9 @@ export class Planning {
     readonly store: SnapshotStore,
     readonly direction: UndoRequest['direction'],
     private readonly folder: string,
+    known?: KnownVersion,
   ) {
-    this.present = new Present(store);
+    this.present = new Present(store, known);
   }
 
   extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<Extracted> {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import { sizeInWords, someOf } from '../../core/wording.js';
 import { toByteString } from '../../workspace/byte-string.js';
@@ -24,6 +25,8 @@ import type { Action, Command, Owner, Recorded } from './history.js';
 import type { Step } from './open-steps.js';
 import type { Timeline } from './timeline.js';
 
+const MAX_SHOWN = 40;
+
 /** Runs the agent's calls as steps of the timeline, and asks first where that cannot be done. */
 export class Recorder {
   /** The runs of which a step went unrecorded. */
@@ -48,7 +51,12 @@ export class Recorder {
   ): Promise<Recorded<T>> {
     const timeline = this.#timeline;
     const { roots } = coverage;
-    const step = newStep(owner, { kind: 'command', roots, claims: claimsOf(command, cwd) });
+    const step = newStep(owner, {
+      kind: 'command',
+      roots,
+      claims: claimsOf(command, cwd),
+      command: preview(command, MAX_SHOWN) || undefined,
+    });
     const warnings: string[] = [];
     const begin = async (): Promise<void> => {
       const known = this.#accepted.get(owner.runId);
@@ -206,7 +214,7 @@ export class Recorder {
 
 function newStep(
   { threadId, runId, isCheck }: Owner,
-  rest: Pick<Step, 'kind' | 'roots' | 'claims'>,
+  rest: Pick<Step, 'kind' | 'roots' | 'claims' | 'command'>,
 ): Step {
   return { id: randomUUID(), threadId, runId, isCheck, began: Date.now(), ...rest };
 }

@@ -18,6 +18,8 @@ import { type FileWork, groupBy, type RefWork, type Work } from './work.js';
 
 export const STAGED = 'what is staged';
 
+const UNFINISHED = /^(worktrees\/[^/]+\/)?([A-Z_]+$|(rebase-\w+|sequencer)\/)/;
+
 /** The part of a run's work that lies in one git folder. */
 export class RepositoryWork {
   readonly chains: Map<BytePath, FileWork[]>;
@@ -84,9 +86,10 @@ export class RepositoryWork {
     return below(this.folder, path);
   }
 
-  /** For the user: `config`, `hooks/pre-commit` or `rebase-merge`. */
+  /** For the user, such as `config` or `hooks/pre-commit`. */
   shortName({ path }: Change): string {
     const name = this.nameOf(path);
-    return fromByteString(name.startsWith('hooks/') ? name : (name.split('/')[0] ?? name));
+    if (UNFINISHED.test(name)) return 'the state of merging or rebasing';
+    return name.startsWith('worktrees/') ? 'the list of worktrees' : fromByteString(name);
   }
 }

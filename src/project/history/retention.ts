@@ -18,6 +18,7 @@ import { type Change, joinChanges } from '../../workspace/snapshots/version.js';
 import { passingVersions, removeOldBackups } from './backups.js';
 import { hasJournal } from './journal.js';
 import type { OpenSteps } from './open-steps.js';
+import { databaseVersions } from './plan-databases.js';
 import type { RecordedRun, RunLogs } from './run-log.js';
 import type { Work } from './work.js';
 
@@ -112,6 +113,7 @@ function neededChanges(store: SnapshotStore, { files }: Work): Change[] {
   const choices = [files, files.filter(({ doubt }) => doubt), files.filter(({ doubt }) => !doubt)];
   return [
     ...choices.flatMap((chosen) => [...joinChanges(chosen).values()].flat()),
+    ...choices.flatMap(databaseVersions),
     ...passingVersions(files)
       .filter(({ version }) => !isLarge(store, version.id))
       .map(({ path, version }) => ({ path, before: version })),

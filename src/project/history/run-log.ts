@@ -56,6 +56,8 @@ const StepLine = z.object({
   began: z.number(),
   /** On the lines that were written after its end. Only they have the exact `began`. */
   ended: z.number().optional(),
+  /** The start of its command line. */
+  command: text,
   isQuick: flag,
   isCheck: flag,
   runsGit: flag,
@@ -77,8 +79,8 @@ const StepLine = z.object({
 const doubt = z.enum(DOUBTS).optional();
 
 const StoredWork = z.object({
-  files: z.array(Change.extend({ doubt, by: z.enum(['tool', 'check']).optional() })),
-  refs: z.array(RefChange.extend({ doubt })),
+  files: z.array(Change.extend({ doubt, command: text, by: z.enum(['tool', 'check']).optional() })),
+  refs: z.array(RefChange.extend({ doubt, command: text })),
   gaps: Gaps,
 });
 

@@ -11,31 +11,34 @@ import {
   parentOf,
   upFrom,
 } from '../../workspace/snapshots/byte-path.js';
+import { databaseOf } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
   isFolderChange,
   isSame,
   joinChanges,
 } from '../../workspace/snapshots/version.js';
-import { databaseOf } from './databases.js';
 import type { Planning } from './planning.js';
 import { RepositoryWork } from './repository-work.js';
 import {
   byRepository,
-  type Doubt,
+  type Doubtful,
   type FileWork,
   filterWork,
   type RefWork,
   type Work,
 } from './work.js';
 
-const WHEN: Record<Doubt, string> = {
-  command: 'while a command ran, perhaps by you',
-  job: 'while a background job ran, perhaps by you',
-  killed: 'after Tenon was stopped in a step, perhaps by you',
-  moved: 'by a move from a place that is not recorded, so it may be the only copy',
-  shared: 'while another thread or worktree was at work too',
-};
+function describeDoubt({ doubt = 'command', command }: Doubtful): string {
+  const name = command ? `\`${command}\`` : '';
+  return {
+    command: `while ${name || 'a command'} ran, perhaps by you`,
+    job: `while ${name ? `the background job ${name}` : 'a background job'} ran, perhaps by you`,
+    killed: 'after Tenon was stopped in a step, perhaps by you',
+    moved: 'by a move from a place that is not recorded, so it may be the only copy',
+    shared: 'while another thread or worktree was at work too',
+  }[doubt];
+}
 
 /** With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too. */
 export function select(
@@ -44,7 +47,11 @@ export function select(
   { force, include = [] }: UndoRequest,
   onlyAsked: boolean,
 ): { chosen: Work; rest: Work } {
-  const asked = new Set(include.map((it) => toByteString(posix.resolve(fromByteString(root), it))));
+  const asked = new Set(
+    include
+      .map((it) => toByteString(posix.resolve(fromByteString(root), it)))
+      .map((path) => databaseOf(path) ?? path),
+  );
   const placeOf = (it: FileWork | RefWork) => it.repository ?? ('path' in it ? it.path : '');
   const places = new Set([...work.files, ...work.refs].map(placeOf));
   for (const path of asked) {
@@ -75,20 +82,20 @@ export async function describeUncertain(
   const chains = joinChanges(uncertain.files.filter(({ repository }) => !repository));
   const folders = foldersAbove([...uncertain.files].filter(({ path }) => chains.has(path)));
   const found: LeftAlone[] = [];
-  const add = (path: string, what: string, doubt: Doubt = 'command') =>
-    found.push({ path, reason: `${what} ${WHEN[doubt]}`, canForce: true });
+  const add = (path: string, what: string, change: Doubtful = {}) =>
+    found.push({ path, reason: `${what} ${describeDoubt(change)}`, canForce: true });
 
   for (const [path, [first]] of [...chains].sort()) {
     if (!first || (comesOrGoes(first) && folders.has(path))) continue;
     const now = planned.has(path) ? planned.get(path)?.after : await planning.present.at(path);
     if (isSame(now, first.before)) continue;
     const verb = first.before ? (now ? 'changed' : 'removed') : 'created';
-    add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first.doubt);
+    add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first);
   }
   for (const [folder, part] of byRepository(uncertain)) {
     const subjects = await new RepositoryWork(planning, folder, part).subjects();
-    const doubt = (part.files[0] ?? part.refs[0])?.doubt;
-    if (subjects.length > 0) add(display(root, folder), `${someOf(subjects, 3)} changed`, doubt);
+    const change = part.refs[0] ?? part.files[0];
+    if (subjects.length > 0) add(display(root, folder), `${someOf(subjects, 3)} changed`, change);
   }
   return found;
 }

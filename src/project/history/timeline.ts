@@ -176,9 +176,8 @@ export class Timeline {
   }
 
   /** What its command line names says little about all the time that a job goes on for. */
-  #openJob({ threadId, runId, roots, began, isCheck }: Step, isRunning: () => boolean): void {
-    const [id, claims] = [randomUUID(), NO_CLAIMS];
-    const job: Step = { id, kind: 'job', threadId, runId, roots, began, isCheck, claims };
+  #openJob({ ended, isQuick, ...step }: Step, isRunning: () => boolean): void {
+    const job: Step = { ...step, id: randomUUID(), kind: 'job', claims: NO_CLAIMS };
     this.steps.add(job);
     this.#jobs.set(job, isRunning);
   }

@@ -39,7 +39,12 @@ export async function undoRun(
     await timeline.catchUp().catch(unlessTooLarge);
     for (const candidate of candidatesFor(timeline, request)) {
       const report = await store.withFolder((folder) =>
-        attempt(timeline, new Planning(store, request.direction, folder), candidate, request),
+        attempt(
+          timeline,
+          new Planning(store, request.direction, folder, timeline.tracker.largeVersion),
+          candidate,
+          request,
+        ),
       );
       if (!report) continue;
       store.write(LAST_REPORTED, report.runId);
@@ -79,7 +84,7 @@ async function reportUnfinished(
     files: describeFiles(store.root, changes),
     git: [...repositories].map((it) => ({
       path: display(store.root, it),
-      change: 'it is as before',
+      change: 'the repository is restored',
     })),
     conflicts: [],
     uncovered: [],

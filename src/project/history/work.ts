@@ -8,8 +8,14 @@ import type { Change, Gap } from '../../workspace/snapshots/version.js';
 export const DOUBTS = ['command', 'job', 'killed', 'shared', 'moved'] as const;
 export type Doubt = (typeof DOUBTS)[number];
 
-export type FileWork = Change & { doubt?: Doubt; by?: 'tool' | 'check' };
-export type RefWork = RefChange & { doubt?: Doubt };
+export interface Doubtful {
+  doubt?: Doubt;
+  /** The start of the command line during which it came. */
+  command?: string;
+}
+
+export type FileWork = Change & Doubtful & { by?: 'tool' | 'check' };
+export type RefWork = RefChange & Doubtful;
 
 /** Changes in the order in which they were made. */
 export interface Work {

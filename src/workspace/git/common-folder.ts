@@ -1,11 +1,22 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { lstatIfPresent } from '../files/folders.js';
 import { isFolder, isInside, realPath } from '../paths.js';
 import { pointer } from './head.js';
 
 /** These folders, and those elsewhere that a commit in one of them writes to. */
 export function withGitFolders(folders: readonly string[]): string[] {
   return [...new Set([...folders, ...folders.flatMap((it) => outsideGitFolder(it) ?? [])])];
+}
+
+/** The `.git` files of a repository's linked worktrees. Without its own, git takes one for deleted. */
+export function worktreePointers(gitFolder: string): string[] {
+  const linked = join(gitFolder, 'worktrees');
+  return (isFolder(linked) ? readdirSync(linked) : []).flatMap((name) => {
+    const file = resolve(linked, name, pointer(join(linked, name, 'gitdir'), '') ?? '');
+    const isPointer = basename(file) === '.git' && lstatIfPresent(file)?.isFile();
+    return isPointer && outsideGitFolder(dirname(file)) === gitFolder ? [file] : [];
+  });
 }
 
 /**

@@ -8,6 +8,7 @@ import { messageOf, TenonError } from '../../core/errors.js';
 import { hasCode } from '../files/file-error.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, onDisk } from './byte-path.js';
+import { copyDatabase, mayBeLockedHere } from './databases.js';
 import { objectName } from './git-layout.js';
 import { LIMITS } from './limits.js';
 import { toList } from './run-git.js';
@@ -53,11 +54,13 @@ export async function storeFile(
     return { kind: 'link', id: storeBytes(store, fs.readlinkSync(file, 'buffer')), mode };
   }
   if (await mirrorObject(store, path, stats, sharing)) return { kind: 'object', mode };
-  if (stats.size < LIMITS.largeBytes) {
+  const isLarge = stats.size >= LIMITS.largeBytes;
+  if (!isLarge && !mayBeLockedHere(path)) {
     return { kind: 'file', id: storeBytes(store, readPlainFile(file)), mode };
   }
   // The copy is hashed, because the original may be changing.
-  const id = await withCopy(store, file, sharing.mustShare ?? false, async (copy) => {
+  const id = await withCopy(store, path, sharing.mustShare ?? false, async (copy) => {
+    if (!isLarge) return storeBytes(store, fs.readFileSync(copy));
     const id = await idOfFile(copy);
     fs.renameSync(copy, store.path('large', id));
     fs.utimesSync(store.path('large', id), new Date(), new Date());
@@ -91,7 +94,7 @@ async function mirrorObject(
   store.growth += Math.max(stats.size, BLOCK_BYTES);
   if (mayLink && tryLink(file, kept)) return true;
   if (stats.size < LIMITS.largeBytes) store.write(join(MIRROR, name), readPlainFile(file));
-  else await withCopy(store, file, mustShare, async (copy) => fs.renameSync(copy, kept));
+  else await withCopy(store, path, mustShare, async (copy) => fs.renameSync(copy, kept));
   return true;
 }
 
@@ -119,13 +122,14 @@ export function tryLink(existing: fs.PathLike, name: fs.PathLike): boolean {
 
 async function withCopy<T>(
   store: SnapshotStore,
-  file: fs.PathLike,
+  path: BytePath,
   mustShare: boolean,
   keep: (copy: string) => Promise<T>,
 ): Promise<T> {
   const copy = store.temporary();
   try {
-    await copyFile(file, copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
+    if (!mustShare && mayBeLockedHere(path)) await copyDatabase(path, copy, store.env);
+    else await copyFile(onDisk(path), copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
     fs.chmodSync(copy, 0o400);
     return await keep(copy);
   } finally {

@@ -1,5 +1,6 @@
 // Turns an update of the index into the changes that undo can take back, and the gaps that it cannot.
 import { type BytePath, below, nameOf, upFrom } from './byte-path.js';
+import { databaseOf, filesOf } from './databases.js';
 import { type Entry, type FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
 import { roleOf, worktreeOf } from './git-layout.js';
 import { type RefChange, resolve } from './refs.js';
@@ -59,10 +60,21 @@ export function describeUpdate(
     if (isSame(before, after) || entry?.kind === 'excluded') continue;
     files.push({ path, before, after, ...placeInGit(path, index, update) });
   }
+  files.push(...restOfDatabases(files, index));
   const strangers = [...scan.unread].filter(
     ([path, { ino }]) => !recordedInodes.has(ino) && !scan.hardLinks.has(path),
   );
   return { files, gaps, births: new Map(strangers.map(([path, it]) => [path, it.birthtimeMs])) };
+}
+
+/** The unchanged files of each database that has changed, as changes that change nothing. */
+function restOfDatabases(files: readonly Change[], index: FileIndex): Change[] {
+  const changed = new Set(files.map(({ path }) => path).filter(databaseOf));
+  const all = new Set([...changed].flatMap((path) => filesOf(databaseOf(path) ?? path)));
+  return [...all].flatMap((path) => {
+    const version = changed.has(path) ? undefined : versionOf(index.get(path));
+    return version ? { path, before: version, after: version } : [];
+  });
 }
 
 function placeInGit(

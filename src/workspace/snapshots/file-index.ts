@@ -30,6 +30,10 @@ export function timeOf({ mtimeMs, ctimeMs }: Status): number {
   return mtimeMs + ctimeMs;
 }
 
+export function isCurrent(entry: Entry | undefined, stats: Status): boolean {
+  return entry?.time === timeOf(stats) && entry.size === stats.size && entry.ino === stats.ino;
+}
+
 export function versionOf(entry: Entry | undefined): Version | undefined {
   if (!entry || isOmitted(entry.kind)) return undefined;
   return { kind: entry.kind, id: entry.id, mode: entry.mode };

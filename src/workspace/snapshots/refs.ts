@@ -24,7 +24,7 @@ export interface RefChange {
   name: string;
   before?: string;
   after?: string;
-  /** What the reflog says of it, such as `commit: Fix the parser`. */
+  /** What the reflog says of it, such as `commit: Fix the parser`, with a line for each entry. */
   note?: string;
   /** The oldest of the commits that came with this change, unless they were fetched. */
   firstCommit?: string;
@@ -83,7 +83,7 @@ export function isRemote(name: string): boolean {
 }
 
 export function isPush({ name, note }: RefChange): boolean {
-  return isRemote(name) && note === 'update by push';
+  return isRemote(name) && /^update by push$/m.test(note ?? '');
 }
 
 /** The ref that a symbolic value points to. */
@@ -137,8 +137,16 @@ export async function annotate(
   const remote = moved.filter(({ name }) => isRemote(name));
   await Promise.all(
     [...local, ...remote.slice(0, MAX_LOOKUPS)].map(async (change) => {
-      const args = ['log', '-g', '-1', '--format=%gs', fromByteString(change.name), '--'];
-      change.note = fromByteString((await ask(args)).trimEnd()) || undefined;
+      const args = ['log', '-g', '-100', '--format=%H %gs', fromByteString(change.name), '--'];
+      const entries = fromList(await ask(args));
+      const earlier = resolve(before, change.name);
+      const end = entries.findIndex(
+        (entry, position) => position > 0 && idsIn(entry)[0] === earlier,
+      );
+      const notes = entries
+        .slice(0, end === -1 ? undefined : end)
+        .map((it) => it.replace(/^\w+ /, ''));
+      change.note = fromByteString(notes.join('\n')) || undefined;
     }),
   );
   const fetched = remote.filter((it) => !isPush(it)).map((it) => it.after);

@@ -22,13 +22,19 @@ export class RestoreError extends Error {
   }
 }
 
+export type KnownVersion = (path: BytePath, stats: fs.Stats) => Version | undefined;
+
 /** Reads paths as they are now, stores their contents, and notices if one changes afterwards. */
 export class Present {
   readonly #store: SnapshotStore;
   readonly #seen = new Map<BytePath, { version?: Version; stamp?: string }>();
   readonly #listings = new Map<BytePath, Set<string>>();
 
-  constructor(store: SnapshotStore) {
+  /** `known` spares it a large file that is stored already. */
+  constructor(
+    store: SnapshotStore,
+    private readonly known?: KnownVersion,
+  ) {
     this.#store = store;
   }
 
@@ -37,7 +43,8 @@ export class Present {
       // By its exact name, which opening the path would not check where case does not count.
       const isThere = this.namesIn(parentOf(path)).has(nameOf(path));
       const stats = isThere ? lstatIfPresent(onDisk(path)) : undefined;
-      const version = stats && (await storeVersion(this.#store, path, stats));
+      const version =
+        stats && (this.known?.(path, stats) ?? (await storeVersion(this.#store, path, stats)));
       this.#seen.set(path, { version, stamp: stampOf(stats) });
     }
     return this.#seen.get(path)?.version;

@@ -4,7 +4,7 @@ import { hasCode } from '../files/file-error.js';
 import { isSettled } from '../files/folder-index.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
-import { type Entry, type FileIndex, isOmitted, timeOf } from './file-index.js';
+import { type Entry, type FileIndex, isCurrent, isOmitted, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
 import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './left-out.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
@@ -90,9 +90,7 @@ export class Scan {
 
   #visitFile(path: BytePath, stats: Stats, known: Entry | undefined): void {
     if (stats.nlink > 1 && !objectName(path)) this.hardLinks.add(path);
-    const isUnchanged =
-      known?.time === timeOf(stats) && known.size === stats.size && known.ino === stats.ino;
-    if (isUnchanged && known.kind !== 'excluded') return;
+    if (isCurrent(known, stats) && known?.kind !== 'excluded') return;
     if (known?.kind === 'folder') this.#forgetBelow(path);
     const guess = guessFile(path);
     if (guess) this.#guesses.set(path, guess);

@@ -1,12 +1,14 @@
 import { toByteString } from '../byte-string.js';
 import { type BytePath, isWithin, upFrom } from './byte-path.js';
+import { isLarge } from './contents.js';
 import { type Difference, describeUpdate, timesOf } from './difference.js';
-import { FileIndex, type Update, versionOf } from './file-index.js';
+import { FileIndex, isCurrent, type Update, versionOf } from './file-index.js';
 import { isGitFolder, possibleOwners } from './git-layout.js';
 import { takeIn } from './intake.js';
 import { LIMITS } from './limits.js';
 import { Pacer } from './pacer.js';
 import { annotate, compareRefs, type RefChange, readRefs } from './refs.js';
+import type { KnownVersion } from './restore.js';
 import { userGit } from './run-git.js';
 import { Scan, type ScanSetting } from './scan.js';
 import type { SnapshotStore } from './store.js';
@@ -80,6 +82,16 @@ export class Tracker {
   catchUp(): void {
     if (!this.index.catchUp()) this.#watched.clear();
   }
+
+  /** The stored version of a large file that has not changed since. The caller holds the lock. */
+  readonly largeVersion: KnownVersion = (path, stats) => {
+    if (stats.size < LIMITS.largeBytes) return undefined;
+    this.catchUp();
+    const entry = this.index.get(path);
+    return isCurrent(entry, stats) && isLarge(this.#store, entry?.id)
+      ? versionOf(entry)
+      : undefined;
+  };
 
   close(): void {
     this.#watcher.close();
@@ -185,17 +197,15 @@ export class Tracker {
     }
     const all: RefChange[] = [];
     for (const folder of folders) {
-      const before = this.index.repositories.get(folder);
-      if (!before && !isGitFolder(folder)) continue;
+      const before = this.index.repositories.get(folder) ?? new Map<string, string>();
+      if (before.size === 0 && !isGitFolder(folder)) continue;
       const git = userGit(folder, this.#store.env);
       const after = await readRefs(folder, git);
-      const changes = compareRefs(folder, before ?? new Map(), after);
+      const changes = compareRefs(folder, before, after);
       if (changes.length === 0) continue;
       update.refs.set(folder, new Map(changes.map((it) => [it.name, it.after])));
-      // Refs that git could not read before, or that were not looked at, are not new.
-      const isNew = !this.index.get(`${folder}/HEAD`) && this.#isInKnownRoot(folder);
-      if (!isWanted || (!before && !isNew)) continue;
-      if (before) await annotate(changes, { before, after }, git);
+      if (!isWanted || !this.#isInKnownRoot(folder)) continue;
+      await annotate(changes, { before, after }, git);
       for (const change of changes) all.push(change);
     }
     return all;

@@ -1,0 +1,63 @@
+// Takes back a SQLite database together with its journal, or leaves both.
+import type { ConflictChoice } from '../../core/undo.js';
+import type { BytePath } from '../../workspace/snapshots/byte-path.js';
+import { databaseOf, filesOf, userOf } from '../../workspace/snapshots/databases.js';
+import {
+  type Change,
+  EMPTY_FILE,
+  hasSameContent,
+  type Version,
+} from '../../workspace/snapshots/version.js';
+import type { FilePlan } from './plan-files.js';
+import type { Planning } from './planning.js';
+import { groupBy } from './work.js';
+
+const IS_WRITTEN = 'the database has been written to since';
+const IS_OPEN =
+  'a program has this database open, and would lose what it writes next. Stop it first';
+
+/** Overrules what has been planned for each of a database's files alone. */
+export async function planDatabases(
+  { present }: Planning,
+  plan: FilePlan,
+  reverted: readonly Change[],
+  choice: ConflictChoice | undefined,
+): Promise<void> {
+  for (const [database, changes] of groupBy(reverted, ({ path }) => databaseOf(path))) {
+    if (!database) continue;
+    const paths = filesOf(database);
+    const isInConflict = plan.conflicts.some(({ path }) => paths.includes(path));
+    if (!isInConflict && !paths.some((path) => plan.changes.has(path))) continue;
+    const chains = groupBy(changes, ({ path }) => path);
+    const whole: Change[] = [];
+    let isWrittenSince = isInConflict;
+    for (const path of paths.filter((it) => chains.has(it) || it !== database)) {
+      const [now, chain = []] = [await present.at(path), chains.get(path)];
+      isWrittenSince ||= !holdsSame(now, chain.at(-1)?.after);
+      if (!hasSameContent(now, chain[0]?.before))
+        whole.push({ path, before: now, after: chain[0]?.before });
+    }
+    const user = userOf(database);
+    // One without a journal is a file like any other, and need not be SQLite's.
+    const isAlone = whole.every(({ path }) => path === database) && chains.size === 1;
+    if (!user && (isAlone || !isWrittenSince)) continue;
+    for (const path of paths) plan.changes.delete(path);
+    plan.conflicts = plan.conflicts.filter(({ path }) => !paths.includes(path));
+    // What the program that runs the agent has written is no work of the agent's.
+    if (user === 'this process') continue;
+    if (user || choice !== 'overwrite')
+      plan.conflicts.push({ path: database, reason: user ? IS_OPEN : IS_WRITTEN });
+    else for (const change of whole) plan.changes.set(change.path, change);
+  }
+}
+
+/** An empty journal is as good as none. */
+function holdsSame(a: Version | undefined, b: Version | undefined): boolean {
+  return (a?.id ?? EMPTY_FILE) === (b?.id ?? EMPTY_FILE);
+}
+
+/** The first recorded version of each file of a database, which an overwrite needs even if unchanged. */
+export function databaseVersions(changes: readonly Change[]): Change[] {
+  const first = new Map<BytePath, Change>(changes.toReversed().map((it) => [it.path, it]));
+  return [...first.values()].filter(({ path }) => databaseOf(path));
+}
