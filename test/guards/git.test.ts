@@ -311,3 +311,11 @@ onLinux(
     expect([git(root, 'config', 'alias.mine'), asked]).toEqual(['!true\n', []]);
   },
 );
+
+test("`git worktree prune` keeps the user's other worktrees, whose files stay out of sight", async (context) => {
+  const [root, other] = [makeRepository({ a: 'A' }), join(makeFolder(), 'other')];
+  git(root, 'worktree', 'add', '-qb', 'topic', other);
+  const { run } = await confinedProject(context, { root });
+  expect((await run(`git worktree prune && ! cat ${other}/a`)).isError).toBe(false);
+  expect(git(root, 'worktree', 'list')).toContain(other);
+});

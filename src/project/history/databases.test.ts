@@ -1,0 +1,69 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { expect, onTestFinished, test } from 'vitest';
+import { historyWith, pathsOf, SCRIPT, slowly } from '../../../test/fixtures/history-project.js';
+
+const SQLITE = JSON.stringify(createRequire(import.meta.url).resolve('@photostructure/sqlite'));
+const OPEN = `const db = new (require(${SQLITE}).DatabaseSync)('dev.db');`;
+const FILL = "pragma journal_mode = wal; create table t (n); insert into t values ('a'), ('b')";
+const onLinux = test.runIf(process.platform === 'linux');
+
+function sql({ root }, statements) {
+  const script = `${OPEN} db.exec(process.argv[1]); console.log(db.prepare('select group_concat(n) as n from t').get().n); db.close()`;
+  return execFileSync(process.execPath, ['-e', script, statements], { cwd: root })
+    .toString()
+    .trim();
+}
+
+/** The user's app, which has written a row to the log. Gives the way to stop it. */
+async function startApp(project) {
+  sql(project, FILL);
+  const script = `${OPEN} db.exec("insert into t values ('app')"); console.log(); process.stdin.resume().on('end', () => db.close())`;
+  const app = spawn(process.execPath, ['-e', script], { cwd: project.root });
+  onTestFinished(() => void app.kill());
+  await once(app.stdout, 'data');
+  return () => once(app.stdin.end() && app, 'exit');
+}
+
+test('a database is not touched while a program has it open, and goes back whole afterwards', async () => {
+  const project = historyWith();
+  const stop = await startApp(project);
+  await project.step(SCRIPT, () => sql(project, "delete from t where n != 'a'"));
+
+  const refused = await project.undo({ force: true, preview: true });
+  expect(refused.files).toEqual([]);
+  expect(refused.conflicts).toEqual([{ path: 'dev.db', reason: expect.stringContaining('open') }]);
+
+  await stop();
+  expect(pathsOf((await project.undo()).conflicts)).toEqual(['dev.db']);
+  await project.undo({ conflicts: 'overwrite' });
+  expect(sql(project, 'pragma integrity_check')).toBe('a,b,app');
+});
+
+test('a log that a slow command folded into its database is not put back alone', async () => {
+  const project = historyWith();
+  const stop = await startApp(project);
+  await slowly(() => project.step(SCRIPT, stop));
+  sql(project, "insert into t values ('mine')");
+  expect((await project.undo()).files).toEqual([]);
+  expect(sql(project, '')).toBe('a,b,app,mine');
+});
+
+onLinux("a database of this process keeps its locks, and is not the agent's work", async () => {
+  const project = historyWith({ a: 'A' });
+  const file = join(project.root, 'dev.db');
+  const db = new DatabaseSync(file);
+  onTestFinished(() => db.close());
+  db.exec(FILL);
+  await project.step(SCRIPT, () => {
+    db.exec("insert into t values ('event'); pragma wal_checkpoint");
+    project.user('echo x > a');
+  });
+  expect(await project.undo()).toMatchObject({ files: [{ path: 'a' }], conflicts: [] });
+  expect(readFileSync('/proc/locks', 'latin1')).toContain(`:${statSync(file).ino} `);
+  expect(sql(project, '')).toBe('a,b,event');
+});
