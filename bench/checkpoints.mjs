@@ -38,21 +38,23 @@ try {
     const { id } = await client.create({ repo: 'app' });
     const events = client.watch(id);
     const calls = Array.from({ length: CALLS }, (_it, n) => callOf(n));
+    const stored = async () => {
+      const sizes = 'select count(*), sum(length(body)) from packs where thread_id = $1';
+      const [{ count, sum }] = await query(rig.databaseUrl, sizes, [id]);
+      return `${count} packs of ${(sum / 1_000).toFixed(0)} kB`;
+    };
     const times = [performance.now()];
+    let during;
     await client.send(id, { content: JSON.stringify({ ms: 0, calls }) });
     for await (const { type, error } of events) {
       if (type === 'tool.finished') times.push(performance.now());
+      if (times.length > CALLS - 5) during ??= stored();
       if (error) throw new Error(error.message);
       if (type === 'run.finished') break;
     }
-    const [{ count, sum }] = await query(
-      rig.databaseUrl,
-      'select count(*), sum(length(body)) from packs where thread_id = $1',
-      [id],
-    );
     const each = (times.at(-1) - times[1]) / (times.length - 2);
     console.log(
-      `${name}: ${each.toFixed(0)} ms for each of ${times.length - 1} steps, the first after ${(times[1] - times[0]).toFixed(0)} ms. ${count} packs, ${(sum / 1_000).toFixed(1)} kB`,
+      `${name}: ${each.toFixed(0)} ms for each of ${times.length - 1} steps, the first after ${(times[1] - times[0]).toFixed(0)} ms. ${await during} near the end, and ${await stored()} after the run`,
     );
   }
   await client.close();
