@@ -52,7 +52,7 @@ export function describeUpdate(
     if (rejudged.size > 0 && [...upFrom(path)].some((it) => rejudged.has(it))) continue;
     const why = gapBetween(known, entry);
     if (why) gaps.push({ path, why });
-    if (known && isOmitted(known.kind)) continue;
+    if (why || (known && isOmitted(known.kind))) continue;
     if (known) recordedInodes.add(known.ino);
     const before = versionOf(known);
     const isUnstored = before && (entry?.kind === 'large' || entry?.kind === 'unreadable');
@@ -99,6 +99,8 @@ function gapBetween(before: Entry | undefined, after: Entry | undefined): Omissi
     const isUntouched = after?.ino === before.ino && after.time === before.time;
     return isUntouched ? undefined : before.kind;
   }
+  // It was kept as a hard link, and so has been damaged in the store too.
+  if (before?.kind === 'object' && after?.kind === 'unreadable') return 'unreadable';
   if (before || !after || !isOmitted(after.kind)) return undefined;
   // Nobody minds that a tool's new folder stays.
   return after.kind === 'generated' || after.kind === 'excluded' ? undefined : after.kind;
