@@ -8,7 +8,7 @@ import { eventually, jsonLines, newUserWithModel } from './support/command.js';
 import { follow, phaseAfter, pickInstant, seededRandom } from './support/crash-instants.js';
 import { trackProcesses } from './support/crash-processes.js';
 import { ANSWER, CALLS, EFFECTS, FILES, replyTo } from './support/crash-script.js';
-import { projectAfterRun, runTurn } from './support/crash-undo.js';
+import { projectAfterRun, runTurn, TARGETS } from './support/crash-undo.js';
 import { makeFolder } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, count, ofType } from './support/runs.js';
@@ -146,9 +146,8 @@ function progressOf(state, from, to) {
   if (isDeepStrictEqual(state, from)) return 'before any change';
   if (isDeepStrictEqual(state, to)) return 'after the last change';
   const isBetween = (read) => [from, to].every((it) => !isDeepStrictEqual(read(it), read(state)));
-  if (isBetween(({ files }) => files)) return 'amid the files';
-  const isAmidGit = isBetween(({ git }) => [git.head, git.refs, git.index, git.stashes]);
-  return isAmidGit ? 'amid refs and index' : 'between files and git';
+  if (isBetween(({ git }) => git.refs)) return 'amid the refs';
+  return isBetween(({ files }) => files) ? 'amid the files' : 'between two changes';
 }
 
 test(`${KILLS} kills of undo and redo leave nothing half done, and lose no later edit`, {
@@ -157,11 +156,13 @@ test(`${KILLS} kills of undo and redo leave nothing half done, and lose no later
   const { user, state, sources, stateAfter } = await projectAfterRun();
   const random = seededRandom(`${SEED}:undo`);
   const busyMs = {};
-  for (const direction of ['undo', 'redo']) {
-    const rehearsal = await runTurn(user, direction);
-    expect(rehearsal.code, rehearsal.stderr).toBe(0);
-    expect(state()).toEqual(stateAfter[direction]);
-    busyMs[direction] = rehearsal.busyMs;
+  for (const target of Object.keys(TARGETS)) {
+    for (const direction of ['undo', 'redo']) {
+      const rehearsal = await runTurn(user, direction, target);
+      expect(rehearsal.code, rehearsal.stderr).toBe(0);
+      expect(state()).toEqual(stateAfter[direction]);
+      busyMs[direction + target] = rehearsal.busyMs;
+    }
   }
 
   const hit = [];
@@ -169,12 +170,13 @@ test(`${KILLS} kills of undo and redo leave nothing half done, and lose no later
     const story = [];
     // A second kill lands in the repair of the first.
     for (let kills = random() < 0.2 ? 2 : 1; kills > 0 && hit.length < KILLS; kills--) {
-      const turn = await runTurn(user, direction, random() * busyMs[direction]);
-      if (!turn.wasKilled) {
-        busyMs[direction] = turn.busyMs || busyMs[direction];
-        break;
-      }
+      const target = random() < 0.5 ? 'files' : 'refs';
+      const aim = direction + target;
+      const turn = await runTurn(user, direction, target, random() * busyMs[aim]);
+      if (!turn.wasKilled) break;
       hit.push(progressOf(state(), stateAfter[OPPOSITE[direction]], stateAfter[direction]));
+      // The rehearsal may have been slower than the machine is now.
+      busyMs[aim] *= hit.at(-1) === 'after the last change' ? 0.8 : 1.03;
       story.push(`${direction} killed ${hit.at(-1)}`);
     }
     const path = sources[Math.floor(random() * sources.length)];

@@ -197,7 +197,7 @@ async function expectNothingLost({ history, root, ledger }, request) {
     .map(([path, content]) => [path, content.replace(/^-> /, '')]);
   const backup = report?.backup ? contentsOf(report.backup) : {};
   expect(backup, `Not in the backup. ${about}`).toMatchObject(Object.fromEntries(replaced));
-  return { before, after, isDone };
+  return { before, after, isDone, about };
 }
 
 test("undo and redo lose nothing of the user's or another thread's", OPTIONS, async () => {
@@ -234,6 +234,6 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
     stage.ledger.owed.clear();
     for (const event of input.later) await stage.play(event);
     const redone = await expectNothingLost(stage, { direction: 'redo', ...input.redo });
-    if (input.later.length === 0) expect(redone.after, 'redo').toEqual(undone.before);
+    if (input.later.length === 0) expect(redone.after, redone.about).toEqual(undone.before);
   });
 });

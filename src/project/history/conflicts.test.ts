@@ -3,11 +3,13 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
+  expectRoundTrip,
   historyOf,
   historyWith,
   linesWith,
   modesOf,
   pathsOf,
+  slowly,
 } from '../../../test/fixtures/history-project.js';
 import { makeRepository, writeFiles } from '../../../test/support/folders.js';
 
@@ -199,6 +201,32 @@ describe('a conflict', () => {
     await project.redo();
     expect(pathsOf((await project.undo()).conflicts)).toEqual(['a']);
     expect(project.files()).toEqual({ a: 'MINE' });
+  });
+});
+
+describe("a database's write-ahead log", () => {
+  const DATABASE = { 'dev.db': 'SQLite format 3\0old', 'dev.db-wal': '\0pages' };
+  const CHECKPOINT = 'printf pages >> dev.db; rm dev.db-wal';
+
+  test('comes back with its database', async () => {
+    await expectRoundTrip(historyWith(DATABASE), CHECKPOINT);
+  });
+
+  test('does not come back beside a database whose change is uncertain', async () => {
+    const project = historyWith(DATABASE);
+    await slowly(() => project.script(CHECKPOINT));
+    await project.undo();
+    expect(Object.keys(project.files())).toEqual(['dev.db']);
+  });
+
+  test('does not come back beside a database that has been written to since', async () => {
+    const project = historyWith(DATABASE);
+    await project.command(CHECKPOINT);
+    project.user('printf mine >> dev.db');
+    const mine = project.files();
+    expect((await project.undo()).isStopped).toBe(true);
+    await project.undo({ conflicts: 'keep' });
+    expect(project.files()).toEqual(mine);
   });
 });
 

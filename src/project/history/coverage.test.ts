@@ -14,8 +14,9 @@ import {
   pathsOf,
   SCRIPT,
   setLimits,
+  slowly,
 } from '../../../test/fixtures/history-project.js';
-import { gitStateOf } from '../../../test/fixtures/snapshots-git.js';
+import { gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { launch } from '../../../test/support/command.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
@@ -149,6 +150,17 @@ describe('what a tool can make again', () => {
     expect(contentsOf((await project.undo({ force: true })).backup)).toEqual({ moved: 'Pmore\n' });
   });
 
+  test('does not come to include a folder because the agent tagged it as a cache', async () => {
+    const project = historyWith({ 'data/rows': 'precious' });
+    const before = project.files();
+    await project.command('echo Signature > data/CACHEDIR.TAG', { runId: '1' });
+    await project.restart();
+    await project.command('rm -r data', { runId: '2' });
+    await project.undo();
+    await project.undo();
+    expect(project.files()).toEqual(before);
+  });
+
   test('takes no file with it that the agent moved there', async () => {
     const project = historyWith({ a: 'A', 'node_modules/m': 'M' });
     await project.command('mv a node_modules/a');
@@ -168,22 +180,58 @@ test('a folder in `noUndo` is not stored, and a file moved out of it is not lost
   expect(await isStored(project, content)).toBe(false);
 });
 
+test.each([
+  ['a file in `noUndo`', 'mkdir raw; touch raw/set', 'rm raw/set'],
+  [
+    'build output',
+    'touch package.json; echo build > .gitignore; mkdir build; touch build/a',
+    'rm -rf build/*',
+  ],
+  [
+    "git's large file storage",
+    'mkdir -p .git/lfs/objects/ab; touch .git/lfs/objects/ab/cd',
+    'rm -rf .git/lfs/objects',
+  ],
+  [
+    'a commit that only the reflog held',
+    'git commit -q --allow-empty -m Lost; git reset -q HEAD~',
+    PRUNE,
+  ],
+])('a run that only destroyed %s is not passed over', async (_what, setUp, script) => {
+  const root = makeRepository();
+  const project = historyOf(root, { excluded: () => [join(root, 'raw')] });
+  project.user(setUp);
+  await project.write('wanted', '', { runId: 'earlier' });
+  await slowly(() => project.command(script));
+  expect((await project.undo()).runId).toBe('run');
+});
+
 describe('a credential folder', () => {
-  test.each(['.ssh', '.aws', 'deploy/.gnupg'])('is never copied: %s', async (folder) => {
-    const [secret, ordinary] = [randomUUID(), randomUUID()];
-    const project = historyWith({ [`${folder}/key`]: secret, a: ordinary });
-    await project.command('echo x > a');
-    await project.write(`${folder}/key`, `${secret} edited`);
-    await project.command(`rm -r ${folder}`);
-    expect(namedIn(await project.undo({ force: true })).join()).toContain(folder);
-    expect(await isStored(project, ordinary)).toBe(true);
-    expect(await isStored(project, secret)).toBe(false);
-  });
+  test.each(['.ssh', '.aws', 'deploy/.gnupg', '.config/gcloud'])(
+    'is never copied: %s',
+    async (folder) => {
+      const [secret, ordinary] = [randomUUID(), randomUUID()];
+      const project = historyWith({ [`${folder}/key`]: secret, a: ordinary });
+      await project.command('echo x > a');
+      await project.write(`${folder}/key`, `${secret} edited`);
+      await project.command(`rm -r ${folder}`);
+      expect(namedIn(await project.undo({ force: true })).join()).toContain(folder);
+      expect(await isStored(project, ordinary)).toBe(true);
+      expect(await isStored(project, secret)).toBe(false);
+    },
+  );
 
   test('is among the paths that the sandbox must protect', async () => {
     const project = historyWith({ 'deploy/.ssh/key': 'K', a: 'A' });
     const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
     expect(value).toEqual([expect.stringContaining(join(project.root, 'deploy/.ssh'))]);
+  });
+
+  test('is protected from the next command when it appeared during a long one', async () => {
+    const project = historyWith();
+    await slowly(() => project.script('mkdir .aws; touch .aws/credentials'));
+    const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+    expect(value).toEqual([expect.stringContaining(join(project.root, '.aws'))]);
   });
 
   test('is recorded when git tracks it', async () => {
@@ -250,7 +298,7 @@ test('what the agent made unreadable is not lost', async () => {
 test("Tenon's home inside the project is not recorded", async () => {
   const root = makeFolder({ 'home/threads.db': 'T' });
   const project = historyOf(root, { home: join(root, 'home') });
-  await project.command('echo x | tee a home/threads.db');
+  await project.script('echo x | tee a home/threads.db');
   expect(await project.undo()).toMatchObject({ files: [{ path: 'a' }], uncovered: [] });
 });
 

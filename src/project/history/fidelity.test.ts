@@ -123,6 +123,11 @@ test('odd names come back', async () => {
   await expectRoundTrip(project, 'find . -mindepth 1 -delete');
 });
 
+test("files named like git's temporary ones come back in a project below app.git", async () => {
+  const top = makeFolder({ 'app.git/main/yarn.lock': 'L', 'app.git/main/src/tmp_data.py': 'D' });
+  await expectRoundTrip(historyOf(join(top, 'app.git/main')), 'rm yarn.lock src/tmp_data.py');
+});
+
 test('links are recorded as links, and any kind of entry may become any other', async () => {
   const outside = historyWith({ kept: 'K' });
   const project = historyWith({ file: 'F', 'folder/in': 'I', 'linked/in': 'L', plain: 'P' });
@@ -166,6 +171,8 @@ test.runIf(process.env.TENON_TEST_ALL)(
 );
 
 describe('after an earlier command, a change is seen when it', () => {
+  const MMAP_WRITE = 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0] = 88';
+
   async function watched() {
     const project = historyWith({ a: 'A', b: 'B', 'one/deep/c': 'C', 'two/deep/c': 'D' });
     project.user('ln b one/same-as-b');
@@ -188,8 +195,14 @@ describe('after an earlier command, a change is seen when it', () => {
 
   test('is written through mmap', async (context) => {
     requireProgram(context, 'python3', '-c', 'import mmap');
-    const code = 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0] = 88';
-    await expectRoundTrip(await watched(), `python3 -c '${code}'`);
+    await expectRoundTrip(await watched(), `python3 -c '${MMAP_WRITE}'`);
+  });
+
+  test("follows the user's write through mmap, which is what undo goes back to", async (context) => {
+    requireProgram(context, 'python3', '-c', 'import mmap');
+    const project = await watched();
+    project.user(`python3 -c '${MMAP_WRITE}'`);
+    await expectRoundTrip(project, 'rm a');
   });
 
   test.each([

@@ -1,4 +1,5 @@
 // Undo takes back what the agent did to git, and keeps what the user has done to it since.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
@@ -9,6 +10,7 @@ import {
   setLimits,
 } from '../../../test/fixtures/history-project.js';
 import { askGit, gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
+import { eventually } from '../../../test/support/command.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
 /** Two branches that conflict, tags, two stashes, and staged, unstaged and untracked work. */
@@ -47,6 +49,7 @@ test.each([
   ['git clean', 'git clean -qfdx'],
   ['a deleted branch', 'git branch -qD wip'],
   ['a deleted branch that was packed', 'git pack-refs --all; git branch -qD wip'],
+  ['a branch with the name of a temporary file', 'git branch tmp_fix'],
   ['a renamed branch', 'git branch -m main trunk'],
   ['a branch in place of a folder of branches', 'git branch -m wip wip/one'],
   ['tags that were made, moved and deleted', 'git tag new; git tag -f light wip; git tag -d v1'],
@@ -102,6 +105,17 @@ test("the user's half-done merge comes back after the agent aborted it", async (
   const project = livedIn();
   project.user('git reset -q --hard; ! git merge wip');
   await expectRoundTrip(project, 'git merge --abort', stateOf(project));
+});
+
+test('objects that were stored as hard links become copies when Tenon is idle', async () => {
+  setLimits({ linkedObjects: 1 });
+  const project = livedIn();
+  await project.command('true', { runId: 'earlier' });
+  await eventually(() => expect(project.user('find .git/objects -type f -links +1')).toBe(''));
+  const before = stateOf(project)();
+  await project.command('for f in .git/objects/*/* a; do chmod u+w $f; : > $f; done');
+  await project.undo();
+  expect(stateOf(project)()).toEqual(before);
 });
 
 test('a repository that the agent made is removed', async () => {
@@ -306,6 +320,27 @@ describe('after the run, when the user', () => {
     await project.undo();
     expect(stateOf(project)()).toEqual(before);
   });
+});
+
+test('a commit that the user makes while undo is being planned stays', async () => {
+  const [bin, linked] = [makeFolder(), join(makeFolder(), 'linked')];
+  const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
+  const project = historyOf(makeRepository({ a: 'A' }), { env });
+  project.user(`git worktree add -q ${linked}`);
+  await project.command(COMMIT);
+  // Undo asks git which branches hold the agent's commit, and the user commits just then.
+  const identity = '-c user.name=User -c user.email=user@example.com';
+  const commit = `git -C ${linked} ${identity} commit -q --allow-empty -m Mine`;
+  const wrapper = `#!/bin/bash
+    PATH='${process.env.PATH}'
+    [[ "$*" == *--contains* ]] && mkdir ${bin}/done && env -i PATH="$PATH" ${commit} </dev/null
+    exec git "$@"`;
+  writeFileSync(join(bin, 'git'), wrapper, { mode: 0o755 });
+  await project.undo().catch((error) => expect(error.message).toContain('changed no file'));
+  expect(subjectsOf(project, 'linked')).toEqual(['Mine', 'Start']);
+  await project.undo();
+  expect(subjectsOf(project, 'main')).toEqual(['Start']);
+  expect(subjectsOf(project, 'linked')).toEqual(['Mine', 'Start']);
 });
 
 describe('with a remote', () => {

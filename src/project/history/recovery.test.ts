@@ -9,6 +9,7 @@ import {
   SCRIPT,
 } from '../../../test/fixtures/history-project.js';
 import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
+import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { launch } from '../../../test/support/command.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
@@ -149,6 +150,35 @@ describe('another process', () => {
       project.user('echo mine >> a');
       await project[next]();
       expect(project.files().a).toBe(`${linesWith(next === 'redo' ? { 1: 'agent' } : {})}mine\n`);
+    },
+  );
+
+  test('killed in undo is put right before a file tool, and not by a preview', async () => {
+    const { project, state, stateAfter } = await afterRun();
+    await inProcess(project, interruptedAt('z', 'undo', 'die()'));
+    const halfway = state();
+    for (const turn of [project.undo, project.redo]) await turn({ preview: true });
+    expect(state()).toEqual(halfway);
+    const { value } = await project.step([join(project.root, 'a')], state, { runId: 'next' });
+    expect(value).toEqual(stateAfter.redo);
+  });
+
+  test.each([
+    ['the repository', 'rm -rf .git'],
+    ['a pruned branch', `git branch -qD wip; ${PRUNE}`],
+  ])(
+    "killed after it brought back %s does not cost the user's next commit",
+    async (_what, script) => {
+      const project = historyOf(makeRepository({ z: 'Z' }));
+      project.user('git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main');
+      await project.command(`${script}; rm z`);
+      await inProcess(project, interruptedAt('z', 'undo', 'die()'));
+      project.user('git switch -q wip; git commit -q --allow-empty -m Mine');
+      const { head, refs } = project.git();
+      await project.command('true', { runId: 'next' });
+      expect(project.git()).toMatchObject({ head, refs, damage: [] });
+      await project.undo();
+      expect(project.git()).toMatchObject({ head, refs, damage: [] });
     },
   );
 

@@ -214,7 +214,7 @@ describe('format 2', () => {
     const shapeOf = ({ json, lines }) =>
       JSON.parse(JSON.stringify({ json, lines }), (key, value) => {
         if (key === 'files') return value.toSorted((a, b) => a.path.localeCompare(b.path));
-        return key === 'began' || key === 'at' || /^\w{8}-/.test(value) ? '' : value;
+        return /^(began|ended|at)$/.test(key) || /^\w{8}-/.test(value) ? '' : value;
       });
     expect(shapeOf(written)).toEqual(shapeOf(readFixture('snapshots-format-2')));
   });

@@ -1,4 +1,6 @@
 // A change that may be the user's, or another thread's, is taken back only when the user says so.
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
@@ -8,8 +10,9 @@ import {
   SCRIPT,
   slowly,
 } from '../../../test/fixtures/history-project.js';
-import { makeRepository } from '../../../test/support/folders.js';
+import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 import { deferred } from '../../../test/support/runs.js';
+import { withLock } from '../../workspace/snapshots/lock.js';
 
 const FORCE = { force: true };
 const uncertainIn = ({ uncovered }) => pathsOf(uncovered.filter(({ canForce }) => canForce));
@@ -151,6 +154,37 @@ describe('during a long command', () => {
     expect([project.files(), project.git()]).toEqual(mine);
   });
 
+  test('a file that it names, and that changes far from its start and end, stays', async () => {
+    const project = historyWith({ a: 'A' });
+    const scope = { command: 'npx prettier --write a && npm test', cwd: project.root };
+    await slowly(() =>
+      project.step(scope, () => project.user('sleep 1.2; printf mine > a; sleep 1.2')),
+    );
+    expect(uncertainIn(await project.undo())).toEqual(['a']);
+    expect(project.files()).toEqual({ a: 'mine' });
+  });
+
+  test("the user's commit stays though it shares a word with the command's", async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    const commit = 'git commit -q --allow-empty -m "Fix the tests"';
+    const work = () => project.user(`${commit}; git commit -q --allow-empty -m "Add my tests"`);
+    await slowly(() => project.step({ command: `${commit} && npm test`, cwd: project.root }, work));
+    const mine = project.git();
+    await project.undo();
+    expect(project.git()).toEqual(mine);
+  });
+
+  test('force goes on with the run of the latest report, and no other', async () => {
+    const project = historyWith({ a: 'A' });
+    await project.write('a', 'agent', { runId: '1' });
+    await slowly(() => project.script('printf mine > mine', { runId: '2' }));
+    project.user('printf later > a');
+    await project.undo();
+    expect(await project.undo()).toMatchObject({ runId: '1', isStopped: true });
+    expect((await project.undo(FORCE)).runId).toBe('1');
+    expect(project.files()).toEqual({ a: 'A', mine: 'mine' });
+  });
+
   test('an uncertain commit is taken back by force', async () => {
     const project = historyOf(makeRepository({ a: 'A' }));
     const before = [project.files(), project.git()];
@@ -181,6 +215,25 @@ test.each([
   const project = historyWith();
   await project.step({ command, cwd: project.root }, () => project.user('touch whose'), owner);
   expect(uncertainIn(await project.undo())).toEqual(['whose']);
+});
+
+test("a file saved while a quick command's last snapshot waits for the lock stays", async () => {
+  const project = historyWith({ a: 'A' });
+  const [locked, saved] = [deferred(), deferred()];
+  const save = async () => {
+    locked.resolve();
+    // Longer than the clocks of a command and a file may differ.
+    await sleep(600);
+    project.user('printf mine > a');
+  };
+  await project.step(SCRIPT, async () => {
+    project.user('touch made');
+    saved.resolve(withLock(join(project.store, 'lock'), save));
+    await locked.promise;
+  });
+  await saved.promise;
+  expect(uncertainIn(await project.undo())).toEqual(['a']);
+  expect(project.files()).toEqual({ a: 'mine' });
 });
 
 describe('beside another thread', () => {
@@ -222,6 +275,20 @@ describe('beside another thread', () => {
     expect(project.git()).toEqual(before);
     await project.redo();
     expect(project.git()).toBe('no repository');
+  });
+
+  test("a quick command does not take back a commit in the other's worktree", async () => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    const linked = join(makeFolder(), 'linked');
+    project.user(`git worktree add -q ${linked}`);
+    const other = historyOf(linked, { home: project.home });
+    const endA = await startCommand(project, 'touch made', A);
+    project.user('touch made');
+    await other.command('echo b > b; git add b; git commit -qm Other', B);
+    await endA();
+    const theirs = other.git();
+    await project.undo();
+    expect([project.files(), other.git()]).toEqual([{ a: 'A' }, theirs]);
   });
 
   test('staged work comes back though another thread pruned meanwhile', async () => {
@@ -277,12 +344,19 @@ describe('a background job', () => {
     expect([project.files(), project.git()]).toEqual(before);
   });
 
-  test('has the file that it names taken back', async () => {
-    const { project } = await withJob('./server > server.log');
-    project.user('echo up > server.log');
-    await project.restart();
+  test("does not take the user's edit of a file that its command names", async () => {
+    const { project } = await withJob('cp edited .env && npm run dev');
+    project.user('printf mine > .env');
+    expect(uncertainIn(await project.undo())).toEqual(['.env']);
+    expect(project.files()['.env']).toBe('mine');
+  });
+
+  test("does not take the user's commit on a branch that its command names", async () => {
+    const { project } = await withJob('git switch main && npm run dev');
+    project.user('echo mine > edited; git commit -qam "Work on main"');
+    const mine = project.git();
     await project.undo();
-    expect(project.files()).toEqual({ edited: 'E', deleted: 'D' });
+    expect(project.git()).toEqual(mine);
   });
 
   test("has its changes counted among the run's", async () => {
