@@ -65,7 +65,10 @@ export function attribute(
   return lines;
 }
 
-/** Whoever works in another worktree of the repository has a store of their own, and so no step here. */
+/**
+ * Whoever works in another worktree of the repository has a store of their own, and so no step
+ * here.
+ */
 function isOfOtherWorktree(
   { roots }: Step,
   repository?: BytePath,
@@ -82,7 +85,9 @@ function headOfIndex({ path, repository, before, after }: Change): string | unde
   return roleOf(name) === 'index' ? `${worktreeOf(name)}HEAD` : undefined;
 }
 
-/** Marks the files that a slow git command seems to have checked out. Git still has what they hold. */
+/**
+ * Marks the files that a slow git command seems to have checked out. Git still has what they hold.
+ */
 export async function noteCheckouts(line: StepLine, workTrees: WorkTrees): Promise<void> {
   if (!line.runsGit || line.isQuick) return;
   const added = new Set(line.files.map(({ path }) => objectName(path)?.replace('/', '')));
@@ -103,7 +108,10 @@ export function lineOf(step: Step): StepLine {
   return { type: 'step', ...facts, files: [], refs: [], gaps: [] };
 }
 
-/** Those that name the change, or else all. Of each thread only its latest, so no change counts twice. */
+/**
+ * Those that name the change, or else all. Of each thread only its latest, so no change counts
+ * twice.
+ */
 function likeliest(
   all: readonly Step[],
   names: (step: Step) => boolean,

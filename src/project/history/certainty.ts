@@ -9,7 +9,9 @@ import { type Doubtful, groupBy, type Work } from './work.js';
 
 /** How far a file's time may lie outside its command's, as clocks differ. */
 const SLACK_MS = 250;
-/** A command line mostly writes what it names as it starts or ends. In between, it may be the user. */
+/**
+ * A command line mostly writes what it names as it starts or ends. In between, it may be the user.
+ */
 const EDGE_MS = 1_000;
 
 type SeenFile = StepLine['files'][number];
@@ -78,7 +80,9 @@ function sureChanges(lines: readonly StepLine[]): Seen[] {
   return [...inGit, ...files];
 }
 
-/** `chain` is all that happened to one path. If that is more than one thing, some may be the user's. */
+/**
+ * `chain` is all that happened to one path. If that is more than one thing, some may be the user's.
+ */
 function sureOfFile(
   chain: readonly SeenFile[],
   facts: Facts,
@@ -119,7 +123,10 @@ function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
   return [...last.values()].filter((it) => isRemoval(it) && !isRemote(it.name) && !isHead(it.name));
 }
 
-/** A snapshot that takes long, or waits for the lock, also finds what came before or after the command. */
+/**
+ * A snapshot that takes long, or waits for the lock, also finds what came before or after the
+ * command.
+ */
 function cameDuring({ at }: SeenFile, { began, ended }: Facts): boolean {
   return at === undefined || (began - SLACK_MS <= at && at <= ended + SLACK_MS);
 }

@@ -62,7 +62,9 @@ export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
   return files.includes(path) || trees.some((tree) => isWithin(tree, path));
 }
 
-/** Whether the command says what the reflog says: the commit's subject, or the checkout's target. */
+/**
+ * Whether the command says what the reflog says: the commit's subject, or the checkout's target.
+ */
 export function claimsRef({ gitWords }: Claims, { name, note = 'branch' }: RefChange): boolean {
   if (name === STASH) return gitWords.includes('stash');
   if (name === 'HEAD' && gitWords.includes('init') && !note.includes('checkout: ')) return true;

@@ -6,16 +6,25 @@ import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 
 const MAX_UPDATES = 200_000;
 
+interface Update {
+  path: BytePath;
+  before: string;
+  after: string;
+}
+
 /** Gives a text that is the same whenever the project's source files were. */
 export type Fingerprint = () => Promise<string>;
 
-/** Follows the index. Noting a moment costs nothing: the work is done if its fingerprint is asked for. */
+/**
+ * Follows the index. Noting a moment costs nothing: the work is done if its fingerprint is asked
+ * for.
+ */
 export class Fingerprints {
   /** Files that count although git ignores them, since a file tool has written them. */
   readonly written = new Set<BytePath>();
   readonly #store: SnapshotStore;
   readonly #index: FileIndex;
-  #since = { id: '', updates: [] as { path: BytePath; before: string; after: string }[] };
+  #since = { id: '', generation: -1, updates: [] as Update[] };
 
   constructor(store: SnapshotStore, index: FileIndex) {
     this.#store = store;
@@ -24,7 +33,11 @@ export class Fingerprints {
 
   /** Of the files as the index has them now. */
   now(): Fingerprint {
-    if (!this.#index.onUpdate || this.#since.updates.length > MAX_UPDATES) this.#startAfresh();
+    const { generation, listeners } = this.#index;
+    if (generation !== this.#since.generation || this.#since.updates.length > MAX_UPDATES) {
+      this.#since = { id: randomUUID(), generation, updates: [] };
+      listeners.add(this.#note);
+    }
     const { id, updates } = this.#since;
     const { length } = updates;
     return async () => {
@@ -46,14 +59,11 @@ export class Fingerprints {
     };
   }
 
-  #startAfresh(): void {
-    this.#since = { id: randomUUID(), updates: [] };
-    this.#index.onUpdate = (path, ...entries) => {
-      const [before = '', after = ''] = entries.map(summarize);
-      const isSource = isWithin(this.#store.root, path) && !path.includes('/.git/');
-      if (before !== after && isSource) this.#since.updates.push({ path, before, after });
-    };
-  }
+  readonly #note = (path: BytePath, earlier?: Entry, later?: Entry): void => {
+    const [before, after] = [summarize(earlier), summarize(later)];
+    const isSource = isWithin(this.#store.root, path) && !path.includes('/.git/');
+    if (before !== after && isSource) this.#since.updates.push({ path, before, after });
+  };
 }
 
 function summarize(entry: Entry | undefined): string {

@@ -20,11 +20,16 @@ export interface Owner {
   isCheck?: boolean;
   /** Ends the wait for a snapshot. */
   signal?: AbortSignal;
-  /** Called before a step that cannot be recorded, and rejects to refuse it. Without it, there is a warning. */
+  /**
+   * Called before a step that cannot be recorded, and rejects to refuse it. Without it, there is a
+   * warning.
+   */
   beforeUnrecorded?(problem: string): Promise<void>;
   /** Asked when a command ends: has the user had reason to turn to their editor meanwhile? */
   hasWaited?(): boolean;
-  /** Asked when a command ends. If it has left a job, gives a way to tell whether that still runs. */
+  /**
+   * Asked when a command ends. If it has left a job, gives a way to tell whether that still runs.
+   */
   leftRunning?(): (() => boolean) | undefined;
 }
 
@@ -46,7 +51,9 @@ export interface Recorded<T> {
   fingerprint?(): Promise<string>;
 }
 
-/** A step's work. If it has to get ready first, it calls `onStart` when the command itself starts. */
+/**
+ * A step's work. If it has to get ready first, it calls `onStart` when the command itself starts.
+ */
 export type Action<T> = (onStart: () => void) => Promise<T>;
 
 export type RecordStep = <T>(scope: Scope, step: Action<T>) => Promise<Recorded<T>>;
@@ -74,7 +81,10 @@ export class History {
     private readonly options: HistoryOptions = {},
   ) {}
 
-  /** Takes a run's first snapshot ahead of time. A large project is copied only once that is sure to pay. */
+  /**
+   * Takes a run's first snapshot ahead of time. A large project is copied only once that is sure to
+   * pay.
+   */
   async prepare(): Promise<void> {
     await (await this.#load()).prepare(this.#isSure);
   }
@@ -111,12 +121,16 @@ export class History {
     return { value: recorded.value, warnings, fingerprint };
   }
 
-  /** The credentials and unreadable files that the last snapshot found. No command may change them. */
+  /**
+   * The credentials and unreadable files that the last snapshot found. No command may change them.
+   */
   get unrecordable(): string[] {
     return this.#loaded?.unrecordable ?? [];
   }
 
-  /** The files that a run changed, or may have, without those that git ignores and a command wrote. */
+  /**
+   * The files that a run changed, or may have, without those that git ignores and a command wrote.
+   */
   async changes(runId: string): Promise<RunChanges> {
     try {
       return (await (await this.#loadIfUsed())?.changes(runId)) ?? { files: [], isComplete: true };

@@ -18,7 +18,10 @@ const Journal = z.object({
 });
 type Journal = z.infer<typeof Journal>;
 
-/** Runs `apply`, which makes the changes, and records the run's new state. The caller holds the lock. */
+/**
+ * Runs `apply`, which makes the changes, and records the run's new state. The caller holds the
+ * lock.
+ */
 export async function withJournal(
   store: SnapshotStore,
   logs: RunLogs,

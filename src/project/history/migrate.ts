@@ -1,11 +1,12 @@
 // Converts a store of format 1. Its objects stay as they are, and each run's record becomes a log.
-import { CLOCK_LAG_MS } from '../../workspace/snapshots/difference.js';
+
 import { readdirSync, rmSync } from 'node:fs';
 import { posix } from 'node:path';
 import { fromByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { type BytePath, childOf, onDisk, parentOf } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
+import { CLOCK_LAG_MS } from '../../workspace/snapshots/difference.js';
 import { guessFile } from '../../workspace/snapshots/left-out.js';
 import { fromList } from '../../workspace/snapshots/run-git.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
@@ -59,7 +60,9 @@ export async function migrateFormat1(store: SnapshotStore): Promise<void> {
   [...records, 'index', 'index.json', 'collected.json'].forEach(remove);
 }
 
-/** The lines of the steps give the run its times. The last line says what is left to undo or redo. */
+/**
+ * The lines of the steps give the run its times. The last line says what is left to undo or redo.
+ */
 async function logOf(store: SnapshotStore, run: OldRun, all: readonly OldRun[]): Promise<string> {
   const { threadId, runId, steps } = run;
   const lines = steps.map((step) => lineOf(store.root, step));

@@ -8,7 +8,10 @@ import type { Change } from '../../workspace/snapshots/version.js';
 import { type Claims, NO_CLAIMS } from './claims.js';
 import type { RunId, StepLine } from './run-log.js';
 
-/** A step that has not been renewed for this long is over, even if its process cannot be seen from here. */
+/**
+ * A step that has not been renewed for this long is over, even if its process cannot be seen from
+ * here.
+ */
 const LEASE_MS = 60 * 60 * 1000;
 
 /** A call of the agent's, or a job that one left, which may be changing files right now. */

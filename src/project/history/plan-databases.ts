@@ -18,7 +18,7 @@ const IS_OPEN =
 
 /** Overrules what has been planned for each of a database's files alone. */
 export async function planDatabases(
-  { present }: Planning,
+  { current }: Planning,
   plan: FilePlan,
   reverted: readonly Change[],
   choice: ConflictChoice | undefined,
@@ -32,7 +32,7 @@ export async function planDatabases(
     const whole: Change[] = [];
     let isWrittenSince = isInConflict;
     for (const path of paths.filter((it) => chains.has(it) || it !== database)) {
-      const [now, chain = []] = [await present.at(path), chains.get(path)];
+      const [now, chain = []] = [await current.at(path), chains.get(path)];
       isWrittenSince ||= !holdsSame(now, chain.at(-1)?.after);
       if (!hasSameContent(now, chain[0]?.before))
         whole.push({ path, before: now, after: chain[0]?.before });
@@ -56,7 +56,10 @@ function holdsSame(a: Version | undefined, b: Version | undefined): boolean {
   return (a?.id ?? EMPTY_FILE) === (b?.id ?? EMPTY_FILE);
 }
 
-/** The first recorded version of each file of a database, which an overwrite needs even if unchanged. */
+/**
+ * The first recorded version of each file of a database, which an overwrite needs even if
+ * unchanged.
+ */
 export function databaseVersions(changes: readonly Change[]): Change[] {
   const first = new Map<BytePath, Change>(changes.toReversed().map((it) => [it.path, it]));
   return [...first.values()].filter(({ path }) => databaseOf(path));

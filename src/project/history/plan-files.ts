@@ -35,12 +35,12 @@ export async function planFiles(
   reverted: readonly Change[],
   choice: ConflictChoice | undefined,
 ): Promise<FilePlan> {
-  const { present } = planning;
+  const { current } = planning;
   const plan: FilePlan = { changes: new Map(), merged: new Set(), conflicts: [] };
   const chains = joinChanges(reverted);
   await prefetch(planning, chains);
   for (const [path, chain] of chains) {
-    const now = await present.at(path);
+    const now = await current.at(path);
     let [version, isMerged] = [now, false];
     for (const change of chain.toReversed()) {
       const outcome = await takeBack(planning, change, version);
@@ -68,7 +68,7 @@ export async function planFiles(
 async function prefetch(planning: Planning, chains: Map<BytePath, Change[]>): Promise<void> {
   const wanted: { path: BytePath; version?: Version }[] = [];
   for (const [path, chain] of chains) {
-    const now = await planning.present.at(path);
+    const now = await planning.current.at(path);
     if (chain.length === 1 && hasSameContent(now, chain[0]?.after)) continue;
     const versions = [now, ...chain.flatMap(({ before, after }) => [before, after])];
     if (versions.every(isStoredFile))
@@ -126,23 +126,23 @@ function mergeModes(version: Version, { before, after }: Change, now: Version | 
 }
 
 /** A folder goes only if all that it holds does. */
-function keepFilledFolders({ present }: Planning, { changes, conflicts }: FilePlan): void {
+function keepFilledFolders({ current }: Planning, { changes, conflicts }: FilePlan): void {
   const goes = (path: BytePath) => changes.has(path) && !changes.get(path)?.after;
   for (const { path, before, after } of [...changes.values()].sort(byPath).reverse()) {
     if (before?.kind !== 'folder' || after?.kind === 'folder') continue;
-    if ([...present.namesIn(path)].every((name) => goes(childOf(path, name)))) continue;
+    if ([...current.namesIn(path)].every((name) => goes(childOf(path, name)))) continue;
     changes.delete(path);
     if (after) conflicts.push({ path, reason: 'it is now a folder that holds other files' });
   }
 }
 
-async function addMissingFolders({ present }: Planning, plan: FilePlan): Promise<void> {
+async function addMissingFolders({ current }: Planning, plan: FilePlan): Promise<void> {
   const { changes, conflicts } = plan;
   const canHold = async (folder: BytePath, repository?: BytePath): Promise<boolean> => {
     if (folder === '/') return true;
     const planned = changes.get(folder);
     if (planned?.after) return planned.after.kind === 'folder';
-    const now = await present.at(folder);
+    const now = await current.at(folder);
     if (now) return now.kind === 'folder' && !planned;
     if (!(await canHold(parentOf(folder), repository))) return false;
     const after = { kind: 'folder', mode: 0o755 } as const;

@@ -31,7 +31,7 @@ export async function planIndex(
   path: BytePath,
   chain: readonly Change[],
 ): Promise<{ version?: Version; ids: string[] }> {
-  const now = await planning.present.at(path);
+  const now = await planning.current.at(path);
   let version = now;
   for (const { before, after } of chain.toReversed()) {
     const [current, base, wanted] = await stagedIn(planning, draft.git, path, [

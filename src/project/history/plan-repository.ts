@@ -16,7 +16,9 @@ import type { RepositoryWork } from './repository-work.js';
 import { NO_WORK, type Work } from './work.js';
 
 export interface RepositoryPlan {
-  /** Changes to take back as those of any file. Most say no more than what the path should become. */
+  /**
+   * Changes to take back as those of any file. Most say no more than what the path should become.
+   */
   files: readonly Change[];
   /** What that does to the refs. */
   refs: RefChange[];
@@ -81,7 +83,7 @@ async function planRemoval(repository: RepositoryWork, now: Refs): Promise<Repos
 
 /** Without a submodule's repository, which has its own turn. */
 function pathsBelow(repository: RepositoryWork, folder: BytePath): BytePath[] {
-  return [...repository.planning.present.namesIn(folder)]
+  return [...repository.planning.current.namesIn(folder)]
     .map((name) => childOf(folder, name))
     .filter((path) => repository.nameOf(path) !== 'modules')
     .flatMap((path) => [path, ...pathsBelow(repository, path)]);

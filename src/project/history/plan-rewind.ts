@@ -1,4 +1,5 @@
-// Takes back changes to a repository that stays: to its refs, its indexes, its objects and its settings.
+// Takes back changes to a repository that stays: to its refs, its indexes, its objects and its
+// settings.
 import { byPath } from '../../workspace/snapshots/byte-path.js';
 import { worktreeOf } from '../../workspace/snapshots/git-layout.js';
 import {
@@ -82,7 +83,10 @@ async function planRefFiles(
   return files;
 }
 
-/** Where git has not touched the files since, the draft gets their old bytes, and so the old reflogs. */
+/**
+ * Where git has not touched the files since, the draft gets their old bytes, and so the old
+ * reflogs.
+ */
 async function putBackUntouched(repository: RepositoryWork): Promise<void> {
   const draft = await repository.draft;
   const changes = repository.net('refs').sort(byPath);

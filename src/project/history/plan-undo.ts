@@ -129,7 +129,9 @@ function describeGaps(root: BytePath, gaps: readonly Gap[]): LeftAlone[] {
   }));
 }
 
-/** The files that came and went during a command. Those that git ignores are most likely temporary. */
+/**
+ * The files that came and went during a command. Those that git ignores are most likely temporary.
+ */
 async function describeVanished(
   { store }: Planning,
   { files }: Work,

@@ -5,13 +5,13 @@ import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { type Extracted, extract } from '../../workspace/snapshots/contents.js';
 import { DraftRepository, refFiles } from '../../workspace/snapshots/draft-repository.js';
 import { roomFor } from '../../workspace/snapshots/garbage.js';
-import { type KnownVersion, Present } from '../../workspace/snapshots/restore.js';
+import { CurrentFiles, type KnownVersion } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Version } from '../../workspace/snapshots/version.js';
 
 /** What the planning of one undo or redo works with. `folder` is a temporary one. */
 export class Planning {
-  readonly present: Present;
+  readonly current: CurrentFiles;
 
   constructor(
     readonly store: SnapshotStore,
@@ -19,7 +19,7 @@ export class Planning {
     private readonly folder: string,
     known?: KnownVersion,
   ) {
-    this.present = new Present(store, known);
+    this.current = new CurrentFiles(store, known);
   }
 
   extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<Extracted> {
@@ -48,7 +48,7 @@ export class Planning {
   /** The files are noted before they are copied, so a ref that moves from now on stops the undo. */
   async draftOf(repository: BytePath): Promise<DraftRepository> {
     const names = refFiles(repository);
-    for (const name of names) await this.present.at(childOf(repository, name));
+    for (const name of names) await this.current.at(childOf(repository, name));
     const folder = mkdtempSync(join(this.folder, 'git-'));
     return new DraftRepository(this.store, repository, folder, names);
   }

@@ -163,7 +163,9 @@ export class Recorder {
     });
   }
 
-  /** No snapshot sees into a folder that is left out, but a command line can say what it does there. */
+  /**
+   * No snapshot sees into a folder that is left out, but a command line can say what it does there.
+   */
   #unrecordedClaims({ claims }: Step): Gap[] {
     const { omitted } = this.#timeline.tracker.index;
     return claims.files.flatMap((path): Gap[] => {

@@ -74,7 +74,7 @@ export class RepositoryWork {
   }
 
   now(path: BytePath): Promise<Version | undefined> {
-    return this.planning.present.at(path);
+    return this.planning.current.at(path);
   }
 
   /** The change whose taking back gives the path this version, whatever it holds now. */

@@ -18,7 +18,7 @@ export async function rollBack(
   const made: Change[] = [];
   for (const [repository, group] of groupBy(planned, (it) => it.repository)) {
     for (const change of repository ? await safeInGit(planning, repository, group, began) : group) {
-      const now = await planning.present.at(change.path);
+      const now = await planning.current.at(change.path);
       // A folder gets its permissions last, and there is an instant between a file and a folder.
       const wasFolder = change.before?.kind === 'folder' || change.after?.kind === 'folder';
       const isHalfway = now ? wasFolder && now.kind === 'folder' : changesKind(change);
@@ -27,12 +27,12 @@ export async function rollBack(
   }
   const changes = [...(await planFiles(planning, made, 'keep')).changes.values()];
   const wanted = changes.map(({ path, after }) => ({ path, version: after }));
-  applyChanges(changes, planning.present, await planning.extract(wanted));
+  applyChanges(changes, planning.current, await planning.extract(wanted));
 }
 
 /** None, if the repository has been used since. Its objects stay, unless it goes as a whole. */
 async function safeInGit(
-  { present }: Planning,
+  { current }: Planning,
   repository: BytePath,
   changes: readonly Change[],
   began: number,
@@ -46,7 +46,7 @@ async function safeInGit(
     const [path, change] = [childOf(repository, name), planned.get(name)];
     const stats = lstatIfPresent(onDisk(path));
     if (!stats?.isFile()) continue;
-    const now = change && (await present.at(path));
+    const now = change && (await current.at(path));
     const isKnown = change
       ? [change.before, change.after].some((it) => hasSameContent(it, now))
       : stats.mtimeMs < began;

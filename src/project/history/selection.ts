@@ -40,7 +40,9 @@ function describeDoubt({ doubt = 'command', command }: Doubtful): string {
   }[doubt];
 }
 
-/** With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too. */
+/**
+ * With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too.
+ */
 export function select(
   root: BytePath,
   work: Work,
@@ -87,7 +89,7 @@ export async function describeUncertain(
 
   for (const [path, [first]] of [...chains].sort()) {
     if (!first || (comesOrGoes(first) && folders.has(path))) continue;
-    const now = planned.has(path) ? planned.get(path)?.after : await planning.present.at(path);
+    const now = planned.has(path) ? planned.get(path)?.after : await planning.current.at(path);
     if (isSame(now, first.before)) continue;
     const verb = first.before ? (now ? 'changed' : 'removed') : 'created';
     add(display(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first);

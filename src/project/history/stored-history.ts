@@ -107,7 +107,9 @@ export class StoredHistory {
     return this.#timeline.update(this.#coverage, options);
   }
 
-  /** The store and its index, for a hosted thread's checkpoints. Use them under the store's lock. */
+  /**
+   * The store and its index, for a hosted thread's checkpoints. Use them under the store's lock.
+   */
   async snapshots(): Promise<{ store: SnapshotStore; index: FileIndex }> {
     await this.#open();
     return { store: this.#timeline.store, index: this.#timeline.tracker.index };

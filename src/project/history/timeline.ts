@@ -29,7 +29,9 @@ export class Timeline {
   readonly #closing = new AbortController();
   /** For each job's step, whether the job still runs. */
   readonly #jobs = new Map<Step, () => boolean>();
-  /** The commands that have ended since the last full scan, which may have written without an event. */
+  /**
+   * The commands that have ended since the last full scan, which may have written without an event.
+   */
   readonly #ended: Step[] = [];
   /** The runs that have had a command, and whether a full scan has been made for the next one. */
   readonly #runs = new Set<string>();
@@ -112,7 +114,10 @@ export class Timeline {
     await this.#locked(coverage, async () => this.isBusy && this.look());
   }
 
-  /** Records all that steps have changed so far, with or without an event. The caller holds the lock. */
+  /**
+   * Records all that steps have changed so far, with or without an event. The caller holds the
+   * lock.
+   */
   async catchUp(): Promise<void> {
     if (this.#ended.length > 0) await this.look({ kind: 'full' });
     else if (this.isBusy) await this.look();

@@ -146,7 +146,7 @@ async function attempt(
   let backup: string | undefined;
   await withJournal(store, logs, { threadId, runId, direction, changes, state }, () => {
     backup = backUp(store, changes, passing, contentOf);
-    applyChanges(changes, planning.present, contentOf);
+    applyChanges(changes, planning.current, contentOf);
   }).catch((error) => {
     if (backup && !unfinishedUndo(store, logs)) rmSync(backup, { recursive: true, force: true });
     if (!(error instanceof RestoreError)) throw error;

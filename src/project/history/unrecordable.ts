@@ -8,7 +8,9 @@ import type { StepLine } from './run-log.js';
 /** Each is a mount in the sandbox. */
 const MAX_PATHS = 500;
 
-/** The credentials and unreadable files that no snapshot holds, and that commands must not change. */
+/**
+ * The credentials and unreadable files that no snapshot holds, and that commands must not change.
+ */
 export class Unrecordable {
   /** Those that the agent has surely made itself, such as a test's fixtures. */
   readonly #made = new Set<BytePath>();

@@ -1,4 +1,6 @@
-/** While a step is under way, a change is recorded about this soon, in case the step destroys it. */
+/**
+ * While a step is under way, a change is recorded about this soon, in case the step destroys it.
+ */
 const BUSY_MS = 50;
 const IDLE_MS = 1_000;
 /** Work in the background waits this many times as long as it last took. */

@@ -3,10 +3,11 @@ import type { Change, Gap } from '../../workspace/snapshots/version.js';
 
 /**
  * Why a change may not be the run's own: it came during a long command or a job, after Tenon was
- * killed, or while another thread was at work. Or taking it back would remove a `moved` file's only copy.
+ * killed, or while another thread was at work. Or taking it back would remove a `moved` file's only
+ * copy.
  */
 export const DOUBTS = ['command', 'job', 'killed', 'shared', 'moved'] as const;
-export type Doubt = (typeof DOUBTS)[number];
+type Doubt = (typeof DOUBTS)[number];
 
 export interface Doubtful {
   doubt?: Doubt;

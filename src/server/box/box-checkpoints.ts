@@ -4,7 +4,7 @@ import { StoredHistory } from '../../project/history/stored-history.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
 import { type BytePath, isWithin, parentOf } from '../../workspace/snapshots/byte-path.js';
 import { CheckpointSeries } from '../../workspace/snapshots/checkpoint.js';
-import type { FileIndex } from '../../workspace/snapshots/file-index.js';
+import type { Entry, FileIndex } from '../../workspace/snapshots/file-index.js';
 import { restoreCheckpoint } from '../../workspace/snapshots/restore-checkpoint.js';
 import { toList } from '../../workspace/snapshots/run-git.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
@@ -17,7 +17,7 @@ export class BoxCheckpoints {
   readonly #snapshots: ReturnType<StoredHistory['snapshots']>;
   /** By the repository's folder. */
   readonly #series = new Map<BytePath, CheckpointSeries>();
-  #listener: FileIndex['onUpdate'];
+  #generation = -1;
 
   constructor({ cwd, home, borrowed }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
     const env = { ...given, PATH: trustedPath(given.PATH, [cwd]) };
@@ -51,19 +51,17 @@ export class BoxCheckpoints {
     return store.locked(() => restoreCheckpoint(store, toByteString(folder), manifest));
   }
 
-  /** The index has one listener, which is replaced when it starts afresh. Changes may then be missed. */
-  #listenTo(index: FileIndex): void {
-    const other = index.onUpdate;
-    if (other && other === this.#listener) return;
-    this.#series.clear();
-    this.#listener = (path, before, after) => {
-      other?.(path, before, after);
-      if (before?.kind === after?.kind && before?.id === after?.id && before?.mode === after?.mode)
-        return;
-      for (const [folder, series] of this.#series) {
-        if (isWithin(folder, parentOf(path))) series.noteChange(path);
-      }
-    };
-    index.onUpdate = this.#listener;
+  #listenTo({ generation, listeners }: FileIndex): void {
+    if (generation !== this.#generation) this.#series.clear();
+    this.#generation = generation;
+    listeners.add(this.#note);
   }
+
+  readonly #note = (path: BytePath, before?: Entry, after?: Entry): void => {
+    const isSame =
+      before?.kind === after?.kind && before?.id === after?.id && before?.mode === after?.mode;
+    for (const [folder, series] of isSame ? [] : this.#series) {
+      if (isWithin(folder, parentOf(path))) series.noteChange(path);
+    }
+  };
 }

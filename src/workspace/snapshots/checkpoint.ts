@@ -46,7 +46,9 @@ export interface CheckpointRequest {
 }
 
 export interface TakenCheckpoint {
-  /** The tree that a commit of all changes would have. It has no ignored file, and none of setup's. */
+  /**
+   * The tree that a commit of all changes would have. It has no ignored file, and none of setup's.
+   */
   tree: string;
   staged: string;
   head: string;
@@ -190,8 +192,8 @@ function manifestOf(refs: Refs, removed: string[], files: UnstagedFile[]): strin
 }
 
 /**
- * Makes three commits: of what is staged, of all changes, and of the manifest with the contents that
- * the second lacks. Each follows its predecessor in the series, so git packs only what is new.
+ * Makes three commits: of what is staged, of all changes, and of the manifest with the contents
+ * that the second lacks. Each follows its predecessor in the series, so git packs only what is new.
  * Git prints the ids of the second's tree, of the manifest, and of the commits.
  */
 function importScript(

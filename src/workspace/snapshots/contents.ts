@@ -102,7 +102,10 @@ export function isReadOnly({ mode }: Status): boolean {
   return (mode & 0o222) === 0;
 }
 
-/** Forgets an object file that is kept as a hard link, and so has been damaged along with the original. */
+/**
+ * Forgets an object file that is kept as a hard link, and so has been damaged along with the
+ * original.
+ */
 export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: Status): boolean {
   const kept = store.path(MIRROR, objectName(path) ?? '');
   const isLinked = lstatIfPresent(kept)?.ino === ino;

@@ -1,5 +1,5 @@
-// A SQLite database and the journal beside it are one thing. If only one of them went back, the next
-// program to open the database would replay the wrong journal, and lose rows or corrupt it.
+// A SQLite database and the journal beside it are one thing. If only one of them went back, the
+// next program to open the database would replay the wrong journal, and lose rows or corrupt it.
 import { existsSync, readFileSync } from 'node:fs';
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
@@ -18,7 +18,9 @@ export function filesOf(database: BytePath): BytePath[] {
   return [database, `${database}-wal`, `${database}-journal`];
 }
 
-/** Who shares the database's write-ahead log. Only Linux can tell a program from what a crash left. */
+/**
+ * Who shares the database's write-ahead log. Only Linux can tell a program from what a crash left.
+ */
 export function userOf(database: BytePath): 'this process' | 'another' | undefined {
   const shared = lstatIfPresent(onDisk(`${database}-shm`));
   if (!shared || process.platform !== 'linux') return shared && 'another';
@@ -27,7 +29,9 @@ export function userOf(database: BytePath): 'this process' | 'another' | undefin
   return holders.includes(process.pid) ? 'this process' : 'another';
 }
 
-/** A program that uses the SDK may have a database of the project open, such as that of its threads. */
+/**
+ * A program that uses the SDK may have a database of the project open, such as that of its threads.
+ */
 export function mayBeLockedHere(path: BytePath): boolean {
   if (databaseOf(path) !== path) return false;
   const { ino = 0 } = lstatIfPresent(onDisk(path)) ?? {};

@@ -1,4 +1,5 @@
-// Turns an update of the index into the changes that undo can take back, and the gaps that it cannot.
+// Turns an update of the index into the changes that undo can take back, and the gaps that it
+// cannot.
 import { type BytePath, below, nameOf, upFrom } from './byte-path.js';
 import { databaseOf, filesOf } from './databases.js';
 import { type Entry, type FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
@@ -22,7 +23,9 @@ export interface Difference {
 /** The kernel stamps files with a clock that lags. */
 export const CLOCK_LAG_MS = 20;
 
-/** A time before the last look is that of a file in a moved folder, or of another machine's clock. */
+/**
+ * A time before the last look is that of a file in a moved folder, or of another machine's clock.
+ */
 export function timesOf(
   { unread }: Scan,
   lastLook: number,

@@ -18,7 +18,8 @@ const FOR_REFLOG = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: '' };
 
 /**
  * A private copy of a repository's refs, in which git works out what their files should become. The
- * real repository is only read, so it can then be changed along with all other files, or not at all.
+ * real repository is only read, so it can then be changed along with all other files, or not at
+ * all.
  */
 export class DraftRepository {
   /** It reads the objects of the real repository, and those that the store has kept. */
@@ -124,7 +125,9 @@ export class DraftRepository {
     return storeVersion(this.#store, childOf(this.#folder, 'index'));
   }
 
-  /** Packs what these objects need and the real repository has lost. Gives the files to add to that. */
+  /**
+   * Packs what these objects need and the real repository has lost. Gives the files to add to that.
+   */
   async recover(
     ids: readonly string[],
     present: Refs,
@@ -170,7 +173,9 @@ export async function readStaged(git: Git, index: string): Promise<Staged> {
   return staged;
 }
 
-/** The contents that these entries of an index name. A submodule's commit is in another repository. */
+/**
+ * The contents that these entries of an index name. A submodule's commit is in another repository.
+ */
 export function idsOf(entries: Iterable<string>): string[] {
   return [...entries].flatMap((lines) => lines.match(/(?<=^1[02]\d+ )\w+/gm) ?? []);
 }

@@ -52,8 +52,10 @@ export class FileIndex {
   /** What exists and is not recorded. */
   readonly omitted = new Map<BytePath, Omission>();
   size = 0;
-  /** Hears of each update of an entry, whichever process made it. */
-  onUpdate?: (path: BytePath, before: Entry | undefined, after: Entry | undefined) => void;
+  /** They hear of each update of an entry, whichever process made it. */
+  readonly listeners = new Set<(path: BytePath, before?: Entry, after?: Entry) => void>();
+  /** Grows when the index is read from its start, which the listeners cannot follow. */
+  generation = 0;
   readonly #store: SnapshotStore;
   readonly #folders = new Map<BytePath, Map<string, Entry>>();
   /** The file that has been read, and how far. */
@@ -145,7 +147,7 @@ export class FileIndex {
     this.#read.rows += 1;
     if (entry && isOmitted(entry.kind)) this.omitted.set(childOf(folder, name), entry.kind);
     else if (before && isOmitted(before.kind)) this.omitted.delete(childOf(folder, name));
-    this.onUpdate?.(childOf(folder, name), before, entry);
+    for (const listener of this.listeners) listener(childOf(folder, name), before, entry);
   }
 
   #setRefs(folder: BytePath, values: Iterable<[string, string | null | undefined]>): void {
@@ -162,7 +164,7 @@ export class FileIndex {
     for (const map of [this.#folders, this.repositories, this.omitted]) map.clear();
     this.size = 0;
     this.#read = { identity, bytes: 0, rows: 0 };
-    this.onUpdate = undefined;
+    this.generation += 1;
   }
 }
 

@@ -56,8 +56,8 @@ export async function takeIn(
 }
 
 /**
- * Git never changes an object file, and a program cannot write to a read-only file by mistake. Still,
- * a copy is safer, so only those that would take long to copy are linked.
+ * Git never changes an object file, and a program cannot write to a read-only file by mistake.
+ * Still, a copy is safer, so only those that would take long to copy are linked.
  */
 function linkableAmong(store: SnapshotStore, objects: Files): (stats: Status) => boolean {
   const dev = objects.size > 0 && statSync(store.folder).dev;
@@ -85,7 +85,8 @@ async function copy(
   if (!allFits) costs.sort((a, b) => a.cost - b.cost);
 
   for (const { path, stats, cost } of costs) {
-    // A file that did not fit before waits until all do. Otherwise each look would take another share.
+    // A file that did not fit before waits until all do. Otherwise each look would take another
+    // share.
     const fits = allFits || cost === 0 || (cost <= left && index.get(path)?.kind !== 'large');
     const omit = (kind: 'large' | 'unreadable') => found(path, { kind, time: timeOf(stats) });
     if (fits) left -= cost;

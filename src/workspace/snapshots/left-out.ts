@@ -28,7 +28,9 @@ const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages
 const IN_VIRTUAL_ENVIRONMENT = words(`pyvenv.cfg bin lib lib64 include share etc man
   .gitignore .lock CACHEDIR.TAG`);
 
-/** Folders that may as well hold someone's work, each with the manifests of the tools that fill it. */
+/**
+ * Folders that may as well hold someone's work, each with the manifests of the tools that fill it.
+ */
 const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
   ['dist', /^(package\.json|pyproject\.toml|setup\.py)$/],
   ['build', /^(package\.json|pyproject\.toml|setup\.py|build\.gradle.*|CMakeLists\.txt)$/],
@@ -59,7 +61,10 @@ export function isNeverRecorded(path: BytePath): boolean {
   return CACHES.has(nameOf(path)) || PASSING.test(path);
 }
 
-/** `names` are what the folder holds. One that `isRecorded` is not dropped for a file that was put in it. */
+/**
+ * `names` are what the folder holds. One that `isRecorded` is not dropped for a file that was put
+ * in it.
+ */
 export function guessFolder(
   folder: BytePath,
   names: readonly string[],

@@ -15,7 +15,9 @@ export interface Merged {
   excerpt?: string;
 }
 
-/** Carries the edits from `base` to `wanted` over to `current`. Nothing, unless all three are text. */
+/**
+ * Carries the edits from `base` to `wanted` over to `current`. Nothing, unless all three are text.
+ */
 export async function mergeText(
   store: SnapshotStore,
   { current, base, wanted }: Record<'current' | 'base' | 'wanted', string>,

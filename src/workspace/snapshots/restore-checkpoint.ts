@@ -2,7 +2,7 @@ import { type BytePath, childOf, isWithin, parentOf, upFrom } from './byte-path.
 import type { Manifest } from './checkpoint.js';
 import { extract } from './contents.js';
 import { DraftRepository } from './draft-repository.js';
-import { applyChanges, Present } from './restore.js';
+import { applyChanges, CurrentFiles } from './restore.js';
 import type { SnapshotStore } from './store.js';
 import { type Change, isSame, type Version } from './version.js';
 
@@ -18,11 +18,11 @@ export async function restoreCheckpoint(
   manifestId: string,
 ): Promise<boolean> {
   const manifest: Manifest = JSON.parse(await store.git(['cat-file', 'blob', manifestId]));
-  const present = new Present(store);
+  const current = new CurrentFiles(store);
   const wanted = new Map<BytePath, Version | undefined>();
   const remove = (path: BytePath): void => {
     wanted.set(path, undefined);
-    for (const name of present.namesIn(path)) remove(childOf(path, name));
+    for (const name of current.namesIn(path)) remove(childOf(path, name));
   };
   for (const name of manifest.removed) remove(childOf(folder, name));
   for (const { name, ...version } of manifest.files) {
@@ -31,7 +31,7 @@ export async function restoreCheckpoint(
     wanted.set(path, version);
     for (const parent of upFrom(parentOf(path))) {
       if (parent === folder) break;
-      if ((await present.at(parent))?.kind !== 'folder') wanted.set(parent, FOLDER);
+      if ((await current.at(parent))?.kind !== 'folder') wanted.set(parent, FOLDER);
     }
   }
 
@@ -46,12 +46,12 @@ export async function restoreCheckpoint(
 
   const changes: Change[] = [];
   for (const [path, after] of wanted) {
-    const before = await present.at(path);
+    const before = await current.at(path);
     if (!isSame(before, after)) changes.push({ path, before, after });
   }
   await store.withFolder(async (temporary) => {
     const contents = changes.map(({ path, after }) => ({ path, version: after }));
-    applyChanges(changes, present, await extract(store, temporary, contents));
+    applyChanges(changes, current, await extract(store, temporary, contents));
   });
   return changes.some(({ path }) => !isWithin(gitFolder, path));
 }

@@ -25,7 +25,7 @@ export class RestoreError extends Error {
 export type KnownVersion = (path: BytePath, stats: fs.Stats) => Version | undefined;
 
 /** Reads paths as they are now, stores their contents, and notices if one changes afterwards. */
-export class Present {
+export class CurrentFiles {
   readonly #store: SnapshotStore;
   readonly #seen = new Map<BytePath, { version?: Version; stamp?: string }>();
   readonly #listings = new Map<BytePath, Set<string>>();
@@ -62,10 +62,10 @@ export class Present {
   }
 }
 
-/** Makes the changes. Each `before` is what `present` has found. Throws a `RestoreError`. */
+/** Makes the changes. Each `before` is what `current` has found. Throws a `RestoreError`. */
 export function applyChanges(
   changes: readonly Change[],
-  present: Present,
+  current: CurrentFiles,
   contentOf: Extracted,
 ): void {
   const sorted = changes.toSorted(byPath);
@@ -79,7 +79,7 @@ export function applyChanges(
       }
     }
   };
-  const check = (path: BytePath, isAsExpected = present.isUnchanged(path)): void => {
+  const check = (path: BytePath, isAsExpected = current.isUnchanged(path)): void => {
     // A job that is still running could lead a path out of the project through a link.
     if (!isAsExpected || !isPlainFolder(parentOf(path))) throw new Error('has just been changed');
   };
@@ -151,7 +151,10 @@ function keepOwner(file: fs.PathLike, { uid, gid }: fs.Stats): void {
   }
 }
 
-/** Without the change time, which a backup's hard link alters, as a folder's contents alter its times. */
+/**
+ * Without the change time, which a backup's hard link alters, as a folder's contents alter its
+ * times.
+ */
 function stampOf(stats: fs.Stats | undefined): string | undefined {
   if (!stats) return undefined;
   return stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.size} ${stats.mtimeMs}`;

@@ -29,13 +29,17 @@ export interface ScanSetting {
   isQuiet: boolean;
 }
 
-/** Compares some paths, and all below them, with the index. It reads no file and follows no link. */
+/**
+ * Compares some paths, and all below them, with the index. It reads no file and follows no link.
+ */
 export class Scan {
   /** What differs from the index, apart from `unread`. */
   readonly entries = new Map<BytePath, Entry | undefined>();
   /** The files that are new or may have changed. */
   readonly unread = new Map<BytePath, Status>();
-  /** Folders that are recorded from now on, or no longer. What they hold has not changed by that. */
+  /**
+   * Folders that are recorded from now on, or no longer. What they hold has not changed by that.
+   */
   readonly rejudged = new Set<BytePath>();
   /** The files that have another name too, through which they can change without an event. */
   readonly hardLinks = new Set<BytePath>();

@@ -16,7 +16,9 @@ import { isSame, type Omission, type Status } from './version.js';
 import { Watcher } from './watcher.js';
 import { WorkTrees } from './work-trees.js';
 
-/** While a command runs, a file that keeps changing is stored no faster than this, in bytes per ms. */
+/**
+ * While a command runs, a file that keeps changing is stored no faster than this, in bytes per ms.
+ */
 const CHURN_RATE = 50;
 /** A large file that has changed this lately is probably still being written. */
 const GROWING_MS = 1_000;

@@ -1,5 +1,5 @@
-// Git's object files are kept as hard links when copying them would hold up a command. A write in place
-// would damage both names, so they are replaced by copies once there is time.
+// Git's object files are kept as hard links when copying them would hold up a command. A write in
+// place would damage both names, so they are replaced by copies once there is time.
 import { constants, renameSync, rmSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { lstatIfPresent } from '../files/folders.js';

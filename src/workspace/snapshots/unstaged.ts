@@ -109,7 +109,8 @@ export class Unstaged {
       const [reached, entry] = this.#follow(name, staged === undefined);
       const isHere = reached === name;
       const inGit = isHere && entry?.id && `${gitModeOf(entry)} ${entry.id}`;
-      // The snapshot has no id for a submodule, nor for a file that is named like one of git's objects.
+      // The snapshot has no id for a submodule, nor for a file that is named like one of git's
+      // objects.
       const hasNoId = isHere && (staged?.startsWith('160000') || entry?.kind === 'object');
       const isGone = !inGit && !hasNoId && !isNeverRecorded(`/${reached}`);
       if (entry && inGit && inGit !== staged) files.push({ name, entry, inGit });

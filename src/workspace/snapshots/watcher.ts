@@ -3,7 +3,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hasCode } from '../files/file-error.js';
 import { type BytePath, childOf, nameOf, onDisk } from './byte-path.js';
 
-/** ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. A network's files can change unseen. */
+/**
+ * ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. A network's files can change unseen.
+ */
 const LOCAL_FILE_SYSTEMS = new Set([
   ...[0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1],
   ...[0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630],
@@ -11,7 +13,9 @@ const LOCAL_FILE_SYSTEMS = new Set([
 
 /** Zero where there is no inotify. The user's own programs need most of the watches. */
 const MAX_WATCHES = inotifyLimit('max_user_watches') / 4;
-/** Node drops the event that says that the queue overflowed, so a long burst has to stand for it. */
+/**
+ * Node drops the event that says that the queue overflowed, so a long burst has to stand for it.
+ */
 const MAX_BURST = inotifyLimit('max_queued_events') / 2;
 
 /** All watchers of a process share one queue. */
@@ -46,7 +50,8 @@ export class Watcher {
       }
       const options = { persistent: false, encoding: 'latin1' } as const;
       const watcher = watch(onDisk(folder), options, (_event, name) => {
-        // An event about the folder itself carries its name. Only a root has no parent to report it.
+        // An event about the folder itself carries its name. Only a root has no parent to report
+        // it.
         if (!name || (isRoot && name === nameOf(folder))) this.#note(folder);
         else this.#note(childOf(folder, name));
       });

@@ -1,4 +1,5 @@
-// What git says of files in a work tree: whether it ignores them, tracks them, or has their content.
+// What git says of files in a work tree: whether it ignores them, tracks them, or has their
+// content.
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, below, childOf, onDisk, parentOf, upFrom } from './byte-path.js';
@@ -67,8 +68,8 @@ export class WorkTrees {
   }
 
   /**
-   * The ids of the files that are, byte for byte, what git has staged. The store keeps git's objects
-   * anyway, so such a file need be neither read nor copied.
+   * The ids of the files that are, byte for byte, what git has staged. The store keeps git's
+   * objects anyway, so such a file need be neither read nor copied.
    */
   async storedIds(files: ReadonlyMap<BytePath, Status>): Promise<Map<BytePath, string>> {
     const ids = new Map<BytePath, string>();
