@@ -9,7 +9,7 @@ import {
   readRefs,
 } from '../../workspace/snapshots/refs.js';
 import { userGit } from '../../workspace/snapshots/run-git.js';
-import type { Change } from '../../workspace/snapshots/version.js';
+import { type Change, hasSameContent } from '../../workspace/snapshots/version.js';
 import { isRestaged } from './plan-index.js';
 import { planRewind } from './plan-rewind.js';
 import type { RepositoryWork } from './repository-work.js';
@@ -46,7 +46,12 @@ async function planRestoration(repository: RepositoryWork): Promise<RepositoryPl
   }
   return {
     files: repository.work.files,
-    refs: refs.map((it) => ({ ...it, before: it.after, after: it.before })),
+    refs: refs.map(({ repository, name, before, after }) => ({
+      repository,
+      name,
+      before: after,
+      after: before,
+    })),
     done: ['the repository is restored'],
     held: [],
     left: NO_WORK,
@@ -66,7 +71,8 @@ async function planRemoval(repository: RepositoryWork, now: Refs): Promise<Repos
   const paths = new Set([...chains.keys(), ...pathsBelow(repository, folder)]);
   const isOther = (path: BytePath) => roleOf(repository.nameOf(path)) === 'other';
   const isUsed =
-    compareRefs(folder, made, now).some(({ name }) => !isRemote(name)) ||
+    (compareRefs(folder, made, now).some(({ name }) => !isRemote(name)) &&
+      !(await hasSameRefFiles(repository))) ||
     [...paths].some((it) => isOther(it) && !chains.has(it) && !it.endsWith('/info')) ||
     (await isRestaged(planning, git, index));
   if (isUsed) return holdAll(repository, 'the repository stays, as it has been used since');
@@ -79,6 +85,14 @@ async function planRemoval(repository: RepositoryWork, now: Refs): Promise<Repos
   }
   const refs = compareRefs(folder, now, new Map());
   return { files, refs, done: ['the repository is removed'], held: [], left: NO_WORK };
+}
+
+async function hasSameRefFiles(repository: RepositoryWork): Promise<boolean> {
+  for (const path of (await repository.draft).copied.map((it) => childOf(repository.folder, it))) {
+    const left = repository.chains.get(path)?.at(-1)?.after;
+    if (!hasSameContent(await repository.now(path), left)) return false;
+  }
+  return true;
 }
 
 /** Without a submodule's repository, which has its own turn. */
