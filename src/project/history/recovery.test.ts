@@ -1,4 +1,5 @@
 // A missing or damaged store, a kill and a second process cost no file.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import {
@@ -11,7 +12,9 @@ import {
 import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
 import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { launch } from '../../../test/support/command.js';
-import { makeFolder, makeRepository } from '../../../test/support/folders.js';
+import { makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
+
+const FORMAT_1 = new URL('../../../test/fixtures/snapshots-format-1.json', import.meta.url);
 
 describe('a store that is', () => {
   async function afterDamage(script) {
@@ -200,6 +203,31 @@ describe('another process', () => {
       expect(state()).toEqual(stateAfter.redo);
       await project.undo();
       expect(state()).toEqual(stateAfter.undo);
+    },
+  );
+
+  test.each([1, 2, 3])(
+    'killed at write %i of a conversion from format 1 loses no run',
+    async (n) => {
+      const { json, base64 } = JSON.parse(readFileSync(FORMAT_1, 'utf8'));
+      const project = historyWith();
+      for (const [name, it] of Object.entries(json))
+        writeFiles(project.store, { [name]: JSON.stringify(it) });
+      for (const [name, it] of Object.entries(base64))
+        writeFiles(project.store, { [name]: Buffer.from(it, 'base64') });
+      const { code } = await inProcess(
+        project,
+        `const rename = fs.renameSync;
+      let writes = 0;
+      fs.renameSync = (from, to) =>
+        /\\.jsonl?$/.test(to) && ++writes === ${n} ? die() : rename(from, to);
+      syncBuiltinESMExports();
+      await history.undo({ direction: 'undo' });`,
+      );
+      expect(code).toBe(null);
+      await project.redo();
+      expect(project.files()).toEqual({ later: 'later' });
+      expect((await project.undo({ runId: 'first', preview: true })).runId).toBe('first');
     },
   );
 
