@@ -236,6 +236,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     checks: (runIds) => checks.plan(runIds, options.changedEarlier),
     undo: (request) => history.undo(request),
     async close() {
+      secretFiles.close();
       const rest = () => Promise.all([confinement.close(), history.close(), servers?.close()]);
       return [...(await commands.close().finally(rest)), ...confinement.takeWarnings()];
     },

@@ -190,6 +190,7 @@ export class ProjectSandbox {
     await this.#sandbox.close();
     clearTimeout(this.#round);
     await this.monitor.close();
+    this.#index.close();
     this.#temporary.remove();
     this.#layer.release();
   }

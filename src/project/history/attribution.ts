@@ -32,10 +32,19 @@ export function attribute(
       ? []
       : steps.filter((it) => it.roots.some((root) => isWithin(root, path)));
   };
-  const runsGit = ({ claims }: Step) => claims.gitWords.length > 0;
+  // Git does not remove a repository, so running it says nothing about who did.
+  const removed = new Set(
+    refs.flatMap((it) => (it.name === 'HEAD' && !it.after ? it.repository : [])),
+  );
+  const worksOn = (repository: BytePath) => (step: Step) =>
+    removed.has(repository)
+      ? step.claims.files.some((path) => isWithin(path, repository))
+      : step.claims.gitWords.length > 0;
 
   for (const change of files) {
-    const names = change.repository ? runsGit : (it: Step) => claimsPath(it.claims, change.path);
+    const names = change.repository
+      ? worksOn(change.repository)
+      : (it: Step) => claimsPath(it.claims, change.path);
     const { steps, isShared } = likeliest(stepsAt(change.path), names);
     for (const step of steps) {
       const isMovedIn =
@@ -50,7 +59,7 @@ export function attribute(
     }
   }
   for (const { head, ...change } of refs) {
-    const { steps, isShared } = likeliest(stepsAt(change.repository), runsGit);
+    const { steps, isShared } = likeliest(stepsAt(change.repository), worksOn(change.repository));
     for (const step of steps) {
       const isNamed = claimsRef(step.claims, change) || undefined;
       const isOthers =

@@ -44,6 +44,10 @@ export class SecretFiles {
     return [...this.#named, ...this.#index.noted.filter(isSecretFile)];
   };
 
+  close(): void {
+    this.#index.close();
+  }
+
   #atTop(): string[] {
     const { root, cwd } = this.#surroundings.place;
     const paths = [root, cwd].flatMap((it) => listFolder(it).map((name) => join(it, name)));

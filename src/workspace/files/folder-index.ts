@@ -1,8 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Turns } from '../../core/turns.js';
 import { hasCode } from './file-error.js';
+import { lstatIfPresent } from './folders.js';
+import { Watcher } from './watcher.js';
 
 const SLICE_MS = 10;
 const DEPENDENCIES = new Set(['node_modules', 'site-packages']);
@@ -18,17 +21,20 @@ interface Folder {
   /** As they were when the folder was read. Absent when it must be read again. */
   ino?: number;
   ctimeMs?: number;
+  /** It cannot change without an event. */
+  isWatched?: boolean;
 }
 
 /**
- * An index of the folders below some roots. A refresh costs one `lstat` for each folder, and reads
- * only those that have changed. It follows no link. Pass its paths through `onDisk` to open them.
+ * An index of the folders below some roots. A refresh reads only those that have changed, which
+ * it learns from file events, or else from one `lstat` for each folder. It follows no link. Pass its paths through `onDisk` to open them.
  */
 export class FolderIndex {
   #trees: Folder[] = [];
   readonly #found = new Map<Folder, [Kind, string][]>();
   readonly #changedDependencies = new Set<Folder>();
   readonly #turns = new Turns();
+  readonly #watcher = new Watcher();
 
   /** `isNoted` and `isSkipped` are asked only when a folder is read, so their answers must not vary. */
   constructor(
@@ -68,9 +74,23 @@ export class FolderIndex {
     return paths;
   }
 
-  /** With `sources`, dependency folders are not visited, and keep what the last `all` found. */
-  refresh(depth: 'sources' | 'all'): Promise<void> {
-    return this.#turns.take(() => this.#walk(depth));
+  /**
+   * With `sources`, dependency folders are not visited, and keep what the last `all` found. With
+   * `isThorough`, it does not rely on events, of which a hostile command could cause too many.
+   */
+  refresh(depth: 'sources' | 'all', isThorough = false): Promise<void> {
+    return this.#turns.take(() =>
+      this.#walk(depth, isThorough).catch((error) => {
+        // The events that it had yet to follow are gone.
+        this.close();
+        throw error;
+      }),
+    );
+  }
+
+  /** It goes on working, without events. */
+  close(): void {
+    this.#watcher.close();
   }
 
   #all(kind: Kind): string[] {
@@ -79,15 +99,26 @@ export class FolderIndex {
       .sort();
   }
 
-  async #walk(depth: 'sources' | 'all'): Promise<void> {
+  async #walk(depth: 'sources' | 'all', isThorough: boolean): Promise<void> {
+    const events = await this.#watcher.take();
+    const named = new Set([...(events ?? [])].map((it) => fromDisk(Buffer.from(it, 'latin1'))));
+    const touched = new Set([...named].map((path) => dirname(path)));
     const roots = new Set(this.roots());
     const tops = [...roots].map((path) => ({ path, isDependency: false, children: [] }));
     this.#trees = this.#merge(this.#trees, tops);
+    // No event tells when a folder above a root is replaced.
+    for (const top of this.#trees)
+      top.isWatched &&= lstatIfPresent(onDisk(top.path))?.ino === top.ino;
     const pending = [...this.#trees];
     let sliceEnd = performance.now() + SLICE_MS;
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
-      this.#visit(folder);
+      // A folder that an event names may have been replaced, along with all that it holds.
+      const isLost = !events || !folder.isWatched || named.has(folder.path);
+      if (isLost && !folder.isDependency) this.#watch(folder, roots.has(folder.path));
+      const isUnsure = isLost || isThorough || folder.ctimeMs === undefined;
+      if (isUnsure || touched.has(folder.path)) this.#visit(folder);
       for (const child of folder.children) {
+        if (isLost) child.isWatched = false;
         // A root that lies inside another root has a tree of its own.
         if (roots.has(child.path)) this.#forget(child);
         else if (depth === 'all' || !child.isDependency) pending.push(child);
@@ -96,6 +127,11 @@ export class FolderIndex {
       await setImmediate();
       sliceEnd = performance.now() + SLICE_MS;
     }
+  }
+
+  #watch(folder: Folder, isRoot: boolean): void {
+    this.#watcher.add(bytesOf(folder.path), isRoot);
+    folder.isWatched = true;
   }
 
   #visit(folder: Folder): void {
@@ -162,6 +198,10 @@ export class FolderIndex {
     const pending = [top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       for (const child of folder.children) pending.push(child);
+      // One that is still there may have become a root, with a tree that needs the same watch.
+      const isGone = folder.isWatched && !lstatIfPresent(onDisk(folder.path))?.isDirectory();
+      if (isGone) this.#watcher.remove(bytesOf(folder.path));
+      folder.isWatched = false;
       folder.children = [];
       folder.ctimeMs = undefined;
       this.#found.delete(folder);
@@ -189,6 +229,10 @@ export function fromDisk(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   const escaped = (byte: string) => String.fromCharCode(0xdc00 + byte.charCodeAt(0));
   return bytes.toString('latin1').replace(/[\x80-\xff]/g, escaped);
+}
+
+function bytesOf(path: string): string {
+  return Buffer.from(onDisk(path)).toString('latin1');
 }
 
 /** The reverse of `fromDisk`, in a form that `node:fs` takes. */

@@ -148,7 +148,7 @@ export class AutorunGuard {
       this.#closed.get(folder) !== ctimeOf(folder) &&
       (isIdle || ((this.#disk.look(folder)?.mode ?? 0) & 0o100) !== 0);
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      await index.refresh(depth);
+      await index.refresh(depth, depth === 'all');
       const opened = index.unreadable.filter((it) => mustOpen(it) && this.#disk.regainAccess(it));
       if (opened.length === 0) return;
     }

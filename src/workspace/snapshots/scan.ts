@@ -3,6 +3,7 @@ import { counted } from '../../core/wording.js';
 import { hasCode } from '../files/file-error.js';
 import { isSettled } from '../files/folder-index.js';
 import { lstatIfPresent } from '../files/folders.js';
+import type { Watcher } from '../files/watcher.js';
 import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
 import { type Entry, type FileIndex, isCurrent, isOmitted, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
@@ -10,7 +11,6 @@ import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './
 import { LIMITS, ProjectTooLarge } from './limits.js';
 import type { Pacer } from './pacer.js';
 import { modeOf, type Omission, type Status, statusOf } from './version.js';
-import type { Watcher } from './watcher.js';
 import type { WorkTrees } from './work-trees.js';
 
 export interface ScanSetting {

@@ -1,4 +1,5 @@
 import { toByteString } from '../byte-string.js';
+import { Watcher } from '../files/watcher.js';
 import { type BytePath, isWithin, upFrom } from './byte-path.js';
 import { isLarge } from './contents.js';
 import { type Difference, describeUpdate, timesOf } from './difference.js';
@@ -13,7 +14,6 @@ import { userGit } from './run-git.js';
 import { Scan, type ScanSetting } from './scan.js';
 import type { SnapshotStore } from './store.js';
 import { isSame, type Omission, type Status } from './version.js';
-import { Watcher } from './watcher.js';
 import { WorkTrees } from './work-trees.js';
 
 /**
