@@ -291,6 +291,19 @@ describe('beside another thread', () => {
     expect([project.files(), other.git()]).toEqual([{ a: 'A' }, theirs]);
   });
 
+  test.each(['rm -rf .git', SCRIPT.command])(
+    'undo does not pass over a run that removed the repository while the other ran git: %s',
+    async (command) => {
+      const project = historyOf(makeRepository({ a: 'A' }));
+      const before = project.git();
+      const endB = await startCommand(project, 'git rebase main; npm test', B);
+      await project.step({ command, cwd: project.root }, () => project.user('rm -rf .git'), A);
+      await endB();
+      await project.undo({ threadId: 'A', ...FORCE });
+      expect(project.git()).toEqual(before);
+    },
+  );
+
   test('staged work comes back though another thread pruned meanwhile', async () => {
     const project = historyOf(makeRepository({ a: 'A' }));
     project.user('echo stashed > a; git stash -q; echo staged > a; git add a');
