@@ -1,5 +1,6 @@
 // Shares out what one look at the project has found among the steps that were under way.
 import { type BytePath, below, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { databaseOf, isOpen } from '../../workspace/snapshots/databases.js';
 import { CLOCK_LAG_MS, type Difference } from '../../workspace/snapshots/difference.js';
 import { objectName, roleOf, worktreeOf } from '../../workspace/snapshots/git-layout.js';
 import { workTreeOf } from '../../workspace/snapshots/refs.js';
@@ -55,6 +56,7 @@ export function attribute(
         isShared: isShared || isOfOtherWorktree(step, change.repository, headOfIndex(change)),
         at: times.get(change.path),
         isMovedIn,
+        isInUse: isInUse(change),
       });
     }
   }
@@ -72,6 +74,11 @@ export function attribute(
       lineFor(step).gaps.push(gap);
   }
   return lines;
+}
+
+function isInUse({ path, after }: Change): true | undefined {
+  const database = after && databaseOf(path);
+  return database && isOpen(database) !== 'no' ? true : undefined;
 }
 
 /**

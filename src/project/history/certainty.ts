@@ -13,6 +13,7 @@ const SLACK_MS = 250;
  * A command line mostly writes what it names as it starts or ends. In between, it may be the user.
  */
 const EDGE_MS = 1_000;
+const SETTINGS = /^(config$|hooks\/|info\/(?!refs$))/;
 
 type SeenFile = StepLine['files'][number];
 type SeenRef = StepLine['refs'][number];
@@ -32,17 +33,27 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
   const judged = <T extends Seen>({ kind, command }: StepLine, seen: T): T & Doubtful => {
     if ('path' in seen && seen.isMovedIn && !seen.repository) return { ...seen, doubt: 'moved' };
     if (sure.has(seen) || kind === 'tool') return seen;
+    if ('path' in seen && seen.isInUse) return { ...seen, doubt: 'open' };
     return { ...seen, doubt: seen.isShared ? 'shared' : kind, command };
   };
   const authorOf = ({ kind, isCheck }: StepLine) => {
     if (kind === 'tool') return { by: kind };
     return isCheck ? ({ by: 'check' } as const) : {};
   };
+  const ended = new Set(
+    lines.flatMap(({ id, refs }) =>
+      refs.filter((it) => it.name === 'HEAD' && !it.after).map((it) => `${id} ${it.repository}`),
+    ),
+  );
+  const endingOf = ({ id }: StepLine, { repository }: Seen) =>
+    ended.has(`${id} ${repository}`) ? { endsRepository: true } : {};
   return {
     files: lines.flatMap((line) =>
-      line.files.map((it) => ({ ...judged(line, it), ...authorOf(line) })),
+      line.files.map((it) => ({ ...judged(line, it), ...authorOf(line), ...endingOf(line, it) })),
     ),
-    refs: lines.flatMap((line) => line.refs.map((it) => judged(line, it))),
+    refs: lines.flatMap((line) =>
+      line.refs.map((it) => ({ ...judged(line, it), ...endingOf(line, it) })),
+    ),
     gaps: lines.flatMap(({ gaps }) => gaps),
   };
 }
@@ -75,7 +86,8 @@ function sureChanges(lines: readonly StepLine[]): Seen[] {
     const chains = [...groupBy(changes, ({ path }) => path).values()];
     const certain = chains.flatMap((chain) => sureOfFile(chain, facts, mayHaveSwitched));
     if (certain.length === changes.length) return unit;
-    return unit.length === chains[0]?.length ? certain : [];
+    const isOneFile = unit.length === chains[0]?.length;
+    return isOneFile ? certain : [];
   });
   return [...inGit, ...files];
 }
@@ -89,24 +101,19 @@ function sureOfFile(
   mayHaveSwitched: boolean,
 ): readonly SeenFile[] {
   const [first, last] = [chain[0], chain.at(-1)];
-  if (!first || !last || chain.some(({ isShared }) => isShared)) return [];
+  if (!first || !last || chain.some((it) => it.isShared || it.isInUse)) return [];
   if (facts.isQuick && chain.every((it) => cameDuring(it, facts))) return chain;
   // A redirection empties its file before the program has written anything.
   const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE);
-  const { at = facts.began } = last;
-  const isAtEdge =
-    cameDuring(last, facts) && Math.min(at - facts.began, facts.ended - at) < EDGE_MS;
-  if (isOnce && isAtEdge && chain.every(({ isNamed }) => isNamed)) return chain;
+  if (isOnce && isAtEdge(last, facts) && chain.every(({ isNamed }) => isNamed)) return chain;
   if (mayHaveSwitched) return [];
   if (last.isFromGit && chain.every((it) => it.isFromGit || !it.after)) return chain;
   return first.before && !last.after ? [last] : [];
 }
 
-/** Git's files only make sense together, so they are all the agent's, or all in doubt. */
+/** Refs and objects only make sense together, so they are all the agent's, or all in doubt. */
 function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
   // Anyone's `git status` rewrites the index, which says nothing of the rest.
-  const isIndex = ({ path, repository = '' }: SeenFile) =>
-    roleOf(below(repository, path)) === 'index';
   const files = all.filter((it) => !it.isShared || !isIndex(it));
   if ([...files, ...refs].some(({ isShared }) => isShared)) return [];
   const isQuick = facts.isQuick && files.every((it) => isIndex(it) || cameDuring(it, facts));
@@ -115,12 +122,38 @@ function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
     files.every(({ after }) => !after) &&
     refs.every(isRemoval) &&
     (facts.kind === 'command' || refs.some(({ name }) => name === 'HEAD'));
-  if (isQuick || isDestruction || (facts.runsGit && refs.every(isExplained)))
-    return [...files, ...refs];
+  if (isQuick || isDestruction) return [...files, ...refs];
+  if (facts.runsGit && refs.every(isExplained))
+    return [...writtenByGit(files, refs, facts), ...refs];
   // A job cannot write to git's folder in the sandbox, and a killed step is long over.
   if (facts.kind !== 'command') return [];
   const last = new Map(refs.map((ref) => [ref.name, ref]));
   return [...last.values()].filter((it) => isRemoval(it) && !isRemote(it.name) && !isHead(it.name));
+}
+
+/** While `git commit && npm test` runs, the user may stage a file, add a remote or edit a hook. */
+function writtenByGit(files: SeenFile[], refs: SeenRef[], facts: Facts): SeenFile[] {
+  if (refs.some(({ name, before }) => name === 'HEAD' && !before)) return files;
+  const refTimes = files.flatMap((it) => (roleOf(nameInGit(it)) === 'refs' && it.at) || []);
+  return files.filter((file) => {
+    const { at = facts.began } = file;
+    if (isIndex(file)) return isAtEdge(file, facts) || refTimes.some((it) => at < it + SLACK_MS);
+    if (!SETTINGS.test(nameInGit(file))) return true;
+    return refTimes.some((it) => Math.abs(at - it) < SLACK_MS);
+  });
+}
+
+function nameInGit({ path, repository = '' }: SeenFile): string {
+  return below(repository, path);
+}
+
+function isIndex(file: SeenFile): boolean {
+  return roleOf(nameInGit(file)) === 'index';
+}
+
+function isAtEdge(file: SeenFile, facts: Facts): boolean {
+  const { at = facts.began } = file;
+  return cameDuring(file, facts) && Math.min(at - facts.began, facts.ended - at) < EDGE_MS;
 }
 
 /**

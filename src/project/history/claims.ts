@@ -14,6 +14,9 @@ const GIT_WRITES = new Set(
   `add am branch checkout cherry-pick commit gc init merge mv pull push rebase reflog reset restore
   revert rm stash switch tag update-ref worktree`.split(/\s+/),
 );
+/** The forms of those that only print, such as `git branch -a` and `git stash list`. */
+const GIT_LISTS = /^((branch|tag|reflog)( -\S+)*$|(stash|worktree|reflog) (list|show)\b)/;
+const JOINED_OPTION = /^(-[aq]*m|--message=)(?=.)/;
 
 /** The files that a package manager rewrites when it is told to change the dependencies. */
 const MANIFESTS: [programs: RegExp, files: string][] = [
@@ -45,8 +48,10 @@ export function claimsOf(command: string, cwd: string): Claims {
   for (const part of partsOf(command)) {
     const [program = '', ...args] = part.words.map(({ value }) => value);
     if (program === 'sleep') claims.sleeps = true;
-    if (program === 'git' && args.some((word) => GIT_WRITES.has(word))) {
-      claims.gitWords.push(...args.flatMap((word) => word.split(/\s+/)));
+    if (program === 'git' && changesRepository(args)) {
+      // A commit's message may be joined to its option, or be the input.
+      const texts = [...args, ...part.documents.map(({ value }) => value)];
+      claims.gitWords.push(...texts.flatMap((it) => it.replace(JOINED_OPTION, '').split(/\s+/)));
     }
     for (const route of part.routes) {
       const folder = resolve(cwd, ...route.map(({ value }) => value));
@@ -83,6 +88,14 @@ function explains(gitWords: readonly string[], name: string, note: string): bool
   if (action !== 'commit') return gitWords.includes(action);
   if (note.startsWith('commit (amend)')) return gitWords.includes('--amend');
   return ` ${gitWords.join(' ')} `.includes(` ${words.join(' ')} `);
+}
+
+function changesRepository(args: readonly string[]): boolean {
+  const start = args.findIndex(
+    (word, n) => !word.startsWith('-') && !/^-[Cc]$/.test(args[n - 1] ?? ''),
+  );
+  const call = start < 0 ? [] : args.slice(start);
+  return GIT_WRITES.has(call[0] ?? '') && !GIT_LISTS.test(call.join(' '));
 }
 
 function partsOf(command: string): Part[] {

@@ -242,6 +242,18 @@ describe('a backup', () => {
     expect(contentsOf(backup)).toEqual({ deep: '/', 'deep/a': 'agent', new: 'agent' });
   });
 
+  test('is made when a path has been both a file and a folder', async () => {
+    const project = historyWith({ 'n/m': 'M' });
+    await slowly(async () => {
+      await project.script('echo one > n/m');
+      await project.script('rm -r n; echo two > n');
+      await project.script('rm n; mkdir n; echo three > n/m');
+    });
+    const { backup } = await project.undo({ force: true });
+    expect(project.files()).toEqual({ n: '/', 'n/m': 'M' });
+    expect(contentsOf(backup)['n/m']).toBe('three\n');
+  });
+
   test('is not made by a preview', async () => {
     const project = historyWith({ a: 'A' });
     await project.write('a', 'agent');

@@ -1,10 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import fs, { readFileSync, statSync } from 'node:fs';
+import { createRequire, syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { historyWith, pathsOf, SCRIPT, slowly } from '../../../test/fixtures/history-project.js';
 
 const SQLITE = JSON.stringify(createRequire(import.meta.url).resolve('@photostructure/sqlite'));
@@ -39,10 +39,73 @@ test('a database is not touched while a program has it open, and goes back whole
   expect(refused.conflicts).toEqual([{ path: 'dev.db', reason: expect.stringContaining('open') }]);
 
   await stop();
-  expect(pathsOf((await project.undo()).conflicts)).toEqual(['dev.db']);
-  await project.undo({ conflicts: 'overwrite' });
+  const { conflicts } = await project.undo({ include: ['dev.db'] });
+  expect(pathsOf(conflicts)).toEqual(['dev.db']);
+  await project.undo({ include: ['dev.db'], conflicts: 'overwrite' });
   expect(sql(project, 'pragma integrity_check')).toBe('a,b,app');
 });
+
+test("what the user's app writes during a quick command stays, and the rest goes back", async () => {
+  const project = historyWith({ a: 'A' });
+  await startApp(project);
+  await project.write('a', 'agent');
+  await project.step(SCRIPT, () => sql(project, "insert into t values ('mine')"));
+  expect(await project.undo()).toMatchObject({
+    files: [{ path: 'a' }],
+    conflicts: [],
+    uncovered: [{ path: 'dev.db-wal', canForce: true }],
+  });
+  expect(sql(project, '')).toBe('a,b,app,mine');
+});
+
+test('where a crash cannot be told from a program, the user may overwrite', async () => {
+  const project = historyWith();
+  sql(project, FILL);
+  project.user('touch dev.db-shm');
+  await project.command('rm dev.db');
+  const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('darwin');
+  onTestFinished(() => platform.mockRestore());
+  expect((await project.undo()).conflicts[0].reason).toContain('may have this database open');
+  await project.undo({ conflicts: 'overwrite' });
+  expect(sql(project, '')).toBe('a,b');
+});
+
+test('an undo that fails between a database and its log puts both back', async () => {
+  const project = historyWith({ 'dev.db': 'old' });
+  await project.command('printf new > dev.db; printf log > dev.db-wal');
+  const after = project.files();
+  const { renameSync } = fs;
+  const rename = vi.spyOn(fs, 'renameSync').mockImplementation((from, to) => {
+    if (!String(to).endsWith('/dev.db')) return renameSync(from, to);
+    rename.mockImplementation(renameSync);
+    throw Object.assign(new Error('The disk is full'), { code: 'ENOSPC' });
+  });
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    rename.mockRestore();
+    syncBuiltinESMExports();
+  });
+  await expect(project.undo()).rejects.toThrow('changed no file');
+  expect(project.files()).toEqual(after);
+});
+
+onLinux(
+  'a deleted database that this process has open is named, and comes back later',
+  async () => {
+    const project = historyWith();
+    sql(project, FILL);
+    const db = new DatabaseSync(join(project.root, 'dev.db'));
+    db.exec('select * from t');
+    await project.command('rm dev.db');
+    expect(await project.undo()).toMatchObject({
+      isStopped: true,
+      conflicts: [{ path: 'dev.db' }],
+    });
+    db.close();
+    await project.undo();
+    expect(sql(project, '')).toBe('a,b');
+  },
+);
 
 test('a log that a slow command folded into its database is not put back alone', async () => {
   const project = historyWith();

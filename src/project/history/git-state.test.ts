@@ -123,6 +123,54 @@ test('a repository that the agent made is removed', async () => {
   await expectRoundTrip(project, 'git init -q; git add a; git commit -qm New', stateOf(project));
 });
 
+test('a repository that the agent made and removed again is not mentioned', async () => {
+  const project = historyWith();
+  await project.command('git init -q; touch a');
+  await project.command('rm -rf .git');
+  expect(await project.undo()).toMatchObject({ files: [{ path: 'a' }], git: [], uncovered: [] });
+});
+
+test('a removed repository comes back though the user repacked it during the run', async () => {
+  const project = livedIn();
+  await project.command(`git branch -qD wip; ${COMMIT}; git switch -qc agent`);
+  project.user('git gc -q --prune=now');
+  const { refs, head } = project.git();
+  await project.command('git tag -d v1; rm -rf .git');
+  expect(await project.undo()).toMatchObject({
+    conflicts: [],
+    uncovered: [{ path: '.git', reason: expect.stringContaining('used during the run') }],
+  });
+  expect(project.git()).toMatchObject({ refs, head, damage: [] });
+});
+
+test("a removed repository comes back with the agent's commit that the user's branch needs", async () => {
+  const project = livedIn();
+  await project.command(COMMIT);
+  project.user('git branch mine');
+  await project.command('rm -rf .git');
+  await project.undo();
+  expect(subjectsOf(project, 'mine')).toEqual(['Agent', 'Main', 'Start']);
+  expect(project.git().damage).toEqual([]);
+});
+
+test('a repository that the user has since made unreadable stays, with all its objects', async () => {
+  const project = livedIn();
+  await project.command(COMMIT);
+  project.user('git branch mine; cp .git/config .git/sound; echo "[oops" >> .git/config');
+  const { uncovered } = await project.undo();
+  expect(uncovered).toEqual([{ path: '.git', reason: expect.stringContaining('cannot read') }]);
+  project.user('mv .git/sound .git/config');
+  expect(subjectsOf(project, 'mine')).toEqual(['Agent', 'Main', 'Start']);
+});
+
+test('a repository that the agent made stays if the user has made a commit on no branch', async () => {
+  const project = historyWith({ a: 'A' });
+  await project.command('git init -qb main; git add a; git commit -qm Agent');
+  project.user('git switch -qd; git commit -q --allow-empty -m Mine; git switch -q main');
+  await project.undo();
+  expect(subjectsOf(project, 'HEAD@{1}')).toEqual(['Mine', 'Agent']);
+});
+
 test('a repository that the agent made stays once the user has committed to it', async () => {
   const project = historyWith({ a: 'A' });
   await project.command('git init -q; git add a; git commit -qm Agent');
@@ -276,6 +324,25 @@ describe('after the run, when the user', () => {
     const mine = commitOf(project, 'stash');
     await project.undo();
     expect(stashesOf(project).sort()).toEqual([mine, ...before].sort());
+    expect(project.git().damage).toEqual([]);
+  });
+
+  test('stashes, the stashes whose reflog the agent expired come back', async () => {
+    const project = livedIn();
+    const before = stashesOf(project);
+    await project.command('git reflog expire --expire=now --all');
+    project.user('git stash -q');
+    const mine = commitOf(project, 'stash');
+    await project.undo();
+    expect(stashesOf(project).sort()).toEqual([mine, ...before].sort());
+  });
+
+  test('collects garbage, redo gives an index whose trees are all there', async () => {
+    const project = livedIn();
+    await project.command('git stash pop -q');
+    await project.undo();
+    project.user('git gc -q --prune=now');
+    await project.redo();
     expect(project.git().damage).toEqual([]);
   });
 

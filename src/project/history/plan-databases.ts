@@ -1,7 +1,7 @@
 // Takes back a SQLite database together with its journal, or leaves both.
 import type { ConflictChoice } from '../../core/undo.js';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
-import { databaseOf, filesOf, userOf } from '../../workspace/snapshots/databases.js';
+import { databaseOf, filesOf, isOpen } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
   EMPTY_FILE,
@@ -12,9 +12,12 @@ import type { FilePlan } from './plan-files.js';
 import type { Planning } from './planning.js';
 import { groupBy } from './work.js';
 
-const IS_WRITTEN = 'the database has been written to since';
-const IS_OPEN =
-  'a program has this database open, and would lose what it writes next. Stop it first';
+/** By whether it is open. */
+const CONFLICTS = {
+  no: 'the database has been written to since',
+  yes: 'a program has this database open, and would lose what it writes next. Stop it first',
+  perhaps: 'a program may have this database open. Stop it before you overwrite the database',
+};
 
 /** Overrules what has been planned for each of a database's files alone. */
 export async function planDatabases(
@@ -37,16 +40,14 @@ export async function planDatabases(
       if (!hasSameContent(now, chain[0]?.before))
         whole.push({ path, before: now, after: chain[0]?.before });
     }
-    const user = userOf(database);
+    const open = isOpen(database);
     // One without a journal is a file like any other, and need not be SQLite's.
     const isAlone = whole.every(({ path }) => path === database) && chains.size === 1;
-    if (!user && (isAlone || !isWrittenSince)) continue;
+    if (open === 'no' && (isAlone || !isWrittenSince)) continue;
     for (const path of paths) plan.changes.delete(path);
     plan.conflicts = plan.conflicts.filter(({ path }) => !paths.includes(path));
-    // What the program that runs the agent has written is no work of the agent's.
-    if (user === 'this process') continue;
-    if (user || choice !== 'overwrite')
-      plan.conflicts.push({ path: database, reason: user ? IS_OPEN : IS_WRITTEN });
+    if (open === 'yes' || choice !== 'overwrite')
+      plan.conflicts.push({ path: database, reason: CONFLICTS[open] });
     else for (const change of whole) plan.changes.set(change.path, change);
   }
 }

@@ -98,7 +98,9 @@ function mergeStash(...values: (string | undefined)[]): string | undefined {
   // By its commit, since an entry loses its message when the reflog expires.
   const isIn = (entries: string[], entry: string) =>
     entries.some((it) => idsIn(it)[0] === idsIn(entry)[0]);
-  const kept = wanted.filter((entry) => isIn(now, entry) || !isIn(base, entry));
+  // One that has no reflog drops out of the list with the next stash, though nobody dropped it.
+  const listed = base.filter((entry) => !entry.endsWith(' '));
+  const kept = wanted.filter((entry) => isIn(now, entry) || !isIn(listed, entry));
   const newer = now.filter((entry) => !isIn(base, entry) && !isIn(wanted, entry));
   return [...newer, ...kept].join('\n') || undefined;
 }

@@ -13,7 +13,7 @@ import { type Change, hasSameContent } from '../../workspace/snapshots/version.j
 import { isRestaged } from './plan-index.js';
 import { planRewind } from './plan-rewind.js';
 import type { RepositoryWork } from './repository-work.js';
-import { NO_WORK, type Work } from './work.js';
+import { filterWork, groupBy, NO_WORK, type Work } from './work.js';
 
 export interface RepositoryPlan {
   /**
@@ -39,13 +39,38 @@ export async function planRepository(repository: RepositoryWork): Promise<Reposi
 
 /** Git cannot read the repository, so its files are all there is to go by. */
 async function planRestoration(repository: RepositoryWork): Promise<RepositoryPlan> {
-  const refs = repository.netRefs();
-  const isOwnDoing = refs.some(({ name, after }) => name === 'HEAD' && !after);
-  if (!isOwnDoing && !(await repository.now(repository.folder))) {
+  const { folder, work, chains } = repository;
+  const heads = work.refs.filter(({ name }) => name === 'HEAD');
+  const isOwnDoing = heads.length > 0 && !heads.at(-1)?.after;
+  if (!isOwnDoing && !(await repository.now(folder))) {
     return holdAll(repository, 'the repository has been removed since');
   }
+  if (!isOwnDoing && work.refs.length > 0) {
+    return holdAll(repository, 'the repository stays, as git cannot read it');
+  }
+  const ending = work.files.filter(({ endsRepository }) => endsRepository);
+  if (
+    ending.length > 0 &&
+    ending.length < work.files.length &&
+    (await wasUsedMeanwhile(repository))
+  ) {
+    const refs = work.refs.filter(({ endsRepository }) => endsRepository);
+    const left = filterWork(work, ({ endsRepository }) => !endsRepository);
+    const held = ["the run's earlier changes stay, as the repository was used during the run"];
+    return { ...restorationOf(ending, refs), held, left };
+  }
+  const isMadeByRun = heads.length > 0 && !heads[0]?.before;
+  if (isMadeByRun && chains.size === 0) return { ...restorationOf([], []), done: [] };
+  // An object that the run added may have come into use, and does no harm.
+  const isNewObject = ({ path, before }: Change) =>
+    !before && roleOf(repository.nameOf(path)) === 'objects';
+  const files = isMadeByRun ? work.files : work.files.filter((it) => !isNewObject(it));
+  return restorationOf(files, repository.netRefs());
+}
+
+function restorationOf(files: readonly Change[], refs: readonly RefChange[]): RepositoryPlan {
   return {
-    files: repository.work.files,
+    files,
     refs: refs.map(({ repository, name, before, after }) => ({
       repository,
       name,
@@ -56,6 +81,19 @@ async function planRestoration(repository: RepositoryWork): Promise<RepositoryPl
     held: [],
     left: NO_WORK,
   };
+}
+
+/** Git's files from before and after someone else's command would not fit together. */
+async function wasUsedMeanwhile(repository: RepositoryWork): Promise<boolean> {
+  for (const chain of groupBy(repository.work.refs, ({ name }) => name).values()) {
+    if (chain.some((it, n) => n > 0 && it.before !== chain[n - 1]?.after)) return true;
+  }
+  for (const [path, chain] of repository.chains) {
+    if (roleOf(repository.nameOf(path)) === 'objects') continue;
+    const isAsLeft = hasSameContent(await repository.now(path), chain.at(-1)?.after);
+    if (chain.length > 1 || !isAsLeft) return true;
+  }
+  return false;
 }
 
 /** The changes made the repository. It goes whole, unless it holds anything else by now. */
@@ -70,7 +108,10 @@ async function planRemoval(repository: RepositoryWork, now: Refs): Promise<Repos
   };
   const paths = new Set([...chains.keys(), ...pathsBelow(repository, folder)]);
   const isOther = (path: BytePath) => roleOf(repository.nameOf(path)) === 'other';
+  // A commit that no branch holds is still in the reflog.
+  const log = `${folder}/logs/HEAD`;
   const isUsed =
+    !hasSameContent(await repository.now(log), chains.get(log)?.at(-1)?.after) ||
     (compareRefs(folder, made, now).some(({ name }) => !isRemote(name)) &&
       !(await hasSameRefFiles(repository))) ||
     [...paths].some((it) => isOther(it) && !chains.has(it) && !it.endsWith('/info')) ||

@@ -14,7 +14,7 @@ import { type FilePlan, planFiles } from './plan-files.js';
 import { planRepository } from './plan-repository.js';
 import type { Planning } from './planning.js';
 import { RepositoryWork } from './repository-work.js';
-import { describeUncertain, select } from './selection.js';
+import { describeUncertain, select, spreadDoubts } from './selection.js';
 import { byRepository, filterWork, type Work } from './work.js';
 
 const NOT_RECORDED: Record<Gap['why'], string> = {
@@ -39,11 +39,12 @@ export interface UndoPlan {
 
 export async function planUndo(
   planning: Planning,
-  work: Work,
+  recorded: Work,
   request: UndoRequest,
   onlyAsked: boolean,
 ): Promise<UndoPlan> {
   const { root } = planning.store;
+  const work = await spreadDoubts(planning, recorded);
   const { chosen, rest } = select(root, work, request, onlyAsked);
   const repositories = [];
   for (const [folder, part] of byRepository(chosen)) {

@@ -110,7 +110,12 @@ function workOf({ pending, undos }: RecordedRun): Work[] {
 
 /** Most of what a file went through between the run's first step and its last is not needed. */
 function neededChanges(store: SnapshotStore, { files }: Work): Change[] {
-  const choices = [files, files.filter(({ doubt }) => doubt), files.filter(({ doubt }) => !doubt)];
+  const choices = [
+    files,
+    files.filter(({ doubt }) => doubt),
+    files.filter(({ doubt }) => !doubt),
+    files.filter(({ endsRepository }) => endsRepository),
+  ];
   return [
     ...choices.flatMap((chosen) => [...joinChanges(chosen).values()].flat()),
     ...choices.flatMap(databaseVersions),

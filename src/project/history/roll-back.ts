@@ -4,7 +4,7 @@ import { type BytePath, below, childOf, onDisk } from '../../workspace/snapshots
 import { refFiles } from '../../workspace/snapshots/draft-repository.js';
 import { isGitFolder, roleOf } from '../../workspace/snapshots/git-layout.js';
 import { applyChanges, changesKind, removeTemporaries } from '../../workspace/snapshots/restore.js';
-import { type Change, hasSameContent } from '../../workspace/snapshots/version.js';
+import { type Change, hasSameContent, isSame } from '../../workspace/snapshots/version.js';
 import { planFiles } from './plan-files.js';
 import type { Planning } from './planning.js';
 import { groupBy } from './work.js';
@@ -22,7 +22,8 @@ export async function rollBack(
       // A folder gets its permissions last, and there is an instant between a file and a folder.
       const wasFolder = change.before?.kind === 'folder' || change.after?.kind === 'folder';
       const isHalfway = now ? wasFolder && now.kind === 'folder' : changesKind(change);
-      made.push(isHalfway ? { ...change, after: now } : change);
+      // One that was not made yet must not look like a later write, which would keep its database.
+      made.push(isHalfway || isSame(now, change.before) ? { ...change, after: now } : change);
     }
   }
   const changes = [...(await planFiles(planning, made, 'keep')).changes.values()];

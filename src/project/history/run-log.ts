@@ -70,17 +70,19 @@ const StepLine = z.object({
       isFromGit: flag,
       /** The file is older than the step, and comes from where no snapshot has a copy of it. */
       isMovedIn: flag,
+      /** It belongs to a database that a program had open. */
+      isInUse: flag,
     }),
   ),
   refs: z.array(RefChange.extend(evidence)),
   gaps: Gaps,
 });
 
-const doubt = z.enum(DOUBTS).optional();
+const judgement = { doubt: z.enum(DOUBTS).optional(), command: text, endsRepository: flag };
 
 const StoredWork = z.object({
-  files: z.array(Change.extend({ doubt, command: text, by: z.enum(['tool', 'check']).optional() })),
-  refs: z.array(RefChange.extend({ doubt, command: text })),
+  files: z.array(Change.extend({ ...judgement, by: z.enum(['tool', 'check']).optional() })),
+  refs: z.array(RefChange.extend(judgement)),
   gaps: Gaps,
 });
 

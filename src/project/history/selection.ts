@@ -18,6 +18,7 @@ import {
   isSame,
   joinChanges,
 } from '../../workspace/snapshots/version.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import type { Planning } from './planning.js';
 import { RepositoryWork } from './repository-work.js';
 import {
@@ -25,6 +26,7 @@ import {
   type Doubtful,
   type FileWork,
   filterWork,
+  groupBy,
   type RefWork,
   type Work,
 } from './work.js';
@@ -35,9 +37,37 @@ function describeDoubt({ doubt = 'command', command }: Doubtful): string {
     command: `while ${name || 'a command'} ran, perhaps by you`,
     job: `while ${name ? `the background job ${name}` : 'a background job'} ran, perhaps by you`,
     killed: 'after Tenon was stopped in a step, perhaps by you',
+    open: 'while a program had it open, perhaps by that program',
     moved: 'by a move from a place that is not recorded, so it may be the only copy',
     shared: 'while another thread or worktree was at work too',
   }[doubt];
+}
+
+/**
+ * A job goes on writing its log or its database during quick commands, whose changes seem certain.
+ * Taken back alone, those would conflict with the later ones and stop the whole undo. So they share
+ * the later doubt, unless the file is one that other files may depend on.
+ */
+export async function spreadDoubts({ store }: Planning, work: Work): Promise<Work> {
+  const plain = work.files.filter(({ repository }) => !repository);
+  const mixed = [...groupBy(plain, ({ path }) => databaseOf(path) ?? path)].filter(
+    ([, chain]) =>
+      chain.at(-1)?.doubt &&
+      chain.some(({ doubt }) => !doubt) &&
+      !chain.some((it) => it.by === 'tool' || isFolderChange(it)),
+  );
+  if (mixed.length === 0) return work;
+  const paths = new Set(mixed.map(([path]) => path));
+  const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(paths);
+  const spread = new Map<FileWork, FileWork>();
+  for (const [path, chain] of mixed) {
+    const isNew = !chain[0]?.before;
+    if (!isNew && !databaseOf(path) && !ignored.has(path)) continue;
+    const { doubt, command } = chain.at(-1) ?? {};
+    for (const change of chain)
+      spread.set(change, change.doubt ? change : { ...change, doubt, command });
+  }
+  return { ...work, files: work.files.map((it) => spread.get(it) ?? it) };
 }
 
 /**

@@ -174,6 +174,38 @@ describe('during a long command', () => {
     expect(project.git()).toEqual(mine);
   });
 
+  test.each([
+    ['git branch --show-current && npm test', ''],
+    ['git commit -q --allow-empty -m Agent && npm test', 'sleep 1.2;'],
+  ])('what the user stages and configures during `%s` stays', async (command, pause) => {
+    const project = historyOf(makeRepository({ a: 'A' }));
+    const mine = 'git remote add mine /x; echo staged > a; git add a; echo : > .git/hooks/pre-push';
+    project.user('mkdir -p .git/hooks');
+    const work = () =>
+      project.user(`${command.replace('npm test', '')} ${pause} ${mine}; ${pause}`);
+    await slowly(() => project.step({ command, cwd: project.root }, work));
+    expect(uncertainIn(await project.undo())).toEqual(['.git', 'a']);
+    expect(project.user('git remote; git show :a; cat .git/hooks/pre-push')).toBe(
+      'mine\nstaged\n:\n',
+    );
+    expect(project.user('git log --format=%s')).not.toContain('Agent');
+  });
+
+  test.each(['new.log', 'ignored.log'])(
+    '%s, which a quick command wrote before it, stays and does not stop the undo',
+    async (log) => {
+      const project = historyOf(makeRepository({ '.gitignore': 'ignored.log\n', a: 'A' }));
+      project.user('echo old > ignored.log');
+      await project.write('a', 'agent');
+      await project.command(`echo failed > ${log}`);
+      await slowly(() => project.script(`echo passed > ${log}`));
+      expect(uncertainIn(await project.undo())).toEqual([log]);
+      expect(project.files()).toMatchObject({ a: 'A', [log]: 'passed\n' });
+      await project.undo(FORCE);
+      expect(project.files()[log]).toBe(log === 'new.log' ? undefined : 'old\n');
+    },
+  );
+
   test('force goes on with the run of the latest report, and no other', async () => {
     const project = historyWith({ a: 'A' });
     await project.write('a', 'agent', { runId: '1' });
@@ -194,18 +226,22 @@ describe('during a long command', () => {
     expect([project.files(), project.git()]).toEqual(before);
   });
 
-  test.each(['git switch -q wip', 'git commit -qam Agent', 'git branch -qD wip', 'rm -rf .git'])(
-    '`%s` is taken back without a question',
-    async (command) => {
-      const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
-      project.user('git switch -qc wip; echo wip > b; git commit -qam Wip; git switch -q main');
-      project.user('echo uncommitted > a');
-      const before = [project.files(), project.git()];
-      await slowly(() => project.command(command));
-      expect((await project.undo()).uncovered).toEqual([]);
-      expect([project.files(), project.git()]).toEqual(before);
-    },
-  );
+  test.each([
+    'git switch -q wip',
+    'git commit -qam Agent',
+    'git commit -qa -m"Fix it"',
+    "git commit -qaF - <<'EOF'\nFix it\nEOF",
+    'git branch -qD wip',
+    'rm -rf .git',
+  ])('`%s` is taken back without a question', async (command) => {
+    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    project.user('git switch -qc wip; echo wip > b; git commit -qam Wip; git switch -q main');
+    project.user('echo uncommitted > a');
+    const before = [project.files(), project.git()];
+    await slowly(() => project.command(command));
+    expect((await project.undo()).uncovered).toEqual([]);
+    expect([project.files(), project.git()]).toEqual(before);
+  });
 });
 
 test.each([

@@ -3,10 +3,10 @@ import type { Change, Gap } from '../../workspace/snapshots/version.js';
 
 /**
  * Why a change may not be the run's own: it came during a long command or a job, after Tenon was
- * killed, or while another thread was at work. Or taking it back would remove a `moved` file's only
- * copy.
+ * killed, while another thread was at work, or to a database that a program had `open`. Or taking
+ * it back would remove a `moved` file's only copy.
  */
-export const DOUBTS = ['command', 'job', 'killed', 'shared', 'moved'] as const;
+export const DOUBTS = ['command', 'job', 'killed', 'shared', 'open', 'moved'] as const;
 type Doubt = (typeof DOUBTS)[number];
 
 export interface Doubtful {
@@ -15,8 +15,13 @@ export interface Doubtful {
   command?: string;
 }
 
-export type FileWork = Change & Doubtful & { by?: 'tool' | 'check' };
-export type RefWork = RefChange & Doubtful;
+interface Judged extends Doubtful {
+  /** It is by the step that removed its repository, or left it unreadable. */
+  endsRepository?: boolean;
+}
+
+export type FileWork = Change & Judged & { by?: 'tool' | 'check' };
+export type RefWork = RefChange & Judged;
 
 /** Changes in the order in which they were made. */
 export interface Work {

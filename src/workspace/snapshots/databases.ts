@@ -18,15 +18,12 @@ export function filesOf(database: BytePath): BytePath[] {
   return [database, `${database}-wal`, `${database}-journal`];
 }
 
-/**
- * Who shares the database's write-ahead log. Only Linux can tell a program from what a crash left.
- */
-export function userOf(database: BytePath): 'this process' | 'another' | undefined {
+/** By its write-ahead log's index. Only Linux can tell a program from what a crash has left. */
+export function isOpen(database: BytePath): 'yes' | 'no' | 'perhaps' {
   const shared = lstatIfPresent(onDisk(`${database}-shm`));
-  if (!shared || process.platform !== 'linux') return shared && 'another';
-  const holders = lockHolders(shared.ino);
-  if (holders.length === 0) return undefined;
-  return holders.includes(process.pid) ? 'this process' : 'another';
+  if (!shared) return 'no';
+  if (process.platform !== 'linux') return 'perhaps';
+  return lockHolders(shared.ino).length > 0 ? 'yes' : 'no';
 }
 
 /**
