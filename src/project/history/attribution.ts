@@ -6,7 +6,7 @@ import { objectName, roleOf, worktreeOf } from '../../workspace/snapshots/git-la
 import { workTreeOf } from '../../workspace/snapshots/refs.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { claimsPath, claimsRef } from './claims.js';
+import { checksOutFiles, claimsPath, claimsRef } from './claims.js';
 import type { Step } from './open-steps.js';
 import type { StepLine } from './run-log.js';
 import { groupBy } from './work.js';
@@ -104,8 +104,12 @@ function headOfIndex({ path, repository, before, after }: Change): string | unde
 /**
  * Marks the files that a slow git command seems to have checked out. Git still has what they hold.
  */
-export async function noteCheckouts(line: StepLine, workTrees: WorkTrees): Promise<void> {
-  if (!line.runsGit || line.isQuick) return;
+export async function noteCheckouts(
+  step: Step,
+  line: StepLine,
+  workTrees: WorkTrees,
+): Promise<void> {
+  if (!checksOutFiles(step.claims) || line.isQuick) return;
   const added = new Set(line.files.map(({ path }) => objectName(path)?.replace('/', '')));
   const files = line.files.filter(
     ({ repository, after }) => !repository && after?.id && !added.has(after.id),

@@ -8,6 +8,7 @@ import {
   isWithin,
   onDisk,
   parentOf,
+  upFrom,
 } from '../../workspace/snapshots/byte-path.js';
 import { type Extracted, isLarge, tryLink } from '../../workspace/snapshots/contents.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
@@ -56,9 +57,11 @@ export function backUp(
     mkdirSync(onDisk(parentOf(`${folder}/${place}`)), { recursive: true });
     return onDisk(`${folder}/${place}`);
   };
+  const copied = new Set<BytePath>();
   for (const { path, before, after } of changes) {
     if ((before?.kind !== 'file' && before?.kind !== 'link') || hasSameContent(before, after))
       continue;
+    copied.add(path);
     if (isLarge(store, before.id) && tryLink(contentOf(path, before), placeFor(path))) continue;
     // The file itself is about to lose its name in the project, so it can move here at no cost.
     const isOnlyName = before.kind === 'file' && lstatIfPresent(onDisk(path))?.nlink === 1;
@@ -67,8 +70,11 @@ export function backUp(
     copyFileSync(source, placeFor(path), constants.COPYFILE_FICLONE);
   }
   for (const [path, versions] of groupBy(passing, (it) => it.path)) {
+    // Its folder may have become a file, which has that name here.
+    const taken = [...upFrom(parentOf(path))].find((it) => copied.has(it));
+    const name = taken ? `${taken}.~folder~${path.slice(taken.length)}` : path;
     for (const [position, { version }] of versions.entries()) {
-      const place = placeFor(`${path}.~${position + 1}~`);
+      const place = placeFor(`${name}.~${position + 1}~`);
       copyFileSync(contentOf(path, version), place, constants.COPYFILE_FICLONE);
     }
   }

@@ -10,10 +10,15 @@ const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', '
 const WRITES_LAST_OPERAND = new Set(['cp', 'mv', 'ln']);
 /** As in `sed -i`, `prettier --write` and `eslint --fix`. */
 const IN_PLACE = /^(--(in-place|write|fix)(=.*)?)$/;
-const GIT_WRITES = new Set(
-  `add am branch checkout cherry-pick commit gc init merge mv pull push rebase reflog reset restore
-  revert rm stash switch tag update-ref worktree`.split(/\s+/),
+const GIT_CHECKS_OUT = new Set(
+  'am checkout cherry-pick merge mv pull rebase reset restore revert stash switch worktree'.split(
+    ' ',
+  ),
 );
+const GIT_WRITES = new Set([
+  ...GIT_CHECKS_OUT,
+  ...'add branch commit gc init push reflog rm tag update-ref'.split(' '),
+]);
 /** The forms of those that only print, such as `git branch -a` and `git stash list`. */
 const GIT_LISTS = /^((branch|tag|reflog)( -\S+)*$|(stash|worktree|reflog) (list|show)\b)/;
 const JOINED_OPTION = /^(-[aq]*m|--message=)(?=.)/;
@@ -65,6 +70,10 @@ export function claimsOf(command: string, cwd: string): Claims {
 
 export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
   return files.includes(path) || trees.some((tree) => isWithin(tree, path));
+}
+
+export function checksOutFiles({ gitWords }: Claims): boolean {
+  return gitWords.some((word) => GIT_CHECKS_OUT.has(word));
 }
 
 /**

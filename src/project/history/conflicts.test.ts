@@ -254,6 +254,16 @@ describe('a backup', () => {
     expect(contentsOf(backup)['n/m']).toBe('three\n');
   });
 
+  test('holds what a folder held for a while, beside the file that took its place', async () => {
+    const project = historyWith({ 'n/m': 'M' });
+    await slowly(async () => {
+      await project.script('echo one > n/m');
+      await project.script('rm -r n; echo two > n');
+    });
+    const { backup } = await project.undo({ force: true });
+    expect(contentsOf(backup)).toMatchObject({ n: 'two\n', 'n.~folder~/m.~1~': 'one\n' });
+  });
+
   test('is not made by a preview', async () => {
     const project = historyWith({ a: 'A' });
     await project.write('a', 'agent');

@@ -175,7 +175,7 @@ export class Timeline {
     const tools = this.steps.list().filter(({ kind }) => kind === 'tool');
     for (const [step, line] of attribute(difference, [...open, ...tools], ended)) {
       this.unrecordable.note(step, line);
-      await noteCheckouts(line, new WorkTrees(this.store, step.roots));
+      await noteCheckouts(step, line, new WorkTrees(this.store, step.roots));
       this.logs.add(step, line);
     }
   }

@@ -206,6 +206,16 @@ describe('during a long command', () => {
     },
   );
 
+  test("the user's copy of a tracked file stays, though the command commits it", async () => {
+    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    const command = 'git commit -qam Agent';
+    await slowly(() =>
+      project.step({ command, cwd: project.root }, () => project.user(`cp a b; ${command}`)),
+    );
+    expect(uncertainIn(await project.undo())).toEqual(['b']);
+    expect(project.files().b).toBe('A');
+  });
+
   test('force goes on with the run of the latest report, and no other', async () => {
     const project = historyWith({ a: 'A' });
     await project.write('a', 'agent', { runId: '1' });
