@@ -187,3 +187,120 @@ test('a checkpoint of format 3 rebuilds its workspace, and is then replaced', as
   expect(remote.git('ls-tree', '--name-only', branch)).toBe('.gitignore\na.txt\nforced\nmine');
   expect(await query(databaseUrl, 'select is_sealed from packs')).toEqual([{ is_sealed: 1 }]);
 });
+
+const warningsOf = ({ seen }) =>
+  seen.flatMap((event) => (event.type === 'warning.raised' ? event.text : []));
+
+test("a file that a self-ignoring .gitignore of setup's hides is not pushed after a rebuild", async (context) => {
+  const script = [shell('echo private > conf/my.key; echo 1 > work'), done, done];
+  const { client, worker, start, remote } = await newHostingCluster(context, script, {
+    'conf/README': '',
+  });
+  const setup = "printf '.gitignore\\n*.key\\n' > conf/.gitignore";
+  await client.request('saveEnvironment', { body: { name: 'dev', repos: ['app'], setup } });
+  const thread = await openThread(client, { environment: 'dev' });
+  await thread.run();
+  // To take this in, Tenon commits the rebuilt files before setup has run again.
+  const branch = await thread.branch();
+  remote.push(branch, { theirs: '1' });
+  await replaceWorker(worker, start);
+  expect(await thread.run()).toMatchObject({ status: 'completed' });
+  expect(remote.git('ls-tree', '-r', '--name-only', branch)).toBe('conf/README\ntheirs\nwork');
+});
+
+test('a thread that is too large for one pack goes on adding packs, on the next worker too', async (context) => {
+  const large = (name) =>
+    shell(`head -c 52000000 /dev/urandom > ${name}; git add ${name}; git commit -qm ${name}`);
+  const script = [
+    ...[large('a'), large('b'), write('first', '1'), pause('one')],
+    ...[write('second', '1'), pause('two')],
+    ...[shell('ls; cat a b | wc -c; git reset -q origin/main; rm a b'), done],
+  ];
+  const { client, worker, start, databaseUrl } = await newHostingCluster(context, script, {
+    readme: '',
+  });
+  const thread = await openThread(client, { repo: 'app' });
+  const stored = async () => (await query(databaseUrl, 'select count(*)::int from packs'))[0].count;
+  await thread.send('Go');
+  for (let n = 0; n < 3; n++) await thread.next('tool.finished');
+  await fileAppears(boxOf(worker, thread), 'one');
+  const [{ hosting }] = await query(databaseUrl, 'select hosting from thread_owners');
+  // The prune was given up at the second commit, and the next call has not tried it again.
+  expect([await stored(), JSON.parse(hosting).checkouts[0].series.count]).toEqual([4, 2]);
+
+  const second = await replaceWorker(worker, start);
+  for (let n = 0; n < 2; n++) await thread.next('tool.finished');
+  await fileAppears(boxOf(second, thread), 'two');
+  await replaceWorker(second, start);
+  expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });
+  expect(thread.results().at(-1)).toMatch(/^a\nb\nfirst\nreadme\nsecond\n104000000\n/);
+  expect(warningsOf(thread)).toEqual([]);
+  expect(await stored()).toBe(1);
+}, 300_000);
+
+test('work after a shallow fetch is kept, and the rebuilt repository is sound', async (context) => {
+  const script = [
+    shell(`git init -qb main ~/up; for n in 1 2; do git -C ~/up commit -q --allow-empty -m $n; done
+      git remote add up file://$HOME/up; git fetch -q --depth 1 up; git switch -qd up/main`),
+    ...[write('mine', '1'), pause('fetched')],
+    shell('git switch -q tenon/$(ls .git/refs/heads/tenon)'),
+    done,
+    ...[
+      shell('git fsck --no-dangling && git log --format=%s up/main; ls'),
+      write('more', ''),
+      done,
+    ],
+  ];
+  const { client, worker, start, remote } = await newHostingCluster(context, script);
+  const thread = await openThread(client, { repo: 'app' });
+  await thread.send('Go');
+  await fileAppears(boxOf(worker, thread), 'fetched');
+  expect(await changedIn(thread)).toEqual(['a.txt', 'mine']);
+  writeFiles(boxOf(worker, thread), { 'fetched.go': '' });
+  await thread.next('run.finished');
+  await replaceWorker(worker, start);
+  expect(await thread.run()).toMatchObject({ status: 'completed' });
+  expect(thread.results().at(-2)).toMatch(/^2\na.txt\nmine\n/);
+  expect(remote.git('ls-tree', '--name-only', await thread.branch())).toBe('a.txt\nmine\nmore');
+  expect(warningsOf(thread)).toEqual([]);
+});
+
+test("a repository's noUndo setting keeps no change out of a checkpoint", async (context) => {
+  const script = [
+    ...[shell('echo 2 > data/a'), shell('echo 3 | tee data/a > data/new; rm data/gone')],
+    ...[pause('changed'), shell('grep -r . data | sort'), done],
+  ];
+  const { client, worker, start } = await newHostingCluster(context, script, {
+    '.tenon/settings.yaml': 'noUndo: [data]\n',
+    'data/a': '1\n',
+    'data/gone': '1\n',
+    'data/same': '1\n',
+  });
+  const thread = await openThread(client, { repo: 'app' });
+  await thread.send('Go');
+  await fileAppears(boxOf(worker, thread), 'changed');
+  await replaceWorker(worker, start);
+  expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });
+  expect(thread.results().at(-1)).toMatch(/^data\/a:3\ndata\/new:3\ndata\/same:1\n/);
+  expect(warningsOf(thread)).toEqual([]);
+});
+
+test('a whole pack that lacks an object does not replace the packs that have it', async (context) => {
+  const script = [
+    shell(`git switch -qc side; echo precious > kept; git add kept; git commit -qm Side
+      git switch -q -`),
+    // As a failing disk might, this gives each copy of the object another content.
+    shell(`fileOf() { echo $1 | sed 's|..|&/|'; }
+      wrong=.git/objects/$(fileOf $(echo wrong | git hash-object -w --stdin))
+      find ../.. -path "*/$(fileOf $(git rev-parse side:kept))" -exec cp -f $wrong {} ';'
+      git show side:kept; echo 1 > mine`),
+    ...[done, shell('git show side:kept; ls'), done],
+  ];
+  const { client, worker, start } = await newHostingCluster(context, script);
+  const thread = await openThread(client, { repo: 'app' });
+  await thread.run();
+  expect(thread.results().at(-1)).toMatch(/^wrong\n/);
+  await replaceWorker(worker, start);
+  await thread.run();
+  expect(thread.results().at(-1)).toMatch(/^precious\na.txt\nmine\n/);
+});

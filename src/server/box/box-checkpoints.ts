@@ -36,13 +36,16 @@ export class BoxCheckpoints {
     await this.#history.update();
     this.#listenTo(index);
     return store.locked(async () => {
-      const earlier = request.isWhole ? undefined : this.#series.get(folder);
-      const series = earlier ?? new CheckpointSeries(store, index, folder);
+      const earlier = this.#series.get(folder);
+      const series = earlier?.canContinue(request)
+        ? earlier
+        : new CheckpointSeries(store, index, folder);
       this.#series.set(folder, series);
-      const taken = await series.take(request);
-      if (!taken) return undefined;
-      const missing = taken.missing.slice(0, MAX_NAMED).map(fromByteString);
-      return { ...taken, missing, isWhole: !earlier };
+      const taken = await series.take(request).catch((error) => {
+        this.#series.delete(folder);
+        throw error;
+      });
+      return taken && { ...taken, missing: taken.missing.slice(0, MAX_NAMED).map(fromByteString) };
     });
   }
 

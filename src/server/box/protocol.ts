@@ -25,13 +25,8 @@ export type BoxRequest =
       secrets: string[];
       changedEarlier: { runId: string; files: string[] };
     }
-  /** Gives nothing if nothing has changed. With `isWhole`, the pack rests on no earlier one. */
-  | ({
-      method: 'checkpoint';
-      places: SnapshotPlaces;
-      folder: string;
-      isWhole: boolean;
-    } & CheckpointRequest)
+  /** Gives nothing if nothing has changed. */
+  | ({ method: 'checkpoint'; places: SnapshotPlaces; folder: string } & CheckpointRequest)
   | { method: 'restore'; places: SnapshotPlaces; folder: string; manifest: string }
   | { method: 'exec'; argv: string[]; cwd: string; env?: Record<string, string>; input?: string }
   /** Streams its output, and gives its exit code when its shell ends. What it leaves running lives on. */
@@ -66,12 +61,12 @@ export type ExecResult = z.infer<typeof execResult>;
 const objectId = z.string().regex(/^[\da-f]{40}$/);
 
 export const checkpointReply = z.object({
+  packId: z.string().max(100),
   tree: objectId,
   staged: objectId,
   head: objectId,
   manifest: objectId,
   missing: z.array(z.string().max(5_000)).max(10),
-  isWhole: z.boolean(),
 });
 
 export type CheckpointReply = z.infer<typeof checkpointReply> | undefined;

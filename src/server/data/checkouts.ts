@@ -30,14 +30,27 @@ export interface Checkout {
   checkpoint?: Checkpoint | CheckpointOfFormat3;
   /** Why that lacks some of the files, if it does. */
   unkept?: string;
-  /** Its stored packs, and the commit that they rest on. Without this, the next replaces them all. */
-  series?: { base: string; count: number; bytes: number; firstBytes: number };
+  /** What decides when its packs are pruned. Without this, the next checkpoint prunes them. */
+  series?: Series;
   /** Against the base, when it was last saved. */
   lines?: { added: number; removed: number };
 }
 
+/** The stored packs of one repository. A prune that was given up counts as a prune here. */
+export interface Series {
+  /** The base commit at the last prune. */
+  base: string;
+  /** How many checkpoints there have been, from that one on. */
+  count: number;
+  /** The size of all packs: now, and right after the last prune. */
+  bytes: number;
+  firstBytes: number;
+}
+
 /** A working copy as it last was, by the ids of what the stored packs hold. */
 export interface Checkpoint {
+  /** The jail's name for the last pack, by which it can tell that this was stored. */
+  packId?: string;
   /** Its files as a commit would have them, and what is staged of them. */
   tree: string;
   staged: string;

@@ -53,7 +53,12 @@ export class Branch {
 
   /** The folders of objects that its working copy reads. */
   get borrowed(): string[] {
-    return [this.own.objects, this.#options.cache.objects];
+    return [this.own.objects, this.baseObjects];
+  }
+
+  /** The folder of objects that has the base, and nothing of this thread's. */
+  get baseObjects(): string {
+    return this.#options.cache.objects;
   }
 
   get base(): { name: string; commit: string } {

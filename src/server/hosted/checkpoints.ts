@@ -3,13 +3,14 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
-import type { Manifest } from '../../workspace/snapshots/checkpoint.js';
+import { formatManifest, type Manifest } from '../../workspace/snapshots/checkpoint-manifest.js';
 import { checkpointReply } from '../box/protocol.js';
-import type { Checkpoint, CheckpointOfFormat3 } from '../data/checkouts.js';
+import type { Checkpoint, CheckpointOfFormat3, Series } from '../data/checkouts.js';
 import type { Branch, Part } from './branch.js';
 import { readFromJail } from './hand-out.js';
 import type { JailSession } from './jail-session.js';
 import type { Pack } from './packs.js';
+import { verifyWholePack } from './verify-pack.js';
 
 const MAX_BYTES = 100_000_000;
 const FILE = 'checkpoint.pack';
@@ -26,8 +27,6 @@ export async function takeCheckpoints(jail: JailSession, runId?: string): Promis
       if (pack) packs.push(pack);
     } catch (error) {
       checkout.unkept = messageOf(error);
-      // The jail's next pack would rest on one that is not stored.
-      checkout.series = undefined;
     } finally {
       rmSync(join(jail.boxFolder, FILE), { force: true, recursive: true });
     }
@@ -37,42 +36,65 @@ export async function takeCheckpoints(jail: JailSession, runId?: string): Promis
 
 /** Notes the copy as it is in the branch's checkout. Gives nothing if it is as it was. */
 async function takeCheckpoint(
-  { box, boxFolder, masker, snapshotPlaces }: JailSession,
-  { branch, copy }: Part,
+  jail: JailSession,
+  part: Part,
   runId: string | undefined,
 ): Promise<Pack | undefined> {
-  const { checkout } = branch;
-  const { checkpoint: last, series, repo, pushed } = checkout;
+  const { checkout, base } = part.branch;
+  const { checkpoint: last, series, repo } = checkout;
+  const isPruneDue =
+    series?.base !== base.commit || last?.tip !== (await part.branch.tip()) || isOvergrown(series);
+  // If one pack cannot hold everything, or is not sound, the stored packs stay and one is added.
+  const taken = await requestPack(jail, part, isPruneDue).catch((error) =>
+    isPruneDue && last ? requestPack(jail, part, false) : Promise.reject(error),
+  );
+  if (!taken) return undefined;
+
+  const { bytes, isWhole, checkpoint, missing } = taken;
+  const total = bytes.length + (isWhole ? 0 : (series?.bytes ?? 0));
+  checkout.series = isPruneDue
+    ? { base: base.commit, count: 1, bytes: total, firstBytes: total }
+    : { ...series, count: series.count + 1, bytes: total };
+  const hasOtherFiles = last && last.tree !== checkpoint.tree;
+  checkout.checkpoint = { ...checkpoint, runId: (hasOtherFiles && runId) || last?.runId };
+  const unkept = `These are too large, or of a kind that is not stored: ${missing.join(', ')}.`;
+  checkout.unkept = missing.length > 0 ? jail.masker.text(unkept) : undefined;
+  return { repo, bytes, isWhole };
+}
+
+function isOvergrown({ count, bytes, firstBytes }: Series): boolean {
+  return count >= PRUNE.count || bytes > Math.max(2 * firstBytes, PRUNE.leastBytes);
+}
+
+async function requestPack(
+  { box, boxFolder, snapshotPlaces }: JailSession,
+  { branch, copy }: Part,
+  isWhole: boolean,
+): Promise<(Omit<Pack, 'repo'> & { checkpoint: Checkpoint; missing: string[] }) | undefined> {
+  const { checkpoint: stored, pushed } = branch.checkout;
   const [tip, base] = [await branch.tip(), branch.base.commit];
-  const mustPrune =
-    series?.base !== base ||
-    last?.tip !== tip ||
-    series.count >= PRUNE.count ||
-    series.bytes > Math.max(2 * series.firstBytes, PRUNE.leastBytes);
   const reply = await box.request({
     method: 'checkpoint',
     places: snapshotPlaces,
     folder: copy.folder,
-    ...{ base, tip, others: pushed ? [pushed] : [] },
+    base,
+    tip,
+    others: pushed ? [pushed] : [],
+    stored,
+    isWhole,
     file: join(box.root, FILE),
-    isWhole: mustPrune,
   });
   if (!reply) return undefined;
   const { data } = checkpointReply.safeParse(reply);
   if (!data) throw new Error('The workspace named no checkpoint.');
-  const { missing, isWhole: isFirst, ...ids } = data;
+  const { missing, ...ids } = data;
+  const checkpoint = { ...ids, tip };
   const bytes = Buffer.concat([...readFromJail(join(boxFolder, FILE), MAX_BYTES)]);
-  const isWhole = mustPrune || isFirst;
-  checkout.series = isWhole
-    ? { base, count: 1, bytes: bytes.length, firstBytes: bytes.length }
-    : { ...series, count: series.count + 1, bytes: series.bytes + bytes.length };
-  const hasOtherFiles = last && last.tree !== ids.tree;
-  checkout.checkpoint = { ...ids, tip, runId: (hasOtherFiles && runId) || last?.runId };
-  checkout.unkept =
-    missing.length > 0
-      ? masker.text(`These are too large, or of a kind that is not stored: ${missing.join(', ')}.`)
-      : undefined;
-  return { repo, bytes, isWhole };
+  if (isWhole && stored) {
+    const trial = { folder: `${branch.own.folder}.trial`, base, baseObjects: branch.baseObjects };
+    await verifyWholePack(bytes, checkpoint, trial);
+  }
+  return { bytes, isWhole, checkpoint, missing };
 }
 
 /** For a copy that has just been checked out. Gives whether an agent's work is in it now. */
@@ -105,10 +127,10 @@ async function convert(
   for (const [, id = '', ref = ''] of others.matchAll(/^(\w+) (refs\/.*)$/gm)) {
     refs.set(ref, refs.has(ref) ? `${id}\n${refs.get(ref)}` : id);
   }
-  const manifest: Manifest = { refs: [...refs], removed: [], files: [] };
+  const manifest: Manifest = { refs: [...refs], shallow: [], removed: [], files: [] };
   if (merging) {
     const id = await store(`${merging}\n`);
     manifest.files.push({ name: '.git/MERGE_HEAD', kind: 'file', id, mode: 0o644 });
   }
-  return { staged: tree, manifest: await store(JSON.stringify(manifest)) };
+  return { staged: tree, manifest: await store(formatManifest(manifest)) };
 }

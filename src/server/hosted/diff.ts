@@ -33,9 +33,11 @@ export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): 
     .tree()
     .then((tree) => diffOf(copy.git, base.commit, 'HEAD', tree))
     .catch(() => undefined);
-  return (
-    live ?? diffOf(own, base.commit, checkpoint?.head ?? (await branch.tip()), checkpoint?.tree)
-  );
+  if (live) return live;
+  const tip = await branch.tip();
+  const savedUpTo = (commit: string) => diffOf(own, base.commit, commit, checkpoint?.tree);
+  // The server cannot list the commits of a HEAD whose history a shallow fetch has cut short.
+  return checkpoint ? savedUpTo(checkpoint.head).catch(() => savedUpTo(tip)) : savedUpTo(tip);
 }
 
 async function diffOf(git: Git, base: string, commit: string, tree = commit): Promise<Changes> {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
-import { SETUP } from '../../workspace/snapshots/unstaged.js';
+import { SETUP } from '../../workspace/snapshots/setup-changes.js';
 import type { Box } from '../box/box.js';
 import { type Git, PATHS_FROM_INPUT } from './git.js';
 

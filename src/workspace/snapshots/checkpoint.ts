@@ -1,24 +1,27 @@
 // Packs what the snapshot has of one repository, so that another machine can rebuild it.
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromByteString, toByteString } from '../byte-string.js';
 import { type Setting, settingsAsVariables } from '../git/inspect.js';
 import { type BytePath, below, childOf, onDisk } from './byte-path.js';
-import { isLarge } from './contents.js';
+import { type Commits, writeCommits } from './checkpoint-commits.js';
+import { formatManifest, type Manifest, objectsIn, parseManifest } from './checkpoint-manifest.js';
+import { fitIntoRoom } from './checkpoint-room.js';
+import { isLarge, storeBytes } from './contents.js';
 import type { FileIndex } from './file-index.js';
 import { idsIn, type Refs, resolve } from './refs.js';
-import { fromList, type Git, toList, userGit } from './run-git.js';
+import { fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
+import type { Source } from './staged.js';
 import { MIRROR, type SnapshotStore } from './store.js';
 import { fileNameFor } from './store-folder.js';
-import { type Comparison, quoted, Unstaged, type UnstagedFile } from './unstaged.js';
+import { type Comparison, Unstaged, type UnstagedFile } from './unstaged.js';
 
-/** How much is kept of the files that are not staged, from the smallest on. */
-const ROOM = { own: 75_000_000, ignored: 20_000_000, leastForIgnored: 4_000 };
 /** Besides its refs and its index, these are kept of the git folder. */
 const GIT_FILES = ['.git/MERGE_HEAD', '.git/info/exclude'];
 /** Linked worktrees are elsewhere, and setup notes its own refs anew. */
 const LOCAL_REFS = /^(worktrees|refs\/tenon)\//;
-const BRANCH = 'refs/checkpoint';
+const PACK = ['pack-objects', '--quiet', '--revs', '--stdout'];
 
 const SETTINGS: Setting[] = [
   ['core.fsync', 'none'],
@@ -27,11 +30,14 @@ const SETTINGS: Setting[] = [
   ['fastimport.unpackLimit', '0'],
 ];
 
-/** What a checkout of the staged tree lacks. This is a stored format: JSON, in Latin-1. */
-export interface Manifest {
-  refs: [name: string, value: string][];
-  removed: string[];
-  files: { name: string; kind: 'file' | 'link'; id: string; mode: number }[];
+/** The last checkpoint that the reader has. One of an earlier release has only some of the ids. */
+interface StoredCheckpoint {
+  packId?: string;
+  tree: string;
+  staged?: string;
+  manifest?: string;
+  head: string;
+  tip: string;
 }
 
 export interface CheckpointRequest {
@@ -41,11 +47,16 @@ export interface CheckpointRequest {
   tip: string;
   /** Further commits to keep, if they are there. */
   others: string[];
+  stored?: StoredCheckpoint;
+  /** The pack must need none of the earlier ones. Otherwise it lacks what `stored` has. */
+  isWhole: boolean;
   /** Where the pack goes. */
   file: string;
 }
 
 export interface TakenCheckpoint {
+  /** Tells this pack from all others. */
+  packId: string;
   /**
    * The tree that a commit of all changes would have. It has no ignored file, and none of setup's.
    */
@@ -58,164 +69,183 @@ export interface TakenCheckpoint {
   missing: string[];
 }
 
-/**
- * Checkpoints of one repository. The first pack stands alone, and each later one holds only what is
- * new. After a failure, start a new series.
- */
+/** What the reader has once it has stored a pack. */
+interface Sent {
+  packId?: string;
+  commits?: Commits;
+  /** It has these, and all that they lead to short of the parents of `shallow`. */
+  objects: string[];
+  shallow: string[];
+}
+
+/** Checkpoints of one repository, each of which holds only what is new since the one before. */
 export class CheckpointSeries {
-  readonly #store: SnapshotStore;
-  readonly #index: FileIndex;
-  readonly #folder: BytePath;
-  readonly #git: Git;
+  readonly #source: Source;
   readonly #unstaged: Unstaged;
   /** The large files that git has been given. The store has them only as plain copies. */
   readonly #imported = new Set<string>();
-  #hasChanged = true;
-  #last = { state: '', commits: [] as string[], objects: [] as string[] };
+  #sent: Sent = { objects: [], shallow: [] };
+  /** These tell whether anything has changed: the first at no cost, and the second for certain. */
+  #last: { compared?: Comparison; asked?: string; state?: string } = {};
 
   constructor(store: SnapshotStore, index: FileIndex, folder: BytePath) {
-    [this.#store, this.#index, this.#folder] = [store, index, folder];
     // The trees and commits stay out of the repository, and out of reach of the store's collector.
     const scratch = store.path('checkpoints', fileNameFor(folder));
+    const variables = { GIT_OBJECT_DIRECTORY: scratch, ...settingsAsVariables(SETTINGS, {}) };
+    const [user, workTree] = [userGit(`${folder}/.git`, store.env), fromByteString(folder)];
+    const git: Git = (args, options) => store.git(args, { variables, ...options });
+    const repository: Git = (args, options) => user(args, { variables, workTree, ...options });
+    this.#source = { folder, store, index, scratch, git, repository };
+    this.#unstaged = new Unstaged(this.#source);
+  }
+
+  /** If not, the request needs a new series. So does any request after a failure. */
+  canContinue({ stored, isWhole }: CheckpointRequest): boolean {
+    return !isWhole && this.#sent.packId !== undefined && stored?.packId === this.#sent.packId;
+  }
+
+  /** Call it for each path below the folder whose entry in the index changes. */
+  noteChange(path: BytePath): void {
+    this.#unstaged.noteChange(below(this.#source.folder, path));
+  }
+
+  /** Gives nothing if all is as it was. The caller holds the store's lock. */
+  async take(request: CheckpointRequest): Promise<TakenCheckpoint | undefined> {
+    const { store, git } = this.#source;
+    const { base, tip, others, file } = request;
+    if (!this.#sent.packId) await this.#begin(request);
+    const compared = await this.#unstaged.compare(tip);
+    const [last, asked] = [this.#last, JSON.stringify([base, tip])];
+    if (compared === last.compared && asked === last.asked) return undefined;
+
+    const { kept, tooLarge } = fitIntoRoom(compared.files);
+    const files = [...kept, ...this.#gitFiles()];
+    const missing = [...compared.missing, ...tooLarge];
+    const refs = this.#refs();
+    const { shallow, deepened } = await this.#findShallow();
+    const { removed, staged } = compared;
+    const text = formatManifest({ refs: [...refs], shallow, removed, files: listed(files) });
+    const state = JSON.stringify([asked, staged, text, missing]);
+    this.#last = { compared, asked, state };
+    if (state === last.state) return undefined;
+
+    await this.#importLarge(files);
+    const manifest = storeBytes(store, Buffer.from(text, 'latin1'));
+    const parents = this.#sent.commits ?? { staged: tip, changes: tip, rest: tip };
+    const { commits, tree } = await writeCommits(git, { ...compared, files }, manifest, parents);
+    const named = [...refs.values(), this.#gitText('MERGE_HEAD')].flatMap(idsIn);
+    const objects = [tip, ...Object.values(commits), ...named, ...(await this.#existing(others))];
+    // A new series has still to find out which of the reader's objects are here.
+    const known = this.#sent.commits ? this.#sent.objects : await this.#here(this.#sent.objects);
+    const input = toList([
+      ...[...shallow, ...this.#sent.shallow].map((id) => `--shallow ${id}`),
+      ...objects,
+      ...deepened,
+      ...[base, ...known].map((id) => `^${id}`),
+    ]);
+    const pack = await git([...PACK, '--thin', '--compression=6'], { input });
+    rmSync(file, { force: true });
+    writeFileSync(file, pack, 'latin1');
+    const packId = randomUUID();
+    this.#sent = { packId, commits, objects, shallow };
+    return { packId, tree, staged, head: resolve(refs, 'HEAD') ?? tip, manifest, missing };
+  }
+
+  /** Clears away the objects of earlier series, and notes what the reader has. */
+  async #begin({ stored, isWhole }: CheckpointRequest): Promise<void> {
+    const { folder, store, scratch, git } = this.#source;
+    // The stored trees stay. They tell which files the reader has, even if this series is refused.
+    const roots = [stored?.tree, stored?.staged].flatMap((id) => id ?? []);
+    const trees = await this.#here(roots)
+      .then((ids) => git([...PACK, '--local', '--filter=blob:none'], { input: toList(ids) }))
+      .catch(() => undefined);
     rmSync(scratch, { recursive: true, force: true });
     for (const name of ['pack', 'info']) mkdirSync(join(scratch, name), { recursive: true });
     const own = fromByteString(`${folder}/.git/objects`);
     const lenders = [store.path('objects'), store.path(MIRROR), own];
     writeFileSync(join(scratch, 'info/alternates'), toList(lenders));
-    const variables = { GIT_OBJECT_DIRECTORY: scratch, ...settingsAsVariables(SETTINGS, {}) };
-    const [user, workTree] = [userGit(`${folder}/.git`, store.env), fromByteString(folder)];
-    const git: Git = (args, options) => store.git(args, { variables, ...options });
-    const repository: Git = (args, options) => user(args, { variables, workTree, ...options });
-    this.#git = git;
-    this.#unstaged = new Unstaged({ folder, index, scratch, git, repository });
+    if (!stored) return;
+    if (trees) await git(['unpack-objects', '-q'], { input: trees });
+    if (isWhole) return;
+
+    const manifest = await git(['cat-file', 'blob', stored.manifest ?? ''])
+      .then(parseManifest)
+      .catch(() => undefined);
+    this.#sent = {
+      objects: [...roots, stored.head, stored.tip, ...(manifest ? objectsIn(manifest) : [])],
+      shallow: manifest?.shallow ?? [],
+    };
   }
 
-  /** Call it for each path below the folder whose entry in the index changes. */
-  noteChange(path: BytePath): void {
-    this.#hasChanged = true;
-    this.#unstaged.noteChange(below(this.#folder, path));
-  }
-
-  /** Gives nothing if all is as it was. The caller holds the store's lock. */
-  async take(request: CheckpointRequest): Promise<TakenCheckpoint | undefined> {
-    if (!this.#hasChanged) return undefined;
-    this.#hasChanged = false;
-    const { base, tip, others, file } = request;
-    const compared = await this.#unstaged.compare(tip);
-    const { kept, missing } = fitIntoRoom(compared);
-    const files = [...kept, ...this.#gitFiles()];
-    const refs = this.#refs();
-    const manifest = manifestOf(refs, compared.removed, files);
-    const state = JSON.stringify([compared.staged, manifest, missing]);
-    if (state === this.#last.state) return undefined;
-
-    await this.#importLarge(files);
-    const parents = [0, 1, 2].map((n) => this.#last.commits[n] ?? tip);
-    const input = importScript({ ...compared, files }, manifest, parents);
-    const output = await this.#git(['fast-import', '--quiet'], { input });
-    const [tree = '', manifestId = '', ...commits] = output.match(/[\da-f]{40}/g) ?? [];
-    const named = [...refs.values(), this.#merging()].flatMap(idsIn);
-    const objects = [...commits, ...named, ...(await this.#existing(others))];
-    const known = [base, ...this.#last.objects].map((id) => `^${id}`);
-    const pack = await this.#git(
-      ['pack-objects', '--quiet', '--revs', '--thin', '--compression=6', '--stdout'],
-      { input: toList([...objects, ...known]) },
-    );
-    rmSync(file, { force: true });
-    writeFileSync(file, pack, 'latin1');
-    this.#last = { state, commits, objects };
-    const head = resolve(refs, 'HEAD') ?? tip;
-    return { tree, staged: compared.staged, head, manifest: manifestId, missing };
+  /**
+   * `shallow` are the commits whose parents were not fetched. `deepened` are parents that the reader
+   * lacks for that reason, and that have been fetched since.
+   */
+  async #findShallow(): Promise<{ shallow: string[]; deepened: string[] }> {
+    const ids = [...idsIn(this.#gitText('shallow')), ...this.#sent.shallow];
+    if (ids.length === 0) return { shallow: [], deepened: [] };
+    const args = ['rev-list', '--no-walk', '--parents', '--ignore-missing', '--stdin'];
+    const commits = fromList(await this.#source.git(args, { input: toList(ids) })).map((line) => {
+      const [id = '', ...parents] = line.split(' ');
+      return { id, parents };
+    });
+    // Git also marks a commit whose history is here, and a rebuild may need that history.
+    const here = new Set(await this.#here(commits.flatMap(({ parents }) => parents)));
+    const [shallow, deepened]: [string[], string[]] = [[], []];
+    for (const { id, parents } of commits) {
+      if (!parents.every((parent) => here.has(parent))) shallow.push(id);
+      else if (this.#sent.shallow.includes(id)) deepened.push(...parents);
+    }
+    return { shallow: shallow.sort(), deepened };
   }
 
   #refs(): Refs {
-    const all = this.#index.repositories.get(`${this.#folder}/.git`) ?? [];
+    const { folder, index } = this.#source;
+    const all = index.repositories.get(`${folder}/.git`) ?? [];
     return new Map([...all].filter(([name]) => !LOCAL_REFS.test(name)));
   }
 
   #gitFiles(): UnstagedFile[] {
     return GIT_FILES.flatMap((name) => {
-      const entry = this.#index.get(childOf(this.#folder, name));
+      const entry = this.#source.index.get(childOf(this.#source.folder, name));
       return entry?.kind === 'file' ? { name, entry } : [];
     });
   }
 
-  #merging(): string | undefined {
-    const path = `${this.#folder}/.git/MERGE_HEAD`;
-    return this.#index.get(path)?.kind === 'file' ? readFileSync(onDisk(path), 'utf8') : undefined;
+  /** The content of a file in the git folder. */
+  #gitText(name: string): string | undefined {
+    const path = `${this.#source.folder}/.git/${name}`;
+    const isFile = this.#source.index.get(path)?.kind === 'file';
+    return isFile ? readFileSync(onDisk(path), 'utf8') : undefined;
   }
 
+  /** Those of the objects that git can find. */
+  async #here(ids: string[]): Promise<string[]> {
+    return ids.length > 0 ? [...(await sizesOf(this.#source.git, ids)).keys()] : [];
+  }
+
+  /** The same, but it does not ask again about those of the last pack. */
   async #existing(ids: string[]): Promise<string[]> {
-    const fresh = ids.filter((id) => !this.#last.objects.includes(id));
-    const args = ['rev-list', '--no-walk', '--ignore-missing', ...fresh];
-    const found = fresh.length > 0 ? fromList(await this.#git(args)) : [];
-    return ids.filter((id) => found.includes(id) || !fresh.includes(id));
+    const isPacked = (id: string) => this.#sent.commits && this.#sent.objects.includes(id);
+    return [...ids.filter(isPacked), ...(await this.#here(ids.filter((id) => !isPacked(id))))];
   }
 
   async #importLarge(files: UnstagedFile[]): Promise<void> {
+    const { store, git } = this.#source;
     const ids = files
       .flatMap(({ entry }) => entry.id ?? [])
-      .filter((id) => !this.#imported.has(id) && isLarge(this.#store, id));
+      .filter((id) => !this.#imported.has(id) && isLarge(store, id));
     if (ids.length === 0) return;
-    const input = toList(ids.map((id) => toByteString(this.#store.path('large', id))));
-    await this.#git(['hash-object', '-w', '--no-filters', '--stdin-paths'], { input });
+    const input = toList(ids.map((id) => toByteString(store.path('large', id))));
+    await git(['hash-object', '-w', '--no-filters', '--stdin-paths'], { input });
     for (const id of ids) this.#imported.add(id);
   }
 }
 
-function fitIntoRoom({ files, missing }: Comparison): { kept: UnstagedFile[]; missing: string[] } {
-  const room = { ...ROOM };
-  // An ignored file must never come back without the rule that keeps it out of commits.
-  const costOf = ({ name, entry, inGit }: UnstagedFile): number =>
-    /(^|\/)\.gitignore$/.test(name) ? 0 : Math.max(entry.size, inGit ? 0 : ROOM.leastForIgnored);
-  const [kept, tooLarge]: [UnstagedFile[], string[]] = [[], []];
-  for (const file of files.toSorted((a, b) => costOf(a) - costOf(b))) {
-    const kind = file.inGit ? 'own' : 'ignored';
-    room[kind] -= costOf(file);
-    if (room[kind] >= 0) kept.push(file);
-    else if (file.inGit) tooLarge.push(file.name);
-  }
-  return { kept, missing: [...missing, ...tooLarge] };
-}
-
-function manifestOf(refs: Refs, removed: string[], files: UnstagedFile[]): string {
-  const manifest: Manifest = {
-    refs: [...refs],
-    removed,
-    files: files
-      .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-      .map(({ name, entry: { kind, id = '', mode } }) => {
-        return { name, kind: kind === 'link' ? kind : 'file', id, mode };
-      }),
-  };
-  return JSON.stringify(manifest);
-}
-
-/**
- * Makes three commits: of what is staged, of all changes, and of the manifest with the contents
- * that the second lacks. Each follows its predecessor in the series, so git packs only what is new.
- * Git prints the ids of the second's tree, of the manifest, and of the commits.
- */
-function importScript(
-  { staged, files, removed }: Comparison,
-  manifest: string,
-  parents: string[],
-): string {
-  const committer = `committer Tenon <> ${Math.floor(Date.now() / 1000)} +0000`;
-  const commit = (n: number) =>
-    `commit ${BRANCH}\nmark :${n}\n${committer}\ndata 0\nfrom ${parents[n - 1]}`;
-  const apart = files.filter(({ entry, inGit }) => !inGit?.endsWith(` ${entry.id}`));
-  return toList([
-    `blob\nmark :4\ndata ${manifest.length}\n${manifest}`,
-    `${commit(1)}\nM 040000 ${staged} ""\n`,
-    `${commit(2)}\nM 040000 ${staged} ""`,
-    ...removed.map((name) => `D ${quoted(name)}`),
-    ...files.flatMap(({ name, inGit }) => (inGit ? `M ${inGit} ${quoted(name)}` : [])),
-    `\n${commit(3)}\ndeleteall\nM 100644 :4 manifest`,
-    ...apart.map(({ name, entry }) => `M 100644 ${entry.id} ${fileNameFor(name)}`),
-    '\nls :2 ""',
-    ...[4, 1, 2, 3].map((n) => `get-mark :${n}`),
-    // Without this, git would store the ref.
-    `reset ${BRANCH}`,
-  ]);
+function listed(files: UnstagedFile[]): Manifest['files'] {
+  return files
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    .map(({ name, entry: { kind, id = '', mode } }) => {
+      return { name, kind: kind === 'link' ? kind : 'file', id, mode };
+    });
 }

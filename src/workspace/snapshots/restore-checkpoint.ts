@@ -1,8 +1,9 @@
 import { type BytePath, childOf, isWithin, parentOf, upFrom } from './byte-path.js';
-import type { Manifest } from './checkpoint.js';
-import { extract } from './contents.js';
+import { parseManifest } from './checkpoint-manifest.js';
+import { extract, storeBytes } from './contents.js';
 import { DraftRepository } from './draft-repository.js';
 import { applyChanges, CurrentFiles } from './restore.js';
+import { toList } from './run-git.js';
 import type { SnapshotStore } from './store.js';
 import { type Change, isSame, type Version } from './version.js';
 
@@ -17,7 +18,7 @@ export async function restoreCheckpoint(
   folder: BytePath,
   manifestId: string,
 ): Promise<boolean> {
-  const manifest: Manifest = JSON.parse(await store.git(['cat-file', 'blob', manifestId]));
+  const manifest = parseManifest(await store.git(['cat-file', 'blob', manifestId]));
   const current = new CurrentFiles(store);
   const wanted = new Map<BytePath, Version | undefined>();
   const remove = (path: BytePath): void => {
@@ -36,6 +37,10 @@ export async function restoreCheckpoint(
   }
 
   const gitFolder = childOf(folder, '.git');
+  if (manifest.shallow.length > 0) {
+    const id = storeBytes(store, Buffer.from(toList(manifest.shallow)));
+    wanted.set(childOf(gitFolder, 'shallow'), { kind: 'file', id, mode: 0o644 });
+  }
   await store.withFolder(async (temporary) => {
     // The agent had deleted the git folder, so the new one stays as it is.
     if (manifest.refs.length === 0) return;

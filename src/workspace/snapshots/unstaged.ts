@@ -1,23 +1,17 @@
 // Compares the files of a repository, as the snapshot has them, with what git has staged.
-import { copyFileSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, below, childOf, isWithin, onDisk, upFrom } from './byte-path.js';
-import { type Entry, type FileIndex, isOmitted } from './file-index.js';
+import { below, childOf, isWithin, onDisk, parentOf, upFrom } from './byte-path.js';
+import { databaseOf } from './databases.js';
+import { type Entry, isOmitted } from './file-index.js';
 import { isNeverRecorded } from './left-out.js';
-import { fromList, type Git, toList } from './run-git.js';
+import { fromList, toList } from './run-git.js';
+import { SetupChanges } from './setup-changes.js';
+import { type Source, StagedFiles } from './staged.js';
+import { type Differences, Unrecorded } from './unrecorded.js';
 
 const RULES = /(^|\/)\.git(ignore|attributes|\/info\/\w+)$/;
-
-/** Where a repository notes what an environment's setup has made, and will make again. */
-export const SETUP = {
-  /** Trees of the files that git does not ignore. */
-  before: 'refs/tenon/before-setup',
-  after: 'refs/tenon/after-setup',
-  /** The untracked files and folders that it added, ignored ones too, one on each line. */
-  added: '.git/tenon-added',
-};
 
 export interface UnstagedFile {
   name: string;
@@ -32,100 +26,141 @@ export interface Comparison {
   staged: string;
   files: UnstagedFile[];
   removed: string[];
-  /** What the snapshot lacks, although git does not ignore it. */
+  /** What cannot be kept, although git does not ignore it. */
   missing: string[];
 }
 
-interface Setting {
-  folder: BytePath;
-  index: FileIndex;
-  /** Git on the store, and on the repository. Both write their objects to `scratch`. */
-  git: Git;
-  repository: Git;
-  scratch: string;
-}
+/** How a path differs from what is staged. `name` may be that of a folder above it. */
+type Finding =
+  | { kind: 'same' }
+  | { kind: 'changed'; name: string; entry: Entry }
+  | { kind: 'removed' | 'omitted' | 'unrecorded'; name: string };
 
 /** It looks only at the files that differed the last time, and those that have changed since. */
 export class Unstaged {
-  readonly #setting: Setting;
-  #suspects = new Set<string>();
+  readonly #source: Source;
+  readonly #staged: StagedFiles;
+  readonly #setup = new SetupChanges();
+  readonly #unrecorded: Unrecorded;
+  readonly #suspects = new Set<string>();
+  /** Whether git ignores a path that the snapshot does not look into. */
+  readonly #isIgnoredPlace = new Map<string, boolean>();
   /** Every file has to be compared again. */
   #isStale = true;
   #hasAttributes = false;
-  /** The entries are `MODE ID` by name. A `key` tells whether they have to be read again. */
-  #staged = { key: '', listing: '', tree: '', entries: new Map<string, string>() };
-  #setup = { key: '', entries: new Map<string, string>(), added: new Set<string>() };
+  /** What the suspects were found to be. Nothing, once a path has changed. */
+  #sorted: { recorded: Differences; places: string[] } | undefined;
+  #last: { unrecorded: Differences; comparison: Comparison } | undefined;
 
-  constructor(setting: Setting) {
-    this.#setting = setting;
+  constructor(source: Source) {
+    this.#source = source;
+    this.#staged = new StagedFiles(source);
+    this.#unrecorded = new Unrecorded(source, this.#staged, this.#setup);
   }
 
   noteChange(name: string): void {
+    this.#sorted = undefined;
     if (RULES.test(name)) this.#isStale = true;
     if (/(^|\/|\.git)attributes$/.test(name)) this.#hasAttributes = true;
-    if (!isWithin('.git', name)) this.#suspects.add(name);
+    if (isWithin('.git', name)) return;
+    this.#suspects.add(name);
+    this.#unrecorded.noteChange(name);
   }
 
-  /** If the repository has no index, the commit `tip` counts as staged. */
+  /**
+   * Gives the same object as the last time if no path has changed. If the repository has no index,
+   * the commit `tip` counts as staged.
+   */
   async compare(tip: string): Promise<Comparison> {
-    const { folder, index } = this.#setting;
-    await Promise.all([this.#readStaged(tip), this.#readSetup()]);
-    if (this.#isStale) {
-      for (const name of this.#staged.entries.keys()) this.noteChange(name);
-      for (const [path] of index.entries()) {
-        if (path !== folder && isWithin(folder, path)) this.noteChange(below(folder, path));
-      }
-      this.#isStale = false;
+    const { folder, index, git } = this.#source;
+    const updates = [this.#staged.update(tip), this.#setup.update(folder, index, git)];
+    if ((await Promise.all(updates)).includes(true) || this.#isStale) this.#suspectAll();
+    for (const name of this.#unrecorded.findCaches()) this.noteChange(name);
+
+    const last = this.#sorted && this.#last;
+    const { recorded, places } = this.#sorted ?? (await this.#sortSuspects());
+    this.#sorted = { recorded, places };
+    const unrecorded = await this.#unrecorded.compare(places);
+    if (last && isDeepStrictEqual(unrecorded, last.unrecorded)) return last.comparison;
+    const comparison = await this.#select({
+      files: [...recorded.files, ...unrecorded.files],
+      removed: [...recorded.removed, ...unrecorded.removed],
+      omitted: [...recorded.omitted, ...unrecorded.omitted],
+    });
+    this.#last = { unrecorded, comparison };
+    return comparison;
+  }
+
+  #suspectAll(): void {
+    const { folder, index } = this.#source;
+    for (const name of this.#staged.entries.keys()) this.noteChange(name);
+    for (const [path] of index.entries()) {
+      if (path !== folder && isWithin(folder, path)) this.noteChange(below(folder, path));
     }
-    const { files, removed, omitted } = this.#sortSuspects();
-    // A folder may be ignored by a .gitignore inside it, so git is asked about a file in there.
-    const probeOf = (name: string) => (this.#isFolder(name) ? `${name}/file` : name);
-    const untracked = files.map(({ name }) => name).filter((it) => !this.#staged.entries.has(it));
-    const [ignored] = await Promise.all([
-      this.#ignoredAmong([...untracked, ...omitted.map(probeOf)]),
-      this.#convert(files),
-    ]);
-    const isOwn = ({ name, inGit }: UnstagedFile): boolean =>
-      ignored.has(name)
-        ? !this.#isAddedBySetup(name)
-        : ![this.#staged, this.#setup].some(({ entries }) => entries.get(name) === inGit);
-    for (const file of files) if (!isOwn(file)) this.#suspects.delete(file.name);
+    this.#isIgnoredPlace.clear();
+    this.#sorted = undefined;
+    this.#isStale = false;
+  }
+
+  /**
+   * Forgets the suspects that are as they were staged. `places` are the paths that the snapshot
+   * does not look into, and in which git may find something to commit.
+   */
+  async #sortSuspects(): Promise<{ recorded: Differences; places: string[] }> {
+    const files: Differences['files'] = [];
+    const names = {
+      removed: new Set<string>(),
+      omitted: new Set<string>(),
+      unrecorded: new Set<string>(),
+    };
+    const withStaged = new Set<string>();
+    for (const suspect of this.#suspects) {
+      const found = this.#examine(suspect);
+      if (found.kind === 'same') this.#suspects.delete(suspect);
+      else if (found.kind === 'changed') files.push(found);
+      else names[found.kind].add(found.name);
+      if (found.kind === 'unrecorded' && this.#staged.entries.has(suspect)) {
+        withStaged.add(found.name);
+      }
+    }
+    const unknown = [...names.unrecorded].filter((it) => !this.#isIgnoredPlace.has(it));
+    const ignored = await this.#ignoredAmong(unknown);
+    for (const place of unknown) this.#isIgnoredPlace.set(place, ignored.has(place));
     return {
-      staged: this.#staged.tree,
-      files: files
-        .filter(isOwn)
-        .map((file) => (ignored.has(file.name) ? { ...file, inGit: undefined } : file)),
-      removed,
-      missing: omitted.filter((it) => !ignored.has(probeOf(it)) && !this.#isAddedBySetup(it)),
+      recorded: { files, removed: [...names.removed], omitted: [...names.omitted] },
+      places: [...names.unrecorded].filter(
+        (place) => withStaged.has(place) || !this.#isIgnoredPlace.get(place),
+      ),
     };
   }
 
-  /** Forgets those that are as they were staged. */
-  #sortSuspects(): { files: UnstagedFile[]; removed: string[]; omitted: string[] } {
-    const files: UnstagedFile[] = [];
-    const [removed, omitted] = [new Set<string>(), new Set<string>()];
-    for (const name of this.#suspects) {
-      const staged = this.#staged.entries.get(name);
-      const [reached, entry] = this.#follow(name, staged === undefined);
-      const isHere = reached === name;
-      const inGit = isHere && entry?.id && `${gitModeOf(entry)} ${entry.id}`;
-      // The snapshot has no id for a submodule, nor for a file that is named like one of git's
-      // objects.
-      const hasNoId = isHere && (staged?.startsWith('160000') || entry?.kind === 'object');
-      const isGone = !inGit && !hasNoId && !isNeverRecorded(`/${reached}`);
-      if (entry && inGit && inGit !== staged) files.push({ name, entry, inGit });
-      else if (entry && (isOmitted(entry.kind) || this.#isRepository(reached, entry)))
-        omitted.add(reached);
-      else if (hasNoId && !staged) omitted.add(name);
-      else if (staged && isGone && this.#setup.entries.get(name) !== '') removed.add(reached);
-      else this.#suspects.delete(name);
+  #examine(suspect: string): Finding {
+    const staged = this.#staged.entries.get(suspect);
+    const [name, entry] = this.#follow(suspect, staged === undefined);
+    if (entry?.kind === 'generated' || entry?.kind === 'excluded') {
+      return { kind: 'unrecorded', name };
     }
-    return { files, removed: [...removed], omitted: [...omitted] };
+    if (!entry && isNeverRecorded(`/${name}`)) {
+      return staged || this.#statsOf(name) ? { kind: 'unrecorded', name } : { kind: 'same' };
+    }
+    if (entry && (isOmitted(entry.kind) || this.#isRepository(name, entry))) {
+      return { kind: 'omitted', name };
+    }
+    if (name === suspect) {
+      if (entry?.id) {
+        return inGitOf(entry) === staged ? { kind: 'same' } : { kind: 'changed', name, entry };
+      }
+      // The snapshot has no id for a submodule, nor for a file that is named like a git object.
+      if (staged?.startsWith('160000')) return { kind: 'same' };
+      if (entry?.kind === 'object') return staged ? { kind: 'same' } : { kind: 'omitted', name };
+    }
+    const isRemovedBySetup = this.#setup.entries.get(suspect) === '';
+    return staged && !isRemovedBySetup ? { kind: 'removed', name } : { kind: 'same' };
   }
 
   /** Goes down the path for as long as it leads through folders. Gives where it got to. */
   #follow(name: string, stopsAtRepository: boolean): [string, Entry | undefined] {
-    const { folder, index } = this.#setting;
+    const { folder, index } = this.#source;
     for (let end = name.indexOf('/'); ; end = name.indexOf('/', end + 1)) {
       const reached = end < 0 ? name : name.slice(0, end);
       const entry = index.get(childOf(folder, reached));
@@ -134,105 +169,106 @@ export class Unstaged {
     }
   }
 
+  /** Picks the differences that are the thread's own, and are safe to bring back. */
+  async #select({ files: all, removed, omitted }: Differences): Promise<Comparison> {
+    const untracked = [...all.map(({ name }) => name), ...omitted].filter(
+      (name) => !this.#staged.entries.has(name),
+    );
+    const [ignored, converted] = await Promise.all([
+      this.#ignoredAmong(untracked),
+      this.#convert(all),
+    ]);
+    const own = this.#ownAmong(
+      all.map(({ name, entry }) => {
+        const inGit = converted.get(name) ?? inGitOf(entry);
+        return { name, entry, inGit: ignored.has(name) ? undefined : inGit };
+      }),
+    );
+    const exposed = own.filter(({ name, inGit }) => !inGit && this.#mayLoseRule(name));
+    // A database is of no use without its journal, nor a journal without its database.
+    const unitOf = (name: string) => databaseOf(name) ?? name;
+    const lost = new Set([...omitted, ...exposed.map(({ name }) => name)].map(unitOf));
+    const isLost = ({ name }: UnstagedFile) => lost.has(unitOf(name));
+    return {
+      staged: this.#staged.tree,
+      files: own.filter((file) => !isLost(file)),
+      removed,
+      missing: [
+        ...omitted.filter((name) => !ignored.has(name) && !this.#setup.hasAdded(name)),
+        ...own.filter((file) => file.inGit && isLost(file)).map(({ name }) => name),
+      ],
+    };
+  }
+
+  /** Leaves out what is as git has staged it, or as setup has made it. */
+  #ownAmong(files: UnstagedFile[]): UnstagedFile[] {
+    const isOwn = ({ name, inGit }: UnstagedFile): boolean =>
+      inGit
+        ? ![this.#staged, this.#setup].some(({ entries }) => entries.get(name) === inGit)
+        : !this.#setup.hasAdded(name) && !this.#setup.hasAdded(databaseOf(name) ?? name);
+    const own = new Set(files.filter(isOwn).map(({ name }) => name));
+    for (const { name } of files) {
+      if (!own.has(name) && !databaseOf(name)) this.#suspects.delete(name);
+    }
+    // A journal goes with its database, whoever has made it.
+    return files.filter(({ name }) => own.has(name) || own.has(databaseOf(name) ?? name));
+  }
+
+  /**
+   * Whether a rebuild would lack a .gitignore above this file, or have another version of one. An
+   * ignored file that came back without its rule would be committed.
+   */
+  #mayLoseRule(name: string): boolean {
+    const { folder, index } = this.#source;
+    return [...upFrom(parentOf(`/${name}`))].some((above) => {
+      const rules = childOf(above, '.gitignore').slice(1);
+      if (this.#setup.entries.has(rules)) return true;
+      const entry = index.get(childOf(folder, rules));
+      if (!entry) return false;
+      const isAdded = this.#setup.hasAdded(rules) && !this.#staged.entries.has(rules);
+      return isAdded || isOmitted(entry.kind);
+    });
+  }
+
   #isRepository(name: string, { kind }: Entry): boolean {
-    const { folder, index } = this.#setting;
+    const { folder, index } = this.#source;
     return kind === 'folder' && index.get(`${folder}/${name}/.git`) !== undefined;
   }
 
-  #isFolder(name: string): boolean {
-    return Boolean(lstatIfPresent(onDisk(childOf(this.#setting.folder, name)))?.isDirectory());
-  }
-
-  /** What only setup's change to a .gitignore hides would come back unhidden, so it counts too. */
-  #isAddedBySetup(name: string): boolean {
-    const { added, entries } = this.#setup;
-    return [...upFrom(`/${name}`)].some(
-      (path) => added.has(path) || entries.has(childOf(path, '.gitignore').slice(1)),
-    );
+  #statsOf(name: string): ReturnType<typeof lstatIfPresent> {
+    return lstatIfPresent(onDisk(childOf(this.#source.folder, name)));
   }
 
   async #ignoredAmong(names: string[]): Promise<Set<string>> {
     if (names.length === 0) return new Set();
-    const workTree = fromByteString(this.#setting.folder);
+    const workTree = fromByteString(this.#source.folder);
     const exclude = ['-c', `core.excludesFile=${workTree}/.git/info/exclude`];
     const paths = names.map((name) => `./${name}`);
-    const listed = await this.#setting.git(
+    const listed = await this.#source.git(
       [...exclude, 'check-ignore', '--no-index', '-z', '--stdin'],
       { workTree, input: toList(paths, '\0'), accepts: (code) => code === 1 },
     );
     return new Set(fromList(listed, '\0').map((path) => path.slice(2)));
   }
 
-  /** With attributes such as `eol=crlf`, git commits other bytes than a file has. */
-  async #convert(files: UnstagedFile[]): Promise<void> {
+  /**
+   * With attributes such as `eol=crlf`, git commits other bytes than a file has. Gives `MODE ID` of
+   * those bytes by name.
+   */
+  async #convert(files: Differences['files']): Promise<Map<string, string>> {
     const plain = files.filter(({ entry }) => this.#hasAttributes && entry.kind === 'file');
-    if (plain.length === 0) return;
+    if (plain.length === 0) return new Map();
     const input = toList(plain.map(({ name }) => quoted(name)));
-    const ids = await this.#setting
+    const ids = await this.#source
       .repository(['hash-object', '-w', '--stdin-paths'], { input })
       .then(fromList, () => []);
-    for (const [n, file] of plain.entries()) {
-      file.inGit = `${gitModeOf(file.entry)} ${ids[n] ?? file.entry.id}`;
-    }
-  }
-
-  async #readStaged(tip: string): Promise<void> {
-    const { folder, index, scratch } = this.#setting;
-    const hasIndex = index.repositories.has(`${folder}/.git`);
-    const own = hasIndex ? index.get(`${folder}/.git/index`)?.id : undefined;
-    if (this.#staged.key === (own ?? tip)) return;
-    const git = own ? this.#setting.repository : this.#setting.git;
-    const copy = { index: join(scratch, 'index') };
-    rmSync(copy.index, { force: true });
-    if (own) copyFileSync(onDisk(`${folder}/.git/index`), copy.index);
-    else await git(['read-tree', tip], copy);
-    const listing = await git(['ls-files', '-z', '-t', '--stage'], copy);
-    this.#staged.key = own ?? tip;
-    if (listing === this.#staged.listing && this.#staged.tree) return;
-
-    const [entries, resolved] = [new Map<string, string>(), new Map<string, string>()];
-    const rows = listing.matchAll(/(\S) (\d+ \w+) (\d)\t([^\0]*)\0/g);
-    for (const [, tag, entry = '', stage, name = ''] of rows) {
-      // A tree cannot hold a conflict, so the last side up to ours, which is 2, stands for it.
-      if (stage === '3' && resolved.has(name)) continue;
-      if (stage !== '0') resolved.set(name, `${entry}\t${name}`);
-      // A file that a sparse checkout leaves out has not been removed.
-      if (tag !== 'S') entries.set(name, entry);
-    }
-    if (resolved.size > 0) {
-      const input = toList(resolved.values(), '\0');
-      await git(['update-index', '-z', '--index-info'], { ...copy, input });
-    }
-    const tree = (await git(['write-tree'], copy)).trim();
-    this.#staged = { ...this.#staged, listing, tree, entries };
-    this.#isStale = true;
-  }
-
-  /** A file that setup removed has an empty entry. */
-  async #readSetup(): Promise<void> {
-    const { folder, index, git } = this.#setting;
-    const refs = index.repositories.get(`${folder}/.git`);
-    const [before, after] = [refs?.get(SETUP.before), refs?.get(SETUP.after)];
-    const list = childOf(folder, SETUP.added);
-    const key = `${before} ${after} ${index.get(list)?.id}`;
-    if (key === this.#setup.key) return;
-    const raw = before && after ? await git(['diff-tree', '-r', '-z', before, after]) : '';
-    const entries = Array.from(
-      raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0/g),
-      ([, mode, id, status, name = '']) => [name, status === 'D' ? '' : `${mode} ${id}`] as const,
-    );
-    // An earlier release kept no list, so its setup may have added anything.
-    const unknown = before ? '/\n' : '';
-    const text = index.get(list)?.kind === 'file' ? readFileSync(onDisk(list), 'latin1') : unknown;
-    const added = fromList(text).map((line) => `/${line.replace(/\/$/, '')}`);
-    this.#setup = { key, entries: new Map(entries), added: new Set(added) };
-    this.#isStale = true;
+    return new Map(plain.map(({ name, entry }, n) => [name, inGitOf(entry, ids[n])]));
   }
 }
 
-function gitModeOf({ kind, mode }: Entry): string {
-  if (kind === 'link') return '120000';
-  return mode & 0o100 ? '100755' : '100644';
+function inGitOf(entry: Entry, id = entry.id): string {
+  if (entry.kind === 'link') return `120000 ${id}`;
+  return `${entry.mode & 0o100 ? '100755' : '100644'} ${id}`;
 }
 
 /** A path as git reads it from a line of its input. */

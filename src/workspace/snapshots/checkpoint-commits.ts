@@ -1,0 +1,53 @@
+// Writes a checkpoint as git commits. Each follows its predecessor, so git packs only what is new.
+import { type Git, toList } from './run-git.js';
+import { fileNameFor } from './store-folder.js';
+import { type Comparison, quoted } from './unstaged.js';
+
+const BRANCH = 'refs/checkpoint';
+/** The names by which the script for `git fast-import` refers to the commits. */
+const MARKS = { staged: ':1', changes: ':2', rest: ':3' };
+
+/** Of what is staged, of all changes, and of the manifest with the contents that those two lack. */
+export type Commits = Record<keyof typeof MARKS, string>;
+
+/** Gives the commits, and the tree of all changes. `manifest` is the id of a blob. */
+export async function writeCommits(
+  git: Git,
+  { staged, files, removed }: Comparison,
+  manifest: string,
+  parents: Commits,
+): Promise<{ commits: Commits; tree: string }> {
+  const committer = `committer Tenon <> ${Math.floor(Date.now() / 1000)} +0000`;
+  const commit = (name: keyof Commits, changes: string[]): string[] => [
+    `commit ${BRANCH}\nmark ${MARKS[name]}\n${committer}\ndata 0\nfrom ${parents[name]}`,
+    ...changes,
+    '',
+    `progress ${name}\nget-mark ${MARKS[name]}`,
+  ];
+  const fromStaged = `M 040000 ${staged} ""`;
+  const apart = files.filter(({ entry, inGit }) => !inGit?.endsWith(` ${entry.id}`));
+  const script = [
+    ...commit('staged', [fromStaged]),
+    ...commit('changes', [
+      fromStaged,
+      ...removed.map((name) => `D ${quoted(name)}`),
+      ...files.flatMap(({ name, inGit }) => (inGit ? `M ${inGit} ${quoted(name)}` : [])),
+    ]),
+    ...commit('rest', [
+      'deleteall',
+      `M 100644 ${manifest} manifest`,
+      ...apart.map(({ name, entry }) => `M 100644 ${entry.id} ${fileNameFor(name)}`),
+    ]),
+    `progress tree\nls ${MARKS.changes} ""`,
+    // Without this, git would store the ref.
+    `reset ${BRANCH}`,
+  ];
+  const output = await git(['fast-import', '--quiet'], { input: toList(script) });
+  // Git repeats each `progress` line, which so labels the answer that follows it.
+  const idOf = (label: keyof Commits | 'tree'): string =>
+    new RegExp(`^progress ${label}\n.*?([\\da-f]{40})`, 'm').exec(output)?.[1] ?? '';
+  return {
+    commits: { staged: idOf('staged'), changes: idOf('changes'), rest: idOf('rest') },
+    tree: idOf('tree'),
+  };
+}

@@ -1,0 +1,80 @@
+// What git has staged in a repository, for its checkpoints.
+import { copyFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fromByteString } from '../byte-string.js';
+import { type BytePath, onDisk } from './byte-path.js';
+import type { FileIndex } from './file-index.js';
+import { type Git, toList } from './run-git.js';
+import type { SnapshotStore } from './store.js';
+
+/** A repository of which checkpoints are taken. */
+export interface Source {
+  folder: BytePath;
+  store: SnapshotStore;
+  index: FileIndex;
+  /** Git on the store, and on the repository. Both write their objects to `scratch`. */
+  git: Git;
+  repository: Git;
+  scratch: string;
+}
+
+export class StagedFiles {
+  tree = '';
+  /** `MODE ID` by name. */
+  entries: ReadonlyMap<string, string> = new Map();
+  readonly #source: Source;
+  /** Where the entries were last read from, and what git listed there. */
+  #read = { key: '', listing: '', isOwnIndex: false };
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  /** False if the entries are as they were. Without an index, the commit `tip` counts as staged. */
+  async update(tip: string): Promise<boolean> {
+    const { folder, index } = this.#source;
+    const hasIndex = index.repositories.has(`${folder}/.git`);
+    const own = hasIndex ? index.get(`${folder}/.git/index`)?.id : undefined;
+    if (this.#read.key === (own ?? tip)) return false;
+    const git = own ? this.#source.repository : this.#source.git;
+    const copy = { index: this.#copy };
+    rmSync(copy.index, { force: true });
+    if (own) copyFileSync(onDisk(`${folder}/.git/index`), copy.index);
+    else await git(['read-tree', tip], copy);
+    const listing = await git(['ls-files', '-z', '-t', '--stage'], copy);
+    const isSame = listing === this.#read.listing && this.tree !== '';
+    this.#read = { key: own ?? tip, listing, isOwnIndex: own !== undefined };
+    if (isSame) return false;
+
+    const [entries, resolved] = [new Map<string, string>(), new Map<string, string>()];
+    const rows = listing.matchAll(/(\S) (\d+ \w+) (\d)\t([^\0]*)\0/g);
+    for (const [, tag, entry = '', stage, name = ''] of rows) {
+      // A tree cannot hold a conflict, so the last side up to ours, which is 2, stands for it.
+      if (stage === '3' && resolved.has(name)) continue;
+      if (stage !== '0') resolved.set(name, `${entry}\t${name}`);
+      // A file that a sparse checkout leaves out has not been removed.
+      if (tag !== 'S') entries.set(name, entry);
+    }
+    if (resolved.size > 0) {
+      const input = toList(resolved.values(), '\0');
+      await git(['update-index', '-z', '--index-info'], { ...copy, input });
+    }
+    this.tree = (await git(['write-tree'], copy)).trim();
+    this.entries = entries;
+    return true;
+  }
+
+  /**
+   * Runs a command that compares the disk with what is staged. That needs the index file itself,
+   * whose time tells git which files may have changed just after they were staged.
+   */
+  readonly git: Git = (args) => {
+    const { folder, git, repository } = this.#source;
+    if (this.#read.isOwnIndex) return repository(args);
+    return git(args, { index: this.#copy, workTree: fromByteString(folder) });
+  };
+
+  get #copy(): string {
+    return join(this.#source.scratch, 'index');
+  }
+}

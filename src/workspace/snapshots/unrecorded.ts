@@ -1,0 +1,142 @@
+// Finds the files that git would commit where the snapshot does not look, such as in dependency
+// folders and caches. Each folder or file that it leaves out whole is called a place here.
+import { readdirSync } from 'node:fs';
+import { fromByteString, toByteString } from '../byte-string.js';
+import { lstatIfPresent } from '../files/folders.js';
+import { type BytePath, below, childOf, onDisk, upFrom } from './byte-path.js';
+import { ROOM } from './checkpoint-room.js';
+import { storeFile } from './contents.js';
+import { databaseOf, filesOf } from './databases.js';
+import { type Entry, isCurrent } from './file-index.js';
+import { guessFile, isNeverRecorded } from './left-out.js';
+import { LIMITS } from './limits.js';
+import { fromList } from './run-git.js';
+import { entryFor } from './scan.js';
+import type { SetupChanges } from './setup-changes.js';
+import type { Source, StagedFiles } from './staged.js';
+import type { Status } from './version.js';
+
+/** No event tells of these files, so each checkpoint has to look at every one. */
+const MAX_FILES_IN_PLACE = 1_000;
+/** With more places than this, git lists the whole repository instead. */
+const MAX_ARGUMENTS = 200;
+
+/** Names are relative to the repository's folder. */
+export interface Differences {
+  files: { name: string; entry: Entry }[];
+  removed: string[];
+  /** What differs, and whose content is not stored. */
+  omitted: string[];
+}
+
+export class Unrecorded {
+  readonly #source: Source;
+  readonly #staged: StagedFiles;
+  readonly #setup: SetupChanges;
+  /** The recorded folders, each as it was when it was last searched for caches. */
+  readonly #folders = new Map<BytePath, Entry | undefined>();
+  #stored = { since: 0, entries: new Map<string, Entry>() };
+
+  constructor(source: Source, staged: StagedFiles, setup: SetupChanges) {
+    [this.#source, this.#staged, this.#setup] = [source, staged, setup];
+    this.#folders.set(source.folder, undefined);
+  }
+
+  noteChange(name: string): void {
+    const path = childOf(this.#source.folder, name);
+    if (this.#source.index.get(path)?.kind === 'folder') this.#folders.set(path, undefined);
+    else this.#folders.delete(path);
+  }
+
+  /** The snapshot has no entry for a cache. Gives those in the folders that have changed. */
+  *findCaches(): Generator<string> {
+    for (const [folder, known] of this.#folders) {
+      const stats = lstatIfPresent(onDisk(folder));
+      if (!stats?.isDirectory() || isCurrent(known, stats)) continue;
+      this.#folders.set(folder, entryFor('folder', stats));
+      const paths = namesIn(folder).map((name) => childOf(folder, name));
+      yield* paths.filter(isNeverRecorded).map((path) => below(this.#source.folder, path));
+    }
+  }
+
+  /** Asks git what differs in these places from what is staged, and stores those files. */
+  async compare(places: readonly string[]): Promise<Differences> {
+    const found: Differences = { files: [], removed: [], omitted: [] };
+    const present: { name: string; stats: Status }[] = [];
+    for (const [place, all] of await this.#listByPlace(places)) {
+      const isCrowded = all.length > MAX_FILES_IN_PLACE;
+      const names = isCrowded ? all.filter((name) => !this.#setup.entries.has(name)) : all;
+      if (names.length > MAX_FILES_IN_PLACE) {
+        found.omitted.push(place);
+        continue;
+      }
+      for (const name of new Set(names.flatMap(withRestOfDatabase))) {
+        const stats = lstatIfPresent(onDisk(childOf(this.#source.folder, name)));
+        const staged = this.#staged.entries.get(name);
+        if (stats?.isFile() || stats?.isSymbolicLink()) present.push({ name, stats });
+        // Git lists a folder only if it is another repository.
+        else if (stats && (!staged || staged.startsWith('160000'))) found.omitted.push(name);
+        else if (staged && this.#setup.entries.get(name) !== '') found.removed.push(name);
+      }
+    }
+    let room = ROOM.own;
+    for (const { name, stats } of present.sort((a, b) => a.stats.size - b.stats.size)) {
+      room -= stats.size;
+      const entry = room >= 0 ? await this.#store(name, stats) : undefined;
+      if (entry?.id) found.files.push({ name, entry });
+      else found.omitted.push(name);
+    }
+    return found;
+  }
+
+  /** The files that are changed, removed, or new and not ignored. */
+  async #listByPlace(places: readonly string[]): Promise<Map<string, string[]>> {
+    const byPlace = new Map(places.map((place): [string, string[]] => [place, []]));
+    if (places.length === 0) return byPlace;
+    // An argument cannot hold a name that is not UTF-8.
+    const canBeNamed =
+      places.length <= MAX_ARGUMENTS &&
+      places.every((place) => toByteString(fromByteString(place)) === place);
+    const exclude = fromByteString(`${this.#source.folder}/.git/info/exclude`);
+    const listed = await this.#staged.git([
+      ...['-c', `core.excludesFile=${exclude}`, '--literal-pathspecs'],
+      ...['ls-files', '-z', '--modified', '--others', '--exclude-standard', '--'],
+      ...(canBeNamed ? places.map(fromByteString) : []),
+    ]);
+    for (const name of fromList(listed, '\0').map((it) => it.replace(/\/$/, ''))) {
+      for (const path of upFrom(`/${name}`)) byPlace.get(path.slice(1))?.push(name);
+    }
+    return byPlace;
+  }
+
+  /** Gives nothing for a credential, or a file that cannot be read. */
+  async #store(name: string, stats: Status): Promise<Entry | undefined> {
+    // Nothing in the store refers to these contents, so its collector spares them only while young.
+    if (Date.now() - this.#stored.since > LIMITS.graceMs / 2) {
+      this.#stored = { since: Date.now(), entries: new Map() };
+    }
+    const [path, known] = [childOf(this.#source.folder, name), this.#stored.entries.get(name)];
+    if (isCurrent(known, stats)) return known;
+    if (guessFile(path)) return undefined;
+    const stamp = entryFor('file', stats);
+    const version = await storeFile(this.#source.store, path, stats).catch(() => undefined);
+    if (!version) return undefined;
+    const entry = { ...stamp, ...version };
+    this.#stored.entries.set(name, entry);
+    return entry;
+  }
+}
+
+/** Git does not list a journal that it ignores, and a database needs that. */
+function withRestOfDatabase(name: string): string[] {
+  const database = databaseOf(name);
+  return database ? filesOf(database) : [name];
+}
+
+function namesIn(folder: BytePath): string[] {
+  try {
+    return readdirSync(onDisk(folder), 'latin1');
+  } catch {
+    return [];
+  }
+}
