@@ -1,4 +1,4 @@
-// TENON_TEST_KILLS=200 makes the long run, and TENON_TEST_SEED picks other instants.
+// TENON_TEST_KILLS=1000 makes the long run, and TENON_TEST_SEED picks other instants.
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
