@@ -2,7 +2,7 @@
 import { type BytePath, below, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf, isOpen } from '../../workspace/snapshots/databases.js';
 import { CLOCK_LAG_MS, type Difference } from '../../workspace/snapshots/difference.js';
-import { objectName, roleOf, worktreeOf } from '../../workspace/snapshots/git-layout.js';
+import { roleOf, worktreeOf } from '../../workspace/snapshots/git-layout.js';
 import { workTreeOf } from '../../workspace/snapshots/refs.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
@@ -10,6 +10,8 @@ import { checksOutFiles, claimsPath, claimsRef } from './claims.js';
 import type { Step } from './open-steps.js';
 import type { StepLine } from './run-log.js';
 import { groupBy } from './work.js';
+
+const MAX_REVISIONS = 8;
 
 /** A change that no step was there to make is the user's, and is left out. */
 export function attribute(
@@ -110,12 +112,12 @@ export async function noteCheckouts(
   workTrees: WorkTrees,
 ): Promise<void> {
   if (!checksOutFiles(step.claims) || line.isQuick) return;
-  const added = new Set(line.files.map(({ path }) => objectName(path)?.replace('/', '')));
-  const files = line.files.filter(
-    ({ repository, after }) => !repository && after?.id && !added.has(after.id),
-  );
+  const files = line.files.filter(({ repository, after }) => !repository && after?.id);
+  // HEAD and the index change last, so until then the files are those of a revision that it names.
+  const named = step.claims.gitWords.filter((word) => /^\w[\w./~^-]*$/.test(word));
   const inGit = await workTrees.inGitAmong(
     new Map(files.map(({ path, after }) => [path, after?.id ?? ''])),
+    [...new Set(['HEAD', 'FETCH_HEAD', ...named])].slice(0, MAX_REVISIONS),
   );
   for (const file of files) if (inGit.has(file.path)) file.isFromGit = true;
 }

@@ -216,6 +216,17 @@ describe('during a long command', () => {
     expect(project.files().b).toBe('A');
   });
 
+  test("the user's move of a tracked file stays beside a merge", async () => {
+    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    project.user('git switch -qc wip; touch w; git add w; git commit -qm Wip; git switch -q main');
+    const command = 'git merge -q wip';
+    await slowly(() =>
+      project.step({ command, cwd: project.root }, () => project.user(`${command}; mv a b`)),
+    );
+    expect(uncertainIn(await project.undo())).toEqual(['b']);
+    expect(project.files()).toEqual({ a: 'A', b: 'A' });
+  });
+
   test('force goes on with the run of the latest report, and no other', async () => {
     const project = historyWith({ a: 'A' });
     await project.write('a', 'agent', { runId: '1' });

@@ -58,12 +58,21 @@ export class WorkTrees {
     });
   }
 
-  /** Those whose repository has an object with the given id. */
-  inGitAmong(ids: ReadonlyMap<BytePath, string>): Promise<Set<BytePath>> {
-    return this.#select(ids.keys(), async (top, names) => {
-      const idOf = (name: string) => ids.get(childOf(top, name)) ?? '';
-      const found = await sizesOf(this.#gitIn(top), names.map(idOf));
-      return names.filter((name) => found.has(idOf(name)));
+  /** Those that have the given id in the index, or in one of these revisions. */
+  inGitAmong(
+    ids: ReadonlyMap<BytePath, string>,
+    revisions: readonly string[],
+  ): Promise<Set<BytePath>> {
+    const places = [':0', ...revisions];
+    return this.#select(ids.keys(), async (top, all) => {
+      const names = all.filter((name) => !name.includes('\n'));
+      const input = toList(names.flatMap((name) => places.map((it) => `${it}:${name}`)));
+      const args = ['cat-file', '--batch-check=%(objectname)'];
+      const found = fromList(await this.#gitIn(top)(args, { input }));
+      return names.filter((name, n) => {
+        const own = found.slice(n * places.length, (n + 1) * places.length);
+        return own.includes(ids.get(childOf(top, name)) ?? '');
+      });
     });
   }
 
