@@ -80,6 +80,8 @@ test('the interactive agent asks, steers and undoes as it does by itself', async
   writeFileSync(join(user.project, 'go'), '');
   await settles(/› NOW.*Steered\..*% context/s);
   await enter('/undo');
+  await shows(/\[ \] go\n/);
+  press('Enter');
   await settles(/removed +log/);
   await enter('/context');
   await settles('Tool results');
