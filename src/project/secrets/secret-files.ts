@@ -41,7 +41,8 @@ export class SecretFiles {
       await this.#index.refresh('sources');
       this.#due = began + SCAN_INTERVAL_FACTOR * (performance.now() - began);
     }
-    return [...this.#named, ...this.#index.noted.filter(isSecretFile)];
+    // On a busy machine the next scan may be far off, and a running command may have made `.env`.
+    return [...this.#atTop(), ...this.#index.noted.filter(isSecretFile)];
   };
 
   close(): void {
