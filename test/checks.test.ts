@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { CLI, eventually, jsonLines, newUserWithModel } from './support/command.js';
-import { git, makeFolder, writeFiles } from './support/folders.js';
+import { jsonLines, newUserWithModel } from './support/command.js';
+import { git, writeFiles } from './support/folders.js';
 import { requireProgram } from './support/programs.js';
 import { call, count } from './support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
@@ -14,7 +14,10 @@ const done = { text: 'Done. All the tests pass.' };
 const [good, bad] = [write('value.js', 'good'), write('value.js', 'bad')];
 
 const CHECK = 'sh check.sh';
-const FILES = { 'check.sh': 'echo "CI=$CI, value $(cat value.js)"; grep -q good value.js' };
+const FILES = {
+  'check.sh':
+    'test ! -e value.js || { echo "CI=$CI, value $(cat value.js)"; grep -q good value.js; }',
+};
 
 /** A user whose settings name the check, unless `settings` say otherwise. */
 async function userWith(script, { settings = { checks: [CHECK] }, ...options } = {}) {
@@ -36,8 +39,8 @@ describe('in the sandbox', () => {
   test('a failure goes back to the model, and its fix is checked', async () => {
     const { tenon, requests } = await userWith([bad, done, good, { text: 'Fixed.' }]);
     const { code, stdout, stderr } = await tenon('Go');
-    expect({ code, stdout }).toEqual({ code: 0, stdout: 'Fixed.\n' });
-    expect(requests[2].text).toMatch(/`sh check.sh` failed.*\n> CI=true, value bad/);
+    expect({ code, stdout }).toEqual({ code: 0, stdout: `${done.text}\n\nFixed.\n` });
+    expect(requests[2].text).toMatch(/`sh check.sh` failed.*\n> CI=true, value bad/s);
     expect(stderr).toMatch(/· check: sh check.sh\n {2}exit 1\n.*\nChecks passed: sh check.sh\n/s);
   });
 
@@ -74,7 +77,7 @@ describe('in the sandbox', () => {
     const tries = [1, 2, 3, 4].flatMap((n) => [shell(`echo ${n} > value.js`), done]);
     const { json, requests } = await userWith(tries);
     expect(await json()).toMatchObject({ code: 3, runs: 4, checks: { status: 'failed' } });
-    const advice = 'Leave alone a failure that is unrelated to the task, and say so.';
+    const advice = 'Fix what your work broke, without weakening a test or a check.';
     expect(count(requests.at(-1).text, advice)).toBe(3);
   });
 
@@ -111,22 +114,23 @@ The run changed what the checks do: check.sh\n`),
   });
 
   test('a check that reaches its time limit gives exit code 3', async () => {
-    // On a signal, the latest wait of ten minutes is over.
-    const clock = `const wait = setTimeout, now = performance.now.bind(performance);
-      let latest;
-      setTimeout = (...args) => (args[1] === 600_000 && (latest = args[0]), wait(...args));
-      process.on('SIGUSR2', () => { performance.now = () => now() + 600_000; latest(); });`;
-    const preload = join(makeFolder({ 'clock.cjs': clock }), 'clock.cjs');
-    const command = [process.execPath, '--require', preload, CLI];
     const files = { 'check.sh': 'echo waiting; sleep 900' };
-    const { start, requests } = await userWith([good, done, done], { command, files });
-    const { child, output, done: ended } = start(['--json', 'Go']);
-    await eventually(() => expect(output.stdout).toContain('output.delta'));
-    child.kill('SIGUSR2');
-    const { code, stderr } = await ended;
+    const settings = { checks: [CHECK], checkTimeout: 3 };
+    const { json, requests } = await userWith([good, done, done], { settings, files });
+    const { code, stderr } = await json();
     expect(code).toBe(3);
-    expect(stderr).toMatch(/│ waiting\n.*Checks failed: sh check.sh \(timed out\)\n/s);
+    expect(stderr).toMatch(/│ waiting\n.*Checks could not run: sh check.sh \(timed out\)\n/s);
     expect(requests[2].text).toContain('`sh check.sh` timed out');
+  });
+
+  test('a failure stands after --continue, whatever the model says, until it is mended', async () => {
+    const { tenon } = await userWith([bad, done, done, done, shell('echo good > value.js'), done]);
+    expect((await tenon('-p', 'Go')).code).toBe(3);
+    expect(await tenon('-p', '--continue', 'Is all well?')).toMatchObject({
+      code: 3,
+      stderr: `Checks failed: ${CHECK} (exit 1). The code has not changed since.\n`,
+    });
+    expect((await tenon('-p', '--continue', 'Mend it')).code).toBe(0);
   });
 
   test('a deny rule stops a check, and gives exit code 3', async () => {
@@ -161,9 +165,9 @@ The run changed what the checks do: check.sh\n`),
       },
       {
         // With no test file, Go need not compile its library into an empty cache.
-        command: 'go test ./a/...',
+        command: 'go test ./...',
         probe: ['go', 'version'],
-        files: { 'go.mod': 'module x\n', 'untouched/b.go': 'package b\nvar _ int = ""\n' },
+        files: { 'go.mod': 'module x\n' },
         edit: (value) => write('a/a.go', `package a\nvar _ int = ${value}\n`),
       },
       {
@@ -181,8 +185,8 @@ The run changed what the checks do: check.sh\n`),
       const script = [edit('"one"'), done, edit(2), done];
       const { json } = await userWith(script, { files, settings: {}, env: { RUSTUP_HOME } });
       const commands = [{ command, folder: '.', outcome: 'passed', exitCode: 0 }];
-      const checks = { status: 'passed', commands };
-      expect(await json()).toEqual({
+      const checks = { status: 'passed', verdict: 'passed', commands };
+      expect(await json()).toMatchObject({
         code: 0,
         stderr: expect.not.stringContaining('Checks'),
         runs: 2,
@@ -218,7 +222,7 @@ The run changed what the checks do: check.sh\n`),
       const { press, shows, requests } = await runWith(context, ['false', 'sleep 900']);
       await shows(/Check sleep 900\n.*Ctrl-S skips/s);
       press('C-s');
-      await shows(/Checks failed: false \(exit 1\), sleep 900 \(skipped\).*exit 3/s);
+      await shows(/Checks still fail: false \(exit 1\), sleep 900 \(skipped\).*exit 3/s);
       expect(requests).toHaveLength(2);
     });
 
@@ -233,7 +237,7 @@ test('without a sandbox, and with nobody to ask, a check is denied', async () =>
   const { tenon } = await userWith([good, done], { env: { PATH: pathWithoutSandbox() } });
   const { code, stderr } = await tenon('-p', 'Go');
   expect(code).toBe(3);
-  expect(stderr).toMatch(/To allow it: --allow.*\nChecks not run: sh check.sh \(denied\)/s);
+  expect(stderr).toMatch(/To allow it: --allow.*\nChecks could not run: sh check.sh \(denied\)/s);
 });
 
 test('--no-checks runs none, and says so', async () => {

@@ -59,7 +59,7 @@ test("the laptop's checks end the run, its rules hold, and undo tells the thread
   const { code, stdout } = await user.tenon('--cloud', '--json', ...FULL, 'Go');
   expect([code, jsonLines(stdout).at(-1).checks.status]).toEqual([0, 'passed']);
   expect(requests[2].toolResults.map(({ text }) => text).join()).toMatch(/^\[\].*rule "rm"/s);
-  expect(requests[4].text).toContain('`grep -q good a.js` failed');
+  expect(requests[4].text).toContain('`grep -q good a.js` fails with and without');
 
   expect((await user.tenon('undo')).stdout).toMatch(/Undid "Go" \(.*\):\n +removed +a\.js/);
   await user.tenon('-p', '--continue', 'And now?');

@@ -44,7 +44,7 @@ test('a task is shown step by step, checked, undone and redone', async (context)
   expect(sent()).toContain('\x1b[7m2\x1b[27m');
 
   press('C-o');
-  await shows(/^Check npm test.*Exit code 0/s);
+  await shows(/^Check npm test.*grep -q 2 a.js/s);
   press('Escape');
   await settles('Checks passed');
   await enter('/diff');

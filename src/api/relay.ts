@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { ApprovalRequest } from '../core/approval.js';
 import type { CheckPlan } from '../core/checks.js';
 import type { Definitions } from '../core/definitions.js';
+import { findingsSchema } from '../core/findings-schema.js';
 import { EFFORTS } from '../core/model.js';
 import type { ProjectDescription, ProjectResult, ServerTools } from '../core/project.js';
 import { answer, content, id, jsonObject, profile, skill, standingFor } from './schemas.js';
@@ -22,7 +23,11 @@ const projectRequest = z.discriminatedUnion('method', [
   z.object({ method: z.literal('notices'), about: z.enum(['all', 'ended']), agent }),
   z.object({ method: z.literal('whenJobEnds'), agent: z.string() }),
   z.object({ method: z.literal('release'), agent: z.string() }),
-  z.object({ method: z.literal('checks'), runIds: z.array(id) }),
+  z.object({
+    method: z.literal('checks'),
+    runIds: z.array(id),
+    needsFingerprint: z.boolean().optional(),
+  }),
   z.object({
     method: z.literal('call'),
     call: z.object({
@@ -117,7 +122,8 @@ const check = z.object({
   cwd: z.string(),
   timeoutSeconds: z.number(),
   unsandboxed: z.boolean(),
-  hasPassed: z.boolean(),
+  isNamed: z.boolean().optional(),
+  passed: findingsSchema.optional(),
 });
 
 /** The value of each method's result. */
@@ -164,6 +170,8 @@ export const RESULTS = {
       fingerprint: z.string().optional(),
       changedTests: texts,
       changedCommands: texts,
+      uncovered: texts.optional(),
+      hasRunCommands: z.boolean().optional(),
     }),
   ),
   call: standingFor<ProjectResult>(

@@ -1,6 +1,7 @@
 // The values that the API takes and gives.
 import * as z from 'zod';
 import type { ApprovalAnswer } from '../core/approval.js';
+import { VERDICTS } from '../core/checks.js';
 import type { AgentProfile, Catalogue, Skill } from '../core/definitions.js';
 import type { StoredEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
@@ -84,6 +85,7 @@ export const thread = z.object({
     .describe(
       'Its run waits for an answer, or how it ended. unproven: it completed, but its checks did not pass',
     ),
+  verdict: z.enum(VERDICTS).optional().describe('Why it is unproven'),
   owner: z.string(),
   name: z.string().optional(),
   title: z.string(),

@@ -51,6 +51,8 @@ test('a check that cannot start has failed, and was not denied', async () => {
   const { checks, told } = await finish(['Done', 'Sorry'], () => errorResult('No such folder.'));
   expect(checks).toEqual({
     status: 'failed',
+    verdict: 'could-not-run',
+    fingerprint: '0',
     commands: [{ command: 'check', folder: 'web', outcome: 'failed', output: 'No such folder.' }],
   });
   expect(told).toContain('> No such folder.');

@@ -77,7 +77,7 @@ export function coderProcessors(
     skills(project),
     toolLimits(),
     lateTools(project),
-    checks && mode === 'agent' ? checkedFinish(project) : skippedChecks(whyNot),
+    checks ? checkedFinish(project) : skippedChecks(whyNot),
   ];
 }
 

@@ -170,7 +170,10 @@ test("a child's run of the check does not count if a sibling changed a file mean
     one: [shell(check), 'Passed'],
     two: [shell('until test -e began; do sleep 0.02; done; echo bad > a.js; touch go'), 'Edited'],
   };
-  const { run } = coding(scripts, { files: { 'a.js': 'good' }, policy: { checks: [check] } });
+  const { run } = coding(scripts, {
+    files: { 'a.js': 'good', '.gitignore': 'go\nbegan' },
+    policy: { checks: [check] },
+  });
   expect((await run()).at(-1).checks.status).toBe('failed');
 });
 

@@ -1,91 +1,107 @@
+// One round of the project's checks.
 import { onAbort } from '../core/abort.js';
 import type { ApprovalAnswer, ApprovalRequest } from '../core/approval.js';
-import { asData } from '../core/as-data.js';
 import {
   type Check,
   type CheckPlan,
   type CheckResult,
   type ChecksReport,
-  hasFailed,
+  type Findings,
+  isStillDue,
+  isUnproven,
+  type Verdict,
   WHY_NONE,
 } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
+import { findingsSchema } from '../core/findings-schema.js';
 import { newId } from '../core/ids.js';
 import { textOf } from '../core/messages.js';
 import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import type { ToolResult } from '../core/tool-result.js';
 import { callProject } from './call-project.js';
+import { problemsIn, remarksForModel } from './check-feedback.js';
+import { type Ran, reportOf } from './check-report.js';
 
-const MAX_OUTPUT = 6_000;
+const MAX_OUTPUT = 8_000;
 
-const ADVICE =
-  'Fix what your work broke or left undone, without weakening a test or a check. Leave alone a ' +
-  'failure that is unrelated to the task, and say so.';
+/** For a check that its project has not judged. */
+const BY_OUTCOME: Record<CheckResult['outcome'], Verdict> = {
+  passed: 'passed',
+  failed: 'regressed',
+  'timed-out': 'could-not-run',
+  denied: 'could-not-run',
+  skipped: 'unchecked',
+};
 
-interface Ran extends CheckResult {
-  /** The gate's few words on a denial. */
-  refusal?: string;
-  /** What the user typed in place of allowing it. */
-  instead?: string;
-}
-
-/** How one round of checks went. */
-export interface Verdict {
+export interface Round {
   report: ChecksReport;
   /** For the model, when there is something that it should mend. */
   problems?: string;
-  failed: Check[];
-  /** Of the files as the checks found them. */
-  fingerprint?: string;
-  /** Of the files as the checks left them, since they may write some. */
-  left?: string;
+  /** What it should hear once, and may leave as it is. */
+  remarks?: string[];
+  /** Of the code as the checks found it. The report has that of the code as they left it. */
+  found?: string;
 }
 
-/** Runs the checks that the run's changes call for, and those that failed the last time. */
-export async function checkOnce(
-  project: Project,
-  owed: readonly Check[],
-  run: Run,
-): Promise<Verdict> {
-  const plan = await project.checks(run.runIds);
-  const checks = [...plan.checks, ...stillOwed(plan, owed)];
-  const ran = await runChecks(project, { ...plan, checks }, run);
-  const failed = checks.filter((_check, n) => ran[n]?.outcome !== 'passed');
-  return {
-    report: reportOf(plan, ran),
-    problems: newsForModel(ran),
-    failed,
-    fingerprint: plan.fingerprint,
-  };
-}
-
-export async function fingerprintOf(project: Project, run: Run): Promise<string | undefined> {
-  return (await project.checks(run.runIds)).fingerprint;
-}
-
-/** Deleting a test or a script is no way to be rid of a check that failed. Reverting the change is. */
-function stillOwed({ checks, reason }: CheckPlan, failed: readonly Check[]): Check[] {
-  if (reason === WHY_NONE.unchanged || reason === WHY_NONE.prose) return [];
-  const isPlanned = ({ command, folder }: Check): boolean =>
-    checks.some((it) => it.command === command && it.folder === folder);
-  return failed.filter((it) => !isPlanned(it)).map((it) => ({ ...it, hasPassed: false }));
-}
-
-async function runChecks(project: Project, plan: CheckPlan, run: Run): Promise<Ran[]> {
-  const ran: Ran[] = [];
-  // An earlier check, such as `lint --fix`, may have changed the files on which this one passed.
-  const isCurrent = async (): Promise<boolean> =>
-    ran.every(({ output }) => output === undefined) ||
-    (await fingerprintOf(project, run)) === plan.fingerprint;
-  for (const check of plan.checks) {
-    const { command, folder } = check;
-    const hasPassed = check.hasPassed && (await isCurrent());
-    if (hasPassed) ran.push({ command, folder, outcome: 'passed', exitCode: 0 });
-    else if (ran.some(isSkipped)) ran.push({ command, folder, outcome: 'skipped' });
-    else ran.push(await runCheck(project, check, run));
+/** Runs the checks that the run's changes call for, unless the last verdict still stands. */
+export async function checkOnce(project: Project, run: Run): Promise<Round> {
+  const last = run.lastVerdict;
+  const own = await project.checks(run.runIds, last !== undefined);
+  const isIdle = own.reason === WHY_NONE.unchanged || own.reason === WHY_NONE.prose;
+  const mayBeMended = last && isUnproven(last.report) && own.hasRunCommands;
+  if (last && isIdle && last.report.fingerprint === own.fingerprint && !mayBeMended) {
+    return { report: { ...last.report, isCarriedOver: true } };
   }
-  return ran;
+  const earlier = last && isStillDue(last.report, own.fingerprint) ? last.runIds : [];
+  const runIds = [...earlier, ...run.runIds];
+  const planAgain = () => project.checks(runIds);
+  const plan = earlier.length > 0 ? await planAgain() : own;
+  const { ran, left } = await runChecks(project, plan, planAgain, run);
+  const report = reportOf(left, ran);
+  // Whoever only asked a question does not want the model to set to work.
+  if (isIdle || ran.some(isSkipped)) return { report, found: plan.fingerprint };
+  const remarks = remarksForModel(ran, report, last?.report);
+  return { report, problems: problemsIn(ran), remarks, found: plan.fingerprint };
+}
+
+/** The last verdict, if the code is still what it was about. */
+export async function standingVerdict(
+  project: Project,
+  run: Run,
+): Promise<ChecksReport | undefined> {
+  const { report } = run.lastVerdict ?? {};
+  const isSame = report && report.fingerprint === (await fingerprintOf(project));
+  return isSame ? { ...report, isCarriedOver: true } : undefined;
+}
+
+export async function fingerprintOf(project: Project): Promise<string | undefined> {
+  return (await project.checks([], true)).fingerprint;
+}
+
+/** A check such as `lint --fix` changes files, so the plan is made again after each. */
+async function runChecks(
+  project: Project,
+  plan: CheckPlan,
+  planAgain: () => Promise<CheckPlan>,
+  run: Run,
+): Promise<{ ran: Ran[]; left: CheckPlan }> {
+  const ran: Ran[] = [];
+  let current = plan;
+  for (const check of plan.checks) {
+    const { command, folder, isNamed } = check;
+    const about = { command, folder, ...(isNamed && { isNamed }) };
+    const { passed } =
+      current.checks.find((it) => it.command === command && it.folder === folder) ?? {};
+    if (passed) ran.push({ ...about, outcome: 'passed', exitCode: 0, findings: passed });
+    else if (ran.some(isSkipped)) {
+      ran.push({ ...about, outcome: 'skipped', findings: { verdict: 'unchecked' } });
+    } else {
+      ran.push({ ...about, ...(await runCheck(project, check, run)) });
+      current = await planAgain();
+    }
+  }
+  return { ran, left: { ...plan, fingerprint: current.fingerprint } };
 }
 
 async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> {
@@ -115,7 +131,8 @@ async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> 
     const output = clipMiddle(textOf(result.content), MAX_OUTPUT);
     const ran = { command, folder, ...outcomeOf(result, signal.aborted), output };
     await run.record({ type: 'check.finished', callId, ...ran });
-    return ran.outcome === 'denied' ? { ...ran, refusal: result.display?.summary, instead } : ran;
+    const findings = findingsSchema.safeParse(result.data).data ?? unjudged(ran, result);
+    return { ...ran, findings, instead };
   } finally {
     stopListening();
     controller.abort();
@@ -135,47 +152,14 @@ function outcomeOf(
   return { outcome: outcome === 'timed-out' || outcome === 'denied' ? outcome : 'failed' };
 }
 
+function unjudged({ outcome, exitCode }: CheckResult, { display }: ToolResult): Findings {
+  const verdict =
+    outcome === 'failed' && exitCode === undefined ? 'could-not-run' : BY_OUTCOME[outcome];
+  if (outcome === 'skipped') return { verdict, reason: 'The user skipped them.' };
+  if (outcome !== 'denied') return { verdict };
+  return { verdict, reason: `A check was not allowed to run (${display?.summary}).` };
+}
+
 function isSkipped({ outcome }: CheckResult): boolean {
   return outcome === 'skipped';
-}
-
-function reportOf(plan: CheckPlan, ran: readonly Ran[]): ChecksReport {
-  const { changedTests, changedCommands } = plan;
-  return {
-    ...verdictOf(plan, ran),
-    commands: ran.map(({ output, refusal: _refusal, instead: _instead, ...result }) =>
-      hasFailed(result) ? { ...result, output } : result,
-    ),
-    ...(changedTests.length > 0 && { changedTests }),
-    ...(changedCommands.length > 0 && { changedCommands }),
-  };
-}
-
-function verdictOf(plan: CheckPlan, ran: readonly Ran[]): Pick<ChecksReport, 'status' | 'reason'> {
-  const notRun = (reason: string | undefined) => ({ status: 'not-run', reason }) as const;
-  const denied = ran.find(({ outcome }) => outcome === 'denied');
-  if (ran.some(hasFailed)) return { status: 'failed' };
-  if (denied) return notRun(`A check was not allowed to run (${denied.refusal}).`);
-  if (ran.some(isSkipped)) return notRun('The user skipped them.');
-  return ran.length > 0 ? { status: 'passed' } : notRun(plan.reason);
-}
-
-/** Nothing after a skip: whoever pressed the key wants the run to end. */
-function newsForModel(ran: readonly Ran[]): string | undefined {
-  const news = ran.flatMap((each) => describeProblem(each) ?? []);
-  if (news.length === 0 || ran.some(isSkipped)) return undefined;
-  return [
-    "Tenon runs the project's checks after your last change.",
-    ...news,
-    `${ran.some(hasFailed) ? ADVICE : 'Act on that.'} Then give your whole answer again.`,
-  ].join('\n\n');
-}
-
-function describeProblem(ran: Ran): string | undefined {
-  const { command, folder, outcome, output = '', instead } = ran;
-  const check = `\`${command}\`${folder === '.' ? '' : ` in ${folder}`}`;
-  if (instead) return `The user declined ${check}, and said: ${instead}`;
-  if (!hasFailed(ran)) return undefined;
-  const what = outcome === 'failed' ? 'failed' : 'timed out';
-  return `${check} ${what}. Its output ${asData(output)}`;
 }

@@ -27,7 +27,9 @@ test('each member has its own context, and only the developer and the test write
     checks: { status: 'passed' },
   });
   expect(git(cwd, 'status', '--porcelain')).toBe('?? a.js\n?? a.test.js\n');
-  expect(textIn(requestsOf('verifier')[0])).toMatch(/TASK.*PLAN.*Wrote good.*TESTS.*They passed/s);
+  expect(textIn(requestsOf('verifier')[0])).toMatch(
+    /TASK.*PLAN.*Wrote good.*TESTS.*Checks passed/s,
+  );
   expect(requestsOf('verifier')[0].messages.map(({ role }) => role)).not.toContain('tool');
 });
 
@@ -56,7 +58,7 @@ test('the verifier hears of a failure, though the user skipped the next check', 
     if (type === 'check.started' && command === 'sleep 600')
       await thread.store.post(thread.threadId, { id: 'skip', kind: 'skip', callId });
   }
-  expect(textIn(requestsOf('verifier')[0])).toContain('## The checks\nThey failed.');
+  expect(textIn(requestsOf('verifier')[0])).toContain('## The checks\nChecks still fail');
 });
 
 test('a member that runs out of steps is named, and a resume goes on with it', async () => {

@@ -1,6 +1,7 @@
 import { Workflow } from '../compose/workflow.js';
-import { type ChecksReport, WHY_NONE } from '../core/checks.js';
+import { type ChecksReport, unchecked, WHY_NONE } from '../core/checks.js';
 import { clipMiddle } from '../core/clip.js';
+import { headlineOf, remarkAsText, remarksOn } from '../core/describe-verdict.js';
 import { codeOf } from '../core/errors.js';
 import { receive, receivePending } from '../core/loop/receive.js';
 import { type ContentPart, textContent, textOf } from '../core/messages.js';
@@ -9,7 +10,7 @@ import type { Run } from '../core/run.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
 import { assertProven } from './checked-finish.js';
 import { type CoderOptions, createHelper } from './coder.js';
-import { checkOnce, fingerprintOf, type Verdict } from './run-checks.js';
+import { checkOnce, fingerprintOf, type Round } from './run-checks.js';
 
 const MAX_REPAIRS = 3;
 const MAX_BACKGROUND = 12_000;
@@ -67,23 +68,24 @@ class Team extends Processable<AgentInput | undefined, string> {
     const { verdict, review } = await this.#workflow(taskIn(run)).execute({}, run);
     // The files may have changed while the run was waiting to be resumed.
     const { project, checks = true } = this.#options;
-    const isStale = checks && verdict.left !== (await fingerprintOf(project, run));
-    const { report } = isStale ? await this.#check(verdict, run) : verdict;
+    const { fingerprint } = verdict.report;
+    const isStale = checks && (!fingerprint || fingerprint !== (await fingerprintOf(project)));
+    const { report } = isStale ? await this.#check(run) : verdict;
     await run.record({ type: 'checks.concluded', checks: report });
     await run.notify(`A team of agents has worked on that. Its report:\n${review}`);
     assertProven(run);
     return review;
   }
 
-  #workflow(task: ContentPart[]): Processable<object, { verdict: Verdict; review: string }> {
+  #workflow(task: ContentPart[]): Processable<object, { verdict: Round; review: string }> {
     const ask = (name: keyof typeof MEMBERS, notes: Notes, run: Run): Promise<string> =>
       run.step(name, this.#member(name), [...task, ...textContent(listed(notes))]);
     const done = <Data>(data: Data) => ({ success: true, data }) as const;
 
-    const verify = async (notes: Notes, last: Verdict | undefined, run: Run) => {
-      const verdict = await run.step('checks', (_input, own) => this.#check(last, own), undefined);
+    const verify = async (notes: Notes, run: Run) => {
+      const verdict = await run.step('checks', (_input, own) => this.#check(own), undefined);
       const outcome = verdict.problems ?? summary(verdict.report);
-      // The exit codes are the verdict, so a verifier that runs out of steps costs only its words.
+      // The checks give the verdict, so a verifier that runs out of steps costs only its words.
       const review = await ask('verifier', { ...notes, 'The checks': outcome }, run).catch(
         (error) => {
           if (codeOf(error) !== 'limit') throw error;
@@ -109,8 +111,7 @@ class Team extends Processable<AgentInput | undefined, string> {
         },
         {
           id: 'verify',
-          execute: async (ctx, run) =>
-            done({ ...(await verify(notesOf(ctx), undefined, run)), repairs: 0 }),
+          execute: async (ctx, run) => done({ ...(await verify(notesOf(ctx), run)), repairs: 0 }),
         },
         {
           id: 'repair',
@@ -119,9 +120,10 @@ class Team extends Processable<AgentInput | undefined, string> {
             const { verdict: last, review, repairs } = ctx;
             const failure = { "The verifier's report": review, 'The checks': last.problems };
             const work = await ask('developer', { ...notesOf(ctx), ...failure }, run);
-            const next = await verify(notesOf({ ...ctx, work }), last, run);
+            const next = await verify(notesOf({ ...ctx, work }), run);
             // A developer that changed nothing holds the failure to be unrelated.
-            const isIdle = last.left !== undefined && last.left === next.verdict.fingerprint;
+            const { found } = next.verdict;
+            const isIdle = found !== undefined && found === last.report.fingerprint;
             return done({ ...next, work, repairs: isIdle ? MAX_REPAIRS : repairs + 1 });
           },
         },
@@ -135,11 +137,13 @@ class Team extends Processable<AgentInput | undefined, string> {
     return createHelper({ ...this.#options, mode, maxSteps: budget }, `${ON_A_TEAM} ${role}`);
   }
 
-  async #check(last: Verdict | undefined, run: Run): Promise<Verdict> {
+  async #check(run: Run): Promise<Round> {
     const { project, checks = true } = this.#options;
-    if (!checks) return { report: { status: 'not-run', reason: WHY_NONE.off }, failed: [] };
-    const verdict = await checkOnce(project, last?.failed ?? [], run);
-    return { ...verdict, left: await fingerprintOf(project, run) };
+    if (!checks) return { report: unchecked(WHY_NONE.off) };
+    const round = await checkOnce(project, run);
+    // Mending an old failure may be the task, which only the developer can tell.
+    const isOld = round.report.verdict === 'still-failing';
+    return isOld ? { ...round, problems: round.remarks?.join('\n\n') || undefined } : round;
   }
 }
 
@@ -168,6 +172,7 @@ function listed(notes: Notes): string {
   return given.map(([title, text]) => `\n\n## ${title}\n${text}`).join('') || '\n';
 }
 
-function summary({ status, reason }: ChecksReport): string {
-  return status === 'not-run' ? `They were not run. ${reason ?? ''}` : `They ${status}.`;
+function summary(report: ChecksReport): string {
+  const remarks = remarksOn(report).map((it) => remarkAsText(it));
+  return [`${headlineOf(report).text}. ${report.reason ?? ''}`.trim(), ...remarks].join('\n');
 }

@@ -1,6 +1,6 @@
 import { TenonError } from './errors.js';
 
-/** A command that says by its exit code whether the project is sound. */
+/** A command that says whether the project is sound. */
 export type Check = {
   command: string;
   /** Relative to the project's root. */
@@ -10,8 +10,10 @@ export type Check = {
   timeoutSeconds: number;
   /** The model last ran it outside the sandbox, so it probably cannot pass inside. */
   unsandboxed: boolean;
-  /** It has already succeeded on the files as they are now. */
-  hasPassed: boolean;
+  /** The model named it. */
+  isNamed?: boolean;
+  /** It has already passed on the files as they are now, with these findings. */
+  passed?: Findings;
 };
 
 /** Why a run's changes call for no check. */
@@ -29,36 +31,106 @@ export type CheckPlan = {
   checks: Check[];
   /** Why there are none. */
   reason?: string;
-  /** The same for as long as the project's files are. Absent when they cannot be watched. */
+  /** The same for as long as the project's code is. Absent when it cannot be watched. */
   fingerprint?: string;
-  /** Test files that the run added, changed or removed. A pass means less then. */
+  /** Test files that the run added, changed or removed. */
   changedTests: string[];
   /** Files that the run changed, and that decide what the checks do. */
   changedCommands: string[];
+  /** Changed files that none of the checks vouches for. */
+  uncovered?: string[];
+  /** The latest of the runs has run a command, which may have installed something. */
+  hasRunCommands?: boolean;
 };
 
-export type CheckResult = Pick<Check, 'command' | 'folder'> & {
+/** From the worst to the best. docs/checks.md says what each means. */
+export const VERDICTS = [
+  'regressed',
+  'weakened',
+  'could-not-run',
+  'still-failing',
+  'unchecked',
+  'passed',
+] as const;
+
+export type Verdict = (typeof VERDICTS)[number];
+
+/** The lists of tests in a verdict. Where a runner does not name its tests, they hold files. */
+export const TEST_LISTS = [
+  'newFailures',
+  'oldFailures',
+  /** They failed before the change, and pass now. */
+  'fixed',
+  /** They failed once, and passed once, on the same files. */
+  'flaky',
+  /** They no longer run, and the new code would fail them. */
+  'dropped',
+  /** They no longer run under that name, and are not `dropped`. */
+  'removed',
+  /** They are new or changed, fail without the change, and pass with it. */
+  'proven',
+  /** They are new, and pass without the change too. */
+  'passEitherWay',
+] as const;
+
+export type TestLists = { [List in (typeof TEST_LISTS)[number]]?: string[] };
+
+/** What one check says about a change. */
+export type Findings = TestLists & {
+  verdict: Verdict;
+  reason?: string;
+  /** It fails before and after, and names no test, so it may fail for another cause now. */
+  isByExitCode?: boolean;
+  /** The model has seen it fail on these files. */
+  isSeen?: boolean;
+  /** It does not work here, with or without the change, and another check covers that. */
+  isSetAside?: boolean;
+};
+
+export type CheckResult = Pick<Check, 'command' | 'folder' | 'isNamed'> & {
   outcome: 'passed' | 'failed' | 'timed-out' | 'denied' | 'skipped';
   /** Absent unless it ran to its end. */
   exitCode?: number;
-  /** What it printed. A report keeps it for a check that failed or timed out. */
+  /** What it printed, the failures first. A report keeps it for a check that did not pass. */
   output?: string;
 };
 
-/** How a run's checks came out. It comes from exit codes, never from the model's words. */
-export type ChecksReport = Partial<Pick<CheckPlan, 'changedTests' | 'changedCommands'>> & {
-  status: 'passed' | 'failed' | 'not-run';
-  /** Why it is `not-run`. */
-  reason?: string;
-  commands?: CheckResult[];
-};
+/** How a run's checks came out. It comes from running them, never from the model's words. */
+export type ChecksReport = TestLists &
+  Partial<Pick<CheckPlan, 'changedTests' | 'changedCommands' | 'uncovered' | 'fingerprint'>> & {
+    status: 'passed' | 'failed' | 'not-run';
+    /** Absent in a thread that was stored before there were verdicts. */
+    verdict?: Verdict;
+    /** What the verdict alone does not say, such as why no check ran. */
+    reason?: string;
+    commands?: CheckResult[];
+    /** It is the verdict of an earlier run, and the code has not changed since. */
+    isCarriedOver?: boolean;
+  };
+
+export type LastVerdict = { report: ChecksReport; runIds: readonly string[] };
+
+/**
+ * Whether the changes that a verdict was about count in the next one too. What a run broke stays
+ * its fault until it is mended, and does not become an old failure.
+ */
+export function isStillDue(last: ChecksReport, fingerprint: string | undefined): boolean {
+  // The user has been told of a removed test, and may well have wanted that.
+  const isSettled = last.verdict === 'still-failing' || last.verdict === 'weakened';
+  return isUnproven(last) && (!isSettled || last.fingerprint === fingerprint);
+}
+
+export function unchecked(reason: string | undefined): ChecksReport {
+  return { status: 'not-run', verdict: 'unchecked', reason };
+}
 
 export function hasFailed({ outcome }: CheckResult): boolean {
   return outcome === 'failed' || outcome === 'timed-out';
 }
 
-/** Whether a check failed, timed out or was denied, which nobody should mistake for success. */
-export function isUnproven({ commands = [] }: ChecksReport): boolean {
+/** Whether the checks failed or could not run, which nobody should mistake for success. */
+export function isUnproven({ verdict, commands = [] }: ChecksReport): boolean {
+  if (verdict) return verdict !== 'passed' && verdict !== 'unchecked';
   return commands.some(({ outcome }) => outcome !== 'passed' && outcome !== 'skipped');
 }
 

@@ -1,13 +1,10 @@
-import type { ChecksReport } from './checks.js';
+import { type ChecksReport, unchecked } from './checks.js';
 import { codeOf, messageOf } from './errors.js';
 import type { Envelope, RunFinished } from './events.js';
 import type { Json } from './json.js';
 import { toText } from './to-text.js';
 
-export const UNCHECKED: ChecksReport = {
-  status: 'not-run',
-  reason: 'The run ended without checks.',
-};
+export const UNCHECKED: ChecksReport = unchecked('The run ended without checks.');
 
 export type Ending<Out> = { ok: true; output: Out } | { ok: false; error: unknown };
 

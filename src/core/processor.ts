@@ -40,8 +40,11 @@ export interface Processor {
   beforeToolCall?(call: ToolCall, run: Run): Maybe<{ input: JsonObject } | { deny: string }>;
   /** A result, before it is stored. Return a result to replace it. */
   afterToolCall?(call: ToolCall, result: ToolResult, run: Run): Maybe<ToolResult>;
-  /** The model wants to stop. Return `continue` to tell it something and go on. */
-  beforeFinish?(answer: string, run: Run): Maybe<{ continue: string }>;
+  /**
+   * The model wants to stop. Return `continue` to tell it something and go on. With `keepsAnswer`,
+   * a short next answer is added to this one, and does not replace it.
+   */
+  beforeFinish?(answer: string, run: Run): Maybe<{ continue: string; keepsAnswer?: boolean }>;
 }
 
 /** `builtIn` followed by `custom`, except that a custom one replaces its built-in namesake. */

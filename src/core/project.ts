@@ -71,7 +71,7 @@ export type ProjectCall = {
   input: JsonObject;
   /** The caller gives up the right to change anything, whatever the project would allow. */
   readOnly: boolean;
-  /** The command is a check, so test runners should know that nobody is watching. */
+  /** The command is one of the planned checks, which the project then judges. */
   isCheck?: boolean;
   /** A program calls and not a model, so it gets `data`: whole, and without line numbers. */
   isFromCode?: boolean;
@@ -119,8 +119,11 @@ export interface Project {
   whenJobEnds(agent: string, signal: AbortSignal): Promise<boolean>;
   /** That agent's run is over. Its jobs go on, as those of the nearest agent above it. */
   release(agent: string): Promise<void>;
-  /** The checks that these runs' changes call for. They run as calls, so they pass the gate. */
-  checks(runIds: readonly string[]): Promise<CheckPlan>;
+  /**
+   * The checks that these runs' changes call for. They run as calls, so they pass the gate, and
+   * their `data` are `Findings`. A plan without checks has a fingerprint only on request.
+   */
+  checks(runIds: readonly string[], needsFingerprint?: boolean): Promise<CheckPlan>;
   /** Takes back the last run's changes, or restores them. Nothing, when there is no such run. */
   undo(request: UndoRequest): Promise<UndoReport | undefined>;
 }

@@ -1,7 +1,7 @@
 import { abortable, onAbort } from './abort.js';
 import { followAmbient } from './ambient.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
-import type { ChecksReport } from './checks.js';
+import type { ChecksReport, LastVerdict } from './checks.js';
 import { Children } from './children.js';
 import { TenonError } from './errors.js';
 import type { LiveBody, PinOptions, StoredBody, TenonEvent } from './events.js';
@@ -54,6 +54,11 @@ export class Run {
   /** How this agent's checks went, unless it has made a call since. */
   get checks(): ChecksReport | undefined {
     return this.#scope.state.progress.checks.get(this.path);
+  }
+
+  /** @internal That of an earlier run, which stands for as long as the code is the same. */
+  get lastVerdict(): LastVerdict | undefined {
+    return this.#scope.state.verdict;
   }
 
   get threadId(): string {

@@ -7,14 +7,17 @@ import { detectStacks } from './stacks.js';
 const MAX_ENTRIES = 40;
 
 /** What a look at the folder tells an agent. No program runs for it. */
-export function describePlace(place: Place): Omit<ProjectDescription, 'tools' | 'instructions'> {
+export function describePlace(
+  place: Place,
+  programs: string | undefined,
+): Omit<ProjectDescription, 'tools' | 'instructions'> {
   const git = readHead(place.root);
   return {
     ...place,
     platform: process.platform,
     ...(git && { git }),
     entries: firstEntries(place.cwd),
-    ...detectStacks(place),
+    ...detectStacks(place, programs),
   };
 }
 

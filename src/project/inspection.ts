@@ -70,7 +70,8 @@ async function changedByRuns(
     const path = join(root, file);
     const isWithheld =
       isPrivate(surroundings, path) || isPrivate(surroundings, realPath(root, file));
-    const patch = isWithheld ? '' : await patchOf(file, await history.original(runId, file), path);
+    const original = isWithheld ? undefined : (await history.originals([runId], [file])).get(file);
+    const patch = isWithheld ? '' : await patchOf(file, original?.bytes, path);
     parts.push({ patch, withheld: isWithheld ? [file] : [] });
     length += patch.length;
   }

@@ -19,6 +19,7 @@ import { readHead } from '../workspace/git/head.js';
 import { isFolder, locateProject, realPath, userHome } from '../workspace/paths.js';
 import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
+import type { EarlierChanges } from './checks/earlier-changes.js';
 import { Confinement, type OuterSandbox } from './confinement/confinement.js';
 import { withoutSecrets } from './confinement/credentials.js';
 import { Folders } from './confinement/folders.js';
@@ -58,8 +59,10 @@ export interface LocalProjectOptions {
   checks?: readonly string[];
   /** Those of each folder that is a repository of its own, in place of detected ones. */
   checksIn?: ReadonlyMap<string, readonly string[]>;
-  /** Files that a run changed before this project was opened, and that its checks are for too. */
-  changedEarlier?: { runId: string; files: readonly string[] };
+  /** The time limit of one run of a check, in seconds. */
+  checkTimeout?: number;
+  /** @internal Files that a run changed before this project was opened, and that its checks are for too. */
+  changedEarlier?: EarlierChanges;
   /** Runs `execute_code` at Riza instead of in the sandbox. */
   riza?: { apiKey: string; baseUrl?: string };
   /** `variables` are what a server's settings may refer to. */
@@ -145,7 +148,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     confinement,
     scratch: commands.scratch,
   });
-  const runCommand = runCommandTool(surroundings, commands, confinement);
+  const checks = new Checks(surroundings, history, { ...options, programs: env.PATH });
+  const runCommand = runCommandTool(surroundings, { commands, confinement, checks, history });
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...surroundings, env }, options.riza, () => folders.added);
   const servers = serversOf(surroundings, options.mcp);
@@ -156,7 +160,6 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     const instructions = new Instructions(surroundings);
     return { versions, tools: toolbox.ownTools(versions), instructions };
   });
-  const checks = new Checks(surroundings, history, options.checks, options.checksIn);
   const parts = {
     place,
     readers,
@@ -184,7 +187,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         readSkills(homes),
         servers?.prepare(),
       ]);
-      const description = describePlace(place);
+      const description = describePlace(place, env.PATH);
       const remote = toolbox.serverTools();
       const hasSkills = skills.some(({ skill }) => !skill.isManual);
       return {
@@ -233,7 +236,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     ],
     whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
     release: async (agent) => readers.release(agent),
-    checks: (runIds) => checks.plan(runIds, options.changedEarlier),
+    checks: (runIds, needsFingerprint) => checks.plan(runIds, needsFingerprint),
     undo: (request) => history.undo(request),
     async close() {
       secretFiles.close();

@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import type { JsonObject } from '../core/json.js';
 import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
 import type { RemoteTool } from '../mcp/servers.js';
+import type { Stage } from './checks/stages.js';
 
 /** Something a call would do. Paths are as the model wrote them. */
 export type Access =
@@ -25,6 +26,8 @@ export interface CallContext
   changesNothing?: boolean;
   /** The call runs a command, and the gate can tell that it changes nothing. */
   isPlainlyReadOnly?: boolean;
+  /** Hears how the test commands in a command line have ended. */
+  onStages?(stages: readonly Stage[]): void;
 }
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */

@@ -5,6 +5,7 @@ import { errorResult, type ToolResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import { type Place, realPath } from '../workspace/paths.js';
 import type { Checks } from './checks/checks.js';
+import type { Stage } from './checks/stages.js';
 import type { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
@@ -77,7 +78,9 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
 
   const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
   const { changesNothing } = pass;
-  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing };
+  const stages: Stage[] = [];
+  const onStages = (found: readonly Stage[]) => stages.push(...found);
+  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing, onStages };
   const execute = (onStart: () => void) =>
     confinement
       .guard(accesses, pass, () => {
@@ -92,7 +95,9 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
     return signal.aborted ? undefined : Promise.reject(error);
   });
   if (!step || step instanceof Unrecorded) return step?.refusal ?? NOT_RUN;
-  parts.checks.observe(accesses, step);
+  if (command && !isCheck && !Array.isArray(scope)) {
+    await parts.checks.observe(runId, { stages, unsandboxed: command.unsandboxed }, step);
+  }
   secretFiles.noteCall([], !Array.isArray(scope));
 
   const isLayered = accesses.some(

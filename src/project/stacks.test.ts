@@ -5,7 +5,10 @@ import { detectStacks } from './stacks.js';
 
 function detect(files, start = '.') {
   const root = makeFolder(files);
-  return detectStacks({ root, cwd: join(root, start) });
+  return detectStacks(
+    { root, cwd: join(root, start) },
+    makeFolder({ pnpm: '', bun: '', poetry: '', uv: '' }),
+  );
 }
 
 const node = (more) => ({

@@ -4,7 +4,7 @@ import type { ProjectOptions } from '../threads/open-project.js';
 
 export type Rules = Pick<
   ProjectOptions,
-  'permissions' | 'allow' | 'deny' | 'hosts' | 'passEnv' | 'dirs' | 'checks'
+  'permissions' | 'allow' | 'deny' | 'hosts' | 'passEnv' | 'dirs' | 'checks' | 'checkTimeout'
 >;
 
 /** What `tenon web` adds. Its one user owns the machine, so their code may run, and they may be asked for more rights. */

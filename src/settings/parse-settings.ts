@@ -39,6 +39,7 @@ const schema = z.object({
     .union([z.string().transform((command) => [command]), z.array(z.unknown())])
     .pipe(texts)
     .describe('a list of commands, such as [npm run lint, npm test], or [] for none'),
+  checkTimeout: z.int().positive().max(86_400).describe('a whole number of seconds, at most 86400'),
   codeRunner: z.enum(['sandbox', 'riza']).describe('sandbox or riza'),
   maxSteps: z.int().positive().describe('a whole number above 0, in digits alone'),
   maxCost: z.number().positive().describe('a number of dollars above 0, such as 5 or 0.50'),

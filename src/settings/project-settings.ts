@@ -25,8 +25,8 @@ export function toProjectOptions(
   { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,
 ): ProjectOptions {
   const { permissions, allow, deny, hosts, passEnv, dirs, noUndo } = settings;
-  const { checks, codeRunner, mcpServers } = settings;
+  const { checks, checkTimeout, codeRunner, mcpServers } = settings;
   const policy = { permissions, allow, deny, hosts, passEnv, dirs, noUndo };
   const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
-  return { cwd, ...policy, checks, codeRunner, mcpServers, trust, saveGrant: save };
+  return { cwd, ...policy, checks, checkTimeout, codeRunner, mcpServers, trust, saveGrant: save };
 }

@@ -18,6 +18,8 @@ export type Settings = {
   noUndo?: string[];
   /** Commands that must pass after a change. Without it they are detected. */
   checks?: string[];
+  /** The time limit of one run of a check, in seconds. */
+  checkTimeout?: number;
   codeRunner?: 'sandbox' | 'riza';
   maxSteps?: number;
   maxCost?: number;

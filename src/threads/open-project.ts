@@ -12,6 +12,8 @@ export interface ProjectOptions extends Partial<Policy> {
   cwd?: string;
   /** The project's checks. By default they are detected. */
   checks?: readonly string[];
+  /** The time limit of one run of a check, in seconds. 600 by default. */
+  checkTimeout?: number;
   /** Where `execute_code` runs. `riza` sends the code there, and needs `RIZA_API_KEY`. */
   codeRunner?: 'sandbox' | 'riza';
   /** Keeps the rules of an `always` answer. Without it they last until the project is closed. */
@@ -45,6 +47,7 @@ export function openProject(options: ProjectOptions = {}): LocalProject {
     policy: { permissions, allow, deny, hosts, passEnv, dirs, noUndo },
     env: withoutKeys(process.env),
     checks: options.checks,
+    checkTimeout: options.checkTimeout,
     saveGrant: options.saveGrant,
     mcp: { servers: options.mcpServers ?? {}, variables: process.env },
     trust: options.trust,

@@ -30,7 +30,7 @@ export function jsonProject(
     definitions: async () => overTheWire(await project.definitions()),
     toolsSince: async (version) =>
       overTheWire((await project.toolsSince(version)) ?? null) ?? undefined,
-    checks: async (runIds) => overTheWire(await project.checks(overTheWire(runIds))),
+    checks: async (...args) => overTheWire(await project.checks(...overTheWire(args))),
     undo: async (request) =>
       overTheWire((await project.undo(overTheWire(request))) ?? null) ?? undefined,
     async call(call, { signal, onOutput, approve }) {

@@ -153,7 +153,7 @@ test('a sub-agent is nested, a question is answered in place, and a failed check
   ];
   const files = {
     ...FILES,
-    '.tenon/config.yaml': 'checks: [echo "expected 0 but got -4"; false]\n',
+    '.tenon/config.yaml': 'checks: [echo "expected 0 but got -4"; test ! -e src/new.js]\n',
   };
   const { page, say, see, button, field, look, server } = await openApp(
     context,

@@ -2,6 +2,7 @@ import { LogOut, Search, Settings, SquarePen, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { ServerThread } from '../../src/api/schemas.js';
+import { HEADLINES } from '../../src/core/describe-verdict.js';
 import { age } from './format.js';
 import { useReply } from './hooks.js';
 import { signOut } from './session.js';
@@ -107,10 +108,15 @@ function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): Rea
   );
 }
 
-function badgeOf({ status, standing }: ServerThread): readonly [label?: string, tone?: string] {
+function badgeOf({
+  status,
+  standing,
+  verdict,
+}: ServerThread): readonly [label?: string, tone?: string] {
   if (standing === 'asking') return STANDINGS.asking;
   if (status === 'running') return ['Running', 'accent'];
   if (status === 'paused') return ['Paused', 'muted'];
+  if (verdict) return [HEADLINES[verdict], 'danger'];
   return standing ? STANDINGS[standing] : [];
 }
 

@@ -15,6 +15,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   dirs: 'none',
   noUndo: 'none',
   checks: 'detected',
+  checkTimeout: '600',
   codeRunner: 'sandbox',
   maxSteps: String(DEFAULT_MAX_STEPS),
   maxCost: 'no limit',

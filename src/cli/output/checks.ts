@@ -1,35 +1,55 @@
-import { type CheckResult, type ChecksReport, isUnproven, WHY_NONE } from '../../core/checks.js';
+import { type CheckResult, type ChecksReport, WHY_NONE } from '../../core/checks.js';
+import {
+  headlineOf,
+  noteOn,
+  reasonFor,
+  remarkAsText,
+  remarksOn,
+  type Weight,
+} from '../../core/describe-verdict.js';
 import { type Line, stderr } from './terminal.js';
 
 /** `doubts` leaves out a plain pass, and a run that called for no check. */
 export type Detail = 'all' | 'doubts';
 
-/** How much of a failure's output is shown. Test runners sum up at the end. */
-const LAST_LINES = 12;
+/** How much of a failure's output is shown. */
+const MAX_LINES = 12;
 const LINE_LENGTH = 200;
 
 /** From this line on, it is `run_command` that speaks, and to the model. */
-export const FOR_THE_MODEL = /^(Exit code \d+|Stopped at its limit of \d+ s)\./;
+export const FOR_THE_MODEL = /^(Exit code \d+( from .*)?|Stopped at its limit of \d+ s)\./;
+/** The file is for the model, and goes when Tenon exits. */
+const WHOLE_OUTPUT = /^The whole output is in /;
+
+const TONES: Record<Weight, Line[1]> = {
+  good: 'green',
+  bad: 'red',
+  doubtful: 'yellow',
+  plain: 'dim',
+};
 
 export function reportChecks(report: ChecksReport, detail: Detail): void {
-  const { reason, changedCommands, changedTests } = report;
-  const hasDoubts =
-    isUnproven(report) || reason === WHY_NONE.undetected || changedCommands || changedTests;
-  if (detail === 'doubts' && !hasDoubts) return;
+  const { reason, commands = [] } = report;
+  const isPlain =
+    headlineOf(report).weight !== 'bad' &&
+    remarksOn(report).length === 0 &&
+    reason !== WHY_NONE.undetected &&
+    !commands.some(({ isNamed }) => isNamed);
+  if (detail === 'doubts' && isPlain) return;
   for (const [text, tone] of describeChecks(report)) stderr.line(text, tone);
 }
 
 /** Nothing for a run that changed nothing, such as the answer to a question. */
 export function describeChecks(report: ChecksReport): Line[] {
-  const { reason, commands = [], changedTests, changedCommands } = report;
+  const { reason, commands = [], isCarriedOver } = report;
   if (reason === WHY_NONE.unchanged) return [];
-  const caveat = (what: string, files?: string[]): Line[] =>
-    files ? [[`The run changed ${what}: ${files.join(', ')}`, 'yellow']] : [];
+  // The user has read the rest before.
+  const remarks = remarksOn(report).filter(({ weight }) => !isCarriedOver || weight === 'bad');
+  const hasOutput = !isCarriedOver && !(report.verdict === 'still-failing' && report.oldFailures);
   return [
-    ...commands.flatMap(describeOutput),
+    ...(hasOutput ? commands.flatMap(describeOutput) : []),
     describeVerdict(report),
-    ...caveat('tests', changedTests),
-    ...caveat('what the checks do', changedCommands),
+    ...remarks.map((it): Line => [remarkAsText(it), TONES[it.weight]]),
   ];
 }
 
@@ -40,29 +60,26 @@ export function describeCheck({
   return folder === '.' ? command : `${command} in ${folder}`;
 }
 
-export function describeOutcome({ outcome, exitCode }: CheckResult): string {
-  if (outcome !== 'failed') return outcome.replace('-', ' ');
-  return exitCode === undefined ? 'could not start' : `exit ${exitCode}`;
-}
-
 function describeVerdict(report: ChecksReport): Line {
-  const { status, reason, commands = [] } = report;
-  const each = commands.map((it) => {
-    return describeCheck(it) + (status === 'passed' ? '' : ` (${describeOutcome(it)})`);
+  const { text, weight } = headlineOf(report);
+  const each = (report.commands ?? []).map((it) => {
+    const note = noteOn(it, report);
+    return describeCheck(it) + (note && ` (${note})`);
   });
-  const list = each.length > 0 ? `: ${each.join(', ')}` : '';
-  const verdict = `Checks ${status.replace('-', ' ')}${list}`;
-  const tone = isUnproven(report) ? 'red' : status === 'passed' ? 'green' : 'dim';
-  return [reason ? `${verdict}. ${reason}` : verdict, tone];
+  const verdict = text + (each.length > 0 ? `: ${each.join(', ')}` : '');
+  return [[verdict, reasonFor(report)].filter(Boolean).join('. '), TONES[weight]];
 }
 
+/** The start of an output that has its failures first. Of any other, the end, where it sums up. */
 function describeOutput(check: CheckResult): Line[] {
   const all = check.output?.split('\n').filter((line) => line.trim()) ?? [];
-  const end = all.findLastIndex((line) => FOR_THE_MODEL.test(line));
+  const end = all.findLastIndex((line) => FOR_THE_MODEL.test(line) || WHOLE_OUTPUT.test(line));
   const lines = end < 0 ? all : all.slice(0, end);
   if (lines.length === 0) return [];
+  const isSorted = WHOLE_OUTPUT.test(all[end] ?? '');
+  const shown = isSorted ? lines.slice(0, MAX_LINES) : lines.slice(-MAX_LINES);
   return [
-    [`${describeCheck(check)} ended with:`, 'dim'],
-    ...lines.slice(-LAST_LINES).map((line): Line => [`  │ ${line.slice(0, LINE_LENGTH)}`, 'dim']),
+    [`${describeCheck(check)} ${isSorted ? 'reported' : 'ended with'}:`, 'dim'],
+    ...shown.map((line): Line => [`  │ ${line.slice(0, LINE_LENGTH)}`, 'dim']),
   ];
 }

@@ -1,8 +1,9 @@
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
+import { describeOutcome } from '../../core/describe-verdict.js';
 import type { TenonEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
 import { isDelegated, lastId, ROOT_PATH } from '../../core/paths.js';
-import { describeCheck, describeOutcome } from './checks.js';
+import { describeCheck } from './checks.js';
 import { describeCall, describeResult, describeSpending, describeTodos } from './describe.js';
 import { answerReporter, type Reporter } from './reporters.js';
 import { speakers } from './speakers.js';

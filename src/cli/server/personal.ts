@@ -32,10 +32,10 @@ export function personalFor(
   settingsFolder: string,
   path: string | undefined,
 ): Personal {
-  const { permissions, allow, deny, hosts, passEnv, checks } = settings;
+  const { permissions, allow, deny, hosts, passEnv, checks, checkTimeout } = settings;
   const dirs = settings.dirs?.map((folder) => realPath(root, withHome(folder, homedir())));
   return {
-    rules: { permissions, allow, deny, hosts, passEnv, dirs, checks },
+    rules: { permissions, allow, deny, hosts, passEnv, dirs, checks, checkTimeout },
     root,
     path,
     definitions: () => readDefinitions({ root, home: tenonHome() }, trust),

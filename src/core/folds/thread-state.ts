@@ -1,4 +1,5 @@
-import type { RunStarted, StoredEvent } from '../events.js';
+import { isStillDue, type LastVerdict } from '../checks.js';
+import type { RunFinished, RunStarted, StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
 import { ROOT_PATH } from '../paths.js';
 import type { PendingApproval } from '../thread-handle.js';
@@ -31,6 +32,8 @@ export class ThreadState {
   unfinished: RunStarted | undefined;
   /** The runs since the last that completed, the open one included. */
   unfinishedRunIds: string[] = [];
+  /** The last verdict on the project's code, with the runs whose changes it is about. */
+  verdict: LastVerdict | undefined;
   progress = new Progress();
   /** The background children of the unfinished runs, by path. */
   readonly background = new Map<string, StepRecord>();
@@ -56,7 +59,7 @@ export class ThreadState {
     this.conversation(event.path).apply(event);
     if (!this.openRun?.started.isAside) this.progress.apply(event);
     if (event.type === 'run.started') this.#startRun(event);
-    if (event.type === 'run.finished') this.#finishRun(event.status === 'completed');
+    if (event.type === 'run.finished') this.#finishRun(event);
     const step = this.progress.steps.get(event.path);
     if (step?.started === event && step.started.isBackground) this.background.set(event.path, step);
     if (this.openRun) this.#tally(this.openRun, event);
@@ -72,10 +75,15 @@ export class ThreadState {
     if (!started.isResume) this.progress = new Progress(started.seq);
   }
 
-  #finishRun(hasCompleted: boolean): void {
+  #finishRun({ status, checks }: RunFinished): void {
     const isAside = this.openRun?.started.isAside;
     this.openRun = undefined;
-    if (!hasCompleted || isAside) return;
+    if (status !== 'completed' || isAside) return;
+    if (checks.fingerprint && !checks.isCarriedOver) {
+      const isAboutSame = this.verdict && isStillDue(this.verdict.report, checks.fingerprint);
+      const earlier = (isAboutSame && this.verdict?.runIds) || [];
+      this.verdict = { report: checks, runIds: [...earlier, ...this.unfinishedRunIds] };
+    }
     this.unfinished = undefined;
     this.unfinishedRunIds = [];
     this.background.clear();

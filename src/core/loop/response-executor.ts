@@ -13,6 +13,7 @@ import { toolsOf } from './start-processors.js';
 const MAX_FALSE_STARTS = 3;
 
 const CUT_OFF = 'Your reply was cut off by the output limit. Continue exactly where it stopped.';
+const MAX_ADDITION = 300;
 const EMPTY = 'Your reply was empty. Call a tool to go on, or give your answer.';
 
 export interface ExecutedResponse {
@@ -30,6 +31,7 @@ export interface ExecutedResponse {
 export class ResponseExecutor {
   readonly #setup: LoopSetup;
   readonly #falseStarts = perRun((): string[] => []);
+  readonly #keptAnswers = perRun((): string[] => []);
 
   constructor(setup: LoopSetup) {
     this.#setup = setup;
@@ -47,8 +49,9 @@ export class ResponseExecutor {
 
     const isFalseStart = calls.length === 0 && (reply.finish === 'length' || !text.trim());
     if (isFalseStart) await this.#askAgain(reply, run);
-    const finalMessage = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
+    const whole = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
     const isAnswer = calls.length === 0 && !isFalseStart;
+    const finalMessage = isAnswer ? addTo(this.#keptAnswers(run).pop(), whole) : whole;
     // Its children may still change what the answer should be, and what has to be checked.
     const isEarly = isAnswer && run.children.running > 0;
     if (isEarly) await run.events.whenPending();
@@ -73,9 +76,19 @@ export class ResponseExecutor {
     for (const processor of this.#setup.processors) {
       const verdict = await processor.beforeFinish?.(answer, run);
       if (!verdict) continue;
+      if (verdict.keepsAnswer) this.#keptAnswers(run).push(answer);
       await run.notify(verdict.continue);
       return false;
     }
     return true;
   }
+}
+
+/** A model that writes about as much again has given its whole answer again. */
+function addTo(kept: string | undefined, next: string): string {
+  const isWhole =
+    kept === undefined ||
+    next.includes(kept) ||
+    next.length > Math.max(kept.length * 0.6, MAX_ADDITION);
+  return isWhole ? next : `${kept}\n\n${next}`;
 }

@@ -7,9 +7,10 @@ import { changedCommands } from './changed-commands.js';
 function changed(before, after, command = 'npm test', root = makeFolder()) {
   const now = Object.entries({ ...before, ...after }).filter(([, text]) => text !== null);
   writeFiles(root, Object.fromEntries(now));
-  const original = async (file) =>
-    Object.hasOwn(before, file) ? Buffer.from(before[file]) : undefined;
-  return changedCommands(root, Object.keys(after), [{ command, folder: '.' }], original);
+  const originals = new Map(
+    Object.entries(before).map(([file, text]) => [file, { bytes: Buffer.from(text) }]),
+  );
+  return changedCommands(root, Object.keys(after), [{ command, folder: '.' }], originals);
 }
 
 const scripts = { test: 'npm run unit', unit: 'CI=1 node --no-warnings run.js', lint: 'eslint .' };

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { plainText } from '../../workspace/files/read.js';
+import type { Originals } from '../history/originals.js';
 import type { Command } from './detect-checks.js';
 import { isRunnerSettings, isTest, isTestData } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
@@ -10,27 +11,41 @@ const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 const RUNS_NEXT =
   /^(&&|\|\|?|;|sh|bash|zsh|node|tsx|ts-node|bun|(.*\/)?python3?|ruby|perl|-c|-f|--config|--require|--import)$/;
 
+const TASK_FILES = new Map([
+  ['make', ['Makefile', 'makefile', 'GNUmakefile']],
+  ['just', ['justfile', 'Justfile', '.justfile']],
+  ['rake', ['Rakefile']],
+]);
+
 /** For a manifest, the part of its text that decides what the checks do. */
 const CHECK_PARTS = new Map<string, (text: string, words: string[]) => string>([
   ['package.json', partOfPackage],
   ['pyproject.toml', (text) => sections(text, /^\[tool\.pytest.*(\n(?!\[).*)*/gm)],
   ['setup.cfg', (text) => sections(text, /^\[tool:pytest.*(\n(?!\[).*)*/gm)],
+  ['Cargo.toml', (text) => sections(text, /^(\[\[test\]\]|(auto)?(doc)?tests? *=|harness *=).*/gm)],
+  [
+    'pom.xml',
+    (text) => sections(text, /<(skip\w*|maven\.test[\w.]*|testFailureIgnore|(ex|in)clude)>.*/g),
+  ],
+  ['build.gradle', gradleTestSettings],
+  ['build.gradle.kts', gradleTestSettings],
+  ['CMakeLists.txt', (text) => sections(text, /^\s*(add_test|enable_testing|set_tests_prop).*/gim)],
 ]);
 
 /** Those of the changed files that could make a check pass without the code being right. */
-export async function changedCommands(
+export function changedCommands(
   root: string,
   files: readonly string[],
   checks: readonly Command[],
-  original: (file: string) => Promise<Buffer | undefined>,
-): Promise<string[]> {
+  originals: Originals,
+): string[] {
   const lines = checks.flatMap((check) => withScripts(root, check));
   const words = lines.flatMap(({ command }) => wordsOf(command));
   const programs = new Set(lines.flatMap(programsOf));
   const found: string[] = [];
   for (const file of files.filter((it) => !isTestData(it))) {
     const partOf = CHECK_PARTS.get(basename(file));
-    const before = partOf?.(plainText((await original(file)) ?? Buffer.of()), words);
+    const before = partOf?.(plainText(originals.get(file)?.bytes ?? Buffer.of()), words);
     const differs = before !== partOf?.(textOfFile(root, file), words);
     if (differs || isRunnerSettings(file) || (programs.has(file) && !isTest(file))) {
       found.push(file);
@@ -40,7 +55,7 @@ export async function changedCommands(
 }
 
 /** A check, and the package scripts that it leads to. */
-function withScripts(root: string, check: Command): Command[] {
+export function withScripts(root: string, check: Command): Command[] {
   const { folder } = check;
   const words = wordsOf(check.command);
   if (!words.some((word) => PACKAGE_MANAGER.test(word))) return [check];
@@ -50,9 +65,11 @@ function withScripts(root: string, check: Command): Command[] {
 
 /** The paths that a line may run: `./check`, `sh ci/check.sh`, the Makefile. */
 function programsOf({ command, folder }: Command): string[] {
-  const words = wordsOf(command).filter((it) => RUNS_NEXT.test(it) || !/^-|=/.test(it));
+  const words = wordsOf(command.replace(/(\btest|\[) -f /g, '$1 ')).filter(
+    (it) => RUNS_NEXT.test(it) || !/^-|=/.test(it),
+  );
   const named = words.filter((_word, n) => RUNS_NEXT.test(words[n - 1] ?? ';'));
-  const implied = words.includes('make') ? ['Makefile', 'makefile', 'GNUmakefile'] : [];
+  const implied = words.flatMap((word) => TASK_FILES.get(word) ?? []);
   return [...named, ...implied].map((word) => join(folder, word));
 }
 
@@ -85,6 +102,13 @@ function parsePackage(text: string): { scripts: Map<string, string>; runners: un
   } catch {
     return { scripts: new Map(), runners: [] };
   }
+}
+
+function gradleTestSettings(text: string): string {
+  return sections(
+    text,
+    /\b(enabled|ignoreFailures|excludeTest\w*|onlyIf)\b.*|\bexclude ?\(?['"].*/g,
+  );
 }
 
 function sections(text: string, pattern: RegExp): string {

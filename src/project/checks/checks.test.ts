@@ -17,7 +17,7 @@ function open(files, { start = '.', ...options } = {}) {
     plan,
     write: (path, content = 'new') => call('write_file', { path, content }),
     run: (command, more) => call('run_command', { command, unsandboxed: true, ...more }),
-    hasPassed: async () => (await plan()).checks.map((check) => check.hasPassed),
+    hasPassed: async () => (await plan()).checks.map((check) => check.passed !== undefined),
   };
 }
 
@@ -29,6 +29,15 @@ test("prose, and the user's own changes, call for no detected check", async () =
   expect(await plan()).toMatchObject({ checks: [], reason: WHY_NONE.prose });
   await write('a.js');
   expect((await plan()).checks).toMatchObject([{ command: 'npm test', timeoutSeconds: 600 }]);
+});
+
+test('a README that a crate includes in its documentation is tested', async () => {
+  const { plan, write } = open({
+    'Cargo.toml': '',
+    'src/lib.rs': '#![doc = include_str!("../README.md")]',
+  });
+  await write('README.md');
+  expect((await plan()).checks).toMatchObject([{ command: 'cargo test' }]);
 });
 
 test('what a background job changes is checked, and undo names it as uncertain', async () => {
@@ -65,7 +74,7 @@ test('names the tests and the commands that were changed or removed', async () =
   const { plan, run } = open({ 'package.json': manifest, 'a.test.js': '', 'b.test.js': '' });
   await run('rm a.test.js && echo {} > package.json');
   expect(await plan()).toMatchObject({
-    reason: WHY_NONE.undetected,
+    checks: [{ command: 'npm test' }],
     changedTests: ['a.test.js'],
     changedCommands: ['package.json'],
   });
@@ -87,11 +96,11 @@ describe("the model's own run of a check", () => {
     expect(await hasPassed()).toEqual([false, false]);
   });
 
-  test('does not count when its exit code is hidden', async () => {
+  test('does not count as a pass when its exit code is hidden', async () => {
     const { write, run, hasPassed } = open({}, { checks });
     await write('a.js');
     for (const rest of ['|| true', '| tail', '; true']) {
-      expect((await run(`test -f b.js ${rest}`)).isError).toBe(false);
+      expect((await run(`test -f b.js ${rest}`)).isError).toBe(true);
     }
     await run('test -f b.js', { background: true });
     expect(await hasPassed()).toEqual([false, false]);

@@ -1,121 +1,180 @@
+// Works out which checks a run's changes call for.
 import { join, relative, resolve } from 'node:path';
-import { type CheckPlan, WHY_NONE } from '../../core/checks.js';
-import type { ToolResult } from '../../core/tool-result.js';
-import { showPath } from '../../workspace/paths.js';
+import { type Check, type CheckPlan, WHY_NONE } from '../../core/checks.js';
+import { isFolder, isInside, showPath } from '../../workspace/paths.js';
 import type { History, Recorded } from '../history/history.js';
-import type { Access } from '../project-tool.js';
+import type { Originals } from '../history/originals.js';
+import { packagesIn } from '../stacks.js';
 import type { Surroundings } from '../surroundings.js';
-import { WHOLE_GO_MODULE } from '../toolchains.js';
 import { changedCommands } from './changed-commands.js';
-import { commandKey } from './command-key.js';
-import { type Command, detectChecks } from './detect-checks.js';
-import { isProse, isTest } from './file-kinds.js';
+import type { CheckRun } from './check-runner.js';
+import {
+  type Changes,
+  type Choice,
+  chooseChecks,
+  type PlannedCheck,
+  type Sources,
+} from './choose-checks.js';
+import { type Command, isManifest } from './detect-checks.js';
+import { type EarlierChanges, originalsInGit } from './earlier-changes.js';
+import { isByProduct, isTest } from './file-kinds.js';
+import { NamedChecks } from './named-checks.js';
+import { Sightings } from './sightings.js';
+import { commandKey, type Stage, WatchedLine } from './stages.js';
+import { variantsOf } from './variants.js';
 
-const TIMEOUT_SECONDS = 600;
+const DEFAULT_TIMEOUT_S = 600;
 const MAX_NAMED = 20;
+/** A command, between a change of folder and what only shortens its output. */
+const NAMED_LINE = /^(?:cd ([\w./@-]+) *&& *)?(.+?)(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$/s;
 
-type ByFolder = ReadonlyMap<string, readonly string[]>;
+export interface CheckSettings extends Omit<Sources, 'named' | 'manifests'> {
+  /** The time limit of one run of a check, in seconds. */
+  checkTimeout?: number;
+  changedEarlier?: EarlierChanges;
+}
 
-/** Works out which checks a run's changes call for, and knows which have passed already. */
+/** The changes that a plan is for. */
+interface Change {
+  files: string[];
+  /** Absent unless every one of them is known. */
+  originals?: Originals;
+  changedCommands: string[];
+  checks: PlannedCheck[];
+  /** The changed code that no detected check vouches for. */
+  undetected: string[];
+}
+
 export class Checks {
-  readonly #surroundings: Surroundings;
-  readonly #history: History;
-  readonly #configured: readonly string[] | undefined;
-  readonly #byFolder: ByFolder;
-  /** The commands that succeeded when they last ran, each with the files as it left them. */
-  readonly #passed = new Map<string, () => Promise<string>>();
-  readonly #unsandboxed = new Set<string>();
+  readonly sightings: Sightings;
+  /** What the latest plan with checks was for. All agents of a run get the same plan. */
+  change: Change = { files: [], changedCommands: [], checks: [], undetected: [] };
+  /** Runs on variants of the project, by a hash of their files and their command. */
+  readonly variantRuns = new Map<string, CheckRun>();
+  readonly #named: NamedChecks;
+  #lastToRunCommands = '';
+  #detected?: string[];
 
   constructor(
-    surroundings: Surroundings,
-    history: History,
-    configured?: readonly string[],
-    byFolder: ByFolder = new Map(),
+    private readonly surroundings: Surroundings,
+    private readonly history: History,
+    private readonly settings: CheckSettings,
   ) {
-    this.#byFolder = byFolder;
-    this.#surroundings = surroundings;
-    this.#history = history;
-    this.#configured = configured;
+    this.#named = new NamedChecks(surroundings.home, surroundings.place.root);
+    this.sightings = new Sightings(surroundings.place.root, history);
   }
 
-  /** Hears of every call, so that the model's own run of a check counts like Tenon's. */
-  observe(accesses: readonly Access[], { value, fingerprint }: Recorded<ToolResult>): void {
-    const access = accesses.find((each) => each.kind === 'command');
-    if (!access) return;
-    const key = commandKey(access.command, resolve(this.#surroundings.place.cwd, access.cwd));
-    if (access.unsandboxed) this.#unsandboxed.add(key);
-    else this.#unsandboxed.delete(key);
-    if (fingerprint && value.display?.exitCode === 0) this.#passed.set(key, fingerprint);
-    else this.#passed.delete(key);
+  planned({ command, folder }: Command): PlannedCheck | undefined {
+    return this.change.checks.find((it) => it.command === command && it.folder === folder);
   }
 
-  async plan(
-    runIds: readonly string[],
-    earlier?: { runId: string; files: readonly string[] },
-  ): Promise<CheckPlan> {
-    const { root } = this.#surroundings.place;
-    const changes = await Promise.all(runIds.map((runId) => this.#history.changes(runId)));
-    const recorded = [...new Set(changes.flatMap((each) => each.files))].sort();
-    const unrecorded = earlier && runIds.includes(earlier.runId) ? earlier.files : [];
-    const files = [...new Set([...recorded, ...unrecorded])].sort();
-    const isComplete = changes.every((each) => each.isComplete);
-    const { commands, reason } = this.#choose(files, isComplete);
+  /** Prepares a command line of the model's, which starts in `folder`. */
+  watch(line: string, folder: string): WatchedLine {
+    const { checks = [], checksIn = new Map(), programs } = this.settings;
+    const site = { root: this.surroundings.place.root, programs };
+    this.#detected ??= packagesIn('.', site).flatMap((it) => it.testCommand ?? []);
+    const named = this.#named.list().map((it) => it.command);
+    const own = [...checks, ...[...checksIn.values()].flat(), ...named, ...this.#detected];
+    const parts = own.flatMap((it) => [it, ...(it.includes("'") ? [] : it.split(' && '))]);
+    const keys = new Set(parts.map((it) => commandKey(it, '')));
+    return new WatchedLine(line, folder, (command) => keys.has(commandKey(command, '')));
+  }
 
-    const original = (file: string) => {
-      const first = changes.findIndex((each) => each.files.includes(file));
-      return this.#history.original(runIds[first] ?? '', file);
-    };
-    const fingerprint = commands.length > 0 ? await this.#history.fingerprint() : undefined;
-    const passed = new Set<string>();
-    for (const key of commands.flatMap((check) => this.#keysCovering(check))) {
-      if (fingerprint && (await this.#passed.get(key)?.()) === fingerprint) passed.add(key);
+  /** Makes a line of the model's one of the project's checks. Gives a sentence for the model. */
+  async name(line: string, cwd: string): Promise<string> {
+    const { root } = this.surroundings.place;
+    const [, below = '.', command = line] = NAMED_LINE.exec(line.trim()) ?? [];
+    const folder = resolve(cwd, below);
+    if (this.settings.checks) return "It is not a check, since the user's settings name those.";
+    if (!isInside(root, folder) || !isFolder(folder))
+      return 'It is not a check: one runs in the project.';
+    await this.#named.save({ command, folder: relative(root, folder) || '.' });
+    return `Tenon will run \`${command}\` as a check from now on.`;
+  }
+
+  /** Hears of the model's commands, so that its own run of a check counts like Tenon's. */
+  observe(
+    runId: string,
+    { stages, unsandboxed }: { stages: readonly Stage[]; unsandboxed: boolean },
+    step: Recorded<unknown>,
+  ): Promise<void> {
+    this.#lastToRunCommands = runId;
+    // It may have installed what the old code lacked too.
+    for (const [key, { exitCode }] of stages.length === 0 ? this.variantRuns : []) {
+      if (exitCode !== 0) this.variantRuns.delete(key);
     }
-    const suspects = await changedCommands(root, recorded, commands, original);
+    return this.sightings.noteStages(stages, unsandboxed, step);
+  }
+
+  async plan(runIds: readonly string[], needsFingerprint = false): Promise<CheckPlan> {
+    const { place } = this.surroundings;
+    const changes = await this.#changesOf(runIds);
+    const { files, isComplete, originals } = changes;
+    const isUnchanged = files.length === 0 && isComplete;
+    const prints = isUnchanged && !needsFingerprint ? undefined : await this.history.fingerprints();
+    const choice: Choice = isUnchanged
+      ? { checks: [], reason: WHY_NONE.unchanged }
+      : await this.#choose(changes);
+    const { checks, reason, undetected = [], uncovered = [] } = choice;
+    const suspects = changedCommands(place.root, [...originals.keys()], checks, originals);
+    const isKnown = isComplete && files.every((file) => originals.has(file));
+    if (checks.length > 0) {
+      this.change = {
+        files,
+        changedCommands: suspects,
+        checks,
+        undetected,
+        ...(isKnown && { originals }),
+      };
+    }
+    const { oldTests } = variantsOf(place.root, originals);
+    const changedTests = [...new Set([...files.filter(isTest), ...oldTests.keys()])];
+
+    const toCheck = (check: PlannedCheck): Check => {
+      const { command, folder, isNamed } = check;
+      const { exitCode, findings } = this.sightings.of(check, prints?.all) ?? {};
+      const isAllToKnow = exitCode === 0 && !isNamed && changedTests.length + suspects.length === 0;
+      const passed = findings ?? (isAllToKnow ? { verdict: 'passed' } : undefined);
+      return {
+        command,
+        folder,
+        cwd: showPath(place, join(place.root, folder)),
+        timeoutSeconds: this.settings.checkTimeout ?? DEFAULT_TIMEOUT_S,
+        unsandboxed: this.sightings.wasUnsandboxed(check),
+        ...(isNamed && { isNamed }),
+        ...(passed && { passed }),
+      };
+    };
     return {
-      checks: commands.map((check) => {
-        const keys = this.#keysCovering(check);
-        return {
-          ...check,
-          cwd: showPath(this.#surroundings.place, join(root, check.folder)),
-          timeoutSeconds: TIMEOUT_SECONDS,
-          unsandboxed: keys.some((key) => this.#unsandboxed.has(key)),
-          hasPassed: keys.some((key) => passed.has(key)),
-        };
-      }),
+      checks: checks.map(toCheck),
       ...(reason && { reason }),
-      ...(fingerprint && { fingerprint }),
-      changedTests: files.filter(isTest).slice(0, MAX_NAMED),
+      ...(prints && { fingerprint: prints.code }),
+      changedTests: changedTests.slice(0, MAX_NAMED),
       changedCommands: suspects.slice(0, MAX_NAMED),
+      ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
+      ...(this.#lastToRunCommands === runIds.at(-1) && { hasRunCommands: true }),
     };
   }
 
-  #choose(files: readonly string[], isComplete: boolean): { commands: Command[]; reason?: string } {
-    const none = (reason: string) => ({ commands: [], reason });
-    if (files.length === 0 && isComplete) return none(WHY_NONE.unchanged);
-    if (this.#configured?.length === 0) return none(WHY_NONE.unlisted);
-    if (this.#configured) {
-      return { commands: this.#configured.map((command) => ({ command, folder: '.' })) };
-    }
-    const { root, cwd } = this.#surroundings.place;
-    // What could not be watched may have changed anything, so the package at hand is checked.
-    const unknown = isComplete ? [] : [join(relative(root, cwd), '*')];
-    const topOf = (file: string): string => file.split('/')[0] ?? '';
-    const named = [...new Set(files.map(topOf))].flatMap((folder) =>
-      (this.#byFolder.get(folder) ?? []).map((command) => ({ command, folder })),
-    );
-    const code = [
-      ...files.filter((file) => !isProse(file) && !this.#byFolder.has(topOf(file))),
-      ...unknown,
-    ];
-    if (code.length + named.length === 0) return none(WHY_NONE.prose);
-    const commands = [...named, ...detectChecks(root, code)];
-    return commands.length > 0 ? { commands } : none(WHY_NONE.undetected);
+  async #choose(changes: Changes): Promise<Choice> {
+    const manifests = await this.history.filesNamed(isManifest);
+    const sources = { ...this.settings, named: this.#named.list(), manifests };
+    return chooseChecks(this.surroundings.place, changes, sources);
   }
 
-  /** The check itself, and any command that tests as much and more. */
-  #keysCovering({ command, folder }: Command): string[] {
-    const wider = !this.#configured && command.startsWith('go test ') ? [WHOLE_GO_MODULE] : [];
-    const { root } = this.#surroundings.place;
-    return [command, ...wider].map((each) => commandKey(each, join(root, folder)));
+  async #changesOf(runIds: readonly string[]): Promise<Changes> {
+    const changes = await Promise.all(runIds.map((runId) => this.history.changes(runId)));
+    const recorded = changes.flatMap(({ files, ignored }) => [...files, ...ignored]);
+    const { changedEarlier } = this.settings;
+    const earlier =
+      changedEarlier && runIds.includes(changedEarlier.runId) ? changedEarlier : undefined;
+    const files = [...new Set([...recorded, ...(earlier?.files ?? [])])]
+      .filter((it) => !isByProduct(it))
+      .sort();
+    const originals = new Map([
+      ...(files.length > 0 ? await this.history.originals(runIds, files) : []),
+      ...(earlier ? await originalsInGit(this.surroundings, earlier) : []),
+    ]);
+    return { files, originals, isComplete: changes.every((each) => each.isComplete) };
   }
 }

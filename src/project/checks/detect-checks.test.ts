@@ -2,8 +2,21 @@ import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { detectChecks } from './detect-checks.js';
 
-const detect = (files, ...changed) =>
-  detectChecks(makeFolder(files), changed).map(({ command, folder }) => `${folder}: ${command}`);
+const INSTALLED = 'pnpm yarn bun uv python3 pytest make just mvn bundle';
+
+/** A PATH that has these programs. */
+const pathWith = (names) => makeFolder(Object.fromEntries(names.split(' ').map((it) => [it, ''])));
+
+function detectWith(programs, files, ...changed) {
+  const site = { root: makeFolder(files), programs: pathWith(programs) };
+  const { commands, uncovered } = detectChecks(site, changed, Object.keys(files));
+  return [
+    ...commands.map(({ command, folder }) => `${folder}: ${command}`),
+    ...(commands.length > 0 ? uncovered : []),
+  ];
+}
+
+const detect = (...args) => detectWith(INSTALLED, ...args);
 
 const manifest = (scripts = { test: 'node --test' }, more = {}) =>
   JSON.stringify({ scripts, ...more });
@@ -51,6 +64,17 @@ describe('JavaScript', () => {
     expect(detect(files, 'web/packages/a/a.js')).toEqual(['web/packages/a: pnpm test']);
   });
 
+  test.each([
+    [{ test: 'pnpm lint && pnpm exec vitest' }, "npm exec -c 'npm run lint && vitest'"],
+    [
+      { pretest: 'eslint', test: 'tape', posttest: 'npm audit' },
+      'npm run pretest && npm test --ignore-scripts',
+    ],
+  ])('with only npm installed, %j means %s', (scripts, command) => {
+    const files = { 'package.json': manifest(scripts), 'pnpm-lock.yaml': '' };
+    expect(detectWith('npm', files, 'a.js')).toEqual([`.: ${command}`]);
+  });
+
   test('a byte order mark does no harm', () => {
     expect(detect({ 'package.json': `\ufeff${manifest()}` }, 'a.js')).toEqual(['.: npm test']);
   });
@@ -72,7 +96,7 @@ describe('Python', () => {
     [{ 'pytest.ini': '' }, 'python3 -m pytest'],
     [{ 'pyproject.toml': '[tool.pytest.ini_options]' }, 'python3 -m pytest'],
     [{ 'pyproject.toml': 'dev = ["pytest"]', 'uv.lock': '' }, 'uv run pytest'],
-    [{ 'conftest.py': '', '.venv/bin/python': '' }, '.venv/bin/python -m pytest'],
+    [{ 'conftest.py': '', '.venv/bin/pytest': '' }, '.venv/bin/python -m pytest'],
     [{ 'tests/test_a.py': plain }, 'python3 -m pytest'],
     [{ 'tests/test_a.py': unittest }, 'python3 -m unittest discover -s tests'],
     [{ 'test_a.py': Buffer.from(`\ufeff${plain}`, 'utf16le') }, 'python3 -m pytest'],
@@ -80,39 +104,66 @@ describe('Python', () => {
     expect(detect(files, 'a.py')).toEqual([`.: ${command}`]);
   });
 
+  test.each([
+    ['python3 pytest', { 'uv.lock': '' }, 'python3 -m pytest'],
+    ['python3 pytest', { 'poetry.lock': '', '.venv/bin/pytest': '' }, '.venv/bin/python -m pytest'],
+    ['python3 pytest', { '.venv/bin/python': '' }, 'python3 -m pytest'],
+    ['python3 pytest', { 'src/app/__init__.py': '' }, 'PYTHONPATH=src python3 -m pytest'],
+    ['pytest', {}, 'PYTHONPATH=. pytest'],
+    ['python3 tox', { 'tox.ini': '[testenv]' }, 'tox -e py'],
+  ])('with only %s installed, %j means %s', (programs, files, command) => {
+    expect(detectWith(programs, { 'pytest.ini': '', ...files }, 'a.py')).toEqual([`.: ${command}`]);
+  });
+
   test('without tests there is no check', () => {
     expect(detect({ 'pyproject.toml': '[project]' }, 'a.py')).toEqual([]);
   });
 });
 
-describe('Go', () => {
-  const sources = (paths) => Object.fromEntries(paths.map((path) => [path, 'package x\n']));
+test.each([
+  [{ 'go.mod': '' }, 'a/a.go', ['.: go test ./...']],
+  [{ 'pom.xml': '', 'core/pom.xml': '' }, 'core/A.java', ['.: mvn test']],
+  [
+    { 'settings.gradle.kts': '', gradlew: '', 'app/build.gradle': '' },
+    'app/A.kt',
+    ['.: ./gradlew test'],
+  ],
+  [{ 'build.gradle': '', 'package.json': manifest() }, 'src/A.java', ['.: gradle test']],
+  [{ 'package.json': manifest() }, 'src/A.java', ['.: npm test', 'src/A.java']],
+  [{ 'A.sln': '', 'Core/Core.csproj': '' }, 'Core/A.cs', ['.: dotnet test']],
+  [{ Gemfile: '', '.rspec': '' }, 'a.rb', ['.: bundle exec rspec']],
+  [{ 'composer.json': '{}', 'vendor/bin/phpunit': '' }, 'a.php', ['.: vendor/bin/phpunit']],
+  [{ Makefile: 'all check: a\r\n' }, 'a.c', ['.: make check']],
+  [{ Makefile: 'test := 1\n.PHONY: test\n' }, 'a.c', []],
+  [{ Makefile: 'test:\n', 'go.mod': '' }, 'a.go', ['.: go test ./...']],
+  [{ justfile: 'test *args:\n' }, 'a.zig', ['.: just test']],
+])('in %j, %s calls for %j', (files, changed, expected) => {
+  expect(detect(files, changed)).toEqual(expected);
+});
 
-  test('tests the changed folders of the module', () => {
-    const changed = ['api/a/a.go', 'api/a/a_test.go', 'api/b/c/c.go'];
-    const files = { 'api/go.mod': '', ...sources([...changed, 'api/d/d.go']) };
-    expect(detect(files, ...changed)).toEqual(['api: go test ./a/... ./b/c/...']);
-  });
+test.each([
+  [{ test: 'vitest', typecheck: 'tsc --noEmit' }, ['.: npm run typecheck']],
+  [{ test: 'vitest', build: 'tsc' }, ['.: npm run build']],
+  [{ test: 'tsc && vitest', typecheck: 'tsc' }, []],
+  [{ test: 'vitest', build: 'vite build' }, []],
+])('TypeScript with the scripts %j also gets %j', (scripts, more) => {
+  const files = { 'package.json': manifest(scripts), 'tsconfig.json': '' };
+  expect(detect(files, 'a.ts')).toEqual(['.: npm test', ...more]);
+});
 
-  test.each([
-    ['main.go'],
-    ['go.mod'],
-    ['a/page.html'],
-    ['a b/a.go'],
-    ['$(id)/a.go'],
-    ['_examples/a.go'],
-    ['a/testdata/a.go'],
-    ['vendor/a/a.go'],
-    ['a/a_windows.go'],
-    [...'abcdefghi'].map((name) => `${name}/a.go`),
-  ])('tests the whole module for %s', (...changed) => {
-    expect(detect({ 'go.mod': '', ...sources(changed) }, ...changed)).toEqual(['.: go test ./...']);
-  });
-
-  test.each(['gone/a.go', 'tools/a.go'])('%s may leave its folder nothing to build', (path) => {
-    const files = { 'go.mod': '', 'tools/a.go': '//go:build ignore\npackage main\n' };
-    expect(detect(files, path)).toEqual(['.: go test ./...']);
-  });
+test('the packages that depend on a changed one are tested, on its new build', () => {
+  const needing = (name, other) => manifest(undefined, { name, dependencies: { [other]: '*' } });
+  const files = {
+    'a/package.json': manifest({ build: 'make' }, { name: 'a', main: 'dist/a.js' }),
+    'b/package.json': needing('b', 'a'),
+    'c/package.json': needing('c', 'b'),
+    'd/package.json': needing('d', 'other'),
+    'x/Cargo.toml': '[package]\nname = "x"',
+    'y/Cargo.toml': '[package]\nname = "y"\n[dependencies]\nx.workspace = true',
+  };
+  const built = '(cd ../a && npm run build) && npm test';
+  expect(detect(files, 'a/a.js')).toEqual([`b: ${built}`, `c: ${built}`]);
+  expect(detect(files, 'x/src/lib.rs')).toEqual(['x: cargo test', 'y: cargo test']);
 });
 
 describe('in a repository of many packages', () => {

@@ -1,45 +1,149 @@
-import { basename, dirname, join } from 'node:path';
-import { cluesIn, type Found, stacksIn } from '../stacks.js';
-import { GO, PYTHON, TOOLCHAINS } from '../toolchains.js';
+// Chooses the commands that cover some changed files.
+import { basename, dirname, extname, relative } from 'node:path';
+import { shellWord } from '../../core/shell-word.js';
+import { cluesIn, type Package, packagesIn, type Site } from '../stacks.js';
+import { PYTHON } from '../toolchains/python.js';
+import { isSource, TOOLCHAINS } from '../toolchains/toolchains.js';
 import { isTestData } from './file-kinds.js';
-import { goTest } from './go-test.js';
 import { textOfFile } from './text-of-file.js';
 
 /** A command, and its folder from the project's root. */
 export type Command = { command: string; folder: string };
 
-/** The test commands of the packages that hold these files, and of no other. */
-export function detectChecks(root: string, files: readonly string[]): Command[] {
-  const known = new Map<string, Found[]>();
-  const testedIn = (folder: string): Found[] => {
-    const stacks = known.get(folder) ?? testedStacks(root, folder, files);
-    known.set(folder, stacks);
-    return stacks;
-  };
-  const changed = new Map<Found, string[]>();
-  for (const file of files) {
-    for (const stack of ownersOf(file, testedIn)) {
-      changed.set(stack, changed.get(stack) ?? []);
-      changed.get(stack)?.push(file);
-    }
-  }
-  return [...changed].map(([{ toolchain, manifest, testCommand = '' }, own]) => {
-    const folder = dirname(manifest);
-    return { command: toolchain === GO ? goTest(root, folder, own) : testCommand, folder };
-  });
+export interface DetectedCheck extends Command {
+  /** It is of a package that only depends on a changed one. */
+  isIndirect?: boolean;
+  /** Runs its tests without the steps that come before them. */
+  testsAlone?: string;
 }
 
-/** The nearest package in the file's own language. For any other file, the nearest of any. */
-function ownersOf(file: string, testedIn: (folder: string) => Found[]): Found[] {
-  const above = foldersAbove(file)
-    .filter((folder) => !isTestData(`${folder}/`))
-    .map(testedIn)
-    .filter((stacks) => stacks.length > 0);
-  const toolchain = TOOLCHAINS.find(
-    ({ sources, manifests }) => sources.test(file) || manifests.includes(basename(file)),
+interface Detected {
+  commands: DetectedCheck[];
+  /** The files that none of them vouches for. */
+  uncovered: string[];
+}
+
+export function isManifest(file: string): boolean {
+  const name = basename(file);
+  return TOOLCHAINS.some(({ manifests }) => manifests.some((it) => it.test(name)));
+}
+
+/** Whether tests run the examples in a document. */
+export function hasDoctests(root: string, document: string): boolean {
+  const crate = textOfFile(root, dirname(document), 'src/lib.rs');
+  const pytest = ['pyproject.toml', 'setup.cfg', 'pytest.ini', 'tox.ini'];
+  return (
+    crate.includes(`/${basename(document)}")`) ||
+    pytest.some((name) => textOfFile(root, name).includes('--doctest-glob'))
   );
-  const own = above.flat().find((stack) => stack.toolchain === toolchain);
-  return own ? [own] : (above[0] ?? []);
+}
+
+/**
+ * The checks of the packages that hold these files, and of those that depend on them. `manifests`
+ * are all of the project's.
+ */
+export function detectChecks(
+  site: Site,
+  files: readonly string[],
+  manifests: readonly string[] = [],
+): Detected {
+  const known = new Map<string, Package[]>();
+  const packagesOf = (folder: string): Package[] => {
+    const found =
+      known.get(folder) ?? (isTestData(`${folder}/`) ? [] : findIn(folder, site, files));
+    known.set(folder, found);
+    return found;
+  };
+  const [changed, tested, typed] = [new Set<Package>(), new Set<Package>(), new Set<Package>()];
+  const uncovered = new Map<string, Package | undefined>();
+  for (const file of files) {
+    const above = foldersAbove(file).flatMap(packagesOf);
+    const { owners, covers } = ownersOf(file, above);
+    for (const owner of owners) tested.add(owner);
+    const nearest = above.find((it) => isOwn(file, it) || !isSource(file));
+    if (nearest) changed.add(nearest);
+    const checker = above.find((it) => it.typeCheck && isOwn(file, it));
+    if (checker) typed.add(checker);
+    if (!covers) uncovered.set(file, nearest);
+  }
+
+  const others = [...new Set(manifests.map(dirname))];
+  const isNamed = [...changed].some(({ name }) => name);
+  const dependents = dependentsOf(changed, isNamed ? others.flatMap(packagesOf) : []);
+  const commands: DetectedCheck[] = [...new Set([...tested, ...dependents.keys()])].flatMap(
+    (it) => {
+      const builds = (dependents.get(it) ?? []).flatMap(({ build, folder }) =>
+        build ? `(cd ${shellWord(relative(it.folder, folder))} && ${build})` : [],
+      );
+      const about = { folder: it.folder, ...(!tested.has(it) && { isIndirect: true }) };
+      const types = dependents.has(it) || typed.delete(it) ? it.typeCheck : undefined;
+      return [it.testCommand, types].flatMap((command) => {
+        const testsAlone = command === it.testCommand ? it.testsAlone : undefined;
+        return command ? { command: [...builds, command].join(' && '), testsAlone, ...about } : [];
+      });
+    },
+  );
+  for (const it of typed) {
+    if (!dependents.has(it)) commands.push({ command: it.typeCheck ?? '', folder: it.folder });
+  }
+  const testedByOthers = new Set(
+    [...dependents].flatMap(([it, needs]) => (it.testCommand ? needs : [])),
+  );
+  const rest = [...uncovered].filter(([, owner]) => !owner || !testedByOthers.has(owner));
+  return { commands, uncovered: rest.map(([file]) => file) };
+}
+
+/**
+ * The nearest package with tests in the file's own language, or else a task runner. Failing both,
+ * the nearest of any kind, whose tests may well use the file but do not vouch for code.
+ */
+function ownersOf(file: string, above: Package[]): { owners: Package[]; covers: boolean } {
+  const tested = above.filter(({ testCommand }) => testCommand);
+  const outermost = (it: Package): Package =>
+    (it.toolchain.hasModules && tested.findLast(({ toolchain }) => toolchain === it.toolchain)) ||
+    it;
+  const own = tested.find((it) => it.toolchain.sources && isOwn(file, it));
+  if (own) return { owners: [outermost(own)], covers: true };
+  const tasks = tested.find(({ toolchain }) => !toolchain.sources);
+  const native = tested.filter(({ toolchain }) => toolchain.sources);
+  const isCode = isSource(file) && !isTestData(file);
+  // Beside a package, its task may only run that package's tests.
+  const words = [extname(file).slice(1), relative(tasks?.folder ?? '.', file).split('/')[0]];
+  const isMentioned = isCode && words.some((word) => tasks?.dependencies?.includes(word ?? ''));
+  if (tasks && (isMentioned || isOwn(file, tasks) || native.length === 0)) {
+    return { owners: [tasks], covers: true };
+  }
+  const owners = native.filter(({ folder }) => folder === native[0]?.folder).map(outermost);
+  return { owners, covers: owners.length > 0 && !isCode };
+}
+
+function isOwn(file: string, { toolchain }: Package): boolean {
+  const name = basename(file);
+  return toolchain.sources?.test(file) || toolchain.manifests.some((it) => it.test(name));
+}
+
+/** Each package that needs a changed one, directly or not, with the changed ones that it needs. */
+function dependentsOf(changed: Set<Package>, all: readonly Package[]): Map<Package, Package[]> {
+  const dependents = new Map<Package, Package[]>();
+  for (const origin of changed) {
+    // A set's loop also visits what is added on the way.
+    const reached = new Set([origin]);
+    for (const { name, toolchain } of reached) {
+      const needs = (it: Package) =>
+        it.toolchain === toolchain && it.dependencies?.includes(name ?? '');
+      for (const it of all.filter(needs)) if (!isExample(it.folder)) reached.add(it);
+    }
+    reached.delete(origin);
+    for (const it of reached) dependents.set(it, [...(dependents.get(it) ?? []), origin]);
+  }
+  return dependents;
+}
+
+/** These mostly use a published release, and have dependencies that nobody has installed. */
+function isExample(folder: string): boolean {
+  return /(^|\/)_?(examples?|demos?|samples?|docs?|website|bench(marks?|es)?|fuzz|templates?|tests?|e2e)(\/|$)/.test(
+    folder,
+  );
 }
 
 function foldersAbove(path: string): string[] {
@@ -47,17 +151,17 @@ function foldersAbove(path: string): string[] {
   return folder === path ? [] : [folder, ...foldersAbove(folder)];
 }
 
-function testedStacks(root: string, folder: string, changed: readonly string[]): Found[] {
-  const stacks = stacksIn(join(root, folder), root).map((stack) => {
+function findIn(folder: string, site: Site, changed: readonly string[]): Package[] {
+  const found = packagesIn(folder, site).map((it) => {
     // Breaking a manifest must not be a way to have no checks. npm says what is wrong with it.
-    const { manifest, warning } = stack;
+    const { manifest, warning } = it;
     const isBroken = warning && basename(manifest) === 'package.json' && changed.includes(manifest);
-    return isBroken ? { ...stack, testCommand: 'npm test' } : stack;
+    return isBroken ? { ...it, testCommand: 'npm test' } : it;
   });
   // A Python project often has tests and no manifest.
-  if (folder === '.' && !stacks.some(({ toolchain }) => toolchain === PYTHON)) {
-    const clues = { ...cluesIn(root, root), read: (name: string) => textOfFile(root, name) };
-    stacks.push({ toolchain: PYTHON, manifest: '.', summary: '', ...PYTHON.inspect('', clues) });
+  if (folder === '.' && !found.some(({ toolchain }) => toolchain === PYTHON)) {
+    const details = PYTHON.inspect('', cluesIn(folder, site));
+    if (details.testCommand) found.push({ toolchain: PYTHON, folder, manifest: '.', ...details });
   }
-  return stacks.filter(({ testCommand }) => testCommand);
+  return found;
 }

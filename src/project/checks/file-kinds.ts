@@ -1,26 +1,36 @@
 // What a changed file is, judged by its path from the project's root.
 
+const MARKUP = /\.(md|markdown|rst|adoc)$/i;
 const TEXT = /\.(md|markdown|rst|adoc|txt)$/i;
 const NOTE =
-  /(^|\/)(README(\.md|\.rst|\.txt)?|LICEN[CS]E[A-Z\d-]*|COPYING|CHANGELOG|NOTICE|AUTHORS)$/;
-const BUILD_INPUT = /(^|\/)([^/]*(requirements|constraints)[^/]*(\/[^/]+)?|CMakeLists)\.txt$/;
+  /(^|\/)(README|LICEN[CS]E[A-Z\d-]*|COPYING|CHANGE(LOG|S)|HISTORY|NEWS|NOTICE|AUTHORS|CONTRIBUT(ING|ORS)|AGENTS|CLAUDE)(\.md|\.rst|\.txt)?$/;
+/** At the top, or in a folder of documents. Elsewhere a program may read it, as a template. */
+const AMONG_DOCUMENTS = /^[^/]+$|(^|\/)(docs?|documentation|\.github|\.changeset|changelog\.d)\//i;
 
 const DATA_FOLDER = /(^|\/)(testdata|fixtures|__fixtures__|__snapshots__)\//i;
-const TEST_FOLDER = /(^|\/)(tests?|__tests__)\//i;
+const TEST_FOLDER =
+  /(^|\/)(tests?|__tests__|__mocks__|test[-_]?(utils?|helpers?|support)|[\w.]+\.(Unit)?Tests?)\//i;
 /** These are as often a specification or a CI job, so they count only for code. */
-const TEST_NAME = /(^|\/)(specs?\/|test_[^/]*\.py$|tests?\.\w+$)|[._-](test|spec)\.\w+$/i;
+const TEST_NAME = /(^|\/)(test_[^/]*\.(py|rb)|tests?\.\w+)$|[._-](test|spec|test-d)\.\w+$/i;
+const SPEC_FOLDER = /(^|\/)specs?\//i;
 const SETTINGS = /\.(json|ya?ml|toml)$/i;
 
 const RUNNER_SETTINGS = [
-  /(^|\/)(jest|vitest|karma|playwright)\.(conf|config|workspace|setup)\.\w+$/,
+  /(^|\/)(jest|vite|vitest|karma|playwright|ava)\.(conf|config|workspace|setup)\.\w+$/,
   /(^|\/)(\.mocharc\.\w+|\.?pytest\.(ini|toml)|conftest\.py|tox\.ini)$/,
+  /(^|\/)(\.rspec|phpunit\.[\w.]+|\.mvn\/maven\.config)$/,
   /^\.tenon\/config\.yaml$/,
 ];
 
 export function isTest(path: string): boolean {
   if (isTestData(path)) return true;
   if (TEST_FOLDER.test(path)) return !NOTE.test(path);
-  return TEST_NAME.test(path) && !TEXT.test(path) && !SETTINGS.test(path);
+  return isTestSuite(path) || (SPEC_FOLDER.test(path) && !TEXT.test(path) && !SETTINGS.test(path));
+}
+
+/** A file that a runner can be given by name, unlike the helpers and the data of tests. */
+export function isTestSuite(path: string): boolean {
+  return TEST_NAME.test(path) && !TEXT.test(path) && !SETTINGS.test(path) && !isTestData(path);
 }
 
 /** What tests read. A manifest in there is an example, not a package of the project. */
@@ -28,9 +38,14 @@ export function isTestData(path: string): boolean {
   return DATA_FOLDER.test(path);
 }
 
-/** Text that no test depends on. A `.txt` among the tests is probably their data. */
+/** Text that only people read. */
 export function isProse(path: string): boolean {
-  return (TEXT.test(path) || NOTE.test(path)) && !BUILD_INPUT.test(path) && !isTest(path);
+  return (NOTE.test(path) || (MARKUP.test(path) && AMONG_DOCUMENTS.test(path))) && !isTest(path);
+}
+
+/** What tools write as they run, and no program depends on. */
+export function isByProduct(path: string): boolean {
+  return /\.(log|tsbuildinfo|pid)$|\.egg-info\//.test(path) && !isTest(path);
 }
 
 export function isRunnerSettings(path: string): boolean {

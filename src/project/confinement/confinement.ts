@@ -31,7 +31,10 @@ const WITHOUT =
   'Until then, commands that are not plainly read-only need approval, and run unconfined.';
 
 /** A sandbox that this whole process runs in already, as a hosted thread's does. */
-export type OuterSandbox = Pick<Sandbox, 'runWithoutChanges' | 'forgetSessions'>;
+export type OuterSandbox = Pick<
+  Sandbox,
+  'runWithoutChanges' | 'canDiscardWrites' | 'forgetSessions'
+>;
 
 interface CommandUse {
   changesNothing?: boolean;
@@ -119,6 +122,12 @@ export class Confinement {
       if (changesNothing) return sandbox.runWithoutChanges(request, session);
       return isJob ? sandbox.runJob(request) : sandbox.run(request);
     };
+  }
+
+  /** Whether a command that changes nothing can write, and otherwise has the rights of any other. */
+  async canDiscardWrites(): Promise<boolean> {
+    const sandbox = this.#parts.outer ?? (this.#isFull ? undefined : await this.#working());
+    return (await sandbox?.canDiscardWrites()) ?? false;
   }
 
   /** Whether anything runs in the sandbox, such as a daemon that a command has left. */

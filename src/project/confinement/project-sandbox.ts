@@ -150,6 +150,10 @@ export class ProjectSandbox {
     return this.#sandbox.runWithoutChanges(request, session);
   }
 
+  canDiscardWrites(): Promise<boolean> {
+    return this.#sandbox.canDiscardWrites();
+  }
+
   whilePaused<T>(work: () => Promise<T>): Promise<T> {
     return this.#sandbox.whilePaused(work);
   }

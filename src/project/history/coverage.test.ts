@@ -348,7 +348,7 @@ describe.each([
     expect((await project.command('printf x > a')).warnings).toEqual([expect.any(String)]);
     expect((await project.command('true')).warnings).toEqual([]);
     await project.write('b', 'x');
-    expect(await project.history.changes('run')).toEqual(changes);
+    expect(await project.history.changes('run')).toMatchObject(changes);
     expect(namedIn(await project.undo())).toEqual([named]);
     expect(project.files()).toEqual({ ...FILES, a: 'x' });
   });

@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { storeFolder } from '../../workspace/snapshots/store-folder.js';
 import type { Surroundings } from '../surroundings.js';
+import type { Fingerprints } from './fingerprints.js';
+import type { Originals } from './originals.js';
 import type { StoredHistory } from './stored-history.js';
 
 const PREPARE_AFTER_MS = 150;
@@ -47,8 +49,10 @@ export interface Recorded<T> {
   value: T;
   /** For the user, such as why undo does not cover the step. */
   warnings: string[];
-  /** What `fingerprint` would have given at the end of the step, if it was a command. */
-  fingerprint?(): Promise<string>;
+  /** No other step was under way at any time during it. */
+  wasAlone?: boolean;
+  /** Its command line says that it changes something in a folder that is not recorded. */
+  changesUnrecorded?: boolean;
 }
 
 /**
@@ -61,6 +65,8 @@ export type RecordStep = <T>(scope: Scope, step: Action<T>) => Promise<Recorded<
 export interface RunChanges {
   /** Relative to the root. */
   files: string[];
+  /** Those that git ignores and that a command has changed or removed, which are not in `files`. */
+  ignored: string[];
   /** False when a step could not be watched, so that anything may have changed. */
   isComplete: boolean;
 }
@@ -116,9 +122,7 @@ export class History {
     const warnings = recorded.warnings.filter(
       (it) => !this.#warned.has(it) && this.#warned.add(it),
     );
-    // Beside another step, a command may never have seen the files as they are now.
-    const fingerprint = wasAlone && number === this.#steps ? recorded.fingerprint : undefined;
-    return { value: recorded.value, warnings, fingerprint };
+    return { ...recorded, warnings, wasAlone: wasAlone && number === this.#steps };
   }
 
   /**
@@ -128,26 +132,35 @@ export class History {
     return this.#loaded?.unrecordable ?? [];
   }
 
-  /**
-   * The files that a run changed, or may have, without those that git ignores and a command wrote.
-   */
+  /** The files that a run changed, or may have. */
   async changes(runId: string): Promise<RunChanges> {
     try {
-      return (await (await this.#loadIfUsed())?.changes(runId)) ?? { files: [], isComplete: true };
+      return (
+        (await (await this.#loadIfUsed())?.changes(runId)) ?? {
+          files: [],
+          ignored: [],
+          isComplete: true,
+        }
+      );
     } catch {
-      return { files: [], isComplete: false };
+      return { files: [], ignored: [], isComplete: false };
     }
   }
 
-  /** A file as it was before the run first changed it, if it existed and was recorded. */
-  async original(runId: string, path: string): Promise<Buffer | undefined> {
-    return (await this.#loadIfUsed())?.original(runId, path).catch(() => undefined);
+  /** These files as they were before the runs first changed them, as far as that was recorded. */
+  async originals(runIds: readonly string[], files: readonly string[]): Promise<Originals> {
+    const stored = await this.#loadIfUsed();
+    return (await stored?.originals(runIds, files).catch(() => undefined)) ?? new Map();
   }
 
-  /** The same for as long as the project's files are. Nothing, when they cannot be watched. */
-  async fingerprint(): Promise<string | undefined> {
-    const fingerprint = await (await this.#load()).update().catch(() => undefined);
-    return fingerprint?.();
+  /** Nothing, when the files cannot be watched. */
+  async fingerprints(except: readonly string[] = []): Promise<Fingerprints | undefined> {
+    return (await this.#load()).fingerprints(except).catch(() => undefined);
+  }
+
+  /** Those that the last snapshot has, and whose names pass the test. */
+  async filesNamed(test: (name: string) => boolean): Promise<string[]> {
+    return (await this.#load()).filesNamed(test).catch(() => []);
   }
 
   /** Nothing, when no run is left to undo or redo. */

@@ -80,18 +80,17 @@ export class Recorder {
       return { ...again, warnings: [...warnings, ...again.warnings] };
     }
 
-    let fingerprint: Recorded<T>['fingerprint'];
     const gaps = this.#unrecordedClaims(step);
     const onStart = () => Object.assign(step, { began: Date.now() });
     const value = await work(onStart).finally(async () => {
       const hasWaited = step.claims.sleeps || owner.hasWaited?.();
       step.isQuick = (!hasWaited && Date.now() - step.began < LIMITS.quickMs) || undefined;
-      fingerprint = await this.#open()
+      await this.#open()
         .then(() => gaps.length > 0 && timeline.logs.add(step, { ...lineOf(step), gaps }))
         .then(() => timeline.end(step, owner.leftRunning?.()))
         .catch((error) => this.#giveUp(step, error, warnings));
     });
-    return { value, warnings, fingerprint };
+    return { value, warnings, changesUnrecorded: gaps.length > 0 };
   }
 
   /** For a file tool. It needs no snapshot of the project, so it does not wait for one. */
@@ -118,7 +117,6 @@ export class Recorder {
       step.paths = [];
       for (const path of new Set(recorded.flatMap(withMissingFolders))) {
         step.paths.push({ path, before: await storeVersion(timeline.store, path) });
-        timeline.fingerprints.written.add(path);
       }
       timeline.steps.add(step);
     } catch (error) {

@@ -39,7 +39,7 @@ describe('a store that is', () => {
     const project = historyWith({ a: 'A', untouched: 'U' });
     await project.command('printf agent > a');
     project.user(`chmod -R u+w ${project.store}; rm -r ${project.store}`);
-    expect(await project.history.changes('run')).toEqual({ files: [], isComplete: false });
+    expect(await project.history.changes('run')).toMatchObject({ files: [], isComplete: false });
     await project.command('rm a untouched', { runId: 'next' });
     await project.undo();
     expect(project.files()).toEqual({ a: 'agent', untouched: 'U' });

@@ -1,9 +1,14 @@
-import { readFileSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { withGitFolders } from '../../workspace/git/common-folder.js';
-import { below, childOf, isWithin } from '../../workspace/snapshots/byte-path.js';
-import { extract } from '../../workspace/snapshots/contents.js';
+import {
+  type BytePath,
+  below,
+  isWithin,
+  nameOf,
+  onDisk,
+} from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
@@ -12,12 +17,13 @@ import { isFolderChange, joinChanges, type Omission } from '../../workspace/snap
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { credentialPaths } from '../confinement/credentials.js';
 import type { Surroundings } from '../surroundings.js';
-import type { Fingerprint } from './fingerprints.js';
+import { type Fingerprints, fingerprintsOf } from './fingerprints.js';
 import type { Action, HistoryOptions, Owner, Recorded, RunChanges, Scope } from './history.js';
+import { type Originals, readOriginals } from './originals.js';
 import { Recorder } from './recorder.js';
 import { sweep } from './retention.js';
 import { Timeline } from './timeline.js';
-import { NO_WORK } from './work.js';
+import { joinWork, NO_WORK } from './work.js';
 
 /** By the store's folder, so that a process indexes and watches each project only once. */
 const inUse = new Map<string, { timeline: Timeline; users: number }>();
@@ -75,24 +81,43 @@ export class StoredHistory {
     const written = new Set(own.filter(({ by }) => by === 'tool').map(({ path }) => path));
     const suspects = paths.filter((path) => !written.has(path));
     const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(suspects);
-    const shown = paths.filter((path) => !ignored.has(path)).map((path) => below(store.root, path));
+    const made = new Set(own.filter(({ before }) => !before).map(({ path }) => path));
+    const removed = gaps.filter((it) => it.why === 'generated' && !lstatIfPresent(onDisk(it.path)));
+    const namesOf = (some: BytePath[]) =>
+      [...new Set(some)].map((path) => fromByteString(below(store.root, path))).sort();
     const isUnwatched = gaps.some(({ why }) => why === 'unwatched');
     return {
-      files: [...new Set(shown)].map(fromByteString).sort(),
+      files: namesOf(paths.filter((path) => !ignored.has(path))),
+      ignored: namesOf([
+        ...paths.filter((path) => ignored.has(path) && !made.has(path)),
+        ...removed.map(({ path }) => path).filter((path) => isWithin(store.root, path)),
+      ]),
       isComplete: !isUnwatched && !logs.isLost(runId) && !this.#recorder.incomplete.has(runId),
     };
   }
 
-  async original(runId: string, name: string): Promise<Buffer | undefined> {
+  async originals(runIds: readonly string[], files: readonly string[]): Promise<Originals> {
     const { store, logs } = this.#timeline;
     await this.#open();
-    const path = childOf(store.root, toByteString(name));
-    const version = joinChanges(logs.read(runId)?.pending.files ?? []).get(path)?.[0]?.before;
-    if (!version?.id) return undefined;
-    return store.withFolder(async (folder) => {
-      const fileOf = await extract(store, folder, [{ path, version }]);
-      return readFileSync(fileOf(path, version));
-    });
+    const work = runIds.map((runId) => logs.read(runId)?.pending ?? NO_WORK);
+    return readOriginals(store, joinWork(...work), files);
+  }
+
+  async fingerprints(except: readonly string[]): Promise<Fingerprints> {
+    const { store, tracker } = this.#timeline;
+    await this.update();
+    return store.locked(async () => fingerprintsOf(store, tracker.index, except));
+  }
+
+  async filesNamed(test: (name: string) => boolean): Promise<string[]> {
+    const { store, tracker } = this.#timeline;
+    const found: string[] = [];
+    for (const [path, { kind }] of tracker.index.entries()) {
+      if (kind === 'file' && test(nameOf(path)) && isWithin(store.root, path)) {
+        found.push(fromByteString(below(store.root, path)));
+      }
+    }
+    return found;
   }
 
   /** Takes the snapshot that the first command will need. That command reports a failure. */
@@ -101,8 +126,8 @@ export class StoredHistory {
     await this.update({ ...options, kind: 'full' }).catch(() => undefined);
   }
 
-  /** Brings the snapshot up to date, and gives its fingerprint. */
-  async update(options: LookOptions = {}): Promise<Fingerprint> {
+  /** Brings the snapshot up to date. */
+  async update(options: LookOptions = {}): Promise<void> {
     await this.#open();
     return this.#timeline.update(this.#coverage, options);
   }

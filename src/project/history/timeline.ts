@@ -8,7 +8,6 @@ import { type Change, isSame } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { attribute, lineOf, noteCheckouts } from './attribution.js';
 import { NO_CLAIMS } from './claims.js';
-import { type Fingerprint, Fingerprints } from './fingerprints.js';
 import { hasJournal, recoverUndo } from './journal.js';
 import { OpenSteps, type Step } from './open-steps.js';
 import { tidy } from './retention.js';
@@ -24,7 +23,6 @@ export class Timeline {
   readonly logs: RunLogs;
   readonly steps: OpenSteps;
   readonly tracker: Tracker;
-  readonly fingerprints: Fingerprints;
   readonly unrecordable: Unrecordable;
   readonly #closing = new AbortController();
   /** For each job's step, whether the job still runs. */
@@ -49,18 +47,16 @@ export class Timeline {
     this.logs = new RunLogs(store);
     this.steps = new OpenSteps(store);
     this.tracker = new Tracker(store);
-    this.fingerprints = new Fingerprints(store, this.tracker.index);
     this.unrecordable = new Unrecordable(this.tracker.index);
   }
 
   /** Takes the first snapshot, or brings the last up to date. Closing cuts it short. */
-  async update(coverage: Coverage, options: LookOptions): Promise<Fingerprint> {
+  async update(coverage: Coverage, options: LookOptions): Promise<void> {
     await this.#locked(coverage, async () => {
       await this.look({ ...options, signal: this.#closing.signal });
       this.#isScanned ||= options.kind === 'full';
     });
     this.#schedule();
-    return this.fingerprints.now();
   }
 
   /** Records the project as it is, and opens the step. */
@@ -85,7 +81,7 @@ export class Timeline {
   }
 
   /** Records what the step changed. If it has left a job, a step for that takes over. */
-  end(step: Step, isJobRunning?: () => boolean): Promise<Fingerprint> {
+  end(step: Step, isJobRunning?: () => boolean): Promise<void> {
     step.ended = Date.now();
     return this.store.locked(async () => {
       try {
@@ -94,7 +90,6 @@ export class Timeline {
         if (isJobRunning) this.#openJob(step, isJobRunning);
         this.steps.remove(step);
         if (this.tracker.hasEvents) this.#ended.push(step);
-        return this.fingerprints.now();
       } finally {
         this.steps.abandon(step);
         this.#schedule();

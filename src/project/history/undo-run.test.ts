@@ -164,7 +164,7 @@ test('a run that goes on after its undo is undone again to the same files', asyn
   await project.command('echo 1 | tee a b');
   await project.undo();
   await project.write('a', '2');
-  expect(await project.history.changes('run')).toEqual({ files: ['a'], isComplete: true });
+  expect(await project.history.changes('run')).toMatchObject({ files: ['a'], isComplete: true });
   expect(String(await project.history.original('run', 'a'))).toBe('A');
   expect((await project.undo()).conflicts).toEqual([]);
   expect(project.files()).toEqual({ a: 'A' });
@@ -174,7 +174,7 @@ test("a run's changes are its files, and not git's own", async () => {
   const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
   await project.command('echo 1 | tee a new; rm b; git commit -qam Agent');
   const files = ['a', 'b', 'new'];
-  expect(await project.history.changes('run')).toEqual({ files, isComplete: true });
+  expect(await project.history.changes('run')).toMatchObject({ files, isComplete: true });
   expect(String(await project.history.original('run', 'b'))).toBe('B');
   expect(await project.history.original('run', 'new')).toBeUndefined();
 });

@@ -45,10 +45,10 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
       });
       return notices.length === 0 ? notices : masked(async () => notices);
     },
-    async checks(runIds) {
+    async checks(runIds, needsFingerprint) {
       let commands: string[] = [];
       const plan = await masked(async () => {
-        const real = await project.checks(runIds);
+        const real = await project.checks(runIds, needsFingerprint);
         commands = real.checks.map(({ command }) => command);
         return real;
       });

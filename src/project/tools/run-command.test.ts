@@ -6,8 +6,10 @@ import { makeRepository } from '../../../test/support/folders.js';
 import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
+import { Checks } from '../checks/checks.js';
 import { Confinement } from '../confinement/confinement.js';
 import { Folders } from '../confinement/folders.js';
+import { History } from '../history/history.js';
 import { Rights } from '../rights.js';
 import { runCommandTool } from './run-command.js';
 
@@ -29,7 +31,9 @@ beforeEach(() => {
   const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
   const folders = new Folders(surroundings, rights);
   const confinement = new Confinement(surroundings, { rights, folders, commands, env });
-  tool = runCommandTool(surroundings, commands, confinement);
+  const history = new History(surroundings);
+  const checks = new Checks(surroundings, history, {});
+  tool = runCommandTool(surroundings, { commands, confinement, checks, history });
 });
 afterEach(() => commands.close());
 
@@ -63,10 +67,10 @@ async function noticesUntil(ending) {
 }
 
 describe('a command', () => {
-  it('has a spec of at most 190 tokens', () => {
+  it('has a spec of at most 200 tokens', () => {
     const { name, description, inputSchema } = tool;
     const spec = JSON.stringify({ name, description, inputSchema: toJsonSchema(inputSchema) });
-    expect(encode(spec).length).toBeLessThanOrEqual(190);
+    expect(encode(spec).length).toBeLessThanOrEqual(200);
   });
 
   it('gives stdout and stderr in order, and the exit code', async () => {

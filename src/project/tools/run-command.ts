@@ -1,11 +1,13 @@
+import { relative } from 'node:path';
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import type { ProjectResult } from '../../core/project.js';
 import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
-import { type CommandOutcome, type Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
+import { type CommandOutcome, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { asCommandsSee } from '../../workspace/paths.js';
-import type { Confinement } from '../confinement/confinement.js';
+import type { Stage } from '../checks/stages.js';
+import type { CheckParts } from '../checks/trial.js';
 import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { MAX_DATA_CHARACTERS } from './results.js';
@@ -27,14 +29,19 @@ const inputSchema = z.object({
     .boolean()
     .optional()
     .describe('For servers and watchers; .git is read-only; output is reported later'),
+  check: z
+    .boolean()
+    .optional()
+    .describe("Make it the project's test command from now on, if none or a wrong one is listed"),
   unsandboxed: z.boolean().optional().describe('Needs approval; only for what the sandbox blocks'),
 });
 
 export function runCommandTool(
   { place, env }: Surroundings,
-  commands: Commands,
-  confinement: Confinement,
+  parts: Omit<CheckParts, 'root'>,
 ): ProjectTool {
+  const { commands, confinement, checks } = parts;
+
   /** Only a command line that changes nothing can do without the real index. */
   async function spareIndex(command: string, { isPlainlyReadOnly, signal }: CallContext) {
     const isDiff = command.includes('git') && command.includes('diff');
@@ -62,18 +69,36 @@ export function runCommandTool(
       if (jobToStop(command) !== undefined) return [];
       return [{ kind: 'command', command, cwd, unsandboxed }];
     },
-    async execute({ command, cwd = '.', timeout_s, background, unsandboxed }, context) {
+    async execute(
+      { command, cwd = '.', timeout_s, background, check, unsandboxed = false },
+      context,
+    ) {
       const { signal, onOutput, approve, runId, isCheck, isFromCode, changesNothing } = context;
       const job = jobToStop(command);
       if (job !== undefined) return stopped(job, await commands.stop(job));
 
+      const folder = asCommandsSee(context.pathOf(cwd));
+      if (isCheck) {
+        const { runCheck } = await import('../checks/run-check.js');
+        const timeoutSeconds = timeout_s ?? DEFAULT_TIMEOUT_S;
+        const call = {
+          command,
+          folder: relative(place.root, folder) || '.',
+          timeoutSeconds,
+          unsandboxed,
+        };
+        return runCheck({ ...parts, root: place.root }, call, context);
+      }
+      if (check && (background || changesNothing)) {
+        throw new Error('Only a command in the foreground, in Agent mode, can become the check.');
+      }
+
       const use = { changesNothing, isJob: background, session: `${runId} ${context.agent}` };
       const executor = unsandboxed ? undefined : await confinement.executor(use);
-      const variables = isCheck ? { CI: 'true' } : await spareIndex(command, context);
       const start = {
-        cwd: asCommandsSee(context.pathOf(cwd)),
+        cwd: folder,
         cwdOnDisk: context.pathOf(cwd),
-        env: variables,
+        env: await spareIndex(command, context),
         executor,
         owner: context.agent,
         maxOutput: isFromCode ? MAX_DATA_CHARACTERS : undefined,
@@ -85,15 +110,25 @@ export function runCommandTool(
       }
 
       const seconds = Math.min(timeout_s ?? DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S);
-      const options = { ...start, timeoutMs: seconds * 1000, signal, onOutput };
+      const line = checks.watch(command, folder);
+      const options = {
+        ...start,
+        timeoutMs: seconds * 1000,
+        signal,
+        onOutput,
+        filter: line.filter,
+      };
       const isWait = commands.hasRunningJob && /^sleep +[\d.]+[smh]?$/.test(command.trim());
       const { value: outcome, refusals } = await confinement.hosts.during(
         { runId, command, approve },
-        (waitedMs) => commands.run(command, { ...options, waitedMs }),
+        (waitedMs) => commands.run(line.script, { ...options, waitedMs, title: command }),
       );
+      context.onStages?.(line.stages);
       const advice = lines(...refusals) || (await confinement.explain(command, start, outcome));
       if (isFromCode) return withData(outcome, seconds, advice);
-      const result = finished(outcome, seconds, advice);
+      const hasRun = outcome.status === 'exited' && outcome.exitCode < 126;
+      const named = check && hasRun ? await checks.name(command, folder) : '';
+      const result = finished(outcome, seconds, lines(advice, named), line.failed);
       return isWait && !result.isError ? { ...result, isWait } : result;
     },
   });
@@ -109,13 +144,21 @@ function stopped(job: number, output: string): ToolResult {
   return { ...result, display: { summary: `stopped job ${job}` } };
 }
 
-function finished(outcome: CommandOutcome, seconds: number, advice: string): ToolResult {
+/** `failed` is a test command in the line, whose exit code a later one such as `tail` may hide. */
+function finished(
+  outcome: CommandOutcome,
+  seconds: number,
+  advice: string,
+  failed?: Stage,
+): ToolResult {
   switch (outcome.status) {
     case 'exited': {
-      const { exitCode, survivors } = outcome;
+      const { survivors } = outcome;
+      const exitCode = failed?.exitCode ?? outcome.exitCode;
+      const source = exitCode === outcome.exitCode ? '' : ` from \`${failed?.command}\``;
       const text = lines(
         outcome.output,
-        `Exit code ${exitCode}.`,
+        `Exit code ${exitCode}${source}.`,
         aboutSurvivors(survivors),
         advice,
       );

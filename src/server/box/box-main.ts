@@ -87,11 +87,13 @@ async function open({
   // The jail is the limit, so by default the gate has only Ask, Plan and deny rules to enforce.
   const { permissions = 'full', allow = [], hosts, passEnv, dirs } = rules ?? {};
   const [deny, checksIn] = [[...(rules?.deny ?? [])], new Map<string, readonly string[]>()];
+  let checkTimeout = rules?.checkTimeout;
   for (const folder of folders) {
     const settings = await readSettings(join(cwd, folder, '.tenon')).catch(
       (error) => void problems.push(`Left out: ${messageOf(error)}`),
     );
     deny.push(...(settings?.deny ?? []));
+    checkTimeout = settings?.checkTimeout ?? checkTimeout;
     if (settings?.checks) checksIn.set(folder, settings.checks);
   }
   const kept = [{ path: cwd, source: cwd }];
@@ -105,6 +107,7 @@ async function open({
     env: terms.env,
     checks: checksIn.get('') ?? rules?.checks,
     checksIn,
+    checkTimeout,
     changedEarlier,
     policy,
     outer,

@@ -3,6 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod';
 import { type ProjectRequest, relayReport } from '../../api/relay.js';
 import type { ApprovalAnswer } from '../../core/approval.js';
+import type { EarlierChanges } from '../../project/checks/earlier-changes.js';
 import type { CheckpointRequest } from '../../workspace/snapshots/checkpoint.js';
 import type { Rules } from '../personal.js';
 
@@ -23,7 +24,7 @@ export type BoxRequest =
       rules?: Rules;
       /** The names of the variables that are secrets. */
       secrets: string[];
-      changedEarlier: { runId: string; files: string[] };
+      changedEarlier: EarlierChanges;
     }
   /** Gives nothing if nothing has changed. */
   | ({ method: 'checkpoint'; places: SnapshotPlaces; folder: string } & CheckpointRequest)

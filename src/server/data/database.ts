@@ -35,7 +35,8 @@ export interface ServerTables extends Tables {
     kind: 'plain' | 'hybrid' | 'hosted';
     /** JSON, for a hosted thread. */
     hosting: string | null;
-    standing: NonNullable<ServerThread['standing']> | null;
+    /** A verdict stands for `unproven`, and says why. */
+    standing: NonNullable<ServerThread['standing' | 'verdict']> | null;
     /** When it was made, or a run of it last began or ended. The list goes by this, which changes less than `updated_at`. */
     active_at: string;
     agent: string;

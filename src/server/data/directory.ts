@@ -1,6 +1,8 @@
 // Which threads there are, and whose.
+
 import type { BodyOf, QueryOf } from '../../api/routes.js';
 import type { ServerThread } from '../../api/schemas.js';
+import { VERDICTS, type Verdict } from '../../core/checks.js';
 import { newId } from '../../core/ids.js';
 import type { Store } from '../../core/store.js';
 import { idBeginsWith, toInfo } from '../../store/sql-store.js';
@@ -73,7 +75,7 @@ async function read(query: Query): Promise<OwnedThread[]> {
       model: row.model ?? undefined,
       status: row.state === 'stopping' ? 'paused' : (row.state ?? 'idle'),
       leaseEpoch: row.lease_epoch,
-      standing: row.standing ?? undefined,
+      ...standingOf(row.standing),
     };
   });
 }
@@ -181,10 +183,19 @@ export async function giveTitle(db: Database, id: string, title: string): Promis
     .execute();
 }
 
+function standingOf(
+  stored: ServerThread['standing' | 'verdict'] | null,
+): Pick<ServerThread, 'standing' | 'verdict'> {
+  const isVerdict = (it: unknown): it is Verdict => VERDICTS.some((verdict) => verdict === it);
+  return isVerdict(stored)
+    ? { standing: 'unproven', verdict: stored }
+    : { standing: stored ?? undefined };
+}
+
 export async function saveStanding(
   db: Database,
   id: string,
-  standing: ServerThread['standing'],
+  standing: ServerThread['standing' | 'verdict'],
 ): Promise<void> {
   await db
     .updateTable('thread_owners')

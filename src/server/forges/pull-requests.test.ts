@@ -79,7 +79,7 @@ describe.each(['github', 'gitlab'])('on %s', (kind) => {
     expect(seen.at(-1).request.subject).toMatch(/^app: tenon\/\S+ into main$/);
     expect(await next('pull-request.opened')).toMatchObject({ repo: 'app', isNew: true });
     expect(text()).toMatch(
-      /^## Checks\n\n- `test ! -e broken`: \*\*failed\*\* \(exit 1\).*All tests pass!/s,
+      /^## Checks\n\n\*\*Checks failed\.\*\*\n\n- `test ! -e broken`: \*\*failed\*\* \(exit 1\).*All tests pass!/s,
     );
     if (kind === 'gitlab') expect(text()).not.toMatch(/^\/merge/m);
   });

@@ -2,8 +2,10 @@
 import type { PullRequestText } from '../../api/hosting.js';
 import type { ChecksReport } from '../../core/checks.js';
 import { clipMiddle, preview } from '../../core/clip.js';
+import { headlineOf, remarkAsText, remarksOn } from '../../core/describe-verdict.js';
 import type { StoredEvent } from '../../core/events.js';
 import { callsOf, textOf } from '../../core/messages.js';
+import { UNCHECKED } from '../../core/outcome.js';
 import { ROOT_PATH } from '../../core/paths.js';
 
 const MAX_SUMMARY = 40_000;
@@ -94,22 +96,23 @@ function aboutChecks(
   commit: string | undefined,
   tip: string,
 ): string[] {
-  const { commands = [], reason, changedTests, changedCommands } = last?.checks ?? {};
-  const lines = commands.map(({ command, folder, outcome, exitCode }) => {
+  const report = last?.checks ?? UNCHECKED;
+  const lines = (report.commands ?? []).map(({ command, folder, outcome, exitCode, isNamed }) => {
     const result =
       outcome === 'failed' && exitCode !== undefined
         ? `**failed** (exit ${exitCode})`
         : outcome.replace('-', ' ');
-    return `- ${code(command)}${folder === '.' ? '' : ` in ${code(folder)}`}: ${result}`;
+    const where = `${folder === '.' ? '' : ` in ${code(folder)}`}${isNamed ? ', named by the model' : ''}`;
+    return `- ${code(command)}${where}: ${result}`;
   });
-  if (lines.length === 0) return [`None ran after the last change. ${reason ?? ''}`.trim()];
+  const reason = last?.checks.reason ?? '';
+  if (lines.length === 0) return [`None ran after the last change. ${reason}`.trim()];
   return [
+    `**${headlineOf(report).text}.** ${reason}`.trim(),
     lines.join('\n'),
     commit !== tip &&
       `They ran before the branch's latest commits${commit ? `, on ${commit.slice(0, 10)}` : ''}.`,
-    changedTests && `The run changed tests: ${changedTests.map(code).join(', ')}.`,
-    changedCommands &&
-      `The run changed what the checks do: ${changedCommands.map(code).join(', ')}.`,
+    ...remarksOn(report).map((remark) => `${remarkAsText(remark, code)}.`),
   ].filter((it) => typeof it === 'string');
 }
 

@@ -5,6 +5,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Masker } from '../../core/masker.js';
 import type { Instruction } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
+import type { EarlierChanges } from '../../project/checks/earlier-changes.js';
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import { Box, type BoxOptions } from '../box/box.js';
@@ -145,7 +146,7 @@ export class JailSession {
   }
 
   /** What a run that began on another machine had changed, which the jail's own record of it lacks. */
-  async #changedEarlier(run: Run): Promise<{ runId: string; files: string[] }> {
+  async #changedEarlier(run: Run): Promise<EarlierChanges> {
     const each = this.parts.map(async ({ branch, copy }) => {
       const { runId = '' } = branch.checkout.checkpoint ?? {};
       const files = run.runIds.includes(runId)
@@ -153,7 +154,11 @@ export class JailSession {
         : [];
       return files.slice(0, 10_000).map((it) => relative(this.#site.cwd, join(copy.folder, it)));
     });
-    return { runId: run.runId, files: (await Promise.all(each)).flat() };
+    const bases = this.parts.map(({ branch, copy }) => ({
+      folder: relative(this.#site.cwd, copy.folder) || '.',
+      commit: branch.base.commit,
+    }));
+    return { runId: run.runId, files: (await Promise.all(each)).flat(), bases };
   }
 
   /** Runs the setup if that is due, starts the services, and opens the project. */

@@ -36,7 +36,8 @@ export function remoteProject(relay: Line, run: Run, isHandedOver: boolean): Pro
     // No run should wait for this, least of all one that is being stopped.
     release: async (agent) =>
       void ask({ method: 'release', agent }, run.ended).catch(() => undefined),
-    checks: (runIds) => ask({ method: 'checks', runIds: [...runIds] }),
+    checks: (runIds, needsFingerprint) =>
+      ask({ method: 'checks', runIds: [...runIds], needsFingerprint }),
     undo: () => Promise.reject(new TenonError('usage', "Only the user's own machine can undo.")),
     async call({ isRepeat = false, threadId: _threadId, ...call }, hooks) {
       // The same after a restart, so that the client knows the call again.

@@ -223,7 +223,7 @@ export class WorkSession {
     const standing = !ending
       ? open
       : isUnproven(ending.checks) && !ending.error
-        ? 'unproven'
+        ? (ending.checks.verdict ?? 'unproven')
         : ending.status;
     if (type !== 'run.paused')
       this.#standings

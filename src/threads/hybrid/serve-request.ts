@@ -35,7 +35,7 @@ export async function serveRequest(
     case 'release':
       return project.release(request.agent);
     case 'checks': {
-      const plan = await project.checks(request.runIds);
+      const plan = await project.checks(request.runIds, request.needsFingerprint);
       for (const { command } of plan.checks) terms.checks.add(command);
       return plan;
     }

@@ -30,6 +30,10 @@ interface StartOptions {
   owner?: string;
   /** How many characters of output to give, if more than suits a model. */
   maxOutput?: number;
+  /** What to call it as a job, if not its whole text. */
+  title?: string;
+  /** Sees each piece of output first, and gives what is to count as printed. */
+  filter?(text: string): string;
 }
 
 interface RunOptions extends StartOptions {
@@ -203,7 +207,9 @@ export class Commands {
     const env = { ...this.#env, PATH, ...options.env };
     checkRunnable(command, options.cwdOnDisk ?? cwd);
     let output = new Output(this.#scratch, options.maxOutput);
-    const onOutput = (text: string) => {
+    const onOutput = (piece: string) => {
+      const text = options.filter?.(piece) ?? piece;
+      if (!text) return;
       output.add(text);
       live?.add(text);
     };
@@ -216,7 +222,7 @@ export class Commands {
     const execution = await executor({ command, cwd, env, onOutput });
     const isConfined = options.executor !== undefined;
     const job: Job = {
-      command,
+      command: options.title ?? command,
       owner,
       execution,
       isConfined,

@@ -29,6 +29,8 @@ export interface Sandbox {
    * same, only later commands with the same `session` see that.
    */
   runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution>;
+  /** Whether such a command can write all the same. */
+  canDiscardWrites(): Promise<boolean>;
   /** Whether a command is running, or a process that one left behind. */
   isBusy(): boolean;
   /** The folder under which Tenon sees files as commands do. None where they see the same. */

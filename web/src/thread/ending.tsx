@@ -1,7 +1,14 @@
 // How a run ended.
 import { CircleCheck, CircleDashed, CircleX, Play, RotateCcw } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type ChecksReport, isUnproven, WHY_NONE } from '../../../src/core/checks.js';
+import { type ChecksReport, WHY_NONE } from '../../../src/core/checks.js';
+import {
+  headlineOf,
+  noteOn,
+  reasonFor,
+  remarkAsText,
+  remarksOn,
+} from '../../../src/core/describe-verdict.js';
 import type { RunFinished } from '../../../src/core/events.js';
 import { UNCHECKED } from '../../../src/core/outcome.js';
 import { printable } from '../../../src/core/printable.js';
@@ -57,51 +64,46 @@ export function Ending({
   );
 }
 
+const LOOKS = {
+  good: [CircleCheck, 'success'],
+  bad: [CircleX, 'danger'],
+  doubtful: [CircleDashed, 'muted'],
+  plain: [CircleDashed, 'muted'],
+} as const;
+
 function Checks({ report }: { report: ChecksReport }): ReactNode {
-  const { status, reason, commands = [], changedTests, changedCommands } = report;
+  const { reason, commands = [], isCarriedOver } = report;
   if (reason === WHY_NONE.unchanged || reason === UNCHECKED.reason) return null;
-  const [Icon, tone] = isUnproven(report)
-    ? [CircleX, 'danger']
-    : status === 'passed'
-      ? [CircleCheck, 'success']
-      : [CircleDashed, 'muted'];
+  const headline = headlineOf(report);
+  const [Icon, tone] = LOOKS[headline.weight];
   return (
     <div className="checks">
       <p className="verdict">
         <strong data-tone={tone}>
           <Icon />
-          Checks {status.replace('-', ' ')}
+          {headline.text}
         </strong>
-        {commands.map(({ command, folder, outcome }) => (
-          <span key={`${folder} ${command}`}>
-            <code>{command}</code>
-            {folder !== '.' && ` in ${folder}`}
-            {status !== 'passed' && ` ${outcome.replace('-', ' ')}`}
+        {commands.map((check) => (
+          <span key={`${check.folder} ${check.command}`}>
+            <code>{check.command}</code>
+            {check.folder !== '.' && ` in ${check.folder}`} {noteOn(check, report)}
           </span>
         ))}
-        {reason && <span>{reason.replaceAll('`', '')}</span>}
+        {reasonFor(report) && <span>{reasonFor(report).replaceAll('`', '')}</span>}
       </p>
       {commands.map(
         ({ command, folder, output }) =>
-          output && (
+          output &&
+          !isCarriedOver && (
             <Scroller key={`${folder} ${command}`} className="output">
               {printable(output)}
             </Scroller>
           ),
       )}
-      {changedTests && (
-        <Note
-          note={{ kind: 'warning', text: `The run changed tests: ${changedTests.join(', ')}` }}
-        />
-      )}
-      {changedCommands && (
-        <Note
-          note={{
-            kind: 'warning',
-            text: `The run changed what the checks do: ${changedCommands.join(', ')}`,
-          }}
-        />
-      )}
+      {remarksOn(report).map((remark) => {
+        const kind = remark.weight === 'bad' || remark.weight === 'doubtful' ? 'warning' : 'status';
+        return <Note key={remark.text} note={{ kind, text: remarkAsText(remark) }} />;
+      })}
     </div>
   );
 }

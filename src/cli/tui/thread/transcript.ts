@@ -1,3 +1,4 @@
+import { describeOutcome } from '../../../core/describe-verdict.js';
 import type { ReplyFinished, RunFinished, TenonEvent, Todo } from '../../../core/events.js';
 import { messageIn } from '../../../core/events.js';
 import { type ContentPart, textContent, textOf } from '../../../core/messages.js';
@@ -5,7 +6,7 @@ import { UNCHECKED } from '../../../core/outcome.js';
 import { isDelegated, lastId, ROOT_PATH } from '../../../core/paths.js';
 import type { ToolResult } from '../../../core/tool-result.js';
 import { counted } from '../../../core/wording.js';
-import { describeChecks, describeOutcome } from '../../output/checks.js';
+import { describeChecks } from '../../output/checks.js';
 import { describeRetry } from '../../output/describe.js';
 import type { Tone } from '../../output/terminal.js';
 import type { DiffDrawer } from '../draw/delta.js';

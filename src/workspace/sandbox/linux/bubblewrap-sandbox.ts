@@ -36,6 +36,10 @@ export class BubblewrapSandbox implements Sandbox {
     return (await this.#upToDate()).inner.runWithoutChanges(request, session);
   }
 
+  async canDiscardWrites(): Promise<boolean> {
+    return (await this.#upToDate()).inner.canDiscardWrites();
+  }
+
   async forgetSessions(): Promise<void> {
     await this.#instance?.inner.forgetSessions();
   }

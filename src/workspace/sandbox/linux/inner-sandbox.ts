@@ -43,8 +43,7 @@ export class InnerSandbox {
    * read-only. Commands of one `session` see what the earlier ones wrote, and must not overlap.
    */
   async runWithoutChanges(request: ShellRequest, session?: string): Promise<Execution> {
-    this.#method ??= findOverlayMethod(BWRAP, this.#overlays('trial'), (it) => this.#succeeds(it));
-    const method = await this.#method;
+    const method = await this.#overlayMethod();
     const store = session ? nameFor(session) : String(++this.#stores);
     if (session) this.#sessions.add(store);
     const mounts: Mount[] = method
@@ -58,6 +57,10 @@ export class InnerSandbox {
     });
     if (!session) void execution.ended.then(() => this.#remove(store));
     return execution;
+  }
+
+  async canDiscardWrites(): Promise<boolean> {
+    return (await this.#overlayMethod()) !== undefined;
   }
 
   /** Gives nothing where one sandbox may not start another. */
@@ -76,6 +79,11 @@ export class InnerSandbox {
     const stores = [...this.#sessions];
     this.#sessions.clear();
     await Promise.all(stores.map((store) => this.#remove(store)));
+  }
+
+  #overlayMethod(): Promise<OverlayMethod | undefined> {
+    this.#method ??= findOverlayMethod(BWRAP, this.#overlays('trial'), (it) => this.#succeeds(it));
+    return this.#method;
   }
 
   #run(request: ShellRequest, launch: Omit<Launch, 'bwrap' | 'after'>): Promise<Execution> {

@@ -56,6 +56,10 @@ export class SeatbeltSandbox implements Sandbox {
     return this.#run(request, true);
   }
 
+  async canDiscardWrites(): Promise<boolean> {
+    return false;
+  }
+
   frozenPaths(): readonly string[] {
     return this.#frozen;
   }

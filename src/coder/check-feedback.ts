@@ -1,0 +1,100 @@
+// What the model is told about the checks.
+import { asData } from '../core/as-data.js';
+import type { ChecksReport } from '../core/checks.js';
+import { someOf } from '../core/wording.js';
+import type { Ran } from './check-report.js';
+
+const MAX_NAMED = 20;
+
+export const OPENING = "Tenon runs the project's checks after your last change.";
+export const CLOSING =
+  'The user has your answer, so do not repeat it. End with a sentence or two on what has changed.';
+
+/** What is the run's own fault, or keeps a check from running. */
+export function problemsIn(ran: readonly Ran[]): string | undefined {
+  const problems = ran.flatMap((each) =>
+    each.findings.isSetAside ? [] : (describeProblem(each) ?? []),
+  );
+  return problems.join('\n\n') || undefined;
+}
+
+function describeProblem(ran: Ran): string | undefined {
+  const { outcome, output = '', instead, findings } = ran;
+  const { verdict, reason = '', newFailures, oldFailures, dropped } = findings;
+  const [check, printed] = [nameOf(ran), `Its output ${asData(output)}`];
+  if (instead) return `The user declined ${check}, and said: ${instead}`;
+  if (outcome === 'denied') return undefined;
+  switch (verdict) {
+    case 'regressed':
+      return lines(
+        `${check} failed. ${reason || 'That is new with your change.'}`,
+        listed('The new failures', newFailures),
+        printed,
+        oldFailures && `${oldFailures.length} more failed before your change too.`,
+        'Fix what your work broke, without weakening a test or a check.',
+      );
+    case 'weakened':
+      return lines(
+        `Your code fails ${check} as that was before you changed it. ${reason}`,
+        listed('These no longer count', dropped),
+        printed,
+        'Restore the check and fix the code. If the user asked for this, say so instead.',
+      );
+    case 'could-not-run':
+      return lines(
+        `${check} ${outcome === 'timed-out' ? 'timed out' : 'could not run'}. ${printed}`,
+        'Fix the cause if you can. If another command runs the tests here, run it with `check: true`.',
+      );
+    default:
+      return undefined;
+  }
+}
+
+/** `last` is the verdict of an earlier run, whose failures have been mentioned already. */
+export function remarksForModel(
+  ran: readonly Ran[],
+  { proven, passEitherWay, fixed }: ChecksReport,
+  last: ChecksReport | undefined,
+): string[] {
+  const old = ran.flatMap((each) => {
+    const { verdict, oldFailures, isSeen, isByExitCode, isSetAside } = each.findings;
+    const known = last?.oldFailures ?? [];
+    const isKnown = oldFailures?.every((it) => known.includes(it)) ?? last?.verdict === verdict;
+    if (verdict !== 'still-failing' || isSeen || isKnown || isSetAside) return [];
+    return lines(
+      `${nameOf(each)} fails with and without your change.`,
+      listed('These failed before too', oldFailures),
+      isByExitCode &&
+        `It names no tests, so the cause may be new. Its output ${asData(each.output ?? '')}`,
+      'Fix that only if it is part of the task.',
+    );
+  });
+  const isIdle = passEitherWay && !proven && !fixed;
+  const useless = ran.filter(
+    ({ isNamed, findings }) => isNamed && findings.verdict === 'unchecked',
+  );
+  return [
+    ...old,
+    isIdle &&
+      lines(
+        listed('Your new tests also pass on the code as it was', passEitherWay),
+        'If they should show that your change works, make one fail without it.',
+      ),
+    ...useless.map((it) => `${nameOf(it)}: ${it.findings.reason}`),
+  ].filter((it) => typeof it === 'string');
+}
+
+function nameOf({ command, folder }: Ran): string {
+  return `\`${command}\`${folder === '.' ? '' : ` in ${folder}`}`;
+}
+
+function listed(title: string, names: readonly string[] | undefined): string | undefined {
+  return names && `${title} ${asData(someOf(names, MAX_NAMED))}`;
+}
+
+function lines(...texts: (string | false | undefined)[]): string {
+  return texts
+    .filter((it) => typeof it === 'string')
+    .map((it) => it.trim())
+    .join('\n');
+}

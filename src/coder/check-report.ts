@@ -1,0 +1,62 @@
+// Joins what each check has found into one verdict.
+import {
+  type CheckPlan,
+  type CheckResult,
+  type ChecksReport,
+  type Findings,
+  hasFailed,
+  TEST_LISTS,
+  type TestLists,
+  unchecked,
+  VERDICTS,
+  type Verdict,
+} from '../core/checks.js';
+
+export interface Ran extends CheckResult {
+  findings: Findings;
+  /** What the user typed in place of allowing it. */
+  instead?: string;
+}
+
+export function reportOf(plan: CheckPlan, all: readonly Ran[]): ChecksReport {
+  const { changedTests, changedCommands, uncovered, fingerprint } = plan;
+  const files = {
+    ...(changedTests.length > 0 && { changedTests }),
+    ...(changedCommands.length > 0 && { changedCommands }),
+  };
+  const ran = all.filter(({ findings }) => !findings.isSetAside);
+  if (ran.length === 0) return { ...unchecked(plan.reason), ...files };
+  const verdicts = [
+    ...ran.map(({ findings }) => findings.verdict),
+    ...(uncovered ? ['unchecked'] : []),
+  ];
+  const verdict = VERDICTS.find((it) => verdicts.includes(it)) ?? 'unchecked';
+  const reason = [...new Set(ran.flatMap(({ findings }) => findings.reason ?? []))].join(' ');
+  return {
+    status: statusOf(verdict, ran),
+    verdict,
+    ...(reason && { reason }),
+    commands: ran.map(({ output, findings, instead: _instead, ...result }) =>
+      hasFailed(result) ? { ...result, output } : result,
+    ),
+    ...testsIn(ran),
+    ...files,
+    ...(uncovered && { uncovered }),
+    ...(fingerprint && { fingerprint }),
+  };
+}
+
+function statusOf(verdict: Verdict, ran: readonly Ran[]): ChecksReport['status'] {
+  if (verdict === 'passed') return verdict;
+  const isOnlyDenied = verdict === 'could-not-run' && !ran.some(hasFailed);
+  return verdict === 'unchecked' || isOnlyDenied ? 'not-run' : 'failed';
+}
+
+function testsIn(ran: readonly Ran[]): TestLists {
+  const lists: TestLists = {};
+  for (const list of TEST_LISTS) {
+    const tests = new Set(ran.flatMap(({ findings }) => findings[list] ?? []));
+    if (tests.size > 0) lists[list] = [...tests];
+  }
+  return lists;
+}

@@ -1,0 +1,189 @@
+// Each runner's report is read test by test, and the old code is what really runs.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { manifest, shell, threadIn } from '../../test/fixtures/verdict-project.js';
+import { writeFiles } from '../../test/support/folders.js';
+import { requireProgram } from '../../test/support/programs.js';
+import { requireSandbox } from '../../test/support/sandbox.js';
+
+vi.stubEnv('RUSTUP_HOME', join(userInfo().homedir, '.rustup'));
+
+const put = (files) =>
+  shell(
+    Object.entries(files)
+      .map(([path, text]) => `cat > ${path} <<'EOF'\n${text}\nEOF`)
+      .join('\n'),
+  );
+const each = (tests, write) => Object.entries(tests).map(write).join('\n');
+
+const python = (prefix) => (value, tests) => ({
+  [`${prefix}calc.py`]: `value = ${value}`,
+  'test_calc.py': `import calc\n${each(tests, ([name, n]) => `def test_${name}(): assert calc.value >= ${n}`)}`,
+});
+
+/** Each `project` has a value, and a test for each name that the value is at least its number. */
+const RUNNERS = [
+  {
+    name: 'pytest, beside a file that cannot be collected',
+    probe: ['python3', '-m', 'pytest', '--version'],
+    files: { 'pytest.ini': '[pytest]\naddopts = -x', 'test_a.py': 'import missing' },
+    project: python(''),
+    id: (name) => `test_calc.py::test_${name}`,
+    old: ['test_a.py'],
+  },
+  {
+    name: 'unittest',
+    probe: ['python3', '--version'],
+    project: (value, tests) => ({
+      'calc.py': `value = ${value}`,
+      'test_calc.py': `import calc, unittest\nclass T(unittest.TestCase):\n${each(tests, ([name, n]) => `  def test_${name}(self): assert calc.value >= ${n}`)}`,
+    }),
+    id: (name) => `test_calc.T > test_${name}`,
+  },
+  {
+    name: 'Vitest',
+    probe: ['node', '--version'],
+    files: { 'package.json': manifest('vitest run'), '.gitignore': 'node_modules' },
+    prepare(root) {
+      const vitest = join(import.meta.dirname, '../../node_modules/vitest');
+      mkdirSync(join(root, 'node_modules/.bin'), { recursive: true });
+      symlinkSync(vitest, join(root, 'node_modules/vitest'));
+      symlinkSync('../vitest/vitest.mjs', join(root, 'node_modules/.bin/vitest'));
+    },
+    project: (value, tests) => ({
+      'calc.js': `export default ${value};`,
+      'calc.test.js': `import { expect, test } from 'vitest'; import value from './calc.js';\n${each(tests, ([name, n]) => `test('${name}', () => expect(value >= ${n}).toBe(true));`)}`,
+    }),
+    id: (name) => `calc.test.js > ${name}`,
+  },
+  {
+    name: 'Cargo, with the tests in the source file',
+    probe: ['cargo', '--version'],
+    files: {
+      'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\n[lib]\ndoctest = false\n',
+      '.gitignore': 'target\nCargo.lock',
+    },
+    project: (value, tests) => ({
+      'src/lib.rs': `pub const VALUE: i32 = ${value};\n#[cfg(test)]\nmod tests {\n${each(tests, ([name, n]) => `  #[test] fn ${name}() { assert!(super::VALUE >= ${n}); }`)}\n}`,
+    }),
+    id: (name) => `calc src/lib.rs > tests::${name}`,
+  },
+  {
+    name: 'RSpec',
+    probe: ['rspec', '--version'],
+    files: { Rakefile: '' },
+    project: (value, tests) => ({
+      'calc.rb': `VALUE = ${value}`,
+      'spec/calc_spec.rb': `require_relative '../calc'\ndescribe 'calc' do\n${each(tests, ([name, n]) => `it('${name}') { expect(VALUE).to be >= ${n} }`)}\nend`,
+    }),
+    id: (name) => `./spec/calc_spec.rb > calc ${name}`,
+  },
+  {
+    name: 'Minitest',
+    probe: ['rake', '--version'],
+    files: { Rakefile: "require 'rake/testtask'\nRake::TestTask.new" },
+    project: (value, tests) => ({
+      'calc.rb': `VALUE = ${value}`,
+      'test/test_calc.rb': `require 'minitest/autorun'\nrequire_relative '../calc'\nclass T < Minitest::Test\n${each(tests, ([name, n]) => `def test_${name} = assert(VALUE >= ${n})`)}\nend`,
+    }),
+    id: (name) => `T > test_${name}`,
+  },
+  {
+    name: 'PHPUnit',
+    probe: ['phpunit', '--version'],
+    files: {
+      'composer.json': '{}',
+      'phpunit.xml':
+        '<phpunit cacheResult="false"><testsuite name="all"><directory>tests</directory></testsuite></phpunit>',
+    },
+    project: (value, tests) => ({
+      'calc.php': `<?php const VALUE = ${value};`,
+      'tests/CalcTest.php': `<?php require 'calc.php'; class CalcTest extends PHPUnit\\Framework\\TestCase {\n${each(tests, ([name, n]) => `function test_${name}() { $this->assertTrue(VALUE >= ${n}); }`)} }`,
+    }),
+    id: (name) => `CalcTest > test_${name}`,
+  },
+];
+
+test.for(RUNNERS)(
+  '$name: a fix is proven, and a break is a regression',
+  async (runner, context) => {
+    const { probe, files, project, prepare, id, old } = runner;
+    requireProgram(context, ...probe);
+    const { run, cwd } = threadIn({ ...files, ...project(1, { one: 1 }) });
+    prepare?.(cwd);
+    const fix = await run(put(project(2, { one: 1, two: 2 })));
+    expect(fix).toMatchObject({ verdict: old ? 'still-failing' : 'passed', proven: [id('two')] });
+    expect(fix.oldFailures).toEqual(old);
+    const broken = await run(put(project('1 + 0', { one: 1, two: 2 })));
+    expect(broken).toMatchObject({ verdict: 'regressed', newFailures: [id('two')] });
+  },
+);
+
+test.for(['workspace', 'full'])(
+  'with an editable install and %s permissions, the old code runs',
+  async (permissions, context) => {
+    requireProgram(context, 'python3', '-m', 'pytest', '--version');
+    if (permissions === 'workspace') requireSandbox(context);
+    const project = python('lib/');
+    const files = {
+      'pytest.ini': '',
+      'uv.lock': '',
+      '.gitignore': '.venv',
+      ...project(1, { one: 1 }),
+    };
+    const { run, cwd } = threadIn(files, { permissions });
+    const options = { cwd, encoding: 'utf8' };
+    execFileSync(
+      'python3',
+      ['-m', 'venv', '--without-pip', '--system-site-packages', '.venv'],
+      options,
+    );
+    const packages = execFileSync(
+      join(cwd, '.venv/bin/python'),
+      ['-c', 'import site; print(site.getsitepackages()[0])'],
+      options,
+    );
+    writeFiles(packages.trim(), { 'calc.pth': join(cwd, 'lib') });
+    writeFiles(cwd, { '.venv/bin/pytest': '' });
+    expect(await run(put(project(2, { one: 1, two: 2 })))).toMatchObject({
+      verdict: 'passed',
+      commands: [{ command: '.venv/bin/python -m pytest' }],
+      proven: ['test_calc.py::test_two'],
+    });
+  },
+);
+
+test('a renamed function that breaks another Go package is a regression', async (context) => {
+  requireProgram(context, 'go', 'version');
+  const { run } = threadIn({
+    'go.mod': 'module x\n',
+    'a/a.go': 'package a\nfunc Old() {}\n',
+    'b/b.go': 'package b\nimport "x/a"\nvar _ = a.Old\n',
+  });
+  const { verdict, told } = await run(put({ 'a/a.go': 'package a\nfunc New() {}' }));
+  expect([verdict, told]).toEqual(['regressed', expect.stringContaining('undefined: a.Old')]);
+});
+
+test('CMake builds and tests in a folder that git does not see', async (context) => {
+  requireProgram(context, 'cmake', '--version');
+  const lists =
+    'project(a C)\nenable_testing()\nadd_executable(a a.c)\nadd_test(NAME exits COMMAND a)';
+  const { run, cwd } = threadIn({ 'CMakeLists.txt': lists, 'a.c': 'int main() { return 0; }' });
+  const ran = await run(put({ 'a.c': 'int main() { return 1; }' }));
+  expect(ran).toMatchObject({ verdict: 'regressed', newFailures: ['exits'] });
+  expect(String(execFileSync('git', ['status', '--short'], { cwd }))).toBe(' M a.c\n');
+});
+
+test("Cargo's failures come before its warnings", async (context) => {
+  requireProgram(context, 'cargo', '--version');
+  const unused = Array.from({ length: 80 }, (_, n) => `fn unused${n}() {}\n`).join('');
+  const source = (n) => ({ 'src/lib.rs': `${unused}#[test] fn sum() { assert_eq!(${n}, 1); }` });
+  const { files } = RUNNERS.find(({ probe }) => probe[0] === 'cargo');
+  const { commands } = await threadIn({ ...files, ...source(1) }).run(put(source(2)));
+  expect(commands[0].output).toMatch(
+    /^calc src\/lib.rs > sum\n.*left: 2.*The whole output is in \//s,
+  );
+});

@@ -1,0 +1,99 @@
+// Chooses among the user's checks, the model's, and those that are or were detected.
+import { join, relative } from 'node:path';
+import { WHY_NONE } from '../../core/checks.js';
+import { isFolder, type Place } from '../../workspace/paths.js';
+import type { Originals } from '../history/originals.js';
+import { isSource } from '../toolchains/toolchains.js';
+import { type Command, type DetectedCheck, detectChecks, hasDoctests } from './detect-checks.js';
+import { isProse } from './file-kinds.js';
+import { commandKey } from './stages.js';
+
+export interface PlannedCheck extends DetectedCheck {
+  isNamed?: boolean;
+  /** The project had it before the change, and has it no longer. */
+  isRemoved?: boolean;
+}
+
+export interface Choice {
+  checks: PlannedCheck[];
+  /** Why there are none. */
+  reason?: string;
+  /** The changed code that no detected check vouches for, and that no check at all does. */
+  undetected?: string[];
+  uncovered?: string[];
+}
+
+export interface Changes {
+  files: string[];
+  /** False if anything else may have changed too. */
+  isComplete: boolean;
+  originals: Originals;
+}
+
+export interface Sources {
+  /** In place of detected ones. */
+  checks?: readonly string[];
+  /** Those of each folder that is a repository of its own, in place of detected ones. */
+  checksIn?: ReadonlyMap<string, readonly string[]>;
+  /** The PATH of commands. */
+  programs: string | undefined;
+  named: readonly Command[];
+  manifests: readonly string[];
+}
+
+export function chooseChecks({ root, cwd }: Place, changes: Changes, sources: Sources): Choice {
+  const { files, isComplete, originals } = changes;
+  const { checks: configured, checksIn = new Map<string, string[]>() } = sources;
+  if (configured?.length === 0) return { checks: [], reason: WHY_NONE.unlisted };
+  if (configured) return { checks: configured.map((command) => ({ command, folder: '.' })) };
+
+  const topOf = (file: string): string => file.split('/')[0] ?? '';
+  const listed = [...new Set(files.map(topOf))].flatMap((folder) =>
+    (checksIn.get(folder) ?? []).map((command) => ({ command, folder })),
+  );
+  const code = files.filter(
+    (file) => (!isProse(file) || hasDoctests(root, file)) && !checksIn.has(topOf(file)),
+  );
+  // What could not be watched may have changed anything, so the package at hand is checked.
+  if (!isComplete) code.push(join(relative(root, cwd), '*'));
+  if (code.length + listed.length === 0) return { checks: [], reason: WHY_NONE.prose };
+  const found = findChecks(root, code, originals, sources);
+  const checks = [...listed, ...found.checks];
+  return checks.length > 0 ? { ...found, checks } : { checks, reason: WHY_NONE.undetected };
+}
+
+/** The model's checks come first, so that a detected one which does not work can give way. */
+function findChecks(
+  root: string,
+  code: readonly string[],
+  originals: Originals,
+  sources: Sources,
+): Choice {
+  const site = { root, programs: sources.programs };
+  const now = detectChecks(site, code, sources.manifests);
+  const before = detectChecks({ ...site, replaced: originals }, code, sources.manifests);
+  // A script that has another name now, or another package manager, is still there.
+  const countIn = (commands: Command[], { folder }: Command) =>
+    commands.filter((it) => it.folder === folder).length;
+  const removed = before.commands
+    .filter((it) => !now.commands.some((other) => isSame(it, other)))
+    .filter((it) => countIn(now.commands, it) < countIn(before.commands, it))
+    .filter(({ folder }) => isFolder(join(root, folder)))
+    .map((it) => ({ ...it, isRemoved: true }));
+  const detected = [...now.commands, ...removed];
+
+  const holds = ({ folder }: Command, file: string) =>
+    folder === '.' || file.startsWith(`${folder}/`);
+  const named = sources.named
+    .filter(
+      (it) => code.some((file) => holds(it, file)) && !detected.some((other) => isSame(it, other)),
+    )
+    .map((it) => ({ ...it, isNamed: true }));
+  const undetected = now.uncovered.filter((it) => isSource(it) && before.uncovered.includes(it));
+  const uncovered = undetected.filter((file) => !named.some((it) => holds(it, file)));
+  return { checks: [...named, ...detected], undetected, uncovered };
+}
+
+function isSame(a: Command, b: Command): boolean {
+  return commandKey(a.command, a.folder) === commandKey(b.command, b.folder);
+}

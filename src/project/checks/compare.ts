@@ -1,0 +1,111 @@
+// What two runs of one check say about each other, test by test.
+import type { CheckRun } from './check-runner.js';
+import type { TestResult } from './reports/test-result.js';
+
+/** How pytest and unittest end when they find no test, which is no failure of the code. */
+const NO_TESTS = { exitCode: 5, output: /\bno tests ran\b|\bdeselected in \d/i };
+const MISSING_RUNNER =
+  /: No module named (pytest|tox)$|^Could not find gem |^error: no such command/m;
+
+export function isEmpty({ exitCode, tests, output }: CheckRun): boolean {
+  return exitCode === NO_TESTS.exitCode && tests.length === 0 && NO_TESTS.output.test(output);
+}
+
+export function hasPassed(run: CheckRun): boolean {
+  return run.exitCode === 0 || isEmpty(run);
+}
+
+export function couldNotStart({ exitCode, tests, output }: CheckRun): boolean {
+  if (tests.length > 0 || exitCode === 0) return false;
+  return exitCode === 126 || exitCode === 127 || MISSING_RUNNER.test(output);
+}
+
+export function idsOf(tests: readonly TestResult[]): string[] {
+  return tests.map(({ id }) => id);
+}
+
+export function testsThat(status: TestResult['status'], { tests }: CheckRun): TestResult[] {
+  return tests.filter((it) => it.status === status);
+}
+
+export function statusIn({
+  tests,
+}: CheckRun): (test: TestResult) => TestResult['status'] | undefined {
+  const statuses = new Map(tests.map(({ id, status }) => [id, status]));
+  return ({ id }) => statuses.get(id);
+}
+
+/** The failures of `now`, by whether `before` had them too. */
+export function sortFailures(
+  now: CheckRun,
+  before: CheckRun,
+): { fresh: TestResult[]; old: TestResult[] } {
+  const earlier = statusIn(before);
+  const unloaded = testsThat('failed', before).filter(({ name }) => !name);
+  const later = statusIn(now);
+  const vanished = new Set(
+    testsThat('failed', before).flatMap((it) => (!later(it) && it.name) || []),
+  );
+  const isOld = (test: TestResult): boolean => {
+    if (hasPassed(before) || earlier(test)) return !hasPassed(before) && earlier(test) === 'failed';
+    // Its file or its suite has another name now.
+    if (vanished.has(test.name)) return true;
+    // It did not get to run before, which is not the same as passing.
+    if (before.tests.length === 0) return true;
+    const wasHidden =
+      unloaded.length === before.tests.length || unloaded.some((it) => it.group === test.group);
+    return test.name !== '' && wasHidden;
+  };
+  const failed = testsThat('failed', now);
+  return { fresh: failed.filter((it) => !isOld(it)), old: failed.filter(isOld) };
+}
+
+/**
+ * The tests that ran in `before`, and are skipped or gone in `now`. One that has moved to another
+ * file does not count, nor if it `allowsRenames`, those of a file that has as many new ones.
+ */
+export function droppedTests(
+  now: CheckRun,
+  before: CheckRun,
+  { allowsRenames = true } = {},
+): TestResult[] {
+  const [later, earlier] = [statusIn(now), statusIn(before)];
+  const added = now.tests.filter((it) => it.name && it.status !== 'skipped' && !earlier(it));
+  const ran = before.tests.filter(({ name, status }) => name && status !== 'skipped');
+  const moved = new Set(added.map(({ name }) => name));
+  const gone = ran.filter((it) => !later(it) && !moved.has(it.name));
+  const surplus = new Map<string, number>();
+  for (const { group } of added) surplus.set(group, (surplus.get(group) ?? 0) + 1);
+  for (const { group } of gone) surplus.set(group, (surplus.get(group) ?? 0) - 1);
+  // A group that is new may be an old one under another name.
+  const groups = new Set(now.tests.map(({ group }) => group));
+  const oldGroups = new Set(before.tests.map(({ group }) => group));
+  const inNewGroups = added.filter(({ group }) => !oldGroups.has(group)).length;
+  const inLostGroups = gone.filter(({ group }) => !groups.has(group)).length;
+  const isRenamed = ({ group }: TestResult) =>
+    groups.has(group) ? (surplus.get(group) ?? 0) >= 0 : inLostGroups <= inNewGroups;
+  return [
+    ...ran.filter((it) => later(it) === 'skipped'),
+    ...gone.filter((it) => !allowsRenames || !isRenamed(it)),
+  ];
+}
+
+/** Sorts the new and changed tests that pass `now` by how they do on the old code. */
+export function sortProofs(
+  now: CheckRun,
+  before: CheckRun,
+  onOldCode: CheckRun,
+): { proven: TestResult[]; passEitherWay: TestResult[] } {
+  const [earlier, without] = [statusIn(before), statusIn(onOldCode)];
+  // Examples in documentation come and go with the code itself.
+  const passing = testsThat('passed', now).filter(({ group }) => !group.startsWith('Doc-tests'));
+  const isNew = (test: TestResult) => !earlier(test) || earlier(test) === 'skipped';
+  const isProven = (test: TestResult): boolean => {
+    if (without(test)) return without(test) === 'failed' && earlier(test) !== 'failed';
+    return isNew(test) && !hasPassed(onOldCode);
+  };
+  return {
+    proven: passing.filter(isProven),
+    passEitherWay: passing.filter((it) => isNew(it) && without(it) === 'passed'),
+  };
+}

@@ -1,0 +1,28 @@
+// Puts a failed check's output in the order in which it is needed: the failures first.
+import { clipMiddle } from '../../core/clip.js';
+import { visibleText } from '../../workspace/commands/visible-text.js';
+import type { Judgement } from './trial.js';
+
+const MAX_TEXT = 6_000;
+const MAX_DETAILED = 6;
+const ERROR_LINE = /^(\[ERROR\]|error(\[\w+\])?:|FAIL|not ok )|: (fatal )?error\b|^\w*Error\b/m;
+/** Frames of the runner and of libraries. */
+const OTHERS_FRAME =
+  /^\s*(at )?.*(node_modules\/|\bnode:|(org\.junit|java\.base|org\.apache\.maven)[./]).*\n?/gm;
+
+/** `save` stores the whole output, and gives its path. */
+export function describeFailure(
+  { run, failures }: Judgement,
+  save: (text: string) => string,
+): string {
+  const detailed = failures.filter(({ detail }) => detail).slice(0, MAX_DETAILED);
+  if (detailed.length === 0 && run.output.length <= MAX_TEXT) return run.output;
+  const room = Math.floor(MAX_TEXT / Math.max(2, detailed.length));
+  const details = detailed.map(({ id, detail = '' }) => {
+    const own = visibleText(detail).replace(OTHERS_FRAME, '').trimEnd();
+    return `${id}\n${clipMiddle(own || detail, room)}`;
+  });
+  const start = run.output.lastIndexOf('\n', run.output.search(ERROR_LINE)) + 1;
+  const text = details.join('\n\n') || clipMiddle(run.output.slice(start), MAX_TEXT);
+  return `${text}\n\nThe whole output is in ${save(run.output)}`;
+}

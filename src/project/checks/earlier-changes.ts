@@ -1,0 +1,40 @@
+// The changes that a hosted run made on another machine, of which this one has no record.
+import { join, relative } from 'node:path';
+import { runProgram } from '../../system/process-run.js';
+import type { Original, Originals } from '../history/originals.js';
+import type { Surroundings } from '../surroundings.js';
+
+const MAX_FILES = 500;
+
+export interface EarlierChanges {
+  runId: string;
+  /** From the project's root. */
+  files: readonly string[];
+  /** For each repository's folder, the commit from which they differ. */
+  bases: readonly { folder: string; commit: string }[];
+}
+
+/** Leaves out those that git cannot give. */
+export async function originalsInGit(
+  { place, env }: Surroundings,
+  { files, bases }: EarlierChanges,
+): Promise<Originals> {
+  const originals = new Map<string, Original | undefined>();
+  for (const { folder, commit } of files.length <= MAX_FILES ? bases : []) {
+    const options = { cwd: join(place.root, folder), env, timeoutMs: 60_000, maxBytes: 50_000_000 };
+    const git = (...args: string[]) => runProgram('git', ['--literal-pathspecs', ...args], options);
+    for (const file of files) {
+      const name = relative(folder, file);
+      const listed = name.startsWith('../') ? undefined : await git('ls-tree', commit, '--', name);
+      if (listed?.code !== 0) continue;
+      const [, mode, id] = /^(\d+) blob (\w+)/.exec(listed.stdout.toString()) ?? [];
+      const content = id ? await git('cat-file', 'blob', id) : undefined;
+      if (!content) originals.set(file, undefined);
+      else if (content.code === 0) {
+        const kind = { mode: mode === '100755' ? 0o755 : 0o644, isLink: mode === '120000' };
+        originals.set(file, { bytes: content.stdout, ...kind });
+      }
+    }
+  }
+  return originals;
+}

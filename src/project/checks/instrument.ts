@@ -1,0 +1,131 @@
+// Wraps a check's command so that its test runner, whichever that turns out to be, writes a report.
+import { dirname } from 'node:path';
+import { shellWord } from '../../core/shell-word.js';
+
+/**
+ * Node loads this into every process of the check. A test script can be any command line, so only
+ * here can a runner be recognised and given options. Mocha allows one reporter, which stays the
+ * project's own.
+ */
+export const NODE_PRELOAD = String.raw`
+const { TENON_REPORTS: folder, TENON_TEST_FILES: only } = process.env;
+const program = process.argv[1] ?? '';
+const runner = /\/node_modules\/(?:.*\/)?_?(jest|vitest|mocha|ava)(?:\.[cm]?js|\/entrypoints\/cli\.m?js)?$/.exec(program)?.[1];
+const isJestWrapper = /\/(react-scripts|craco)\/.*scripts\/test\.js$/.test(program);
+const file = folder + '/' + process.pid + '.jest';
+const has = (option) => process.argv.some((word) => word.startsWith(option));
+const add = (...words) => {
+  // Runners that the tests themselves start are left alone.
+  delete process.env.TENON_REPORTS;
+  process.argv.push(...words);
+};
+const files = only ? only.split('\n') : [];
+if (folder && (runner === 'jest' || isJestWrapper) && !has('--outputFile')) {
+  add('--json', '--outputFile=' + file, ...files);
+} else if (folder && runner === 'vitest' && !has('--outputFile')) {
+  const usual = has('--reporter') ? [] : ['--reporter=default'];
+  add(...usual, '--reporter=json', '--outputFile.json=' + file, ...files);
+} else if (folder && runner === 'ava') {
+  add(...(has('--tap') || has('--verbose') ? [] : ['--tap']));
+} else if (folder && runner === 'mocha') {
+  const fs = require('node:fs');
+  const [write, testResults] = [fs.writeFileSync, []];
+  const { Runner } = require('node:module').createRequire(fs.realpathSync(program))('..');
+  const { run } = Runner.prototype;
+  Runner.prototype.run = function (...args) {
+    Runner.prototype.run = run;
+    delete process.env.TENON_REPORTS;
+    for (const [event, status] of [['pass', 'passed'], ['fail', 'failed'], ['pending', 'skipped']]) {
+      this.on(event, (test, error) => {
+        const result = { fullName: test.fullTitle(), status, failureMessages: [String(error?.stack)] };
+        testResults.push({ name: test.file ?? '', assertionResults: [result] });
+      });
+    }
+    this.on('end', () => write(file, JSON.stringify({ testResults })));
+    return run.apply(this, args);
+  };
+}
+`;
+
+/** Options that give a report, and keep one failure from hiding the other tests. */
+const OPTIONS: [command: string, added: string][] = [
+  ['go test', '-json'],
+  ['cargo test(?!.*--no-fail-fast)', '--no-fail-fast'],
+  ['python[\\d.]* -m unittest(?: discover)?', '-v'],
+  ['mvnw?', '--batch-mode --fail-at-end'],
+  // A daemon would build the files that it sees, which need not be those of this run.
+  ['gradlew?(?= (?:.* )?test\\b)', '--no-daemon --continue cleanTest'],
+  ['ctest', '--output-on-failure --output-junit "$TENON_REPORTS/ctest.xml"'],
+  ['dotnet test', '--logger trx --results-directory "$TENON_REPORTS"'],
+  ['(?:phpunit|pest)', '--log-junit "$TENON_REPORTS/php.xml"'],
+  ['rspec', '--format progress --format json --out "$TENON_REPORTS/all.rspec"'],
+  ['rails test', '-v'],
+  ['rake test', 'TESTOPTS=-v'],
+];
+
+/** What comes before the name of a program that a line runs. */
+const PROGRAM = String.raw`(?:^|[;&|(]|\bexec |\brun ) *(?:\w+=\S* +)*(?:[\w./-]*\/)?`;
+
+const VARIABLES = `
+export MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --continue-on-collection-errors --maxfail=0 -o junit_family=xunit1 --junitxml='$TENON_REPORTS/pytest.xml'"
+export TOX_OVERRIDE="\${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=PYTEST_ADDOPTS"`;
+
+/** Maven and Gradle write their reports in each module's own folder. */
+const COLLECT_FROM_MODULES = `
+find . -name node_modules -prune -o -name 'TEST-*.xml' -newer "$TENON_REPORTS/began" -exec cat {} + \\
+  >"$TENON_REPORTS/modules.xml" 2>/dev/null`;
+
+/** Git must not see a build folder that only the check has made. */
+const IGNORE_BUILD = `[ -e build ] || { mkdir build && echo '*' >build/.gitignore; }`;
+
+export interface Instrumentation {
+  /** The file that holds `NODE_PRELOAD`. */
+  preload: string;
+  /** Each report is printed after the command's own output, below a line of this and its format. */
+  marker: string;
+  /** The test files to run, if not all. See `canNarrow`. */
+  only?: readonly string[];
+}
+
+/** Reports are printed, because the command may run where its files are thrown away. */
+export function instrument(command: string, { preload, marker, only }: Instrumentation): string {
+  const narrowed = only ? narrow(command, only) : command;
+  const withOptions = OPTIONS.reduce(
+    (line, [pattern, added]) =>
+      line.replace(
+        new RegExp(`${PROGRAM}${pattern}(?=[\\s;&|)]|$)`, 'g'),
+        (found) => `${found} ${added}`,
+      ),
+    narrowed,
+  );
+  return [
+    'TENON_REPORTS=$(mktemp -d) && export TENON_REPORTS && : >"$TENON_REPORTS/began" || exit',
+    'pwd -P >"$TENON_REPORTS/own.folder"',
+    VARIABLES,
+    `export NODE_OPTIONS="$NODE_OPTIONS "${shellWord(`--require ${JSON.stringify(preload)}`)}`,
+    command.startsWith('cmake -B build ') ? IGNORE_BUILD : '',
+    // Passed as a string, so that a syntax error in it cannot swallow the lines below.
+    `(eval ${shellWord(withOptions)})`,
+    'code=$?',
+    /\b(mvn|gradle)w?\b/.test(command) ? COLLECT_FROM_MODULES : '',
+    'for file in "$TENON_REPORTS"/*.*; do',
+    `  [ -f "$file" ] && printf '\\n%s %s\\n' ${marker} "\${file##*.}" && cat "$file"`,
+    'done',
+    'rm -rf "$TENON_REPORTS"',
+    'exit $code',
+  ].join('\n');
+}
+
+/** Whether the command might run just some test files. One that cannot will run them all. */
+export function canNarrow(command: string, scripts: string): boolean {
+  if (/[;&|\n]/.test(command)) return false;
+  return /\bpytest$|^go test \.\/\.\.\.$/.test(command) || /\b(jest|vitest)\b/.test(scripts);
+}
+
+function narrow(command: string, files: readonly string[]): string {
+  const words = (paths: Iterable<string>) => [...paths].map((it) => shellWord(`./${it}`)).join(' ');
+  if (command.endsWith('pytest')) return `${command} ${words(files)}`;
+  if (command.startsWith('go test')) return `go test ${words(new Set(files.map(dirname)))}`;
+  return `export TENON_TEST_FILES=${shellWord(files.join('\n'))}; ${command}`;
+}

@@ -1,0 +1,86 @@
+// The project as it would be without some of a run's changes.
+import { createHash } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { shellWord } from '../../core/shell-word.js';
+import { toByteString } from '../../workspace/byte-string.js';
+import type { Originals } from '../history/originals.js';
+import { isProse, isTest } from './file-kinds.js';
+import { textOfFile } from './text-of-file.js';
+
+/** The files that differ from the project as it is. Where there is no content, there is no file. */
+export type Variant = Originals;
+
+/** Rust keeps a file's unit tests in a module of that file. */
+const RUST_TESTS =
+  /^#\[cfg\((?:all\()?test\b.*\n(?:#\[.*\n)*(?:pub )?mod \w+ \{\r?\n[\s\S]*?^\}\r?$/gm;
+
+export interface Variants {
+  before: Variant;
+  /** The new tests, on the code as it was. */
+  oldCode: Variant;
+  /** The new code, under the tests as they were. */
+  oldTests: Variant;
+}
+
+/** `definitions` are the scripts and settings of the checks, which the new tests may need. */
+export function variantsOf(
+  root: string,
+  before: Originals,
+  definitions: readonly string[] = [],
+): Variants {
+  const [oldCode, oldTests] = [new Map(before), new Map(before)];
+  for (const [file, original] of before) {
+    (isTest(file) ? oldCode : oldTests).delete(file);
+    if (isProse(file) || definitions.includes(file)) oldCode.delete(file);
+    if (isTest(file) || !file.endsWith('.rs') || !original) continue;
+    const [then, now] = [split(original.bytes.toString()), split(textOfFile(root, file))];
+    if (then.tests === now.tests || !now.code) continue;
+    const withText = (text: string) => ({ ...original, bytes: Buffer.from(text) });
+    oldTests.set(file, withText(now.code + then.tests));
+    if (then.code.trim() === now.code.trim()) oldCode.delete(file);
+    else oldCode.set(file, withText(then.code + now.tests));
+  }
+  return { before, oldCode, oldTests };
+}
+
+function split(text: string): { code: string; tests: string } {
+  const tests = text.match(RUST_TESTS)?.map((it) => `\n${it}\n`) ?? [];
+  return { code: text.replace(RUST_TESTS, ''), tests: tests.join('') };
+}
+
+/** Makes these files unusable in any language. A check that still passes does not test them. */
+export function withBroken(files: readonly string[]): Variant {
+  const content = { bytes: Buffer.from('} ) ] " broken on purpose\n'), mode: 0o755, isLink: false };
+  return new Map(files.map((file) => [file, content]));
+}
+
+/**
+ * Writes a script that turns the folder it runs in into the variant, and gives its path. Each file
+ * is written anew, so that build tools see it as changed.
+ */
+export function writeSwitchScript(variant: Variant, folder: string): string {
+  mkdirSync(folder, { recursive: true });
+  const word = (path: string) => shellWord(toByteString(path));
+  const [removals, additions]: [string[], string[]] = [[], []];
+  for (const [file, content] of [...variant].sort()) {
+    const [path, parent] = [word(`./${file}`), word(`./${dirname(file)}`)];
+    removals.push(`rm -rf ${path}`);
+    // Python would trust its cache if the size and the second were the same.
+    const cached = `./${dirname(file)}/__pycache__/${basename(file, '.py')}.`;
+    if (file.endsWith('.py')) removals.push(`rm -f ${word(cached)}*`);
+    if (!content) {
+      removals.push(`rmdir -p ${parent} 2>/dev/null || true`);
+      continue;
+    }
+    const source = join(folder, createHash('sha1').update(content.bytes).digest('hex'));
+    writeFileSync(source, content.bytes);
+    const write = content.isLink
+      ? `ln -s -- ${shellWord(content.bytes.toString('latin1'))} ${path}`
+      : `cat ${word(source)} >${path}; chmod ${content.mode.toString(8)} ${path}`;
+    additions.push(`mkdir -p ${parent}; ${write}`);
+  }
+  const script = join(folder, 'switch.sh');
+  writeFileSync(script, ['set -e', ...removals, ...additions, ''].join('\n'), 'latin1');
+  return script;
+}

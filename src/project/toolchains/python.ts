@@ -1,0 +1,66 @@
+import { dirname } from 'node:path';
+import { shellWord } from '../../core/shell-word.js';
+import type { Clues, Details, Toolchain } from './toolchain.js';
+
+export const PYTHON: Toolchain = {
+  language: 'Python',
+  manifests: [/^pyproject\.toml$/, /^setup\.(cfg|py)$/, /^(pytest|tox)\.ini$/],
+  sources: /\.pyi?$/,
+  inspect: inspectPython,
+};
+
+const ENVIRONMENTS = ['.venv', 'venv', 'env'];
+
+function inspectPython(manifest: string, clues: Clues): Details {
+  const { find, read, which } = clues;
+  const text = manifest.replace(/#.*/g, '');
+  const manager = ['uv', 'poetry', 'pdm'].find(
+    (name) => find(`${name}.lock`) || new RegExp(`^[ \\t]*\\[+ *tool\\.${name}\\b`, 'm').test(text),
+  );
+  const namesPytest = /\bpytest\b/.test(text) || find('pytest.ini') || find('conftest.py');
+  const runner = namesPytest ? 'pytest' : runnerOfTests(clues);
+  const direct = runner && commandFor(runner, manager, clues);
+  const hasTox = /\[(tool\.)?(tox|testenv)\b/.test(text + read('tox.ini')) && which('tox');
+  return {
+    summary: manager ? `Python, ${manager}` : 'Python',
+    testCommand: direct ?? (hasTox ? 'tox -e py' : runner && `python3 -m ${runner}`),
+    name: /^name *= *["']?([\w.-]+)/m.exec(text)?.[1],
+  };
+}
+
+/** Nothing, if no Python here is known to have the runner. */
+function commandFor(runner: string, manager: string | undefined, clues: Clues): string | undefined {
+  const { find, list, which } = clues;
+  const isPytest = runner === 'pytest';
+  if (manager && which(manager)) return `${manager} run ${isPytest ? '' : 'python -m '}${runner}`;
+  const program = ENVIRONMENTS.map((it) => find(`${it}/bin/${isPytest ? 'pytest' : 'python'}`));
+  const own = program.find(Boolean);
+  if (own) return `${shellWord(`${dirname(own)}/python`)} -m ${runner}`;
+
+  // Otherwise the tests would not find the package, or would import an installed release of it.
+  const hasSource = list('src').some((it) => it.endsWith('.py') || find(`src/${it}__init__.py`));
+  const path = hasSource ? 'PYTHONPATH=src ' : '';
+  if (!isPytest) return `${path}python3 -m ${runner}`;
+  const pytest = which('pytest');
+  if (!pytest) return undefined;
+  const isOfSamePython = dirname(pytest) === dirname(which('python3') ?? '');
+  return isOfSamePython ? `${path}python3 -m pytest` : `${path || 'PYTHONPATH=. '}pytest`;
+}
+
+/** Tests written for unittest alone may well live where pytest is not installed. */
+function runnerOfTests({ list, read }: Clues): string | undefined {
+  const tests = ['.', 'tests', 'test'].flatMap((folder) =>
+    list(folder)
+      .filter((name) => /^(test_.*|.*_test)\.py$/.test(name))
+      .map((name) => ({ folder, name })),
+  );
+  const [first] = tests;
+  if (!first) return undefined;
+  const isPlainUnittest = tests.every(({ folder, name }) => {
+    if (folder !== first.folder || !name.startsWith('test')) return false;
+    const text = read(`${folder}/${name}`);
+    return /\bTestCase\b/.test(text) && !/\bpytest\b|^def test/m.test(text);
+  });
+  if (!isPlainUnittest) return 'pytest';
+  return first.folder === '.' ? 'unittest' : `unittest discover -s ${first.folder}`;
+}

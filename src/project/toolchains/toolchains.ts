@@ -1,0 +1,116 @@
+// Every kind of package whose tests Tenon can find.
+import { NODE } from './node.js';
+import { PYTHON } from './python.js';
+import type { Clues, Details, Toolchain } from './toolchain.js';
+
+const C_FAMILY = 'c|h|cc|hh|cpp|hpp|cxx|hxx';
+const LOCAL_CRATE =
+  /^([\w-]+)(?:\.| *= *\{.*\b)(?:path|workspace) *=|^\[.*dependencies\.([\w-]+)\]/gm;
+const JVM = /\.(java|kt|groovy|scala)$/;
+
+export const TOOLCHAINS: readonly Toolchain[] = [
+  NODE,
+  PYTHON,
+  {
+    language: 'Go',
+    manifests: [/^go\.mod$/],
+    sources: /\.go$/,
+    // Go itself skips the packages that a change cannot affect.
+    inspect: (text) => ({ testCommand: 'go test ./...', name: /^module +(\S+)/m.exec(text)?.[1] }),
+  },
+  {
+    language: 'Rust',
+    manifests: [/^Cargo\.toml$/],
+    sources: /\.rs$/,
+    inspect: (text) => ({
+      testCommand: 'cargo test',
+      name: /^\[package\][^[]*?^name *= *"(.+)"/m.exec(text)?.[1],
+      dependencies: Array.from(
+        text.matchAll(LOCAL_CRATE),
+        ([, inline, table]) => inline ?? table ?? '',
+      ),
+    }),
+  },
+  {
+    language: 'Java, Maven',
+    manifests: [/^pom\.xml$/],
+    sources: JVM,
+    hasModules: true,
+    inspect: (_text, clues) => ({ testCommand: `${launcher('mvn', 'mvnw', clues)} test` }),
+  },
+  {
+    language: 'Java, Gradle',
+    manifests: [/^(settings|build)\.gradle(\.kts)?$/],
+    sources: JVM,
+    hasModules: true,
+    inspect: (_text, { list }) => ({
+      testCommand: `${list('.').includes('gradlew') ? './gradlew' : 'gradle'} test`,
+    }),
+  },
+  {
+    language: 'C or C++, CMake',
+    manifests: [/^CMakeLists\.txt$/],
+    sources: new RegExp(`\\.(${C_FAMILY})$`),
+    hasModules: true,
+    inspect: () => ({
+      testCommand: 'cmake -B build && cmake --build build && ctest --test-dir build',
+    }),
+  },
+  {
+    language: '.NET',
+    manifests: [/\.slnx?$/, /\.(cs|fs|vb)proj$/],
+    sources: /\.(cs|fs|vb|razor)$/,
+    hasModules: true,
+    inspect: () => ({ testCommand: 'dotnet test' }),
+  },
+  {
+    language: 'Ruby',
+    manifests: [/^Gemfile$/, /^Rakefile$/],
+    sources: /\.rb$/,
+    inspect: inspectRuby,
+  },
+  { language: 'PHP', manifests: [/^composer\.json$/], sources: /\.php$/, inspect: inspectPhp },
+  { language: 'just', manifests: [/^\.?justfile$/i], inspect: taskRunner('just') },
+  { language: 'Make', manifests: [/^(GNUm|M|m)akefile$/], inspect: taskRunner('make') },
+];
+
+const OTHER_LANGUAGES = /\.(swift|exs?|erl|hs|ml|zig|dart|clj|cr|nim|mm?)$/;
+
+/** Whether a file is code, which only a check in its own language vouches for. */
+export function isSource(file: string): boolean {
+  return OTHER_LANGUAGES.test(file) || TOOLCHAINS.some(({ sources }) => sources?.test(file));
+}
+
+/** A wrapper downloads its tool first, so an installed one is the surer. */
+function launcher(program: string, wrapper: string, { list, which }: Clues): string {
+  return !which(program) && list('.').includes(wrapper) ? `./${wrapper}` : program;
+}
+
+function inspectRuby(_text: string, { list, read, which }: Clues): Details {
+  const names = list('.');
+  const prefix = names.includes('Gemfile') && which('bundle') ? 'bundle exec ' : '';
+  if (names.includes('.rspec') || names.includes('spec/')) return { testCommand: `${prefix}rspec` };
+  if (!names.includes('test/')) return {};
+  if (read('bin/rails')) return { testCommand: 'bin/rails test' };
+  return names.includes('Rakefile') ? { testCommand: `${prefix}rake test` } : {};
+}
+
+function inspectPhp(text: string, { list, which }: Clues): Details {
+  const { name, scripts } = JSON.parse(text);
+  const runner = ['pest', 'phpunit'].find((it) => list('vendor/bin').includes(it));
+  const hasSettings = list('.').some((it) => it.startsWith('phpunit.'));
+  const fallback = hasSettings && which('phpunit') ? 'phpunit' : scripts?.test && 'composer test';
+  return {
+    testCommand: runner ? `vendor/bin/${runner}` : fallback || undefined,
+    name: typeof name === 'string' ? name : undefined,
+  };
+}
+
+function taskRunner(program: string): Toolchain['inspect'] {
+  return (text, { which }) => {
+    const has = (task: string) =>
+      new RegExp(`^@?([\\w-]+ +)*${task}( [^:\\n]*)?:(?!=)`, 'm').test(text);
+    const task = ['test', 'tests', 'check'].find(has);
+    return task && which(program) ? { testCommand: `${program} ${task}` } : {};
+  };
+}
