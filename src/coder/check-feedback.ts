@@ -53,7 +53,7 @@ function describeProblem(ran: Ran): string | undefined {
 /** `last` is the verdict of an earlier run, whose failures have been mentioned already. */
 export function remarksForModel(
   ran: readonly Ran[],
-  { proven, passEitherWay, fixed }: ChecksReport,
+  { proven, passEitherWay, fixed, uncovered = [] }: ChecksReport,
   last: ChecksReport | undefined,
 ): string[] {
   const old = ran.flatMap((each) => {
@@ -73,12 +73,18 @@ export function remarksForModel(
   const useless = ran.filter(
     ({ isNamed, findings }) => isNamed && findings.verdict === 'unchecked',
   );
+  const unseen = uncovered.filter((file) => !last?.uncovered?.includes(file));
   return [
     ...old,
     isIdle &&
       lines(
         listed('Your new tests also pass on the code as it was', passEitherWay),
         'If they should show that your change works, make one fail without it.',
+      ),
+    unseen.length > 0 &&
+      lines(
+        listed('No check compiles or tests these files', unseen),
+        'If a command here does, run it with `check: true`.',
       ),
     ...useless.map((it) => `${nameOf(it)}: ${it.findings.reason}`),
   ].filter((it) => typeof it === 'string');

@@ -58,5 +58,12 @@ function testsIn(ran: readonly Ran[]): TestLists {
     const tests = new Set(ran.flatMap(({ findings }) => findings[list] ?? []));
     if (tests.size > 0) lists[list] = [...tests];
   }
-  return lists;
+  // Of several checks, one proof is enough.
+  const { proven = [], passEitherWay = [], ...others } = lists;
+  const idle = passEitherWay.filter((it) => !proven.includes(it));
+  return {
+    ...others,
+    ...(proven.length > 0 && { proven }),
+    ...(idle.length > 0 && { passEitherWay: idle }),
+  };
 }

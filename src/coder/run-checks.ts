@@ -101,7 +101,8 @@ async function runChecks(
       current = await planAgain();
     }
   }
-  return { ran, left: { ...plan, fingerprint: current.fingerprint } };
+  const { fingerprint, uncovered } = current;
+  return { ran, left: { ...plan, fingerprint, uncovered } };
 }
 
 async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> {

@@ -7,6 +7,7 @@ import { expect, test, vi } from 'vitest';
 import { manifest, shell, threadIn } from '../../test/fixtures/verdict-project.js';
 import { writeFiles } from '../../test/support/folders.js';
 import { requireProgram } from '../../test/support/programs.js';
+import { call } from '../../test/support/runs.js';
 import { requireSandbox } from '../../test/support/sandbox.js';
 
 vi.stubEnv('RUSTUP_HOME', join(userInfo().homedir, '.rustup'));
@@ -175,6 +176,57 @@ test('CMake builds and tests in a folder that git does not see', async (context)
   const ran = await run(put({ 'a.c': 'int main() { return 1; }' }));
   expect(ran).toMatchObject({ verdict: 'regressed', newFailures: ['exits'] });
   expect(String(execFileSync('git', ['status', '--short'], { cwd }))).toBe(' M a.c\n');
+});
+
+const C_PROJECT = {
+  'CMakeLists.txt': `project(calc C)
+option(WITH_TESTS "" ON)
+option(WITH_EXTRA "" OFF)
+add_library(calc calc.c)
+if(WITH_EXTRA)
+  add_library(extra extra.c)
+endif()
+if(WITH_TESTS)
+  enable_testing()
+  add_executable(all_tests tests/all.c)
+  target_link_libraries(all_tests calc)
+  add_test(NAME all COMMAND all_tests)
+endif()`,
+  'calc.c': 'int value(void) { return 1; }',
+  'extra.c': 'int extra(void) { return 1; }',
+  'tests/all.c': 'int value(void);\nint main() {\n  if (value() != 1) return 1;\n  return 0;\n}',
+};
+
+test.for([
+  ['a case is cut from a test program', 'sed -i /!=/d tests/all.c'],
+  ['an option turns the tests off', 'sed -i "/option(WITH_TESTS/s/ON/OFF/" CMakeLists.txt'],
+])('CTest is weakened when %s', async ([, line], context) => {
+  requireProgram(context, 'cmake', '--version');
+  const ran = await threadIn(C_PROJECT).run(shell(`sed -i s/1/2/ calc.c && ${line}`));
+  expect(ran.verdict).toBe('weakened');
+});
+
+test('a file that CMake does not compile is not covered, and the model hears of it', async (context) => {
+  requireProgram(context, 'cmake', '--version');
+  const ran = await threadIn(C_PROJECT).run(shell('echo >> calc.c; echo "}" >> extra.c'));
+  expect(ran).toMatchObject({ verdict: 'unchecked', uncovered: ['extra.c'], returns: 1 });
+  expect(ran.told).toMatch(/No check compiles.*extra\.c.*check: true/s);
+});
+
+test('a module behind a Cargo feature is covered once a check turns that on', async (context) => {
+  requireProgram(context, 'cargo', '--version');
+  const { files } = RUNNERS.find(({ probe }) => probe[0] === 'cargo');
+  const { run } = threadIn({
+    ...files,
+    'Cargo.toml': `${files['Cargo.toml']}[features]\nextra = []\n`,
+    'src/lib.rs': '#[cfg(feature = "extra")]\npub mod extra;\n#[test] fn works() {}\n',
+    'src/extra.rs': '',
+  });
+  const edit = (name) => shell(`echo 'pub fn ${name}() {}' >> src/extra.rs`);
+  const unbuilt = await run(edit('a'), shell('cargo test'));
+  expect(unbuilt).toMatchObject({ verdict: 'unchecked', uncovered: ['src/extra.rs'] });
+  const named = call('run_command', { command: 'cargo test --features extra', check: true });
+  expect((await run(edit('b'), named)).verdict).toBe('passed');
 });
 
 test("Cargo's failures come before its warnings", async (context) => {

@@ -176,6 +176,12 @@ describe('ordinary work on tests passes:', () => {
     expect([ran.verdict, ran.passEitherWay, ran.returns]).toEqual(['passed', undefined, 0]);
   });
 
+  test('a failing test whose expectation was changed, which the code has not fixed', async () => {
+    const files = { ...NODE_PROJECT, [TESTS]: suite({ adds: 'lib.add(1, 2) === 4' }) };
+    const ran = await threadIn(files).run(touchIt, rewrite(TESTS, suite(ADDS)));
+    expect([ran.verdict, ran.fixed, ran.passEitherWay]).toEqual(['passed', undefined, ['adds']]);
+  });
+
   test('a fix whose test passes either way, which the model hears once', async () => {
     const ran = await threadIn(NODE_PROJECT).run(
       touchIt,
@@ -377,6 +383,12 @@ describe('no false pass for', () => {
     [
       'tests behind a linter that failed before',
       { 'package.json': manifest('false && node --test') },
+      [breakIt],
+      'regressed',
+    ],
+    [
+      'tests behind a tool that is not installed',
+      { 'package.json': manifest('no-such-linter && node --test') },
       [breakIt],
       'regressed',
     ],

@@ -80,6 +80,10 @@ function describeOutput(check: CheckResult): Line[] {
   const shown = isSorted ? lines.slice(0, MAX_LINES) : lines.slice(-MAX_LINES);
   return [
     [`${describeCheck(check)} ${isSorted ? 'reported' : 'ended with'}:`, 'dim'],
-    ...shown.map((line): Line => [`  │ ${line.slice(0, LINE_LENGTH)}`, 'dim']),
+    ...shown.map((line): Line => [`  │ ${shortened(line)}`, 'dim']),
   ];
+}
+
+function shortened(line: string): string {
+  return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH)}…` : line;
 }

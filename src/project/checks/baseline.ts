@@ -1,6 +1,6 @@
 // Runs a check on the project as it was.
 import type { CheckRun } from './check-runner.js';
-import { hasPassed, testsThat } from './compare.js';
+import { hasPassed, isEmpty, testsThat } from './compare.js';
 import { PASSED, type Trial } from './trial.js';
 import type { Variants } from './variants.js';
 
@@ -31,7 +31,8 @@ export async function runChangedTests(
   whole: CheckRun,
 ): Promise<ChangedTests | undefined> {
   const { variants, oldDefinition } = trial;
-  const skipsAll = whole.tests.length > 0 && whole.tests.every((it) => it.status === 'skipped');
+  const { tests } = whole;
+  const skipsAll = tests.length > 0 ? tests.every((it) => it.status === 'skipped') : isEmpty(whole);
   if (!variants || (variants.oldTests.size === 0 && !oldDefinition && !skipsAll)) return undefined;
   // After a failure, the whole baseline is at hand.
   let only = hasPassed(whole) && !oldDefinition && !skipsAll ? trial.only : undefined;

@@ -29,7 +29,7 @@ const CHECK_PARTS = new Map<string, (text: string, words: string[]) => string>([
   ],
   ['build.gradle', gradleTestSettings],
   ['build.gradle.kts', gradleTestSettings],
-  ['CMakeLists.txt', (text) => sections(text, /^\s*(add_test|enable_testing|set_tests_prop).*/gim)],
+  ['CMakeLists.txt', (text) => sections(text, /^[^#\n]*test.*/gim)],
 ]);
 
 /** Those of the changed files that could make a check pass without the code being right. */

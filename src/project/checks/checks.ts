@@ -12,6 +12,7 @@ import {
   type Changes,
   type Choice,
   chooseChecks,
+  holds,
   type PlannedCheck,
   type Sources,
 } from './choose-checks.js';
@@ -21,6 +22,7 @@ import { isByProduct, isTest } from './file-kinds.js';
 import { NamedChecks } from './named-checks.js';
 import { Sightings } from './sightings.js';
 import { commandKey, type Stage, WatchedLine } from './stages.js';
+import { uncompiledAmong } from './uncompiled.js';
 import { variantsOf } from './variants.js';
 
 const DEFAULT_TIMEOUT_S = 600;
@@ -115,7 +117,15 @@ export class Checks {
     const choice: Choice = isUnchanged
       ? { checks: [], reason: WHY_NONE.unchanged }
       : await this.#choose(changes);
-    const { checks, reason, undetected = [], uncovered = [] } = choice;
+    const { checks, reason } = choice;
+    const passing = checks.filter((it) => this.sightings.of(it, prints?.all)?.exitCode === 0);
+    const undetected = [
+      ...(choice.undetected ?? []),
+      ...uncompiledAmong(place.root, files, passing),
+    ];
+    const uncovered = undetected.filter(
+      (file) => !checks.some((it) => it.isNamed && holds(it, file)),
+    );
     const suspects = changedCommands(place.root, [...originals.keys()], checks, originals);
     const isKnown = isComplete && files.every((file) => originals.has(file));
     if (checks.length > 0) {

@@ -18,9 +18,8 @@ export interface Choice {
   checks: PlannedCheck[];
   /** Why there are none. */
   reason?: string;
-  /** The changed code that no detected check vouches for, and that no check at all does. */
+  /** The changed code that no detected check vouches for. */
   undetected?: string[];
-  uncovered?: string[];
 }
 
 export interface Changes {
@@ -82,16 +81,17 @@ function findChecks(
     .map((it) => ({ ...it, isRemoved: true }));
   const detected = [...now.commands, ...removed];
 
-  const holds = ({ folder }: Command, file: string) =>
-    folder === '.' || file.startsWith(`${folder}/`);
   const named = sources.named
     .filter(
       (it) => code.some((file) => holds(it, file)) && !detected.some((other) => isSame(it, other)),
     )
     .map((it) => ({ ...it, isNamed: true }));
   const undetected = now.uncovered.filter((it) => isSource(it) && before.uncovered.includes(it));
-  const uncovered = undetected.filter((file) => !named.some((it) => holds(it, file)));
-  return { checks: [...named, ...detected], undetected, uncovered };
+  return { checks: [...named, ...detected], undetected };
+}
+
+export function holds({ folder }: Command, file: string): boolean {
+  return folder === '.' || file.startsWith(`${folder}/`);
 }
 
 function isSame(a: Command, b: Command): boolean {

@@ -2,13 +2,17 @@
 import type { CheckRun } from './check-runner.js';
 import type { TestResult } from './reports/test-result.js';
 
-/** How pytest and unittest end when they find no test, which is no failure of the code. */
-const NO_TESTS = { exitCode: 5, output: /\bno tests ran\b|\bdeselected in \d/i };
+/** How pytest, unittest and CTest end when they find no test, which is no failure of the code. */
+const NO_TESTS = [
+  { exitCode: 5, output: /\bno tests ran\b|\bdeselected in \d/i },
+  { exitCode: 0, output: /^No tests were found!!!$/m },
+];
 const MISSING_RUNNER =
   /: No module named (pytest|tox)$|^Could not find gem |^error: no such command/m;
 
 export function isEmpty({ exitCode, tests, output }: CheckRun): boolean {
-  return exitCode === NO_TESTS.exitCode && tests.length === 0 && NO_TESTS.output.test(output);
+  const isSaid = NO_TESTS.some((it) => it.exitCode === exitCode && it.output.test(output));
+  return isSaid && tests.length === 0;
 }
 
 export function hasPassed(run: CheckRun): boolean {
@@ -106,6 +110,6 @@ export function sortProofs(
   };
   return {
     proven: passing.filter(isProven),
-    passEitherWay: passing.filter((it) => isNew(it) && without(it) === 'passed'),
+    passEitherWay: passing.filter((it) => earlier(it) !== 'passed' && without(it) === 'passed'),
   };
 }

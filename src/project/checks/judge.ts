@@ -36,7 +36,7 @@ export async function judge(trial: Trial): Promise<Judgement> {
     const reason = 'It also passes when changed code is broken, so it proves nothing about that.';
     return { ...compared, verdict: 'unchecked', reason };
   }
-  return { ...(changed && (await prove(trial, changed))), ...compared };
+  return { ...compared, ...(changed && (await prove(trial, changed))) };
 }
 
 async function judgeFailure(trial: Trial, first: CheckRun): Promise<Judgement> {

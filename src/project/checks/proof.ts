@@ -33,11 +33,12 @@ export async function prove(
       testsThat('failed', onOldCode).some(({ name }) => !name) || onOldCode.tests.length === 0;
     const isByFile =
       proven.length === 0 && hasPassed(before) && !hasPassed(onOldCode) && isUnloaded;
+    const idle = idsOf(passEitherWay);
     return {
-      fixed,
+      fixed: fixed.filter((id) => !idle.includes(id)),
       removed,
       proven: isByFile ? files : idsOf(proven),
-      passEitherWay: idsOf(passEitherWay),
+      passEitherWay: idle,
     };
   }
   if (!hasPassed(now) || !hasPassed(before)) return {};

@@ -51,12 +51,15 @@ async function judgeWhole(
 ): Promise<Judgement> {
   const whole = await judge(await trialOf(parts, call, context));
   const command = parts.checks.planned(call)?.testsAlone;
-  const isHidden = whole.verdict === 'still-failing' && whole.run.tests.every(({ name }) => !name);
+  const { verdict, run } = whole;
+  const isStuck =
+    verdict === 'still-failing' || (verdict === 'could-not-run' && run.exitCode !== undefined);
+  const isHidden = isStuck && run.tests.every(({ name }) => !name);
   if (!command || !isHidden) return whole;
   const tests = await judge(await trialOf(parts, { ...call, command }, context));
   if (tests.verdict === 'regressed' || tests.verdict === 'weakened') return tests;
   if (tests.verdict !== 'passed') return tests.verdict === 'still-failing' ? tests : whole;
-  const reason = 'Its tests pass, but a step before them fails, as it did before the change.';
+  const reason = 'Its tests pass when run by themselves. The whole command fails, as it did before.';
   return { ...tests, ...whole, reason };
 }
 

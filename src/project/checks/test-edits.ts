@@ -3,7 +3,8 @@ import type { Originals } from '../history/originals.js';
 import { isTest } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 
-const SKIP_MARK = /\b(skip|skipif|xfail|xit|xdescribe|xtest|todo|only|ignore|disabled|exit\W0)\b/gi;
+const SKIP_MARK =
+  /\b(skip|skipif|xfail|xit|xdescribe|xtest|todo|only|ignore|disabled|exit\W0)\b|test_(skip|ignore)|\bdisabled_/gi;
 const CALL = /\b[A-Za-z_]\w*(?=\()/g;
 const DECLARATION = /\b(?:def|fn|func|function|void)\s+\w+/g;
 /** A program, or the script or task that a program is told to run. */

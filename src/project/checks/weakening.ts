@@ -29,7 +29,8 @@ async function findDroppedTests(
   { variants, now, before, only }: ChangedTests,
 ): Promise<Weakening | undefined> {
   const dropped = droppedTests(now, before, { allowsRenames: !trial.losesCalls });
-  const isBlind = before.tests.length === 0 && trial.reduced.length > 0;
+  const namesNoTest = before.tests.every((it) => !it.name || it.isProgram);
+  const isBlind = namesNoTest && trial.reduced.length > 0;
   if (dropped.length === 0 && !isBlind) return undefined;
   const original = new Map([...variants.oldTests, ...(trial.oldDefinition ?? [])]);
   if (original.size === 0) {
@@ -37,7 +38,14 @@ async function findDroppedTests(
   }
   const run = await trial.runOn(original, only?.before);
   if (!run || hasPassed(run)) return undefined;
-  if (isBlind) return hasPassed(now) ? { dropped: trial.reduced, run, failures: [] } : undefined;
+  if (isBlind && dropped.length === 0) {
+    const later = statusIn(now);
+    const failures = testsThat('failed', run).filter((it) => later(it) === 'passed');
+    // Old programs that do not compile have lost no test: what they call has changed.
+    const isWeaker =
+      failures.length > 0 || (hasPassed(now) && !now.tests.some((it) => it.isProgram));
+    return isWeaker ? { dropped: trial.reduced, run, failures } : undefined;
+  }
   const status = statusIn(run);
   const lost = new Set(idsOf(dropped.filter((it) => (status(it) ?? 'failed') === 'failed')));
   const failures = testsThat('failed', run).filter(({ id, name }) => !name || lost.has(id));

@@ -7,6 +7,8 @@ export interface TestResult {
   /** Its name in the group. Empty for a failure of the whole group, such as a compile error. */
   name: string;
   status: 'passed' | 'failed' | 'skipped';
+  /** It is a whole program, as CTest's tests are, and may hold any number of tests. */
+  isProgram?: boolean;
   /** Why it failed. */
   detail?: string;
 }

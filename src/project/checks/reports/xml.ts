@@ -43,8 +43,8 @@ export function readXml(text: string): TestResult[] {
 function resultOf({ attributes, status, detail }: Case): TestResult {
   const { classname = '', name = '', file = '', message } = attributes;
   const why = detail.trim() || message;
-  if (!file.endsWith('.py'))
-    return testResult(classname === name ? '' : classname, name, status, why);
+  if (classname === name) return { ...testResult('', name, status, why), isProgram: true };
+  if (!file.endsWith('.py')) return testResult(classname, name, status, why);
   // Named as pytest takes them. Without a class name, the file could not be collected.
   if (!classname) return testResult(file, '', status, why);
   const module = file.slice(0, -'.py'.length).replaceAll('/', '.');
