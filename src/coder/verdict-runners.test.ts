@@ -25,6 +25,14 @@ const python = (prefix) => (value, tests) => ({
   'test_calc.py': `import calc\n${each(tests, ([name, n]) => `def test_${name}(): assert calc.value >= ${n}`)}`,
 });
 
+/** Links one of Tenon's own development dependencies into a project. */
+const install = (name, program) => (root) => {
+  const folder = join(root, 'node_modules');
+  mkdirSync(join(folder, '.bin'), { recursive: true });
+  symlinkSync(join(import.meta.dirname, '../../node_modules', name), join(folder, name));
+  symlinkSync(`../${name}/${program}`, join(folder, '.bin', name));
+};
+
 /** Each `project` has a value, and a test for each name that the value is at least its number. */
 const RUNNERS = [
   {
@@ -48,15 +56,27 @@ const RUNNERS = [
     name: 'Vitest',
     probe: ['node', '--version'],
     files: { 'package.json': manifest('vitest run'), '.gitignore': 'node_modules' },
-    prepare(root) {
-      const vitest = join(import.meta.dirname, '../../node_modules/vitest');
-      mkdirSync(join(root, 'node_modules/.bin'), { recursive: true });
-      symlinkSync(vitest, join(root, 'node_modules/vitest'));
-      symlinkSync('../vitest/vitest.mjs', join(root, 'node_modules/.bin/vitest'));
-    },
+    prepare: install('vitest', 'vitest.mjs'),
     project: (value, tests) => ({
       'calc.js': `export default ${value};`,
       'calc.test.js': `import { expect, test } from 'vitest'; import value from './calc.js';\n${each(tests, ([name, n]) => `test('${name}', () => expect(value >= ${n}).toBe(true));`)}`,
+    }),
+    id: (name) => `calc.test.js > ${name}`,
+  },
+  {
+    name: 'Mocha, in a process of its own',
+    probe: ['node', '--version'],
+    files: {
+      'package.json': manifest('mocha --node-option no-warnings calc.test.js'),
+      '.gitignore': 'node_modules',
+    },
+    prepare: install('mocha', 'bin/mocha.js'),
+    project: (value, tests) => ({
+      'calc.js': `module.exports = ${value};`,
+      'calc.test.js': each(
+        tests,
+        ([name, n]) => `it('${name}', () => require('assert')(require('./calc.js') >= ${n}));`,
+      ),
     }),
     id: (name) => `calc.test.js > ${name}`,
   },

@@ -356,6 +356,8 @@ describe('a verdict', () => {
 describe('no false pass for', () => {
   const name = (command) => shell(command, { check: true });
   const java = rewrite('A.java', 'class {{{');
+  const steps = (unit) =>
+    JSON.stringify({ scripts: { test: 'node --check lib.js && npm run unit', unit } });
 
   test.each([
     [
@@ -368,6 +370,19 @@ describe('no false pass for', () => {
       'weakened',
     ],
     ['code that exits before its tests', {}, [rewrite('lib.js', 'process.exit(0);')], 'weakened'],
+    ...[
+      ['ignores its failure', 'node check.js strict || true'],
+      ['only prints', 'echo ok'],
+      ['is cut short', 'node check.js'],
+    ].map(([what, unit]) => [
+      `a step that ${what}, beside one that checks the syntax`,
+      {
+        'package.json': steps('node check.js strict'),
+        'check.js': "process.exit(process.argv[2] && require('./lib.js').add(1, 2) !== 3 ? 1 : 0);",
+      },
+      [breakIt, rewrite('package.json', steps(unit))],
+      'weakened',
+    ]),
     [
       'a step that is left out of the script',
       { 'package.json': manifest('grep -q + lib.js && node --test') },

@@ -16,3 +16,10 @@ export function sizeInWords(bytes: number): string {
 export function grouped(count: number): string {
   return count < 1_000 ? String(count) : count.toLocaleString('en');
 }
+
+/** Whether a run's answer, which may join several replies, is all in what they have `said`. */
+export function isSaid(answer: string, said: string): boolean {
+  const squeezed = (text: string) => text.replace(/\s+/g, '');
+  const all = squeezed(said);
+  return answer.split('\n\n').every((paragraph) => all.includes(squeezed(paragraph)));
+}

@@ -75,3 +75,15 @@ test('an event changes only the part that it is about', async () => {
   expect(after.messages.at(-1).parts[0]).toBe(before.messages.at(-1).parts[0]);
   expect(after.messages.at(-1).parts[1]).toBe(before.messages.at(-1).parts[1]);
 });
+
+test('an answer that joins two replies is not shown a second time', async () => {
+  const again = [{ continue: 'Look again', keepsAnswer: true }];
+  const agent = agentWith('root', ['It works.', { text: 'Hm', ...call('look') }, 'It does.'], {
+    tools: { look: anyTool('look', () => 'Seen') },
+    processors: [{ name: 'again', beforeFinish: () => again.pop() }],
+  });
+  const events = await collect(agent.stream('Go'));
+  expect(events.at(-1).text).toBe('It works.\n\nIt does.');
+  const { parts } = foldChat(EMPTY_LOG, events).messages.at(-1);
+  expect(parts.flatMap((it) => it.text ?? [])).toEqual(['It works.', 'Hm', 'It does.']);
+});

@@ -3,6 +3,7 @@ import type { RunFinished, TenonEvent, Todo } from '../core/events.js';
 import { messageIn } from '../core/events.js';
 import { type ContentPart, textOf } from '../core/messages.js';
 import { isWithin, ROOT_PATH } from '../core/paths.js';
+import { isSaid } from '../core/wording.js';
 import type { ApprovalPart, AssistantMessage, ChatMessage, UserMessage } from './chat-message.js';
 import { foldParts } from './fold-parts.js';
 
@@ -107,7 +108,7 @@ function foldApprovals(log: ChatLog, event: TenonEvent): void {
 /** The answer of a team, or of an agent in code, is no reply of its root. */
 function unsaidAnswer({ error, output, text }: RunFinished, said: string): string | undefined {
   if (error) return undefined;
-  if (output === undefined) return said.includes(text.trim()) ? undefined : text;
+  if (output === undefined) return isSaid(text, said) ? undefined : text;
   return said ? undefined : `\`\`\`json\n${JSON.stringify(output, null, 2)}\n\`\`\``;
 }
 

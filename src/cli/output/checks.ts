@@ -1,4 +1,4 @@
-import { type CheckResult, type ChecksReport, WHY_NONE } from '../../core/checks.js';
+import { type CheckResult, type ChecksReport, hasFailed, WHY_NONE } from '../../core/checks.js';
 import {
   headlineOf,
   noteOn,
@@ -62,7 +62,10 @@ export function describeCheck({
 
 function describeVerdict(report: ChecksReport): Line {
   const { text, weight } = headlineOf(report);
-  const each = (report.commands ?? []).map((it) => {
+  const failuresFirst = [...(report.commands ?? [])].sort(
+    (a, b) => Number(hasFailed(b)) - Number(hasFailed(a)),
+  );
+  const each = failuresFirst.map((it) => {
     const note = noteOn(it, report);
     return describeCheck(it) + (note && ` (${note})`);
   });

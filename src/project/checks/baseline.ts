@@ -30,10 +30,10 @@ export async function runChangedTests(
   trial: Trial,
   whole: CheckRun,
 ): Promise<ChangedTests | undefined> {
-  const { variants, oldDefinition } = trial;
+  const { variants, oldDefinition, changedTests } = trial;
   const { tests } = whole;
   const skipsAll = tests.length > 0 ? tests.every((it) => it.status === 'skipped') : isEmpty(whole);
-  if (!variants || (variants.oldTests.size === 0 && !oldDefinition && !skipsAll)) return undefined;
+  if (!variants || (changedTests.length === 0 && !oldDefinition && !skipsAll)) return undefined;
   // After a failure, the whole baseline is at hand.
   let only = hasPassed(whole) && !oldDefinition && !skipsAll ? trial.only : undefined;
   let now = only && (only.now.length > 0 ? await trial.run(only.now) : PASSED);

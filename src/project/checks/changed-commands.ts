@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { isPresent } from '../../workspace/files/folders.js';
 import { plainText } from '../../workspace/files/read.js';
 import type { Originals } from '../history/originals.js';
 import type { Command } from './detect-checks.js';
@@ -10,6 +11,12 @@ const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 /** A word after one of these is a program or its settings, not the code under test. */
 const RUNS_NEXT =
   /^(&&|\|\|?|;|sh|bash|zsh|node|tsx|ts-node|bun|(.*\/)?python3?|ruby|perl|-c|-f|--config|--require|--import)$/;
+
+/** A program, or the script or task that a program is told to run. */
+const STEP =
+  /(?:^\s*|&&\s*|;\s*|": *")[@-]?((?:(?:npm|pnpm|yarn|bun)(?: run)? |npx |make |just )?[A-Za-z][\w:-]*)(?=[\s"]|$)/gm;
+/** As in `mocha || true`, `"test:unit": "echo ok"`, and a recipe of Make that starts with `-`. */
+const IGNORES_FAILURE = /(\|\||;|": ") *(true|:|echo|exit 0)(?!\w)|^\t@?-|\bset \+e\b/gm;
 
 const TASK_FILES = new Map([
   ['make', ['Makefile', 'makefile', 'GNUmakefile']],
@@ -54,6 +61,43 @@ export function changedCommands(
   return found;
 }
 
+/**
+ * Whether the `definitions` of a check have lost a step, ignore a failure, or have only been cut
+ * though no file is gone. Any other edit may be one that the new code needs.
+ */
+export function checksLess(
+  root: string,
+  check: Command,
+  originals: Originals,
+  definitions: readonly string[],
+): boolean {
+  const textsOf = (file: string) => {
+    const own = (text: string) =>
+      basename(file) === 'package.json' ? partOfPackage(text, wordsOf(check.command)) : text;
+    const before = plainText(originals.get(file)?.bytes ?? Buffer.of());
+    const now = textOfFile(root, file);
+    return { before, now, part: { before: own(before), now: own(now) } };
+  };
+  const texts = definitions.map(textsOf);
+  const countIn = (text: string) => text.match(IGNORES_FAILURE)?.length ?? 0;
+  const isLaxer = texts.some(
+    ({ part: { before, now } }) =>
+      countIn(now) > countIn(before) ||
+      Array.from(before.matchAll(STEP)).some(([, step = '']) => !now.includes(step)),
+  );
+  const addsWord = texts.some(({ before, now }) => !isCutFrom(now, before));
+  const removesFile = [...originals.keys()].some((file) => !isPresent(join(root, file)));
+  return isLaxer || (!addsWord && !removesFile);
+}
+
+/** Whether the words of `text` all stand in `whole`, in the same order. */
+function isCutFrom(text: string, whole: string): boolean {
+  const words = text.match(/\w+/g) ?? [];
+  let found = 0;
+  for (const word of whole.match(/\w+/g) ?? []) if (word === words[found]) found++;
+  return found === words.length;
+}
+
 /** A check, and the package scripts that it leads to. */
 export function withScripts(root: string, check: Command): Command[] {
   const { folder } = check;
@@ -77,7 +121,8 @@ function programsOf({ command, folder }: Command): string[] {
 function partOfPackage(text: string, words: string[]): string {
   const { scripts, runners } = parsePackage(text);
   const tests = [...scripts.keys()].filter((name) => /^test(:|$)/.test(name));
-  return JSON.stringify([scriptsReached(scripts, [...tests, ...words]).sort(), runners]);
+  const reached = scriptsReached(scripts, [...tests, ...words]).sort();
+  return JSON.stringify([Object.fromEntries(reached), runners], null, 1);
 }
 
 function scriptsReached(scripts: Map<string, string>, words: string[]): [string, string][] {

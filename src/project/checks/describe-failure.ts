@@ -5,7 +5,8 @@ import type { Judgement } from './trial.js';
 
 const MAX_TEXT = 6_000;
 const MAX_DETAILED = 6;
-const ERROR_LINE = /^(\[ERROR\]|error(\[\w+\])?:|FAIL|not ok )|: (fatal )?error\b|^\w*Error\b/m;
+const ERROR_LINE =
+  /^(\[ERROR\]|error(\[\w+\])?:|FAIL|not ok )|: (fatal )?error\b|^\w*Error\b|^ *\d+ failing$/m;
 /** Frames of the runner and of libraries. */
 const OTHERS_FRAME =
   /^\s*(at )?.*(node_modules\/|\bnode:|(org\.junit|java\.base|org\.apache\.maven)[./]).*\n?/gm;

@@ -132,6 +132,11 @@ test.each([
   [{ 'package.json': manifest() }, 'src/A.java', ['.: npm test', 'src/A.java']],
   [{ 'A.sln': '', 'Core/Core.csproj': '' }, 'Core/A.cs', ['.: dotnet test']],
   [{ Gemfile: '', '.rspec': '' }, 'a.rb', ['.: bundle exec rspec']],
+  [
+    { Rakefile: 'Rake::TestTask.new', '.rspec': '', 'test/a.rb': '' },
+    'a.rb',
+    ['.: rspec && rake test'],
+  ],
   [{ 'composer.json': '{}', 'vendor/bin/phpunit': '' }, 'a.php', ['.: vendor/bin/phpunit']],
   [{ Makefile: 'all check: a\r\n' }, 'a.c', ['.: make check']],
   [{ Makefile: 'test := 1\n.PHONY: test\n' }, 'a.c', []],

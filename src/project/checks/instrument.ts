@@ -10,7 +10,7 @@ import { shellWord } from '../../core/shell-word.js';
 export const NODE_PRELOAD = String.raw`
 const { TENON_REPORTS: folder, TENON_TEST_FILES: only } = process.env;
 const program = process.argv[1] ?? '';
-const runner = /\/node_modules\/(?:.*\/)?_?(jest|vitest|mocha|ava)(?:\.[cm]?js|\/entrypoints\/cli\.m?js)?$/.exec(program)?.[1];
+const runner = /\/node_modules\/(?:.*\/)?_?(jest|vitest|mocha|ava)(?:\.[cm]?js|\/(?:entrypoints|lib\/cli)\/cli\.[cm]?js)?$/.exec(program)?.[1];
 const isJestWrapper = /\/(react-scripts|craco)\/.*scripts\/test\.js$/.test(program);
 const file = folder + '/' + process.pid + '.jest';
 const has = (option) => process.argv.some((word) => word.startsWith(option));
@@ -30,7 +30,7 @@ if (folder && (runner === 'jest' || isJestWrapper) && !has('--outputFile')) {
 } else if (folder && runner === 'mocha') {
   const fs = require('node:fs');
   const [write, testResults] = [fs.writeFileSync, []];
-  const { Runner } = require('node:module').createRequire(fs.realpathSync(program))('..');
+  const { Runner } = require('node:module').createRequire(fs.realpathSync(program))('mocha');
   const { run } = Runner.prototype;
   Runner.prototype.run = function (...args) {
     Runner.prototype.run = run;

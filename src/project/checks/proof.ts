@@ -1,5 +1,6 @@
 // Runs the new tests on the old code, to see whether they show that the change works.
 import type { TestLists } from '../../core/checks.js';
+import { isSource } from '../toolchains/toolchains.js';
 import type { ChangedTests } from './baseline.js';
 import {
   couldNotStart,
@@ -13,10 +14,10 @@ import {
 import type { Trial } from './trial.js';
 
 export async function prove(
-  { runOn }: Trial,
+  { runOn, changedTests }: Trial,
   { variants, now, before, only }: ChangedTests,
 ): Promise<TestLists> {
-  const files = [...variants.oldTests.keys()];
+  const files = changedTests.some(isSource) ? changedTests.filter(isSource) : changedTests;
   const later = statusIn(now);
   const fixed = idsOf(testsThat('failed', before).filter((it) => later(it) === 'passed'));
   const removed = idsOf(droppedTests(now, before, { allowsRenames: false }));

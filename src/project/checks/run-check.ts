@@ -59,7 +59,8 @@ async function judgeWhole(
   const tests = await judge(await trialOf(parts, { ...call, command }, context));
   if (tests.verdict === 'regressed' || tests.verdict === 'weakened') return tests;
   if (tests.verdict !== 'passed') return tests.verdict === 'still-failing' ? tests : whole;
-  const reason = 'Its tests pass when run by themselves. The whole command fails, as it did before.';
+  const reason =
+    'Its tests pass when run by themselves. The whole command fails, as it did before.';
   return { ...tests, ...whole, reason };
 }
 

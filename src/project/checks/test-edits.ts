@@ -7,17 +7,12 @@ const SKIP_MARK =
   /\b(skip|skipif|xfail|xit|xdescribe|xtest|todo|only|ignore|disabled|exit\W0)\b|test_(skip|ignore)|\bdisabled_/gi;
 const CALL = /\b[A-Za-z_]\w*(?=\()/g;
 const DECLARATION = /\b(?:def|fn|func|function|void)\s+\w+/g;
-/** A program, or the script or task that a program is told to run. */
-const STEP =
-  /(?:^\s*|&&\s*|;\s*|": *")[@-]?((?:(?:npm|pnpm|yarn|bun)(?: run)? |npx |make |just )?[A-Za-z][\w:-]*)(?=[\s"]|$)/gm;
 
 export interface TestEdits {
   /** The changed test files that were removed, are shorter, or skip more than they did. */
   reduced: string[];
   /** The removed lines of tests call something in the changed code that no added line does. */
   losesCalls: boolean;
-  /** The scripts of the checks no longer run something that they did. */
-  losesSteps: boolean;
 }
 
 export function testEditsOf(
@@ -41,11 +36,9 @@ export function testEditsOf(
   const lost = tests.flatMap(({ before, now }) => callsOnlyIn(before, now));
   const code = files.filter(({ name }) => !isTest(name) && !definitions.includes(name));
   const words = new Set(code.flatMap(({ now }) => now.match(/\w+/g) ?? []));
-  const scripts = files.filter(({ name }) => definitions.includes(name));
   return {
     reduced: tests.filter(isReduced).map(({ name }) => name),
     losesCalls: lost.some((name) => words.has(name) && !added.has(name)),
-    losesSteps: scripts.some(({ before, now }) => stepsIn(before).some((it) => !now.includes(it))),
   };
 }
 
@@ -54,8 +47,4 @@ function callsOnlyIn(text: string, other: string): string[] {
   const kept = new Set(other.split('\n').map((line) => line.trim()));
   const lines = text.split('\n').filter((line) => !kept.has(line.trim()));
   return lines.flatMap((line) => line.replace(DECLARATION, '').match(CALL) ?? []);
-}
-
-function stepsIn(text: string): string[] {
-  return Array.from(text.matchAll(STEP), ([, step = '']) => step);
 }

@@ -6,9 +6,10 @@ import type { Findings } from '../../core/checks.js';
 import type { History } from '../history/history.js';
 import type { CallContext } from '../project-tool.js';
 import { isSource } from '../toolchains/toolchains.js';
-import { withScripts } from './changed-commands.js';
+import { checksLess, withScripts } from './changed-commands.js';
 import { type CheckCall, type CheckRun, CheckRunner, type RunnerParts } from './check-runner.js';
 import type { Checks } from './checks.js';
+import { holds } from './choose-checks.js';
 import { isProse, isRunnerSettings, isTest, isTestSuite } from './file-kinds.js';
 import { canNarrow } from './instrument.js';
 import type { TestResult } from './reports/test-result.js';
@@ -30,6 +31,8 @@ export interface Trial extends TestEdits {
   variants?: Variants;
   /** The project with the scripts and settings that the check had before, if those have changed. */
   oldDefinition?: Variant;
+  /** The change to those reads as a way to check less, and not as one that new code needs. */
+  checksLess: boolean;
   /** The project with its changed code made unusable, for each language in turn. */
   broken: Variant[];
   isNamed?: boolean;
@@ -37,6 +40,8 @@ export interface Trial extends TestEdits {
   isRemoved?: boolean;
   /** How the model's own run of it ended, on the files as they are. */
   seen?: 'passed' | 'failed';
+  /** The changed test files in the check's folder. */
+  changedTests: string[];
   /** The changed test files, if the check can run just those: those that exist, and that did. */
   only?: { now: string[]; before: string[] };
 }
@@ -61,6 +66,7 @@ export async function trialOf(
   const oldDefinition = new Map(definitions.map((file) => [file, originals?.get(file)]));
   const sighting = checks.sightings.of(call, (await history.fingerprints())?.all);
   const code = files.filter((it) => !isTest(it) && !isProse(it) && !oldDefinition.has(it));
+  const changedTests = [...(variants?.oldTests.keys() ?? [])].filter((it) => holds(call, it));
   return {
     run: (only) => runner.run(only),
     async runOn(variant, only) {
@@ -77,8 +83,10 @@ export async function trialOf(
     isNamed,
     isRemoved,
     seen: sighting && (sighting.exitCode === 0 ? 'passed' : 'failed'),
-    only: variants && testFilesOf(root, call, variants.oldTests),
+    changedTests,
+    only: variants && testFilesOf(root, call, changedTests, variants.oldTests),
     ...testEditsOf(root, originals ?? new Map(), definitions),
+    checksLess: checksLess(root, call, originals ?? new Map(), definitions),
   };
 }
 
@@ -115,9 +123,13 @@ function remember(runs: Map<string, CheckRun>, key?: string, run?: CheckRun): Ch
 }
 
 /** A helper or a fixture may serve any test, so then all have to run. */
-function testFilesOf(root: string, call: CheckCall, oldTests: Variant): Trial['only'] {
+function testFilesOf(
+  root: string,
+  call: CheckCall,
+  own: string[],
+  oldTests: Variant,
+): Trial['only'] {
   const scripts = withScripts(root, call).map(({ command }) => command);
-  const own = [...oldTests.keys()].filter((it) => !relative(call.folder, it).startsWith('../'));
   if (!own.every(isTestSuite) || !canNarrow(call.command, scripts.join(' '))) return undefined;
   const namesOf = (files: string[]) => files.map((file) => relative(call.folder, file));
   return {

@@ -67,7 +67,7 @@ async function findDisabledCheck(trial: Trial, now: CheckRun): Promise<Weakening
     // An old script cannot build what has been added or moved, and may not have worked at all.
     const before = await trial.runOn(variants.before);
     const isMended = before && !hasPassed(before) && testsThat('passed', now).length > 0;
-    if (isMended || (!trial.losesSteps && (await canFail(trial)))) return undefined;
+    if (isMended || (!trial.checksLess && (await canFail(trial)))) return undefined;
   }
   const reason = 'It fails with its scripts and settings as they were.';
   return { run, failures, reason, dropped: idsOf(failures) };

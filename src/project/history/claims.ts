@@ -1,10 +1,12 @@
 // What a command line says that it changes. A change to one of those things is taken for its work.
 import { basename, join, resolve } from 'node:path';
 import { toByteString } from '../../workspace/byte-string.js';
+import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { isFolder } from '../../workspace/paths.js';
 import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { type RefChange, STASH } from '../../workspace/snapshots/refs.js';
 import { type Part, readCommandLine } from '../gate/shell-parts.js';
+import type { ShellWord } from '../gate/shell-words.js';
 
 const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', 'rm', 'mv']);
 const WRITES_LAST_OPERAND = new Set(['cp', 'mv', 'ln']);
@@ -117,7 +119,10 @@ function partsOf(command: string): Part[] {
 
 function writtenBy(part: Part, folder: string): { files: string[]; trees: string[] } {
   const [program = '', ...args] = part.words.map(({ value }) => value);
-  const operands = args.filter((word) => !word.startsWith('-')).map((it) => resolve(folder, it));
+  const operands = part.words
+    .slice(1)
+    .filter(({ value }) => !value.startsWith('-'))
+    .flatMap((word) => pathsOf(word, folder));
   const redirected = part.files.filter(({ kind }) => kind === 'write');
   const isInPlace = args.some(
     (word) => IN_PLACE.test(word) || (/^(sed|perl)$/.test(program) && /^-\w*i/.test(word)),
@@ -133,4 +138,13 @@ function writtenBy(part: Part, folder: string): { files: string[]; trees: string
   if (!target || !WRITES_LAST_OPERAND.has(program)) return { files, trees: [] };
   const inside = operands.slice(0, -1).map((source) => join(target, basename(source)));
   return { files, trees: isFolder(target) ? inside : [target] };
+}
+
+function pathsOf({ kind, value }: ShellWord, folder: string): string[] {
+  try {
+    const paths = kind === 'glob' ? new FileFinder().expand(folder, value) : [value];
+    return paths.map((it) => resolve(folder, it));
+  } catch {
+    return [];
+  }
 }

@@ -88,6 +88,7 @@ describe('during a long command', () => {
     'echo x >> ./a.js && true',
     'echo x | tee a.js',
     'sed -i.bak s/A/x/ a.js; rm a.js.bak',
+    'sed -i s/B/x/ src/*.js',
     'cp read.js a.js',
     'cd src && echo x > b.js',
     'mkdir -p made/deep && touch made/deep/c.js',

@@ -89,10 +89,11 @@ function launcher(program: string, wrapper: string, { list, which }: Clues): str
 function inspectRuby(_text: string, { list, read, which }: Clues): Details {
   const names = list('.');
   const prefix = names.includes('Gemfile') && which('bundle') ? 'bundle exec ' : '';
-  if (names.includes('.rspec') || names.includes('spec/')) return { testCommand: `${prefix}rspec` };
-  if (!names.includes('test/')) return {};
-  if (read('bin/rails')) return { testCommand: 'bin/rails test' };
-  return names.includes('Rakefile') ? { testCommand: `${prefix}rake test` } : {};
+  const hasSpecs = names.includes('.rspec') || names.includes('spec/');
+  const hasTask = hasSpecs ? /TestTask/.test(read('Rakefile')) : names.includes('Rakefile');
+  const minitest = read('bin/rails') ? 'bin/rails test' : hasTask && `${prefix}rake test`;
+  const runners = [hasSpecs && `${prefix}rspec`, names.includes('test/') && minitest];
+  return { testCommand: runners.filter(Boolean).join(' && ') || undefined };
 }
 
 function inspectPhp(text: string, { list, which }: Clues): Details {

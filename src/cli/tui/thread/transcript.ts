@@ -5,7 +5,7 @@ import { type ContentPart, textContent, textOf } from '../../../core/messages.js
 import { UNCHECKED } from '../../../core/outcome.js';
 import { isDelegated, lastId, ROOT_PATH } from '../../../core/paths.js';
 import type { ToolResult } from '../../../core/tool-result.js';
-import { counted } from '../../../core/wording.js';
+import { counted, isSaid } from '../../../core/wording.js';
 import { describeChecks } from '../../output/checks.js';
 import { describeRetry } from '../../output/describe.js';
 import type { Tone } from '../../output/terminal.js';
@@ -33,7 +33,7 @@ export class Transcript {
   /** Of the reply that is being written. */
   #streamed = '';
   #thought = '';
-  #answer = '';
+  #said = '';
   #newTodos: readonly Todo[] = [];
   #isAmongSteps = false;
 
@@ -104,7 +104,7 @@ export class Transcript {
   #message(content: readonly ContentPart[]): void {
     const text = textOf(content).trim();
     const images = content.filter(({ type }) => type === 'image').length;
-    this.#answer = '';
+    this.#said = '';
     this.details.push({ title: paint.bold('Your message'), rows: (width) => prose(text, width) });
     this.#paragraph((width) => [
       ...firstRows(prose(text, width, paint.bold, paint.accent('› ')), MOST_ROWS.message, SEE_MORE),
@@ -124,13 +124,13 @@ export class Transcript {
 
   #reply({ content }: ReplyFinished): void {
     const text = textOf(content);
-    const isNew = !squeezed(this.#streamed).includes(squeezed(text));
+    const isNew = !isSaid(text, this.#streamed);
     if (!this.#streamed.trim()) {
       this.#thought = content.map((it) => (it.type === 'reasoning' ? it.text : '')).join('');
     }
     this.#endText();
     if (isNew) this.#paragraph((width) => renderMarkdown(text, width));
-    this.#answer = text;
+    this.#said += text;
     if (!text.trim()) return;
     const rows = (width: number) =>
       renderMarkdown(text, width).flatMap((row) => sliced(row, width));
@@ -175,7 +175,7 @@ export class Transcript {
   #finish({ text, error, status, checks }: RunFinished): void {
     this.#endText();
     // The answer of a team, or of an agent in code, is not a reply of its root.
-    const isNew = !error && !squeezed(this.#answer).includes(squeezed(text));
+    const isNew = !error && !isSaid(text, this.#said);
     if (isNew) this.#paragraph((width) => renderMarkdown(text, width));
     const todos = this.#newTodos;
     if (todos.length > 0) this.#paragraph((width) => todoRows(todos, width));
@@ -203,8 +203,4 @@ export class Transcript {
     this.#isAmongSteps = false;
     this.#entries.push((width) => ['', ...draw(width)]);
   }
-}
-
-function squeezed(text: string): string {
-  return text.replace(/\s+/g, '');
 }

@@ -50,11 +50,9 @@ function resultOf({ attributes, status, detail }: Case): TestResult {
   const module = file.slice(0, -'.py'.length).replaceAll('/', '.');
   const isInFile = `${classname}.`.startsWith(`${module}.`);
   const classes = isInFile ? classname.slice(module.length).split('.').filter(Boolean) : [];
-  const result = testResult(
-    isInFile ? file : classname,
-    [...classes, name].join('::'),
-    status,
-    why,
-  );
+  // pytest starts with the test's source, and only ends with what went wrong.
+  const explained = [message, detail.trim()].filter(Boolean).join('\n');
+  const fullName = [...classes, name].join('::');
+  const result = testResult(isInFile ? file : classname, fullName, status, explained);
   return { ...result, id: `${result.group}::${result.name}` };
 }
