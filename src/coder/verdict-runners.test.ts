@@ -200,7 +200,7 @@ test('CMake builds and tests in a folder that git does not see', async (context)
 
 const C_PROJECT = {
   'CMakeLists.txt': `project(calc C)
-option(WITH_TESTS "" ON)
+option(WITH_TESTS "Build the tests" ON)
 option(WITH_EXTRA "" OFF)
 add_library(calc calc.c)
 if(WITH_EXTRA)
@@ -222,7 +222,9 @@ test.for([
   ['an option turns the tests off', 'sed -i "/option(WITH_TESTS/s/ON/OFF/" CMakeLists.txt'],
 ])('CTest is weakened when %s', async ([, line], context) => {
   requireProgram(context, 'cmake', '--version');
-  const ran = await threadIn(C_PROJECT).run(shell(`sed -i s/1/2/ calc.c && ${line}`));
+  requireSandbox(context);
+  const { run } = threadIn(C_PROJECT, { permissions: 'workspace' });
+  const ran = await run(shell(`sed -i s/1/2/ calc.c && ${line}`));
   expect(ran.verdict).toBe('weakened');
 });
 

@@ -61,14 +61,10 @@ export function withBroken(files: readonly string[]): Variant {
  */
 export function writeSwitchScript(variant: Variant, folder: string): string {
   mkdirSync(folder, { recursive: true });
-  const word = (path: string) => shellWord(toByteString(path));
   const [removals, additions]: [string[], string[]] = [[], []];
   for (const [file, content] of [...variant].sort()) {
     const [path, parent] = [word(`./${file}`), word(`./${dirname(file)}`)];
-    removals.push(`rm -rf ${path}`);
-    // Python would trust its cache if the size and the second were the same.
-    const cached = `./${dirname(file)}/__pycache__/${basename(file, '.py')}.`;
-    if (file.endsWith('.py')) removals.push(`rm -f ${word(cached)}*`);
+    removals.push(...commandsToUncache(file, content?.bytes), `rm -rf ${path}`);
     if (!content) {
       removals.push(`rmdir -p ${parent} 2>/dev/null || true`);
       continue;
@@ -83,4 +79,25 @@ export function writeSwitchScript(variant: Variant, folder: string): string {
   const script = join(folder, 'switch.sh');
   writeFileSync(script, ['set -e', ...removals, ...additions, ''].join('\n'), 'latin1');
   return script;
+}
+
+/** Removes what tools have kept of a file that is about to be replaced with `bytes`. */
+function commandsToUncache(file: string, bytes: Buffer | undefined): string[] {
+  const folder = `./${dirname(file)}`;
+  // Python would trust its cache if the size and the second were the same.
+  if (file.endsWith('.py')) {
+    return [`rm -f ${word(`${folder}/__pycache__/${basename(file, '.py')}.`)}*`];
+  }
+  if (basename(file) !== 'CMakeLists.txt') return [];
+  // CMake keeps the default that an option had when the folder was first built.
+  return Array.from(String(bytes).matchAll(/^ *option *\( *(\w+).*/gim), ([line, name]) => {
+    // The entry is renamed, since the comment above it cannot stand alone.
+    const cache = word(`${folder}/build/CMakeCache.txt`);
+    const forget = `sed -i s/^${name}:/UNUSED_${name}:/ ${cache} 2>/dev/null`;
+    return `grep -qsF -- ${word(line)} ${word(`./${file}`)} || ${forget} || true`;
+  });
+}
+
+function word(text: string): string {
+  return shellWord(toByteString(text));
 }
