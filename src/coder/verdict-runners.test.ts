@@ -261,3 +261,11 @@ test("Cargo's failures come before its warnings", async (context) => {
     /^calc src\/lib.rs > sum\n.*left: 2.*The whole output is in \//s,
   );
 });
+
+test('the model hears why no test could be loaded, with or without the change', async (context) => {
+  requireProgram(context, 'python3', '-m', 'pytest', '--version');
+  const { run } = threadIn({ 'pytest.ini': '', 'test_a.py': 'import not_installed' });
+  const { verdict, told } = await run(put({ 'a.py': 'value = 1' }));
+  expect(verdict).toBe('still-failing');
+  expect(told).toContain("No module named 'not_installed'");
+});

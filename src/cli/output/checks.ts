@@ -45,7 +45,8 @@ export function describeChecks(report: ChecksReport): Line[] {
   if (reason === WHY_NONE.unchanged) return [];
   // The user has read the rest before.
   const remarks = remarksOn(report).filter(({ weight }) => !isCarriedOver || weight === 'bad');
-  const hasOutput = !isCarriedOver && !(report.verdict === 'still-failing' && report.oldFailures);
+  const isNamedInFull = report.verdict === 'still-failing' && report.oldFailures && !reason;
+  const hasOutput = !isCarriedOver && !isNamedInFull;
   return [
     ...(hasOutput ? commands.flatMap(describeOutput) : []),
     describeVerdict(report),

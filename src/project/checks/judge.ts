@@ -76,11 +76,12 @@ function compare({ variants, oldDefinition }: Trial, now: CheckRun, before: Chec
     (hasSameTests || now.tests.length === 0) && droppedTests(now, before).some(wasPassing);
   const isWorse = fresh.length > 0 || hasPassed(before) || isCutShort;
   const later = statusIn(now);
-  const isBlind = !isWorse && old.length === 0;
+  // If no test could be loaded, as when a dependency is missing, only the output says why.
+  const isBlind = !isWorse && (old.length === 0 || now.tests.every(({ name }) => !name));
   return {
     verdict: isWorse ? 'regressed' : 'still-failing',
     run: now,
-    failures: isWorse ? fresh : old,
+    failures: isWorse || isBlind ? fresh : old,
     newFailures: idsOf(fresh),
     oldFailures: idsOf(old),
     fixed: idsOf(testsThat('failed', before).filter((it) => later(it) === 'passed')),
