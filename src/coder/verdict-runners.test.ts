@@ -269,3 +269,22 @@ test('the model hears why no test could be loaded, with or without the change', 
   expect(verdict).toBe('still-failing');
   expect(told).toContain("No module named 'not_installed'");
 });
+
+test('a panic on the old code proves only the Go test that panics', async (context) => {
+  requireProgram(context, 'go', 'version');
+  const tests = (bodies) =>
+    `package a\nimport "testing"\n${each(bodies, ([name, body]) => `func Test${name}(t *testing.T) { ${body} }`)}`;
+  const { run } = threadIn({
+    'go.mod': 'module x\n',
+    'a.go': 'package a\nvar List []int\n',
+    'a_test.go': tests({ Early: '' }),
+    'z_test.go': tests({ Late: '' }),
+  });
+  const ran = await run(
+    put({
+      'a.go': 'package a\nvar List = []int{1}',
+      'new_test.go': tests({ Panics: '_ = List[0]', Idle: '' }),
+    }),
+  );
+  expect([ran.proven, ran.passEitherWay]).toEqual([['x > TestPanics'], undefined]);
+});

@@ -104,9 +104,11 @@ export function sortProofs(
   // Examples in documentation come and go with the code itself.
   const passing = testsThat('passed', now).filter(({ group }) => !group.startsWith('Doc-tests'));
   const isNew = (test: TestResult) => !earlier(test) || earlier(test) === 'skipped';
+  // A crash also keeps the later tests of its group from running, which says nothing about them.
+  const loaded = new Set(onOldCode.tests.filter(({ name }) => name).map(({ group }) => group));
   const isProven = (test: TestResult): boolean => {
     if (without(test)) return without(test) === 'failed' && earlier(test) !== 'failed';
-    return isNew(test) && !hasPassed(onOldCode);
+    return isNew(test) && !hasPassed(onOldCode) && !(test.group && loaded.has(test.group));
   };
   return {
     proven: passing.filter(isProven),

@@ -1,8 +1,9 @@
 // Gathers what there is to know about one check and a change, and the ways to run it.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { extname, join, relative } from 'node:path';
+import { dirname, extname, join, relative } from 'node:path';
 import type { Findings } from '../../core/checks.js';
+import { listFolder } from '../../workspace/files/folders.js';
 import type { History } from '../history/history.js';
 import type { CallContext } from '../project-tool.js';
 import { isSource } from '../toolchains/toolchains.js';
@@ -132,8 +133,15 @@ function testFilesOf(
   const scripts = withScripts(root, call).map(({ command }) => command);
   if (!own.every(isTestSuite) || !canNarrow(call.command, scripts.join(' '))) return undefined;
   const namesOf = (files: string[]) => files.map((file) => relative(call.folder, file));
+  // Go runs the whole package of a test file.
+  const joinsOldTests = (file: string) =>
+    file.endsWith('.go') &&
+    existsSync(join(root, file)) &&
+    listFolder(join(root, dirname(file))).some(
+      (name) => name.endsWith('_test.go') && !oldTests.has(join(dirname(file), name)),
+    );
   return {
     now: namesOf(own.filter((file) => existsSync(join(root, file)))),
-    before: namesOf(own.filter((file) => oldTests.get(file))),
+    before: namesOf(own.filter((file) => oldTests.get(file) || joinsOldTests(file))),
   };
 }
