@@ -165,7 +165,8 @@ test('a run that goes on after its undo is undone again to the same files', asyn
   await project.undo();
   await project.write('a', '2');
   expect(await project.history.changes('run')).toMatchObject({ files: ['a'], isComplete: true });
-  expect(String(await project.history.original('run', 'a'))).toBe('A');
+  const originals = await project.history.originals(['run'], ['a']);
+  expect(String(originals.get('a').bytes)).toBe('A');
   expect((await project.undo()).conflicts).toEqual([]);
   expect(project.files()).toEqual({ a: 'A' });
 });
@@ -175,6 +176,7 @@ test("a run's changes are its files, and not git's own", async () => {
   await project.command('echo 1 | tee a new; rm b; git commit -qam Agent');
   const files = ['a', 'b', 'new'];
   expect(await project.history.changes('run')).toMatchObject({ files, isComplete: true });
-  expect(String(await project.history.original('run', 'b'))).toBe('B');
-  expect(await project.history.original('run', 'new')).toBeUndefined();
+  const originals = await project.history.originals(['run'], files);
+  expect(String(originals.get('b').bytes)).toBe('B');
+  expect([originals.has('new'), originals.get('new')]).toEqual([true, undefined]);
 });
