@@ -69,7 +69,7 @@ export const TEST_LISTS = [
   'removed',
   /** They are new or changed, fail without the change, and pass with it. */
   'proven',
-  /** They are new, and pass without the change too. */
+  /** They are new or did not pass before, and pass without the change too. */
   'passEitherWay',
 ] as const;
 

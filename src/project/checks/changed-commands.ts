@@ -52,7 +52,7 @@ export function changedCommands(
   const found: string[] = [];
   for (const file of files.filter((it) => !isTestData(it))) {
     const partOf = CHECK_PARTS.get(basename(file));
-    const before = partOf?.(plainText(originals.get(file)?.bytes ?? Buffer.of()), words);
+    const before = partOf?.(originalText(originals, file), words);
     const differs = before !== partOf?.(textOfFile(root, file), words);
     if (differs || isRunnerSettings(file) || (programs.has(file) && !isTest(file))) {
       found.push(file);
@@ -74,7 +74,7 @@ export function checksLess(
   const textsOf = (file: string) => {
     const own = (text: string) =>
       basename(file) === 'package.json' ? partOfPackage(text, wordsOf(check.command)) : text;
-    const before = plainText(originals.get(file)?.bytes ?? Buffer.of());
+    const before = originalText(originals, file);
     const now = textOfFile(root, file);
     return { before, now, part: { before: own(before), now: own(now) } };
   };
@@ -162,4 +162,8 @@ function sections(text: string, pattern: RegExp): string {
 
 function wordsOf(command: string): string[] {
   return command.match(/&&|\|\|?|;|[^\s"';&|()]+/g) ?? [];
+}
+
+function originalText(originals: Originals, file: string): string {
+  return plainText(originals.get(file)?.bytes ?? Buffer.of());
 }

@@ -11,8 +11,8 @@ const MISSING_RUNNER =
   /: No module named (pytest|tox)$|^Could not find gem |^error: no such command/m;
 
 export function isEmpty({ exitCode, tests, output }: CheckRun): boolean {
-  const isSaid = NO_TESTS.some((it) => it.exitCode === exitCode && it.output.test(output));
-  return isSaid && tests.length === 0;
+  const foundNone = NO_TESTS.some((it) => it.exitCode === exitCode && it.output.test(output));
+  return foundNone && tests.length === 0;
 }
 
 export function hasPassed(run: CheckRun): boolean {
@@ -37,6 +37,12 @@ export function statusIn({
 }: CheckRun): (test: TestResult) => TestResult['status'] | undefined {
   const statuses = new Map(tests.map(({ id, status }) => [id, status]));
   return ({ id }) => statuses.get(id);
+}
+
+/** The tests that failed in `before`, and pass in `now`. */
+export function fixedTests(now: CheckRun, before: CheckRun): TestResult[] {
+  const later = statusIn(now);
+  return testsThat('failed', before).filter((it) => later(it) === 'passed');
 }
 
 /** The failures of `now`, by whether `before` had them too. */

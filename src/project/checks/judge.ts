@@ -4,12 +4,12 @@ import type { CheckRun } from './check-runner.js';
 import {
   couldNotStart,
   droppedTests,
+  fixedTests,
   hasPassed,
   idsOf,
   isEmpty,
   sortFailures,
   statusIn,
-  testsThat,
 } from './compare.js';
 import { prove } from './proof.js';
 import type { TestResult } from './reports/test-result.js';
@@ -75,7 +75,6 @@ function compare({ variants, oldDefinition }: Trial, now: CheckRun, before: Chec
   const isCutShort =
     (hasSameTests || now.tests.length === 0) && droppedTests(now, before).some(wasPassing);
   const isWorse = fresh.length > 0 || hasPassed(before) || isCutShort;
-  const later = statusIn(now);
   // If no test could be loaded, as when a dependency is missing, only the output says why.
   const isBlind = !isWorse && (old.length === 0 || now.tests.every(({ name }) => !name));
   return {
@@ -84,7 +83,7 @@ function compare({ variants, oldDefinition }: Trial, now: CheckRun, before: Chec
     failures: isWorse || isBlind ? fresh : old,
     newFailures: idsOf(fresh),
     oldFailures: idsOf(old),
-    fixed: idsOf(testsThat('failed', before).filter((it) => later(it) === 'passed')),
+    fixed: idsOf(fixedTests(now, before)),
     ...(isBlind && { isByExitCode: true, reason: 'It failed before the change too.' }),
   };
 }

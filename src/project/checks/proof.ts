@@ -5,10 +5,10 @@ import type { ChangedTests } from './baseline.js';
 import {
   couldNotStart,
   droppedTests,
+  fixedTests,
   hasPassed,
   idsOf,
   sortProofs,
-  statusIn,
   testsThat,
 } from './compare.js';
 import type { Trial } from './trial.js';
@@ -18,8 +18,7 @@ export async function prove(
   { variants, now, before, only }: ChangedTests,
 ): Promise<TestLists> {
   const files = changedTests.some(isSource) ? changedTests.filter(isSource) : changedTests;
-  const later = statusIn(now);
-  const fixed = idsOf(testsThat('failed', before).filter((it) => later(it) === 'passed'));
+  const fixed = idsOf(fixedTests(now, before));
   const removed = idsOf(droppedTests(now, before, { allowsRenames: false }));
   if (variants.oldCode.size === 0 || files.length === 0 || only?.now.length === 0)
     return { fixed, removed };

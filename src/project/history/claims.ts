@@ -119,20 +119,20 @@ function partsOf(command: string): Part[] {
 
 function writtenBy(part: Part, folder: string): { files: string[]; trees: string[] } {
   const [program = '', ...args] = part.words.map(({ value }) => value);
-  const operands = part.words
-    .slice(1)
-    .filter(({ value }) => !value.startsWith('-'))
-    .flatMap((word) => pathsOf(word, folder));
   const redirected = part.files.filter(({ kind }) => kind === 'write');
   const isInPlace = args.some(
     (word) => IN_PLACE.test(word) || (/^(sed|perl)$/.test(program) && /^-\w*i/.test(word)),
   );
+  const writesAll = WRITES_OPERANDS.has(program) || isInPlace;
+  // Expanding a glob reads folders, so it is done only for a program that writes to its operands.
+  const words = writesAll || WRITES_LAST_OPERAND.has(program) ? part.words.slice(1) : [];
+  const operands = words.flatMap((it) => (it.value.startsWith('-') ? [] : pathsOf(it, folder)));
   const isManaged = CHANGES_DEPENDENCIES.test(args.find((word) => !word.startsWith('-')) ?? '');
   const manifests = isManaged ? MANIFESTS.find(([programs]) => programs.test(program)) : undefined;
   const files = [
     ...(manifests?.[1].split(' ') ?? []).map((name) => join(folder, name)),
     ...redirected.map(({ path }) => resolve(folder, path.value)),
-    ...(WRITES_OPERANDS.has(program) || isInPlace ? operands : []),
+    ...(writesAll ? operands : []),
   ];
   const target = operands.at(-1);
   if (!target || !WRITES_LAST_OPERAND.has(program)) return { files, trees: [] };
