@@ -3,12 +3,14 @@ import type * as z from 'zod';
 import { ACCOUNTS } from './routes/accounts.js';
 import { AGENTS } from './routes/agents.js';
 import { HOSTING } from './routes/hosting.js';
+import { RELAY } from './routes/relay.js';
 import type { Route } from './routes/route.js';
 import { THREADS } from './routes/threads.js';
 import { jsonObject } from './schemas.js';
 
 export const ROUTES = {
   ...THREADS,
+  ...RELAY,
   ...HOSTING,
   ...AGENTS,
   ...ACCOUNTS,

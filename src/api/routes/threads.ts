@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import * as h from '../hosting.js';
-import { relayEvent, relayReport } from '../relay.js';
 import * as s from '../schemas.js';
 import type { Route } from './route.js';
 
@@ -16,7 +15,7 @@ const started = z.object({ runId: s.id });
 
 const messages = z.object({ messages: z.array(z.object({ id: s.id, content: s.content })) });
 
-/** Threads, their messages and runs, and the relay to a hybrid thread's client. */
+/** Threads, and their messages and runs. */
 export const THREADS = {
   createThread: {
     method: 'POST',
@@ -179,24 +178,5 @@ export const THREADS = {
     path: '/threads/:id/skips/:callId',
     summary: 'Ends a running check, and leaves out the rest',
     access: 'owner',
-  },
-  relay: {
-    method: 'GET',
-    path: '/threads/:id/requests',
-    summary:
-      "What a hybrid thread asks of the client's project. It ends every few seconds: connect again",
-    access: 'owner',
-    query: z.object({ client: s.id }),
-    reply: relayEvent,
-    format: 'events',
-  },
-  report: {
-    method: 'POST',
-    path: '/threads/:id/results/:callId',
-    summary: "A client's result for the request with that id, or its output or question on the way",
-    access: 'owner',
-    query: z.object({ client: s.id }),
-    body: relayReport,
-    isLarge: true,
   },
 } as const satisfies Record<string, Route>;

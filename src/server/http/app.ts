@@ -16,6 +16,7 @@ import { HOSTING_ROUTES } from './hosting-routes.js';
 import { LIMITS, RateLimit } from './limits.js';
 import { openApiDocument } from './open-api.js';
 import { checked, readBody } from './read-request.js';
+import { RELAY_ROUTES } from './relay-routes.js';
 import { httpStatusOf } from './status.js';
 import type { Stream, Streams } from './streams.js';
 import { THREAD_ROUTES } from './thread-routes.js';
@@ -24,6 +25,7 @@ type Env = { Bindings: HttpBindings; Variables: { caller: Caller } };
 
 const HANDLERS: Handlers = {
   ...THREAD_ROUTES,
+  ...RELAY_ROUTES,
   ...AGENT_ROUTES,
   ...ACCOUNT_ROUTES,
   ...HOSTING_ROUTES,

@@ -15,7 +15,6 @@ import { watchThread } from '../../threads/watch-thread.js';
 import { createThread, giveTitle, listThreads, type OwnedThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import { readAssignment } from '../data/slots.js';
-import { CONNECTION_MS, openLine } from '../runs/client-line.js';
 import type { Handlers, Services } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
 import { checked, contentOf, idempotencyKey } from './read-request.js';
@@ -118,28 +117,6 @@ export const THREAD_ROUTES = {
     if (thread.kind !== 'hybrid') await dispatcher.wake(thread, { hasAnswer: true });
   },
   skip: ({ thread, params }, { store }) => new ThreadPost(store, thread.id).skip(params.callId),
-
-  async relay({ thread, query: { client }, stream }, { db, store, dispatcher, fabric }) {
-    if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
-    stream.beginEvents();
-    const line = openLine(fabric, thread, client, (event) => void stream.send(event));
-    const timer = setTimeout(() => stream.end(), CONNECTION_MS);
-    try {
-      const assignment = await readAssignment(db, thread.id);
-      const isOwnPause = assignment?.state === 'paused' && assignment.client === client;
-      const [last] = isOwnPause ? await store.read(thread.id, thread.lastSeq - 1, 1) : [];
-      // No worker will say that nothing is wanted.
-      if (assignment?.state !== 'running' && !line.hasSpoken())
-        await stream.send({ type: 'requests.listed', ids: [], openRunId: last?.runId });
-      if (isOwnPause) await dispatcher.wake(thread, { client });
-      await stream.ended();
-    } finally {
-      clearTimeout(timer);
-      line.close();
-    }
-  },
-  report: async ({ thread, query: { client }, params, body: report }, { fabric }) =>
-    fabric.toWorker.notify(thread.id, { type: 'reported', client, id: params.callId, report }),
 } satisfies Partial<Handlers>;
 
 export async function sendMessage(

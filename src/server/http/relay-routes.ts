@@ -1,0 +1,28 @@
+import { ApiError } from '../../api/api-error.js';
+import { readAssignment } from '../data/slots.js';
+import { CONNECTION_MS, openLine } from '../runs/client-line.js';
+import type { Handlers } from './handler.js';
+
+export const RELAY_ROUTES = {
+  async relay({ thread, query: { client }, stream }, { db, store, dispatcher, fabric }) {
+    if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
+    stream.beginEvents();
+    const line = openLine(fabric, thread, client, (event) => void stream.send(event));
+    const timer = setTimeout(() => stream.end(), CONNECTION_MS);
+    try {
+      const assignment = await readAssignment(db, thread.id);
+      const isOwnPause = assignment?.state === 'paused' && assignment.client === client;
+      const [last] = isOwnPause ? await store.read(thread.id, thread.lastSeq - 1, 1) : [];
+      // No worker will say that nothing is wanted.
+      if (assignment?.state !== 'running' && !line.hasSpoken())
+        await stream.send({ type: 'requests.listed', ids: [], openRunId: last?.runId });
+      if (isOwnPause) await dispatcher.wake(thread, { client });
+      await stream.ended();
+    } finally {
+      clearTimeout(timer);
+      line.close();
+    }
+  },
+  report: async ({ thread, query: { client }, params, body: report }, { fabric }) =>
+    fabric.toWorker.notify(thread.id, { type: 'reported', client, id: params.callId, report }),
+} satisfies Partial<Handlers>;
