@@ -9,17 +9,18 @@ const MAY_IMPORT = {
   core: [],
   system: [],
   compose: ['core'],
-  models: ['core', 'system'],
+  rpc: ['core'],
+  models: ['core', 'system', 'rpc'],
   store: ['core', 'system'],
-  workspace: ['core', 'system'],
+  workspace: ['core', 'system', 'rpc'],
   mcp: ['core', 'system'],
   project: ['core', 'system', 'workspace', 'mcp'],
   coder: ['core', 'compose'],
   extensions: ['core', 'compose', 'coder'],
-  api: ['core'],
+  api: ['core', 'rpc'],
   react: ['core', 'api'],
-  threads: [...ENGINE, 'api'],
-  server: [...ENGINE, 'api', 'threads', 'settings'],
+  threads: [...ENGINE, 'rpc', 'api'],
+  server: [...ENGINE, 'rpc', 'api', 'threads', 'settings'],
   settings: [...ENGINE, 'threads'],
   cli: [...ENGINE, 'api', 'threads', 'server', 'settings'],
   testing: ['core'],
@@ -27,7 +28,7 @@ const MAY_IMPORT = {
 };
 
 /** These run in browsers too. */
-const WITHOUT_NODE = ['core', 'compose', 'coder', 'api', 'react', 'testing'];
+const WITHOUT_NODE = ['core', 'rpc', 'compose', 'coder', 'api', 'react', 'testing'];
 
 const IMPORT = /(?:\bfrom |\bimport |\bimport\(|\bgetBuiltinModule\()\s*'([^']+)'/g;
 
