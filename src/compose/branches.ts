@@ -1,16 +1,18 @@
+// Types and helpers for `parallel`, `router` and the parallel steps of a workflow.
+
 import { TenonError } from '../core/errors.js';
 import type { Runnable } from '../core/steps.js';
 
-/** Keyed steps that all take `In`. */
+/** Steps by key, all of which take the input `In`. */
 export type Branches<In> = Record<string, Runnable<In, unknown>>;
 
-type Taker<Work> = Work extends { _input?: infer Take; name: string; execute: unknown }
+type InputSignature<Work> = Work extends { _input?: infer Take; name: string; execute: unknown }
   ? NonNullable<Take>
   : Work;
 
-/** What all of these take. In a pipeline that is `Given`, the output of the step before. */
+/** The input type of `Work`. Inside a pipeline it is `Given`, the previous step's output. */
 export type InputOf<Work, Given> = [Given] extends [never]
-  ? Taker<Work> extends (input: infer In, ...rest: never) => unknown
+  ? InputSignature<Work> extends (input: infer In, ...rest: never) => unknown
     ? In
     : never
   : Given;
@@ -21,8 +23,11 @@ export type OutputOf<Work> = Work extends { execute(...args: never): Promise<inf
     ? Awaited<Out>
     : never;
 
-/** Runs all at once. The first failure stops the others, and is thrown once they have ended. */
-export async function allOrNone<T>(
+/**
+ * Runs the tasks concurrently. The first failure aborts the other tasks, and is thrown once they
+ * have all ended.
+ */
+export async function allOrAbort<T>(
   starts: readonly ((signal: AbortSignal) => Promise<T>)[],
 ): Promise<T[]> {
   const controller = new AbortController();

@@ -3,11 +3,11 @@ import { Processable, type ProcessableOptions } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 
 export interface CompositeOptions extends ProcessableOptions {
-  /** For events and errors. By default, the kind of composition. */
+  /** Shown in events and errors. Defaults to the kind of composition, such as `pipeline`. */
   name?: string;
 }
 
-/** A function as a `Processable`. */
+/** Wraps a function as a `Processable`. */
 export class Composite<In, Out> extends Processable<In, Out> {
   constructor(
     kind: string,

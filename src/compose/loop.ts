@@ -4,13 +4,13 @@ import type { Runnable } from '../core/steps.js';
 import { assertCount, Composite, type CompositeOptions } from './composite.js';
 
 interface LoopOptions<Out> extends CompositeOptions {
-  /** Asked after each round, which counts from 1. `true` ends the loop with that output. */
+  /** Called after each round, counting from 1. Return `true` to end the loop with that output. */
   until(output: Out, round: number): boolean | Promise<boolean>;
-  /** When this many rounds have not satisfied `until`, the run ends with the code `limit`. */
+  /** The most rounds to run. If `until` is still false, the run fails with the code `limit`. */
   max: number;
 }
 
-/** Runs a step again and again, each time on its own last output. */
+/** Runs a step repeatedly, passing each round's output to the next round. */
 export function loop<In, Out extends In>(
   work: Runnable<In, Out>,
   options: LoopOptions<Out>,
@@ -21,7 +21,7 @@ export function loop<In, Out extends In>(
     let value = input;
     for (let round = 1; round <= max; round++) {
       const output = await run.step(String(round), work, value);
-      // A round that has begun shows what `until` said before the run was resumed.
+      // On resume, a stored next round means that `until` already returned false for this round.
       if (!run.hasStep(String(round + 1)) && (await until(output, round))) return output;
       value = output;
     }

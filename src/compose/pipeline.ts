@@ -2,7 +2,7 @@ import type { Processable } from '../core/processable.js';
 import { nameOf, type Runnable } from '../core/steps.js';
 import { Composite, type CompositeOptions } from './composite.js';
 
-/** Each call gives a new builder, so the start of a pipeline can be shared. */
+/** Immutable: `step` returns a new builder, so pipelines can share their first steps. */
 export class PipelineBuilder<In, Out> {
   readonly #steps: readonly Runnable<never, unknown>[];
 
@@ -10,7 +10,7 @@ export class PipelineBuilder<In, Out> {
     this.#steps = steps;
   }
 
-  /** Adds a step that takes the output of the one before. */
+  /** Adds a step that receives the previous step's output. */
   step<Next>(work: Runnable<Out, Next>): PipelineBuilder<In, Next> {
     return new PipelineBuilder([...this.#steps, work]);
   }
@@ -26,7 +26,7 @@ export class PipelineBuilder<In, Out> {
   }
 }
 
-/** Runs steps one after another. The first gives the pipeline the type of its input. */
+/** Runs steps in sequence. The pipeline's input type is inferred from the first step. */
 export function pipeline(): { step<In, Out>(work: Runnable<In, Out>): PipelineBuilder<In, Out> };
 export function pipeline<In>(): PipelineBuilder<In, In>;
 export function pipeline(): object {

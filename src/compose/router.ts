@@ -9,18 +9,18 @@ import { type AgentInput, toContent } from '../core/user-input.js';
 import type { Branches, InputOf, OutputOf } from './branches.js';
 import { Composite, type CompositeOptions } from './composite.js';
 
-/** No route can be named this. */
-const CHOICE = '?';
+/** The id of the step that chooses the route. It must not collide with a route's key. */
+const CHOICE_STEP = '?';
 
 interface RouterOptions<In, All, By> extends CompositeOptions {
   routes: All & Branches<NoInfer<In>>;
-  /** Gives the key of a route. An agent is shown the keys, and each route's description. */
+  /** Returns the key of a route. An agent is shown each route's key and description. */
   by: By & NoInfer<Runnable<In, keyof All> | Agent<string>>;
-  /** The route to take when the answer names none. Without it, that is an error. */
+  /** The route to take when `by` returns an unknown key. Without it, an unknown key is an error. */
   otherwise?: NoInfer<keyof All & string>;
 }
 
-/** Passes its input to one of several routes. A resumed run keeps to the route that it took. */
+/** Passes its input to one of several routes. A resumed run takes the same route again. */
 export function router<All extends object, By, In = never>(
   options: RouterOptions<In, All, By>,
 ): Processable<InputOf<All[keyof All] | By, In>, OutputOf<All[keyof All]>> {
@@ -34,18 +34,23 @@ export function router<All extends object, By, In = never>(
   return new Composite('router', options, async (given, run) => {
     const input = given as In;
     const answer = await ('isAgent' in (by as object)
-      ? run.step(CHOICE, by as Agent<unknown>, question(routes, input as AgentInput))
-      : run.step(CHOICE, by as Runnable<In, unknown>, input));
-    const said = toText(answer) ?? '';
-    const key = routes.has(said) ? said : (keys.find((it) => bare(it) === bare(said)) ?? otherwise);
+      ? run.step(CHOICE_STEP, by as Agent<unknown>, routingPrompt(routes, input as AgentInput))
+      : run.step(CHOICE_STEP, by as Runnable<In, unknown>, input));
+    const answerText = toText(answer) ?? '';
+    const key = routes.has(answerText)
+      ? answerText
+      : (keys.find((it) => normalizeKey(it) === normalizeKey(answerText)) ?? otherwise);
     const route = key !== undefined && routes.get(key);
     if (route) return (await run.step(key, route, input)) as OutputOf<All[keyof All]>;
-    const problem = `"${preview(said, 80)}" is not one of the routes: ${keys.join(', ')}.`;
+    const problem = `"${preview(answerText, 80)}" is not one of the routes: ${keys.join(', ')}.`;
     throw new TenonError('invalid-output', problem);
   });
 }
 
-function question(routes: Map<string, Runnable<never, unknown>>, input: AgentInput): ContentPart[] {
+function routingPrompt(
+  routes: Map<string, Runnable<never, unknown>>,
+  input: AgentInput,
+): ContentPart[] {
   const lines = [...routes].map(([key, route]) => {
     const description = 'description' in route && route.description;
     return description ? `- ${key}: ${description}` : `- ${key}`;
@@ -54,7 +59,7 @@ function question(routes: Map<string, Runnable<never, unknown>>, input: AgentInp
   return [...textContent(`${ask}\n${lines.join('\n')}\n\nThe input:\n`), ...toContent(input)];
 }
 
-/** Models write `billing` as "Billing." or **billing**. */
-function bare(text: string): string {
+/** Strips decoration, since a model may write `billing` as "Billing." or **billing**. */
+function normalizeKey(text: string): string {
   return text.replace(/^[\s"'`*]+|[\s"'`*.]+$/g, '').toLowerCase();
 }

@@ -1,8 +1,10 @@
+// Validates and runs one step of a `Workflow`, with its condition, repetition and retries.
+
 import { pause } from '../core/abort.js';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
 import { restoreValue, storeValue } from '../core/stored-value.js';
-import { allOrNone } from './branches.js';
+import { allOrAbort } from './branches.js';
 import { assertCount, Composite } from './composite.js';
 import type { WorkflowStep } from './workflow-types.js';
 
@@ -28,7 +30,7 @@ export function assertValid(steps: readonly AnyStep[]): void {
   }
 }
 
-/** Runs a step below `run`, and gives its data. */
+/** Runs a workflow step as a child of `run`, and returns the data to merge into the context. */
 export async function runStep(
   step: AnyStep,
   context: object,
@@ -36,10 +38,10 @@ export async function runStep(
   signal?: AbortSignal,
 ): Promise<object> {
   const { id, when } = step;
-  // A step of its own, so that a resumed run does not decide anew.
+  // The condition runs as a step, so that a resumed run reuses its result.
   if (when && !(await run.step(`${id}?`, when, context, { signal }))) return {};
-  if (!step.while) return attempt(step, id, context, run, signal);
-  const rounds = new Composite(id, {}, (start: object, own) => repeat(step, start, own));
+  if (!step.while) return runWithRetries(step, id, context, run, signal);
+  const rounds = new Composite(id, {}, (start: object, stepRun) => repeat(step, start, stepRun));
   return run.step(id, rounds, context, { signal });
 }
 
@@ -50,11 +52,11 @@ async function repeat(step: AnyStep, start: object, run: Run): Promise<object> {
     const context: Record<string, unknown> = { ...start, ...data };
     if (!run.hasStep(String(round)) && !(await step.while?.(context))) return data;
     if (round > max) throw new TenonError('limit', `Its condition still held after ${max} rounds.`);
-    data = { ...data, ...(await attempt(step, String(round), context, run)) };
+    data = { ...data, ...(await runWithRetries(step, String(round), context, run)) };
   }
 }
 
-async function attempt(
+async function runWithRetries(
   step: AnyStep,
   id: string,
   context: object,
@@ -62,7 +64,9 @@ async function attempt(
   signal?: AbortSignal,
 ): Promise<object> {
   const { retries = 0, retryDelayMs = DEFAULT_DELAY_MS } = step;
-  const work = new Composite(step.id, {}, (given: object, own) => dataOf(step, given, own));
+  const work = new Composite(step.id, {}, (given: object, stepRun) =>
+    executeStep(step, given, stepRun),
+  );
   for (let failures = 0; ; failures++) {
     try {
       return await run.step(id, work, await copyOf(context), { signal });
@@ -71,24 +75,27 @@ async function attempt(
       run.assertMayContinue();
       const delay = Math.min(retryDelayMs * 2 ** failures, MAX_DELAY_MS);
       const stopped = AbortSignal.any([signal ?? run.signal, run.signal]);
-      // The next attempt reports a stop.
+      // If the wait is aborted, the next attempt throws the stop.
       await pause(delay, stopped).catch(() => undefined);
     }
   }
 }
 
-/** A change to the context would be gone after a resume, so it must not last without one either. */
+/**
+ * Copies the context through its stored form. A step's mutation of the context would be lost on
+ * resume, so it must not survive in an uninterrupted run either.
+ */
 async function copyOf(context: object): Promise<object> {
   const stored = await storeValue(context);
   return stored.isLost ? { ...context } : ((await restoreValue(stored)) as object);
 }
 
-async function dataOf(step: AnyStep, context: object, run: Run): Promise<object> {
+async function executeStep(step: AnyStep, context: object, run: Run): Promise<object> {
   if (step.parallel) {
     const starts = step.parallel.map(
       (it) => (signal: AbortSignal) => runStep(it, context, run, signal),
     );
-    return merged(await allOrNone(starts));
+    return mergeParallelData(await allOrAbort(starts));
   }
   const result = await step.execute(context, run);
   if (typeof result?.success !== 'boolean') {
@@ -100,7 +107,7 @@ async function dataOf(step: AnyStep, context: object, run: Run): Promise<object>
   throw new TenonError('usage', 'Its data must be an object, whose keys later steps can read.');
 }
 
-function merged(all: readonly object[]): object {
+function mergeParallelData(all: readonly object[]): object {
   const keys = all.flatMap((data) => Object.keys(data));
   const shared = keys.find((key, index) => keys.indexOf(key) < index);
   if (shared === undefined) return Object.fromEntries(all.flatMap((data) => Object.entries(data)));

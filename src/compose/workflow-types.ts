@@ -6,21 +6,21 @@ export type StepResult<Data = object> = { success: boolean; data?: Data; error?:
 type Execute<Context> = (ctx: Context, run: Run) => StepResult | Promise<StepResult>;
 
 interface Common<Context> {
-  /** Names it in events and errors, and tells a resumed run that it has finished. */
+  /** Names the step in events and errors. A resumed run finds the finished steps by their ids. */
   id: string;
-  /** `false` skips it. */
+  /** Return `false` to skip the step. */
   when?: (ctx: Context) => boolean | Promise<boolean>;
-  /** Runs it for as long as this holds, each time with the data of the time before. */
+  /** Repeats the step while this is true. Each round sees the data of the earlier rounds. */
   while?: (ctx: Context & Record<string, unknown>) => boolean | Promise<boolean>;
-  /** How many times `while` may run it, 10 by default. One more is an error. */
+  /** The most rounds that `while` may run, 10 by default. Needing more is an error. */
   max?: number;
   /** How many more times to try after a failure. None by default. */
   retries?: number;
-  /** The wait before the first retry, which then doubles up to a minute. 1,000 by default. */
+  /** The wait before the first retry, 1,000 by default. It doubles each time, up to a minute. */
   retryDelayMs?: number;
 }
 
-/** It either has `execute`, or has `parallel` steps that all start with the same context. */
+/** A step has either `execute`, or `parallel` steps that all start with the same context. */
 export type WorkflowStep<Context> = Common<Context> &
   (
     | { execute: Execute<Context>; parallel?: never }
@@ -35,7 +35,10 @@ type Intersection<Union> = (Union extends unknown ? (it: Union) => void : never)
   ? All
   : never;
 
-/** The data of the results that can be a success. One without data makes the others' optional. */
+/**
+ * The data type of the results that can succeed. If one of them has no data, the data of the others
+ * becomes optional.
+ */
 type DataIn<Result> = Result extends { success: false }
   ? never
   : Result extends { data: infer Data extends object }
@@ -54,7 +57,7 @@ type DataOf<Step> = Step extends { when: unknown } | { while: unknown }
   ? Partial<OwnData<Step>>
   : OwnData<Step>;
 
-/** As `{ ...context, ...data }`, for each data that a step may give. */
+/** The type of `{ ...context, ...data }`, distributed over the union `Data`. */
 type Merge<Context, Data> = Data extends unknown
   ? Flat<
       Omit<Data, keyof Context> & {
@@ -67,10 +70,10 @@ type Merge<Context, Data> = Data extends unknown
     >
   : never;
 
-/** The context that these steps leave. */
-export type After<Context, Steps extends readonly unknown[]> = Steps extends readonly [
+/** The context's type after `Steps` have run. */
+export type ContextAfter<Context, Steps extends readonly unknown[]> = Steps extends readonly [
   infer First,
   ...infer Rest,
 ]
-  ? After<Merge<Context, DataOf<First>>, Rest>
+  ? ContextAfter<Merge<Context, DataOf<First>>, Rest>
   : Context;

@@ -4,20 +4,23 @@ import { Processable, type ProcessableOptions } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { describeIssues } from '../core/schema.js';
 import { type AnyStep, assertValid, runStep } from './workflow-step.js';
-import type { After, WorkflowStep } from './workflow-types.js';
+import type { ContextAfter, WorkflowStep } from './workflow-types.js';
 
 interface WorkflowOptions<In, Given, Steps> extends ProcessableOptions {
   name: string;
-  /** Checks the input, and gives the first step's context its type. */
+  /** Validates the input, and types the first step's context. */
   inputSchema?: z.ZodType<In, Given>;
   steps: Steps;
 }
 
-/** Named steps that share a context, which starts as the input and is the output. */
+/** Named steps that share a context. The context starts as the input and ends as the output. */
 export interface Workflow<In, Out> extends Processable<In, Out> {
   readonly inputSchema: z.ZodType | undefined;
-  /** A workflow with one more step. Unlike a list, a chain of these is typed at any length. */
-  step<Step>(step: Step & WorkflowStep<Out>): Workflow<In, After<Out, [Step]>>;
+  /**
+   * Returns a workflow with one more step. Chained calls are typed at any length, while the `steps`
+   * list is typed only up to ten.
+   */
+  step<Step>(step: Step & WorkflowStep<Out>): Workflow<In, ContextAfter<Out, [Step]>>;
 }
 
 class AnyWorkflow extends Processable<unknown, object> {
@@ -37,7 +40,7 @@ class AnyWorkflow extends Processable<unknown, object> {
 
   async execute(input: unknown, run: Run): Promise<object> {
     let context = await this.#contextFor(input);
-    // A schema's defaults, such as a new id, must be the same after a resume.
+    // Store the parsed input, so that schema defaults such as a new id are the same on resume.
     if (this.inputSchema) context = await run.step('(input)', (parsed) => parsed, context);
     for (const step of this.#options.steps) {
       context = { ...context, ...(await runStep(step, context, run)) };
@@ -58,9 +61,11 @@ class AnyWorkflow extends Processable<unknown, object> {
   }
 }
 
-type Next<Step, In, Before extends unknown[]> = Step & WorkflowStep<NoInfer<After<In, Before>>>;
+type Next<Step, In, Before extends unknown[]> = Step &
+  WorkflowStep<NoInfer<ContextAfter<In, Before>>>;
 
-// TypeScript infers along a list only with a parameter for each place. Later steps see the first ten.
+// TypeScript needs one type parameter per position to infer along a list. Steps after the tenth see
+// only the data of the first ten.
 type WorkflowConstructor = new <
   In extends object = object,
   Given = In,
@@ -92,7 +97,7 @@ type WorkflowConstructor = new <
       ...Next<unknown, In, [S1, S2, S3, S4, S5, S6, S7, S8, S9, S10]>[],
     ]
   >,
-) => Workflow<Given, After<In, [S1, S2, S3, S4, S5, S6, S7, S8, S9, S10]>>;
+) => Workflow<Given, ContextAfter<In, [S1, S2, S3, S4, S5, S6, S7, S8, S9, S10]>>;
 
 /** `new Workflow({ name, steps })`. With a store, it resumes and never reruns a finished step. */
 export const Workflow = AnyWorkflow as unknown as WorkflowConstructor;

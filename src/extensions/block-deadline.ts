@@ -2,12 +2,15 @@ import { LONGEST_TIMER_MS } from '../core/abort.js';
 import { TenonError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
 
-/** Aborts when a block's time is up. The clock stands still while a person is being asked. */
+/**
+ * Returns a signal that aborts when an action block times out. Time spent waiting for the user's
+ * answer does not count.
+ */
 export function blockDeadline(name: string, timeoutMs: number, run: Run): AbortSignal {
   const controller = new AbortController();
   const late = `${name} did not finish within ${timeoutMs / 1000} s.`;
   const expire = () => controller.abort(new TenonError('limit', late));
-  /** The path of each open question, by its id. Calls that run side by side share a path. */
+  /** The path of each unanswered question, by approval id. Concurrent calls share a path. */
   const questions = new Map<string, string>();
   let leftMs = Math.min(timeoutMs, LONGEST_TIMER_MS);
   let since = performance.now();

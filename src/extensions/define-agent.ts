@@ -13,22 +13,22 @@ import { HOST_SETTING } from './host/setting.js';
 
 export interface AgentMessage {
   text: string;
-  /** The same text, and any images. */
+  /** The message's text and images. */
   content: ContentPart[];
   threadId: string;
   messageId: string;
-  /** What a remix has added. `host.llm` and each `Agent` inside are given them already. */
+  /** Instructions added by a remix. `host.llm` and each nested `Agent` already receive them. */
   instructions?: string;
 }
 
 export interface CodeAgentOptions<Out> extends ProcessableOptions {
-  /** For an agent in files, the manifest gives it. */
+  /** An agent in `.tenon/agents` gets its name from its manifest instead. */
   name?: string;
-  /** What it returns is the answer. After a crash or a stop it runs again from its top. */
+  /** Returns the answer. After a crash or a stop, the handler runs again from the start. */
   onMessage(message: AgentMessage, host: Host): Out | Promise<Out>;
 }
 
-/** An agent that is your own code. */
+/** Defines a code agent: an agent that runs your own handler instead of the model loop. */
 export function defineAgent<Out>(
   options: CodeAgentOptions<Out>,
 ): Processable<AgentInput | undefined, Out> {
@@ -45,7 +45,10 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
     super(options.name ?? 'handler', options);
   }
 
-  /** The handler is a step, so its path's conversation holds just the message and the answer. */
+  /**
+   * The handler runs as a child step, so this path's transcript has only the message and the
+   * answer.
+   */
   async execute(input: AgentInput | undefined, run: Run): Promise<Out> {
     const id = this.options.name ?? HOST_SETTING.get(run)?.agentName ?? this.name;
     if (!run.hasStep(id)) await takeMessage(input, run);
@@ -58,8 +61,8 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
       messageId: messageId ?? `${run.threadId}${run.path}:${requests.length}`,
       instructions: AGENT_DEFAULTS.get(run)?.instructions || undefined,
     };
-    const handle = (given: AgentMessage, own: Run) =>
-      lendHost(own, (host) => this.options.onMessage(given, host));
+    const handle = (given: AgentMessage, stepRun: Run) =>
+      lendHost(stepRun, (host) => this.options.onMessage(given, host));
     const answer = await run.step(
       id,
       Object.defineProperty(handle, 'name', { value: id }),
@@ -75,10 +78,13 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
   }
 }
 
-/** A message that came after the run's own waits, for `host.events` or for the next run. */
+/**
+ * Takes this run's message from the inbox. Later messages stay there, for `host.events` or for the
+ * next run.
+ */
 async function takeMessage(input: AgentInput | undefined, run: Run): Promise<void> {
   if (input !== undefined) return run.hasInput ? undefined : receive(toContent(input), [], run);
   const pending = await run.events.pending();
-  const own = run.messageId ?? pending.find(({ kind }) => kind === 'message')?.id;
-  await receivePending([], run, pending.findIndex(({ id }) => id === own) + 1);
+  const ownMessageId = run.messageId ?? pending.find(({ kind }) => kind === 'message')?.id;
+  await receivePending([], run, pending.findIndex(({ id }) => id === ownMessageId) + 1);
 }

@@ -1,7 +1,7 @@
 /** `1.`, `1)`, `## 1.`, `**1.**` or `Step 1:`, at the start of a line. */
 const MARKER = /^(?:#{1,6} +)?(\*\*)?(?:step +(\d{1,3})\b[.:)]?|(\d{1,3})[.)])(\*\*)?:?(?: +|$)/i;
 
-/** The items of a text's longest numbered list, each with the lines below it. */
+/** Returns the items of the longest numbered list in `text`, each with its continuation lines. */
 export function numberedSteps(text: string): string[] {
   const lists: string[][] = [];
   let isCode = false;

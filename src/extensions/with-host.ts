@@ -5,26 +5,28 @@ import { toModel } from '../core/model-resolver.js';
 import type { Processable } from '../core/processable.js';
 import type { Project } from '../core/project.js';
 import type { AgentInput } from '../core/user-input.js';
-import type { AnyActionBlock } from './action-block.js';
+import type { AnyActionBlock } from './host/host.js';
 import { HOST_SETTING } from './host/setting.js';
 import { Wrapped } from './wrapped.js';
 
 export interface HostOptions {
   /** Without it, `host.fs`, `.terminal` and `.git` throw. */
   project?: Project;
-  /** For `host.llm`, and for each `Agent` inside that names none. */
+  /** The model for `host.llm`, and for each nested `Agent` that does not name one. */
   model?: ModelChoice;
   /** The model of each role. Any other role gets `model`. */
   roles?: Readonly<Record<string, ModelChoice>>;
-  /** Besides the two that Tenon ships. */
+  /** Added to the two built-in action blocks. */
   actionBlocks?: readonly AnyActionBlock[];
-  /** Those that `host.children` knows by name. */
+  /** The agents that `host.children` can start by name. */
   agents?: Readonly<Record<string, Processable<AgentInput, unknown>>>;
-  /** `false` lets work that changed files end without the project's checks. */
+  /** Set `false` to skip the project's checks after the work has changed files. */
   checks?: boolean;
 }
 
-/** In a program or a test, gives the code agents and action blocks in `work` what their `host` needs. */
+/**
+ * Configures the `host` of the code agents and action blocks in `work`, for a program or a test.
+ */
 export function withHost<In, Out>(
   work: Processable<In, Out>,
   options: HostOptions,

@@ -3,10 +3,13 @@ import type { Run } from '../core/run.js';
 
 type Like = Partial<Pick<Processable<never, unknown>, 'description' | 'maxCost' | 'defaults'>>;
 
-/** Stands in for other work, under its name and at the same path. */
+/**
+ * A `Processable` with the name and options of `like`, and a different `execute`. It adds no step
+ * to the path.
+ */
 export class Wrapped<In, Out> extends Processable<In, Out> {
   protected override readonly isConversation: boolean;
-  /** As a tool, it takes what the other work takes. */
+  /** Copied from `like`, so that the wrapper takes the same input when it is used as a tool. */
   readonly inputSchema: unknown;
 
   constructor(

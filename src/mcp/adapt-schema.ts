@@ -6,11 +6,11 @@ const MAX_NODES = 2_000;
 const MAX_CHARACTERS = 50_000;
 
 const TYPES: Json[] = ['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'];
-/** Anthropic's rule, which is the strictest. */
+/** Anthropic's rule for argument names, which is the strictest of the providers. */
 const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
-/** The keywords that pass as they are, each with its type. Any other may get a request refused. */
-const PLAIN: Record<string, string | undefined> = Object.fromEntries([
+/** Keywords that are copied unchanged, with their types. Providers may reject any other keyword. */
+const COPIED_KEYWORDS: Record<string, string | undefined> = Object.fromEntries([
   ...['description', 'format', 'pattern'].map((key) => [key, 'string']),
   ...'minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems'
     .split(' ')
@@ -18,8 +18,9 @@ const PLAIN: Record<string, string | undefined> = Object.fromEntries([
 ]);
 
 /**
- * A server's schema in the part of JSON Schema that every provider takes. It may allow more than
- * the original, which the server still checks. Throws, with the reason, if there is no such form.
+ * Converts an MCP tool's schema to the subset of JSON Schema that every provider accepts. The
+ * result may be looser than the original, which the server still enforces. Throws the reason if the
+ * schema cannot be converted.
  */
 export function adaptSchema(given: unknown): JsonObject {
   const root = given ?? {};
@@ -31,8 +32,8 @@ export function adaptSchema(given: unknown): JsonObject {
     if (!isObject(schema)) return {};
     const { $ref, ...rest } = schema;
     if (typeof $ref !== 'string') return simplified(rest, (it) => adapt(it, references, depth + 1));
-    const target = lookUp(root as JsonObject, $ref);
-    // A structure that contains itself is spelled out once, and left open below that.
+    const target = resolveReference(root as JsonObject, $ref);
+    // Expand a recursive reference once. Below that, keep only its type.
     if (references.includes($ref)) return adapt({ type: target.type }, references, depth + 1);
     return adapt({ ...target, ...rest }, [...references, $ref], depth + 1);
   }
@@ -41,8 +42,9 @@ export function adaptSchema(given: unknown): JsonObject {
   if (schema.type !== undefined && schema.type !== 'object') {
     throw new Error('its arguments are not an object');
   }
-  const odd = argumentsOf(schema).find((name) => !ARGUMENT_NAME.test(name));
-  if (odd !== undefined) throw new Error(`providers refuse the name of its argument "${odd}"`);
+  const invalidName = argumentsOf(schema).find((name) => !ARGUMENT_NAME.test(name));
+  if (invalidName !== undefined)
+    throw new Error(`providers refuse the name of its argument "${invalidName}"`);
   if (JSON.stringify(schema).length > MAX_CHARACTERS) throw new Error('its schema is too large');
   return { ...schema, type: 'object' };
 }
@@ -50,7 +52,9 @@ export function adaptSchema(given: unknown): JsonObject {
 function simplified(schema: JsonObject, adapt: (child?: Json) => JsonObject): JsonObject {
   const { properties, required, additionalProperties: others, items, prefixItems } = schema;
   const result: JsonObject = Object.fromEntries(
-    Object.entries(schema).filter(([key, it]) => key === 'default' || typeof it === PLAIN[key]),
+    Object.entries(schema).filter(
+      ([key, it]) => key === 'default' || typeof it === COPIED_KEYWORDS[key],
+    ),
   );
   const values = 'const' in schema ? [schema.const ?? null] : schema.enum;
   if (Array.isArray(values) && values.length > 0) result.enum = values;
@@ -85,23 +89,26 @@ function merged(a: JsonObject, b: JsonObject): JsonObject {
   return { ...both, properties: { ...b.properties, ...a.properties }, required };
 }
 
-/** Those of a root union count too, since it becomes one object on its way to a provider. */
+/**
+ * The argument names, including those of a top-level union, which is flattened into one object
+ * before it is sent to a provider.
+ */
 function argumentsOf({ properties, anyOf }: JsonObject): string[] {
   const own = isObject(properties) ? Object.keys(properties) : [];
   return [...own, ...listOf(anyOf).filter(isObject).flatMap(argumentsOf)];
 }
 
-function lookUp(root: JsonObject, reference: string): JsonObject {
+function resolveReference(root: JsonObject, reference: string): JsonObject {
   const [start, ...keys] = reference.split('/');
   let target: unknown = start === '#' ? root : undefined;
   for (const key of keys) {
-    target = Object(target)[decoded(key).replaceAll('~1', '/').replaceAll('~0', '~')];
+    target = Object(target)[percentDecoded(key).replaceAll('~1', '/').replaceAll('~0', '~')];
   }
   if (isObject(target)) return target;
   throw new Error(`its schema refers to ${reference}, which is not in it`);
 }
 
-function decoded(key: string): string {
+function percentDecoded(key: string): string {
   return new URLSearchParams(`=${key.replace(/[+&]/g, encodeURIComponent)}`).get('') ?? key;
 }
 

@@ -23,52 +23,52 @@ import { type ListedTool, listedTool } from './tool-cache.js';
 
 const MAX_PAGES = 200;
 const MAX_TOOLS = 2_000;
-const SILENCE_MS = 300_000;
+const IDLE_TIMEOUT_MS = 300_000;
 const LONGEST_CALL_MS = 3_600_000;
-/** An older server may ignore the question of which protocol it speaks. */
+/** How long to wait for the protocol version probe, which an older server may ignore. */
 const PROBE_MS = 2_000;
 
-// The library's own schema would refuse a whole page for one odd tool.
-const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+// Tools are parsed one by one, because the library's schema rejects a page for one invalid tool.
+const toolsPage = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
-/** Its `config` has an absolute `cwd`. */
-export interface Route extends Expanded {
-  /** What a program gets besides its own `env`. */
+/** `config.cwd` must be absolute. */
+export interface ConnectionOptions extends Expanded {
+  /** The base environment of a stdio server. `config.env` is added to it. */
   env: NodeJS.ProcessEnv;
-  /** They name the proxies. */
+  /** The environment to read proxy settings from. */
   variables: NodeJS.ProcessEnv;
-  /** For each of connecting and listing. */
+  /** Applies separately to connecting and to listing the tools. */
   deadlineMs: number;
 }
 
 /** The server has forgotten the session, so it did not act on the request. */
 export class SessionLost extends Error {}
 
-/** One session with a server. It is not used again once it has ended. */
+/** One session with an MCP server. An ended connection is never reopened. */
 export class Connection {
-  /** True from a failure of the line, or `close`. */
+  /** True after a transport failure or `close`. */
   hasEnded = false;
-  readonly #route: Route;
+  readonly #options: ConnectionOptions;
   readonly #onToolsChanged: () => void;
   #client?: Client;
   #transport?: Transport;
   #closing?: Promise<unknown>;
 
-  constructor(route: Route, onToolsChanged: () => void) {
-    this.#route = route;
+  constructor(options: ConnectionOptions, onToolsChanged: () => void) {
+    this.#options = options;
     this.#onToolsChanged = onToolsChanged;
   }
 
   open(): Promise<void> {
-    const isStdio = 'command' in this.#route.config;
-    return this.#inTime(async () => {
-      const mode = this.#route.config.type === 'sse' ? 'legacy' : 'auto';
+    const isStdio = 'command' in this.#options.config;
+    return this.#withDeadline(async () => {
+      const mode = this.#options.config.type === 'sse' ? 'legacy' : 'auto';
       try {
         await this.#connect(mode, isStdio ? PROBE_MS : undefined);
       } catch (error) {
         const transport = this.#transport;
         if (this.hasEnded || !(transport instanceof StdioTransport) || !transport.pid) throw error;
-        // It is an older server that exits at that question, or a newer one that was slow to start.
+        // Either an older server exited on the version probe, or a newer one was slow to start.
         await transport.close();
         await this.#connect(transport.failure ? 'legacy' : 'auto');
       }
@@ -76,7 +76,7 @@ export class Connection {
   }
 
   listTools(): Promise<ListedTool[]> {
-    return this.#inTime(async () => {
+    return this.#withDeadline(async () => {
       const client = this.#connected();
       const tools = new Map<string, ListedTool>();
       const cursors = new Set<string | undefined>();
@@ -85,7 +85,10 @@ export class Connection {
         if (cursors.add(cursor).size > MAX_PAGES || tools.size > MAX_TOOLS) {
           throw new Error(`it lists over ${MAX_TOOLS} tools, or over ${MAX_PAGES} pages of them`);
         }
-        const result = await client.request({ method: 'tools/list', params: { cursor } }, page);
+        const result = await client.request(
+          { method: 'tools/list', params: { cursor } },
+          toolsPage,
+        );
         for (const { data } of result.tools.map((it) => listedTool.safeParse(it))) {
           if (data) tools.set(data.name, data);
         }
@@ -96,7 +99,7 @@ export class Connection {
   }
 
   async call(tool: ListedTool, input: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
-    const { timeout = SILENCE_MS } = this.#route.config;
+    const { timeout = IDLE_TIMEOUT_MS } = this.#options.config;
     const options = {
       signal,
       timeout,
@@ -109,10 +112,11 @@ export class Connection {
       return await this.#connected().callTool({ name: tool.name, arguments: input }, options);
     } catch (error) {
       signal.throwIfAborted();
-      // Some servers answer 400 where the protocol has 404.
+      // Some servers answer an unknown session with 400 instead of the protocol's 404.
       const { status, message = '' } = error instanceof SdkHttpError ? error : {};
-      const isForgotten = status === 404 || (status === 400 && /session/i.test(message));
-      if (isForgotten && this.#transport?.sessionId) throw new SessionLost(this.#explain(error));
+      const isUnknownSession = status === 404 || (status === 400 && /session/i.test(message));
+      if (isUnknownSession && this.#transport?.sessionId)
+        throw new SessionLost(this.#explain(error));
       if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
         throw new Error(`it gave no answer for ${timeout / 1000} s`);
       }
@@ -122,7 +126,7 @@ export class Connection {
 
   async close(): Promise<void> {
     this.hasEnded = true;
-    // A moment later, since closing the client calls this again.
+    // Deferred, because closing the client calls this method again.
     this.#closing ??= Promise.resolve().then(() =>
       Promise.allSettled([this.#client?.close(), this.#transport?.close()]),
     );
@@ -140,8 +144,8 @@ export class Connection {
       },
     );
     this.#client = client;
-    this.#transport = transportFor(this.#route);
-    await client.connect(this.#transport, { timeout: 2 * this.#route.deadlineMs });
+    this.#transport = transportFor(this.#options);
+    await client.connect(this.#transport, { timeout: 2 * this.#options.deadlineMs });
     client.onclose = () => void this.close();
   }
 
@@ -150,8 +154,8 @@ export class Connection {
     return this.#client;
   }
 
-  async #inTime<T>(work: () => Promise<T>): Promise<T> {
-    const { deadlineMs } = this.#route;
+  async #withDeadline<T>(work: () => Promise<T>): Promise<T> {
+    const { deadlineMs } = this.#options;
     const deadline = AbortSignal.timeout(deadlineMs);
     try {
       return await abortable(work(), deadline);
@@ -171,11 +175,11 @@ export class Connection {
       return `it refused the credentials (HTTP ${status}). Give it a token in "headers"`;
     }
     const text = messageOf(error).replace(/^Version negotiation (probe )?failed: /, '');
-    return preview(this.#route.mask(text), 2_000).replace(/\.$/, '');
+    return preview(this.#options.mask(text), 2_000).replace(/\.$/, '');
   }
 }
 
-function transportFor({ config, mask, env, variables }: Route): Transport {
+function transportFor({ config, mask, env, variables }: ConnectionOptions): Transport {
   if ('command' in config) {
     const { command, args = [], cwd = '.' } = config;
     return new StdioTransport({ command, args, cwd, mask, env: { ...env, ...config.env } });

@@ -1,27 +1,30 @@
 import { INTERNAL_ERROR, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { within } from '../core/abort.js';
 
-const GOODBYE_MS = 500;
+const TERMINATE_TIMEOUT_MS = 500;
 
 type Send = StreamableHTTPClientTransport['send'];
 
-/** The library's own would wait for the answer of a stream that has ended, and leave its session open. */
+/**
+ * Fixes two gaps in the library's transport: a request whose stream ends without a response fails
+ * at once, and `close` ends the session on the server.
+ */
 export class HttpTransport extends StreamableHTTPClientTransport {
-  #goodbye?: Promise<void>;
+  #terminating?: Promise<void>;
 
   override send(...[message, options]: Parameters<Send>): Promise<void> {
     if (!('method' in message && 'id' in message) || !message.method.startsWith('tools/')) {
       return super.send(message, options);
     }
-    // After a real answer this one is for no request, and is dropped.
+    // If the real response has arrived, this error matches no pending request and is dropped.
     const error = { code: INTERNAL_ERROR, message: 'the connection ended before the answer came' };
     const onRequestStreamEnd = () => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error });
     return super.send(message, { ...options, onRequestStreamEnd });
   }
 
   override async close(): Promise<void> {
-    this.#goodbye ??= this.terminateSession().catch(() => undefined);
-    await within(this.#goodbye, GOODBYE_MS);
+    this.#terminating ??= this.terminateSession().catch(() => undefined);
+    await within(this.#terminating, TERMINATE_TIMEOUT_MS);
     await super.close();
   }
 }

@@ -1,4 +1,5 @@
 import { Server } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type * as z from 'zod';
 import { TenonError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
@@ -6,29 +7,19 @@ import type { Processable } from '../core/processable.js';
 import type { Approver } from '../core/scope.js';
 import { type Tool, type ToolOptions, tool } from '../core/tool.js';
 import { assertDistinct, type Callable, isProcessable, toTools } from '../core/tool-set.js';
-import { serveHttp } from './serve-http.js';
-import { serveOnStdio } from './serve-stdio.js';
+import { type HttpOptions, serveHttp } from './serve-http.js';
 import { callServed, describeServed } from './served-tool.js';
 
 export interface MCPServerOptions {
   name: string;
   version: string;
   description?: string;
-  /** Answers the approvals that tools ask for. Without it they are denied. */
+  /** Answers the approval requests of tools. Without it, they are denied. */
   onApproval?: Approver;
 }
 
-export interface HttpOptions {
-  /** By default, any that is free. */
-  port?: number;
-  /** `127.0.0.1` by default. Any address beyond this machine needs a `token`. */
-  host?: string;
-  /** Clients must send `Authorization: Bearer TOKEN`. */
-  token?: string;
-}
-
 export interface RunningServer {
-  /** Over HTTP, the address to give to clients. */
+  /** The address for clients. Only set for the HTTP transport. */
   url?: string;
   close(): Promise<void>;
 }
@@ -45,7 +36,7 @@ export class MCPServer {
     this.#options = options;
   }
 
-  /** Takes what `tool` takes, a finished tool, or any `Processable`, which keeps its name. */
+  /** Adds the options of `tool()`, a `Tool`, or any `Processable` under its own name. */
   addTool<Schema extends z.ZodType | JsonObject, Out>(options: ToolOptions<Schema, Out>): this;
   addTool(work: Tool | Callable, options?: { name?: string }): this;
   addTool(given: object, { name }: { name?: string } = {}): this {
@@ -58,7 +49,10 @@ export class MCPServer {
     return this;
   }
 
-  /** Over stdio by default. Then `console.log` goes to stderr, since stdout is the protocol's. */
+  /**
+   * Serves over stdio by default. Stdout then carries the protocol, so `console.log` goes to
+   * stderr.
+   */
   start(options: { transport: 'http' } & HttpOptions): Promise<Required<RunningServer>>;
   start(options?: { transport?: 'stdio' | 'http' } & HttpOptions): Promise<RunningServer>;
   async start({
@@ -81,4 +75,16 @@ export class MCPServer {
     );
     return server;
   }
+}
+
+function serveOnStdio(create: () => Server): RunningServer {
+  const { log, info, debug, error } = console;
+  Object.assign(console, { log: error, info: error, debug: error });
+  const handle = serveStdio(create);
+  return {
+    async close() {
+      await handle.close();
+      Object.assign(console, { log, info, debug });
+    },
+  };
 }

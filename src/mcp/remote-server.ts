@@ -14,7 +14,9 @@ import {
 } from './server-config.js';
 import { type ListedTool, ToolCache } from './tool-cache.js';
 
-/** The first request to the model goes out before a known server takes any of the processor. */
+/**
+ * Delays connecting to a server with cached tools, so that the first model request goes out first.
+ */
 const WARM_UP_AFTER_MS = 150;
 
 const SLOW_MS = 1_000;
@@ -22,18 +24,18 @@ const MAX_PAUSE_MS = 60_000;
 
 const DEADLINES = { firstMs: 8_000, connectMs: 60_000 };
 
-/** A configured server, across any number of connections to it. */
+/** One configured MCP server. Reconnects when needed, and keeps its tool list current. */
 export class RemoteServer {
-  /** The latest that are known. */
+  /** The last known tools, from the server or from the cache. */
   tools: readonly ListedTool[] = [];
-  /** Why the last attempt to reach it failed. */
+  /** Why the last attempt to connect failed. */
   failure?: string;
   readonly #setting: ServerSetting;
   readonly #onChange: () => void;
   readonly #expanded?: Expanded;
   readonly #cache?: ToolCache;
   #listings = new Turns();
-  #isKnown = false;
+  #hasToolList = false;
   #connection?: Connection;
   #opening?: Promise<Connection>;
   #isOpening = false;
@@ -54,28 +56,29 @@ export class RemoteServer {
     this.#cache = new ToolCache(setting.cacheFolder, filled);
     const cached = this.#cache.read();
     this.tools = cached ?? [];
-    this.#isKnown = cached !== undefined;
+    this.#hasToolList = cached !== undefined;
   }
 
-  /** Starts connecting. It waits only for a server that was never seen, and not for long. */
+  /** Starts connecting. Waits, for at most `firstMs`, only if the server's tools are not cached. */
   async prepare(): Promise<void> {
-    if (this.#isKnown) {
+    if (this.#hasToolList) {
       this.#warmUp ??= setTimeout(() => void this.reach(), WARM_UP_AFTER_MS).unref();
       return;
     }
     const { firstMs } = { ...DEADLINES, ...this.#setting.deadlines };
     const start = Date.now();
     const outcome = await within(this.reach(), firstMs);
-    if (outcome || this.#isKnown) return;
+    if (outcome || this.#hasToolList) return;
     if (outcome === undefined) {
       this.failure = `it did not answer within ${firstMs / 1000} s. Its tools are added if it does`;
       this.#onChange();
     }
-    // One that fails at once costs the next start nothing, and may have been mended by then.
-    if (outcome === undefined || Date.now() - start > SLOW_MS) this.#remember([]);
+    // Cache an empty list for a slow failure, so that the next start does not wait again. A fast
+    // failure costs nothing to retry, and may be fixed by then.
+    if (outcome === undefined || Date.now() - start > SLOW_MS) this.#setTools([]);
   }
 
-  /** Whether it is connected, after trying if it was not. */
+  /** Connects if necessary, and returns whether the server is connected. */
   reach(): Promise<boolean> {
     return this.#connected().then(Boolean, () => false);
   }
@@ -88,7 +91,7 @@ export class RemoteServer {
       });
       try {
         const result = await connection.call(tool, input, signal);
-        // A call may have changed the list, as when it switches more tools on.
+        // Wait for a pending listing, since the call may have enabled more tools.
         await within(this.#listings.done, SLOW_MS, signal);
         return result;
       } catch (error) {
@@ -130,20 +133,21 @@ export class RemoteServer {
     if (this.#isClosed) throw new Error('the project is closed');
     const { env, variables, deadlines } = this.#setting;
     const { connectMs: deadlineMs } = { ...DEADLINES, ...deadlines };
-    let isDue = false;
+    let isListingQueued = false;
     let pauseMs = 0;
     const list = async (): Promise<void> => {
       if (pauseMs > 0) await sleep(pauseMs, undefined, { ref: false });
-      isDue = false;
-      const hasChanged = this.#remember(await connection.listTools());
-      // Some servers announce a change whenever they are asked for the list.
-      pauseMs = isDue && !hasChanged ? Math.min(2 * pauseMs + 50, MAX_PAUSE_MS) : 0;
+      isListingQueued = false;
+      const hasChanged = this.#setTools(await connection.listTools());
+      // Back off, because some servers announce a change whenever their tools are listed.
+      pauseMs = isListingQueued && !hasChanged ? Math.min(2 * pauseMs + 50, MAX_PAUSE_MS) : 0;
     };
-    const route = { ...this.#expanded, env, variables, deadlineMs };
-    const connection = new Connection(route, () => {
-      // However many notices come, one listing waits. One that fails ends the connection.
-      if (!isDue) this.#listings.take(list).catch(() => undefined);
-      isDue = true;
+    const options = { ...this.#expanded, env, variables, deadlineMs };
+    const connection = new Connection(options, () => {
+      // Queue at most one listing, however many notifications arrive. A failed listing ends the
+      // connection.
+      if (!isListingQueued) this.#listings.take(list).catch(() => undefined);
+      isListingQueued = true;
     });
     this.#connection = connection;
     this.#listings = new Turns();
@@ -152,10 +156,10 @@ export class RemoteServer {
     return connection;
   }
 
-  #remember(tools: ListedTool[]): boolean {
-    if (this.#isKnown && JSON.stringify(tools) === JSON.stringify(this.tools)) return false;
+  #setTools(tools: ListedTool[]): boolean {
+    if (this.#hasToolList && JSON.stringify(tools) === JSON.stringify(this.tools)) return false;
     this.tools = tools;
-    this.#isKnown = true;
+    this.#hasToolList = true;
     this.#cache?.write(tools);
     this.#onChange();
     return true;

@@ -12,11 +12,19 @@ import {
 } from '@modelcontextprotocol/server';
 import { messageOf, TenonError } from '../core/errors.js';
 import { bears } from '../system/bearer.js';
-import type { HttpOptions } from './mcp-server.js';
 
 const PATH = '/mcp';
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
 const MAX_BODY_BYTES = 16_000_000;
+
+export interface HttpOptions {
+  /** Any free port by default. */
+  port?: number;
+  /** `127.0.0.1` by default. An address other than loopback requires a `token`. */
+  host?: string;
+  /** Clients must send `Authorization: Bearer TOKEN`. */
+  token?: string;
+}
 
 export async function serveHttp(
   create: () => Server,
@@ -26,7 +34,7 @@ export async function serveHttp(
     throw new TenonError('usage', `Anyone who reaches ${host} could call the tools. Give a token.`);
   }
   const handler = createMcpHandler(create, { maxRequestBodySize: MAX_BODY_BYTES });
-  const answer = (request: Request) => refusalOf(request, token) ?? handler.fetch(request);
+  const answer = (request: Request) => rejectionOf(request, token) ?? handler.fetch(request);
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
   await once(server.listen(port, host), 'listening').catch((cause) => {
     throw new TenonError('usage', `The server cannot listen: ${messageOf(cause)}`, { cause });
@@ -43,18 +51,18 @@ export async function serveHttp(
   };
 }
 
-function refusalOf(request: Request, token: string | undefined): Response | undefined {
-  // A web page must not reach it, by its address or by a name that was rebound to it.
-  const refusal =
+function rejectionOf(request: Request, token: string | undefined): Response | undefined {
+  // Keep web pages out, whether they use the address directly or through DNS rebinding.
+  const rejection =
     originValidationResponse(request, localhostAllowedOrigins()) ??
     (token
-      ? withoutToken(request, token)
+      ? checkToken(request, token)
       : hostHeaderValidationResponse(request, localhostAllowedHostnames()));
-  if (refusal || new URL(request.url).pathname === PATH) return refusal;
+  if (rejection || new URL(request.url).pathname === PATH) return rejection;
   return new Response(`The server is at ${PATH}.`, { status: 404 });
 }
 
-function withoutToken({ headers }: Request, token: string): Response | undefined {
+function checkToken({ headers }: Request, token: string): Response | undefined {
   if (bears(headers.get('authorization') ?? '', token)) return undefined;
   return new Response('Send the token as "Authorization: Bearer TOKEN".', { status: 401 });
 }

@@ -1,3 +1,5 @@
+// Lists and calls Tenon's tools in MCP's wire format, for `MCPServer`.
+
 import {
   type CallToolRequest,
   type CallToolResult,
@@ -20,7 +22,7 @@ export function describeServed({ name, description, inputSchema, readOnly }: Too
   return { name, description, inputSchema: schema, annotations: { readOnlyHint: readOnly } };
 }
 
-/** Each call is a run of its own. A failure is a result, so that the client's model can read it. */
+/** Runs each call as a separate run. A failure is returned as a result, for the client's model. */
 export async function callServed(
   tools: readonly Tool[],
   { name, arguments: input = {} }: CallToolRequest['params'],
@@ -31,7 +33,7 @@ export async function callServed(
     const problem = `There is no tool named "${preview(name, 80)}".`;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);
   }
-  const { content, isError } = await new OneCall(tool)
+  const { content, isError } = await new ToolCallRun(tool)
     .process(input as JsonObject, options)
     .catch((error) => errorResult(messageOf(error)));
   const parts = content.map((part) =>
@@ -40,7 +42,7 @@ export async function callServed(
   return { content: parts, ...(isError && { isError }) };
 }
 
-class OneCall extends Processable<JsonObject, ToolResult> {
+class ToolCallRun extends Processable<JsonObject, ToolResult> {
   constructor(private readonly tool: Tool) {
     super(tool.name);
   }

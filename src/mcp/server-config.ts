@@ -4,14 +4,14 @@ type StdioConfig = {
   command: string;
   args?: string[];
   env?: Record<string, string>;
-  /** Relative to the project's root, where it starts by default. */
+  /** Relative to the project's root, which is the default. */
   cwd?: string;
 };
 
 /** `sse` is the transport that Streamable HTTP replaced. */
 type HttpConfig = { type?: 'http' | 'sse'; url: string; headers?: Record<string, string> };
 
-/** How to reach an MCP server. `${NAME}` and `${NAME:-default}` stand for variables. */
+/** How to connect to an MCP server. `${NAME}` and `${NAME:-default}` expand to variables. */
 export type McpServerConfig = (StdioConfig | HttpConfig) & {
   disabled?: boolean;
   /** How many milliseconds a call may go without a result or progress. Five minutes by default. */
@@ -22,29 +22,32 @@ type Variables = Record<string, string | undefined>;
 
 export interface ServerSetting {
   root: string;
-  /** What a server's process gets. It should hold no secret. */
+  /** The base environment of a server's process. It should hold no secrets. */
   env: Variables;
-  /** What `${NAME}` may stand for. */
+  /** The values for `${NAME}`. */
   variables: Variables;
   cacheFolder: string;
-  /** How long a server that was never seen may hold up a run, and how long any may take to start. */
+  /**
+   * `firstMs`: how long a server without cached tools may delay a run. `connectMs`: how long any
+   * server may take to connect.
+   */
   deadlines?: { firstMs?: number; connectMs?: number };
 }
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-/** What follows `--api-key`, `token=` or `Bearer`, and the password of an address. */
+/** Matches the value after `--api-key`, `token=` or `Bearer`, and the password in a URL. */
 const SECRET_IN_TARGET =
   /(?<=(?:key|token|secret|password|bearer)[ =])[^\s&]+|(?<=:\/\/[^\s/:]{0,99}:)[^\s/@]+(?=@)/gi;
-/** Anything shorter may be a common word, and is no secret worth having. */
+/** Shorter values are not masked: they may be common words, and are too weak to be secrets. */
 const SHORTEST_SECRET = 8;
 
 export interface Expanded {
   config: McpServerConfig;
-  /** Takes out of a message whatever came from a variable, a header or `env`. */
+  /** Hides the values of variables, headers and `env` in a message. */
   mask(text: string): string;
 }
 
-/** Fills in the variables. Throws for one that is not set and has no default. */
+/** Expands the variables in `config`. Throws if a variable is not set and has no default. */
 export function expand(config: McpServerConfig, variables: Variables): Expanded {
   const used: string[] = [];
   const fill = (text: string): string =>
@@ -60,7 +63,7 @@ export function expand(config: McpServerConfig, variables: Variables): Expanded 
   return { config: filled, mask: maskFor(filled, used) };
 }
 
-/** Hides `others`, and whatever a server's settings hold that may be a secret. */
+/** Returns a function that hides `others`, and every value in `config` that may be a secret. */
 export function maskFor(config: McpServerConfig, others: string[]): (text: string) => string {
   const stated = Object.values(('url' in config ? config.headers : config.env) ?? {});
   const inTarget = [...targetOf(config).matchAll(SECRET_IN_TARGET)].map(([found]) => found);
@@ -75,7 +78,7 @@ export function maskFor(config: McpServerConfig, others: string[]): (text: strin
   return (text) => secrets.reduce((all, it) => all.replaceAll(it, '[hidden]'), text);
 }
 
-/** What would run or be reached, as it was written. */
+/** The server's command line or URL, as it was written. */
 export function targetOf(config: McpServerConfig): string {
   return 'url' in config ? config.url : [config.command, ...(config.args ?? [])].join(' ');
 }

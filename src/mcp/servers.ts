@@ -13,25 +13,27 @@ const MAX_DESCRIPTION = 4_000;
 
 export interface RemoteTool extends ToolSpec {
   server: string;
-  /** `SERVER--TOOL` as both were written, which `name` is unless a provider would refuse that. */
+  /**
+   * `SERVER--TOOL` with the original names. `name` differs only if a provider would reject this.
+   */
   fullName: string;
-  /** The server says that it changes nothing. Nobody has checked. */
+  /** The server's `readOnlyHint`, which Tenon cannot verify. */
   claimsReadOnly: boolean;
   call(input: JsonObject, signal: AbortSignal): Promise<CallToolResult>;
 }
 
-interface Offer {
+interface AdaptedTools {
   tools: RemoteTool[];
-  /** A sentence for each tool that cannot be offered. */
+  /** A warning for each tool that cannot be offered to the model. */
   leftOut: string[];
 }
 
 /** A project's MCP servers as one list of tools. */
 export class McpServers {
-  /** Goes up when a list changes, or a server fails. */
+  /** Increases when a tool list changes or a server fails. */
   version = 0;
   readonly #servers: [string, RemoteServer][];
-  readonly #offers = new Map<string, Offer>();
+  readonly #adaptedByServer = new Map<string, AdaptedTools>();
 
   constructor(configs: Readonly<Record<string, McpServerConfig>>, setting: ServerSetting) {
     this.#servers = Object.entries(configs)
@@ -39,7 +41,7 @@ export class McpServers {
       .map(([name, config]) => [
         name,
         new RemoteServer(config, setting, () => {
-          this.#offers.delete(name);
+          this.#adaptedByServer.delete(name);
           this.version++;
         }),
       ]);
@@ -50,24 +52,24 @@ export class McpServers {
   }
 
   get tools(): RemoteTool[] {
-    const all = this.#servers.flatMap((entry) => this.#offerOf(...entry).tools);
+    const all = this.#servers.flatMap((entry) => this.#adaptTools(...entry).tools);
     return [...new Map(all.map((tool) => [tool.name, tool])).values()];
   }
 
   get warnings(): string[] {
     return this.#servers.flatMap(([name, server]) => [
       ...(server.failure ? [`The MCP server ${name} is not available: ${server.failure}.`] : []),
-      ...this.#offerOf(name, server).leftOut,
+      ...this.#adaptTools(name, server).leftOut,
     ]);
   }
 
-  /** Connects to each one, and tells how that went. */
+  /** Connects to every server, and returns the state of each. */
   states(): Promise<ServerState[]> {
     const stateOf = async ([name, server]: [string, RemoteServer]): Promise<ServerState> => {
       if (!(await server.reach())) {
         return { name, state: 'failed', reason: server.failure ?? '', tools: [], leftOut: [] };
       }
-      const { tools, leftOut } = this.#offerOf(name, server);
+      const { tools, leftOut } = this.#adaptTools(name, server);
       return { name, state: 'connected', tools: tools.map((tool) => tool.name), leftOut };
     };
     return Promise.all(this.#servers.map(stateOf));
@@ -77,20 +79,20 @@ export class McpServers {
     await Promise.all(this.#servers.map(([, server]) => server.close()));
   }
 
-  #offerOf(name: string, server: RemoteServer): Offer {
-    const offer = this.#offers.get(name) ?? offerOf(name, server);
-    this.#offers.set(name, offer);
-    return offer;
+  #adaptTools(name: string, server: RemoteServer): AdaptedTools {
+    const adapted = this.#adaptedByServer.get(name) ?? adaptTools(name, server);
+    this.#adaptedByServer.set(name, adapted);
+    return adapted;
   }
 }
 
-function offerOf(name: string, server: RemoteServer): Offer {
-  const offer: Offer = { tools: [], leftOut: [] };
-  // Some servers list in another order each time, which would cost the prompt's cache.
+function adaptTools(name: string, server: RemoteServer): AdaptedTools {
+  const adapted: AdaptedTools = { tools: [], leftOut: [] };
+  // Sort, because some servers list in a random order, which would invalidate the prompt cache.
   for (const tool of server.tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
     const fullName = `${name}--${tool.name}`;
     try {
-      offer.tools.push({
+      adapted.tools.push({
         name: toolName(name, tool.name),
         description: clipMiddle(tool.description?.trim() || tool.name, MAX_DESCRIPTION),
         inputSchema: adaptSchema(tool.inputSchema),
@@ -100,8 +102,10 @@ function offerOf(name: string, server: RemoteServer): Offer {
         call: (input, signal) => server.call(tool, input, signal),
       });
     } catch (error) {
-      offer.leftOut.push(`${preview(`Left out the tool ${fullName}: ${messageOf(error)}`, 300)}.`);
+      adapted.leftOut.push(
+        `${preview(`Left out the tool ${fullName}: ${messageOf(error)}`, 300)}.`,
+      );
     }
   }
-  return offer;
+  return adapted;
 }

@@ -14,9 +14,11 @@ import { cleanUpAtExit, markedEnvironment } from '../system/process-watchdog.js'
 
 const MAX_MESSAGE_BYTES = 32_000_000;
 const MAX_STDERR = 4_000;
-/** How long a server has to end by itself once its stdin is closed. */
-const GOODBYE_MS = 500;
-/** How long its last words may take to arrive, when a child keeps its pipes open. */
+/** How long a server may take to exit after its stdin is closed. */
+const EXIT_GRACE_MS = 500;
+/**
+ * How long to wait for remaining output after the exit, if a child process keeps the pipes open.
+ */
 const DRAIN_MS = 200;
 
 export interface Program {
@@ -24,25 +26,27 @@ export interface Program {
   args: readonly string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  /** Takes the secrets out of what it has printed. */
+  /** Hides secrets in the server's output. */
   mask(text: string): string;
 }
 
-/** Unlike the library's own, it ends a server's whole process group, however Tenon ends. */
+/**
+ * Unlike the library's transport, this kills the server's whole process group, however Tenon ends.
+ */
 export class StdioTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** The library knows a transport for stdio by this and `pid`. */
+  /** The library recognises a stdio transport by its `stderr` and `pid` properties. */
   stderr = '';
   pid?: number;
-  /** Why the server is gone, if it was not we who ended it. */
+  /** Why the server ended. Not set if Tenon closed it. */
   failure?: string;
   readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
   #child?: ChildProcessWithoutNullStreams;
   #unwatch?: () => void;
   #closing?: Promise<void>;
-  #hasSpoken = false;
+  #hasSentMessage = false;
 
   constructor(private readonly program: Program) {}
 
@@ -82,7 +86,7 @@ export class StdioTransport implements Transport {
     if (!child?.pid) return;
     child.stdin.end();
     const isRunning = child.exitCode === null && child.signalCode === null;
-    if (isRunning && this.#hasSpoken) await within(once(child, 'exit'), GOODBYE_MS);
+    if (isRunning && this.#hasSentMessage) await within(once(child, 'exit'), EXIT_GRACE_MS);
     await endGroup(child.pid);
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
     this.#unwatch?.();
@@ -91,10 +95,10 @@ export class StdioTransport implements Transport {
   #fail(why: string): void {
     if (this.#closing) return;
     const lines = this.stderr.trim().split('\n');
-    // A stack trace ends with its frames, and the cause is above them.
-    const said = lines.findLast((line) => /error\b/i.test(line) && !/^\s+at /.test(line));
-    const words = preview(this.program.mask(said ?? lines.at(-1) ?? ''), 300);
-    this.failure = words ? `${why} (${words})` : why;
+    // Prefer the error's own line, because a stack trace ends with its frames.
+    const errorLine = lines.findLast((line) => /error\b/i.test(line) && !/^\s+at /.test(line));
+    const detail = preview(this.program.mask(errorLine ?? lines.at(-1) ?? ''), 300);
+    this.failure = detail ? `${why} (${detail})` : why;
     void this.close();
   }
 
@@ -109,10 +113,10 @@ export class StdioTransport implements Transport {
       try {
         const message = this.#buffer.readMessage();
         if (!message) return;
-        this.#hasSpoken = true;
+        this.#hasSentMessage = true;
         this.onmessage?.(message);
       } catch {
-        // A line that is no message, such as a log entry in JSON, is skipped.
+        // Skip a line that is not a JSON-RPC message, such as a log entry in JSON.
       }
     }
   }

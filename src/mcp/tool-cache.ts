@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 
-/** A tool as a server lists it. Only its name has to be right. */
+/** A tool as a server lists it. Only the name must be valid. */
 export const listedTool = z.object({
   name: z.string().min(1),
   description: z.string().optional().catch(undefined),
@@ -13,11 +13,13 @@ export const listedTool = z.object({
 
 export type ListedTool = z.infer<typeof listedTool>;
 
-/** The tools that one server had the last time. Losing this costs only a wait. */
+/**
+ * Caches one server's tool list on disk. Without the cache, the next start waits for the server.
+ */
 export class ToolCache {
   readonly #file: string;
 
-  /** Only a digest of `identity` is kept, since it may hold a token. */
+  /** Only a hash of `identity` is stored, since it may hold a token. */
   constructor(folder: string, identity: unknown) {
     const digest = createHash('sha256').update(JSON.stringify(identity)).digest('hex');
     this.#file = join(folder, `${digest.slice(0, 32)}.json`);

@@ -2,7 +2,10 @@ import { createHash } from 'node:crypto';
 
 const MAX_LENGTH = 64;
 
-/** `SERVER--TOOL`. One that a provider would refuse is mended, and ends in a digest to stay unique. */
+/**
+ * Returns `SERVER--TOOL`. A name that a provider would reject is sanitised, and gets a hash as a
+ * suffix to stay unique.
+ */
 export function toolName(server: string, tool: string): string {
   const whole = `${server}--${tool}`;
   const safe = whole.replace(/[^\w-]/g, '_').replace(/^(?=[\d-])/, '_');

@@ -1,72 +1,72 @@
 import { createHash } from 'node:crypto';
 import type { ApprovalRequest } from '../core/approval.js';
 import { someOf } from '../core/wording.js';
-import { describeBroken } from '../project/definitions/broken.js';
 import { codeFingerprint, findCode, type Trust } from '../project/definitions/code-trust.js';
-import { folderOf, type Homes } from '../project/definitions/find.js';
+import { describeSkipped } from '../project/definitions/definition-error.js';
+import { type DefinitionRoots, folderOf } from '../project/definitions/find.js';
 import { MCP_JSON, type Servers } from './project-servers.js';
 import type { Settings } from './settings.js';
 import { isTrusted, readTrustedCode, saveTrust, trustCode } from './trust.js';
 
-export interface Asking {
-  /** Trust the project as it is now. */
+export interface TrustOptions {
+  /** The `--trust` flag: trust the project in its current state without asking. */
   trust: boolean;
-  /** Asks whether to, if someone is there. */
+  /** Asks the user whether to trust the project. Absent when nobody can answer. */
   ask?(request: ApprovalRequest): Promise<boolean>;
   warn(text: string): void;
 }
 
-/** What a project has that needs trust. */
-interface Offered {
+/** The project's settings and MCP servers, which may need trust. */
+interface ProjectConfig {
   file: string;
   settings: Settings;
-  /** The keys of `settings` that widen the user's own. */
-  widening: (keyof Settings)[];
-  listed: Servers;
+  /** The keys of `settings` that allow more than the user's own settings. */
+  wideningKeys: (keyof Settings)[];
+  mcpJsonServers: Servers;
 }
 
-export interface Decision {
+export interface TrustDecision {
   trust: Trust;
-  /** The fingerprint of the project's code, if that may run. */
+  /** The fingerprint of the project's code. Only set if that code is trusted. */
   revision?: string;
   ignoredKeys: (keyof Settings)[];
   ignoresMcpJson: boolean;
 }
 
-/** Compares the project with what the user has trusted, and asks or warns about the rest. */
+/** Compares the project with what the user last trusted, and asks or warns about any difference. */
 export async function decideTrust(
-  homes: Homes,
-  offered: Offered,
-  asking: Asking,
-): Promise<Decision> {
-  const { home, root } = homes;
-  const { file, settings, widening, listed } = offered;
-  const folders = [...new Set(findCode(homes).map((it) => folderOf(it.file)))];
-  const unreadable = (error: unknown) => void asking.warn(describeBroken('.tenon', error));
-  const now = {
+  roots: DefinitionRoots,
+  projectConfig: ProjectConfig,
+  options: TrustOptions,
+): Promise<TrustDecision> {
+  const { home, root } = roots;
+  const { file, settings, wideningKeys, mcpJsonServers } = projectConfig;
+  const folders = [...new Set(findCode(roots).map((it) => folderOf(it.file)))];
+  const unreadable = (error: unknown) => void options.warn(describeSkipped('.tenon', error));
+  const current = {
     code: folders.length > 0 ? await codeFingerprint(root).catch(unreadable) : undefined,
-    servers: Object.keys(listed).length > 0 ? digestOf(listed) : undefined,
+    servers: Object.keys(mcpJsonServers).length > 0 ? digestOf(mcpJsonServers) : undefined,
   };
   const saved = readTrustedCode(home, root);
   const isProjectTrusted = isTrusted(home, root, settings);
-  const keys = isProjectTrusted ? [] : widening;
-  const hasNewCode = now.code !== undefined && now.code !== saved.code;
-  const hasNewServers = now.servers !== undefined && now.servers !== saved.servers;
-  const isInDoubt = keys.length > 0 || hasNewCode || hasNewServers;
+  const keys = isProjectTrusted ? [] : wideningKeys;
+  const hasNewCode = current.code !== undefined && current.code !== saved.code;
+  const hasNewServers = current.servers !== undefined && current.servers !== saved.servers;
+  const needsTrust = keys.length > 0 || hasNewCode || hasNewServers;
 
   const question = {
     action: "Use this project's settings and code",
     subject: [
       ...linesOf('', keys.length > 0 ? settings : {}),
-      ...linesOf(`${MCP_JSON}, `, hasNewServers ? listed : {}),
+      ...linesOf(`${MCP_JSON}, `, hasNewServers ? mcpJsonServers : {}),
       ...(hasNewCode ? folders.map((folder) => `The code in ${folder}`) : []),
     ].join('\n'),
     reason: 'They run code or widen your own settings. You are asked again if they change.',
   };
-  if (asking.trust || (isInDoubt && (await asking.ask?.(question)))) {
-    await Promise.all([saveTrust(home, root, settings), trustCode(home, root, now)]);
-    const trust = { isProjectTrusted: true, code: now.code };
-    return { trust, revision: now.code, ignoredKeys: [], ignoresMcpJson: false };
+  if (options.trust || (needsTrust && (await options.ask?.(question)))) {
+    await Promise.all([saveTrust(home, root, settings), trustCode(home, root, current)]);
+    const trust = { isProjectTrusted: true, code: current.code };
+    return { trust, revision: current.code, ignoredKeys: [], ignoresMcpJson: false };
   }
 
   const ignored = [
@@ -76,10 +76,10 @@ export async function decideTrust(
   ].filter(Boolean);
   const why = 'a project cannot run code or widen your settings until you trust it';
   const fix = 'Read what it has there, then run: tenon --trust';
-  if (isInDoubt) asking.warn(`Ignoring ${ignored.join('; ')}: ${why}. ${fix}`);
+  if (needsTrust) options.warn(`Ignoring ${ignored.join('; ')}: ${why}. ${fix}`);
   return {
     trust: { isProjectTrusted, code: saved.code },
-    revision: hasNewCode ? undefined : now.code,
+    revision: hasNewCode ? undefined : current.code,
     ignoredKeys: keys,
     ignoresMcpJson: hasNewServers,
   };

@@ -1,15 +1,18 @@
 import * as z from 'zod';
 import type { Grant } from '../core/approval.js';
-import { ProjectRecords } from './project-records.js';
+import { RecordFile } from './record-file.js';
 
 const texts = z.array(z.string()).optional();
 
-/** What the user has answered "always" to. It lives outside the project, out of the agent's reach. */
-const GRANTS = new ProjectRecords(
+/**
+ * The approvals that the user answered with "always". They are stored outside the project, where
+ * the agent cannot change them.
+ */
+const GRANTS = new RecordFile(
   'grants.json',
   z.strictObject({ allow: texts, hosts: texts, dirs: texts }),
 );
-/** In place of a project's root. */
+/** The key, in place of a project's root, of the grants for all projects. */
 const ALL_PROJECTS = '*';
 
 type Rules = Omit<Grant, 'isForAllProjects'>;

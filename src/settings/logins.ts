@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
-import { ProjectRecords } from './project-records.js';
+import { RecordFile } from './record-file.js';
 
-/** A token for each server's address, so that none is ever sent to another server. */
-const LOGINS = new ProjectRecords('logins.json', z.object({ token: z.string().optional() }));
+/** Tokens are stored by server address, so that a token is never sent to another server. */
+const LOGINS = new RecordFile('logins.json', z.object({ token: z.string().optional() }));
 
-/** One spelling for each server. Without a scheme it is https, unless it is this machine. */
+/** Normalises a server's address. The default scheme is https, or http for loopback. */
 export function serverUrl(typed: string): string {
   const text = typed.trim();
   const scheme = /^(localhost|127\.0\.0\.1|\[::1\])(:|\/|$)/.test(text) ? 'http' : 'https';
   const address = text.includes('://') ? text : `${scheme}://${text}`;
   const url = URL.canParse(address) ? new URL(address) : undefined;
-  // The text is not quoted, since it may be a token in the wrong place.
+  // The error does not quote the text, which may be a token pasted in the wrong place.
   if (
     !url ||
     !/^https?:$/.test(url.protocol) ||

@@ -54,13 +54,16 @@ type Key = keyof typeof schema.shape;
 
 const KEYS = Object.keys(schema.shape) as Key[];
 
-/** Any fault is an error with its line, because a rule that is skipped is a rule that is broken. */
+/**
+ * Parses a `config.yaml`. Any mistake throws with its line number, because skipping an invalid deny
+ * rule would allow what the user meant to forbid.
+ */
 export function parseSettings(text: string, file: string): Settings {
   const lineCounter = new LineCounter();
   const fault = (offset: number, problem: string): TenonError =>
     new TenonError('usage', `${file}, line ${lineCounter.linePos(offset).line}: ${problem}`);
 
-  // YAML ends a line at a lone CR too, but the parser would take the next line for more of a value.
+  // YAML treats a lone CR as a line break, but this parser would join the next line to the value.
   const lines = text.replace(/\r\n?/g, '\n');
   const document = parseDocument(lines, { lineCounter, prettyErrors: false, logLevel: 'error' });
   const [error] = [...document.errors, ...document.warnings];

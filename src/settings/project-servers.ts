@@ -1,10 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { McpServerConfig } from '../mcp/server-config.js';
-import { describeBroken } from '../project/definitions/broken.js';
 import { assertGuarded } from '../project/definitions/code-trust.js';
+import { describeSkipped } from '../project/definitions/definition-error.js';
 import { readDefinition } from '../project/definitions/definition-file.js';
-import { findModules, folderOf, type Homes } from '../project/definitions/find.js';
+import { type DefinitionRoots, findModules, folderOf } from '../project/definitions/find.js';
 import { ownFolder } from '../system/own-package.js';
 import { isPresent, statIfPresent } from '../workspace/files/folders.js';
 
@@ -24,35 +24,41 @@ export async function readMcpJson(root: string, warn: Warn): Promise<Servers> {
     problems.forEach(warn);
     return servers;
   } catch (error) {
-    warn(describeBroken(MCP_JSON, error));
+    warn(describeSkipped(MCP_JSON, error));
     return {};
   }
 }
 
-/** Each folder in `tools` is a server. With another `revision` of its code, its cached tools are not used. */
+/**
+ * Returns an MCP server for each folder in `tools`. `revision` goes into the server's config, so
+ * that a change to its code invalidates its cached tools.
+ */
 export function toolServers(
-  homes: Homes,
+  roots: DefinitionRoots,
   revision: string | undefined,
   warn: Warn,
 ): { users: Servers; projects: Servers } {
   const servers: { users: Servers; projects: Servers } = { users: {}, projects: {} };
-  for (const found of findModules(homes, 'tools')) {
+  for (const found of findModules(roots, 'tools')) {
     const folder = folderOf(found.path);
     const args = [join(ownFolder(), 'dist', 'cli.cjs'), 'mcp', 'run', folder];
     const TENON_REVISION = String(found.isUsers ? statIfPresent(found.path)?.mtimeMs : revision);
     try {
-      if (!found.isUsers) assertGuarded(homes.root, found);
+      if (!found.isUsers) assertGuarded(roots.root, found);
       const config = { command: process.execPath, args, env: { TENON_REVISION } };
       servers[found.isUsers ? 'users' : 'projects'][basename(folder)] = config;
     } catch (error) {
-      warn(describeBroken(found.file, error));
+      warn(describeSkipped(found.file, error));
     }
   }
   return servers;
 }
 
-/** `npx` and `python -m` load code from where they start, so the user's servers do not start in a project. */
-export function startingElsewhere(servers: Servers = {}, home: string): Servers {
+/**
+ * Starts the user's own servers in an empty folder by default. `npx` and `python -m` load code from
+ * the working directory, which must not be an untrusted project.
+ */
+export function withNeutralCwd(servers: Servers = {}, home: string): Servers {
   const cwd = join(home, 'cache', 'empty');
   const moved = Object.entries(servers).map(([name, config]) => {
     if ('url' in config || config.cwd !== undefined) return [name, config];

@@ -6,8 +6,8 @@ import { saveGrant } from './grants.js';
 import type { Loaded } from './load-settings.js';
 
 /**
- * The options that the `tenon` command would give to `openProject`: its rules, its MCP servers, and
- * the code that the user has trusted. It asks nobody. What it leaves out goes to `onWarning`.
+ * Returns the options that the `tenon` command would pass to `openProject`: rules, MCP servers and
+ * trusted code. It never prompts. Anything that it ignores is reported to `onWarning`.
  */
 export async function projectSettings(
   options: { cwd?: string; onWarning?(text: string): void } = {},

@@ -6,7 +6,9 @@ import { settingsFile } from './settings-file.js';
 
 const STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
-/** Sets or removes one of the user's settings. The rest stay, comments included. */
+/**
+ * Sets or removes one of the user's settings, and preserves the rest of the file and its comments.
+ */
 export function saveSetting(
   home: string,
   key: 'model' | 'server',
@@ -26,7 +28,7 @@ export function saveCredentials(added: Credentials): Promise<void> {
 
 function withSetting(text: string, key: string, value: string): string {
   const document: Document = parseDocument(text);
-  // A file of `---` and comments holds a null, to which no key can be added.
+  // A file with only `---` and comments parses as null, which cannot take a key.
   if (isScalar(document.contents)) {
     const { commentBefore, comment } = document.contents;
     document.contents = Object.assign(new YAMLMap(), { commentBefore, comment });
@@ -43,7 +45,7 @@ function withoutSetting(text: string, key: string): string {
     document.delete(key);
     return document.toString(STYLE);
   }
-  // Its lines are cut out, since `delete` would take the comments above it along.
+  // Cut the lines out of the text, because `delete` would also remove the comments above the key.
   const pair = contents.items.find((it) => String(it.key) === key);
   if (!pair?.value) return text;
   const start = text.lastIndexOf('\n', pair.key.range[0]) + 1;

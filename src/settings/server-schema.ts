@@ -19,12 +19,12 @@ export const SERVER_FIELDS = {
   disabled: z.boolean().optional(),
 };
 
-/** Throws a sentence that follows the server's name. */
+/** Throws a message that is meant to follow the server's name, such as "needs a url." */
 export function toServerConfig(
   fields: z.output<z.ZodObject<typeof SERVER_FIELDS>>,
 ): McpServerConfig {
   const { type, command, args, env, cwd, url, headers, timeout, disabled } = fields;
-  // It stays, to take the place of a server of that name in an earlier layer.
+  // Keep a disabled server, so that it overrides a server of the same name in an earlier layer.
   if (disabled) return { command: command ?? '', disabled };
   const isStdio = type ? type === 'stdio' : url === undefined;
   if (!type && url && command) throw new Error('has both a command and a url. Keep one.');

@@ -10,7 +10,7 @@ export function settingsFile(folder: string): string {
   return join(folder, 'config.yaml');
 }
 
-/** The settings in a folder's `config.yaml`. Without that file there are none. */
+/** Reads the `config.yaml` in `folder`. A missing file gives empty settings. */
 export async function readSettings(folder: string): Promise<Settings> {
   const file = settingsFile(folder);
   if (!existsSync(file)) {

@@ -2,7 +2,7 @@ import type { Effort } from '../core/model.js';
 import { PERMISSIONS, type Permissions } from '../core/permissions.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
 
-/** What a `config.yaml` or the flags can say. */
+/** The settings of a `config.yaml`, or of the flags. */
 export type Settings = {
   /** One model, or fallbacks in order. */
   model?: string[];
@@ -29,7 +29,7 @@ export type Settings = {
   mcpServers?: Record<string, McpServerConfig>;
 };
 
-/** Later layers win, except that rules add up: no layer can drop another's deny rule. */
+/** Later layers win, except that lists of rules are joined, so no layer can drop a deny rule. */
 export function mergeSettings(...layers: Settings[]): Settings {
   const stated = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
   return {
@@ -51,7 +51,7 @@ export function isWider(a: Settings, b: Settings): boolean {
   return rank(a) > rank(b);
 }
 
-/** Splits `a, b` as `--model` and `TENON_MODEL` take it. Blank text names no model. */
+/** Splits a comma-separated `--model` or `TENON_MODEL`. Returns `undefined` for blank text. */
 export function parseModels(text: string | undefined): string[] | undefined {
   const names = (text ?? '').split(',').map((name) => name.trim());
   return names.some(Boolean) ? names.filter(Boolean) : undefined;

@@ -1,7 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { messageOf, TenonError } from '../core/errors.js';
 
-/** The text of a file that the user wrote. It must be UTF-8, and a regular file, which a pipe is not. */
+/**
+ * Reads a file that the user wrote. Throws unless it is a regular UTF-8 file of at most `maxBytes`.
+ */
 export function readUserText(file: string, maxBytes: number): string {
   try {
     const stats = statSync(file);

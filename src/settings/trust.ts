@@ -3,19 +3,19 @@ import * as z from 'zod';
 import { DEFAULT_MAX_STEPS } from '../coder/coder.js';
 import { originOf, singleNames } from '../extensions/library/model-origin.js';
 import { resolveModel } from '../models/resolve-model.js';
-import { ProjectRecords } from './project-records.js';
+import { RecordFile } from './record-file.js';
 import { isWider, type Settings } from './settings.js';
 
 /** For each project's root, the settings that were trusted. */
-const TRUSTED = new ProjectRecords('trust.json', z.unknown());
+const TRUSTED = new RecordFile('trust.json', z.unknown());
 
 /** The fingerprints of the code in `.tenon`, and of the servers in `.mcp.json`. */
-const prints = z.object({ code: z.string().optional(), servers: z.string().optional() });
-const TRUSTED_CODE = new ProjectRecords('trusted-code.json', prints);
+const fingerprints = z.object({ code: z.string().optional(), servers: z.string().optional() });
+const TRUSTED_CODE = new RecordFile('trusted-code.json', fingerprints);
 
-type Prints = z.infer<typeof prints>;
+type Fingerprints = z.infer<typeof fingerprints>;
 
-/** The keys of a project's settings that go beyond the user's own, or beyond the defaults. */
+/** The keys of a project's settings that allow more than the user's settings or the defaults. */
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
   const { maxCost = Number.POSITIVE_INFINITY, maxSteps = DEFAULT_MAX_STEPS } = user;
   const isNew = (model: string): boolean =>
@@ -40,7 +40,7 @@ export function keysNeedingTrust(project: Settings, user: Settings): (keyof Sett
   return (Object.keys(widens) as (keyof typeof widens)[]).filter((key) => widens[key]);
 }
 
-/** Trust is given to the settings as they were, and lapses when they change. */
+/** Trust applies to the exact settings that the user saw, and ends when they change. */
 export function isTrusted(home: string, root: string, settings: Settings): boolean {
   return isDeepStrictEqual(TRUSTED.read(home, root), JSON.parse(JSON.stringify(settings)));
 }
@@ -49,11 +49,11 @@ export function saveTrust(home: string, root: string, settings: Settings): Promi
   return TRUSTED.update(home, root, () => settings);
 }
 
-export function readTrustedCode(home: string, root: string): Prints {
+export function readTrustedCode(home: string, root: string): Fingerprints {
   return TRUSTED_CODE.read(home, root) ?? {};
 }
 
-export function trustCode(home: string, root: string, code: Prints): Promise<void> {
+export function trustCode(home: string, root: string, code: Fingerprints): Promise<void> {
   return TRUSTED_CODE.update(home, root, (saved) => ({ ...saved, ...code }));
 }
 

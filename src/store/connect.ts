@@ -3,7 +3,7 @@ import { migrate } from './migrations.js';
 import { openDatabase } from './sqlite-database.js';
 import type { Tables } from './tables.js';
 
-/** Opens a SQLite file, with the store's tables up to date. */
+/** Opens a SQLite file and migrates it to the latest schema. */
 export async function connect(path: string): Promise<Kysely<Tables>> {
   const dialect = new SqliteDialect({ database: await openDatabase(path) });
   const db = new Kysely<Tables>({ dialect });

@@ -11,8 +11,8 @@ export interface DatabaseStore extends Store {
 }
 
 /**
- * One connection for each file. SQLite waits for a lock by blocking the thread, so a second
- * connection here would keep the first from ever releasing it.
+ * One shared connection per file. SQLite blocks the thread while it waits for a lock, so a second
+ * connection in this process would keep the first from ever releasing that lock.
  */
 const connections = new Map<string, { db: Promise<Kysely<Tables>>; users: Set<object> }>();
 

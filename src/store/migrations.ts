@@ -14,7 +14,10 @@ export function isPostgres(db: QueryExecutorProvider): boolean {
  */
 export const MIGRATIONS: readonly Migration[] = [createThreads];
 
-/** Brings a database up to date in one transaction, so a failure or a rival leaves it whole. */
+/**
+ * Applies the missing migrations in one transaction, so that a failure or a concurrent process
+ * cannot leave the database half migrated.
+ */
 export async function migrate<T>(
   db: Kysely<T>,
   migrations: readonly Migration[] = MIGRATIONS,

@@ -2,14 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
 import { messageOf, TenonError } from '../core/errors.js';
-import { PassingError } from './transact.js';
+import { TransientError } from './transact.js';
 
-/** How long a query waits for a database that is away, and for one that has never answered. */
-const TIME_PER_SCAN_MS = { usual: 300_000, first: 10_000 };
+/** How long a query waits for an unreachable database, by whether it has ever answered. */
+const CONNECT_TIMEOUT_MS = { usual: 300_000, first: 10_000 };
 const POOL_SIZE = 10;
 
-/** The classes of errors that a restart, a timeout of the session, or a deadlock gives. */
-const PASSING = /^(08|57P|25P03|40|53300)/;
+/**
+ * SQLSTATE codes worth retrying: a lost connection, a restart, a session timeout, a deadlock, or
+ * too many connections.
+ */
+const TRANSIENT_CODES = /^(08|57P|25P03|40|53300)/;
 
 export function postgresOptions(url: string): pg.ClientConfig {
   if (!/^postgres(ql)?:\/\/[^#]*$/.test(url) || !URL.canParse(url.replace('@/', '@host/')))
@@ -24,7 +27,7 @@ export function postgresOptions(url: string): pg.ClientConfig {
     query_timeout: 120_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 5_000,
-    // A process that freezes must not keep its locks.
+    // A frozen process must not keep its locks.
     idle_in_transaction_session_timeout: 8_000,
     types: {
       getTypeParser: ((id, format) =>
@@ -35,22 +38,25 @@ export function postgresOptions(url: string): pg.ClientConfig {
   };
 }
 
-/** Its queries wait out a restart. One outside a transaction is then sent again. */
+/**
+ * Opens a pool whose queries wait for a restarting database. A query outside a transaction is then
+ * sent again.
+ */
 export function openPostgres<T>(url: string): Kysely<T> {
   const pool = new pg.Pool({ ...postgresOptions(url), max: POOL_SIZE });
-  // The next query on that connection reports it.
+  // Ignore errors of idle connections: the next query on the connection reports them.
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
   let hasAnswered = false;
 
-  async function take(): Promise<pg.PoolClient> {
-    const deadline = Date.now() + TIME_PER_SCAN_MS[hasAnswered ? 'usual' : 'first'];
+  async function acquireClient(): Promise<pg.PoolClient> {
+    const deadline = Date.now() + CONNECT_TIMEOUT_MS[hasAnswered ? 'usual' : 'first'];
     for (;;) {
       try {
         const client = await pool.connect();
         hasAnswered = true;
         return client;
       } catch (cause) {
-        if (!isPassing(cause) || pool.ending || Date.now() > deadline)
+        if (!isTransient(cause) || pool.ending || Date.now() > deadline)
           throw new TenonError('store', `The database cannot be reached: ${messageOf(cause)}`, {
             cause,
           });
@@ -59,24 +65,25 @@ export function openPostgres<T>(url: string): Kysely<T> {
     }
   }
 
-  const connect = async (): Promise<PostgresPoolClient> => connectionOf(await take(), take);
+  const connect = async (): Promise<PostgresPoolClient> =>
+    reconnectingClient(await acquireClient(), acquireClient);
   return new Kysely<T>({
     dialect: new PostgresDialect({ pool: { connect, end: () => pool.end() } as PostgresPool }),
   });
 }
 
-function connectionOf(
+function reconnectingClient(
   first: pg.PoolClient,
-  take: () => Promise<pg.PoolClient>,
+  acquireClient: () => Promise<pg.PoolClient>,
 ): PostgresPoolClient {
   let client: pg.PoolClient | undefined = first;
   let isInTransaction = false;
 
   async function query(text: string, given: readonly unknown[], attempt = 1): Promise<unknown> {
     if (text === 'rollback' && !client) return { rows: [] };
-    client ??= await take();
+    client ??= await acquireClient();
     try {
-      // Postgres has no such character in text. JSON escapes it, so only titles and names can hold one.
+      // Postgres text cannot hold NUL. JSON escapes it, so this affects only titles and names.
       const result = await client.query(
         text,
         given.map((it) => (typeof it === 'string' ? it.replaceAll('\0', '\ufffd') : it)),
@@ -90,22 +97,25 @@ function connectionOf(
           `${messageOf(cause)}. Tenon's user has to own its database.`,
           { cause },
         );
-      if (!isPassing(cause)) throw cause;
+      if (!isTransient(cause)) throw cause;
       client.release(true);
       client = undefined;
       if (text === 'rollback') return { rows: [] };
       // After a restart, each connection of the pool may fail once.
       if (isInTransaction || attempt > 2 * POOL_SIZE)
-        throw new PassingError(messageOf(cause), { cause });
+        throw new TransientError(messageOf(cause), { cause });
       return query(text, given, attempt + 1);
     }
   }
   return { query, release: () => client?.release() } as PostgresPoolClient;
 }
 
-/** Whatever is no word of the database's own comes from the connection. */
-function isPassing(error: unknown): boolean {
+/**
+ * An error that is not from Postgres itself is a connection error, and worth retrying unless
+ * authentication failed.
+ */
+function isTransient(error: unknown): boolean {
   return error instanceof pg.DatabaseError
-    ? PASSING.test(error.code ?? '')
+    ? TRANSIENT_CODES.test(error.code ?? '')
     : !messageOf(error).startsWith('SASL');
 }

@@ -19,18 +19,18 @@ import { isPostgres } from './migrations.js';
 import type { Tables } from './tables.js';
 import { transact } from './transact.js';
 
-/** How soon a write by another process is noticed. */
+/** How often subscribers poll, to notice writes by other processes. */
 const POLL_MS = 200;
 
 export type ThreadRow = Selectable<Tables['threads']>;
 
-/** The store's queries, in SQL that is not particular to one database. */
+/** The `Store` on SQLite or Postgres, with one set of queries for both. */
 export class SqlStore implements Store {
   readonly #db: Kysely<Tables>;
   readonly #listeners: Channel;
   readonly #pollMs: number;
   readonly #keyPrefix: string;
-  /** The latest that it has given out, for whoever uses it for one thread. */
+  /** The last lease acquired. Only meaningful when this instance serves a single thread. */
   lease: Lease | undefined;
 
   constructor(
@@ -43,7 +43,7 @@ export class SqlStore implements Store {
     this.#keyPrefix = keyPrefix;
   }
 
-  /** The same threads, with a memory that is that user's alone. */
+  /** Returns a store with the same threads, whose memory keys are private to the user. */
   forUser(userId: string): SqlStore {
     const shared = { pollMs: this.#pollMs, listeners: this.#listeners };
     return new SqlStore(this.#db, { ...shared, keyPrefix: `${userId} ` });
@@ -58,13 +58,15 @@ export class SqlStore implements Store {
       const insert = trx
         .insertInto('threads')
         .values({ id, name, title, project, folder, ...times });
-      const made = await insert
+      const created = await insert
         .onConflict((conflict) => conflict.doNothing())
         .returningAll()
         .executeTakeFirst();
-      // Otherwise a rival has made it meanwhile.
+      // If nothing was inserted, another process has just created the thread.
       return toInfo(
-        made ?? (await findThread(trx, id)) ?? ((await findNamed(trx, project, name)) as ThreadRow),
+        created ??
+          (await findThread(trx, id)) ??
+          ((await findNamed(trx, project, name)) as ThreadRow),
       );
     });
   }
@@ -111,7 +113,8 @@ export class SqlStore implements Store {
       if (!row) throw noSuchThread(threadId);
       if (row.lease_holder !== null && (row.lease_expires_at ?? '') > timeIn(0)) {
         const holder: Holder = JSON.parse(row.lease_holder);
-        // Containers can share a host's name, and not its processes.
+        // On Postgres the holder may run in another container with the same host name, where its
+        // pid cannot be checked.
         if (isPostgres(trx) || !hasEnded(holder))
           throw threadBusy(threadId, `process ${holder.pid}`);
       }
@@ -130,7 +133,7 @@ export class SqlStore implements Store {
     return this.lease;
   }
 
-  /** Takes a thread from a holder that has been given up on, which can write nothing from now on. */
+  /** Revokes the lease of a holder that is presumed dead. Its later writes are rejected. */
   async breakLease(threadId: string): Promise<void> {
     await this.#db
       .updateTable('threads')
@@ -139,11 +142,11 @@ export class SqlStore implements Store {
       .execute();
   }
 
-  /** Writes to other tables, all or nothing, and only while `lease` is held. */
+  /** Runs `write` in a transaction. Throws instead if `lease` is no longer held. */
   whileHeld(write: (trx: Kysely<Tables>) => Promise<void>): Promise<void> {
     const { lease = { threadId: '', epoch: 0 } } = this;
     return transact(this.#db, async (trx) => {
-      if (!(await updateHeld(trx, lease, { lease_expires_at: timeIn(LEASE_MS) })))
+      if (!(await updateIfLeased(trx, lease, { lease_expires_at: timeIn(LEASE_MS) })))
         throw leaseLost(lease.threadId);
       await write(trx);
     });
@@ -151,11 +154,11 @@ export class SqlStore implements Store {
 
   async renew(lease: Lease): Promise<void> {
     const change = { lease_expires_at: timeIn(LEASE_MS) };
-    if (!(await updateHeld(this.#db, lease, change))) throw leaseLost(lease.threadId);
+    if (!(await updateIfLeased(this.#db, lease, change))) throw leaseLost(lease.threadId);
   }
 
   async release(lease: Lease): Promise<void> {
-    await updateHeld(this.#db, lease, { lease_holder: null, lease_expires_at: null });
+    await updateIfLeased(this.#db, lease, { lease_holder: null, lease_expires_at: null });
   }
 
   async append(
@@ -174,9 +177,9 @@ export class SqlStore implements Store {
     await transact(this.#db, async (trx) => {
       const expiry = timeIn(LEASE_MS);
       const change = { last_seq: last?.seq, updated_at: last?.time, lease_expires_at: expiry };
-      if (!(await updateHeld(trx, lease, change))) throw leaseLost(threadId);
+      if (!(await updateIfLeased(trx, lease, change))) throw leaseLost(threadId);
       const insert = trx.insertInto('events').values(rows);
-      // An attempt that lost its connection may have been committed all the same.
+      // An attempt that lost its connection may have committed, so a retry ignores duplicates.
       if (last)
         await (attempts++ > 0 ? insert.onConflict((it) => it.doNothing()) : insert).execute();
       if (taken.length === 0) return;
@@ -223,7 +226,7 @@ export class SqlStore implements Store {
     return rows.map(({ body }): InboxItem => JSON.parse(body));
   }
 
-  /** Whether the inbox has had an item with that id, and no longer holds it. */
+  /** Whether an item with this id was posted to the inbox and has been taken. */
   async wasTaken(threadId: string, id: string): Promise<boolean> {
     const items = this.#db.selectFrom('inbox').select('id').where('thread_id', '=', threadId);
     return (await items.where('id', '=', id).where('body', 'is', null).execute()).length > 0;
@@ -275,12 +278,12 @@ async function findNamed(
   name: string | null,
 ): Promise<ThreadRow | undefined> {
   if (name === null) return undefined;
-  const living = db.selectFrom('threads').selectAll().where('deleted_at', 'is', null);
-  return living.where('project', '=', project).where('name', '=', name).executeTakeFirst();
+  const notDeleted = db.selectFrom('threads').selectAll().where('deleted_at', 'is', null);
+  return notDeleted.where('project', '=', project).where('name', '=', name).executeTakeFirst();
 }
 
-/** Changes a thread's row only for the lease's holder, and says whether it did. */
-async function updateHeld(
+/** Updates a thread's row only if the lease is still held. Returns whether it was. */
+async function updateIfLeased(
   db: Kysely<Tables>,
   { threadId, epoch }: Lease,
   change: Partial<ThreadRow>,

@@ -12,11 +12,11 @@ const SQLITE_BUSY = 5;
 const PRAGMAS = `pragma synchronous = normal; pragma journal_mode = wal;
   pragma foreign_keys = on; pragma secure_delete = on`;
 
-/** Opens or creates a database that only its owner can read, in the shape that Kysely drives. */
+/** Opens or creates a database that only its owner can read, adapted to Kysely's interface. */
 export async function openDatabase(file: string): Promise<SqliteDatabase> {
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    // Closing any descriptor of a file drops this process's locks on it, so only a new one is.
+    // Open the file only if it is new: closing any descriptor drops this process's locks on it.
     if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
     const db = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
     await configure(db);
@@ -26,7 +26,10 @@ export async function openDatabase(file: string): Promise<SqliteDatabase> {
   }
 }
 
-/** Processes that turn on WAL together are refused at once, whatever the busy timeout. */
+/**
+ * Retries, because processes that enable WAL at the same time get SQLITE_BUSY without waiting for
+ * the busy timeout.
+ */
 async function configure(db: DatabaseSyncInstance): Promise<void> {
   const deadline = Date.now() + BUSY_TIMEOUT_MS;
   for (;;) {
@@ -49,7 +52,7 @@ function adapt(db: DatabaseSyncInstance, file: string): SqliteDatabase {
     }
   };
   const compile = (sql: string): SqliteStatement => {
-    // A transaction that takes the write lock late fails instead of waiting for it.
+    // Take the write lock up front. Upgrading a read transaction fails instead of waiting.
     const statement = db.prepare(sql === 'begin' ? 'begin immediate' : sql);
     return {
       reader: statement.columns().length > 0,

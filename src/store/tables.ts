@@ -6,7 +6,9 @@ export interface Tables {
     id: string;
     name: string | null;
     title: string;
-    /** Empty when the thread has no project, so that names are unique there too. */
+    /**
+     * Empty instead of null when there is no project, so that the unique index on names applies.
+     */
     project: string;
     folder: string | null;
     created_at: string;
@@ -18,7 +20,9 @@ export interface Tables {
     lease_expires_at: string | null;
   };
   events: { thread_id: string; seq: number; body: string };
-  /** A row outlives its `body`, so that an item that is posted again is known. */
+  /**
+   * A taken item keeps its row with a null `body`, so that posting the same id again is ignored.
+   */
   inbox: { position: Generated<number>; thread_id: string; id: string; body: string | null };
   memory: { key: string; body: string };
 }

@@ -2,12 +2,12 @@ import type { Kysely } from 'kysely';
 
 const ATTEMPTS = 10;
 
-/** What a database throws when it is worth trying the same again: a lost connection, or a deadlock. */
-export class PassingError extends Error {}
+/** A database error that is worth retrying, such as a lost connection or a deadlock. */
+export class TransientError extends Error {}
 
 /**
- * Runs `work` in a transaction, from its start again if that is cut short. The last attempt may
- * have been committed. Within a transaction, `work` is part of that one.
+ * Runs `work` in a transaction, and retries it after a `TransientError`. The failed attempt may
+ * have committed, so `work` must be idempotent. If `db` is already a transaction, `work` joins it.
  */
 export async function transact<T, Result>(
   db: Kysely<T>,
@@ -18,7 +18,7 @@ export async function transact<T, Result>(
     try {
       return await db.transaction().execute(work);
     } catch (error) {
-      if (!(error instanceof PassingError) || attempt === ATTEMPTS) throw error;
+      if (!(error instanceof TransientError) || attempt === ATTEMPTS) throw error;
     }
   }
 }

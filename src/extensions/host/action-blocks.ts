@@ -1,13 +1,18 @@
 import { messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
 import { toJsonSchema } from '../../core/schema.js';
-import type { AnyActionBlock } from '../action-block.js';
 import type { Caller } from './caller.js';
-import type { ActionBlockInfo, ActionBlockResult, HostActionBlocks } from './host.js';
+import type {
+  ActionBlockInfo,
+  ActionBlockResult,
+  AnyActionBlock,
+  HostActionBlocks,
+} from './host.js';
 import type { HostSetting } from './setting.js';
 
-/** The user's blocks, and those that Tenon ships unless one of theirs has the name. */
+/** The user's action blocks, then the built-in ones. Of two with the same name, the first wins. */
 export async function allBlocks(setting: HostSetting): Promise<AnyActionBlock[]> {
+  // Loaded on demand, because the built-in blocks need a `host`, which needs this module.
   const { PLAN_BLOCKS } = await import('../plan-blocks.js');
   const all = [...((await setting.blocks?.()) ?? []), ...PLAN_BLOCKS];
   return all.filter(({ name }, n) => all.findIndex((it) => it.name === name) === n);

@@ -7,7 +7,10 @@ import type { Run } from '../../core/run.js';
 import { isStepError, type Runnable } from '../../core/steps.js';
 import { HOST_SETTING, type HostSetting } from './setting.js';
 
-/** The code that a `host` was given to, and the place in the run that it calls from. */
+/**
+ * Shared by all parts of one `host`. Finds the run that a call belongs to, and records the call
+ * there as a step. `own` is the run of the handler that received the `host`.
+ */
 export class Caller {
   readonly setting: HostSetting;
 
@@ -15,7 +18,10 @@ export class Caller {
     this.setting = HOST_SETTING.get(own) ?? {};
   }
 
-  /** A handler's `host` may be used in a workflow's step, or in a tool. The call then belongs there. */
+  /**
+   * The run to record a call in. If the handler uses its `host` inside a workflow step or a tool,
+   * this is that nested run.
+   */
   get run(): Run {
     const { run = this.own } = ambient() ?? {};
     const isBelow = run.runId === this.own.runId && isWithin(run.path, this.own.path);
@@ -30,7 +36,10 @@ export class Caller {
     );
   }
 
-  /** Does `work` as a step, so that a resumed run gets its result again. Throws what `work` threw. */
+  /**
+   * Runs `work` as a keyed step, so that a resumed run reuses its result. Rethrows the error of
+   * `work` unwrapped.
+   */
   async once<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
     try {
       return await this.run.once({ ...step, key: [ambient()?.callId, step.key] }, work, input);
@@ -39,7 +48,7 @@ export class Caller {
     }
   }
 
-  /** The same, for one of the host's own calls. */
+  /** Like `once`, for a method of the `host` itself, such as `host.fs.read`. */
   call<Out>(name: string, key: unknown, work: (run: Run) => Promise<Out>): Promise<Out> {
     return this.once({ name, key, isCall: true }, (_input, run) => work(run), undefined);
   }

@@ -20,7 +20,8 @@ export function hostChildren(caller: Caller): HostChildren {
     },
     start(agent: Child, input: unknown, id?: string) {
       const work = workOf(agent);
-      // With the id of one from an earlier message, it would get that one's conversation.
+      // `taskSeq` keeps ids unique across messages. A reused id would continue that child's
+      // transcript.
       return children.start(work, input, id ?? `${nameOf(work)}-${taskSeq}.${++count}`);
     },
     get running() {

@@ -13,7 +13,7 @@ const ESCAPES: Record<string, string> = {
   v: '\v',
 };
 
-/** Git runs as any other command does, so deny rules and the sandbox hold. */
+/** Git runs through `run_command`, so deny rules and the sandbox apply to it. */
 export function hostGit(caller: Caller): HostGit {
   async function run(...args: string[]): Promise<string> {
     const check = ({ exitCode, output, isCut }: CommandResult): void => {
@@ -65,7 +65,7 @@ export function parseStatus(text: string): GitStatus {
   return { ...(branch && { branch }), files };
 }
 
-/** Git writes an unusual name as C would, with each byte beyond ASCII in octal. */
+/** Decodes a path that git has quoted: C escapes, with each non-ASCII byte in octal. */
 function unquoted(path: string): string {
   if (!path.startsWith('"')) return path;
   return path.slice(1, -1).replace(/(?:\\[0-7]{3})+|\\(.)/g, (all, letter?: string) => {

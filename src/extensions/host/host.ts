@@ -9,8 +9,8 @@ import type { Runnable } from '../../core/steps.js';
 import type { AgentInput } from '../../core/user-input.js';
 
 /**
- * What a code agent or an action block can do. Each call passes the gate and is stored, so a
- * resumed run gets the same result without doing it again. A refusal or a failure throws.
+ * The API of a code agent or an action block. Each call passes the gate and is stored, so a resumed
+ * run gets the same result without repeating the call. A denied or failed call throws.
  */
 export interface Host {
   llm: HostLlm;
@@ -21,11 +21,11 @@ export interface Host {
   memory: HostMemory;
   actionBlocks: HostActionBlocks;
   children: HostChildren;
-  /** The user's later messages, and the ends of children. */
+  /** Delivers the user's later messages, and an event for each child that ends. */
   events: RunEvents;
-  /** For `createCoder` and the coder's processors. */
+  /** Pass this to `createCoder` and the coder's processors. */
   readonly project: Project;
-  /** For the loop's parts, `step` and `signal`. */
+  /** The current run: use its `step` and `signal`, or pass it to the loop's classes. */
   readonly run: Run;
 }
 
@@ -36,40 +36,43 @@ interface GenerateOptions {
 }
 
 export interface HostLlm {
-  /** One question, which sees no earlier one. With a `schema`, the answer is a value of it. */
+  /** Makes one request, without earlier messages. With a `schema`, returns a validated value. */
   generate<Out = string>(
     prompt: AgentInput,
     options?: GenerateOptions & { schema?: z.ZodType<Out> },
   ): Promise<Out>;
-  /** The model of a role, or the agent's own, to give to an `Agent`. */
+  /** Returns the model of a role, or the agent's default model, to pass to an `Agent`. */
   model(role?: string): Model;
 }
 
 /** Paths are absolute, or relative to the starting folder. */
 export interface HostFs {
-  /** All of a UTF-8 file, with `\n` for each line ending. */
+  /** Reads a whole UTF-8 file, with line endings converted to `\n`. */
   read(path: string): Promise<string>;
-  /** Creates or replaces a file. One that exists keeps its line endings. */
+  /** Creates or replaces a file. An existing file keeps its style of line endings. */
   write(path: string, content: string): Promise<void>;
-  /** Replaces text that occurs once. */
+  /** Replaces `oldText`, which must occur exactly once. */
   edit(path: string, oldText: string, newText: string): Promise<void>;
   exists(path: string): Promise<boolean>;
-  /** Paths, with a slash after a folder's. `recursive` gives every file that git does not ignore. */
+  /**
+   * Lists paths. A folder's path ends in `/`. `recursive` lists every file that git does not
+   * ignore.
+   */
   list(path?: string, options?: { recursive?: boolean }): Promise<string[]>;
   createDirectory(path: string): Promise<void>;
 }
 
 export type CommandResult = {
-  /** Null when it timed out, or was interrupted before the run was resumed. */
+  /** Null if the command timed out, or was interrupted before the run was resumed. */
   exitCode: number | null;
   /** Stdout and stderr together. */
   output: string;
-  /** The output was too long, and lacks its middle. */
+  /** True if the output was too long and its middle was removed. */
   isCut: boolean;
 };
 
 export interface HostTerminal {
-  /** A text is a line for bash. A list is a program and its arguments, which no shell expands. */
+  /** A string runs in bash. An array is a program and its arguments, without shell expansion. */
   run(
     command: string | readonly string[],
     options?: { cwd?: string; timeoutSeconds?: number; unsandboxed?: boolean },
@@ -89,20 +92,20 @@ export interface HostGit {
   status(): Promise<GitStatus>;
   /** Unstaged changes and untracked files, or the staged changes. */
   diff(options?: { paths?: string[]; staged?: boolean }): Promise<string>;
-  /** The latest first, and 50 by default. */
+  /** Lists commits, newest first. `count` is 50 by default. */
   log(options?: { range?: string; count?: number }): Promise<GitCommit[]>;
-  /** Commits these paths and no others, and gives the commit's id. */
+  /** Commits only these paths, and returns the commit's id. */
   commit(message: string, paths: readonly string[]): Promise<string>;
-  /** Any other git command. It gives the output, and throws unless git succeeds. */
+  /** Runs any other git command and returns its output. Throws if git fails. */
   run(...args: string[]): Promise<string>;
 }
 
 export interface HostChat {
   /** Shows the user a status message. */
   send(text: string): Promise<void>;
-  /** Gives the user's answer, or nothing when nobody is there or they give none. */
+  /** Returns the user's answer, or `undefined` if nobody is there or the user gives no answer. */
   ask(question: string, options?: { choices?: string[] }): Promise<string | undefined>;
-  /** What the user and the thread's agents have said, up to and with the present message. */
+  /** The messages of the user and the thread's agents, up to and including the current one. */
   history(): { role: 'user' | 'assistant'; text: string }[];
 }
 
@@ -113,6 +116,13 @@ export interface HostMemory {
   delete(key: string): Promise<void>;
 }
 
+export type ActionBlock<In, Out> = Processable<In, Out> & {
+  readonly inputSchema: z.ZodType;
+  readonly readOnly?: boolean;
+};
+
+export type AnyActionBlock = ActionBlock<never, unknown>;
+
 export type ActionBlockResult<Out> =
   | { success: true; result: Out; error?: undefined }
   | { success: false; result?: undefined; error: string };
@@ -122,13 +132,15 @@ export type ActionBlockInfo = { name: string; description: string; inputSchema: 
 export type Job = {
   id: number;
   title: string;
-  /** All that an agent needs to know to do it. */
+  /** A complete task description, to pass to an agent. */
   task: string;
 };
 
 export interface HostActionBlocks {
   list(): Promise<ActionBlockInfo[]>;
-  /** Runs a block to its end. Its failure is a result, and only a stop of the run throws. */
+  /**
+   * Runs a block and waits for it. A failure is returned. This throws only if the run is stopped.
+   */
   start(
     name: 'create-plan-for-given-task',
     params: { task: string },
@@ -141,15 +153,15 @@ export interface HostActionBlocks {
   start<Out = unknown>(name: string, params?: object): Promise<ActionBlockResult<Out>>;
 }
 
-/** An agent is a name that `--agent` takes, or any `Processable` or function. */
+/** Runs child agents. `agent` is a name that `--agent` accepts, a `Processable` or a function. */
 export interface HostChildren {
-  /** Waits for its answer. */
+  /** Runs a child and waits for its answer. */
   run(agent: string, task: AgentInput): Promise<string>;
   run<In, Out>(agent: Runnable<In, Out>, input: In): Promise<Out>;
-  /** Gives its id at once. Its end arrives in `host.events`. */
+  /** Starts a child and returns its id at once. `host.events` reports when the child ends. */
   start(agent: string, task: AgentInput, id?: string): string;
   start<In>(agent: Runnable<In, unknown>, input: In, id?: string): string;
-  /** How many have not ended yet. */
+  /** The number of children that are still running. */
   readonly running: number;
   stop(): Promise<void>;
 }

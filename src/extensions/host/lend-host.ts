@@ -12,9 +12,9 @@ import { hostMemory } from './memory.js';
 import { PendingCalls } from './pending-calls.js';
 import { hostFs, hostTerminal } from './project-calls.js';
 
-/** Runs a user's code as the work of `run`. Whatever that code starts joins the run. */
+/** Calls the user's code with a new `host`. Agents and steps that the code starts join `run`. */
 export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>): Promise<T> {
-  // The user's later messages are for this code to take, and not for an agent that it starts.
+  // Reserve the user's later messages for this code, so that an agent it starts cannot take them.
   run.events.keepMessages();
   const caller = new Caller(run);
   const calls = new PendingCalls();

@@ -8,11 +8,11 @@ import type { HostMemory } from './host.js';
 const MAX_KEY = 500;
 const MAX_CHARACTERS = 4_000_000;
 
-/** This is a stored format. One that was deleted has no `value`. */
+/** This is a stored format. A deleted key is stored without a `value`. */
 const entry = z.object({ value: z.unknown().optional() }).optional();
 
 export function hostMemory(caller: Caller): HostMemory {
-  async function storedAs(key: string): Promise<string> {
+  async function storageKey(key: string): Promise<string> {
     if (typeof key !== 'string' || key === '' || key.length > MAX_KEY) {
       throw new TenonError('usage', `A key in memory is a text of 1 to ${MAX_KEY} characters.`);
     }
@@ -23,13 +23,13 @@ export function hostMemory(caller: Caller): HostMemory {
 
   const save = (key: string, value?: Json): Promise<void> =>
     caller.call('remember', [key, value], async ({ store }) =>
-      store.remember(await storedAs(key), { value }),
+      store.remember(await storageKey(key), { value }),
     );
 
   return {
     get: <T>(key: string) =>
       caller.call('recall', key, async ({ store }) => {
-        return entry.parse(await store.recall(await storedAs(key)))?.value as T | undefined;
+        return entry.parse(await store.recall(await storageKey(key)))?.value as T | undefined;
       }),
     set: async (key, value) => save(key, asJson(key, value)),
     delete: (key) => save(key),

@@ -1,8 +1,8 @@
 import { messageOf } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
 
-/** A promise that knows whether anyone has awaited it. */
-class Watched<T> extends Promise<T> {
+/** A promise that records whether it was awaited. */
+class TrackedPromise<T> extends Promise<T> {
   isAwaited = false;
 
   static override readonly [Symbol.species] = Promise;
@@ -17,10 +17,13 @@ class Watched<T> extends Promise<T> {
   }
 }
 
-/** Code may start a call and not await it, as with a last status message. None is lost, or crashes Tenon. */
+/**
+ * Tracks the promises of `host` calls. User code may leave a call unawaited, such as a final status
+ * message. That call must still finish, and its failure must not be an unhandled rejection.
+ */
 export class PendingCalls {
   readonly #running = new Set<Promise<unknown>>();
-  readonly #failed: { call: Watched<unknown>; error: unknown }[] = [];
+  readonly #failed: { call: TrackedPromise<unknown>; error: unknown }[] = [];
 
   /** Replaces each method of `api` with one whose promises are tracked. */
   track<Api extends object>(api: Api): Api {
@@ -31,7 +34,7 @@ export class PendingCalls {
     return api;
   }
 
-  /** Waits for them all, and warns of each failure that nobody has heard of. */
+  /** Waits for all calls, and warns about each failed call that was never awaited. */
   async settle(run: Run): Promise<void> {
     while (this.#running.size > 0) await Promise.all(this.#running);
     for (const { call, error } of this.#failed) {
@@ -41,7 +44,7 @@ export class PendingCalls {
 
   #watch(result: unknown): unknown {
     if (!(result instanceof Promise)) return result;
-    const call = new Watched((resolve, reject) => result.then(resolve, reject));
+    const call = new TrackedPromise((resolve, reject) => result.then(resolve, reject));
     const ended: Promise<unknown> = call
       .catch((error) => this.#failed.push({ call, error }))
       .finally(() => this.#running.delete(ended));

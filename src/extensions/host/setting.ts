@@ -3,17 +3,17 @@ import type { Model } from '../../core/model.js';
 import type { Processable } from '../../core/processable.js';
 import type { Project } from '../../core/project.js';
 import type { AgentInput } from '../../core/user-input.js';
-import type { AnyActionBlock } from '../action-block.js';
+import type { AnyActionBlock } from './host.js';
 
-/** What stands behind every `host` at a path and below it. */
+/** What a `host` is built from. It is set on a run, and inherited by all steps below it. */
 export interface HostSetting {
   project?: Project;
-  /** The name that the files gave to the code agent that is running. */
+  /** The manifest's name for the code agent that is running. */
   agentName?: string;
-  /** Throws for a role that the agent's manifest lacks. */
+  /** Throws if the agent's manifest does not define the role. */
   modelOfRole?(role: string): Model;
   childNamed?(name: string): Processable<AgentInput, unknown> | undefined;
-  /** Besides those that Tenon ships. */
+  /** The user's action blocks, without the built-in ones. */
   blocks?(): Promise<readonly AnyActionBlock[]>;
 }
 

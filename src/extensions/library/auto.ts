@@ -13,8 +13,8 @@ import { textOf } from '../../core/messages.js';
 import type { Run } from '../../core/run.js';
 import { type AgentInput, toContent } from '../../core/user-input.js';
 
-const FALLBACK = 'agent';
-const MAX_TASK = 8_000;
+const FALLBACK_AGENT = 'agent';
+const MAX_TASK_CHARACTERS = 8_000;
 
 function fitsProject(routing: Routing, { languages, dependencies }: Traits): boolean {
   if (languages.length === 0) return routing.onBlank;
@@ -30,7 +30,10 @@ function fitsProject(routing: Routing, { languages, dependencies }: Traits): boo
   );
 }
 
-/** The name of the agent for a run's task. The project rules some out, and the model picks among the rest. */
+/**
+ * Returns the name of the agent that `auto` picks for the task. Code agents whose routing does not
+ * match the project are filtered out first, and the model chooses among the rest.
+ */
 export async function chooseAgent(
   { codeAgents, markdownAgents }: Definitions,
   traits: (signal: AbortSignal) => Promise<Traits>,
@@ -38,17 +41,17 @@ export async function chooseAgent(
   run: Run,
 ): Promise<string> {
   const task = await taskOf(input, run);
-  const choose = async (_input: undefined, own: Run): Promise<string> => {
-    // The message is for the agent that is chosen.
-    own.events.keepMessages();
+  const choose = async (_input: undefined, stepRun: Run): Promise<string> => {
+    // Leave the user's message in the inbox for the chosen agent.
+    stepRun.events.keepMessages();
     const routed = codeAgents.filter(({ routing, profile }) => routing && !profile.needsTrust);
-    const project = routed.length > 0 ? await traits(own.signal) : undefined;
+    const project = routed.length > 0 ? await traits(stepRun.signal) : undefined;
     const candidates = [
       ...routed.filter(({ routing }) => routing && project && fitsProject(routing, project)),
       ...markdownAgents.filter(({ isManual, profile }) => !isManual && profile.description),
     ].map(({ profile }) => profile);
-    const name = candidates.length > 0 ? await askModel(candidates, task, own) : FALLBACK;
-    await own.record({ type: 'status.reported', text: `Chose ${name}.` });
+    const name = candidates.length > 0 ? await askModel(candidates, task, stepRun) : FALLBACK_AGENT;
+    await stepRun.record({ type: 'status.reported', text: `Chose ${name}.` });
     return name;
   };
   return run.step('auto', choose, undefined);
@@ -60,7 +63,7 @@ async function taskOf(input: AgentInput | undefined, run: Run): Promise<string> 
   );
   const latest = run.conversation.requests.at(-1) ?? [];
   const content = input !== undefined ? toContent(input) : waiting.length > 0 ? waiting : latest;
-  return clipMiddle(textOf(content), MAX_TASK);
+  return clipMiddle(textOf(content), MAX_TASK_CHARACTERS);
 }
 
 async function askModel(candidates: AgentProfile[], task: string, run: Run): Promise<string> {
@@ -70,12 +73,12 @@ async function askModel(candidates: AgentProfile[], task: string, run: Run): Pro
   const instructions = [
     "Choose the agent for the user's task, and answer with its name alone. Do not do the task.",
     ...lines,
-    `- ${FALLBACK}: any task that none of the others is plainly for`,
+    `- ${FALLBACK_AGENT}: any task that none of the others is plainly for`,
   ].join('\n');
   const chooser = Agent.create({ name: 'auto', instructions, processors: [history({ turns: 0 })] });
-  const said = toName(await run.step('choice', chooser, task || '(an image)'));
-  // In "I would use release-notes." it is the one name that occurs.
+  const answer = toName(await run.step('choice', chooser, task || '(an image)'));
+  // Accept a sentence such as "I would use release-notes." if it names exactly one candidate.
   const names = candidates.map(({ name }) => name);
-  const [only, ...more] = names.filter((name) => `-${said}-`.includes(`-${name}-`));
-  return names.includes(said) ? said : only && more.length === 0 ? only : FALLBACK;
+  const [only, ...more] = names.filter((name) => `-${answer}-`.includes(`-${name}-`));
+  return names.includes(answer) ? answer : only && more.length === 0 ? only : FALLBACK_AGENT;
 }

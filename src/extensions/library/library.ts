@@ -30,13 +30,13 @@ import { Wrapped } from '../wrapped.js';
 import { chooseAgent } from './auto.js';
 import { ManifestModels, type ModelSource } from './models.js';
 import { findProfile, profilesOf } from './profiles.js';
-import { instructionsOf, modelOf, narrow, topmost } from './remix.js';
+import { instructionsOf, modelOf, restrictTools, topmostValue } from './remix.js';
 import {
   type ImportCode,
   importAgent,
   importBlocks,
   problemsOfAgents,
-  withPlace,
+  withSourceLocation,
 } from './user-code.js';
 
 const MAX_DESCRIPTION = 300;
@@ -47,26 +47,29 @@ export interface LibraryOptions {
   models: ModelSource;
   importCode: ImportCode;
   traits(signal: AbortSignal): Promise<Traits>;
-  /** The user's settings, for an agent that says nothing else. */
+  /** The user's settings. They apply to an agent whose files do not set them. */
   effort?: Effort;
   maxSteps?: number;
   checks?: boolean;
-  /** Those that the user chose for this very run. They win over the files of its root agent. */
+  /** The settings that the user gave for this run. They override the root agent's files. */
   chosen?: { model?: boolean; effort?: boolean; maxSteps?: boolean };
 }
 
-/** `named` by the user, `picked` by `auto`, or a `child` of another agent, which runs the checks. */
-type Role = 'named' | 'picked' | 'child';
+/**
+ * How an agent was started: `named` by the user, `picked` by `auto`, or as the `child` of another
+ * agent. A child leaves the project's checks to its parent.
+ */
+type StartedAs = 'named' | 'picked' | 'child';
 
 type Input = AgentInput | undefined;
 
-/** Every agent that a project has, built in or from files, ready to run by name. */
+/** Runs any of a project's agents by name: built-in, Markdown or code. */
 export class Library {
   readonly #options: LibraryOptions;
   #blocks?: ReturnType<typeof importBlocks>;
 
   constructor(options: LibraryOptions) {
-    // A module's top level runs once in a run, however often it is needed.
+    // Import each module once, so that its top-level code runs once per run.
     const modules = new Map<string, Promise<unknown>>();
     const importCode: ImportCode = (entry) => {
       const module = modules.get(entry) ?? options.importCode(entry);
@@ -100,49 +103,60 @@ export class Library {
     return new Wrapped(like, (input: Input, run) => this.#execute(name, 'child', input, run));
   }
 
-  async #execute(name: string, role: Role, input: Input, run: Run): Promise<unknown> {
-    const { project, definitions, models, traits, maxSteps: usualSteps } = this.#options;
+  async #execute(name: string, startedAs: StartedAs, input: Input, run: Run): Promise<unknown> {
+    const { project, definitions, models, traits, maxSteps: userMaxSteps } = this.#options;
     if (name === 'auto') {
-      const picked = await this.#loadable(await chooseAgent(definitions, traits, input, run), run);
-      return this.#execute(picked, role === 'named' ? 'picked' : role, input, run);
+      const picked = await this.#loadableOrFallback(
+        await chooseAgent(definitions, traits, input, run),
+        run,
+      );
+      return this.#execute(picked, startedAs === 'named' ? 'picked' : startedAs, input, run);
     }
-    const chosen = role === 'child' ? {} : (this.#options.chosen ?? {});
-    const { layers, base } = unwind(definitions, name);
-    await narrow(layers, project, run);
-    const model = chosen.model ? models.usual() : modelOf(layers, models, role === 'named', run);
-    const around = AGENT_DEFAULTS.get(run);
+    const chosen = startedAs === 'child' ? {} : (this.#options.chosen ?? {});
+    const { layers, base } = resolveRemixChain(definitions, name);
+    await restrictTools(layers, project, run);
+    const model = chosen.model
+      ? models.usual()
+      : modelOf(layers, models, startedAs === 'named', run);
+    const inheritedDefaults = AGENT_DEFAULTS.get(run);
     const isBuiltIn = BUILT_IN_NAMES.includes(name);
     const defaults: AgentDefaults = {
-      modelFor: (choice) => (around?.modelFor ?? toModel)(choice ?? model),
-      effort: (!chosen.effort && topmost(layers, 'effort')) || around?.effort,
-      instructions: isBuiltIn ? around?.instructions : await instructionsOf(layers, project, run),
-      maxSteps: chosen.maxSteps ? usualSteps : this.#stepsOf(layers),
+      modelFor: (choice) => (inheritedDefaults?.modelFor ?? toModel)(choice ?? model),
+      effort: (!chosen.effort && topmostValue(layers, 'effort')) || inheritedDefaults?.effort,
+      instructions: isBuiltIn
+        ? inheritedDefaults?.instructions
+        : await instructionsOf(layers, project, run),
+      maxSteps: chosen.maxSteps ? userMaxSteps : this.#maxStepsOf(layers),
     };
-    if (typeof base !== 'string') return this.#runCode(base, { role, model, defaults }, input, run);
+    if (typeof base !== 'string')
+      return this.#runCode(base, { startedAs, model, defaults }, input, run);
     AGENT_DEFAULTS.set(run, defaults);
-    return this.#builtIn(base, role, defaults.maxSteps ?? usualSteps).execute(
+    return this.#builtIn(base, startedAs, defaults.maxSteps ?? userMaxSteps).execute(
       input as AgentInput,
       run,
     );
   }
 
-  /** The user did not ask for an agent that `auto` picks, so its being broken must not stop them. */
-  async #loadable(name: string, run: Run): Promise<string> {
+  /**
+   * Returns `name`, or `agent` if that agent's code fails to load. The user did not choose the
+   * agent that `auto` picked, so a bug in it must not fail their task.
+   */
+  async #loadableOrFallback(name: string, run: Run): Promise<string> {
     const { definitions, importCode } = this.#options;
-    const { base } = unwind(definitions, name);
+    const { base } = resolveRemixChain(definitions, name);
     const [problem] = await problemsOfAgents(typeof base === 'string' ? [] : [base], importCode);
     if (problem) run.warn(`${name} does not load, so agent takes the task. ${problem}`);
     return problem ? 'agent' : name;
   }
 
-  /** A repository cannot raise the user's limit until they trust it. */
-  #stepsOf(layers: readonly MarkdownAgent[]): number | undefined {
-    const steps = topmost(layers, 'maxSteps');
+  /** The step limit that the layers set. An untrusted repository cannot raise the user's limit. */
+  #maxStepsOf(layers: readonly MarkdownAgent[]): number | undefined {
+    const steps = topmostValue(layers, 'maxSteps');
     if (steps === undefined || layers.every(({ isTrusted }) => isTrusted)) return steps;
     return Math.min(steps, this.#options.maxSteps ?? DEFAULT_MAX_STEPS);
   }
 
-  #builtIn(name: string, role: Role, maxSteps?: number): Processable<AgentInput, string> {
+  #builtIn(name: string, startedAs: StartedAs, maxSteps?: number): Processable<AgentInput, string> {
     const { project, definitions, checks } = this.#options;
     const manual = definitions.markdownAgents.filter(({ isManual }) => isManual);
     const agents = profilesOf(definitions)
@@ -152,43 +166,53 @@ export class Library {
     const options: CoderOptions = {
       project,
       maxSteps,
-      checks: role === 'child' ? false : checks,
+      checks: startedAs === 'child' ? false : checks,
       agents: Object.fromEntries(agents),
       tools: [actionBlockTool],
       processors: [actionBlockNotice],
     };
     if (name === 'team') return createTeam(options);
     const mode = isMode(name) ? name : 'agent';
-    return role === 'child'
+    return startedAs === 'child'
       ? createHelper({ ...options, mode }, CHILD_ROLE)
       : createCoder({ ...options, mode });
   }
 
   async #runCode(
     agent: CodeAgent,
-    { role, model, defaults }: { role: Role; model?: Model; defaults: AgentDefaults },
+    {
+      startedAs,
+      model,
+      defaults,
+    }: { startedAs: StartedAs; model?: Model; defaults: AgentDefaults },
     input: Input,
     run: Run,
   ): Promise<unknown> {
     const { project, definitions, models, importCode, checks = true } = this.#options;
     const { name, file } = findProfile(definitions, agent.profile.name);
     for (const note of agent.notes) run.warn(`${file}: ${note}`);
-    // Whatever its parent forbids stays forbidden.
-    const parents = AGENT_DEFAULTS.get(run)?.modelFor ?? toModel;
-    const source = { ...models, usual: () => parents(undefined) };
+    // Every model choice also passes through the parent's `modelFor`, so its limits still apply.
+    const parentModelFor = AGENT_DEFAULTS.get(run)?.modelFor ?? toModel;
+    const source = { ...models, usual: () => parentModelFor(undefined) };
     const { modelFor, modelOfRole } = new ManifestModels(agent, source, model);
-    AGENT_DEFAULTS.set(run, { ...defaults, modelFor: (choice) => parents(modelFor(choice)) });
+    AGENT_DEFAULTS.set(run, {
+      ...defaults,
+      modelFor: (choice) => parentModelFor(modelFor(choice)),
+    });
     HOST_SETTING.set(run, { ...HOST_SETTING.get(run), agentName: name, modelOfRole });
     const answer = await (await importAgent(agent, importCode))
       .execute(input, run)
-      .catch((error) => Promise.reject(withPlace(error, agent)));
-    if (role !== 'child') await checkAfterCode(project, run, checks);
+      .catch((error) => Promise.reject(withSourceLocation(error, agent)));
+    if (startedAs !== 'child') await checkAfterCode(project, run, checks);
     return answer;
   }
 }
 
-/** The Markdown agents that a name stands for, and the built-in or code agent beneath them. */
-function unwind(
+/**
+ * Follows a chain of remixes. Returns its Markdown agents, base first, and the built-in or code
+ * agent that the chain ends in.
+ */
+function resolveRemixChain(
   definitions: Definitions,
   name: string,
 ): { layers: MarkdownAgent[]; base: string | CodeAgent } {
@@ -196,6 +220,6 @@ function unwind(
     all.find((it) => it.profile.name === name);
   const layer = named(definitions.markdownAgents);
   if (!layer) return { layers: [], base: named(definitions.codeAgents) ?? name };
-  const { layers, base } = unwind(definitions, layer.profile.remixOf?.name ?? 'agent');
+  const { layers, base } = resolveRemixChain(definitions, layer.profile.remixOf?.name ?? 'agent');
   return { layers: [...layers, layer], base };
 }

@@ -1,13 +1,14 @@
 /**
- * What a project may not change without trust, of a model's name. Another provider would get to
- * read the code. Another local model is a stranger's file, to download and feed to native code.
+ * The part of a model's name that an untrusted project may not change: the provider, or the whole
+ * name of a local model. Another provider would receive the user's code. Another local model is an
+ * untrusted file that would be downloaded and parsed by native code.
  */
 export function originOf(model: string): string {
   const [provider = ''] = model.split('/');
   return provider === 'local' ? model : provider;
 }
 
-/** Any entry of a list may be a list itself, written with commas. */
+/** Splits comma-separated entries: `['a, b', 'c']` becomes `['a', 'b', 'c']`. */
 export function singleNames(models: readonly string[]): string[] {
   return models.flatMap((entry) => entry.split(',').map((name) => name.trim())).filter(Boolean);
 }

@@ -5,13 +5,13 @@ import type { Model, ModelChoice } from '../../core/model.js';
 import { toModel } from '../../core/model-resolver.js';
 
 export interface ModelSource {
-  /** The user's own choice. */
+  /** The model that the user has configured. */
   usual(): Model;
-  /** By a name as any agent's files write it. Throws, with the reason, if it is not set up. */
+  /** Resolves a model name from an agent's files. Throws the reason if the model is not set up. */
   find(name: string): Model;
 }
 
-/** Those of the names that can be used here, and why each of the others cannot. */
+/** Resolves the names that are set up here, and collects a reason for each of the others. */
 export function available(
   names: readonly string[],
   source: ModelSource,
@@ -27,13 +27,16 @@ export function available(
   return { models, reasons };
 }
 
-/** What a manifest decides about models. `override` is the user's flag, or a remix's model. */
+/**
+ * Chooses a code agent's models from its manifest. `override` is the model from the user's flag or
+ * from a remix.
+ */
 export class ManifestModels {
   readonly #agent: CodeAgent;
   readonly #source: ModelSource;
   readonly #override: Model | undefined;
-  /** Each is made once, so that it stays with a fallback that has taken over. */
-  readonly #made = new Map<ModelOrder, Model>();
+  /** Each model is created once, so that a switch to a fallback lasts for later requests. */
+  readonly #cache = new Map<ModelOrder, Model>();
 
   constructor(agent: CodeAgent, source: ModelSource, override?: Model) {
     this.#agent = agent;
@@ -60,7 +63,7 @@ export class ManifestModels {
   };
 
   #modelOf(order: ModelOrder, who = this.#agent.profile.name): Model {
-    const known = this.#made.get(order);
+    const known = this.#cache.get(order);
     if (known) return known;
     const { models, reasons } = available(order.models, this.#source);
     if (order.isStrict && models.length === 0) {
@@ -69,14 +72,17 @@ export class ManifestModels {
     }
     const all = order.isStrict ? models : [...models, this.#source.usual()];
     const model = toModel([...new Set(all)]);
-    this.#made.set(order, model);
+    this.#cache.set(order, model);
     return model;
   }
 
-  /** Under `strict`, the listed model of that id, since this one may have fallbacks. */
+  /**
+   * Enforces `strict`. Returns the manifest's model with the same id, because `model` itself may
+   * have fallbacks that the manifest does not list.
+   */
   #allowed(model: Model): Model {
     const { models: order, profile } = this.#agent;
-    if (!order.isStrict || [...this.#made.values()].includes(model)) return model;
+    if (!order.isStrict || [...this.#cache.values()].includes(model)) return model;
     const listed = available(order.models, this.#source).models.find(({ id }) => id === model.id);
     if (listed) return listed;
     const rule = `${profile.name} may use only ${order.models.join(', ')}`;

@@ -11,7 +11,9 @@ const BUILT_IN = {
   auto: ['Auto', 'Picks the agent that fits the project and the task'],
 } as const;
 
-/** The built-in agents, and then the user's. A remix shows what its base has and it does not. */
+/**
+ * The built-in agents, then the user's. A remix inherits the fields that it omits from its base.
+ */
 export function profilesOf({ markdownAgents, codeAgents }: Definitions): AgentProfile[] {
   const builtIn = Object.entries(BUILT_IN).map(
     ([name, [title, description]]): AgentProfile => ({
@@ -21,22 +23,24 @@ export function profilesOf({ markdownAgents, codeAgents }: Definitions): AgentPr
       description,
     }),
   );
-  const own: AgentProfile[] = [...markdownAgents, ...codeAgents].map(({ profile }) => profile);
-  const byName = new Map(own.toReversed().map((profile) => [profile.name, profile]));
-  const whole = new Map<AgentProfile, AgentProfile>();
+  const defined: AgentProfile[] = [...markdownAgents, ...codeAgents].map(({ profile }) => profile);
+  const byName = new Map(defined.toReversed().map((profile) => [profile.name, profile]));
+  const resolved = new Map<AgentProfile, AgentProfile>();
   const inherit = (profile: AgentProfile): AgentProfile => {
     const base = byName.get(profile.remixOf?.name ?? '');
-    if (!base || whole.has(profile)) return whole.get(profile) ?? profile;
+    if (!base || resolved.has(profile)) return resolved.get(profile) ?? profile;
     const { greeting, avatar, actions, tags, needsTrust, description } = inherit(base);
     const shared = { greeting, avatar, actions, tags, needsTrust };
     const merged = { ...shared, ...profile, description: profile.description || description };
-    whole.set(profile, merged);
+    resolved.set(profile, merged);
     return merged;
   };
-  return [...builtIn, ...own.map(inherit).sort((a, b) => (a.name < b.name ? -1 : 1))];
+  return [...builtIn, ...defined.map(inherit).sort((a, b) => (a.name < b.name ? -1 : 1))];
 }
 
-/** The agent that a user means by this name or title. Throws if there is none that can run. */
+/**
+ * Finds an agent by the name or title that the user typed. Throws if it is unknown or untrusted.
+ */
 export function findProfile(definitions: Definitions, typed: string): AgentProfile {
   const profiles = profilesOf(definitions);
   const wanted = toName(typed);

@@ -1,3 +1,5 @@
+// Applies a Markdown agent's settings, and those of the agents that it remixes, to a run.
+
 import { callUnattended } from '../../coder/call-project.js';
 import { described } from '../../coder/described.js';
 import { isNamedBy, limitTools, mayUse, type Named } from '../../coder/tool-limits.js';
@@ -9,33 +11,33 @@ import type { Run } from '../../core/run.js';
 import { originOf, singleNames } from './model-origin.js';
 import { available, type ModelSource } from './models.js';
 
-/** Those that an agent has besides the project's. */
-const OWN_TOOLS =
+/** The tools that the coder adds to the project's tools. */
+const CODER_TOOLS =
   'delegate update_todos set_work_context get_work_context use_skill action_block'.split(' ');
 
-/** A Markdown agent and each one that it remixes, from the deepest base up. */
+/** A chain of Markdown agents in which each remixes the one before it. The base comes first. */
 export type Layers = readonly MarkdownAgent[];
 
 /** The value of the topmost layer that has one. */
-export function topmost<Key extends 'maxSteps' | 'effort'>(
+export function topmostValue<Key extends 'maxSteps' | 'effort'>(
   layers: Layers,
   key: Key,
 ): MarkdownAgent[Key] | undefined {
   return layers.findLast((layer) => layer[key] !== undefined)?.[key];
 }
 
-/** Takes from this path and all below it the rights that any layer leaves out. */
-export async function narrow(layers: Layers, project: Project, run: Run): Promise<void> {
+/** Applies each layer's tool limits and read-only mode to `run` and all steps below it. */
+export async function restrictTools(layers: Layers, project: Project, run: Run): Promise<void> {
   for (const { profile, tools, isReadOnly, notes } of layers) {
     for (const note of notes) run.warn(`${profile.file}: ${note}`);
     const known = [
-      ...OWN_TOOLS.map((name) => ({ name })),
+      ...CODER_TOOLS.map((name) => ({ name })),
       ...(await described(project, run)).tools,
     ];
     const warnOf = (patterns: string[] = [], among: Named[], problem: string): void => {
-      const idle = patterns.filter((pattern) => !among.some((it) => isNamedBy(it, pattern)));
-      if (idle.length > 0)
-        run.warn(`${profile.file}: ${problem}: ${[...new Set(idle)].join(', ')}.`);
+      const unmatched = patterns.filter((pattern) => !among.some((it) => isNamedBy(it, pattern)));
+      if (unmatched.length > 0)
+        run.warn(`${profile.file}: ${problem}: ${[...new Set(unmatched)].join(', ')}.`);
     };
     const usable = known.filter((tool) => mayUse(run, tool));
     warnOf(tools.only, usable, 'these tools are unknown here, or its base lacks them');
@@ -45,7 +47,7 @@ export async function narrow(layers: Layers, project: Project, run: Run): Promis
   }
 }
 
-/** Each layer's own, and then those of the skills that they name. */
+/** Joins the layers' instructions, followed by the text of the skills that they name. */
 export async function instructionsOf(layers: Layers, project: Project, run: Run): Promise<string> {
   const texts = layers.map(({ instructions }) => instructions);
   const wanted = new Map(
@@ -57,7 +59,7 @@ export async function instructionsOf(layers: Layers, project: Project, run: Run)
     const { body, folder } = Object(data);
     if (body === undefined) run.warn(`${file}: there is no skill "${name}".`);
     else texts.push(`The skill ${name}:\n\n${body}`);
-    // The folder may be a new one each time, and the system prompt must stay as it is.
+    // The folder's path can differ between runs, so it is pinned to keep the system prompt stable.
     if (folder)
       await run.pin(`skill-files:${name}`, `The skill ${name} has its files in ${folder}`);
   }
@@ -65,8 +67,8 @@ export async function instructionsOf(layers: Layers, project: Project, run: Run)
 }
 
 /**
- * The first of its models that is set up. A repository's agent that the user has neither named nor
- * trusted keeps to their provider, or to their very model if that is a local one.
+ * Returns the first available model of the topmost layer that lists any. If the user has neither
+ * named nor trusted the agent, the model must have the same origin as the user's (see `originOf`).
  */
 export function modelOf(
   layers: Layers,
@@ -76,10 +78,15 @@ export function modelOf(
 ): Model | undefined {
   const layer = layers.findLast(({ models }) => models.length > 0);
   if (!layer) return undefined;
-  const isFree = isNamed || layer.isTrusted;
-  // A model's id would not show the fallbacks behind it.
-  const { models, reasons } = available(isFree ? layer.models : singleNames(layer.models), source);
-  const model = models.find((it) => isFree || originOf(it.id) === originOf(source.usual().id));
+  const mayUseAnyOrigin = isNamed || layer.isTrusted;
+  // Split fallback lists first, because a model's id does not show its fallbacks.
+  const { models, reasons } = available(
+    mayUseAnyOrigin ? layer.models : singleNames(layer.models),
+    source,
+  );
+  const model = models.find(
+    (it) => mayUseAnyOrigin || originOf(it.id) === originOf(source.usual().id),
+  );
   if (model) return model;
   const why = models[0] ? `${models[0].id} waits until you run: tenon --trust` : reasons[0];
   run.warn(`${layer.profile.file}: using your own model. ${why}`);

@@ -1,13 +1,15 @@
+// Imports the user's code agents and action blocks, and reports why one fails to load.
+
 import { isAbsolute } from 'node:path';
 import type { CodeAgent, Definitions } from '../../core/definitions.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
 import { isProcessable } from '../../core/tool-set.js';
 import type { AgentInput } from '../../core/user-input.js';
-import type { AnyActionBlock } from '../action-block.js';
 import { defineAgent } from '../define-agent.js';
+import type { AnyActionBlock } from '../host/host.js';
 
-/** Gives a module's default export. A failure's message has the file, the line and the cause. */
+/** Returns a module's default export. The message of a failure has the file, line and cause. */
 export type ImportCode = (entry: string) => Promise<unknown>;
 
 export async function importAgent(
@@ -18,15 +20,15 @@ export async function importAgent(
   if (isProcessable(agent)) {
     const work = agent as Processable<AgentInput | undefined, unknown>;
     if (Object(work).isConversation) return work;
-    // A pipeline or a workflow does not look into the inbox.
+    // A pipeline or a workflow does not read the inbox, so wrap it in a code agent that does.
     return defineAgent({ onMessage: ({ text }, { run }) => run.step(work.name, work, text) });
   }
   const problem = 'it must end with: export default defineAgent({ onMessage })';
   throw new TenonError('usage', `${entry}: ${problem}`);
 }
 
-/** Adds to a failure the line of the agent's own code that it came from, if it names one. */
-export function withPlace(error: unknown, { entry, profile }: CodeAgent): unknown {
+/** Adds the file and line to an error whose stack passes through the agent's own code. */
+export function withSourceLocation(error: unknown, { entry, profile }: CodeAgent): unknown {
   const folder = entry.replace(/(src\/)?[^/]+$/, '');
   let frame: string | undefined;
   for (let it = error, depth = 0; it instanceof Error && depth < 10; it = it.cause, depth++) {
@@ -41,7 +43,7 @@ export function withPlace(error: unknown, { entry, profile }: CodeAgent): unknow
   return new TenonError('failed', `${messageOf(error)} (${place})`, { cause: error });
 }
 
-/** The problem of each code agent that may run, and does not load. */
+/** Imports each trusted code agent, and returns the error messages of those that fail. */
 export async function problemsOfAgents(
   agents: readonly CodeAgent[],
   importCode: ImportCode,
@@ -70,7 +72,8 @@ export async function importBlocks(
         fileByName.set(block.name, file);
         blocks.push(block);
       } else if (isAbsolute(first) === isAbsolute(file)) {
-        // The user's own have absolute paths, and one of the project's may take their place.
+        // Only the user's own files have absolute paths here. A project's block may override a
+        // user's block, but two blocks from the same source conflict.
         throw new Error(`${file}: ${first} has the name "${block.name}" too.`);
       }
     } catch (error) {

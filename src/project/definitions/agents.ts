@@ -7,38 +7,38 @@ import {
   type MarkdownAgent,
 } from '../../core/definitions.js';
 import { FileError } from '../../workspace/files/file-error.js';
-import { Broken, describeBroken } from './broken.js';
+import { DefinitionError, describeSkipped } from './definition-error.js';
 import { readDefinition } from './definition-file.js';
-import { entryIn, type Found, folderOf, MANIFEST } from './find.js';
+import { type DefinitionFile, entryIn, folderOf, MANIFEST } from './find.js';
 import { readManifest } from './manifest.js';
 import { readMarkdownAgent } from './markdown-agent.js';
 
-interface Read {
-  found: Found;
+interface ParsedAgent {
+  found: DefinitionFile;
   agent: MarkdownAgent | CodeAgent;
   lineOf(key: string): number;
 }
 
-export interface Trusting {
+export interface AgentTrust {
   isProjectTrusted: boolean;
-  /** Throws for code that can never be trusted. */
-  mayLoad(code: Found): boolean;
+  /** Whether the code is trusted. Throws for code that can never be trusted. */
+  mayLoad(code: DefinitionFile): boolean;
 }
 
-/** Reads every agent. One that is broken becomes a problem, and the others still load. */
+/** Reads every agent. An invalid agent is reported in `problems`, and the others still load. */
 export function readAgents(
   root: string,
-  all: readonly Found[],
-  trusting: Trusting,
+  all: readonly DefinitionFile[],
+  trusting: AgentTrust,
 ): Pick<Definitions, 'markdownAgents' | 'codeAgents' | 'problems'> {
   const problems: string[] = [];
-  const byName = new Map<string, Read>();
-  const attempt = (found: Found, work: () => void): boolean => {
+  const byName = new Map<string, ParsedAgent>();
+  const attempt = (found: DefinitionFile, work: () => void): boolean => {
     try {
       work();
       return true;
     } catch (error) {
-      problems.push(describeBroken(found.file, error));
+      problems.push(describeSkipped(found.file, error));
       return false;
     }
   };
@@ -53,7 +53,11 @@ export function readAgents(
   };
 }
 
-function read(root: string, found: Found, { isProjectTrusted, mayLoad }: Trusting): Read {
+function read(
+  root: string,
+  found: DefinitionFile,
+  { isProjectTrusted, mayLoad }: AgentTrust,
+): ParsedAgent {
   const { path, file, isUsers } = found;
   if (/\.md$/i.test(path)) {
     const markdown = readDefinition(root, found);
@@ -68,31 +72,37 @@ function read(root: string, found: Found, { isProjectTrusted, mayLoad }: Trustin
   return { found, ...manifest };
 }
 
-function add(byName: Map<string, Read>, next: Read): void {
+function add(byName: Map<string, ParsedAgent>, next: ParsedAgent): void {
   const { profile } = next.agent;
   const line = next.lineOf(profile.kind === 'code' ? 'unique_id' : 'name');
   const source = sourceOf(next.found);
   if (BUILT_IN_NAMES.includes(profile.name)) {
     if (!/claude|github|codebolt/.test(source)) {
-      throw new Broken(line, `"${profile.name}" is a built-in agent. Choose another name.`);
+      throw new DefinitionError(
+        line,
+        `"${profile.name}" is a built-in agent. Choose another name.`,
+      );
     }
-    // Such a file was written for another agent, where the name is free.
+    // The file was written for another product, where this name is free, so add a prefix.
     profile.name = `${source.slice(1)}-${profile.name}`;
   }
   const first = byName.get(profile.name)?.found;
   if (!first) byName.set(profile.name, next);
   else if (sourceOf(first) === source) {
-    throw new Broken(line, `${first.file} has the name "${profile.name}" too.`);
+    throw new DefinitionError(line, `${first.file} has the name "${profile.name}" too.`);
   }
 }
 
-function sourceOf({ file, isUsers }: Found): string {
+function sourceOf({ file, isUsers }: DefinitionFile): string {
   return isUsers ? 'home' : (file.split('/')[0] ?? '');
 }
 
-/** Follows a remix to the agent at the bottom, which must exist and allow it. */
-function assertBase(byName: ReadonlyMap<string, Read>, { agent, lineOf }: Read): void {
-  const broken = (cause: string) => new Broken(lineOf('remixedFromId'), cause);
+/** Throws unless every base in the agent's chain of remixes exists and allows remixing. */
+function assertBase(
+  byName: ReadonlyMap<string, ParsedAgent>,
+  { agent, lineOf }: ParsedAgent,
+): void {
+  const broken = (cause: string) => new DefinitionError(lineOf('remixedFromId'), cause);
   const chain = [agent.profile.name];
   let name = agent.profile.remixOf?.name;
   while (name !== undefined && (name === 'auto' || !BUILT_IN_NAMES.includes(name))) {

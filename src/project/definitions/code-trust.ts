@@ -1,3 +1,5 @@
+// The code in `.tenon` runs only if its fingerprint matches the one that the user trusted.
+
 import { createHash } from 'node:crypto';
 import { basename, join, relative } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
@@ -7,31 +9,42 @@ import { readHead } from '../../workspace/git/head.js';
 import { inspectingGit } from '../../workspace/git/inspect.js';
 import { isFolder, isInside, realPath } from '../../workspace/paths.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
-import { type Found, findAgents, findModules, folderOf, type Homes } from './find.js';
+import {
+  type DefinitionFile,
+  type DefinitionRoots,
+  findAgents,
+  findModules,
+  folderOf,
+} from './find.js';
 
 const MAX_FILES = 10_000;
 const MAX_BYTES = 100 * MEGABYTE;
 
-/** What is no code, or is left behind by installing or running it. It must not end the trust. */
-const NOT_COUNTED =
+/**
+ * Files that are not code, or that installing or running the code creates. They must not end the
+ * trust.
+ */
+const NOT_FINGERPRINTED =
   /^(package-lock\.json|pnpm-lock\.yaml|(yarn|bun)\.lock|\.DS_Store|.*\.(md|log|db|sqlite3?)(-wal|-shm|-journal)?)$/;
 
 /** What the user has trusted of one project. */
 export interface Trust {
-  /** They have trusted it at some time, with its settings as they are now. */
+  /** The user has trusted the project, and its settings have not changed since. */
   isProjectTrusted: boolean;
-  /** The fingerprint that its code had then. */
+  /** The fingerprint of the project's code when the user trusted it. */
   code?: string;
 }
 
 /** The project's code agents, action blocks and servers. */
-export function findCode(homes: Homes): Found[] {
-  const agents = findAgents(homes).filter(({ path }) => !/\.md$/i.test(path));
-  const all = [...agents, ...findModules(homes, 'actions'), ...findModules(homes, 'tools')];
+export function findCode(roots: DefinitionRoots): DefinitionFile[] {
+  const agents = findAgents(roots).filter(({ path }) => !/\.md$/i.test(path));
+  const all = [...agents, ...findModules(roots, 'actions'), ...findModules(roots, 'tools')];
   return all.filter(({ isUsers }) => !isUsers);
 }
 
-/** Changes with any code in `.tenon`. It is one for all, since each part can import any other. */
+/**
+ * Hashes all code in `.tenon`. There is one hash for all, since any module can import any other.
+ */
 export async function codeFingerprint(root: string): Promise<string> {
   const folder = realPath(root, '.tenon');
   if (!isFolder(folder)) return '';
@@ -43,14 +56,14 @@ export async function codeFingerprint(root: string): Promise<string> {
     );
   };
   const files = filesBelow(folder, mayEnter).filter(
-    (path) => !NOT_COUNTED.test(basename(path)) && path !== join(folder, 'config.yaml'),
+    (path) => !NOT_FINGERPRINTED.test(basename(path)) && path !== join(folder, 'config.yaml'),
   );
   const hash = createHash('sha256');
-  let room = MAX_BYTES;
+  let bytesLeft = MAX_BYTES;
   for (const path of files.filter((it) => statIfPresent(it)?.isFile())) {
-    const { bytes, size } = readStart(path, room);
-    room -= size;
-    if (room < 0 || files.length > MAX_FILES) {
+    const { bytes, size } = readStart(path, bytesLeft);
+    bytesLeft -= size;
+    if (bytesLeft < 0 || files.length > MAX_FILES) {
       throw new FileError(folder, `has over ${MAX_FILES} files, or over ${formatSize(MAX_BYTES)}`);
     }
     hash.update(`${relative(folder, path)}\0${size}\0`).update(bytes);
@@ -58,7 +71,10 @@ export async function codeFingerprint(root: string): Promise<string> {
   return hash.update(hasPackages ? await committedPackages(root) : '').digest('hex');
 }
 
-/** What the user installs is their own choice. What a commit puts in `node_modules` is not. */
+/**
+ * Lists the `node_modules` files in git's index. Packages that the user installed are their own
+ * choice, but committed packages come from the repository and need trust.
+ */
 async function committedPackages(root: string): Promise<string> {
   if (!readHead(root)) return '';
   const env = { PATH: trustedPath(process.env.PATH, [root]), HOME: process.env.HOME };
@@ -69,8 +85,11 @@ async function committedPackages(root: string): Promise<string> {
   return output;
 }
 
-/** Throws for code that links to where the agent could change it after it was checked. */
-export function assertGuarded(root: string, { path }: Pick<Found, 'path'>): void {
+/**
+ * Throws if the code has a link that leaves the write-protected part of `.tenon`. The agent could
+ * change the link's target after the fingerprint was checked.
+ */
+export function assertGuarded(root: string, { path }: Pick<DefinitionFile, 'path'>): void {
   const guarded = realPath(root, '.tenon');
   const isGuarded = (real: string): true => {
     if (isInside(guarded, real) && !isInside(join(guarded, 'skills'), real)) return true;

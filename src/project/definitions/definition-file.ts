@@ -4,14 +4,16 @@ import { FileError } from '../../workspace/files/file-error.js';
 import { formatSize, plainText, readStart, requireText } from '../../workspace/files/read.js';
 import { isInside, realPath } from '../../workspace/paths.js';
 import { isSecretFile } from '../gate/secrets.js';
-import type { Found } from './find.js';
+import type { DefinitionFile } from './find.js';
 
 const MAX_BYTES = 256 * 1024;
 
-/** The text of a definition. A repository chooses where its links lead, so those are checked. */
-export function readDefinition(root: string, { path, isUsers }: Found): string {
+/**
+ * Reads a definition file. A repository's symlink must not lead outside it, or to a secret file.
+ */
+export function readDefinition(root: string, { path, isUsers }: DefinitionFile): string {
   const real = realPath(root, path);
-  // People link a skill in from elsewhere, and no other kind of file has this name.
+  // A SKILL.md may lie outside: people link shared skills, and no other kind of file has this name.
   const isSkill = /^skill\.md$/i.test(basename(real));
   if (!isUsers && !isSkill && !isInside(root, real)) {
     throw new FileError(path, 'leads outside the project');

@@ -1,33 +1,36 @@
 import type { Definitions } from '../../core/definitions.js';
-import { describeBroken } from './broken.js';
 import { assertGuarded, codeFingerprint, type Trust } from './code-trust.js';
-import { type Found, findAgents, findModules, type Homes } from './find.js';
+import { describeSkipped } from './definition-error.js';
+import { type DefinitionFile, type DefinitionRoots, findAgents, findModules } from './find.js';
 import { readSkills } from './skills.js';
 
-/** Everything that the project and its user have defined, as the files are now. */
-export async function readDefinitions(homes: Homes, trust: Trust | boolean): Promise<Definitions> {
+/** Reads the current agents, skills and action blocks of the project and of the user. */
+export async function readDefinitions(
+  roots: DefinitionRoots,
+  trust: Trust | boolean,
+): Promise<Definitions> {
   const isCodeTrusted =
     typeof trust === 'boolean'
       ? trust
       : trust.code !== undefined &&
-        trust.code === (await codeFingerprint(homes.root).catch(() => null));
-  const mayLoad = (code: Found): boolean => {
-    if (!code.isUsers) assertGuarded(homes.root, code);
+        trust.code === (await codeFingerprint(roots.root).catch(() => null));
+  const mayLoad = (code: DefinitionFile): boolean => {
+    if (!code.isUsers) assertGuarded(roots.root, code);
     return code.isUsers || isCodeTrusted;
   };
   const isProjectTrusted = typeof trust === 'boolean' ? trust : trust.isProjectTrusted;
 
-  const found = findAgents(homes);
+  const found = findAgents(roots);
   const agents =
     found.length === 0
       ? { markdownAgents: [], codeAgents: [], problems: [] }
-      : (await import('./agents.js')).readAgents(homes.root, found, { isProjectTrusted, mayLoad });
-  const { skills, problems } = await readSkills(homes);
-  const actions = findModules(homes, 'actions').flatMap((code) => {
+      : (await import('./agents.js')).readAgents(roots.root, found, { isProjectTrusted, mayLoad });
+  const { skills, problems } = await readSkills(roots);
+  const actions = findModules(roots, 'actions').flatMap((code) => {
     try {
       return mayLoad(code) ? { file: code.file, entry: code.path } : [];
     } catch (error) {
-      problems.push(describeBroken(code.file, error));
+      problems.push(describeSkipped(code.file, error));
       return [];
     }
   });

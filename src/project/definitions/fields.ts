@@ -1,3 +1,5 @@
+// A forgiving YAML reader for agent files, skills and `.mcp.json`. Its errors have line numbers.
+
 import { closest, distance } from 'fastest-levenshtein';
 import {
   type Document,
@@ -11,7 +13,7 @@ import {
 import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { toName } from '../../core/definitions.js';
-import { Broken } from './broken.js';
+import { DefinitionError } from './definition-error.js';
 
 const FRONT_MATTER = /^(\s*)---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)/s;
 /** The parser's time grows with the square of the number of keys. */
@@ -20,33 +22,34 @@ const MAX_LINES = 2_000;
 const MAX_NAME = 64;
 const ENTRY = /^([A-Za-z][\w-]*)[ \t]*:(?:[ \t]+|$)/;
 
-/** People write these as they would any sentence, with a colon or a bracket and without quotes. */
-const PROSE = ['name', 'title', 'description', 'longDescription', 'initial_message'];
+/** Fields that people write as plain sentences, with unquoted colons or brackets. */
+const FREE_TEXT_KEYS = ['name', 'title', 'description', 'longDescription', 'initial_message'];
 
-/** Fields of other agents that look like a slip for one of ours. */
-const OTHERS = ['mode', 'hooks', 'color', 'info'];
+/** Fields of other products that would otherwise be reported as typos of Tenon's fields. */
+const FOREIGN_KEYS = ['mode', 'hooks', 'color', 'info'];
 
 export const text = z.union([z.string(), z.number().transform(String)], 'must be text');
 
 export const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
 
-/** A list, or text with commas. A comma inside brackets is part of its entry. */
+/** A YAML list, or comma-separated text. A comma inside parentheses does not split. */
 export const list = z
   .union([z.array(text), text.transform(splitAtCommas)], 'must be a list, such as [a, b]')
   .transform((items) => items.map((item) => item.trim()).filter(Boolean));
 
-/** The fields of a definition, which knows the line of each. */
+/** The parsed fields of a definition, with the line number of each. */
 export class Fields {
   readonly #document: Document;
   readonly #lines: LineCounter;
   readonly #firstLine: number;
   #values: unknown;
 
-  /** `known` are the keys that will be read. What is wrong under any other does not matter. */
+  /** `known` lists the keys that will be read. Invalid YAML under other keys is tolerated. */
   constructor(given: string, known: readonly string[], { firstLine = 1, format = 'YAML' } = {}) {
-    if (/^\s*```/.test(given)) throw new Broken(firstLine, 'remove the lines of ``` around it.');
+    if (/^\s*```/.test(given))
+      throw new DefinitionError(firstLine, 'remove the lines of ``` around it.');
     if (given.length > MAX_YAML || given.split('\n').length > MAX_LINES) {
-      throw new Broken(
+      throw new DefinitionError(
         firstLine,
         `its fields take over ${MAX_LINES} lines, or over ${MAX_YAML / 1000} KB.`,
       );
@@ -54,25 +57,25 @@ export class Fields {
     // Text from a web page has no-break spaces where YAML needs plain ones.
     const yaml = given.replaceAll('\u00a0', ' ');
     const first = parse(yaml);
-    const { document, lines, error } = first.error ? parse(mended(yaml, known)) : first;
+    const { document, lines, error } = first.error ? parse(quoteFreeText(yaml, known)) : first;
     this.#document = document;
     this.#lines = lines;
     this.#firstLine = firstLine;
     if (error) {
       const cause = `this is not valid ${format}. ${preview(error.message, 200)}`;
-      throw new Broken(this.#lineAt(Math.min(error.pos[0], yaml.trimEnd().length)), cause);
+      throw new DefinitionError(this.#lineAt(Math.min(error.pos[0], yaml.trimEnd().length)), cause);
     }
     const { contents } = document;
     if (contents && !isMap(contents))
-      throw new Broken(firstLine, 'write each field as "name: value".');
-    this.refuseSlips(known);
+      throw new DefinitionError(firstLine, 'write each field as "name: value".');
+    this.rejectTypos(known);
   }
 
   get keys(): string[] {
     return this.#keysAt([]);
   }
 
-  /** A field that is left empty counts as absent. */
+  /** Validates the value at the path `at`. An empty field counts as absent. */
   read<T>(schema: z.ZodType<T>, ...at: string[]): T {
     this.#values ??= this.#document.toJS({ reviver: (_key, value) => value ?? undefined }) ?? {};
     const values = at.reduce((value, key) => Object(value)[key], this.#values);
@@ -80,22 +83,25 @@ export class Fields {
     if (parsed.success) return parsed.data;
     const [{ message, input, ...issue }] = parsed.error.issues as [z.core.$ZodIssue];
     const path = [...at, ...issue.path];
-    // Those of a server may hold a token.
+    // Do not quote a nested value: an MCP server's fields may hold a token.
     const value = at.length > 0 ? '' : `. It is ${shown(input)}`;
     const given = message.replace(/^Invalid \w+: expected/, 'must be') + value;
     const cause = input === undefined ? 'is missing' : given.replace(/, received \w+/, '');
-    throw new Broken(this.lineOf(...path), `${z.core.toDotPath(path)} ${cause}.`);
+    throw new DefinitionError(this.lineOf(...path), `${z.core.toDotPath(path)} ${cause}.`);
   }
 
-  /** The name that `written` makes. It comes from the field `key`, or stands in for that. */
+  /** Converts `written` to a valid name. An error points at the line of the field `key`. */
   nameFrom(written: string, key: 'name' | 'unique_id'): string {
     const name = toName(written);
     if (name && name.length <= MAX_NAME) return name;
     const what = key === 'name' ? 'its name' : key;
-    throw new Broken(this.lineOf(key), `${what} needs from 1 to ${MAX_NAME} letters or digits.`);
+    throw new DefinitionError(
+      this.lineOf(key),
+      `${what} needs from 1 to ${MAX_NAME} letters or digits.`,
+    );
   }
 
-  /** Of the field, or of the nearest around it that is there. */
+  /** The line of the field, or of its nearest ancestor if the field is absent. */
   lineOf(...path: PropertyKey[]): number {
     if (path.length === 0) return this.#firstLine;
     const parent = this.#document.getIn(path.slice(0, -1), true);
@@ -106,15 +112,19 @@ export class Fields {
     return this.lineOf(...path.slice(0, -1));
   }
 
-  /** With `tool:` for `tools:`, an agent would silently get them all. */
-  refuseSlips(known: readonly string[], ...path: PropertyKey[]): void {
+  /**
+   * Throws for an unknown key that is close to a known one. An agent with `tool:` instead of
+   * `tools:` would otherwise silently get every tool.
+   */
+  rejectTypos(known: readonly string[], ...path: PropertyKey[]): void {
     const keys = this.#keysAt(path);
     for (const key of keys.filter((it) => !known.includes(it))) {
-      const nearest = known.find((it) => bare(it) === bare(key)) ?? closest(key, [...known]);
-      const isSlip = distance(bare(key), bare(nearest)) <= (key.length > 4 ? 2 : 1);
-      if (!isSlip || OTHERS.includes(key) || keys.includes(nearest)) continue;
+      const nearest =
+        known.find((it) => normalizeKey(it) === normalizeKey(key)) ?? closest(key, [...known]);
+      const isTypo = distance(normalizeKey(key), normalizeKey(nearest)) <= (key.length > 4 ? 2 : 1);
+      if (!isTypo || FOREIGN_KEYS.includes(key) || keys.includes(nearest)) continue;
       const cause = `there is no field "${preview(key, 40)}". Did you mean "${nearest}"?`;
-      throw new Broken(this.lineOf(...path, key), cause);
+      throw new DefinitionError(this.lineOf(...path, key), cause);
     }
   }
 
@@ -128,16 +138,20 @@ export class Fields {
   }
 }
 
-/** The front matter of a Markdown file, and what follows it. */
+/** Splits a Markdown file into its front matter and its body. */
 export function readFrontMatter(
   markdown: string,
   known: readonly string[],
 ): { fields: Fields; body: string } {
   const match = FRONT_MATTER.exec(markdown);
   if (!match && /^\s*---[ \t]*\n/.test(markdown)) {
-    throw new Broken(1, 'its front matter has no end. Put a line of --- after the last field.');
+    throw new DefinitionError(
+      1,
+      'its front matter has no end. Put a line of --- after the last field.',
+    );
   }
-  if (!match) throw new Broken(1, 'it must start with front matter, between two lines of ---.');
+  if (!match)
+    throw new DefinitionError(1, 'it must start with front matter, between two lines of ---.');
   const [all, before = '', yaml = ''] = match;
   const fields = new Fields(yaml, known, { firstLine: before.split('\n').length + 1 });
   return { fields, body: markdown.slice(all.length).trim() };
@@ -148,44 +162,44 @@ function parse(yaml: string): { document: Document; lines: LineCounter; error?: 
   const options = { lineCounter: lines, prettyErrors: false, logLevel: 'silent' } as const;
   const document: Document = parseDocument(yaml, options);
   const { contents } = document;
-  // `1.10` is a version, and not the number 1.1.
+  // Keep `version: 1.10` as text, instead of the number 1.1.
   const version = isMap(contents) && contents.get('version', true);
   if (isScalar(version) && typeof version.value === 'number') version.value = version.source;
   return { document, lines, error: document.errors[0] };
 }
 
-/** Quotes each value that is not YAML and is meant as text. Every entry keeps its line. */
-function mended(yaml: string, known: readonly string[]): string {
+/** Quotes each value that is meant as text but is not valid YAML. Line numbers are preserved. */
+function quoteFreeText(yaml: string, known: readonly string[]): string {
   const entries: string[] = [];
   let examples = 0;
   for (const line of yaml.split('\n')) {
-    // A description's <example> has lines such as "user: …", which are no fields.
+    // An <example> in a description has lines such as "user: …", which do not start a field.
     const isNew = entries.length === 0 || (ENTRY.test(line) && examples <= 0);
     entries.push(isNew ? line : `${entries.pop()}\n${line}`);
     examples += line.split('<example>').length - line.split('</example>').length;
   }
-  const mend = (entry: string): string => {
+  const quoteEntry = (entry: string): string => {
     const [start = '', key = ''] = ENTRY.exec(entry) ?? [];
     const value = entry.slice(start.length);
-    const isText = PROSE.includes(key) && !/^(["'])(?!.*\1)|^[|>]/s.test(value);
+    const isText = FREE_TEXT_KEYS.includes(key) && !/^(["'])(?!.*\1)|^[|>]/s.test(value);
     const hidesField = value.split('\n').some((line, n) => n > 0 && startsField(line, known));
     if (!key || hidesField || !parse(entry).error || (known.includes(key) && !isText)) return entry;
     const quoted = JSON.stringify(value.replace(/\s+/g, ' ').trim());
     return `${key}: ${quoted}${'\n'.repeat(entry.split('\n').length - 1)}`;
   };
-  return entries.map(mend).join('\n');
+  return entries.map(quoteEntry).join('\n');
 }
 
 function startsField(line: string, known: readonly string[]): boolean {
-  const key = bare(line.split(':')[0]?.replace(/[\s"']/g, '') ?? '');
-  return line.includes(':') && known.some((it) => bare(it) === key);
+  const key = normalizeKey(line.split(':')[0]?.replace(/[\s"']/g, '') ?? '');
+  return line.includes(':') && known.some((it) => normalizeKey(it) === key);
 }
 
 function splitAtCommas(items: string): string[] {
   return items.match(/(?:[^,\n(]|\([^)]{0,500}\)|\()+/g) ?? [];
 }
 
-function bare(key: string): string {
+function normalizeKey(key: string): string {
   return key.toLowerCase().replace(/[-_]/g, '');
 }
 

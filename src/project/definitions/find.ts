@@ -1,4 +1,4 @@
-// Where definitions are kept. Nothing here reads one, so a project without any pays almost nothing.
+// Finds definition files without reading them, so a project without any pays almost nothing.
 import { basename, dirname, join, relative } from 'node:path';
 import { listFolder, statIfPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside, realPath } from '../../workspace/paths.js';
@@ -14,47 +14,52 @@ export const MANIFEST = /^(codebolt)?agent\.ya?ml$/;
 const ABOUT_THE_FOLDER = /^(readme|changelog|contributing|license|agents|claude)(\.[\w-]+)?\.md$/i;
 const MODULE = /^[^_.][^.]*\.m?[jt]s$/;
 
-/** The project's root, and the real path of Tenon's own folder. */
-export interface Homes {
+/** The project's root, and the real path of Tenon's home. */
+export interface DefinitionRoots {
   root: string;
   home: string;
 }
 
-export interface Found {
+export interface DefinitionFile {
   path: string;
   /** The path to show. */
   file: string;
-  /** It is in Tenon's own folder, and did not come with the project. */
+  /** True if the file is in Tenon's home, false if it came with the project. */
   isUsers: boolean;
 }
 
-/** Markdown files, and the manifests or else the modules of code agents. The first of a name wins. */
-export function findAgents(homes: Homes): Found[] {
+/**
+ * Finds Markdown agents, and each code agent's manifest (or its entry, if it has no manifest). The
+ * result is in order of precedence.
+ */
+export function findAgents(roots: DefinitionRoots): DefinitionFile[] {
   const markdown = (names: string[]) =>
     names.filter((name) => /\.md$/i.test(name) && !ABOUT_THE_FOLDER.test(name));
-  return search(homes, 'agents', AGENT_FOLDERS, (folder, names, isOurs) => {
-    const code = isOurs && (names.find((name) => MANIFEST.test(name)) ?? entryIn(folder));
+  return search(roots, 'agents', AGENT_FOLDERS, (folder, names, isTenonFolder) => {
+    const code = isTenonFolder && (names.find((name) => MANIFEST.test(name)) ?? entryIn(folder));
     return code ? { files: [code], isEnd: true } : { files: markdown(names) };
   });
 }
 
 /** A skill's own folder is not searched further, since its dependencies may have skills too. */
-export function findSkills(homes: Homes): Found[] {
-  return search(homes, 'skills', SKILL_FOLDERS, (_folder, names) => {
+export function findSkills(roots: DefinitionRoots): DefinitionFile[] {
+  return search(roots, 'skills', SKILL_FOLDERS, (_folder, names) => {
     const files = names.filter((name) => /^skill\.md$/i.test(name));
     return { files, isEnd: files.length > 0 };
   });
 }
 
-/** In `actions` and `tools`: each module, and the `src/index.ts` of each folder. */
-export function findModules(homes: Homes, kind: 'actions' | 'tools'): Found[] {
-  return search(homes, kind, [], (folder, names, _isOurs, depth) => {
+/**
+ * Finds the `src/index.ts` of each folder in `actions` or `tools`, and single modules in `actions`.
+ */
+export function findModules(roots: DefinitionRoots, kind: 'actions' | 'tools'): DefinitionFile[] {
+  return search(roots, kind, [], (folder, names, _isTenonFolder, depth) => {
     if (depth > 0) return { files: [entryIn(folder) ?? []].flat(), isEnd: true };
     return { files: kind === 'actions' ? names.filter((name) => MODULE.test(name)) : [] };
   });
 }
 
-/** The module of a folder with code, relative to that folder. */
+/** The entry module of a code folder, relative to that folder. */
 export function entryIn(folder: string): string | undefined {
   return ENTRIES.find((name) => statIfPresent(join(folder, name))?.isFile());
 }
@@ -64,30 +69,36 @@ export function folderOf(path: string): string {
   return basename(dirname(path)) === 'src' ? dirname(dirname(path)) : dirname(path);
 }
 
-/** Which of a folder's names are definitions, and whether the search ends there. */
+/** Picks the definition files among a folder's names. `isEnd` skips the folder's subfolders. */
 type Picker = (
   folder: string,
   names: string[],
-  isOurs: boolean,
+  isTenonFolder: boolean,
   depth: number,
 ) => { files: string[]; isEnd?: boolean };
 
-function search({ root, home }: Homes, kind: string, foreign: string[], pick: Picker): Found[] {
+function search(
+  { root, home }: DefinitionRoots,
+  kind: string,
+  foreign: string[],
+  pick: Picker,
+): DefinitionFile[] {
   const entered = new Set<string>();
-  function walk(folder: string, isOurs: boolean, depth: number): string[] {
+  function walk(folder: string, isTenonFolder: boolean, depth: number): string[] {
     if (depth > MAX_DEPTH || entered.size > MAX_FOLDERS || !isFolder(folder)) return [];
     const real = realPath(folder, '.');
     if (entered.has(real)) return [];
     entered.add(real);
     const names = namesIn(folder);
-    const { files, isEnd } = pick(folder, names, isOurs, depth);
+    const { files, isEnd } = pick(folder, names, isTenonFolder, depth);
     const below = names.filter((name) => /^(?!\.|node_modules\/).*\/$/s.test(name) && !isEnd);
     return [
       ...files.map((name) => join(folder, name)),
-      ...below.flatMap((name) => walk(join(folder, name), isOurs, depth + 1)),
+      ...below.flatMap((name) => walk(join(folder, name), isTenonFolder, depth + 1)),
     ];
   }
-  // The user's own are walked first, so that they stay theirs when the project's folder is the same.
+  // Walk Tenon's home first, so that its files count as the user's when it is also the project's
+  // `.tenon`.
   const users = walk(join(home, kind), true, 0);
   const projects = [
     ...walk(join(root, '.tenon', kind), true, 0),

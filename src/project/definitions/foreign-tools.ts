@@ -1,12 +1,12 @@
-// What other agents' files call the tools, so that those files load as they are.
+// Maps the tool names of other products to Tenon's, so that their agent files load unchanged.
 
 const READ = ['read_file'];
 const FIND = ['search', 'list_directory'];
 const EDIT = ['edit_file', 'write_file', 'create_directory'];
 const SHELL = ['run_command', 'execute_code'];
 
-/** By name in lower case, without `_` or `-`. Claude Code's, Copilot's and Codebolt's. */
-const MEANINGS: [names: string, ours: string[]][] = [
+/** The names of Claude Code, Copilot and Codebolt, in lower case and without `_` or `-`. */
+const ALIASES: [names: string, ours: string[]][] = [
   ['read view readfile readmanyfiles notebookread', READ],
   ['write writefile createfile', ['write_file']],
   ['edit multiedit editfile notebookedit', ['edit_file']],
@@ -23,29 +23,32 @@ const MEANINGS: [names: string, ours: string[]][] = [
   ['skill', ['use_skill']],
 ];
 
-/** To Copilot, each of these is a whole set of tools. */
+/** In Copilot's files, each of these names a set of tools. */
 const COPILOT_SETS: Record<string, string[]> = { edit: EDIT, write: EDIT, search: FIND };
 
-const OURS = new Map(
-  MEANINGS.flatMap(([names, ours]) => names.split(' ').map((name) => [name, ours] as const)),
+const TOOLS_BY_ALIAS = new Map(
+  ALIASES.flatMap(([names, ours]) => names.split(' ').map((name) => [name, ours] as const)),
 );
 
-/** Patterns of Tenon's tool names for an entry of `tools`. One that is unknown stays as it is. */
-export function toOurTools(entry: string, isCopilot: boolean): string[] {
+/**
+ * Converts an entry of `tools` to patterns of Tenon's tool names. An unknown entry is unchanged.
+ */
+export function toTenonTools(entry: string, isCopilot: boolean): string[] {
   if (entry.startsWith('mcp__')) return [fromClaudeCode(entry)];
 
   const [group = '', member] = entry.replace(/^codebolt(\.\w+)?--/, '').split('/');
-  const meaningOf = (name: string) => OURS.get(name.toLowerCase().replace(/[-_]/g, ''));
+  const resolveAlias = (name: string) =>
+    TOOLS_BY_ALIAS.get(name.toLowerCase().replace(/[-_]/g, ''));
   if (member === undefined) {
     const set = isCopilot && Object.hasOwn(COPILOT_SETS, group) ? COPILOT_SETS[group] : undefined;
-    return set ?? meaningOf(group) ?? [entry];
+    return set ?? resolveAlias(group) ?? [entry];
   }
-  // Copilot writes `edit/editFiles` for one of a set, and `github/*` for a server's.
-  if (!meaningOf(group)) return [`${group}--${member}`];
-  return member === '*' ? toOurTools(group, isCopilot) : (meaningOf(member) ?? [entry]);
+  // Copilot writes `edit/editFiles` for one tool of a set, and `github/*` for a server's tools.
+  if (!resolveAlias(group)) return [`${group}--${member}`];
+  return member === '*' ? toTenonTools(group, isCopilot) : (resolveAlias(member) ?? [entry]);
 }
 
-/** `mcp__server__tool` as `server--tool`, and `mcp__server` as all its tools. Any other stays. */
+/** Converts `mcp__server__tool` to `server--tool`, and `mcp__server` to `server--*`. */
 export function fromClaudeCode(name: string): string {
   const [, server, tool = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? [];
   return server ? `${server}--${tool}` : name;

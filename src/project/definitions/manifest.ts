@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import type { CodeAgent, ModelOrder } from '../../core/definitions.js';
-import { Broken } from './broken.js';
+import { DefinitionError } from './definition-error.js';
 import { Fields, flag, list, text } from './fields.js';
 import { presentation, presentationOf } from './presentation.js';
 
@@ -42,7 +42,7 @@ const schema = z
 
 const KNOWN = Object.keys(schema.shape);
 
-/** The `agent.yaml` at `path`, which is shown as `file`. Throws `Broken`. */
+/** Parses a code agent's `agent.yaml`. `file` is the path to show. Throws `DefinitionError`. */
 export function readManifest(
   yaml: string,
   { path, file, entry }: { path: string; file: string; entry: string },
@@ -50,17 +50,20 @@ export function readManifest(
   const fields = new Fields(yaml, KNOWN);
   const values = fields.read(schema);
   const { agent_routing: fit, defaultagentllm = {}, llm_role = [] } = values.metadata ?? {};
-  fields.refuseSlips(Object.keys(metadata.shape), 'metadata');
-  fields.refuseSlips(Object.keys(routing.shape), 'metadata', 'agent_routing');
+  fields.rejectTypos(Object.keys(metadata.shape), 'metadata');
+  fields.rejectTypos(Object.keys(routing.shape), 'metadata', 'agent_routing');
 
   const orderOf = (
     given: z.output<z.ZodObject<typeof order>>,
     ...at: PropertyKey[]
   ): ModelOrder => {
-    fields.refuseSlips(Object.keys(order), 'metadata', ...at);
+    fields.rejectTypos(Object.keys(order), 'metadata', ...at);
     const { strict: isStrict = false, modelorder: models = [] } = given;
     if (!isStrict || models.length > 0) return { models, isStrict };
-    throw new Broken(fields.lineOf('metadata', ...at), 'strict needs a model in modelorder.');
+    throw new DefinitionError(
+      fields.lineOf('metadata', ...at),
+      'strict needs a model in modelorder.',
+    );
   };
 
   const name = fields.nameFrom(values.unique_id ?? basename(dirname(path)), 'unique_id');

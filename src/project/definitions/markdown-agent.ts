@@ -2,9 +2,9 @@ import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { type MarkdownAgent, type ToolLimit, toName } from '../../core/definitions.js';
 import { EFFORTS } from '../../core/model.js';
-import { Broken } from './broken.js';
+import { DefinitionError } from './definition-error.js';
 import { flag, list, readFrontMatter, text } from './fields.js';
-import { toOurTools } from './foreign-tools.js';
+import { toTenonTools } from './foreign-tools.js';
 import { presentation, presentationOf } from './presentation.js';
 
 const CODEBOLTS_BASE = 'base-coding-agent';
@@ -26,7 +26,7 @@ const effort = text
   .transform((level) => (/^minimal$/i.test(level) ? 'low' : level.toLowerCase()))
   .pipe(z.enum(EFFORTS, `must be one of ${EFFORTS.join(', ')}`));
 
-/** Where two fields mean the same, the second is Claude Code's or Copilot's. */
+/** `maxTurns`, `effort` and the like are Claude Code's or Copilot's names for the same setting. */
 const schema = z
   .object({
     name: text,
@@ -57,10 +57,10 @@ const schema = z
 type Values = z.output<typeof schema>;
 
 const KNOWN = Object.keys(schema.shape);
-/** They only decorate, so nobody needs to hear that they do nothing here. */
-const HARMLESS = /^(color|author|tags|license|metadata|target|argument-hint|\w+At|id)$/;
+/** Unused fields that only affect display, and need no warning. */
+const DISPLAY_ONLY_KEYS = /^(color|author|tags|license|metadata|target|argument-hint|\w+At|id)$/;
 
-/** `file` is the path to show. Throws `Broken`. */
+/** Parses a Markdown agent. `file` is the path to show. Throws `DefinitionError`. */
 export function readMarkdownAgent(
   markdown: string,
   { path, file }: { path: string; file: string },
@@ -71,7 +71,7 @@ export function readMarkdownAgent(
   const { fields, body } = readFrontMatter(isBare ? `---\n---\n${markdown}` : markdown, KNOWN);
   const values = fields.read(schema);
   if (values.tools && values['allowed-tools']) {
-    throw new Broken(
+    throw new DefinitionError(
       fields.lineOf('allowed-tools'),
       'it has both tools and allowed-tools. Keep one.',
     );
@@ -85,7 +85,7 @@ export function readMarkdownAgent(
     title: remixedFromTitle,
   };
   const { tools, notes } = toolsOf(values, isCopilot);
-  const unused = fields.keys.filter((key) => !KNOWN.includes(key) && !HARMLESS.test(key));
+  const unused = fields.keys.filter((key) => !KNOWN.includes(key) && !DISPLAY_ONLY_KEYS.test(key));
   if (unused.length > 0) notes.push(`Tenon has no use for its ${unused.join(', ')}.`);
   if (fields.keys.includes('tools') && !values.tools)
     notes.push('Its tools are blank, so it has them all. For none, write [].');
@@ -131,23 +131,30 @@ function toolsOf(values: Values, isCopilot: boolean): { tools: ToolLimit; notes:
   const [on, off] = [true, false].map((it) =>
     Object.keys(switches).filter((key) => switches[key] === it),
   );
-  // `{ write: false }` takes one away, and `{ read: true }` gives just that.
+  // `{ write: false }` removes one tool. `{ read: true }` allows only that tool.
   const isList = on?.length && off?.every((name) => name === '*');
-  const tools = (Array.isArray(given) ? given : isList ? on : allowed)?.flatMap(words);
-  const ours = (entry: string) => toOurTools(entry.split('(')[0] ?? '', isCopilot);
-  const except = [...disallowedTools, ...((!isList && off) || [])].flatMap(words).flatMap(ours);
+  const tools = (Array.isArray(given) ? given : isList ? on : allowed)?.flatMap(splitTools);
+  const toPatterns = (entry: string) => toTenonTools(entry.split('(')[0] ?? '', isCopilot);
+  const except = [...disallowedTools, ...((!isList && off) || [])]
+    .flatMap(splitTools)
+    .flatMap(toPatterns);
   if (!tools) return { tools: { except }, notes: [] };
 
-  // The whole tool would be more than `Bash(git diff:*)` gives. A child is never more than its parent.
-  const isPart = (entry: string) => entry.includes('(') && !ours(entry).includes('delegate');
+  // Leave out an entry such as `Bash(git diff:*)`, since the whole tool would allow more.
+  // `delegate` is safe to give whole, because a child never has more rights than its parent.
+  const isPartialTool = (entry: string) =>
+    entry.includes('(') && !toPatterns(entry).includes('delegate');
   const notes = tools
-    .filter(isPart)
+    .filter(isPartialTool)
     .map((entry) => `Tenon cannot give a part of a tool, so it left out ${entry}.`);
-  return { tools: { only: tools.filter((it) => !isPart(it)).flatMap(ours), except }, notes };
+  return {
+    tools: { only: tools.filter((it) => !isPartialTool(it)).flatMap(toPatterns), except },
+    notes,
+  };
 }
 
-/** `Read Grep` is two tools, and `Bash (git diff)` is one. */
-function words(entry: string): string[] {
+/** Splits an entry into tools: `Read Grep` is two, and `Bash (git diff)` is one. */
+function splitTools(entry: string): string[] {
   return (
     entry
       .replace(/\s+/g, ' ')

@@ -1,4 +1,5 @@
-// How an agent presents itself in an interface. Both formats have these fields.
+// An agent's greeting, avatar and suggested actions. Markdown agents and manifests share these
+// fields.
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { AgentProfile } from '../../core/definitions.js';
@@ -24,7 +25,7 @@ export const presentation = z
 
 type Shown = Pick<AgentProfile, 'greeting' | 'avatar' | 'actions'>;
 
-/** `folder` is that of the agent's file. What it does not give is left out, for a remix to inherit. */
+/** `folder` holds the agent's file. Unset fields are omitted, so that a remix inherits them. */
 export function presentationOf(
   values: z.output<typeof presentation>,
   folder: string,

@@ -4,7 +4,7 @@ import { preview } from '../../core/clip.js';
 import type { Skill } from '../../core/definitions.js';
 import { flag, readFrontMatter, text } from './fields.js';
 
-/** The format's own limit. */
+/** The limit in the Agent Skills format. */
 const MAX_DESCRIPTION = 1_024;
 
 const schema = z.object({
@@ -13,7 +13,7 @@ const schema = z.object({
   'disable-model-invocation': flag.optional(),
 });
 
-/** `file` is the path to show. Throws `Broken`. */
+/** Parses a SKILL.md. `file` is the path to show. Throws `DefinitionError`. */
 export function readSkillFile(markdown: string, file: string): { skill: Skill; body: string } {
   const { fields, body } = readFrontMatter(markdown, Object.keys(schema.shape));
   const values = fields.read(schema);

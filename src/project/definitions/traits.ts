@@ -19,13 +19,13 @@ const LANGUAGES = `
 const MANIFEST =
   /^(package\.json|composer\.json|pyproject\.toml|requirements.*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(\.kts)?|pubspec\.yaml|mix\.exs|.*\.csproj)$/;
 
-/** The languages of the project's files, and what its manifests depend on. */
+/** Detects the project's languages and dependencies, which `auto` uses to choose an agent. */
 export async function readTraits(
   { place, env }: Surroundings,
   signal: AbortSignal,
 ): Promise<Traits> {
   const { items } = await findFiles({ folder: place.root, env, signal });
-  // An agent's own code in `.tenon` says nothing of the project.
+  // Skip hidden folders: an agent's code in `.tenon` says nothing about the project.
   const files = items.filter(
     (path) => !/(^|\/)(\.|node_modules\/)/.test(relative(place.root, path)),
   );

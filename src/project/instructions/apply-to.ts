@@ -1,17 +1,20 @@
-// Import this module lazily. `import('yaml')` will not do: bundled, it has only a default export.
+// Parses the `applyTo` globs of an `.instructions.md` file. Import this module lazily, because it
+// loads the YAML parser. A dynamic `import('yaml')` has only a default export once bundled.
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
 
 const FRONT_MATTER = /^(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
-/** The key's line and those that continue it. Other keys often hold text that is not valid YAML. */
+/**
+ * Matches only the `applyTo` entry and its continuation lines. Other keys are often invalid YAML.
+ */
 const ENTRY = /(?<=^|\n)([ \t]*)["']?applyTo["']?[ \t]*:(.*(?:\n(?:\1[ \t\]#-].*|(?=\n)))*)/i;
 
-// People leave globs unquoted, though YAML reads `*` as an alias and braces as a map. For the
-// parser, private-use characters take their place.
+// People leave globs unquoted, though YAML reads `*` as an alias and braces as a map. Private-use
+// characters replace them during parsing.
 const SPECIAL = '*{}!';
-const STAND_INS = '\ue000\ue001\ue002\ue003';
+const PLACEHOLDERS = '\ue000\ue001\ue002\ue003';
 
-/** Its message follows the file's name in a sentence. */
+/** The message is meant to follow the file's name, as in "has no applyTo". */
 export class ApplyToError extends Error {}
 
 /** The text of an `.instructions.md` file without its front matter. */
@@ -23,13 +26,13 @@ export function bodyOf(markdown: string): string {
 export function globsOf(markdown: string): string[] {
   const entry = ENTRY.exec(FRONT_MATTER.exec(markdown)?.[1] ?? '');
   if (!entry) throw new ApplyToError('has no applyTo in its front matter; "**" means every file');
-  const value = translate(entry[2] ?? '', SPECIAL, STAND_INS);
-  // Several quoted globs with commas between them are a list in all but the brackets.
+  const value = translate(entry[2] ?? '', SPECIAL, PLACEHOLDERS);
+  // Treat `"a", "b"` as a list without its brackets.
   const isBareList = /^ *(["']).*?\1 *,/.test(value);
   const document = parseDocument(isBareList ? `[${value}\n]` : `key: ${value}`);
   const parsed: unknown = isBareList ? document.toJS() : document.toJS()?.key;
   const texts = z.array(z.string()).safeParse([parsed].flat());
-  const globs = splitGlobs(translate(texts.data?.join(',') ?? '', STAND_INS, SPECIAL));
+  const globs = splitGlobs(translate(texts.data?.join(',') ?? '', PLACEHOLDERS, SPECIAL));
   if (document.errors.length === 0 && globs.length > 0) return globs;
   const line = markdown.slice(0, entry.index).split('\n').length;
   throw new ApplyToError(`has an applyTo on line ${line} that is not a glob or a list of globs`);

@@ -14,37 +14,41 @@ export interface Batch {
   memo: Memo;
 }
 
-/** Collects a run's instructions for the model, so that each goes once, within one budget. */
-export class Handover {
+/** Collects a run's instructions for the model, without duplicates and within a size limit. */
+export class InstructionCollector {
   readonly #root: string;
-  /** By text, which finds links to one file and copies of it alike. */
-  readonly #given = new Map<string, Instruction>();
+  /** Keyed by text, which detects both links to a file and copies of it. */
+  readonly #byText = new Map<string, Instruction>();
   readonly #paths = new Set<string>();
-  #room = MAX_TOTAL_BYTES;
+  #bytesLeft = MAX_TOTAL_BYTES;
   #batch: Batch = { instructions: [], warnings: [], memo: {} };
 
   constructor(root: string) {
     this.#root = root;
   }
 
-  add(source: string, { text: raw, flaw }: InstructionFile, appliesTo?: string): void {
+  add(source: string, { text: raw, warning }: InstructionFile, appliesTo?: string): void {
     const [path, text] = [this.#nameOf(source), raw.trim()];
     if (text === '' || this.#paths.has(path)) return;
     this.#paths.add(path);
-    const twin = this.#given.get(text);
-    if (twin && covers(twin.appliesTo, appliesTo)) return;
+    const original = this.#byText.get(text);
+    if (original && covers(original.appliesTo, appliesTo)) return;
 
-    // A copy that is about other files than its twin still has to say so.
-    const instruction: Instruction = { path, text: twin ? `The same as ${twin.path}.` : text };
+    // A duplicate that applies to other paths is still listed, with a reference instead of its
+    // text.
+    const instruction: Instruction = {
+      path,
+      text: original ? `The same as ${original.path}.` : text,
+    };
     if (appliesTo !== undefined) instruction.appliesTo = appliesTo;
     const size = Buffer.byteLength(instruction.text);
-    if (size > this.#room) {
+    if (size > this.#bytesLeft) {
       this.skip(source, `would take all instructions over ${formatSize(MAX_TOTAL_BYTES)}`);
       return;
     }
-    this.#room -= size;
-    if (!twin) this.#given.set(text, instruction);
-    if (flaw) this.#warn(`${path} ${flaw}.`);
+    this.#bytesLeft -= size;
+    if (!original) this.#byText.set(text, instruction);
+    if (warning) this.#warn(`${path} ${warning}.`);
     this.#batch.instructions.push(instruction);
   }
 
@@ -56,7 +60,7 @@ export class Handover {
     this.#batch.memo[key] = 'given';
   }
 
-  /** What has been collected since the last time. */
+  /** Returns what was collected since the last call. */
   take(): Batch {
     const batch = this.#batch;
     this.#batch = { instructions: [], warnings: [], memo: {} };
@@ -73,7 +77,7 @@ export class Handover {
   }
 }
 
-function covers(scope: string | undefined, other: string | undefined): boolean {
-  if (scope === undefined || scope === other) return true;
-  return scope.endsWith('/') && other?.startsWith(scope) === true && !other.includes(',');
+function covers(appliesTo: string | undefined, other: string | undefined): boolean {
+  if (appliesTo === undefined || appliesTo === other) return true;
+  return appliesTo.endsWith('/') && other?.startsWith(appliesTo) === true && !other.includes(',');
 }

@@ -2,7 +2,7 @@ const FENCE = /^[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?!.*`)|~{3,})/;
 const CODE_SPAN_OR_COMMENT = /(?<!`)(`+)(?!`)(?:(?!\n\n).)*?(?<!`)\1(?!`)|<!--.*?-->/gs;
 const IMPORT = /(?<=^|[\s(*])@((?:\\ |[^\s`])+)/g;
 
-/** The paths that a `CLAUDE.md` pulls in with `@path`, outside code and comments. */
+/** The paths that a `CLAUDE.md` imports with `@path`, outside code and comments. */
 export function importsOf(markdown: string): string[] {
   const prose = withoutFencedCode(markdown).replace(CODE_SPAN_OR_COMMENT, ' ');
   const paths = Array.from(prose.matchAll(IMPORT), ([, path = '']) =>
@@ -11,7 +11,9 @@ export function importsOf(markdown: string): string[] {
   return [...new Set(paths)].filter((path) => path !== '');
 }
 
-/** Tells `@docs/style.md` from `@alice` and `@types/node`, when there is no such file. */
+/**
+ * Whether a mention looks like a file (`@docs/style.md`), and not like `@alice` or `@types/node`.
+ */
 export function isMeantAsFile(path: string): boolean {
   return /^(\.{1,2}|~)?\/|\.(md|mdx|txt)$/i.test(path);
 }

@@ -8,14 +8,16 @@ import { isPrivate, type Surroundings } from '../surroundings.js';
 const MAX_FILE_BYTES = 64 * 1024;
 
 export interface InstructionFile {
-  /** Where its text really lives, which is where its imports start from. */
+  /** The file's real path. Its imports are resolved from there. */
   real: string;
   text: string;
-  /** What the user should know, though the file was read. It follows the path in a sentence. */
-  flaw?: string;
+  /** A problem that did not prevent reading. It is shown after the path. */
+  warning?: string;
 }
 
-/** Reads a file that the repository chose, and which so must not lead to what the gate protects. */
+/**
+ * Reads a file that the repository names. Throws if it leads outside the project or to a secret.
+ */
 export function readRepositoryFile(surroundings: Surroundings, path: string): InstructionFile {
   const { root } = surroundings.place;
   const real = realPath(root, path);
@@ -35,9 +37,9 @@ export function readInstructionFile(real: string): InstructionFile {
   const text = plainText(file.bytes).replaceAll('\r', '\n');
   if (file.size > MAX_FILE_BYTES) {
     const [size, limit] = [file.size, MAX_FILE_BYTES].map(formatSize);
-    const flaw = `is ${size}; only the first ${limit} are used`;
-    return { real, text: `${text}\n[The rest of this file is left out.]`, flaw };
+    const warning = `is ${size}; only the first ${limit} are used`;
+    return { real, text: `${text}\n[The rest of this file is left out.]`, warning };
   }
   if (isUtf8(file.bytes)) return { real, text };
-  return { real, text, flaw: 'is not saved as UTF-8, so some of its characters are lost' };
+  return { real, text, warning: 'is not saved as UTF-8, so some of its characters are lost' };
 }

@@ -7,7 +7,7 @@ import { filesBelow, isPresent, statIfPresent } from '../../workspace/files/fold
 import { globMatcher } from '../../workspace/glob.js';
 import { isFolder, isInside } from '../../workspace/paths.js';
 import type { Surroundings } from '../surroundings.js';
-import { type Batch, Handover } from './handover.js';
+import { type Batch, InstructionCollector } from './handover.js';
 import { importsOf, isMeantAsFile } from './imports.js';
 import {
   type InstructionFile,
@@ -20,53 +20,58 @@ const MAX_IMPORT_DEPTH = 5;
 const ROOT_FILES = ['.github/copilot-instructions.md', '.boldcreate/boldcreate-instructions.md'];
 const RULES_FOLDER = '.github/instructions';
 
-/** An `.instructions.md` file, which waits until a call touches a path that it is about. */
-interface Rule {
+/**
+ * An `.instructions.md` file. It is sent to the model once a call touches a path that it matches.
+ */
+interface PathRule {
   path: string;
   file: InstructionFile;
   appliesTo: string;
   matches(path: string): boolean;
 }
 
-/** The instruction files of one run: those for its start, then more as it touches paths. */
+/** Loads the instruction files of one run: some at its start, and more as the run touches paths. */
 export class Instructions {
   readonly #surroundings: Surroundings;
   readonly #root: string;
-  readonly #handover: Handover;
+  readonly #collector: InstructionCollector;
   readonly #visited = new Set<string>();
-  readonly #waiting = new Set<Rule>();
+  readonly #pendingRules = new Set<PathRule>();
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
     this.#root = surroundings.place.root;
-    this.#handover = new Handover(this.#root);
+    this.#collector = new InstructionCollector(this.#root);
   }
 
-  /** From the most general to the most specific, ending with those that earlier runs were given. */
+  /**
+   * The initial instructions, from general to specific, followed by those that earlier runs loaded.
+   */
   async atStart(memo: Memo): Promise<Batch> {
-    this.#giveUsersOwn();
+    this.#addUserFile();
     this.#visit(this.#root);
-    for (const name of ROOT_FILES) this.#give(join(this.#root, name));
+    for (const name of ROOT_FILES) this.#addFile(join(this.#root, name));
     await this.#loadRules();
     this.#descendTo(this.#surroundings.place.cwd);
 
-    // A memo only selects among what discovery finds, so it cannot name a file to read.
-    for (const rule of this.#waiting) if (this.#keyOf(rule.path) in memo) this.#giveRule(rule);
+    // The stored keys only select among discovered files, so they cannot make Tenon read another
+    // file.
+    for (const rule of this.#pendingRules) if (this.#keyOf(rule.path) in memo) this.#addRule(rule);
     for (const key of Object.keys(memo)) {
       if (!key.startsWith(MEMO_PREFIX) || !key.endsWith('/')) continue;
       this.#descendTo(resolve(this.#root, key.slice(MEMO_PREFIX.length)));
     }
-    return this.#handover.take();
+    return this.#collector.take();
   }
 
-  /** Those that apply to the files or folders at these real paths, and have not been given yet. */
+  /** Returns the instructions for these real paths that have not been sent yet. */
   forPaths(paths: string[]): Batch {
     for (const path of paths.filter((path) => isInside(this.#root, path))) {
       this.#descendTo(path);
       const name = relative(this.#root, path);
-      for (const rule of this.#waiting) if (rule.matches(name)) this.#giveRule(rule);
+      for (const rule of this.#pendingRules) if (rule.matches(name)) this.#addRule(rule);
     }
-    return this.#handover.take();
+    return this.#collector.take();
   }
 
   #descendTo(path: string): void {
@@ -83,13 +88,13 @@ export class Instructions {
   #visit(folder: string): void {
     this.#visited.add(folder);
     const appliesTo = folder === this.#root ? undefined : `${relative(this.#root, folder)}/`;
-    const agents = this.#give(join(folder, 'AGENTS.md'), appliesTo);
-    const claude = this.#give(join(folder, 'CLAUDE.md'), appliesTo);
+    const agents = this.#addFile(join(folder, 'AGENTS.md'), appliesTo);
+    const claude = this.#addFile(join(folder, 'CLAUDE.md'), appliesTo);
     if (claude) this.#followImports(claude, appliesTo);
-    if (agents || claude) this.#handover.remember(`${this.#keyOf(folder)}/`);
+    if (agents || claude) this.#collector.remember(`${this.#keyOf(folder)}/`);
   }
 
-  /** Level by level, so that a file counts at its shortest distance. */
+  /** Breadth first, so that the depth limit applies to a file's shortest chain of imports. */
   #followImports(first: InstructionFile, appliesTo: string | undefined): void {
     const seen = new Set([first.real]);
     const queue = [{ file: first, depth: 0 }];
@@ -99,12 +104,12 @@ export class Instructions {
         if (seen.has(path) || !(isMeantAsFile(target) || statIfPresent(path)?.isFile())) continue;
         seen.add(path);
         if (depth === MAX_IMPORT_DEPTH) {
-          this.#handover.skip(path, `is more than ${MAX_IMPORT_DEPTH} imports deep`);
+          this.#collector.skip(path, `is more than ${MAX_IMPORT_DEPTH} imports deep`);
           continue;
         }
         const imported = this.#read(path);
         if (!imported) continue;
-        this.#handover.add(path, imported, appliesTo);
+        this.#collector.add(path, imported, appliesTo);
         queue.push({ file: imported, depth: depth + 1 });
       }
     }
@@ -119,11 +124,11 @@ export class Instructions {
       try {
         const globs = globsOf(whole.text);
         const appliesTo = globs.join(', ');
-        if (coversEverything(globs)) this.#handover.add(path, file);
-        else this.#waiting.add({ path, file, appliesTo, matches: await globMatcher(globs) });
+        if (coversEverything(globs)) this.#collector.add(path, file);
+        else this.#pendingRules.add({ path, file, appliesTo, matches: await globMatcher(globs) });
       } catch (error) {
         const unexpected = `could not be loaded (${messageOf(error)})`;
-        this.#handover.skip(path, error instanceof ApplyToError ? error.message : unexpected);
+        this.#collector.skip(path, error instanceof ApplyToError ? error.message : unexpected);
       }
     }
   }
@@ -132,43 +137,43 @@ export class Instructions {
     const folder = join(this.#root, RULES_FOLDER);
     const mayEnter = (real: string): boolean => {
       if (isInside(this.#root, real)) return true;
-      this.#handover.skip(real, 'is outside the project');
+      this.#collector.skip(real, 'is outside the project');
       return false;
     };
-    const paths = isPresent(folder) && this.#attempt(folder, () => filesBelow(folder, mayEnter));
+    const paths = isPresent(folder) && this.#readOrWarn(folder, () => filesBelow(folder, mayEnter));
     return (paths || []).filter((path) => path.endsWith('.instructions.md'));
   }
 
-  #giveRule(rule: Rule): void {
-    this.#waiting.delete(rule);
-    this.#handover.add(rule.path, rule.file, rule.appliesTo);
-    this.#handover.remember(this.#keyOf(rule.path));
+  #addRule(rule: PathRule): void {
+    this.#pendingRules.delete(rule);
+    this.#collector.add(rule.path, rule.file, rule.appliesTo);
+    this.#collector.remember(this.#keyOf(rule.path));
   }
 
-  /** Hands over a file of the repository that need not exist. */
-  #give(path: string, appliesTo?: string): InstructionFile | undefined {
+  /** Adds a file of the repository, if it exists. */
+  #addFile(path: string, appliesTo?: string): InstructionFile | undefined {
     const file = isPresent(path) ? this.#read(path) : undefined;
-    if (file) this.#handover.add(path, file, appliesTo);
+    if (file) this.#collector.add(path, file, appliesTo);
     return file;
   }
 
   /** The user's own file may link anywhere, such as into their dotfiles. */
-  #giveUsersOwn(): void {
+  #addUserFile(): void {
     const path = join(this.#surroundings.home, 'AGENTS.md');
-    const file = isPresent(path) && this.#attempt(path, () => readInstructionFile(path));
-    if (file) this.#handover.add(path, file);
+    const file = isPresent(path) && this.#readOrWarn(path, () => readInstructionFile(path));
+    if (file) this.#collector.add(path, file);
   }
 
   #read(path: string): InstructionFile | undefined {
-    return this.#attempt(path, () => readRepositoryFile(this.#surroundings, path));
+    return this.#readOrWarn(path, () => readRepositoryFile(this.#surroundings, path));
   }
 
-  /** No instruction file is worth failing a run for, so a failure becomes a warning. */
-  #attempt<T>(path: string, read: () => T): T | undefined {
+  /** Turns a failure into a warning, because a bad instruction file must not fail the run. */
+  #readOrWarn<T>(path: string, read: () => T): T | undefined {
     try {
       return read();
     } catch (error) {
-      this.#handover.skip(path, asFileError(error, path)?.problem ?? 'cannot be read');
+      this.#collector.skip(path, asFileError(error, path)?.problem ?? 'cannot be read');
       return undefined;
     }
   }

@@ -1,10 +1,10 @@
-// Reads the formats of secret files. `secret-values.ts` decides which of their values are secret.
+// Parses secret files by format. `secret-values.ts` decides which of their values are secret.
 import { isUtf8 } from 'node:buffer';
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { MEGABYTE, readStart } from '../../workspace/files/read.js';
 import { TEMPLATE } from '../gate/secrets.js';
-import { isPlaceholder, isSecretName, secretParts, secretsOf } from './secret-values.js';
+import { embeddedSecrets, isPlaceholder, isSecretName, secretsOf } from './secret-values.js';
 
 export type Secret = [name: string, value: string];
 
@@ -15,7 +15,7 @@ const MAX_KEY_STORE_BYTES = 64 * 1024;
 
 const KEY_FILE = /\.(pem|key|p12|pfx|jks|keystore)$|^id_[a-z\d]+$/i;
 const ENV_FILE = /^\.env|\.(env|vars)$/i;
-/** Names of variables whose values are all over a project, such as its database's name. */
+/** Variables whose values appear all over a project, such as the name of its database. */
 const IDENTITY = /(^|_)(USER|USERNAME|NAME|DB|DATABASE|HOST)$/i;
 
 /**
@@ -31,7 +31,10 @@ const ASSIGNMENT = new RegExp(
 );
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 
-/** The secrets in a file that `isSecretFile` names. It also reads env templates beside the file. */
+/**
+ * Finds the secrets in a file that `isSecretFile` accepts. Values that an env template in the same
+ * folder also has are not secret.
+ */
 export function secretsIn(path: string, bytes: Buffer): Secret[] {
   const [name, start] = [basename(path), bytes.subarray(0, MAX_SECRET_FILE_BYTES)];
   const text = decode(start);
@@ -50,7 +53,7 @@ function inTextFile(path: string, text: string): Secret[] {
   if (name.toLowerCase() === '.pgpass') return inPgpass(text);
   // In .npmrc, .pypirc and git's files, a value that only looks random is a branch or a hash.
   const named = assignmentsIn(text).filter(([key]) => isSecretName(key));
-  const found = withParts(name, text, named.flatMap(judged));
+  const found = withEmbeddedSecrets(name, text, named.flatMap(secretsOfAssignment));
   return [...found, ...found.flatMap(basicPassword)];
 }
 
@@ -58,20 +61,24 @@ function inEnv(file: string, text: string): Secret[] {
   const assignments = assignmentsIn(text);
   // With DB_USER=shop and DB_PASSWORD=shop, masking `shop` would hide nothing and garble much.
   const identities = new Set(
-    assignments.filter((it) => IDENTITY.test(it[0]) && judged(it).length === 0).map(([, v]) => v),
+    assignments
+      .filter((it) => IDENTITY.test(it[0]) && secretsOfAssignment(it).length === 0)
+      .map(([, v]) => v),
   );
-  return withParts(file, text, assignments.flatMap(judged)).filter(([, v]) => !identities.has(v));
+  return withEmbeddedSecrets(file, text, assignments.flatMap(secretsOfAssignment)).filter(
+    ([, v]) => !identities.has(v),
+  );
 }
 
-function judged([name, value]: Secret): Secret[] {
+function secretsOfAssignment([name, value]: Secret): Secret[] {
   return secretsOf(name, value).map((secret) => [name, secret]);
 }
 
-/** Adds the secrets outside any assignment, as in a comment, under the file's name. */
-function withParts(file: string, text: string, found: Secret[]): Secret[] {
+/** Adds the secrets outside any assignment, such as in a comment. They are named after the file. */
+function withEmbeddedSecrets(file: string, text: string, found: Secret[]): Secret[] {
   const values = new Set(found.map(([, value]) => value));
-  const more = secretParts(text).filter((part) => !values.has(part));
-  return [...found, ...more.map((part): Secret => [file, part])];
+  const more = embeddedSecrets(text).filter((secret) => !values.has(secret));
+  return [...found, ...more.map((secret): Secret => [file, secret])];
 }
 
 /** Each value as it is written, and as dotenv or a shell would read it. */
@@ -110,7 +117,7 @@ function templatesBeside(path: string): string[] {
 function inKeyFile(name: string, bytes: Buffer, text: string): Secret[] {
   const named = (values: string[]) => values.map((value): Secret => [name, value]);
   if (/-----BEGIN .*(PRIVATE|PUBLIC|CERTIFICATE|PARAMETERS|CRL)/.test(text))
-    return named(secretParts(text));
+    return named(embeddedSecrets(text));
   if (!utf16Order(bytes) && (!isUtf8(bytes) || bytes.includes(0))) {
     const isKeyStore = bytes.length <= MAX_KEY_STORE_BYTES;
     return isKeyStore ? named([bytes.toString('base64'), bytes.toString('hex')]) : [];
@@ -125,7 +132,7 @@ function inJson(text: string): Secret[] {
     ([, name = '', value = '']): Secret => [name, value.replaceAll('\\n', '\n')],
   )
     .filter(([name]) => isSecretName(name))
-    .flatMap(judged);
+    .flatMap(secretsOfAssignment);
 }
 
 function inNetrc(text: string): Secret[] {
@@ -134,7 +141,7 @@ function inNetrc(text: string): Secret[] {
     .filter(([, value]) => !isPlaceholder(value));
 }
 
-/** Lines of `host:port:database:user:password`. The secret is named after the user before it. */
+/** Parses lines of `host:port:database:user:password`. Each secret is named after its user. */
 function inPgpass(text: string): Secret[] {
   return [...text.matchAll(/^(?:((?:\\.|[^:\\\n])*):){4}(.+)/gm)]
     .filter(([, user, value = '']) => value !== user && !isPlaceholder(value))
@@ -144,7 +151,9 @@ function inPgpass(text: string): Secret[] {
     ]);
 }
 
-/** The password in Base64 of `user:password`, as in npm's `_auth` and git's `extraheader`. */
+/**
+ * Decodes the password from a Base64 `user:password`, as in npm's `_auth` and git's `extraheader`.
+ */
 function basicPassword([name, value]: Secret): Secret[] {
   const [, password] = /^[!-9;-~]+:([ -~]+)$/.exec(Buffer.from(value, 'base64').toString()) ?? [];
   return password && !isPlaceholder(password) ? [[name, password]] : [];
@@ -157,7 +166,7 @@ function decode(bytes: Buffer): string {
   return (order === 'big' ? even.swap16() : even).toString('utf16le').replace(/^\ufeff/, '');
 }
 
-/** By the byte order mark, or else by the zero halves of the first four characters. */
+/** Detects UTF-16 by the byte order mark, or by the zero bytes of the first four characters. */
 function utf16Order(bytes: Buffer): 'little' | 'big' | undefined {
   const start = bytes.toString('hex', 0, 8);
   if (/^(fffe|((?!00)..00){4})/.test(start)) return 'little';

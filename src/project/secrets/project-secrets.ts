@@ -5,19 +5,21 @@ import { Masker } from '../../core/masker.js';
 import { readStart } from '../../workspace/files/read.js';
 import { MAX_SECRET_FILE_BYTES, secretsIn } from './find-secrets.js';
 
-/** File times are coarse, so a file this fresh could change again and keep its times. */
+/** File times are coarse: a file changed this recently could change again with the same times. */
 const FRESH_MS = 50;
 
-/** Every secret that a project's files have held since it was opened. None is ever forgotten. */
+/**
+ * Collects every secret that the project's files have held since it was opened, and forgets none.
+ */
 export class ProjectSecrets {
   readonly #root: string;
   readonly #listFiles: () => Promise<readonly string[]>;
-  /** By path, the state in which each file was last read. */
+  /** By path, the inode, size and times that each file had when it was last read. */
   readonly #versions = new Map<string, string>();
   readonly #secrets = new Map<string, readonly [string, string]>();
   #masker?: Masker;
 
-  /** `listFiles` gives the paths of the secret files. `given` are secrets from elsewhere. */
+  /** `listFiles` returns the paths of the secret files. `given` adds secrets from other sources. */
   constructor(
     root: string,
     listFiles: () => Promise<readonly string[]>,
@@ -28,15 +30,16 @@ export class ProjectSecrets {
     for (const secret of given) this.#add(secret);
   }
 
-  /** The same object until another secret is found. */
+  /** Cached until another secret is found. */
   get masker(): Masker {
     this.#masker ??= new Masker([...this.#secrets.values()]);
     return this.#masker;
   }
 
   /**
-   * For a question about a call. The model knows what is in the call's input, and must not be able
-   * to hide a part of a command from the user by first writing it into `.env`.
+   * The masker for an approval request. It leaves the secrets in the call's input visible: the
+   * model knows them already, and could otherwise hide part of a command from the user by writing
+   * it into `.env` first.
    */
   maskerExcept(input: JsonObject): Masker {
     const known = Object.values(input).map(String).join('\n');
@@ -69,7 +72,8 @@ export class ProjectSecrets {
     const version = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join();
     if (this.#versions.get(path) === version) return;
     const isFresh = Math.abs(Date.now() - stats.ctimeMs) < FRESH_MS;
-    // Masking a password that is also a folder above the project would break every absolute path.
+    // Skip a password that is also the name of a folder in the project's path. Masking it would
+    // break every absolute path.
     const folders = this.#root.split(sep);
     for (const secret of secretsIn(path, readStart(path, MAX_SECRET_FILE_BYTES).bytes))
       if (!folders.includes(secret[1])) this.#add(secret);

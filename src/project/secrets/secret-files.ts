@@ -13,43 +13,49 @@ const SCAN_INTERVAL_FACTOR = 50;
 export class SecretFiles {
   readonly #surroundings: Surroundings;
   readonly #index: FolderIndex;
-  /** Files that a call has named, and those at the top, which are known without a search. */
+  /**
+   * Secret files known without a scan: those that a call named, and those in the root or the cwd.
+   */
   readonly #named = new Set<string>();
-  /** When the index is next due. Not before the first call, so that no launch waits for it. */
-  #due = Number.POSITIVE_INFINITY;
+  /**
+   * When the next scan is due. Infinite until the first tool call, so that start-up never waits.
+   */
+  #nextScanAt = Number.POSITIVE_INFINITY;
 
   constructor(surroundings: Surroundings, folders: Folders) {
     this.#surroundings = surroundings;
     this.#index = new FolderIndex(
-      // A whole home is too much to search, and its usual secrets are hidden.
+      // Do not scan a whole home folder: it is too large, and the sandbox hides its usual secrets.
       () => folders.all.filter((folder) => !isInside(folder, folders.userHome)),
       (name) => isSecretFile(name) || name === 'config',
       (folder) => folder === surroundings.home,
     );
   }
 
-  /** A call is about to touch these paths. If it `mayChangeAny`, the next list is made afresh. */
+  /**
+   * Notes the paths that a call is about to touch. `mayChangeAny` forces a scan at the next `list`.
+   */
   noteCall(paths: readonly string[], mayChangeAny: boolean): void {
     for (const path of paths.filter(isSecretFile)) this.#named.add(path);
-    if (mayChangeAny || this.#due === Number.POSITIVE_INFINITY) this.#due = 0;
+    if (mayChangeAny || this.#nextScanAt === Number.POSITIVE_INFINITY) this.#nextScanAt = 0;
   }
 
   readonly list = async (): Promise<string[]> => {
-    if (this.#due === Number.POSITIVE_INFINITY) return this.#atTop();
+    if (this.#nextScanAt === Number.POSITIVE_INFINITY) return this.#listWithoutScan();
     const began = performance.now();
-    if (began >= this.#due) {
+    if (began >= this.#nextScanAt) {
       await this.#index.refresh('sources');
-      this.#due = began + SCAN_INTERVAL_FACTOR * (performance.now() - began);
+      this.#nextScanAt = began + SCAN_INTERVAL_FACTOR * (performance.now() - began);
     }
-    // On a busy machine the next scan may be far off, and a running command may have made `.env`.
-    return [...this.#atTop(), ...this.#index.noted.filter(isSecretFile)];
+    // Always list the top folders: a running command may have created `.env` since the last scan.
+    return [...this.#listWithoutScan(), ...this.#index.noted.filter(isSecretFile)];
   };
 
   close(): void {
     this.#index.close();
   }
 
-  #atTop(): string[] {
+  #listWithoutScan(): string[] {
     const { root, cwd } = this.#surroundings.place;
     const paths = [root, cwd].flatMap((it) => listFolder(it).map((name) => join(it, name)));
     for (const path of paths.filter(isSecretFile)) this.#named.add(path);

@@ -52,21 +52,23 @@ export function isPlaceholder(value: string): boolean {
   return PLACEHOLDER.test(value) || /^[\s:/.,_-]*$/.test(value.replace(REFERENCE, ''));
 }
 
-/** What to mask of a variable's value: all of it, some parts, or nothing. */
+/** The strings to mask for a variable: its whole value, pieces of it, or nothing. */
 export function secretsOf(name: string, value: string): string[] {
   const [, fallback] = /^\$\{\w+:?[-=](.+)\}$/.exec(value) ?? [];
   if (fallback) return secretsOf(name, fallback);
-  const parts = secretParts(value);
+  const embedded = embeddedSecrets(value);
   const isStructured = /^([a-z\d+:]+:\/\/|(bearer|basic) )/i.test(value);
-  if (!isStructured && isSecret(name, value)) return [value, ...parts];
+  if (!isStructured && isSecret(name, value)) return [value, ...embedded];
   const pairs = [...value.matchAll(PAIR)]
     .filter(([, key = '', it = '']) => isSecretName(key) && !/:\/\//.test(it) && isSecret(key, it))
     .map(([, , it = '']) => it);
-  return [...parts, ...pairs];
+  return [...embedded, ...pairs];
 }
 
-/** The secrets that show by their shape in any text: keys, tokens, and credentials in URLs. */
-export function secretParts(text: string): string[] {
+/**
+ * Finds the secrets that are recognisable by shape in any text: keys, tokens and URL credentials.
+ */
+export function embeddedSecrets(text: string): string[] {
   const rest = text.replace(PRIVATE_KEY, '');
   // A name such as HF_HUB_ENABLE_HF_TRANSFER only starts like a token.
   const tokens = (rest.match(/[\w-][\w.-]{18,}[\w-]/g) ?? []).filter(
@@ -77,7 +79,7 @@ export function secretParts(text: string): string[] {
     ...(rest.match(URL) ?? []).flatMap(inUrl),
     ...tokens.filter((it) => SECRET_VALUE.test(it) || TOKEN.test(it)),
     ...(rest.match(/(?<=(?:^|[:="'] ?)(?:bearer|basic) )[\w.~+/=-]{6,}(?=$|["'])/gim) ?? []),
-  ].filter((part) => !isPlaceholder(part));
+  ].filter((candidate) => !isPlaceholder(candidate));
 }
 
 function isSecret(name: string, value: string): boolean {
@@ -87,18 +89,18 @@ function isSecret(name: string, value: string): boolean {
 }
 
 function inUrl(url: string): string[] {
-  // People leave `@` and `/` unescaped in passwords. Digits and a slash are a port and a path.
+  // People leave `@` and `/` unescaped in passwords. But `:123/` is a port and a path.
   const [, user = '', password = '', rest = ''] =
     /:\/\/(?:([^/:@]*)(?::(?!\d+\/)((?:(?!:\/\/).)*))?@)?[^/?,]*(.*)/.exec(url) ?? [];
   const next = rest.search(URL);
   // Webhooks and RPC services have their token in the path.
   const tokens = [user, ...(next < 0 ? rest : rest.slice(0, next)).split(/[/?&=#]/)];
   return [...(password === user ? [] : [password]), ...tokens.filter(looksRandom)]
-    .flatMap((part) => [part, percentDecoded(part)])
+    .flatMap((candidate) => [candidate, percentDecoded(candidate)])
     .concat(next < 0 ? [] : (rest.match(URL) ?? []).flatMap(inUrl));
 }
 
-/** Words seldom switch between letters and digits, or to upper case. Random text does all along. */
+/** Random text often switches between letters and digits, or to upper case. Words seldom do. */
 function looksRandom(value: string): boolean {
   if (value.length < 16 || /\s|:\/\//.test(value)) return false;
   if (/^(0x)?[\da-f-]{24,}$/i.test(value) && /[a-f]/i.test(value)) return true;

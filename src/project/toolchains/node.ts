@@ -17,7 +17,9 @@ const NODE_LOCKFILES = {
   'bun.lockb': 'bun',
 };
 
-/** Runners that only watch by default, as vitest does, stop doing so when `CI` is set. */
+/**
+ * Matches scripts that never exit. Plain `vitest` is not one, since it runs once when `CI` is set.
+ */
 const WATCHES =
   /--watch(All)?(=true)?(\s|$)|\b(vitest|tsc|mocha|ava)\b[^&|;]* (-w|watch)(\s|$)|\b(nodemon|vitest dev)\b|\bng test\b(?!.*--(no-watch|watch[= ]false))/;
 
@@ -27,17 +29,17 @@ const RUN_ONCE: Record<string, string> = {
   ng: '--watch=false',
 };
 
-const TYPE_SCRIPT =
+const TYPE_CHECK_SCRIPT =
   /^((test|check|lint)[:-]types?|type[:-]?check|check[:-]?types|types[:-]check|tsc)$/;
-const OTHER_SCRIPT = /^(?:npm|pnpm|yarn|bun)(?: run)? (\S+)$/;
+const SCRIPT_CALL = /^(?:npm|pnpm|yarn|bun)(?: run)? (\S+)$/;
 const RUNNER = /\b(jest|vitest|_?mocha|ava|tape?)\b|\bnode .*--test\b/;
 const IMPORTED = /(?<=\b(?:from |require\()['"])[^'"]+/g;
 const MAX_TESTS_READ = 10;
 const CHECKS_TYPES = /\b(vue-)?tsc\b|\bsvelte-check\b/;
 const BUILT_FILE = /"(\.\/)?(dist|build|lib|out)\//;
 
-function inspectNode(manifest: string, clues: Clues): Details {
-  const { find, which } = clues;
+function inspectNode(manifest: string, probe: Clues): Details {
+  const { find, which } = probe;
   const table = z.record(z.string(), z.unknown()).catch({});
   const { name, packageManager, scripts, main, exports, ...lists } = z
     .object({
@@ -56,19 +58,19 @@ function inspectNode(manifest: string, clues: Clues): Details {
     /^(npm|pnpm|yarn|bun)\b/.exec(packageManager)?.[0] ??
     Object.entries(NODE_LOCKFILES).find(([file]) => find(file))?.[1] ??
     'npm';
-  // npm runs the scripts of any package, whoever installed its dependencies.
+  // Fall back to npm, which can run the scripts whichever manager installed the dependencies.
   const manager = which(preferred) ? preferred : 'npm';
   const isTyped = dependencies.includes('typescript') || find('tsconfig.json');
   const isBuilt = 'build' in scripts && BUILT_FILE.test(JSON.stringify([main, exports]));
-  const test = withoutObstacles(nodeTestCommand(manager, scripts), scripts, which);
-  const mustBuild = test && testsUseBuild(scripts, isBuilt ? (name ?? '') : undefined, clues);
-  const typeScript = isTyped ? typeScriptAmong(scripts) : undefined;
-  const isCovered = !typeScript || (mustBuild && typeScript === 'build');
+  const test = runnableTestCommand(nodeTestCommand(manager, scripts), scripts, which);
+  const mustBuild = test && testsUseBuild(scripts, isBuilt ? (name ?? '') : undefined, probe);
+  const typeCheckScript = isTyped ? findTypeCheckScript(scripts) : undefined;
+  const isCovered = !typeCheckScript || (mustBuild && typeCheckScript === 'build');
   return {
     summary: `${isTyped ? 'TypeScript' : 'JavaScript'}, ${preferred}`,
     testCommand: mustBuild ? `${manager} run build && ${test}` : test,
     testsAlone: testsAloneIn(scripts),
-    typeCheck: isCovered ? undefined : `${manager} run ${typeScript}`,
+    typeCheck: isCovered ? undefined : `${manager} run ${typeCheckScript}`,
     build: isBuilt ? `${manager} run build` : undefined,
     name,
     dependencies,
@@ -76,8 +78,8 @@ function inspectNode(manifest: string, clues: Clues): Details {
 }
 
 /**
- * Whether the tests load files that the build makes, and do not make them first. `builtName` is the
- * package's own name, if that leads to such a file.
+ * Whether the tests load build output without building it first. `builtName` is the package's name,
+ * if importing that name resolves to build output.
  */
 function testsUseBuild(
   scripts: Record<string, unknown>,
@@ -99,16 +101,17 @@ function testsUseBuild(
 }
 
 function testsAloneIn(scripts: Record<string, unknown>): string | undefined {
-  const steps = String(scripts.test).split(' && ');
-  const textOf = (step: string) => String(scripts[OTHER_SCRIPT.exec(step)?.[1] ?? ''] ?? step);
-  const tests = steps.map(textOf).find((step) => RUNNER.test(step));
-  return tests && (steps.length > 1 || scripts.pretest)
+  const commands = String(scripts.test).split(' && ');
+  const textOf = (command: string) =>
+    String(scripts[SCRIPT_CALL.exec(command)?.[1] ?? ''] ?? command);
+  const tests = commands.map(textOf).find((command) => RUNNER.test(command));
+  return tests && (commands.length > 1 || scripts.pretest)
     ? `npm exec -c ${shellWord(tests)}`
     : undefined;
 }
 
-/** Goes round a package manager that the script calls and is not installed, and round an audit. */
-function withoutObstacles(
+/** Rewrites `npm test` to avoid a package manager that is not installed, and to skip an audit. */
+function runnableTestCommand(
   command: string | undefined,
   { pretest, test, posttest }: Record<string, unknown>,
   which: Clues['which'],
@@ -125,22 +128,22 @@ function withoutObstacles(
   return pretest ? `npm run pretest && ${own}` : own;
 }
 
-/** The script that checks types, unless the tests run it anyway. */
-function typeScriptAmong(scripts: Record<string, unknown>): string | undefined {
+/** The name of the script that checks types, unless the test script already checks them. */
+function findTypeCheckScript(scripts: Record<string, unknown>): string | undefined {
   const textOf = (name: string): string => String(scripts[name] ?? '');
   const test = `${textOf('pretest')} ${textOf('test')}`;
   const names = Object.keys(scripts).filter((name) => !WATCHES.test(textOf(name)));
   const found =
-    names.find((name) => TYPE_SCRIPT.test(name)) ??
+    names.find((name) => TYPE_CHECK_SCRIPT.test(name)) ??
     names.find((name) => name === 'build' && CHECKS_TYPES.test(textOf(name)));
   return CHECKS_TYPES.test(test) || test.split(/\s+/).includes(found ?? '') ? undefined : found;
 }
 
 function nodeTestCommand(manager: string, scripts: Record<string, unknown>): string | undefined {
-  // A script that only passes on to another is judged by that one.
+  // A script that only calls a watching script counts as watching too.
   const textOf = (name: string): string => {
     const script = typeof scripts[name] === 'string' ? scripts[name] : '';
-    const other = scripts[OTHER_SCRIPT.exec(script)?.[1] ?? ''];
+    const other = scripts[SCRIPT_CALL.exec(script)?.[1] ?? ''];
     return typeof other === 'string' && WATCHES.test(other) ? `${script} --watch` : script;
   };
   // `npm init` writes a test script that only fails.

@@ -11,15 +11,15 @@ export const PYTHON: Toolchain = {
 
 const ENVIRONMENTS = ['.venv', 'venv', 'env'];
 
-function inspectPython(manifest: string, clues: Clues): Details {
-  const { find, read, which } = clues;
+function inspectPython(manifest: string, probe: Clues): Details {
+  const { find, read, which } = probe;
   const text = manifest.replace(/#.*/g, '');
   const manager = ['uv', 'poetry', 'pdm'].find(
     (name) => find(`${name}.lock`) || new RegExp(`^[ \\t]*\\[+ *tool\\.${name}\\b`, 'm').test(text),
   );
   const namesPytest = /\bpytest\b/.test(text) || find('pytest.ini') || find('conftest.py');
-  const runner = namesPytest ? 'pytest' : runnerOfTests(clues);
-  const direct = runner && commandFor(runner, manager, clues);
+  const runner = namesPytest ? 'pytest' : runnerOfTests(probe);
+  const direct = runner && commandFor(runner, manager, probe);
   const hasTox = /\[(tool\.)?(tox|testenv)\b/.test(text + read('tox.ini')) && which('tox');
   return {
     summary: manager ? `Python, ${manager}` : 'Python',
@@ -28,16 +28,16 @@ function inspectPython(manifest: string, clues: Clues): Details {
   };
 }
 
-/** Nothing, if no Python here is known to have the runner. */
-function commandFor(runner: string, manager: string | undefined, clues: Clues): string | undefined {
-  const { find, list, which } = clues;
+/** Returns `undefined` if no Python on this machine is known to have the runner. */
+function commandFor(runner: string, manager: string | undefined, probe: Clues): string | undefined {
+  const { find, list, which } = probe;
   const isPytest = runner === 'pytest';
   if (manager && which(manager)) return `${manager} run ${isPytest ? '' : 'python -m '}${runner}`;
   const program = ENVIRONMENTS.map((it) => find(`${it}/bin/${isPytest ? 'pytest' : 'python'}`));
   const own = program.find(Boolean);
   if (own) return `${shellWord(`${dirname(own)}/python`)} -m ${runner}`;
 
-  // Otherwise the tests would not find the package, or would import an installed release of it.
+  // Without `PYTHONPATH=src`, the tests would miss the package or import an installed release.
   const hasSource = list('src').some((it) => it.endsWith('.py') || find(`src/${it}__init__.py`));
   const path = hasSource ? 'PYTHONPATH=src ' : '';
   if (!isPytest) return `${path}python3 -m ${runner}`;
@@ -47,7 +47,7 @@ function commandFor(runner: string, manager: string | undefined, clues: Clues): 
   return isOfSamePython ? `${path}python3 -m pytest` : `${path || 'PYTHONPATH=. '}pytest`;
 }
 
-/** Tests written for unittest alone may well live where pytest is not installed. */
+/** Prefers unittest for tests that need nothing else, since pytest may not be installed. */
 function runnerOfTests({ list, read }: Clues): string | undefined {
   const tests = ['.', 'tests', 'test'].flatMap((folder) =>
     list(folder)

@@ -1,36 +1,38 @@
-/** What can be seen from a package's folder. Names are relative to it. */
+/**
+ * Read access to a package's folder, for detecting its commands. Names are relative to the folder.
+ */
 export interface Clues {
-  /** The way to such a file, if it lies here or further up, where a monorepo keeps it. */
+  /** The path to a file in this folder, or in a parent folder of a monorepo. */
   find(name: string): string | undefined;
   list(folder: string): string[];
-  /** Empty for a file that is missing, or is no text. */
+  /** Returns an empty string for a missing or binary file. */
   read(name: string): string;
-  /** Where the PATH leads for a program. */
+  /** Looks a program up on the PATH. */
   which(program: string): string | undefined;
 }
 
 export interface Details {
   summary?: string;
   testCommand?: string;
-  /** Runs the tests without the steps that `testCommand` has before them. */
+  /** Runs only the tests, without the commands (such as a linter) that `testCommand` runs first. */
   testsAlone?: string;
   /** Finds the compile errors that the tests would not. */
   typeCheck?: string;
-  /** Makes the files that other packages import. */
+  /** The command that builds the files that other packages import. */
   build?: string;
-  /** What other packages call it. */
+  /** The name by which other packages depend on this one. */
   name?: string;
-  /** Their names. By default, any word of the manifest may be one. */
+  /** The names of its dependencies. By default, any word in the manifest may be one. */
   dependencies?: string[];
 }
 
 export interface Toolchain {
   language: string;
-  /** A file with such a name makes a folder a package. Of several, the first pattern's counts. */
+  /** File names that make a folder a package. If several match, the earliest pattern wins. */
   manifests: readonly RegExp[];
-  /** The files that its tests compile or load. Without it, it is a task runner for any language. */
+  /** The files that the tests compile or load. Absent for a task runner such as Make. */
   sources?: RegExp;
-  /** Packages inside a package are its modules, which are only built together. */
+  /** True if nested packages are modules of the outer package, and are only built with it. */
   hasModules?: boolean;
-  inspect(manifest: string, clues: Clues): Details;
+  inspect(manifest: string, probe: Clues): Details;
 }

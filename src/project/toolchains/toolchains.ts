@@ -36,7 +36,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
     manifests: [/^pom\.xml$/],
     sources: JVM,
     hasModules: true,
-    inspect: (_text, clues) => ({ testCommand: `${launcher('mvn', 'mvnw', clues)} test` }),
+    inspect: (_text, probe) => ({ testCommand: `${launcher('mvn', 'mvnw', probe)} test` }),
   },
   {
     language: 'Java, Gradle',
@@ -76,12 +76,12 @@ export const TOOLCHAINS: readonly Toolchain[] = [
 
 const OTHER_LANGUAGES = /\.(swift|exs?|erl|hs|ml|zig|dart|clj|cr|nim|mm?)$/;
 
-/** Whether a file is code, which only a check in its own language vouches for. */
+/** Whether a file is source code. Only a check for the same language covers such a file. */
 export function isSource(file: string): boolean {
   return OTHER_LANGUAGES.test(file) || TOOLCHAINS.some(({ sources }) => sources?.test(file));
 }
 
-/** A wrapper downloads its tool first, so an installed one is the surer. */
+/** Prefers the installed program, because a wrapper such as `mvnw` must download it first. */
 function launcher(program: string, wrapper: string, { list, which }: Clues): string {
   return !which(program) && list('.').includes(wrapper) ? `./${wrapper}` : program;
 }

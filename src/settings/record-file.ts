@@ -4,8 +4,11 @@ import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
 import { updateFile } from '../system/update-file.js';
 
-/** A JSON file in Tenon's home with a value for each project's root, or each server. It is a stored format. */
-export class ProjectRecords<T> {
+/**
+ * A JSON file in Tenon's home that maps a key, such as a project's root or a server's address, to a
+ * value. This is a stored format.
+ */
+export class RecordFile<T> {
   readonly #name: string;
   readonly #schema: z.ZodType<T>;
 
@@ -14,15 +17,15 @@ export class ProjectRecords<T> {
     this.#schema = schema;
   }
 
-  read(home: string, root: string): T | undefined {
-    return this.#readAll(join(home, this.#name))[root];
+  read(home: string, key: string): T | undefined {
+    return this.#readAll(join(home, this.#name))[key];
   }
 
-  update(home: string, root: string, change: (value: T | undefined) => T): Promise<void> {
+  update(home: string, key: string, change: (value: T | undefined) => T): Promise<void> {
     const file = join(home, this.#name);
     return updateFile(file, () => {
       const all = this.#readAll(file);
-      return `${JSON.stringify({ ...all, [root]: change(all[root]) }, null, 2)}\n`;
+      return `${JSON.stringify({ ...all, [key]: change(all[key]) }, null, 2)}\n`;
     });
   }
 
