@@ -1,11 +1,12 @@
-// Builds dist/command.js, with V8's cache of it, and dist/cli.cjs, which runs it. Rare parts are evaluated on first use.
+// Builds the command: dist/command.js, V8's code cache for it, and dist/cli.cjs, which runs it.
+// Modules that are imported dynamically are evaluated on first use.
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
-/** Large libraries that few starts need. Each is a file of its own, or every start would pay for reading it. */
-const APART = [
+/** Large libraries that few starts need. Each gets its own file, so that other starts do not read it. */
+const SEPARATE_LIBRARIES = [
   'pg-boss',
   'pg',
   'prom-client',
@@ -18,26 +19,20 @@ const APART = [
   ),
 ];
 
-/** The AI SDK makes one for each request, of names in lower case. Node's own would load all of its fetch. */
-const HEADERS =
-  'class Headers extends Map { constructor(given = {}) { super(Object.entries(given)); } }\n';
-
 const fileOf = (name) => `libraries/${name.replaceAll('/', '-')}.cjs`;
 
 const plugin = {
   name: 'lighter start',
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^[^.]/ }, ({ path }) =>
-      APART.includes(path) ? { path: `./${fileOf(path)}`, external: true } : undefined,
+      SEPARATE_LIBRARIES.includes(path) ? { path: `./${fileOf(path)}`, external: true } : undefined,
     );
     onLoad({ filter: /node_modules.@(ai-sdk|openrouter).*\.mjs$/ }, ({ path }) => ({
-      // With `{ z }`, none of zod could be left out, not even its 50 languages.
-      contents:
-        (path.includes('provider-utils') ? HEADERS : '') +
-        readFileSync(path, 'utf8').replace(
-          /import { z(?: as (\w+))? } from "zod/g,
-          (_all, name = 'z') => `import * as ${name} from "zod`,
-        ),
+      // `import { z }` defeats tree shaking, which would bundle all of zod with its 50 locales.
+      contents: readFileSync(path, 'utf8').replace(
+        /import { z(?: as (\w+))? } from "zod/g,
+        (_all, name = 'z') => `import * as ${name} from "zod`,
+      ),
     }));
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
       contents: "export { default as en } from './en.js';",
@@ -64,7 +59,7 @@ export async function buildCommand({ version, external }) {
     minifySyntax: true,
     metafile: true,
   });
-  // esbuild leaves other characters in regular expressions. With none, the text takes a byte for each.
+  // esbuild leaves non-ASCII characters in regular expressions. V8 stores pure ASCII in half the memory.
   const text = readFileSync('dist/command.js', 'utf8').replace(
     /[^\0-\x7f]/g,
     (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`,
@@ -82,7 +77,10 @@ export async function buildCommand({ version, external }) {
   chmodSync('dist/cli.cjs', 0o755);
   const libraries = await build({
     ...shared,
-    entryPoints: APART.map((name) => ({ in: name, out: fileOf(name).replace('.cjs', '') })),
+    entryPoints: SEPARATE_LIBRARIES.map((name) => ({
+      in: name,
+      out: fileOf(name).replace('.cjs', ''),
+    })),
     outdir: 'dist',
     outExtension: { '.js': '.cjs' },
     banner: { js: "const ownUrl = require('node:url').pathToFileURL(__filename).href;" },

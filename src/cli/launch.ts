@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// The `tenon` command. It runs the bundle of main.ts as one script, because V8 can keep such a script compiled.
-// It is built as CommonJS, which Node starts sooner.
+// The `tenon` command. It runs the bundle of main.ts as one script, so that V8's code cache can
+// spare it the compiling. This file is built as CommonJS, which Node starts faster than a module.
 import {
   mkdirSync,
   readdirSync,
@@ -14,52 +14,47 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 import { tenonHome } from '../system/tenon-home.js';
-import { holdYoungGeneration } from './young-generation.js';
 
-/** A hash of the bundle. V8 itself checks only its own version, and the bundle's length. */
+/** A hash of the bundle, for the cache's name: V8 checks only its own version and the length. */
 declare const TENON_BUILD: string;
 
+const OLD_CACHES_KEPT = 2;
+
 const filename = join(__dirname, 'command.js');
-const warmFile = join(
+const cacheFile = join(
   tenonHome(),
   'cache',
   'code',
   `${TENON_BUILD}-${process.version}-${process.arch}`,
 );
-const warm = readWarm();
-// The build's own spares the parsing. One that is saved after a run has the functions of a run too.
-const cachedData = warm ?? readFileSync(`${filename}.cache`);
+const savedCache = readSavedCache();
+// The cache from the build saves parsing. A cache saved after a run also holds the compiled functions.
+const cachedData = savedCache ?? readFileSync(`${filename}.cache`);
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 
-function readWarm(): Buffer | undefined {
+function readSavedCache(): Buffer | undefined {
   try {
-    return readFileSync(warmFile);
+    return readFileSync(cacheFile);
   } catch {
     return undefined;
   }
 }
 
-function keepCode(): void {
-  if (warm && !script.cachedDataRejected) return;
+function saveCache(): void {
+  if (savedCache && !script.cachedDataRejected) return;
   try {
-    const folder = dirname(warmFile);
+    const folder = dirname(cacheFile);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const files = readdirSync(folder).map((name) => join(folder, name));
     const newestFirst = files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-    for (const old of newestFirst.slice(2)) rmSync(old);
-    writeFileSync(`${warmFile}.${process.pid}`, script.createCachedData(), { flush: true });
-    renameSync(`${warmFile}.${process.pid}`, warmFile);
+    for (const old of newestFirst.slice(OLD_CACHES_KEPT)) rmSync(old);
+    writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData(), { flush: true });
+    renameSync(`${cacheFile}.${process.pid}`, cacheFile);
   } catch {
-    // The next start is only slower.
+    // Without a cache the next start is slower, but works.
   }
 }
 
-process.once('tenon:ran', () => {
-  const restoreFlags = holdYoungGeneration();
-  process.once('exit', () => {
-    // V8 accepts compiled code only under the flags that it was saved with.
-    restoreFlags();
-    keepCode();
-  });
-});
+// Only a start that runs an agent saves the cache. After `--help`, it would lack most functions.
+process.once('tenon:ran', () => process.once('exit', saveCache));
 script.runInThisContext()(require, pathToFileURL(filename).href);

@@ -64,14 +64,7 @@ test.each([
 const FENCED = `\`\`\`json\n${JSON_CALL}\n\`\`\``;
 
 test.each([
-  `I'll use the \`read_file\` tool. Here is the command:\n\n${FENCED}\n\nLet me know if you need more.`,
-  `It is not there.\nLet me make the tool call again.\n\n${JSON_CALL}`,
-  `I will call read_file:\n${FENCED}\nThen:\n{"name": "list_all", "arguments": {}}`,
-])('makes the one call that %j announces', async (text) => {
-  expect(await read(text)).toEqual({ text, shown: text, calls: [READ] });
-});
-
-test.each([
+  `I'll use the \`read_file\` tool:\n${FENCED}`,
   `The call is:\n${FENCED}`,
   `I'll use list_all. The other one is:\n${FENCED}`,
   `I'll show what a read_file call looks like:\n${FENCED}`,
@@ -102,7 +95,6 @@ test.each([
 test.each([
   ['<tool_call>{"name": "write", "arguments": {"content": "half', 'truncated'],
   ['<function=write>\n<parameter=content>\nhalf', 'truncated'],
-  ['I will call write:\n```\n{"name": "write", "arguments": {"content": "half', 'truncated'],
   ['<tool_call>{"name": "write", "arguments": {"content": half}}</tool_call>', 'malformed'],
 ])('does not repair %j', async (text, problem) => {
   expect((await read(text)).calls).toEqual([{ name: 'write', input: {}, problem }]);

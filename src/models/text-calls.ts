@@ -2,7 +2,6 @@
 
 import { isObject, type Json } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
-import { findAnnouncedCall } from './announced-call.js';
 import { bracketedLength, tryParse } from './json-text.js';
 
 /** `json` is the arguments, which may be broken. */
@@ -26,10 +25,9 @@ const CALL_START = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(arguments|paramet
 const UNFINISHED = '{';
 
 /**
- * Finds the calls that end a reply, and where they start. Bare JSON must be the whole reply, or
- * be announced. Any other call in a code block, or between pieces of prose, is an example. But a
- * model that opens its reply with a tagged call has failed to stop, and what follows is a result
- * that it made up.
+ * Finds the calls that end a reply, and where they start. Bare JSON counts only as the whole reply.
+ * A call in a code block, or between pieces of prose, is an example. The exception is a reply that
+ * opens with a tagged call: there the model failed to stop, and made up the result that follows.
  */
 export function findTextCalls(
   text: string,
@@ -47,11 +45,7 @@ export function findTextCalls(
     const calls = parseAll(text.slice(start), tools, prose === '');
     return calls && { start, calls };
   }
-
-  // Its text has been shown by now, so it stays. Later calls rest on a result that was made up.
-  const announced = findAnnouncedCall(text);
-  const [call] = (announced !== undefined && parseAll(text.slice(announced), tools, true)) || [];
-  return call && { start: text.length, calls: [call] };
+  return undefined;
 }
 
 /** Nothing, unless all of the text, or with `mayRunOn` the start of it, is calls of known tools. */

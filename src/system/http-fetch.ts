@@ -26,8 +26,12 @@ export function createFetch(options: HttpOptions): typeof fetch {
 function toResponse({ status, headers, body, close }: HttpResponse): Response {
   const stream = BODILESS.has(status) ? null : toWebStream(body, close);
   if (!stream) close();
-  const pairs = Object.entries(headers).flatMap(([name, values = []]) =>
+  return new Response(stream, { status, headers: headerPairs(headers) });
+}
+
+/** Node's headers in the form that `Response` takes. A repeated header gives one pair per value. */
+export function headerPairs(headers: HttpResponse['headers']): [string, string][] {
+  return Object.entries(headers).flatMap(([name, values = []]) =>
     [values].flat().map((value): [string, string] => [name, value]),
   );
-  return new Response(stream, { status, headers: pairs });
 }

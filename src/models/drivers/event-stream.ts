@@ -3,6 +3,7 @@
 
 import { isObject } from '../../core/json.js';
 import { readLines, toWebStream } from '../../system/http-body.js';
+import { headerPairs } from '../../system/http-fetch.js';
 import type { Endpoint } from '../driver.js';
 import { Failure, failureFrom } from '../failure.js';
 import { tryParse } from '../json-text.js';
@@ -20,17 +21,12 @@ export function eventStreamFetch(endpoint: Endpoint, repair?: Repair): typeof fe
   return async (input, init = {}) => {
     const signal = init.signal ?? undefined;
     const request = { headers: init.headers as Record<string, string>, body: init.body as string };
-    const { status, headers, body } = await post(String(input), endpoint, { ...request, signal });
+    const { headers, body } = await post(String(input), endpoint, { ...request, signal });
     // Ending the body at the last event would close a connection that the next step can use.
     const unending = { [Symbol.asyncIterator]: () => ({ next: () => body.next() }) };
     const events = eventsIn(readLines(unending, LINE_CHARACTERS));
-    // This is all that providers use of a `Response`, the first of which takes Node 35 ms to make.
-    return {
-      ok: true,
-      status,
-      headers: Object.entries(headers).map(([name, value]) => [name, String(value)]),
-      body: toWebStream(framed(repair?.(events, signal) ?? events, body)),
-    } as unknown as Response;
+    const stream = toWebStream(framed(repair?.(events, signal) ?? events, body));
+    return new Response(stream, { headers: headerPairs(headers) });
   };
 }
 
