@@ -14,6 +14,7 @@ const SEPARATE_LIBRARIES = [
   '@modelcontextprotocol/client',
   '@earendil-works/pi-tui',
   '@clack/prompts',
+  '@huggingface/hub',
   ...['http-proxy', 'parent-proxy', 'resolved-address-guard', 'macos-sandbox-utils'].map(
     (name) => `@anthropic-ai/sandbox-runtime/dist/sandbox/${name}.js`,
   ),

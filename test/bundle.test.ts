@@ -1,6 +1,7 @@
 // A library that works from source can still break in the bundle, so each lazy one is used here.
 import { expect, onTestFinished, test } from 'vitest';
-import { newUserWithModel } from './support/command.js';
+import { newUser, newUserWithModel } from './support/command.js';
+import { startHub } from './support/hub.js';
 import { png } from './support/images.js';
 import { startModelServer } from './support/model-server.js';
 
@@ -34,4 +35,11 @@ test('the built command reaches its model through a proxy', async () => {
   // The scripted server also answers requests that are meant for a proxy.
   const proxied = { ...env, ANTHROPIC_BASE_URL: direct.url, HTTP_PROXY: server.url };
   expect(await start(['-p', 'Go'], { env: proxied }).done).toMatchObject({ stdout: 'Done\n' });
+});
+
+test('the built command lists the files of a repository on the hub', async () => {
+  const hub = await startHub({ 'm-Q8_0.gguf': 'x' });
+  const { tenon } = newUser({ env: { HF_ENDPOINT: hub.url } });
+  const { stderr } = await tenon('-p', 'Go', '--model', 'local/a/b:Q2_K');
+  expect(stderr).toContain('with one of Q8_0.');
 });

@@ -11,7 +11,7 @@ import { chatTemplate } from '../../src/models/local/engine/chat-template.js';
 import { importRuntime } from '../../src/models/local/engine/runtime.js';
 import { runtimeFolder } from '../../src/models/local/folders.js';
 import { callGrammar } from '../../src/models/local/grammar.js';
-import { getFromHub, hubUrl } from '../../src/models/local/hub.js';
+import { getFile } from '../../src/models/local/hub.js';
 import { localModelStatus } from '../../src/models/local/status.js';
 import { resolveModel } from '../../src/models/resolve-model.js';
 import { forNpm } from '../install/npm.js';
@@ -29,8 +29,7 @@ beforeAll(async () => {
   for (const name of 'config.json tokenizer.json tokenizer_config.json model.safetensors'.split(
     ' ',
   )) {
-    const url = hubUrl(env, `${REPO}/resolve/main/${name}`);
-    const { body } = await getFromHub(url, { choice: { repo: REPO }, env });
+    const { body } = await getFile({ choice: { repo: REPO, revision: 'main' }, env }, name);
     await pipeline(body, createWriteStream(join(source, name)));
   }
   toGguf(source, weights);

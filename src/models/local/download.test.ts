@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { basename, dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
-import { startHub } from '../../../test/support/hub.js';
+import { listen, startHub } from '../../../test/support/hub.js';
 import { parseChoice } from './choice.js';
 import { downloadWeights } from './download.js';
 import { findWeights } from './folders.js';
-import { findOnHub } from './hub-files.js';
+import { findGgufFiles } from './gguf-files.js';
 import { progressTo } from './progress.js';
 
 const WEIGHTS = randomBytes(300_000);
@@ -20,7 +21,7 @@ async function setUp(files, options, variables) {
   async function download(name = 'local/a/b', signal = new AbortController().signal) {
     const choice = parseChoice(name, env);
     const progress = progressTo({ signal, onEvent: (event) => events.push(event) });
-    return downloadWeights(choice, await findOnHub(choice, env, signal), env, progress);
+    return downloadWeights(choice, await findGgufFiles({ choice, env, signal }), env, progress);
   }
   const stored = () => findWeights(parseChoice('local/a/b', env), env);
   const ranges = () => hub.downloads.map(({ range }) => range);
@@ -125,6 +126,23 @@ test('HF_TOKEN goes to the hub, and not to the host that it redirects to', async
   env.HF_TOKEN = 'hf_test';
   expect(isWhole(await download())).toBe(true);
   expect(hub.downloads.map(({ authorization }) => authorization)).toEqual([undefined]);
+});
+
+test('the listing and the download go through the proxy in HTTP_PROXY', async () => {
+  const paths = [];
+  const proxy = await listen((request, response) => {
+    paths.push(new URL(request.url).pathname);
+    get(request.url, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    );
+  });
+  const { download } = await setUp(ONE, {}, { HTTP_PROXY: proxy });
+  expect(isWhole(await download())).toBe(true);
+  expect(paths).toEqual([
+    '/api/models/a/b/tree/main',
+    '/a/b/resolve/main/tiny-Q4_K_M.gguf',
+    '/tiny-Q4_K_M.gguf',
+  ]);
 });
 
 describe('among the files of a repository', () => {

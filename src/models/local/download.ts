@@ -1,4 +1,4 @@
-// Fetches weights into a folder of their own, which takes its final name when all have been checked.
+// Downloads a model's files into a staging folder, which is renamed once every hash has been checked.
 
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
@@ -8,27 +8,24 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sizeInWords } from '../../core/wording.js';
 import { HttpError } from '../../system/http.js';
 import type { Environment, HubChoice } from './choice.js';
+import { withFolderLock } from './folder-lock.js';
 import { filesIn, findWeights, partialFolder, sizeOf, weightsFolder } from './folders.js';
-import { getFromHub, hubUrl } from './hub.js';
-import type { HubFile } from './hub-files.js';
-import { oneAtATime } from './one-at-a-time.js';
+import type { HubFile } from './gguf-files.js';
+import { getFile, type HubRequest } from './hub.js';
 import type { Progress } from './progress.js';
 
-/** Tries in a row that get no further than an earlier one did. */
-const MOST_FRUITLESS = 4;
+/** The download fails after this many attempts in a row that bring no new bytes. */
+const MAX_FAILED_ATTEMPTS = 4;
 const RETRY_MS = 500;
 
-/** One file on its way to `partial`, which is named by its digest so that no other is resumed. */
-interface Transfer extends HubFile {
-  choice: HubChoice;
-  env: Environment;
-  signal: AbortSignal;
+interface Transfer extends HubFile, HubRequest {
+  /** The file being written. It is named after its digest, so a newer version never resumes it. */
   partial: string;
 }
 
 type OnBytes = (done: number) => void;
 
-/** Gives the file to load. */
+/** Returns the path of the file to load. */
 export function downloadWeights(
   choice: HubChoice,
   files: readonly HubFile[],
@@ -45,12 +42,17 @@ export function downloadWeights(
     partial: join(staging, file.sha256),
   }));
 
-  return oneAtATime(folder, choice.title, progress, async () => {
+  return withFolderLock(folder, choice.title, progress, async () => {
     const known = await findWeights(choice, env);
     if (known) return known;
-    await makeRoom(staging, transfers);
-    await forEach(transfers, `Downloading ${choice.title}`, progress, receiveAll);
-    await forEach(transfers, `Checking ${choice.title}`, progress, verify);
+    await prepareStaging(staging, transfers);
+    await forEachWithProgress(
+      transfers,
+      `Downloading ${choice.title}`,
+      progress,
+      downloadWithRetries,
+    );
+    await forEachWithProgress(transfers, `Checking ${choice.title}`, progress, verify);
     for (const { partial, path } of transfers) await rename(partial, join(staging, basename(path)));
     await rm(folder, { recursive: true, force: true });
     await rename(staging, folder);
@@ -58,8 +60,8 @@ export function downloadWeights(
   });
 }
 
-/** Clears away what an older version of the model left, and checks that the rest will fit. */
-async function makeRoom(staging: string, transfers: Transfer[]): Promise<void> {
+/** Deletes partial files of an older version of the model, and checks for enough disk space. */
+async function prepareStaging(staging: string, transfers: Transfer[]): Promise<void> {
   await mkdir(staging, { recursive: true });
   let needed = totalOf(transfers);
   for (const path of await filesIn(staging)) {
@@ -73,14 +75,14 @@ async function makeRoom(staging: string, transfers: Transfer[]): Promise<void> {
   throw new Error(`${problem}. Make room, or set TENON_HOME to a folder on another disk.`);
 }
 
-async function forEach(
+async function forEachWithProgress(
   transfers: Transfer[],
-  doing: string,
+  label: string,
   { report }: Progress,
   work: (transfer: Transfer, onBytes: OnBytes) => Promise<void>,
 ): Promise<void> {
   const total = totalOf(transfers);
-  const text = `${doing} (${sizeInWords(total)})`;
+  const text = `${label} (${sizeInWords(total)})`;
   for (const [index, transfer] of transfers.entries()) {
     const before = totalOf(transfers.slice(0, index));
     await work(transfer, (done) => report(text, { done: before + done, total }));
@@ -91,42 +93,39 @@ function totalOf(files: readonly HubFile[]): number {
   return files.reduce((sum, { size }) => sum + size, 0);
 }
 
-async function receiveAll(transfer: Transfer, onBytes: OnBytes): Promise<void> {
+async function downloadWithRetries(transfer: Transfer, onBytes: OnBytes): Promise<void> {
   const { partial, size, signal } = transfer;
-  let [furthest, fruitless] = [await sizeOf(partial), 0];
+  let [furthest, failures] = [await sizeOf(partial), 0];
   onBytes(furthest);
   while (furthest < size) {
-    const problem = await receive(transfer, onBytes).then(
+    const problem = await downloadRest(transfer, onBytes).then(
       () => 'the download ended early',
       (error: unknown) => (error instanceof HttpError ? error.message : Promise.reject(error)),
     );
     const reached = await sizeOf(partial);
-    fruitless = reached > furthest ? 0 : fruitless + 1;
+    failures = reached > furthest ? 0 : failures + 1;
     furthest = Math.max(furthest, reached);
-    if (fruitless === MOST_FRUITLESS)
+    if (failures === MAX_FAILED_ATTEMPTS)
       throw new Error(`${problem}. Run again to resume the download.`);
-    if (fruitless > 0) await sleep(RETRY_MS * 2 ** (fruitless - 1), undefined, { signal });
+    if (failures > 0) await sleep(RETRY_MS * 2 ** (failures - 1), undefined, { signal });
   }
 }
 
-async function receive(transfer: Transfer, onBytes: OnBytes): Promise<void> {
-  const { choice, env, signal, path, partial, size } = transfer;
-  const had = await sizeOf(partial);
-  const name = path.split('/').map(encodeURIComponent).join('/');
-  const url = hubUrl(env, `${choice.repo}/resolve/${choice.revision}/${name}`);
-  const headers = had > 0 ? { range: `bytes=${had}-` } : undefined;
+async function downloadRest(transfer: Transfer, onBytes: OnBytes): Promise<void> {
+  const { path, partial, size } = transfer;
+  const offset = await sizeOf(partial);
   // Opened first, since Node drops what is still unread when a connection is cut.
   const file = await open(partial, 'a');
   try {
-    const response = await getFromHub(url, { choice, env, signal, headers });
-    // A server that knows no ranges starts from the beginning.
-    let done = response.status === 206 ? had : 0;
+    const response = await getFile(transfer, path, offset);
+    // A server that ignores ranges starts from the beginning.
+    let done = response.status === 206 ? offset : 0;
     for await (const chunk of response.body) {
       if (done === 0) await file.truncate();
       done += chunk.length;
       if (done > size) {
         await rm(partial);
-        throw new Error(`${url.host} sent more of ${path} than it had listed.`);
+        throw new Error(`the hub sent more of ${path} than it had listed.`);
       }
       await file.appendFile(chunk);
       onBytes(done);

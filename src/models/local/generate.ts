@@ -3,12 +3,10 @@ import { messageOf, TenonError } from '../../core/errors.js';
 import type { GenerateOptions, ModelReply, ModelRequest } from '../../core/model.js';
 import type { Driver } from '../driver.js';
 import { ProviderModel } from '../provider-model.js';
-import { downloadWeights } from './download.js';
 import type { EngineOptions } from './engine/protocol.js';
 import { engineFor } from './engine-process.js';
 import { findWeights, hasRuntime, preambleFile, runtimeFolder } from './folders.js';
 import { callGrammar } from './grammar.js';
-import { findOnHub } from './hub-files.js';
 import { installRuntime } from './install-runtime.js';
 import type { LocalSetup } from './local-model.js';
 import { type Progress, progressTo } from './progress.js';
@@ -63,7 +61,9 @@ async function fetchMissing({ choice, env }: LocalSetup, progress: Progress): Pr
     throw new TenonError('usage', `There is no model at ${choice.path}. Check the path.`);
   }
   progress.report(`Looking up ${choice.title}`);
-  const files = await findOnHub(choice, env, progress.signal);
+  const { findGgufFiles } = await import('./gguf-files.js');
+  const { downloadWeights } = await import('./download.js');
+  const files = await findGgufFiles({ choice, env, signal: progress.signal });
   await install();
   return downloadWeights(choice, files, env, progress);
 }

@@ -8,8 +8,8 @@ import { runProgram } from '../../system/process-run.js';
 import { cleanUpAtExit } from '../../system/process-watchdog.js';
 import { KEY_VARIABLES } from '../providers.js';
 import type { Environment } from './choice.js';
+import { withFolderLock } from './folder-lock.js';
 import { hasRuntime, RUNTIME_VERSION, runtimeFolder } from './folders.js';
-import { oneAtATime } from './one-at-a-time.js';
 import type { Progress } from './progress.js';
 import { RUNTIME_DOWNLOAD_BYTES } from './status.js';
 
@@ -38,7 +38,7 @@ const FLAGS = [
 
 export async function installRuntime(env: Environment, progress: Progress): Promise<void> {
   const folder = runtimeFolder(env);
-  await oneAtATime(folder, 'the runtime', progress, async () => {
+  await withFolderLock(folder, 'the runtime', progress, async () => {
     if (await hasRuntime(env)) return;
     progress.report(`Installing llama.cpp (about ${sizeInWords(RUNTIME_DOWNLOAD_BYTES)})`);
     // npm reads the .npmrc of the folder that it runs in, which must not be a project's.

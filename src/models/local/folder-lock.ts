@@ -7,8 +7,8 @@ import type { Progress } from './progress.js';
 const POLL_MS = 250;
 const LONGEST_WAIT_MS = 6 * 3_600_000;
 
-/** Runs `make` while nobody else, in any process, is making `folder`. A dead holder's turn lapses. */
-export async function oneAtATime<T>(
+/** Runs `make` under a lock on `folder` that all processes share. A dead process's lock expires. */
+export async function withFolderLock<T>(
   folder: string,
   what: string,
   { signal, report }: Progress,
