@@ -1,4 +1,5 @@
 // Shares out what one look at the project has found among the steps that were under way.
+import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, below, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf, isOpen } from '../../workspace/snapshots/databases.js';
 import { CLOCK_LAG_MS, type Difference } from '../../workspace/snapshots/difference.js';
@@ -7,9 +8,8 @@ import { workTreeOf } from '../../workspace/snapshots/refs.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { checksOutFiles, claimsPath, claimsRef } from './claims.js';
+import type { StepLine } from './log-format.js';
 import type { Step } from './open-steps.js';
-import type { StepLine } from './run-log.js';
-import { groupBy } from './work.js';
 
 const MAX_REVISIONS = 8;
 

@@ -1,7 +1,9 @@
 // Plain copies of what an undo or a redo replaces, which stay whatever is edited or undone later.
+
 import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { groupBy } from '../../workspace/group-by.js';
 import {
   type BytePath,
   below,
@@ -15,7 +17,7 @@ import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { type Change, hasSameContent, type Version } from '../../workspace/snapshots/version.js';
-import { type FileWork, groupBy } from './work.js';
+import type { FileWork } from './work.js';
 
 const FOLDER = 'backups';
 const MAX_VERSIONS = 10;

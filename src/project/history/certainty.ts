@@ -1,11 +1,12 @@
 // Decides which of the changes during a step are surely the agent's. docs/undo.md states the rules.
+import { groupBy } from '../../workspace/group-by.js';
 import { below } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { roleOf } from '../../workspace/snapshots/git-layout.js';
 import { isHead, isRemote, STASH } from '../../workspace/snapshots/refs.js';
 import { EMPTY_FILE, isSame } from '../../workspace/snapshots/version.js';
-import type { StepLine } from './run-log.js';
-import { type Doubtful, groupBy, type Work } from './work.js';
+import type { StepLine } from './log-format.js';
+import type { Doubtful, Work } from './work.js';
 
 /** How far a file's time may lie outside its command's, as clocks differ. */
 const SLACK_MS = 250;

@@ -4,7 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import * as z from 'zod';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
-import { Change, type RunLogs, type RunState } from './run-log.js';
+import { Change } from './log-format.js';
+import type { RunLogs, RunState } from './run-log.js';
 
 const FILE = 'journal.json';
 

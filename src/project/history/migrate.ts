@@ -25,7 +25,8 @@ import {
   type OldStep,
   parseOldRun,
 } from './format-1.js';
-import type { RunState, StepLine } from './run-log.js';
+import type { StepLine } from './log-format.js';
+import type { RunState } from './run-log.js';
 import { type FileWork, NO_WORK, type Work } from './work.js';
 
 /** Format 1 recorded no larger file. */

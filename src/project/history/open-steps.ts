@@ -6,7 +6,8 @@ import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import { type Claims, NO_CLAIMS } from './claims.js';
-import type { RunId, StepLine } from './run-log.js';
+import type { StepLine } from './log-format.js';
+import type { RunId } from './run-log.js';
 
 /**
  * A step that has not been renewed for this long is over, even if its process cannot be seen from

@@ -1,6 +1,7 @@
 // Takes back a SQLite database together with its journal, or leaves both.
+
 import type { ConflictChoice } from '../../core/undo.js';
-import type { BytePath } from '../../workspace/snapshots/byte-path.js';
+import { groupBy } from '../../workspace/group-by.js';
 import { databaseOf, filesOf, isOpen } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
@@ -8,9 +9,7 @@ import {
   hasSameContent,
   type Version,
 } from '../../workspace/snapshots/version.js';
-import type { FilePlan } from './plan-files.js';
-import type { Planning } from './planning.js';
-import { groupBy } from './work.js';
+import type { FilePlan, Planning } from './planning.js';
 
 /** By whether it is open. */
 const CONFLICTS = {
@@ -55,13 +54,4 @@ export async function planDatabases(
 /** An empty journal is as good as none. */
 function holdsSame(a: Version | undefined, b: Version | undefined): boolean {
   return (a?.id ?? EMPTY_FILE) === (b?.id ?? EMPTY_FILE);
-}
-
-/**
- * The first recorded version of each file of a database, which an overwrite needs even if
- * unchanged.
- */
-export function databaseVersions(changes: readonly Change[]): Change[] {
-  const first = new Map<BytePath, Change>(changes.toReversed().map((it) => [it.path, it]));
-  return [...first.values()].filter(({ path }) => databaseOf(path));
 }

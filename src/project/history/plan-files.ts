@@ -12,21 +12,7 @@ import {
   type Version,
 } from '../../workspace/snapshots/version.js';
 import { planDatabases } from './plan-databases.js';
-import type { Planning } from './planning.js';
-
-interface Conflict {
-  path: BytePath;
-  reason: string;
-  excerpt?: string;
-}
-
-export interface FilePlan {
-  /** From what is there now. */
-  changes: Map<BytePath, Change>;
-  /** The files that keep later edits. */
-  merged: Set<BytePath>;
-  conflicts: Conflict[];
-}
+import type { Conflict, FilePlan, Planning } from './planning.js';
 
 type Outcome = { version?: Version; isMerged?: boolean; conflict?: Omit<Conflict, 'path'> };
 

@@ -1,5 +1,7 @@
 // Decides which of a run's changes to branches, tags, HEAD and the stash can be taken back.
+
 import { fromByteString } from '../../workspace/byte-string.js';
+import { groupBy } from '../../workspace/group-by.js';
 import {
   idsIn,
   isCheckedOut,
@@ -12,7 +14,6 @@ import {
   targetOf,
 } from '../../workspace/snapshots/refs.js';
 import { fromList, type Git, sizesOf } from '../../workspace/snapshots/run-git.js';
-import { groupBy } from './work.js';
 
 export interface RefPlan {
   /** What all refs should be. */

@@ -1,4 +1,5 @@
 // Takes back the changes in one git folder, by way of changes to its files.
+import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { roleOf } from '../../workspace/snapshots/git-layout.js';
 import {
@@ -12,21 +13,8 @@ import { userGit } from '../../workspace/snapshots/run-git.js';
 import { type Change, hasSameContent } from '../../workspace/snapshots/version.js';
 import { isRestaged } from './plan-index.js';
 import { planRewind } from './plan-rewind.js';
-import type { RepositoryWork } from './repository-work.js';
-import { filterWork, groupBy, NO_WORK, type Work } from './work.js';
-
-export interface RepositoryPlan {
-  /**
-   * Changes to take back as those of any file. Most say no more than what the path should become.
-   */
-  files: readonly Change[];
-  /** What that does to the refs. */
-  refs: RefChange[];
-  /** For the user: what goes back, and what stays and why. */
-  done: string[];
-  held: string[];
-  left: Work;
-}
+import type { RepositoryPlan, RepositoryWork } from './repository-work.js';
+import { filterWork, NO_WORK } from './work.js';
 
 export async function planRepository(repository: RepositoryWork): Promise<RepositoryPlan> {
   const { folder, planning, chains } = repository;

@@ -1,5 +1,6 @@
 // Takes back changes to a repository that stays: to its refs, its indexes, its objects and its
 // settings.
+import { groupBy } from '../../workspace/group-by.js';
 import { byPath } from '../../workspace/snapshots/byte-path.js';
 import { worktreeOf } from '../../workspace/snapshots/git-layout.js';
 import {
@@ -17,9 +18,8 @@ import { type Change, hasSameContent, isFolderChange } from '../../workspace/sna
 import { idsInObjectFiles } from './lost-history.js';
 import { isRestaged, planIndex } from './plan-index.js';
 import { describeChange, planRefs, type RefPlan } from './plan-refs.js';
-import type { RepositoryPlan } from './plan-repository.js';
-import { type RepositoryWork, STAGED } from './repository-work.js';
-import { groupBy, NO_WORK } from './work.js';
+import { type RepositoryPlan, type RepositoryWork, STAGED } from './repository-work.js';
+import { NO_WORK } from './work.js';
 
 /** What one kind of git's files adds to the plan. */
 interface Part {

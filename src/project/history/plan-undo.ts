@@ -10,9 +10,9 @@ import {
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { type PassingVersion, passingVersions } from './backups.js';
-import { type FilePlan, planFiles } from './plan-files.js';
+import { planFiles } from './plan-files.js';
 import { planRepository } from './plan-repository.js';
-import type { Planning } from './planning.js';
+import type { FilePlan, Planning } from './planning.js';
 import { RepositoryWork } from './repository-work.js';
 import { describeUncertain, select, spreadDoubts } from './selection.js';
 import { byRepository, filterWork, type Work } from './work.js';

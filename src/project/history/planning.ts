@@ -7,7 +7,21 @@ import { DraftRepository, refFiles } from '../../workspace/snapshots/draft-repos
 import { roomFor } from '../../workspace/snapshots/garbage.js';
 import { CurrentFiles, type KnownVersion } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
-import type { Version } from '../../workspace/snapshots/version.js';
+import type { Change, Version } from '../../workspace/snapshots/version.js';
+
+export interface Conflict {
+  path: BytePath;
+  reason: string;
+  excerpt?: string;
+}
+
+export interface FilePlan {
+  /** From what is there now. */
+  changes: Map<BytePath, Change>;
+  /** The files that keep later edits. */
+  merged: Set<BytePath>;
+  conflicts: Conflict[];
+}
 
 /** What the planning of one undo or redo works with. `folder` is a temporary one. */
 export class Planning {

@@ -4,7 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import { sizeInWords, someOf } from '../../core/wording.js';
 import { toByteString } from '../../workspace/byte-string.js';
 import { asFileError } from '../../workspace/files/file-error.js';
-import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { isPresent } from '../../workspace/files/folders.js';
 import {
   type BytePath,
   display,
@@ -21,9 +21,9 @@ import type { Gap } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { lineOf } from './attribution.js';
 import { claimsOf, NO_CLAIMS } from './claims.js';
-import type { Action, Command, Owner, Recorded } from './history.js';
 import type { Step } from './open-steps.js';
 import type { Timeline } from './timeline.js';
+import type { Action, Command, Owner, Recorded } from './types.js';
 
 const MAX_SHOWN = 40;
 
@@ -235,7 +235,7 @@ function explain(error: unknown): string {
 }
 
 function isThere(path: BytePath): boolean {
-  return lstatIfPresent(onDisk(path)) !== undefined;
+  return isPresent(onDisk(path));
 }
 
 /** The path, and the folders that writing to it would make. */

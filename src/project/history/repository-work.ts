@@ -1,8 +1,9 @@
 import { fromByteString } from '../../workspace/byte-string.js';
+import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, below } from '../../workspace/snapshots/byte-path.js';
 import type { DraftRepository } from '../../workspace/snapshots/draft-repository.js';
 import { type GitRole, isGitFolder, roleOf } from '../../workspace/snapshots/git-layout.js';
-import { isPush, isRemote } from '../../workspace/snapshots/refs.js';
+import { isPush, isRemote, type RefChange } from '../../workspace/snapshots/refs.js';
 import type { Git } from '../../workspace/snapshots/run-git.js';
 import {
   type Change,
@@ -14,11 +15,24 @@ import { losesHistory } from './lost-history.js';
 import { isRestaged } from './plan-index.js';
 import { describeRef } from './plan-refs.js';
 import type { Planning } from './planning.js';
-import { type FileWork, groupBy, type RefWork, type Work } from './work.js';
+import type { FileWork, RefWork, Work } from './work.js';
 
 export const STAGED = 'what is staged';
 
 const UNFINISHED = /^(worktrees\/[^/]+\/)?([A-Z_]+$|(rebase-\w+|sequencer)\/)/;
+
+export interface RepositoryPlan {
+  /**
+   * Changes to take back as those of any file. Most say no more than what the path should become.
+   */
+  files: readonly Change[];
+  /** What that does to the refs. */
+  refs: RefChange[];
+  /** For the user: what goes back, and what stays and why. */
+  done: string[];
+  held: string[];
+  left: Work;
+}
 
 /** The part of a run's work that lies in one git folder. */
 export class RepositoryWork {

@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { below } from '../../workspace/snapshots/byte-path.js';
 import { extract, isLarge } from '../../workspace/snapshots/contents.js';
+import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { idsOf, readStaged } from '../../workspace/snapshots/draft-repository.js';
 import {
   keepOnly,
@@ -18,7 +19,6 @@ import { type Change, joinChanges } from '../../workspace/snapshots/version.js';
 import { passingVersions, removeOldBackups } from './backups.js';
 import { hasJournal } from './journal.js';
 import type { OpenSteps } from './open-steps.js';
-import { databaseVersions } from './plan-databases.js';
 import type { RecordedRun, RunLogs } from './run-log.js';
 import type { Work } from './work.js';
 
@@ -144,4 +144,13 @@ function stagedIn(store: SnapshotStore, changes: readonly Change[]): Promise<str
     }
     return [...ids];
   });
+}
+
+/**
+ * The first recorded version of each file of a database, which an overwrite needs even if
+ * unchanged.
+ */
+function databaseVersions(changes: readonly Change[]): Change[] {
+  const first = new Map(changes.toReversed().map((it) => [it.path, it]));
+  return [...first.values()].filter(({ path }) => databaseOf(path));
 }

@@ -1,5 +1,7 @@
 // Takes back an undo that failed or was killed halfway, and spares whatever has been done since.
+
 import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, below, childOf, onDisk } from '../../workspace/snapshots/byte-path.js';
 import { refFiles } from '../../workspace/snapshots/draft-repository.js';
 import { isGitFolder, roleOf } from '../../workspace/snapshots/git-layout.js';
@@ -7,7 +9,6 @@ import { applyChanges, changesKind, removeTemporaries } from '../../workspace/sn
 import { type Change, hasSameContent, isSame } from '../../workspace/snapshots/version.js';
 import { planFiles } from './plan-files.js';
 import type { Planning } from './planning.js';
-import { groupBy } from './work.js';
 
 /** It is an undo like any other, so a file that has been edited since is merged, or else kept. */
 export async function rollBack(

@@ -1,9 +1,11 @@
 // Splits a run's work into what an undo takes back and what it leaves for the user to decide on.
+
 import { posix } from 'node:path';
 import { TenonError } from '../../core/errors.js';
 import type { LeftAlone, UndoRequest } from '../../core/undo.js';
 import { someOf } from '../../core/wording.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
+import { groupBy } from '../../workspace/group-by.js';
 import {
   type BytePath,
   display,
@@ -26,7 +28,6 @@ import {
   type Doubtful,
   type FileWork,
   filterWork,
-  groupBy,
   type RefWork,
   type Work,
 } from './work.js';

@@ -18,11 +18,11 @@ import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { credentialPaths } from '../confinement/credentials.js';
 import type { Surroundings } from '../surroundings.js';
 import { type Fingerprints, fingerprintsOf } from './fingerprints.js';
-import type { Action, HistoryOptions, Owner, Recorded, RunChanges, Scope } from './history.js';
 import { type Originals, readOriginals } from './originals.js';
 import { Recorder } from './recorder.js';
 import { sweep } from './retention.js';
 import { Timeline } from './timeline.js';
+import type { Action, HistoryOptions, Owner, Recorded, RunChanges, Scope } from './types.js';
 import { joinWork, NO_WORK } from './work.js';
 
 /** By the store's folder, so that a process indexes and watches each project only once. */

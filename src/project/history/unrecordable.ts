@@ -2,8 +2,8 @@ import { type BytePath, upFrom } from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import { credentialFolderOf } from '../../workspace/snapshots/left-out.js';
 import { claimsPath } from './claims.js';
+import type { StepLine } from './log-format.js';
 import type { Step } from './open-steps.js';
-import type { StepLine } from './run-log.js';
 
 /** Each is a mount in the sandbox. */
 const MAX_PATHS = 500;

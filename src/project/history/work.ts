@@ -1,3 +1,4 @@
+import { groupBy } from '../../workspace/group-by.js';
 import type { RefChange } from '../../workspace/snapshots/refs.js';
 import type { Change, Gap } from '../../workspace/snapshots/version.js';
 
@@ -47,16 +48,6 @@ export function isEmpty({ files, refs, gaps }: Work): boolean {
 /** The changes that pass the test, without the gaps. */
 export function filterWork(work: Work, test: (change: FileWork | RefWork) => boolean): Work {
   return { files: work.files.filter(test), refs: work.refs.filter(test), gaps: [] };
-}
-
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }
 
 /** The part of the work that lies in each git folder. */

@@ -1,11 +1,13 @@
-import { isUtf8 } from 'node:buffer';
 import { lineAt, toByteString } from '../byte-string.js';
-import { formatSize, MAX_WHOLE_BYTES } from '../files/read.js';
-import { refuseLineNumbers } from './line-numbers.js';
 import { findMatches, type Match } from './match.js';
 import { explainMiss } from './miss.js';
-import { refuseOmission } from './omission.js';
 import { replacementFor } from './splice.js';
+import {
+  refuseLineNumbers,
+  refuseMixedEncodings,
+  refuseOmission,
+  refuseOversize,
+} from './validate.js';
 
 const BOM = toByteString('\ufeff');
 const MAX_LISTED_MATCHES = 10;
@@ -94,24 +96,4 @@ function splitBom(bytes: Buffer): { bom: string; file: string } {
 
 function normalise(text: string): string {
   return toByteString(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'));
-}
-
-/** ASCII is the same in the encodings that source files use. Anything else would be a guess. */
-function refuseMixedEncodings(before: Buffer, text: string): void {
-  if (isUtf8(before)) return;
-  const foreign = text
-    .match(/\P{ASCII}/gu)
-    // A mostly UTF-8 file with a stray byte can take the characters that it has already.
-    ?.find((character) => character === '\ufffd' || !before.includes(character));
-  if (foreign === undefined) return;
-  throw new Error(
-    `The file is not UTF-8, so writing "${foreign}" would mix two encodings. Use edit_file with ` +
-      'ASCII only (an escape sequence, perhaps), or ask the user before converting the file.',
-  );
-}
-
-function refuseOversize(size: number): void {
-  if (size <= MAX_WHOLE_BYTES) return;
-  const limit = formatSize(MAX_WHOLE_BYTES);
-  throw new Error(`The file would exceed ${limit}. Generate one that large with run_command.`);
 }

@@ -7,7 +7,8 @@ import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
-import { FolderIndex, onDisk } from './folder-index.js';
+import { onDisk } from './escaped-path.js';
+import { FolderIndex } from './folder-index.js';
 
 const isNoted = (name) => name === '.env';
 const contents = ({ gitFolders, gitPointers, noted }) => ({ gitFolders, gitPointers, noted });

@@ -1,13 +1,12 @@
-import { isUtf8 } from 'node:buffer';
-import { accessSync, constants, type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { accessSync, constants, lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { Turns } from '../../core/turns.js';
+import { bytesOf, entriesOf, fromDisk, onDisk } from './escaped-path.js';
 import { hasCode } from './file-error.js';
-import { lstatIfPresent } from './folders.js';
+import { isSettled, lstatIfPresent } from './folders.js';
+import { Pacer } from './pacer.js';
 import { Watcher } from './watcher.js';
 
-const SLICE_MS = 10;
 const DEPENDENCIES = new Set(['node_modules', 'site-packages']);
 const GIT_BULK = new Set(['objects', 'refs', 'logs', 'lfs']);
 const NO_THROW = { throwIfNoEntry: false };
@@ -110,7 +109,7 @@ export class FolderIndex {
     for (const top of this.#trees)
       top.isWatched &&= lstatIfPresent(onDisk(top.path))?.ino === top.ino;
     const pending = [...this.#trees];
-    let sliceEnd = performance.now() + SLICE_MS;
+    const pacer = new Pacer();
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       // A folder that an event names may have been replaced, along with all that it holds.
       const isLost = !events || !folder.isWatched || named.has(folder.path);
@@ -123,9 +122,7 @@ export class FolderIndex {
         if (roots.has(child.path)) this.#forget(child);
         else if (depth === 'all' || !child.isDependency) pending.push(child);
       }
-      if (performance.now() < sliceEnd) continue;
-      await setImmediate();
-      sliceEnd = performance.now() + SLICE_MS;
+      if (pacer.isDue) await pacer.pause();
     }
   }
 
@@ -208,38 +205,4 @@ export class FolderIndex {
       this.#changedDependencies.delete(folder);
     }
   }
-}
-
-/** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
-export function isSettled({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
-  return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
-}
-
-/** The names in a folder, each with its type. */
-export function entriesOf(path: string): (readonly [string, Dirent | Dirent<Buffer>])[] {
-  const entries = readdirSync(onDisk(path), { withFileTypes: true });
-  if (!entries.some(({ name }) => name.includes('\ufffd')))
-    return entries.map((it) => [it.name, it] as const);
-  const raw = readdirSync(onDisk(path), { withFileTypes: true, encoding: 'buffer' });
-  return raw.map((it) => [fromDisk(it.name), it] as const);
-}
-
-/** Bytes as text. If they are not UTF-8, high bytes become lone surrogates, as they do in Python. */
-export function fromDisk(bytes: Buffer): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  const escaped = (byte: string) => String.fromCharCode(0xdc00 + byte.charCodeAt(0));
-  return bytes.toString('latin1').replace(/[\x80-\xff]/g, escaped);
-}
-
-function bytesOf(path: string): string {
-  return Buffer.from(onDisk(path)).toString('latin1');
-}
-
-/** The reverse of `fromDisk`, in a form that `node:fs` takes. */
-export function onDisk(path: string): string | Buffer {
-  if (!/[\udc80-\udcff]/u.test(path)) return path;
-  const parts = path.split(/([\udc80-\udcff])/u);
-  return Buffer.concat(
-    parts.map((it, at) => (at % 2 ? Buffer.of(it.charCodeAt(0) - 0xdc00) : Buffer.from(it))),
-  );
 }

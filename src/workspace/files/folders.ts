@@ -31,8 +31,18 @@ export function lstatIfPresent(path: string | Buffer): Stats | undefined {
 }
 
 /** Whether the name is taken, if only by a link that leads nowhere. */
-export function isPresent(path: string): boolean {
+export function isPresent(path: string | Buffer): boolean {
   return lstatIfPresent(path) !== undefined;
+}
+
+/** Identifies an inode. The number alone cannot, because it is reused right after a deletion. */
+export function inodeIdOf({ ino, birthtimeMs }: Stats): string {
+  return `${ino} ${birthtimeMs}`;
+}
+
+/** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
+export function isSettled({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
+  return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
 }
 
 export function isReadable(path: string | Buffer): boolean {

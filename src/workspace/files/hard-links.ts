@@ -1,12 +1,12 @@
 // pnpm, uv and bun install a package as hard links into a store that all projects share. No sandbox
 // can tell a write through one name from a write through another, so the project gets copies first.
+
 import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { asFileError, hasCode } from './file-error.js';
 import { lstatIfPresent } from './folders.js';
+import { Pacer } from './pacer.js';
 
-const SLICE_MS = 10;
 /** pnpm links a `file:` dependency to its source in the project, so that edits there reach it. */
 const OWN_PACKAGE = /\/\.pnpm\/[^/]*@file\+(?!\.\.|\+)/;
 
@@ -49,7 +49,7 @@ function isHardLink(path: string): boolean {
 }
 
 async function inSlices(paths: readonly string[], work: (path: string) => void): Promise<void> {
-  let sliceEnd = performance.now() + SLICE_MS;
+  const pacer = new Pacer();
   for (const path of paths) {
     try {
       work(path);
@@ -59,8 +59,6 @@ async function inSlices(paths: readonly string[], work: (path: string) => void):
         throw asFileError(error, path) ?? error;
       }
     }
-    if (performance.now() < sliceEnd) continue;
-    await setImmediate();
-    sliceEnd = performance.now() + SLICE_MS;
+    if (pacer.isDue) await pacer.pause();
   }
 }

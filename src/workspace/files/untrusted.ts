@@ -3,13 +3,12 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import { lstatIfPresent } from './folders.js';
+import { inodeIdOf, lstatIfPresent } from './folders.js';
 
 /** What stands at a path now: a value that changes when it appears, goes or is replaced. */
 export function identityOf(path: string): string | undefined {
   const stats = lstatIfPresent(path);
-  // An inode's number can be reused at once. Its birth time cannot.
-  return stats && `${stats.ino} ${stats.birthtimeMs}`;
+  return stats && inodeIdOf(stats);
 }
 
 /**

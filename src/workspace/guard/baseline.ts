@@ -1,9 +1,9 @@
 import { basename, dirname } from 'node:path';
 import { isInside } from '../paths.js';
 import { type Disk, type Version, withContent } from './disk.js';
-import { type Entry, settingCause } from './entry.js';
 import { areSame, type GitConfig } from './git-config.js';
 import { isHarmlessSetting } from './harmless-settings.js';
+import { type Entry, settingCause } from './survey.js';
 
 /** A config with more offending keys than this is put back whole, which takes one step. */
 const MAX_KEYS = 20;

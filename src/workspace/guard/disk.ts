@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { entriesOf, fromDisk, onDisk } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import { entriesOf, fromDisk, isSettled, onDisk } from '../files/folder-index.js';
+import { inodeIdOf, isSettled } from '../files/folders.js';
 import { isInside } from '../paths.js';
 
 /** Git's own limit for a `.git` file. Larger files are compared by their times, and not kept. */
@@ -40,8 +41,7 @@ export class Disk {
     const stats = this.#attempt(dirname(path), lstat);
     if (!stats) return undefined;
     const { ino, mode } = stats;
-    // An inode's number can be reused at once. Its birth time cannot.
-    if (stats.isDirectory()) return { type: 'folder', mode, digest: `${ino} ${stats.birthtimeMs}` };
+    if (stats.isDirectory()) return { type: 'folder', mode, digest: inodeIdOf(stats) };
     const stamp = `${ino} ${mode} ${stats.size} ${stats.ctimeMs}`;
     const cached = this.#cache.get(path);
     if (cached?.stamp === stamp) return cached.version;

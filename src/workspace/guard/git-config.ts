@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
+import { fromDisk } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import { fromDisk } from '../files/folder-index.js';
 import { MAX_BYTES, type Version, withContent } from './disk.js';
 
 const MAX_CACHED = 5000;

@@ -1,5 +1,6 @@
 import { Turns } from '../../core/turns.js';
-import { type FolderIndex, onDisk } from '../files/folder-index.js';
+import { onDisk } from '../files/escaped-path.js';
+import type { FolderIndex } from '../files/folder-index.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { isInside } from '../paths.js';
 import { Baseline } from './baseline.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { onDisk } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import { onDisk } from '../files/folder-index.js';
 import type { Disk, Version } from './disk.js';
 
 /** Moves files out of git's way, and writes others in their place. It deletes nothing. */

@@ -1,8 +1,8 @@
 import { type Baseline, type Finding, type Offence, textOf } from './baseline.js';
 import type { Disk } from './disk.js';
-import type { Entry } from './entry.js';
 import type { GitConfig } from './git-config.js';
 import type { Quarantine } from './quarantine.js';
+import type { Entry } from './survey.js';
 
 const MAX_WHAT = 200;
 const MAX_DETAIL = 4000;

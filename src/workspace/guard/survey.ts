@@ -1,8 +1,8 @@
 import { basename, dirname, join, relative } from 'node:path';
-import { type FolderIndex, fromDisk } from '../files/folder-index.js';
-import { isInside, userHome } from '../paths.js';
+import { fromDisk } from '../files/escaped-path.js';
+import type { FolderIndex } from '../files/folder-index.js';
+import { isInside, userHome, withHome } from '../paths.js';
 import type { Disk, Version } from './disk.js';
-import { type Entry, type Kind, settingCause } from './entry.js';
 import type { GitConfig } from './git-config.js';
 
 const MAX_INCLUDES = 50;
@@ -10,6 +10,44 @@ const MAX_HOOK_DEPTH = 4;
 const MAX_MODULE_DEPTH = 12;
 const HOOK_NAME =
   /^((pre|post)-[a-z-]+|(prepare-commit|commit|applypatch)-msg|update|proc-receive|push-to-checkout|reference-transaction|sendemail-validate|fsmonitor-watchman|p4-[a-z-]+)$/i;
+
+/** The part that a file plays. A link on the way to a file has that file's kind. */
+type Kind =
+  | 'config'
+  | 'hook'
+  /** A file that a hook runs, whether or not it is executable. */
+  | 'script'
+  /** A remote in git's old format: a file in `remotes` or `branches`. */
+  | 'remote'
+  | 'commondir'
+  /** A `.git` file or link. */
+  | 'pointer'
+  | 'todo'
+  /** The merge strategy of a stopped rebase or cherry-pick, which is part of a program's name. */
+  | 'strategy'
+  /** A link in `modules` or `worktrees`. */
+  | 'link'
+  | 'reserved';
+
+/** A guarded file as a survey found it. */
+export interface Entry {
+  kind: Kind;
+  path: string;
+  version: Version;
+  /** The names under which its accepted version is kept. One of them survives a move. */
+  keys: string[];
+  /** The paths and settings that lead git to this file. Without one of them, it is not used. */
+  via: string[];
+  /** Where a pointer or a `commondir` leads, when that is outside the roots. */
+  outside?: string;
+  /** For a repository's own config, the ids of that repository. */
+  repository?: string[];
+}
+
+/** How `via` names a setting. */
+export function settingCause(file: string, key: string): string {
+  return `${file}\0${key}`;
+}
 
 /** Where paths are resolved from, and what leads git there. */
 interface Origin {
@@ -124,7 +162,7 @@ export class Survey {
         if (!/^(core\.hookspath|include(if\..*)?\.path)$/s.test(key)) continue;
         const next = [...via, end, settingCause(end, key)];
         for (const written of values.filter(Boolean)) {
-          const value = written.replace(/^~(?=\/|$)/, () => userHome(this.env));
+          const value = withHome(written, userHome(this.env));
           const included = value.startsWith('/') ? value : `${dirname(path)}/${value}`;
           if (key === 'core.hookspath') hooksPaths.push({ value, via: next });
           else if (files.size < MAX_INCLUDES && !files.has(included)) files.set(included, next);

@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fromDisk, onDisk } from '../files/folder-index.js';
+import { fromDisk, onDisk } from '../files/escaped-path.js';
 import type { Disk } from './disk.js';
 import type { Survey } from './survey.js';
 

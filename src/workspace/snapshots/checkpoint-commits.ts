@@ -1,7 +1,7 @@
 // Writes a checkpoint as git commits. Each follows its predecessor, so git packs only what is new.
-import { type Git, toList } from './run-git.js';
+import { type Git, quoted, toList } from './run-git.js';
 import { fileNameFor } from './store-folder.js';
-import { type Comparison, quoted } from './unstaged.js';
+import type { Comparison } from './unstaged.js';
 
 const BRANCH = 'refs/checkpoint';
 /** The names by which the script for `git fast-import` refers to the commits. */

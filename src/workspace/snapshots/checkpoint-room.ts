@@ -1,4 +1,5 @@
 // Chooses the unstaged files that a checkpoint has room for.
+import { groupBy } from '../group-by.js';
 import { databaseOf } from './databases.js';
 import type { UnstagedFile } from './unstaged.js';
 
@@ -12,11 +13,7 @@ const LEAST_FOR_IGNORED = 4_000;
  * names only files that git would commit.
  */
 export function fitIntoRoom(files: UnstagedFile[]): { kept: UnstagedFile[]; tooLarge: string[] } {
-  const groups = new Map<string, UnstagedFile[]>();
-  for (const file of files) {
-    const key = databaseOf(file.name) ?? file.name;
-    groups.set(key, [...(groups.get(key) ?? []), file]);
-  }
+  const groups = groupBy(files, ({ name }) => databaseOf(name) ?? name);
   const priced = Array.from(groups.values(), (members) => {
     return { members, cost: members.reduce((sum, file) => sum + costOf(file), 0) };
   });

@@ -7,7 +7,15 @@ import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
 import { storeVersion } from './contents.js';
 import { roleOf, worktreeOf } from './git-layout.js';
 import { compareRefs, idsIn, isHead, type Refs, readRefs, STASH, targetOf } from './refs.js';
-import { fromList, type Git, ownGit, sizesOf, toList, userGit } from './run-git.js';
+import {
+  fromList,
+  type Git,
+  ownGit,
+  reachableObjects,
+  sizesOf,
+  toList,
+  userGit,
+} from './run-git.js';
 import { MIRROR, RETIRED, type SnapshotStore } from './store.js';
 import type { Version } from './version.js';
 
@@ -133,10 +141,7 @@ export class DraftRepository {
     present: Refs,
     comingBack: ReadonlySet<string>,
   ): Promise<Map<BytePath, Version | undefined>> {
-    const known = [...present.values()].flatMap(idsIn).map((id) => `^${id}`);
-    const walk = ['rev-list', '--objects', '--no-object-names', '--missing=allow-any'];
-    const input = toList([...ids, ...known]);
-    const needed = fromList(await this.git([...walk, '--ignore-missing', '--stdin'], { input }));
+    const needed = await reachableObjects(this.git, ids, [...present.values()].flatMap(idsIn));
     const found = await sizesOf(userGit(this.#real, this.#store.env), needed);
     const lost = needed.filter((id) => !found.has(id) && !comingBack.has(id));
     const files = new Map<BytePath, Version | undefined>();

@@ -1,5 +1,6 @@
-import { appendFileSync, closeSync, openSync, readSync, type Stats, truncateSync } from 'node:fs';
-import { lstatIfPresent } from '../files/folders.js';
+import { appendFileSync, closeSync, openSync, readSync, truncateSync } from 'node:fs';
+import { inodeIdOf, lstatIfPresent } from '../files/folders.js';
+import { identityOf } from '../files/untrusted.js';
 import { type BytePath, childOf, nameOf, parentOf } from './byte-path.js';
 import type { Refs } from './refs.js';
 import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
@@ -82,7 +83,7 @@ export class FileIndex {
   /** Reads what other processes have added. False if the index had to be read from its start. */
   catchUp(): boolean {
     const stats = lstatIfPresent(this.#store.path(FILE_INDEX));
-    const [identity, size] = [identityOf(stats), stats?.size ?? 0];
+    const [identity, size] = [stats ? inodeIdOf(stats) : '', stats?.size ?? 0];
     const isSame = identity === this.#read.identity && size >= this.#read.bytes;
     if (!isSame) this.#clear(identity);
     if (size === this.#read.bytes) return isSame;
@@ -102,7 +103,7 @@ export class FileIndex {
     const file = this.#store.path(FILE_INDEX);
     const text = toLine(update.entries, update.refs);
     appendFileSync(file, text);
-    this.#read.identity ||= identityOf(lstatIfPresent(file));
+    this.#read.identity ||= identityOf(file) ?? '';
     this.#read.bytes += Buffer.byteLength(text);
     for (const [path, entry] of update.entries) this.#set(parentOf(path), nameOf(path), entry);
     for (const [folder, refs] of update.refs) this.#setRefs(folder, refs);
@@ -113,7 +114,7 @@ export class FileIndex {
     if (this.#read.rows < 2 * this.size + 10_000) return;
     const text = toLine(this.entries(), this.repositories);
     this.#store.write(FILE_INDEX, text);
-    const identity = identityOf(lstatIfPresent(this.#store.path(FILE_INDEX)));
+    const identity = identityOf(this.#store.path(FILE_INDEX)) ?? '';
     this.#read = { identity, bytes: Buffer.byteLength(text), rows: this.size };
   }
 
@@ -166,11 +167,6 @@ export class FileIndex {
     this.#read = { identity, bytes: 0, rows: 0 };
     this.generation += 1;
   }
-}
-
-/** A new file can get the number of one that was deleted. */
-function identityOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino} ${stats.birthtimeMs}` : '';
 }
 
 function toLine(

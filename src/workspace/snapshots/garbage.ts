@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { sendSignal } from '../../system/process-tree.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { LIMITS } from './limits.js';
-import { fromList, sizesOf, toList } from './run-git.js';
+import { reachableObjects, sizesOf, toList } from './run-git.js';
 import { MIRROR, RETIRED, readLabel, type SnapshotStore } from './store.js';
 
 /** What the store must go on holding. */
@@ -37,16 +37,9 @@ export async function keepOnly(store: SnapshotStore, wanted: Wanted): Promise<vo
     renameSync(store.path(folder, name), store.path(RETIRED, name));
   };
   const isOld = (file: string) => Date.now() - lstatSync(file).mtimeMs >= LIMITS.graceMs;
-  const walk = [
-    'rev-list',
-    '--objects',
-    '--no-object-names',
-    '--missing=allow-any',
-    '--ignore-missing',
-  ];
-  const input = toList([...wanted.tips, ...wanted.present.map((id) => `^${id}`)]);
+  const { tips, present } = wanted;
   // A shallow clone's history cannot be walked to its end. Its objects then all stay.
-  const reached = await store.git([...walk, '--stdin'], { input }).then(fromList, () => undefined);
+  const reached = await reachableObjects(store.git, tips, present).catch(() => undefined);
   const ids = new Set([...wanted.contents, ...(reached ?? [])]);
   const held = await sizesOf(store.git, ids);
 

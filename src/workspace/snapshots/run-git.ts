@@ -86,6 +86,11 @@ export function fromList(output: string, end: '\n' | '\0' = '\n'): string[] {
   return output.split(end).slice(0, -1);
 }
 
+/** A path as git reads it from a line of its input. */
+export function quoted(name: string): string {
+  return `"${name.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+}
+
 /** The size of each of these objects that the repository has. */
 export async function sizesOf(
   git: Git,
@@ -96,4 +101,29 @@ export async function sizesOf(
   const args = ['cat-file', '--buffer', `--batch-check=%(objectname) %(${size})`];
   const rows = (await git(args, { ...options, input: toList(ids) })).matchAll(/^(\w+) (\d+)$/gm);
   return new Map(Array.from(rows, ([, id = '', bytes]) => [id, Number(bytes)]));
+}
+
+/** The ids of the objects that are reachable from `tips` and not from `except`. */
+export async function reachableObjects(
+  git: Git,
+  tips: readonly string[],
+  except: readonly string[],
+): Promise<string[]> {
+  const flags = ['--objects', '--no-object-names', '--missing=allow-any', '--ignore-missing'];
+  const input = toList([...tips, ...except.map((id) => `^${id}`)]);
+  return fromList(await git(['rev-list', ...flags, '--stdin'], { input }));
+}
+
+/** The names that git ignores. They are relative to the work tree. */
+export async function checkIgnore(
+  git: Git,
+  names: readonly string[],
+  options: GitOptions & { usesIndex: boolean },
+): Promise<string[]> {
+  const args = ['check-ignore', ...(options.usesIndex ? [] : ['--no-index']), '-z', '--stdin'];
+  // The `./` keeps git from reading a leading colon as pathspec magic.
+  const paths = names.map((name) => `./${name}`);
+  const input = toList(paths, '\0');
+  const listed = await git(args, { ...options, input, accepts: (code) => code === 1 });
+  return fromList(listed, '\0').map((path) => path.slice(2));
 }

@@ -1,15 +1,14 @@
 import { readdirSync, type Stats } from 'node:fs';
 import { counted } from '../../core/wording.js';
 import { hasCode } from '../files/file-error.js';
-import { isSettled } from '../files/folder-index.js';
-import { lstatIfPresent } from '../files/folders.js';
+import { isSettled, lstatIfPresent } from '../files/folders.js';
+import type { Pacer } from '../files/pacer.js';
 import type { Watcher } from '../files/watcher.js';
 import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
 import { type Entry, type FileIndex, isCurrent, isOmitted, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
 import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './left-out.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
-import type { Pacer } from './pacer.js';
 import { modeOf, type Omission, type Status, statusOf } from './version.js';
 import type { WorkTrees } from './work-trees.js';
 

@@ -1,4 +1,5 @@
 import { toByteString } from '../byte-string.js';
+import { Pacer } from '../files/pacer.js';
 import { Watcher } from '../files/watcher.js';
 import { type BytePath, isWithin, upFrom } from './byte-path.js';
 import { isLarge } from './contents.js';
@@ -7,7 +8,6 @@ import { FileIndex, isCurrent, type Update, versionOf } from './file-index.js';
 import { isGitFolder, possibleOwners } from './git-layout.js';
 import { takeIn } from './intake.js';
 import { LIMITS } from './limits.js';
-import { Pacer } from './pacer.js';
 import { annotate, compareRefs, type RefChange, readRefs } from './refs.js';
 import type { KnownVersion } from './restore.js';
 import { userGit } from './run-git.js';

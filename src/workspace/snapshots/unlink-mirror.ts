@@ -3,10 +3,10 @@
 import { constants, renameSync, rmSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { lstatIfPresent } from '../files/folders.js';
+import { Pacer } from '../files/pacer.js';
 import { objectFiles } from './garbage.js';
 import { roomIn } from './intake.js';
 import { LIMITS } from './limits.js';
-import { Pacer } from './pacer.js';
 import { HAS_LINKS, MIRROR, type SnapshotStore } from './store.js';
 
 /** Leaves the links alone if the copies would take much room. It can be aborted and begun again. */

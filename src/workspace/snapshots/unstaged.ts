@@ -6,7 +6,7 @@ import { below, childOf, isWithin, onDisk, parentOf, upFrom } from './byte-path.
 import { databaseOf } from './databases.js';
 import { type Entry, isOmitted } from './file-index.js';
 import { isNeverRecorded } from './left-out.js';
-import { fromList, toList } from './run-git.js';
+import { checkIgnore, fromList, type Git, quoted, toList } from './run-git.js';
 import { SetupChanges } from './setup-changes.js';
 import { type Source, StagedFiles } from './staged.js';
 import { type Differences, Unrecorded } from './unrecorded.js';
@@ -243,12 +243,8 @@ export class Unstaged {
     if (names.length === 0) return new Set();
     const workTree = fromByteString(this.#source.folder);
     const exclude = ['-c', `core.excludesFile=${workTree}/.git/info/exclude`];
-    const paths = names.map((name) => `./${name}`);
-    const listed = await this.#source.git(
-      [...exclude, 'check-ignore', '--no-index', '-z', '--stdin'],
-      { workTree, input: toList(paths, '\0'), accepts: (code) => code === 1 },
-    );
-    return new Set(fromList(listed, '\0').map((path) => path.slice(2)));
+    const git: Git = (args, options) => this.#source.git([...exclude, ...args], options);
+    return new Set(await checkIgnore(git, names, { workTree, usesIndex: false }));
   }
 
   /**
@@ -269,9 +265,4 @@ export class Unstaged {
 function inGitOf(entry: Entry, id = entry.id): string {
   if (entry.kind === 'link') return `120000 ${id}`;
   return `${entry.mode & 0o100 ? '100755' : '100644'} ${id}`;
-}
-
-/** A path as git reads it from a line of its input. */
-export function quoted(name: string): string {
-  return `"${name.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 }

@@ -1,9 +1,11 @@
 // What git says of files in a work tree: whether it ignores them, tracks them, or has their
 // content.
+
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
+import { groupBy } from '../group-by.js';
 import { type BytePath, below, childOf, onDisk, parentOf, upFrom } from './byte-path.js';
-import { fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
+import { checkIgnore, fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
 import type { SnapshotStore } from './store.js';
 import type { Status } from './version.js';
 
@@ -28,16 +30,11 @@ export class WorkTrees {
     return this.#select(paths, async (top, names) => {
       // Outside a repository, .gitignore files still say what is ignored.
       const git = hasGit(top) ? this.#gitIn(top) : this.#store.git;
-      const listed = await git(['check-ignore', '-z', '--stdin'], {
+      return checkIgnore(git, names, {
         workTree: fromByteString(top),
         index: hasGit(top) ? undefined : this.#store.temporary(),
-        input: toList(
-          names.map((name) => `./${name}`),
-          '\0',
-        ),
-        accepts: (code) => code === 1,
+        usesIndex: true,
       });
-      return fromList(listed, '\0').map((name) => name.slice(2));
     });
   }
 
@@ -135,14 +132,8 @@ export class WorkTrees {
   }
 
   #byWorkTree(paths: Iterable<BytePath>): Map<BytePath, string[]> {
-    const groups = new Map<BytePath, string[]>();
-    for (const path of paths) {
-      const top = this.#topOf(parentOf(path));
-      const names = groups.get(top) ?? [];
-      names.push(below(top, path));
-      groups.set(top, names);
-    }
-    return groups;
+    const groups = groupBy(paths, (path) => this.#topOf(parentOf(path)));
+    return new Map([...groups].map(([top, group]) => [top, group.map((it) => below(top, it))]));
   }
 
   #topOf(folder: BytePath): BytePath {

@@ -1,0 +1,104 @@
+// The lines of a run's log, in store format 2. This is a stored format: keep the field names, and
+// raise `FORMAT` in snapshots/store.ts for any other change. See docs/undo-internals.md.
+import * as z from 'zod';
+import { DOUBTS } from './work.js';
+
+const flag = z.boolean().optional();
+const text = z.string().optional();
+
+const Version = z.object({
+  kind: z.enum(['file', 'link', 'folder', 'object']),
+  id: z
+    .string()
+    .regex(/^[\da-f]{40}$/)
+    .optional(),
+  mode: z.number(),
+});
+
+export const Change = z.object({
+  path: z.string(),
+  before: Version.optional(),
+  after: Version.optional(),
+  repository: text,
+  head: text,
+});
+
+const RefChange = z.object({
+  repository: z.string(),
+  name: z.string(),
+  before: text,
+  after: text,
+  note: text,
+  firstCommit: text,
+  isCheckedOut: flag,
+});
+
+const Gaps = z.array(
+  z.object({
+    path: z.string(),
+    why: z.enum(['generated', 'excluded', 'credentials', 'unreadable', 'large', 'unwatched']),
+  }),
+);
+
+/** The command names it as something that it changes; another thread was at work at that time. */
+const evidence = { isNamed: flag, isShared: flag };
+
+/** Some of what one step changed. A step that takes long has several of these lines. */
+const StepLine = z.object({
+  type: z.literal('step'),
+  id: z.string(),
+  kind: z.enum(['tool', 'command', 'job', 'killed']),
+  began: z.number(),
+  /** On the lines that were written after its end. Only they have the exact `began`. */
+  ended: z.number().optional(),
+  /** The start of its command line. */
+  command: text,
+  isQuick: flag,
+  isCheck: flag,
+  runsGit: flag,
+  files: z.array(
+    Change.extend({
+      ...evidence,
+      /** When the file changed. */
+      at: z.number().optional(),
+      /** The command runs git, which already had the file's new content. */
+      isFromGit: flag,
+      /** The file is older than the step, and comes from where no snapshot has a copy of it. */
+      isMovedIn: flag,
+      /** It belongs to a database that a program had open. */
+      isInUse: flag,
+    }),
+  ),
+  refs: z.array(RefChange.extend(evidence)),
+  gaps: Gaps,
+});
+
+const judgement = { doubt: z.enum(DOUBTS).optional(), command: text, endsRepository: flag };
+
+const StoredWork = z.object({
+  files: z.array(Change.extend({ ...judgement, by: z.enum(['tool', 'check']).optional() })),
+  refs: z.array(RefChange.extend(judgement)),
+  gaps: Gaps,
+});
+
+/** Written by an undo or a redo. It replaces all the lines before it. */
+const StateLine = z.object({
+  type: z.literal('state'),
+  id: z.string(),
+  pending: StoredWork,
+  undos: z.array(
+    z.object({
+      at: z.number(),
+      work: StoredWork,
+      reversal: StoredWork,
+      left: StoredWork,
+      canGoOn: z.boolean(),
+    }),
+  ),
+});
+
+const RunLine = z.object({ type: z.literal('run'), threadId: z.string(), runId: z.string() });
+
+export const Line = z.discriminatedUnion('type', [RunLine, StepLine, StateLine]);
+
+export type StepLine = z.infer<typeof StepLine>;
