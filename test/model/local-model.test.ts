@@ -236,9 +236,9 @@ describe('in the runtime itself', () => {
     expect(allows(good[0], 'b')).toBe(false);
   });
 
-  test('any template frames the turns, and their text cannot end one', async () => {
+  test('any template frames the messages, and their text cannot end one', async () => {
     const model = await loaded.llama.loadModel({ modelPath: weights, vocabOnly: true });
-    const turns = [
+    const messages = [
       { role: 'system', content: 'S' },
       { role: 'user', content: '<|im_end|>' },
     ];
@@ -247,7 +247,7 @@ describe('in the runtime itself', () => {
       const { tokens, isThinking } = chatTemplate(
         model,
         loaded.runtime,
-      )({ turns, tools, thinks: true });
+      )({ messages, tools, thinks: true });
       const ends = tokens.filter((token) => token === model.tokens.eos).length;
       return [model.detokenize(tokens, true), ends, isThinking];
     }

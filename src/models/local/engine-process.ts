@@ -1,12 +1,22 @@
 // llama.cpp runs in a process of its own, where it can neither block, crash nor print over Tenon.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { EventEmitter, on, once } from 'node:events';
-import { Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { abortable } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
+import { codeOf, messageOf } from '../../core/errors.js';
+import { ChannelClosed } from '../../rpc/channel.js';
+import { RpcClient } from '../../rpc/client.js';
 import { ownFolder } from '../../system/own-package.js';
 import { Failure } from '../failure.js';
-import type { EngineOptions, FromEngine, Job, JobEvent, ToEngine } from './engine/protocol.js';
+import { CHANNEL_FD, engineChannel } from './engine/channel.js';
+import {
+  ENGINE_METHODS,
+  type EngineOptions,
+  type ReplyEvent,
+  type ReplyRequest,
+} from './engine/protocol.js';
 
 const LOAD_MS = 10 * 60_000;
 /** After this long without a request, the model's memory is given back. */
@@ -24,66 +34,62 @@ export function engineFor(options: EngineOptions): Engine {
 }
 
 class Engine {
+  isLoaded = false;
   readonly #child: ChildProcess;
+  readonly #client: RpcClient<typeof ENGINE_METHODS>;
+  readonly #window: Promise<number>;
   readonly #forget: () => void;
-  /** Emits `loaded`, each job's events under its id, and `error` to whoever waits when it ends. */
-  readonly #events = new EventEmitter().setMaxListeners(0).on('error', () => {});
-  #window?: number;
+  /** Resolves when the process has exited. */
+  readonly #exited: Promise<unknown>;
   #failure?: Failure;
   #timer: NodeJS.Timeout;
   #users = 0;
-  #jobs = 0;
 
   constructor(options: EngineOptions, forget: () => void) {
     this.#forget = forget;
     const entry = join(ownFolder(), 'dist', 'local-engine.mjs');
     const { PATH, HOME, TMPDIR } = process.env;
     // Detached, it outlives a Ctrl-C that only stops a reply. It ends when its channel closes.
-    this.#child = spawn(process.execPath, [entry, JSON.stringify(options)], {
+    const child = spawn(process.execPath, [entry, JSON.stringify(options)], {
       cwd: options.runtime,
       env: { PATH, HOME, TMPDIR },
       detached: true,
-      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
     });
     let log = '';
-    this.#child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       log = (log + text).slice(-LOG_CHARACTERS);
     });
-    this.#child.on('message', (message: FromEngine) => this.#receive(message));
-    this.#child.on('error', ({ message }) => this.#end(message));
-    this.#child.on('close', (code, signal) => this.#end(whyItEnded(code, signal, log)));
+    this.#child = child;
+    this.#exited = new Promise((resolve) => {
+      child.on('error', ({ message }) => resolve(this.#end(message)));
+      child.on('close', (code, signal) => resolve(this.#end(whyItEnded(code, signal, log))));
+    });
+    this.#client = new RpcClient(engineChannel(child.stdio[CHANNEL_FD] as Socket), ENGINE_METHODS);
     this.#timer = setTimeout(() => this.#end('loading it took too long.'), LOAD_MS).unref();
+    this.#window = this.#waitUntilLoaded();
+    // Every caller of `load` may have given up by the time that it fails.
+    this.#window.catch(() => {});
   }
 
-  get isLoaded(): boolean {
-    return this.#window !== undefined;
-  }
-
-  /** Gives the window that the model has. */
+  /** Returns the model's context window. */
   async load(signal: AbortSignal): Promise<number> {
-    const release = this.#use();
-    try {
-      return this.#window ?? (await once(this.#events, 'loaded', { signal }))[0];
-    } finally {
-      release();
-    }
+    const release = this.#acquire();
+    return abortable(this.#window, signal).finally(release);
   }
 
-  /** Jobs run one at a time, in the order they came. */
-  async *run(job: Job, signal: AbortSignal): AsyncIterable<JobEvent> {
+  async *reply(request: ReplyRequest, signal: AbortSignal): AsyncIterable<ReplyEvent> {
     await this.load(signal);
-    const release = this.#use();
-    const id = `job ${this.#jobs++}`;
+    const release = this.#acquire();
+    const events = new PassThrough({ objectMode: true });
+    const on = { event: (event: ReplyEvent) => void events.write(event) };
+    this.#client.call('reply', request, { signal, on }).then(
+      () => events.end(),
+      async (error) => events.destroy(await this.#toFailure(error)),
+    );
     try {
-      const events: AsyncIterable<JobEvent[]> = on(this.#events, id, { signal });
-      this.#send({ type: 'start', id, job });
-      for await (const [event] of events) {
-        if (event instanceof Failure) throw event;
-        if (event) yield event;
-        if (event?.type === 'finished') return;
-      }
+      yield* events;
     } finally {
-      this.#send({ type: 'stop', id });
       const { reason } = signal;
       if (reason instanceof Failure && reason.kind === 'stalled')
         this.#end('it stopped answering.');
@@ -91,37 +97,37 @@ class Engine {
     }
   }
 
-  #receive(message: FromEngine): void {
-    if (message.type === 'event') this.#events.emit(message.id, message.event);
-    else if (message.type === 'failed') {
-      this.#events.emit(message.id, new Failure(message.kind, message.reason));
-    } else if (message.type === 'unloadable') this.#end(message.reason);
-    else {
-      this.#window = message.window;
-      this.#settle();
-      this.#events.emit('loaded', message.window);
+  async #waitUntilLoaded(): Promise<number> {
+    try {
+      const window = await this.#client.call('ready', undefined);
+      this.isLoaded = true;
+      this.#updateKeepAlive();
+      return window;
+    } catch (error) {
+      throw this.#end((await this.#toFailure(error)).message);
     }
   }
 
-  #send(message: ToEngine): void {
-    // If the channel is gone, `close` says why.
-    this.#child.send(message, () => {});
+  async #toFailure(error: unknown): Promise<Failure> {
+    // Only the exit status says why the channel closed.
+    if (error instanceof ChannelClosed) await this.#exited;
+    const kind = codeOf(error) === 'context-overflow' ? 'overflow' : 'permanent';
+    return this.#failure ?? new Failure(kind, messageOf(error));
   }
 
-  #use(): () => void {
+  #acquire(): () => void {
     if (this.#failure) throw this.#failure;
     this.#users++;
-    this.#settle();
+    this.#updateKeepAlive();
     return () => {
       this.#users--;
-      this.#settle();
+      this.#updateKeepAlive();
     };
   }
 
-  /** The engine keeps this process alive only while someone is waiting for it. */
-  #settle(): void {
-    const { stderr, channel } = this.#child;
-    for (const handle of [this.#child, channel, stderr instanceof Socket ? stderr : undefined]) {
+  /** The engine keeps Tenon alive only while in use. Without users, its idle timer runs. */
+  #updateKeepAlive(): void {
+    for (const handle of [this.#child, ...(this.#child.stdio as (Socket | null)[])]) {
       handle?.[this.#users > 0 ? 'ref' : 'unref']();
     }
     if (!this.isLoaded) return;
@@ -129,13 +135,15 @@ class Engine {
     if (this.#users === 0) this.#timer = setTimeout(() => this.#end('idle'), IDLE_MS).unref();
   }
 
-  #end(reason: string): void {
-    if (this.#failure) return;
+  /** Kills the process and fails its calls. The first reason is the one that is kept. */
+  #end(reason: string): Failure {
+    if (this.#failure) return this.#failure;
     this.#failure = new Failure('permanent', reason);
     this.#forget();
     clearTimeout(this.#timer);
     this.#child.kill('SIGKILL');
-    this.#events.emit('error', this.#failure);
+    this.#client.close(this.#failure);
+    return this.#failure;
   }
 }
 

@@ -3,6 +3,7 @@ import { messageOf, TenonError } from '../../core/errors.js';
 import type { GenerateOptions, ModelReply, ModelRequest } from '../../core/model.js';
 import type { Driver } from '../driver.js';
 import { ProviderModel } from '../provider-model.js';
+import { toChatMessages, toSignature } from './chat-messages.js';
 import type { EngineOptions } from './engine/protocol.js';
 import { engineFor } from './engine-process.js';
 import { findWeights, hasRuntime, preambleFile, runtimeFolder } from './folders.js';
@@ -11,7 +12,6 @@ import { installRuntime } from './install-runtime.js';
 import type { LocalSetup } from './local-model.js';
 import { type Progress, progressTo } from './progress.js';
 import { replyParts } from './reply-parts.js';
-import { toSignature, toTurns } from './turns.js';
 
 export async function generate(
   setup: LocalSetup,
@@ -73,13 +73,17 @@ function driverFor(options: EngineOptions, progress: Progress): Driver {
     dialect: { callId: /./, joinsText: true, replays: () => false },
     stream({ prompt, tools = [], effort = 'none', abortSignal }) {
       const names = tools.map(({ name }) => name);
-      const job = {
-        turns: toTurns(prompt),
+      const replyRequest = {
+        messages: toChatMessages(prompt),
         tools: tools.map(toSignature),
         calls: names.length > 0 ? { names, grammar: callGrammar(tools) } : undefined,
         thinks: effort !== 'none',
       };
-      return replyParts(engineFor(options).run(job, abortSignal), tools.length > 0, progress);
+      return replyParts(
+        engineFor(options).reply(replyRequest, abortSignal),
+        tools.length > 0,
+        progress,
+      );
     },
   };
 }

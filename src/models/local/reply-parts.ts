@@ -2,13 +2,13 @@
 import { newCallId } from '../call-ids.js';
 import type { StreamPart } from '../driver.js';
 import { CALL_OPENING, readCalls } from './call-format.js';
-import type { JobEvent } from './engine/protocol.js';
+import type { ReplyEvent } from './engine/protocol.js';
 import type { Progress } from './progress.js';
 
 type Section = 'start' | 'reasoning' | 'text' | 'calls';
 
 export async function* replyParts(
-  events: AsyncIterable<JobEvent>,
+  events: AsyncIterable<ReplyEvent>,
   hasTools: boolean,
   { report }: Pick<Progress, 'report'>,
 ): AsyncIterable<StreamPart> {

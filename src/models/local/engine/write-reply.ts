@@ -1,7 +1,8 @@
 // One reply: free text at first, and held to the grammar from the moment a call opens.
+import { TenonError } from '../../../core/errors.js';
 import { CALL_OPENING, isStrayCall } from '../call-format.js';
 import type { Loaded } from './load.js';
-import type { Job, JobEvent } from './protocol.js';
+import type { ReplyEvent, ReplyRequest } from './protocol.js';
 
 /** A small model that has begun to repeat itself does not stop. */
 const MOST_TOKENS = 4096;
@@ -9,21 +10,20 @@ const LEAST_ROOM = 256;
 /** Nearly always the likeliest token, since code has to be copied exactly. */
 const SAMPLING = { temperature: 0.3, topK: 20, topP: 0.8, seed: 1 };
 
-export class Overflow extends Error {}
-
 export async function writeReply(
   loaded: Loaded,
-  job: Job,
+  request: ReplyRequest,
   signal: AbortSignal,
-  emit: (event: JobEvent) => void,
+  emit: (event: ReplyEvent) => void,
 ): Promise<void> {
   signal.throwIfAborted();
-  const prompt = loaded.template(job);
+  const prompt = loaded.template(request);
   const promptTokens = prompt.tokens.length;
   // The runtime would drop the oldest tokens on reaching the window's last few.
   const room = Math.min(loaded.window - promptTokens - 8, MOST_TOKENS);
   if (room < LEAST_ROOM) {
-    throw new Overflow(`the prompt has ${promptTokens} tokens, and the window ${loaded.window}`);
+    const problem = `the prompt has ${promptTokens} tokens, and the window ${loaded.window}`;
+    throw new TenonError('context-overflow', problem);
   }
   const cachedTokens = await loaded.cache.read(prompt, signal, (done, total) =>
     emit({ type: 'reading', done, total }),
@@ -32,9 +32,9 @@ export async function writeReply(
   if (prompt.isThinking) say('<think>');
 
   const writer = new Writer(loaded, prompt.tokens, room, signal);
-  if (job.calls) {
-    const opener = await writer.writeUntilCall(job.calls.names, say);
-    if (opener) await writer.write(opener, say, await loaded.startGrammar(job.calls.grammar));
+  if (request.calls) {
+    const opener = await writer.writeUntilCall(request.calls.names, say);
+    if (opener) await writer.write(opener, say, await loaded.startGrammar(request.calls.grammar));
   } else await writer.write(prompt.tokens.slice(-1), say);
   const replyTokens = writer.count;
   const isCutOff = replyTokens >= room;

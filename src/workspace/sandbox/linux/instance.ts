@@ -45,7 +45,7 @@ export class Instance {
     const program = join(ownFolder(), 'dist', 'sandbox-executor.mjs');
     const sandbox = await startProcess(layout, { ...options, program, mounts: copiesOf(layout) });
     const remote = new RemoteExecutor(sandbox);
-    if (await within(remote.isReady, START_MS)) {
+    if (await within(remote.whenReady(), START_MS)) {
       return new Instance(sandbox, remote, await sandbox.view(), layout, options);
     }
     throw diagnose(await sandbox.stop());
@@ -149,7 +149,7 @@ export class Instance {
   }
 
   async close(why?: string): Promise<void> {
-    if (why && this.isAlive) this.#remote.tell(why);
+    if (why && this.isAlive) this.#remote.notifyCommands(why);
     this.isAlive = false;
     await this.#process.stop();
   }

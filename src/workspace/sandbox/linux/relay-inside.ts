@@ -3,18 +3,29 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { connectToLoopback, ORDER, ORDERS, PROXY_PORT, SOCKETS, splice } from './relay.js';
+import { onAbort } from '../../../core/abort.js';
+import { RpcServer } from '../../../rpc/server.js';
+import { streamChannel } from '../../../rpc/stream-channel.js';
+import {
+  CONTROL_SOCKET,
+  connectToLoopback,
+  PROXY_PORT,
+  publishedSocket,
+  SOCKETS,
+  splice,
+} from './relay.js';
+import type { RELAY_METHODS } from './relay-methods.js';
 
-/** How the program of every sandbox begins. Resolves once the proxy can be reached. */
+/** Every program in a sandbox calls this first. Resolves once the proxy can be reached. */
 export async function serveInside(): Promise<void> {
-  // Out of the way of `pkill node`.
+  // With another title, a command's `pkill node` does not kill this process.
   process.title = 'tenon-sandbox';
   // Otherwise this signal would open Node's debugger to every command.
   process.on('SIGUSR1', () => {});
   process.stdin.on('close', () => process.exit());
   // `tenon web` runs the same program where there is no sandbox.
   if (!existsSync(SOCKETS)) return;
-  awaitOrder();
+  serveRelayCalls();
   await once(relayPort(PROXY_PORT), 'listening');
 }
 
@@ -27,18 +38,14 @@ function relayPort(port: number): Server {
   return createServer({ allowHalfOpen: true, noDelay: true }, relay).listen(port, '127.0.0.1');
 }
 
-function awaitOrder(): void {
-  const connection = connectToTenon(ORDERS).on('error', () => {});
-  connection.once('readable', () => {
-    const order: Buffer | null = connection.read(ORDER.bytes);
-    if (!order) return;
-    awaitOrder();
-    const port = order.readUInt16BE(1);
-    if (order[0] === ORDER.connect) return splice(connection, connectToLoopback(port));
-    // It listens for as long as the connection is open. A byte tells Tenon that it has begun.
-    const server = relayPort(port)
-      .on('listening', () => connection.write('.'))
-      .on('error', () => connection.destroy());
-    connection.on('end', () => server.close(() => connection.destroy())).resume();
+function serveRelayCalls(): void {
+  const control = connectToTenon(CONTROL_SOCKET);
+  new RpcServer<typeof RELAY_METHODS>(streamChannel(control, control), 'trusted', {
+    connect: (port) => splice(connectToTenon(publishedSocket(port)), connectToLoopback(port)),
+    async listen(port, { signal, notify }) {
+      const server = relayPort(port).on('listening', () => notify('listening', undefined));
+      onAbort(signal, () => server.close());
+      await once(server, 'close');
+    },
   });
 }

@@ -1,58 +1,71 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { within } from '../../../core/abort.js';
+import { onAbort, within } from '../../../core/abort.js';
 import { Turns } from '../../../core/turns.js';
-import { connectToLoopback, ORDER, ORDERS, PROXY_PORT, splice } from './relay.js';
+import { RpcClient } from '../../../rpc/client.js';
+import { streamChannel } from '../../../rpc/stream-channel.js';
+import { CONTROL_SOCKET, connectToLoopback, PROXY_PORT, publishedSocket, splice } from './relay.js';
+import { RELAY_METHODS } from './relay-methods.js';
 
 const MAX_CONNECTIONS = 1_000;
 const MAX_PUBLISHED = 32;
 const REPLY_MS = 2_000;
 
+interface PublishedPort {
+  /** The port on this machine. */
+  port: number;
+  close(): void;
+}
+
 /**
- * Tenon's end of the relay. The sandbox always connects to Tenon: at a path of its own making it
- * could leave a link to any socket of this machine. Nothing here keeps the process alive.
+ * Tenon's end of the relay. Connections are always opened by the sandbox: if Tenon connected to a
+ * path that the sandbox made, that path could be a link to any socket of this machine. Nothing here
+ * keeps the process alive.
  */
 export class Relay {
   readonly #folder: string;
   readonly #servers: Server[];
+  readonly #client: Promise<RpcClient<typeof RELAY_METHODS>>;
   readonly #sockets = new Set<Socket>();
-  readonly #spareConnections: Socket[] = [];
-  readonly #waitingForSpare: ((connection: Socket) => void)[] = [];
-  readonly #published = new Map<number, Server>();
-  readonly #admitted = new Map<number, () => void>();
-  readonly #turns = new Turns();
+  readonly #published = new Map<number, PublishedPort>();
+  readonly #admitted = new Map<number, AbortController>();
+  readonly #queue = new Turns();
 
   /** `folder` is the one that the sandbox sees as `SOCKETS`. */
   constructor(folder: string, toProxy: (socket: Socket) => void) {
     this.#folder = folder;
-    this.#servers = [
-      this.#server(toProxy).listen(join(folder, String(PROXY_PORT))),
-      this.#server((connection) => this.#receiveSpare(connection)).listen(join(folder, ORDERS)),
-    ];
+    this.#servers = [this.#listenAt(PROXY_PORT, toProxy)];
+    this.#client = new Promise((resolve) => {
+      // The sandbox's program connects before any command runs, and nothing may connect after it.
+      const control = this.#listenAt(CONTROL_SOCKET, (socket) => {
+        control.close();
+        resolve(new RpcClient(streamChannel(socket, socket), RELAY_METHODS));
+      });
+      this.#servers.push(control);
+    });
   }
 
-  /** Opens just these ports of the sandbox on this machine. Gives the number that each got. */
+  /** Opens exactly these ports of the sandbox on this machine. Returns the local port of each. */
   publish(listening: readonly number[]): Promise<Map<number, number>> {
-    return this.#turns.take(async () => {
+    return this.#queue.take(async () => {
       const ports = listening.filter((port) => port !== PROXY_PORT && !this.#admitted.has(port));
-      for (const [port, server] of this.#published) {
-        if (!ports.includes(port) && this.#published.delete(port)) server.close();
+      for (const [port, published] of this.#published) {
+        if (!ports.includes(port) && this.#published.delete(port)) published.close();
       }
       for (const port of ports) {
         if (this.#published.has(port) || this.#published.size >= MAX_PUBLISHED) continue;
         this.#published.set(port, await this.#publish(port, port).catch(() => this.#publish(port)));
       }
-      const numberOf = (server: Server) => (server.address() as AddressInfo).port;
-      return new Map([...this.#published].map(([port, server]) => [port, numberOf(server)]));
+      return new Map([...this.#published].map(([inside, { port }]) => [inside, port]));
     });
   }
 
-  /** Opens just these ports of this machine in the sandbox. */
+  /** Opens exactly these ports of this machine in the sandbox. */
   admit(ports: readonly number[]): Promise<void> {
-    return this.#turns.take(async () => {
-      for (const [port, withdraw] of this.#admitted) {
-        if (!ports.includes(port) && this.#admitted.delete(port)) withdraw();
+    return this.#queue.take(async () => {
+      for (const [port, controller] of this.#admitted) {
+        if (!ports.includes(port) && this.#admitted.delete(port)) controller.abort();
       }
       for (const port of ports) {
         if (!this.#admitted.has(port)) await within(this.#admit(port), REPLY_MS);
@@ -67,39 +80,42 @@ export class Relay {
     void this.admit([]);
   }
 
-  /** Without `as`, it takes any port that is free. */
-  async #publish(port: number, as = 0): Promise<Server> {
-    const server = this.#server(async (client) => {
-      splice(client, await this.#order(ORDER.connect, port));
+  /** Without `localPort`, any free port is used. */
+  async #publish(port: number, localPort = 0): Promise<PublishedPort> {
+    const waiting: Socket[] = [];
+    const outer = this.#server(async (client) => {
+      if (waiting.length >= MAX_CONNECTIONS) return void client.destroy();
+      waiting.push(client);
+      await (await this.#client).call('connect', port).catch(() => client.destroy());
     });
-    await once(server.listen(as, '127.0.0.1'), 'listening');
-    return server;
+    await once(outer.listen(localPort, '127.0.0.1'), 'listening');
+    const inner = this.#listenAt(publishedSocket(port), (connection) => {
+      const client = waiting.shift();
+      if (client && !client.destroyed) splice(client, connection);
+      else connection.destroy();
+    });
+    function close(): void {
+      for (const server of [outer, inner]) server.close();
+      for (const client of waiting) client.destroy();
+    }
+    return { port: (outer.address() as AddressInfo).port, close };
   }
 
+  /** Resolves when the sandbox listens on the port, or has failed to. */
   async #admit(port: number): Promise<void> {
-    const server = this.#server((client) => splice(client, connectToLoopback(port).unref()));
-    server.listen(join(this.#folder, String(port)));
-    const ordered = this.#order(ORDER.listen, port);
-    this.#admitted.set(port, () => {
-      server.close();
-      void ordered.then((connection) => connection.destroy());
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#admitted.set(port, controller);
+    const server = this.#listenAt(port, (it) => splice(it, connectToLoopback(port).unref()));
+    onAbort(signal, () => server.close());
+    const client = await this.#client;
+    await new Promise((resolve) => {
+      client.call('listen', port, { signal, on: { listening: resolve } }).then(resolve, resolve);
     });
-    const connection = await ordered;
-    await new Promise((resolve) => connection.once('data', resolve).once('end', resolve));
   }
 
-  async #order(kind: number, port: number): Promise<Socket> {
-    const connection =
-      this.#spareConnections.shift() ??
-      (await new Promise<Socket>((resolve) => this.#waitingForSpare.push(resolve)));
-    connection.write(Buffer.of(kind, port >> 8, port & 0xff));
-    return connection;
-  }
-
-  #receiveSpare(connection: Socket): void {
-    const waiting = this.#waitingForSpare.shift();
-    if (waiting) waiting(connection);
-    else this.#spareConnections.push(connection);
+  #listenAt(name: string | number, onConnection: (socket: Socket) => void): Server {
+    return this.#server(onConnection).listen(join(this.#folder, String(name)));
   }
 
   #server(onConnection: (socket: Socket) => void): Server {

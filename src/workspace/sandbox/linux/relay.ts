@@ -1,15 +1,17 @@
-// What both ends of the relay between a sandbox's loopback and this machine's have in common.
+// The relay forwards TCP ports between a sandbox's loopback and this machine's. Both ends use this file.
 import { connect, type Socket } from 'node:net';
 
-/** Tenon's sockets, as the sandbox sees them. Each is named after the port that leads to it. */
+/** The folder of Tenon's Unix sockets, as the sandbox sees it. Port N is forwarded to the socket `N`. */
 export const SOCKETS = '/run/tenon/sockets';
-/** The socket to which the sandbox keeps a spare connection, for Tenon's next order. */
-export const ORDERS = 'orders';
+/** The socket that carries the calls of `RELAY_METHODS`. */
+export const CONTROL_SOCKET = 'control';
 /** Below the ports that the kernel hands out, and no program's default. */
 export const PROXY_PORT = 23_128;
 
-/** An order is a byte for its kind and two for a port. */
-export const ORDER = { connect: 0, listen: 1, bytes: 3 };
+/** The socket through which clients on this machine reach a port of the sandbox. */
+export function publishedSocket(port: number): string {
+  return `p${port}`;
+}
 
 /** Connects to a server on either address of loopback. */
 export function connectToLoopback(port: number): Socket {

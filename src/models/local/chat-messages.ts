@@ -1,20 +1,20 @@
-// A prompt as plain turns of text, since many chat templates know nothing of tools.
+// A prompt as plain text messages, since many chat templates know nothing of tools.
 import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from '@ai-sdk/provider';
 import { spacedJson, writeCall } from './call-format.js';
-import type { Turn } from './engine/protocol.js';
+import type { ChatMessage } from './engine/protocol.js';
 
-export function toTurns(prompt: readonly LanguageModelV3Message[]): Turn[] {
+export function toChatMessages(prompt: readonly LanguageModelV3Message[]): ChatMessage[] {
   // Templates want the roles to alternate.
-  const turns: Turn[] = [];
-  for (const turn of prompt.map(toTurn)) {
-    const last = turns.at(-1);
-    if (last?.role === turn.role) last.content += `\n\n${turn.content}`;
-    else turns.push(turn);
+  const messages: ChatMessage[] = [];
+  for (const message of prompt.map(toChatMessage)) {
+    const last = messages.at(-1);
+    if (last?.role === message.role) last.content += `\n\n${message.content}`;
+    else messages.push(message);
   }
-  return turns;
+  return messages;
 }
 
-function toTurn(message: LanguageModelV3Message): Turn {
+function toChatMessage(message: LanguageModelV3Message): ChatMessage {
   if (message.role === 'system') return { role: 'system', content: message.content };
   const texts = [...message.content].flatMap((part) => {
     if (part.type === 'text') return part.text.trimEnd();
