@@ -70,12 +70,12 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** A path as the model should see it and write it: relative to `cwd` when in the project. */
-export function showPath(place: Place, onDisk: string): string {
-  const path = asCommandsSee(onDisk);
+export function showPath(place: Place, hostPath: string): string {
+  const path = asCommandsSee(hostPath);
   return isInside(place.root, path) ? relative(place.cwd, path) || '.' : path;
 }
 
 /** Tenon reaches the sandbox's private files through /proc. This is their path in the sandbox. */
-export function asCommandsSee(onDisk: string): string {
-  return onDisk.replace(/^\/proc\/\d+\/root(?=\/)/, '');
+export function asCommandsSee(hostPath: string): string {
+  return hostPath.replace(/^\/proc\/\d+\/root(?=\/)/, '');
 }

@@ -1,7 +1,7 @@
 // A run with many changes to files and to git, and a way to kill its undo in the midst of them.
 import { readdirSync, watch } from 'node:fs';
 import { join } from 'node:path';
-import { historyOf, linesWith, modesOf } from '../fixtures/history-project.js';
+import { linesWith, modesOf, undoProjectAt } from '../fixtures/history-project.js';
 import { newUser } from './command.js';
 
 const SOURCES = Array.from({ length: 60 }, (_, index) => `src/${index}.txt`);
@@ -25,7 +25,7 @@ export async function projectAfterRun() {
   const sources = Object.fromEntries(SOURCES.map((path) => [path, linesWith({ 15: path })]));
   const others = { '.gitignore': '.env\n', '.env': 'E', 'gone/in': 'G', swapped: 'S', tool: 'T' };
   const user = newUser({ files: { ...sources, ...others } });
-  const project = historyOf(user.project, { home: user.tenonHome });
+  const project = undoProjectAt(user.project, { home: user.tenonHome });
   const state = () => ({
     files: project.files(),
     modes: modesOf(project.root),
@@ -37,7 +37,7 @@ export async function projectAfterRun() {
   project.user(SET_UP);
   const before = state();
   await project.command(RUN);
-  await project.history.close();
+  await project.changeLog.close();
   return { user, state, sources: SOURCES, stateAfter: { undo: before, redo: state() } };
 }
 

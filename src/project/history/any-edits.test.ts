@@ -12,7 +12,7 @@ import {
   toolAction,
   userAction,
 } from '../../../test/fixtures/snapshots-actions.js';
-import { factsOf, Ledger, stateOf } from '../../../test/fixtures/snapshots-ledger.js';
+import { AuthorshipModel, factsOf, stateOf } from '../../../test/fixtures/snapshots-authorship.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
 import { History } from './history.js';
 
@@ -51,7 +51,7 @@ class Stage {
 
   constructor({ hasLedger }) {
     Object.assign(this, copyTemplate());
-    this.ledger = hasLedger ? new Ledger(this.root) : undefined;
+    this.authorship = hasLedger ? new AuthorshipModel(this.root) : undefined;
     this.#start();
   }
 
@@ -81,23 +81,23 @@ class Stage {
 
   async restart() {
     this.#jobs.clear();
-    await this.history.close();
+    await this.changeLog.close();
     this.#start();
   }
 
   async end() {
     this.#jobs.clear();
-    await this.history.close();
+    await this.changeLog.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
   #start() {
     const { root, home } = this;
-    this.history = new History({ place: { root, cwd: root }, home, env: process.env }, {});
+    this.changeLog = new History({ place: { root, cwd: root }, home, env: process.env }, {});
   }
 
   async #record(owner, scope, work) {
-    expect((await this.history.record(owner, scope, work)).warnings).toEqual([]);
+    expect((await this.changeLog.record(owner, scope, work)).warnings).toEqual([]);
   }
 
   #scopeOf({ kind, actions }) {
@@ -107,23 +107,23 @@ class Stage {
   }
 
   #act(who, actions) {
-    const step = this.#open.find((it) => it.who === AGENT);
+    const record = this.#open.find((it) => it.who === AGENT);
     for (const action of actions) {
       perform(this.root, action, `${who}-${++this.#words}`);
-      this.ledger?.note({
-        isAgents: (fact) => who === AGENT || (step && this.#passesFor(step, action, fact)),
+      this.authorship?.note({
+        isAgents: (fact) => who === AGENT || (record && this.#passesFor(record, action, fact)),
         inGit: action.type === 'git' || action.path === '.git',
-        isAgentAtWork: step !== undefined || this.#jobs.has(AGENT),
+        isAgentAtWork: record !== undefined || this.#jobs.has(AGENT),
       });
     }
   }
 
   /** By docs/undo.md, whether what someone else did during the step counts as the agent's. */
-  #passesFor(step, action, fact) {
+  #passesFor(record, action, fact) {
     const inner = this.#open.at(-1);
-    if (inner !== step && inner.kind === 'tool') return false;
-    if (step.kind === 'quick') return inner === step;
-    return step.kind === 'named' && step.actions.some((own) => isClaimedBy(own, action, fact));
+    if (inner !== record && inner.kind === 'tool') return false;
+    if (record.kind === 'quick') return inner === record;
+    return record.kind === 'named' && record.actions.some((own) => isClaimedBy(own, action, fact));
   }
 }
 
@@ -146,10 +146,10 @@ async function checkCases(arbitrary, options, check) {
 }
 
 test('with no interference, undo and redo give exactly the earlier states', OPTIONS, async () => {
-  const step = fc.oneof({ weight: 9, arbitrary: stepOf(one(AGENT)) }, restart);
+  const record = fc.oneof({ weight: 9, arbitrary: stepOf(one(AGENT)) }, restart);
   const cases = fc.record({
     first: some(byUser(userAction), 1, 0),
-    runs: some(some(step, 3), 2),
+    runs: some(some(record, 3), 2),
     restarts: fc.boolean(),
   });
   await checkCases(cases, { hasLedger: false }, async (stage, { first, runs, restarts }) => {
@@ -162,7 +162,7 @@ test('with no interference, undo and redo give exactly the earlier states', OPTI
     }
     const turn = async (direction, index, expected) => {
       const force = runs[index].some(({ kind }) => /slow|named|job/.test(kind));
-      const report = await stage.history.undo({ direction, runId: `${index}`, force });
+      const report = await stage.changeLog.undo({ direction, runId: `${index}`, force });
       expect(report?.conflicts ?? [], direction).toEqual([]);
       const left = report?.uncovered.filter(({ reason }) => !reason.includes('came and went'));
       expect(left ?? [], direction).toEqual([]);
@@ -175,9 +175,9 @@ test('with no interference, undo and redo give exactly the earlier states', OPTI
 });
 
 /** Undoes or redoes, and checks all that must hold whoever did what. */
-async function expectNothingLost({ history, root, ledger }, request) {
+async function expectNothingLost({ changeLog, root, authorship }, request) {
   const before = stateOf(root);
-  const report = await history.undo({ threadId: AGENT, ...request });
+  const report = await changeLog.undo({ threadId: AGENT, ...request });
   const after = stateOf(root);
   const about = `${request.direction} reported ${JSON.stringify(report)}`;
   const isDone = report !== undefined && !report.isStopped;
@@ -187,9 +187,9 @@ async function expectNothingLost({ history, root, ledger }, request) {
   const facts = factsOf(after);
   const missingOf = (wanted) => [...wanted].filter((fact) => !facts.has(fact));
   if (!request.force && request.conflicts !== 'overwrite') {
-    expect(missingOf(ledger.theirs), `Lost. ${about}`).toEqual([]);
+    expect(missingOf(authorship.theirs), `Lost. ${about}`).toEqual([]);
     const isWhole = !report || report.conflicts.length + report.uncovered.length === 0;
-    if (isWhole) expect(missingOf(ledger.owed), `Not brought back. ${about}`).toEqual([]);
+    if (isWhole) expect(missingOf(authorship.owed), `Not brought back. ${about}`).toEqual([]);
   }
   const replaced = Object.entries(before.files)
     .filter(([path, content]) => content !== '/' && content !== after.files[path])
@@ -204,7 +204,10 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
   const interrupted = (who, other) =>
     fc
       .tuple(stepOf(one(who)), some(fc.oneof(byUser(userAction), stepOf(one(other))), 2))
-      .map(([step, during]) => ({ ...step, during: /job|tool/.test(step.kind) ? [] : during }));
+      .map(([record, during]) => ({
+        ...record,
+        during: /job|tool/.test(record.kind) ? [] : during,
+      }));
   const event = fc.oneof(
     { weight: 4, arbitrary: stepOf(one(AGENT)) },
     { weight: 4, arbitrary: byUser(userAction) },
@@ -229,9 +232,9 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
     const undone = await expectNothingLost(stage, { direction: 'undo', ...input.undo });
     if (!undone.isDone) return;
 
-    stage.ledger.note({ isAgents: () => true, inGit: true });
-    stage.ledger.theirs.clear();
-    stage.ledger.owed.clear();
+    stage.authorship.note({ isAgents: () => true, inGit: true });
+    stage.authorship.theirs.clear();
+    stage.authorship.owed.clear();
     for (const event of input.later) await stage.play(event);
     const redone = await expectNothingLost(stage, { direction: 'redo', ...input.redo });
     if (input.later.length === 0) expect(redone.after, redone.about).toEqual(undone.before);

@@ -1,61 +1,61 @@
 // Shares out what one look at the project has found among the steps that were under way.
 import { groupBy } from '../../workspace/group-by.js';
-import { type BytePath, below, isWithin } from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, isWithin, relativeTo } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf, isOpen } from '../../workspace/snapshots/databases.js';
-import { CLOCK_LAG_MS, type Difference } from '../../workspace/snapshots/difference.js';
 import { roleOf, worktreeOf } from '../../workspace/snapshots/git-layout.js';
 import { workTreeOf } from '../../workspace/snapshots/refs.js';
+import { CLOCK_LAG_MS, type SnapshotDiff } from '../../workspace/snapshots/snapshot-diff.js';
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { checksOutFiles, claimsPath, claimsRef } from './claims.js';
-import type { StepLine } from './log-format.js';
-import type { Step } from './open-steps.js';
+import { checksOutFiles, declaresPath, declaresRef } from './declared-writes.js';
+import type { OperationLine } from './log-format.js';
+import type { Operation } from './open-operations.js';
 
 const MAX_REVISIONS = 8;
 
 /** A change that no step was there to make is the user's, and is left out. */
 export function attribute(
-  { files, refs, gaps, times, silent, births }: Difference,
-  open: readonly Step[],
-  ended: readonly Step[],
-): Map<Step, StepLine> {
-  const lines = new Map<Step, StepLine>();
-  const lineFor = (step: Step): StepLine => {
-    const line = lines.get(step) ?? lineOf(step);
-    lines.set(step, line);
+  { files, refs, gaps, times, changedWithoutEvent, birthTimes }: SnapshotDiff,
+  open: readonly Operation[],
+  ended: readonly Operation[],
+): Map<Operation, OperationLine> {
+  const lines = new Map<Operation, OperationLine>();
+  const lineFor = (operation: Operation): OperationLine => {
+    const line = lines.get(operation) ?? emptyLineFor(operation);
+    lines.set(operation, line);
     return line;
   };
   // A file tool records its own changes.
   const reserved = new Set(open.flatMap(({ paths = [] }) => paths.map(({ path }) => path)));
-  const stepsAt = (path: BytePath): readonly Step[] => {
-    const time = (silent.has(path) && times.get(path)) || 0;
+  const operationsAt = (path: BytePath): readonly Operation[] => {
+    const time = (changedWithoutEvent.has(path) && times.get(path)) || 0;
     const earlier = ended.filter((it) => it.began - CLOCK_LAG_MS < time && time <= (it.ended ?? 0));
-    const steps = earlier.length > 0 ? earlier : open;
+    const operations = earlier.length > 0 ? earlier : open;
     return reserved.has(path)
       ? []
-      : steps.filter((it) => it.roots.some((root) => isWithin(root, path)));
+      : operations.filter((it) => it.roots.some((root) => isWithin(root, path)));
   };
   // Git does not remove a repository, so running it says nothing about who did.
   const removed = new Set(
     refs.flatMap((it) => (it.name === 'HEAD' && !it.after ? it.repository : [])),
   );
-  const worksOn = (repository: BytePath) => (step: Step) =>
+  const declaresRepository = (repository: BytePath) => (operation: Operation) =>
     removed.has(repository)
-      ? step.claims.files.some((path) => isWithin(path, repository))
-      : step.claims.gitWords.length > 0;
+      ? operation.declared.files.some((path) => isWithin(path, repository))
+      : operation.declared.gitWords.length > 0;
 
   for (const change of files) {
-    const names = change.repository
-      ? worksOn(change.repository)
-      : (it: Step) => claimsPath(it.claims, change.path);
-    const { steps, isShared } = likeliest(stepsAt(change.path), names);
-    for (const step of steps) {
+    const declares = change.repository
+      ? declaresRepository(change.repository)
+      : (it: Operation) => declaresPath(it.declared, change.path);
+    const { operations, isShared } = likeliestAuthors(operationsAt(change.path), declares);
+    for (const operation of operations) {
       const isMovedIn =
-        (births.get(change.path) || Infinity) < step.began - CLOCK_LAG_MS || undefined;
-      lineFor(step).files.push({
+        (birthTimes.get(change.path) || Infinity) < operation.began - CLOCK_LAG_MS || undefined;
+      lineFor(operation).files.push({
         ...change,
-        isNamed: names(step) || undefined,
-        isShared: isShared || isOfOtherWorktree(step, change.repository, headOfIndex(change)),
+        isNamed: declares(operation) || undefined,
+        isShared: isShared || isOfOtherWorktree(operation, change.repository, headOfIndex(change)),
         at: times.get(change.path),
         isMovedIn,
         isInUse: isInUse(change),
@@ -63,17 +63,22 @@ export function attribute(
     }
   }
   for (const { head, ...change } of refs) {
-    const { steps, isShared } = likeliest(stepsAt(change.repository), worksOn(change.repository));
-    for (const step of steps) {
-      const isNamed = claimsRef(step.claims, change) || undefined;
+    const { operations, isShared } = likeliestAuthors(
+      operationsAt(change.repository),
+      declaresRepository(change.repository),
+    );
+    for (const operation of operations) {
+      const isNamed = declaresRef(operation.declared, change) || undefined;
       const isOthers =
-        !isNamed && change.before ? isOfOtherWorktree(step, change.repository, head) : undefined;
-      lineFor(step).refs.push({ ...change, isNamed, isShared: isShared || isOthers });
+        !isNamed && change.before
+          ? isOfOtherWorktree(operation, change.repository, head)
+          : undefined;
+      lineFor(operation).refs.push({ ...change, isNamed, isShared: isShared || isOthers });
     }
   }
   for (const gap of gaps) {
-    for (const step of likeliest(stepsAt(gap.path), () => false).steps)
-      lineFor(step).gaps.push(gap);
+    for (const operation of likeliestAuthors(operationsAt(gap.path), () => false).operations)
+      lineFor(operation).gaps.push(gap);
   }
   return lines;
 }
@@ -88,7 +93,7 @@ function isInUse({ path, after }: Change): true | undefined {
  * here.
  */
 function isOfOtherWorktree(
-  { roots }: Step,
+  { roots }: Operation,
   repository?: BytePath,
   head?: string,
 ): true | undefined {
@@ -99,7 +104,7 @@ function isOfOtherWorktree(
 }
 
 function headOfIndex({ path, repository, before, after }: Change): string | undefined {
-  const name = repository && before && after ? below(repository, path) : '';
+  const name = repository && before && after ? relativeTo(repository, path) : '';
   return roleOf(name) === 'index' ? `${worktreeOf(name)}HEAD` : undefined;
 }
 
@@ -107,14 +112,14 @@ function headOfIndex({ path, repository, before, after }: Change): string | unde
  * Marks the files that a slow git command seems to have checked out. Git still has what they hold.
  */
 export async function noteCheckouts(
-  step: Step,
-  line: StepLine,
+  operation: Operation,
+  line: OperationLine,
   workTrees: WorkTrees,
 ): Promise<void> {
-  if (!checksOutFiles(step.claims) || line.isQuick) return;
+  if (!checksOutFiles(operation.declared) || line.isQuick) return;
   const files = line.files.filter(({ repository, after }) => !repository && after?.id);
   // HEAD and the index change last, so until then the files are those of a revision that it names.
-  const named = step.claims.gitWords.filter((word) => /^\w[\w./~^-]*$/.test(word));
+  const named = operation.declared.gitWords.filter((word) => /^\w[\w./~^-]*$/.test(word));
   const inGit = await workTrees.inGitAmong(
     new Map(files.map(({ path, after }) => [path, after?.id ?? ''])),
     [...new Set(['HEAD', 'FETCH_HEAD', ...named])].slice(0, MAX_REVISIONS),
@@ -123,9 +128,9 @@ export async function noteCheckouts(
 }
 
 /** A line for the step's run, with no changes in it yet. */
-export function lineOf(step: Step): StepLine {
-  const { id, kind, command, began, ended, isQuick, isCheck, claims } = step;
-  const runsGit = claims.gitWords.length > 0 || undefined;
+export function emptyLineFor(operation: Operation): OperationLine {
+  const { id, kind, command, began, ended, isQuick, isCheck, declared } = operation;
+  const runsGit = declared.gitWords.length > 0 || undefined;
   const facts = { id, kind, command, began, ended, isQuick, isCheck, runsGit };
   return { type: 'step', ...facts, files: [], refs: [], gaps: [] };
 }
@@ -134,15 +139,15 @@ export function lineOf(step: Step): StepLine {
  * Those that name the change, or else all. Of each thread only its latest, so no change counts
  * twice.
  */
-function likeliest(
-  all: readonly Step[],
-  names: (step: Step) => boolean,
-): { steps: readonly Step[]; isShared?: true } {
-  if (all.length < 2) return { steps: all };
-  const candidates = all.some(names) ? all.filter(names) : all;
-  const rank = (a: Step, b: Step) =>
+function likeliestAuthors(
+  all: readonly Operation[],
+  declares: (operation: Operation) => boolean,
+): { operations: readonly Operation[]; isShared?: true } {
+  if (all.length < 2) return { operations: all };
+  const candidates = all.some(declares) ? all.filter(declares) : all;
+  const rank = (a: Operation, b: Operation) =>
     Number(b.kind === 'command') - Number(a.kind === 'command') || b.began - a.began;
   const threads = groupBy(candidates.toSorted(rank), ({ threadId }) => threadId);
-  const steps = [...threads.values()].flatMap((each) => each.slice(0, 1));
-  return steps.length > 1 ? { steps, isShared: true } : { steps };
+  const operations = [...threads.values()].flatMap((each) => each.slice(0, 1));
+  return operations.length > 1 ? { operations, isShared: true } : { operations };
 }

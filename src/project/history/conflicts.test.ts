@@ -4,12 +4,12 @@ import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
   expectRoundTrip,
-  historyOf,
-  historyWith,
   linesWith,
   modesOf,
   pathsOf,
   slowly,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { makeRepository, writeFiles } from '../../../test/support/folders.js';
 
@@ -17,7 +17,7 @@ const MARKED = /<{7}[^=]*\nuser\n.*={7}\n3\n>{7}/s;
 
 describe('edits that do not overlap', () => {
   test('are merged when the agent moved code to a new file', async () => {
-    const project = historyWith({ old: linesWith() });
+    const project = undoProjectWith({ old: linesWith() });
     await project.command('head -2 old > new; tail -n +3 old > rest; mv rest old');
     project.user('echo comment >> old');
     expect(await project.undo()).toMatchObject({
@@ -31,7 +31,7 @@ describe('edits that do not overlap', () => {
   });
 
   test('are merged by redo', async () => {
-    const project = historyWith({ a: linesWith() });
+    const project = undoProjectWith({ a: linesWith() });
     await project.write('a', linesWith({ 3: 'agent' }));
     writeFiles(project.root, { a: linesWith({ 3: 'agent', 15: 'first' }) });
     await project.undo();
@@ -41,7 +41,7 @@ describe('edits that do not overlap', () => {
   });
 
   test("are kept when they came between two of the run's own", async () => {
-    const project = historyWith({ a: linesWith() });
+    const project = undoProjectWith({ a: linesWith() });
     await project.write('a', linesWith({ 3: 'agent' }));
     writeFiles(project.root, { a: linesWith({ 3: 'agent', 15: 'user' }) });
     await project.write('a', linesWith({ 3: 'agent', 15: 'user', 28: 'agent' }));
@@ -58,7 +58,7 @@ describe('edits that do not overlap', () => {
         .replaceAll('\n', '\r\n')
         .trim();
     const bytes = (changed) => Buffer.from(text(changed), 'latin1');
-    const project = historyWith({ a: bytes() });
+    const project = undoProjectWith({ a: bytes() });
     await project.write('a', bytes({ 3: 'agent' }));
     writeFiles(project.root, { a: bytes({ 3: 'agent', 20: '\xe9' }) });
     await project.undo();
@@ -66,7 +66,7 @@ describe('edits that do not overlap', () => {
   });
 
   test("are kept when the agent changed only the file's mode", async () => {
-    const project = historyWith({ a: 'A' });
+    const project = undoProjectWith({ a: 'A' });
     const before = modesOf(project.root);
     await project.command('chmod +x a');
     project.user('printf user > a');
@@ -77,7 +77,7 @@ describe('edits that do not overlap', () => {
 
 describe('a conflict', () => {
   async function inConflict() {
-    const project = historyOf(makeRepository({ text: linesWith(), binary: '\0A', other: 'O' }));
+    const project = undoProjectAt(makeRepository({ text: linesWith(), binary: '\0A', other: 'O' }));
     await project.write('text', linesWith({ 3: 'agent', 28: 'agent' }));
     await project.command(`printf '\\0agent' | tee binary other; git branch made`);
     writeFiles(project.root, { text: linesWith({ 3: 'user', 28: 'agent' }), binary: '\0user' });
@@ -142,7 +142,7 @@ describe('a conflict', () => {
   });
 
   test('stops redo too, which has the same choices', async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
+    const project = undoProjectWith({ a: 'A', b: 'B' });
     await project.command('printf agent | tee a b');
     await project.undo();
     project.user('printf user > a');
@@ -154,7 +154,7 @@ describe('a conflict', () => {
   });
 
   test("comes of the user's edit between two edits of the same line", async () => {
-    const project = historyWith({ a: 'A' });
+    const project = undoProjectWith({ a: 'A' });
     await project.write('a', '1');
     project.user('printf u >> a');
     await project.command('printf 2 >> a');
@@ -163,7 +163,7 @@ describe('a conflict', () => {
   });
 
   test("comes of a deletion, a creation and an edit, and not of the user's own revert", async () => {
-    const project = historyWith({ deleted: 'D', edited: 'E', reverted: 'R' });
+    const project = undoProjectWith({ deleted: 'D', edited: 'E', reverted: 'R' });
     await project.command('rm deleted; echo x | tee created edited reverted');
     project.user('printf user | tee deleted created; rm edited; printf R > reverted');
     const mine = project.files();
@@ -172,7 +172,7 @@ describe('a conflict', () => {
   });
 
   test("comes of the user's file in a folder that took the place of a file", async () => {
-    const project = historyWith({ x: 'file' });
+    const project = undoProjectWith({ x: 'file' });
     await project.command('rm x; mkdir x; echo a > x/agent');
     project.user('printf user > x/mine');
     const mine = project.files();
@@ -181,8 +181,8 @@ describe('a conflict', () => {
   });
 
   test('is never written through a folder that has become a link, even by force', async () => {
-    const elsewhere = historyWith({ edited: 'agent' });
-    const project = historyWith({ 'dir/edited': 'E', 'dir/deleted': 'D' });
+    const elsewhere = undoProjectWith({ edited: 'agent' });
+    const project = undoProjectWith({ 'dir/edited': 'E', 'dir/deleted': 'D' });
     await project.command('printf agent > dir/edited; rm dir/deleted');
     project.user(`rm -r dir; ln -s ${elsewhere.root} dir`);
     expect(pathsOf((await project.undo()).conflicts)).toEqual(['dir/deleted', 'dir/edited']);
@@ -191,7 +191,7 @@ describe('a conflict', () => {
   });
 
   test("is one again after the user's version was overwritten and came back", async () => {
-    const project = historyWith({ a: '1' });
+    const project = undoProjectWith({ a: '1' });
     await project.write('a', '2');
     project.user('printf MINE > a');
     await project.undo({ force: true });
@@ -209,18 +209,18 @@ describe("a database's write-ahead log", () => {
   const CHECKPOINT = 'printf pages >> dev.db; rm dev.db-wal';
 
   test('comes back with its database', async () => {
-    await expectRoundTrip(historyWith(DATABASE), CHECKPOINT);
+    await expectRoundTrip(undoProjectWith(DATABASE), CHECKPOINT);
   });
 
   test('does not come back beside a database whose change is uncertain', async () => {
-    const project = historyWith(DATABASE);
+    const project = undoProjectWith(DATABASE);
     await slowly(() => project.script(CHECKPOINT));
     await project.undo();
     expect(Object.keys(project.files())).toEqual(['dev.db']);
   });
 
   test('does not come back beside a database that has been written to since', async () => {
-    const project = historyWith(DATABASE);
+    const project = undoProjectWith(DATABASE);
     await project.command(CHECKPOINT);
     project.user('printf mine >> dev.db');
     const mine = project.files();
@@ -232,7 +232,7 @@ describe("a database's write-ahead log", () => {
 
 describe('a backup', () => {
   test('holds what was replaced or removed, whatever is edited or undone later', async () => {
-    const project = historyWith({ 'deep/a': 'A', deleted: 'D' });
+    const project = undoProjectWith({ 'deep/a': 'A', deleted: 'D' });
     await project.command('printf agent | tee deep/a new; rm deleted');
     const { backup } = await project.undo();
     project.user('printf later >> deep/a');
@@ -243,7 +243,7 @@ describe('a backup', () => {
   });
 
   test('is made when a path has been both a file and a folder', async () => {
-    const project = historyWith({ 'n/m': 'M' });
+    const project = undoProjectWith({ 'n/m': 'M' });
     await slowly(async () => {
       await project.script('echo one > n/m');
       await project.script('rm -r n; echo two > n');
@@ -255,7 +255,7 @@ describe('a backup', () => {
   });
 
   test('holds what a folder held for a while, beside the file that took its place', async () => {
-    const project = historyWith({ 'n/m': 'M' });
+    const project = undoProjectWith({ 'n/m': 'M' });
     await slowly(async () => {
       await project.script('echo one > n/m');
       await project.script('rm -r n; echo two > n');
@@ -265,7 +265,7 @@ describe('a backup', () => {
   });
 
   test('is not made by a preview', async () => {
-    const project = historyWith({ a: 'A' });
+    const project = undoProjectWith({ a: 'A' });
     await project.write('a', 'agent');
     const { backup } = await project.undo({ preview: true });
     expect(backup).toBeUndefined();

@@ -9,12 +9,12 @@ import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
   expectRoundTrip,
-  historyOf,
-  historyWith,
   pathsOf,
   SCRIPT,
   setLimits,
   slowly,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { launch } from '../../../test/support/command.js';
@@ -54,21 +54,24 @@ describe('ignored files', () => {
     'echo x > data/deep/rows; : > .gitignore',
     'echo "*" > .gitignore; rm -r data',
   ])('come back after `%s`', async (script) => {
-    await expectRoundTrip(historyOf(makeRepository(IGNORING)), script);
+    await expectRoundTrip(undoProjectAt(makeRepository(IGNORING)), script);
   });
 
   test('come back outside git too', async () => {
-    await expectRoundTrip(historyWith(IGNORING), 'rm -r .env dev.db data');
+    await expectRoundTrip(undoProjectWith(IGNORING), 'rm -r .env dev.db data');
   });
 
   test('are not deleted because the agent dropped their rule', async () => {
-    const { files } = await expectRoundTrip(historyOf(makeRepository(IGNORING)), ': > .gitignore');
+    const { files } = await expectRoundTrip(
+      undoProjectAt(makeRepository(IGNORING)),
+      ': > .gitignore',
+    );
     expect(pathsOf(files)).toEqual(['.gitignore']);
   });
 });
 
 test('a large file comes back after it was changed in place, or removed', async () => {
-  const project = historyWith();
+  const project = undoProjectWith();
   project.user('head -c 40000000 /dev/urandom > big');
   const state = () => project.user('ls; cat big | cksum');
   await expectRoundTrip(project, 'printf xyz | dd of=big bs=1 seek=999 conv=notrunc', state);
@@ -87,7 +90,7 @@ describe('what a tool can make again', () => {
     ['target', { 'Cargo.toml': '', '.gitignore': '/target\n' }],
     ['tagged', { 'tagged/CACHEDIR.TAG': TAG }],
   ])('is not stored, and is named when it is removed: %s', async (folder, files) => {
-    const project = historyOf(makeRepository());
+    const project = undoProjectAt(makeRepository());
     const content = randomUUID();
     project.user(`cp -R ${makeFolder({ ...files, [`${folder}/lib/made`]: content })}/. .`);
     await project.write('wanted', '', { runId: 'earlier' });
@@ -103,25 +106,25 @@ describe('what a tool can make again', () => {
     ['no manifest is beside it', { '.gitignore': 'dist\n', 'dist/a': 'A' }, 'dist'],
     ['it only has the name of an environment', { '.gitignore': 'venv\n', 'venv/a': 'A' }, 'venv'],
   ])('is recorded after all when %s', async (_when, files, folder) => {
-    await expectRoundTrip(historyOf(makeRepository(files)), `rm -r ${folder}`);
+    await expectRoundTrip(undoProjectAt(makeRepository(files)), `rm -r ${folder}`);
   });
 
   test('is recorded from when the user has git track it', async () => {
-    const project = historyOf(makeRepository({ ...BUILT, 'dist/kept': 'K' }));
+    const project = undoProjectAt(makeRepository({ ...BUILT, 'dist/kept': 'K' }));
     await project.command('true');
     project.user('git add -f dist/kept');
     await expectRoundTrip(project, 'echo x > dist/kept');
   });
 
   test('is recorded where a file tool writes it', async () => {
-    const project = historyWith({ 'node_modules/a/index.js': 'A' });
+    const project = undoProjectWith({ 'node_modules/a/index.js': 'A' });
     await project.write('node_modules/a/index.js', 'patched');
     await project.undo();
     expect(project.files()['node_modules/a/index.js']).toBe('A');
   });
 
   test('is not deleted because the agent dropped its rule', async () => {
-    const project = historyOf(makeRepository({ ...BUILT, 'dist/out': 'out' }));
+    const project = undoProjectAt(makeRepository({ ...BUILT, 'dist/out': 'out' }));
     const before = project.files();
     await project.command(': > .gitignore');
     await project.command('touch new');
@@ -130,7 +133,7 @@ describe('what a tool can make again', () => {
   });
 
   test('comes back when one command both ignored and changed it', async () => {
-    const project = historyOf(makeRepository({ 'package.json': '{}' }));
+    const project = undoProjectAt(makeRepository({ 'package.json': '{}' }));
     project.user('mkdir build; echo 1 | tee build/a build/b');
     const before = project.files();
     await project.command('echo build > .gitignore; echo 2 > build/a; rm build/b');
@@ -139,7 +142,7 @@ describe('what a tool can make again', () => {
   });
 
   test('is not deleted where the agent moved it, as that is its only copy', async (context) => {
-    const project = historyWith({ 'node_modules/patched': 'P' });
+    const project = undoProjectWith({ 'node_modules/patched': 'P' });
     const { birthtimeMs } = statSync(join(project.root, 'node_modules/patched'));
     if (!birthtimeMs) context.skip('needs a file system that knows when a file was made');
     // A file must be older than the step by a tick of the kernel's clock.
@@ -151,7 +154,7 @@ describe('what a tool can make again', () => {
   });
 
   test('does not come to include a folder because the agent tagged it as a cache', async () => {
-    const project = historyWith({ 'data/rows': 'precious' });
+    const project = undoProjectWith({ 'data/rows': 'precious' });
     const before = project.files();
     await project.command('echo Signature > data/CACHEDIR.TAG', { runId: '1' });
     await project.restart();
@@ -162,7 +165,7 @@ describe('what a tool can make again', () => {
   });
 
   test('takes no file with it that the agent moved there', async () => {
-    const project = historyWith({ a: 'A', 'node_modules/m': 'M' });
+    const project = undoProjectWith({ a: 'A', 'node_modules/m': 'M' });
     await project.command('mv a node_modules/a');
     await project.undo();
     expect(project.files().a).toBe('A');
@@ -172,7 +175,7 @@ describe('what a tool can make again', () => {
 test('a folder in `noUndo` is not stored, and a file moved out of it is not lost', async () => {
   const content = randomUUID();
   const root = makeFolder({ 'data/raw/set': content, 'data/raw/moved': 'M', 'data/notes': 'N' });
-  const project = historyOf(root, { excluded: () => [join(root, 'data/raw')] });
+  const project = undoProjectAt(root, { excluded: () => [join(root, 'data/raw')] });
   await project.command('rm data/notes; mv data/raw/moved out');
   const { backup } = await project.undo();
   expect(project.files()['data/notes']).toBe('N');
@@ -199,7 +202,7 @@ test.each([
   ],
 ])('a run that only destroyed %s is not passed over', async (_what, setUp, script) => {
   const root = makeRepository();
-  const project = historyOf(root, { excluded: () => [join(root, 'raw')] });
+  const project = undoProjectAt(root, { excluded: () => [join(root, 'raw')] });
   project.user(setUp);
   await project.write('wanted', '', { runId: 'earlier' });
   await slowly(() => project.command(script));
@@ -211,7 +214,7 @@ describe('a credential folder', () => {
     'is never copied: %s',
     async (folder) => {
       const [secret, ordinary] = [randomUUID(), randomUUID()];
-      const project = historyWith({ [`${folder}/key`]: secret, a: ordinary });
+      const project = undoProjectWith({ [`${folder}/key`]: secret, a: ordinary });
       await project.command('echo x > a');
       await project.write(`${folder}/key`, `${secret} edited`);
       await project.command(`rm -r ${folder}`);
@@ -222,27 +225,30 @@ describe('a credential folder', () => {
   );
 
   test('is among the paths that the sandbox must protect', async () => {
-    const project = historyWith({ 'deploy/.ssh/key': 'K', a: 'A' });
-    const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+    const project = undoProjectWith({ 'deploy/.ssh/key': 'K', a: 'A' });
+    const { value } = await project.record(SCRIPT, () => project.changeLog.unrecordable);
     expect(value).toEqual([expect.stringContaining(join(project.root, 'deploy/.ssh'))]);
   });
 
   test('is protected from the next command when it appeared during a long one', async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     await slowly(() => project.script('mkdir .aws; touch .aws/credentials'));
-    const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+    const { value } = await project.record(SCRIPT, () => project.changeLog.unrecordable);
     expect(value).toEqual([expect.stringContaining(join(project.root, '.aws'))]);
   });
 
   test('is recorded when git tracks it', async () => {
-    await expectRoundTrip(historyOf(makeRepository({ 'test/.ssh/key': 'sample' })), 'rm -r test');
+    await expectRoundTrip(
+      undoProjectAt(makeRepository({ 'test/.ssh/key': 'sample' })),
+      'rm -r test',
+    );
   });
 });
 
 describe('an added folder', () => {
   test('has its files and its repository undone with the project', async () => {
     const [root, added] = [makeFolder({ a: 'A' }), makeRepository({ a: 'other', gone: 'G' })];
-    const project = historyOf(root, { folders: () => [root, added] });
+    const project = undoProjectAt(root, { folders: () => [root, added] });
     const state = () => [project.files(), contentsOf(added), gitStateOf(added)];
     const script = `echo x > a; cd ${added}; echo x > a; rm gone; git commit -qam Agent`;
     const { files } = await expectRoundTrip(project, script, state);
@@ -253,7 +259,7 @@ describe('an added folder', () => {
   test('is recorded from when it is added, and undone by a process that lacks it', async () => {
     const [root, added] = [makeFolder(), makeFolder({ a: 'A', b: 'B' })];
     const folders = [root];
-    const project = historyOf(root, { folders: () => folders });
+    const project = undoProjectAt(root, { folders: () => folders });
     await project.command('touch made');
     folders.push(added);
     await project.command(`rm ${added}/a`);
@@ -265,7 +271,7 @@ describe('an added folder', () => {
 });
 
 test('pipes and small caches are neither read nor named', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   project.user('mkfifo kept gone; mkdir __pycache__; touch __pycache__/a.pyc');
   await project.command('rm -r gone a __pycache__');
   expect(namedIn(await project.undo())).toEqual([]);
@@ -273,22 +279,22 @@ test('pipes and small caches are neither read nor named', async () => {
 });
 
 test('a file that a file tool wrote outside the project is put back', async () => {
-  const project = historyOf(join(makeFolder({ 'project/a': 'A', outside: 'O' }), 'project'));
+  const project = undoProjectAt(join(makeFolder({ 'project/a': 'A', outside: 'O' }), 'project'));
   await project.write('../outside', 'agent');
   expect(pathsOf((await project.undo()).files)).toEqual(['../outside']);
   expect(project.user('cat ../outside')).toBe('O');
 });
 
 test.skipIf(process.getuid() === 0)('the sandbox must protect what cannot be read', async () => {
-  const project = historyWith({ file: 'F', 'folder/in': 'I', a: 'A' });
+  const project = undoProjectWith({ file: 'F', 'folder/in': 'I', a: 'A' });
   project.user('chmod 0 file folder');
-  const { value } = await project.step(SCRIPT, () => project.history.unrecordable);
+  const { value } = await project.record(SCRIPT, () => project.changeLog.unrecordable);
   project.user('chmod 700 file folder');
   expect(value.toSorted()).toEqual(['file', 'folder'].map((it) => join(project.root, it)));
 });
 
 test('what the agent made unreadable is not lost', async () => {
-  const project = historyWith({ file: 'F', 'folder/in': 'I', a: 'A' });
+  const project = undoProjectWith({ file: 'F', 'folder/in': 'I', a: 'A' });
   const before = project.files();
   await project.command('echo x > a; chmod 0 file folder');
   await project.undo().finally(() => project.user('chmod 700 file folder'));
@@ -297,13 +303,13 @@ test('what the agent made unreadable is not lost', async () => {
 
 test("Tenon's home inside the project is not recorded", async () => {
   const root = makeFolder({ 'home/threads.db': 'T' });
-  const project = historyOf(root, { home: join(root, 'home') });
+  const project = undoProjectAt(root, { home: join(root, 'home') });
   await project.script('echo x | tee a home/threads.db');
   expect(await project.undo()).toMatchObject({ files: [{ path: 'a' }], uncovered: [] });
 });
 
 test('files that come and go during a snapshot do not spoil it', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   const loop = 'until [ -e stop ]; do mkdir d; echo x > d/f; rm -r d; done';
   const { done } = launch(['sh', '-c', loop], { cwd: project.root, env: process.env });
   for (const text of ['1', '2', '3']) {
@@ -324,7 +330,7 @@ describe.each([
 
   test('a command asks first, and does not run when it is refused', async () => {
     setLimits(limits);
-    const project = historyWith(FILES);
+    const project = undoProjectWith(FILES);
     const beforeUnrecorded = (problem) => Promise.reject(new Error(`Refused: ${problem}`));
     await expect(project.command('rm a', { beforeUnrecorded })).rejects.toThrow(/Refused: \w+/);
     expect(project.files()).toEqual(FILES);
@@ -333,7 +339,7 @@ describe.each([
 
   test('a command that is allowed runs, and undo does not pass over its run', async () => {
     setLimits(limits);
-    const project = historyWith(FILES);
+    const project = undoProjectWith(FILES);
     await project.write('b', 'x', { runId: 'earlier' });
     const seen = [];
     await project.command('rm a', { beforeUnrecorded: async () => seen.push(project.files().a) });
@@ -344,11 +350,11 @@ describe.each([
 
   test('with nobody to ask there is one warning, and file tools are still covered', async () => {
     setLimits(limits);
-    const project = historyWith(FILES);
+    const project = undoProjectWith(FILES);
     expect((await project.command('printf x > a')).warnings).toEqual([expect.any(String)]);
     expect((await project.command('true')).warnings).toEqual([]);
     await project.write('b', 'x');
-    expect(await project.history.changes('run')).toMatchObject(changes);
+    expect(await project.changeLog.changes('run')).toMatchObject(changes);
     expect(namedIn(await project.undo())).toEqual([named]);
     expect(project.files()).toEqual({ ...FILES, a: 'x' });
   });
@@ -356,14 +362,14 @@ describe.each([
 
 test('a command that makes too much to copy still has its deletions undone', async () => {
   setLimits({ copyBytes: 10_000 });
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await project.command('rm a; seq 5000 > big');
   await project.undo();
   expect(project.files().a).toBe('A');
 });
 
 test('when the store cannot be written, a command asks first', async () => {
-  const project = historyWith({ a: 'A' }, { home: makeFolder({ snapshots: 'not a folder' }) });
+  const project = undoProjectWith({ a: 'A' }, { home: makeFolder({ snapshots: 'not a folder' }) });
   const beforeUnrecorded = () => Promise.reject(new Error('Refused'));
   await expect(project.command('rm a', { beforeUnrecorded })).rejects.toThrow('Refused');
   expect(project.files()).toEqual({ a: 'A' });
@@ -371,8 +377,8 @@ test('when the store cannot be written, a command asks first', async () => {
 
 test('without the git program, undo says so, and works once it is installed', async () => {
   const env = { PATH: makeFolder() };
-  const project = historyWith({ a: 'A' }, { env });
-  await project.step(SCRIPT, () => project.user('printf x > a'));
+  const project = undoProjectWith({ a: 'A' }, { env });
+  await project.record(SCRIPT, () => project.user('printf x > a'));
   await expect(project.undo()).rejects.toThrow('not installed');
   env.PATH = process.env.PATH;
   await project.undo();

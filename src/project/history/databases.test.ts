@@ -5,7 +5,12 @@ import { createRequire, syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { historyWith, pathsOf, SCRIPT, slowly } from '../../../test/fixtures/history-project.js';
+import {
+  pathsOf,
+  SCRIPT,
+  slowly,
+  undoProjectWith,
+} from '../../../test/fixtures/history-project.js';
 
 const SQLITE = JSON.stringify(createRequire(import.meta.url).resolve('@photostructure/sqlite'));
 const OPEN = `const db = new (require(${SQLITE}).DatabaseSync)('dev.db');`;
@@ -30,9 +35,9 @@ async function startApp(project) {
 }
 
 test('a database is not touched while a program has it open, and goes back whole afterwards', async () => {
-  const project = historyWith();
+  const project = undoProjectWith();
   const stop = await startApp(project);
-  await project.step(SCRIPT, () => sql(project, "delete from t where n != 'a'"));
+  await project.record(SCRIPT, () => sql(project, "delete from t where n != 'a'"));
 
   const refused = await project.undo({ force: true, preview: true });
   expect(refused.files).toEqual([]);
@@ -46,10 +51,10 @@ test('a database is not touched while a program has it open, and goes back whole
 });
 
 test("what the user's app writes during a quick command stays, and the rest goes back", async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await startApp(project);
   await project.write('a', 'agent');
-  await project.step(SCRIPT, () => sql(project, "insert into t values ('mine')"));
+  await project.record(SCRIPT, () => sql(project, "insert into t values ('mine')"));
   expect(await project.undo()).toMatchObject({
     files: [{ path: 'a' }],
     conflicts: [],
@@ -59,7 +64,7 @@ test("what the user's app writes during a quick command stays, and the rest goes
 });
 
 test('where a crash cannot be told from a program, the user may overwrite', async () => {
-  const project = historyWith();
+  const project = undoProjectWith();
   sql(project, FILL);
   project.user('touch dev.db-shm');
   await project.command('rm dev.db');
@@ -71,7 +76,7 @@ test('where a crash cannot be told from a program, the user may overwrite', asyn
 });
 
 test('an undo that fails between a database and its log puts both back', async () => {
-  const project = historyWith({ 'dev.db': 'old' });
+  const project = undoProjectWith({ 'dev.db': 'old' });
   await project.command('printf new > dev.db; printf log > dev.db-wal');
   const after = project.files();
   const { renameSync } = fs;
@@ -92,7 +97,7 @@ test('an undo that fails between a database and its log puts both back', async (
 onLinux(
   'a deleted database that this process has open is named, and comes back later',
   async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     sql(project, FILL);
     const db = new DatabaseSync(join(project.root, 'dev.db'));
     db.exec('select * from t');
@@ -108,21 +113,21 @@ onLinux(
 );
 
 test('a log that a slow command folded into its database is not put back alone', async () => {
-  const project = historyWith();
+  const project = undoProjectWith();
   const stop = await startApp(project);
-  await slowly(() => project.step(SCRIPT, stop));
+  await slowly(() => project.record(SCRIPT, stop));
   sql(project, "insert into t values ('mine')");
   expect((await project.undo()).files).toEqual([]);
   expect(sql(project, '')).toBe('a,b,app,mine');
 });
 
 onLinux("a database of this process keeps its locks, and is not the agent's work", async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   const file = join(project.root, 'dev.db');
   const db = new DatabaseSync(file);
   onTestFinished(() => db.close());
   db.exec(FILL);
-  await project.step(SCRIPT, () => {
+  await project.record(SCRIPT, () => {
     db.exec("insert into t values ('event'); pragma wal_checkpoint");
     project.user('echo x > a');
   });

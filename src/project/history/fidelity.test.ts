@@ -6,10 +6,10 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   contentsOf,
   expectRoundTrip,
-  historyOf,
-  historyWith,
   modesOf,
   pathsOf,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { git, makeFolder, makeRepository } from '../../../test/support/folders.js';
@@ -21,7 +21,7 @@ const numbered = (count, nameOf, contentOf = String) =>
 test('no attribute, filter or setting of git converts a byte or starts a program', async () => {
   const marker = join(makeFolder(), 'ran');
   const home = makeFolder({ '.gitconfig': '[core]\nautocrlf = true\n' });
-  const project = historyOf(makeRepository(), { env: { ...process.env, HOME: home } });
+  const project = undoProjectAt(makeRepository(), { env: { ...process.env, HOME: home } });
   project.user(`
     printf '* text=auto eol=crlf filter=up ident\\n*.16 working-tree-encoding=UTF-16\\n' > .gitattributes
     git config filter.up.clean 'touch ${marker}; tr a-z A-Z'
@@ -35,7 +35,7 @@ test('no attribute, filter or setting of git converts a byte or starts a program
 
 test('taking back a commit starts no hook, filter or monitor of the repository', async () => {
   const marker = join(makeFolder(), 'ran');
-  const project = historyOf(makeRepository({ a: 'A', '.gitattributes': '* filter=up\n' }));
+  const project = undoProjectAt(makeRepository({ a: 'A', '.gitattributes': '* filter=up\n' }));
   const start = project.user('git rev-parse HEAD');
   await project.command('echo x > a; git commit -qam Agent');
   project.user(`
@@ -88,7 +88,7 @@ describe('among many committed files', () => {
     ['some have private modes', `chmod 600 src/1.txt; chmod 700 src/2.txt; ${COMMIT}`],
     ['an object is replaced', `${COMMIT}; git replace $(git rev-parse :src/1.txt :src/2.txt)`],
   ])('the bytes on disk come back when %s', async (_when, setUp) => {
-    const project = historyOf(makeRepository());
+    const project = undoProjectAt(makeRepository());
     project.user(`cp -R ${makeFolder(MANY)}/src .; ${setUp}`);
     await expectRoundTrip(project, 'rm -rf src', () => [project.files(), modesOf(project.root)]);
   });
@@ -98,13 +98,13 @@ describe('among many committed files', () => {
     ['empties its objects', 'find .git/objects -type f -exec cp -f /dev/null {} \\; ; rm -r src'],
     ['prunes them', `git rm -qr src; git commit -q --amend --allow-empty -m None; ${PRUNE}`],
   ])('they come back when the command also %s', async (_what, script) => {
-    const project = historyOf(makeRepository());
+    const project = undoProjectAt(makeRepository());
     project.user(`cp -R ${makeFolder(MANY)}/src .; ${COMMIT}`);
     await expectRoundTrip(project, script);
   });
 
   test('they come back after the user has removed the repository', async () => {
-    const project = historyOf(makeRepository(MANY));
+    const project = undoProjectAt(makeRepository(MANY));
     const before = project.files();
     await project.command('rm -r src');
     project.user('rm -rf .git');
@@ -117,7 +117,7 @@ describe('among many committed files', () => {
 test('odd names come back', async () => {
   const names = ['a b', '-rf', 'line\nbreak', 'tab\t', '"q"', '*', ':(top)x', 'back\\slash', 'é☃'];
   const more = ['git~1', '.git ', '.gitmodules', 'x'.repeat(255), 'ü/ü', 'constructor'];
-  const project = historyWith(Object.fromEntries([...names, ...more].map((it) => [it, it])));
+  const project = undoProjectWith(Object.fromEntries([...names, ...more].map((it) => [it, it])));
   if (process.platform === 'linux') project.user(`mkdir $'\\xff'; echo x > $'\\xff/\\xfe'`);
   await expectRoundTrip(project, 'find . -type f -exec sh -c \'echo x >> "$0"\' {} \\;');
   await expectRoundTrip(project, 'find . -mindepth 1 -delete');
@@ -125,12 +125,12 @@ test('odd names come back', async () => {
 
 test("files named like git's temporary ones come back in a project below app.git", async () => {
   const top = makeFolder({ 'app.git/main/yarn.lock': 'L', 'app.git/main/src/tmp_data.py': 'D' });
-  await expectRoundTrip(historyOf(join(top, 'app.git/main')), 'rm yarn.lock src/tmp_data.py');
+  await expectRoundTrip(undoProjectAt(join(top, 'app.git/main')), 'rm yarn.lock src/tmp_data.py');
 });
 
 test('links are recorded as links, and any kind of entry may become any other', async () => {
-  const outside = historyWith({ kept: 'K' });
-  const project = historyWith({ file: 'F', 'folder/in': 'I', 'linked/in': 'L', plain: 'P' });
+  const outside = undoProjectWith({ kept: 'K' });
+  const project = undoProjectWith({ file: 'F', 'folder/in': 'I', 'linked/in': 'L', plain: 'P' });
   project.user(`ln -s file link; ln -s nowhere broken; ln -s ${outside.root} out`);
   await expectRoundTrip(
     project,
@@ -142,11 +142,11 @@ test('links are recorded as links, and any kind of entry may become any other', 
 });
 
 test('hundreds of files at once come back', async () => {
-  await expectRoundTrip(historyWith(numbered(250, (it) => `d${it % 5}/${it}`)), 'rm -r d?');
+  await expectRoundTrip(undoProjectWith(numbered(250, (it) => `d${it % 5}/${it}`)), 'rm -r d?');
 });
 
 test('a change is seen after more events than the kernel queues for a watcher', async () => {
-  const project = historyWith({
+  const project = undoProjectWith({
     'busy/a': '',
     'busy/b': '',
     'quiet/edited': 'E',
@@ -163,7 +163,7 @@ test('a change is seen after more events than the kernel queues for a watcher', 
 test.runIf(process.env.TENON_TEST_ALL)(
   '21,000 files that one command changed come back',
   async () => {
-    const project = historyWith(numbered(21_000, (it) => `d${it % 50}/${it}`));
+    const project = undoProjectWith(numbered(21_000, (it) => `d${it % 50}/${it}`));
     await project.command('true');
     const state = () => JSON.stringify(project.files());
     await expectRoundTrip(project, 'for file in */*; do echo x >> $file; done', state);
@@ -174,7 +174,7 @@ describe('after an earlier command, a change is seen when it', () => {
   const MMAP_WRITE = 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0] = 88';
 
   async function watched() {
-    const project = historyWith({ a: 'A', b: 'B', 'one/deep/c': 'C', 'two/deep/c': 'D' });
+    const project = undoProjectWith({ a: 'A', b: 'B', 'one/deep/c': 'C', 'two/deep/c': 'D' });
     project.user('ln b one/same-as-b');
     await project.command('true');
     return project;
@@ -234,7 +234,7 @@ describe('after an earlier command, a change is seen when it', () => {
 
 test("modes come back, and the user's later chmod stays", async () => {
   const modes = { tool: '755', plain: '644', secret: '600', fixed: '444', own: '700' };
-  const project = historyWith({ 'own/in': 'I', edited: 'E' });
+  const project = undoProjectWith({ 'own/in': 'I', edited: 'E' });
   project.user('touch tool plain secret fixed');
   for (const [path, mode] of Object.entries(modes)) project.user(`chmod ${mode} ${path}`);
   await project.command('chmod -x tool; chmod +x plain; rm -rf secret fixed own; echo > edited');
@@ -244,7 +244,7 @@ test("modes come back, and the user's later chmod stays", async () => {
 });
 
 test('a chmod alone is undone, of a file or a folder', async () => {
-  const project = historyWith({ secret: 'S', shared: 'S', 'own/in': 'I' });
+  const project = undoProjectWith({ secret: 'S', shared: 'S', 'own/in': 'I' });
   project.user('chmod 600 secret; chmod 664 shared; chmod 700 own');
   await expectRoundTrip(project, 'chmod 644 secret shared; chmod 755 own', () =>
     modesOf(project.root),
@@ -253,7 +253,7 @@ test('a chmod alone is undone, of a file or a folder', async () => {
 
 describe('when a run changes only files, the git folders', () => {
   test('stay the same in a repository with a submodule and a nested repository', async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     project.user(`git submodule --quiet add ${makeRepository({ s: 'S' })} sub`);
     project.user('git init -q nested; echo N > nested/n; echo staged > a; git add a; touch a');
     const state = () => [
@@ -277,12 +277,12 @@ describe('when a run changes only files, the git folders', () => {
       GIT_OBJECT_DIRECTORY: join(folder, 'objects'),
     };
     const before = contentsOf(folder);
-    await expectRoundTrip(historyOf(root, { env }), 'echo x | tee a b');
+    await expectRoundTrip(undoProjectAt(root, { env }), 'echo x | tee a b');
     expect(contentsOf(folder)).toEqual(before);
   });
 
   test('need not be sound', async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     project.user('echo junk | tee .git/HEAD .git/index');
     await expectRoundTrip(project, 'echo x > a');
   });

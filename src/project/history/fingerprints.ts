@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { toByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
-import { below, isWithin, onDisk } from '../../workspace/snapshots/byte-path.js';
+import { isWithin, relativeTo, toFsPath } from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { isByProduct, isProse } from '../checks/file-kinds.js';
@@ -20,14 +20,14 @@ export function fingerprintsOf(
   index: FileIndex,
   except: readonly string[],
 ): Fingerprints {
-  const leftOut = new Set(except.map(toByteString));
+  const skipped = new Set(except.map(toByteString));
   const [code, rest]: [string[], string[]] = [[], []];
   for (const [path, { kind, id, mode, time }] of index.entries()) {
     if (kind === 'folder' || /\/\.git(\/|$)/.test(path) || !isWithin(root, path)) continue;
-    const name = below(root, path);
-    if (isByProduct(name) || kind === 'excluded' || leftOut.has(name)) continue;
+    const name = relativeTo(root, path);
+    if (isByProduct(name) || kind === 'excluded' || skipped.has(name)) continue;
     if (kind === 'generated') {
-      const { ino, mtimeMs } = lstatIfPresent(onDisk(path)) ?? {};
+      const { ino, mtimeMs } = lstatIfPresent(toFsPath(path)) ?? {};
       rest.push(`${name}\0${ino} ${mtimeMs}`);
     } else (isProse(name) ? rest : code).push(`${name}\0${id ?? time} ${mode & 0o100}`);
   }

@@ -5,9 +5,9 @@ import { describe, expect, test } from 'vitest';
 import {
   bash,
   expectRoundTrip,
-  historyOf,
-  historyWith,
   setLimits,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { askGit, gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import { eventually } from '../../../test/support/command.js';
@@ -28,7 +28,7 @@ function livedIn(init = '') {
     templates.set(init, makeFolder());
     bash(templates.get(init), `git init -q --template= ${init}; ${LIVED_IN}`);
   }
-  const project = historyWith();
+  const project = undoProjectWith();
   project.user(`cp -R ${templates.get(init)}/. .; git status`);
   return project;
 }
@@ -119,12 +119,12 @@ test('objects that were stored as hard links become copies when Tenon is idle', 
 });
 
 test('a repository that the agent made is removed', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await expectRoundTrip(project, 'git init -q; git add a; git commit -qm New', stateOf(project));
 });
 
 test('a repository that the agent made and removed again is not mentioned', async () => {
-  const project = historyWith();
+  const project = undoProjectWith();
   await project.command('git init -q; touch a');
   await project.command('rm -rf .git');
   expect(await project.undo()).toMatchObject({ files: [{ path: 'a' }], git: [], uncovered: [] });
@@ -164,7 +164,7 @@ test('a repository that the user has since made unreadable stays, with all its o
 });
 
 test('a repository that the agent made stays if the user has made a commit on no branch', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await project.command('git init -qb main; git add a; git commit -qm Agent');
   project.user('git switch -qd; git commit -q --allow-empty -m Mine; git switch -q main');
   await project.undo();
@@ -172,7 +172,7 @@ test('a repository that the agent made stays if the user has made a commit on no
 });
 
 test('a repository that the agent made stays once the user has committed to it', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await project.command('git init -q; git add a; git commit -qm Agent');
   project.user('touch mine; git add mine; git commit -qm Mine');
   await project.undo();
@@ -244,8 +244,8 @@ test('commits of several steps and runs are taken back run by run', async () => 
   const states = [];
   for (const runId of ['1', '2']) {
     states.unshift(stateOf(project)());
-    for (const step of ['x', 'y']) {
-      await project.write('a', runId + step, { runId });
+    for (const record of ['x', 'y']) {
+      await project.write('a', runId + record, { runId });
       await project.command('git commit -qam Agent', { runId });
     }
   }
@@ -392,7 +392,7 @@ describe('after the run, when the user', () => {
 test('a commit that the user makes while undo is being planned stays', async () => {
   const [bin, linked] = [makeFolder(), join(makeFolder(), 'linked')];
   const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
-  const project = historyOf(makeRepository({ a: 'A' }), { env });
+  const project = undoProjectAt(makeRepository({ a: 'A' }), { env });
   project.user(`git worktree add -q ${linked}`);
   await project.command(COMMIT);
   // Undo asks git which branches hold the agent's commit, and the user commits just then.
@@ -450,7 +450,7 @@ describe('with a remote', () => {
   });
 
   test('a clone is removed', async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     await expectRoundTrip(project, `git clone -q ${makeRepository({ a: 'A' })} cloned`);
   });
 });
@@ -460,7 +460,7 @@ describe.each([
   ['pruning', `${DESTROY}; ${PRUNE}`],
 ])('%s is undone and redone', (_what, script) => {
   test('in a nested repository', async () => {
-    const project = historyOf(makeRepository({ '.gitignore': 'nested\n' }));
+    const project = undoProjectAt(makeRepository({ '.gitignore': 'nested\n' }));
     project.user(`cp -R ${livedIn().root} nested`);
     const state = () => [project.files(), project.git(), project.git('nested')];
     const { git } = await expectRoundTrip(project, `cd nested; ${script}`, state);
@@ -468,7 +468,7 @@ describe.each([
   });
 
   test('in a submodule', async () => {
-    const project = historyOf(makeRepository());
+    const project = undoProjectAt(makeRepository());
     project.user(`git submodule -q add ${makeRepository()} sub; cd sub; ${LIVED_IN}`);
     const state = () => [project.files(), project.git(), project.git('sub')];
     await expectRoundTrip(project, `(cd sub; ${script}); git commit -qam Bump`, state);
@@ -477,7 +477,7 @@ describe.each([
   test('in a linked worktree and its main repository', async () => {
     const [main, root] = [livedIn(), join(makeFolder(), 'linked')];
     main.user(`git worktree add -q ${root}`);
-    const project = historyOf(root);
+    const project = undoProjectAt(root);
     await expectRoundTrip(project, script, () => [project.files(), project.git(), main.git()]);
   });
 
@@ -493,7 +493,7 @@ describe.each([
 });
 
 test('a nested repository and a submodule come back after they were removed', async () => {
-  const project = historyOf(makeRepository());
+  const project = undoProjectAt(makeRepository());
   project.user(`git submodule -q add ${makeRepository({ s: 'S' })} sub`);
   project.user(`cp -R ${livedIn().root} nested`);
   const state = () => [project.files(), ...['.', 'sub', 'nested'].map(project.git)];
@@ -503,7 +503,7 @@ test('a nested repository and a submodule come back after they were removed', as
 test("in a linked worktree, the user's later commit in the main one stays", async () => {
   const [main, root] = [livedIn(), join(makeFolder(), 'linked')];
   main.user(`git worktree add -q ${root}`);
-  const project = historyOf(root);
+  const project = undoProjectAt(root);
   await project.command(COMMIT);
   main.user('git commit -qam Mine');
   const { head, index } = main.git();

@@ -5,7 +5,14 @@ import type { Surroundings } from '../surroundings.js';
 import type { Fingerprints } from './fingerprints.js';
 import type { Originals } from './originals.js';
 import type { StoredHistory } from './stored-history.js';
-import type { Action, HistoryOptions, Owner, Recorded, RunChanges, Scope } from './types.js';
+import type {
+  ChangeLogOptions,
+  OperationBody,
+  Owner,
+  Recorded,
+  RunChanges,
+  Scope,
+} from './types.js';
 
 export type { Owner, Recorded, RecordStep, Scope } from './types.js';
 
@@ -18,13 +25,13 @@ export class History {
   #preparation?: NodeJS.Timeout;
   #isSure = false;
   #isClosed = false;
-  #steps = 0;
+  #operationCount = 0;
   readonly #recording = new Set<Promise<unknown>>();
   readonly #warned = new Set<string>();
 
   constructor(
     readonly surroundings: Surroundings,
-    private readonly options: HistoryOptions = {},
+    private readonly options: ChangeLogOptions = {},
   ) {}
 
   /**
@@ -48,21 +55,21 @@ export class History {
     this.#isSure = true;
   }
 
-  async record<T>(owner: Owner, scope: Scope, step: Action<T>): Promise<Recorded<T>> {
-    if ('length' in scope && scope.length === 0)
-      return { value: await step(() => {}), warnings: [] };
-    if (!('length' in scope)) {
+  async record<T>(owner: Owner, target: Scope, body: OperationBody<T>): Promise<Recorded<T>> {
+    if ('length' in target && target.length === 0)
+      return { value: await body(() => {}), warnings: [] };
+    if (!('length' in target)) {
       clearTimeout(this.#preparation);
       this.#isSure = true;
     }
-    const recording = this.#load().then((stored) => stored.record(owner, scope, step));
-    const [wasAlone, number] = [this.#recording.size === 0, ++this.#steps];
+    const recording = this.#load().then((stored) => stored.record(owner, target, body));
+    const [wasAlone, number] = [this.#recording.size === 0, ++this.#operationCount];
     this.#recording.add(recording);
     const recorded = await recording.finally(() => this.#recording.delete(recording));
     const warnings = recorded.warnings.filter(
       (it) => !this.#warned.has(it) && this.#warned.add(it),
     );
-    return { ...recorded, warnings, wasAlone: wasAlone && number === this.#steps };
+    return { ...recorded, warnings, wasAlone: wasAlone && number === this.#operationCount };
   }
 
   /**

@@ -58,10 +58,10 @@ export function unfinishedUndo(store: SnapshotStore, logs: RunLogs): Journal | u
 export async function recoverUndo(store: SnapshotStore, logs: RunLogs): Promise<void> {
   const journal = unfinishedUndo(store, logs);
   if (!journal) return;
-  const [{ rollBack }, { Planning }] = await Promise.all([
+  const [{ rollBack }, { PlanContext }] = await Promise.all([
     import('./roll-back.js'),
-    import('./planning.js'),
+    import('./plan-context.js'),
   ]);
-  await store.withFolder((folder) => rollBack(new Planning(store, 'undo', folder), journal));
+  await store.withTempFolder((folder) => rollBack(new PlanContext(store, 'undo', folder), journal));
   rmSync(store.path(FILE));
 }

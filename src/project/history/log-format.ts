@@ -1,7 +1,7 @@
 // The lines of a run's log, in store format 2. This is a stored format: keep the field names, and
 // raise `FORMAT` in snapshots/store.ts for any other change. See docs/undo-internals.md.
 import * as z from 'zod';
-import { DOUBTS } from './work.js';
+import { UNCERTAINTY_CAUSES } from './change-set.js';
 
 const flag = z.boolean().optional();
 const text = z.string().optional();
@@ -44,7 +44,7 @@ const Gaps = z.array(
 const evidence = { isNamed: flag, isShared: flag };
 
 /** Some of what one step changed. A step that takes long has several of these lines. */
-const StepLine = z.object({
+const OperationLine = z.object({
   type: z.literal('step'),
   id: z.string(),
   kind: z.enum(['tool', 'command', 'job', 'killed']),
@@ -73,11 +73,15 @@ const StepLine = z.object({
   gaps: Gaps,
 });
 
-const judgement = { doubt: z.enum(DOUBTS).optional(), command: text, endsRepository: flag };
+const classification = {
+  doubt: z.enum(UNCERTAINTY_CAUSES).optional(),
+  command: text,
+  endsRepository: flag,
+};
 
-const StoredWork = z.object({
-  files: z.array(Change.extend({ ...judgement, by: z.enum(['tool', 'check']).optional() })),
-  refs: z.array(RefChange.extend(judgement)),
+const StoredChangeSet = z.object({
+  files: z.array(Change.extend({ ...classification, by: z.enum(['tool', 'check']).optional() })),
+  refs: z.array(RefChange.extend(classification)),
   gaps: Gaps,
 });
 
@@ -85,13 +89,13 @@ const StoredWork = z.object({
 const StateLine = z.object({
   type: z.literal('state'),
   id: z.string(),
-  pending: StoredWork,
+  pending: StoredChangeSet,
   undos: z.array(
     z.object({
       at: z.number(),
-      work: StoredWork,
-      reversal: StoredWork,
-      left: StoredWork,
+      work: StoredChangeSet,
+      reversal: StoredChangeSet,
+      left: StoredChangeSet,
       canGoOn: z.boolean(),
     }),
   ),
@@ -99,6 +103,6 @@ const StateLine = z.object({
 
 const RunLine = z.object({ type: z.literal('run'), threadId: z.string(), runId: z.string() });
 
-export const Line = z.discriminatedUnion('type', [RunLine, StepLine, StateLine]);
+export const LogLine = z.discriminatedUnion('type', [RunLine, OperationLine, StateLine]);
 
-export type StepLine = z.infer<typeof StepLine>;
+export type OperationLine = z.infer<typeof OperationLine>;

@@ -4,7 +4,7 @@ import { toByteString } from '../../workspace/byte-string.js';
 import { childOf } from '../../workspace/snapshots/byte-path.js';
 import { extract } from '../../workspace/snapshots/contents.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
-import type { Work } from './work.js';
+import type { ChangeSet } from './change-set.js';
 
 const MAX_BYTES = 200_000_000;
 
@@ -21,7 +21,7 @@ export type Originals = ReadonlyMap<string, Original | undefined>;
 /** Leaves out the files whose earlier state is not recorded, or would take too much memory. */
 export function readOriginals(
   store: SnapshotStore,
-  { files }: Work,
+  { files }: ChangeSet,
   names: readonly string[],
 ): Promise<Originals> {
   const first = new Map(files.toReversed().map((change) => [change.path, change]));
@@ -30,15 +30,15 @@ export function readOriginals(
     const version = change?.before?.kind === 'folder' ? undefined : change?.before;
     return change && (!version || version.id) ? { name, path: change.path, version } : [];
   });
-  return store.withFolder(async (folder) => {
+  return store.withTempFolder(async (folder) => {
     const fileOf = await extract(store, folder, wanted);
     const originals = new Map<string, Original | undefined>();
-    let room = MAX_BYTES;
+    let remainingBytes = MAX_BYTES;
     for (const { name, path, version } of wanted) {
       const file = version && fileOf(path, version);
-      room -= file ? statSync(file).size : 0;
+      remainingBytes -= file ? statSync(file).size : 0;
       if (!version || !file) originals.set(name, undefined);
-      else if (room >= 0) {
+      else if (remainingBytes >= 0) {
         const { mode, kind } = version;
         originals.set(name, { bytes: readFileSync(file), mode, isLink: kind === 'link' });
       }

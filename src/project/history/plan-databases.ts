@@ -5,11 +5,11 @@ import { groupBy } from '../../workspace/group-by.js';
 import { databaseOf, filesOf, isOpen } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
-  EMPTY_FILE,
+  EMPTY_FILE_ID,
   hasSameContent,
   type Version,
 } from '../../workspace/snapshots/version.js';
-import type { FilePlan, Planning } from './planning.js';
+import type { FilePlan, PlanContext } from './plan-context.js';
 
 /** By whether it is open. */
 const CONFLICTS = {
@@ -20,7 +20,7 @@ const CONFLICTS = {
 
 /** Overrules what has been planned for each of a database's files alone. */
 export async function planDatabases(
-  { current }: Planning,
+  { current }: PlanContext,
   plan: FilePlan,
   reverted: readonly Change[],
   choice: ConflictChoice | undefined,
@@ -31,27 +31,27 @@ export async function planDatabases(
     const isInConflict = plan.conflicts.some(({ path }) => paths.includes(path));
     if (!isInConflict && !paths.some((path) => plan.changes.has(path))) continue;
     const chains = groupBy(changes, ({ path }) => path);
-    const whole: Change[] = [];
+    const together: Change[] = [];
     let isWrittenSince = isInConflict;
     for (const path of paths.filter((it) => chains.has(it) || it !== database)) {
       const [now, chain = []] = [await current.at(path), chains.get(path)];
       isWrittenSince ||= !holdsSame(now, chain.at(-1)?.after);
       if (!hasSameContent(now, chain[0]?.before))
-        whole.push({ path, before: now, after: chain[0]?.before });
+        together.push({ path, before: now, after: chain[0]?.before });
     }
     const open = isOpen(database);
     // One without a journal is a file like any other, and need not be SQLite's.
-    const isAlone = whole.every(({ path }) => path === database) && chains.size === 1;
+    const isAlone = together.every(({ path }) => path === database) && chains.size === 1;
     if (open === 'no' && (isAlone || !isWrittenSince)) continue;
     for (const path of paths) plan.changes.delete(path);
     plan.conflicts = plan.conflicts.filter(({ path }) => !paths.includes(path));
     if (open === 'yes' || choice !== 'overwrite')
       plan.conflicts.push({ path: database, reason: CONFLICTS[open] });
-    else for (const change of whole) plan.changes.set(change.path, change);
+    else for (const change of together) plan.changes.set(change.path, change);
   }
 }
 
 /** An empty journal is as good as none. */
 function holdsSame(a: Version | undefined, b: Version | undefined): boolean {
-  return (a?.id ?? EMPTY_FILE) === (b?.id ?? EMPTY_FILE);
+  return (a?.id ?? EMPTY_FILE_ID) === (b?.id ?? EMPTY_FILE_ID);
 }

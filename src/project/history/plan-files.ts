@@ -5,31 +5,31 @@ import { storeBytes } from '../../workspace/snapshots/contents.js';
 import { mergeText } from '../../workspace/snapshots/merge.js';
 import {
   type Change,
+  changeChains,
   hasSameContent,
   isFolderChange,
-  isSame,
-  joinChanges,
+  isSameVersion,
   type Version,
 } from '../../workspace/snapshots/version.js';
+import type { Conflict, FilePlan, PlanContext } from './plan-context.js';
 import { planDatabases } from './plan-databases.js';
-import type { Conflict, FilePlan, Planning } from './planning.js';
 
 type Outcome = { version?: Version; isMerged?: boolean; conflict?: Omit<Conflict, 'path'> };
 
 export async function planFiles(
-  planning: Planning,
+  context: PlanContext,
   reverted: readonly Change[],
   choice: ConflictChoice | undefined,
 ): Promise<FilePlan> {
-  const { current } = planning;
+  const { current } = context;
   const plan: FilePlan = { changes: new Map(), merged: new Set(), conflicts: [] };
-  const chains = joinChanges(reverted);
-  await prefetch(planning, chains);
+  const chains = changeChains(reverted);
+  await prefetch(context, chains);
   for (const [path, chain] of chains) {
     const now = await current.at(path);
     let [version, isMerged] = [now, false];
     for (const change of chain.toReversed()) {
-      const outcome = await takeBack(planning, change, version);
+      const outcome = await revertChange(context, change, version);
       isMerged ||= outcome.isMerged === true;
       if (!outcome.conflict) version = outcome.version;
       else if (choice === 'overwrite') version = change.before;
@@ -39,31 +39,31 @@ export async function planFiles(
         break;
       }
     }
-    if (isSame(now, version)) continue;
+    if (isSameVersion(now, version)) continue;
     const { repository, head } = chain[0] ?? {};
     plan.changes.set(path, { path, before: now, after: version, repository, head });
     if (isMerged) plan.merged.add(path);
   }
-  await planDatabases(planning, plan, reverted, choice);
-  keepFilledFolders(planning, plan);
-  await addMissingFolders(planning, plan);
+  await planDatabases(context, plan, reverted, choice);
+  keepNonEmptyFolders(context, plan);
+  await addMissingFolders(context, plan);
   return plan;
 }
 
 /** Reads all that has to be merged with one call of git. */
-async function prefetch(planning: Planning, chains: Map<BytePath, Change[]>): Promise<void> {
+async function prefetch(context: PlanContext, chains: Map<BytePath, Change[]>): Promise<void> {
   const wanted: { path: BytePath; version?: Version }[] = [];
   for (const [path, chain] of chains) {
-    const now = await planning.current.at(path);
+    const now = await context.current.at(path);
     if (chain.length === 1 && hasSameContent(now, chain[0]?.after)) continue;
     const versions = [now, ...chain.flatMap(({ before, after }) => [before, after])];
     if (versions.every(isStoredFile))
       wanted.push(...versions.map((version) => ({ path, version })));
   }
-  await planning.extract(wanted);
+  await context.extract(wanted);
 }
 
-async function takeBack(planning: Planning, change: Change, now?: Version): Promise<Outcome> {
+async function revertChange(context: PlanContext, change: Change, now?: Version): Promise<Outcome> {
   const { path, before, after } = change;
   const withMode = (version: Version | undefined) =>
     version && { ...version, mode: mergeModes(version, change, now) };
@@ -75,7 +75,7 @@ async function takeBack(planning: Planning, change: Change, now?: Version): Prom
     return { version: withMode(now) };
   if (isFolderChange(change)) return { version: now };
   if (isStoredFile(now) && isStoredFile(before) && isStoredFile(after)) {
-    const fileOf = await planning.extract(
+    const fileOf = await context.extract(
       [now, before, after].map((version) => ({ path, version })),
     );
     const files = {
@@ -83,9 +83,9 @@ async function takeBack(planning: Planning, change: Change, now?: Version): Prom
       base: fileOf(path, after),
       wanted: fileOf(path, before),
     };
-    const merged = await mergeText(planning.store, files, planning.direction);
+    const merged = await mergeText(context.store, files, context.direction);
     if (merged) {
-      const version = withMode({ ...now, id: storeBytes(planning.store, merged.bytes) });
+      const version = withMode({ ...now, id: storeBytes(context.store, merged.bytes) });
       const { excerpt } = merged;
       if (excerpt === undefined) return { version, isMerged: true };
       return { version, conflict: { reason: 'the same lines have been edited since', excerpt } };
@@ -112,17 +112,17 @@ function mergeModes(version: Version, { before, after }: Change, now: Version | 
 }
 
 /** A folder goes only if all that it holds does. */
-function keepFilledFolders({ current }: Planning, { changes, conflicts }: FilePlan): void {
-  const goes = (path: BytePath) => changes.has(path) && !changes.get(path)?.after;
+function keepNonEmptyFolders({ current }: PlanContext, { changes, conflicts }: FilePlan): void {
+  const isRemoved = (path: BytePath) => changes.has(path) && !changes.get(path)?.after;
   for (const { path, before, after } of [...changes.values()].sort(byPath).reverse()) {
     if (before?.kind !== 'folder' || after?.kind === 'folder') continue;
-    if ([...current.namesIn(path)].every((name) => goes(childOf(path, name)))) continue;
+    if ([...current.namesIn(path)].every((name) => isRemoved(childOf(path, name)))) continue;
     changes.delete(path);
     if (after) conflicts.push({ path, reason: 'it is now a folder that holds other files' });
   }
 }
 
-async function addMissingFolders({ current }: Planning, plan: FilePlan): Promise<void> {
+async function addMissingFolders({ current }: PlanContext, plan: FilePlan): Promise<void> {
   const { changes, conflicts } = plan;
   const canHold = async (folder: BytePath, repository?: BytePath): Promise<boolean> => {
     if (folder === '/') return true;

@@ -3,23 +3,23 @@
 import { fromByteString } from '../../workspace/byte-string.js';
 import { groupBy } from '../../workspace/group-by.js';
 import {
-  idsIn,
   isCheckedOut,
   isHead,
   isPush,
   isRemote,
+  objectIdsIn,
   type RefChange,
   type Refs,
   STASH,
   targetOf,
 } from '../../workspace/snapshots/refs.js';
-import { fromList, type Git, sizesOf } from '../../workspace/snapshots/run-git.js';
+import { fromList, type Git, objectSizes } from '../../workspace/snapshots/run-git.js';
 
 export interface RefPlan {
   /** What all refs should be. */
   wanted: Map<string, string>;
   /** The refs that stay as they are, each with the reason, unless another's says it all. */
-  held: Map<string, string>;
+  blocked: Map<string, string>;
 }
 
 /** `git` reads the repository. */
@@ -29,58 +29,60 @@ export async function planRefs(
   git: Git,
 ): Promise<RefPlan> {
   const chains = groupBy(changes, ({ name }) => name);
-  const plan: RefPlan = { wanted: new Map(now), held: new Map() };
-  const { wanted, held } = plan;
+  const plan: RefPlan = { wanted: new Map(now), blocked: new Map() };
+  const { wanted, blocked } = plan;
   const set = (name: string, value?: string) =>
     value ? wanted.set(name, value) : wanted.delete(name);
-  const hold = (name: string, why: string): void => {
+  const block = (name: string, why: string): void => {
     const earlier = chains.get(name)?.[0]?.before;
     const hint = earlier ? `. It was ${describeValue(earlier)} before` : '';
-    held.set(name, `${describeRef(name)} stays, as ${why}${hint}`);
+    blocked.set(name, `${describeRef(name)} stays, as ${why}${hint}`);
     set(name, now.get(name));
   };
 
   for (const [name, chain] of chains) {
     if (chain.some(isPush)) {
-      held.set(name, `the run pushed to ${shortName(name)}, which undo cannot take back`);
+      blocked.set(name, `the run pushed to ${shortName(name)}, which undo cannot take back`);
       continue;
     }
-    const { value, isComplete } = rewind(chain, now.get(name));
+    const { value, isComplete } = revertRef(chain, now.get(name));
     set(name, value);
-    if (!isComplete && !isRemote(name)) hold(name, 'it has been moved since');
+    if (!isComplete && !isRemote(name)) block(name, 'it has been moved since');
   }
 
   const moving = () => [...chains.keys()].filter((name) => wanted.get(name) !== now.get(name));
-  const present = await sizesOf(
+  const present = await objectSizes(
     git,
-    moving().flatMap((name) => idsIn(wanted.get(name))),
+    moving().flatMap((name) => objectIdsIn(wanted.get(name))),
   );
-  const holders = new Map<string, string[]>();
+  const containingRefs = new Map<string, string[]>();
   for (const name of moving()) {
-    if (!idsIn(wanted.get(name)).every((id) => present.has(id))) hold(name, 'its commits are gone');
-    else holders.set(name, await refsWithCommitsOf(chains.get(name) ?? [], git));
+    if (!objectIdsIn(wanted.get(name)).every((id) => present.has(id)))
+      block(name, 'its commits are gone');
+    else containingRefs.set(name, await refsWithCommitsOf(chains.get(name) ?? [], git));
   }
-  const whyStays = (name: string): string | undefined => {
-    const others = holders.get(name)?.filter((other) => wanted.get(other) === now.get(other)) ?? [];
+  const whyBlocked = (name: string): string | undefined => {
+    const others =
+      containingRefs.get(name)?.filter((other) => wanted.get(other) === now.get(other)) ?? [];
     const [remote, local] = [others.find(isRemote), others.find((other) => other !== STASH)];
-    if (remote && held.has(remote)) held.set(remote, '');
+    if (remote && blocked.has(remote)) blocked.set(remote, '');
     if (remote) return `its commits were pushed to ${shortName(remote)}`;
     if (local) return `${describeRef(local)} builds on its commits`;
-    return whyHeadMinds(name, chains, now, plan);
+    return whyBlockedByHead(name, chains, now, plan);
   };
   // One ref that stays can be the reason for another to.
-  for (let count = -1; count !== held.size; ) {
-    count = held.size;
+  for (let count = -1; count !== blocked.size; ) {
+    count = blocked.size;
     for (const name of moving()) {
-      const why = whyStays(name);
-      if (why) hold(name, why);
+      const why = whyBlocked(name);
+      if (why) block(name, why);
     }
   }
   return plan;
 }
 
 /** The value without the changes, as far back as nobody else has moved the ref. */
-function rewind(
+function revertRef(
   chain: readonly RefChange[],
   now?: string,
 ): { value?: string; isComplete: boolean } {
@@ -98,7 +100,7 @@ function mergeStash(...values: (string | undefined)[]): string | undefined {
   const [now = [], base = [], wanted = []] = values.map((value) => value?.split('\n'));
   // By its commit, since an entry loses its message when the reflog expires.
   const isIn = (entries: string[], entry: string) =>
-    entries.some((it) => idsIn(it)[0] === idsIn(entry)[0]);
+    entries.some((it) => objectIdsIn(it)[0] === objectIdsIn(entry)[0]);
   // One that has no reflog drops out of the list with the next stash, though nobody dropped it.
   const listed = base.filter((entry) => !entry.endsWith(' '));
   const kept = wanted.filter((entry) => isIn(now, entry) || !isIn(listed, entry));
@@ -107,7 +109,7 @@ function mergeStash(...values: (string | undefined)[]): string | undefined {
 }
 
 async function refsWithCommitsOf(chain: readonly RefChange[], git: Git): Promise<string[]> {
-  const made = await sizesOf(
+  const made = await objectSizes(
     git,
     chain.flatMap(({ firstCommit }) => firstCommit ?? []),
   );
@@ -118,20 +120,20 @@ async function refsWithCommitsOf(chain: readonly RefChange[], git: Git): Promise
 }
 
 /** HEAD, its branch and the files must go on fitting together. */
-function whyHeadMinds(
+function whyBlockedByHead(
   name: string,
   chains: ReadonlyMap<string, readonly RefChange[]>,
   now: Refs,
-  { wanted, held }: RefPlan,
+  { wanted, blocked }: RefPlan,
 ): string | undefined {
   if (isHead(name)) {
     const [from = '', to] = [targetOf(now.get(name)), targetOf(wanted.get(name))];
-    if (held.has(from)) return `${describeRef(from)} does`;
+    if (blocked.has(from)) return `${describeRef(from)} does`;
     const isGone = to !== undefined && !wanted.has(to) && !chains.has(to) && now.has(from);
     return isGone ? `${describeRef(to)} is gone` : undefined;
   }
   const heads = [...now].filter(([head, value]) => isHead(head) && targetOf(value) === name);
-  if (heads.some(([head]) => held.has(head))) return 'it is checked out';
+  if (heads.some(([head]) => blocked.has(head))) return 'it is checked out';
   const wasCheckedOut = chains.get(name)?.some((change) => change.isCheckedOut);
   const isLeft = heads.every(([head]) => chains.has(head));
   const isNewlyUsed = now.has(name) && isCheckedOut(wanted, name) && !wasCheckedOut && !isLeft;

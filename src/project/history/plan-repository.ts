@@ -11,49 +11,49 @@ import {
 } from '../../workspace/snapshots/refs.js';
 import { userGit } from '../../workspace/snapshots/run-git.js';
 import { type Change, hasSameContent } from '../../workspace/snapshots/version.js';
-import { isRestaged } from './plan-index.js';
-import { planRewind } from './plan-rewind.js';
-import type { RepositoryPlan, RepositoryWork } from './repository-work.js';
-import { filterWork, NO_WORK } from './work.js';
+import { filterChangeSet, NO_CHANGES } from './change-set.js';
+import { isRestaged } from './plan-git-index.js';
+import { planInPlace } from './plan-repository-in-place.js';
+import type { RepositoryChanges, RepositoryPlan } from './repository-changes.js';
 
-export async function planRepository(repository: RepositoryWork): Promise<RepositoryPlan> {
-  const { folder, planning, chains } = repository;
-  const found = await readRefs(folder, userGit(folder, planning.store.env));
+export async function planRepository(repository: RepositoryChanges): Promise<RepositoryPlan> {
+  const { folder, context, chains } = repository;
+  const found = await readRefs(folder, userGit(folder, context.store.env));
   if (!found.has('HEAD')) return planRestoration(repository);
   const now = await (await repository.draft).refs();
   const [head] = chains.get(`${folder}/HEAD`) ?? [];
-  return head && !head.before ? planRemoval(repository, now) : planRewind(repository, now);
+  return head && !head.before ? planRemoval(repository, now) : planInPlace(repository, now);
 }
 
 /** Git cannot read the repository, so its files are all there is to go by. */
-async function planRestoration(repository: RepositoryWork): Promise<RepositoryPlan> {
-  const { folder, work, chains } = repository;
-  const heads = work.refs.filter(({ name }) => name === 'HEAD');
-  const isOwnDoing = heads.length > 0 && !heads.at(-1)?.after;
-  if (!isOwnDoing && !(await repository.now(folder))) {
-    return holdAll(repository, 'the repository has been removed since');
+async function planRestoration(repository: RepositoryChanges): Promise<RepositoryPlan> {
+  const { folder, changeSet, chains } = repository;
+  const heads = changeSet.refs.filter(({ name }) => name === 'HEAD');
+  const isRemovedByRun = heads.length > 0 && !heads.at(-1)?.after;
+  if (!isRemovedByRun && !(await repository.currentVersion(folder))) {
+    return blockAll(repository, 'the repository has been removed since');
   }
-  if (!isOwnDoing && work.refs.length > 0) {
-    return holdAll(repository, 'the repository stays, as git cannot read it');
+  if (!isRemovedByRun && changeSet.refs.length > 0) {
+    return blockAll(repository, 'the repository stays, as git cannot read it');
   }
-  const ending = work.files.filter(({ endsRepository }) => endsRepository);
+  const ending = changeSet.files.filter(({ endsRepository }) => endsRepository);
   if (
     ending.length > 0 &&
-    ending.length < work.files.length &&
+    ending.length < changeSet.files.length &&
     (await wasUsedMeanwhile(repository))
   ) {
-    const refs = work.refs.filter(({ endsRepository }) => endsRepository);
-    const left = filterWork(work, ({ endsRepository }) => !endsRepository);
-    const held = ["the run's earlier changes stay, as the repository was used during the run"];
-    return { ...restorationOf(ending, refs), held, left };
+    const refs = changeSet.refs.filter(({ endsRepository }) => endsRepository);
+    const left = filterChangeSet(changeSet, ({ endsRepository }) => !endsRepository);
+    const blocked = ["the run's earlier changes stay, as the repository was used during the run"];
+    return { ...restorationOf(ending, refs), blocked, left };
   }
   const isMadeByRun = heads.length > 0 && !heads[0]?.before;
   if (isMadeByRun && chains.size === 0) return { ...restorationOf([], []), done: [] };
   // An object that the run added may have come into use, and does no harm.
   const isNewObject = ({ path, before }: Change) =>
     !before && roleOf(repository.nameOf(path)) === 'objects';
-  const files = isMadeByRun ? work.files : work.files.filter((it) => !isNewObject(it));
-  return restorationOf(files, repository.netRefs());
+  const files = isMadeByRun ? changeSet.files : changeSet.files.filter((it) => !isNewObject(it));
+  return restorationOf(files, repository.netRefChanges());
 }
 
 function restorationOf(files: readonly Change[], refs: readonly RefChange[]): RepositoryPlan {
@@ -66,45 +66,45 @@ function restorationOf(files: readonly Change[], refs: readonly RefChange[]): Re
       after: before,
     })),
     done: ['the repository is restored'],
-    held: [],
-    left: NO_WORK,
+    blocked: [],
+    left: NO_CHANGES,
   };
 }
 
 /** Git's files from before and after someone else's command would not fit together. */
-async function wasUsedMeanwhile(repository: RepositoryWork): Promise<boolean> {
-  for (const chain of groupBy(repository.work.refs, ({ name }) => name).values()) {
+async function wasUsedMeanwhile(repository: RepositoryChanges): Promise<boolean> {
+  for (const chain of groupBy(repository.changeSet.refs, ({ name }) => name).values()) {
     if (chain.some((it, n) => n > 0 && it.before !== chain[n - 1]?.after)) return true;
   }
   for (const [path, chain] of repository.chains) {
     if (roleOf(repository.nameOf(path)) === 'objects') continue;
-    const isAsLeft = hasSameContent(await repository.now(path), chain.at(-1)?.after);
+    const isAsLeft = hasSameContent(await repository.currentVersion(path), chain.at(-1)?.after);
     if (chain.length > 1 || !isAsLeft) return true;
   }
   return false;
 }
 
 /** The changes made the repository. It goes whole, unless it holds anything else by now. */
-async function planRemoval(repository: RepositoryWork, now: Refs): Promise<RepositoryPlan> {
-  const { folder, planning, chains, git } = repository;
-  const made = new Map(repository.netRefs().map(({ name, after }) => [name, after ?? '']));
+async function planRemoval(repository: RepositoryChanges, now: Refs): Promise<RepositoryPlan> {
+  const { folder, context, chains, git } = repository;
+  const made = new Map(repository.netRefChanges().map(({ name, after }) => [name, after ?? '']));
   const path = `${folder}/index`;
   const index = {
     path,
     before: chains.get(path)?.at(-1)?.after,
-    after: await repository.now(path),
+    after: await repository.currentVersion(path),
   };
   const paths = new Set([...chains.keys(), ...pathsBelow(repository, folder)]);
   const isOther = (path: BytePath) => roleOf(repository.nameOf(path)) === 'other';
   // A commit that no branch holds is still in the reflog.
   const log = `${folder}/logs/HEAD`;
   const isUsed =
-    !hasSameContent(await repository.now(log), chains.get(log)?.at(-1)?.after) ||
+    !hasSameContent(await repository.currentVersion(log), chains.get(log)?.at(-1)?.after) ||
     (compareRefs(folder, made, now).some(({ name }) => !isRemote(name)) &&
       !(await hasSameRefFiles(repository))) ||
     [...paths].some((it) => isOther(it) && !chains.has(it) && !it.endsWith('/info')) ||
-    (await isRestaged(planning, git, index));
-  if (isUsed) return holdAll(repository, 'the repository stays, as it has been used since');
+    (await isRestaged(context, git, index));
+  if (isUsed) return blockAll(repository, 'the repository stays, as it has been used since');
 
   const files: Change[] = [];
   for (const path of paths) {
@@ -113,25 +113,25 @@ async function planRemoval(repository: RepositoryWork, now: Refs): Promise<Repos
     else files.push(await repository.changeBackTo(path, chain?.[0]?.before));
   }
   const refs = compareRefs(folder, now, new Map());
-  return { files, refs, done: ['the repository is removed'], held: [], left: NO_WORK };
+  return { files, refs, done: ['the repository is removed'], blocked: [], left: NO_CHANGES };
 }
 
-async function hasSameRefFiles(repository: RepositoryWork): Promise<boolean> {
+async function hasSameRefFiles(repository: RepositoryChanges): Promise<boolean> {
   for (const path of (await repository.draft).copied.map((it) => childOf(repository.folder, it))) {
     const left = repository.chains.get(path)?.at(-1)?.after;
-    if (!hasSameContent(await repository.now(path), left)) return false;
+    if (!hasSameContent(await repository.currentVersion(path), left)) return false;
   }
   return true;
 }
 
 /** Without a submodule's repository, which has its own turn. */
-function pathsBelow(repository: RepositoryWork, folder: BytePath): BytePath[] {
-  return [...repository.planning.current.namesIn(folder)]
+function pathsBelow(repository: RepositoryChanges, folder: BytePath): BytePath[] {
+  return [...repository.context.current.namesIn(folder)]
     .map((name) => childOf(folder, name))
     .filter((path) => repository.nameOf(path) !== 'modules')
     .flatMap((path) => [path, ...pathsBelow(repository, path)]);
 }
 
-function holdAll({ work }: RepositoryWork, why: string): RepositoryPlan {
-  return { files: [], refs: [], done: [], held: [why], left: work };
+function blockAll({ changeSet }: RepositoryChanges, why: string): RepositoryPlan {
+  return { files: [], refs: [], done: [], blocked: [why], left: changeSet };
 }

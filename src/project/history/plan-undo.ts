@@ -1,21 +1,26 @@
 // Works out all that taking back some work would do, and puts it into words. It changes nothing.
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
-import { type BytePath, byPath, display, parentOf } from '../../workspace/snapshots/byte-path.js';
+import {
+  type BytePath,
+  byPath,
+  displayPath,
+  parentOf,
+} from '../../workspace/snapshots/byte-path.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
 import {
   type Change,
+  changeChains,
   type Gap,
   isFolderChange,
-  joinChanges,
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { type PassingVersion, passingVersions } from './backups.js';
+import { type IntermediateVersion, intermediateVersions } from './backups.js';
+import { byRepository, type ChangeSet, filterChangeSet } from './change-set.js';
+import type { FilePlan, PlanContext } from './plan-context.js';
 import { planFiles } from './plan-files.js';
 import { planRepository } from './plan-repository.js';
-import type { FilePlan, Planning } from './planning.js';
-import { RepositoryWork } from './repository-work.js';
-import { describeUncertain, select, spreadDoubts } from './selection.js';
-import { byRepository, filterWork, type Work } from './work.js';
+import { RepositoryChanges } from './repository-changes.js';
+import { describeUncertain, propagateUncertainty, selectChanges } from './select-changes.js';
 
 const NOT_RECORDED: Record<Gap['why'], string> = {
   generated: 'it was changed or removed, and is not recorded since a tool can make it again',
@@ -28,38 +33,38 @@ const NOT_RECORDED: Record<Gap['why'], string> = {
 
 export interface UndoPlan {
   /** What would be changed, from what is there now. */
-  changes: Work;
+  changes: ChangeSet;
   /** The part of the work that would stay in effect. */
-  left: Work;
-  passing: PassingVersion[];
+  left: ChangeSet;
+  intermediate: IntermediateVersion[];
   report: Pick<UndoReport, 'files' | 'git' | 'conflicts' | 'uncovered'>;
   /** False if the work comes to nothing, as when a command has only run `git status`. */
-  matters: boolean;
+  hasEffect: boolean;
 }
 
 export async function planUndo(
-  planning: Planning,
-  recorded: Work,
+  context: PlanContext,
+  recorded: ChangeSet,
   request: UndoRequest,
-  onlyAsked: boolean,
+  onlyRequested: boolean,
 ): Promise<UndoPlan> {
-  const { root } = planning.store;
-  const work = await spreadDoubts(planning, recorded);
-  const { chosen, rest } = select(root, work, request, onlyAsked);
+  const { root } = context.store;
+  const changeSet = await propagateUncertainty(context, recorded);
+  const { chosen, rest } = selectChanges(root, changeSet, request, onlyRequested);
   const repositories = [];
-  for (const [folder, part] of byRepository(chosen)) {
-    const repository = new RepositoryWork(planning, folder, part);
-    const matters = (await repository.subjects()).length > 0;
+  for (const [folder, inRepository] of byRepository(chosen)) {
+    const repository = new RepositoryChanges(context, folder, inRepository);
+    const hasEffect = (await repository.changedItems()).length > 0;
     repositories.push({
-      path: display(root, folder),
-      matters,
+      path: displayPath(root, folder),
+      hasEffect,
       ...(await planRepository(repository)),
     });
   }
   const plain = chosen.files.filter(({ repository }) => !repository);
   const choice = request.conflicts ?? (request.force ? 'overwrite' : undefined);
   const files = await planFiles(
-    planning,
+    context,
     [...plain, ...repositories.flatMap((it) => it.files)],
     choice,
   );
@@ -74,18 +79,18 @@ export async function planUndo(
     ...plain.filter(isKept),
     ...[rest, ...repositories.map(({ left }) => left)].flatMap((it) => [...it.files, ...it.refs]),
   ]);
-  const passing = onlyAsked ? [] : passingVersions(work.files);
+  const intermediate = onlyRequested ? [] : intermediateVersions(changeSet.files);
   const uncovered = [
-    ...repositories.flatMap(({ path, held }) => held.map((reason) => ({ path, reason }))),
-    ...describeGaps(root, work.gaps),
-    ...(await describeVanished(planning, work, passing)),
-    ...(await describeUncertain(planning, rest, files.changes)),
+    ...repositories.flatMap(({ path, blocked }) => blocked.map((reason) => ({ path, reason }))),
+    ...describeGaps(root, changeSet.gaps),
+    ...(await describeShortLived(context, changeSet, intermediate)),
+    ...(await describeUncertain(context, rest, files.changes)),
   ];
   const changes = [...files.changes.values()].sort(byPath);
   return {
     changes: { files: changes, refs: repositories.flatMap(({ refs }) => refs), gaps: [] },
-    left: { ...filterWork(work, (change) => stays.has(change)), gaps: work.gaps },
-    passing,
+    left: { ...filterChangeSet(changeSet, (change) => stays.has(change)), gaps: changeSet.gaps },
+    intermediate,
     report: {
       files: describeFiles(root, changes, files),
       git: repositories.flatMap(({ path, done }) =>
@@ -93,11 +98,11 @@ export async function planUndo(
       ),
       conflicts: files.conflicts
         .sort(byPath)
-        .map((it) => ({ ...it, path: display(root, it.path) })),
+        .map((it) => ({ ...it, path: displayPath(root, it.path) })),
       uncovered,
     },
-    matters:
-      uncovered.length + joinChanges(plain).size > 0 || repositories.some((it) => it.matters),
+    hasEffect:
+      uncovered.length + changeChains(plain).size > 0 || repositories.some((it) => it.hasEffect),
   };
 }
 
@@ -117,7 +122,7 @@ export function describeFiles(
   return changes
     .filter((it) => !it.repository && !(isFolderChange(it) && parents.has(it.path)))
     .map((it) => ({
-      path: display(root, it.path) + (isFolderChange(it) ? '/' : ''),
+      path: displayPath(root, it.path) + (isFolderChange(it) ? '/' : ''),
       action: actionOf(it),
     }));
 }
@@ -125,7 +130,7 @@ export function describeFiles(
 function describeGaps(root: BytePath, gaps: readonly Gap[]): LeftAlone[] {
   const once = new Map(gaps.map((gap) => [gap.path, gap]));
   return [...once.values()].map(({ path, why }) => ({
-    path: display(root, path),
+    path: displayPath(root, path),
     reason: NOT_RECORDED[why],
   }));
 }
@@ -133,19 +138,19 @@ function describeGaps(root: BytePath, gaps: readonly Gap[]): LeftAlone[] {
 /**
  * The files that came and went during a command. Those that git ignores are most likely temporary.
  */
-async function describeVanished(
-  { store }: Planning,
-  { files }: Work,
-  passing: readonly PassingVersion[],
+async function describeShortLived(
+  { store }: PlanContext,
+  { files }: ChangeSet,
+  intermediate: readonly IntermediateVersion[],
 ): Promise<LeftAlone[]> {
-  const changed = joinChanges(files);
+  const changed = changeChains(files);
   const removed = new Set(files.filter(({ after }) => !after).map(({ path }) => path));
-  const vanished = new Set(
-    passing.map(({ path }) => path).filter((it) => removed.has(it) && !changed.has(it)),
+  const shortLived = new Set(
+    intermediate.map(({ path }) => path).filter((it) => removed.has(it) && !changed.has(it)),
   );
-  const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(vanished);
+  const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(shortLived);
   const reason = 'it came and went while a command ran. The backup has a copy';
-  return [...vanished]
+  return [...shortLived]
     .filter((it) => !ignored.has(it))
-    .map((it) => ({ path: display(store.root, it), reason }));
+    .map((it) => ({ path: displayPath(store.root, it), reason }));
 }

@@ -7,23 +7,23 @@ import { asFileError } from '../../workspace/files/file-error.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import {
   type BytePath,
-  display,
+  displayPath,
   isWithin,
-  onDisk,
   parentOf,
-  upFrom,
+  selfAndAncestors,
+  toFsPath,
 } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
-import { confirm, guessFile } from '../../workspace/snapshots/left-out.js';
+import { confirmOmissions, guessFileOmission } from '../../workspace/snapshots/left-out.js';
 import { LIMITS, ProjectTooLarge } from '../../workspace/snapshots/limits.js';
-import type { Coverage } from '../../workspace/snapshots/tracker.js';
+import type { Coverage } from '../../workspace/snapshots/snapshotter.js';
 import type { Gap } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { lineOf } from './attribution.js';
-import { claimsOf, NO_CLAIMS } from './claims.js';
-import type { Step } from './open-steps.js';
-import type { Timeline } from './timeline.js';
-import type { Action, Command, Owner, Recorded } from './types.js';
+import { emptyLineFor } from './attribution.js';
+import type { ChangeMonitor } from './change-monitor.js';
+import { declaredWritesOf, NO_DECLARED_WRITES } from './declared-writes.js';
+import type { Operation } from './open-operations.js';
+import type { CommandTarget, OperationBody, Owner, Recorded } from './types.js';
 
 const MAX_SHOWN = 40;
 
@@ -31,30 +31,30 @@ const MAX_SHOWN = 40;
 export class Recorder {
   /** The runs of which a step went unrecorded. */
   readonly incomplete = new Set<string>();
-  readonly #unwritten: { step: Step; gaps: Gap[] }[] = [];
-  readonly #timeline: Timeline;
+  readonly #unwritten: { operation: Operation; gaps: Gap[] }[] = [];
+  readonly #monitor: ChangeMonitor;
   readonly #open: () => Promise<void>;
   /** The runs that may go on although not all can be recorded, and why that is. */
   readonly #accepted = new Map<string, unknown>();
 
   /** `open` makes the store ready for use. */
-  constructor(timeline: Timeline, open: () => Promise<void>) {
-    this.#timeline = timeline;
+  constructor(monitor: ChangeMonitor, open: () => Promise<void>) {
+    this.#monitor = monitor;
     this.#open = open;
   }
 
   async command<T>(
     owner: Owner,
-    { command = '', cwd = '/' }: Command,
+    { command = '', cwd = '/' }: CommandTarget,
     coverage: Coverage,
-    work: Action<T>,
+    body: OperationBody<T>,
   ): Promise<Recorded<T>> {
-    const timeline = this.#timeline;
+    const monitor = this.#monitor;
     const { roots } = coverage;
-    const step = newStep(owner, {
+    const operation = newOperation(owner, {
       kind: 'command',
       roots,
-      claims: claimsOf(command, cwd),
+      declared: declaredWritesOf(command, cwd),
       command: preview(command, MAX_SHOWN) || undefined,
     });
     const warnings: string[] = [];
@@ -62,33 +62,37 @@ export class Recorder {
       const known = this.#accepted.get(owner.runId);
       if (known instanceof ProjectTooLarge) throw known;
       await this.#open();
-      await timeline.begin(step, coverage, { retries: !known, signal: owner.signal });
+      await monitor.begin(operation, coverage, { retriesUnstored: !known, signal: owner.signal });
     };
     const failure = await begin().catch((error) => error);
     if (failure) {
       owner.signal?.throwIfAborted();
-      await this.#accept(owner, failure, warnings);
-      this.#noteUnwatched(step, roots);
-      return { value: await work(() => {}), warnings };
+      await this.#confirmUnrecorded(owner, failure, warnings);
+      this.#noteUnwatched(operation, roots);
+      return { value: await body(() => {}), warnings };
     }
-    const lack = this.#accepted.has(owner.runId) ? undefined : this.#lackOfRoom(roots);
-    if (lack) {
+    const spaceError = this.#accepted.has(owner.runId) ? undefined : this.#diskSpaceError(roots);
+    if (spaceError) {
       // What changes while the user thinks it over is not the command's work.
-      timeline.steps.remove(step);
-      await this.#accept(owner, lack, warnings);
-      const again = await this.command(owner, { command, cwd }, coverage, work);
+      monitor.operations.remove(operation);
+      await this.#confirmUnrecorded(owner, spaceError, warnings);
+      const again = await this.command(owner, { command, cwd }, coverage, body);
       return { ...again, warnings: [...warnings, ...again.warnings] };
     }
 
-    const gaps = this.#unrecordedClaims(step);
-    const onStart = () => Object.assign(step, { began: Date.now() });
-    const value = await work(onStart).finally(async () => {
-      const hasWaited = step.claims.sleeps || owner.hasWaited?.();
-      step.isQuick = (!hasWaited && Date.now() - step.began < LIMITS.quickMs) || undefined;
+    const gaps = this.#declaredGaps(operation);
+    const onStart = () => Object.assign(operation, { began: Date.now() });
+    const value = await body(onStart).finally(async () => {
+      const hasWaited = operation.declared.sleeps || owner.hasWaited?.();
+      operation.isQuick =
+        (!hasWaited && Date.now() - operation.began < LIMITS.quickMs) || undefined;
       await this.#open()
-        .then(() => gaps.length > 0 && timeline.logs.add(step, { ...lineOf(step), gaps }))
-        .then(() => timeline.end(step, owner.leftRunning?.()))
-        .catch((error) => this.#giveUp(step, error, warnings));
+        .then(
+          () =>
+            gaps.length > 0 && monitor.logs.add(operation, { ...emptyLineFor(operation), gaps }),
+        )
+        .then(() => monitor.end(operation, owner.leftRunning?.()))
+        .catch((error) => this.#abandon(operation, error, warnings));
     });
     return { value, warnings, changesUnrecorded: gaps.length > 0 };
   }
@@ -98,43 +102,47 @@ export class Recorder {
     owner: Owner,
     realPaths: readonly string[],
     coverage: Coverage,
-    work: Action<T>,
+    body: OperationBody<T>,
   ): Promise<Recorded<T>> {
-    const timeline = this.#timeline;
-    const step = newStep(owner, { kind: 'tool', roots: [], claims: NO_CLAIMS });
+    const monitor = this.#monitor;
+    const operation = newOperation(owner, {
+      kind: 'tool',
+      roots: [],
+      declared: NO_DECLARED_WRITES,
+    });
     const named = realPaths.map(toByteString);
     const warnings: string[] = [];
-    const gaps = await this.#gapsAmong(named, coverage);
-    const secret = gaps.find(({ path, why }) => why === 'credentials' && isThere(path));
+    const gaps = await this.#omittedAmong(named, coverage);
+    const secret = gaps.find(({ path, why }) => why === 'credentials' && exists(path));
     if (secret) {
-      const problem = `${display(timeline.store.root, secret.path)} may hold credentials, which Tenon never copies.`;
-      await ask(owner, problem, warnings);
+      const problem = `${displayPath(monitor.store.root, secret.path)} may hold credentials, which Tenon never copies.`;
+      await askOrWarn(owner, problem, warnings);
     }
     const recorded = named.filter((path) => !gaps.some((gap) => gap.path === path));
     try {
       await this.#open();
-      await timeline.settle(coverage);
-      step.paths = [];
+      await monitor.refreshIfBusy(coverage);
+      operation.paths = [];
       for (const path of new Set(recorded.flatMap(withMissingFolders))) {
-        step.paths.push({ path, before: await storeVersion(timeline.store, path) });
+        operation.paths.push({ path, before: await storeVersion(monitor.store, path) });
       }
-      timeline.steps.add(step);
+      monitor.operations.add(operation);
     } catch (error) {
-      if (named.some(isThere)) await this.#accept(owner, error, warnings);
+      if (named.some(exists)) await this.#confirmUnrecorded(owner, error, warnings);
       else warnings.push(`Undo does not cover this step. ${explain(error)}`);
-      this.#noteUnwatched(step, named);
-      return { value: await work(() => {}), warnings };
+      this.#noteUnwatched(operation, named);
+      return { value: await body(() => {}), warnings };
     }
 
     const end = async (): Promise<void> => {
-      await timeline.recordPaths(step);
-      if (gaps.length > 0) timeline.logs.add(step, { ...lineOf(step), gaps });
+      await monitor.recordPaths(operation);
+      if (gaps.length > 0) monitor.logs.add(operation, { ...emptyLineFor(operation), gaps });
       // While this step is open, a command that is under way is not given its changes.
-      await timeline.settle(coverage);
-      timeline.steps.remove(step);
+      await monitor.refreshIfBusy(coverage);
+      monitor.operations.remove(operation);
     };
-    const value = await work(() => {}).finally(() =>
-      end().catch((error) => this.#giveUp(step, error, warnings)),
+    const value = await body(() => {}).finally(() =>
+      end().catch((error) => this.#abandon(operation, error, warnings)),
     );
     return { value, warnings };
   }
@@ -143,7 +151,10 @@ export class Recorder {
   flush(): void {
     try {
       for (let [next] = this.#unwritten; next; [next] = this.#unwritten) {
-        this.#timeline.logs.add(next.step, { ...lineOf(next.step), gaps: next.gaps });
+        this.#monitor.logs.add(next.operation, {
+          ...emptyLineFor(next.operation),
+          gaps: next.gaps,
+        });
         this.#unwritten.shift();
       }
     } catch {
@@ -151,12 +162,19 @@ export class Recorder {
     }
   }
 
-  async #gapsAmong(paths: readonly BytePath[], { roots, barred }: Coverage): Promise<Gap[]> {
-    const guesses = new Map(paths.filter(guessFile).map((path) => [path, 'credentials'] as const));
-    const secret = await confirm(guesses, new WorkTrees(this.#timeline.store, roots));
+  async #omittedAmong(
+    paths: readonly BytePath[],
+    { roots, alwaysOmitted }: Coverage,
+  ): Promise<Gap[]> {
+    const guesses = new Map(
+      paths.filter(guessFileOmission).map((path) => [path, 'credentials'] as const),
+    );
+    const secret = await confirmOmissions(guesses, new WorkTrees(this.#monitor.store, roots));
     return paths.flatMap((path) => {
-      const nearest = [...upFrom(path)].find((it) => barred.has(it) || roots.includes(it));
-      const why = secret.get(path) ?? barred.get(nearest ?? '');
+      const nearest = [...selfAndAncestors(path)].find(
+        (it) => alwaysOmitted.has(it) || roots.includes(it),
+      );
+      const why = secret.get(path) ?? alwaysOmitted.get(nearest ?? '');
       return why ? { path, why } : [];
     });
   }
@@ -164,25 +182,25 @@ export class Recorder {
   /**
    * No snapshot sees into a folder that is left out, but a command line can say what it does there.
    */
-  #unrecordedClaims({ claims }: Step): Gap[] {
-    const { omitted } = this.#timeline.tracker.index;
-    return claims.files.flatMap((path): Gap[] => {
-      const why = [...upFrom(parentOf(path))].map((it) => omitted.get(it)).find(Boolean);
+  #declaredGaps({ declared }: Operation): Gap[] {
+    const { omitted } = this.#monitor.snapshotter.index;
+    return declared.files.flatMap((path): Gap[] => {
+      const why = [...selfAndAncestors(parentOf(path))].map((it) => omitted.get(it)).find(Boolean);
       const isAtRisk =
-        (why === 'generated' || why === 'excluded') && (path.includes('*') || isThere(path));
+        (why === 'generated' || why === 'excluded') && (path.includes('*') || exists(path));
       return isAtRisk ? [{ path, why }] : [];
     });
   }
 
-  #lackOfRoom(roots: readonly BytePath[]): Error | undefined {
-    const { store, tracker } = this.#timeline;
-    const files = [...tracker.index.omitted]
+  #diskSpaceError(roots: readonly BytePath[]): Error | undefined {
+    const { store, snapshotter } = this.#monitor;
+    const files = [...snapshotter.index.omitted]
       .filter(([path, why]) => why === 'large' && roots.some((root) => isWithin(root, path)))
-      .map(([path]) => ({ path, size: tracker.index.get(path)?.size ?? 0 }))
+      .map(([path]) => ({ path, size: snapshotter.index.get(path)?.size ?? 0 }))
       .sort((a, b) => b.size - a.size);
     if (files.length === 0) return undefined;
     const names = someOf(
-      files.map(({ path }) => display(store.root, path)),
+      files.map(({ path }) => displayPath(store.root, path)),
       3,
     );
     const size = sizeInWords(files.reduce((sum, file) => sum + file.size, 0));
@@ -192,34 +210,34 @@ export class Recorder {
   }
 
   /** Asks once in a run. Rejects if the answer is no. */
-  async #accept(owner: Owner, cause: unknown, warnings: string[]): Promise<void> {
-    if (!this.#accepted.has(owner.runId)) await ask(owner, explain(cause), warnings);
+  async #confirmUnrecorded(owner: Owner, cause: unknown, warnings: string[]): Promise<void> {
+    if (!this.#accepted.has(owner.runId)) await askOrWarn(owner, explain(cause), warnings);
     this.#accepted.set(owner.runId, cause);
   }
 
-  #noteUnwatched(step: Step, paths: readonly BytePath[]): void {
+  #noteUnwatched(operation: Operation, paths: readonly BytePath[]): void {
     const gaps = paths.map((path): Gap => ({ path, why: 'unwatched' }));
-    this.incomplete.add(step.runId);
-    this.#unwritten.push({ step, gaps });
+    this.incomplete.add(operation.runId);
+    this.#unwritten.push({ operation, gaps });
     this.flush();
   }
 
   /** The step's file stays, so the next look that succeeds records its changes as uncertain. */
-  #giveUp(step: Step, error: unknown, warnings: string[]): undefined {
-    this.#timeline.steps.abandon(step);
-    this.#noteUnwatched(step, step.paths?.map(({ path }) => path) ?? step.roots);
+  #abandon(operation: Operation, error: unknown, warnings: string[]): undefined {
+    this.#monitor.operations.abandon(operation);
+    this.#noteUnwatched(operation, operation.paths?.map(({ path }) => path) ?? operation.roots);
     warnings.push(`Undo may not cover this step. ${explain(error)}`);
   }
 }
 
-function newStep(
+function newOperation(
   { threadId, runId, isCheck }: Owner,
-  rest: Pick<Step, 'kind' | 'roots' | 'claims' | 'command'>,
-): Step {
+  rest: Pick<Operation, 'kind' | 'roots' | 'declared' | 'command'>,
+): Operation {
   return { id: randomUUID(), threadId, runId, isCheck, began: Date.now(), ...rest };
 }
 
-async function ask(owner: Owner, problem: string, warnings: string[]): Promise<void> {
+async function askOrWarn(owner: Owner, problem: string, warnings: string[]): Promise<void> {
   if (owner.beforeUnrecorded) await owner.beforeUnrecorded(problem);
   else warnings.push(`Undo does not cover all that this run may change. ${problem}`);
 }
@@ -234,11 +252,11 @@ function explain(error: unknown): string {
   return messageOf(error) + remedy;
 }
 
-function isThere(path: BytePath): boolean {
-  return isPresent(onDisk(path));
+function exists(path: BytePath): boolean {
+  return isPresent(toFsPath(path));
 }
 
 /** The path, and the folders that writing to it would make. */
 function withMissingFolders(path: BytePath): BytePath[] {
-  return [...upFrom(path)].filter((it) => it === path || !isThere(it));
+  return [...selfAndAncestors(path)].filter((it) => it === path || !exists(it));
 }

@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import {
-  historyOf,
-  historyWith,
   linesWith,
   pathsOf,
   SCRIPT,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
 import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
@@ -18,7 +18,7 @@ const FORMAT_1 = new URL('../../../test/fixtures/snapshots-format-1.json', impor
 
 describe('a store that is', () => {
   async function afterDamage(script) {
-    const project = historyOf(join(makeFolder({ 'project/a': 'A' }), 'project'));
+    const project = undoProjectAt(join(makeFolder({ 'project/a': 'A' }), 'project'));
     await project.command('printf agent > a; printf new > b');
     await project.restart();
     project.user(`cd ${project.store}; chmod -R u+w .; ${script}`);
@@ -36,10 +36,10 @@ describe('a store that is', () => {
   });
 
   test('removed during a run makes its changes incomplete, and covers the next run', async () => {
-    const project = historyWith({ a: 'A', untouched: 'U' });
+    const project = undoProjectWith({ a: 'A', untouched: 'U' });
     await project.command('printf agent > a');
     project.user(`chmod -R u+w ${project.store}; rm -r ${project.store}`);
-    expect(await project.history.changes('run')).toMatchObject({ files: [], isComplete: false });
+    expect(await project.changeLog.changes('run')).toMatchObject({ files: [], isComplete: false });
     await project.command('rm a untouched', { runId: 'next' });
     await project.undo();
     expect(project.files()).toEqual({ a: 'agent', untouched: 'U' });
@@ -64,7 +64,7 @@ describe('a store that is', () => {
     ['damaged in its index', 'echo junk > index'],
   ])('%s covers the next run', async (_name, script) => {
     const { root, home } = await afterDamage(script);
-    const project = historyOf(root, { home });
+    const project = undoProjectAt(root, { home });
     expect((await project.command('rm a', { runId: 'next' })).warnings).toEqual([]);
     await project.undo();
     expect(project.files()).toEqual(AS_LEFT);
@@ -72,7 +72,7 @@ describe('a store that is', () => {
 });
 
 test.skipIf(process.getuid() === 0)('an undo that a folder refuses changes nothing', async () => {
-  const project = historyWith({ a: 'A', 'locked/b': 'B', z: 'Z' });
+  const project = undoProjectWith({ a: 'A', 'locked/b': 'B', z: 'Z' });
   const before = project.files();
   await project.command('echo x | tee a locked/b z');
   const after = project.files();
@@ -117,7 +117,7 @@ describe('another process', () => {
     await history.undo({ direction: '${direction}' });`;
 
   async function afterRun() {
-    const project = historyOf(makeRepository({ a: 'A', 'gone/in': 'G', swapped: 'S', z: 'Z' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', 'gone/in': 'G', swapped: 'S', z: 'Z' }));
     const state = () => ({ files: project.files(), git: project.git() });
     const undo = state();
     await project.command(`
@@ -145,7 +145,7 @@ describe('another process', () => {
   test.each(['undo', 'redo'])(
     'killed in redo is put right by %s, which merges with an edit made since',
     async (next) => {
-      const project = historyWith({ a: linesWith(), z: 'Z' });
+      const project = undoProjectWith({ a: linesWith(), z: 'Z' });
       await project.write('a', linesWith({ 1: 'agent' }));
       await project.write('z', 'agent');
       await project.undo();
@@ -162,7 +162,7 @@ describe('another process', () => {
     const halfway = state();
     for (const turn of [project.undo, project.redo]) await turn({ preview: true });
     expect(state()).toEqual(halfway);
-    const { value } = await project.step([join(project.root, 'a')], state, { runId: 'next' });
+    const { value } = await project.record([join(project.root, 'a')], state, { runId: 'next' });
     expect(value).toEqual(stateAfter.redo);
   });
 
@@ -172,7 +172,7 @@ describe('another process', () => {
   ])(
     "killed after it brought back %s does not cost the user's next commit",
     async (_what, script) => {
-      const project = historyOf(makeRepository({ z: 'Z' }));
+      const project = undoProjectAt(makeRepository({ z: 'Z' }));
       project.user('git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main');
       await project.command(`${script}; rm z`);
       await inProcess(project, interruptedAt('z', 'undo', 'die()'));
@@ -188,7 +188,7 @@ describe('another process', () => {
   test('killed in undo has its changes put back before the next step', async () => {
     const { project, state, stateAfter } = await afterRun();
     await inProcess(project, interruptedAt('z', 'undo', 'die()'));
-    const { value } = await project.step(SCRIPT, state, { runId: 'next' });
+    const { value } = await project.record(SCRIPT, state, { runId: 'next' });
     expect(value).toEqual(stateAfter.redo);
     expect((await project.undo()).runId).toBe('run');
   });
@@ -210,7 +210,7 @@ describe('another process', () => {
     'killed at write %i of a conversion from format 1 loses no run',
     async (n) => {
       const { json, base64 } = JSON.parse(readFileSync(FORMAT_1, 'utf8'));
-      const project = historyWith();
+      const project = undoProjectWith();
       for (const [name, it] of Object.entries(json))
         writeFiles(project.store, { [name]: JSON.stringify(it) });
       for (const [name, it] of Object.entries(base64))
@@ -232,7 +232,7 @@ describe('another process', () => {
   );
 
   test('killed in a command leaves deletions to undo, and other changes to force', async () => {
-    const project = historyOf(makeRepository({ a: 'A', deleted: 'D' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', deleted: 'D' }));
     const before = [project.files(), project.git()];
     await project.write('a', 'agent');
     await inProcess(
@@ -256,8 +256,8 @@ describe('another process', () => {
   });
 
   test("does not have its command's file taken back by a command that ran meanwhile", async () => {
-    const project = historyWith();
-    await project.step(SCRIPT, () =>
+    const project = undoProjectWith();
+    await project.record(SCRIPT, () =>
       inProcess(
         project,
         `const write = async () => fs.writeFileSync('b', '');
@@ -269,7 +269,7 @@ describe('another process', () => {
   });
 
   test('records and undoes at the same time as a second', async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     const both = (code) => Promise.all(['one', 'two'].map((id) => inProcess(project, code(id))));
     const recorded = await both(
       (id) => `for (const name of ['${id}-1', '${id}-2', '${id}-3']) {

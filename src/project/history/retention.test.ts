@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { historyWith, SCRIPT, setLimits } from '../../../test/fixtures/history-project.js';
+import { SCRIPT, setLimits, undoProjectWith } from '../../../test/fixtures/history-project.js';
 import { makeFolder, writeFiles } from '../../../test/support/folders.js';
 
 const noise = () => randomBytes(100_000);
@@ -15,7 +15,7 @@ async function undoAll(project) {
 
 test('the oldest runs are forgotten to fit the quota, and the others can be undone', async () => {
   setLimits({ historyBytes: 350_000, growthBytes: 0, youngMs: 0, graceMs: 0 });
-  const project = historyWith();
+  const project = undoProjectWith();
   const versions = Array.from({ length: 7 }, noise);
   for (const [index, bytes] of versions.entries()) {
     expect((await project.write('data', bytes, { runId: `${index}` })).warnings).toEqual([]);
@@ -28,7 +28,7 @@ test('the oldest runs are forgotten to fit the quota, and the others can be undo
 
 test('the runs of the last day are kept whatever their size', async () => {
   setLimits({ historyBytes: 0, growthBytes: 0, graceMs: 0 });
-  const project = historyWith();
+  const project = undoProjectWith();
   for (const runId of ['1', '2', '3']) await project.write('data', noise(), { runId });
   await project.restart();
   expect(await undoAll(project)).toEqual(['3', '2', '1']);
@@ -36,7 +36,7 @@ test('the runs of the last day are kept whatever their size', async () => {
 
 test('a collection spares what redo needs, and the files that have not changed', async () => {
   setLimits({ growthBytes: -Infinity, graceMs: 0 });
-  const project = historyWith({ a: 'A', untouched: 'U' });
+  const project = undoProjectWith({ a: 'A', untouched: 'U' });
   await project.write('a', 'agent', { runId: '1' });
   project.user('printf mine > a');
   await project.undo({ force: true });
@@ -50,7 +50,7 @@ test('a collection spares what redo needs, and the files that have not changed',
 
 test('backups are kept for 30 days, even when their run is forgotten', async () => {
   setLimits({ runs: 1, growthBytes: -Infinity });
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await project.write('a', 'agent');
   const { backup } = await project.undo();
   const start = Date.now();
@@ -67,7 +67,7 @@ test('backups are kept for 30 days, even when their run is forgotten', async () 
 
 test('only so many runs are kept', async () => {
   setLimits({ runs: 2 });
-  const project = historyWith();
+  const project = undoProjectWith();
   for (const runId of ['1', '2', '3']) await project.write('a', runId, { runId });
   await project.restart();
   expect(await undoAll(project)).toEqual(['3', '2']);
@@ -75,7 +75,7 @@ test('only so many runs are kept', async () => {
 
 test("the user's own versions are collected, though no step changes anything", async () => {
   setLimits({ growthBytes: 150_000, graceMs: 0 });
-  const project = historyWith();
+  const project = undoProjectWith();
   for (let turn = 0; turn < 6; turn++) {
     writeFiles(project.root, { data: noise() });
     await project.command('true');
@@ -86,8 +86,8 @@ test("the user's own versions are collected, though no step changes anything", a
 
 test('a collection spares the latest run, and a step in progress', async () => {
   setLimits({ historyBytes: 0, growthBytes: -Infinity, youngMs: 0, graceMs: 0 });
-  const project = historyWith({ a: 'A' });
-  await project.step(SCRIPT, async () => {
+  const project = undoProjectWith({ a: 'A' });
+  await project.record(SCRIPT, async () => {
     project.user('printf x > a');
     await project.command('echo x > b; rm b; echo x > c', { runId: 'other' });
   });
@@ -98,9 +98,9 @@ test('a collection spares the latest run, and a step in progress', async () => {
 test('stores go when their project has been gone for a week, or unused for 90 days', async () => {
   const home = makeFolder();
   const leave = async (days, isGone) => {
-    const project = historyWith({}, { home });
+    const project = undoProjectWith({}, { home });
     await project.write('a', 'A');
-    await project.history.close();
+    await project.changeLog.close();
     if (isGone) rmSync(project.root, { recursive: true });
     const time = Date.now() / 1000 - days * 86_400;
     for (const name of ['.', ...readdirSync(project.store)]) {

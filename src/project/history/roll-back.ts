@@ -2,51 +2,60 @@
 
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { groupBy } from '../../workspace/group-by.js';
-import { type BytePath, below, childOf, onDisk } from '../../workspace/snapshots/byte-path.js';
-import { refFiles } from '../../workspace/snapshots/draft-repository.js';
+import {
+  type BytePath,
+  childOf,
+  relativeTo,
+  toFsPath,
+} from '../../workspace/snapshots/byte-path.js';
+import { refStorageFiles } from '../../workspace/snapshots/draft-repository.js';
 import { isGitFolder, roleOf } from '../../workspace/snapshots/git-layout.js';
 import { applyChanges, changesKind, removeTemporaries } from '../../workspace/snapshots/restore.js';
-import { type Change, hasSameContent, isSame } from '../../workspace/snapshots/version.js';
+import { type Change, hasSameContent, isSameVersion } from '../../workspace/snapshots/version.js';
+import type { PlanContext } from './plan-context.js';
 import { planFiles } from './plan-files.js';
-import type { Planning } from './planning.js';
 
 /** It is an undo like any other, so a file that has been edited since is merged, or else kept. */
 export async function rollBack(
-  planning: Planning,
+  context: PlanContext,
   { changes: planned, began }: { changes: readonly Change[]; began: number },
 ): Promise<void> {
   removeTemporaries(planned);
   const made: Change[] = [];
   for (const [repository, group] of groupBy(planned, (it) => it.repository)) {
-    for (const change of repository ? await safeInGit(planning, repository, group, began) : group) {
-      const now = await planning.current.at(change.path);
+    for (const change of repository
+      ? await safeToRollBack(context, repository, group, began)
+      : group) {
+      const now = await context.current.at(change.path);
       // A folder gets its permissions last, and there is an instant between a file and a folder.
       const wasFolder = change.before?.kind === 'folder' || change.after?.kind === 'folder';
       const isHalfway = now ? wasFolder && now.kind === 'folder' : changesKind(change);
       // One that was not made yet must not look like a later write, which would keep its database.
-      made.push(isHalfway || isSame(now, change.before) ? { ...change, after: now } : change);
+      made.push(
+        isHalfway || isSameVersion(now, change.before) ? { ...change, after: now } : change,
+      );
     }
   }
-  const changes = [...(await planFiles(planning, made, 'keep')).changes.values()];
+  const changes = [...(await planFiles(context, made, 'keep')).changes.values()];
   const wanted = changes.map(({ path, after }) => ({ path, version: after }));
-  applyChanges(changes, planning.current, await planning.extract(wanted));
+  applyChanges(changes, context.current, await context.extract(wanted));
 }
 
 /** None, if the repository has been used since. Its objects stay, unless it goes as a whole. */
-async function safeInGit(
-  { current }: Planning,
+async function safeToRollBack(
+  { current }: PlanContext,
   repository: BytePath,
   changes: readonly Change[],
   began: number,
 ): Promise<readonly Change[]> {
-  const planned = new Map(changes.map((change) => [below(repository, change.path), change]));
+  const planned = new Map(changes.map((change) => [relativeTo(repository, change.path), change]));
   const head = planned.get('HEAD');
-  const goes = head !== undefined && !head.before;
+  const isRemoved = head !== undefined && !head.before;
   for (const name of isGitFolder(repository)
-    ? [...refFiles(repository), ...(goes ? ['index'] : [])]
+    ? [...refStorageFiles(repository), ...(isRemoved ? ['index'] : [])]
     : []) {
     const [path, change] = [childOf(repository, name), planned.get(name)];
-    const stats = lstatIfPresent(onDisk(path));
+    const stats = lstatIfPresent(toFsPath(path));
     if (!stats?.isFile()) continue;
     const now = change && (await current.at(path));
     const isKnown = change
@@ -55,6 +64,6 @@ async function safeInGit(
     if (!isKnown) return [];
   }
   const isObject = ({ path, before }: Change) =>
-    !before && roleOf(below(repository, path)) === 'objects';
-  return goes ? changes : changes.filter((change) => !isObject(change));
+    !before && roleOf(relativeTo(repository, path)) === 'objects';
+  return isRemoved ? changes : changes.filter((change) => !isObject(change));
 }

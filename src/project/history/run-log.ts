@@ -6,9 +6,9 @@ import * as z from 'zod';
 import { TenonError } from '../../core/errors.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
 import { fileNameFor } from '../../workspace/snapshots/store-folder.js';
-import { judgeSteps } from './certainty.js';
-import { Line, type StepLine } from './log-format.js';
-import { joinWork, NO_WORK, type Work } from './work.js';
+import { type ChangeSet, concatChangeSets, NO_CHANGES } from './change-set.js';
+import { classifyChanges } from './classify-changes.js';
+import { LogLine, type OperationLine } from './log-format.js';
 
 export interface RunId {
   threadId: string;
@@ -18,18 +18,18 @@ export interface RunId {
 export interface Undo {
   at: number;
   /** The run's work that it was about, which is pending again after a redo. */
-  work: Work;
+  work: ChangeSet;
   /** What it changed, which redo takes back. */
-  reversal: Work;
+  reversal: ChangeSet;
   /** The part of the work that it left in effect. */
-  left: Work;
+  left: ChangeSet;
   /** Some of that can still be taken back on request. */
   canGoOn: boolean;
 }
 
 export interface RunState {
   /** What the run changed and undo has yet to look at. */
-  pending: Work;
+  pending: ChangeSet;
   /** Those that have not been redone, oldest first. A run whose job goes on can have several. */
   undos: Undo[];
 }
@@ -50,7 +50,7 @@ export class RunLogs {
   constructor(private readonly store: SnapshotStore) {}
 
   has(runId: string): boolean {
-    return existsSync(this.store.path(nameOf(runId)));
+    return existsSync(this.store.path(logNameOf(runId)));
   }
 
   /** Whether something that this process has recorded of the run is no longer there. */
@@ -60,20 +60,20 @@ export class RunLogs {
 
   add(
     { threadId, runId }: RunId,
-    line: StepLine | ({ type: 'state'; id: string } & RunState),
+    line: OperationLine | ({ type: 'state'; id: string } & RunState),
   ): void {
     const lines = this.has(runId) ? [line] : [{ type: 'run', threadId, runId }, line];
     this.#written.set(runId, this.isLost(runId));
     // A line that a kill or a full disk has cut short must not run into this one.
     const text = lines.map((it) => `\n${JSON.stringify(it)}`).join('');
-    if (lines.length > 1) this.store.write(nameOf(runId), text);
-    else appendFileSync(this.store.path(nameOf(runId)), text);
+    if (lines.length > 1) this.store.write(logNameOf(runId), text);
+    else appendFileSync(this.store.path(logNameOf(runId)), text);
   }
 
   read(runId: string): RecordedRun | undefined {
     if (!this.has(runId)) return undefined;
-    const run = this.#read(nameOf(runId));
-    if (!run) throw damage(this.store.path(nameOf(runId)));
+    const run = this.#read(logNameOf(runId));
+    if (!run) throw damagedLogError(this.store.path(logNameOf(runId)));
     return run;
   }
 
@@ -91,7 +91,7 @@ export class RunLogs {
   }
 
   remove(runId: string): void {
-    rmSync(this.store.path(nameOf(runId)), { force: true });
+    rmSync(this.store.path(logNameOf(runId)), { force: true });
   }
 
   #names(): string[] {
@@ -101,33 +101,33 @@ export class RunLogs {
 
   #read(name: string): RecordedRun | undefined {
     const whole = this.store.read(name)?.split('\n').map(parseJson) ?? [];
-    const lines = z.array(Line).safeParse(whole.filter(Boolean)).data ?? [];
+    const lines = z.array(LogLine).safeParse(whole.filter(Boolean)).data ?? [];
     const [first] = lines;
     if (first?.type !== 'run') return undefined;
-    const stepsIn = (some: typeof lines) => some.filter((line) => line.type === 'step');
-    const times = stepsIn(lines)
+    const operationsIn = (some: typeof lines) => some.filter((line) => line.type === 'step');
+    const times = operationsIn(lines)
       .filter(({ files, refs, gaps }) => files.length + refs.length + gaps.length > 0)
       .map(({ began }) => began)
       .sort((a, b) => a - b);
     const state = lines.findLast((line) => line.type === 'state');
-    const since = stepsIn(state ? lines.slice(lines.indexOf(state)) : lines);
+    const since = operationsIn(state ? lines.slice(lines.indexOf(state)) : lines);
     return {
       threadId: first.threadId,
       runId: first.runId,
       startedAt: times[0] ?? 0,
       actedAt: times.at(-1) ?? 0,
-      pending: joinWork(state?.pending ?? NO_WORK, judgeSteps(since)),
+      pending: concatChangeSets(state?.pending ?? NO_CHANGES, classifyChanges(since)),
       undos: state?.undos ?? [],
       stateId: state?.id,
     };
   }
 }
 
-export function damage(file: string): TenonError {
+export function damagedLogError(file: string): TenonError {
   const advice = 'Delete that file to give up undoing its run.';
   return new TenonError('store', `The record of a run in ${file} is damaged. ${advice}`);
 }
 
-function nameOf(runId: string): string {
+function logNameOf(runId: string): string {
   return `runs/${fileNameFor(runId)}.jsonl`;
 }

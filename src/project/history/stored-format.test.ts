@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
-  historyWith,
   modesOf,
   pathsOf,
   setLimits,
   slowly,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { writeFiles } from '../../../test/support/folders.js';
 
@@ -37,7 +37,7 @@ describe('format 1', () => {
     ['after a collection', { growthBytes: -Infinity, graceMs: 0 }],
   ])('opens %s: its undone run is redone, and both runs are undone', async (_when, limits) => {
     setLimits(limits);
-    const project = historyWith(START);
+    const project = undoProjectWith(START);
     const start = project.files();
     project.user(FIRST);
     install(project, readFixture('snapshots-format-1'));
@@ -63,13 +63,13 @@ describe('format 1', () => {
     // The project's files are made now, which must be after the step began.
     const steps = state.json[RECORD].steps;
     const shift = Date.now() - 1000 - steps.at(-1).began;
-    for (const step of steps) {
-      step.began += shift;
-      step.ended &&= step.ended + shift;
+    for (const record of steps) {
+      record.began += shift;
+      record.ended &&= record.ended + shift;
     }
     if (state.json[RECORD].undone) state.json[RECORD].undone.at += shift;
     edit(state.json[RECORD]);
-    const project = historyWith(state.files);
+    const project = undoProjectWith(state.files);
     install(project, state);
     return project;
   }
@@ -133,7 +133,7 @@ describe('format 1', () => {
   });
 
   test('does not go to a path outside the project', async () => {
-    const outside = historyWith({ a: 'agent' });
+    const outside = undoProjectWith({ a: 'agent' });
     const project = openedAt('doubtful', ({ steps }) => {
       steps[0].changes[0].path = `../${outside.root.split('/').at(-1)}/a`;
     });
@@ -162,7 +162,7 @@ describe('format 2', () => {
 
   /** A project, and the work of three runs: a quick command, a file tool and a long command. */
   function withRuns() {
-    const project = historyWith(START);
+    const project = undoProjectWith(START);
     project.user(`${DATED}; chmod 755 gone; chmod 644 edited; chmod 600 gone/*
       git init -q --template=; git config core.logAllRefUpdates false
       git add -A; git commit -qm Start; git branch wip`);
@@ -191,7 +191,7 @@ describe('format 2', () => {
     await project.write('edited', 'later', { runId: 'second' });
     await project.undo();
     await slowly(() => project.script(third, { runId: 'third' }));
-    await project.history.close();
+    await project.changeLog.close();
 
     const stored = Object.entries(contentsOf(project.store)).filter(([, it]) => it !== '/');
     const section = (pattern, read) =>

@@ -1,6 +1,6 @@
 // The arguments and results of `ChangeLog`.
 
-export interface HistoryOptions {
+export interface ChangeLogOptions {
   /** The real paths of all folders that the agent may change. By default, the project's root. */
   folders?(): readonly string[];
   /** Real paths in them that the user wants left out. */
@@ -28,14 +28,14 @@ export interface Owner {
 }
 
 /** A step that may change anything. A command line tells some of what it will. */
-export interface Command {
+export interface CommandTarget {
   command?: string;
   /** The real path of the folder that it starts in. */
   cwd?: string;
 }
 
 /** The real paths that a file tool changes, or else a command. */
-export type Scope = readonly string[] | Command;
+export type Scope = readonly string[] | CommandTarget;
 
 export interface Recorded<T> {
   value: T;
@@ -50,9 +50,9 @@ export interface Recorded<T> {
 /**
  * A step's work. If it has to get ready first, it calls `onStart` when the command itself starts.
  */
-export type Action<T> = (onStart: () => void) => Promise<T>;
+export type OperationBody<T> = (onStart: () => void) => Promise<T>;
 
-export type RecordStep = <T>(scope: Scope, step: Action<T>) => Promise<Recorded<T>>;
+export type RecordStep = <T>(target: Scope, body: OperationBody<T>) => Promise<Recorded<T>>;
 
 export interface RunChanges {
   /** Relative to the root. */

@@ -4,11 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import {
   contentsOf,
-  historyOf,
-  historyWith,
   pathsOf,
   SCRIPT,
   slowly,
+  undoProjectAt,
+  undoProjectWith,
 } from '../../../test/fixtures/history-project.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 import { deferred } from '../../../test/support/runs.js';
@@ -24,7 +24,7 @@ async function startCommand(project, command, owner) {
     begun.resolve();
     return finish.promise;
   };
-  const recording = project.step({ command, cwd: project.root }, work, owner);
+  const recording = project.record({ command, cwd: project.root }, work, owner);
   await begun.promise;
   return () => {
     finish.resolve();
@@ -34,7 +34,7 @@ async function startCommand(project, command, owner) {
 
 describe('during a long command', () => {
   async function afterLongCommand() {
-    const project = historyWith({ edited: 'E', deleted: 'D' });
+    const project = undoProjectWith({ edited: 'E', deleted: 'D' });
     await project.write('earlier', '', { runId: 'earlier' });
     await slowly(() => project.script('printf x | tee edited created; rm deleted'));
     return project;
@@ -76,7 +76,7 @@ describe('during a long command', () => {
   });
 
   test('a run with only uncertain changes is not passed over', async () => {
-    const project = historyWith({ a: '1' });
+    const project = undoProjectWith({ a: '1' });
     await project.write('b', '', { runId: '1' });
     await slowly(() => project.script('printf 2 > a', { runId: '2' }));
     expect(await project.undo()).toMatchObject({ runId: '2', files: [] });
@@ -94,10 +94,10 @@ describe('during a long command', () => {
     'mkdir -p made/deep && touch made/deep/c.js',
     'mv a.js moved.js',
   ])('what `%s` names is taken back, and the file that the user saved stays', async (command) => {
-    const project = historyWith({ 'a.js': 'A', 'src/b.js': 'B', 'read.js': 'R' });
+    const project = undoProjectWith({ 'a.js': 'A', 'src/b.js': 'B', 'read.js': 'R' });
     const before = project.files();
     await slowly(() =>
-      project.step({ command, cwd: project.root }, () => {
+      project.record({ command, cwd: project.root }, () => {
         project.user(command);
         project.user('printf user | tee read.js src/saved.js');
       }),
@@ -107,15 +107,15 @@ describe('during a long command', () => {
   });
 
   test("a path that the command names is relative to the command's folder", async () => {
-    const project = historyWith({ a: 'A', 'src/a': 'A' });
+    const project = undoProjectWith({ a: 'A', 'src/a': 'A' });
     const scope = { command: 'printf x > a', cwd: `${project.root}/src` };
-    await slowly(() => project.step(scope, () => project.user('printf x | tee a src/a')));
+    await slowly(() => project.record(scope, () => project.user('printf x | tee a src/a')));
     await project.undo();
     expect(project.files()).toEqual({ a: 'x', src: '/', 'src/a': 'A' });
   });
 
   test('a later edit by a file tool goes back as far as the uncertain version', async () => {
-    const project = historyWith({ a: '1' });
+    const project = undoProjectWith({ a: '1' });
     await slowly(() => project.script('printf 2 > a'));
     await project.write('a', '3');
     expect(uncertainIn(await project.undo())).toEqual(['a']);
@@ -127,7 +127,7 @@ describe('during a long command', () => {
   });
 
   test("the user's commit and switch of branch stay", async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     await slowly(() => project.script('git switch -qc mine; echo user > a; git commit -qam Mine'));
     const mine = [project.files(), project.git()];
     expect(uncertainIn(await project.undo())).toContain('a');
@@ -135,7 +135,7 @@ describe('during a long command', () => {
   });
 
   test("the user's switch to a branch without a file leaves that branch checked out", async () => {
-    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', b: 'B' }));
     project.user('git switch -qc mine; echo user > a; git rm -q b; git commit -qam Mine');
     project.user('git switch -q main');
     await slowly(() => project.script('git switch -q mine'));
@@ -146,30 +146,32 @@ describe('during a long command', () => {
   });
 
   test("the user's switch to a branch that the command only mentions stays", async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     project.user('git switch -qc wip; echo wip > a; git commit -qam Wip; git switch -q main');
     const scope = { command: 'git log wip; npm test', cwd: project.root };
-    await slowly(() => project.step(scope, () => project.user('git switch -q wip')));
+    await slowly(() => project.record(scope, () => project.user('git switch -q wip')));
     const mine = [project.files(), project.git()];
     await project.undo();
     expect([project.files(), project.git()]).toEqual(mine);
   });
 
   test('a file that it names, and that changes far from its start and end, stays', async () => {
-    const project = historyWith({ a: 'A' });
+    const project = undoProjectWith({ a: 'A' });
     const scope = { command: 'npx prettier --write a && npm test', cwd: project.root };
     await slowly(() =>
-      project.step(scope, () => project.user('sleep 1.2; printf mine > a; sleep 1.2')),
+      project.record(scope, () => project.user('sleep 1.2; printf mine > a; sleep 1.2')),
     );
     expect(uncertainIn(await project.undo())).toEqual(['a']);
     expect(project.files()).toEqual({ a: 'mine' });
   });
 
   test("the user's commit stays though it shares a word with the command's", async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     const commit = 'git commit -q --allow-empty -m "Fix the tests"';
     const work = () => project.user(`${commit}; git commit -q --allow-empty -m "Add my tests"`);
-    await slowly(() => project.step({ command: `${commit} && npm test`, cwd: project.root }, work));
+    await slowly(() =>
+      project.record({ command: `${commit} && npm test`, cwd: project.root }, work),
+    );
     const mine = project.git();
     await project.undo();
     expect(project.git()).toEqual(mine);
@@ -179,12 +181,12 @@ describe('during a long command', () => {
     ['git branch --show-current && npm test', ''],
     ['git commit -q --allow-empty -m Agent && npm test', 'sleep 1.2;'],
   ])('what the user stages and configures during `%s` stays', async (command, pause) => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     const mine = 'git remote add mine /x; echo staged > a; git add a; echo : > .git/hooks/pre-push';
     project.user('mkdir -p .git/hooks');
     const work = () =>
       project.user(`${command.replace('npm test', '')} ${pause} ${mine}; ${pause}`);
-    await slowly(() => project.step({ command, cwd: project.root }, work));
+    await slowly(() => project.record({ command, cwd: project.root }, work));
     expect(uncertainIn(await project.undo())).toEqual(['.git', 'a']);
     expect(project.user('git remote; git show :a; cat .git/hooks/pre-push')).toBe(
       'mine\nstaged\n:\n',
@@ -195,7 +197,7 @@ describe('during a long command', () => {
   test.each(['new.log', 'ignored.log'])(
     '%s, which a quick command wrote before it, stays and does not stop the undo',
     async (log) => {
-      const project = historyOf(makeRepository({ '.gitignore': 'ignored.log\n', a: 'A' }));
+      const project = undoProjectAt(makeRepository({ '.gitignore': 'ignored.log\n', a: 'A' }));
       project.user('echo old > ignored.log');
       await project.write('a', 'agent');
       await project.command(`echo failed > ${log}`);
@@ -208,28 +210,28 @@ describe('during a long command', () => {
   );
 
   test("the user's copy of a tracked file stays, though the command commits it", async () => {
-    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', b: 'B' }));
     const command = 'git commit -qam Agent';
     await slowly(() =>
-      project.step({ command, cwd: project.root }, () => project.user(`cp a b; ${command}`)),
+      project.record({ command, cwd: project.root }, () => project.user(`cp a b; ${command}`)),
     );
     expect(uncertainIn(await project.undo())).toEqual(['b']);
     expect(project.files().b).toBe('A');
   });
 
   test("the user's move of a tracked file stays beside a merge", async () => {
-    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', b: 'B' }));
     project.user('git switch -qc wip; touch w; git add w; git commit -qm Wip; git switch -q main');
     const command = 'git merge -q wip';
     await slowly(() =>
-      project.step({ command, cwd: project.root }, () => project.user(`${command}; mv a b`)),
+      project.record({ command, cwd: project.root }, () => project.user(`${command}; mv a b`)),
     );
     expect(uncertainIn(await project.undo())).toEqual(['b']);
     expect(project.files()).toEqual({ a: 'A', b: 'A' });
   });
 
   test('force goes on with the run of the latest report, and no other', async () => {
-    const project = historyWith({ a: 'A' });
+    const project = undoProjectWith({ a: 'A' });
     await project.write('a', 'agent', { runId: '1' });
     await slowly(() => project.script('printf mine > mine', { runId: '2' }));
     project.user('printf later > a');
@@ -240,7 +242,7 @@ describe('during a long command', () => {
   });
 
   test('an uncertain commit is taken back by force', async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     const before = [project.files(), project.git()];
     await slowly(() => project.script('echo x > a; git commit -qam Script'));
     await project.undo();
@@ -256,7 +258,7 @@ describe('during a long command', () => {
     'git branch -qD wip',
     'rm -rf .git',
   ])('`%s` is taken back without a question', async (command) => {
-    const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', b: 'B' }));
     project.user('git switch -qc wip; echo wip > b; git commit -qam Wip; git switch -q main');
     project.user('echo uncommitted > a');
     const before = [project.files(), project.git()];
@@ -270,13 +272,13 @@ test.each([
   ['a command that sleeps', 'sleep 0; ./script.sh', {}],
   ['a command that waited for the user', 'npm test', { hasWaited: () => true }],
 ])('%s is never quick, however soon it ends', async (_what, command, owner) => {
-  const project = historyWith();
-  await project.step({ command, cwd: project.root }, () => project.user('touch whose'), owner);
+  const project = undoProjectWith();
+  await project.record({ command, cwd: project.root }, () => project.user('touch whose'), owner);
   expect(uncertainIn(await project.undo())).toEqual(['whose']);
 });
 
 test("a file saved while a quick command's last snapshot waits for the lock stays", async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   const [locked, saved] = [deferred(), deferred()];
   const save = async () => {
     locked.resolve();
@@ -284,7 +286,7 @@ test("a file saved while a quick command's last snapshot waits for the lock stay
     await sleep(600);
     project.user('printf mine > a');
   };
-  await project.step(SCRIPT, async () => {
+  await project.record(SCRIPT, async () => {
     project.user('touch made');
     saved.resolve(withLock(join(project.store, 'lock'), save));
     await locked.promise;
@@ -298,7 +300,7 @@ describe('beside another thread', () => {
   const [A, B] = ['A', 'B'].map((id) => ({ threadId: id, runId: id }));
 
   test('each of two commands that overlap takes back the file that it names', async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     const endA = await startCommand(project, 'echo a > a.js; sleep 3', A);
     project.user('echo a > a.js');
     const endB = await startCommand(project, 'echo b > b.js; sleep 4', B);
@@ -312,7 +314,7 @@ describe('beside another thread', () => {
   });
 
   test("even a quick command's changes are uncertain", async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     const endB = await startCommand(project, SCRIPT.command, B);
     await project.script('touch whose', A);
     await endB();
@@ -322,7 +324,7 @@ describe('beside another thread', () => {
   });
 
   test('a removed repository that came back by force is removed again by redo', async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     const before = project.git();
     const endA = await startCommand(project, 'rm -rf .git', A);
     project.user('rm -rf .git');
@@ -336,10 +338,10 @@ describe('beside another thread', () => {
   });
 
   test("a quick command does not take back a commit in the other's worktree", async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     const linked = join(makeFolder(), 'linked');
     project.user(`git worktree add -q ${linked}`);
-    const other = historyOf(linked, { home: project.home });
+    const other = undoProjectAt(linked, { home: project.home });
     const endA = await startCommand(project, 'touch made', A);
     project.user('touch made');
     await other.command('echo b > b; git add b; git commit -qm Other', B);
@@ -352,10 +354,10 @@ describe('beside another thread', () => {
   test.each(['rm -rf .git', SCRIPT.command])(
     'undo does not pass over a run that removed the repository while the other ran git: %s',
     async (command) => {
-      const project = historyOf(makeRepository({ a: 'A' }));
+      const project = undoProjectAt(makeRepository({ a: 'A' }));
       const before = project.git();
       const endB = await startCommand(project, 'git rebase main; npm test', B);
-      await project.step({ command, cwd: project.root }, () => project.user('rm -rf .git'), A);
+      await project.record({ command, cwd: project.root }, () => project.user('rm -rf .git'), A);
       await endB();
       await project.undo({ threadId: 'A', ...FORCE });
       expect(project.git()).toEqual(before);
@@ -363,7 +365,7 @@ describe('beside another thread', () => {
   );
 
   test('staged work comes back though another thread pruned meanwhile', async () => {
-    const project = historyOf(makeRepository({ a: 'A' }));
+    const project = undoProjectAt(makeRepository({ a: 'A' }));
     project.user('echo stashed > a; git stash -q; echo staged > a; git add a');
     const endA = await startCommand(project, SCRIPT.command, A);
     project.user('git reset -q --hard');
@@ -374,7 +376,7 @@ describe('beside another thread', () => {
   });
 
   test("a command does not take back what the other's file tool wrote meanwhile", async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
+    const project = undoProjectWith({ a: 'A', b: 'B' });
     const endA = await startCommand(project, SCRIPT.command, A);
     project.user('printf 1 > a');
     await project.write('b', '2', B);
@@ -388,10 +390,10 @@ describe('beside another thread', () => {
 
 describe('a background job', () => {
   async function withJob(command = SCRIPT.command) {
-    const project = historyOf(makeRepository({ edited: 'E', deleted: 'D' }));
+    const project = undoProjectAt(makeRepository({ edited: 'E', deleted: 'D' }));
     const job = { isRunning: true };
     const owner = { leftRunning: () => () => job.isRunning };
-    await project.step({ command, cwd: project.root }, () => undefined, owner);
+    await project.record({ command, cwd: project.root }, () => undefined, owner);
     return { project, job };
   }
 
@@ -433,7 +435,7 @@ describe('a background job', () => {
   test("has its changes counted among the run's", async () => {
     const { project } = await withJob();
     project.user('printf job > edited');
-    expect((await project.history.changes('run')).files).toEqual(['edited']);
+    expect((await project.changeLog.changes('run')).files).toEqual(['edited']);
   });
 
   test('is not blamed for what changes after it was seen to end', async () => {

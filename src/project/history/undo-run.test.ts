@@ -1,13 +1,18 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { historyOf, historyWith, pathsOf, SCRIPT } from '../../../test/fixtures/history-project.js';
+import {
+  pathsOf,
+  SCRIPT,
+  undoProjectAt,
+  undoProjectWith,
+} from '../../../test/fixtures/history-project.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
 test.each([
   ['in a repository', makeRepository],
   ['outside git', makeFolder],
 ])('%s, a run is previewed, undone and redone', async (_where, make) => {
-  const project = historyOf(make({ a: 'A', 'old/b': 'B', same: 'S' }));
+  const project = undoProjectAt(make({ a: 'A', 'old/b': 'B', same: 'S' }));
   const before = project.files();
   await project.write('a', 'agent');
   await project.write('new/deep/c', 'C');
@@ -39,14 +44,14 @@ test.each([
 });
 
 test('where nothing was recorded, there is nothing to undo and no store is made', async () => {
-  const project = historyWith({ a: 'A' });
-  await project.step([], () => 'read');
+  const project = undoProjectWith({ a: 'A' });
+  await project.record([], () => 'read');
   expect(await project.undo()).toBeUndefined();
   expect(existsSync(project.store)).toBe(false);
 });
 
 test('a step that throws is undone too', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await expect(project.command('echo half > a; false')).rejects.toThrow();
   await project.undo();
   expect(project.files()).toEqual({ a: 'A' });
@@ -54,9 +59,9 @@ test('a step that throws is undone too', async () => {
 
 test('a command that starts while the first snapshot is being taken is undone', async () => {
   const files = Array.from({ length: 200 }, (_, index) => [`d${index % 9}/${index}`, `${index}`]);
-  const project = historyWith(Object.fromEntries(files));
+  const project = undoProjectWith(Object.fromEntries(files));
   const before = project.files();
-  project.history.prepare();
+  project.changeLog.prepare();
   await project.command('rm -r d?');
   await project.undo();
   expect(project.files()).toEqual(before);
@@ -64,7 +69,7 @@ test('a command that starts while the first snapshot is being taken is undone', 
 
 describe("the user's work", () => {
   test('from before, between and after the steps stays', async () => {
-    const project = historyOf(makeRepository({ a: 'A', b: 'B', c: 'C' }));
+    const project = undoProjectAt(makeRepository({ a: 'A', b: 'B', c: 'C' }));
     project.user('printf uncommitted > a; printf before > untracked');
     await project.command('printf agent > a');
     project.user('printf between > b; rm c');
@@ -81,7 +86,7 @@ describe("the user's work", () => {
   });
 
   test('from while Tenon was not running is what undo goes back to', async () => {
-    const project = historyOf(makeRepository({ 'deep/er/a': 'A', gone: 'G' }));
+    const project = undoProjectAt(makeRepository({ 'deep/er/a': 'A', gone: 'G' }));
     await project.command('true', { runId: 'earlier' });
     await project.restart();
     project.user('printf B > deep/er/a; printf new > deep/new; rm gone');
@@ -92,8 +97,8 @@ describe("the user's work", () => {
   });
 
   test('during a file tool is not mistaken for the tool', async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
-    await project.step([`${project.root}/a`], () => project.user('printf x | tee a b'));
+    const project = undoProjectWith({ a: 'A', b: 'B' });
+    await project.record([`${project.root}/a`], () => project.user('printf x | tee a b'));
     await project.undo();
     expect(project.files()).toEqual({ a: 'A', b: 'x' });
   });
@@ -101,7 +106,7 @@ describe("the user's work", () => {
 
 describe('several runs', () => {
   test('are undone from the last, past those that changed nothing, and redone in turn', async () => {
-    const project = historyWith({ a: '0' });
+    const project = undoProjectWith({ a: '0' });
     await project.write('a', '1', { runId: 'first' });
     await project.write('a', '2', { runId: 'second' });
     await project.command('cp a b; rm b', { runId: 'idle' });
@@ -113,7 +118,7 @@ describe('several runs', () => {
   });
 
   test('are passed over when their steps cancel out', async () => {
-    const project = historyWith({ a: '0' });
+    const project = undoProjectWith({ a: '0' });
     await project.write('b', '', { runId: 'first' });
     await project.write('a', '1', { runId: 'second' });
     await project.write('a', '0', { runId: 'second' });
@@ -121,7 +126,7 @@ describe('several runs', () => {
   });
 
   test('can be redone after a later run has changed files', async () => {
-    const project = historyWith({ a: '0' });
+    const project = undoProjectWith({ a: '0' });
     await project.write('a', '1', { runId: 'first' });
     await project.undo();
     await project.write('b', '2', { runId: 'second' });
@@ -130,7 +135,7 @@ describe('several runs', () => {
   });
 
   test('are picked by thread or by id', async () => {
-    const project = historyWith();
+    const project = undoProjectWith();
     for (const id of ['a', 'b', 'c']) await project.write(id, '', { threadId: id, runId: id });
     await project.undo({ threadId: 'a' });
     await project.undo({ runId: 'b' });
@@ -141,7 +146,7 @@ describe('several runs', () => {
   });
 
   test("of one thread stop at a conflict with another thread's", async () => {
-    const project = historyWith({ a: 'A', b: 'B' });
+    const project = undoProjectWith({ a: 'A', b: 'B' });
     await project.command('printf 1 | tee a b', { threadId: 'one', runId: 'first' });
     await project.write('b', '2', { threadId: 'two', runId: 'second' });
     expect(pathsOf((await project.undo({ threadId: 'one' })).conflicts)).toEqual(['b']);
@@ -150,8 +155,8 @@ describe('several runs', () => {
 });
 
 test('steps of one run that overlap are undone together', async () => {
-  const project = historyWith({ a: 'A' });
-  await project.step(SCRIPT, async () => {
+  const project = undoProjectWith({ a: 'A' });
+  await project.record(SCRIPT, async () => {
     await project.write('a', '1');
     project.user('printf 2 >> a');
   });
@@ -160,23 +165,23 @@ test('steps of one run that overlap are undone together', async () => {
 });
 
 test('a run that goes on after its undo is undone again to the same files', async () => {
-  const project = historyWith({ a: 'A' });
+  const project = undoProjectWith({ a: 'A' });
   await project.command('echo 1 | tee a b');
   await project.undo();
   await project.write('a', '2');
-  expect(await project.history.changes('run')).toMatchObject({ files: ['a'], isComplete: true });
-  const originals = await project.history.originals(['run'], ['a']);
+  expect(await project.changeLog.changes('run')).toMatchObject({ files: ['a'], isComplete: true });
+  const originals = await project.changeLog.originals(['run'], ['a']);
   expect(String(originals.get('a').bytes)).toBe('A');
   expect((await project.undo()).conflicts).toEqual([]);
   expect(project.files()).toEqual({ a: 'A' });
 });
 
 test("a run's changes are its files, and not git's own", async () => {
-  const project = historyOf(makeRepository({ a: 'A', b: 'B' }));
+  const project = undoProjectAt(makeRepository({ a: 'A', b: 'B' }));
   await project.command('echo 1 | tee a new; rm b; git commit -qam Agent');
   const files = ['a', 'b', 'new'];
-  expect(await project.history.changes('run')).toMatchObject({ files, isComplete: true });
-  const originals = await project.history.originals(['run'], files);
+  expect(await project.changeLog.changes('run')).toMatchObject({ files, isComplete: true });
+  const originals = await project.changeLog.originals(['run'], files);
   expect(String(originals.get('b').bytes)).toBe('B');
   expect([originals.has('new'), originals.get('new')]).toEqual([true, undefined]);
 });

@@ -1,6 +1,6 @@
 import { lineAt, toByteString } from '../byte-string.js';
+import { explainNoMatch } from './explain-no-match.js';
 import { findMatches, type Match } from './match.js';
-import { explainMiss } from './miss.js';
 import { replacementFor } from './splice.js';
 import {
   refuseLineNumbers,
@@ -38,7 +38,7 @@ export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
   if (old === next) throw new Error('old_text and new_text are the same, line endings aside.');
   const matches = chooseMatches(file, old, edit.replaceAll);
   const [first] = matches;
-  if (!first) throw new Error(await explainMiss(file, old, next));
+  if (!first) throw new Error(await explainNoMatch(file, old, next));
   refuseLineNumbers(before, edit.newText);
   refuseOmission(edit.oldText, edit.newText);
   refuseMixedEncodings(before, edit.newText);

@@ -10,7 +10,7 @@ interface Fit {
 }
 
 /** A way to read the model's indentation as the file's: columns for a tab, and a factor. */
-interface Reading {
+interface IndentMapping {
   tab: number;
   scale: number;
 }
@@ -31,33 +31,35 @@ export function fitIndentation(old: string[], found: string[], hasTabs: boolean)
   const useTabs = foundIndents === '' ? hasTabs : foundIndents.includes('\t');
   const mayStartAfterIndent = /^[^ \t\r\n]/.test(old[0] ?? '');
 
-  for (const reading of readings(pairs)) {
-    const shifts = pairs.map(([a, b]) => columns(b, reading) - columns(a, reading) * reading.scale);
+  for (const mapping of candidateMappings(pairs)) {
+    const shifts = pairs.map(([a, b]) => columns(b, mapping) - columns(a, mapping) * mapping.scale);
     const shift = shifts.at(-1) ?? 0;
     const startsAfterIndent = mayStartAfterIndent && shift === 0 && shifts[0] !== 0;
     if (shifts.slice(startsAfterIndent ? 1 : 0).some((other) => other !== shift)) continue;
     const reindent: Reindent = (line, index) =>
-      startsAfterIndent && index === 0 ? line : shifted(line, reading, shift, useTabs);
+      startsAfterIndent && index === 0 ? line : shifted(line, mapping, shift, useTabs);
     return { reindent, startsAfterIndent };
   }
   return undefined;
 }
 
 /** The likeliest first. */
-function readings(pairs: Pair[]): Reading[] {
-  const stepsByTwo = pairs.flat().some((indent) => /^ +$/.test(indent) && indent.length % 4 === 2);
-  const tabs = stepsByTwo ? [2, 4, 8] : [4, 2, 8];
+function candidateMappings(pairs: Pair[]): IndentMapping[] {
+  const indentsByTwo = pairs
+    .flat()
+    .some((indent) => /^ +$/.test(indent) && indent.length % 4 === 2);
+  const tabs = indentsByTwo ? [2, 4, 8] : [4, 2, 8];
   return [...tabs.map((tab) => ({ tab, scale: 1 })), { tab: 4, scale: 2 }, { tab: 4, scale: 0.5 }];
 }
 
-function columns(indent: string, { tab }: Reading): number {
+function columns(indent: string, { tab }: IndentMapping): number {
   return indent.replaceAll('\t', ' '.repeat(tab)).length;
 }
 
-function shifted(line: string, reading: Reading, shift: number, useTabs: boolean): string {
+function shifted(line: string, mapping: IndentMapping, shift: number, useTabs: boolean): string {
   if (trimLine(line) === '') return line;
   const indent = indentOf(line);
-  const width = Math.max(0, Math.round(columns(indent, reading) * reading.scale + shift));
-  const tabs = useTabs ? Math.floor(width / reading.tab) : 0;
-  return '\t'.repeat(tabs) + ' '.repeat(width - tabs * reading.tab) + line.slice(indent.length);
+  const width = Math.max(0, Math.round(columns(indent, mapping) * mapping.scale + shift));
+  const tabs = useTabs ? Math.floor(width / mapping.tab) : 0;
+  return '\t'.repeat(tabs) + ' '.repeat(width - tabs * mapping.tab) + line.slice(indent.length);
 }

@@ -47,33 +47,34 @@ export function* findMatches(file: string, old: string): Generator<Match> {
 }
 
 /** What is left of a line when everything that may be overlooked is gone. */
-export function essenceOf(line: string): string {
-  return trimLine(fold(line, ENDINGS_AND_LOOK_ALIKES));
+export function normaliseLine(line: string): string {
+  return trimLine(simplify(line, ENDINGS_AND_LOOK_ALIKES));
 }
 
 function* matchText(
   file: string,
   old: string,
-  folded: RegExp,
+  pattern: RegExp,
   overlooked?: Match['overlooked'],
 ): Generator<Match> {
-  const wanted = fold(old, folded);
-  const [startOf, endOf] = [unfolder(file, folded), unfolder(file, folded)];
-  for (const at of occurrences(fold(file, folded), wanted)) {
+  const wanted = simplify(old, pattern);
+  const [startOf, endOf] = [offsetMapper(file, pattern), offsetMapper(file, pattern)];
+  for (const at of occurrences(simplify(file, pattern), wanted)) {
     yield { start: startOf(at), end: endOf(at + wanted.length), overlooked };
   }
 }
 
 function* matchWholeLines(file: string, old: string): Generator<Match> {
   const [lines, oldLines] = [splitLines(file), splitLines(old)];
-  const [essences, wanted] = [lines.map(essenceOf), oldLines.map(essenceOf)];
-  if (wanted.every((essence) => essence === '')) return;
+  const [normalisedLines, wanted] = [lines.map(normaliseLine), oldLines.map(normaliseLine)];
+  if (wanted.every((normalised) => normalised === '')) return;
   const hasTabs = /(^|\n)\t/.test(file);
   let offset = 0;
   for (const [index, line] of lines.entries()) {
     const start = offset;
     offset += line.length;
-    if (!wanted.every((essence, step) => essence === essences[index + step])) continue;
+    if (!wanted.every((normalised, position) => normalised === normalisedLines[index + position]))
+      continue;
     const found = lines.slice(index, index + wanted.length);
     const fit = fitIndentation(oldLines, found, hasTabs);
     if (!fit) continue;
@@ -87,17 +88,17 @@ function* matchWholeLines(file: string, old: string): Generator<Match> {
   }
 }
 
-function fold(text: string, folded: RegExp): string {
-  return text.replace(folded, (bytes) => PLAIN_FORMS.get(bytes) ?? bytes);
+function simplify(text: string, pattern: RegExp): string {
+  return text.replace(pattern, (bytes) => PLAIN_FORMS.get(bytes) ?? bytes);
 }
 
 /** Turns offsets in the folded text, given in rising order, into offsets in `text`. */
-function unfolder(text: string, folded: RegExp): (offset: number) => number {
-  const folds = text.matchAll(folded);
-  let next = folds.next();
+function offsetMapper(text: string, pattern: RegExp): (offset: number) => number {
+  const replaced = text.matchAll(pattern);
+  let next = replaced.next();
   let lost = 0;
   return (offset) => {
-    for (; !next.done && next.value.index - lost < offset; next = folds.next()) {
+    for (; !next.done && next.value.index - lost < offset; next = replaced.next()) {
       lost += next.value[0].length - 1;
     }
     return offset + lost;

@@ -5,29 +5,29 @@ import { type Dirent, readdirSync } from 'node:fs';
 
 /** The names in a folder, each with its type. */
 export function entriesOf(path: string): (readonly [string, Dirent | Dirent<Buffer>])[] {
-  const entries = readdirSync(onDisk(path), { withFileTypes: true });
+  const entries = readdirSync(unescapePath(path), { withFileTypes: true });
   if (!entries.some(({ name }) => name.includes('\ufffd')))
     return entries.map((it) => [it.name, it] as const);
-  const raw = readdirSync(onDisk(path), { withFileTypes: true, encoding: 'buffer' });
-  return raw.map((it) => [fromDisk(it.name), it] as const);
+  const raw = readdirSync(unescapePath(path), { withFileTypes: true, encoding: 'buffer' });
+  return raw.map((it) => [escapePath(it.name), it] as const);
 }
 
 /** Bytes as text. If they are not UTF-8, high bytes become lone surrogates, as they do in Python. */
-export function fromDisk(bytes: Buffer): string {
+export function escapePath(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   const escaped = (byte: string) => String.fromCharCode(0xdc00 + byte.charCodeAt(0));
   return bytes.toString('latin1').replace(/[\x80-\xff]/g, escaped);
 }
 
-export function bytesOf(path: string): string {
-  return Buffer.from(onDisk(path)).toString('latin1');
+export function toBytePath(path: string): string {
+  return Buffer.from(unescapePath(path)).toString('latin1');
 }
 
 /** The reverse of `fromDisk`, in a form that `node:fs` takes. */
-export function onDisk(path: string): string | Buffer {
+export function unescapePath(path: string): string | Buffer {
   if (!/[\udc80-\udcff]/u.test(path)) return path;
-  const parts = path.split(/([\udc80-\udcff])/u);
+  const pieces = path.split(/([\udc80-\udcff])/u);
   return Buffer.concat(
-    parts.map((it, at) => (at % 2 ? Buffer.of(it.charCodeAt(0) - 0xdc00) : Buffer.from(it))),
+    pieces.map((it, at) => (at % 2 ? Buffer.of(it.charCodeAt(0) - 0xdc00) : Buffer.from(it))),
   );
 }

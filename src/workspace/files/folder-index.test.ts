@@ -7,7 +7,7 @@ import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
-import { onDisk } from './escaped-path.js';
+import { unescapePath } from './escaped-path.js';
 import { FolderIndex } from './folder-index.js';
 
 const isNoted = (name) => name === '.env';
@@ -55,12 +55,12 @@ test('visits dependency folders only for "all", and reports those that changed',
 
 test.runIf(process.platform === 'linux')('survives odd names and very deep trees', async () => {
   const root = makeFolder();
-  mkdirSync(onDisk(`${root}/é\udcff`));
-  writeFileSync(onDisk(`${root}/é\udcff/.env`), '');
+  mkdirSync(unescapePath(`${root}/é\udcff`));
+  writeFileSync(unescapePath(`${root}/é\udcff/.env`), '');
   execFileSync('mkdir', ['-p', 'deep/'.repeat(1200)], { cwd: root });
   const { noted } = await indexOf([root]);
   execFileSync('rm', ['-rf', 'deep'], { cwd: root });
-  expect(noted.map(onDisk)).toEqual([onDisk(`${root}/é\udcff/.env`)]);
+  expect(noted.map(unescapePath)).toEqual([unescapePath(`${root}/é\udcff/.env`)]);
 });
 
 test('a call sees what happened before it, while another is under way', async () => {

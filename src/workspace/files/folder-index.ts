@@ -1,14 +1,14 @@
 import { accessSync, constants, lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { Turns } from '../../core/turns.js';
-import { bytesOf, entriesOf, fromDisk, onDisk } from './escaped-path.js';
+import { entriesOf, escapePath, toBytePath, unescapePath } from './escaped-path.js';
 import { hasCode } from './file-error.js';
-import { isSettled, lstatIfPresent } from './folders.js';
-import { Pacer } from './pacer.js';
+import { hasStableCtime, lstatIfPresent } from './folders.js';
+import { TimeSlicer } from './time-slicer.js';
 import { Watcher } from './watcher.js';
 
 const DEPENDENCIES = new Set(['node_modules', 'site-packages']);
-const GIT_BULK = new Set(['objects', 'refs', 'logs', 'lfs']);
+const LARGE_GIT_FOLDERS = new Set(['objects', 'refs', 'logs', 'lfs']);
 const NO_THROW = { throwIfNoEntry: false };
 
 type Kind = 'gitFolders' | 'gitPointers' | 'sockets' | 'noted' | 'unreadable';
@@ -100,40 +100,40 @@ export class FolderIndex {
 
   async #walk(depth: 'sources' | 'all', isThorough: boolean): Promise<void> {
     const events = await this.#watcher.take();
-    const named = new Set([...(events ?? [])].map((it) => fromDisk(Buffer.from(it, 'latin1'))));
+    const named = new Set([...(events ?? [])].map((it) => escapePath(Buffer.from(it, 'latin1'))));
     const touched = new Set([...named].map((path) => dirname(path)));
     const roots = new Set(this.roots());
     const tops = [...roots].map((path) => ({ path, isDependency: false, children: [] }));
     this.#trees = this.#merge(this.#trees, tops);
     // No event tells when a folder above a root is replaced.
     for (const top of this.#trees)
-      top.isWatched &&= lstatIfPresent(onDisk(top.path))?.ino === top.ino;
+      top.isWatched &&= lstatIfPresent(unescapePath(top.path))?.ino === top.ino;
     const pending = [...this.#trees];
-    const pacer = new Pacer();
+    const slicer = new TimeSlicer();
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       // A folder that an event names may have been replaced, along with all that it holds.
-      const isLost = !events || !folder.isWatched || named.has(folder.path);
-      if (isLost && !folder.isDependency) this.#watch(folder, roots.has(folder.path));
-      const isUnsure = isLost || isThorough || folder.ctimeMs === undefined;
-      if (isUnsure || touched.has(folder.path)) this.#visit(folder);
+      const needsWatch = !events || !folder.isWatched || named.has(folder.path);
+      if (needsWatch && !folder.isDependency) this.#watch(folder, roots.has(folder.path));
+      const mayHaveChanged = needsWatch || isThorough || folder.ctimeMs === undefined;
+      if (mayHaveChanged || touched.has(folder.path)) this.#visit(folder);
       for (const child of folder.children) {
-        if (isLost) child.isWatched = false;
+        if (needsWatch) child.isWatched = false;
         // A root that lies inside another root has a tree of its own.
         if (roots.has(child.path)) this.#forget(child);
         else if (depth === 'all' || !child.isDependency) pending.push(child);
       }
-      if (pacer.isDue) await pacer.pause();
+      if (slicer.isDue) await slicer.pause();
     }
   }
 
   #watch(folder: Folder, isRoot: boolean): void {
-    this.#watcher.add(bytesOf(folder.path), isRoot);
+    this.#watcher.add(toBytePath(folder.path), isRoot);
     folder.isWatched = true;
   }
 
   #visit(folder: Folder): void {
     try {
-      const stats = lstatSync(onDisk(folder.path), NO_THROW);
+      const stats = lstatSync(unescapePath(folder.path), NO_THROW);
       if (!stats?.isDirectory()) this.#forget(folder);
       else if (stats.ctimeMs !== folder.ctimeMs || stats.ino !== folder.ino)
         this.#read(folder, stats);
@@ -147,8 +147,8 @@ export class FolderIndex {
   }
 
   #read(folder: Folder, stats: Stats): void {
-    const ctimeMs = isSettled(stats) ? stats.ctimeMs : undefined;
-    accessSync(onDisk(folder.path), constants.X_OK);
+    const ctimeMs = hasStableCtime(stats) ? stats.ctimeMs : undefined;
+    accessSync(unescapePath(folder.path), constants.X_OK);
     const entries = entriesOf(folder.path);
     // In lower case, because git on macOS finds `.GIT` too.
     const names = new Set(entries.map(([name]) => name.toLowerCase()));
@@ -157,14 +157,14 @@ export class FolderIndex {
       (names.has('head') && names.has('commondir')) ||
       /\/\.git$/i.test(folder.path);
     // Git stages nothing below a `.git`. Elsewhere, `objects` could hide a nested repository.
-    const skipsBulk = isGit && /\/\.git(\/|$)/.test(folder.path);
+    const skipsLargeFolders = isGit && /\/\.git(\/|$)/.test(folder.path);
 
     const found: [Kind, string][] = isGit ? [['gitFolders', folder.path]] : [];
     const children: Folder[] = [];
     for (const [name, type] of entries) {
       const path = `${folder.path === '/' ? '' : folder.path}/${name}`;
       if (type.isDirectory()) {
-        if ((skipsBulk && GIT_BULK.has(name)) || this.isSkipped(path)) continue;
+        if ((skipsLargeFolders && LARGE_GIT_FOLDERS.has(name)) || this.isSkipped(path)) continue;
         const isDependency = folder.isDependency || DEPENDENCIES.has(name);
         children.push({ path, isDependency, children: [] });
       } else if (type.isSocket()) {
@@ -196,8 +196,8 @@ export class FolderIndex {
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       for (const child of folder.children) pending.push(child);
       // One that is still there may have become a root, with a tree that needs the same watch.
-      const isGone = folder.isWatched && !lstatIfPresent(onDisk(folder.path))?.isDirectory();
-      if (isGone) this.#watcher.remove(bytesOf(folder.path));
+      const isGone = folder.isWatched && !lstatIfPresent(unescapePath(folder.path))?.isDirectory();
+      if (isGone) this.#watcher.remove(toBytePath(folder.path));
       folder.isWatched = false;
       folder.children = [];
       folder.ctimeMs = undefined;

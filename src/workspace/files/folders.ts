@@ -41,7 +41,7 @@ export function inodeIdOf({ ino, birthtimeMs }: Stats): string {
 }
 
 /** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
-export function isSettled({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
+export function hasStableCtime({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
   return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
 }
 
@@ -90,12 +90,12 @@ export async function nearPaths(missing: string): Promise<string[]> {
   let wrong = missing;
   while (!existsSync(dirname(wrong))) wrong = dirname(wrong);
   const wanted = basename(wrong).toLowerCase();
-  const slips = (name: string): number =>
+  const typos = (name: string): number =>
     Math.min(distance(name, wanted), parse(name).name === parse(wanted).name ? 1 : Infinity);
   return readdirSync(dirname(wrong))
-    .map((name) => ({ name, slips: slips(name.toLowerCase()) }))
-    .filter(({ slips }) => slips <= (wanted.length > 4 ? 2 : 1))
-    .sort((a, b) => a.slips - b.slips)
+    .map((name) => ({ name, typos: typos(name.toLowerCase()) }))
+    .filter(({ typos }) => typos <= (wanted.length > 4 ? 2 : 1))
+    .sort((a, b) => a.typos - b.typos)
     .map(({ name }) => join(dirname(wrong), name, relative(wrong, missing)))
     .filter((path) => existsSync(path))
     .slice(0, 3);

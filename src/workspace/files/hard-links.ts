@@ -5,7 +5,7 @@ import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } 
 import { dirname, join } from 'node:path';
 import { asFileError, hasCode } from './file-error.js';
 import { lstatIfPresent } from './folders.js';
-import { Pacer } from './pacer.js';
+import { TimeSlicer } from './time-slicer.js';
 
 /** pnpm links a `file:` dependency to its source in the project, so that edits there reach it. */
 const OWN_PACKAGE = /\/\.pnpm\/[^/]*@file\+(?!\.\.|\+)/;
@@ -18,7 +18,7 @@ export function isInstalled(path: string): boolean {
 /** The files in these folders that have another name too. */
 export async function findHardLinks(folders: readonly string[]): Promise<string[]> {
   const found: string[] = [];
-  await inSlices(folders, (folder) => {
+  await forEachPath(folders, (folder) => {
     const names =
       lstatIfPresent(folder)?.isDirectory() && !OWN_PACKAGE.test(folder) ? readdirSync(folder) : [];
     found.push(...names.map((name) => join(folder, name)).filter(isHardLink));
@@ -28,7 +28,7 @@ export async function findHardLinks(folders: readonly string[]): Promise<string[
 
 /** Replaces each by a copy with the same mode and times. Where the disk can, it shares the blocks. */
 export function copyInPlace(files: readonly string[]): Promise<void> {
-  return inSlices(files, (file) => {
+  return forEachPath(files, (file) => {
     const stats = lstatIfPresent(file);
     if (!stats?.isFile() || stats.nlink < 2) return;
     const copy = join(dirname(file), `.tenon-${process.pid}.tmp`);
@@ -48,17 +48,17 @@ function isHardLink(path: string): boolean {
   return stats?.isFile() === true && stats.nlink > 1;
 }
 
-async function inSlices(paths: readonly string[], work: (path: string) => void): Promise<void> {
-  const pacer = new Pacer();
+async function forEachPath(paths: readonly string[], visit: (path: string) => void): Promise<void> {
+  const slicer = new TimeSlicer();
   for (const path of paths) {
     try {
-      work(path);
+      visit(path);
     } catch (error) {
       // It has gone, or is another user's, which a command cannot change either.
       if (!hasCode(error, 'ENOENT', 'EACCES', 'EPERM', 'EROFS')) {
         throw asFileError(error, path) ?? error;
       }
     }
-    if (pacer.isDue) await pacer.pause();
+    if (slicer.isDue) await slicer.pause();
   }
 }

@@ -17,19 +17,20 @@ export interface Page {
 /** As many lines from number `first` on as fit the caps. It holds only one chunk at a time. */
 export async function readPage(chunks: Chunks, first: number, limit = MAX_LINES): Promise<Page> {
   const lines: string[] = [];
-  let room = MAX_PAGE_BYTES;
+  let remainingBytes = MAX_PAGE_BYTES;
   let number = 1;
   let line = new LineStart();
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; ) {
-      if (room <= 0 || lines.length >= Math.min(limit, MAX_LINES)) return { lines, hasMore: true };
+      if (remainingBytes <= 0 || lines.length >= Math.min(limit, MAX_LINES))
+        return { lines, hasMore: true };
       const newline = chunk.indexOf(NEWLINE, at);
       const end = newline === -1 ? chunk.length : newline + 1;
       if (number >= first) line.add(chunk.subarray(at, end));
       at = end;
       if (newline === -1 || number++ < first) continue;
       lines.push(line.text());
-      room -= Math.min(line.length, MAX_LINE_BYTES);
+      remainingBytes -= Math.min(line.length, MAX_LINE_BYTES);
       line = new LineStart();
     }
   }
@@ -44,8 +45,8 @@ class LineStart {
 
   add(piece: Buffer): void {
     if (this.length < MAX_LINE_BYTES) {
-      const part = piece.subarray(0, MAX_LINE_BYTES - this.length);
-      this.#kept = this.#kept ? Buffer.concat([this.#kept, part]) : part;
+      const head = piece.subarray(0, MAX_LINE_BYTES - this.length);
+      this.#kept = this.#kept ? Buffer.concat([this.#kept, head]) : head;
     }
     this.length += piece.length;
   }

@@ -37,7 +37,7 @@ export class Watcher {
     return this.#isWorking;
   }
 
-  get hasNews(): boolean {
+  get hasChanges(): boolean {
     return this.#changed?.size !== 0;
   }
 
@@ -46,15 +46,17 @@ export class Watcher {
     if (!this.#isWorking) return;
     // An event about the folder itself carries its name. Only a root has no parent to report it.
     const listener: Listener = (name) =>
-      this.remind(!name || (isRoot && name === basename(folder)) ? folder : join(folder, name));
+      this.markChanged(
+        !name || (isRoot && name === basename(folder)) ? folder : join(folder, name),
+      );
     try {
       const path = Buffer.from(folder, 'latin1');
-      const hasRoom = watches.size < MAX_WATCHES || watches.has(folder);
-      if (!hasRoom || (isRoot && !LOCAL_FILE_SYSTEMS.has(statfsSync(path).type))) {
+      const isUnderLimit = watches.size < MAX_WATCHES || watches.has(folder);
+      if (!isUnderLimit || (isRoot && !LOCAL_FILE_SYSTEMS.has(statfsSync(path).type))) {
         this.close();
         return;
       }
-      const listeners = watchAfresh(folder, path).add(listener);
+      const listeners = replaceWatch(folder, path).add(listener);
       listeners.delete(this.#listeners.get(folder) ?? (() => {}));
       this.#listeners.set(folder, listener);
     } catch (error) {
@@ -83,7 +85,7 @@ export class Watcher {
   }
 
   /** Has the next `take` give this path. */
-  remind(path: string): void {
+  markChanged(path: string): void {
     if ((this.#changed?.add(path).size ?? 0) > MAX_CHANGES) this.#changed = undefined;
   }
 
@@ -94,7 +96,7 @@ export class Watcher {
 }
 
 /** A watch follows the inode, and another folder may have this path by now. */
-function watchAfresh(folder: string, path: Buffer): Set<Listener> {
+function replaceWatch(folder: string, path: Buffer): Set<Listener> {
   const earlier = watches.get(folder);
   const listeners = earlier?.listeners ?? new Set<Listener>();
   const handle = watch(path, { persistent: false, encoding: 'latin1' }, (_event, name) => {

@@ -33,7 +33,7 @@ export async function saveFile(path: string, bytes: Buffer): Promise<void> {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats) return await replace(path, bytes, stats);
     await createFolder(dirname(path));
-    await swapIn(path, bytes);
+    await writeAtomically(path, bytes);
   } catch (error) {
     // The system's error names the temporary file, or none.
     throw asFileError(error, path) ?? error;
@@ -48,26 +48,26 @@ async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void>
   }
   await access(path, constants.W_OK);
   // The other name of an installed file is in a store that all projects share.
-  if (stats.nlink > 1 && !isInstalled(path)) return overwrite(path, bytes, stats);
+  if (stats.nlink > 1 && !isInstalled(path)) return overwriteInPlace(path, bytes, stats);
   try {
-    await swapIn(path, bytes, stats);
+    await writeAtomically(path, bytes, stats);
   } catch (error) {
     // The folder is read-only, the owner is someone else, or the file is a mount point.
     if (!hasCode(error, 'EACCES', 'EROFS', 'EPERM', 'EINVAL', 'EBUSY')) throw error;
-    await overwrite(path, bytes, stats);
+    await overwriteInPlace(path, bytes, stats);
   }
 }
 
 /** A rename is atomic: killed at any instant, this leaves the old content or the new. */
-async function swapIn(path: string, bytes: Buffer, like?: Stats): Promise<void> {
+async function writeAtomically(path: string, bytes: Buffer, original?: Stats): Promise<void> {
   const temporary = join(dirname(path), `.tenon-${randomUUID()}.tmp`);
-  const file = await open(temporary, 'wx', like ? 0o600 : 0o666);
+  const file = await open(temporary, 'wx', original ? 0o600 : 0o666);
   try {
     await file.writeFile(bytes);
-    if (like) {
+    if (original) {
       // In this order, because a change of owner clears the set-id bits.
-      await file.chown(like.uid, like.gid);
-      await file.chmod(like.mode);
+      await file.chown(original.uid, original.gid);
+      await file.chmod(original.mode);
     }
     await file.close();
     await rename(temporary, path);
@@ -79,7 +79,7 @@ async function swapIn(path: string, bytes: Buffer, like?: Stats): Promise<void> 
 }
 
 /** Writes into the file itself. It grows first, so that a full disk spoils no old byte. */
-async function overwrite(path: string, bytes: Buffer, { size }: Stats): Promise<void> {
+async function overwriteInPlace(path: string, bytes: Buffer, { size }: Stats): Promise<void> {
   const end = await open(path, 'a');
   try {
     await end.writeFile(bytes.subarray(size));

@@ -39,9 +39,9 @@ export async function gitChanges(repository: Repository, query: Query): Promise<
   const { run: git } = await inspectingGit(repository);
   // Plain `git diff` would rewrite the index to refresh it, even with optional locks off.
   const diff = [...(query.staged ? ['diff', '--cached'] : ['diff-files']), ...DIFF_FLAGS];
-  const scope = query.paths.map((path) => `:(literal)${relative(root, path)}`);
+  const pathspecs = query.paths.map((path) => `:(literal)${relative(root, path)}`);
   const list = async (...args: string[]): Promise<string[]> => {
-    const { output, truncated } = await git(...args, '-z', '--', ...scope);
+    const { output, truncated } = await git(...args, '-z', '--', ...pathspecs);
     if (truncated) throw new Error('Too many files have changed. Name some of them in paths.');
     return output.split('\0').slice(0, -1);
   };
@@ -53,7 +53,7 @@ export async function gitChanges(repository: Repository, query: Query): Promise<
   const isWithheld = (file: string): boolean => query.isWithheld(join(root, file));
   const excluded = tracked.filter(isWithheld).map((file) => `:(exclude,literal)${file}`);
 
-  let { output: patch } = await git(...diff, '--patch', '--', ...scope, ...excluded);
+  let { output: patch } = await git(...diff, '--patch', '--', ...pathspecs, ...excluded);
   for (const file of untracked) {
     if (patch.length > query.enough) break;
     if (!isWithheld(file)) patch += await untrackedPatch(root, file);

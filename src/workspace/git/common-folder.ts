@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { lstatIfPresent } from '../files/folders.js';
 import { isFolder, isInside, realPath } from '../paths.js';
-import { pointer } from './head.js';
+import { readGitFileValue } from './head.js';
 
 /** These folders, and those elsewhere that a commit in one of them writes to. */
 export function withGitFolders(folders: readonly string[]): string[] {
@@ -13,7 +13,7 @@ export function withGitFolders(folders: readonly string[]): string[] {
 export function worktreePointers(gitFolder: string): string[] {
   const linked = join(gitFolder, 'worktrees');
   return (isFolder(linked) ? readdirSync(linked) : []).flatMap((name) => {
-    const file = resolve(linked, name, pointer(join(linked, name, 'gitdir'), '') ?? '');
+    const file = resolve(linked, name, readGitFileValue(join(linked, name, 'gitdir'), '') ?? '');
     const isPointer = basename(file) === '.git' && lstatIfPresent(file)?.isFile();
     return isPointer && outsideGitFolder(dirname(file)) === gitFolder ? [file] : [];
   });
@@ -24,16 +24,20 @@ export function worktreePointers(gitFolder: string): string[] {
  * or a link. An archive can bring either, so the folder counts only if it points back.
  */
 function outsideGitFolder(root: string): string | undefined {
-  const named = isFolder(join(root, '.git')) ? '.git' : pointer(join(root, '.git'), 'gitdir: ');
+  const named = isFolder(join(root, '.git'))
+    ? '.git'
+    : readGitFileValue(join(root, '.git'), 'gitdir: ');
   const folder = named && realPath(root, named);
   if (!folder || isInside(root, folder)) return undefined;
   const leadsTo = (path: string | undefined, target: string) =>
     path !== undefined && realPath(folder, path) === target;
   const common = dirname(dirname(folder));
   const isLinked =
-    leadsTo(pointer(join(folder, 'gitdir'), ''), join(root, '.git')) &&
+    leadsTo(readGitFileValue(join(folder, 'gitdir'), ''), join(root, '.git')) &&
     existsSync(join(common, 'objects')) &&
     existsSync(join(common, 'HEAD'));
   if (isLinked) return common;
-  return leadsTo(pointer(join(folder, 'config'), '\tworktree = '), root) ? folder : undefined;
+  return leadsTo(readGitFileValue(join(folder, 'config'), '\tworktree = '), root)
+    ? folder
+    : undefined;
 }

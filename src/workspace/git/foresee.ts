@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Git, GitError } from './inspect.js';
+import { GitError, type ReadOnlyGit } from './inspect.js';
 
 const NOTHING_TO_SHOW =
   /^\w+: (ambiguous argument|bad revision|invalid object|path '|not a git repo|your current branch)/i;
@@ -19,7 +19,7 @@ const FETCHING =
 
 /** The repository's setting or hook, if any, that would make this action run a program. */
 export async function programRunBy(
-  { run, ownSettings }: Git,
+  { run, ownSettings }: ReadOnlyGit,
   root: string,
   action: string,
 ): Promise<string | undefined> {
@@ -38,13 +38,17 @@ export async function programRunBy(
 }
 
 /** Whether git takes each word for an object. One that is not may be taken for a path. */
-export async function areObjects({ run }: Git, folder: string, words: string[]): Promise<boolean> {
+export async function areObjects(
+  { run }: ReadOnlyGit,
+  folder: string,
+  words: string[],
+): Promise<boolean> {
   return Boolean(await run('-C', folder, 'rev-parse', ...words, '--').catch(unlessGitError));
 }
 
 /** The words in the file names that `git diff`, `log` or `show` would print patches for. */
 export async function namesInPatch(
-  { run }: Git,
+  { run }: ReadOnlyGit,
   folder: string,
   action: string,
   args: string[],

@@ -10,14 +10,14 @@ export function readHead(root: string): { branch?: string } | undefined {
   const stats = statIfPresent(dotGit);
   if (!stats) return undefined;
   // In a linked worktree or a submodule, `.git` is a file that points to the real folder.
-  const folder = stats.isDirectory() ? dotGit : pointer(dotGit, 'gitdir: ');
-  const branch = folder && pointer(resolve(root, folder, 'HEAD'), 'ref: refs/heads/');
+  const folder = stats.isDirectory() ? dotGit : readGitFileValue(dotGit, 'gitdir: ');
+  const branch = folder && readGitFileValue(resolve(root, folder, 'HEAD'), 'ref: refs/heads/');
   // With reftable storage, HEAD is a stub that names `.invalid`.
   return branch && branch !== '.invalid' ? { branch } : {};
 }
 
 /** What follows `prefix` on the first line that starts with it, in one of git's small files. */
-export function pointer(path: string, prefix: string): string | undefined {
+export function readGitFileValue(path: string, prefix: string): string | undefined {
   try {
     const lines = readStart(path, MAX_POINTER_BYTES).bytes.toString().split(/\r?\n/);
     return lines.find((line) => line.startsWith(prefix))?.slice(prefix.length);

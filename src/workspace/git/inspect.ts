@@ -16,7 +16,7 @@ export interface Repository {
 
 export type Setting = [key: string, value: string];
 
-export interface Git {
+export interface ReadOnlyGit {
   /** Rejects with a `GitError` when git fails. */
   run(...args: string[]): Promise<{ output: string; truncated: boolean }>;
   /** What the repository's config sets, with its includes, and any other config in the project. */
@@ -33,7 +33,7 @@ export class GitError extends Error {
  * Git for looking only. It takes no lock, fetches nothing, and starts no monitor or filter that
  * the repository configures. Diffs must also pass `--no-ext-diff` and `--no-textconv`.
  */
-export async function inspectingGit(repository: Repository): Promise<Git> {
+export async function inspectingGit(repository: Repository): Promise<ReadOnlyGit> {
   const settings: Setting[] = [
     ['core.fsmonitor', 'false'],
     ['core.quotePath', 'false'],
@@ -63,7 +63,7 @@ export function settingsAsVariables(
   return { ...variables, GIT_CONFIG_COUNT: String(count) };
 }
 
-async function readOwnSettings(run: Git['run'], root: string): Promise<Setting[]> {
+async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<Setting[]> {
   const { output, truncated } = await run('config', '-lz', '--show-scope', '--show-origin');
   if (truncated) throw new Error("This repository's git configuration is too large to check.");
   const rows = output.matchAll(/(\w+)\0(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g);
@@ -74,7 +74,10 @@ async function readOwnSettings(run: Git['run'], root: string): Promise<Setting[]
   });
 }
 
-function gitWith(settings: Setting[], { root, env: inherited, signal }: Repository): Git['run'] {
+function gitWith(
+  settings: Setting[],
+  { root, env: inherited, signal }: Repository,
+): ReadOnlyGit['run'] {
   const env = {
     ...Object.fromEntries(Object.entries(inherited).filter(([key]) => !REDIRECTING.test(key))),
     ...settingsAsVariables(settings, inherited),

@@ -1,16 +1,16 @@
 import { basename, dirname } from 'node:path';
 import { isInside } from '../paths.js';
-import { type Disk, type Version, withContent } from './disk.js';
 import { areSame, type GitConfig } from './git-config.js';
 import { isHarmlessSetting } from './harmless-settings.js';
-import { type Entry, settingCause } from './survey.js';
+import { type GuardedFile, settingCause } from './inventory.js';
+import { type FileState, type UntrustedDisk, withContent } from './untrusted-disk.js';
 
 /** A config with more offending keys than this is put back whole, which takes one step. */
 const MAX_KEYS = 20;
 const EXEC_LINE = /^\s*(exec|x)\s/;
 const SPELLINGS = ['core.hooksPath', 'core.sshCommand', 'core.askPass', 'core.gitProxy'];
 
-export interface Offence {
+export interface Violation {
   /** How the `via` of other entries names it. */
   cause: string;
   what: string;
@@ -20,112 +20,112 @@ export interface Offence {
 }
 
 export interface Finding {
-  entry: Entry;
-  offences: Offence[];
+  entry: GuardedFile;
+  violations: Violation[];
   /** What takes the file's place, if anything. */
-  replacement?: Version;
+  replacement?: FileState;
 }
 
 /** What the user has accepted, and the judgement of what differs from it. */
 export class Baseline {
   readonly repositories = new Set<string>();
-  readonly #accepted = new Map<string, Entry>();
+  readonly #accepted = new Map<string, GuardedFile>();
 
   constructor(
-    private readonly disk: Disk,
+    private readonly disk: UntrustedDisk,
     private readonly config: GitConfig,
   ) {}
 
-  accept(entry: Entry): void {
+  accept(entry: GuardedFile): void {
     for (const key of entry.keys) this.#accepted.set(key, entry);
   }
 
-  earlier(entry: Entry): Entry | undefined {
+  earlier(entry: GuardedFile): GuardedFile | undefined {
     return entry.keys.map((key) => this.#accepted.get(key)).find(Boolean);
   }
 
-  isAccepted({ kind, keys, version, outside }: Entry): boolean {
+  isAccepted({ kind, keys, state, outside }: GuardedFile): boolean {
     return keys.some((key) => {
       const known = this.#accepted.get(key);
       if (!known) return false;
       // The sandbox mounts a reserved file or folder read-only, so a change to it is the user's.
-      if (kind === 'reserved' && ![known.version.type, version.type].includes('link')) return true;
-      const isArmed = kind === 'hook' && isExecutable(version) && !isExecutable(known.version);
-      const isSame = known.version.type === version.type && known.version.digest === version.digest;
-      return isSame && !isArmed && (!outside || outside === known.outside);
+      if (kind === 'reserved' && ![known.state.type, state.type].includes('link')) return true;
+      const isActivated = kind === 'hook' && isExecutable(state) && !isExecutable(known.state);
+      const isSame = known.state.type === state.type && known.state.digest === state.digest;
+      return isSame && !isActivated && (!outside || outside === known.outside);
     });
   }
 
   /** Accepts what has changed in these folders, and the files that such a change has armed. */
-  acceptChangesIn(folders: readonly string[], entries: readonly Entry[]): void {
+  acceptChangesIn(folders: readonly string[], entries: readonly GuardedFile[]): void {
     const changed = entries.filter(
       (it) => folders.some((folder) => isInside(folder, it.path)) && !this.isAccepted(it),
     );
-    const isArmed = (entry: Entry) =>
+    const isActivated = (entry: GuardedFile) =>
       !this.earlier(entry) && changed.some(({ path }) => entry.via.includes(path));
-    for (const entry of [...changed, ...entries.filter(isArmed)]) this.accept(entry);
+    for (const entry of [...changed, ...entries.filter(isActivated)]) this.accept(entry);
   }
 
   /** Finds what offends, and accepts harmless changes. */
-  async review(entries: Entry[], isIdle: boolean): Promise<Finding[]> {
+  async review(entries: GuardedFile[], isIdle: boolean): Promise<Finding[]> {
     const changed: Finding[] = [];
     for (const entry of entries)
-      if (!this.isAccepted(entry)) changed.push(await this.#judge(entry, isIdle));
-    const causes = new Set(changed.flatMap(({ offences }) => offences.map((it) => it.cause)));
+      if (!this.isAccepted(entry)) changed.push(await this.#check(entry, isIdle));
+    const causes = new Set(changed.flatMap(({ violations }) => violations.map((it) => it.cause)));
     // A file that git reaches only through an offence stays. It is disarmed along with that.
     const direct = changed.filter(({ entry }) => !entry.via.some((it) => causes.has(it)));
     const findings = new Map<string, Finding>();
     for (const finding of direct) {
-      const { entry, offences } = finding;
-      if (offences.length > 0) findings.set(entry.path, finding);
+      const { entry, violations } = finding;
+      if (violations.length > 0) findings.set(entry.path, finding);
       // A file is empty for a moment while it is written, and must not be put back that way.
-      else if (['config', 'pointer'].includes(entry.kind) && entry.version.content?.length)
+      else if (['config', 'pointer'].includes(entry.kind) && entry.state.content?.length)
         this.accept(entry);
     }
     // Offences that lead to one another in a circle all go.
-    const offending = changed.filter(({ offences }) => offences.length > 0);
-    return findings.size > 0 ? [...findings.values()] : offending.slice(0, 1);
+    const violating = changed.filter(({ violations }) => violations.length > 0);
+    return findings.size > 0 ? [...findings.values()] : violating.slice(0, 1);
   }
 
-  async #judge(entry: Entry, isIdle: boolean): Promise<Finding> {
-    const { kind, path, version, outside } = entry;
-    const earlier = this.earlier(entry)?.version;
-    const text = textOf(version);
+  async #check(entry: GuardedFile, isIdle: boolean): Promise<Finding> {
+    const { kind, path, state, outside } = entry;
+    const earlier = this.earlier(entry)?.state;
+    const text = textOf(state);
     const name = basename(path);
-    const harmless = { entry, offences: [] };
-    const whole = (what: string, detail = text): Finding => {
-      const isUnchanged = earlier?.digest === version.digest && earlier.mode === version.mode;
+    const harmless = { entry, violations: [] };
+    const wholeFile = (what: string, detail = text): Finding => {
+      const isUnchanged = earlier?.digest === state.digest && earlier.mode === state.mode;
       const replacement = isUnchanged ? undefined : earlier;
-      return { entry, offences: [{ cause: path, what, detail }], replacement };
+      return { entry, violations: [{ cause: path, what, detail }], replacement };
     };
 
     if (kind === 'pointer') {
-      if (outside) return whole(`a .git that leads to ${outside}`);
-      return version.content ? harmless : whole('a .git that cannot be read');
+      if (outside) return wholeFile(`a .git that leads to ${outside}`);
+      return state.content ? harmless : wholeFile('a .git that cannot be read');
     }
-    if (version.type === 'link') return whole(`the link ${name} to ${text}`);
-    if (kind === 'reserved' || kind === 'link') return whole(`the new ${name}`);
+    if (state.type === 'link') return wholeFile(`the link ${name} to ${text}`);
+    if (kind === 'reserved' || kind === 'link') return wholeFile(`the new ${name}`);
     // A file is empty for a moment while it is written.
-    if (version.content?.length === 0) return harmless;
-    if (!version.content) return whole(`${name}, which cannot be checked`);
+    if (state.content?.length === 0) return harmless;
+    if (!state.content) return wholeFile(`${name}, which cannot be checked`);
 
     switch (kind) {
       case 'config':
-        return (await this.#judgeSettings(entry, earlier)) ?? whole(`the whole of ${name}`);
+        return (await this.#checkSettings(entry, earlier)) ?? wholeFile(`the whole of ${name}`);
       case 'hook':
         // An installer writes a hook and then makes it executable. Until then git ignores it.
-        return isIdle || earlier || isExecutable(version) ? whole(`the hook ${name}`) : harmless;
+        return isIdle || earlier || isExecutable(state) ? wholeFile(`the hook ${name}`) : harmless;
       case 'script':
-        return whole(`the hook ${name}`);
+        return wholeFile(`the hook ${name}`);
       case 'remote':
-        return whole(`the remote ${name}`);
+        return wholeFile(`the remote ${name}`);
       case 'commondir': {
         const isUsual = /^\.\.\/\.\.\n?$/.test(text) && /\/worktrees\/[^/]+$/.test(dirname(path));
-        return isUsual && !outside ? harmless : whole(`commondir = ${text.trim()}`);
+        return isUsual && !outside ? harmless : wholeFile(`commondir = ${text.trim()}`);
       }
       case 'strategy': {
         const isPlain = /^(\w+\n?)$/.test(text) || (name === 'opts' && !/[/\\]/.test(text));
-        return isPlain ? harmless : whole('a merge strategy that names a program');
+        return isPlain ? harmless : wholeFile('a merge strategy that names a program');
       }
       case 'todo': {
         const known = new Set(earlier ? textOf(earlier).split('\n') : []);
@@ -133,19 +133,19 @@ export class Baseline {
         const lines = text.split('\n');
         if (!isIdle || !lines.some(isAdded)) return harmless;
         const rest = Buffer.from(lines.filter((it) => !isAdded(it)).join('\n'));
-        const finding = whole('commands in a stopped rebase', lines.filter(isAdded).join('\n'));
-        return { ...finding, replacement: withContent(version, rest) };
+        const finding = wholeFile('commands in a stopped rebase', lines.filter(isAdded).join('\n'));
+        return { ...finding, replacement: withContent(state, rest) };
       }
     }
   }
 
   /** Undefined when the file cannot be taken apart key by key. */
-  async #judgeSettings(entry: Entry, replacement?: Version): Promise<Finding | undefined> {
-    const settings = await this.config.parse(entry.version);
+  async #checkSettings(entry: GuardedFile, replacement?: FileState): Promise<Finding | undefined> {
+    const settings = await this.config.parse(entry.state);
     if (!settings) return undefined;
     const before = replacement && (await this.config.parse(replacement));
     const isNew = entry.repository?.every((id) => !this.repositories.has(id)) ?? false;
-    const offences: Offence[] = [];
+    const violations: Violation[] = [];
     for (const [key, values] of settings) {
       const earlier = before?.get(key) ?? [];
       const isHarmless = (value: string) =>
@@ -154,14 +154,14 @@ export class Baseline {
       if (areSame(values, earlier) || values.every(isHarmless)) continue;
       const spelled = SPELLINGS.find((it) => it.toLowerCase() === key) ?? key;
       const added = values.filter((it) => !earlier.includes(it));
-      offences.push({
+      violations.push({
         cause: settingCause(entry.path, key),
         what: `${spelled} = ${(added.length > 0 ? added : values).join(', ')}`,
         detail: values.map((value) => `${spelled} = ${value}`).join('\n'),
         setting: { key, values, earlier },
       });
     }
-    return offences.length > MAX_KEYS ? undefined : { entry, offences, replacement };
+    return violations.length > MAX_KEYS ? undefined : { entry, violations, replacement };
   }
 
   /** A checkout into a git folder, or over a root, could write hooks and settings. */
@@ -172,11 +172,11 @@ export class Baseline {
   }
 }
 
-export function textOf({ type, content }: Version): string {
+export function textOf({ type, content }: FileState): string {
   if (content) return content.toString();
   return type === 'folder' ? '(a folder)' : '(too large to show, or unreadable)';
 }
 
-function isExecutable({ mode }: Version): boolean {
+function isExecutable({ mode }: FileState): boolean {
   return (mode & 0o111) !== 0;
 }

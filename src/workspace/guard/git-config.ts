@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import { fromDisk } from '../files/escaped-path.js';
+import { escapePath } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import { MAX_BYTES, type Version, withContent } from './disk.js';
+import { type FileState, MAX_BYTES, withContent } from './untrusted-disk.js';
 
 const MAX_CACHED = 5000;
 
@@ -21,7 +21,7 @@ export class GitConfig {
   ) {}
 
   /** Undefined when git cannot parse it. Includes are not followed. Each text is parsed once. */
-  async parse({ type, content, digest }: Version): Promise<Settings | undefined> {
+  async parse({ type, content, digest }: FileState): Promise<Settings | undefined> {
     if (type !== 'file' || !content) return undefined;
     if (this.#parsed.has(digest)) return this.#parsed.get(digest);
     const listed = await this.#git(['-', '--no-includes', '-z', '--list'], [content]);
@@ -33,12 +33,12 @@ export class GitConfig {
   }
 
   /** `version` with these keys set to these values. Comments and other keys stay. */
-  async edit(version: Version | undefined, changes: Settings): Promise<Version> {
+  async edit(state: FileState | undefined, changes: Settings): Promise<FileState> {
     mkdirSync(this.scratch, { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(join(this.scratch, 'editing-'));
     const file = join(folder, 'config');
     try {
-      const base = version?.type === 'file' ? version : undefined;
+      const base = state?.type === 'file' ? state : undefined;
       writeFileSync(file, base?.content ?? '');
       for (const [key, values] of changes) {
         await this.#git([file, '--unset-all', '--', key]);
@@ -75,7 +75,7 @@ function toSettings(listing: Buffer): Settings {
   const settings = new Map<string, string[]>();
   for (const row of listing.toString('latin1').split('\0').slice(0, -1)) {
     // A key with no value means true.
-    const [key = '', ...lines] = fromDisk(Buffer.from(row, 'latin1')).split('\n');
+    const [key = '', ...lines] = escapePath(Buffer.from(row, 'latin1')).split('\n');
     const values = settings.get(key) ?? [];
     values.push(lines.length > 0 ? lines.join('\n') : 'true');
     settings.set(key, values);

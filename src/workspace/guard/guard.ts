@@ -1,15 +1,15 @@
 import { Turns } from '../../core/turns.js';
-import { onDisk } from '../files/escaped-path.js';
+import { unescapePath } from '../files/escaped-path.js';
 import type { FolderIndex } from '../files/folder-index.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { isInside } from '../paths.js';
 import { Baseline } from './baseline.js';
-import { Disk } from './disk.js';
 import { GitConfig } from './git-config.js';
+import { GuardWatcher } from './guard-watcher.js';
+import { Inventory } from './inventory.js';
 import { Quarantine } from './quarantine.js';
-import { type SetAside, setAside } from './set-aside.js';
-import { Survey } from './survey.js';
-import { Watcher } from './watcher.js';
+import { quarantineFinding, type SetAside } from './quarantine-finding.js';
+import { UntrustedDisk } from './untrusted-disk.js';
 
 export type { SetAside };
 
@@ -28,7 +28,7 @@ export interface AutorunGuardOptions {
   /** A folder that the sandbox cannot write. */
   quarantine: string;
   /** Runs `work` while every sandboxed process is stopped. */
-  whilePaused: <T>(work: () => Promise<T>) => Promise<T>;
+  whilePaused: <T>(action: () => Promise<T>) => Promise<T>;
 }
 
 export interface InspectOptions {
@@ -43,17 +43,17 @@ export interface InspectOptions {
  * write them, so that `git init` or `husky` works. What could run is then set aside for the user.
  */
 export class AutorunGuard {
-  readonly #disk = new Disk();
-  readonly #watcher = new Watcher(this.#disk);
+  readonly #disk = new UntrustedDisk();
+  readonly #watcher = new GuardWatcher(this.#disk);
   readonly #config: GitConfig;
   readonly #quarantine: Quarantine;
   #baseline: Baseline;
   #reserved: readonly string[] = [];
   /** Folders that the user had closed, each with its ctime. */
-  #closed = new Map<string, number | undefined>();
+  #lockedByUser = new Map<string, number | undefined>();
   /** Whole calls take turns. So do single looks, which need not wait for a refresh of the index. */
-  readonly #calls = new Turns();
-  readonly #looks = new Turns();
+  readonly #callQueue = new Turns();
+  readonly #checkQueue = new Turns();
   #accepting: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: AutorunGuardOptions) {
@@ -64,9 +64,9 @@ export class AutorunGuard {
 
   /** Takes everything as it is now as the user's. Nothing may be running in the sandbox. */
   accept(): Promise<void> {
-    const done = this.#calls.take(async () => {
+    const done = this.#callQueue.take(async () => {
       await this.options.index.refresh('all');
-      await this.#looks.take(() => this.#adopt('everything'));
+      await this.#checkQueue.take(() => this.#addToBaseline('everything'));
     });
     this.#accepting = done.catch(() => {});
     return done;
@@ -74,14 +74,16 @@ export class AutorunGuard {
 
   /** Takes out whatever has changed since `accept` and could run a program. */
   inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<SetAside[]> {
-    const known = this.#accepting.then(() => this.#looks.take(() => this.#settle(isIdle)));
+    const known = this.#accepting.then(() =>
+      this.#checkQueue.take(() => this.#quarantineViolations(isIdle)),
+    );
     known.catch(() => {}); // It is awaited below, perhaps later.
-    return this.#calls.take(async () => {
+    return this.#callQueue.take(async () => {
       const first = await known;
-      const isWider = this.#isWider();
-      await this.#refresh(isWider ? 'all' : depth, isIdle);
-      if (isWider) await this.#looks.take(() => this.#adopt('additions'));
-      return [...first, ...(await this.#looks.take(() => this.#settle(isIdle)))];
+      const hasNewPaths = this.#hasNewPaths();
+      await this.#refresh(hasNewPaths ? 'all' : depth, isIdle);
+      if (hasNewPaths) await this.#checkQueue.take(() => this.#addToBaseline('additions'));
+      return [...first, ...(await this.#checkQueue.take(() => this.#quarantineViolations(isIdle)))];
     });
   }
 
@@ -92,27 +94,31 @@ export class AutorunGuard {
 
   /** Hook folders, linked hooks and config files that lie in the roots but outside git folders. */
   guardedPaths(): Promise<readonly string[]> {
-    return this.#calls.take(async () => {
-      const disk = this.#isWider() ? new Disk() : this.#disk;
+    return this.#callQueue.take(async () => {
+      const disk = this.#hasNewPaths() ? new UntrustedDisk() : this.#disk;
       if (disk !== this.#disk) disk.roots = this.options.roots();
       await this.options.index.refresh('sources');
-      const survey = await new Survey(disk, this.#config, this.options.env).run(
+      const inventory = await new Inventory(disk, this.#config, this.options.env).run(
         this.options.index,
         [],
       );
-      const gitFolders = [...survey.repositories.keys()].filter((it) => !disk.roots.includes(it));
+      const gitFolders = [...inventory.repositories.keys()].filter(
+        (it) => !disk.roots.includes(it),
+      );
       const isElsewhere = (path: string) =>
         !/\/\.git\//.test(path) && !gitFolders.some((it) => isInside(it, path));
-      return [...survey.places].filter((it) => disk.isInRoots(it) && isElsewhere(it));
+      return [...inventory.hookAndConfigPaths].filter(
+        (it) => disk.isInRoots(it) && isElsewhere(it),
+      );
     });
   }
 
-  #survey(): Promise<Survey> {
+  #takeInventory(): Promise<Inventory> {
     const { env, index } = this.options;
-    return new Survey(this.#disk, this.#config, env).run(index, this.#reserved);
+    return new Inventory(this.#disk, this.#config, env).run(index, this.#reserved);
   }
 
-  #isWider(): boolean {
+  #hasNewPaths(): boolean {
     const { roots, reserved } = this.options;
     return (
       roots().some((it) => !this.#disk.roots.includes(it)) ||
@@ -121,24 +127,24 @@ export class AutorunGuard {
   }
 
   /** A root or a reserved path that was added after `accept` is taken as it is first seen. */
-  async #adopt(what: 'everything' | 'additions'): Promise<void> {
+  async #addToBaseline(what: 'everything' | 'additions'): Promise<void> {
     const [roots, reserved] = what === 'additions' ? [this.#disk.roots, this.#reserved] : [[], []];
     this.#disk.roots = [...new Set([...roots, ...this.options.roots()])];
     this.#reserved = [...new Set([...reserved, ...this.options.reserved()])];
-    const survey = await this.#survey();
+    const inventory = await this.#takeInventory();
     if (what === 'everything') {
       this.#baseline = new Baseline(this.#disk, this.#config);
-      this.#closed = new Map(this.options.index.unreadable.map((it) => [it, ctimeOf(it)]));
+      this.#lockedByUser = new Map(this.options.index.unreadable.map((it) => [it, ctimeOf(it)]));
     }
     const isAdded = (path: string) => !roots.some((root) => isInside(root, path));
-    for (const entry of survey.entries) {
+    for (const entry of inventory.entries) {
       const wasReserved = reserved.some((it) => entry.via[0] === `reserved ${it}`);
       if (entry.kind === 'reserved' ? !wasReserved : isAdded(entry.path))
         this.#baseline.accept(entry);
     }
-    for (const [folder, ids] of survey.repositories)
+    for (const [folder, ids] of inventory.repositories)
       if (isAdded(folder)) for (const id of ids) this.#baseline.repositories.add(id);
-    this.#watcher.update(survey.watched);
+    this.#watcher.update(inventory.watched);
   }
 
   /** Opens the folders that a command has closed, since a repository could be hidden in one. */
@@ -146,8 +152,8 @@ export class AutorunGuard {
     const { index } = this.options;
     // Git cannot enter a folder with no `x` bit, so a running test may keep its closed folder.
     const mustOpen = (folder: string) =>
-      this.#closed.get(folder) !== ctimeOf(folder) &&
-      (isIdle || ((this.#disk.look(folder)?.mode ?? 0) & 0o100) !== 0);
+      this.#lockedByUser.get(folder) !== ctimeOf(folder) &&
+      (isIdle || ((this.#disk.read(folder)?.mode ?? 0) & 0o100) !== 0);
     for (let round = 0; round < MAX_ROUNDS; round++) {
       await index.refresh(depth, depth === 'all');
       const opened = index.unreadable.filter((it) => mustOpen(it) && this.#disk.regainAccess(it));
@@ -158,7 +164,7 @@ export class AutorunGuard {
 
   async #review(isIdle: boolean) {
     for (let round = 0; ; round++) {
-      const { entries, watched } = await this.#survey();
+      const { entries, watched } = await this.#takeInventory();
       const frozen = this.options.frozen?.() ?? [];
       this.#baseline.acceptChangesIn(frozen, entries);
       const findings = await this.#baseline.review(entries, isIdle);
@@ -168,7 +174,7 @@ export class AutorunGuard {
     }
   }
 
-  async #settle(isIdle: boolean): Promise<SetAside[]> {
+  async #quarantineViolations(isIdle: boolean): Promise<SetAside[]> {
     if ((await this.#review(isIdle)).findings.length === 0) return [];
     const { whilePaused } = this.options;
     const context = {
@@ -176,8 +182,8 @@ export class AutorunGuard {
       config: this.#config,
       quarantine: this.#quarantine,
       baseline: () => this.#baseline,
-      exclusively: (work: () => Promise<void>) =>
-        this.#calls.take(() => this.#looks.take(() => whilePaused(work))),
+      exclusively: (action: () => Promise<void>) =>
+        this.#callQueue.take(() => this.#checkQueue.take(() => whilePaused(action))),
     };
     return whilePaused(async () => {
       const taken: SetAside[] = [];
@@ -188,7 +194,7 @@ export class AutorunGuard {
         // One failure does not keep the others in.
         const failures: unknown[] = [];
         for (const finding of findings) {
-          const items = await setAside(finding, entries, context).catch(
+          const items = await quarantineFinding(finding, entries, context).catch(
             (it) => void failures.push(it),
           );
           taken.push(...(items ?? []));
@@ -201,5 +207,5 @@ export class AutorunGuard {
 }
 
 function ctimeOf(path: string): number | undefined {
-  return lstatIfPresent(onDisk(path))?.ctimeMs;
+  return lstatIfPresent(unescapePath(path))?.ctimeMs;
 }

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { onDisk } from '../files/escaped-path.js';
+import { unescapePath } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import type { Disk, Version } from './disk.js';
+import type { FileState, UntrustedDisk } from './untrusted-disk.js';
 
 /** Moves files out of git's way, and writes others in their place. It deletes nothing. */
 export class Quarantine {
   constructor(
-    private readonly disk: Disk,
+    private readonly disk: UntrustedDisk,
     private readonly folder: string,
   ) {}
 
@@ -25,29 +25,29 @@ export class Quarantine {
     } catch {
       // Under another name it is harmless too. Git and the guard both ignore a `.sample`.
       const beside = join(dirname(path), `${name}.sample`);
-      fs.renameSync(onDisk(path), onDisk(beside));
+      fs.renameSync(unescapePath(path), unescapePath(beside));
       return beside;
     }
   }
 
   /** Replaces a file in one step. A version with no content cannot be written. */
-  write(path: string, { type, content, mode }: Version): void {
+  write(path: string, { type, content, mode }: FileState): void {
     if (!content) return;
     this.#prepare(path);
-    const temporary = onDisk(join(dirname(path), `.tenon-${unique()}.sample`));
+    const temporary = unescapePath(join(dirname(path), `.tenon-${unique()}.sample`));
     if (type === 'link') fs.symlinkSync(content, temporary);
     else {
       fs.writeFileSync(temporary, content, { flag: 'wx', mode: 0o600 });
       fs.chmodSync(temporary, mode & 0o777);
     }
-    fs.renameSync(temporary, onDisk(path));
+    fs.renameSync(temporary, unescapePath(path));
   }
 
   /** Puts back what the user was shown, where possible, and not what `keptAt` may hold by now. */
-  bringBack(path: string, version: Version, keptAt: string): void {
+  restoreFile(path: string, state: FileState, keptAt: string): void {
     this.#prepare(path);
-    if (this.disk.look(path)) this.moveAway(path);
-    if (version.content) this.write(path, version);
+    if (this.disk.read(path)) this.moveAway(path);
+    if (state.content) this.write(path, state);
     else move(keptAt, path);
   }
 
@@ -57,7 +57,7 @@ export class Quarantine {
       throw new Error(`Could not change ${path}: its folder is gone, or has become a link.`);
     this.disk.regainAccess(dirname(path));
     // Moving a folder rewrites its `..`.
-    if (this.disk.look(path)?.type === 'folder') this.disk.regainAccess(path);
+    if (this.disk.read(path)?.type === 'folder') this.disk.regainAccess(path);
   }
 }
 
@@ -67,7 +67,7 @@ function unique(): string {
 
 /** Between file systems, only files and links can be moved. */
 function move(source: string, target: string): void {
-  const [from, to] = [onDisk(source), onDisk(target)];
+  const [from, to] = [unescapePath(source), unescapePath(target)];
   try {
     fs.renameSync(from, to);
   } catch (error) {

@@ -5,7 +5,7 @@ import { fromByteString } from '../byte-string.js';
 export type BytePath = string;
 
 /** The path in a form that `node:fs` takes. */
-export function onDisk(path: BytePath): string | Buffer {
+export function toFsPath(path: BytePath): string | Buffer {
   return /[\x80-\xff]/.test(path) ? Buffer.from(path, 'latin1') : path;
 }
 
@@ -22,7 +22,7 @@ export function nameOf(path: BytePath): string {
 }
 
 /** The path itself, then each folder above it. */
-export function* upFrom(path: BytePath): Generator<BytePath> {
+export function* selfAndAncestors(path: BytePath): Generator<BytePath> {
   for (let current = path; current !== '/'; current = parentOf(current)) yield current;
   yield '/';
 }
@@ -33,12 +33,12 @@ export function isWithin(folder: BytePath, path: BytePath): boolean {
 }
 
 /** The part of `path` that follows `folder`, which holds it. */
-export function below(folder: BytePath, path: BytePath): string {
+export function relativeTo(folder: BytePath, path: BytePath): string {
   return path.slice(childOf(folder, '').length);
 }
 
 /** The path as a person reads it: relative to `root`. */
-export function display(root: BytePath, path: BytePath): string {
+export function displayPath(root: BytePath, path: BytePath): string {
   return fromByteString(posix.relative(root, path) || '.');
 }
 

@@ -1,7 +1,7 @@
 // What a checkout of a checkpoint's staged tree lacks. This is a stored format: JSON, in Latin-1.
 import * as z from 'zod';
 import { TenonError } from '../../core/errors.js';
-import { idsIn } from './refs.js';
+import { objectIdsIn } from './refs.js';
 import { parseJson } from './store.js';
 
 const VERSION = 1;
@@ -41,5 +41,5 @@ export function parseManifest(text: string): Manifest {
 
 /** The git objects that it names. */
 export function objectsIn({ refs, files }: Manifest): string[] {
-  return [...refs.flatMap(([, value]) => idsIn(value)), ...files.map(({ id }) => id)];
+  return [...refs.flatMap(([, value]) => objectIdsIn(value)), ...files.map(({ id }) => id)];
 }

@@ -4,18 +4,22 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromByteString, toByteString } from '../byte-string.js';
 import { type Setting, settingsAsVariables } from '../git/inspect.js';
-import { type BytePath, below, childOf, onDisk } from './byte-path.js';
-import { type Commits, writeCommits } from './checkpoint-commits.js';
+import { type BytePath, childOf, relativeTo, toFsPath } from './byte-path.js';
 import { formatManifest, type Manifest, objectsIn, parseManifest } from './checkpoint-manifest.js';
-import { fitIntoRoom } from './checkpoint-room.js';
+import { type Commits, writeCommits } from './checkpoints/commits.js';
+import { fitToSizeLimits } from './checkpoints/size-limits.js';
+import type { CheckpointSource } from './checkpoints/staged-files.js';
+import {
+  type UnstagedChanges,
+  type UnstagedFile,
+  UnstagedFiles,
+} from './checkpoints/unstaged-files.js';
 import { isLarge, storeBytes } from './contents.js';
 import type { FileIndex } from './file-index.js';
-import { idsIn, type Refs, resolve } from './refs.js';
-import { fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
-import type { Source } from './staged.js';
+import { objectIdsIn, type Refs, resolveRef } from './refs.js';
+import { fromList, type Git, objectSizes, toList, userGit } from './run-git.js';
 import { MIRROR, type SnapshotStore } from './store.js';
 import { fileNameFor } from './store-folder.js';
-import { type Comparison, Unstaged, type UnstagedFile } from './unstaged.js';
 
 /** Besides its refs and its index, these are kept of the git folder. */
 const GIT_FILES = ['.git/MERGE_HEAD', '.git/info/exclude'];
@@ -70,7 +74,7 @@ export interface TakenCheckpoint {
 }
 
 /** What the reader has once it has stored a pack. */
-interface Sent {
+interface ReceiverState {
   packId?: string;
   commits?: Commits;
   /** It has these, and all that they lead to short of the parents of `shallow`. */
@@ -80,13 +84,13 @@ interface Sent {
 
 /** Checkpoints of one repository, each of which holds only what is new since the one before. */
 export class CheckpointSeries {
-  readonly #source: Source;
-  readonly #unstaged: Unstaged;
+  readonly #source: CheckpointSource;
+  readonly #unstaged: UnstagedFiles;
   /** The large files that git has been given. The store has them only as plain copies. */
   readonly #imported = new Set<string>();
-  #sent: Sent = { objects: [], shallow: [] };
+  #sent: ReceiverState = { objects: [], shallow: [] };
   /** These tell whether anything has changed: the first at no cost, and the second for certain. */
-  #last: { compared?: Comparison; asked?: string; state?: string } = {};
+  #last: { compared?: UnstagedChanges; asked?: string; state?: string } = {};
 
   constructor(store: SnapshotStore, index: FileIndex, folder: BytePath) {
     // The trees and commits stay out of the repository, and out of reach of the store's collector.
@@ -96,7 +100,7 @@ export class CheckpointSeries {
     const git: Git = (args, options) => store.git(args, { variables, ...options });
     const repository: Git = (args, options) => user(args, { variables, workTree, ...options });
     this.#source = { folder, store, index, scratch, git, repository };
-    this.#unstaged = new Unstaged(this.#source);
+    this.#unstaged = new UnstagedFiles(this.#source);
   }
 
   /** If not, the request needs a new series. So does any request after a failure. */
@@ -106,7 +110,7 @@ export class CheckpointSeries {
 
   /** Call it for each path below the folder whose entry in the index changes. */
   noteChange(path: BytePath): void {
-    this.#unstaged.noteChange(below(this.#source.folder, path));
+    this.#unstaged.noteChange(relativeTo(this.#source.folder, path));
   }
 
   /** Gives nothing if all is as it was. The caller holds the store's lock. */
@@ -118,7 +122,7 @@ export class CheckpointSeries {
     const [last, asked] = [this.#last, JSON.stringify([base, tip])];
     if (compared === last.compared && asked === last.asked) return undefined;
 
-    const { kept, tooLarge } = fitIntoRoom(compared.files);
+    const { kept, tooLarge } = fitToSizeLimits(compared.files);
     const files = [...kept, ...this.#gitFiles()];
     const missing = [...compared.missing, ...tooLarge];
     const refs = this.#refs();
@@ -133,10 +137,17 @@ export class CheckpointSeries {
     const manifest = storeBytes(store, Buffer.from(text, 'latin1'));
     const parents = this.#sent.commits ?? { staged: tip, changes: tip, rest: tip };
     const { commits, tree } = await writeCommits(git, { ...compared, files }, manifest, parents);
-    const named = [...refs.values(), this.#gitText('MERGE_HEAD')].flatMap(idsIn);
-    const objects = [tip, ...Object.values(commits), ...named, ...(await this.#existing(others))];
+    const named = [...refs.values(), this.#gitText('MERGE_HEAD')].flatMap(objectIdsIn);
+    const objects = [
+      tip,
+      ...Object.values(commits),
+      ...named,
+      ...(await this.#findObjectsCached(others)),
+    ];
     // A new series has still to find out which of the reader's objects are here.
-    const known = this.#sent.commits ? this.#sent.objects : await this.#here(this.#sent.objects);
+    const known = this.#sent.commits
+      ? this.#sent.objects
+      : await this.#findObjects(this.#sent.objects);
     const input = toList([
       ...[...shallow, ...this.#sent.shallow].map((id) => `--shallow ${id}`),
       ...objects,
@@ -148,7 +159,7 @@ export class CheckpointSeries {
     writeFileSync(file, pack, 'latin1');
     const packId = randomUUID();
     this.#sent = { packId, commits, objects, shallow };
-    return { packId, tree, staged, head: resolve(refs, 'HEAD') ?? tip, manifest, missing };
+    return { packId, tree, staged, head: resolveRef(refs, 'HEAD') ?? tip, manifest, missing };
   }
 
   /** Clears away the objects of earlier series, and notes what the reader has. */
@@ -156,14 +167,14 @@ export class CheckpointSeries {
     const { folder, store, scratch, git } = this.#source;
     // The stored trees stay. They tell which files the reader has, even if this series is refused.
     const roots = [stored?.tree, stored?.staged].flatMap((id) => id ?? []);
-    const trees = await this.#here(roots)
+    const trees = await this.#findObjects(roots)
       .then((ids) => git([...PACK, '--local', '--filter=blob:none'], { input: toList(ids) }))
       .catch(() => undefined);
     rmSync(scratch, { recursive: true, force: true });
     for (const name of ['pack', 'info']) mkdirSync(join(scratch, name), { recursive: true });
     const own = fromByteString(`${folder}/.git/objects`);
-    const lenders = [store.path('objects'), store.path(MIRROR), own];
-    writeFileSync(join(scratch, 'info/alternates'), toList(lenders));
+    const alternates = [store.path('objects'), store.path(MIRROR), own];
+    writeFileSync(join(scratch, 'info/alternates'), toList(alternates));
     if (!stored) return;
     if (trees) await git(['unpack-objects', '-q'], { input: trees });
     if (isWhole) return;
@@ -182,7 +193,7 @@ export class CheckpointSeries {
    * lacks for that reason, and that have been fetched since.
    */
   async #findShallow(): Promise<{ shallow: string[]; deepened: string[] }> {
-    const ids = [...idsIn(this.#gitText('shallow')), ...this.#sent.shallow];
+    const ids = [...objectIdsIn(this.#gitText('shallow')), ...this.#sent.shallow];
     if (ids.length === 0) return { shallow: [], deepened: [] };
     const args = ['rev-list', '--no-walk', '--parents', '--ignore-missing', '--stdin'];
     const commits = fromList(await this.#source.git(args, { input: toList(ids) })).map((line) => {
@@ -190,10 +201,10 @@ export class CheckpointSeries {
       return { id, parents };
     });
     // Git also marks a commit whose history is here, and a rebuild may need that history.
-    const here = new Set(await this.#here(commits.flatMap(({ parents }) => parents)));
+    const available = new Set(await this.#findObjects(commits.flatMap(({ parents }) => parents)));
     const [shallow, deepened]: [string[], string[]] = [[], []];
     for (const { id, parents } of commits) {
-      if (!parents.every((parent) => here.has(parent))) shallow.push(id);
+      if (!parents.every((parent) => available.has(parent))) shallow.push(id);
       else if (this.#sent.shallow.includes(id)) deepened.push(...parents);
     }
     return { shallow: shallow.sort(), deepened };
@@ -216,18 +227,21 @@ export class CheckpointSeries {
   #gitText(name: string): string | undefined {
     const path = `${this.#source.folder}/.git/${name}`;
     const isFile = this.#source.index.get(path)?.kind === 'file';
-    return isFile ? readFileSync(onDisk(path), 'utf8') : undefined;
+    return isFile ? readFileSync(toFsPath(path), 'utf8') : undefined;
   }
 
   /** Those of the objects that git can find. */
-  async #here(ids: string[]): Promise<string[]> {
-    return ids.length > 0 ? [...(await sizesOf(this.#source.git, ids)).keys()] : [];
+  async #findObjects(ids: string[]): Promise<string[]> {
+    return ids.length > 0 ? [...(await objectSizes(this.#source.git, ids)).keys()] : [];
   }
 
   /** The same, but it does not ask again about those of the last pack. */
-  async #existing(ids: string[]): Promise<string[]> {
+  async #findObjectsCached(ids: string[]): Promise<string[]> {
     const isPacked = (id: string) => this.#sent.commits && this.#sent.objects.includes(id);
-    return [...ids.filter(isPacked), ...(await this.#here(ids.filter((id) => !isPacked(id))))];
+    return [
+      ...ids.filter(isPacked),
+      ...(await this.#findObjects(ids.filter((id) => !isPacked(id)))),
+    ];
   }
 
   async #importLarge(files: UnstagedFile[]): Promise<void> {

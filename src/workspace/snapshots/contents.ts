@@ -7,13 +7,13 @@ import { deflateSync } from 'node:zlib';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { hasCode } from '../files/file-error.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, onDisk } from './byte-path.js';
+import { type BytePath, toFsPath } from './byte-path.js';
 import { copyDatabase, mayBeLockedHere } from './databases.js';
 import { objectName } from './git-layout.js';
 import { LIMITS } from './limits.js';
 import { toList } from './run-git.js';
 import { MIRROR, type SnapshotStore } from './store.js';
-import { isLink, modeOf, type Status, type Version } from './version.js';
+import { type FileStats, isLink, modeOf, type Version } from './version.js';
 
 const { COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
@@ -46,10 +46,10 @@ export interface Sharing {
 export async function storeFile(
   store: SnapshotStore,
   path: BytePath,
-  stats: Status,
+  stats: FileStats,
   sharing: Sharing = {},
 ): Promise<Version> {
-  const [file, mode] = [onDisk(path), modeOf(stats)];
+  const [file, mode] = [toFsPath(path), modeOf(stats)];
   if (isLink(stats)) {
     return { kind: 'link', id: storeBytes(store, fs.readlinkSync(file, 'buffer')), mode };
   }
@@ -74,12 +74,12 @@ export async function storeFile(
 async function mirrorObject(
   store: SnapshotStore,
   path: BytePath,
-  stats: Status,
+  stats: FileStats,
   { mustShare = false, mayLink = false }: Sharing,
 ): Promise<boolean> {
   const name = objectName(path);
   if (!name) return false;
-  const [file, kept] = [onDisk(path), store.path(MIRROR, name)];
+  const [file, kept] = [toFsPath(path), store.path(MIRROR, name)];
   if (mayLink && tryLink(file, kept)) return true;
   const known = lstatIfPresent(kept);
   const isLinked = known?.ino === stats.ino && known.dev === stats.dev;
@@ -98,7 +98,7 @@ async function mirrorObject(
   return true;
 }
 
-export function isReadOnly({ mode }: Status): boolean {
+export function isReadOnly({ mode }: FileStats): boolean {
   return (mode & 0o222) === 0;
 }
 
@@ -106,7 +106,7 @@ export function isReadOnly({ mode }: Status): boolean {
  * Forgets an object file that is kept as a hard link, and so has been damaged along with the
  * original.
  */
-export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: Status): boolean {
+export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: FileStats): boolean {
   const kept = store.path(MIRROR, objectName(path) ?? '');
   const isLinked = lstatIfPresent(kept)?.ino === ino;
   if (isLinked) fs.unlinkSync(kept);
@@ -129,10 +129,11 @@ async function withCopy<T>(
   mustShare: boolean,
   keep: (copy: string) => Promise<T>,
 ): Promise<T> {
-  const copy = store.temporary();
+  const copy = store.tempPath();
   try {
     if (!mustShare && mayBeLockedHere(path)) await copyDatabase(path, copy, store.env);
-    else await copyFile(onDisk(path), copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
+    else
+      await copyFile(toFsPath(path), copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
     fs.chmodSync(copy, 0o400);
     return await keep(copy);
   } finally {
@@ -164,14 +165,14 @@ async function idOfFile(file: string): Promise<string> {
 export async function storeVersion(
   store: SnapshotStore,
   path: BytePath,
-  stats = lstatIfPresent(onDisk(path)),
+  stats = lstatIfPresent(toFsPath(path)),
 ): Promise<Version | undefined> {
   if (!stats) return undefined;
   if (stats.isDirectory()) return { kind: 'folder', mode: modeOf(stats) };
   const unreadable = { kind: 'file', mode: modeOf(stats) } as const;
   if (!stats.isFile() && !stats.isSymbolicLink()) return unreadable;
   return storeFile(store, path, stats).catch((error) =>
-    hasCode(error, 'EACCES') && error.path === onDisk(path) ? unreadable : Promise.reject(error),
+    hasCode(error, 'EACCES') && error.path === toFsPath(path) ? unreadable : Promise.reject(error),
   );
 }
 
@@ -181,15 +182,15 @@ export function isLarge(store: SnapshotStore, id: string | undefined): boolean {
 }
 
 /** The file that holds a version's content. */
-export type Extracted = (path: BytePath, version: Version) => string;
+export type ContentFileOf = (path: BytePath, version: Version) => string;
 
 /** Makes the contents of these versions readable in `folder`, and checks each against its id. */
 export async function extract(
   store: SnapshotStore,
   folder: string,
   wanted: readonly { path: BytePath; version?: Version }[],
-): Promise<Extracted> {
-  const fileOf: Extracted = (path, { id }) => {
+): Promise<ContentFileOf> {
+  const fileOf: ContentFileOf = (path, { id }) => {
     if (!id) return store.path(MIRROR, objectName(path) ?? '');
     return isLarge(store, id) ? store.path('large', id) : join(folder, id);
   };

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, onDisk } from './byte-path.js';
+import { type BytePath, toFsPath } from './byte-path.js';
 
 const LOCKS = '/proc/locks';
 const MEMBER = /^(.*\.(?:db3?|sqlite3?))(?:-wal|-journal)?$/s;
@@ -20,7 +20,7 @@ export function filesOf(database: BytePath): BytePath[] {
 
 /** By its write-ahead log's index. Only Linux can tell a program from what a crash has left. */
 export function isOpen(database: BytePath): 'yes' | 'no' | 'perhaps' {
-  const shared = lstatIfPresent(onDisk(`${database}-shm`));
+  const shared = lstatIfPresent(toFsPath(`${database}-shm`));
   if (!shared) return 'no';
   if (process.platform !== 'linux') return 'perhaps';
   return lockHolders(shared.ino).length > 0 ? 'yes' : 'no';
@@ -31,7 +31,7 @@ export function isOpen(database: BytePath): 'yes' | 'no' | 'perhaps' {
  */
 export function mayBeLockedHere(path: BytePath): boolean {
   if (databaseOf(path) !== path) return false;
-  const { ino = 0 } = lstatIfPresent(onDisk(path)) ?? {};
+  const { ino = 0 } = lstatIfPresent(toFsPath(path)) ?? {};
   return process.platform !== 'linux' || lockHolders(ino).includes(process.pid);
 }
 

@@ -2,17 +2,17 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { fromByteString, toByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { pointer } from '../git/head.js';
-import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
+import { readGitFileValue } from '../git/head.js';
+import { type BytePath, childOf, parentOf, toFsPath } from './byte-path.js';
 import { storeVersion } from './contents.js';
 import { roleOf, worktreeOf } from './git-layout.js';
-import { compareRefs, idsIn, isHead, type Refs, readRefs, STASH, targetOf } from './refs.js';
+import { compareRefs, isHead, objectIdsIn, type Refs, readRefs, STASH, targetOf } from './refs.js';
 import {
   fromList,
   type Git,
-  ownGit,
+  objectSizes,
+  privateGit,
   reachableObjects,
-  sizesOf,
   toList,
   userGit,
 } from './run-git.js';
@@ -20,7 +20,7 @@ import { MIRROR, RETIRED, type SnapshotStore } from './store.js';
 import type { Version } from './version.js';
 
 /** What is staged for each path: a line `MODE ID STAGE` for each of its entries. */
-export type Staged = Map<string, string>;
+export type StagedEntries = Map<string, string>;
 
 const FOR_REFLOG = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: '' };
 
@@ -43,43 +43,44 @@ export class DraftRepository {
     store: SnapshotStore,
     real: BytePath,
     folder: string,
-    readonly copied = refFiles(real),
+    readonly copied = refStorageFiles(real),
   ) {
     [this.#store, this.#real, this.#folder] = [store, real, toByteString(folder)];
-    this.#hasReftable = lstatIfPresent(onDisk(`${real}/reftable`)) !== undefined;
-    const git = ownGit(folder, store.env);
+    this.#hasReftable = lstatIfPresent(toFsPath(`${real}/reftable`)) !== undefined;
+    const git = privateGit(folder, store.env);
     this.git = (args, options) => git(args, { variables: FOR_REFLOG, ...options });
 
     for (const name of [...copied, ...filesNeededToRead(real)]) {
-      const path = onDisk(childOf(real, name));
+      const path = toFsPath(childOf(real, name));
       const stats = lstatIfPresent(path);
       if (stats) this.put(name, stats.isFile() ? path : 'folder');
     }
-    const isSha256 = pointer(fromByteString(`${real}/config`), '\tobjectformat = ') === 'sha256';
+    const isSha256 =
+      readGitFileValue(fromByteString(`${real}/config`), '\tobjectformat = ') === 'sha256';
     this.#idLength = isSha256 ? 64 : 40;
     const config = [
       '[core]\nrepositoryformatversion = 1\nlogAllRefUpdates = true\n[extensions]',
       ...(isSha256 ? ['objectFormat = sha256'] : []),
       ...(this.#hasReftable ? ['refStorage = reftable'] : []),
     ];
-    const lenders = [store.path(MIRROR), store.path(RETIRED), store.path('objects')];
+    const alternates = [store.path(MIRROR), store.path(RETIRED), store.path('objects')];
     fs.mkdirSync(join(folder, 'objects/info'), { recursive: true });
     fs.writeFileSync(join(folder, 'config'), toList(config));
     fs.writeFileSync(
       join(folder, 'objects/info/alternates'),
-      toList([fromByteString(`${real}/objects`), ...lenders]),
+      toList([fromByteString(`${real}/objects`), ...alternates]),
     );
   }
 
   /** Makes `name` a copy of a file, or a folder, or removes it. */
   put(name: string, source: fs.PathLike | 'folder' | undefined): void {
     const path = childOf(this.#folder, name);
-    const found = lstatIfPresent(onDisk(path));
-    const isFilled = found?.isDirectory() && fs.readdirSync(onDisk(path)).length > 0;
-    if (found && !isFilled) fs.rmSync(onDisk(path), { recursive: true, force: true });
+    const found = lstatIfPresent(toFsPath(path));
+    const isFilled = found?.isDirectory() && fs.readdirSync(toFsPath(path)).length > 0;
+    if (found && !isFilled) fs.rmSync(toFsPath(path), { recursive: true, force: true });
     if (source === undefined) return;
-    fs.mkdirSync(onDisk(source === 'folder' ? path : parentOf(path)), { recursive: true });
-    if (source !== 'folder') fs.writeFileSync(onDisk(path), fs.readFileSync(source));
+    fs.mkdirSync(toFsPath(source === 'folder' ? path : parentOf(path)), { recursive: true });
+    if (source !== 'folder') fs.writeFileSync(toFsPath(path), fs.readFileSync(source));
   }
 
   refs(): Promise<Refs> {
@@ -114,7 +115,7 @@ export class DraftRepository {
   /** Each file and folder that holds refs, here or in the real repository, as it is here. */
   async refVersions(): Promise<Map<BytePath, Version | undefined>> {
     const versions = new Map<BytePath, Version | undefined>();
-    for (const name of new Set([...this.copied, ...refFiles(this.#folder)])) {
+    for (const name of new Set([...this.copied, ...refStorageFiles(this.#folder)])) {
       const version = await storeVersion(this.#store, childOf(this.#folder, name));
       versions.set(childOf(this.#real, name), version);
     }
@@ -122,7 +123,7 @@ export class DraftRepository {
   }
 
   /** Stores a copy of an index file in which these paths have other entries, or none. */
-  async restage(index: string | undefined, changes: Staged): Promise<Version | undefined> {
+  async restage(index: string | undefined, changes: StagedEntries): Promise<Version | undefined> {
     this.put('index', index);
     const entries = [...changes].flatMap(([path, lines]) => [
       `0 ${'0'.repeat(this.#idLength)}\t${path}`,
@@ -141,8 +142,12 @@ export class DraftRepository {
     present: Refs,
     comingBack: ReadonlySet<string>,
   ): Promise<Map<BytePath, Version | undefined>> {
-    const needed = await reachableObjects(this.git, ids, [...present.values()].flatMap(idsIn));
-    const found = await sizesOf(userGit(this.#real, this.#store.env), needed);
+    const needed = await reachableObjects(
+      this.git,
+      ids,
+      [...present.values()].flatMap(objectIdsIn),
+    );
+    const found = await objectSizes(userGit(this.#real, this.#store.env), needed);
     const lost = needed.filter((id) => !found.has(id) && !comingBack.has(id));
     const files = new Map<BytePath, Version | undefined>();
     if (lost.length === 0) return files;
@@ -159,18 +164,18 @@ export class DraftRepository {
   async #setSymbolic(name: string, value: string | undefined, message: string): Promise<void> {
     const [ref, target] = [fromByteString(name), targetOf(value)];
     if (!value) {
-      fs.rmSync(onDisk(childOf(this.#folder, worktreeOf(name) || name)), { recursive: true });
+      fs.rmSync(toFsPath(childOf(this.#folder, worktreeOf(name) || name)), { recursive: true });
     } else if (isHead(name) && !this.#hasReftable) {
       const path = childOf(this.#folder, name);
-      fs.mkdirSync(onDisk(parentOf(path)), { recursive: true });
-      fs.writeFileSync(onDisk(path), `${value}\n`, 'latin1');
+      fs.mkdirSync(toFsPath(parentOf(path)), { recursive: true });
+      fs.writeFileSync(toFsPath(path), `${value}\n`, 'latin1');
     } else if (target) await this.git(['symbolic-ref', '-m', message, ref, fromByteString(target)]);
     else await this.git(['update-ref', '--no-deref', '-m', message, ref, value]);
   }
 }
 
-export async function readStaged(git: Git, index: string): Promise<Staged> {
-  const staged: Staged = new Map();
+export async function readStaged(git: Git, index: string): Promise<StagedEntries> {
+  const staged: StagedEntries = new Map();
   const listed = await git(['ls-files', '-z', '--stage'], { index });
   for (const [, entry, path = ''] of listed.matchAll(/([^\t]*)\t([^\0]*)\0/g)) {
     staged.set(path, `${staged.get(path) ?? ''}${entry}\n`);
@@ -181,24 +186,24 @@ export async function readStaged(git: Git, index: string): Promise<Staged> {
 /**
  * The contents that these entries of an index name. A submodule's commit is in another repository.
  */
-export function idsOf(entries: Iterable<string>): string[] {
+export function stagedIds(entries: Iterable<string>): string[] {
   return [...entries].flatMap((lines) => lines.match(/(?<=^1[02]\d+ )\w+/gm) ?? []);
 }
 
 /** The files and folders that hold a repository's refs, each folder before its contents. */
-export function refFiles(folder: BytePath, prefix = ''): string[] {
+export function refStorageFiles(folder: BytePath, prefix = ''): string[] {
   const options = { withFileTypes: true, encoding: 'latin1' } as const;
-  return fs.readdirSync(onDisk(`${folder}/${prefix}`), options).flatMap((entry) => {
+  return fs.readdirSync(toFsPath(`${folder}/${prefix}`), options).flatMap((entry) => {
     const name = prefix + entry.name;
     const isRef = roleOf(name) === 'refs' && !name.endsWith('.lock');
     if (!entry.isDirectory()) return isRef && entry.isFile() ? [name] : [];
-    if (isRef) return [name, ...refFiles(folder, `${name}/`)];
-    return /^worktrees(\/[^/]+)?$/.test(name) ? refFiles(folder, `${name}/`) : [];
+    if (isRef) return [name, ...refStorageFiles(folder, `${name}/`)];
+    return /^worktrees(\/[^/]+)?$/.test(name) ? refStorageFiles(folder, `${name}/`) : [];
   });
 }
 
 /** Where a shallow clone's history ends, and the shared parts of a split index. */
 function filesNeededToRead(folder: BytePath): string[] {
-  const names = fs.readdirSync(onDisk(folder), 'latin1');
+  const names = fs.readdirSync(toFsPath(folder), 'latin1');
   return names.filter((name) => name === 'shallow' || name.startsWith('sharedindex.'));
 }

@@ -4,7 +4,7 @@ import { identityOf } from '../files/untrusted.js';
 import { type BytePath, childOf, nameOf, parentOf } from './byte-path.js';
 import type { Refs } from './refs.js';
 import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
-import type { Omission, Status, Version } from './version.js';
+import type { FileStats, Omission, Version } from './version.js';
 
 /** A version, or why there is none, with what tells whether the file has changed since. */
 export interface Entry {
@@ -18,7 +18,7 @@ export interface Entry {
 }
 
 /** What one look at the disk has found to differ from the index. */
-export interface Update {
+export interface IndexUpdate {
   entries: Map<BytePath, Entry | undefined>;
   /** By git folder. */
   refs: Map<BytePath, Map<string, string | undefined>>;
@@ -27,11 +27,11 @@ export interface Update {
 type Row = [name: string, kind?: Entry['kind'], id?: string, ...numbers: number[]];
 type Line = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
 
-export function timeOf({ mtimeMs, ctimeMs }: Status): number {
+export function timeOf({ mtimeMs, ctimeMs }: FileStats): number {
   return mtimeMs + ctimeMs;
 }
 
-export function isCurrent(entry: Entry | undefined, stats: Status): boolean {
+export function isCurrent(entry: Entry | undefined, stats: FileStats): boolean {
   return entry?.time === timeOf(stats) && entry.size === stats.size && entry.ino === stats.ino;
 }
 
@@ -84,12 +84,12 @@ export class FileIndex {
   catchUp(): boolean {
     const stats = lstatIfPresent(this.#store.path(FILE_INDEX));
     const [identity, size] = [stats ? inodeIdOf(stats) : '', stats?.size ?? 0];
-    const isSame = identity === this.#read.identity && size >= this.#read.bytes;
-    if (!isSame) this.#clear(identity);
-    if (size === this.#read.bytes) return isSame;
+    const isUnchanged = identity === this.#read.identity && size >= this.#read.bytes;
+    if (!isUnchanged) this.#clear(identity);
+    if (size === this.#read.bytes) return isUnchanged;
     try {
       this.#readUpTo(size);
-      return isSame;
+      return isUnchanged;
     } catch {
       // It is damaged. Without it, the next look reads every file again.
       truncateSync(this.#store.path(FILE_INDEX));
@@ -98,7 +98,7 @@ export class FileIndex {
     }
   }
 
-  save(update: Update): void {
+  save(update: IndexUpdate): void {
     if (update.entries.size + update.refs.size === 0) return;
     const file = this.#store.path(FILE_INDEX);
     const text = toLine(update.entries, update.refs);

@@ -1,6 +1,6 @@
 // What the files in a git folder are for, judged by their paths.
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, onDisk } from './byte-path.js';
+import { type BytePath, toFsPath } from './byte-path.js';
 
 const OBJECT = /\/objects\/([\da-f]{2}\/[\da-f]{38,62}|pack\/pack-[\da-f]+\.(?:pack|idx))$/;
 const HOLDS_REFS = /\/(?:(?:HEAD|packed-refs|objects)$|(?:refs|reftable)(?=\/|$))/g;
@@ -40,11 +40,11 @@ export function objectName(path: BytePath): string | undefined {
 }
 
 export function isGitFolder(folder: BytePath): boolean {
-  return ['HEAD', 'objects', 'refs'].every((name) => lstatIfPresent(onDisk(`${folder}/${name}`)));
+  return ['HEAD', 'objects', 'refs'].every((name) => lstatIfPresent(toFsPath(`${folder}/${name}`)));
 }
 
 /** The folders whose refs may have changed if this path has, provided that they are git folders. */
-export function possibleOwners(path: BytePath): BytePath[] {
+export function possibleGitFolders(path: BytePath): BytePath[] {
   if (path.search(HOLDS_REFS) === -1) return [];
   return Array.from(path.matchAll(HOLDS_REFS), ({ index }) => path.slice(0, index)).flatMap(
     (folder) => [folder, folder.replace(/(\/worktrees\/[^/]+)?(\/logs)?$/, '')],

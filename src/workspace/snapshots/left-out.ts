@@ -1,6 +1,6 @@
 // What snapshots leave out: what a tool can make again, and credentials.
 import { readdirSync } from 'node:fs';
-import { type BytePath, nameOf, onDisk, parentOf } from './byte-path.js';
+import { type BytePath, nameOf, parentOf, toFsPath } from './byte-path.js';
 import type { Omission } from './version.js';
 import type { WorkTrees } from './work-trees.js';
 
@@ -10,7 +10,7 @@ const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 const CACHES = words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
   .coverage .nyc_output .eslintcache .DS_Store`);
 /** Tenon's and git's unfinished writes, git's locks, and SQLite's shared memory. */
-const PASSING = new RegExp(
+const TRANSIENT = new RegExp(
   [
     /\/\.tenon-[\w-]+\.tmp$/,
     /\/objects\/(\w+\/)?\.?tmp[_-](obj|pack|idx|rev|\d+)[_-][^/]*$/,
@@ -55,21 +55,21 @@ const CREDENTIAL_FOLDER = new RegExp(
 );
 
 /** What a path seems to be. Git has the last word: see `confirm`. */
-export type Guess = 'installed' | 'output' | 'credentials';
+export type OmissionGuess = 'installed' | 'output' | 'credentials';
 
 export function isNeverRecorded(path: BytePath): boolean {
-  return CACHES.has(nameOf(path)) || PASSING.test(path);
+  return CACHES.has(nameOf(path)) || TRANSIENT.test(path);
 }
 
 /**
  * `names` are what the folder holds. One that `isRecorded` is not dropped for a file that was put
  * in it.
  */
-export function guessFolder(
+export function guessFolderOmission(
   folder: BytePath,
   names: readonly string[],
   isRecorded: boolean,
-): Guess | undefined {
+): OmissionGuess | undefined {
   if (INSTALLED.has(nameOf(folder))) return 'installed';
   const has = (marker: string) => !isRecorded && names.includes(marker);
   const isVirtualEnvironment =
@@ -77,11 +77,11 @@ export function guessFolder(
   if (isVirtualEnvironment || has('CACHEDIR.TAG') || has('conda-meta')) return 'installed';
   if (has('CMakeCache.txt')) return 'output';
   const manifest = OUTPUT.get(nameOf(folder));
-  const beside = manifest ? readdirSync(onDisk(parentOf(folder)), 'latin1') : [];
+  const beside = manifest ? readdirSync(toFsPath(parentOf(folder)), 'latin1') : [];
   return beside.some((name) => manifest?.test(name)) ? 'output' : undefined;
 }
 
-export function guessFile(path: BytePath): Guess | undefined {
+export function guessFileOmission(path: BytePath): OmissionGuess | undefined {
   return CREDENTIAL_FOLDER.test(path) || path.endsWith('/.docker/config.json')
     ? 'credentials'
     : undefined;
@@ -93,8 +93,8 @@ export function credentialFolderOf(path: BytePath): BytePath | undefined {
 }
 
 /** Those that are to be left out. What git tracks is recorded, whatever its name. */
-export async function confirm(
-  guesses: ReadonlyMap<BytePath, Guess>,
+export async function confirmOmissions(
+  guesses: ReadonlyMap<BytePath, OmissionGuess>,
   workTrees: WorkTrees,
 ): Promise<Map<BytePath, Omission>> {
   const isOutput = (path: BytePath) => guesses.get(path) === 'output';

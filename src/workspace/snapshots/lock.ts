@@ -9,7 +9,7 @@ const SQLITE_BUSY = 5;
  * Runs `work` while no other caller, in any process, does. Node cannot lock a file and SQLite
  * can: the kernel drops its lock the moment the holder dies, so none is ever stale.
  */
-export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+export async function withLock<T>(file: string, action: () => Promise<T>): Promise<T> {
   const { DatabaseSync } = await import('@photostructure/sqlite');
   // Nothing is ever stored in it, and SQLite would refuse whatever a damaged disk put there.
   if (existsSync(file) && statSync(file).size > 0) truncateSync(file);
@@ -28,7 +28,7 @@ export async function withLock<T>(file: string, work: () => Promise<T>): Promise
       if (Date.now() < deadline) continue;
       throw new TenonError('store', "Another Tenon is holding this project's snapshots.");
     }
-    return await work();
+    return await action();
   } finally {
     db.close();
   }

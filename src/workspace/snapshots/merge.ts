@@ -27,7 +27,7 @@ export async function mergeText(
   const canMerge = (file: string) => statSync(file).size <= MAX_BYTES && isText(readFileSync(file));
   if (!files.every(canMerge)) return undefined;
   let hasConflicts = false;
-  const labels = ['now', 'base', wantedLabel].flatMap((label) => ['-L', label]);
+  const labels = ['now', 'base', wantedLabel].flatMap((info) => ['-L', info]);
   const text = await store.git(['merge-file', '--stdout', '--quiet', ...labels, ...files], {
     accepts(code) {
       hasConflicts = code <= MAX_CONFLICTS_CODE;

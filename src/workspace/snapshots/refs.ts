@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { fromByteString, toByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { pointer } from '../git/head.js';
-import { type BytePath, onDisk, parentOf } from './byte-path.js';
+import { readGitFileValue } from '../git/head.js';
+import { type BytePath, parentOf, toFsPath } from './byte-path.js';
 import { isGitFolder, worktreeOf } from './git-layout.js';
 import { fromList, type Git, toList } from './run-git.js';
 
@@ -44,7 +44,7 @@ export async function readRefs(folder: BytePath, git: Git): Promise<Refs> {
       refs.set(name, target ? `ref: ${target}` : id);
     }
     for (const name of headsIn(folder)) {
-      const value = await readHead(folder, name, git);
+      const value = await readHeadValue(folder, name, git);
       if (value) refs.set(name, value);
     }
     if (refs.has(STASH)) {
@@ -58,13 +58,17 @@ export async function readRefs(folder: BytePath, git: Git): Promise<Refs> {
 }
 
 function headsIn(folder: BytePath): string[] {
-  const linked = onDisk(`${folder}/worktrees`);
+  const linked = toFsPath(`${folder}/worktrees`);
   const names = lstatIfPresent(linked)?.isDirectory() ? readdirSync(linked, 'latin1') : [];
   return ['HEAD', ...names.map((name) => `worktrees/${name}/HEAD`)];
 }
 
-async function readHead(folder: BytePath, name: string, git: Git): Promise<string | undefined> {
-  const file = onDisk(`${folder}/${name}`);
+async function readHeadValue(
+  folder: BytePath,
+  name: string,
+  git: Git,
+): Promise<string | undefined> {
+  const file = toFsPath(`${folder}/${name}`);
   if (!lstatIfPresent(file)?.isFile()) return undefined;
   const value = readFileSync(file, 'latin1').trimEnd();
   // With reftable storage the file is a stub.
@@ -92,13 +96,13 @@ export function targetOf(value: string | undefined): string | undefined {
 }
 
 /** The commit that a ref leads to. Nothing for a branch that has none yet. */
-export function resolve(refs: Refs, name: string): string | undefined {
+export function resolveRef(refs: Refs, name: string): string | undefined {
   const target = targetOf(refs.get(name));
   return refs.get(target ?? name);
 }
 
 /** The objects that a value names itself. */
-export function idsIn(value: string | undefined): string[] {
+export function objectIdsIn(value: string | undefined): string[] {
   return value?.match(/^[\da-f]{40,}/gm) ?? [];
 }
 
@@ -113,7 +117,7 @@ function headOn(refs: Refs, branch: string): string | undefined {
 /** The work tree that a HEAD of the repository in `folder` belongs to, as far as can be told. */
 export function workTreeOf(folder: BytePath, head: string): BytePath {
   const linked =
-    worktreeOf(head) && pointer(fromByteString(`${folder}/${worktreeOf(head)}gitdir`), '');
+    worktreeOf(head) && readGitFileValue(fromByteString(`${folder}/${worktreeOf(head)}gitdir`), '');
   return linked
     ? toByteString(posix.resolve(fromByteString(`${folder}/${worktreeOf(head)}`), linked, '..'))
     : parentOf(folder);
@@ -126,7 +130,7 @@ export function compareRefs(repository: BytePath, before: Refs, after: Refs): Re
 }
 
 /** Adds what can only be learned while the changes are fresh: how they came about. */
-export async function annotate(
+export async function annotateRefChanges(
   changes: readonly RefChange[],
   { before, after }: { before: Refs; after: Refs },
   git: Git,
@@ -139,9 +143,9 @@ export async function annotate(
     [...local, ...remote.slice(0, MAX_LOOKUPS)].map(async (change) => {
       const args = ['log', '-g', '-100', '--format=%H %gs', fromByteString(change.name), '--'];
       const entries = fromList(await ask(args));
-      const earlier = resolve(before, change.name);
+      const earlier = resolveRef(before, change.name);
       const end = entries.findIndex(
-        (entry, position) => position > 0 && idsIn(entry)[0] === earlier,
+        (entry, position) => position > 0 && objectIdsIn(entry)[0] === earlier,
       );
       const notes = entries
         .slice(0, end === -1 ? undefined : end)
@@ -150,12 +154,12 @@ export async function annotate(
     }),
   );
   const fetched = remote.filter((it) => !isPush(it)).map((it) => it.after);
-  const known = [...before.values(), ...fetched].flatMap(idsIn).map((id) => `^${id}`);
+  const known = [...before.values(), ...fetched].flatMap(objectIdsIn).map((id) => `^${id}`);
   await Promise.all(
     local.map(async (change) => {
       change.isCheckedOut = isCheckedOut(after, change.name) || undefined;
       change.head = isHead(change.name) ? change.name : headOn(after, change.name);
-      const tips = idsIn(change.after);
+      const tips = objectIdsIn(change.after);
       if (tips.length === 0) return;
       const args = ['rev-list', '--topo-order', '--ignore-missing', '--stdin'];
       change.firstCommit = fromList(await ask(args, toList([...tips, ...known]))).at(-1);

@@ -1,11 +1,11 @@
-import { type BytePath, childOf, isWithin, parentOf, upFrom } from './byte-path.js';
+import { type BytePath, childOf, isWithin, parentOf, selfAndAncestors } from './byte-path.js';
 import { parseManifest } from './checkpoint-manifest.js';
 import { extract, storeBytes } from './contents.js';
 import { DraftRepository } from './draft-repository.js';
 import { applyChanges, CurrentFiles } from './restore.js';
 import { toList } from './run-git.js';
 import type { SnapshotStore } from './store.js';
-import { type Change, isSame, type Version } from './version.js';
+import { type Change, isSameVersion, type Version } from './version.js';
 
 const FOLDER: Version = { kind: 'folder', mode: 0o755 };
 
@@ -30,7 +30,7 @@ export async function restoreCheckpoint(
     const path = childOf(folder, name);
     remove(path);
     wanted.set(path, version);
-    for (const parent of upFrom(parentOf(path))) {
+    for (const parent of selfAndAncestors(parentOf(path))) {
       if (parent === folder) break;
       if ((await current.at(parent))?.kind !== 'folder') wanted.set(parent, FOLDER);
     }
@@ -41,7 +41,7 @@ export async function restoreCheckpoint(
     const id = storeBytes(store, Buffer.from(toList(manifest.shallow)));
     wanted.set(childOf(gitFolder, 'shallow'), { kind: 'file', id, mode: 0o644 });
   }
-  await store.withFolder(async (temporary) => {
+  await store.withTempFolder(async (temporary) => {
     // The agent had deleted the git folder, so the new one stays as it is.
     if (manifest.refs.length === 0) return;
     const draft = new DraftRepository(store, gitFolder, temporary);
@@ -52,9 +52,9 @@ export async function restoreCheckpoint(
   const changes: Change[] = [];
   for (const [path, after] of wanted) {
     const before = await current.at(path);
-    if (!isSame(before, after)) changes.push({ path, before, after });
+    if (!isSameVersion(before, after)) changes.push({ path, before, after });
   }
-  await store.withFolder(async (temporary) => {
+  await store.withTempFolder(async (temporary) => {
     const contents = changes.map(({ path, after }) => ({ path, version: after }));
     applyChanges(changes, current, await extract(store, temporary, contents));
   });

@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { messageOf } from '../../core/errors.js';
 import { asFileError, hasCode } from '../files/file-error.js';
 import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, byPath, childOf, nameOf, onDisk, parentOf } from './byte-path.js';
-import { type Extracted, storeVersion } from './contents.js';
+import { type BytePath, byPath, childOf, nameOf, parentOf, toFsPath } from './byte-path.js';
+import { type ContentFileOf, storeVersion } from './contents.js';
 import type { SnapshotStore } from './store.js';
 import { type Change, hasSameContent, type Version } from './version.js';
 
@@ -22,18 +22,18 @@ export class RestoreError extends Error {
   }
 }
 
-export type KnownVersion = (path: BytePath, stats: fs.Stats) => Version | undefined;
+export type CachedVersionLookup = (path: BytePath, stats: fs.Stats) => Version | undefined;
 
 /** Reads paths as they are now, stores their contents, and notices if one changes afterwards. */
 export class CurrentFiles {
   readonly #store: SnapshotStore;
-  readonly #seen = new Map<BytePath, { version?: Version; stamp?: string }>();
+  readonly #seen = new Map<BytePath, { version?: Version; signature?: string }>();
   readonly #listings = new Map<BytePath, Set<string>>();
 
   /** `known` spares it a large file that is stored already. */
   constructor(
     store: SnapshotStore,
-    private readonly known?: KnownVersion,
+    private readonly known?: CachedVersionLookup,
   ) {
     this.#store = store;
   }
@@ -42,10 +42,10 @@ export class CurrentFiles {
     if (!this.#seen.has(path)) {
       // By its exact name, which opening the path would not check where case does not count.
       const isThere = this.namesIn(parentOf(path)).has(nameOf(path));
-      const stats = isThere ? lstatIfPresent(onDisk(path)) : undefined;
+      const stats = isThere ? lstatIfPresent(toFsPath(path)) : undefined;
       const version =
         stats && (this.known?.(path, stats) ?? (await storeVersion(this.#store, path, stats)));
-      this.#seen.set(path, { version, stamp: stampOf(stats) });
+      this.#seen.set(path, { version, signature: signatureOf(stats) });
     }
     return this.#seen.get(path)?.version;
   }
@@ -58,7 +58,7 @@ export class CurrentFiles {
   }
 
   isUnchanged(path: BytePath): boolean {
-    return stampOf(lstatIfPresent(onDisk(path))) === this.#seen.get(path)?.stamp;
+    return signatureOf(lstatIfPresent(toFsPath(path))) === this.#seen.get(path)?.signature;
   }
 }
 
@@ -66,13 +66,13 @@ export class CurrentFiles {
 export function applyChanges(
   changes: readonly Change[],
   current: CurrentFiles,
-  contentOf: Extracted,
+  contentOf: ContentFileOf,
 ): void {
   const sorted = changes.toSorted(byPath);
   const each = (list: readonly Change[], act: (change: Change, file: string | Buffer) => void) => {
     for (const change of list) {
       try {
-        act(change, onDisk(change.path));
+        act(change, toFsPath(change.path));
       } catch (error) {
         const problem = asFileError(error, change.path)?.problem ?? messageOf(error);
         throw new RestoreError(change.path, problem);
@@ -112,7 +112,7 @@ export function applyChanges(
 /** Removes what an attempt at these changes has left behind when it was killed. */
 export function removeTemporaries(changes: readonly Change[]): void {
   for (const folder of new Set(changes.map(({ path }) => parentOf(path)))) {
-    if (isPlainFolder(folder)) fs.rmSync(onDisk(childOf(folder, TEMPORARY)), { force: true });
+    if (isPlainFolder(folder)) fs.rmSync(toFsPath(childOf(folder, TEMPORARY)), { force: true });
   }
 }
 
@@ -123,7 +123,7 @@ export function changesKind({ before, after }: Change): boolean {
 
 /** In one step, so that a reader never finds half a file. */
 function replace(path: BytePath, { kind, mode }: Version, content: string): void {
-  const [file, temporary] = [onDisk(path), onDisk(childOf(parentOf(path), TEMPORARY))];
+  const [file, temporary] = [toFsPath(path), toFsPath(childOf(parentOf(path), TEMPORARY))];
   const old = lstatIfPresent(file);
   try {
     if (kind === 'link') fs.symlinkSync(fs.readFileSync(content), temporary);
@@ -155,14 +155,14 @@ function keepOwner(file: fs.PathLike, { uid, gid }: fs.Stats): void {
  * Without the change time, which a backup's hard link alters, as a folder's contents alter its
  * times.
  */
-function stampOf(stats: fs.Stats | undefined): string | undefined {
+function signatureOf(stats: fs.Stats | undefined): string | undefined {
   if (!stats) return undefined;
   return stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
 }
 
 function isPlainFolder(folder: BytePath): boolean {
   try {
-    return fs.realpathSync.native(onDisk(childOf(folder, '.')), 'latin1') === folder;
+    return fs.realpathSync.native(toFsPath(childOf(folder, '.')), 'latin1') === folder;
   } catch {
     return false;
   }
@@ -170,7 +170,7 @@ function isPlainFolder(folder: BytePath): boolean {
 
 function listPlainFolder(folder: BytePath): string[] {
   try {
-    return isPlainFolder(folder) ? fs.readdirSync(onDisk(folder), 'latin1') : [];
+    return isPlainFolder(folder) ? fs.readdirSync(toFsPath(folder), 'latin1') : [];
   } catch {
     return [];
   }

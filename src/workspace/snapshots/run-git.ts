@@ -6,10 +6,10 @@ import type { BytePath } from './byte-path.js';
 const LIMITS = { timeoutMs: 600_000, maxBytes: 256 * MEGABYTE };
 
 /** Every other variable of git's could point it at another repository, or add settings. */
-const KEPT = /^(?!GIT_)|^GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$/;
+const INHERITED_VARIABLES = /^(?!GIT_)|^GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$/;
 
 /** With these, the commands that only read a repository start no program that it names. */
-const HARMLESS = [
+const SAFE_SETTINGS = [
   'core.fsmonitor=false',
   'core.precomposeUnicode=false',
   'log.showSignature=false',
@@ -31,12 +31,12 @@ export type Git = (args: readonly string[], options?: GitOptions) => Promise<str
 
 /** For a user's repository. Use it only for commands that read. */
 export function userGit(folder: BytePath, env: NodeJS.ProcessEnv): Git {
-  const settings = HARMLESS.flatMap((setting) => ['-c', setting]);
+  const settings = SAFE_SETTINGS.flatMap((setting) => ['-c', setting]);
   return gitFor(fromByteString(folder), env, {}, settings);
 }
 
 /** For a repository that Tenon has made. It ignores the user's settings. */
-export function ownGit(folder: string, env: NodeJS.ProcessEnv): Git {
+export function privateGit(folder: string, env: NodeJS.ProcessEnv): Git {
   return gitFor(folder, env, {
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_CONFIG_GLOBAL: '/dev/null',
@@ -54,7 +54,9 @@ function gitFor(
 ): Git {
   return async (args, { input, index, workTree = folder, accepts, variables } = {}) => {
     const env = {
-      ...Object.fromEntries(Object.entries(given).filter(([name]) => KEPT.test(name))),
+      ...Object.fromEntries(
+        Object.entries(given).filter(([name]) => INHERITED_VARIABLES.test(name)),
+      ),
       ...own,
       LC_ALL: 'C',
       GIT_DIR: folder,
@@ -92,7 +94,7 @@ export function quoted(name: string): string {
 }
 
 /** The size of each of these objects that the repository has. */
-export async function sizesOf(
+export async function objectSizes(
   git: Git,
   ids: Iterable<string>,
   size: 'objectsize' | 'objectsize:disk' = 'objectsize',

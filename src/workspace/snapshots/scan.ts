@@ -1,31 +1,37 @@
 import { readdirSync, type Stats } from 'node:fs';
 import { counted } from '../../core/wording.js';
 import { hasCode } from '../files/file-error.js';
-import { isSettled, lstatIfPresent } from '../files/folders.js';
-import type { Pacer } from '../files/pacer.js';
+import { hasStableCtime, lstatIfPresent } from '../files/folders.js';
+import type { TimeSlicer } from '../files/time-slicer.js';
 import type { Watcher } from '../files/watcher.js';
-import { type BytePath, childOf, onDisk, parentOf } from './byte-path.js';
+import { type BytePath, childOf, parentOf, toFsPath } from './byte-path.js';
 import { type Entry, type FileIndex, isCurrent, isOmitted, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
-import { confirm, type Guess, guessFile, guessFolder, isNeverRecorded } from './left-out.js';
+import {
+  confirmOmissions,
+  guessFileOmission,
+  guessFolderOmission,
+  isNeverRecorded,
+  type OmissionGuess,
+} from './left-out.js';
 import { LIMITS, ProjectTooLarge } from './limits.js';
-import { modeOf, type Omission, type Status, statusOf } from './version.js';
+import { type FileStats, modeOf, type Omission, pickStats } from './version.js';
 import type { WorkTrees } from './work-trees.js';
 
-export interface ScanSetting {
+export interface ScanContext {
   index: FileIndex;
   watcher: Watcher;
   workTrees: WorkTrees;
-  pacer: Pacer;
+  slicer: TimeSlicer;
   /** Tenon's own folder. */
   home: BytePath;
   roots: readonly BytePath[];
   /** Paths that are left out whatever they hold. */
-  barred: ReadonlyMap<BytePath, Omission>;
+  alwaysOmitted: ReadonlyMap<BytePath, Omission>;
   /** Decides afresh which folders to leave out. Otherwise only new folders are judged. */
-  isJudging: boolean;
+  reclassifies: boolean;
   /** No step is under way. */
-  isQuiet: boolean;
+  isIdle: boolean;
 }
 
 /**
@@ -35,25 +41,25 @@ export class Scan {
   /** What differs from the index, apart from `unread`. */
   readonly entries = new Map<BytePath, Entry | undefined>();
   /** The files that are new or may have changed. */
-  readonly unread = new Map<BytePath, Status>();
+  readonly unread = new Map<BytePath, FileStats>();
   /**
    * Folders that are recorded from now on, or no longer. What they hold has not changed by that.
    */
-  readonly rejudged = new Set<BytePath>();
+  readonly reclassified = new Set<BytePath>();
   /** The files that have another name too, through which they can change without an event. */
   readonly hardLinks = new Set<BytePath>();
-  readonly #setting: ScanSetting;
+  readonly #context: ScanContext;
   readonly #listed = new Set<BytePath>();
   readonly #pending: [BytePath, Stats][] = [];
-  #guesses = new Map<BytePath, Guess>();
+  #guesses = new Map<BytePath, OmissionGuess>();
   #growth = 0;
 
-  constructor(setting: ScanSetting) {
-    this.#setting = setting;
+  constructor(context: ScanContext) {
+    this.#context = context;
   }
 
   async add(paths: Iterable<BytePath>): Promise<void> {
-    const { index, roots, pacer } = this.#setting;
+    const { index, roots, slicer } = this.#context;
     for (const path of [...paths].sort()) {
       const parent = parentOf(path);
       const folder = this.entries.has(parent) ? this.entries.get(parent) : index.get(parent);
@@ -61,32 +67,32 @@ export class Scan {
       if (isCovered || (folder?.kind !== 'folder' && !roots.includes(path))) continue;
       this.#visit(path, index.get(path));
       await this.#descend();
-      if (pacer.isDue) await pacer.pause();
+      if (slicer.isDue) await slicer.pause();
     }
-    while (this.#guesses.size > 0) await this.#settleGuesses();
+    while (this.#guesses.size > 0) await this.#confirmGuesses();
   }
 
   /** Adds the files for which there was no room, although they have not changed. */
   addUnstored(): void {
-    for (const [path, why] of this.#setting.index.omitted) {
+    for (const [path, why] of this.#context.index.omitted) {
       if (why !== 'large' || this.entries.has(path)) continue;
-      const stats = lstatIfPresent(onDisk(path));
-      if (stats?.isFile()) this.unread.set(path, statusOf(stats));
+      const stats = lstatIfPresent(toFsPath(path));
+      if (stats?.isFile()) this.unread.set(path, pickStats(stats));
     }
   }
 
   #visit(path: BytePath, known: Entry | undefined): void {
     if (isNeverRecorded(path)) return;
-    const stats = lstatIfPresent(onDisk(path));
+    const stats = lstatIfPresent(toFsPath(path));
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) {
       if (known) this.#set(path, undefined);
       return;
     }
-    if (!known && this.#setting.index.size + ++this.#growth > LIMITS.entries) {
+    if (!known && this.#context.index.size + ++this.#growth > LIMITS.entries) {
       throw new ProjectTooLarge(`The project has more than ${counted(LIMITS.entries, 'file')}.`);
     }
-    const barred = this.#setting.barred.get(path);
-    if (barred) this.#omit(path, stats, barred);
+    const alwaysOmitted = this.#context.alwaysOmitted.get(path);
+    if (alwaysOmitted) this.#omit(path, stats, alwaysOmitted);
     else if (stats.isDirectory()) this.#pending.push([path, stats]);
     else this.#visitFile(path, stats, known);
   }
@@ -95,32 +101,33 @@ export class Scan {
     if (stats.nlink > 1 && !objectName(path)) this.hardLinks.add(path);
     if (isCurrent(known, stats) && known?.kind !== 'excluded') return;
     if (known?.kind === 'folder') this.#forgetBelow(path);
-    const guess = guessFile(path);
+    const guess = guessFileOmission(path);
     if (guess) this.#guesses.set(path, guess);
-    else this.unread.set(path, statusOf(stats));
+    else this.unread.set(path, pickStats(stats));
   }
 
   async #descend(): Promise<void> {
-    const { pacer } = this.#setting;
+    const { slicer } = this.#context;
     for (let next = this.#pending.pop(); next; next = this.#pending.pop()) {
       this.#visitFolder(...next, true);
-      if (pacer.isDue) await pacer.pause();
+      if (slicer.isDue) await slicer.pause();
     }
   }
 
   #visitFolder(folder: BytePath, stats: Stats, mayGuess: boolean): void {
-    const { index, watcher, roots, isJudging, isQuiet } = this.#setting;
+    const { index, watcher, roots, reclassifies, isIdle } = this.#context;
     const [known, isRoot] = [index.get(folder), roots.includes(folder)];
-    if (known?.kind === 'generated' && !isJudging && !isRoot) return;
+    if (known?.kind === 'generated' && !reclassifies && !isRoot) return;
     watcher.add(folder, isRoot);
     const names = namesIn(folder);
     // What a folder held before it was closed is still the best that is known of it.
     if (!names && known?.kind !== 'folder') return void this.#omit(folder, stats, 'unreadable');
-    const isOpen = mayGuess && !isRoot && (isJudging || known?.kind !== 'folder');
-    const guess = isOpen && names && guessFolder(folder, names, known?.kind === 'folder');
+    const mayBeOmitted = mayGuess && !isRoot && (reclassifies || known?.kind !== 'folder');
+    const guess =
+      mayBeOmitted && names && guessFolderOmission(folder, names, known?.kind === 'folder');
     if (guess) return void this.#guesses.set(folder, guess);
 
-    if (known ? isOmitted(known.kind) : isRoot) this.rejudged.add(folder);
+    if (known ? isOmitted(known.kind) : isRoot) this.reclassified.add(folder);
     if (known?.kind !== 'folder' || known.mode !== modeOf(stats)) {
       this.entries.set(folder, entryFor('folder', stats));
     }
@@ -132,7 +139,7 @@ export class Scan {
       const entry = entries?.get(name);
       if (entry) found += 1;
       // Only a step could have damaged one of git's objects, of which there can be very many.
-      if (entry?.kind !== 'object' || !isQuiet) this.#visit(childOf(folder, name), entry);
+      if (entry?.kind !== 'object' || !isIdle) this.#visit(childOf(folder, name), entry);
     }
     if (!entries || found === entries.size) return;
     const present = new Set(names);
@@ -141,29 +148,29 @@ export class Scan {
     }
   }
 
-  async #settleGuesses(): Promise<void> {
+  async #confirmGuesses(): Promise<void> {
     const guesses = this.#guesses;
     this.#guesses = new Map();
-    const omitted = await confirm(guesses, this.#setting.workTrees);
+    const omitted = await confirmOmissions(guesses, this.#context.workTrees);
     for (const path of guesses.keys()) {
-      const [stats, why] = [lstatIfPresent(onDisk(path)), omitted.get(path)];
+      const [stats, why] = [lstatIfPresent(toFsPath(path)), omitted.get(path)];
       if (!stats) this.#set(path, undefined);
       else if (why) this.#omit(path, stats, why);
       else if (stats.isDirectory()) this.#visitFolder(path, stats, false);
-      else this.unread.set(path, statusOf(stats));
+      else this.unread.set(path, pickStats(stats));
     }
     await this.#descend();
   }
 
   #omit(path: BytePath, stats: Stats, why: Omission): void {
-    const known = this.#setting.index.get(path);
+    const known = this.#context.index.get(path);
     const entry = entryFor(why, stats);
     // What a tool changes in its own folder is not missed, and neither is Tenon's own work.
-    const isWatched = !stats.isDirectory() || (why === 'excluded' && path !== this.#setting.home);
-    const isSame = known?.kind === why && (!isWatched || known.time === timeOf(stats));
-    if (known?.kind === 'folder' && stats.isDirectory()) this.rejudged.add(path);
-    if (!isSame) this.#set(path, { ...entry, time: timeOf(stats) });
-    this.#setting.watcher.remove(path);
+    const isWatched = !stats.isDirectory() || (why === 'excluded' && path !== this.#context.home);
+    const isUnchanged = known?.kind === why && (!isWatched || known.time === timeOf(stats));
+    if (known?.kind === 'folder' && stats.isDirectory()) this.reclassified.add(path);
+    if (!isUnchanged) this.#set(path, { ...entry, time: timeOf(stats) });
+    this.#context.watcher.remove(path);
   }
 
   #set(path: BytePath, entry: Entry | undefined): void {
@@ -172,15 +179,15 @@ export class Scan {
   }
 
   #forgetBelow(folder: BytePath): void {
-    this.#setting.watcher.remove(folder);
-    for (const name of this.#setting.index.entriesIn(folder)?.keys() ?? []) {
+    this.#context.watcher.remove(folder);
+    for (const name of this.#context.index.entriesIn(folder)?.keys() ?? []) {
       this.#set(childOf(folder, name), undefined);
     }
   }
 }
 
-export function entryFor(kind: Entry['kind'], stats: Status): Entry {
-  const time = isSettled(stats) ? timeOf(stats) : 0;
+export function entryFor(kind: Entry['kind'], stats: FileStats): Entry {
+  const time = hasStableCtime(stats) ? timeOf(stats) : 0;
   return { kind, id: undefined, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
 }
 
@@ -188,7 +195,7 @@ export function entryFor(kind: Entry['kind'], stats: Status): Entry {
 function namesIn(folder: BytePath): string[] | undefined {
   try {
     // Through its own `.`, which also needs the right to look at what is in it.
-    return readdirSync(onDisk(`${folder}/.`), 'latin1');
+    return readdirSync(toFsPath(`${folder}/.`), 'latin1');
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ENOTDIR')) return [];
     if (hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) return undefined;

@@ -1,6 +1,6 @@
 // What the setup of a hosted thread's environment has changed in a repository.
 import { readFileSync } from 'node:fs';
-import { type BytePath, childOf, onDisk, upFrom } from './byte-path.js';
+import { type BytePath, childOf, selfAndAncestors, toFsPath } from './byte-path.js';
 import type { FileIndex } from './file-index.js';
 import { fromList, type Git } from './run-git.js';
 
@@ -22,7 +22,7 @@ export class SetupChanges {
 
   /** Whether setup added this path, or a folder that holds it. */
   hasAdded(name: string): boolean {
-    return [...upFrom(`/${name}`)].some((path) => this.#added.has(path));
+    return [...selfAndAncestors(`/${name}`)].some((path) => this.#added.has(path));
   }
 
   /** Reads the repository's notes. False if they are as they were. */
@@ -39,7 +39,8 @@ export class SetupChanges {
     );
     // An earlier release kept no list, so its setup may have added anything.
     const unknown = before ? '/\n' : '';
-    const text = index.get(list)?.kind === 'file' ? readFileSync(onDisk(list), 'latin1') : unknown;
+    const text =
+      index.get(list)?.kind === 'file' ? readFileSync(toFsPath(list), 'latin1') : unknown;
     this.#added = new Set(fromList(text).map((line) => `/${line.replace(/\/$/, '')}`));
     this.entries = new Map(entries);
     this.#key = key;

@@ -6,7 +6,7 @@ import { Turns } from '../../core/turns.js';
 import { toByteString } from '../byte-string.js';
 import type { BytePath } from './byte-path.js';
 import { withLock } from './lock.js';
-import { type Git, ownGit } from './run-git.js';
+import { type Git, privateGit } from './run-git.js';
 import { storeFolder } from './store-folder.js';
 
 const FORMAT = 2;
@@ -35,7 +35,7 @@ const GIT_FILES = {
   'info/attributes': '* -text -eol -filter -ident -working-tree-encoding\n',
 };
 
-export interface StoreLabel {
+export interface StoreInfo {
   version: number;
   root: string;
 }
@@ -48,7 +48,7 @@ export class SnapshotStore {
   readonly git: Git;
   /** About how many bytes of contents this process has added, since it last told `tidy`. */
   growth = 0;
-  readonly #label: StoreLabel;
+  readonly #info: StoreInfo;
   /** Callers in this process keep their order, which the lock alone would not. */
   readonly #turns = new Turns();
   #isPrepared = false;
@@ -60,10 +60,10 @@ export class SnapshotStore {
   ) {
     this.folder = storeFolder(home, root);
     this.root = toByteString(root);
-    this.#label = { version: FORMAT, root };
-    const git = ownGit(this.folder, env);
+    this.#info = { version: FORMAT, root };
+    const git = privateGit(this.folder, env);
     this.git = (args, options) =>
-      git(args, { variables: this.lending(MIRROR, RETIRED), ...options });
+      git(args, { variables: this.alternatesEnv(MIRROR, RETIRED), ...options });
   }
 
   path(...names: string[]): string {
@@ -71,26 +71,26 @@ export class SnapshotStore {
   }
 
   /** A new path. It starts with this process's id, which tells when it has been abandoned. */
-  temporary(): string {
+  tempPath(): string {
     return this.path('tmp', `${process.pid}-${randomUUID()}`);
   }
 
   /** Runs `work` with a new folder, and removes that afterwards. */
-  async withFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-    const folder = this.temporary();
+  async withTempFolder<T>(action: (folder: string) => Promise<T>): Promise<T> {
+    const folder = this.tempPath();
     mkdirSync(folder);
-    return work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
+    return action(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
   }
 
   /** The variable that lets git read the objects in these folders of the store. */
-  lending(...folders: string[]): NodeJS.ProcessEnv {
+  alternatesEnv(...folders: string[]): NodeJS.ProcessEnv {
     const quoted = folders.map((name) => JSON.stringify(this.path(name)));
     return { GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted.join(':') };
   }
 
   /** Creates what is missing of the store. `upgrade` converts one of format 1. */
   async open(upgrade: () => Promise<void>): Promise<void> {
-    const version = () => readLabel(this.folder)?.version;
+    const version = () => readStoreInfo(this.folder)?.version;
     const found = version();
     const hasContents = ['objects', 'large', MIRROR].every((name) => existsSync(this.path(name)));
     if (found === FORMAT && hasContents && this.#isPrepared) return;
@@ -106,18 +106,18 @@ export class SnapshotStore {
     }
     for (const [name, text] of Object.entries(GIT_FILES)) this.#ensure(name, text);
     if (found === 1) await this.locked(async () => version() === 1 && upgrade());
-    this.#ensure('store.json', JSON.stringify(this.#label));
+    this.#ensure('store.json', JSON.stringify(this.#info));
     this.#isPrepared = true;
   }
 
   /** Runs `work` while no other caller, in any process, holds the lock. */
-  locked<T>(work: () => Promise<T>): Promise<T> {
-    return this.#turns.take(() => withLock(this.path('lock'), work));
+  locked<T>(action: () => Promise<T>): Promise<T> {
+    return this.#turns.take(() => withLock(this.path('lock'), action));
   }
 
   /** Replaces a file of the store in one step. */
   write(name: string, content: string | Buffer): void {
-    const temporary = this.temporary();
+    const temporary = this.tempPath();
     try {
       writeFileSync(temporary, content);
       renameSync(temporary, this.path(name));
@@ -137,7 +137,7 @@ export class SnapshotStore {
   }
 }
 
-export function readLabel(folder: string): StoreLabel | undefined {
+export function readStoreInfo(folder: string): StoreInfo | undefined {
   const { version, root } = Object(parseJson(readText(join(folder, 'store.json'))));
   return typeof version === 'number' ? { version, root: String(root) } : undefined;
 }

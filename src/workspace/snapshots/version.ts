@@ -11,7 +11,7 @@ export interface Version {
   mode: number;
 }
 
-export const EMPTY_FILE = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+export const EMPTY_FILE_ID = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 
 export interface Change {
   path: BytePath;
@@ -37,7 +37,7 @@ export function hasSameContent(a: Version | undefined, b: Version | undefined): 
   return a?.kind === b?.kind && a?.id === b?.id;
 }
 
-export function isSame(a: Version | undefined, b: Version | undefined): boolean {
+export function isSameVersion(a: Version | undefined, b: Version | undefined): boolean {
   return hasSameContent(a, b) && a?.mode === b?.mode;
 }
 
@@ -46,32 +46,40 @@ export function isFolderChange({ before, after }: Change): boolean {
 }
 
 /** What is needed of a file's status. The whole takes five times the memory. */
-export type Status = Pick<
+export type FileStats = Pick<
   Stats,
   'mode' | 'size' | 'dev' | 'ino' | 'mtimeMs' | 'ctimeMs' | 'birthtimeMs'
 >;
 
-export function statusOf({ mode, size, dev, ino, mtimeMs, ctimeMs, birthtimeMs }: Stats): Status {
+export function pickStats({
+  mode,
+  size,
+  dev,
+  ino,
+  mtimeMs,
+  ctimeMs,
+  birthtimeMs,
+}: Stats): FileStats {
   return { mode, size, dev, ino, mtimeMs, ctimeMs, birthtimeMs };
 }
 
-export function isLink({ mode }: Status): boolean {
+export function isLink({ mode }: FileStats): boolean {
   return (mode & constants.S_IFMT) === constants.S_IFLNK;
 }
 
-export function modeOf(stats: Status): number {
+export function modeOf(stats: FileStats): number {
   return isLink(stats) ? 0o777 : stats.mode & 0o7777;
 }
 
 /** Joins each change to the next one of the same path, unless something else came between them. */
-export function joinChanges<T extends Change>(changes: readonly T[]): Map<BytePath, T[]> {
+export function changeChains<T extends Change>(changes: readonly T[]): Map<BytePath, T[]> {
   const chains = new Map<BytePath, T[]>();
   for (const change of changes) {
     const chain = chains.get(change.path) ?? [];
     const last = chain.at(-1);
-    const follows = last !== undefined && isSame(last.after, change.before);
+    const follows = last !== undefined && isSameVersion(last.after, change.before);
     const joined = follows ? { ...(chain.pop() ?? last), after: change.after } : change;
-    if (!isSame(joined.before, joined.after)) chain.push(joined);
+    if (!isSameVersion(joined.before, joined.after)) chain.push(joined);
     if (chain.length > 0) chains.set(change.path, chain);
     else chains.delete(change.path);
   }

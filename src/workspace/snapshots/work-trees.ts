@@ -4,13 +4,20 @@
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { groupBy } from '../group-by.js';
-import { type BytePath, below, childOf, onDisk, parentOf, upFrom } from './byte-path.js';
-import { checkIgnore, fromList, type Git, sizesOf, toList, userGit } from './run-git.js';
+import {
+  type BytePath,
+  childOf,
+  parentOf,
+  relativeTo,
+  selfAndAncestors,
+  toFsPath,
+} from './byte-path.js';
+import { checkIgnore, fromList, type Git, objectSizes, toList, userGit } from './run-git.js';
 import type { SnapshotStore } from './store.js';
-import type { Status } from './version.js';
+import type { FileStats } from './version.js';
 
 /** Asking git costs as much as copying this many files. */
-const WORTH_ASKING = 50;
+const MIN_FILES_FOR_LOOKUP = 50;
 /** With more paths than this, listing all that git tracks is quicker than naming them. */
 const MAX_ARGUMENTS = 100;
 
@@ -18,7 +25,7 @@ const MAX_ARGUMENTS = 100;
 export class WorkTrees {
   readonly #store: SnapshotStore;
   readonly #roots: readonly BytePath[];
-  readonly #tops = new Map<BytePath, BytePath>();
+  readonly #rootCache = new Map<BytePath, BytePath>();
 
   constructor(store: SnapshotStore, roots: readonly BytePath[]) {
     this.#store = store;
@@ -27,12 +34,12 @@ export class WorkTrees {
 
   /** Those that git ignores, and neither tracks nor tracks anything in. */
   ignoredAmong(paths: Iterable<BytePath>): Promise<Set<BytePath>> {
-    return this.#select(paths, async (top, names) => {
+    return this.#select(paths, async (workTreeRoot, names) => {
       // Outside a repository, .gitignore files still say what is ignored.
-      const git = hasGit(top) ? this.#gitIn(top) : this.#store.git;
+      const git = hasGit(workTreeRoot) ? this.#gitIn(workTreeRoot) : this.#store.git;
       return checkIgnore(git, names, {
-        workTree: fromByteString(top),
-        index: hasGit(top) ? undefined : this.#store.temporary(),
+        workTree: fromByteString(workTreeRoot),
+        index: hasGit(workTreeRoot) ? undefined : this.#store.tempPath(),
         usesIndex: true,
       });
     });
@@ -40,17 +47,19 @@ export class WorkTrees {
 
   /** Those that git tracks, or tracks anything in. */
   trackedAmong(paths: Iterable<BytePath>): Promise<Set<BytePath>> {
-    return this.#select(paths, async (top, names) => {
-      if (!hasGit(top)) return [];
+    return this.#select(paths, async (workTreeRoot, names) => {
+      if (!hasGit(workTreeRoot)) return [];
       const only = names.length > MAX_ARGUMENTS ? [] : names.map(fromByteString);
-      const listed = await this.#gitIn(top)([
+      const listed = await this.#gitIn(workTreeRoot)([
         '--literal-pathspecs',
         'ls-files',
         '-z',
         '--',
         ...only,
       ]);
-      const tracked = new Set(fromList(listed, '\0').flatMap((name) => [...upFrom(`/${name}`)]));
+      const tracked = new Set(
+        fromList(listed, '\0').flatMap((name) => [...selfAndAncestors(`/${name}`)]),
+      );
       return names.filter((name) => tracked.has(`/${name}`));
     });
   }
@@ -60,15 +69,15 @@ export class WorkTrees {
     ids: ReadonlyMap<BytePath, string>,
     revisions: readonly string[],
   ): Promise<Set<BytePath>> {
-    const places = [':0', ...revisions];
-    return this.#select(ids.keys(), async (top, all) => {
+    const prefixes = [':0', ...revisions];
+    return this.#select(ids.keys(), async (workTreeRoot, all) => {
       const names = all.filter((name) => !name.includes('\n'));
-      const input = toList(names.flatMap((name) => places.map((it) => `${it}:${name}`)));
+      const input = toList(names.flatMap((name) => prefixes.map((it) => `${it}:${name}`)));
       const args = ['cat-file', '--batch-check=%(objectname)'];
-      const found = fromList(await this.#gitIn(top)(args, { input }));
+      const found = fromList(await this.#gitIn(workTreeRoot)(args, { input }));
       return names.filter((name, n) => {
-        const own = found.slice(n * places.length, (n + 1) * places.length);
-        return own.includes(ids.get(childOf(top, name)) ?? '');
+        const own = found.slice(n * prefixes.length, (n + 1) * prefixes.length);
+        return own.includes(ids.get(childOf(workTreeRoot, name)) ?? '');
       });
     });
   }
@@ -77,14 +86,14 @@ export class WorkTrees {
    * The ids of the files that are, byte for byte, what git has staged. The store keeps git's
    * objects anyway, so such a file need be neither read nor copied.
    */
-  async storedIds(files: ReadonlyMap<BytePath, Status>): Promise<Map<BytePath, string>> {
+  async storedIds(files: ReadonlyMap<BytePath, FileStats>): Promise<Map<BytePath, string>> {
     const ids = new Map<BytePath, string>();
-    if (files.size < WORTH_ASKING) return ids;
-    for (const [top, names] of this.#byWorkTree(files.keys())) {
-      if (names.length < WORTH_ASKING || !hasGit(top)) continue;
-      const staged = await this.#unchangedIn(top).catch(() => []);
+    if (files.size < MIN_FILES_FOR_LOOKUP) return ids;
+    for (const [workTreeRoot, names] of this.#byWorkTree(files.keys())) {
+      if (names.length < MIN_FILES_FOR_LOOKUP || !hasGit(workTreeRoot)) continue;
+      const staged = await this.#unchangedIn(workTreeRoot).catch(() => []);
       for (const { name, id, size } of staged) {
-        const path = childOf(top, name);
+        const path = childOf(workTreeRoot, name);
         // Git's conversions of line endings and encodings show in the size.
         if (files.get(path)?.size === size) ids.set(path, id);
       }
@@ -92,13 +101,15 @@ export class WorkTrees {
     return ids;
   }
 
-  async #unchangedIn(top: BytePath): Promise<{ name: string; id: string; size?: number }[]> {
-    const [git, workTree] = [this.#gitIn(top), fromByteString(top)];
+  async #unchangedIn(
+    workTreeRoot: BytePath,
+  ): Promise<{ name: string; id: string; size?: number }[]> {
+    const [git, workTree] = [this.#gitIn(workTreeRoot), fromByteString(workTreeRoot)];
     const listStaged = async () => {
       const listed = await git(['ls-files', '-z', '--stage', '-v', '--', ':(attr:!filter)']);
       // H excludes the entries that git was told not to compare with their files.
       const rows = [...listed.matchAll(/(?<=^|\0)H \d+ (\w{40}) 0\t([^\0]*)/g)];
-      const sizes = await sizesOf(
+      const sizes = await objectSizes(
         this.#store.git,
         rows.map(([, id = '']) => id),
       );
@@ -117,35 +128,41 @@ export class WorkTrees {
   /** A repository that git cannot read selects nothing. */
   async #select(
     paths: Iterable<BytePath>,
-    ask: (top: BytePath, names: string[]) => Promise<string[]>,
+    ask: (workTreeRoot: BytePath, names: string[]) => Promise<string[]>,
   ): Promise<Set<BytePath>> {
     const selected = new Set<BytePath>();
-    for (const [top, names] of this.#byWorkTree(paths)) {
-      for (const name of await ask(top, names).catch(() => [])) selected.add(childOf(top, name));
+    for (const [workTreeRoot, names] of this.#byWorkTree(paths)) {
+      for (const name of await ask(workTreeRoot, names).catch(() => []))
+        selected.add(childOf(workTreeRoot, name));
     }
     return selected;
   }
 
-  #gitIn(top: BytePath): Git {
-    const git = userGit(childOf(top, '.git'), this.#store.env);
-    return (args, options) => git(args, { ...options, workTree: fromByteString(top) });
+  #gitIn(workTreeRoot: BytePath): Git {
+    const git = userGit(childOf(workTreeRoot, '.git'), this.#store.env);
+    return (args, options) => git(args, { ...options, workTree: fromByteString(workTreeRoot) });
   }
 
   #byWorkTree(paths: Iterable<BytePath>): Map<BytePath, string[]> {
-    const groups = groupBy(paths, (path) => this.#topOf(parentOf(path)));
-    return new Map([...groups].map(([top, group]) => [top, group.map((it) => below(top, it))]));
+    const groups = groupBy(paths, (path) => this.#workTreeRootOf(parentOf(path)));
+    return new Map(
+      [...groups].map(([workTreeRoot, group]) => [
+        workTreeRoot,
+        group.map((it) => relativeTo(workTreeRoot, it)),
+      ]),
+    );
   }
 
-  #topOf(folder: BytePath): BytePath {
-    let top = this.#tops.get(folder);
-    if (top) return top;
-    const isTop = folder === '/' || this.#roots.includes(folder) || hasGit(folder);
-    top = isTop ? folder : this.#topOf(parentOf(folder));
-    this.#tops.set(folder, top);
-    return top;
+  #workTreeRootOf(folder: BytePath): BytePath {
+    let workTreeRoot = this.#rootCache.get(folder);
+    if (workTreeRoot) return workTreeRoot;
+    const isRoot = folder === '/' || this.#roots.includes(folder) || hasGit(folder);
+    workTreeRoot = isRoot ? folder : this.#workTreeRootOf(parentOf(folder));
+    this.#rootCache.set(folder, workTreeRoot);
+    return workTreeRoot;
   }
 }
 
 function hasGit(folder: BytePath): boolean {
-  return lstatIfPresent(onDisk(childOf(folder, '.git'))) !== undefined;
+  return lstatIfPresent(toFsPath(childOf(folder, '.git'))) !== undefined;
 }

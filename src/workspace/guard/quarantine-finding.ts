@@ -1,8 +1,8 @@
-import { type Baseline, type Finding, type Offence, textOf } from './baseline.js';
-import type { Disk } from './disk.js';
+import { type Baseline, type Finding, textOf, type Violation } from './baseline.js';
 import type { GitConfig } from './git-config.js';
+import type { GuardedFile } from './inventory.js';
 import type { Quarantine } from './quarantine.js';
-import type { Entry } from './survey.js';
+import type { UntrustedDisk } from './untrusted-disk.js';
 
 const MAX_WHAT = 200;
 const MAX_DETAIL = 4000;
@@ -20,19 +20,19 @@ export interface SetAside {
 }
 
 interface Context {
-  disk: Disk;
+  disk: UntrustedDisk;
   config: GitConfig;
   quarantine: Quarantine;
   /** The baseline in force, which may be a later one by the time of a `restore`. */
   baseline(): Baseline;
   /** Runs `work` while no inspection and no sandboxed command does. */
-  exclusively(work: () => Promise<void>): Promise<void>;
+  exclusively(action: () => Promise<void>): Promise<void>;
 }
 
 /** Takes a finding out. `entries` is the survey that it came from. */
-export async function setAside(
-  { entry, offences, replacement }: Finding,
-  entries: Entry[],
+export async function quarantineFinding(
+  { entry, violations, replacement }: Finding,
+  entries: GuardedFile[],
   context: Context,
 ): Promise<SetAside[]> {
   const { config, quarantine, baseline } = context;
@@ -40,57 +40,62 @@ export async function setAside(
   // The whole file goes first, since that needs no process and ends the danger at once.
   const keptAt = quarantine.moveAway(path);
   if (replacement) quarantine.write(path, replacement);
-  const undo = new Map(offences.flatMap(({ setting: it }) => (it ? [[it.key, it.earlier]] : [])));
+  const undo = new Map(violations.flatMap(({ setting: it }) => (it ? [[it.key, it.earlier]] : [])));
   if (undo.size > 0) {
     // If git cannot edit the file, its harmless changes stay out too.
-    const cleaned = await config.edit(entry.version, undo).catch(() => undefined);
+    const cleaned = await config.edit(entry.state, undo).catch(() => undefined);
     if (cleaned) quarantine.write(path, cleaned);
   }
 
-  return offences.map((offence) => {
+  return violations.map((violation) => {
     // A yes to `core.hooksPath` is a yes to the hooks there as they were shown, and no later ones.
-    const armed = entries.filter((it) => it.via.includes(offence.cause));
+    const activated = entries.filter((it) => it.via.includes(violation.cause));
     const restore = async () => {
-      await putBack(entry, offence, keptAt, context);
-      for (const it of armed) baseline().accept(it);
+      await restoreViolation(entry, violation, keptAt, context);
+      for (const it of activated) baseline().accept(it);
     };
-    const unseen = armed.filter((it) => !baseline().isAccepted(it));
+    const unseen = activated.filter((it) => !baseline().isAccepted(it));
     return {
       path,
-      what: capped(offence.what.replace(/\s+/g, ' '), MAX_WHAT),
-      detail: capped([offence.detail, ...describe(unseen)].join('\n\n'), MAX_DETAIL),
+      what: capped(violation.what.replace(/\s+/g, ' '), MAX_WHAT),
+      detail: capped([violation.detail, ...describe(unseen)].join('\n\n'), MAX_DETAIL),
       keptAt,
       restore: () => context.exclusively(restore),
     };
   });
 }
 
-async function putBack(entry: Entry, { setting }: Offence, keptAt: string, context: Context) {
+async function restoreViolation(
+  entry: GuardedFile,
+  { setting }: Violation,
+  keptAt: string,
+  context: Context,
+) {
   const { disk, config, quarantine } = context;
   const baseline = context.baseline();
   if (!setting) {
-    quarantine.bringBack(entry.path, entry.version, keptAt);
-    const version = entry.version.content ? undefined : disk.look(entry.path);
-    baseline.accept({ ...entry, version: version ?? entry.version });
+    quarantine.restoreFile(entry.path, entry.state, keptAt);
+    const state = entry.state.content ? undefined : disk.read(entry.path);
+    baseline.accept({ ...entry, state: state ?? entry.state });
     return;
   }
   const change = new Map([[setting.key, setting.values]]);
-  const present = disk.look(entry.path);
+  const present = disk.read(entry.path);
   if (present && !(await config.parse(present)))
     throw new Error(
       `Could not set ${setting.key}: ${entry.path} is no longer a plain config file.`,
     );
   // Only this key is accepted. The file may hold other changes that nobody has inspected yet.
-  const accepted = await config.edit(baseline.earlier(entry)?.version, change);
+  const accepted = await config.edit(baseline.earlier(entry)?.state, change);
   quarantine.write(entry.path, await config.edit(present, change));
-  baseline.accept({ ...entry, version: accepted });
+  baseline.accept({ ...entry, state: accepted });
 }
 
 /** Each distinct text once, with the files that hold it. Husky writes a dozen equal hooks. */
-function describe(entries: Entry[]): string[] {
+function describe(entries: GuardedFile[]): string[] {
   const byText = new Map<string, Set<string>>();
-  for (const { path, version } of entries.toSorted((a, b) => a.path.length - b.path.length)) {
-    const text = capped(textOf(version), MAX_DETAIL);
+  for (const { path, state } of entries.toSorted((a, b) => a.path.length - b.path.length)) {
+    const text = capped(textOf(state), MAX_DETAIL);
     byText.set(text, (byText.get(text) ?? new Set()).add(path));
   }
   return [...byText].map(([text, paths]) => {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { entriesOf, fromDisk, onDisk } from '../files/escaped-path.js';
+import { entriesOf, escapePath, unescapePath } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
-import { inodeIdOf, isSettled } from '../files/folders.js';
+import { hasStableCtime, inodeIdOf } from '../files/folders.js';
 import { isInside } from '../paths.js';
 
 /** Git's own limit for a `.git` file. Larger files are compared by their times, and not kept. */
@@ -13,7 +13,7 @@ const MAX_LINKS = 40;
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, R_OK, W_OK, X_OK } = fs.constants;
 
 /** What stood at a path at one moment. */
-export interface Version {
+export interface FileState {
   type: 'file' | 'link' | 'folder' | 'other';
   mode: number;
   /** A file's bytes or a link's target. Absent when it is too large or cannot be read. */
@@ -22,39 +22,39 @@ export interface Version {
   digest: string;
 }
 
-export function withContent(version: Omit<Version, 'digest'>, content: Buffer): Version {
-  return { ...version, content, digest: createHash('sha256').update(content).digest('hex') };
+export function withContent(state: Omit<FileState, 'digest'>, content: Buffer): FileState {
+  return { ...state, content, digest: createHash('sha256').update(content).digest('hex') };
 }
 
 /** Reads paths that a hostile command may have replaced with links or pipes, or closed. */
-export class Disk {
+export class UntrustedDisk {
   roots: readonly string[] = [];
-  readonly #cache = new Map<string, { stamp: string; version: Version }>();
+  readonly #cache = new Map<string, { signature: string; state: FileState }>();
 
   isInRoots(path: string): boolean {
     return this.roots.some((root) => isInside(root, path));
   }
 
   /** Does not follow a link at `path`. An unchanged file costs one `lstat`. */
-  look(path: string): Version | undefined {
-    const lstat = () => fs.lstatSync(onDisk(path), { throwIfNoEntry: false });
+  read(path: string): FileState | undefined {
+    const lstat = () => fs.lstatSync(unescapePath(path), { throwIfNoEntry: false });
     const stats = this.#attempt(dirname(path), lstat);
     if (!stats) return undefined;
     const { ino, mode } = stats;
     if (stats.isDirectory()) return { type: 'folder', mode, digest: inodeIdOf(stats) };
-    const stamp = `${ino} ${mode} ${stats.size} ${stats.ctimeMs}`;
+    const signature = `${ino} ${mode} ${stats.size} ${stats.ctimeMs}`;
     const cached = this.#cache.get(path);
-    if (cached?.stamp === stamp) return cached.version;
+    if (cached?.signature === signature) return cached.state;
 
-    const mayCache = isSettled(stats);
+    const mayCache = hasStableCtime(stats);
     const type = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
     const content = this.#attempt(dirname(path), () => readContent(path, stats));
     if (!content && !this.#attempt(dirname(path), lstat)) return undefined; // It has just gone.
-    const bare: Version = { type, mode, digest: `${stamp} ${stats.mtimeMs}` };
-    const version = content ? withContent(bare, content) : bare;
+    const bare: FileState = { type, mode, digest: `${signature} ${stats.mtimeMs}` };
+    const state = content ? withContent(bare, content) : bare;
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    if (mayCache) this.#cache.set(path, { stamp, version });
-    return version;
+    if (mayCache) this.#cache.set(path, { signature, state });
+    return state;
   }
 
   list(folder: string): string[] {
@@ -66,30 +66,30 @@ export class Disk {
    * the link's target. `steps` has every path on the way, and `links` those that are links.
    */
   trace(base: string, path: string) {
-    const steps: string[] = [];
-    const links: [path: string, version: Version][] = [];
-    const parts = path.split('/').reverse();
+    const visited: string[] = [];
+    const links: [path: string, state: FileState][] = [];
+    const segments = path.split('/').reverse();
     let end = path.startsWith('/') ? '/' : base;
-    let version: Version | undefined;
-    for (let part = parts.pop(); part !== undefined; part = parts.pop()) {
-      const next = join(end, part);
-      version = this.look(next);
-      steps.push(next);
-      if (version?.type === 'link' && version.content && links.length < MAX_LINKS) {
-        links.push([next, version]);
-        const target = fromDisk(version.content);
-        parts.push(...target.split('/').reverse());
+    let state: FileState | undefined;
+    for (let segment = segments.pop(); segment !== undefined; segment = segments.pop()) {
+      const next = join(end, segment);
+      state = this.read(next);
+      visited.push(next);
+      if (state?.type === 'link' && state.content && links.length < MAX_LINKS) {
+        links.push([next, state]);
+        const target = escapePath(state.content);
+        segments.push(...target.split('/').reverse());
         if (target.startsWith('/')) end = '/';
-      } else if (version) end = next;
-      else return { end: join(next, parts.reverse().join('/')), version, steps, links };
+      } else if (state) end = next;
+      else return { end: join(next, segments.reverse().join('/')), state, visited, links };
     }
-    return { end, version, steps, links };
+    return { end, state, visited, links };
   }
 
   /** Whether the folder exists, with no link in its place or in a parent's. */
   isReal(folder: string): boolean {
-    const resolve = () => fs.realpathSync.native(onDisk(folder), 'buffer');
-    return this.#attempt(folder, resolve)?.equals(Buffer.from(onDisk(folder))) ?? false;
+    const resolve = () => fs.realpathSync.native(unescapePath(folder), 'buffer');
+    return this.#attempt(folder, resolve)?.equals(Buffer.from(unescapePath(folder))) ?? false;
   }
 
   /** A command can hide or shield what it made with `chmod`. This undoes that, inside the roots. */
@@ -98,10 +98,10 @@ export class Disk {
     const hasOpenedParent = folder !== '/' && this.regainAccess(dirname(folder), X_OK);
     if (!isDenied(folder, needed)) return hasOpenedParent;
     try {
-      const stats = fs.lstatSync(onDisk(folder));
-      const real = fromDisk(fs.realpathSync.native(onDisk(folder), 'buffer'));
+      const stats = fs.lstatSync(unescapePath(folder));
+      const real = escapePath(fs.realpathSync.native(unescapePath(folder), 'buffer'));
       if (!stats.isDirectory() || real !== folder) return false;
-      fs.chmodSync(onDisk(folder), stats.mode | 0o700);
+      fs.chmodSync(unescapePath(folder), stats.mode | 0o700);
       return !isDenied(folder, needed);
     } catch {
       return false; // It is someone else's, so no command closed it.
@@ -133,7 +133,7 @@ export class Disk {
 
 function isDenied(folder: string, needed: number): boolean {
   try {
-    fs.accessSync(onDisk(folder), needed);
+    fs.accessSync(unescapePath(folder), needed);
     return false;
   } catch (error) {
     return hasCode(error, 'EACCES');
@@ -141,9 +141,9 @@ function isDenied(folder: string, needed: number): boolean {
 }
 
 function readContent(path: string, stats: fs.Stats): Buffer | undefined {
-  if (stats.isSymbolicLink()) return fs.readlinkSync(onDisk(path), 'buffer');
+  if (stats.isSymbolicLink()) return fs.readlinkSync(unescapePath(path), 'buffer');
   if (!stats.isFile()) return undefined;
-  const file = fs.openSync(onDisk(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const file = fs.openSync(unescapePath(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   try {
     // Git may have renamed a new version into place since the `lstat`.
     const { size } = fs.fstatSync(file);

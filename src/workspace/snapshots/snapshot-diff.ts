@@ -1,23 +1,29 @@
 // Turns an update of the index into the changes that undo can take back, and the gaps that it
 // cannot.
-import { type BytePath, below, nameOf, upFrom } from './byte-path.js';
+import { type BytePath, nameOf, relativeTo, selfAndAncestors } from './byte-path.js';
 import { databaseOf, filesOf } from './databases.js';
-import { type Entry, type FileIndex, isOmitted, type Update, versionOf } from './file-index.js';
+import {
+  type Entry,
+  type FileIndex,
+  type IndexUpdate,
+  isOmitted,
+  versionOf,
+} from './file-index.js';
 import { roleOf, worktreeOf } from './git-layout.js';
-import { type RefChange, resolve } from './refs.js';
+import { type RefChange, resolveRef } from './refs.js';
 import type { Scan } from './scan.js';
-import { type Change, type Gap, isSame, type Omission } from './version.js';
+import { type Change, type Gap, isSameVersion, type Omission } from './version.js';
 
-export interface Difference {
+export interface SnapshotDiff {
   files: Change[];
   refs: RefChange[];
   gaps: Gap[];
   /** When each file changed, where its time can be believed. */
   times: Map<BytePath, number>;
   /** The files that changed without an event, as they do when they are written through `mmap`. */
-  silent: Set<BytePath>;
+  changedWithoutEvent: Set<BytePath>;
   /** When each of the files was made that the index did not have under any name. */
-  births: Map<BytePath, number>;
+  birthTimes: Map<BytePath, number>;
 }
 
 /** The kernel stamps files with a clock that lags. */
@@ -28,31 +34,36 @@ export const CLOCK_LAG_MS = 20;
  */
 export function timesOf(
   { unread }: Scan,
-  lastLook: number,
-  wasSilent: (path: BytePath) => boolean,
-): Pick<Difference, 'times' | 'silent'> {
-  const [times, silent, now] = [new Map<BytePath, number>(), new Set<BytePath>(), Date.now()];
+  lastSnapshotAt: number,
+  hadNoEvent: (path: BytePath) => boolean,
+): Pick<SnapshotDiff, 'times' | 'changedWithoutEvent'> {
+  const [times, changedWithoutEvent, now] = [
+    new Map<BytePath, number>(),
+    new Set<BytePath>(),
+    Date.now(),
+  ];
   for (const [path, { ctimeMs }] of unread) {
-    if (wasSilent(path)) silent.add(path);
-    const isBelievable = ctimeMs >= lastLook - CLOCK_LAG_MS && ctimeMs <= now;
-    if (isBelievable || silent.has(path)) times.set(path, Math.floor(ctimeMs));
+    if (hadNoEvent(path)) changedWithoutEvent.add(path);
+    const isBelievable = ctimeMs >= lastSnapshotAt - CLOCK_LAG_MS && ctimeMs <= now;
+    if (isBelievable || changedWithoutEvent.has(path)) times.set(path, Math.floor(ctimeMs));
   }
-  return { times, silent };
+  return { times, changedWithoutEvent };
 }
 
 /** Call it before the update is saved. */
 export function describeUpdate(
   index: FileIndex,
-  update: Update,
+  update: IndexUpdate,
   scan: Scan,
-): Pick<Difference, 'files' | 'gaps' | 'births'> {
-  const { rejudged } = scan;
+): Pick<SnapshotDiff, 'files' | 'gaps' | 'birthTimes'> {
+  const { reclassified } = scan;
   const [files, gaps]: [Change[], Gap[]] = [[], []];
   const recordedInodes = new Set<number>();
   for (const [path, entry] of update.entries) {
     const known = index.get(path);
-    if (rejudged.has(path) && !known) gaps.push({ path, why: 'unwatched' });
-    if (rejudged.size > 0 && [...upFrom(path)].some((it) => rejudged.has(it))) continue;
+    if (reclassified.has(path) && !known) gaps.push({ path, why: 'unwatched' });
+    if (reclassified.size > 0 && [...selfAndAncestors(path)].some((it) => reclassified.has(it)))
+      continue;
     const why = gapBetween(known, entry);
     if (why) gaps.push({ path, why });
     if (why || (known && isOmitted(known.kind))) continue;
@@ -60,14 +71,18 @@ export function describeUpdate(
     const before = versionOf(known);
     const isUnstored = before && (entry?.kind === 'large' || entry?.kind === 'unreadable');
     const after = isUnstored ? ({ kind: 'file', mode: entry.mode } as const) : versionOf(entry);
-    if (isSame(before, after) || entry?.kind === 'excluded') continue;
-    files.push({ path, before, after, ...placeInGit(path, index, update) });
+    if (isSameVersion(before, after) || entry?.kind === 'excluded') continue;
+    files.push({ path, before, after, ...gitFieldsOf(path, index, update) });
   }
   files.push(...restOfDatabases(files, index));
-  const strangers = [...scan.unread].filter(
+  const newInodes = [...scan.unread].filter(
     ([path, { ino }]) => !recordedInodes.has(ino) && !scan.hardLinks.has(path),
   );
-  return { files, gaps, births: new Map(strangers.map(([path, it]) => [path, it.birthtimeMs])) };
+  return {
+    files,
+    gaps,
+    birthTimes: new Map(newInodes.map(([path, it]) => [path, it.birthtimeMs])),
+  };
 }
 
 /** The unchanged files of each database that has changed, as changes that change nothing. */
@@ -80,17 +95,17 @@ function restOfDatabases(files: readonly Change[], index: FileIndex): Change[] {
   });
 }
 
-function placeInGit(
+function gitFieldsOf(
   path: BytePath,
   index: FileIndex,
-  update: Update,
+  update: IndexUpdate,
 ): Pick<Change, 'repository' | 'head'> {
-  for (const folder of upFrom(path)) {
+  for (const folder of selfAndAncestors(path)) {
     const refs = index.repositories.get(folder);
     const isNamedGit = nameOf(folder) === '.git' && folder !== path;
     if (!refs && !update.refs.has(folder) && !isNamedGit) continue;
-    const name = below(folder, path);
-    const head = refs && roleOf(name) === 'index' && resolve(refs, `${worktreeOf(name)}HEAD`);
+    const name = relativeTo(folder, path);
+    const head = refs && roleOf(name) === 'index' && resolveRef(refs, `${worktreeOf(name)}HEAD`);
     return { repository: folder, ...(head && { head }) };
   }
   return {};

@@ -37,7 +37,7 @@ const MANIFESTS: [programs: RegExp, files: string][] = [
 const CHANGES_DEPENDENCIES =
   /^(add|get|i|install|lock|mod|remove|require|rm|uninstall|up(date|grade)?)$/;
 
-export interface Claims {
+export interface DeclaredWrites {
   files: BytePath[];
   /** Copies that it makes, with all that is in them. */
   trees: BytePath[];
@@ -47,41 +47,44 @@ export interface Claims {
   sleeps?: boolean;
 }
 
-export const NO_CLAIMS: Claims = { files: [], trees: [], gitWords: [] };
+export const NO_DECLARED_WRITES: DeclaredWrites = { files: [], trees: [], gitWords: [] };
 
 /** Call it before the command runs. `cwd` is a real path. */
-export function claimsOf(command: string, cwd: string): Claims {
-  const claims: Claims = { files: [], trees: [], gitWords: [] };
-  for (const part of partsOf(command)) {
-    const [program = '', ...args] = part.words.map(({ value }) => value);
-    if (program === 'sleep') claims.sleeps = true;
+export function declaredWritesOf(command: string, cwd: string): DeclaredWrites {
+  const declared: DeclaredWrites = { files: [], trees: [], gitWords: [] };
+  for (const simple of simpleCommandsOf(command)) {
+    const [program = '', ...args] = simple.words.map(({ value }) => value);
+    if (program === 'sleep') declared.sleeps = true;
     if (program === 'git' && changesRepository(args)) {
       // A commit's message may be joined to its option, or be the input.
-      const texts = [...args, ...part.documents.map(({ value }) => value)];
-      claims.gitWords.push(...texts.flatMap((it) => it.replace(JOINED_OPTION, '').split(/\s+/)));
+      const texts = [...args, ...simple.documents.map(({ value }) => value)];
+      declared.gitWords.push(...texts.flatMap((it) => it.replace(JOINED_OPTION, '').split(/\s+/)));
     }
-    for (const route of part.routes) {
+    for (const route of simple.routes) {
       const folder = resolve(cwd, ...route.map(({ value }) => value));
-      const { files, trees } = writtenBy(part, folder);
-      claims.files.push(...files.map(toByteString));
-      claims.trees.push(...trees.map(toByteString));
+      const { files, trees } = writtenBy(simple, folder);
+      declared.files.push(...files.map(toByteString));
+      declared.trees.push(...trees.map(toByteString));
     }
   }
-  return claims;
+  return declared;
 }
 
-export function claimsPath({ files, trees }: Claims, path: BytePath): boolean {
+export function declaresPath({ files, trees }: DeclaredWrites, path: BytePath): boolean {
   return files.includes(path) || trees.some((tree) => isWithin(tree, path));
 }
 
-export function checksOutFiles({ gitWords }: Claims): boolean {
+export function checksOutFiles({ gitWords }: DeclaredWrites): boolean {
   return gitWords.some((word) => GIT_CHECKS_OUT.has(word));
 }
 
 /**
  * Whether the command says what the reflog says: the commit's subject, or the checkout's target.
  */
-export function claimsRef({ gitWords }: Claims, { name, note = 'branch' }: RefChange): boolean {
+export function declaresRef(
+  { gitWords }: DeclaredWrites,
+  { name, note = 'branch' }: RefChange,
+): boolean {
   if (name === STASH) return gitWords.includes('stash');
   if (name === 'HEAD' && gitWords.includes('init') && !note.includes('checkout: ')) return true;
   return note.split('\n').every((entry) => explains(gitWords, name, entry));
@@ -109,7 +112,7 @@ function changesRepository(args: readonly string[]): boolean {
   return GIT_WRITES.has(call[0] ?? '') && !GIT_LISTS.test(call.join(' '));
 }
 
-function partsOf(command: string): Part[] {
+function simpleCommandsOf(command: string): Part[] {
   try {
     return readCommandLine(command).parts;
   } catch {
@@ -117,15 +120,15 @@ function partsOf(command: string): Part[] {
   }
 }
 
-function writtenBy(part: Part, folder: string): { files: string[]; trees: string[] } {
-  const [program = '', ...args] = part.words.map(({ value }) => value);
-  const redirected = part.files.filter(({ kind }) => kind === 'write');
+function writtenBy(simple: Part, folder: string): { files: string[]; trees: string[] } {
+  const [program = '', ...args] = simple.words.map(({ value }) => value);
+  const redirected = simple.files.filter(({ kind }) => kind === 'write');
   const isInPlace = args.some(
     (word) => IN_PLACE.test(word) || (/^(sed|perl)$/.test(program) && /^-\w*i/.test(word)),
   );
   const writesAll = WRITES_OPERANDS.has(program) || isInPlace;
   // Expanding a glob reads folders, so it is done only for a program that writes to its operands.
-  const words = writesAll || WRITES_LAST_OPERAND.has(program) ? part.words.slice(1) : [];
+  const words = writesAll || WRITES_LAST_OPERAND.has(program) ? simple.words.slice(1) : [];
   const operands = words.flatMap((it) => (it.value.startsWith('-') ? [] : pathsOf(it, folder)));
   const isManaged = CHANGES_DEPENDENCIES.test(args.find((word) => !word.startsWith('-')) ?? '');
   const manifests = isManaged ? MANIFESTS.find(([programs]) => programs.test(program)) : undefined;

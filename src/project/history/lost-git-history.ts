@@ -2,13 +2,13 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { objectName } from '../../workspace/snapshots/git-layout.js';
-import { type Git, sizesOf, userGit } from '../../workspace/snapshots/run-git.js';
+import { type Git, objectSizes, userGit } from '../../workspace/snapshots/run-git.js';
 import type { Change } from '../../workspace/snapshots/version.js';
-import type { Planning } from './planning.js';
+import type { PlanContext } from './plan-context.js';
 
 /** `changes` are to the files of the git folder `repository`. */
-export async function losesHistory(
-  planning: Planning,
+export async function losesGitHistory(
+  context: PlanContext,
   repository: BytePath,
   changes: readonly Change[],
 ): Promise<boolean> {
@@ -18,7 +18,7 @@ export async function losesHistory(
     ({ path, before }) => before?.id && path.startsWith(`${repository}/logs/`),
   );
   const objects = changes.filter(({ before }) => before?.kind === 'object');
-  const fileOf = await planning.extract(
+  const fileOf = await context.extract(
     logs.flatMap(({ path, before, after }) =>
       [before, after].map((version) => ({ path, version })),
     ),
@@ -29,21 +29,21 @@ export async function losesHistory(
     return true;
   if (objects.some(({ after }) => after)) return true;
 
-  const git = userGit(repository, planning.store.env);
-  const ids = await idsInObjectFiles(planning, git, objects);
-  return ids.size > 0 && (await sizesOf(git, ids)).size < ids.size;
+  const git = userGit(repository, context.store.env);
+  const ids = await idsInObjectFiles(context, git, objects);
+  return ids.size > 0 && (await objectSizes(git, ids)).size < ids.size;
 }
 
 /** The objects that the loose files and packs among these changes held before them. */
 export async function idsInObjectFiles(
-  planning: Planning,
+  context: PlanContext,
   git: Git,
   changes: readonly Change[],
 ): Promise<Set<string>> {
   const ids: string[][] = [];
   for (const { path, before } of changes.filter((it) => it.before?.kind === 'object')) {
     const name = objectName(path) ?? '';
-    const index = name.endsWith('.idx') && (await planning.fileOf(path, before));
+    const index = name.endsWith('.idx') && (await context.fileOf(path, before));
     if (!name.startsWith('pack/')) ids.push([name.replace('/', '')]);
     if (!index) continue;
     const listed = await git(['show-index'], { input: readFileSync(index, 'latin1') });

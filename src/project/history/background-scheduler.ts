@@ -1,10 +1,10 @@
 /**
  * While a step is under way, a change is recorded about this soon, in case the step destroys it.
  */
-const BUSY_MS = 50;
+const POLL_MS = 50;
 const IDLE_MS = 1_000;
 /** Work in the background waits this many times as long as it last took. */
-const REST = 10;
+const BACKOFF_FACTOR = 10;
 
 interface Tasks {
   /** Repeats while a step is under way. True if it has found something to record. */
@@ -14,12 +14,12 @@ interface Tasks {
 }
 
 /** Runs a timeline's background work, without keeping the process alive or busy. */
-export class Upkeep {
+export class BackgroundScheduler {
   #timer?: NodeJS.Timeout;
   #idle = new AbortController();
   #idleMs = IDLE_MS;
   /** How often it has found changes since it was last idle. */
-  #finds = 0;
+  #pollsWithChanges = 0;
   #isStopped = false;
 
   constructor(private readonly tasks: Tasks) {}
@@ -28,8 +28,8 @@ export class Upkeep {
   schedule(isBusy: boolean): void {
     this.#cancel();
     if (this.#isStopped) return;
-    if (isBusy) this.#repeat(BUSY_MS, this.#idle.signal);
-    else this.#timer = setTimeout(() => this.#rest(), this.#idleMs).unref();
+    if (isBusy) this.#poll(POLL_MS, this.#idle.signal);
+    else this.#timer = setTimeout(() => this.#runIdleTask(), this.#idleMs).unref();
   }
 
   stop(): void {
@@ -43,21 +43,28 @@ export class Upkeep {
     this.#idle = new AbortController();
   }
 
-  #repeat(delayMs: number, signal: AbortSignal): void {
+  #poll(delayMs: number, signal: AbortSignal): void {
     this.#timer = setTimeout(async () => {
       const began = performance.now();
       // A failure comes up again when the next step begins or ends.
-      if (await this.tasks.whileBusy().catch(() => true)) this.#finds += 1;
+      if (await this.tasks.whileBusy().catch(() => true)) this.#pollsWithChanges += 1;
       // Ever more slowly, so that a job which writes all day leaves a log of bounded size.
-      const nextMs = Math.max(BUSY_MS, REST * (performance.now() - began), this.#finds / 10);
-      if (!signal.aborted) this.#repeat(nextMs, signal);
+      const nextMs = Math.max(
+        POLL_MS,
+        BACKOFF_FACTOR * (performance.now() - began),
+        this.#pollsWithChanges / 10,
+      );
+      if (!signal.aborted) this.#poll(nextMs, signal);
     }, delayMs).unref();
   }
 
-  async #rest(): Promise<void> {
+  async #runIdleTask(): Promise<void> {
     const began = performance.now();
-    this.#finds = 0;
+    this.#pollsWithChanges = 0;
     await this.tasks.whenIdle(this.#idle.signal).catch(() => {});
-    this.#idleMs = Math.min(Math.max(IDLE_MS, REST * (performance.now() - began)), REST * IDLE_MS);
+    this.#idleMs = Math.min(
+      Math.max(IDLE_MS, BACKOFF_FACTOR * (performance.now() - began)),
+      BACKOFF_FACTOR * IDLE_MS,
+    );
   }
 }

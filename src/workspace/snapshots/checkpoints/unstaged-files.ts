@@ -1,15 +1,22 @@
 // Compares the files of a repository, as the snapshot has them, with what git has staged.
 import { isDeepStrictEqual } from 'node:util';
-import { fromByteString } from '../byte-string.js';
-import { lstatIfPresent } from '../files/folders.js';
-import { below, childOf, isWithin, onDisk, parentOf, upFrom } from './byte-path.js';
-import { databaseOf } from './databases.js';
-import { type Entry, isOmitted } from './file-index.js';
-import { isNeverRecorded } from './left-out.js';
-import { checkIgnore, fromList, type Git, quoted, toList } from './run-git.js';
-import { SetupChanges } from './setup-changes.js';
-import { type Source, StagedFiles } from './staged.js';
-import { type Differences, Unrecorded } from './unrecorded.js';
+import { fromByteString } from '../../byte-string.js';
+import { lstatIfPresent } from '../../files/folders.js';
+import {
+  childOf,
+  isWithin,
+  parentOf,
+  relativeTo,
+  selfAndAncestors,
+  toFsPath,
+} from '../byte-path.js';
+import { databaseOf } from '../databases.js';
+import { type Entry, isOmitted } from '../file-index.js';
+import { isNeverRecorded } from '../left-out.js';
+import { checkIgnore, fromList, type Git, quoted, toList } from '../run-git.js';
+import { SetupChanges } from '../setup-changes.js';
+import { type CheckpointSource, StagedFiles } from './staged-files.js';
+import { type FileDifferences, UnrecordedFiles } from './unrecorded-files.js';
 
 const RULES = /(^|\/)\.git(ignore|attributes|\/info\/\w+)$/;
 
@@ -17,11 +24,11 @@ export interface UnstagedFile {
   name: string;
   entry: Entry;
   /** `MODE ID`, as git would commit it. Nothing, if git ignores the file. */
-  inGit?: string;
+  treeEntry?: string;
 }
 
 /** Names are relative to the repository's folder. What setup has made is in none of the lists. */
-export interface Comparison {
+export interface UnstagedChanges {
   /** The tree of what is staged. */
   staged: string;
   files: UnstagedFile[];
@@ -37,33 +44,33 @@ type Finding =
   | { kind: 'removed' | 'omitted' | 'unrecorded'; name: string };
 
 /** It looks only at the files that differed the last time, and those that have changed since. */
-export class Unstaged {
-  readonly #source: Source;
+export class UnstagedFiles {
+  readonly #source: CheckpointSource;
   readonly #staged: StagedFiles;
   readonly #setup = new SetupChanges();
-  readonly #unrecorded: Unrecorded;
-  readonly #suspects = new Set<string>();
+  readonly #unrecorded: UnrecordedFiles;
+  readonly #dirty = new Set<string>();
   /** Whether git ignores a path that the snapshot does not look into. */
-  readonly #isIgnoredPlace = new Map<string, boolean>();
+  readonly #isIgnoredOmittedPath = new Map<string, boolean>();
   /** Every file has to be compared again. */
   #isStale = true;
   #hasAttributes = false;
   /** What the suspects were found to be. Nothing, once a path has changed. */
-  #sorted: { recorded: Differences; places: string[] } | undefined;
-  #last: { unrecorded: Differences; comparison: Comparison } | undefined;
+  #classified: { recorded: FileDifferences; omittedPaths: string[] } | undefined;
+  #last: { unrecorded: FileDifferences; comparison: UnstagedChanges } | undefined;
 
-  constructor(source: Source) {
+  constructor(source: CheckpointSource) {
     this.#source = source;
     this.#staged = new StagedFiles(source);
-    this.#unrecorded = new Unrecorded(source, this.#staged, this.#setup);
+    this.#unrecorded = new UnrecordedFiles(source, this.#staged, this.#setup);
   }
 
   noteChange(name: string): void {
-    this.#sorted = undefined;
+    this.#classified = undefined;
     if (RULES.test(name)) this.#isStale = true;
     if (/(^|\/|\.git)attributes$/.test(name)) this.#hasAttributes = true;
     if (isWithin('.git', name)) return;
-    this.#suspects.add(name);
+    this.#dirty.add(name);
     this.#unrecorded.noteChange(name);
   }
 
@@ -71,16 +78,16 @@ export class Unstaged {
    * Gives the same object as the last time if no path has changed. If the repository has no index,
    * the commit `tip` counts as staged.
    */
-  async compare(tip: string): Promise<Comparison> {
+  async compare(tip: string): Promise<UnstagedChanges> {
     const { folder, index, git } = this.#source;
     const updates = [this.#staged.update(tip), this.#setup.update(folder, index, git)];
-    if ((await Promise.all(updates)).includes(true) || this.#isStale) this.#suspectAll();
+    if ((await Promise.all(updates)).includes(true) || this.#isStale) this.#markAllDirty();
     for (const name of this.#unrecorded.findCaches()) this.noteChange(name);
 
-    const last = this.#sorted && this.#last;
-    const { recorded, places } = this.#sorted ?? (await this.#sortSuspects());
-    this.#sorted = { recorded, places };
-    const unrecorded = await this.#unrecorded.compare(places);
+    const last = this.#classified && this.#last;
+    const { recorded, omittedPaths } = this.#classified ?? (await this.#classifyDirty());
+    this.#classified = { recorded, omittedPaths };
+    const unrecorded = await this.#unrecorded.compare(omittedPaths);
     if (last && isDeepStrictEqual(unrecorded, last.unrecorded)) return last.comparison;
     const comparison = await this.#select({
       files: [...recorded.files, ...unrecorded.files],
@@ -91,14 +98,14 @@ export class Unstaged {
     return comparison;
   }
 
-  #suspectAll(): void {
+  #markAllDirty(): void {
     const { folder, index } = this.#source;
     for (const name of this.#staged.entries.keys()) this.noteChange(name);
     for (const [path] of index.entries()) {
-      if (path !== folder && isWithin(folder, path)) this.noteChange(below(folder, path));
+      if (path !== folder && isWithin(folder, path)) this.noteChange(relativeTo(folder, path));
     }
-    this.#isIgnoredPlace.clear();
-    this.#sorted = undefined;
+    this.#isIgnoredOmittedPath.clear();
+    this.#classified = undefined;
     this.#isStale = false;
   }
 
@@ -106,37 +113,39 @@ export class Unstaged {
    * Forgets the suspects that are as they were staged. `places` are the paths that the snapshot
    * does not look into, and in which git may find something to commit.
    */
-  async #sortSuspects(): Promise<{ recorded: Differences; places: string[] }> {
-    const files: Differences['files'] = [];
+  async #classifyDirty(): Promise<{ recorded: FileDifferences; omittedPaths: string[] }> {
+    const files: FileDifferences['files'] = [];
     const names = {
       removed: new Set<string>(),
       omitted: new Set<string>(),
       unrecorded: new Set<string>(),
     };
     const withStaged = new Set<string>();
-    for (const suspect of this.#suspects) {
-      const found = this.#examine(suspect);
-      if (found.kind === 'same') this.#suspects.delete(suspect);
+    for (const dirtyName of this.#dirty) {
+      const found = this.#examine(dirtyName);
+      if (found.kind === 'same') this.#dirty.delete(dirtyName);
       else if (found.kind === 'changed') files.push(found);
       else names[found.kind].add(found.name);
-      if (found.kind === 'unrecorded' && this.#staged.entries.has(suspect)) {
+      if (found.kind === 'unrecorded' && this.#staged.entries.has(dirtyName)) {
         withStaged.add(found.name);
       }
     }
-    const unknown = [...names.unrecorded].filter((it) => !this.#isIgnoredPlace.has(it));
+    const unknown = [...names.unrecorded].filter((it) => !this.#isIgnoredOmittedPath.has(it));
     const ignored = await this.#ignoredAmong(unknown);
-    for (const place of unknown) this.#isIgnoredPlace.set(place, ignored.has(place));
+    for (const omittedPath of unknown)
+      this.#isIgnoredOmittedPath.set(omittedPath, ignored.has(omittedPath));
     return {
       recorded: { files, removed: [...names.removed], omitted: [...names.omitted] },
-      places: [...names.unrecorded].filter(
-        (place) => withStaged.has(place) || !this.#isIgnoredPlace.get(place),
+      omittedPaths: [...names.unrecorded].filter(
+        (omittedPath) =>
+          withStaged.has(omittedPath) || !this.#isIgnoredOmittedPath.get(omittedPath),
       ),
     };
   }
 
-  #examine(suspect: string): Finding {
-    const staged = this.#staged.entries.get(suspect);
-    const [name, entry] = this.#follow(suspect, staged === undefined);
+  #examine(dirtyName: string): Finding {
+    const staged = this.#staged.entries.get(dirtyName);
+    const [name, entry] = this.#follow(dirtyName, staged === undefined);
     if (entry?.kind === 'generated' || entry?.kind === 'excluded') {
       return { kind: 'unrecorded', name };
     }
@@ -146,15 +155,15 @@ export class Unstaged {
     if (entry && (isOmitted(entry.kind) || this.#isRepository(name, entry))) {
       return { kind: 'omitted', name };
     }
-    if (name === suspect) {
+    if (name === dirtyName) {
       if (entry?.id) {
-        return inGitOf(entry) === staged ? { kind: 'same' } : { kind: 'changed', name, entry };
+        return treeEntryOf(entry) === staged ? { kind: 'same' } : { kind: 'changed', name, entry };
       }
       // The snapshot has no id for a submodule, nor for a file that is named like a git object.
       if (staged?.startsWith('160000')) return { kind: 'same' };
       if (entry?.kind === 'object') return staged ? { kind: 'same' } : { kind: 'omitted', name };
     }
-    const isRemovedBySetup = this.#setup.entries.get(suspect) === '';
+    const isRemovedBySetup = this.#setup.entries.get(dirtyName) === '';
     return staged && !isRemovedBySetup ? { kind: 'removed', name } : { kind: 'same' };
   }
 
@@ -170,7 +179,7 @@ export class Unstaged {
   }
 
   /** Picks the differences that are the thread's own, and are safe to bring back. */
-  async #select({ files: all, removed, omitted }: Differences): Promise<Comparison> {
+  async #select({ files: all, removed, omitted }: FileDifferences): Promise<UnstagedChanges> {
     const untracked = [...all.map(({ name }) => name), ...omitted].filter(
       (name) => !this.#staged.entries.has(name),
     );
@@ -180,11 +189,11 @@ export class Unstaged {
     ]);
     const own = this.#ownAmong(
       all.map(({ name, entry }) => {
-        const inGit = converted.get(name) ?? inGitOf(entry);
-        return { name, entry, inGit: ignored.has(name) ? undefined : inGit };
+        const treeEntry = converted.get(name) ?? treeEntryOf(entry);
+        return { name, entry, treeEntry: ignored.has(name) ? undefined : treeEntry };
       }),
     );
-    const exposed = own.filter(({ name, inGit }) => !inGit && this.#mayLoseRule(name));
+    const exposed = own.filter(({ name, treeEntry }) => !treeEntry && this.#mayLoseRule(name));
     // A database is of no use without its journal, nor a journal without its database.
     const unitOf = (name: string) => databaseOf(name) ?? name;
     const lost = new Set([...omitted, ...exposed.map(({ name }) => name)].map(unitOf));
@@ -195,20 +204,20 @@ export class Unstaged {
       removed,
       missing: [
         ...omitted.filter((name) => !ignored.has(name) && !this.#setup.hasAdded(name)),
-        ...own.filter((file) => file.inGit && isLost(file)).map(({ name }) => name),
+        ...own.filter((file) => file.treeEntry && isLost(file)).map(({ name }) => name),
       ],
     };
   }
 
   /** Leaves out what is as git has staged it, or as setup has made it. */
   #ownAmong(files: UnstagedFile[]): UnstagedFile[] {
-    const isOwn = ({ name, inGit }: UnstagedFile): boolean =>
-      inGit
-        ? ![this.#staged, this.#setup].some(({ entries }) => entries.get(name) === inGit)
+    const isOwn = ({ name, treeEntry }: UnstagedFile): boolean =>
+      treeEntry
+        ? ![this.#staged, this.#setup].some(({ entries }) => entries.get(name) === treeEntry)
         : !this.#setup.hasAdded(name) && !this.#setup.hasAdded(databaseOf(name) ?? name);
     const own = new Set(files.filter(isOwn).map(({ name }) => name));
     for (const { name } of files) {
-      if (!own.has(name) && !databaseOf(name)) this.#suspects.delete(name);
+      if (!own.has(name) && !databaseOf(name)) this.#dirty.delete(name);
     }
     // A journal goes with its database, whoever has made it.
     return files.filter(({ name }) => own.has(name) || own.has(databaseOf(name) ?? name));
@@ -220,7 +229,7 @@ export class Unstaged {
    */
   #mayLoseRule(name: string): boolean {
     const { folder, index } = this.#source;
-    return [...upFrom(parentOf(`/${name}`))].some((above) => {
+    return [...selfAndAncestors(parentOf(`/${name}`))].some((above) => {
       const rules = childOf(above, '.gitignore').slice(1);
       if (this.#setup.entries.has(rules)) return true;
       const entry = index.get(childOf(folder, rules));
@@ -236,7 +245,7 @@ export class Unstaged {
   }
 
   #statsOf(name: string): ReturnType<typeof lstatIfPresent> {
-    return lstatIfPresent(onDisk(childOf(this.#source.folder, name)));
+    return lstatIfPresent(toFsPath(childOf(this.#source.folder, name)));
   }
 
   async #ignoredAmong(names: string[]): Promise<Set<string>> {
@@ -251,18 +260,18 @@ export class Unstaged {
    * With attributes such as `eol=crlf`, git commits other bytes than a file has. Gives `MODE ID` of
    * those bytes by name.
    */
-  async #convert(files: Differences['files']): Promise<Map<string, string>> {
+  async #convert(files: FileDifferences['files']): Promise<Map<string, string>> {
     const plain = files.filter(({ entry }) => this.#hasAttributes && entry.kind === 'file');
     if (plain.length === 0) return new Map();
     const input = toList(plain.map(({ name }) => quoted(name)));
     const ids = await this.#source
       .repository(['hash-object', '-w', '--stdin-paths'], { input })
       .then(fromList, () => []);
-    return new Map(plain.map(({ name, entry }, n) => [name, inGitOf(entry, ids[n])]));
+    return new Map(plain.map(({ name, entry }, n) => [name, treeEntryOf(entry, ids[n])]));
   }
 }
 
-function inGitOf(entry: Entry, id = entry.id): string {
+function treeEntryOf(entry: Entry, id = entry.id): string {
   if (entry.kind === 'link') return `120000 ${id}`;
   return `${entry.mode & 0o100 ? '100755' : '100644'} ${id}`;
 }

@@ -5,8 +5,8 @@ import { lstatIfPresent } from '../../workspace/files/folders.js';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Change } from '../../workspace/snapshots/version.js';
-import { type Claims, NO_CLAIMS } from './claims.js';
-import type { StepLine } from './log-format.js';
+import { type DeclaredWrites, NO_DECLARED_WRITES } from './declared-writes.js';
+import type { OperationLine } from './log-format.js';
 import type { RunId } from './run-log.js';
 
 /**
@@ -16,63 +16,66 @@ import type { RunId } from './run-log.js';
 const LEASE_MS = 60 * 60 * 1000;
 
 /** A call of the agent's, or a job that one left, which may be changing files right now. */
-export interface Step
+export interface Operation
   extends RunId,
-    Pick<StepLine, 'id' | 'kind' | 'command' | 'began' | 'ended' | 'isQuick' | 'isCheck'> {
+    Pick<OperationLine, 'id' | 'kind' | 'command' | 'began' | 'ended' | 'isQuick' | 'isCheck'> {
   /** The folders in which a command or a job may change anything. */
   roots: readonly BytePath[];
-  claims: Claims;
+  declared: DeclaredWrites;
   /** The only paths that a file tool changes, each with what was there. */
   paths?: Change[];
 }
 
-type Stored = Step & { holder: Holder };
+/** The content of a file in `open/`, where `declared` has the name `claims`. */
+type Stored = Omit<Operation, 'declared'> & { claims: DeclaredWrites; holder: Holder };
 
 /** The steps that are under way in any process, as one file for each. */
-export class OpenSteps {
-  readonly own = new Map<string, Step>();
+export class OpenOperations {
+  readonly own = new Map<string, Operation>();
   readonly #holder = thisProcess();
 
   constructor(private readonly store: SnapshotStore) {}
 
-  add(step: Step): void {
-    const stored: Stored = { ...step, holder: this.#holder };
-    this.store.write(`open/${step.id}`, JSON.stringify(stored));
-    this.own.set(step.id, step);
+  add(operation: Operation): void {
+    const { declared, ...fields } = operation;
+    const stored: Stored = { ...fields, claims: declared, holder: this.#holder };
+    this.store.write(`open/${operation.id}`, JSON.stringify(stored));
+    this.own.set(operation.id, operation);
   }
 
-  remove({ id }: Step): void {
+  remove({ id }: Operation): void {
     this.own.delete(id);
     rmSync(this.store.path('open', id), { force: true });
   }
 
   /** Leaves a step whose changes could not be recorded for the next look to find. */
-  abandon({ id }: Step): void {
+  abandon({ id }: Operation): void {
     this.own.delete(id);
   }
 
   /** Shows that this process's steps are still under way. */
   renew(): void {
-    for (const step of this.own.values()) {
-      const file = this.store.path('open', step.id);
+    for (const operation of this.own.values()) {
+      const file = this.store.path('open', operation.id);
       if (lstatIfPresent(file)) utimesSync(file, new Date(), new Date());
-      else this.add(step);
+      else this.add(operation);
     }
   }
 
   /** Those whose process has ended have the kind `killed`. */
-  list(): Step[] {
+  list(): Operation[] {
     const others = readdirSync(this.store.path('open')).filter((id) => !this.own.has(id));
     return [...this.own.values(), ...others.flatMap((id) => this.#read(id) ?? [])];
   }
 
-  #read(id: string): Step | undefined {
-    const step = parseJson(this.store.read(`open/${id}`)) as Stored | undefined;
-    if (!step?.claims) return undefined;
+  #read(id: string): Operation | undefined {
+    const stored = parseJson(this.store.read(`open/${id}`)) as Stored | undefined;
+    if (!stored?.claims) return undefined;
+    const { claims: declared, holder, ...fields } = stored;
     const renewed = lstatIfPresent(this.store.path('open', id))?.mtimeMs ?? 0;
-    const isAlive = !isDeepStrictEqual(step.holder, this.#holder) && !hasEnded(step.holder);
-    if (isAlive && Date.now() - renewed < LEASE_MS) return step;
+    const isAlive = !isDeepStrictEqual(holder, this.#holder) && !hasEnded(holder);
+    if (isAlive && Date.now() - renewed < LEASE_MS) return { ...fields, declared };
     // What it names may have been changed by the user in all the time since.
-    return { ...step, kind: 'killed', claims: NO_CLAIMS };
+    return { ...fields, kind: 'killed', declared: NO_DECLARED_WRITES };
   }
 }

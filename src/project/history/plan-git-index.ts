@@ -2,22 +2,22 @@
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import {
   type DraftRepository,
-  idsOf,
   readStaged,
-  type Staged,
+  type StagedEntries,
+  stagedIds,
 } from '../../workspace/snapshots/draft-repository.js';
 import type { Git } from '../../workspace/snapshots/run-git.js';
 import { type Change, hasSameContent, type Version } from '../../workspace/snapshots/version.js';
-import type { Planning } from './planning.js';
+import type { PlanContext } from './plan-context.js';
 
 /** Whether anything is staged differently in the two. An index that git cannot read differs. */
 export async function isRestaged(
-  planning: Planning,
+  context: PlanContext,
   git: Git,
   { path, before, after }: Change,
 ): Promise<boolean> {
   if (hasSameContent(before, after)) return false;
-  const [a, b] = await stagedIn(planning, git, path, [before, after]);
+  const [a, b] = await stagedIn(context, git, path, [before, after]);
   return !a || !b || differing(a, b).length > 0;
 }
 
@@ -26,15 +26,15 @@ export async function isRestaged(
  * since stays, as that is someone's later choice.
  */
 export async function planIndex(
-  planning: Planning,
+  context: PlanContext,
   draft: DraftRepository,
   path: BytePath,
   chain: readonly Change[],
 ): Promise<{ version?: Version; ids: string[] }> {
-  const now = await planning.current.at(path);
+  const now = await context.current.at(path);
   let version = now;
   for (const { before, after } of chain.toReversed()) {
-    const [current, base, wanted] = await stagedIn(planning, draft.git, path, [
+    const [current, base, wanted] = await stagedIn(context, draft.git, path, [
       version,
       after,
       before,
@@ -46,22 +46,22 @@ export async function planIndex(
       const names = differing(base, wanted).filter((name) => current.get(name) === base.get(name));
       const entries = new Map(names.map((name) => [name, wanted.get(name) ?? '']));
       if (entries.size > 0)
-        version = await draft.restage(await planning.fileOf(path, version), entries);
+        version = await draft.restage(await context.fileOf(path, version), entries);
     }
   }
-  const [current, wanted] = await stagedIn(planning, draft.git, path, [now, version]);
+  const [current, wanted] = await stagedIn(context, draft.git, path, [now, version]);
   const entries =
     current && wanted ? differing(current, wanted).map((it) => wanted.get(it) ?? '') : [];
-  return { version, ids: idsOf(entries) };
+  return { version, ids: stagedIds(entries) };
 }
 
 async function stagedIn(
-  planning: Planning,
+  context: PlanContext,
   git: Git,
   path: BytePath,
   versions: readonly (Version | undefined)[],
-): Promise<(Staged | undefined)[]> {
-  const fileOf = await planning.extract(versions.map((version) => ({ path, version })));
+): Promise<(StagedEntries | undefined)[]> {
+  const fileOf = await context.extract(versions.map((version) => ({ path, version })));
   return Promise.all(
     versions.map((it) =>
       it ? readStaged(git, fileOf(path, it)).catch(() => undefined) : new Map(),
@@ -69,6 +69,6 @@ async function stagedIn(
   );
 }
 
-function differing(a: Staged, b: Staged): string[] {
+function differing(a: StagedEntries, b: StagedEntries): string[] {
   return [...new Set([...a.keys(), ...b.keys()])].filter((name) => a.get(name) !== b.get(name));
 }

@@ -1,14 +1,14 @@
 // What git has staged in a repository, for its checkpoints.
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fromByteString } from '../byte-string.js';
-import { type BytePath, onDisk } from './byte-path.js';
-import type { FileIndex } from './file-index.js';
-import { type Git, toList } from './run-git.js';
-import type { SnapshotStore } from './store.js';
+import { fromByteString } from '../../byte-string.js';
+import { type BytePath, toFsPath } from '../byte-path.js';
+import type { FileIndex } from '../file-index.js';
+import { type Git, toList } from '../run-git.js';
+import type { SnapshotStore } from '../store.js';
 
 /** A repository of which checkpoints are taken. */
-export interface Source {
+export interface CheckpointSource {
   folder: BytePath;
   store: SnapshotStore;
   index: FileIndex;
@@ -22,11 +22,11 @@ export class StagedFiles {
   tree = '';
   /** `MODE ID` by name. */
   entries: ReadonlyMap<string, string> = new Map();
-  readonly #source: Source;
+  readonly #source: CheckpointSource;
   /** Where the entries were last read from, and what git listed there. */
   #read = { key: '', listing: '', isOwnIndex: false };
 
-  constructor(source: Source) {
+  constructor(source: CheckpointSource) {
     this.#source = source;
   }
 
@@ -39,12 +39,12 @@ export class StagedFiles {
     const git = own ? this.#source.repository : this.#source.git;
     const copy = { index: this.#copy };
     rmSync(copy.index, { force: true });
-    if (own) copyFileSync(onDisk(`${folder}/.git/index`), copy.index);
+    if (own) copyFileSync(toFsPath(`${folder}/.git/index`), copy.index);
     else await git(['read-tree', tip], copy);
     const listing = await git(['ls-files', '-z', '-t', '--stage'], copy);
-    const isSame = listing === this.#read.listing && this.tree !== '';
+    const isUnchanged = listing === this.#read.listing && this.tree !== '';
     this.#read = { key: own ?? tip, listing, isOwnIndex: own !== undefined };
-    if (isSame) return false;
+    if (isUnchanged) return false;
 
     const [entries, resolved] = [new Map<string, string>(), new Map<string, string>()];
     const rows = listing.matchAll(/(\S) (\d+ \w+) (\d)\t([^\0]*)\0/g);

@@ -1,43 +1,43 @@
 // Finds the files that git would commit where the snapshot does not look, such as in dependency
 // folders and caches. Each folder or file that it leaves out whole is called a place here.
 import { readdirSync } from 'node:fs';
-import { fromByteString, toByteString } from '../byte-string.js';
-import { lstatIfPresent } from '../files/folders.js';
-import { type BytePath, below, childOf, onDisk, upFrom } from './byte-path.js';
-import { ROOM } from './checkpoint-room.js';
-import { storeFile } from './contents.js';
-import { databaseOf, filesOf } from './databases.js';
-import { type Entry, isCurrent } from './file-index.js';
-import { guessFile, isNeverRecorded } from './left-out.js';
-import { LIMITS } from './limits.js';
-import { fromList } from './run-git.js';
-import { entryFor } from './scan.js';
-import type { SetupChanges } from './setup-changes.js';
-import type { Source, StagedFiles } from './staged.js';
-import type { Status } from './version.js';
+import { fromByteString, toByteString } from '../../byte-string.js';
+import { lstatIfPresent } from '../../files/folders.js';
+import { type BytePath, childOf, relativeTo, selfAndAncestors, toFsPath } from '../byte-path.js';
+import { storeFile } from '../contents.js';
+import { databaseOf, filesOf } from '../databases.js';
+import { type Entry, isCurrent } from '../file-index.js';
+import { guessFileOmission, isNeverRecorded } from '../left-out.js';
+import { LIMITS } from '../limits.js';
+import { fromList } from '../run-git.js';
+import { entryFor } from '../scan.js';
+import type { SetupChanges } from '../setup-changes.js';
+import type { FileStats } from '../version.js';
+import { SIZE_LIMITS } from './size-limits.js';
+import type { CheckpointSource, StagedFiles } from './staged-files.js';
 
 /** No event tells of these files, so each checkpoint has to look at every one. */
-const MAX_FILES_IN_PLACE = 1_000;
+const MAX_FILES_PER_PATH = 1_000;
 /** With more places than this, git lists the whole repository instead. */
 const MAX_ARGUMENTS = 200;
 
 /** Names are relative to the repository's folder. */
-export interface Differences {
+export interface FileDifferences {
   files: { name: string; entry: Entry }[];
   removed: string[];
   /** What differs, and whose content is not stored. */
   omitted: string[];
 }
 
-export class Unrecorded {
-  readonly #source: Source;
+export class UnrecordedFiles {
+  readonly #source: CheckpointSource;
   readonly #staged: StagedFiles;
   readonly #setup: SetupChanges;
   /** The recorded folders, each as it was when it was last searched for caches. */
   readonly #folders = new Map<BytePath, Entry | undefined>();
   #stored = { since: 0, entries: new Map<string, Entry>() };
 
-  constructor(source: Source, staged: StagedFiles, setup: SetupChanges) {
+  constructor(source: CheckpointSource, staged: StagedFiles, setup: SetupChanges) {
     [this.#source, this.#staged, this.#setup] = [source, staged, setup];
     this.#folders.set(source.folder, undefined);
   }
@@ -51,27 +51,27 @@ export class Unrecorded {
   /** The snapshot has no entry for a cache. Gives those in the folders that have changed. */
   *findCaches(): Generator<string> {
     for (const [folder, known] of this.#folders) {
-      const stats = lstatIfPresent(onDisk(folder));
+      const stats = lstatIfPresent(toFsPath(folder));
       if (!stats?.isDirectory() || isCurrent(known, stats)) continue;
       this.#folders.set(folder, entryFor('folder', stats));
       const paths = namesIn(folder).map((name) => childOf(folder, name));
-      yield* paths.filter(isNeverRecorded).map((path) => below(this.#source.folder, path));
+      yield* paths.filter(isNeverRecorded).map((path) => relativeTo(this.#source.folder, path));
     }
   }
 
   /** Asks git what differs in these places from what is staged, and stores those files. */
-  async compare(places: readonly string[]): Promise<Differences> {
-    const found: Differences = { files: [], removed: [], omitted: [] };
-    const present: { name: string; stats: Status }[] = [];
-    for (const [place, all] of await this.#listByPlace(places)) {
-      const isCrowded = all.length > MAX_FILES_IN_PLACE;
+  async compare(omittedPaths: readonly string[]): Promise<FileDifferences> {
+    const found: FileDifferences = { files: [], removed: [], omitted: [] };
+    const present: { name: string; stats: FileStats }[] = [];
+    for (const [omittedPath, all] of await this.#listByOmittedPath(omittedPaths)) {
+      const isCrowded = all.length > MAX_FILES_PER_PATH;
       const names = isCrowded ? all.filter((name) => !this.#setup.entries.has(name)) : all;
-      if (names.length > MAX_FILES_IN_PLACE) {
-        found.omitted.push(place);
+      if (names.length > MAX_FILES_PER_PATH) {
+        found.omitted.push(omittedPath);
         continue;
       }
       for (const name of new Set(names.flatMap(withRestOfDatabase))) {
-        const stats = lstatIfPresent(onDisk(childOf(this.#source.folder, name)));
+        const stats = lstatIfPresent(toFsPath(childOf(this.#source.folder, name)));
         const staged = this.#staged.entries.get(name);
         if (stats?.isFile() || stats?.isSymbolicLink()) present.push({ name, stats });
         // Git lists a folder only if it is another repository.
@@ -79,10 +79,10 @@ export class Unrecorded {
         else if (staged && this.#setup.entries.get(name) !== '') found.removed.push(name);
       }
     }
-    let room = ROOM.own;
+    let remaining = SIZE_LIMITS.own;
     for (const { name, stats } of present.sort((a, b) => a.stats.size - b.stats.size)) {
-      room -= stats.size;
-      const entry = room >= 0 ? await this.#store(name, stats) : undefined;
+      remaining -= stats.size;
+      const entry = remaining >= 0 ? await this.#store(name, stats) : undefined;
       if (entry?.id) found.files.push({ name, entry });
       else found.omitted.push(name);
     }
@@ -90,34 +90,38 @@ export class Unrecorded {
   }
 
   /** The files that are changed, removed, or new and not ignored. */
-  async #listByPlace(places: readonly string[]): Promise<Map<string, string[]>> {
-    const byPlace = new Map(places.map((place): [string, string[]] => [place, []]));
-    if (places.length === 0) return byPlace;
+  async #listByOmittedPath(omittedPaths: readonly string[]): Promise<Map<string, string[]>> {
+    const byOmittedPath = new Map(
+      omittedPaths.map((omittedPath): [string, string[]] => [omittedPath, []]),
+    );
+    if (omittedPaths.length === 0) return byOmittedPath;
     // An argument cannot hold a name that is not UTF-8.
     const canBeNamed =
-      places.length <= MAX_ARGUMENTS &&
-      places.every((place) => toByteString(fromByteString(place)) === place);
+      omittedPaths.length <= MAX_ARGUMENTS &&
+      omittedPaths.every(
+        (omittedPath) => toByteString(fromByteString(omittedPath)) === omittedPath,
+      );
     const exclude = fromByteString(`${this.#source.folder}/.git/info/exclude`);
     const listed = await this.#staged.git([
       ...['-c', `core.excludesFile=${exclude}`, '--literal-pathspecs'],
       ...['ls-files', '-z', '--modified', '--others', '--exclude-standard', '--'],
-      ...(canBeNamed ? places.map(fromByteString) : []),
+      ...(canBeNamed ? omittedPaths.map(fromByteString) : []),
     ]);
     for (const name of fromList(listed, '\0').map((it) => it.replace(/\/$/, ''))) {
-      for (const path of upFrom(`/${name}`)) byPlace.get(path.slice(1))?.push(name);
+      for (const path of selfAndAncestors(`/${name}`)) byOmittedPath.get(path.slice(1))?.push(name);
     }
-    return byPlace;
+    return byOmittedPath;
   }
 
   /** Gives nothing for a credential, or a file that cannot be read. */
-  async #store(name: string, stats: Status): Promise<Entry | undefined> {
+  async #store(name: string, stats: FileStats): Promise<Entry | undefined> {
     // Nothing in the store refers to these contents, so its collector spares them only while young.
     if (Date.now() - this.#stored.since > LIMITS.graceMs / 2) {
       this.#stored = { since: Date.now(), entries: new Map() };
     }
     const [path, known] = [childOf(this.#source.folder, name), this.#stored.entries.get(name)];
     if (isCurrent(known, stats)) return known;
-    if (guessFile(path)) return undefined;
+    if (guessFileOmission(path)) return undefined;
     const stamp = entryFor('file', stats);
     const version = await storeFile(this.#source.store, path, stats).catch(() => undefined);
     if (!version) return undefined;
@@ -135,7 +139,7 @@ function withRestOfDatabase(name: string): string[] {
 
 function namesIn(folder: BytePath): string[] {
   try {
-    return readdirSync(onDisk(folder), 'latin1');
+    return readdirSync(toFsPath(folder), 'latin1');
   } catch {
     return [];
   }

@@ -1,16 +1,16 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fromDisk, onDisk } from '../files/escaped-path.js';
-import type { Disk } from './disk.js';
-import type { Survey } from './survey.js';
+import { escapePath, unescapePath } from '../files/escaped-path.js';
+import type { Inventory } from './inventory.js';
+import type { UntrustedDisk } from './untrusted-disk.js';
 
 /** Reports changes to the paths that the latest survey looked at. */
-export class Watcher {
+export class GuardWatcher {
   readonly #listeners = new Set<() => void>();
   readonly #watchers = new Map<string, FSWatcher>();
-  #watched: Survey['watched'] = { paths: new Set(), folders: new Set() };
+  #watched: Inventory['watched'] = { paths: new Set(), folders: new Set() };
 
-  constructor(private readonly disk: Disk) {}
+  constructor(private readonly disk: UntrustedDisk) {}
 
   listen(onChange: () => void): () => void {
     const listener = () => onChange();
@@ -23,7 +23,7 @@ export class Watcher {
   }
 
   /** Returns whether it now watches a folder that it did not, and so may have missed a change. */
-  update(watched: Survey['watched']): boolean {
+  update(watched: Inventory['watched']): boolean {
     this.#watched = watched;
     const folders = this.#listeners.size
       ? [...watched.folders, ...[...watched.paths].map(dirname)]
@@ -31,10 +31,10 @@ export class Watcher {
     const unwanted = new Map(this.#watchers);
     let hasAdded = false;
     for (const folder of new Set(folders)) {
-      const version = this.disk.look(folder);
-      if (version?.type !== 'folder') continue;
+      const state = this.disk.read(folder);
+      if (state?.type !== 'folder') continue;
       // A watch follows the inode, so a folder that was replaced needs a new one.
-      const key = `${version.digest} ${folder}`;
+      const key = `${state.digest} ${folder}`;
       if (!unwanted.delete(key) && this.#open(key, folder)) hasAdded = true;
     }
     for (const [key, watcher] of unwanted) {
@@ -45,12 +45,13 @@ export class Watcher {
   }
 
   #open(key: string, folder: string): boolean {
-    const matters = (name: string) =>
+    const isGuarded = (name: string) =>
       this.#watched.paths.has(join(folder, name)) ||
       (this.#watched.folders.has(folder) && !name.endsWith('.sample'));
     try {
-      const watcher = watch(onDisk(folder), { encoding: 'buffer' }, (_, name) => {
-        if (!name || matters(fromDisk(name))) for (const listener of this.#listeners) listener();
+      const watcher = watch(unescapePath(folder), { encoding: 'buffer' }, (_, name) => {
+        if (!name || isGuarded(escapePath(name)))
+          for (const listener of this.#listeners) listener();
       });
       watcher.unref().on('error', () => this.#watchers.delete(key));
       this.#watchers.set(key, watcher);

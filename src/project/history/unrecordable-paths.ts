@@ -1,9 +1,9 @@
-import { type BytePath, upFrom } from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, selfAndAncestors } from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import { credentialFolderOf } from '../../workspace/snapshots/left-out.js';
-import { claimsPath } from './claims.js';
-import type { StepLine } from './log-format.js';
-import type { Step } from './open-steps.js';
+import { declaresPath } from './declared-writes.js';
+import type { OperationLine } from './log-format.js';
+import type { Operation } from './open-operations.js';
 
 /** Each is a mount in the sandbox. */
 const MAX_PATHS = 500;
@@ -11,19 +11,19 @@ const MAX_PATHS = 500;
 /**
  * The credentials and unreadable files that no snapshot holds, and that commands must not change.
  */
-export class Unrecordable {
+export class UnrecordablePaths {
   /** Those that the agent has surely made itself, such as a test's fixtures. */
   readonly #made = new Set<BytePath>();
 
   constructor(private readonly index: FileIndex) {}
 
   /** Call it before the index has the line's changes. */
-  note({ isQuick, claims }: Step, { files, gaps }: StepLine): void {
-    const closed = files.filter(({ after }) => after?.kind === 'file' && !after.id);
+  note({ isQuick, declared }: Operation, { files, gaps }: OperationLine): void {
+    const unreadable = files.filter(({ after }) => after?.kind === 'file' && !after.id);
     const made = gaps.filter(
-      ({ path, why }) => why === 'unreadable' || isQuick || claimsPath(claims, path),
+      ({ path, why }) => why === 'unreadable' || isQuick || declaresPath(declared, path),
     );
-    for (const { path } of [...closed, ...made]) {
+    for (const { path } of [...unreadable, ...made]) {
       if (!this.index.omitted.has(path)) this.#made.add(path);
     }
   }
@@ -37,7 +37,7 @@ export class Unrecordable {
       .map(([path]) => path);
     const folders = new Set(paths.flatMap((path) => credentialFolderOf(path) ?? []));
     const whole = new Set([...folders].filter((folder) => !this.#holdsRecordedFile(folder)));
-    const single = paths.filter((path) => ![...upFrom(path)].some((it) => whole.has(it)));
+    const single = paths.filter((path) => ![...selfAndAncestors(path)].some((it) => whole.has(it)));
     return [...whole, ...single].slice(0, MAX_PATHS);
   }
 

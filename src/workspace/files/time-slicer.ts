@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 const SLICE_MS = 10;
 
 /** Cuts a long run of synchronous file calls, which are the quickest, into short slices. */
-export class Pacer {
+export class TimeSlicer {
   #sliceEnd = performance.now() + SLICE_MS;
 
   constructor(private readonly signal?: AbortSignal) {}

@@ -3,11 +3,11 @@
 import { constants, renameSync, rmSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { lstatIfPresent } from '../files/folders.js';
-import { Pacer } from '../files/pacer.js';
-import { objectFiles } from './garbage.js';
-import { roomIn } from './intake.js';
+import { TimeSlicer } from '../files/time-slicer.js';
+import { objectFiles } from './garbage-collection.js';
 import { LIMITS } from './limits.js';
 import { HAS_LINKS, MIRROR, type SnapshotStore } from './store.js';
+import { diskBudget } from './store-scanned-files.js';
 
 /** Leaves the links alone if the copies would take much room. It can be aborted and begun again. */
 export async function replaceLinksWithCopies(
@@ -15,18 +15,18 @@ export async function replaceLinksWithCopies(
   signal: AbortSignal,
 ): Promise<void> {
   if (store.read(HAS_LINKS) === undefined) return;
-  const pacer = new Pacer(signal);
+  const slicer = new TimeSlicer(signal);
   const linked: string[] = [];
   let bytes = 0;
   for (const file of objectFiles(store, MIRROR).map((name) => store.path(MIRROR, name))) {
     const { nlink = 0, size = 0 } = lstatIfPresent(file) ?? {};
     if (nlink > 1) linked.push(file);
     bytes += size;
-    if (pacer.isDue) await pacer.pause();
+    if (slicer.isDue) await slicer.pause();
   }
-  for (const file of bytes <= Math.min(LIMITS.unlinkedBytes, roomIn(store)) ? linked : []) {
+  for (const file of bytes <= Math.min(LIMITS.unlinkedBytes, diskBudget(store)) ? linked : []) {
     signal.throwIfAborted();
-    const copy = store.temporary();
+    const copy = store.tempPath();
     await copyFile(file, copy, constants.COPYFILE_FICLONE)
       .then(() => renameSync(copy, file))
       .finally(() => rmSync(copy, { force: true }));

@@ -1,7 +1,7 @@
 // Writes a checkpoint as git commits. Each follows its predecessor, so git packs only what is new.
-import { type Git, quoted, toList } from './run-git.js';
-import { fileNameFor } from './store-folder.js';
-import type { Comparison } from './unstaged.js';
+import { type Git, quoted, toList } from '../run-git.js';
+import { fileNameFor } from '../store-folder.js';
+import type { UnstagedChanges } from './unstaged-files.js';
 
 const BRANCH = 'refs/checkpoint';
 /** The names by which the script for `git fast-import` refers to the commits. */
@@ -13,7 +13,7 @@ export type Commits = Record<keyof typeof MARKS, string>;
 /** Gives the commits, and the tree of all changes. `manifest` is the id of a blob. */
 export async function writeCommits(
   git: Git,
-  { staged, files, removed }: Comparison,
+  { staged, files, removed }: UnstagedChanges,
   manifest: string,
   parents: Commits,
 ): Promise<{ commits: Commits; tree: string }> {
@@ -25,13 +25,15 @@ export async function writeCommits(
     `progress ${name}\nget-mark ${MARKS[name]}`,
   ];
   const fromStaged = `M 040000 ${staged} ""`;
-  const apart = files.filter(({ entry, inGit }) => !inGit?.endsWith(` ${entry.id}`));
+  const apart = files.filter(({ entry, treeEntry }) => !treeEntry?.endsWith(` ${entry.id}`));
   const script = [
     ...commit('staged', [fromStaged]),
     ...commit('changes', [
       fromStaged,
       ...removed.map((name) => `D ${quoted(name)}`),
-      ...files.flatMap(({ name, inGit }) => (inGit ? `M ${inGit} ${quoted(name)}` : [])),
+      ...files.flatMap(({ name, treeEntry }) =>
+        treeEntry ? `M ${treeEntry} ${quoted(name)}` : [],
+      ),
     ]),
     ...commit('rest', [
       'deleteall',

@@ -2,10 +2,10 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { UndoRequest } from '../../core/undo.js';
 import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
-import { type Extracted, extract } from '../../workspace/snapshots/contents.js';
-import { DraftRepository, refFiles } from '../../workspace/snapshots/draft-repository.js';
-import { roomFor } from '../../workspace/snapshots/garbage.js';
-import { CurrentFiles, type KnownVersion } from '../../workspace/snapshots/restore.js';
+import { type ContentFileOf, extract } from '../../workspace/snapshots/contents.js';
+import { DraftRepository, refStorageFiles } from '../../workspace/snapshots/draft-repository.js';
+import { storedSizes } from '../../workspace/snapshots/garbage-collection.js';
+import { type CachedVersionLookup, CurrentFiles } from '../../workspace/snapshots/restore.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import type { Change, Version } from '../../workspace/snapshots/version.js';
 
@@ -24,19 +24,19 @@ export interface FilePlan {
 }
 
 /** What the planning of one undo or redo works with. `folder` is a temporary one. */
-export class Planning {
+export class PlanContext {
   readonly current: CurrentFiles;
 
   constructor(
     readonly store: SnapshotStore,
     readonly direction: UndoRequest['direction'],
     private readonly folder: string,
-    known?: KnownVersion,
+    known?: CachedVersionLookup,
   ) {
     this.current = new CurrentFiles(store, known);
   }
 
-  extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<Extracted> {
+  extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<ContentFileOf> {
     return extract(this.store, this.folder, wanted);
   }
 
@@ -45,7 +45,7 @@ export class Planning {
     wanted: readonly T[],
   ): Promise<T[]> {
     if (wanted.length === 0) return [];
-    const sizes = await roomFor(
+    const sizes = await storedSizes(
       this.store,
       wanted.flatMap(({ version }) => version.id ?? []),
     );
@@ -61,7 +61,7 @@ export class Planning {
 
   /** The files are noted before they are copied, so a ref that moves from now on stops the undo. */
   async draftOf(repository: BytePath): Promise<DraftRepository> {
-    const names = refFiles(repository);
+    const names = refStorageFiles(repository);
     for (const name of names) await this.current.at(childOf(repository, name));
     const folder = mkdtempSync(join(this.folder, 'git-'));
     return new DraftRepository(this.store, repository, folder, names);

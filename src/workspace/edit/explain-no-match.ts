@@ -1,19 +1,19 @@
 import { preview } from '../../core/clip.js';
 import { fromByteString, lineAt, splitLines } from '../byte-string.js';
 import { numberLines, readPage } from '../files/page.js';
-import { essenceOf, findMatches } from './match.js';
+import { findMatches, normaliseLine } from './match.js';
 
 const MAX_SHOWN_LINES = 30;
 const MAX_COMPARED_LENGTH = 200;
 const MAX_COMPARED_LINES = 50_000;
-const MIN_LIKENESS = 0.5;
+const MIN_SIMILARITY = 0.5;
 /** Shorter text turns up in a file by chance. */
-const MIN_TELLING_LENGTH = 10;
+const MIN_DISTINCTIVE_LENGTH = 10;
 
 /** Why `old` is not in `file`, with the real text that comes closest. All are byte strings. */
-export async function explainMiss(file: string, old: string, next: string): Promise<string> {
+export async function explainNoMatch(file: string, old: string, next: string): Promise<string> {
   const opening = ['old_text was not found.', ...hints(file, old, next)].join(' ');
-  const [lines, wanted] = [splitLines(file).map(essenceOf), splitLines(old).map(essenceOf)];
+  const [lines, wanted] = [splitLines(file).map(normaliseLine), splitLines(old).map(normaliseLine)];
   const start = alignByEqualLines(lines, wanted) ?? (await alignBySimilarLine(lines, wanted));
   if (start === undefined) return `${opening} Read the file again and copy the text exactly.`;
 
@@ -37,11 +37,11 @@ function hints(file: string, old: string, next: string): string[] {
   if (fromByteString(old).includes('\ufffd')) {
     found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
   }
-  if (old.length >= MIN_TELLING_LENGTH && unspaced(file).includes(unspaced(old))) {
+  if (old.length >= MIN_DISTINCTIVE_LENGTH && unspaced(file).includes(unspaced(old))) {
     found.push('Its spaces or line breaks differ. Quote one line at a time, or use write_file.');
   }
   const [present, another] =
-    essenceOf(next).length < MIN_TELLING_LENGTH ? [] : findMatches(file, next);
+    normaliseLine(next).length < MIN_DISTINCTIVE_LENGTH ? [] : findMatches(file, next);
   if (present && !another && !old.includes(next)) {
     found.push(`new_text is at line ${lineAt(file, present.start)}: is this edit made already?`);
   }
@@ -73,11 +73,11 @@ async function alignBySimilarLine(lines: string[], wanted: string[]): Promise<nu
   const position = wanted.findIndex((line) => line !== '');
   const target = wanted[position]?.slice(0, MAX_COMPARED_LENGTH);
   if (target === undefined) return undefined;
-  let best: { start?: number; likeness: number } = { likeness: MIN_LIKENESS };
+  let best: { start?: number; similarity: number } = { similarity: MIN_SIMILARITY };
   for (const [index, whole] of lines.slice(0, MAX_COMPARED_LINES).entries()) {
     const line = whole.slice(0, MAX_COMPARED_LENGTH);
-    const likeness = 1 - distance(line, target) / Math.max(line.length, target.length);
-    if (likeness > best.likeness) best = { start: Math.max(0, index - position), likeness };
+    const similarity = 1 - distance(line, target) / Math.max(line.length, target.length);
+    if (similarity > best.similarity) best = { start: Math.max(0, index - position), similarity };
   }
   return best.start;
 }

@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { sendSignal } from '../../system/process-tree.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { LIMITS } from './limits.js';
-import { reachableObjects, sizesOf, toList } from './run-git.js';
-import { MIRROR, RETIRED, readLabel, type SnapshotStore } from './store.js';
+import { objectSizes, reachableObjects, toList } from './run-git.js';
+import { MIRROR, RETIRED, readStoreInfo, type SnapshotStore } from './store.js';
 
 /** What the store must go on holding. */
-export interface Wanted {
+export interface LiveSet {
   /** The ids of contents. */
   contents: ReadonlySet<string>;
   /** Loose objects and packs of the user's repositories, by their names in the mirror. */
@@ -18,8 +18,11 @@ export interface Wanted {
 }
 
 /** The room that each of these contents takes. Missing ones are left out. */
-export async function roomFor(store: SnapshotStore, ids: string[]): Promise<Map<string, number>> {
-  const sizes = await sizesOf(store.git, ids, 'objectsize:disk');
+export async function storedSizes(
+  store: SnapshotStore,
+  ids: string[],
+): Promise<Map<string, number>> {
+  const sizes = await objectSizes(store.git, ids, 'objectsize:disk');
   for (const id of ids) {
     const stats = lstatIfPresent(store.path('large', id));
     if (stats) sizes.set(id, stats.size);
@@ -31,28 +34,28 @@ export async function roomFor(store: SnapshotStore, ids: string[]): Promise<Map<
  * Removes all else. Packs are first retired, where git still finds them. What only they hold and is
  * wanted goes into a new pack, and then they are deleted. So a kill at any point loses nothing.
  */
-export async function keepOnly(store: SnapshotStore, wanted: Wanted): Promise<void> {
+export async function keepOnly(store: SnapshotStore, live: LiveSet): Promise<void> {
   const retire = (folder: string, name: string): void => {
     mkdirSync(dirname(store.path(RETIRED, name)), { recursive: true });
     renameSync(store.path(folder, name), store.path(RETIRED, name));
   };
   const isOld = (file: string) => Date.now() - lstatSync(file).mtimeMs >= LIMITS.graceMs;
-  const { tips, present } = wanted;
+  const { tips, present } = live;
   // A shallow clone's history cannot be walked to its end. Its objects then all stay.
   const reached = await reachableObjects(store.git, tips, present).catch(() => undefined);
-  const ids = new Set([...wanted.contents, ...(reached ?? [])]);
-  const held = await sizesOf(store.git, ids);
+  const ids = new Set([...live.contents, ...(reached ?? [])]);
+  const stored = await objectSizes(store.git, ids);
 
   for (const name of reached ? objectFiles(store, MIRROR) : []) {
-    if (!wanted.objectFiles.has(name) && isOld(store.path(MIRROR, name))) retire(MIRROR, name);
+    if (!live.objectFiles.has(name) && isOld(store.path(MIRROR, name))) retire(MIRROR, name);
   }
   for (const name of reached ? objectFiles(store, 'objects') : []) {
     if (name.startsWith('pack/')) retire('objects', name);
   }
-  const safe = await sizesOf(store.git, held.keys(), 'objectsize', {
-    variables: store.lending(MIRROR),
+  const safe = await objectSizes(store.git, stored.keys(), 'objectsize', {
+    variables: store.alternatesEnv(MIRROR),
   });
-  const atRisk = [...held.keys()].filter((id) => !safe.has(id));
+  const atRisk = [...stored.keys()].filter((id) => !safe.has(id));
   if (atRisk.length > 0) {
     const pack = ['pack-objects', '--quiet', '--window=0', store.path('objects/pack/pack')];
     await store.git(pack, { input: toList(atRisk) });
@@ -73,7 +76,7 @@ export function objectFiles(store: SnapshotStore, folder: string): string[] {
 }
 
 /** Removes the temporary files of processes that have ended. */
-export function removeLeftovers(store: SnapshotStore): void {
+export function removeOrphanedTempFiles(store: SnapshotStore): void {
   for (const name of readdirSync(store.path('tmp'))) {
     if (sendSignal(Number.parseInt(name, 10), 0)) continue;
     rmSync(store.path('tmp', name), { recursive: true, force: true });
@@ -84,10 +87,10 @@ export function removeLeftovers(store: SnapshotStore): void {
 export function removeAbandonedStores(store: SnapshotStore): void {
   const parent = dirname(store.folder);
   for (const folder of readdirSync(parent).map((name) => join(parent, name))) {
-    const label = readLabel(folder);
+    const info = readStoreInfo(folder);
     const hasBackups = existsSync(join(folder, 'backups'));
     const ifOrphaned = hasBackups ? LIMITS.backupMs : LIMITS.orphanedMs;
-    const limit = label && !existsSync(label.root) ? ifOrphaned : LIMITS.unusedMs;
+    const limit = info && !existsSync(info.root) ? ifOrphaned : LIMITS.unusedMs;
     // Every step writes a file in there, and so renews the folder's time.
     const used = lstatIfPresent(join(folder, 'tmp'))?.mtimeMs ?? Date.now();
     if (Date.now() - used > limit) rmSync(folder, { recursive: true, force: true });

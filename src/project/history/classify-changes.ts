@@ -1,43 +1,49 @@
 // Decides which of the changes during a step are surely the agent's. docs/undo.md states the rules.
 import { groupBy } from '../../workspace/group-by.js';
-import { below } from '../../workspace/snapshots/byte-path.js';
+import { relativeTo } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
 import { roleOf } from '../../workspace/snapshots/git-layout.js';
 import { isHead, isRemote, STASH } from '../../workspace/snapshots/refs.js';
-import { EMPTY_FILE, isSame } from '../../workspace/snapshots/version.js';
-import type { StepLine } from './log-format.js';
-import type { Doubtful, Work } from './work.js';
+import { EMPTY_FILE_ID, isSameVersion } from '../../workspace/snapshots/version.js';
+import type { ChangeSet, Uncertainty } from './change-set.js';
+import type { OperationLine } from './log-format.js';
 
 /** How far a file's time may lie outside its command's, as clocks differ. */
-const SLACK_MS = 250;
+const CLOCK_SLACK_MS = 250;
 /**
  * A command line mostly writes what it names as it starts or ends. In between, it may be the user.
  */
-const EDGE_MS = 1_000;
+const START_OR_END_MS = 1_000;
 const SETTINGS = /^(config$|hooks\/|info\/(?!refs$))/;
 
-type SeenFile = StepLine['files'][number];
-type SeenRef = StepLine['refs'][number];
-type Seen = SeenFile | SeenRef;
+type ObservedFile = OperationLine['files'][number];
+type ObservedRef = OperationLine['refs'][number];
+type ObservedChange = ObservedFile | ObservedRef;
 
 /** What all the lines of one step say of it. */
-interface Facts {
-  kind?: StepLine['kind'];
+interface OperationFacts {
+  kind?: OperationLine['kind'];
   began: number;
   ended: number;
   isQuick: boolean;
   runsGit: boolean;
 }
 
-export function judgeSteps(lines: readonly StepLine[]): Work {
-  const sure = new Set([...groupBy(lines, ({ id }) => id).values()].flatMap(sureChanges));
-  const judged = <T extends Seen>({ kind, command }: StepLine, seen: T): T & Doubtful => {
-    if ('path' in seen && seen.isMovedIn && !seen.repository) return { ...seen, doubt: 'moved' };
-    if (sure.has(seen) || kind === 'tool') return seen;
-    if ('path' in seen && seen.isInUse) return { ...seen, doubt: 'open' };
-    return { ...seen, doubt: seen.isShared ? 'shared' : kind, command };
+export function classifyChanges(lines: readonly OperationLine[]): ChangeSet {
+  const certainChanges = new Set(
+    [...groupBy(lines, ({ id }) => id).values()].flatMap(findCertainChanges),
+  );
+  const classify = <T extends ObservedChange>(
+    { kind, command }: OperationLine,
+    change: T,
+  ): T & Uncertainty => {
+    if ('path' in change && change.isMovedIn && !change.repository)
+      return { ...change, doubt: 'moved' };
+    if (certainChanges.has(change) || kind === 'tool') return change;
+    if ('path' in change && change.isInUse) return { ...change, doubt: 'open' };
+    return { ...change, doubt: change.isShared ? 'shared' : kind, command };
   };
-  const authorOf = ({ kind, isCheck }: StepLine) => {
+  const authorOf = ({ kind, isCheck }: OperationLine) => {
     if (kind === 'tool') return { by: kind };
     return isCheck ? ({ by: 'check' } as const) : {};
   };
@@ -46,22 +52,22 @@ export function judgeSteps(lines: readonly StepLine[]): Work {
       refs.filter((it) => it.name === 'HEAD' && !it.after).map((it) => `${id} ${it.repository}`),
     ),
   );
-  const endingOf = ({ id }: StepLine, { repository }: Seen) =>
+  const endingOf = ({ id }: OperationLine, { repository }: ObservedChange) =>
     ended.has(`${id} ${repository}`) ? { endsRepository: true } : {};
   return {
     files: lines.flatMap((line) =>
-      line.files.map((it) => ({ ...judged(line, it), ...authorOf(line), ...endingOf(line, it) })),
+      line.files.map((it) => ({ ...classify(line, it), ...authorOf(line), ...endingOf(line, it) })),
     ),
     refs: lines.flatMap((line) =>
-      line.refs.map((it) => ({ ...judged(line, it), ...endingOf(line, it) })),
+      line.refs.map((it) => ({ ...classify(line, it), ...endingOf(line, it) })),
     ),
     gaps: lines.flatMap(({ gaps }) => gaps),
   };
 }
 
-function sureChanges(lines: readonly StepLine[]): Seen[] {
+function findCertainChanges(lines: readonly OperationLine[]): ObservedChange[] {
   const last = lines.findLast(({ ended }) => ended !== undefined);
-  const facts: Facts = {
+  const facts: OperationFacts = {
     kind: lines.at(-1)?.kind,
     began: (last ?? lines[0])?.began ?? 0,
     ended: last?.ended ?? Infinity,
@@ -75,17 +81,19 @@ function sureChanges(lines: readonly StepLine[]): Seen[] {
   );
   const refsIn = groupBy(refs, ({ repository }) => repository);
   const inGit = [...new Set([...filesIn.keys(), ...refsIn.keys()])].flatMap((folder) =>
-    folder ? sureInGit(filesIn.get(folder) ?? [], refsIn.get(folder) ?? [], facts) : [],
+    folder ? certainInGit(filesIn.get(folder) ?? [], refsIn.get(folder) ?? [], facts) : [],
   );
   // If the user has switched branches, the files that came and went belong to the other branch.
-  const sure = new Set(inGit);
-  const mayHaveSwitched = refs.some((it) => !sure.has(it) && (isHead(it.name) || it.isCheckedOut));
+  const certainChanges = new Set(inGit);
+  const mayHaveSwitched = refs.some(
+    (it) => !certainChanges.has(it) && (isHead(it.name) || it.isCheckedOut),
+  );
   // A database is only as sure as its journal, and the other way round.
   const units = groupBy(filesIn.get(undefined) ?? [], ({ path }) => databaseOf(path) ?? path);
   const files = [...units.values()].flatMap((unit) => {
-    const changes = unit.filter(({ before, after }) => !isSame(before, after));
+    const changes = unit.filter(({ before, after }) => !isSameVersion(before, after));
     const chains = [...groupBy(changes, ({ path }) => path).values()];
-    const certain = chains.flatMap((chain) => sureOfFile(chain, facts, mayHaveSwitched));
+    const certain = chains.flatMap((chain) => certainOfFile(chain, facts, mayHaveSwitched));
     if (certain.length === changes.length) return unit;
     const isOneFile = unit.length === chains[0]?.length;
     return isOneFile ? certain : [];
@@ -96,29 +104,34 @@ function sureChanges(lines: readonly StepLine[]): Seen[] {
 /**
  * `chain` is all that happened to one path. If that is more than one thing, some may be the user's.
  */
-function sureOfFile(
-  chain: readonly SeenFile[],
-  facts: Facts,
+function certainOfFile(
+  chain: readonly ObservedFile[],
+  facts: OperationFacts,
   mayHaveSwitched: boolean,
-): readonly SeenFile[] {
+): readonly ObservedFile[] {
   const [first, last] = [chain[0], chain.at(-1)];
   if (!first || !last || chain.some((it) => it.isShared || it.isInUse)) return [];
   if (facts.isQuick && chain.every((it) => cameDuring(it, facts))) return chain;
   // A redirection empties its file before the program has written anything.
-  const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE);
-  if (isOnce && isAtEdge(last, facts) && chain.every(({ isNamed }) => isNamed)) return chain;
+  const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE_ID);
+  if (isOnce && isNearStartOrEnd(last, facts) && chain.every(({ isNamed }) => isNamed))
+    return chain;
   if (mayHaveSwitched) return [];
   if (last.isFromGit && chain.every((it) => it.isFromGit || !it.after)) return chain;
   return first.before && !last.after ? [last] : [];
 }
 
 /** Refs and objects only make sense together, so they are all the agent's, or all in doubt. */
-function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
+function certainInGit(
+  all: ObservedFile[],
+  refs: ObservedRef[],
+  facts: OperationFacts,
+): ObservedChange[] {
   // Anyone's `git status` rewrites the index, which says nothing of the rest.
   const files = all.filter((it) => !it.isShared || !isIndex(it));
   if ([...files, ...refs].some(({ isShared }) => isShared)) return [];
   const isQuick = facts.isQuick && files.every((it) => isIndex(it) || cameDuring(it, facts));
-  const isExplained = (ref: SeenRef) => ref.isNamed || isRemote(ref.name) || isRemoval(ref);
+  const isExplained = (ref: ObservedRef) => ref.isNamed || isRemote(ref.name) || isRemoval(ref);
   const isDestruction =
     files.every(({ after }) => !after) &&
     refs.every(isRemoval) &&
@@ -133,39 +146,44 @@ function sureInGit(all: SeenFile[], refs: SeenRef[], facts: Facts): Seen[] {
 }
 
 /** While `git commit && npm test` runs, the user may stage a file, add a remote or edit a hook. */
-function writtenByGit(files: SeenFile[], refs: SeenRef[], facts: Facts): SeenFile[] {
+function writtenByGit(
+  files: ObservedFile[],
+  refs: ObservedRef[],
+  facts: OperationFacts,
+): ObservedFile[] {
   if (refs.some(({ name, before }) => name === 'HEAD' && !before)) return files;
   const refTimes = files.flatMap((it) => (roleOf(nameInGit(it)) === 'refs' && it.at) || []);
   return files.filter((file) => {
     const { at = facts.began } = file;
-    if (isIndex(file)) return isAtEdge(file, facts) || refTimes.some((it) => at < it + SLACK_MS);
+    if (isIndex(file))
+      return isNearStartOrEnd(file, facts) || refTimes.some((it) => at < it + CLOCK_SLACK_MS);
     if (!SETTINGS.test(nameInGit(file))) return true;
-    return refTimes.some((it) => Math.abs(at - it) < SLACK_MS);
+    return refTimes.some((it) => Math.abs(at - it) < CLOCK_SLACK_MS);
   });
 }
 
-function nameInGit({ path, repository = '' }: SeenFile): string {
-  return below(repository, path);
+function nameInGit({ path, repository = '' }: ObservedFile): string {
+  return relativeTo(repository, path);
 }
 
-function isIndex(file: SeenFile): boolean {
+function isIndex(file: ObservedFile): boolean {
   return roleOf(nameInGit(file)) === 'index';
 }
 
-function isAtEdge(file: SeenFile, facts: Facts): boolean {
+function isNearStartOrEnd(file: ObservedFile, facts: OperationFacts): boolean {
   const { at = facts.began } = file;
-  return cameDuring(file, facts) && Math.min(at - facts.began, facts.ended - at) < EDGE_MS;
+  return cameDuring(file, facts) && Math.min(at - facts.began, facts.ended - at) < START_OR_END_MS;
 }
 
 /**
  * A snapshot that takes long, or waits for the lock, also finds what came before or after the
  * command.
  */
-function cameDuring({ at }: SeenFile, { began, ended }: Facts): boolean {
-  return at === undefined || (began - SLACK_MS <= at && at <= ended + SLACK_MS);
+function cameDuring({ at }: ObservedFile, { began, ended }: OperationFacts): boolean {
+  return at === undefined || (began - CLOCK_SLACK_MS <= at && at <= ended + CLOCK_SLACK_MS);
 }
 
-function isRemoval({ name, before = '', after }: SeenRef): boolean {
+function isRemoval({ name, before = '', after }: ObservedRef): boolean {
   if (!after || name !== STASH) return !after;
   return after.split('\n').every((entry) => before.split('\n').includes(entry));
 }

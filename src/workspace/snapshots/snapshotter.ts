@@ -1,19 +1,19 @@
 import { toByteString } from '../byte-string.js';
-import { Pacer } from '../files/pacer.js';
+import { TimeSlicer } from '../files/time-slicer.js';
 import { Watcher } from '../files/watcher.js';
-import { type BytePath, isWithin, upFrom } from './byte-path.js';
+import { type BytePath, isWithin, selfAndAncestors } from './byte-path.js';
 import { isLarge } from './contents.js';
-import { type Difference, describeUpdate, timesOf } from './difference.js';
-import { FileIndex, isCurrent, type Update, versionOf } from './file-index.js';
-import { isGitFolder, possibleOwners } from './git-layout.js';
-import { takeIn } from './intake.js';
+import { FileIndex, type IndexUpdate, isCurrent, versionOf } from './file-index.js';
+import { isGitFolder, possibleGitFolders } from './git-layout.js';
 import { LIMITS } from './limits.js';
-import { annotate, compareRefs, type RefChange, readRefs } from './refs.js';
-import type { KnownVersion } from './restore.js';
+import { annotateRefChanges, compareRefs, type RefChange, readRefs } from './refs.js';
+import type { CachedVersionLookup } from './restore.js';
 import { userGit } from './run-git.js';
-import { Scan, type ScanSetting } from './scan.js';
+import { Scan, type ScanContext } from './scan.js';
+import { describeUpdate, type SnapshotDiff, timesOf } from './snapshot-diff.js';
 import type { SnapshotStore } from './store.js';
-import { isSame, type Omission, type Status } from './version.js';
+import { storeScannedFiles } from './store-scanned-files.js';
+import { type FileStats, isSameVersion, type Omission } from './version.js';
 import { WorkTrees } from './work-trees.js';
 
 /**
@@ -23,37 +23,37 @@ const CHURN_RATE = 50;
 /** A large file that has changed this lately is probably still being written. */
 const GROWING_MS = 1_000;
 
-const DECIDES_WHAT_GIT_TRACKS = /\/\.git(ignore|\/(.*\/)?index)$/s;
+const IGNORE_FILE_OR_INDEX = /\/\.git(ignore|\/(.*\/)?index)$/s;
 
 /** The folders to record, and the paths in them that are left out whatever they hold. */
 export interface Coverage {
   roots: readonly BytePath[];
-  barred: ReadonlyMap<BytePath, Omission>;
+  alwaysOmitted: ReadonlyMap<BytePath, Omission>;
 }
 
-export interface LookOptions {
+export interface SnapshotOptions {
   /** `interim` passes over files that keep changing, and `full` does not rely on events. */
   kind?: 'interim' | 'full';
   /** Tries again to store the files for which there was no room. */
-  retries?: boolean;
+  retriesUnstored?: boolean;
   /** The most that it may copy, if no step is under way. */
   maxBytes?: number;
   /** Hears what has changed, before the index forgets the earlier state. */
-  report?: (difference: Difference) => Promise<void>;
+  report?: (diff: SnapshotDiff) => Promise<void>;
   /** No step is under way, so folders may be left out or taken in without hiding its changes. */
-  isQuiet?: boolean;
+  isIdle?: boolean;
   signal?: AbortSignal;
 }
 
 /** Keeps the index, and the contents in the store, up to date with the disk. */
-export class Tracker {
+export class Snapshotter {
   readonly index: FileIndex;
   readonly #store: SnapshotStore;
   readonly #watcher = new Watcher();
   /** The roots that have been scanned since the watcher was last known to have missed nothing. */
   readonly #watched = new Set<BytePath>();
   #hardLinks: ReadonlySet<BytePath> = new Set();
-  #lookedAt = 0;
+  #lastSnapshotAt = 0;
   readonly #storedAt = new Map<BytePath, number>();
 
   constructor(store: SnapshotStore) {
@@ -67,13 +67,13 @@ export class Tracker {
   }
 
   get mayHaveChanges(): boolean {
-    return !this.hasEvents || this.#watcher.hasNews;
+    return !this.hasEvents || this.#watcher.hasChanges;
   }
 
   /** Finds what has changed since any process last looked. The caller holds the store's lock. */
-  async look(coverage: Coverage, options: LookOptions = {}): Promise<void> {
+  async snapshot(coverage: Coverage, options: SnapshotOptions = {}): Promise<void> {
     try {
-      await this.#look(coverage, options);
+      await this.#snapshot(coverage, options);
     } catch (error) {
       this.#watched.clear();
       throw error;
@@ -86,7 +86,7 @@ export class Tracker {
   }
 
   /** The stored version of a large file that has not changed since. The caller holds the lock. */
-  readonly largeVersion: KnownVersion = (path, stats) => {
+  readonly largeVersion: CachedVersionLookup = (path, stats) => {
     if (stats.size < LIMITS.largeBytes) return undefined;
     this.catchUp();
     const entry = this.index.get(path);
@@ -99,68 +99,70 @@ export class Tracker {
     this.#watcher.close();
   }
 
-  async #look(coverage: Coverage, options: LookOptions): Promise<void> {
-    const { kind, retries, report, isQuiet = false } = options;
-    const lastLook = this.#lookedAt;
-    this.#lookedAt = Date.now();
+  async #snapshot(coverage: Coverage, options: SnapshotOptions): Promise<void> {
+    const { kind, retriesUnstored, report, isIdle = false } = options;
+    const lastSnapshotAt = this.#lastSnapshotAt;
+    this.#lastSnapshotAt = Date.now();
     const events = await this.#watcher.take();
     this.catchUp();
     if (!events) this.#watched.clear();
     const watched = [...this.#watched];
-    const setting = this.#settingFor(coverage, options, events);
-    const scan = await this.#scan(setting, kind === 'full' ? undefined : events);
-    if (retries) scan.addUnstored();
+    const context = this.#contextFor(coverage, options, events);
+    const scan = await this.#scan(context, kind === 'full' ? undefined : events);
+    if (retriesUnstored) scan.addUnstored();
     if (kind === 'interim') this.#deferChurning(scan.unread);
-    else if (isQuiet) this.#storedAt.clear();
-    await this.#storeContents(scan, setting, isQuiet ? options.maxBytes : undefined);
+    else if (isIdle) this.#storedAt.clear();
+    await this.#storeContents(scan, context, isIdle ? options.maxBytes : undefined);
 
-    const update: Update = { entries: scan.entries, refs: new Map() };
+    const update: IndexUpdate = { entries: scan.entries, refs: new Map() };
     const refs = await this.#compareRefs(update, report !== undefined);
-    const wasSilent = (path: BytePath) =>
+    const hadNoEvent = (path: BytePath) =>
       kind === 'full' &&
       watched.some((root) => isWithin(root, path)) &&
-      ![...upFrom(path)].some((it) => events?.has(it));
+      ![...selfAndAncestors(path)].some((it) => events?.has(it));
     await report?.({
       ...describeUpdate(this.index, update, scan),
       refs,
-      ...timesOf(scan, lastLook, wasSilent),
+      ...timesOf(scan, lastSnapshotAt, hadNoEvent),
     });
     this.index.save(update);
-    if (isQuiet) this.index.compact();
+    if (isIdle) this.index.compact();
   }
 
-  #settingFor(
-    { roots: asked, barred }: Coverage,
-    { kind, isQuiet = false, signal }: LookOptions,
+  #contextFor(
+    { roots: asked, alwaysOmitted }: Coverage,
+    { kind, isIdle = false, signal }: SnapshotOptions,
     events: ReadonlySet<BytePath> = new Set(),
-  ): ScanSetting {
+  ): ScanContext {
     const roots = [...new Set([...asked, ...this.#watched])];
-    const hasNewRules = [...events].some((path) => DECIDES_WHAT_GIT_TRACKS.test(path));
+    const hasNewRules = [...events].some((path) => IGNORE_FILE_OR_INDEX.test(path));
     return {
       index: this.index,
       watcher: this.#watcher,
       workTrees: new WorkTrees(this.#store, roots),
-      pacer: new Pacer(signal),
+      slicer: new TimeSlicer(signal),
       home: toByteString(this.#store.home),
       roots,
-      barred,
-      isQuiet,
-      isJudging: isQuiet && (kind === 'full' || this.#watched.size === 0 || hasNewRules),
+      alwaysOmitted,
+      isIdle,
+      reclassifies: isIdle && (kind === 'full' || this.#watched.size === 0 || hasNewRules),
     };
   }
 
   /** Without `events`, it scans everything. */
-  async #scan(setting: ScanSetting, events: ReadonlySet<BytePath> | undefined): Promise<Scan> {
-    const { index, roots, isJudging } = setting;
-    const scan = new Scan(setting);
-    const generated = isJudging ? [...index.omitted].filter(([, why]) => why === 'generated') : [];
+  async #scan(context: ScanContext, events: ReadonlySet<BytePath> | undefined): Promise<Scan> {
+    const { index, roots, reclassifies } = context;
+    const scan = new Scan(context);
+    const generated = reclassifies
+      ? [...index.omitted].filter(([, why]) => why === 'generated')
+      : [];
     await scan.add([
       ...roots.filter((root) => !events || !this.#watched.has(root)),
       ...(events ?? []),
       ...this.#hardLinks,
       ...generated.map(([path]) => path),
       // A folder's time shows that something was added to it or removed.
-      ...[...setting.barred].flatMap(([path, why]) => (why === 'excluded' ? path : [])),
+      ...[...context.alwaysOmitted].flatMap(([path, why]) => (why === 'excluded' ? path : [])),
     ]);
     // Where one name of a file is new, another may be anywhere.
     if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
@@ -169,31 +171,31 @@ export class Tracker {
     return scan;
   }
 
-  async #storeContents(scan: Scan, setting: ScanSetting, maxBytes = Infinity): Promise<void> {
+  async #storeContents(scan: Scan, context: ScanContext, maxBytes = Infinity): Promise<void> {
     const [isFirst, growth] = [this.index.size === 0, this.#store.growth];
-    await takeIn(this.#store, scan.unread, scan.entries, {
-      ...setting,
+    await storeScannedFiles(this.#store, scan.unread, scan.entries, {
+      ...context,
       maxBytes: Math.min(maxBytes, LIMITS.copyBytes),
     });
     // The first snapshot leaves no garbage.
     if (isFirst) this.#store.growth = growth;
   }
 
-  #deferChurning(unread: Map<BytePath, Status>): void {
+  #deferChurning(unread: Map<BytePath, FileStats>): void {
     const now = Date.now();
     for (const [path, { size, mtimeMs }] of unread) {
       const isGrowing = size >= LIMITS.largeBytes && now - mtimeMs < GROWING_MS;
       const isDue = now - (this.#storedAt.get(path) ?? 0) >= size / CHURN_RATE;
       if (isDue && !isGrowing) this.#storedAt.set(path, now);
-      else if (unread.delete(path)) this.#watcher.remind(path);
+      else if (unread.delete(path)) this.#watcher.markChanged(path);
     }
   }
 
-  async #compareRefs(update: Update, isWanted: boolean): Promise<RefChange[]> {
+  async #compareRefs(update: IndexUpdate, isWanted: boolean): Promise<RefChange[]> {
     const folders = new Set<BytePath>();
     for (const [path, entry] of update.entries) {
-      const owners = possibleOwners(path);
-      if (owners.length === 0 || isSame(versionOf(this.index.get(path)), versionOf(entry)))
+      const owners = possibleGitFolders(path);
+      if (owners.length === 0 || isSameVersion(versionOf(this.index.get(path)), versionOf(entry)))
         continue;
       for (const owner of owners) folders.add(owner);
     }
@@ -207,7 +209,7 @@ export class Tracker {
       if (changes.length === 0) continue;
       update.refs.set(folder, new Map(changes.map((it) => [it.name, it.after])));
       if (!isWanted || !this.#isInKnownRoot(folder)) continue;
-      await annotate(changes, { before, after }, git);
+      await annotateRefChanges(changes, { before, after }, git);
       for (const change of changes) all.push(change);
     }
     return all;

@@ -1,9 +1,9 @@
 import { basename, dirname, join, relative } from 'node:path';
-import { fromDisk } from '../files/escaped-path.js';
+import { escapePath } from '../files/escaped-path.js';
 import type { FolderIndex } from '../files/folder-index.js';
 import { isInside, userHome, withHome } from '../paths.js';
-import type { Disk, Version } from './disk.js';
 import type { GitConfig } from './git-config.js';
+import type { FileState, UntrustedDisk } from './untrusted-disk.js';
 
 const MAX_INCLUDES = 50;
 const MAX_HOOK_DEPTH = 4;
@@ -12,7 +12,7 @@ const HOOK_NAME =
   /^((pre|post)-[a-z-]+|(prepare-commit|commit|applypatch)-msg|update|proc-receive|push-to-checkout|reference-transaction|sendemail-validate|fsmonitor-watchman|p4-[a-z-]+)$/i;
 
 /** The part that a file plays. A link on the way to a file has that file's kind. */
-type Kind =
+type GuardedFileKind =
   | 'config'
   | 'hook'
   /** A file that a hook runs, whether or not it is executable. */
@@ -30,10 +30,10 @@ type Kind =
   | 'reserved';
 
 /** A guarded file as a survey found it. */
-export interface Entry {
-  kind: Kind;
+export interface GuardedFile {
+  kind: GuardedFileKind;
   path: string;
-  version: Version;
+  state: FileState;
   /** The names under which its accepted version is kept. One of them survives a move. */
   keys: string[];
   /** The paths and settings that lead git to this file. Without one of them, it is not used. */
@@ -60,18 +60,18 @@ interface Origin {
 type HooksPath = { value: string; via: string[] };
 
 /** One look at every file in the roots that could make git or Tenon run a program. */
-export class Survey {
-  readonly entries: Entry[] = [];
+export class Inventory {
+  readonly entries: GuardedFile[] = [];
   /** Each git folder in the roots, with its ids. */
   readonly repositories = new Map<string, string[]>();
   /** Paths whose coming, going or change matters, and folders in which every name does. */
   readonly watched = { paths: new Set<string>(), folders: new Set<string>() };
   /** Hook folders, linked hooks and config files, whether or not they exist. */
-  readonly places = new Set<string>();
+  readonly hookAndConfigPaths = new Set<string>();
   readonly #gitFolders = new Map<string, { trees: string[]; via: string[] }>();
 
   constructor(
-    private readonly disk: Disk,
+    private readonly disk: UntrustedDisk,
     private readonly config: GitConfig,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
@@ -95,26 +95,26 @@ export class Survey {
   }
 
   #discover(path: string): void {
-    const version = this.disk.look(path);
+    const state = this.disk.read(path);
     const tree = dirname(path);
     const isDotGit = basename(path).toLowerCase() === '.git';
     this.watched.paths.add(path);
-    if (version?.type === 'folder') {
+    if (state?.type === 'folder') {
       // A folder of source code can have `objects`, `refs` and `hooks` too.
-      if (isDotGit || this.disk.look(join(path, 'HEAD')))
-        this.#enlist(path, isDotGit ? [tree] : []);
-    } else if (version && isDotGit) {
+      if (isDotGit || this.disk.read(join(path, 'HEAD')))
+        this.#addToGitFolders(path, isDotGit ? [tree] : []);
+    } else if (state && isDotGit) {
       const file = this.#follow(tree, basename(path));
-      const named = /^gitdir: (.*)/s.exec(pathIn(file.version))?.[1];
+      const named = /^gitdir: (.*)/s.exec(pathIn(file.state))?.[1];
       const target = named ? this.#follow(tree, named) : file;
       const outside = file.escapes || target.escapes ? target.end : undefined;
-      this.#record('pointer', this.#originAt(tree, []), path, version, { outside });
-      if (target.version?.type === 'folder' && this.disk.look(join(target.end, 'HEAD')))
-        this.#enlist(target.end, [tree], this.disk.isInRoots(target.end) ? [] : [path]);
+      this.#record('pointer', this.#originAt(tree, []), path, state, { outside });
+      if (target.state?.type === 'folder' && this.disk.read(join(target.end, 'HEAD')))
+        this.#addToGitFolders(target.end, [tree], this.disk.isInRoots(target.end) ? [] : [path]);
     }
   }
 
-  #enlist(folder: string, trees: string[], via: string[] = []): void {
+  #addToGitFolders(folder: string, trees: string[], via: string[] = []): void {
     const known = this.#gitFolders.get(folder);
     if (known) known.trees.push(...trees);
     else this.#gitFolders.set(folder, { trees, via });
@@ -124,13 +124,13 @@ export class Survey {
     if (this.disk.isInRoots(own.base)) this.repositories.set(own.base, own.ids);
     // Staging a nested repository makes `git status` in this one read its config.
     this.watched.paths.add(join(own.base, 'index'));
-    const named = pathIn(this.#follow(own.base, 'commondir').version);
+    const named = pathIn(this.#follow(own.base, 'commondir').state);
     const target = named ? this.#follow(own.base, named) : undefined;
     const file = this.#add('commondir', own, 'commondir', {
       outside: target?.escapes ? target.end : undefined,
     });
     const common = target ? this.#originAt(target.end, [...file.via, file.end]) : own;
-    if (target) this.#enlist(common.base, [], common.via);
+    if (target) this.#addToGitFolders(common.base, [], common.via);
 
     const hooksPaths = [...global];
     for (const name of ['config', 'config.worktree'])
@@ -156,9 +156,9 @@ export class Survey {
     const files = new Map([[name, origin.via]]);
     for (const [path, causes] of files) {
       const extra = path === name ? { repository } : {};
-      const { end, version, via } = this.#add('config', { ...origin, via: causes }, path, extra);
-      this.places.add(end);
-      for (const [key, values] of (version && (await this.config.parse(version))) ?? []) {
+      const { end, state, via } = this.#add('config', { ...origin, via: causes }, path, extra);
+      this.hookAndConfigPaths.add(end);
+      for (const [key, values] of (state && (await this.config.parse(state))) ?? []) {
         if (!/^(core\.hookspath|include(if\..*)?\.path)$/s.test(key)) continue;
         const next = [...via, end, settingCause(end, key)];
         for (const written of values.filter(Boolean)) {
@@ -173,15 +173,15 @@ export class Survey {
   }
 
   #addHooks(origin: Origin, folder: string): void {
-    this.places.add(this.#addFolder('hook', origin, folder));
+    this.hookAndConfigPaths.add(this.#addFolder('hook', origin, folder));
     // Husky's hooks, in `.husky/_`, only run the scripts of the same name in `.husky`.
     if (basename(folder) === '_' && dirname(folder) !== '.')
-      this.places.add(this.#addFolder('script', origin, dirname(folder)));
+      this.hookAndConfigPaths.add(this.#addFolder('script', origin, dirname(folder)));
   }
 
-  #addFolder(kind: Kind, origin: Origin, folder: string, depth = 0): string {
-    const { end, version, via } = this.#add(kind, origin, folder);
-    if (version?.type !== 'folder' || !this.disk.isInRoots(end)) return end;
+  #addFolder(kind: GuardedFileKind, origin: Origin, folder: string, depth = 0): string {
+    const { end, state, via } = this.#add(kind, origin, folder);
+    if (state?.type !== 'folder' || !this.disk.isInRoots(end)) return end;
     this.watched.folders.add(end);
     // With `core.hooksPath = .`, the rest of the project is not a hook.
     const isShared = end === origin.base || this.disk.roots.includes(end);
@@ -191,11 +191,11 @@ export class Survey {
       const [inner, path] = [{ ...origin, via }, `${folder}/${name}`];
       // A hook may read a script in a folder beside it.
       const isFolder =
-        !isShared && kind !== 'script' && this.disk.look(join(end, name))?.type === 'folder';
+        !isShared && kind !== 'script' && this.disk.read(join(end, name))?.type === 'folder';
       if (isFolder && depth < MAX_HOOK_DEPTH) this.#addFolder(kind, inner, path, depth + 1);
       else {
         const file = this.#add(kind, inner, path);
-        if (!isInside(end, file.end)) this.places.add(file.end);
+        if (!isInside(end, file.end)) this.hookAndConfigPaths.add(file.end);
       }
     }
     return end;
@@ -203,19 +203,19 @@ export class Survey {
 
   /** Git would follow a link that stands in the place of a submodule's or a worktree's folder. */
   #addLinks(origin: Origin, folder: string, depth = 0): void {
-    const { end, version, links } = this.#add('link', origin, folder);
-    if (version?.type !== 'folder' || links.length > 0 || depth > MAX_MODULE_DEPTH) return;
+    const { end, state, links } = this.#add('link', origin, folder);
+    if (state?.type !== 'folder' || links.length > 0 || depth > MAX_MODULE_DEPTH) return;
     // With either of these, it is a git folder or is about to be one.
-    if (depth > 0 && ['HEAD', 'objects'].some((it) => this.disk.look(join(end, it)))) return;
+    if (depth > 0 && ['HEAD', 'objects'].some((it) => this.disk.read(join(end, it)))) return;
     this.watched.folders.add(end);
     for (const name of this.disk.list(end)) this.#addLinks(origin, `${folder}/${name}`, depth + 1);
   }
 
   /** Records each link on the way to `path`, and what stands at the end. */
-  #add(kind: Kind, origin: Origin, path: string, extra: Partial<Entry> = {}) {
-    const { end, version, links } = this.#follow(origin.base, path);
+  #add(kind: GuardedFileKind, origin: Origin, path: string, extra: Partial<GuardedFile> = {}) {
+    const { end, state, links } = this.#follow(origin.base, path);
     const via = [...origin.via];
-    const record = (at: string, found: Version) => {
+    const record = (at: string, found: FileState) => {
       if (this.disk.isInRoots(at) || (kind === 'reserved' && at === path))
         this.#record(kind, { ...origin, via: [...via] }, at, found, extra);
     };
@@ -223,24 +223,31 @@ export class Survey {
       record(at, link);
       if (!via.includes(at)) via.push(at);
     }
-    if (version && (kind === 'reserved' || (kind !== 'link' && version.type !== 'folder')))
-      record(end, version);
+    if (state && (kind === 'reserved' || (kind !== 'link' && state.type !== 'folder')))
+      record(end, state);
     if (kind === 'reserved') this.watched.paths.add(path);
-    return { end, version, links, via };
+    return { end, state, links, via };
   }
 
-  #record(kind: Kind, from: Origin, path: string, version: Version, extra: Partial<Entry>) {
+  #record(
+    kind: GuardedFileKind,
+    from: Origin,
+    path: string,
+    state: FileState,
+    extra: Partial<GuardedFile>,
+  ) {
     const names = from.ids.map((id) => `${id} ${relative(from.base, path)}`);
     // A new repository in an old one's place does not inherit what was accepted there.
     const isInGitFolder = this.#gitFolders.has(from.base) && isInside(from.base, path);
     const keys = (isInGitFolder ? names : [path, ...names]).map((it) => `${kind} ${it}`);
-    this.entries.push({ kind, path, version, keys, via: from.via, ...extra });
+    this.entries.push({ kind, path, state, keys, via: from.via, ...extra });
   }
 
   /** `escapes` also covers a link outside the roots, which could be re-pointed unseen. */
   #follow(base: string, path: string) {
     const traced = this.disk.trace(base, path);
-    for (const step of traced.steps) if (this.disk.isInRoots(step)) this.watched.paths.add(step);
+    for (const visitedPath of traced.visited)
+      if (this.disk.isInRoots(visitedPath)) this.watched.paths.add(visitedPath);
     const passed = [traced.end, ...traced.links.map(([at]) => at)];
     return { ...traced, escapes: !passed.every((it) => this.disk.isInRoots(it)) };
   }
@@ -248,14 +255,14 @@ export class Survey {
   /** A root's own repository is also known by its path, so a copy in its place is not a new one. */
   #originAt(base: string, via: string[]): Origin {
     const isOwn = this.disk.roots.some((root) => base === root || base === `${root}/.git`);
-    return { base, ids: [this.disk.look(base)?.digest ?? base, ...(isOwn ? [base] : [])], via };
+    return { base, ids: [this.disk.read(base)?.digest ?? base, ...(isOwn ? [base] : [])], via };
   }
 }
 
 /** The text of a `.git` or `commondir` file, cut where git cuts it. */
-function pathIn(version: Version | undefined): string {
-  if (version?.type !== 'file' || !version.content) return '';
-  const text = fromDisk(version.content).replace(/(?<![\r\n])[\r\n]+$/, '');
+function pathIn(state: FileState | undefined): string {
+  if (state?.type !== 'file' || !state.content) return '';
+  const text = escapePath(state.content).replace(/(?<![\r\n])[\r\n]+$/, '');
   return text.split('\0', 1)[0] ?? '';
 }
 

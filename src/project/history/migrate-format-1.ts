@@ -4,19 +4,20 @@ import { readdirSync, rmSync } from 'node:fs';
 import { posix } from 'node:path';
 import { fromByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
-import { type BytePath, childOf, onDisk, parentOf } from '../../workspace/snapshots/byte-path.js';
+import { type BytePath, childOf, parentOf, toFsPath } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
-import { CLOCK_LAG_MS } from '../../workspace/snapshots/difference.js';
-import { guessFile } from '../../workspace/snapshots/left-out.js';
+import { guessFileOmission } from '../../workspace/snapshots/left-out.js';
 import { fromList } from '../../workspace/snapshots/run-git.js';
+import { CLOCK_LAG_MS } from '../../workspace/snapshots/snapshot-diff.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import {
   type Change,
+  changeChains,
   type Gap,
   hasSameContent,
-  joinChanges,
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import { type ChangeSet, NO_CHANGES, type RecordedFileChange } from './change-set.js';
 import {
   fromOldChanges,
   fromOldVersion,
@@ -25,9 +26,8 @@ import {
   type OldStep,
   parseOldRun,
 } from './format-1.js';
-import type { StepLine } from './log-format.js';
+import type { OperationLine } from './log-format.js';
 import type { RunState } from './run-log.js';
-import { type FileWork, NO_WORK, type Work } from './work.js';
 
 /** Format 1 recorded no larger file. */
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
@@ -68,13 +68,16 @@ async function logOf(store: SnapshotStore, run: OldRun, all: readonly OldRun[]):
   const { threadId, runId, steps } = run;
   const lines = steps.map((step) => lineOf(store.root, step));
   const files = await changesOf(store, run, all);
-  const work = { files, refs: [], gaps: lines.flatMap(({ gaps }) => gaps) };
-  const state = { type: 'state', id: 'migrated', ...(await stateOf(store, run, work)) };
+  const changeSet = { files, refs: [], gaps: lines.flatMap(({ gaps }) => gaps) };
+  const state = { type: 'state', id: 'migrated', ...(await stateOf(store, run, changeSet)) };
   const log = [{ type: 'run', threadId, runId }, ...lines, state];
   return log.map((line) => `\n${JSON.stringify(line)}`).join('');
 }
 
-function lineOf(root: BytePath, { id, began, changes, doubtful, uncovered }: OldStep): StepLine {
+function lineOf(
+  root: BytePath,
+  { id, began, changes, doubtful, uncovered }: OldStep,
+): OperationLine {
   const gaps = uncovered
     .filter(({ path }) => !doubtful.some((change) => change.path === path))
     .map(({ path, why }) => ({
@@ -90,23 +93,23 @@ async function changesOf(
   store: SnapshotStore,
   run: OldRun,
   all: readonly OldRun[],
-): Promise<FileWork[]> {
+): Promise<RecordedFileChange[]> {
   const { root } = store;
   const others = all.flatMap((other) => (other === run || other.undone ? [] : other.steps));
-  const work: FileWork[] = [];
+  const recorded: RecordedFileChange[] = [];
   const latest = new Map<BytePath, { change: Change; ended: number }>();
   for (const step of run.steps) {
     const { began, ended } = step;
     if (ended === undefined) {
       const changes = await changesSinceKill(store, step, all);
-      work.push(...changes.map((change) => ({ ...change, doubt: 'killed' as const })));
+      recorded.push(...changes.map((change) => ({ ...change, doubt: 'killed' as const })));
       continue;
     }
     const within = others.filter((it) => began < it.began && (it.ended ?? Infinity) < ended);
     const shared = new Set(within.flatMap(({ changes }) => changes.map((it) => it.path)));
     const certain = step.changes.filter(({ path }) => !shared.has(path));
     const uncertain = step.changes.filter(({ path }) => shared.has(path));
-    const changes: FileWork[] = [
+    const changes: RecordedFileChange[] = [
       ...fromOldChanges(root, certain),
       ...fromOldChanges(root, uncertain).map((it) => ({ ...it, doubt: 'shared' as const })),
       ...fromOldChanges(root, step.doubtful).map((it) => ({ ...it, doubt: 'command' as const })),
@@ -117,10 +120,10 @@ async function changesOf(
       if (earlier && ended < earlier.ended) continue;
       if (earlier && began < earlier.ended) change.before = earlier.change.after;
       latest.set(change.path, { change, ended });
-      work.push(change);
+      recorded.push(change);
     }
   }
-  return work;
+  return recorded;
 }
 
 /** What differs from the killed step's first snapshot, and no later step accounts for. */
@@ -136,9 +139,9 @@ async function changesSinceKill(
     .flatMap(({ changes, doubtful }) => fromOldChanges(store.root, [...changes, ...doubtful]));
   const next = new Map(later.map(({ path, before }) => [path, before]));
   // If the snapshot is lost, the step's gap still names it.
-  const suspects = await suspectsOf(store, step).catch(() => []);
+  const candidates = await changedSinceStart(store, step).catch(() => []);
   const changes: Change[] = [];
-  for (const { path, before } of suspects) {
+  for (const { path, before } of candidates) {
     const after = next.has(path) ? next.get(path) : await storeVersion(store, path);
     if (hasSameContent(before, after)) continue;
     // A tree holds no permissions, so a file that is still there keeps its own.
@@ -149,11 +152,11 @@ async function changesSinceKill(
 }
 
 /** The files that have been changed, removed or made since the step began, as they were then. */
-async function suspectsOf(store: SnapshotStore, step: OldStep): Promise<Change[]> {
+async function changedSinceStart(store: SnapshotStore, step: OldStep): Promise<Change[]> {
   const { root } = store;
   const { tree } = step;
   if (!tree) return [];
-  const [changed, unknown] = await store.withFolder(async (folder) => {
+  const [changed, unknown] = await store.withTempFolder(async (folder) => {
     const options = { index: `${folder}/index`, workTree: fromByteString(root) };
     const list = async (...flags: string[]) =>
       fromList(await store.git(['ls-files', '-z', ...flags], options), '\0');
@@ -170,26 +173,32 @@ async function suspectsOf(store: SnapshotStore, step: OldStep): Promise<Change[]
   const made = (named.includes('') ? unknown : unknown.filter((path) => named.includes(path)))
     .filter(isInProject)
     .map((path) => childOf(root, path))
-    .filter((path) => !guessFile(path) && !path.includes('/node_modules/') && isNew(path, step));
+    .filter(
+      (path) => !guessFileOmission(path) && !path.includes('/node_modules/') && isNew(path, step),
+    );
   const ignored = await new WorkTrees(store, [root]).ignoredAmong(made);
   return [...known, ...made.filter((path) => !ignored.has(path)).map((path) => ({ path }))];
 }
 
 function isNew(path: BytePath, { began }: OldStep): boolean {
-  const stats = lstatIfPresent(onDisk(path));
+  const stats = lstatIfPresent(toFsPath(path));
   if (!stats || stats.size > MAX_FILE_BYTES) return false;
   return (stats.birthtimeMs || stats.ctimeMs) >= began - CLOCK_LAG_MS;
 }
 
-async function stateOf(store: SnapshotStore, { undone }: OldRun, work: Work): Promise<RunState> {
-  if (!undone) return { pending: work, undos: [] };
+async function stateOf(
+  store: SnapshotStore,
+  { undone }: OldRun,
+  changeSet: ChangeSet,
+): Promise<RunState> {
+  if (!undone) return { pending: changeSet, undos: [] };
   const { at, forced, isPartial, canForce } = undone;
   const paths = new Set(undone.paths.map((path) => childOf(store.root, path)));
-  const wasTaken = ({ path, doubt }: FileWork) => paths.has(path) && (forced || !doubt);
-  const taken = forced ? fromOldChanges(store.root, forced) : work.files;
+  const wasTaken = ({ path, doubt }: RecordedFileChange) => paths.has(path) && (forced || !doubt);
+  const taken = forced ? fromOldChanges(store.root, forced) : changeSet.files;
   const pending: Change[] = [];
   const reversal: Change[] = [];
-  for (const [path, chain] of joinChanges(taken.filter(wasTaken))) {
+  for (const [path, chain] of changeChains(taken.filter(wasTaken))) {
     const [before, after] = [chain[0]?.before, chain.at(-1)?.after];
     // Only the disk knows how far an unfinished undo or redo came.
     const now = isPartial ? await storeVersion(store, path) : before;
@@ -205,16 +214,16 @@ async function stateOf(store: SnapshotStore, { undone }: OldRun, work: Work): Pr
   const unfinished = new Set(pending.map(({ path }) => path));
   const undo = {
     at,
-    work: { ...work, files: work.files.filter(({ path }) => !unfinished.has(path)) },
-    reversal: { ...NO_WORK, files: reversal },
-    left: { ...work, files: work.files.filter((change) => !wasTaken(change)) },
+    work: { ...changeSet, files: changeSet.files.filter(({ path }) => !unfinished.has(path)) },
+    reversal: { ...NO_CHANGES, files: reversal },
+    left: { ...changeSet, files: changeSet.files.filter((change) => !wasTaken(change)) },
     canGoOn: canForce,
   };
-  return { pending: { ...NO_WORK, files: pending }, undos: [undo] };
+  return { pending: { ...NO_CHANGES, files: pending }, undos: [undo] };
 }
 
 /** Format 1 wrote each file under this name first. */
 function removeTemporary(folder: BytePath): void {
-  const file = onDisk(childOf(folder, '.tenon-undo.tmp'));
+  const file = toFsPath(childOf(folder, '.tenon-undo.tmp'));
   if (lstatIfPresent(file)) rmSync(file);
 }

@@ -1,0 +1,233 @@
+import { randomUUID } from 'node:crypto';
+import { storeVersion } from '../../workspace/snapshots/contents.js';
+import { replaceLinksWithCopies } from '../../workspace/snapshots/copy-linked-objects.js';
+import type { SnapshotDiff } from '../../workspace/snapshots/snapshot-diff.js';
+import {
+  type Coverage,
+  type SnapshotOptions,
+  Snapshotter,
+} from '../../workspace/snapshots/snapshotter.js';
+import type { SnapshotStore } from '../../workspace/snapshots/store.js';
+import { type Change, isSameVersion } from '../../workspace/snapshots/version.js';
+import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import { attribute, emptyLineFor, noteCheckouts } from './attribution.js';
+import { BackgroundScheduler } from './background-scheduler.js';
+import { NO_DECLARED_WRITES } from './declared-writes.js';
+import { hasJournal, recoverUndo } from './journal.js';
+import { OpenOperations, type Operation } from './open-operations.js';
+import { collectGarbageIfDue } from './retention.js';
+import { RunLogs } from './run-log.js';
+import { UnrecordablePaths } from './unrecordable-paths.js';
+
+/**
+ * Looks at the project whenever a step begins or ends, and gives each change to the steps that were
+ * under way. One instance serves all of a process's threads in that project.
+ */
+export class ChangeMonitor {
+  readonly logs: RunLogs;
+  readonly operations: OpenOperations;
+  readonly snapshotter: Snapshotter;
+  readonly unrecordable: UnrecordablePaths;
+  readonly #closing = new AbortController();
+  /** For each job's step, whether the job still runs. */
+  readonly #jobs = new Map<Operation, () => boolean>();
+  /**
+   * The commands that have ended since the last full scan, which may have written without an event.
+   */
+  readonly #ended: Operation[] = [];
+  /** The runs that have had a command, and whether a full scan has been made for the next one. */
+  readonly #runs = new Set<string>();
+  #isScanned = false;
+  readonly #scheduler = new BackgroundScheduler({
+    whileBusy: () => this.#poll(),
+    whenIdle: (signal) =>
+      this.#scanAndCollect().then(() => replaceLinksWithCopies(this.store, signal)),
+  });
+
+  constructor(
+    readonly store: SnapshotStore,
+    /** That of the latest caller, for the looks that nobody asks for. */
+    private coverage: Coverage,
+  ) {
+    this.logs = new RunLogs(store);
+    this.operations = new OpenOperations(store);
+    this.snapshotter = new Snapshotter(store);
+    this.unrecordable = new UnrecordablePaths(this.snapshotter.index);
+  }
+
+  /** Takes the first snapshot, or brings the last up to date. Closing cuts it short. */
+  async update(coverage: Coverage, options: SnapshotOptions): Promise<void> {
+    await this.#locked(coverage, async () => {
+      await this.snapshot({ ...options, signal: this.#closing.signal });
+      this.#isScanned ||= options.kind === 'full';
+    });
+    this.#schedule();
+  }
+
+  /** Records the project as it is, and opens the step. */
+  async begin(operation: Operation, coverage: Coverage, options: SnapshotOptions): Promise<void> {
+    await this.endJobs();
+    return this.#locked(coverage, async () => {
+      // It covers nothing yet, but tells file tools that their changes may be seen from now on.
+      this.operations.add({ ...operation, roots: [] });
+      try {
+        // Between runs, the user's programs may have written without an event.
+        const isDue = !this.#runs.has(operation.runId) && !this.#isScanned;
+        await this.snapshot({ ...options, kind: isDue ? 'full' : undefined });
+        this.#runs.add(operation.runId);
+        this.#isScanned = false;
+        this.operations.add(Object.assign(operation, { began: Date.now() }));
+      } catch (error) {
+        this.operations.remove(operation);
+        throw error;
+      }
+      this.#schedule();
+    });
+  }
+
+  /** Records what the step changed. If it has left a job, a step for that takes over. */
+  end(operation: Operation, isJobRunning?: () => boolean): Promise<void> {
+    operation.ended = Date.now();
+    return this.store.locked(async () => {
+      try {
+        await this.snapshot();
+        if (this.logs.has(operation.runId)) this.logs.add(operation, emptyLineFor(operation));
+        if (isJobRunning) this.#openJob(operation, isJobRunning);
+        this.operations.remove(operation);
+        if (this.snapshotter.hasEvents) this.#ended.push(operation);
+      } finally {
+        this.operations.abandon(operation);
+        this.#schedule();
+      }
+    });
+  }
+
+  /** Whether a command or a job is under way, or was when its process was killed. */
+  get isBusy(): boolean {
+    return this.operations.list().some(({ kind }) => kind !== 'tool');
+  }
+
+  /** Brings the files and the runs' records up to date, if they may not be. */
+  async refreshIfBusy(coverage: Coverage): Promise<void> {
+    await this.endJobs();
+    if (!this.isBusy && !hasJournal(this.store)) return;
+    await this.#locked(coverage, async () => this.isBusy && this.snapshot());
+  }
+
+  /**
+   * Records all that steps have changed so far, with or without an event. The caller holds the
+   * lock.
+   */
+  async catchUp(): Promise<void> {
+    if (this.#ended.length > 0) await this.snapshot({ kind: 'full' });
+    else if (this.isBusy) await this.snapshot();
+  }
+
+  /** The caller holds the lock. `undone` are changes that an undo has just made, and no step. */
+  async snapshot(options: SnapshotOptions = {}, undone: readonly Change[] = []): Promise<void> {
+    const open = this.operations.list();
+    const watching = open.filter(({ roots }) => roots.length > 0);
+    const ended = options.kind === 'full' ? this.#ended.splice(0) : [];
+    const roots = [this.coverage, ...watching].flatMap((it) => it.roots);
+    const isIdle = watching.length === 0;
+    const report = (found: SnapshotDiff) => this.#record(without(undone, found), open, ended);
+    await this.snapshotter.snapshot(
+      { ...this.coverage, roots },
+      { ...options, isIdle, report: isIdle && ended.length === 0 ? undefined : report },
+    );
+    for (const operation of open.filter(({ kind }) => kind === 'killed')) {
+      await this.recordPaths(operation);
+      this.operations.remove(operation);
+    }
+  }
+
+  /** Records what has become of the paths that a file tool's step names. */
+  async recordPaths(operation: Operation): Promise<void> {
+    const line = emptyLineFor(operation);
+    for (const { path, before } of operation.paths ?? []) {
+      const after = await storeVersion(this.store, path);
+      if (!isSameVersion(before, after)) line.files.push({ path, before, after });
+    }
+    if (line.files.length > 0) this.logs.add(operation, line);
+  }
+
+  /** Ends the steps of the jobs that have ended. */
+  async endJobs(): Promise<void> {
+    for (const [operation, isRunning] of [...this.#jobs]) {
+      if (!isRunning() && this.#jobs.delete(operation)) await this.end(operation);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#scheduler.stop();
+    try {
+      for (const operation of this.#jobs.keys()) this.#jobs.set(operation, () => false);
+      await this.endJobs();
+      await this.#scanAndCollect();
+    } finally {
+      this.snapshotter.close();
+    }
+  }
+
+  async #record(diff: SnapshotDiff, open: Operation[], ended: Operation[]): Promise<void> {
+    // Listed again, as a file tool may have begun since.
+    const tools = this.operations.list().filter(({ kind }) => kind === 'tool');
+    for (const [operation, line] of attribute(diff, [...open, ...tools], ended)) {
+      this.unrecordable.note(operation, line);
+      await noteCheckouts(operation, line, new WorkTrees(this.store, operation.roots));
+      this.logs.add(operation, line);
+    }
+  }
+
+  /** What its command line names says little about all the time that a job goes on for. */
+  #openJob({ ended, isQuick, ...operation }: Operation, isRunning: () => boolean): void {
+    const job: Operation = {
+      ...operation,
+      id: randomUUID(),
+      kind: 'job',
+      declared: NO_DECLARED_WRITES,
+    };
+    this.operations.add(job);
+    this.#jobs.set(job, isRunning);
+  }
+
+  #locked<T>(coverage: Coverage, action: () => Promise<T>): Promise<T> {
+    return this.store.locked(async () => {
+      this.coverage = coverage;
+      await recoverUndo(this.store, this.logs);
+      return action();
+    });
+  }
+
+  #schedule(): void {
+    this.#scheduler.schedule([...this.operations.own.values()].some(({ kind }) => kind !== 'tool'));
+  }
+
+  async #poll(): Promise<boolean> {
+    this.operations.renew();
+    await this.endJobs();
+    if (!this.snapshotter.mayHaveChanges) return false;
+    await this.store.locked(async () => {
+      await this.snapshot({ kind: 'interim' });
+      if (this.#jobs.size > 0) await collectGarbageIfDue(this);
+    });
+    return true;
+  }
+
+  #scanAndCollect(): Promise<void> {
+    return this.store.locked(async () => {
+      if (this.#ended.length > 0) await this.snapshot({ kind: 'full' });
+      await collectGarbageIfDue(this);
+    });
+  }
+}
+
+function without(changes: readonly Change[], diff: SnapshotDiff): SnapshotDiff {
+  const paths = new Set(changes.flatMap(({ path, repository }) => [path, repository]));
+  return {
+    ...diff,
+    files: diff.files.filter(({ path }) => !paths.has(path)),
+    refs: diff.refs.filter(({ repository }) => !paths.has(repository)),
+  };
+}
