@@ -11,6 +11,11 @@ export type RpcMessage =
 /** The method of the notification that cancels a call. */
 export const CANCEL = '$cancel';
 
+/** The call that a message from the handling side belongs to. */
+export function callIdOf(message: RpcMessage): string {
+  return 'call' in message ? message.call : message.id;
+}
+
 export interface Channel {
   /** Throws if this message cannot be sent, for example because it is too large. */
   send(message: RpcMessage): void;

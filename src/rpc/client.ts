@@ -51,7 +51,7 @@ export interface CallOptions<M> {
   /** Cancels the call: the handler's signal aborts, and the call rejects with this one's reason. */
   signal?: AbortSignal;
   /** How long a cancelled call may still deliver notifications and its result. By default, 0. */
-  graceMs?: number;
+  graceMs?: number | (() => number);
   /** Listeners for the method's notifications and questions. */
   on?: Listeners<M>;
   /** By default a random id. No two pending calls may share one. */
@@ -97,8 +97,9 @@ export class RpcClient<Table extends Methods> {
     let timer: ReturnType<typeof setTimeout> | undefined;
     const stopListening = onAbort(signal, () => {
       const abandon = () => this.#endpoint.abandon(id, signal?.reason);
-      if (graceMs === 0) abandon();
-      else timer = setTimeout(abandon, Math.min(graceMs, LONGEST_TIMER_MS));
+      const ms = typeof graceMs === 'function' ? graceMs() : graceMs;
+      if (ms === 0) abandon();
+      else timer = setTimeout(abandon, Math.min(ms, LONGEST_TIMER_MS));
       this.#endpoint.notify(id, CANCEL);
     });
     try {

@@ -37,13 +37,15 @@ export type Handlers<Table extends Methods> = {
   ) => ResultOf<Table[Name]> | Promise<ResultOf<Table[Name]>>;
 };
 
+const VERSION_HINT = 'The two sides may run different versions of Tenon.';
+
 type AnyHandler = (params: unknown, context: object) => unknown;
 
 export class RpcServer<Table extends Methods> {
   readonly #methods: Methods | undefined;
   readonly #handlers: Record<string, AnyHandler>;
   readonly #endpoint: Endpoint;
-  readonly #running = new Map<string, AbortController>();
+  readonly #running = new Map<string, { controller: AbortController; result: Promise<unknown> }>();
 
   /**
    * Params and answers are validated with `methods`. A program that trusts its caller and must not
@@ -54,7 +56,7 @@ export class RpcServer<Table extends Methods> {
     this.#handlers = handlers as Record<string, AnyHandler>;
     this.#endpoint = new Endpoint(channel, (message) => this.#handle(message));
     void this.closed.then((reason) => {
-      for (const controller of this.#running.values()) controller.abort(reason);
+      for (const { controller } of this.#running.values()) controller.abort(reason);
     });
   }
 
@@ -65,7 +67,12 @@ export class RpcServer<Table extends Methods> {
 
   /** Aborts a running handler's signal, as if its caller had cancelled. Its result is still sent. */
   cancel(id: string): void {
-    this.#running.get(id)?.abort();
+    this.#running.get(id)?.controller.abort();
+  }
+
+  /** Resolves when the handlers that are running have ended. */
+  async idle(): Promise<void> {
+    await Promise.allSettled([...this.#running.values()].map(({ result }) => result));
   }
 
   close(): void {
@@ -77,16 +84,14 @@ export class RpcServer<Table extends Methods> {
     const handler = ownEntry(this.#handlers, name);
     const method = ownEntry(this.#methods, name);
     if (!handler || (this.#methods && !method))
-      throw new TenonError('usage', `There is no method ${name}.`);
+      throw new TenonError('usage', `There is no method ${name}. ${VERSION_HINT}`);
     if (this.#running.has(id)) throw new TenonError('usage', `The call ${id} is already running.`);
     const checked = method ? validate(`The request ${name}`, method.params, params) : params;
     const controller = new AbortController();
-    this.#running.set(id, controller);
-    try {
-      return await handler(checked, this.#contextOf(id, controller.signal, method));
-    } finally {
-      this.#running.delete(id);
-    }
+    const context = this.#contextOf(id, controller.signal, method);
+    const result = (async () => handler(checked, context))();
+    this.#running.set(id, { controller, result });
+    return result.finally(() => this.#running.delete(id));
   }
 
   #contextOf(call: string, signal: AbortSignal, method: Method | undefined): object {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { relayEvent, relayReport } from '../relay.js';
+import { RELAY_PROTOCOL, relayEvent, rpcMessage } from '../relay.js';
 import * as s from '../schemas.js';
 import type { Route } from './route.js';
 
@@ -9,19 +9,25 @@ export const RELAY = {
     method: 'GET',
     path: '/threads/:id/requests',
     summary:
-      "What a hybrid thread asks of the client's project. It ends every few seconds: connect again",
+      "What a hybrid thread asks of the client's project. The stream ends every few seconds: connect again",
     access: 'owner',
-    query: z.object({ client: s.id }),
+    query: z.object({
+      client: s.id,
+      protocol: z.coerce
+        .number()
+        .optional()
+        .describe(`The version of the client's protocol. Any but ${RELAY_PROTOCOL} gets a 409`),
+    }),
     reply: relayEvent,
     format: 'events',
   },
   report: {
     method: 'POST',
     path: '/threads/:id/results/:callId',
-    summary: "A client's result for the request with that id, or its output or question on the way",
+    summary: "A client's result for the call with that id, or output or a question during the call",
     access: 'owner',
     query: z.object({ client: s.id }),
-    body: relayReport,
+    body: rpcMessage,
     isLarge: true,
   },
 } as const satisfies Record<string, Route>;

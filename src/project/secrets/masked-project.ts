@@ -9,10 +9,13 @@ import type { ProjectSecrets } from './project-secrets.js';
 /** Output is gathered for this long, so that a busy command causes few refreshes. */
 const OUTPUT_MS = 50;
 
-/**
- * A project whose secrets are masked in all that leaves it, and that takes no mask back in.
- * Methods that only serve the user's own screen, such as `undo`, are left as they are.
- */
+/** The methods whose results stay on the user's machine. The result of every other method is masked. */
+const UNMASKED = [
+  ...['undo', 'diff', 'files', 'instructionFiles', 'overview', 'sandboxState', 'serverStates'],
+  ...['addFolder', 'setPermissions', 'mask', 'traits'],
+];
+
+/** Masks the project's secrets in its results, output, questions and errors, and refuses a call that holds a mask. */
 export function withMaskedSecrets<P extends Project>(project: P, secrets: ProjectSecrets): P {
   /** The commands of checks by their masked text, since they come back as calls. */
   const checkCommands = new Map<unknown, string>();
@@ -27,28 +30,21 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
     }
   }
 
-  const overrides: Pick<Project, 'describe' | 'notices' | 'checks' | 'call'> = {
-    async describe(memo, agent) {
+  const overrides: Pick<Project, 'describe' | 'checks' | 'call'> = {
+    async describe(...args) {
       // Tenon's own tools hold no secret, and a password that is a word must not break their schemas.
       let own: ProjectToolSpec[] = [];
       const shown = await masked(async () => {
-        const { tools, ...rest } = await project.describe(memo, agent);
+        const { tools, ...rest } = await project.describe(...args);
         own = tools.filter((tool) => !tool.server);
         return { ...rest, tools: tools.filter((tool) => tool.server) };
       });
       return { ...shown, tools: [...own, ...shown.tools] };
     },
-    async notices(about, agent) {
-      // This is asked at every step, and there is seldom any news.
-      const notices = await project.notices(about, agent).catch((error) => {
-        throw maskedError(error, secrets.masker);
-      });
-      return notices.length === 0 ? notices : masked(async () => notices);
-    },
-    async checks(runIds, needsFingerprint) {
+    async checks(...args) {
       let commands: string[] = [];
       const plan = await masked(async () => {
-        const real = await project.checks(runIds, needsFingerprint);
+        const real = await project.checks(...args);
         commands = real.checks.map(({ command }) => command);
         return real;
       });
@@ -74,13 +70,25 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
     },
   };
 
-  // Methods that only some projects have.
-  const optional = ['close', 'toolsSince', 'definitions'].flatMap((name) => {
-    const method: unknown = Reflect.get(project, name);
-    if (typeof method !== 'function') return [];
-    return [[name, (...args: unknown[]) => masked(async () => method.apply(project, args))]];
-  });
-  return { ...project, ...Object.fromEntries(optional), ...overrides };
+  /** Most results hold no text, such as that of `notices` at nearly every step, and need no refresh. */
+  function maskedResult(result: unknown): unknown {
+    if (!(result instanceof Promise)) return secrets.masker.value(result);
+    return result.then(
+      (value) => (hasNoText(value) ? value : masked(async () => value)),
+      (error) => masked(() => Promise.reject(error)),
+    );
+  }
+
+  const maskedByDefault = Object.entries(project).flatMap(([name, method]) =>
+    typeof method === 'function' && !UNMASKED.includes(name)
+      ? [[name, (...args: unknown[]) => maskedResult(method.apply(project, args))]]
+      : [],
+  );
+  return { ...project, ...Object.fromEntries(maskedByDefault), ...overrides };
+}
+
+function hasNoText(value: unknown): boolean {
+  return Array.isArray(value) ? value.length === 0 : !value || value === true;
 }
 
 /** A command may write a secret and then print it, so each batch of output waits for a refresh. */

@@ -1,4 +1,5 @@
-// Stands in for the snapshots' lock in the jail's bundle, which has no native module. One process uses them there.
+// Replaces the snapshots' file lock in the hosted sandbox's bundle, which has no native module.
+// Only one process uses the snapshots there.
 import { Turns } from '../../core/turns.js';
 
 const turns = new Turns();

@@ -6,10 +6,10 @@ import type { Masker } from '../../core/masker.js';
 import type { Checkout } from '../data/checkouts.js';
 import type { CloneCache } from './clone-cache.js';
 import { changedFiles } from './diff.js';
-import { readFromJail } from './hand-out.js';
-import { OwnRepository, runOwnGit } from './own-git.js';
 import type { Remote } from './remote.js';
+import { readUntrustedFile } from './sandbox/read-untrusted-file.js';
 import { assertNoSecret } from './secret-search.js';
+import { runServerGit, ServerRepository } from './server-git.js';
 import type { Origin, WorkingCopy } from './working-copy.js';
 
 const TIP = 'refs/heads/thread';
@@ -17,29 +17,29 @@ const MAX_BYTES = 500_000_000;
 const PUSH_ATTEMPTS = 3;
 const PACK = 'out.pack';
 
-/** One repository of a thread: the server's branch, and the jail's files. */
-export type Part = { branch: Branch; copy: WorkingCopy };
+/** One repository of a thread: the server's branch, and the sandbox's files. */
+export type WorkspaceRepo = { branch: Branch; copy: WorkingCopy };
 
 interface Options {
   checkout: Checkout;
   name: string;
   remote: Remote;
   clones: CloneCache;
-  cache: OwnRepository;
-  /** The thread's folder on the server, and the one in it that its jail has. */
+  cache: ServerRepository;
+  /** The thread's folder on the server, and the one in it that its sandbox has. */
   folder: string;
-  boxFolder: string;
+  sandboxFolder: string;
 }
 
 /**
- * A thread's branch of one repository, as the server keeps it. Commits come out of the jail as a
+ * A thread's branch of one repository, as the server keeps it. Commits come out of the sandbox as a
  * pack, which is checked, and they stay here for good, whatever becomes of the workspace or the remote.
  */
 export class Branch {
   readonly checkout: Checkout;
   readonly name: string;
   readonly remote: Remote;
-  readonly own: OwnRepository;
+  readonly repository: ServerRepository;
   readonly #options: Options;
   #tip: { id?: string } | undefined;
 
@@ -47,13 +47,15 @@ export class Branch {
     this.checkout = options.checkout;
     this.name = options.name;
     this.remote = options.remote;
-    this.own = new OwnRepository(join(options.folder, 'git', `${options.checkout.repo}.git`));
+    this.repository = new ServerRepository(
+      join(options.folder, 'git', `${options.checkout.repo}.git`),
+    );
     this.#options = options;
   }
 
   /** The folders of objects that its working copy reads. */
-  get borrowed(): string[] {
-    return [this.own.objects, this.baseObjects];
+  get alternates(): string[] {
+    return [this.repository.objects, this.baseObjects];
   }
 
   /** The folder of objects that has the base, and nothing of this thread's. */
@@ -71,19 +73,19 @@ export class Branch {
   }
 
   async tip(): Promise<string> {
-    const read = this.#tip ?? { id: await this.own.idOf(TIP) };
+    const read = this.#tip ?? { id: await this.repository.idOf(TIP) };
     this.#tip ??= read;
     return this.#tip.id ?? this.base.commit;
   }
 
   async origin(): Promise<Origin> {
-    return { tip: await this.tip(), base: this.base, borrowed: this.borrowed };
+    return { tip: await this.tip(), base: this.base, alternates: this.alternates };
   }
 
   async ensureFolders(): Promise<void> {
     const { clones, cache } = this.#options;
     await clones.ensure(cache);
-    await this.own.ensure((folder) => {
+    await this.repository.ensure((folder) => {
       mkdirSync(join(folder, 'objects/info'), { recursive: true });
       writeFileSync(join(folder, 'objects/info/alternates'), `${cache.objects}\n`);
     });
@@ -118,7 +120,7 @@ export class Branch {
   /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
     const origin = await this.origin();
-    await copy.mend(origin);
+    await copy.repairGitFolder(origin);
     const last = origin.tip;
     const anchor = await this.#anchorFor(copy, last);
     const tip = await copy.commit(anchor, masker.text(message));
@@ -137,24 +139,24 @@ export class Branch {
   }
 
   /** The remote's tip of this branch, if people have pushed commits there that the thread lacks. */
-  async newsFromRemote(signal?: AbortSignal): Promise<string | undefined> {
-    const theirs = await this.remote.tipOf(this.own, this.name, signal);
+  async fetchNewCommits(signal?: AbortSignal): Promise<string | undefined> {
+    const theirs = await this.remote.tipOf(this.repository, this.name, signal);
     const tip = await this.tip();
-    if (!theirs || (await this.own.contains(tip, theirs))) {
+    if (!theirs || (await this.repository.contains(tip, theirs))) {
       // They have taken commits off it.
       if (theirs && theirs !== tip && tip === this.checkout.pushed) return theirs;
       this.checkout.pushed = theirs ?? this.checkout.pushed;
       return undefined;
     }
-    return this.remote.fetch(this.own, this.name, 'refs/heads/theirs', signal);
+    return this.remote.fetch(this.repository, this.name, 'refs/heads/theirs', signal);
   }
 
   /** Brings their commits into a copy that has just been saved. Gives the files that are left with conflicts. */
-  async takeIn(copy: WorkingCopy, theirs: string): Promise<string[]> {
-    const { checkout, own } = this;
+  async mergeRemote(copy: WorkingCopy, theirs: string): Promise<string[]> {
+    const { checkout, repository } = this;
     const tip = await this.tip();
     // With nothing of its own to add, it follows even a branch that they have rebased.
-    const follows = tip === this.published || (await own.contains(theirs, tip));
+    const follows = tip === this.published || (await repository.contains(theirs, tip));
     if (follows) {
       await copy.replaceWith(theirs);
       await this.moveTip(theirs, tip);
@@ -169,7 +171,7 @@ export class Branch {
     for (let attempt = 1; ; attempt++) {
       const tip = await this.tip();
       if (tip === this.published) return;
-      const failure = await this.remote.push(this.own, tip, this.name).then(
+      const failure = await this.remote.push(this.repository, tip, this.name).then(
         () =>
           new TenonError(
             'failed',
@@ -177,7 +179,7 @@ export class Branch {
           ),
         (error: unknown) => error,
       );
-      const theirs = await this.newsFromRemote().catch(() => Promise.reject(failure));
+      const theirs = await this.fetchNewCommits().catch(() => Promise.reject(failure));
       if (this.checkout.pushed === tip) return;
       if (!theirs || attempt === PUSH_ATTEMPTS) throw failure;
       await reconcile(theirs);
@@ -188,14 +190,14 @@ export class Branch {
   async #followBase(theirs: string): Promise<void> {
     const { clones, cache, remote, checkout } = this.#options;
     const latest = await clones.fetch(cache, remote, this.base.name).catch(() => this.base.commit);
-    checkout.baseCommit = await this.own
+    checkout.baseCommit = await this.repository
       .run(['merge-base', latest, theirs])
       .catch(() => this.base.commit);
     await this.#count(theirs);
   }
 
   async #count(tip: string): Promise<void> {
-    const files = await changedFiles(this.own, this.base.commit, tip);
+    const files = await changedFiles(this.repository, this.base.commit, tip);
     const sum = (key: 'added' | 'removed'): number =>
       files.reduce((total, it) => total + it[key], 0);
     this.checkout.lines = { added: sum('added'), removed: sum('removed') };
@@ -204,13 +206,13 @@ export class Branch {
   /** Commits that the remote never took, perhaps for what is in them, may be rewritten. */
   async #anchorFor(copy: WorkingCopy, last: string): Promise<string> {
     const floor = this.published;
-    if (floor === last || !(await this.own.contains(last, floor))) return last;
+    if (floor === last || !(await this.repository.contains(last, floor))) return last;
     return (await copy.git.contains(`refs/heads/${this.name}`, last)) ? last : floor;
   }
 
   async moveTip(to: string, rescued?: string): Promise<void> {
     const input = `${rescued ? `update refs/rescued/${rescued} ${rescued}\n` : ''}update ${TIP} ${to}\n`;
-    await this.own.run(['update-ref', '--stdin'], { input });
+    await this.repository.run(['update-ref', '--stdin'], { input });
     this.#tip = { id: to };
   }
 
@@ -226,9 +228,9 @@ export class Branch {
       ...(this.checkout.pushed ? [this.checkout.pushed] : []),
     ];
     await copy.pack(tip, known, PACK);
-    await this.#takePack(join(this.#options.boxFolder, PACK));
+    await this.#takePack(join(this.#options.sandboxFolder, PACK));
     // This also shows that nothing is missing from them.
-    const objects = await this.own.run([
+    const objects = await this.repository.run([
       'rev-list',
       '--objects',
       '--no-object-names',
@@ -236,15 +238,15 @@ export class Branch {
       '--not',
       ...known,
     ]);
-    if (!(await this.own.contains(tip, anchor)))
+    if (!(await this.repository.contains(tip, anchor)))
       throw new Error('They do not follow from the last ones.');
-    await assertNoSecret(this.own, objects, this.base.commit, masker);
+    await assertNoSecret(this.repository, objects, this.base.commit, masker);
   }
 
   async #takePack(file: string): Promise<void> {
     const args = ['index-pack', '--stdin', '--strict'];
-    const { code, stderr } = await runOwnGit(this.own.folder, args, {
-      input: readFromJail(file, MAX_BYTES),
+    const { code, stderr } = await runServerGit(this.repository.folder, args, {
+      input: readUntrustedFile(file, MAX_BYTES),
     });
     rmSync(file, { force: true });
     if (code !== 0)

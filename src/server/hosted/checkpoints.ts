@@ -1,15 +1,13 @@
-// Has a thread's jail take a checkpoint of each working copy, or restore one.
+// Has a thread's sandbox take a checkpoint of each working copy, or restore one.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
 import { formatManifest, type Manifest } from '../../workspace/snapshots/checkpoint-manifest.js';
-import { checkpointReply } from '../box/protocol.js';
 import type { Checkpoint, CheckpointOfFormat3, Series } from '../data/checkouts.js';
-import type { Branch, Part } from './branch.js';
-import { readFromJail } from './hand-out.js';
-import type { JailSession } from './jail-session.js';
+import type { Branch, WorkspaceRepo } from './branch.js';
 import type { Pack } from './packs.js';
+import { readUntrustedFile } from './sandbox/read-untrusted-file.js';
+import type { SandboxSession } from './sandbox-session.js';
 import { verifyWholePack } from './verify-pack.js';
 
 const MAX_BYTES = 100_000_000;
@@ -18,17 +16,17 @@ const FILE = 'checkpoint.pack';
 const PRUNE = { count: 50, leastBytes: 1_000_000 };
 
 /** Gives the objects that are new. What cannot be kept is no failure, and is noted as `unkept`. */
-export async function takeCheckpoints(jail: JailSession, runId?: string): Promise<Pack[]> {
+export async function takeCheckpoints(session: SandboxSession, runId?: string): Promise<Pack[]> {
   const packs: Pack[] = [];
-  for (const part of jail.parts) {
-    const { checkout } = part.branch;
+  for (const repo of session.repos) {
+    const { checkout } = repo.branch;
     try {
-      const pack = await takeCheckpoint(jail, part, runId);
+      const pack = await takeCheckpoint(session, repo, runId);
       if (pack) packs.push(pack);
     } catch (error) {
       checkout.unkept = messageOf(error);
     } finally {
-      rmSync(join(jail.boxFolder, FILE), { force: true, recursive: true });
+      rmSync(join(session.sandbox.hostFolder, FILE), { force: true, recursive: true });
     }
   }
   return packs;
@@ -36,17 +34,17 @@ export async function takeCheckpoints(jail: JailSession, runId?: string): Promis
 
 /** Notes the copy as it is in the branch's checkout. Gives nothing if it is as it was. */
 async function takeCheckpoint(
-  jail: JailSession,
-  part: Part,
+  session: SandboxSession,
+  repo: WorkspaceRepo,
   runId: string | undefined,
 ): Promise<Pack | undefined> {
-  const { checkout, base } = part.branch;
-  const { checkpoint: last, series, repo } = checkout;
+  const { checkout, base } = repo.branch;
+  const { checkpoint: last, series } = checkout;
   const isPruneDue =
-    series?.base !== base.commit || last?.tip !== (await part.branch.tip()) || isOvergrown(series);
+    series?.base !== base.commit || last?.tip !== (await repo.branch.tip()) || isOvergrown(series);
   // If one pack cannot hold everything, or is not sound, the stored packs stay and one is added.
-  const taken = await requestPack(jail, part, isPruneDue).catch((error) =>
-    isPruneDue && last ? requestPack(jail, part, false) : Promise.reject(error),
+  const taken = await requestPack(session, repo, isPruneDue).catch((error) =>
+    isPruneDue && last ? requestPack(session, repo, false) : Promise.reject(error),
   );
   if (!taken) return undefined;
 
@@ -58,8 +56,8 @@ async function takeCheckpoint(
   const hasOtherFiles = last && last.tree !== checkpoint.tree;
   checkout.checkpoint = { ...checkpoint, runId: (hasOtherFiles && runId) || last?.runId };
   const unkept = `These are too large, or of a kind that is not stored: ${missing.join(', ')}.`;
-  checkout.unkept = missing.length > 0 ? jail.masker.text(unkept) : undefined;
-  return { repo, bytes, isWhole };
+  checkout.unkept = missing.length > 0 ? session.sandbox.masker.text(unkept) : undefined;
+  return { repo: checkout.repo, bytes, isWhole };
 }
 
 function isOvergrown({ count, bytes, firstBytes }: Series): boolean {
@@ -67,14 +65,13 @@ function isOvergrown({ count, bytes, firstBytes }: Series): boolean {
 }
 
 async function requestPack(
-  { box, boxFolder, snapshotPlaces }: JailSession,
-  { branch, copy }: Part,
+  { sandbox, snapshotPlaces }: SandboxSession,
+  { branch, copy }: WorkspaceRepo,
   isWhole: boolean,
 ): Promise<(Omit<Pack, 'repo'> & { checkpoint: Checkpoint; missing: string[] }) | undefined> {
   const { checkpoint: stored, pushed } = branch.checkout;
   const [tip, base] = [await branch.tip(), branch.base.commit];
-  const reply = await box.request({
-    method: 'checkpoint',
+  const reply = await sandbox.call('checkpoint', {
     places: snapshotPlaces,
     folder: copy.folder,
     base,
@@ -82,16 +79,18 @@ async function requestPack(
     others: pushed ? [pushed] : [],
     stored,
     isWhole,
-    file: join(box.root, FILE),
+    file: join(sandbox.root, FILE),
   });
   if (!reply) return undefined;
-  const { data } = checkpointReply.safeParse(reply);
-  if (!data) throw new Error('The workspace named no checkpoint.');
-  const { missing, ...ids } = data;
+  const { missing, ...ids } = reply;
   const checkpoint = { ...ids, tip };
-  const bytes = Buffer.concat([...readFromJail(join(boxFolder, FILE), MAX_BYTES)]);
+  const bytes = Buffer.concat([...readUntrustedFile(join(sandbox.hostFolder, FILE), MAX_BYTES)]);
   if (isWhole && stored) {
-    const trial = { folder: `${branch.own.folder}.trial`, base, baseObjects: branch.baseObjects };
+    const trial = {
+      folder: `${branch.repository.folder}.trial`,
+      base,
+      baseObjects: branch.baseObjects,
+    };
     await verifyWholePack(bytes, checkpoint, trial);
   }
   return { bytes, isWhole, checkpoint, missing };
@@ -99,16 +98,16 @@ async function requestPack(
 
 /** For a copy that has just been checked out. Gives whether an agent's work is in it now. */
 export async function restoreCheckpoint(
-  { box, snapshotPlaces: places }: JailSession,
-  { branch, copy }: Part,
+  { sandbox, snapshotPlaces: places }: SandboxSession,
+  { branch, copy }: WorkspaceRepo,
 ): Promise<boolean> {
   const { checkpoint } = branch.checkout;
   if (!checkpoint) return false;
   const { staged, manifest } =
     'manifest' in checkpoint ? checkpoint : await convert(checkpoint, branch);
   await copy.git.run(['read-tree', '-u', '--reset', staged]);
-  const hasFiles = await box.request({ method: 'restore', places, folder: copy.folder, manifest });
-  return z.boolean().parse(hasFiles) || checkpoint.runId !== undefined;
+  const hasFiles = await sandbox.call('restore', { places, folder: copy.folder, manifest });
+  return hasFiles || checkpoint.runId !== undefined;
 }
 
 /** It does not say what was staged. So all is, which keeps a file that was added by force. */
@@ -116,7 +115,8 @@ async function convert(
   { tree, branch: own, head, merging, others }: CheckpointOfFormat3,
   branch: Branch,
 ): Promise<Pick<Checkpoint, 'staged' | 'manifest'>> {
-  const store = (input: string) => branch.own.run(['hash-object', '-w', '--stdin'], { input });
+  const store = (input: string) =>
+    branch.repository.run(['hash-object', '-w', '--stdin'], { input });
   const name = `refs/heads/${branch.name}`;
   const refs = new Map([
     ['HEAD', head === own ? `ref: ${name}` : head],

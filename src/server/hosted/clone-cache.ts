@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { abortable } from '../../core/abort.js';
 import { Turns } from '../../core/turns.js';
-import { OwnRepository } from './own-git.js';
 import type { Remote, Source } from './remote.js';
+import { ServerRepository } from './server-git.js';
 
 /** One copy of each repository's base branches, whose objects all its threads borrow. It never has a thread's own. */
 export class CloneCache {
@@ -17,11 +17,11 @@ export class CloneCache {
   }
 
   /** By its name, so that threads can still read their history when it has been registered anew. */
-  repository(orgId: string, name: string): OwnRepository {
-    return new OwnRepository(join(this.#folder, orgId, `${name}.git`));
+  repository(orgId: string, name: string): ServerRepository {
+    return new ServerRepository(join(this.#folder, orgId, `${name}.git`));
   }
 
-  ensure(cache: OwnRepository): Promise<void> {
+  ensure(cache: ServerRepository): Promise<void> {
     const ensured = this.#ensured.get(cache.folder) ?? cache.ensure();
     this.#ensured.set(cache.folder, ensured);
     ensured.catch(() => this.#ensured.delete(cache.folder));
@@ -30,7 +30,7 @@ export class CloneCache {
 
   /** Gives the branch's commit as the remote has it now. */
   fetch(
-    cache: OwnRepository,
+    cache: ServerRepository,
     remote: Remote,
     branch: Source,
     signal?: AbortSignal,
@@ -39,7 +39,7 @@ export class CloneCache {
     const ref = `refs/bases/${createHash('sha256')
       .update(typeof branch === 'string' ? branch : ` ${branch.commit}`)
       .digest('hex')}`;
-    const fetched = this.#inTurn(cache, async () => {
+    const fetched = this.#exclusively(cache, async () => {
       // A git that was stopped may have left a lock.
       await cache.ensure();
       return remote.fetch(cache, branch, ref, signal);
@@ -47,7 +47,7 @@ export class CloneCache {
     return signal ? abortable(fetched, signal) : fetched;
   }
 
-  #inTurn<T>({ folder }: OwnRepository, work: () => Promise<T>): Promise<T> {
+  #exclusively<T>({ folder }: ServerRepository, work: () => Promise<T>): Promise<T> {
     const turns = this.#turns.get(folder) ?? new Turns();
     this.#turns.set(folder, turns);
     return turns.take(work);

@@ -7,7 +7,7 @@ import type { SqlStore } from '../../store/sql-store.js';
 import type { OwnedThread } from '../data/directory.js';
 import { openPullRequest } from '../forges/open-pull-request.js';
 import type { Recorder } from './exchange.js';
-import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './history.js';
+import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './git-messages.js';
 import { confirmedPullRequest } from './hosted-project.js';
 import type { Workspace } from './workspace.js';
 
@@ -31,7 +31,7 @@ export async function concludeRun(
   const text = ending.status !== 'stopped' && confirmedPullRequest(before.slice(start));
   if (!text) return;
   const log = await store.read(thread.id, 0);
-  const opened = await proposeAll(hosted, text, [
+  const opened = await openPullRequests(hosted, text, [
     ...log,
     { ...(log.at(-1) as StoredEvent), ...ending },
   ]);
@@ -53,7 +53,7 @@ export async function concludeRun(
 export async function requestPull(hosted: Hosted, text: PullRequestText): Promise<PullRequest[]> {
   const { thread, store, workspace } = hosted;
   const log = await store.read(thread.id, 0);
-  await workspace.withBooks(store, async ({ branches }) => {
+  await workspace.withState(store, async ({ branches }) => {
     const refuse = () =>
       Promise.reject(
         new Error('People have pushed to the branch. Send a message, and the agent takes that in.'),
@@ -63,7 +63,7 @@ export async function requestPull(hosted: Hosted, text: PullRequestText): Promis
         .publish(refuse)
         .catch((error) => Promise.reject(new ApiError(502, 'failed', error.message)));
   });
-  const opened = await proposeAll(hosted, text, log);
+  const opened = await openPullRequests(hosted, text, log);
   if (opened.length > 0) return opened;
   throw new ApiError(
     409,
@@ -72,13 +72,13 @@ export async function requestPull(hosted: Hosted, text: PullRequestText): Promis
   );
 }
 
-function proposeAll(
+function openPullRequests(
   { thread, store, workspace }: Hosted,
   text: PullRequestText,
   log: readonly StoredEvent[],
 ): Promise<PullRequest[]> {
   const contributions = contributionsIn(log);
-  return workspace.withBooks(store, async ({ branches, hosting }, masker) => {
+  return workspace.withState(store, async ({ branches, hosting }, masker) => {
     const opened: PullRequest[] = [];
     const asked = {
       ...hosting.proposal,
@@ -89,8 +89,8 @@ function proposeAll(
     for (const branch of branches) {
       const { checkout, base, name } = branch;
       const [{ repo }, tip] = [checkout, await branch.tip()];
-      if ((await branch.own.changed(base.commit, tip)).length === 0) continue;
-      if (!(await branch.remote.tipOf(branch.own, name)))
+      if ((await branch.repository.changed(base.commit, tip)).length === 0) continue;
+      if (!(await branch.remote.tipOf(branch.repository, name)))
         throw new ApiError(
           409,
           'usage',

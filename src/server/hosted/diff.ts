@@ -27,7 +27,7 @@ export async function changedFiles(git: Git, base: string, to: string): Promise<
 
 /** Of the files as they are in `copy`, if it can be read. Otherwise, as they were last saved. */
 export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): Promise<Changes> {
-  const { own, base } = branch;
+  const { repository, base } = branch;
   const { checkpoint } = branch.checkout;
   const live = await copy?.files
     .tree()
@@ -35,7 +35,7 @@ export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): 
     .catch(() => undefined);
   if (live) return live;
   const tip = await branch.tip();
-  const savedUpTo = (commit: string) => diffOf(own, base.commit, commit, checkpoint?.tree);
+  const savedUpTo = (commit: string) => diffOf(repository, base.commit, commit, checkpoint?.tree);
   // The server cannot list the commits of a HEAD whose history a shallow fetch has cut short.
   return checkpoint ? savedUpTo(checkpoint.head).catch(() => savedUpTo(tip)) : savedUpTo(tip);
 }

@@ -4,8 +4,8 @@ import { messageOf } from '../../core/errors.js';
 import type { StoredBody } from '../../core/events.js';
 import type { Run } from '../../core/run.js';
 import { someOf } from '../../core/wording.js';
-import type { Part } from './branch.js';
-import type { JailSession } from './jail-session.js';
+import type { WorkspaceRepo } from './branch.js';
+import type { SandboxSession } from './sandbox-session.js';
 import { forgetSetup } from './setup.js';
 
 const INTERIM = 'Save the work so far\n';
@@ -13,13 +13,13 @@ const INTERIM = 'Save the work so far\n';
 export type Recorder = (event: StoredBody) => Promise<void>;
 
 /** Takes in what people have pushed to the branch. Conflicts are the agent's to resolve, if it may. */
-export async function catchUp(
-  { box, masker }: JailSession,
-  { branch, copy }: Part,
+export async function pullRemoteCommits(
+  { sandbox, masker }: SandboxSession,
+  { branch, copy }: WorkspaceRepo,
   run: Run,
   mayChange: boolean,
 ): Promise<void> {
-  const theirs = await branch.newsFromRemote(run.stopped);
+  const theirs = await branch.fetchNewCommits(run.stopped);
   if (!theirs) return;
   if (await copy.git.idOf('MERGE_HEAD'))
     return run.notify(
@@ -32,10 +32,10 @@ export async function catchUp(
   // Only the agent can mend that. The merge then comes with the push.
   if (!before) return;
   const hadOwnChanges = (await copy.git.exec(['diff', '--quiet', 'HEAD'])).code !== 0;
-  const conflicts = await branch.takeIn(copy, theirs);
-  if (hadOwnChanges) await forgetSetup(box);
+  const conflicts = await branch.mergeRemote(copy, theirs);
+  if (hadOwnChanges) await forgetSetup(sandbox);
   if (conflicts.length > 0 && !mayChange) return copy.replaceWith(before);
-  const files = someOf(await branch.own.changed(before, theirs), 50);
+  const files = someOf(await branch.repository.changed(before, theirs), 50);
   const task = `Merging them left conflicts in ${someOf(conflicts, 50)}. Resolve those first.`;
   await run.record({
     type: 'status.reported',
@@ -47,9 +47,9 @@ export async function catchUp(
 }
 
 /** A commit is in the log before it is pushed. */
-export async function publishPart(
-  { masker, box }: JailSession,
-  { branch, copy }: Part,
+export async function publishRepo(
+  { masker, sandbox }: SandboxSession,
+  { branch, copy }: WorkspaceRepo,
   message: string,
   record: Recorder,
 ): Promise<void> {
@@ -74,8 +74,8 @@ export async function publishPart(
     });
   await note(commit);
   const reconcile = async (theirs: string): Promise<void> => {
-    const conflicts = await branch.takeIn(copy, theirs);
-    await forgetSetup(box);
+    const conflicts = await branch.mergeRemote(copy, theirs);
+    await forgetSetup(sandbox);
     if (conflicts.length === 0) return note(await branch.save(copy, INTERIM, masker));
     await copy.replaceWith('HEAD');
     throw new Error(

@@ -1,15 +1,15 @@
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
-import type { ExecResult } from '../box/protocol.js';
+import type { SandboxResult } from './sandbox/methods.js';
 
 export type GitOptions = { env?: Record<string, string>; input?: string };
 
 /** The paths come as input, with a NUL between them. */
 export const PATHS_FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
 
-/** Git in one repository, be that the server's own or one in a jail. */
+/** Git in one repository, be that the server's own or one in a sandbox. */
 export class Git {
-  readonly exec: (args: string[], options?: GitOptions) => Promise<ExecResult>;
+  readonly exec: (args: string[], options?: GitOptions) => Promise<SandboxResult<'exec'>>;
 
   constructor(exec: Git['exec']) {
     this.exec = exec;

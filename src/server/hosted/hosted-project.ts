@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type PullRequestText, pullRequestText } from '../../api/hosting.js';
+import type { ProjectCaller } from '../../api/project-rpc.js';
 import { messageOf } from '../../core/errors.js';
 import type { StoredEvent } from '../../core/events.js';
 import type {
@@ -13,7 +14,7 @@ import type { Run } from '../../core/run.js';
 import { parseArguments, toJsonSchema } from '../../core/schema.js';
 import { errorResult, textResult } from '../../core/tool-result.js';
 import { executeCodeTool } from '../../project/tools/execute-code.js';
-import { type Line, remoteProject } from '../runs/remote-project.js';
+import { remoteProject } from '../runs/remote-project.js';
 
 const PULL_REQUEST = 'open_pull_request';
 
@@ -31,31 +32,32 @@ const SPEC = {
   readOnly: false,
 };
 
-export interface Surroundings {
-  line: Line;
+interface HostedProjectOptions {
+  /** Calls the project in the thread's sandbox. */
+  callProject: ProjectCaller;
   /** The server's own folder, which no snippet may see. */
   home: string;
   /** What the model should know of being hosted. */
-  briefing: Instruction;
+  instruction: Instruction;
   /** Each repository with its branches, as in `app: tenon/x into main`. */
   targets: string[];
   /** Called after each call that may have changed files. */
   afterChange(): Promise<void>;
 }
 
-/** The project in a thread's jail, for one run, with the two tools that are carried out on this side of it. */
-export function hostedProject(surroundings: Surroundings, run: Run): Project {
-  const { line, home, briefing, targets, afterChange } = surroundings;
-  const inside = remoteProject(line, run, true);
+/** The project in a thread's sandbox, for one run, with the two tools that are carried out on this side of it. */
+export function hostedProject(options: HostedProjectOptions, run: Run): Project {
+  const { callProject, home, instruction, targets, afterChange } = options;
+  const inside = remoteProject({ call: callProject }, run, true);
   const readOnlyTools = new Set<string>();
   return {
     ...inside,
-    // The jail ends with the server, and its calls with it.
+    // The sandbox ends with the server, and its calls with it.
     canRejoin: false,
-    async describe(memo, agent) {
-      const { instructions, tools, ...rest } = await inside.describe(memo, agent);
+    async describe(...args) {
+      const { instructions, tools, ...rest } = await inside.describe(...args);
       for (const { name, readOnly } of tools) if (readOnly) readOnlyTools.add(name);
-      return { ...rest, instructions: [briefing, ...instructions], tools: [...tools, SPEC] };
+      return { ...rest, instructions: [instruction, ...instructions], tools: [...tools, SPEC] };
     },
     async call(call, hooks) {
       const failed = (error: unknown) => errorResult(messageOf(error));

@@ -9,7 +9,7 @@ import {
 
 const MAX_QUESTIONS = 10;
 
-/** Which hosts a jail may reach. */
+/** Which hosts a sandbox may reach. */
 export class Network {
   isSettingUp = false;
   /** In `tenon web`, the way to ask the user. */
@@ -21,7 +21,7 @@ export class Network {
     this.#hosts = [...hosts];
   }
 
-  /** A yes lasts as long as the jail, and a no until this is called. */
+  /** A yes lasts as long as the sandbox, and a no until this is called. */
   forgetRefusals(): void {
     this.#asked.clear();
   }

@@ -6,7 +6,7 @@ import { TenonError } from '../../core/errors.js';
 import type { Hosting } from '../data/checkouts.js';
 import type { Branch } from './branch.js';
 import type { Machine } from './machine.js';
-import { runOwnGit } from './own-git.js';
+import { runServerGit } from './server-git.js';
 
 /** One that `isWhole` needs none of its repository's earlier packs. */
 export type Pack = { repo: string; bytes: Buffer; isWhole: boolean };
@@ -41,8 +41,8 @@ export async function importPacks(
   branch: Branch,
   count: number,
 ): Promise<boolean> {
-  const { own, checkout } = branch;
-  const mark = join(own.folder, 'imported');
+  const { repository, checkout } = branch;
+  const mark = join(repository.folder, 'imported');
   const imported = existsSync(mark) ? Number(readFileSync(mark, 'utf8')) : 0;
   const packs = db
     .selectFrom('packs')
@@ -57,7 +57,9 @@ export async function importPacks(
     const input = [
       Buffer.from(row.is_sealed ? vault.open(row.body, threadId) : row.body, 'base64'),
     ];
-    const { code, stderr } = await runOwnGit(own.folder, ['unpack-objects', '-q'], { input });
+    const { code, stderr } = await runServerGit(repository.folder, ['unpack-objects', '-q'], {
+      input,
+    });
     if (code !== 0)
       throw new TenonError('failed', `The workspace could not be rebuilt: ${preview(stderr, 500)}`);
   }

@@ -1,14 +1,14 @@
-// In `tenon web` a thread's jail has its user's toolchains and caches, as their terminal's sandbox does.
+// In `tenon web` a thread's sandbox has its user's toolchains and caches, as their terminal's sandbox does.
 import { mkdirSync } from 'node:fs';
 import { credentialPaths } from '../../project/confinement/credentials.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { realPath, userHome } from '../../workspace/paths.js';
 import { findTools } from '../../workspace/sandbox/home/find-tools.js';
 import { INSTALLED_AT, MOVED_BY } from '../../workspace/sandbox/home/tool-places.js';
-import type { BoxOptions } from '../box/box.js';
 import type { Personal } from '../personal.js';
+import type { HostedSandboxOptions } from './sandbox/hosted-sandbox.js';
 
-type Terms = Pick<BoxOptions, 'readOnly' | 'hidden' | 'home' | 'variables'>;
+type Terms = Pick<HostedSandboxOptions, 'readOnly' | 'hidden' | 'home' | 'variables'>;
 
 /** `layer` keeps what the thread writes to the home. Added folders can only be read from a branch. */
 export function withPersonalHome<T extends Terms>(

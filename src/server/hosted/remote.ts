@@ -5,7 +5,7 @@ import { settingsAsVariables } from '../../workspace/git/inspect.js';
 import type { Database } from '../data/database.js';
 import { type Repo, repoNamed } from '../data/repos.js';
 import type { Vault } from '../data/vault.js';
-import { type OwnRepository, runOwnGit } from './own-git.js';
+import { runServerGit, type ServerRepository } from './server-git.js';
 
 /** A repository as it is registered at this moment, since its token may have been replaced. */
 export type Access = Repo & { token?: string };
@@ -27,7 +27,7 @@ export class Remote {
   }
 
   /** The default comes first. */
-  async branches(into: OwnRepository, signal?: AbortSignal): Promise<string[]> {
+  async branches(into: ServerRepository, signal?: AbortSignal): Promise<string[]> {
     const listing = await this.#git(
       into,
       'read',
@@ -38,7 +38,7 @@ export class Remote {
     return [...new Set(Array.from(names, ([, head, other]) => head ?? other ?? ''))];
   }
 
-  async defaultBranch(into: OwnRepository, signal?: AbortSignal): Promise<string> {
+  async defaultBranch(into: ServerRepository, signal?: AbortSignal): Promise<string> {
     const listing = await this.#git(
       into,
       'read',
@@ -54,7 +54,7 @@ export class Remote {
   }
 
   async tipOf(
-    into: OwnRepository,
+    into: ServerRepository,
     branch: string,
     signal?: AbortSignal,
   ): Promise<string | undefined> {
@@ -68,7 +68,7 @@ export class Remote {
 
   /** Gives the commit, which is then at `ref` there. */
   async fetch(
-    into: OwnRepository,
+    into: ServerRepository,
     source: Source,
     ref: string,
     signal?: AbortSignal,
@@ -89,7 +89,7 @@ export class Remote {
   }
 
   /** That one branch, and never by force. */
-  async push(from: OwnRepository, commit: string, branch: string): Promise<void> {
+  async push(from: ServerRepository, commit: string, branch: string): Promise<void> {
     await this.#git(from, 'push to', (url) => [
       'push',
       '--quiet',
@@ -100,7 +100,7 @@ export class Remote {
   }
 
   async #git(
-    repository: OwnRepository,
+    repository: ServerRepository,
     verb: string,
     argsFor: (url: string) => string[],
     signal?: AbortSignal,
@@ -115,7 +115,7 @@ export class Remote {
         : [],
       {},
     );
-    const { code, stdout, stderr } = await runOwnGit(repository.folder, argsFor(url), {
+    const { code, stdout, stderr } = await runServerGit(repository.folder, argsFor(url), {
       env: env as Record<string, string>,
       signal,
     });

@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { dirname, extname, isAbsolute, join } from 'node:path';
 import type { Definitions } from '../../core/definitions.js';
 import { readDefinitions } from '../../project/definitions/definitions.js';
-import { withoutCode } from '../../threads/hybrid/serve-request.js';
-import { type OwnRepository, runOwnGit } from './own-git.js';
+import { withoutCode } from '../../threads/hybrid/restricted-project.js';
+import { runServerGit, type ServerRepository } from './server-git.js';
 
 const FOLDERS = ['.tenon/agents', '.claude/agents', '.github/agents'];
 const MOST = { files: 300, bytes: 200_000 };
@@ -29,7 +29,7 @@ export function withOwn(repo: Definitions, own: Definitions): Definitions {
 }
 
 /** For a list to choose from, before any workspace exists. The files are only parsed. */
-export async function agentsAt(repository: OwnRepository, commit: string): Promise<Definitions> {
+export async function agentsAt(repository: ServerRepository, commit: string): Promise<Definitions> {
   const listing = await repository.run(['ls-tree', '-r', '-z', '--long', commit, '--', ...FOLDERS]);
   const root = mkdtempSync(join(tmpdir(), 'tenon-agents-'));
   try {
@@ -42,7 +42,7 @@ export async function agentsAt(repository: OwnRepository, commit: string): Promi
       mkdirSync(dirname(join(root, path)), { recursive: true });
       writeFileSync(
         join(root, path),
-        (await runOwnGit(repository.folder, ['cat-file', 'blob', id], {})).stdout,
+        (await runServerGit(repository.folder, ['cat-file', 'blob', id], {})).stdout,
       );
     }
     return withImages(

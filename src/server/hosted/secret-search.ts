@@ -1,5 +1,5 @@
 import type { Masker } from '../../core/masker.js';
-import { type OwnRepository, runOwnGit } from './own-git.js';
+import { runServerGit, type ServerRepository } from './server-git.js';
 
 const MAX_BYTES = 100_000_000;
 /** More than any form of a secret. */
@@ -7,14 +7,14 @@ const OVERLAP = 300_000;
 
 /** `objects` are ids, one on each line. A value that the base has already, such as `postgres`, is no secret. */
 export async function assertNoSecret(
-  repository: OwnRepository,
+  repository: ServerRepository,
   objects: string,
   base: string,
   masker: Masker,
 ): Promise<void> {
   if (masker.isEmpty) return;
   const options = { input: [Buffer.from(`${objects}\n`)], maxBytes: MAX_BYTES };
-  const { stdout, truncated } = await runOwnGit(
+  const { stdout, truncated } = await runServerGit(
     repository.folder,
     ['cat-file', '--batch'],
     options,

@@ -9,10 +9,10 @@ import { newId } from '../../core/ids.js';
 import type { Masker } from '../../core/masker.js';
 import type { Run } from '../../core/run.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
-import type { Box } from '../box/box.js';
 import type { Environment } from '../data/environments.js';
-import type { Part } from './branch.js';
-import { readFromJail } from './hand-out.js';
+import type { WorkspaceRepo } from './branch.js';
+import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
+import { readUntrustedFile } from './sandbox/read-untrusted-file.js';
 import { withoutSecret } from './secret-search.js';
 
 const TIMEOUT_MS = 1_800_000;
@@ -34,15 +34,15 @@ const PACK_UP = `
   for copy; do (cd "$copy" && git ls-files -z --others --directory | sed -z "s|^|work/\${copy##*/}/|"); done
 } | tar --null --files-from=- -cf ${ARCHIVE}`;
 
-export interface Site {
-  box: Box;
-  boxFolder: string;
+export interface SetupContext {
+  sandbox: HostedSandbox;
+  sandboxFolder: string;
   masker: Masker;
   /** Where commands start. */
   cwd: string;
-  parts: readonly Part[];
+  repos: readonly WorkspaceRepo[];
   environment: Environment;
-  /** That of this environment's results, which the jail can read. */
+  /** That of this environment's results, which the sandbox can read. */
   cacheFolder: string;
 }
 
@@ -50,44 +50,50 @@ export interface Site {
  * Runs an environment's setup, unless this workspace has run it on the same inputs. One that `isFresh`
  * holds nothing of an agent's yet, so it can take another thread's result, or leave its own for the next.
  */
-export async function setUp(site: Site, run: Run, isFresh: boolean): Promise<void> {
-  const { box, parts, environment, cacheFolder } = site;
+export async function setUp(context: SetupContext, run: Run, isFresh: boolean): Promise<void> {
+  const { sandbox, repos, environment, cacheFolder } = context;
   if (environment.setup.length === 0) return;
-  const key = await keyOf(site);
-  if ((await box.script(box.root, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
+  const key = await keyOf(context);
+  if ((await sandbox.script(sandbox.root, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
   const archive = join(cacheFolder, `${key}.tar`);
   let isRestored = false;
   const work = async (): Promise<void> => {
     isRestored =
       isFresh &&
       existsSync(archive) &&
-      (await box.exec(['tar', '--skip-old-files', '-xf', archive], box.root)).code === 0;
+      (await sandbox.exec(['tar', '--skip-old-files', '-xf', archive], sandbox.root)).code === 0;
     if (isRestored)
       return run.record({ type: 'status.reported', text: 'Setup came from the cache.' });
-    for (const command of environment.setup) await runCommand(site, command, run);
+    for (const command of environment.setup) await runCommand(context, command, run);
   };
-  await confirmUnjailed(site, run, "Run the environment's setup", environment.setup.join('\n'));
-  await forgetSetup(box);
-  if (!isFresh) await box.script(box.root, START_OVER, ...parts.map(({ copy }) => copy.folder));
-  await asSetup(site, work);
-  await box.script(box.root, `printf %s "$1" > ${STAMP}`, key);
+  await confirmUnsandboxed(
+    context,
+    run,
+    "Run the environment's setup",
+    environment.setup.join('\n'),
+  );
+  await forgetSetup(sandbox);
+  if (!isFresh)
+    await sandbox.script(sandbox.root, START_OVER, ...repos.map(({ copy }) => copy.folder));
+  await asSetup(context, work);
+  await sandbox.script(sandbox.root, `printf %s "$1" > ${STAMP}`, key);
 
   // A checkpoint may have brought back ignored files, which are for no other thread.
   const areNew = await Promise.all(
-    parts.map(
+    repos.map(
       async ({ branch }) =>
         !branch.checkout.checkpoint && (await branch.tip()) === branch.base.commit,
     ),
   );
   if (!isFresh || isRestored || areNew.includes(false)) return;
-  await keep(site, archive).catch((error) =>
+  await keep(context, archive).catch((error) =>
     run.warn(`Setup could not be cached: ${error.message}`),
   );
 }
 
 /** What `work` changes stays out of commits. */
-export function asSetup({ parts }: Site, work: () => Promise<void>): Promise<void> {
-  return parts.reduce(
+export function asSetup({ repos }: SetupContext, work: () => Promise<void>): Promise<void> {
+  return repos.reduce(
     (inner, { copy, branch }) =>
       () =>
         copy.files.aroundSetup(branch.base.commit, inner),
@@ -96,13 +102,13 @@ export function asSetup({ parts }: Site, work: () => Promise<void>): Promise<voi
 }
 
 /** Such commands run the repository's code, which an agent may have changed. */
-export async function confirmUnjailed(
-  { box }: Site,
+export async function confirmUnsandboxed(
+  { sandbox }: SetupContext,
   run: Run,
   action: string,
   subject: string,
 ): Promise<void> {
-  if (box.isJailed) return;
+  if (sandbox.isIsolated) return;
   const reason = 'It would run outside any sandbox, with your rights.';
   const { decision } = await run.approve(`setup_${run.runId}`, { action, subject, reason });
   if (decision !== 'allow')
@@ -110,18 +116,20 @@ export async function confirmUnjailed(
 }
 
 /** Has it run again, the next time. */
-export async function forgetSetup(box: Box): Promise<void> {
-  await box.script(box.root, `rm -f ${STAMP}`);
+export async function forgetSetup(sandbox: HostedSandbox): Promise<void> {
+  await sandbox.script(sandbox.root, `rm -f ${STAMP}`);
 }
 
 /** From the server's own copy of the commits, so that no workspace can claim another's result. */
-async function keyOf({ environment, parts }: Site): Promise<string> {
+async function keyOf({ environment, repos }: SetupContext): Promise<string> {
   const { setup, variables, secrets, hosts } = environment;
   const words = new Set(
     setup.flatMap((it) => it.split(/[\s;&|<>()"'=]+/)).map((it) => basename(it)),
   );
-  const inputs = parts.map(async ({ branch }) => {
-    const entries = (await branch.own.run(['ls-tree', '-r', '-z', await branch.tip()])).split('\0');
+  const inputs = repos.map(async ({ branch }) => {
+    const entries = (
+      await branch.repository.run(['ls-tree', '-r', '-z', await branch.tip()])
+    ).split('\0');
     const nameOf = (entry: string): string => basename(entry.slice(entry.indexOf('\t') + 1));
     const files = entries.filter((it) => MANIFEST.test(nameOf(it)) || words.has(nameOf(it)));
     return [branch.checkout.repo, branch.base.name, files];
@@ -130,7 +138,11 @@ async function keyOf({ environment, parts }: Site): Promise<string> {
   return createHash('sha256').update(JSON.stringify(all)).digest('hex');
 }
 
-async function runCommand({ box, cwd }: Site, command: string, run: Run): Promise<void> {
+async function runCommand(
+  { sandbox, cwd }: SetupContext,
+  command: string,
+  run: Run,
+): Promise<void> {
   const callId = `setup_${newId()}`;
   let printed = '';
   const onOutput = (text: string): void => {
@@ -140,7 +152,7 @@ async function runCommand({ box, cwd }: Site, command: string, run: Run): Promis
   await run.record({ type: 'setup.started', callId, command });
   const deadline = { ms: TIMEOUT_MS, reason: 'Setup took too long.', signal: run.stopped };
   const exitCode = await withDeadline(deadline, (signal) =>
-    box.shell(`set -e\n${command}`, cwd, { signal, onOutput }).catch((error) => {
+    sandbox.shell(`set -e\n${command}`, cwd, { signal, onOutput }).catch((error) => {
       if (!signal.aborted) throw error;
       return null;
     }),
@@ -158,24 +170,24 @@ async function runCommand({ box, cwd }: Site, command: string, run: Run): Promis
 }
 
 async function keep(
-  { box, boxFolder, parts, cacheFolder, masker }: Site,
+  { sandbox, sandboxFolder, repos, cacheFolder, masker }: SetupContext,
   archive: string,
 ): Promise<void> {
-  for (const { copy } of parts) {
+  for (const { copy } of repos) {
     const changed = await copy.git.paths(['diff', '-z', '--name-only', 'HEAD']);
     const lost = changed.find((it) => !MANIFEST.test(basename(it)));
     if (lost) throw new Error(`it changes the tracked file ${lost}.`);
   }
-  const partial = join(boxFolder, '..', ARCHIVE);
+  const partial = join(sandboxFolder, '..', ARCHIVE);
   try {
-    await box.script(box.root, PACK_UP, ...parts.map(({ copy }) => copy.folder));
+    await sandbox.script(sandbox.root, PACK_UP, ...repos.map(({ copy }) => copy.folder));
     await pipeline(
-      withoutSecret(readFromJail(join(boxFolder, ARCHIVE), MAX.archiveBytes), masker),
+      withoutSecret(readUntrustedFile(join(sandboxFolder, ARCHIVE), MAX.archiveBytes), masker),
       createWriteStream(partial, { mode: 0o600 }),
     );
     renameSync(partial, archive);
   } finally {
-    for (const file of [partial, join(boxFolder, ARCHIVE)]) rmSync(file, { force: true });
+    for (const file of [partial, join(sandboxFolder, ARCHIVE)]) rmSync(file, { force: true });
   }
   const all = readdirSync(cacheFolder).map((name) => join(cacheFolder, name));
   for (const old of all

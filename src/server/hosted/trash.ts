@@ -11,7 +11,7 @@ export function moveToTrash(home: string, folder: string): void {
 }
 
 /** A new folder that `emptyTrash` leaves alone. */
-export function trialFolder(home: string): string {
+export function temporaryFolder(home: string): string {
   return mkdtempSync(join(trashIn(home), TRIAL));
 }
 

@@ -50,8 +50,8 @@ export function variablesFor(
   };
 }
 
-/** Without a jail they are the user's own, as in the terminal. */
-export function ownVariables(
+/** Without a sandbox they are the user's own, as in the terminal. */
+export function unsandboxedVariables(
   root: string,
   author: Author,
   given: Record<string, string>,

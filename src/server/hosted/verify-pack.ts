@@ -1,4 +1,4 @@
-// Checks a pack from a thread's jail before it replaces the packs that are stored.
+// Checks a pack from a thread's sandbox before it replaces the packs that are stored.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
@@ -6,9 +6,9 @@ import { TenonError } from '../../core/errors.js';
 import { objectsIn, parseManifest } from '../../workspace/snapshots/checkpoint-manifest.js';
 import { toList } from '../../workspace/snapshots/run-git.js';
 import type { Checkpoint } from '../data/checkouts.js';
-import { OwnRepository, runOwnGit } from './own-git.js';
+import { runServerGit, ServerRepository } from './server-git.js';
 
-export interface Trial {
+export interface ScratchRepository {
   /** A path for a temporary repository. */
   folder: string;
   /** The commit that every machine fetches, and a folder of objects that has it. */
@@ -20,11 +20,11 @@ export interface Trial {
 export async function verifyWholePack(
   pack: Buffer,
   { tree, staged, manifest: manifestId, head, tip }: Checkpoint,
-  { folder, base, baseObjects }: Trial,
+  { folder, base, baseObjects }: ScratchRepository,
 ): Promise<void> {
   const git = async (args: string[], input: Buffer | string = ''): Promise<string> => {
     const bytes = typeof input === 'string' ? Buffer.from(input) : input;
-    const { code, stdout, stderr } = await runOwnGit(folder, args, { input: [bytes] });
+    const { code, stdout, stderr } = await runServerGit(folder, args, { input: [bytes] });
     if (code === 0) return stdout.toString('latin1');
     throw new TenonError('failed', `The checkpoint is not sound: ${preview(stderr, 500)}`);
   };
@@ -35,7 +35,7 @@ export async function verifyWholePack(
   remove();
   try {
     // The thread's own repository would not do, since it has the objects of the earlier packs.
-    await new OwnRepository(folder).ensure((fresh) => {
+    await new ServerRepository(folder).ensure((fresh) => {
       mkdirSync(join(fresh, 'objects/info'), { recursive: true });
       writeFileSync(join(fresh, 'objects/info/alternates'), `${baseObjects}\n`);
     });

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
-import type { Box } from '../box/box.js';
 import { Git } from './git.js';
-import { OwnFiles } from './own-files.js';
+import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
+import { ThreadFiles } from './thread-files.js';
 import { type Author, authorVariables } from './variables.js';
 
 /** Whatever the agent has configured, Tenon's own git runs no hook and waits for nobody. */
@@ -22,62 +22,63 @@ rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
 [ ! -e "$2" ] || [ ! -d "$1" ] || echo ready`;
 
 /** What a copy is made from. `borrowed` are folders of objects. */
-export type Origin = { tip: string; base: { name: string; commit: string }; borrowed: string[] };
+export type Origin = { tip: string; base: { name: string; commit: string }; alternates: string[] };
 
-/** One repository's files in a thread's jail. All of its git runs in there. */
+/** One repository's files in a thread's sandbox. All of its git runs in there. */
 export class WorkingCopy {
   readonly folder: string;
   readonly git: Git;
-  readonly files: OwnFiles;
-  readonly #box: Box;
+  readonly files: ThreadFiles;
+  readonly #sandbox: HostedSandbox;
   readonly #branch: string;
   readonly #readyMark: string;
 
-  constructor(box: Box, name: string, branch: string, author: Author) {
-    this.folder = join(box.root, 'work', name);
-    this.#readyMark = join(box.root, `${name}.ready`);
-    this.#box = box;
+  constructor(sandbox: HostedSandbox, name: string, branch: string, author: Author) {
+    this.folder = join(sandbox.root, 'work', name);
+    this.#readyMark = join(sandbox.root, `${name}.ready`);
+    this.#sandbox = sandbox;
     this.#branch = branch;
     this.git = new Git((args, { env, input } = {}) => {
       const own = {
         ...authorVariables(author),
-        GIT_CEILING_DIRECTORIES: join(box.root, 'work'),
+        GIT_CEILING_DIRECTORIES: join(sandbox.root, 'work'),
         GIT_LITERAL_PATHSPECS: '1',
         ...env,
       };
-      return box.exec(['git', ...QUIET, ...args], this.folder, { env: own, input });
+      return sandbox.exec(['git', ...QUIET, ...args], this.folder, { env: own, input });
     });
-    this.files = new OwnFiles(box, this.folder, this.git);
+    this.files = new ThreadFiles(sandbox, this.folder, this.git);
   }
 
   /** Checks the commit out, unless that was done before. Then it calls `finish`, and says so. Call it while nothing else runs. */
   async ensure(origin: Origin, finish: () => Promise<void>): Promise<boolean> {
     const { folder } = this;
     const isReady =
-      (await this.#box.script(this.#box.root, NOTE_IF_READY, folder, this.#readyMark)) !== '';
+      (await this.#sandbox.script(this.#sandbox.root, NOTE_IF_READY, folder, this.#readyMark)) !==
+      '';
     if (isReady) {
-      await this.mend(origin);
+      await this.repairGitFolder(origin);
       await this.files.endInterruptedSetup();
       return false;
     }
-    await this.#box.script(this.#box.root, 'rm -rf "$1"; mkdir -p "$1"', folder);
+    await this.#sandbox.script(this.#sandbox.root, 'rm -rf "$1"; mkdir -p "$1"', folder);
     await this.#init(origin, '--hard');
     await finish();
-    await this.#box.script(this.#box.root, 'touch "$1"', this.#readyMark);
+    await this.#sandbox.script(this.#sandbox.root, 'touch "$1"', this.#readyMark);
     return true;
   }
 
   /** An agent may have deleted `.git`, which must not cost the files beside it. */
-  async mend(origin: Origin): Promise<void> {
+  async repairGitFolder(origin: Origin): Promise<void> {
     if (!(await this.git.idOf(`${origin.tip}^{commit}`))) await this.#init(origin, '--mixed');
   }
 
-  async #init({ tip, base, borrowed }: Origin, mode: '--hard' | '--mixed'): Promise<void> {
+  async #init({ tip, base, alternates }: Origin, mode: '--hard' | '--mixed'): Promise<void> {
     await this.git.run(['init', '--quiet', `--initial-branch=${this.#branch}`]);
-    await this.#box.script(
+    await this.#sandbox.script(
       this.folder,
       'printf "%s\\n" "$@" > .git/objects/info/alternates',
-      ...borrowed,
+      ...alternates,
     );
     await this.git.run(['update-ref', `refs/remotes/origin/${base.name}`, base.commit]);
     await this.git.run(['reset', '--quiet', mode, tip]);
@@ -114,7 +115,7 @@ export class WorkingCopy {
   async moveTo(commit: string): Promise<void> {
     await this.git.run(['update-ref', `refs/heads/${this.#branch}`, commit]);
     await this.git.run(['symbolic-ref', 'HEAD', `refs/heads/${this.#branch}`]);
-    await this.#box.script(
+    await this.#sandbox.script(
       this.folder,
       'rm -rf .git/rebase-merge .git/rebase-apply .git/index.lock',
     );
@@ -150,16 +151,16 @@ export class WorkingCopy {
     );
   }
 
-  /** Writes the objects of `tip` that `known` lacks to a file at the top of the jail. */
+  /** Writes the objects of `tip` that `known` lacks to a file at the top of the sandbox. */
   async pack(tip: string, known: string[], file: string): Promise<void> {
     const revisions = [tip, ...known.map((it) => `^${it}`)];
     const script =
       'file=$1; shift; rm -f "$file"; printf "%s\\n" "$@" | git pack-objects --quiet --revs --stdout > "$file"';
-    await this.#box.script(this.folder, script, join(this.#box.root, file), ...revisions);
+    await this.#sandbox.script(this.folder, script, join(this.#sandbox.root, file), ...revisions);
   }
 
   /** Why deleting this copy would lose something that `tip` does not hold, if it would. */
-  async doubt(tip: string): Promise<string | undefined> {
+  async reasonToKeep(tip: string): Promise<string | undefined> {
     const { git } = this;
     if ((await this.files.tree()) !== (await git.idOf(`${tip}^{tree}`)) || this.files.leftOut)
       return 'files are not saved';
@@ -176,7 +177,7 @@ export class WorkingCopy {
       '--remotes',
     ]);
     if (stray) return 'it has commits on another branch, or a stash';
-    const links = await this.#box.script(
+    const links = await this.#sandbox.script(
       this.folder,
       "find . -mindepth 2 -name .git -printf '%h\\0'",
     );

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { RepoDiff } from '../../api/hosting.js';
+import type { ProjectCaller } from '../../api/project-rpc.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { Masker } from '../../core/masker.js';
@@ -9,7 +10,6 @@ import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { Turns } from '../../core/turns.js';
 import type { SqlStore } from '../../store/sql-store.js';
-import type { Box } from '../box/box.js';
 import type { OwnedThread } from '../data/directory.js';
 import {
   type Environment,
@@ -21,13 +21,13 @@ import {
 import { authorOf } from '../data/users.js';
 import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';
-import { catchUp, publishPart, type Recorder } from './exchange.js';
+import { publishRepo, pullRemoteCommits, type Recorder } from './exchange.js';
 import { hostedProject } from './hosted-project.js';
-import { JailSession, layerOf } from './jail-session.js';
-import { type Books, Ledger } from './ledger.js';
-import { assertAllKept, tellOfRebuild, warnOfUnkept } from './losses.js';
+import { type HostedState, HostedStateStore } from './hosted-state.js';
 import type { Machine } from './machine.js';
+import { homeLayerOf, SandboxSession } from './sandbox-session.js';
 import { moveToTrash } from './trash.js';
+import { assertAllSaved, reportRebuild, warnOfUnsaved } from './unsaved-changes.js';
 
 const PLAIN: Environment = {
   id: 'none',
@@ -40,104 +40,115 @@ const PLAIN: Environment = {
   hosts: [],
 };
 
-/** All that a hosted thread has on this machine's disk. Its jail starts when it is needed. Each `store` holds the thread's lease. */
+/** All that a hosted thread has on this machine's disk. Its sandbox starts when it is needed. Each `store` holds the thread's lease. */
 export class Workspace {
   readonly #machine: Machine;
   readonly #thread: OwnedThread;
-  readonly #boxFolder: string;
-  readonly #ledger: Ledger;
+  readonly #sandboxFolder: string;
+  readonly #stateStore: HostedStateStore;
   readonly #turns = new Turns();
-  #jail: JailSession | undefined;
+  #session: SandboxSession | undefined;
   /** Its files were made anew, and the model has yet to hear. */
   #isRebuilt = false;
 
   constructor(machine: Machine, thread: OwnedThread) {
     this.#machine = machine;
     this.#thread = thread;
-    this.#boxFolder = join(machine.folder, thread.id, 'box');
-    this.#ledger = new Ledger(machine, thread);
+    this.#sandboxFolder = join(machine.folder, thread.id, 'box');
+    this.#stateStore = new HostedStateStore(machine, thread);
   }
 
-  /** Its jail is running. */
+  /** Its sandbox is running. */
   get isWarm(): boolean {
     return this.#alive !== undefined;
   }
 
   /** Brings it up to date and ready for a run, and gives its project. `request` names a new branch. */
   async prepare(run: Run, store: SqlStore, request: string, mayChange: boolean): Promise<Project> {
-    const ready = await this.#inTurn(store, run, async () => {
+    const ready = await this.#exclusively(store, run, async () => {
       if (!this.#alive)
         await run.record({ type: 'status.reported', text: 'Preparing the workspace…' });
-      const books = await this.#load(request, run.stopped);
-      const hadBegun = haveBegun(books);
-      const jail = await this.#open(books, store, run.stopped, true);
-      if (this.#isRebuilt) await tellOfRebuild(books.hosting, run);
+      const state = await this.#load(request, run.stopped);
+      const hadBaseCommits = hasBaseCommits(state);
+      const session = await this.#open(state, store, run.stopped, true);
+      if (this.#isRebuilt) await reportRebuild(state.hosting, run);
       this.#isRebuilt = false;
-      for (const part of hadBegun ? jail.parts : []) await catchUp(jail, part, run, mayChange);
-      await jail.makeReady(run);
-      return jail;
+      for (const repo of hadBaseCommits ? session.repos : [])
+        await pullRemoteCommits(session, repo, run, mayChange);
+      await session.makeReady(run);
+      return session;
     });
-    // The agent's commands can end their own jail, which costs only the call that was running.
-    const revived = (): Promise<JailSession> =>
-      this.#inTurn(store, run, async () => {
+    // The agent's commands can end their own sandbox, which costs only the call that was running.
+    const restart = (): Promise<SandboxSession> =>
+      this.#exclusively(store, run, async () => {
         if (this.#alive) return this.#alive;
-        const jail = await this.#open(await this.#load(), store, run.stopped);
-        return jail.makeReady(run).then(() => jail);
+        const session = await this.#open(await this.#load(), store, run.stopped);
+        return session.makeReady(run).then(() => session);
       });
-    const ask: Box['ask'] = async (id, request, hooks) => {
-      const jail = this.#alive ?? (hooks.signal?.aborted ? undefined : await revived());
-      return jail?.box.ask(id, request, hooks);
+    const callProject: ProjectCaller = async (name, args, hooks) => {
+      hooks.signal?.throwIfAborted();
+      const session = this.#alive ?? (await restart());
+      return session.sandbox.call(name, args, hooks);
     };
     const afterChange = async (): Promise<void> => {
       await this.#alive?.publishServers(run);
       if (this.#machine.isShared) await this.#turns.take(() => this.#save(store, run));
     };
-    const targets = ready.parts.map(
+    const targets = ready.repos.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
     );
     return hostedProject(
-      { line: { ask }, home: this.#machine.home, briefing: ready.briefing, targets, afterChange },
+      {
+        callProject,
+        home: this.#machine.home,
+        instruction: ready.instruction,
+        targets,
+        afterChange,
+      },
       run,
     );
   }
 
   /** Commits and pushes whatever has changed, in every repository, even if one of them fails. */
   publish(store: SqlStore, message: string, record: Recorder): Promise<void> {
-    return this.#inTurn(store, undefined, async () => {
-      const books = await this.#load();
-      if (!haveBegun(books)) return;
-      const jail = await this.#open(books, store);
+    return this.#exclusively(store, undefined, async () => {
+      const state = await this.#load();
+      if (!hasBaseCommits(state)) return;
+      const session = await this.#open(state, store);
       const failures: string[] = [];
       const saveAndRecord: Recorder = (event) => this.#save(store).then(() => record(event));
-      for (const part of jail.parts)
-        await publishPart(jail, part, message, saveAndRecord).catch((error) =>
+      for (const repo of session.repos)
+        await publishRepo(session, repo, message, saveAndRecord).catch((error) =>
           failures.push(messageOf(error)),
         );
       if (failures.length > 0) throw new TenonError('failed', failures.join('\n'));
     });
   }
 
-  /** Gives `work` the books, and stores what it notes in them. It needs no jail. */
-  withBooks<T>(store: SqlStore, work: (books: Books, masker: Masker) => Promise<T>): Promise<T> {
-    return this.#inTurn(store, undefined, async () => {
-      const books = await this.#load();
+  /** Gives `work` the state, and stores what it notes in them. It needs no sandbox. */
+  withState<T>(
+    store: SqlStore,
+    work: (state: HostedState, masker: Masker) => Promise<T>,
+  ): Promise<T> {
+    return this.#exclusively(store, undefined, async () => {
+      const state = await this.#load();
       return work(
-        { ...books, branches: books.branches.filter(({ checkout }) => checkout.baseCommit) },
-        this.#maskerOf(books),
+        { ...state, branches: state.branches.filter(({ checkout }) => checkout.baseCommit) },
+        this.#maskerOf(state),
       );
     });
   }
 
-  /** It does not start the jail. */
+  /** It does not start the sandbox. */
   async diff(): Promise<RepoDiff[]> {
-    const books =
-      (!this.#machine.isShared && this.#ledger.books) ||
+    const state =
+      (!this.#machine.isShared && this.#stateStore.state) ||
       (await this.#turns.take(() => this.#load()));
-    const parts = this.#alive?.parts;
-    const diffs = books.branches.map(async (branch, n): Promise<RepoDiff[]> => {
+    const repos = this.#alive?.repos;
+    const diffs = state.branches.map(async (branch, n): Promise<RepoDiff[]> => {
       const { repo, baseCommit, pullRequest } = branch.checkout;
       if (!baseCommit) return [];
-      const changes = this.#maskerOf(books).value(await changesOf(branch, parts?.[n]?.copy));
+      const changes = this.#maskerOf(state).value(await changesOf(branch, repos?.[n]?.copy));
       const names = { repo, branch: branch.name, base: branch.base.name };
       return [{ ...names, baseCommit, pullRequest, ...changes }];
     });
@@ -145,14 +156,15 @@ export class Workspace {
   }
 
   /** Why removing its files would lose something that the remote does not have, if it would. */
-  doubt(store: SqlStore): Promise<string | undefined> {
-    return this.#inTurn(store, undefined, async () => {
-      const books = await this.#load();
-      if (!haveBegun(books)) return undefined;
-      for (const { branch, copy } of (await this.#open(books, store)).parts) {
+  reasonToKeep(store: SqlStore): Promise<string | undefined> {
+    return this.#exclusively(store, undefined, async () => {
+      const state = await this.#load();
+      if (!hasBaseCommits(state)) return undefined;
+      for (const { branch, copy } of (await this.#open(state, store)).repos) {
         const tip = await branch.tip();
-        const doubt = tip === branch.published ? await copy.doubt(tip) : 'it is not pushed';
-        if (doubt) return doubt;
+        const reasonToKeep =
+          tip === branch.published ? await copy.reasonToKeep(tip) : 'it is not pushed';
+        if (reasonToKeep) return reasonToKeep;
       }
       return undefined;
     });
@@ -161,70 +173,70 @@ export class Workspace {
   /** For a move to Postgres: puts what only this disk has into the database. */
   storeFiles(store: SqlStore): Promise<void> {
     return this.#turns.take(async () => {
-      const books = await this.#load();
-      if (!haveBegun(books)) return;
-      const jail = await this.#open(books, store);
+      const state = await this.#load();
+      if (!hasBaseCommits(state)) return;
+      const session = await this.#open(state, store);
       const runId = (await store.read(this.#thread.id, this.#thread.lastSeq - 1))[0]?.runId;
-      const packs = await takeCheckpoints(jail, runId);
-      assertAllKept(books.hosting);
-      for (const { checkout } of books.branches)
+      const packs = await takeCheckpoints(session, runId);
+      assertAllSaved(state.hosting);
+      for (const { checkout } of state.branches)
         Object.assign(checkout.checkpoint ?? {}, { runId });
-      await this.#ledger.save(store, packs);
+      await this.#stateStore.save(store, packs);
     });
   }
 
-  /** Ends its jail, with the services and the commands in it. The files stay. */
+  /** Ends its sandbox, with the services and the commands in it. The files stay. */
   async close(): Promise<void> {
-    const jail = this.#jail;
-    this.#jail = undefined;
-    await jail?.box.close();
+    const session = this.#session;
+    this.#session = undefined;
+    await session?.sandbox.close();
   }
 
   /** Moves its working files to the trash. */
   async discard(): Promise<void> {
     await this.close();
-    for (const folder of [this.#boxFolder, layerOf(this.#boxFolder)]) {
+    for (const folder of [this.#sandboxFolder, homeLayerOf(this.#sandboxFolder)]) {
       moveToTrash(this.#machine.home, folder);
     }
   }
 
-  get #alive(): JailSession | undefined {
-    return this.#jail?.box.isAlive ? this.#jail : undefined;
+  get #alive(): SandboxSession | undefined {
+    return this.#session?.sandbox.isAlive ? this.#session : undefined;
   }
 
-  #maskerOf({ hosting }: Books): Masker {
+  #maskerOf({ hosting }: HostedState): Masker {
     return new Masker(knownSecrets(hosting, this.#machine.vault));
   }
 
-  #inTurn<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
+  #exclusively<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
     return this.#turns.take(() => work().finally(() => this.#save(store, run)));
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const jail = this.#machine.isShared && this.#alive;
-    const packs = jail ? await takeCheckpoints(jail, run?.runId) : [];
-    const { books } = this.#ledger;
-    if (run && books && this.#alive) warnOfUnkept(books.hosting, run);
-    await this.#ledger.save(store, packs);
+    const session = this.#machine.isShared && this.#alive;
+    const packs = session ? await takeCheckpoints(session, run?.runId) : [];
+    const { state } = this.#stateStore;
+    if (run && state && this.#alive) warnOfUnsaved(state.hosting, run);
+    await this.#stateStore.save(store, packs);
   }
 
-  async #load(request?: string, signal?: AbortSignal): Promise<Books> {
-    const before = this.#ledger.books;
-    const books = await this.#ledger.load(request, signal);
-    if (books !== before) await this.close();
-    return books;
+  async #load(request?: string, signal?: AbortSignal): Promise<HostedState> {
+    const before = this.#stateStore.state;
+    const state = await this.#stateStore.load(request, signal);
+    if (state !== before) await this.close();
+    return state;
   }
 
-  /** With `mustBeCurrent`, a jail that has an older version of the environment is replaced. */
+  /** With `mustBeCurrent`, a sandbox that has an older version of the environment is replaced. */
   async #open(
-    books: Books,
+    state: HostedState,
     store: SqlStore,
     signal?: AbortSignal,
     mustBeCurrent = false,
-  ): Promise<JailSession> {
+  ): Promise<SandboxSession> {
     const { db, vault, home, personal, isShared } = this.#machine;
     const { id: threadId, orgId, userId } = this.#thread;
-    const { hosting, branches } = books;
+    const { hosting, branches } = state;
     const alive = this.#alive;
     if (alive && !mustBeCurrent) return alive;
     const environment = await environmentOf(db, orgId, hosting.environment, mustBeCurrent);
@@ -232,38 +244,38 @@ export class Workspace {
     await this.close();
 
     for (const branch of branches) await branch.ensureFolders();
-    if (isShared) await this.#becomeSite(books);
+    if (isShared) await this.#discardIfStale(state);
     noteSecrets(hosting, environment);
-    const opening = JailSession.open({
+    const opening = SandboxSession.open({
       threadId,
       home,
       branches,
       environment,
-      boxFolder: this.#boxFolder,
+      sandboxFolder: this.#sandboxFolder,
       personal,
       author: await authorOf(db, userId),
       secrets: secretsOf(environment, vault),
-      masker: this.#maskerOf(books),
+      masker: this.#maskerOf(state),
     });
     const fetching = Promise.all(branches.map((branch) => branch.begin(signal)));
     await Promise.allSettled([opening, fetching]);
-    const jail = await opening;
+    const session = await opening;
     try {
       await fetching;
       // The base must be on record before any file rests on it.
-      await this.#ledger.save(store);
-      if (await jail.checkOut()) this.#isRebuilt = true;
+      await this.#stateStore.save(store);
+      if (await session.checkOut()) this.#isRebuilt = true;
     } catch (error) {
-      await jail.box.close();
+      await session.sandbox.close();
       throw error;
     }
-    this.#jail = jail;
-    return jail;
+    this.#session = session;
+    return session;
   }
 
   /** If the thread has been on another machine since it was here, the files here are of no use. */
-  async #becomeSite({ hosting }: Books): Promise<void> {
-    const mark = join(this.#boxFolder, '..', 'site');
+  async #discardIfStale({ hosting }: HostedState): Promise<void> {
+    const mark = join(this.#sandboxFolder, '..', 'site');
     if (existsSync(mark) && readFileSync(mark, 'utf8') === hosting.site) return;
     await this.discard();
     hosting.site = newId();
@@ -271,7 +283,7 @@ export class Workspace {
   }
 }
 
-function haveBegun({ branches }: Books): boolean {
+function hasBaseCommits({ branches }: HostedState): boolean {
   return branches.every(({ checkout }) => checkout.baseCommit);
 }
 

@@ -5,19 +5,19 @@ import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
 import { Masker } from '../../core/masker.js';
 import { ThreadPost } from '../../threads/thread-post.js';
-import { Box } from '../box/box.js';
 import { storeIn } from '../data/database.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
 import type { Machine } from './machine.js';
 import { Network } from './network.js';
-import type { OwnRepository } from './own-git.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
-import { emptyTrash, moveToTrash, trialFolder } from './trash.js';
+import { HostedSandbox } from './sandbox/hosted-sandbox.js';
+import type { ServerRepository } from './server-git.js';
+import { emptyTrash, moveToTrash, temporaryFolder } from './trash.js';
 import { Workspace } from './workspace.js';
 
-/** A jail stays up for a follow-up, with its services warm. */
+/** A sandbox stays up for a follow-up, with its services warm. */
 const IDLE = { ms: 300_000, most: 10 };
 const LOOK_MS = 30_000;
 
@@ -30,7 +30,7 @@ export class Workspaces {
   /** Those that were last used longest ago come first. */
   readonly #entries = new Map<string, Entry>();
   /** For a workspace that could not be reclaimed, its thread's last change at the time. */
-  readonly #doubted = new Map<string, string>();
+  readonly #kept = new Map<string, string>();
   #hasSandbox = false;
 
   constructor(machine: Machine, log: Log) {
@@ -41,7 +41,7 @@ export class Workspaces {
   /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
   async assertSandbox(): Promise<void> {
     if (this.#hasSandbox || this.#machine.personal) return;
-    const folder = trialFolder(this.#machine.home);
+    const folder = temporaryFolder(this.#machine.home);
     const options = {
       threadId: '',
       folder,
@@ -51,7 +51,7 @@ export class Workspaces {
     };
     try {
       await (
-        await Box.start({ ...options, masker: new Masker(), network: new Network([]) })
+        await HostedSandbox.start({ ...options, masker: new Masker(), network: new Network([]) })
       ).close();
       this.#hasSandbox = true;
     } catch (error) {
@@ -62,13 +62,13 @@ export class Workspaces {
   }
 
   async branchesOf(orgId: string, repo: string): Promise<string[]> {
-    return this.#lookInto(orgId, repo, async (remote, cache) =>
+    return this.#withRemote(orgId, repo, async (remote, cache) =>
       (await remote.branches(cache, AbortSignal.timeout(LOOK_MS))).slice(0, 5_000),
     );
   }
 
   async agentsOf(orgId: string, repo: string, branch?: string): Promise<Definitions> {
-    return this.#lookInto(orgId, repo, async (remote, cache) => {
+    return this.#withRemote(orgId, repo, async (remote, cache) => {
       const base = branch ?? (await remote.defaultBranch(cache, AbortSignal.timeout(LOOK_MS)));
       return agentsAt(cache, await this.#machine.clones.fetch(cache, remote, base));
     });
@@ -110,7 +110,7 @@ export class Workspaces {
       if (
         !isIdle ||
         this.#entries.get(id)?.users ||
-        (thread && this.#doubted.get(id) === thread.updatedAt)
+        (thread && this.#kept.get(id) === thread.updatedAt)
       )
         continue;
       // Among several machines the database has it all, and it may have been erased through another.
@@ -135,19 +135,22 @@ export class Workspaces {
   /** Its commits stay. */
   async #discardIfSafe(thread: OwnedThread): Promise<void> {
     const store = storeIn(this.#machine.db);
-    const discard = async (it: Workspace) => (await it.doubt(store)) ?? void (await it.discard());
-    const doubt = await new ThreadPost(store, thread.id)
+    const discard = async (it: Workspace) =>
+      (await it.reasonToKeep(store)) ?? void (await it.discard());
+    const reasonToKeep = await new ThreadPost(store, thread.id)
       .whileIdle(() => this.use(thread, discard))
       .catch(messageOf);
-    if (doubt) this.#doubted.set(thread.id, thread.updatedAt);
-    this.#log('info', doubt ? 'workspace kept' : 'workspace reclaimed', { threadId: thread.id });
+    if (reasonToKeep) this.#kept.set(thread.id, thread.updatedAt);
+    this.#log('info', reasonToKeep ? 'workspace kept' : 'workspace reclaimed', {
+      threadId: thread.id,
+    });
     await this.#drop(thread.id);
   }
 
-  async #lookInto<T>(
+  async #withRemote<T>(
     orgId: string,
     repo: string,
-    look: (remote: Remote, cache: OwnRepository) => Promise<T>,
+    look: (remote: Remote, cache: ServerRepository) => Promise<T>,
   ): Promise<T> {
     const remote = new Remote(this.#machine, orgId, repo);
     const cache = this.#machine.clones.repository(orgId, (await remote.access()).name);
@@ -157,7 +160,7 @@ export class Workspaces {
     );
   }
 
-  /** It stays known until its jail is gone, so that no second one starts on the same files. */
+  /** It stays known until its sandbox is gone, so that no second one starts on the same files. */
   async #drop(threadId: string): Promise<void> {
     const entry = this.#entries.get(threadId);
     if (entry?.users !== 0) return;

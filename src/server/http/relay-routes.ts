@@ -1,11 +1,13 @@
 import { ApiError } from '../../api/api-error.js';
+import { RELAY_PROTOCOL, VERSION_MISMATCH } from '../../api/relay.js';
 import { readAssignment } from '../data/slots.js';
 import { CONNECTION_MS, openLine } from '../runs/client-line.js';
 import type { Handlers } from './handler.js';
 
 export const RELAY_ROUTES = {
-  async relay({ thread, query: { client }, stream }, { db, store, dispatcher, fabric }) {
+  async relay({ thread, query: { client, protocol }, stream }, { db, store, dispatcher, fabric }) {
     if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
+    if (protocol !== RELAY_PROTOCOL) throw new ApiError(409, 'usage', VERSION_MISMATCH);
     stream.beginEvents();
     const line = openLine(fabric, thread, client, (event) => void stream.send(event));
     const timer = setTimeout(() => stream.end(), CONNECTION_MS);

@@ -1,41 +1,21 @@
-import { WHY_NONE } from '../../core/checks.js';
+import { PROJECT_METHODS } from '../../api/project-methods.js';
 import type { Definitions } from '../../core/definitions.js';
 import type { Project } from '../../core/project.js';
-import { errorResult } from '../../core/tool-result.js';
 import { readDefinitions } from '../../project/definitions/definitions.js';
 import type { Personal } from '../personal.js';
 
-const NONE =
-  'This thread has no project: there are no files to read or change, and no commands to run.';
-
 /** For a thread with no files at all. Its agents are the built-in ones, and the Markdown ones in `home`. */
 export function noProject(home: string, personal?: Personal): Project {
+  const methods = Object.entries(PROJECT_METHODS).map(([name, { withoutProject }]) => [
+    name,
+    async () => structuredClone(withoutProject),
+  ]);
   return {
-    describe: async () => ({
-      root: '(none)',
-      cwd: '(none)',
-      platform: 'a server',
-      stacks: [],
-      entries: [],
-      instructions: [{ path: 'Tenon', text: `${NONE} Answer from what you know and are told.` }],
-      tools: [],
-      warnings: [],
-    }),
+    ...Object.fromEntries(methods),
     async definitions(): Promise<Definitions> {
       if (personal) return { ...(await personal.definitions()), skills: [] };
       const { markdownAgents } = await readDefinitions({ root: home, home }, false);
-      return { markdownAgents, codeAgents: [], actions: [], skills: [], problems: [] };
+      return { ...PROJECT_METHODS.definitions.withoutProject, markdownAgents };
     },
-    call: async () => errorResult(NONE),
-    notices: async () => [],
-    whenJobEnds: async () => false,
-    release: async () => undefined,
-    checks: async () => ({
-      checks: [],
-      reason: WHY_NONE.unchanged,
-      changedTests: [],
-      changedCommands: [],
-    }),
-    undo: async () => undefined,
   };
 }

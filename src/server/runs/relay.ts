@@ -1,25 +1,32 @@
-import type { ProjectRequest, RelayEvent, RelayReport } from '../../api/relay.js';
-import { onAbort } from '../../core/abort.js';
-import type { ApprovalAnswer } from '../../core/approval.js';
-import type { CallHooks } from '../../core/project.js';
+import { PROJECT_RPC, type ProjectCaller } from '../../api/project-rpc.js';
+import type { RelayEvent } from '../../api/relay.js';
+import { newId } from '../../core/ids.js';
+import { ChannelClosed, callIdOf, type RpcMessage } from '../../rpc/channel.js';
+import { RpcClient } from '../../rpc/client.js';
 
-/** How long a client has to end a call that was cancelled, and to say what it had done by then. */
+/** How long a client has to end a cancelled tool call, and to report what the call had done by then. */
 const CANCEL_MS = 4_000;
 
 type Send = (event: RelayEvent) => void;
 
-interface Waiting {
-  request: ProjectRequest;
-  hooks: Pick<CallHooks, 'signal'> & Partial<CallHooks>;
-  /** By their number. One without an answer is still being asked. */
-  questions: Map<number, ApprovalAnswer | undefined>;
-  settle(report: RelayReport | undefined): void;
+/** What a client that reconnects must be told about a call that has no result yet. */
+interface PendingCall {
+  /** The call's request, or else its cancellation. */
+  message: RpcMessage;
+  /** By the question's id. An entry is `undefined` while the user is being asked. */
+  answers: Map<string, RpcMessage | undefined>;
 }
 
-/** The line from a hybrid thread to the client that runs its tools. Connections come and go under it. */
+/**
+ * The server's RPC channel to the client that runs a hybrid thread's tools. The client's HTTP
+ * connections come and go, so each new connection gets the messages of all pending calls again.
+ */
 export class Relay {
+  /** The client's id for each open connection. */
   readonly #connections = new Map<Send, string>();
-  readonly #waiting = new Map<string, Waiting>();
+  readonly #pending = new Map<string, PendingCall>();
+  #deliver: (message: RpcMessage) => void = () => undefined;
+  #rpc = this.#openRpc();
   #client: string | undefined;
   #isMuted = false;
 
@@ -27,6 +34,7 @@ export class Relay {
     return [...this.#connections.values()].some((it) => it === client);
   }
 
+  /** Chooses the one client that gets calls, and whose reports count. */
   bind(client: string | undefined): void {
     this.#client = client;
     this.#isMuted = false;
@@ -37,75 +45,66 @@ export class Relay {
     this.#isMuted = true;
   }
 
-  /** Tells the client all that it may have missed. Gives the function that ends the connection. */
+  /** Sends the client all that it may have missed. Returns the function that ends the connection. */
   connect(client: string, send: Send, openRunId: string | undefined): () => void {
     this.#connections.set(send, client);
-    const own = client === this.#client && !this.#isMuted ? [...this.#waiting] : [];
+    const own = client === this.#client && !this.#isMuted ? [...this.#pending] : [];
     send({ type: 'requests.listed', ids: own.map(([id]) => id), openRunId });
-    for (const [id, { request, hooks, questions }] of own) {
-      send(
-        hooks.signal.aborted
-          ? { type: 'request.cancelled', id }
-          : { type: 'request.made', id, request },
-      );
-      for (const [question, answer] of questions) {
-        if (answer) send({ type: 'question.answered', id, question, answer });
-      }
+    for (const [, { message, answers }] of own) {
+      for (const each of [message, ...answers.values()]) if (each) send(each);
     }
     return () => void this.#connections.delete(send);
   }
 
-  /** Gives the client's last word on a request, or nothing if it was given up first. */
-  ask(
-    id: string,
-    request: ProjectRequest,
-    hooks: Waiting['hooks'],
-  ): Promise<RelayReport | undefined> {
-    if (hooks.signal.aborted) return Promise.resolve(undefined);
-    return new Promise((resolve) => {
-      let timer: NodeJS.Timeout | undefined;
-      const settle: Waiting['settle'] = (report) => {
-        clearTimeout(timer);
-        stopListening();
-        this.#waiting.delete(id);
-        resolve(report);
-      };
-      const stopListening = onAbort(hooks.signal, () => {
-        this.#send({ type: 'request.cancelled', id });
-        const mayAnswer = request.method === 'call' && !this.#isMuted && this.isPresent();
-        timer = setTimeout(() => settle(undefined), mayAnswer ? CANCEL_MS : 0);
-      });
-      this.#waiting.set(id, { request, hooks, questions: new Map(), settle });
-      this.#send({ type: 'request.made', id, request });
-    });
+  readonly call: ProjectCaller = (name, args, { id = newId(), signal, ...hooks }) => {
+    const mayReport = () => name === 'call' && !this.#isMuted && this.isPresent();
+    const on = { output: hooks.onOutput, warning: hooks.onWarning, approve: hooks.approve };
+    return this.#rpc
+      .call(name, args, { id, signal, on, graceMs: () => (mayReport() ? CANCEL_MS : 0) })
+      .finally(() => this.#pending.delete(id));
+  };
+
+  /** A report on a call that is not pending is dropped. The client keeps the result for a later request. */
+  report(client: string, callId: string, message: RpcMessage): void {
+    const pending = client === this.#client ? this.#pending.get(callId) : undefined;
+    if (!pending || callIdOf(message) !== callId) return;
+    if (message.type === 'request') {
+      // The client repeats its open questions on each connection.
+      if (pending.answers.has(message.id)) return;
+      pending.answers.set(message.id, undefined);
+    }
+    this.#deliver(message);
   }
 
-  /** One that nobody waits for is dropped. The client keeps its result, should that be asked for again. */
-  report(client: string, id: string, report: RelayReport): void {
-    const waiting = client === this.#client ? this.#waiting.get(id) : undefined;
-    if (!waiting) return;
-    const { hooks, questions } = waiting;
-    if (report.type === 'result' || report.type === 'failure') waiting.settle(report);
-    if (report.type === 'output') hooks.onOutput?.(report.text);
-    if (report.type === 'warning') hooks.onWarning?.(report.text);
-    if (report.type !== 'question' || questions.has(report.question)) return;
-    const { question } = report;
-    const pass = (answer: ApprovalAnswer): void => {
-      questions.set(question, answer);
-      this.#send({ type: 'question.answered', id, question, answer });
-    };
-    questions.set(question, undefined);
-    // It fails only with its run, which cancels the call.
-    hooks.approve?.(report.request).then(pass, () => undefined);
-  }
-
-  /** The run is over, and wants nothing more. */
+  /** The run is over: pending calls reject, and the client cancels them. */
   finish(): void {
-    for (const { settle } of [...this.#waiting.values()]) settle(undefined);
-    this.#send({ type: 'requests.listed', ids: [] });
+    this.#rpc.close(new ChannelClosed('The run has ended.'));
+    this.#rpc = this.#openRpc();
+    this.#pending.clear();
+    this.#broadcast({ type: 'requests.listed', ids: [] });
   }
 
-  #send(event: RelayEvent): void {
+  #openRpc(): RpcClient<typeof PROJECT_RPC> {
+    const listen = (deliver: (message: RpcMessage) => void): void => {
+      this.#deliver = deliver;
+    };
+    return new RpcClient({ send: (it) => this.#send(it), listen, close() {} }, PROJECT_RPC);
+  }
+
+  #send(message: RpcMessage): void {
+    // A question fails only when its run stops or pauses. After a pause it must still be open.
+    if (message.type === 'failure') return;
+    if (message.type === 'result') {
+      for (const { answers } of this.#pending.values())
+        if (answers.has(message.id)) answers.set(message.id, message);
+    } else {
+      const answers = this.#pending.get(message.call)?.answers ?? new Map();
+      this.#pending.set(message.call, { message, answers });
+    }
+    this.#broadcast(message);
+  }
+
+  #broadcast(event: RelayEvent): void {
     if (this.#isMuted) return;
     for (const [send, client] of this.#connections) if (client === this.#client) send(event);
   }

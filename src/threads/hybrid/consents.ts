@@ -10,15 +10,15 @@ const ELSEWHERE: ApprovalAnswer = {
 /**
  * What the user has answered on this machine. A question and its answer travel through the server,
  * which could forge a yes, or show another question. So a yes counts only if it was given here, and
- * to the very words that the gate asked.
+ * to exactly the question that the gate asked.
  */
 export class Consents {
   readonly #shown = new Map<string, ApprovalRequest>();
   readonly #answered = new Set<string>();
   #given: { request: ApprovalRequest; answer: ApprovalAnswer }[] = [];
 
-  /** Every event that is shown passes here. A question that comes again keeps its first words. */
-  see(event: TenonEvent): TenonEvent {
+  /** Call it for every event before showing it. A repeated question keeps its first wording. */
+  noteShown(event: TenonEvent): TenonEvent {
     if (event.type === 'run.finished') this.#given = [];
     if (event.type !== 'approval.requested') return event;
     const request = this.#shown.get(event.approvalId) ?? event.request;
@@ -26,14 +26,15 @@ export class Consents {
     return { ...event, request };
   }
 
-  give(approvalId: string, answer: ApprovalAnswer): void {
+  /** Only the user's first answer to a question counts. */
+  noteAnswer(approvalId: string, answer: ApprovalAnswer): void {
     const request = this.#shown.get(approvalId);
     if (request && !this.#answered.has(approvalId)) this.#given.push({ request, answer });
     if (request) this.#answered.add(approvalId);
   }
 
-  /** The answer that holds for the gate's request, now that the server has passed one on. */
-  settle(request: ApprovalRequest, passed: ApprovalAnswer): ApprovalAnswer {
+  /** The answer for the gate: a denial that the server has passed on, or else the user's own answer. */
+  verify(request: ApprovalRequest, passed: ApprovalAnswer): ApprovalAnswer {
     const asSent = JSON.parse(JSON.stringify(request));
     const index = this.#given.findIndex((it) => isDeepStrictEqual(it.request, asSent));
     const [own] = index < 0 ? [] : this.#given.splice(index, 1);

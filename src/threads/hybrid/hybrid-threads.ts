@@ -19,11 +19,11 @@ import { localWorkbench } from '../local-workbench.js';
 import { OpenProjects } from '../open-projects.js';
 import { undoAndTell } from '../undo-and-tell.js';
 import { Consents } from './consents.js';
-import { farModelDesk } from './far-model-desk.js';
-import { Lender } from './lender.js';
-import { withoutCode } from './serve-request.js';
+import { ProjectServer } from './project-server.js';
+import { remoteModels } from './remote-models.js';
+import { withoutCode } from './restricted-project.js';
 
-/** How long leaving waits for a server. A run that it did not hear to stop pauses by itself. */
+/** How long `leave` waits for the server. If the stop does not arrive, the run pauses by itself. */
 const LEAVE_MS = { usual: 8_000, lost: 500 };
 
 export interface HybridOptions {
@@ -33,18 +33,18 @@ export interface HybridOptions {
 }
 
 /** What this machine knows of one thread. */
-interface Near {
+interface ThreadState {
   consents: Consents;
   watchers: Set<EventQueue>;
-  lender?: Lender;
+  projectServer?: ProjectServer;
   /** The run that this client has started, until it is seen to finish. */
   runId?: string;
   finishedRunId?: string;
-  /** Tells of the next `run.finished`. */
+  /** Called at each `run.finished`. */
   onFinished?(): void;
   /** The ids of messages, not yet taken, for an agent that may change things. */
-  writers: Set<string>;
-  /** Whether the last message was for one. */
+  writingMessages: Set<string>;
+  /** Whether the last message was for such an agent. */
   mayLastWrite?: boolean;
 }
 
@@ -54,14 +54,14 @@ export class HybridThreads implements ProjectThreads {
   readonly #client: TenonClient;
   readonly #projects: OpenProjects;
   readonly #options: RunOptions;
-  readonly #near = new Map<string, Near>();
+  readonly #states = new Map<string, ThreadState>();
 
   constructor({ client, openProject, runs = {} }: HybridOptions) {
     this.#client = client;
     this.#projects = new OpenProjects(openProject);
     this.#options = { ...runs };
     this.workbench = localWorkbench(this.#projects, {
-      ...farModelDesk(client, this.#options),
+      ...remoteModels(client, this.#options),
       read: (threadId) => client.read(threadId),
       goal: async ({ root, git }) =>
         (await client.request('getGoal', { query: { project: root, branch: git?.branch } })).goal,
@@ -93,15 +93,15 @@ export class HybridThreads implements ProjectThreads {
     const { id = newId() } = message;
     const agent = await this.#agentNamed(message.agent);
     const mayWrite = !isReadOnlyMode(agent);
-    const near = Object.assign(this.#nearOf(threadId), { mayLastWrite: mayWrite });
-    if (mayWrite) near.writers.add(id);
+    const state = Object.assign(this.#stateOf(threadId), { mayLastWrite: mayWrite });
+    if (mayWrite) state.writingMessages.add(id);
     return this.#start(threadId, mayWrite, (starting) =>
       this.#client.send(threadId, { ...message, id, agent }, starting),
     );
   }
 
   resume(threadId: string): Promise<string | undefined> {
-    const mayWrite = this.#nearOf(threadId).mayLastWrite ?? true;
+    const mayWrite = this.#stateOf(threadId).mayLastWrite ?? true;
     return this.#start(threadId, mayWrite, (starting) => this.#client.resume(threadId, starting));
   }
 
@@ -110,22 +110,22 @@ export class HybridThreads implements ProjectThreads {
   }
 
   stop(threadId: string, runId: string): Promise<void> {
-    const { lender, runId: own } = this.#nearOf(threadId);
-    if (lender && own === runId) {
-      lender.isStopped = true;
+    const { projectServer, runId: own } = this.#stateOf(threadId);
+    if (projectServer && own === runId) {
+      projectServer.isStopped = true;
       // The server is told first, or it would take the end of a call for a reason to go on.
       const told = this.#client.stop(threadId, runId);
       void within(
         told.catch(() => undefined),
         500,
-      ).then(() => lender.isStopped && lender.stopCalls());
+      ).then(() => projectServer.isStopped && projectServer.stopCalls());
       return told;
     }
     return this.#client.stop(threadId, runId);
   }
 
   withdraw(threadId: string): ReturnType<ProjectThreads['withdraw']> {
-    this.#nearOf(threadId).writers.clear();
+    this.#stateOf(threadId).writingMessages.clear();
     return this.#client.withdraw(threadId);
   }
 
@@ -134,7 +134,7 @@ export class HybridThreads implements ProjectThreads {
   }
 
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
-    this.#nearOf(threadId).consents.give(approvalId, answer);
+    this.#stateOf(threadId).consents.noteAnswer(approvalId, answer);
     return this.#client.approve(threadId, approvalId, answer);
   }
 
@@ -161,22 +161,22 @@ export class HybridThreads implements ProjectThreads {
     threadId: string,
     options: { after: number; signal: AbortSignal },
   ): AsyncIterable<TenonEvent> {
-    const near = this.#nearOf(threadId);
+    const state = this.#stateOf(threadId);
     const events = this.#client.watch(threadId, options);
     const queue = new EventQueue();
     const pass = async (): Promise<void> => {
       for await (const event of events) {
-        note(near, event);
-        queue.push(near.consents.see(event));
+        trackRun(state, event);
+        queue.push(state.consents.noteShown(event));
       }
     };
-    near.watchers.add(queue);
+    state.watchers.add(queue);
     pass()
       .then(
         () => queue.close(),
         (error) => queue.close(error),
       )
-      .finally(() => near.watchers.delete(queue));
+      .finally(() => state.watchers.delete(queue));
     return queue;
   }
 
@@ -192,32 +192,32 @@ export class HybridThreads implements ProjectThreads {
     return this.#client.erase(threadId);
   }
 
-  /** Its run cannot go on without this machine, and so is stopped. */
+  /** Stops the thread's run, which cannot go on without this machine. */
   async leave(threadId: string): Promise<string[]> {
-    const near = this.#nearOf(threadId);
-    const { runId, lender } = near;
-    const patience = (): number => LEAVE_MS[this.#client.connection.isLost ? 'lost' : 'usual'];
+    const state = this.#stateOf(threadId);
+    const { runId, projectServer } = state;
+    const waitMs = (): number => LEAVE_MS[this.#client.connection.isLost ? 'lost' : 'usual'];
     if (runId) {
       const finished = new Promise<void>((resolve) => {
-        near.onFinished = resolve;
+        state.onFinished = resolve;
       });
       const stopped = this.stop(threadId, runId).then(() =>
-        near.watchers.size > 0 ? finished : undefined,
+        state.watchers.size > 0 ? finished : undefined,
       );
       await within(
         stopped.catch(() => undefined),
-        patience(),
+        waitMs(),
       );
     }
-    Object.assign(near, { lender: undefined, runId: undefined });
-    await lender?.close();
+    Object.assign(state, { projectServer: undefined, runId: undefined });
+    await projectServer?.close();
     const notices = await this.#projects.close(threadId);
-    await within(Promise.allSettled(notices.map((text) => this.tell(threadId, text))), patience());
+    await within(Promise.allSettled(notices.map((text) => this.tell(threadId, text))), waitMs());
     return notices;
   }
 
   async close(): Promise<string[]> {
-    const leaving = [...this.#near.keys()].map((threadId) => this.leave(threadId));
+    const leaving = [...this.#states.keys()].map((threadId) => this.leave(threadId));
     const notices = await Promise.all([...leaving, this.#projects.close()]);
     await this.#client.close();
     return notices.flat();
@@ -239,56 +239,59 @@ export class HybridThreads implements ProjectThreads {
     mayWrite: boolean,
     start: (starting: Starting) => Promise<T>,
   ): Promise<T> {
-    const near = this.#nearOf(threadId);
-    near.lender ??= this.#lend(threadId, near);
-    const { lender } = near;
+    const state = this.#stateOf(threadId);
+    state.projectServer ??= this.#serveProject(threadId, state);
+    const { projectServer } = state;
     // A run under way keeps its rights until it ends.
-    const isAnew = !near.runId || lender.isStopped;
-    if (mayWrite) lender.isReadOnly = false;
-    else if (isAnew) lender.isReadOnly = near.writers.size === 0;
-    lender.isStopped = false;
-    const runId = await start({ client: lender.id, options: this.#options });
-    if (runId !== near.finishedRunId) near.runId = runId;
+    const isNewRun = !state.runId || projectServer.isStopped;
+    if (mayWrite) projectServer.isReadOnly = false;
+    else if (isNewRun) projectServer.isReadOnly = state.writingMessages.size === 0;
+    projectServer.isStopped = false;
+    const runId = await start({ client: projectServer.id, options: this.#options });
+    if (runId !== state.finishedRunId) state.runId = runId;
     return runId;
   }
 
-  #lend(threadId: string, near: Near): Lender {
+  #serveProject(threadId: string, state: ThreadState): ProjectServer {
     const project = this.#projects.of(threadId);
-    const lender = new Lender({
+    const projectServer = new ProjectServer({
       client: this.#client,
       threadId,
       project,
-      consents: near.consents,
+      consents: state.consents,
     });
-    // Whoever watches would otherwise wait for a run that can get nowhere.
-    lender.serve().catch((error) => {
-      if (near.lender === lender) near.lender = undefined;
-      void lender.close();
-      for (const watcher of near.watchers) watcher.close(error);
+    // Watchers would otherwise wait for a run that has no client to run its tools.
+    projectServer.serve().catch((error) => {
+      if (state.projectServer === projectServer) state.projectServer = undefined;
+      void projectServer.close();
+      for (const watcher of state.watchers) watcher.close(error);
     });
-    return lender;
+    return projectServer;
   }
 
-  #nearOf(threadId: string): Near {
-    const near = this.#near.get(threadId) ?? {
+  #stateOf(threadId: string): ThreadState {
+    const state = this.#states.get(threadId) ?? {
       consents: new Consents(),
       watchers: new Set(),
-      writers: new Set(),
+      writingMessages: new Set(),
     };
-    this.#near.set(threadId, near);
-    return near;
+    this.#states.set(threadId, state);
+    return state;
   }
 }
 
-function note(near: Near, event: TenonEvent): void {
-  if (event.type === 'message.received') near.writers.delete(event.messageId ?? '');
+function trackRun(state: ThreadState, event: TenonEvent): void {
+  if (event.type === 'message.received') state.writingMessages.delete(event.messageId ?? '');
   // A message that waited gets a run of its own.
-  if (event.type === 'run.started' && near.lender) near.runId = event.runId;
+  if (event.type === 'run.started' && state.projectServer) state.runId = event.runId;
   if (event.type !== 'run.finished') return;
-  near.finishedRunId = event.runId;
-  if (near.runId === event.runId) {
-    near.runId = undefined;
-    Object.assign(near.lender ?? {}, { isStopped: false, isReadOnly: near.writers.size === 0 });
+  state.finishedRunId = event.runId;
+  if (state.runId === event.runId) {
+    state.runId = undefined;
+    Object.assign(state.projectServer ?? {}, {
+      isStopped: false,
+      isReadOnly: state.writingMessages.size === 0,
+    });
   }
-  near.onFinished?.();
+  state.onFinished?.();
 }

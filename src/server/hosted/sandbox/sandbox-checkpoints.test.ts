@@ -3,10 +3,10 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { git, makeFolder, makeRepository } from '../../../test/support/folders.js';
-import { SETUP } from '../../workspace/snapshots/setup-changes.js';
-import { verifyWholePack } from '../hosted/verify-pack.js';
-import { BoxCheckpoints } from './box-checkpoints.js';
+import { git, makeFolder, makeRepository } from '../../../../test/support/folders.js';
+import { SETUP } from '../../../workspace/snapshots/setup-changes.js';
+import { verifyWholePack } from '../verify-pack.js';
+import { SandboxCheckpoints } from './sandbox-checkpoints.js';
 
 const FILES = {
   '.gitignore': '.env\n*.db\ndata/\nnode_modules/\n',
@@ -27,15 +27,15 @@ find . -name .git -prune -o -type f -print0 | sort -z | xargs -0 sha1sum
 git ls-files --stage; git status --porcelain --ignored --branch
 git for-each-ref; git stash list; git fsck --no-dangling`;
 
-/** A working copy that borrows its objects, as in a thread's jail. */
-function newCopy(lender, base) {
+/** A working copy that borrows its objects, as in a hosted thread's sandbox. */
+function newCopy(source, base) {
   const [cwd, home] = [makeFolder(), makeFolder()];
   const env = { PATH: process.env.PATH, HOME: home, ...Object.fromEntries(WHO) };
   const sh = (script) => execFileSync('bash', ['-ec', script], { cwd, env }).toString('latin1');
-  const borrowed = [join(lender, '.git/objects')];
-  sh(`git init -qb main; echo ${borrowed} > .git/objects/info/alternates`);
+  const alternates = [join(source, '.git/objects')];
+  sh(`git init -qb main; echo ${alternates} > .git/objects/info/alternates`);
   sh(`git reset -q --hard ${base}`);
-  return { cwd, sh, start: () => new BoxCheckpoints({ cwd, home, borrowed }, env) };
+  return { cwd, sh, start: () => new SandboxCheckpoints({ cwd, home, alternates }, env) };
 }
 
 function newWorkspace(files = {}) {
@@ -63,14 +63,14 @@ function newWorkspace(files = {}) {
     checkpoints = start();
   }
   async function rebuild() {
-    const lender = makeFolder();
-    git(lender, 'clone', '--quiet', origin, '.');
+    const source = makeFolder();
+    git(source, 'clone', '--quiet', origin, '.');
     for (const input of packs)
-      execFileSync('git', ['unpack-objects', '-q'], { cwd: lender, input });
-    const copy = newCopy(lender, base);
+      execFileSync('git', ['unpack-objects', '-q'], { cwd: source, input });
+    const copy = newCopy(source, base);
     copy.sh(`git read-tree -u --reset ${last.staged}`);
     await copy.start().restore(copy.cwd, last.manifest);
-    const changed = git(lender, 'diff-tree', '-r', '--name-only', base, last.tree);
+    const changed = git(source, 'diff-tree', '-r', '--name-only', base, last.tree);
     return { sh: copy.sh, changed: changed.split('\n').slice(0, -1) };
   }
   return { sh, request, take, verify, restart, rebuild, packs: () => packs };

@@ -21,13 +21,13 @@ const SETTINGS: Setting[] = [
   ['core.fsync', 'committed'],
 ];
 
-/** A bare repository of the server's own. No jail can write to it, so its configuration can be trusted. */
-export class OwnRepository extends Git {
+/** A bare repository of the server's own. No sandbox can write to it, so its configuration can be trusted. */
+export class ServerRepository extends Git {
   readonly folder: string;
 
   constructor(folder: string) {
     super(async (args, { env, input } = {}) => {
-      const result = await runOwnGit(folder, args, {
+      const result = await runServerGit(folder, args, {
         env,
         input: input === undefined ? undefined : [Buffer.from(input)],
       });
@@ -51,7 +51,7 @@ export class OwnRepository extends Git {
       for (const lock of locks) rmSync(join(this.folder, lock));
       return;
     }
-    const fresh = new OwnRepository(`${this.folder}.new`);
+    const fresh = new ServerRepository(`${this.folder}.new`);
     rmSync(fresh.folder, { recursive: true, force: true });
     mkdirSync(dirname(fresh.folder), { recursive: true, mode: 0o700 });
     await fresh.run(['init', '--quiet', '--bare', '--template=']);
@@ -60,7 +60,7 @@ export class OwnRepository extends Git {
   }
 }
 
-export function runOwnGit(
+export function runServerGit(
   folder: string,
   args: string[],
   options: {

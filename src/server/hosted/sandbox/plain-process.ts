@@ -1,10 +1,20 @@
 import { spawn } from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
 import { rgPath } from '@vscode/ripgrep';
-import { cleanUpAtExit } from '../../system/process-watchdog.js';
-import type { BoxProcess } from './protocol.js';
+import { cleanUpAtExit } from '../../../system/process-watchdog.js';
 
-/** The jail's program as an ordinary process, for `tenon web` on a machine that has no jail. Its gate is then the limit. */
-export function startUnjailed(program: string): BoxProcess {
+/** The process of the sandbox's program, in a sandbox or not. */
+export interface ProgramProcess {
+  toProgram: Writable;
+  fromProgram: Readable;
+  /** Resolves when it has ended, with the end of its stderr. */
+  gone: Promise<string>;
+  stop(): void;
+  publishPorts?(): Promise<Map<number, number>>;
+}
+
+/** For `tenon web` on a machine that has no sandbox. Only the permission gate then limits the agent. */
+export function startPlainProcess(program: string): ProgramProcess {
   const child = spawn(process.execPath, [program], {
     cwd: '/',
     env: { PATH: process.env.PATH, HOME: process.env.HOME, TENON_RIPGREP: rgPath },

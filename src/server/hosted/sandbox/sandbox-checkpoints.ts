@@ -1,36 +1,36 @@
-// Takes and restores checkpoints in a thread's jail, with the snapshots that its project keeps too.
+// Takes and restores checkpoints inside a hosted thread's sandbox, from the snapshots that undo uses too.
 import { mkdirSync } from 'node:fs';
-import { StoredHistory } from '../../project/history/stored-history.js';
-import { fromByteString, toByteString } from '../../workspace/byte-string.js';
-import { type BytePath, isWithin, parentOf } from '../../workspace/snapshots/byte-path.js';
-import { CheckpointSeries } from '../../workspace/snapshots/checkpoint.js';
-import type { Entry, FileIndex } from '../../workspace/snapshots/file-index.js';
-import { restoreCheckpoint } from '../../workspace/snapshots/restore-checkpoint.js';
-import { toList } from '../../workspace/snapshots/run-git.js';
-import { trustedPath } from '../../workspace/trusted-path.js';
-import type { BoxRequest, CheckpointReply, SnapshotPlaces } from './protocol.js';
+import { StoredHistory } from '../../../project/history/stored-history.js';
+import { fromByteString, toByteString } from '../../../workspace/byte-string.js';
+import { type BytePath, isWithin, parentOf } from '../../../workspace/snapshots/byte-path.js';
+import { CheckpointSeries } from '../../../workspace/snapshots/checkpoint.js';
+import type { Entry, FileIndex } from '../../../workspace/snapshots/file-index.js';
+import { restoreCheckpoint } from '../../../workspace/snapshots/restore-checkpoint.js';
+import { toList } from '../../../workspace/snapshots/run-git.js';
+import { trustedPath } from '../../../workspace/trusted-path.js';
+import type { SandboxParams, SandboxResult, SnapshotPlaces } from './methods.js';
 
 const MAX_NAMED = 10;
 
-export class BoxCheckpoints {
+export class SandboxCheckpoints {
   readonly #history: StoredHistory;
   readonly #snapshots: ReturnType<StoredHistory['snapshots']>;
   /** By the repository's folder. */
   readonly #series = new Map<BytePath, CheckpointSeries>();
   #generation = -1;
 
-  constructor({ cwd, home, borrowed }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
+  constructor({ cwd, home, alternates }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
     const env = { ...given, PATH: trustedPath(given.PATH, [cwd]) };
     this.#history = new StoredHistory({ place: { root: cwd, cwd }, home, env }, {});
     this.#snapshots = this.#history.snapshots().then((snapshots) => {
       // The store then reads checkpoints there, and need not copy the files of the base either.
       mkdirSync(snapshots.store.path('objects/info'), { recursive: true });
-      snapshots.store.write('objects/info/alternates', toList(borrowed));
+      snapshots.store.write('objects/info/alternates', toList(alternates));
       return snapshots;
     });
   }
 
-  async take(request: Extract<BoxRequest, { method: 'checkpoint' }>): Promise<CheckpointReply> {
+  async take(request: SandboxParams<'checkpoint'>): Promise<SandboxResult<'checkpoint'>> {
     const { store, index } = await this.#snapshots;
     const folder = toByteString(request.folder);
     await this.#history.update();

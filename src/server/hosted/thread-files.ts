@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
 import { SETUP } from '../../workspace/snapshots/setup-changes.js';
-import type { Box } from '../box/box.js';
 import { type Git, PATHS_FROM_INPUT } from './git.js';
+import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
 
 const UNTRACKED = 'git -c core.quotePath=false ls-files --others --directory';
 const NOTE_UNTRACKED = `${UNTRACKED} > .git/tenon-untracked`;
@@ -16,15 +16,15 @@ git -c core.excludesFile=/dev/null -c core.quotePath=false ls-files --others --e
 git config core.excludesFile "$PWD/.git/tenon-setup"`;
 
 /** Tells the thread's own files in a working copy from those that its setup has made. */
-export class OwnFiles {
+export class ThreadFiles {
   /** What the last look at the files had to leave out. */
   leftOut = '';
-  readonly #box: Box;
+  readonly #sandbox: HostedSandbox;
   readonly #folder: string;
   readonly #git: Git;
 
-  constructor(box: Box, folder: string, git: Git) {
-    this.#box = box;
+  constructor(sandbox: HostedSandbox, folder: string, git: Git) {
+    this.#sandbox = sandbox;
     this.#folder = folder;
     this.#git = git;
   }
@@ -58,7 +58,7 @@ export class OwnFiles {
   async aroundSetup(base: string, setUp: () => Promise<void>): Promise<void> {
     const git = this.#git;
     await git.run(['update-ref', SETUP.before, await this.tree()]);
-    await this.#box.script(this.#folder, NOTE_UNTRACKED);
+    await this.#sandbox.script(this.#folder, NOTE_UNTRACKED);
     await git.run(['update-ref', '-d', SETUP.after]);
     try {
       await setUp();
@@ -86,7 +86,7 @@ export class OwnFiles {
 
   async #endSetup(): Promise<void> {
     await this.#git.run(['update-ref', SETUP.after, await this.#wholeTree()]);
-    await this.#box.script(this.#folder, NOTE_ADDED + HIDE_UNTRACKED);
+    await this.#sandbox.script(this.#folder, NOTE_ADDED + HIDE_UNTRACKED);
   }
 
   /** The files as they are now, setup's too. */
@@ -106,11 +106,11 @@ export class OwnFiles {
   /** A copy of the index, so that the agent's own git is never in the way, nor disturbed. */
   async #withIndex<T>(work: (env: Record<string, string>) => Promise<T>): Promise<T> {
     const file = join(this.#folder, '.git', `tenon-index-${newId()}`);
-    await this.#box.script(this.#folder, '[ ! -e .git/index ] || cp -p .git/index "$1"', file);
+    await this.#sandbox.script(this.#folder, '[ ! -e .git/index ] || cp -p .git/index "$1"', file);
     try {
       return await work({ GIT_INDEX_FILE: file });
     } finally {
-      await this.#box.script(this.#folder, 'rm -f "$1"', file);
+      await this.#sandbox.script(this.#folder, 'rm -f "$1"', file);
     }
   }
 }

@@ -1,10 +1,10 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { TenonError } from '../../core/errors.js';
+import { TenonError } from '../../../core/errors.js';
 
 const CHUNK_BYTES = 1_000_000;
 
-/** Reads a file that a jail has written at the top of its folder. It may have put a link or a pipe there instead. */
-export function* readFromJail(file: string, maxBytes: number): Generator<Buffer> {
+/** Reads a file at the top of a sandbox's folder. Refuses a link or a pipe that was put in its place. */
+export function* readUntrustedFile(file: string, maxBytes: number): Generator<Buffer> {
   const descriptor = openSync(
     file,
     constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK,

@@ -10,12 +10,12 @@ import type { Machine } from './machine.js';
 import { importPacks, type Pack, storePacks } from './packs.js';
 import { Remote } from './remote.js';
 
-export type Books = { hosting: Hosting; branches: Branch[] };
+export type HostedState = { hosting: Hosting; branches: Branch[] };
 
 /** What the database has of a hosted thread, and this machine's copy of its commits. */
-export class Ledger {
+export class HostedStateStore {
   /** Changed in place, until `save`. */
-  books: Books | undefined;
+  state: HostedState | undefined;
   readonly #machine: Machine;
   readonly #thread: OwnedThread;
   /** What the database had when this last read or wrote it. */
@@ -29,13 +29,13 @@ export class Ledger {
     this.#thread = thread;
   }
 
-  /** Gives other `Books` than before if someone else has changed them. `request` names a new branch. */
-  async load(request?: string, signal?: AbortSignal): Promise<Books> {
+  /** Gives other `HostedState` than before if someone else has changed them. `request` names a new branch. */
+  async load(request?: string, signal?: AbortSignal): Promise<HostedState> {
     const { db, clones, isShared, folder: all } = this.#machine;
     const { id, orgId } = this.#thread;
     const hosting = await readHosting(db, id);
     const stored = JSON.stringify(hosting);
-    if (this.books?.hosting.branch && stored === this.#seen) return this.books;
+    if (this.state?.hosting.branch && stored === this.#seen) return this.state;
     if (request !== undefined) hosting.branch ??= branchFor(request, id);
     const folder = join(all, id);
     const branches = hosting.checkouts.map((checkout) => {
@@ -43,7 +43,7 @@ export class Ledger {
       const places = {
         cache: clones.repository(orgId, checkout.repo),
         folder,
-        boxFolder: join(folder, 'box'),
+        sandboxFolder: join(folder, 'box'),
       };
       return new Branch({ checkout, name: hosting.branch ?? '', remote, clones, ...places });
     });
@@ -58,14 +58,14 @@ export class Ledger {
         `The database has lost this thread's files of ${branch.checkout.repo}.`,
       );
     }
-    [this.books, this.#seen, this.#unsaved] = [{ hosting, branches }, stored, []];
-    return this.books;
+    [this.state, this.#seen, this.#unsaved] = [{ hosting, branches }, stored, []];
+    return this.state;
   }
 
   /** It fails unless `store` holds the thread's lease, so that a worker which wakes late changes nothing. */
   async save(store: SqlStore, packs: readonly Pack[] = []): Promise<void> {
-    if (!this.books) return;
-    const { hosting } = this.books;
+    if (!this.state) return;
+    const { hosting } = this.state;
     if (packs.length > 0) hosting.packs = (hosting.packs ?? 0) + packs.length;
     this.#unsaved.push(...packs);
     const text = JSON.stringify(hosting);

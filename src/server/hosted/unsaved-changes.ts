@@ -6,13 +6,13 @@ import type { Hosting } from '../data/checkouts.js';
 const REBUILT =
   'Your workspace was rebuilt. Running processes are gone, and files that git ignores may be, apart from what setup makes.';
 
-export function warnOfUnkept(hosting: Hosting, run: Run): void {
-  const unkept = unkeptIn(hosting);
+export function warnOfUnsaved(hosting: Hosting, run: Run): void {
+  const unkept = unsavedIn(hosting);
   if (unkept) run.warn(`Some changes would be lost if this worker ended now. ${unkept}`);
 }
 
-export function assertAllKept(hosting: Hosting): void {
-  const unkept = unkeptIn(hosting);
+export function assertAllSaved(hosting: Hosting): void {
+  const unkept = unsavedIn(hosting);
   if (!unkept) return;
   throw new TenonError(
     'failed',
@@ -21,8 +21,8 @@ export function assertAllKept(hosting: Hosting): void {
 }
 
 /** For files that were made anew. A model that has not seen the old ones needs no word of that. */
-export async function tellOfRebuild(hosting: Hosting, run: Run): Promise<void> {
-  const lost = unkeptIn(hosting);
+export async function reportRebuild(hosting: Hosting, run: Run): Promise<void> {
+  const lost = unsavedIn(hosting);
   if (lost) run.warn(`The workspace was rebuilt without some of its changes. ${lost}`);
   if (!run.rootConversation.context) return;
   const changes = lost
@@ -31,6 +31,6 @@ export async function tellOfRebuild(hosting: Hosting, run: Run): Promise<void> {
   await run.notify(`${REBUILT} ${changes}`);
 }
 
-function unkeptIn({ checkouts }: Hosting): string | undefined {
+function unsavedIn({ checkouts }: Hosting): string | undefined {
   return checkouts.find(({ unkept }) => unkept)?.unkept;
 }

@@ -3,7 +3,7 @@ import type { RunOptions } from '../../api/schemas.js';
 import type { ModelDesk } from '../model-desk.js';
 
 /** A server's models. `adjust` changes `options`, which go along with each message. */
-export function farModelDesk(client: TenonClient, options: RunOptions): ModelDesk {
+export function remoteModels(client: TenonClient, options: RunOptions): ModelDesk {
   const named = (name?: string) => client.request('getModel', { query: { name } });
   return {
     model: async () => ({ id: (await named(options.model?.join())).id, effort: options.effort }),

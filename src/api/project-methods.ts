@@ -1,0 +1,208 @@
+// The one table of `Project`'s methods. To add a method, add it to the interface in core/project.ts, to
+// this table and to the local project. Hybrid, hosted and project-less threads get it from the table.
+import * as z from 'zod';
+import { type CheckPlan, WHY_NONE } from '../core/checks.js';
+import type { Definitions } from '../core/definitions.js';
+import { findingsSchema } from '../core/findings-schema.js';
+import { EFFORTS } from '../core/model.js';
+import type {
+  CallHooks,
+  Project,
+  ProjectDescription,
+  ProjectResult,
+  ServerTools,
+} from '../core/project.js';
+import { errorResult } from '../core/tool-result.js';
+import { content, id, jsonObject, profile, skill, standingFor } from './schemas.js';
+
+export type ProjectMethodName = Exclude<keyof Project, 'canRejoin'>;
+
+/** `args` checks the arguments that travel as JSON. A last argument that is not JSON is named in `takes`. */
+type Arguments<Args> = Args extends [...infer Data, AbortSignal]
+  ? { args: z.ZodType<Data>; takes: 'signal' }
+  : Args extends [...infer Data, CallHooks]
+    ? { args: z.ZodType<Data>; takes: 'hooks' }
+    : { args: z.ZodType<Args>; takes?: undefined };
+
+type Entry<Method> = Method extends (...args: infer Args) => Promise<infer Result>
+  ? {
+      /** The method's result in a thread that has no project. */
+      withoutProject: Result;
+    } & (
+      | (Arguments<Args> & { result: z.ZodType<Result> })
+      /** No server may call the method. This is the error that a server gets. */
+      | { refusal: string }
+    )
+  : never;
+
+/** The server does work for each entry of a list, so a client may not send any number of them. */
+const MAX = { texts: 1_000, agents: 300, tools: 2_000 };
+
+const NO_PROJECT =
+  'This thread has no project: there are no files to read or change, and no commands to run.';
+
+export const texts = z.array(z.string()).max(MAX.texts);
+const memo = z.record(z.string(), z.string());
+const agent = z.string().optional();
+
+const instructions = z
+  .array(z.object({ path: z.string(), text: z.string(), appliesTo: z.string().optional() }))
+  .max(MAX.texts);
+
+const tools = z
+  .array(
+    z.looseObject({
+      name: z.string(),
+      description: z.string(),
+      inputSchema: jsonObject,
+      readOnly: z.boolean(),
+      server: z.string().optional(),
+      fullName: z.string().optional(),
+    }),
+  )
+  .max(MAX.tools);
+
+const markdownAgent = z.object({
+  profile,
+  instructions: z.string(),
+  models: texts,
+  tools: z.object({ only: texts, except: texts }).partial(),
+  skills: texts,
+  maxSteps: z.int().positive().optional(),
+  effort: z.enum(EFFORTS).optional(),
+  isReadOnly: z.boolean(),
+  isManual: z.boolean(),
+  isTrusted: z.boolean(),
+  notes: texts,
+});
+
+const check = z.object({
+  command: z.string(),
+  folder: z.string(),
+  cwd: z.string(),
+  timeoutSeconds: z.number(),
+  unsandboxed: z.boolean(),
+  isNamed: z.boolean().optional(),
+  passed: findingsSchema.optional(),
+});
+
+export const PROJECT_METHODS = {
+  describe: {
+    args: z.tuple([memo, agent]),
+    result: standingFor<ProjectDescription>(
+      z.object({
+        root: z.string(),
+        cwd: z.string(),
+        dirs: texts.optional(),
+        platform: z.string(),
+        git: z.object({ branch: z.string().optional() }).optional(),
+        stacks: z.array(
+          z.object({
+            manifest: z.string(),
+            summary: z.string(),
+            testCommand: z.string().optional(),
+          }),
+        ),
+        entries: texts,
+        instructions,
+        tools,
+        toolsVersion: z.number().optional(),
+        skills: z.array(skill).optional(),
+        isReadOnly: z.boolean().optional(),
+        warnings: texts,
+      }),
+    ),
+    withoutProject: {
+      root: '(none)',
+      cwd: '(none)',
+      platform: 'a server',
+      stacks: [],
+      entries: [],
+      instructions: [
+        { path: 'Tenon', text: `${NO_PROJECT} Answer from what you know and are told.` },
+      ],
+      tools: [],
+      warnings: [],
+    },
+  },
+  definitions: {
+    args: z.tuple([]),
+    result: standingFor<Definitions>(
+      z.object({
+        markdownAgents: z.array(markdownAgent).max(MAX.agents),
+        // A server never runs a project's code.
+        codeAgents: z.tuple([]),
+        actions: z.tuple([]),
+        skills: z.array(skill),
+        problems: texts,
+      }),
+    ),
+    withoutProject: { markdownAgents: [], codeAgents: [], actions: [], skills: [], problems: [] },
+  },
+  toolsSince: {
+    args: z.tuple([z.number()]),
+    result: standingFor<ServerTools | undefined>(
+      z.object({ version: z.number(), tools, warnings: texts }).optional(),
+    ),
+    withoutProject: undefined,
+  },
+  call: {
+    args: z.tuple([
+      z.object({
+        id: z.string(),
+        threadId: z.string(),
+        runId: id,
+        agent,
+        name: z.string(),
+        input: jsonObject,
+        readOnly: z.boolean(),
+        isCheck: z.boolean().optional(),
+        isFromCode: z.boolean().optional(),
+        isRepeat: z.boolean().optional(),
+      }),
+    ]),
+    takes: 'hooks',
+    result: standingFor<ProjectResult>(
+      z.object({
+        content,
+        isError: z.boolean().optional(),
+        isWait: z.boolean().optional(),
+        display: z.looseObject({ summary: z.string().optional() }).optional(),
+        memo: memo.optional(),
+        instructions: instructions.optional(),
+        warnings: texts.optional(),
+        data: z.unknown().optional(),
+      }),
+    ),
+    withoutProject: errorResult(NO_PROJECT),
+  },
+  notices: { args: z.tuple([z.enum(['all', 'ended']), agent]), result: texts, withoutProject: [] },
+  whenJobEnds: {
+    args: z.tuple([z.string()]),
+    takes: 'signal',
+    result: z.boolean(),
+    withoutProject: false,
+  },
+  release: { args: z.tuple([z.string()]), result: z.void(), withoutProject: undefined },
+  checks: {
+    args: z.tuple([z.array(id), z.boolean().optional()]),
+    result: standingFor<CheckPlan>(
+      z.object({
+        checks: z.array(check),
+        reason: z.string().optional(),
+        fingerprint: z.string().optional(),
+        changedTests: texts,
+        changedCommands: texts,
+        uncovered: texts.optional(),
+        hasRunCommands: z.boolean().optional(),
+      }),
+    ),
+    withoutProject: {
+      checks: [],
+      reason: WHY_NONE.unchanged,
+      changedTests: [],
+      changedCommands: [],
+    },
+  },
+  undo: { refusal: "Only the user's own machine can undo.", withoutProject: undefined },
+} satisfies { [Name in ProjectMethodName]: Entry<NonNullable<Project[Name]>> };
