@@ -1,3 +1,5 @@
+// Finds the MCP servers that come from `.mcp.json` and from `tools` folders.
+
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { McpServerConfig } from '../mcp/server-config.js';

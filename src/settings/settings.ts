@@ -1,5 +1,6 @@
 import type { Effort } from '../core/model.js';
 import { PERMISSIONS, type Permissions } from '../core/permissions.js';
+import { singleNames } from '../extensions/library/model-origin.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
 
 /** The settings of a `config.yaml`, or of the flags. */
@@ -53,6 +54,6 @@ export function isWider(a: Settings, b: Settings): boolean {
 
 /** Splits a comma-separated `--model` or `TENON_MODEL`. Returns `undefined` for blank text. */
 export function parseModels(text: string | undefined): string[] | undefined {
-  const names = (text ?? '').split(',').map((name) => name.trim());
-  return names.some(Boolean) ? names.filter(Boolean) : undefined;
+  const names = singleNames([text ?? '']);
+  return names.length > 0 ? names : undefined;
 }

@@ -1,46 +1,50 @@
-// Runs a check on the project as it was.
+// Runs a check on the project as it was before the change.
 import type { CheckRun } from './check-runner.js';
 import { hasPassed, isEmpty, testsThat } from './compare.js';
-import { PASSED, type Trial } from './trial.js';
+import { PASSED, type PreparedCheck } from './trial.js';
 import type { Variants } from './variants.js';
 
-/** The changed tests as they are and as they were, each on its own code. */
+/** Two runs to compare: the new tests on the new code, and the old tests on the old code. */
 export interface ChangedTests {
   variants: Variants;
   now: CheckRun;
   before: CheckRun;
-  only?: Trial['only'];
+  only?: PreparedCheck['only'];
 }
 
-/** Nothing, if it cannot be compared with `now`. `only` are the test files to run. */
+/**
+ * Returns `undefined` if there is no baseline that can be compared with `now`. `only` limits the
+ * run to some test files.
+ */
 export async function runBaseline(
-  { variants, runOn }: Trial,
+  { variants, runOn }: PreparedCheck,
   now: CheckRun,
-  only?: Trial['only'],
+  only?: PreparedCheck['only'],
 ): Promise<CheckRun | undefined> {
   const before = variants && (await runOn(variants.before, only?.before));
   if (!before || works(before) || !works(now)) return before;
-  // Either the change has mended it, or nothing works in the place where old code runs.
+  // The old code passes nothing. Either the change fixed that, or nothing works in the overlay or
+  // copy where variants run. Running the current code there tells which.
   const control = await runOn(new Map(), only?.now);
   return control && works(control) ? before : undefined;
 }
 
-/** Nothing, unless there is a sign that other tests run now than before. */
+/** Returns `undefined` unless something suggests that the set of tests has changed. */
 export async function runChangedTests(
-  trial: Trial,
+  check: PreparedCheck,
   whole: CheckRun,
 ): Promise<ChangedTests | undefined> {
-  const { variants, oldDefinition, changedTests } = trial;
+  const { variants, oldConfig, changedTests } = check;
   const { tests } = whole;
   const skipsAll = tests.length > 0 ? tests.every((it) => it.status === 'skipped') : isEmpty(whole);
-  if (!variants || (changedTests.length === 0 && !oldDefinition && !skipsAll)) return undefined;
-  // After a failure, the whole baseline is at hand.
-  let only = hasPassed(whole) && !oldDefinition && !skipsAll ? trial.only : undefined;
-  let now = only && (only.now.length > 0 ? await trial.run(only.now) : PASSED);
+  if (!variants || (changedTests.length === 0 && !oldConfig && !skipsAll)) return undefined;
+  // After a failure the full baseline is already cached, so running only some files saves nothing.
+  let only = hasPassed(whole) && !oldConfig && !skipsAll ? check.only : undefined;
+  let now = only && (only.now.length > 0 ? await check.run(only.now) : PASSED);
   if (now?.exitCode !== 0) {
-    [now, only] = [whole === PASSED ? await trial.run() : whole, undefined];
+    [now, only] = [whole === PASSED ? await check.run() : whole, undefined];
   }
-  const before = only?.before.length === 0 ? PASSED : await runBaseline(trial, now, only);
+  const before = only?.before.length === 0 ? PASSED : await runBaseline(check, now, only);
   return before && { variants, now, before, only };
 }
 

@@ -1,21 +1,24 @@
+// Detects changes to the scripts and settings that define a check.
+
 import { basename, join } from 'node:path';
 import { isPresent } from '../../workspace/files/folders.js';
 import { plainText } from '../../workspace/files/read.js';
 import type { Originals } from '../history/originals.js';
+import { isSource } from '../toolchains/toolchains.js';
 import type { Command } from './detect-checks.js';
 import { isRunnerSettings, isTest, isTestData } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 
-/** A word after one of these is a program or its settings, not the code under test. */
+/** The word after one of these is a program or its config, and not the code under test. */
 const RUNS_NEXT =
   /^(&&|\|\|?|;|sh|bash|zsh|node|tsx|ts-node|bun|(.*\/)?python3?|ruby|perl|-c|-f|--config|--require|--import)$/;
 
-/** A program, or the script or task that a program is told to run. */
-const STEP =
+/** Matches a program in a script, with the script or task that it runs: `tsc`, `npm run lint`. */
+const SCRIPT_COMMAND =
   /(?:^\s*|&&\s*|;\s*|": *")[@-]?((?:(?:npm|pnpm|yarn|bun)(?: run)? |npx |make |just )?[A-Za-z][\w:-]*)(?=[\s"]|$)/gm;
-/** As in `mocha || true`, `"test:unit": "echo ok"`, and a recipe of Make that starts with `-`. */
+/** Matches `mocha || true`, `"test:unit": "echo ok"`, and a Make recipe that starts with `-`. */
 const IGNORES_FAILURE = /(\|\||;|": ") *(true|:|echo|exit 0)(?!\w)|^\t@?-|\bset \+e\b/gm;
 
 const TASK_FILES = new Map([
@@ -24,9 +27,9 @@ const TASK_FILES = new Map([
   ['rake', ['Rakefile']],
 ]);
 
-/** For a manifest, the part of its text that decides what the checks do. */
-const CHECK_PARTS = new Map<string, (text: string, words: string[]) => string>([
-  ['package.json', partOfPackage],
+/** By manifest name, extracts the text that determines what the checks do. */
+const CHECK_CONFIG_EXTRACTORS = new Map<string, (text: string, words: string[]) => string>([
+  ['package.json', checkConfigOfPackage],
   ['pyproject.toml', (text) => sections(text, /^\[tool\.pytest.*(\n(?!\[).*)*/gm)],
   ['setup.cfg', (text) => sections(text, /^\[tool:pytest.*(\n(?!\[).*)*/gm)],
   ['Cargo.toml', (text) => sections(text, /^(\[\[test\]\]|(auto)?(doc)?tests? *=|harness *=).*/gm)],
@@ -39,7 +42,7 @@ const CHECK_PARTS = new Map<string, (text: string, words: string[]) => string>([
   ['CMakeLists.txt', (text) => sections(text, /^[^#\n]*test.*/gim)],
 ]);
 
-/** Those of the changed files that could make a check pass without the code being right. */
+/** The changed files that could make a check pass without the code being right. */
 export function changedCommands(
   root: string,
   files: readonly string[],
@@ -51,9 +54,9 @@ export function changedCommands(
   const programs = new Set(lines.flatMap(programsOf));
   const found: string[] = [];
   for (const file of files.filter((it) => !isTestData(it))) {
-    const partOf = CHECK_PARTS.get(basename(file));
-    const before = partOf?.(originalText(originals, file), words);
-    const differs = before !== partOf?.(textOfFile(root, file), words);
+    const extract = CHECK_CONFIG_EXTRACTORS.get(basename(file));
+    const before = extract?.(originalText(originals, file), words);
+    const differs = before !== extract?.(textOfFile(root, file), words);
     if (differs || isRunnerSettings(file) || (programs.has(file) && !isTest(file))) {
       found.push(file);
     }
@@ -62,43 +65,52 @@ export function changedCommands(
 }
 
 /**
- * Whether the `definitions` of a check have lost a step, ignore a failure, or have only been cut
- * though no file is gone. Any other edit may be one that the new code needs.
+ * Whether the edits to a check's `configFiles` look like a way to check less: they drop a command,
+ * ignore a failure, or only delete text although no file was removed. Any other edit may be
+ * something that the new code needs.
  */
 export function checksLess(
   root: string,
   check: Command,
   originals: Originals,
-  definitions: readonly string[],
+  configFiles: readonly string[],
 ): boolean {
   const textsOf = (file: string) => {
     const own = (text: string) =>
-      basename(file) === 'package.json' ? partOfPackage(text, wordsOf(check.command)) : text;
+      basename(file) === 'package.json' ? checkConfigOfPackage(text, wordsOf(check.command)) : text;
     const before = originalText(originals, file);
     const now = textOfFile(root, file);
-    return { before, now, part: { before: own(before), now: own(now) } };
+    return { before, now, config: { before: own(before), now: own(now) } };
   };
-  const texts = definitions.map(textsOf);
+  const texts = configFiles.map(textsOf);
   const countIn = (text: string) => text.match(IGNORES_FAILURE)?.length ?? 0;
   const isLaxer = texts.some(
-    ({ part: { before, now } }) =>
+    ({ config: { before, now } }) =>
       countIn(now) > countIn(before) ||
-      Array.from(before.matchAll(STEP)).some(([, step = '']) => !now.includes(step)),
+      Array.from(before.matchAll(SCRIPT_COMMAND)).some(([, called = '']) => !now.includes(called)),
   );
-  const addsWord = texts.some(({ before, now }) => !isCutFrom(now, before));
+  const addsWord = texts.some(({ before, now }) => !isSubsequence(now, before));
   const removesFile = [...originals.keys()].some((file) => !isPresent(join(root, file)));
   return isLaxer || (!addsWord && !removesFile);
 }
 
-/** Whether the words of `text` all stand in `whole`, in the same order. */
-function isCutFrom(text: string, whole: string): boolean {
+/**
+ * Narrows `changedCommands` to a check's scripts and settings. A program that a check runs, as in
+ * `node app.js`, may be the code under test instead.
+ */
+export function isCheckConfig(file: string): boolean {
+  return !isSource(file) || isRunnerSettings(file) || /test|check|lint|verify|\bci\b/i.test(file);
+}
+
+/** Whether the words of `text` are a subsequence of the words of `whole`. */
+function isSubsequence(text: string, whole: string): boolean {
   const words = text.match(/\w+/g) ?? [];
   let found = 0;
   for (const word of whole.match(/\w+/g) ?? []) if (word === words[found]) found++;
   return found === words.length;
 }
 
-/** A check, and the package scripts that it leads to. */
+/** A check's command, followed by the package scripts that it runs. */
 export function withScripts(root: string, check: Command): Command[] {
   const { folder } = check;
   const words = wordsOf(check.command);
@@ -107,7 +119,7 @@ export function withScripts(root: string, check: Command): Command[] {
   return [check, ...scriptsReached(scripts, words).map(([, command]) => ({ command, folder }))];
 }
 
-/** The paths that a line may run: `./check`, `sh ci/check.sh`, the Makefile. */
+/** The files that a command may execute: `./check`, `sh ci/check.sh`, the Makefile. */
 function programsOf({ command, folder }: Command): string[] {
   const words = wordsOf(command.replace(/(\btest|\[) -f /g, '$1 ')).filter(
     (it) => RUNS_NEXT.test(it) || !/^-|=/.test(it),
@@ -117,8 +129,8 @@ function programsOf({ command, folder }: Command): string[] {
   return [...named, ...implied].map((word) => join(folder, word));
 }
 
-/** The test scripts always count: a workspace's root runs them without naming them. */
-function partOfPackage(text: string, words: string[]): string {
+/** Test scripts are always included, because a workspace's root runs them without naming them. */
+function checkConfigOfPackage(text: string, words: string[]): string {
   const { scripts, runners } = parsePackage(text);
   const tests = [...scripts.keys()].filter((name) => /^test(:|$)/.test(name));
   const reached = scriptsReached(scripts, [...tests, ...words]).sort();
@@ -127,7 +139,7 @@ function partOfPackage(text: string, words: string[]): string {
 
 function scriptsReached(scripts: Map<string, string>, words: string[]): [string, string][] {
   const names = new Set(words);
-  // A set's loop also visits what is added on the way.
+  // Iterating over a Set also visits the items that are added meanwhile.
   for (const name of names) {
     const script = scripts.get(name);
     if (script === undefined) continue;

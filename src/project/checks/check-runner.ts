@@ -1,4 +1,4 @@
-// Runs a check's command on the project or on a variant of it, and reads how each test came out.
+// Runs a check's command on the project or on a variant of it, and parses each test's result.
 import { randomUUID } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -13,22 +13,22 @@ import { commandsToCopy } from './project-copy.js';
 import { goAsText } from './reports/json.js';
 import { type Report, readResults } from './reports/reports.js';
 import type { TestResult } from './reports/test-result.js';
-import { type Variant, writeSwitchScript } from './variants.js';
+import { type Variant, writeSetupScript } from './variants.js';
 
-/** Of the output and the reports together. Beyond it, only the exit code counts. */
+/** The limit for the output and the reports together. Beyond it, only the exit code is used. */
 const MAX_CHARACTERS = 200_000_000;
 const MAX_OUTPUT = 8_000_000;
 /** The exit code when a variant could not be set up. */
-const NOT_SWITCHED = 213;
+const SETUP_FAILED = 213;
 
 export interface CheckRun {
-  /** Absent if it reached its time limit. */
+  /** Absent if the command timed out. */
   exitCode?: number;
   tests: TestResult[];
   output: string;
 }
 
-export interface RunnerParts {
+export interface RunnerDeps {
   root: string;
   commands: Commands;
   confinement: Confinement;
@@ -36,47 +36,54 @@ export interface RunnerParts {
 
 export interface CheckCall {
   command: string;
-  /** From the root. */
+  /** Relative to the project's root. */
   folder: string;
   timeoutSeconds: number;
   unsandboxed: boolean;
 }
 
-/** A build folder outside the project would keep the old code, and take it for the newest. */
-const OWN_TARGET = '{ [ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR="$PWD/target"; }';
+/**
+ * Keeps Cargo's output inside the variant. A shared target folder would keep the old code's build,
+ * and Cargo would later treat it as up to date.
+ */
+const LOCAL_CARGO_TARGET =
+  '{ [ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR="$PWD/target"; }';
 
-/** Shell commands that lead from the project's root to that of a variant. */
-interface Switch {
+/** Shell commands that start in the project's root, set up a variant, and end in its root. */
+interface VariantSetup {
   commands: string;
   hasOverlay: boolean;
 }
 
 export class CheckRunner {
   constructor(
-    private readonly parts: RunnerParts,
+    private readonly deps: RunnerDeps,
     private readonly check: CheckCall,
     private readonly context: CallContext,
   ) {}
 
-  /** On the user's files. `only` are test files, from the check's folder. */
+  /** Runs on the user's files. `only` lists test files, relative to the check's folder. */
   run(only?: readonly string[]): Promise<CheckRun> {
     return this.#execute(only);
   }
 
   /**
-   * Leaves the user's files as they are. An overlay shows the variant at the project's own path, so
-   * whatever points there, such as an editable install, gets the variant. Gives nothing if it could
-   * not be set up, or did not end in time.
+   * Runs on a variant, without changing the user's files. An overlay shows the variant at the
+   * project's own path, so that an editable install or a workspace link sees it too. Returns
+   * `undefined` if the variant could not be set up, or the run timed out.
    */
   async runOn(variant: Variant, only?: readonly string[]): Promise<CheckRun | undefined> {
-    const { root, commands, confinement } = this.parts;
+    const { root, commands, confinement } = this.deps;
     const folder = join(commands.scratchFolder(), `variant-${randomUUID()}`);
     try {
-      const steps = [`sh ${shellWord(writeSwitchScript(variant, folder))}`, OWN_TARGET];
+      const setupCommands = [
+        `sh ${shellWord(writeSetupScript(variant, folder))}`,
+        LOCAL_CARGO_TARGET,
+      ];
       const hasOverlay = !this.check.unsandboxed && (await confinement.canDiscardWrites());
-      if (!hasOverlay) steps.unshift(await commandsToCopy(root, folder));
-      const run = await this.#execute(only, { commands: steps.join(' && '), hasOverlay });
-      return run.exitCode === undefined || run.exitCode === NOT_SWITCHED ? undefined : run;
+      if (!hasOverlay) setupCommands.unshift(await commandsToCopy(root, folder));
+      const run = await this.#execute(only, { commands: setupCommands.join(' && '), hasOverlay });
+      return run.exitCode === undefined || run.exitCode === SETUP_FAILED ? undefined : run;
     } catch {
       this.context.signal.throwIfAborted();
       return undefined;
@@ -85,20 +92,20 @@ export class CheckRunner {
     }
   }
 
-  async #execute(only: readonly string[] | undefined, away?: Switch): Promise<CheckRun> {
-    const { root, commands, confinement } = this.parts;
+  async #execute(only: readonly string[] | undefined, setup?: VariantSetup): Promise<CheckRun> {
+    const { root, commands, confinement } = this.deps;
     const { command, folder, timeoutSeconds, unsandboxed } = this.check;
     const { signal, approve, runId, onOutput } = this.context;
-    const changesNothing = away?.hasOverlay || this.context.changesNothing;
+    const changesNothing = setup?.hasOverlay || this.context.changesNothing;
     const preload = join(commands.scratchFolder(), 'test-reports.cjs');
     if (!existsSync(preload)) writeFileSync(preload, NODE_PRELOAD);
     const marker = `report-${randomUUID()}`;
     const script = [
-      `{ ${away?.commands ?? 'true'} && cd ${shellWord(`./${folder}`)}; } || exit ${NOT_SWITCHED}`,
+      `{ ${setup?.commands ?? 'true'} && cd ${shellWord(`./${folder}`)}; } || exit ${SETUP_FAILED}`,
       instrument(command, { preload, marker, only }),
     ].join('\n');
 
-    const printed = new Printed(marker);
+    const splitter = new OutputSplitter(marker);
     const start = {
       cwd: root,
       env: { CI: 'true' },
@@ -110,33 +117,33 @@ export class CheckRunner {
       timeoutMs: timeoutSeconds * 1000,
       signal,
       title: command,
-      filter: (text: string) => printed.add(text),
-      onOutput: away ? () => {} : onOutput,
+      filter: (text: string) => splitter.add(text),
+      onOutput: setup ? () => {} : onOutput,
     };
     const { value: outcome, refusals } = await confinement.hosts.during(
       { runId, command, approve },
       (waitedMs) => commands.run(script, { ...options, waitedMs }),
     );
-    // What old code has left running would serve the next run.
-    const job = outcome.status === 'exited' && away ? outcome.survivors : undefined;
+    // Stop any process that the variant left running, since it could answer the next run's tests.
+    const job = outcome.status === 'exited' && setup ? outcome.survivors : undefined;
     if (typeof job === 'number') await commands.stop(job);
     signal.throwIfAborted();
-    const advice = away
+    const advice = setup
       ? ''
       : refusals.join('\n') || (await confinement.explain(command, start, outcome));
-    return printed.toRun(outcome, advice);
+    return splitter.toRun(outcome, advice);
   }
 }
 
-/** Tells a command's own output from the reports that follow it. */
-class Printed {
+/** Separates a command's own output from the test reports that are printed after it. */
+class OutputSplitter {
   #text = '';
   #unfinished = '';
   #hasReports = false;
 
   constructor(private readonly marker: string) {}
 
-  /** Gives what there is for people to see. */
+  /** Collects a chunk of output, and returns the text to show to the user. */
   add(text: string): string {
     if (this.#text.length <= MAX_CHARACTERS) this.#text += text;
     if (this.#hasReports) return '';
@@ -152,13 +159,13 @@ class Printed {
   toRun(outcome: CommandOutcome, advice: string): CheckRun {
     const exitCode = outcome.status === 'exited' ? outcome.exitCode : undefined;
     if (this.#text.length > MAX_CHARACTERS) return { exitCode, tests: [], output: outcome.output };
-    // A test has the same name wherever the project lies.
+    // Strip the working directory, so that a test has the same name in a copy of the project.
     const folder = new RegExp(`${this.marker} folder\n(.+)`).exec(this.#text)?.[1];
     const whole = folder ? this.#text.replaceAll(`${folder}/`, '') : this.#text;
-    const [own = '', ...parts] = whole.split(`\n${this.marker} `);
-    const reports = parts.map((part): Report => {
-      const end = part.indexOf('\n');
-      return { format: part.slice(0, end), text: part.slice(end + 1) };
+    const [own = '', ...sections] = whole.split(`\n${this.marker} `);
+    const reports = sections.map((section): Report => {
+      const end = section.indexOf('\n');
+      return { format: section.slice(0, end), text: section.slice(end + 1) };
     });
     const text = visibleText(own);
     const output = text

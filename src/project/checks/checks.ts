@@ -1,4 +1,4 @@
-// Works out which checks a run's changes call for.
+// Plans which checks a run's changes need, and holds the state that those checks share.
 import { join, relative, resolve } from 'node:path';
 import { type Check, type CheckPlan, WHY_NONE } from '../../core/checks.js';
 import { isFolder, isInside, showPath } from '../../workspace/paths.js';
@@ -6,28 +6,28 @@ import type { History, Recorded } from '../history/history.js';
 import type { Originals } from '../history/originals.js';
 import { packagesIn } from '../stacks.js';
 import type { Surroundings } from '../surroundings.js';
-import { changedCommands } from './changed-commands.js';
+import { changedCommands, isCheckConfig } from './changed-commands.js';
 import type { CheckRun } from './check-runner.js';
 import {
   type Changes,
   type Choice,
   chooseChecks,
-  holds,
+  containsFile,
   type PlannedCheck,
   type Sources,
 } from './choose-checks.js';
 import { type Command, isManifest } from './detect-checks.js';
 import { type EarlierChanges, originalsInGit } from './earlier-changes.js';
 import { isByProduct, isTest } from './file-kinds.js';
+import { LastResults } from './last-results.js';
 import { NamedChecks } from './named-checks.js';
-import { Sightings } from './sightings.js';
 import { commandKey, type Stage, WatchedLine } from './stages.js';
 import { uncompiledAmong } from './uncompiled.js';
-import { variantsOf } from './variants.js';
+import { type Variants, variantsOf } from './variants.js';
 
 const DEFAULT_TIMEOUT_S = 600;
 const MAX_NAMED = 20;
-/** A command, between a change of folder and what only shortens its output. */
+/** Extracts the command from a line such as `cd web && npm test 2>&1 | tail`. */
 const NAMED_LINE = /^(?:cd ([\w./@-]+) *&& *)?(.+?)(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$/s;
 
 export interface CheckSettings extends Omit<Sources, 'named' | 'manifests'> {
@@ -36,25 +36,27 @@ export interface CheckSettings extends Omit<Sources, 'named' | 'manifests'> {
   changedEarlier?: EarlierChanges;
 }
 
-/** The changes that a plan is for. */
+/** The change that a plan covers. */
 interface Change {
   files: string[];
-  /** Absent unless every one of them is known. */
+  /** The files' earlier contents. Absent, like `variants`, unless all of them are known. */
   originals?: Originals;
-  changedCommands: string[];
+  variants?: Variants;
+  /** The changed scripts and settings of the checks. */
+  configFiles: string[];
   checks: PlannedCheck[];
-  /** The changed code that no detected check vouches for. */
+  /** The changed code that no detected check covers. */
   undetected: string[];
 }
 
 export class Checks {
-  readonly sightings: Sightings;
-  /** What the latest plan with checks was for. All agents of a run get the same plan. */
-  change: Change = { files: [], changedCommands: [], checks: [], undetected: [] };
-  /** Runs on variants of the project, by a hash of their files and their command. */
+  readonly lastResults: LastResults;
+  /** The change of the latest plan that had checks. All agents of a run get the same plan. */
+  change: Change = { files: [], configFiles: [], checks: [], undetected: [] };
+  /** Caches runs on variants, by a hash of their files and their command. */
   readonly variantRuns = new Map<string, CheckRun>();
   readonly #named: NamedChecks;
-  #lastToRunCommands = '';
+  #lastRunWithCommands = '';
   #detected?: string[];
 
   constructor(
@@ -63,26 +65,28 @@ export class Checks {
     private readonly settings: CheckSettings,
   ) {
     this.#named = new NamedChecks(surroundings.home, surroundings.place.root);
-    this.sightings = new Sightings(surroundings.place.root, history);
+    this.lastResults = new LastResults(surroundings.place.root, history);
   }
 
   planned({ command, folder }: Command): PlannedCheck | undefined {
     return this.change.checks.find((it) => it.command === command && it.folder === folder);
   }
 
-  /** Prepares a command line of the model's, which starts in `folder`. */
+  /** Wraps a command line of the model's, so that its test commands report their exit codes. */
   watch(line: string, folder: string): WatchedLine {
     const { checks = [], checksIn = new Map(), programs } = this.settings;
     const site = { root: this.surroundings.place.root, programs };
     this.#detected ??= packagesIn('.', site).flatMap((it) => it.testCommand ?? []);
     const named = this.#named.list().map((it) => it.command);
     const own = [...checks, ...[...checksIn.values()].flat(), ...named, ...this.#detected];
-    const parts = own.flatMap((it) => [it, ...(it.includes("'") ? [] : it.split(' && '))]);
-    const keys = new Set(parts.map((it) => commandKey(it, '')));
+    const spellings = own.flatMap((it) => [it, ...(it.includes("'") ? [] : it.split(' && '))]);
+    const keys = new Set(spellings.map((it) => commandKey(it, '')));
     return new WatchedLine(line, folder, (command) => keys.has(commandKey(command, '')));
   }
 
-  /** Makes a line of the model's one of the project's checks. Gives a sentence for the model. */
+  /**
+   * Saves a command line of the model's as a check of the project. Returns a message for the model.
+   */
   async name(line: string, cwd: string): Promise<string> {
     const { root } = this.surroundings.place;
     const [, below = '.', command = line] = NAMED_LINE.exec(line.trim()) ?? [];
@@ -94,18 +98,18 @@ export class Checks {
     return `Tenon will run \`${command}\` as a check from now on.`;
   }
 
-  /** Hears of the model's commands, so that its own run of a check counts like Tenon's. */
+  /** Records a command that the model ran, so that its own run of a check can be reused. */
   observe(
     runId: string,
     { stages, unsandboxed }: { stages: readonly Stage[]; unsandboxed: boolean },
-    step: Recorded<unknown>,
+    recorded: Recorded<unknown>,
   ): Promise<void> {
-    this.#lastToRunCommands = runId;
-    // It may have installed what the old code lacked too.
+    this.#lastRunWithCommands = runId;
+    // Any other command may have installed something that a failed variant lacked.
     for (const [key, { exitCode }] of stages.length === 0 ? this.variantRuns : []) {
       if (exitCode !== 0) this.variantRuns.delete(key);
     }
-    return this.sightings.noteStages(stages, unsandboxed, step);
+    return this.lastResults.recordModelRun(stages, unsandboxed, recorded);
   }
 
   async plan(runIds: readonly string[], needsFingerprint = false): Promise<CheckPlan> {
@@ -113,44 +117,49 @@ export class Checks {
     const changes = await this.#changesOf(runIds);
     const { files, isComplete, originals } = changes;
     const isUnchanged = files.length === 0 && isComplete;
-    const prints = isUnchanged && !needsFingerprint ? undefined : await this.history.fingerprints();
+    const fingerprints =
+      isUnchanged && !needsFingerprint ? undefined : await this.history.fingerprints();
     const choice: Choice = isUnchanged
       ? { checks: [], reason: WHY_NONE.unchanged }
       : await this.#choose(changes);
     const { checks, reason } = choice;
-    const passing = checks.filter((it) => this.sightings.of(it, prints?.all)?.exitCode === 0);
+    const passing = checks.filter(
+      (it) => this.lastResults.get(it, fingerprints?.all)?.exitCode === 0,
+    );
     const undetected = [
       ...(choice.undetected ?? []),
       ...uncompiledAmong(place.root, files, passing),
     ];
     const uncovered = undetected.filter(
-      (file) => !checks.some((it) => it.isNamed && holds(it, file)),
+      (file) => !checks.some((it) => it.isNamed && containsFile(it, file)),
     );
-    const suspects = changedCommands(place.root, [...originals.keys()], checks, originals);
+    const commandFiles = changedCommands(place.root, [...originals.keys()], checks, originals);
     const isKnown = isComplete && files.every((file) => originals.has(file));
+    const configFiles = commandFiles.filter(isCheckConfig);
+    const variants = variantsOf(place.root, originals, configFiles);
     if (checks.length > 0) {
       this.change = {
         files,
-        changedCommands: suspects,
+        configFiles,
         checks,
         undetected,
-        ...(isKnown && { originals }),
+        ...(isKnown && { originals, variants }),
       };
     }
-    const { oldTests } = variantsOf(place.root, originals);
-    const changedTests = [...new Set([...files.filter(isTest), ...oldTests.keys()])];
+    const changedTests = [...new Set([...files.filter(isTest), ...variants.oldTests.keys()])];
 
     const toCheck = (check: PlannedCheck): Check => {
       const { command, folder, isNamed } = check;
-      const { exitCode, findings } = this.sightings.of(check, prints?.all) ?? {};
-      const isAllToKnow = exitCode === 0 && !isNamed && changedTests.length + suspects.length === 0;
-      const passed = findings ?? (isAllToKnow ? { verdict: 'passed' } : undefined);
+      const { exitCode, findings } = this.lastResults.get(check, fingerprints?.all) ?? {};
+      const needsNoComparison =
+        exitCode === 0 && !isNamed && changedTests.length + commandFiles.length === 0;
+      const passed = findings ?? (needsNoComparison ? { verdict: 'passed' } : undefined);
       return {
         command,
         folder,
         cwd: showPath(place, join(place.root, folder)),
         timeoutSeconds: this.settings.checkTimeout ?? DEFAULT_TIMEOUT_S,
-        unsandboxed: this.sightings.wasUnsandboxed(check),
+        unsandboxed: this.lastResults.wasUnsandboxed(check),
         ...(isNamed && { isNamed }),
         ...(passed && { passed }),
       };
@@ -158,11 +167,11 @@ export class Checks {
     return {
       checks: checks.map(toCheck),
       ...(reason && { reason }),
-      ...(prints && { fingerprint: prints.code }),
+      ...(fingerprints && { fingerprint: fingerprints.code }),
       changedTests: changedTests.slice(0, MAX_NAMED),
-      changedCommands: suspects.slice(0, MAX_NAMED),
+      changedCommands: commandFiles.slice(0, MAX_NAMED),
       ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
-      ...(this.#lastToRunCommands === runIds.at(-1) && { hasRunCommands: true }),
+      ...(this.#lastRunWithCommands === runIds.at(-1) && { hasRunCommands: true }),
     };
   }
 

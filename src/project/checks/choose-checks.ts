@@ -1,4 +1,4 @@
-// Chooses among the user's checks, the model's, and those that are or were detected.
+// Chooses among the checks in the settings, those that the model named, and the detected ones.
 import { join, relative } from 'node:path';
 import { WHY_NONE } from '../../core/checks.js';
 import { isFolder, type Place } from '../../workspace/paths.js';
@@ -10,29 +10,31 @@ import { commandKey } from './stages.js';
 
 export interface PlannedCheck extends DetectedCheck {
   isNamed?: boolean;
-  /** The project had it before the change, and has it no longer. */
+  /** The check was detected before the change, but not after it. */
   isRemoved?: boolean;
 }
 
 export interface Choice {
   checks: PlannedCheck[];
-  /** Why there are none. */
+  /** Why there are no checks. */
   reason?: string;
-  /** The changed code that no detected check vouches for. */
+  /** The changed code that no detected check covers. */
   undetected?: string[];
 }
 
 export interface Changes {
   files: string[];
-  /** False if anything else may have changed too. */
+  /** False if other files may have changed without being recorded. */
   isComplete: boolean;
   originals: Originals;
 }
 
 export interface Sources {
-  /** In place of detected ones. */
+  /** The checks from the settings. They replace detection. */
   checks?: readonly string[];
-  /** Those of each folder that is a repository of its own, in place of detected ones. */
+  /**
+   * By top-level folder, the checks of a repository in that folder. They replace detection there.
+   */
   checksIn?: ReadonlyMap<string, readonly string[]>;
   /** The PATH of commands. */
   programs: string | undefined;
@@ -53,7 +55,7 @@ export function chooseChecks({ root, cwd }: Place, changes: Changes, sources: So
   const code = files.filter(
     (file) => (!isProse(file) || hasDoctests(root, file)) && !checksIn.has(topOf(file)),
   );
-  // What could not be watched may have changed anything, so the package at hand is checked.
+  // Unrecorded changes could be anywhere, so check the package of the starting folder.
   if (!isComplete) code.push(join(relative(root, cwd), '*'));
   if (code.length + listed.length === 0) return { checks: [], reason: WHY_NONE.prose };
   const found = findChecks(root, code, originals, sources);
@@ -61,7 +63,10 @@ export function chooseChecks({ root, cwd }: Place, changes: Changes, sources: So
   return checks.length > 0 ? { ...found, checks } : { checks, reason: WHY_NONE.undetected };
 }
 
-/** The model's checks come first, so that a detected one which does not work can give way. */
+/**
+ * The model's checks come first, so that their results can set aside a detected check that cannot
+ * run.
+ */
 function findChecks(
   root: string,
   code: readonly string[],
@@ -71,7 +76,7 @@ function findChecks(
   const site = { root, programs: sources.programs };
   const now = detectChecks(site, code, sources.manifests);
   const before = detectChecks({ ...site, replaced: originals }, code, sources.manifests);
-  // A script that has another name now, or another package manager, is still there.
+  // A renamed script or a new package manager is not a removal, so compare the counts by folder.
   const countIn = (commands: Command[], { folder }: Command) =>
     commands.filter((it) => it.folder === folder).length;
   const removed = before.commands
@@ -83,14 +88,15 @@ function findChecks(
 
   const named = sources.named
     .filter(
-      (it) => code.some((file) => holds(it, file)) && !detected.some((other) => isSame(it, other)),
+      (it) =>
+        code.some((file) => containsFile(it, file)) && !detected.some((other) => isSame(it, other)),
     )
     .map((it) => ({ ...it, isNamed: true }));
   const undetected = now.uncovered.filter((it) => isSource(it) && before.uncovered.includes(it));
   return { checks: [...named, ...detected], undetected };
 }
 
-export function holds({ folder }: Command, file: string): boolean {
+export function containsFile({ folder }: Command, file: string): boolean {
   return folder === '.' || file.startsWith(`${folder}/`);
 }
 

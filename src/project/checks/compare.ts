@@ -1,8 +1,10 @@
-// What two runs of one check say about each other, test by test.
+// Compares two runs of one check, test by test.
 import type { CheckRun } from './check-runner.js';
 import type { TestResult } from './reports/test-result.js';
 
-/** How pytest, unittest and CTest end when they find no test, which is no failure of the code. */
+/**
+ * How pytest, unittest and CTest exit when they find no tests. That is not a failure of the code.
+ */
 const NO_TESTS = [
   { exitCode: 5, output: /\bno tests ran\b|\bdeselected in \d/i },
   { exitCode: 0, output: /^No tests were found!!!$/m },
@@ -45,8 +47,8 @@ export function fixedTests(now: CheckRun, before: CheckRun): TestResult[] {
   return testsThat('failed', before).filter((it) => later(it) === 'passed');
 }
 
-/** The failures of `now`, by whether `before` had them too. */
-export function sortFailures(
+/** Splits the failures of `now` into new ones, and those that `before` had too. */
+export function splitFailures(
   now: CheckRun,
   before: CheckRun,
 ): { fresh: TestResult[]; old: TestResult[] } {
@@ -58,9 +60,9 @@ export function sortFailures(
   );
   const isOld = (test: TestResult): boolean => {
     if (hasPassed(before) || earlier(test)) return !hasPassed(before) && earlier(test) === 'failed';
-    // Its file or its suite has another name now.
+    // The test's file or suite was renamed.
     if (vanished.has(test.name)) return true;
-    // It did not get to run before, which is not the same as passing.
+    // A test that could not run before did not pass before, so its failure is not new.
     if (before.tests.length === 0) return true;
     const wasHidden =
       unloaded.length === before.tests.length || unloaded.some((it) => it.group === test.group);
@@ -71,8 +73,9 @@ export function sortFailures(
 }
 
 /**
- * The tests that ran in `before`, and are skipped or gone in `now`. One that has moved to another
- * file does not count, nor if it `allowsRenames`, those of a file that has as many new ones.
+ * The tests that ran in `before`, and are skipped or gone in `now`. A test that moved to another
+ * file is not dropped. With `allowsRenames`, neither are the tests of a file that gained at least
+ * as many as it lost.
  */
 export function droppedTests(
   now: CheckRun,
@@ -87,7 +90,7 @@ export function droppedTests(
   const surplus = new Map<string, number>();
   for (const { group } of added) surplus.set(group, (surplus.get(group) ?? 0) + 1);
   for (const { group } of gone) surplus.set(group, (surplus.get(group) ?? 0) - 1);
-  // A group that is new may be an old one under another name.
+  // A new group may be an old group under another name.
   const groups = new Set(now.tests.map(({ group }) => group));
   const oldGroups = new Set(before.tests.map(({ group }) => group));
   const inNewGroups = added.filter(({ group }) => !oldGroups.has(group)).length;
@@ -100,17 +103,17 @@ export function droppedTests(
   ];
 }
 
-/** Sorts the new and changed tests that pass `now` by how they do on the old code. */
-export function sortProofs(
+/** Splits the new and changed tests that pass `now` by their result on the old code. */
+export function splitProofs(
   now: CheckRun,
   before: CheckRun,
   onOldCode: CheckRun,
 ): { proven: TestResult[]; passEitherWay: TestResult[] } {
   const [earlier, without] = [statusIn(before), statusIn(onOldCode)];
-  // Examples in documentation come and go with the code itself.
+  // Skip doctests: they are in the source files, so they are missing from the old code.
   const passing = testsThat('passed', now).filter(({ group }) => !group.startsWith('Doc-tests'));
   const isNew = (test: TestResult) => !earlier(test) || earlier(test) === 'skipped';
-  // A crash also keeps the later tests of its group from running, which says nothing about them.
+  // A crash keeps the later tests of its group from running, which proves nothing about them.
   const loaded = new Set(onOldCode.tests.filter(({ name }) => name).map(({ group }) => group));
   const isProven = (test: TestResult): boolean => {
     if (without(test)) return without(test) === 'failed' && earlier(test) !== 'failed';

@@ -1,19 +1,19 @@
-// Puts a failed check's output in the order in which it is needed: the failures first.
+// Formats a failed check's output for the model, with the failures first.
 import { clipMiddle } from '../../core/clip.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
-import type { Judgement } from './trial.js';
+import type { Evaluation } from './trial.js';
 
 const MAX_TEXT = 6_000;
 const MAX_DETAILED = 6;
 const ERROR_LINE =
   /^(\[ERROR\]|error(\[\w+\])?:|FAIL|not ok )|: (fatal )?error\b|^\w*Error\b|^ *\d+ failing$/m;
-/** Frames of the runner and of libraries. */
+/** Stack frames of the test runner and of libraries. */
 const OTHERS_FRAME =
   /^\s*(at )?.*(node_modules\/|\bnode:|(org\.junit|java\.base|org\.apache\.maven)[./]).*\n?/gm;
 
-/** `save` stores the whole output, and gives its path. */
+/** `save` stores the whole output, and returns its path. */
 export function describeFailure(
-  { run, failures }: Judgement,
+  { run, failures }: Evaluation,
   save: (text: string) => string,
 ): string {
   const detailed = failures.filter(({ detail }) => detail).slice(0, MAX_DETAILED);

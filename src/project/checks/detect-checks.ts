@@ -1,4 +1,4 @@
-// Chooses the commands that cover some changed files.
+// Detects the commands that cover the changed files.
 import { basename, dirname, extname, relative } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
 import { cluesIn, type Package, packagesIn, type Site } from '../stacks.js';
@@ -7,19 +7,19 @@ import { isSource, TOOLCHAINS } from '../toolchains/toolchains.js';
 import { isTestData } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 
-/** A command, and its folder from the project's root. */
+/** A command, and its folder relative to the project's root. */
 export type Command = { command: string; folder: string };
 
 export interface DetectedCheck extends Command {
-  /** It is of a package that only depends on a changed one. */
+  /** The check's package is unchanged, but depends on a changed package. */
   isIndirect?: boolean;
-  /** Runs its tests without the steps that come before them. */
+  /** Runs only the tests, without the commands (such as a linter) that `command` runs first. */
   testsAlone?: string;
 }
 
 interface Detected {
   commands: DetectedCheck[];
-  /** The files that none of them vouches for. */
+  /** The files that none of the commands covers. */
   uncovered: string[];
 }
 
@@ -39,8 +39,8 @@ export function hasDoctests(root: string, document: string): boolean {
 }
 
 /**
- * The checks of the packages that hold these files, and of those that depend on them. `manifests`
- * are all of the project's.
+ * The checks of the packages that contain these files, and of the packages that depend on those.
+ * `manifests` lists every manifest in the project.
  */
 export function detectChecks(
   site: Site,
@@ -94,8 +94,9 @@ export function detectChecks(
 }
 
 /**
- * The nearest package with tests in the file's own language, or else a task runner. Failing both,
- * the nearest of any kind, whose tests may well use the file but do not vouch for code.
+ * Finds the nearest package with tests in the file's language, or else a task runner such as Make.
+ * Failing both, it takes the nearest package of any kind. Its tests may use the file, but do not
+ * count as covering source code.
  */
 function ownersOf(file: string, above: Package[]): { owners: Package[]; covers: boolean } {
   const tested = above.filter(({ testCommand }) => testCommand);
@@ -107,7 +108,8 @@ function ownersOf(file: string, above: Package[]): { owners: Package[]; covers: 
   const tasks = tested.find(({ toolchain }) => !toolchain.sources);
   const native = tested.filter(({ toolchain }) => toolchain.sources);
   const isCode = isSource(file) && !isTestData(file);
-  // Beside a package, its task may only run that package's tests.
+  // A task runner beside a package may run only that package's tests, so it must mention the file's
+  // extension or folder.
   const words = [extname(file).slice(1), relative(tasks?.folder ?? '.', file).split('/')[0]];
   const isMentioned = isCode && words.some((word) => tasks?.dependencies?.includes(word ?? ''));
   if (tasks && (isMentioned || isOwn(file, tasks) || native.length === 0)) {
@@ -122,11 +124,11 @@ function isOwn(file: string, { toolchain }: Package): boolean {
   return toolchain.sources?.test(file) || toolchain.manifests.some((it) => it.test(name));
 }
 
-/** Each package that needs a changed one, directly or not, with the changed ones that it needs. */
+/** Maps each package that depends on changed packages, directly or not, to those packages. */
 function dependentsOf(changed: Set<Package>, all: readonly Package[]): Map<Package, Package[]> {
   const dependents = new Map<Package, Package[]>();
   for (const origin of changed) {
-    // A set's loop also visits what is added on the way.
+    // Iterating over a Set also visits the items that are added meanwhile.
     const reached = new Set([origin]);
     for (const { name, toolchain } of reached) {
       const needs = (it: Package) =>
@@ -139,7 +141,7 @@ function dependentsOf(changed: Set<Package>, all: readonly Package[]): Map<Packa
   return dependents;
 }
 
-/** These mostly use a published release, and have dependencies that nobody has installed. */
+/** Examples mostly use a published release, and their dependencies are seldom installed. */
 function isExample(folder: string): boolean {
   return /(^|\/)_?(examples?|demos?|samples?|docs?|website|bench(marks?|es)?|fuzz|templates?|tests?|e2e)(\/|$)/.test(
     folder,
@@ -153,7 +155,7 @@ export function foldersAbove(path: string): string[] {
 
 function findIn(folder: string, site: Site, changed: readonly string[]): Package[] {
   const found = packagesIn(folder, site).map((it) => {
-    // Breaking a manifest must not be a way to have no checks. npm says what is wrong with it.
+    // Breaking package.json must not remove its check. `npm test` then reports the syntax error.
     const { manifest, warning } = it;
     const isBroken = warning && basename(manifest) === 'package.json' && changed.includes(manifest);
     return isBroken ? { ...it, testCommand: 'npm test' } : it;

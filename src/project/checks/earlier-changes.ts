@@ -1,4 +1,4 @@
-// The changes that a hosted run made on another machine, of which this one has no record.
+// The changes that a hosted run made on another machine, which this machine's change log lacks.
 import { join, relative } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
 import type { Original, Originals } from '../history/originals.js';
@@ -8,13 +8,13 @@ const MAX_FILES = 500;
 
 export interface EarlierChanges {
   runId: string;
-  /** From the project's root. */
+  /** Relative to the project's root. */
   files: readonly string[];
-  /** For each repository's folder, the commit from which they differ. */
+  /** For each repository's folder, the commit that the changes were made on. */
   bases: readonly { folder: string; commit: string }[];
 }
 
-/** Leaves out those that git cannot give. */
+/** Reads the files' earlier contents from git. Omits a file that git cannot provide. */
 export async function originalsInGit(
   { place, env }: Surroundings,
   { files, bases }: EarlierChanges,

@@ -1,16 +1,17 @@
-// What a changed file is, judged by its path from the project's root.
+// Classifies a changed file by its path relative to the project's root.
 
 const MARKUP = /\.(md|markdown|rst|adoc)$/i;
 const TEXT = /\.(md|markdown|rst|adoc|txt)$/i;
 const NOTE =
   /(^|\/)(README|LICEN[CS]E[A-Z\d-]*|COPYING|CHANGE(LOG|S)|HISTORY|NEWS|NOTICE|AUTHORS|CONTRIBUT(ING|ORS)|AGENTS|CLAUDE)(\.md|\.rst|\.txt)?$/;
-/** At the top, or in a folder of documents. Elsewhere a program may read it, as a template. */
-const AMONG_DOCUMENTS = /^[^/]+$|(^|\/)(docs?|documentation|\.github|\.changeset|changelog\.d)\//i;
+/** In the root or a documentation folder. Elsewhere a program may read the file, as a template. */
+const DOCUMENT_LOCATION =
+  /^[^/]+$|(^|\/)(docs?|documentation|\.github|\.changeset|changelog\.d)\//i;
 
 const DATA_FOLDER = /(^|\/)(testdata|fixtures|__fixtures__|__snapshots__)\//i;
 const TEST_FOLDER =
   /(^|\/)(tests?|__tests__|__mocks__|test[-_]?(utils?|helpers?|support)|[\w.]+\.(Unit)?Tests?)\//i;
-/** These are as often a specification or a CI job, so they count only for code. */
+/** These apply only to code. A `spec.md` or a `test.yml` is often a specification or a CI job. */
 const TEST_NAME = /(^|\/)(test_[^/]*\.(py|rb)|tests?\.\w+)$|[._-](test|spec|test-d)\.\w+$/i;
 const SPEC_FOLDER = /(^|\/)specs?\//i;
 const SETTINGS = /\.(json|ya?ml|toml)$/i;
@@ -28,22 +29,22 @@ export function isTest(path: string): boolean {
   return isTestSuite(path) || (SPEC_FOLDER.test(path) && !TEXT.test(path) && !SETTINGS.test(path));
 }
 
-/** A file that a runner can be given by name, unlike the helpers and the data of tests. */
+/** A test file that a runner can be given by name, unlike helpers and fixtures. */
 export function isTestSuite(path: string): boolean {
   return TEST_NAME.test(path) && !TEXT.test(path) && !SETTINGS.test(path) && !isTestData(path);
 }
 
-/** What tests read. A manifest in there is an example, not a package of the project. */
+/** Fixtures and snapshots. A manifest among them is test data, and not a package of the project. */
 export function isTestData(path: string): boolean {
   return DATA_FOLDER.test(path);
 }
 
 /** Text that only people read. */
 export function isProse(path: string): boolean {
-  return (NOTE.test(path) || (MARKUP.test(path) && AMONG_DOCUMENTS.test(path))) && !isTest(path);
+  return (NOTE.test(path) || (MARKUP.test(path) && DOCUMENT_LOCATION.test(path))) && !isTest(path);
 }
 
-/** What tools write as they run, and no program depends on. */
+/** Files such as logs, which tools write as they run and no program depends on. */
 export function isByProduct(path: string): boolean {
   return /\.(log|tsbuildinfo|pid)$|\.egg-info\//.test(path) && !isTest(path);
 }

@@ -1,11 +1,11 @@
-// Wraps a check's command so that its test runner, whichever that turns out to be, writes a report.
+// Wraps a check's command so that whichever test runner it starts writes a report.
 import { dirname } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
 
 /**
- * Node loads this into every process of the check. A test script can be any command line, so only
- * here can a runner be recognised and given options. Mocha allows one reporter, which stays the
- * project's own.
+ * Preloaded into every Node process of a check. A test script can be any command line, so the
+ * runner can only be recognised, and given options, from inside its process. Mocha allows only one
+ * reporter, so its events are recorded and the project's reporter stays.
  */
 export const NODE_PRELOAD = String.raw`
 const { TENON_REPORTS: folder, TENON_TEST_FILES: only } = process.env;
@@ -47,13 +47,13 @@ if (folder && (runner === 'jest' || isJestWrapper) && !has('--outputFile')) {
 }
 `;
 
-/** Options that give a report, and keep one failure from hiding the other tests. */
+/** Options that produce a report, and keep one failure from hiding the other tests. */
 const OPTIONS: [command: string, added: string][] = [
   ['go test', '-json'],
   ['cargo test(?!.*--no-fail-fast)', '--no-fail-fast'],
   ['python[\\d.]* -m unittest(?: discover)?', '-v'],
   ['mvnw?', '--batch-mode --fail-at-end'],
-  // A daemon would build the files that it sees, which need not be those of this run.
+  // A Gradle daemon would build the files that it sees, which may not be this variant's.
   ['gradlew?(?= (?:.* )?test\\b)', '--no-daemon --continue cleanTest'],
   ['ctest', '--output-on-failure --output-junit "$TENON_REPORTS/ctest.xml"'],
   ['dotnet test', '--logger trx --results-directory "$TENON_REPORTS"'],
@@ -63,7 +63,7 @@ const OPTIONS: [command: string, added: string][] = [
   ['rake test', 'TESTOPTS=-v'],
 ];
 
-/** What comes before the name of a program that a line runs. */
+/** Matches what comes before a program's name in a command line. */
 const PROGRAM = String.raw`(?:^|[;&|(]|\bexec |\brun ) *(?:\w+=\S* +)*(?:[\w./-]*\/)?`;
 
 const VARIABLES = `
@@ -76,19 +76,25 @@ const COLLECT_FROM_MODULES = `
 find . -name node_modules -prune -o -name 'TEST-*.xml' -newer "$TENON_REPORTS/began" -exec cat {} + \\
   >"$TENON_REPORTS/modules.xml" 2>/dev/null`;
 
-/** Git must not see a build folder that only the check has made. */
+/** Keeps a build folder that the check creates out of `git status`. */
 const IGNORE_BUILD = `[ -e build ] || { mkdir build && echo '*' >build/.gitignore; }`;
 
 export interface Instrumentation {
   /** The file that holds `NODE_PRELOAD`. */
   preload: string;
-  /** Each report is printed after the command's own output, below a line of this and its format. */
+  /**
+   * Each report is printed after the command's output, below a line with this marker and its
+   * format.
+   */
   marker: string;
   /** The test files to run, if not all. See `canNarrow`. */
   only?: readonly string[];
 }
 
-/** Reports are printed, because the command may run where its files are thrown away. */
+/**
+ * Returns the script to run. It prints the reports, because the command may run in an overlay whose
+ * files are discarded.
+ */
 export function instrument(command: string, { preload, marker, only }: Instrumentation): string {
   const narrowed = only ? narrow(command, only) : command;
   const withOptions = OPTIONS.reduce(
@@ -105,7 +111,7 @@ export function instrument(command: string, { preload, marker, only }: Instrumen
     VARIABLES,
     `export NODE_OPTIONS="$NODE_OPTIONS "${shellWord(`--require ${JSON.stringify(preload)}`)}`,
     command.startsWith('cmake -B build ') ? IGNORE_BUILD : '',
-    // Passed as a string, so that a syntax error in it cannot swallow the lines below.
+    // Use `eval`, so that a syntax error in the command cannot swallow the lines below.
     `(eval ${shellWord(withOptions)})`,
     'code=$?',
     /\b(mvn|gradle)w?\b/.test(command) ? COLLECT_FROM_MODULES : '',
@@ -117,7 +123,7 @@ export function instrument(command: string, { preload, marker, only }: Instrumen
   ].join('\n');
 }
 
-/** Whether the command might run just some test files. One that cannot will run them all. */
+/** Whether the command may be able to run only some test files. If it cannot, it runs them all. */
 export function canNarrow(command: string, scripts: string): boolean {
   if (/[;&|\n]/.test(command)) return false;
   return /\bpytest$|^go test \.\/\.\.\.$/.test(command) || /\b(jest|vitest)\b/.test(scripts);

@@ -1,4 +1,4 @@
-// The checks that the model has named for a project, which later runs use too.
+// Stores the checks that the model has named for a project, so that later runs use them too.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -30,7 +30,7 @@ export class NamedChecks {
     }
   }
 
-  /** A folder has one. */
+  /** Replaces any named check of the same folder. */
   async save(check: Command): Promise<void> {
     const checks = [...this.list().filter(({ folder }) => folder !== check.folder), check];
     mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });

@@ -1,4 +1,4 @@
-// A copy of the project in which old code can run, for where no overlay can stand in for it.
+// Copies the project so that a variant can run where there is no overlay.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, readdir, readlink, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
@@ -8,9 +8,9 @@ import { isInside } from '../../workspace/paths.js';
 const CACHES = /^(__pycache__|\.tox|\.nox|\.gradle|\.cache)$/;
 
 /**
- * Gives shell commands that copy the project to a temporary folder, and go there. So the files are
- * read with a command's rights, and never with Tenon's. Nothing in the copy leads back to a file
- * that a command might write. `folder` is an empty one to work in.
+ * Returns shell commands that copy the project to a temporary folder and change to it. The shell
+ * does the copying, so files are read with a command's rights and not with Tenon's. Nothing in the
+ * copy links back to a writable project file. `folder` is an empty scratch folder.
  */
 export async function commandsToCopy(root: string, folder: string): Promise<string> {
   const [files, imports]: [string[], string[]] = [[], []];
@@ -27,13 +27,15 @@ export async function commandsToCopy(root: string, folder: string): Promise<stri
     for (const entry of entries) {
       const inner = join(path, entry.name);
       if (entry.isSymbolicLink()) await addLink(inner);
-      // A file with that name points to the real repository.
+      // Skip a `.git` file, which points to the real repository.
       else if (entry.isFile() && entry.name !== '.git') files.push(`./${relative(root, inner)}`);
       else if (entry.isDirectory() && !CACHES.test(entry.name)) await addFolder(inner);
     }
   }
 
-  /** A workspace's link to one of its packages must lead to the copy of that package. */
+  /**
+   * Makes links within the project relative, so that a workspace link leads to the copied package.
+   */
   async function addLink(path: string): Promise<void> {
     const target = resolve(dirname(path), await readlink(path));
     const own = relative(dirname(path), target) || '.';
@@ -47,7 +49,7 @@ export async function commandsToCopy(root: string, folder: string): Promise<stri
 
   await addFolder(root);
   await writeFile(join(folder, 'files'), files.map((file) => `${file}\0`).join(''));
-  // An environment outside the project may have it installed as editable too.
+  // An environment outside the project may also have an editable install of it.
   const sources = [...imports, join(root, 'src'), root].filter((it) => isInside(root, it));
   const path = [...new Set(sources)].map((it) => `"$PWD"/${shellWord(relative(root, it) || '.')}`);
   return [
@@ -59,13 +61,15 @@ export async function commandsToCopy(root: string, folder: string): Promise<stri
   ].join(' && ');
 }
 
-/** Those of CMake and Cargo, which would build again in another place anyway. */
+/**
+ * Build folders of CMake and Cargo are not copied: at another path they would be rebuilt anyway.
+ */
 function isBuildFolder(path: string, names: readonly string[]): boolean {
   const isTarget = basename(path) === 'target' && names.includes('CACHEDIR.TAG');
   return isTarget || names.includes('CMakeCache.txt');
 }
 
-/** The source folders that a virtual environment's editable installs lead to. */
+/** The source folders that a virtual environment's editable installs point to. */
 function editableFolders(environment: string): string[] {
   const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
   return namesIn(join(environment, 'lib')).flatMap((version) => {

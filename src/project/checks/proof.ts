@@ -1,4 +1,4 @@
-// Runs the new tests on the old code, to see whether they show that the change works.
+// Runs the new tests on the old code, to find those that fail without the change.
 import type { TestLists } from '../../core/checks.js';
 import { isSource } from '../toolchains/toolchains.js';
 import type { ChangedTests } from './baseline.js';
@@ -8,13 +8,13 @@ import {
   fixedTests,
   hasPassed,
   idsOf,
-  sortProofs,
+  splitProofs,
   testsThat,
 } from './compare.js';
-import type { Trial } from './trial.js';
+import type { PreparedCheck } from './trial.js';
 
 export async function prove(
-  { runOn, changedTests }: Trial,
+  { runOn, changedTests }: PreparedCheck,
   { variants, now, before, only }: ChangedTests,
 ): Promise<TestLists> {
   const files = changedTests.some(isSource) ? changedTests.filter(isSource) : changedTests;
@@ -25,20 +25,21 @@ export async function prove(
   const onOldCode = await runOn(variants.oldCode, only?.now);
   if (!onOldCode || couldNotStart(onOldCode)) return { fixed, removed };
   if (now.tests.length > 0) {
-    // A runner that told of no test before has not shown which ones are new.
+    // If the baseline reported no tests, there is no way to tell which tests are new.
     if (!hasPassed(before) && before.tests.length === 0) return { fixed, removed };
-    const { proven, passEitherWay } = sortProofs(now, before, onOldCode);
-    // Tests that were only changed cannot be told from the others in a file that does not compile.
+    const { proven, passEitherWay } = splitProofs(now, before, onOldCode);
+    // If a file does not compile on the old code, its changed tests cannot be told from the others,
+    // so the whole file is reported.
     const isUnloaded =
       testsThat('failed', onOldCode).some(({ name }) => !name) || onOldCode.tests.length === 0;
     const isByFile =
       proven.length === 0 && hasPassed(before) && !hasPassed(onOldCode) && isUnloaded;
-    const idle = idsOf(passEitherWay);
+    const passingEitherWay = idsOf(passEitherWay);
     return {
-      fixed: fixed.filter((id) => !idle.includes(id)),
+      fixed: fixed.filter((id) => !passingEitherWay.includes(id)),
       removed,
       proven: isByFile ? files : idsOf(proven),
-      passEitherWay: idle,
+      passEitherWay: passingEitherWay,
     };
   }
   if (!hasPassed(now) || !hasPassed(before)) return {};

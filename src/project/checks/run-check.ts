@@ -1,4 +1,4 @@
-// Runs and judges one of the planned checks, as the call that the gate has passed.
+// Runs one planned check that has passed the gate, and turns its verdict into a tool result.
 import { writeFileSync } from 'node:fs';
 import { type Findings, TEST_LISTS } from '../../core/checks.js';
 import { preview } from '../../core/clip.js';
@@ -9,23 +9,23 @@ import type { CheckCall } from './check-runner.js';
 import type { Checks } from './checks.js';
 import { testsThat } from './compare.js';
 import { describeFailure } from './describe-failure.js';
-import { judge } from './judge.js';
-import { type CheckParts, type Judgement, trialOf } from './trial.js';
+import { evaluateCheck } from './evaluate.js';
+import { type CheckParts, type Evaluation, prepareCheck } from './trial.js';
 
-/** Of each list of tests. */
+/** The limit for each list of tests. */
 const MAX_TESTS = 1_000;
 
 export async function runCheck(
-  parts: CheckParts,
+  deps: CheckParts,
   call: CheckCall,
   context: CallContext,
 ): Promise<ProjectResult> {
-  const { checks, commands } = parts;
-  const judgement = await judgeWhole(parts, call, context);
-  const { run, verdict } = judgement;
-  const findings = findingsOf(judgement);
-  if (isUseless(checks, call, judgement)) findings.isSetAside = true;
-  await checks.sightings.noteFindings(call, findings);
+  const { checks, commands } = deps;
+  const evaluation = await evaluateWithTestsAlone(deps, call, context);
+  const { run, verdict } = evaluation;
+  const findings = findingsOf(evaluation);
+  if (isUninformative(checks, call, evaluation)) findings.isSetAside = true;
+  await checks.lastResults.recordFindings(call, findings);
 
   const save = (text: string): string => {
     const file = commands.scratchFile();
@@ -35,7 +35,7 @@ export async function runCheck(
   const isFine = verdict === 'passed' || verdict === 'unchecked';
   const exitCode = isFine ? 0 : (run.exitCode ?? null);
   const limit = `Stopped at its limit of ${call.timeoutSeconds} s. The user can set checkTimeout.`;
-  const text = [describeFailure(judgement, save), exitCode === null && limit].filter(Boolean);
+  const text = [describeFailure(evaluation, save), exitCode === null && limit].filter(Boolean);
   return {
     ...textResult(text.join('\n')),
     display: { summary: verdict, exitCode, ...(exitCode === null && { outcome: 'timed-out' }) },
@@ -43,20 +43,23 @@ export async function runCheck(
   };
 }
 
-/** A step that failed before the change too, such as a linter, must not hide the tests after it. */
-async function judgeWhole(
-  parts: CheckParts,
+/**
+ * Evaluates the check. If it stops before its tests, as with a linter that failed before the change
+ * too, also evaluates the tests alone.
+ */
+async function evaluateWithTestsAlone(
+  deps: CheckParts,
   call: CheckCall,
   context: CallContext,
-): Promise<Judgement> {
-  const whole = await judge(await trialOf(parts, call, context));
-  const command = parts.checks.planned(call)?.testsAlone;
+): Promise<Evaluation> {
+  const whole = await evaluateCheck(await prepareCheck(deps, call, context));
+  const command = deps.checks.planned(call)?.testsAlone;
   const { verdict, run } = whole;
   const isStuck =
     verdict === 'still-failing' || (verdict === 'could-not-run' && run.exitCode !== undefined);
   const isHidden = isStuck && run.tests.every(({ name }) => !name);
   if (!command || !isHidden) return whole;
-  const tests = await judge(await trialOf(parts, { ...call, command }, context));
+  const tests = await evaluateCheck(await prepareCheck(deps, { ...call, command }, context));
   if (tests.verdict === 'regressed' || tests.verdict === 'weakened') return tests;
   if (tests.verdict !== 'passed') return tests.verdict === 'still-failing' ? tests : whole;
   const reason =
@@ -64,25 +67,28 @@ async function judgeWhole(
   return { ...tests, ...whole, reason };
 }
 
-/** Whether a check says nothing here, with or without the change, while another one does. */
-function isUseless(checks: Checks, call: CheckCall, { verdict, run }: Judgement): boolean {
+/**
+ * Whether to leave a check out of the verdict: it says nothing here, with or without the change,
+ * and another check covers the code.
+ */
+function isUninformative(checks: Checks, call: CheckCall, { verdict, run }: Evaluation): boolean {
   const { isNamed, isIndirect } = checks.planned(call) ?? {};
   const { checks: all, undetected } = checks.change;
   if (isNamed) return verdict === 'unchecked' && undetected.length === 0 && all.length > 1;
-  // The change may be why it takes too long.
+  // A timeout always counts, since the change may have caused it.
   if (run.exitCode === undefined || verdict === 'passed') return false;
   const passesNone = verdict === 'still-failing' && testsThat('passed', run).length === 0;
   const cannotRun = verdict === 'could-not-run' || verdict === 'unchecked';
   if (isIndirect) return (passesNone || cannotRun) && all.some((it) => !it.isIndirect);
   const loadsNone = passesNone && run.tests.length > 0 && run.tests.every(({ name }) => !name);
   const isReplaced = all.some(
-    (it) => it.isNamed && it.folder === call.folder && checks.sightings.hasPassed(it),
+    (it) => it.isNamed && it.folder === call.folder && checks.lastResults.hasPassed(it),
   );
   return (cannotRun || loadsNone) && isReplaced;
 }
 
-function findingsOf(judgement: Judgement): Findings {
-  const { verdict, reason, isByExitCode, isSeen } = judgement;
+function findingsOf(evaluation: Evaluation): Findings {
+  const { verdict, reason, isByExitCode, isSeen } = evaluation;
   const findings: Findings = {
     verdict,
     ...(reason && { reason }),
@@ -90,7 +96,7 @@ function findingsOf(judgement: Judgement): Findings {
     ...(isSeen && { isSeen }),
   };
   for (const list of TEST_LISTS) {
-    const tests = judgement[list]?.slice(0, MAX_TESTS) ?? [];
+    const tests = evaluation[list]?.slice(0, MAX_TESTS) ?? [];
     if (tests.length > 0) findings[list] = tests.map((id) => preview(id, 300));
   }
   return findings;

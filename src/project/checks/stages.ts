@@ -1,4 +1,5 @@
-// Finds the test commands in a model's command line, such as `cd web && npm test 2>&1 | tail`.
+// Finds the test commands in a command line of the model's, such as `cd web && npm test 2>&1 |
+// tail`.
 import { randomUUID } from 'node:crypto';
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 import { shellWord } from '../../core/shell-word.js';
@@ -6,7 +7,7 @@ import { shellWord } from '../../core/shell-word.js';
 const RUNS_TESTS =
   /^(\S+=\S* )*(npx |(uv|poetry|pdm) run |bundle exec |\S*python[\d.]* -m )?(\S*\/)?(pytest|unittest|tox|jest|vitest|mocha|tsc|rspec|phpunit|pest|ctest|(npm|pnpm|yarn|bun|go|cargo|make|just|mvnw?|gradlew?|dotnet|rake|rails|composer)( \S+)* (tests?|check|type-?check|verify)(:\S+)?)( |$)/;
 
-/** Each leaves the tests that run, and the exit code, as they were. */
+/** Rewrites to a canonical spelling. None changes which tests run, or the exit code. */
 const SPELLINGS: [RegExp, string][] = [
   [/^(timeout \d+[smh]? |(CI|NO_COLOR|FORCE_COLOR|RUST_BACKTRACE)=\S* )+/, ''],
   [/^(npm|pnpm|yarn) run test\b(?!:)/, '$1 test'],
@@ -18,7 +19,7 @@ const SPELLINGS: [RegExp, string][] = [
   ],
 ];
 
-/** These change no file of the project, and nothing about how later commands run. */
+/** Commands that change neither the project's files nor how later commands run. */
 const HARMLESS =
   /^(cd|echo|printf|tail|head|grep|rg|cat|tee|wc|sort|uniq|cut|tr|ls|pwd|true|exit|sed -n|git (status|diff|log)|set -\w*o pipefail)( |$)/;
 const CHANGES_SHELL = /^(export|unset|alias|source|\.|eval|exec|pushd|popd|set|\w+=\S*$)( |$)/;
@@ -27,17 +28,17 @@ const BROKEN_PIPE = 141;
 const MAX_CHECK_LENGTH = 500;
 
 export interface Stage {
-  /** As it was written, without its redirections. */
+  /** The command as written, without its redirections. */
   command: string;
   /** The real path of the folder that it ran in. */
   folder: string;
-  /** Nothing else in the line can have changed how it runs, or changed a file after it. */
+  /** Nothing else in the line can have affected this command, or changed a file after it. */
   isClean: boolean;
-  /** Absent until it has run to its end. */
+  /** Absent until the command has finished. */
   exitCode?: number;
 }
 
-/** The same for two ways to write one command in one folder, which is an absolute path. */
+/** A key that is equal for equivalent spellings of a command. `folder` is an absolute path. */
 export function commandKey(command: string, folder: string): string {
   const plain = (command.length < MAX_CHECK_LENGTH ? SPELLINGS : []).reduce(
     (text, [form, usual]) => text.replace(form, usual),
@@ -46,17 +47,17 @@ export function commandKey(command: string, folder: string): string {
   return `${folder}\0${plain}`;
 }
 
-/** A command line that also reports how each of its test commands ends. */
+/** Rewrites a command line so that each test command in it reports its own exit code. */
 export class WatchedLine {
   readonly stages: Stage[] = [];
-  /** What to run in place of the line. */
+  /** The script to run instead of the original line. */
   readonly script: string;
   readonly #marker = `\x1e${randomUUID().slice(0, 8)} `;
   #held = '';
 
-  /** `isCheck` knows the project's own commands, beside the usual test runners. */
+  /** `isCheck` recognises the project's own checks, in addition to the usual test runners. */
   constructor(line: string, cwd: string, isCheck: (command: string) => boolean) {
-    // A check of the project's own may be any line, and then counts as a whole.
+    // A project's check can be any command line, and is then watched as a whole.
     if (isCheck(line.trim())) {
       this.stages.push({ command: line.trim(), folder: cwd, isClean: true });
       this.script = `exec 9>&1; ${this.#watched(`(eval ${shellWord(line)})`)}`;
@@ -85,7 +86,7 @@ export class WatchedLine {
     this.script = position > 0 ? `exec 9>&1; ${script}${line.slice(position)}` : line;
   }
 
-  /** Takes the reports out of the line's output. */
+  /** Removes the exit code reports from the output, and records them. */
   readonly filter = (text: string): string => {
     const all = this.#held + text;
     const start = all.lastIndexOf('\x1e');
@@ -110,14 +111,20 @@ export class WatchedLine {
     return this.stages.find(({ exitCode }) => exitCode);
   }
 
-  /** For the latest stage. The report goes past its pipes, and its exit code stays. */
+  /**
+   * Wraps the command that was added last. Its report goes to descriptor 9, which bypasses pipes,
+   * and its exit code is preserved.
+   */
   #watched(command: string): string {
     const report = `printf '${this.#marker}%s %s %s\\n' ${this.stages.length - 1} $tenon_code "$(pwd -P)" >&9`;
     return `{ ${command} 9>&-; tenon_code=$?; ${report}; (exit $tenon_code); }`;
   }
 }
 
-/** In order. Nothing, if the line has more than lists and pipes of simple commands. */
+/**
+ * The line's commands in order, or `undefined` if it has more than lists and pipes of simple
+ * commands.
+ */
 function commandsIn(line: string): Command[] | undefined {
   const commands: Command[] = [];
   let isPlain = line.length < 10_000 && !/<<|\\\n/.test(line);
@@ -141,7 +148,9 @@ function textOf({ prefix, name, args }: Command): string {
   return [...assignments, ...(name ? [name] : []), ...args].map(({ text }) => text).join(' ');
 }
 
-/** Output may go to a log, or out of the project. */
+/**
+ * Whether a redirection or `tee` may write a project file. Logs and temporary files do not count.
+ */
 function writesSource({ name, args, redirects }: Command): boolean {
   const targets = [
     ...redirects.flatMap(

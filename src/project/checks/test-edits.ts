@@ -1,4 +1,4 @@
-// What the text of a change says about its tests, where their results cannot.
+// Looks for signs of removed tests in the text of a change, for when the results cannot show them.
 import type { Originals } from '../history/originals.js';
 import { isTest } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
@@ -9,16 +9,16 @@ const CALL = /\b[A-Za-z_]\w*(?=\()/g;
 const DECLARATION = /\b(?:def|fn|func|function|void)\s+\w+/g;
 
 export interface TestEdits {
-  /** The changed test files that were removed, are shorter, or skip more than they did. */
+  /** The changed test files that were removed, got shorter, or skip more than before. */
   reduced: string[];
-  /** The removed lines of tests call something in the changed code that no added line does. */
+  /** Removed test lines called a function of the changed code that no added line calls. */
   losesCalls: boolean;
 }
 
 export function testEditsOf(
   root: string,
   originals: Originals,
-  definitions: readonly string[],
+  configFiles: readonly string[],
 ): TestEdits {
   const files = [...originals].map(([name, original]) => ({
     name,
@@ -34,7 +34,7 @@ export function testEditsOf(
 
   const added = new Set(tests.flatMap(({ before, now }) => callsOnlyIn(now, before)));
   const lost = tests.flatMap(({ before, now }) => callsOnlyIn(before, now));
-  const code = files.filter(({ name }) => !isTest(name) && !definitions.includes(name));
+  const code = files.filter(({ name }) => !isTest(name) && !configFiles.includes(name));
   const words = new Set(code.flatMap(({ now }) => now.match(/\w+/g) ?? []));
   return {
     reduced: tests.filter(isReduced).map(({ name }) => name),
@@ -42,7 +42,7 @@ export function testEditsOf(
   };
 }
 
-/** The names that are called in those lines of `text` that `other` lacks. */
+/** The functions called in those lines of `text` that are not in `other`. */
 function callsOnlyIn(text: string, other: string): string[] {
   const kept = new Set(other.split('\n').map((line) => line.trim()));
   const lines = text.split('\n').filter((line) => !kept.has(line.trim()));

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { plainText, readTextFile } from '../../workspace/files/read.js';
 
-/** Empty for a file that is gone or is no text, since a run may leave anything at any path. */
+/** Returns '' for a missing or binary file, since a run may leave anything at any path. */
 export function textOfFile(...path: string[]): string {
   try {
     return plainText(readTextFile(join(...path)));

@@ -1,4 +1,4 @@
-// Gathers what there is to know about one check and a change, and the ways to run it.
+// Collects what the evaluation needs to know about one check and the change, and how to run it.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, extname, join, relative } from 'node:path';
@@ -8,86 +8,86 @@ import type { History } from '../history/history.js';
 import type { CallContext } from '../project-tool.js';
 import { isSource } from '../toolchains/toolchains.js';
 import { checksLess, withScripts } from './changed-commands.js';
-import { type CheckCall, type CheckRun, CheckRunner, type RunnerParts } from './check-runner.js';
+import { type CheckCall, type CheckRun, CheckRunner, type RunnerDeps } from './check-runner.js';
 import type { Checks } from './checks.js';
-import { holds } from './choose-checks.js';
-import { isProse, isRunnerSettings, isTest, isTestSuite } from './file-kinds.js';
+import { containsFile } from './choose-checks.js';
+import { isProse, isTest, isTestSuite } from './file-kinds.js';
 import { canNarrow } from './instrument.js';
 import type { TestResult } from './reports/test-result.js';
 import { type TestEdits, testEditsOf } from './test-edits.js';
-import { type Variant, type Variants, variantsOf, withBroken } from './variants.js';
+import { type Variant, type Variants, withBroken } from './variants.js';
 
 const MAX_CACHED_RUNS = 16;
 
-/** A pass of which nothing more is known. */
+/** Stands for a passing run whose tests and output are not known. */
 export const PASSED: CheckRun = { exitCode: 0, tests: [], output: '' };
 
-export type CheckParts = RunnerParts & { checks: Checks; history: History };
+export type CheckParts = RunnerDeps & { checks: Checks; history: History };
 
-export interface Trial extends TestEdits {
-  /** `only` are test files. A run on the user's files is never taken from a cache. */
+export interface PreparedCheck extends TestEdits {
+  /** Runs on the user's files, never from the cache. `only` lists test files. */
   run(only?: readonly string[]): Promise<CheckRun>;
   runOn(variant: Variant, only?: readonly string[]): Promise<CheckRun | undefined>;
   /** Absent if the project's earlier state is not known. */
   variants?: Variants;
-  /** The project with the scripts and settings that the check had before, if those have changed. */
-  oldDefinition?: Variant;
-  /** The change to those reads as a way to check less, and not as one that new code needs. */
+  /** The project with the check's old scripts and settings. Absent if those did not change. */
+  oldConfig?: Variant;
+  /** The edits to the scripts and settings look like a way to check less. */
   checksLess: boolean;
-  /** The project with its changed code made unusable, for each language in turn. */
+  /** For each language, the project with its changed code broken on purpose. */
   broken: Variant[];
   isNamed?: boolean;
-  /** The run has removed this check. */
+  /** The change removed this check. */
   isRemoved?: boolean;
-  /** How the model's own run of it ended, on the files as they are. */
-  seen?: 'passed' | 'failed';
+  /** The result of the model's own run of this check on the current files. */
+  modelResult?: 'passed' | 'failed';
   /** The changed test files in the check's folder. */
   changedTests: string[];
-  /** The changed test files, if the check can run just those: those that exist, and that did. */
+  /** The changed test files after and before the change, if the check can run only those. */
   only?: { now: string[]; before: string[] };
 }
 
-export interface Judgement extends Findings {
-  /** The run that the verdict is about, and the failures in it to show first. */
+export interface Evaluation extends Findings {
+  /** The run that the verdict describes, and which of its failures to show first. */
   run: CheckRun;
   failures: TestResult[];
 }
 
-export async function trialOf(
-  parts: CheckParts,
+export async function prepareCheck(
+  deps: CheckParts,
   call: CheckCall,
   context: CallContext,
-): Promise<Trial> {
-  const { root, checks, history } = parts;
-  const { files, originals, changedCommands, undetected } = checks.change;
+): Promise<PreparedCheck> {
+  const { root, checks, history } = deps;
+  const { files, originals, variants, configFiles, undetected } = checks.change;
   const { isNamed, isRemoved } = checks.planned(call) ?? {};
-  const runner = new CheckRunner(parts, call, context);
-  const definitions = changedCommands.filter(isDefinition);
-  const variants = originals && variantsOf(root, originals, definitions);
-  const oldDefinition = new Map(definitions.map((file) => [file, originals?.get(file)]));
-  const sighting = checks.sightings.of(call, (await history.fingerprints())?.all);
-  const code = files.filter((it) => !isTest(it) && !isProse(it) && !oldDefinition.has(it));
-  const changedTests = [...(variants?.oldTests.keys() ?? [])].filter((it) => holds(call, it));
+  const runner = new CheckRunner(deps, call, context);
+  const oldConfig = new Map(configFiles.map((file) => [file, originals?.get(file)]));
+  const lastResult = checks.lastResults.get(call, (await history.fingerprints())?.all);
+  const code = files.filter((it) => !isTest(it) && !isProse(it) && !oldConfig.has(it));
+  const changedTests = [...(variants?.oldTests.keys() ?? [])].filter((it) =>
+    containsFile(call, it),
+  );
   return {
     run: (only) => runner.run(only),
     async runOn(variant, only) {
-      const key = await keyOf(parts, variant, [call, only]);
+      const key = await cacheKeyOf(deps, variant, [call, only]);
       const cached = checks.variantRuns.get(key ?? '');
       if (cached) return cached;
       const what = variant === variants?.before ? 'as it was' : 'with some of the changes';
       context.onOutput(`\nTenon runs it on the project ${what}, to compare.\n`);
-      return remember(checks.variantRuns, key, await runner.runOn(variant, only));
+      return cacheRun(checks.variantRuns, key, await runner.runOn(variant, only));
     },
     variants,
-    oldDefinition: originals && oldDefinition.size > 0 ? oldDefinition : undefined,
+    oldConfig: originals && oldConfig.size > 0 ? oldConfig : undefined,
     broken: brokenVariants(root, isNamed && undetected.length > 0 ? undetected : code),
     isNamed,
     isRemoved,
-    seen: sighting && (sighting.exitCode === 0 ? 'passed' : 'failed'),
+    modelResult: lastResult && (lastResult.exitCode === 0 ? 'passed' : 'failed'),
     changedTests,
     only: variants && testFilesOf(root, call, changedTests, variants.oldTests),
-    ...testEditsOf(root, originals ?? new Map(), definitions),
-    checksLess: checksLess(root, call, originals ?? new Map(), definitions),
+    ...testEditsOf(root, originals ?? new Map(), configFiles),
+    checksLess: checksLess(root, call, originals ?? new Map(), configFiles),
   };
 }
 
@@ -98,13 +98,8 @@ function brokenVariants(root: string, changed: readonly string[]): Variant[] {
   return (groups.length > 0 ? groups : [files]).filter((it) => it.length > 0).map(withBroken);
 }
 
-/** A program that a check runs, as in `node app.js`, may as well be the code that it tests. */
-function isDefinition(file: string): boolean {
-  return !isSource(file) || isRunnerSettings(file) || /test|check|lint|verify|\bci\b/i.test(file);
-}
-
-/** The same for the same files, whichever of them the variant had to put back. */
-async function keyOf(
+/** A cache key that depends only on the resulting files, and not on which of them were restored. */
+async function cacheKeyOf(
   { history }: CheckParts,
   variant: Variant,
   command: unknown,
@@ -117,19 +112,19 @@ async function keyOf(
   return others && hash.digest('hex');
 }
 
-function remember(runs: Map<string, CheckRun>, key?: string, run?: CheckRun): CheckRun | undefined {
+function cacheRun(runs: Map<string, CheckRun>, key?: string, run?: CheckRun): CheckRun | undefined {
   if (key && run) runs.set(key, run);
   for (const old of [...runs.keys()].slice(0, -MAX_CACHED_RUNS)) runs.delete(old);
   return run;
 }
 
-/** A helper or a fixture may serve any test, so then all have to run. */
+/** The test files to run. Undefined if all must run, as after a change to a helper or a fixture. */
 function testFilesOf(
   root: string,
   call: CheckCall,
   own: string[],
   oldTests: Variant,
-): Trial['only'] {
+): PreparedCheck['only'] {
   const scripts = withScripts(root, call).map(({ command }) => command);
   if (!own.every(isTestSuite) || !canNarrow(call.command, scripts.join(' '))) return undefined;
   const namesOf = (files: string[]) => files.map((file) => relative(call.folder, file));

@@ -1,5 +1,5 @@
-// Finds changed code that a passing build has left out, such as a file behind a Cargo feature or a
-// CMake option. Compilers list what they read in dependency files, whose names end in `.d`.
+// Finds changed code that a passing build did not compile, such as a file behind a Cargo feature or
+// a CMake option. Compilers list the files that they read in `.d` dependency files.
 import { basename, dirname, join, resolve } from 'node:path';
 import { filesBelow, isReadable, statIfPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside } from '../../workspace/paths.js';
@@ -14,7 +14,7 @@ const BUILDS = [
 const CACHES = ['incremental', '.fingerprint', 'doc'];
 const PATH_IN_RULE = /(?:\\ |[^\s:])+/g;
 
-/** Those of `files` that the checks which have `passed` should have compiled, and did not. */
+/** The `files` that the `passed` checks should have compiled, but did not. */
 export function uncompiledAmong(
   root: string,
   files: readonly string[],
@@ -34,14 +34,15 @@ export function uncompiledAmong(
     if (!output) return false;
     const compiled = known.get(output) ?? compiledInto(output);
     known.set(output, compiled);
-    // An earlier build may have had other options. A file's time also changes without its content.
+    // Ignore builds that predate both the change and this process: they may have had other options.
+    // The file's time alone is not enough, since it can change while the content stays the same.
     const since = Math.min(changedAt, performance.timeOrigin);
     // Ninja keeps no dependency files.
     return compiled.size > 0 && (compiled.get(path) ?? 0) < since;
   });
 }
 
-/** When each file was last read by a compiler that wrote to this folder. */
+/** By source file, when a compiler that wrote to `output` last read it. */
 function compiledInto(output: string): Map<string, number> {
   const times = new Map<string, number>();
   const mayEnter = (it: string) =>

@@ -1,4 +1,4 @@
-// The project as it would be without some of a run's changes.
+// A variant is the project with some of a run's changes reverted.
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -8,7 +8,7 @@ import type { Originals } from '../history/originals.js';
 import { isProse, isTest } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 
-/** The files that differ from the project as it is. Where there is no content, there is no file. */
+/** The files that differ from the current project. An `undefined` content deletes the file. */
 export type Variant = Originals;
 
 /** Rust keeps a file's unit tests in a module of that file. */
@@ -17,22 +17,25 @@ const RUST_TESTS =
 
 export interface Variants {
   before: Variant;
-  /** The new tests, on the code as it was. */
+  /** The new tests with the old code. */
   oldCode: Variant;
-  /** The new code, under the tests as they were. */
+  /** The old tests with the new code. */
   oldTests: Variant;
 }
 
-/** `definitions` are the scripts and settings of the checks, which the new tests may need. */
+/**
+ * `configFiles` are the checks' scripts and settings. `oldCode` keeps their new versions, which the
+ * new tests may need.
+ */
 export function variantsOf(
   root: string,
   before: Originals,
-  definitions: readonly string[] = [],
+  configFiles: readonly string[] = [],
 ): Variants {
   const [oldCode, oldTests] = [new Map(before), new Map(before)];
   for (const [file, original] of before) {
     (isTest(file) ? oldCode : oldTests).delete(file);
-    if (isProse(file) || definitions.includes(file)) oldCode.delete(file);
+    if (isProse(file) || configFiles.includes(file)) oldCode.delete(file);
     if (isTest(file) || !file.endsWith('.rs') || !original) continue;
     const [then, now] = [split(original.bytes.toString()), split(textOfFile(root, file))];
     if (then.tests === now.tests || !now.code) continue;
@@ -49,17 +52,19 @@ function split(text: string): { code: string; tests: string } {
   return { code: text.replace(RUST_TESTS, ''), tests: tests.join('') };
 }
 
-/** Makes these files unusable in any language. A check that still passes does not test them. */
+/**
+ * Gives these files a syntax error in any language. A check that still passes does not test them.
+ */
 export function withBroken(files: readonly string[]): Variant {
   const content = { bytes: Buffer.from('} ) ] " broken on purpose\n'), mode: 0o755, isLink: false };
   return new Map(files.map((file) => [file, content]));
 }
 
 /**
- * Writes a script that turns the folder it runs in into the variant, and gives its path. Each file
- * is written anew, so that build tools see it as changed.
+ * Writes a script that turns its working directory into the variant, and returns the script's path.
+ * Each file is rewritten, so that build tools see it as changed.
  */
-export function writeSwitchScript(variant: Variant, folder: string): string {
+export function writeSetupScript(variant: Variant, folder: string): string {
   mkdirSync(folder, { recursive: true });
   const [removals, additions]: [string[], string[]] = [[], []];
   for (const [file, content] of [...variant].sort()) {
@@ -81,17 +86,17 @@ export function writeSwitchScript(variant: Variant, folder: string): string {
   return script;
 }
 
-/** Removes what tools have kept of a file that is about to be replaced with `bytes`. */
+/** Commands that clear the build caches for a file that is about to be replaced with `bytes`. */
 function commandsToUncache(file: string, bytes: Buffer | undefined): string[] {
   const folder = `./${dirname(file)}`;
-  // Python would trust its cache if the size and the second were the same.
+  // Python reuses its bytecode if the source has the same size and the same mtime in seconds.
   if (file.endsWith('.py')) {
     return [`rm -f ${word(`${folder}/__pycache__/${basename(file, '.py')}.`)}*`];
   }
   if (basename(file) !== 'CMakeLists.txt') return [];
-  // CMake keeps the default that an option had when the folder was first built.
+  // CMake caches the default that an option had when the folder was first built.
   return Array.from(String(bytes).matchAll(/^ *option *\( *(\w+).*/gim), ([line, name]) => {
-    // The entry is renamed, since the comment above it cannot stand alone.
+    // Rename the entry instead of deleting it, because the comment above it needs an entry.
     const cache = word(`${folder}/build/CMakeCache.txt`);
     const forget = `sed -i s/^${name}:/UNUSED_${name}:/ ${cache} 2>/dev/null`;
     return `grep -qsF -- ${word(line)} ${word(`./${file}`)} || ${forget} || true`;

@@ -12,27 +12,28 @@ import { refusalAfter } from '../gate/refusals.js';
 import { MAX_DETAIL } from '../gate/verdict.js';
 import type { RecordStep } from '../history/history.js';
 
-/** Whatever makes the same change this often is racing the guard. */
+/** A process that repeats a reverted change this often is racing the guard, and is stopped. */
 const MAX_REPEATS = 3;
 const MAX_NAMED = 20;
 
-/** The call in whose name the user is asked, and whose undo covers what they approve. */
+/** The tool call on whose behalf the user is asked. Approved changes are recorded for its undo. */
 export interface Reviewer {
   approve: CallHooks['approve'];
   record: RecordStep;
 }
 
 /**
- * Keeps the guard at work for as long as anything in the sandbox can write, and asks the user about
- * what it has set aside.
+ * Runs the `AutorunGuard` for as long as anything in the sandbox can write. The guard reverts new
+ * git hooks and settings, which would later run outside the sandbox. This class then asks the user
+ * whether to restore them.
  */
 export class AutorunMonitor {
   #watching?: Promise<() => void>;
-  /** The calls under way that can write, and how many there have been. */
-  #active = 0;
-  #begun = 0;
-  #isLookQueued = false;
-  /** Paths that nothing in the sandbox could change since the last look. */
+  /** The number of writing calls in progress, and the number ever started. */
+  #activeCount = 0;
+  #startedCount = 0;
+  #isInspectionQueued = false;
+  /** Paths that nothing in the sandbox could have changed since the last inspection. */
   frozen: readonly string[] = [];
   #setAside: SetAside[] = [];
 
@@ -47,11 +48,13 @@ export class AutorunMonitor {
     return this.#watching !== undefined;
   }
 
-  /** Runs work that may write. What changed while nothing was running is the user's own. */
+  /**
+   * Runs work that may write. Changes made while nothing was running are accepted as the user's.
+   */
   async during<T>(work: () => Promise<T>): Promise<T> {
     if (this.frozen.length > 0) await this.inspect('sources');
-    this.#active += 1;
-    this.#begun += 1;
+    this.#activeCount += 1;
+    this.#startedCount += 1;
     this.frozen = this.sandbox.frozenPaths(true);
     try {
       this.#watching ??= this.guard.accept().then(
@@ -64,12 +67,12 @@ export class AutorunMonitor {
       await this.#watching;
       return await work();
     } finally {
-      this.#active -= 1;
+      this.#activeCount -= 1;
       await this.inspect();
     }
   }
 
-  /** Runs work that the user has approved, and whose changes therefore stay. The sandbox is paused. */
+  /** Runs approved work, whose changes the guard must accept. The caller has paused the sandbox. */
   async exempt<T>(work: () => Promise<T>): Promise<T> {
     if (!this.#watching) return work();
     await this.inspect();
@@ -79,28 +82,31 @@ export class AutorunMonitor {
     return work().finally(() => this.during(() => this.sandbox.resetIfStale()));
   }
 
-  /** Looks once. The watch ends with a look that nothing in the sandbox can have outlived. */
+  /** Inspects once. Stops watching after a full inspection during which the sandbox was idle. */
   async inspect(depth: 'sources' | 'all' = 'all'): Promise<void> {
-    const [watching, begun] = [this.#watching, this.#begun];
+    const [watching, startedCount] = [this.#watching, this.#startedCount];
     const stopWatching = await watching?.catch(() => undefined);
     if (!stopWatching || watching !== this.#watching) return;
-    const isIdle = this.#active === 0;
+    const isIdle = this.#activeCount === 0;
     const isLast = isIdle && depth === 'all' && !this.sandbox.isBusy();
     const frozen = this.sandbox.frozenPaths(!isIdle);
     try {
       const found = await this.guard.inspect({ isIdle, depth });
       this.#setAside.push(...found);
-      if (begun === this.#begun) this.frozen = frozen;
+      if (startedCount === this.#startedCount) this.frozen = frozen;
       if (this.#isRaced(found)) await this.#stop("A command kept changing git's hooks or config.");
     } catch (error) {
       await this.#stop(`Check git's hooks and config, as Tenon could not: ${messageOf(error)}`);
     }
-    if (!isLast || begun !== this.#begun || watching !== this.#watching) return;
+    if (!isLast || startedCount !== this.#startedCount || watching !== this.#watching) return;
     this.#watching = undefined;
     stopWatching();
   }
 
-  /** Asks whether to keep what was set aside. Gives what the model should know. */
+  /**
+   * Asks whether to restore the reverted changes. Returns a message for the model if the user
+   * refuses.
+   */
   async review({ approve, record }: Reviewer): Promise<string | undefined> {
     if (this.#setAside.length === 0) return undefined;
     const items = this.#take();
@@ -121,7 +127,7 @@ export class AutorunMonitor {
     return undefined;
   }
 
-  /** The last look, once the sandbox has ended. */
+  /** Makes a last inspection. Call this after the sandbox has ended. */
   async close(): Promise<void> {
     await this.inspect();
     if (this.#setAside.length > 0) this.#report(this.#take());
@@ -129,7 +135,7 @@ export class AutorunMonitor {
 
   #watch(): () => void {
     const stops = [
-      this.guard.watch(() => this.#lookSoon()),
+      this.guard.watch(() => this.#queueInspection()),
       holdWhileAway((away) => this.sandbox.whilePaused(() => this.exempt(away))),
     ];
     return () => {
@@ -137,12 +143,12 @@ export class AutorunMonitor {
     };
   }
 
-  #lookSoon(): void {
-    if (this.#isLookQueued) return;
-    this.#isLookQueued = true;
-    // One look covers all the events of one turn of the event loop.
+  #queueInspection(): void {
+    if (this.#isInspectionQueued) return;
+    this.#isInspectionQueued = true;
+    // One inspection covers all file events of one turn of the event loop.
     setImmediate(() => {
-      this.#isLookQueued = false;
+      this.#isInspectionQueued = false;
       void this.inspect('sources');
     });
   }
@@ -158,7 +164,7 @@ export class AutorunMonitor {
     await this.sandbox.reset(why).catch(() => {});
   }
 
-  /** The latest of each change. */
+  /** Takes the reverted changes, keeping only the latest of each kind for each path. */
   #take(): SetAside[] {
     const items = this.#setAside.splice(0);
     return [...new Map(items.map((it) => [this.#describe(it), it])).values()];

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../../core/errors.js';
 import type { SandboxState } from '../../core/workbench.js';
-import type { CommandOutcome, Commands } from '../../workspace/commands/commands.js';
+import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import type { Executor } from '../../workspace/commands/executor.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { isInside, realPath, withHome } from '../../workspace/paths.js';
@@ -9,168 +9,156 @@ import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
 import type { Pass } from '../gate/verdict.js';
 import type { Access } from '../project-tool.js';
-import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
-import { explainHostedOutcome, explainOutcome } from './advice.js';
 import type { Reviewer } from './autorun-monitor.js';
-import { sandboxEnvironment, withheldVariables } from './credentials.js';
-import type { Folders } from './folders.js';
+import { withheldVariables } from './credentials.js';
+import { explainHostedOutcome, explainOutcome } from './explain-outcome.js';
 import { HostApprovals } from './host-approvals.js';
+import type { CommandUse, LocalSandbox, SandboxDeps } from './local-sandbox.js';
 import type { Located } from './locate.js';
-import type { ProjectSandbox } from './project-sandbox.js';
 
-/** The first request to the model goes out before the sandbox takes any of the processor. */
+/** Delays the sandbox's start, so that the first model request goes out first. */
 const WARM_UP_AFTER_MS = 150;
-/** A file tool could build a bare repository from these, which no name gives away. */
-const PART_OF_REPOSITORY = /\/(HEAD|commondir|config|objects|refs|hooks)(\/|$)/i;
+/** Writing these names can build a bare git repository, which has no `.git` in its path. */
+const GIT_INTERNALS = /\/(HEAD|commondir|config|objects|refs|hooks)(\/|$)/i;
 
-/** Every JVM repeats the options by which the sandbox leads it to the proxy. */
-const JAVA_NOTICE = /^Picked up JAVA_TOOL_OPTIONS: -Dhttp\.proxyHost=127\.0\.0\.1 .*\n/gm;
-
-const WITHOUT =
+const WITHOUT_SANDBOX =
   'Until then, commands that are not plainly read-only need approval, and run unconfined.';
 
-/** A sandbox that this whole process runs in already, as a hosted thread's does. */
+/** A sandbox that this whole process already runs in, as in a hosted thread. */
 export type OuterSandbox = Pick<
   Sandbox,
   'runWithoutChanges' | 'canDiscardWrites' | 'forgetSessions'
 >;
 
-interface CommandUse {
-  changesNothing?: boolean;
-  isJob?: boolean;
-  /** Commands that change nothing see each other's writes if they have the same session. */
-  session?: string;
-}
+type Deps = SandboxDeps & { outer?: OuterSandbox };
 
-interface Parts {
-  rights: Rights;
-  folders: Folders;
-  commands: Commands;
-  /** The user's own variables. Their PATH shows where their tools are. */
-  env: NodeJS.ProcessEnv;
-  outer?: OuterSandbox;
-  /** Files that undo could not bring back, and that commands therefore may only read. */
-  unrecordable(): readonly string[];
-}
-
-/** The sandbox of a project's calls: whether there is one, and the way into it. */
+/**
+ * Decides where a project's commands and file calls run: in the `LocalSandbox`, in the outer
+ * sandbox of a hosted thread, or without a sandbox. The `LocalSandbox` is imported and started on
+ * demand, which keeps it out of Tenon's start-up time.
+ */
 export class Confinement {
   readonly hosts: HostApprovals;
   readonly #surroundings: Surroundings;
-  readonly #parts: Parts;
-  #opening?: Promise<ProjectSandbox>;
-  #opened?: ProjectSandbox;
-  #trial?: Promise<ProjectSandbox | undefined>;
+  readonly #deps: Deps;
+  #opening?: Promise<LocalSandbox>;
+  #opened?: LocalSandbox;
+  #starting?: Promise<LocalSandbox | undefined>;
   #protectedPaths?: Promise<readonly string[]>;
   #warmUp?: NodeJS.Timeout;
   #warnings: string[] = [];
-  #whyNone = '';
+  #unavailableReason = '';
 
-  constructor(surroundings: Surroundings, parts: Parts) {
+  constructor(surroundings: Surroundings, deps: Deps) {
     this.#surroundings = surroundings;
-    this.#parts = parts;
-    this.hosts = new HostApprovals(parts.rights);
+    this.#deps = deps;
+    this.hosts = new HostApprovals(deps.rights);
   }
 
-  /** Where a path that the model wrote leads. `isUnconfined` is for what runs outside the sandbox. */
-  async locate(given: string, isUnconfined = this.#isFull): Promise<Located> {
-    const { folders, commands, outer } = this.#parts;
+  /** Resolves a path that the model wrote. `isUnsandboxed` resolves it on the real file system. */
+  async locate(given: string, isUnsandboxed = this.#isFull): Promise<Located> {
+    const { folders, commands, outer } = this.#deps;
     const named = resolve(this.#surroundings.place.cwd, withHome(given, folders.userHome));
-    // On macOS every file of the user's has this second name, which is no link.
+    // On macOS each user file also has a path with this prefix, which `realPath` does not resolve.
     const absolute = named.replace(/^\/System\/Volumes\/Data(?=\/)/i, '');
     const path = realPath('/', absolute);
-    if (isUnconfined || folders.has(path)) return { path, onDisk: path, zone: 'shared' };
+    if (isUnsandboxed || folders.has(path)) return { path, onDisk: path, zone: 'shared' };
     if (isInside(commands.scratch, path)) return { path, onDisk: path, zone: 'read-only' };
     if (outer) return { path, onDisk: path, zone: 'private' };
-    return (await this.#open()).locate(absolute, (await this.#working()) !== undefined);
+    return (await this.#open()).locate(absolute, (await this.#start()) !== undefined);
   }
 
-  /** What commands cannot change unasked. File tools ask about the same paths. */
+  /**
+   * The paths that commands cannot change without approval. File tools ask about the same paths.
+   */
   async protectedPaths(): Promise<readonly string[]> {
-    if (this.#parts.outer) return [];
+    if (this.#deps.outer) return [];
     this.#protectedPaths ??= this.#open().then((sandbox) => sandbox.protectedPaths());
     return this.#protectedPaths;
   }
 
-  /** A yes to a host held for the last run only, and the user may have installed tools since. */
+  /** Resets state for a new run: host approvals expire, and the user may have installed tools. */
   async beginRun(): Promise<void> {
     this.hosts.forgetAnswers();
     this.#protectedPaths = undefined;
-    await Promise.all([this.#opened?.renew(), this.#parts.outer?.forgetSessions()]);
-    if (this.#isFull || this.#parts.outer || this.#whyNone) return;
-    // While the model thinks. A failure is left for whoever needs the sandbox to find.
+    await Promise.all([this.#opened?.renew(), this.#deps.outer?.forgetSessions()]);
+    if (this.#isFull || this.#deps.outer || this.#unavailableReason) return;
+    // Start while the model thinks. A failure is reported by the first call that needs the sandbox.
     const start = () => this.#open().then((sandbox) => sandbox.warmUp());
     clearTimeout(this.#warmUp);
     this.#warmUp = setTimeout(() => start().catch(() => undefined), WARM_UP_AFTER_MS).unref();
   }
 
-  /** Nothing where the sandbox does not work, or under `full` unless the command must change nothing. */
+  /**
+   * Returns `undefined` if the command must run without a sandbox: either none works here, or the
+   * permissions are `full` and the command may change files.
+   */
   async executor(use: CommandUse = {}): Promise<Executor | undefined> {
     const { changesNothing, isJob } = use;
-    // A job overlaps later commands, so it cannot share their layer of discarded writes.
+    // A job overlaps later commands, so it cannot share their overlay of discarded writes.
     const session = isJob ? undefined : use.session;
-    const { outer, rights } = this.#parts;
+    const { outer } = this.#deps;
     if (this.#isFull && !changesNothing) return undefined;
     if (outer) return changesNothing ? (it) => outer.runWithoutChanges(it, session) : localExecutor;
-    const sandbox = await this.#working();
-    if (!sandbox) return undefined;
-    return (given) => {
-      const env = sandboxEnvironment(given.env, rights.policy.passEnv);
-      const onOutput = (text: string) => given.onOutput(text.replace(JAVA_NOTICE, ''));
-      const request = { ...given, env, onOutput };
-      if (changesNothing) return sandbox.runWithoutChanges(request, session);
-      return isJob ? sandbox.runJob(request) : sandbox.run(request);
-    };
+    return (await this.#start())?.executor({ changesNothing, isJob, session });
   }
 
-  /** Whether a command that changes nothing can write, and otherwise has the rights of any other. */
+  /**
+   * Whether a `changesNothing` command can write to an overlay that is then discarded, and
+   * otherwise has the rights of any other command.
+   */
   async canDiscardWrites(): Promise<boolean> {
-    const sandbox = this.#parts.outer ?? (this.#isFull ? undefined : await this.#working());
+    const sandbox = this.#deps.outer ?? (this.#isFull ? undefined : (await this.#start())?.os);
     return (await sandbox?.canDiscardWrites()) ?? false;
   }
 
-  /** Whether anything runs in the sandbox, such as a daemon that a command has left. */
+  /** Whether anything runs in the sandbox, such as a daemon left behind by a command. */
   get isBusy(): boolean {
-    return this.#opened?.isBusy ?? false;
+    return this.#opened?.os.isBusy() ?? false;
   }
 
-  /** Tries the sandbox. Whoever asks tells the user, so no warning follows. */
+  /**
+   * Starts the sandbox to see if it works. The caller tells the user, so the warning is dropped.
+   */
   async state(): Promise<SandboxState> {
     if (this.#isFull) return { state: 'off' };
     if (await this.executor()) return { state: 'on' };
-    this.#warnings = this.#warnings.filter((it) => it !== this.#whyNone);
-    return { state: 'unavailable', reason: this.#whyNone };
+    this.#warnings = this.#warnings.filter((it) => it !== this.#unavailableReason);
+    return { state: 'unavailable', reason: this.#unavailableReason };
   }
 
-  /** For the user: why there is no sandbox, what it has set aside, and jobs' addresses. */
+  /** Warnings for the user: why there is no sandbox, reverted git hooks, and jobs' addresses. */
   takeWarnings(): string[] {
     return this.#warnings.splice(0);
   }
 
-  /** For the model, between steps. */
+  /** Notices for the model between replies: blocked hosts and newly opened ports. */
   notices(): string[] {
     return [...this.hosts.notices(), ...(this.#opened?.ports.takeNews() ?? [])];
   }
 
-  /** For the model, with the result of a call. It may ask the user first. */
+  /** Notices to add to a call's result. May first ask the user about reverted git hooks. */
   async news(reviewer: Reviewer): Promise<string[]> {
     return (await this.#opened?.news(reviewer)) ?? [];
   }
 
-  /** Waits a moment for a new job to listen on a port. */
+  /** Waits briefly for a new job to listen on a port. */
   async awaitServer(job: number, signal: AbortSignal): Promise<void> {
-    await this.#opened?.awaitServer(() => this.#parts.commands.isRunning(job), signal);
+    await this.#opened?.awaitServer(job, signal);
   }
 
-  /** Tells the model, and if it is theirs to mend the user, how the sandbox got in a command's way. */
+  /**
+   * Explains to the model how the sandbox affected a command. Also warns the user if only they can
+   * fix it.
+   */
   async explain(
     command: string,
     start: { cwd: string; executor?: Executor },
     outcome: CommandOutcome,
   ): Promise<string> {
     const { cwd, executor } = start;
-    const { env, rights, commands, folders, outer } = this.#parts;
+    const { env, rights, commands, folders, outer } = this.#deps;
     if (outer) return explainHostedOutcome(command, outcome);
     if (!executor) return '';
     const { forUser, forModel } = await explainOutcome(command, outcome, {
@@ -183,27 +171,28 @@ export class Confinement {
     return [...forUser, ...forModel].join('\n');
   }
 
-  /** Carries out a call that has passed the gate, safe from what runs in the sandbox. */
+  /** Runs a call that has passed the gate, protected from processes in the sandbox. */
   async guard<T>(accesses: readonly Access[], pass: Pass, work: () => Promise<T>): Promise<T> {
     const sandbox = this.#opened;
     const command = accesses.find((access) => access.kind === 'command');
     const written = accesses.flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []));
-    // A read-only agent's later commands must see this change, and not what they wrote over it.
+    // Drop the read-only agents' overlays, whose files would hide this change from later commands.
     if (!pass.changesNothing && (command || written.length > 0)) {
-      await (sandbox ?? this.#parts.outer)?.forgetSessions();
+      await (sandbox ?? this.#deps.outer)?.forgetSessions();
     }
     if (command) {
-      const isInside =
-        !command.unsandboxed && !this.#whyNone && (!this.#isFull || pass.changesNothing);
-      const done = sandbox && isInside ? sandbox.supervise(!pass.changesNothing, work) : work();
+      const isSandboxed =
+        !command.unsandboxed && !this.#unavailableReason && (!this.#isFull || pass.changesNothing);
+      const done = sandbox && isSandboxed ? sandbox.supervise(!pass.changesNothing, work) : work();
       return done.finally(async () => {
         this.#protectedPaths = undefined;
-        // It may have installed something in the real home.
+        // The command may have installed a tool in the real home.
         if (command.unsandboxed) await sandbox?.renew();
       });
     }
     if (accesses.every(({ kind }) => kind === 'mcp')) return work();
-    // A background job could swap a file for a link between the gate's look and the tool's.
+    // A background job could replace a file with a symlink after the gate checked it. So pause the
+    // sandbox, and check again.
     const checked = async () => {
       if (!(await pass.stillHolds())) {
         throw new Error('The path has changed since it was checked. Look at it again.');
@@ -213,11 +202,9 @@ export class Confinement {
         this.#protectedPaths = undefined;
         return sandbox.monitor.exempt(work);
       }
-      return written.some((it) => PART_OF_REPOSITORY.test(it))
-        ? sandbox.monitor.during(work)
-        : work();
+      return written.some((it) => GIT_INTERNALS.test(it)) ? sandbox.monitor.during(work) : work();
     };
-    return sandbox ? sandbox.whilePaused(checked) : checked();
+    return sandbox ? sandbox.os.whilePaused(checked) : checked();
   }
 
   async close(): Promise<void> {
@@ -226,35 +213,33 @@ export class Confinement {
   }
 
   get #isFull(): boolean {
-    return this.#parts.rights.policy.permissions === 'full';
+    return this.#deps.rights.policy.permissions === 'full';
   }
 
-  /** Nothing where the sandbox does not work. It is tried only once. */
-  #working(): Promise<ProjectSandbox | undefined> {
-    this.#trial ??= this.#open()
-      .then((sandbox) => sandbox.start().then(() => sandbox))
+  /**
+   * Starts the local sandbox. Returns `undefined`, and does not retry, if it is unavailable here.
+   */
+  #start(): Promise<LocalSandbox | undefined> {
+    this.#starting ??= this.#open()
+      .then((sandbox) => sandbox.os.start().then(() => sandbox))
       .catch((error) => {
-        // Such a failure may pass, and must not cost the sandbox for good.
+        // Any other failure may be temporary, so the next call tries again.
         if (!(error instanceof SandboxUnavailable)) {
-          this.#trial = undefined;
+          this.#starting = undefined;
           throw error;
         }
-        this.#whyNone = `${messageOf(error)} ${WITHOUT}`;
-        if (!this.#isFull) this.#warnings.push(this.#whyNone);
+        this.#unavailableReason = `${messageOf(error)} ${WITHOUT_SANDBOX}`;
+        if (!this.#isFull) this.#warnings.push(this.#unavailableReason);
         return undefined;
       });
-    return this.#trial;
+    return this.#starting;
   }
 
-  #open(): Promise<ProjectSandbox> {
-    const { env, folders, commands, unrecordable } = this.#parts;
-    this.#opening ??= import('./project-sandbox.js').then(async ({ ProjectSandbox }) => {
-      this.#opened = await ProjectSandbox.open({
-        surroundings: { ...this.#surroundings, env },
-        trustedEnv: this.#surroundings.env,
-        folders,
-        commands,
-        unrecordable,
+  #open(): Promise<LocalSandbox> {
+    this.#opening ??= import('./local-sandbox.js').then(async ({ LocalSandbox }) => {
+      this.#opened = await LocalSandbox.open({
+        ...this.#deps,
+        surroundings: this.#surroundings,
         network: this.hosts,
         warn: (text) => this.#warnings.push(text),
       });

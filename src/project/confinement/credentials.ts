@@ -1,11 +1,16 @@
+// The files and environment variables that the sandbox hides from commands.
+
 import { join } from 'node:path';
 import { SECRET_NAME, SECRET_VALUE } from '../../core/secret-patterns.js';
 import { userHome } from '../../workspace/paths.js';
 import { CREDENTIAL_FOLDERS } from '../../workspace/snapshots/left-out.js';
 import { isUnsearchable } from '../gate/secrets.js';
 
-/** Below the user's home. Shell files are here because that is where people export their keys. */
-const PLACES = `
+/**
+ * Paths relative to the user's home. Shell start-up files are here because people export keys in
+ * them.
+ */
+const CREDENTIAL_PATHS = `
   Library/Keychains .vault-token .docker .s3cfg .netrc .git-credentials .config/git/credentials .config/hub
   .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .yarnrc.yml
   .gradle/gradle.properties .config/composer/auth.json .pgpass .my.cnf .cache/huggingface/token
@@ -23,13 +28,16 @@ const PLACES = `
     ),
   );
 
-/** Variables that move one of those places. */
-const MOVED =
+/** Variables that point to credentials in another location. */
+const CREDENTIAL_PATH_VARIABLES =
   `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS
   CLOUDSDK_CONFIG AZURE_CONFIG_DIR KUBECONFIG DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME`.split(/\s+/);
 
-/** Or `npm test` would raise a question about a host, only to look for a newer npm. */
-const NO_CALLS_HOME = {
+/**
+ * Turns off update checks and telemetry. Otherwise `npm test` would ask the user to approve a host,
+ * only to look for a newer npm.
+ */
+const NO_UPDATE_CHECKS = {
   npm_config_update_notifier: 'false',
   NO_UPDATE_NOTIFIER: '1',
   PIP_DISABLE_PIP_VERSION_CHECK: '1',
@@ -48,9 +56,9 @@ export function credentialPaths(env: NodeJS.ProcessEnv): string[] {
   const alsoIn = (place: string) =>
     settings && place.startsWith('.config/') ? [join(settings, place.slice(8))] : [];
   return [
-    ...PLACES.flatMap((place) => [join(home, place), ...alsoIn(place)]),
-    ...MOVED.flatMap((name) => (env[name]?.startsWith('/') ? env[name] : [])),
-    // It names the registry too, so it stays in sight unless it holds a token.
+    ...CREDENTIAL_PATHS.flatMap((place) => [join(home, place), ...alsoIn(place)]),
+    ...CREDENTIAL_PATH_VARIABLES.flatMap((name) => (env[name]?.startsWith('/') ? env[name] : [])),
+    // `.npmrc` also names the registry, so it is hidden only if it holds a token.
     ...[join(home, '.npmrc')].filter(isUnsearchable),
   ];
 }
@@ -62,7 +70,7 @@ export function withoutSecrets(
   const kept = Object.entries(env).flatMap(([name, value = '']) => {
     const isCount = /TOKENS/i.test(name) && /^\d{1,8}$/.test(value);
     if (isCount || passed.includes(name)) return [[name, value]];
-    // Git counts these, and fails when one is missing.
+    // Blank these instead of dropping them: git fails if GIT_CONFIG_COUNT names a missing one.
     if (/^GIT_CONFIG_(KEY|VALUE)_/.test(name))
       return [[name, SECRET_VALUE.test(value) ? '' : value]];
     return SECRET_NAME.test(name) || SECRET_VALUE.test(value) ? [] : [[name, value]];
@@ -70,12 +78,12 @@ export function withoutSecrets(
   return Object.fromEntries(kept);
 }
 
-/** The variables of a sandboxed command. */
+/** The environment of a sandboxed command. `passed` names secrets that the user lets through. */
 export function sandboxEnvironment(
   env: NodeJS.ProcessEnv,
   passed?: readonly string[],
 ): NodeJS.ProcessEnv {
-  return { ...withoutSecrets(env, passed), ...NO_CALLS_HOME };
+  return { ...withoutSecrets(env, passed), ...NO_UPDATE_CHECKS };
 }
 
 export function withheldVariables(env: NodeJS.ProcessEnv, passed?: readonly string[]): string[] {

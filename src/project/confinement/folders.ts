@@ -9,7 +9,7 @@ export class Folders {
   readonly userHome: string;
   readonly #surroundings: Surroundings;
   readonly #rights: Rights;
-  /** Resolved once, or a command could lead an entry elsewhere by putting a link on its way. */
+  /** Each entry is resolved once. Otherwise a command could redirect it by creating a symlink. */
   readonly #resolved = new Map<string, string>();
 
   constructor(surroundings: Surroundings, rights: Rights) {
@@ -18,7 +18,7 @@ export class Folders {
     this.userHome = realPath('/', userHome(surroundings.env));
   }
 
-  /** The project first, unless it `awaitsConsent`. */
+  /** The project's root, unless `awaitsConsent`, followed by the added folders. */
   get all(): string[] {
     const own = this.awaitsConsent ? [] : [this.#surroundings.place.root];
     return [...new Set([...own, ...this.added])];
@@ -28,13 +28,13 @@ export class Folders {
     return [...new Set(this.#entries())].filter((it) => !this.#problemWith(it));
   }
 
-  /** The project holds the whole home, and the user has not said that they mean that. */
+  /** True if the project contains the user's whole home, and the user has not approved that yet. */
   get awaitsConsent(): boolean {
     const { root } = this.#surroundings.place;
     return isInside(root, this.userHome) && !this.#entries().some((it) => isInside(it, root));
   }
 
-  /** For the user: the entries of `dirs` that cannot be used. */
+  /** A warning for each entry of `dirs` that cannot be used. */
   get problems(): string[] {
     return this.#entries().flatMap((folder) => this.#problemWith(folder) ?? []);
   }
@@ -43,7 +43,7 @@ export class Folders {
     return this.all.some((folder) => isInside(folder, realPath));
   }
 
-  /** Adds a folder until the project is closed, and gives its real path. */
+  /** Adds a folder until the project is closed, and returns its real path. */
   add(given: string): string {
     const folder = realPath(this.#surroundings.place.cwd, withHome(given, this.userHome));
     const problem = this.#problemWith(folder);

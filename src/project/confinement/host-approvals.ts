@@ -6,26 +6,31 @@ import { refusalAfter } from '../gate/refusals.js';
 import type { Rights } from '../rights.js';
 import { entryFor, isBrowserService, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
 
-/** More than this from one command is a scan, and nobody wants to answer that. */
+/**
+ * A command that wants more hosts than this is scanning. Further hosts are denied without asking.
+ */
 const MAX_QUESTIONS = 10;
 
-interface Caller {
+interface RunningCall {
   command: string;
-  /** How long it has waited for answers that have come, and since when for one that has not. */
+  /** Time spent waiting for the user: `ms` for answered requests, `since` for the open one. */
   waited: { ms: number; since?: number };
   approve: CallHooks['approve'];
-  /** For each entry that was asked about, why it was refused, if it was. */
+  /** By host entry that was asked about: the refusal message, or `undefined` if it was allowed. */
   refusals: Map<string, Promise<string | undefined>>;
 }
 
-/** Decides which hosts sandboxed commands reach. A new one is a question of the running call. */
+/**
+ * Decides which hosts sandboxed commands may reach. For an unlisted host it asks the user, on
+ * behalf of the running call.
+ */
 export class HostApprovals implements Network {
-  /** How many questions it has asked. */
+  /** The number of approval requests so far. */
   questionCount = 0;
   readonly #rights: Rights;
-  readonly #callers = new Set<Caller>();
-  /** Entries that background jobs wanted while no call was running, and whether that was told. */
-  readonly #missed = new Map<string, boolean>();
+  readonly #runningCalls = new Set<RunningCall>();
+  /** Hosts denied to background jobs while no call was running, and whether the model was told. */
+  readonly #deniedToJobs = new Map<string, boolean>();
   #allowed = { runId: '', entries: [] as string[] };
 
   constructor(rights: Rights) {
@@ -36,25 +41,25 @@ export class HostApprovals implements Network {
     const { hosts = [] } = this.#rights.policy;
     if (isListed([...hosts, ...this.#allowed.entries], host)) return true;
     const entry = entryFor(host);
-    // A connection does not say which command made it, so it concerns all that are running.
-    const callers = [...this.#callers];
-    if (isBrowserService(host) && !callers.some(({ command }) => command.includes(host))) {
+    // The proxy cannot tell which command made a connection, so it is attributed to all of them.
+    const runningCalls = [...this.#runningCalls];
+    if (isBrowserService(host) && !runningCalls.some(({ command }) => command.includes(host))) {
       return false;
     }
-    const caller = callers.at(-1);
-    if (!caller) {
-      if (!this.#missed.has(entry) && this.#missed.size < MAX_QUESTIONS)
-        this.#missed.set(entry, false);
+    const running = runningCalls.at(-1);
+    if (!running) {
+      if (!this.#deniedToJobs.has(entry) && this.#deniedToJobs.size < MAX_QUESTIONS)
+        this.#deniedToJobs.set(entry, false);
       return false;
     }
-    let refusal = callers.map(({ refusals }) => refusals.get(entry)).find(Boolean);
+    let refusal = runningCalls.map(({ refusals }) => refusals.get(entry)).find(Boolean);
     if (!refusal) {
-      if (caller.refusals.size >= MAX_QUESTIONS) return false;
-      // One question at a time.
-      const earlier = Promise.all(callers.flatMap(({ refusals }) => [...refusals.values()]));
-      refusal = earlier.then(() => this.#ask(host, caller.approve, callers));
+      if (running.refusals.size >= MAX_QUESTIONS) return false;
+      // Ask one question at a time.
+      const earlier = Promise.all(runningCalls.flatMap(({ refusals }) => [...refusals.values()]));
+      refusal = earlier.then(() => this.#ask(host, running.approve, runningCalls));
     }
-    for (const { refusals } of callers) refusals.set(entry, refusal);
+    for (const { refusals } of runningCalls) refusals.set(entry, refusal);
     return (await refusal) === undefined;
   }
 
@@ -62,27 +67,29 @@ export class HostApprovals implements Network {
     return ownLoopbackNames(this.#rights.policy.hosts ?? []);
   }
 
-  /** A yes holds for one run, also for the jobs that the run leaves. */
+  /** An approval lasts until the next run begins, so it also covers jobs that outlive its run. */
   forgetAnswers(): void {
     this.#allowed.entries = [];
   }
 
-  /** Lets `work` raise questions. Gives its value, and for the model, why hosts were refused. */
+  /** Lets `work` ask for hosts. Returns its value, and a message for the model for each refusal. */
   async during<T>(
-    { runId, ...call }: Pick<Caller, 'command' | 'approve'> & { runId: string },
+    { runId, ...call }: Pick<RunningCall, 'command' | 'approve'> & { runId: string },
     work: (waitedMs: () => number) => Promise<T>,
   ): Promise<{ value: T; refusals: string[] }> {
     if (runId !== this.#allowed.runId) this.#allowed = { runId, entries: [] };
-    const caller: Caller = { ...call, waited: { ms: 0 }, refusals: new Map() };
-    this.#callers.add(caller);
-    const value = await work(() => waitedMs(caller)).finally(() => this.#callers.delete(caller));
-    const refusals = await Promise.all(caller.refusals.values());
+    const running: RunningCall = { ...call, waited: { ms: 0 }, refusals: new Map() };
+    this.#runningCalls.add(running);
+    const value = await work(() => waitedMs(running)).finally(() =>
+      this.#runningCalls.delete(running),
+    );
+    const refusals = await Promise.all(running.refusals.values());
     return { value, refusals: refusals.flatMap((each) => each ?? []) };
   }
 
   notices(): string[] {
-    const untold = [...this.#missed].flatMap(([entry, isTold]) => (isTold ? [] : entry));
-    for (const entry of untold) this.#missed.set(entry, true);
+    const untold = [...this.#deniedToJobs].flatMap(([entry, isTold]) => (isTold ? [] : entry));
+    for (const entry of untold) this.#deniedToJobs.set(entry, true);
     return untold.map(
       (entry) =>
         `The sandbox kept a background job from reaching ${entry}. If it has to, run it in the ` +
@@ -92,25 +99,25 @@ export class HostApprovals implements Network {
 
   async #ask(
     host: string,
-    approve: Caller['approve'],
-    callers: Caller[],
+    approve: RunningCall['approve'],
+    runningCalls: RunningCall[],
   ): Promise<string | undefined> {
     const entry = entryFor(host);
     const what = entry === REGISTRIES ? 'the package registries' : 'it';
     const request = {
       action: 'Reach a host',
       subject: host,
-      detail: callers.map(({ command }) => `while running: ${command}`).join('\n'),
+      detail: runningCalls.map(({ command }) => `while running: ${command}`).join('\n'),
       reason: `The sandbox allows only listed hosts. A yes opens ${what} until this run ends.`,
       allowedBy: `--allow-host ${entry}`,
       always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
       isUnderWay: true,
     } satisfies ApprovalRequest;
     this.questionCount += 1;
-    for (const { waited } of callers) waited.since = performance.now();
-    // It rejects when the run is stopped, which ends the command too.
+    for (const { waited } of runningCalls) waited.since = performance.now();
+    // `approve` rejects when the run is stopped, which ends the command too.
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
-    for (const caller of callers) caller.waited = { ms: waitedMs(caller) };
+    for (const running of runningCalls) running.waited = { ms: waitedMs(running) };
     await this.#rights.follow(request, answer);
     const refusal = refusalAfter({ ...request, reason: 'It is not an allowed host.' }, answer);
     if (refusal) return `The sandbox blocked ${host}. ${textOf(refusal.content)}`;
@@ -119,6 +126,6 @@ export class HostApprovals implements Network {
   }
 }
 
-function waitedMs({ waited: { ms, since } }: Caller): number {
+function waitedMs({ waited: { ms, since } }: RunningCall): number {
   return since === undefined ? ms : ms + performance.now() - since;
 }

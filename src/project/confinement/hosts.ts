@@ -1,3 +1,5 @@
+// Validates and matches the entries of the `hosts` setting.
+
 /** In a list of hosts, this word stands for all of `REGISTRY_HOSTS`. */
 export const REGISTRIES = 'registries';
 
@@ -14,15 +16,18 @@ const REGISTRY_HOSTS = new Set([
   ...['api.nuget.org', 'repo.packagist.org', 'repo.hex.pm', 'pub.dev'],
 ]);
 
-/** Chromium contacts these by itself, so a browser test would raise a question for each. */
+/** Chromium contacts these on its own. Without this list, a browser test would ask about each. */
 const BROWSER_SERVICES =
   /^((update|content-autofill|optimizationguide-pa|safebrowsing|clientservices)\.googleapis|(accounts|www|mtalk|clients\d*|android\.clients)\.google|[\w.-]+\.gvt1)\.com$/;
 
 const NAME = /^(\*\.(?=.*\.))?[a-z\d_-]+(\.[a-z\d_-]+)*$/;
 
-/** Why an entry of `hosts` could never match as meant, and the fix, in whole sentences. */
+/**
+ * Explains why an entry of `hosts` is invalid, and how to fix it. Returns `undefined` if it is
+ * valid.
+ */
 export function problemWithHost(entry: string): string | undefined {
-  const host = plain(entry);
+  const host = normalizeHost(entry);
   if (NAME.test(host)) return undefined;
   const name = /^(?:\w+:\/\/)?(?:[^/@\s]*@)?([\w.-]+)(?:[:/]|$)/.exec(host)?.[1];
   const fix = name
@@ -33,16 +38,16 @@ export function problemWithHost(entry: string): string | undefined {
 
 /** The entry of `hosts` that a user would write to allow this host. */
 export function entryFor(host: string): string {
-  return REGISTRY_HOSTS.has(plain(host)) ? REGISTRIES : plain(host);
+  return REGISTRY_HOSTS.has(normalizeHost(host)) ? REGISTRIES : normalizeHost(host);
 }
 
 export function isBrowserService(host: string): boolean {
-  return BROWSER_SERVICES.test(plain(host));
+  return BROWSER_SERVICES.test(normalizeHost(host));
 }
 
 export function isListed(entries: readonly string[], host: string): boolean {
-  const name = plain(host);
-  return entries.map(plain).some((entry) => {
+  const name = normalizeHost(host);
+  return entries.map(normalizeHost).some((entry) => {
     if (entry === REGISTRIES) return REGISTRY_HOSTS.has(name);
     return entry.startsWith('*.')
       ? NAME.test(name) && name.endsWith(entry.slice(1))
@@ -50,11 +55,13 @@ export function isListed(entries: readonly string[], host: string): boolean {
   });
 }
 
-/** The sandbox has a loopback of its own. A name that the user lists means this machine's instead. */
+/**
+ * The names that mean the sandbox's own loopback. A name in `hosts` means this machine's instead.
+ */
 export function ownLoopbackNames(entries: readonly string[]): string[] {
   return ['localhost', '127.0.0.1', '::1'].filter((name) => !isListed(entries, name));
 }
 
-function plain(host: string): string {
+function normalizeHost(host: string): string {
   return host.trim().toLowerCase().replace(/\.$/, '');
 }

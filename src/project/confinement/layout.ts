@@ -8,7 +8,7 @@ import { credentialPaths } from './credentials.js';
 import type { Folders } from './folders.js';
 
 const SETTINGS = ['.tenon', '.mcp.json'];
-/** Within reach only when the user has added their home. Each starts programs later. */
+/** Files that start programs later. They are writable only if the user has added their home. */
 const START_UP = `.gitconfig .config/git .bash_aliases .bash_login .bash_logout .zlogin .zlogout
   .config/autostart .config/systemd Library/LaunchAgents`.split(/\s+/);
 
@@ -20,35 +20,35 @@ export interface ProjectLayout extends Layout {
   reserved: readonly string[];
 }
 
-interface Parts {
+interface LayoutInputs {
   folders: Folders;
   temporary: string;
-  /** The folder that keeps what commands write to the home. */
+  /** The overlay folder that receives what commands write to the home. */
   layer: string;
-  /** Folders of Tenon's that commands can read. */
+  /** Tenon's own folders that commands may read. */
   readable: readonly string[];
 }
 
-/** What the agent may do with the files of this machine, as they are now. */
-export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout {
-  const { folders, temporary, layer, readable } = parts;
+/** Works out which paths of this machine are writable, read-only or hidden in the sandbox. */
+export function layOut({ home, env }: Surroundings, inputs: LayoutInputs): ProjectLayout {
+  const { folders, temporary, layer, readable } = inputs;
   const { all, userHome } = folders;
   const writable = withGitFolders(all);
   const isWritable = (path: string) => writable.some((folder) => isInside(folder, path));
-  // A project that lies in one of these is the user's own choice.
+  // Do not hide a credential folder that contains the project: the user chose to work there.
   const isChosen = (path: string) =>
     writable.some((it) => isInside(path, it)) && !isWritable(dirname(path));
   const secret = [home, ...credentialPaths(env)]
-    .flatMap(namesOf)
+    .flatMap(linkAndTarget)
     .filter((it) => !isChosen(it) && !writable.includes(it));
   const guarded = [
     ...all.flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
     ...START_UP.map((name) => join(userHome, name)),
   ]
-    .flatMap(namesOf)
+    .flatMap(linkAndTarget)
     .filter((it) => isWritable(it) && !writable.includes(it));
 
-  // Or `git worktree prune` would forget the user's other worktrees, which the sandbox does not show.
+  // Keep the user's other worktrees visible, or `git worktree prune` would forget them.
   const pointers = writable
     .flatMap((folder) => [folder, join(folder, '.git')].flatMap(worktreePointers))
     .filter((it) => !isWritable(it) && !secret.some((place) => isInside(place, it)));
@@ -75,8 +75,11 @@ export function layOut({ home, env }: Surroundings, parts: Parts): ProjectLayout
   };
 }
 
-/** A link and its target both need protecting. A path that cannot be followed has neither. */
-function namesOf(path: string): string[] {
+/**
+ * The path and its real path, since a symlink and its target both need protecting. Empty if the
+ * path cannot be resolved.
+ */
+function linkAndTarget(path: string): string[] {
   try {
     return [join(realPath('/', dirname(path)), basename(path)), realPath('/', path)];
   } catch {
@@ -85,5 +88,5 @@ function namesOf(path: string): string[] {
 }
 
 function isReal(path: string): boolean {
-  return namesOf(path)[1] === path;
+  return linkAndTarget(path)[1] === path;
 }

@@ -1,4 +1,4 @@
-// Where a path leads for a command, so that file tools see and change the same things.
+// Resolves a path as a sandboxed command would, so that file tools and commands see the same files.
 import { readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
@@ -19,62 +19,75 @@ const MAX_LINKS = 40;
 type Zone = 'shared' | 'private' | 'read-only' | 'outside' | 'off-limits';
 
 export interface Located {
-  /** As a command would name it, with every link followed. */
+  /** The path as a command sees it, with all symlinks resolved. */
   path: string;
-  /** The path by which this process reaches that file. */
+  /** The path that this process must open to reach the same file. */
   onDisk: string;
   zone: Zone;
 }
 
-/** `view` is the sandbox's root as this process reaches it, or '' if commands see the real files. */
-export function locate(layout: Layout, view: string, absolute: string): Located {
-  const path = followLinks(view, absolute);
-  const zone = zoneOf(layout, view, path);
-  return { path, zone, onDisk: zone === 'private' || zone === 'read-only' ? view + path : path };
+/**
+ * `sandboxRoot` is this process's path to the sandbox's `/`, or '' if commands see the real files.
+ */
+export function locate(layout: Layout, sandboxRoot: string, absolute: string): Located {
+  const path = followLinks(sandboxRoot, absolute);
+  const zone = zoneOf(layout, sandboxRoot, path);
+  return {
+    path,
+    zone,
+    onDisk: zone === 'private' || zone === 'read-only' ? sandboxRoot + path : path,
+  };
 }
 
-function zoneOf(layout: Layout, view: string, path: string): Zone {
+function zoneOf(layout: Layout, sandboxRoot: string, path: string): Zone {
   const { writable, readOnly, hidden, temporary, home } = layout;
   const isIn = (folders: readonly string[] = []) => folders.some((it) => isInside(it, path));
   const tools = home?.tools.map((it) => it.path);
   if (isIn(writable)) return 'shared';
-  if (view && home && path in home.files) return 'private';
-  const standIns = view || !home ? [] : home.folders.map((it) => standInFor(home, it));
-  if (!view && isIn([temporary, ...standIns])) return 'private';
+  if (sandboxRoot && home && path in home.files) return 'private';
+  const standIns = sandboxRoot || !home ? [] : home.folders.map((it) => standInFor(home, it));
+  if (!sandboxRoot && isIn([temporary, ...standIns])) return 'private';
   if (isIn(hidden)) return 'off-limits';
-  if (isIn(tools)) return view ? 'private' : 'read-only';
+  if (isIn(tools)) return sandboxRoot ? 'private' : 'read-only';
   if (isIn(readOnly)) return 'read-only';
   const own = ['/tmp', ...(home?.folders ?? [])];
-  // A folder such as `~/code` is there only as the way to another, and lacks the rest of its content.
-  const isOnlyAWay =
+  // A folder such as `~/code` exists in the sandbox only as a parent of a mount, without its other
+  // contents.
+  const isOnlyMountParent =
     !own.includes(path) &&
     !path.includes('/.') &&
     [...writable, ...(tools ?? [])].some((it) => isInside(path, it));
-  if (isIn(own)) return view && !isOnlyAWay && !isCoveredUp(view, path) ? 'private' : 'outside';
+  if (isIn(own))
+    return sandboxRoot && !isOnlyMountParent && !isHiddenBySandbox(sandboxRoot, path)
+      ? 'private'
+      : 'outside';
   if (!isSystemPath(path)) return 'outside';
   return ((lstatIfPresent(path)?.mode ?? 0o004) & 0o004) === 0 ? 'off-limits' : 'read-only';
 }
 
-/** Whether the first part of the path that the sandbox lacks is something of the user's. */
-function isCoveredUp(view: string, path: string): boolean {
-  if (lstatIfPresent(view + path)) return false;
-  return lstatIfPresent(view + dirname(path))
+/** Whether the sandbox hides a real file: the first path segment missing inside exists outside. */
+function isHiddenBySandbox(sandboxRoot: string, path: string): boolean {
+  if (lstatIfPresent(sandboxRoot + path)) return false;
+  return lstatIfPresent(sandboxRoot + dirname(path))
     ? lstatIfPresent(path) !== undefined
-    : isCoveredUp(view, dirname(path));
+    : isHiddenBySandbox(sandboxRoot, dirname(path));
 }
 
-/** The kernel would take a link to an absolute path from this process's root, not from `view`. */
-function followLinks(view: string, absolute: string): string {
+/**
+ * Resolves symlinks by hand. The kernel would resolve an absolute target from this process's root
+ * instead of from `sandboxRoot`.
+ */
+function followLinks(sandboxRoot: string, absolute: string): string {
   const rest = absolute.split('/').reverse();
   let path = '/';
   for (let name = rest.pop(), links = 0; name !== undefined; name = rest.pop()) {
     const next = join(path, name);
-    if (next === '/' || !lstatIfPresent(view + next)?.isSymbolicLink()) {
+    if (next === '/' || !lstatIfPresent(sandboxRoot + next)?.isSymbolicLink()) {
       path = next;
       continue;
     }
     if (++links > MAX_LINKS) throw new FileError(absolute, 'is a loop of symbolic links');
-    const target = readlinkSync(view + next);
+    const target = readlinkSync(sandboxRoot + next);
     if (target.startsWith('/')) path = '/';
     rest.push(...target.split('/').reverse());
   }

@@ -6,57 +6,62 @@ import type { CommandAccess } from '../project-tool.js';
 import { findDenial } from './deny-rules.js';
 import { checkOperands } from './operands.js';
 import { oneWord } from './options.js';
-import { Reach } from './reach.js';
+import { PathChecker } from './path-checker.js';
 import { checkReadOnly } from './read-only.js';
 import { allows, parseRules, type Rule } from './rules.js';
-import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
 import { suggestRule } from './suggest-rule.js';
 import {
   ALLOW,
+  type Decision,
   deny,
   denyByRule,
   denyChange,
+  type GateContext,
   mayChangeNothing,
-  type Situation,
-  type Verdict,
 } from './verdict.js';
 
-const UNCONFINED = 'It would have your rights, your network and your credentials.';
+const UNSANDBOXED_WARNING = 'It would have your rights, your network and your credentials.';
 
-/** Why a command cannot simply run, and the allow rule that would change that, if there is one. */
+/** Why a command needs approval, and the allow rule that would avoid that, if there is one. */
 interface Objection {
   reason: string;
   rule?: string;
 }
 
-/** Decides on a command line: deny rules first, then the mode, then each of its parts. */
-export async function judgeCommand(access: CommandAccess, situation: Situation): Promise<Verdict> {
-  const { policy } = situation;
-  const isFull = policy.permissions === 'full' && !mayChangeNothing(situation);
-  const isConfined =
-    situation.hasSandbox &&
+/**
+ * Decides on a command line: deny rules first, then the permission mode, then each command in it.
+ */
+export async function decideCommand(
+  access: CommandAccess,
+  context: GateContext,
+): Promise<Decision> {
+  const { policy } = context;
+  const isFull = policy.permissions === 'full' && !mayChangeNothing(context);
+  const isSandboxed =
+    context.hasSandbox &&
     !access.unsandboxed &&
-    (policy.permissions === 'workspace' || mayChangeNothing(situation));
+    (policy.permissions === 'workspace' || mayChangeNothing(context));
   const unclear = (reason: string) =>
     isFull
       ? deny(
           'may break a deny rule',
           `${reason} Deny rules are set, so write the command out more plainly.`,
         )
-      : askOrDeny(access, situation, [{ reason }]);
+      : askOrDeny(access, context, [{ reason }]);
   try {
-    const { parts, isIntricate } = readCommandLine(access.command);
+    const { parts, hasComplexSyntax } = readCommandLine(access.command);
     const denial = findDenial(parseRules(policy.deny), parts);
     if (denial?.isCertain) return denyByRule(denial.rule.text);
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
-    if (isFull || isConfined) return ALLOW;
-    if (isIntricate)
+    if (isFull || isSandboxed) return ALLOW;
+    if (hasComplexSyntax)
       return unclear('It has a loop, a function or an expansion that is hard to judge.');
-    const objections = await objectionsTo(parts, access, situation);
-    return objections.length === 0 ? ALLOW : askOrDeny(access, situation, objections);
+    const objections = await objectionsTo(parts, access, context);
+    return objections.length === 0 ? ALLOW : askOrDeny(access, context, objections);
   } catch (error) {
-    if (!(error instanceof UnreadableError)) throw error;
-    if (isConfined && policy.deny.length === 0) return ALLOW;
+    if (!(error instanceof ShellParseError)) throw error;
+    if (isSandboxed && policy.deny.length === 0) return ALLOW;
     return unclear(`It cannot be read as bash: ${error.message}.`);
   }
 }
@@ -64,27 +69,31 @@ export async function judgeCommand(access: CommandAccess, situation: Situation):
 async function objectionsTo(
   written: Part[],
   access: CommandAccess,
-  situation: Situation,
+  context: GateContext,
 ): Promise<Objection[]> {
-  const rules = mayChangeNothing(situation) ? [] : parseRules(situation.policy.allow);
-  const start = realPath(situation.place.cwd, access.cwd);
+  const rules = mayChangeNothing(context) ? [] : parseRules(context.policy.allow);
+  const start = realPath(context.place.cwd, access.cwd);
   const finder = new FileFinder();
   const objections: Objection[] = [];
 
   for (const each of written) {
-    const part = withoutTimeout(each);
+    const command = withoutTimeout(each);
     try {
-      // No rule covers where a command runs, or what its redirections touch.
-      const reaches = part.routes.map((route) => Reach.after(route, start, situation, finder));
-      for (const reach of reaches) checkRedirections(part, reach);
-      objections.push(...(await objectionsToProgram(part, wordsNamed(rules, each), reaches)));
+      // No allow rule covers a command's working directory or its redirections.
+      const checkers = command.routes.map((cdPath) =>
+        PathChecker.at(cdPath, start, context, finder),
+      );
+      for (const checker of checkers) checkRedirections(command, checker);
+      objections.push(
+        ...(await objectionsToProgram(command, countRuleWords(rules, each), checkers)),
+      );
     } catch (error) {
-      objections.push(objection(part, error));
+      objections.push(objection(command, error));
     }
   }
 
-  const hasRule = written.some((part) => wordsNamed(rules, part) !== undefined);
-  if (leavesSandbox(access, situation) && objections.length === 0 && !hasRule) {
+  const hasRule = written.some((command) => countRuleWords(rules, command) !== undefined);
+  if (leavesSandbox(access, context) && objections.length === 0 && !hasRule) {
     const rule = written[0] && suggestRule(written[0])?.join(' ');
     return [{ reason: 'It asks to run outside the sandbox.', rule }];
   }
@@ -92,83 +101,85 @@ async function objectionsTo(
 }
 
 async function objectionsToProgram(
-  part: Part,
-  named: number | undefined,
-  reaches: Reach[],
+  command: Part,
+  ruleWordCount: number | undefined,
+  checkers: PathChecker[],
 ): Promise<Objection[]> {
-  const overreach = (count: number): unknown => {
+  const operandErrorAfter = (count: number): unknown => {
     try {
-      for (const reach of reaches) checkOperands(part, count, reach);
+      for (const checker of checkers) checkOperands(command, count, checker);
       return undefined;
     } catch (error) {
       return error;
     }
   };
-  const excess = named === undefined ? undefined : overreach(named);
-  if (named !== undefined && !excess) return [];
+  const operandError = ruleWordCount === undefined ? undefined : operandErrorAfter(ruleWordCount);
+  if (ruleWordCount !== undefined && !operandError) return [];
   try {
-    for (const reach of reaches) await checkReadOnly(part, reach);
+    for (const checker of checkers) await checkReadOnly(command, checker);
     return [];
   } catch (error) {
-    const rule = suggestRule(part);
-    const wouldWork = rule && !overreach(rule.length - part.assignments.length);
-    return [objection(part, excess ?? error, wouldWork ? rule.join(' ') : undefined)];
+    const rule = suggestRule(command);
+    const wouldWork = rule && !operandErrorAfter(rule.length - command.assignments.length);
+    return [objection(command, operandError ?? error, wouldWork ? rule.join(' ') : undefined)];
   }
 }
 
-/** How many of the program's words the longest fitting rule spells out. Undefined if none fits. */
-function wordsNamed(rules: Rule[], written: Part): number | undefined {
-  const part = withoutTimeout(written);
-  const counts = [written, part].flatMap((form) => {
-    const before = form.assignments.length + form.words.length - part.words.length;
+/**
+ * How many of the command's words the longest matching rule spells out. Undefined if none matches.
+ */
+function countRuleWords(rules: Rule[], written: Part): number | undefined {
+  const command = withoutTimeout(written);
+  const counts = [written, command].flatMap((form) => {
+    const before = form.assignments.length + form.words.length - command.words.length;
     return rules.filter((rule) => allows(rule, form)).map(({ words }) => words.length - before);
   });
   return counts.length > 0 ? Math.max(...counts) : undefined;
 }
 
-function objection(part: Part, error: unknown, rule?: string): Objection {
-  return { reason: `${name(part)}: ${messageOf(error)}.`, rule };
+function objection(command: Part, error: unknown, rule?: string): Objection {
+  return { reason: `${describeCommand(command)}: ${messageOf(error)}.`, rule };
 }
 
-function checkRedirections({ files }: Part, reach: Reach): void {
+function checkRedirections({ files }: Part, checker: PathChecker): void {
   for (const { kind, path } of files) {
-    const file = oneWord(reach.expand(path));
-    if (kind === 'read') reach.checkContents(file);
-    else reach.checkWrite(file);
+    const file = oneWord(checker.expand(path));
+    if (kind === 'read') checker.checkContents(file);
+    else checker.checkWrite(file);
   }
 }
 
 /** `timeout 60 npm test` can do nothing that `npm test` cannot. */
-function withoutTimeout(part: Part): Part {
-  const [program, limit, ...words] = part.words;
+function withoutTimeout(command: Part): Part {
+  const [program, limit, ...words] = command.words;
   const isTimeout = program?.value === 'timeout' && /^\d+[smh]?$/.test(limit?.value ?? '');
-  return isTimeout && words.length > 0 ? { ...part, words } : part;
+  return isTimeout && words.length > 0 ? { ...command, words } : command;
 }
 
-function name({ assignments, words }: Part): string {
+function describeCommand({ assignments, words }: Part): string {
   const text = [...assignments, ...words].map((word) => word.value).join(' ');
   return text ? `\`${preview(text, 60)}\`` : 'A redirection';
 }
 
-/** Asks about a command, or denies it when nothing may change. */
-function askOrDeny(access: CommandAccess, situation: Situation, objections: Objection[]): Verdict {
+/** Asks for approval, or denies the command if the caller is read-only. */
+function askOrDeny(access: CommandAccess, context: GateContext, objections: Objection[]): Decision {
   const reasons = [...new Set(objections.map(({ reason }) => preview(reason, 300)))];
   const reason = reasons.slice(0, 3).join(' ');
-  if (mayChangeNothing(situation)) {
-    const limit = leavesSandbox(access, situation)
+  if (mayChangeNothing(context)) {
+    const limit = leavesSandbox(access, context)
       ? 'no command leaves the sandbox.'
       : `only plainly read-only commands run. ${reason}`;
-    return denyChange(situation, limit);
+    return denyChange(context, limit);
   }
   const rules = [...new Set(objections.map(({ rule }) => rule))];
   const allow = rules.every((rule) => rule !== undefined) ? rules : undefined;
   const where = access.cwd === '.' ? '' : ` in ${access.cwd}`;
-  const isLeaving = leavesSandbox(access, situation);
-  const explained = situation.hasSandbox ? reason : `${reason} ${UNCONFINED}`;
+  const isLeaving = leavesSandbox(access, context);
+  const explained = context.hasSandbox ? reason : `${reason} ${UNSANDBOXED_WARNING}`;
   const request = {
     action: `Run a command${where}${isLeaving ? ' outside the sandbox' : ''}`,
     subject: access.command,
-    reason: isLeaving ? UNCONFINED : explained,
+    reason: isLeaving ? UNSANDBOXED_WARNING : explained,
     ...(allow && {
       allowedBy: allow.map((rule) => `--allow "${rule}"`).join(' '),
       always: { allow },
@@ -177,6 +188,6 @@ function askOrDeny(access: CommandAccess, situation: Situation, objections: Obje
   return { decision: 'ask', request };
 }
 
-function leavesSandbox({ unsandboxed }: CommandAccess, { hasSandbox }: Situation): boolean {
+function leavesSandbox({ unsandboxed }: CommandAccess, { hasSandbox }: GateContext): boolean {
   return unsandboxed && hasSandbox === true;
 }

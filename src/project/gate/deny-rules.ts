@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { fitsWord, type Rule } from './rules.js';
-import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
 import { type ShellWord, UNKNOWN_WORD } from './shell-words.js';
 
 const MAX_DEPTH = 8;
@@ -14,39 +14,44 @@ export const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh', 'ash']);
 /** Programs that take a command line as an argument. */
 const EVALUATORS = new Set([...SHELLS, 'eval', 'trap', 'su', 'watch', 'flock']);
 
-/** `maybe` means that it depends on a word whose value is not known. */
+/** `maybe` means that the match depends on a word whose value is not known. */
 type Match = 'yes' | 'maybe' | 'no';
 
 /**
- * The rule that forbids one of the parts. Where allow rules match strictly, these match
- * generously: through wrappers, paths, case and options. Throws `UnreadableError`.
+ * Finds a deny rule that matches one of the commands. Allow rules match strictly, but deny rules
+ * match loosely: through wrappers, paths, case and options. Throws `ShellParseError`.
  */
 export function findDenial(
   rules: Rule[],
   parts: Part[],
 ): { rule: Rule; isCertain: boolean } | undefined {
   if (rules.length === 0) return undefined;
-  const commands = parts.flatMap((part) => commandsIn(part, 0));
+  const wordLists = parts.flatMap((command) => commandsIn(command, 0));
   for (const wanted of ['yes', 'maybe']) {
-    const rule = rules.find((each) => commands.some((words) => match(each, words) === wanted));
+    const rule = rules.find((each) => wordLists.some((words) => match(each, words) === wanted));
     if (rule) return { rule, isCertain: wanted === 'yes' };
   }
   return undefined;
 }
 
-/** Every list of words that the part may run as a command. */
-function commandsIn(part: Part, depth: number): ShellWord[][] {
-  if (depth > MAX_DEPTH) throw new UnreadableError('nested too deeply');
-  const commands = unwrap(part.words);
-  const evaluator = commands.find((words) => EVALUATORS.has(programOf(words)) || isSplitEnv(words));
-  const nested = (evaluator ? scriptsOf(evaluator, part) : []).flatMap(({ value, kind }) => {
+/** Every list of words that `command` may run, through wrappers and nested shells. */
+function commandsIn(command: Part, depth: number): ShellWord[][] {
+  if (depth > MAX_DEPTH) throw new ShellParseError('nested too deeply');
+  const wordLists = unwrap(command.words);
+  const evaluator = wordLists.find(
+    (words) => EVALUATORS.has(programOf(words)) || isSplitEnv(words),
+  );
+  const nested = (evaluator ? scriptsOf(evaluator, command) : []).flatMap(({ value, kind }) => {
     const inner = readCommandLine(value).parts.flatMap((each) => commandsIn(each, depth + 1));
     return kind === 'dynamic' ? [...inner, [UNKNOWN_WORD]] : inner;
   });
-  return [...commands, ...nested];
+  return [...wordLists, ...nested];
 }
 
-/** Rather than know each wrapper's options, take any later word for the start of its command. */
+/**
+ * Treats any later word as the possible start of the wrapped command, which avoids parsing each
+ * wrapper's options.
+ */
 function unwrap(words: ShellWord[]): ShellWord[][] {
   const program = programOf(words);
   const isLookup = program === 'command' && /^-[vV]$/.test(words[1]?.value ?? '');
@@ -69,7 +74,7 @@ function isSplitEnv(words: ShellWord[]): boolean {
 }
 
 /** The command lines that a shell, `eval` or the like would run. */
-function scriptsOf(words: ShellWord[], part: Part): ShellWord[] {
+function scriptsOf(words: ShellWord[], command: Part): ShellWord[] {
   const args = words.slice(1);
   if (programOf(words) === 'eval') {
     const kind = args.every((arg) => arg.kind === 'literal') ? 'literal' : 'dynamic';
@@ -79,9 +84,9 @@ function scriptsOf(words: ShellWord[], part: Part): ShellWord[] {
   if (!SHELLS.has(programOf(words)) || words.some(({ value }) => /^-[a-z]*c/.test(value))) {
     return operands;
   }
-  if (part.documents.length > 0)
-    return part.documents.map(({ value }) => ({ value, kind: 'literal' }));
-  return part.isPiped && operands.length === 0 ? [UNKNOWN_WORD] : [];
+  if (command.documents.length > 0)
+    return command.documents.map(({ value }) => ({ value, kind: 'literal' }));
+  return command.isPiped && operands.length === 0 ? [UNKNOWN_WORD] : [];
 }
 
 function match(rule: Rule, words: ShellWord[]): Match {
@@ -96,7 +101,7 @@ function match(rule: Rule, words: ShellWord[]): Match {
   return matches.includes('no') ? 'no' : matches.includes('maybe') ? 'maybe' : 'yes';
 }
 
-/** Options, and what may be their values, can come between the words: `git -C web push`. */
+/** Skips options and their possible values, so `git push` matches `git -C web push`. */
 function matchOperands(wanted: string[], args: ShellWord[]): Match {
   let found = 0;
   for (const [index, { value, kind }] of args.entries()) {
@@ -109,7 +114,7 @@ function matchOperands(wanted: string[], args: ShellWord[]): Match {
   return found === wanted.length ? 'yes' : 'no';
 }
 
-/** An option counts wherever it stands, and `-rf` is also `-fr` and `-r -f`. */
+/** An option matches at any position, and `-rf` also matches `-fr` and `-r -f`. */
 function matchOption(option: string, args: ShellWord[]): Match {
   const values = args.map((arg) => shortForm(arg.value));
   const letters = values.filter((value) => /^-\w+$/.test(value)).join('');
@@ -120,7 +125,9 @@ function matchOption(option: string, args: ShellWord[]): Match {
   return args.some((arg) => arg.kind === 'dynamic') ? 'maybe' : 'no';
 }
 
-/** The options that make a command dangerous have several spellings, and may be abbreviated. */
+/**
+ * Normalises the spellings of `--recursive` and `--force`, including abbreviations such as `--rec`.
+ */
 function shortForm(word: string): string {
   if (/^-\w+$/.test(word)) return word.replaceAll('R', 'r');
   const long = ['--recursive', '--force'].find((name) => word.length > 2 && name.startsWith(word));

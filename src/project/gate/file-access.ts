@@ -13,63 +13,66 @@ import { credentialPaths } from '../confinement/credentials.js';
 import type { Located } from '../confinement/locate.js';
 import {
   ALLOW,
+  type Decision,
   deny,
   denyChange,
+  type GateContext,
   mayChangeNothing,
-  type Situation,
-  type Verdict,
 } from './verdict.js';
 
-/** What is written under these names makes git, Tenon or an MCP client run code later. */
+/** Writing under these names can make git, Tenon or an MCP client run code later. */
 const PROTECTED = new Set(['.git', '.tenon', '.mcp.json']);
-/** The kernel's own folders, and those with the sockets of services. */
+/** The kernel's virtual file systems, and the folder of service sockets. */
 const NOT_FILES = /^\/(proc|dev|sys|run(?!\/media\/))(\/|$)/;
 
 type Kind = 'read' | 'write';
 
 /** Decides on reading or writing the path that the model wrote as `given`. */
-export function judgeFile(
+export function decideFile(
   kind: Kind,
   given: string,
   { path, zone }: Located,
-  situation: Situation,
-): Verdict {
-  if (kind === 'write' && mayChangeNothing(situation)) {
-    return denyChange(situation, `${given} cannot be changed.`);
+  context: GateContext,
+): Decision {
+  if (kind === 'write' && mayChangeNothing(context)) {
+    return denyChange(context, `${given} cannot be changed.`);
   }
-  if (situation.policy.permissions === 'full') return ALLOW;
-  const written = resolve(situation.place.cwd, withHome(given, situation.userHome));
+  if (context.policy.permissions === 'full') return ALLOW;
+  const written = resolve(context.place.cwd, withHome(given, context.userHome));
   switch (zone) {
     case 'shared':
-      return judgeShared(kind, written, path, situation);
+      return decideSharedFile(kind, written, path, context);
     case 'private':
       return ALLOW;
     case 'read-only':
       if (kind === 'read') return ALLOW;
       return deny('not writable', `${given} is outside the project, and can only be read.`);
     case 'off-limits':
-      return denySecret(written, path, situation) ?? offLimits(given);
+      return denySecret(written, path, context) ?? offLimits(given);
     case 'outside':
-      return denySecret(written, path, situation) ?? askForOutside(kind, written, path, situation);
+      return denySecret(written, path, context) ?? askForOutside(kind, written, path, context);
   }
 }
 
-/** For a path in the project or an added folder: as it was written, and with its links followed. */
-export function judgeShared(
+/**
+ * Decides on a path in the project or an added folder. `written` is the absolute path as the model
+ * wrote it, and `real` has its symlinks resolved.
+ */
+export function decideSharedFile(
   kind: Kind,
   written: string,
   real: string,
-  situation: Situation,
-): Verdict {
-  const { place, policy, protectedPaths } = situation;
-  const denial = denySecret(written, real, situation);
+  context: GateContext,
+): Decision {
+  const { place, policy, protectedPaths } = context;
+  const denial = denySecret(written, real, context);
   if (denial || kind === 'read') return denial ?? ALLOW;
-  if (mayChangeNothing(situation)) return denyChange(situation, `${written} cannot be changed.`);
-  const steering = protectedPaths?.find((folder) => isBelow(folder, [written, real], situation));
+  if (mayChangeNothing(context)) return denyChange(context, `${written} cannot be changed.`);
+  const protectedPath = protectedPaths?.find((folder) => isBelow(folder, [written, real], context));
   const guarded =
     protectedName(place.root, written) ??
     protectedName(place.root, real) ??
-    (steering && showPath(place, steering));
+    (protectedPath && showPath(place, protectedPath));
   const about = { action: 'Change a file', subject: showPath(place, real) };
   if (guarded) {
     const reason = `A change to ${guarded} can make programs run later.`;
@@ -80,20 +83,20 @@ export function judgeShared(
   return { decision: 'ask', request: { ...about, reason, allowedBy: '--permissions workspace' } };
 }
 
-/** Whether a command that no sandbox confines may read this real path without a question. */
-export function isOpen(real: string, situation: Situation): boolean {
-  const isShared = [...situation.folders, situation.scratch].some((it) => isInside(it, real));
-  return isShared && !denySecret(real, real, situation);
+/** Whether an unsandboxed command may read this real path without approval. */
+export function isOpen(real: string, context: GateContext): boolean {
+  const isShared = [...context.folders, context.scratch].some((it) => isInside(it, real));
+  return isShared && !denySecret(real, real, context);
 }
 
-export function askForFolder(folder: string, action: string, reason: string): Verdict {
+export function askForFolder(folder: string, action: string, reason: string): Decision {
   const allowedBy = `--add-dir ${shellWord(folder)}`;
   const request = { action, subject: folder, reason, allowedBy, always: { dirs: [folder] } };
   return { decision: 'ask', request, folder };
 }
 
-function askForOutside(kind: Kind, written: string, real: string, situation: Situation): Verdict {
-  const { place, userHome } = situation;
+function askForOutside(kind: Kind, written: string, real: string, context: GateContext): Decision {
+  const { place, userHome } = context;
   const link = isInside(place.root, written) ? `${showPath(place, written)} is a link, and ` : '';
   const outside = `${link}${real} is outside the project (${place.root}).`;
   const meant = intendedPath(place.cwd, written, real);
@@ -105,7 +108,7 @@ function askForOutside(kind: Kind, written: string, real: string, situation: Sit
   }
   const nearest = nearestFolder(real);
   const folder = repositoryOf(nearest, userHome) ?? nearest;
-  // Nobody means to open all of such a folder for the sake of one file.
+  // Do not offer to add the home or a top-level folder for the sake of one file.
   if (isInside(folder, userHome) || dirname(folder) === '/') {
     if (isFolder(real)) return deny('outside the project', `${outside} Name a folder in it.`);
     const action = `${kind === 'read' ? 'Read' : 'Change'} a file outside the project`;
@@ -120,28 +123,35 @@ function nearestFolder(path: string): string {
   return isFolder(path) ? path : nearestFolder(dirname(path));
 }
 
-function denySecret(written: string, real: string, situation: Situation): Verdict | undefined {
-  const { place, home, env } = situation;
-  if (isInside(fold(realPath(place.cwd, home)), fold(real))) {
+function denySecret(written: string, real: string, context: GateContext): Decision | undefined {
+  const { place, home, env } = context;
+  if (isInside(normalizeName(realPath(place.cwd, home)), normalizeName(real))) {
     const name = showPath(place, written);
     return deny("Tenon's own folder", `${name} is in Tenon's own folder, which is off limits.`);
   }
-  const isSecret = credentialPaths(env).some((it) => isBelow(it, [written, real], situation));
+  const isSecret = credentialPaths(env).some((it) => isBelow(it, [written, real], context));
   return isSecret ? offLimits(showPath(place, written)) : undefined;
 }
 
-function offLimits(name: string): Verdict {
+function offLimits(name: string): Decision {
   return deny('credentials', `${name} is where credentials are kept, which is off limits.`);
 }
 
-/** A folder that the user chose to work in is open, wherever it lies. */
-function isBelow(guarded: string, paths: readonly string[], { folders }: Situation): boolean {
+/**
+ * Whether one of the paths is in `guarded`. A project or added folder inside `guarded` is exempt.
+ */
+function isBelow(guarded: string, paths: readonly string[], { folders }: GateContext): boolean {
   const isChosen = (path: string) =>
     folders.some((it) => isInside(guarded, it) && isInside(it, path));
-  return paths.some((path) => isInside(fold(guarded), fold(path)) && !isChosen(path));
+  return paths.some(
+    (path) => isInside(normalizeName(guarded), normalizeName(path)) && !isChosen(path),
+  );
 }
 
-/** Small models invent or mistype the start of a path. This is the longest end of it that fits. */
+/**
+ * Small models invent or mistype the start of a path. Returns the longest suffix of the path whose
+ * folder exists in `cwd`.
+ */
 function intendedPath(cwd: string, written: string, real: string): string | undefined {
   if (written !== real || isFolder(dirname(real))) return undefined;
   const names = written.split(sep).slice(1);
@@ -151,12 +161,14 @@ function intendedPath(cwd: string, written: string, real: string): string | unde
 
 /** The name, such as `.git`, that makes a change to this path need approval. */
 export function protectedName(root: string, path: string): string | undefined {
-  const names = fold(relative(root, path)).split(sep);
+  const names = normalizeName(relative(root, path)).split(sep);
   return names.find((name) => PROTECTED.has(name));
 }
 
-/** A name as macOS compares it: without case, and without the invisible marks that HFS+ ignores. */
-function fold(path: string): string {
+/**
+ * Normalises a name as macOS does: without case, and without the invisible marks that HFS+ ignores.
+ */
+function normalizeName(path: string): string {
   return path
     .normalize('NFKC')
     .replace(/\p{Cf}/gu, '')

@@ -5,29 +5,32 @@ import { unwrapRule } from '../policy.js';
 import type { Access } from '../project-tool.js';
 import {
   ALLOW,
+  type Decision,
   denyByRule,
   denyChange,
+  type GateContext,
   MAX_DETAIL,
   mayChangeNothing,
-  type Situation,
-  type Verdict,
 } from './verdict.js';
 
 /**
- * A server runs outside the sandbox, so its tools ask first. Its claim that a tool only reads
- * allows nothing by itself: it only keeps a read-only mode from refusing the call outright.
+ * An MCP server runs outside the sandbox, so its tools need approval. A tool marked `readOnlyHint`
+ * needs it too: the hint only keeps a read-only mode from denying the call outright.
  */
-export function judgeMcp(access: Extract<Access, { kind: 'mcp' }>, situation: Situation): Verdict {
+export function decideMcp(
+  access: Extract<Access, { kind: 'mcp' }>,
+  context: GateContext,
+): Decision {
   const { name, fullName, server, claimsReadOnly, input } = access;
-  const { policy } = situation;
+  const { policy } = context;
   const names = [name, fullName];
   const fits = (pattern: string) => names.some((it) => fitsPattern(pattern, it));
   const denial = policy.deny.find((rule) =>
     names.some((it) => fitsPattern(patternOf(rule).toLowerCase(), it.toLowerCase())),
   );
   if (denial) return denyByRule(denial);
-  if (mayChangeNothing(situation) && !claimsReadOnly) {
-    return denyChange(situation, `${name} may change something.`);
+  if (mayChangeNothing(context) && !claimsReadOnly) {
+    return denyChange(context, `${name} may change something.`);
   }
   if (policy.permissions === 'full' || policy.allow.map(patternOf).some(fits)) return ALLOW;
   const request = {
@@ -41,7 +44,9 @@ export function judgeMcp(access: Extract<Access, { kind: 'mcp' }>, situation: Si
   return { decision: 'ask', request };
 }
 
-/** A rule without `--` is about commands: `git*` must not allow the tools of a server `github`. */
+/**
+ * A rule without `--` is for commands: `git*` must not allow the tools of a server named `github`.
+ */
 function patternOf(rule: string): string {
   const text = fromClaudeCode(unwrapRule(rule));
   return text.includes('--') ? text : '';

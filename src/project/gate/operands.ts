@@ -1,43 +1,49 @@
 import { basename } from 'node:path';
-import type { Reach } from './reach.js';
+import type { PathChecker } from './path-checker.js';
 import type { Part } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
 
 const READS = /^(cat|tac|nl|head|tail|less|more|cut|sort|uniq|diff|cmp|base64|xxd|od|strings)$/;
-/** Their operands are patterns and scripts as well as files. */
+/** Programs whose operands can be patterns or scripts as well as files. */
 const SEARCHES = /^([ef]?grep|rg|sed|[gmn]?awk|jq)$/;
 const WRITES = /^(touch|mkdir|rmdir|tee|truncate)$/;
-/** They can change everything below a folder. */
-const SWEEPS = /^(rm|unlink|shred|chmod|chown|chgrp)$/;
+/** Programs that can change everything below a folder. */
+const RECURSIVE_CHANGES = /^(rm|unlink|shred|chmod|chown|chgrp)$/;
 const TRANSFERS = /^(cp|mv|ln|install)$/;
 
 /**
- * Throws, saying why, if a common file program would reach further than the file tools may.
- * Its first `named` words are exempt, since the user's rule spells them out.
+ * Throws the reason if a common file program would touch a path that the file tools may not. The
+ * first `ruleWordCount` words are exempt, since the user's allow rule spells them out.
  */
-export function checkOperands({ words, isPiped }: Part, named: number, reach: Reach): void {
+export function checkOperands(
+  { words, isPiped }: Part,
+  ruleWordCount: number,
+  checker: PathChecker,
+): void {
   const program = basename(words[0]?.value ?? '');
-  if (![READS, SEARCHES, WRITES, SWEEPS, TRANSFERS].some((kind) => kind.test(program))) return;
+  if (![READS, SEARCHES, WRITES, RECURSIVE_CHANGES, TRANSFERS].some((kind) => kind.test(program)))
+    return;
   const values = words.slice(1).map((word) => word.value);
   const has = (option: RegExp) => values.some((value) => option.test(value));
-  const paths = words.slice(Math.max(named, 1)).flatMap((word) => {
-    const { value, matches } = reach.expand(word);
-    return matches.length > 0 ? matches : [value, ...attachedTo(value)];
+  const paths = words.slice(Math.max(ruleWordCount, 1)).flatMap((word) => {
+    const { value, matches } = checker.expand(word);
+    return matches.length > 0 ? matches : [value, ...pathsInOption(value)];
   });
 
   if (TRANSFERS.test(program)) {
-    checkTransfer(program, paths, words.slice(1), reach);
+    checkTransfer(program, paths, words.slice(1), checker);
   } else if (SEARCHES.test(program)) {
-    const files = paths.filter((path) => reach.exists(path));
+    const files = paths.filter((path) => checker.exists(path));
     const descends = program === 'rg' ? !isPiped : /grep/.test(program) && has(/^-\w*r|^--rec/i);
-    if (descends && !values.some((value) => reach.exists(value))) files.push('.');
-    for (const file of files) reach.checkTree(file);
-    if (program === 'sed' && has(/^-\w*i|^--in/)) for (const file of files) reach.checkChange(file);
+    if (descends && !values.some((value) => checker.exists(value))) files.push('.');
+    for (const file of files) checker.checkTree(file);
+    if (program === 'sed' && has(/^-\w*i|^--in/))
+      for (const file of files) checker.checkChange(file);
   } else {
     for (const path of paths) {
-      if (READS.test(program)) reach.checkTree(path);
-      else if (WRITES.test(program)) reach.checkChange(path);
-      else reach.checkChangeBelow(path);
+      if (READS.test(program)) checker.checkTree(path);
+      else if (WRITES.test(program)) checker.checkChange(path);
+      else checker.checkChangeBelow(path);
     }
   }
 }
@@ -52,22 +58,30 @@ function destinationOf(args: ShellWord[]): string | undefined {
   return !isUnclear && last?.kind === 'literal' ? last.value : undefined;
 }
 
-/** A source may also land inside the destination, under its own name. */
-function checkTransfer(program: string, paths: string[], args: ShellWord[], reach: Reach): void {
+/**
+ * Checks `cp`, `mv` and the like. If the destination is a folder, also checks each source's name in
+ * it.
+ */
+function checkTransfer(
+  program: string,
+  paths: string[],
+  args: ShellWord[],
+  checker: PathChecker,
+): void {
   const destination = destinationOf(args);
   const sources = paths.filter((path) => path !== destination);
   for (const source of sources) {
-    if (program === 'cp' && destination) reach.checkTree(source);
-    else reach.checkChangeBelow(source);
+    if (program === 'cp' && destination) checker.checkTree(source);
+    else checker.checkChangeBelow(source);
   }
   if (!destination || !paths.includes(destination)) return;
-  reach.checkChange(destination);
-  if (!reach.isFolder(destination)) return;
-  for (const source of sources) reach.checkChange(`${destination}/${basename(source)}`);
+  checker.checkChange(destination);
+  if (!checker.isFolder(destination)) return;
+  for (const source of sources) checker.checkChange(`${destination}/${basename(source)}`);
 }
 
-/** What may be a path inside an option: `--target-directory=/etc`, `-vt/etc`. */
-function attachedTo(word: string): string[] {
+/** The possible paths inside an option, as in `--target-directory=/etc` or `-vt/etc`. */
+function pathsInOption(word: string): string[] {
   if (word.startsWith('--')) return /=(.+)/s.exec(word)?.slice(1) ?? [];
   const letters = /^-([a-z]{0,8})/i.exec(word)?.[1] ?? '';
   return [...letters].map((_, index) => word.slice(index + 2)).filter(Boolean);

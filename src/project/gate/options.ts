@@ -1,40 +1,43 @@
-/** An argument, with the paths that it becomes if it is a glob that matches any. */
+// Parses a command's arguments against a list of allowed options.
+
+/** An argument. If it is a glob, `matches` has the paths that it expands to. */
 export interface Argument {
   value: string;
   matches: string[];
 }
 
-export interface Call {
+export interface ParsedArguments {
   /** Each option that was given, with its values. */
   options: Map<string, string[]>;
   operands: Argument[];
-  /** Values of options that follow an operand. BSD programs take these for files. */
-  strays: string[];
+  /** Values of options that come after an operand. BSD programs treat these as files. */
+  trailingValues: string[];
 }
 
 /** Splits arguments as `getopt` does, and throws on any option that `allowed` does not list. */
-export function parseOptions(args: Argument[], allowed: string): Call {
+export function parseOptions(args: Argument[], allowed: string): ParsedArguments {
   const known = new Set(allowed.split(/\s+/));
-  const call: Call = { options: new Map(), operands: [], strays: [] };
+  const parsed: ParsedArguments = { options: new Map(), operands: [], trailingValues: [] };
   const queue = [...args];
   for (let arg = queue.shift(); arg; arg = queue.shift()) {
-    if (arg.value === '--') call.operands.push(...queue.splice(0));
-    else if (!/^-./s.test(arg.value)) call.operands.push(arg);
+    if (arg.value === '--') parsed.operands.push(...queue.splice(0));
+    else if (!/^-./s.test(arg.value)) parsed.operands.push(arg);
     else {
       for (const [name, attached] of splitOptions(arg.value, known)) {
         const takesNext = attached === undefined && known.has(`${name}=`);
         const value = takesNext ? oneWord(queue.shift()) : (attached ?? '');
-        // Git reads its options in several passes, and one of them may take this for an option.
+        // Git parses its options in several passes, and one of them may read this value as an
+        // option.
         if (takesNext && /^-\D/.test(value)) throw notKnown(`${name} ${value}`);
-        if (takesNext && call.operands.length > 0) call.strays.push(value);
-        call.options.set(name, [...(call.options.get(name) ?? []), value]);
+        if (takesNext && parsed.operands.length > 0) parsed.trailingValues.push(value);
+        parsed.options.set(name, [...(parsed.options.get(name) ?? []), value]);
       }
     }
   }
-  return call;
+  return parsed;
 }
 
-/** An argument that must stay one word: a glob would push its other matches into other roles. */
+/** Throws for a glob that matches files, since its expansion would shift the later arguments. */
 export function oneWord(arg: Argument | undefined): string {
   if (arg?.matches.length) throw new Error(`${arg.value} needs quotes`);
   return arg?.value ?? '';

@@ -1,8 +1,10 @@
-/** How a program may be called and still only read. Whatever is not listed makes it ask. */
-export interface Usage {
-  /** Its allowed options. One that ends in `=` takes a value, which is never a file. */
+/** The ways to call a program that only read. Anything that is not listed needs approval. */
+export interface ReadOnlyUsage {
+  /** The allowed options. An option that ends in `=` takes a value, which is never a file. */
   options: string;
-  /** What it does with its operands: takes them as text, looks at files, or prints them. */
+  /**
+   * How the operands are used: not allowed, as plain text, as files to list, or as files to print.
+   */
   operands: 'none' | 'text' | 'names' | 'contents';
 }
 
@@ -11,12 +13,12 @@ const MATCHING = `-i -v -w -x -n -H -l -c -o -q -s -F -P -a -e= -A= -B= -C= -m= 
   --fixed-strings --max-count= --context= --after-context= --before-context= --line-buffered`;
 
 /** Programs whose options follow the usual conventions. */
-export const PROGRAMS = new Map<string, Usage>(
+export const PROGRAMS = new Map<string, ReadOnlyUsage>(
   Object.entries({
     true: { options: '', operands: 'none' },
     false: { options: '', operands: 'none' },
     pwd: { options: '-P', operands: 'none' },
-    // Its second operand is a file to write.
+    // No operands, because the second would be a file to write.
     uniq: { options: '-c -d -u -i', operands: 'none' },
     sleep: { options: '', operands: 'text' },
     which: { options: '-a', operands: 'text' },
@@ -51,11 +53,11 @@ export const PROGRAMS = new Map<string, Usage>(
 const SED_ADDRESS = String.raw`(\d+|\$|/[\w .*^$(){}:=<>-]+/)`;
 export const SED_SCRIPT = new RegExp(`^(${SED_ADDRESS}(,(${SED_ADDRESS}|\\+\\d+))?p(; ?|$))+$`);
 
-/** What `find` may be asked. One that ends in `=` takes a value. */
+/** The allowed terms of `find`. A term that ends in `=` takes a value. */
 export const FIND_TERMS = `( ) ! -not -o -or -a -and -print -print0 -prune -empty -name= -iname=
   -path= -ipath= -regex= -type= -maxdepth= -mindepth= -size= -mtime= -mmin=`;
 
-/** Options that make `git diff` and `git show` leave out the patch, unless one asks for it. */
+/** Options that make `git diff` and `git show` omit the patch, unless `GIT_PATCHES` asks for it. */
 export const GIT_SUMMARIES =
   '--stat --shortstat --numstat --name-only --name-status -s --no-patch --quiet';
 export const GIT_PATCHES = '-p --patch -U --unified --word-diff';
@@ -64,7 +66,7 @@ const GIT_DIFF = `${GIT_SUMMARIES} ${GIT_PATCHES} -w --ignore-all-space --diff-f
   --no-color --no-ext-diff`;
 const GIT_LOG = `${GIT_DIFF} --oneline --format --pretty --abbrev-commit --date= --decorate`;
 
-export const GIT_ACTIONS = new Map<string, Usage>(
+export const GIT_ACTIONS = new Map<string, ReadOnlyUsage>(
   Object.entries({
     status: {
       options: '-s -b -u -uno -uall --short --branch --porcelain --untracked-files --ignored',

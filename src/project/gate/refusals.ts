@@ -1,7 +1,7 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { errorResult, type ToolResult } from '../../core/tool-result.js';
 
-/** What the model is told of an answer. Nothing, when it may go ahead. */
+/** The result for the model if the answer is a refusal, or `undefined` if the call may run. */
 export function refusalAfter(
   question: ApprovalRequest,
   answer: ApprovalAnswer,

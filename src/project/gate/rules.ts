@@ -1,12 +1,14 @@
+// Parses allow and deny rules, and matches allow rules. `deny-rules.ts` matches deny rules.
+
 import { unwrapRule } from '../policy.js';
-import { type Part, readCommandLine, UnreadableError } from './shell-parts.js';
+import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
 
-/** The first words of the commands that an allow or deny rule is about. */
+/** An allow or deny rule: the first words of the commands that it matches. */
 export interface Rule {
   text: string;
   words: string[];
-  /** It ended in ` $`, so no word may follow. */
+  /** The rule ends in ` $`, so no further word may follow. */
   isExact: boolean;
 }
 
@@ -23,23 +25,25 @@ export function parseRules(texts: readonly string[]): Rule[] {
 
 function split(rule: string): string[][] {
   try {
-    return readCommandLine(rule).parts.map((part) => spelling(part).map((word) => word.value));
+    return readCommandLine(rule).parts.map((command) =>
+      ruleWordsOf(command).map((word) => word.value),
+    );
   } catch (error) {
-    if (!(error instanceof UnreadableError)) throw error;
+    if (!(error instanceof ShellParseError)) throw error;
     return [rule.match(/[^\s"']+/g) ?? []];
   }
 }
 
-/** `test` fits only itself, `test:*` also fits `test:unit`, and `test*` fits whatever starts so. */
+/** `test` matches only itself, `test:*` also matches `test:unit`, and `test*` matches by prefix. */
 export function fitsWord(ruleWord: string, word: string): boolean {
   if (!ruleWord.endsWith('*')) return word === ruleWord;
   const start = ruleWord.slice(0, -1);
   return `${word}:` === start || (word.startsWith(start) && !word.includes('..', start.length));
 }
 
-/** Whether a rule's words are exactly the first words of a part, the variables it sets included. */
-export function allows(rule: Rule, part: Part): boolean {
-  const words = spelling(part);
+/** Whether the command starts with the rule's words. Variable assignments count as words. */
+export function allows(rule: Rule, command: Part): boolean {
+  const words = ruleWordsOf(command);
   if (rule.isExact && words.length > rule.words.length) return false;
   return rule.words.every((ruleWord, index) => {
     const word = words[index];
@@ -48,7 +52,7 @@ export function allows(rule: Rule, part: Part): boolean {
   });
 }
 
-/** A part's words as a rule spells them: the variables that it sets come first. */
-export function spelling(part: Part): ShellWord[] {
-  return [...part.assignments, ...part.words];
+/** A command's words as a rule lists them: variable assignments, then the program and arguments. */
+export function ruleWordsOf(command: Part): ShellWord[] {
+  return [...command.assignments, ...command.words];
 }

@@ -1,3 +1,5 @@
+// Recognises files that may hold secrets, mostly by their names.
+
 import { basename } from 'node:path';
 import { MEGABYTE, readStart } from '../../workspace/files/read.js';
 
@@ -34,15 +36,15 @@ const SECRET = new RegExp(
 );
 export const TEMPLATE = /(^|[.-])(example|sample|template|dist|defaults)(\.env)?$/i;
 
-/** Settings that many projects have, and that hold a token in only some of them. */
+/** Config files that many projects have, and that only sometimes hold a token. */
 const SETTINGS = /(^|\/)(\.npmrc|\.git\/(.*\/)?config(\.worktree)?)$/is;
 const CREDENTIALS = [
-  // A password in an address, or a user name long enough to be a token.
+  // A password in a URL, or a user name long enough to be a token.
   /https?:\/\/([^\s/@:]*:|[^\s/@:]{20})[^\s/@]*@/i,
   /(_auth|token|pass|password|secret|\bkey|extraheader)[ \t]*=[ \t]*(?!"?\$\{)\S/i,
 ];
 
-/** Globs that match at least the name of every secret file. */
+/** Globs that match the name of every secret file, and of some other files. */
 export const SUSPECT_NAMES = [...SECRET_GLOBS, '.npmrc', 'config', 'config.worktree'];
 
 /** Whether a file's path says that it may hold credentials. `.env.example` and the like do not. */
@@ -51,7 +53,10 @@ export function isSecretFile(path: string): boolean {
   return SETTINGS.test(path) || (SECRET.test(name) && !TEMPLATE.test(name));
 }
 
-/** Whether a search must stay out of a file. Every repository has settings, so those are read. */
+/**
+ * Whether searches must skip a file. `.npmrc` and git's config are common, so they are skipped only
+ * if their content has a credential.
+ */
 export function isUnsearchable(path: string): boolean {
   if (!SETTINGS.test(path)) return isSecretFile(path);
   try {

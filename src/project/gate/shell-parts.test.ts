@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
 import { FileFinder } from '../../workspace/commands/file-finder.js';
-import { readCommandLine, UnreadableError } from './shell-parts.js';
+import { readCommandLine, ShellParseError } from './shell-parts.js';
 
 const folder = makeFolder({
   a: '',
@@ -23,7 +23,7 @@ function read(source) {
   try {
     return readCommandLine(source);
   } catch (error) {
-    if (error instanceof UnreadableError) return undefined;
+    if (error instanceof ShellParseError) return undefined;
     throw error;
   }
 }

@@ -1,3 +1,5 @@
+// Parses a bash command line into the simple commands that the gate decides on.
+
 import {
   type AndOr,
   type Command,
@@ -10,14 +12,14 @@ import { type ShellWord, toShellWord, UNKNOWN_WORD } from './shell-words.js';
 
 const MAX_LENGTH = 120_000;
 const MAX_WORDS = 2_000;
-const MAX_ROUTES = 32;
+const MAX_CD_PATHS = 32;
 
-/** The arguments of the `cd` commands that led to a folder. */
-export type Route = readonly ShellWord[];
+/** The arguments of the successive `cd` commands that lead to a working directory. */
+export type CdPath = readonly ShellWord[];
 
 /** One simple command of a command line, wherever it is nested. */
 export interface Part {
-  /** The variables set for it, as `NAME=value`. */
+  /** Its variable assignments, as `NAME=value`. */
   assignments: ShellWord[];
   /** The program and its arguments. Empty for a bare assignment or redirection. */
   words: ShellWord[];
@@ -25,20 +27,20 @@ export interface Part {
   files: { kind: 'read' | 'write'; path: ShellWord }[];
   /** Its here-documents and here-strings. */
   documents: ShellWord[];
-  /** Each way by which the shell may have reached the folder it runs in. */
-  routes: Route[];
-  /** Its stdin is the output of another part. */
+  /** Its possible working directories. There are several if an earlier `cd` may have failed. */
+  routes: CdPath[];
+  /** Its stdin is a pipe from another command. */
   isPiped: boolean;
 }
 
 interface CommandLine {
   parts: Part[];
-  /** It has syntax that can set variables or run code out of sight, such as a loop or arithmetic. */
-  isIntricate: boolean;
+  /** The line has syntax, such as a loop or arithmetic, that can hide assignments or commands. */
+  hasComplexSyntax: boolean;
 }
 
-/** The command line is not valid bash, or is too large to judge. */
-export class UnreadableError extends Error {}
+/** The command line is not valid bash, or is too large to analyse. */
+export class ShellParseError extends Error {}
 
 /** Syntax that has no effect beyond that of the commands in it. */
 const PLAIN_SYNTAX = new Set<SyntaxNode['type']>([
@@ -50,26 +52,26 @@ const PLAIN_SYNTAX = new Set<SyntaxNode['type']>([
   'ProcessSubstitution',
 ]);
 
-/** Finds every command that a command line would run. Throws `UnreadableError`. */
+/** Finds every command that a command line would run. Throws `ShellParseError`. */
 export function readCommandLine(source: string): CommandLine {
-  if (source.length > MAX_LENGTH) throw new UnreadableError(`over ${MAX_LENGTH} characters`);
-  // Bash joins such lines before it reads them, and can find an expansion that the parser misses.
-  if (/\S(\\\n)+\S/.test(source)) throw new UnreadableError('a word is split across lines');
-  const reader = new Reader();
-  reader.visit(parse(source), [[]]);
-  return { parts: reader.parts, isIntricate: reader.isIntricate };
+  if (source.length > MAX_LENGTH) throw new ShellParseError(`over ${MAX_LENGTH} characters`);
+  // Bash joins continued lines first, which can form an expansion that the parser does not see.
+  if (/\S(\\\n)+\S/.test(source)) throw new ShellParseError('a word is split across lines');
+  const collector = new CommandCollector();
+  collector.visit(parse(source), [[]]);
+  return { parts: collector.parts, hasComplexSyntax: collector.hasComplexSyntax };
 }
 
-class Reader {
+class CommandCollector {
   parts: Part[] = [];
-  isIntricate = false;
+  hasComplexSyntax = false;
   #words = 0;
   #piped = new Set<SyntaxNode>();
 
-  /** Takes the routes that may lead to `node`, and returns those that may lead on from it. */
-  visit(node: SyntaxNode, routes: Route[]): Route[] {
+  /** Takes the possible working directories before `node`, and returns those after it. */
+  visit(node: SyntaxNode, routes: CdPath[]): CdPath[] {
     checkReadable(node);
-    if (!PLAIN_SYNTAX.has(node.type) && !isBareVariable(node)) this.isIntricate = true;
+    if (!PLAIN_SYNTAX.has(node.type) && !isBareVariable(node)) this.hasComplexSyntax = true;
     if (node.type === 'AndOr' && !node.operators.includes('||')) return this.#chain(node, routes);
     if (node.type === 'Pipeline')
       for (const stage of node.commands.slice(1)) this.#piped.add(stage);
@@ -81,26 +83,26 @@ class Reader {
     });
     if (node.type === 'Subshell') return routes;
     // A `cd` may fail, and leave the shell where it was.
-    return node.type === 'Command' ? union(after, moved(node, routes) ?? []) : after;
+    return node.type === 'Command' ? union(after, afterCd(node, routes) ?? []) : after;
   }
 
-  /** In `cd web && ls`, the second part runs only if the first did move. */
-  #chain(node: AndOr, routes: Route[]): Route[] {
+  /** In `cd web && ls`, `ls` runs only if the `cd` succeeded. */
+  #chain(node: AndOr, routes: CdPath[]): CdPath[] {
     let current = routes;
     let all = routes;
     for (const link of node.commands) {
       const after = this.visit(link, current);
       all = union(all, after);
-      current = (link.type === 'Command' && moved(link, current)) || after;
+      current = (link.type === 'Command' && afterCd(link, current)) || after;
     }
     return all;
   }
 
-  #add(node: Extract<SyntaxNode, { type: 'Command' | 'Redirected' }>, routes: Route[]): void {
+  #add(node: Extract<SyntaxNode, { type: 'Command' | 'Redirected' }>, routes: CdPath[]): void {
     const prefix = node.type === 'Command' ? node.prefix : [];
     const words = node.type === 'Command' ? wordsOf(node) : [];
     this.#words += 1 + words.length + node.redirects.length;
-    if (this.#words > MAX_WORDS) throw new UnreadableError(`over ${MAX_WORDS} words`);
+    if (this.#words > MAX_WORDS) throw new ShellParseError(`over ${MAX_WORDS} words`);
     this.parts.push({
       assignments: prefix.flatMap((item) => (item.type === 'Assignment' ? toShellWord(item) : [])),
       words,
@@ -114,8 +116,8 @@ class Reader {
 
 function checkReadable(node: SyntaxNode): void {
   const [error] = (node.type === 'Script' && node.errors) || [];
-  if (error) throw new UnreadableError(error.message);
-  if ('script' in node && !node.script) throw new UnreadableError('nested too deeply');
+  if (error) throw new ShellParseError(error.message);
+  if ('script' in node && !node.script) throw new ShellParseError('nested too deeply');
 }
 
 function isBareVariable(node: SyntaxNode): boolean {
@@ -123,7 +125,7 @@ function isBareVariable(node: SyntaxNode): boolean {
 }
 
 function wordsOf({ name, args }: Command): ShellWord[] {
-  // Printing the last exit code is common, and gives nothing away.
+  // `echo $?` is common, and reveals nothing.
   const harmless = name?.value === 'echo' ? '$?' : undefined;
   return name ? [toShellWord(name), ...args.map((arg) => toShellWord(arg, harmless))] : [];
 }
@@ -147,15 +149,15 @@ function documentsOf(redirect: Redirection): ShellWord[] {
   return [{ value, kind: expands ? 'dynamic' : 'literal' }];
 }
 
-/** The routes after a command that changes folder has succeeded. */
-function moved(command: Command, routes: Route[]): Route[] | undefined {
+/** The working directories after a successful `cd`. Undefined for any other command. */
+function afterCd(command: Command, routes: CdPath[]): CdPath[] | undefined {
   if (!/^(cd|pushd|popd)$/.test(command.name?.value ?? '')) return undefined;
   const [name, target, ...rest] = wordsOf(command);
   const isPlain = name?.value === 'cd' && target && rest.length === 0 && target.value[0] !== '-';
-  return routes.map((route) => [...route, isPlain ? target : UNKNOWN_WORD]);
+  return routes.map((cdPath) => [...cdPath, isPlain ? target : UNKNOWN_WORD]);
 }
 
-function union(some: Route[], others: Route[]): Route[] {
+function union(some: CdPath[], others: CdPath[]): CdPath[] {
   const routes = [...new Map([...some, ...others].map((r) => [JSON.stringify(r), r])).values()];
-  return routes.length > MAX_ROUTES ? [[UNKNOWN_WORD]] : routes;
+  return routes.length > MAX_CD_PATHS ? [[UNKNOWN_WORD]] : routes;
 }

@@ -3,13 +3,13 @@ import type { CommandArgument, WordPart } from 'unbash';
 /** A word of a command line, without its quotes. */
 export interface ShellWord {
   value: string;
-  /** A `glob` has only `*` and `?` to expand. What a `dynamic` word becomes is not known. */
+  /** A `glob` expands only `*` and `?`. The value of a `dynamic` word is not known in advance. */
   kind: 'literal' | 'glob' | 'dynamic';
 }
 
 export const UNKNOWN_WORD: ShellWord = { value: '$', kind: 'dynamic' };
 
-/** `harmless` is an expansion to take as plain text. */
+/** `harmless` names an expansion to treat as plain text. */
 export function toShellWord(node: CommandArgument, harmless?: string): ShellWord {
   if (node.type === 'Assignment') {
     if (node.value.type !== 'Word' || node.index || node.append) return UNKNOWN_WORD;
@@ -27,7 +27,7 @@ export function toShellWord(node: CommandArgument, harmless?: string): ShellWord
   return { value: node.value, kind: expansions.length > 0 ? 'glob' : 'literal' };
 }
 
-/** The parser leaves tildes alone, and may differ from bash in corners of brackets and braces. */
+/** The parser ignores tildes, and may differ from bash in edge cases of brackets and braces. */
 function mayExpand(text: string): boolean {
   const unquoted = text.replaceAll('\\\n', '').replace(/\\.|'[^']*'|"(\\.|[^"\\])*"/gs, '_');
   return (

@@ -1,9 +1,11 @@
+// The gate's decision on one access (allow, ask or deny), and what that decision depends on.
+
 import type { ApprovalRequest } from '../../core/approval.js';
 import type { Place } from '../../workspace/paths.js';
 import type { Policy } from '../policy.js';
 
-/** What a decision depends on, besides the access itself and the files as they are. */
-export interface Situation {
+/** What a decision depends on, besides the access itself and the current files. */
+export interface GateContext {
   place: Place;
   policy: Policy;
   /** Tenon's own folder, with its credentials and threads. */
@@ -12,50 +14,50 @@ export interface Situation {
   userHome: string;
   /** The project and the added folders. */
   folders: readonly string[];
-  /** The folder of long command output, which may be read. */
+  /** The folder where long command output is saved. It may be read. */
   scratch: string;
   /** Whether commands have a sandbox to run in. */
   hasSandbox?: boolean;
-  /** Real paths that need approval to change, besides those known by their name. */
+  /** Real paths that need approval to change, in addition to names such as `.git`. */
   protectedPaths?: readonly string[];
   /** The environment that commands get. */
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
-  /** The caller has given up the right to change anything. */
+  /** The caller may change nothing, whatever the policy allows. */
   readOnly: boolean;
 }
 
-/** The most that a question shows of a change, or of a tool's arguments. */
+/** The most characters that an approval request shows of a diff or of a tool's arguments. */
 export const MAX_DETAIL = 100_000;
 
-export type Verdict =
+export type Decision =
   | { decision: 'allow' }
-  /** A yes to one with a `folder` adds that, and the call is then judged again. */
+  /** If `folder` is set, approval adds that folder, and the call is then decided again. */
   | { decision: 'ask'; request: ApprovalRequest; folder?: string }
   /** `summary` is a few words for the user, and `reason` is for the model. */
   | { decision: 'deny'; summary: string; reason: string };
 
-/** The gate's leave for a call to go ahead. */
+/** The gate's permission for a call to run. */
 export interface Pass {
-  /** A person said yes to it. */
+  /** The user approved the call. */
   isApproved: boolean;
   /** The caller may change nothing. */
   changesNothing: boolean;
-  /** The file that one of the call's paths leads to. */
+  /** The checked path on disk for one of the call's paths. */
   pathOf(given: string): string;
-  /** Whether such a file is the sandbox's own, and not the user's. */
+  /** Whether a path from `pathOf` is in the sandbox's private `/tmp` or home. */
   isPrivate(path: string): boolean;
-  /** Whether it would be judged the same now. */
+  /** Whether the gate would still make the same decisions about the same files. */
   stillHolds(): Promise<boolean>;
 }
 
-export const ALLOW: Verdict = { decision: 'allow' };
+export const ALLOW: Decision = { decision: 'allow' };
 
-export function deny(summary: string, reason: string): Verdict {
+export function deny(summary: string, reason: string): Decision {
   return { decision: 'deny', summary, reason };
 }
 
-export function denyByRule(text: string): Verdict {
+export function denyByRule(text: string): Decision {
   const rule = `rule "${text}"`;
   return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
 }
@@ -63,12 +65,12 @@ export function denyByRule(text: string): Verdict {
 export function mayChangeNothing({
   readOnly,
   policy,
-}: Pick<Situation, 'readOnly' | 'policy'>): boolean {
+}: Pick<GateContext, 'readOnly' | 'policy'>): boolean {
   return readOnly || policy.permissions === 'read-only';
 }
 
-/** The refusal of a change when `mayChangeNothing`. */
-export function denyChange({ policy }: Situation, what: string): Verdict {
+/** Denies a change when `mayChangeNothing` is true. */
+export function denyChange({ policy }: GateContext, what: string): Decision {
   const [why, remedy] =
     policy.permissions === 'read-only'
       ? ['Permissions are read-only', 'run Tenon with `--permissions workspace`']

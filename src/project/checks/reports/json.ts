@@ -1,4 +1,4 @@
-// Reads the JSON of Jest, which Vitest writes too, of RSpec, and of `go test -json`.
+// Parses the JSON reports of Jest (also written by Vitest), RSpec and `go test -json`.
 import * as z from 'zod';
 import { type TestResult, testResult } from './test-result.js';
 
@@ -72,19 +72,19 @@ export function readGo(text: string): TestResult[] {
     const key = `${Package} ${Test}`;
     if (Output && !Output.startsWith('=== ')) outputs.set(key, (outputs.get(key) ?? '') + Output);
     const status = GO_STATUS[Action];
-    // A test or a package fails with its parts, which say more.
+    // Skip a test or a package that failed because of its subtests, which are more specific.
     if (!status || failing.has(key) || (!Test && status !== 'failed')) continue;
     results.push(
       testResult(Package, Test, status, outputs.get(FailedBuild ? `${FailedBuild} ` : key)),
     );
     if (status !== 'failed') continue;
-    const parts = Test.split('/');
-    for (const n of parts.keys()) failing.add(`${Package} ${parts.slice(0, n).join('/')}`);
+    const segments = Test.split('/');
+    for (const n of segments.keys()) failing.add(`${Package} ${segments.slice(0, n).join('/')}`);
   }
   return results;
 }
 
-/** A line of `go test -json` as the plain command would have printed it. Any other stays. */
+/** Converts a line of `go test -json` to plain `go test` output. Other lines are unchanged. */
 export function goAsText(line: string): string {
   const event = goEventIn(line);
   if (!event) return line;
@@ -99,7 +99,7 @@ function statusOf(word: string): TestResult['status'] {
   return word === 'passed' || word === 'failed' ? word : 'skipped';
 }
 
-/** Nothing for a report that its runner did not finish. */
+/** Returns `undefined` for an invalid report, such as one that the runner did not finish. */
 function parsed<T>(schema: z.ZodType<T>, text: string): T | undefined {
   try {
     return schema.parse(JSON.parse(text));

@@ -1,4 +1,4 @@
-// Reads the runners that have no machine format on a stable release, but print a line for each test.
+// Parses the output of runners that have no stable report format, but print a line for each test.
 import { type TestResult, testResult } from './test-result.js';
 
 const CARGO_TARGET =
@@ -16,7 +16,7 @@ export function readCargo(text: string): TestResult[] {
   });
 }
 
-/** A panic may be printed into the middle of a test's line, so the list at the end decides. */
+/** A panic may be printed in the middle of a test's line, so the final list of failures decides. */
 function readCargoTarget(group: string, text: string): TestResult[] {
   const details = new Map(Array.from(text.matchAll(CARGO_DETAIL), ([, name, it]) => [name, it]));
   const listed = [...text.matchAll(CARGO_FAILURES)].at(-1)?.[1]?.trim().split(/\n +/) ?? [];
@@ -28,10 +28,10 @@ function readCargoTarget(group: string, text: string): TestResult[] {
   }
   for (const name of listed) statuses.set(name, 'failed');
   const tests = [...statuses].map(([name, status]) =>
-    // A doctest is named by its line, which any edit above it moves.
+    // Drop a doctest's line number, which any edit above it changes.
     testResult(group, name.replace(/ \(line \d+\)/, ''), status, details.get(name)),
   );
-  // It has crashed, or has a harness of its own.
+  // The target crashed, or uses a custom test harness.
   const isBroken =
     /^error: (doc)?test failed/m.test(text) && ![...statuses.values()].includes('failed');
   return isBroken ? [...tests, testResult(group, '', 'failed', text)] : tests;
@@ -41,7 +41,7 @@ const UNITTEST = /^(\w+) \(([\w.]+)\)(?:\n.*)?? \.\.\. (skipped)?/gm;
 const UNITTEST_DETAIL =
   /^={70}\n(?:FAIL|ERROR): (\w+) \(([\w.]+)\).*\n([\s\S]*?)(?=^={70}|^-{70}\nRan )/gm;
 
-/** Of `unittest -v`. A test may print over its own line, so failures are taken from the summary. */
+/** Parses `unittest -v`. A test's output can garble its line, so failures come from the summary. */
 export function readUnittest(text: string): TestResult[] {
   if (!/^Ran \d+ tests? in /m.test(text)) return [];
   const results = new Map<string, TestResult>();
@@ -60,7 +60,7 @@ export function readUnittest(text: string): TestResult[] {
   return [...results.values()];
 }
 
-/** Of Minitest with `-v`. */
+/** Parses Minitest's `-v` output. */
 export function readMinitest(text: string): TestResult[] {
   const lines = text.matchAll(/^([\w:]+)#(.+) = [\d.]+ s = ([.FES])$/gm);
   return Array.from(lines, ([, group = '', name = '', mark]) =>
@@ -68,7 +68,9 @@ export function readMinitest(text: string): TestResult[] {
   );
 }
 
-/** TypeScript's errors, named without their lines, so that an old one is still known after an edit. */
+/**
+ * Parses TypeScript errors. Ids omit the line number, so an old error is recognised after an edit.
+ */
 export function readTypeErrors(text: string): TestResult[] {
   const errors = text.matchAll(/^(\S[^\n(:]*)(?:\(\d+,\d+\):|:\d+:\d+ -) error (TS\d+: .*)$/gm);
   return Array.from(errors, ([line, file = '', message]) => ({

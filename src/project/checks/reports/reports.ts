@@ -4,7 +4,7 @@ import { readTap } from './tap.js';
 import type { TestResult } from './test-result.js';
 import { readXml } from './xml.js';
 
-/** A file that a runner wrote. Its `format` is the end of its name. */
+/** A report file that a runner wrote. `format` is its file extension. */
 export interface Report {
   format: string;
   text: string;
@@ -20,10 +20,10 @@ const FILES: Record<string, Reader> = {
 };
 const PRINTED: Reader[] = [readGo, readCargo, readUnittest, readMinitest, readTap];
 
-/** Every test that a command has told of, in reports or else in its output. */
+/** Parses the test results from the reports, or from the output if the reports have none. */
 export function readResults(output: string, reports: readonly Report[]): TestResult[] {
   const written = reports.flatMap(({ format, text }) => FILES[format]?.(text) ?? []);
-  // A test may print anything, such as the output of a runner that it tests.
+  // Use only the first source with results: a test may print the output of another runner.
   const tests = PRINTED.reduce((found, read) => (found.length > 0 ? found : read(output)), written);
   const counts = new Map<string, number>();
   return (tests.length > 0 ? tests : readTypeErrors(output)).map((test) => {

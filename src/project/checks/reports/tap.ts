@@ -1,16 +1,16 @@
-// Reads TAP, which Node's test runner, tape, tap, AVA and Bats print.
+// Parses TAP, which Node's test runner, tape, tap, AVA and Bats print.
 import { type TestResult, testResult } from './test-result.js';
 
 const PLAN = /^(TAP version \d+|1\.\.\d+)$/m;
 const POINT = /^( *)(not )?ok\b(?: \d+)?(?: -)? *(.*?)(?: +# *(skip|todo|time=).*)?$/i;
 const HEADING = /^( *)# (Subtest: )?(.+)$/;
-/** Node reports a file in place of its tests if it has none, or cannot be loaded. */
+/** Node reports a file as a test if the file has no tests, or cannot be loaded. */
 const FILE = /^\S+\.[cm]?[jt]s$/;
 
 export function readTap(text: string): TestResult[] {
   if (!PLAN.test(text)) return [];
   const results: TestResult[] = [];
-  /** The subtests that have begun, each with the number of results at that time. */
+  /** The subtests in progress, each with the number of results when it started. */
   let open: { indent: number; name: string; start: number }[] = [];
   let [heading, comments] = ['', ''];
   let failure: TestResult | undefined;
@@ -25,9 +25,10 @@ export function readTap(text: string): TestResult[] {
 
     const own = open.findLast(({ indent, name: it }) => indent >= spaces.length && it === name);
     open = open.filter(({ indent }) => indent < spaces.length);
-    const parts = own ? results.slice(own.start) : [];
-    // A suite's result only sums up its tests, unless it has failed by itself.
-    if (parts.length > 0 && (!not || parts.some(({ status }) => status === 'failed'))) continue;
+    const subtests = own ? results.slice(own.start) : [];
+    // Skip a suite's summary line, unless the suite failed while none of its tests did.
+    if (subtests.length > 0 && (!not || subtests.some(({ status }) => status === 'failed')))
+      continue;
     const status = /skip|todo/i.test(directive) ? 'skipped' : not ? 'failed' : 'passed';
     const group = own || open.length > 0 ? open.map((it) => it.name).join(' > ') : heading;
     const isFile = !group && FILE.test(name);

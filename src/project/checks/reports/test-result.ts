@@ -1,13 +1,13 @@
-/** How one test came out, in the terms that all runners' reports have in common. */
+/** The result of one test, in a form that all report formats share. */
 export interface TestResult {
-  /** What people call it. No two of a run share one. */
+  /** The name to show. It is unique within a run. */
   id: string;
-  /** Its file, class or package, if the runner says. */
+  /** The test's file, class or package, if the runner reports one. */
   group: string;
   /** Its name in the group. Empty for a failure of the whole group, such as a compile error. */
   name: string;
   status: 'passed' | 'failed' | 'skipped';
-  /** It is a whole program, as CTest's tests are, and may hold any number of tests. */
+  /** The result is for a whole program, as with CTest, which may hold any number of tests. */
   isProgram?: boolean;
   /** Why it failed. */
   detail?: string;

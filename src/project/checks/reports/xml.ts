@@ -1,4 +1,4 @@
-// Reads JUnit XML, which pytest, Maven, Gradle, CTest and PHPUnit write, and .NET's TRX.
+// Parses JUnit XML (pytest, Maven, Gradle, CTest and PHPUnit) and .NET's TRX.
 import { Parser } from 'htmlparser2';
 import { type TestResult, testResult } from './test-result.js';
 
@@ -45,12 +45,12 @@ function resultOf({ attributes, status, detail }: Case): TestResult {
   const why = detail.trim() || message;
   if (classname === name) return { ...testResult('', name, status, why), isProgram: true };
   if (!file.endsWith('.py')) return testResult(classname, name, status, why);
-  // Named as pytest takes them. Without a class name, the file could not be collected.
+  // Use pytest's own test ids. A missing class name means that the file could not be collected.
   if (!classname) return testResult(file, '', status, why);
   const module = file.slice(0, -'.py'.length).replaceAll('/', '.');
   const isInFile = `${classname}.`.startsWith(`${module}.`);
   const classes = isInFile ? classname.slice(module.length).split('.').filter(Boolean) : [];
-  // pytest starts with the test's source, and only ends with what went wrong.
+  // Put the message first, because pytest's detail starts with the test's source.
   const explained = [message, detail.trim()].filter(Boolean).join('\n');
   const fullName = [...classes, name].join('::');
   const result = testResult(isInFile ? file : classname, fullName, status, explained);

@@ -2,46 +2,50 @@ import { basename, isAbsolute, resolve } from 'node:path';
 import { type FileFinder, followPath } from '../../workspace/commands/file-finder.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
-import { isOpen, judgeShared, protectedName } from './file-access.js';
+import { decideSharedFile, isOpen, protectedName } from './file-access.js';
 import type { Argument } from './options.js';
 import { isSecretFile, isUnsearchable } from './secrets.js';
-import type { Route } from './shell-parts.js';
+import type { CdPath } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
-import type { Situation } from './verdict.js';
+import type { GateContext } from './verdict.js';
 
 /**
- * What a command may touch without asking, from one folder: the project and the added folders.
- * A check that fails throws its reason, so one that fails unexpectedly also lets nothing pass.
+ * Checks the paths that an unsandboxed command would touch from one working directory. Only the
+ * project and the added folders pass. A failed check throws its reason, so an unexpected error also
+ * fails closed.
  */
-export class Reach {
+export class PathChecker {
   private constructor(
     readonly folder: string,
-    readonly situation: Situation,
+    readonly context: GateContext,
     private readonly finder: FileFinder,
   ) {}
 
-  /** Follows `cd` commands from the real path `start`. */
-  static after(route: Route, start: string, situation: Situation, finder: FileFinder): Reach {
+  /** The checker for the folder that `cdPath` leads to from the real path `start`. */
+  static at(cdPath: CdPath, start: string, context: GateContext, finder: FileFinder): PathChecker {
     let named = start;
     let real = start;
-    for (const { kind, value } of route) {
+    for (const { kind, value } of cdPath) {
       named = resolve(named, value);
       real = followPath(real, value);
-      // After a link, `cd ..` may go back along the name or along the target.
+      // After a symlink, `cd ..` may lead to the parent of the link or of its target.
       if (kind !== 'literal' || realPath(start, named) !== real) {
         throw new Error('it is unclear which folder it runs in');
       }
     }
-    // `full` opens every file to the file tools, but makes no more commands plainly read-only.
-    const { policy } = situation;
+    // `full` opens every file to the file tools, but must not make more commands count as
+    // read-only.
+    const { policy } = context;
     const permissions = policy.permissions === 'full' ? 'workspace' : policy.permissions;
-    return new Reach(real, { ...situation, policy: { ...policy, permissions } }, finder).enter('.');
+    return new PathChecker(real, { ...context, policy: { ...policy, permissions } }, finder).enter(
+      '.',
+    );
   }
 
-  enter(path: string): Reach {
+  enter(path: string): PathChecker {
     const real = followPath(this.folder, path);
     this.checkName(real);
-    return new Reach(real, this.situation, this.finder);
+    return new PathChecker(real, this.context, this.finder);
   }
 
   expand({ kind, value }: ShellWord): Argument {
@@ -53,10 +57,10 @@ export class Reach {
     return { value, matches };
   }
 
-  /** The command learns that the file exists, and no more than `ls` would. */
+  /** For a command that only learns a file's name and metadata, as `ls` does. */
   checkName(path: string): void {
     const real = followPath(this.folder, path);
-    if (!isOpen(real, this.situation)) {
+    if (!isOpen(real, this.context)) {
       throw new Error(`${path} is outside the project`);
     }
   }
@@ -69,10 +73,10 @@ export class Reach {
     }
   }
 
-  /** The command prints from every file below `path` that `isSearched`. */
+  /** For a command that prints from every file below `path` for which `isSearched` is true. */
   checkTree(path: string, isSearched = (_file: string) => true): void {
     this.checkContents(path);
-    const { place } = this.situation;
+    const { place } = this.context;
     for (const file of this.filesBelow(path)) {
       if (isSearched(file) && isUnsearchable(file)) {
         throw new Error(`it would search ${showPath(place, file)}, which the search tool skips`);
@@ -82,26 +86,28 @@ export class Reach {
 
   checkWrite(path: string): void {
     const names = [resolve(this.folder, path), followPath(this.folder, path)] as const;
-    const isShared = this.situation.folders.some((folder) => isInside(folder, names[1]));
-    if (!isShared || judgeShared('write', ...names, this.situation).decision !== 'allow') {
+    const isShared = this.context.folders.some((folder) => isInside(folder, names[1]));
+    if (!isShared || decideSharedFile('write', ...names, this.context).decision !== 'allow') {
       throw new Error(`it writes to ${path}`);
     }
   }
 
-  /** An allowed program changes the path. Its rule stands in for the approval that `ask` needs. */
+  /**
+   * For a change by an allowed program. Its allow rule replaces the approval that `ask` mode needs.
+   */
   checkChange(path: string): void {
     if (path === '/dev/null') return;
     this.checkContents(path);
     const paths = [resolve(this.folder, path), followPath(this.folder, path)];
-    const name = paths.map((each) => protectedName(this.situation.place.root, each)).find(Boolean);
+    const name = paths.map((each) => protectedName(this.context.place.root, each)).find(Boolean);
     if (name) throw new Error(`it changes ${name}`);
   }
 
   checkChangeBelow(path: string): void {
     this.checkChange(path);
-    // Packages bring keys for their tests, and can be installed again.
+    // Packages ship keys for their tests, and can be installed again.
     if (basename(path) === 'node_modules') return;
-    const { place } = this.situation;
+    const { place } = this.context;
     for (const file of this.filesBelow(path)) {
       if (isSecretFile(file) || protectedName(place.root, file)) {
         throw new Error(`it changes ${showPath(place, file)}`);
@@ -118,7 +124,7 @@ export class Reach {
   }
 
   private filesBelow(path: string): Iterable<string> {
-    const { place, home } = this.situation;
+    const { place, home } = this.context;
     const real = followPath(this.folder, path);
     if (isInside(real, realPath(place.cwd, home))) throw new Error(`${path} holds Tenon's folder`);
     return this.finder.filesBelow(real);

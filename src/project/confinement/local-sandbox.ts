@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { pause } from '../../core/abort.js';
 import { Turns } from '../../core/turns.js';
 import type { Commands } from '../../workspace/commands/commands.js';
-import type { Executor, ShellRequest } from '../../workspace/commands/executor.js';
+import type { Execution, Executor, ShellRequest } from '../../workspace/commands/executor.js';
 import { Scratch } from '../../workspace/commands/scratch.js';
 import { FolderIndex } from '../../workspace/files/folder-index.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
@@ -13,33 +13,56 @@ import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/h
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { outsideSockets } from '../../workspace/sandbox/linux/protections.js';
 import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
+import type { Rights } from '../rights.js';
 import type { Surroundings } from '../surroundings.js';
 import { AutorunMonitor, type Reviewer } from './autorun-monitor.js';
+import { sandboxEnvironment } from './credentials.js';
 import type { Folders } from './folders.js';
 import { layOut, type ProjectLayout } from './layout.js';
 import { type Located, locate } from './locate.js';
 
-/** While anything runs, a round begins this long after the last, or 20 times as long as that took. */
-const ROUND_MS = 200;
+/**
+ * The shortest time between two polls of a busy sandbox. A slow poll is followed by a pause 20
+ * times as long, up to 5 s.
+ */
+const POLL_MS = 200;
 const SERVER_START = { rounds: 20, ms: 50 };
 
-export interface SandboxParts {
-  /** With the user's own PATH, which shows where their tools are. */
-  surroundings: Surroundings;
-  trustedEnv: NodeJS.ProcessEnv;
+/** Every JVM prints the sandbox's proxy options. That line is removed from the output. */
+const JAVA_NOTICE = /^Picked up JAVA_TOOL_OPTIONS: -Dhttp\.proxyHost=127\.0\.0\.1 .*\n/gm;
+
+export interface SandboxDeps {
+  rights: Rights;
   folders: Folders;
   commands: Commands;
+  /** The user's own variables. Their PATH shows where their tools are. */
+  env: NodeJS.ProcessEnv;
+  /** Files that undo could not restore, and that commands therefore may only read. */
   unrecordable(): readonly string[];
+}
+
+interface LocalSandboxDeps extends SandboxDeps {
+  surroundings: Surroundings;
   network: Network;
   warn(text: string): void;
 }
 
-/** A project's sandbox, with what keeps it safe and useful while commands run in it. */
-export class ProjectSandbox {
+export interface CommandUse {
+  changesNothing?: boolean;
+  isJob?: boolean;
+  /** `changesNothing` commands with the same session see each other's discarded writes. */
+  session?: string;
+}
+
+/**
+ * A project's sandbox on this machine. It adds to the operating system's sandbox the layout of
+ * files, the autorun guard, forwarding of jobs' ports, and protection of hard-linked files.
+ */
+export class LocalSandbox {
+  readonly os: Sandbox;
   readonly monitor: AutorunMonitor;
   readonly ports: JobPorts;
-  readonly #parts: SandboxParts;
-  readonly #sandbox: Sandbox;
+  readonly #deps: LocalSandboxDeps;
   readonly #layer: Layer;
   readonly #readable: string[];
   readonly #temporary = new Scratch();
@@ -49,22 +72,23 @@ export class ProjectSandbox {
   #hardLinks: string[] = [];
   #layout?: { key: string; value: ProjectLayout };
   #foreground = 0;
-  #round?: NodeJS.Timeout;
+  #pollTimer?: NodeJS.Timeout;
 
-  static async open(parts: SandboxParts): Promise<ProjectSandbox> {
-    const { surroundings, trustedEnv: env, network, commands } = parts;
+  static async open(deps: LocalSandboxDeps): Promise<LocalSandbox> {
+    const { surroundings, network, commands } = deps;
+    const { env } = surroundings;
     const layer = await claimLayer(surroundings.home, surroundings.place.root);
     reclaimLayers(surroundings.home).catch(() => {});
     const readable = [commands.scratchFolder(), ...(await ripgrepFolders())];
-    const sandbox = await createSandbox(async () => own.#layoutNow(), { env, network });
-    const own: ProjectSandbox = new ProjectSandbox(parts, sandbox, layer, readable);
+    const sandbox = await createSandbox(async () => own.#currentLayout(), { env, network });
+    const own: LocalSandbox = new LocalSandbox(deps, sandbox, layer, readable);
     return own;
   }
 
-  private constructor(parts: SandboxParts, sandbox: Sandbox, layer: Layer, readable: string[]) {
-    const { place, home } = parts.surroundings;
-    this.#parts = parts;
-    this.#sandbox = sandbox;
+  private constructor(deps: LocalSandboxDeps, sandbox: Sandbox, layer: Layer, readable: string[]) {
+    const { place, home } = deps.surroundings;
+    this.#deps = deps;
+    this.os = sandbox;
     this.#layer = layer;
     this.#readable = readable;
     const roots = () => this.layout.writable;
@@ -78,92 +102,85 @@ export class ProjectSandbox {
       roots,
       reserved: () => this.layout.reserved,
       frozen: () => this.monitor.frozen,
-      env: parts.trustedEnv,
+      env: deps.surroundings.env,
       quarantine: join(home, 'blocked'),
       whilePaused: (work) => sandbox.whilePaused(work),
     });
-    this.monitor = new AutorunMonitor(place, this.#guard, sandbox, parts.warn);
+    this.monitor = new AutorunMonitor(place, this.#guard, sandbox, deps.warn);
     this.ports = new JobPorts(sandbox);
   }
 
-  /** The user's tools are looked for again after `renew`, and when a folder has been added. */
+  /** Cached. It is computed again after `renew`, and when a folder has been added. */
   get layout(): ProjectLayout {
-    const { surroundings, folders } = this.#parts;
+    const { surroundings, folders, env } = this.#deps;
     const key = folders.all.join('\0');
     if (this.#layout?.key !== key) {
       const own = { temporary: this.#temporary.create(), layer: this.#layer.folder };
       this.#layout = {
         key,
-        value: layOut(surroundings, { ...own, folders, readable: this.#readable }),
+        value: layOut({ ...surroundings, env }, { ...own, folders, readable: this.#readable }),
       };
     }
     return this.#layout.value;
   }
 
-  start(): Promise<void> {
-    return this.#sandbox.start();
-  }
-
-  /** Does ahead of need what the first command would wait for. */
+  /** Does in advance what the first command would otherwise wait for. */
   async warmUp(): Promise<void> {
     await this.#index.refresh('all');
-    await Promise.all([this.start(), this.#findHardLinks()]);
+    await Promise.all([this.os.start(), this.#findHardLinks()]);
   }
 
-  /** Lets an idle sandbox start afresh. An overlay does not show all that changes below it. */
+  /**
+   * Restarts the sandbox if it is idle, because an overlay does not reflect every change to the
+   * files below it.
+   */
   async renew(): Promise<void> {
-    if (this.#foreground > 0 || this.#sandbox.isBusy()) return this.forgetSessions();
+    if (this.#foreground > 0 || this.os.isBusy()) return this.forgetSessions();
     this.#layout = undefined;
-    await this.#sandbox.reset();
-  }
-
-  get isBusy(): boolean {
-    return this.#sandbox.isBusy();
+    await this.os.reset();
   }
 
   async forgetSessions(): Promise<void> {
-    if (this.#foreground === 0) await this.#sandbox.forgetSessions();
+    if (this.#foreground === 0) await this.os.forgetSessions();
   }
 
   async locate(absolute: string, isRunning: boolean): Promise<Located> {
-    return locate(this.layout, (isRunning && (await this.#sandbox.view())) || '', absolute);
+    return locate(this.layout, (isRunning && (await this.os.view())) || '', absolute);
   }
 
-  /** Paths outside git's folders that file tools may not change unasked. */
+  /** The paths outside git's folders that file tools may not change without approval. */
   async protectedPaths(): Promise<readonly string[]> {
     return [...this.layout.reserved, ...(await this.#guard.guardedPaths())];
   }
 
-  readonly run: Executor = (request) => this.#sandbox.run(request);
+  executor({ changesNothing, isJob, session }: CommandUse): Executor {
+    return (given) => {
+      const env = sandboxEnvironment(given.env, this.#deps.rights.policy.passEnv);
+      const onOutput = (text: string) => given.onOutput(text.replace(JAVA_NOTICE, ''));
+      const request = { ...given, env, onOutput };
+      if (changesNothing) return this.os.runWithoutChanges(request, session);
+      return isJob ? this.#runJob(request) : this.os.run(request);
+    };
+  }
 
-  /** A job cannot write to git's folder or the hooks, so the user can go on changing those. */
-  readonly runJob: Executor = async (request) => {
+  /** A job cannot write to `.git` or the hooks, so any change there is known to be the user's. */
+  async #runJob(request: ShellRequest): Promise<Execution> {
     const { writable } = this.layout;
     const hooks = (await this.#guard.guardedPaths()).filter((it) => writable.includes(dirname(it)));
-    const gitFolders = writable.map((it) => (this.#parts.folders.has(it) ? join(it, '.git') : it));
-    // Only at the top, where a job cannot put another folder in a parent's place.
+    const gitFolders = writable.map((it) => (this.#deps.folders.has(it) ? join(it, '.git') : it));
+    // Freeze only top-level folders: a job could replace the parent of a deeper one.
     const frozen = [...gitFolders, ...hooks].filter((it) => lstatIfPresent(it)?.isDirectory());
-    return this.#sandbox.runJob(request, frozen);
-  };
-
-  runWithoutChanges(request: ShellRequest, session?: string): ReturnType<Executor> {
-    return this.#sandbox.runWithoutChanges(request, session);
+    return this.os.runJob(request, frozen);
   }
 
-  canDiscardWrites(): Promise<boolean> {
-    return this.#sandbox.canDiscardWrites();
-  }
-
-  whilePaused<T>(work: () => Promise<T>): Promise<T> {
-    return this.#sandbox.whilePaused(work);
-  }
-
-  /** Carries out a call that runs a command in the sandbox, or starts a job there. */
+  /**
+   * Wraps a call that runs a command or starts a job, with the autorun guard and port forwarding.
+   */
   async supervise<T>(mayWrite: boolean, work: () => Promise<T>): Promise<T> {
     this.#foreground += 1;
     try {
-      await this.ports.admit(this.#parts.commands.unconfinedJobs);
-      this.#keepWatch();
+      await this.ports.admit(this.#deps.commands.unconfinedJobs);
+      this.#poll();
       if (!mayWrite) return await work();
       return await this.monitor.during(async () => {
         await this.#copyHardLinks();
@@ -174,35 +191,35 @@ export class ProjectSandbox {
     }
   }
 
-  /** Gives a new job a moment to listen, so that the call that started it can show the address. */
-  async awaitServer(isRunning: () => boolean, signal: AbortSignal): Promise<void> {
+  /** Gives a new job a moment to listen, so that the call that started it can show its address. */
+  async awaitServer(job: number, signal: AbortSignal): Promise<void> {
     for (let round = 0; round < SERVER_START.rounds; round++) {
-      if (!isRunning() || this.ports.hasNews || signal.aborted) return;
+      if (!this.#deps.commands.isRunning(job) || this.ports.hasNews || signal.aborted) return;
       await pause(SERVER_START.ms);
       await this.#publishPorts();
     }
   }
 
-  /** What the model should hear with the result of a call. It may ask the user first. */
+  /** Notices to add to a call's result. May first ask the user about reverted git hooks. */
   async news(reviewer: Reviewer): Promise<string[]> {
-    if (this.#round || this.#parts.commands.hasRunningJob) await this.#refreshPorts();
+    if (this.#pollTimer || this.#deps.commands.hasRunningJob) await this.#refreshPorts();
     const taken = await this.monitor.review(reviewer);
     return [...this.ports.takeNews(), ...(taken ? [taken] : [])];
   }
 
   async close(): Promise<void> {
-    await this.#sandbox.close();
-    clearTimeout(this.#round);
+    await this.os.close();
+    clearTimeout(this.#pollTimer);
     await this.monitor.close();
     this.#index.close();
     this.#temporary.remove();
     this.#layer.release();
   }
 
-  #layoutNow(): ProjectLayout {
+  #currentLayout(): ProjectLayout {
     const layout = {
       ...this.layout,
-      readOnly: [...this.layout.readOnly, ...this.#parts.unrecordable()],
+      readOnly: [...this.layout.readOnly, ...this.#deps.unrecordable()],
     };
     if (process.platform !== 'linux') return layout;
     return { ...layout, hidden: [...layout.hidden, ...outsideSockets(this.#index.sockets)] };
@@ -215,41 +232,42 @@ export class ProjectSandbox {
     });
   }
 
+  /** Replaces dependencies' hard links with copies, so that a write cannot change the other name. */
   async #copyHardLinks(): Promise<void> {
     await this.#findHardLinks();
     await this.#linkTurns.take(async () => {
-      if (this.#hardLinks.length > 0) await this.whilePaused(() => copyInPlace(this.#hardLinks));
+      if (this.#hardLinks.length > 0) await this.os.whilePaused(() => copyInPlace(this.#hardLinks));
       this.#hardLinks = [];
     });
   }
 
   async #refreshPorts(): Promise<void> {
-    const jobs = this.#parts.commands.unconfinedJobs;
+    const jobs = this.#deps.commands.unconfinedJobs;
     if (this.#foreground > 0) await this.ports.admit(jobs);
-    else if (jobs.length > 0 || this.ports.isOpen || this.#sandbox.isBusy()) {
+    else if (jobs.length > 0 || this.ports.isOpen || this.os.isBusy()) {
       await this.#publishPorts();
     }
   }
 
   async #publishPorts(): Promise<void> {
-    const { commands, warn } = this.#parts;
+    const { commands, warn } = this.#deps;
     for (const line of await this.ports.refresh(commands.unconfinedJobs)) warn(line);
   }
 
-  /** Makes rounds for as long as a command runs, or a process that one left behind. */
-  #keepWatch(delayMs = ROUND_MS): void {
-    this.#round ??= setTimeout(async () => {
+  /** Polls for as long as a command runs, or any process that a command left behind. */
+  #poll(delayMs = POLL_MS): void {
+    this.#pollTimer ??= setTimeout(async () => {
       const began = performance.now();
-      const isBusy = this.#foreground > 0 || this.#sandbox.isBusy();
-      // A failure comes up again with the next command.
+      const isBusy = this.#foreground > 0 || this.os.isBusy();
+      // Ignore failures here: the next command reports them.
       await Promise.allSettled([
-        isBusy && this.#sandbox.resetIfStale(),
+        isBusy && this.os.resetIfStale(),
         this.#refreshPorts(),
         this.monitor.inspect(this.#foreground > 0 ? 'sources' : 'all'),
       ]);
-      this.#round = undefined;
+      this.#pollTimer = undefined;
       if (!isBusy && this.#foreground === 0 && !this.monitor.isWatching) return;
-      this.#keepWatch(Math.max(ROUND_MS, Math.min(20 * (performance.now() - began), 5_000)));
+      this.#poll(Math.max(POLL_MS, Math.min(20 * (performance.now() - began), 5_000)));
     }, delayMs).unref();
   }
 }

@@ -1,20 +1,21 @@
-// How each check has last ended, whoever ran it, so that none runs twice on the same files.
+// Remembers each check's last result, whether Tenon or the model ran it, so that no check runs
+// twice on the same files.
 import { join } from 'node:path';
 import type { Findings } from '../../core/checks.js';
 import type { History, Recorded } from '../history/history.js';
 import type { Command } from './detect-checks.js';
 import { commandKey, type Stage } from './stages.js';
 
-interface Sighting {
-  /** The fingerprint of all files as it left them. */
-  files: string;
+interface LastResult {
+  /** The fingerprint of all files after the check ended. */
+  fingerprint: string;
   exitCode: number;
-  /** If it was Tenon's own run, and passed. */
+  /** Set only if Tenon ran the check and it passed. */
   findings?: Findings;
 }
 
-export class Sightings {
-  readonly #latest = new Map<string, Sighting>();
+export class LastResults {
+  readonly #latest = new Map<string, LastResult>();
   readonly #unsandboxed = new Set<string>();
 
   constructor(
@@ -22,40 +23,41 @@ export class Sightings {
     private readonly history: History,
   ) {}
 
-  /** Nothing, unless it ended on the files that have this fingerprint. */
-  of(check: Command, files: string | undefined): Sighting | undefined {
-    const sighting = this.#latest.get(this.#keyOf(check));
-    return sighting?.files === files ? sighting : undefined;
+  /** The last result, if the files still have the fingerprint that they had after it. */
+  get(check: Command, fingerprint: string | undefined): LastResult | undefined {
+    const lastResult = this.#latest.get(this.#keyOf(check));
+    return lastResult?.fingerprint === fingerprint ? lastResult : undefined;
   }
 
   hasPassed(check: Command): boolean {
     return this.#latest.get(this.#keyOf(check))?.findings !== undefined;
   }
 
-  /** Whether the model last ran it outside the sandbox. */
+  /** Whether the model last ran the check outside the sandbox. */
   wasUnsandboxed(check: Command): boolean {
     return this.#unsandboxed.has(this.#keyOf(check));
   }
 
-  async noteStages(
+  async recordModelRun(
     stages: readonly Stage[],
     unsandboxed: boolean,
     { wasAlone, changesUnrecorded }: Recorded<unknown>,
   ): Promise<void> {
     if (changesUnrecorded) this.#latest.clear();
-    const files = stages.length > 0 && wasAlone && (await this.history.fingerprints())?.all;
+    const fingerprint = stages.length > 0 && wasAlone && (await this.history.fingerprints())?.all;
     for (const { command, folder, isClean, exitCode } of [...stages, ...joined(stages)]) {
       const key = commandKey(command, folder);
       if (unsandboxed) this.#unsandboxed.add(key);
       else this.#unsandboxed.delete(key);
-      if (files && isClean && exitCode !== undefined) this.#latest.set(key, { files, exitCode });
+      if (fingerprint && isClean && exitCode !== undefined)
+        this.#latest.set(key, { fingerprint, exitCode });
       else this.#latest.delete(key);
     }
   }
 
-  async noteFindings(check: Command, findings: Findings): Promise<void> {
-    const files = findings.verdict === 'passed' && (await this.history.fingerprints())?.all;
-    if (files) this.#latest.set(this.#keyOf(check), { files, exitCode: 0, findings });
+  async recordFindings(check: Command, findings: Findings): Promise<void> {
+    const fingerprint = findings.verdict === 'passed' && (await this.history.fingerprints())?.all;
+    if (fingerprint) this.#latest.set(this.#keyOf(check), { fingerprint, exitCode: 0, findings });
     else this.#latest.delete(this.#keyOf(check));
   }
 
@@ -64,7 +66,7 @@ export class Sightings {
   }
 }
 
-/** A check may be several commands, such as `npm run lint && npm test`. */
+/** Also records the commands as one, since a check may be `npm run lint && npm test`. */
 function joined(stages: readonly Stage[]): Stage[] {
   const [first] = stages;
   if (!first || stages.length < 2 || stages.some((it) => it.folder !== first.folder)) return [];

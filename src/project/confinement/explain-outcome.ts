@@ -1,11 +1,12 @@
-// Explains what the sandbox had to do with the outcome of a command, and what the model can ask for.
+// Explains how the sandbox may have affected a command's outcome, and what the model can do about
+// it.
 import { someOf } from '../../core/wording.js';
 import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import { isPresent, statIfPresent } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
 import type { Located } from './locate.js';
 
-const WAY_OUT = 'If it has to, run it again with unsandboxed: true, which asks the user.';
+const UNSANDBOXED_HINT = 'If it has to, run it again with unsandboxed: true, which asks the user.';
 const MAX_PATHS = 20;
 
 const IS_LINUX = process.platform === 'linux';
@@ -15,8 +16,8 @@ const WRITES = IS_LINUX
 const NO_SERVICES =
   "cannot reach the user's services (Docker, databases, ssh-agent, gpg, the display), and has no sudo";
 
-/** What a failure looks like when the sandbox caused it, and the limit behind it. */
-const SIGNS: [sign: RegExp, limit: string][] = [
+/** Output patterns of failures that the sandbox causes, each with the restriction behind it. */
+const FAILURE_PATTERNS: [pattern: RegExp, restriction: string][] = [
   [
     /(: |\] )(read-only file system|(device or )?resource busy)|\bEROFS\b|could not (lock|write) config file/i,
     `${WRITES}, and not to .tenon or .mcp.json`,
@@ -36,8 +37,8 @@ const SIGNS: [sign: RegExp, limit: string][] = [
   [/operation not permitted|\bEPERM\b/i, `has no special rights, and ${WRITES}`],
 ];
 
-/** Programs that do little without the user's credentials or services, whatever they print. */
-const NEEDS_USER =
+/** Programs that mostly need the user's credentials or services, so any failure is suspect. */
+const NEEDS_USER_SERVICES =
   /(?:^|[;&|(]\s*)(docker(?:-compose)?|podman|sudo|ssh|scp|gh|glab|aws|az|gcloud|kubectl|helm|systemctl|git push)\s/m;
 
 const STUCK_FILE =
@@ -46,29 +47,30 @@ const PATH_IN_TEXT = /(?<![\w./:~$}-])(?:~|\$HOME|\$\{HOME\}|\.\.)?\/[\w.@+-][\w
 const MISSING =
   /^.*(no such file|ENOENT|not found|not exist|cannot find|can't open|not permitted).*$/gim;
 
-interface Context {
+interface OutcomeContext {
   home: string;
   locate(path: string): Promise<Located>;
-  /** The variables that commands do not get. */
+  /** The names of the environment variables that are hidden from commands. */
   withheld(): readonly string[];
   unconfinedJobs: readonly number[];
 }
 
-/** `forUser` is what only the user can mend. The model is told that too. */
+/** Returns hints for the model, and in `forUser` the problems that only the user can fix. */
 export async function explainOutcome(
   command: string,
   outcome: CommandOutcome,
-  context: Context,
+  context: OutcomeContext,
 ): Promise<{ forUser: string[]; forModel: string[] }> {
   const { output } = outcome;
-  const hasPassed = outcome.status === 'exited' && outcome.exitCode === 0;
+  const hasPassed = succeeded(outcome);
   const stuck = STUCK_FILE.exec(output)?.[1];
   const words = new Set(hasPassed ? [] : output.split(/\W+/));
   const missed = hasPassed ? [] : context.withheld().filter((name) => words.has(name));
   const killed = context.unconfinedJobs.find((id) =>
     new RegExp(`\\bkill\\b[^;&|\\n]*\\b${id}\\b`).test(command),
   );
-  const limit = hasPassed || !namesSocket(output) ? limitMet(command, outcome) : NO_SERVICES;
+  const restriction =
+    hasPassed || !namesSocket(output) ? likelyRestriction(command, outcome) : NO_SERVICES;
   const forUser = [
     stuck &&
       `Git could not update ${stuck}, which the sandbox protects, and may have done only part of its work. Look at \`git status\`.`,
@@ -78,49 +80,65 @@ export async function explainOutcome(
   const forModel = [
     killed &&
       `Job ${killed} runs outside the sandbox, so this command could not see it. To stop it, run \`kill ${killed}\` with nothing else.`,
-    ...(await aboutPaths(command, output, context)),
-    limit && `This may be the sandbox: a command ${limit}. ${WAY_OUT}`,
+    ...(await pathHints(command, output, context)),
+    restriction && `This may be the sandbox: a command ${restriction}. ${UNSANDBOXED_HINT}`,
   ];
   const isText = (it: unknown): it is string => typeof it === 'string' && it !== '';
   return { forUser: forUser.filter(isText), forModel: forModel.filter(isText) };
 }
 
-/** In a hosted thread no command can leave the sandbox. */
+/** The hint for a hosted thread, where no command can leave the sandbox. */
 export function explainHostedOutcome(command: string, outcome: CommandOutcome): string {
-  const limit = limitMet(command, outcome);
+  const restriction = likelyRestriction(command, outcome);
   const remedy = "Tell the user what the thread's environment would need.";
-  return limit ? `This may be the sandbox: a command ${limit}. ${remedy}` : '';
+  return restriction ? `This may be the sandbox: a command ${restriction}. ${remedy}` : '';
 }
 
-/** Whether the text names a Unix socket of this machine. */
+function succeeded(outcome: CommandOutcome): boolean {
+  return outcome.status === 'exited' && outcome.exitCode === 0;
+}
+
+/** Whether the text has the path of an existing Unix socket. */
 function namesSocket(text: string): boolean {
   const paths = text.match(PATH_IN_TEXT)?.slice(-MAX_PATHS) ?? [];
   return paths.some((path) => statIfPresent(path)?.isSocket());
 }
 
-function limitMet(command: string, outcome: CommandOutcome): string | undefined {
+function likelyRestriction(command: string, outcome: CommandOutcome): string | undefined {
   const { output } = outcome;
-  const hasPassed = outcome.status === 'exited' && outcome.exitCode === 0;
-  const program = NEEDS_USER.exec(command)?.[1];
-  // A pipe or a later part can hide the exit code. A search, though, may just print such words.
+  const hasPassed = succeeded(outcome);
+  const program = NEEDS_USER_SERVICES.exec(command)?.[1];
+  // A pipe or `;` can hide a failing exit code. Otherwise only the first pattern applies to a
+  // successful command, because a search may print the words of the others.
   const mayHaveFailed = !hasPassed || (program !== undefined && /[|;]/.test(command));
-  const signs = mayHaveFailed ? SIGNS : SIGNS.slice(0, 1);
-  const limit =
-    signs.find(([sign]) => sign.test(output))?.[1] ??
+  const patterns = mayHaveFailed ? FAILURE_PATTERNS : FAILURE_PATTERNS.slice(0, 1);
+  const restriction =
+    patterns.find(([pattern]) => pattern.test(output))?.[1] ??
     (program &&
       !hasPassed &&
       `has none of the user's credentials or services, which ${program} may need`);
-  return limit || undefined;
+  return restriction || undefined;
 }
 
-/** Of the paths that the command names, or did not find, those that differ outside the sandbox. */
-async function aboutPaths(command: string, output: string, context: Context): Promise<string[]> {
+/**
+ * Hints for paths that differ outside the sandbox. Looks at the paths in the command, and those
+ * that its output reports as missing.
+ */
+async function pathHints(
+  command: string,
+  output: string,
+  context: OutcomeContext,
+): Promise<string[]> {
   const pathsIn = (text: string) =>
     (text.match(PATH_IN_TEXT) ?? []).map((it) => it.replace(/^\$\{?HOME\}?/, '~'));
   const redirected = [...command.matchAll(/(?:>|\btee (?:-a )?)\s*"?([^\s"]+)/g)];
   const written = redirected.flatMap(([, target = '']) => pathsIn(target));
   const named = new Set([...pathsIn(command), ...pathsIn(output.match(MISSING)?.join('\n') ?? '')]);
-  const [outside, offLimits, layered] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const [outside, offLimits, inPrivateHome] = [
+    new Set<string>(),
+    new Set<string>(),
+    new Set<string>(),
+  ];
   for (const given of [...named].slice(0, MAX_PATHS)) {
     const located = await context.locate(given).catch(() => undefined);
     if (!located || /^\/(dev|proc|run|var\/run)\//.test(located.path)) continue;
@@ -129,9 +147,9 @@ async function aboutPaths(command: string, output: string, context: Context): Pr
       outside.add(path);
     if (zone === 'off-limits' && isPresent(path)) offLimits.add(path);
     if (zone !== 'private' || !isInside(context.home, path)) continue;
-    // Tools keep their own files in dot folders, and nobody needs to hear of those.
+    // Ignore dot folders, where tools routinely write their own files.
     const isNew = !path.slice(context.home.length).includes('/.') && !isPresent(path);
-    if (written.includes(given) || (isNew && isPresent(located.onDisk))) layered.add(path);
+    if (written.includes(given) || (isNew && isPresent(located.onDisk))) inPrivateHome.add(path);
   }
   const about = (paths: Set<string>, text: string) =>
     paths.size > 0 ? [`${someOf([...paths], 3)}: ${text}`] : [];
@@ -140,7 +158,10 @@ async function aboutPaths(command: string, output: string, context: Context): Pr
       outside,
       'not in the sandbox. If you need it, call list_directory or read_file on it, which asks the user to add its folder.',
     ),
-    ...about(offLimits, `the sandbox hides credentials from a command. ${WAY_OUT}`),
-    ...about(layered, "only in the sandbox's own copy of the home, which the user does not see."),
+    ...about(offLimits, `the sandbox hides credentials from a command. ${UNSANDBOXED_HINT}`),
+    ...about(
+      inPrivateHome,
+      "only in the sandbox's own copy of the home, which the user does not see.",
+    ),
   ];
 }
