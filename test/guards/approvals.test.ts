@@ -13,7 +13,7 @@ const DONE = { text: 'Done' };
 const ALWAYS = { decision: 'always' };
 const OUT = { unsandboxed: true };
 
-describe('rules judge each part of a line', () => {
+describe('rules apply to each command of a line', () => {
   test('a chain of allowed commands never asks, whatever their arguments', async (context) => {
     const options = { files: { 'src/a': '' }, allow: ['git diff', 'head'], permissions: 'ask' };
     const { run, asked } = await confinedProject(context, options);

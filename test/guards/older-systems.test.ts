@@ -6,9 +6,9 @@ import { confinedProject, existing, onLinux, textAt, writeProgram } from '../sup
 import { makeFolder } from '../support/folders.js';
 import { requireSandbox } from '../support/sandbox.js';
 
-/** Before 0.10 it lacks these options. */
+/** Bubblewrap before 0.10 lacks these options. */
 const OLD = '--overlay*';
-/** Nor can it use what `unshare` has mounted, so Tenon finds no way that works. */
+/** This bubblewrap also cannot use what `unshare` has mounted, so no overlay works. */
 const NO_OVERLAYS = '--overlay*|*/merged';
 
 const inHome = {

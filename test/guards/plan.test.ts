@@ -51,7 +51,7 @@ test("Plan's background job changes nothing either", async (context) => {
   expect(git(root, 'status', '--porcelain')).toBe('');
 });
 
-test('Plan is confined under full permissions too', async (context) => {
+test('Plan is sandboxed under full permissions too', async (context) => {
   const options = { files, permissions: 'full' };
   const { runInPlan, root } = await confinedProject(context, options);
   expect((await runInPlan('rm package.json; echo TRIED')).text).toContain('TRIED');

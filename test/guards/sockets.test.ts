@@ -59,7 +59,7 @@ describe('a Unix socket', () => {
 });
 
 describe("a job's server", () => {
-  /** The address comes with whichever call or step follows the job's start. */
+  /** The address comes with whichever call or notice follows the job's start. */
   async function announcement({ project, call }, started) {
     const heard = [started.text];
     return eventually(async () => {

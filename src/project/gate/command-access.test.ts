@@ -201,7 +201,7 @@ describe('allow rules', () => {
     expect(await decide(command, { allow })).toBe('ask'),
   );
 
-  it('judges each part of a chain, whatever its arguments', async () => {
+  it('decides on each command of a chain, whatever its arguments', async () => {
     for (const revision of ['main', 'HEAD~1']) {
       const command = `cd web && git diff --minimal ${revision} | head -20`;
       expect(await decide(command, { allow: ['git diff', 'head'] })).toBe('allow');
@@ -352,7 +352,7 @@ describe('deny rules', () => {
     expect(await decide('echo "unclosed', { permissions: 'full' })).toBe('allow');
   });
 
-  it('refuses input that is too large or too deep to judge', async () => {
+  it('refuses input that is too large or too deep to analyse', async () => {
     const commands = ['ls '.repeat(50_000), 'ls;'.repeat(5_000), `${'eval '.repeat(500)}ls`];
     for (const command of [...commands, `${'$('.repeat(5_000)}ls${')'.repeat(5_000)}`]) {
       expect(await decide(command, policy)).toBe('deny');
