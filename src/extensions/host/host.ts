@@ -116,12 +116,10 @@ export interface HostMemory {
   delete(key: string): Promise<void>;
 }
 
-export type ActionBlock<In, Out> = Processable<In, Out> & {
+export type AnyActionBlock = Processable<never, unknown> & {
   readonly inputSchema: z.ZodType;
   readonly readOnly?: boolean;
 };
-
-export type AnyActionBlock = ActionBlock<never, unknown>;
 
 export type ActionBlockResult<Out> =
   | { success: true; result: Out; error?: undefined }
