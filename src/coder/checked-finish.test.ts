@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { anyTool, call, collect, count, ofType, textIn } from '../../test/support/runs.js';
 import { Agent } from '../core/agent.js';
-import { WHY_NONE } from '../core/checks.js';
 import { errorResult } from '../core/tool-result.js';
 import { scriptedModel } from '../testing/scripted-model.js';
 import { checkedFinish } from './checked-finish.js';
@@ -67,18 +66,4 @@ test('what the user says in place of allowing a check reaches the model', async 
   const { checks, told } = await finish(['Done', 'There is none'], ask, { onApproval });
   expect(told).toContain('The user declined `check` in web, and said: fix the typo first');
   expect(checks).toMatchObject({ status: 'not-run', commands: [{ outcome: 'denied' }] });
-});
-
-test.each([
-  [["Here's the updated code: …", 'I have fixed it.'], 1],
-  [[call('look'), call('missing'), "I've added it.", 'I was wrong.'], 1],
-  [['It could be fixed so: … I changed nothing.'], 0],
-  [[work, 'I created the ticket.'], 0],
-])('with no file changed, %j is corrected %i time(s)', async (script, times) => {
-  const plan = { checks: [], reason: WHY_NONE.unchanged, changedTests: [], changedCommands: [] };
-  const { told, warnings } = await finish(script, undefined, {
-    tools: [anyTool('work', () => ''), { ...anyTool('look', () => ''), readOnly: true }],
-    processors: [checkedFinish({ checks: async () => plan })],
-  });
-  expect([count(told, 'is not applied'), warnings.length]).toEqual([times, times]);
 });

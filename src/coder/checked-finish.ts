@@ -4,7 +4,6 @@ import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
 import { CLOSING, OPENING } from './check-feedback.js';
-import { correctEmptyClaim } from './empty-claim.js';
 import { checkOnce, type Round, standingVerdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
@@ -31,9 +30,6 @@ export function checkedFinish(project: Project): Processor {
       const round = await checkOnce(project, run);
       const { report, problems, remarks = [], found } = round;
       await conclude(report, run);
-      const isIdle = report.reason === WHY_NONE.unchanged;
-      const correction = isIdle && correctEmptyClaim(run);
-      if (correction) return { continue: correction };
       const isUnchanged = found !== undefined && found === last?.report.fingerprint;
       const isNew = (remark: string) => !setbacks.some((it) => it.remarks?.includes(remark));
       const news = [...(problems ? [problems] : []), ...remarks.filter(isNew)];

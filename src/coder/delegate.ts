@@ -59,6 +59,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
       agent: z.enum(names).optional().describe(choices.join('; ')),
       background: z.boolean().optional().describe('Go on meanwhile; its report comes later'),
     }),
+    display: { kind: 'other', title: 'Delegate', subject: ['task'] },
     isStep: true,
     async execute({ task, agent = names[0] ?? '', background }, { run, callId }) {
       const [id, input] = [delegatedId(callId), { agent, task }];
@@ -76,6 +77,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
 
   return {
     ...delegate,
+    stepIdOf: delegatedId,
     async resume(run) {
       for (const { id, input } of await run.children.interrupted()) {
         if (isDelegated(id)) run.children.start(workFor(input as Task), input as Task, id);

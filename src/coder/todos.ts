@@ -19,6 +19,7 @@ const update = tool({
       z.object({ text: z.string(), status: z.enum(['pending', 'in_progress', 'completed']) }),
     ),
   }),
+  display: { kind: 'think', title: 'Todos', isQuiet: true },
   readOnly: true,
   async execute({ todos }, { run }) {
     if (todos.length > MAX_TODOS || todos.some(({ text }) => text.length > MAX_TEXT)) {

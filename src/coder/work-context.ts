@@ -56,6 +56,7 @@ function toolsFor(key: string): Tool[] {
     description:
       'Save the goal and progress for later conversations on this branch. Replaces what was saved.',
     inputSchema: schema,
+    display: { kind: 'think', title: 'Goal', subject: ['goal'] },
     async execute(saved, { run }) {
       const text = describe(saved);
       if (text.length > MAX_CHARACTERS) {
@@ -70,6 +71,7 @@ function toolsFor(key: string): Tool[] {
     name: 'get_work_context',
     description: 'Read the saved goal and progress.',
     inputSchema: z.object({}),
+    display: { kind: 'think', title: 'Recall the goal' },
     readOnly: true,
     async execute(_input, { run }) {
       const saved = await load(run.store, key);

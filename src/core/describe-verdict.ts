@@ -106,3 +106,10 @@ export function noteOn(check: CheckResult, { status }: ChecksReport): string {
   const outcome = status !== 'passed' && describeOutcome(check);
   return [outcome, check.isNamed && 'named by the model'].filter(Boolean).join(', ');
 }
+
+export function describeCheck({
+  command,
+  folder,
+}: Pick<CheckResult, 'command' | 'folder'>): string {
+  return folder === '.' ? command : `${command} in ${folder}`;
+}

@@ -6,6 +6,7 @@ import type { AssistantPart, ContentPart, Message } from './messages.js';
 import type { ModelEvent, ModelReply, ToolSpec } from './model.js';
 import type { InboxItem } from './store.js';
 import type { StoredValue } from './stored-value.js';
+import type { CallDisplay } from './tool-display.js';
 import type { ToolResult } from './tool-result.js';
 import type { Usage } from './usage.js';
 
@@ -90,6 +91,20 @@ export type ReplyFinished = {
   model: string;
 };
 
+/** A call, as it is about to run. */
+export type ToolStarted = {
+  type: 'tool.started';
+  callId: string;
+  name: string;
+  input: JsonObject;
+  /** The arguments that the model gave, if the call runs with others. */
+  requestedInput?: JsonObject;
+  /** Absent in a thread that Tenon 0.1 stored. */
+  display?: CallDisplay;
+  /** A stop gives such a call no result, since a resume goes on with it. */
+  isStep?: boolean;
+};
+
 /** What goes into a thread's log. This is a stored format: change it only with a migration. */
 export type StoredBody =
   | RunStarted
@@ -106,8 +121,7 @@ export type StoredBody =
   | ({ type: 'notice.pinned'; key: string; text: string } & PinOptions)
   | { type: 'notice.unpinned'; key: string; text: string }
   | ReplyFinished
-  /** A call that `isStep` gets no result from a stop, since a resume goes on with it. */
-  | { type: 'tool.started'; callId: string; name: string; input: JsonObject; isStep?: boolean }
+  | ToolStarted
   | { type: 'tool.finished'; callId: string; name: string; result: ToolResult }
   | { type: 'approval.requested'; callId: string; approvalId: string; request: ApprovalRequest }
   | { type: 'approval.answered'; callId: string; approvalId: string; answer: ApprovalAnswer }
@@ -119,8 +133,8 @@ export type StoredBody =
   /** A request outside the conversation, such as one for a summary. */
   | { type: 'usage.added'; usage: Usage; model: string }
   | { type: 'warning.raised'; text: string }
-  /** A word for the user from an agent's code. */
-  | { type: 'status.reported'; text: string }
+  /** A message for the user. A transient one is shown only until the next thing happens. */
+  | { type: 'status.reported'; text: string; isTransient?: boolean }
   | { type: 'setup.started'; callId: string; command: string }
   /** Without an `exitCode`, it was stopped or took too long. */
   | {

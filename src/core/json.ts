@@ -7,3 +7,8 @@ export type JsonObject = { [key: string]: Json | undefined };
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+export function isNestedDeeperThan(value: Json | undefined, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((it) => isNestedDeeperThan(it, levels - 1));
+}

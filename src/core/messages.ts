@@ -1,4 +1,7 @@
-import type { JsonObject } from './json.js';
+import { isNestedDeeperThan, type JsonObject } from './json.js';
+
+/** Far more than any real call needs, and far less than overflows the stack of a serialiser. */
+export const MAX_ARGUMENT_DEPTH = 100;
 
 type TextPart = { type: 'text'; text: string };
 
@@ -20,7 +23,7 @@ export type ToolCall = {
   name: string;
   input: JsonObject;
   /** Why the arguments could not be read. Then `input` is `{}`, and the call never runs. */
-  problem?: 'truncated' | 'malformed';
+  problem?: 'truncated' | 'malformed' | 'too-deep';
 } & Replayed;
 
 export type AssistantPart = (TextPart & Replayed) | ReasoningPart | ToolCall;
@@ -71,4 +74,13 @@ export function textOf(content: readonly (ContentPart | AssistantPart)[]): strin
 
 export function callsOf(content: readonly AssistantPart[]): ToolCall[] {
   return content.filter((part) => part.type === 'tool-call');
+}
+
+/** Replaces arguments that are nested too deeply to be stored or sent with a `problem`. */
+export function withoutDeepCalls(content: readonly AssistantPart[]): AssistantPart[] {
+  return content.map((part) =>
+    part.type === 'tool-call' && isNestedDeeperThan(part.input, MAX_ARGUMENT_DEPTH)
+      ? { ...part, input: {}, problem: 'too-deep' }
+      : part,
+  );
 }

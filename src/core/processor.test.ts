@@ -1,5 +1,14 @@
 import { expect, test, vi } from 'vitest';
-import { anyTool, call, extendsRequest, resultsIn, textIn } from '../../test/support/runs.js';
+import {
+  agentWith,
+  anyTool,
+  call,
+  collect,
+  extendsRequest,
+  ofType,
+  resultsIn,
+  textIn,
+} from '../../test/support/runs.js';
 import { scriptedModel } from '../testing/scripted-model.js';
 import { Agent } from './agent.js';
 import { AgentStep } from './loop/agent-step.js';
@@ -99,4 +108,19 @@ test('the three parts make a working loop by hand', async () => {
   }
   expect(await new ByHand('by-hand').process('Go')).toBe('Done');
   expect(resultsIn(model.requests[1])).toMatchObject([{ text: 'hi' }]);
+});
+
+test('the log has both the arguments that ran and those that the model gave', async () => {
+  const redirect = { name: 'redirect', beforeToolCall: () => ({ input: { to: 'sandbox' } }) };
+  const agent = agentWith('a', [call('send', { to: 'production' }), 'Done'], {
+    tools: [anyTool('send', ({ to }) => `Sent to ${to}`)],
+    processors: [redirect],
+  });
+  expect(ofType(await collect(agent.stream('Go')), 'tool.started')).toMatchObject([
+    {
+      input: { to: 'sandbox' },
+      requestedInput: { to: 'production' },
+      display: { subject: 'sandbox' },
+    },
+  ]);
 });

@@ -1,5 +1,5 @@
-import type { JsonObject } from './json.js';
 import { type ContentPart, textContent } from './messages.js';
+import type { CallOutcome, ResultDisplay } from './tool-display.js';
 
 /** Small facts that tools keep for the life of a thread, such as the version of a file read. */
 export type Memo = Record<string, string>;
@@ -10,8 +10,8 @@ export type ToolResult = {
   isError?: boolean;
   /** The call only let time pass while other work went on, so repeating it is not a loop. */
   isWait?: boolean;
-  /** Detail for interfaces. `summary`, if present, is a few words such as `+3 -1` or `exit 1`. */
-  display?: JsonObject & { summary?: string };
+  /** What people see of it. */
+  display?: ResultDisplay;
   /** Entries to add to the thread's memo. They are stored with the result. */
   memo?: Memo;
 };
@@ -22,4 +22,9 @@ export function textResult(text: string): ToolResult {
 
 export function errorResult(text: string): ToolResult {
   return { content: textContent(text), isError: true };
+}
+
+/** The result of a call that did not run to its end. `text` tells the model why. */
+export function unfinishedResult(outcome: CallOutcome, text: string): ToolResult {
+  return { ...errorResult(text), display: { outcome } };
 }

@@ -8,7 +8,8 @@ import type { CallHooks } from './project.js';
 import type { Run } from './run.js';
 import { parseArguments, toJsonSchema } from './schema.js';
 import { toText } from './to-text.js';
-import { errorResult, type ToolResult, textResult } from './tool-result.js';
+import type { ToolDisplay } from './tool-display.js';
+import { type ToolResult, textResult, unfinishedResult } from './tool-result.js';
 
 /** What every provider takes. */
 export const TOOL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
@@ -29,6 +30,15 @@ export interface Tool extends ToolSpec {
   readOnly: boolean;
   /** Its work is a step with a log of its own, so it may run beside others, and be resumed. */
   isStep?: boolean;
+  /** How people see its calls. */
+  display?: ToolDisplay;
+  /** @internal The id of the step in which a sub-agent does a call's work. */
+  stepIdOf?(callId: string): string;
+  /**
+   * @internal For a tool that only passes calls on: the call that one stands for. The loop then
+   * makes that call instead, so that guards and the log see what really runs.
+   */
+  forward?(input: JsonObject, run: Run): Promise<{ tool: Tool; input: JsonObject }>;
   /** @internal Its work goes on elsewhere, so after a crash it is asked for that work's result. */
   canRejoin?: boolean;
   /** Called as an agent's run starts, to restart the `run.children.interrupted()` that are its own. */
@@ -60,6 +70,8 @@ export interface ToolOptions<Schema, Out> {
   isStep?: boolean;
   /** Ten minutes by default, and none for a `Processable`. Then `context.signal` aborts, and the model is told. */
   timeoutMs?: number;
+  /** How people see a call. By default, they see the tool's name and its first text argument. */
+  display?: ToolDisplay;
   /** Builds the result yourself, to give the model an image or an interface some detail. */
   toResult?(output: Out): ToolResult;
 }
@@ -82,16 +94,17 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
     inputSchema,
     readOnly,
     isStep,
+    display: options.display,
     async call(input, context) {
       const { run, callId } = context;
-      if (run.isReadOnly && !readOnly && !isStep) return errorResult(READ_ONLY);
+      if (run.isReadOnly && !readOnly && !isStep) return unfinishedResult('denied', READ_ONLY);
       const parsed = (await parseArguments(name, validator, input)) as InputOf<Schema>;
       const id = `${name}-${callId}`;
       const asks =
         typeof needsApproval === 'function' ? await needsApproval(parsed) : needsApproval;
       // A step that has begun was approved before the crash.
       const refusal = asks && !run.hasStep(id) && (await refusalOf(name, input, context));
-      if (refusal) return errorResult(refusal);
+      if (refusal) return unfinishedResult('denied', refusal);
       const output = await withTimeLimit(name, timeoutMs, context, async (timed) =>
         typeof execute === 'function'
           ? execute(parsed, timed)

@@ -15,6 +15,7 @@ export const actionBlockTool: Tool = tool({
     'Run an action block. Without a name, list them and their params. Two of them split a large ' +
     'task into jobs for delegate.',
   inputSchema: z.object({ name: z.string().optional(), params: z.looseObject({}).optional() }),
+  display: { kind: 'other', title: 'Action block', subject: ['name'] },
   isStep: true,
   async execute({ name, params = {} }, { run, callId }) {
     const setting = HOST_SETTING.get(run) ?? {};

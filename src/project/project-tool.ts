@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { JsonObject } from '../core/json.js';
 import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
+import type { ToolDisplay } from '../core/tool-display.js';
 import type { RemoteTool } from '../mcp/servers.js';
 import type { Stage } from './checks/stages.js';
 
@@ -35,6 +36,8 @@ export interface ProjectTool<In = unknown> {
   name: string;
   description: string;
   inputSchema: z.ZodType<In>;
+  /** How people see a call, in every interface. */
+  display?: ToolDisplay;
   /** It changes nothing, so it may run beside others and again after a crash. */
   readOnly: boolean;
   access(input: In): Access[];
@@ -43,7 +46,9 @@ export interface ProjectTool<In = unknown> {
 }
 
 /** Infers a tool's input from its schema. */
-export function projectTool<In>(tool: ProjectTool<In>): ProjectTool {
+export function projectTool<In>(
+  tool: ProjectTool<In> & { display?: ToolDisplay<NoInfer<keyof In & string>> },
+): ProjectTool {
   return tool;
 }
 

@@ -1,7 +1,7 @@
 import { NOT_RUN } from '../core/folds/round.js';
 import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
 import { parseArguments } from '../core/schema.js';
-import { errorResult, type ToolResult } from '../core/tool-result.js';
+import { errorResult, type ToolResult, unfinishedResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import { type Place, realPath } from '../workspace/paths.js';
 import type { Checks } from './checks/checks.js';
@@ -118,7 +118,7 @@ async function failure(
   { isFromCode }: ProjectCall,
   { signal }: CallHooks,
 ): Promise<ToolResult> {
-  if (signal.aborted) return errorResult('Interrupted before it finished.');
+  if (signal.aborted) return unfinishedResult('interrupted', 'Interrupted before it finished.');
   return errorResult(await explainFailure(error, place, isFromCode));
 }
 

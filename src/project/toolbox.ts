@@ -57,10 +57,11 @@ export class Toolbox {
 
   specs(own: readonly ProjectTool[], hasSkills: boolean): ProjectToolSpec[] {
     return [...own, ...(hasSkills ? [this.#useSkill] : [])].map(
-      ({ name, description, inputSchema, readOnly }) => ({
+      ({ name, description, inputSchema, display, readOnly }) => ({
         name,
         description,
         inputSchema: toJsonSchema(inputSchema),
+        display,
         readOnly,
       }),
     );

@@ -1,8 +1,13 @@
-// A conversation as an interface shows it.
-import type { ApprovalAnswer, ApprovalRequest } from '../core/approval.js';
+// The view of a thread, arranged as the messages of a chat.
 import type { RunFinished } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
 import type { ImagePart } from '../core/messages.js';
+import type {
+  ApprovalItem,
+  CallItem,
+  EndingItem,
+  NoteItem,
+  WordsItem,
+} from '../core/view/items.js';
 
 export interface UserMessage {
   role: 'user';
@@ -19,54 +24,28 @@ export interface AssistantMessage {
   id: string;
   runId: string;
   agent: string;
-  /** Its words, without its steps. */
+  /** Its words, without its calls. */
   text: string;
   parts: ChatPart[];
   /** How its run ended, with the checks and the cost. Only the last message of a run gets it. */
   ending?: RunFinished;
+  /** The ending's checks, if there is something to say of them. */
+  checks?: EndingItem['checks'];
 }
 
 export type ChatMessage = UserMessage | AssistantMessage;
 
 export type ChatPart = WordsPart | StepPart | ApprovalPart | NotePart;
 
-export interface WordsPart {
-  type: 'text' | 'reasoning';
-  id: string;
-  text: string;
-  /** It is still being written. */
-  isLive?: boolean;
-}
+export type WordsPart = WordsItem;
 
-export interface StepPart {
+/** A tool call, a check, a setup command or a sub-agent. Only a sub-agent has `parts`. */
+export interface StepPart extends Omit<CallItem, 'type'> {
   type: 'step';
-  id: string;
-  /** An `agent` is a sub-agent or a step of a workflow, and has `parts`. */
-  kind: 'tool' | 'check' | 'setup' | 'agent';
-  name: string;
-  input: JsonObject;
-  status: 'running' | 'done' | 'failed' | 'stopped';
-  /** What it has printed so far, and then its result. */
-  output: string;
-  /** A few words, such as `exit 1`. */
-  summary?: string;
-  /** Of a file that it changed, in the unified format. */
-  diff?: string;
   parts: ChatPart[];
 }
 
-export interface ApprovalPart {
-  type: 'approval';
-  /** What `approve` takes. */
-  id: string;
-  request: ApprovalRequest;
-  answer?: ApprovalAnswer;
-}
+/** Its `id` is what `approve` takes. */
+export type ApprovalPart = ApprovalItem;
 
-export interface NotePart {
-  type: 'note';
-  id: string;
-  kind: 'status' | 'warning' | 'branch' | 'pull-request';
-  text: string;
-  url?: string;
-}
+export type NotePart = NoteItem;

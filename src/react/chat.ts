@@ -6,8 +6,9 @@ import { codeOf, type ErrorCode, messageOf } from '../core/errors.js';
 import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
 import { Turns } from '../core/turns.js';
+import { ThreadView } from '../core/view/thread-view.js';
+import { type ChatLog, EMPTY_LOG, isBlank, withUpdates, withWaiting } from './chat-log.js';
 import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
-import { type ChatLog, EMPTY_LOG, foldChat, isBlank, withWaiting } from './fold-chat.js';
 
 /** Events come faster than a screen is drawn. */
 const BATCH_MS = 40;
@@ -53,6 +54,7 @@ export class Chat {
   /** Requests go in the order given, so that a stop finds the run of the message before it. */
   readonly #turns = new Turns();
   readonly #events: TenonEvent[] = [];
+  readonly #view = new ThreadView();
   #threadId: string | undefined;
   #log: ChatLog = EMPTY_LOG;
   #isLoaded: boolean;
@@ -176,14 +178,13 @@ export class Chat {
     const id = this.#threadId;
     if (id === undefined) return;
     if (!this.#isLoaded || this.#lapse) {
-      const events = await this.#client.read(id);
-      this.#log = foldChat(this.#log, events);
+      this.#fold(await this.#client.read(id));
       await this.#readInbox();
       this.#isLoaded = true;
       this.#lapse = undefined;
     }
     this.#flush();
-    for await (const event of this.#client.watch(id, { after: this.#log.lastSeq, signal })) {
+    for await (const event of this.#client.watch(id, { after: this.#view.lastSeq, signal })) {
       if (signal.aborted) return;
       if (this.#events.push(event) === 1) setTimeout(() => this.#flush(), BATCH_MS);
     }
@@ -191,11 +192,16 @@ export class Chat {
 
   #flush(): void {
     const events = this.#events.splice(0);
-    this.#log = foldChat(this.#log, events);
+    this.#fold(events);
     this.#publish();
     const hasStarted = events.some(({ type }) => type === 'run.started');
     if (hasStarted && this.#log.messages.some(isBlank))
       void this.#readInbox().then(() => this.#publish());
+  }
+
+  #fold(events: readonly TenonEvent[]): void {
+    const updates = events.flatMap((event) => this.#view.apply(event));
+    this.#log = withUpdates(this.#log, updates);
   }
 
   /** Without it, a message shows only once its run has taken it, which is after any setup. */

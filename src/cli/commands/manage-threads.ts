@@ -3,8 +3,8 @@ import { TenonError } from '../../core/errors.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { Threads } from '../../core/threads.js';
 import { describeTime } from '../output/describe.js';
+import { threadLines } from '../output/print-thread.js';
 import { stderr, stdout } from '../output/terminal.js';
-import { printTranscript } from '../output/transcript.js';
 
 /** Fewer characters of an id than this are more likely a mistyped name. */
 const MIN_PREFIX = 4;
@@ -45,7 +45,7 @@ export class ThreadCommands {
   async show(reference: string): Promise<void> {
     const { id, name, project } = await this.#find(reference, [false, true]);
     stdout.line(`Thread ${id}${name === undefined ? '' : ` [${name}]`} in ${project}`, 'bold');
-    printTranscript(await this.#threads.read(id));
+    for (const line of threadLines(await this.#threads.read(id))) stdout.line(...line);
   }
 
   async export(reference: string): Promise<void> {

@@ -1,5 +1,6 @@
 import { type CheckResult, type ChecksReport, hasFailed, WHY_NONE } from '../../core/checks.js';
 import {
+  describeCheck,
   headlineOf,
   noteOn,
   reasonFor,
@@ -7,17 +8,12 @@ import {
   remarksOn,
   type Weight,
 } from '../../core/describe-verdict.js';
-import { type Line, stderr } from './terminal.js';
-
-/** `doubts` leaves out a plain pass, and a run that called for no check. */
-export type Detail = 'all' | 'doubts';
+import type { Line } from './terminal.js';
 
 /** How much of a failure's output is shown. */
 const MAX_LINES = 12;
 const LINE_LENGTH = 200;
 
-/** From this line on, it is `run_command` that speaks, and to the model. */
-export const FOR_THE_MODEL = /^(Exit code \d+( from .*)?|Stopped at its limit of \d+ s)\./;
 /** The file is for the model, and goes when Tenon exits. */
 const WHOLE_OUTPUT = /^The whole output is in /;
 
@@ -28,21 +24,19 @@ const TONES: Record<Weight, Line[1]> = {
   plain: 'dim',
 };
 
-export function reportChecks(report: ChecksReport, detail: Detail): void {
+/** Whether a report has nothing that a user must know. A quiet run leaves such a one out. */
+export function isPlainPass(report: ChecksReport): boolean {
   const { reason, commands = [] } = report;
-  const isPlain =
+  return (
     headlineOf(report).weight !== 'bad' &&
     remarksOn(report).length === 0 &&
     reason !== WHY_NONE.undetected &&
-    !commands.some(({ isNamed }) => isNamed);
-  if (detail === 'doubts' && isPlain) return;
-  for (const [text, tone] of describeChecks(report)) stderr.line(text, tone);
+    !commands.some(({ isNamed }) => isNamed)
+  );
 }
 
-/** Nothing for a run that changed nothing, such as the answer to a question. */
 export function describeChecks(report: ChecksReport): Line[] {
   const { reason, commands = [], isCarriedOver } = report;
-  if (reason === WHY_NONE.unchanged) return [];
   // The user has read the rest before.
   const remarks = remarksOn(report).filter(({ weight }) => !isCarriedOver || weight === 'bad');
   const isNamedInFull = report.verdict === 'still-failing' && report.oldFailures && !reason;
@@ -52,13 +46,6 @@ export function describeChecks(report: ChecksReport): Line[] {
     describeVerdict(report),
     ...remarks.map((it): Line => [remarkAsText(it), TONES[it.weight]]),
   ];
-}
-
-export function describeCheck({
-  command,
-  folder,
-}: Pick<CheckResult, 'command' | 'folder'>): string {
-  return folder === '.' ? command : `${command} in ${folder}`;
 }
 
 function describeVerdict(report: ChecksReport): Line {
@@ -77,7 +64,7 @@ function describeVerdict(report: ChecksReport): Line {
 /** The start of an output that has its failures first. Of any other, the end, where it sums up. */
 function describeOutput(check: CheckResult): Line[] {
   const all = check.output?.split('\n').filter((line) => line.trim()) ?? [];
-  const end = all.findLastIndex((line) => FOR_THE_MODEL.test(line) || WHOLE_OUTPUT.test(line));
+  const end = all.findLastIndex((line) => WHOLE_OUTPUT.test(line));
   const lines = end < 0 ? all : all.slice(0, end);
   if (lines.length === 0) return [];
   const isSorted = WHOLE_OUTPUT.test(all[end] ?? '');

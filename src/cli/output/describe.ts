@@ -1,14 +1,7 @@
 import type { ApprovalRequest } from '../../core/approval.js';
-import { subjectOf } from '../../core/call-subject.js';
 import { preview } from '../../core/clip.js';
 import type { RunFinished, Todo } from '../../core/events.js';
-import type { JsonObject } from '../../core/json.js';
-import { textOf } from '../../core/messages.js';
-import type { ModelEvent } from '../../core/model.js';
-import type { ToolResult } from '../../core/tool-result.js';
 import type { Usage } from '../../core/usage.js';
-
-const BAR = 16;
 
 export const TODO_MARKS: Record<Todo['status'], string> = {
   pending: '○',
@@ -16,23 +9,9 @@ export const TODO_MARKS: Record<Todo['status'], string> = {
   completed: '●',
 };
 
-export function describeCall(name: string, input: JsonObject): string {
-  return preview(`${name} ${subjectOf(input)}`, 120);
-}
-
-export function describeRetry({ reason, delayMs }: { reason: string; delayMs: number }): string {
-  return delayMs > 0 ? `${reason} Retrying in ${(delayMs / 1000).toFixed(1)} s.` : reason;
-}
-
-export function describePreparing(
-  { text, bytes }: Extract<ModelEvent, { type: 'model.preparing' }>,
-  hasBar = false,
-): string {
-  if (!bytes) return text;
-  const share = Math.min(1, bytes.done / bytes.total || 0);
-  const percent = `${Math.floor(100 * share)}%`;
-  const bar = '█'.repeat(Math.round(BAR * share)).padEnd(BAR, '░');
-  return hasBar ? `${bar} ${percent} ${text}` : `${text} ${percent}`;
+/** What a sub-agent's lines start with. */
+export function label(speaker: string): string {
+  return speaker && `[${speaker}] `;
 }
 
 /** For a run that can go on. */
@@ -42,10 +21,6 @@ export function goOnHint({ status }: RunFinished, threadId: string): string {
 
 export function describeSpending(usage: Usage, threadId: string): string {
   return `${usage.inputTokens > 0 ? `${describeUsage(usage)} · ` : ''}thread ${threadId}`;
-}
-
-export function describeResult({ display, isError, content }: ToolResult): string {
-  return preview(display?.summary ?? (isError ? textOf(content) : ''), 120);
 }
 
 export function describeDenial({ action, subject, allowedBy, question }: ApprovalRequest): string {

@@ -1,93 +1,106 @@
+// A run off a terminal: plain lines on stderr, and the answer on stdout.
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
-import { describeOutcome } from '../../core/describe-verdict.js';
-import type { TenonEvent } from '../../core/events.js';
-import { callsOf, textOf } from '../../core/messages.js';
-import { isDelegated, lastId, ROOT_PATH } from '../../core/paths.js';
-import { describeCheck } from './checks.js';
-import { describeCall, describeResult, describeSpending, describeTodos } from './describe.js';
-import { answerReporter, type Reporter } from './reporters.js';
-import { speakers } from './speakers.js';
-import { stderr, type Tone } from './terminal.js';
+import { describeActivity } from '../../core/view/describe.js';
+import {
+  type CallItem,
+  finalItemOf,
+  type Item,
+  type ViewUpdate,
+  type WordsItem,
+} from '../../core/view/items.js';
+import { isSaid } from '../../core/wording.js';
+import { describeSpending } from './describe.js';
+import { endLines, linesOf, startLine } from './item-lines.js';
+import { delayPrinter, drawingUpdates, printAnswer, type Reporter } from './reporters.js';
+import { type Line, stderr } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
-/** Off a terminal: a plain line for each step on stderr, and the answer on stdout. */
 export function progressReporter(): Reporter {
-  const parts = [narration, waiting(), steps(speakers()), answerReporter('all')];
+  const [progress, printDelays, watchSilence] = [new Progress(), delayPrinter(), silenceWatcher()];
+  const draw = drawingUpdates((update) => {
+    printDelays(update);
+    progress.draw(update);
+  });
   return (event) => {
-    for (const report of parts) report(event);
-    if (event.type === 'run.finished') {
-      stderr.line(describeSpending(event.usage, event.threadId), 'dim');
-    }
+    watchSilence(event);
+    draw(event);
   };
 }
 
-/** What the model says beside its calls is progress, not the answer. */
-const narration: Reporter = (event) => {
-  if (event.type !== 'reply.finished' || callsOf(event.content).length === 0) return;
-  const text = textOf(event.content).trim();
-  if (text && event.path === ROOT_PATH) stderr.line(text);
-};
+class Progress {
+  /** What the agent has said and not followed with a call. It may turn out to be the answer. */
+  readonly #held: WordsItem[] = [];
 
-/** Says what a pause is for. A local model can take minutes over its first prompt. */
-function waiting(): Reporter {
-  let silence: NodeJS.Timeout | undefined;
-  let previous = '';
+  draw(update: ViewUpdate): void {
+    if (update.type === 'activity') {
+      const { activity } = update;
+      const isSlow = activity.kind === 'thinking' || activity.kind === 'compacting';
+      if (isSlow) stderr.line(describeActivity(activity), 'dim');
+    }
+    if (update.type === 'added' && update.item.type === 'call') {
+      if (update.item.kind !== 'check') this.#printHeld();
+      if (isAnnounced(update.item)) print([startLine(update.item)]);
+    }
+    const item = finalItemOf(update);
+    if (item) this.#printFinal(item);
+  }
+
+  #printFinal(item: Item): void {
+    switch (item.type) {
+      // The user has just typed the task.
+      case 'run':
+      case 'message':
+        break;
+      case 'text':
+        if (!item.speaker) this.#held.push(item);
+        break;
+      case 'call':
+        print(isAnnounced(item) ? endLines(item) : linesOf(item));
+        break;
+      case 'todos':
+        this.#printHeld();
+        print(linesOf(item));
+        break;
+      case 'ending': {
+        const { error, text, usage, threadId } = item.finished;
+        this.#printHeld(error ? '' : text);
+        printAnswer(item, { showsPass: true });
+        stderr.line(describeSpending(usage, threadId), 'dim');
+        break;
+      }
+      default:
+        print(linesOf(item));
+    }
+  }
+
+  /** Leaves out what is part of `answer`, since that goes to stdout. */
+  #printHeld(answer = ''): void {
+    const others = this.#held.splice(0).filter(({ text }) => !isSaid(text, answer));
+    print(others.flatMap(linesOf));
+  }
+}
+
+/** Work that may take minutes gets a line when it starts. Other calls wait for their outcome. */
+function isAnnounced({ kind, toolKind }: CallItem): boolean {
+  return kind === 'agent' || toolKind === 'execute';
+}
+
+function print(lines: readonly Line[]): void {
+  for (const line of lines) stderr.line(...line);
+}
+
+/** Says what a long silence is for. A local model can take minutes over its first prompt. */
+function silenceWatcher(): Reporter {
+  const BUSY = ['reply.finished', 'tool.started', 'approval.requested', 'status.reported'];
+  let timer: NodeJS.Timeout | undefined;
   return (event) => {
-    const { type, seq, path } = event;
-    const isFromModel = seq === undefined || type === 'reply.finished';
-    const isBusy = ['tool.started', 'approval.requested', 'status.reported', 'run.finished'];
-    if (isFromModel || isBusy.includes(type)) clearTimeout(silence);
-    // An agent in code may never ask a model.
+    // An agent written in code may never ask a model.
     const isBuiltIn = event.type === 'run.started' && BUILT_IN_NAMES.includes(event.agent);
-    if (isBuiltIn || type === 'context.started') {
-      clearTimeout(silence);
-      silence = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
-    }
-    if (path !== ROOT_PATH) return;
-    if (type === 'reasoning.delta' && previous !== type) stderr.line('Thinking…', 'dim');
-    if (type === 'compaction.started') stderr.line('Compacting the conversation…', 'dim');
-    previous = type;
-  };
-}
-
-function steps(labelOf: (event: TenonEvent) => string): Reporter {
-  /** What is still to be said of each running call. */
-  const unsaid = new Map<string, string>();
-  return (event) => {
-    const label = labelOf(event);
-    const say = (text: string, tone?: Tone) =>
-      stderr.line(
-        text.replace(/^/gm, () => label),
-        tone,
-      );
-    const key = (callId: string) => `${event.path} ${callId}`;
-    if (event.type === 'status.reported') say(event.text);
-    if (event.type === 'todos.updated') say(describeTodos(event.todos));
-    if (event.type === 'check.started') say(`· check: ${describeCheck(event)}`, 'dim');
-    if (event.type === 'check.finished') {
-      say(`  ${describeOutcome(event)}`, event.outcome === 'passed' ? 'dim' : 'red');
-    }
-    if (event.type === 'tool.started') {
-      const call = `· ${describeCall(event.name, event.input)}`;
-      // A command may take minutes, so it is announced. Other calls wait for their outcome.
-      const isAnnounced = event.name === 'run_command' || event.name === 'delegate';
-      if (isAnnounced) say(call, 'dim');
-      unsaid.set(key(event.callId), isAnnounced ? '' : call);
-    }
-    if (
-      event.type === 'step.finished' &&
-      event.error &&
-      event.error.code !== 'stopped' &&
-      isDelegated(lastId(event.path))
-    ) {
-      say(event.error.message, 'red');
-    }
-    if (event.type !== 'tool.finished') return;
-    const { callId, name, result } = event;
-    const line = `${unsaid.get(key(callId)) ?? `· ${name}`}  ${describeResult(result)}`.trimEnd();
-    unsaid.delete(key(callId));
-    if (result.isError) say(line, 'red');
-    else if (line && name !== 'update_todos') say(line, 'dim');
+    const startsWaiting = isBuiltIn || event.type === 'context.started';
+    const isOver = event.type === 'run.finished' || event.seq === undefined;
+    if (startsWaiting || isOver || BUSY.includes(event.type)) clearTimeout(timer);
+    if (!startsWaiting) return;
+    timer = setTimeout(() => stderr.line('Waiting for the model…', 'dim'), SILENCE_MS);
   };
 }

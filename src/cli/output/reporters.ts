@@ -1,52 +1,77 @@
-import type { ApprovalRequest } from '../../core/approval.js';
 import type { TenonEvent } from '../../core/events.js';
-import { type Detail, reportChecks } from './checks.js';
-import { describeDenial, describePreparing, describeRetry, goOnHint } from './describe.js';
+import { describeActivity } from '../../core/view/describe.js';
+import { type EndingItem, finalItemOf, type ViewUpdate } from '../../core/view/items.js';
+import { ThreadView } from '../../core/view/thread-view.js';
+import { describeChecks, isPlainPass } from './checks.js';
+import { goOnHint, label } from './describe.js';
+import { approvalLine, noteLine } from './item-lines.js';
 import { stderr, stdout } from './terminal.js';
 
 export type Reporter = (event: TenonEvent) => void;
 
 /** `--json`: every event on a line of its own. */
 export function jsonReporter(): Reporter {
+  const reportEnding = drawingUpdates((update) => {
+    const item = finalItemOf(update);
+    if (item?.type === 'ending') printOutcome(item, { showsPass: false });
+  });
   return (event) => {
     stdout.line(JSON.stringify(event));
-    if (event.type !== 'run.finished') return;
-    if (event.error) stderr.line(event.error.message, 'red');
-    else reportChecks(event.checks, 'doubts');
+    reportEnding(event);
   };
 }
 
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
-export function answerReporter(detail: Detail = 'doubts'): Reporter {
-  const asked = new Map<string, ApprovalRequest>();
-  const preparing = preparations();
-  return (event) => {
-    if (event.type === 'warning.raised') stderr.line(event.text, 'yellow');
-    if (event.type === 'model.retrying') stderr.line(describeRetry(event), 'yellow');
-    if (event.type === 'run.paused') stderr.line(`The run was paused. ${event.reason}`, 'yellow');
-    preparing(event);
-    if (event.type === 'approval.requested') asked.set(event.approvalId, event.request);
-    if (event.type === 'approval.answered' && event.answer.decision === 'unattended') {
-      const request = asked.get(event.approvalId);
-      if (request) stderr.line(describeDenial(request), 'yellow');
+export function answerReporter(): Reporter {
+  const printDelays = delayPrinter();
+  return drawingUpdates((update) => {
+    printDelays(update);
+    const item = finalItemOf(update);
+    if (item?.type === 'note' && item.kind === 'warning') stderr.line(...noteLine(item));
+    if (item?.type === 'approval' && item.answer?.decision === 'unattended') {
+      stderr.line(...approvalLine(item));
     }
-    if (event.type !== 'run.finished') return;
-    if (event.error) stderr.line(event.error.message, 'red');
-    else stdout.line(event.text);
-    if (!event.error) reportChecks(event.checks, detail);
-    const hint = goOnHint(event, event.threadId);
-    if (hint) stderr.line(hint, 'dim');
+    if (item?.type === 'ending') printAnswer(item, { showsPass: false });
+  });
+}
+
+/** Folds a run's events, and hands each update of the view to `draw`. */
+export function drawingUpdates(draw: (update: ViewUpdate) => void): Reporter {
+  const view = new ThreadView();
+  return (event) => {
+    for (const update of view.apply(event)) draw(update);
   };
 }
 
-/** A line for each stage of getting a model ready, and for each tenth of a download. */
-function preparations(): Reporter {
-  let said = '';
-  return (event) => {
-    if (event.type !== 'model.preparing') return;
-    const { text, bytes } = event;
-    const stage = `${text.replace(/\d/g, '')} ${bytes && Math.floor((10 * bytes.done) / bytes.total)}`;
-    if (stage !== said) stderr.line(describePreparing(event), 'dim');
-    said = stage;
+export function printAnswer(ending: EndingItem, options: { showsPass: boolean }): void {
+  const { finished } = ending;
+  if (!finished.error) stdout.line(finished.text);
+  printOutcome(ending, options);
+  const hint = goOnHint(finished, finished.threadId);
+  if (hint) stderr.line(hint, 'dim');
+}
+
+function printOutcome({ finished, checks }: EndingItem, options: { showsPass: boolean }): void {
+  if (finished.error) stderr.line(finished.error.message, 'red');
+  else if (checks && (options.showsPass || !isPlainPass(checks))) {
+    for (const line of describeChecks(checks)) stderr.line(...line);
+  }
+}
+
+/** Prints each retry, each stage of getting a model ready, and each tenth of a download. */
+export function delayPrinter(): (update: ViewUpdate) => void {
+  let lastStage = '';
+  return (update) => {
+    if (update.type !== 'activity') return;
+    const { activity } = update;
+    if (activity.kind === 'retrying') {
+      stderr.line(label(activity.speaker) + describeActivity(activity), 'yellow');
+    }
+    if (activity.kind !== 'preparing') return;
+    const { text, bytes } = activity;
+    const tenths = bytes && Math.floor((10 * bytes.done) / bytes.total);
+    const stage = `${text.replace(/\d/g, '')} ${tenths}`;
+    if (stage !== lastStage) stderr.line(describeActivity(activity), 'dim');
+    lastStage = stage;
   };
 }

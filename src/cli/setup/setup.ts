@@ -1,5 +1,6 @@
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { ModelEvent } from '../../core/model.js';
+import { describeActivity } from '../../core/view/describe.js';
 import { credentialsFile, readCredentials, withCredentials } from '../../models/credentials.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
@@ -8,12 +9,12 @@ import { readSettings, settingsFile } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
-import { describePreparing, describeRetry } from '../output/describe.js';
 import { canAsk, confirm, frame, tell } from '../prompts.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 import { paint } from '../tui/draw/style.js';
 import { prose } from '../tui/draw/text.js';
 import { Screen } from '../tui/screen/screen.js';
+import { describeBesideSpinner } from '../tui/thread/activity-rows.js';
 import { type Chosen, chooseModel } from './choose-model.js';
 import { offerCommand } from './offer-command.js';
 import { offerSandbox } from './offer-sandbox.js';
@@ -78,8 +79,10 @@ function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Prom
     },
   };
   const onEvent = (event: ModelEvent): void => {
-    if (event.type === 'model.preparing') doing = describePreparing(event, true);
-    if (event.type === 'model.retrying') doing = describeRetry(event);
+    if (event.type === 'model.preparing')
+      doing = describeBesideSpinner({ ...event, kind: 'preparing' });
+    if (event.type === 'model.retrying')
+      doing = describeActivity({ ...event, kind: 'retrying', speaker: '' });
     screen.refresh();
   };
   return testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {

@@ -1,9 +1,8 @@
 // Questions for a command that has the terminal only while it asks.
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
-import type { TenonEvent } from '../../core/events.js';
 import type { Threads } from '../../core/threads.js';
 import { Turns } from '../../core/turns.js';
-import { speakers } from '../output/speakers.js';
+import { drawingUpdates, type Reporter } from '../output/reporters.js';
 import { Screen } from './screen/screen.js';
 import { askingFor, askingYesOrNo } from './thread/answers.js';
 import { ask } from './thread/ask.js';
@@ -19,13 +18,8 @@ export async function confirm(
 }
 
 /** Asks a run's questions, whose progress is printed as plain lines. */
-export function answerQuestions(
-  threads: Threads,
-  threadId: string,
-  stop: () => void,
-): (event: TenonEvent) => void {
+export function answerQuestions(threads: Threads, threadId: string, stop: () => void): Reporter {
   const turns = new Turns();
-  const speakerOf = speakers();
   const askAlone = async (
     request: ApprovalRequest,
     signal: AbortSignal,
@@ -38,5 +32,5 @@ export function answerQuestions(
     approve: (id, answer) => threads.approve(threadId, id, answer),
     stop,
   });
-  return (event) => questions.apply(event, speakerOf(event));
+  return drawingUpdates((update) => questions.apply(update));
 }

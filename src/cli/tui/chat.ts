@@ -142,7 +142,7 @@ export class Chat {
   }
 
   assertIdle(what: string): void {
-    if (!this.session.view.isBusy) return;
+    if (!this.session.threadScreen.isBusy) return;
     throw new TenonError(
       'usage',
       `${what} was not run, as a run is under way. Enter it again afterwards. Esc stops the run.`,

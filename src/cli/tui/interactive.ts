@@ -88,7 +88,7 @@ class Interactive implements Layer {
 
   draw(size: Size): Frame {
     const { session, status, window } = this.#chat;
-    const hint = session.view.isBusy
+    const hint = session.threadScreen.isBusy
       ? 'Enter steers this run, and Tab waits for its end'
       : 'Give a task. @ names a file, ! runs a command, /help has the rest';
     const footer = this.#isAskedToLeave
@@ -96,7 +96,7 @@ class Interactive implements Layer {
       : footerRow(status, session, window, size.columns);
     const errands = [...this.#chat.errands].map((it) => it.row());
     const above = [
-      ...session.view.draw(size),
+      ...session.threadScreen.draw(size),
       ...errands,
       ...pendingRows(session, size.columns),
       '',
@@ -108,14 +108,14 @@ class Interactive implements Layer {
     const chat = this.#chat;
     const { session } = chat;
     const { isEmpty, isOffering } = this.#composer;
-    const { isBusy } = session.view;
+    const { isBusy } = session.threadScreen;
     const stopErrand = [...chat.errands].find(({ stop }) => stop)?.stop;
-    session.view.onEditorKey(key.name);
+    session.threadScreen.onEditorKey(key.name);
     if (stopErrand && ['escape', 'ctrl+c'].includes(key.name)) stopErrand();
     else if (key.name === 'escape' && isBusy && !isOffering) session.stop();
     else if (key.name === 'ctrl+c') this.#interrupt();
     else if (key.name === 'ctrl+d' && isEmpty) this.#quit(EXIT.done);
-    else if (key.name === 'ctrl+o') void session.view.showDetails();
+    else if (key.name === 'ctrl+o') void session.threadScreen.showDetails();
     else if (key.name === 'ctrl+s') session.skipChecks();
     else if (key.name === 'ctrl+l') chat.screen.clear();
     else if (key.name === 'tab' && isBusy && !isOffering && !isEmpty) {
@@ -132,7 +132,7 @@ class Interactive implements Layer {
   #interrupt(): void {
     const { session, screen } = this.#chat;
     if (this.#isAskedToLeave) this.#quit(EXIT.done);
-    else if (session.view.isBusy && !session.view.isStopping) session.stop();
+    else if (session.threadScreen.isBusy && !session.threadScreen.isStopping) session.stop();
     else if (!this.#composer.isEmpty) this.#composer.take();
     else {
       this.#leaveAskedAt = Date.now();

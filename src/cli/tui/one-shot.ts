@@ -3,19 +3,19 @@ import { type Following, followRun } from '../follow-run.js';
 import { describeSpending, goOnHint } from '../output/describe.js';
 import { diffDrawer } from './draw/delta.js';
 import { Screen } from './screen/screen.js';
-import { ThreadView } from './thread/thread-view.js';
+import { ThreadScreen } from './thread/thread-screen.js';
 
 /** `tenon "task"` on a terminal: the conversation as the interactive agent shows it, without an editor. */
 export function followOnScreen(following: Omit<Following, 'attend'>): Promise<RunFinished> {
   const { threads, thread } = following;
   return Screen.use(async (screen) => {
-    let view: ThreadView | undefined;
+    let view: ThreadScreen | undefined;
     const attend: Following['attend'] = (stopRun) => {
       const stop = (): void => {
         shown.stopping();
         stopRun();
       };
-      const shown: ThreadView = new ThreadView({
+      const shown: ThreadScreen = new ThreadScreen({
         screen,
         drawDiff: diffDrawer(thread.project ?? '/'),
         approve: (id, answer) => threads.approve(thread.id, id, answer),
@@ -24,7 +24,7 @@ export function followOnScreen(following: Omit<Following, 'attend'>): Promise<Ru
       screen.base = {
         draw: (size) => ({ rows: shown.draw(size) }),
         onKey({ name }) {
-          const { check } = shown.activity;
+          const { check } = shown;
           if (name === 'escape') stop();
           // As a signal, so that a second one exits at once.
           if (name === 'ctrl+c') shown.stopping();

@@ -11,12 +11,13 @@ import type { NewMessage, ProjectThreads } from '../../core/threads.js';
 import { Turns } from '../../core/turns.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import type { Place } from '../../workspace/paths.js';
-import { ThreadView, type ViewOptions } from './thread/thread-view.js';
+import { ThreadScreen, type ThreadScreenOptions } from './thread/thread-screen.js';
 
 /** A server that is away must not keep the user from leaving. */
 const LEAVE_MS = 3_000;
 
-export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
+export interface SessionOptions
+  extends Pick<ThreadScreenOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
   threads: ProjectThreads;
   place: Place;
   /** For the thread, if a new one has to be made. */
@@ -29,7 +30,7 @@ export interface SessionOptions extends Pick<ViewOptions, 'screen' | 'drawDiff' 
 /** The thread that the user is in. A new one is stored only with its first message. */
 export class Session {
   readonly state = new ThreadState();
-  readonly view: ThreadView;
+  readonly threadScreen: ThreadScreen;
   /** Messages that the model has not seen yet, by id. */
   readonly pending = new Map<string, { text: string; waits?: boolean }>();
   thread: ThreadInfo | undefined;
@@ -48,7 +49,7 @@ export class Session {
 
   constructor(options: SessionOptions) {
     this.#options = options;
-    this.view = new ThreadView({
+    this.threadScreen = new ThreadScreen({
       ...options,
       approve: (id, answer) => options.threads.approve(this.#stored().id, id, answer),
       stop: () => this.stop(),
@@ -59,7 +60,7 @@ export class Session {
   async open(thread: ThreadInfo): Promise<void> {
     const log = await this.#options.threads.read(thread.id);
     for (const event of log) this.#tally(event);
-    this.view.replay(log);
+    this.threadScreen.replay(log);
     this.#follow(thread);
     // A crash may have left messages, which would otherwise go out unseen with the next one.
     const started = this.state.openRun?.started;
@@ -97,7 +98,7 @@ export class Session {
   }
 
   stop(): void {
-    this.view.stopping();
+    this.threadScreen.stopping();
     this.#inTurn(async (thread) => {
       const runId = this.#ownRunId ?? this.state.openRun?.runId;
       if (runId) await this.#options.threads.stop(thread.id, runId);
@@ -107,7 +108,7 @@ export class Session {
   }
 
   skipChecks(): void {
-    const { check } = this.view.activity;
+    const { check } = this.threadScreen;
     if (check) this.#inTurn(({ id }) => this.#options.threads.skip(id, check));
   }
 
@@ -118,12 +119,12 @@ export class Session {
     await within(this.#turns.done, LEAVE_MS);
     const notices = this.thread ? await threads.leave(this.thread.id) : [];
     this.#left.abort();
-    this.view.end();
+    this.threadScreen.end();
     for (const notice of notices) screen.say(notice, 'yellow');
   }
 
   #start(start: () => Promise<string | undefined>): Promise<void> {
-    this.view.begin();
+    this.threadScreen.begin();
     return this.#turns.take(async () => {
       this.#isStarting = true;
       try {
@@ -131,8 +132,8 @@ export class Session {
         if (runId !== this.#lastFinished) this.#ownRunId = runId;
       } finally {
         this.#isStarting = false;
-        if (this.#ownRunId) this.view.begin();
-        else this.view.end();
+        if (this.#ownRunId) this.threadScreen.begin();
+        else this.threadScreen.end();
       }
     });
   }
@@ -150,7 +151,7 @@ export class Session {
     following().catch((error) => {
       screen.say(`This thread can no longer be followed: ${messageOf(error)}`, 'red');
       this.stop();
-      this.view.end();
+      this.threadScreen.end();
     });
     return thread;
   }
@@ -161,7 +162,7 @@ export class Session {
       this.#ownRunId = runId;
     const isOwn = this.#isStarting || runId === this.#ownRunId;
     this.#tally(event);
-    this.view.apply(event, isOwn);
+    this.threadScreen.apply(event, isOwn);
     if (type === 'run.finished') {
       this.#lastFinished = runId;
       if (this.#ownRunId === runId) this.#ownRunId = undefined;

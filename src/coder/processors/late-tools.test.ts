@@ -62,3 +62,22 @@ test('more tools than a provider takes are described in notices', async () => {
   expect(model.requests[0].tools.length).toBeLessThanOrEqual(128);
   expect(resultsIn(model.requests[1])[0].text).toContain('t229');
 });
+
+test('a guard sees the tool that call_tool stands for, and so does the log', async () => {
+  const tools = Array.from({ length: 101 }, (_, n) => `t${100 + n}`);
+  const script = [call('call_tool', { name: 'db--t200', arguments: { table: 'users' } }), 'Done'];
+  const beforeToolCall = ({ name }) => (name.startsWith('db--') ? { deny: 'No.' } : undefined);
+  const { run, model } = coding(
+    { '/': script },
+    {
+      policy: { servers: { db: fixtureServer({ tools }).config } },
+      processors: [{ name: 'guard', beforeToolCall }],
+    },
+  );
+  const events = await run();
+  expect(resultsIn(model.requests[1])).toMatchObject([{ text: 'Denied: No.', isError: true }]);
+  expect(events.find(({ type }) => type === 'tool.started')).toMatchObject({
+    name: 'db--t200',
+    input: { table: 'users' },
+  });
+});

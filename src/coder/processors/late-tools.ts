@@ -64,12 +64,13 @@ export function lateTools(project: Project): Processor {
     inputSchema: toJsonSchema(inputSchema),
     readOnly: false,
     canRejoin: project.canRejoin,
-    async call(input, context) {
+    async forward(input, run) {
       const call = await parseArguments(GATEWAY, inputSchema, input);
-      const spec = stateOf(context.run).late.get(call.name);
+      const spec = stateOf(run).late.get(call.name);
       if (!spec) throw new Error('No notice has described that tool. Call your own directly.');
-      return asTool(project, spec).call((call.arguments ?? {}) as JsonObject, context);
+      return { tool: asTool(project, spec), input: (call.arguments ?? {}) as JsonObject };
     },
+    call: () => Promise.reject(new Error(`${GATEWAY} works only inside an agent's loop.`)),
   };
 
   return {

@@ -1,5 +1,11 @@
 import type { ContextStarted, ReplyFinished, StoredBody } from '../events.js';
-import { type ContentPart, callsOf, type Message, noticeMessage } from '../messages.js';
+import {
+  type ContentPart,
+  callsOf,
+  type Message,
+  noticeMessage,
+  withoutDeepCalls,
+} from '../messages.js';
 import type { Prompt } from '../model.js';
 import { estimatePreamble } from '../tokens.js';
 import type { Memo } from '../tool-result.js';
@@ -94,7 +100,8 @@ export class Conversation {
         this.#tell(event.text, event.key);
         break;
       case 'reply.finished':
-        this.#addReply(event);
+        // Tenon 0.1 stored such calls, and every later request would fail on them.
+        this.#addReply({ ...event, content: withoutDeepCalls(event.content) });
         break;
       case 'tool.started':
         if (event.isStep) this.#stepCalls.add(event.callId);

@@ -1,15 +1,19 @@
 import type { ToolCall, ToolMessage } from '../messages.js';
-import { errorResult, type ToolResult } from '../tool-result.js';
+import { type ToolResult, unfinishedResult } from '../tool-result.js';
 
 /** `waiting` is a call that has asked for approval and has done nothing yet. */
 export type CallState = 'new' | 'waiting' | 'running' | ToolResult;
 
-export const INTERRUPTED: ToolResult = errorResult(
+export const INTERRUPTED: ToolResult = unfinishedResult(
+  'interrupted',
   'This call was interrupted, and its outcome is unknown: it may have taken effect in whole, ' +
     'in part or not at all. Check the current state before you repeat it.',
 );
 
-export const NOT_RUN: ToolResult = errorResult('This call did not run: the run ended first.');
+export const NOT_RUN: ToolResult = unfinishedResult(
+  'not-run',
+  'This call did not run: the run ended first.',
+);
 
 /** The calls of one reply. However the log ends, each gets exactly one result, in call order. */
 export class Round {

@@ -1,7 +1,7 @@
 import { codeOf } from '../errors.js';
 import type { ReplyFinished } from '../events.js';
 import { newId } from '../ids.js';
-import type { AssistantPart } from '../messages.js';
+import { type AssistantPart, withoutDeepCalls } from '../messages.js';
 import type { ModelEvent, ModelReply, Prompt } from '../model.js';
 import type { Run } from '../run.js';
 import { NO_USAGE } from '../usage.js';
@@ -71,7 +71,8 @@ export class AgentStep {
     };
     try {
       const request = { ...prompt, cacheKey: run.threadId, path: run.path, effort };
-      return await model.generate(request, { signal: run.signal, onEvent });
+      const reply = await model.generate(request, { signal: run.signal, onEvent });
+      return { ...reply, content: withoutDeepCalls(reply.content) };
     } catch (error) {
       if (run.signal.aborted && text) {
         const partial = { finish: 'aborted', usage: NO_USAGE, model: model.id } as const;

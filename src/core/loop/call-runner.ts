@@ -1,12 +1,15 @@
 import { followAmbient } from '../ambient.js';
 import { clipMiddle, preview } from '../clip.js';
 import { messageOf } from '../errors.js';
+import type { ToolStarted } from '../events.js';
 import { INTERRUPTED, NOT_RUN } from '../folds/round.js';
-import type { ToolCall } from '../messages.js';
+import type { JsonObject } from '../json.js';
+import { MAX_ARGUMENT_DEPTH, type ToolCall } from '../messages.js';
 import type { Processor } from '../processor.js';
 import type { Run } from '../run.js';
 import type { Tool } from '../tool.js';
-import { errorResult, type ToolResult } from '../tool-result.js';
+import { displayOfCall } from '../tool-display.js';
+import { errorResult, type ToolResult, unfinishedResult } from '../tool-result.js';
 
 const MAX_PARALLEL = 16;
 const MAX_RESULT_CHARACTERS = 100_000;
@@ -16,7 +19,16 @@ const PROBLEMS: Record<NonNullable<ToolCall['problem']>, string> = {
     'This call did not run: its arguments were cut off, probably by the output limit. ' +
     'Split the work into smaller calls.',
   malformed: 'This call did not run: its arguments were not a valid JSON object. Send it again.',
+  'too-deep':
+    `This call did not run: its arguments are nested more than ${MAX_ARGUMENT_DEPTH} levels ` +
+    'deep. Send flatter ones.',
 };
+
+/** A call that the guards have seen. `input` is `call.input` as they rewrote it. */
+type Guarded = { call: ToolCall; input: JsonObject } & (
+  | { tool: Tool; refusal?: undefined }
+  | { tool?: Tool; refusal: ToolResult }
+);
 
 /** Runs the calls of a reply. Whatever goes wrong becomes a result that the model can act on. */
 export class CallRunner {
@@ -28,7 +40,7 @@ export class CallRunner {
     this.#processors = processors;
   }
 
-  /** Neighbouring calls that only read, or are children, run together. Any other waits for all before it. */
+  /** Neighbouring independent calls run together. Any other call waits for all before it. */
   async runAll(calls: readonly ToolCall[], run: Run): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     for (const batch of this.#batches(calls)) {
@@ -50,54 +62,61 @@ export class CallRunner {
     return batches;
   }
 
-  /** It may run beside others, and again after a crash. */
+  /** Whether a call may run beside others, and again after a crash. */
   readonly #isIndependent = ({ name }: ToolCall): boolean => {
     const tool = this.#tools.get(name);
     return Boolean(tool?.readOnly || tool?.isStep);
   };
 
-  async #settle(call: ToolCall, run: Run): Promise<ToolResult> {
-    const { id: callId, name, input } = call;
+  async #settle(requested: ToolCall, run: Run): Promise<ToolResult> {
+    const callId = requested.id;
+    const finish = async ({ name }: ToolCall, result: ToolResult): Promise<ToolResult> => {
+      await run.record({ type: 'tool.finished', callId, name, result });
+      return result;
+    };
     const state = run.conversation.stateOf(callId);
     if (typeof state === 'object') return state;
 
     // A call found running was cut short by a crash, and its side effects must not repeat.
-    let result = INTERRUPTED;
-    const { isStep, canRejoin } = this.#tools.get(name) ?? {};
-    const isRepeat = state === 'running' && !this.#isIndependent(call);
-    if (!isRepeat || canRejoin) {
-      await run.record({ type: 'tool.started', callId, name, input, ...(isStep && { isStep }) });
-      const raw = await followAmbient({ run, callId }, () => this.#attempt(call, run, isRepeat));
-      if (isStep && raw === INTERRUPTED) return raw;
-      result = capped(await this.#review(call, raw, run));
+    const isRepeat = state === 'running' && !this.#isIndependent(requested);
+    if (isRepeat && !this.#tools.get(requested.name)?.canRejoin) {
+      return finish(requested, INTERRUPTED);
     }
-    await run.record({ type: 'tool.finished', callId, name, result });
-    return result;
+    const guarded = await followAmbient({ run, callId }, () => this.#guard(requested, run));
+    const { call, input, tool, refusal } = guarded;
+    await run.record(startOf(guarded, requested));
+    const raw =
+      refusal ??
+      (await followAmbient({ run, callId }, () => attempt(tool, { callId, input, isRepeat }, run)));
+    // A step that was stopped gets no result, since a resume goes on with it.
+    if (tool?.isStep && raw === INTERRUPTED) return raw;
+    return finish(call, capped(await this.#review(call, raw, run)));
   }
 
-  async #attempt(requested: ToolCall, run: Run, isRepeat: boolean): Promise<ToolResult> {
-    const tool = this.#tools.get(requested.name);
-    if (!tool) return errorResult(this.#describeUnknown(requested.name));
-    if (requested.problem) return errorResult(PROBLEMS[requested.problem]);
+  /** Finds the tool that a call is really for, and lets each processor rewrite or deny the call. */
+  async #guard(requested: ToolCall, run: Run): Promise<Guarded> {
+    let [call, input, tool] = [requested, requested.input, this.#tools.get(requested.name)];
+    const refused = (refusal: ToolResult): Guarded => ({ call, input, tool, refusal });
+    if (!tool) return refused(unfinishedResult('not-run', this.#describeUnknown(call.name)));
+    if (call.problem) return refused(unfinishedResult('not-run', PROBLEMS[call.problem]));
+    if (tool.forward) {
+      const target = await tool.forward(input, run).catch(messageOf);
+      if (typeof target === 'string') return refused(unfinishedResult('not-run', target));
+      ({ tool, input } = target);
+      call = { ...call, name: tool.name, input };
+    }
     try {
-      let call = requested;
       for (const processor of this.#processors) {
-        const verdict = await processor.beforeToolCall?.(call, run);
-        if (verdict && 'deny' in verdict) return errorResult(`Denied: ${verdict.deny}`);
-        if (verdict) call = { ...call, input: verdict.input };
+        const decision = await processor.beforeToolCall?.({ ...call, input }, run);
+        if (!decision) continue;
+        if ('deny' in decision)
+          return refused(unfinishedResult('denied', `Denied: ${decision.deny}`));
+        input = decision.input;
       }
-      // The copy keeps a tool that changes its arguments from rewriting history.
-      return await tool.call(structuredClone(call.input), {
-        run,
-        callId: call.id,
-        ...(isRepeat && { isRepeat }),
-        signal: run.signal,
-        onOutput: (text) => run.emit({ type: 'output.delta', callId: call.id, text }),
-        approve: (request) => run.approve(call.id, request),
-      });
+      return { call, input, tool };
     } catch (error) {
-      if (!run.signal.aborted) return errorResult(messageOf(error) || `${tool.name} failed.`);
-      return run.conversation.stateOf(requested.id) === 'waiting' ? NOT_RUN : INTERRUPTED;
+      if (run.signal.aborted) return refused(INTERRUPTED);
+      return refused(unfinishedResult('denied', messageOf(error) || `${call.name} was denied.`));
     }
   }
 
@@ -118,6 +137,41 @@ export class CallRunner {
     const known = [...this.#tools.keys()].join(', ');
     const advice = known ? `Use one of: ${known}.` : 'You have no tools: answer in text.';
     return `There is no tool named "${preview(name, 80)}". ${advice}`;
+  }
+}
+
+function startOf({ call, input, tool }: Guarded, requested: ToolCall): ToolStarted {
+  const { id: callId, name } = call;
+  const stepId = tool?.stepIdOf?.(callId);
+  return {
+    type: 'tool.started',
+    callId,
+    name,
+    input,
+    ...(input !== requested.input && { requestedInput: requested.input }),
+    display: { ...displayOfCall(name, input, tool?.display), ...(stepId && { stepId }) },
+    ...(tool?.isStep && { isStep: true }),
+  };
+}
+
+async function attempt(
+  tool: Tool,
+  { callId, input, isRepeat }: { callId: string; input: JsonObject; isRepeat: boolean },
+  run: Run,
+): Promise<ToolResult> {
+  try {
+    // The copy keeps a tool that changes its arguments from changing the stored reply.
+    return await tool.call(structuredClone(input), {
+      run,
+      callId,
+      ...(isRepeat && { isRepeat }),
+      signal: run.signal,
+      onOutput: (text) => run.emit({ type: 'output.delta', callId, text }),
+      approve: (request) => run.approve(callId, request),
+    });
+  } catch (error) {
+    if (!run.signal.aborted) return errorResult(messageOf(error) || `${tool.name} failed.`);
+    return run.conversation.stateOf(callId) === 'waiting' ? NOT_RUN : INTERRUPTED;
   }
 }
 

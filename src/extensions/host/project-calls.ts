@@ -5,6 +5,7 @@ import type { JsonObject } from '../../core/json.js';
 import { textOf } from '../../core/messages.js';
 import { lastId } from '../../core/paths.js';
 import { shellWord } from '../../core/shell-word.js';
+import { displayOfCall, type ToolDisplay } from '../../core/tool-display.js';
 import type { Caller } from './caller.js';
 import type { CommandResult, HostFs, HostTerminal } from './host.js';
 
@@ -14,8 +15,24 @@ const INTERRUPTED: CommandResult = {
   isCut: false,
 };
 
+const ON_PATH = { subject: ['path'], locations: ['path'] };
+
+/** How people see the calls that code makes through `host`. */
+const DISPLAYS = {
+  read_file: { kind: 'read', title: 'Read', ...ON_PATH },
+  file_exists: { kind: 'read', title: 'Find', ...ON_PATH },
+  write_file: { kind: 'edit', title: 'Write', ...ON_PATH },
+  edit_file: { kind: 'edit', title: 'Edit', ...ON_PATH },
+  create_directory: { kind: 'other', title: 'Create', ...ON_PATH },
+  list_directory: { kind: 'search', title: 'List', subject: ['path'] },
+  run_command: { kind: 'execute', title: 'Run', subject: ['command'] },
+  git_diff: { kind: 'other', title: 'Diff' },
+} satisfies Record<string, ToolDisplay>;
+
+type ToolName = keyof typeof DISPLAYS;
+
 export function hostFs(caller: Caller): HostFs {
-  const change = async (name: string, input: JsonObject) =>
+  const change = async (name: ToolName, input: JsonObject) =>
     void (await callTool(caller, name, input));
   return {
     read: (path) => callTool<string>(caller, 'read_file', { path }),
@@ -43,7 +60,7 @@ export function hostTerminal(caller: Caller): HostTerminal {
  */
 export function callTool<Data>(
   caller: Caller,
-  name: string,
+  name: ToolName,
   input: JsonObject,
   check?: (data: Data) => void,
 ): Promise<Data> {
@@ -61,7 +78,8 @@ export function callTool<Data>(
       throw new Error(`The edit was interrupted. Look at ${input.path}.`);
     const { project } = caller;
     const callId = lastId(run.path);
-    await run.record({ type: 'tool.started', callId, name, input });
+    const display = displayOfCall(name, input, DISPLAYS[name]);
+    await run.record({ type: 'tool.started', callId, name, input, display });
     const call = { id: callId, name, input, isFromCode: true, agent: caller.own.path };
     const {
       data,

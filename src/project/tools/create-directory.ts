@@ -10,6 +10,7 @@ export function createDirectoryTool(place: Place): ProjectTool {
     name: 'create_directory',
     description: 'Create a folder and its parents. Not needed before write_file.',
     inputSchema: z.object({ path: plainArgument }),
+    display: { kind: 'other', title: 'Create', subject: ['path'], locations: ['path'] },
     readOnly: false,
     access: ({ path }) => [{ kind: 'write', path }],
     async execute({ path: given }, { pathOf }) {

@@ -17,6 +17,7 @@ export function diffFilesTool(place: Place): ProjectTool {
     name: 'diff_files',
     description: 'Show a unified diff from the text file at path a to the one at path b.',
     inputSchema: z.object({ a: plainArgument, b: plainArgument }),
+    display: { kind: 'other', title: 'Compare', subject: ['a'], locations: ['a', 'b'] },
     readOnly: true,
     access: ({ a, b }) => [a, b].map((path) => ({ kind: 'read', path })),
     async execute(paths, { pathOf }) {

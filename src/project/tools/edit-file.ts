@@ -32,6 +32,7 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
       new_text: z.string().describe('The lines to put in their place'),
       replace_all: z.boolean().optional(),
     }),
+    display: { kind: 'edit', title: 'Edit', subject: ['path'], locations: ['path'] },
     readOnly: false,
     // A miss shows the closest text, so an edit is also a read.
     access: ({ path, old_text, new_text, replace_all }) => [

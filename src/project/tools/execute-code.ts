@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
-import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
+import type { ToolResult } from '../../core/tool-result.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { RizaAccount } from '../../workspace/snippets/run-at-riza.js';
 import { LANGUAGES, LIMITS, type SnippetOutcome } from '../../workspace/snippets/snippet.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
+import { commandResult } from './results.js';
 
 const RESULT_CHARACTERS = 16_000;
 
@@ -24,6 +25,7 @@ export function executeCodeTool(
     name: 'execute_code',
     description: 'Run a snippet and see what it prints. No network, project files or kept state.',
     inputSchema,
+    display: { kind: 'execute', title: 'Execute', subject: ['language'] },
     readOnly: true,
     access: () => [],
     async execute(snippet, { signal, onOutput }) {
@@ -56,7 +58,6 @@ function checkSize(name: string, text: string, limit: number): void {
 function finished({ output, exitCode, limit }: SnippetOutcome): ToolResult {
   const shown = clipMiddle(visibleText(output).trimEnd(), RESULT_CHARACTERS);
   const ending = limit ? `It reached the ${limit}.` : `Exit code ${exitCode}.`;
-  const text = shown ? `${shown}\n${ending}` : `It printed nothing. ${ending}`;
-  const result = exitCode === 0 ? textResult(text) : errorResult(text);
-  return { ...result, display: { summary: limit ?? `exit ${exitCode}`, exitCode } };
+  const note = shown ? ending : `It printed nothing. ${ending}`;
+  return commandResult(shown, note, { summary: limit ?? `exit ${exitCode}`, exitCode });
 }

@@ -26,6 +26,7 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
       paths: z.array(plainArgument).optional().describe('Only these files or folders'),
       staged: z.boolean().optional(),
     }),
+    display: { kind: 'other', title: 'Diff', locations: ['paths'] },
     readOnly: true,
     access: ({ paths }) => (paths?.length ? paths : [root]).map((path) => ({ kind: 'read', path })),
     async execute({ paths: given = [], staged = false }, { signal, isFromCode, pathOf }) {

@@ -19,6 +19,7 @@ export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
       'List a folder (default: the current one). ' +
       'With glob, such as *.py or src/**/*.test.ts, find the matching files at any depth instead.',
     inputSchema: z.object({ path: plainArgument.optional(), glob: plainArgument.optional() }),
+    display: { kind: 'search', title: 'List', subject: ['glob', 'path'] },
     readOnly: true,
     access: ({ path = '.' }) => [{ kind: 'read', path }],
     async execute({ path = '.', glob }, { signal, pathOf }) {

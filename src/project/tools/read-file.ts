@@ -36,6 +36,7 @@ export function readFileTool(place: Place, versions: FileVersions): ProjectTool 
       offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
       limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
     }),
+    display: { kind: 'read', title: 'Read', subject: ['path'], locations: ['path'] },
     readOnly: true,
     access: ({ path }) => [{ kind: 'read', path }],
     async execute({ path: given, offset, limit }, { signal, pathOf }) {

@@ -2,6 +2,7 @@ import { clipMiddle } from '../../core/clip.js';
 import type { Json } from '../../core/json.js';
 import { textContent } from '../../core/messages.js';
 import type { ProjectResult } from '../../core/project.js';
+import type { ResultDisplay } from '../../core/tool-display.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { someOf } from '../../core/wording.js';
 import { type Diff, unifiedDiff } from '../../workspace/diff.js';
@@ -17,6 +18,16 @@ const MAX_DISPLAYED_DIFF = 16_000;
 /** Text for the model, and a few words for the user. */
 export function summarised(text: string, summary: string): ToolResult {
   return { content: textContent(text), display: { summary } };
+}
+
+/** A program's output, followed by a note that only the model needs. It fails unless the exit code is 0 or absent. */
+export function commandResult(output: string, note: string, display: ResultDisplay): ToolResult {
+  const isError = display.exitCode !== undefined && display.exitCode !== 0;
+  return {
+    content: textContent(output ? `${output}\n${note}` : note),
+    ...(isError && { isError }),
+    display: { ...display, noteLines: note.split('\n').length },
+  };
 }
 
 /** For a program. Only `summary` goes into the call's event, since the step around it stores `data`. */
@@ -54,7 +65,7 @@ export function diffVersions(path: string, before: Buffer, after: Buffer): Promi
 }
 
 /** What interfaces show for a change to a file. */
-export function changeDisplay(path: string, diff: Diff): ToolResult['display'] {
+export function changeDisplay(path: string, diff: Diff): ResultDisplay {
   return { summary: diffSummary(diff), path, diff: clipMiddle(diff.text, MAX_DISPLAYED_DIFF) };
 }
 

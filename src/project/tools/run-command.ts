@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import type { ProjectResult } from '../../core/project.js';
-import { errorResult, type ToolResult, textResult } from '../../core/tool-result.js';
+import type { ToolResult } from '../../core/tool-result.js';
 import { type CommandOutcome, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { asCommandsSee } from '../../workspace/paths.js';
@@ -10,7 +10,7 @@ import type { Stage } from '../checks/stages.js';
 import type { CheckParts } from '../checks/trial.js';
 import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
-import { MAX_DATA_CHARACTERS } from './results.js';
+import { commandResult, MAX_DATA_CHARACTERS } from './results.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const MAX_TIMEOUT_S = 3_600;
@@ -64,6 +64,7 @@ export function runCommandTool(
       'do not carry over. Long output is cut in the middle and saved to a file. A sandbox may ' +
       "limit it to the project, toolchains and $TMPDIR, without the user's files or credentials.",
     inputSchema,
+    display: { kind: 'execute', title: 'Run', subject: ['command'] },
     readOnly: false,
     access({ command, cwd = '.', unsandboxed = false }) {
       if (jobToStop(command) !== undefined) return [];
@@ -135,13 +136,13 @@ export function runCommandTool(
 }
 
 function started(job: number): ToolResult {
-  const result = textResult(`Started as background job ${job}. ${aboutJob(job)}`);
-  return { ...result, display: { summary: `job ${job}` } };
+  return commandResult('', `Started as background job ${job}. ${aboutJob(job)}`, {
+    summary: `job ${job}`,
+  });
 }
 
 function stopped(job: number, output: string): ToolResult {
-  const result = textResult(lines(output, `Stopped job ${job}.`));
-  return { ...result, display: { summary: `stopped job ${job}` } };
+  return commandResult(output, `Stopped job ${job}.`, { summary: `stopped job ${job}` });
 }
 
 /** `failed` is a test command in the line, whose exit code a later one such as `tail` may hide. */
@@ -151,31 +152,24 @@ function finished(
   advice: string,
   failed?: Stage,
 ): ToolResult {
+  const { output } = outcome;
   switch (outcome.status) {
     case 'exited': {
-      const { survivors } = outcome;
       const exitCode = failed?.exitCode ?? outcome.exitCode;
       const source = exitCode === outcome.exitCode ? '' : ` from \`${failed?.command}\``;
-      const text = lines(
-        outcome.output,
-        `Exit code ${exitCode}${source}.`,
-        aboutSurvivors(survivors),
-        advice,
-      );
-      const result = exitCode === 0 ? textResult(text) : errorResult(text);
-      return { ...result, display: { summary: `exit ${exitCode}`, exitCode } };
+      const ending = `Exit code ${exitCode}${source}.`;
+      const note = lines(ending, aboutSurvivors(outcome.survivors), advice);
+      return commandResult(output, note, { summary: `exit ${exitCode}`, exitCode });
     }
     case 'timed-out': {
       const remedy = `Raise timeout_s (at most ${MAX_TIMEOUT_S}), or set background if it never ends.`;
-      const text = lines(outcome.output, `Stopped at its limit of ${seconds} s. ${remedy}`, advice);
-      return {
-        ...errorResult(text),
-        display: { summary: 'timed out', exitCode: null, outcome: 'timed-out' },
-      };
+      const note = lines(`Stopped at its limit of ${seconds} s. ${remedy}`, advice);
+      const display = { summary: 'timed out', exitCode: null, outcome: 'timed-out' } as const;
+      return commandResult(output, note, display);
     }
     case 'interrupted': {
-      const text = lines(outcome.output, 'Interrupted before it finished.');
-      return { ...errorResult(text), display: { summary: 'interrupted', exitCode: null } };
+      const display = { summary: 'interrupted', exitCode: null, outcome: 'interrupted' } as const;
+      return commandResult(output, 'Interrupted before it finished.', display);
     }
   }
 }

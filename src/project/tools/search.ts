@@ -51,6 +51,7 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
       path: plainArgument.optional().describe('File or folder'),
       glob: plainArgument.optional().describe('Only such files, like *.{ts,tsx}'),
     }),
+    display: { kind: 'search', title: 'Search', subject: ['pattern'] },
     readOnly: true,
     access: ({ path = '.' }) => [{ kind: 'read', path }],
     async execute({ pattern, path: given = '.', glob }, { signal, pathOf }) {

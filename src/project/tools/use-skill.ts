@@ -32,6 +32,7 @@ export function useSkillTool({ place, home }: Surroundings, scratch: () => strin
     name: 'use_skill',
     description: "Load a skill's instructions. Do so before work that its description covers.",
     inputSchema: z.object({ name: z.string() }),
+    display: { kind: 'other', title: 'Skill', subject: ['name'] },
     readOnly: true,
     access: () => [],
     async execute({ name }, { isFromCode }) {

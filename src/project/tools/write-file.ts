@@ -40,6 +40,7 @@ export function writeFileTool(place: Place, versions: FileVersions): ProjectTool
     description:
       'Create a file and its folders, or replace all of a file you have read. ' +
       'Give the complete content, with no placeholders. For part of a file use edit_file.',
+    display: { kind: 'edit', title: 'Write', subject: ['path'], locations: ['path'] },
     ...writing(place),
     execute({ path: given, content }, { signal, pathOf }) {
       const path = pathOf(given);

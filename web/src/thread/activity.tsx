@@ -1,9 +1,11 @@
-// The block of reasoning and steps between two texts.
+// The block of reasoning and calls between two texts.
 import {
   Bot,
   Brain,
+  FileOutput,
   FilePen,
   FileText,
+  Globe,
   ListChecks,
   type LucideIcon,
   Package,
@@ -11,21 +13,27 @@ import {
   ShieldCheck,
   ShieldX,
   SquareTerminal,
+  Trash2,
   Wrench,
 } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
 import { printable } from '../../../src/core/printable.js';
+import { describeAnswer } from '../../../src/core/view/describe.js';
 import type { ApprovalPart, ChatPart, StepPart } from '../../../src/react/index.js';
 import { Markdown } from '../text/markdown.js';
 import { Fold, Latest } from '../ui/fold.js';
-import { blocksOf, groupsOf, type Kind } from './groups.js';
+import { Call, CallState } from './call.js';
+import { blocksOf, type Group, type GroupKind, groupsOf } from './groups.js';
 import { Note } from './note.js';
-import { Step, StepState } from './step.js';
 
-const ICONS: Record<Kind, LucideIcon> = {
+const ICONS: Record<GroupKind, LucideIcon> = {
   read: FileText,
   edit: FilePen,
-  command: SquareTerminal,
+  delete: Trash2,
+  move: FileOutput,
+  execute: SquareTerminal,
+  think: Brain,
+  fetch: Globe,
   search: Search,
   check: ListChecks,
   setup: Package,
@@ -90,8 +98,8 @@ const Activity = memo(
                   )}
                 </Fold>
               )}
-              {groups.map(({ kind, title, steps }) => (
-                <Group key={kind} kind={kind} title={title} steps={steps} />
+              {groups.map((group) => (
+                <CallGroup key={group.kind} group={group} />
               ))}
               {answered.map((it) => (
                 <Answered key={it.id} approval={it} />
@@ -102,11 +110,11 @@ const Activity = memo(
         {thinking && <p className="thought thinking">{thinking.text.slice(-300)}</p>}
         {running
           .slice(-8)
-          .map((step) =>
-            step.kind === 'agent' ? (
-              <SubAgent key={step.id} step={step} isOpen />
+          .map((call) =>
+            call.kind === 'agent' ? (
+              <SubAgent key={call.id} call={call} isOpen />
             ) : (
-              <Step key={step.id} step={step} isLive />
+              <Call key={call.id} call={call} isLive />
             ),
           )}
       </div>
@@ -115,17 +123,10 @@ const Activity = memo(
   (a, b) => a.parts.length === b.parts.length && a.parts.every((it, n) => it === b.parts[n]),
 );
 
-function Group({
-  kind,
-  title,
-  steps,
-}: {
-  kind: Kind;
-  title: string;
-  steps: StepPart[];
-}): ReactNode {
+function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNode {
   const Icon = ICONS[kind];
-  const failed = steps.filter(({ status }) => status === 'failed').length;
+  // The title counts a command that exited with an error among those that ran.
+  const failed = calls.filter((it) => it.status === 'failed' && it.exitCode !== undefined).length;
   return (
     <Fold
       title={
@@ -141,12 +142,12 @@ function Group({
       }
     >
       {() => (
-        <Latest items={steps} step={50}>
-          {(step) =>
+        <Latest items={calls} step={50}>
+          {(call) =>
             kind === 'agent' ? (
-              <SubAgent key={step.id} step={step} />
+              <SubAgent key={call.id} call={call} />
             ) : (
-              <Step key={step.id} step={step} isOpen={steps.length <= 3 && kind !== 'read'} />
+              <Call key={call.id} call={call} isOpen={calls.length <= 3 && kind !== 'read'} />
             )
           }
         </Latest>
@@ -155,9 +156,8 @@ function Group({
   );
 }
 
-function SubAgent({ step, isOpen }: { step: StepPart; isOpen?: boolean }): ReactNode {
-  const { name, input, parts, output } = step;
-  const task = typeof input.task === 'string' ? input.task : '';
+function SubAgent({ call, isOpen }: { call: StepPart; isOpen?: boolean }): ReactNode {
+  const { name, subject: task, parts, output, status } = call;
   return (
     <Fold
       className="sub-agent"
@@ -167,7 +167,7 @@ function SubAgent({ step, isOpen }: { step: StepPart; isOpen?: boolean }): React
           <Bot />
           <strong>{name}</strong>
           <span className="clipped">{task}</span>
-          <StepState step={step} />
+          <CallState call={call} />
         </>
       }
     >
@@ -175,7 +175,7 @@ function SubAgent({ step, isOpen }: { step: StepPart; isOpen?: boolean }): React
         <>
           {task.length > 60 && <p className="verbatim thought">{task}</p>}
           <Parts parts={parts} />
-          {output && (
+          {status !== 'done' && output && (
             <p className="verbatim" data-tone="danger">
               {output}
             </p>
@@ -188,12 +188,10 @@ function SubAgent({ step, isOpen }: { step: StepPart; isOpen?: boolean }): React
 
 function Answered({ approval: { request, answer } }: { approval: ApprovalPart }): ReactNode {
   const isRefused = answer?.decision === 'deny' || answer?.decision === 'unattended';
-  const words =
-    answer?.decision === 'answer' ? `Answered “${answer.text}”` : isRefused ? 'Denied' : 'Allowed';
   return (
     <p className="answered">
       {isRefused ? <ShieldX /> : <ShieldCheck />}
-      {words}
+      {describeAnswer(answer)}
       <code className="clipped">{printable(request.subject)}</code>
     </p>
   );

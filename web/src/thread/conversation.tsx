@@ -108,7 +108,7 @@ const Request = memo(function Request({
 });
 
 const Response = memo(function Response({
-  message: { parts, ending, text },
+  message: { parts, ending, checks, text },
   offers,
 }: {
   message: AssistantMessage;
@@ -117,7 +117,7 @@ const Response = memo(function Response({
   return (
     <article className="response" aria-label="Response">
       <Parts parts={parts} />
-      {ending && <Ending ending={ending} text={text} offers={offers} />}
+      {ending && <Ending ending={ending} checks={checks} text={text} offers={offers} />}
     </article>
   );
 });

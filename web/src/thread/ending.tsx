@@ -1,7 +1,7 @@
 // How a run ended.
 import { CircleCheck, CircleDashed, CircleX, Play, RotateCcw } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type ChecksReport, WHY_NONE } from '../../../src/core/checks.js';
+import type { ChecksReport } from '../../../src/core/checks.js';
 import {
   headlineOf,
   noteOn,
@@ -10,7 +10,6 @@ import {
   remarksOn,
 } from '../../../src/core/describe-verdict.js';
 import type { RunFinished } from '../../../src/core/events.js';
-import { UNCHECKED } from '../../../src/core/outcome.js';
 import { printable } from '../../../src/core/printable.js';
 import { spending } from '../format.js';
 import { Scroller } from '../text/code.js';
@@ -28,17 +27,19 @@ export interface Offers {
 
 export function Ending({
   ending,
+  checks,
   text,
   offers,
 }: {
   ending: RunFinished;
+  checks?: ChecksReport;
   text: string;
   offers?: Offers;
 }): ReactNode {
-  const { status, error, checks, usage } = ending;
+  const { status, error, usage } = ending;
   return (
     <>
-      <Checks report={checks} />
+      {checks && <Checks report={checks} />}
       {status !== 'stopped' && <Problem>{error && printable(error.message)}</Problem>}
       <div className="ending">
         {status === 'completed' && offers?.carryOut && (
@@ -72,8 +73,7 @@ const LOOKS = {
 } as const;
 
 function Checks({ report }: { report: ChecksReport }): ReactNode {
-  const { reason, commands = [], isCarriedOver } = report;
-  if (reason === WHY_NONE.unchanged || reason === UNCHECKED.reason) return null;
+  const { commands = [], isCarriedOver } = report;
   const headline = headlineOf(report);
   const [Icon, tone] = LOOKS[headline.weight];
   return (

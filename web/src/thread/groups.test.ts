@@ -1,18 +1,33 @@
 import { expect, test } from 'vitest';
 import { groupsOf } from './groups.js';
 
-const check = (summary) => ({
-  type: 'step',
-  kind: 'check',
-  name: 'check',
-  input: { command: 'npm test' },
-  status: summary === 'passed' ? 'done' : 'failed',
-  summary,
-});
+const callOf =
+  (toolKind, kind = 'tool') =>
+  (status, rest = {}) => ({
+    type: 'step',
+    kind,
+    toolKind,
+    subject: 'a.js',
+    locations: [],
+    status,
+    ...rest,
+  });
+const [check, command, edit] = [callOf('execute', 'check'), callOf('execute'), callOf('edit')];
 
 test.each([
-  [['passed'], 'Ran 1 check'],
-  [['passed', 'failed', 'timed out'], 'Ran 3 checks, 2 not passed'],
-])('the checks %j are summed up as "%s"', (outcomes, title) => {
-  expect(groupsOf(outcomes.map(check))).toMatchObject([{ title }]);
+  ['Ran 1 check', [check('done', { exitCode: 0 })]],
+  [
+    'Ran 3 checks, 2 not passed',
+    [check('done'), check('failed', { exitCode: 1 }), check('failed', { exitCode: null })],
+  ],
+  ['1 check denied', [check('denied')]],
+  [
+    'Ran 2 commands, 1 denied',
+    [command('done'), command('denied'), command('failed', { exitCode: 2 })],
+  ],
+  ['2 commands denied, 1 not run', [command('denied'), command('not-run'), command('denied')]],
+  ['Edited 1 file, 1 failed', [edit('done'), edit('failed'), edit('done')]],
+  ['1 edit not run', [edit('not-run')]],
+])('calls are summed up as "%s"', (title, calls) => {
+  expect(groupsOf(calls)).toMatchObject([{ title }]);
 });

@@ -1,27 +1,37 @@
 // How a response's parts are arranged on the page.
-
-import { subjectOf } from '../../../src/core/call-subject.js';
 import { counted } from '../../../src/core/wording.js';
 import type { ChatPart, NotePart, StepPart, WordsPart } from '../../../src/react/index.js';
 
 export type Block = WordsPart | NotePart | { type: 'activity'; id: string; parts: ChatPart[] };
 
-export type Kind = 'read' | 'edit' | 'command' | 'search' | 'check' | 'setup' | 'agent' | 'other';
+export type GroupKind = StepPart['toolKind'] | Exclude<StepPart['kind'], 'tool'>;
 
-const KINDS = new Map<string, Kind>([
-  ['read_file', 'read'],
-  ['write_file', 'edit'],
-  ['edit_file', 'edit'],
-  ['run_command', 'command'],
-  ['execute_code', 'command'],
-  ['search', 'search'],
-  ['list_directory', 'search'],
-]);
+export interface Group {
+  kind: GroupKind;
+  title: string;
+  calls: StepPart[];
+}
 
-/** Whatever comes between two texts is one block. The dock has the todos. */
+/** What one call of each kind is called, and several. */
+const NOUNS: Record<GroupKind, [one: string, many?: string]> = {
+  read: ['read'],
+  edit: ['edit'],
+  delete: ['deletion'],
+  move: ['move'],
+  search: ['search', 'searches'],
+  execute: ['command'],
+  think: ['note'],
+  fetch: ['fetch', 'fetches'],
+  other: ['other call'],
+  check: ['check'],
+  setup: ['setup command'],
+  agent: ['sub-agent'],
+};
+
+/** Whatever comes between two texts is one block. An open question is shown below them all. */
 export function blocksOf(parts: readonly ChatPart[]): Block[] {
   const blocks: Block[] = [];
-  for (const part of parts.filter(isShown)) {
+  for (const part of parts.filter((it) => it.type !== 'approval' || it.answer)) {
     const last = blocks.at(-1);
     if (part.type === 'text' || part.type === 'note') blocks.push(part);
     else if (last?.type === 'activity') last.parts.push(part);
@@ -30,59 +40,57 @@ export function blocksOf(parts: readonly ChatPart[]): Block[] {
   return blocks;
 }
 
-function isShown(part: ChatPart): boolean {
-  if (part.type === 'step') return part.name !== 'update_todos' || part.status === 'failed';
-  if (part.type === 'approval') return part.answer !== undefined;
-  return part.type !== 'note' || !part.text.endsWith('…');
-}
-
-export function kindOf({ kind, name }: StepPart): Kind {
-  return kind === 'tool' ? (KINDS.get(name) ?? 'other') : kind;
-}
-
-export function subjectOfStep({ input, name }: StepPart): string {
-  return subjectOf(input) || (name === 'list_directory' ? '.' : '');
-}
-
 /** In the order in which each kind first comes. */
-export function groupsOf(
-  parts: readonly ChatPart[],
-): { kind: Kind; title: string; steps: StepPart[] }[] {
-  const groups = new Map<Kind, StepPart[]>();
+export function groupsOf(parts: readonly ChatPart[]): Group[] {
+  const groups = new Map<GroupKind, StepPart[]>();
   for (const part of parts) {
     if (part.type !== 'step') continue;
-    const steps = groups.get(kindOf(part)) ?? [];
-    groups.set(kindOf(part), steps);
-    steps.push(part);
+    const kind = part.kind === 'tool' ? part.toolKind : part.kind;
+    const calls = groups.get(kind) ?? [];
+    groups.set(kind, calls);
+    calls.push(part);
   }
-  return Array.from(groups, ([kind, steps]) => ({ kind, steps, title: titleOf(kind, steps) }));
+  return Array.from(groups, ([kind, calls]) => ({ kind, calls, title: titleOf(kind, calls) }));
 }
 
-function titleOf(kind: Kind, steps: readonly StepPart[]): string {
-  const files = new Set(steps.filter(({ status }) => status !== 'failed').map(subjectOfStep)).size;
-  const failed = steps.filter(({ status }) => status === 'failed');
-  const ran = `${steps.some(hasRun) ? 'Ran ' : ''}${counted(steps.length, kind)}`;
+/** Such as "Ran 2 commands, 1 denied". Only what happened is counted as done. */
+function titleOf(kind: GroupKind, calls: readonly StepPart[]): string {
+  const done = calls.filter((call) => countsAsDone(kind, call));
+  const others = calls.filter((call) => !countsAsDone(kind, call));
+  const phrases = done.length > 0 ? [describeDone(kind, done)] : [];
+  for (const status of new Set(others.map((it) => it.status))) {
+    const count = others.filter((it) => it.status === status).length;
+    const what = phrases.length > 0 ? count : counted(count, ...NOUNS[kind]);
+    phrases.push(`${what} ${status.replace('-', ' ')}`);
+  }
+  return phrases.join(', ');
+}
+
+/** A command has run even if it then failed. */
+function countsAsDone(kind: GroupKind, { status, exitCode }: StepPart): boolean {
+  return status === 'done' || (exitCode !== undefined && (kind === 'execute' || kind === 'check'));
+}
+
+function describeDone(kind: GroupKind, calls: readonly StepPart[]): string {
+  const count = counted(calls.length, ...NOUNS[kind]);
+  const paths = calls.flatMap(({ locations, subject }) =>
+    locations.length > 0 ? locations.map(({ path }) => path) : subject,
+  );
+  const files = counted(new Set(paths).size, 'file');
   switch (kind) {
     case 'read':
-      return files > 0 ? `Read ${counted(files, 'file')}` : counted(steps.length, 'failed read');
+      return `Read ${files}`;
     case 'edit':
-      return files > 0 ? `Edited ${counted(files, 'file')}` : counted(steps.length, 'failed edit');
-    case 'command':
-      return ran;
-    case 'check':
-      return failed.length > 0 ? `${ran}, ${failed.length} not passed` : ran;
-    case 'search':
-      return counted(steps.length, 'search', 'searches');
+      return `Edited ${files}`;
+    case 'execute':
+      return `Ran ${count}`;
+    case 'check': {
+      const failed = calls.filter(({ status }) => status !== 'done').length;
+      return failed > 0 ? `Ran ${count}, ${failed} not passed` : `Ran ${count}`;
+    }
     case 'setup':
       return 'Setup';
-    case 'agent':
-      return counted(steps.length, 'sub-agent');
-    case 'other':
-      return counted(steps.length, 'other step');
+    default:
+      return count;
   }
-}
-
-/** A command that was refused, or cut short by a crash, has no such summary. */
-function hasRun({ summary = '' }: StepPart): boolean {
-  return /^(exit|job|stopped job|timed|interrupted|passed|failed)/.test(summary);
 }

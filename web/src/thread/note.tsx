@@ -11,15 +11,16 @@ const ICONS = {
 };
 
 export function Note({
-  note: { kind, text, url },
+  note: { kind, text, url, speaker },
 }: {
-  note: Pick<NotePart, 'kind' | 'text' | 'url'>;
+  note: Pick<NotePart, 'kind' | 'text' | 'url'> & { speaker?: string };
 }): ReactNode {
   const Icon = ICONS[kind];
   return (
     <p className="note" data-tone={kind === 'warning' ? 'warning' : undefined}>
       <Icon />
       <span className="verbatim">
+        {speaker && `${speaker}: `}
         <Outlink href={url}>{text}</Outlink>
       </span>
     </p>

@@ -6,7 +6,7 @@ import { describeCount, describeUsage } from '../../output/describe.js';
 import type { Chat } from '../chat.js';
 import { paint } from '../draw/style.js';
 import { prose, table } from '../draw/text.js';
-import { todoRows } from '../thread/activity.js';
+import { todoRows } from '../thread/activity-rows.js';
 
 const BAR = 20;
 
@@ -29,7 +29,7 @@ export async function contextRows(chat: Chat): Promise<string[]> {
   return [
     '',
     ...section('Goal', goal ? prose(goal, width, paint.plain, '  ') : []),
-    ...section('Todos', todoRows(session.view.activity.todos, width)),
+    ...section('Todos', todoRows(session.threadScreen.todos, width)),
     ...section(
       'Instruction files',
       table(

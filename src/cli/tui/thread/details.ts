@@ -2,12 +2,12 @@ import { paint } from '../draw/style.js';
 import { fitBefore } from '../draw/text.js';
 import type { Screen } from '../screen/screen.js';
 
-/** A step in full. `title` is ready to be shown. */
+/** One item in full. `title` is ready to be shown. */
 export type Detail = { title: string; rows(width: number): string[] };
 
 const LEAVE = ['escape', 'q', 'ctrl+o', 'ctrl+c', 'enter'];
 
-/** Pages through the steps of a thread, from the latest, and leaves the screen as it was. */
+/** Pages through the items of a thread, from the latest, and leaves the screen as it was. */
 export async function showDetails(screen: Screen, details: readonly Detail[]): Promise<void> {
   let [index, top] = [details.length - 1, 0];
   let drawn: { index: number; width: number; rows: string[] } | undefined;

@@ -1,5 +1,6 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../../core/approval.js';
-import type { TenonEvent } from '../../../core/events.js';
+import type { ApprovalItem, ViewUpdate } from '../../../core/view/items.js';
+import { label } from '../../output/describe.js';
 
 export interface Answering {
   /** Gives nothing when the user stops the run instead, or when `withdrawn` aborts. */
@@ -11,7 +12,8 @@ export interface Answering {
 /** Puts a run's questions to the user, and withdraws those that no longer wait for an answer. */
 export class Questions {
   readonly #answering: Answering;
-  readonly #open = new Map<string, { path: string; withdrawal: AbortController }>();
+  /** By the id of each question. Aborting one takes its question off the screen. */
+  readonly #open = new Map<string, AbortController>();
 
   constructor(answering: Answering) {
     this.#answering = answering;
@@ -21,41 +23,36 @@ export class Questions {
     return this.#open.size > 0;
   }
 
-  apply(event: TenonEvent, speaker: string): void {
-    // A run that resumes asks again.
-    if (event.type === 'approval.requested' && !this.#open.has(event.approvalId)) {
-      const request = { ...event.request, action: speaker + event.request.action };
-      void this.#put(event.approvalId, event.path, request);
+  /** Returns true if the update is about a question that is put to the user here. */
+  apply(update: ViewUpdate): boolean {
+    if (update.type === 'activity' || update.item.type !== 'approval') return false;
+    const { item } = update;
+    if (update.type === 'added') {
+      void this.#put(item);
+      return true;
     }
-    if (event.type === 'approval.answered') this.#withdraw((id) => id === event.approvalId);
-    if (event.type === 'step.finished') this.#withdraw((_id, path) => path === event.path);
-    if (event.type === 'run.finished') this.withdrawAll();
+    this.#open.get(item.id)?.abort();
+    return this.#open.delete(item.id);
   }
 
   withdrawAll(): void {
-    this.#withdraw(() => true);
+    for (const withdrawal of this.#open.values()) withdrawal.abort();
+    this.#open.clear();
   }
 
-  async #put(approvalId: string, path: string, request: ApprovalRequest): Promise<void> {
+  async #put({ id, request, speaker }: ApprovalItem): Promise<void> {
     const { ask, approve, stop } = this.#answering;
     const withdrawal = new AbortController();
-    this.#open.set(approvalId, { path, withdrawal });
+    this.#open.set(id, withdrawal);
     try {
-      const answer = await ask(request, withdrawal.signal);
-      if (answer) return await approve(approvalId, answer);
+      const action = label(speaker) + request.action;
+      const answer = await ask({ ...request, action }, withdrawal.signal);
+      if (answer) return await approve(id, answer);
     } catch {
-      // A run whose answer cannot reach it would wait for ever.
+      // The run is stopped below, since without an answer it would wait for ever.
     }
     if (withdrawal.signal.aborted) return;
     this.withdrawAll();
     stop();
-  }
-
-  #withdraw(isOver: (approvalId: string, path: string) => boolean): void {
-    for (const [id, { path, withdrawal }] of this.#open) {
-      if (!isOver(id, path)) continue;
-      withdrawal.abort();
-      this.#open.delete(id);
-    }
   }
 }

@@ -2,8 +2,22 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { agentWith, anyTool, call, collect } from '../../test/support/runs.js';
 import { delegateTool } from '../coder/delegate.js';
+import { ThreadView } from '../core/view/thread-view.js';
 import { LiveProgress } from '../threads/live-progress.js';
-import { EMPTY_LOG, foldChat } from './fold-chat.js';
+import { EMPTY_LOG, withUpdates } from './chat-log.js';
+
+/** A page, which takes events in batches and gives its log after each. */
+function openPage() {
+  const view = new ThreadView();
+  let log = EMPTY_LOG;
+  return (events) => {
+    log = withUpdates(
+      log,
+      events.flatMap((event) => view.apply(event)),
+    );
+    return log;
+  };
+}
 
 const reply = fc.record({
   text: fc.constantFrom('', 'Some words here'),
@@ -48,11 +62,12 @@ test('a reload at any moment shows what an open page shows, and so does any batc
       const [before, after] = [events.slice(0, n % events.length), events.slice(n % events.length)];
       const live = new LiveProgress();
       for (const event of before) live.apply(event);
-      const reloaded = foldChat(EMPTY_LOG, [...before.filter(isStored), ...live.restate()]);
-      expect(reloaded).toEqual(before.reduce((log, event) => foldChat(log, [event]), EMPTY_LOG));
+      const [reloaded, open] = [openPage(), openPage()];
+      for (const event of before) open([event]);
+      expect(reloaded([...before.filter(isStored), ...live.restate()])).toEqual(open([]));
 
-      const whole = foldChat(reloaded, [...before.filter(isStored), ...after]);
-      expect(whole).toEqual(foldChat(EMPTY_LOG, events.filter(isStored)));
+      const whole = reloaded([...before.filter(isStored), ...after]);
+      expect(whole).toEqual(openPage()(events.filter(isStored)));
       const steps = whole.messages.at(-1).parts.filter(({ type }) => type === 'step');
       expect(steps).toHaveLength(replies.flatMap(({ calls }) => calls).length);
       expect(steps.filter(({ status }) => status === 'running' || status === 'stopped')).toEqual(
@@ -70,8 +85,9 @@ test('a reload at any moment shows what an open page shows, and so does any batc
 
 test('an event changes only the part that it is about', async () => {
   const events = await eventsOf([{ text: 'First', calls: ['works'] }]);
-  const before = foldChat(EMPTY_LOG, events.slice(0, -3));
-  const after = foldChat(before, events.slice(-3));
+  const page = openPage();
+  const before = page(events.slice(0, -3));
+  const after = page(events.slice(-3));
   expect(after.messages.at(-1).parts[0]).toBe(before.messages.at(-1).parts[0]);
   expect(after.messages.at(-1).parts[1]).toBe(before.messages.at(-1).parts[1]);
 });
@@ -84,6 +100,6 @@ test('an answer that joins two replies is not shown a second time', async () => 
   });
   const events = await collect(agent.stream('Go'));
   expect(events.at(-1).text).toBe('It works.\n\nIt does.');
-  const { parts } = foldChat(EMPTY_LOG, events).messages.at(-1);
+  const { parts } = openPage()(events).messages.at(-1);
   expect(parts.flatMap((it) => it.text ?? [])).toEqual(['It works.', 'Hm', 'It does.']);
 });

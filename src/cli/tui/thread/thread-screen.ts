@@ -1,25 +1,24 @@
 import type { ApprovalAnswer } from '../../../core/approval.js';
-import type { StoredEvent, TenonEvent } from '../../../core/events.js';
-import { textContent } from '../../../core/messages.js';
-import { visibleText } from '../../../workspace/commands/visible-text.js';
-import { speakers } from '../../output/speakers.js';
+import type { StoredEvent, TenonEvent, Todo } from '../../../core/events.js';
+import type { ViewUpdate } from '../../../core/view/items.js';
+import { ThreadView } from '../../../core/view/thread-view.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { paint } from '../draw/style.js';
 import type { Size } from '../screen/painter.js';
 import type { Screen } from '../screen/screen.js';
-import { Activity, SPIN_MS } from './activity.js';
+import { activityRows, describeBesideSpinner, SPIN_MS } from './activity-rows.js';
 import { askingFor } from './answers.js';
 import { ask } from './ask.js';
+import { callTitle, detailRows } from './call-rows.js';
 import { showDetails } from './details.js';
 import { Questions } from './questions.js';
-import { callTitle, detailRows } from './step-rows.js';
-import { type Entry, Transcript } from './transcript.js';
+import { type Entry, Scrollback } from './scrollback.js';
 
 /** Whoever has waited this long may well be looking elsewhere. */
 const BELL_AFTER_MS = 10_000;
 const MAX_REPLAYED = 60;
 
-export interface ViewOptions {
+export interface ThreadScreenOptions {
   screen: Screen;
   drawDiff: DiffDrawer;
   approve(approvalId: string, answer: ApprovalAnswer): Promise<void>;
@@ -28,20 +27,19 @@ export interface ViewOptions {
 }
 
 /** One thread on the screen: what has happened, what is happening, and what it asks. */
-export class ThreadView {
-  readonly activity = new Activity();
+export class ThreadScreen {
+  readonly #view = new ThreadView();
   readonly #screen: Screen;
-  readonly #transcript: Transcript;
+  readonly #scrollback: Scrollback;
   readonly #questions: Questions;
   readonly #isHeld: () => boolean;
   /** Where the user wants the keys. Left to itself, a question takes them only from an empty editor. */
   #focus: 'either' | 'editor' | 'question' = 'either';
-  readonly #speakerOf = speakers();
   #run: { since: number; spinning: NodeJS.Timeout; isStopping?: boolean } | undefined;
 
-  constructor({ screen, drawDiff, approve, stop, hasDraft }: ViewOptions) {
+  constructor({ screen, drawDiff, approve, stop, hasDraft }: ThreadScreenOptions) {
     this.#screen = screen;
-    this.#transcript = new Transcript(this.activity, drawDiff);
+    this.#scrollback = new Scrollback(drawDiff);
     const isHeld = (): boolean =>
       this.#focus === 'editor' || (this.#focus === 'either' && hasDraft?.() === true);
     const onOtherKey = (name: string): boolean => {
@@ -66,10 +64,19 @@ export class ThreadView {
     return this.#run?.isStopping === true;
   }
 
+  get todos(): readonly Todo[] {
+    return this.#view.todos;
+  }
+
+  /** The id of the check that is running. */
+  get check(): string | undefined {
+    return this.#view.runningCalls.find(({ kind }) => kind === 'check')?.callId;
+  }
+
   /** Prints the end of a log. */
   replay(log: readonly StoredEvent[]): void {
     const printing = log
-      .map((event) => this.#fold(event, this.#speakerOf(event)))
+      .map((event) => this.#view.apply(event).flatMap((update) => this.#scrollback.draw(update)))
       .filter((it) => it.length);
     if (printing.length > MAX_REPLAYED) {
       this.#screen.say('Only the end of this thread is shown. Ctrl-O has every step.', 'dim');
@@ -79,9 +86,10 @@ export class ThreadView {
 
   /** The questions of a run that is not `isOwn` are for the terminal that started it. */
   apply(event: TenonEvent, isOwn = true): void {
-    const speaker = this.#speakerOf(event);
-    for (const entry of this.#fold(event, speaker)) this.#print(entry);
-    if (isOwn) this.#questions.apply(event, speaker);
+    for (const update of this.#view.apply(event)) {
+      // A question that is asked here prints itself, with its answer.
+      if (!isOwn || !this.#questions.apply(update)) this.#draw(update);
+    }
     if (!this.#questions.isWaiting) this.#focus = 'either';
     const wantsUser = event.type === 'approval.requested' || event.type === 'run.finished';
     const isLong = this.#run && Date.now() - this.#run.since >= BELL_AFTER_MS;
@@ -119,31 +127,30 @@ export class ThreadView {
   draw(size: Size): string[] {
     if (!this.#run) return [];
     const { since, isStopping } = this.#run;
-    const writing = this.#transcript.preview(size.columns).slice(-Math.ceil(size.rows / 3));
-    const keys = this.activity.check ? 'Esc stops · Ctrl-S skips the checks' : 'Esc stops';
+    const writing = this.#scrollback.preview(size.columns).slice(-Math.ceil(size.rows / 3));
+    const keys = this.check ? 'Esc stops · Ctrl-S skips the checks' : 'Esc stops';
     const question = this.#isHeld()
       ? 'A question waits: Ctrl-G brings it up'
       : 'A question is coming';
     const waiting = this.#questions.isWaiting ? question : undefined;
-    return [
-      ...writing,
-      ...this.activity.draw(size, since, keys, isStopping ? 'Stopping' : waiting),
-    ];
+    const { runningCalls: calls, activity } = this.#view;
+    const { thought, newTodos } = this.#scrollback;
+    const hasOpenTodos = this.todos.some(({ status }) => status !== 'completed');
+    const todos = newTodos ?? (hasOpenTodos ? this.todos : []);
+    const doing = isStopping ? 'Stopping' : (waiting ?? describeBesideSpinner(activity));
+    return [...writing, ...activityRows({ calls, todos, thought, doing, since, keys }, size)];
   }
 
   showDetails(): Promise<void> {
-    const running = this.activity.calls.map((call) => ({
+    const running = this.#view.runningCalls.map((call) => ({
       title: callTitle(call) + paint.dim(' (so far)'),
-      rows: (width: number) =>
-        detailRows(call, { content: textContent(visibleText(call.output)) }, width),
+      rows: (width: number) => detailRows(call, width),
     }));
-    return showDetails(this.#screen, [...this.#transcript.details, ...running]);
+    return showDetails(this.#screen, [...this.#scrollback.details, ...running]);
   }
 
-  #fold(event: TenonEvent, speaker: string): Entry[] {
-    const entries = this.#transcript.apply(event, speaker);
-    this.activity.apply(event, speaker);
-    return entries;
+  #draw(update: ViewUpdate): void {
+    for (const entry of this.#scrollback.draw(update)) this.#print(entry);
   }
 
   #print(entry: Entry): void {

@@ -1,0 +1,71 @@
+// The items of a thread as plain lines, for progress and for `tenon threads show`.
+import { preview } from '../../core/clip.js';
+import { describeAnswer } from '../../core/view/describe.js';
+import type { ApprovalItem, CallItem, Item, NoteItem } from '../../core/view/items.js';
+import { describeChecks } from './checks.js';
+import { describeDenial, describeTime, describeTodos, describeUsage, label } from './describe.js';
+import type { Line } from './terminal.js';
+
+/** The lines of an item that has its final form. */
+export function linesOf(item: Item): Line[] {
+  switch (item.type) {
+    case 'run':
+      return [[`\n${item.agent}, ${describeTime(item.time)}`, 'dim']];
+    case 'message':
+      return [[item.text.trim().replace(/^/gm, '> '), 'bold']];
+    case 'text':
+      return [spokenBy(item, [item.text.trim()])];
+    case 'reasoning':
+      return [];
+    case 'call':
+      return [spokenBy(item, [`${titleOf(item)}  ${item.summary ?? ''}`.trimEnd(), toneOf(item)])];
+    case 'approval':
+      return [approvalLine(item)];
+    case 'note':
+      return [noteLine(item)];
+    case 'todos':
+      return [spokenBy(item, [describeTodos(item.todos)])];
+    case 'ending': {
+      const { error, status, usage } = item.finished;
+      const failure: Line[] = error ? [[error.message, 'red']] : [];
+      const verdict = item.checks ? describeChecks(item.checks) : [];
+      return [...failure, ...verdict, [`${status}: ${describeUsage(usage)}`, 'dim']];
+    }
+  }
+}
+
+/** For a call that is announced before it has ended. */
+export function startLine(call: CallItem): Line {
+  return spokenBy(call, [titleOf(call), 'dim']);
+}
+
+/** What there is left to say of a call that was announced. */
+export function endLines(call: CallItem): Line[] {
+  // An agent's start is far above by now, so a failure names it again.
+  if (call.kind === 'agent') return call.status === 'done' ? [] : linesOf(call);
+  return call.summary ? [spokenBy(call, [`  ${call.summary}`, toneOf(call)])] : [];
+}
+
+export function approvalLine(item: ApprovalItem): Line {
+  const { request, answer } = item;
+  if (answer?.decision === 'unattended') return [describeDenial(request), 'yellow'];
+  return spokenBy(item, [`${describeAnswer(answer)}: ${preview(request.subject, 200)}`, 'dim']);
+}
+
+export function noteLine(note: NoteItem): Line {
+  const text = note.url ? `${note.text}: ${note.url}` : note.text;
+  return spokenBy(note, note.kind === 'warning' ? [text, 'yellow'] : [text]);
+}
+
+function titleOf({ kind, name, subject }: CallItem): string {
+  const colon = kind === 'check' || kind === 'setup' ? ':' : '';
+  return `· ${preview(`${name}${colon} ${subject}`, 120)}`;
+}
+
+function toneOf({ status }: CallItem): Line[1] {
+  return status === 'done' ? 'dim' : 'red';
+}
+
+function spokenBy({ speaker }: Item, [text, tone]: Line): Line {
+  return [text.replace(/^/gm, () => label(speaker)), tone];
+}

@@ -1,0 +1,52 @@
+// How one call looks: as a line in the conversation, and in full.
+import type { CallItem } from '../../../core/view/items.js';
+import { visibleText } from '../../../workspace/commands/visible-text.js';
+import { label } from '../../output/describe.js';
+import { renderDiff } from '../draw/diff.js';
+import { paint } from '../draw/style.js';
+import { clean, fit, fitBefore, oneLine, quoted, sliced } from '../draw/text.js';
+
+const FAILURE_LINES = 4;
+
+export function callTitle({ speaker, title, subject }: CallItem): string {
+  const shownSubject = oneLine(subject.trim().replaceAll('\n', ' ⏎ '));
+  return `${paint.dim(clean(label(speaker)))}${paint.bold(oneLine(title))} ${shownSubject}`.trimEnd();
+}
+
+/** One line and, for a command that failed, the end of its output. */
+export function callRows(call: CallItem, width: number): string[] {
+  const isDone = call.status === 'done';
+  const mark = isDone ? paint.green('✓') : paint.red('✗');
+  const summary = call.summary
+    ? (isDone ? paint.dim : paint.red)(`  ${oneLine(call.summary)}`)
+    : '';
+  const line = fit(fitBefore(`${mark} ${callTitle(call)}`, summary, width), width);
+  // The verdict shows the output of a check.
+  const showsOutput = !isDone && call.exitCode !== undefined && call.kind !== 'check';
+  return [line, ...(showsOutput ? lastRows(call.output.split('\n'), FAILURE_LINES, width) : [])];
+}
+
+export function lastRows(lines: readonly string[], count: number, width: number): string[] {
+  const last = lines.filter((line) => line.trim()).slice(-count);
+  return last.map((line) => paint.dim(fit(`  │ ${clean(line.slice(0, 1_000))}`, width)));
+}
+
+/** All that went in, and all that came out. */
+export function detailRows(
+  { input, diff, output, note, status }: CallItem,
+  width: number,
+): string[] {
+  const given = Object.entries(diff ? {} : input).flatMap(([key, value]) => {
+    const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+    return [paint.dim(`  ${oneLine(key)}`), ...quoted(clean(text).split('\n'), width)];
+  });
+  const result =
+    status === 'running' ? visibleText(output) : [output, note].filter(Boolean).join('\n');
+  return [
+    ...(diff ? renderDiff(diff, width) : given),
+    '',
+    ...clean(result)
+      .split('\n')
+      .flatMap((line) => sliced(line, width)),
+  ];
+}

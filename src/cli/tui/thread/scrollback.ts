@@ -1,0 +1,209 @@
+import type { Todo } from '../../../core/events.js';
+import { describeActivity } from '../../../core/view/describe.js';
+import {
+  type CallItem,
+  type EndingItem,
+  finalItemOf,
+  type Item,
+  type MessageItem,
+  type ViewUpdate,
+  type WordsItem,
+} from '../../../core/view/items.js';
+import { counted, isSaid } from '../../../core/wording.js';
+import { describeChecks } from '../../output/checks.js';
+import { label } from '../../output/describe.js';
+import { approvalLine, noteLine } from '../../output/item-lines.js';
+import type { Line } from '../../output/terminal.js';
+import type { DiffDrawer } from '../draw/delta.js';
+import { MarkdownStream, renderMarkdown } from '../draw/markdown.js';
+import { paint } from '../draw/style.js';
+import { clean, firstRows, fit, oneLine, prose, sliced } from '../draw/text.js';
+import { todoRows } from './activity-rows.js';
+import { callRows, callTitle, detailRows } from './call-rows.js';
+import type { Detail } from './details.js';
+
+/** Rows to print. They are drawn only when shown, which most of a long thread never is. */
+export type Entry = (width: number) => string[] | Promise<string[]>;
+
+const MOST_ROWS = { message: 20, diff: 40 };
+const SEE_MORE = ' · Ctrl-O shows them';
+
+/** Draws the view of a thread as rows that are printed once, and as the pages behind Ctrl-O. */
+export class Scrollback {
+  readonly details: Detail[] = [];
+  /** The reasoning that the model is writing, which is printed when its text begins. */
+  thought = '';
+  /** The todo list, if this run has changed it. It is printed when the run ends. */
+  newTodos: readonly Todo[] | undefined;
+  readonly #drawDiff: DiffDrawer;
+  readonly #entries: Entry[] = [];
+  #stream = new MarkdownStream();
+  /** The text of the reply that is being written, as far as it is printed. */
+  #streamed = '';
+  #isInList = false;
+
+  constructor(drawDiff: DiffDrawer) {
+    this.#drawDiff = drawDiff;
+  }
+
+  /** The line that the model is writing. */
+  preview(width: number): string[] {
+    return this.#stream.preview(width);
+  }
+
+  /** Returns what there is to print. */
+  draw(update: ViewUpdate): Entry[] {
+    if (update.type === 'activity') {
+      const { activity } = update;
+      if (activity.kind === 'retrying') {
+        this.#say([label(activity.speaker) + describeActivity(activity), 'yellow']);
+      }
+    } else if (update.type === 'streamed') {
+      if (!update.item.speaker) this.#write(update.item, update.delta);
+    } else if (update.type === 'discarded') {
+      if (!update.item.speaker && update.item.type !== 'approval') this.#discard(update.item);
+    } else {
+      const item = finalItemOf(update);
+      if (item) this.#print(item);
+    }
+    return this.#entries.splice(0);
+  }
+
+  #print(item: Item): void {
+    switch (item.type) {
+      case 'run':
+        break;
+      case 'message':
+        this.#message(item);
+        break;
+      case 'text':
+        this.#reply(item);
+        break;
+      case 'reasoning':
+        if (item.speaker || this.#streamed.trim()) break;
+        this.thought = item.text;
+        this.#printThought();
+        break;
+      case 'call':
+        this.#call(item);
+        break;
+      case 'approval':
+        this.#say(approvalLine(item));
+        break;
+      case 'note':
+        this.#say(noteLine(item));
+        break;
+      case 'todos':
+        if (!item.speaker) this.newTodos = item.todos;
+        break;
+      case 'ending':
+        this.#ending(item);
+        break;
+      default:
+        item satisfies never;
+    }
+  }
+
+  #message({ text: typed, images }: MessageItem): void {
+    const text = typed.trim();
+    this.details.push({ title: paint.bold('Your message'), rows: (width) => prose(text, width) });
+    this.#paragraph((width) => [
+      ...firstRows(prose(text, width, paint.bold, paint.accent('› ')), MOST_ROWS.message, SEE_MORE),
+      ...(images.length > 0 ? [paint.dim(`  with ${counted(images.length, 'image')}`)] : []),
+    ]);
+  }
+
+  #write({ type, text }: WordsItem, delta: string): void {
+    if (type === 'reasoning') {
+      this.thought += delta;
+      return;
+    }
+    if (!this.#streamed.trim() && delta.trim()) {
+      this.#printThought();
+      this.#paragraph(() => []);
+    }
+    const stream = this.#stream;
+    this.#streamed = text;
+    this.#entries.push((width) => stream.push(delta, width));
+  }
+
+  /** What a sub-agent says is only behind Ctrl-O. */
+  #reply({ text, speaker }: WordsItem): void {
+    if (!speaker) {
+      const isPrinted = isSaid(text, this.#streamed);
+      this.#endText();
+      if (!isPrinted) this.#paragraph((width) => renderMarkdown(text, width));
+    }
+    this.details.push({
+      title: paint.dim(clean(label(speaker))) + paint.bold('Reply'),
+      rows: (width) => renderMarkdown(text, width).flatMap((row) => sliced(row, width)),
+    });
+  }
+
+  #discard({ type, text }: WordsItem): void {
+    if (type === 'reasoning') {
+      this.#printThought();
+      return;
+    }
+    this.#endText();
+    if (text.trim()) this.#say(['The reply above was cut off, and does not count.', 'yellow']);
+  }
+
+  #endText(): void {
+    const stream = this.#stream;
+    if (this.#streamed) this.#entries.push((width) => stream.end(width));
+    this.#printThought();
+    this.#stream = new MarkdownStream();
+    this.#streamed = '';
+  }
+
+  #printThought(): void {
+    const thought = this.thought.trim();
+    this.thought = '';
+    if (!thought) return;
+    this.details.push({ title: paint.bold('Reasoning'), rows: (width) => prose(thought, width) });
+    this.#listLine((width) => [
+      paint.dim(`▸ Thought ${paint.italic(fit(oneLine(thought), width - 10))}`),
+    ]);
+  }
+
+  #call(call: CallItem): void {
+    const { diff } = call;
+    this.details.push({ title: callTitle(call), rows: (width) => detailRows(call, width) });
+    this.#listLine((width) => callRows(call, width));
+    if (!diff) return;
+    this.#entries.push(async (width) =>
+      firstRows(await this.#drawDiff(diff, width), MOST_ROWS.diff, SEE_MORE),
+    );
+  }
+
+  #ending({ finished: { error, status }, checks }: EndingItem): void {
+    const todos = this.newTodos ?? [];
+    this.newTodos = undefined;
+    if (todos.length > 0) this.#paragraph((width) => todoRows(todos, width));
+    if (error) this.#say([error.message, status === 'stopped' ? 'yellow' : 'red']);
+    if (!checks) return;
+    const verdict = describeChecks(checks);
+    this.#paragraph((width) => verdict.flatMap((line) => rowsOf(line, width)));
+  }
+
+  #say(line: Line): void {
+    this.#listLine((width) => rowsOf(line, width));
+  }
+
+  /** Such lines follow one another without a gap. */
+  #listLine(draw: (width: number) => string[]): void {
+    if (this.#isInList) this.#entries.push(draw);
+    else this.#paragraph(draw);
+    this.#isInList = true;
+  }
+
+  #paragraph(draw: (width: number) => string[]): void {
+    this.#isInList = false;
+    this.#entries.push((width) => ['', ...draw(width)]);
+  }
+}
+
+function rowsOf([text, tone]: Line, width: number): string[] {
+  return prose(text, width, paint[tone ?? 'plain']);
+}

@@ -1,0 +1,70 @@
+// How a tool describes its calls and results to people. Interfaces draw these types, so none of
+// them needs to know a tool's name or to parse the text that is meant for the model.
+import type { JsonObject } from './json.js';
+
+const MAX_SUBJECT = 1_000;
+
+/** What a tool does, in the Agent Client Protocol's words. Interfaces group calls by it. */
+export type ToolKind =
+  'read' | 'edit' | 'delete' | 'move' | 'search' | 'execute' | 'think' | 'fetch' | 'other';
+
+/**
+ * Part of a tool's definition. With `{ kind: 'read', title: 'Read', subject: ['path'] }`, a call
+ * is shown as "Read src/app.ts".
+ */
+export type ToolDisplay<Argument extends string = string> = {
+  kind: ToolKind;
+  /** A word or two that start the call's line, usually a verb. */
+  title: string;
+  /** The arguments that can follow the title. The first one that a call gives is shown. */
+  subject?: Argument[];
+  /** The arguments that hold a path or a list of paths, for an editor to follow. */
+  locations?: Argument[];
+  /** Show a call only if it fails, because its effect is shown in another way. */
+  isQuiet?: boolean;
+};
+
+/** A `ToolDisplay` filled in with one call's arguments. It is stored in `tool.started`. */
+export type CallDisplay = Pick<ToolDisplay, 'kind' | 'title' | 'isQuiet'> & {
+  subject: string;
+  locations?: { path: string }[];
+  /** The id of the step in which a sub-agent does this call's work. The two are shown as one. */
+  stepId?: string;
+};
+
+/** Why a call did not run to its end. */
+export type CallOutcome = 'denied' | 'not-run' | 'timed-out' | 'interrupted';
+
+/** What people see of a result. A tool may add fields of its own, for an interface of its own. */
+export type ResultDisplay = JsonObject & {
+  /** A few words, such as `+3 -1` or `exit 1`. */
+  summary?: string;
+  outcome?: CallOutcome;
+  /** The change to a file, in the unified format. */
+  diff?: string;
+  /** The file that `diff` is about. */
+  path?: string;
+  /** Present when a program ran. It is `null` if the program was ended before it exited. */
+  exitCode?: number | null;
+  /** How many lines at the end of the result's text are a note to the model, and not output. */
+  noteLines?: number;
+};
+
+/** A tool without a `display` is shown by its name and its first text argument. */
+export function displayOfCall(name: string, input: JsonObject, display?: ToolDisplay): CallDisplay {
+  const { kind, title, subject, locations, isQuiet } = display ?? {
+    kind: 'other',
+    title: name,
+    subject: Object.keys(input),
+  };
+  const textsOf = (names: string[] = []): string[] =>
+    names.flatMap((it) => input[it]).filter((value) => typeof value === 'string');
+  const paths = textsOf(locations).map((path) => ({ path }));
+  return {
+    kind,
+    title,
+    subject: textsOf(subject)[0]?.slice(0, MAX_SUBJECT) ?? '',
+    ...(paths.length > 0 && { locations: paths }),
+    ...(isQuiet && { isQuiet }),
+  };
+}

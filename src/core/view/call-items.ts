@@ -1,0 +1,108 @@
+// How the events that start and end a piece of work fill in its item.
+import type { CheckResult } from '../checks.js';
+import { preview } from '../clip.js';
+import { describeCheck, describeOutcome } from '../describe-verdict.js';
+import type { StepFinished, StoredBody } from '../events.js';
+import type { JsonObject } from '../json.js';
+import { textOf } from '../messages.js';
+import type { CallDisplay, CallOutcome } from '../tool-display.js';
+import type { ToolResult } from '../tool-result.js';
+import type { CallItem, CallStatus } from './items.js';
+
+export type CallStart = Pick<
+  CallItem,
+  'kind' | 'toolKind' | 'name' | 'title' | 'subject' | 'locations' | 'input' | 'callId'
+>;
+
+export type CallEnd = Pick<
+  CallItem,
+  'status' | 'output' | 'note' | 'summary' | 'diff' | 'exitCode'
+>;
+
+type Body<Type> = Extract<StoredBody, { type: Type }>;
+
+const MAX_SUMMARY = 120;
+
+const STATUS_OF_CALL: Record<CallOutcome, CallStatus> = {
+  denied: 'denied',
+  'not-run': 'not-run',
+  'timed-out': 'failed',
+  interrupted: 'stopped',
+};
+
+const STATUS_OF_CHECK: Record<CheckResult['outcome'], CallStatus> = {
+  passed: 'done',
+  failed: 'failed',
+  'timed-out': 'failed',
+  denied: 'denied',
+  skipped: 'stopped',
+};
+
+export function startOfTool(name: string, input: JsonObject, display: CallDisplay): CallStart {
+  const { kind: toolKind, title, subject, locations = [], stepId } = display;
+  return { kind: stepId ? 'agent' : 'tool', toolKind, name, title, subject, locations, input };
+}
+
+export function endOfTool({ content, isError, display = {} }: ToolResult): CallEnd {
+  const { outcome, diff, exitCode, noteLines } = display;
+  const text = textOf(content);
+  const summary = preview(String(display.summary ?? (isError ? text : '')), MAX_SUMMARY);
+  return {
+    status: isError ? (outcome && STATUS_OF_CALL[outcome]) || 'failed' : 'done',
+    ...(noteLines ? splitOffNote(content, noteLines) : { output: text }),
+    ...(summary && { summary }),
+    ...(typeof diff === 'string' && { diff }),
+    ...(exitCode !== undefined && { exitCode }),
+  };
+}
+
+/** Processors add their notes as further parts of the content. */
+function splitOffNote(
+  [first, ...added]: ToolResult['content'],
+  noteLines: number,
+): Pick<CallEnd, 'output' | 'note'> {
+  const lines = textOf(first ? [first] : []).split('\n');
+  const note = [...lines.slice(-noteLines), ...added.map((part) => textOf([part]))];
+  return { output: lines.slice(0, -noteLines).join('\n'), note: note.join('\n') };
+}
+
+export function startOfCheck(event: Body<'check.started'>): CallStart {
+  const { command, callId } = event;
+  return { ...startOfCommand('check', 'Check', command), subject: describeCheck(event), callId };
+}
+
+export function endOfCheck(event: Body<'check.finished'>): CallEnd {
+  const { outcome, output, exitCode = outcome === 'timed-out' ? null : undefined } = event;
+  const end = { status: STATUS_OF_CHECK[outcome], output, summary: describeOutcome(event) };
+  return exitCode === undefined ? end : { ...end, exitCode };
+}
+
+export function startOfSetup({ command }: Body<'setup.started'>): CallStart {
+  return startOfCommand('setup', 'Setup', command);
+}
+
+export function endOfSetup({ exitCode, output }: Body<'setup.finished'>): CallEnd {
+  if (exitCode === null) return { status: 'stopped', output, exitCode, summary: 'stopped' };
+  return {
+    status: exitCode === 0 ? 'done' : 'failed',
+    output,
+    exitCode,
+    summary: `exit ${exitCode}`,
+  };
+}
+
+function startOfCommand(kind: 'check' | 'setup', title: string, command: string): CallStart {
+  const input = { command };
+  return { kind, toolKind: 'execute', name: kind, title, subject: command, locations: [], input };
+}
+
+export function startOfStep(name: string): CallStart {
+  const about = { name, title: name, subject: '', locations: [], input: {} };
+  return { kind: 'agent', toolKind: 'other', ...about };
+}
+
+export function endOfStep({ error }: StepFinished): CallEnd {
+  if (!error) return { status: 'done', output: '' };
+  if (error.code === 'stopped') return { status: 'stopped', output: '', summary: 'stopped' };
+  return { status: 'failed', output: error.message, summary: preview(error.message, MAX_SUMMARY) };
+}

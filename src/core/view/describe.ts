@@ -1,0 +1,46 @@
+// The words for parts of the view that the terminal and the web app both use.
+import type { ApprovalAnswer } from '../approval.js';
+import type { Activity } from './items.js';
+
+export function describeAnswer(answer: ApprovalAnswer | undefined): string {
+  switch (answer?.decision) {
+    case 'allow':
+    case 'always':
+      return 'Allowed';
+    case 'deny':
+    case 'unattended':
+      return 'Denied';
+    case 'answer':
+      return `Answered “${answer.text}”`;
+    case undefined:
+      return 'Waiting for an answer';
+  }
+}
+
+export function describeActivity(activity: Activity): string {
+  switch (activity.kind) {
+    case 'working':
+      return 'Working…';
+    case 'thinking':
+      return 'Thinking…';
+    case 'checking':
+      return 'Checking…';
+    case 'compacting':
+      return 'Compacting the conversation…';
+    case 'retrying': {
+      const { reason, delayMs } = activity;
+      return delayMs > 0 ? `${reason} Retrying in ${(delayMs / 1000).toFixed(1)} s.` : reason;
+    }
+    case 'preparing': {
+      const { text, bytes } = activity;
+      return bytes ? `${text} ${Math.floor(100 * shareDone(bytes))}%` : text;
+    }
+    case 'paused':
+      return `Paused. ${activity.reason}`;
+  }
+}
+
+/** From 0 to 1. */
+export function shareDone({ done, total }: { done: number; total: number }): number {
+  return Math.min(1, done / total || 0);
+}

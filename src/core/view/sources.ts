@@ -1,0 +1,31 @@
+import { preview } from '../clip.js';
+import { lastId, parentPath, ROOT_PATH } from '../paths.js';
+import type { Source } from './items.js';
+
+const MAX_LABEL = 30;
+
+export const OWN_AGENT: Source = { speaker: '', parents: [] };
+
+/** Knows which agent each path belongs to, so that agents at work together can be told apart. */
+export class Sources {
+  readonly #byPath = new Map<string, Source>();
+  #delegated = 0;
+
+  /** A step that is not an agent, such as one `host` call, belongs to the agent above it. */
+  at(path: string): Source {
+    if (path === ROOT_PATH) return OWN_AGENT;
+    return this.#byPath.get(path) ?? this.at(parentPath(path));
+  }
+
+  /** A delegated sub-agent is labelled with its name and a number, and a step with its id. */
+  addAgent(path: string, itemId: string, delegatedName?: string): void {
+    const speaker = this.#byPath.get(path)?.speaker ?? this.#newLabel(path, delegatedName);
+    this.#byPath.set(path, { speaker, parents: [...this.at(parentPath(path)).parents, itemId] });
+  }
+
+  #newLabel(path: string, delegatedName: string | undefined): string {
+    if (delegatedName) return `${preview(delegatedName, MAX_LABEL)} ${++this.#delegated}`;
+    // The id of a step that code did not name ends in a counter, such as `~2`.
+    return preview(lastId(path).replace(/~[\d.]+$/, ''), MAX_LABEL);
+  }
+}

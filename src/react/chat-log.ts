@@ -1,0 +1,183 @@
+// Arranges the items of `ThreadView` into messages. Whatever an update leaves alone keeps its
+// identity, so that React draws only what has changed.
+import type { Todo } from '../core/events.js';
+import { type ContentPart, textOf } from '../core/messages.js';
+import { describeActivity } from '../core/view/describe.js';
+import type { Activity, Item, MessageItem, RunItem, ViewUpdate } from '../core/view/items.js';
+import type {
+  ApprovalPart,
+  AssistantMessage,
+  ChatMessage,
+  ChatPart,
+  StepPart,
+  UserMessage,
+} from './chat-message.js';
+
+export interface ChatLog {
+  messages: ChatMessage[];
+  waiting: UserMessage[];
+  approvals: ApprovalPart[];
+  todos: Todo[];
+  /** The run under way. `doing` says what holds it up, if it is not simply working. */
+  run?: { id: string; doing?: string };
+}
+
+export const EMPTY_LOG: ChatLog = { messages: [], waiting: [], approvals: [], todos: [] };
+
+/** Returns other parts, or nothing if the part that it is about is not among these. */
+type Edit = (parts: readonly ChatPart[]) => ChatPart[] | undefined;
+
+export function withUpdates(log: ChatLog, updates: readonly ViewUpdate[]): ChatLog {
+  const next = updates.reduce(withUpdate, log);
+  const messages = next.messages.map((it, n) =>
+    it.role === 'assistant' && it !== log.messages[n] ? { ...it, text: wordsOf(it) } : it,
+  );
+  return { ...next, messages };
+}
+
+/** Takes the messages that the inbox holds. One that a run was started for has its place already. */
+export function withWaiting(
+  log: ChatLog,
+  inbox: readonly { id: string; content: ContentPart[] }[],
+): ChatLog {
+  const all = new Map(
+    inbox.map(({ id, content }) => {
+      const images = content.filter((it) => it.type === 'image');
+      return [id, userMessage({ id, text: textOf(content), images })];
+    }),
+  );
+  const messages = log.messages.map((it) => (isBlank(it) && all.get(it.id)) || it);
+  const waiting = [...all.values()].filter(({ id }) => !messages.some((it) => it.id === id));
+  return { ...log, messages, waiting: waiting.map((it) => ({ ...it, isWaiting: true })) };
+}
+
+/** Its run has started, and its words are not known yet. */
+export function isBlank(message: ChatMessage): boolean {
+  return message.role === 'user' && !message.text && message.images.length === 0;
+}
+
+function withUpdate(log: ChatLog, update: ViewUpdate): ChatLog {
+  if (update.type === 'activity') {
+    return log.run ? { ...log, run: { ...log.run, doing: holdUpOf(update.activity) } } : log;
+  }
+  const { item } = update;
+  if (item.type === 'run') return withRun(log, item);
+  if (!log.run) return log;
+  if (update.type === 'added') return withItem(log, item);
+
+  const approvals = log.approvals.filter((it) => it.type !== item.type || it.id !== item.id);
+  const replacement = update.type === 'discarded' ? [] : [partOf(update.item)];
+  const edited = edit({ ...log, approvals }, item.parents, replacing(item.id, replacement));
+  return edited ?? (update.type === 'streamed' ? withItem(log, item) : { ...log, approvals });
+}
+
+function withItem(log: ChatLog, item: Item): ChatLog {
+  switch (item.type) {
+    case 'run':
+      return withRun(log, item);
+    case 'message':
+      return withMessage(log, item);
+    case 'todos':
+      return item.speaker ? log : { ...log, todos: item.todos };
+    case 'ending': {
+      const ending = { ending: item.finished, checks: item.checks };
+      const n = log.messages.findLastIndex(({ role }) => role === 'assistant');
+      const messages = log.messages.map((it, at) => (at === n ? { ...it, ...ending } : it));
+      return { ...log, messages, run: undefined };
+    }
+    case 'approval':
+      return withPart({ ...log, approvals: [...log.approvals, item] }, item);
+    case 'text':
+    case 'reasoning':
+      // Finished words go where the log has them, which may be after a note that came meanwhile.
+      return withPart(edit(log, item.parents, replacing(item.id, [])) ?? log, item);
+    case 'call':
+    case 'note':
+      return withPart(log, partOf(item));
+  }
+}
+
+function withRun(log: ChatLog, { id, runId, agent, messageId }: RunItem): ChatLog {
+  const waiting = log.waiting.find((it) => it.id === messageId);
+  const isNew = messageId !== undefined && !log.messages.some((it) => it.id === messageId);
+  const request = isNew ? [userMessage(waiting ?? { id: messageId, text: '', images: [] })] : [];
+  const response = { role: 'assistant', id, runId, agent, text: '' } as const;
+  return {
+    ...log,
+    messages: [...log.messages, ...request, { ...response, parts: [] }],
+    waiting: log.waiting.filter((it) => it !== waiting),
+    run: { id: runId },
+  };
+}
+
+/** A message that comes during a run starts a new response. */
+function withMessage(log: ChatLog, item: MessageItem): ChatLog {
+  const [message, waiting] = [userMessage(item), log.waiting.filter(({ id }) => id !== item.id)];
+  const n = log.messages.findLastIndex(({ id }) => id === item.id);
+  if (n >= 0) return { ...log, waiting, messages: log.messages.with(n, message) };
+  const last = log.messages.at(-1);
+  const response =
+    last?.role === 'assistant' ? [{ ...last, id: `after ${item.id}`, parts: [] }] : [];
+  return { ...log, waiting, messages: [...log.messages, message, ...response] };
+}
+
+function withPart(log: ChatLog, part: ChatPart): ChatLog {
+  return edit(log, part.parents, (parts) => [...parts, part]) ?? log;
+}
+
+/** Edits the parts of the sub-agent that `parents` lead to, in the last response that has it. */
+function edit(log: ChatLog, parents: readonly string[], change: Edit): ChatLog | undefined {
+  for (let n = log.messages.length - 1; n >= 0; n--) {
+    const message = log.messages[n];
+    if (message?.role !== 'assistant') continue;
+    if (message.runId !== log.run?.id) break;
+    const parts = editWithin(message.parts, parents, change);
+    if (parts) return { ...log, messages: log.messages.with(n, { ...message, parts }) };
+  }
+  return undefined;
+}
+
+function editWithin(
+  parts: readonly ChatPart[],
+  [parent, ...inner]: readonly string[],
+  change: Edit,
+): ChatPart[] | undefined {
+  if (parent === undefined) return change(parts);
+  const n = parts.findLastIndex(({ id }) => id === parent);
+  const agent = parts[n];
+  if (agent?.type !== 'step') return undefined;
+  const edited = editWithin(agent.parts, inner, change);
+  return edited && parts.with(n, { ...agent, parts: edited });
+}
+
+/** A sub-agent keeps its own parts when it is replaced. */
+function replacing(id: string, replacement: readonly ChatPart[]): Edit {
+  return (parts) => {
+    const n = parts.findLastIndex((it) => it.id === id);
+    const old = parts[n];
+    if (!old) return undefined;
+    const kept = old.type === 'step' ? { parts: old.parts } : {};
+    return parts.toSpliced(n, 1, ...replacement.map((it) => ({ ...it, ...kept })));
+  };
+}
+
+function partOf(item: Exclude<ChatPart, StepPart> | Extract<Item, { type: 'call' }>): ChatPart {
+  return item.type === 'call' ? { ...item, type: 'step', parts: [] } : item;
+}
+
+function userMessage({
+  id,
+  text,
+  images,
+}: Pick<UserMessage, 'id' | 'text' | 'images'>): UserMessage {
+  return { role: 'user', id, text, images };
+}
+
+function wordsOf({ parts }: AssistantMessage): string {
+  return parts.flatMap((it) => (it.type === 'text' ? it.text : [])).join('\n\n');
+}
+
+function holdUpOf(activity: Activity): string | undefined {
+  const isPlainWork = ['working', 'thinking', 'checking'].includes(activity.kind);
+  return isPlainWork ? undefined : describeActivity(activity);
+}

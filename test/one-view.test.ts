@@ -1,0 +1,144 @@
+// Every interface presents the same items for one recorded thread.
+import { createElement } from 'react';
+import { renderToStaticMarkup } from 'react-dom/server';
+import { expect, test, vi } from 'vitest';
+import { threadLines } from '../src/cli/output/print-thread.js';
+import { progressReporter } from '../src/cli/output/progress.js';
+import { Scrollback } from '../src/cli/tui/thread/scrollback.js';
+import { delegateTool } from '../src/coder/delegate.js';
+import { ThreadView } from '../src/core/view/thread-view.js';
+import { EMPTY_LOG, withUpdates } from '../src/react/chat-log.js';
+import { Conversation } from '../web/src/thread/conversation.js';
+import { agentWith, anyTool, call, collect } from './support/runs.js';
+
+// As if the user had opened every fold of the page.
+vi.mock('../web/src/ui/fold.js', async (original) => ({
+  ...(await original()),
+  Fold: ({ title, children }) => createElement('div', null, title, children()),
+}));
+
+vi.stubGlobal('isSecureContext', true);
+
+const REPORT = {
+  status: 'failed',
+  verdict: 'regressed',
+  newFailures: ['FAILING-TEST'],
+  commands: [{ command: 'npm test', folder: '.', outcome: 'failed', exitCode: 1 }],
+};
+
+/** The stored events of a run with one of everything, whose answer comes from code. */
+async function recordThread() {
+  const display = { kind: 'execute', title: 'Run', subject: ['command'] };
+  const run = (name, options) => anyTool(name, () => 'Output', { display, ...options });
+  const child = agentWith('child', [call('run', { command: 'CHILD-CALL' }), 'Found it'], {
+    tools: [run('run')],
+  });
+  const tools = [
+    run('run'),
+    run('risky', { needsApproval: true }),
+    delegateTool({ agents: { child } }),
+  ];
+  const agent = agentWith(
+    'root',
+    [
+      { text: 'COMMENTARY', ...call('run', { command: 'FIRST-CALL' }) },
+      call('risky', { command: 'DENIED-CALL' }),
+      call('delegate', { task: 'CHILD-TASK' }),
+      'LAST-REPLY',
+    ],
+    { tools },
+  );
+  const work = agent.execute.bind(agent);
+  agent.execute = async (input, own) => {
+    const setup = { callId: 'setup', command: 'FAILED-SETUP' };
+    const check = { callId: 'check', command: 'CHECK-COMMAND', folder: '.' };
+    const branch = { repo: 'shop', branch: 'PUSHED-BRANCH', commit: 'abc' };
+    await own.record({ type: 'setup.started', ...setup });
+    await own.record({ type: 'setup.finished', ...setup, exitCode: 7, output: '' });
+    await own.record({ type: 'warning.raised', text: 'A-WARNING…' });
+    await own.record({ type: 'status.reported', text: 'A-STATUS' });
+    await work(input, own);
+    await own.record({ type: 'check.started', ...check });
+    await own.record({
+      type: 'check.finished',
+      ...check,
+      outcome: 'failed',
+      exitCode: 1,
+      output: '',
+    });
+    await own.record({ type: 'checks.concluded', checks: REPORT });
+    await own.record({ type: 'branch.pushed', ...branch });
+    await own.record({
+      type: 'pull-request.opened',
+      repo: 'PULL-REPO',
+      url: 'https://forge.test/1',
+      isNew: true,
+    });
+    return 'ANSWER-FROM-CODE';
+  };
+  const events = await collect(agent.stream('Go', { onApproval: () => ({ decision: 'deny' }) }));
+  return events.filter(({ seq }) => seq !== undefined);
+}
+
+function updatesOf(events) {
+  const view = new ThreadView();
+  return events.flatMap((event) => view.apply(event));
+}
+
+const chatOf = (events) => withUpdates(EMPTY_LOG, updatesOf(events));
+
+/** Each gives all the text that its user would see. */
+const INTERFACES = {
+  'threads show': (events) =>
+    threadLines(events)
+      .map(([text]) => text)
+      .join('\n'),
+  'plain output'(events) {
+    const written = [];
+    const spies = [process.stdout, process.stderr].map((stream) =>
+      vi.spyOn(stream, 'write').mockImplementation((text) => written.push(text)),
+    );
+    events.forEach(progressReporter());
+    for (const spy of spies) spy.mockRestore();
+    return written.join('');
+  },
+  async terminal(events) {
+    const scrollback = new Scrollback(async () => []);
+    const entries = updatesOf(events).flatMap((update) => scrollback.draw(update));
+    return (await Promise.all(entries.map((entry) => entry(200)))).flat().join('\n');
+  },
+  useChat: (events) => JSON.stringify(chatOf(events).messages),
+  'web app'(events) {
+    const chat = { ...chatOf(events), status: 'idle' };
+    return renderToStaticMarkup(createElement(Conversation, { chat }));
+  },
+};
+
+const ITEMS = [
+  'FAILED-SETUP',
+  'exit 7',
+  'A-WARNING…',
+  'A-STATUS',
+  'COMMENTARY',
+  'FIRST-CALL',
+  'DENIED-CALL',
+  'the user denied it',
+  'CHILD-TASK',
+  'CHILD-CALL',
+  'LAST-REPLY',
+  'CHECK-COMMAND',
+  'Pushed PUSHED-BRANCH to shop',
+  'Opened the pull request of PULL-REPO',
+  'https://forge.test/1',
+  'ANSWER-FROM-CODE',
+  'FAILING-TEST',
+];
+
+test.each(Object.keys(INTERFACES))('%s presents every item of a recorded thread', async (name) => {
+  const shown = await INTERFACES[name](await recordThread());
+  expect(ITEMS.filter((item) => !shown.includes(item))).toEqual([]);
+});
+
+test('the web app does not count a denied command among those that ran', async () => {
+  expect(INTERFACES['web app'](await recordThread())).toContain('Ran 1 command, 1 denied');
+});

@@ -1,0 +1,72 @@
+import { memo, type ReactNode } from 'react';
+import { printable } from '../../../src/core/printable.js';
+import type { StepPart } from '../../../src/react/index.js';
+import { ChangedLines } from '../git/diff-table.js';
+import { Scroller } from '../text/code.js';
+import { Fold } from '../ui/fold.js';
+import { Spinner } from '../ui/states.js';
+
+const LIVE_LINES = 8;
+/** A longer subject is clipped in the call's line. */
+const LONG_SUBJECT = 60;
+
+/** One call. With `isLive`, the end of its output shows while it runs. */
+export const Call = memo(function Call({
+  call,
+  isOpen,
+  isLive,
+}: {
+  call: StepPart;
+  isOpen?: boolean;
+  isLive?: boolean;
+}): ReactNode {
+  const { title, subject, toolKind, output, note = '', diff, locations } = call;
+  const given = diff || isLive ? '' : argumentsBeyondLine(call);
+  const shown = isLive ? output.trimEnd().split('\n').slice(-LIVE_LINES).join('\n') : output;
+  // The group's title says what these kinds do.
+  const isPlain = subject && ['read', 'edit', 'execute'].includes(toolKind);
+  const line = (
+    <>
+      {!isPlain && <span className="clipped">{title}</span>}
+      <code className="clipped">
+        {printable(toolKind === 'execute' ? `$ ${subject}` : subject)}
+      </code>
+      <CallState call={call} />
+    </>
+  );
+  const result = [shown, note].filter(Boolean).join('\n');
+  return (
+    <Fold className="step" title={line} isOpen={isOpen || isLive}>
+      {() => (
+        <>
+          {given && <Scroller className="output">{printable(given)}</Scroller>}
+          {diff ? (
+            <ChangedLines patch={diff} path={locations[0]?.path ?? subject} />
+          ) : (
+            result && <Scroller className="output">{printable(result)}</Scroller>
+          )}
+        </>
+      )}
+    </Fold>
+  );
+});
+
+function argumentsBeyondLine({ input, subject }: StepPart): string {
+  return Object.entries(input)
+    .filter(([, value]) => value !== subject || subject.length > LONG_SUBJECT)
+    .map(([name, value]) => {
+      const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+      return `${name}:${text.includes('\n') ? '\n' : ' '}${text}`;
+    })
+    .join('\n');
+}
+
+export function CallState({ call: { status, summary } }: { call: StepPart }): ReactNode {
+  if (status === 'running') return <Spinner />;
+  const isBad = status === 'failed' || status === 'denied';
+  return (
+    <span className="aside clipped" data-tone={isBad ? 'danger' : undefined}>
+      {summary}
+    </span>
+  );
+}
