@@ -143,7 +143,7 @@ async function hybridThread(n, { url }, token) {
   tally.hybrid++;
 }
 
-/** They are spread over the runs. One worker is always left awake. */
+/** The faults are spread over the runs. At least one worker always keeps running. */
 async function injectFaults(workers) {
   const [frozen, thawing] = [new Set(), []];
   for (let k = 0; k < FAULTS; k++) {

@@ -43,7 +43,7 @@ async function run(client, steps, ms) {
   }
 }
 
-/** In ms, of the database's sessions, and of each machine. */
+/** The CPU time in ms of the database's sessions, and of each machine. */
 async function processorTimes({ databaseUrl }, machines) {
   const ticks = (pid) =>
     readFileSync(`/proc/${pid}/stat`, 'utf8')

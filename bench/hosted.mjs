@@ -36,7 +36,7 @@ function makeRepository() {
   git('gc', '--quiet');
 }
 
-/** Of all the processes below this one, in MB. Shared pages are split among those that share them. */
+/** The memory of all descendant processes, in MB. Shared pages are split among those that share them. */
 function memoryBelow(pid = process.pid) {
   const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8')
     .split(' ')

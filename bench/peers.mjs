@@ -19,7 +19,7 @@ export const fileOf = (peer, path) => join(PEERS, peer, 'node_modules', path);
 
 export const isInstalled = (peer) => existsSync(fileOf(peer, '.package-lock.json'));
 
-/** Their install scripts would start them. */
+/** Install scripts are skipped, because they would start the agents. */
 export function install(peer) {
   if (isInstalled(peer)) return;
   mkdirSync(join(PEERS, peer), { recursive: true });

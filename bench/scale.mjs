@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tenon } from './race/contenders.mjs';
-import { heat } from './race/heat.mjs';
+import { tenon } from './race/agents.mjs';
+import { measureRun } from './race/measure-run.mjs';
 import { CLI, makeFolder, makeRepository, median } from './scratch.mjs';
 
 const ROUNDS = 5;
@@ -42,16 +42,18 @@ async function ofRepository(size) {
   }));
   return {
     'The first command that writes, ever': Math.round(
-      (await heat(agent, place, writes(1))).gaps[0],
+      (await measureRun(agent, place, writes(1))).gaps[0],
     ),
     'The first in a later start': await medianOf(
-      async () => (await heat(agent, place, writes(1))).gaps[0],
+      async () => (await measureRun(agent, place, writes(1))).gaps[0],
     ),
-    'Each one after it': Math.round(median((await heat(agent, place, writes(15))).gaps)),
-    'Launch to first request': await medianOf(async () => (await heat(agent, place, [])).launch),
-    'A search': Math.round(median((await heat(agent, place, searches)).gaps)),
+    'Each one after it': Math.round(median((await measureRun(agent, place, writes(15))).gaps)),
+    'Launch to first request': await medianOf(
+      async () => (await measureRun(agent, place, [])).launch,
+    ),
+    'A search': Math.round(median((await measureRun(agent, place, searches)).gaps)),
     'tenon undo, of three files': await medianOf(async () => {
-      await heat(agent, place, writes(3));
+      await measureRun(agent, place, writes(3));
       const began = performance.now();
       execFileSync(process.execPath, [CLI, 'undo'], {
         cwd,
@@ -74,13 +76,15 @@ async function ofThread(events) {
     home: makeFolder(),
   };
   const agent = tenon('--session', 'long', 'Go');
-  await heat(
+  await measureRun(
     agent,
     place,
     times(count, (n) => ({ call: agent.read(`files/${n}.txt`), proof: `proof-${n}.` })),
   );
   return {
-    'Launch to first request': await medianOf(async () => (await heat(agent, place, [])).launch),
+    'Launch to first request': await medianOf(
+      async () => (await measureRun(agent, place, [])).launch,
+    ),
   };
 }
 

@@ -1,4 +1,4 @@
-// Folders and repositories that go when the program ends.
+// Folders and repositories that are removed when the program ends.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -21,7 +21,7 @@ const median = (values) => Number(values.sort((a, b) => a - b)[values.length >> 
 const table = {};
 for (const [name, args] of Object.entries(CASES)) {
   const times = { tenon: [], 'ai-stream': [], 'ai-generate': [] };
-  // In turns, so that a busy moment hits all alike.
+  // The cases alternate, so that a busy moment affects all of them alike.
   for (let round = 0; round < ROUNDS; round++) {
     for (const sdk of Object.keys(times)) times[sdk].push(measure(sdk, ...args));
   }

@@ -88,7 +88,7 @@ process.env.TENON_HOME = join(folder, 'laptop');
 const { HybridThreads, openProject, clientFor } = await loadClient();
 const delays = [];
 
-/** Gives how many deltas and stored events it missed. */
+/** Returns how many deltas and stored events the client missed. */
 async function runOne() {
   const project = () => openProject({ cwd, permissions: 'full' });
   const threads = new HybridThreads({ client: clientFor(login), openProject: project });

@@ -45,7 +45,7 @@ const results = await Promise.all([
     chunkNames: 'chunks/sdk/[name]-[hash]',
     external: installed,
   }),
-  // Processes of their own. Each is one file, as the executor may be all of Tenon that a sandbox sees.
+  // Child processes. Each is a single file, because a sandbox may see no other file of Tenon.
   build({
     ...shared,
     entryPoints: {
@@ -56,7 +56,7 @@ const results = await Promise.all([
     outExtension: { '.js': '.mjs' },
     external: installed,
   }),
-  // What runs in a hosted thread's jail, where no package can be looked up.
+  // What runs in a hosted thread's sandbox, where no package can be looked up.
   build({
     ...shared,
     entryPoints: { box: 'src/server/box/box-main.ts' },

@@ -1,11 +1,11 @@
-// Races Tenon against a bare loop, and with --peers against pi, Claude Code and Codex. Linux only.
+// Compares Tenon with a bare loop, and with --peers also with pi, Claude Code and Codex. Linux only.
 // Usage: npm run bench -- [--peers] [--rounds 5] [--long-rounds 1]
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { goOffline, install } from '../peers.mjs';
 import { makeFolder, makeRepository, median } from '../scratch.mjs';
-import { CONTENDERS } from './contenders.mjs';
-import { heat } from './heat.mjs';
+import { AGENTS } from './agents.mjs';
+import { measureRun } from './measure-run.mjs';
 
 const { values: flags } = parseArgs({
   options: {
@@ -16,9 +16,9 @@ const { values: flags } = parseArgs({
 });
 const [SHORT, LONG] = [50, 500];
 
-const entrants = Object.entries(CONTENDERS).filter(([, { peer }]) => flags.peers || !peer);
+const selected = Object.entries(AGENTS).filter(([, { peer }]) => flags.peers || !peer);
 if (flags.peers) {
-  for (const [, { peer }] of entrants) if (peer) install(peer);
+  for (const [, { peer }] of selected) if (peer) install(peer);
   goOffline();
 }
 
@@ -34,11 +34,11 @@ const stepsOf = (count, callFor) =>
 const reads = (it, count) =>
   stepsOf(count, (n) => it.read(join(cwd, `part-${n % 10}/file-${n}.txt`)));
 
-const HEATS = [
+const SCENARIOS = [
   [
     flags.rounds,
     (it, place) =>
-      heat(it, place, []).then(({ launch, megabytes }) => ({
+      measureRun(it, place, []).then(({ launch, megabytes }) => ({
         'Launch to first request, ms': launch,
         'Peak memory at start, MB': megabytes,
       })),
@@ -46,7 +46,7 @@ const HEATS = [
   [
     flags.rounds,
     async (it, place) => ({
-      'Read step, ms': median((await heat(it, place, reads(it, SHORT))).gaps),
+      'Read step, ms': median((await measureRun(it, place, reads(it, SHORT))).gaps),
     }),
   ],
   [
@@ -54,7 +54,7 @@ const HEATS = [
     async (it, place) => ({
       'Shell step, ms': median(
         (
-          await heat(
+          await measureRun(
             it,
             place,
             stepsOf(SHORT, (n) => it.shell(`echo proof-${n}.`)),
@@ -66,20 +66,20 @@ const HEATS = [
   [
     flags['long-rounds'],
     (it, place) =>
-      heat(it, place, reads(it, LONG)).then(({ gaps, megabytes }) => ({
+      measureRun(it, place, reads(it, LONG)).then(({ gaps, megabytes }) => ({
         'Step 500, ms': median(gaps.slice(-SHORT)),
         'Peak memory after 500 steps, MB': megabytes,
       })),
   ],
 ];
 
-/** By measure, then by contender. Each has a home that a first run has warmed. */
+/** By measure, then by agent. Each has a home that a first run has warmed. */
 const samples = {};
-const places = Object.fromEntries(entrants.map(([name]) => [name, { cwd, home: makeFolder() }]));
-for (const [name, it] of entrants) await heat(it, places[name], reads(it, 1));
-for (const [rounds, run] of HEATS) {
+const places = Object.fromEntries(selected.map(([name]) => [name, { cwd, home: makeFolder() }]));
+for (const [name, it] of selected) await measureRun(it, places[name], reads(it, 1));
+for (const [rounds, run] of SCENARIOS) {
   for (let round = 0; round < Number(rounds); round++) {
-    for (const [name, it] of round % 2 ? entrants.toReversed() : entrants) {
+    for (const [name, it] of round % 2 ? selected.toReversed() : selected) {
       for (const [measure, value] of Object.entries(await run(it, places[name]))) {
         samples[measure] ??= {};
         samples[measure][name] = [...(samples[measure][name] ?? []), value];
@@ -88,8 +88,8 @@ for (const [rounds, run] of HEATS) {
   }
 }
 
-const names = entrants.map(([name]) => name);
-const peers = entrants.filter(([, { peer }]) => peer).map(([name]) => name);
+const names = selected.map(([name]) => name);
+const peers = selected.filter(([, { peer }]) => peer).map(([name]) => name);
 const figure = (measure, name) => median(samples[measure][name]);
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 row('', ...names, ...(flags.peers ? ['Tenon ÷ the best peer'] : []));
@@ -111,7 +111,7 @@ if (flags.peers)
 // Last, since the tokenizer's tables would slow this process down.
 const { tokens, extending } = await (await import('./prompt.mjs')).measurePrompt(
   places.Tenon,
-  reads(CONTENDERS.Tenon, 3),
+  reads(AGENTS.Tenon, 3),
 );
 console.log(
   `\nSystem prompt and tools: ${tokens} tokens. Requests that extend the one before: ${100 * extending}%`,

@@ -1,4 +1,4 @@
-// A model that answers at once, in the three formats that the contenders speak, and notes when.
+// A model that answers at once, in the three formats that the agents speak, and records the times.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
@@ -80,29 +80,29 @@ const FORMATS = {
   },
 };
 
-/** `decide(n, body)` gives the call of the nth reply. Each of `turns` has when its request came and when its reply left. */
+/** `decide(n, body)` gives the call of the nth reply. Each of `requests` has when its request came and when its reply left. */
 export async function startModel(decide) {
-  const turns = [];
+  const requests = [];
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request);
     const cameAt = performance.now();
     const format = FORMATS[request.url.replace(/\?.*/, '').split('/').at(-1)];
     if (!format || request.method !== 'POST') return response.writeHead(404).end('{}');
     const body = JSON.parse(bytes);
-    // One without tools, such as for a title, is no step.
+    // A request without tools, such as one for a title, is not counted.
     const isStep = body.tools?.length > 0 || (bytes.includes('"tools"') && !body.tools);
     const stream = format(
-      isStep ? await decide(turns.length, body) : undefined,
+      isStep ? await decide(requests.length, body) : undefined,
       `call_${crypto.randomUUID().slice(0, 8)}`,
       body.model,
     );
-    if (isStep) turns.push({ cameAt, leftAt: performance.now() });
+    if (isStep) requests.push({ cameAt, leftAt: performance.now() });
     response.writeHead(200, { 'content-type': 'text/event-stream' }).end(stream);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}`,
-    turns,
+    requests,
     close: () => server.close().closeAllConnections(),
   };
 }

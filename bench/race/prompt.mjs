@@ -1,13 +1,13 @@
 // What Tenon's prompt costs, and whether a cache can keep it.
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
-import { tenon } from './contenders.mjs';
-import { heat } from './heat.mjs';
+import { tenon } from './agents.mjs';
+import { measureRun } from './measure-run.mjs';
 
 /** One thread through a task, a follow-up in Ask, a plan that is killed, its resume, and Agent again. */
 export async function measurePrompt(place, steps) {
   const bodies = [];
   const go = (flags, onRequest) =>
-    heat(tenon('--session', 'prompt', ...flags), place, steps, (body, child) => {
+    measureRun(tenon('--session', 'prompt', ...flags), place, steps, (body, child) => {
       bodies.push(body);
       return onRequest?.(child);
     });

@@ -1,10 +1,13 @@
-// One try at a reply, within its deadlines and its cap.
+// One attempt at a reply, with the deadlines and the size cap of `Limits`.
 import { onAbort } from '../core/abort.js';
 import type { StreamPart } from './driver.js';
 import { Failure } from './failure.js';
 import type { Limits } from './limits.js';
 
-/** After its finish marker a response has this long to end, which keeps its connection usable. */
+/**
+ * How long a response may stay open after its finish marker. Aborting it sooner would close a
+ * reusable connection.
+ */
 const DRAIN_MS = 1000;
 
 type Watch = (parts: AsyncIterable<StreamPart>) => AsyncIterable<StreamPart>;
@@ -23,7 +26,7 @@ export async function attempt<T>(
   const { signal } = controller;
   let deadline: NodeJS.Timeout | undefined;
 
-  function allow(ms: number): void {
+  function resetDeadline(ms: number): void {
     clearTimeout(deadline);
     const problem = `the model sent nothing for ${ms / 1000} s`;
     deadline = setTimeout(() => controller.abort(new Failure('stalled', problem)), ms);
@@ -33,9 +36,10 @@ export async function attempt<T>(
     let characters = 0;
     for await (const part of parts) {
       signal.throwIfAborted();
-      if (part.type === 'reasoning-start' || part.type.endsWith('-end')) allow(limits.firstTokenMs);
-      else if ('delta' in part && part.delta) allow(limits.betweenTokensMs);
-      characters += sizeOf(part);
+      if (part.type === 'reasoning-start' || part.type.endsWith('-end'))
+        resetDeadline(limits.firstTokenMs);
+      else if ('delta' in part && part.delta) resetDeadline(limits.betweenTokensMs);
+      characters += charactersOf(part);
       if (characters > limits.replyCharacters) {
         throw new Failure('permanent', `the reply exceeded ${limits.replyCharacters} characters`);
       }
@@ -44,7 +48,7 @@ export async function attempt<T>(
   }
 
   const stopListening = onAbort(outer, () => controller.abort(outer.reason));
-  allow(limits.firstTokenMs);
+  resetDeadline(limits.firstTokenMs);
   try {
     // The race is for a provider that ignores its signal.
     const result = await Promise.race([rejectionOn(signal), read(signal, watch)]);
@@ -59,8 +63,8 @@ export async function attempt<T>(
   }
 }
 
-/** A block counts for something even when empty, so that an endless run of them is cut off too. */
-function sizeOf(part: StreamPart): number {
+/** An empty block counts as 100 characters, so that an endless stream of them reaches the cap too. */
+function charactersOf(part: StreamPart): number {
   if ('delta' in part) return part.delta.length;
   return part.type === 'tool-call' || part.type.endsWith('-start') ? 100 : 0;
 }

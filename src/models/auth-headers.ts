@@ -1,5 +1,4 @@
-import type { Endpoint } from './driver.js';
-import type { ProviderName } from './providers.js';
+import type { Endpoint, ProviderName } from './driver.js';
 
 /** The headers that a provider wants on every request. */
 export function authHeaders(

@@ -8,7 +8,7 @@ export class CallIds {
     this.#accepted = accepted;
   }
 
-  /** It depends only on earlier calls, so an id never changes as the prompt grows. */
+  /** The result depends only on earlier calls, so an id never changes as the prompt grows. */
   forCall(id: string): string {
     let mapped = this.#accepted.test(id) ? id : digest(id);
     for (let salt = 0; this.#taken.has(mapped); salt++) mapped = digest(`${salt} ${id}`);
@@ -23,7 +23,7 @@ export class CallIds {
   }
 }
 
-/** Nine letters and digits, from two FNV-style hashes: cheap enough to repeat at every step. */
+/** Nine letters and digits, from two FNV-style hashes: cheap enough to repeat for every request. */
 export function digest(text: string): string {
   let low = 0x811c9dc5;
   let high = 0x9e3779b9;
@@ -34,7 +34,7 @@ export function digest(text: string): string {
   return ((high >>> 12) * 2 ** 32 + (low >>> 0)).toString(36).padStart(9, '0').slice(-9);
 }
 
-/** For a call that came without an id. Every provider accepts it as it is. */
+/** For a call that came without an id. Every provider accepts ids of this form. */
 export function newCallId(): string {
   return digest(String(Math.random()));
 }

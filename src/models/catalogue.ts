@@ -18,7 +18,7 @@ export function listedFacts(provider: string, id: string): ModelFacts {
   return CATALOGUE[name] ?? {};
 }
 
-/** The provider that makes the model with this bare id. */
+/** The vendor of a model id that has no provider prefix: `claude-…` gives `anthropic`. */
 export function makerOf(id: string): string | undefined {
   return Object.entries(FAMILIES).find(([, family]) => family.test(id))?.[0];
 }

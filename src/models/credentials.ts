@@ -7,7 +7,7 @@ import { PROVIDERS } from './providers.js';
 
 type Variables = Record<string, string | undefined>;
 
-/** By provider. This is a stored format. */
+/** The format of credentials.json, keyed by provider. Files that users have stored must keep parsing. */
 const schema = z.record(z.string(), z.object({ key: z.string(), url: z.string() }).partial());
 
 export type Credentials = z.infer<typeof schema>;
@@ -30,8 +30,8 @@ export function readCredentials(): Credentials {
 }
 
 /**
- * The environment, with what is stored for each provider that it does not set up. A key and its
- * address belong together: neither is ever combined with another from the environment.
+ * Adds the stored key and URL of each provider that `env` does not set up. A stored key is never
+ * sent to a URL from the environment, and a key from the environment never goes to a stored URL.
  */
 export function withCredentials(
   env: Variables,

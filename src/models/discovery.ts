@@ -1,19 +1,18 @@
-// What a server says about a model. Each answer is read loosely: whatever is absent stays unknown.
+// Asks a server for a model's context window and abilities. A missing or invalid field stays unknown.
 import * as z from 'zod';
 import { send } from '../system/http.js';
 import { readText } from '../system/http-body.js';
 import { authHeaders } from './auth-headers.js';
-import type { Endpoint } from './driver.js';
+import type { Endpoint, ProviderName } from './driver.js';
 import type { ModelFacts } from './facts.js';
 import { tryParse } from './json-text.js';
-import type { ProviderName } from './providers.js';
 
 const LIST_CHARACTERS = 16_000_000;
 /** A model's own maximum can need more memory than the machine has. */
 const OLLAMA_WINDOW = 32_768;
 
-/** The parsed answer, or nothing. It is a POST when there is a `body`. */
-type Ask = <T>(url: string, schema: z.ZodType<T>, body?: object) => Promise<T | undefined>;
+/** Returns the parsed response, or undefined on any failure. With a `body`, it sends a POST. */
+type FetchJson = <T>(url: string, schema: z.ZodType<T>, body?: object) => Promise<T | undefined>;
 
 const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
   schema.optional().catch(undefined);
@@ -24,7 +23,7 @@ export async function discover(
   endpoint: Endpoint,
   signal: AbortSignal,
 ): Promise<ModelFacts> {
-  const ask: Ask = async (url, schema, body) => {
+  const fetchJson: FetchJson = async (url, schema, body) => {
     const response = await send(url, {
       env: endpoint.env,
       method: body ? 'POST' : 'GET',
@@ -35,30 +34,40 @@ export async function discover(
     const answer = tryParse(await readText(response.body, LIST_CHARACTERS));
     return response.status === 200 ? schema.safeParse(answer).data : undefined;
   };
-  const patient: Ask = (...question) => ask(...question).catch(() => undefined);
-  const facts = await SOURCES[provider](patient, endpoint);
+  const tolerant: FetchJson = (...args) => fetchJson(...args).catch(() => undefined);
+  const facts = await SOURCES[provider](tolerant, endpoint);
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
-const SOURCES: Record<ProviderName, (ask: Ask, endpoint: Endpoint) => Promise<ModelFacts>> = {
+const SOURCES: Record<
+  ProviderName,
+  (fetchJson: FetchJson, endpoint: Endpoint) => Promise<ModelFacts>
+> = {
   anthropic: fromAnthropic,
-  // OpenAI's list has no windows, but that of a server in its place may.
-  openai: async (ask, endpoint) => (endpoint.env.OPENAI_BASE_URL ? fromList(ask, endpoint) : {}),
+  // OpenAI's model list has no context windows, but another server at OPENAI_BASE_URL may list them.
+  openai: async (fetchJson, endpoint) =>
+    endpoint.env.OPENAI_BASE_URL ? fromList(fetchJson, endpoint) : {},
   google: fromGemini,
   openrouter: fromList,
   'openai-compatible': fromCompatible,
   ollama: fromOllama,
 };
 
-async function fromAnthropic(ask: Ask, { baseUrl, modelId }: Endpoint): Promise<ModelFacts> {
+async function fromAnthropic(
+  fetchJson: FetchJson,
+  { baseUrl, modelId }: Endpoint,
+): Promise<ModelFacts> {
   const schema = z.object({ max_input_tokens: tokens, max_tokens: tokens });
-  const model = await ask(`${baseUrl}/models/${modelId}`, schema);
+  const model = await fetchJson(`${baseUrl}/models/${modelId}`, schema);
   return { window: model?.max_input_tokens, maxOutput: model?.max_tokens };
 }
 
-async function fromGemini(ask: Ask, { baseUrl, modelId }: Endpoint): Promise<ModelFacts> {
+async function fromGemini(
+  fetchJson: FetchJson,
+  { baseUrl, modelId }: Endpoint,
+): Promise<ModelFacts> {
   const schema = z.object({ inputTokenLimit: tokens, outputTokenLimit: tokens });
-  const model = await ask(`${baseUrl}/models/${modelId}`, schema);
+  const model = await fetchJson(`${baseUrl}/models/${modelId}`, schema);
   return { window: model?.inputTokenLimit, maxOutput: model?.outputTokenLimit };
 }
 
@@ -75,8 +84,11 @@ const listedModel = z.object({
   architecture: lenient(z.object({ input_modalities: z.array(z.string()) })),
 });
 
-async function fromList(ask: Ask, { baseUrl, modelId }: Endpoint): Promise<ModelFacts> {
-  const list = await ask(`${baseUrl}/models`, z.object({ data: z.array(lenient(listedModel)) }));
+async function fromList(fetchJson: FetchJson, { baseUrl, modelId }: Endpoint): Promise<ModelFacts> {
+  const list = await fetchJson(
+    `${baseUrl}/models`,
+    z.object({ data: z.array(lenient(listedModel)) }),
+  );
   // A suffix such as ":nitro" picks a route to the same model.
   const model = [modelId, modelId.replace(/:\w+$/, '')]
     .map((id) => list?.data.find((each) => each?.id === id))
@@ -103,15 +115,15 @@ const studioModel = z.object({
   ),
 });
 
-/** llama.cpp and LM Studio list what a model was trained for, and tell elsewhere what is loaded. */
-async function fromCompatible(ask: Ask, endpoint: Endpoint): Promise<ModelFacts> {
-  const listed = await fromList(ask, endpoint);
+/** llama.cpp and LM Studio report the window of the loaded model on routes of their own. */
+async function fromCompatible(fetchJson: FetchJson, endpoint: Endpoint): Promise<ModelFacts> {
+  const listed = await fromList(fetchJson, endpoint);
   if (listed.window) return listed;
   const { baseUrl, modelId } = endpoint;
   const root = baseUrl.replace(/\/v1$/, '');
   const [llama, studio] = await Promise.all([
-    ask(`${root}/props?model=${encodeURIComponent(modelId)}`, llamaProps),
-    ask(`${root}/api/v1/models`, z.object({ models: z.array(lenient(studioModel)) })),
+    fetchJson(`${root}/props?model=${encodeURIComponent(modelId)}`, llamaProps),
+    fetchJson(`${root}/api/v1/models`, z.object({ models: z.array(lenient(studioModel)) })),
   ]);
   const [instance] = (studio?.models ?? []).flatMap(
     (model) => model?.loaded_instances.filter(({ id }) => [id, model.key].includes(modelId)) ?? [],
@@ -130,11 +142,14 @@ const ollamaLoaded = z.object({
   models: z.array(z.object({ name: z.string(), context_length: tokens })),
 });
 
-/** Ollama's window is ours to choose: the user's own setting, or else one that an agent needs. */
-async function fromOllama(ask: Ask, { baseUrl, modelId, env }: Endpoint): Promise<ModelFacts> {
+/** With Ollama the client chooses the window: the user's setting, or else at least `OLLAMA_WINDOW`. */
+async function fromOllama(
+  fetchJson: FetchJson,
+  { baseUrl, modelId, env }: Endpoint,
+): Promise<ModelFacts> {
   const [model, running] = await Promise.all([
-    ask(`${baseUrl}/api/show`, ollamaModel, { model: modelId }),
-    ask(`${baseUrl}/api/ps`, ollamaLoaded),
+    fetchJson(`${baseUrl}/api/show`, ollamaModel, { model: modelId }),
+    fetchJson(`${baseUrl}/api/ps`, ollamaLoaded),
   ]);
   const { capabilities, parameters = '', model_info: info = {} } = model ?? {};
   const [, trained] =

@@ -1,4 +1,4 @@
-// The seam between what all models share and what one provider needs. It uses the AI SDK's types.
+// A driver sends one request in one provider's format. Retries, deadlines and costs are shared code.
 import type {
   LanguageModelV3FunctionTool,
   LanguageModelV3Message,
@@ -9,6 +9,9 @@ import type { Effort } from '../core/model.js';
 import type { ModelFacts } from './facts.js';
 
 export type StreamPart = LanguageModelV3StreamPart;
+
+export type ProviderName =
+  'anthropic' | 'openai' | 'google' | 'openrouter' | 'openai-compatible' | 'ollama';
 
 /** Where one model is served. */
 export interface Endpoint {
@@ -24,7 +27,7 @@ export interface Endpoint {
 export interface Dialect {
   /** A call id that does not match is replaced with nine letters and digits. */
   callId: RegExp;
-  /** Otherwise a result's images follow in a user message. */
+  /** Whether a tool result may hold images. If not, they follow in a user message. */
   imagesInResults?: boolean;
   /** For servers that want a message's text as one string. */
   joinsText?: boolean;
@@ -38,7 +41,7 @@ export interface DriverCall {
   tools?: LanguageModelV3FunctionTool[];
   maxOutputTokens?: number;
   abortSignal: AbortSignal;
-  /** A level that the model has, as far as is known. */
+  /** Already mapped to a level that the model supports, if its levels are known. */
   effort?: Effort;
   cacheKey: string;
   facts: ModelFacts & { window: number };
@@ -49,10 +52,10 @@ export interface Driver {
   stream(call: DriverCall): AsyncIterable<StreamPart>;
 }
 
-/** The ids that the vendors' own APIs take. */
+/** The tool call ids that the vendors' own APIs accept. */
 export const USUAL_CALL_ID = /^[\w-]{1,64}$/;
 
-/** The ids that every Chat Completions server takes. Mistral's models are stricter. */
+/** The tool call ids that every Chat Completions server accepts. Mistral's models are stricter. */
 export function portableCallId(modelId: string): RegExp {
   return /[sx]tral/i.test(modelId) ? /^[a-zA-Z0-9]{9}$/ : /^[\w-]{1,40}$/;
 }

@@ -9,14 +9,14 @@ export interface ModelFacts {
   window?: number;
   maxOutput?: number;
   vision?: boolean;
-  /** The levels it accepts, from the lowest. Empty for a model that does not reason. */
+  /** The effort levels that the model accepts, lowest first. Empty for a model that does not reason. */
   efforts?: readonly Effort[];
   rates?: Rates;
   /** The rates for a whole request whose prompt has more tokens than `above`. */
   longPrompt?: { above: number; rates: Rates };
 }
 
-/** The closest level that the model has, and the lower of two that are as close. */
+/** The closest level that the model supports. A tie goes to the lower level. */
 export function nearestEffort(
   wanted: Effort | undefined,
   levels: readonly Effort[] = EFFORTS,

@@ -1,4 +1,4 @@
-// What went wrong with an attempt, judged by the error's codes and words as well as its status.
+// Classifies a failed request by its status, error codes and message, to decide whether to retry.
 
 import { messageOf } from '../core/errors.js';
 import { isObject } from '../core/json.js';
@@ -18,8 +18,8 @@ export type FailureKind =
 interface Hints {
   /** How long the server asked us to wait. */
   waitMs?: number;
-  /** What in the prompt it seems to refuse. A signature stands for any opaque reasoning. */
-  blames?: 'image' | 'signature';
+  /** What the server seems to reject in the prompt. `signature` covers all opaque reasoning. */
+  rejected?: 'image' | 'signature';
 }
 
 export class Failure extends Error {
@@ -41,7 +41,7 @@ type ResponseHeaders = Record<string, string | string[] | undefined>;
 
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|'), 'i');
 
-// The word "quota" is not enough: Gemini's passing throttles use it too.
+// The word "quota" is not enough: Gemini uses it for temporary rate limits too.
 const EXHAUSTED = anyOf(
   'insufficient_quota',
   'credit_balance_exhausted',
@@ -71,7 +71,7 @@ const IMAGE = /image|multi-?modal|\bvision\b/i;
 const BAD_KEY = /authentication_error|invalid_api_key|API_KEY_INVALID/;
 const BAD_REQUEST = /invalid_request|invalid_prompt|invalid_argument|permission_error/i;
 
-/** An error body, from a response with a bad `status` or from inside a stream, which has none. */
+/** Classifies an error body. An error that arrives inside a stream has no `status`. */
 export function failureFrom(body: string, status?: number, headers: ResponseHeaders = {}): Failure {
   const { message, code } = detailsOf(body);
   let kind = kindOf(body, status ?? code);
@@ -80,8 +80,8 @@ export function failureFrom(body: string, status?: number, headers: ResponseHead
   if (shouldRetry === 'false' && kind === 'transient') kind = 'permanent';
   const said = headers.location ? `redirected to ${headers.location}` : message;
   const text = [status && `HTTP ${status}`, said].filter(Boolean).join(', ');
-  const blames = blameIn(body, kind, status ?? code);
-  return new Failure(kind, text, { waitMs: requestedWait(headers, body), blames });
+  const rejected = rejectedIn(body, kind, status ?? code);
+  return new Failure(kind, text, { waitMs: requestedWait(headers, body), rejected });
 }
 
 function kindOf(body: string, status: number | undefined): FailureKind {
@@ -94,7 +94,11 @@ function kindOf(body: string, status: number | undefined): FailureKind {
   return status === 408 || status === 409 || status >= 500 ? 'transient' : 'permanent';
 }
 
-function blameIn(body: string, kind: FailureKind, status: number | undefined): Hints['blames'] {
+function rejectedIn(
+  body: string,
+  kind: FailureKind,
+  status: number | undefined,
+): Hints['rejected'] {
   // llama.cpp and Ollama refuse an image with a 500, and OpenRouter with a 404.
   const isRefusal = kind === 'permanent' || kind === 'not-found' || status === 500;
   if (!isRefusal) return undefined;
@@ -128,7 +132,7 @@ function requestedWait(headers: ResponseHeaders, body: string): number | undefin
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
 }
 
-/** Whatever an attempt threw. The AI SDK wraps our errors, and has shapes of its own. */
+/** Classifies anything that an attempt threw. The AI SDK wraps Tenon's errors, and has its own too. */
 export function toFailure(error: unknown): Failure {
   const chain = causesOf(error);
   for (const link of chain) {

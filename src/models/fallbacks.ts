@@ -1,19 +1,19 @@
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
 import type { GenerateOptions, Model, ModelReply, ModelRequest } from '../core/model.js';
 
-const FIRSTS = new WeakMap<Model, Model>();
+const FIRST_OF_CHAIN = new WeakMap<Model, Model>();
 
 /**
  * Tries models in order, and stays on the one that answered, whose cache is then warm. When that
  * one fails in turn, all the others are tried again. `warnings` go out with the first request.
  */
 export function withFallbacks(models: readonly [Model, ...Model[]], warnings: string[]): Model {
-  const untold = [...warnings];
+  const pendingWarnings = [...warnings];
   let current = models[0];
 
   async function generate(request: ModelRequest, options: GenerateOptions): Promise<ModelReply> {
     const { signal, onEvent } = options;
-    for (const text of untold.splice(0)) onEvent({ type: 'warning', text });
+    for (const text of pendingWarnings.splice(0)) onEvent({ type: 'warning', text });
     const preferred = current;
     const errors: unknown[] = [];
 
@@ -48,12 +48,12 @@ export function withFallbacks(models: readonly [Model, ...Model[]], warnings: st
   }
 
   const chain = { id: current.id, contextWindow: () => current.contextWindow(), generate };
-  FIRSTS.set(chain, models[0]);
+  FIRST_OF_CHAIN.set(chain, models[0]);
   return chain;
 }
 
-/** The model that `id` names, with nothing to fall back to. */
+/** The first model of a fallback chain. Any other model is returned as it is. */
 export function withoutFallbacks(model: Model): Model {
-  const first = FIRSTS.get(model);
+  const first = FIRST_OF_CHAIN.get(model);
   return first ? withoutFallbacks(first) : model;
 }

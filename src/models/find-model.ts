@@ -11,11 +11,12 @@ import { resolveModel } from './resolve-model.js';
 export function findModel(written: string, usual: () => Model): Model {
   const name = toOurName(written.trim());
   const own = ifSetUp(usual);
-  // That one has the user's window, and may be on a server that knows it by a bare id.
+  // Prefer the user's own model: it has their context window, and may be served under a bare id.
   if (own && (own.id === name || own.id.endsWith(`/${name}`))) return withoutFallbacks(own);
   return resolveModel(name);
 }
 
+/** Converts a model name from another product, such as `sonnet`, to the one that Tenon uses. */
 export function toOurName(written: string): string {
   const provider = PROVIDERS.find(({ name }) => written === `${name}/`);
   if (provider) return written + provider.defaultModel;

@@ -32,13 +32,13 @@ export async function modelsInReach(current: string): Promise<string[]> {
   return (await Promise.all(lists)).flat();
 }
 
-/** The default, and then the catalogue's. */
+/** The provider's default model, followed by its models in the catalogue. */
 function hostedModels({ name, defaultModel }: Provider): string[] {
   const listed = listedIds().filter((id) => makerOf(id) === name);
   return [...new Set([defaultModel, ...listed.toReversed()])];
 }
 
-/** The chat models on a server of the user's own, or nothing if none answers there. */
+/** The chat models on a server of the user's own, or undefined if the server does not answer. */
 export async function servedModels(
   provider: Provider,
   env: Endpoint['env'],

@@ -11,7 +11,7 @@ export function tryParse(text: string): Json | undefined {
   }
 }
 
-/** The length of the object or array that starts `text`, or nothing when it never closes. */
+/** The length of the object or array that starts `text`, or undefined if it never closes. */
 export function bracketedLength(text: string): number | undefined {
   let depth = 0;
   let inString = false;

@@ -1,4 +1,4 @@
-/** Computes once for each object. Messages and tools are immutable, and return at every step. */
+/** Computes once for each object. Messages and tools are immutable, and recur in every request. */
 export function memoize<Key extends object, Value>(
   compute: (key: Key) => Value,
 ): (key: Key) => Value {

@@ -1,4 +1,4 @@
-// A `Model` on top of a driver: what is known about it, its retries, and its errors.
+// Implements `Model` on top of a driver, and adds model facts, retries and error messages.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
@@ -20,14 +20,14 @@ import { toWireTool } from './wire-tools.js';
 
 const HOSTED_WINDOW = 128_000;
 const SELF_HOSTED_WINDOW = 32_768;
-/** Gateways reserve credit for the whole limit, and no step needs more. */
-const MOST_OUTPUT = 64_000;
-const LEAST_OUTPUT = 1024;
+/** Gateways reserve credit for the whole limit, and no reply needs more. */
+const MAX_OUTPUT = 64_000;
+const MIN_OUTPUT = 1024;
 
 interface ModelSource {
   id: string;
   selfHosted?: boolean;
-  /** The user's own figure. */
+  /** The context window that the user set. It overrides the server and the catalogue. */
   window?: number;
   limits: Limits;
   listed: ModelFacts;
@@ -64,17 +64,17 @@ export class ProviderModel implements Model {
     const failures: Failure[] = [];
     while (true) {
       try {
-        return await this.#try(request, options);
+        return await this.#attempt(request, options);
       } catch (error) {
         signal.throwIfAborted();
         const failure = toFailure(error);
         failures.push(failure);
-        // It may have been down when it was asked about the model, too.
+        // Discovery has probably failed too, so repeat it once the server is back.
         if (failure.kind === 'unreachable') this.#discovery = undefined;
-        const remedy = this.#rejections.learn(failure, request.messages);
+        const remedy = this.#rejections.record(failure, request.messages);
         const delayMs = remedy ? 0 : retryDelay(failures, this.#source.limits);
-        if (delayMs === undefined) throw this.#giveUp(failure, failures.length);
-        const reason = sentences(`${this.id}: ${this.#quote(failure)}`, remedy);
+        if (delayMs === undefined) throw this.#finalError(failure, failures.length);
+        const reason = sentences(`${this.id}: ${this.#redacted(failure)}`, remedy);
         onEvent({ type: 'model.retrying', reason, delayMs });
         await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
@@ -88,7 +88,7 @@ export class ProviderModel implements Model {
     return { ...known, window: window ?? known.window ?? assumed };
   }
 
-  /** Asks once, if it can be reached. A server that does not say leaves us with the catalogue. */
+  /** Asks the server about the model, once. The catalogue supplies whatever the server omits. */
   #discover(): Promise<void> | undefined {
     const { discover, limits } = this.#source;
     this.#discovery ??= discover?.(AbortSignal.timeout(limits.discoveryMs)).then(
@@ -98,7 +98,7 @@ export class ProviderModel implements Model {
     return this.#discovery;
   }
 
-  async #try(request: ModelRequest, { signal, onEvent }: GenerateOptions): Promise<ModelReply> {
+  async #attempt(request: ModelRequest, { signal, onEvent }: GenerateOptions): Promise<ModelReply> {
     const { load, limits, listed, selfHosted, discoversFirst } = this.#source;
     const estimate = estimatePrompt(request);
     const needsFacts = discoversFirst || (listed.vision === undefined && hasImages(request));
@@ -142,18 +142,18 @@ export class ProviderModel implements Model {
     onEvent({ type: 'warning', text });
   }
 
-  #giveUp(failure: Failure, attempts: number): TenonError {
+  #finalError(failure: Failure, attempts: number): TenonError {
     const { waitMs } = failure.hints;
     const failed = attempts > 1 ? `failed after ${attempts} attempts` : 'failed';
     const message = sentences(
-      `${this.id} ${failed}: ${this.#quote(failure)}`,
+      `${this.id} ${failed}: ${this.#redacted(failure)}`,
       waitMs ? `The server asks for a wait of ${Math.ceil(waitMs / 1000)} s` : undefined,
       this.#source.advise?.(failure),
     );
     return new TenonError(failure.kind === 'overflow' ? 'context-overflow' : 'model', message);
   }
 
-  #quote({ message }: Failure): string {
+  #redacted({ message }: Failure): string {
     // A shorter key is a placeholder for a server that checks none, and may be a common word.
     const secrets = (this.#source.secrets ?? []).filter((secret) => secret.length >= 8);
     return preview(
@@ -174,8 +174,8 @@ function outputLimit(
 ): number | undefined {
   if (maxOutput === undefined) return undefined;
   // Some servers refuse a limit that overruns the window, and the prompt's size is only a guess.
-  const room = Math.max(Math.floor((window - prompt) / 2), LEAST_OUTPUT);
-  return Math.min(maxOutput, MOST_OUTPUT, room);
+  const room = Math.max(Math.floor((window - prompt) / 2), MIN_OUTPUT);
+  return Math.min(maxOutput, MAX_OUTPUT, room);
 }
 
 /** Estimates stand in for counts that the server left out, since compaction relies on them. */

@@ -1,13 +1,10 @@
-// The providers, the variables that set each one up, and their meaning in the vendor's own SDK.
+// The providers, and the variables that set each one up. A variable means what it does in the vendor's SDK.
 import { TenonError } from '../core/errors.js';
-import type { Driver, Endpoint } from './driver.js';
-
-export type ProviderName =
-  'anthropic' | 'openai' | 'google' | 'openrouter' | 'openai-compatible' | 'ollama';
+import type { Driver, Endpoint, ProviderName } from './driver.js';
 
 export interface Provider {
   name: ProviderName;
-  /** The vendor's name. With one, `tenon setup` offers to take its key. */
+  /** The vendor's name. `tenon setup` offers only the providers that have a title. */
   title?: string;
   defaultModel: string;
   /** In order of precedence. */
@@ -98,7 +95,7 @@ export function isSetUp(provider: Provider, env: Endpoint['env']): boolean {
   return Boolean(provider.selfHosted ? env[provider.urlVariable] : keyVariableOf(provider, env));
 }
 
-/** What to set before the provider can be used, or nothing when it can. */
+/** What to set before the provider can be used, or undefined if it is usable. */
 export function missingFor(provider: Provider, env: Endpoint['env']): string | undefined {
   if (isSetUp(provider, env)) return undefined;
   if (!provider.selfHosted) return `a key: set ${provider.keyVariables.join(' or ')}`;
@@ -128,7 +125,7 @@ export function endpointOf(provider: Provider, modelId: string, env: Endpoint['e
   return { modelId, baseUrl, key, env };
 }
 
-/** `OLLAMA_HOST` may be `host`, `host:port` or `:port`. Only those imply Ollama's own port. */
+/** `OLLAMA_HOST` may be `host`, `host:port` or `:port`. Only these forms default to port 11434. */
 function ollamaUrl(value: string): string {
   if (value.includes('://')) return value;
   const [, host, port = ':11434', path = ''] = /^([^/]*?)(:\d+)?(\/.*)?$/.exec(value) ?? [];

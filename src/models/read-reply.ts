@@ -1,4 +1,4 @@
-// Folds a provider's stream into a reply. Without evidence that it finished, there is none.
+// Folds a provider's stream into a reply. A stream without a finish marker is a failure.
 import type { LanguageModelV3FinishReason, SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import type { AssistantPart } from '../core/messages.js';
 import type { ModelEvent, ModelReply } from '../core/model.js';
@@ -109,7 +109,7 @@ class Blocks {
     this.#latest.delete(key);
     block.name = call.toolName;
     block.opaque = call.providerMetadata;
-    // Providers put "{}" in place of arguments they could not parse. What was streamed is the truth.
+    // Providers put "{}" in place of arguments they could not parse. Keep the streamed text then.
     if (call.input !== '{}') block.text = call.input;
   }
 }
@@ -119,8 +119,8 @@ function finishOf({ unified, raw }: LanguageModelV3FinishReason): ModelReply['fi
   if (unified === 'content-filter') return 'refusal';
   if (unified === 'other' && !raw) throw unfinished();
   if (unified === 'error' || FAILED.test(raw ?? '')) {
-    const blames = /signature/i.test(raw ?? '') ? 'signature' : undefined;
-    throw new Failure('transient', `the reply ended with ${raw ?? 'an error'}`, { blames });
+    const rejected = /signature/i.test(raw ?? '') ? 'signature' : undefined;
+    throw new Failure('transient', `the reply ended with ${raw ?? 'an error'}`, { rejected });
   }
   return 'stop';
 }

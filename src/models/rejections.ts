@@ -3,7 +3,8 @@ import type { Failure } from './failure.js';
 
 /**
  * Images and signatures that the provider has refused. They stay in the thread, so they are left
- * out of every later request. They are known by content, as a thread may be read anew.
+ * out of every later request. They are matched by content, because a thread that is
+ * loaded again has new message objects.
  */
 export class Rejections {
   readonly #images = new Set<string>();
@@ -17,12 +18,12 @@ export class Rejections {
     return this.#signatures.size > 0 && this.#signatures.has(JSON.stringify(part.opaque));
   }
 
-  /** Notes what a failure blames, and says how the next attempt differs, if it can. */
-  learn({ hints }: Failure, messages: readonly Message[]): string | undefined {
-    if (hints.blames === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
+  /** Records what the provider rejected. Returns how the next attempt will differ, if it will. */
+  record({ hints }: Failure, messages: readonly Message[]): string | undefined {
+    if (hints.rejected === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
       return 'Leaving out earlier reasoning.';
     }
-    if (hints.blames !== 'image') return undefined;
+    if (hints.rejected !== 'image') return undefined;
     // Images from before the model's last reply were accepted once, so suspect them last.
     const unseen = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
     const isNew =

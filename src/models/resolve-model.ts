@@ -105,7 +105,7 @@ function parseName(name: string): { provider: Provider; id: string } {
   }
   const names = [...PROVIDERS.map((each) => each.name), 'local'];
   const form = `Write a model as PROVIDER/ID. The providers are ${names.join(', ')}.`;
-  // "claude/…" and "gemini/…" name a family where its maker belongs.
+  // For "claude/…" or "gemini/…", suggest the vendor of that family.
   const guess = id
     ? (makerOf(`${prefix}-`) ?? nearest(prefix, names))
     : nearest(name, [...listedIds(), 'local']);

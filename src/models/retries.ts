@@ -4,7 +4,7 @@ import type { Limits } from './limits.js';
 /** How often a request is repeated unchanged. A server that is down or stuck seldom recovers. */
 const RETRIES: Partial<Record<FailureKind, number>> = { transient: 6, unreachable: 2, stalled: 2 };
 
-/** The wait before trying again, given a request's failures so far. Nothing means giving up. */
+/** The wait before trying again, given a request's failures so far. Undefined means giving up. */
 export function retryDelay(failures: readonly Failure[], limits: Limits): number | undefined {
   const last = failures.at(-1);
   const count = failures.filter(({ kind }) => kind === last?.kind).length;

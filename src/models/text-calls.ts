@@ -21,7 +21,7 @@ const WRAPPER_TAGS = new RegExp(`^(\\s*</?(${WRAPPERS.join('|')})>)*\\s*`);
 const INTRODUCES_EXAMPLE = /\b(example|for instance|e\.g|like (this|so)|looks? like)\b.{0,60}$/i;
 const MADE_UP_RESULT = /^\s*(<\/\w+>\s*)?<tool_response>/;
 const CALL_START = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(arguments|parameters)"/;
-/** Arguments that read as cut off. */
+/** Arguments that `readArguments` reports as truncated. */
 const UNFINISHED = '{';
 
 /**
@@ -48,7 +48,7 @@ export function findTextCalls(
   return undefined;
 }
 
-/** Nothing, unless all of the text, or with `mayRunOn` the start of it, is calls of known tools. */
+/** Undefined unless the whole text is calls of known tools. With `mayRunOn`, other text may follow. */
 function parseAll(
   text: string,
   tools: readonly ToolSpec[],
@@ -115,7 +115,7 @@ function parseXml(text: string, tools: readonly ToolSpec[]): Parsed | undefined 
   return { calls: [{ name, json }], rest: rest.slice(inline.length + closing.length) };
 }
 
-/** The form has no types, so the schema decides whether `42` is a number or a file's content. */
+/** The XML form has no types, so the schema decides whether `42` is a number or a file's content. */
 function toValue(text: string, schema: Json | undefined): Json {
   const variants = isObject(schema) ? [schema, schema.anyOf].flat().filter(isObject) : [];
   if (variants.some(({ type }) => [type].flat().includes('string'))) return text;

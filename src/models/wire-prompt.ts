@@ -1,6 +1,6 @@
-// The last step before sending: a prompt becomes one that the provider will accept. Each message
+// Converts a prompt to the form that the provider accepts, just before it is sent. Each message
 // maps on its own and in order, so a longer prompt extends what was sent for a shorter one.
-// This runs over every message at every step, so it avoids `flatMap`, which is slow in V8.
+// This runs over every message for every request, so it avoids `flatMap`, which is slow in V8.
 import type {
   LanguageModelV3FilePart,
   LanguageModelV3Message,
@@ -23,7 +23,7 @@ import type { Rejections } from './rejections.js';
 import { wellFormed } from './well-formed.js';
 
 /** The model that a prompt is for. */
-interface Reader {
+interface TargetModel {
   id: string;
   dialect: Dialect;
   vision: boolean;
@@ -39,38 +39,38 @@ const IMAGE_FOLLOWS = '(the image follows in the next message)';
 const NO_VISION = '[An image was left out: this model cannot see images.]';
 const IMAGE_REFUSED = '[An image was left out: the provider refused it.]';
 
-const repaired = memoize<Message, Message>(wellFormed);
+const wellFormedMessage = memoize<Message, Message>(wellFormed);
 
 const isBlank = (text: string): boolean => !/\S/.test(text);
 
-export function toWirePrompt(prompt: Prompt, reader: Reader): LanguageModelV3Message[] {
-  const turns = new Turns(reader);
+export function toWirePrompt(prompt: Prompt, target: TargetModel): LanguageModelV3Message[] {
+  const wire = new WireMessages(target);
   for (const original of prompt.messages) {
-    const message = repaired(original);
-    if (message.role === 'user') turns.addUser(message.content);
-    else if (message.role === 'tool') turns.addResult(message);
-    else turns.addAssistant(message);
+    const message = wellFormedMessage(original);
+    if (message.role === 'user') wire.addUser(message.content);
+    else if (message.role === 'tool') wire.addResult(message);
+    else wire.addAssistant(message);
   }
-  const messages = turns.finish();
+  const messages = wire.finish();
   if (isBlank(prompt.system)) return messages;
   return [{ role: 'system', content: wellFormed(prompt.system) }, ...messages];
 }
 
-class Turns {
-  readonly #reader: Reader;
+class WireMessages {
+  readonly #target: TargetModel;
   readonly #ids: CallIds;
   readonly #messages: LanguageModelV3Message[] = [];
-  /** All that the user side says before the model's next turn. It follows that round's results. */
-  #said: ContentPart[] = [];
+  /** The content of the next user message, which is sent after any pending tool results. */
+  #userParts: ContentPart[] = [];
 
-  constructor(reader: Reader) {
-    this.#reader = reader;
-    this.#ids = new CallIds(reader.dialect.callId);
+  constructor(target: TargetModel) {
+    this.#target = target;
+    this.#ids = new CallIds(target.dialect.callId);
   }
 
   addUser(content: ContentPart[]): void {
-    const parts = this.#readable(content);
-    this.#said.push(...(parts.length > 0 ? parts : textContent(NO_TEXT)));
+    const parts = this.#acceptedParts(content);
+    this.#userParts.push(...(parts.length > 0 ? parts : textContent(NO_TEXT)));
   }
 
   addResult(result: ToolMessage): void {
@@ -86,26 +86,26 @@ class Turns {
   addAssistant(message: AssistantMessage): void {
     const content = this.#replayable(message);
     if (content.every((part) => part.type === 'reasoning')) return;
-    this.#endUserTurn();
+    this.#flushUserParts();
     this.#messages.push({ role: 'assistant', content });
   }
 
   finish(): LanguageModelV3Message[] {
-    this.#endUserTurn();
+    this.#flushUserParts();
     return this.#messages;
   }
 
-  /** Roles must alternate, and the user's side must have both the first word and the last. */
-  #endUserTurn(): void {
-    if (this.#said.length === 0 && this.#messages.at(-1)?.role === 'tool') return;
-    const said = this.#said.length > 0 ? this.#said : textContent(CONTINUE);
-    const parts = this.#reader.dialect.joinsText ? joinText(said) : said;
+  /** Roles must alternate, and a prompt may neither start nor end with an assistant message. */
+  #flushUserParts(): void {
+    if (this.#userParts.length === 0 && this.#messages.at(-1)?.role === 'tool') return;
+    const content = this.#userParts.length > 0 ? this.#userParts : textContent(CONTINUE);
+    const parts = this.#target.dialect.joinsText ? joinText(content) : content;
     this.#messages.push({ role: 'user', content: parts.map(toWireContent) });
-    this.#said = [];
+    this.#userParts = [];
   }
 
-  #readable(content: ContentPart[]): ContentPart[] {
-    const { vision, rejections } = this.#reader;
+  #acceptedParts(content: ContentPart[]): ContentPart[] {
+    const { vision, rejections } = this.#target;
     return content
       .filter((part) => part.type !== 'text' || !isBlank(part.text))
       .map((part) => {
@@ -116,22 +116,23 @@ class Turns {
   }
 
   #outputOf({ name, content, isError }: ToolMessage): LanguageModelV3ToolResultOutput {
-    const parts = this.#readable(content);
+    const parts = this.#acceptedParts(content);
     const images = parts.filter((part) => part.type === 'image');
-    if (images.length > 0 && this.#reader.dialect.imagesInResults && !isError) {
+    if (images.length > 0 && this.#target.dialect.imagesInResults && !isError) {
       const value = parts.map((part) =>
         part.type === 'text' ? part : { ...part, type: 'image-data' as const },
       );
       return { type: 'content', value };
     }
-    if (images.length > 0) this.#said.push(...textContent(`From the ${name} call:`), ...images);
+    if (images.length > 0)
+      this.#userParts.push(...textContent(`From the ${name} call:`), ...images);
     const text = parts.map((part) => (part.type === 'text' ? part.text : IMAGE_FOLLOWS)).join('\n');
     return { type: isError ? 'error-text' : 'text', value: text || NO_OUTPUT };
   }
 
   /** Reasoning and opaque state mean something only to the model that wrote them. */
   #replayable(message: AssistantMessage): WireAssistantPart[] {
-    const { id, dialect, rejections } = this.#reader;
+    const { id, dialect, rejections } = this.#target;
     const kept: WireAssistantPart[] = [];
     for (const part of message.content) {
       const isOwn = message.origin === id && !rejections.hasSignature(part);
@@ -150,7 +151,7 @@ class Turns {
   }
 }
 
-/** A model can invent any name, and providers check those in the history too. */
+/** A model can invent any name, and providers check those in earlier messages too. */
 function wireName(name: string): string {
   return name.slice(0, 64).replace(/[^\w-]/g, '_') || 'unnamed';
 }

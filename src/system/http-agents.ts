@@ -1,5 +1,6 @@
-// How a request travels: directly or through a proxy, on connections that are kept for reuse.
+// Chooses the HTTP agent for a request: direct or through a proxy, with keep-alive connections.
 import type { Agent } from 'node:http';
+import { withEnvironment } from './with-environment.js';
 
 // An idle socket does not hold the process open. It is closed before most servers would close it.
 const POOL = { keepAlive: true, timeout: 30_000 };
@@ -48,15 +49,4 @@ function asCurlReads(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 function variable(env: NodeJS.ProcessEnv, name: string): string {
   return env[name] || env[name.toUpperCase()] || '';
-}
-
-/** proxy-from-env reads only `process.env`. Nothing else runs during a synchronous call. */
-function withEnvironment<T>(env: NodeJS.ProcessEnv, read: () => T): T {
-  const original = process.env;
-  process.env = env;
-  try {
-    return read();
-  } finally {
-    process.env = original;
-  }
 }

@@ -1,4 +1,4 @@
-// The forms in which a response's body is read. None buffers without a cap.
+// Reads the body of a response, always with a cap on what is buffered.
 
 /** The body as text. What lies beyond `limit` characters is not read. */
 export async function readText(body: AsyncIterable<Uint8Array>, limit: number): Promise<string> {

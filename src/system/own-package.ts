@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 
-// By way of the package's name, since this code runs from a bundle's chunks and from source.
+// Resolved by the package's name, since this code runs from a bundle's chunks and from source.
 const MANIFEST = 'tenon/package.json';
 
 /** Where this copy of Tenon is installed. */

@@ -10,7 +10,7 @@ export function isGroupAlive(leader: number): boolean {
   return liveGroups(leader).length > 0;
 }
 
-/** Asks everything that `leader` started to end, kills what does not, and waits for it. */
+/** Sends SIGTERM and then SIGKILL to all that `leader` started, and waits until it is gone. */
 export async function endGroup(leader: number): Promise<void> {
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     for (const group of liveGroups(leader)) sendSignal(-group, signal);
@@ -21,7 +21,7 @@ export async function endGroup(leader: number): Promise<void> {
 }
 
 /**
- * Linux shows two things that a signal cannot: children that made a group of their own, as
+ * On Linux, /proc reveals two things that `kill -0` cannot: children that made a group of their own, as
  * `timeout` does, and zombies, which stay for ever in a container whose first process reaps none.
  */
 function liveGroups(leader: number): number[] {

@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { readProcStat } from './process-tree.js';
 
-/** Names a process to others, such as the one that holds a lease. */
+/** Identifies a process across machines and restarts, such as the holder of a lease. */
 export interface Holder {
   host: string;
   pid: number;
@@ -10,28 +10,18 @@ export interface Holder {
 }
 
 export function thisProcess(): Holder {
-  return { host: hostname(), pid: process.pid, started: readStat(process.pid)?.started };
+  return { host: hostname(), pid: process.pid, started: readProcStat(process.pid)?.started };
 }
 
-/** True only when it is certain, so that the thread of a killed process opens at once. */
+/** True only if the process is certainly gone. Its lease can then be taken without waiting. */
 export function hasEnded({ host, pid, started }: Holder): boolean {
   if (host !== hostname()) return false;
-  const stat = readStat(pid);
+  const stat = readProcStat(pid);
   if (stat) return stat.state === 'Z' || stat.started !== started;
   try {
     process.kill(pid, 0);
     return false;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'ESRCH';
-  }
-}
-
-function readStat(pid: number): { state?: string; started?: string } | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return { state: fields[0], started: fields[19] };
-  } catch {
-    return undefined;
   }
 }

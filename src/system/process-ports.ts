@@ -1,5 +1,6 @@
 // Which TCP ports processes listen on.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { orElse } from './or-else.js';
 import { runProgram } from './process-run.js';
 import { listProcesses } from './process-tree.js';
 
@@ -35,13 +36,4 @@ async function portsFromLsof(leader: number): Promise<number[]> {
   const result = await runProgram('/usr/sbin/lsof', args, options).catch(() => undefined);
   const rows = String(result?.stdout ?? '').matchAll(/^n.*:(\d+)$/gm);
   return [...new Set(Array.from(rows, ([, port]) => Number(port)))];
-}
-
-/** A process can end at any moment. */
-function orElse<T>(otherwise: T, read: () => T): T {
-  try {
-    return read();
-  } catch {
-    return otherwise;
-  }
 }

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { orElse } from './or-else.js';
 
 const MAX_ROUNDS = 1_000;
 
@@ -10,8 +11,10 @@ export interface ProcessStatus {
   parent: number;
   group: number;
   session: number;
-  /** The group that gets the keys of its terminal. */
+  /** The foreground process group of its terminal. */
   foreground: number;
+  /** Its start time, in clock ticks since boot. */
+  started?: string;
 }
 
 /** The living processes with an id from `first` up. Only Linux shows any. */
@@ -28,52 +31,48 @@ export function descendantsOf(ancestor: number): ProcessStatus[] {
   return found;
 }
 
-/** Stops every descendant, and returns the way to let them go on. */
+/** Sends SIGSTOP to every descendant. Returns a function that resumes them. */
 export async function pauseDescendants(ancestor: number): Promise<() => void> {
   const paused = new Set<number>();
   const resume = () => {
     for (const pid of paused) sendSignal(pid, 'SIGCONT');
   };
-  // One may fork between the search and the signal.
+  // A process may fork between the search and the signal.
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    // `D` is the kernel's own wait, as of a parent whose vforked child has been stopped.
-    const isStill = ({ pid, state }: ProcessStatus) =>
+    // `D` is uninterruptible sleep, as in a parent whose vforked child has been stopped.
+    const isStopped = ({ pid, state }: ProcessStatus) =>
       /t/i.test(state) || (state === 'D' && paused.has(pid) && round > 10);
-    const moving = descendantsOf(ancestor).filter((each) => !isStill(each));
-    if (moving.length === 0) return resume;
-    for (const { pid } of moving) if (sendSignal(pid, 'SIGSTOP')) paused.add(pid);
+    const running = descendantsOf(ancestor).filter((each) => !isStopped(each));
+    if (running.length === 0) return resume;
+    for (const { pid } of running) if (sendSignal(pid, 'SIGSTOP')) paused.add(pid);
     await sleep(1);
   }
   resume();
   throw new Error('A background job could not be paused. Stop it, and try again.');
 }
 
-/** Shared memory included, which no `ulimit` counts. */
+/** Includes shared memory, which no `ulimit` counts. */
 export function residentBytesOf(pid: number): number {
-  try {
-    const status = readFileSync(`/proc/${pid}/status`, 'latin1');
-    return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0);
-  } catch {
-    return 0;
-  }
+  const status = orElse('', () => readFileSync(`/proc/${pid}/status`, 'latin1'));
+  return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0);
 }
 
-/** Whether there was anyone to receive it. A negative id names a group. */
+/** Returns false if no process received the signal. A negative id names a process group. */
 export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
+  return orElse(false, () => process.kill(pid, signal));
 }
 
-export function statusOf(pid: number, proc = '/proc'): ProcessStatus | undefined {
-  try {
-    const line = readFileSync(`${proc}/${pid}/stat`, 'latin1');
-    const [state = '', ...ids] = line.slice(line.lastIndexOf(') ') + 2).split(' ', 6);
-    const [parent = 0, group = 0, session = 0, _terminal, foreground = -1] = ids.map(Number);
-    return state === 'Z' ? undefined : { pid, state, parent, group, session, foreground };
-  } catch {
-    return undefined;
-  }
+/** The status of a living process. Undefined for a zombie, and on systems without /proc. */
+export function statusOf(pid: number, proc?: string): ProcessStatus | undefined {
+  const status = readProcStat(pid, proc);
+  return status?.state === 'Z' ? undefined : status;
+}
+
+/** Parses /proc/PID/stat, which a zombie has too. */
+export function readProcStat(pid: number, proc = '/proc'): ProcessStatus | undefined {
+  const line = orElse('', () => readFileSync(`${proc}/${pid}/stat`, 'latin1'));
+  if (!line) return undefined;
+  const [state = '', ...fields] = line.slice(line.lastIndexOf(') ') + 2).split(' ', 20);
+  const [parent = 0, group = 0, session = 0, _terminal, foreground = -1] = fields.map(Number);
+  return { pid, state, parent, group, session, foreground, started: fields[18] };
 }

@@ -6,7 +6,7 @@ import type { Writable } from 'node:stream';
 /**
  * No handler runs on `kill -9`, but the kernel still closes our pipes. So a small shell reads what
  * to clean up from a pipe, and does it when the pipe ends. On Linux it also finds processes that
- * left their group, by their session, and those that left their session, by our mark.
+ * left their group, by their session, and those that left their session, by a marker variable.
  */
 const SCRIPT = `
 mark=$1
@@ -42,7 +42,7 @@ signal_groups TERM
 if signal_marked TERM || [ -n "$groups" ]; then
   sleep 0.5
   signal_groups KILL
-  # One may fork between the search and the signal.
+  # A process may fork between the search and the signal.
   for round in 1 2 3 4 5 6 7 8; do signal_marked KILL || break; done
 fi
 printf %s "$items" | while IFS= read -r item; do
@@ -51,12 +51,12 @@ done
 `;
 
 /** A process group by its leader's id, or a folder by its absolute path. */
-type Leftover = number | string;
+type CleanupTarget = number | string;
 
-/** The name is what is unique, so that a Tenon started by a command adds its mark to ours. */
-const MARK = `TENON_PARENT_${randomUUID().replaceAll('-', '')}`;
+/** The name is unique rather than the value, so a nested Tenon adds its marker and keeps this one. */
+const MARKER_VARIABLE = `TENON_PARENT_${randomUUID().replaceAll('-', '')}`;
 
-const leftovers = new Set<Leftover>();
+const targets = new Set<CleanupTarget>();
 let pipe: Writable | undefined;
 
 /**
@@ -65,7 +65,7 @@ let pipe: Writable | undefined;
  */
 export function watchdogPipe(): Writable {
   if (pipe) return pipe;
-  const watchdog = spawn('/bin/sh', ['-c', SCRIPT, 'tenon-watchdog', `${MARK}=1`], {
+  const watchdog = spawn('/bin/sh', ['-c', SCRIPT, 'tenon-watchdog', `${MARKER_VARIABLE}=1`], {
     cwd: '/',
     env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     detached: true,
@@ -77,22 +77,25 @@ export function watchdogPipe(): Writable {
   watchdog.on('error', forget).on('exit', forget).unref();
   pipe = watchdog.stdin.on('error', () => {});
   if (pipe instanceof Socket) pipe.unref();
-  for (const leftover of leftovers) pipe.write(`add ${leftover}\n`);
+  for (const target of targets) pipe.write(`add ${target}\n`);
   return pipe;
 }
 
-/** Ends a group, or removes a folder, when this process ends in any way. Returns the way to cancel. */
-export function cleanUpAtExit(leftover: Leftover): () => void {
-  // The watchdog reads trimmed lines, and must never remove a path that is only part of ours.
-  if (/\n|\s$/.test(String(leftover))) return () => {};
-  watchdogPipe().write(`add ${leftover}\n`);
-  leftovers.add(leftover);
+/**
+ * Ends a group, or removes a folder, when this process ends in any way. Returns a function that
+ * cancels that.
+ */
+export function cleanUpAtExit(target: CleanupTarget): () => void {
+  // The watchdog reads trimmed lines, so it would remove a truncated, and therefore wrong, path.
+  if (/\n|\s$/.test(String(target))) return () => {};
+  watchdogPipe().write(`add ${target}\n`);
+  targets.add(target);
   return () => {
-    if (leftovers.delete(leftover)) pipe?.write(`remove ${leftover}\n`);
+    if (targets.delete(target)) pipe?.write(`remove ${target}\n`);
   };
 }
 
 /** On Linux, whatever inherits this environment ends with this process, even as a daemon. */
 export function markedEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return { ...env, [MARK]: '1' };
+  return { ...env, [MARKER_VARIABLE]: '1' };
 }

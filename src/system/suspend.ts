@@ -1,12 +1,12 @@
-// While this process is suspended, or waits for a program that has the terminal, it can watch nothing.
-// Whatever is safe only while it watches has to stand still for that time.
+// While Tenon is suspended by Ctrl-Z, or blocked on an editor, it cannot monitor background jobs.
+// Code that relies on that monitoring registers here, to pause those jobs for that time.
 
-/** Runs `away` with something held still. */
+/** Pauses something, runs `away`, and resumes it. */
 type Hold = (away: () => Promise<void>) => Promise<void>;
 
 const holds = new Set<Hold>();
 
-/** Applies `hold` whenever this process is away, until the returned function is called. */
+/** Applies `hold` whenever this process is suspended or blocked, until the returned function is called. */
 export function holdWhileAway(hold: Hold): () => void {
   holds.add(hold);
   listen();
@@ -16,7 +16,7 @@ export function holdWhileAway(hold: Hold): () => void {
   };
 }
 
-/** Runs work that blocks this process. */
+/** Runs work that blocks this process, inside every registered hold. */
 export function whileAway(work: () => void): Promise<void> {
   const away = async (): Promise<void> => {
     // With no listener, the signal stops the process at once.

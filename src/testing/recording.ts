@@ -2,7 +2,7 @@ import { messageOf, TenonError } from '../core/errors.js';
 import type { ReplyFinished, StoredEvent } from '../core/events.js';
 import { type Message, textOf } from '../core/messages.js';
 
-/** A reply, and what the model was given since its last, by a label such as `the result of search`. */
+/** A reply, and the inputs since the previous reply. Each has a label such as `the result of search`. */
 export interface Exchange {
   given: { label: string; callId?: string; text: string }[];
   reply: ReplyFinished & { seq: number };

@@ -15,14 +15,17 @@ export interface ReplayModel extends Model {
 }
 
 export interface ReplayOptions {
-  /** Removes what rightly differs between runs, from both sides. Durations and the project's path go by default. */
+  /**
+   * Removes text that may differ between runs, from both the recorded and the actual input.
+   * Durations and the project's path are always removed.
+   */
   normalise?(text: string): string;
 }
 
 const PROJECT_PIN = /^(?:<notice>\n)?Project: (.+) \((?:not in )?git\b/;
 
 /**
- * A model that gives the replies of an exported thread, to each agent its own. Tools really run,
+ * A model that replays an exported thread, giving each agent its own replies. Tools really run,
  * and the replay fails where a message or a result is not what the recorded model saw.
  */
 export function replayModel(
@@ -34,7 +37,7 @@ export function replayModel(
   const recordedRoot = rootIn(events.map((it) => (it.type === 'notice.pinned' ? it.text : '')));
   let divergence: TenonError | undefined;
 
-  function tidier(root: string | undefined): (text: string) => string {
+  function normaliserFor(root: string | undefined): (text: string) => string {
     return (text) => normalise(withoutDurations(root ? text.replaceAll(root, '<project>') : text));
   }
 
@@ -42,7 +45,7 @@ export function replayModel(
     const exchange = remaining.get(path)?.shift();
     const root = rootIn(messages.map(({ content }) => textOf(content)));
     const problem = exchange
-      ? difference(exchange, messages, tidier(recordedRoot), tidier(root))
+      ? difference(exchange, messages, normaliserFor(recordedRoot), normaliserFor(root))
       : 'the recording has no further reply for this agent.';
     if (exchange && !problem) return exchange.reply;
     const where = exchange ? `before event ${exchange.reply.seq}, at ${path}` : `at ${path}`;
@@ -77,8 +80,8 @@ export function replayModel(
 function difference(
   { given }: Exchange,
   messages: readonly Message[],
-  tidyRecorded: (text: string) => string,
-  tidyActual: (text: string) => string,
+  normaliseRecorded: (text: string) => string,
+  normaliseActual: (text: string) => string,
 ): string | undefined {
   const fresh = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const said = fresh
@@ -88,7 +91,10 @@ function difference(
     const result = fresh.find((it) => it.role === 'tool' && it.callId === callId);
     const actual = callId === undefined ? said.shift() : result && resultText(result);
     if (actual === undefined) return `${label} did not come.`;
-    const [before, now] = [tidyRecorded(text).split('\n'), tidyActual(actual).split('\n')];
+    const [before, now] = [
+      normaliseRecorded(text).split('\n'),
+      normaliseActual(actual).split('\n'),
+    ];
     const line = [...before, undefined].findIndex((it, n) => it !== now[n]);
     if (line < 0) continue;
     const show = (it?: string) => (it === undefined ? '(the end)' : preview(it, 300));

@@ -6,7 +6,7 @@ import type { Model, ModelReply, ModelRequest } from '../core/model.js';
 import { estimateMessages, estimatePreamble } from '../core/tokens.js';
 import { NO_USAGE, type Usage } from '../core/usage.js';
 
-/** What the model says in one step. A string is text alone, and an error is thrown. */
+/** One reply of the model. A string is text alone, and an error is thrown. */
 export type ScriptedReply =
   | string
   | Error

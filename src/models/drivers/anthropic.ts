@@ -6,7 +6,7 @@ import { type Driver, type Endpoint, stateOf, USUAL_CALL_ID } from '../driver.js
 import { eventStreamFetch } from './event-stream.js';
 
 const CACHED = { anthropic: { cacheControl: { type: 'ephemeral' } } };
-const LEAST_BUDGET = 1024;
+const MIN_BUDGET = 1024;
 const BUDGETS: Record<Effort, number> = {
   none: 0,
   low: 2048,
@@ -55,7 +55,10 @@ export function createDriver(endpoint: Endpoint): Driver {
   };
 }
 
-/** Claude 4.5 and older take a budget instead, as do other models behind the same API. */
+/**
+ * Claude 4.5 and older take a token budget instead of adaptive thinking, as do other models behind
+ * the same API.
+ */
 function thinksAdaptively(modelId: string): boolean {
   const [, major, minor = 0] = /claude-[a-z]+-(\d+)(?:[-.](\d)\b)?/.exec(modelId) ?? [];
   return Number(`${major}.${minor}`) > 4.5;
@@ -71,7 +74,7 @@ function adaptiveThinking(effort: Effort | undefined, isListed: boolean): JSONOb
 /** At least half of the output limit is left for the answer. */
 function budgetFor(effort: Effort | undefined, limit: number): number {
   const budget = Math.min(BUDGETS[effort ?? 'none'], Math.floor(limit / 2));
-  return budget < LEAST_BUDGET ? 0 : budget;
+  return budget < MIN_BUDGET ? 0 : budget;
 }
 
 /**

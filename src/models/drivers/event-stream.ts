@@ -1,5 +1,5 @@
-// The `fetch` that the AI SDK's providers are given. It reads each event first, because they
-// overlook errors outside the framing, and each reports the others in a shape of its own.
+// The `fetch` for the AI SDK's providers. It checks each server-sent event for an error first:
+// the providers miss errors outside `data:` lines, and each reports the rest in a different shape.
 
 import { isObject } from '../../core/json.js';
 import { readLines, toWebStream } from '../../system/http-body.js';
@@ -22,7 +22,7 @@ export function eventStreamFetch(endpoint: Endpoint, repair?: Repair): typeof fe
     const signal = init.signal ?? undefined;
     const request = { headers: init.headers as Record<string, string>, body: init.body as string };
     const { headers, body } = await post(String(input), endpoint, { ...request, signal });
-    // Ending the body at the last event would close a connection that the next step can use.
+    // Ending the body at the last event would close a connection that the next request can use.
     const unending = { [Symbol.asyncIterator]: () => ({ next: () => body.next() }) };
     const events = eventsIn(readLines(unending, LINE_CHARACTERS));
     const stream = toWebStream(framed(repair?.(events, signal) ?? events, body));
@@ -30,7 +30,7 @@ export function eventStreamFetch(endpoint: Endpoint, repair?: Repair): typeof fe
   };
 }
 
-/** Unlike a parser that follows the standard, it reads stray lines too: servers put errors there. */
+/** Yields each event's data. Unlike a standard parser it reads stray lines, where servers put errors. */
 async function* eventsIn(lines: AsyncIterable<string>): AsyncIterable<string> {
   let data = '';
   let stray = '';

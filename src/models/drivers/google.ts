@@ -7,7 +7,7 @@ import { eventStreamFetch } from './event-stream.js';
 
 /** For Gemini 2.5. Its Pro model cannot stop thinking, and takes no budget below 128. */
 const BUDGETS: Partial<Record<Effort, number>> = { none: 128, low: 2048, medium: 8192 };
-const MOST_BUDGET = 24_576;
+const MAX_BUDGET = 24_576;
 
 export function createDriver(endpoint: Endpoint): Driver {
   const { modelId, baseUrl, key } = endpoint;
@@ -16,7 +16,7 @@ export function createDriver(endpoint: Endpoint): Driver {
     dialect: {
       callId: USUAL_CALL_ID,
       imagesInResults: /^gemini-(?![12]\b)/.test(modelId),
-      // For a call without a signature, the provider's package sends Google's stand-in.
+      // For a call without a signature, the provider's package sends Google's placeholder.
       replays: (part) => part.text !== '' && Boolean(stateOf(part, 'google', 'thoughtSignature')),
     },
     async *stream(call) {
@@ -58,7 +58,7 @@ function thinkingFor(modelId: string, { effort, facts }: DriverCall): JSONObject
   if (modelId.startsWith('gemini-2')) {
     const canStop = effort === 'none' && !modelId.includes('pro');
     if (canStop) return { thinkingBudget: 0 };
-    return { includeThoughts: true, thinkingBudget: BUDGETS[effort] ?? MOST_BUDGET };
+    return { includeThoughts: true, thinkingBudget: BUDGETS[effort] ?? MAX_BUDGET };
   }
   const levels = facts.efforts?.filter((level) => level !== 'none') ?? ['low', 'medium', 'high'];
   return { includeThoughts: true, thinkingLevel: nearestEffort(effort, levels) };

@@ -57,7 +57,7 @@ function requestFor(model: string, { prompt, tools, effort, facts }: DriverCall)
     truncate: false,
     shift: false,
     options: { num_ctx: facts.window },
-    // Only gpt-oss has levels.
+    // Only gpt-oss has effort levels.
     think:
       effort && (model.includes('gpt-oss') ? effort.replace('none', 'low') : effort !== 'none'),
     tools: tools?.map(({ name, description, inputSchema: parameters }) => ({

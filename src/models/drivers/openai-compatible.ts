@@ -11,7 +11,10 @@ export function createDriver(endpoint: Endpoint): Driver {
   const { modelId, baseUrl, key } = endpoint;
   const needsReasoning = /deepseek/i.test(`${baseUrl} ${modelId}`);
 
-  /** By each request's signal. Servers call it `reasoning` or `reasoning_content`, and may refuse the other name. */
+  /**
+   * The field that each response's reasoning came in, keyed by the request's signal. Servers use
+   * `reasoning` or `reasoning_content`, and may reject the other name.
+   */
   const fields = new WeakMap<object, string>();
   async function* noteField(
     events: AsyncIterable<string>,
@@ -24,7 +27,7 @@ export function createDriver(endpoint: Endpoint): Driver {
     }
   }
   const fetch = eventStreamFetch(endpoint, noteField);
-  // It compiles its schemas anew each time that it is made.
+  // Created once, because creating it compiles its schemas.
   const model = createOpenAICompatible({
     name: NAME,
     baseURL: baseUrl,
@@ -56,7 +59,7 @@ export function createDriver(endpoint: Endpoint): Driver {
   };
 }
 
-/** Reasoning goes back in the field it came in. DeepSeek wants it on every turn, even if empty. */
+/** Reasoning goes back in the field it came in. DeepSeek wants it in every reply, even if empty. */
 function withReasoningField(
   message: LanguageModelV3Message,
   isRequired: boolean,

@@ -10,11 +10,11 @@ export const ERROR_CHARACTERS = 64_000;
 interface Post {
   headers: Record<string, string>;
   body: string;
-  /** It carries the deadlines. */
+  /** The caller's deadlines abort this signal. The request has no timeout of its own. */
   signal?: AbortSignal;
 }
 
-/** Asks a model for a reply. A refusal is thrown as a `Failure`. */
+/** Sends a request to a model. Throws a `Failure` if the status is not a success. */
 export async function post(url: string, { env }: Endpoint, request: Post): Promise<HttpResponse> {
   const response = await send(url, { ...request, method: 'POST', env, silenceMs: 0 });
   const { status, headers, body } = response;

@@ -51,7 +51,7 @@ export function readCalls(text: string): { name: string; input: string }[] {
   }));
 }
 
-/** Spaced as the grammar spaces it, so that a call in the history is the text the model wrote. */
+/** Spaced as the grammar spaces it, so that an earlier call in the prompt is the text the model wrote. */
 export function spacedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(spacedJson).join(', ')}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);

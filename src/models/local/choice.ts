@@ -1,4 +1,4 @@
-// What a name such as `local` or `local/OWNER/REPO:QUANT` asks for. It touches no file.
+// Parses a model name such as `local` or `local/OWNER/REPO:QUANT`, without touching the disk.
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { TenonError } from '../../core/errors.js';
@@ -10,7 +10,7 @@ export interface HubChoice {
   title: string;
   repo: string;
   revision: string;
-  /** In capitals. Without one, the repository's usual file is taken. */
+  /** The quantisation in upper case, such as `Q4_K_M`. Without one, a common one is chosen. */
   quant?: string;
   /** The size of the weights, when it is known without asking the hub. */
   bytes?: number;
@@ -37,7 +37,7 @@ export function parseChoice(name: string, env: Environment): Choice {
   if (isLocal(name) && /\.gguf$/i.test(id)) {
     return { kind: 'file', title: basename(id), path: absolutePath(id, env) };
   }
-  // Each part names a folder of ours too, so none may start with a dot.
+  // The owner, repository and quantisation become folder names, so none may start with a dot.
   const [, repo, quant] = /^local\/(\w[\w.-]*\/\w[\w.-]*)(?::(\w[\w.-]*))?$/.exec(name) ?? [];
   if (repo) return { kind: 'hub', title: id, repo, revision: 'main', quant: quant?.toUpperCase() };
   const forms = 'local, local/OWNER/REPO, local/OWNER/REPO:QUANT or local/PATH.gguf';

@@ -15,7 +15,7 @@ export async function withFolderLock<T>(
   make: () => Promise<T>,
 ): Promise<T> {
   await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
-  // A laptop that sleeps loses its lock. The result is checked before it is used, so work goes on.
+  // The lock expires while a laptop sleeps. The result is verified before use, so carry on regardless.
   const options = { realpath: false, onCompromised() {} };
   for (const deadline = Date.now() + LONGEST_WAIT_MS; Date.now() < deadline; ) {
     const unlock = await lockfile.lock(folder, options).catch((error: unknown) => {

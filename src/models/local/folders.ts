@@ -7,7 +7,7 @@ import type { Choice, Environment, HubChoice } from './choice.js';
 
 export const RUNTIME_VERSION = '3.21.1';
 
-/** It gets this name only once it is complete. */
+/** The folder exists only once the installation is complete. */
 export function runtimeFolder(env: Environment): string {
   const name = `${RUNTIME_VERSION}-${process.platform}-${process.arch}`;
   return join(tenonHome(env), 'local', 'runtime', name);
@@ -27,13 +27,13 @@ export async function hasRuntime(env: Environment): Promise<boolean> {
   return (await sizeOf(join(runtimeFolder(env), 'node_modules/node-llama-cpp/package.json'))) > 0;
 }
 
-/** The file to load, if it is here. Of a model in several parts, that is the first. */
+/** The file to load, if it is on disk. For a sharded model, that is the first shard. */
 export async function findWeights(choice: Choice, env: Environment): Promise<string | undefined> {
   if (choice.kind === 'file') return (await sizeOf(choice.path)) > 0 ? choice.path : undefined;
   return (await filesIn(weightsFolder(choice, env))).find((path) => /\.gguf$/i.test(path));
 }
 
-/** Their paths in order, or none when there is no such folder. */
+/** The sorted paths in a folder. Empty if the folder does not exist. */
 export async function filesIn(folder: string): Promise<string[]> {
   const names = await readdir(folder).catch(() => []);
   return names.sort().map((name) => join(folder, name));
@@ -45,7 +45,7 @@ export async function sizeOf(path: string): Promise<number> {
   return stats?.isFile() ? stats.size : 0;
 }
 
-/** Where the model's reading of a system prompt is kept. It is of use only to these very weights. */
+/** The file for the model's saved state after the system prompt. It is valid only for these weights. */
 export async function preambleFile(weights: string, env: Environment): Promise<string> {
   const { size, mtimeMs } = await stat(weights);
   const name = createHash('sha256').update(`${RUNTIME_VERSION} ${weights} ${size} ${mtimeMs}`);

@@ -2,16 +2,26 @@
 import { messageOf, TenonError } from '../../core/errors.js';
 import type { GenerateOptions, ModelReply, ModelRequest } from '../../core/model.js';
 import type { Driver } from '../driver.js';
+import type { Limits } from '../limits.js';
 import { ProviderModel } from '../provider-model.js';
 import { toChatMessages, toSignature } from './chat-messages.js';
+import type { Choice, Environment } from './choice.js';
 import type { EngineOptions } from './engine/protocol.js';
 import { engineFor } from './engine-process.js';
 import { findWeights, hasRuntime, preambleFile, runtimeFolder } from './folders.js';
 import { callGrammar } from './grammar.js';
 import { installRuntime } from './install-runtime.js';
-import type { LocalSetup } from './local-model.js';
 import { type Progress, progressTo } from './progress.js';
 import { replyParts } from './reply-parts.js';
+
+export interface LocalSetup {
+  id: string;
+  choice: Choice;
+  env: Environment;
+  limits: Limits;
+  /** The context window that is requested, and the one that the model has once it is loaded. */
+  window: { wanted: number; granted?: number };
+}
 
 export async function generate(
   setup: LocalSetup,

@@ -4,8 +4,8 @@
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { CALL_OPENING, CALL_TAIL, callHead, spacedJson } from './call-format.js';
 
-/** A small model that is allowed more goes on to call tools with results that it has made up. */
-const MOST_CALLS = 4;
+/** With more calls per reply, a small model starts to build on results that it has made up. */
+const MAX_CALLS = 4;
 /** llama.cpp writes a counted repetition out in full, and refuses a long one. */
 const LONGEST_COUNT = 32;
 
@@ -27,7 +27,7 @@ export function callGrammar(tools: readonly { name: string; inputSchema: object 
     return `${literal(callHead(name))} ${input}`;
   });
   return [
-    `root ::= call (${literal(`\n${CALL_OPENING}`)} call){0,${MOST_CALLS - 1}}`,
+    `root ::= call (${literal(`\n${CALL_OPENING}`)} call){0,${MAX_CALLS - 1}}`,
     `call ::= (${calls.join(' | ')}) ${literal(CALL_TAIL)}`,
     ...rules,
     JSON_RULES.trimStart(),
@@ -49,7 +49,7 @@ class SchemaRules {
     if (!isObject(schema)) return 'any';
     const known = this.#names.get(schema);
     if (known) return known;
-    // It has its name before its body, since the body may refer back to it.
+    // The rule is named before its body is built, because the body may refer back to it.
     const index = this.#rules.push('') - 1;
     const name = `r${index}`;
     this.#names.set(schema, name);
@@ -111,7 +111,7 @@ class SchemaRules {
     return `"[" ${commaList(first, item, isClosed ? 0 : limit - first.length)} "]"`;
   }
 
-  /** What a reference within the schema points at. Any other allows any value. */
+  /** What a reference within the schema points at. An unresolved reference allows any value. */
   #follow(reference: string): unknown {
     const [origin, ...steps] = reference.split('/');
     if (origin !== '#') return undefined;

@@ -2,10 +2,10 @@ import type { GenerateOptions } from '../../core/model.js';
 
 const INTERVAL_MS = 200;
 
-/** What each slow step of preparing a model is given. */
+/** Cancellation and progress reports for installing, downloading and loading a model. */
 export interface Progress {
   signal: AbortSignal;
-  /** A report that only moves `bytes` on is dropped if it comes too soon after the last. */
+  /** Reports that change only `bytes` are throttled. */
   report(text: string, bytes?: { done: number; total: number }): void;
 }
 

@@ -12,7 +12,7 @@ export interface LocalModelStatus {
   downloadBytes?: number;
 }
 
-/** Looks only at the disk. `name` is `local` or `local/…`, and any other is a usage error. */
+/** Reads only the disk. Throws a usage error unless `name` is `local` or `local/…`. */
 export async function localModelStatus(name: string, env: Environment): Promise<LocalModelStatus> {
   const choice = parseChoice(name, env);
   const { title } = choice;

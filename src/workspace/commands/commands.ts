@@ -15,7 +15,7 @@ export const MAX_JOBS = 16;
 const MAX_COMMAND_BYTES = 120_000;
 const RESULT_CHARACTERS = 16_000;
 const NOTICE_CHARACTERS = 4_000;
-/** How long a shell's children have to follow it before they count as a background job. */
+/** Children that outlive their shell by more than this become a background job. */
 const DRAIN_MS = 200;
 
 interface StartOptions {
@@ -24,21 +24,21 @@ interface StartOptions {
   cwdOnDisk?: string;
   /** Variables for this command alone. */
   env?: NodeJS.ProcessEnv;
-  /** By default it runs unconfined. */
+  /** By default, the command runs outside any sandbox. */
   executor?: Executor;
-  /** Who hears of it if it goes on running. */
+  /** The agent that gets the notices if the command becomes a background job. */
   owner?: string;
-  /** How many characters of output to give, if more than suits a model. */
+  /** The most characters of output to return. The default suits a model. */
   maxOutput?: number;
-  /** What to call it as a job, if not its whole text. */
+  /** The job's name in notices. By default, the command itself. */
   title?: string;
-  /** Sees each piece of output first, and gives what is to count as printed. */
+  /** Rewrites each chunk of output before it is stored or shown. */
   filter?(text: string): string;
 }
 
 interface RunOptions extends StartOptions {
   timeoutMs: number;
-  /** How long it has waited for a person so far, which does not count against its time. */
+  /** The time spent waiting for the user so far, which does not count towards the timeout. */
   waitedMs?(): number;
   signal: AbortSignal;
   onOutput(text: string): void;
@@ -52,15 +52,15 @@ export type CommandOutcome = { output: string; isCut?: boolean } & (
 
 type OwnerTest = (owner: string | undefined) => boolean;
 
-/** A command that is running, or whose end the model has not heard of yet. */
+/** A command that is running, or whose end has not been reported to the model yet. */
 interface Job {
   command: string;
   owner?: string;
   execution: Execution;
-  isConfined: boolean;
-  /** Returns what it has printed since the last time. */
+  isSandboxed: boolean;
+  /** Returns the output since the previous call. */
   takeOutput(limit: number): string;
-  /** What `takeOutput` last gave was not all. */
+  /** Whether the last result of `takeOutput` was truncated. */
   isCut?: boolean;
   role: 'foreground' | 'background' | 'survivors';
   exitCode?: number;
@@ -90,8 +90,8 @@ export class Commands {
     const job = await this.#launch(command, options, live);
     const { exited, ended, id } = job.execution;
 
-    const exitCode = await inTime(exited, options);
-    const cutShort = options.signal.aborted ? 'interrupted' : 'timed-out';
+    const exitCode = await waitForExit(exited, options);
+    const unfinished = options.signal.aborted ? 'interrupted' : 'timed-out';
     let survivors: number | 'stopped' | undefined;
     if (exitCode !== undefined) {
       await within(ended, DRAIN_MS);
@@ -103,7 +103,7 @@ export class Commands {
     live.close();
     const output = job.takeOutput(options.maxOutput ?? RESULT_CHARACTERS);
     const printed = { output, ...(job.isCut && options.maxOutput && { isCut: true }) };
-    if (exitCode === undefined) return { status: cutShort, ...printed };
+    if (exitCode === undefined) return { status: unfinished, ...printed };
     return { status: 'exited', exitCode, survivors, ...printed };
   }
 
@@ -119,12 +119,12 @@ export class Commands {
     return job.execution.id;
   }
 
-  /** The scratch folder, which then exists. */
+  /** Creates the scratch folder if needed, and returns its path. */
   scratchFolder(): string {
     return this.#scratch.create();
   }
 
-  /** A new path in the scratch folder, which goes when newer files need its room. */
+  /** A new path in the scratch folder, which keeps only the newest files. */
   scratchFile(): string {
     return this.#scratch.nextFile();
   }
@@ -149,7 +149,7 @@ export class Commands {
 
   /** The running jobs that are in no sandbox. */
   get unconfinedJobs(): number[] {
-    return this.#background().flatMap((job) => (job.isConfined ? [] : job.execution.id));
+    return this.#background().flatMap((job) => (job.isSandboxed ? [] : job.execution.id));
   }
 
   /** Ends a background job, and returns its last output. */
@@ -162,7 +162,7 @@ export class Commands {
   }
 
   /**
-   * The new output and the end of each background job, each told once. The model takes a notice
+   * The new output and the end of each background job, each reported once. The model takes a notice
    * for Tenon's own words, so output is marked as data.
    */
   notices(about: 'all' | 'ended', isOwn: OwnerTest): string[] {
@@ -171,29 +171,31 @@ export class Commands {
       const output = job.takeOutput(NOTICE_CHARACTERS);
       if (!job.hasEnded) return output ? [`${title(job)} printed ${asData(output)}`] : [];
       this.#jobs.delete(job);
-      return [ending(job) + (output && ` Its last output ${asData(output)}`)];
+      return [endNotice(job) + (output && ` Its last output ${asData(output)}`)];
     });
   }
 
-  /** True once such a job has an end to tell of. False when `signal` aborts first. */
+  /** True once a job that passes `isOwn` has an unreported end. False if `signal` aborts first. */
   whenJobEnds(isOwn: OwnerTest, signal: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
-      const look = (): void => {
+      const check = (): void => {
         if (!signal.aborted && !this.#jobsOf(isOwn).some((job) => job.hasEnded)) return;
-        this.#watchers.delete(look);
-        signal.removeEventListener('abort', look);
+        this.#watchers.delete(check);
+        signal.removeEventListener('abort', check);
         resolve(!signal.aborted);
       };
-      this.#watchers.add(look);
-      signal.addEventListener('abort', look);
-      look();
+      this.#watchers.add(check);
+      signal.addEventListener('abort', check);
+      check();
     });
   }
 
-  /** Ends every command and removes the scratch folder. Gives a line for each job's untold end. */
+  /** Ends every command and removes the scratch folder. Returns a line for each unreported job end. */
   async close(): Promise<string[]> {
-    const untold = [...this.#jobs].filter((job) => !this.#isClosed && job.role !== 'foreground');
-    const endings = untold.map(ending);
+    const unreported = [...this.#jobs].filter(
+      (job) => !this.#isClosed && job.role !== 'foreground',
+    );
+    const endings = unreported.map(endNotice);
     this.#isClosed = true;
     await Promise.all([...this.#jobs].map((job) => this.#end(job)));
     this.#scratch.remove();
@@ -220,12 +222,12 @@ export class Commands {
       return text;
     };
     const execution = await executor({ command, cwd, env, onOutput });
-    const isConfined = options.executor !== undefined;
+    const isSandboxed = options.executor !== undefined;
     const job: Job = {
       command: options.title ?? command,
       owner,
       execution,
-      isConfined,
+      isSandboxed,
       takeOutput,
       role: 'foreground',
       hasEnded: false,
@@ -233,7 +235,7 @@ export class Commands {
     execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
     execution.ended.then(() => {
       job.hasEnded = true;
-      for (const look of this.#watchers) look();
+      for (const check of this.#watchers) check();
     });
     this.#jobs.add(job);
     if (this.#isClosed) await this.#end(job);
@@ -263,7 +265,7 @@ function title(job: Job): string {
   return `Job ${job.execution.id} (${preview(job.command, 80)})`;
 }
 
-function ending(job: Job): string {
+function endNotice(job: Job): string {
   if (!job.hasEnded) return `${title(job)} was stopped when Tenon exited.`;
   // The exit code of a shell says nothing of the children that outlived it.
   return `${title(job)} ${job.role === 'background' ? `exited with code ${job.exitCode}` : 'ended'}.`;
@@ -279,7 +281,10 @@ function checkRunnable(command: string, cwd: string): void {
   }
 }
 
-async function inTime(exited: Promise<number>, options: RunOptions): Promise<number | undefined> {
+async function waitForExit(
+  exited: Promise<number>,
+  options: RunOptions,
+): Promise<number | undefined> {
   const { timeoutMs, signal, waitedMs = () => 0 } = options;
   const start = performance.now();
   for (let left = timeoutMs; left > 0 && !signal.aborted; ) {

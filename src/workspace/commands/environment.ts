@@ -1,4 +1,4 @@
-/** Nobody can answer a pager, an editor or a prompt, so each is made to pass or fail at once. */
+/** Nobody can answer a pager, an editor or a prompt, so each is set to succeed or fail at once. */
 const UNATTENDED = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',

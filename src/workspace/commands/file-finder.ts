@@ -4,14 +4,14 @@ import { isPresent } from '../files/folders.js';
 import { isFolder, realPath } from '../paths.js';
 
 const MAX_ENTRIES = 100_000;
-/** They are huge, and hold other people's published files, or nothing that is readable. */
+/** These folders are huge, and hold other people's published files, or nothing that is readable. */
 const NOT_SEARCHED = /\/(node_modules|site-packages|\.git\/(.*\/)?objects)$/s;
 
 /** Finds out which files a command would reach. It throws rather than look at too many. */
 export class FileFinder {
   #entriesLeft = MAX_ENTRIES;
 
-  /** At least every path that the shell would put for a pattern of `*` and `?`. */
+  /** Expands a glob of `*` and `?`. It may return more paths than the shell would, but never fewer. */
   expand(folder: string, pattern: string): string[] {
     let paths = [''];
     for (const [index, segment] of pattern.split('/').entries()) {

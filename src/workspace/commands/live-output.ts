@@ -3,7 +3,7 @@ import { visibleText } from './visible-text.js';
 const INTERVAL_MS = 50;
 const MAX_BATCH = 8_000;
 
-/** Passes output on for display in timed batches. Of a flood, each batch keeps only the end. */
+/** Passes output on for display in timed batches. An oversized batch keeps only its end. */
 export class LiveOutput {
   #pending = '';
   #skipped = false;

@@ -10,7 +10,7 @@ import type { Executor } from './executor.js';
 /**
  * Registers with the watchdog (descriptor 3), runs the command, and reports its exit code
  * (descriptor 4) without waiting for its children. `cat` gives the command a real pipe: Node's are
- * sockets, on which `> /dev/stderr` fails. It outlives TERM so as to pass on the last words.
+ * sockets, on which `> /dev/stderr` fails. `cat` ignores TERM, so no final output is lost.
  */
 const WRAPPER = `
 echo "add $$" >&3
@@ -21,7 +21,7 @@ if command -v bash >/dev/null; then shell='bash --norc'; else shell=sh; fi
 
 const MAX_POLL_MS = 1_000;
 
-/** Runs a command unconfined, in a session of its own, so that it has no terminal. */
+/** Runs a command directly, in a session of its own, so that it has no terminal. */
 export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) => {
   const wrapper = spawn('/bin/sh', ['-c', WRAPPER, 'sh', command], {
     cwd,
@@ -40,23 +40,23 @@ export const localExecutor: Executor = async ({ command, cwd, env, onOutput }) =
     closed.then(() => resolve(128 + constants.signals[wrapper.signalCode ?? 'SIGKILL']));
   });
 
-  const over = new AbortController();
+  const finished = new AbortController();
   const ended = closed.then(async () => {
-    await outlast(id, over.signal);
-    over.abort();
+    await waitForGroup(id, finished.signal);
+    finished.abort();
     unwatch();
   });
   const stop = async () => {
     // Once the group is gone, its id may belong to someone else.
-    if (!over.signal.aborted) await endGroup(id);
-    over.abort();
+    if (!finished.signal.aborted) await endGroup(id);
+    finished.abort();
     await ended;
   };
   return { id, exited, ended, stop };
 };
 
-/** Waits for children that let go of the output. They are not ours, so no event tells their end. */
-async function outlast(group: number, signal: AbortSignal): Promise<void> {
+/** Polls for processes that have closed the output. Node reports the exit only of its direct children. */
+async function waitForGroup(group: number, signal: AbortSignal): Promise<void> {
   for (let ms = 5; !signal.aborted && isGroupAlive(group); ms = Math.min(2 * ms, MAX_POLL_MS)) {
     await sleep(ms, undefined, { signal }).catch(() => {});
   }

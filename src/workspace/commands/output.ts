@@ -57,14 +57,14 @@ export class Output {
     const bytes = Buffer.from(this.#spill ? text : this.#head + text);
     this.#spill ??= { file: '', bytes: 0, isComplete: true };
     const spill = this.#spill;
-    const part = bytes.subarray(0, this.maxSpillBytes - spill.bytes);
+    const fitting = bytes.subarray(0, this.maxSpillBytes - spill.bytes);
     try {
       spill.file ||= this.scratch.nextFile();
-      appendFileSync(spill.file, part);
-      spill.bytes += part.length;
-      spill.isComplete = part.length === bytes.length;
+      appendFileSync(spill.file, fitting);
+      spill.bytes += fitting.length;
+      spill.isComplete = fitting.length === bytes.length;
     } catch {
-      // A full disk costs the file, not the command.
+      // On a full disk the file stays incomplete, and the command goes on.
       spill.isComplete = false;
     }
   }

@@ -20,7 +20,7 @@ export class Scratch {
     return this.path;
   }
 
-  /** The path for a new file. The oldest one makes way for it, so the folder has a cap too. */
+  /** The path for a new file. Only the newest `MAX_FILES` are kept. */
   nextFile(): string {
     this.create();
     this.#files += 1;
@@ -34,7 +34,7 @@ export class Scratch {
       rmSync(this.path, { recursive: true, force: true });
       this.#unwatch?.();
     } catch {
-      // A command left a read-only folder in it. The watchdog gets past that at exit.
+      // A command left a read-only folder in it. The watchdog removes it by force at exit.
     }
   }
 

@@ -1,7 +1,7 @@
 import { portsOfGroup } from '../../system/process-ports.js';
 import type { Sandbox } from './sandbox.js';
 
-/** Keeps the servers of background jobs within reach of both the user's browser and the agent. */
+/** Forwards the ports of background jobs, so that both the user's browser and the agent reach them. */
 export class JobPorts {
   #known = new Set<string>();
   readonly #news: string[] = [];
@@ -17,7 +17,7 @@ export class JobPorts {
     return this.#known.size > 0;
   }
 
-  /** For the model. */
+  /** Returns the notices about new servers for the model, each only once. */
   takeNews(): string[] {
     return this.#news.splice(0);
   }
@@ -30,8 +30,8 @@ export class JobPorts {
   }
 
   /**
-   * Also opens the sandbox's servers, and gives a line for the user about each new one. Call it
-   * between commands, whose tests listen on ports too.
+   * Does `admit`, publishes the sandbox's servers, and returns a line for the user about each new
+   * one. Call it only between commands, because a command's tests may listen on ports too.
    */
   async refresh(outsideJobs: readonly number[] = []): Promise<string[]> {
     const outside = (await this.admit(outsideJobs)).map((port) => [port, port] as const);

@@ -23,7 +23,7 @@ export interface PrivateHome {
   folders: readonly string[];
   /** The value of HOME, if that leads to the home through a link. */
   alias?: string;
-  /** Real folders that show through, at their usual paths. */
+  /** Real folders that are visible in it, at their usual paths. */
   tools: readonly ToolFolder[];
   /** Settings to put there, by their path. */
   files: Readonly<Record<string, string>>;
@@ -33,7 +33,7 @@ export interface PrivateHome {
 
 export interface ToolFolder {
   path: string;
-  /** Its tool has to write to it. Where there is no overlay, it starts empty instead. */
+  /** A cache must be writable. Without overlays, the sandbox gets an empty folder in its place. */
   isCache: boolean;
 }
 
@@ -61,7 +61,7 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 12);
 }
 
-/** Where a layer keeps what was written to one of its folders. None lies inside another. */
+/** Where a layer keeps what was written to one of its folders. These stores never nest. */
 export function storeOf({ layer }: PrivateHome, folder: string): string {
   return join(layer, nameFor(folder));
 }

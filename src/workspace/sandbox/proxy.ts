@@ -1,9 +1,9 @@
 // The sandbox's only way to the network: an HTTP proxy in Tenon's own process.
 import type { Server as HttpServer } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Network } from './sandbox.js';
+import type { Network } from './sandbox-interface.js';
 
-/** Gives the handler of a connection to the proxy. Its library loads with the first of them. */
+/** Returns the handler for connections to the proxy. The library loads on the first connection. */
 export function proxyHandler(network: Network, env: NodeJS.ProcessEnv): (socket: Socket) => void {
   let server: Promise<HttpServer> | undefined;
   return (socket) => {

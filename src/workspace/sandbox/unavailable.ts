@@ -21,7 +21,7 @@ interface Machine {
   isContainer: boolean;
 }
 
-/** Turns the last words of a sandbox that failed to start into its cause and the fix. */
+/** Turns the error output of a sandbox that failed to start into the cause and a fix. */
 export function diagnose(output: string, machine = thisMachine()): SandboxUnavailable {
   const said = preview(output.trim(), 300) || 'it ended without a word';
   const fix = REFUSED.test(output) ? fixForRefusal(machine) : 'See docs/security.md for its needs.';

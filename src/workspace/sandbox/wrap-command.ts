@@ -9,8 +9,8 @@ if command -v bash >/dev/null; then exec bash --norc -c -- "$command"; fi
 exec sh -c -- "$command"`;
 
 /**
- * Puts a command behind `launcher`, a command line that confines `RUN_WRAPPED`. The shells that
- * start it are not confined yet, so they must not use a PATH in which the agent can put programs.
+ * Wraps a command in `launcher`, a command line that runs `RUN_WRAPPED` in a sandbox. The shells
+ * that start it are still outside, so they must not use a PATH in which the agent can put programs.
  */
 export function wrapCommand(request: ShellRequest, launcher: string): ShellRequest {
   const { command, env } = request;

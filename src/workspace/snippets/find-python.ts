@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { orElse } from '../../system/or-else.js';
 import { isFolder } from '../paths.js';
 
 /** On macOS, `/usr/bin/python3` only passes the call on to this folder, or offers to install it. */
@@ -57,9 +58,5 @@ function hasStandardLibrary(library: string): boolean {
 }
 
 function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
+  return orElse([], () => readdirSync(folder));
 }

@@ -3,7 +3,7 @@ import { isInside, realPath, userHome } from '../paths.js';
 import { findPythons } from './find-python.js';
 import type { Snippet } from './snippet.js';
 
-/** Gives an ES module the names of CommonJS, without moving its lines or taking the names away. */
+/** Defines `require` and the like as globals, so the snippet keeps its line numbers and may shadow them. */
 const PRELOAD = `
 const local = require('node:module').createRequire(process.cwd() + '/');
 local.main = module;

@@ -4,12 +4,12 @@ import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import { send } from '../../system/http.js';
 import { readText } from '../../system/http-body.js';
-import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
+import type { Snippet, SnippetLimits, SnippetOutcome } from './snippet.js';
 
 const BASE_URL = 'https://api.riza.io';
 /** Riza's own default, which every plan allows. */
 const MEMORY_MB = 128;
-/** The time limit once more, for the network and Riza's queue. */
+/** The request may take twice the time limit, to allow for the network and Riza's queue. */
 const DEADLINE_FACTOR = 2;
 
 const replySchema = z.object({
@@ -27,7 +27,7 @@ export interface RizaAccount {
 interface RizaOptions extends RizaAccount {
   /** For its proxy variables. */
   env: NodeJS.ProcessEnv;
-  limits: Limits;
+  limits: SnippetLimits;
   signal: AbortSignal;
 }
 

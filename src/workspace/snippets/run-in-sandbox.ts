@@ -6,7 +6,7 @@ import { SYSTEM_PATH } from '../sandbox/layout.js';
 import { createSandbox, type Sandbox } from '../sandbox/sandbox.js';
 import { trustedPath } from '../trusted-path.js';
 import { type Launch, type LaunchOptions, launchFor } from './launch.js';
-import type { Limits, Snippet, SnippetOutcome } from './snippet.js';
+import type { Snippet, SnippetLimits, SnippetOutcome } from './snippet.js';
 import { withSnippetFolder } from './snippet-folder.js';
 import { supervise } from './supervise.js';
 
@@ -15,7 +15,7 @@ interface RunOptions extends LaunchOptions {
   home: string;
   /** Other folders that commands can write to. */
   added?: readonly string[];
-  limits: Limits;
+  limits: SnippetLimits;
   signal: AbortSignal;
   onOutput(text: string): void;
 }
@@ -60,7 +60,7 @@ function sandboxFor(
     writable: [work],
     temporary: join(folder, 'tmp'),
     readOnly: [...Object.keys(launch.files).map((name) => join(folder, name)), ...launch.readable],
-    // They are out of sight already, unless they lie in a system folder such as /usr or /opt.
+    // These would be visible only if they lay in a system folder such as /usr or /opt.
     hidden: [root, home, realPath('/', userHome(env))].filter((path) => path !== '/'),
   };
   const PATH = trustedPath(env.PATH, [root, ...added]);
@@ -71,7 +71,7 @@ function sandboxFor(
  * `ulimit -d` counts native memory too and, unlike `-v`, not the gigabytes that V8 only reserves.
  * It fails only where a lower limit holds already. OpenBLAS would claim memory for every core.
  */
-function commandFor({ programs, args }: Launch, { memoryMb, fileMb }: Limits): string {
+function commandFor({ programs, args }: Launch, { memoryMb, fileMb }: SnippetLimits): string {
   return `
     for program in ${programs.map(shellWord).join(' ')}; do
       "$program" --version >/dev/null 2>&1 && break

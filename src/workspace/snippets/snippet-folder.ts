@@ -16,7 +16,7 @@ export async function withSnippetFolder<T>(
     for (const name of ['work', 'tmp']) mkdirSync(join(folder, name));
     return await use(folder, join(folder, 'work'));
   } finally {
-    // What still resists is left to the watchdog, and does not cost the result.
+    // If removal fails, the watchdog tries again at exit. The result is returned either way.
     await removeByForce(folder).then(unwatch, () => {});
   }
 }

@@ -17,7 +17,7 @@ export const LIMITS = {
   outputCharacters: 1_000_000,
 };
 
-export type Limits = typeof LIMITS;
+export type SnippetLimits = typeof LIMITS;
 
 export interface SnippetOutcome {
   /** Its stdout and stderr. */

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { expect, onTestFinished, test } from 'vitest';
 import { residentBytesOfGroup } from '../../system/process-memory.js';
-import { outgrows } from './watch-memory.js';
+import { whenMemoryExceeds } from './watch-memory.js';
 
 test('notices a group that is over its limit, and no other', async () => {
   const code = 'globalThis.held = Buffer.alloc(2e8, 1); setInterval(() => {}, 1000)';
@@ -9,9 +9,9 @@ test('notices a group that is over its limit, and no other', async () => {
   onTestFinished(() => void child.kill('SIGKILL'));
   const measure = () => residentBytesOfGroup(child.pid);
   const over = new AbortController();
-  const roomy = outgrows(measure, 400, over.signal);
+  const roomy = whenMemoryExceeds(measure, 400, over.signal);
 
-  await outgrows(measure, 150, over.signal);
+  await whenMemoryExceeds(measure, 150, over.signal);
 
   over.abort();
   await expect(roomy).rejects.toThrow(/aborted|interrupted/);

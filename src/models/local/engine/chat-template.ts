@@ -13,7 +13,7 @@ const slot = (index: number): string => `\uE000${index}\uE000`;
 
 export interface TokenPrompt {
   tokens: number[];
-  /** How many of them come before the user's first words. */
+  /** How many tokens come before the first user message. */
   preamble: number;
   /** Whether the template has begun the reply with `<think>`. */
   isThinking: boolean;
@@ -28,7 +28,8 @@ export function chatTemplate(
   const { bos, bosString, eosString, shouldPrependBosToken } = weights.tokens;
 
   /**
-   * The template's own text and the slots' numbers, alternately. It never sees their content, so a
+   * Renders the template with placeholders, and returns its text and the slot numbers, alternately.
+   * The template never sees the messages' content, so a
    * file that holds `<|im_end|>` stays text and cannot end a message. Empty if the template loses a
    * slot, or asks for calls in another format than ours.
    */

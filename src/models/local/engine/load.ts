@@ -5,8 +5,8 @@ import { PromptCache } from './prompt-cache.js';
 import type { EngineOptions } from './protocol.js';
 import { importRuntime, type Sequence, type Weights } from './runtime.js';
 
-/** With less memory than the window asks for, it shrinks, but no further than this. */
-const LEAST_WINDOW = 4096;
+/** The context window shrinks to fit the free memory, but not below this. */
+const MIN_WINDOW = 4096;
 
 export interface Loaded {
   weights: Weights;
@@ -14,7 +14,7 @@ export interface Loaded {
   window: number;
   template: ChatTemplate;
   cache: PromptCache;
-  /** A grammar at its start, for one reply. */
+  /** Creates the grammar state for one reply. */
   startGrammar(source: string): Promise<object>;
 }
 
@@ -47,7 +47,7 @@ export async function load(options: EngineOptions): Promise<Loaded> {
     .catch(explain(`llama.cpp cannot load ${options.weights}. Choose another model`));
   const max = Math.min(options.window, weights.trainContextSize || options.window);
   const context = await weights
-    .createContext({ contextSize: { min: Math.min(LEAST_WINDOW, max), max } })
+    .createContext({ contextSize: { min: Math.min(MIN_WINDOW, max), max } })
     .catch(explain('there is no room for its window. Free some memory, or choose a smaller model'));
   const sequence = context.getSequence();
   return {

@@ -4,12 +4,12 @@ import { dirname, join } from 'node:path';
 import type { TokenPrompt } from './chat-template.js';
 import type { Sequence } from './runtime.js';
 
-/** Progress is told, and a stop is noticed, after each piece of this many tokens. */
-const PIECE = 256;
+/** Progress is reported, and an abort is noticed, after each batch of this many tokens. */
+const BATCH_TOKENS = 256;
 
 export class PromptCache {
   readonly #sequence: Sequence;
-  /** Where the first system prompt of this process goes, for the next process. */
+  /** Where the state after this process's first system prompt is saved, for the next process. */
   #file?: string;
 
   static async open(sequence: Sequence, file: string): Promise<PromptCache> {
@@ -24,7 +24,7 @@ export class PromptCache {
     this.#file = file;
   }
 
-  /** Reads all but the last token, from which a reply starts. Gives how many were known already. */
+  /** Reads all but the last token, from which a reply starts. Returns how many were cached. */
   async read(
     prompt: TokenPrompt,
     signal: AbortSignal,
@@ -33,30 +33,30 @@ export class PromptCache {
     const sequence = this.#sequence;
     const tokens = prompt.tokens.slice(0, -1);
     await sequence.adaptStateToTokens(tokens, false);
-    const known = sequence.nextTokenIndex;
-    const total = tokens.length - known;
+    const cached = sequence.nextTokenIndex;
+    const total = tokens.length - cached;
 
     const readTo = async (end: number): Promise<void> => {
       for (let at = sequence.nextTokenIndex; at < end; at = sequence.nextTokenIndex) {
         signal.throwIfAborted();
-        if (total > PIECE) onProgress(at - known, total);
+        if (total > BATCH_TOKENS) onProgress(at - cached, total);
         await sequence.evaluateWithoutGeneratingNewTokens(
-          tokens.slice(at, Math.min(at + PIECE, end)),
+          tokens.slice(at, Math.min(at + BATCH_TOKENS, end)),
         );
       }
     };
-    if (this.#file && prompt.preamble - known > PIECE) {
+    if (this.#file && prompt.preamble - cached > BATCH_TOKENS) {
       await readTo(prompt.preamble);
       // A full disk costs the next run some time, and this one nothing.
       await this.#save(this.#file).catch(() => {});
     }
-    if (prompt.preamble > PIECE) this.#file = undefined;
+    if (prompt.preamble > BATCH_TOKENS) this.#file = undefined;
     await readTo(tokens.length);
     await sequence.takeCheckpoint();
-    return known;
+    return cached;
   }
 
-  /** It runs to hundreds of megabytes, so it is the only file that its folder keeps. */
+  /** The file can take hundreds of megabytes, so older ones are deleted. */
   async #save(file: string): Promise<void> {
     const folder = dirname(file);
     await mkdir(folder, { recursive: true, mode: 0o700 });

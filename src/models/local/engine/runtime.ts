@@ -1,4 +1,5 @@
-// The parts of the installed runtime that are used here. It is no dependency, so it brings no types.
+// Types for the API of node-llama-cpp that Tenon uses. The package is installed on first use, so its
+// own types are not available.
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -30,7 +31,7 @@ export interface Weights {
   createContext(options: object): Promise<{ contextSize: number; getSequence(): Sequence }>;
 }
 
-/** The tokens that the model has read, with what it made of them. */
+/** The tokens that the model has evaluated, with their KV cache. */
 export interface Sequence {
   nextTokenIndex: number;
   adaptStateToTokens(tokens: number[], allowShift: false): Promise<void>;

@@ -1,12 +1,12 @@
-// One reply: free text at first, and held to the grammar from the moment a call opens.
+// One reply: free text at first, and constrained by the grammar from the moment a call opens.
 import { TenonError } from '../../../core/errors.js';
 import { CALL_OPENING, isStrayCall } from '../call-format.js';
 import type { Loaded } from './load.js';
 import type { ReplyEvent, ReplyRequest } from './protocol.js';
 
 /** A small model that has begun to repeat itself does not stop. */
-const MOST_TOKENS = 4096;
-const LEAST_ROOM = 256;
+const MAX_TOKENS = 4096;
+const MIN_ROOM = 256;
 /** Nearly always the likeliest token, since code has to be copied exactly. */
 const SAMPLING = { temperature: 0.3, topK: 20, topP: 0.8, seed: 1 };
 
@@ -20,28 +20,29 @@ export async function writeReply(
   const prompt = loaded.template(request);
   const promptTokens = prompt.tokens.length;
   // The runtime would drop the oldest tokens on reaching the window's last few.
-  const room = Math.min(loaded.window - promptTokens - 8, MOST_TOKENS);
-  if (room < LEAST_ROOM) {
+  const room = Math.min(loaded.window - promptTokens - 8, MAX_TOKENS);
+  if (room < MIN_ROOM) {
     const problem = `the prompt has ${promptTokens} tokens, and the window ${loaded.window}`;
     throw new TenonError('context-overflow', problem);
   }
   const cachedTokens = await loaded.cache.read(prompt, signal, (done, total) =>
     emit({ type: 'reading', done, total }),
   );
-  const say = (text: string): void => emit({ type: 'text', text });
-  if (prompt.isThinking) say('<think>');
+  const onText = (text: string): void => emit({ type: 'text', text });
+  if (prompt.isThinking) onText('<think>');
 
   const writer = new Writer(loaded, prompt.tokens, room, signal);
   if (request.calls) {
-    const opener = await writer.writeUntilCall(request.calls.names, say);
-    if (opener) await writer.write(opener, say, await loaded.startGrammar(request.calls.grammar));
-  } else await writer.write(prompt.tokens.slice(-1), say);
+    const opener = await writer.writeUntilCall(request.calls.names, onText);
+    if (opener)
+      await writer.write(opener, onText, await loaded.startGrammar(request.calls.grammar));
+  } else await writer.write(prompt.tokens.slice(-1), onText);
   const replyTokens = writer.count;
   const isCutOff = replyTokens >= room;
   emit({ type: 'finished', promptTokens, cachedTokens, replyTokens, isCutOff });
 }
 
-type Say = (text: string) => void;
+type OnText = (text: string) => void;
 
 class Writer {
   readonly #loaded: Loaded;
@@ -61,39 +62,39 @@ class Writer {
     return this.#written.length;
   }
 
-  /** Reads `unread`, and writes from there to the end. */
-  async write(unread: number[], say: Say, grammar?: object): Promise<void> {
-    for await (const text of this.#sample(unread, grammar)) say(text);
+  /** Evaluates `unread`, and then generates until the reply ends. */
+  async write(unread: number[], onText: OnText, grammar?: object): Promise<void> {
+    for await (const text of this.#sample(unread, grammar)) onText(text);
   }
 
-  /** If a call opens, gives the tokens that are still to be read before it. */
-  async writeUntilCall(names: readonly string[], say: Say): Promise<number[] | undefined> {
+  /** Generates until a call opens, and returns the tokens to evaluate next. Undefined if none opens. */
+  async writeUntilCall(names: readonly string[], onText: OnText): Promise<number[] | undefined> {
     const { weights, sequence } = this.#loaded;
     const start = this.#prompt.slice(-1);
-    let [reply, said] = ['', 0];
+    let [reply, emitted] = ['', 0];
     for await (const text of this.#sample(start)) {
       reply += text;
-      const at = reply.indexOf(CALL_OPENING, Math.max(0, said - CALL_OPENING.length));
+      const at = reply.indexOf(CALL_OPENING, Math.max(0, emitted - CALL_OPENING.length));
       if (at >= 0) {
         const end = at + CALL_OPENING.length;
-        say(reply.slice(said, end));
-        return this.#lastTokenLess(reply.length - end);
+        onText(reply.slice(emitted, end));
+        return this.#lastTokenTrimmed(reply.length - end);
       }
-      const isStray = said === 0 && isStrayCall(reply, names);
+      const isStray = emitted === 0 && isStrayCall(reply, names);
       if (isStray === 'maybe') continue;
       if (isStray) break;
-      say(reply.slice(said));
-      said = reply.length;
+      onText(reply.slice(emitted));
+      emitted = reply.length;
     }
-    if (said > 0 || isStrayCall(reply, names) !== true) return void say(reply.slice(said));
+    if (emitted > 0 || isStrayCall(reply, names) !== true) return void onText(reply.slice(emitted));
     // The reply starts again, with the right tag.
     await sequence.adaptStateToTokens(this.#prompt.slice(0, -1), false);
-    say(CALL_OPENING);
+    onText(CALL_OPENING);
     return [...start, ...weights.tokenize(CALL_OPENING, true, 'trimLeadingSpace')];
   }
 
   /** The token that closes a tag may reach some characters beyond it. */
-  #lastTokenLess(characters: number): number[] {
+  #lastTokenTrimmed(characters: number): number[] {
     const { weights } = this.#loaded;
     const last = this.#written.slice(-1);
     if (characters === 0) return last;

@@ -1,6 +1,7 @@
 // Finds the user's toolchains and caches: the only parts of their home that a sandbox shows.
 import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { orElse } from '../../../system/or-else.js';
 import { lstatIfPresent } from '../../files/folders.js';
 import { isFolder, isInside } from '../../paths.js';
 import { isSystemPath, type PrivateHome, type ToolFolder } from '../layout.js';
@@ -15,9 +16,12 @@ import {
   TOOLCHAINS,
 } from './tool-places.js';
 
-/** At the top of a tool's folder, these hold its login, or what pre-commit stashed in any project. */
+/**
+ * At the top of a tool's folder, files with these names hold its login, or what pre-commit stashed
+ * in any project.
+ */
 const PRIVATE = /credential|token|secret|passw|^auth\b|^\.env|^\.netrc$|\.key$|^patch\d/i;
-/** What a prefix that holds other things too, such as a checkout, may show beside its `bin`. */
+/** The folders beside `bin` that are shown when a prefix holds other things too, such as a checkout. */
 const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'share', 'include', 'versions'];
 
 export interface User {
@@ -38,13 +42,15 @@ export interface FoundTools extends Omit<PrivateHome, 'layer'> {
 
 export function findTools(user: User): FoundTools {
   const { home, env, writable, forbidden } = user;
-  const [alias] = split(env.HOME).filter((it) => !isInside(home, it) && isUsers(it));
+  const [alias] = absolutePathsIn(env.HOME).filter(
+    (it) => !isInside(home, it) && isOutsideSystem(it),
+  );
   const pathsIn = (variable?: string): string[] =>
-    split(variable).map((it) =>
+    absolutePathsIn(variable).map((it) =>
       alias && isInside(alias, it) ? join(home, relative(alias, it)) : it,
     );
   const isShowable = (path: string): boolean =>
-    [path, real(path) ?? path].every(
+    [path, realPathOf(path) ?? path].every(
       (it) => !isInside(it, home) && ![...writable, ...forbidden].some((no) => isInside(no, it)),
     );
   const moved = Object.entries(MOVED_BY).flatMap(([name, usual]) =>
@@ -68,11 +74,11 @@ export function findTools(user: User): FoundTools {
   const caches = [...CACHES.flatMap(placesOf), ...settings.caches, pnpm.store];
   const usable = (paths: string[]) => [...new Set(paths)].filter(isFolder).filter(isShowable);
   const tools: ToolFolder[] = [
-    ...usable(toolchains.filter(isUsers)).map((path) => ({ path, isCache: false })),
+    ...usable(toolchains.filter(isOutsideSystem)).map((path) => ({ path, isCache: false })),
     ...usable(caches).map((path) => ({ path, isCache: true })),
   ];
   const elsewhere = [...moved.map(({ folder }) => folder), pnpm.store]
-    .filter((it) => isUsers(it) && isShowable(it) && !isInside(home, it))
+    .filter((it) => isOutsideSystem(it) && isShowable(it) && !isInside(home, it))
     .filter((it) => !tools.some(({ path }) => isInside(path, it)));
   const certificates = CERTIFICATES.flatMap((name) => pathsIn(env[name]));
   return {
@@ -91,12 +97,12 @@ function programsOn(
   path: string[],
   isShowable: (path: string) => boolean,
 ): { folders: string[]; files: string[] } {
-  const own = path.filter(isUsers).filter(isFolder);
+  const own = path.filter(isOutsideSystem).filter(isFolder);
   const links = own.flatMap((folder) =>
     entriesOf(folder).flatMap((it) => (it.isSymbolicLink() ? join(folder, it.name) : [])),
   );
-  const targets = links.filter(existsSync).flatMap((link) => hopsFrom(link, isShowable));
-  const files = [...new Set(targets)].filter((it) => isUsers(it) && !isFolder(it));
+  const targets = links.filter(existsSync).flatMap((link) => linkTargets(link, isShowable));
+  const files = [...new Set(targets)].filter((it) => isOutsideSystem(it) && !isFolder(it));
   // A script in a package needs the rest of that package, and its dependencies.
   const packages = files.flatMap((it) => /^.*?\/node_modules(?=\/)/.exec(it) ?? []);
   return {
@@ -105,11 +111,11 @@ function programsOn(
   };
 }
 
-/** Each path that a link leads through, up to one that a command could have chosen. */
-function hopsFrom(link: string, isShowable: (path: string) => boolean): string[] {
+/** Each target in a chain of links. It stops at a path that the sandbox may not show. */
+function linkTargets(link: string, isShowable: (path: string) => boolean): string[] {
   if (!lstatIfPresent(link)?.isSymbolicLink()) return [];
-  const next = resolve(real(dirname(link)) ?? '/', readlinkSync(link));
-  return isShowable(next) ? [next, ...hopsFrom(next, isShowable)] : [];
+  const next = resolve(realPathOf(dirname(link)) ?? '/', readlinkSync(link));
+  return isShowable(next) ? [next, ...linkTargets(next, isShowable)] : [];
 }
 
 /** What a program in this folder needs: its whole prefix, if that is nothing but an installation. */
@@ -135,11 +141,11 @@ function isBin(folder: string): boolean {
   return ['bin', 'sbin', 'shims', 'condabin'].includes(basename(folder));
 }
 
-function isUsers(path: string): boolean {
+function isOutsideSystem(path: string): boolean {
   return !isSystemPath(path);
 }
 
-function split(variable = ''): string[] {
+function absolutePathsIn(variable = ''): string[] {
   return variable
     .split(delimiter)
     .filter(isAbsolute)
@@ -147,17 +153,9 @@ function split(variable = ''): string[] {
 }
 
 function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return orElse([], () => readdirSync(folder, { withFileTypes: true }));
 }
 
-function real(path: string): string | undefined {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return undefined;
-  }
+function realPathOf(path: string): string | undefined {
+  return orElse(undefined, () => realpathSync.native(path));
 }

@@ -12,8 +12,8 @@ import { nameFor, SYSTEM_PATH } from '../layout.js';
 
 export const KEPT_DAYS = 30;
 const DAY_MS = 86_400_000;
-/** It holds the project's path, and was written when the layer was last used. */
-const MARK = 'project';
+/** A file in each layer that holds the project's path. Its mtime is the layer's last use. */
+const PROJECT_FILE = 'project';
 
 export interface Layer {
   folder: string;
@@ -24,14 +24,14 @@ export function layersFolder(tenonHome: string): string {
   return join(tenonHome, 'cache', 'layers');
 }
 
-/** Two overlays must not share a layer, so a second Tenon in one project gets a second. */
+/** Two overlays must not share a layer, so each Tenon process in a project gets its own. */
 export async function claimLayer(tenonHome: string, project: string): Promise<Layer> {
   for (let number = 1; ; number++) {
     const folder = join(layersFolder(tenonHome), `${nameFor(project)}-${number}`);
     const release = await lock(folder);
     if (!release) continue;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(folder, MARK), project);
+    writeFileSync(join(folder, PROJECT_FILE), project);
     return { folder, release };
   }
 }
@@ -42,9 +42,9 @@ export async function reclaimLayers(tenonHome: string): Promise<void> {
     const release = await lock(folder);
     if (!release) continue;
     // Under another name, a layer that is only half removed cannot be used again.
-    const doomed = folder.replace(/(\.old)?$/, '.old');
-    await rename(folder, doomed).finally(release);
-    await removeByForce(doomed);
+    const renamed = folder.replace(/(\.old)?$/, '.old');
+    await rename(folder, renamed).finally(release);
+    await removeByForce(renamed);
   }
 }
 
@@ -57,7 +57,8 @@ export async function measureLayers(
   const options = { cwd: '/', env: { PATH: SYSTEM_PATH }, timeoutMs: 60_000, maxBytes: 1e6 };
   const listing = folders.length > 0 && (await runProgram('du', ['-sk', ...folders], options));
   const rows = [...String(listing ? listing.stdout : '').matchAll(/^(\d+)\t(.*)$/gm)];
-  const sum = (part: typeof rows) => part.reduce((all, [, size]) => all + 1024 * Number(size), 0);
+  const sum = (selected: typeof rows) =>
+    selected.reduce((all, [, size]) => all + 1024 * Number(size), 0);
   const own = rows.filter(([, , folder]) => folder?.includes(nameFor(project)));
   return { count: folders.length, bytes: sum(rows), projectBytes: sum(own) };
 }
@@ -72,15 +73,15 @@ function layersIn(tenonHome: string): string[] {
 }
 
 function isUnused(folder: string): boolean {
-  const mark = join(folder, MARK);
-  const used = statSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const projectFile = join(folder, PROJECT_FILE);
+  const used = statSync(projectFile, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const isOld = folder.endsWith('.old') || Date.now() - used > KEPT_DAYS * DAY_MS;
-  return isOld || !existsSync(readFileSync(mark, 'utf8'));
+  return isOld || !existsSync(readFileSync(projectFile, 'utf8'));
 }
 
 /**
- * Gives the way to unlock, or nothing if the layer is in use. The lock is a socket's name, which the
- * kernel frees on `kill -9` too. macOS has no overlays, and needs none.
+ * Returns an unlock function, or undefined if the layer is in use. The lock is an abstract socket, which the
+ * kernel frees on `kill -9` too. macOS has no overlays, and needs no lock.
  */
 async function lock(folder: string): Promise<(() => void) | undefined> {
   if (process.platform !== 'linux') return () => {};

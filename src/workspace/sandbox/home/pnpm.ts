@@ -2,13 +2,19 @@
 // can make no hard link to the store and would choose another, so it is told which one to use.
 import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { User } from './find-tools.js';
 
 const IS_MAC = process.platform === 'darwin';
 
-/** The store that pnpm chooses outside, and its settings with that store named. */
+interface PnpmUser {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  /** The first folder is the project. */
+  writable: readonly string[];
+}
+
+/** The store that pnpm uses outside the sandbox, and settings files that name that store. */
 export function pnpmSettings(
-  { home, env, writable: [project = home] }: User,
+  { home, env, writable: [project = home] }: PnpmUser,
   copies: Readonly<Record<string, string>>,
 ): { store: string; files: Record<string, string> } {
   const data = env.XDG_DATA_HOME || join(home, IS_MAC ? 'Library' : '.local/share');

@@ -11,8 +11,11 @@ export function standInFor(home: PrivateHome, folder: string): string {
   return path;
 }
 
-/** Clears the way to a path of the private home, and gives where it is kept. None if it is in none. */
-export function roomFor(home: PrivateHome, path: string): string | undefined {
+/**
+ * Returns where a path of the private home is stored, after creating its parent folders and removing
+ * any links among them. Undefined if the path is outside the private home.
+ */
+export function preparePath(home: PrivateHome, path: string): string | undefined {
   const folder = home.folders.findLast((it) => isInside(it, path) && it !== path);
   return folder && makeRoomFor(standInFor(home, folder), relative(folder, path), 'file');
 }
@@ -26,11 +29,12 @@ export function installSettings(home: PrivateHome): void {
   const earlier = new Set(existsSync(record) ? readFileSync(record, 'utf8').split('\0') : []);
   const lines = Object.entries(home.files).map(([path, text]) => lineFor(path, text));
   for (const line of earlier) {
-    const kept = line && !lines.includes(line) && roomFor(home, line.slice(line.indexOf(' ') + 1));
+    const kept =
+      line && !lines.includes(line) && preparePath(home, line.slice(line.indexOf(' ') + 1));
     if (kept) rmSync(kept, { force: true });
   }
   for (const [path, text] of Object.entries(home.files)) {
-    const kept = roomFor(home, path);
+    const kept = preparePath(home, path);
     if (!kept || (earlier.has(lineFor(path, text)) && existsSync(kept))) continue;
     rmSync(kept, { force: true });
     writeFileSync(kept, text, { flag: 'wx' });

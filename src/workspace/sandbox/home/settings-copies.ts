@@ -1,6 +1,7 @@
-// A tool's settings name its registry, and often hold the token for it too. The sandbox gets the first.
+// Copies tools' settings files for the sandbox. A copy keeps the registry's URL, and drops its token.
 import { dirname, resolve } from 'node:path';
 import { SECRET_NAME, SECRET_VALUE } from '../../../core/secret-patterns.js';
+import { orElse } from '../../../system/or-else.js';
 import { statIfPresent } from '../../files/folders.js';
 import { MEGABYTE, plainText, readStart } from '../../files/read.js';
 
@@ -86,7 +87,7 @@ export function withoutCredentials(settings: string): string {
   return kept.join('\n');
 }
 
-/** Takes from `lines` those that go on with a value: in YAML, in TOML, or after a backslash. */
+/** Removes a value's continuation lines from `lines`: in YAML, in TOML, or after a backslash. */
 function dropRestOfValue(value: string, indent: string, lines: string[]): void {
   const quotes = /^("{3}|'{3})(?!.*\1)/.exec(value)?.[1];
   if (quotes) lines.splice(0, lines.findIndex((it) => it.includes(quotes)) + 1 || lines.length);
@@ -98,9 +99,5 @@ function dropRestOfValue(value: string, indent: string, lines: string[]): void {
 
 function textOf(path: string): string | undefined {
   if (!statIfPresent(path)?.isFile()) return undefined;
-  try {
-    return plainText(readStart(path, MEGABYTE).bytes);
-  } catch {
-    return undefined;
-  }
+  return orElse(undefined, () => plainText(readStart(path, MEGABYTE).bytes));
 }

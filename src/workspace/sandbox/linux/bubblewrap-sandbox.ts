@@ -1,14 +1,14 @@
 import { messageOf } from '../../../core/errors.js';
 import type { Execution, ShellRequest } from '../../commands/executor.js';
 import type { Layout } from '../layout.js';
-import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import type { Sandbox, SandboxOptions } from '../sandbox-interface.js';
 import { SandboxUnavailable } from '../unavailable.js';
-import { Instance } from './instance.js';
+import { SandboxInstance } from './sandbox-instance.js';
 
 /** Linux's sandbox. It starts again when it has died, or its mounts no longer fit the files. */
 export class BubblewrapSandbox implements Sandbox {
-  #instance?: Instance;
-  #starting?: Promise<Instance>;
+  #instance?: SandboxInstance;
+  #starting?: Promise<SandboxInstance>;
   #isClosed = false;
 
   constructor(
@@ -49,7 +49,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async view(): Promise<string> {
-    return (await this.#running()).view;
+    return (await this.#running()).rootPath;
   }
 
   async publishPorts(): Promise<Map<number, number>> {
@@ -85,7 +85,7 @@ export class BubblewrapSandbox implements Sandbox {
     return this.reset();
   }
 
-  async #upToDate(): Promise<Instance> {
+  async #upToDate(): Promise<SandboxInstance> {
     // Files can change while it starts, so even a new instance is checked.
     for (let attempt = 0; attempt < 3; attempt++) {
       const instance = await this.#running();
@@ -95,7 +95,7 @@ export class BubblewrapSandbox implements Sandbox {
     throw new Error('The files that the sandbox protects keep changing. Try again.');
   }
 
-  async #running(): Promise<Instance> {
+  async #running(): Promise<SandboxInstance> {
     if (this.#instance?.isAlive) return this.#instance;
     this.#starting ??= this.#replace().finally(() => {
       this.#starting = undefined;
@@ -103,11 +103,11 @@ export class BubblewrapSandbox implements Sandbox {
     return this.#starting;
   }
 
-  async #replace(): Promise<Instance> {
+  async #replace(): Promise<SandboxInstance> {
     await this.#instance?.close();
     try {
       if (this.#isClosed) throw new Error('it has been closed.');
-      this.#instance = await Instance.start(await this.layOut(), this.options);
+      this.#instance = await SandboxInstance.start(await this.layOut(), this.options);
       return this.#instance;
     } catch (error) {
       throw error instanceof SandboxUnavailable ? error : new SandboxUnavailable(messageOf(error));

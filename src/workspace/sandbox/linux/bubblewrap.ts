@@ -7,15 +7,15 @@ const OVERLAY_METHODS = ['bubblewrap', 'unshare'] as const;
 
 export type OverlayMethod = (typeof OVERLAY_METHODS)[number];
 
-/** Options that start from the caller's own view of the files. */
+/** Options that show the caller's whole file system, as a base for further mounts. */
 export const SAME_FILES = ['--dev-bind', '/', '/'];
 
 export const IS_ROOT = process.geteuid?.() === 0;
 
-/** Root keeps its rights over files, and the one that it needs to start a sandbox inside this one. */
-const ROOTS_RIGHTS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN', 'CAP_SETFCAP'];
+/** Root keeps its capabilities over files, and CAP_SETFCAP, which it needs to start a nested sandbox. */
+const ROOT_CAPABILITIES = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN', 'CAP_SETFCAP'];
 
-/** Takes pairs of a folder and its store, then `--`. Descriptors spare the paths any escaping. */
+/** Takes pairs of a folder and its store, then `--`. Passing descriptors avoids escaping the paths. */
 const MOUNT_OVERLAYS = `
 options=lowerdir=/proc/self/fd/7,upperdir=/proc/self/fd/8,workdir=/proc/self/fd/9,userxattr
 while [ "$1" != -- ]; do
@@ -25,7 +25,7 @@ done
 shift
 exec "$@"`;
 
-export interface Launch {
+export interface BubblewrapOptions {
   /** The path of bubblewrap. */
   bwrap: string;
   method?: OverlayMethod;
@@ -35,12 +35,16 @@ export interface Launch {
   after: readonly string[];
 }
 
-/** The program to start and its arguments. What it starts has the caller's ids, and ends with it. */
-export function commandLine({ bwrap, method, before, mounts, after }: Launch): string[] {
+/** The program to start and its arguments. The sandbox has the caller's ids, and ends with the caller. */
+export function commandLine({ bwrap, method, before, mounts, after }: BubblewrapOptions): string[] {
   const line = [
     ...[bwrap, '--die-with-parent', '--unshare-user'],
     ...['--uid', String(process.geteuid?.()), '--gid', String(process.getegid?.())],
-    ...['--cap-drop', 'ALL', ...(IS_ROOT ? ROOTS_RIGHTS : []).flatMap((it) => ['--cap-add', it])],
+    ...[
+      '--cap-drop',
+      'ALL',
+      ...(IS_ROOT ? ROOT_CAPABILITIES : []).flatMap((it) => ['--cap-add', it]),
+    ],
     ...before,
     ...mounts.flatMap((mount) => optionsFor(mount, method)),
     ...mounts.flatMap((it) => (it.kind === 'hidden' && it.isFolder ? ['--remount-ro', it.at] : [])),
@@ -51,7 +55,7 @@ export function commandLine({ bwrap, method, before, mounts, after }: Launch): s
   return ['unshare', '-Urm', 'sh', '-ec', MOUNT_OVERLAYS, 'sh', ...pairs, '--', ...line];
 }
 
-/** Tries each way to mount these. There is none before Linux 5.11, or on some file systems. */
+/** The first method that can mount these overlays. None can before Linux 5.11, or on some file systems. */
 export async function findOverlayMethod(
   bwrap: string,
   mounts: readonly Overlay[],

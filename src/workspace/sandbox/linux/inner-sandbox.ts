@@ -5,10 +5,10 @@ import { removeByForce } from '../../files/untrusted.js';
 import { nameFor, SYSTEM_PATH } from '../layout.js';
 import { RUN_WRAPPED, wrapCommand } from '../wrap-command.js';
 import {
+  type BubblewrapOptions,
   commandLine,
   findOverlayMethod,
   IS_ROOT,
-  type Launch,
   type OverlayMethod,
   SAME_FILES,
 } from './bubblewrap.js';
@@ -19,7 +19,7 @@ export const BWRAP = '/run/tenon/bwrap';
 export const THROWAWAY = '/run/tenon/throwaway';
 
 /** A folder that must stay as it is. `source` shows the same files, with no mounts below it. */
-export interface Kept {
+export interface ProtectedFolder {
   path: string;
   source: string;
 }
@@ -35,7 +35,7 @@ export class InnerSandbox {
   constructor(
     private readonly executor: Executor,
     private readonly folder: string,
-    private readonly kept: readonly Kept[],
+    private readonly protectedFolders: readonly ProtectedFolder[],
   ) {}
 
   /**
@@ -48,10 +48,11 @@ export class InnerSandbox {
     if (session) this.#sessions.add(store);
     const mounts: Mount[] = method
       ? this.#overlays(store)
-      : this.kept.map(({ path }) => readOnly(path));
+      : this.protectedFolders.map(({ path }) => readOnly(path));
     const execution = await this.#run(request, {
       method,
-      // Its daemons end with it. Root's /proc is partly covered, so the kernel grants no new one.
+      // With its own PID namespace, the command's daemons end with it.
+      // Root's /proc is partly covered, so the kernel grants no new one.
       before: [...SAME_FILES, '--unshare-pid', ...(IS_ROOT ? [] : ['--proc', '/proc'])],
       mounts: [...mounts, { kind: 'hidden', at: THROWAWAY, isFolder: true }],
     });
@@ -63,7 +64,7 @@ export class InnerSandbox {
     return (await this.#overlayMethod()) !== undefined;
   }
 
-  /** Gives nothing where one sandbox may not start another. */
+  /** Returns undefined on a system that forbids nested sandboxes. */
   async runWithReadOnly(
     request: ShellRequest,
     paths: readonly string[],
@@ -86,7 +87,10 @@ export class InnerSandbox {
     return this.#method;
   }
 
-  #run(request: ShellRequest, launch: Omit<Launch, 'bwrap' | 'after'>): Promise<Execution> {
+  #run(
+    request: ShellRequest,
+    launch: Omit<BubblewrapOptions, 'bwrap' | 'after'>,
+  ): Promise<Execution> {
     const after = ['--chdir', request.cwd, '--', '/bin/sh', '-c', RUN_WRAPPED];
     const line = commandLine({ ...launch, bwrap: BWRAP, after });
     return this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
@@ -97,7 +101,7 @@ export class InnerSandbox {
   }
 
   #overlays(store: string): Overlay[] {
-    return this.kept.map(({ path, source }) => {
+    return this.protectedFolders.map(({ path, source }) => {
       const name = join(store, nameFor(path));
       return { ...overlay(path, source, join(this.folder, name)), store: join(THROWAWAY, name) };
     });

@@ -2,22 +2,25 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeByForce } from '../../files/untrusted.js';
 import type { Layout } from '../layout.js';
-import type { Network } from '../sandbox.js';
+import type { Network } from '../sandbox-interface.js';
 import { SandboxUnavailable } from '../unavailable.js';
 import { type SandboxProcess, startProcess } from './sandbox-process.js';
 
-/** Where a jail sees its folder. It is the same in all, so that what one has installed works in the next. */
+/**
+ * Where a hosted thread sees its workspace. The path is the same for all, so cached installs keep
+ * working.
+ */
 export const JAIL_ROOT = '/tmp/workspace';
 
 export interface JailOptions extends Pick<Layout, 'readOnly' | 'hidden' | 'home'> {
-  /** The one folder whose changes are real. Its `/tmp` is kept beside it. */
+  /** The one folder whose changes are real. The sandbox's `/tmp` is kept beside it. */
   folder: string;
-  /** The module that runs in it, and speaks on its stdin and stdout. */
+  /** The module that runs in the sandbox. The server talks to it over its stdin and stdout. */
   program: string;
   network: Network;
 }
 
-/** A sandbox for a whole program of a stranger's, which sees nothing of this machine's users. */
+/** Starts the sandbox of a hosted thread, which sees no files of this machine's users. */
 export async function startJail(
   { folder, program, network, readOnly, hidden, home }: JailOptions,
   variables: NodeJS.ProcessEnv,
@@ -31,13 +34,13 @@ export async function startJail(
   const node = ['bin', 'include'].map((name) => join(process.execPath, '../..', name));
   const layout = { writable: [], readOnly: [...readOnly, ...node], hidden, temporary, home };
   const mounts = [{ kind: 'writable', at: JAIL_ROOT, from: folder } as const];
-  const jail = await startProcess(layout, {
+  const sandbox = await startProcess(layout, {
     env: process.env,
     network,
     program,
     variables,
     mounts,
   });
-  const gone = jail.gone.finally(() => removeByForce(temporary).catch(() => {}));
-  return { ...jail, gone, stop: () => jail.stop().then(() => gone) };
+  const gone = sandbox.gone.finally(() => removeByForce(temporary).catch(() => {}));
+  return { ...sandbox, gone, stop: () => sandbox.stop().then(() => gone) };
 }

@@ -11,7 +11,7 @@ export type Mount = { at: string } & (
   | { kind: 'writable' | 'read-only'; from: string }
   /** A folder of Tenon's that stands in for the real one. */
   | { kind: 'private'; from: string }
-  /** `from` shows through, and changes are kept in `store`. */
+  /** `from` is the lower layer, and changes are kept in `store`. */
   | { kind: 'overlay'; from: string; store: string }
   | { kind: 'link'; to: string }
   | { kind: 'hidden'; isFolder: boolean }
@@ -42,7 +42,7 @@ export function overlaysOf(home: PrivateHome): Overlay[] {
     .map((path) => overlay(path, path, storeOf(home, path)));
 }
 
-/** Every mount, parents first. A tool's folder that is in none of `overlays` does without. */
+/** Every mount, parents first. A tool's folder without an overlay is read-only, or empty for a cache. */
 export function mountsFor(layout: Layout, overlays: readonly Overlay[], more: Mount[]): Mount[] {
   const shown: Mount[] = [
     ...SYSTEM_FOLDERS.flatMap(systemMount),
@@ -78,7 +78,7 @@ export function mountOf(mounts: readonly Mount[], path: string): Mount | undefin
 
 /**
  * Bubblewrap makes the mount points that are missing, and follows links as it does. In a private
- * folder an earlier command may have left such a link, so the way is cleared first.
+ * folder an earlier command may have left such a link, so those links are removed first.
  */
 export function clearMountPoints(mounts: readonly Mount[]): void {
   for (const [index, mount] of mounts.entries()) {

@@ -1,4 +1,4 @@
-// What a Linux sandbox has to cover up although a layout shows it, and where it cannot.
+// Finds what a Linux sandbox must hide in addition to the layout, and layouts that it cannot enforce.
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isReadable, lstatIfPresent } from '../../files/folders.js';
@@ -34,11 +34,14 @@ function boundSockets(): string[] {
   return [...new Set(Array.from(rows, ([, path = '']) => path).slice(1))];
 }
 
-/** The real paths of those that exist. `found` are sockets in the project, which may be its own. */
+/**
+ * The real paths of outside programs' sockets. `found` lists the project's, which may be the
+ * sandbox's own.
+ */
 export function outsideSockets(found: readonly string[]): string[] {
   const bound = boundSockets();
   const names = new Set(bound.filter((it) => !it.startsWith('/')).map((it) => basename(it)));
-  // One that a container has bound is not listed, but has another owner.
+  // A socket that a container has bound is not listed, but has another owner.
   const isOutside = (path: string) =>
     names.has(basename(path)) || lstatIfPresent(path)?.uid !== process.geteuid?.();
   return [...bound.filter((it) => it.startsWith('/')), ...found.filter(isOutside)]

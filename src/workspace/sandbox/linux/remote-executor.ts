@@ -3,6 +3,7 @@ import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
 import type { Execution, ShellRequest } from '../../commands/executor.js';
+import { sandboxNotice } from '../sandbox-interface.js';
 import { EXECUTOR_METHODS } from './executor-methods.js';
 import type { SandboxProcess } from './sandbox-process.js';
 
@@ -54,7 +55,7 @@ export class RemoteExecutor {
       .catch(async () => {
         // The executor has died, sent something invalid, or failed to stop the command in time.
         await this.sandbox.stop();
-        onOutput(notice(SANDBOX_ENDED));
+        onOutput(sandboxNotice(SANDBOX_ENDED));
       })
       .finally(() => {
         untrack();
@@ -69,7 +70,7 @@ export class RemoteExecutor {
 
   /** Adds a line to the output of every running command. */
   notifyCommands(text: string): void {
-    for (const { onOutput } of this.#running) onOutput(notice(text));
+    for (const { onOutput } of this.#running) onOutput(sandboxNotice(text));
   }
 
   /** Waits for a command to start. Rejects with the executor's error if it could not. */
@@ -91,10 +92,6 @@ export class RemoteExecutor {
       if (!this.hasCommands) this.sandbox.fromProgram.unref();
     };
   }
-}
-
-function notice(text: string): string {
-  return `\n[sandbox] ${text}\n`;
 }
 
 function defer<T>(): { promise: Promise<T>; resolve(value: T): void } {

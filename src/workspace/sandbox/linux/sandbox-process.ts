@@ -12,7 +12,7 @@ import { findProgram, trustedPath } from '../../trusted-path.js';
 import { installSettings } from '../home/private-folders.js';
 import { type Layout, SYSTEM_PATH } from '../layout.js';
 import { proxyHandler } from '../proxy.js';
-import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import type { Sandbox, SandboxOptions } from '../sandbox-interface.js';
 import { NO_BUBBLEWRAP, SandboxUnavailable } from '../unavailable.js';
 import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
 import { BWRAP, THROWAWAY } from './inner-sandbox.js';
@@ -45,7 +45,7 @@ const SPECIAL_FOLDERS = ['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/var/tm
 const KERNEL_SETTINGS = ['/proc/sys', '/proc/sysrq-trigger', '/proc/irq', '/proc/bus'];
 
 export interface ProcessOptions extends SandboxOptions {
-  /** The module that Node runs in it. It speaks on its stdin and stdout. */
+  /** The module that Node runs in the sandbox. Tenon talks to it over its stdin and stdout. */
   program: string;
   variables?: NodeJS.ProcessEnv;
   /** Mounts that a layout cannot express. */
@@ -54,18 +54,18 @@ export interface ProcessOptions extends SandboxOptions {
 
 /** A Node program in a sandbox. It never keeps Tenon from exiting, and ends when Tenon does. */
 export interface SandboxProcess extends Pick<Sandbox, 'publishPorts' | 'admitPorts'> {
-  /** Of bubblewrap, from which all its processes descend. */
+  /** The id of bubblewrap, from which all of the sandbox's processes descend. */
   pid: number;
   mounts: readonly Mount[];
-  /** The folder that it sees as `THROWAWAY`. */
+  /** The folder that the sandbox sees as `THROWAWAY`. */
   throwaway: string;
   toProgram: Socket;
   fromProgram: Socket;
-  /** It is gone, with all that it started. Gives the end of what it wrote to stderr. */
+  /** Resolves with the end of the program's stderr, once every process in the sandbox has ended. */
   gone: Promise<string>;
-  /** The root of its file system, as this process reaches it. */
+  /** The path at which Tenon reaches the sandbox's root folder. */
   view(): Promise<string>;
-  /** Kills it, and gives what `gone` does. */
+  /** Kills the sandbox, and returns `gone`. */
   stop(): Promise<string>;
 }
 
@@ -112,33 +112,33 @@ export async function startProcess(
   const pipes = child.stdio.slice(0, 4) as [Socket, Socket, Socket, Socket];
   const [toProgram, fromProgram, stderr, info] = pipes;
   for (const handle of [child, ...pipes]) handle.unref();
-  const insider = text(info).then(
+  const innerPid = text(info).then(
     (json) => Number(/"child-pid": *(\d+)/.exec(json)?.[1]),
     () => Number.NaN,
   );
-  let lastWords = '';
+  let stderrTail = '';
   stderr.setEncoding('utf8').on('data', (more: string) => {
-    lastWords = (lastWords + more).slice(-MAX_STDERR);
+    stderrTail = (stderrTail + more).slice(-MAX_STDERR);
   });
 
-  // Its first process holds stderr, so that closes only as the sandbox is taken down.
+  // The sandbox's init process holds stderr open, so stderr closes only when the whole sandbox ends.
   const closed = new Promise((resolve) => stderr.on('close', resolve));
   const gone = closed.then(async () => {
     relay.close();
     for (const pipe of pipes) pipe.destroy();
     await removeByForce(folder).then(unwatch, () => {});
-    // The kernel leaves a folder there that not even its owner can enter, or plainly delete.
+    // overlayfs leaves `work/work` with mode 000, which would make a plain `rm -r` fail.
     await Promise.allSettled(overlays.map(({ store }) => removeByForce(join(store, 'work/work'))));
-    return lastWords;
+    return stderrTail;
   });
   child.on('error', (error) => {
-    lastWords = error.message;
+    stderrTail = error.message;
     stderr.destroy();
   });
   return {
     ...{ pid: child.pid ?? Number.NaN, mounts, throwaway, toProgram, fromProgram, gone },
-    view: async () => `/proc/${await insider}/root`,
-    publishPorts: async () => relay.publish([...listeningSockets(await insider).values()]),
+    view: async () => `/proc/${await innerPid}/root`,
+    publishPorts: async () => relay.publish([...listeningSockets(await innerPid).values()]),
     admitPorts: (ports) => relay.admit(ports),
     stop() {
       stderr.ref();

@@ -3,7 +3,7 @@
 import { chmodSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isInside } from '../../paths.js';
-import { installSettings, roomFor, standInFor } from '../home/private-folders.js';
+import { installSettings, preparePath, standInFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_PATH } from '../layout.js';
 
 /** The name of the pnpm store in the private home. The usual one lies in a linked toolchain. */
@@ -32,11 +32,11 @@ export function prepareMovedHome(home: PrivateHome, writable: readonly string[] 
   const files = Object.entries(home.files).map(([path, text]) => [path, movedSettings(home, text)]);
   const mktemp = join(real, PROGRAMS, 'mktemp');
   installSettings({ ...home, files: { ...Object.fromEntries(files), [mktemp]: MKTEMP } });
-  chmodSync(roomFor(home, mktemp) ?? mktemp, 0o755);
+  chmodSync(preparePath(home, mktemp) ?? mktemp, 0o755);
   const linked = [...home.tools.filter((it) => !it.isCache).map(({ path }) => path), ...writable];
   for (const path of linked) {
     const isNested = linked.some((other) => other !== path && isInside(other, path));
-    const link = !isNested && existsSync(path) && roomFor(home, path);
+    const link = !isNested && existsSync(path) && preparePath(home, path);
     if (!link) continue;
     rmSync(link, { force: true });
     symlinkSync(path, link);

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
+import { withEnvironment } from '../../../system/with-environment.js';
 import { isFolder } from '../../paths.js';
 import { standInFor } from '../home/private-folders.js';
 import { type Layout, SYSTEM_FOLDERS, SYSTEM_PATH } from '../layout.js';
@@ -18,18 +19,18 @@ const HERE_DOCUMENTS = ['/private/var/tmp/sh-thd*', '/private/tmp/sh-thd*'];
 /** Where `xcrun` remembers the path of each tool. Writing there would choose what runs outside. */
 const XCRUN_CACHE = '/private/var/folders/*/*/T/xcrun_db*';
 
-export interface Limits {
+export interface ProfileOptions {
   /** The writable folders can only be read. */
   changesNothing: boolean;
-  /** It may use loopback, where the proxy is. */
+  /** The command may use loopback, where the proxy is. */
   hasNetwork: boolean;
-  /** The command's own, which the library would otherwise replace. */
+  /** The command's JAVA_TOOL_OPTIONS, which the library would otherwise replace. */
   javaOptions?: string;
 }
 
 /**
- * On macOS Tenon cannot tell whether a command has left a daemon, which could write these after the
- * last look at them. So no command can.
+ * Git's config and hooks, which no command may write on macOS. Tenon cannot tell there whether a
+ * command has left a daemon, which could change them after the last check.
  */
 export function gitSettingsOf({ writable }: Layout): string[] {
   const gitFolders = writable.map((it) => (existsSync(join(it, 'HEAD')) ? it : join(it, '.git')));
@@ -41,8 +42,8 @@ export function gitSettingsOf({ writable }: Layout): string[] {
 }
 
 /** The command line that runs `RUN_WRAPPED` under the profile. */
-export function seatbeltLine(layout: Layout, limits: Limits): string {
-  const { changesNothing, hasNetwork, javaOptions } = limits;
+export function seatbeltLine(layout: Layout, options: ProfileOptions): string {
+  const { changesNothing, hasNetwork, javaOptions } = options;
   const { writable, readOnly, hidden, temporary, home } = layout;
   const own = [temporary, ...(home?.folders.map((it) => standInFor(home, it)) ?? [])];
   const tools = home?.tools.map(({ path }) => path) ?? [];
@@ -89,13 +90,11 @@ export function seatbeltLine(layout: Layout, limits: Limits): string {
  * runs during a synchronous call.
  */
 function withoutLibraryDefaults<T>(variables: NodeJS.ProcessEnv, call: () => T): T {
-  const [cwd, env] = [process.cwd(), process.env];
+  const cwd = process.cwd();
   process.chdir('/dev');
-  process.env = { ...variables, PATH: SYSTEM_PATH };
   try {
-    return call();
+    return withEnvironment({ ...variables, PATH: SYSTEM_PATH }, call);
   } finally {
-    process.env = env;
     process.chdir(cwd);
   }
 }

@@ -6,14 +6,17 @@ import type { Execution, ShellRequest } from '../../commands/executor.js';
 import { localExecutor } from '../../commands/local-executor.js';
 import type { Layout, PrivateHome } from '../layout.js';
 import { proxyHandler, proxyVariables } from '../proxy.js';
-import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import { type Sandbox, type SandboxOptions, sandboxNotice } from '../sandbox-interface.js';
 import { diagnose } from '../unavailable.js';
 import { wrapCommand } from '../wrap-command.js';
 import { movedPnpmStore, movedVariables, prepareMovedHome } from './moved-home.js';
 import { renameStore } from './pnpm-record.js';
 import { gitSettingsOf, seatbeltLine } from './profile.js';
 
-/** macOS's sandbox. Commands share the machine's loopback, so each gets a profile and nothing stays. */
+/**
+ * macOS's sandbox. Commands share the machine's loopback, so each gets its own profile, and no
+ * process stays running.
+ */
 export class SeatbeltSandbox implements Sandbox {
   readonly #running = new Map<Execution, ShellRequest>();
   #proxy?: Promise<Server>;
@@ -81,7 +84,7 @@ export class SeatbeltSandbox implements Sandbox {
   readonly resetIfStale = async () => {};
 
   async reset(why?: string): Promise<void> {
-    if (why) for (const { onOutput } of this.#running.values()) onOutput(`\n[sandbox] ${why}\n`);
+    if (why) for (const { onOutput } of this.#running.values()) onOutput(sandboxNotice(why));
     await Promise.all([...this.#running.keys()].map((it) => it.stop()));
   }
 

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { within } from '../../../core/abort.js';
+import { orElse } from '../../../system/or-else.js';
 import { ownFolder } from '../../../system/own-package.js';
 import {
   descendantsOf,
@@ -13,7 +14,7 @@ import { identityOf } from '../../files/untrusted.js';
 import { isInside } from '../../paths.js';
 import { type Layout, nameFor } from '../layout.js';
 import { proxyVariables } from '../proxy.js';
-import type { SandboxOptions } from '../sandbox.js';
+import type { SandboxOptions } from '../sandbox-interface.js';
 import { diagnose } from '../unavailable.js';
 import { InnerSandbox } from './inner-sandbox.js';
 import { type Mount, missingMounts, mountOf, readOnly } from './mounts.js';
@@ -23,30 +24,37 @@ import { type SandboxProcess, startProcess } from './sandbox-process.js';
 
 const START_MS = 60_000;
 
-/** One life of a Linux sandbox: from its start until it dies, or its mounts no longer fit. */
-export class Instance {
-  /** The root of its file system, as this process reaches it. */
-  readonly view: string;
+/** A running Linux sandbox. `BubblewrapSandbox` replaces it when it dies or its mounts are stale. */
+export class SandboxInstance {
+  /** The path at which Tenon reaches the sandbox's root folder. */
+  readonly rootPath: string;
   readonly inner: InnerSandbox;
   isAlive = true;
   readonly #process: SandboxProcess;
   readonly #remote: RemoteExecutor;
   readonly #network: SandboxOptions['network'];
-  /** A mount goes with the file that it is on, as when an editor replaces that file. */
+  /**
+   * The identity of each file under a protective mount. Replacing the file, as editors do, drops
+   * the mount.
+   */
   readonly #mounted: Map<string, string | undefined>;
-  /** The processes that it has before any command. */
+  /** The processes that exist before the first command. */
   readonly #ownProcesses: readonly number[];
-  /** For each running job, the paths that it cannot change, with what stood there at its start. */
+  /** For each running job, the paths that it cannot change, with their identities at its start. */
   readonly #jobs = new Map<number, Map<string, string | undefined>>();
   #pause?: { users: number; resume: Promise<() => void> };
 
   /** Rejects with `SandboxUnavailable`. */
-  static async start(layout: Layout, options: SandboxOptions): Promise<Instance> {
+  static async start(layout: Layout, options: SandboxOptions): Promise<SandboxInstance> {
     const program = join(ownFolder(), 'dist', 'sandbox-executor.mjs');
-    const sandbox = await startProcess(layout, { ...options, program, mounts: copiesOf(layout) });
+    const sandbox = await startProcess(layout, {
+      ...options,
+      program,
+      mounts: secondMountsOf(layout),
+    });
     const remote = new RemoteExecutor(sandbox);
     if (await within(remote.whenReady(), START_MS)) {
-      return new Instance(sandbox, remote, await sandbox.view(), layout, options);
+      return new SandboxInstance(sandbox, remote, await sandbox.view(), layout, options);
     }
     throw diagnose(await sandbox.stop());
   }
@@ -54,20 +62,20 @@ export class Instance {
   private constructor(
     sandbox: SandboxProcess,
     remote: RemoteExecutor,
-    view: string,
+    rootPath: string,
     layout: Layout,
     { network }: SandboxOptions,
   ) {
     this.#process = sandbox;
     this.#remote = remote;
     this.#network = network;
-    this.view = view;
-    const kept = layout.writable.map((path) => ({ path, source: copyOf(path) }));
-    this.inner = new InnerSandbox(this.run, sandbox.throwaway, kept);
-    const guards = sandbox.mounts.filter(
+    this.rootPath = rootPath;
+    const protectedFolders = layout.writable.map((path) => ({ path, source: secondMountOf(path) }));
+    this.inner = new InnerSandbox(this.run, sandbox.throwaway, protectedFolders);
+    const protective = sandbox.mounts.filter(
       ({ kind, at }) => kind === 'hidden' || layout.writable.some((it) => isInside(it, at)),
     );
-    this.#mounted = new Map(guards.map(({ at }) => [at, identityOf(at)]));
+    this.#mounted = new Map(protective.map(({ at }) => [at, identityOf(at)]));
     this.#ownProcesses = this.#processes();
     void sandbox.gone.then(() => {
       this.isAlive = false;
@@ -89,13 +97,13 @@ export class Instance {
     return job;
   }
 
-  /** None while any process is not a job's, such as a daemon that a command has left. */
+  /** Empty while any process does not belong to a job, such as a daemon that a command left behind. */
   frozenPaths(): string[] {
     const [first, ...others] = this.#jobs.values();
     if (!first) return [];
     const isJobs = (pid: number): boolean =>
       this.#jobs.has(pid) ||
-      (pid > 1 && isJobs(statusOf(pid, join(this.view, 'proc'))?.parent ?? 0));
+      (pid > 1 && isJobs(statusOf(pid, join(this.rootPath, 'proc'))?.parent ?? 0));
     if (!this.#processes().every((it) => this.#ownProcesses.includes(it) || isJobs(it))) return [];
     return [...first.keys()].filter((path) =>
       [first, ...others].every((job) => job.has(path) && job.get(path) === identityOf(path)),
@@ -106,7 +114,7 @@ export class Instance {
     return this.#remote.hasCommands || this.#processes().length > this.#ownProcesses.length;
   }
 
-  /** A path for which it no longer gives what the layout says. */
+  /** A path whose mount does not match the layout, if there is one. */
   stalePath(layout: Layout): string | undefined {
     const { mounts } = this.#process;
     const isReplaced = ([path, identity]: [string, string | undefined]) =>
@@ -154,31 +162,29 @@ export class Instance {
     await this.#process.stop();
   }
 
-  /** Their ids inside the sandbox. */
+  /** The ids of the sandbox's processes, in its own namespace. */
   #processes(): number[] {
-    try {
-      return this.isAlive ? readdirSync(join(this.view, 'proc')).map(Number).filter(Boolean) : [];
-    } catch {
-      return [];
-    }
+    if (!this.isAlive) return [];
+    const names = orElse([], () => readdirSync(join(this.rootPath, 'proc')));
+    return names.map(Number).filter(Boolean);
   }
 }
 
-function copyOf(folder: string): string {
+function secondMountOf(folder: string): string {
   return join('/run/tenon/copies', nameFor(folder));
 }
 
 /**
  * The kernel lays no overlay over a folder with mounts below it, such as the one on `.tenon`. So
- * `InnerSandbox` gets a second view of each writable folder, in which only hidden paths are covered.
+ * `InnerSandbox` gets a second mount of each writable folder, in which only hidden paths are covered.
  */
-function copiesOf(layout: Layout): Mount[] {
+function secondMountsOf(layout: Layout): Mount[] {
   return layout.writable.flatMap((folder) => {
     const covers = missingMounts({ ...layout, readOnly: [] }, [readOnly(folder)]);
     const moved = covers.map((it) => ({
       ...it,
-      at: join(copyOf(folder), relative(folder, it.at)),
+      at: join(secondMountOf(folder), relative(folder, it.at)),
     }));
-    return [readOnly(folder, copyOf(folder)), ...moved];
+    return [readOnly(folder, secondMountOf(folder)), ...moved];
   });
 }

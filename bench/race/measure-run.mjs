@@ -1,4 +1,4 @@
-// One run of one contender.
+// Runs one agent once against the instant model, and measures its time and memory.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -25,7 +25,7 @@ function peakMemory(pid) {
  * `steps` each have a `call`, and a `proof` that the next request must hold, or the run does not count.
  * Gives the ms to the first request, those from each reply to the next request, and the memory at the last.
  */
-export async function heat(contender, { cwd, home }, steps, onRequest) {
+export async function measureRun(agent, { cwd, home }, steps, onRequest) {
   let [megabytes, problem] = [0, undefined];
   const model = await startModel(async (n, body) => {
     const latest = JSON.stringify(
@@ -41,7 +41,7 @@ export async function heat(contender, { cwd, home }, steps, onRequest) {
     argv: [program, ...args],
     env,
     files,
-  } = contender.start(model.url);
+  } = agent.start(model.url);
   writeFiles(home, files);
   const began = performance.now();
   const child = spawn(program, args, {
@@ -56,19 +56,19 @@ export async function heat(contender, { cwd, home }, steps, onRequest) {
   });
   const [code] = await once(child, 'exit');
   model.close();
-  const { turns } = model;
-  // It would go on without a sandbox, and seem the faster for it.
+  const { requests } = model;
+  // If the sandbox fails to start, Tenon runs without it, which would give a falsely low time.
   if (said.includes('run unconfined')) problem ??= said;
   // Only `onRequest` sends that signal.
   if (child.signalCode !== 'SIGKILL') {
-    if (problem || code !== 0 || turns.length !== steps.length + 1)
+    if (problem || code !== 0 || requests.length !== steps.length + 1)
       throw new Error(
-        `${args[0]} exited with ${code} after ${turns.length} requests. ${problem ?? said}`,
+        `${args[0]} exited with ${code} after ${requests.length} requests. ${problem ?? said}`,
       );
   }
   return {
-    launch: turns[0]?.cameAt - began,
-    gaps: turns.slice(1).map(({ cameAt }, n) => cameAt - turns[n].leftAt),
+    launch: requests[0]?.cameAt - began,
+    gaps: requests.slice(1).map(({ cameAt }, n) => cameAt - requests[n].leftAt),
     megabytes,
   };
 }

@@ -1,4 +1,4 @@
-// How each contender is started without approvals, and how it reads a file and runs a command.
+// How each agent is started without approvals, and how it reads a file and runs a command.
 import { fileURLToPath } from 'node:url';
 import { fileOf, piOn } from '../peers.mjs';
 import { CLI } from '../scratch.mjs';
@@ -59,7 +59,7 @@ function codex(mode) {
   return { peer: 'codex', start, shell, read: (path) => shell(`cat ${path}`) };
 }
 
-export const CONTENDERS = {
+export const AGENTS = {
   'bare loop': {
     ...toolsNamed('read_file', 'path', 'run_command'),
     start: (url) => ({
