@@ -46,3 +46,39 @@ test('a token still signs in, threads are whole and go on, and a secret still op
   expect(await next('run.finished')).toMatchObject({ text: 'OK' });
   expect(JSON.stringify(server.model.requests)).toMatch(/STORED-TASK.*STORED-ANSWER.*More/);
 });
+
+test('a job that an earlier release queued is run, with its id and its options', async () => {
+  const { token, key, plain } = JSON.parse(fixture('server-format-3.json'));
+  const home = makeFolder({ 'secret.key': `${key}\n` });
+  const db = new DatabaseSync(join(home, 'server.db'), { enableForeignKeyConstraints: false });
+  db.exec(fixture('server-format-3.sql'));
+  for (const id of ['first', 'second']) {
+    const content = [{ type: 'text', text: id }];
+    db.prepare('insert into inbox (thread_id, id, body) values (?, ?, ?)').run(
+      plain,
+      id,
+      JSON.stringify({ kind: 'message', id, content, agent: 'agent', waits: true }),
+    );
+  }
+  const job = {
+    options: { effort: 'low' },
+    queued: [['second', { effort: 'high' }]],
+    order: { runId: 'promised', kind: 'message', messageId: 'first' },
+    job: { id: 'entry', time: 1 },
+    claim: { id: 'dead-worker', job: 'entry' },
+    crashes: 0,
+  };
+  db.prepare(
+    "insert into runs select thread_id, org_id, 'running', ? from thread_owners where thread_id = ?",
+  ).run(JSON.stringify(job), plain);
+  const { seq } = db.prepare('select max(seq) as seq from events where thread_id = ?').get(plain);
+  db.close();
+
+  const server = await openServer(['One', 'Two'], { home });
+  const client = new TenonClient({ url: server.url, token });
+  onTestFinished(() => client.close());
+  const { next } = reader(client, plain, seq);
+  expect(await next('run.finished')).toMatchObject({ runId: 'promised', text: 'One' });
+  expect(await next('run.finished')).toMatchObject({ text: 'Two' });
+  expect(server.model.requests.map(({ effort }) => effort)).toEqual(['low', 'high']);
+});

@@ -1,6 +1,6 @@
 import { type ErrorCode, TenonError } from '../core/errors.js';
 
-/** A server's refusal. */
+/** An error response of the API. */
 export class ApiError extends TenonError {
   override name = 'ApiError';
   readonly status: number;

@@ -20,7 +20,7 @@ export class TenonClient implements Threads {
   /** @internal */
   readonly connection: Connection;
   readonly #closing = new AbortController();
-  /** A run starts only once the streams that are to show it are open, or its first deltas would be missed. */
+  /** Event streams that are still connecting. A run starts only after them, or they would miss its first deltas. */
   readonly #opening = new Set<Promise<void>>();
 
   constructor(options: ConnectionOptions) {
@@ -99,7 +99,7 @@ export class TenonClient implements Threads {
     return this.request('skip', { params: { id, callId }, isRepeatable: true });
   }
 
-  /** Each stored event comes once and in order, across any reconnects. Deltas of a gap are not repeated. */
+  /** Each stored event comes once and in order, across any reconnects. Deltas sent while disconnected are lost. */
   watch(
     id: string,
     options: { after?: number; signal?: AbortSignal } = {},

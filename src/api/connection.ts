@@ -29,7 +29,7 @@ export interface ConnectionOptions {
   fetch?: typeof fetch;
   /** How long to keep trying once a server that has answered is gone. Ten minutes by default. */
   patienceMs?: number;
-  /** The server has gone, for that reason, or without one is back. */
+  /** Called with the cause when the server becomes unreachable, and with `undefined` when it is back. */
   onConnection?(problem: string | undefined): void;
 }
 
@@ -39,11 +39,11 @@ export type Arguments<N extends RouteName> = Partial<{
   body: BodyFor<N>;
   headers: Record<string, string>;
   signal: AbortSignal;
-  /** Sending it twice does no harm, so it is sent until it is answered. A GET always is. */
+  /** The request is idempotent, so it is retried until it is answered. A GET always is. */
   isRepeatable: boolean;
 }>;
 
-/** Requests to one server, which outlast a dropped connection or a restart. */
+/** Sends requests to one server, and retries them across a dropped connection or a restart. */
 export class Connection {
   readonly #options: ConnectionOptions;
   #hasAnswered = false;
@@ -66,10 +66,10 @@ export class Connection {
         return route.format === 'text' ? text : text ? JSON.parse(text) : undefined;
       });
     const isRepeatable = given.isRepeatable ?? route.method === 'GET';
-    return (await this.#persist(once, isRepeatable, given.signal)) as ReplyOf<N>;
+    return (await this.#withRetries(once, isRepeatable, given.signal)) as ReplyOf<N>;
   }
 
-  /** Gives `onData` each event until the abort, connecting again whenever the stream ends. */
+  /** Calls `onData` with each event until `signal` aborts. Reconnects whenever the stream ends. */
   async follow<N extends RouteName>(
     name: N,
     given: () => Arguments<N>,
@@ -85,7 +85,7 @@ export class Connection {
       const deadline = { ms: SILENCE_MS, reason: NO_ANSWER, signal: connection.signal };
       const open = () => withDeadline(deadline, (either) => this.#send(name, given(), either));
       try {
-        const response = await this.#persist(open, 'stream', signal);
+        const response = await this.#withRetries(open, 'stream', signal);
         const began = Date.now();
         onOpen();
         for await (const data of dataOf(response)) onData(JSON.parse(data));
@@ -124,8 +124,8 @@ export class Connection {
     };
     const body = format === 'text' ? String(given.body) : JSON.stringify(given.body);
     const response = await send(address, { method, headers, body, signal, redirect: 'error' });
-    if (!response.ok) throw await refusalOf(response);
-    // Many sites and sign-in portals give their page for every path.
+    if (!response.ok) throw await errorOf(response);
+    // Many sites and sign-in portals answer every path with an HTML page.
     if (response.headers.get('content-type')?.startsWith('text/html')) {
       await response.body?.cancel();
       throw new Error('that address gives a web page, and not the API');
@@ -135,13 +135,13 @@ export class Connection {
     return response;
   }
 
-  async #persist<T>(
+  async #withRetries<T>(
     attempt: () => Promise<T>,
     isRepeatable: boolean | 'stream',
     signal?: AbortSignal,
   ): Promise<T> {
     const { url, patienceMs = 600_000 } = this.#options;
-    // The clock runs on while a laptop sleeps, so no wait counts for more than it was meant to take.
+    // Each wait counts at most its planned length, so that a laptop's sleep does not use up `patienceMs`.
     for (let [waited, delay] = [0, RETRY_MS.first]; ; delay = Math.min(2 * delay, RETRY_MS.most)) {
       const began = performance.now();
       try {
@@ -151,7 +151,7 @@ export class Connection {
         waited += Math.min(performance.now() - began, REQUEST_MS);
         const asked = error instanceof ApiError ? error.retryAfterSeconds : undefined;
         const isFinal = error instanceof ApiError && asked === undefined;
-        // A stream is asked for again after the server's own failure, which may well pass.
+        // A stream is retried after a 500 too, since the server's failure may be temporary.
         if (isFinal && !(isRepeatable === 'stream' && error.status === 500)) throw error;
         const mayRetry = asked !== undefined || (isRepeatable && this.#hasAnswered);
         if (!mayRetry || waited >= patienceMs) {
@@ -177,8 +177,8 @@ export class Connection {
   }
 }
 
-/** Anything but Tenon's own refusal, such as a proxy's 502, means that the server was not reached. */
-async function refusalOf(response: Response): Promise<Error> {
+/** A 5xx without Tenon's error body, such as a proxy's 502, counts as an unreachable server. */
+async function errorOf(response: Response): Promise<Error> {
   const { data } = failure.safeParse(await response.json().catch(() => undefined));
   const { status, headers } = response;
   if (!data && status >= 500) return new Error(`status ${status}`);
@@ -192,7 +192,7 @@ async function refusalOf(response: Response): Promise<Error> {
   );
 }
 
-/** It ends without an error when the connection breaks or falls silent. */
+/** The data of each server-sent event. Ends without an error when the connection breaks or falls silent. */
 async function* dataOf({ body }: Response): AsyncGenerator<string> {
   let heardAt = Date.now();
   const options = {

@@ -4,10 +4,10 @@ import * as z from 'zod';
 import { FORGES } from './forge-names.js';
 import { name } from './schemas.js';
 
-/** A shorter one would be masked all over ordinary text. */
+/** A shorter secret would be masked all over ordinary text. */
 const MIN_SECRET = 8;
 
-/** It names a folder too. */
+/** A name that is also used for a folder. */
 export const slug = z
   .string()
   .regex(

@@ -19,17 +19,17 @@ export const ROUTES = {
 
 export type RouteName = keyof typeof ROUTES;
 
-type Named<Path> = Path extends `${string}:${infer Rest}`
+type ParamNames<Path> = Path extends `${string}:${infer Rest}`
   ? Rest extends `${infer Name}/${infer More}`
-    ? Name | Named<More>
+    ? Name | ParamNames<More>
     : Rest
   : never;
 
-type Part<N extends RouteName, Key extends string> =
+type SchemaOf<N extends RouteName, Key extends string> =
   (typeof ROUTES)[N] extends Record<Key, infer Schema> ? Schema : z.ZodUndefined;
 
-export type ParamsOf<N extends RouteName> = Record<Named<(typeof ROUTES)[N]['path']>, string>;
-export type QueryOf<N extends RouteName> = z.output<Part<N, 'query'>>;
-export type BodyOf<N extends RouteName> = z.output<Part<N, 'body'>>;
-export type BodyFor<N extends RouteName> = z.input<Part<N, 'body'>>;
-export type ReplyOf<N extends RouteName> = z.output<Part<N, 'reply'>>;
+export type ParamsOf<N extends RouteName> = Record<ParamNames<(typeof ROUTES)[N]['path']>, string>;
+export type QueryOf<N extends RouteName> = z.output<SchemaOf<N, 'query'>>;
+export type BodyOf<N extends RouteName> = z.output<SchemaOf<N, 'body'>>;
+export type BodyFor<N extends RouteName> = z.input<SchemaOf<N, 'body'>>;
+export type ReplyOf<N extends RouteName> = z.output<SchemaOf<N, 'reply'>>;

@@ -8,14 +8,14 @@ import type { JsonObject } from '../core/json.js';
 import { EFFORTS } from '../core/model.js';
 import { MAX_MESSAGE_CHARACTERS } from '../core/user-input.js';
 
-/** A loose schema that stands for a type with more to it. */
+/** Gives a loose schema the full type `T`. Only the fields that the schema names are checked. */
 export function standingFor<T>(schema: z.ZodType): z.ZodType<T, T> {
   return schema as z.ZodType<T, T>;
 }
 
 export const jsonObject = standingFor<JsonObject>(z.record(z.string(), z.unknown()));
 
-/** It stands on one line, wherever it is shown. */
+/** Has no control characters, so it always shows as one line. */
 export const name = z
   .string()
   .trim()
@@ -60,7 +60,7 @@ export const runOptions = z
   })
   .partial();
 
-/** How the run goes that a request starts. */
+/** The options of the run that a request starts. */
 export type RunOptions = z.infer<typeof runOptions>;
 
 export const modelChoice = z.strictObject({
@@ -159,7 +159,7 @@ export const limits = z.strictObject({
   models: z.array(name).min(1).max(100).nullable().describe('Those allowed. * stands for any text'),
 });
 
-/** What an organization allows itself. `null` is no limit. */
+/** An organization's limits. `null` means no limit. */
 export type OrgLimits = z.infer<typeof limits>;
 
 export const org = z.object({ name, ...limits.shape, activeRuns: z.int() });

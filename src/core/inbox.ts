@@ -9,7 +9,7 @@ export function answerItem(approvalId: string, answer: ApprovalAnswer): ItemOf<'
   return { kind: 'approval', id: `approval:${approvalId}`, approvalId, answer };
 }
 
-/** The holder's side of a thread's inbox. An item leaves it with the event that records it. */
+/** Reads a thread's inbox. An item is removed in the same transaction as the event that records it. */
 export class Inbox {
   readonly #store: Store;
   readonly #threadId: string;

@@ -9,7 +9,7 @@ import { type AgentInput, toContent } from './user-input.js';
 /** A question that a run is waiting on. `path` names the agent that asked. */
 export type PendingApproval = { approvalId: string; path: string; request: ApprovalRequest };
 
-/** A thread from outside its run, in this process or another. It only writes to the inbox. */
+/** Controls a thread from outside its run, in this process or another. It writes only to the inbox. */
 export interface ThreadHandle {
   approvals(): Promise<PendingApproval[]>;
   /** The first answer counts. A run whose process has ended finds it when it is resumed. */
@@ -28,7 +28,7 @@ export function threadHandle(store: Store, threadId: string): ThreadHandle {
 
   return {
     async approvals() {
-      // In this order, an answer that the run takes meanwhile is in one or the other.
+      // The inbox is read first, so an answer that the run takes meanwhile is found in the log.
       const answers = await new Inbox(store, threadId).pending('approval');
       const questions = [...((await read()).openRun?.questions.values() ?? [])];
       return questions.filter((it) => !answers.some(({ approvalId: id }) => id === it.approvalId));

@@ -19,7 +19,10 @@ export interface NewMessage {
   waits?: boolean;
 }
 
-/** What every interface works through, whether the threads run in this process or far away. */
+/** A message in the inbox that no run has taken. */
+export type WaitingMessage = { id: string; content: ContentPart[] };
+
+/** The service that every interface uses, whether threads run in this process or on a server. */
 export interface Threads {
   /**
    * The agents that a message can name, and their skills. Only with `loadsCode` does it have the
@@ -35,22 +38,22 @@ export interface Threads {
 
   /**
    * Stores a message, and gives the id of the run that is then under way. A run of the same agent
-   * takes the message at its next step; for another agent it waits for that run's end.
+   * takes the message before its next model request; for another agent it waits for that run's end.
    * Fails with `thread-busy`, storing nothing, when another process holds the thread.
    */
   send(threadId: string, message: NewMessage): Promise<string>;
   /**
-   * Goes on where the last run left off, unless it completed, and gives the id of the run that
-   * does so. That is the same run if its process ended before it could.
+   * Continues the last run's task, unless it completed, and returns the id of the run that does so.
+   * A run that a crash left open keeps its id.
    */
   resume(threadId: string): Promise<string | undefined>;
   /** Messages that the run had not taken wait for the next `send` or `resume`. */
   stop(threadId: string, runId: string): Promise<void>;
-  /** Takes back the messages that no run has taken, oldest first. Not during a run. */
-  withdraw(threadId: string): Promise<{ id: string; content: ContentPart[] }[]>;
-  /** Gives the model news at its next step, and starts no run. */
+  /** Takes back the messages that no run has taken, oldest first. Fails during a run. */
+  withdraw(threadId: string): Promise<WaitingMessage[]>;
+  /** Adds a notice to the model's next request. It starts no run. */
   tell(threadId: string, text: string): Promise<void>;
-  /** Starts a run that only shortens the conversation, and gives its id. Not during a run. */
+  /** Starts a run that only shortens the conversation, and gives its id. Fails during a run. */
   compact(threadId: string): Promise<string>;
   /** Only the first answer to a question counts. */
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
@@ -71,7 +74,7 @@ export interface Threads {
   close(): Promise<string[]>;
 }
 
-/** The threads of a user who is at the project's files, wherever the loop runs. */
+/** `Threads` for a user on the machine that has the project's files. The loop may run on a server. */
 export interface ProjectThreads extends Threads {
   readonly workbench: Workbench;
   /** Takes back a run's changes or restores them, and tells that thread's model. */

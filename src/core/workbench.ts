@@ -12,7 +12,7 @@ export type Overview = {
 /** `reason` names the cause and the fix. */
 export type SandboxState = { state: 'on' | 'off' } | { state: 'unavailable'; reason: string };
 
-/** What the next run would be told before its first step. */
+/** The goal and the instructions that the next run starts with. */
 export type Briefing = { goal?: string; instructions: { path: string; tokens: number }[] };
 
 export type ModelState = { id: string; effort?: Effort };
@@ -20,26 +20,26 @@ export type ModelState = { id: string; effort?: Effort };
 /** A patch in unified format. `withheld` are changed files that may hold secrets. */
 export type ProjectDiff = { patch: string; withheld: string[]; isCut: boolean };
 
-/** How connecting to an MCP server went. `leftOut` says which tools were unusable, and why. */
+/** The outcome of connecting to an MCP server. `leftOut` says which tools were unusable, and why. */
 export type ServerState = { name: string; tools: string[]; leftOut: string[] } & (
   | { state: 'connected' }
   | { state: 'failed'; reason: string }
 );
 
-/** What a user may change between runs. Permissions also hold at once for a run under way. */
+/** What a user may change between runs. Permissions apply to an active run too. */
 export type Adjustments = { model?: string; effort?: Effort; permissions?: Permissions };
 
-/** What an interface shows and sets around the conversation. None of it asks a model anything. */
+/** The project's and the model's status and settings, for an interface. No method calls a model. */
 export interface Workbench {
   overview(): Promise<Overview>;
-  /** Starts the sandbox, to find out. */
+  /** Starts the sandbox, to see whether it works. */
   sandbox(): Promise<SandboxState>;
   briefing(): Promise<Briefing>;
   /** The model of any agent that names none. */
   model(): Promise<ModelState>;
   /** The window of the model with that id, in tokens. */
   contextWindow(modelId: string): Promise<number>;
-  /** Models that are known to be within reach. Others can be named too. */
+  /** The models that are known to be available. `adjust` accepts others too. */
   models(): Promise<string[]>;
   /** Lasts until the service closes. A model that cannot be used is refused. */
   adjust(changes: Adjustments): Promise<void>;
@@ -49,7 +49,7 @@ export interface Workbench {
   mask(text: string): Promise<string>;
   /** The files that are not ignored, relative to `cwd`. */
   files(): Promise<string[]>;
-  /** What is not committed. Outside git, what that thread has changed. */
+  /** The uncommitted changes. Outside git, the changes that the given thread made. */
   diff(threadId?: string): Promise<ProjectDiff>;
   servers(): Promise<ServerState[]>;
 }

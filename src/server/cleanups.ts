@@ -1,12 +1,12 @@
-/** What has to be undone at the end, last first. */
+/** Functions to call at shutdown, in reverse order. */
 export class Cleanups {
-  readonly #steps: (() => unknown)[] = [];
+  readonly #cleanups: (() => unknown)[] = [];
 
-  add(step: () => unknown): void {
-    this.#steps.push(step);
+  add(cleanup: () => unknown): void {
+    this.#cleanups.push(cleanup);
   }
 
   async run(): Promise<void> {
-    for (const step of this.#steps.splice(0).reverse()) await step();
+    for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
   }
 }

@@ -1,7 +1,7 @@
-/** Without parsing it, since megabytes of `[` or `{},` would take gigabytes to hold. It stops past `most` values. */
-export function measureJson(json: string, most: number): { depth: number; values: number } {
+/** Measures JSON without parsing it, since megabytes of `[` or `{},` would parse into gigabytes. Stops after `maxValues`. */
+export function measureJson(json: string, maxValues: number): { depth: number; values: number } {
   let [level, depth, values, isInString] = [0, 0, 0, false];
-  for (let at = 0; at < json.length && values <= most; at++) {
+  for (let at = 0; at < json.length && values <= maxValues; at++) {
     const character = json[at];
     const opens = character === '[' || character === '{';
     if (character === '"') isInString = !isInString;

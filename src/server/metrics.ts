@@ -5,7 +5,7 @@ import { within } from '../core/abort.js';
 import type { TenonEvent } from '../core/events.js';
 import { bears } from '../system/bearer.js';
 import type { Database } from './data/database.js';
-import { listJobs } from './data/slots.js';
+import { listQueueEntries } from './data/slots.js';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 1_800];
 
@@ -27,7 +27,7 @@ export class Metrics {
     ...this.#named('queue_wait_seconds', 'Until a worker took a run up'),
     buckets: SECONDS,
   });
-  readonly #steps = new Histogram({
+  readonly #durations = new Histogram({
     ...this.#named('step_seconds', "The time of a model's reply, or of a call"),
     labelNames: ['kind'],
     buckets: SECONDS,
@@ -46,16 +46,18 @@ export class Metrics {
     this.#token = token;
   }
 
-  /** Without `queuedAt`, it was taken over. */
-  began(queuedAt: number | undefined): void {
+  /** A takeover has no `queuedAt`. */
+  jobStarted(queuedAt: number | undefined): void {
     this.#working.inc();
     if (queuedAt === undefined) this.#takeovers.inc();
     else this.#wait.observe(Math.max(0, Date.now() - queuedAt) / 1_000);
   }
 
-  readonly ended = (): void => this.#working.dec();
+  jobEnded(): void {
+    this.#working.dec();
+  }
 
-  /** For the stored events of one thread. */
+  /** Returns a listener for the stored events of one thread. */
   observer(): (event: TenonEvent) => void {
     const since = new Map<string, number>();
     return (event) => {
@@ -67,7 +69,7 @@ export class Metrics {
       const kind =
         event.type === 'reply.finished' ? 'model' : event.type === 'tool.finished' && 'tool';
       if (kind && since.has(key))
-        this.#steps.observe({ kind }, (now - (since.get(key) ?? 0)) / 1_000);
+        this.#durations.observe({ kind }, (now - (since.get(key) ?? 0)) / 1_000);
       since.set(key, now).set(event.path, now);
       if (event.type === 'run.finished') this.#runs.inc({ status: event.status });
       if (event.type !== 'reply.finished' && event.type !== 'usage.added') return;
@@ -83,15 +85,15 @@ export class Metrics {
     };
   }
 
-  /** They are about every organization, so no member's token will do. */
+  /** The metrics cover every organization, so they need a token of their own. */
   async respond(authorization = ''): Promise<Response> {
     if (!this.#token || !bears(authorization, this.#token))
       return new Response(
         'Send the server\'s TENON_METRICS_TOKEN, as in "Authorization: Bearer TOKEN".\n',
         { status: 401 },
       );
-    // The rest matters most when the database is away.
-    const counted = listJobs(this.#db).then((jobs) =>
+    // The other metrics must still be served while the database is down.
+    const counted = listQueueEntries(this.#db).then((jobs) =>
       this.#queued.set(jobs.filter(({ isClaimed }) => !isClaimed).length),
     );
     await within(

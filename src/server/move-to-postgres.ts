@@ -11,12 +11,12 @@ import { threadsWithIds } from './data/directory.js';
 import { listEnvironments, secretsOf } from './data/environments.js';
 import { listOrgs } from './data/orgs.js';
 import { listRepos } from './data/repos.js';
-import { listJobs } from './data/slots.js';
-import { Vault } from './data/vault.js';
+import { listQueueEntries } from './data/slots.js';
+import { assertKeyInEnvironment, Vault } from './data/vault.js';
+import { LOCK_THREAD_ID, lockDatabase } from './database-lock.js';
 import { postgresFabric } from './fabric/postgres-fabric.js';
 import { CloneCache } from './hosted/clone-cache.js';
 import { Workspace } from './hosted/workspace.js';
-import { CLAIM_ID, claimDatabase } from './sole-server.js';
 
 /** Every table, each after those that it refers to, with how many of its rows are copied at a time. */
 const TABLES: Record<keyof ServerTables, number> = {
@@ -46,13 +46,13 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
   try {
     const from = await openServerDatabase(serverFile(home));
     cleanups.add(() => from.destroy());
-    const claim = await claimDatabase(storeIn(from), () => undefined, false).catch((error) =>
+    const lock = await lockDatabase(storeIn(from), () => undefined, false).catch((error) =>
       Promise.reject(
         codeOf(error) === 'thread-busy' ? new TenonError('usage', 'Stop the server first.') : error,
       ),
     );
-    cleanups.add(() => claim.close());
-    const vault = await checkedVault(from, home);
+    cleanups.add(() => lock.close());
+    const vault = await openVaultForAllSecrets(from, home);
     const to = await openServerDatabase({ url });
     cleanups.add(() => to.destroy());
     if ((await listOrgs(to)).length > 0)
@@ -63,7 +63,7 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
     const fabric = await postgresFabric(
       url,
       to,
-      { serves: false, concurrency: 0 },
+      { servesHttp: false, concurrency: 0 },
       () => undefined,
     );
     cleanups.add(() => fabric.close());
@@ -92,8 +92,8 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
         .updateTable('threads')
         .set({ lease_holder: null, lease_expires_at: null })
         .execute();
-      await trx.deleteFrom('threads').where('id', '=', CLAIM_ID).execute();
-      for (const { id, threadId } of await listJobs(trx))
+      await trx.deleteFrom('threads').where('id', '=', LOCK_THREAD_ID).execute();
+      for (const { id, threadId } of await listQueueEntries(trx))
         await fabric.queue.add(trx, { id, threadId });
       return { ...counts, threads: counts.thread_owners ?? 0 };
     });
@@ -102,9 +102,10 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
   }
 }
 
-async function checkedVault(db: Database, home: string): Promise<Vault> {
+async function openVaultForAllSecrets(db: Database, home: string): Promise<Vault> {
   try {
-    const vault = new Vault(home, true);
+    assertKeyInEnvironment();
+    const vault = new Vault(home);
     for (const { id } of await listOrgs(db)) {
       for (const repo of await listRepos(db, id))
         if (repo.sealedToken) vault.open(repo.sealedToken, repo.id);
@@ -122,7 +123,7 @@ async function checkedVault(db: Database, home: string): Promise<Vault> {
   }
 }
 
-/** Commits that are not pushed, and files that are not committed, are so far only on this disk. */
+/** Copies unpushed commits and uncommitted files, which are only on this disk, into the database. */
 async function storeWorkspaces(db: Database, vault: Vault, home: string): Promise<void> {
   const machine = {
     db,

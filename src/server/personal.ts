@@ -7,12 +7,12 @@ export type Rules = Pick<
   'permissions' | 'allow' | 'deny' | 'hosts' | 'passEnv' | 'dirs' | 'checks' | 'checkTimeout'
 >;
 
-/** What `tenon web` adds. Its one user owns the machine, so their code may run, and they may be asked for more rights. */
+/** The settings of `tenon web`. Its one user owns the machine, so their code may run, and a run may ask them for more rights. */
 export interface Personal {
   rules: Rules;
-  /** Their own checkout. */
+  /** The path of the user's own checkout. */
   root: string;
-  /** The PATH of their shell, which shows where their tools are. The server's own leaves out the project. */
+  /** The PATH of the user's shell, where their tools are. The server's own PATH omits the project's folders. */
   path: string | undefined;
   /** Read from the user's own checkout and home, and never from a thread's copy. */
   definitions(): Promise<Definitions>;

@@ -175,6 +175,7 @@ test('retry sends the last message again', async () => {
   expect(await next('run.finished')).toMatchObject({ text: 'Done' });
   expect(textIn(model.requests[1])).toMatch(/Try\nTry$/);
   expect(await client.get(id)).toMatchObject({ title: 'Try' });
+  expect((await client.read(id))[0].settings).toEqual({ fileLocation: 'none' });
 });
 
 test('each message that waits keeps its own options, and a repeat is answered even at the limit', async () => {

@@ -1,4 +1,5 @@
 import { type NewRepo, newRepo } from '../api/hosting.js';
+import { validate } from '../api/validate.js';
 import { Turns } from '../core/turns.js';
 import { issueToken, type TokenRequest } from './admin.js';
 import { Cleanups } from './cleanups.js';
@@ -7,13 +8,13 @@ import { saveRepo } from './data/repos.js';
 import { validTokenIds } from './data/tokens.js';
 import { createApp } from './http/app.js';
 import { listen } from './http/listen.js';
-import { checked } from './http/read-request.js';
 import { Streams } from './http/streams.js';
-import { openBackend, type WorkerOptions } from './open-backend.js';
 import { Dispatcher } from './runs/dispatcher.js';
+import { ServerThreads } from './runs/server-threads.js';
+import { startProcess, type WorkerOptions } from './start-process.js';
 import { SignInCodes } from './web/sign-in.js';
 
-/** How soon what `tenon token` and `tenon org` do, in another process, takes effect on open work. */
+/** How soon a change by `tenon token` or `tenon org`, in another process, reaches open streams and runs. */
 const SWEEP_MS = 1_000;
 
 export type ServerOptions = WorkerOptions;
@@ -36,18 +37,21 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
   try {
     const { url, open, close } = await listen(options.host ?? '127.0.0.1', options.port ?? 3500);
     cleanups.add(close);
-    const { backend, views, repeat, drain } = await openBackend(options, true, cleanups);
-    const { db, vault, log } = backend;
-    const dispatcher = new Dispatcher(backend);
+    const { context, repeat, drain } = await startProcess(options, { servesHttp: true }, cleanups);
+    const { db, vault, log } = context;
+    const dispatcher = new Dispatcher(context);
+    const threads = new ServerThreads(context, dispatcher);
     const streams = new Streams();
     const sweeps = new Turns();
     const codes = new SignInCodes();
     const sweep = (): Promise<void> =>
-      sweeps.take(() => streams.cutRevoked(() => validTokenIds(db)).then(() => dispatcher.tend()));
+      sweeps.take(() =>
+        streams.abortRevoked(() => validTokenIds(db)).then(() => dispatcher.sweep()),
+      );
     repeat(SWEEP_MS, sweep);
-    // Again, so that requests end before the database that they use is closed.
+    // Added a second time, so that requests end before their database is closed.
     cleanups.add(close);
-    const app = createApp({ ...backend, dispatcher, views, sweep }, streams, codes);
+    const app = createApp({ ...context, dispatcher, threads, sweep }, streams, codes);
     open(app.fetch as Parameters<typeof open>[0]);
     log('info', 'listening', { url });
     return {
@@ -59,7 +63,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
           db,
           vault,
           (await ensureOrg(db, org)).id,
-          checked('repository', newRepo, repo),
+          validate('repository', newRepo, repo),
           'operator',
         );
       },

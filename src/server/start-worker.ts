@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
 import { Cleanups } from './cleanups.js';
 import { listen } from './http/listen.js';
-import { openBackend, type WorkerOptions } from './open-backend.js';
+import { startProcess, type WorkerOptions } from './start-process.js';
 
 export interface TenonWorker {
-  /** That of its `/healthz` and `/metrics`, if it was given a port. */
+  /** The address of its `/healthz` and `/metrics`, if it was given a port. */
   url?: string;
   /** Gives runs `drainMs` to end, by default none. The rest go on with another worker. */
   close(options?: { drainMs?: number }): Promise<void>;
@@ -21,12 +21,12 @@ export async function startWorker(
         ? undefined
         : await listen(options.host ?? '127.0.0.1', options.port);
     cleanups.add(() => listening?.close());
-    const { backend, drain } = await openBackend(options, false, cleanups);
+    const { context, drain } = await startProcess(options, { servesHttp: false }, cleanups);
     const app = new Hono()
       .get('/healthz', (c) => c.json({ status: 'ok' }))
-      .get('/metrics', (c) => backend.metrics.respond(c.req.header('authorization')));
+      .get('/metrics', (c) => context.metrics.respond(c.req.header('authorization')));
     listening?.open(app.fetch);
-    backend.log('info', 'working', { url: listening?.url });
+    context.log('info', 'working', { url: listening?.url });
     return {
       url: listening?.url,
       close: ({ drainMs = 0 } = {}) => drain(drainMs).then(() => cleanups.run()),

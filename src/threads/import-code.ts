@@ -20,7 +20,7 @@ export async function importCode(entry: string): Promise<unknown> {
   const { createJiti } = await import('jiti');
   const dist = join(ownFolder(), 'dist');
   const zod = dirname(createRequire(import.meta.url).resolve('zod/package.json'));
-  // Not one from further up: the agent can write to the project's `node_modules`.
+  // A parent folder's zod does not count, because the agent can write to the project's `node_modules`.
   const hasZod = existsSync(join(folderOf(entry), 'node_modules', 'zod'));
   const jiti = createJiti(entry, {
     alias: {
@@ -28,7 +28,7 @@ export async function importCode(entry: string): Promise<unknown> {
       tenon: join(dist, 'index.js'),
       ...(!hasZod && { zod }),
     },
-    // By default it is in `node_modules` or a shared folder, where others could put code.
+    // The default cache is in `node_modules` or a shared folder, where others could put code.
     fsCache: join(tenonHome(), 'cache', 'jiti'),
     moduleCache: false,
     sourceMaps: false,
@@ -38,14 +38,14 @@ export async function importCode(entry: string): Promise<unknown> {
   try {
     return await abortable(jiti.import(entry, { default: true }), deadline);
   } catch (cause) {
-    const late = `${shown(entry)}: it did not load within ${LOAD_MS / 1000} s.`;
+    const late = `${displayPath(entry)}: it did not load within ${LOAD_MS / 1000} s.`;
     throw new TenonError('usage', deadline.aborted ? late : describe(entry, cause), { cause });
   } finally {
     clearTimeout(keepAlive);
   }
 }
 
-/** The first place in the user's own files that the error names, and its first line. */
+/** The error's first line, after the first position in the user's own files that it names. */
 function describe(entry: string, error: unknown): string {
   const text = `${messageOf(error)}\n${Object(error).stack}`;
   const places = [...text.matchAll(/(?<=[\s(])(?:file:\/\/)?(\/[^\n():]+):(\d+):\d+/g)];
@@ -53,11 +53,11 @@ function describe(entry: string, error: unknown): string {
   const [, file = entry, line] = places.find(([, path]) => isOwn(path)) ?? [];
   const cause = preview(messageOf(error).split('\n')[0] ?? '', 300);
   const advice = /^Cannot find (module|package) '[^./]/.test(cause)
-    ? `. Run npm install in ${shown(folderOf(entry))}`
+    ? `. Run npm install in ${displayPath(folderOf(entry))}`
     : '';
-  return `${shown(file)}${line ? `, line ${line}` : ''}: ${cause}${advice}`;
+  return `${displayPath(file)}${line ? `, line ${line}` : ''}: ${cause}${advice}`;
 }
 
-function shown(path: string): string {
+function displayPath(path: string): string {
   return isInside(process.cwd(), path) ? relative(process.cwd(), path) : path;
 }

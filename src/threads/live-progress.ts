@@ -1,5 +1,5 @@
 import type { TenonEvent } from '../core/events.js';
-import type { PlacedEvent } from './watch-thread.js';
+import type { OrderedEvent } from './watch-thread.js';
 
 const MAX_OUTPUT = 16_000;
 
@@ -10,8 +10,8 @@ export class LiveProgress {
   readonly #paths = new Map<string, Restated>();
   #lastSeq = 0;
 
-  /** Gives the event with its place. */
-  apply(event: TenonEvent): PlacedEvent {
+  /** Returns the event, with `afterSeq` added if it is not stored. */
+  apply(event: TenonEvent): OrderedEvent {
     this.#lastSeq = event.seq ?? this.#lastSeq;
     switch (event.type) {
       case 'text.delta':
@@ -44,8 +44,8 @@ export class LiveProgress {
     return event.seq === undefined ? { ...event, afterSeq: this.#lastSeq } : event;
   }
 
-  /** The events that say it all to a watcher who comes now. */
-  restate(): PlacedEvent[] {
+  /** Events with everything streamed so far, for a watcher that connects in the middle of a reply. */
+  restate(): OrderedEvent[] {
     return [...this.#paths.values()]
       .filter(
         ({ text, reasoning, outputs }) => text || reasoning || Object.keys(outputs).length > 0,

@@ -12,12 +12,12 @@ import { toContent } from '../core/user-input.js';
 import type { Workbench } from '../core/workbench.js';
 import { findProfile } from '../extensions/library/profiles.js';
 import type { LocalProject } from '../project/local-project.js';
-import { compactThread } from './compact-thread.js';
 import { localWorkbench } from './local-workbench.js';
-import { ownModelDesk } from './model-desk.js';
-import { catalogueOf, definitionsOf, openLibrary, ownModels } from './open-library.js';
+import { localModelControls } from './model-desk.js';
+import { catalogueOf, definitionsOf, ownModels } from './open-library.js';
 import { OpenProjects } from './open-projects.js';
 import type { RunChoices } from './run-choices.js';
+import { executeRun, localFiles } from './thread-files.js';
 import { ThreadPost } from './thread-post.js';
 import { ThreadRunner } from './thread-runner.js';
 import { undoAndTell } from './undo-and-tell.js';
@@ -27,7 +27,7 @@ export interface ThreadsOptions {
   store: Store;
   /** Called once for each thread. Its background commands last until the thread is left. */
   openProject(): LocalProject;
-  /** A service that starts no run does without. */
+  /** Leave this out for a service that starts no runs. */
   runs?: RunChoices;
 }
 
@@ -46,7 +46,7 @@ export class LocalThreads implements ProjectThreads {
     this.#projects = new OpenProjects(openProject);
     this.#runs = runs && { ...runs };
     this.workbench = localWorkbench(this.#projects, {
-      ...ownModelDesk(this.#runs),
+      ...localModelControls(this.#runs),
       goal: (branch) => savedGoal(store, branch),
       read: (threadId) => this.read(threadId),
     });
@@ -79,33 +79,35 @@ export class LocalThreads implements ProjectThreads {
   }
 
   async resume(threadId: string): Promise<string | undefined> {
-    return this.#runner(threadId).resume();
+    return this.#runner(threadId).run({ kind: 'resume' });
   }
 
   stop(threadId: string, runId: string): Promise<void> {
-    this.#runners.get(threadId)?.expectEnd(runId);
-    return this.#post(threadId).stop(runId);
+    this.#runners.get(threadId)?.markEnding(runId);
+    return this.#inbox(threadId).stop(runId);
   }
 
   async withdraw(threadId: string): ReturnType<ProjectThreads['withdraw']> {
-    await this.#runners.get(threadId)?.ending();
-    return this.#post(threadId).withdraw();
+    await this.#runners.get(threadId)?.waitForEndingRun();
+    return this.#inbox(threadId).withdraw();
   }
 
   tell(threadId: string, text: string): Promise<void> {
-    return this.#post(threadId).tell(text);
+    return this.#inbox(threadId).tell(text);
   }
 
   async compact(threadId: string): Promise<string> {
-    return this.#runner(threadId).aside('compact');
+    const runId = newId();
+    await this.#runner(threadId).run({ kind: 'compact' }, runId);
+    return runId;
   }
 
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
-    return this.#post(threadId).approve(approvalId, answer);
+    return this.#inbox(threadId).approve(approvalId, answer);
   }
 
   skip(threadId: string, callId: string): Promise<void> {
-    return this.#post(threadId).skip(callId);
+    return this.#inbox(threadId).skip(callId);
   }
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
@@ -137,10 +139,10 @@ export class LocalThreads implements ProjectThreads {
   }
 
   async leave(threadId: string): Promise<string[]> {
-    await this.#runners.get(threadId)?.idle();
+    await this.#runners.get(threadId)?.waitUntilIdle();
     this.#runners.delete(threadId);
     const notices = await this.#projects.close(threadId);
-    // The thread's next run tells the model, which would otherwise count on a server that is gone.
+    // The next run tells the model, which would otherwise expect its background commands to be running.
     for (const text of notices) await this.tell(threadId, text);
     return notices;
   }
@@ -156,18 +158,16 @@ export class LocalThreads implements ProjectThreads {
     if (known) return known;
     const runs = this.#runs;
     if (!runs) throw new TenonError('usage', 'This service has no model to run with.');
-    const project = this.#projects.of(threadId);
+    const files = localFiles(this.#projects.of(threadId));
     const runner = new ThreadRunner({
       store: this.#store,
       threadId,
+      files,
       settings: () => ({ maxCost: runs.maxCost, approver: runs.attended ? 'inbox' : undefined }),
       signal: this.#closing.signal,
-      async execute({ agent, isAside }, run) {
+      execute(start, run) {
         const { model, ...choices } = runs;
-        const models = ownModels(() => model);
-        if (isAside) return compactThread(models, run);
-        const library = await openLibrary(project, models, choices);
-        return library.run(agent, undefined, run);
+        return executeRun({ files, models: ownModels(() => model), choices }, start, run);
       },
       onEvent: (event) => this.#listeners.notify(threadId, event),
     });
@@ -175,12 +175,12 @@ export class LocalThreads implements ProjectThreads {
     return runner;
   }
 
-  #post(threadId: string): ThreadPost {
+  #inbox(threadId: string): ThreadPost {
     return new ThreadPost(this.#store, threadId);
   }
 
   async #whileIdle<T>(threadId: string, change: () => Promise<T>): Promise<T> {
-    await this.#runners.get(threadId)?.ending();
-    return this.#post(threadId).whileIdle(change);
+    await this.#runners.get(threadId)?.waitForEndingRun();
+    return this.#inbox(threadId).whileIdle(change);
   }
 }

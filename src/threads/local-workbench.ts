@@ -3,12 +3,12 @@ import type { Overview, Workbench } from '../core/workbench.js';
 import type { ModelDesk } from './model-desk.js';
 import type { OpenProjects } from './open-projects.js';
 
-/** What is known where the loop runs. */
+/** The data that comes from the process that runs the loop, which may be a server. */
 interface LoopSide extends ModelDesk, Pick<Threads, 'read'> {
   goal(branch: Overview): Promise<string | undefined>;
 }
 
-/** The workbench of the project on this machine. */
+/** Reads and changes the project on this machine. */
 export function localWorkbench(projects: OpenProjects, loop: LoopSide): Workbench {
   const { model, models, contextWindow } = loop;
   return {

@@ -5,16 +5,16 @@ import { findModel } from '../models/find-model.js';
 import { resolveModel } from '../models/resolve-model.js';
 import type { RunChoices } from './run-choices.js';
 
-/** The part of a workbench that is wherever the provider keys are. */
+/** Reads and changes the model. This runs where the provider keys are: here, or on a server. */
 export type ModelDesk = Pick<Workbench, 'model' | 'models' | 'contextWindow' | 'adjust'>;
 
-/** That of this machine. `adjust` changes `runs`, which each run reads as it starts. */
-export function ownModelDesk(runs: RunChoices | undefined): ModelDesk {
+/** Uses this machine's keys. `adjust` changes `runs`, which each run reads as it starts. */
+export function localModelControls(runs: RunChoices | undefined): ModelDesk {
   const choices = (): RunChoices => {
     if (runs) return runs;
     throw new TenonError('usage', 'This service has no model to run with.');
   };
-  const first = runs?.model;
+  const initial = runs?.model;
   const usual = (): Model => choices().model;
   return {
     model: async () => ({ id: usual().id, effort: choices().effort }),
@@ -25,8 +25,8 @@ export function ownModelDesk(runs: RunChoices | undefined): ModelDesk {
     },
     async adjust({ model, effort }) {
       if (model) {
-        // The first may have fallbacks, and the window that the user set for it.
-        choices().model = model === first?.id ? first : resolveModel(model);
+        // The initial model keeps its fallbacks and the context window that the user set.
+        choices().model = model === initial?.id ? initial : resolveModel(model);
         choices().chosen = { ...choices().chosen, model: true };
       }
       if (effort) {

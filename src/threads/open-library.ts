@@ -31,12 +31,12 @@ export async function definitionsOf(project: Project): Promise<Definitions> {
   return (await project.definitions?.()) ?? NONE;
 }
 
-/** Whatever models this machine is set up for. */
+/** The models that this machine has keys or settings for. */
 export function ownModels(usual: () => Model): ModelSource {
   return { usual, find: (name) => findModel(name, usual) };
 }
 
-/** A project's agents as its files are now. */
+/** Loads a project's agents from its current files. */
 export async function openLibrary(
   project: LibraryProject,
   models: ModelSource,

@@ -3,14 +3,14 @@ import type { LocalProject } from '../project/local-project.js';
 import { isFolder } from '../workspace/paths.js';
 
 /**
- * A project for each thread that is in use. One that was opened before any thread goes to the
- * first, which so finds its sandbox and its MCP servers already started.
+ * Keeps one project for each thread in use. A project that was opened before any thread is given to
+ * the first thread, whose sandbox and MCP servers are then already running.
  */
 export class OpenProjects {
   readonly #open: () => LocalProject;
   readonly #byThread = new Map<string, LocalProject>();
   readonly #folders: string[] = [];
-  #spare: LocalProject | undefined;
+  #unassigned: LocalProject | undefined;
   #permissions: Permissions | undefined;
 
   constructor(open: () => LocalProject) {
@@ -20,23 +20,23 @@ export class OpenProjects {
   of(threadId: string): LocalProject {
     const known = this.#byThread.get(threadId);
     if (known) return known;
-    const project = this.#spare ?? this.#openOne();
-    this.#spare = undefined;
+    const project = this.#unassigned ?? this.#openOne();
+    this.#unassigned = undefined;
     this.#byThread.set(threadId, project);
     return project;
   }
 
-  /** For whatever is the same in all of them. */
+  /** Any one project, for data that does not depend on the thread. */
   any(): LocalProject {
     const [used] = this.#byThread.values();
     if (used) return used;
-    this.#spare ??= this.#openOne();
-    return this.#spare;
+    this.#unassigned ??= this.#openOne();
+    return this.#unassigned;
   }
 
   setPermissions(permissions: Permissions): void {
     this.#permissions = permissions;
-    for (const project of [this.#spare, ...this.#byThread.values()]) {
+    for (const project of [this.#unassigned, ...this.#byThread.values()]) {
       project?.setPermissions(permissions);
     }
   }
@@ -45,14 +45,15 @@ export class OpenProjects {
   addFolder(given: string): string {
     const folder = this.any().addFolder(given);
     this.#folders.push(folder);
-    for (const project of [this.#spare, ...this.#byThread.values()]) project?.addFolder(folder);
+    for (const project of [this.#unassigned, ...this.#byThread.values()])
+      project?.addFolder(folder);
     return folder;
   }
 
-  /** Closes a thread's project, or else the spare one. Gives what the user has yet to hear. */
+  /** Closes a thread's project, or else the unassigned one. Returns notices for the user. */
   async close(threadId?: string): Promise<string[]> {
-    const project = threadId === undefined ? this.#spare : this.#byThread.get(threadId);
-    if (threadId === undefined) this.#spare = undefined;
+    const project = threadId === undefined ? this.#unassigned : this.#byThread.get(threadId);
+    if (threadId === undefined) this.#unassigned = undefined;
     else this.#byThread.delete(threadId);
     return (await project?.close()) ?? [];
   }

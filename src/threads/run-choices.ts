@@ -1,7 +1,7 @@
 import type { Model } from '../core/model.js';
 import type { LibraryChoices } from './open-library.js';
 
-/** What the runs of a service start with. */
+/** The model and limits that each run of a `Threads` service starts with. */
 export interface RunChoices extends LibraryChoices {
   model: Model;
   maxCost?: number;

@@ -1,12 +1,11 @@
 import type { ApprovalAnswer } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { newId } from '../core/ids.js';
-import { answerItem } from '../core/inbox.js';
+import { answerItem, Inbox } from '../core/inbox.js';
 import type { Lease, Store } from '../core/store.js';
-import type { Threads } from '../core/threads.js';
-import { waitingIn } from './messages-of.js';
+import type { WaitingMessage } from '../core/threads.js';
 
-/** What anyone may do to a thread, whichever process runs it. */
+/** A thread's inbox, for a process that does not hold the thread's lease. */
 export class ThreadPost {
   readonly #store: Store;
   readonly #threadId: string;
@@ -32,7 +31,7 @@ export class ThreadPost {
     return this.#store.post(this.#threadId, { kind: 'skip', id: `skip:${callId}`, callId });
   }
 
-  /** For a message that has left the inbox. */
+  /** The id of the run that took a message from the inbox. */
   async runThatTook(messageId: string): Promise<string> {
     const log = await this.#store.read(this.#threadId, 0);
     const taken = log.findLast((event) => 'messageId' in event && event.messageId === messageId);
@@ -40,16 +39,22 @@ export class ThreadPost {
     throw new TenonError('usage', 'A message with this id was sent before. Give it a new one.');
   }
 
-  withdraw(): ReturnType<Threads['withdraw']> {
+  /** The messages that no run has taken, oldest first. */
+  async listWaiting(): Promise<WaitingMessage[]> {
+    const messages = await new Inbox(this.#store, this.#threadId).pending('message');
+    return messages.map(({ id, content }) => ({ id, content }));
+  }
+
+  withdraw(): Promise<WaitingMessage[]> {
     return this.whileIdle(async (lease) => {
-      const waiting = await waitingIn(this.#store, this.#threadId);
+      const waiting = await this.listWaiting();
       const ids = waiting.map(({ id }) => id);
       await this.#store.append(lease, [], ids);
       return waiting;
     });
   }
 
-  /** Taking the lease refuses a thread that is running, here or anywhere. */
+  /** Holds the lease during `change`. Throws `thread-busy` if any process is running the thread. */
   async whileIdle<T>(change: (lease: Lease) => Promise<T>): Promise<T> {
     const lease = await this.#store.acquire(this.#threadId);
     try {

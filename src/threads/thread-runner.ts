@@ -1,216 +1,201 @@
 import { stoppedError, TenonError } from '../core/errors.js';
-import type { RunStarted, TenonEvent } from '../core/events.js';
+import type { TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
-import { type Conclude, endOpenRun, executeRoot } from '../core/root-run.js';
+import { endOpenRun, executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
 import { type Store, threadBusy } from '../core/store.js';
 import { Turns } from '../core/turns.js';
+import { nextAction, type RunRequest, type RunStart, runStateOf } from './next-action.js';
+import type { ThreadFiles } from './thread-files.js';
 import { ThreadPost } from './thread-post.js';
 
 export interface RunnerOptions {
   store: Store;
   threadId: string;
   /** Aborts when the service closes. */
-  signal: AbortSignal;
-  /** Read as each run starts. */
-  settings(start: Start): RunSettings;
-  conclude?: Conclude;
-  /** With it, the caller has promised each run's id, and so starts each run itself, even for a message that waits. */
-  nextRunId?(): string;
-  /** Asked each time that it has got the lease. If it throws, the lease is given back unused. */
-  assertOwn?(): Promise<void>;
-  execute(start: Start, run: Run): Promise<unknown>;
+  signal?: AbortSignal;
+  files?: ThreadFiles;
+  /** Called as each run starts. */
+  settings(): RunSettings;
+  execute(start: RunStart, run: Run): Promise<unknown>;
   onEvent(event: TenonEvent): void;
+  /**
+   * The lease is released after each run, and the caller starts the next. A worker sets this,
+   * because a server records each run's id and options before the run starts.
+   */
+  isScheduledByCaller?: boolean;
+  /** Called each time the lease is acquired. If it throws, the lease is released unused. */
+  onLeaseAcquired?(): Promise<void>;
 }
 
-type Start = Omit<RunStarted, 'type'>;
+interface ActiveRun {
+  runId: string;
+  journal: Journal;
+  ended: Promise<void>;
+  /** The run has finished or was told to stop, so it takes no more messages. */
+  isEnding?: boolean;
+}
 
-/** Holds one thread's lease for as long as it has work, and runs that work one run at a time. */
+/** Carries out what `nextAction` decides for one thread, and holds its lease while a run is active. */
 export class ThreadRunner {
   readonly #options: RunnerOptions;
-  #active:
-    | { runId: string; journal: Journal; ended: Promise<void>; isEnding?: boolean }
-    | undefined;
-  /** Starting and ending take turns, so no message can slip in between a last look and a release. */
-  readonly #turns = new Turns();
+  #active: ActiveRun | undefined;
+  /** Keeps a message from arriving between the last read of the inbox and the lease's release. */
+  readonly #mutex = new Turns();
 
   constructor(options: RunnerOptions) {
     this.#options = options;
   }
 
-  /** That of the run under way. */
+  /** The id of the active run. */
   get runId(): string | undefined {
     return this.#active?.runId;
   }
 
-  /** The log of the run under way has a question and no answer to it. */
+  /** The active run's log has a question without an answer. */
   get isAsking(): boolean {
     return Boolean(this.#active?.journal.state.openRun?.questions.size);
   }
 
-  /** It is asking, and no answer waits in the inbox either. */
+  /** Like `isAsking`, but false if the answer is already in the inbox. */
   async lacksAnswer(): Promise<boolean> {
-    const answers = await new Inbox(this.#options.store, this.#options.threadId).pending(
-      'approval',
-    );
+    const { store, threadId } = this.#options;
+    const answers = await new Inbox(store, threadId).pending('approval');
     const questions = this.#active?.journal.state.openRun?.questions;
     return this.isAsking && !answers.some(({ approvalId }) => questions?.has(approvalId));
   }
 
+  /** Stores a message, and starts a run unless one is active. Returns the run's id. */
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
-    await this.ending();
-    return this.#turns.take(async () => {
+    await this.waitForEndingRun();
+    return this.#mutex.take(async () => {
       const active = this.#active;
       if (active) return store.post(threadId, message).then(() => active.runId);
       return this.#withJournal(async (journal) => {
         await store.post(threadId, message);
-        const pending = await store.pending(threadId);
-        if (!pending.some(({ id }) => id === message.id))
-          return new ThreadPost(store, threadId).runThatTook(message.id);
-        return this.#start(journal, this.#newRunId(), startFor(message));
+        const runId = await this.#advance(journal, { kind: 'message', messageId: message.id });
+        return runId ?? new ThreadPost(store, threadId).runThatTook(message.id);
       });
     });
   }
 
-  resume(): Promise<string | undefined> {
-    return this.#goOn(async (journal) => {
-      const { openRun, unfinished } = journal.state;
-      if (openRun && !openRun.started.isAside) {
-        return this.#start(journal, openRun.runId, openRun.started);
-      }
-      const [waiting] = await this.#waiting();
-      if (waiting) return this.#start(journal, this.#newRunId(), startFor(waiting));
-      if (!unfinished) return undefined;
-      const { agent, settings } = unfinished;
-      return this.#start(journal, this.#newRunId(), { agent, settings, isResume: true });
+  /**
+   * Takes the thread's next action, unless a run is active. Returns the id of the run that is
+   * active afterwards. Without a request, this recovers from a crash or a pause.
+   */
+  async run(request?: RunRequest, newRunId?: string): Promise<string | undefined> {
+    await this.waitForEndingRun();
+    return this.#mutex.take(async () => {
+      if (!this.#active) return this.#withJournal((it) => this.#advance(it, request, newRunId));
+      if (request?.kind === 'compact') throw threadBusy(this.#options.threadId, 'a run');
+      return this.#active.runId;
     });
   }
 
-  /** Does what would have happened but for a crash or a pause, and so never retries a failure. */
-  recover(): Promise<string | undefined> {
-    return this.#goOn(async (journal) => {
-      const { openRun, unfinished } = journal.state;
-      if (openRun) return this.#start(journal, openRun.runId, openRun.started);
-      const [waiting] = unfinished ? [] : await this.#waiting();
-      return waiting && this.#start(journal, this.#newRunId(), startFor(waiting));
-    });
-  }
-
-  /** Lets go of the thread without ending its run. Gives the id of a run that is left open. */
-  async pause(reason: string): Promise<string | undefined> {
-    const pause = (journal: Journal) =>
-      journal.pause(reason).then(() => journal.state.openRun?.runId);
-    const runId = await this.#turns.take(() =>
-      this.#active ? pause(this.#active.journal) : this.#withJournal(pause),
+  /** Records `run.paused` and releases the lease. The run stays open in the log. */
+  async pause(reason: string): Promise<void> {
+    await this.#mutex.take(() =>
+      this.#active
+        ? this.#active.journal.pause(reason)
+        : this.#withJournal((journal) => journal.pause(reason)),
     );
-    await this.idle();
-    return runId;
+    await this.waitUntilIdle();
   }
 
-  /** Ends a run that was paused. */
-  abandon(why = stoppedError(), mayConclude = true): Promise<void> {
-    return this.#turns.take(() =>
-      this.#withJournal((journal) =>
-        endOpenRun(journal, why, mayConclude ? this.#options.conclude : undefined),
-      ),
-    );
+  /** Ends a run that a pause or a crash left open. `savesFiles: false` skips `files.conclude`. */
+  endOpenRun(error = stoppedError(), { savesFiles = true } = {}): Promise<void> {
+    const conclude = savesFiles ? this.#options.files?.conclude : undefined;
+    return this.#mutex.take(() => this.#withJournal((it) => endOpenRun(it, error, conclude)));
   }
 
-  /** Starts a run that is no part of any task. */
-  async aside(agent: string): Promise<string> {
-    await this.ending();
-    return this.#turns.take(async () => {
-      if (this.#active) throw threadBusy(this.#options.threadId, 'a run');
-      return this.#start(await this.#open(), this.#newRunId(), { agent, isAside: true });
-    });
-  }
-
-  /** Settles once a run that has said its last word has also let go of the thread. */
-  async ending(): Promise<void> {
-    if (this.#active?.isEnding) await this.#active.ended;
-  }
-
-  /** From now on that run takes no message: the next one starts a run of its own. */
-  expectEnd(runId: string): void {
+  /** Call this with a stop, so that the next message starts a new run instead of joining this one. */
+  markEnding(runId: string): void {
     if (this.#active?.runId === runId) this.#active.isEnding = true;
   }
 
-  /** Settles when no run is under way. */
-  async idle(): Promise<void> {
-    await this.#turns.done;
+  /** If the active run has finished or was stopped, waits until it has released the lease. */
+  async waitForEndingRun(): Promise<void> {
+    if (this.#active?.isEnding) await this.#active.ended;
+  }
+
+  async waitUntilIdle(): Promise<void> {
+    await this.#mutex.done;
     while (this.#active) await this.#active.ended;
-    await this.#turns.done;
+    await this.#mutex.done;
   }
 
-  async #goOn(
-    start: (journal: Journal) => Promise<string | undefined>,
+  async #advance(
+    journal: Journal,
+    request: RunRequest | undefined,
+    newRunId = newId(),
   ): Promise<string | undefined> {
-    await this.ending();
-    return this.#turns.take(async () => this.#active?.runId ?? this.#withJournal(start));
-  }
-
-  /** The lease is given back, unless `work` has started a run. */
-  async #withJournal<T>(work: (journal: Journal) => Promise<T>): Promise<T> {
-    const journal = await this.#open();
-    try {
-      return await work(journal);
-    } finally {
-      if (this.#active?.journal !== journal) await journal.close();
+    const { store, threadId, files } = this.#options;
+    const { openRun } = journal.state;
+    const action = nextAction(runStateOf(journal.state), await store.pending(threadId), request);
+    switch (action.type) {
+      case 'idle':
+        return undefined;
+      case 'end':
+        await endOpenRun(journal, stoppedError(), files?.conclude);
+        return request && this.#advance(journal, request, newRunId);
+      case 'continue':
+        return openRun && this.#start(journal, openRun.runId, openRun.started);
+      case 'start':
+        return this.#start(journal, newRunId, action.start);
     }
   }
 
-  #newRunId(): string {
-    return this.#options.nextRunId?.() ?? newId();
-  }
-
-  async #open(): Promise<Journal> {
-    const { store, threadId, signal, onEvent, assertOwn } = this.#options;
-    if (signal.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
-    const journal = await Journal.open(store, threadId, (event) => {
-      if (event.type === 'run.finished') this.expectEnd(event.runId);
-      onEvent(event);
-    });
-    await assertOwn?.().catch((error) => journal.close().then(() => Promise.reject(error)));
-    return journal;
-  }
-
-  #start(journal: Journal, runId: string, start: Start): string {
-    const { settings, signal, execute, conclude } = this.#options;
-    const root = { ...settings(start), runId, start, signal, conclude };
+  #start(journal: Journal, runId: string, start: RunStart): string {
+    const { settings, signal, execute, files } = this.#options;
     const ended = executeRoot(journal, {
-      ...root,
+      ...settings(),
+      runId,
+      start: files ? withFileLocation(start, files) : start,
+      signal,
+      conclude: files?.conclude,
       execute: (run) => execute(start, run),
     }).then(({ finished }) =>
-      this.#turns.take(() => this.#moveOn(journal, finished.status === 'completed')),
+      this.#mutex.take(() => this.#afterRun(journal, finished.status !== 'completed')),
     );
     this.#active = { runId, journal, ended };
     return runId;
   }
 
-  /** After a stop or a failure nothing starts unasked: waiting messages stay in the inbox. */
-  async #moveOn(journal: Journal, hasCompleted: boolean): Promise<void> {
-    const { signal, nextRunId } = this.#options;
-    const isFree = hasCompleted && !signal.aborted && !journal.lost.aborted && !nextRunId;
-    const [next] = isFree ? await this.#waiting() : [];
-    if (next) {
-      this.#start(journal, this.#newRunId(), startFor(next));
-      return;
+  async #afterRun(journal: Journal, isHalted: boolean): Promise<void> {
+    const { store, threadId, signal, isScheduledByCaller } = this.#options;
+    if (!isScheduledByCaller && !signal?.aborted && !journal.lost.aborted) {
+      // If the inbox cannot be read, its messages stay there for a later run.
+      const action = nextAction({ isHalted }, await store.pending(threadId).catch(() => []));
+      if (action.type === 'start') return void this.#start(journal, newId(), action.start);
     }
     await journal.close();
     this.#active = undefined;
   }
 
-  /** What cannot be read now stays in the inbox for a later run. */
-  #waiting(): Promise<ItemOf<'message'>[]> {
-    const { store, threadId } = this.#options;
-    return new Inbox(store, threadId).pending('message').catch(() => []);
+  /** Acquires the lease for `work`, and releases it afterwards unless `work` has started a run. */
+  async #withJournal<T>(work: (journal: Journal) => Promise<T>): Promise<T> {
+    const { store, threadId, signal, onEvent, onLeaseAcquired } = this.#options;
+    if (signal?.aborted) throw new TenonError('stopped', 'Tenon is shutting down.');
+    const journal = await Journal.open(store, threadId, (event) => {
+      if (event.type === 'run.finished') this.markEnding(event.runId);
+      onEvent(event);
+    });
+    try {
+      await onLeaseAcquired?.();
+      return await work(journal);
+    } finally {
+      if (this.#active?.journal !== journal) await journal.close();
+    }
   }
 }
 
-function startFor({ id, agent, settings }: ItemOf<'message'>): Start {
-  return { agent, messageId: id, settings };
+export function withFileLocation(
+  start: RunStart,
+  { location }: Pick<ThreadFiles, 'location'>,
+): RunStart {
+  return { ...start, settings: { ...start.settings, fileLocation: location } };
 }

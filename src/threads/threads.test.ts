@@ -6,11 +6,19 @@ import { jsonProject } from '../../test/support/json-project.js';
 import { call, deferred, never, resultsIn, textIn } from '../../test/support/runs.js';
 import { openInProcess, SERVICES } from '../../test/support/service.js';
 import { MemoryStore } from '../core/memory-store.js';
+import { ROOT_PATH } from '../core/paths.js';
 
 const ASK = { permissions: 'ask' };
 const touch = call('run_command', { command: 'touch made' });
 
-describe.each(SERVICES)('%s', (_where, openService) => {
+describe.each(SERVICES)('%s', (where, openService) => {
+  test("a run records where the thread's files live, beside its sender's settings", async () => {
+    const { threads, id, next } = await openService(['Done']);
+    await threads.send(id, { content: 'Go', agent: 'agent', settings: { effort: 'low' } });
+    const fileLocation = where === 'in process' ? 'local' : 'hybrid';
+    expect((await next('run.started')).settings).toEqual({ effort: 'low', fileLocation });
+  });
+
   test('a message sent during a run steers that run, even at its last reply', async () => {
     const [asked, gate] = [deferred(), deferred()];
     const slow = () => {
@@ -153,6 +161,26 @@ test('another service can watch a run, answer its approval and stop it', async (
   expect(await other.next('run.finished')).toMatchObject({ status: 'stopped' });
   expect(existsSync(join(holder.cwd, 'made'))).toBe(true);
   expect(other.seen).toEqual(await holder.threads.read(holder.id));
+});
+
+test('a resume ends a crashed run that was told to stop, and continues its task in a new run', async () => {
+  const store = new MemoryStore();
+  await store.createThread({ id: 't', name: 'work', title: 'Work' });
+  const lease = await store.acquire('t');
+  const envelope = { threadId: 't', runId: 'crashed', path: ROOT_PATH, time: '' };
+  const content = [{ type: 'text', text: 'Go' }];
+  const log = [
+    { ...envelope, seq: 1, type: 'run.started', agent: 'agent' },
+    { ...envelope, seq: 2, type: 'message.received', messageId: 'm', content },
+  ];
+  await store.append(lease, log, []);
+  await store.release(lease);
+
+  const { threads, next } = await openInProcess(['Done'], { store });
+  await threads.stop('t', 'crashed');
+  const runId = await threads.resume('t');
+  expect(await next('run.finished')).toMatchObject({ runId: 'crashed', status: 'stopped' });
+  expect(await next('run.finished')).toMatchObject({ runId, text: 'Done' });
 });
 
 test('a run cut after any event resumes, and repeats no call that may have had an effect', async () => {

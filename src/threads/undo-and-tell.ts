@@ -9,9 +9,9 @@ import { someOf } from '../core/wording.js';
 const MAX_NAMED = 50;
 const MAX_TASK = 100;
 
-/** Where the threads are whose runs made the changes. */
-interface Owners {
-  /** Nothing, when the thread has been erased or is kept elsewhere. */
+/** Access to the threads whose runs made the changes. */
+interface ThreadAccess {
+  /** Returns `undefined` if the thread was erased, or is in another store. */
   find(threadId: string): Promise<{ title?: string } | undefined>;
   read(threadId: string): Promise<StoredEvent[]>;
   whileIdle<T>(threadId: string, work: () => Promise<T>): Promise<T>;
@@ -22,27 +22,27 @@ interface Owners {
 export async function undoAndTell(
   project: Pick<Project, 'undo'>,
   request: UndoRequest,
-  owners: Owners,
+  threads: ThreadAccess,
 ): Promise<UndoReport | undefined> {
   const planned = await project.undo({ ...request, preview: true });
   if (!planned) return undefined;
   const { threadId, runId } = planned;
   // Another run may end in the meantime, and must not be taken for this one.
-  const carryOut = async () =>
+  const apply = async () =>
     request.preview ? planned : project.undo({ ...request, threadId, runId });
-  const thread = await owners.find(threadId);
-  if (!thread) return carryOut();
-  const task = taskOf(await owners.read(threadId), runId) || thread.title;
+  const thread = await threads.find(threadId);
+  if (!thread) return apply();
+  const task = taskOf(await threads.read(threadId), runId) || thread.title;
   // A preview is refused too, so that nobody answers questions about an undo that cannot happen.
-  return owners.whileIdle(threadId, async () => {
-    const report = await carryOut();
+  return threads.whileIdle(threadId, async () => {
+    const report = await apply();
     if (report && !request.preview && hasChanges(report))
-      await owners.tell(threadId, noticeOf(request.direction, report));
+      await threads.tell(threadId, noticeOf(request.direction, report));
     return report && task ? { ...report, task } : report;
   });
 }
 
-/** The start of the message that began a run. A resumed run has that of the run that it resumes. */
+/** The start of the message that began a run. For a resume, that is the message of the original run. */
 function taskOf(log: readonly StoredEvent[], runId: string): string {
   const starts = log.filter((event) => event.type === 'run.started');
   const origin = starts

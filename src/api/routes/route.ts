@@ -14,6 +14,10 @@ export interface Route {
   format?: 'events' | 'text';
   /** By default 200, or 204 without a reply. */
   status?: 201 | 202;
-  /** It may carry a long text or images. */
+  /** The body may hold a long text or images. */
   isLarge?: boolean;
+}
+
+export function successStatusOf({ status, reply }: Route): 200 | 201 | 202 | 204 {
+  return status ?? (reply ? 200 : 204);
 }

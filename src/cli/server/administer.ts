@@ -2,6 +2,7 @@
 
 import { ROUTES } from '../../api/routes.js';
 import { limits, type OrgLimits } from '../../api/schemas.js';
+import { validate } from '../../api/validate.js';
 import { TenonError } from '../../core/errors.js';
 import { issueToken, serverFile, type TokenRequest } from '../../server/admin.js';
 import { type Database, openServerDatabase } from '../../server/data/database.js';
@@ -10,7 +11,6 @@ import { countRunning } from '../../server/data/slots.js';
 import { listTokens, revokeToken } from '../../server/data/tokens.js';
 import { readUsage, thisMonth } from '../../server/data/usage.js';
 import { changeUser, listUsers } from '../../server/data/users.js';
-import { checked } from '../../server/http/read-request.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { describeCost, describeCount, describeTime } from '../output/describe.js';
 import { stdout } from '../output/terminal.js';
@@ -47,12 +47,12 @@ export class Administration {
   }
 
   async setLimits(name: string, given: Partial<OrgLimits>): Promise<void> {
-    const change = checked('limit', limits.partial(), given);
+    const change = validate('limit', limits.partial(), given);
     await this.#print(await setLimits(this.#db, (await this.#org(name)).id, change));
   }
 
   async show(name: string | undefined, month = thisMonth()): Promise<void> {
-    checked('option', ROUTES.getUsage.query, { month });
+    validate('option', ROUTES.getUsage.query, { month });
     for (const org of name === undefined ? await listOrgs(this.#db) : [await this.#org(name)]) {
       await this.#print(org);
       const members = await listUsers(this.#db, org.id);

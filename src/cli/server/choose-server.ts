@@ -5,7 +5,7 @@ import type { Login } from './connect.js';
 
 const LOCAL = 'http://127.0.0.1:3500';
 
-/** A server that the user did not insist on gets little time. */
+/** A server that comes only from the settings, not from a flag, gets less time to answer. */
 const WAIT_MS = { asked: 15_000, usual: 2_000 };
 
 export interface ServerFlags {
@@ -14,7 +14,7 @@ export interface ServerFlags {
   standalone?: boolean;
 }
 
-/** The server that is to run the loop. Nothing, when this process is. `configured` is from the settings. */
+/** Returns the server that runs the loop, or `undefined` to run it in this process. `configured` is from the settings. */
 export async function chooseServer(
   flags: ServerFlags,
   configured: string | undefined,

@@ -9,10 +9,10 @@ import { stderr } from '../output/terminal.js';
 
 export type Login = Required<Pick<ConnectionOptions, 'url' | 'token'>>;
 
-/** Stands in for a token, so that the server's refusal still shows that it is there. */
+/** Sent in place of a missing token, so that a 401 still shows that the server is up. */
 const NO_TOKEN = 'none';
 
-/** Someone who is watching can give up by themselves, so then the client never does. */
+/** With `isAttended`, the client retries for ever, since the user can press Ctrl-C. */
 export function clientFor(login: Login, isAttended = false): TenonClient {
   return new TenonClient({
     ...login,
@@ -27,13 +27,13 @@ export function clientFor(login: Login, isAttended = false): TenonClient {
 
 export function loginAt(url: string): Login {
   const [given, stored] = [process.env.TENON_API_KEY?.trim(), tokenFor(tenonHome(), url)];
-  // Beside the address of another server, the variable is that server's token.
+  // If TENON_URL names another server, TENON_API_KEY is that server's token and must not be sent here.
   const named = process.env.TENON_URL?.trim();
   const isForAnother = named && serverUrl(named) !== url;
-  return { url, token: checkedToken((isForAnother ? stored : given || stored) || NO_TOKEN) };
+  return { url, token: validateToken((isForAnother ? stored : given || stored) || NO_TOKEN) };
 }
 
-export function checkedToken(token: string): string {
+export function validateToken(token: string): string {
   if (/^[!-~]+$/.test(token)) return token;
   throw new TenonError(
     'usage',
@@ -41,7 +41,7 @@ export function checkedToken(token: string): string {
   );
 }
 
-/** Whose token it is. The error is `usage` if the server refuses it, and `failed` if none answers. */
+/** Asks the server whose token this is. The error is `usage` if the server refuses it, and `failed` if none answers. */
 export async function greet(login: Login, waitMs: number): Promise<ReplyOf<'me'>> {
   const signal = AbortSignal.timeout(waitMs);
   try {

@@ -2,6 +2,7 @@
 
 import { parse } from 'yaml';
 import { newEnvironment, newRepo } from '../../api/hosting.js';
+import { validate } from '../../api/validate.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { Database } from '../../server/data/database.js';
@@ -11,8 +12,7 @@ import {
   saveEnvironment,
 } from '../../server/data/environments.js';
 import { listRepos, removeRepo, saveRepo } from '../../server/data/repos.js';
-import { Vault } from '../../server/data/vault.js';
-import { checked } from '../../server/http/read-request.js';
+import { assertKeyInEnvironment, Vault } from '../../server/data/vault.js';
 import { readUserText } from '../../settings/text-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { stdout } from '../output/terminal.js';
@@ -25,14 +25,15 @@ const MAX_BYTES = 1_000_000;
 export class HostingAdministration {
   readonly #db: Database;
   readonly #orgId: string;
-  readonly #vault = new Vault(tenonHome(), databaseUrl() !== undefined);
+  readonly #vault = new Vault(tenonHome());
 
   constructor(db: Database, orgId: string) {
+    if (databaseUrl()) assertKeyInEnvironment();
     this.#db = db;
     this.#orgId = orgId;
   }
 
-  /** The token is never an argument, which other users and the shell's history would see. */
+  /** The token is never an argument, because other users can see arguments, and the shell records them. */
   async addRepo(
     name: string,
     url: string,
@@ -41,7 +42,7 @@ export class HostingAdministration {
     const token = flags.tokenStdin
       ? await readPipedInput(true)
       : process.env.TENON_FORGE_TOKEN || undefined;
-    const given = checked('repository', newRepo, { name, url, forge: flags.forge, token });
+    const given = validate('repository', newRepo, { name, url, forge: flags.forge, token });
     const saved = await saveRepo(this.#db, this.#vault, this.#orgId, given, 'operator');
     stdout.line(`${saved.name} is ${saved.url}${saved.sealedToken ? ', with a token' : ''}.`);
   }
@@ -58,7 +59,7 @@ export class HostingAdministration {
   }
 
   async addEnvironment(file: string): Promise<void> {
-    const given = checked(`environment in ${file}`, newEnvironment, withSecrets(readYaml(file)));
+    const given = validate(`environment in ${file}`, newEnvironment, withSecrets(readYaml(file)));
     const { name, repos } = await saveEnvironment(
       this.#db,
       this.#vault,

@@ -6,11 +6,11 @@ import { tenonHome } from '../../system/tenon-home.js';
 import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
 import { askSecret, canAsk } from '../prompts.js';
-import { checkedToken, greet } from './connect.js';
+import { greet, validateToken } from './connect.js';
 
 const WAIT_MS = 15_000;
 
-/** `tenon login URL`. The token is never an argument, which other users and the shell's history would see. */
+/** `tenon login URL`. The token is never an argument, because other users can see arguments. */
 export async function login(typed: string): Promise<void> {
   const [url, home] = [serverUrl(typed), tenonHome()];
   await readSettings(home);
@@ -20,7 +20,7 @@ export async function login(typed: string): Promise<void> {
       'yellow',
     );
   }
-  const token = checkedToken(await readToken());
+  const token = validateToken(await readToken());
   const { user, org } = await greet({ url, token }, WAIT_MS);
   await saveToken(home, url, token);
   await saveSetting(home, 'server', url);

@@ -6,7 +6,7 @@ import { openProject, type ProjectOptions } from '../../threads/open-project.js'
 import { stderr } from '../output/terminal.js';
 import { clientFor, type Login } from './connect.js';
 
-/** A model that a flag names must be had. One from the settings may well be this machine's own, and gives way. */
+/** Fails if the server lacks a model that a flag names. A model from the settings falls back to the server's default. */
 export async function openHybrid(
   login: Login,
   project: ProjectOptions,

@@ -1,4 +1,4 @@
-// What the server of `tenon web` has of its one user.
+// The settings and the account of the one user of `tenon web`.
 import { homedir, userInfo } from 'node:os';
 import { email as emailSchema, name as nameSchema } from '../../api/schemas.js';
 import { messageOf, TenonError } from '../../core/errors.js';
@@ -46,7 +46,7 @@ export function personalFor(
           'usage',
           'With a key, name the provider too, as in anthropic/claude-sonnet-5-6.',
         );
-      // The key is for the address that is in use.
+      // The key is stored with the provider's current URL.
       const url =
         provider &&
         (process.env[provider.urlVariable]?.trim() || readCredentials()[provider.name]?.url);
@@ -65,8 +65,8 @@ export function personalFor(
   };
 }
 
-/** Gives a new token of the user, who is made at the first start, with the name that git has for them. */
-export async function enrol(
+/** Returns a new token. The first start creates the user, with their name from git. */
+export async function issueSignInToken(
   home: string,
   author: { name: string; email: string },
 ): Promise<string> {

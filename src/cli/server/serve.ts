@@ -1,6 +1,6 @@
 // `tenon serve`, `tenon worker` and `tenon move-to-postgres`. They read the user's own settings, and none of the folder that they are started in.
 import { TenonError } from '../../core/errors.js';
-import type { WorkerOptions } from '../../server/open-backend.js';
+import type { WorkerOptions } from '../../server/start-process.js';
 import { startServer } from '../../server/start-server.js';
 import { startWorker } from '../../server/start-worker.js';
 import { parseModels, type Settings } from '../../settings/settings.js';
@@ -32,20 +32,23 @@ export async function serve(flags: ServeFlags): Promise<void> {
 }
 
 export async function work(flags: ServeFlags): Promise<void> {
-  const worker = await startWorker({ ...(await optionsFrom(flags)), databaseUrl: neededUrl() });
+  const worker = await startWorker({
+    ...(await optionsFrom(flags)),
+    databaseUrl: requiredDatabaseUrl(),
+  });
   await untilSignal();
   await worker.close({ drainMs: flags.drain * 1_000 });
 }
 
 export async function move(): Promise<void> {
   const { moveToPostgres } = await import('../../server/move-to-postgres.js');
-  const { orgs, users, threads, events } = await moveToPostgres(tenonHome(), neededUrl());
+  const { orgs, users, threads, events } = await moveToPostgres(tenonHome(), requiredDatabaseUrl());
   stdout.line(
     `Copied to Postgres. Organizations: ${orgs}, users: ${users}, threads: ${threads}, events: ${events}.`,
   );
 }
 
-function neededUrl(): string {
+function requiredDatabaseUrl(): string {
   const url = databaseUrl();
   if (url) return url;
   throw new TenonError(
@@ -59,7 +62,7 @@ async function optionsFrom(flags: ServeFlags): Promise<WorkerOptions> {
   return {
     host: flags.host,
     port: flags.port,
-    databaseUrl: flags.concurrency === undefined ? databaseUrl() : neededUrl(),
+    databaseUrl: flags.concurrency === undefined ? databaseUrl() : requiredDatabaseUrl(),
     concurrency: flags.worker === false ? 0 : flags.concurrency,
     model: flags.model ?? parseModels(process.env.TENON_MODEL) ?? settings.model,
     contextWindow: flags.contextWindow ?? settings.contextWindow,

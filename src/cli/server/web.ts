@@ -17,9 +17,9 @@ import { presenceOf, settingsIn, type TaskFlags } from '../commands/start.js';
 import { findPlace } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
 import { untilSignal } from '../signals.js';
-import { enrol, ORG, personalFor } from './personal.js';
+import { issueSignInToken, ORG, personalFor } from './personal.js';
 
-/** Its user is at the page, and no other run needs the slot. */
+/** A day, because nobody else needs the slot of a run that waits for this user. */
 const PAUSE_AFTER_MS = 86_400_000;
 const GIT_LIMITS = { timeoutMs: 30_000, maxBytes: 1_000_000 };
 
@@ -70,7 +70,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
   });
   try {
     await server.addRepo(ORG, { name, url: root });
-    const token = await enrol(home, {
+    const token = await issueSignInToken(home, {
       name: await git('config', 'user.name'),
       email: await git('config', 'user.email'),
     });
@@ -79,7 +79,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
       `Threads start from what is committed in ${root}, and leave a branch there. Ctrl-C ends this.`,
       'dim',
     );
-    // Other users can see the arguments of a program.
+    // The link works only once, because other users can see a program's arguments.
     if (flags.open) openInBrowser(server.linkFor(token, { isOnce: true }), env);
     await untilSignal();
   } finally {
@@ -87,7 +87,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
   }
 }
 
-/** On the port of last time if that is free, so that bookmarks and open pages go on working. */
+/** Reuses the previous port if it is free, so that bookmarks and open pages keep working. */
 async function startAt(
   port: number | undefined,
   options: ServerOptions & { home: string },

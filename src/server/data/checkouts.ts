@@ -4,35 +4,35 @@ import type { Database } from './database.js';
 /** What a hosted thread works on. This is a stored format. */
 export interface Hosting {
   environment?: string;
-  /** Its own. It gets its name from the first message. */
+  /** The thread's own branch, named after the first message. */
   branch?: string;
   checkouts: Checkout[];
-  /** Among several machines, the folder whose files are current. */
+  /** With several machines, the workspace folder that has the current files. */
   site?: string;
   /** The position of the last pack. Earlier ones may have been pruned. */
   packs?: number;
-  /** What was asked of its pull requests. `seq` is the event up to which `body` tells the story. */
+  /** The requested text of its pull requests. `body` describes the log up to the event `seq`. */
   proposal?: PullRequestText & { seq?: number };
-  /** Every secret that its files may hold, encrypted. */
+  /** Every secret that the thread's files may hold, encrypted. */
   secrets?: { name: string; owner: string; sealed: string }[];
 }
 
 export interface Checkout {
   repo: string;
-  /** By default the remote's own, which is known from the first run on. */
+  /** The base branch. By default the remote's default branch, which the first run looks up. */
   base?: string;
   baseCommit?: string;
   /** The last commit that the remote was seen to have on the thread's branch. */
   pushed?: string;
   pullRequest?: string;
-  /** What Tenon last wrote in that, by which it tells what people have added. */
+  /** The text that Tenon last wrote in the pull request, to tell it from what people have added. */
   written?: { title: string; body: string };
   checkpoint?: Checkpoint | CheckpointOfFormat3;
-  /** Why that lacks some of the files, if it does. */
+  /** Why the checkpoint lacks some files, if it does. */
   unkept?: string;
   /** What decides when its packs are pruned. Without this, the next checkpoint prunes them. */
   series?: Series;
-  /** Against the base, when it was last saved. */
+  /** Lines changed against the base, as of the last save. */
   lines?: { added: number; removed: number };
 }
 
@@ -40,30 +40,30 @@ export interface Checkout {
 export interface Series {
   /** The base commit at the last prune. */
   base: string;
-  /** How many checkpoints there have been, from that one on. */
+  /** The number of checkpoints since the last prune, that prune's included. */
   count: number;
   /** The size of all packs: now, and right after the last prune. */
   bytes: number;
   firstBytes: number;
 }
 
-/** A working copy as it last was, by the ids of what the stored packs hold. */
+/** The last state of a working copy, as ids of git objects in the stored packs. */
 export interface Checkpoint {
-  /** The jail's name for the last pack, by which it can tell that this was stored. */
+  /** The sandbox's id for the last pack. It tells the sandbox that this checkpoint was stored. */
   packId?: string;
-  /** Its files as a commit would have them, and what is staged of them. */
+  /** The tree that a commit of all files would have, and the staged tree. */
   tree: string;
   staged: string;
   /** A blob with its refs, and its files that differ from what is staged. */
   manifest: string;
-  /** That of the server's own branch, and of the copy's `HEAD`. */
+  /** The commits of the server's own branch, and of the working copy's `HEAD`. */
   tip: string;
   head: string;
   /** The last run that changed the files. */
   runId?: string;
 }
 
-/** One that an earlier release has stored. */
+/** A checkpoint that an earlier release stored. */
 export interface CheckpointOfFormat3 extends Omit<Checkpoint, 'staged' | 'manifest'> {
   /** The commit of the copy's own branch. */
   branch: string;

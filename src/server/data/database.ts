@@ -35,9 +35,9 @@ export interface ServerTables extends Tables {
     kind: 'plain' | 'hybrid' | 'hosted';
     /** JSON, for a hosted thread. */
     hosting: string | null;
-    /** A verdict stands for `unproven`, and says why. */
+    /** Holds the verdict in place of `unproven`. */
     standing: NonNullable<ServerThread['standing' | 'verdict']> | null;
-    /** When it was made, or a run of it last began or ended. The list goes by this, which changes less than `updated_at`. */
+    /** When the thread was created, or a run last began or ended. Lists sort by this, since it changes less often than `updated_at`. */
     active_at: string;
     agent: string;
     model: string | null;
@@ -52,14 +52,14 @@ export interface ServerTables extends Tables {
     token: string | null;
   };
   environments: { org_id: string; name: string; body: string };
-  /** A row for each thread with work under way. One that is `running` holds a slot. */
+  /** One `Job` for each thread that has work. A `running` job holds a slot. */
   runs: {
     thread_id: string;
     org_id: string;
     state: 'running' | 'paused' | 'stopping';
     body: string;
   };
-  /** What it takes to rebuild a workspace on another machine: git's packs, in Base64, in order. */
+  /** The git packs that rebuild a workspace on another machine, in Base64 and in order. */
   packs: { thread_id: string; position: number; repo: string; body: string; is_sealed: 0 | 1 };
   usage: {
     user_id: string;
@@ -151,10 +151,10 @@ async function addWorkers(db: QueryExecutorProvider): Promise<void> {
   for (const statement of statements) await statement.execute(db);
 }
 
-/** No table changes. It keeps out an earlier release, which would misread the new checkpoints. */
+/** Changes no table. The new version number locks out earlier releases, which would misread the checkpoints. */
 async function allowManifests(): Promise<void> {}
 
-/** The store's own queries, which know only its tables. */
+/** A `Store` on the server's database, or within one of its transactions. */
 export function storeIn(
   db: Database,
   options?: ConstructorParameters<typeof SqlStore>[1],

@@ -1,5 +1,4 @@
-// Which threads there are, and whose.
-
+// Queries for a server's threads, with their owners.
 import type { BodyOf, QueryOf } from '../../api/routes.js';
 import type { ServerThread } from '../../api/schemas.js';
 import { VERDICTS, type Verdict } from '../../core/checks.js';
@@ -17,7 +16,10 @@ export type OwnedThread = ServerThread & {
   leaseEpoch: number;
 };
 
-/** Names are unique within a project, and two users may well have one at the same path. */
+/** The `standing` column. It holds a verdict in place of `unproven`. */
+export type StoredStanding = ServerThread['standing' | 'verdict'];
+
+/** Prefixes a path with its user's id. Names are unique within a project, and two users may have the same path. */
 function scoped({ id }: User, path = ''): string {
   return `${id} ${path}`;
 }
@@ -65,7 +67,7 @@ async function read(query: Query): Promise<OwnedThread[]> {
     return {
       ...info,
       ...place,
-      ...(row.hosting && shownHosting(JSON.parse(row.hosting))),
+      ...(row.hosting && hostingFields(JSON.parse(row.hosting))),
       kind,
       agent,
       owner,
@@ -80,7 +82,7 @@ async function read(query: Query): Promise<OwnedThread[]> {
   });
 }
 
-function shownHosting({ environment, branch, checkouts }: Hosting): Partial<ServerThread> {
+function hostingFields({ environment, branch, checkouts }: Hosting): Partial<ServerThread> {
   const repos = checkouts.map(({ repo: name, base, pullRequest, lines }) => ({
     name,
     base,
@@ -124,8 +126,8 @@ export function listThreads(
   );
 }
 
-/** Those with work that no client will come back for. */
-export function threadsToTend(db: Database): Promise<OwnedThread[]> {
+/** Threads whose job no request will move on: the owner was removed, or it waits only for a slot. */
+export function threadsToSweep(db: Database): Promise<OwnedThread[]> {
   const working = allThreads(db).where(
     'threads.id',
     'in',
@@ -174,7 +176,7 @@ export async function createThread(
   return (await findOwnedThread(db, user, id)) as OwnedThread;
 }
 
-export async function giveTitle(db: Database, id: string, title: string): Promise<void> {
+export async function setTitleIfEmpty(db: Database, id: string, title: string): Promise<void> {
   await db
     .updateTable('threads')
     .set({ title })
@@ -183,9 +185,7 @@ export async function giveTitle(db: Database, id: string, title: string): Promis
     .execute();
 }
 
-function standingOf(
-  stored: ServerThread['standing' | 'verdict'] | null,
-): Pick<ServerThread, 'standing' | 'verdict'> {
+function standingOf(stored: StoredStanding | null): Pick<ServerThread, 'standing' | 'verdict'> {
   const isVerdict = (it: unknown): it is Verdict => VERDICTS.some((verdict) => verdict === it);
   return isVerdict(stored)
     ? { standing: 'unproven', verdict: stored }
@@ -195,7 +195,7 @@ function standingOf(
 export async function saveStanding(
   db: Database,
   id: string,
-  standing: ServerThread['standing' | 'verdict'],
+  standing: StoredStanding,
 ): Promise<void> {
   await db
     .updateTable('thread_owners')

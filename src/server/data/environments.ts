@@ -14,7 +14,7 @@ export type Environment = Omit<NewEnvironment, 'secrets'> & {
   secrets: Record<string, string>;
 };
 
-/** Tenon sets these itself. */
+/** Variables that Tenon sets itself. */
 const RESERVED = ['PATH', 'HOME', 'TMPDIR', 'TENON_TOOLS'];
 
 export async function listEnvironments(db: Database, orgId: string): Promise<Environment[]> {
@@ -41,7 +41,7 @@ export async function environmentNamed(
   );
 }
 
-/** Adds it, or replaces the one of that name. */
+/** Adds an environment, or replaces the one with that name. */
 export async function saveEnvironment(
   db: Database,
   vault: Vault,

@@ -42,7 +42,7 @@ export async function setLimits(
   return getOrg(db, id);
 }
 
-/** Until the transaction ends, no other one that calls this goes on. */
+/** Locks the organization's row until the transaction ends. */
 export async function lockOrg(trx: Database, id: string): Promise<Org> {
   const update = trx.updateTable('orgs').set((eb) => ({ max_runs: eb.ref('max_runs') }));
   return toOrg(await update.where('id', '=', id).returningAll().executeTakeFirstOrThrow());

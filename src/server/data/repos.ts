@@ -15,7 +15,7 @@ export interface Repo extends Omit<NewRepo, 'token'> {
   sealedToken?: string;
 }
 
-/** Only whoever runs the server may name its files, or use its SSH keys. */
+/** Only the operator, who runs the server, may name a local path or use the server's SSH keys. */
 export type Authority = 'operator' | 'admin';
 
 export async function listRepos(db: Database, orgId: string): Promise<Repo[]> {
@@ -35,7 +35,7 @@ export async function repoNamed(db: Database, orgId: string, name: string): Prom
   throw new ApiError(404, 'usage', `There is no repository "${name}". ${fix}`);
 }
 
-/** Adds it, or changes the one of that name. A stored token never follows it to another host. */
+/** Adds a repository, or changes the one with that name. A stored token is dropped if the host changes. */
 export async function saveRepo(
   db: Database,
   vault: Vault,
@@ -67,13 +67,13 @@ export async function removeRepo(db: Database, orgId: string, name: string): Pro
   await db.deleteFrom('repos').where('id', '=', id).execute();
 }
 
-/** A token in an address is taken out of it, as git would print it and keep it in plain files. */
+/** Separates a token from a URL, because git would print it and write it to plain files. */
 function readAddress(address: string, by: Authority): { url: string; token?: string } {
   const refusal = (text: string) => new ApiError(400, 'usage', text);
   if (/^https?:\/\//i.test(address)) {
     if (!URL.canParse(address)) throw refusal("The repository's address is not a URL.");
     const { origin, pathname, username, password } = new URL(address);
-    // Unlike decodeURIComponent, it leaves a % that encodes nothing.
+    // Unlike decodeURIComponent, percentDecode accepts a % that encodes nothing.
     const token = percentDecode(password || (username.length >= 20 ? username : '')) || undefined;
     return { url: origin + pathname.replace(/\/+$/, ''), token };
   }

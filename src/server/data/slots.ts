@@ -1,124 +1,88 @@
-// The work that a thread has under way, which any process may change, one at a time.
+// The `runs` table: one job for each thread that has work, and the slots that running jobs hold.
 import { ApiError } from '../../api/api-error.js';
 import type { RunOptions } from '../../api/schemas.js';
-import type { StoredEvent } from '../../core/events.js';
-import { type InboxItem, noSuchThread } from '../../core/store.js';
-import { transact } from '../../store/transact.js';
-import { type Database, type ServerTables, storeIn } from './database.js';
+import type { RunRequest } from '../../threads/next-action.js';
+import type { Database, ServerTables } from './database.js';
 import { lockOrg } from './orgs.js';
 
-/** A run that a client has been promised, and a worker is to start. */
-export type Order = { runId: string } & (
-  | { kind: 'message'; messageId: string }
-  | { kind: 'resume' | 'compact' }
-);
-
-/** What it takes for any worker to go on with a thread. This is a stored format. */
-export interface Assignment {
-  /** One that is `running` holds a slot, even while it waits for a worker. One that is `stopping` was paused, and only has to be ended. */
+/** All that a worker needs to continue a thread. A job lasts until the thread has no run to do. */
+export interface Job {
+  /**
+   * `running` holds one of the organization's slots, even while it waits for a worker. `stopping`
+   * was paused, and needs a worker only to end its run. Like `paused`, it holds no slot.
+   */
   state: ServerTables['runs']['state'];
   options: RunOptions;
-  /** The options of messages that wait, by id. */
+  /** The options of the messages that wait in the inbox. */
   queued?: [messageId: string, options: RunOptions][];
-  /** The latest. It has been carried out once the log has its run. */
-  order?: Order;
-  /** The one that runs a hybrid thread's tools. */
+  /** The latest request, with the run id that its sender was given. It is done once the log has that run. */
+  request?: RunRequest & { runId: string };
+  /** The id of the client that runs a hybrid thread's tools. */
   client?: string;
-  /** Another client has had this run, so the present one cannot know which of its calls began. */
+  /** The id of a run that began with another client, so `client` cannot know which calls have run. */
   handedOver?: string;
-  /** It is paused until a question is answered. */
+  /** The job is paused until a question is answered. */
   awaitsAnswer?: boolean;
-  /** The one job of the queue that may work on it, and since when it waits. */
-  job?: { id: string; time: number };
-  /** A worker has taken that job up, and has not let go. */
-  claim?: { id: string; job: string };
-  /** How many workers have ended in the middle of this run. */
+  /** The one queue entry that may start this job, and when it was added. Older entries are ignored. */
+  entry?: { id: string; time: number };
+  claim?: Claim;
+  /** How many workers have died during the open run. */
   crashes?: number;
 }
 
-/** How a thread stands, within a transaction. */
-export interface Situation {
-  trx: Database;
-  assignment: Assignment | undefined;
-  last: StoredEvent | undefined;
-  openRunId: string | undefined;
-  /** Unless it has been carried out. */
-  order: Order | undefined;
-  inbox: InboxItem[];
-  isStopped(runId: string | undefined): boolean;
-  /** Saving `undefined` frees the slot. Throws a 429 if it needs one and there is none. */
-  save(assignment: Assignment | undefined): Promise<void>;
+/** A worker's hold on a job. `job` is the id of the queue entry that the worker received. */
+export type Claim = { id: string; job: string };
+
+/** The JSON in the `body` column. This is a stored format, with its own names for two fields. */
+type StoredJob = Omit<Job, 'state' | 'request' | 'entry'> & {
+  order?: Job['request'];
+  job?: Job['entry'];
+};
+
+function parseJob({ state, body }: { state: Job['state']; body: string }): Job {
+  const { order: request, job: entry, ...rest }: StoredJob = JSON.parse(body);
+  return { ...rest, state, request, entry };
 }
 
-export function withSituation<T>(
-  db: Database,
-  thread: { id: string; orgId: string },
-  work: (situation: Situation) => Promise<T>,
-): Promise<T> {
-  const { id, orgId } = thread;
-  return transact(db, async (trx) => {
-    const lock = trx
-      .updateTable('thread_owners')
-      .set((eb) => ({ kind: eb.ref('kind') }))
-      .where('thread_id', '=', id);
-    if ((await lock.executeTakeFirst()).numUpdatedRows === 0n) throw noSuchThread(id);
-    const assignment = await readAssignment(trx, id);
-    const inbox = await storeIn(trx).pending(id);
-    const row = await trx
-      .selectFrom('events')
-      .select('body')
-      .where('thread_id', '=', id)
-      .orderBy('seq', 'desc')
-      .limit(1)
-      .executeTakeFirst();
-    const last: StoredEvent | undefined = row && JSON.parse(row.body);
-    const { order } = assignment ?? {};
-    return work({
-      trx,
-      assignment,
-      last,
-      inbox,
-      openRunId: last?.type === 'run.finished' ? undefined : last?.runId,
-      order: order?.runId === last?.runId ? undefined : order,
-      isStopped: (runId) => inbox.some((it) => it.kind === 'stop' && it.runId === runId),
-      async save(next) {
-        if (!next) return void (await trx.deleteFrom('runs').where('thread_id', '=', id).execute());
-        const { state, ...rest } = next;
-        if (state === 'running' && assignment?.state !== 'running') await assertSlot(trx, orgId);
-        const change = { state, body: JSON.stringify(rest) };
-        const insert = trx.insertInto('runs').values({ thread_id: id, org_id: orgId, ...change });
-        await insert
-          .onConflict((conflict) => conflict.column('thread_id').doUpdateSet(change))
-          .execute();
-      },
-    });
-  });
-}
-
-export async function readAssignment(
-  db: Database,
-  threadId: string,
-): Promise<Assignment | undefined> {
+export async function readAssignment(db: Database, threadId: string): Promise<Job | undefined> {
   const row = await db
     .selectFrom('runs')
     .select(['state', 'body'])
     .where('thread_id', '=', threadId)
     .executeTakeFirst();
-  return row && { ...JSON.parse(row.body), state: row.state };
+  return row && parseJob(row);
 }
 
-/** Of every thread that is not paused. */
-export async function listJobs(
+export async function writeJob(
+  db: Database,
+  thread: { id: string; orgId: string },
+  { state, request, entry, ...rest }: Job,
+): Promise<void> {
+  const stored: StoredJob = { ...rest, order: request, job: entry };
+  const change = { state, body: JSON.stringify(stored) };
+  await db
+    .insertInto('runs')
+    .values({ thread_id: thread.id, org_id: thread.orgId, ...change })
+    .onConflict((conflict) => conflict.column('thread_id').doUpdateSet(change))
+    .execute();
+}
+
+export async function deleteJob(db: Database, threadId: string): Promise<void> {
+  await db.deleteFrom('runs').where('thread_id', '=', threadId).execute();
+}
+
+/** The queue entries of all jobs that are not paused. */
+export async function listQueueEntries(
   db: Database,
 ): Promise<{ id: string; threadId: string; isClaimed: boolean }[]> {
   const rows = await db
     .selectFrom('runs')
-    .select(['thread_id', 'body'])
+    .select(['thread_id', 'state', 'body'])
     .where('state', '!=', 'paused')
     .execute();
-  return rows.flatMap(({ thread_id: threadId, body }) => {
-    const { job, claim }: Assignment = JSON.parse(body);
-    return job ? { id: job.id, threadId, isClaimed: claim !== undefined } : [];
+  return rows.flatMap((row) => {
+    const { entry, claim } = parseJob(row);
+    return entry ? { id: entry.id, threadId: row.thread_id, isClaimed: claim !== undefined } : [];
   });
 }
 
@@ -129,7 +93,7 @@ export async function countRunning(db: Database, orgId: string): Promise<number>
   );
 }
 
-/** One of the organization's runs has been told to stop, and has yet to. */
+/** Whether one of the organization's running jobs has a stop in its inbox. */
 export async function isAnyStopping(db: Database, orgId: string): Promise<boolean> {
   const items = db
     .selectFrom('runs')
@@ -141,7 +105,8 @@ export async function isAnyStopping(db: Database, orgId: string): Promise<boolea
   return (await items.select('inbox.id').limit(1).execute()).length > 0;
 }
 
-async function assertSlot(trx: Database, orgId: string): Promise<void> {
+/** Throws a 429 if every slot is taken. Locks the organization until the transaction ends. */
+export async function assertFreeSlot(trx: Database, orgId: string): Promise<void> {
   const { maxRuns } = await lockOrg(trx, orgId);
   const active = await countRunning(trx, orgId);
   if (active < maxRuns) return;

@@ -6,11 +6,11 @@ import type { User } from './users.js';
 
 const MAX_TOKENS = 100;
 
-/** Whoever makes a request. */
+/** The authenticated user of a request. */
 export type Caller = User & { tokenId: string };
 
-/** Whose tokens: those of an organization, or of one user in it. */
-type Holders = { orgId: string; userId?: string };
+/** Selects the tokens of an organization, or of one user in it. */
+type TokenFilter = { orgId: string; userId?: string };
 
 /** A token is 256 random bits, so a fast hash is as good as a slow one. */
 function hashOf(token: string): string {
@@ -53,7 +53,7 @@ export function authenticate(db: Database, token: string): Promise<Caller | unde
 
 export async function listTokens(
   db: Database,
-  { orgId, userId }: Holders,
+  { orgId, userId }: TokenFilter,
 ): Promise<{ id: string; user: string; label?: string; createdAt: string }[]> {
   const rows = await held(db)
     .select(['tokens.id', 'name as user', 'label', 'created_at as createdAt'])
@@ -64,7 +64,7 @@ export async function listTokens(
   return rows.map((row) => ({ ...row, label: row.label ?? undefined }));
 }
 
-export async function revokeToken(db: Database, holders: Holders, id: string): Promise<void> {
+export async function revokeToken(db: Database, holders: TokenFilter, id: string): Promise<void> {
   if (!(await listTokens(db, holders)).some((it) => it.id === id)) {
     throw new ApiError(404, 'usage', 'There is no token with that id.');
   }

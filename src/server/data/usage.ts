@@ -8,7 +8,7 @@ export function thisMonth(): string {
   return new Date().toISOString().slice(0, 7);
 }
 
-/** It is kept apart from the threads, so erasing one gives nothing back. */
+/** Usage is stored apart from threads, so erasing a thread does not lower it. */
 export async function recordUsage(
   db: Database,
   who: { orgId: string; userId: string },

@@ -7,24 +7,31 @@ import { updateFile } from '../../system/update-file.js';
 const [IV_BYTES, TAG_BYTES] = [12, 16];
 const MIN_KEY_CHARACTERS = 32;
 
-/** Encrypts what the database must not hold in the clear. Its key is kept apart from it, and from its backups. */
+function keyInEnvironment(): string | undefined {
+  return process.env.TENON_SECRET_KEY?.trim() || undefined;
+}
+
+/** Machines that share a Postgres database cannot share a key file. */
+export function assertKeyInEnvironment(): void {
+  if ((keyInEnvironment()?.length ?? 0) < MIN_KEY_CHARACTERS)
+    throw new TenonError(
+      'usage',
+      'With Postgres, give every process the same TENON_SECRET_KEY. Make one with: openssl rand -hex 32',
+    );
+}
+
+/** Encrypts the secrets that go into the database. The key is never in the database or its backups. */
 export class Vault {
   readonly #home: string;
 
-  /** Machines that share a database have no file in common. */
-  constructor(home: string, isShared = false) {
-    if (isShared && (this.#given?.length ?? 0) < MIN_KEY_CHARACTERS)
-      throw new TenonError(
-        'usage',
-        'With Postgres, give every process the same TENON_SECRET_KEY. Make one with: openssl rand -hex 32',
-      );
+  constructor(home: string) {
     this.#home = home;
   }
 
-  /** `owner` binds it to its row, so that it opens nowhere else. This is a stored format. */
+  /** `owner` names the secret's row, so that a copy in another row does not decrypt. This is a stored format. */
   async seal(text: string, owner: string): Promise<string> {
     const file = this.#file;
-    if (!this.#given && !existsSync(file)) {
+    if (!keyInEnvironment() && !existsSync(file)) {
       await updateFile(file, () =>
         existsSync(file) ? readFileSync(file, 'utf8') : `${randomBytes(32).toString('hex')}\n`,
       );
@@ -55,12 +62,8 @@ export class Vault {
     return join(this.#home, 'secret.key');
   }
 
-  get #given(): string | undefined {
-    return process.env.TENON_SECRET_KEY?.trim() || undefined;
-  }
-
   #key(): Buffer {
-    const text = this.#given ?? readFileSync(this.#file, 'utf8').trim();
+    const text = keyInEnvironment() ?? readFileSync(this.#file, 'utf8').trim();
     if (text.length >= MIN_KEY_CHARACTERS) return createHash('sha256').update(text).digest();
     throw new TenonError(
       'usage',

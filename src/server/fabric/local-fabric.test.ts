@@ -6,7 +6,7 @@ test('a job whose handler fails is delivered again, until it is done', async () 
   onTestFinished(() => vi.useRealTimers());
   const job = { id: 'job', threadId: 'thread' };
   const handler = vi.fn().mockRejectedValueOnce(new Error('Disk full')).mockResolvedValue();
-  localFabric([job]).queue.work(handler);
+  localFabric([job]).queue.subscribe(handler);
   await vi.runAllTimersAsync();
   expect(handler.mock.calls.map(([given]) => given)).toEqual([job, job]);
 });

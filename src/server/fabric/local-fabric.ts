@@ -1,32 +1,32 @@
 import { Listeners } from '../../core/listeners.js';
-import type { Fabric, Job, JobHandler } from './fabric.js';
+import type { EntryHandler, Fabric, QueueEntry } from './fabric.js';
 
 const RETRY_MS = 5_000;
 
-/** For a server that is one process. `left` are the jobs that the last one did not finish. */
-export function localFabric(left: readonly Job[]): Fabric {
-  const jobs = [...left];
-  let handler: JobHandler | undefined;
-  function nudge(): void {
-    for (const job of handler ? jobs.splice(0) : []) {
-      handler?.(job, new AbortController().signal).catch(() => {
-        setTimeout(() => deliverAgain(job), RETRY_MS).unref();
+/** For a server that is one process. `unfinished` are the entries that the previous process left. */
+export function localFabric(unfinished: readonly QueueEntry[]): Fabric {
+  const entries = [...unfinished];
+  let handler: EntryHandler | undefined;
+  function deliverAll(): void {
+    for (const entry of handler ? entries.splice(0) : []) {
+      handler?.(entry, new AbortController().signal).catch(() => {
+        setTimeout(() => deliverAgain(entry), RETRY_MS).unref();
       });
     }
   }
-  /** A job that threw would otherwise keep its slot until the server starts again. */
-  function deliverAgain(job: Job): void {
-    jobs.push(job);
-    nudge();
+  /** A job whose handler threw would otherwise keep its slot until the server starts again. */
+  function deliverAgain(entry: QueueEntry): void {
+    entries.push(entry);
+    deliverAll();
   }
   return {
     isShared: false,
     queue: {
-      add: async (_trx, job) => void jobs.push(job),
-      nudge,
-      work(given) {
+      add: async (_trx, entry) => void entries.push(entry),
+      notifyWorkers: deliverAll,
+      subscribe(given) {
         handler = given;
-        nudge();
+        deliverAll();
         return async () => {
           handler = undefined;
         };

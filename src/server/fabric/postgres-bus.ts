@@ -6,19 +6,19 @@ import { type Channel, Listeners } from '../../core/listeners.js';
 import { postgresOptions } from '../../store/postgres-database.js';
 import type { Database } from '../data/database.js';
 
-/** A payload has under 8,000 bytes. */
+/** A NOTIFY payload must be under 8,000 bytes. */
 const CHUNK = 7_900;
-/** Postgres takes one lock for all who notify, so each process does that seldom, with all that it has. */
+/** NOTIFY takes a global lock in Postgres, so each process sends its messages in batches. */
 const BATCH_MS = 10;
 const MAX_WAITING = 200_000_000;
 const PING_MS = 5_000;
 
-/** Channels between processes, over LISTEN and NOTIFY. Listeners in this one hear at once. */
+/** Channels between processes, over LISTEN and NOTIFY. Listeners in this process are called directly. */
 export class PostgresBus {
   readonly #url: string;
   readonly #db: Database;
   readonly #self = newId();
-  readonly #heard = new Map<string, { listeners: Listeners<never>; chunks: string[] }>();
+  readonly #subscriptions = new Map<string, { listeners: Listeners<never>; chunks: string[] }>();
   readonly #closing = new AbortController();
   /** Each message in JSON, by channel. */
   #waiting = new Map<string, string[]>();
@@ -31,11 +31,14 @@ export class PostgresBus {
     this.#db = db;
   }
 
-  /** Before `start`. Without `listens`, this process only sends on it. */
+  /** Call this before `start`. Without `listens`, this process only sends on it. */
   channel<T>(name: string, listens: boolean): Channel<T> & { listeners: Listeners<T> } {
     const listeners = new Listeners<T>();
     if (listens)
-      this.#heard.set(name, { listeners: listeners as unknown as Listeners<never>, chunks: [] });
+      this.#subscriptions.set(name, {
+        listeners: listeners as unknown as Listeners<never>,
+        chunks: [],
+      });
     return {
       listeners,
       add: (threadId, listener) => listeners.add(threadId, listener),
@@ -46,13 +49,13 @@ export class PostgresBus {
     };
   }
 
-  /** `onGap` is called when it is back after a time in which it heard nothing. */
-  start(onGap: () => void): Promise<void> {
+  /** Resolves once it is listening. `onConnected` is also called after each reconnect, since messages may have been missed. */
+  start(onConnected: () => void): Promise<void> {
     return new Promise((resolve) => {
       const { signal } = this.#closing;
       this.#listening = (async () => {
         while (!signal.aborted) {
-          await this.#listen(() => resolve(onGap())).catch(() => undefined);
+          await this.#listen(() => resolve(onConnected())).catch(() => undefined);
           await sleep(300, undefined, { signal }).catch(() => undefined);
         }
       })();
@@ -65,7 +68,7 @@ export class PostgresBus {
     await this.#listening;
   }
 
-  /** Until its connection breaks. */
+  /** Listens until the connection breaks. */
   async #listen(onListening: () => void): Promise<void> {
     const client = new pg.Client({ ...postgresOptions(this.#url), query_timeout: 2 * PING_MS });
     const broken = new AbortController();
@@ -74,7 +77,7 @@ export class PostgresBus {
       .on('notification', ({ channel, payload = '' }) => this.#receive(channel, payload));
     try {
       await client.connect();
-      await client.query([...this.#heard.keys()].map((name) => `listen ${name}`).join(';'));
+      await client.query([...this.#subscriptions.keys()].map((name) => `listen ${name}`).join(';'));
       onListening();
       const signal = AbortSignal.any([broken.signal, this.#closing.signal]);
       for (;;) await sleep(PING_MS, undefined, { signal }).then(() => client.query('select 1'));
@@ -86,17 +89,19 @@ export class PostgresBus {
   /** The chunks of one transaction come together and in order. */
   #receive(channel: string, payload: string): void {
     const [, sender, left, data = ''] = /^(\w+) (\d+) (.*)$/.exec(payload) ?? [];
-    const heard = this.#heard.get(channel);
-    if (!heard || !sender || sender === this.#self) return;
-    heard.chunks.push(data);
+    const subscription = this.#subscriptions.get(channel);
+    if (!subscription || !sender || sender === this.#self) return;
+    subscription.chunks.push(data);
     if (left !== '0') return;
     let messages: [string, never][] = [];
     try {
-      messages = JSON.parse(Buffer.from(heard.chunks.splice(0).join(''), 'base64').toString());
+      messages = JSON.parse(
+        Buffer.from(subscription.chunks.splice(0).join(''), 'base64').toString(),
+      );
     } catch {
       // The connection broke in the middle of the batch before.
     }
-    for (const [threadId, message] of messages) heard.listeners.notify(threadId, message);
+    for (const [threadId, message] of messages) subscription.listeners.notify(threadId, message);
   }
 
   #send(channel: string, message: string): void {

@@ -1,35 +1,29 @@
 import { within } from '../../core/abort.js';
 import { TenonError } from '../../core/errors.js';
-import type { PlacedEvent } from '../../threads/watch-thread.js';
+import type { OrderedEvent } from '../../threads/watch-thread.js';
 import type { Database } from '../data/database.js';
 import type { Log } from '../log.js';
-import type { Fabric, ToServers, ToWorker } from './fabric.js';
+import type { Fabric, Roles, ToServers, ToWorker } from './fabric.js';
 import { PostgresBus } from './postgres-bus.js';
 import { PostgresQueue } from './postgres-queue.js';
 
-/** A stored event that is larger is read from the log by those who want it. */
+/** A larger stored event is not sent. Its watchers are woken, and read it from the log. */
 const MAX_EVENT = 50_000;
 const LISTEN_MS = 60_000;
-
-interface Duties {
-  serves: boolean;
-  /** How many runs it works at once, which may be none. */
-  concurrency: number;
-}
 
 export async function postgresFabric(
   url: string,
   db: Database,
-  { serves, concurrency }: Duties,
+  { servesHttp, concurrency }: Roles,
   log: Log,
 ): Promise<Fabric> {
   const bus = new PostgresBus(url, db);
-  const events = bus.channel<PlacedEvent>('tenon_events', serves);
+  const events = bus.channel<OrderedEvent>('tenon_events', servesHttp);
   const wakes = bus.channel<void>('tenon_wakes', true);
-  const nudges = bus.channel<void>('tenon_jobs', concurrency > 0);
+  const newEntries = bus.channel<void>('tenon_jobs', concurrency > 0);
   const toWorker = bus.channel<ToWorker>('tenon_to_worker', concurrency > 0);
-  const toServers = bus.channel<ToServers>('tenon_to_servers', serves);
-  const queue = await PostgresQueue.open({ url, concurrency, nudges, log });
+  const toServers = bus.channel<ToServers>('tenon_to_servers', servesHttp);
+  const queue = await PostgresQueue.open({ url, concurrency, newEntries, log });
   const close = () => queue.close().finally(() => bus.close());
   const listening = bus.start(() => {
     for (const threadId of wakes.listeners.threadIds) wakes.listeners.notify(threadId, undefined);

@@ -5,16 +5,16 @@ import type { Channel } from '../../core/listeners.js';
 import { postgresOptions } from '../../store/postgres-database.js';
 import type { Database } from '../data/database.js';
 import type { Log } from '../log.js';
-import type { Job, JobHandler, Queue } from './fabric.js';
+import type { EntryHandler, Queue, QueueEntry } from './fabric.js';
 
 const NAME = 'runs';
 const CLOSE_MS = 3_000;
 const POLL_MS = 1_000;
-const TOUCH_MS = 2_500;
-/** So that one worker does not take a whole burst. */
+const HEARTBEAT_MS = 2_500;
+/** Small, so that one worker does not take a whole burst of entries. */
 const BATCH = 5;
 
-/** A run may take days, and its own record counts how often it has failed. */
+/** pg-boss must never give up: a run may take days, and its job counts the crashes. */
 const POLICY = {
   heartbeatSeconds: 10,
   expireInSeconds: 14 * 86_400,
@@ -28,7 +28,7 @@ interface Options {
   url: string;
   /** How many jobs this process takes at once. */
   concurrency: number;
-  nudges: Channel;
+  newEntries: Channel;
   log: Log;
 }
 
@@ -36,8 +36,8 @@ interface Options {
 export class PostgresQueue implements Queue {
   readonly #boss: PgBoss;
   readonly #options: Options;
-  readonly #held = new Map<Delivery<Job>, { lost: AbortController; done: Promise<void> }>();
-  #toucher: NodeJS.Timeout | undefined;
+  readonly #held = new Map<Delivery<QueueEntry>, { lost: AbortController; done: Promise<void> }>();
+  #heartbeat: NodeJS.Timeout | undefined;
   /** Since when the database has answered without a break, and when it last did. */
   #contact = { since: Date.now(), last: Date.now() };
 
@@ -62,16 +62,16 @@ export class PostgresQueue implements Queue {
     this.#options = options;
   }
 
-  async add(trx: Database, job: Job): Promise<void> {
-    await this.#boss.send(NAME, job, { db: fromKysely(trx) });
+  async add(trx: Database, entry: QueueEntry): Promise<void> {
+    await this.#boss.send(NAME, entry, { db: fromKysely(trx) });
   }
 
-  nudge(): void {
-    this.#options.nudges.notify(NAME, undefined);
+  notifyWorkers(): void {
+    this.#options.newEntries.notify(NAME, undefined);
   }
 
   /** One poller fetches for all, where pg-boss's own workers would each have one. */
-  work(handler: JobHandler): () => Promise<void> {
+  subscribe(handler: EntryHandler): () => Promise<void> {
     let [isStopped, isWanted] = [false, false];
     let fetching: Promise<void> | undefined;
     const fetchAll = async (): Promise<void> => {
@@ -79,27 +79,29 @@ export class PostgresQueue implements Queue {
         isWanted = false;
         const batchSize = Math.min(BATCH, this.#options.concurrency - this.#held.size);
         const jobs =
-          batchSize > 0 ? await this.#boss.fetch<Job>(NAME, { batchSize }).catch(() => []) : [];
-        for (const job of jobs) this.#take(job, handler, look);
+          batchSize > 0
+            ? await this.#boss.fetch<QueueEntry>(NAME, { batchSize }).catch(() => [])
+            : [];
+        for (const job of jobs) this.#take(job, handler, poll);
         isWanted ||= jobs.length === BATCH;
       }
     };
-    const look = (): void => {
+    const poll = (): void => {
       isWanted = true;
       fetching ??= fetchAll().finally(() => {
         fetching = undefined;
       });
     };
-    const poller = setInterval(look, POLL_MS);
-    const stopListening = this.#options.nudges.add(NAME, look);
-    this.#toucher = setInterval(
+    const poller = setInterval(poll, POLL_MS);
+    const stopListening = this.#options.newEntries.add(NAME, poll);
+    this.#heartbeat = setInterval(
       () =>
-        this.#touch()
+        this.#sendHeartbeats()
           .then(() => this.#supervise())
           .catch(() => undefined),
-      TOUCH_MS,
+      HEARTBEAT_MS,
     );
-    look();
+    poll();
     return async () => {
       isStopped = true;
       clearInterval(poller);
@@ -110,12 +112,12 @@ export class PostgresQueue implements Queue {
 
   async close(): Promise<void> {
     await within(Promise.all([...this.#held.values()].map(({ done }) => done)), CLOSE_MS);
-    clearInterval(this.#toucher);
+    clearInterval(this.#heartbeat);
     await within(this.#boss.stop({ graceful: false }), CLOSE_MS);
   }
 
-  /** If its end cannot be stored it is delivered again, to no effect. */
-  #take(job: Delivery<Job>, handler: JobHandler, onDone: () => void): void {
+  /** If the completion cannot be stored, the entry is delivered again and the worker ignores it. */
+  #take(job: Delivery<QueueEntry>, handler: EntryHandler, onDone: () => void): void {
     const lost = new AbortController();
     const done = handler(job.data, lost.signal)
       .then(
@@ -130,16 +132,16 @@ export class PostgresQueue implements Queue {
     this.#held.set(job, { lost, done });
   }
 
-  /** After an outage every heartbeat is overdue, so the workers get time for one first. */
+  /** After an outage every heartbeat is overdue, so the workers get time to send one before their entries are redelivered. */
   async #supervise(): Promise<void> {
     await this.#boss.getDb().executeSql('select 1');
     const now = Date.now();
     const { since, last } = this.#contact;
-    this.#contact = { since: now - last > 2 * TOUCH_MS ? now : since, last: now };
-    if (now - this.#contact.since > 2 * TOUCH_MS) await this.#boss.supervise(NAME);
+    this.#contact = { since: now - last > 2 * HEARTBEAT_MS ? now : since, last: now };
+    if (now - this.#contact.since > 2 * HEARTBEAT_MS) await this.#boss.supervise(NAME);
   }
 
-  async #touch(): Promise<void> {
+  async #sendHeartbeats(): Promise<void> {
     const jobs = [...this.#held.keys()];
     if (jobs.length === 0) return;
     const { settled } = (await this.#boss.touch(NAME, jobs)) as { settled?: string[] };

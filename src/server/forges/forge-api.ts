@@ -8,7 +8,7 @@ import { readText } from '../../system/http-body.js';
 
 const REQUEST_MS = 60_000;
 const MAX_CHARACTERS = 16_000_000;
-/** A forge that asks for a longer wait than this is not waited for. */
+/** A request fails if the forge's rate limit asks for a longer wait. */
 const MAX_WAIT_SECONDS = 10;
 
 export type Answer = { status: number; body: unknown; text: string };
@@ -54,7 +54,7 @@ export class ForgeApi {
     return this.call(method, path, body, false);
   }
 
-  /** The body of an answer that is a success. */
+  /** Returns the body of a successful response, or throws. */
   expect({ status, body, text }: Answer): unknown {
     if (status >= 200 && status < 300) return body;
     const said = preview(this.#token ? text.replaceAll(this.#token, '[token]') : text, 500);
@@ -65,7 +65,7 @@ export class ForgeApi {
   }
 }
 
-/** In seconds, if the answer is a rate limit. GitHub says so with a 403 too. */
+/** How many seconds to wait, if the response is a rate limit. GitHub also uses 403 for that. */
 function waitOf(status: number, headers: Record<string, unknown>): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
   if (headers['retry-after'] !== undefined) return Number(headers['retry-after']) || 1;

@@ -23,7 +23,7 @@ export interface Forge {
 
 const MAX_PAGES = 200;
 
-/** It is shown as a link. */
+/** Only http and https, because the web app shows it as a link. */
 const webUrl = z.url({ protocol: /^https?$/ });
 
 const pull = z.object({
@@ -72,7 +72,7 @@ export function gitHub(api: ForgeApi, path: string): Forge {
   };
 }
 
-/** Forgejo too. */
+/** Also works for Forgejo. */
 export function gitea(api: ForgeApi, path: string): Forge {
   const pulls = `/repos/${path}/pulls`;
   const titled = (title: string, isDraft?: boolean): string => (isDraft ? `WIP: ${title}` : title);
@@ -108,7 +108,7 @@ export function gitLab(api: ForgeApi, path: string): Forge {
     };
     return { number: iid, url, isDraft: draft === true, ...text };
   };
-  // GitLab carries out a line such as `/merge`, with the token's rights.
+  // GitLab runs a line such as `/merge` as a quick action, with the token's rights.
   const textOf = ({ title, body }: Proposal, isDraft?: boolean) => ({
     title: isDraft ? `Draft: ${title}` : title,
     description: body.replaceAll('\r', '').replace(/^([ \t]*)\//gm, '$1\u200b/'),

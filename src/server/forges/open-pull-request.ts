@@ -5,12 +5,12 @@ import { type Found, gitea, gitHub, gitLab, type Proposal, type Text } from './f
 
 const BY_KIND = { github: gitHub, gitlab: gitLab, gitea };
 
-/** Those that GitHub runs itself. */
+/** The hosts that GitHub runs itself. */
 const GITHUB_HOST = /^github\.com$|\.ghe\.com$/;
 
 type Kind = keyof typeof BY_KIND;
 
-/** Opens the branch's pull request, or updates the one that is open. Nothing, for a plain git remote. */
+/** Opens the branch's pull request, or updates the one that is open. Returns `undefined` for a plain git remote. */
 export async function openPullRequest(
   repo: Access,
   proposal: Proposal,
@@ -44,7 +44,7 @@ export async function openPullRequest(
   return { url: found.url, isNew: false };
 }
 
-/** What people have written on the forge stays. */
+/** Keeps whatever people have written in the pull request. */
 function keepingEdits(found: Found, next: Text, last: Text | undefined): Text {
   const plain = (text: string): string => text.replaceAll('\r', '').trim();
   const [theirs, ours] = [plain(found.body), plain(last?.body ?? '')];
@@ -81,7 +81,7 @@ async function detect(address: URL, token: string | undefined): Promise<Kind | u
       'GET',
       kind === 'github' ? '/meta' : '/version',
     );
-    // A token with few rights may be refused even this, but by the API itself.
+    // A token with few rights may get 401 or 403, but a JSON body still shows that the API is there.
     if ([200, 401, 403].includes(status) && typeof body === 'object' && body !== null) return kind;
   }
   return undefined;

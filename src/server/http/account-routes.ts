@@ -8,14 +8,18 @@ import { addUser, changeUser, listUsers, setEmail } from '../data/users.js';
 import type { Handlers } from './handler.js';
 
 export const ACCOUNT_ROUTES = {
-  me: async ({ caller: { name, role, orgId } }, { db, personal }) => ({
-    isPersonal: personal !== undefined,
+  me: async ({ caller: { name, role, orgId } }, { db, mode }) => ({
+    isPersonal: mode.name === 'personal',
     user: { name, role },
-    org: await shown(db, await getOrg(db, orgId)),
+    org: await orgReply(db, await getOrg(db, orgId)),
   }),
-  setLimits: async ({ caller, body }, { db }) => shown(db, await setLimits(db, caller.orgId, body)),
+  setLimits: async ({ caller, body }, { db }) =>
+    orgReply(db, await setLimits(db, caller.orgId, body)),
   async getUsage({ caller, query: { month = thisMonth() } }, { db }) {
-    return { month, users: await readUsage(db, caller.orgId, month, reachOf(caller).userId) };
+    return {
+      month,
+      users: await readUsage(db, caller.orgId, month, ownerFilterFor(caller).userId),
+    };
   },
 
   async listMembers({ caller }, { db }) {
@@ -35,16 +39,19 @@ export const ACCOUNT_ROUTES = {
   removeMember: ({ caller, params }, { db, sweep }) =>
     changeUser(db, caller.orgId, params.name, 'removed').then(sweep),
 
-  listTokens: async ({ caller }, { db }) => ({ tokens: await listTokens(db, reachOf(caller)) }),
+  listTokens: async ({ caller }, { db }) => ({
+    tokens: await listTokens(db, ownerFilterFor(caller)),
+  }),
   createToken: ({ caller, body }, { db }) => createToken(db, caller, body.label),
   revokeToken: ({ caller, params }, { db, sweep }) =>
-    revokeToken(db, reachOf(caller), params.tokenId).then(sweep),
+    revokeToken(db, ownerFilterFor(caller), params.tokenId).then(sweep),
 } satisfies Partial<Handlers>;
 
-function reachOf({ id, orgId, role }: Caller): { orgId: string; userId?: string } {
+/** An admin sees the whole organization, and a member only their own. */
+function ownerFilterFor({ id, orgId, role }: Caller): { orgId: string; userId?: string } {
   return { orgId, userId: role === 'admin' ? undefined : id };
 }
 
-async function shown(db: Database, { id, ...org }: Org): Promise<ReplyOf<'setLimits'>> {
+async function orgReply(db: Database, { id, ...org }: Org): Promise<ReplyOf<'setLimits'>> {
   return { ...org, activeRuns: await countRunning(db, id) };
 }

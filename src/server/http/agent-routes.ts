@@ -1,5 +1,6 @@
 import { ApiError } from '../../api/api-error.js';
 import { name as nameSchema } from '../../api/schemas.js';
+import { validate } from '../../api/validate.js';
 import { savedGoal } from '../../coder/work-context.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
@@ -9,11 +10,10 @@ import { watchThread } from '../../threads/watch-thread.js';
 import { createThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
 import { withImages, withOwn } from '../hosted/repo-agents.js';
+import { resolveServerAgent } from '../locations/no-files.js';
 import type { Handlers } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
-import { PlainAnswer } from './plain-answer.js';
-import { checked } from './read-request.js';
-import { agentNamed, sendMessage } from './thread-routes.js';
+import { TextResponse } from './text-response.js';
 
 export const AGENT_ROUTES = {
   async listAgents({ caller, query: { repo, branch } }, { noProject, workspaces }) {
@@ -23,15 +23,15 @@ export const AGENT_ROUTES = {
   },
 
   async runAgent({ caller, params, query, body, header, stream }, services) {
-    const { db, store, fabric, draining } = services;
+    const { db, store, fabric, threads, draining } = services;
     const { model: chosen, ...place } = query;
     const hosting = await hostingFor(caller.orgId, place, services);
     const unknown = (error: unknown) =>
       Promise.reject(new ApiError(404, 'usage', messageOf(error)));
     const agent = hosting
-      ? checked('agent', nameSchema, params.name)
-      : await agentNamed(params.name, services).catch(unknown);
-    const name = checked('x-session-id', nameSchema.optional(), header('x-session-id'));
+      ? validate('agent', nameSchema, params.name)
+      : await resolveServerAgent(services, params.name).catch(unknown);
+    const name = validate('x-session-id', nameSchema.optional(), header('x-session-id'));
     const message = { id: newId(), content: toContent(body), agent, waits: true };
     const thread = await createThread(db, store, caller, { name, agent }, hosting);
     if (
@@ -49,16 +49,13 @@ export const AGENT_ROUTES = {
       signal: stream.signal,
     });
     const model = chosen ? { model: [chosen], chosen: { model: true } } : {};
-    const runId = await sendMessage(
-      thread,
-      message,
-      { options: { attended: false, ...model } },
-      services,
-    ).catch(async (error) => {
-      if (thread.lastSeq === 0 && name === undefined) await store.eraseThread(thread.id);
-      throw error;
-    });
-    await new PlainAnswer(stream, thread.id, draining).follow(events, message.id, runId);
+    const runId = await threads
+      .send(thread.id, message, { options: { attended: false, ...model } })
+      .catch(async (error) => {
+        if (thread.lastSeq === 0 && name === undefined) await store.eraseThread(thread.id);
+        throw error;
+      });
+    await new TextResponse(stream, thread.id, draining).follow(events, message.id, runId);
   },
 
   listModels: async ({ caller }, { db, models }) => ({
@@ -71,10 +68,8 @@ export const AGENT_ROUTES = {
     ).usual();
     return { id: model.id, contextWindow: await model.contextWindow() };
   },
-  async setModel({ body }, { models, personal }) {
-    if (!personal)
-      throw new ApiError(403, 'usage', "A server's default model is set by whoever runs it.");
-    models.setDefault(await personal.chooseModel(body));
+  async setModel({ body }, { models, mode }) {
+    models.setDefault(await mode.chooseModel(body));
   },
   getGoal: async ({ caller, query }, { store }) => ({
     goal: await savedGoal(store.forUser(caller.id), {

@@ -2,8 +2,9 @@ import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
 import { ApiError } from '../../api/api-error.js';
-import type { Route } from '../../api/routes/route.js';
+import { type Route, successStatusOf } from '../../api/routes/route.js';
 import { ROUTES, type RouteName } from '../../api/routes.js';
+import { validate } from '../../api/validate.js';
 import { codeOf, messageOf } from '../../core/errors.js';
 import { findOwnedThread, type OwnedThread } from '../data/directory.js';
 import { authenticate, type Caller } from '../data/tokens.js';
@@ -15,7 +16,7 @@ import type { Handlers, Services } from './handler.js';
 import { HOSTING_ROUTES } from './hosting-routes.js';
 import { LIMITS, RateLimit } from './limits.js';
 import { openApiDocument } from './open-api.js';
-import { checked, readBody } from './read-request.js';
+import { readBody } from './read-request.js';
 import { RELAY_ROUTES } from './relay-routes.js';
 import { httpStatusOf } from './status.js';
 import type { Stream, Streams } from './streams.js';
@@ -38,7 +39,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-/** Every request passes the same steps: the token, the rate, the right to the thread, and its schemas. */
+/** Every request passes the same checks: token, rate limit, access to the thread, and the route's schemas. */
 export function createApp(services: Services, streams: Streams, codes: SignInCodes): Hono<Env> {
   const { db, log } = services;
   const rates = {
@@ -53,12 +54,12 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
     const isRelayed = name === 'relay' || name === 'report';
     const began = performance.now();
     let stream: Stream | undefined;
-    let status: number = route.status ?? (route.reply ? 200 : 204);
+    let status: number = successStatusOf(route);
     try {
       (isRelayed ? rates.relayed : rates.usual).count(caller.id);
       const params = c.req.param();
       const thread = await authorise(route, caller, params.id ?? '');
-      const query = route.query && checked('query', route.query, c.req.query());
+      const query = route.query && validate('query', route.query, c.req.query());
       const body = await readBody(c.env.incoming, route);
       stream = route.format && streams.open(c.env.outgoing, caller);
       const request = {
@@ -75,14 +76,14 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
       if (!stream.signal.aborted) stream.end();
       return RESPONSE_ALREADY_SENT;
     } catch (error) {
-      const response = refusal(error);
+      const response = errorResponse(error);
       status = response.status;
       if (!stream?.hasBegun) return response;
-      stream.cut();
+      stream.abort();
       return RESPONSE_ALREADY_SENT;
     } finally {
       const ms = Math.round(performance.now() - began);
-      // The route and not the address, which may hold the names of a user's files.
+      // Logs the route's pattern, because the URL may hold the names of a user's files.
       if (!isRelayed || status >= 400)
         log('info', 'request', {
           route: `${route.method} ${route.path}`,
@@ -107,7 +108,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
     throw new ApiError(403, 'usage', `Only ${thread.owner}, who started this thread, may do this.`);
   }
 
-  function refusal(error: unknown): Response {
+  function errorResponse(error: unknown): Response {
     const code = codeOf(error);
     const status = httpStatusOf(error);
     if (!status) {
@@ -124,9 +125,7 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
   }
 
   app.use(async (c, next) => {
-    // Another name can lead here only by DNS rebinding.
-    if (services.personal && !/^(127\.0\.0\.1|localhost)$/.test(new URL(c.req.url).hostname))
-      throw new ApiError(403, 'usage', 'Open this at 127.0.0.1.');
+    services.mode.assertHostname(new URL(c.req.url).hostname);
     await next();
   });
   app.route('/', pageRoutes()).route('/', signInRoutes(db, codes));
@@ -154,9 +153,9 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
     app.on(method, `/v1${path}`, (c) => serve(name as RouteName, c));
   }
   app.notFound(() =>
-    refusal(new ApiError(404, 'usage', 'There is no such route. See /v1/openapi.json.')),
+    errorResponse(new ApiError(404, 'usage', 'There is no such route. See /v1/openapi.json.')),
   );
-  app.onError(refusal);
+  app.onError(errorResponse);
   return app;
 }
 

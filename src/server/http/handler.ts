@@ -1,23 +1,22 @@
 import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../../api/routes.js';
+import type { ServerContext } from '../context.js';
 import type { OwnedThread } from '../data/directory.js';
 import type { Caller } from '../data/tokens.js';
-import type { Workspaces } from '../hosted/workspaces.js';
-import type { Backend } from '../runs/backend.js';
 import type { Dispatcher } from '../runs/dispatcher.js';
+import type { ServerThreads } from '../runs/server-threads.js';
 import type { Stream } from './streams.js';
 
-export interface Services extends Backend {
+export interface Services extends ServerContext {
   dispatcher: Dispatcher;
-  /** For looking at hosted threads' work, which may be on another machine. */
-  views: Workspaces;
-  /** Acts at once on tokens that were revoked and members who were removed. */
+  threads: ServerThreads;
+  /** Closes the streams of revoked tokens, and stops the runs of removed members. */
   sweep(): Promise<void>;
 }
 
 type Spec<N extends RouteName> = (typeof ROUTES)[N];
 
 /** A request that has passed its route's checks. */
-type Checked<N extends RouteName> = {
+type ValidRequest<N extends RouteName> = {
   caller: Caller;
   params: ParamsOf<N>;
   query: QueryOf<N>;
@@ -26,7 +25,7 @@ type Checked<N extends RouteName> = {
 } & (Spec<N> extends { access: 'reader' | 'owner' } ? { thread: OwnedThread } : unknown) &
   (Spec<N> extends { format: string } ? { stream: Stream } : unknown);
 
-type Outcome<N extends RouteName> =
+type Reply<N extends RouteName> =
   Spec<N> extends { format: string }
     ? unknown
     : Spec<N> extends { reply: unknown }
@@ -34,5 +33,5 @@ type Outcome<N extends RouteName> =
       : unknown;
 
 export type Handlers = {
-  [N in RouteName]: (request: Checked<N>, services: Services) => Promise<Outcome<N>>;
+  [N in RouteName]: (request: ValidRequest<N>, services: Services) => Promise<Reply<N>>;
 };

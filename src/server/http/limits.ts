@@ -1,5 +1,8 @@
 import { ApiError } from '../../api/api-error.js';
 
+/** How often an event stream sends a comment, so that proxies and clients keep it open. */
+export const HEARTBEAT_MS = 15_000;
+
 export const LIMITS = {
   bodyBytes: 1_000_000,
   /** For a message, or a client's result. */
@@ -17,12 +20,12 @@ export const LIMITS = {
 
 /** Counts requests by the minute. */
 export class RateLimit {
-  readonly #most: number;
+  readonly #limit: number;
   readonly #counts = new Map<string, number>();
   #minute = 0;
 
-  constructor(most: number) {
-    this.#most = most;
+  constructor(limit: number) {
+    this.#limit = limit;
   }
 
   count(userId: string): void {
@@ -32,12 +35,12 @@ export class RateLimit {
     this.#minute = minute;
     const count = (this.#counts.get(userId) ?? 0) + 1;
     this.#counts.set(userId, count);
-    if (count <= this.#most) return;
+    if (count <= this.#limit) return;
     const seconds = Math.ceil(60 - ((now / 1_000) % 60));
     throw new ApiError(
       429,
       'limit',
-      `You have made over ${this.#most} requests in a minute. Try again in ${seconds} s.`,
+      `You have made over ${this.#limit} requests in a minute. Try again in ${seconds} s.`,
       seconds,
     );
   }

@@ -6,7 +6,7 @@ import { messageOf, TenonError } from '../../core/errors.js';
 
 type Fetch = Parameters<typeof getRequestListener>[0];
 
-/** Takes the port at once, since a second server most often fails there. Requests wait for `open`. */
+/** Binds the port at once, so that a second server fails early. Requests wait for `open`. */
 export async function listen(
   host: string,
   port: number,

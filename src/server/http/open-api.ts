@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Route } from '../../api/routes/route.js';
+import { type Route, successStatusOf } from '../../api/routes/route.js';
 import { ROUTES } from '../../api/routes.js';
 import { failure } from '../../api/schemas.js';
 import type { JsonObject } from '../../core/json.js';
@@ -33,7 +33,7 @@ export function openApiDocument(): JsonObject {
 }
 
 function operationOf(route: Route): object {
-  const { summary, access, body, reply, format, status = reply ? 200 : 204 } = route;
+  const { summary, access, body, reply, format } = route;
   const type = format === 'text' ? 'text/plain' : 'application/json';
   const content = (media: string, schema: z.ZodType, io: 'input' | 'output') => ({
     [media]: { schema: schemaOf(schema, io) },
@@ -47,7 +47,7 @@ function operationOf(route: Route): object {
       content: content(type, body, 'input'),
     },
     responses: {
-      [status]: {
+      [successStatusOf(route)]: {
         description: format === 'events' ? 'Server-sent events, each with such data' : 'Done',
         content:
           reply && content(format === 'events' ? 'text/event-stream' : type, reply, 'output'),

@@ -4,42 +4,41 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../api/api-error.js';
 import { Turns } from '../../core/turns.js';
 import type { Caller } from '../data/tokens.js';
-import { LIMITS } from './limits.js';
+import { HEARTBEAT_MS, LIMITS } from './limits.js';
 
-export const HEARTBEAT_MS = 15_000;
 const FLUSH_MS = 100;
-const MUCH = 250_000;
-/** A reader that takes nothing for this long is dropped. It can connect again, and miss nothing stored. */
+const LARGE_EVENT_CHARACTERS = 250_000;
+/** A client that reads nothing for this long is dropped. It can reconnect without missing a stored event. */
 const STALL_MS = 60_000;
 
-function framed(event: object): string {
+function toServerSentEvent(event: object): string {
   return `${'seq' in event && event.seq ? `id: ${event.seq}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
 }
 
-/** A response that goes on. */
+/** A streaming response: server-sent events, or plain text. */
 export class Stream {
   readonly #response: ServerResponse;
-  readonly #turns: Turns;
+  readonly #batchMutex: Turns;
   #drained: Promise<void> | undefined;
-  readonly #over = new AbortController();
+  readonly #closed = new AbortController();
 
-  constructor(response: ServerResponse, turns: Turns) {
-    this.#turns = turns;
+  constructor(response: ServerResponse, batchMutex: Turns) {
+    this.#batchMutex = batchMutex;
     this.#response = response;
-    if (response.closed) this.#over.abort();
-    response.once('close', () => this.#over.abort());
+    if (response.closed) this.#closed.abort();
+    response.once('close', () => this.#closed.abort());
   }
 
-  /** Aborts when either side has ended it. */
+  /** Aborts when either side has ended the response. */
   get signal(): AbortSignal {
-    return this.#over.signal;
+    return this.#closed.signal;
   }
 
   get hasBegun(): boolean {
     return this.#response.headersSent;
   }
 
-  /** It goes with an error too. */
+  /** The header is sent with an error response too. */
   setHeader(name: string, value: string): void {
     this.#response.setHeader(name, value);
   }
@@ -60,7 +59,7 @@ export class Stream {
   async write(text: string): Promise<void> {
     if (this.signal.aborted || this.#response.write(text)) return;
     this.#drained ??= (async () => {
-      const stall = setTimeout(() => this.cut(), STALL_MS);
+      const stall = setTimeout(() => this.abort(), STALL_MS);
       await once(this.#response, 'drain', { signal: this.signal }).catch(() => undefined);
       clearTimeout(stall);
       this.#drained = undefined;
@@ -69,17 +68,18 @@ export class Stream {
   }
 
   async send(event: object): Promise<void> {
-    let text = framed(event);
-    if (text.length <= MUCH) return this.write(text);
-    // The event is shared with other streams, and its text would not be.
+    let text = toServerSentEvent(event);
+    if (text.length <= LARGE_EVENT_CHARACTERS) return this.write(text);
+    // Frees this copy while the event waits. All streams share the event, but not its text.
     text = '';
-    await this.sendMuch(async () => [event]);
+    await this.sendBatch(async () => [event]);
   }
 
-  /** One of a user's streams at a time, so that those which nobody reads cannot fill the memory. */
-  sendMuch(read: () => Promise<object[]>): Promise<void> {
-    return this.#turns.take(async () => {
-      for (const event of this.signal.aborted ? [] : await read()) await this.write(framed(event));
+  /** Only one of a user's streams holds a batch at a time, so that unread streams cannot fill the memory. */
+  sendBatch(read: () => Promise<object[]>): Promise<void> {
+    return this.#batchMutex.take(async () => {
+      for (const event of this.signal.aborted ? [] : await read())
+        await this.write(toServerSentEvent(event));
     });
   }
 
@@ -88,13 +88,13 @@ export class Stream {
   }
 
   end(): void {
-    this.#over.abort();
+    this.#closed.abort();
     this.#response.end();
   }
 
-  /** Ends it so that the reader knows that it is not whole. */
-  cut(): void {
-    this.#over.abort();
+  /** Closes the connection, so that the client knows that the response is incomplete. */
+  abort(): void {
+    this.#closed.abort();
     this.#response.socket?.destroySoon();
     setTimeout(() => this.#response.destroy(), 1_000).unref();
   }
@@ -103,7 +103,7 @@ export class Stream {
 /** Every open stream, so that none outlasts its token or the server. */
 export class Streams {
   readonly #open = new Map<Stream, Caller>();
-  readonly #turns = new Map<string, Turns>();
+  readonly #mutexByUser = new Map<string, Turns>();
 
   open(response: ServerResponse, caller: Caller): Stream {
     if ([...this.#open.values()].filter(({ id }) => id === caller.id).length >= LIMITS.streams) {
@@ -114,9 +114,9 @@ export class Streams {
         5,
       );
     }
-    const turns = this.#turns.get(caller.id) ?? new Turns();
-    this.#turns.set(caller.id, turns);
-    const stream = new Stream(response, turns);
+    const batchMutex = this.#mutexByUser.get(caller.id) ?? new Turns();
+    this.#mutexByUser.set(caller.id, batchMutex);
+    const stream = new Stream(response, batchMutex);
     this.#open.set(stream, caller);
     void stream.ended().then(() => this.#open.delete(stream));
     return stream;
@@ -128,9 +128,9 @@ export class Streams {
   }
 
   /** `validIds` is read after the streams are listed, so a token that is new is never missed. */
-  async cutRevoked(validIds: () => Promise<ReadonlySet<string>>): Promise<void> {
+  async abortRevoked(validIds: () => Promise<ReadonlySet<string>>): Promise<void> {
     const open = [...this.#open];
     const valid = open.length > 0 ? await validIds() : new Set();
-    for (const [stream, { tokenId }] of open) if (!valid.has(tokenId)) stream.cut();
+    for (const [stream, { tokenId }] of open) if (!valid.has(tokenId)) stream.abort();
   }
 }

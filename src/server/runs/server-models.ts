@@ -13,14 +13,14 @@ import type { Database } from '../data/database.js';
 import { getOrg, type Org } from '../data/orgs.js';
 import { assertWithinBudget, recordUsage } from '../data/usage.js';
 
-/** An id goes into the path of a request that carries the server's key. */
+/** Restricted, because a model's id goes into the URL of a request that carries the server's key. */
 const PLAIN_ID = /^\w[\w.:@+-]*(\/\w[\w.:@+-]*)*$/;
 
 /** The server's models, as far as an organization may use them. */
 export class ServerModels {
   readonly #db: Database;
   readonly #contextWindow: number | undefined;
-  #own: Model[] = [];
+  #configured: Model[] = [];
 
   constructor(db: Database, contextWindow?: number) {
     this.#db = db;
@@ -42,10 +42,10 @@ export class ServerModels {
         return [];
       }
     });
-    this.#own = each.length > 0 ? each : [first];
+    this.#configured = each.length > 0 ? each : [first];
   }
 
-  /** Each request that these make is held to the organization's budget, and counted for the user. */
+  /** Returns models that check the organization's budget before each request, and record the user's usage. */
   async sourceFor(
     org: Org,
     userId: string,
@@ -70,7 +70,7 @@ export class ServerModels {
     if (models.length === 0)
       throw new TenonError(
         'usage',
-        `The server has no model that may be used. ${aboutAllowed(org)}`,
+        `The server has no model that may be used. ${describeAllowed(org)}`,
       );
     const usual = metered(models);
     return { usual: () => usual, find };
@@ -82,13 +82,13 @@ export class ServerModels {
   }
 
   async #defaults(org: Org): Promise<Model[]> {
-    const own = this.#own.filter(({ id }) => isAllowed(org, id));
-    return own.length > 0 ? own : (await this.#allowed(org)).slice(0, 1);
+    const configured = this.#configured.filter(({ id }) => isAllowed(org, id));
+    return configured.length > 0 ? configured : (await this.#allowed(org)).slice(0, 1);
   }
 
   /** In the order of the organization's list. */
   async #allowed(org: Org): Promise<Model[]> {
-    const known = await modelsInReach(this.#own[0]?.id ?? '');
+    const known = await modelsInReach(this.#configured[0]?.id ?? '');
     const fitting = (it: string) => [...known.filter((id) => isAllowed({ models: [it] }, id)), it];
     return this.#usable(org, org.models?.flatMap(fitting) ?? known);
   }
@@ -99,18 +99,18 @@ export class ServerModels {
   }
 
   #named(org: Org, name: string): Model {
-    const own = this.#own.find(({ id }) => id === name || id.endsWith(`/${name}`));
-    const model = own ?? this.#other(name);
+    const configured = this.#configured.find(({ id }) => id === name || id.endsWith(`/${name}`));
+    const model = configured ?? this.#resolveUnconfigured(name);
     assertAllowed(org, model.id);
     return model;
   }
 
   /** A user must not make the server load a file, or call on a service that its operator never chose. */
-  #other(name: string): Model {
+  #resolveUnconfigured(name: string): Model {
     const refusal = (why: string) =>
       new TenonError('usage', `The server has no model "${preview(name, 100)}". ${why}`.trim());
     const hasOllama =
-      process.env.OLLAMA_HOST || this.#own.some(({ id }) => id.startsWith('ollama/'));
+      process.env.OLLAMA_HOST || this.#configured.some(({ id }) => id.startsWith('ollama/'));
     if (!PLAIN_ID.test(name) || isLocal(name) || (name.startsWith('ollama/') && !hasOllama))
       throw refusal('');
     try {
@@ -128,10 +128,10 @@ function isAllowed({ models }: Pick<Org, 'models'>, id: string): boolean {
 
 function assertAllowed(org: Org, id: string): void {
   if (!isAllowed(org, id))
-    throw new TenonError('usage', `${id} may not be used. ${aboutAllowed(org)}`);
+    throw new TenonError('usage', `${id} may not be used. ${describeAllowed(org)}`);
 }
 
-function aboutAllowed({ models }: Org): string {
+function describeAllowed({ models }: Org): string {
   return models
     ? `This organization allows only: ${models.join(', ')}.`
     : 'Choose one in Settings.';

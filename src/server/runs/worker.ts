@@ -1,66 +1,87 @@
-import { within } from '../../core/abort.js';
+import { onAbort, within } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
+import { newId } from '../../core/ids.js';
 import { Turns } from '../../core/turns.js';
-import { threadsWithIds } from '../data/directory.js';
+import type { ServerContext } from '../context.js';
+import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import { readAssignment } from '../data/slots.js';
-import type { Job } from '../fabric/fabric.js';
-import type { Backend } from './backend.js';
-import { WorkSession } from './work-session.js';
+import type { QueueEntry } from '../fabric/fabric.js';
+import { JobRunner } from './job-runner.js';
+import { withJob } from './job-transaction.js';
+import { claimJob } from './job-transitions.js';
 
-/** Runs that have outlived this many workers start one at a time, so that one which kills them does not take the others down with it. */
-const SUSPECT = { crashes: 2, aloneMs: 10_000 };
+/**
+ * Jobs whose workers have died this often start one at a time, so that a job that kills its
+ * worker does not get the other jobs given up with it.
+ */
+const CRASH_LOOP = { crashes: 2, staggerMs: 10_000 };
 const HAND_OVER_MS = 10_000;
 
-/** Works the queue's jobs, until it is drained. */
+/** Claims and runs the jobs that the queue delivers, until it is drained. */
 export class Worker {
-  readonly #backend: Backend;
-  readonly #jobs = new Set<Promise<void>>();
-  readonly #sessions = new Set<WorkSession>();
-  readonly #suspects = new Turns();
-  readonly #stopTaking: () => Promise<void>;
+  readonly #context: ServerContext;
+  readonly #running = new Set<Promise<void>>();
+  readonly #handOvers = new Set<AbortController>();
+  readonly #staggeredStarts = new Turns();
+  readonly #unsubscribe: () => Promise<void>;
 
-  constructor(backend: Backend) {
-    this.#backend = backend;
-    this.#stopTaking = backend.fabric.queue.work((job, lost) => {
-      const done = this.#work(job, lost);
+  constructor(context: ServerContext) {
+    this.#context = context;
+    this.#unsubscribe = context.fabric.queue.subscribe((entry, lost) => {
+      const done = this.#receive(entry, lost);
       const settled = done
-        .catch((error) => backend.log('error', messageOf(error), { threadId: job.threadId }))
-        .finally(() => this.#jobs.delete(settled));
-      this.#jobs.add(settled);
+        .catch((error) => context.log('error', messageOf(error), { threadId: entry.threadId }))
+        .finally(() => this.#running.delete(settled));
+      this.#running.add(settled);
       return done;
     });
   }
 
-  /** Gives the runs some time to end, and hands the rest over. */
+  /** Gives the active runs `ms` to end, and hands the rest over. */
   async drain(ms: number): Promise<void> {
-    await this.#stopTaking();
-    await within(Promise.all(this.#jobs), ms);
-    for (const session of this.#sessions) session.handOver();
-    await within(Promise.all(this.#jobs), HAND_OVER_MS);
+    await this.#unsubscribe();
+    await within(Promise.all(this.#running), ms);
+    for (const handOver of this.#handOvers) handOver.abort();
+    await within(Promise.all(this.#running), HAND_OVER_MS);
   }
 
-  async #work({ id, threadId }: Job, lost: AbortSignal): Promise<void> {
-    const { db, draining } = this.#backend;
-    const [[thread], assignment] = await Promise.all([
+  async #receive({ id, threadId }: QueueEntry, lost: AbortSignal): Promise<void> {
+    const { db } = this.#context;
+    const [[thread], job] = await Promise.all([
       threadsWithIds(db, [threadId]),
       readAssignment(db, threadId),
     ]);
-    if (!thread || assignment?.job?.id !== id) return;
-    const session = new WorkSession(this.#backend, thread, id);
-    const work = (): Promise<void> => {
-      if (draining.aborted) session.handOver();
-      this.#sessions.add(session);
-      return session.work(lost).finally(() => this.#sessions.delete(session));
-    };
-    if (!assignment.claim || (assignment.crashes ?? 0) < SUSPECT.crashes) return work();
-    const { done } = await this.#suspects.take(async () => {
-      const begun = work();
+    if (!thread || job?.entry?.id !== id) return;
+    if (!job.claim || (job.crashes ?? 0) < CRASH_LOOP.crashes) return this.#run(thread, id, lost);
+    // The promise is wrapped so that the next start waits only for `staggerMs`, not for this job.
+    const { done } = await this.#staggeredStarts.take(async () => {
+      const started = this.#run(thread, id, lost);
       await within(
-        begun.catch(() => undefined),
-        SUSPECT.aloneMs,
+        started.catch(() => undefined),
+        CRASH_LOOP.staggerMs,
       );
-      return { done: begun };
+      return { done: started };
     });
     return done;
+  }
+
+  async #run(thread: OwnedThread, entryId: string, lost: AbortSignal): Promise<void> {
+    const { draining, metrics, log } = this.#context;
+    const handOver = new AbortController();
+    if (draining.aborted) handOver.abort();
+    this.#handOvers.add(handOver);
+    const stopListening = onAbort(lost, () => handOver.abort());
+    try {
+      const claim = { id: newId(), job: entryId };
+      const claimed = await withJob(this.#context, thread, (tx) => claimJob(tx, claim));
+      if (!claimed) return;
+      if (claimed.isTakeover) log('info', 'taken over', { threadId: thread.id });
+      const runner = new JobRunner(this.#context, thread, claim, claimed);
+      metrics.jobStarted(claimed.isTakeover ? undefined : claimed.job.entry?.time);
+      await runner.run(handOver.signal, claimed).finally(() => metrics.jobEnded());
+    } finally {
+      stopListening();
+      this.#handOvers.delete(handOver);
+    }
   }
 }

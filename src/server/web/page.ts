@@ -1,4 +1,4 @@
-// The built web app.
+// Serves the built web app.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -7,7 +7,7 @@ import { getMimeType } from 'hono/utils/mime';
 import { ownFolder } from '../../system/own-package.js';
 
 /** Whatever a model or a repository has written, the page can run and fetch nothing from elsewhere. */
-const GUARDS = {
+const SECURITY_HEADERS = {
   'content-security-policy':
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   'cross-origin-opener-policy': 'same-origin',
@@ -33,7 +33,11 @@ export function pageRoutes(): Hono {
       'cache-control': cache,
       vary: 'accept-encoding',
     };
-    const headers = { ...GUARDS, ...about, ...(isZipped && { 'content-encoding': 'gzip' }) };
+    const headers = {
+      ...SECURITY_HEADERS,
+      ...about,
+      ...(isZipped && { 'content-encoding': 'gzip' }),
+    };
     return new Response(new Uint8Array(isZipped ? file.zipped : file.plain), { headers });
   }
 

@@ -15,11 +15,11 @@ const COOKIE = { httpOnly: true, sameSite: 'Strict', path: '/', maxAge: 90 * 86_
 
 const body = z.strictObject({ token: z.string().trim().max(200) });
 
-/** Codes that stand for a token in a link, which must be worthless once it is in a browser's history. */
+/** Short-lived codes that replace the token in a sign-in link, because browsers record links. */
 export class SignInCodes {
   readonly #codes = new Map<string, { token: string; isOnce: boolean }>();
 
-  /** It lasts as long as this process, or with `isOnce` until its first use. */
+  /** A code is valid until this process ends or, with `isOnce`, until its first use. */
   issue(token: string, isOnce: boolean): string {
     const code = randomBytes(24).toString('base64url');
     this.#codes.set(code, { token, isOnce });
@@ -36,7 +36,7 @@ export class SignInCodes {
 export function signInRoutes(db: Database, codes: SignInCodes): Hono<{ Bindings: HttpBindings }> {
   return new Hono<{ Bindings: HttpBindings }>()
     .use('/session', async (c, next) => {
-      // No form can send this, and a script of another origin is never given leave to.
+      // Prevents cross-site request forgery: a form cannot send this header, and CORS stops other origins.
       if (c.req.header(HEADER) === undefined)
         throw new ApiError(403, 'usage', 'Only the web app signs in here.');
       c.header('cache-control', 'no-store');
@@ -61,14 +61,14 @@ export function signInRoutes(db: Database, codes: SignInCodes): Hono<{ Bindings:
     });
 }
 
-/** That of a request from the web app. */
+/** The token of a request from the web app. */
 export function tokenOfSession(c: Context): string | undefined {
   const [cookie, key] = [getCookie(c, cookieName(c)), c.req.header(HEADER)];
   if (!cookie || !key) return undefined;
   return xor(Buffer.from(cookie, 'base64url'), Buffer.from(key, 'base64url')).toString();
 }
 
-/** Cookies know no ports, and one host may have several servers. */
+/** Includes the port, because browsers share a host's cookies among all its ports. */
 function cookieName(c: Context): string {
   return `tenon${new URL(c.req.url).port}`;
 }

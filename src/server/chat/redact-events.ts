@@ -1,4 +1,4 @@
-// What an app's own users are not shown of its agent's events.
+// Removes from events what the users of someone's app must not see: the prompt, and the text of errors.
 import type { ErrorCode } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
 import { errorResult } from '../../core/tool-result.js';

@@ -4,23 +4,23 @@ import { Journal } from '../core/journal.js';
 import { LEASE_MS, type Store } from '../core/store.js';
 import type { Log } from './log.js';
 
-/** A thread that nobody owns, whose lease says which process serves the database. */
-export const CLAIM_ID = 'server';
+/** The lock is the lease of this thread, which has no owner and no events. */
+export const LOCK_THREAD_ID = 'server';
 
 /**
- * Makes this the database's one server. A last one that was killed is seen to be gone at once,
- * unless it had another host name, as in a new container: then its lease has to run out.
+ * Keeps a second server from using a SQLite database. The lock of a killed server is free at once,
+ * unless that server had another host name, as in a new container: then its lease has to expire.
  */
-export async function claimDatabase(
+export async function lockDatabase(
   store: Store,
   log: Log,
   mayWait: boolean,
 ): Promise<{ close(): Promise<void> }> {
-  await store.createThread({ id: CLAIM_ID, title: '' });
+  await store.createThread({ id: LOCK_THREAD_ID, title: '' });
   const deadline = Date.now() + LEASE_MS + 2_000;
   for (let attempt = 0; ; attempt++) {
     try {
-      return await Journal.open(store, CLAIM_ID, () => undefined);
+      return await Journal.open(store, LOCK_THREAD_ID, () => undefined);
     } catch (error) {
       if (codeOf(error) !== 'thread-busy' || !mayWait) throw error;
       if (Date.now() > deadline)

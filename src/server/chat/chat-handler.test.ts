@@ -73,6 +73,16 @@ test("a thread is its user's alone, no form can post, and the prompt stays on th
   expect((await handler(form)).status).toBe(400);
 });
 
+test('a browser cannot choose the agent or the settings of a run', async () => {
+  const client = serve(agentWith('a', ['Fine'])).clientOf('ann');
+  const { id } = await client.create();
+  await expect(client.request('retry', { params: { id } })).rejects.toMatchObject({ status: 409 });
+  await client.send(id, { content: 'Hi', agent: 'other', settings: { any: 'thing' } });
+  await eventually(async () => expect((await client.read(id)).at(-1).type).toBe('run.finished'));
+  const [started] = await client.read(id);
+  expect([started.agent, started.settings]).toEqual(['a', undefined]);
+});
+
 test("errors' texts stay on the server, and an app can refuse a run", async () => {
   const logged = vi.spyOn(console, 'error').mockImplementation(() => undefined);
   const tools = { look: anyTool('look', () => Promise.reject(new Error('OWN-PASSWORD'))) };

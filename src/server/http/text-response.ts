@@ -10,8 +10,8 @@ const LEFT_WAITING =
 const CUT_OFF = '[That reply was cut off, and does not count.]';
 const PAUSED = 'Error: The server is restarting. The run goes on afterwards, in its thread.\n';
 
-/** Streams the answer to one message as plain text. The status waits for its first word, so an early failure is an HTTP error. */
-export class PlainAnswer {
+/** Streams the answer to one message as plain text. The status is sent with the first word, so an early failure is an HTTP error. */
+export class TextResponse {
   readonly #stream: Stream;
   readonly #draining: AbortSignal;
   /** What has been sent of the latest reply, and whether that reply is over. */
@@ -23,7 +23,7 @@ export class PlainAnswer {
     stream.setHeader('x-thread-id', threadId);
   }
 
-  /** `firstRunId` is the run that was under way once the message was stored. */
+  /** `firstRunId` is the run that was active when the message was stored. */
   async follow(
     events: AsyncIterable<TenonEvent>,
     messageId: string,
@@ -38,10 +38,11 @@ export class PlainAnswer {
       if (event.type === 'run.finished' && hasArrived && event.error)
         throw new ApiError(409, 'stopped', LEFT_WAITING);
       if (isOwn && event.type === 'text.delta') await this.#write(event.text);
-      if (isOwn && event.type === 'reply.finished') await this.#complete(textOf(event.content));
-      if (isOwn && ['model.retrying', 'run.paused'].includes(event.type)) await this.#takeBack();
+      if (isOwn && event.type === 'reply.finished')
+        await this.#completeReply(textOf(event.content));
+      if (isOwn && ['model.retrying', 'run.paused'].includes(event.type)) await this.#markCutOff();
       if (isOwn && event.type === 'run.paused' && this.#stream.hasBegun && this.#draining.aborted)
-        await this.#say(PAUSED);
+        await this.#writeNotice(PAUSED);
     }
   }
 
@@ -49,29 +50,30 @@ export class PlainAnswer {
     if (error && !this.#stream.hasBegun)
       throw new ApiError(error.code === 'model' ? 502 : 422, error.code, error.message);
     this.#reply.isOver = true;
-    if (error) return this.#say(`Error: ${error.message}\n`).then(() => this.#stream.cut());
-    // A team's answer is no reply of its root.
+    if (error)
+      return this.#writeNotice(`Error: ${error.message}\n`).then(() => this.#stream.abort());
+    // A team's answer comes from its members, so the root has not streamed it.
     if (!this.#stream.hasBegun || this.#reply.text.trim() !== text.trim()) await this.#write(text);
   }
 
-  /** Deltas can be lost between a worker and this server. */
-  async #complete(whole: string): Promise<void> {
+  /** Sends what is missing of a reply, since deltas can be lost between a worker and this server. */
+  async #completeReply(whole: string): Promise<void> {
     const sent = this.#reply.isOver ? '' : this.#reply.text;
     const isStart = whole.trimStart().startsWith(sent.trimStart());
     if (sent.trim() !== whole.trim()) {
-      if (!isStart) await this.#takeBack();
+      if (!isStart) await this.#markCutOff();
       if (whole)
         await this.#write(isStart ? whole.trimStart().slice(sent.trimStart().length) : whole);
     }
     this.#reply.isOver = true;
   }
 
-  /** What has been sent cannot be unsent. */
-  async #takeBack(): Promise<void> {
-    if (this.#reply.text && !this.#reply.isOver) await this.#say(CUT_OFF);
+  /** Text that was sent cannot be taken back, so a notice says that it does not count. */
+  async #markCutOff(): Promise<void> {
+    if (this.#reply.text && !this.#reply.isOver) await this.#writeNotice(CUT_OFF);
   }
 
-  async #say(line: string): Promise<void> {
+  async #writeNotice(line: string): Promise<void> {
     this.#reply.isOver = true;
     await this.#write(line);
     this.#reply.isOver = true;

@@ -1,0 +1,92 @@
+// The handlers of the routes that `useChat` needs. The server and `chatHandler` both mount them.
+import type { StoredEvent } from '../core/events.js';
+import { newId } from '../core/ids.js';
+import { type ContentPart, textContent } from '../core/messages.js';
+import { ROOT_PATH } from '../core/paths.js';
+import type { NewMessage, Threads, WaitingMessage } from '../core/threads.js';
+import { toContent } from '../core/user-input.js';
+import { ApiError } from './api-error.js';
+import type { BodyOf, ParamsOf, ReplyOf, RouteName } from './routes.js';
+import { idempotencyKey } from './validate.js';
+
+/** A message as a request gives it. Without `agent`, it is for the thread's own agent. */
+export type SentMessage = Omit<NewMessage, 'agent' | 'content'> & {
+  id: string;
+  content: ContentPart[];
+  agent?: string;
+};
+
+/** The part of `Threads` that the handlers use, with the options that a request may add. */
+export interface ServedThreads extends Pick<Threads, 'read' | 'watch' | 'withdraw' | 'approve'> {
+  send(threadId: string, message: SentMessage, starting: BodyOf<'resume'>): Promise<string>;
+  resume(threadId: string, starting: BodyOf<'resume'>): Promise<string | undefined>;
+  /** Without `runId`, stops whichever run is open. */
+  stop(threadId: string, runId?: string): Promise<void>;
+  /** The messages that no run has taken, oldest first. */
+  listWaiting(threadId: string): Promise<WaitingMessage[]>;
+}
+
+/** A request whose body is valid, from a user who may do this to the thread `params.id`. */
+export interface ThreadRequest<N extends RouteName> {
+  params: ParamsOf<N>;
+  body: BodyOf<N>;
+  header(name: string): string | undefined;
+}
+
+type Handler<N extends RouteName, Reply = ReplyOf<N>> = (
+  request: ThreadRequest<N>,
+  services: { threads: ServedThreads },
+) => Promise<Reply>;
+
+const readLog: Handler<'readLog'> = async ({ params }, { threads }) => ({
+  events: await threads.read(params.id),
+});
+
+const listWaiting: Handler<'listWaiting'> = async ({ params }, { threads }) =>
+  messagesReply(await threads.listWaiting(params.id));
+
+const withdraw: Handler<'withdraw'> = async ({ params }, { threads }) =>
+  messagesReply(await threads.withdraw(params.id));
+
+const send: Handler<'send'> = async ({ params, body, header }, { threads }) => {
+  const { text, images = [], options, client, ...rest } = body;
+  const id = idempotencyKey(header('idempotency-key'));
+  const input = images.length > 0 ? [...(text ? textContent(text) : []), ...images] : text;
+  const message = { ...rest, id, content: toContent(input) };
+  return { runId: await threads.send(params.id, message, { options, client }), messageId: id };
+};
+
+const retry: Handler<'retry'> = async ({ params: { id }, body }, { threads }) => {
+  const message = messageToRetry(await threads.read(id), await threads.listWaiting(id));
+  const runId = await (message ? threads.send(id, message, body) : threads.resume(id, body));
+  if (runId) return { runId };
+  throw new ApiError(409, 'usage', 'This thread has no message to send again.');
+};
+
+const stop: Handler<'stop', void> = ({ params, body }, { threads }) =>
+  threads.stop(params.id, body.runId);
+
+const approve: Handler<'approve', void> = ({ params, body }, { threads }) =>
+  threads.approve(params.id, params.callId, body);
+
+/** By route name. Each host streams `watch` itself, from `threads.watch`. */
+export const THREAD_HANDLERS = { readLog, listWaiting, withdraw, send, retry, stop, approve };
+
+/** The route's schema lists fewer media types than `ContentPart` allows. */
+function messagesReply(messages: WaitingMessage[]): ReplyOf<'listWaiting'> {
+  return { messages } as ReplyOf<'listWaiting'>;
+}
+
+/** A copy of the last message. If the last run ended before it took its message, a resume is the retry. */
+function messageToRetry(
+  log: readonly StoredEvent[],
+  waiting: readonly WaitingMessage[],
+): SentMessage | undefined {
+  const last = log
+    .filter((it) => it.type === 'message.received')
+    .findLast((it) => it.path === ROOT_PATH);
+  const started = log.filter((it) => it.type === 'run.started').findLast((it) => !it.isAside);
+  if (!last || !started || waiting.some(({ id }) => id === started.messageId)) return undefined;
+  const { agent, settings } = started;
+  return { id: newId(), content: last.content, agent, settings, waits: true };
+}

@@ -1,0 +1,36 @@
+import { isReadOnlyMode } from '../../coder/modes.js';
+import { textOf } from '../../core/messages.js';
+import { definitionsOf } from '../../threads/open-library.js';
+import type { ServerContext } from '../context.js';
+import type { OwnedThread } from '../data/directory.js';
+import { concludeRun } from '../hosted/conclude.js';
+import { withOwn } from '../hosted/repo-agents.js';
+import { type FileLocation, WAIT_FOR_ANSWER } from './file-location.js';
+
+/** The files are checkouts in a sandbox on the worker. Each run ends with a commit and a push. */
+export function hostedFiles(
+  { workspaces, requestWorkspaces, noProject }: ServerContext,
+  thread: OwnedThread,
+): FileLocation {
+  return {
+    name: 'hosted',
+    withWorkspace: (work) => requestWorkspaces.use(thread, work),
+    openOnWorker: ({ store }) => ({
+      location: 'hosted',
+      wait: WAIT_FOR_ANSWER,
+      withProject: (run, { agent }, work) =>
+        workspaces.use(thread, async (workspace) => {
+          const message = (await run.events.pending()).find((it) => it.kind === 'message');
+          const task = textOf(message?.content ?? []);
+          const project = await workspace.prepare(run, store, task, !isReadOnlyMode(agent));
+          const definitions = async () =>
+            withOwn(await definitionsOf(project), await definitionsOf(noProject));
+          return work({ ...project, definitions });
+        }),
+      conclude: (ending, record) =>
+        workspaces.use(thread, (workspace) =>
+          concludeRun({ thread, store, workspace }, ending, record),
+        ),
+    }),
+  };
+}

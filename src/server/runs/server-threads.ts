@@ -1,0 +1,88 @@
+import type { Starting } from '../../api/client.js';
+import type { SentMessage, ServedThreads } from '../../api/thread-handlers.js';
+import type { ApprovalAnswer } from '../../core/approval.js';
+import { preview } from '../../core/clip.js';
+import type { StoredEvent, TenonEvent } from '../../core/events.js';
+import { textOf } from '../../core/messages.js';
+import { noSuchThread, threadBusy } from '../../core/store.js';
+import type { WaitingMessage } from '../../core/threads.js';
+import { ThreadPost } from '../../threads/thread-post.js';
+import { watchThread } from '../../threads/watch-thread.js';
+import type { ServerContext } from '../context.js';
+import { type OwnedThread, setTitleIfEmpty, threadsWithIds } from '../data/directory.js';
+import { readAssignment } from '../data/slots.js';
+import { fileLocationOf } from '../locations/locate.js';
+import type { Dispatcher } from './dispatcher.js';
+
+/** A server's threads, as the shared route handlers use them. The caller checks who may do what. */
+export class ServerThreads implements ServedThreads {
+  readonly #context: ServerContext;
+  readonly #dispatcher: Dispatcher;
+
+  constructor(context: ServerContext, dispatcher: Dispatcher) {
+    this.#context = context;
+    this.#dispatcher = dispatcher;
+  }
+
+  read(threadId: string): Promise<StoredEvent[]> {
+    return this.#context.store.read(threadId, 0);
+  }
+
+  watch(
+    threadId: string,
+    options: { after: number; signal: AbortSignal },
+  ): AsyncIterable<TenonEvent> {
+    const { store, fabric } = this.#context;
+    const events = watchThread(store, fabric.events, threadId, options);
+    fabric.toWorker.notify(threadId, { type: 'restate' });
+    return events;
+  }
+
+  listWaiting(threadId: string): Promise<WaitingMessage[]> {
+    return this.#inbox(threadId).listWaiting();
+  }
+
+  async send(threadId: string, message: SentMessage, starting: Starting): Promise<string> {
+    const { db, store } = this.#context;
+    const thread = await this.#find(threadId);
+    const named = message.agent ?? thread.agent;
+    const agent = (await fileLocationOf(this.#context, thread).resolveAgent?.(named)) ?? named;
+    // A repeated request gets its first answer, even when a new message would be refused.
+    if (await store.wasTaken(threadId, message.id))
+      return this.#inbox(threadId).runThatTook(message.id);
+    const item = { ...message, kind: 'message', agent } as const;
+    const runId = await this.#dispatcher.start(thread, item, starting);
+    if (!thread.title) await setTitleIfEmpty(db, threadId, preview(textOf(message.content), 100));
+    return runId;
+  }
+
+  async resume(threadId: string, starting: Starting): Promise<string | undefined> {
+    return this.#dispatcher.start(await this.#find(threadId), { kind: 'resume' }, starting);
+  }
+
+  async stop(threadId: string, runId?: string): Promise<void> {
+    await this.#dispatcher.stop(await this.#find(threadId), runId);
+  }
+
+  async withdraw(threadId: string): Promise<WaitingMessage[]> {
+    await this.#dispatcher.waitForEndingRun(await this.#find(threadId));
+    if ((await readAssignment(this.#context.db, threadId))?.state === 'running')
+      throw threadBusy(threadId, 'a run');
+    return this.#inbox(threadId).withdraw();
+  }
+
+  async approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void> {
+    await this.#inbox(threadId).approve(approvalId, answer);
+    await this.#dispatcher.wake(await this.#find(threadId), { hasAnswer: true });
+  }
+
+  #inbox(threadId: string): ThreadPost {
+    return new ThreadPost(this.#context.store, threadId);
+  }
+
+  async #find(threadId: string): Promise<OwnedThread> {
+    const [thread] = await threadsWithIds(this.#context.db, [threadId]);
+    if (!thread) throw noSuchThread(threadId);
+    return thread;
+  }
+}
