@@ -25,7 +25,7 @@ import { type Ran, reportOf } from './check-report.js';
 
 const MAX_OUTPUT = 8_000;
 
-/** For a check that its project has not judged. */
+/** The verdict for a check whose result has no findings, such as one that was denied. */
 const BY_OUTCOME: Record<CheckResult['outcome'], Verdict> = {
   passed: 'passed',
   failed: 'regressed',
@@ -38,9 +38,9 @@ export interface Round {
   report: ChecksReport;
   /** For the model, when there is something that it should mend. */
   problems?: string;
-  /** What it should hear once, and may leave as it is. */
+  /** Observations that the model is told once, and need not act on. */
   remarks?: string[];
-  /** Of the code as the checks found it. The report has that of the code as they left it. */
+  /** The fingerprint of the code before the checks ran. The report has the one from after them. */
   found?: string;
 }
 
@@ -59,7 +59,7 @@ export async function checkOnce(project: Project, run: Run): Promise<Round> {
   const plan = earlier.length > 0 ? await planAgain() : own;
   const { ran, left } = await runChecks(project, plan, planAgain, run);
   const report = reportOf(left, ran);
-  // Whoever only asked a question does not want the model to set to work.
+  // After a mere question, or skipped checks, do not send the model off to fix anything.
   if (isIdle || ran.some(isSkipped)) return { report, found: plan.fingerprint };
   const remarks = remarksForModel(ran, report, last?.report);
   return { report, problems: problemsIn(ran), remarks, found: plan.fingerprint };

@@ -14,11 +14,11 @@ export type ApprovalRequest = {
   always?: Grant;
   /** The call has begun, as when a command reaches for a host, so it must not be run again. */
   isUnderWay?: boolean;
-  /** It asks for words and not for leave: `subject` is the question, and `answer` answers it. */
+  /** Present for a question that takes text as its answer. `subject` is then the question. */
   question?: { choices?: string[] };
 };
 
-/** Rights that a user gave for good: commands by their first words, hosts and folders. */
+/** Permissions that the user has granted permanently: command prefixes, hosts and folders. */
 export type Grant = {
   allow?: string[];
   hosts?: string[];

@@ -10,9 +10,9 @@ export type Check = {
   timeoutSeconds: number;
   /** The model last ran it outside the sandbox, so it probably cannot pass inside. */
   unsandboxed: boolean;
-  /** The model named it. */
+  /** The model chose this command as the project's check. */
   isNamed?: boolean;
-  /** It has already passed on the files as they are now, with these findings. */
+  /** The findings, if this check has already passed on the files as they are now. */
   passed?: Findings;
 };
 
@@ -37,7 +37,7 @@ export type CheckPlan = {
   changedTests: string[];
   /** Files that the run changed, and that decide what the checks do. */
   changedCommands: string[];
-  /** Changed files that none of the checks vouches for. */
+  /** Changed files that none of the checks covers. */
   uncovered?: string[];
   /** The latest of the runs has run a command, which may have installed something. */
   hasRunCommands?: boolean;
@@ -79,11 +79,14 @@ export type TestLists = { [List in (typeof TEST_LISTS)[number]]?: string[] };
 export type Findings = TestLists & {
   verdict: Verdict;
   reason?: string;
-  /** It fails before and after, and names no test, so it may fail for another cause now. */
+  /** The check fails before and after the change but names no tests, so the cause may differ. */
   isByExitCode?: boolean;
   /** The model has seen it fail on these files. */
   isSeen?: boolean;
-  /** It does not work here, with or without the change, and another check covers that. */
+  /**
+   * Ignore this check: it does not work here even without the change, and another one covers the
+   * files.
+   */
   isSetAside?: boolean;
 };
 
@@ -111,8 +114,8 @@ export type ChecksReport = TestLists &
 export type LastVerdict = { report: ChecksReport; runIds: readonly string[] };
 
 /**
- * Whether the changes that a verdict was about count in the next one too. What a run broke stays
- * its fault until it is mended, and does not become an old failure.
+ * Whether the next verdict must also cover the changes that `last` was about. A test that a run
+ * broke counts as a new failure until it is fixed, and never becomes an old one.
  */
 export function isStillDue(last: ChecksReport, fingerprint: string | undefined): boolean {
   // The user has been told of a removed test, and may well have wanted that.

@@ -17,7 +17,9 @@ export class Children {
   readonly #scope: Scope;
   readonly #steps: Steps;
   readonly #running = new Map<string, { ended: Promise<void>; stop(): void }>();
-  /** What the log may have been unable to keep. */
+  /**
+   * The outputs as they were returned. The log cannot store every value, such as a class instance.
+   */
   readonly #outputs = new Map<string, unknown>();
   readonly #started = new Set<string>();
   #count = 0;
@@ -91,7 +93,7 @@ export class Children {
     );
   }
 
-  /** @internal Makes sure of an event for each child of an earlier run that has not been started again. */
+  /** @internal Posts an event for each child of an earlier run that has not been started again. */
   async reportAbsent(): Promise<void> {
     for (const record of this.#absent()) await this.#post(record);
   }
@@ -106,7 +108,9 @@ export class Children {
     return this.#scope.state.progress.attemptAt(this.#scope.path).since;
   }
 
-  /** Whether the log has its end. A new attempt of the parent gives one that failed another try. */
+  /**
+   * Whether the log has this child's result. When the parent is retried, a failed child runs again.
+   */
   #isOver(id: string): boolean {
     const record = this.#steps.recordOf(id);
     if (!record || !hasResult(record)) return false;
@@ -120,7 +124,10 @@ export class Children {
     );
   }
 
-  /** It counts as running until its event is in the inbox, so its parent cannot finish between. */
+  /**
+   * A child counts as running until its event is in the inbox, so that its parent cannot finish
+   * without hearing of it.
+   */
   async #report(id: string, result: Promise<unknown> | undefined): Promise<void> {
     try {
       const failure = await result?.then(
@@ -141,14 +148,14 @@ export class Children {
     const { output, error = output ? undefined : INTERRUPTED } = record.finished ?? {};
     const { seq, name } = record.started;
     const child = { id: lastId(record.path), name, output, error };
-    // One that ended in an earlier attempt is told again to this one, so it needs another id.
+    // A child that ended in an earlier attempt of the parent is reported again, under a new id.
     const id = seq > since ? `child:${seq}` : `child:${seq}:${since}`;
     const item = { kind: 'child', id, path, startSeq: Math.max(seq, since + 1), child } as const;
     return journal.store.post(journal.threadId, item);
   }
 }
 
-/** It succeeded or failed. One that was stopped has no result yet. */
+/** Whether the step succeeded or failed. A stopped step has no result yet. */
 function hasResult({ finished }: StepRecord): boolean {
   return finished !== undefined && finished.error?.code !== 'stopped';
 }

@@ -15,32 +15,35 @@ export type Todo = { text: string; status: 'pending' | 'in_progress' | 'complete
 export type RunStarted = {
   type: 'run.started';
   agent: string;
-  /** The inbox item that it was started for. */
+  /** The id of the inbox message that started the run. */
   messageId?: string;
-  /** What its sender chose for it, such as the model, so that a resume can choose the same. */
+  /** The sender's choices for this run, such as the model. A resumed run uses them again. */
   settings?: JsonObject;
-  /** What a root without a conversation was given, so that it can be resumed. */
+  /** The input of a root that is not an agent, such as a workflow. A resume needs it. */
   input?: StoredValue;
-  /** It goes on with the work of the run before, which was stopped or failed. */
+  /** This run continues the previous one, which was stopped or failed. */
   isResume?: boolean;
-  /** It only tends the thread, as a compaction does, and leaves an unfinished task as it was. */
+  /**
+   * This run only maintains the thread, as `/compact` does. An unfinished task can still be resumed
+   * after it.
+   */
   isAside?: boolean;
 };
 
-/** Begins a step or a child, at its own path. It comes again when one that failed is retried. */
+/** Starts a step, at the step's own path. It is stored again when a failed step is retried. */
 export type StepStarted = {
   type: 'step.started';
   name: string;
-  /** It has been begun before, and failed or was stopped. */
+  /** An earlier attempt at this step failed or was stopped. */
   isResume?: boolean;
   isBackground?: boolean;
-  /** Only for a background child, whose caller will not be there to give it again. */
+  /** Stored only for a background step, because after a crash no caller passes the input again. */
   input?: StoredValue;
-  /** For a step whose id was made up: a digest of what it was asked, by which a resume finds it. */
+  /** For a step with a generated id: a hash of its request, by which a resumed run finds it. */
   key?: string;
-  /** It only wraps one call that its parent's code made, so its events are its parent's doing. */
+  /** The step only wraps one `host` call. Interfaces show its events as its parent's. */
   isCall?: boolean;
-  /** Steps that give the same name here have one conversation, which each goes on with in turn. */
+  /** Steps with the same value share one conversation, and each continues it in turn. */
   conversation?: string;
 };
 
@@ -65,20 +68,22 @@ export type RunFinished = {
   error?: { code: ErrorCode; message: string };
 };
 
-/** Begins a stretch of requests that each extend the one before. */
+/** Starts a context: a series of model requests, each of which extends the one before. */
 export type ContextStarted = {
   type: 'context.started';
   model: string;
   system: string;
   tools: ToolSpec[];
-  /** What a compaction left. When absent, the messages so far carry on. */
+  /**
+   * The messages that a compaction kept. When absent, the earlier messages are kept as they are.
+   */
   messages?: Message[];
 };
 
 export type PinOptions = {
-  /** The model already knows it, so it is not told until a compaction. */
+  /** Do not tell the model now, because it already knows. It is still told after a compaction. */
   quiet?: boolean;
-  /** What a compaction repeats instead, when the pins would crowd the window. */
+  /** A shorter text to repeat after a compaction, if the pins would take too much of the window. */
   brief?: string;
 };
 
@@ -113,7 +118,7 @@ export type StoredBody =
   | StepFinished
   /** `messageId` is that of the inbox item, for a message that came that way. */
   | { type: 'message.received'; content: ContentPart[]; messageId?: string }
-  /** Code has taken this from the inbox. Those that it took together share a `take`. */
+  /** Code has taken this item from the inbox. Items taken in one go have the same `take`. */
   | { type: 'event.received'; item: InboxItem; take: number }
   /** News for the model. */
   | { type: 'notice.added'; text: string }
@@ -127,7 +132,9 @@ export type StoredBody =
   | { type: 'approval.answered'; callId: string; approvalId: string; answer: ApprovalAnswer }
   | { type: 'check.started'; callId: string; command: string; folder: string }
   | ({ type: 'check.finished'; callId: string; output: string } & CheckResult)
-  /** It holds until the next call, and goes into `run.finished`. */
+  /**
+   * The verdict of the checks. It goes into `run.finished`, unless the model makes another call.
+   */
   | { type: 'checks.concluded'; checks: ChecksReport }
   | { type: 'todos.updated'; todos: Todo[] }
   /** A request outside the conversation, such as one for a summary. */
@@ -156,7 +163,7 @@ export type StoredBody =
   /** The remote was seen to have that commit. */
   | { type: 'branch.pushed'; repo: string; branch: string; commit: string }
   | { type: 'pull-request.opened'; repo: string; url: string; isNew: boolean }
-  /** The run has let go of the thread, and goes on when what it waits for is back. */
+  /** The run has released the thread's lease. It resumes when its client or a worker is back. */
   | { type: 'run.paused'; reason: string }
   | { type: 'run.resumed' }
   | RunFinished;
@@ -165,7 +172,10 @@ export type StoredBody =
 export type LiveBody =
   | Exclude<ModelEvent, { type: 'warning' }>
   | { type: 'output.delta'; callId: string; text: string }
-  /** For a watcher who came late: the whole of this path's reply so far, and the end of each call's output. */
+  /**
+   * For a watcher who connects during a run: this path's reply so far, and the end of each call's
+   * output.
+   */
   | { type: 'progress.restated'; text: string; reasoning: string; outputs: Record<string, string> }
   | { type: 'compaction.started' };
 

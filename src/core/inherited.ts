@@ -6,7 +6,7 @@ export interface Inherited<T> {
   set(run: Run, value: T): void;
 }
 
-/** It goes by `name`, so that two copies of Tenon in one process mean the same value. */
+/** The value is stored under `name`, so that two copies of Tenon in one process share it. */
 export function inherited<T>(name: string): Inherited<T> {
   return {
     get: (run) => run.inherited.values[name] as T | undefined,

@@ -15,11 +15,14 @@ interface Joining<In, Out> {
   input: In;
   signal?: AbortSignal;
   maxCost?: number;
-  /** It goes on with what it was told in this thread before. */
+  /** The agent continues its earlier conversation in this thread. */
   remembers: boolean;
 }
 
-/** What `stream` gives inside another run: a step's events, and a last one that is not stored. */
+/**
+ * Implements `stream` inside another run: yields the events of a step, and then a `run.finished`
+ * that is not stored.
+ */
 export async function* joinRun<In, Out>(
   { run, callId }: Ambient,
   { work, input, signal, remembers, maxCost = work.maxCost }: Joining<In, Out>,
@@ -42,7 +45,7 @@ export async function* joinRun<In, Out>(
   const controller = new AbortController();
   const stop = () => controller.abort(stoppedError());
   const stopListening = onAbort(signal, stop);
-  // To its caller it is a run, and not a step.
+  // The caller expects the error itself, as from a run, and not wrapped as a step's failure.
   const isOwn = (error: unknown): error is Error => isStepError(error) && error.path === path;
   const step = {
     name: work.name,

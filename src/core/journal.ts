@@ -7,12 +7,15 @@ import { Turns } from './turns.js';
 
 type Listener = (event: TenonEvent) => void;
 
-/** A thread in the hands of its one writer. Each event is stored, then folded, then shown. */
+/**
+ * The only writer of a thread's log. It stores each event, applies it to `state`, and then emits
+ * it.
+ */
 export class Journal {
   readonly store: Store;
   readonly state = new ThreadState();
   readonly #lease: Lease;
-  /** They hear of each event, stored or live. */
+  /** Called with each event, stored or live. */
   readonly listeners = new Set<Listener>();
   readonly #lost = new AbortController();
   readonly #heartbeat: ReturnType<typeof setInterval>;
@@ -52,7 +55,7 @@ export class Journal {
     return this.#writes.take(() => this.#write(envelope, body, taken));
   }
 
-  /** Leaves the open run as a crash would, but with a word in the log. Nothing is stored or shown after it. */
+  /** Records `run.paused` and stops writing. The run stays open, and resumes as after a crash. */
   async pause(reason: string): Promise<void> {
     await this.#writes.take(async () => {
       const { runId, isPaused } = this.state.openRun ?? {};

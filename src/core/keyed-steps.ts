@@ -7,23 +7,23 @@ import { toText } from './to-text.js';
 import { Turns } from './turns.js';
 
 export interface KeyedStep extends StepOptions {
-  /** Its id starts with this. */
+  /** The start of the step's generated id. */
   name: string;
-  /** What it is asked to do. */
+  /** The step's request, such as a command line. Equal keys mean the same step. */
   key: unknown;
   isCall?: boolean;
-  /** It goes on with the conversation of the thread's other steps that give the same name here. */
+  /** Steps of one thread with the same value share one conversation. */
   conversation?: string;
 }
 
 /**
- * Steps of code that names none. Code that runs things at once may ask for them in another order
- * when it is resumed, so each is known by what it was asked, and not by its place in line.
+ * Steps with generated ids, such as each `host` call. Concurrent code may start them in another
+ * order when it is resumed, so a step is recognised by its request and not by its position.
  */
 export class KeyedSteps {
   readonly #scope: Scope;
   readonly #steps: Steps;
-  /** Those from before the resume that have not been asked for again, by key. */
+  /** The steps from before the resume that have not been requested again, by key. */
   readonly #earlier = new Map<string, StepRecord[]>();
   #count = 0;
   readonly #turns = new Turns();
@@ -43,7 +43,8 @@ export class KeyedSteps {
     const key = await this.#turns.take(() => digest([step.name, step.key]));
     const record = this.#earlier.get(key)?.shift();
     const error = record?.finished?.error;
-    // Code that caught a failure must take the same turn again. Only a new attempt tries anew.
+    // Code that caught this failure must take the same branch when it is resumed. Only a retry runs
+    // the step again.
     const { since } = this.#scope.state.progress.attemptAt(this.#scope.path);
     if (record && error && error.code !== 'stopped' && record.started.seq > since) {
       throw new TenonError(error.code, error.message);
@@ -65,7 +66,7 @@ export class KeyedSteps {
     }
   }
 
-  /** No step of another task has had it, so its conversation is new. */
+  /** An id that no step of an earlier task has had, so that the step starts a new conversation. */
   #freeId(name: string): string {
     const id = `${name}~${this.#scope.state.progress.startSeq}.${++this.#count}`;
     return this.#steps.recordOf(id) ? this.#freeId(name) : id;

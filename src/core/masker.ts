@@ -31,7 +31,7 @@ type Span = { name: string; start: number; end: number };
 
 /** Replaces secrets, as they are and as programs commonly encode them, by `[secret NAME]`. */
 export class Masker {
-  /** Of the secrets that it knows. */
+  /** The names of the secrets that it masks. */
   readonly names: ReadonlySet<string>;
   readonly #forms: Form[];
   readonly #index = new Map<number, [form: Form, offset: number][]>();
@@ -93,7 +93,7 @@ export class Masker {
     function replace(this: unknown, key: string, it: unknown): unknown {
       if (isObject(this)) {
         if (key === 'memo' && Array.isArray(this.content)) memos.add(it);
-        if (key === 'type' || key === 'outcome') return it;
+        if (key === 'type' || key === 'outcome' || key === 'kind') return it;
         if (memos.has(this) || (key === 'data' && this.type === 'image')) return it;
       }
       return typeof it === 'string' ? mask(it) : it;

@@ -8,7 +8,10 @@ let resolver: Resolver = (choice) => {
   throw new TenonError('usage', "Model names need Tenon's providers: import 'tenon' first.");
 };
 
-/** The core knows no provider. The package's entry point lends it the way to find one by name. */
+/**
+ * The core imports no provider, so the package's entry point sets the function that resolves model
+ * names.
+ */
 export function setModelResolver(resolve: Resolver): void {
   resolver = resolve;
 }

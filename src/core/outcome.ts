@@ -10,7 +10,7 @@ export type Ending<Out> = { ok: true; output: Out } | { ok: false; error: unknow
 
 export type Outcome<Out> = Ending<Out> & { finished: RunFinished & Envelope };
 
-/** The last event of work that ended so, having said, spent and checked what `tally` holds. */
+/** Builds the `run.finished` event from how the work ended, and from its text, usage and checks. */
 export function finishedAs(
   ending: Ending<unknown>,
   tally: Pick<RunFinished, 'text' | 'usage' | 'checks'>,
@@ -27,7 +27,9 @@ export function finishedAs(
   return { ...base, status: 'completed', output: asJson(ending.output) };
 }
 
-/** The caller gets the output itself, so one that JSON cannot hold is no failure. */
+/**
+ * An output that JSON cannot hold becomes `null` in the event. The caller still gets the real one.
+ */
 function asJson(output: unknown): Json {
   try {
     return JSON.parse(toText(output) ?? 'null');

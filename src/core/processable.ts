@@ -65,9 +65,15 @@ export abstract class Processable<In, Out> {
   readonly description?: string;
   /** US dollars. As a step, it has this budget within that of the run. */
   readonly maxCost?: number;
-  /** For the compiler alone, which checks the parameters of a method too loosely. */
+  /**
+   * Never set. It makes TypeScript check `In` strictly, which it does not for a method's
+   * parameters.
+   */
   declare readonly _input?: (input: In) => void;
-  /** Its conversation holds its input, and the same input again is a new message. */
+  /**
+   * True for an agent: its input is stored as a message, and the same input again is a new message,
+   * not a resume.
+   */
   protected readonly isConversation: boolean = false;
   /** @internal */
   readonly defaults: RunDefaults;
@@ -106,7 +112,10 @@ export abstract class Processable<In, Out> {
     return joinRun(around, { work: this, input, signal, maxCost, remembers });
   }
 
-  /** In a thread of its own, it still has no more rights than the `starter`, and stops with it. */
+  /**
+   * Runs in a thread of its own. If another run started it, it inherits that run's limits and stops
+   * with it.
+   */
   async *#stream(
     given: In | typeof RESUME,
     options: RunOptions,
@@ -160,7 +169,10 @@ export abstract class Processable<In, Out> {
     }
   }
 
-  /** A program that is started again gives the same input again, and means the same task. */
+  /**
+   * The unfinished run to continue, if any. A restarted program that passes the same input means
+   * the same task.
+   */
   async #taskToResume(
     { unfinished }: ThreadState,
     given: unknown,

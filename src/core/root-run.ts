@@ -20,7 +20,10 @@ export interface RootRun<Out> extends RunSettings {
   conclude?: Conclude;
 }
 
-/** Comes between the work and `run.finished`, however the work ended. If it throws, the run has failed. */
+/**
+ * Runs after the work and before `run.finished`, however the work ended. If it throws, the run
+ * fails.
+ */
 export type Conclude = (
   ending: RunFinished,
   record: (body: StoredBody) => Promise<void>,

@@ -30,7 +30,7 @@ export type News = ItemOf<'message' | 'notice' | 'child'>;
 export class RunEvents implements AsyncIterable<InboxEvent> {
   readonly #scope: Scope;
   readonly #children: Children;
-  /** Code that is resumed starts again from its top, so it gets again what it had taken. */
+  /** Resumed code runs again from its start, so it is given the items that it had already taken. */
   #replay: Received[];
   #takes: number;
   readonly #turns = new Turns();
@@ -73,8 +73,9 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   }
 
   /**
-   * @internal The items themselves, for a loop that stores them in its own way. Of the messages, it gets
-   * all up to the one that started the run, then those that do not wait, until one for another agent.
+   * @internal The pending items, for an agent's loop, which stores them itself. It gets every
+   * message up to the one that started the run. After that it gets those that do not wait for a run
+   * of their own, until one is for another agent.
    */
   async pending(): Promise<News[]> {
     const { inbox, path, state, inherited } = this.#scope;
@@ -97,7 +98,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
     return this.#wait(() => this.pending());
   }
 
-  /** @internal Keeps messages for this path's conversation, where its steps would take them. */
+  /** @internal Reserves the user's messages for this path, so that its steps do not take them. */
   keepMessages(): void {
     this.#scope.keepsMessages = true;
   }
@@ -110,7 +111,10 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
     return true;
   }
 
-  /** What one look took before the resume, once the children that it tells of have been started. */
+  /**
+   * The next batch of items that was taken before the resume. It is empty until the children that
+   * it reports on have been started again.
+   */
   #nextBatch(): Received[] {
     const batch = this.#replay.filter(({ take }) => take === this.#replay[0]?.take);
     const isDue = ({ item }: Received) =>
@@ -118,7 +122,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
     return batch.every(isDue) ? batch : [];
   }
 
-  /** The children of an earlier attempt are none of this code's business. */
+  /** The pending items, without those about children of an earlier attempt. */
   async #forCode(): Promise<News[]> {
     const { since } = this.#scope.state.progress.attemptAt(this.#scope.path);
     const items = await this.pending();

@@ -16,15 +16,15 @@ import { NO_USAGE, type Usage } from './usage.js';
 
 const DECISIONS = ['allow', 'always', 'deny', 'answer', 'unattended'];
 
-/** What an agent, a step, a tool or a processor has of the run that it is part of. */
+/** The handle that an agent, a step, a tool or a processor has on the current run. */
 export class Run {
-  /** Where its events go: `/` for the root, and below that by the ids of steps. */
+  /** The path of its events in the log: `/` for the root, and `/plan/draft` for nested steps. */
   readonly path: string;
   /** Starts and counts background steps. */
   readonly children: Children;
   /** Messages, notices and the ends of children. */
   readonly events: RunEvents;
-  /** @internal It was cut short after it had stored its input, and is now going on. */
+  /** @internal This path is being resumed, and its input is already in the log. */
   readonly hasInput: boolean;
   readonly #scope: Scope;
   readonly #steps: Steps;
@@ -56,7 +56,7 @@ export class Run {
     return this.#scope.state.progress.checks.get(this.path);
   }
 
-  /** @internal That of an earlier run, which stands for as long as the code is the same. */
+  /** @internal The verdict of an earlier run. It is valid for as long as the code is unchanged. */
   get lastVerdict(): LastVerdict | undefined {
     return this.#scope.state.verdict;
   }
@@ -78,17 +78,22 @@ export class Run {
     return this.#scope.inherited.isReadOnly;
   }
 
-  /** There is no way back, for this path or any that starts below it. */
+  /**
+   * Makes this path, and every step that it starts afterwards, read-only. This cannot be undone.
+   */
   makeReadOnly(): void {
     this.#scope.inherited.isReadOnly = true;
   }
 
-  /** @internal Its `signal`, for Tenon's own code, which never returns early because of it. */
+  /**
+   * @internal The same as `signal`, for Tenon's own code. Reading `signal` marks a step as possibly
+   * returning early, and reading this does not.
+   */
   get stopped(): AbortSignal {
     return this.#scope.signal;
   }
 
-  /** @internal The `seq` with which its task began, which a resume keeps. */
+  /** @internal The `seq` of the run that began this task. A resumed run has the same one. */
   get taskSeq(): number {
     return this.#scope.state.progress.startSeq;
   }
@@ -103,7 +108,7 @@ export class Run {
     return this.#scope.state.progress.midCall.has(this.path);
   }
 
-  /** Aborts when the work of this path is over, however that came about. */
+  /** Aborts when the work of this path has ended, whether it succeeded, failed or was stopped. */
   get ended(): AbortSignal {
     return this.#ended.signal;
   }
@@ -141,7 +146,7 @@ export class Run {
     return this.#scope.state.openRun?.usage ?? NO_USAGE;
   }
 
-  /** This run, after any before it that were stopped or failed, whose work it goes on with. */
+  /** The ids of the stopped or failed runs that this run continues, and then its own. */
   get runIds(): readonly string[] {
     return this.#scope.state.unfinishedRunIds;
   }
@@ -159,7 +164,7 @@ export class Run {
     return this.#steps.run(id, work, input, { signal: options?.signal });
   }
 
-  /** @internal A step for code that names none. A resumed run finds it again by its key. */
+  /** @internal Runs a step whose id is generated. A resumed run finds it again by its key. */
   async once<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
     this.#keyed ??= new KeyedSteps(this.#scope, this.#steps);
     return this.#keyed.run(step, work, input);
@@ -178,7 +183,7 @@ export class Run {
     return this.#steps.recordOf(id) !== undefined;
   }
 
-  /** Stores an event. `taken` names the inbox items that it stands for. */
+  /** Stores an event, and in the same transaction removes the inbox items named in `taken`. */
   record(body: StoredBody, taken?: readonly string[]): Promise<void> {
     return this.#scope.record(body, taken);
   }

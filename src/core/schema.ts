@@ -35,7 +35,7 @@ export async function parseArguments<T>(
   const parsed = await schema.safeParseAsync(withoutNulls(schema, input), { error: whenMissing });
   if (parsed.success) return parsed.data;
   const issues = describeIssues(parsed.error);
-  // A small model that hears of one missing argument sends that one alone.
+  // Told of only one missing argument, a small model then sends that one and no other.
   const { required } = toJsonSchema(schema);
   const all =
     Array.isArray(required) && required.length > 1 ? ` with all of ${required.join(', ')}` : '';

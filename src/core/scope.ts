@@ -14,27 +14,27 @@ export interface RunSettings {
   maxCost?: number;
   /** Who answers approvals: a function, or whoever writes to the inbox. By default, nobody. */
   approver?: Approver | 'inbox';
-  /** Another process can open the store, to answer a question or to resume the run. */
+  /** The store outlives this process, so another one can answer a question or resume the run. */
   isShared?: boolean;
 }
 
 export interface Inheritance {
   isReadOnly: boolean;
   takesMessages: boolean;
-  /** Those of the steps around it, in US dollars. */
+  /** The budgets of the enclosing steps, in US dollars. */
   budgets: readonly { path: string; maxCost: number }[];
-  /** By the names of `inherited()`. */
+  /** The values that were set through `inherited()`, by name. */
   values: Readonly<Record<string, unknown>>;
 }
 
-/** One path of a run, for as long as its work lasts. `Run` is its public face. */
+/** The internal state of one path of a run, while its work lasts. Users see it through `Run`. */
 export class Scope {
   readonly inbox: Inbox;
-  /** What its steps start with. */
+  /** The settings that steps started from this path inherit. */
   inherited: Inheritance = { isReadOnly: false, takesMessages: true, budgets: [], values: {} };
-  /** Its own work has looked at its signal, so it may have returned early because of it. */
+  /** The path's code has read `run.signal`, so after a stop its return value may be incomplete. */
   hasSeenSignal = false;
-  /** It has a conversation, so messages are for it and not for its steps. */
+  /** This path has a conversation, so it takes the user's messages and its steps do not. */
   keepsMessages = false;
   #hasEnded = false;
 
@@ -43,7 +43,7 @@ export class Scope {
     readonly envelope: Envelope,
     readonly signal: AbortSignal,
     readonly settings: RunSettings,
-    /** Those that the whole run has raised. */
+    /** The warnings that any path of the run has raised. */
     readonly warnings = new Set<string>(),
     /** The inbox items that some path of the run is taking, and the shared conversations in use. */
     readonly claimed = new Set<string>(),

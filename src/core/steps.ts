@@ -31,7 +31,7 @@ class StepError extends TenonError {
   }
 }
 
-/** By its name, since it may come from another copy of Tenon. */
+/** Compares the name, because the error may come from another copy of Tenon. */
 export function isStepError(error: unknown): error is StepError {
   return error instanceof TenonError && error.name === 'StepError';
 }
@@ -78,7 +78,7 @@ export class Steps {
     const result = this.#settle(id, work, input, controller, options)
       .catch((error) => {
         this.#usedIds.delete(id);
-        // Whoever catches this has heard of the stop.
+        // Code that catches this error knows of the stop, just as if it had read the signal.
         this.#scope.hasSeenSignal ||= this.#scope.signal.aborted;
         throw error;
       })
@@ -149,7 +149,8 @@ export class Steps {
     const { signal, path, settings } = scope;
     try {
       const value = await abortable(work, signal, STOP_GRACE_MS);
-      // One that never looked has done all of its work, which must not be done again.
+      // A step that never read its signal has done all its work, so its output is kept even after a
+      // stop.
       if (scope.hasSeenSignal) signal.throwIfAborted();
       const output = await storeValue(value);
       if (output.isLost && settings.isShared) throw unstorable('its output');

@@ -1,7 +1,9 @@
 import { type ContentPart, textContent } from './messages.js';
 import type { CallOutcome, ResultDisplay } from './tool-display.js';
 
-/** Small facts that tools keep for the life of a thread, such as the version of a file read. */
+/**
+ * State that tools keep for the life of a thread, such as the version of each file that was read.
+ */
 export type Memo = Record<string, string>;
 
 /** The outcome of a call. The model sees `content` and `isError`, and nothing else. */

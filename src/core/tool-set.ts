@@ -23,7 +23,7 @@ export function toTools(set: ToolSet = []): Tool[] {
   return tools;
 }
 
-/** By its shape, since it may come from another copy of Tenon. */
+/** Compares the shape, because the value may come from another copy of Tenon. */
 export function isProcessable(value: unknown): value is Processable<never, unknown> {
   const { execute, stream } = Object(value);
   return typeof execute === 'function' && typeof stream === 'function';

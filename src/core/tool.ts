@@ -26,9 +26,9 @@ export interface ToolContext extends CallHooks {
 
 /** Something the model can call. Make one with `tool`. */
 export interface Tool extends ToolSpec {
-  /** It changes nothing, so it may run beside others, and again after a crash. */
+  /** The tool changes nothing, so its calls may run in parallel, and again after a crash. */
   readOnly: boolean;
-  /** Its work is a step with a log of its own, so it may run beside others, and be resumed. */
+  /** The tool's work is a step, so its calls may run in parallel, and are resumed after a crash. */
   isStep?: boolean;
   /** How people see its calls. */
   display?: ToolDisplay;
@@ -39,9 +39,14 @@ export interface Tool extends ToolSpec {
    * makes that call instead, so that guards and the log see what really runs.
    */
   forward?(input: JsonObject, run: Run): Promise<{ tool: Tool; input: JsonObject }>;
-  /** @internal Its work goes on elsewhere, so after a crash it is asked for that work's result. */
+  /**
+   * @internal The tool's work continues on another machine. After a crash, the call is sent again
+   * to fetch its result.
+   */
   canRejoin?: boolean;
-  /** Called as an agent's run starts, to restart the `run.children.interrupted()` that are its own. */
+  /**
+   * Called when a run starts, so that the tool can restart its own `run.children.interrupted()`.
+   */
   resume?(run: Run): Promise<void>;
   /** The message of an exception goes to the model. */
   call(input: JsonObject, context: ToolContext): Promise<ToolResult>;

@@ -17,7 +17,7 @@ export function grouped(count: number): string {
   return count < 1_000 ? String(count) : count.toLocaleString('en');
 }
 
-/** Whether a run's answer, which may join several replies, is all in what they have `said`. */
+/** Whether every paragraph of `answer` occurs in `said`, ignoring whitespace. */
 export function isSaid(answer: string, said: string): boolean {
   const squeezed = (text: string) => text.replace(/\s+/g, '');
   const all = squeezed(said);

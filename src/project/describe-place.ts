@@ -6,7 +6,7 @@ import { detectStacks } from './stacks.js';
 
 const MAX_ENTRIES = 40;
 
-/** What a look at the folder tells an agent. No program runs for it. */
+/** Describes the project's folder for the model, without running any program. */
 export function describePlace(
   place: Place,
   programs: string | undefined,

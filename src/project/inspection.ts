@@ -1,4 +1,5 @@
-// What a user may want to see of their project. No agent sees any of it, so it passes no gate.
+// Read-only views of the project for the user, such as `/diff`. No agent sees them, so they do not
+// pass the gate.
 import { join } from 'node:path';
 import { estimateText } from '../core/tokens.js';
 import type { Briefing, ProjectDiff } from '../core/workbench.js';

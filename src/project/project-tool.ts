@@ -23,11 +23,11 @@ export interface CallContext
     Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'> {
   /** The file that one of the call's paths leads to, as the gate judged it. */
   pathOf(given: string): string;
-  /** The caller may change nothing, so a command's writes are thrown away. */
+  /** The caller is read-only, so whatever a command writes is thrown away. */
   changesNothing?: boolean;
   /** The call runs a command, and the gate can tell that it changes nothing. */
   isPlainlyReadOnly?: boolean;
-  /** Hears how the test commands in a command line have ended. */
+  /** Called with the exit codes of the test commands in a command line. */
   onStages?(stages: readonly Stage[]): void;
 }
 

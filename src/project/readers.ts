@@ -25,13 +25,19 @@ export class Readers {
     return reader;
   }
 
-  /** The root stays, as its next run may be shown what changed in a file that it read. */
+  /**
+   * The root's state is kept, so that its next run can be shown what changed in a file that it
+   * read.
+   */
   release(agent: string): void {
     this.#active.delete(agent);
     if (agent !== ROOT_PATH) this.#readers.delete(agent);
   }
 
-  /** Tells the jobs that an agent hears of: its own, its former children's, and nobody's. */
+  /**
+   * Returns a test for the background jobs that `agent` is told about: its own, those of its ended
+   * children, and those without an owner.
+   */
   jobsOf(agent = ROOT_PATH): (owner: string | undefined) => boolean {
     const heirOf = (path: string): string => {
       if (this.#active.has(path)) return path;

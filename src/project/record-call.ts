@@ -74,7 +74,10 @@ function subjectOf(access: Access): string {
   return access.kind === 'command' ? access.command : access.path;
 }
 
-/** A daemon is no job, and shows only in that the sandbox stays busy. */
+/**
+ * Returns a test for processes that the call left running. A daemon is not a job, and shows only as
+ * a busy sandbox.
+ */
 function watchForJobs({ commands, confinement }: Parts): Owner['leftRunning'] {
   const [earlier, wasBusy] = [commands.runningJobs, confinement.isBusy];
   return () => {

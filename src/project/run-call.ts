@@ -57,11 +57,12 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
   const accesses = tool.access(input);
   const paths = accesses.flatMap((it) => pathOf(it) ?? []);
-  // Before the gate, which could only refuse a path that leads nowhere, and not explain it.
+  // Resolve the paths before the gate does, so that a broken one gets a helpful error and not a
+  // refusal.
   const touched = paths.map((path) => realPath(place.cwd, path));
 
   const approve: CallHooks['approve'] = (request) => {
-    // Whoever is asked must know by then that there is no sandbox.
+    // Warn first if there is no sandbox, since that bears on the answer.
     if (hooks.onWarning) confinement.takeWarnings().forEach(hooks.onWarning);
     return hooks.approve(request);
   };
@@ -107,7 +108,7 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
     ...(isLayered && !step.value.isError ? [ONLY_IN_SANDBOX] : []),
     ...(await confinement.news({ approve, record })),
   ]);
-  // Instructions are for a model that has come to these files.
+  // Only a model needs the instruction files of the folders that it has touched.
   const given = instructions.forPaths(isFromCode ? [] : touched);
   return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
 }

@@ -11,8 +11,8 @@ export interface Surroundings {
 }
 
 /**
- * Whether the gate would stop a plain read of this file in the project. Whatever reads files that
- * no call named, and the gate therefore never saw, must leave such a one out.
+ * Whether the gate would stop a plain read of this file. Code that reads files which no call named,
+ * such as a search, must skip these.
  */
 export function isPrivate(
   { place, home }: Surroundings,

@@ -20,7 +20,7 @@ export type Pin = { text: string; brief?: string };
 export class Conversation {
   /** Everything the user has said, which compaction draws on. */
   readonly requests: ContentPart[][] = [];
-  /** Of the latest, if it came by the inbox. */
+  /** The inbox id of the latest request, if it came through the inbox. */
   messageId: string | undefined;
   /** The standing facts, by key. */
   readonly pins = new Map<string, Pin>();
@@ -61,13 +61,15 @@ export class Conversation {
     return this.#transcript.stateOf(callId);
   }
 
-  /** Each question has an id of its own, so that an answer sent twice cannot settle the next. */
+  /**
+   * Each question of a call gets its own id, so that a repeated answer cannot answer the next one.
+   */
   nextApprovalId(callId: string): string {
     const answered = this.#answers.get(callId);
     return answered ? `${callId}.${answered + 1}` : callId;
   }
 
-  /** Unlike a prompt's, these may end with a reply. */
+  /** All the messages. Unlike those of `prompt()`, they may end with the model's reply. */
   messages(): Message[] {
     return this.#transcript.messages();
   }

@@ -8,17 +8,20 @@ export interface StepRecord {
   finished?: StepFinished;
 }
 
-/** `take` is 0 for what an attempt that failed had taken. */
+/** An inbox item that code has taken. `take` is 0 if the attempt that took it failed. */
 export type Received = { item: InboxItem; take: number };
 
-/** How far a task has come. It outlasts a run that is resumed, and ends with one that is not. */
+/**
+ * The state of the current task's steps. A resumed run keeps it, and any other run starts a new
+ * one.
+ */
 export class Progress {
   readonly steps = new Map<string, StepRecord>();
   /** The paths whose conversation holds the input that they were given. */
   readonly informed = new Set<string>();
   /** For each path, what its code has taken from the inbox. */
   readonly received = new Map<string, Received[]>();
-  /** Each agent's outcome, unless it has made a call since. The latest is last. */
+  /** Each agent's verdict, unless the agent has made a call since. The latest is last. */
   readonly checks = new Map<string, ChecksReport>();
   /** The paths whose latest call has begun and not ended. One that waits for approval has not. */
   readonly midCall = new Set<string>();
@@ -70,7 +73,10 @@ export class Progress {
     }
   }
 
-  /** The next attempt hears of its children anew, and must not lose a message. */
+  /**
+   * Records a failure. The next attempt gets the same messages again, but new reports of its
+   * children.
+   */
   #fail(path: string, seq: number): void {
     this.midCall.delete(path);
     this.#failures.set(path, [...(this.#failures.get(path) ?? []), seq]);

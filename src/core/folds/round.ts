@@ -34,7 +34,7 @@ export class Round {
     if (typeof this.#states.get(callId) === 'string') this.#states.set(callId, state);
   }
 
-  /** Gives every open call its result, but for the running ones among `spared`. */
+  /** Marks every open call as interrupted or not run, except the running calls in `spared`. */
   settleAllBut(spared: ReadonlySet<string>): void {
     for (const [id, state] of this.#states) {
       if (state !== 'running') this.advance(id, NOT_RUN);

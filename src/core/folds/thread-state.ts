@@ -16,11 +16,11 @@ export interface OpenRun {
   usage: Usage;
   /** Some request had no known price, so the cost is too low. */
   isUnpriced: boolean;
-  /** The last thing its root said or, if that is no agent, any agent. */
+  /** The last reply of the root agent or, if the root is not an agent, of any agent. */
   text: string;
   /** US dollars, by the path that spent them. */
   costs: Map<string, number>;
-  /** Those that have no answer yet, by id. */
+  /** The requests for approval that have no answer yet, by id. */
   questions: Map<string, PendingApproval>;
 }
 

@@ -14,7 +14,7 @@ const CARRY_ON = noticeMessage('Carry on.');
 export class Transcript {
   readonly #messages: Message[] = [];
   #round: Round | undefined;
-  /** Nothing may come between a call and its result, so news waits here for the round's end. */
+  /** Providers allow nothing between a call and its result, so other messages wait here. */
   #held: UserMessage[] = [];
   #tokens = 0;
 
@@ -31,7 +31,9 @@ export class Transcript {
     return this.#tokens;
   }
 
-  /** Whether the last reply is still the latest word: its calls are open, or nothing followed. */
+  /**
+   * Whether the last message is the model's: its calls are still open, or nothing has followed it.
+   */
   get endsWithReply(): boolean {
     return this.#messages.at(-1)?.role === 'assistant';
   }

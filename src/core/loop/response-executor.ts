@@ -52,7 +52,7 @@ export class ResponseExecutor {
     const whole = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
     const isAnswer = calls.length === 0 && !isFalseStart;
     const finalMessage = isAnswer ? addTo(this.#keptAnswers(run).pop(), whole) : whole;
-    // Its children may still change what the answer should be, and what has to be checked.
+    // An answer is too early while children run: they may change it, and what has to be checked.
     const isEarly = isAnswer && run.children.running > 0;
     if (isEarly) await run.events.whenPending();
     const isAccepted = isAnswer && !isEarly && (await this.#mayFinish(finalMessage, run));
@@ -84,7 +84,9 @@ export class ResponseExecutor {
   }
 }
 
-/** A model that writes about as much again has given its whole answer again. */
+/**
+ * Joins a kept answer and the next. A next answer of similar length is taken to replace the first.
+ */
 function addTo(kept: string | undefined, next: string): string {
   const isWhole =
     kept === undefined ||

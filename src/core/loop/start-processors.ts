@@ -18,7 +18,7 @@ export async function startProcessors(setup: LoopSetup, run: Run): Promise<RunSe
   return { system, tools };
 }
 
-/** Nothing, if the run's processors were never started. */
+/** Returns `undefined` if the run's processors were never started. */
 export function toolsOf(run: Run): RunSetup['tools'] | undefined {
   return setups.get(run)?.tools;
 }

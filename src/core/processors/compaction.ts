@@ -75,8 +75,9 @@ export function compaction(): Processor {
         if (await compact(inference, { limit, isModelUp }, run)) state.fruitless++;
         else if (tokens > window) throw tooSmall(tokens, window, overflowed);
       } catch (error) {
-        // An outage must not cost the history. The request goes as it is: if the model is down
-        // the run fails with nothing lost, and if it is not, an excerpt will do next time.
+        // Do not drop messages because of an outage: send the request as it is. If the model is
+        // down, the run fails and nothing is lost. If it is up, the next compaction uses an
+        // excerpt.
         if (codeOf(error) !== 'model') throw error;
         state.isSummaryFailing = true;
       }
@@ -84,7 +85,7 @@ export function compaction(): Processor {
   };
 }
 
-/** Compacts at a user's wish, however much room is left. Says whether that gained anything. */
+/** Compacts on the user's request, however much room is left. Returns whether the prompt shrank. */
 export async function compactNow(model: Model, run: Run): Promise<boolean> {
   const { conversation } = run;
   const prompt = { ...conversation.prompt(), messages: conversation.messages() };
@@ -99,7 +100,7 @@ function limitFor(window: number): number {
 interface Target {
   /** The most tokens that the prompt may hold. */
   limit: number;
-  /** If the request for a summary fails, that is no outage, and an excerpt stands in. */
+  /** The model is known to answer. If the summary still fails, an excerpt is used instead. */
   isModelUp: boolean;
   /** The most tokens of the latest work to keep as they are. */
   mostRecent?: number;

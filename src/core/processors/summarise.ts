@@ -21,7 +21,7 @@ interface Terms {
   /** The most tokens that one request may hold. */
   request: number;
   summary: number;
-  /** If the model fails, an excerpt stands in. Otherwise that is an outage, and it is thrown. */
+  /** If true, a failed summary is replaced by an excerpt. If false, the failure is thrown. */
   isModelUp: boolean;
 }
 

@@ -10,7 +10,7 @@ import { MAX_RESULT_CHARACTERS } from '../tools/results.js';
 
 const MAX_IMAGES = 8;
 const MAX_IMAGE_CHARACTERS = 10_000_000;
-/** Shorter data may be a word that the text has for its own reasons. */
+/** Shorter data could occur in the text by chance. */
 const SHORTEST_DATA = 40;
 
 /** What a model gets of a server's result. All its text shares one budget, and the rest goes to a file. */

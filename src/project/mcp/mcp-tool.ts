@@ -8,7 +8,10 @@ import { toToolResult } from './mcp-result.js';
 /** The server checks the arguments, against the schema that it wrote. */
 const anyArguments = z.custom<JsonObject>();
 
-/** Never `readOnly`, which on a server's word alone would let a call repeat after a crash. */
+/**
+ * Never `readOnly`: that would let a call run twice after a crash, only because its server says it
+ * is safe.
+ */
 export function mcpToolSpec(remote: RemoteTool): ProjectToolSpec {
   const { name, description, inputSchema, server, fullName } = remote;
   return { name, description, inputSchema, readOnly: false, server, fullName };

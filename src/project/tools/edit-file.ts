@@ -50,7 +50,8 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
         const before = readTextFile(path);
         const edit = { oldText, newText, replaceAll: replace_all ?? false };
         const edited = await applyEdit(before, edit).catch((error: unknown) => {
-          // That sentence quotes a line from its middle, and so a part of a secret that no mask fits.
+          // That sentence quotes part of a line, and the masker would not recognise part of a
+          // secret.
           const why = isSecretFile(path)
             ? messageOf(error).replace(FIRST_DIFFERENCE, '')
             : messageOf(error);

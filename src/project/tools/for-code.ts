@@ -1,4 +1,5 @@
-// The file tools as a program needs them. Each passes the gate as its namesake does.
+// Variants of the file tools for calls from code, which return data. Each passes the gate like the
+// model's tool of the same name.
 
 import { isUtf8 } from 'node:buffer';
 import { join, relative } from 'node:path';

@@ -30,7 +30,10 @@ export function commandResult(output: string, note: string, display: ResultDispl
   };
 }
 
-/** For a program. Only `summary` goes into the call's event, since the step around it stores `data`. */
+/**
+ * A result for code. Only `summary` goes into the call's event, since the enclosing step stores
+ * `data`.
+ */
 export function dataResult(data: Json, summary: string): ProjectResult {
   return { ...summarised(summary, summary), data };
 }

@@ -14,7 +14,7 @@ import { commandResult, MAX_DATA_CHARACTERS } from './results.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const MAX_TIMEOUT_S = 3_600;
-/** Of a program's command, since the step around the call stores all of the output. */
+/** How much output goes into the event of a command that code ran. Its step stores all of it. */
 const MAX_SHOWN = 4_000;
 
 const inputSchema = z.object({
@@ -42,7 +42,9 @@ export function runCommandTool(
 ): ProjectTool {
   const { commands, confinement, checks } = parts;
 
-  /** Only a command line that changes nothing can do without the real index. */
+  /**
+   * `git diff` refreshes git's index, so a read-only command gets a copy of the index to work on.
+   */
   async function spareIndex(command: string, { isPlainlyReadOnly, signal }: CallContext) {
     const isDiff = command.includes('git') && command.includes('diff');
     if (!isDiff || !isPlainlyReadOnly) return undefined;

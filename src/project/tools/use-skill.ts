@@ -15,7 +15,9 @@ const MAX_COPIED_BYTES = 50 * MEGABYTE;
 
 /** `scratch` gives a folder that tools and commands can read. */
 export function useSkillTool({ place, home }: Surroundings, scratch: () => string): ProjectTool {
-  /** Tenon's own folder is off limits, so the files of a skill in there are lent as a copy. */
+  /**
+   * Tools cannot read Tenon's own folder, so the files of a skill that lives there are copied out.
+   */
   function folderFor({ skill, folder, isUsers }: LoadedSkill): string | undefined {
     if (!isUsers) return showPath(place, folder);
     const files = filesBelow(folder, (real) => basename(real) !== 'node_modules');

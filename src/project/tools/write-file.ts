@@ -21,7 +21,7 @@ const inputSchema = z.object({
   content: z.string(),
 });
 
-/** What `write_file` takes and what the gate hears of it, whether a model calls or a program. */
+/** The schema and the accesses of `write_file`, shared by the model's tool and the one for code. */
 export function writing(
   place: Place,
 ): Pick<ProjectTool<z.output<typeof inputSchema>>, 'inputSchema' | 'readOnly' | 'access'> {
