@@ -13,7 +13,7 @@ import { query } from './support/postgres.mjs';
 const done = { text: 'Done' };
 const pause = (name) =>
   shell(`touch ../../${name}; until [ -e ../../${name}.go ]; do sleep 0.05; done`);
-const boxOf = ({ home }, { id }) => join(home, '.tenon/workspaces', id, 'box');
+const sandboxFolderOf = ({ home }, { id }) => join(home, '.tenon/workspaces', id, 'box');
 const changedIn = async (thread) => (await thread.diff())[0].files.map(({ path }) => path);
 
 async function replaceWorker({ child, done: ended }, start) {
@@ -37,7 +37,7 @@ test("a rebuild has the agent's ignored files, which reach no diff, push or othe
   await client.request('saveEnvironment', { body: { name: 'dev', repos: ['app'], setup } });
   const thread = await openThread(client, { environment: 'dev' });
   await thread.send('Go');
-  await fileAppears(boxOf(worker, thread), 'began');
+  await fileAppears(sandboxFolderOf(worker, thread), 'began');
   expect(await changedIn(thread)).toEqual(['a.txt', 'out/mine']);
   await replaceWorker(worker, start);
 
@@ -82,21 +82,21 @@ test('packs are pruned when they are many or mostly garbage, and a machine that 
   ];
   const { client, worker, start, databaseUrl } = await newHostingCluster(context, script);
   const thread = await openThread(client, { repo: 'app' });
-  const box = boxOf(worker, thread);
+  const folder = sandboxFolderOf(worker, thread);
   const stored = async () =>
     (await query(databaseUrl, 'select count(*)::int, sum(length(body))::int from packs'))[0];
   await thread.send('Go');
-  await fileAppears(box, 'early');
+  await fileAppears(folder, 'early');
   expect(await changedIn(thread)).toEqual(['first']);
 
-  writeFiles(box, { 'early.go': '' });
+  writeFiles(folder, { 'early.go': '' });
   for (const _ of many) await thread.next('tool.finished');
-  await fileAppears(box, 'many');
+  await fileAppears(folder, 'many');
   expect((await stored()).count).toBeLessThan(20);
   expect(await changedIn(thread)).toHaveLength(61);
 
-  writeFiles(box, { 'many.go': '' });
-  await fileAppears(box, 'large');
+  writeFiles(folder, { 'many.go': '' });
+  await fileAppears(folder, 'large');
   // Encrypted and in Base64, each version of the file takes 1.07 MB.
   expect((await stored()).sum).toBeLessThan(3_500_000);
   await replaceWorker(worker, start);
@@ -223,14 +223,14 @@ test('a thread that is too large for one pack goes on adding packs, on the next 
   const stored = async () => (await query(databaseUrl, 'select count(*)::int from packs'))[0].count;
   await thread.send('Go');
   for (let n = 0; n < 3; n++) await thread.next('tool.finished');
-  await fileAppears(boxOf(worker, thread), 'one');
+  await fileAppears(sandboxFolderOf(worker, thread), 'one');
   const [{ hosting }] = await query(databaseUrl, 'select hosting from thread_owners');
   // The prune was given up at the second commit, and the next call has not tried it again.
   expect([await stored(), JSON.parse(hosting).checkouts[0].series.count]).toEqual([4, 2]);
 
   const second = await replaceWorker(worker, start);
   for (let n = 0; n < 2; n++) await thread.next('tool.finished');
-  await fileAppears(boxOf(second, thread), 'two');
+  await fileAppears(sandboxFolderOf(second, thread), 'two');
   await replaceWorker(second, start);
   expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });
   expect(thread.results().at(-1)).toMatch(/^a\nb\nfirst\nreadme\nsecond\n104000000\n/);
@@ -254,9 +254,9 @@ test('work after a shallow fetch is kept, and the rebuilt repository is sound', 
   const { client, worker, start, remote } = await newHostingCluster(context, script);
   const thread = await openThread(client, { repo: 'app' });
   await thread.send('Go');
-  await fileAppears(boxOf(worker, thread), 'fetched');
+  await fileAppears(sandboxFolderOf(worker, thread), 'fetched');
   expect(await changedIn(thread)).toEqual(['a.txt', 'mine']);
-  writeFiles(boxOf(worker, thread), { 'fetched.go': '' });
+  writeFiles(sandboxFolderOf(worker, thread), { 'fetched.go': '' });
   await thread.next('run.finished');
   await replaceWorker(worker, start);
   expect(await thread.run()).toMatchObject({ status: 'completed' });
@@ -278,7 +278,7 @@ test("a repository's noUndo setting keeps no change out of a checkpoint", async 
   });
   const thread = await openThread(client, { repo: 'app' });
   await thread.send('Go');
-  await fileAppears(boxOf(worker, thread), 'changed');
+  await fileAppears(sandboxFolderOf(worker, thread), 'changed');
   await replaceWorker(worker, start);
   expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });
   expect(thread.results().at(-1)).toMatch(/^data\/a:3\ndata\/new:3\ndata\/same:1\n/);

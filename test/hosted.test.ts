@@ -30,8 +30,8 @@ async function hostingTeam(context, script, options) {
     writeFiles(team.operator.project, { 'env.yaml': text });
     return admin(['env', 'add', 'env.yaml']);
   }
-  const boxOf = ({ id }) => join(team.operator.tenonHome, 'workspaces', id, 'box');
-  return { ...team, client, admin, addEnvironment, boxOf };
+  const sandboxFolderOf = ({ id }) => join(team.operator.tenonHome, 'workspaces', id, 'box');
+  return { ...team, client, admin, addEnvironment, sandboxFolderOf };
 }
 
 test('a message becomes pull requests on Gitea, in an environment of two repositories and a service', async (context) => {
@@ -108,10 +108,10 @@ test('a message becomes pull requests on Gitea, in an environment of two reposit
 });
 
 test('a server that is killed during setup sets up again, and commits none of it', async (context) => {
-  const { client, admin, addEnvironment, boxOf, end, restart } = await hostingTeam(context, [
-    write('mine', '1\n'),
-    done,
-  ]);
+  const { client, admin, addEnvironment, sandboxFolderOf, end, restart } = await hostingTeam(
+    context,
+    [write('mine', '1\n'), done],
+  );
   const remote = makeRemote();
   await admin(['repo', 'add', 'app', remote.url]);
   await addEnvironment(
@@ -119,16 +119,16 @@ test('a server that is killed during setup sets up again, and commits none of it
   );
   const thread = await openThread(client, { environment: 'dev' });
   await thread.send('Go');
-  await fileAppears(boxOf(thread), 'began');
+  await fileAppears(sandboxFolderOf(thread), 'began');
   await end('SIGKILL');
-  writeFileSync(join(boxOf(thread), 'go'), '');
+  writeFileSync(join(sandboxFolderOf(thread), 'go'), '');
   await restart();
   expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });
   expect(remote.git('ls-tree', '--name-only', await thread.branch())).toBe('a.txt\nmine');
 });
 
 test('a server that is killed during a command keeps what it wrote, and does not run it again', async (context) => {
-  const { client, admin, boxOf, end, restart, requests } = await hostingTeam(context, [
+  const { client, admin, sandboxFolderOf, end, restart, requests } = await hostingTeam(context, [
     shell(`echo ran >> log; ${WAIT}`),
     done,
   ]);
@@ -136,7 +136,7 @@ test('a server that is killed during a command keeps what it wrote, and does not
   await admin(['repo', 'add', 'app', remote.url]);
   const thread = await openThread(client, { repo: 'app' });
   await thread.send('Go');
-  await fileAppears(boxOf(thread), 'began');
+  await fileAppears(sandboxFolderOf(thread), 'began');
   await end('SIGKILL');
   await restart();
   expect(await thread.next('run.finished')).toMatchObject({ status: 'completed' });

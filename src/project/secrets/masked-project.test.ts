@@ -113,3 +113,9 @@ test('notices, last lines and thrown errors are masked', async () => {
     message: `Bad ${MASK}`,
   });
 });
+
+test('a method that the mask does not know is masked, whether or not it is async', async () => {
+  const replaced = { later: async () => ({ text: KEY }), atOnce: () => [KEY] };
+  const { project } = open(undefined, { replaced });
+  expect([await project.later(), project.atOnce()]).toEqual([{ text: MASK }, [MASK]]);
+});

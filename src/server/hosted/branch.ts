@@ -15,7 +15,6 @@ import type { Origin, WorkingCopy } from './working-copy.js';
 const TIP = 'refs/heads/thread';
 const MAX_BYTES = 500_000_000;
 const PUSH_ATTEMPTS = 3;
-const PACK = 'out.pack';
 
 /** One repository of a thread: the server's branch, and the sandbox's files. */
 export type WorkspaceRepo = { branch: Branch; copy: WorkingCopy };
@@ -26,14 +25,13 @@ interface Options {
   remote: Remote;
   clones: CloneCache;
   cache: ServerRepository;
-  /** The thread's folder on the server, and the one in it that its sandbox has. */
+  /** The thread's folder on the server. */
   folder: string;
-  sandboxFolder: string;
 }
 
 /**
- * A thread's branch of one repository, as the server keeps it. Commits come out of the sandbox as a
- * pack, which is checked, and they stay here for good, whatever becomes of the workspace or the remote.
+ * A thread's branch of one repository, as the server keeps it. Commits leave the sandbox as a
+ * pack, which is checked. They are kept here for good, whatever happens to the workspace or the remote.
  */
 export class Branch {
   readonly checkout: Checkout;
@@ -53,7 +51,7 @@ export class Branch {
     this.#options = options;
   }
 
-  /** The folders of objects that its working copy reads. */
+  /** The git alternates of the working copy: the folders of objects that it reads. */
   get alternates(): string[] {
     return [this.repository.objects, this.baseObjects];
   }
@@ -67,7 +65,7 @@ export class Branch {
     return { name: this.checkout.base ?? '', commit: this.checkout.baseCommit ?? '' };
   }
 
-  /** The last commit of it that the remote is known to have. */
+  /** The branch's last commit that the remote is known to have. */
   get published(): string {
     return this.checkout.pushed ?? this.base.commit;
   }
@@ -91,15 +89,15 @@ export class Branch {
     });
   }
 
-  /** Notes where the base is now, the first time. */
-  async begin(signal?: AbortSignal): Promise<void> {
+  /** Fetches the base branch and records its commit, unless the thread has a base commit already. */
+  async pinBase(signal?: AbortSignal): Promise<void> {
     const { checkout, remote, clones, cache } = this.#options;
     if (checkout.baseCommit) return;
     checkout.base ??= await remote.defaultBranch(cache, signal);
     checkout.baseCommit = await clones.fetch(cache, remote, checkout.base, signal);
   }
 
-  /** Another machine may have noted the base. Its branch may have been rewritten or deleted since. */
+  /** Fetches a base commit that another machine has recorded, even if its branch was rewritten or deleted. */
   async ensureBase(signal?: AbortSignal): Promise<void> {
     const { remote, clones, cache } = this.#options;
     const { name, commit } = this.base;
@@ -117,7 +115,7 @@ export class Branch {
     );
   }
 
-  /** Commits the copy's files, and takes its new commits. With a secret in them, it takes none. */
+  /** Commits the copy's files, and imports its new commits. Imports none if they hold a secret. */
   async save(copy: WorkingCopy, message: string, masker: Masker): Promise<string> {
     const origin = await this.origin();
     await copy.repairGitFolder(origin);
@@ -125,7 +123,7 @@ export class Branch {
     const anchor = await this.#anchorFor(copy, last);
     const tip = await copy.commit(anchor, masker.text(message));
     if (tip !== anchor) {
-      await this.#takeCommits(copy, { tip, anchor }, masker).catch(async (error) => {
+      await this.#importCommits(copy, { tip, anchor }, masker).catch(async (error) => {
         await copy.moveTo(anchor);
         throw new TenonError(
           'failed',
@@ -134,7 +132,7 @@ export class Branch {
       });
     }
     if (tip !== last) await this.moveTip(tip, anchor === last ? undefined : last);
-    await this.#count(tip);
+    await this.#countLines(tip);
     return tip;
   }
 
@@ -143,7 +141,7 @@ export class Branch {
     const theirs = await this.remote.tipOf(this.repository, this.name, signal);
     const tip = await this.tip();
     if (!theirs || (await this.repository.contains(tip, theirs))) {
-      // They have taken commits off it.
+      // People have removed commits from the branch.
       if (theirs && theirs !== tip && tip === this.checkout.pushed) return theirs;
       this.checkout.pushed = theirs ?? this.checkout.pushed;
       return undefined;
@@ -151,11 +149,11 @@ export class Branch {
     return this.remote.fetch(this.repository, this.name, 'refs/heads/theirs', signal);
   }
 
-  /** Brings their commits into a copy that has just been saved. Gives the files that are left with conflicts. */
+  /** Brings the remote's commits into a copy that has just been saved. Gives the files that are left with conflicts. */
   async mergeRemote(copy: WorkingCopy, theirs: string): Promise<string[]> {
     const { checkout, repository } = this;
     const tip = await this.tip();
-    // With nothing of its own to add, it follows even a branch that they have rebased.
+    // A thread with no unpushed commits follows the remote, even after a rebase there.
     const follows = tip === this.published || (await repository.contains(theirs, tip));
     if (follows) {
       await copy.replaceWith(theirs);
@@ -166,7 +164,7 @@ export class Branch {
     return follows ? [] : copy.merge(theirs);
   }
 
-  /** Pushes, and sees that the remote has it. `reconcile` merges what people have pushed meanwhile. */
+  /** Pushes, and checks that the remote has the commit. `reconcile` merges what people have pushed meanwhile. */
   async publish(reconcile: (theirs: string) => Promise<void>): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const tip = await this.tip();
@@ -186,24 +184,24 @@ export class Branch {
     }
   }
 
-  /** When they have merged the base in, or rebased on it, its changes are none of this thread's. */
+  /** Moves the base commit after a merge of the base or a rebase, so the diff leaves out the base's changes. */
   async #followBase(theirs: string): Promise<void> {
     const { clones, cache, remote, checkout } = this.#options;
     const latest = await clones.fetch(cache, remote, this.base.name).catch(() => this.base.commit);
     checkout.baseCommit = await this.repository
       .run(['merge-base', latest, theirs])
       .catch(() => this.base.commit);
-    await this.#count(theirs);
+    await this.#countLines(theirs);
   }
 
-  async #count(tip: string): Promise<void> {
+  async #countLines(tip: string): Promise<void> {
     const files = await changedFiles(this.repository, this.base.commit, tip);
     const sum = (key: 'added' | 'removed'): number =>
       files.reduce((total, it) => total + it[key], 0);
     this.checkout.lines = { added: sum('added'), removed: sum('removed') };
   }
 
-  /** Commits that the remote never took, perhaps for what is in them, may be rewritten. */
+  /** The commit that the next tip must descend from. The agent may rewrite commits that were never pushed. */
   async #anchorFor(copy: WorkingCopy, last: string): Promise<string> {
     const floor = this.published;
     if (floor === last || !(await this.repository.contains(last, floor))) return last;
@@ -216,7 +214,7 @@ export class Branch {
     this.#tip = { id: to };
   }
 
-  async #takeCommits(
+  async #importCommits(
     copy: WorkingCopy,
     { tip, anchor }: { tip: string; anchor: string },
     masker: Masker,
@@ -227,9 +225,8 @@ export class Branch {
       this.base.commit,
       ...(this.checkout.pushed ? [this.checkout.pushed] : []),
     ];
-    await copy.pack(tip, known, PACK);
-    await this.#takePack(join(this.#options.sandboxFolder, PACK));
-    // This also shows that nothing is missing from them.
+    await this.#importPack(await copy.pack(tip, known));
+    // This also fails if the pack lacks an object of these commits.
     const objects = await this.repository.run([
       'rev-list',
       '--objects',
@@ -243,7 +240,7 @@ export class Branch {
     await assertNoSecret(this.repository, objects, this.base.commit, masker);
   }
 
-  async #takePack(file: string): Promise<void> {
+  async #importPack(file: string): Promise<void> {
     const args = ['index-pack', '--stdin', '--strict'];
     const { code, stderr } = await runServerGit(this.repository.folder, args, {
       input: readUntrustedFile(file, MAX_BYTES),

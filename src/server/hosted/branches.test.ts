@@ -187,7 +187,7 @@ test.skipIf(process.env.TENON_TEST_APART)(
     const { run, id, another, server, results, diff } = await openHosted(context, script, {
       reclaimAfterMs: 300,
     });
-    const boxOf = (threadId) => join(server.home, 'workspaces', threadId, 'box');
+    const sandboxFolderOf = (threadId) => join(server.home, 'workspaces', threadId, 'box');
     await run();
     const doubtful = await another();
     await doubtful.run();
@@ -196,8 +196,8 @@ test.skipIf(process.env.TENON_TEST_APART)(
         expect.objectContaining({ message: 'workspace kept', threadId: doubtful.id }),
       ),
     );
-    await eventually(() => expect(existsSync(boxOf(id))).toBe(false));
-    expect(existsSync(boxOf(doubtful.id))).toBe(true);
+    await eventually(() => expect(existsSync(sandboxFolderOf(id))).toBe(false));
+    expect(existsSync(sandboxFolderOf(doubtful.id))).toBe(true);
     expect((await diff())[0].files.map(({ path }) => path)).toEqual(['mine', 'untracked']);
     await run();
     expect(results().at(-1)).toMatch(/^1\n2/);

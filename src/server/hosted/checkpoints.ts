@@ -1,4 +1,4 @@
-// Has a thread's sandbox take a checkpoint of each working copy, or restore one.
+// The server's side of checkpoints: asks the sandbox for packs, checks them, and decides when to prune.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
@@ -6,8 +6,9 @@ import { formatManifest, type Manifest } from '../../workspace/snapshots/checkpo
 import type { Checkpoint, CheckpointOfFormat3, Series } from '../data/checkouts.js';
 import type { Branch, WorkspaceRepo } from './branch.js';
 import type { Pack } from './packs.js';
+import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
+import type { SnapshotPlaces } from './sandbox/methods.js';
 import { readUntrustedFile } from './sandbox/read-untrusted-file.js';
-import type { SandboxSession } from './sandbox-session.js';
 import { verifyWholePack } from './verify-pack.js';
 
 const MAX_BYTES = 100_000_000;
@@ -15,8 +16,14 @@ const FILE = 'checkpoint.pack';
 /** One pack replaces a repository's packs when there are this many, or they have doubled in size. */
 const PRUNE = { count: 50, leastBytes: 1_000_000 };
 
-/** Gives the objects that are new. What cannot be kept is no failure, and is noted as `unkept`. */
-export async function takeCheckpoints(session: SandboxSession, runId?: string): Promise<Pack[]> {
+interface CheckpointSession {
+  sandbox: HostedSandbox;
+  repos: readonly WorkspaceRepo[];
+  snapshotPlaces: SnapshotPlaces;
+}
+
+/** Gives the new packs. If files cannot be stored, the reason goes into the checkout's `unkept`. */
+export async function takeCheckpoints(session: CheckpointSession, runId?: string): Promise<Pack[]> {
   const packs: Pack[] = [];
   for (const repo of session.repos) {
     const { checkout } = repo.branch;
@@ -32,9 +39,9 @@ export async function takeCheckpoints(session: SandboxSession, runId?: string): 
   return packs;
 }
 
-/** Notes the copy as it is in the branch's checkout. Gives nothing if it is as it was. */
+/** Records the new checkpoint in the branch's checkout. Gives nothing if the copy has not changed. */
 async function takeCheckpoint(
-  session: SandboxSession,
+  session: CheckpointSession,
   repo: WorkspaceRepo,
   runId: string | undefined,
 ): Promise<Pack | undefined> {
@@ -65,7 +72,7 @@ function isOvergrown({ count, bytes, firstBytes }: Series): boolean {
 }
 
 async function requestPack(
-  { sandbox, snapshotPlaces }: SandboxSession,
+  { sandbox, snapshotPlaces }: CheckpointSession,
   { branch, copy }: WorkspaceRepo,
   isWhole: boolean,
 ): Promise<(Omit<Pack, 'repo'> & { checkpoint: Checkpoint; missing: string[] }) | undefined> {
@@ -86,32 +93,32 @@ async function requestPack(
   const checkpoint = { ...ids, tip };
   const bytes = Buffer.concat([...readUntrustedFile(join(sandbox.hostFolder, FILE), MAX_BYTES)]);
   if (isWhole && stored) {
-    const trial = {
+    const scratch = {
       folder: `${branch.repository.folder}.trial`,
       base,
       baseObjects: branch.baseObjects,
     };
-    await verifyWholePack(bytes, checkpoint, trial);
+    await verifyWholePack(bytes, checkpoint, scratch);
   }
   return { bytes, isWhole, checkpoint, missing };
 }
 
 /** For a copy that has just been checked out. Gives whether an agent's work is in it now. */
 export async function restoreCheckpoint(
-  { sandbox, snapshotPlaces: places }: SandboxSession,
+  { sandbox, snapshotPlaces: places }: CheckpointSession,
   { branch, copy }: WorkspaceRepo,
 ): Promise<boolean> {
   const { checkpoint } = branch.checkout;
   if (!checkpoint) return false;
   const { staged, manifest } =
-    'manifest' in checkpoint ? checkpoint : await convert(checkpoint, branch);
+    'manifest' in checkpoint ? checkpoint : await convertFormat3(checkpoint, branch);
   await copy.git.run(['read-tree', '-u', '--reset', staged]);
   const hasFiles = await sandbox.call('restore', { places, folder: copy.folder, manifest });
   return hasFiles || checkpoint.runId !== undefined;
 }
 
-/** It does not say what was staged. So all is, which keeps a file that was added by force. */
-async function convert(
+/** Format 3 does not say what was staged. Staging everything keeps a file that was added with `-f`. */
+async function convertFormat3(
   { tree, branch: own, head, merging, others }: CheckpointOfFormat3,
   branch: Branch,
 ): Promise<Pick<Checkpoint, 'staged' | 'manifest'>> {

@@ -5,7 +5,7 @@ import { Turns } from '../../core/turns.js';
 import type { Remote, Source } from './remote.js';
 import { ServerRepository } from './server-git.js';
 
-/** One copy of each repository's base branches, whose objects all its threads borrow. It never has a thread's own. */
+/** One copy of each repository's base branches, whose objects all its threads share. It has no thread's commits. */
 export class CloneCache {
   readonly #folder: string;
   readonly #turns = new Map<string, Turns>();
@@ -16,7 +16,7 @@ export class CloneCache {
     this.#folder = folder;
   }
 
-  /** By its name, so that threads can still read their history when it has been registered anew. */
+  /** Found by name and not by id, so that threads keep their commits if the repository is registered again. */
   repository(orgId: string, name: string): ServerRepository {
     return new ServerRepository(join(this.#folder, orgId, `${name}.git`));
   }
@@ -35,7 +35,7 @@ export class CloneCache {
     branch: Source,
     signal?: AbortSignal,
   ): Promise<string> {
-    // A name of its own, since `a` and a later `a/b` could not both be refs.
+    // The ref is named by a hash, since `a` and a later `a/b` could not both be refs.
     const ref = `refs/bases/${createHash('sha256')
       .update(typeof branch === 'string' ? branch : ` ${branch.commit}`)
       .digest('hex')}`;

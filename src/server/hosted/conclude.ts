@@ -13,7 +13,7 @@ import type { Workspace } from './workspace.js';
 
 export interface Hosted {
   thread: OwnedThread;
-  /** It holds the thread's lease. */
+  /** The store that holds the thread's lease. */
   store: SqlStore;
   workspace: Workspace;
 }

@@ -25,7 +25,7 @@ export async function changedFiles(git: Git, base: string, to: string): Promise<
   );
 }
 
-/** Of the files as they are in `copy`, if it can be read. Otherwise, as they were last saved. */
+/** The diff of the files in `copy`, if it can be read, or else of the files as last saved. */
 export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): Promise<Changes> {
   const { repository, base } = branch;
   const { checkpoint } = branch.checkout;

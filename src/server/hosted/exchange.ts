@@ -1,4 +1,4 @@
-// What passes between a thread's branch and the remote, before a run and after it.
+// Syncs a thread's branch with the remote: merges before a run, and commits and pushes after it.
 
 import { messageOf } from '../../core/errors.js';
 import type { StoredBody } from '../../core/events.js';
@@ -8,13 +8,13 @@ import type { WorkspaceRepo } from './branch.js';
 import type { SandboxSession } from './sandbox-session.js';
 import { forgetSetup } from './setup.js';
 
-const INTERIM = 'Save the work so far\n';
+const INTERIM_MESSAGE = 'Save the work so far\n';
 
 export type Recorder = (event: StoredBody) => Promise<void>;
 
-/** Takes in what people have pushed to the branch. Conflicts are the agent's to resolve, if it may. */
+/** Merges what people have pushed to the branch. An agent that may change files resolves the conflicts. */
 export async function pullRemoteCommits(
-  { sandbox, masker }: SandboxSession,
+  { sandbox }: SandboxSession,
   { branch, copy }: WorkspaceRepo,
   run: Run,
   mayChange: boolean,
@@ -27,9 +27,9 @@ export async function pullRemoteCommits(
     );
   const { repo } = branch.checkout;
   const before = await branch
-    .save(copy, INTERIM, masker)
+    .save(copy, INTERIM_MESSAGE, sandbox.masker)
     .catch((error) => run.notify(messageOf(error)));
-  // Only the agent can mend that. The merge then comes with the push.
+  // Only the agent can fix a failed commit. The merge then happens before the push.
   if (!before) return;
   const hadOwnChanges = (await copy.git.exec(['diff', '--quiet', 'HEAD'])).code !== 0;
   const conflicts = await branch.mergeRemote(copy, theirs);
@@ -46,16 +46,16 @@ export async function pullRemoteCommits(
   );
 }
 
-/** A commit is in the log before it is pushed. */
+/** Commits and pushes one repository. The commit is in the thread's log before it is pushed. */
 export async function publishRepo(
-  { masker, sandbox }: SandboxSession,
+  { sandbox }: SandboxSession,
   { branch, copy }: WorkspaceRepo,
   message: string,
   record: Recorder,
 ): Promise<void> {
   const { checkout, name } = branch;
   const { repo } = checkout;
-  const commit = await branch.save(copy, message, masker);
+  const commit = await branch.save(copy, message, sandbox.masker);
   if (copy.files.leftOut)
     await record({
       type: 'warning.raised',
@@ -76,7 +76,8 @@ export async function publishRepo(
   const reconcile = async (theirs: string): Promise<void> => {
     const conflicts = await branch.mergeRemote(copy, theirs);
     await forgetSetup(sandbox);
-    if (conflicts.length === 0) return note(await branch.save(copy, INTERIM, masker));
+    if (conflicts.length === 0)
+      return note(await branch.save(copy, INTERIM_MESSAGE, sandbox.masker));
     await copy.replaceWith('HEAD');
     throw new Error(
       `What people have pushed to ${name} of ${repo} conflicts with this run in ${someOf(conflicts, 10)}.`,

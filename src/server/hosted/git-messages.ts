@@ -1,4 +1,4 @@
-// What a hosted thread's log says, for its commits and its pull requests.
+// Writes commit messages and pull requests' text from a hosted thread's log.
 import type { PullRequestText } from '../../api/hosting.js';
 import type { ChecksReport } from '../../core/checks.js';
 import { clipMiddle, preview } from '../../core/clip.js';
@@ -12,7 +12,7 @@ const MAX_SUMMARY = 40_000;
 
 /** A run that changed the branch. */
 export interface Contribution {
-  /** That of its commit. */
+  /** The seq of the event that recorded its commit. */
   seq: number;
   summary: string;
   isComplete: boolean;
@@ -71,7 +71,7 @@ export function contributionsIn(log: readonly StoredEvent[]): Contribution[] {
   });
 }
 
-/** The checks are from the log, so no model can claim any. */
+/** The results of checks come from the log, so a model cannot invent them. */
 export function pullRequestBody(
   given: PullRequestText & { seq?: number },
   all: readonly Contribution[],

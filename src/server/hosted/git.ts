@@ -7,7 +7,7 @@ export type GitOptions = { env?: Record<string, string>; input?: string };
 /** The paths come as input, with a NUL between them. */
 export const PATHS_FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
 
-/** Git in one repository, be that the server's own or one in a sandbox. */
+/** Git in one repository, which is the server's or a sandbox's. */
 export class Git {
   readonly exec: (args: string[], options?: GitOptions) => Promise<SandboxResult<'exec'>>;
 
@@ -15,7 +15,7 @@ export class Git {
     this.exec = exec;
   }
 
-  /** Gives its output, without the last line break. Throws if it fails. */
+  /** Gives git's output, without the last line break. Throws if it fails. */
   async run(args: string[], options?: GitOptions): Promise<string> {
     const { code, stdout, stderr, truncated } = await this.exec(args, options);
     if (code === 0 && !truncated) return stdout.replace(/\n$/, '');

@@ -45,7 +45,7 @@ interface HostedProjectOptions {
   afterChange(): Promise<void>;
 }
 
-/** The project in a thread's sandbox, for one run, with the two tools that are carried out on this side of it. */
+/** The project in a thread's sandbox, for one run, with two tools that run outside the sandbox. */
 export function hostedProject(options: HostedProjectOptions, run: Run): Project {
   const { callProject, home, instruction, targets, afterChange } = options;
   const inside = remoteProject({ call: callProject }, run, true);
@@ -64,7 +64,7 @@ export function hostedProject(options: HostedProjectOptions, run: Run): Project 
       if (call.name === PULL_REQUEST) return askForPullRequest(call, hooks, targets).catch(failed);
       if (call.name === 'execute_code') return runSnippet(call, hooks, home).catch(failed);
       const result = await inside.call(call, hooks);
-      // Before the result is stored, so that none is in the log whose changes are not kept.
+      // The changes are saved before the result, so the log never has a result whose changes are lost.
       if (!readOnlyTools.has(call.name)) await afterChange();
       return result;
     },
@@ -79,7 +79,7 @@ export function confirmedPullRequest(events: readonly StoredEvent[]): PullReques
   return confirmed && pullRequestText.parse(confirmed.result.display?.pullRequest);
 }
 
-/** It opens when the run ends, since only then are the checks known and the commits pushed. */
+/** The pull request opens when the run ends, since only then are the checks known and the commits pushed. */
 async function askForPullRequest(
   call: ProjectCall,
   { approve }: CallHooks,
@@ -106,7 +106,7 @@ async function askForPullRequest(
   );
 }
 
-/** It has a sandbox of its own, which cannot be started from inside another. */
+/** `execute_code` has a sandbox of its own, which cannot start inside the hosted sandbox. */
 async function runSnippet(
   call: ProjectCall,
   hooks: CallHooks,

@@ -6,32 +6,35 @@ import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
 import type { OwnedThread } from '../data/directory.js';
 import { Branch } from './branch.js';
+import type { FileStorage } from './file-storage.js';
 import type { Machine } from './machine.js';
-import { importPacks, type Pack, storePacks } from './packs.js';
+import { type Pack, storePacks } from './packs.js';
 import { Remote } from './remote.js';
 
+/** What the database has of a hosted thread, and this machine's copy of each branch. */
 export type HostedState = { hosting: Hosting; branches: Branch[] };
 
-/** What the database has of a hosted thread, and this machine's copy of its commits. */
+/** Loads and saves a hosted thread's state. */
 export class HostedStateStore {
-  /** Changed in place, until `save`. */
+  /** Callers change it in place, and then call `save`. */
   state: HostedState | undefined;
   readonly #machine: Machine;
+  readonly #storage: FileStorage;
   readonly #thread: OwnedThread;
-  /** What the database had when this last read or wrote it. */
+  /** What the database had at the last load or save. */
   #seen: string | undefined;
-
-  /** Later packs rest on these, so they go with the next save. */
+  /** Packs whose save has failed. Later packs depend on them, so the next save stores them too. */
   #unsaved: Pack[] = [];
 
-  constructor(machine: Machine, thread: OwnedThread) {
+  constructor(machine: Machine, storage: FileStorage, thread: OwnedThread) {
     this.#machine = machine;
+    this.#storage = storage;
     this.#thread = thread;
   }
 
-  /** Gives other `HostedState` than before if someone else has changed them. `request` names a new branch. */
+  /** Gives a new object if another process has changed the state. A new branch is named after `request`. */
   async load(request?: string, signal?: AbortSignal): Promise<HostedState> {
-    const { db, clones, isShared, folder: all } = this.#machine;
+    const { db, clones, folder: all } = this.#machine;
     const { id, orgId } = this.#thread;
     const hosting = await readHosting(db, id);
     const stored = JSON.stringify(hosting);
@@ -40,18 +43,12 @@ export class HostedStateStore {
     const folder = join(all, id);
     const branches = hosting.checkouts.map((checkout) => {
       const remote = new Remote(this.#machine, orgId, checkout.repo);
-      const places = {
-        cache: clones.repository(orgId, checkout.repo),
-        folder,
-        sandboxFolder: join(folder, 'box'),
-      };
-      return new Branch({ checkout, name: hosting.branch ?? '', remote, clones, ...places });
+      const cache = clones.repository(orgId, checkout.repo);
+      return new Branch({ checkout, name: hosting.branch ?? '', remote, clones, cache, folder });
     });
-    for (const branch of isShared ? branches : []) {
-      if (!branch.checkout.baseCommit) continue;
-      await branch.ensureFolders();
-      await branch.ensureBase(signal);
-      if (await importPacks(this.#machine, id, branch, hosting.packs ?? 0)) continue;
+    for (const branch of branches) {
+      if (await this.#storage.restore(id, hosting, branch, signal)) continue;
+      // Another worker may have just replaced the packs with a newer checkpoint.
       if (JSON.stringify(await readHosting(db, id)) !== stored) return this.load(request, signal);
       throw new TenonError(
         'store',
@@ -62,7 +59,7 @@ export class HostedStateStore {
     return this.state;
   }
 
-  /** It fails unless `store` holds the thread's lease, so that a worker which wakes late changes nothing. */
+  /** Fails unless `store` holds the thread's lease, so that a worker that has lost it changes nothing. */
   async save(store: SqlStore, packs: readonly Pack[] = []): Promise<void> {
     if (!this.state) return;
     const { hosting } = this.state;

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Database } from '../data/database.js';
 import type { Vault } from '../data/vault.js';
 import type { Personal } from '../personal.js';
@@ -8,10 +9,17 @@ export interface Machine {
   db: Database;
   vault: Vault;
   clones: CloneCache;
-  /** The real path of the server's own folder, and in it that of the workspaces. */
+  /** The real path of the server's own folder. */
   home: string;
+  /** The folder in `home` that has a folder for each thread. */
   folder: string;
-  /** A thread may go on on another machine, so all that counts has to be in the database. */
+  /** Whether a thread may continue on another machine. Only `fileStorageOf` reads it. */
   isShared: boolean;
+  /** Present in `tenon web`. Only `isolationOf` reads it. */
   personal?: Personal;
+}
+
+/** The one folder that a thread's sandbox can write to. Existing workspaces fix its name. */
+export function sandboxFolderOf({ folder }: Machine, threadId: string): string {
+  return join(folder, threadId, 'box');
 }

@@ -12,7 +12,7 @@ const MAX_QUESTIONS = 10;
 /** Which hosts a sandbox may reach. */
 export class Network {
   isSettingUp = false;
-  /** In `tenon web`, the way to ask the user. */
+  /** Asks the user about a host that is not listed. */
   ask?: (request: ApprovalRequest) => Promise<ApprovalAnswer>;
   readonly #hosts: string[];
   readonly #asked = new Map<string, Promise<boolean>>();
@@ -21,12 +21,12 @@ export class Network {
     this.#hosts = [...hosts];
   }
 
-  /** A yes lasts as long as the sandbox, and a no until this is called. */
+  /** An approval lasts as long as the sandbox. A refusal lasts until this is called. */
   forgetRefusals(): void {
     this.#asked.clear();
   }
 
-  /** Its services are there, whatever the hosts. */
+  /** Loopback always means the sandbox's own, where its services listen. */
   ownNames(): string[] {
     return ownLoopbackNames([]);
   }

@@ -8,10 +8,10 @@ import type { Branch } from './branch.js';
 import type { Machine } from './machine.js';
 import { runServerGit } from './server-git.js';
 
-/** One that `isWhole` needs none of its repository's earlier packs. */
+/** A pack that `isWhole` needs none of its repository's earlier packs. */
 export type Pack = { repo: string; bytes: Buffer; isWhole: boolean };
 
-/** They are the last that `hosting` counts. All are encrypted, since any may hold a `.env`. */
+/** `hosting.packs` must already count these packs. They are encrypted, since any may hold a `.env`. */
 export async function storePacks(
   { db, vault }: Machine,
   threadId: string,
@@ -26,8 +26,11 @@ export async function storePacks(
       .values({ thread_id: threadId, position, repo, body, is_sealed: 1 });
     await insert.onConflict((conflict) => conflict.doNothing()).execute();
     if (!isWhole) continue;
-    const own = db.deleteFrom('packs').where('thread_id', '=', threadId).where('repo', '=', repo);
-    await own.where('position', '<', position).execute();
+    const earlier = db
+      .deleteFrom('packs')
+      .where('thread_id', '=', threadId)
+      .where('repo', '=', repo);
+    await earlier.where('position', '<', position).execute();
   }
 }
 

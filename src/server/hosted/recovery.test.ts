@@ -1,4 +1,4 @@
-// Whatever goes wrong in a hosted thread, its work is kept and the next run can mend it.
+// Whatever goes wrong in a hosted thread, its work is kept and the next run can fix it.
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';

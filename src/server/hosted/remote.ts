@@ -10,7 +10,7 @@ import { runServerGit, type ServerRepository } from './server-git.js';
 /** A repository as it is registered at this moment, since its token may have been replaced. */
 export type Access = Repo & { token?: string };
 
-/** A branch, or a commit that none may have any more. */
+/** A branch, or a commit that may no longer be on any branch. */
 export type Source = string | { commit: string };
 
 const REFUSED = /Authentication failed|could not read Username|\b40[13]\b|Permission denied/;
@@ -26,7 +26,7 @@ export class Remote {
     };
   }
 
-  /** The default comes first. */
+  /** The default branch comes first. */
   async branches(into: ServerRepository, signal?: AbortSignal): Promise<string[]> {
     const listing = await this.#git(
       into,
@@ -66,7 +66,7 @@ export class Remote {
       .find(([, name]) => name === ref)?.[0];
   }
 
-  /** Gives the commit, which is then at `ref` there. */
+  /** Fetches `source` to `ref` in `into`, and gives its commit. */
   async fetch(
     into: ServerRepository,
     source: Source,
@@ -88,7 +88,7 @@ export class Remote {
     return into.run(['rev-parse', '--verify', ref]);
   }
 
-  /** That one branch, and never by force. */
+  /** Pushes only this branch, and never by force. */
   async push(from: ServerRepository, commit: string, branch: string): Promise<void> {
     await this.#git(from, 'push to', (url) => [
       'push',

@@ -13,7 +13,7 @@ const MOST = { files: 300, bytes: 200_000 };
 /** A regular file, and so no link, of Markdown or an image. */
 const ENTRY = /^100\d+ blob (\w+) +(\d+)\t(.*\.(?:md|png|jpe?g|gif|webp|svg))$/is;
 
-/** No repository can take the place of one of the server's own. */
+/** Merges the two. A repository's agent cannot replace a server's agent of the same name. */
 export function withOwn(repo: Definitions, own: Definitions): Definitions {
   const taken = new Set(
     [...own.markdownAgents, ...own.codeAgents].map(({ profile }) => profile.name),

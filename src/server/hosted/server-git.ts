@@ -6,13 +6,13 @@ import { Git } from './git.js';
 
 const LIMITS = { timeoutMs: 900_000, maxBytes: 32_000_000 };
 
-/** All that the server's git gets of its environment: no home, and so none of the operator's credentials. */
+/** The only variables that git inherits. Without HOME it finds none of the operator's credentials. */
 const PASSED =
   /^(PATH|SSH_AUTH_SOCK|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 const SETTINGS: Setting[] = [
   ['core.quotePath', 'false'],
-  // Workspaces borrow these objects, so none may ever go.
+  // Working copies read these objects as alternates, so git must never prune any.
   ['gc.auto', '0'],
   ['maintenance.auto', 'false'],
   ['http.followRedirects', 'false'],
@@ -40,7 +40,7 @@ export class ServerRepository extends Git {
     return join(this.folder, 'objects');
   }
 
-  /** Makes it if it is new, and clears the locks of a git that was killed. Call it while none runs. */
+  /** Creates the repository if needed, and clears a killed git's locks. Call it while no git runs in it. */
   async ensure(prepare?: (folder: string) => void): Promise<void> {
     if (existsSync(this.folder)) {
       const refs = readdirSync(join(this.folder, 'refs'), {

@@ -6,7 +6,6 @@ import { withDeadline } from '../../core/abort.js';
 import { clipMiddle } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
-import type { Masker } from '../../core/masker.js';
 import type { Run } from '../../core/run.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { Environment } from '../data/environments.js';
@@ -23,7 +22,7 @@ const [STAMP, ARCHIVE] = ['setup.key', 'out.tar'];
 const MANIFEST =
   /^(package(-lock)?\.json|.*\.lockb?|pnpm-(lock|workspace)\.yaml|\.(npm|nvm|yarn)rc.*|(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.(mod|sum|work)|Cargo\.toml|rust-toolchain.*|Gemfile|composer\.json|pom\.xml|.*\.gradle(\.kts)?|.*\.csproj|mix\.exs|pubspec\.yaml|Makefile|\.tool-versions|\.python-version|mise\.toml)$/;
 
-/** Until an agent has been there, all that a workspace has besides its commit is left from a setup that failed. */
+/** Cleans up after a failed setup. The file `entered` shows that an agent has worked here: then all stays. */
 const START_OVER = `
 [ ! -e entered ] || exit 0
 chmod -R u+rwX home tools; rm -rf home tools; mkdir -p home tools/bin
@@ -36,24 +35,22 @@ const PACK_UP = `
 
 export interface SetupContext {
   sandbox: HostedSandbox;
-  sandboxFolder: string;
-  masker: Masker;
   /** Where commands start. */
   cwd: string;
   repos: readonly WorkspaceRepo[];
   environment: Environment;
-  /** That of this environment's results, which the sandbox can read. */
+  /** The folder of this environment's cached setups, which the sandbox can read. */
   cacheFolder: string;
 }
 
 /**
- * Runs an environment's setup, unless this workspace has run it on the same inputs. One that `isFresh`
- * holds nothing of an agent's yet, so it can take another thread's result, or leave its own for the next.
+ * Runs an environment's setup, unless this workspace has run it on the same inputs. A workspace that
+ * `isFresh` holds no work of an agent's, so it may use a cached setup, or put its own in the cache.
  */
 export async function setUp(context: SetupContext, run: Run, isFresh: boolean): Promise<void> {
   const { sandbox, repos, environment, cacheFolder } = context;
   if (environment.setup.length === 0) return;
-  const key = await keyOf(context);
+  const key = await cacheKeyOf(context);
   if ((await sandbox.script(sandbox.root, `cat ${STAMP} 2>/dev/null || true`)) === key) return;
   const archive = join(cacheFolder, `${key}.tar`);
   let isRestored = false;
@@ -78,7 +75,7 @@ export async function setUp(context: SetupContext, run: Run, isFresh: boolean): 
   await asSetup(context, work);
   await sandbox.script(sandbox.root, `printf %s "$1" > ${STAMP}`, key);
 
-  // A checkpoint may have brought back ignored files, which are for no other thread.
+  // A checkpoint may have brought back ignored files, which no other thread may get.
   const areNew = await Promise.all(
     repos.map(
       async ({ branch }) =>
@@ -86,7 +83,7 @@ export async function setUp(context: SetupContext, run: Run, isFresh: boolean): 
     ),
   );
   if (!isFresh || isRestored || areNew.includes(false)) return;
-  await keep(context, archive).catch((error) =>
+  await saveToCache(context, archive).catch((error) =>
     run.warn(`Setup could not be cached: ${error.message}`),
   );
 }
@@ -101,7 +98,7 @@ export function asSetup({ repos }: SetupContext, work: () => Promise<void>): Pro
   )();
 }
 
-/** Such commands run the repository's code, which an agent may have changed. */
+/** Asks before a setup or a service runs without a sandbox: an agent may have changed the code that it runs. */
 export async function confirmUnsandboxed(
   { sandbox }: SetupContext,
   run: Run,
@@ -115,13 +112,13 @@ export async function confirmUnsandboxed(
     throw new TenonError('failed', 'The environment was not prepared, as that was not allowed.');
 }
 
-/** Has it run again, the next time. */
+/** Makes the next run repeat the setup. */
 export async function forgetSetup(sandbox: HostedSandbox): Promise<void> {
   await sandbox.script(sandbox.root, `rm -f ${STAMP}`);
 }
 
-/** From the server's own copy of the commits, so that no workspace can claim another's result. */
-async function keyOf({ environment, repos }: SetupContext): Promise<string> {
+/** The cache key. It comes from the server's copy of the commits, so a workspace cannot forge it. */
+async function cacheKeyOf({ environment, repos }: SetupContext): Promise<string> {
   const { setup, variables, secrets, hosts } = environment;
   const words = new Set(
     setup.flatMap((it) => it.split(/[\s;&|<>()"'=]+/)).map((it) => basename(it)),
@@ -169,8 +166,8 @@ async function runCommand(
   );
 }
 
-async function keep(
-  { sandbox, sandboxFolder, repos, cacheFolder, masker }: SetupContext,
+async function saveToCache(
+  { sandbox, repos, cacheFolder }: SetupContext,
   archive: string,
 ): Promise<void> {
   for (const { copy } of repos) {
@@ -178,16 +175,19 @@ async function keep(
     const lost = changed.find((it) => !MANIFEST.test(basename(it)));
     if (lost) throw new Error(`it changes the tracked file ${lost}.`);
   }
-  const partial = join(sandboxFolder, '..', ARCHIVE);
+  const partial = join(sandbox.hostFolder, '..', ARCHIVE);
   try {
     await sandbox.script(sandbox.root, PACK_UP, ...repos.map(({ copy }) => copy.folder));
     await pipeline(
-      withoutSecret(readUntrustedFile(join(sandboxFolder, ARCHIVE), MAX.archiveBytes), masker),
+      withoutSecret(
+        readUntrustedFile(join(sandbox.hostFolder, ARCHIVE), MAX.archiveBytes),
+        sandbox.masker,
+      ),
       createWriteStream(partial, { mode: 0o600 }),
     );
     renameSync(partial, archive);
   } finally {
-    for (const file of [partial, join(sandboxFolder, ARCHIVE)]) rmSync(file, { force: true });
+    for (const file of [partial, join(sandbox.hostFolder, ARCHIVE)]) rmSync(file, { force: true });
   }
   const all = readdirSync(cacheFolder).map((name) => join(cacheFolder, name));
   for (const old of all

@@ -17,7 +17,7 @@ git config core.excludesFile "$PWD/.git/tenon-setup"`;
 
 /** Tells the thread's own files in a working copy from those that its setup has made. */
 export class ThreadFiles {
-  /** What the last look at the files had to leave out. */
+  /** Git's message about the files that the last `git add` could not add. */
   leftOut = '';
   readonly #sandbox: HostedSandbox;
   readonly #folder: string;
@@ -29,7 +29,7 @@ export class ThreadFiles {
     this.#git = git;
   }
 
-  /** The files as they are now, but for those that git ignores, and what setup has made and nobody has changed or staged since. */
+  /** The tree to commit: no ignored file, and no change by setup that nobody has edited or staged since. */
   async tree(): Promise<string> {
     return this.#withIndex(async (env) => {
       const now = await this.#addAll(env);
@@ -54,7 +54,7 @@ export class ThreadFiles {
     });
   }
 
-  /** Runs a setup, and notes what it changes. One that was cut short counts as part of this one. */
+  /** Runs a setup, and notes what it changes. The changes of an interrupted earlier setup count too. */
   async aroundSetup(base: string, setUp: () => Promise<void>): Promise<void> {
     const git = this.#git;
     await git.run(['update-ref', SETUP.before, await this.tree()]);
@@ -68,7 +68,7 @@ export class ThreadFiles {
     }
   }
 
-  /** If a kill has cut a setup short, what comes from now on is not its work. */
+  /** Marks the end of a setup that was killed, so that later changes do not count as setup's. */
   async endInterruptedSetup(): Promise<void> {
     if ((await this.#git.idOf(SETUP.before)) && !(await this.#git.idOf(SETUP.after)))
       await this.#endSetup();
@@ -89,7 +89,7 @@ export class ThreadFiles {
     await this.#sandbox.script(this.#folder, NOTE_ADDED + HIDE_UNTRACKED);
   }
 
-  /** The files as they are now, setup's too. */
+  /** The tree of all files that git does not ignore, including setup's. */
   #wholeTree(): Promise<string> {
     return this.#withIndex((env) => this.#addAll(env));
   }
@@ -103,7 +103,7 @@ export class ThreadFiles {
     return this.#git.run(['write-tree'], { env });
   }
 
-  /** A copy of the index, so that the agent's own git is never in the way, nor disturbed. */
+  /** Works on a copy of the index, so that this git and the agent's never disturb each other. */
   async #withIndex<T>(work: (env: Record<string, string>) => Promise<T>): Promise<T> {
     const file = join(this.#folder, '.git', `tenon-index-${newId()}`);
     await this.#sandbox.script(this.#folder, '[ ! -e .git/index ] || cp -p .git/index "$1"', file);

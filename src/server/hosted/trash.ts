@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { newId } from '../../core/ids.js';
 import { runProgram } from '../../system/process-run.js';
 
-const TRIAL = 'trial-';
+const TEMPORARY = 'trial-';
 
 export function moveToTrash(home: string, folder: string): void {
   if (existsSync(folder)) renameSync(folder, join(trashIn(home), newId()));
@@ -12,13 +12,13 @@ export function moveToTrash(home: string, folder: string): void {
 
 /** A new folder that `emptyTrash` leaves alone. */
 export function temporaryFolder(home: string): string {
-  return mkdtempSync(join(trashIn(home), TRIAL));
+  return mkdtempSync(join(trashIn(home), TEMPORARY));
 }
 
 /** Package managers leave folders that cannot be written to, and so not emptied. Neither program follows a link. */
 export async function emptyTrash(home: string): Promise<void> {
   const cwd = trashIn(home);
-  const names = readdirSync(cwd).filter((name) => !name.startsWith(TRIAL));
+  const names = readdirSync(cwd).filter((name) => !name.startsWith(TEMPORARY));
   if (names.length === 0) return;
   const options = { cwd, env: { PATH: '/usr/bin:/bin' }, timeoutMs: 600_000, maxBytes: 1e6 };
   await runProgram('sh', ['-c', 'chmod -R u+rwX "$@"; rm -rf "$@"', 'sh', ...names], options);

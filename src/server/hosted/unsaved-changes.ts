@@ -7,20 +7,20 @@ const REBUILT =
   'Your workspace was rebuilt. Running processes are gone, and files that git ignores may be, apart from what setup makes.';
 
 export function warnOfUnsaved(hosting: Hosting, run: Run): void {
-  const unkept = unsavedIn(hosting);
-  if (unkept) run.warn(`Some changes would be lost if this worker ended now. ${unkept}`);
+  const unsaved = unsavedIn(hosting);
+  if (unsaved) run.warn(`Some changes would be lost if this worker ended now. ${unsaved}`);
 }
 
 export function assertAllSaved(hosting: Hosting): void {
-  const unkept = unsavedIn(hosting);
-  if (!unkept) return;
+  const unsaved = unsavedIn(hosting);
+  if (!unsaved) return;
   throw new TenonError(
     'failed',
-    `${unkept} Have its agent remove those files, or erase the thread.`,
+    `${unsaved} Have its agent remove those files, or erase the thread.`,
   );
 }
 
-/** For files that were made anew. A model that has not seen the old ones needs no word of that. */
+/** Reports that the files were checked out again. A model that has no context yet is not told. */
 export async function reportRebuild(hosting: Hosting, run: Run): Promise<void> {
   const lost = unsavedIn(hosting);
   if (lost) run.warn(`The workspace was rebuilt without some of its changes. ${lost}`);

@@ -50,7 +50,7 @@ export function variablesFor(
   };
 }
 
-/** Without a sandbox they are the user's own, as in the terminal. */
+/** Without a sandbox, commands get the user's own variables, as in the terminal. */
 export function unsandboxedVariables(
   root: string,
   author: Author,

@@ -16,15 +16,17 @@ const QUIET = [
   'core.excludesFile=/dev/null',
 ].flatMap((it) => ['-c', it]);
 
-const NOTE_IF_READY = `
+const PACK = 'out.pack';
+
+const UNLOCK_AND_CHECK_READY = `
 rm -f "$1"/.git/*.lock "$1"/.git/tenon-index-*
 [ ! -d "$1/.git/refs" ] || find "$1/.git/refs" -name '*.lock' -delete
 [ ! -e "$2" ] || [ ! -d "$1" ] || echo ready`;
 
-/** What a copy is made from. `borrowed` are folders of objects. */
+/** What a copy is made from. `alternates` are git's folders of shared objects. */
 export type Origin = { tip: string; base: { name: string; commit: string }; alternates: string[] };
 
-/** One repository's files in a thread's sandbox. All of its git runs in there. */
+/** One repository's files in a thread's sandbox. Every git command on them runs in the sandbox. */
 export class WorkingCopy {
   readonly folder: string;
   readonly git: Git;
@@ -50,12 +52,19 @@ export class WorkingCopy {
     this.files = new ThreadFiles(sandbox, this.folder, this.git);
   }
 
-  /** Checks the commit out, unless that was done before. Then it calls `finish`, and says so. Call it while nothing else runs. */
+  /**
+   * If the copy does not exist yet, checks it out, calls `finish` and gives true.
+   * Call it while nothing else runs in the sandbox.
+   */
   async ensure(origin: Origin, finish: () => Promise<void>): Promise<boolean> {
     const { folder } = this;
     const isReady =
-      (await this.#sandbox.script(this.#sandbox.root, NOTE_IF_READY, folder, this.#readyMark)) !==
-      '';
+      (await this.#sandbox.script(
+        this.#sandbox.root,
+        UNLOCK_AND_CHECK_READY,
+        folder,
+        this.#readyMark,
+      )) !== '';
     if (isReady) {
       await this.repairGitFolder(origin);
       await this.files.endInterruptedSetup();
@@ -68,7 +77,7 @@ export class WorkingCopy {
     return true;
   }
 
-  /** An agent may have deleted `.git`, which must not cost the files beside it. */
+  /** Recreates a `.git` that the agent has deleted, and keeps the files. */
   async repairGitFolder(origin: Origin): Promise<void> {
     if (!(await this.git.idOf(`${origin.tip}^{commit}`))) await this.#init(origin, '--mixed');
   }
@@ -122,15 +131,15 @@ export class WorkingCopy {
     await this.git.run(['reset', '--quiet', '--mixed']);
   }
 
-  /** For a copy in which all is committed. What setup changed in tracked files is lost, so it has to run again. */
+  /** Commit first. This loses what setup changed in tracked files, so setup has to run again. */
   async replaceWith(commit: string): Promise<void> {
     await this.git.run(['reset', '--quiet', '--hard', commit]);
   }
 
-  /** For a copy in which all is committed. Gives the files that are left with conflicts. */
+  /** Commit first. Gives the files that are left with conflicts. */
   async merge(commit: string): Promise<string[]> {
     await this.replaceWith('HEAD');
-    // What is not committed is setup's, and gives way.
+    // Untracked files were made by setup, so incoming files may replace them.
     const incoming = new Set(await this.git.changed('HEAD', commit));
     const loose = await this.git.paths(['ls-files', '-z', '--others', '--exclude-standard']);
     for (const path of loose.filter((it) => incoming.has(it)))
@@ -151,15 +160,16 @@ export class WorkingCopy {
     );
   }
 
-  /** Writes the objects of `tip` that `known` lacks to a file at the top of the sandbox. */
-  async pack(tip: string, known: string[], file: string): Promise<void> {
+  /** Packs the objects of `tip` that `known` lacks. Gives the pack's path as the server sees it. */
+  async pack(tip: string, known: string[]): Promise<string> {
     const revisions = [tip, ...known.map((it) => `^${it}`)];
     const script =
       'file=$1; shift; rm -f "$file"; printf "%s\\n" "$@" | git pack-objects --quiet --revs --stdout > "$file"';
-    await this.#sandbox.script(this.folder, script, join(this.#sandbox.root, file), ...revisions);
+    await this.#sandbox.script(this.folder, script, join(this.#sandbox.root, PACK), ...revisions);
+    return join(this.#sandbox.hostFolder, PACK);
   }
 
-  /** Why deleting this copy would lose something that `tip` does not hold, if it would. */
+  /** Why deleting this copy would lose work that `tip` lacks. Undefined if deleting is safe. */
   async reasonToKeep(tip: string): Promise<string | undefined> {
     const { git } = this;
     if ((await this.files.tree()) !== (await git.idOf(`${tip}^{tree}`)) || this.files.leftOut)

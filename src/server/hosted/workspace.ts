@@ -1,10 +1,7 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { RepoDiff } from '../../api/hosting.js';
 import type { ProjectCaller } from '../../api/project-rpc.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
-import { newId } from '../../core/ids.js';
 import { Masker } from '../../core/masker.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
@@ -22,14 +19,16 @@ import { authorOf } from '../data/users.js';
 import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';
 import { publishRepo, pullRemoteCommits, type Recorder } from './exchange.js';
+import { type FileStorage, fileStorageOf } from './file-storage.js';
 import { hostedProject } from './hosted-project.js';
 import { type HostedState, HostedStateStore } from './hosted-state.js';
-import type { Machine } from './machine.js';
-import { homeLayerOf, SandboxSession } from './sandbox-session.js';
+import { homeLayerOf, type Isolation, isolationOf } from './isolation.js';
+import { type Machine, sandboxFolderOf } from './machine.js';
+import { SandboxSession } from './sandbox-session.js';
 import { moveToTrash } from './trash.js';
 import { assertAllSaved, reportRebuild, warnOfUnsaved } from './unsaved-changes.js';
 
-const PLAIN: Environment = {
+const NO_ENVIRONMENT: Environment = {
   id: 'none',
   name: '',
   repos: [],
@@ -40,30 +39,37 @@ const PLAIN: Environment = {
   hosts: [],
 };
 
-/** All that a hosted thread has on this machine's disk. Its sandbox starts when it is needed. Each `store` holds the thread's lease. */
+/**
+ * All that a hosted thread has on this machine's disk. The sandbox starts when it is needed.
+ * The `store` that a method takes must hold the thread's lease.
+ */
 export class Workspace {
   readonly #machine: Machine;
   readonly #thread: OwnedThread;
   readonly #sandboxFolder: string;
+  readonly #isolation: Isolation;
+  readonly #storage: FileStorage;
   readonly #stateStore: HostedStateStore;
   readonly #turns = new Turns();
   #session: SandboxSession | undefined;
-  /** Its files were made anew, and the model has yet to hear. */
+  /** The files were checked out again, and the model has not been told yet. */
   #isRebuilt = false;
 
   constructor(machine: Machine, thread: OwnedThread) {
     this.#machine = machine;
     this.#thread = thread;
-    this.#sandboxFolder = join(machine.folder, thread.id, 'box');
-    this.#stateStore = new HostedStateStore(machine, thread);
+    this.#sandboxFolder = sandboxFolderOf(machine, thread.id);
+    this.#isolation = isolationOf(machine);
+    this.#storage = fileStorageOf(machine);
+    this.#stateStore = new HostedStateStore(machine, this.#storage, thread);
   }
 
-  /** Its sandbox is running. */
+  /** Whether the sandbox is running. */
   get isWarm(): boolean {
     return this.#alive !== undefined;
   }
 
-  /** Brings it up to date and ready for a run, and gives its project. `request` names a new branch. */
+  /** Gets the workspace ready for a run. A new branch is named after `request`, the user's message. */
   async prepare(run: Run, store: SqlStore, request: string, mayChange: boolean): Promise<Project> {
     const ready = await this.#exclusively(store, run, async () => {
       if (!this.#alive)
@@ -92,7 +98,7 @@ export class Workspace {
     };
     const afterChange = async (): Promise<void> => {
       await this.#alive?.publishServers(run);
-      if (this.#machine.isShared) await this.#turns.take(() => this.#save(store, run));
+      await this.#turns.take(() => this.#save(store, run));
     };
     const targets = ready.repos.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
@@ -125,7 +131,7 @@ export class Workspace {
     });
   }
 
-  /** Gives `work` the state, and stores what it notes in them. It needs no sandbox. */
+  /** Runs `work` on the state and saves its changes, without starting the sandbox. */
   withState<T>(
     store: SqlStore,
     work: (state: HostedState, masker: Masker) => Promise<T>,
@@ -139,10 +145,10 @@ export class Workspace {
     });
   }
 
-  /** It does not start the sandbox. */
+  /** Includes uncommitted changes if the sandbox is running, and does not start it. */
   async diff(): Promise<RepoDiff[]> {
     const state =
-      (!this.#machine.isShared && this.#stateStore.state) ||
+      (!this.#storage.isDiskACache && this.#stateStore.state) ||
       (await this.#turns.take(() => this.#load()));
     const repos = this.#alive?.repos;
     const diffs = state.branches.map(async (branch, n): Promise<RepoDiff[]> => {
@@ -155,16 +161,15 @@ export class Workspace {
     return (await Promise.all(diffs)).flat();
   }
 
-  /** Why removing its files would lose something that the remote does not have, if it would. */
+  /** Why deleting the files would lose work that the remote lacks. Undefined if deleting is safe. */
   reasonToKeep(store: SqlStore): Promise<string | undefined> {
     return this.#exclusively(store, undefined, async () => {
       const state = await this.#load();
       if (!hasBaseCommits(state)) return undefined;
       for (const { branch, copy } of (await this.#open(state, store)).repos) {
         const tip = await branch.tip();
-        const reasonToKeep =
-          tip === branch.published ? await copy.reasonToKeep(tip) : 'it is not pushed';
-        if (reasonToKeep) return reasonToKeep;
+        const reason = tip === branch.published ? await copy.reasonToKeep(tip) : 'it is not pushed';
+        if (reason) return reason;
       }
       return undefined;
     });
@@ -185,14 +190,14 @@ export class Workspace {
     });
   }
 
-  /** Ends its sandbox, with the services and the commands in it. The files stay. */
+  /** Ends the sandbox, with the services and the commands in it. The files stay. */
   async close(): Promise<void> {
     const session = this.#session;
     this.#session = undefined;
     await session?.sandbox.close();
   }
 
-  /** Moves its working files to the trash. */
+  /** Moves the working files to the trash. */
   async discard(): Promise<void> {
     await this.close();
     for (const folder of [this.#sandboxFolder, homeLayerOf(this.#sandboxFolder)]) {
@@ -208,13 +213,14 @@ export class Workspace {
     return new Masker(knownSecrets(hosting, this.#machine.vault));
   }
 
+  /** Runs `work` while no other work runs on this workspace, and then saves the state. */
   #exclusively<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
     return this.#turns.take(() => work().finally(() => this.#save(store, run)));
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {
-    const session = this.#machine.isShared && this.#alive;
-    const packs = session ? await takeCheckpoints(session, run?.runId) : [];
+    const session = this.#alive;
+    const packs = session ? await this.#storage.checkpoint(session, run?.runId) : [];
     const { state } = this.#stateStore;
     if (run && state && this.#alive) warnOfUnsaved(state.hosting, run);
     await this.#stateStore.save(store, packs);
@@ -234,7 +240,7 @@ export class Workspace {
     signal?: AbortSignal,
     mustBeCurrent = false,
   ): Promise<SandboxSession> {
-    const { db, vault, home, personal, isShared } = this.#machine;
+    const { db, vault, home } = this.#machine;
     const { id: threadId, orgId, userId } = this.#thread;
     const { hosting, branches } = state;
     const alive = this.#alive;
@@ -244,25 +250,24 @@ export class Workspace {
     await this.close();
 
     for (const branch of branches) await branch.ensureFolders();
-    if (isShared) await this.#discardIfStale(state);
+    await this.#storage.claim(threadId, hosting, () => this.discard());
     noteSecrets(hosting, environment);
-    const opening = SandboxSession.open({
+    const opening = SandboxSession.open(this.#isolation, {
       threadId,
       home,
       branches,
       environment,
       sandboxFolder: this.#sandboxFolder,
-      personal,
       author: await authorOf(db, userId),
       secrets: secretsOf(environment, vault),
       masker: this.#maskerOf(state),
     });
-    const fetching = Promise.all(branches.map((branch) => branch.begin(signal)));
+    const fetching = Promise.all(branches.map((branch) => branch.pinBase(signal)));
     await Promise.allSettled([opening, fetching]);
     const session = await opening;
     try {
       await fetching;
-      // The base must be on record before any file rests on it.
+      // The base commit must be stored before any file is checked out from it.
       await this.#stateStore.save(store);
       if (await session.checkOut()) this.#isRebuilt = true;
     } catch (error) {
@@ -271,15 +276,6 @@ export class Workspace {
     }
     this.#session = session;
     return session;
-  }
-
-  /** If the thread has been on another machine since it was here, the files here are of no use. */
-  async #discardIfStale({ hosting }: HostedState): Promise<void> {
-    const mark = join(this.#sandboxFolder, '..', 'site');
-    if (existsSync(mark) && readFileSync(mark, 'utf8') === hosting.site) return;
-    await this.discard();
-    hosting.site = newId();
-    writeFileSync(mark, hosting.site);
   }
 }
 
@@ -294,8 +290,8 @@ async function environmentOf(
   name: string | undefined,
   isNeeded: boolean,
 ): Promise<Environment> {
-  if (!name) return PLAIN;
+  if (!name) return NO_ENVIRONMENT;
   return environmentNamed(db, orgId, name).catch((error) =>
-    !isNeeded && codeOf(error) === 'usage' ? PLAIN : Promise.reject(error),
+    !isNeeded && codeOf(error) === 'usage' ? NO_ENVIRONMENT : Promise.reject(error),
   );
 }

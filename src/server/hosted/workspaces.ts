@@ -1,80 +1,65 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiError } from '../../api/api-error.js';
 import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
-import { Masker } from '../../core/masker.js';
 import { ThreadPost } from '../../threads/thread-post.js';
 import { storeIn } from '../data/database.js';
 import { type OwnedThread, threadsWithIds } from '../data/directory.js';
 import type { Log } from '../log.js';
-import type { Machine } from './machine.js';
-import { Network } from './network.js';
+import { type FileStorage, fileStorageOf } from './file-storage.js';
+import { type Isolation, isolationOf } from './isolation.js';
+import { type Machine, sandboxFolderOf } from './machine.js';
 import { Remote } from './remote.js';
 import { agentsAt } from './repo-agents.js';
-import { HostedSandbox } from './sandbox/hosted-sandbox.js';
 import type { ServerRepository } from './server-git.js';
-import { emptyTrash, moveToTrash, temporaryFolder } from './trash.js';
+import { emptyTrash, moveToTrash } from './trash.js';
 import { Workspace } from './workspace.js';
 
 /** A sandbox stays up for a follow-up, with its services warm. */
 const IDLE = { ms: 300_000, most: 10 };
-const LOOK_MS = 30_000;
+const LIST_BRANCHES_MS = 30_000;
 
 type Entry = { workspace: Workspace; users: number; idle?: NodeJS.Timeout };
 
 /** Every hosted thread's workspace: which are in use, which are kept warm, and which can go. */
 export class Workspaces {
   readonly #machine: Machine;
+  readonly #isolation: Isolation;
+  readonly #storage: FileStorage;
   readonly #log: Log;
-  /** Those that were last used longest ago come first. */
+  /** The least recently used comes first. */
   readonly #entries = new Map<string, Entry>();
-  /** For a workspace that could not be reclaimed, its thread's last change at the time. */
+  /** The `updatedAt` of each thread whose workspace was unsafe to reclaim. It is tried again after a change. */
   readonly #kept = new Map<string, string>();
-  #hasSandbox = false;
 
   constructor(machine: Machine, log: Log) {
     this.#machine = machine;
+    this.#isolation = isolationOf(machine);
+    this.#storage = fileStorageOf(machine);
     this.#log = log;
   }
 
-  /** Throws, with the cause and the fix, if threads cannot be kept apart on this machine. */
-  async assertSandbox(): Promise<void> {
-    if (this.#hasSandbox || this.#machine.personal) return;
-    const folder = temporaryFolder(this.#machine.home);
-    const options = {
-      threadId: '',
-      folder,
-      readOnly: [],
-      hidden: [this.#machine.home],
-      variables: {},
-    };
-    try {
-      await (
-        await HostedSandbox.start({ ...options, masker: new Masker(), network: new Network([]) })
-      ).close();
-      this.#hasSandbox = true;
-    } catch (error) {
-      throw new ApiError(501, 'usage', `This server cannot host threads. ${messageOf(error)}`);
-    } finally {
-      rmSync(folder, { recursive: true, force: true });
-    }
+  /** Throws, with the cause and the fix, if this machine cannot host threads. */
+  assertSandbox(): Promise<void> {
+    return this.#isolation.assertAvailable();
   }
 
   async branchesOf(orgId: string, repo: string): Promise<string[]> {
     return this.#withRemote(orgId, repo, async (remote, cache) =>
-      (await remote.branches(cache, AbortSignal.timeout(LOOK_MS))).slice(0, 5_000),
+      (await remote.branches(cache, AbortSignal.timeout(LIST_BRANCHES_MS))).slice(0, 5_000),
     );
   }
 
   async agentsOf(orgId: string, repo: string, branch?: string): Promise<Definitions> {
     return this.#withRemote(orgId, repo, async (remote, cache) => {
-      const base = branch ?? (await remote.defaultBranch(cache, AbortSignal.timeout(LOOK_MS)));
+      const base =
+        branch ?? (await remote.defaultBranch(cache, AbortSignal.timeout(LIST_BRANCHES_MS)));
       return agentsAt(cache, await this.#machine.clones.fetch(cache, remote, base));
     });
   }
 
-  /** Keeps it until the function that this gives is called. */
+  /** Keeps the workspace in use until `release` is called. */
   hold(thread: OwnedThread): { workspace: Workspace; release(): void } {
     const entry = this.#entries.get(thread.id) ?? {
       workspace: new Workspace(this.#machine, thread),
@@ -100,9 +85,11 @@ export class Workspaces {
 
   /** Frees the disk of threads that have been idle for that long. They come back on demand. */
   async reclaim(idleMs: number, signal: AbortSignal): Promise<void> {
-    const { db, folder, isShared } = this.#machine;
+    const { db, folder } = this.#machine;
+    const { isDiskACache } = this.#storage;
     for (const id of existsSync(folder) ? readdirSync(folder) : []) {
-      if (signal.aborted || !(isShared || existsSync(join(folder, id, 'box')))) continue;
+      const hasFiles = isDiskACache || existsSync(sandboxFolderOf(this.#machine, id));
+      if (signal.aborted || !hasFiles) continue;
       const [thread] = await threadsWithIds(db, [id]);
       const isIdle =
         !thread ||
@@ -113,8 +100,8 @@ export class Workspaces {
         (thread && this.#kept.get(id) === thread.updatedAt)
       )
         continue;
-      // Among several machines the database has it all, and it may have been erased through another.
-      if (isShared) await this.remove(id);
+      // The database has all the files, unless the thread was erased through another machine.
+      if (isDiskACache) await this.remove(id);
       else if (thread) await this.#discardIfSafe(thread);
     }
     await emptyTrash(this.#machine.home);
@@ -132,16 +119,16 @@ export class Workspaces {
     await Promise.all([...this.#entries.values()].map(({ workspace }) => workspace.close()));
   }
 
-  /** Its commits stay. */
+  /** Deletes the working files if the remote has all their changes. The server's commits stay. */
   async #discardIfSafe(thread: OwnedThread): Promise<void> {
     const store = storeIn(this.#machine.db);
     const discard = async (it: Workspace) =>
       (await it.reasonToKeep(store)) ?? void (await it.discard());
-    const reasonToKeep = await new ThreadPost(store, thread.id)
+    const reason = await new ThreadPost(store, thread.id)
       .whileIdle(() => this.use(thread, discard))
       .catch(messageOf);
-    if (reasonToKeep) this.#kept.set(thread.id, thread.updatedAt);
-    this.#log('info', reasonToKeep ? 'workspace kept' : 'workspace reclaimed', {
+    if (reason) this.#kept.set(thread.id, thread.updatedAt);
+    this.#log('info', reason ? 'workspace kept' : 'workspace reclaimed', {
       threadId: thread.id,
     });
     await this.#drop(thread.id);
@@ -150,17 +137,17 @@ export class Workspaces {
   async #withRemote<T>(
     orgId: string,
     repo: string,
-    look: (remote: Remote, cache: ServerRepository) => Promise<T>,
+    work: (remote: Remote, cache: ServerRepository) => Promise<T>,
   ): Promise<T> {
     const remote = new Remote(this.#machine, orgId, repo);
     const cache = this.#machine.clones.repository(orgId, (await remote.access()).name);
     await this.#machine.clones.ensure(cache);
-    return look(remote, cache).catch((error) =>
+    return work(remote, cache).catch((error) =>
       Promise.reject(new ApiError(502, 'failed', messageOf(error))),
     );
   }
 
-  /** It stays known until its sandbox is gone, so that no second one starts on the same files. */
+  /** The entry stays until the sandbox has ended, so that no second sandbox starts on the same files. */
   async #drop(threadId: string): Promise<void> {
     const entry = this.#entries.get(threadId);
     if (entry?.users !== 0) return;

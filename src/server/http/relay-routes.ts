@@ -1,7 +1,7 @@
 import { ApiError } from '../../api/api-error.js';
 import { RELAY_PROTOCOL, VERSION_MISMATCH } from '../../api/relay.js';
 import { readAssignment } from '../data/slots.js';
-import { CONNECTION_MS, openLine } from '../runs/client-line.js';
+import { CONNECTION_MS, connectClient } from '../runs/client-line.js';
 import type { Handlers } from './handler.js';
 
 export const RELAY_ROUTES = {
@@ -9,20 +9,20 @@ export const RELAY_ROUTES = {
     if (thread.kind !== 'hybrid') throw new ApiError(409, 'usage', 'This thread is not hybrid.');
     if (protocol !== RELAY_PROTOCOL) throw new ApiError(409, 'usage', VERSION_MISMATCH);
     stream.beginEvents();
-    const line = openLine(fabric, thread, client, (event) => void stream.send(event));
+    const connection = connectClient(fabric, thread, client, (event) => void stream.send(event));
     const timer = setTimeout(() => stream.end(), CONNECTION_MS);
     try {
       const assignment = await readAssignment(db, thread.id);
       const isOwnPause = assignment?.state === 'paused' && assignment.client === client;
       const [last] = isOwnPause ? await store.read(thread.id, thread.lastSeq - 1, 1) : [];
-      // No worker will say that nothing is wanted.
-      if (assignment?.state !== 'running' && !line.hasSpoken())
+      // Without a running job, no worker tells the client that no call is pending.
+      if (assignment?.state !== 'running' && !connection.hasWorkerReplied())
         await stream.send({ type: 'requests.listed', ids: [], openRunId: last?.runId });
       if (isOwnPause) await dispatcher.wake(thread, { client });
       await stream.ended();
     } finally {
       clearTimeout(timer);
-      line.close();
+      connection.close();
     }
   },
   report: async ({ thread, query: { client }, params, body: report }, { fabric }) =>

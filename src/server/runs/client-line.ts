@@ -1,4 +1,5 @@
-// A hybrid thread's client is connected to any server, and its run is on any worker. These are the two ends of the line between.
+// Routes relay messages within a cluster: a hybrid thread's client connects to any server, and its run may
+// be on any worker.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RelayEvent } from '../../api/relay.js';
 import { newId } from '../../core/ids.js';
@@ -6,19 +7,20 @@ import type { OwnedThread } from '../data/directory.js';
 import type { Fabric } from '../fabric/fabric.js';
 import type { Relay } from './relay.js';
 
-/** A connection is ended after this, and the client makes another. So whatever was lost on the way is said again. */
+/** The server ends each connection after this. The client reconnects, and lost messages are sent again. */
 export const CONNECTION_MS = 15_000;
-const ROLL_CALL_MS = 400;
+/** How long other servers have to say which clients are connected to them. */
+const PRESENCE_MS = 400;
 
-/** The server's end. `hasSpoken` is whether a worker has used it. */
-export function openLine(
+/** On a server: announces a client's connection to the thread's worker, and passes on the worker's events. */
+export function connectClient(
   fabric: Fabric,
   thread: OwnedThread,
   client: string,
   send: (event: RelayEvent) => void,
-): { hasSpoken(): boolean; close(): void } {
+): { hasWorkerReplied(): boolean; close(): void } {
   const connection = newId();
-  let [epoch, hasSpoken] = [thread.leaseEpoch, false];
+  let [epoch, hasWorkerReplied] = [thread.leaseEpoch, false];
   const announce = (): void =>
     fabric.toWorker.notify(thread.id, { type: 'connected', connection, client });
   const stopListening = fabric.toServers.add(thread.id, (message) => {
@@ -29,12 +31,12 @@ export function openLine(
     // A worker that has lost the thread may not know that yet.
     if (message.type !== 'relayed' || message.connection !== connection || message.epoch < epoch)
       return;
-    [epoch, hasSpoken] = [message.epoch, true];
+    [epoch, hasWorkerReplied] = [message.epoch, true];
     send(message.event);
   });
   announce();
   return {
-    hasSpoken: () => hasSpoken,
+    hasWorkerReplied: () => hasWorkerReplied,
     close() {
       stopListening();
       fabric.toWorker.notify(thread.id, { type: 'disconnected', connection });
@@ -42,6 +44,7 @@ export function openLine(
   };
 }
 
+/** The ids of the thread's clients that are connected to any server. */
 export async function clientsPresent(fabric: Fabric, threadId: string): Promise<string[]> {
   const clients: string[] = [];
   const stopListening = fabric.toServers.add(
@@ -49,24 +52,25 @@ export async function clientsPresent(fabric: Fabric, threadId: string): Promise<
     (it) => it.type === 'present' && clients.push(it.client),
   );
   fabric.toServers.notify(threadId, { type: 'roll-call' });
-  if (fabric.isShared) await sleep(ROLL_CALL_MS);
+  if (fabric.isShared) await sleep(PRESENCE_MS);
   stopListening();
   return clients;
 }
 
-interface WorkerEnd {
+interface WorkerOptions {
   relay: Relay;
   epoch(): number;
   /** The run whose calls that client may still be asked about. */
   openRunOf(client: string): string | undefined;
+  /** Called when a client connects or disconnects. */
   onChange(): void;
 }
 
-/** The worker's end. Gives the function that closes it. */
+/** On a worker: connects the clients of all servers to the relay. Returns the function that stops this. */
 export function attendLine(
   fabric: Fabric,
   threadId: string,
-  { relay, epoch, openRunOf, onChange }: WorkerEnd,
+  { relay, epoch, openRunOf, onChange }: WorkerOptions,
 ): () => void {
   const connections = new Map<string, () => void>();
   function drop(connection: string): void {
@@ -82,7 +86,7 @@ export function attendLine(
       const send = (event: RelayEvent): void =>
         fabric.toServers.notify(threadId, { type: 'relayed', connection, epoch: epoch(), event });
       const disconnect = relay.connect(message.client, send, openRunOf(message.client));
-      // Its server may end without a word.
+      // The client's server may crash, and never report the disconnection.
       const timer = setTimeout(() => {
         drop(connection);
         onChange();

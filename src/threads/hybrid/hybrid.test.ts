@@ -224,3 +224,31 @@ test('a server cannot pass a command off as a check, whose changes undo would sp
   await eventually(async () => expect(await threads.undo({ direction: 'undo' })).toBeDefined());
   expect(has('made')).toBe(false);
 });
+
+test.each([undefined, 1, 3])(
+  'a server tells a client of protocol %s to match its version',
+  async (protocol) => {
+    const { elsewhere, id } = await hybrid([]);
+    const query = { client: 'other', protocol };
+    await expect(
+      elsewhere.client.request('relay', { params: { id }, query }),
+    ).rejects.toMatchObject({
+      status: 409,
+      message: expect.stringContaining('the same version of Tenon as the server'),
+    });
+  },
+);
+
+test('a client tells its user when the server sends the messages of another protocol', async () => {
+  const rewrite = (text) => text.replaceAll('"type":"request"', '"type":"request.made"');
+  const { send, next } = await hybrid(['Done'], { rewrite });
+  await send('Go');
+  await expect(next('run.finished')).rejects.toThrow('the same version of Tenon as the server');
+});
+
+test('a server cannot call undo', async () => {
+  const rewrite = (text) => text.replaceAll('"method":"describe"', '"method":"undo"');
+  const { send, next } = await hybrid(['Done'], { rewrite });
+  await send('Go');
+  expect((await next('run.finished')).error.message).toContain('There is no method undo.');
+});
