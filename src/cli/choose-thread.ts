@@ -9,7 +9,7 @@ export interface ThreadChoice {
   continue?: boolean;
 }
 
-/** The thread that the flags name. A new one is created only for a task. */
+/** Returns the thread that --session or --continue selects, or creates a thread for `task`. */
 export async function chooseThread(
   threads: Threads,
   place: Place,
@@ -28,7 +28,7 @@ export async function chooseThread(
   });
 }
 
-/** Nothing, when the flags name no thread, or one that is yet to be made. */
+/** Returns undefined if the flags select no thread, or if --session names a thread that is new. */
 export async function findThread(
   threads: Threads,
   { root: project, cwd: folder }: Place,

@@ -6,7 +6,9 @@ import { tenonHome } from '../system/tenon-home.js';
 import type { Place } from '../workspace/paths.js';
 import { stderr } from './output/terminal.js';
 
-/** The settings for a command. When `attended`, it asks about a project that is not trusted. */
+/**
+ * Loads a command's settings. With `attended`, asks the user whether to trust an untrusted project.
+ */
 export function cliSettings(
   { root }: Place,
   options: { flags?: Settings; trust?: boolean; attended?: boolean },

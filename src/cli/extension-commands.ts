@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-/** The commands for what users define in files. */
+/** Adds the subcommands for user-defined agents and MCP servers. */
 export function addExtensionCommands(program: Command): void {
   program
     .command('agents')

@@ -1,3 +1,4 @@
+// Parsers for the values of command-line flags. Each throws a message that commander shows.
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
@@ -8,7 +9,7 @@ import { isFolder, withHome } from '../workspace/paths.js';
 
 const MAX_NAME = 200;
 
-/** Reads a flag that may be repeated. */
+/** Parses one value of a repeatable flag, and appends it to the earlier values. */
 type Collector = (text: string, earlier?: readonly string[]) => string[];
 
 export function wholeNumber(text: string): number {
@@ -30,7 +31,10 @@ export function models(text: string): string[] {
 export const rules: Collector = collector(problemWithRule);
 export const hosts: Collector = collector(problemWithHost);
 
-/** Gives absolute paths, since a relative one in the settings starts at the project's root. */
+/**
+ * Resolves folders against the current directory. Left relative, they would be resolved against the
+ * project root, as paths in the settings are.
+ */
 export const folders: Collector = (text, earlier = []) => {
   const folder = resolve(withHome(text, homedir()));
   if (text && isFolder(folder)) return [...earlier, folder];

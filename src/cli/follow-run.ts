@@ -5,21 +5,26 @@ import type { Threads } from '../core/threads.js';
 import type { Reporter } from './output/reporters.js';
 import { stopOnSignals } from './signals.js';
 
-/** A server that is away cannot confirm a stop. */
+/** How long to wait for a run to confirm a stop. An unreachable server never confirms. */
 const STOP_MS = 10_000;
 const UNCONFIRMED = 'Its calls here are stopped, but the run has not confirmed that it ended.';
 
 export interface Following {
   threads: Threads;
   thread: ThreadInfo;
-  /** Starts the run, and gives its id. */
+  /** Starts the run, and returns its id. */
   start(): Promise<string>;
   report: Reporter;
-  /** For a person at the terminal, who can stop the run. What it gives hears of each event too. */
+  /**
+   * Connects a terminal UI, which may call `stop`. The returned reporter also receives each event.
+   */
   attend?(stop: () => void): Reporter;
 }
 
-/** Starts a run and reports it to its end. A signal stops it, and a second one exits at once. */
+/**
+ * Starts a run and reports its events until it ends. The first signal stops the run, and a second
+ * exits at once.
+ */
 export async function followRun(following: Following): Promise<RunFinished> {
   const { threads, thread, report, attend } = following;
   const ended = new AbortController();
@@ -31,7 +36,7 @@ export async function followRun(following: Following): Promise<RunFinished> {
       setTimeout(() => ended.abort(), STOP_MS).unref();
     };
     stopOnSignals(stop);
-    // Whoever was reading has gone, as after `| head`.
+    // Stop when stdout is closed, as with `tenon ... | head`.
     process.stdout.once('error', stop);
 
     const attendant = attend?.(stop);

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { statusOf } from '../system/process-tree.js';
 
 /**
- * Whether the terminal's keys come to this process. Under `timeout`, or after `&`, they do not,
- * and the system would suspend it for listening.
+ * Whether this process is in the terminal's foreground process group. Under `timeout` or after `&`
+ * it is not, and reading from the terminal would suspend it (SIGTTIN).
  */
 export function isInForeground(): boolean {
   try {

@@ -14,7 +14,7 @@ import { stderr } from './output/terminal.js';
 import { chooseServer, type ServerFlags } from './server/choose-server.js';
 import type { Login } from './server/connect.js';
 
-/** The project that `--cwd`, or else the current folder, lies in. */
+/** Finds the project that contains `--cwd`, or the current directory by default. */
 export function findPlace(cwd = '.'): Place {
   const folder = resolve(cwd);
   if (isFolder(folder)) return locateProject(folder);
@@ -23,13 +23,16 @@ export function findPlace(cwd = '.'): Place {
 
 interface Opening {
   project: ProjectOptions;
-  /** Without one, the loop and the threads are on this machine. */
+  /** The server that runs and stores the threads. Undefined to do both on this machine. */
   server?: Login;
-  /** Without them, no run can start. */
+  /**
+   * Options for runs in this process (`local`) or on the server (`remote`). Required to start a
+   * run.
+   */
   runs?: { near(): RunChoices; far: RunOptions };
 }
 
-/** Lends the user's threads to `work`, then ends whatever it left running. */
+/** Opens the user's threads, calls `work`, then closes them and stops anything left running. */
 export async function withThreads<T>(
   { project, server, runs }: Opening,
   work: (threads: ProjectThreads) => Promise<T>,
@@ -55,7 +58,10 @@ export async function withThreads<T>(
   return use(threads).finally(() => store.close());
 }
 
-/** For a command that needs no other setting, and so must work even when a file of them is broken. */
+/**
+ * Chooses the server for a command that needs no other setting. Works even if a settings file is
+ * invalid.
+ */
 export async function serverFor({ root }: Place, flags: ServerFlags): Promise<Login | undefined> {
   const sources = { home: tenonHome(), root, flags: {}, trust: false, warn() {} };
   const server = await loadSettings(sources).then(

@@ -4,12 +4,20 @@ import { TenonError } from '../core/errors.js';
 import { MAX_MESSAGE_CHARACTERS } from '../core/user-input.js';
 import { stderr } from './output/terminal.js';
 
-/** Scripts and CI often leave stdin open and never write to it. */
+/**
+ * How long to wait for optional input on a pipe. Scripts and CI often leave stdin open and never
+ * write to it.
+ */
 const PIPE_WAIT_MS = 3_000;
-/** A socket comes from a parent program, which writes at once if it means to. */
+/**
+ * The wait if stdin is a socket. A parent program that has input for a socket writes it at once.
+ */
 const SOCKET_WAIT_MS = 100;
 
-/** The text piped to Tenon, if any. `isNeeded`: there is no other task, so wait for it. */
+/**
+ * Returns the text piped to stdin, or ''. With `isNeeded` there is no other task, so the wait for
+ * input has no time limit.
+ */
 export async function readPipedInput(isNeeded: boolean): Promise<string> {
   const stats = fstatSync(0);
   if (stats.isCharacterDevice()) return '';
@@ -33,7 +41,7 @@ export async function readPipedInput(isNeeded: boolean): Promise<string> {
   return text;
 }
 
-/** Input that is left out is never left out in silence. */
+/** Continues without stdin, and warns the user so that no input is dropped silently. */
 function goOnWithout(isPipe: boolean): void {
   const advice = 'Save slow input to a file first, or add < /dev/null.';
   if (isPipe) stderr.line(`Nothing came on stdin in 3 s; going on without it. ${advice}`, 'yellow');

@@ -46,7 +46,7 @@ export function createProgram(): Command {
 function addTask(program: Command): void {
   const choice = (flags: string, help: string, values: readonly string[]): Option =>
     new Option(flags, help).choices(values);
-  // These options are taken wherever they stand, and `createtool` has a `-i` of its own.
+  // Commander matches top-level options anywhere on the line, and `createtool` has its own `-i`.
   const interactive = process.argv.includes('createtool') ? '--interactive' : '-i, --interactive';
   program
     .argument('[task...]', 'what to do; piped input is added to it')

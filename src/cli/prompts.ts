@@ -1,4 +1,5 @@
-// The prompts of setup, login and the scaffolds. Whatever they show is made printable, as servers choose their models' names.
+// The prompts of setup, login and the scaffolds. Displayed text is stripped of control sequences,
+// because some of it, such as model names, comes from servers.
 import * as clack from '@clack/prompts';
 import { TenonError } from '../core/errors.js';
 import { printable } from '../core/printable.js';
@@ -11,7 +12,7 @@ export type Option<T> = { value: T; label: string; hint?: string };
 
 export interface Question {
   message: string;
-  /** What an empty answer means. */
+  /** The value of an empty answer. */
   otherwise?: string;
   problemWith?(answer: string): string | undefined;
 }

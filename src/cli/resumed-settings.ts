@@ -2,13 +2,19 @@ import { TenonError } from '../core/errors.js';
 import type { StoredEvent } from '../core/events.js';
 import { isWider, mergeSettings, type Settings } from '../settings/settings.js';
 
-/** What a run's log keeps of its flags. Allow rules are left out, since a resume gains no rights. */
+/**
+ * The flags that are stored in a run's log for resuming. Allow rules are left out, so that resuming
+ * never grants permissions.
+ */
 export function settingsToKeep(flags: Settings): Settings {
   const { model, effort, contextWindow, permissions, maxSteps, maxCost } = flags;
   return { model, effort, contextWindow, permissions, maxSteps, maxCost };
 }
 
-/** A resumed run keeps its agent, model and restrictions, except where `flags` say otherwise. */
+/**
+ * Returns the agent and settings for resuming the last run: its own agent, model and restrictions,
+ * overridden by `flags`.
+ */
 export function resumedRun(
   log: readonly StoredEvent[],
   current: Settings,

@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { settingsFile } from '../settings/settings-file.js';
 
 /**
- * Settings are read once, so a file that breaks during a run cannot drop a deny rule. The function
- * that this returns gives a warning for each file that has changed since it was last called.
+ * Returns a function that yields a warning for each settings file changed since its last call.
+ * Settings are never reloaded, so that a file that becomes invalid mid-run cannot drop a deny rule.
  */
 export function watchSettings(folders: readonly string[]): () => string[] {
   const stamps = new Map(folders.map(settingsFile).map((file) => [file, stampOf(file)]));

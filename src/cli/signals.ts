@@ -1,6 +1,9 @@
 import { EXIT } from './exit-code.js';
 
-/** A wrapper such as npm passes on the Ctrl-C that the terminal has already sent, within this time. */
+/**
+ * A wrapper such as npm forwards the Ctrl-C that the terminal has already delivered. A repeat
+ * within this time counts as the same signal.
+ */
 export const SIGNAL_ECHO_MS = 500;
 
 /** The first signal calls `stop`, and a second one exits at once. */

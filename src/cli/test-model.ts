@@ -2,17 +2,17 @@ import { textContent } from '../core/messages.js';
 import type { GenerateOptions, Model } from '../core/model.js';
 import type { Limits } from '../models/limits.js';
 
-/** Someone is waiting to hear what is wrong, so the retries follow one another at once. */
+/** Retries without the usual backoff, because the user is waiting to hear what is wrong. */
 export const TEST_LIMITS: Partial<Limits> = { retryDelayMs: 5, longestWaitMs: 5_000 };
 
-/** A server refuses this if its model cannot call tools, which the agent could not do without. */
+/** The agent needs tool calling. Offering a tool makes a server reject a model that lacks it. */
 const TOOL = {
   name: 'get_time',
   description: 'Tells the time',
   inputSchema: { type: 'object', properties: {} },
 };
 
-/** One small, real request. Gives the model that answered, and the seconds that it took. */
+/** Sends one small, real request. Returns text such as "provider/id answered in 1.2 s". */
 export async function testModel(model: Model, options: GenerateOptions): Promise<string> {
   let since = Date.now();
   const messages = [{ role: 'user', content: textContent('Say: ready') } as const];

@@ -6,7 +6,10 @@ import { pinInstructions } from './instructions.js';
 type Call = Omit<ProjectCall, 'threadId' | 'runId' | 'readOnly'>;
 type Result = ToolResult & Pick<ProjectResult, 'data'>;
 
-/** Makes a call in a run's name and with its rights, and passes on what comes beside the result. */
+/**
+ * Calls a project tool with the run's identity and permissions. Forwards the warnings and
+ * instruction files that come with the result to the run.
+ */
 export async function callProject(
   project: Project,
   run: Run,
@@ -28,7 +31,10 @@ export async function callProject(
   return result;
 }
 
-/** For a call that Tenon makes by itself: it shows no output, and what needs approval is refused. */
+/**
+ * For calls that Tenon makes without the model. Output is not streamed, and anything that needs
+ * approval is denied.
+ */
 export function callUnattended(project: Project, run: Run, call: Call): Promise<Result> {
   return callProject(project, run, call, {
     signal: run.signal,

@@ -8,13 +8,16 @@ import { checkOnce, type Round, standingVerdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
 
-/** How many times a failure goes back to the model. */
+/** How many times the model is sent back to fix failing checks. */
 const MAX_RETURNS = 3;
 
-/** What went back to the model, and how many calls it had made by then. */
+/** Check results that were sent back to the model, and how many tool calls it had made by then. */
 type Setback = Round & { calls: number };
 
-/** When the model wants to stop after changing files, runs the project's checks. */
+/**
+ * When the model tries to finish after changing files, runs the project's checks and sends failures
+ * back to it.
+ */
 export function checkedFinish(project: Project): Processor {
   const setbacksOf = perRun((): Setback[] => []);
   return {
@@ -24,7 +27,8 @@ export function checkedFinish(project: Project): Processor {
       const setbacks = setbacksOf(run);
       const last = setbacks.at(-1);
       const calls = run.conversation.callIds.size;
-      // Any call may have mended something that is no file of the project, such as a dependency.
+      // Reuse the last report only if the model has made no call since. Any call may have fixed
+      // something outside the project's files, such as a dependency.
       if (last?.calls === calls) return conclude(last.report, run);
 
       const round = await checkOnce(project, run);
@@ -40,13 +44,16 @@ export function checkedFinish(project: Project): Processor {
   };
 }
 
-/** A step that can change nothing leaves the outcome of another agent's checks standing. */
+/**
+ * A read-only run checks nothing. At the root, it carries over the thread's last verdict if that
+ * still applies.
+ */
 async function concludeQuestion(project: Project, run: Run): Promise<void> {
   if (run.path !== ROOT_PATH) return;
   await conclude((await standingVerdict(project, run)) ?? unchecked(WHY_NONE.unchanged), run);
 }
 
-/** Takes the place of the checked finish, to say why there is none. */
+/** Replaces `checkedFinish` when checks are off, and records `reason` as the verdict. */
 export function skippedChecks(reason: string): Processor {
   return {
     name: NAME,
@@ -56,16 +63,19 @@ export function skippedChecks(reason: string): Processor {
   };
 }
 
-/** Ends the work of code, which no failure can go back to, with the checks that its changes call for. */
+/** Runs the checks after a code agent has finished. There is no model to send failures back to. */
 export async function checkAfterCode(project: Project, run: Run, checks: boolean): Promise<void> {
   if (run.isReadOnly) return;
   await conclude(checks ? (await checkOnce(project, run)).report : unchecked(WHY_NONE.off), run);
   assertProven(run);
 }
 
-/** As a step, an agent whose checks did not pass has failed, so that no later step builds on it. */
+/**
+ * Throws if an agent that runs as a step did not pass its checks, so that later steps do not build
+ * on its work.
+ */
 export function assertProven({ path, checks }: Run): void {
-  // An earlier run's verdict must not stop the steps that are there to mend it.
+  // A verdict carried over from an earlier run must not fail the steps that are meant to fix it.
   if (path !== ROOT_PATH && checks && isUnproven(checks) && !checks.isCarriedOver)
     throw checksError();
 }

@@ -34,9 +34,9 @@ type Shared = Pick<AgentOptions, 'model' | 'effort' | 'stopWhen' | 'processors' 
 
 export interface CoderOptions extends ProcessableOptions, Shared, Partial<DelegateOptions> {
   project: Project;
-  /** `agent` by default. Runs of one thread may each have their own. */
+  /** `agent` by default. Each run of a thread may use a different mode. */
   mode?: Mode;
-  /** For this agent, and for each of its children. 500 by default. */
+  /** The limit on model replies, for this agent and for each sub-agent. 500 by default. */
   maxSteps?: number;
   /** `false` lets a run that changed files end without the project's checks. */
   checks?: boolean;
@@ -47,7 +47,10 @@ export function createCoder(options: CoderOptions): Processable<AgentInput | und
   return new Coder(options);
 }
 
-/** A coder that works for another, which runs the checks. `role` tells it so. */
+/**
+ * Creates a coder that works for another agent and leaves the checks to that agent. `role` is
+ * pinned in its prompt.
+ */
 export function createHelper(options: CoderOptions, role: string): Processable<AgentInput, string> {
   return new Coder(
     { ...options, checks: false, stopWhen: undefined, maxCost: undefined, description: undefined },
@@ -55,7 +58,10 @@ export function createHelper(options: CoderOptions, role: string): Processable<A
   );
 }
 
-/** All that makes a loop a coding agent, but for `delegate`, compaction and loop detection. */
+/**
+ * The processors that make an `Agent` a coding agent. Excludes `delegate`, compaction and loop
+ * detection.
+ */
 export function coderProcessors(
   options: Pick<CoderOptions, 'project' | 'mode' | 'checks'>,
 ): Processor[] {
@@ -98,14 +104,15 @@ class Coder extends Processable<AgentInput | undefined, string> {
   }
 
   async execute(input: AgentInput | undefined, run: Run): Promise<string> {
-    // Here and not in a processor, so that replacing one cannot add rights.
+    // Enforced here as well as in the `mode` processor, so that replacing a processor cannot grant
+    // write access.
     if (this.name !== 'agent') run.makeReadOnly();
     if (this.#role) await run.pin('role', this.#role);
     this.#agent ??= this.#createAgent();
     try {
       const answer = await this.#agent.execute(input, run);
       assertProven(run);
-      // Small models dress their answer up as the notices they were sent.
+      // Small models sometimes wrap their answer in the <notice> tags that they saw in the prompt.
       return answer.replace(/^<notice>(.*)<\/notice>/s, '$1').trim();
     } finally {
       await this.#options.project.release(run.path);

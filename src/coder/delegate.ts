@@ -8,7 +8,7 @@ import { type Tool, tool } from '../core/tool.js';
 export type Child = Processable<string, unknown>;
 
 export interface DelegateOptions {
-  /** By the names that the model gives. The first is the default. */
+  /** The sub-agents, by the name that the model uses to choose one. The first is the default. */
   agents: Readonly<Record<string, Child>>;
   /** How many levels of children there may be. 2 by default, so a child's child cannot delegate. */
   maxDepth?: number;
@@ -29,7 +29,10 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     description ? `${name} (${description})` : name,
   );
 
-  /** Named after its agent, which is how events and the parent's model come to know it. */
+  /**
+   * Returns the step function for a task. It is named after the agent, because events and the
+   * parent's model identify a step by its function's name.
+   */
   function workFor({ agent }: Task): (input: Task, run: Run) => Promise<unknown> {
     const work = async ({ task }: Task, run: Run) => {
       const child = agents[agent];

@@ -4,7 +4,10 @@ import { perRun, type Run } from '../core/run.js';
 
 const descriptionsOf = perRun(() => new Map<Project, Promise<ProjectDescription>>());
 
-/** Asks the project once for each agent's run, however many processors want to know. */
+/**
+ * Returns `project.describe()`, cached for each agent's run so that all processors share one
+ * request.
+ */
 export function described(project: Project, run: Run): Promise<ProjectDescription> {
   const known = descriptionsOf(run);
   const description =

@@ -14,18 +14,19 @@ export function projectInstructions(project: Project): Processor {
   };
 }
 
-/** Gives the model each file that is new to it or has changed. */
+/** Pins each instruction file, which shows it to the model if it is new or has changed. */
 export async function pinInstructions(files: readonly Instruction[], run: Run): Promise<void> {
   for (const { path, text, appliesTo } of files) {
     const scope = appliesTo === undefined ? '' : `, for work on ${appliesTo}`;
     const heading = `Instructions from ${path}${scope} (these replace any earlier version):`;
-    // A thread can gather more scoped files than any window holds, so these can give way.
+    // A thread can collect more scoped files than the context window holds. `brief` replaces the
+    // full text when space runs out.
     const brief = appliesTo && `Before you work on ${appliesTo}, read the instructions in ${path}.`;
     await run.pin(PREFIX + path, `${heading}\n\n${text}`, { brief });
   }
 }
 
-/** Makes `files` the whole set: the model also hears of those that are gone. */
+/** Pins `files`, and tells the model that any other instruction file no longer applies. */
 async function replaceInstructions(files: readonly Instruction[], run: Run): Promise<void> {
   const current = new Set(files.map(({ path }) => PREFIX + path));
   for (const key of [...run.conversation.pins.keys()]) {

@@ -2,13 +2,16 @@ import type { Processor } from '../core/processor.js';
 
 export const MODES = ['agent', 'ask', 'plan'] as const;
 
-/** `ask` answers questions, `plan` leaves numbered steps, and only `agent` can change anything. */
+/** `ask` answers questions, `plan` writes a numbered plan, and only `agent` can change anything. */
 export type Mode = (typeof MODES)[number];
 
 const READ_ONLY =
   'You cannot change anything: edits are refused. You can run commands, tests too, but the sandbox throws away what they write to the project.';
 
-/** The modes share one prompt and one tool list. A switch is this notice, and the gate's flag. */
+/**
+ * All modes share one system prompt and tool list. They differ only in this notice and in the
+ * gate's read-only flag.
+ */
 const MODE_NOTICES: Record<Mode, string> = {
   agent:
     'Mode: Agent. You may change files and run commands. If the user asks you to go ahead with ' +
@@ -33,7 +36,7 @@ export function modeNotice(mode: Mode): Processor {
     name: 'mode',
     start(_setup, run) {
       if (mode !== 'agent') run.makeReadOnly();
-      // A child has no more rights than its parent.
+      // Under a read-only parent, an `agent` sub-agent is read-only too, so it gets Ask's notice.
       return run.pin('mode', MODE_NOTICES[mode === 'agent' && run.isReadOnly ? 'ask' : mode]);
     },
   };

@@ -58,7 +58,10 @@ class Team extends Processable<AgentInput | undefined, string> {
     this.#options = options;
   }
 
-  /** The thread's own conversation gets the task and the report, so that any agent can go on. */
+  /**
+   * The task and the final report go into the thread's own transcript, so that any agent can
+   * continue the thread.
+   */
   async execute(input: AgentInput | undefined, run: Run): Promise<string> {
     run.events.keepMessages();
     if (!run.hasStep('plan')) {
@@ -66,7 +69,7 @@ class Team extends Processable<AgentInput | undefined, string> {
       if (input !== undefined && !run.hasInput) await receive(toContent(input), [], run);
     }
     const { verdict, review } = await this.#workflow(taskIn(run)).execute({}, run);
-    // The files may have changed while the run was waiting to be resumed.
+    // Check again if the files changed while the run was waiting to be resumed.
     const { project, checks = true } = this.#options;
     const { fingerprint } = verdict.report;
     const isStale = checks && (!fingerprint || fingerprint !== (await fingerprintOf(project)));
@@ -85,7 +88,8 @@ class Team extends Processable<AgentInput | undefined, string> {
     const verify = async (notes: Notes, run: Run) => {
       const verdict = await run.step('checks', (_input, own) => this.#check(own), undefined);
       const outcome = verdict.problems ?? summary(verdict.report);
-      // The checks give the verdict, so a verifier that runs out of steps costs only its words.
+      // The verdict comes from the checks, so a verifier that hits its limit loses only its
+      // summary.
       const review = await ask('verifier', { ...notes, 'The checks': outcome }, run).catch(
         (error) => {
           if (codeOf(error) !== 'limit') throw error;
@@ -121,7 +125,8 @@ class Team extends Processable<AgentInput | undefined, string> {
             const failure = { "The verifier's report": review, 'The checks': last.problems };
             const work = await ask('developer', { ...notesOf(ctx), ...failure }, run);
             const next = await verify(notesOf({ ...ctx, work }), run);
-            // A developer that changed nothing holds the failure to be unrelated.
+            // If the developer changed nothing, it considers the failure unrelated, so stop
+            // repairing.
             const { found } = next.verdict;
             const isIdle = found !== undefined && found === last.report.fingerprint;
             return done({ ...next, work, repairs: isIdle ? MAX_REPAIRS : repairs + 1 });
@@ -141,13 +146,17 @@ class Team extends Processable<AgentInput | undefined, string> {
     const { project, checks = true } = this.#options;
     if (!checks) return { report: unchecked(WHY_NONE.off) };
     const round = await checkOnce(project, run);
-    // Mending an old failure may be the task, which only the developer can tell.
+    // Fixing a failure that predates the run may be the task. Only the developer can tell, so pass
+    // it on as a problem.
     const isOld = round.report.verdict === 'still-failing';
     return isOld ? { ...round, problems: round.remarks?.join('\n\n') || undefined } : round;
   }
 }
 
-/** The latest message, after what was said before it, since it may be no more than "go ahead". */
+/**
+ * Builds the team's task: the latest message, preceded by the earlier conversation, since the
+ * message may be just "go ahead".
+ */
 function taskIn({ conversation }: Run): ContentPart[] {
   const task = conversation.requests.at(-1) ?? [];
   const messages = conversation.messages();

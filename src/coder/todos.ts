@@ -33,5 +33,8 @@ const update = tool({
   },
 });
 
-/** Every mode may call it, but two calls must keep their order. */
+/**
+ * Allowed in every mode, but not marked read-only, because read-only calls run in parallel and
+ * updates must stay in order.
+ */
 export const updateTodos: Tool = { ...update, readOnly: false };

@@ -1,3 +1,4 @@
+// Restrictions on which tools an agent may use. Sub-agents inherit them.
 import type { ToolLimit } from '../core/definitions.js';
 import { inherited } from '../core/inherited.js';
 import type { Processor } from '../core/processor.js';
@@ -7,7 +8,7 @@ import { fitsPattern } from '../core/wildcard.js';
 
 const LIMITS = inherited<readonly ToolLimit[]>('tool-limits');
 
-/** Narrows the tools of this agent and of all its children. There is no way back. */
+/** Restricts the tools of this agent and all its sub-agents. A restriction cannot be lifted. */
 export function limitTools(run: Run, limit: ToolLimit): void {
   LIMITS.set(run, [...(LIMITS.get(run) ?? []), limit]);
 }
@@ -25,13 +26,13 @@ export function mayUse(run: Run, tool: Named): boolean {
   return LIMITS.get(run)?.every(allows) ?? true;
 }
 
-/** Whether the limits leave room for any tool of an MCP server. */
+/** Whether the limits could allow any MCP tool. */
 export function mayUseServers(run: Run): boolean {
   const allows = ({ only = ['*'] }: ToolLimit) => only.some((it) => /--|\*/.test(it));
   return LIMITS.get(run)?.every(allows) ?? true;
 }
 
-/** Takes away the tools that `limitTools` has ruled out. */
+/** Removes the tools that `limitTools` has excluded. */
 export function toolLimits(): Processor {
   return {
     name: 'tool-limits',

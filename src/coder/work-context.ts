@@ -8,7 +8,7 @@ import { described } from './described.js';
 const PIN = 'work-context';
 const MAX_CHARACTERS = 8_000;
 
-/** This is a stored format too. */
+/** The input of `set_work_context`. This is also a stored format. */
 const schema = z.object({
   goal: z.string(),
   notes: z.string().optional().describe('Progress, decisions, next steps'),
@@ -49,7 +49,10 @@ async function load(store: Store, key: string): Promise<Saved | undefined> {
   return schema.optional().parse(await store.recall(key));
 }
 
-/** Later threads rely on what is saved, so an agent that may change nothing cannot replace it. */
+/**
+ * Later threads rely on the saved context, so `set_work_context` is not available to read-only
+ * agents.
+ */
 function toolsFor(key: string): Tool[] {
   const set = tool({
     name: 'set_work_context',

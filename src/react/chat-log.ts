@@ -1,5 +1,5 @@
-// Arranges the items of `ThreadView` into messages. Whatever an update leaves alone keeps its
-// identity, so that React draws only what has changed.
+// Arranges the items of `ThreadView` into chat messages. Objects that an update does not touch keep
+// their identity, so that React re-renders only what changed.
 import type { Todo } from '../core/events.js';
 import { type ContentPart, textOf } from '../core/messages.js';
 import { describeActivity } from '../core/view/describe.js';
@@ -18,13 +18,13 @@ export interface ChatLog {
   waiting: UserMessage[];
   approvals: ApprovalPart[];
   todos: Todo[];
-  /** The run under way. `doing` says what holds it up, if it is not simply working. */
+  /** The current run. `doing` describes what delays it, such as a retry. */
   run?: { id: string; doing?: string };
 }
 
 export const EMPTY_LOG: ChatLog = { messages: [], waiting: [], approvals: [], todos: [] };
 
-/** Returns other parts, or nothing if the part that it is about is not among these. */
+/** Returns the edited parts, or undefined if the part to edit is not among them. */
 type Edit = (parts: readonly ChatPart[]) => ChatPart[] | undefined;
 
 export function withUpdates(log: ChatLog, updates: readonly ViewUpdate[]): ChatLog {
@@ -35,7 +35,10 @@ export function withUpdates(log: ChatLog, updates: readonly ViewUpdate[]): ChatL
   return { ...next, messages };
 }
 
-/** Takes the messages that the inbox holds. One that a run was started for has its place already. */
+/**
+ * Merges in the inbox's messages. A message that has started a run fills its placeholder, and the
+ * others are listed as waiting.
+ */
 export function withWaiting(
   log: ChatLog,
   inbox: readonly { id: string; content: ContentPart[] }[],
@@ -51,7 +54,10 @@ export function withWaiting(
   return { ...log, messages, waiting: waiting.map((it) => ({ ...it, isWaiting: true })) };
 }
 
-/** Its run has started, and its words are not known yet. */
+/**
+ * Whether this is the empty stand-in for a user message whose run has started but whose content is
+ * not known yet.
+ */
 export function isBlank(message: ChatMessage): boolean {
   return message.role === 'user' && !message.text && message.images.length === 0;
 }
@@ -89,7 +95,8 @@ function withItem(log: ChatLog, item: Item): ChatLog {
       return withPart({ ...log, approvals: [...log.approvals, item] }, item);
     case 'text':
     case 'reasoning':
-      // Finished words go where the log has them, which may be after a note that came meanwhile.
+      // Remove the streamed text and append the final text, to follow the log's order if a note
+      // arrived in between.
       return withPart(edit(log, item.parents, replacing(item.id, [])) ?? log, item);
     case 'call':
     case 'note':
@@ -110,7 +117,10 @@ function withRun(log: ChatLog, { id, runId, agent, messageId }: RunItem): ChatLo
   };
 }
 
-/** A message that comes during a run starts a new response. */
+/**
+ * Adds a user message. If it arrives during a run, the run continues in a new assistant message
+ * after it.
+ */
 function withMessage(log: ChatLog, item: MessageItem): ChatLog {
   const [message, waiting] = [userMessage(item), log.waiting.filter(({ id }) => id !== item.id)];
   const n = log.messages.findLastIndex(({ id }) => id === item.id);
@@ -125,7 +135,10 @@ function withPart(log: ChatLog, part: ChatPart): ChatLog {
   return edit(log, part.parents, (parts) => [...parts, part]) ?? log;
 }
 
-/** Edits the parts of the sub-agent that `parents` lead to, in the last response that has it. */
+/**
+ * Applies `change` to the parts of the sub-agent at the path `parents`, in the current run's latest
+ * message that contains it.
+ */
 function edit(log: ChatLog, parents: readonly string[], change: Edit): ChatLog | undefined {
   for (let n = log.messages.length - 1; n >= 0; n--) {
     const message = log.messages[n];
@@ -150,7 +163,7 @@ function editWithin(
   return edited && parts.with(n, { ...agent, parts: edited });
 }
 
-/** A sub-agent keeps its own parts when it is replaced. */
+/** Replaces the part with this id. A sub-agent's nested parts are kept. */
 function replacing(id: string, replacement: readonly ChatPart[]): Edit {
   return (parts) => {
     const n = parts.findLastIndex((it) => it.id === id);

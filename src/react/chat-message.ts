@@ -14,22 +14,25 @@ export interface UserMessage {
   id: string;
   text: string;
   images: ImagePart[];
-  /** It is stored, and no run has taken it yet. */
+  /** The message is in the inbox, and no run has read it yet. */
   isWaiting?: boolean;
 }
 
-/** What an agent does after a message. A run that is steered has one of these after each. */
+/**
+ * An agent's response to a user message. A run that receives more messages has one response after
+ * each.
+ */
 export interface AssistantMessage {
   role: 'assistant';
   id: string;
   runId: string;
   agent: string;
-  /** Its words, without its calls. */
+  /** The response's text, without tool calls or reasoning. */
   text: string;
   parts: ChatPart[];
-  /** How its run ended, with the checks and the cost. Only the last message of a run gets it. */
+  /** How the run ended, with the checks and the cost. Set only on a run's last message. */
   ending?: RunFinished;
-  /** The ending's checks, if there is something to say of them. */
+  /** The results of the checks, if they are worth showing. */
   checks?: EndingItem['checks'];
 }
 
@@ -45,7 +48,7 @@ export interface StepPart extends Omit<CallItem, 'type'> {
   parts: ChatPart[];
 }
 
-/** Its `id` is what `approve` takes. */
+/** A question for the user. Pass its `id` to `approve`. */
 export type ApprovalPart = ApprovalItem;
 
 export type NotePart = NoteItem;

@@ -10,16 +10,16 @@ import { ThreadView } from '../core/view/thread-view.js';
 import { type ChatLog, EMPTY_LOG, isBlank, withUpdates, withWaiting } from './chat-log.js';
 import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
 
-/** Events come faster than a screen is drawn. */
+/** Events are batched for this long, because they arrive faster than a screen can be drawn. */
 const BATCH_MS = 40;
 const RETRY_MS = 2_000;
 
 export interface NewChatMessage {
-  /** A message with an id that the thread knows is not taken again. */
+  /** An idempotency key. The thread ignores a message whose id it already has. */
   id?: string;
   text: string;
   images?: ImagePart[];
-  /** On a Tenon server. By default, the thread's. */
+  /** Only for a Tenon server. Defaults to the thread's agent. */
   agent?: string;
   model?: string;
 }
@@ -27,19 +27,19 @@ export interface NewChatMessage {
 export interface ChatError {
   code: ErrorCode;
   message: string;
-  /** The server refused a request with this HTTP status. */
+  /** The HTTP status, if the server rejected a request. */
   status?: number;
-  /** It is this run that failed, and no request. */
+  /** Set if a run failed, as opposed to a request. */
   runId?: string;
 }
 
 export interface ChatState {
-  /** A new chat has one from its first message on. */
+  /** Undefined for a new chat until its first message is sent. */
   threadId: string | undefined;
   messages: ChatMessage[];
   /** `asking`: the run waits for one of the `approvals`. */
   status: 'loading' | 'idle' | 'running' | 'asking';
-  /** What holds the run up, such as a retry. */
+  /** What delays the run, such as a retry. */
   doing: string | undefined;
   /** Why the last request or run failed. The next request clears it. */
   error: ChatError | undefined;
@@ -47,11 +47,14 @@ export interface ChatState {
   todos: Todo[];
 }
 
-/** One thread, kept up to date for an interface. */
+/**
+ * Keeps the state of one thread up to date, and sends requests to it. This is `useChat` without
+ * React.
+ */
 export class Chat {
   readonly #client: TenonClient;
   readonly #listeners = new Set<() => void>();
-  /** Requests go in the order given, so that a stop finds the run of the message before it. */
+  /** Serialises requests, so that a stop sees the run that the preceding send started. */
   readonly #turns = new Turns();
   readonly #events: TenonEvent[] = [];
   readonly #view = new ThreadView();
@@ -59,10 +62,10 @@ export class Chat {
   #log: ChatLog = EMPTY_LOG;
   #isLoaded: boolean;
   #error: ChatError | undefined;
-  /** Requests for a run that are on their way, and the last run that the server has promised. */
+  /** The number of requests in flight that will start a run. */
   #starting = 0;
   #expected: string | undefined;
-  /** Why it is not following the thread, although it should be. */
+  /** The error that interrupted watching the thread, until a reconnect succeeds. */
   #lapse: ChatError | undefined;
   #following: AbortController | undefined;
   #state: ChatState;
@@ -81,7 +84,7 @@ export class Chat {
     return () => this.#listeners.delete(listener);
   };
 
-  /** Follows the thread, from wherever it last did, until `disconnect`. */
+  /** Watches the thread's events, from the last one seen, until `disconnect`. */
   connect(): void {
     if (this.#following) return;
     const following = new AbortController();
@@ -90,7 +93,7 @@ export class Chat {
       if (following.signal.aborted) return;
       this.#lapse = toChatError(error);
       this.#publish();
-      // A refusal, such as that of a session which has expired, may pass too.
+      // An HTTP error, such as an expired session, may also be temporary. Retry it less often.
       const delayMs = this.#lapse.status ? 5 * RETRY_MS : RETRY_MS;
       setTimeout(() => {
         if (!following.signal.aborted) this.#reconnect();
@@ -112,7 +115,7 @@ export class Chat {
       const runId = await this.#client
         .send(id, { id: key, content, agent }, startingWith(model))
         .catch((error) => {
-          // A message that was refused leaves no empty thread.
+          // If the server rejects the first message, erase the empty thread.
           if (isNew && error instanceof ApiError) this.#client.erase(id).catch(() => undefined);
           throw error;
         });
@@ -142,7 +145,7 @@ export class Chat {
     return this.#request(() => this.#client.approve(this.#threadId ?? '', id, answer));
   }
 
-  /** Takes back the messages that wait, and gives them. Not during a run. */
+  /** Removes the waiting messages from the inbox, and returns them. Fails during a run. */
   async withdraw(): Promise<UserMessage[]> {
     const { waiting } = this.#log;
     const isDone = await this.#request(() =>
@@ -204,7 +207,10 @@ export class Chat {
     this.#log = withUpdates(this.#log, updates);
   }
 
-  /** Without it, a message shows only once its run has taken it, which is after any setup. */
+  /**
+   * Loads the inbox, so that a message shows at once. Its event comes only when the run reads it,
+   * after any setup.
+   */
   async #readInbox(): Promise<void> {
     const read = this.#client.request('listWaiting', { params: { id: this.#threadId ?? '' } });
     const inbox = await read.catch(() => undefined);

@@ -11,31 +11,37 @@ export interface UseChatOptions {
   /** For a Tenon server. */
   token?: string;
   headers?: Record<string, string>;
-  /** In place of those three. Keep it the same between renders. */
+  /** A client to use instead of `url`, `token` and `headers`. Keep it stable between renders. */
   client?: TenonClient;
-  /** The thread to show. Without one, the first message makes one. */
+  /** The thread to show. If omitted, the first message creates a thread. */
   threadId?: string;
-  /** On a Tenon server, what that new thread is made with, such as its `repo`. */
+  /** Only for a Tenon server: the options for that new thread, such as its `repo`. */
   newThread?: BodyFor<'createThread'>;
 }
 
-/** Each function gives whether the server took the request. If not, `error` says why. */
+/**
+ * A function that resolves to a boolean reports whether the server accepted the request. If not,
+ * `error` says why.
+ */
 export interface UseChat extends ChatState {
-  /** During a run, it steers that run. */
+  /** Starts a run, or steers the current run. */
   send(message: string | NewChatMessage): Promise<boolean>;
   stop(): Promise<boolean>;
   /** Sends the last message again. */
   retry(options?: { model?: string }): Promise<boolean>;
   approve(id: string, answer: ApprovalAnswer): Promise<boolean>;
-  /** Takes back the messages that a stopped run left waiting, and gives them. */
+  /** Removes the messages that a stopped run left waiting, and returns them. */
   withdraw(): Promise<UserMessage[]>;
-  /** Leaves the thread, so that the next message makes a new one. */
+  /** Leaves the thread, so that the next message creates a new one. */
   reset(): void;
 }
 
 type Page = EventTarget & { hidden: boolean };
 
-/** A conversation with an agent that runs on a server. A reload or a lost connection misses nothing. */
+/**
+ * A conversation with an agent that runs on a server. No events are lost on a reload or a dropped
+ * connection.
+ */
 export function useChat(options: UseChatOptions): UseChat {
   const { url = '', token, threadId, client: given, newThread } = options;
   const headers = JSON.stringify(options.headers ?? {});
@@ -53,7 +59,7 @@ export function useChat(options: UseChatOptions): UseChat {
   const [chat, reset] = useChatOf(client, threadId);
 
   useEffect(() => {
-    // A browser has six connections to a host, and hidden tabs must not hold them all.
+    // Disconnect while the tab is hidden, because browsers allow only six connections per host.
     const page = (globalThis as { document?: Page }).document;
     const adjust = (): void => (page?.hidden ? chat.disconnect() : chat.connect());
     chat.connect();
@@ -82,7 +88,10 @@ export function useChat(options: UseChatOptions): UseChat {
   };
 }
 
-/** A chat that has made its thread stays when the caller passes that id back, or gets a fresh token. */
+/**
+ * Returns the `Chat` for these options. The chat is kept when the caller passes back the id of the
+ * thread that it created, and the thread is kept when the client changes, as with a new token.
+ */
 function useChatOf(client: TenonClient, threadId: string | undefined): [Chat, reset: () => void] {
   const [held, hold] = useState(() => ({ client, threadId, chat: new Chat(client, threadId) }));
   const reset = (): void => hold({ client, threadId, chat: new Chat(client) });

@@ -15,7 +15,7 @@ export function App({ linkProblem }: { linkProblem?: string }): ReactNode {
 function Shell(): ReactNode {
   const [isSettings, settings] = useRoute('/settings/:section?');
   const [, thread] = useRoute('/threads/:id');
-  // On a phone, the list takes the place of the page.
+  // On a phone, the thread list replaces the page.
   const [showsList, setShowsList] = useState(false);
   const onMenu = (): void => {
     flushSync(() => setShowsList(true));

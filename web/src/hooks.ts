@@ -5,7 +5,9 @@ import type { ReplyOf, RouteName } from '../../src/api/routes.js';
 import { messageOf } from '../../src/core/errors.js';
 import { client } from './session.js';
 
-/** The reply of a route, shared by all who ask. With `null` it asks nothing. */
+/**
+ * Fetches an API route, with a cache that all components share. Pass `null` to skip the request.
+ */
 export function useReply<N extends RouteName>(
   name: N,
   given: Arguments<N> | null = {},
@@ -27,7 +29,7 @@ export interface Action {
   problem: string | undefined;
 }
 
-/** For a button or a form that makes a request. */
+/** Tracks the busy state and the error of a request that a button or form makes. */
 export function useAction(): Action {
   const [state, setState] = useState<{ isBusy: boolean; problem?: string }>({ isBusy: false });
   async function run(work: () => Promise<unknown>): Promise<void> {

@@ -1,4 +1,5 @@
-// The page's policy forbids the code that zod would compile. This has to come before any schema.
+// The Content Security Policy forbids the `eval` with which zod compiles schemas. Import this file
+// before any schema is defined.
 import * as z from 'zod';
 
 z.config({ jitless: true });

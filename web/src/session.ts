@@ -1,10 +1,10 @@
-// Signing in, and the one client of the page.
+// Signing in and out, and the page's shared API client.
 import { clear } from 'idb-keyval';
 import { useSyncExternalStore } from 'react';
 import { TenonClient } from '../../src/api/client.js';
 import { messageOf } from '../../src/core/errors.js';
 
-/** The half of the token that is not in the cookie. */
+/** The localStorage key for one half of the session token. The other half is in a cookie. */
 const KEY = 'tenon-session';
 const HEADER = 'x-tenon-session';
 
@@ -63,12 +63,14 @@ export async function signIn(token: string): Promise<void> {
   if (last !== user) await forgetDrafts();
   localStorage.setItem('user', user);
   localStorage.setItem(KEY, session);
-  // What the page has fetched is the last user's.
+  // Reload, because the page has cached the previous user's data.
   if (last && last !== user) location.reload();
   changed();
 }
 
-/** Gives what is wrong with the link, if the page was opened by one. */
+/**
+ * Signs in with the code in the URL's hash, if there is one. Returns an error message on failure.
+ */
 export async function signInFromLink(): Promise<string | undefined> {
   const code = location.hash.slice(1);
   if (!/^[\w-]{32}$/.test(code)) return undefined;
@@ -82,10 +84,10 @@ export async function signInFromLink(): Promise<string | undefined> {
   );
 }
 
-// A link that is pasted into an open page differs from it only in its hash.
+// Pasting a sign-in link into an open tab changes only the hash, and does not reload the page.
 addEventListener('hashchange', () => void signInFromLink());
 
-/** The next person at this browser may be someone else. */
+/** Clears all that the browser has stored, since the next user may be someone else. */
 async function forgetDrafts(): Promise<void> {
   localStorage.clear();
   await clear().catch(() => undefined);

@@ -1,10 +1,10 @@
-// State that the browser keeps, and that its tabs share.
+// React state that is kept in localStorage and shared between tabs.
 import { useCallback, useMemo, useSyncExternalStore } from 'react';
 
 const stored = new EventTarget();
 addEventListener('storage', () => stored.dispatchEvent(new Event('change')));
 
-/** What the browser had no room for still lasts as long as the page. */
+/** Values that did not fit in localStorage. They last until the page is closed. */
 const overflow = new Map<string, string>();
 
 function onStored(listener: () => void): () => void {
@@ -29,7 +29,7 @@ function store(key: string, value: unknown): void {
 
 export type Change<T> = (change: (value: T) => T | undefined) => void;
 
-/** State that outlasts a reload. `initial` must keep its identity. */
+/** Like `useState`, but survives a reload. `initial` must be the same object on every render. */
 export function useStored<T>(key: string, initial: T): [T, Change<T>] {
   const text = useSyncExternalStore(onStored, () => read(key));
   const value = useMemo<T>(() => (text === null ? initial : JSON.parse(text)), [text, initial]);

@@ -6,7 +6,7 @@ import { describeTime } from '../output/describe.js';
 import { threadLines } from '../output/print-thread.js';
 import { stderr, stdout } from '../output/terminal.js';
 
-/** Fewer characters of an id than this are more likely a mistyped name. */
+/** The shortest id prefix that selects a thread. Shorter input is more likely a mistyped name. */
 const MIN_PREFIX = 4;
 
 export interface ThreadFlags {
@@ -16,7 +16,7 @@ export interface ThreadFlags {
   forever?: boolean;
 }
 
-/** The subcommands of `tenon threads`, as seen from one project. */
+/** The subcommands of `tenon threads`. They default to the threads of the given project. */
 export class ThreadCommands {
   readonly #threads: Threads;
   readonly #project: string;
@@ -66,7 +66,11 @@ export class ThreadCommands {
     stdout.line(`Restored ${id} (${preview(title, 60)}).`);
   }
 
-  /** A name in this project, then an id or its start, then a name anywhere. */
+  /**
+   * Resolves `reference` as a name in this project, then as an id prefix, then as a name in any
+   * project. `deletedStates` says whether to search live threads (false), deleted ones (true) or
+   * both.
+   */
   async #find(reference: string, among: readonly boolean[]): Promise<ThreadInfo> {
     const queries = [
       { name: reference, project: this.#project },

@@ -17,7 +17,7 @@ import { findPlace } from '../open-threads.js';
 import { describeServer, NO_SERVERS } from '../output/servers.js';
 import { stderr, stdout } from '../output/terminal.js';
 
-/** `tenon mcp list`. It connects to each trusted server, which also renews its cached tools. */
+/** `tenon mcp list`. Connects to each trusted server, which also refreshes its cached tool list. */
 export async function listServers(flags: {
   cwd?: string;
   trust?: boolean;
@@ -40,7 +40,10 @@ export async function listServers(flags: {
   }
 }
 
-/** `tenon mcp run`. A client may start it long after it was set up, so a project's code is checked each time. */
+/**
+ * `tenon mcp run`. An MCP client may launch this long after it was configured, so a project's code
+ * is checked for trust on every launch.
+ */
 export async function runServer(given: string, flags: { trust?: boolean }): Promise<void> {
   const path = resolve(given);
   const entry = statIfPresent(path)?.isFile() ? '' : entryIn(path);
@@ -67,7 +70,7 @@ async function assertTrusted(
   throw new TenonError('usage', `The code in ${root}/.tenon is not trusted as it is now. ${fix}`);
 }
 
-/** A token may be in an address or an argument. */
+/** Returns a server's URL or command for display, without the tokens that either may contain. */
 function shown(config: McpServerConfig | undefined): string {
   if (!config) return '';
   if ('url' in config) return config.url.replace(/(?<=\/\/)[^/]*@|\?.*/g, '');

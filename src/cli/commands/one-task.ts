@@ -1,3 +1,4 @@
+// Runs or resumes one task without the interactive interface, as in `tenon "fix the tests"`.
 import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
 import type { RunFinished } from '../../core/events.js';
@@ -14,7 +15,7 @@ import { stderr } from '../output/terminal.js';
 import { resumedRun, settingsToKeep } from '../resumed-settings.js';
 import { type Start, settingsChanges, settingsIn, withRuns } from './start.js';
 
-/** Goes on with the chosen thread's last run. */
+/** Resumes the last run of the selected thread, and returns the exit code. */
 export async function resumeOne(start: Start): Promise<number> {
   const { place, flags, loaded, server } = start;
   const log = await withThreads({ project: place, server }, async (threads) =>
@@ -26,7 +27,7 @@ export async function resumeOne(start: Start): Promise<number> {
   return runOne({ ...start, flags: resumed, loaded: { ...loaded, settings } }, '');
 }
 
-/** Runs one task to its end, and gives the exit code. */
+/** Runs one task to its end, and returns the exit code. An empty `task` resumes the last run. */
 export function runOne(start: Start, task: string): Promise<number> {
   const { place, flags } = start;
   const kept = settingsToKeep(settingsIn(flags));

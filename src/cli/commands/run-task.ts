@@ -28,12 +28,18 @@ import {
 
 const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See tenon --help.';
 
-/** Typed alone, these are meant as commands. As a task, `revert` could do real harm. */
+/**
+ * Words that, typed alone, are probably meant as subcommands. They are refused, because a task such
+ * as `revert` could do real harm.
+ */
 const COMMAND_LIKE = /^(help|version|thread|list|resume|revert|init|config|update|agent|skills)$/;
 
 const OFTEN_MISTYPED = ['doctor', 'setup', 'login', 'serve', 'createagent', 'createtool'];
 
-/** `tenon "task"`. Without a task it resumes one that is unfinished, or else is interactive. */
+/**
+ * `tenon "task"`. Without a task, resumes the selected thread's unfinished run or opens the
+ * interactive interface. Returns the exit code.
+ */
 export async function runTask(words: readonly string[], flags: TaskFlags): Promise<number> {
   const place = findPlace(flags.cwd);
   const typed = words.join(' ').trim();
@@ -76,19 +82,22 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
   return isConversation ? converse(start, '') : resumeOne(start);
 }
 
-/** An agent in files may name its own model, or need none. */
+/** Only built-in agents need a default model. A custom agent may name its own model or use none. */
 function needsSetup({ model }: Settings, agent: string | undefined): boolean {
   return !model && BUILT_IN_NAMES.includes(agent || 'agent') && !isAnySetUp();
 }
 
-/** Before any thread is made for it. */
+/** Resolves --agent to an agent's name, so that a typo fails before a thread is created. */
 async function agentNamed(typed: string, options: ProjectOptions): Promise<string> {
   if (BUILT_IN_NAMES.includes(typed)) return typed;
   const project = openProject(options);
   return findProfile(await project.definitions().finally(() => project.close()), typed).name;
 }
 
-/** A conversation that was left in the middle of a run opens again, and waits for the user's word. */
+/**
+ * Whether the thread has an unfinished non-interactive run. An unfinished interactive run is not
+ * resumed automatically: its conversation reopens and waits for the user.
+ */
 function hasTaskToResume({ place, flags, server }: Start): Promise<boolean> {
   return withThreads({ project: place, server }, async (threads) => {
     const thread = await findThread(threads, place, flags);

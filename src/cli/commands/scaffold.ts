@@ -1,3 +1,4 @@
+// `tenon createagent` and `tenon createtool`, which generate starter packages in .tenon.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { BUILT_IN_NAMES, toName } from '../../core/definitions.js';
@@ -106,7 +107,10 @@ function problemWithFolder({ root }: Place, name: string): string | undefined {
     : undefined;
 }
 
-/** The user has asked for this code, so it is trusted, unless other code there is not. */
+/**
+ * Writes a scaffold into .tenon. The user asked for this code, so it is marked as trusted, unless
+ * .tenon already holds untrusted code.
+ */
 async function write({ root }: Place, name: string, own: Files, test: string): Promise<void> {
   const folder = join(root, '.tenon', name);
   const isFirst = findCode({ root, home: realPath(root, tenonHome()) }).length === 0;
@@ -128,7 +132,10 @@ async function write({ root }: Place, name: string, own: Files, test: string): P
   stdout.line(`Test it:  cd ${shown} && npm install && npm test`);
 }
 
-/** Never `tenon` or `zod`, which would make the package import itself. */
+/**
+ * The folder prefix (`agents-`, `tools-`) keeps the name from being `tenon` or `zod`, which would
+ * make the package import itself.
+ */
 function packageName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d]+/g, '-');
 }

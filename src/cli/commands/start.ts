@@ -1,4 +1,5 @@
-// What the flags and the terminal decide about a start, for one task or for a conversation.
+// One invocation of `tenon`: its flags, settings and terminal, and the threads that it runs on.
+// Shared by single tasks and the interactive interface.
 import { join } from 'node:path';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { Model } from '../../core/model.js';
@@ -31,7 +32,10 @@ export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice, Serve
   cwd?: string;
 }
 
-/** Who is there: nobody, someone who reads plain lines and can be asked, or someone at a screen. */
+/**
+ * How Tenon can talk to the user. `none`: nobody can answer, as in a script. `lines`: progress is
+ * plain text, but questions can be asked. `screen`: the full terminal interface.
+ */
 export type Presence = 'none' | 'lines' | 'screen';
 
 export interface Start {
@@ -39,7 +43,7 @@ export interface Start {
   flags: TaskFlags;
   loaded: Loaded;
   presence: Presence;
-  /** The one that runs the loop, unless this process does. */
+  /** The server that runs the agent loop. Undefined if the loop runs in this process. */
   server?: Login;
 }
 
@@ -57,13 +61,13 @@ export function settingsChanges({ root }: Place): () => string[] {
   return watchSettings([tenonHome(), join(root, '.tenon')]);
 }
 
-/** The threads of this start, ready to run. */
+/** Like `withThreads`, but with the model and limits that starting a run requires. */
 export function withRuns<T>(
   start: Start,
   work: (threads: ProjectThreads) => Promise<T>,
 ): Promise<T> {
   const { place, loaded, flags, presence, server } = start;
-  // For launch.ts, which then keeps what V8 has compiled.
+  // Tells launch.ts to save V8's code cache on exit.
   (process as NodeJS.EventEmitter).emit('tenon:ran');
   const { model, contextWindow, effort, maxSteps, maxCost } = loaded.settings;
   const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
@@ -80,7 +84,10 @@ export function withRuns<T>(
   return withThreads({ project: toProjectOptions(place, loaded), server, runs }, work);
 }
 
-/** An agent in files may name its own model or need none, so then its lack shows only when it is used. */
+/**
+ * Resolves the configured model. A custom agent may name its own model or use none, so in that case
+ * a missing model is an error only once it is called.
+ */
 function usualModel({ model, contextWindow }: Settings, flags: TaskFlags): Model {
   try {
     return resolveModel(model, { contextWindow });

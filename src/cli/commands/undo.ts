@@ -38,7 +38,9 @@ async function onTerminal(direction: Direction): Promise<UndoQuestions> {
   return undoQuestions(direction, Screen.use);
 }
 
-/** The command again, with the flags that say which project and thread it is about. */
+/**
+ * Rebuilds the command line with the flags that select the project and thread, for use in hints.
+ */
 function commandLine(direction: Direction, flags: TaskFlags): string {
   const switches = (['continue', 'local', 'cloud', 'standalone'] as const).flatMap((name) =>
     flags[name] ? `--${name}` : [],

@@ -1,4 +1,5 @@
-// Each gives what it found, or throws an error that names the cause and the fix.
+// The tests of `tenon doctor`. Each returns a summary of what it found, or throws an error that
+// names the cause and the fix.
 
 import { codeOf, messageOf } from '../../core/errors.js';
 import { counted, sizeInWords } from '../../core/wording.js';
@@ -67,7 +68,10 @@ export async function examineSandbox(project: LocalProject): Promise<string> {
   return sandbox.state === 'on' ? 'it starts' : 'off, since the permissions are full';
 }
 
-/** What commands have written to the sandbox's private homes. Unused layers are removed first. */
+/**
+ * Reports the disk space that commands have used in the sandbox's private home directories
+ * ("layers"). Removes unused layers first.
+ */
 export async function examineLayers(root: string): Promise<string> {
   const home = realPath('/', tenonHome());
   await reclaimLayers(home);

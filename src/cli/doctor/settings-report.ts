@@ -3,7 +3,7 @@ import type { Layer } from '../../settings/load-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Line } from '../output/terminal.js';
 
-/** What holds when no layer says anything. */
+/** How to display each setting when no source sets it. */
 const DEFAULTS: Record<keyof Settings, string> = {
   model: 'the first provider that is set up',
   effort: "the model's own",
@@ -26,12 +26,12 @@ const DEFAULTS: Record<keyof Settings, string> = {
 
 const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'noUndo', 'mcpServers'];
 
-/** Each setting, with the layer that decides it, or with every layer that adds to it. */
+/** Lists each setting with the source that wins. A cumulative setting lists every source. */
 export function describeSettings(layers: readonly Layer[]): Line[] {
   return (Object.keys(DEFAULTS) as (keyof Settings)[]).flatMap((key): Line[] => {
     const stated = layers.flatMap(({ source, settings }) => {
       const value = settings[key];
-      // A server's settings may hold tokens, so it is only named.
+      // An MCP server's configuration may hold tokens, so only its name is shown.
       const words = key === 'mcpServers' ? Object.keys(value ?? {}) : [value ?? []].flat();
       const isStated = words.length > 0 || (key === 'checks' && value !== undefined);
       return isStated ? `${words.join(', ') || 'none'}  (${source})` : [];

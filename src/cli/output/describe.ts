@@ -1,3 +1,4 @@
+// Short texts that the plain output and the terminal interface share.
 import type { ApprovalRequest } from '../../core/approval.js';
 import { preview } from '../../core/clip.js';
 import type { RunFinished, Todo } from '../../core/events.js';
@@ -9,12 +10,12 @@ export const TODO_MARKS: Record<Todo['status'], string> = {
   completed: '●',
 };
 
-/** What a sub-agent's lines start with. */
+/** The prefix for a sub-agent's lines, such as `[ask 1] `. Empty for the thread's own agent. */
 export function label(speaker: string): string {
   return speaker && `[${speaker}] `;
 }
 
-/** For a run that can go on. */
+/** Tells the user how to resume a run that was stopped or hit a limit. Empty for other runs. */
 export function goOnHint({ status }: RunFinished, threadId: string): string {
   return status === 'limit' || status === 'stopped' ? `To go on: tenon --session ${threadId}` : '';
 }
@@ -30,7 +31,7 @@ export function describeDenial({ action, subject, allowedBy, question }: Approva
 }
 
 export function describeTime(time: string): string {
-  // Swedish dates are in the order of ISO 8601.
+  // The Swedish locale formats dates in ISO 8601 order.
   return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 }
 

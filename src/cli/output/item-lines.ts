@@ -6,7 +6,7 @@ import { describeChecks } from './checks.js';
 import { describeDenial, describeTime, describeTodos, describeUsage, label } from './describe.js';
 import type { Line } from './terminal.js';
 
-/** The lines of an item that has its final form. */
+/** Formats an item that will not change again. */
 export function linesOf(item: Item): Line[] {
   switch (item.type) {
     case 'run':
@@ -34,14 +34,14 @@ export function linesOf(item: Item): Line[] {
   }
 }
 
-/** For a call that is announced before it has ended. */
+/** The line printed when a long-running call starts. */
 export function startLine(call: CallItem): Line {
   return spokenBy(call, [titleOf(call), 'dim']);
 }
 
-/** What there is left to say of a call that was announced. */
+/** The lines printed when a call ends whose `startLine` was already printed. */
 export function endLines(call: CallItem): Line[] {
-  // An agent's start is far above by now, so a failure names it again.
+  // A sub-agent's start line has scrolled away by its end, so a failure repeats the name.
   if (call.kind === 'agent') return call.status === 'done' ? [] : linesOf(call);
   return call.summary ? [spokenBy(call, [`  ${call.summary}`, toneOf(call)])] : [];
 }

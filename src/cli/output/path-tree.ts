@@ -11,7 +11,9 @@ export interface PathNode<T> {
   children: PathNode<T>[];
 }
 
-/** The top level of a tree in which every folder has at least two children. */
+/**
+ * Builds a tree and returns its top level. A folder with a single child collapses into that child.
+ */
 export function pathTree<T extends WithPath>(items: readonly T[], folder = ''): PathNode<T>[] {
   const groups = new Map<string, T[]>();
   for (const item of items) {
@@ -27,7 +29,9 @@ export function pathTree<T extends WithPath>(items: readonly T[], folder = ''): 
   });
 }
 
-/** Replaces folders with their children, the smallest first, while that fits in `maxRows`. */
+/**
+ * Replaces folders with their children, smallest folder first, while the result fits in `maxRows`.
+ */
 export function openFolders<T>(nodes: readonly PathNode<T>[], maxRows: number): PathNode<T>[] {
   const rows = [...nodes];
   for (;;) {

@@ -6,7 +6,10 @@ import type { Line } from './terminal.js';
 
 const UNFINISHED = 'This run has not finished: it is under way, or was interrupted.';
 
-/** A stored thread for reading: what was said, a line for each call, and how each run ended. */
+/**
+ * Formats a stored thread for `tenon threads show`: its messages, one line per call, and how each
+ * run ended.
+ */
 export function threadLines(events: readonly StoredEvent[]): Line[] {
   const view = new ThreadView();
   const lines = events.flatMap((event) => view.apply(event)).flatMap(linesAfter);
@@ -15,7 +18,7 @@ export function threadLines(events: readonly StoredEvent[]): Line[] {
   return [...lines, ...running, ...view.questions.map(approvalLine), [UNFINISHED, 'yellow']];
 }
 
-/** An agent's line comes first, as the heading of its own lines. */
+/** A sub-agent's line is printed when it starts, as a heading for the lines of its own work. */
 function linesAfter(update: ViewUpdate): Line[] {
   if (update.type === 'added' && update.item.type === 'call' && update.item.kind === 'agent') {
     return [startLine(update.item)];

@@ -1,4 +1,5 @@
-// A run off a terminal: plain lines on stderr, and the answer on stdout.
+// The default output when there is no terminal: progress as plain lines on stderr, and the answer
+// on stdout.
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import { describeActivity } from '../../core/view/describe.js';
 import {
@@ -29,7 +30,10 @@ export function progressReporter(): Reporter {
 }
 
 class Progress {
-  /** What the agent has said and not followed with a call. It may turn out to be the answer. */
+  /**
+   * Text that no call has followed yet. It is held back because it may be the final answer, which
+   * goes to stdout.
+   */
   readonly #held: WordsItem[] = [];
 
   draw(update: ViewUpdate): void {
@@ -48,7 +52,7 @@ class Progress {
 
   #printFinal(item: Item): void {
     switch (item.type) {
-      // The user has just typed the task.
+      // Not echoed, because the user has just typed the task.
       case 'run':
       case 'message':
         break;
@@ -74,14 +78,17 @@ class Progress {
     }
   }
 
-  /** Leaves out what is part of `answer`, since that goes to stdout. */
+  /** Prints the held text, except text that is part of `answer`, which goes to stdout. */
   #printHeld(answer = ''): void {
     const others = this.#held.splice(0).filter(({ text }) => !isSaid(text, answer));
     print(others.flatMap(linesOf));
   }
 }
 
-/** Work that may take minutes gets a line when it starts. Other calls wait for their outcome. */
+/**
+ * Whether a call gets a line when it starts, because it may take minutes. Other calls are printed
+ * only when they end.
+ */
 function isAnnounced({ kind, toolKind }: CallItem): boolean {
   return kind === 'agent' || toolKind === 'execute';
 }
@@ -90,12 +97,15 @@ function print(lines: readonly Line[]): void {
   for (const line of lines) stderr.line(...line);
 }
 
-/** Says what a long silence is for. A local model can take minutes over its first prompt. */
+/**
+ * Prints "Waiting for the model…" after a long silence. A local model can take minutes to process
+ * its first prompt.
+ */
 function silenceWatcher(): Reporter {
   const BUSY = ['reply.finished', 'tool.started', 'approval.requested', 'status.reported'];
   let timer: NodeJS.Timeout | undefined;
   return (event) => {
-    // An agent written in code may never ask a model.
+    // A code agent may never call a model, so only a built-in agent's start begins the wait.
     const isBuiltIn = event.type === 'run.started' && BUILT_IN_NAMES.includes(event.agent);
     const startsWaiting = isBuiltIn || event.type === 'context.started';
     const isOver = event.type === 'run.finished' || event.seq === undefined;

@@ -1,3 +1,4 @@
+// Reporters print a run's events. These serve --json and -p, and progress.ts has the default.
 import type { TenonEvent } from '../../core/events.js';
 import { describeActivity } from '../../core/view/describe.js';
 import { type EndingItem, finalItemOf, type ViewUpdate } from '../../core/view/items.js';
@@ -9,7 +10,7 @@ import { stderr, stdout } from './terminal.js';
 
 export type Reporter = (event: TenonEvent) => void;
 
-/** `--json`: every event on a line of its own. */
+/** `--json`: prints each event as one line of JSON. */
 export function jsonReporter(): Reporter {
   const reportEnding = drawingUpdates((update) => {
     const item = finalItemOf(update);
@@ -35,7 +36,7 @@ export function answerReporter(): Reporter {
   });
 }
 
-/** Folds a run's events, and hands each update of the view to `draw`. */
+/** Returns a reporter that folds events through `ThreadView` and passes each update to `draw`. */
 export function drawingUpdates(draw: (update: ViewUpdate) => void): Reporter {
   const view = new ThreadView();
   return (event) => {
@@ -58,7 +59,10 @@ function printOutcome({ finished, checks }: EndingItem, options: { showsPass: bo
   }
 }
 
-/** Prints each retry, each stage of getting a model ready, and each tenth of a download. */
+/**
+ * Prints what delays a run: each retry, each stage of preparing a model, and each 10% of a
+ * download.
+ */
 export function delayPrinter(): (update: ViewUpdate) => void {
   let lastStage = '';
   return (update) => {

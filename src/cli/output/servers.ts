@@ -6,7 +6,7 @@ import type { Line } from './terminal.js';
 export const NO_SERVERS =
   'No MCP server is set up. Add one to .mcp.json, or make one: tenon createtool';
 
-/** `target` is its command or address. */
+/** Formats an MCP server's state and tools. `target` is the server's command or URL. */
 export function describeServer(
   server: ServerState | { name: string; state: 'untrusted' },
   target = '',

@@ -5,7 +5,10 @@ export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 
 export type Line = [text: string, tone?: Tone];
 
-/** The only way out to stdout and stderr, so that no text arrives as a control sequence. */
+/**
+ * Writes to stdout or stderr. All plain output goes through this class, which neutralises terminal
+ * control sequences in the text.
+ */
 export class Terminal {
   readonly #stream: NodeJS.WriteStream;
 
@@ -28,8 +31,8 @@ export class Terminal {
   }
 }
 
-/** Answers. */
+/** For answers. */
 export const stdout: Terminal = new Terminal(process.stdout);
 
-/** Progress, warnings and errors. */
+/** For progress, warnings and errors. */
 export const stderr: Terminal = new Terminal(process.stderr);

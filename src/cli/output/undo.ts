@@ -1,3 +1,4 @@
+// Formats the report of an undo or a redo.
 import { preview } from '../../core/clip.js';
 import { printable } from '../../core/printable.js';
 import { shellWord } from '../../core/shell-word.js';
@@ -8,15 +9,15 @@ import { describeNode, openFolders, pathTree } from './path-tree.js';
 import type { Tone } from './terminal.js';
 
 export type ReportRow = {
-  /** Where a screen wraps `text`, it indents the rest as far as this. */
+  /** A prefix for `text`. Wrapped lines are indented to its width. */
   lead?: string;
   text: string;
   tone?: Tone;
-  /** It has a command or a path that people copy, so no line break may be put into it. */
+  /** Never wrap this row, because it holds a command or path that people copy. */
   isUnbroken?: boolean;
 };
 
-/** `rows` is for each kind of change. */
+/** Display limits. `rows` applies to each kind of change separately. */
 const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
 
 const ACTIONS = ['restored', 'merged', 'marked', 'recreated', 'removed'] as const;
@@ -63,7 +64,7 @@ export function describeUndo(request: UndoRequest, report: UndoReport): ReportRo
   ];
 }
 
-/** The conflicts that stop an undo or a redo, with the lines that overlap. */
+/** Lists the conflicts that block an undo or redo, with excerpts of the overlapping lines. */
 export function describeConflicts(
   direction: UndoRequest['direction'],
   report: UndoReport,
@@ -79,7 +80,10 @@ export function describeConflicts(
   ];
 }
 
-/** The commands that go on with what was left. `command` is such as `/undo` or `tenon undo`. */
+/**
+ * Suggests commands for the conflicts and uncertain changes that remain. `command` is, for example,
+ * `/undo` or `tenon undo`.
+ */
 export function describeNextSteps(
   request: UndoRequest,
   report: UndoReport,
@@ -101,7 +105,8 @@ export function describeNextSteps(
   const uncertain = report.uncovered.find(({ canForce }) => canForce);
   if (!uncertain || direction === 'redo') return [];
   if (request.preview) return [{ text: 'Uncertain changes stay, unless you include them.' }];
-  // Without it, --force would overwrite the later edits that the user has just chosen to keep.
+  // Repeat --conflicts, or --force would overwrite the later edits that the user just chose to
+  // keep.
   const given = conflicts ? [`--conflicts ${conflicts}`] : [];
   return [
     step('To take back an uncertain change', includeFlag(uncertain.path), ...given),
@@ -109,7 +114,7 @@ export function describeNextSteps(
   ];
 }
 
-/** A file's name may hold a line break, and must not pass for another row of the report. */
+/** Escapes line breaks and tabs, so that a file name cannot pose as another row of the report. */
 function onOneLine(text: string): string {
   return printable(text.replaceAll('\n', '\\n').replaceAll('\t', '\\t'));
 }
@@ -126,7 +131,7 @@ function backupRow(folder: string): ReportRow {
 }
 
 function includeFlag(path: string): string {
-  // Such a name cannot be copied from the screen.
+  // A name with escaped characters cannot be copied from the screen, so show a placeholder.
   if (onOneLine(path) !== path) return '--include PATH';
   return `--include${path.startsWith('-') ? '=' : ' '}${shellWord(path)}`;
 }

@@ -1,3 +1,4 @@
+// The templates of `tenon createagent`.
 import { stringify } from 'yaml';
 import type { Files } from './package-files.js';
 
@@ -8,7 +9,7 @@ export interface AgentAnswers {
   languages: string[];
 }
 
-/** Its name keeps it from the test runner of the project around it. */
+/** Not named `*.test.ts`, so that the enclosing project's test runner ignores it. */
 export const AGENT_TEST = 'test/agent.ts';
 
 const SOURCE = `import { defineAgent } from 'tenon';

@@ -5,10 +5,11 @@ import { isInside } from '../../workspace/paths.js';
 
 export type Files = Record<string, string>;
 
-/** What makes a scaffold's folder a package that checks itself. */
+/** The files that make a scaffold a standalone package with test, typecheck and lint scripts. */
 export function packageFiles(name: string, folder: string, root: string, test: string): Files {
   const own = JSON.parse(readFileSync(join(ownFolder(), 'package.json'), 'utf8'));
-  // Tenon is on no registry. A copy inside the project is at the same place for the whole team.
+  // Tenon is not on a registry, so it is a `file:` dependency. If Tenon is installed inside the
+  // project, a relative path works for the whole team.
   const tenon = isInside(root, ownFolder()) ? relative(folder, ownFolder()) : ownFolder();
   const manifest = {
     name,

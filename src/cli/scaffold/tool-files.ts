@@ -1,3 +1,4 @@
+// The templates of `tenon createtool`.
 import type { Files } from './package-files.js';
 
 export interface ToolAnswers {
@@ -5,7 +6,7 @@ export interface ToolAnswers {
   description: string;
 }
 
-/** Its name keeps it from the test runner of the project around it. */
+/** Not named `*.test.ts`, so that the enclosing project's test runner ignores it. */
 export const TOOL_TEST = 'test/server.ts';
 
 const INDEX = `import { server } from './server.js';

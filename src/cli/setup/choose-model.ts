@@ -1,3 +1,4 @@
+// The menu of `tenon setup` in which the user picks a model and enters its key or address.
 import { counted, sizeInWords } from '../../core/wording.js';
 import { type Credentials, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
@@ -9,18 +10,18 @@ const VENDORS = PROVIDERS.flatMap((value) => (value.title ? { value, label: valu
 
 export interface Chosen {
   model: string;
-  /** To be stored, if the model answers. */
+  /** Saved only if the model passes the test request. */
   credentials?: Credentials;
 }
 
-/** Nothing, when the way that the user took led to no model. */
+/** One entry of the setup menu. Resolves to undefined if the user ends up without a model. */
 type Way = () => Promise<Chosen | undefined>;
 
 const NOT_A_SUBSCRIPTION =
   'A chat subscription (Claude, ChatGPT, Gemini) is not an API key.\n' +
   "A key comes from the provider's developer console, and is billed by use.";
 
-/** Offered again, after a key that was wrong. */
+/** The default for the address prompt, so that a wrong key does not mean retyping the address. */
 let lastAddress = 'http://127.0.0.1:8000/v1';
 
 export async function chooseModel(): Promise<Chosen | undefined> {
@@ -69,7 +70,7 @@ async function withNewKey(): Promise<Chosen | undefined> {
   const { name, defaultModel, urlVariable } = await select('Whose key?', VENDORS);
   const url = process.env[urlVariable]?.trim() || undefined;
   if (url) tell('info', `${urlVariable} is set, so the key goes to that address.`);
-  // People copy the whole line from a shell profile or a .env file.
+  // People often paste a whole `export KEY="..."` line from a shell profile or a .env file.
   const key = (await askSecret('Paste the key')).replace(/^(export )?[A-Z_]+=|["']/g, '');
   return key
     ? { model: `${name}/${defaultModel}`, credentials: { [name]: { key, url } } }

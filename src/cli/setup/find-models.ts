@@ -4,24 +4,24 @@ import { keyVariableOf, PROVIDERS, providerNamed } from '../../models/providers.
 import { withoutBlanks } from '../../models/resolve-model.js';
 import { withoutKeys } from '../../threads/open-project.js';
 
-/** Where these servers listen unless they are told otherwise. */
+/** The default addresses of local model servers. */
 const USUAL_ADDRESSES = [
   ['LM Studio', 'http://127.0.0.1:1234/v1'],
   ['llama.cpp', 'http://127.0.0.1:9931/v1'],
   ['llama.cpp', 'http://127.0.0.1:8080/v1'],
 ] as const;
 
-/** Models that can be had from one place, and what has to be stored to use them. */
+/** A provider or server, its models, and the credentials to save in order to use them. */
 export interface Source {
   title: string;
-  /** Where its key is, or its address. */
+  /** For display: where the key was found, or the server's address. */
   where: string;
-  /** As `provider/id`. */
+  /** Each as `provider/id`. */
   models: string[];
   credentials?: Credentials;
 }
 
-/** The keys in `variables`, and the servers that answer on this machine. */
+/** Finds the providers that have a key in `variables`, and the model servers that respond. */
 export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[]> {
   const env = withoutBlanks(variables);
   const keys = PROVIDERS.flatMap((provider): Source[] => {
@@ -42,7 +42,7 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
   const servers = await Promise.all([
     ask('Ollama', 'ollama', env, env.OLLAMA_HOST ?? '127.0.0.1:11434'),
     own ? ask('Your server', 'openai-compatible', env, own) : [],
-    // Whatever listens on a guessed port gets no key.
+    // Never send a key to a guessed port, since any program could be listening there.
     ...USUAL_ADDRESSES.filter(([, url]) => url !== own).map(([title, url]) =>
       serverAt(title, { url }, withoutKeys(env)),
     ),
@@ -50,7 +50,7 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
   return [...keys, ...servers.flat()];
 }
 
-/** An OpenAI-compatible server, if one answers there. */
+/** Probes `url` for an OpenAI-compatible server. Returns an empty list if none responds. */
 export async function serverAt(
   title: string,
   { url, key }: { url: string; key?: string },

@@ -7,7 +7,7 @@ import { isPresent } from '../../workspace/files/folders.js';
 import { findProgram } from '../../workspace/trusted-path.js';
 import { confirm, tell } from '../prompts.js';
 
-/** Offers to link this copy of Tenon into `~/.local/bin`. It edits no shell profile. */
+/** Offers to link this copy of Tenon into `~/.local/bin`. Never edits a shell profile. */
 export async function offerCommand(): Promise<void> {
   if (findProgram('tenon', process.env.PATH)) return;
   const folder = join(homedir(), '.local', 'bin');

@@ -13,7 +13,7 @@ const INSTALLERS = [
   ['apk', 'add'],
 ] as const;
 
-/** Tests the sandbox, and offers to install what it lacks. */
+/** Tests the sandbox, and offers to install bubblewrap if it is missing. */
 export async function offerSandbox({ root, cwd }: Place): Promise<void> {
   let sandbox = await trySandbox(cwd);
   const PATH = trustedPath(process.env.PATH, [root]);
@@ -40,7 +40,9 @@ async function trySandbox(cwd: string): Promise<SandboxState> {
     .finally(() => project.close());
 }
 
-/** Empty when nothing is missing, or there is no package manager that Tenon knows. */
+/**
+ * The command that installs bubblewrap. Empty if none is needed or no known package manager exists.
+ */
 function installCommand(path: string): string[] {
   const installer = INSTALLERS.find(([program]) => findProgram(program, path));
   if (process.platform !== 'linux' || findProgram('bwrap', path) || !installer) return [];

@@ -19,13 +19,15 @@ import { type Chosen, chooseModel } from './choose-model.js';
 import { offerCommand } from './offer-command.js';
 import { offerSandbox } from './offer-sandbox.js';
 
-/** `tenon setup`. Gives the model, which has answered a request and is now the user's default. */
+/**
+ * `tenon setup`. Returns the chosen model, after testing it and saving it as the user's default.
+ */
 export async function setUp(place: Place): Promise<string> {
   if (!canAsk()) {
     const fix = 'In a script, set TENON_MODEL and a key. See docs/models.md.';
     throw new TenonError('usage', `Setup needs a terminal. ${fix}`);
   }
-  // A file that is broken could not be saved, and the user should hear so before they paste a key.
+  // Fail on an invalid settings file before the user pastes a key, since saving would fail later.
   await readSettings(tenonHome());
   return guide(place).catch((error) => {
     if (codeOf(error) !== 'stopped') throw error;
@@ -45,7 +47,10 @@ async function guide(place: Place): Promise<string> {
   return chosen.model;
 }
 
-/** There is one place for each provider, and a key that is overwritten may be hard to get again. */
+/**
+ * Asks before overwriting a stored key. Only one key is stored per provider, and the old one may be
+ * hard to get again.
+ */
 async function mayReplace({ credentials = {} }: Chosen): Promise<boolean> {
   const stored = readCredentials();
   const [name] = Object.keys(credentials).filter(
@@ -58,7 +63,8 @@ async function mayReplace({ credentials = {} }: Chosen): Promise<boolean> {
 
 async function answers({ model, credentials }: Chosen): Promise<boolean> {
   try {
-    // What was just typed is tested, whatever else the environment has for that provider.
+    // Test the credentials that were just entered, ignoring any that the environment has for the
+    // provider.
     const others = { ...withoutKeys(process.env), OPENAI_COMPATIBLE_BASE_URL: undefined };
     const env = credentials ? withCredentials(others, credentials) : undefined;
     tell('success', `${await Screen.use((screen) => watchTest(screen, model, env))}.`);

@@ -1,4 +1,5 @@
-// Questions for a command that has the terminal only while it asks.
+// Prompts for commands without a full-screen interface. Each takes over the terminal only while it
+// asks.
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import type { Threads } from '../../core/threads.js';
 import { Turns } from '../../core/turns.js';
@@ -8,7 +9,7 @@ import { askingFor, askingYesOrNo } from './thread/answers.js';
 import { ask } from './thread/ask.js';
 import { Questions } from './thread/questions.js';
 
-/** Nothing, when the user leaves with Esc or Ctrl-C. */
+/** Asks a yes-or-no question. Returns undefined if the user presses Esc or Ctrl-C. */
 export async function confirm(
   request: ApprovalRequest,
   prompt: string,
@@ -17,7 +18,10 @@ export async function confirm(
   return (await Screen.use((screen) => ask(screen, request, asking)))?.isYes;
 }
 
-/** Asks a run's questions, whose progress is printed as plain lines. */
+/**
+ * Returns a reporter that asks the user a run's questions, for runs that print progress as plain
+ * lines.
+ */
 export function answerQuestions(threads: Threads, threadId: string, stop: () => void): Reporter {
   const turns = new Turns();
   const askAlone = async (

@@ -18,13 +18,13 @@ import { headerRows, type Status } from './status.js';
 export interface ChatOptions {
   threads: ProjectThreads;
   place: Place;
-  /** What each run's log keeps of the flags. */
+  /** The flags to store in each run's log. See `settingsToKeep`. */
   kept: Settings;
-  /** The address of the one that runs the loop, unless this process does. */
+  /** The URL of the server that runs the agent loop. Undefined if the loop runs in this process. */
   server?: string;
-  /** The names of the MCP servers that wait for the user's trust. */
+  /** The names of the MCP servers that the user has not trusted yet. */
   untrustedServers: string[];
-  /** Gives a warning for each settings file that has changed since it was last called. */
+  /** Returns a warning for each settings file that has changed since the last call. */
   settingsChanges(): string[];
 }
 
@@ -34,7 +34,7 @@ interface Editor {
   quit(): void;
 }
 
-/** All that the interactive agent's keys and commands act on. */
+/** The state of the interactive interface, which key bindings and slash commands act on. */
 export class Chat {
   readonly screen: Screen;
   readonly threads: ProjectThreads;
@@ -44,9 +44,11 @@ export class Chat {
   readonly drawDiff: DiffDrawer;
   session: Session;
   catalogue: Catalogue = { agents: [], skills: [], actionBlocks: [], problems: [] };
-  /** Commands that are still at work, each with a row to show and perhaps a way to stop it. */
+  /**
+   * The slash and shell commands that are running. Each has a status row, and some can be stopped.
+   */
   readonly errands = new Set<{ row(): string; stop?(): void }>();
-  /** That of the thread's model, once it is known. */
+  /** The context window of the thread's model in tokens, once it is known. */
   window: number | undefined;
   readonly #options: ChatOptions;
   readonly #kept: Settings;
@@ -71,7 +73,7 @@ export class Chat {
     return this.#options.untrustedServers;
   }
 
-  /** By a flag or a command. */
+  /** Whether the user set the permissions explicitly, with --permissions or /permissions. */
   get hasChosenPermissions(): boolean {
     return this.#kept.permissions !== undefined;
   }
@@ -81,7 +83,7 @@ export class Chat {
     this.screen.print(headerRows(this.threads.workbench, { ...this.status }, this.screen.width));
   }
 
-  /** Reads the agents and skills again, as their files may have changed. */
+  /** Reloads the agents and skills, since their files may have changed. */
   async readCatalogue(): Promise<void> {
     const known = this.catalogue.problems;
     this.catalogue = await this.threads.catalogue();
@@ -89,7 +91,7 @@ export class Chat {
     if (problems.length > 0) this.screen.say(problems.join('\n'), 'yellow');
   }
 
-  /** Leaves this thread for a stored one, or for a new one that may have a name. */
+  /** Leaves the current thread and opens a stored thread, or a new thread with an optional name. */
   async enter(thread: ThreadInfo | { name?: string }, agent?: string): Promise<void> {
     await this.session.leave();
     this.session = this.#newSession(thread.name);
@@ -127,7 +129,10 @@ export class Chat {
     this.status.permissions = (await workbench.overview()).permissions;
   }
 
-  /** Sends what the user typed, with the images that it names. */
+  /**
+   * Sends the user's text, and attaches the image files that it names. With `waits`, the message is
+   * queued until the current run ends.
+   */
   async say(text: string, waits?: boolean): Promise<void> {
     await this.send([...textContent(text), ...(await imagesIn(text, this.place.cwd))], waits);
   }

@@ -20,14 +20,14 @@ const CYCLE = ['agent', 'plan', 'ask'];
 const TWICE_MS = 2_000;
 
 export interface InteractiveOptions extends ChatOptions {
-  /** A stored thread, or else the name for a new one. */
+  /** A stored thread to open, or the name for a new thread. */
   thread: ThreadInfo | { name?: string };
   agent?: string;
   /** The first message. */
   task?: string;
 }
 
-/** `tenon` alone. Gives the exit code. */
+/** Runs the interactive interface (`tenon` without a task), and returns the exit code. */
 export async function interact(options: InteractiveOptions): Promise<number> {
   const { workbench } = options.threads;
   const [model, { permissions }] = await Promise.all([workbench.model(), workbench.overview()]);
@@ -35,12 +35,12 @@ export async function interact(options: InteractiveOptions): Promise<number> {
   return Screen.use((screen) => new Interactive(screen, options, status).run());
 }
 
-/** The layer below the conversation: the run under way, the editor and the footer. */
+/** The screen's base layer, below the scrollback: the current run, the editor and the footer. */
 class Interactive implements Layer {
   readonly #options: InteractiveOptions;
   readonly #chat: Chat;
   readonly #composer: Composer;
-  /** What is entered is carried out in that order, and only once the thread is open. */
+  /** Processes submitted input in order, and only after the thread has been opened. */
   readonly #turns = new Turns();
   #quit: (code: number) => void = () => undefined;
   #leaveAskedAt = 0;
@@ -72,7 +72,8 @@ class Interactive implements Layer {
       this.#quit = resolve;
     });
     for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, () => this.#quit(EXIT.stopped));
-    // Only a program that has been lent the terminal lets Ctrl-C through, and it is meant for that.
+    // In raw mode Ctrl-C is a key, not a signal. A SIGINT while another program had the terminal
+    // was meant for that program.
     process.on('SIGINT', () => chat.screen.wasJustLent || this.#quit(EXIT.stopped));
     chat.screen.base = this;
     chat.printHeader();
@@ -146,7 +147,8 @@ class Interactive implements Layer {
       .take(() => submit(this.#chat, text, waits))
       .catch((error) => {
         screen.say(messageOf(error), 'red');
-        // A command is short, and is in the history.
+        // Restore the input for editing, except a bare slash command, which is short and in the
+        // prompt history.
         if (!/^\/\S*$/.test(text.trimEnd())) this.#composer.restore(text);
       })
       .finally(() => screen.refresh());
@@ -154,7 +156,7 @@ class Interactive implements Layer {
 
   async #leave(): Promise<void> {
     const { session, screen } = this.#chat;
-    // A second signal, or a Ctrl-C, does not wait for a run that is slow to stop.
+    // A second signal or Ctrl-C exits without waiting for a run that is slow to stop.
     const asked = Date.now();
     this.#quit = () => Date.now() - asked > SIGNAL_ECHO_MS && process.exit(EXIT.stopped);
     screen.closeDialog();

@@ -5,7 +5,10 @@ import { diffDrawer } from './draw/delta.js';
 import { Screen } from './screen/screen.js';
 import { ThreadScreen } from './thread/thread-screen.js';
 
-/** `tenon "task"` on a terminal: the conversation as the interactive agent shows it, without an editor. */
+/**
+ * `tenon "task"` on a terminal: shows the run as the interactive interface does, but without an
+ * editor.
+ */
 export function followOnScreen(following: Omit<Following, 'attend'>): Promise<RunFinished> {
   const { threads, thread } = following;
   return Screen.use(async (screen) => {
@@ -26,7 +29,7 @@ export function followOnScreen(following: Omit<Following, 'attend'>): Promise<Ru
         onKey({ name }) {
           const { check } = shown;
           if (name === 'escape') stop();
-          // As a signal, so that a second one exits at once.
+          // Raise Ctrl-C as SIGINT, so that a second press exits at once.
           if (name === 'ctrl+c') shown.stopping();
           if (name === 'ctrl+c') process.emit('SIGINT');
           if (name === 'ctrl+o') void shown.showDetails();
@@ -35,7 +38,7 @@ export function followOnScreen(following: Omit<Following, 'attend'>): Promise<Ru
       };
       view = shown;
       shown.begin();
-      // The user has just typed the task, and knows what it was.
+      // Do not echo the task, which the user has just typed.
       return (event) => event.type === 'message.received' || shown.apply(event);
     };
     const finished = await followRun({ ...following, attend }).finally(() => view?.end());

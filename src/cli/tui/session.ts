@@ -13,21 +13,24 @@ import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import type { Place } from '../../workspace/paths.js';
 import { ThreadScreen, type ThreadScreenOptions } from './thread/thread-screen.js';
 
-/** A server that is away must not keep the user from leaving. */
+/** How long quitting waits for pending requests, so that an unreachable server cannot block it. */
 const LEAVE_MS = 3_000;
 
 export interface SessionOptions
   extends Pick<ThreadScreenOptions, 'screen' | 'drawDiff' | 'hasDraft'> {
   threads: ProjectThreads;
   place: Place;
-  /** For the thread, if a new one has to be made. */
+  /** The name for the thread, if a new one is created. */
   name?: string;
   onEvent(event: TenonEvent): void;
-  /** Messages that no run took. */
+  /** Receives the text of queued messages that were withdrawn before any run read them. */
   onUnsent(text: string): void;
 }
 
-/** The thread that the user is in. A new one is stored only with its first message. */
+/**
+ * The thread that is open in the interface. A new thread is stored only when its first message is
+ * sent.
+ */
 export class Session {
   readonly state = new ThreadState();
   readonly threadScreen: ThreadScreen;
@@ -38,11 +41,14 @@ export class Session {
   lastMessage: ContentPart[] | undefined;
   lastAgent: string | undefined;
   readonly #options: SessionOptions;
-  /** A stop waits its turn, so that it finds the run that a send has just started. */
+  /** Serialises requests, so that a stop sees the run that the preceding send started. */
   readonly #turns = new Turns();
   readonly #left = new AbortController();
   readonly #untold: string[] = [];
-  /** The run under way, if this session started it. Another terminal's is only shown. */
+  /**
+   * The current run, if this session started it. A run that another terminal started is only
+   * displayed.
+   */
   #ownRunId: string | undefined;
   #lastFinished: string | undefined;
   #isStarting = false;
@@ -56,13 +62,14 @@ export class Session {
     });
   }
 
-  /** Shows a stored thread, and follows it from there. */
+  /** Replays a stored thread on the screen, then follows its new events. */
   async open(thread: ThreadInfo): Promise<void> {
     const log = await this.#options.threads.read(thread.id);
     for (const event of log) this.#tally(event);
     this.threadScreen.replay(log);
     this.#follow(thread);
-    // A crash may have left messages, which would otherwise go out unseen with the next one.
+    // A crash may have left messages in the inbox, which would be sent unnoticed with the next one.
+    // Withdraw them, unless the open run has yet to read the message that started it.
     const started = this.state.openRun?.started;
     const mayNeedOne = started && !log.some((event) => messageIn(event)?.id === started.messageId);
     if (this.state.unfinished && !mayNeedOne) this.#inTurn((it) => this.#takeBack(it));
@@ -102,7 +109,8 @@ export class Session {
     this.#inTurn(async (thread) => {
       const runId = this.#ownRunId ?? this.state.openRun?.runId;
       if (runId) await this.#options.threads.stop(thread.id, runId);
-      // In this very turn, so that a message typed meanwhile does not take the waiting ones along.
+      // Withdraw while still holding the lock, so that a message typed meanwhile does not start a
+      // run that also reads the queued ones.
       if (this.pending.size > 0) await this.#takeBack(thread);
     });
   }
@@ -112,7 +120,7 @@ export class Session {
     if (check) this.#inTurn(({ id }) => this.#options.threads.skip(id, check));
   }
 
-  /** Stops its own run, then ends the thread's background commands. */
+  /** Stops the run that this session started, then ends the thread's background commands. */
   async leave(): Promise<void> {
     const { threads, screen } = this.#options;
     if (this.#ownRunId || this.#isStarting) this.stop();
@@ -186,16 +194,19 @@ export class Session {
     this.lastMessage = message.content;
   }
 
-  /** After a stop or a failure nothing starts unasked, so what was waiting goes back to the user. */
+  /**
+   * Returns queued messages to the editor. After a stop or a failure, they must not start a run by
+   * themselves.
+   */
   async #takeBack({ id }: ThreadInfo): Promise<void> {
     const messages = await this.#options.threads.withdraw(id).catch((error) => {
-      // A run has them after all.
+      // `thread-busy` means that a run has started and will read the messages.
       if (codeOf(error) !== 'thread-busy') throw error;
       return [];
     });
     for (const message of messages) this.pending.delete(message.id);
     const text = messages.map(({ content }) => textOf(content)).join('\n\n');
-    // It was a message, and must not come back as a command.
+    // Add a space before a leading ! or /, so that the message does not come back as a command.
     if (text) this.#options.onUnsent(text.replace(/^(?=[!/])/, ' '));
   }
 

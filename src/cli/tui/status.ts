@@ -1,3 +1,4 @@
+// The header, the status line, and the rows for queued messages.
 import { homedir } from 'node:os';
 import { visibleWidth } from '@earendil-works/pi-tui';
 import { within } from '../../core/abort.js';
@@ -11,7 +12,7 @@ import { paint } from './draw/style.js';
 import { fit, oneLine, prose } from './draw/text.js';
 import type { Session } from './session.js';
 
-/** The header holds up whatever is printed after it. */
+/** How long the header waits for the sandbox's state. The header blocks all output after it. */
 const SANDBOX_WAIT_MS = 3_000;
 
 const SANDBOX = { on: 'sandbox on', off: 'sandbox off', unavailable: 'no sandbox' };
@@ -52,7 +53,7 @@ function placeOf({ cwd, git }: Overview): string {
   return oneLine(shown) + (git ? paint.accent(`  ${oneLine(git.branch ?? 'detached')}`) : '');
 }
 
-/** `window` is that of the thread's model, once it is known. */
+/** The status line. `contextWindow` is undefined until the model's window is known. */
 export function footerRow(
   status: Status,
   session: Session,

@@ -1,4 +1,4 @@
-// The flags that `tenon undo` and `/undo` share, and those of redo.
+// The flags of undo and redo, shared by the subcommands and the slash commands.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CONFLICT_CHOICES, type ConflictChoice, type UndoRequest } from '../../core/undo.js';
 

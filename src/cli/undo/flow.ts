@@ -1,9 +1,9 @@
 import type { ProjectThreads } from '../../core/threads.js';
 import type { ConflictChoice, LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
 
-/** Asks the user. Each gives nothing when they cancel. */
+/** The questions of an undo. Each method returns undefined if the user cancels. */
 export interface UndoQuestions {
-  /** Gives the paths to take back too. */
+  /** Returns the paths of the uncertain changes to undo as well. */
   chooseUncertain(report: UndoReport, uncertain: LeftAlone[]): Promise<string[] | undefined>;
   chooseForConflicts(report: UndoReport): Promise<ConflictChoice | undefined>;
 }
@@ -11,10 +11,13 @@ export interface UndoQuestions {
 export type UndoOutcome =
   | { kind: 'no-run' }
   | { kind: 'cancelled' }
-  /** `request` has the user's choice for conflicts too. */
+  /** `request` includes the user's answer about conflicts. */
   | { kind: 'reported'; request: UndoRequest; report: UndoReport };
 
-/** Undoes or redoes a run. With `questions`, it first asks whatever the request leaves open. */
+/**
+ * Undoes or redoes a run. With `questions`, first asks about uncertain changes and conflicts that
+ * the request does not decide.
+ */
 export async function undoWithQuestions(
   threads: Pick<ProjectThreads, 'undo'>,
   request: UndoRequest,
@@ -31,7 +34,7 @@ export async function undoWithQuestions(
 
   let planned = await threads.undo({ ...request, preview: true });
   if (!planned) return { kind: 'no-run' };
-  // The answers are about this run, even if another one ends while the user reads.
+  // Pin the run, so that the answers apply to it even if another run ends while the user decides.
   const answers: Partial<UndoRequest> = { threadId: planned.threadId, runId: planned.runId };
 
   const uncertain = planned.uncovered.filter(({ canForce }) => canForce);
@@ -45,6 +48,6 @@ export async function undoWithQuestions(
     answers.conflicts = await questions.chooseForConflicts(planned);
     if (!answers.conflicts) return { kind: 'cancelled' };
   }
-  // Also when nothing will change, so that the next undo moves on to the run before.
+  // Run the undo even if nothing will change, so that the next undo moves on to the previous run.
   return finish(answers);
 }

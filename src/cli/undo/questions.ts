@@ -1,4 +1,5 @@
-// The two questions of an undo, on a screen.
+// Asks the two questions of an undo in the terminal: which uncertain changes, and what to do about
+// conflicts.
 import type { ConflictChoice } from '../../core/undo.js';
 import { counted } from '../../core/wording.js';
 import { describeConflicts, describeRun, type ReportRow } from '../output/undo.js';
@@ -11,7 +12,9 @@ import type { Screen } from '../tui/screen/screen.js';
 import type { Direction } from './flags.js';
 import type { UndoQuestions } from './flow.js';
 
-/** Gives `work` a screen: the conversation's, or one that lasts only as long as the question. */
+/**
+ * Calls `work` with a screen: the interactive interface's, or a temporary one for this question.
+ */
 type WithScreen = <T>(work: (screen: Screen) => Promise<T>) => Promise<T>;
 
 const FOR_CONFLICTS: Choice<ConflictChoice | undefined>[] = [

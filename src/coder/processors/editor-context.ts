@@ -7,12 +7,12 @@ const MAX_FILES = 50;
 const MAX_SELECTION = 20_000;
 
 export interface EditorState {
-  /** The active one first. */
+  /** The active file comes first. */
   openFiles?: readonly string[];
   selection?: { path: string; text: string; startLine?: number };
 }
 
-/** Tells the model what the user is looking at. `read` is asked at each of their messages. */
+/** Tells the model what the user has open and selected. `read` is called for each user message. */
 export function editorContext(
   read: () => EditorState | undefined | Promise<EditorState | undefined> = () => undefined,
 ): Processor {

@@ -2,7 +2,10 @@ import type { Processor } from '../../core/processor.js';
 import type { Project, ProjectDescription } from '../../core/project.js';
 import { described } from '../described.js';
 
-/** Tells the model where it is. Each part is pinned apart, so that a change repeats only that. */
+/**
+ * Tells the model about the project and the date. They are separate pins, so that a change to one
+ * does not repeat the other.
+ */
 export function environment(project: Project): Processor {
   return {
     name: 'environment',
@@ -13,12 +16,13 @@ export function environment(project: Project): Processor {
   };
 }
 
-/** Tells the model the first names in the starting folder. */
+/** Shows the model a short listing of the working directory. */
 export function directory(project: Project): Processor {
   return {
     name: 'directory',
     async start(_setup, run) {
-      // It would cost a run that was cut short after its answer one more request.
+      // Skip this when resuming a run that already has its reply: a changed listing would cost one
+      // more model request.
       if (run.conversation.openReply && (await run.events.pending()).length === 0) return;
       const { entries } = await described(project, run);
       await run.pin('directory', `Files here: ${entries.join(' ') || 'none'}`);

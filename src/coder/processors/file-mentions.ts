@@ -12,7 +12,7 @@ import { mayUse } from '../tool-limits.js';
 const MAX_MENTIONS = 20;
 const MAX_CHARACTERS = 100_000;
 
-/** `@path` or `@"a path"`, where a word may start: not in an email address. */
+/** Matches `@path` or `@"a path"` at the start of a word, so not in an email address. */
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]{1,500})"|([^\s@"]{1,500}))/g;
 
 /** The paths that a message mentions, without the punctuation or line numbers that follow them. */
@@ -43,11 +43,15 @@ export function fileMentions(project: Project): Processor {
   };
 }
 
-/** What is no file is most likely no mention. What needs approval is left for the model to ask. */
+/**
+ * Reads a mentioned file or folder. Returns undefined if the path does not exist (probably not a
+ * mention) or needs approval (the model can ask for it).
+ */
 async function look(project: Project, path: string, run: Run): Promise<ToolResult | undefined> {
   await described(project, run);
   for (const name of ['read_file', 'list_directory']) {
-    // Only the root's message is the user's own.
+    // Tool limits apply to mentions in a sub-agent's task, but not to the user's own message at the
+    // root.
     if (run.path !== ROOT_PATH && !mayUse(run, { name })) continue;
     const call = { id: `mention_${newId()}`, name, input: { path } };
     const result = await callUnattended(project, run, call);

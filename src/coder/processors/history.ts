@@ -3,8 +3,9 @@ import type { Processor } from '../../core/processor.js';
 import { isRequest, repeatPins } from '../../core/processors/history-cut.js';
 
 /**
- * Decides how much of the thread the model sees: all of it, or only the `turns` before each new
- * message. The log keeps everything. Dropping a turn starts a new context, which misses the cache.
+ * Limits how much of the thread the model sees: everything, or only the last `turns` before each
+ * new message. The log keeps everything. Dropping a turn starts a new context, which misses the
+ * prompt cache.
  */
 export function history({ turns = Number.POSITIVE_INFINITY } = {}): Processor {
   if (!(turns >= 0)) throw new TenonError('usage', `turns must be 0 or more, not ${turns}.`);

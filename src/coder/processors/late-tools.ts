@@ -12,7 +12,7 @@ import { asTool, isOffered } from './tools.js';
 
 const GATEWAY = 'call_tool';
 const PIN = 'tool:';
-/** OpenAI takes 128 tools in a request. */
+/** OpenAI accepts at most 128 tools in a request. */
 const MAX_LISTED = 100;
 const MAX_DESCRIBED = 100_000;
 
@@ -20,15 +20,16 @@ const inputSchema = z.object({ name: z.string(), arguments: z.looseObject({}).op
 
 interface State {
   version?: number;
-  /** The servers' tools that the request lists. */
+  /** The MCP tools that are in the request's tool list. */
   listed: readonly ToolSpec[];
-  /** Those that the model only knows from a notice, by name. */
+  /** The MCP tools that the model knows only from a notice, by name. */
   late: Map<string, ProjectToolSpec>;
 }
 
 /**
- * Changing a request's tools would cost its cache. So a server's tool that comes or changes later
- * is described in a notice, and is called through one tool that was there from the start.
+ * Handles MCP tools that appear or change during a context. Changing the request's tool list would
+ * invalidate the prompt cache, so such a tool is described in a notice and called through
+ * `call_tool`, which is listed from the start.
  */
 export function lateTools(project: Project): Processor {
   const stateOf = perRun((): State => ({ listed: [], late: new Map() }));
@@ -97,7 +98,11 @@ export function lateTools(project: Project): Processor {
   };
 }
 
-/** The servers' tools of the present context, if all else lets that context go on. */
+/**
+ * Returns the MCP tools that the current context lists, so that the context can continue. Returns
+ * undefined if the system prompt or the other tools have changed, or a listed tool is no longer
+ * allowed.
+ */
 function listedBefore(
   { system, tools }: RunSetup,
   current: ProjectToolSpec[],

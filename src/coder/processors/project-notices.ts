@@ -5,7 +5,10 @@ import { perRun, type Run } from '../../core/run.js';
 const AGAIN =
   'A background job has ended. Act on that if it matters, then give your whole answer again.';
 
-/** Passes on the project's news. The end of a job goes by the inbox, so it wakes an agent that waits. */
+/**
+ * Forwards the project's notices to the model. The end of a background job goes through the inbox,
+ * so that it wakes a waiting agent.
+ */
 export function projectNotices(project: Project): Processor {
   const postingOf = perRun(() => ({ latest: Promise.resolve(), count: 0 }));
 
@@ -27,13 +30,14 @@ export function projectNotices(project: Project): Processor {
   return {
     name: 'project-notices',
     start(_setup, run) {
-      // A failure comes up again before the answer.
+      // Errors are ignored here, because `beforeFinish` hits the same error and reports it.
       watch(run).catch(() => undefined);
     },
     async beforeInference(_inference, run) {
       const posting = postingOf(run);
       await posting.latest;
-      // One that has ended since the loop last looked need not wait a whole step.
+      // Deliver jobs that ended since the loop last read the inbox, so that they do not wait for
+      // another model reply.
       for (const item of posting.count > 0 ? await run.events.pending() : []) {
         if (item.kind === 'notice')
           await run.record({ type: 'notice.added', text: item.text }, [item.id]);
@@ -41,7 +45,8 @@ export function projectNotices(project: Project): Processor {
       posting.count = 0;
       for (const notice of await project.notices('all', run.path)) await run.notify(notice);
     },
-    // Only an end holds up the answer: a server that keeps logging would do so for ever.
+    // Only a job's end delays the answer. If new output did too, a server that keeps logging would
+    // delay it forever.
     async beforeFinish(_answer, run) {
       await postEndings(run);
       return postingOf(run).count > 0 ? { continue: AGAIN } : undefined;

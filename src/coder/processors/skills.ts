@@ -14,8 +14,8 @@ const LIST = 'skills';
 const MAX_LIST = 30_000;
 
 /**
- * Tells the model each skill's name and description, and loads the one that a message names as
- * `/NAME`. A skill that is loaded outlasts a compaction.
+ * Tells the model each skill's name and description, and loads the skill that a message names as
+ * `/NAME`. A loaded skill is pinned, so it survives compaction.
  */
 export function skills(project: Project): Processor {
   return {
@@ -34,7 +34,7 @@ export function skills(project: Project): Processor {
       return run.pin(LIST, [heading, ...lines].join('\n'));
     },
     async message(content, run) {
-      // Only the root's message is the user's own.
+      // Only the user's own message, at the root, can load a skill with /NAME.
       const [, name] = (run.path === ROOT_PATH && /^\/(\S+)/.exec(textOf(content))) || [];
       if (!name || !(await described(project, run)).skills?.some((it) => it.name === name)) return;
       const call = { id: `skill_${newId()}`, name: TOOL, input: { name }, isFromCode: true };

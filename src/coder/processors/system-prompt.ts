@@ -1,8 +1,8 @@
 import type { Processor } from '../../core/processor.js';
 
 /**
- * The same for every mode, project and day, so that it is cached once. Whatever varies reaches
- * the model as a notice.
+ * Identical for every mode, project and day, so that providers can cache it. Anything that varies
+ * reaches the model as a notice.
  */
 const SYSTEM_PROMPT = `You are Tenon, a coding agent. You work in the user's project through your tools, and keep going until the task is done or you need something that only the user can give.
 
@@ -23,7 +23,10 @@ How to finish
 - A reply with no tool call ends your turn, so never end on a promise to do something. Code in a reply changes no file: make each change with a tool.
 - End with a short summary in plain words: what you changed and why, which checks you ran and their result, and anything left undone. Say that something works only if you saw it work. Refer to code as path:line.`;
 
-/** Opens the system prompt with Tenon's own, or with your `text`, which may be built from that. */
+/**
+ * Starts the system prompt with Tenon's default text, or with `text`. A function receives the
+ * default text to build on.
+ */
 export function systemPrompt(text: string | ((own: string) => string) = SYSTEM_PROMPT): Processor {
   const opening = typeof text === 'string' ? text : text(SYSTEM_PROMPT);
   return {

@@ -9,7 +9,10 @@ import { isNamedBy, mayUse, type Named } from '../tool-limits.js';
 
 const chosenIn = perRun((): { only?: readonly string[] } => ({}));
 
-/** Adds the project's tools, or the named ones among them. `files--*` names all of a server's. */
+/**
+ * Adds the project's tools, or those listed in `only`. A pattern such as `files--*` selects all
+ * tools of an MCP server.
+ */
 export function projectTools(
   project: Project,
   { only }: { only?: readonly string[] } = {},
@@ -33,7 +36,10 @@ export function projectTools(
   };
 }
 
-/** Whether the agent is to have this tool of the project, now or when it comes. */
+/**
+ * Whether the tool limits and the `only` option allow this project tool. Also applies to tools that
+ * appear later.
+ */
 export function isOffered(run: Run, tool: Named): boolean {
   const { only = ['*'] } = chosenIn(run);
   return mayUse(run, tool) && only.some((pattern) => isNamedBy(tool, pattern));

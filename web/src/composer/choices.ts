@@ -1,15 +1,19 @@
-// What a message goes with: the place, the base, the model and the agent.
+// The options that a message is sent with: the repository or environment, base branch, model and
+// agent.
 import type { BodyFor } from '../../../src/api/routes.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
 import type { AgentProfile } from '../../../src/core/definitions.js';
 import { useReply } from '../hooks.js';
 import { useStored } from '../stored.js';
 
-/** A `place` is `repo:NAME`, `environment:NAME` or `none`. */
+/**
+ * The user's selections, as kept in localStorage. `place` is `repo:NAME`, `environment:NAME` or
+ * `none`.
+ */
 type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
 
 export interface Choices {
-  /** The lists have come. */
+  /** The lists that sending depends on have loaded. */
   isReady: boolean;
   repos: string[];
   environments: string[];
@@ -18,12 +22,12 @@ export interface Choices {
   branch: string | undefined;
   models: string[] | undefined;
   model: string | undefined;
-  /** Only one that the user has picked, which wins over an agent's own. */
+  /** Set only if the user picked a model. It then overrides the agent's own model. */
   chosenModel: string | undefined;
   agents: AgentProfile[];
   problem: string | undefined;
   newThread: BodyFor<'createThread'>;
-  /** The one that is chosen, or else that of this name. */
+  /** Returns the agent that the user picked, or else the agent called `name`. */
   agentOr(name: string | undefined): AgentProfile;
   choose(change: Chosen): void;
 }

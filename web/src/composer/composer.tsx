@@ -33,11 +33,13 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
   const hasArrived = chat.messages.some(({ id }) => id === draft.sentAs);
 
   useEffect(focusEditor, []);
-  // The button that had the focus, such as Allow or Stop, goes when the status changes.
+  // Refocus the editor, because a focused button such as Allow or Stop disappears when the status
+  // changes.
   useEffect(() => {
     if (document.activeElement === document.body) focusEditor();
   }, [chat.status]);
-  // The server may have taken it while its answer was lost.
+  // Clear the draft once it appears in the thread. The server may have accepted it even if the
+  // response was lost.
   useEffect(() => {
     if (hasArrived) draft.clear();
   }, [hasArrived]);
@@ -132,7 +134,7 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
             sendDraft();
           }}
           onPaste={({ clipboardData }) => {
-            // A spreadsheet's cells come as both text and a picture.
+            // Spreadsheet cells are pasted as both text and an image. Prefer the text.
             if (clipboardData.files.length > 0 && !clipboardData.getData('text/plain'))
               void attach([...clipboardData.files]);
           }}

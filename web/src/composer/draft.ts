@@ -1,4 +1,5 @@
-// All that is to go with a thread's next message. It is kept in the browser until the server has taken it.
+// The draft of a thread's next message: text, images and diff comments. It is kept in the browser
+// until the server has accepted it.
 import { del, get, set } from 'idb-keyval';
 import useSWR from 'swr';
 import { newId } from '../../../src/core/ids.js';
@@ -15,12 +16,17 @@ export interface Draft {
   text: string;
   images: ImagePart[];
   comments: Comment[];
-  /** That of the message which it was last sent as, while it is as it was then. */
+  /**
+   * The message id under which the draft was last sent. Undefined if the draft has changed since.
+   */
   sentAs: string | undefined;
   changeText: Change<string>;
   changeComments: Change<Comment[]>;
   changeImages(change: (images: ImagePart[]) => ImagePart[]): Promise<unknown>;
-  /** The same draft is always the same message, so it is taken once however often it is sent. */
+  /**
+   * Builds the message. An unchanged draft keeps its id, so the server accepts it only once however
+   * often it is sent.
+   */
   toMessage(): { id: string; text: string; images: ImagePart[] };
   clear(): void;
   restore(messages: readonly UserMessage[]): void;
@@ -30,7 +36,7 @@ export function useDraft(key: string): Draft {
   const [text, changeText] = useStored(`draft ${key}`, '');
   const [sent, changeSent] = useStored(`sent ${key}`, NOT_SENT);
   const [comments, changeComments] = useComments(key);
-  // They are too large for localStorage.
+  // Images go in IndexedDB, because they are too large for localStorage.
   const { data: images = [], mutate } = useSWR(
     `images ${key}`,
     async () => (await get<ImagePart[]>(key)) ?? [],

@@ -2,7 +2,7 @@ import type { ImagePart } from '../../../src/core/messages.js';
 
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
-/** What every provider takes. */
+/** The largest image that every provider accepts. */
 const MAX_BYTES = 3_750_000;
 export const MAX_IMAGES = 10;
 

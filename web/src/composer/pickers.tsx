@@ -24,7 +24,10 @@ const ICONS: Record<string, LucideIcon> = {
   auto: Sparkles,
 };
 
-/** A thread keeps its place and its base. */
+/**
+ * The pickers below the composer. The repository and base branch can be changed only for a new
+ * thread.
+ */
 export function Pickers({
   choices,
   agent,
@@ -100,7 +103,10 @@ interface PickerProps {
   children: ReactNode;
 }
 
-/** The browser's own list lies unseen on top, so that the picker is only as wide as its choice. */
+/**
+ * An invisible native <select> lies on top of the label, so that the picker is only as wide as the
+ * selected option.
+ */
 function Picker({ label, icon: Icon, value, text, onChange, children }: PickerProps): ReactNode {
   return (
     <span className={onChange ? 'picker button quiet' : 'picker chip'} title={label}>

@@ -1,12 +1,12 @@
-// Comments on lines of the diff, which go with the next message.
+// Comments on lines of the diff. They are sent with the next message.
 import { type Change, useStored } from '../stored.js';
 
 export interface Comment {
   id: string;
-  /** As the agent would name the file. */
+  /** The file's path as the agent sees it. */
   path: string;
   line: number;
-  /** The line was removed, and has its number from the base. */
+  /** The comment is on a removed line, so `line` is its number in the base version. */
   isOld: boolean;
   code: string;
   text: string;

@@ -140,7 +140,10 @@ function shownText(text: string): string {
   );
 }
 
-/** Both lines with their differences marked, unless they have little in common. */
+/**
+ * Returns both lines with their changed words marked, or an empty list if they have little in
+ * common.
+ */
 function changedWords(before: string, after: string): ReactNode[] {
   const changes =
     diffWordsWithSpace(shownText(before), shownText(after), { maxEditLength: 20 }) ?? [];
@@ -156,7 +159,7 @@ function changedWords(before: string, after: string): ReactNode[] {
   );
 }
 
-/** A file is one stop for Tab, and the arrow keys go from line to line. */
+/** Moves between lines with the arrow keys. Each file is a single Tab stop. */
 function moveFocus(event: KeyboardEvent<HTMLButtonElement>): void {
   const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!by) return;

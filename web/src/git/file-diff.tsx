@@ -10,7 +10,7 @@ import { DiffTable, PAGE } from './diff-table.js';
 import { aboutFile, type Row, rowsOf } from './patch.js';
 
 const ROW_HEIGHT = 20;
-/** A lock file, most likely. */
+/** A file with more changed lines, most likely a lock file, starts collapsed. */
 const LARGE = 1_000;
 
 interface FileDiffProps {
@@ -18,12 +18,15 @@ interface FileDiffProps {
   added: number;
   removed: number;
   isBinary: boolean;
-  /** Absent when the diff was cut short before it. */
+  /** Undefined if the diff was truncated before this file. */
   patch: string | undefined;
-  /** What comes before its path for the agent. */
+  /**
+   * The prefix that turns `path` into the path that the agent sees, if there are several
+   * repositories.
+   */
   folder: string;
   isSplit: boolean;
-  /** That of the thread, if this user can comment. */
+  /** The thread's id, if this user may comment. */
   threadId?: string;
 }
 
@@ -43,7 +46,7 @@ export const FileDiff = memo(function FileDiff(props: FileDiffProps): ReactNode 
   );
 });
 
-/** Of hundreds of files, only those that have come into view are drawn. */
+/** Draws a file's diff only once it nears the viewport, since there may be hundreds of files. */
 function WhenNear(props: FileDiffProps): ReactNode {
   const { patch } = props;
   const [isNear, setIsNear] = useState(false);
@@ -104,7 +107,7 @@ function Commentable({
       it?.line === place.line && it.isOld === place.isOld;
     const here = comments.filter((it) => it.path === path && isHere(it));
     if (row.kind === 'hunk' || (here.length === 0 && !isHere(writing))) return null;
-    /** Whatever is written is kept, unless it is cancelled. */
+    /** Saves the comment, on submit and on blur. Only Cancel or Escape discards it. */
     function keep(form: HTMLFormElement): void {
       const text = String(new FormData(form).get('text')).trim();
       form.reset();

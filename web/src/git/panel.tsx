@@ -1,3 +1,4 @@
+// The workspace panel of a hosted thread: its branch, commits, diff and pull requests.
 import { FolderGit2, GitBranch, GitCommitHorizontal, X } from 'lucide-react';
 import { memo, type ReactNode, useEffect, useMemo, useRef } from 'react';
 import type { RepoDiff } from '../../../src/api/hosting.js';

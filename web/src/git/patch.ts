@@ -1,16 +1,19 @@
-// Reading a unified diff, which may have been cut short anywhere.
+// Parses a unified diff, which may be truncated at any point.
 
 export interface Row {
   kind: 'hunk' | 'same' | 'added' | 'removed';
   text: string;
-  /** How it ends, if not with a plain line feed. */
+  /** The line ending, unless it is a plain line feed. */
   ending?: 'CRLF' | 'no line break';
-  /** Its number before the change, and after. */
+  /** The line numbers before and after the change. */
   before?: number;
   after?: number;
 }
 
-/** One for each file, in order. Git gives a file that became a link two, under the same heading. */
+/**
+ * Splits a patch into one patch per file. For a file that became a symlink, git emits two with the
+ * same header, and these are joined.
+ */
 export function splitPatch(patch: string): string[] {
   const files: string[] = [];
   let last = '';
@@ -45,7 +48,10 @@ export function rowsOf(patch: string): Row[] {
   return rows;
 }
 
-/** Side by side: each run of removed lines faces the added ones that follow it. */
+/**
+ * Pairs rows for the side-by-side view: each run of removed lines faces the added lines that follow
+ * it.
+ */
 export function pairsOf(rows: readonly Row[]): [Row | undefined, Row | undefined][] {
   const pairs: [Row | undefined, Row | undefined][] = [];
   let open = 0;
@@ -59,7 +65,7 @@ export function pairsOf(rows: readonly Row[]): [Row | undefined, Row | undefined
   return pairs;
 }
 
-/** What the heading says, where the lines do not. */
+/** Describes a change that only the header shows, such as a rename or a new file mode. */
 export function aboutFile(patch: string): string | undefined {
   const [heading = ''] = patch.split('\n@@', 1);
   const [, from] = /^rename from (.*)/m.exec(heading) ?? [];

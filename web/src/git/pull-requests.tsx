@@ -9,14 +9,14 @@ import { Problem, Spinner } from '../ui/states.js';
 
 interface PullRequestsProps {
   threadId: string;
-  /** Those with changes. */
+  /** The repositories that have changes. */
   repos: readonly RepoDiff[];
   isOwn: boolean;
   isRunning: boolean;
   onOpened(): Promise<unknown>;
 }
 
-/** The button that opens them, and then their links. */
+/** The button that creates the pull requests, and links to those that exist. */
 export function PullRequests({
   threadId: id,
   repos,

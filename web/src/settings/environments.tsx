@@ -53,7 +53,7 @@ function Form({
   onClose(): void;
 }): ReactNode {
   const registered = useReply('listRepos').data?.repos.map(({ name }) => name) ?? [];
-  // In its own order, since the base branch is that of the first.
+  // Keep the environment's own order, because its first repository supplies the base branch.
   const repos = [...new Set([...(known?.repos ?? []), ...registered])];
   async function save({ name = '', hosts = '' }: Values, data: FormData): Promise<void> {
     if (!known) assertNew(name.trim(), all);
@@ -144,7 +144,10 @@ function Form({
   );
 }
 
-/** `columns` has each one's name and placeholder. The cells are text areas, since a command or a key may have several lines. */
+/**
+ * An editable table. `columns` maps each column's name to its placeholder. Cells are text areas,
+ * because a command or key may span lines.
+ */
 function Rows({
   noun,
   columns,

@@ -1,4 +1,4 @@
-// What the sections that list things have in common.
+// The components and types that the settings sections share.
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { IconButton } from '../ui/buttons.js';
@@ -28,14 +28,14 @@ export function Heading({
 interface ListProps<T> {
   title: string;
   about: string;
-  /** What one of them is called. */
+  /** The singular name of an item, such as "token". */
   noun: string;
   items: readonly T[] | undefined;
   error: Error | undefined;
   mayChange: boolean;
-  /** `key` is its name by default. */
+  /** `key` defaults to `name`. */
   describe(item: T): { name: string; detail: string; key?: string };
-  /** The dialog that adds one, or with `item` changes it. */
+  /** Renders the dialog that edits `item`, or that adds an item if it is undefined. */
   form(item: T | undefined, onClose: () => void): ReactNode;
   isEditable?: boolean;
   removal: { verb?: string; effect: string; remove(item: T): Promise<unknown> };
@@ -114,7 +114,7 @@ export function List<T>({
   );
 }
 
-/** Saving by name would replace the other. */
+/** Throws if the name is taken, because saving would overwrite the existing item. */
 export function assertNew(name: string, taken: readonly { name: string }[] = []): void {
   if (taken.some((it) => it.name === name)) throw new Error(`There is one named ${name} already.`);
 }

@@ -5,7 +5,7 @@ import { CopyButton } from '../ui/buttons.js';
 
 export type Highlight = (code: string, language: string) => ReactNode;
 
-/** Until the grammars have come, code is plain. */
+/** Returns the syntax highlighter. Code is shown plain until the grammars have loaded. */
 export function useHighlight(): Highlight {
   return useSWRImmutable('highlighter', () => import('./highlighter.js')).data?.highlight ?? String;
 }
@@ -29,7 +29,7 @@ export const CodeBlock = memo(function CodeBlock({
   );
 });
 
-/** Preformatted text, which the keyboard can scroll too. */
+/** Preformatted text that can be focused, so that the keyboard can scroll it. */
 export function Scroller({
   children,
   className,

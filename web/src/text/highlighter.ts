@@ -1,10 +1,10 @@
-// Loaded only once there is code to show.
+// The syntax highlighter, in its own file so that it loads only when there is code to show.
 import { toJsxRuntime } from 'hast-util-to-jsx-runtime';
 import { common, createLowlight } from 'lowlight';
 import type { ReactNode } from 'react';
 import { Fragment, jsx, jsxs } from 'react/jsx-runtime';
 
-/** Some grammars take quadratic time. */
+/** Larger input is not highlighted, because some grammars take quadratic time. */
 const MOST = { characters: 30_000, inLine: 1_000 };
 
 const lowlight = createLowlight(common);

@@ -5,12 +5,14 @@ import { Outlink } from '../ui/outlink.js';
 import { Boundary } from '../ui/states.js';
 import { CodeBlock } from './code.js';
 
-/** Beyond these, parsing could hold the page up. */
+/** Text beyond these limits is shown raw, because parsing it could freeze the page. */
 const MOST = { characters: 100_000, marks: 6_000 };
 
 const PLUGINS = [remarkGfm];
 
-/** HTML stays text, and an image becomes a link to it, so that nothing is fetched unasked. */
+/**
+ * Raw HTML is shown as text, and an image becomes a link, so that a reply cannot trigger a request.
+ */
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Outlink href={href}>{children}</Outlink>,
   img: ({ src, alt }) => <Outlink href={src}>{alt || 'Image'}</Outlink>,

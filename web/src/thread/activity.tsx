@@ -1,4 +1,4 @@
-// The block of reasoning and calls between two texts.
+// Draws the parts of a response. The reasoning and calls between two texts collapse into one block.
 import {
   Bot,
   Brain,
@@ -41,7 +41,7 @@ const ICONS: Record<GroupKind, LucideIcon> = {
   other: Wrench,
 };
 
-/** All that an agent has said and done. */
+/** Draws everything that an agent or sub-agent has said and done. */
 export function Parts({ parts }: { parts: readonly ChatPart[] }): ReactNode {
   return (
     <Latest items={blocksOf(parts)} step={30}>
@@ -125,7 +125,8 @@ const Activity = memo(
 
 function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNode {
   const Icon = ICONS[kind];
-  // The title counts a command that exited with an error among those that ran.
+  // The title counts a command that exited with an error as having run, so failures get their own
+  // count.
   const failed = calls.filter((it) => it.status === 'failed' && it.exitCode !== undefined).length;
   return (
     <Fold

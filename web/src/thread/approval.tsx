@@ -7,11 +7,13 @@ import { Scroller } from '../text/code.js';
 
 interface ApprovalProps {
   approval: ApprovalPart;
-  /** Without it, the question is another user's to answer. */
+  /** Undefined if the thread belongs to another user, who alone may answer. */
   onAnswer?(id: string, answer: ApprovalAnswer): Promise<boolean>;
 }
 
-/** It never takes the focus, or a key that was meant for the draft could answer it. */
+/**
+ * An open question. It never takes the focus, so that a key meant for the draft cannot answer it.
+ */
 export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps): ReactNode {
   const { action, subject, reason, detail, question, always } = request;
   const [text, setText] = useState('');

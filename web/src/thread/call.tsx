@@ -23,7 +23,7 @@ export const Call = memo(function Call({
   const { title, subject, toolKind, output, note = '', diff, locations } = call;
   const given = diff || isLive ? '' : argumentsBeyondLine(call);
   const shown = isLive ? output.trimEnd().split('\n').slice(-LIVE_LINES).join('\n') : output;
-  // The group's title says what these kinds do.
+  // For these kinds the group's title has the verb, so the line shows only the subject.
   const isPlain = subject && ['read', 'edit', 'execute'].includes(toolKind);
   const line = (
     <>

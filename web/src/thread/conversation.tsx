@@ -12,7 +12,7 @@ import { useFollowing } from './following.js';
 
 const LONG = 2_000;
 
-/** Without `offers`, the thread is another user's. */
+/** The messages of a thread. `actions` is undefined if the thread belongs to another user. */
 export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers }): ReactNode {
   const { messages, status, approvals, doing } = chat;
   const { attach, isBehind, catchUp } = useFollowing(

@@ -7,7 +7,7 @@ import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
 import { Problem } from '../ui/states.js';
 
-/** Takes a thread off the list, or puts it back. */
+/** The button that deletes a thread, or restores a deleted thread. */
 export function DeleteOrRestore({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
   const [isAsking, setIsAsking] = useState(false);
   if (deleted) return <Restore id={id} />;

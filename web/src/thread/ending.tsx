@@ -1,4 +1,4 @@
-// How a run ended.
+// The end of a run: its verdict, error and cost, and the buttons for what to do next.
 import { CircleCheck, CircleDashed, CircleX, Play, RotateCcw } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChecksReport } from '../../../src/core/checks.js';
@@ -19,9 +19,9 @@ import { Note } from './note.js';
 
 export interface Offers {
   retry(): void;
-  /** Moves the messages that wait back into the draft. */
+  /** Moves the waiting messages back into the draft. */
   takeBack(): void;
-  /** For a plan. */
+  /** Asks the agent to carry out the plan. Set only after a run in Plan mode. */
   carryOut?(): void;
 }
 

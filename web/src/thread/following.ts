@@ -2,7 +2,10 @@ import { type RefCallback, useCallback, useEffect, useRef, useState } from 'reac
 
 const NEAR_END = 40;
 
-/** Keeps an element scrolled to its end, until the user scrolls up or opens something. A new `anchor` goes there again. */
+/**
+ * Keeps an element scrolled to the bottom, until the user scrolls up or expands something. A change
+ * of `anchor` scrolls to the bottom again.
+ */
 export function useFollowing(anchor: unknown): {
   attach: RefCallback<HTMLElement>;
   isBehind: boolean;

@@ -12,7 +12,7 @@ export interface Group {
   calls: StepPart[];
 }
 
-/** What one call of each kind is called, and several. */
+/** The singular and plural noun for each kind of call. */
 const NOUNS: Record<GroupKind, [one: string, many?: string]> = {
   read: ['read'],
   edit: ['edit'],
@@ -28,7 +28,10 @@ const NOUNS: Record<GroupKind, [one: string, many?: string]> = {
   agent: ['sub-agent'],
 };
 
-/** Whatever comes between two texts is one block. An open question is shown below them all. */
+/**
+ * Merges all parts between two texts into one block. Open questions are left out, because they are
+ * shown below the messages.
+ */
 export function blocksOf(parts: readonly ChatPart[]): Block[] {
   const blocks: Block[] = [];
   for (const part of parts.filter((it) => it.type !== 'approval' || it.answer)) {
@@ -40,7 +43,7 @@ export function blocksOf(parts: readonly ChatPart[]): Block[] {
   return blocks;
 }
 
-/** In the order in which each kind first comes. */
+/** Groups calls by kind, in the order in which each kind first appears. */
 export function groupsOf(parts: readonly ChatPart[]): Group[] {
   const groups = new Map<GroupKind, StepPart[]>();
   for (const part of parts) {
@@ -53,7 +56,7 @@ export function groupsOf(parts: readonly ChatPart[]): Group[] {
   return Array.from(groups, ([kind, calls]) => ({ kind, calls, title: titleOf(kind, calls) }));
 }
 
-/** Such as "Ran 2 commands, 1 denied". Only what happened is counted as done. */
+/** Such as "Ran 2 commands, 1 denied". Calls that did not complete are counted separately. */
 function titleOf(kind: GroupKind, calls: readonly StepPart[]): string {
   const done = calls.filter((call) => countsAsDone(kind, call));
   const others = calls.filter((call) => !countsAsDone(kind, call));
@@ -66,7 +69,7 @@ function titleOf(kind: GroupKind, calls: readonly StepPart[]): string {
   return phrases.join(', ');
 }
 
-/** A command has run even if it then failed. */
+/** A command counts as having run even if it failed. */
 function countsAsDone(kind: GroupKind, { status, exitCode }: StepPart): boolean {
   return status === 'done' || (exitCode !== undefined && (kind === 'execute' || kind === 'check'));
 }

@@ -20,7 +20,7 @@ import { Todos } from './todos.js';
 
 const CARRY_OUT = 'Carry out this plan.';
 
-/** Without an `id`, the page of a new thread. */
+/** The page of a thread, or of a new thread if `id` is undefined. */
 export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): ReactNode {
   const [, navigate] = useLocation();
   const me = useReply('me').data;

@@ -22,7 +22,9 @@ export function IconButton({
   );
 }
 
-/** Browsers have a clipboard only on https and on loopback. */
+/**
+ * Hidden unless the page is on https or localhost, since browsers offer the clipboard only there.
+ */
 export function CopyButton({ text, label }: { text: string; label: string }): ReactNode {
   const [hasCopied, setHasCopied] = useState(false);
   async function copy(): Promise<void> {

@@ -4,10 +4,10 @@ import { type ReactNode, useState } from 'react';
 interface FoldProps {
   title: ReactNode;
   className?: string;
-  /** Until the user says otherwise. */
+  /** The state to use until the user opens or closes it. */
   isOpen?: boolean;
   isHidden?: boolean;
-  /** Drawn only while it is open. */
+  /** Called only while the section is open. */
   children(): ReactNode;
 }
 
@@ -36,7 +36,7 @@ export function Fold({
   );
 }
 
-/** The end of a long list, from one to two `step`s of it, and a button for two more. */
+/** Shows the last one to two pages of a long list, and a button that shows two more pages. */
 export function Latest<T>({
   items,
   step,
@@ -47,7 +47,7 @@ export function Latest<T>({
   children(item: T): ReactNode;
 }): ReactNode {
   const [chosen, choose] = useState<number>();
-  // In whole steps, so that the top does not move with each new item.
+  // Start at a page boundary, so that the top does not move with each new item.
   const start = chosen ?? Math.max(0, Math.floor(items.length / step - 1) * step);
   return (
     <>

@@ -4,7 +4,7 @@ import { Problem, Spinner } from './states.js';
 
 export type Values = Record<string, string | undefined>;
 
-/** An `onSubmit` that gives the form's fields by name. */
+/** Returns an `onSubmit` handler that passes the form's values to `handle`. */
 export function submitted(
   handle: (values: Values, data: FormData) => unknown,
 ): (event: SubmitEvent<HTMLFormElement>) => void {
@@ -21,7 +21,7 @@ type FieldProps = ComponentProps<'input'> & {
   choices?: Record<string, string>;
 };
 
-/** An input, or with `choices` a list. */
+/** A labelled <input>, or a <select> if `choices` is given. */
 export function Field({ label, hint, choices, ...rest }: FieldProps): ReactNode {
   const id = useId();
   const { name, defaultValue } = rest;
@@ -50,10 +50,10 @@ export function Field({ label, hint, choices, ...rest }: FieldProps): ReactNode 
 
 interface DialogProps {
   title: string;
-  /** The name of its button. Without `onSubmit`, that is its only one. */
+  /** The label of the submit button. Without `onSubmit`, there is no Cancel button. */
   action: string;
   isDangerous?: boolean;
-  /** It closes when this succeeds. */
+  /** The dialog closes when this resolves, and shows the error if it rejects. */
   onSubmit?(values: Values, data: FormData): Promise<unknown>;
   onClose(): void;
   children: ReactNode;
@@ -73,7 +73,7 @@ export function Dialog({
 }: DialogProps): ReactNode {
   const id = useId();
   const { run, isBusy, problem } = useAction();
-  // Closing it, and not just removing it, gives the focus back.
+  // Call `close()` instead of only unmounting, so that the browser restores the focus.
   const close = (): void => (document.getElementById(id) as HTMLDialogElement | null)?.close();
   async function submit(values: Values, data: FormData): Promise<void> {
     await onSubmit?.(values, data);

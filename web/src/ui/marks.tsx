@@ -10,7 +10,7 @@ export function Logo(): ReactNode {
   );
 }
 
-/** The lines added and removed, summed. Nothing when there are none. */
+/** The total lines added and removed, such as "+12 −3". Renders nothing if both are zero. */
 export function Lines({ of }: { of: readonly { added: number; removed: number }[] }): ReactNode {
   const sum = (key: 'added' | 'removed'): number => of.reduce((total, it) => total + it[key], 0);
   if (sum('added') + sum('removed') === 0) return null;
@@ -22,7 +22,10 @@ export function Lines({ of }: { of: readonly { added: number; removed: number }[
   );
 }
 
-/** An avatar at a URL is never fetched. */
+/**
+ * An agent's picture or initials. Only `data:` images are shown, so that an avatar cannot trigger a
+ * request.
+ */
 export function Avatar({ agent: { avatar, title } }: { agent: AgentProfile }): ReactNode {
   if (avatar?.src?.startsWith('data:image/'))
     return <img className="avatar" src={avatar.src} alt="" />;

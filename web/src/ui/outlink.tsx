@@ -6,7 +6,7 @@ interface OutlinkProps {
   children: ReactNode;
 }
 
-/** A link that opens in a new tab. With anything but a web address, it is plain text. */
+/** A link that opens in a new tab. Renders plain text unless `href` is an http or https URL. */
 export function Outlink({ href = '', className, children }: OutlinkProps): ReactNode {
   if (!/^https?:\/\//i.test(href)) return children;
   return (

@@ -1,4 +1,4 @@
-// What stands in for content that is on its way, missing or broken.
+// Loading, empty and error states.
 import { CircleAlert, LoaderCircle } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
 
@@ -33,7 +33,10 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
   );
 }
 
-/** Most often, the server has been upgraded and no longer has a part of this page. */
+/**
+ * Catches rendering errors. The usual cause is a server upgrade that removed a script that this
+ * page loads lazily.
+ */
 export class Boundary extends Component<
   { children: ReactNode; fallback?: ReactNode },
   { hasFailed: boolean }

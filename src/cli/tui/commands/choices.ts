@@ -1,4 +1,4 @@
-// Commands that choose something for the runs to come. Each takes a value, or offers a list.
+// Slash commands that change a setting for later runs. Each takes a value, or opens a picker.
 import { toName } from '../../../core/definitions.js';
 import { TenonError } from '../../../core/errors.js';
 import { EFFORTS } from '../../../core/model.js';

@@ -1,12 +1,12 @@
 import type { Chat } from '../chat.js';
 
-/** What `/NAME` does. */
+/** A built-in command that is entered as `/NAME`. */
 export interface Command {
   name: string;
   about: string;
-  /** It would disturb a run that is under way. */
+  /** Refuse the command during a run, which it would disturb. */
   needsIdle?: boolean;
-  /** Whatever is entered next need not wait for it. */
+  /** The command only displays something, so later input does not wait for it to finish. */
   onlyShows?: boolean;
   run(chat: Chat, argument: string): Promise<void> | void;
 }

@@ -1,3 +1,4 @@
+// The output of /context.
 import type { Conversation } from '../../../core/folds/conversation.js';
 import type { Message } from '../../../core/messages.js';
 import { ROOT_PATH } from '../../../core/paths.js';
@@ -20,7 +21,7 @@ export async function contextRows(chat: Chat): Promise<string[]> {
     ...(rows.length > 0 ? rows : [paint.dim('  none')]),
   ];
   const files = new Map(instructions.map(({ path, tokens }) => [path, tokens]));
-  // Those for a part of the project come in as the agent gets there.
+  // Add the instruction files of subfolders, which are pinned only when the agent works there.
   for (const [key, { text }] of conversation.pins) {
     const path = key.replace(/^instructions:/, '');
     if (path !== key && !files.has(path)) files.set(path, estimateText(text));
@@ -57,7 +58,7 @@ function shares(conversation: Conversation): [string, string][] {
     const kind = kindOf(message);
     sizes.set(kind, (sizes.get(kind) ?? 0) + estimateMessages([message]));
   }
-  // The provider's own count of the whole is shared out by the estimates of the parts.
+  // Split the provider's total token count among the kinds, in proportion to their estimated sizes.
   const total = [...sizes.values()].reduce((sum, size) => sum + size);
   return [...sizes].map(([kind, size]) => {
     const bar = '█'.repeat(Math.round((BAR * size) / total)).padEnd(BAR, '░');

@@ -1,4 +1,4 @@
-// Commands about the project's files and servers.
+// Slash commands for the project's files and MCP servers.
 import { TenonError } from '../../../core/errors.js';
 import { textContent } from '../../../core/messages.js';
 import { withheldNote } from '../../../project/tools/results.js';
@@ -11,7 +11,7 @@ import { showDetails } from '../thread/details.js';
 import type { Command } from './command.js';
 import { UNDO_COMMANDS } from './undo.js';
 
-/** A longer diff is paged through, and not printed. */
+/** A longer diff opens in the pager instead of being printed. */
 const MAX_PRINTED_ROWS = 400;
 
 const INIT = `Draft an AGENTS.md at the root of this project, or improve the one that is there. \
@@ -29,7 +29,7 @@ export const PROJECT_COMMANDS: Command[] = [
     async run({ threads, screen }, argument) {
       if (!argument)
         throw new TenonError('usage', 'Name a folder, as in: /add-dir ../design-system');
-      // As a terminal pastes a folder that is dropped on it.
+      // Terminals quote or escape the path of a folder that is dropped on them.
       const path = argument.replace(/^(["'])(.*)\1$/, '$2').replaceAll('\\ ', ' ');
       const folder = await threads.workbench.addFolder(path);
       screen.say(`The agent can read and change ${folder}, until you quit.`, 'dim');

@@ -1,3 +1,4 @@
+// Dispatches submitted input to a shell command, a slash command or the agent.
 import { closest, distance } from 'fastest-levenshtein';
 import { toName } from '../../../core/definitions.js';
 import { messageOf, TenonError } from '../../../core/errors.js';
@@ -23,10 +24,12 @@ const BUILT_IN: Command[] = [
   { name: 'quit', about: 'Leave. The thread is kept', run: (chat) => chat.editor.quit() },
 ];
 
-/** An entry with a `prompt` is a message, and one with `run` is Tenon's own. */
+/** An entry with `prompt` expands to a message for the agent. An entry with `run` is built in. */
 export type Entry = Command | { name: string; about: string; prompt(argument: string): string };
 
-/** The built-in commands, then the agent's actions, then the skills. The first of a name holds. */
+/**
+ * Lists the built-in commands, the agent's actions and the skills. If names clash, the first wins.
+ */
 export function commandsOf({ profile, catalogue }: Chat): Entry[] {
   const withWords = (text: string, gap: string) => (words: string) =>
     words ? text + gap + words : text;
@@ -77,7 +80,7 @@ function find(entries: readonly Entry[], name: string): Entry {
 
 async function shell(chat: Chat, command: string, isPrivate: boolean): Promise<void> {
   if (!command) throw new TenonError('usage', 'Put a command after the !, as in: !git status');
-  // What it changed would be taken for the agent's doing, and undone with that.
+  // Changes made during a run would be attributed to the agent, and undone with the run.
   chat.assertIdle('Your command');
   const { screen, place, session } = chat;
   if (isPrivate) await handOver(screen, command, place.cwd);

@@ -1,4 +1,4 @@
-// Commands about the thread.
+// Slash commands that inspect, switch or continue the thread.
 import { TenonError } from '../../../core/errors.js';
 import type { ThreadInfo } from '../../../core/store.js';
 import { isWider, type Settings } from '../../../settings/settings.js';
@@ -93,7 +93,10 @@ async function resume(chat: Chat, thread: ThreadInfo): Promise<void> {
   await chat.enter(thread);
 }
 
-/** A run that was restricted by a flag stays so, unless the user has chosen otherwise since. */
+/**
+ * Reapplies the stricter permissions that the run started with, unless the user has set permissions
+ * explicitly since.
+ */
 async function keepRestriction(chat: Chat, { permissions }: Settings): Promise<void> {
   if (
     !permissions ||

@@ -14,12 +14,18 @@ const FLAGS = [
   '--hunk-header-style=omit',
 ];
 
-/** Delta fills a row with its background in this way. Any other sequence is shown, not obeyed. */
+/**
+ * The "erase to end of line" sequence, with which delta extends a row's background. It is removed.
+ * The renderer shows any other non-style sequence as text.
+ */
 const FILL = /\p{Cc}\[0?K/gu;
 
 export type DiffDrawer = (patch: string, width: number) => Promise<string[]>;
 
-/** Draws patches through `delta`, for as long as that works, and otherwise by itself. */
+/**
+ * Returns a function that draws patches with the `delta` program, and falls back to `renderDiff`
+ * for good once delta fails.
+ */
 export function diffDrawer(projectRoot: string): DiffDrawer {
   const { HOME, XDG_CONFIG_HOME, BAT_THEME, COLORTERM, DELTA_FEATURES, TERM } = process.env;
   const PATH = trustedPath(process.env.PATH, [projectRoot]);
@@ -27,11 +33,11 @@ export function diffDrawer(projectRoot: string): DiffDrawer {
   let hasDelta = hasColour();
   return async (patch, width) => {
     if (!hasDelta) return renderDiff(patch, width);
-    // A step's own line has already named its file.
+    // A tool call's patch has no `diff` header, and the call's own line already names the file.
     const heading = patch.startsWith('diff ') ? [] : ['--file-style=omit'];
     const args = [...FLAGS, ...heading, `--width=${width}`];
     const input = [Buffer.from(clean(patch))];
-    // Outside the project, whose git configuration must have no say in what runs.
+    // Run outside the project, so that its git configuration cannot affect what delta executes.
     const result = await runProgram('delta', args, { cwd: '/', env, input, ...LIMITS }).catch(
       () => undefined,
     );

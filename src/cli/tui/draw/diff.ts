@@ -6,10 +6,10 @@ const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 const FILE = /^diff --git (?:a\/(.*) b\/\1$|(.*))/;
 const UNTELLING = /^(index |--- |\+\+\+ )/;
 
-/** Longer lines are not compared word by word, and neither are those with less in common. */
+/** Limits for word-level highlighting. Longer lines, and lines with less in common, get none. */
 const WORDS = { mostCharacters: 500, leastShared: 0.4 };
 
-/** A patch in unified format, with line numbers. */
+/** Renders a unified diff with colours and line numbers. */
 export function renderDiff(patch: string, width: number): string[] {
   const lines = clean(patch).replace(/\n$/, '').split('\n');
   const marked = markChanges(lines);
@@ -38,7 +38,7 @@ export function renderDiff(patch: string, width: number): string[] {
   });
 }
 
-/** The same lines, with those that start with `-` or `+` in colour and their changed words marked. */
+/** Colours the lines that start with `-` or `+`, and highlights the words that changed. */
 export function markChanges(lines: readonly string[]): string[] {
   const marked = lines.map((line) => styleOf(line)(line));
   const signs = lines.map((line) => (/^[+-]/.test(line) ? line[0] : ' ')).join('');

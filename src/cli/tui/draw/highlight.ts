@@ -4,7 +4,7 @@ import { paint, type Style } from './style.js';
 type Highlighter = ReturnType<typeof createLowlight>;
 type Node = ReturnType<Highlighter['highlight']>['children'][number];
 
-/** A grammar can take far too long over more than this. */
+/** Highlighting larger input can take far too long with some grammars. */
 const MAX_CHARACTERS = 30_000;
 const MAX_LINE = 1_000;
 
@@ -32,7 +32,7 @@ const STYLES: Record<string, Style> = {
 
 let highlighter: Highlighter | undefined;
 
-/** The same lines, in colour if the language is known. */
+/** Returns the lines with syntax colours, or unchanged if the language is unknown. */
 export function highlight(lines: readonly string[], language: string): string[] {
   const code = lines.join('\n');
   const isTooLong = code.length > MAX_CHARACTERS || lines.some(({ length }) => length > MAX_LINE);

@@ -18,7 +18,7 @@ const THEME: MarkdownTheme = {
   italic: paint.italic,
   strikethrough: paint.struck,
   underline: paint.underline,
-  // The address is shown beside a link's text, and never hidden behind it.
+  // Print the URL beside a link's text, instead of hiding it in a terminal hyperlink.
   resolveLink: () => undefined,
 };
 
@@ -26,10 +26,16 @@ const FENCE = /^( *)((?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,}) *([\w+#-]*)/;
 const LIST_ITEM = /^ *([-*+]|\d+[.)]) /;
 const TABLE_ROW = /^ *\|/;
 
-/** The parser is slow on longer lines and deeper nesting, so these are shown as they are. */
+/**
+ * Very long lines and deeply nested lists or quotes. The parser is slow on them, so they are shown
+ * raw.
+ */
 const UNPARSED = /^.{5000}|^(([>*+-]|\d{1,9}[.)]) *){20}/s;
 const MAX_TABLE_ROWS = 200;
-/** Code is highlighted in stretches of about this many lines, which end at a blank one. */
+/**
+ * Code blocks are highlighted in chunks. A chunk ends at the first blank line after `lines` lines,
+ * or at `most` lines.
+ */
 const STRETCH = { lines: 80, most: 240 };
 const PREVIEW = { characters: 4_000, parsed: 1_000 };
 
@@ -38,7 +44,7 @@ interface Fence {
   indent: number;
   language: string;
   stretch: string[];
-  /** How many lines of the stretch have been given out. */
+  /** How many lines of the chunk have already been returned. */
   shown: number;
 }
 
@@ -48,8 +54,8 @@ export function renderMarkdown(text: string, width: number): string[] {
 }
 
 /**
- * Markdown as it arrives. Each line is final once it is complete, so it can go to the terminal's
- * scrollback and is never drawn again. Only a table waits for its end.
+ * Renders Markdown as it streams in. A line is final once it is complete, so it can go to the
+ * terminal's scrollback and is never redrawn. Only tables are buffered until they end.
  */
 export class MarkdownStream {
   #partial = '';
@@ -57,10 +63,13 @@ export class MarkdownStream {
   #fence: Fence | undefined;
   #isInList = false;
   #previewed: { line: string; width: number; rows: string[] } | undefined;
-  /** Blank lines count only between others, and never twice. */
+  /**
+   * Tracks a pending blank line. Leading and trailing blank lines are dropped, and repeats
+   * collapse.
+   */
   #gap: 'start' | 'due' | 'none' = 'start';
 
-  /** Gives the rows that are now final. Those of code may be wider than `width`. */
+  /** Returns the rows that have become final. Rows of code may be wider than `width`. */
   push(text: string, width: number): string[] {
     const lines = text.split('\n');
     lines[0] = this.#partial + lines[0];
@@ -73,7 +82,7 @@ export class MarkdownStream {
     return [...(this.#partial ? this.push('\n', width) : []), ...this.#endTable(width)];
   }
 
-  /** What has arrived and is not yet final. */
+  /** Renders the text that has arrived but is not final yet. */
   preview(width: number): string[] {
     const line = clean(this.#partial.slice(-PREVIEW.characters).replace(/\r$/, ''));
     if (this.#fence) return line ? sliced(line, width) : [];
@@ -81,7 +90,7 @@ export class MarkdownStream {
       return [paint.dim(`A table of ${this.#table.length + 1} rows so far…`)];
     }
     if (!line.trim()) return [];
-    // This is asked for at every key.
+    // Cached, because every key press redraws the preview.
     if (this.#previewed?.line !== line || this.#previewed.width !== width) {
       const rows = line.length > PREVIEW.parsed ? prose(line, width) : this.#textRows(line, width);
       this.#previewed = { line, width, rows };
@@ -156,11 +165,14 @@ function block(lines: readonly string[], width: number): string[] {
   const indent = ' '.repeat(Math.min(lines[0]?.search(/\S/) ?? 0, Math.floor(width / 2)));
   const source = lines.map((line) => line.trimStart()).join('\n');
   const rows = parsed(source, width - indent.length);
-  // A link's definition is drawn as nothing, which would lose its address.
+  // A link definition (`[a]: url`) renders as nothing, so show it raw to keep its URL visible.
   return rows.length > 0 ? rows.map((row) => indent + row) : asTyped();
 }
 
-/** Nothing, for what the parser chokes on. No reply may keep a thread from being shown. */
+/**
+ * Returns no rows if the parser throws, so that one bad reply cannot keep a thread from being
+ * shown.
+ */
 function parsed(source: string, width: number): string[] {
   const options = { preserveOrderedListMarkers: true, renderLatex: false };
   try {

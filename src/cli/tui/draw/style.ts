@@ -1,10 +1,11 @@
-// Only the terminal's own sixteen colours, which its theme keeps readable on light and on dark.
+// ANSI text styles. Only the terminal's sixteen theme colours are used, so that text stays readable
+// on light and dark backgrounds.
 
 export type Style = (text: string) => string;
 
 function attribute(on: number, off: number): Style {
   const [open, close] = [`\x1b[${on}m`, `\x1b[${off}m`];
-  // A style inside must not switch this one off for the rest.
+  // Reopen the style after each nested close code, which would otherwise end it early.
   return (text) => text && open + text.replaceAll(close, close + open) + close;
 }
 
@@ -38,7 +39,7 @@ export const RESET = '\x1b[0m';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is the start of a style
 const STYLE = /(\x1b\[[\d;:]*m)/;
 
-/** Text at the even positions, and the styles between them at the odd ones. */
+/** Splits a line into text (even indexes) and ANSI style codes (odd indexes). */
 export function splitStyles(line: string): string[] {
   return line.split(STYLE);
 }

@@ -1,29 +1,30 @@
-// Turns text into rows. Whatever did not come from Tenon goes through `clean` before it is styled.
+// Lays out text as terminal rows. Untrusted text must go through `sanitize` before it is styled.
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { printable } from '../../../core/printable.js';
 import { paint, RESET, type Style, splitStyles } from './style.js';
 
-/** Finding the breaks between words is too slow for a longer line. */
+/** Word wrapping is too slow for longer lines, so they are hard-wrapped. */
 const MAX_PROSE = 20_000;
 
 export function clean(text: string): string {
   return printable(text).replaceAll('\t', '    ');
 }
 
-/** Foreign text on one line, to be cut to the window by `fit`. */
+/** Sanitises untrusted text and collapses it to one line. Use `truncate` to fit it to a width. */
 export function oneLine(text: string): string {
   return clean(text.slice(0, 1_000).replace(/\s+/g, ' ').trim());
 }
 
 export function fit(row: string, width: number): string {
   if (visibleWidth(row) <= width) return row;
-  // The ellipsis keeps the style of what it ends, and so does any style that is put around the row.
+  // Put the ellipsis before the reset code, so that it keeps the style of the text and of any
+  // enclosing style.
   const start = truncateToWidth(row, width - 1, '');
   const open = start.endsWith(RESET) ? start.slice(0, -RESET.length) : start;
   return open + (row.includes('\x1b') ? `…${RESET}` : '…');
 }
 
-/** `left`, cut if need be, with `right` after it. */
+/** Joins `left` and `right`, truncating `left` to make room. */
 export function fitBefore(left: string, right: string, width: number): string {
   return fit(left, Math.max(width - visibleWidth(right), Math.ceil(width / 2))) + right;
 }
@@ -32,7 +33,10 @@ export function padded(text: string, width: number): string {
   return text + ' '.repeat(Math.max(0, width - visibleWidth(text)));
 }
 
-/** Foreign prose, broken between words. Rows after the first are indented as far as `lead`. */
+/**
+ * Sanitises untrusted text and wraps it between words. `lead` prefixes the first row, and later
+ * rows are indented to its width.
+ */
 export function prose(
   text: string,
   width: number,
@@ -49,13 +53,16 @@ export function prose(
     .map((row, n) => (n === 0 ? lead : indent) + style(row));
 }
 
-/** Lines behind a bar, every character kept, so that none can pass for something Tenon says. */
+/**
+ * Prefixes each row with a bar, so that quoted text cannot pose as Tenon's own output. Long lines
+ * are wrapped, never truncated.
+ */
 export function quoted(lines: readonly string[], width: number): string[] {
   const bar = paint.dim('  │ ');
   return lines.flatMap((line) => sliced(line, width - 4)).map((row) => bar + row);
 }
 
-/** Breaks a styled line wherever the row is full. */
+/** Wraps a styled line at exactly `width` cells, and carries its styles over to the next row. */
 export function sliced(line: string, width: number): string[] {
   const rows: string[] = [];
   let [row, styles, used] = ['', '', 0];
@@ -78,13 +85,13 @@ export function sliced(line: string, width: number): string[] {
   return [...rows, row];
 }
 
-/** The first rows, and then a word on how many are left out. */
+/** Keeps the first `most` rows, and adds a row that counts the omitted ones. */
 export function firstRows(rows: string[], most: number, hint: string): string[] {
   if (rows.length <= most + 1) return rows;
   return [...rows.slice(0, most), paint.dim(`  … ${rows.length - most} more lines${hint}`)];
 }
 
-/** Names in a column, each with its explanation beside it. */
+/** Lays out two columns: names, and their descriptions. */
 export function table(entries: readonly (readonly [string, string])[], width: number): string[] {
   const names = entries.map(([name]) => oneLine(name));
   const column = Math.min(Math.max(0, ...names.map(visibleWidth)), Math.floor(width / 2));

@@ -5,12 +5,15 @@ import type { Key } from '../screen/keys.js';
 
 export type Choice<T> = { value: T; label: string; note?: string };
 
-/** Ranking more than this would make typing lag. */
+/** Ranking more matches than this would make typing lag. */
 const MAX_RANKED = 1_500;
 
 const MOVES: Record<string, number> = { up: -1, 'ctrl+p': -1, down: 1, 'ctrl+n': 1 };
 
-/** Those that fit a query, best first. What holds it word for word keeps its order, and leads. */
+/**
+ * Filters choices by a query. Substring matches come first in their original order, then fuzzy
+ * matches by score.
+ */
 export function matching<T>(all: readonly Choice<T>[], query: string): Choice<T>[] {
   const wanted = query.trim().toLowerCase();
   const exact: Choice<T>[] = [];
@@ -47,7 +50,7 @@ export class Choices<T> {
     return this.all[this.#index];
   }
 
-  /** Says whether the key was one of its own. */
+  /** Moves the selection. Returns whether the key was handled. */
   onKey({ name }: Key): boolean {
     const [move, { length }] = [MOVES[name], this.all];
     if (!move || length === 0) return false;

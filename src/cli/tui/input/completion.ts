@@ -1,20 +1,20 @@
 import { type Choice, Choices, matching } from './choices.js';
 import type { Field } from './field.js';
 
-/** The list of files is read again when it is older than this. */
+/** The file list is reloaded when it is older than this. */
 const FRESH_MS = 5_000;
 
 export interface Sources {
-  /** Each label and value is a command with its slash. */
+  /** The slash commands. Each label and value includes the slash. */
   commands(): Choice<string>[];
   files(): Promise<string[]>;
-  /** The files have arrived. */
+  /** Called when the file list has loaded. */
   onChange(): void;
 }
 
 export type Offer = { typed: string; isCommand: boolean; choices: Choices<string> };
 
-/** What could finish the `/command` or the `@file` before the cursor. */
+/** Suggests completions for the `/command` or `@file` before the cursor. */
 export class Completion {
   readonly #sources: Sources;
   #files: Choice<string>[] = [];
@@ -33,7 +33,7 @@ export class Completion {
     return found.length > 0 ? { typed, isCommand, choices: new Choices(exactFirst) } : undefined;
   }
 
-  /** Enter runs the first of these, so a mere likeness is not enough. */
+  /** Matches by prefix only. Enter runs the first suggestion, so a fuzzy match would be risky. */
   #commandsLike(typed: string): Choice<string>[] {
     return this.#sources.commands().filter(({ value }) => value.startsWith(typed.toLowerCase()));
   }

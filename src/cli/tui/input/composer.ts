@@ -16,16 +16,21 @@ interface Options extends Omit<Sources, 'onChange'> {
   onSubmit(text: string): void;
 }
 
-/** Where the user writes a message: a field with history and completion. */
+/** The message input: a text field with prompt history and completion. */
 export class Composer {
   readonly #field = new Field();
   readonly #screen: Screen;
   readonly #options: Options;
   readonly #completion: Completion;
   #offer: Offer | undefined;
-  /** What was recalled or pasted is not completed, so that Up and Enter keep their meaning. */
+  /**
+   * False after a recall or a paste. Suggestions stay hidden then, so that they do not capture Up
+   * and Enter.
+   */
   #isTyping = false;
-  /** While Up and Down go through the history. The first entry is the draft. */
+  /**
+   * Set while Up and Down move through the prompt history. The first entry is the current draft.
+   */
   #recall: { entries: string[]; index: number } | undefined;
 
   constructor(screen: Screen, options: Options) {
@@ -42,10 +47,11 @@ export class Composer {
     return this.#offer !== undefined;
   }
 
-  /** Empties the field into the history, and gives what it held. */
+  /** Clears the field, adds its text to the prompt history, and returns that text. */
   take(): string {
     const { text, shown } = this.#field;
-    // The first character of a folded paste is out of sight, so it must not make a command of it.
+    // A collapsed paste hides its first character. A leading space keeps a hidden ! or / from
+    // running a command.
     const taken = /^[!/]/.test(text) && text[0] !== shown[0] ? ` ${text}` : text;
     this.#set('');
     try {
@@ -56,7 +62,7 @@ export class Composer {
     return taken;
   }
 
-  /** Puts text that was not sent back, before whatever has been typed since. */
+  /** Puts unsent text back in the field, before anything that has been typed since. */
   restore(text: string): void {
     this.#set([text, this.#field.text].filter(Boolean).join('\n\n'));
   }
@@ -75,7 +81,7 @@ export class Composer {
     }
   }
 
-  /** The offers take the place of `footer`. */
+  /** Suggestions, when there are any, replace `footer`. */
   draw(size: Size, placeholder: string, footer: string[]): Frame {
     const style = this.#field.shown.startsWith('!') ? paint.yellow : paint.accent;
     const offers = this.#offer?.choices.draw(size.columns, Math.min(MAX_OFFERED, size.rows >> 1));

@@ -11,16 +11,17 @@ import { paint } from '../draw/style.js';
 import type { Key } from '../screen/keys.js';
 import type { Frame, Size } from '../screen/painter.js';
 
-/** The editor would turn a tab into spaces, and so break a pasted Makefile. */
+/** Stands in for a tab. The editor would turn tabs into spaces, which breaks a pasted Makefile. */
 const TAB = '⇥';
 
-/** The editor is slow on long text, so that is folded as a paste is. */
+/** The editor is slow on longer text, so such text is collapsed to a marker, like a long paste. */
 const MAX_UNFOLDED = 3_000;
 
-/** Text that is being typed, with the usual keys for moving, cutting and undoing. */
+/** A text input with the usual keys for moving, cutting and undoing. Wraps pi-tui's `Editor`. */
 export class Field {
   readonly #host = { terminal: { rows: 24 }, requestRender() {} };
-  // The editor uses no more of its host and its theme than this, while it completes nothing.
+  // The casts are safe: without autocompletion, the editor uses only these members of its host and
+  // theme.
   readonly #editor = new Editor(
     this.#host as unknown as TUI,
     { borderColor: paint.plain } as EditorTheme,
@@ -30,7 +31,7 @@ export class Field {
     Object.assign(this.#editor, { focused: true, disableSubmit: true });
   }
 
-  /** With each long paste in full. */
+  /** The full text, with collapsed pastes expanded. */
   get text(): string {
     return this.#editor.getExpandedText().replaceAll(TAB, '\t');
   }
@@ -41,7 +42,7 @@ export class Field {
     if (isLong) this.onKey({ name: 'paste', data: text });
   }
 
-  /** With a marker for each long paste. */
+  /** The text as displayed, with a marker in place of each long paste. */
   get shown(): string {
     return this.#editor.getText();
   }
@@ -52,7 +53,7 @@ export class Field {
     return this.#editor.getLines()[line]?.slice(0, col) ?? '';
   }
 
-  /** Puts `text` in the place of `typed`, which is just before the cursor. */
+  /** Replaces `typed`, which must be just before the cursor, with `text`. */
   replace(typed: string, text: string): void {
     const { length } = this.beforeCursor;
     while (this.beforeCursor.length > Math.max(0, length - typed.length)) {
@@ -85,7 +86,10 @@ export class Field {
   }
 }
 
-/** The terminal's own cursor is shown, where an input method looks for it, and not a drawn one. */
+/**
+ * Strips the editor's drawn cursor. The terminal's real cursor is shown instead, because input
+ * methods (IMEs) position themselves by it.
+ */
 function plain(row: string): string {
   return stripTerminalSequences(row).trimEnd();
 }

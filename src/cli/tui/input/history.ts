@@ -3,14 +3,17 @@ import { dirname } from 'node:path';
 import * as z from 'zod';
 import { tryParse } from '../../../models/json-text.js';
 
-/** Only the end of the file is read, so a long history never slows the start. */
+/** Only this much of the file's end is read, so that a long history never slows startup. */
 const READ_BYTES = 2_000_000;
 const MAX_ENTRY = 100_000;
 
-/** One on each line. This is a stored format. */
+/** One line of history.jsonl. This is a stored format. */
 const entry = z.object({ project: z.string(), text: z.string() });
 
-/** What the user has typed in one project. Several Tenons may add to the file at once. */
+/**
+ * The prompts that the user has typed in one project. Several processes may append to the file at
+ * once.
+ */
 export class History {
   readonly #file: string;
   readonly #project: string;
@@ -20,7 +23,9 @@ export class History {
     this.#project = project;
   }
 
-  /** Latest first, each once. A line that a crash cut short is passed over. */
+  /**
+   * Returns the prompts, latest first and without duplicates. Skips lines that a crash truncated.
+   */
   read(): string[] {
     const entries = this.#tail()
       .split('\n')
@@ -32,7 +37,7 @@ export class History {
   add(text: string): void {
     if (!text.trim() || text.length > MAX_ENTRY) return;
     mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 });
-    // The break comes first, so that no entry is ever joined to one that was cut short.
+    // The newline goes first, so that an entry is never appended to a truncated one.
     const line = `\n${JSON.stringify({ project: this.#project, text })}`;
     appendFileSync(this.#file, line, { mode: 0o600 });
   }

@@ -8,10 +8,13 @@ import { MAX_WHOLE_BYTES, readStart } from '../../../workspace/files/read.js';
 
 const MAX_IMAGES = 20;
 
-/** A word as terminals type a dropped file: in quotes, or with backslashes before its spaces. */
+/**
+ * One word, which may be quoted or have escaped spaces, as terminals write the path of a dropped
+ * file.
+ */
 const WORD = /(?<=^|[\s(])(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|[^ \t\n\\]){1,1000}))/g;
 
-/** The paths in a message that end like an image's. An `@path` is left to the agent. */
+/** Finds the paths with an image extension in a message. `@path` mentions are left to the agent. */
 export function imagePathsIn(text: string): string[] {
   const words = Array.from(text.matchAll(WORD), ([, double, single, bare = '']) => {
     return double ?? single ?? bare.replace(/\\(.)/g, '$1').replace(/^\(|[,.;:!?)]{1,5}$/g, '');
@@ -19,7 +22,7 @@ export function imagePathsIn(text: string): string[] {
   return [...new Set(words.filter((word) => /^[^@].*\.(png|jpe?g|gif|webp)$/i.test(word)))];
 }
 
-/** The images that a message names. Throws for one that no model would take. */
+/** Loads the images that a message names. Throws for an image that no model would accept. */
 export async function imagesIn(text: string, cwd: string): Promise<ImagePart[]> {
   const paths = imagePathsIn(text).flatMap((it) => fileAt(it, cwd) ?? []);
   if (paths.length > MAX_IMAGES) {

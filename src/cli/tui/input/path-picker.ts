@@ -13,7 +13,7 @@ const MAX_ROWS = 10;
 type Entry = { path: string; note: string };
 type Row = PathNode<Entry>;
 
-/** Lets the user tick any number of paths, one by one or by folder. Nothing, if they leave it. */
+/** Lets the user tick paths, singly or by folder. Returns undefined if they cancel. */
 export function pickPaths(
   screen: Screen,
   title: string,
@@ -29,7 +29,7 @@ export function pickPaths(
         else list.onKey(key);
       },
     }),
-    // Keys that were meant for the editor must not tick anything.
+    // Wait for a pause in typing, so that keys meant for the editor do not tick anything.
     { isReady: () => screen.isCalm },
   );
 }

@@ -6,7 +6,7 @@ import { Field } from './field.js';
 
 const MAX_ROWS = 10;
 
-/** Lets the user search a list and choose from it. Nothing, if they leave it. */
+/** Lets the user search a list and choose an entry. Returns undefined if they cancel. */
 export function pick<T>(
   screen: Screen,
   title: string,

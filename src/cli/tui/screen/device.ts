@@ -2,18 +2,23 @@ import { openSync } from 'node:fs';
 import { ReadStream } from 'node:tty';
 import { stripVTControlCharacters } from 'node:util';
 
-/** Pastes are marked, and keys such as Shift+Enter are told apart where the terminal can. */
+/**
+ * Enables bracketed paste, and the kitty keyboard protocol, which distinguishes keys such as
+ * Shift+Enter.
+ */
 const MODES_ON = '\x1b[?2004h\x1b[>1u';
 const MODES_OFF = '\x1b[<u\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[0m';
 
 interface Listeners {
   onInput(chunk: string): void;
   onResize(): void;
-  /** Something else in this process, such as a user's agent, wrote to the terminal. */
+  /**
+   * Receives what other code in this process, such as a user's agent, writes to stdout or stderr.
+   */
   onStray(text: string): void;
 }
 
-/** The terminal itself, in raw mode. Keys come from `/dev/tty`, since stdin may be a pipe. */
+/** The terminal in raw mode. Keys are read from `/dev/tty`, because stdin may be a pipe. */
 export class Device {
   readonly write: (text: string) => void = process.stderr.write.bind(process.stderr);
   readonly #listeners: Listeners;
@@ -30,7 +35,7 @@ export class Device {
   take(): void {
     const { onInput, onResize } = this.#listeners;
     const input = new ReadStream(openSync('/dev/tty', 'r'));
-    // A terminal that has gone is told of by SIGHUP.
+    // Read errors are ignored, because SIGHUP already reports a closed terminal.
     input.on('error', () => undefined).setRawMode(true);
     input.setEncoding('utf8').on('data', onInput);
     process.stderr.on('resize', onResize);
@@ -45,7 +50,7 @@ export class Device {
     ];
   }
 
-  /** Puts every mode back. It does so at once, so it can be called as the process exits. */
+  /** Restores the terminal's modes. Synchronous, so that it can run in an exit handler. */
   release(): void {
     for (const undo of this.#undo.splice(0)) undo();
   }

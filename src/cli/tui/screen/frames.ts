@@ -1,6 +1,6 @@
 import type { Frame } from './painter.js';
 
-/** One below the other. The cursor is that of the first that has one. */
+/** Stacks frames vertically. The first frame that has a cursor supplies the result's cursor. */
 export function stack(...parts: (Frame | readonly string[])[]): Frame {
   const stacked: Frame = { rows: [] };
   for (const part of parts) {

@@ -1,11 +1,15 @@
 import { parseKey, StdinBuffer } from '@earendil-works/pi-tui';
 
-/** `name` is such as `enter` or `ctrl+c`, or `paste`, when `data` is the pasted text. */
+/** `name` is a key name such as `enter` or `ctrl+c`. For `paste`, `data` is the pasted text. */
 export type Key = { name: string; data: string };
 
 const PASTE_END = '\x1b[201~';
 
-/** Nobody types the next key this soon. A paste that has begun may pause for longer. */
+/**
+ * Timings for detecting pastes. `afterEnter`: text this soon after Enter or Tab is pasted, not
+ * typed. `inPaste`: the longest pause within an unmarked paste. `forPasteEnd`: when to give up on a
+ * missing end marker.
+ */
 const WAIT_MS = { afterEnter: 20, inPaste: 250, forPasteEnd: 5_000 };
 
 /** This much text in one read is a paste, even on one line. */
@@ -14,8 +18,8 @@ const BURST_CHARACTERS = 1_000;
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 
 /**
- * Turns what the terminal sends into keys. A terminal that does not mark a paste sends it as
- * typing, so Enter and Tab count only when no text comes right behind them.
+ * Parses terminal input into keys. Without bracketed paste, a paste looks like typing, so Enter and
+ * Tab count as keys only if no text follows immediately.
  */
 export class KeyReader {
   readonly #sequences = new StdinBuffer();
@@ -60,7 +64,8 @@ export class KeyReader {
     const wait = this.#held ? WAIT_MS.inPaste : WAIT_MS.afterEnter;
     this.#held += data;
     const { length } = this.#held;
-    // Input that came while the process was busy is read before an immediate, but after a timer.
+    // Node runs timers before it reads pending input, and immediates after. The immediate lets
+    // input that arrived while the process was busy be read first.
     const releaseIfQuiet = () => this.#held.length === length && this.#release();
     clearTimeout(this.#pause);
     this.#pause = setTimeout(() => setImmediate(releaseIfQuiet), wait);

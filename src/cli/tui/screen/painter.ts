@@ -5,20 +5,23 @@ import { fit } from '../draw/text.js';
 
 export type Size = { columns: number; rows: number };
 
-/** The rows below the conversation, and where among them the user types. */
+/** The redrawn rows below the scrollback, and the cursor's position among them. */
 export type Frame = { rows: string[]; cursor?: { row: number; column: number } };
 
 const ESC = '\x1b[';
 const BEGIN = `${ESC}?2026h${ESC}?25l`;
 const END = `${ESC}?2026l`;
 const ERASE_ROW = `\r${ESC}2K`;
-/** From the second cell, since tmux takes an erase from the very first for a page to keep. */
+/**
+ * Erases to the end of the screen from the second cell. tmux treats an erase from the top-left cell
+ * as a screen clear, and copies the screen to its scrollback.
+ */
 const ERASE_REST = `${ERASE_ROW}${ESC}C${ESC}J\r`;
 
 /**
- * Works out what to send to the terminal. Finished lines are written once, and scroll away as any
- * output does. Only the frame below them is redrawn, and it is always lower than the window, so
- * the scrollback is never touched.
+ * Computes the escape sequences that update the terminal. Finished lines are written once and
+ * scroll away like any output. Only the frame below them is redrawn. The frame is always shorter
+ * than the window, so redrawing never touches the scrollback.
  */
 export class Painter {
   #shown: string[] = [''];
@@ -42,7 +45,7 @@ export class Painter {
       up(this.#rowsAboveCursor(columns)),
       isFresh ? ERASE_REST : '',
       ...lines.map((line) => `${guarded(line)}\r\n`),
-      // Were a terminal to find a character wider than we do, the row would otherwise wrap.
+      // Turn auto-wrap off, in case the terminal draws a character wider than Tenon measured it.
       `${ESC}?7l${changes.join('\r\n')}${next[last] ? '' : ' '}${ESC}J${ESC}?7h`,
       `${up(last - at.row)}${ESC}${at.column + 1}G`,
       cursor ? `${ESC}?25h` : '',
@@ -52,7 +55,7 @@ export class Painter {
     return output.join('');
   }
 
-  /** Fills the terminal's other screen, until the next `paint`. */
+  /** Draws on the terminal's alternate screen, until the next `render`. */
   page(rows: readonly string[], { columns, rows: height }: Size): string {
     const enter = this.#isPaging ? '' : `${ESC}?1049h`;
     this.#isPaging = true;
@@ -60,12 +63,15 @@ export class Painter {
     return `${BEGIN}${enter}${ESC}H${ESC}?7l${all.map((row) => ERASE_ROW + row).join('\n')}${ESC}?7h${END}`;
   }
 
-  /** Scrolls all that is in the window out of it. */
+  /** Clears the window by scrolling its content into the scrollback. */
   clear(size: Size): string {
     return `${this.paint([], { rows: [] }, size)}${'\n'.repeat(size.rows - 1)}${ESC}H`;
   }
 
-  /** A window that has become narrower has broken the wider rows. */
+  /**
+   * Counts the frame's rows above the cursor, including those that wrapped when the window got
+   * narrower.
+   */
   #rowsAboveCursor(columns: number): number {
     const { row, column } = this.#cursor;
     if (columns >= this.#columns) return row;
@@ -76,14 +82,17 @@ export class Painter {
   }
 }
 
-/** The lowest rows, unless the cursor is above those. */
+/** Keeps the bottom `height` rows, or starts higher if that would cut off the cursor. */
 function cutToHeight({ rows, cursor }: Frame, height: number): Frame {
   const start = Math.min(Math.max(0, rows.length - height), cursor?.row ?? rows.length);
   const kept = rows.length > 0 ? rows.slice(start, start + height) : [''];
   return { rows: kept, cursor: cursor && { ...cursor, row: cursor.row - start } };
 }
 
-/** The last defence: nothing but a style gets through as a control sequence, and none outlasts its row. */
+/**
+ * The last defence against escape injection: lets only style codes through, and resets them at the
+ * end of the row.
+ */
 function guarded(row: string): string {
   const parts = splitStyles(row);
   const safe = parts.map((part, n) => (n % 2 ? part : printable(part).replace(/[\t\n]/g, ' ')));

@@ -13,21 +13,24 @@ import { type Frame, Painter, type Size } from './painter.js';
 const FRAME_MS = 33;
 const READY_POLL_MS = 50;
 const PAUSE_MS = { afterAnswer: 400, afterTyping: 1_200 };
-/** A window that is being dragged is drawn once it rests. tmux tells of a size up to 250 ms late. */
+/** Redraw only after resizing has paused this long. tmux reports a new size up to 250 ms late. */
 const RESIZE_MS = 320;
 
-/** Something that has the rows below the conversation, and the keys. */
+/** A component that draws the rows below the scrollback and receives the keys. */
 export interface Layer {
-  /** It takes the whole window, which is given back as it was. */
+  /** Draw on the alternate screen, so that the window is restored afterwards. */
   isPage?: boolean;
   draw(size: Size): Frame;
   onKey(key: Key): void;
 }
 
-/** The terminal as lines that are printed once, and one layer below them that is kept up to date. */
+/**
+ * The terminal UI: lines that are printed once (the scrollback), and one layer below them that is
+ * redrawn. A dialog temporarily replaces the base layer.
+ */
 export class Screen {
   base: Layer = { draw: () => ({ rows: [] }), onKey() {} };
-  /** How many lines have been given to `print`. */
+  /** The number of lines passed to `print` so far. */
   printed = 0;
   #dialog: Layer | undefined;
   #closeDialog: (() => void) | undefined;
@@ -38,13 +41,16 @@ export class Screen {
     onInput: (chunk) => {
       this.#lastInputAt = Date.now();
       this.#keys.read(chunk);
-      // At once, since a timer would have to wait for whatever a busy run does next.
+      // Redraw immediately, because a busy run could delay a timer and make typing lag.
       if (!this.#isResizing) this.#redraw();
     },
     onResize: () => this.#onResize(),
     onStray: (text) => this.#onStray(text),
   });
-  /** Batches of lines, in order. One without `lines` is still being made, and holds up the rest. */
+  /**
+   * Batches of lines to print, in order. A batch without `lines` is still being computed, and
+   * blocks those after it.
+   */
   readonly #queue: { lines?: readonly string[] }[] = [];
   readonly #making = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
@@ -56,11 +62,11 @@ export class Screen {
   #stray = '';
   #lentUntil = 0;
 
-  /** Gives `work` the terminal, and puts it back however that ends. */
+  /** Takes over the terminal for `work`, and restores it however `work` ends. */
   static async use<T>(work: (screen: Screen) => Promise<T>): Promise<T> {
     const screen = new Screen();
     const release = (): void => {
-      // In a crash, what is still being made must not hold up the error.
+      // On a crash, skip unfinished batches so that they do not block the error message.
       for (const batch of screen.#queue) batch.lines ??= [];
       screen.#release();
     };
@@ -76,7 +82,7 @@ export class Screen {
     }
   }
 
-  /** How many cells a row may have. The last column stays free, as terminals differ about it. */
+  /** The usable columns. The last column stays empty, because terminals wrap differently there. */
   get width(): number {
     return Math.max(10, this.#device.size.columns - 1);
   }
@@ -85,7 +91,9 @@ export class Screen {
     return this.#device.size.rows;
   }
 
-  /** A blank line that opens `lines` is dropped when one has just been printed. */
+  /**
+   * Prints lines to the scrollback. A leading blank line is dropped if the previous line was blank.
+   */
   print(lines: readonly string[] | Promise<readonly string[]>): void {
     const batch: { lines?: readonly string[] } = {};
     this.#queue.push(batch);
@@ -106,7 +114,7 @@ export class Screen {
     this.refresh();
   }
 
-  /** Prints any text as a paragraph of its own. */
+  /** Prints untrusted text as a wrapped paragraph. */
   say(text: string, tone: Tone | 'plain' = 'plain'): void {
     this.print(['', ...prose(text, this.width, paint[tone])]);
   }
@@ -124,18 +132,21 @@ export class Screen {
     this.#device.write(this.#painter.clear(this.#device.size));
   }
 
-  /** All that was printed is in sight, and the user has paused. */
+  /** Whether all output has been printed and the user has paused typing. */
   get isCalm(): boolean {
     const pause = this.#wasTypingFreely ? PAUSE_MS.afterTyping : PAUSE_MS.afterAnswer;
     return this.#making.size === 0 && Date.now() - this.#lastInputAt >= pause;
   }
 
-  /** Shows a layer, after any before it, until it calls `close`. An abort closes it with nothing. */
+  /**
+   * Shows a dialog, after any earlier dialogs, until it calls `close`. Returns undefined if
+   * `signal` aborts.
+   */
   async open<T>(
     create: (close: (result?: T) => void) => Layer,
     { signal, isReady = () => true }: { signal?: AbortSignal; isReady?(): boolean } = {},
   ): Promise<T | undefined> {
-    // One that is not ready holds up no other.
+    // Poll outside the queue, so that a dialog that is not ready does not block others.
     for (; !signal?.aborted; await sleep(READY_POLL_MS)) {
       const shown = await this.#dialogs.take(async () =>
         isReady() && !signal?.aborted ? { result: await this.#show(create, signal) } : undefined,
@@ -149,17 +160,20 @@ export class Screen {
     this.#closeDialog?.();
   }
 
-  /** Settles when the user has closed whatever they were looking at. */
+  /** Resolves when every open or queued dialog has closed. */
   async whenFree(): Promise<void> {
     await this.#dialogs.done;
   }
 
-  /** A signal from the keyboard may then have been meant for the program that had the terminal. */
+  /**
+   * Whether another program had the terminal within the last second. A SIGINT was then probably
+   * meant for it.
+   */
   get wasJustLent(): boolean {
     return Date.now() - this.#lentUntil < 1_000;
   }
 
-  /** Lets another program have the terminal. */
+  /** Restores the terminal's normal mode during `work`, so that another program can use it. */
   async lend<T>(work: () => Promise<T> | T): Promise<T> {
     this.#release();
     try {
@@ -204,7 +218,7 @@ export class Screen {
 
   #onKey(key: Key): void {
     this.#wasTypingFreely = !this.#dialog && !key.name.startsWith('ctrl+');
-    // In raw mode the terminal no longer does this. The call returns when the job goes on.
+    // Raw mode disables the terminal's own Ctrl-Z handling. `kill` returns when the job is resumed.
     if (key.name === 'ctrl+z') void this.lend(() => whileAway(() => process.kill(0, 'SIGTSTP')));
     else (this.#dialog ?? this.base).onKey(key);
     this.refresh();

@@ -26,7 +26,7 @@ export interface RunInProgress {
   todos: readonly Todo[];
   /** The reasoning that the model is writing. */
   thought: string;
-  /** What the last row says of the run, before the time and the keys. */
+  /** The status text in the last row, before the elapsed time and the key hints. */
   doing: string;
   since: number;
   keys: string;
@@ -55,7 +55,10 @@ export function activityRows(run: RunInProgress, { columns, rows }: Size): strin
   ];
 }
 
-/** Without an ellipsis, as it stands beside a spinner. The conversation has a retry's reason. */
+/**
+ * Describes an activity for the spinner's row. The spinner replaces the ellipsis, and a retry's
+ * reason is omitted because the scrollback shows it.
+ */
 export function describeBesideSpinner(activity: Activity): string {
   if (activity.kind === 'retrying') return 'Retrying';
   if (activity.kind !== 'preparing' || !activity.bytes) {
@@ -72,7 +75,7 @@ export function todoRows(todos: readonly Todo[], width: number): string[] {
   );
 }
 
-/** Those around the first that is not done. */
+/** Selects the todos around the first unfinished one, as many as fit. */
 function currentTodos(todos: readonly Todo[], height: number): readonly Todo[] {
   const count = Math.max(2, Math.min(MOST.todos, Math.floor(height / 5)));
   const current = todos.findIndex(({ status }) => status !== 'completed');

@@ -1,6 +1,10 @@
+// The prompt for each kind of question, and the parsing of typed answers.
 import type { ApprovalAnswer, ApprovalRequest, Grant } from '../../../core/approval.js';
 
-/** What a request asks to be typed, and what typed text means. A string says why it is no answer. */
+/**
+ * How to prompt for an answer and parse it. `parse` returns the answer, or an error message as a
+ * string.
+ */
 export interface Asking<T> {
   prompt: string;
   /** Printed below the request. */
@@ -10,7 +14,10 @@ export interface Asking<T> {
 
 const YES = /^y(es)?$/i;
 const NO = /^no?$/i;
-/** Neither a plain yes nor a no. Taking it for either could be wrong. */
+/**
+ * Ambiguous replies such as "ok" or "yes, but". They are rejected, since either reading could be
+ * wrong.
+ */
 const NEARLY_YES = /^(y(es)?\W|(yeah|yep|ok(ay)?|sure)\b)/i;
 
 export function askingFor(request: ApprovalRequest): Asking<ApprovalAnswer> {
@@ -43,7 +50,9 @@ function forLeave({ reason, always }: ApprovalRequest): Asking<ApprovalAnswer> {
   };
 }
 
-/** With choices, the answer is one of them, by its text or its number. An empty one is none. */
+/**
+ * Prompts for a free-text answer, or for a choice by its text or number. An empty answer declines.
+ */
 function forWords(choices: readonly string[]): Asking<ApprovalAnswer> {
   return {
     prompt: 'Your answer',

@@ -10,17 +10,23 @@ import type { Asking } from './answers.js';
 const ASIDE = Symbol('aside');
 
 export interface AskOptions {
-  /** The question is no longer open. */
+  /** Aborts when the question no longer needs an answer. */
   signal?: AbortSignal;
-  /** The keys are needed elsewhere, as for a message that is half written. */
+  /**
+   * Whether the question must wait because the keyboard is in use, as for a half-written message.
+   */
   isHeld?(): boolean;
-  /** Says whether it uses that key. If so, the question steps aside until it is no longer held. */
+  /**
+   * Returns true if the caller handles this key. The question then closes, and reopens once
+   * `isDeferred` is false.
+   */
   onOtherKey?(name: string): boolean;
 }
 
 /**
- * Prints a request in full, and takes a typed answer. It waits for a pause in typing, so that no key
- * meant for something else answers it. Gives nothing for Esc or Ctrl-C, or when it is withdrawn.
+ * Prints a request in full, and reads a typed answer. Waits for a pause in typing first, so that
+ * keys meant for the editor cannot answer it. Returns undefined on Esc or Ctrl-C, or if `signal`
+ * aborts.
  */
 export async function ask<T extends object>(
   screen: Screen,

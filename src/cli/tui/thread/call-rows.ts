@@ -1,4 +1,4 @@
-// How one call looks: as a line in the conversation, and in full.
+// Draws a call: as one line in the scrollback, and in full for the Ctrl-O pager.
 import type { CallItem } from '../../../core/view/items.js';
 import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { label } from '../../output/describe.js';
@@ -13,7 +13,7 @@ export function callTitle({ speaker, title, subject }: CallItem): string {
   return `${paint.dim(clean(label(speaker)))}${paint.bold(oneLine(title))} ${shownSubject}`.trimEnd();
 }
 
-/** One line and, for a command that failed, the end of its output. */
+/** Draws a call's line, followed by the end of the output if a command failed. */
 export function callRows(call: CallItem, width: number): string[] {
   const isDone = call.status === 'done';
   const mark = isDone ? paint.green('✓') : paint.red('✗');
@@ -21,7 +21,7 @@ export function callRows(call: CallItem, width: number): string[] {
     ? (isDone ? paint.dim : paint.red)(`  ${oneLine(call.summary)}`)
     : '';
   const line = fit(fitBefore(`${mark} ${callTitle(call)}`, summary, width), width);
-  // The verdict shows the output of a check.
+  // A check's output is printed with the verdict instead.
   const showsOutput = !isDone && call.exitCode !== undefined && call.kind !== 'check';
   return [line, ...(showsOutput ? lastRows(call.output.split('\n'), FAILURE_LINES, width) : [])];
 }
@@ -31,7 +31,7 @@ export function lastRows(lines: readonly string[], count: number, width: number)
   return last.map((line) => paint.dim(fit(`  │ ${clean(line.slice(0, 1_000))}`, width)));
 }
 
-/** All that went in, and all that came out. */
+/** Draws a call's full input and output. */
 export function detailRows(
   { input, diff, output, note, status }: CallItem,
   width: number,

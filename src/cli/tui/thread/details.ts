@@ -2,12 +2,12 @@ import { paint } from '../draw/style.js';
 import { fitBefore } from '../draw/text.js';
 import type { Screen } from '../screen/screen.js';
 
-/** One item in full. `title` is ready to be shown. */
+/** One page of the pager. `title` is already sanitised and styled. */
 export type Detail = { title: string; rows(width: number): string[] };
 
 const LEAVE = ['escape', 'q', 'ctrl+o', 'ctrl+c', 'enter'];
 
-/** Pages through the items of a thread, from the latest, and leaves the screen as it was. */
+/** Opens a full-screen pager on the last of `details`, and restores the screen when it closes. */
 export async function showDetails(screen: Screen, details: readonly Detail[]): Promise<void> {
   let [index, top] = [details.length - 1, 0];
   let drawn: { index: number; width: number; rows: string[] } | undefined;

@@ -3,16 +3,16 @@ import type { ApprovalItem, ViewUpdate } from '../../../core/view/items.js';
 import { label } from '../../output/describe.js';
 
 export interface Answering {
-  /** Gives nothing when the user stops the run instead, or when `withdrawn` aborts. */
+  /** Returns undefined if the user stops the run instead of answering, or if `withdrawn` aborts. */
   ask(request: ApprovalRequest, withdrawn: AbortSignal): Promise<ApprovalAnswer | undefined>;
   approve(approvalId: string, answer: ApprovalAnswer): Promise<void>;
   stop(): void;
 }
 
-/** Puts a run's questions to the user, and withdraws those that no longer wait for an answer. */
+/** Asks the user a run's questions, and closes those that no longer need an answer. */
 export class Questions {
   readonly #answering: Answering;
-  /** By the id of each question. Aborting one takes its question off the screen. */
+  /** The open questions by id. Aborting a controller removes its question from the screen. */
   readonly #open = new Map<string, AbortController>();
 
   constructor(answering: Answering) {
@@ -23,7 +23,10 @@ export class Questions {
     return this.#open.size > 0;
   }
 
-  /** Returns true if the update is about a question that is put to the user here. */
+  /**
+   * Returns true if the update concerns a question that this class asks, so the caller need not
+   * draw it.
+   */
   apply(update: ViewUpdate): boolean {
     if (update.type === 'activity' || update.item.type !== 'approval') return false;
     const { item } = update;
@@ -49,7 +52,7 @@ export class Questions {
       const answer = await ask({ ...request, action }, withdrawal.signal);
       if (answer) return await approve(id, answer);
     } catch {
-      // The run is stopped below, since without an answer it would wait for ever.
+      // Fall through and stop the run, which would otherwise wait forever for an answer.
     }
     if (withdrawal.signal.aborted) return;
     this.withdrawAll();

@@ -22,23 +22,23 @@ import { todoRows } from './activity-rows.js';
 import { callRows, callTitle, detailRows } from './call-rows.js';
 import type { Detail } from './details.js';
 
-/** Rows to print. They are drawn only when shown, which most of a long thread never is. */
+/** Rows to print, computed on demand because most of a long thread is never shown. */
 export type Entry = (width: number) => string[] | Promise<string[]>;
 
 const MOST_ROWS = { message: 20, diff: 40 };
 const SEE_MORE = ' · Ctrl-O shows them';
 
-/** Draws the view of a thread as rows that are printed once, and as the pages behind Ctrl-O. */
+/** Turns view updates into rows that are printed once, and into pages for the Ctrl-O pager. */
 export class Scrollback {
   readonly details: Detail[] = [];
-  /** The reasoning that the model is writing, which is printed when its text begins. */
+  /** The reasoning streamed so far. It is printed when the reply's text begins. */
   thought = '';
   /** The todo list, if this run has changed it. It is printed when the run ends. */
   newTodos: readonly Todo[] | undefined;
   readonly #drawDiff: DiffDrawer;
   readonly #entries: Entry[] = [];
   #stream = new MarkdownStream();
-  /** The text of the reply that is being written, as far as it is printed. */
+  /** The text of the streaming reply that has been printed so far. */
   #streamed = '';
   #isInList = false;
 
@@ -46,12 +46,12 @@ export class Scrollback {
     this.#drawDiff = drawDiff;
   }
 
-  /** The line that the model is writing. */
+  /** Draws the incomplete line that the model is writing. */
   preview(width: number): string[] {
     return this.#stream.preview(width);
   }
 
-  /** Returns what there is to print. */
+  /** Returns the rows to print for an update. */
   draw(update: ViewUpdate): Entry[] {
     if (update.type === 'activity') {
       const { activity } = update;
@@ -127,7 +127,7 @@ export class Scrollback {
     this.#entries.push((width) => stream.push(delta, width));
   }
 
-  /** What a sub-agent says is only behind Ctrl-O. */
+  /** A sub-agent's replies appear only in the Ctrl-O pager. */
   #reply({ text, speaker }: WordsItem): void {
     if (!speaker) {
       const isPrinted = isSaid(text, this.#streamed);
@@ -191,7 +191,7 @@ export class Scrollback {
     this.#listLine((width) => rowsOf(line, width));
   }
 
-  /** Such lines follow one another without a gap. */
+  /** Prints a list entry. Consecutive entries have no blank line between them. */
   #listLine(draw: (width: number) => string[]): void {
     if (this.#isInList) this.#entries.push(draw);
     else this.#paragraph(draw);

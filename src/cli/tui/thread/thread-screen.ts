@@ -14,7 +14,7 @@ import { showDetails } from './details.js';
 import { Questions } from './questions.js';
 import { type Entry, Scrollback } from './scrollback.js';
 
-/** Whoever has waited this long may well be looking elsewhere. */
+/** Ring the bell only after a run this long, when the user may be looking elsewhere. */
 const BELL_AFTER_MS = 10_000;
 const MAX_REPLAYED = 60;
 
@@ -26,14 +26,14 @@ export interface ThreadScreenOptions {
   hasDraft?(): boolean;
 }
 
-/** One thread on the screen: what has happened, what is happening, and what it asks. */
+/** Shows one thread: its finished items, the current run's activity, and its questions. */
 export class ThreadScreen {
   readonly #view = new ThreadView();
   readonly #screen: Screen;
   readonly #scrollback: Scrollback;
   readonly #questions: Questions;
   readonly #isHeld: () => boolean;
-  /** Where the user wants the keys. Left to itself, a question takes them only from an empty editor. */
+  /** What receives the keys. With `either`, a question takes them only when the editor is empty. */
   #focus: 'either' | 'editor' | 'question' = 'either';
   #run: { since: number; spinning: NodeJS.Timeout; isStopping?: boolean } | undefined;
 
@@ -73,7 +73,7 @@ export class ThreadScreen {
     return this.#view.runningCalls.find(({ kind }) => kind === 'check')?.callId;
   }
 
-  /** Prints the end of a log. */
+  /** Folds a stored log, and prints only its last entries. */
   replay(log: readonly StoredEvent[]): void {
     const printing = log
       .map((event) => this.#view.apply(event).flatMap((update) => this.#scrollback.draw(update)))
@@ -84,10 +84,13 @@ export class ThreadScreen {
     for (const entry of printing.slice(-MAX_REPLAYED).flat()) this.#print(entry);
   }
 
-  /** The questions of a run that is not `isOwn` are for the terminal that started it. */
+  /**
+   * Draws an event. Without `isOwn`, questions are not asked here: the terminal that started the
+   * run asks them.
+   */
   apply(event: TenonEvent, isOwn = true): void {
     for (const update of this.#view.apply(event)) {
-      // A question that is asked here prints itself, with its answer.
+      // A question that is asked here prints itself and its answer.
       if (!isOwn || !this.#questions.apply(update)) this.#draw(update);
     }
     if (!this.#questions.isWaiting) this.#focus = 'either';
@@ -99,7 +102,7 @@ export class ThreadScreen {
     this.#screen.refresh();
   }
 
-  /** Shows that work is under way, which a run that resumes after a crash has no event for. */
+  /** Starts the spinner. Public because a run that resumes after a crash emits no `run.started`. */
   begin(): void {
     this.#run ??= {
       since: Date.now(),
@@ -107,7 +110,7 @@ export class ThreadScreen {
     };
   }
 
-  /** Brings up a question that waits for the editor. Any other key leaves that to the editor again. */
+  /** Ctrl-G gives a waiting question the focus. Any other key returns the focus to the default. */
   onEditorKey(name: string): void {
     if (name === 'ctrl+g' && this.#questions.isWaiting) this.#focus = 'question';
     else if (this.#focus === 'question') this.#focus = 'either';
