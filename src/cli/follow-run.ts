@@ -9,7 +9,7 @@ import { stopOnSignals } from './signals.js';
 const STOP_MS = 10_000;
 const UNCONFIRMED = 'Its calls here are stopped, but the run has not confirmed that it ended.';
 
-export interface Following {
+export interface FollowOptions {
   threads: Threads;
   thread: ThreadInfo;
   /** Starts the run, and returns its id. */
@@ -18,19 +18,19 @@ export interface Following {
   /**
    * Connects a terminal UI, which may call `stop`. The returned reporter also receives each event.
    */
-  attend?(stop: () => void): Reporter;
+  attachUi?(stop: () => void): Reporter;
 }
 
 /**
  * Starts a run and reports its events until it ends. The first signal stops the run, and a second
  * exits at once.
  */
-export async function followRun(following: Following): Promise<RunFinished> {
-  const { threads, thread, report, attend } = following;
+export async function followRun(options: FollowOptions): Promise<RunFinished> {
+  const { threads, thread, report, attachUi } = options;
   const ended = new AbortController();
   const events = threads.watch(thread.id, { after: thread.lastSeq, signal: ended.signal });
   try {
-    const runId = await following.start();
+    const runId = await options.start();
     const stop = (): void => {
       threads.stop(thread.id, runId).catch(() => threads.close());
       setTimeout(() => ended.abort(), STOP_MS).unref();
@@ -39,11 +39,11 @@ export async function followRun(following: Following): Promise<RunFinished> {
     // Stop when stdout is closed, as with `tenon ... | head`.
     process.stdout.once('error', stop);
 
-    const attendant = attend?.(stop);
+    const reportToUi = attachUi?.(stop);
     for await (const event of events) {
       if (event.runId !== runId) continue;
       report(event);
-      attendant?.(event);
+      reportToUi?.(event);
       if (event.type === 'run.finished') return event;
     }
     if (ended.signal.aborted) throw new TenonError('stopped', UNCONFIRMED);

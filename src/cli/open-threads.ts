@@ -21,7 +21,7 @@ export function findPlace(cwd = '.'): Place {
   throw new TenonError('usage', `--cwd must name a folder, and there is none at ${folder}.`);
 }
 
-interface Opening {
+interface OpenThreadsOptions {
   project: ProjectOptions;
   /** The server that runs and stores the threads. Undefined to do both on this machine. */
   server?: Login;
@@ -29,12 +29,12 @@ interface Opening {
    * Options for runs in this process (`local`) or on the server (`remote`). Required to start a
    * run.
    */
-  runs?: { near(): RunChoices; far: RunOptions };
+  runs?: { local(): RunChoices; remote: RunOptions };
 }
 
 /** Opens the user's threads, calls `work`, then closes them and stops anything left running. */
 export async function withThreads<T>(
-  { project, server, runs }: Opening,
+  { project, server, runs }: OpenThreadsOptions,
   work: (threads: ProjectThreads) => Promise<T>,
 ): Promise<T> {
   const use = async (threads: ProjectThreads): Promise<T> => {
@@ -46,9 +46,9 @@ export async function withThreads<T>(
   };
   if (server) {
     const { openHybrid } = await import('./server/open-hybrid.js');
-    return use(await openHybrid(server, project, runs?.far));
+    return use(await openHybrid(server, project, runs?.remote));
   }
-  const choices = runs?.near();
+  const choices = runs?.local();
   const store = await openSqliteStore(join(tenonHome(), 'threads.db'));
   const threads = new LocalThreads({
     store,

@@ -23,7 +23,7 @@ export async function readPipedInput(isNeeded: boolean): Promise<string> {
   if (stats.isCharacterDevice()) return '';
   const waitMs = stats.isSocket() ? SOCKET_WAIT_MS : PIPE_WAIT_MS;
   if (!isNeeded && !stats.isFile() && !(await becomesReadable(waitMs))) {
-    goOnWithout(stats.isFIFO());
+    continueWithoutInput(stats.isFIFO());
     return '';
   }
 
@@ -33,16 +33,16 @@ export async function readPipedInput(isNeeded: boolean): Promise<string> {
   for await (const chunk of process.stdin.setEncoding('utf8')) {
     text += chunk;
     if (text.length > MAX_MESSAGE_CHARACTERS) {
-      throw refusal(`is over ${MAX_MESSAGE_CHARACTERS} characters`);
+      throw inputError(`is over ${MAX_MESSAGE_CHARACTERS} characters`);
     }
   }
   clearTimeout(hint);
-  if (text.includes('\0')) throw refusal('is binary, or text that is not UTF-8');
+  if (text.includes('\0')) throw inputError('is binary, or text that is not UTF-8');
   return text;
 }
 
 /** Continues without stdin, and warns the user so that no input is dropped silently. */
-function goOnWithout(isPipe: boolean): void {
+function continueWithoutInput(isPipe: boolean): void {
   const advice = 'Save slow input to a file first, or add < /dev/null.';
   if (isPipe) stderr.line(`Nothing came on stdin in 3 s; going on without it. ${advice}`, 'yellow');
   process.stdin.once('data', () => {
@@ -58,7 +58,7 @@ function becomesReadable(waitMs: number): Promise<boolean> {
   );
 }
 
-function refusal(problem: string): TenonError {
+function inputError(problem: string): TenonError {
   const fix = 'Put it in a file in the project, and name that file in the task.';
   return new TenonError('usage', `The piped input ${problem}. ${fix}`);
 }

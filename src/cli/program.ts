@@ -135,34 +135,34 @@ function addUndo(program: Command): void {
 
 function addThreads(program: Command): void {
   const parent = program.command('threads').description('list, show, export and delete threads');
-  const act = async (work: (commands: ThreadCommands) => Promise<void>): Promise<void> => {
+  const withCommands = async (work: (commands: ThreadCommands) => Promise<void>): Promise<void> => {
     const { ThreadCommands } = await import('./commands/manage-threads.js');
     const flags = program.opts<TaskFlags>();
     const place = findPlace(flags.cwd);
-    const opening = { project: place, server: await serverFor(place, flags) };
-    await withThreads(opening, (threads) => work(new ThreadCommands(threads, place.root)));
+    const options = { project: place, server: await serverFor(place, flags) };
+    await withThreads(options, (threads) => work(new ThreadCommands(threads, place.root)));
   };
   parent
     .command('list', { isDefault: true })
     .description("list this project's threads, latest first; --json gives one on each line")
     .option('--all', 'those of every project')
     .option('--deleted', 'the deleted ones')
-    .action((_flags, command: Command) => act((it) => it.list(command.optsWithGlobals())));
+    .action((_flags, command: Command) => withCommands((it) => it.list(command.optsWithGlobals())));
   parent
     .command('show <thread>')
     .description('print a thread, given its name or the start of its id')
-    .action((thread: string) => act((it) => it.show(thread)));
+    .action((thread: string) => withCommands((it) => it.show(thread)));
   parent
     .command('export <thread>')
     .description('print every event of a thread as a line of JSON')
-    .action((thread: string) => act((it) => it.export(thread)));
+    .action((thread: string) => withCommands((it) => it.export(thread)));
   parent
     .command('delete <thread>')
     .description('delete a thread; it can be restored')
     .option('--forever', 'erase it for good')
-    .action((thread: string, flags: ThreadFlags) => act((it) => it.delete(thread, flags)));
+    .action((thread: string, flags: ThreadFlags) => withCommands((it) => it.delete(thread, flags)));
   parent
     .command('restore <thread>')
     .description('bring back a deleted thread')
-    .action((thread: string) => act((it) => it.restore(thread)));
+    .action((thread: string) => withCommands((it) => it.restore(thread)));
 }

@@ -4,7 +4,7 @@ import * as clack from '@clack/prompts';
 import { TenonError } from '../core/errors.js';
 import { printable } from '../core/printable.js';
 import { stderr } from './output/terminal.js';
-import { prose } from './tui/draw/text.js';
+import { wrapText } from './tui/draw/text.js';
 
 const output = process.stderr;
 
@@ -13,7 +13,7 @@ export type Option<T> = { value: T; label: string; hint?: string };
 export interface Question {
   message: string;
   /** The value of an empty answer. */
-  otherwise?: string;
+  defaultValue?: string;
   problemWith?(answer: string): string | undefined;
 }
 
@@ -21,16 +21,16 @@ export function canAsk(): boolean {
   return stderr.isInteractive && process.stdin.isTTY === true;
 }
 
-function answered<T>(answer: T | symbol): T {
+function throwIfCancelled<T>(answer: T | symbol): T {
   if (clack.isCancel(answer)) throw new TenonError('stopped', 'Nothing was written.');
   return answer as T;
 }
 
-export function tell(kind: 'info' | 'success' | 'warn' | 'error', text: string): void {
-  clack.log[kind](prose(text, Math.max(20, (output.columns || 80) - 4)).join('\n'), { output });
+export function printStatus(kind: 'info' | 'success' | 'warn' | 'error', text: string): void {
+  clack.log[kind](wrapText(text, Math.max(20, (output.columns || 80) - 4)).join('\n'), { output });
 }
 
-export function frame(edge: 'intro' | 'outro', text: string): void {
+export function printBanner(edge: 'intro' | 'outro', text: string): void {
   (edge === 'intro' ? clack.intro : clack.outro)(printable(text), { output });
 }
 
@@ -38,23 +38,27 @@ export async function select<T>(message: string, all: readonly Option<T>[]): Pro
   const options = all.map(({ label, hint }, value) => {
     return { value, label: printable(label), hint: hint && printable(hint) };
   });
-  const index = answered<number>(await clack.select({ message, options, maxItems: 12, output }));
+  const index = throwIfCancelled<number>(
+    await clack.select({ message, options, maxItems: 12, output }),
+  );
   return (all[index] as Option<T>).value;
 }
 
 export async function confirm(message: string, initialValue: boolean): Promise<boolean> {
-  return answered<boolean>(
+  return throwIfCancelled<boolean>(
     await clack.confirm({ message: printable(message), initialValue, output }),
   );
 }
 
-export async function askText({ message, otherwise, problemWith }: Question): Promise<string> {
-  const meant = (typed = '') => typed.trim() || (otherwise ?? '');
+export async function askText({ message, defaultValue, problemWith }: Question): Promise<string> {
+  const meant = (typed = '') => typed.trim() || (defaultValue ?? '');
   const validate = (typed?: string) => problemWith?.(meant(typed));
-  const answer = await clack.text({ message, placeholder: otherwise, validate, output });
-  return meant(answered<string>(answer));
+  const answer = await clack.text({ message, placeholder: defaultValue, validate, output });
+  return meant(throwIfCancelled<string>(answer));
 }
 
 export async function askSecret(message: string): Promise<string> {
-  return (answered<string | undefined>(await clack.password({ message, output })) ?? '').trim();
+  return (
+    throwIfCancelled<string | undefined>(await clack.password({ message, output })) ?? ''
+  ).trim();
 }

@@ -1,11 +1,15 @@
 import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { settingsFile } from '../settings/settings-file.js';
+import { tenonHome } from '../system/tenon-home.js';
+import type { Place } from '../workspace/paths.js';
 
 /**
  * Returns a function that yields a warning for each settings file changed since its last call.
  * Settings are never reloaded, so that a file that becomes invalid mid-run cannot drop a deny rule.
  */
-export function watchSettings(folders: readonly string[]): () => string[] {
+export function watchSettings({ root }: Place): () => string[] {
+  const folders = [tenonHome(), join(root, '.tenon')];
   const stamps = new Map(folders.map(settingsFile).map((file) => [file, stampOf(file)]));
   return () =>
     [...stamps].flatMap(([file, known]) => {

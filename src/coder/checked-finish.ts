@@ -9,37 +9,37 @@ import { checkOnce, type Round, standingVerdict } from './run-checks.js';
 const NAME = 'checked-finish';
 
 /** How many times the model is sent back to fix failing checks. */
-const MAX_RETURNS = 3;
+const MAX_FIX_ATTEMPTS = 3;
 
 /** Check results that were sent back to the model, and how many tool calls it had made by then. */
-type Setback = Round & { calls: number };
+type FailedAttempt = Round & { calls: number };
 
 /**
  * When the model tries to finish after changing files, runs the project's checks and sends failures
  * back to it.
  */
 export function checkedFinish(project: Project): Processor {
-  const setbacksOf = perRun((): Setback[] => []);
+  const attemptsOf = perRun((): FailedAttempt[] => []);
   return {
     name: NAME,
     async beforeFinish(_answer, run) {
-      if (run.isReadOnly) return concludeQuestion(project, run);
-      const setbacks = setbacksOf(run);
-      const last = setbacks.at(-1);
+      if (run.isReadOnly) return recordReadOnlyVerdict(project, run);
+      const attempts = attemptsOf(run);
+      const last = attempts.at(-1);
       const calls = run.conversation.callIds.size;
       // Reuse the last report only if the model has made no call since. Any call may have fixed
       // something outside the project's files, such as a dependency.
-      if (last?.calls === calls) return conclude(last.report, run);
+      if (last?.calls === calls) return recordVerdict(last.report, run);
 
-      const round = await checkOnce(project, run);
-      const { report, problems, remarks = [], found } = round;
-      await conclude(report, run);
+      const result = await checkOnce(project, run);
+      const { report, problems, remarks = [], found } = result;
+      await recordVerdict(report, run);
       const isUnchanged = found !== undefined && found === last?.report.fingerprint;
-      const isNew = (remark: string) => !setbacks.some((it) => it.remarks?.includes(remark));
-      const news = [...(problems ? [problems] : []), ...remarks.filter(isNew)];
-      if (news.length === 0 || isUnchanged || setbacks.length === MAX_RETURNS) return;
-      setbacks.push({ ...round, calls });
-      return { continue: [OPENING, ...news, CLOSING].join('\n\n'), keepsAnswer: true };
+      const isNew = (remark: string) => !attempts.some((it) => it.remarks?.includes(remark));
+      const feedback = [...(problems ? [problems] : []), ...remarks.filter(isNew)];
+      if (feedback.length === 0 || isUnchanged || attempts.length === MAX_FIX_ATTEMPTS) return;
+      attempts.push({ ...result, calls });
+      return { continue: [OPENING, ...feedback, CLOSING].join('\n\n'), keepsAnswer: true };
     },
   };
 }
@@ -48,9 +48,9 @@ export function checkedFinish(project: Project): Processor {
  * A read-only run checks nothing. At the root, it carries over the thread's last verdict if that
  * still applies.
  */
-async function concludeQuestion(project: Project, run: Run): Promise<void> {
+async function recordReadOnlyVerdict(project: Project, run: Run): Promise<void> {
   if (run.path !== ROOT_PATH) return;
-  await conclude((await standingVerdict(project, run)) ?? unchecked(WHY_NONE.unchanged), run);
+  await recordVerdict((await standingVerdict(project, run)) ?? unchecked(WHY_NONE.unchanged), run);
 }
 
 /** Replaces `checkedFinish` when checks are off, and records `reason` as the verdict. */
@@ -58,7 +58,7 @@ export function skippedChecks(reason: string): Processor {
   return {
     name: NAME,
     async beforeFinish(_answer, run) {
-      if (run.path === ROOT_PATH || !run.isReadOnly) await conclude(unchecked(reason), run);
+      if (run.path === ROOT_PATH || !run.isReadOnly) await recordVerdict(unchecked(reason), run);
     },
   };
 }
@@ -66,7 +66,10 @@ export function skippedChecks(reason: string): Processor {
 /** Runs the checks after a code agent has finished. There is no model to send failures back to. */
 export async function checkAfterCode(project: Project, run: Run, checks: boolean): Promise<void> {
   if (run.isReadOnly) return;
-  await conclude(checks ? (await checkOnce(project, run)).report : unchecked(WHY_NONE.off), run);
+  await recordVerdict(
+    checks ? (await checkOnce(project, run)).report : unchecked(WHY_NONE.off),
+    run,
+  );
   assertProven(run);
 }
 
@@ -80,6 +83,6 @@ export function assertProven({ path, checks }: Run): void {
     throw checksError();
 }
 
-function conclude(checks: ChecksReport, run: Run): Promise<void> {
+function recordVerdict(checks: ChecksReport, run: Run): Promise<void> {
   return run.record({ type: 'checks.concluded', checks });
 }

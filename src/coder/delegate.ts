@@ -33,7 +33,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
    * Returns the step function for a task. It is named after the agent, because events and the
    * parent's model identify a step by its function's name.
    */
-  function workFor({ agent }: Task): (input: Task, run: Run) => Promise<unknown> {
+  function stepFunctionFor({ agent }: Task): (input: Task, run: Run) => Promise<unknown> {
     const work = async ({ task }: Task, run: Run) => {
       const child = agents[agent];
       if (!child) throw new Error(`There is no agent named ${agent} any more.`);
@@ -43,7 +43,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     return Object.assign(work, { maxCost: agents[agent]?.maxCost });
   }
 
-  function assertRoom(run: Run): void {
+  function assertWithinLimits(run: Run): void {
     if (run.path.split('/').filter(isDelegated).length >= maxDepth) {
       throw new Error('You cannot delegate any further. Do this yourself.');
     }
@@ -67,13 +67,15 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     async execute({ task, agent = names[0] ?? '', background }, { run, callId }) {
       const [id, input] = [delegatedId(callId), { agent, task }];
       const hasBegun = run.hasStep(id);
-      if (!hasBegun) assertRoom(run);
+      if (!hasBegun) assertWithinLimits(run);
       if (background) {
-        if (!hasBegun) run.children.start(workFor(input), input, id);
+        if (!hasBegun) run.children.start(stepFunctionFor(input), input, id);
         return `Started ${id}. To wait for its report, reply without a tool call.`;
       }
       const awaited = awaitedIn(run).add(id);
-      const report = await run.step(id, workFor(input), input).finally(() => awaited.delete(id));
+      const report = await run
+        .step(id, stepFunctionFor(input), input)
+        .finally(() => awaited.delete(id));
       return toText(report) ?? 'Done.';
     },
   });
@@ -83,7 +85,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
     stepIdOf: delegatedId,
     async resume(run) {
       for (const { id, input } of await run.children.interrupted()) {
-        if (isDelegated(id)) run.children.start(workFor(input as Task), input as Task, id);
+        if (isDelegated(id)) run.children.start(stepFunctionFor(input as Task), input as Task, id);
       }
     },
   };

@@ -47,6 +47,12 @@ export function createTeam(options: TeamOptions): Processable<AgentInput | undef
   return new Team(options);
 }
 
+/**
+ * The output of the verify and repair steps. `verdict` holds the whole result of the checks. The
+ * field names are stored in the log, and a resumed run reads them.
+ */
+type Verification = { verdict: Round; review: string };
+
 type Notes = Record<string, string | undefined>;
 
 class Team extends Processable<AgentInput | undefined, string> {
@@ -68,26 +74,26 @@ class Team extends Processable<AgentInput | undefined, string> {
       await receivePending([], run);
       if (input !== undefined && !run.hasInput) await receive(toContent(input), [], run);
     }
-    const { verdict, review } = await this.#workflow(taskIn(run)).execute({}, run);
+    const { verdict: checkResult, review } = await this.#workflow(taskIn(run)).execute({}, run);
     // Check again if the files changed while the run was waiting to be resumed.
     const { project, checks = true } = this.#options;
-    const { fingerprint } = verdict.report;
+    const { fingerprint } = checkResult.report;
     const isStale = checks && (!fingerprint || fingerprint !== (await fingerprintOf(project)));
-    const { report } = isStale ? await this.#check(run) : verdict;
+    const { report } = isStale ? await this.#check(run) : checkResult;
     await run.record({ type: 'checks.concluded', checks: report });
     await run.notify(`A team of agents has worked on that. Its report:\n${review}`);
     assertProven(run);
     return review;
   }
 
-  #workflow(task: ContentPart[]): Processable<object, { verdict: Round; review: string }> {
+  #workflow(task: ContentPart[]): Processable<object, Verification> {
     const ask = (name: keyof typeof MEMBERS, notes: Notes, run: Run): Promise<string> =>
-      run.step(name, this.#member(name), [...task, ...textContent(listed(notes))]);
+      run.step(name, this.#member(name), [...task, ...textContent(formatNotes(notes))]);
     const done = <Data>(data: Data) => ({ success: true, data }) as const;
 
-    const verify = async (notes: Notes, run: Run) => {
-      const verdict = await run.step('checks', (_input, own) => this.#check(own), undefined);
-      const outcome = verdict.problems ?? summary(verdict.report);
+    const verify = async (notes: Notes, run: Run): Promise<Verification> => {
+      const checkResult = await run.step('checks', (_input, own) => this.#check(own), undefined);
+      const outcome = checkResult.problems ?? summary(checkResult.report);
       // The verdict comes from the checks, so a verifier that hits its limit loses only its
       // summary.
       const review = await ask('verifier', { ...notes, 'The checks': outcome }, run).catch(
@@ -97,7 +103,7 @@ class Team extends Processable<AgentInput | undefined, string> {
           return `${notes["The developer's report"]}\n\nThe verifier reached its limit of steps.`;
         },
       );
-      return { verdict, review };
+      return { verdict: checkResult, review };
     };
 
     return new Workflow({
@@ -119,7 +125,8 @@ class Team extends Processable<AgentInput | undefined, string> {
         },
         {
           id: 'repair',
-          while: ({ verdict, repairs }) => verdict.problems !== undefined && repairs < MAX_REPAIRS,
+          while: ({ verdict: last, repairs }) =>
+            last.problems !== undefined && repairs < MAX_REPAIRS,
           async execute(ctx, run) {
             const { verdict: last, review, repairs } = ctx;
             const failure = { "The verifier's report": review, 'The checks': last.problems };
@@ -128,8 +135,8 @@ class Team extends Processable<AgentInput | undefined, string> {
             // If the developer changed nothing, it considers the failure unrelated, so stop
             // repairing.
             const { found } = next.verdict;
-            const isIdle = found !== undefined && found === last.report.fingerprint;
-            return done({ ...next, work, repairs: isIdle ? MAX_REPAIRS : repairs + 1 });
+            const changedNothing = found !== undefined && found === last.report.fingerprint;
+            return done({ ...next, work, repairs: changedNothing ? MAX_REPAIRS : repairs + 1 });
           },
         },
       ],
@@ -145,11 +152,11 @@ class Team extends Processable<AgentInput | undefined, string> {
   async #check(run: Run): Promise<Round> {
     const { project, checks = true } = this.#options;
     if (!checks) return { report: unchecked(WHY_NONE.off) };
-    const round = await checkOnce(project, run);
+    const result = await checkOnce(project, run);
     // Fixing a failure that predates the run may be the task. Only the developer can tell, so pass
     // it on as a problem.
-    const isOld = round.report.verdict === 'still-failing';
-    return isOld ? { ...round, problems: round.remarks?.join('\n\n') || undefined } : round;
+    const isOld = result.report.verdict === 'still-failing';
+    return isOld ? { ...result, problems: result.remarks?.join('\n\n') || undefined } : result;
   }
 }
 
@@ -176,7 +183,7 @@ function notesOf({ plan, work, tests }: { plan: string; work: string; tests?: st
   return { 'The plan': plan, "The developer's report": work, "The test writer's report": tests };
 }
 
-function listed(notes: Notes): string {
+function formatNotes(notes: Notes): string {
   const given = Object.entries(notes).filter(([, text]) => text);
   return given.map(([title, text]) => `\n\n## ${title}\n${text}`).join('') || '\n';
 }

@@ -30,7 +30,7 @@ type Edit = (parts: readonly ChatPart[]) => ChatPart[] | undefined;
 export function withUpdates(log: ChatLog, updates: readonly ViewUpdate[]): ChatLog {
   const next = updates.reduce(withUpdate, log);
   const messages = next.messages.map((it, n) =>
-    it.role === 'assistant' && it !== log.messages[n] ? { ...it, text: wordsOf(it) } : it,
+    it.role === 'assistant' && it !== log.messages[n] ? { ...it, text: responseText(it) } : it,
   );
   return { ...next, messages };
 }
@@ -49,7 +49,7 @@ export function withWaiting(
       return [id, userMessage({ id, text: textOf(content), images })];
     }),
   );
-  const messages = log.messages.map((it) => (isBlank(it) && all.get(it.id)) || it);
+  const messages = log.messages.map((it) => (isPlaceholder(it) && all.get(it.id)) || it);
   const waiting = [...all.values()].filter(({ id }) => !messages.some((it) => it.id === id));
   return { ...log, messages, waiting: waiting.map((it) => ({ ...it, isWaiting: true })) };
 }
@@ -58,13 +58,13 @@ export function withWaiting(
  * Whether this is the empty stand-in for a user message whose run has started but whose content is
  * not known yet.
  */
-export function isBlank(message: ChatMessage): boolean {
+export function isPlaceholder(message: ChatMessage): boolean {
   return message.role === 'user' && !message.text && message.images.length === 0;
 }
 
 function withUpdate(log: ChatLog, update: ViewUpdate): ChatLog {
   if (update.type === 'activity') {
-    return log.run ? { ...log, run: { ...log.run, doing: holdUpOf(update.activity) } } : log;
+    return log.run ? { ...log, run: { ...log.run, doing: describeDelay(update.activity) } } : log;
   }
   const { item } = update;
   if (item.type === 'run') return withRun(log, item);
@@ -186,11 +186,11 @@ function userMessage({
   return { role: 'user', id, text, images };
 }
 
-function wordsOf({ parts }: AssistantMessage): string {
+function responseText({ parts }: AssistantMessage): string {
   return parts.flatMap((it) => (it.type === 'text' ? it.text : [])).join('\n\n');
 }
 
-function holdUpOf(activity: Activity): string | undefined {
+function describeDelay(activity: Activity): string | undefined {
   const isPlainWork = ['working', 'thinking', 'checking'].includes(activity.kind);
   return isPlainWork ? undefined : describeActivity(activity);
 }

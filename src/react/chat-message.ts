@@ -42,7 +42,10 @@ export type ChatPart = WordsPart | StepPart | ApprovalPart | NotePart;
 
 export type WordsPart = WordsItem;
 
-/** A tool call, a check, a setup command or a sub-agent. Only a sub-agent has `parts`. */
+/**
+ * A tool call, a check, a setup command or a sub-agent: the view's `CallItem`. Only a sub-agent has
+ * `parts`.
+ */
 export interface StepPart extends Omit<CallItem, 'type'> {
   type: 'step';
   parts: ChatPart[];

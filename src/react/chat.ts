@@ -7,7 +7,7 @@ import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
 import { Turns } from '../core/turns.js';
 import { ThreadView } from '../core/view/thread-view.js';
-import { type ChatLog, EMPTY_LOG, isBlank, withUpdates, withWaiting } from './chat-log.js';
+import { type ChatLog, EMPTY_LOG, isPlaceholder, withUpdates, withWaiting } from './chat-log.js';
 import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
 
 /** Events are batched for this long, because they arrive faster than a screen can be drawn. */
@@ -55,7 +55,7 @@ export class Chat {
   readonly #client: TenonClient;
   readonly #listeners = new Set<() => void>();
   /** Serialises requests, so that a stop sees the run that the preceding send started. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Turns();
   readonly #events: TenonEvent[] = [];
   readonly #view = new ThreadView();
   #threadId: string | undefined;
@@ -64,10 +64,11 @@ export class Chat {
   #error: ChatError | undefined;
   /** The number of requests in flight that will start a run. */
   #starting = 0;
-  #expected: string | undefined;
+  /** The id of the last run that the server has agreed to start. */
+  #expectedRunId: string | undefined;
   /** The error that interrupted watching the thread, until a reconnect succeeds. */
-  #lapse: ChatError | undefined;
-  #following: AbortController | undefined;
+  #watchError: ChatError | undefined;
+  #watchController: AbortController | undefined;
   #state: ChatState;
 
   constructor(client: TenonClient, threadId?: string) {
@@ -86,24 +87,24 @@ export class Chat {
 
   /** Watches the thread's events, from the last one seen, until `disconnect`. */
   connect(): void {
-    if (this.#following) return;
-    const following = new AbortController();
-    this.#following = following;
-    this.#follow(following.signal).catch((error) => {
-      if (following.signal.aborted) return;
-      this.#lapse = toChatError(error);
+    if (this.#watchController) return;
+    const controller = new AbortController();
+    this.#watchController = controller;
+    this.#watch(controller.signal).catch((error) => {
+      if (controller.signal.aborted) return;
+      this.#watchError = toChatError(error);
       this.#publish();
       // An HTTP error, such as an expired session, may also be temporary. Retry it less often.
-      const delayMs = this.#lapse.status ? 5 * RETRY_MS : RETRY_MS;
+      const delayMs = this.#watchError.status ? 5 * RETRY_MS : RETRY_MS;
       setTimeout(() => {
-        if (!following.signal.aborted) this.#reconnect();
+        if (!controller.signal.aborted) this.#reconnect();
       }, delayMs);
     });
   }
 
   disconnect(): void {
-    this.#following?.abort();
-    this.#following = undefined;
+    this.#watchController?.abort();
+    this.#watchController = undefined;
   }
 
   send(message: NewChatMessage, newThread?: BodyFor<'createThread'>): Promise<boolean> {
@@ -113,7 +114,7 @@ export class Chat {
       const isNew = this.#threadId === undefined;
       const id = this.#threadId ?? (await this.#client.create(newThread)).id;
       const runId = await this.#client
-        .send(id, { id: key, content, agent }, startingWith(model))
+        .send(id, { id: key, content, agent }, withModel(model))
         .catch((error) => {
           // If the server rejects the first message, erase the empty thread.
           if (isNew && error instanceof ApiError) this.#client.erase(id).catch(() => undefined);
@@ -128,7 +129,7 @@ export class Chat {
 
   retry(model?: string): Promise<boolean> {
     return this.#start(async () => {
-      const request = { params: { id: this.#threadId ?? '' }, body: startingWith(model) };
+      const request = { params: { id: this.#threadId ?? '' }, body: withModel(model) };
       const { runId } = await this.#client.request('retry', request);
       return runId;
     });
@@ -136,7 +137,7 @@ export class Chat {
 
   stop(): Promise<boolean> {
     return this.#request(async () => {
-      const runId = this.#log.run?.id ?? this.#expected;
+      const runId = this.#log.run?.id ?? this.#expectedRunId;
       if (this.#threadId && runId) await this.#client.stop(this.#threadId, runId);
     });
   }
@@ -155,7 +156,7 @@ export class Chat {
   }
 
   #reconnect(): void {
-    if (!this.#following) return;
+    if (!this.#watchController) return;
     this.disconnect();
     this.connect();
   }
@@ -163,28 +164,28 @@ export class Chat {
   #start(start: () => Promise<string>): Promise<boolean> {
     this.#starting++;
     return this.#request(async () => {
-      this.#expected = await start().finally(() => this.#starting--);
+      this.#expectedRunId = await start().finally(() => this.#starting--);
     });
   }
 
   async #request(work: () => Promise<void>): Promise<boolean> {
     this.#error = undefined;
     this.#publish();
-    const error = await this.#turns.take(work).then(() => undefined, toChatError);
+    const error = await this.#mutex.take(work).then(() => undefined, toChatError);
     this.#error = error ?? this.#error;
-    if (!error && this.#lapse) this.#reconnect();
+    if (!error && this.#watchError) this.#reconnect();
     this.#publish();
     return !error;
   }
 
-  async #follow(signal: AbortSignal): Promise<void> {
+  async #watch(signal: AbortSignal): Promise<void> {
     const id = this.#threadId;
     if (id === undefined) return;
-    if (!this.#isLoaded || this.#lapse) {
+    if (!this.#isLoaded || this.#watchError) {
       this.#fold(await this.#client.read(id));
       await this.#readInbox();
       this.#isLoaded = true;
-      this.#lapse = undefined;
+      this.#watchError = undefined;
     }
     this.#flush();
     for await (const event of this.#client.watch(id, { after: this.#view.lastSeq, signal })) {
@@ -198,7 +199,7 @@ export class Chat {
     this.#fold(events);
     this.#publish();
     const hasStarted = events.some(({ type }) => type === 'run.started');
-    if (hasStarted && this.#log.messages.some(isBlank))
+    if (hasStarted && this.#log.messages.some(isPlaceholder))
       void this.#readInbox().then(() => this.#publish());
   }
 
@@ -224,29 +225,31 @@ export class Chat {
 
   #derive(): ChatState {
     const { messages, waiting, approvals, todos, run } = this.#log;
-    const expected = this.#expected;
-    const isComing =
+    const expectedRunId = this.#expectedRunId;
+    const isRunExpected =
       this.#starting > 0 ||
-      (expected !== undefined &&
-        !messages.some((it) => it.role === 'assistant' && it.runId === expected));
+      (expectedRunId !== undefined &&
+        !messages.some((it) => it.role === 'assistant' && it.runId === expectedRunId));
     const last = messages.findLast((it) => it.role === 'assistant');
-    const failure = !isComing && last?.ending?.status !== 'stopped' && last?.ending?.error;
+    const failure = !isRunExpected && last?.ending?.status !== 'stopped' && last?.ending?.error;
     return {
       threadId: this.#threadId,
-      messages: [...messages.filter((it) => !isBlank(it)), ...waiting],
-      status: this.#status(isComing),
+      messages: [...messages.filter((it) => !isPlaceholder(it)), ...waiting],
+      status: this.#status(isRunExpected),
       doing: run?.doing,
       error:
-        this.#error ?? this.#lapse ?? (failure ? { ...failure, runId: last.runId } : undefined),
+        this.#error ??
+        this.#watchError ??
+        (failure ? { ...failure, runId: last.runId } : undefined),
       approvals,
       todos,
     };
   }
 
-  #status(isComing: boolean): ChatState['status'] {
-    if (!this.#isLoaded && !this.#lapse) return 'loading';
+  #status(isRunExpected: boolean): ChatState['status'] {
+    if (!this.#isLoaded && !this.#watchError) return 'loading';
     if (this.#log.approvals.length > 0) return 'asking';
-    return this.#log.run || isComing ? 'running' : 'idle';
+    return this.#log.run || isRunExpected ? 'running' : 'idle';
   }
 }
 
@@ -258,6 +261,6 @@ function toChatError(error: unknown): ChatError {
   };
 }
 
-function startingWith(model: string | undefined): BodyFor<'retry'> {
+function withModel(model: string | undefined): BodyFor<'retry'> {
   return model ? { options: { model: [model], chosen: { model: true } } } : {};
 }

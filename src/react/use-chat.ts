@@ -70,7 +70,7 @@ export function useChat(options: UseChatOptions): UseChat {
     };
   }, [chat]);
 
-  const steady = useMemo<Pick<UseChat, 'stop' | 'retry' | 'approve' | 'withdraw'>>(
+  const stableActions = useMemo<Pick<UseChat, 'stop' | 'retry' | 'approve' | 'withdraw'>>(
     () => ({
       stop: () => chat.stop(),
       withdraw: () => chat.withdraw(),
@@ -81,7 +81,7 @@ export function useChat(options: UseChatOptions): UseChat {
   );
   return {
     ...useSyncExternalStore(chat.subscribe, chat.getState, chat.getState),
-    ...steady,
+    ...stableActions,
     reset,
     send: (message) =>
       chat.send(typeof message === 'string' ? { text: message } : message, newThread),

@@ -6,10 +6,12 @@ import { Settings } from './settings/settings.js';
 import { Sidebar } from './sidebar.js';
 import { SignIn } from './sign-in.js';
 import { ThreadPage } from './thread/thread-page.js';
-import { Boundary } from './ui/states.js';
+import { ErrorBoundary } from './ui/states.js';
 
 export function App({ linkProblem }: { linkProblem?: string }): ReactNode {
-  return <Boundary>{useIsSignedIn() ? <Shell /> : <SignIn problem={linkProblem} />}</Boundary>;
+  return (
+    <ErrorBoundary>{useIsSignedIn() ? <Shell /> : <SignIn problem={linkProblem} />}</ErrorBoundary>
+  );
 }
 
 function Shell(): ReactNode {

@@ -8,7 +8,7 @@ import { client } from './session.js';
 /**
  * Fetches an API route, with a cache that all components share. Pass `null` to skip the request.
  */
-export function useReply<N extends RouteName>(
+export function useApi<N extends RouteName>(
   name: N,
   given: Arguments<N> | null = {},
   options?: SWRConfiguration,

@@ -4,16 +4,16 @@ import { Link } from 'wouter';
 import type { ServerThread } from '../../src/api/schemas.js';
 import { HEADLINES } from '../../src/core/describe-verdict.js';
 import { age } from './format.js';
-import { useReply } from './hooks.js';
+import { useApi } from './hooks.js';
 import { signOut } from './session.js';
 import { IconButton } from './ui/buttons.js';
-import { Lines, Logo } from './ui/marks.js';
-import { Loading, Problem } from './ui/states.js';
+import { DiffStat, Logo } from './ui/marks.js';
+import { ErrorMessage, Loading } from './ui/states.js';
 
 const POLL_MS = 2_000;
 const SHOWN = 200;
 
-const STANDINGS = {
+const BADGES = {
   asking: ['Needs approval', 'warning'],
   completed: ['Done', 'success'],
   unproven: ['Checks failed', 'danger'],
@@ -25,9 +25,9 @@ const STANDINGS = {
 export function Sidebar({ current, onLeave }: { current?: string; onLeave(): void }): ReactNode {
   const [search, setSearch] = useState('');
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const me = useReply('me').data;
-  const latest = useReply('listThreads', { query: { limit: SHOWN } }, { refreshInterval: POLL_MS });
-  const all = useReply(
+  const me = useApi('me').data;
+  const latest = useApi('listThreads', { query: { limit: SHOWN } }, { refreshInterval: POLL_MS });
+  const all = useApi(
     'listThreads',
     words.length > 0 && latest.data?.threads.length === SHOWN ? { query: { limit: 10_000 } } : null,
   );
@@ -56,7 +56,7 @@ export function Sidebar({ current, onLeave }: { current?: string; onLeave(): voi
         />
       </label>
       <div className="threads">
-        <Problem>{latest.error?.message}</Problem>
+        <ErrorMessage>{latest.error?.message}</ErrorMessage>
         {latest.isLoading && <Loading />}
         {threads?.length === 0 && (
           <p className="hint">{search ? 'No thread matches.' : 'Your threads will be here.'}</p>
@@ -69,7 +69,7 @@ export function Sidebar({ current, onLeave }: { current?: string; onLeave(): voi
                 aria-current={thread.id === current ? 'page' : undefined}
                 onClick={onLeave}
               >
-                <Entry thread={thread} isOwn={!me || thread.owner === me.user.name} />
+                <ThreadEntry thread={thread} isOwn={!me || thread.owner === me.user.name} />
               </Link>
             </li>
           ))}
@@ -87,7 +87,7 @@ export function Sidebar({ current, onLeave }: { current?: string; onLeave(): voi
   );
 }
 
-function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): ReactNode {
+function ThreadEntry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): ReactNode {
   const { title, repos = [], owner, updatedAt } = thread;
   const [label, tone] = badgeOf(thread);
   return (
@@ -102,7 +102,7 @@ function Entry({ thread, isOwn }: { thread: ServerThread; isOwn: boolean }): Rea
         <span className="clipped">
           {[!isOwn && owner, age(updatedAt)].filter(Boolean).join(' · ')}
         </span>
-        <Lines of={repos} />
+        <DiffStat of={repos} />
       </span>
     </>
   );
@@ -113,11 +113,11 @@ function badgeOf({
   standing,
   verdict,
 }: ServerThread): readonly [label?: string, tone?: string] {
-  if (standing === 'asking') return STANDINGS.asking;
+  if (standing === 'asking') return BADGES.asking;
   if (status === 'running') return ['Running', 'accent'];
   if (status === 'paused') return ['Paused', 'muted'];
   if (verdict) return [HEADLINES[verdict], 'danger'];
-  return standing ? STANDINGS[standing] : [];
+  return standing ? BADGES[standing] : [];
 }
 
 function searchableText({ title, owner, branch, repos = [] }: ServerThread): string {

@@ -1,16 +1,16 @@
 import type { ReactNode } from 'react';
 import { useAction, useTitle } from './hooks.js';
 import { signIn } from './session.js';
-import { Field, submitted } from './ui/form.js';
+import { Field, submitHandler } from './ui/form.js';
 import { Logo } from './ui/marks.js';
-import { Problem } from './ui/states.js';
+import { ErrorMessage } from './ui/states.js';
 
 export function SignIn({ problem }: { problem?: string }): ReactNode {
   const action = useAction();
   useTitle('Sign in');
   return (
     <main className="sign-in">
-      <form onSubmit={submitted((values) => action.run(() => signIn(values.token ?? '')))}>
+      <form onSubmit={submitHandler((values) => action.run(() => signIn(values.token ?? '')))}>
         <Logo />
         <h1>Sign in to Tenon</h1>
         <Field
@@ -21,7 +21,7 @@ export function SignIn({ problem }: { problem?: string }): ReactNode {
           required
           autoFocus
         />
-        <Problem>{action.problem ?? problem}</Problem>
+        <ErrorMessage>{action.problem ?? problem}</ErrorMessage>
         <button type="submit" className="button primary" disabled={action.isBusy}>
           Sign in
         </button>

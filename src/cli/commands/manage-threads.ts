@@ -71,14 +71,14 @@ export class ThreadCommands {
    * project. `deletedStates` says whether to search live threads (false), deleted ones (true) or
    * both.
    */
-  async #find(reference: string, among: readonly boolean[]): Promise<ThreadInfo> {
+  async #find(reference: string, deletedStates: readonly boolean[]): Promise<ThreadInfo> {
     const queries = [
       { name: reference, project: this.#project },
       ...(reference.length >= MIN_PREFIX ? [{ idPrefix: reference }] : []),
       { name: reference },
     ];
     for (const query of queries) {
-      for (const deleted of among) {
+      for (const deleted of deletedStates) {
         const [first, ...others] = await this.#threads.list({ ...query, deleted });
         if (!first) continue;
         if (others.length === 0) return first;
@@ -86,7 +86,9 @@ export class ThreadCommands {
         throw new TenonError('usage', `"${reference}" could mean ${ids}. Give the whole id.`);
       }
     }
-    const [kind, flag] = among.includes(false) ? ['thread', ''] : ['deleted thread', ' --deleted'];
+    const [kind, flag] = deletedStates.includes(false)
+      ? ['thread', '']
+      : ['deleted thread', ' --deleted'];
     const advice = `See tenon threads --all${flag}.`;
     throw new TenonError('usage', `There is no ${kind} "${reference}". ${advice}`);
   }

@@ -28,9 +28,18 @@ export async function listServers(flags: {
   const project = openProject(toProjectOptions(place, loaded));
   const states = await project.serverStates().finally(() => project.close());
   const rows = [
-    ...states.map((it) => ({ ...it, target: shown(loaded.settings.mcpServers?.[it.name]) })),
+    ...states.map((it) => ({
+      ...it,
+      target: displayTarget(loaded.settings.mcpServers?.[it.name]),
+    })),
     ...Object.entries(loaded.untrusted).map(([name, config]) => {
-      return { name, state: 'untrusted' as const, tools: [], leftOut: [], target: shown(config) };
+      return {
+        name,
+        state: 'untrusted' as const,
+        tools: [],
+        leftOut: [],
+        target: displayTarget(config),
+      };
     }),
   ];
   if (rows.length === 0 && !flags.json) stderr.line(NO_SERVERS);
@@ -71,7 +80,7 @@ async function assertTrusted(
 }
 
 /** Returns a server's URL or command for display, without the tokens that either may contain. */
-function shown(config: McpServerConfig | undefined): string {
+function displayTarget(config: McpServerConfig | undefined): string {
   if (!config) return '';
   if ('url' in config) return config.url.replace(/(?<=\/\/)[^/]*@|\?.*/g, '');
   const isOurs = config.env?.TENON_REVISION !== undefined;

@@ -16,14 +16,14 @@ import { stderr } from '../output/terminal.js';
 import { readPipedInput } from '../piped-input.js';
 import { settingsToKeep } from '../resumed-settings.js';
 import { chooseServer } from '../server/choose-server.js';
-import { resumeOne, runOne } from './one-task.js';
+import { watchSettings } from '../settings-changes.js';
+import { resumeLastRun, runSingleTask } from './single-task.js';
 import {
+  type Invocation,
   presenceOf,
-  type Start,
-  settingsChanges,
   settingsIn,
   type TaskFlags,
-  withRuns,
+  withRunnableThreads,
 } from './start.js';
 
 const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See tenon --help.';
@@ -53,33 +53,34 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
       : 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
-  const presence = presenceOf(flags);
-  if (flags.interactive && presence !== 'screen') {
+  const uiMode = presenceOf(flags);
+  if (flags.interactive && uiMode !== 'screen') {
     throw new TenonError('usage', '--interactive needs a terminal. In a script, use -p.');
   }
-  const options = { flags: settingsIn(flags), trust: flags.trust, attended: presence !== 'none' };
+  const options = { flags: settingsIn(flags), trust: flags.trust, attended: uiMode !== 'none' };
   let loaded = await cliSettings(place, options);
-  const agent = flags.agent && (await agentNamed(flags.agent, toProjectOptions(place, loaded)));
+  const agent =
+    flags.agent && (await resolveAgentName(flags.agent, toProjectOptions(place, loaded)));
 
   const isTaskNeeded = !typed && !hasThread && !flags.trust && !flags.interactive;
   const piped = await readPipedInput(isTaskNeeded);
   const task = [typed, piped.trimEnd()].filter(Boolean).join('\n\n');
-  const isAtKeyboard = presence === 'screen' && isatty(0);
-  if (!task && !hasThread && !flags.interactive && (flags.trust || !isAtKeyboard)) {
+  const hasKeyboard = uiMode === 'screen' && isatty(0);
+  if (!task && !hasThread && !flags.interactive && (flags.trust || !hasKeyboard)) {
     if (!flags.trust) throw new TenonError('usage', NO_TASK);
     stderr.line(`The settings and code of ${place.root} are trusted, until they change.`);
     return EXIT.done;
   }
   const server = await chooseServer(flags, loaded.settings.server);
-  if (!server && isAtKeyboard && needsSetup(loaded.settings, agent)) {
+  if (!server && hasKeyboard && needsSetup(loaded.settings, agent)) {
     const { setUp } = await import('../setup/setup.js');
     loaded = { ...loaded, settings: { ...loaded.settings, model: [await setUp(place)] } };
   }
-  const start = { place, flags: { ...flags, agent }, loaded, presence, server };
-  if (flags.interactive) return converse(start, task);
-  if (task) return runOne(start, task);
-  const isConversation = isAtKeyboard && !(hasThread && (await hasTaskToResume(start)));
-  return isConversation ? converse(start, '') : resumeOne(start);
+  const invocation = { place, flags: { ...flags, agent }, loaded, uiMode, server };
+  if (flags.interactive) return startInteractive(invocation, task);
+  if (task) return runSingleTask(invocation, task);
+  const isInteractive = hasKeyboard && !(hasThread && (await hasTaskToResume(invocation)));
+  return isInteractive ? startInteractive(invocation, '') : resumeLastRun(invocation);
 }
 
 /** Only built-in agents need a default model. A custom agent may name its own model or use none. */
@@ -88,7 +89,7 @@ function needsSetup({ model }: Settings, agent: string | undefined): boolean {
 }
 
 /** Resolves --agent to an agent's name, so that a typo fails before a thread is created. */
-async function agentNamed(typed: string, options: ProjectOptions): Promise<string> {
+async function resolveAgentName(typed: string, options: ProjectOptions): Promise<string> {
   if (BUILT_IN_NAMES.includes(typed)) return typed;
   const project = openProject(options);
   return findProfile(await project.definitions().finally(() => project.close()), typed).name;
@@ -98,7 +99,7 @@ async function agentNamed(typed: string, options: ProjectOptions): Promise<strin
  * Whether the thread has an unfinished non-interactive run. An unfinished interactive run is not
  * resumed automatically: its conversation reopens and waits for the user.
  */
-function hasTaskToResume({ place, flags, server }: Start): Promise<boolean> {
+function hasTaskToResume({ place, flags, server }: Invocation): Promise<boolean> {
   return withThreads({ project: place, server }, async (threads) => {
     const thread = await findThread(threads, place, flags);
     const state = ThreadState.of(thread ? await threads.read(thread.id) : []);
@@ -106,9 +107,9 @@ function hasTaskToResume({ place, flags, server }: Start): Promise<boolean> {
   });
 }
 
-function converse(start: Start, task: string): Promise<number> {
-  const { place, flags, loaded } = start;
-  return withRuns(start, async (threads) => {
+function startInteractive(invocation: Invocation, task: string): Promise<number> {
+  const { place, flags, loaded } = invocation;
+  return withRunnableThreads(invocation, async (threads) => {
     const { interact } = await import('../tui/interactive.js');
     return interact({
       threads,
@@ -116,10 +117,10 @@ function converse(start: Start, task: string): Promise<number> {
       thread: (await findThread(threads, place, flags)) ?? { name: flags.session },
       agent: flags.agent || undefined,
       task,
-      kept: settingsToKeep(settingsIn(flags)),
-      server: start.server?.url,
+      storedFlags: settingsToKeep(settingsIn(flags)),
+      server: invocation.server?.url,
       untrustedServers: Object.keys(loaded.untrusted),
-      settingsChanges: settingsChanges(place),
+      settingsChanges: watchSettings(place),
     });
   });
 }

@@ -28,30 +28,30 @@ export interface ScaffoldFlags {
 /** `tenon createagent`. */
 export async function createAgent(flags: ScaffoldFlags): Promise<void> {
   const place = findPlace(flags.cwd);
-  const asks = !flags.quick && canAsk();
-  if (flags.name === undefined && !asks) {
+  const shouldAsk = !flags.quick && canAsk();
+  if (flags.name === undefined && !shouldAsk) {
     throw new TenonError('usage', 'Give it a name, as in: tenon createagent -n reviewer --quick');
   }
   const homes = { root: place.root, home: realPath(place.root, tenonHome()) };
   const { markdownAgents, codeAgents } = await readDefinitions(homes, false);
   const problemWith = (title: string): string | undefined => {
     const id = toName(title);
-    const twin = [...markdownAgents, ...codeAgents].find(({ profile }) => profile.name === id);
+    const existing = [...markdownAgents, ...codeAgents].find(({ profile }) => profile.name === id);
     if (BUILT_IN_NAMES.includes(id)) return `"${id}" is a built-in agent. Choose another name.`;
-    if (twin) return `${twin.profile.file} exists, and has that name. Choose another.`;
+    if (existing) return `${existing.profile.file} exists, and has that name. Choose another.`;
     return /^.{1,64}$/u.test(id)
       ? problemWithFolder(place, `agents/${id}`)
       : 'Give a name of 1 to 64 letters or digits.';
   };
-  const title = checked(
+  const title = validated(
     flags.name ?? (await askText({ message: 'Name', problemWith })),
     problemWith,
   );
-  const otherwise = `The ${title} agent`;
+  const defaultValue = `The ${title} agent`;
   const description =
     flags.description ??
-    (asks ? await askText({ message: 'What is it for?', otherwise }) : otherwise);
-  const languages = asks
+    (shouldAsk ? await askText({ message: 'What is it for?', defaultValue }) : defaultValue);
+  const languages = shouldAsk
     ? await askText({ message: 'Languages that it suits (none for any)' })
     : '';
 
@@ -62,7 +62,7 @@ export async function createAgent(flags: ScaffoldFlags): Promise<void> {
     description,
     languages: languages.match(/[^\s,]+/g) ?? [],
   });
-  await write(place, `agents/${id}`, files, AGENT_TEST);
+  await writeScaffold(place, `agents/${id}`, files, AGENT_TEST);
   stdout.line(`Run it:   tenon --agent ${id} "your task"`);
 }
 
@@ -73,7 +73,8 @@ export async function createTool(flags: ScaffoldFlags): Promise<void> {
     const example = 'tenon createtool -n "Audit log" -i audit -d "Searches the audit log"';
     throw new TenonError('usage', `Give it a name, as in: ${example}`);
   }
-  const ask = (question: Question) => (canAsk() ? askText(question) : (question.otherwise ?? ''));
+  const ask = (question: Question) =>
+    canAsk() ? askText(question) : (question.defaultValue ?? '');
   const listed = await readMcpJson(place.root, () => undefined);
   const problemWith = (id: string): string | undefined => {
     if (Object.hasOwn(listed, id)) return `.mcp.json has a server ${id}. Choose another id.`;
@@ -81,20 +82,23 @@ export async function createTool(flags: ScaffoldFlags): Promise<void> {
     return 'An id is a letter, and then up to 31 letters, digits, _ and single dashes.';
   };
   const whenBlank = (name: string) => (name.trim() ? undefined : 'Give it a name.');
-  const title = checked(
+  const title = validated(
     flags.name ?? (await ask({ message: 'Name', problemWith: whenBlank })),
     whenBlank,
   );
-  const question = { message: 'Id, which starts the name of each tool', otherwise: toName(title) };
-  const id = checked(flags.id ?? (await ask({ ...question, problemWith })), problemWith);
+  const question = {
+    message: 'Id, which starts the name of each tool',
+    defaultValue: toName(title),
+  };
+  const id = validated(flags.id ?? (await ask({ ...question, problemWith })), problemWith);
   const description =
-    flags.description ?? (await ask({ message: 'What is it for?', otherwise: title }));
+    flags.description ?? (await ask({ message: 'What is it for?', defaultValue: title }));
 
-  await write(place, `tools/${id}`, toolFiles({ title, description }), TOOL_TEST);
+  await writeScaffold(place, `tools/${id}`, toolFiles({ title, description }), TOOL_TEST);
   stdout.line(`See it:   tenon mcp list\nUse it:   tenon --allow "${id}--*" "your task"`);
 }
 
-function checked(answer: string, problemWith: (text: string) => string | undefined): string {
+function validated(answer: string, problemWith: (text: string) => string | undefined): string {
   const problem = problemWith(answer.trim());
   if (problem) throw new TenonError('usage', problem);
   return answer.trim();
@@ -111,7 +115,12 @@ function problemWithFolder({ root }: Place, name: string): string | undefined {
  * Writes a scaffold into .tenon. The user asked for this code, so it is marked as trusted, unless
  * .tenon already holds untrusted code.
  */
-async function write({ root }: Place, name: string, own: Files, test: string): Promise<void> {
+async function writeScaffold(
+  { root }: Place,
+  name: string,
+  own: Files,
+  test: string,
+): Promise<void> {
   const folder = join(root, '.tenon', name);
   const isFirst = findCode({ root, home: realPath(root, tenonHome()) }).length === 0;
   const trusted = readTrustedCode(tenonHome(), root).code;

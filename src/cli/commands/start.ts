@@ -1,6 +1,6 @@
 // One invocation of `tenon`: its flags, settings and terminal, and the threads that it runs on.
 // Shared by single tasks and the interactive interface.
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { Model } from '../../core/model.js';
 import type { ProjectThreads } from '../../core/threads.js';
@@ -8,16 +8,14 @@ import { resolveModel } from '../../models/resolve-model.js';
 import type { Loaded } from '../../settings/load-settings.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';
-import { tenonHome } from '../../system/tenon-home.js';
+import { statusOf } from '../../system/process-tree.js';
 import type { RunChoices } from '../../threads/run-choices.js';
 import type { Place } from '../../workspace/paths.js';
 import type { ThreadChoice } from '../choose-thread.js';
-import { isInForeground } from '../foreground.js';
 import { withThreads } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
 import type { ServerFlags } from '../server/choose-server.js';
 import type { Login } from '../server/connect.js';
-import { watchSettings } from '../settings-changes.js';
 
 export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice, ServerFlags {
   allowHost?: string[];
@@ -36,13 +34,13 @@ export interface TaskFlags extends Omit<Settings, 'checks'>, ThreadChoice, Serve
  * How Tenon can talk to the user. `none`: nobody can answer, as in a script. `lines`: progress is
  * plain text, but questions can be asked. `screen`: the full terminal interface.
  */
-export type Presence = 'none' | 'lines' | 'screen';
+export type UiMode = 'none' | 'lines' | 'screen';
 
-export interface Start {
+export interface Invocation {
   place: Place;
   flags: TaskFlags;
   loaded: Loaded;
-  presence: Presence;
+  uiMode: UiMode;
   /** The server that runs the agent loop. Undefined if the loop runs in this process. */
   server?: Login;
 }
@@ -52,21 +50,17 @@ export function settingsIn(given: TaskFlags): Settings {
   return { ...flags, hosts, dirs };
 }
 
-export function presenceOf({ print, json }: TaskFlags): Presence {
+export function presenceOf({ print, json }: TaskFlags): UiMode {
   if (print || json || !stderr.isInteractive || !isInForeground()) return 'none';
   return stdout.isInteractive && process.env.TERM !== 'dumb' ? 'screen' : 'lines';
 }
 
-export function settingsChanges({ root }: Place): () => string[] {
-  return watchSettings([tenonHome(), join(root, '.tenon')]);
-}
-
 /** Like `withThreads`, but with the model and limits that starting a run requires. */
-export function withRuns<T>(
-  start: Start,
+export function withRunnableThreads<T>(
+  invocation: Invocation,
   work: (threads: ProjectThreads) => Promise<T>,
 ): Promise<T> {
-  const { place, loaded, flags, presence, server } = start;
+  const { place, loaded, flags, uiMode, server } = invocation;
   // Tells launch.ts to save V8's code cache on exit.
   (process as NodeJS.EventEmitter).emit('tenon:ran');
   const { model, contextWindow, effort, maxSteps, maxCost } = loaded.settings;
@@ -77,10 +71,10 @@ export function withRuns<T>(
     maxCost,
     chosen,
     checks: flags.checks,
-    attended: presence !== 'none',
+    attended: uiMode !== 'none',
   };
-  const near = (): RunChoices => ({ ...shared, model: usualModel(loaded.settings, flags) });
-  const runs = { near, far: { ...shared, model, contextWindow } };
+  const local = (): RunChoices => ({ ...shared, model: defaultModel(loaded.settings, flags) });
+  const runs = { local, remote: { ...shared, model, contextWindow } };
   return withThreads({ project: toProjectOptions(place, loaded), server, runs }, work);
 }
 
@@ -88,7 +82,7 @@ export function withRuns<T>(
  * Resolves the configured model. A custom agent may name its own model or use none, so in that case
  * a missing model is an error only once it is called.
  */
-function usualModel({ model, contextWindow }: Settings, flags: TaskFlags): Model {
+function defaultModel({ model, contextWindow }: Settings, flags: TaskFlags): Model {
   try {
     return resolveModel(model, { contextWindow });
   } catch (error) {
@@ -98,5 +92,22 @@ function usualModel({ model, contextWindow }: Settings, flags: TaskFlags): Model
       contextWindow: async () => 128_000,
       generate: () => Promise.reject(error),
     };
+  }
+}
+
+/**
+ * Whether this process is in the terminal's foreground process group. Under `timeout` or after `&`
+ * it is not, and reading from the terminal would suspend it (SIGTTIN).
+ */
+function isInForeground(): boolean {
+  try {
+    if (process.platform !== 'linux') {
+      const args = ['-o', 'stat=', '-p', String(process.pid)];
+      return execFileSync('/bin/ps', args, { timeout: 2_000 }).includes('+');
+    }
+    const status = statusOf(process.pid);
+    return status !== undefined && status.group === status.foreground;
+  } catch {
+    return false;
   }
 }

@@ -4,7 +4,7 @@ import { chooseThread } from '../choose-thread.js';
 import { EXIT } from '../exit-code.js';
 import { findPlace, serverFor, withThreads } from '../open-threads.js';
 import { stderr, stdout, type Terminal } from '../output/terminal.js';
-import { CANCELLED, describeNextSteps, describeUndo, type ReportRow } from '../output/undo.js';
+import { CANCELLED, describeFollowUps, describeUndo, type ReportRow } from '../output/undo.js';
 import { type Direction, toRequest, type UndoFlags } from '../undo/flags.js';
 import { type UndoQuestions, undoWithQuestions } from '../undo/flow.js';
 import { presenceOf, type TaskFlags } from './start.js';
@@ -15,7 +15,7 @@ export async function undo(direction: Direction, flags: TaskFlags & UndoFlags): 
   return withThreads({ project: place, server: await serverFor(place, flags) }, async (threads) => {
     const isChosen = flags.session !== undefined || flags.continue;
     const thread = isChosen ? await chooseThread(threads, place, flags, '') : undefined;
-    const questions = presenceOf(flags) === 'none' ? undefined : await onTerminal(direction);
+    const questions = presenceOf(flags) === 'none' ? undefined : await terminalQuestions(direction);
     const wanted = toRequest(direction, flags, thread?.id);
     const outcome = await undoWithQuestions(threads, wanted, questions);
     if (outcome.kind !== 'reported') {
@@ -26,13 +26,13 @@ export async function undo(direction: Direction, flags: TaskFlags & UndoFlags): 
     const { request, report } = outcome;
     if (flags.json) stdout.line(JSON.stringify(report));
     else print(stdout, describeUndo(request, report));
-    const nextSteps = describeNextSteps(request, report, commandLine(direction, flags));
-    print(flags.json ? stderr : stdout, nextSteps);
+    const followUps = describeFollowUps(request, report, commandLine(direction, flags));
+    print(flags.json ? stderr : stdout, followUps);
     return hasChanges(report) && report.conflicts.length === 0 ? EXIT.done : EXIT.failed;
   });
 }
 
-async function onTerminal(direction: Direction): Promise<UndoQuestions> {
+async function terminalQuestions(direction: Direction): Promise<UndoQuestions> {
   const { Screen } = await import('../tui/screen/screen.js');
   const { undoQuestions } = await import('../undo/questions.js');
   return undoQuestions(direction, Screen.use);

@@ -13,13 +13,13 @@ import { cliSettings } from '../cli-settings.js';
 import { EXIT } from '../exit-code.js';
 import { stdout } from '../output/terminal.js';
 import {
-  examineDefinitions,
-  examineGit,
-  examineLayers,
-  examineModel,
-  examineSandbox,
-  examineServer,
-} from './examinations.js';
+  diagnoseDefinitions,
+  diagnoseGit,
+  diagnoseLayers,
+  diagnoseModel,
+  diagnoseSandbox,
+  diagnoseServer,
+} from './diagnostics.js';
 import { describeSettings } from './settings-report.js';
 
 const INDENT = ' '.repeat(14);
@@ -27,11 +27,11 @@ const INDENT = ' '.repeat(14);
 /** `tenon doctor`. Exits 1 if anything fails. */
 export async function doctor(place: Place, flags: Settings): Promise<number> {
   let failures = 0;
-  const examine = async (name: string, find: () => Promise<string>): Promise<void> => {
+  const report = async (name: string, diagnose: () => Promise<string>): Promise<void> => {
     const line = (mark: string, text: string) =>
       `  ${mark} ${name.padEnd(9)} ${text.replaceAll('\n', `\n${INDENT}`)}`;
     try {
-      stdout.line(line('✓', await find()));
+      stdout.line(line('✓', await diagnose()));
     } catch (error) {
       failures++;
       stdout.line(line('✗', messageOf(error)), 'red');
@@ -48,7 +48,7 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
     untrusted: {},
   };
   let project = openProject(place);
-  await examine('settings', async () => {
+  await report('settings', async () => {
     loaded = await cliSettings(place, { flags });
     for (const line of describeSettings(loaded.layers)) stdout.line(...line);
     project = openProject(toProjectOptions(place, loaded));
@@ -60,26 +60,26 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
     const { settings, untrusted } = loaded;
     // With a server, this machine needs no model of its own.
     for (const name of settings.model ?? (settings.server && !isAnySetUp() ? [] : [undefined])) {
-      await examine('model', () => examineModel(name, settings));
+      await report('model', () => diagnoseModel(name, settings));
     }
-    await examine('server', () => examineServer(settings.server));
-    await examine('sandbox', () => examineSandbox(project));
-    await examine('layers', () => examineLayers(place.root));
-    await examine('git', () => examineGit(place.root));
-    await examine('agents', () => examineDefinitions(project));
-    for (const find of await serverFindings(project, untrusted)) await examine('mcp', find);
+    await report('server', () => diagnoseServer(settings.server));
+    await report('sandbox', () => diagnoseSandbox(project));
+    await report('layers', () => diagnoseLayers(place.root));
+    await report('git', () => diagnoseGit(place.root));
+    await report('agents', () => diagnoseDefinitions(project));
+    for (const diagnose of await mcpDiagnostics(project, untrusted)) await report('mcp', diagnose);
   } finally {
     await project.close();
   }
   return failures > 0 ? EXIT.failed : EXIT.done;
 }
 
-async function serverFindings(
+async function mcpDiagnostics(
   project: LocalProject,
   untrusted: Loaded['untrusted'],
 ): Promise<(() => Promise<string>)[]> {
   const fail = (text: string) => () => Promise.reject(new Error(text));
-  const findings = [
+  const diagnostics = [
     ...(await project.serverStates()).map((it) =>
       it.state === 'connected'
         ? async () => `${it.name}: ${counted(it.tools.length, 'tool')}`
@@ -89,5 +89,5 @@ async function serverFindings(
       fail(`${name} is not trusted. Read its entry, then run: tenon --trust`),
     ),
   ];
-  return findings.length > 0 ? findings : [async () => 'no server is set up'];
+  return diagnostics.length > 0 ? diagnostics : [async () => 'no server is set up'];
 }

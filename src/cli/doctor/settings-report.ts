@@ -24,7 +24,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   mcpServers: 'none',
 };
 
-const ADDED_UP = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'noUndo', 'mcpServers'];
+const CUMULATIVE = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'noUndo', 'mcpServers'];
 
 /** Lists each setting with the source that wins. A cumulative setting lists every source. */
 export function describeSettings(layers: readonly Layer[]): Line[] {
@@ -38,6 +38,6 @@ export function describeSettings(layers: readonly Layer[]): Line[] {
     });
     const name = `  ${key.padEnd(14)}`;
     if (stated.length === 0) return [[`${name} ${DEFAULTS[key]}  (default)`, 'dim']];
-    return (ADDED_UP.includes(key) ? stated : stated.slice(-1)).map((it) => [`${name} ${it}`]);
+    return (CUMULATIVE.includes(key) ? stated : stated.slice(-1)).map((it) => [`${name} ${it}`]);
   });
 }

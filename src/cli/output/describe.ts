@@ -11,12 +11,12 @@ export const TODO_MARKS: Record<Todo['status'], string> = {
 };
 
 /** The prefix for a sub-agent's lines, such as `[ask 1] `. Empty for the thread's own agent. */
-export function label(speaker: string): string {
+export function speakerPrefix(speaker: string): string {
   return speaker && `[${speaker}] `;
 }
 
 /** Tells the user how to resume a run that was stopped or hit a limit. Empty for other runs. */
-export function goOnHint({ status }: RunFinished, threadId: string): string {
+export function resumeHint({ status }: RunFinished, threadId: string): string {
   return status === 'limit' || status === 'stopped' ? `To go on: tenon --session ${threadId}` : '';
 }
 

@@ -3,7 +3,13 @@ import { preview } from '../../core/clip.js';
 import { describeAnswer } from '../../core/view/describe.js';
 import type { ApprovalItem, CallItem, Item, NoteItem } from '../../core/view/items.js';
 import { describeChecks } from './checks.js';
-import { describeDenial, describeTime, describeTodos, describeUsage, label } from './describe.js';
+import {
+  describeDenial,
+  describeTime,
+  describeTodos,
+  describeUsage,
+  speakerPrefix,
+} from './describe.js';
 import type { Line } from './terminal.js';
 
 /** Formats an item that will not change again. */
@@ -14,17 +20,19 @@ export function linesOf(item: Item): Line[] {
     case 'message':
       return [[item.text.trim().replace(/^/gm, '> '), 'bold']];
     case 'text':
-      return [spokenBy(item, [item.text.trim()])];
+      return [withSpeaker(item, [item.text.trim()])];
     case 'reasoning':
       return [];
     case 'call':
-      return [spokenBy(item, [`${titleOf(item)}  ${item.summary ?? ''}`.trimEnd(), toneOf(item)])];
+      return [
+        withSpeaker(item, [`${titleOf(item)}  ${item.summary ?? ''}`.trimEnd(), toneOf(item)]),
+      ];
     case 'approval':
       return [approvalLine(item)];
     case 'note':
       return [noteLine(item)];
     case 'todos':
-      return [spokenBy(item, [describeTodos(item.todos)])];
+      return [withSpeaker(item, [describeTodos(item.todos)])];
     case 'ending': {
       const { error, status, usage } = item.finished;
       const failure: Line[] = error ? [[error.message, 'red']] : [];
@@ -36,25 +44,25 @@ export function linesOf(item: Item): Line[] {
 
 /** The line printed when a long-running call starts. */
 export function startLine(call: CallItem): Line {
-  return spokenBy(call, [titleOf(call), 'dim']);
+  return withSpeaker(call, [titleOf(call), 'dim']);
 }
 
 /** The lines printed when a call ends whose `startLine` was already printed. */
 export function endLines(call: CallItem): Line[] {
   // A sub-agent's start line has scrolled away by its end, so a failure repeats the name.
   if (call.kind === 'agent') return call.status === 'done' ? [] : linesOf(call);
-  return call.summary ? [spokenBy(call, [`  ${call.summary}`, toneOf(call)])] : [];
+  return call.summary ? [withSpeaker(call, [`  ${call.summary}`, toneOf(call)])] : [];
 }
 
 export function approvalLine(item: ApprovalItem): Line {
   const { request, answer } = item;
   if (answer?.decision === 'unattended') return [describeDenial(request), 'yellow'];
-  return spokenBy(item, [`${describeAnswer(answer)}: ${preview(request.subject, 200)}`, 'dim']);
+  return withSpeaker(item, [`${describeAnswer(answer)}: ${preview(request.subject, 200)}`, 'dim']);
 }
 
 export function noteLine(note: NoteItem): Line {
   const text = note.url ? `${note.text}: ${note.url}` : note.text;
-  return spokenBy(note, note.kind === 'warning' ? [text, 'yellow'] : [text]);
+  return withSpeaker(note, note.kind === 'warning' ? [text, 'yellow'] : [text]);
 }
 
 function titleOf({ kind, name, subject }: CallItem): string {
@@ -66,6 +74,6 @@ function toneOf({ status }: CallItem): Line[1] {
   return status === 'done' ? 'dim' : 'red';
 }
 
-function spokenBy({ speaker }: Item, [text, tone]: Line): Line {
-  return [text.replace(/^/gm, () => label(speaker)), tone];
+function withSpeaker({ speaker }: Item, [text, tone]: Line): Line {
+  return [text.replace(/^/gm, () => speakerPrefix(speaker)), tone];
 }

@@ -32,7 +32,7 @@ export function pathTree<T extends WithPath>(items: readonly T[], folder = ''): 
 /**
  * Replaces folders with their children, smallest folder first, while the result fits in `maxRows`.
  */
-export function openFolders<T>(nodes: readonly PathNode<T>[], maxRows: number): PathNode<T>[] {
+export function expandFolders<T>(nodes: readonly PathNode<T>[], maxRows: number): PathNode<T>[] {
   const rows = [...nodes];
   for (;;) {
     const [next] = rows

@@ -12,14 +12,14 @@ import {
 import { isSaid } from '../../core/wording.js';
 import { describeSpending } from './describe.js';
 import { endLines, linesOf, startLine } from './item-lines.js';
-import { delayPrinter, drawingUpdates, printAnswer, type Reporter } from './reporters.js';
+import { delayPrinter, printAnswer, type Reporter, viewReporter } from './reporters.js';
 import { type Line, stderr } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
 export function progressReporter(): Reporter {
   const [progress, printDelays, watchSilence] = [new Progress(), delayPrinter(), silenceWatcher()];
-  const draw = drawingUpdates((update) => {
+  const draw = viewReporter((update) => {
     printDelays(update);
     progress.draw(update);
   });
@@ -44,7 +44,7 @@ class Progress {
     }
     if (update.type === 'added' && update.item.type === 'call') {
       if (update.item.kind !== 'check') this.#printHeld();
-      if (isAnnounced(update.item)) print([startLine(update.item)]);
+      if (hasStartLine(update.item)) print([startLine(update.item)]);
     }
     const item = finalItemOf(update);
     if (item) this.#printFinal(item);
@@ -60,7 +60,7 @@ class Progress {
         if (!item.speaker) this.#held.push(item);
         break;
       case 'call':
-        print(isAnnounced(item) ? endLines(item) : linesOf(item));
+        print(hasStartLine(item) ? endLines(item) : linesOf(item));
         break;
       case 'todos':
         this.#printHeld();
@@ -89,7 +89,7 @@ class Progress {
  * Whether a call gets a line when it starts, because it may take minutes. Other calls are printed
  * only when they end.
  */
-function isAnnounced({ kind, toolKind }: CallItem): boolean {
+function hasStartLine({ kind, toolKind }: CallItem): boolean {
   return kind === 'agent' || toolKind === 'execute';
 }
 

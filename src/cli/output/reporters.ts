@@ -4,7 +4,7 @@ import { describeActivity } from '../../core/view/describe.js';
 import { type EndingItem, finalItemOf, type ViewUpdate } from '../../core/view/items.js';
 import { ThreadView } from '../../core/view/thread-view.js';
 import { describeChecks, isPlainPass } from './checks.js';
-import { goOnHint, label } from './describe.js';
+import { resumeHint, speakerPrefix } from './describe.js';
 import { approvalLine, noteLine } from './item-lines.js';
 import { stderr, stdout } from './terminal.js';
 
@@ -12,7 +12,7 @@ export type Reporter = (event: TenonEvent) => void;
 
 /** `--json`: prints each event as one line of JSON. */
 export function jsonReporter(): Reporter {
-  const reportEnding = drawingUpdates((update) => {
+  const reportEnding = viewReporter((update) => {
     const item = finalItemOf(update);
     if (item?.type === 'ending') printOutcome(item, { showsPass: false });
   });
@@ -25,7 +25,7 @@ export function jsonReporter(): Reporter {
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
 export function answerReporter(): Reporter {
   const printDelays = delayPrinter();
-  return drawingUpdates((update) => {
+  return viewReporter((update) => {
     printDelays(update);
     const item = finalItemOf(update);
     if (item?.type === 'note' && item.kind === 'warning') stderr.line(...noteLine(item));
@@ -37,7 +37,7 @@ export function answerReporter(): Reporter {
 }
 
 /** Returns a reporter that folds events through `ThreadView` and passes each update to `draw`. */
-export function drawingUpdates(draw: (update: ViewUpdate) => void): Reporter {
+export function viewReporter(draw: (update: ViewUpdate) => void): Reporter {
   const view = new ThreadView();
   return (event) => {
     for (const update of view.apply(event)) draw(update);
@@ -48,7 +48,7 @@ export function printAnswer(ending: EndingItem, options: { showsPass: boolean })
   const { finished } = ending;
   if (!finished.error) stdout.line(finished.text);
   printOutcome(ending, options);
-  const hint = goOnHint(finished, finished.threadId);
+  const hint = resumeHint(finished, finished.threadId);
   if (hint) stderr.line(hint, 'dim');
 }
 
@@ -69,7 +69,7 @@ export function delayPrinter(): (update: ViewUpdate) => void {
     if (update.type !== 'activity') return;
     const { activity } = update;
     if (activity.kind === 'retrying') {
-      stderr.line(label(activity.speaker) + describeActivity(activity), 'yellow');
+      stderr.line(speakerPrefix(activity.speaker) + describeActivity(activity), 'yellow');
     }
     if (activity.kind !== 'preparing') return;
     const { text, bytes } = activity;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeNextSteps, describeRun, describeUndo } from './undo.js';
+import { describeFollowUps, describeRun, describeUndo } from './undo.js';
 
 const UNDO = { direction: 'undo' };
 const reportWith = (fields) => {
@@ -9,7 +9,7 @@ const reportWith = (fields) => {
 const linesOf = (rows) => rows.map(({ lead = '', text }) => lead + text);
 const describe = (fields) => linesOf(describeUndo(UNDO, reportWith(fields)));
 const commandsAfter = (request, fields) =>
-  describeNextSteps({ ...UNDO, ...request }, reportWith(fields), '/undo').flatMap(
+  describeFollowUps({ ...UNDO, ...request }, reportWith(fields), '/undo').flatMap(
     ({ text }) => /\/undo.*/.exec(text) ?? [],
   );
 const removed = (count, pathOf) =>

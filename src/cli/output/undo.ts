@@ -5,7 +5,7 @@ import { shellWord } from '../../core/shell-word.js';
 import type { LeftAlone, UndoConflict, UndoReport, UndoRequest } from '../../core/undo.js';
 import { describeGitChange, hasChanges } from '../../core/undo-report.js';
 import { counted } from '../../core/wording.js';
-import { describeNode, openFolders, pathTree } from './path-tree.js';
+import { describeNode, expandFolders, pathTree } from './path-tree.js';
 import type { Tone } from './terminal.js';
 
 export type ReportRow = {
@@ -18,7 +18,7 @@ export type ReportRow = {
 };
 
 /** Display limits. `rows` applies to each kind of change separately. */
-const MOST = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
+const LIMITS = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
 
 const ACTIONS = ['restored', 'merged', 'marked', 'recreated', 'removed'] as const;
 
@@ -35,7 +35,7 @@ export function describeRun({ task, threadId, startedAt }: UndoReport): string {
   const elapsed = Date.now() - startedAt;
   const unit = AGE_UNITS.find(([, ms]) => elapsed >= ms);
   const age = unit ? `${counted(Math.floor(elapsed / unit[1]), unit[0])} ago` : 'just now';
-  return `${task ? `"${preview(task, MOST.task)}"` : `a run of thread ${threadId}`} (${age})`;
+  return `${task ? `"${preview(task, LIMITS.task)}"` : `a run of thread ${threadId}`} (${age})`;
 }
 
 export function describeUndo(request: UndoRequest, report: UndoReport): ReportRow[] {
@@ -74,9 +74,9 @@ export function describeConflicts(
   return [
     { text, tone: 'bold' },
     ...conflicts
-      .slice(0, MOST.excerpts)
+      .slice(0, LIMITS.excerpts)
       .flatMap((it) => [...rowsOf('conflict', entriesByReason([it]), 'red'), ...excerptRows(it)]),
-    ...rowsOf('conflict', entriesByReason(conflicts.slice(MOST.excerpts)), 'red'),
+    ...rowsOf('conflict', entriesByReason(conflicts.slice(LIMITS.excerpts)), 'red'),
   ];
 }
 
@@ -84,22 +84,22 @@ export function describeConflicts(
  * Suggests commands for the conflicts and uncertain changes that remain. `command` is, for example,
  * `/undo` or `tenon undo`.
  */
-export function describeNextSteps(
+export function describeFollowUps(
   request: UndoRequest,
   report: UndoReport,
   command: string,
 ): ReportRow[] {
   const { direction, include = [], conflicts, force } = request;
-  const step = (aim: string, ...flags: string[]): ReportRow => {
+  const suggestion = (aim: string, ...flags: string[]): ReportRow => {
     return { text: `${aim}: ${[command, ...flags].join(' ')}`, isUnbroken: true };
   };
   if (report.isStopped) {
     const given = [...include.map(includeFlag), ...(force ? ['--force'] : [])];
     return [
       { text: 'Nothing was changed.' },
-      step('To leave those files as they are', ...given, '--conflicts keep'),
-      step('To replace the later edits', ...given, '--conflicts overwrite'),
-      step('To write conflict markers', ...given, '--conflicts mark'),
+      suggestion('To leave those files as they are', ...given, '--conflicts keep'),
+      suggestion('To replace the later edits', ...given, '--conflicts overwrite'),
+      suggestion('To write conflict markers', ...given, '--conflicts mark'),
     ];
   }
   const uncertain = report.uncovered.find(({ canForce }) => canForce);
@@ -109,8 +109,8 @@ export function describeNextSteps(
   // keep.
   const given = conflicts ? [`--conflicts ${conflicts}`] : [];
   return [
-    step('To take back an uncertain change', includeFlag(uncertain.path), ...given),
-    step('To take back all of them', '--force', ...given),
+    suggestion('To take back an uncertain change', includeFlag(uncertain.path), ...given),
+    suggestion('To take back all of them', '--force', ...given),
   ];
 }
 
@@ -140,7 +140,7 @@ function includeFlag(path: string): string {
 type Entry = { text: string; count: number };
 
 function entriesByFolder(items: readonly { path: string }[]): Entry[] {
-  return openFolders(pathTree(items), MOST.rows).map((node) => {
+  return expandFolders(pathTree(items), LIMITS.rows).map((node) => {
     return { text: describeNode(node), count: node.items.length };
   });
 }
@@ -154,16 +154,16 @@ function entriesByReason(items: readonly LeftAlone[]): Entry[] {
 }
 
 function rowsOf(label: string, entries: readonly Entry[], tone?: Tone): ReportRow[] {
-  const texts = entries.slice(0, MOST.rows).map(({ text }) => onOneLine(text));
-  const others = entries.slice(MOST.rows).reduce((sum, { count }) => sum + count, 0);
+  const texts = entries.slice(0, LIMITS.rows).map(({ text }) => onOneLine(text));
+  const others = entries.slice(LIMITS.rows).reduce((sum, { count }) => sum + count, 0);
   if (others > 0) texts.push(`… and ${counted(others, 'more', 'more')}`);
   return texts.map((text) => ({ lead: `  ${label.padEnd(11)} `, text, tone }));
 }
 
 function excerptRows({ excerpt }: UndoConflict): ReportRow[] {
   const lines = excerpt?.replace(/\r?\n$/, '').split(/\r?\n/) ?? [];
-  const shown = lines.slice(0, MOST.excerptLines).map((line) => {
-    const start = line.slice(0, MOST.excerptColumns);
+  const shown = lines.slice(0, LIMITS.excerptLines).map((line) => {
+    const start = line.slice(0, LIMITS.excerptColumns);
     return printable(start === line ? line : `${start}…`);
   });
   const others = lines.length - shown.length;

@@ -3,19 +3,19 @@ import { counted, sizeInWords } from '../../core/wording.js';
 import { type Credentials, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
 import { PROVIDERS } from '../../models/providers.js';
-import { askSecret, askText, type Option, select, tell } from '../prompts.js';
-import { findSources, type Source, serverAt } from './find-models.js';
+import { askSecret, askText, type Option, printStatus, select } from '../prompts.js';
+import { findSources, type ModelSource, serverAt } from './find-models.js';
 
 const VENDORS = PROVIDERS.flatMap((value) => (value.title ? { value, label: value.title } : []));
 
-export interface Chosen {
+export interface ChosenModel {
   model: string;
   /** Saved only if the model passes the test request. */
   credentials?: Credentials;
 }
 
 /** One entry of the setup menu. Resolves to undefined if the user ends up without a model. */
-type Way = () => Promise<Chosen | undefined>;
+type ModelPicker = () => Promise<ChosenModel | undefined>;
 
 const NOT_A_SUBSCRIPTION =
   'A chat subscription (Claude, ChatGPT, Gemini) is not an API key.\n' +
@@ -24,20 +24,23 @@ const NOT_A_SUBSCRIPTION =
 /** The default for the address prompt, so that a wrong key does not mean retyping the address. */
 let lastAddress = 'http://127.0.0.1:8000/v1';
 
-export async function chooseModel(): Promise<Chosen | undefined> {
+export async function chooseModel(): Promise<ChosenModel | undefined> {
   const [sources, local] = await Promise.all([
     findSources(withCredentials(process.env)),
     localModelStatus('local', process.env),
   ]);
   if (sources.length === 0) {
-    tell('info', 'No key is in the environment, and no Ollama, LM Studio or llama.cpp is running.');
+    printStatus(
+      'info',
+      'No key is in the environment, and no Ollama, LM Studio or llama.cpp is running.',
+    );
   }
-  tell('info', NOT_A_SUBSCRIPTION);
+  printStatus('info', NOT_A_SUBSCRIPTION);
   const cost = local.downloadBytes ? `downloads ${sizeInWords(local.downloadBytes)}` : 'is ready';
-  const ways: Option<Way>[] = [
+  const pickers: Option<ModelPicker>[] = [
     ...sources.map((source) => {
-      const { title, where, models } = source;
-      const count = where.startsWith('the key') ? '' : `, ${counted(models.length, 'model')}`;
+      const { kind, title, where, models } = source;
+      const count = kind === 'key' ? '' : `, ${counted(models.length, 'model')}`;
       return { label: `${title}: ${where}${count}`, value: () => fromSource(source) };
     }),
     {
@@ -52,24 +55,28 @@ export async function chooseModel(): Promise<Chosen | undefined> {
       value: async () => ({ model: 'local' }),
     },
   ];
-  return (await select('Where is your model?', ways))();
+  return (await select('Where is your model?', pickers))();
 }
 
-async function fromSource({ title, models, credentials }: Source): Promise<Chosen | undefined> {
+async function fromSource({
+  title,
+  models,
+  credentials,
+}: ModelSource): Promise<ChosenModel | undefined> {
   const [first, second] = models;
   if (!first) {
     const fix = title === 'Ollama' ? 'Get one with `ollama pull NAME`' : 'Load one there';
-    tell('warn', `${title} has no model. ${fix}, then choose it again.`);
+    printStatus('warn', `${title} has no model. ${fix}, then choose it again.`);
     return undefined;
   }
   const options = models.map((value) => ({ value, label: value.slice(value.indexOf('/') + 1) }));
   return { model: second ? await select('Which model?', options) : first, credentials };
 }
 
-async function withNewKey(): Promise<Chosen | undefined> {
+async function withNewKey(): Promise<ChosenModel | undefined> {
   const { name, defaultModel, urlVariable } = await select('Whose key?', VENDORS);
   const url = process.env[urlVariable]?.trim() || undefined;
-  if (url) tell('info', `${urlVariable} is set, so the key goes to that address.`);
+  if (url) printStatus('info', `${urlVariable} is set, so the key goes to that address.`);
   // People often paste a whole `export KEY="..."` line from a shell profile or a .env file.
   const key = (await askSecret('Paste the key')).replace(/^(export )?[A-Z_]+=|["']/g, '');
   return key
@@ -77,15 +84,15 @@ async function withNewKey(): Promise<Chosen | undefined> {
     : undefined;
 }
 
-async function onNewServer(): Promise<Chosen | undefined> {
-  const typed = await askText({ message: 'Its address', otherwise: lastAddress });
+async function onNewServer(): Promise<ChosenModel | undefined> {
+  const typed = await askText({ message: 'Its address', defaultValue: lastAddress });
   lastAddress = typed;
   const address = (typed.includes('://') ? typed : `http://${typed}`).replace(/\/+$/, '');
   const url = /^\w+:\/\/[^/]+$/.test(address) ? `${address}/v1` : address;
   const key = (await askSecret('Its key, if it needs one')) || undefined;
   const [source] = await serverAt('That server', { url, key }, process.env);
   if (source) return fromSource(source);
-  tell('warn', `No list of models came from ${url}/models.`);
-  const id = await askText({ message: "The model's name", otherwise: 'default' });
+  printStatus('warn', `No list of models came from ${url}/models.`);
+  const id = await askText({ message: "The model's name", defaultValue: 'default' });
   return { model: `openai-compatible/${id}`, credentials: { 'openai-compatible': { url, key } } };
 }

@@ -5,14 +5,15 @@ import { withoutBlanks } from '../../models/resolve-model.js';
 import { withoutKeys } from '../../threads/open-project.js';
 
 /** The default addresses of local model servers. */
-const USUAL_ADDRESSES = [
+const DEFAULT_ADDRESSES = [
   ['LM Studio', 'http://127.0.0.1:1234/v1'],
   ['llama.cpp', 'http://127.0.0.1:9931/v1'],
   ['llama.cpp', 'http://127.0.0.1:8080/v1'],
 ] as const;
 
 /** A provider or server, its models, and the credentials to save in order to use them. */
-export interface Source {
+export interface ModelSource {
+  kind: 'key' | 'server';
   title: string;
   /** For display: where the key was found, or the server's address. */
   where: string;
@@ -22,9 +23,9 @@ export interface Source {
 }
 
 /** Finds the providers that have a key in `variables`, and the model servers that respond. */
-export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[]> {
+export async function findSources(variables: NodeJS.ProcessEnv): Promise<ModelSource[]> {
   const env = withoutBlanks(variables);
-  const keys = PROVIDERS.flatMap((provider): Source[] => {
+  const keys = PROVIDERS.flatMap((provider): ModelSource[] => {
     const variable = !provider.selfHosted && keyVariableOf(provider, env);
     if (!variable) return [];
     const { name, title = name, defaultModel } = provider;
@@ -32,6 +33,7 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
       process.env[variable] === variables[variable] ? `in ${variable}` : 'that is stored';
     return [
       {
+        kind: 'key',
         title,
         where: `the key ${where}`,
         models: [`${name}/${defaultModel}`],
@@ -40,10 +42,10 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<Source[
   });
   const own = env.OPENAI_COMPATIBLE_BASE_URL;
   const servers = await Promise.all([
-    ask('Ollama', 'ollama', env, env.OLLAMA_HOST ?? '127.0.0.1:11434'),
-    own ? ask('Your server', 'openai-compatible', env, own) : [],
+    listModels('Ollama', 'ollama', env, env.OLLAMA_HOST ?? '127.0.0.1:11434'),
+    own ? listModels('Your server', 'openai-compatible', env, own) : [],
     // Never send a key to a guessed port, since any program could be listening there.
-    ...USUAL_ADDRESSES.filter(([, url]) => url !== own).map(([title, url]) =>
+    ...DEFAULT_ADDRESSES.filter(([, url]) => url !== own).map(([title, url]) =>
       serverAt(title, { url }, withoutKeys(env)),
     ),
   ]);
@@ -55,18 +57,18 @@ export async function serverAt(
   title: string,
   { url, key }: { url: string; key?: string },
   env: NodeJS.ProcessEnv,
-): Promise<Source[]> {
+): Promise<ModelSource[]> {
   const own = { ...env, OPENAI_COMPATIBLE_BASE_URL: url, OPENAI_COMPATIBLE_API_KEY: key };
-  const found = await ask(title, 'openai-compatible', withoutBlanks(own), url);
+  const found = await listModels(title, 'openai-compatible', withoutBlanks(own), url);
   return found.map((it) => ({ ...it, credentials: { 'openai-compatible': { url, key } } }));
 }
 
-async function ask(
+async function listModels(
   title: string,
   name: 'ollama' | 'openai-compatible',
   env: ReturnType<typeof withoutBlanks>,
   where: string,
-): Promise<Source[]> {
+): Promise<ModelSource[]> {
   const ids = await servedModels(providerNamed(name), env);
-  return ids ? [{ title, where, models: ids.map((id) => `${name}/${id}`) }] : [];
+  return ids ? [{ kind: 'server', title, where, models: ids.map((id) => `${name}/${id}`) }] : [];
 }

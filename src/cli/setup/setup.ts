@@ -9,15 +9,15 @@ import { readSettings, settingsFile } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
-import { canAsk, confirm, frame, tell } from '../prompts.js';
+import { canAsk, confirm, printBanner, printStatus } from '../prompts.js';
 import { TEST_LIMITS, testModel } from '../test-model.js';
 import { paint } from '../tui/draw/style.js';
-import { prose } from '../tui/draw/text.js';
+import { wrapText } from '../tui/draw/text.js';
 import { Screen } from '../tui/screen/screen.js';
 import { describeBesideSpinner } from '../tui/thread/activity-rows.js';
-import { type Chosen, chooseModel } from './choose-model.js';
-import { offerCommand } from './offer-command.js';
-import { offerSandbox } from './offer-sandbox.js';
+import { type ChosenModel, chooseModel } from './choose-model.js';
+import { offerPathLink } from './path-link.js';
+import { setUpSandbox } from './sandbox.js';
 
 /**
  * `tenon setup`. Returns the chosen model, after testing it and saving it as the user's default.
@@ -29,21 +29,21 @@ export async function setUp(place: Place): Promise<string> {
   }
   // Fail on an invalid settings file before the user pastes a key, since saving would fail later.
   await readSettings(tenonHome());
-  return guide(place).catch((error) => {
+  return runWizard(place).catch((error) => {
     if (codeOf(error) !== 'stopped') throw error;
     throw new TenonError('stopped', 'Setup was left. To go on: tenon setup');
   });
 }
 
-async function guide(place: Place): Promise<string> {
-  frame('intro', 'Tenon setup');
-  let chosen: Chosen | undefined;
+async function runWizard(place: Place): Promise<string> {
+  printBanner('intro', 'Tenon setup');
+  let chosen: ChosenModel | undefined;
   do chosen = await chooseModel();
-  while (!chosen || !(await mayReplace(chosen)) || !(await answers(chosen)));
+  while (!chosen || !(await mayReplace(chosen)) || !(await passesTest(chosen)));
   await save(chosen);
-  await offerSandbox(place);
-  await offerCommand();
-  frame('outro', 'Tenon is ready. If anything seems wrong later: tenon doctor');
+  await setUpSandbox(place);
+  await offerPathLink();
+  printBanner('outro', 'Tenon is ready. If anything seems wrong later: tenon doctor');
   return chosen.model;
 }
 
@@ -51,7 +51,7 @@ async function guide(place: Place): Promise<string> {
  * Asks before overwriting a stored key. Only one key is stored per provider, and the old one may be
  * hard to get again.
  */
-async function mayReplace({ credentials = {} }: Chosen): Promise<boolean> {
+async function mayReplace({ credentials = {} }: ChosenModel): Promise<boolean> {
   const stored = readCredentials();
   const [name] = Object.keys(credentials).filter(
     (it) => stored[it]?.key && stored[it].key !== credentials[it]?.key,
@@ -61,16 +61,16 @@ async function mayReplace({ credentials = {} }: Chosen): Promise<boolean> {
   );
 }
 
-async function answers({ model, credentials }: Chosen): Promise<boolean> {
+async function passesTest({ model, credentials }: ChosenModel): Promise<boolean> {
   try {
     // Test the credentials that were just entered, ignoring any that the environment has for the
     // provider.
     const others = { ...withoutKeys(process.env), OPENAI_COMPATIBLE_BASE_URL: undefined };
     const env = credentials ? withCredentials(others, credentials) : undefined;
-    tell('success', `${await Screen.use((screen) => watchTest(screen, model, env))}.`);
+    printStatus('success', `${await Screen.use((screen) => watchTest(screen, model, env))}.`);
     return true;
   } catch (error) {
-    tell('error', `${messageOf(error)}\nNothing was saved.`);
+    printStatus('error', `${messageOf(error)}\nNothing was saved.`);
     return false;
   }
 }
@@ -79,7 +79,7 @@ function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Prom
   const stop = new AbortController();
   let doing = `Asking ${model} for a word…`;
   screen.base = {
-    draw: ({ columns }) => ({ rows: ['', ...prose(doing, columns), paint.dim('Esc stops')] }),
+    draw: ({ columns }) => ({ rows: ['', ...wrapText(doing, columns), paint.dim('Esc stops')] }),
     onKey({ name }) {
       if (name === 'escape' || name === 'ctrl+c') stop.abort(new Error('The test was stopped.'));
     },
@@ -97,19 +97,24 @@ function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Prom
   });
 }
 
-async function save({ model, credentials }: Chosen): Promise<void> {
+async function save({ model, credentials }: ChosenModel): Promise<void> {
   if (credentials) await saveCredentials(credentials);
   await saveSetting(tenonHome(), 'model', model);
   const hasKey = Object.values(credentials ?? {}).some(({ key }) => key);
   const stored = `\nThe ${hasKey ? 'key' : 'address'} is in ${credentialsFile()}, which only you can read.`;
-  tell(
+  printStatus(
     'info',
     `It is now your default, in ${settingsFile(tenonHome())}.${credentials ? stored : ''}`,
   );
-  const rivals = PROVIDERS.filter(({ name }) => credentials?.[name]).flatMap((it) =>
+  const overridingVariables = PROVIDERS.filter(({ name }) => credentials?.[name]).flatMap((it) =>
     it.selfHosted ? [it.urlVariable] : it.keyVariables,
   );
-  for (const name of ['TENON_MODEL', ...rivals].filter((it) => process.env[it]?.trim())) {
-    tell('warn', `${name} is set, and wins over what was saved. Unset it to use this choice.`);
+  for (const name of ['TENON_MODEL', ...overridingVariables].filter((it) =>
+    process.env[it]?.trim(),
+  )) {
+    printStatus(
+      'warn',
+      `${name} is set, and wins over what was saved. Unset it to use this choice.`,
+    );
   }
 }

@@ -3,9 +3,9 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import type { Threads } from '../../core/threads.js';
 import { Turns } from '../../core/turns.js';
-import { drawingUpdates, type Reporter } from '../output/reporters.js';
+import { type Reporter, viewReporter } from '../output/reporters.js';
 import { Screen } from './screen/screen.js';
-import { askingFor, askingYesOrNo } from './thread/answers.js';
+import { promptFor, yesNoPrompt } from './thread/answer-prompts.js';
 import { ask } from './thread/ask.js';
 import { Questions } from './thread/questions.js';
 
@@ -14,8 +14,8 @@ export async function confirm(
   request: ApprovalRequest,
   prompt: string,
 ): Promise<boolean | undefined> {
-  const asking = askingYesOrNo(prompt, request.reason);
-  return (await Screen.use((screen) => ask(screen, request, asking)))?.isYes;
+  const answerPrompt = yesNoPrompt(prompt, request.reason);
+  return (await Screen.use((screen) => ask(screen, request, answerPrompt)))?.isYes;
 }
 
 /**
@@ -23,18 +23,18 @@ export async function confirm(
  * lines.
  */
 export function answerQuestions(threads: Threads, threadId: string, stop: () => void): Reporter {
-  const turns = new Turns();
+  const mutex = new Turns();
   const askAlone = async (
     request: ApprovalRequest,
     signal: AbortSignal,
   ): Promise<ApprovalAnswer | undefined> =>
     signal.aborted
       ? undefined
-      : Screen.use((screen) => ask(screen, request, askingFor(request), { signal }));
+      : Screen.use((screen) => ask(screen, request, promptFor(request), { signal }));
   const questions = new Questions({
-    ask: (request, signal) => turns.take(() => askAlone(request, signal)),
+    ask: (request, signal) => mutex.take(() => askAlone(request, signal)),
     approve: (id, answer) => threads.approve(threadId, id, answer),
     stop,
   });
-  return drawingUpdates((update) => questions.apply(update));
+  return viewReporter((update) => questions.apply(update));
 }

@@ -5,19 +5,19 @@ import { Turns } from '../../core/turns.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { EXIT } from '../exit-code.js';
 import { SIGNAL_ECHO_MS } from '../signals.js';
-import { Chat, type ChatOptions } from './chat.js';
+import { ChatController, type ChatOptions } from './chat-controller.js';
 import { commandsOf, submit } from './commands/submit.js';
 import { paint } from './draw/style.js';
 import { Composer } from './input/composer.js';
-import { History } from './input/history.js';
-import { stack } from './screen/frames.js';
+import { PromptHistory } from './input/prompt-history.js';
 import type { Key } from './screen/keys.js';
-import type { Frame, Size } from './screen/painter.js';
+import type { Frame, Size } from './screen/renderer.js';
+import { stack } from './screen/renderer.js';
 import { type Layer, Screen } from './screen/screen.js';
 import { footerRow, pendingRows, type Status } from './status.js';
 
 const CYCLE = ['agent', 'plan', 'ask'];
-const TWICE_MS = 2_000;
+const DOUBLE_PRESS_MS = 2_000;
 
 export interface InteractiveOptions extends ChatOptions {
   /** A stored thread to open, or the name for a new thread. */
@@ -38,27 +38,27 @@ export async function interact(options: InteractiveOptions): Promise<number> {
 /** The screen's base layer, below the scrollback: the current run, the editor and the footer. */
 class Interactive implements Layer {
   readonly #options: InteractiveOptions;
-  readonly #chat: Chat;
+  readonly #chat: ChatController;
   readonly #composer: Composer;
   /** Processes submitted input in order, and only after the thread has been opened. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Turns();
   #quit: (code: number) => void = () => undefined;
-  #leaveAskedAt = 0;
+  #quitRequestedAt = 0;
 
   constructor(screen: Screen, options: InteractiveOptions, status: Status) {
     this.#options = options;
-    this.#chat = new Chat(screen, options, status, {
+    this.#chat = new ChatController(screen, options, status, {
       hasDraft: () => !this.#composer.isEmpty,
       restore: (text) => this.#composer.restore(text),
       quit: () => this.#quit(EXIT.done),
     });
     this.#composer = new Composer(screen, {
-      history: new History(join(tenonHome(), 'history.jsonl'), options.place.root),
+      history: new PromptHistory(join(tenonHome(), 'history.jsonl'), options.place.root),
       commands: () =>
-        commandsOf(this.#chat).map(({ name, about }) => ({
+        commandsOf(this.#chat).map(({ name, description }) => ({
           value: `/${name}`,
           label: `/${name}`,
-          note: about,
+          note: description,
         })),
       files: () => options.threads.workbench.files(),
       onSubmit: (text) => this.#submit(text),
@@ -74,12 +74,12 @@ class Interactive implements Layer {
     for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, () => this.#quit(EXIT.stopped));
     // In raw mode Ctrl-C is a key, not a signal. A SIGINT while another program had the terminal
     // was meant for that program.
-    process.on('SIGINT', () => chat.screen.wasJustLent || this.#quit(EXIT.stopped));
+    process.on('SIGINT', () => chat.screen.wasJustSuspended || this.#quit(EXIT.stopped));
     chat.screen.base = this;
     chat.printHeader();
-    await this.#turns.take(async () => {
+    await this.#mutex.take(async () => {
       await chat.readCatalogue();
-      await chat.enter(thread, agent);
+      await chat.switchThread(thread, agent);
     });
     if (task) this.#submit(` ${task}`);
     const code = await quitting;
@@ -88,17 +88,17 @@ class Interactive implements Layer {
   }
 
   draw(size: Size): Frame {
-    const { session, status, window } = this.#chat;
+    const { session, status, contextWindow } = this.#chat;
     const hint = session.threadScreen.isBusy
       ? 'Enter steers this run, and Tab waits for its end'
       : 'Give a task. @ names a file, ! runs a command, /help has the rest';
-    const footer = this.#isAskedToLeave
+    const footer = this.#isQuitRequested
       ? paint.yellow('  Press Ctrl-C again to quit')
-      : footerRow(status, session, window, size.columns);
-    const errands = [...this.#chat.errands].map((it) => it.row());
+      : footerRow(status, session, contextWindow, size.columns);
+    const runningCommands = [...this.#chat.runningCommands].map((it) => it.row());
     const above = [
       ...session.threadScreen.draw(size),
-      ...errands,
+      ...runningCommands,
       ...pendingRows(session, size.columns),
       '',
     ];
@@ -108,45 +108,45 @@ class Interactive implements Layer {
   onKey(key: Key): void {
     const chat = this.#chat;
     const { session } = chat;
-    const { isEmpty, isOffering } = this.#composer;
+    const { isEmpty, hasSuggestions } = this.#composer;
     const { isBusy } = session.threadScreen;
-    const stopErrand = [...chat.errands].find(({ stop }) => stop)?.stop;
+    const stopCommand = [...chat.runningCommands].find(({ stop }) => stop)?.stop;
     session.threadScreen.onEditorKey(key.name);
-    if (stopErrand && ['escape', 'ctrl+c'].includes(key.name)) stopErrand();
-    else if (key.name === 'escape' && isBusy && !isOffering) session.stop();
+    if (stopCommand && ['escape', 'ctrl+c'].includes(key.name)) stopCommand();
+    else if (key.name === 'escape' && isBusy && !hasSuggestions) session.stop();
     else if (key.name === 'ctrl+c') this.#interrupt();
     else if (key.name === 'ctrl+d' && isEmpty) this.#quit(EXIT.done);
     else if (key.name === 'ctrl+o') void session.threadScreen.showDetails();
     else if (key.name === 'ctrl+s') session.skipChecks();
     else if (key.name === 'ctrl+l') chat.screen.clear();
-    else if (key.name === 'tab' && isBusy && !isOffering && !isEmpty) {
+    else if (key.name === 'tab' && isBusy && !hasSuggestions && !isEmpty) {
       this.#submit(this.#composer.take(), true);
     } else if (key.name === 'shift+tab') {
       chat.setAgent(CYCLE[CYCLE.indexOf(chat.status.agent) + 1] ?? 'agent');
     } else this.#composer.onKey(key);
   }
 
-  get #isAskedToLeave(): boolean {
-    return Date.now() - this.#leaveAskedAt < TWICE_MS;
+  get #isQuitRequested(): boolean {
+    return Date.now() - this.#quitRequestedAt < DOUBLE_PRESS_MS;
   }
 
   #interrupt(): void {
     const { session, screen } = this.#chat;
-    if (this.#isAskedToLeave) this.#quit(EXIT.done);
+    if (this.#isQuitRequested) this.#quit(EXIT.done);
     else if (session.threadScreen.isBusy && !session.threadScreen.isStopping) session.stop();
     else if (!this.#composer.isEmpty) this.#composer.take();
     else {
-      this.#leaveAskedAt = Date.now();
-      setTimeout(() => screen.refresh(), TWICE_MS).unref();
+      this.#quitRequestedAt = Date.now();
+      setTimeout(() => screen.refresh(), DOUBLE_PRESS_MS).unref();
     }
   }
 
   #submit(text: string, waits?: boolean): void {
     const { screen } = this.#chat;
-    this.#turns
+    this.#mutex
       .take(() => submit(this.#chat, text, waits))
       .catch((error) => {
-        screen.say(messageOf(error), 'red');
+        screen.printText(messageOf(error), 'red');
         // Restore the input for editing, except a bare slash command, which is short and in the
         // prompt history.
         if (!/^\/\S*$/.test(text.trimEnd())) this.#composer.restore(text);
@@ -165,6 +165,6 @@ class Interactive implements Layer {
     const { thread } = session;
     if (!thread) return;
     const needsNoQuotes = /^\w[\w.-]*$/.test(thread.name ?? '');
-    screen.say(`To go on: tenon --session ${needsNoQuotes ? thread.name : thread.id}`, 'dim');
+    screen.printText(`To go on: tenon --session ${needsNoQuotes ? thread.name : thread.id}`, 'dim');
   }
 }

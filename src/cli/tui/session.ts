@@ -42,9 +42,9 @@ export class Session {
   lastAgent: string | undefined;
   readonly #options: SessionOptions;
   /** Serialises requests, so that a stop sees the run that the preceding send started. */
-  readonly #turns = new Turns();
-  readonly #left = new AbortController();
-  readonly #untold: string[] = [];
+  readonly #mutex = new Turns();
+  readonly #watchController = new AbortController();
+  readonly #queuedNotices: string[] = [];
   /**
    * The current run, if this session started it. A run that another terminal started is only
    * displayed.
@@ -65,14 +65,16 @@ export class Session {
   /** Replays a stored thread on the screen, then follows its new events. */
   async open(thread: ThreadInfo): Promise<void> {
     const log = await this.#options.threads.read(thread.id);
-    for (const event of log) this.#tally(event);
+    for (const event of log) this.#updateState(event);
     this.threadScreen.replay(log);
     this.#follow(thread);
     // A crash may have left messages in the inbox, which would be sent unnoticed with the next one.
     // Withdraw them, unless the open run has yet to read the message that started it.
     const started = this.state.openRun?.started;
-    const mayNeedOne = started && !log.some((event) => messageIn(event)?.id === started.messageId);
-    if (this.state.unfinished && !mayNeedOne) this.#inTurn((it) => this.#takeBack(it));
+    const awaitsItsMessage =
+      started && !log.some((event) => messageIn(event)?.id === started.messageId);
+    if (this.state.unfinished && !awaitsItsMessage)
+      this.#enqueue((it) => this.#withdrawPending(it));
   }
 
   async send(message: NewMessage & { content: ContentPart[] }): Promise<void> {
@@ -82,7 +84,7 @@ export class Session {
     const sending = this.#start(async () => {
       const about = { name, title: preview(text, 100), project: place.root, folder: place.cwd };
       const thread = this.thread ?? this.#follow(await threads.create(about));
-      for (const news of this.#untold.splice(0)) await threads.tell(thread.id, news);
+      for (const notice of this.#queuedNotices.splice(0)) await threads.tell(thread.id, notice);
       return threads.send(thread.id, { ...message, id });
     });
     await sending.catch((error) => {
@@ -99,41 +101,41 @@ export class Session {
     return this.#start(() => this.#options.threads.compact(this.#stored().id));
   }
 
-  async tell(news: string): Promise<void> {
-    if (this.thread) await this.#options.threads.tell(this.thread.id, news);
-    else this.#untold.push(news);
+  async tell(notice: string): Promise<void> {
+    if (this.thread) await this.#options.threads.tell(this.thread.id, notice);
+    else this.#queuedNotices.push(notice);
   }
 
   stop(): void {
     this.threadScreen.stopping();
-    this.#inTurn(async (thread) => {
+    this.#enqueue(async (thread) => {
       const runId = this.#ownRunId ?? this.state.openRun?.runId;
       if (runId) await this.#options.threads.stop(thread.id, runId);
       // Withdraw while still holding the lock, so that a message typed meanwhile does not start a
       // run that also reads the queued ones.
-      if (this.pending.size > 0) await this.#takeBack(thread);
+      if (this.pending.size > 0) await this.#withdrawPending(thread);
     });
   }
 
   skipChecks(): void {
     const { check } = this.threadScreen;
-    if (check) this.#inTurn(({ id }) => this.#options.threads.skip(id, check));
+    if (check) this.#enqueue(({ id }) => this.#options.threads.skip(id, check));
   }
 
   /** Stops the run that this session started, then ends the thread's background commands. */
   async leave(): Promise<void> {
     const { threads, screen } = this.#options;
     if (this.#ownRunId || this.#isStarting) this.stop();
-    await within(this.#turns.done, LEAVE_MS);
+    await within(this.#mutex.done, LEAVE_MS);
     const notices = this.thread ? await threads.leave(this.thread.id) : [];
-    this.#left.abort();
+    this.#watchController.abort();
     this.threadScreen.end();
-    for (const notice of notices) screen.say(notice, 'yellow');
+    for (const notice of notices) screen.printText(notice, 'yellow');
   }
 
   #start(start: () => Promise<string | undefined>): Promise<void> {
     this.threadScreen.begin();
-    return this.#turns.take(async () => {
+    return this.#mutex.take(async () => {
       this.#isStarting = true;
       try {
         const runId = await start();
@@ -151,13 +153,13 @@ export class Session {
     this.thread = thread;
     const events = threads.watch(thread.id, {
       after: this.state.lastSeq,
-      signal: this.#left.signal,
+      signal: this.#watchController.signal,
     });
     const following = async (): Promise<void> => {
       for await (const event of events) this.#apply(event);
     };
     following().catch((error) => {
-      screen.say(`This thread can no longer be followed: ${messageOf(error)}`, 'red');
+      screen.printText(`This thread can no longer be followed: ${messageOf(error)}`, 'red');
       this.stop();
       this.threadScreen.end();
     });
@@ -169,19 +171,21 @@ export class Session {
     if (event.type === 'run.started' && this.pending.has(event.messageId ?? ''))
       this.#ownRunId = runId;
     const isOwn = this.#isStarting || runId === this.#ownRunId;
-    this.#tally(event);
+    this.#updateState(event);
     this.threadScreen.apply(event, isOwn);
     if (type === 'run.finished') {
       this.#lastFinished = runId;
       if (this.#ownRunId === runId) this.#ownRunId = undefined;
       const hasFailed = isOwn && event.error !== undefined;
       if (hasFailed)
-        this.#inTurn(async (it) => this.pending.size > 0 && !this.#ownRunId && this.#takeBack(it));
+        this.#enqueue(
+          async (it) => this.pending.size > 0 && !this.#ownRunId && this.#withdrawPending(it),
+        );
     }
     this.#options.onEvent(event);
   }
 
-  #tally(event: TenonEvent): void {
+  #updateState(event: TenonEvent): void {
     if (event.seq === undefined) return;
     this.state.apply(event);
     if (event.type === 'run.started' && !event.isAside) this.lastAgent = event.agent;
@@ -198,7 +202,7 @@ export class Session {
    * Returns queued messages to the editor. After a stop or a failure, they must not start a run by
    * themselves.
    */
-  async #takeBack({ id }: ThreadInfo): Promise<void> {
+  async #withdrawPending({ id }: ThreadInfo): Promise<void> {
     const messages = await this.#options.threads.withdraw(id).catch((error) => {
       // `thread-busy` means that a run has started and will read the messages.
       if (codeOf(error) !== 'thread-busy') throw error;
@@ -210,10 +214,10 @@ export class Session {
     if (text) this.#options.onUnsent(text.replace(/^(?=[!/])/, ' '));
   }
 
-  #inTurn(work: (thread: ThreadInfo) => Promise<unknown>): void {
-    this.#turns
+  #enqueue(work: (thread: ThreadInfo) => Promise<unknown>): void {
+    this.#mutex
       .take(async () => this.thread && work(this.thread))
-      .catch((error) => this.#options.screen.say(messageOf(error), 'red'));
+      .catch((error) => this.#options.screen.printText(messageOf(error), 'red'));
   }
 
   #stored(): ThreadInfo {

@@ -9,7 +9,7 @@ import { ownVersion } from '../../system/own-package.js';
 import { isInside } from '../../workspace/paths.js';
 import { describeCost, describeCount } from '../output/describe.js';
 import { paint } from './draw/style.js';
-import { fit, oneLine, prose } from './draw/text.js';
+import { oneLine, truncate, wrapText } from './draw/text.js';
 import type { Session } from './session.js';
 
 /** How long the header waits for the sandbox's state. The header blocks all output after it. */
@@ -36,14 +36,14 @@ export async function headerRows(
   ]);
   const state = sandbox ? SANDBOX[sandbox.state] : 'sandbox starting';
   const where = status.server ? ` at ${new URL(status.server).host}` : '';
-  const confinement = (sandbox?.state === 'on' ? paint.dim : paint.yellow)(state);
+  const sandboxLabel = (sandbox?.state === 'on' ? paint.dim : paint.yellow)(state);
   return [
-    fit(`${paint.bold('Tenon')} ${paint.dim(ownVersion())}  ${placeOf(overview)}`, width),
-    fit(
-      paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)}${where} · `) + confinement,
+    truncate(`${paint.bold('Tenon')} ${paint.dim(ownVersion())}  ${placeOf(overview)}`, width),
+    truncate(
+      paint.dim(`${oneLine(status.agent)} · ${oneLine(status.model.id)}${where} · `) + sandboxLabel,
       width,
     ),
-    ...(sandbox?.state === 'unavailable' ? prose(sandbox.reason, width, paint.yellow) : []),
+    ...(sandbox?.state === 'unavailable' ? wrapText(sandbox.reason, width, paint.yellow) : []),
   ];
 }
 
@@ -57,14 +57,14 @@ function placeOf({ cwd, git }: Overview): string {
 export function footerRow(
   status: Status,
   session: Session,
-  window: number | undefined,
+  contextWindow: number | undefined,
   width: number,
 ): string {
   const { agent, model, permissions } = status;
   const { inputTokens, outputTokens, cost } = session.usage;
   const { tokens } = session.state.conversation(ROOT_PATH);
   const figures = [
-    window && tokens > 0 && `${Math.ceil((100 * tokens) / window)}% context`,
+    contextWindow && tokens > 0 && `${Math.ceil((100 * tokens) / contextWindow)}% context`,
     inputTokens > 0 && `${describeCount(inputTokens + outputTokens)} tokens`,
     cost !== null && describeCost(cost),
   ];
@@ -75,7 +75,7 @@ export function footerRow(
       : ` ${(permissions === 'full' ? paint.red : paint.yellow)(permissions)}`;
   const name = [model.id.slice(model.id.indexOf('/') + 1), model.effort].filter(Boolean).join(' ');
   const chosen = `  ${paint.accent(oneLine(agent))}${rights}${paint.dim(` · ${oneLine(name)}`)}`;
-  const left = fit(chosen, Math.max(12, width - right.length - 2));
+  const left = truncate(chosen, Math.max(12, width - right.length - 2));
   const gap = ' '.repeat(Math.max(2, width - visibleWidth(left) - right.length));
   return right ? left + gap + paint.dim(right) : left;
 }
@@ -85,7 +85,7 @@ export function pendingRows({ pending, state }: Session, width: number): string[
   const waiting = state.openRun ? [...pending].filter(([id]) => id !== started) : [];
   return waiting.slice(-3).map(([, { text, waits }]) => {
     return paint.dim(
-      fit(`  ↳ ${waits ? 'after this run' : 'at the next step'}: ${oneLine(text)}`, width),
+      truncate(`  ↳ ${waits ? 'after this run' : 'at the next step'}: ${oneLine(text)}`, width),
     );
   });
 }

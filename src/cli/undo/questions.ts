@@ -4,10 +4,10 @@ import type { ConflictChoice } from '../../core/undo.js';
 import { counted } from '../../core/wording.js';
 import { describeConflicts, describeRun, type ReportRow } from '../output/undo.js';
 import { paint } from '../tui/draw/style.js';
-import { clean, prose } from '../tui/draw/text.js';
-import type { Choice } from '../tui/input/choices.js';
+import { sanitize, wrapText } from '../tui/draw/text.js';
 import { pickPaths } from '../tui/input/path-picker.js';
 import { pick } from '../tui/input/picker.js';
+import type { Choice } from '../tui/input/select-list.js';
 import type { Screen } from '../tui/screen/screen.js';
 import type { Direction } from './flags.js';
 import type { UndoQuestions } from './flow.js';
@@ -42,7 +42,7 @@ export function undoQuestions(direction: Direction, withScreen: WithScreen): Und
     chooseForConflicts: (report) =>
       withScreen(async (screen) => {
         printRows(screen, describeConflicts(direction, report));
-        const options = { isReady: () => screen.isCalm };
+        const options = { isReady: () => screen.isIdle };
         const choice = await pick(screen, 'Later edits overlap', FOR_CONFLICTS, undefined, options);
         printAnswer(screen, choice);
         return choice;
@@ -57,7 +57,7 @@ function printAnswer(screen: Screen, answer = 'cancel'): void {
 export function printRows(screen: Screen, rows: readonly ReportRow[]): void {
   const wrapped = rows.flatMap(({ lead = '', text, tone, isUnbroken }) => {
     const style = paint[tone ?? 'plain'];
-    return isUnbroken ? style(clean(text)) : prose(text, screen.width, style, style(lead));
+    return isUnbroken ? style(sanitize(text)) : wrapText(text, screen.width, style, style(lead));
   });
   screen.print(['', ...wrapped]);
 }

@@ -31,7 +31,7 @@ export function fileMentions(project: Project): Processor {
       const images: ContentPart[] = [];
       let room = MAX_CHARACTERS;
       for (const path of mentionsIn(textOf(content))) {
-        const result = room > 0 ? await look(project, path, run) : undefined;
+        const result = room > 0 ? await readMention(project, path, run) : undefined;
         if (!result) continue;
         const text = textOf(result.content);
         room -= text.length;
@@ -47,7 +47,11 @@ export function fileMentions(project: Project): Processor {
  * Reads a mentioned file or folder. Returns undefined if the path does not exist (probably not a
  * mention) or needs approval (the model can ask for it).
  */
-async function look(project: Project, path: string, run: Run): Promise<ToolResult | undefined> {
+async function readMention(
+  project: Project,
+  path: string,
+  run: Run,
+): Promise<ToolResult | undefined> {
   await described(project, run);
   for (const name of ['read_file', 'list_directory']) {
     // Tool limits apply to mentions in a sub-agent's task, but not to the user's own message at the

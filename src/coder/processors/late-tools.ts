@@ -10,7 +10,7 @@ import { described } from '../described.js';
 import { mayUseServers } from '../tool-limits.js';
 import { asTool, isOffered } from './tools.js';
 
-const GATEWAY = 'call_tool';
+const CALL_TOOL = 'call_tool';
 const PIN = 'tool:';
 /** OpenAI accepts at most 128 tools in a request. */
 const MAX_LISTED = 100;
@@ -54,24 +54,24 @@ export function lateTools(project: Project): Processor {
       await run.unpin(key, `The tool ${name} is ${isListed ? 'among your own now' : 'gone'}.`);
     }
     for (const [name, spec] of state.late) {
-      const brief = `${GATEWAY} can call the tool ${name}.`;
-      await run.pin(PIN + name, `A tool to call through ${GATEWAY}: ${asText(spec)}`, { brief });
+      const brief = `${CALL_TOOL} can call the tool ${name}.`;
+      await run.pin(PIN + name, `A tool to call through ${CALL_TOOL}: ${asText(spec)}`, { brief });
     }
   }
 
-  const gateway: Tool = {
-    name: GATEWAY,
+  const callTool: Tool = {
+    name: CALL_TOOL,
     description: 'Call a tool that a notice has described, and that is not among your own.',
     inputSchema: toJsonSchema(inputSchema),
     readOnly: false,
     canRejoin: project.canRejoin,
     async forward(input, run) {
-      const call = await parseArguments(GATEWAY, inputSchema, input);
+      const call = await parseArguments(CALL_TOOL, inputSchema, input);
       const spec = stateOf(run).late.get(call.name);
       if (!spec) throw new Error('No notice has described that tool. Call your own directly.');
       return { tool: asTool(project, spec), input: (call.arguments ?? {}) as JsonObject };
     },
-    call: () => Promise.reject(new Error(`${GATEWAY} works only inside an agent's loop.`)),
+    call: () => Promise.reject(new Error(`${CALL_TOOL} works only inside an agent's loop.`)),
   };
 
   return {
@@ -79,9 +79,9 @@ export function lateTools(project: Project): Processor {
     async start({ system, tools }, run) {
       const description = await described(project, run);
       if (description.toolsVersion === undefined || !mayUseServers(run)) return undefined;
-      const own = [...tools.filter((tool) => !('server' in tool)), gateway];
+      const own = [...tools.filter((tool) => !('server' in tool)), callTool];
       const fresh = tools.filter((tool) => 'server' in tool).slice(0, MAX_LISTED);
-      const listed = listedBefore({ system, tools: own }, description.tools, run) ?? fresh;
+      const listed = listedInContext({ system, tools: own }, description.tools, run) ?? fresh;
       Object.assign(stateOf(run), { version: description.toolsVersion, listed });
       await announce(description.tools, run);
       const remote = listed.map((spec) => asTool(project, { ...spec, readOnly: false }));
@@ -89,11 +89,11 @@ export function lateTools(project: Project): Processor {
     },
     async beforeInference(_inference, run) {
       const state = stateOf(run);
-      const news = state.version !== undefined && (await project.toolsSince?.(state.version));
-      if (!news) return;
-      state.version = news.version;
-      for (const warning of news.warnings) run.warn(warning);
-      await announce(news.tools, run);
+      const changes = state.version !== undefined && (await project.toolsSince?.(state.version));
+      if (!changes) return;
+      state.version = changes.version;
+      for (const warning of changes.warnings) run.warn(warning);
+      await announce(changes.tools, run);
     },
   };
 }
@@ -103,7 +103,7 @@ export function lateTools(project: Project): Processor {
  * undefined if the system prompt or the other tools have changed, or a listed tool is no longer
  * allowed.
  */
-function listedBefore(
+function listedInContext(
   { system, tools }: RunSetup,
   current: ProjectToolSpec[],
   run: Run,

@@ -2,7 +2,7 @@ import type { Processor } from '../../core/processor.js';
 import type { Project } from '../../core/project.js';
 import { perRun, type Run } from '../../core/run.js';
 
-const AGAIN =
+const JOB_ENDED =
   'A background job has ended. Act on that if it matters, then give your whole answer again.';
 
 /**
@@ -12,7 +12,7 @@ const AGAIN =
 export function projectNotices(project: Project): Processor {
   const postingOf = perRun(() => ({ latest: Promise.resolve(), count: 0 }));
 
-  function postEndings(run: Run): Promise<void> {
+  function postEndedJobs(run: Run): Promise<void> {
     const posting = postingOf(run);
     posting.latest = posting.latest.then(async () => {
       for (const notice of await project.notices('ended', run.path)) {
@@ -24,7 +24,7 @@ export function projectNotices(project: Project): Processor {
   }
 
   async function watch(run: Run): Promise<void> {
-    while (await project.whenJobEnds(run.path, run.ended)) await postEndings(run);
+    while (await project.whenJobEnds(run.path, run.ended)) await postEndedJobs(run);
   }
 
   return {
@@ -48,8 +48,8 @@ export function projectNotices(project: Project): Processor {
     // Only a job's end delays the answer. If new output did too, a server that keeps logging would
     // delay it forever.
     async beforeFinish(_answer, run) {
-      await postEndings(run);
-      return postingOf(run).count > 0 ? { continue: AGAIN } : undefined;
+      await postEndedJobs(run);
+      return postingOf(run).count > 0 ? { continue: JOB_ENDED } : undefined;
     },
   };
 }

@@ -39,17 +39,18 @@ export function skills(project: Project): Processor {
       if (!name || !(await described(project, run)).skills?.some((it) => it.name === name)) return;
       const call = { id: `skill_${newId()}`, name: TOOL, input: { name }, isFromCode: true };
       const result = await callUnattended(project, run, call);
-      await keep(result, run, { quiet: false });
+      await pinSkill(result, run, { quiet: false });
       if (result.isError) run.warn(textOf(result.content));
       else await run.notify(`The next message starts with /${name}: follow that skill for it.`);
     },
     async afterToolCall({ name }, result, run) {
-      if (name === TOOL) await keep(result, run, { quiet: true });
+      if (name === TOOL) await pinSkill(result, run, { quiet: true });
     },
   };
 }
 
-async function keep(
+/** Pins a loaded skill's text. `use_skill` reports the skill's name as its summary. */
+async function pinSkill(
   { isError, content, display }: ToolResult,
   run: Run,
   { quiet }: { quiet: boolean },

@@ -5,21 +5,21 @@ import type { NewChatMessage, UseChat } from '../../../src/react/index.js';
 import { useAction } from '../hooks.js';
 import { useIsConnected } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
-import { Problem } from '../ui/states.js';
-import type { Choices } from './choices.js';
+import { ErrorMessage } from '../ui/states.js';
 import type { Draft } from './draft.js';
 import { IMAGE_TYPES, MAX_IMAGES, readImage } from './images.js';
+import type { MessageOptions } from './message-options.js';
 import { Pickers } from './pickers.js';
 
 interface ComposerProps {
   chat: UseChat;
-  choices: Choices;
+  messageOptions: MessageOptions;
   agent: AgentProfile;
   draft: Draft;
   isNew: boolean;
 }
 
-export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps): ReactNode {
+export function Composer({ chat, messageOptions, agent, draft, isNew }: ComposerProps): ReactNode {
   const { text, images, comments, changeText, changeImages, changeComments } = draft;
   const sending = useAction();
   const attaching = useAction();
@@ -28,8 +28,8 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
   const files = useRef<HTMLInputElement>(null);
   const isRunning = !isNew && (chat.status === 'running' || chat.status === 'asking');
   const isEmpty = !text.trim() && images.length + comments.length === 0;
-  const isBlocked = sending.isBusy || !choices.isReady || !isConnected;
-  const hasSpoken = chat.messages.some((it) => it.role === 'assistant' && it.agent === agent.name);
+  const isBlocked = sending.isBusy || !messageOptions.isReady || !isConnected;
+  const hasReplied = chat.messages.some((it) => it.role === 'assistant' && it.agent === agent.name);
   const hasArrived = chat.messages.some(({ id }) => id === draft.sentAs);
 
   useEffect(focusEditor, []);
@@ -51,9 +51,10 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
 
   const send = (message: NewChatMessage, onTaken?: () => void) =>
     sending.run(async () => {
-      if (!(await chat.send({ ...message, agent: agent.name, model: choices.chosenModel }))) return;
+      if (!(await chat.send({ ...message, agent: agent.name, model: messageOptions.chosenModel })))
+        return;
       onTaken?.();
-      if (isNew) choices.choose({ agent: undefined });
+      if (isNew) messageOptions.choose({ agent: undefined });
     });
 
   function sendDraft(): void {
@@ -70,7 +71,7 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
 
   return (
     <>
-      {agent.greeting && !hasSpoken && <p className="verbatim agent-greeting">{agent.greeting}</p>}
+      {agent.greeting && !hasReplied && <p className="verbatim agent-greeting">{agent.greeting}</p>}
       {agent.actions && !isRunning && (
         <div className="agent-actions">
           {agent.actions.map(({ name, description, prompt }) => (
@@ -87,9 +88,9 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
           ))}
         </div>
       )}
-      <Problem>
-        {(!chat.error?.runId && chat.error?.message) || attaching.problem || choices.problem}
-      </Problem>
+      <ErrorMessage>
+        {(!chat.error?.runId && chat.error?.message) || attaching.problem || messageOptions.problem}
+      </ErrorMessage>
       <div className="composer">
         <ul
           className="attachments"
@@ -175,7 +176,7 @@ export function Composer({ chat, choices, agent, draft, isNew }: ComposerProps):
           )}
         </div>
       </div>
-      <Pickers choices={choices} agent={agent} isNew={isNew} />
+      <Pickers messageOptions={messageOptions} agent={agent} isNew={isNew} />
     </>
   );
 }

@@ -2,11 +2,17 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { AgentProfile } from '../../../src/core/definitions.js';
 import { Avatar } from '../ui/marks.js';
-import type { Choices } from './choices.js';
+import type { MessageOptions } from './message-options.js';
 
 /** What a new thread shows above the composer. */
-export function Greeting({ agent, choices }: { agent: AgentProfile; choices: Choices }): ReactNode {
-  const { isReady, repos, place, models } = choices;
+export function Greeting({
+  agent,
+  messageOptions,
+}: {
+  agent: AgentProfile;
+  messageOptions: MessageOptions;
+}): ReactNode {
+  const { isReady, repos, place, models } = messageOptions;
   const isCustom = agent.kind !== 'built-in';
   return (
     <div className="greeting column">

@@ -15,7 +15,7 @@ import {
 import type { ReactNode } from 'react';
 import type { AgentProfile } from '../../../src/core/definitions.js';
 import { Avatar } from '../ui/marks.js';
-import type { Choices } from './choices.js';
+import type { MessageOptions } from './message-options.js';
 
 const ICONS: Record<string, LucideIcon> = {
   ask: MessageCircle,
@@ -29,15 +29,24 @@ const ICONS: Record<string, LucideIcon> = {
  * thread.
  */
 export function Pickers({
-  choices,
+  messageOptions,
   agent,
   isNew,
 }: {
-  choices: Choices;
+  messageOptions: MessageOptions;
   agent: AgentProfile;
   isNew: boolean;
 }): ReactNode {
-  const { repos, environments, place, branches, branch, models = [], model, choose } = choices;
+  const {
+    repos,
+    environments,
+    place,
+    branches,
+    branch,
+    models = [],
+    model,
+    choose,
+  } = messageOptions;
   const options = (names: readonly string[], prefix = '') =>
     names.map((it) => (
       <option key={it} value={prefix + it}>
@@ -89,7 +98,11 @@ export function Pickers({
           {options([...new Set([...models, model])])}
         </Picker>
       )}
-      <AgentPicker agents={choices.agents} agent={agent} onChange={(it) => choose({ agent: it })} />
+      <AgentPicker
+        agents={messageOptions.agents}
+        agent={agent}
+        onChange={(it) => choose({ agent: it })}
+      />
     </div>
   );
 }
@@ -153,7 +166,7 @@ function AgentPicker({
             className="menu-item"
             disabled={it.needsTrust}
           >
-            <Face agent={it} />
+            <AgentIcon agent={it} />
             <span>
               <strong>{it.title}</strong>
               <span className="hint">
@@ -175,7 +188,7 @@ function AgentPicker({
         className="picker button quiet agent-picker"
         aria-label={`Agent: ${agent.title}`}
       >
-        <Face agent={agent} />
+        <AgentIcon agent={agent} />
         <span className="clipped">{agent.title}</span>
         <ChevronDown />
       </Menu.Trigger>
@@ -193,7 +206,7 @@ function AgentPicker({
   );
 }
 
-function Face({ agent }: { agent: AgentProfile }): ReactNode {
+function AgentIcon({ agent }: { agent: AgentProfile }): ReactNode {
   const Icon = ICONS[agent.name] ?? Bot;
   return agent.kind === 'built-in' ? (
     <span className="avatar plain">

@@ -4,10 +4,10 @@ import { newId } from '../../../src/core/ids.js';
 import { printable } from '../../../src/core/printable.js';
 import { IconButton } from '../ui/buttons.js';
 import { Fold } from '../ui/fold.js';
-import { Lines } from '../ui/marks.js';
+import { DiffStat } from '../ui/marks.js';
 import { useComments } from './comments.js';
 import { DiffTable, PAGE } from './diff-table.js';
-import { aboutFile, type Row, rowsOf } from './patch.js';
+import { describeFileChange, type Row, rowsOf } from './patch.js';
 
 const ROW_HEIGHT = 20;
 /** A file with more changed lines, most likely a lock file, starts collapsed. */
@@ -35,19 +35,19 @@ export const FileDiff = memo(function FileDiff(props: FileDiffProps): ReactNode 
   const title = (
     <>
       <span className="path">{printable(path)}</span>
-      <span className="aside clipped">{patch && aboutFile(patch)}</span>
-      <Lines of={[props]} />
+      <span className="aside clipped">{patch && describeFileChange(patch)}</span>
+      <DiffStat of={[props]} />
     </>
   );
   return (
     <Fold className="file" title={title} isOpen={added + removed <= LARGE}>
-      {() => <WhenNear {...props} />}
+      {() => <LazyDiff {...props} />}
     </Fold>
   );
 });
 
 /** Draws a file's diff only once it nears the viewport, since there may be hundreds of files. */
-function WhenNear(props: FileDiffProps): ReactNode {
+function LazyDiff(props: FileDiffProps): ReactNode {
   const { patch } = props;
   const [isNear, setIsNear] = useState(false);
   const rows = useMemo(() => rowsOf(patch ?? ''), [patch]);
@@ -62,7 +62,7 @@ function WhenNear(props: FileDiffProps): ReactNode {
   }, []);
   if (rows.length === 0) return <p className="hint">{whyNoLines(props)}</p>;
   return isNear ? (
-    <Commentable {...props} rows={rows} />
+    <CommentableDiff {...props} rows={rows} />
   ) : (
     <div ref={watch} style={{ height: Math.min(rows.length, PAGE) * ROW_HEIGHT }} />
   );
@@ -73,7 +73,7 @@ function whyNoLines({ isBinary, patch }: FileDiffProps): string {
   return patch ? 'No lines have changed.' : 'The diff is too long to show this file.';
 }
 
-function Commentable({
+function CommentableDiff({
   rows,
   path: own,
   folder,
@@ -87,7 +87,7 @@ function Commentable({
     opener: Element | null;
   }>();
   const path = folder + own;
-  const placeOf = (row: Row) => ({
+  const positionOf = (row: Row) => ({
     line: row.after ?? row.before ?? 0,
     isOld: row.kind === 'removed',
   });
@@ -102,16 +102,16 @@ function Commentable({
   }
 
   function below(row: Row): ReactNode {
-    const place = placeOf(row);
-    const isHere = (it?: typeof place): boolean =>
-      it?.line === place.line && it.isOld === place.isOld;
+    const position = positionOf(row);
+    const isHere = (it?: typeof position): boolean =>
+      it?.line === position.line && it.isOld === position.isOld;
     const here = comments.filter((it) => it.path === path && isHere(it));
     if (row.kind === 'hunk' || (here.length === 0 && !isHere(writing))) return null;
     /** Saves the comment, on submit and on blur. Only Cancel or Escape discards it. */
-    function keep(form: HTMLFormElement): void {
+    function saveComment(form: HTMLFormElement): void {
       const text = String(new FormData(form).get('text')).trim();
       form.reset();
-      if (text) change((all) => [...all, { id: newId(), path, ...place, code: row.text, text }]);
+      if (text) change((all) => [...all, { id: newId(), path, ...position, code: row.text, text }]);
     }
     return (
       <>
@@ -130,11 +130,11 @@ function Commentable({
             className="comment-form"
             onSubmit={(event) => {
               event.preventDefault();
-              keep(event.currentTarget);
+              saveComment(event.currentTarget);
               close();
             }}
             onBlur={({ currentTarget, relatedTarget }) =>
-              relatedTarget && !currentTarget.contains(relatedTarget) && keep(currentTarget)
+              relatedTarget && !currentTarget.contains(relatedTarget) && saveComment(currentTarget)
             }
           >
             <textarea
@@ -170,7 +170,8 @@ function Commentable({
     );
   }
 
-  const open = (row: Row): void => setWriting({ ...placeOf(row), opener: document.activeElement });
+  const open = (row: Row): void =>
+    setWriting({ ...positionOf(row), opener: document.activeElement });
   return (
     <DiffTable
       rows={rows}

@@ -4,12 +4,12 @@ import { memo, type ReactNode, useEffect, useMemo, useRef } from 'react';
 import type { RepoDiff } from '../../../src/api/hosting.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
 import { counted } from '../../../src/core/wording.js';
-import { useReply } from '../hooks.js';
+import { useApi } from '../hooks.js';
 import { useStored } from '../stored.js';
 import { CopyButton, IconButton } from '../ui/buttons.js';
-import { Fold, Latest } from '../ui/fold.js';
-import { Lines } from '../ui/marks.js';
-import { Empty, Loading, Problem } from '../ui/states.js';
+import { Fold, PagedList } from '../ui/fold.js';
+import { DiffStat } from '../ui/marks.js';
+import { Empty, ErrorMessage, Loading } from '../ui/states.js';
 import { FileDiff } from './file-diff.js';
 import { splitPatch } from './patch.js';
 import { PullRequests } from './pull-requests.js';
@@ -25,7 +25,7 @@ interface PanelProps {
 }
 
 export function Panel({ thread, isOwn, isRunning, onClose }: PanelProps): ReactNode {
-  const { data, error, mutate } = useReply(
+  const { data, error, mutate } = useApi(
     'getDiff',
     { params: { id: thread.id } },
     { refreshInterval: isRunning ? POLL_MS : 0 },
@@ -75,7 +75,7 @@ export function Panel({ thread, isOwn, isRunning, onClose }: PanelProps): ReactN
       )}
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}
       <div className="scroll" tabIndex={0}>
-        <Problem>{error?.message}</Problem>
+        <ErrorMessage>{error?.message}</ErrorMessage>
         {!data && !error && <Loading />}
         {data && changed.length === 0 && (
           <Empty title="No changes yet">
@@ -116,7 +116,7 @@ const Repository = memo(function Repository({
         <span className="clipped">
           {counted(files.length, 'file')} changed from {base}
         </span>
-        <Lines of={files} />
+        <DiffStat of={files} />
       </div>
       {commits.length > 0 && (
         <Fold
@@ -125,7 +125,7 @@ const Repository = memo(function Repository({
           isOpen={commits.length <= 5}
         >
           {() => (
-            <Latest items={commits.toReversed()} step={50}>
+            <PagedList items={commits.toReversed()} pageSize={50}>
               {({ id, subject, author }) => (
                 <p key={id} className="commit">
                   <GitCommitHorizontal />
@@ -134,7 +134,7 @@ const Repository = memo(function Repository({
                   <code>{id.slice(0, 7)}</code>
                 </p>
               )}
-            </Latest>
+            </PagedList>
           )}
         </Fold>
       )}

@@ -66,7 +66,7 @@ export function pairsOf(rows: readonly Row[]): [Row | undefined, Row | undefined
 }
 
 /** Describes a change that only the header shows, such as a rename or a new file mode. */
-export function aboutFile(patch: string): string | undefined {
+export function describeFileChange(patch: string): string | undefined {
   const [heading = ''] = patch.split('\n@@', 1);
   const [, from] = /^rename from (.*)/m.exec(heading) ?? [];
   if (from) return `from ${from}`;

@@ -1,11 +1,11 @@
 import { ExternalLink, GitPullRequest, RefreshCw } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { PullRequest, RepoDiff } from '../../../src/api/hosting.js';
-import { useAction, useReply } from '../hooks.js';
+import { useAction, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
-import { Outlink } from '../ui/outlink.js';
-import { Problem, Spinner } from '../ui/states.js';
+import { NewTabLink } from '../ui/new-tab-link.js';
+import { ErrorMessage, Spinner } from '../ui/states.js';
 
 interface PullRequestsProps {
   threadId: string;
@@ -26,14 +26,14 @@ export function PullRequests({
 }: PullRequestsProps): ReactNode {
   const { run, isBusy, problem } = useAction();
   const [outcome, setOutcome] = useState<PullRequest[]>([]);
-  const registered = useReply('listRepos').data?.repos;
-  const isPlain = (name: string): boolean =>
+  const registered = useApi('listRepos').data?.repos;
+  const hasNoForge = (name: string): boolean =>
     outcome.some(({ repo, url }) => repo === name && !url) ||
     Boolean(
       registered?.some((it) => it.name === name && (it.forge === 'none' || it.url.startsWith('/'))),
     );
-  const plain = repos.filter(({ repo }) => isPlain(repo));
-  const isMissing = repos.some(({ repo, pullRequest }) => !pullRequest && !isPlain(repo));
+  const withoutForge = repos.filter(({ repo }) => hasNoForge(repo));
+  const isMissing = repos.some(({ repo, pullRequest }) => !pullRequest && !hasNoForge(repo));
   const open = () =>
     run(async () => {
       const { pullRequests } = await client.request('openPullRequest', {
@@ -42,17 +42,17 @@ export function PullRequests({
       });
       await onOpened().finally(() => setOutcome(pullRequests));
     });
-  const terms = { disabled: isBusy || isRunning, onClick: open };
+  const buttonProps = { disabled: isBusy || isRunning, onClick: open };
   return (
     <>
       {repos.map(
         ({ repo, pullRequest }) =>
           pullRequest && (
-            <Outlink key={repo} href={pullRequest} className="button">
+            <NewTabLink key={repo} href={pullRequest} className="button">
               <GitPullRequest />
               {repos.length > 1 ? repo : 'Pull request'} #{pullRequest.split('/').at(-1)}
               <ExternalLink />
-            </Outlink>
+            </NewTabLink>
           ),
       )}
       {isOwn && isMissing && (
@@ -60,22 +60,22 @@ export function PullRequests({
           type="button"
           className="button primary"
           title={isRunning ? 'Wait for the run to end' : undefined}
-          {...terms}
+          {...buttonProps}
         >
           {isBusy ? <Spinner /> : <GitPullRequest />}
           Create pull request
         </button>
       )}
       {isOwn && !isMissing && repos.some((it) => it.pullRequest) && (
-        <IconButton label="Update the pull request’s text" icon={RefreshCw} {...terms} />
+        <IconButton label="Update the pull request’s text" icon={RefreshCw} {...buttonProps} />
       )}
       {!isRunning &&
-        plain.map(({ repo, branch }) => (
+        withoutForge.map(({ repo, branch }) => (
           <p key={repo} className="hint" role="status">
             To take these changes, run this in {repo}: <code>git merge {branch}</code>
           </p>
         ))}
-      <Problem>{problem}</Problem>
+      <ErrorMessage>{problem}</ErrorMessage>
     </>
   );
 }

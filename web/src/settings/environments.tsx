@@ -2,17 +2,16 @@ import { Plus, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ReplyOf } from '../../../src/api/routes.js';
 import { counted } from '../../../src/core/wording.js';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { assertNew, List } from './list.js';
-import type { SectionProps } from './settings.js';
+import { assertNew, List, type SectionProps } from './section.js';
 
 type Environment = ReplyOf<'saveEnvironment'>;
 
 export function Environments({ isAdmin }: SectionProps): ReactNode {
-  const { data, error } = useReply('listEnvironments');
+  const { data, error } = useApi('listEnvironments');
   return (
     <List
       title="Environments"
@@ -52,7 +51,7 @@ function Form({
   all?: Environment[];
   onClose(): void;
 }): ReactNode {
-  const registered = useReply('listRepos').data?.repos.map(({ name }) => name) ?? [];
+  const registered = useApi('listRepos').data?.repos.map(({ name }) => name) ?? [];
   // Keep the environment's own order, because its first repository supplies the base branch.
   const repos = [...new Set([...(known?.repos ?? []), ...registered])];
   async function save({ name = '', hosts = '' }: Values, data: FormData): Promise<void> {

@@ -1,15 +1,14 @@
 import type { ReactNode } from 'react';
 import { counted } from '../../../src/core/wording.js';
 import { compact, dollars } from '../format.js';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { Field, type Values } from '../ui/form.js';
-import { Heading } from './list.js';
 import { SavedForm } from './saved-form.js';
-import type { SectionProps } from './settings.js';
+import { Heading, type SectionProps } from './section.js';
 
 export function Limits({ me: { org }, isAdmin }: SectionProps): ReactNode {
-  const usage = useReply('getUsage').data?.users;
+  const usage = useApi('getUsage').data?.users;
   async function save({ runs, cost, models = '' }: Values): Promise<void> {
     const allowed = models.split(/[\s,]+/).filter(Boolean);
     const body = {

@@ -1,15 +1,14 @@
 import { type ReactNode, useState } from 'react';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { List } from './list.js';
 import { NewToken } from './new-token.js';
-import type { SectionProps } from './settings.js';
+import { List, type SectionProps } from './section.js';
 
 const ROLES = { member: 'Member', admin: 'Admin' };
 
 export function Members({ me, isAdmin }: SectionProps): ReactNode {
-  const { data, error } = useReply('listMembers');
+  const { data, error } = useApi('listMembers');
   const [token, setToken] = useState<string>();
   const changed = () => refresh('listMembers', 'me');
   async function save({ name = '', email, role: given }: Values, known?: string): Promise<void> {

@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { Field, type Values } from '../ui/form.js';
 import { Loading } from '../ui/states.js';
-import { Heading } from './list.js';
 import { SavedForm } from './saved-form.js';
+import { Heading } from './section.js';
 
 export function Model(): ReactNode {
-  const { data, isLoading } = useReply('listModels');
+  const { data, isLoading } = useApi('listModels');
   const save = ({ model = '', key }: Values) =>
     client
       .request('setModel', { body: { model, key: key || undefined } })

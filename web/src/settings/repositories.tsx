@@ -1,10 +1,9 @@
 import type { ReactNode } from 'react';
 import type { NewRepo } from '../../../src/api/hosting.js';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { assertNew, List } from './list.js';
-import type { SectionProps } from './settings.js';
+import { assertNew, List, type SectionProps } from './section.js';
 
 const FORGES = {
   '': 'Find out',
@@ -15,7 +14,7 @@ const FORGES = {
 };
 
 export function Repositories({ isAdmin }: SectionProps): ReactNode {
-  const { data, error } = useReply('listRepos');
+  const { data, error } = useApi('listRepos');
   const changed = () => refresh('listRepos', 'listBranches');
   async function save(
     { name = '', url = '', forge, token }: Values,

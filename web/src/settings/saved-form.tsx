@@ -1,8 +1,8 @@
 import { Check } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { useAction } from '../hooks.js';
-import { submitted, type Values } from '../ui/form.js';
-import { Problem, Spinner } from '../ui/states.js';
+import { submitHandler, type Values } from '../ui/form.js';
+import { ErrorMessage, Spinner } from '../ui/states.js';
 
 export function SavedForm({
   action = 'Save',
@@ -20,11 +20,11 @@ export function SavedForm({
   return (
     <form
       onChange={() => setIsSaved(false)}
-      onSubmit={submitted((values) => run(() => onSave(values).then(() => setIsSaved(true))))}
+      onSubmit={submitHandler((values) => run(() => onSave(values).then(() => setIsSaved(true))))}
     >
       <fieldset className="card" disabled={isDisabled}>
         {children}
-        <Problem>{problem}</Problem>
+        <ErrorMessage>{problem}</ErrorMessage>
         <div className="buttons" hidden={isDisabled}>
           <span role="status" className="note" data-tone="success">
             {isSaved && (

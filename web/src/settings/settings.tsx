@@ -1,17 +1,15 @@
 import type { ComponentType, ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { ReplyOf } from '../../../src/api/routes.js';
-import { useReply, useTitle } from '../hooks.js';
-import { Loading, Problem } from '../ui/states.js';
+import { useApi, useTitle } from '../hooks.js';
+import { ErrorMessage, Loading } from '../ui/states.js';
 import { TopBar } from '../ui/top-bar.js';
 import { Environments } from './environments.js';
 import { Limits } from './limits.js';
 import { Members } from './members.js';
 import { Model } from './model.js';
 import { Repositories } from './repositories.js';
+import type { SectionProps } from './section.js';
 import { Tokens } from './tokens.js';
-
-export type SectionProps = { me: ReplyOf<'me'>; isAdmin: boolean };
 
 const SECTIONS: Record<string, ComponentType<SectionProps>> = {
   Repositories,
@@ -23,7 +21,7 @@ const SECTIONS: Record<string, ComponentType<SectionProps>> = {
 };
 
 export function Settings({ section, onMenu }: { section?: string; onMenu(): void }): ReactNode {
-  const { data: me, error } = useReply('me');
+  const { data: me, error } = useApi('me');
   const names = Object.keys(SECTIONS).filter((it) => it !== (me?.isPersonal ? 'Members' : 'Model'));
   const current = names.find((it) => it.toLowerCase() === section) ?? 'Repositories';
   const Section = SECTIONS[current] ?? Repositories;
@@ -44,7 +42,7 @@ export function Settings({ section, onMenu }: { section?: string; onMenu(): void
               </Link>
             ))}
           </nav>
-          <Problem>{error?.message}</Problem>
+          <ErrorMessage>{error?.message}</ErrorMessage>
           {me ? <Section me={me} isAdmin={me.user.role === 'admin'} /> : !error && <Loading />}
         </div>
       </div>

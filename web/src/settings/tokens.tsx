@@ -1,12 +1,12 @@
 import { type ReactNode, useState } from 'react';
-import { refresh, useReply } from '../hooks.js';
+import { refresh, useApi } from '../hooks.js';
 import { client } from '../session.js';
 import { Dialog, Field, type Values } from '../ui/form.js';
-import { List } from './list.js';
 import { NewToken } from './new-token.js';
+import { List } from './section.js';
 
 export function Tokens(): ReactNode {
-  const { data, error } = useReply('listTokens');
+  const { data, error } = useApi('listTokens');
   const [token, setToken] = useState<string>();
   async function create({ label }: Values): Promise<void> {
     setToken((await client.request('createToken', { body: { label } })).token);

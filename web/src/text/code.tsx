@@ -24,13 +24,13 @@ export const CodeBlock = memo(function CodeBlock({
         {language || 'text'}
         <CopyButton text={code} label="Copy code" />
       </div>
-      <Scroller>{highlight(printable(code), language)}</Scroller>
+      <ScrollablePre>{highlight(printable(code), language)}</ScrollablePre>
     </div>
   );
 });
 
 /** Preformatted text that can be focused, so that the keyboard can scroll it. */
-export function Scroller({
+export function ScrollablePre({
   children,
   className,
 }: {

@@ -5,13 +5,14 @@ import type { ReactNode } from 'react';
 import { Fragment, jsx, jsxs } from 'react/jsx-runtime';
 
 /** Larger input is not highlighted, because some grammars take quadratic time. */
-const MOST = { characters: 30_000, inLine: 1_000 };
+const LIMITS = { characters: 30_000, inLine: 1_000 };
 
 const lowlight = createLowlight(common);
 
 export function highlight(code: string, language: string): ReactNode {
-  const isTame =
-    code.length <= MOST.characters && code.split('\n').every(({ length }) => length <= MOST.inLine);
-  if (!isTame || !lowlight.registered(language)) return code;
+  const isSmallEnough =
+    code.length <= LIMITS.characters &&
+    code.split('\n').every(({ length }) => length <= LIMITS.inLine);
+  if (!isSmallEnough || !lowlight.registered(language)) return code;
   return toJsxRuntime(lowlight.highlight(language, code), { Fragment, jsx, jsxs });
 }

@@ -1,12 +1,12 @@
 import { isValidElement, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { Outlink } from '../ui/outlink.js';
-import { Boundary } from '../ui/states.js';
+import { NewTabLink } from '../ui/new-tab-link.js';
+import { ErrorBoundary } from '../ui/states.js';
 import { CodeBlock } from './code.js';
 
 /** Text beyond these limits is shown raw, because parsing it could freeze the page. */
-const MOST = { characters: 100_000, marks: 6_000 };
+const LIMITS = { characters: 100_000, marks: 6_000 };
 
 const PLUGINS = [remarkGfm];
 
@@ -14,8 +14,8 @@ const PLUGINS = [remarkGfm];
  * Raw HTML is shown as text, and an image becomes a link, so that a reply cannot trigger a request.
  */
 const COMPONENTS: Components = {
-  a: ({ href, children }) => <Outlink href={href}>{children}</Outlink>,
-  img: ({ src, alt }) => <Outlink href={src}>{alt || 'Image'}</Outlink>,
+  a: ({ href, children }) => <NewTabLink href={href}>{children}</NewTabLink>,
+  img: ({ src, alt }) => <NewTabLink href={src}>{alt || 'Image'}</NewTabLink>,
   input: ({ checked }) => (
     <input type="checkbox" aria-label={checked ? 'Done' : 'Not done'} checked={checked} disabled />
   ),
@@ -40,15 +40,15 @@ const COMPONENTS: Components = {
 
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
   const plain = <p className="verbatim">{text}</p>;
-  if (text.length > MOST.characters || (text.match(/[*_[>]/g)?.length ?? 0) > MOST.marks)
+  if (text.length > LIMITS.characters || (text.match(/[*_[>]/g)?.length ?? 0) > LIMITS.marks)
     return plain;
   return (
-    <Boundary fallback={plain}>
+    <ErrorBoundary fallback={plain}>
       <div className="markdown">
         <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
           {text}
         </ReactMarkdown>
       </div>
-    </Boundary>
+    </ErrorBoundary>
   );
 });

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react';
 import type { ApprovalAnswer } from '../../../src/core/approval.js';
 import { printable } from '../../../src/core/printable.js';
 import type { ApprovalPart } from '../../../src/react/index.js';
-import { Scroller } from '../text/code.js';
+import { ScrollablePre } from '../text/code.js';
 
 interface ApprovalProps {
   approval: ApprovalPart;
@@ -36,7 +36,7 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
         <span className="verbatim">{printable(question ? subject : action)}</span>
       </h2>
       {!question && <pre className="output whole">{printable(subject)}</pre>}
-      {detail && <Scroller className="output">{printable(detail)}</Scroller>}
+      {detail && <ScrollablePre className="output">{printable(detail)}</ScrollablePre>}
       {!question && (
         <p className="hint">
           {printable(reason)

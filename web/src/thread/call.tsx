@@ -2,7 +2,7 @@ import { memo, type ReactNode } from 'react';
 import { printable } from '../../../src/core/printable.js';
 import type { StepPart } from '../../../src/react/index.js';
 import { ChangedLines } from '../git/diff-table.js';
-import { Scroller } from '../text/code.js';
+import { ScrollablePre } from '../text/code.js';
 import { Fold } from '../ui/fold.js';
 import { Spinner } from '../ui/states.js';
 
@@ -36,14 +36,14 @@ export const Call = memo(function Call({
   );
   const result = [shown, note].filter(Boolean).join('\n');
   return (
-    <Fold className="step" title={line} isOpen={isOpen || isLive}>
+    <Fold className="call" title={line} isOpen={isOpen || isLive}>
       {() => (
         <>
-          {given && <Scroller className="output">{printable(given)}</Scroller>}
+          {given && <ScrollablePre className="output">{printable(given)}</ScrollablePre>}
           {diff ? (
             <ChangedLines patch={diff} path={locations[0]?.path ?? subject} />
           ) : (
-            result && <Scroller className="output">{printable(result)}</Scroller>
+            result && <ScrollablePre className="output">{printable(result)}</ScrollablePre>
           )}
         </>
       )}

@@ -1,21 +1,27 @@
 import { ArrowDown } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
 import type { AssistantMessage, UseChat, UserMessage } from '../../../src/react/index.js';
-import { Scroller } from '../text/code.js';
+import { ScrollablePre } from '../text/code.js';
 import { IconButton } from '../ui/buttons.js';
-import { Fold, Latest } from '../ui/fold.js';
+import { Fold, PagedList } from '../ui/fold.js';
 import { Spinner } from '../ui/states.js';
-import { Parts } from './activity.js';
 import { Approval } from './approval.js';
-import { Ending, type Offers } from './ending.js';
-import { useFollowing } from './following.js';
+import { Ending, type ThreadActions } from './ending.js';
+import { Parts } from './parts.js';
+import { useStickToBottom } from './stick-to-bottom.js';
 
 const LONG = 2_000;
 
 /** The messages of a thread. `actions` is undefined if the thread belongs to another user. */
-export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers }): ReactNode {
+export function Conversation({
+  chat,
+  actions,
+}: {
+  chat: UseChat;
+  actions?: ThreadActions;
+}): ReactNode {
   const { messages, status, approvals, doing } = chat;
-  const { attach, isBehind, catchUp } = useFollowing(
+  const { attach, isScrolledUp, scrollToBottom } = useStickToBottom(
     messages.findLast(({ role }) => role === 'user')?.id,
   );
   const last = messages.findLast(({ role }) => role === 'assistant');
@@ -24,21 +30,24 @@ export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}
       <section className="scroll" ref={attach} aria-label="Conversation" tabIndex={0}>
         <div className="column">
-          <Latest items={messages.filter((it) => it.role !== 'user' || !it.isWaiting)} step={20}>
+          <PagedList
+            items={messages.filter((it) => it.role !== 'user' || !it.isWaiting)}
+            pageSize={20}
+          >
             {(it) =>
               it.role === 'user' ? (
-                <Request key={it.id} message={it} />
+                <UserMessageView key={it.id} message={it} />
               ) : (
-                <Response
+                <AssistantMessageView
                   key={it.id}
                   message={it}
-                  offers={it === last && status === 'idle' ? offers : undefined}
+                  actions={it === last && status === 'idle' ? actions : undefined}
                 />
               )
             }
-          </Latest>
+          </PagedList>
           {approvals.map((it) => (
-            <Approval key={it.id} approval={it} onAnswer={offers && chat.approve} />
+            <Approval key={it.id} approval={it} onAnswer={actions && chat.approve} />
           ))}
           <p className="working" role="status">
             {status === 'running' ? (
@@ -56,28 +65,28 @@ export function Conversation({ chat, offers }: { chat: UseChat; offers?: Offers 
             (it) =>
               it.role === 'user' &&
               it.isWaiting && (
-                <Request
+                <UserMessageView
                   key={it.id}
                   message={it}
-                  onEdit={status === 'idle' ? offers?.takeBack : undefined}
+                  onEdit={status === 'idle' ? actions?.withdraw : undefined}
                 />
               ),
           )}
         </div>
       </section>
-      {isBehind && (
+      {isScrolledUp && (
         <IconButton
           label="Go to the latest"
           icon={ArrowDown}
           className="catch-up"
-          onClick={catchUp}
+          onClick={scrollToBottom}
         />
       )}
     </div>
   );
 }
 
-const Request = memo(function Request({
+const UserMessageView = memo(function UserMessageView({
   message: { text, images, isWaiting },
   onEdit,
 }: {
@@ -94,7 +103,7 @@ const Request = memo(function Request({
       )}
       {text.length > LONG && (
         <Fold title="The whole message">
-          {() => <Scroller className="output">{text}</Scroller>}
+          {() => <ScrollablePre className="output">{text}</ScrollablePre>}
         </Fold>
       )}
       {isWaiting && <p className="hint">The agent has not seen this yet</p>}
@@ -107,17 +116,17 @@ const Request = memo(function Request({
   );
 });
 
-const Response = memo(function Response({
+const AssistantMessageView = memo(function AssistantMessageView({
   message: { parts, ending, checks, text },
-  offers,
+  actions,
 }: {
   message: AssistantMessage;
-  offers?: Offers;
+  actions?: ThreadActions;
 }): ReactNode {
   return (
     <article className="response" aria-label="Response">
       <Parts parts={parts} />
-      {ending && <Ending ending={ending} checks={checks} text={text} offers={offers} />}
+      {ending && <Ending ending={ending} checks={checks} text={text} actions={actions} />}
     </article>
   );
 });

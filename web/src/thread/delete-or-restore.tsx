@@ -5,7 +5,7 @@ import { refresh, useAction } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
-import { Problem } from '../ui/states.js';
+import { ErrorMessage } from '../ui/states.js';
 
 /** The button that deletes a thread, or restores a deleted thread. */
 export function DeleteOrRestore({ thread: { id, deleted } }: { thread: ServerThread }): ReactNode {
@@ -38,7 +38,7 @@ function Restore({ id }: { id: string }): ReactNode {
         <ArchiveRestore />
         Restore
       </button>
-      <Problem>{problem}</Problem>
+      <ErrorMessage>{problem}</ErrorMessage>
     </>
   );
 }

@@ -12,15 +12,15 @@ import {
 import type { RunFinished } from '../../../src/core/events.js';
 import { printable } from '../../../src/core/printable.js';
 import { spending } from '../format.js';
-import { Scroller } from '../text/code.js';
+import { ScrollablePre } from '../text/code.js';
 import { CopyButton } from '../ui/buttons.js';
-import { Problem } from '../ui/states.js';
+import { ErrorMessage } from '../ui/states.js';
 import { Note } from './note.js';
 
-export interface Offers {
+export interface ThreadActions {
   retry(): void;
   /** Moves the waiting messages back into the draft. */
-  takeBack(): void;
+  withdraw(): void;
   /** Asks the agent to carry out the plan. Set only after a run in Plan mode. */
   carryOut?(): void;
 }
@@ -29,28 +29,28 @@ export function Ending({
   ending,
   checks,
   text,
-  offers,
+  actions,
 }: {
   ending: RunFinished;
   checks?: ChecksReport;
   text: string;
-  offers?: Offers;
+  actions?: ThreadActions;
 }): ReactNode {
   const { status, error, usage } = ending;
   return (
     <>
       {checks && <Checks report={checks} />}
-      {status !== 'stopped' && <Problem>{error && printable(error.message)}</Problem>}
+      {status !== 'stopped' && <ErrorMessage>{error && printable(error.message)}</ErrorMessage>}
       <div className="ending">
-        {status === 'completed' && offers?.carryOut && (
-          <button type="button" className="button primary" onClick={offers.carryOut}>
+        {status === 'completed' && actions?.carryOut && (
+          <button type="button" className="button primary" onClick={actions.carryOut}>
             <Play />
             Carry out this plan
           </button>
         )}
         {text && <CopyButton text={text} label="Copy response" />}
-        {offers && (
-          <button type="button" className="button quiet" onClick={offers.retry}>
+        {actions && (
+          <button type="button" className="button quiet" onClick={actions.retry}>
             <RotateCcw />
             Retry
           </button>
@@ -65,7 +65,7 @@ export function Ending({
   );
 }
 
-const LOOKS = {
+const VERDICT_STYLES = {
   good: [CircleCheck, 'success'],
   bad: [CircleX, 'danger'],
   doubtful: [CircleDashed, 'muted'],
@@ -75,7 +75,7 @@ const LOOKS = {
 function Checks({ report }: { report: ChecksReport }): ReactNode {
   const { commands = [], isCarriedOver } = report;
   const headline = headlineOf(report);
-  const [Icon, tone] = LOOKS[headline.weight];
+  const [Icon, tone] = VERDICT_STYLES[headline.weight];
   return (
     <div className="checks">
       <p className="verdict">
@@ -95,9 +95,9 @@ function Checks({ report }: { report: ChecksReport }): ReactNode {
         ({ command, folder, output }) =>
           output &&
           !isCarriedOver && (
-            <Scroller key={`${folder} ${command}`} className="output">
+            <ScrollablePre key={`${folder} ${command}`} className="output">
               {printable(output)}
-            </Scroller>
+            </ScrollablePre>
           ),
       )}
       {remarksOn(report).map((remark) => {

@@ -1,7 +1,7 @@
 import { GitBranch, GitPullRequest, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { NotePart } from '../../../src/react/index.js';
-import { Outlink } from '../ui/outlink.js';
+import { NewTabLink } from '../ui/new-tab-link.js';
 
 const ICONS = {
   status: Info,
@@ -21,7 +21,7 @@ export function Note({
       <Icon />
       <span className="verbatim">
         {speaker && `${speaker}: `}
-        <Outlink href={url}>{text}</Outlink>
+        <NewTabLink href={url}>{text}</NewTabLink>
       </span>
     </p>
   );

@@ -2,20 +2,20 @@ import { GitBranch, PanelRight } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { type AssistantMessage, useChat } from '../../../src/react/index.js';
-import { useChoices } from '../composer/choices.js';
 import { Composer } from '../composer/composer.js';
 import { useDraft } from '../composer/draft.js';
 import { Greeting } from '../composer/greeting.js';
+import { useMessageOptions } from '../composer/message-options.js';
 import { Panel } from '../git/panel.js';
-import { refresh, useReply, useTitle } from '../hooks.js';
+import { refresh, useApi, useTitle } from '../hooks.js';
 import { client } from '../session.js';
 import { IconButton } from '../ui/buttons.js';
-import { Lines } from '../ui/marks.js';
+import { DiffStat } from '../ui/marks.js';
 import { Empty, Loading } from '../ui/states.js';
 import { TopBar } from '../ui/top-bar.js';
 import { Conversation } from './conversation.js';
 import { DeleteOrRestore } from './delete-or-restore.js';
-import type { Offers } from './ending.js';
+import type { ThreadActions } from './ending.js';
 import { Todos } from './todos.js';
 
 const CARRY_OUT = 'Carry out this plan.';
@@ -23,16 +23,16 @@ const CARRY_OUT = 'Carry out this plan.';
 /** The page of a thread, or of a new thread if `id` is undefined. */
 export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): ReactNode {
   const [, navigate] = useLocation();
-  const me = useReply('me').data;
-  const { data: thread, error: missing } = useReply('getThread', id ? { params: { id } } : null);
-  const choices = useChoices(id, thread);
-  const chat = useChat({ client, threadId: id, newThread: choices.newThread });
+  const me = useApi('me').data;
+  const { data: thread, error: missing } = useApi('getThread', id ? { params: { id } } : null);
+  const messageOptions = useMessageOptions(id, thread);
+  const chat = useChat({ client, threadId: id, newThread: messageOptions.newThread });
   const draft = useDraft(id ?? 'new');
   const [showsPanel, setShowsPanel] = useState(false);
   const { threadId, status, messages } = chat;
   const last = messages.findLast((it): it is AssistantMessage => it.role === 'assistant');
   const isOwn = !thread || !me || thread.owner === me.user.name;
-  const agent = choices.agentOr(last?.agent);
+  const agent = messageOptions.agentOr(last?.agent);
 
   useTitle(thread && `${status === 'asking' ? 'Needs approval: ' : ''}${thread.title}`);
   useEffect(() => {
@@ -41,13 +41,13 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
   useEffect(() => void refresh('listThreads', 'getThread'), [status, chat.doing]);
 
   async function carryOut(): Promise<void> {
-    const message = { text: CARRY_OUT, agent: 'agent', model: choices.chosenModel };
-    if (await chat.send(message)) choices.choose({ agent: 'agent' });
+    const message = { text: CARRY_OUT, agent: 'agent', model: messageOptions.chosenModel };
+    if (await chat.send(message)) messageOptions.choose({ agent: 'agent' });
   }
 
-  const offers: Offers = {
-    takeBack: async () => draft.restore(await chat.withdraw()),
-    retry: () => chat.retry({ model: choices.chosenModel }),
+  const actions: ThreadActions = {
+    withdraw: async () => draft.restore(await chat.withdraw()),
+    retry: () => chat.retry({ model: messageOptions.chosenModel }),
     carryOut: last?.agent === 'plan' ? carryOut : undefined,
   };
   if (missing && !thread) {
@@ -74,7 +74,7 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
               <span className="clipped">{thread.branch}</span>
             </span>
           )}
-          {!hasPanel && <Lines of={thread?.repos ?? []} />}
+          {!hasPanel && <DiffStat of={thread?.repos ?? []} />}
           {thread?.kind === 'hosted' && (
             <IconButton
               id="panel-button"
@@ -87,11 +87,11 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
           {thread && isOwn && <DeleteOrRestore thread={thread} />}
         </TopBar>
         {!id ? (
-          <Greeting agent={agent} choices={choices} />
+          <Greeting agent={agent} messageOptions={messageOptions} />
         ) : status === 'loading' ? (
           <Loading />
         ) : (
-          <Conversation key={id} chat={chat} offers={isOwn ? offers : undefined} />
+          <Conversation key={id} chat={chat} actions={isOwn ? actions : undefined} />
         )}
         <div className="dock column">
           <Todos todos={chat.todos} />
@@ -99,7 +99,7 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
             <Composer
               key={id}
               chat={chat}
-              choices={choices}
+              messageOptions={messageOptions}
               agent={agent}
               draft={draft}
               isNew={!id}

@@ -37,25 +37,25 @@ export function Fold({
 }
 
 /** Shows the last one to two pages of a long list, and a button that shows two more pages. */
-export function Latest<T>({
+export function PagedList<T>({
   items,
-  step,
+  pageSize,
   children,
 }: {
   items: readonly T[];
-  step: number;
+  pageSize: number;
   children(item: T): ReactNode;
 }): ReactNode {
   const [chosen, choose] = useState<number>();
   // Start at a page boundary, so that the top does not move with each new item.
-  const start = chosen ?? Math.max(0, Math.floor(items.length / step - 1) * step);
+  const start = chosen ?? Math.max(0, Math.floor(items.length / pageSize - 1) * pageSize);
   return (
     <>
       {start > 0 && (
         <button
           type="button"
           className="button quiet earlier"
-          onClick={() => choose(Math.max(0, start - 2 * step))}
+          onClick={() => choose(Math.max(0, start - 2 * pageSize))}
         >
           Show earlier ({start.toLocaleString('en')})
         </button>

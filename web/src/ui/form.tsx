@@ -1,11 +1,11 @@
 import { type ComponentProps, type ReactNode, type SubmitEvent, useId } from 'react';
 import { useAction } from '../hooks.js';
-import { Problem, Spinner } from './states.js';
+import { ErrorMessage, Spinner } from './states.js';
 
 export type Values = Record<string, string | undefined>;
 
 /** Returns an `onSubmit` handler that passes the form's values to `handle`. */
-export function submitted(
+export function submitHandler(
   handle: (values: Values, data: FormData) => unknown,
 ): (event: SubmitEvent<HTMLFormElement>) => void {
   return (event) => {
@@ -81,10 +81,10 @@ export function Dialog({
   }
   return (
     <dialog id={id} ref={showModal} aria-label={title} onClose={onClose}>
-      <form onSubmit={submitted((values, data) => run(() => submit(values, data)))}>
+      <form onSubmit={submitHandler((values, data) => run(() => submit(values, data)))}>
         <h2>{title}</h2>
         {children}
-        <Problem>{problem}</Problem>
+        <ErrorMessage>{problem}</ErrorMessage>
         <div className="buttons">
           {onSubmit && (
             <button type="button" className="button" onClick={close}>

@@ -11,7 +11,7 @@ export function Logo(): ReactNode {
 }
 
 /** The total lines added and removed, such as "+12 −3". Renders nothing if both are zero. */
-export function Lines({ of }: { of: readonly { added: number; removed: number }[] }): ReactNode {
+export function DiffStat({ of }: { of: readonly { added: number; removed: number }[] }): ReactNode {
   const sum = (key: 'added' | 'removed'): number => of.reduce((total, it) => total + it[key], 0);
   if (sum('added') + sum('removed') === 0) return null;
   return (

@@ -14,7 +14,7 @@ export function Loading(): ReactNode {
   );
 }
 
-export function Problem({ children }: { children?: ReactNode }): ReactNode {
+export function ErrorMessage({ children }: { children?: ReactNode }): ReactNode {
   if (!children) return null;
   return (
     <div className="problem" role="alert">
@@ -37,7 +37,7 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
  * Catches rendering errors. The usual cause is a server upgrade that removed a script that this
  * page loads lazily.
  */
-export class Boundary extends Component<
+export class ErrorBoundary extends Component<
   { children: ReactNode; fallback?: ReactNode },
   { hasFailed: boolean }
 > {

@@ -4,15 +4,15 @@ import type { Message } from '../../../core/messages.js';
 import { ROOT_PATH } from '../../../core/paths.js';
 import { estimateMessages, estimatePreamble, estimateText } from '../../../core/tokens.js';
 import { describeCount, describeUsage } from '../../output/describe.js';
-import type { Chat } from '../chat.js';
+import type { ChatController } from '../chat-controller.js';
 import { paint } from '../draw/style.js';
-import { prose, table } from '../draw/text.js';
+import { progressBar, table, wrapText } from '../draw/text.js';
 import { todoRows } from '../thread/activity-rows.js';
 
-const BAR = 20;
+const BAR_WIDTH = 20;
 
-export async function contextRows(chat: Chat): Promise<string[]> {
-  const { screen, threads, session, window } = chat;
+export async function contextRows(chat: ChatController): Promise<string[]> {
+  const { screen, threads, session, contextWindow } = chat;
   const { width } = screen;
   const { goal, instructions } = await threads.workbench.briefing();
   const conversation = session.state.conversation(ROOT_PATH);
@@ -26,10 +26,10 @@ export async function contextRows(chat: Chat): Promise<string[]> {
     const path = key.replace(/^instructions:/, '');
     if (path !== key && !files.has(path)) files.set(path, estimateText(text));
   }
-  const used = `about ${describeCount(conversation.tokens)}${window ? ` of ${describeCount(window)}` : ''} tokens`;
+  const used = `about ${describeCount(conversation.tokens)}${contextWindow ? ` of ${describeCount(contextWindow)}` : ''} tokens`;
   return [
     '',
-    ...section('Goal', goal ? prose(goal, width, paint.plain, '  ') : []),
+    ...section('Goal', goal ? wrapText(goal, width, paint.plain, '  ') : []),
     ...section('Todos', todoRows(session.threadScreen.todos, width)),
     ...section(
       'Instruction files',
@@ -45,7 +45,7 @@ export async function contextRows(chat: Chat): Promise<string[]> {
     ...section(
       'Spent',
       session.usage.inputTokens > 0
-        ? prose(describeUsage(session.usage), width, paint.dim, '  ')
+        ? wrapText(describeUsage(session.usage), width, paint.dim, '  ')
         : [],
     ),
   ];
@@ -61,7 +61,7 @@ function shares(conversation: Conversation): [string, string][] {
   // Split the provider's total token count among the kinds, in proportion to their estimated sizes.
   const total = [...sizes.values()].reduce((sum, size) => sum + size);
   return [...sizes].map(([kind, size]) => {
-    const bar = '█'.repeat(Math.round((BAR * size) / total)).padEnd(BAR, '░');
+    const bar = progressBar(size / total, BAR_WIDTH);
     return [kind, `${bar} ${describeCount(Math.round((conversation.tokens * size) / total))}`];
   });
 }

@@ -18,9 +18,11 @@ const KEYS = [
 ] as const;
 
 export function helpRows(
-  commands: readonly { name: string; about: string }[],
+  commands: readonly { name: string; description: string }[],
   width: number,
 ): string[] {
-  const entries = commands.map(({ name, about }) => [`/${name}`, preview(about, 120)] as const);
+  const entries = commands.map(
+    ({ name, description }) => [`/${name}`, preview(description, 120)] as const,
+  );
   return ['', ...table(entries, width), '', ...table(KEYS, width)];
 }

@@ -3,12 +3,11 @@ import { TenonError } from '../../../core/errors.js';
 import { textContent } from '../../../core/messages.js';
 import { withheldNote } from '../../../project/tools/results.js';
 import { describeServer, NO_SERVERS } from '../../output/servers.js';
-import type { Line } from '../../output/terminal.js';
-import type { Chat } from '../chat.js';
+import type { ChatController } from '../chat-controller.js';
 import { paint } from '../draw/style.js';
-import { prose } from '../draw/text.js';
+import { wrapLine } from '../draw/text.js';
 import { showDetails } from '../thread/details.js';
-import type { Command } from './command.js';
+import type { SlashCommand } from './slash-command.js';
 import { UNDO_COMMANDS } from './undo.js';
 
 /** A longer diff opens in the pager instead of being printed. */
@@ -20,25 +19,30 @@ manifests, the CI settings and some of the code first. Give the exact commands t
 test (a single test too), what lives where, and the conventions that a newcomer would get wrong. \
 State only what you have seen in the files, and change no other file.`;
 
-export const PROJECT_COMMANDS: Command[] = [
-  { name: 'diff', about: 'Show what is not committed', onlyShows: true, run: showDiff },
+export const PROJECT_COMMANDS: SlashCommand[] = [
+  {
+    name: 'diff',
+    description: 'Show what is not committed',
+    runsInBackground: true,
+    run: showDiff,
+  },
   ...UNDO_COMMANDS,
   {
     name: 'add-dir',
-    about: 'Let the agent read and change another folder',
+    description: 'Let the agent read and change another folder',
     async run({ threads, screen }, argument) {
       if (!argument)
         throw new TenonError('usage', 'Name a folder, as in: /add-dir ../design-system');
       // Terminals quote or escape the path of a folder that is dropped on them.
       const path = argument.replace(/^(["'])(.*)\1$/, '$2').replaceAll('\\ ', ' ');
       const folder = await threads.workbench.addFolder(path);
-      screen.say(`The agent can read and change ${folder}, until you quit.`, 'dim');
+      screen.printText(`The agent can read and change ${folder}, until you quit.`, 'dim');
     },
   },
   {
     name: 'mcp',
-    about: 'Show the MCP servers and their tools',
-    onlyShows: true,
+    description: 'Show the MCP servers and their tools',
+    runsInBackground: true,
     async run(chat) {
       const states = await chat.threads.workbench.servers();
       const untrusted = chat.untrustedServers.map((name) => ({
@@ -46,12 +50,13 @@ export const PROJECT_COMMANDS: Command[] = [
         state: 'untrusted' as const,
       }));
       const lines = [...states, ...untrusted].flatMap((it) => describeServer(it));
-      print(chat, lines.length > 0 ? lines : [[NO_SERVERS, 'dim']]);
+      if (lines.length === 0) return chat.screen.printText(NO_SERVERS, 'dim');
+      chat.screen.print(['', ...lines.flatMap((line) => wrapLine(line, chat.screen.width))]);
     },
   },
   {
     name: 'init',
-    about: 'Have the agent draft an AGENTS.md',
+    description: 'Have the agent draft an AGENTS.md',
     needsIdle: true,
     run(chat) {
       chat.setAgent('agent');
@@ -60,20 +65,13 @@ export const PROJECT_COMMANDS: Command[] = [
   },
 ];
 
-async function showDiff({ threads, session, screen, drawDiff }: Chat): Promise<void> {
+async function showDiff({ threads, session, screen, drawDiff }: ChatController): Promise<void> {
   const { patch, withheld, isCut } = await threads.workbench.diff(session.thread?.id);
   const rows = patch ? await drawDiff(patch, screen.width) : [];
   if (rows.length > MAX_PRINTED_ROWS) {
     await showDetails(screen, [{ title: paint.bold('Not committed'), rows: () => rows }]);
   } else if (patch) screen.print(['', ...rows]);
-  if (!patch && withheld.length === 0) screen.say('Nothing has changed.', 'dim');
-  if (withheld.length > 0) screen.say(withheldNote(withheld), 'dim');
-  if (isCut) screen.say('The diff was too long to show in full.', 'yellow');
-}
-
-function print({ screen }: Chat, lines: readonly Line[]): void {
-  screen.print([
-    '',
-    ...lines.flatMap(([text, tone]) => prose(text, screen.width, paint[tone ?? 'plain'])),
-  ]);
+  if (!patch && withheld.length === 0) screen.printText('Nothing has changed.', 'dim');
+  if (withheld.length > 0) screen.printText(withheldNote(withheld), 'dim');
+  if (isCut) screen.printText('The diff was too long to show in full.', 'yellow');
 }

@@ -4,21 +4,21 @@ import type { ThreadInfo } from '../../../core/store.js';
 import { isWider, type Settings } from '../../../settings/settings.js';
 import { threadName } from '../../flag-values.js';
 import { describeTime } from '../../output/describe.js';
-import type { Chat } from '../chat.js';
+import type { ChatController } from '../chat-controller.js';
 import { pick } from '../input/picker.js';
-import type { Command } from './command.js';
 import { contextRows } from './context.js';
+import type { SlashCommand } from './slash-command.js';
 
 const MAX_LISTED = 1_000;
 
-export const THREAD_COMMANDS: Command[] = [
+export const THREAD_COMMANDS: SlashCommand[] = [
   {
     name: 'clear',
-    about: 'Clear the screen. The thread is kept',
+    description: 'Clear the screen. The thread is kept',
     run(chat) {
       chat.screen.clear();
       chat.printHeader();
-      chat.screen.say(
+      chat.screen.printText(
         'The thread is kept, and the model still knows it. /session starts a new one.',
         'dim',
       );
@@ -26,24 +26,25 @@ export const THREAD_COMMANDS: Command[] = [
   },
   {
     name: 'session',
-    about: 'Start a new thread. With a name, open that one or start it',
+    description: 'Start a new thread. With a name, open that one or start it',
     needsIdle: true,
     async run(chat, argument) {
       const name = argument ? threadName(argument) : undefined;
       const [known] = name ? await chat.threads.list({ project: chat.place.root, name }) : [];
       if (known) return resume(chat, known);
-      chat.screen.say('This is a new thread. /resume lists the others.', 'dim');
-      await chat.enter({ name });
+      chat.screen.printText('This is a new thread. /resume lists the others.', 'dim');
+      await chat.switchThread({ name });
     },
   },
   {
     name: 'resume',
-    about: "Choose one of this project's threads",
+    description: "Choose one of this project's threads",
     needsIdle: true,
     async run(chat) {
       const all = await chat.threads.list({ project: chat.place.root, limit: MAX_LISTED });
       const others = all.filter(({ id }) => id !== chat.session.thread?.id);
-      if (others.length === 0) return chat.screen.say('This project has no other thread.', 'dim');
+      if (others.length === 0)
+        return chat.screen.printText('This project has no other thread.', 'dim');
       const choices = others.map((it) => {
         return { value: it, label: titleOf(it), note: describeTime(it.updatedAt) };
       });
@@ -53,18 +54,18 @@ export const THREAD_COMMANDS: Command[] = [
   },
   {
     name: 'context',
-    about: 'Show the goal, the todos, the instruction files and what fills the window',
+    description: 'Show the goal, the todos, the instruction files and what fills the window',
     run: async (chat) => chat.screen.print(await contextRows(chat)),
   },
   {
     name: 'compact',
-    about: 'Have the conversation summarised, to free the window',
+    description: 'Have the conversation summarised, to free the window',
     needsIdle: true,
     run: (chat) => chat.session.compact(),
   },
   {
     name: 'retry',
-    about: 'Go on with a run that did not finish, or else send the last message again',
+    description: 'Go on with a run that did not finish, or else send the last message again',
     needsIdle: true,
     async run(chat) {
       const { state, lastMessage } = chat.session;
@@ -88,16 +89,16 @@ function titleOf({ name, title }: ThreadInfo): string {
   return name ? `${name}: ${title}` : title;
 }
 
-async function resume(chat: Chat, thread: ThreadInfo): Promise<void> {
-  chat.screen.say(titleOf(thread), 'bold');
-  await chat.enter(thread);
+async function resume(chat: ChatController, thread: ThreadInfo): Promise<void> {
+  chat.screen.printText(titleOf(thread), 'bold');
+  await chat.switchThread(thread);
 }
 
 /**
  * Reapplies the stricter permissions that the run started with, unless the user has set permissions
  * explicitly since.
  */
-async function keepRestriction(chat: Chat, { permissions }: Settings): Promise<void> {
+async function keepRestriction(chat: ChatController, { permissions }: Settings): Promise<void> {
   if (
     !permissions ||
     chat.hasChosenPermissions ||
@@ -105,5 +106,5 @@ async function keepRestriction(chat: Chat, { permissions }: Settings): Promise<v
   )
     return;
   await chat.adjust({ permissions });
-  chat.screen.say(`That run had ${permissions} permissions, which now hold again.`, 'dim');
+  chat.screen.printText(`That run had ${permissions} permissions, which now hold again.`, 'dim');
 }

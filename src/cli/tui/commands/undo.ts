@@ -1,40 +1,40 @@
 import { Command as FlagParser } from 'commander';
 import { messageOf, TenonError } from '../../../core/errors.js';
-import { CANCELLED, describeNextSteps, describeUndo } from '../../output/undo.js';
+import { CANCELLED, describeFollowUps, describeUndo } from '../../output/undo.js';
 import { addUndoFlags, type Direction, toRequest, type UndoFlags } from '../../undo/flags.js';
 import { undoWithQuestions } from '../../undo/flow.js';
 import { printRows, undoQuestions } from '../../undo/questions.js';
-import type { Chat } from '../chat.js';
-import type { Command } from './command.js';
+import type { ChatController } from '../chat-controller.js';
+import type { SlashCommand } from './slash-command.js';
 
-export const UNDO_COMMANDS: Command[] = [
+export const UNDO_COMMANDS: SlashCommand[] = [
   {
     name: 'undo',
-    about: "Take back the last run's changes",
+    description: "Take back the last run's changes",
     needsIdle: true,
     run: (chat, argument) => undo(chat, 'undo', argument),
   },
   {
     name: 'redo',
-    about: 'Restore the changes that were last undone',
+    description: 'Restore the changes that were last undone',
     needsIdle: true,
     run: (chat, argument) => undo(chat, 'redo', argument),
   },
 ];
 
-async function undo(chat: Chat, direction: Direction, argument: string): Promise<void> {
+async function undo(chat: ChatController, direction: Direction, argument: string): Promise<void> {
   const { screen, threads, session } = chat;
   const wanted = toRequest(direction, parseFlags(direction, argument), session.thread?.id);
   const questions = undoQuestions(direction, (work) => work(screen));
   const outcome = session.thread && (await undoWithQuestions(threads, wanted, questions));
   if (outcome?.kind !== 'reported') {
     const nothing = `There is nothing to ${direction} in this thread.`;
-    return screen.say(outcome?.kind === 'cancelled' ? CANCELLED : nothing, 'dim');
+    return screen.printText(outcome?.kind === 'cancelled' ? CANCELLED : nothing, 'dim');
   }
   const { request, report } = outcome;
   printRows(screen, [
     ...describeUndo(request, report),
-    ...describeNextSteps(request, report, `/${direction}`),
+    ...describeFollowUps(request, report, `/${direction}`),
   ]);
 }
 

@@ -2,7 +2,7 @@ import { runProgram } from '../../../system/process-run.js';
 import { trustedPath } from '../../../workspace/trusted-path.js';
 import { renderDiff } from './diff.js';
 import { hasColour } from './style.js';
-import { clean } from './text.js';
+import { sanitize } from './text.js';
 
 const LIMITS = { timeoutMs: 5_000, maxBytes: 32_000_000 };
 
@@ -36,7 +36,7 @@ export function diffDrawer(projectRoot: string): DiffDrawer {
     // A tool call's patch has no `diff` header, and the call's own line already names the file.
     const heading = patch.startsWith('diff ') ? [] : ['--file-style=omit'];
     const args = [...FLAGS, ...heading, `--width=${width}`];
-    const input = [Buffer.from(clean(patch))];
+    const input = [Buffer.from(sanitize(patch))];
     // Run outside the project, so that its git configuration cannot affect what delta executes.
     const result = await runProgram('delta', args, { cwd: '/', env, input, ...LIMITS }).catch(
       () => undefined,

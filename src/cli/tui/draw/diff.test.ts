@@ -3,14 +3,14 @@ import { visibleWidth } from '@earendil-works/pi-tui';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { markChanges, renderDiff } from './diff.js';
-import { sliced } from './text.js';
+import { hardWrap } from './text.js';
 
 const line = fc.string({ unit: fc.constantFrom('+', '-', ' ', 'a', 'bc', '日') });
 
 test('marking changes and breaking rows lose no character', () => {
   fc.assert(
     fc.property(fc.array(line), fc.integer({ min: 2, max: 9 }), (lines, width) => {
-      const rows = markChanges(lines).map((it) => sliced(it, width));
+      const rows = markChanges(lines).map((it) => hardWrap(it, width));
       expect(rows.map((it) => plain(it.join('')))).toEqual(lines);
       expect(rows.flat().every((row) => visibleWidth(row) <= width)).toBe(true);
     }),

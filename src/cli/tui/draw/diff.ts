@@ -1,24 +1,24 @@
 import { diffWordsWithSpace } from 'diff';
 import { paint } from './style.js';
-import { clean, sliced } from './text.js';
+import { hardWrap, sanitize } from './text.js';
 
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 const FILE = /^diff --git (?:a\/(.*) b\/\1$|(.*))/;
-const UNTELLING = /^(index |--- |\+\+\+ )/;
+const FILE_HEADER = /^(index |--- |\+\+\+ )/;
 
 /** Limits for word-level highlighting. Longer lines, and lines with less in common, get none. */
 const WORDS = { mostCharacters: 500, leastShared: 0.4 };
 
 /** Renders a unified diff with colours and line numbers. */
 export function renderDiff(patch: string, width: number): string[] {
-  const lines = clean(patch).replace(/\n$/, '').split('\n');
+  const lines = sanitize(patch).replace(/\n$/, '').split('\n');
   const marked = markChanges(lines);
   let numbers: { before: number; after: number } | undefined;
   return lines.flatMap((line, n) => {
     const [isFile, path, paths] = FILE.exec(line) ?? [];
     if (isFile) {
       numbers = undefined;
-      return [...(n > 0 ? [''] : []), ...sliced(paint.bold(path ?? paths ?? ''), width)];
+      return [...(n > 0 ? [''] : []), ...hardWrap(paint.bold(path ?? paths ?? ''), width)];
     }
     const [isHunk, before, after] = HUNK.exec(line) ?? [];
     if (isHunk) {
@@ -26,13 +26,13 @@ export function renderDiff(patch: string, width: number): string[] {
       numbers = { before: Number(before), after: Number(after) };
       return gap;
     }
-    if (!numbers && UNTELLING.test(line)) return [];
-    if (!numbers || !/^[ +-]/.test(line)) return sliced(paint.dim(`      ${line}`), width);
+    if (!numbers && FILE_HEADER.test(line)) return [];
+    if (!numbers || !/^[ +-]/.test(line)) return hardWrap(paint.dim(`      ${line}`), width);
     const number = line.startsWith('-') ? numbers.before : numbers.after;
     if (!line.startsWith('+')) numbers.before++;
     if (!line.startsWith('-')) numbers.after++;
     const gutter = `${String(number).padStart(5)} `;
-    return sliced(marked[n] ?? '', width - gutter.length).map(
+    return hardWrap(marked[n] ?? '', width - gutter.length).map(
       (row, part) => (part === 0 ? paint.dim(gutter) : ' '.repeat(gutter.length)) + row,
     );
   });

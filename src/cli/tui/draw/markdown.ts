@@ -1,7 +1,7 @@
 import { Markdown, type MarkdownTheme } from '@earendil-works/pi-tui';
 import { highlight } from './highlight.js';
 import { paint } from './style.js';
-import { clean, prose, sliced } from './text.js';
+import { hardWrap, sanitize, wrapText } from './text.js';
 
 const THEME: MarkdownTheme = {
   heading: paint.bold,
@@ -36,14 +36,14 @@ const MAX_TABLE_ROWS = 200;
  * Code blocks are highlighted in chunks. A chunk ends at the first blank line after `lines` lines,
  * or at `most` lines.
  */
-const STRETCH = { lines: 80, most: 240 };
+const CHUNK = { lines: 80, most: 240 };
 const PREVIEW = { characters: 4_000, parsed: 1_000 };
 
 interface Fence {
   marker: string;
   indent: number;
   language: string;
-  stretch: string[];
+  chunk: string[];
   /** How many lines of the chunk have already been returned. */
   shown: number;
 }
@@ -74,7 +74,7 @@ export class MarkdownStream {
     const lines = text.split('\n');
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop() ?? '';
-    const rows = lines.flatMap((line) => this.#take(clean(line.replace(/\r$/, '')), width));
+    const rows = lines.flatMap((line) => this.#take(sanitize(line.replace(/\r$/, '')), width));
     return [...rows, ...this.#newCode()];
   }
 
@@ -84,15 +84,16 @@ export class MarkdownStream {
 
   /** Renders the text that has arrived but is not final yet. */
   preview(width: number): string[] {
-    const line = clean(this.#partial.slice(-PREVIEW.characters).replace(/\r$/, ''));
-    if (this.#fence) return line ? sliced(line, width) : [];
+    const line = sanitize(this.#partial.slice(-PREVIEW.characters).replace(/\r$/, ''));
+    if (this.#fence) return line ? hardWrap(line, width) : [];
     if (this.#table.length > 0 || TABLE_ROW.test(line)) {
       return [paint.dim(`A table of ${this.#table.length + 1} rows so far…`)];
     }
     if (!line.trim()) return [];
     // Cached, because every key press redraws the preview.
     if (this.#previewed?.line !== line || this.#previewed.width !== width) {
-      const rows = line.length > PREVIEW.parsed ? prose(line, width) : this.#textRows(line, width);
+      const rows =
+        line.length > PREVIEW.parsed ? wrapText(line, width) : this.#textRows(line, width);
       this.#previewed = { line, width, rows };
     }
     return [...(this.#gap === 'due' ? [''] : []), ...this.#previewed.rows];
@@ -114,7 +115,7 @@ export class MarkdownStream {
     const [, indent = '', bullet = '', marker, language = ''] = FENCE.exec(line) ?? [];
     if (marker) {
       const depth = indent.length + bullet.length;
-      this.#fence = { marker, indent: depth, language, stretch: [], shown: 0 };
+      this.#fence = { marker, indent: depth, language, chunk: [], shown: 0 };
     }
     return [...table, ...this.#afterGap(rows)];
   }
@@ -122,7 +123,7 @@ export class MarkdownStream {
   #textRows(line: string, width: number): string[] {
     if (FENCE.test(line)) return [paint.dim(line)];
     const isIndentedCode = line.startsWith('    ') && !this.#isInList;
-    return isIndentedCode ? sliced(line, width) : block([line], width);
+    return isIndentedCode ? hardWrap(line, width) : block([line], width);
   }
 
   #takeCode(line: string, fence: Fence): string[] {
@@ -133,18 +134,18 @@ export class MarkdownStream {
       this.#fence = undefined;
       return rows;
     }
-    const length = fence.stretch.push(line);
-    if (length < (mark ? STRETCH.most : STRETCH.lines)) return [];
+    const length = fence.chunk.push(line);
+    if (length < (mark ? CHUNK.most : CHUNK.lines)) return [];
     const rows = this.#newCode();
-    Object.assign(fence, { stretch: [], shown: 0 });
+    Object.assign(fence, { chunk: [], shown: 0 });
     return rows;
   }
 
   #newCode(): string[] {
     const fence = this.#fence;
-    if (!fence || fence.shown === fence.stretch.length) return [];
-    const rows = highlight(fence.stretch, fence.language).slice(fence.shown);
-    fence.shown = fence.stretch.length;
+    if (!fence || fence.shown === fence.chunk.length) return [];
+    const rows = highlight(fence.chunk, fence.language).slice(fence.shown);
+    fence.shown = fence.chunk.length;
     return rows;
   }
 
@@ -160,7 +161,7 @@ export class MarkdownStream {
 }
 
 function block(lines: readonly string[], width: number): string[] {
-  const asTyped = (): string[] => lines.flatMap((line) => sliced(line, width));
+  const asTyped = (): string[] => lines.flatMap((line) => hardWrap(line, width));
   if (lines.some((line) => UNPARSED.test(line.trimStart()))) return asTyped();
   const indent = ' '.repeat(Math.min(lines[0]?.search(/\S/) ?? 0, Math.floor(width / 2)));
   const source = lines.map((line) => line.trimStart()).join('\n');

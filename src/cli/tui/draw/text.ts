@@ -1,21 +1,22 @@
 // Lays out text as terminal rows. Untrusted text must go through `sanitize` before it is styled.
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { printable } from '../../../core/printable.js';
+import type { Line } from '../../output/terminal.js';
 import { paint, RESET, type Style, splitStyles } from './style.js';
 
 /** Word wrapping is too slow for longer lines, so they are hard-wrapped. */
-const MAX_PROSE = 20_000;
+const MAX_WRAPPED_LINE = 20_000;
 
-export function clean(text: string): string {
+export function sanitize(text: string): string {
   return printable(text).replaceAll('\t', '    ');
 }
 
 /** Sanitises untrusted text and collapses it to one line. Use `truncate` to fit it to a width. */
 export function oneLine(text: string): string {
-  return clean(text.slice(0, 1_000).replace(/\s+/g, ' ').trim());
+  return sanitize(text.slice(0, 1_000).replace(/\s+/g, ' ').trim());
 }
 
-export function fit(row: string, width: number): string {
+export function truncate(row: string, width: number): string {
   if (visibleWidth(row) <= width) return row;
   // Put the ellipsis before the reset code, so that it keeps the style of the text and of any
   // enclosing style.
@@ -25,8 +26,8 @@ export function fit(row: string, width: number): string {
 }
 
 /** Joins `left` and `right`, truncating `left` to make room. */
-export function fitBefore(left: string, right: string, width: number): string {
-  return fit(left, Math.max(width - visibleWidth(right), Math.ceil(width / 2))) + right;
+export function truncateWithSuffix(left: string, right: string, width: number): string {
+  return truncate(left, Math.max(width - visibleWidth(right), Math.ceil(width / 2))) + right;
 }
 
 export function padded(text: string, width: number): string {
@@ -37,7 +38,7 @@ export function padded(text: string, width: number): string {
  * Sanitises untrusted text and wraps it between words. `lead` prefixes the first row, and later
  * rows are indented to its width.
  */
-export function prose(
+export function wrapText(
   text: string,
   width: number,
   style: Style = paint.plain,
@@ -45,12 +46,22 @@ export function prose(
 ): string[] {
   const indent = ' '.repeat(visibleWidth(lead));
   const room = Math.max(1, width - indent.length);
-  return clean(text)
+  return sanitize(text)
     .split('\n')
     .flatMap((line) =>
-      line.length > MAX_PROSE ? sliced(line, room) : wrapTextWithAnsi(line, room),
+      line.length > MAX_WRAPPED_LINE ? hardWrap(line, room) : wrapTextWithAnsi(line, room),
     )
     .map((row, n) => (n === 0 ? lead : indent) + style(row));
+}
+
+/** Wraps a line of the plain output, in its tone. */
+export function wrapLine([text, tone]: Line, width: number): string[] {
+  return wrapText(text, width, paint[tone ?? 'plain']);
+}
+
+/** A bar of `width` cells. `share` is from 0 to 1. */
+export function progressBar(share: number, width: number): string {
+  return '█'.repeat(Math.round(width * share)).padEnd(width, '░');
 }
 
 /**
@@ -59,11 +70,11 @@ export function prose(
  */
 export function quoted(lines: readonly string[], width: number): string[] {
   const bar = paint.dim('  │ ');
-  return lines.flatMap((line) => sliced(line, width - 4)).map((row) => bar + row);
+  return lines.flatMap((line) => hardWrap(line, width - 4)).map((row) => bar + row);
 }
 
 /** Wraps a styled line at exactly `width` cells, and carries its styles over to the next row. */
-export function sliced(line: string, width: number): string[] {
+export function hardWrap(line: string, width: number): string[] {
   const rows: string[] = [];
   let [row, styles, used] = ['', '', 0];
   for (const [n, part] of splitStyles(line).entries()) {
@@ -96,6 +107,6 @@ export function table(entries: readonly (readonly [string, string])[], width: nu
   const names = entries.map(([name]) => oneLine(name));
   const column = Math.min(Math.max(0, ...names.map(visibleWidth)), Math.floor(width / 2));
   return entries.flatMap(([, text], n) =>
-    prose(text, width, paint.dim, `  ${padded(fit(names[n] ?? '', column), column)}  `),
+    wrapText(text, width, paint.dim, `  ${padded(truncate(names[n] ?? '', column), column)}  `),
   );
 }

@@ -1,10 +1,10 @@
-import { type Choice, Choices, matching } from './choices.js';
-import type { Field } from './field.js';
+import { type Choice, matching, SelectList } from './select-list.js';
+import type { TextField } from './text-field.js';
 
 /** The file list is reloaded when it is older than this. */
 const FRESH_MS = 5_000;
 
-export interface Sources {
+export interface CompletionSources {
   /** The slash commands. Each label and value includes the slash. */
   commands(): Choice<string>[];
   files(): Promise<string[]>;
@@ -12,41 +12,41 @@ export interface Sources {
   onChange(): void;
 }
 
-export type Offer = { typed: string; isCommand: boolean; choices: Choices<string> };
+export type Suggestions = { typed: string; isCommand: boolean; choices: SelectList<string> };
 
 /** Suggests completions for the `/command` or `@file` before the cursor. */
 export class Completion {
-  readonly #sources: Sources;
+  readonly #sources: CompletionSources;
   #files: Choice<string>[] = [];
   #readAt = 0;
 
-  constructor(sources: Sources) {
+  constructor(sources: CompletionSources) {
     this.#sources = sources;
   }
 
-  offerFor({ shown, beforeCursor }: Field): Offer | undefined {
+  suggestionsFor({ shown, beforeCursor }: TextField): Suggestions | undefined {
     const isCommand = /^\/\S*$/.test(shown) && beforeCursor === shown;
     const typed = isCommand ? shown : /(?<=^|[\s(])@[^\s@]*$/.exec(beforeCursor.slice(-500))?.[0];
     if (!typed) return undefined;
-    const found = isCommand ? this.#commandsLike(typed) : this.#filesLike(typed.slice(1));
+    const found = isCommand ? this.#matchingCommands(typed) : this.#matchingFiles(typed.slice(1));
     const exactFirst = found.sort((a, b) => Number(b.value === typed) - Number(a.value === typed));
-    return found.length > 0 ? { typed, isCommand, choices: new Choices(exactFirst) } : undefined;
+    return found.length > 0 ? { typed, isCommand, choices: new SelectList(exactFirst) } : undefined;
   }
 
   /** Matches by prefix only. Enter runs the first suggestion, so a fuzzy match would be risky. */
-  #commandsLike(typed: string): Choice<string>[] {
+  #matchingCommands(typed: string): Choice<string>[] {
     return this.#sources.commands().filter(({ value }) => value.startsWith(typed.toLowerCase()));
   }
 
-  #filesLike(query: string): Choice<string>[] {
+  #matchingFiles(query: string): Choice<string>[] {
     if (Date.now() - this.#readAt > FRESH_MS && (query === '' || this.#readAt === 0)) {
       this.#readAt = Date.now();
       this.#read().catch(() => undefined);
     }
     const wanted = query.toLowerCase();
-    const isNamedSo = ({ label }: Choice<string>): number =>
+    const matchesFileName = ({ label }: Choice<string>): number =>
       Number(label.toLowerCase().startsWith(wanted, label.lastIndexOf('/') + 1));
-    return matching(this.#files, query).sort((a, b) => isNamedSo(b) - isNamedSo(a));
+    return matching(this.#files, query).sort((a, b) => matchesFileName(b) - matchesFileName(a));
   }
 
   async #read(): Promise<void> {

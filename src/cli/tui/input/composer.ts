@@ -1,28 +1,28 @@
 import { messageOf } from '../../../core/errors.js';
 import { paint } from '../draw/style.js';
-import { stack } from '../screen/frames.js';
 import type { Key } from '../screen/keys.js';
-import type { Frame, Size } from '../screen/painter.js';
+import type { Frame, Size } from '../screen/renderer.js';
+import { stack } from '../screen/renderer.js';
 import type { Screen } from '../screen/screen.js';
-import { Completion, type Offer, type Sources } from './completion.js';
-import { Field } from './field.js';
-import type { History } from './history.js';
+import { Completion, type CompletionSources, type Suggestions } from './completion.js';
 import { pick } from './picker.js';
+import type { PromptHistory } from './prompt-history.js';
+import { TextField } from './text-field.js';
 
-const MAX_OFFERED = 8;
+const MAX_SUGGESTIONS = 8;
 
-interface Options extends Omit<Sources, 'onChange'> {
-  history: History;
+interface Options extends Omit<CompletionSources, 'onChange'> {
+  history: PromptHistory;
   onSubmit(text: string): void;
 }
 
 /** The message input: a text field with prompt history and completion. */
 export class Composer {
-  readonly #field = new Field();
+  readonly #field = new TextField();
   readonly #screen: Screen;
   readonly #options: Options;
   readonly #completion: Completion;
-  #offer: Offer | undefined;
+  #suggestions: Suggestions | undefined;
   /**
    * False after a recall or a paste. Suggestions stay hidden then, so that they do not capture Up
    * and Enter.
@@ -43,8 +43,8 @@ export class Composer {
     return this.#field.shown === '';
   }
 
-  get isOffering(): boolean {
-    return this.#offer !== undefined;
+  get hasSuggestions(): boolean {
+    return this.#suggestions !== undefined;
   }
 
   /** Clears the field, adds its text to the prompt history, and returns that text. */
@@ -57,7 +57,7 @@ export class Composer {
     try {
       this.#options.history.add(taken);
     } catch (error) {
-      this.#screen.say(`The history could not be saved: ${messageOf(error)}`, 'yellow');
+      this.#screen.printText(`The history could not be saved: ${messageOf(error)}`, 'yellow');
     }
     return taken;
   }
@@ -68,9 +68,9 @@ export class Composer {
   }
 
   onKey(key: Key): void {
-    if (this.#offer && this.#onOfferKey(key, this.#offer)) return;
+    if (this.#suggestions && this.#onSuggestionKey(key, this.#suggestions)) return;
     const isUp = key.name === 'up' && (this.#recall !== undefined || this.#field.isAtStart);
-    if (isUp || (key.name === 'down' && this.#recall)) this.#step(isUp ? 1 : -1);
+    if (isUp || (key.name === 'down' && this.#recall)) this.#moveInHistory(isUp ? 1 : -1);
     else if (key.name === 'enter') this.#enter();
     else if (key.name === 'ctrl+r') void this.#search();
     else {
@@ -84,16 +84,22 @@ export class Composer {
   /** Suggestions, when there are any, replace `footer`. */
   draw(size: Size, placeholder: string, footer: string[]): Frame {
     const style = this.#field.shown.startsWith('!') ? paint.yellow : paint.accent;
-    const offers = this.#offer?.choices.draw(size.columns, Math.min(MAX_OFFERED, size.rows >> 1));
-    return stack(this.#field.draw(style(paint.bold('› ')), size, placeholder), offers ?? footer);
+    const suggestions = this.#suggestions?.choices.draw(
+      size.columns,
+      Math.min(MAX_SUGGESTIONS, size.rows >> 1),
+    );
+    return stack(
+      this.#field.draw(style(paint.bold('› ')), size, placeholder),
+      suggestions ?? footer,
+    );
   }
 
-  #onOfferKey(key: Key, { typed, isCommand, choices }: Offer): boolean {
+  #onSuggestionKey(key: Key, { typed, isCommand, choices }: Suggestions): boolean {
     if (choices.onKey(key)) return true;
     const value = choices.selected?.value;
     if (!value || !['tab', 'enter'].includes(key.name)) return false;
     this.#field.replace(typed, `${value} `);
-    this.#offer = undefined;
+    this.#suggestions = undefined;
     if (key.name === 'enter' && (isCommand || value === typed)) this.#enter();
     return true;
   }
@@ -103,7 +109,7 @@ export class Composer {
     else if (this.#field.text.trim()) this.#options.onSubmit(this.take());
   }
 
-  #step(by: number): void {
+  #moveInHistory(by: number): void {
     const { entries, index } = this.#recall ?? {
       entries: [this.#field.text, ...this.#options.history.read()],
       index: 0,
@@ -131,7 +137,7 @@ export class Composer {
   }
 
   #complete(): void {
-    this.#offer = this.#isTyping ? this.#completion.offerFor(this.#field) : undefined;
+    this.#suggestions = this.#isTyping ? this.#completion.suggestionsFor(this.#field) : undefined;
     this.#screen.refresh();
   }
 }

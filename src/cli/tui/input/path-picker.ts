@@ -1,11 +1,11 @@
 import { counted, grouped } from '../../../core/wording.js';
-import { describeNode, openFolders, type PathNode, pathTree } from '../../output/path-tree.js';
+import { describeNode, expandFolders, type PathNode, pathTree } from '../../output/path-tree.js';
 import { paint } from '../draw/style.js';
-import { oneLine, prose } from '../draw/text.js';
+import { oneLine, wrapText } from '../draw/text.js';
 import type { Key } from '../screen/keys.js';
-import type { Size } from '../screen/painter.js';
+import type { Size } from '../screen/renderer.js';
 import type { Screen } from '../screen/screen.js';
-import { Choices } from './choices.js';
+import { SelectList } from './select-list.js';
 
 const MAX_ROWS = 10;
 
@@ -30,7 +30,7 @@ export function pickPaths(
       },
     }),
     // Wait for a pause in typing, so that keys meant for the editor do not tick anything.
-    { isReady: () => screen.isCalm },
+    { isReady: () => screen.isIdle },
   );
 }
 
@@ -44,7 +44,7 @@ class Checklist {
   constructor(entries: readonly Entry[]) {
     this.#entries = entries;
     this.#tree = pathTree(entries);
-    this.#rows = openFolders(this.#tree, MAX_ROWS);
+    this.#rows = expandFolders(this.#tree, MAX_ROWS);
   }
 
   get tickedPaths(): string[] {
@@ -72,9 +72,9 @@ class Checklist {
       '↑↓ moves · Space ticks · a ticks all or none · Enter goes on · Esc cancels',
     ];
     return [
-      ...new Choices(choices, this.#index).draw(columns, room),
-      ...prose(oneLine([...notes].join('; ')), columns, paint.yellow, '  ').slice(0, 2),
-      ...footer.flatMap((text) => prose(text, columns, paint.dim, '  ')),
+      ...new SelectList(choices, this.#index).draw(columns, room),
+      ...wrapText(oneLine([...notes].join('; ')), columns, paint.yellow, '  ').slice(0, 2),
+      ...footer.flatMap((text) => wrapText(text, columns, paint.dim, '  ')),
     ];
   }
 

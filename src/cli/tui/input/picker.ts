@@ -1,8 +1,8 @@
 import { paint } from '../draw/style.js';
-import { stack } from '../screen/frames.js';
+import { stack } from '../screen/renderer.js';
 import type { Screen } from '../screen/screen.js';
-import { type Choice, Choices, matching } from './choices.js';
-import { Field } from './field.js';
+import { type Choice, matching, SelectList } from './select-list.js';
+import { TextField } from './text-field.js';
 
 const MAX_ROWS = 10;
 
@@ -14,8 +14,8 @@ export function pick<T>(
   current?: T,
   options?: Parameters<Screen['open']>[1],
 ): Promise<T | undefined> {
-  const query = new Field();
-  let choices = new Choices(
+  const query = new TextField();
+  let choices = new SelectList(
     all,
     all.findIndex(({ value }) => value === current),
   );
@@ -33,7 +33,7 @@ export function pick<T>(
         if (key.name === 'enter') return choices.selected && close(choices.selected.value);
         if (choices.onKey(key)) return;
         query.onKey(key);
-        choices = new Choices(matching(all, query.text));
+        choices = new SelectList(matching(all, query.text));
       },
     }),
     options,

@@ -5,13 +5,14 @@ import { Turns } from '../../../core/turns.js';
 import { whileAway } from '../../../system/suspend.js';
 import type { Tone } from '../../output/terminal.js';
 import { paint } from '../draw/style.js';
-import { clean, prose } from '../draw/text.js';
-import { Device } from './device.js';
+import { sanitize, wrapText } from '../draw/text.js';
 import { type Key, KeyReader } from './keys.js';
-import { type Frame, Painter, type Size } from './painter.js';
+import { type Frame, Renderer, type Size } from './renderer.js';
+import { Tty } from './tty.js';
 
 const FRAME_MS = 33;
 const READY_POLL_MS = 50;
+/** How long the keyboard must be quiet for `isIdle`: after a key in a dialog, and after typing. */
 const PAUSE_MS = { afterAnswer: 400, afterTyping: 1_200 };
 /** Redraw only after resizing has paused this long. tmux reports a new size up to 250 ms late. */
 const RESIZE_MS = 320;
@@ -19,7 +20,7 @@ const RESIZE_MS = 320;
 /** A component that draws the rows below the scrollback and receives the keys. */
 export interface Layer {
   /** Draw on the alternate screen, so that the window is restored afterwards. */
-  isPage?: boolean;
+  isFullScreen?: boolean;
   draw(size: Size): Frame;
   onKey(key: Key): void;
 }
@@ -35,9 +36,9 @@ export class Screen {
   #dialog: Layer | undefined;
   #closeDialog: (() => void) | undefined;
   readonly #dialogs = new Turns();
-  readonly #painter = new Painter();
+  readonly #renderer = new Renderer();
   readonly #keys = new KeyReader((key) => this.#onKey(key));
-  readonly #device = new Device({
+  readonly #tty = new Tty({
     onInput: (chunk) => {
       this.#lastInputAt = Date.now();
       this.#keys.read(chunk);
@@ -45,22 +46,22 @@ export class Screen {
       if (!this.#isResizing) this.#redraw();
     },
     onResize: () => this.#onResize(),
-    onStray: (text) => this.#onStray(text),
+    onCapturedOutput: (text) => this.#onCapturedOutput(text),
   });
   /**
    * Batches of lines to print, in order. A batch without `lines` is still being computed, and
    * blocks those after it.
    */
   readonly #queue: { lines?: readonly string[] }[] = [];
-  readonly #making = new Set<Promise<void>>();
+  readonly #pendingBatches = new Set<Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
   #isResizing = false;
-  #isTaken = false;
+  #isAcquired = false;
   #isAfterBlank = false;
   #lastInputAt = Date.now();
   #wasTypingFreely = false;
-  #stray = '';
-  #lentUntil = 0;
+  #capturedOutput = '';
+  #resumedAt = 0;
 
   /** Takes over the terminal for `work`, and restores it however `work` ends. */
   static async use<T>(work: (screen: Screen) => Promise<T>): Promise<T> {
@@ -71,11 +72,11 @@ export class Screen {
       screen.#release();
     };
     process.on('exit', release);
-    screen.#take();
+    screen.#acquire();
     try {
       return await work(screen);
     } finally {
-      await Promise.all(screen.#making);
+      await Promise.all(screen.#pendingBatches);
       release();
       screen.#keys.close();
       process.off('exit', release);
@@ -84,11 +85,11 @@ export class Screen {
 
   /** The usable columns. The last column stays empty, because terminals wrap differently there. */
   get width(): number {
-    return Math.max(10, this.#device.size.columns - 1);
+    return Math.max(10, this.#tty.size.columns - 1);
   }
 
   get height(): number {
-    return this.#device.size.rows;
+    return this.#tty.size.rows;
   }
 
   /**
@@ -98,15 +99,15 @@ export class Screen {
     const batch: { lines?: readonly string[] } = {};
     this.#queue.push(batch);
     if (lines instanceof Promise) {
-      const making = lines
-        .catch((error) => prose(messageOf(error), this.width, paint.red))
+      const pending = lines
+        .catch((error) => wrapText(messageOf(error), this.width, paint.red))
         .then((made) => {
           batch.lines = made;
           this.printed += made.length;
-          this.#making.delete(making);
+          this.#pendingBatches.delete(pending);
           this.refresh();
         });
-      this.#making.add(making);
+      this.#pendingBatches.add(pending);
     } else {
       batch.lines = lines;
       this.printed += lines.length;
@@ -115,27 +116,27 @@ export class Screen {
   }
 
   /** Prints untrusted text as a wrapped paragraph. */
-  say(text: string, tone: Tone | 'plain' = 'plain'): void {
-    this.print(['', ...prose(text, this.width, paint[tone])]);
+  printText(text: string, tone: Tone | 'plain' = 'plain'): void {
+    this.print(['', ...wrapText(text, this.width, paint[tone])]);
   }
 
   refresh(): void {
     this.#timer ??= setTimeout(() => this.#redraw(), FRAME_MS);
   }
 
-  ring(): void {
-    this.#device.write('\x07');
+  ringBell(): void {
+    this.#tty.write('\x07');
   }
 
   clear(): void {
-    this.#paint({ rows: [] });
-    this.#device.write(this.#painter.clear(this.#device.size));
+    this.#render({ rows: [] });
+    this.#tty.write(this.#renderer.clear(this.#tty.size));
   }
 
   /** Whether all output has been printed and the user has paused typing. */
-  get isCalm(): boolean {
+  get isIdle(): boolean {
     const pause = this.#wasTypingFreely ? PAUSE_MS.afterTyping : PAUSE_MS.afterAnswer;
-    return this.#making.size === 0 && Date.now() - this.#lastInputAt >= pause;
+    return this.#pendingBatches.size === 0 && Date.now() - this.#lastInputAt >= pause;
   }
 
   /**
@@ -161,7 +162,7 @@ export class Screen {
   }
 
   /** Resolves when every open or queued dialog has closed. */
-  async whenFree(): Promise<void> {
+  async whenDialogsClosed(): Promise<void> {
     await this.#dialogs.done;
   }
 
@@ -169,18 +170,18 @@ export class Screen {
    * Whether another program had the terminal within the last second. A SIGINT was then probably
    * meant for it.
    */
-  get wasJustLent(): boolean {
-    return Date.now() - this.#lentUntil < 1_000;
+  get wasJustSuspended(): boolean {
+    return Date.now() - this.#resumedAt < 1_000;
   }
 
   /** Restores the terminal's normal mode during `work`, so that another program can use it. */
-  async lend<T>(work: () => Promise<T> | T): Promise<T> {
+  async suspend<T>(work: () => Promise<T> | T): Promise<T> {
     this.#release();
     try {
       return await work();
     } finally {
-      this.#lentUntil = Date.now();
-      this.#take();
+      this.#resumedAt = Date.now();
+      this.#acquire();
     }
   }
 
@@ -202,32 +203,32 @@ export class Screen {
     });
   }
 
-  #take(): void {
-    this.#device.take();
-    this.#isTaken = true;
+  #acquire(): void {
+    this.#tty.acquire();
+    this.#isAcquired = true;
     this.refresh();
   }
 
   #release(): void {
-    if (!this.#isTaken) return;
-    if (this.#stray) this.#onStray('\n');
-    this.#paint({ rows: [] });
-    this.#isTaken = false;
-    this.#device.release();
+    if (!this.#isAcquired) return;
+    if (this.#capturedOutput) this.#onCapturedOutput('\n');
+    this.#render({ rows: [] });
+    this.#isAcquired = false;
+    this.#tty.release();
   }
 
   #onKey(key: Key): void {
     this.#wasTypingFreely = !this.#dialog && !key.name.startsWith('ctrl+');
     // Raw mode disables the terminal's own Ctrl-Z handling. `kill` returns when the job is resumed.
-    if (key.name === 'ctrl+z') void this.lend(() => whileAway(() => process.kill(0, 'SIGTSTP')));
+    if (key.name === 'ctrl+z') void this.suspend(() => whileAway(() => process.kill(0, 'SIGTSTP')));
     else (this.#dialog ?? this.base).onKey(key);
     this.refresh();
   }
 
-  #onStray(text: string): void {
-    const lines = (this.#stray + text).split('\n');
-    this.#stray = lines.pop() ?? '';
-    this.print(lines.map(clean));
+  #onCapturedOutput(text: string): void {
+    const lines = (this.#capturedOutput + text).split('\n');
+    this.#capturedOutput = lines.pop() ?? '';
+    this.print(lines.map(sanitize));
   }
 
   #onResize(): void {
@@ -240,14 +241,15 @@ export class Screen {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#isResizing = false;
-    if (!this.#isTaken) return;
+    if (!this.#isAcquired) return;
     const layer = this.#dialog ?? this.base;
     const frame = layer.draw({ columns: this.width, rows: this.height });
-    if (layer.isPage) this.#device.write(this.#painter.page(frame.rows, this.#device.size));
-    else this.#paint(frame);
+    if (layer.isFullScreen)
+      this.#tty.write(this.#renderer.renderFullScreen(frame.rows, this.#tty.size));
+    else this.#render(frame);
   }
 
-  #paint(frame: Frame): void {
+  #render(frame: Frame): void {
     const lines: string[] = [];
     for (let batch = this.#queue[0]; batch?.lines; batch = this.#queue[0]) {
       this.#queue.shift();
@@ -256,6 +258,6 @@ export class Screen {
         this.#isAfterBlank = line === '';
       }
     }
-    this.#device.write(this.#painter.paint(lines, frame, this.#device.size));
+    this.#tty.write(this.#renderer.render(lines, frame, this.#tty.size));
   }
 }

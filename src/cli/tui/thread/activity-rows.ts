@@ -5,14 +5,14 @@ import type { Activity, CallItem } from '../../../core/view/items.js';
 import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { TODO_MARKS } from '../../output/describe.js';
 import { paint, type Style } from '../draw/style.js';
-import { fit, fitBefore, oneLine } from '../draw/text.js';
-import type { Size } from '../screen/painter.js';
+import { oneLine, progressBar, truncate, truncateWithSuffix } from '../draw/text.js';
+import type { Size } from '../screen/renderer.js';
 import { callTitle, lastRows } from './call-rows.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const SPIN_MS = 120;
 
-const MOST = { calls: 5, todos: 6 };
+const LIMITS = { calls: 5, todos: 6 };
 const BAR_WIDTH = 16;
 
 const TODO_STYLES: Record<Todo['status'], Style> = {
@@ -25,9 +25,9 @@ export interface RunInProgress {
   calls: readonly CallItem[];
   todos: readonly Todo[];
   /** The reasoning that the model is writing. */
-  thought: string;
+  reasoning: string;
   /** The status text in the last row, before the elapsed time and the key hints. */
-  doing: string;
+  statusText: string;
   since: number;
   keys: string;
 }
@@ -35,20 +35,20 @@ export interface RunInProgress {
 export function activityRows(run: RunInProgress, { columns, rows }: Size): string[] {
   const elapsed = Date.now() - run.since;
   const spinner = paint.accent(SPINNER[Math.floor(elapsed / SPIN_MS) % SPINNER.length] ?? '');
-  const calls = run.calls.slice(-MOST.calls);
+  const calls = run.calls.slice(-LIMITS.calls);
   const outputRows = Math.floor(Math.min(8, rows / 5) / calls.length) || 1;
-  const thought = run.thought.slice(-1_000).split('\n');
+  const reasoning = run.reasoning.slice(-1_000).split('\n');
   const hints = paint.dim(`  ${duration(elapsed)} · ${run.keys}`);
   return [
     ...calls.flatMap((call) => [
-      fit(`${spinner} ${callTitle(call)}`, columns),
+      truncate(`${spinner} ${callTitle(call)}`, columns),
       ...lastRows(visibleText(call.output.slice(-4_000)).split('\n'), outputRows, columns),
     ]),
     ...(run.todos.length > 0 ? ['', ...todoRows(currentTodos(run.todos, rows), columns)] : []),
     '',
-    fitBefore(`${spinner} ${oneLine(run.doing)}`, hints, columns),
+    truncateWithSuffix(`${spinner} ${oneLine(run.statusText)}`, hints, columns),
     ...lastRows(
-      thought.map((line) => line.slice(-(columns - 4))),
+      reasoning.map((line) => line.slice(-(columns - 4))),
       1,
       columns,
     ),
@@ -65,19 +65,19 @@ export function describeBesideSpinner(activity: Activity): string {
     return describeActivity(activity).replace(/…$/, '');
   }
   const share = shareDone(activity.bytes);
-  const bar = '█'.repeat(Math.round(BAR_WIDTH * share)).padEnd(BAR_WIDTH, '░');
+  const bar = progressBar(share, BAR_WIDTH);
   return `${bar} ${Math.floor(100 * share)}% ${activity.text}`;
 }
 
 export function todoRows(todos: readonly Todo[], width: number): string[] {
   return todos.map(({ text, status }) =>
-    fit(`  ${TODO_MARKS[status]} ${TODO_STYLES[status](oneLine(text))}`, width),
+    truncate(`  ${TODO_MARKS[status]} ${TODO_STYLES[status](oneLine(text))}`, width),
   );
 }
 
 /** Selects the todos around the first unfinished one, as many as fit. */
 function currentTodos(todos: readonly Todo[], height: number): readonly Todo[] {
-  const count = Math.max(2, Math.min(MOST.todos, Math.floor(height / 5)));
+  const count = Math.max(2, Math.min(LIMITS.todos, Math.floor(height / 5)));
   const current = todos.findIndex(({ status }) => status !== 'completed');
   const start = Math.max(0, Math.min(current - 1, todos.length - count));
   return todos.slice(start, start + count);

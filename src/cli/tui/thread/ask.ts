@@ -1,13 +1,13 @@
 import type { ApprovalRequest } from '../../../core/approval.js';
 import { markChanges } from '../draw/diff.js';
 import { paint } from '../draw/style.js';
-import { clean, fitBefore, oneLine, prose, quoted } from '../draw/text.js';
-import { Field } from '../input/field.js';
-import { stack } from '../screen/frames.js';
+import { oneLine, quoted, sanitize, truncateWithSuffix, wrapText } from '../draw/text.js';
+import { TextField } from '../input/text-field.js';
+import { stack } from '../screen/renderer.js';
 import type { Layer, Screen } from '../screen/screen.js';
-import type { Asking } from './answers.js';
+import type { AnswerPrompt } from './answer-prompts.js';
 
-const ASIDE = Symbol('aside');
+const DEFERRED = Symbol('aside');
 
 export interface AskOptions {
   /** Aborts when the question no longer needs an answer. */
@@ -15,7 +15,7 @@ export interface AskOptions {
   /**
    * Whether the question must wait because the keyboard is in use, as for a half-written message.
    */
-  isHeld?(): boolean;
+  isDeferred?(): boolean;
   /**
    * Returns true if the caller handles this key. The question then closes, and reopens once
    * `isDeferred` is false.
@@ -31,39 +31,39 @@ export interface AskOptions {
 export async function ask<T extends object>(
   screen: Screen,
   request: ApprovalRequest,
-  asking: Asking<T>,
+  answerPrompt: AnswerPrompt<T>,
   options: AskOptions = {},
 ): Promise<T | undefined> {
-  const isReady = (): boolean => screen.isCalm && !options.isHeld?.();
+  const isReady = (): boolean => screen.isIdle && !options.isDeferred?.();
   for (;;) {
-    const answer = await screen.open<T | typeof ASIDE>(
-      (close) => question(screen, request, { ...asking, ...options }, close),
+    const answer = await screen.open<T | typeof DEFERRED>(
+      (close) => question(screen, request, { ...answerPrompt, ...options }, close),
       { signal: options.signal, isReady },
     );
-    if (answer !== ASIDE) return answer;
+    if (answer !== DEFERRED) return answer;
   }
 }
 
 function question<T extends object>(
   screen: Screen,
   request: ApprovalRequest,
-  { prompt, note, read, onOtherKey }: Asking<T> & AskOptions,
-  close: (answer?: T | typeof ASIDE) => void,
+  { prompt, note, parse, onOtherKey }: AnswerPrompt<T> & AskOptions,
+  close: (answer?: T | typeof DEFERRED) => void,
 ): Layer {
   const shown = requestRows(request, note, screen.width);
   screen.print(['', ...shown]);
   const printedAt = screen.printed;
-  const field = new Field();
+  const field = new TextField();
   const title = paint.yellow(`${oneLine(request.action)}: ${oneLine(request.subject)}`);
   let [problem, refused] = ['', ''];
 
   function enter(): void {
     const typed = field.text.trim();
-    const answer = read(typed);
+    const answer = parse(typed);
     field.text = '';
     if (typeof answer === 'string') [problem, refused] = [answer, typed];
     else {
-      screen.print([...prose(typed, screen.width, paint.plain, paint.yellow('› ')), '']);
+      screen.print([...wrapText(typed, screen.width, paint.plain, paint.yellow('› ')), '']);
       close(answer);
     }
   }
@@ -74,11 +74,11 @@ function question<T extends object>(
       return stack(
         isInSight && screen.printed === printedAt
           ? []
-          : ['', fitBefore(title, where, size.columns)],
-        prose(`${prompt}:`, size.columns, paint.bold),
+          : ['', truncateWithSuffix(title, where, size.columns)],
+        wrapText(`${prompt}:`, size.columns, paint.bold),
         field.draw(paint.yellow('› '), size),
         problem
-          ? prose(problem, size.columns, paint.yellow)
+          ? wrapText(problem, size.columns, paint.yellow)
           : [paint.dim('Enter answers · Esc stops')],
       );
     },
@@ -86,7 +86,7 @@ function question<T extends object>(
       if (key.name === 'escape' || key.name === 'ctrl+c') close();
       else if (key.name === 'enter') enter();
       else if (key.name === 'up' && !field.shown) field.text = refused;
-      else if (onOtherKey?.(key.name)) close(ASIDE);
+      else if (onOtherKey?.(key.name)) close(DEFERRED);
       else field.onKey(key);
     },
   };
@@ -97,11 +97,11 @@ function requestRows(
   note: string,
   width: number,
 ): string[] {
-  const lines = (text: string): string[] => clean(text).split('\n');
+  const lines = (text: string): string[] => sanitize(text).split('\n');
   return [
-    ...prose(`${action}:`, width, paint.yellow),
+    ...wrapText(`${action}:`, width, paint.yellow),
     ...quoted(lines(subject).map(paint.bold), width),
     ...(detail ? quoted(markChanges(lines(detail.replace(/\n$/, ''))), width) : []),
-    ...(note ? prose(note, width, paint.dim) : []),
+    ...(note ? wrapText(note, width, paint.dim) : []),
   ];
 }

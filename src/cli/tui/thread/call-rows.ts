@@ -1,16 +1,16 @@
 // Draws a call: as one line in the scrollback, and in full for the Ctrl-O pager.
 import type { CallItem } from '../../../core/view/items.js';
 import { visibleText } from '../../../workspace/commands/visible-text.js';
-import { label } from '../../output/describe.js';
+import { speakerPrefix } from '../../output/describe.js';
 import { renderDiff } from '../draw/diff.js';
 import { paint } from '../draw/style.js';
-import { clean, fit, fitBefore, oneLine, quoted, sliced } from '../draw/text.js';
+import { hardWrap, oneLine, quoted, sanitize, truncate, truncateWithSuffix } from '../draw/text.js';
 
 const FAILURE_LINES = 4;
 
 export function callTitle({ speaker, title, subject }: CallItem): string {
   const shownSubject = oneLine(subject.trim().replaceAll('\n', ' ⏎ '));
-  return `${paint.dim(clean(label(speaker)))}${paint.bold(oneLine(title))} ${shownSubject}`.trimEnd();
+  return `${paint.dim(sanitize(speakerPrefix(speaker)))}${paint.bold(oneLine(title))} ${shownSubject}`.trimEnd();
 }
 
 /** Draws a call's line, followed by the end of the output if a command failed. */
@@ -20,7 +20,7 @@ export function callRows(call: CallItem, width: number): string[] {
   const summary = call.summary
     ? (isDone ? paint.dim : paint.red)(`  ${oneLine(call.summary)}`)
     : '';
-  const line = fit(fitBefore(`${mark} ${callTitle(call)}`, summary, width), width);
+  const line = truncate(truncateWithSuffix(`${mark} ${callTitle(call)}`, summary, width), width);
   // A check's output is printed with the verdict instead.
   const showsOutput = !isDone && call.exitCode !== undefined && call.kind !== 'check';
   return [line, ...(showsOutput ? lastRows(call.output.split('\n'), FAILURE_LINES, width) : [])];
@@ -28,7 +28,7 @@ export function callRows(call: CallItem, width: number): string[] {
 
 export function lastRows(lines: readonly string[], count: number, width: number): string[] {
   const last = lines.filter((line) => line.trim()).slice(-count);
-  return last.map((line) => paint.dim(fit(`  │ ${clean(line.slice(0, 1_000))}`, width)));
+  return last.map((line) => paint.dim(truncate(`  │ ${sanitize(line.slice(0, 1_000))}`, width)));
 }
 
 /** Draws a call's full input and output. */
@@ -38,15 +38,15 @@ export function detailRows(
 ): string[] {
   const given = Object.entries(diff ? {} : input).flatMap(([key, value]) => {
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
-    return [paint.dim(`  ${oneLine(key)}`), ...quoted(clean(text).split('\n'), width)];
+    return [paint.dim(`  ${oneLine(key)}`), ...quoted(sanitize(text).split('\n'), width)];
   });
   const result =
     status === 'running' ? visibleText(output) : [output, note].filter(Boolean).join('\n');
   return [
     ...(diff ? renderDiff(diff, width) : given),
     '',
-    ...clean(result)
+    ...sanitize(result)
       .split('\n')
-      .flatMap((line) => sliced(line, width)),
+      .flatMap((line) => hardWrap(line, width)),
   ];
 }

@@ -1,18 +1,18 @@
 import { paint } from '../draw/style.js';
-import { fitBefore } from '../draw/text.js';
+import { truncateWithSuffix } from '../draw/text.js';
 import type { Screen } from '../screen/screen.js';
 
 /** One page of the pager. `title` is already sanitised and styled. */
 export type Detail = { title: string; rows(width: number): string[] };
 
-const LEAVE = ['escape', 'q', 'ctrl+o', 'ctrl+c', 'enter'];
+const CLOSE_KEYS = ['escape', 'q', 'ctrl+o', 'ctrl+c', 'enter'];
 
 /** Opens a full-screen pager on the last of `details`, and restores the screen when it closes. */
 export async function showDetails(screen: Screen, details: readonly Detail[]): Promise<void> {
   let [index, top] = [details.length - 1, 0];
   let drawn: { index: number; width: number; rows: string[] } | undefined;
   await screen.open((close) => ({
-    isPage: true,
+    isFullScreen: true,
     draw({ columns: width, rows: height }) {
       const detail = details[index];
       if (drawn?.index !== index || drawn.width !== width) {
@@ -21,7 +21,7 @@ export async function showDetails(screen: Screen, details: readonly Detail[]): P
       const room = Math.max(1, height - 3);
       top = Math.max(0, Math.min(top, drawn.rows.length - room));
       const body = Array.from({ length: room }, (_, n) => drawn?.rows[top + n] ?? '');
-      const title = fitBefore(
+      const title = truncateWithSuffix(
         detail?.title ?? '',
         paint.dim(`  ${index + 1} of ${details.length}`),
         width,
@@ -31,7 +31,7 @@ export async function showDetails(screen: Screen, details: readonly Detail[]): P
       return { rows: [title, '', ...body, paint.inverse(` ${keys} `)] };
     },
     onKey({ name }) {
-      if (LEAVE.includes(name)) return close();
+      if (CLOSE_KEYS.includes(name)) return close();
       const page = screen.height - 4;
       const far = Number.MAX_SAFE_INTEGER;
       const scrolls = {

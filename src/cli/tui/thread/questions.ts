@@ -1,8 +1,8 @@
 import type { ApprovalAnswer, ApprovalRequest } from '../../../core/approval.js';
 import type { ApprovalItem, ViewUpdate } from '../../../core/view/items.js';
-import { label } from '../../output/describe.js';
+import { speakerPrefix } from '../../output/describe.js';
 
-export interface Answering {
+export interface QuestionHandlers {
   /** Returns undefined if the user stops the run instead of answering, or if `withdrawn` aborts. */
   ask(request: ApprovalRequest, withdrawn: AbortSignal): Promise<ApprovalAnswer | undefined>;
   approve(approvalId: string, answer: ApprovalAnswer): Promise<void>;
@@ -11,12 +11,12 @@ export interface Answering {
 
 /** Asks the user a run's questions, and closes those that no longer need an answer. */
 export class Questions {
-  readonly #answering: Answering;
+  readonly #handlers: QuestionHandlers;
   /** The open questions by id. Aborting a controller removes its question from the screen. */
   readonly #open = new Map<string, AbortController>();
 
-  constructor(answering: Answering) {
-    this.#answering = answering;
+  constructor(handlers: QuestionHandlers) {
+    this.#handlers = handlers;
   }
 
   get isWaiting(): boolean {
@@ -31,7 +31,7 @@ export class Questions {
     if (update.type === 'activity' || update.item.type !== 'approval') return false;
     const { item } = update;
     if (update.type === 'added') {
-      void this.#put(item);
+      void this.#ask(item);
       return true;
     }
     this.#open.get(item.id)?.abort();
@@ -43,12 +43,12 @@ export class Questions {
     this.#open.clear();
   }
 
-  async #put({ id, request, speaker }: ApprovalItem): Promise<void> {
-    const { ask, approve, stop } = this.#answering;
+  async #ask({ id, request, speaker }: ApprovalItem): Promise<void> {
+    const { ask, approve, stop } = this.#handlers;
     const withdrawal = new AbortController();
     this.#open.set(id, withdrawal);
     try {
-      const action = label(speaker) + request.action;
+      const action = speakerPrefix(speaker) + request.action;
       const answer = await ask({ ...request, action }, withdrawal.signal);
       if (answer) return await approve(id, answer);
     } catch {

@@ -11,32 +11,40 @@ import {
 } from '../../../core/view/items.js';
 import { counted, isSaid } from '../../../core/wording.js';
 import { describeChecks } from '../../output/checks.js';
-import { label } from '../../output/describe.js';
+import { speakerPrefix } from '../../output/describe.js';
 import { approvalLine, noteLine } from '../../output/item-lines.js';
 import type { Line } from '../../output/terminal.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { MarkdownStream, renderMarkdown } from '../draw/markdown.js';
 import { paint } from '../draw/style.js';
-import { clean, firstRows, fit, oneLine, prose, sliced } from '../draw/text.js';
+import {
+  firstRows,
+  hardWrap,
+  oneLine,
+  sanitize,
+  truncate,
+  wrapLine,
+  wrapText,
+} from '../draw/text.js';
 import { todoRows } from './activity-rows.js';
 import { callRows, callTitle, detailRows } from './call-rows.js';
 import type { Detail } from './details.js';
 
 /** Rows to print, computed on demand because most of a long thread is never shown. */
-export type Entry = (width: number) => string[] | Promise<string[]>;
+export type LazyRows = (width: number) => string[] | Promise<string[]>;
 
-const MOST_ROWS = { message: 20, diff: 40 };
+const MAX_ROWS = { message: 20, diff: 40 };
 const SEE_MORE = ' · Ctrl-O shows them';
 
 /** Turns view updates into rows that are printed once, and into pages for the Ctrl-O pager. */
 export class Scrollback {
   readonly details: Detail[] = [];
   /** The reasoning streamed so far. It is printed when the reply's text begins. */
-  thought = '';
+  reasoning = '';
   /** The todo list, if this run has changed it. It is printed when the run ends. */
   newTodos: readonly Todo[] | undefined;
   readonly #drawDiff: DiffDrawer;
-  readonly #entries: Entry[] = [];
+  readonly #entries: LazyRows[] = [];
   #stream = new MarkdownStream();
   /** The text of the streaming reply that has been printed so far. */
   #streamed = '';
@@ -52,11 +60,11 @@ export class Scrollback {
   }
 
   /** Returns the rows to print for an update. */
-  draw(update: ViewUpdate): Entry[] {
+  draw(update: ViewUpdate): LazyRows[] {
     if (update.type === 'activity') {
       const { activity } = update;
       if (activity.kind === 'retrying') {
-        this.#say([label(activity.speaker) + describeActivity(activity), 'yellow']);
+        this.#printLine([speakerPrefix(activity.speaker) + describeActivity(activity), 'yellow']);
       }
     } else if (update.type === 'streamed') {
       if (!update.item.speaker) this.#write(update.item, update.delta);
@@ -81,17 +89,17 @@ export class Scrollback {
         break;
       case 'reasoning':
         if (item.speaker || this.#streamed.trim()) break;
-        this.thought = item.text;
-        this.#printThought();
+        this.reasoning = item.text;
+        this.#printReasoning();
         break;
       case 'call':
         this.#call(item);
         break;
       case 'approval':
-        this.#say(approvalLine(item));
+        this.#printLine(approvalLine(item));
         break;
       case 'note':
-        this.#say(noteLine(item));
+        this.#printLine(noteLine(item));
         break;
       case 'todos':
         if (!item.speaker) this.newTodos = item.todos;
@@ -106,20 +114,27 @@ export class Scrollback {
 
   #message({ text: typed, images }: MessageItem): void {
     const text = typed.trim();
-    this.details.push({ title: paint.bold('Your message'), rows: (width) => prose(text, width) });
+    this.details.push({
+      title: paint.bold('Your message'),
+      rows: (width) => wrapText(text, width),
+    });
     this.#paragraph((width) => [
-      ...firstRows(prose(text, width, paint.bold, paint.accent('› ')), MOST_ROWS.message, SEE_MORE),
+      ...firstRows(
+        wrapText(text, width, paint.bold, paint.accent('› ')),
+        MAX_ROWS.message,
+        SEE_MORE,
+      ),
       ...(images.length > 0 ? [paint.dim(`  with ${counted(images.length, 'image')}`)] : []),
     ]);
   }
 
   #write({ type, text }: WordsItem, delta: string): void {
     if (type === 'reasoning') {
-      this.thought += delta;
+      this.reasoning += delta;
       return;
     }
     if (!this.#streamed.trim() && delta.trim()) {
-      this.#printThought();
+      this.#printReasoning();
       this.#paragraph(() => []);
     }
     const stream = this.#stream;
@@ -135,35 +150,39 @@ export class Scrollback {
       if (!isPrinted) this.#paragraph((width) => renderMarkdown(text, width));
     }
     this.details.push({
-      title: paint.dim(clean(label(speaker))) + paint.bold('Reply'),
-      rows: (width) => renderMarkdown(text, width).flatMap((row) => sliced(row, width)),
+      title: paint.dim(sanitize(speakerPrefix(speaker))) + paint.bold('Reply'),
+      rows: (width) => renderMarkdown(text, width).flatMap((row) => hardWrap(row, width)),
     });
   }
 
   #discard({ type, text }: WordsItem): void {
     if (type === 'reasoning') {
-      this.#printThought();
+      this.#printReasoning();
       return;
     }
     this.#endText();
-    if (text.trim()) this.#say(['The reply above was cut off, and does not count.', 'yellow']);
+    if (text.trim())
+      this.#printLine(['The reply above was cut off, and does not count.', 'yellow']);
   }
 
   #endText(): void {
     const stream = this.#stream;
     if (this.#streamed) this.#entries.push((width) => stream.end(width));
-    this.#printThought();
+    this.#printReasoning();
     this.#stream = new MarkdownStream();
     this.#streamed = '';
   }
 
-  #printThought(): void {
-    const thought = this.thought.trim();
-    this.thought = '';
-    if (!thought) return;
-    this.details.push({ title: paint.bold('Reasoning'), rows: (width) => prose(thought, width) });
+  #printReasoning(): void {
+    const reasoning = this.reasoning.trim();
+    this.reasoning = '';
+    if (!reasoning) return;
+    this.details.push({
+      title: paint.bold('Reasoning'),
+      rows: (width) => wrapText(reasoning, width),
+    });
     this.#listLine((width) => [
-      paint.dim(`▸ Thought ${paint.italic(fit(oneLine(thought), width - 10))}`),
+      paint.dim(`▸ Thought ${paint.italic(truncate(oneLine(reasoning), width - 10))}`),
     ]);
   }
 
@@ -173,7 +192,7 @@ export class Scrollback {
     this.#listLine((width) => callRows(call, width));
     if (!diff) return;
     this.#entries.push(async (width) =>
-      firstRows(await this.#drawDiff(diff, width), MOST_ROWS.diff, SEE_MORE),
+      firstRows(await this.#drawDiff(diff, width), MAX_ROWS.diff, SEE_MORE),
     );
   }
 
@@ -181,14 +200,14 @@ export class Scrollback {
     const todos = this.newTodos ?? [];
     this.newTodos = undefined;
     if (todos.length > 0) this.#paragraph((width) => todoRows(todos, width));
-    if (error) this.#say([error.message, status === 'stopped' ? 'yellow' : 'red']);
+    if (error) this.#printLine([error.message, status === 'stopped' ? 'yellow' : 'red']);
     if (!checks) return;
     const verdict = describeChecks(checks);
-    this.#paragraph((width) => verdict.flatMap((line) => rowsOf(line, width)));
+    this.#paragraph((width) => verdict.flatMap((line) => wrapLine(line, width)));
   }
 
-  #say(line: Line): void {
-    this.#listLine((width) => rowsOf(line, width));
+  #printLine(line: Line): void {
+    this.#listLine((width) => wrapLine(line, width));
   }
 
   /** Prints a list entry. Consecutive entries have no blank line between them. */
@@ -202,8 +221,4 @@ export class Scrollback {
     this.#isInList = false;
     this.#entries.push((width) => ['', ...draw(width)]);
   }
-}
-
-function rowsOf([text, tone]: Line, width: number): string[] {
-  return prose(text, width, paint[tone ?? 'plain']);
 }

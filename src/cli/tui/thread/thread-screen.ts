@@ -4,15 +4,15 @@ import type { ViewUpdate } from '../../../core/view/items.js';
 import { ThreadView } from '../../../core/view/thread-view.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { paint } from '../draw/style.js';
-import type { Size } from '../screen/painter.js';
+import type { Size } from '../screen/renderer.js';
 import type { Screen } from '../screen/screen.js';
 import { activityRows, describeBesideSpinner, SPIN_MS } from './activity-rows.js';
-import { askingFor } from './answers.js';
+import { promptFor } from './answer-prompts.js';
 import { ask } from './ask.js';
 import { callTitle, detailRows } from './call-rows.js';
 import { showDetails } from './details.js';
 import { Questions } from './questions.js';
-import { type Entry, Scrollback } from './scrollback.js';
+import { type LazyRows, Scrollback } from './scrollback.js';
 
 /** Ring the bell only after a run this long, when the user may be looking elsewhere. */
 const BELL_AFTER_MS = 10_000;
@@ -32,7 +32,7 @@ export class ThreadScreen {
   readonly #screen: Screen;
   readonly #scrollback: Scrollback;
   readonly #questions: Questions;
-  readonly #isHeld: () => boolean;
+  readonly #isDeferred: () => boolean;
   /** What receives the keys. With `either`, a question takes them only when the editor is empty. */
   #focus: 'either' | 'editor' | 'question' = 'either';
   #run: { since: number; spinning: NodeJS.Timeout; isStopping?: boolean } | undefined;
@@ -40,17 +40,17 @@ export class ThreadScreen {
   constructor({ screen, drawDiff, approve, stop, hasDraft }: ThreadScreenOptions) {
     this.#screen = screen;
     this.#scrollback = new Scrollback(drawDiff);
-    const isHeld = (): boolean =>
+    const isDeferred = (): boolean =>
       this.#focus === 'editor' || (this.#focus === 'either' && hasDraft?.() === true);
     const onOtherKey = (name: string): boolean => {
       if (name === 'ctrl+o') void this.showDetails();
       if (name === 'ctrl+g' && hasDraft) this.#focus = 'editor';
       return name === 'ctrl+o' || this.#focus === 'editor';
     };
-    this.#isHeld = isHeld;
+    this.#isDeferred = isDeferred;
     this.#questions = new Questions({
       ask: (request, signal) =>
-        ask(screen, request, askingFor(request), { signal, isHeld, onOtherKey }),
+        ask(screen, request, promptFor(request), { signal, isDeferred, onOtherKey }),
       approve,
       stop,
     });
@@ -79,7 +79,7 @@ export class ThreadScreen {
       .map((event) => this.#view.apply(event).flatMap((update) => this.#scrollback.draw(update)))
       .filter((it) => it.length);
     if (printing.length > MAX_REPLAYED) {
-      this.#screen.say('Only the end of this thread is shown. Ctrl-O has every step.', 'dim');
+      this.#screen.printText('Only the end of this thread is shown. Ctrl-O has every step.', 'dim');
     }
     for (const entry of printing.slice(-MAX_REPLAYED).flat()) this.#print(entry);
   }
@@ -96,7 +96,7 @@ export class ThreadScreen {
     if (!this.#questions.isWaiting) this.#focus = 'either';
     const wantsUser = event.type === 'approval.requested' || event.type === 'run.finished';
     const isLong = this.#run && Date.now() - this.#run.since >= BELL_AFTER_MS;
-    if (wantsUser && isLong && !this.#run?.isStopping) this.#screen.ring();
+    if (wantsUser && isLong && !this.#run?.isStopping) this.#screen.ringBell();
     if (event.type === 'run.started') this.begin();
     if (event.type === 'run.finished') this.end();
     this.#screen.refresh();
@@ -132,16 +132,19 @@ export class ThreadScreen {
     const { since, isStopping } = this.#run;
     const writing = this.#scrollback.preview(size.columns).slice(-Math.ceil(size.rows / 3));
     const keys = this.check ? 'Esc stops · Ctrl-S skips the checks' : 'Esc stops';
-    const question = this.#isHeld()
+    const question = this.#isDeferred()
       ? 'A question waits: Ctrl-G brings it up'
       : 'A question is coming';
     const waiting = this.#questions.isWaiting ? question : undefined;
     const { runningCalls: calls, activity } = this.#view;
-    const { thought, newTodos } = this.#scrollback;
+    const { reasoning, newTodos } = this.#scrollback;
     const hasOpenTodos = this.todos.some(({ status }) => status !== 'completed');
     const todos = newTodos ?? (hasOpenTodos ? this.todos : []);
-    const doing = isStopping ? 'Stopping' : (waiting ?? describeBesideSpinner(activity));
-    return [...writing, ...activityRows({ calls, todos, thought, doing, since, keys }, size)];
+    const statusText = isStopping ? 'Stopping' : (waiting ?? describeBesideSpinner(activity));
+    return [
+      ...writing,
+      ...activityRows({ calls, todos, reasoning, statusText, since, keys }, size),
+    ];
   }
 
   showDetails(): Promise<void> {
@@ -156,7 +159,7 @@ export class ThreadScreen {
     for (const entry of this.#scrollback.draw(update)) this.#print(entry);
   }
 
-  #print(entry: Entry): void {
+  #print(entry: LazyRows): void {
     this.#screen.print(entry(this.#screen.width));
   }
 }

@@ -3,7 +3,7 @@ import type { SandboxState } from '../../core/workbench.js';
 import { openProject, withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { findProgram, trustedPath } from '../../workspace/trusted-path.js';
-import { confirm, tell } from '../prompts.js';
+import { confirm, printStatus } from '../prompts.js';
 
 const INSTALLERS = [
   ['apt-get', 'install'],
@@ -14,7 +14,7 @@ const INSTALLERS = [
 ] as const;
 
 /** Tests the sandbox, and offers to install bubblewrap if it is missing. */
-export async function offerSandbox({ root, cwd }: Place): Promise<void> {
+export async function setUpSandbox({ root, cwd }: Place): Promise<void> {
   let sandbox = await trySandbox(cwd);
   const PATH = trustedPath(process.env.PATH, [root]);
   const [program, ...args] = sandbox.state === 'on' ? [] : installCommand(PATH);
@@ -27,8 +27,8 @@ export async function offerSandbox({ root, cwd }: Place): Promise<void> {
     });
     sandbox = await trySandbox(cwd);
   }
-  if (sandbox.state === 'unavailable') tell('warn', sandbox.reason);
-  else tell('success', 'The sandbox works.');
+  if (sandbox.state === 'unavailable') printStatus('warn', sandbox.reason);
+  else printStatus('success', 'The sandbox works.');
 }
 
 async function trySandbox(cwd: string): Promise<SandboxState> {

@@ -1,12 +1,12 @@
-import type { Chat } from '../chat.js';
+import type { ChatController } from '../chat-controller.js';
 
 /** A built-in command that is entered as `/NAME`. */
-export interface Command {
+export interface SlashCommand {
   name: string;
-  about: string;
+  description: string;
   /** Refuse the command during a run, which it would disturb. */
   needsIdle?: boolean;
   /** The command only displays something, so later input does not wait for it to finish. */
-  onlyShows?: boolean;
-  run(chat: Chat, argument: string): Promise<void> | void;
+  runsInBackground?: boolean;
+  run(chat: ChatController, argument: string): Promise<void> | void;
 }

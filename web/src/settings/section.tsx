@@ -1,9 +1,12 @@
 // The components and types that the settings sections share.
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import type { ReplyOf } from '../../../src/api/routes.js';
 import { IconButton } from '../ui/buttons.js';
 import { Dialog } from '../ui/form.js';
-import { Loading, Problem } from '../ui/states.js';
+import { ErrorMessage, Loading } from '../ui/states.js';
+
+export type SectionProps = { me: ReplyOf<'me'>; isAdmin: boolean };
 
 export function Heading({
   title,
@@ -66,7 +69,7 @@ export function List<T>({
           </button>
         )}
       </Heading>
-      <Problem>{error?.message}</Problem>
+      <ErrorMessage>{error?.message}</ErrorMessage>
       {!items && !error && <Loading />}
       {items && (
         <ul className="rows">

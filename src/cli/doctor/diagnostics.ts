@@ -25,7 +25,7 @@ import { TEST_LIMITS, testModel } from '../test-model.js';
 
 const DEADLINE_MS = { model: 180_000, other: 10_000 };
 
-export async function examineModel(name: string | undefined, settings: Settings): Promise<string> {
+export async function diagnoseModel(name: string | undefined, settings: Settings): Promise<string> {
   const model = resolveModel(name, { contextWindow: settings.contextWindow, limits: TEST_LIMITS });
   const local =
     /^local(\/|$)/.test(model.id) && (await localModelStatus(name ?? model.id, process.env));
@@ -49,7 +49,7 @@ function keySource(modelId: string): string {
   return `; the key is from ${process.env[variable]?.trim() === env[variable] ? variable : credentialsFile()}`;
 }
 
-export async function examineServer(address: string | undefined): Promise<string> {
+export async function diagnoseServer(address: string | undefined): Promise<string> {
   if (!address) return 'none is set, so Tenon runs by itself';
   const login = loginAt(serverUrl(address));
   const { user, org } = await greet(login, DEADLINE_MS.other).catch((error) => {
@@ -62,7 +62,7 @@ export async function examineServer(address: string | undefined): Promise<string
   return `${login.url} knows you as ${user.name} of ${org.name}, and its model is ${id}`;
 }
 
-export async function examineSandbox(project: LocalProject): Promise<string> {
+export async function diagnoseSandbox(project: LocalProject): Promise<string> {
   const sandbox = await project.sandboxState();
   if (sandbox.state === 'unavailable') throw new Error(sandbox.reason);
   return sandbox.state === 'on' ? 'it starts' : 'off, since the permissions are full';
@@ -72,7 +72,7 @@ export async function examineSandbox(project: LocalProject): Promise<string> {
  * Reports the disk space that commands have used in the sandbox's private home directories
  * ("layers"). Removes unused layers first.
  */
-export async function examineLayers(root: string): Promise<string> {
+export async function diagnoseLayers(root: string): Promise<string> {
   const home = realPath('/', tenonHome());
   await reclaimLayers(home);
   const { count, bytes, projectBytes } = await measureLayers(home, root);
@@ -81,7 +81,7 @@ export async function examineLayers(root: string): Promise<string> {
   return `${sizes}\nThey hold what commands wrote to the home. ${layersFolder(home)} keeps each for ${KEPT_DAYS} days after its last use`;
 }
 
-export async function examineGit(root: string): Promise<string> {
+export async function diagnoseGit(root: string): Promise<string> {
   const env = { PATH: trustedPath(process.env.PATH, [root]) };
   const options = { cwd: '/', env, timeoutMs: DEADLINE_MS.other, maxBytes: 1_000 };
   const result = await runProgram('git', ['--version'], options).catch(() => undefined);
@@ -89,7 +89,7 @@ export async function examineGit(root: string): Promise<string> {
   throw new Error('It does not run, and undo needs it. Install git with your package manager.');
 }
 
-export async function examineDefinitions(project: LocalProject): Promise<string> {
+export async function diagnoseDefinitions(project: LocalProject): Promise<string> {
   const { markdownAgents, codeAgents, skills, problems } = await project.definitions();
   if (problems.length > 0) throw new Error(problems.join('\n'));
   return `${counted(markdownAgents.length + codeAgents.length, 'agent')} and ${counted(skills.length, 'skill')} in files`;

@@ -19,7 +19,7 @@ export interface ChatOptions {
   threads: ProjectThreads;
   place: Place;
   /** The flags to store in each run's log. See `settingsToKeep`. */
-  kept: Settings;
+  storedFlags: Settings;
   /** The URL of the server that runs the agent loop. Undefined if the loop runs in this process. */
   server?: string;
   /** The names of the MCP servers that the user has not trusted yet. */
@@ -28,6 +28,7 @@ export interface ChatOptions {
   settingsChanges(): string[];
 }
 
+/** What the controller needs from the message editor. */
 interface Editor {
   hasDraft(): boolean;
   restore(text: string): void;
@@ -35,7 +36,7 @@ interface Editor {
 }
 
 /** The state of the interactive interface, which key bindings and slash commands act on. */
-export class Chat {
+export class ChatController {
   readonly screen: Screen;
   readonly threads: ProjectThreads;
   readonly place: Place;
@@ -47,11 +48,11 @@ export class Chat {
   /**
    * The slash and shell commands that are running. Each has a status row, and some can be stopped.
    */
-  readonly errands = new Set<{ row(): string; stop?(): void }>();
+  readonly runningCommands = new Set<{ row(): string; stop?(): void }>();
   /** The context window of the thread's model in tokens, once it is known. */
-  window: number | undefined;
+  contextWindow: number | undefined;
   readonly #options: ChatOptions;
-  readonly #kept: Settings;
+  readonly #storedFlags: Settings;
 
   constructor(screen: Screen, options: ChatOptions, status: Status, editor: Editor) {
     this.screen = screen;
@@ -61,7 +62,7 @@ export class Chat {
     this.editor = editor;
     this.drawDiff = diffDrawer(options.place.root);
     this.#options = options;
-    this.#kept = { ...options.kept };
+    this.#storedFlags = { ...options.storedFlags };
     this.session = this.#newSession();
   }
 
@@ -75,7 +76,7 @@ export class Chat {
 
   /** Whether the user set the permissions explicitly, with --permissions or /permissions. */
   get hasChosenPermissions(): boolean {
-    return this.#kept.permissions !== undefined;
+    return this.#storedFlags.permissions !== undefined;
   }
 
   printHeader(): void {
@@ -88,23 +89,23 @@ export class Chat {
     const known = this.catalogue.problems;
     this.catalogue = await this.threads.catalogue();
     const problems = this.catalogue.problems.filter((it) => !known.includes(it));
-    if (problems.length > 0) this.screen.say(problems.join('\n'), 'yellow');
+    if (problems.length > 0) this.screen.printText(problems.join('\n'), 'yellow');
   }
 
   /** Leaves the current thread and opens a stored thread, or a new thread with an optional name. */
-  async enter(thread: ThreadInfo | { name?: string }, agent?: string): Promise<void> {
+  async switchThread(thread: ThreadInfo | { name?: string }, agent?: string): Promise<void> {
     await this.session.leave();
     this.session = this.#newSession(thread.name);
-    this.window = undefined;
+    this.contextWindow = undefined;
     if (!('id' in thread)) return this.greet();
     await this.session.open(thread);
     const { state, lastAgent } = this.session;
     const isUsable = this.catalogue.agents.some((it) => it.name === lastAgent && !it.needsTrust);
     this.status.agent = agent ?? ((isUsable && lastAgent) || this.status.agent);
-    this.#learnWindow();
+    this.#loadContextWindow();
     const unless = state.openRun ? ', unless it is still running elsewhere' : '';
     if (state.unfinished)
-      this.screen.say(`Its last run did not finish. /retry goes on with it${unless}.`, 'dim');
+      this.screen.printText(`Its last run did not finish. /retry goes on with it${unless}.`, 'dim');
   }
 
   setAgent(name: string): void {
@@ -121,7 +122,7 @@ export class Chat {
     const { workbench } = this.threads;
     await workbench.adjust(changes);
     Object.assign(
-      this.#kept,
+      this.#storedFlags,
       changes,
       changes.model && { model: [changes.model], contextWindow: undefined },
     );
@@ -133,7 +134,7 @@ export class Chat {
    * Sends the user's text, and attaches the image files that it names. With `waits`, the message is
    * queued until the current run ends.
    */
-  async say(text: string, waits?: boolean): Promise<void> {
+  async sendText(text: string, waits?: boolean): Promise<void> {
     await this.send([...textContent(text), ...(await imagesIn(text, this.place.cwd))], waits);
   }
 
@@ -141,7 +142,7 @@ export class Chat {
     return this.session.send({
       content,
       agent: this.status.agent,
-      settings: { ...this.#kept, isInteractive: true },
+      settings: { ...this.#storedFlags, isInteractive: true },
       waits,
     });
   }
@@ -162,17 +163,17 @@ export class Chat {
   }
 
   #onEvent({ type, path }: TenonEvent): void {
-    if (type === 'reply.finished' && path === ROOT_PATH) this.#learnWindow();
+    if (type === 'reply.finished' && path === ROOT_PATH) this.#loadContextWindow();
     if (type === 'run.finished') this.readCatalogue().catch(() => undefined);
     if (type !== 'tool.finished' && type !== 'run.started') return;
-    for (const warning of this.#options.settingsChanges()) this.screen.say(warning, 'yellow');
+    for (const warning of this.#options.settingsChanges()) this.screen.printText(warning, 'yellow');
   }
 
-  #learnWindow(): void {
+  #loadContextWindow(): void {
     const { context } = this.session.state.conversation(ROOT_PATH);
     if (!context) return;
-    const learn = (window?: number): void => {
-      this.window = window;
+    const learn = (contextWindow?: number): void => {
+      this.contextWindow = contextWindow;
       this.screen.refresh();
     };
     this.threads.workbench.contextWindow(context.model).then(learn, () => learn());

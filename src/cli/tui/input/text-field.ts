@@ -9,16 +9,16 @@ import {
 import { printable } from '../../../core/printable.js';
 import { paint } from '../draw/style.js';
 import type { Key } from '../screen/keys.js';
-import type { Frame, Size } from '../screen/painter.js';
+import type { Frame, Size } from '../screen/renderer.js';
 
 /** Stands in for a tab. The editor would turn tabs into spaces, which breaks a pasted Makefile. */
 const TAB = '⇥';
 
 /** The editor is slow on longer text, so such text is collapsed to a marker, like a long paste. */
-const MAX_UNFOLDED = 3_000;
+const MAX_UNCOLLAPSED = 3_000;
 
 /** A text input with the usual keys for moving, cutting and undoing. Wraps pi-tui's `Editor`. */
-export class Field {
+export class TextField {
   readonly #host = { terminal: { rows: 24 }, requestRender() {} };
   // The casts are safe: without autocompletion, the editor uses only these members of its host and
   // theme.
@@ -37,7 +37,7 @@ export class Field {
   }
 
   set text(text: string) {
-    const isLong = text.length > MAX_UNFOLDED;
+    const isLong = text.length > MAX_UNCOLLAPSED;
     this.#editor.setText(isLong ? '' : forEditor(text));
     if (isLong) this.onKey({ name: 'paste', data: text });
   }

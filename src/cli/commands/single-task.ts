@@ -7,37 +7,38 @@ import { mergeSettings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
 import { chooseThread } from '../choose-thread.js';
 import { EXIT, exitCodeOf } from '../exit-code.js';
-import { type Following, followRun } from '../follow-run.js';
+import { type FollowOptions, followRun } from '../follow-run.js';
 import { withThreads } from '../open-threads.js';
 import { progressReporter } from '../output/progress.js';
 import { answerReporter, jsonReporter, type Reporter } from '../output/reporters.js';
 import { stderr } from '../output/terminal.js';
 import { resumedRun, settingsToKeep } from '../resumed-settings.js';
-import { type Start, settingsChanges, settingsIn, withRuns } from './start.js';
+import { watchSettings } from '../settings-changes.js';
+import { type Invocation, settingsIn, withRunnableThreads } from './start.js';
 
 /** Resumes the last run of the selected thread, and returns the exit code. */
-export async function resumeOne(start: Start): Promise<number> {
-  const { place, flags, loaded, server } = start;
+export async function resumeLastRun(invocation: Invocation): Promise<number> {
+  const { place, flags, loaded, server } = invocation;
   const log = await withThreads({ project: place, server }, async (threads) =>
     threads.read((await chooseThread(threads, place, flags, '')).id),
   );
   const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
   const settings = mergeSettings(loaded.settings, kept);
   const resumed = { ...flags, ...kept, checks: flags.checks, agent };
-  return runOne({ ...start, flags: resumed, loaded: { ...loaded, settings } }, '');
+  return runSingleTask({ ...invocation, flags: resumed, loaded: { ...loaded, settings } }, '');
 }
 
 /** Runs one task to its end, and returns the exit code. An empty `task` resumes the last run. */
-export function runOne(start: Start, task: string): Promise<number> {
-  const { place, flags } = start;
+export function runSingleTask(invocation: Invocation, task: string): Promise<number> {
+  const { place, flags } = invocation;
   const kept = settingsToKeep(settingsIn(flags));
   const message = { content: task, agent: flags.agent || 'agent', settings: kept };
-  return withRuns(start, async (threads) => {
+  return withRunnableThreads(invocation, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
-    const { error, checks } = await follow(start, {
+    const { error, checks } = await follow(invocation, {
       threads,
       thread,
-      start: () => (task ? threads.send(thread.id, message) : goOn(threads, thread.id)),
+      start: () => (task ? threads.send(thread.id, message) : resumeThread(threads, thread.id)),
     });
     if (error) return exitCodeOf(error.code);
     return isUnproven(checks) ? EXIT.unproven : EXIT.done;
@@ -45,30 +46,30 @@ export function runOne(start: Start, task: string): Promise<number> {
 }
 
 async function follow(
-  { place, flags, presence }: Start,
-  run: Pick<Following, 'threads' | 'thread' | 'start'>,
+  { place, flags, uiMode }: Invocation,
+  run: Pick<FollowOptions, 'threads' | 'thread' | 'start'>,
 ): Promise<RunFinished> {
-  if (presence === 'screen') {
-    const { followOnScreen } = await import('../tui/one-shot.js');
+  if (uiMode === 'screen') {
+    const { followOnScreen } = await import('../tui/single-task.js');
     return followOnScreen({ ...run, report: withSettingsWarnings(() => undefined, place) });
   }
   const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
   const report = withSettingsWarnings(reporter(), place);
-  if (presence === 'none') return followRun({ ...run, report });
+  if (uiMode === 'none') return followRun({ ...run, report });
   const { answerQuestions } = await import('../tui/ask-once.js');
-  const attend = (stop: () => void) => answerQuestions(run.threads, run.thread.id, stop);
-  return followRun({ ...run, report, attend });
+  const attachUi = (stop: () => void) => answerQuestions(run.threads, run.thread.id, stop);
+  return followRun({ ...run, report, attachUi });
 }
 
 function withSettingsWarnings(report: Reporter, place: Place): Reporter {
-  const changes = settingsChanges(place);
+  const changes = watchSettings(place);
   return (event) => {
     report(event);
     if (event.type === 'tool.finished') for (const line of changes()) stderr.line(line, 'yellow');
   };
 }
 
-async function goOn(threads: Threads, threadId: string): Promise<string> {
+async function resumeThread(threads: Threads, threadId: string): Promise<string> {
   const runId = await threads.resume(threadId);
   if (runId) return runId;
   const fix = 'Add a message, as in: tenon --continue "now add tests"';

@@ -3,16 +3,16 @@
 import type { BodyFor } from '../../../src/api/routes.js';
 import type { ServerThread } from '../../../src/api/schemas.js';
 import type { AgentProfile } from '../../../src/core/definitions.js';
-import { useReply } from '../hooks.js';
+import { useApi } from '../hooks.js';
 import { useStored } from '../stored.js';
 
 /**
  * The user's selections, as kept in localStorage. `place` is `repo:NAME`, `environment:NAME` or
  * `none`.
  */
-type Chosen = { place?: string; branch?: string; model?: string; agent?: string };
+type Selections = { place?: string; branch?: string; model?: string; agent?: string };
 
-export interface Choices {
+export interface MessageOptions {
   /** The lists that sending depends on have loaded. */
   isReady: boolean;
   repos: string[];
@@ -29,17 +29,24 @@ export interface Choices {
   newThread: BodyFor<'createThread'>;
   /** Returns the agent that the user picked, or else the agent called `name`. */
   agentOr(name: string | undefined): AgentProfile;
-  choose(change: Chosen): void;
+  choose(change: Selections): void;
 }
 
-const NOTHING: Chosen = {};
-const RARELY = { revalidateOnFocus: false, dedupingInterval: 10_000, shouldRetryOnError: false };
+const NOTHING: Selections = {};
+const RARE_REVALIDATION = {
+  revalidateOnFocus: false,
+  dedupingInterval: 10_000,
+  shouldRetryOnError: false,
+};
 
-export function useChoices(id: string | undefined, thread: ServerThread | undefined): Choices {
+export function useMessageOptions(
+  id: string | undefined,
+  thread: ServerThread | undefined,
+): MessageOptions {
   const [chosen, change] = useStored(`choices ${id ?? 'new'}`, NOTHING);
-  const repos = useReply('listRepos').data?.repos.map(({ name }) => name);
-  const environments = useReply('listEnvironments').data?.environments;
-  const models = useReply('listModels', {}, RARELY).data?.models;
+  const repos = useApi('listRepos').data?.repos.map(({ name }) => name);
+  const environments = useApi('listEnvironments').data?.environments;
+  const models = useApi('listModels', {}, RARE_REVALIDATION).data?.models;
 
   const offered = [
     ...(repos ?? []).map((it) => `repo:${it}`),
@@ -54,20 +61,20 @@ export function useChoices(id: string | undefined, thread: ServerThread | undefi
     (kind === 'repo' ? [name] : (environments?.find((it) => it.name === name)?.repos ?? []));
   const [first] = names;
 
-  const listed = useReply(
+  const listed = useApi(
     'listBranches',
     first && !id ? { params: { name: first } } : null,
-    RARELY,
+    RARE_REVALIDATION,
   );
   const branches = listed.data?.branches ?? [];
   const branch = id
     ? thread?.repos?.[0]?.base
     : (branches.find((it) => it === chosen.branch) ?? branches[0]);
-  const ofServer = useReply('listAgents', {}, RARELY).data;
-  const ofRepo = useReply(
+  const ofServer = useApi('listAgents', {}, RARE_REVALIDATION).data;
+  const ofRepo = useApi(
     'listAgents',
     branch && names.length === 1 ? { query: { repo: first, branch } } : null,
-    RARELY,
+    RARE_REVALIDATION,
   ).data;
   const agents = (ofRepo ?? ofServer)?.agents ?? [];
   const chosenModel = models?.find((it) => it === chosen.model);

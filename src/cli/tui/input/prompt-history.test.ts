@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { makeFolder } from '../../../../test/support/folders.js';
-import { History } from './history.js';
+import { PromptHistory } from './prompt-history.js';
 
 test("a project's entries come back latest first, whatever lies between them", () => {
   const folder = makeFolder();
@@ -13,11 +13,11 @@ test("a project's entries come back latest first, whatever lies between them", (
     fc.property(fc.uniqueArray(entry), (texts) => {
       const file = join(folder, `${run++}.jsonl`);
       for (const text of texts) {
-        new History(file, '/a').add(text);
-        new History(file, '/b').add('elsewhere');
+        new PromptHistory(file, '/a').add(text);
+        new PromptHistory(file, '/b').add('elsewhere');
         appendFileSync(file, '\n{"project":"/a","te');
       }
-      expect(new History(file, '/a').read()).toEqual(texts.toReversed());
+      expect(new PromptHistory(file, '/a').read()).toEqual(texts.toReversed());
     }),
     { numRuns: 30 },
   );

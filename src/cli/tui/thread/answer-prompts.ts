@@ -5,11 +5,11 @@ import type { ApprovalAnswer, ApprovalRequest, Grant } from '../../../core/appro
  * How to prompt for an answer and parse it. `parse` returns the answer, or an error message as a
  * string.
  */
-export interface Asking<T> {
+export interface AnswerPrompt<T> {
   prompt: string;
   /** Printed below the request. */
   note: string;
-  read(text: string): T | string;
+  parse(text: string): T | string;
 }
 
 const YES = /^y(es)?$/i;
@@ -20,24 +20,26 @@ const NO = /^no?$/i;
  */
 const NEARLY_YES = /^(y(es)?\W|(yeah|yep|ok(ay)?|sure)\b)/i;
 
-export function askingFor(request: ApprovalRequest): Asking<ApprovalAnswer> {
-  return request.question ? forWords(request.question.choices ?? []) : forLeave(request);
+export function promptFor(request: ApprovalRequest): AnswerPrompt<ApprovalAnswer> {
+  return request.question
+    ? questionPrompt(request.question.choices ?? [])
+    : permissionPrompt(request);
 }
 
-export function askingYesOrNo(prompt: string, note: string): Asking<{ isYes: boolean }> {
-  const read = (text: string) =>
+export function yesNoPrompt(prompt: string, note: string): AnswerPrompt<{ isYes: boolean }> {
+  const parse = (text: string) =>
     YES.test(text) || NO.test(text) ? { isYes: YES.test(text) } : 'Type y or n.';
-  return { prompt, note, read };
+  return { prompt, note, parse };
 }
 
-function forLeave({ reason, always }: ApprovalRequest): Asking<ApprovalAnswer> {
+function permissionPrompt({ reason, always }: ApprovalRequest): AnswerPrompt<ApprovalAnswer> {
   const rules = describeGrant(always);
   const scope = always?.allow ? '\nSuch commands may then leave the sandbox, too.' : '';
   const where = always?.isForAllProjects ? 'all your projects' : 'the project';
   return {
     prompt: `Allow it? Type y, ${rules && 'a for always, '}n, or what to do instead`,
     note: reason + (rules && `\n"Always" saves this for ${where}: ${rules}${scope}`),
-    read(text) {
+    parse(text) {
       if (/^\/[a-z]+( \S+)?$/.test(text))
         return 'A command is no answer. In a conversation, Ctrl-G sets the question aside.';
       const isAlways = /^a(lways)?$/i.test(text);
@@ -53,11 +55,11 @@ function forLeave({ reason, always }: ApprovalRequest): Asking<ApprovalAnswer> {
 /**
  * Prompts for a free-text answer, or for a choice by its text or number. An empty answer declines.
  */
-function forWords(choices: readonly string[]): Asking<ApprovalAnswer> {
+function questionPrompt(choices: readonly string[]): AnswerPrompt<ApprovalAnswer> {
   return {
     prompt: 'Your answer',
     note: choices.map((choice, n) => `${n + 1}. ${choice}`).join('\n'),
-    read(text) {
+    parse(text) {
       if (!text) return { decision: 'deny' };
       if (choices.length === 0) return { decision: 'answer', text };
       const chosen =

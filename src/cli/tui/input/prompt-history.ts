@@ -14,7 +14,7 @@ const entry = z.object({ project: z.string(), text: z.string() });
  * The prompts that the user has typed in one project. Several processes may append to the file at
  * once.
  */
-export class History {
+export class PromptHistory {
   readonly #file: string;
   readonly #project: string;
 

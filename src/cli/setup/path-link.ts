@@ -5,10 +5,10 @@ import { messageOf } from '../../core/errors.js';
 import { ownFolder } from '../../system/own-package.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { findProgram } from '../../workspace/trusted-path.js';
-import { confirm, tell } from '../prompts.js';
+import { confirm, printStatus } from '../prompts.js';
 
 /** Offers to link this copy of Tenon into `~/.local/bin`. Never edits a shell profile. */
-export async function offerCommand(): Promise<void> {
+export async function offerPathLink(): Promise<void> {
   if (findProgram('tenon', process.env.PATH)) return;
   const folder = join(homedir(), '.local', 'bin');
   const link = join(folder, 'tenon');
@@ -18,11 +18,14 @@ export async function offerCommand(): Promise<void> {
       mkdirSync(folder, { recursive: true });
       symlinkSync(join(ownFolder(), 'dist', 'cli.cjs'), link);
     } catch (error) {
-      return tell('warn', `The link could not be made: ${messageOf(error)}`);
+      return printStatus('warn', `The link could not be made: ${messageOf(error)}`);
     }
   }
   if (findProgram('tenon', process.env.PATH))
-    return tell('success', '`tenon` now works in any folder.');
+    return printStatus('success', '`tenon` now works in any folder.');
   const line = 'export PATH="$HOME/.local/bin:$PATH"';
-  tell('warn', `~/.local/bin is not on your PATH. Add this to your shell's profile:\n${line}`);
+  printStatus(
+    'warn',
+    `~/.local/bin is not on your PATH. Add this to your shell's profile:\n${line}`,
+  );
 }

@@ -6,16 +6,16 @@ const NEAR_END = 40;
  * Keeps an element scrolled to the bottom, until the user scrolls up or expands something. A change
  * of `anchor` scrolls to the bottom again.
  */
-export function useFollowing(anchor: unknown): {
+export function useStickToBottom(anchor: unknown): {
   attach: RefCallback<HTMLElement>;
-  isBehind: boolean;
-  catchUp(): void;
+  isScrolledUp: boolean;
+  scrollToBottom(): void;
 } {
-  const state = useRef<{ element?: HTMLElement; follows: boolean }>({ follows: true });
-  const [isBehind, setIsBehind] = useState(false);
+  const state = useRef<{ element?: HTMLElement; isStuck: boolean }>({ isStuck: true });
+  const [isScrolledUp, setIsBehind] = useState(false);
 
-  const catchUp = useCallback(() => {
-    state.current.follows = true;
+  const scrollToBottom = useCallback(() => {
+    state.current.isStuck = true;
     state.current.element?.scrollTo({ top: state.current.element.scrollHeight });
   }, []);
 
@@ -26,27 +26,27 @@ export function useFollowing(anchor: unknown): {
         element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END;
       let lastTop = 0;
       element.onscroll = () => {
-        state.current.follows =
-          isAtEnd() || (state.current.follows && element.scrollTop >= lastTop);
+        state.current.isStuck =
+          isAtEnd() || (state.current.isStuck && element.scrollTop >= lastTop);
         lastTop = element.scrollTop;
-        setIsBehind(!state.current.follows);
+        setIsBehind(!state.current.isStuck);
       };
       element.onclick = ({ target }) => {
-        if ((target as Element).closest('.fold-title, .earlier')) state.current.follows = false;
+        if ((target as Element).closest('.fold-title, .earlier')) state.current.isStuck = false;
       };
       const observer = new ResizeObserver(() => {
-        state.current.follows ||= isAtEnd();
-        if (state.current.follows) catchUp();
-        setIsBehind(!state.current.follows);
+        state.current.isStuck ||= isAtEnd();
+        if (state.current.isStuck) scrollToBottom();
+        setIsBehind(!state.current.isStuck);
       });
       for (const it of [element, ...element.children]) observer.observe(it);
       return () => observer.disconnect();
     },
-    [catchUp],
+    [scrollToBottom],
   );
 
   useEffect(() => {
-    if (anchor) catchUp();
-  }, [anchor, catchUp]);
-  return { attach, isBehind, catchUp };
+    if (anchor) scrollToBottom();
+  }, [anchor, scrollToBottom]);
+  return { attach, isScrolledUp, scrollToBottom };
 }

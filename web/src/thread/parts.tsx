@@ -21,7 +21,7 @@ import { printable } from '../../../src/core/printable.js';
 import { describeAnswer } from '../../../src/core/view/describe.js';
 import type { ApprovalPart, ChatPart, StepPart } from '../../../src/react/index.js';
 import { Markdown } from '../text/markdown.js';
-import { Fold, Latest } from '../ui/fold.js';
+import { Fold, PagedList } from '../ui/fold.js';
 import { Call, CallState } from './call.js';
 import { blocksOf, type Group, type GroupKind, groupsOf } from './groups.js';
 import { Note } from './note.js';
@@ -44,21 +44,21 @@ const ICONS: Record<GroupKind, LucideIcon> = {
 /** Draws everything that an agent or sub-agent has said and done. */
 export function Parts({ parts }: { parts: readonly ChatPart[] }): ReactNode {
   return (
-    <Latest items={blocksOf(parts)} step={30}>
+    <PagedList items={blocksOf(parts)} pageSize={30}>
       {(block) => {
-        if (block.type === 'activity') return <Activity key={block.id} parts={block.parts} />;
+        if (block.type === 'activity') return <CallsBlock key={block.id} parts={block.parts} />;
         return block.type === 'note' ? (
           <Note key={block.id} note={block} />
         ) : (
           <Markdown key={block.id} text={block.text} />
         );
       }}
-    </Latest>
+    </PagedList>
   );
 }
 
-const Activity = memo(
-  function Activity({ parts }: { parts: ChatPart[] }): ReactNode {
+const CallsBlock = memo(
+  function CallsBlock({ parts }: { parts: ChatPart[] }): ReactNode {
     const running = parts.filter(
       (it): it is StepPart => it.type === 'step' && it.status === 'running',
     );
@@ -88,13 +88,13 @@ const Activity = memo(
                   }
                 >
                   {() => (
-                    <Latest items={thoughts} step={20}>
+                    <PagedList items={thoughts} pageSize={20}>
                       {({ id, text }) => (
                         <p key={id} className="verbatim thought">
                           {text}
                         </p>
                       )}
-                    </Latest>
+                    </PagedList>
                   )}
                 </Fold>
               )}
@@ -143,7 +143,7 @@ function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNo
       }
     >
       {() => (
-        <Latest items={calls} step={50}>
+        <PagedList items={calls} pageSize={50}>
           {(call) =>
             kind === 'agent' ? (
               <SubAgent key={call.id} call={call} />
@@ -151,7 +151,7 @@ function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNo
               <Call key={call.id} call={call} isOpen={calls.length <= 3 && kind !== 'read'} />
             )
           }
-        </Latest>
+        </PagedList>
       )}
     </Fold>
   );

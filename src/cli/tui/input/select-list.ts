@@ -1,6 +1,6 @@
 import { fuzzyFilter, visibleWidth } from '@earendil-works/pi-tui';
 import { paint } from '../draw/style.js';
-import { fit, oneLine, padded } from '../draw/text.js';
+import { oneLine, padded, truncate } from '../draw/text.js';
 import type { Key } from '../screen/keys.js';
 
 export type Choice<T> = { value: T; label: string; note?: string };
@@ -37,7 +37,7 @@ function hasInOrder(text: string, letters: string): boolean {
 }
 
 /** A list with one entry selected. */
-export class Choices<T> {
+export class SelectList<T> {
   readonly all: readonly Choice<T>[];
   #index: number;
 
@@ -65,7 +65,7 @@ export class Choices<T> {
     const room = shown.some(({ note }) => note) ? Math.floor(width * 0.6) : width - 2;
     const column = Math.min(room, Math.max(0, ...labels.map(visibleWidth)));
     return shown.map(({ note }, n) => {
-      const label = fit(labels[n] ?? '', column);
+      const label = truncate(labels[n] ?? '', column);
       const rest = note ? `${padded('', column - visibleWidth(label))}  ${oneLine(note)}` : '';
       return (
         (start + n === this.#index ? paint.accent(paint.bold(`❯ ${label}`)) : `  ${label}`) +

@@ -1,7 +1,7 @@
 import { visibleWidth } from '@earendil-works/pi-tui';
 import { printable } from '../../../core/printable.js';
 import { RESET, splitStyles } from '../draw/style.js';
-import { fit } from '../draw/text.js';
+import { truncate } from '../draw/text.js';
 
 export type Size = { columns: number; rows: number };
 
@@ -23,16 +23,16 @@ const ERASE_REST = `${ERASE_ROW}${ESC}C${ESC}J\r`;
  * scroll away like any output. Only the frame below them is redrawn. The frame is always shorter
  * than the window, so redrawing never touches the scrollback.
  */
-export class Painter {
+export class Renderer {
   #shown: string[] = [''];
   #cursor = { row: 0, column: 0 };
   #columns = 0;
-  #isPaging = false;
+  #isFullScreen = false;
 
-  paint(lines: readonly string[], frame: Frame, { columns, rows: height }: Size): string {
+  render(lines: readonly string[], frame: Frame, { columns, rows: height }: Size): string {
     const { rows, cursor } = cutToHeight(frame, Math.max(1, height - 1));
-    const next = rows.map((row) => fit(guarded(row), columns - 1));
-    const isFresh = lines.length > 0 || columns !== this.#columns || this.#isPaging;
+    const next = rows.map((row) => truncate(sanitizeRow(row), columns - 1));
+    const isFresh = lines.length > 0 || columns !== this.#columns || this.#isFullScreen;
     const changes = next.map((row, n) => {
       const isSame = !isFresh && row === this.#shown[n] && n < next.length - 1;
       return isSame ? '' : ERASE_ROW + row;
@@ -41,31 +41,33 @@ export class Painter {
     const at = cursor ?? { row: last, column: 0 };
     const output = [
       BEGIN,
-      this.#isPaging ? `${ESC}?1049l` : '',
+      this.#isFullScreen ? `${ESC}?1049l` : '',
       up(this.#rowsAboveCursor(columns)),
       isFresh ? ERASE_REST : '',
-      ...lines.map((line) => `${guarded(line)}\r\n`),
+      ...lines.map((line) => `${sanitizeRow(line)}\r\n`),
       // Turn auto-wrap off, in case the terminal draws a character wider than Tenon measured it.
       `${ESC}?7l${changes.join('\r\n')}${next[last] ? '' : ' '}${ESC}J${ESC}?7h`,
       `${up(last - at.row)}${ESC}${at.column + 1}G`,
       cursor ? `${ESC}?25h` : '',
       END,
     ];
-    [this.#shown, this.#cursor, this.#columns, this.#isPaging] = [next, at, columns, false];
+    [this.#shown, this.#cursor, this.#columns, this.#isFullScreen] = [next, at, columns, false];
     return output.join('');
   }
 
   /** Draws on the terminal's alternate screen, until the next `render`. */
-  page(rows: readonly string[], { columns, rows: height }: Size): string {
-    const enter = this.#isPaging ? '' : `${ESC}?1049h`;
-    this.#isPaging = true;
-    const all = Array.from({ length: height }, (_, n) => fit(guarded(rows[n] ?? ''), columns - 1));
+  renderFullScreen(rows: readonly string[], { columns, rows: height }: Size): string {
+    const enter = this.#isFullScreen ? '' : `${ESC}?1049h`;
+    this.#isFullScreen = true;
+    const all = Array.from({ length: height }, (_, n) =>
+      truncate(sanitizeRow(rows[n] ?? ''), columns - 1),
+    );
     return `${BEGIN}${enter}${ESC}H${ESC}?7l${all.map((row) => ERASE_ROW + row).join('\n')}${ESC}?7h${END}`;
   }
 
   /** Clears the window by scrolling its content into the scrollback. */
   clear(size: Size): string {
-    return `${this.paint([], { rows: [] }, size)}${'\n'.repeat(size.rows - 1)}${ESC}H`;
+    return `${this.render([], { rows: [] }, size)}${'\n'.repeat(size.rows - 1)}${ESC}H`;
   }
 
   /**
@@ -93,7 +95,7 @@ function cutToHeight({ rows, cursor }: Frame, height: number): Frame {
  * The last defence against escape injection: lets only style codes through, and resets them at the
  * end of the row.
  */
-function guarded(row: string): string {
+function sanitizeRow(row: string): string {
   const parts = splitStyles(row);
   const safe = parts.map((part, n) => (n % 2 ? part : printable(part).replace(/[\t\n]/g, ' ')));
   return safe.join('') + (parts.length > 1 ? RESET : '');
@@ -101,4 +103,15 @@ function guarded(row: string): string {
 
 function up(rows: number): string {
   return rows > 0 ? `${ESC}${rows}A` : '';
+}
+
+/** Stacks frames vertically. The first frame that has a cursor supplies the result's cursor. */
+export function stack(...parts: (Frame | readonly string[])[]): Frame {
+  const stacked: Frame = { rows: [] };
+  for (const part of parts) {
+    const { rows, cursor } = 'rows' in part ? part : { rows: part, cursor: undefined };
+    if (cursor) stacked.cursor ??= { ...cursor, row: stacked.rows.length + cursor.row };
+    stacked.rows.push(...rows);
+  }
+  return stacked;
 }

@@ -15,14 +15,14 @@ interface Listeners {
   /**
    * Receives what other code in this process, such as a user's agent, writes to stdout or stderr.
    */
-  onStray(text: string): void;
+  onCapturedOutput(text: string): void;
 }
 
 /** The terminal in raw mode. Keys are read from `/dev/tty`, because stdin may be a pipe. */
-export class Device {
+export class Tty {
   readonly write: (text: string) => void = process.stderr.write.bind(process.stderr);
   readonly #listeners: Listeners;
-  #undo: (() => void)[] = [];
+  #cleanups: (() => void)[] = [];
 
   constructor(listeners: Listeners) {
     this.#listeners = listeners;
@@ -32,7 +32,7 @@ export class Device {
     return { columns: process.stderr.columns || 80, rows: process.stderr.rows || 24 };
   }
 
-  take(): void {
+  acquire(): void {
     const { onInput, onResize } = this.#listeners;
     const input = new ReadStream(openSync('/dev/tty', 'r'));
     // Read errors are ignored, because SIGHUP already reports a closed terminal.
@@ -40,10 +40,10 @@ export class Device {
     input.setEncoding('utf8').on('data', onInput);
     process.stderr.on('resize', onResize);
     this.write(MODES_ON);
-    this.#undo = [
+    this.#cleanups = [
       ...[process.stdout, process.stderr]
         .filter(({ isTTY }) => isTTY)
-        .map((it) => this.#divert(it)),
+        .map((it) => this.#capture(it)),
       () => process.stderr.off('resize', onResize),
       () => this.write(MODES_OFF),
       () => input.setRawMode(false).destroy(),
@@ -52,13 +52,13 @@ export class Device {
 
   /** Restores the terminal's modes. Synchronous, so that it can run in an exit handler. */
   release(): void {
-    for (const undo of this.#undo.splice(0)) undo();
+    for (const cleanup of this.#cleanups.splice(0)) cleanup();
   }
 
-  #divert(stream: NodeJS.WriteStream): () => void {
+  #capture(stream: NodeJS.WriteStream): () => void {
     const { write } = stream;
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-      this.#listeners.onStray(stripVTControlCharacters(Buffer.from(chunk).toString()));
+      this.#listeners.onCapturedOutput(stripVTControlCharacters(Buffer.from(chunk).toString()));
       const done = rest.at(-1);
       if (typeof done === 'function') process.nextTick(done);
       return true;

@@ -3,23 +3,23 @@ import { toName } from '../../../core/definitions.js';
 import { TenonError } from '../../../core/errors.js';
 import { EFFORTS } from '../../../core/model.js';
 import { PERMISSIONS, type Permissions } from '../../../core/permissions.js';
-import type { Chat } from '../chat.js';
+import type { ChatController } from '../chat-controller.js';
 import { oneLine } from '../draw/text.js';
-import type { Choice } from '../input/choices.js';
 import { pick } from '../input/picker.js';
-import type { Command } from './command.js';
+import type { Choice } from '../input/select-list.js';
+import type { SlashCommand } from './slash-command.js';
 
-const ABOUT: Record<Permissions, string> = {
+const PERMISSION_DESCRIPTIONS: Record<Permissions, string> = {
   'read-only': 'Nothing changes',
   ask: 'Every change needs your approval',
   workspace: "The project's files change freely, and commands run in the sandbox",
   full: 'No sandbox, and nothing needs approval',
 };
 
-export const CHOICE_COMMANDS: Command[] = [
+export const SETTINGS_COMMANDS: SlashCommand[] = [
   {
     name: 'agent',
-    about: 'Choose the agent. Shift+Tab goes through Agent, Plan and Ask',
+    description: 'Choose the agent. Shift+Tab goes through Agent, Plan and Ask',
     async run(chat, argument) {
       await chat.readCatalogue();
       const { agents } = chat.catalogue;
@@ -32,25 +32,28 @@ export const CHOICE_COMMANDS: Command[] = [
         const fix = 'Read it, then start Tenon again, which asks.';
         throw new TenonError('usage', `${name} runs code that you have not trusted. ${fix}`);
       }
-      chat.screen.say(`Your next message goes to ${name}.`, 'dim');
+      chat.screen.printText(`Your next message goes to ${name}.`, 'dim');
       chat.setAgent(name);
     },
   },
   {
     name: 'model',
-    about: 'Choose the model, or name any as PROVIDER/ID',
+    description: 'Choose the model, or name any as PROVIDER/ID',
     async run(chat, argument) {
       const ids = argument ? [argument] : await chat.threads.workbench.models();
       const model = await choose(chat, 'Model', ids.map(asChoice), argument, chat.status.model.id);
       if (!model) return;
       await chat.adjust({ model });
       const lasting = 'until you quit. `tenon setup` changes the default';
-      chat.screen.say(`From the next run the model is ${chat.status.model.id}, ${lasting}.`, 'dim');
+      chat.screen.printText(
+        `From the next run the model is ${chat.status.model.id}, ${lasting}.`,
+        'dim',
+      );
     },
   },
   {
     name: 'effort',
-    about: 'Choose how hard the model thinks',
+    description: 'Choose how hard the model thinks',
     async run(chat, argument) {
       const effort = await choose(
         chat,
@@ -61,14 +64,17 @@ export const CHOICE_COMMANDS: Command[] = [
       );
       if (!effort) return;
       await chat.adjust({ effort });
-      chat.screen.say(`From the next run the effort is ${effort}.`, 'dim');
+      chat.screen.printText(`From the next run the effort is ${effort}.`, 'dim');
     },
   },
   {
     name: 'permissions',
-    about: 'Choose what the agent may do without asking',
+    description: 'Choose what the agent may do without asking',
     async run(chat, argument) {
-      const choices = PERMISSIONS.map((value) => ({ ...asChoice(value), note: ABOUT[value] }));
+      const choices = PERMISSIONS.map((value) => ({
+        ...asChoice(value),
+        note: PERMISSION_DESCRIPTIONS[value],
+      }));
       const permissions = await choose(
         chat,
         'Permissions',
@@ -78,8 +84,8 @@ export const CHOICE_COMMANDS: Command[] = [
       );
       if (!permissions) return;
       await chat.adjust({ permissions });
-      chat.screen.say(
-        `${ABOUT[permissions]}, until you quit.`,
+      chat.screen.printText(
+        `${PERMISSION_DESCRIPTIONS[permissions]}, until you quit.`,
         permissions === 'full' ? 'yellow' : 'dim',
       );
     },
@@ -91,7 +97,7 @@ function asChoice<T extends string>(value: T): Choice<T> {
 }
 
 async function choose<T extends string>(
-  { screen }: Chat,
+  { screen }: ChatController,
   title: string,
   choices: readonly Choice<T>[],
   typed: string,
