@@ -1,6 +1,7 @@
 /**
- * Edits and snapshots work on strings with one character for each byte of a file or its name.
- * String methods then apply, and every byte survives the round trip, whatever the encoding.
+ * Converts text to a string with one character per byte (Latin-1). Edits and snapshots use such
+ * strings for contents and file names: string methods work on them, and every byte survives the
+ * round trip, whatever the encoding.
  */
 export function toByteString(text: string): string {
   return Buffer.from(text).toString('latin1');
@@ -10,12 +11,12 @@ export function fromByteString(bytes: string): string {
   return Buffer.from(bytes, 'latin1').toString();
 }
 
-/** Lines with their endings. */
+/** Splits text into lines that keep their line endings. */
 export function splitLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-/** Not `trim()`, which would take the last byte of `à` for a no-break space. */
+/** Trims ASCII whitespace. `trim()` would also strip 0xA0, the last byte of `à` in UTF-8. */
 export function trimLine(line: string): string {
   return line.replace(/^[ \t]+|(?<![ \t\r\n])[ \t\r\n]+$/g, '').replace(/^\r?\n$/, '');
 }

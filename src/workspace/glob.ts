@@ -1,6 +1,6 @@
 /**
- * A test for relative paths, as people expect globs to work: one without a slash is about the
- * file's name at any depth, and one that starts with `!` leaves files out.
+ * Returns a test for relative paths. A glob without a slash matches the file name at any depth, and
+ * a glob that starts with `!` excludes files.
  */
 export async function globMatcher(globs: readonly string[]): Promise<(path: string) => boolean> {
   const { default: picomatch } = await import('picomatch');

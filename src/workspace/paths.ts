@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { hasCode } from './files/file-error.js';
 
-/** A relative path, or one with an empty part, `.` or `..`. */
+/** Matches a relative path, or one with an empty, `.` or `..` segment. */
 const NOT_PLAIN = /^(?!\/)|\/\.{0,2}(\/|$)/;
 
 /** Where the agent works. Both paths are real: they hold no symbolic link. */
@@ -14,7 +14,7 @@ export interface Place {
   cwd: string;
 }
 
-/** A repository at the home or above it, as for dotfiles, is no project of a folder below. */
+/** A repository at or above the home folder, as for dotfiles, does not count as the project. */
 export function locateProject(folder: string, home = homedir()): Place {
   const cwd = realpathSync.native(folder);
   return { root: repositoryOf(cwd, realPath('/', home)) ?? cwd, cwd };
@@ -27,8 +27,8 @@ export function repositoryOf(folder: string, home: string): string | undefined {
 }
 
 /**
- * The file that `path` leads to once every link is followed, whether or not it exists yet.
- * Guards judge this path and tools open it, so that both mean the same file.
+ * Resolves every link in `path`, whether or not the file exists yet. Guards check this path and
+ * tools open it, so both refer to the same file.
  */
 export function realPath(cwd: string, path: string): string {
   const absolute = resolve(cwd, path);
@@ -62,7 +62,7 @@ export function isFolder(path: string): boolean {
 
 /** Whether `path` is `folder` or lies below it. */
 export function isInside(folder: string, path: string): boolean {
-  // The gate asks this hundreds of times for a command, nearly always of paths that are plain already.
+  // A fast path: the gate calls this hundreds of times per command, mostly with normalised paths.
   if (!NOT_PLAIN.test(folder) && !NOT_PLAIN.test(path))
     return path === folder || path.startsWith(`${folder}/`);
   const way = relative(folder, path);
@@ -75,7 +75,7 @@ export function showPath(place: Place, hostPath: string): string {
   return isInside(place.root, path) ? relative(place.cwd, path) || '.' : path;
 }
 
-/** Tenon reaches the sandbox's private files through /proc. This is their path in the sandbox. */
+/** Tenon reaches the sandbox's private files through /proc/PID/root. This strips that prefix. */
 export function asCommandsSee(hostPath: string): string {
   return hostPath.replace(/^\/proc\/\d+\/root(?=\/)/, '');
 }

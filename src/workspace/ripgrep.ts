@@ -14,7 +14,7 @@ const LOOK_AROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9]/;
 
 export interface Scope {
   folder: string;
-  /** Only this file of the folder, even if it is ignored. */
+  /** Search only this file in the folder, even if it is ignored. */
   file?: string;
   /** Only files whose name matches one of these globs. */
   names?: readonly string[];
@@ -23,7 +23,7 @@ export interface Scope {
 }
 
 export interface Found<T> {
-  /** In the order of their paths. */
+  /** Sorted by path. */
   items: T[];
   /** There were too many to collect. */
   truncated: boolean;
@@ -61,7 +61,9 @@ export async function findLines(pattern: string, scope: Scope): Promise<Found<Ma
   return { items, ...limits };
 }
 
-/** The folder of `rg`, for a PATH. None where its package is missing, which only a search minds. */
+/**
+ * The folder of `rg`, to add to a PATH. Empty if the package is missing; only searches fail then.
+ */
 export function ripgrepFolders(): Promise<string[]> {
   return ripgrepPath().then(
     (path) => [dirname(path)],
@@ -73,13 +75,13 @@ async function ripgrepPath(): Promise<string> {
   return (await import('@vscode/ripgrep')).rgPath;
 }
 
-/** Which `.gitignore` files apply: in a repository its own, and elsewhere those below the home. */
+/** Chooses the `.gitignore` files that apply: a repository's own, or else those below the home. */
 function ignoreFlags(folder: string, home: string): string[] {
   const repository = repositoryOf(folder, home);
   if (repository && readHead(repository)) return [];
   const isOwn = folder === asCommandsSee(folder);
   if (isOwn && !existsSync(join(home, '.git'))) return ['--no-require-git'];
-  // A repository of dotfiles often ignores `*`.
+  // Skip the home's `.gitignore`, because a dotfiles repository often ignores `*`.
   const files: string[] = [];
   for (let it = dirname(folder); isOwn && !isInside(it, home); it = dirname(it)) {
     files.unshift(...[join(it, '.gitignore')].filter(existsSync));
@@ -89,11 +91,11 @@ function ignoreFlags(folder: string, home: string): string[] {
 
 async function ripgrep(task: string[], { folder, file = '', names = [], env, signal }: Scope) {
   const rgPath = await ripgrepPath();
-  // A file type, because `--glob` would bring ignored files back.
+  // Filter by file type, because `--glob` would override the ignore rules.
   const types = names.flatMap((name) => [`--type-add=wanted:${name}`, '--type=wanted']);
   const ignoring = ignoreFlags(folder, realPath('/', userHome(env)));
   const flags = [...ALWAYS, ...ignoring, ...types, ...task];
-  // In the sandbox's view the kernel cannot name the current folder, and ripgrep asks PWD.
+  // Under /proc/PID/root the kernel cannot name the working directory, so ripgrep reads PWD.
   const own = { ...env, PWD: folder };
   const options = {
     cwd: folder,
@@ -104,7 +106,7 @@ async function ripgrep(task: string[], { folder, file = '', names = [], env, sig
   };
   const run = (...more: string[]) => runProgram(rgPath, [...flags, ...more, `./${file}`], options);
 
-  // Sorting costs ripgrep its threads, so it sorts only when the order decides what is kept.
+  // Sorting makes ripgrep single-threaded, so sort only when the order decides what is kept.
   const first = await run();
   const { code, stdout, stderr, truncated } = first.truncated ? await run('--sort=path') : first;
   if (code === 2 && stdout.length === 0 && stderr !== '') throw new Error(explainRefusal(stderr));

@@ -1,4 +1,4 @@
-// Shares out what one look at the project has found among the steps that were under way.
+// Attributes the changes that one snapshot found to the operations that were running at the time.
 import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, isWithin, relativeTo } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf, isOpen } from '../../workspace/snapshots/databases.js';
@@ -13,7 +13,11 @@ import type { Operation } from './open-operations.js';
 
 const MAX_REVISIONS = 8;
 
-/** A change that no step was there to make is the user's, and is left out. */
+/**
+ * Returns one log line for each operation that may have made a change. A change with no matching
+ * operation is the user's, and is not logged. `ended` are finished commands, which can still be the
+ * authors of changes that caused no file event.
+ */
 export function attribute(
   { files, refs, gaps, times, changedWithoutEvent, birthTimes }: SnapshotDiff,
   open: readonly Operation[],
@@ -25,7 +29,7 @@ export function attribute(
     lines.set(operation, line);
     return line;
   };
-  // A file tool records its own changes.
+  // File tools record their own changes, so no command is given these paths.
   const reserved = new Set(open.flatMap(({ paths = [] }) => paths.map(({ path }) => path)));
   const operationsAt = (path: BytePath): readonly Operation[] => {
     const time = (changedWithoutEvent.has(path) && times.get(path)) || 0;
@@ -35,7 +39,7 @@ export function attribute(
       ? []
       : operations.filter((it) => it.roots.some((root) => isWithin(root, path)));
   };
-  // Git does not remove a repository, so running it says nothing about who did.
+  // No git command removes a repository, so running git is no evidence of having removed one.
   const removed = new Set(
     refs.flatMap((it) => (it.name === 'HEAD' && !it.after ? it.repository : [])),
   );
@@ -89,8 +93,8 @@ function isInUse({ path, after }: Change): true | undefined {
 }
 
 /**
- * Whoever works in another worktree of the repository has a store of their own, and so no step
- * here.
+ * Whether `head` belongs to a worktree outside the operation's roots. A thread in that worktree
+ * uses another store, so its operations are not visible here and it may have made the change.
  */
 function isOfOtherWorktree(
   { roots }: Operation,
@@ -103,13 +107,15 @@ function isOfOtherWorktree(
   return isSubmodule || roots.some((root) => isWithin(root, workTree)) ? undefined : true;
 }
 
+/** If the change modified a git index file, the name of the HEAD that the index belongs to. */
 function headOfIndex({ path, repository, before, after }: Change): string | undefined {
   const name = repository && before && after ? relativeTo(repository, path) : '';
   return roleOf(name) === 'index' ? `${worktreeOf(name)}HEAD` : undefined;
 }
 
 /**
- * Marks the files that a slow git command seems to have checked out. Git still has what they hold.
+ * Sets `isFromGit` on the files that a slow git command seems to have checked out. Undoing those
+ * loses nothing, because git has their content.
  */
 export async function noteCheckouts(
   operation: Operation,
@@ -118,7 +124,8 @@ export async function noteCheckouts(
 ): Promise<void> {
   if (!checksOutFiles(operation.declared) || line.isQuick) return;
   const files = line.files.filter(({ repository, after }) => !repository && after?.id);
-  // HEAD and the index change last, so until then the files are those of a revision that it names.
+  // Git updates HEAD and the index last. Until then, the files match a revision in the command
+  // line.
   const named = operation.declared.gitWords.filter((word) => /^\w[\w./~^-]*$/.test(word));
   const inGit = await workTrees.inGitAmong(
     new Map(files.map(({ path, after }) => [path, after?.id ?? ''])),
@@ -127,7 +134,7 @@ export async function noteCheckouts(
   for (const file of files) if (inGit.has(file.path)) file.isFromGit = true;
 }
 
-/** A line for the step's run, with no changes in it yet. */
+/** A log line for the operation, with no changes in it yet. */
 export function emptyLineFor(operation: Operation): OperationLine {
   const { id, kind, command, began, ended, isQuick, isCheck, declared } = operation;
   const runsGit = declared.gitWords.length > 0 || undefined;
@@ -136,8 +143,8 @@ export function emptyLineFor(operation: Operation): OperationLine {
 }
 
 /**
- * Those that name the change, or else all. Of each thread only its latest, so no change counts
- * twice.
+ * The operations that declare the change, or all of them if none does. Only one is kept for each
+ * thread (a command before a job, then the latest), so that no change is logged twice.
  */
 function likeliestAuthors(
   all: readonly Operation[],

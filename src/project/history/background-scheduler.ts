@@ -1,30 +1,28 @@
-/**
- * While a step is under way, a change is recorded about this soon, in case the step destroys it.
- */
+/** How often to snapshot during an operation, so that a file is saved before it is overwritten. */
 const POLL_MS = 50;
 const IDLE_MS = 1_000;
-/** Work in the background waits this many times as long as it last took. */
+/** The delay before a background task is at least this many times the duration of its last run. */
 const BACKOFF_FACTOR = 10;
 
 interface Tasks {
-  /** Repeats while a step is under way. True if it has found something to record. */
+  /** Called repeatedly while an operation is open. Resolves to true if it found changes. */
   whileBusy(): Promise<boolean>;
-  /** Runs once all has been quiet for a moment. The signal aborts when that ends. */
+  /** Called once no operation has been open for a moment. The signal aborts when one begins. */
   whenIdle(signal: AbortSignal): Promise<void>;
 }
 
-/** Runs a timeline's background work, without keeping the process alive or busy. */
+/** Times the background tasks of `ChangeMonitor`. Its timers do not keep the process alive. */
 export class BackgroundScheduler {
   #timer?: NodeJS.Timeout;
   #idle = new AbortController();
   #idleMs = IDLE_MS;
-  /** How often it has found changes since it was last idle. */
+  /** How many polls have found changes since the last idle period. */
   #pollsWithChanges = 0;
   #isStopped = false;
 
   constructor(private readonly tasks: Tasks) {}
 
-  /** Call it whenever a step has begun or ended. */
+  /** Call this whenever an operation begins or ends. */
   schedule(isBusy: boolean): void {
     this.#cancel();
     if (this.#isStopped) return;
@@ -46,9 +44,9 @@ export class BackgroundScheduler {
   #poll(delayMs: number, signal: AbortSignal): void {
     this.#timer = setTimeout(async () => {
       const began = performance.now();
-      // A failure comes up again when the next step begins or ends.
+      // Errors are ignored here. They recur, and are reported, when an operation begins or ends.
       if (await this.tasks.whileBusy().catch(() => true)) this.#pollsWithChanges += 1;
-      // Ever more slowly, so that a job which writes all day leaves a log of bounded size.
+      // Polling slows down over time, to limit the log of a job that writes all day.
       const nextMs = Math.max(
         POLL_MS,
         BACKOFF_FACTOR * (performance.now() - began),

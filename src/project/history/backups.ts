@@ -1,4 +1,5 @@
-// Plain copies of what an undo or a redo replaces, which stay whatever is edited or undone later.
+// Saves plain copies of the files that an undo or redo replaces. Later edits and undos do not
+// affect the copies.
 
 import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
@@ -28,8 +29,8 @@ export interface IntermediateVersion {
 }
 
 /**
- * The versions that a file had for a while during a long command or a job. The user may have saved
- * one, which the command then overwrote or removed.
+ * The versions that files had temporarily during a long command or a job. They are backed up
+ * because the user may have saved one, which the command then overwrote or removed.
  */
 export function intermediateVersions(files: readonly RecordedFileChange[]): IntermediateVersion[] {
   const chains = groupBy(
@@ -45,7 +46,7 @@ export function intermediateVersions(files: readonly RecordedFileChange[]): Inte
   );
 }
 
-/** Gives the new folder, unless there was nothing to put in it. */
+/** Returns the new backup folder, or undefined if there was nothing to back up. */
 export function backUp(
   store: SnapshotStore,
   changes: readonly Change[],
@@ -66,14 +67,15 @@ export function backUp(
     copied.add(path);
     if (isLarge(store, before.id) && tryLink(contentOf(path, before), backupPathFor(path)))
       continue;
-    // The file itself is about to lose its name in the project, so it can move here at no cost.
+    // The file is about to be unlinked from the project, so a hard link can replace a copy.
     const isOnlyName = before.kind === 'file' && lstatIfPresent(toFsPath(path))?.nlink === 1;
     if (isOnlyName && tryLink(toFsPath(path), backupPathFor(path))) continue;
     const source = before.id ? contentOf(path, before) : toFsPath(path);
     copyFileSync(source, backupPathFor(path), constants.COPYFILE_FICLONE);
   }
   for (const [path, versions] of groupBy(intermediate, (it) => it.path)) {
-    // Its folder may have become a file, which has that name here.
+    // If one of the path's folders has become a file, that file's backup has taken the folder's
+    // name.
     const taken = [...selfAndAncestors(parentOf(path))].find((it) => copied.has(it));
     const name = taken ? `${taken}.~folder~${path.slice(taken.length)}` : path;
     for (const [position, { version }] of versions.entries()) {

@@ -20,8 +20,8 @@ import { RunLogs } from './run-log.js';
 import { UnrecordablePaths } from './unrecordable-paths.js';
 
 /**
- * Looks at the project whenever a step begins or ends, and gives each change to the steps that were
- * under way. One instance serves all of a process's threads in that project.
+ * Takes a snapshot when an operation begins, while it runs and when it ends, and logs each change
+ * under the operations that were open. All threads of a process share one monitor per project.
  */
 export class ChangeMonitor {
   readonly logs: RunLogs;
@@ -29,14 +29,13 @@ export class ChangeMonitor {
   readonly snapshotter: Snapshotter;
   readonly unrecordable: UnrecordablePaths;
   readonly #closing = new AbortController();
-  /** For each job's step, whether the job still runs. */
+  /** For each job's operation, a function that tells whether the job is still running. */
   readonly #jobs = new Map<Operation, () => boolean>();
-  /**
-   * The commands that have ended since the last full scan, which may have written without an event.
-   */
+  /** Commands that ended since the last full scan. They may have written without a file event. */
   readonly #ended: Operation[] = [];
-  /** The runs that have had a command, and whether a full scan has been made for the next one. */
+  /** The ids of the runs that have started a command. A run's first command needs a full scan. */
   readonly #runs = new Set<string>();
+  /** Whether that full scan has already been made for the next command. */
   #isScanned = false;
   readonly #scheduler = new BackgroundScheduler({
     whileBusy: () => this.#poll(),
@@ -46,7 +45,7 @@ export class ChangeMonitor {
 
   constructor(
     readonly store: SnapshotStore,
-    /** That of the latest caller, for the looks that nobody asks for. */
+    /** The latest caller's coverage, which background snapshots reuse. */
     private coverage: Coverage,
   ) {
     this.logs = new RunLogs(store);
@@ -55,7 +54,7 @@ export class ChangeMonitor {
     this.unrecordable = new UnrecordablePaths(this.snapshotter.index);
   }
 
-  /** Takes the first snapshot, or brings the last up to date. Closing cuts it short. */
+  /** Takes a snapshot outside any operation. `close` aborts it. */
   async update(coverage: Coverage, options: SnapshotOptions): Promise<void> {
     await this.#locked(coverage, async () => {
       await this.snapshot({ ...options, signal: this.#closing.signal });
@@ -64,14 +63,15 @@ export class ChangeMonitor {
     this.#schedule();
   }
 
-  /** Records the project as it is, and opens the step. */
+  /** Takes a snapshot, then opens the operation. */
   async begin(operation: Operation, coverage: Coverage, options: SnapshotOptions): Promise<void> {
     await this.endJobs();
     return this.#locked(coverage, async () => {
-      // It covers nothing yet, but tells file tools that their changes may be seen from now on.
+      // With no roots it is given no changes yet, but file tools can see that a command is
+      // starting.
       this.operations.add({ ...operation, roots: [] });
       try {
-        // Between runs, the user's programs may have written without an event.
+        // Between runs, the user's programs may have written without a file event.
         const isDue = !this.#runs.has(operation.runId) && !this.#isScanned;
         await this.snapshot({ ...options, kind: isDue ? 'full' : undefined });
         this.#runs.add(operation.runId);
@@ -85,7 +85,9 @@ export class ChangeMonitor {
     });
   }
 
-  /** Records what the step changed. If it has left a job, a step for that takes over. */
+  /**
+   * Logs the operation's changes and closes it. If it left a job running, opens one for the job.
+   */
   end(operation: Operation, isJobRunning?: () => boolean): Promise<void> {
     operation.ended = Date.now();
     return this.store.locked(async () => {
@@ -102,12 +104,12 @@ export class ChangeMonitor {
     });
   }
 
-  /** Whether a command or a job is under way, or was when its process was killed. */
+  /** Whether a command or a job is open, including one whose process was killed. */
   get isBusy(): boolean {
     return this.operations.list().some(({ kind }) => kind !== 'tool');
   }
 
-  /** Brings the files and the runs' records up to date, if they may not be. */
+  /** Rolls back an interrupted undo, and takes a snapshot if a command or a job is open. */
   async refreshIfBusy(coverage: Coverage): Promise<void> {
     await this.endJobs();
     if (!this.isBusy && !hasJournal(this.store)) return;
@@ -115,15 +117,18 @@ export class ChangeMonitor {
   }
 
   /**
-   * Records all that steps have changed so far, with or without an event. The caller holds the
-   * lock.
+   * Logs all changes that operations have made so far, including writes that caused no file event.
+   * The caller holds the lock.
    */
   async catchUp(): Promise<void> {
     if (this.#ended.length > 0) await this.snapshot({ kind: 'full' });
     else if (this.isBusy) await this.snapshot();
   }
 
-  /** The caller holds the lock. `undone` are changes that an undo has just made, and no step. */
+  /**
+   * Takes a snapshot and logs its changes. `undone` are changes that an undo has just made, which
+   * must not be attributed to an operation. The caller holds the lock.
+   */
   async snapshot(options: SnapshotOptions = {}, undone: readonly Change[] = []): Promise<void> {
     const open = this.operations.list();
     const watching = open.filter(({ roots }) => roots.length > 0);
@@ -141,7 +146,7 @@ export class ChangeMonitor {
     }
   }
 
-  /** Records what has become of the paths that a file tool's step names. */
+  /** Logs how the paths of a file tool's operation have changed since it began. */
   async recordPaths(operation: Operation): Promise<void> {
     const line = emptyLineFor(operation);
     for (const { path, before } of operation.paths ?? []) {
@@ -151,7 +156,7 @@ export class ChangeMonitor {
     if (line.files.length > 0) this.logs.add(operation, line);
   }
 
-  /** Ends the steps of the jobs that have ended. */
+  /** Closes the operations of the jobs that have exited. */
   async endJobs(): Promise<void> {
     for (const [operation, isRunning] of [...this.#jobs]) {
       if (!isRunning() && this.#jobs.delete(operation)) await this.end(operation);
@@ -171,7 +176,7 @@ export class ChangeMonitor {
   }
 
   async #record(diff: SnapshotDiff, open: Operation[], ended: Operation[]): Promise<void> {
-    // Listed again, as a file tool may have begun since.
+    // List again, because a file tool may have begun during the snapshot.
     const tools = this.operations.list().filter(({ kind }) => kind === 'tool');
     for (const [operation, line] of attribute(diff, [...open, ...tools], ended)) {
       this.unrecordable.note(operation, line);
@@ -180,7 +185,7 @@ export class ChangeMonitor {
     }
   }
 
-  /** What its command line names says little about all the time that a job goes on for. */
+  /** A job declares no writes: its command line is weak evidence over so long a time. */
   #openJob({ ended, isQuick, ...operation }: Operation, isRunning: () => boolean): void {
     const job: Operation = {
       ...operation,

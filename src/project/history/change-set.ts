@@ -1,30 +1,32 @@
+// The changes of a run, in the form that undo plans with.
 import { groupBy } from '../../workspace/group-by.js';
 import type { RefChange } from '../../workspace/snapshots/refs.js';
 import type { Change, Gap } from '../../workspace/snapshots/version.js';
 
 /**
- * Why a change may not be the run's own: it came during a long command or a job, after Tenon was
- * killed, while another thread was at work, or to a database that a program had `open`. Or taking
- * it back would remove a `moved` file's only copy.
+ * Why undo leaves a change alone unless asked. The change happened during a slow `command` or a
+ * `job`, after Tenon was `killed`, while another thread was working (`shared`), or to a database
+ * that a program had `open`. Or undoing it would remove the only copy of a `moved` file.
  */
 export const UNCERTAINTY_CAUSES = ['command', 'job', 'killed', 'shared', 'open', 'moved'] as const;
 type UncertaintyCause = (typeof UNCERTAINTY_CAUSES)[number];
 
 export interface Uncertainty {
+  /** Absent when the change is certainly the agent's. */
   doubt?: UncertaintyCause;
-  /** The start of the command line during which it came. */
+  /** The start of the command line that was running when the change happened. */
   command?: string;
 }
 
 interface Classification extends Uncertainty {
-  /** It is by the step that removed its repository, or left it unreadable. */
+  /** The operation that made this change also removed its repository, or left it unreadable. */
   endsRepository?: boolean;
 }
 
 export type RecordedFileChange = Change & Classification & { by?: 'tool' | 'check' };
 export type RecordedRefChange = RefChange & Classification;
 
-/** Changes in the order in which they were made. */
+/** Changes in chronological order. */
 export interface ChangeSet {
   files: readonly RecordedFileChange[];
   refs: readonly RecordedRefChange[];
@@ -45,7 +47,7 @@ export function isEmpty({ files, refs, gaps }: ChangeSet): boolean {
   return files.length + refs.length + gaps.length === 0;
 }
 
-/** The changes that pass the test, without the gaps. */
+/** Keeps the file and ref changes that pass the test. Drops all gaps. */
 export function filterChangeSet(
   changeSet: ChangeSet,
   test: (change: RecordedFileChange | RecordedRefChange) => boolean,
@@ -53,7 +55,7 @@ export function filterChangeSet(
   return { files: changeSet.files.filter(test), refs: changeSet.refs.filter(test), gaps: [] };
 }
 
-/** The part of the work that lies in each git folder. */
+/** Groups the changes inside git folders by folder. */
 export function byRepository({ files, refs }: ChangeSet): Map<string, ChangeSet> {
   const filesIn = groupBy(files, (change) => change.repository);
   const refsIn = groupBy(refs, (change) => change.repository);

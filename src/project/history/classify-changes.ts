@@ -1,4 +1,4 @@
-// Decides which of the changes during a step are surely the agent's. docs/undo.md states the rules.
+// Classifies logged changes as certainly the agent's or uncertain. docs/undo.md states the rules.
 import { groupBy } from '../../workspace/group-by.js';
 import { relativeTo } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
@@ -8,10 +8,11 @@ import { EMPTY_FILE_ID, isSameVersion } from '../../workspace/snapshots/version.
 import type { ChangeSet, Uncertainty } from './change-set.js';
 import type { OperationLine } from './log-format.js';
 
-/** How far a file's time may lie outside its command's, as clocks differ. */
+/** How far a file's timestamp may lie outside its command's time span, because clocks differ. */
 const CLOCK_SLACK_MS = 250;
 /**
- * A command line mostly writes what it names as it starts or ends. In between, it may be the user.
+ * A command usually writes the files that it names within this time of its start or end. A write in
+ * between may be the user's.
  */
 const START_OR_END_MS = 1_000;
 const SETTINGS = /^(config$|hooks\/|info\/(?!refs$))/;
@@ -20,7 +21,7 @@ type ObservedFile = OperationLine['files'][number];
 type ObservedRef = OperationLine['refs'][number];
 type ObservedChange = ObservedFile | ObservedRef;
 
-/** What all the lines of one step say of it. */
+/** What the log lines of one operation say about it, combined. */
 interface OperationFacts {
   kind?: OperationLine['kind'];
   began: number;
@@ -29,6 +30,7 @@ interface OperationFacts {
   runsGit: boolean;
 }
 
+/** Joins the lines into one change set, in which each uncertain change has its `doubt` set. */
 export function classifyChanges(lines: readonly OperationLine[]): ChangeSet {
   const certainChanges = new Set(
     [...groupBy(lines, ({ id }) => id).values()].flatMap(findCertainChanges),
@@ -65,6 +67,7 @@ export function classifyChanges(lines: readonly OperationLine[]): ChangeSet {
   };
 }
 
+/** `lines` all belong to one operation. */
 function findCertainChanges(lines: readonly OperationLine[]): ObservedChange[] {
   const last = lines.findLast(({ ended }) => ended !== undefined);
   const facts: OperationFacts = {
@@ -83,12 +86,12 @@ function findCertainChanges(lines: readonly OperationLine[]): ObservedChange[] {
   const inGit = [...new Set([...filesIn.keys(), ...refsIn.keys()])].flatMap((folder) =>
     folder ? certainInGit(filesIn.get(folder) ?? [], refsIn.get(folder) ?? [], facts) : [],
   );
-  // If the user has switched branches, the files that came and went belong to the other branch.
+  // If the user switched branches, the files that appeared or vanished are due to that switch.
   const certainChanges = new Set(inGit);
   const mayHaveSwitched = refs.some(
     (it) => !certainChanges.has(it) && (isHead(it.name) || it.isCheckedOut),
   );
-  // A database is only as sure as its journal, and the other way round.
+  // A database and its journal files are either all certain or all uncertain.
   const units = groupBy(filesIn.get(undefined) ?? [], ({ path }) => databaseOf(path) ?? path);
   const files = [...units.values()].flatMap((unit) => {
     const changes = unit.filter(({ before, after }) => !isSameVersion(before, after));
@@ -102,7 +105,8 @@ function findCertainChanges(lines: readonly OperationLine[]): ObservedChange[] {
 }
 
 /**
- * `chain` is all that happened to one path. If that is more than one thing, some may be the user's.
+ * The certain changes in `chain`, which is every change to one path. If the path changed more than
+ * once, some of the changes may be the user's.
  */
 function certainOfFile(
   chain: readonly ObservedFile[],
@@ -112,7 +116,7 @@ function certainOfFile(
   const [first, last] = [chain[0], chain.at(-1)];
   if (!first || !last || chain.some((it) => it.isShared || it.isInUse)) return [];
   if (facts.isQuick && chain.every((it) => cameDuring(it, facts))) return chain;
-  // A redirection empties its file before the program has written anything.
+  // A shell redirection first empties the file, which does not count as a separate write.
   const isOnce = chain.slice(0, -1).every(({ after }) => after?.id === EMPTY_FILE_ID);
   if (isOnce && isNearStartOrEnd(last, facts) && chain.every(({ isNamed }) => isNamed))
     return chain;
@@ -121,13 +125,16 @@ function certainOfFile(
   return first.before && !last.after ? [last] : [];
 }
 
-/** Refs and objects only make sense together, so they are all the agent's, or all in doubt. */
+/**
+ * The certain changes in one git folder. Refs and objects depend on each other, so they are
+ * classified together.
+ */
 function certainInGit(
   all: ObservedFile[],
   refs: ObservedRef[],
   facts: OperationFacts,
 ): ObservedChange[] {
-  // Anyone's `git status` rewrites the index, which says nothing of the rest.
+  // Anyone's `git status` rewrites the index, so a shared index change says nothing about the rest.
   const files = all.filter((it) => !it.isShared || !isIndex(it));
   if ([...files, ...refs].some(({ isShared }) => isShared)) return [];
   const isQuick = facts.isQuick && files.every((it) => isIndex(it) || cameDuring(it, facts));
@@ -139,13 +146,16 @@ function certainInGit(
   if (isQuick || isDestruction) return [...files, ...refs];
   if (facts.runsGit && refs.every(isExplained))
     return [...writtenByGit(files, refs, facts), ...refs];
-  // A job cannot write to git's folder in the sandbox, and a killed step is long over.
+  // A sandboxed job cannot write to the git folder, and a killed operation ended long ago.
   if (facts.kind !== 'command') return [];
   const last = new Map(refs.map((ref) => [ref.name, ref]));
   return [...last.values()].filter((it) => isRemoval(it) && !isRemote(it.name) && !isHead(it.name));
 }
 
-/** While `git commit && npm test` runs, the user may stage a file, add a remote or edit a hook. */
+/**
+ * The files that the command's own git call wrote. While `git commit && npm test` runs, the user
+ * may stage a file, add a remote or edit a hook.
+ */
 function writtenByGit(
   files: ObservedFile[],
   refs: ObservedRef[],
@@ -176,8 +186,8 @@ function isNearStartOrEnd(file: ObservedFile, facts: OperationFacts): boolean {
 }
 
 /**
- * A snapshot that takes long, or waits for the lock, also finds what came before or after the
- * command.
+ * Whether the file changed while the command ran. A snapshot that is slow, or waits for the lock,
+ * also finds changes from before and after.
  */
 function cameDuring({ at }: ObservedFile, { began, ended }: OperationFacts): boolean {
   return at === undefined || (began - CLOCK_SLACK_MS <= at && at <= ended + CLOCK_SLACK_MS);

@@ -1,4 +1,5 @@
-// What a command line says that it changes. A change to one of those things is taken for its work.
+// Reads from a command line what it will write, such as `a.js` in `echo x > a.js`. This is evidence
+// that a later change to that file or ref was made by the command.
 import { basename, join, resolve } from 'node:path';
 import { toByteString } from '../../workspace/byte-string.js';
 import { FileFinder } from '../../workspace/commands/file-finder.js';
@@ -21,11 +22,11 @@ const GIT_WRITES = new Set([
   ...GIT_CHECKS_OUT,
   ...'add branch commit gc init push reflog rm tag update-ref'.split(' '),
 ]);
-/** The forms of those that only print, such as `git branch -a` and `git stash list`. */
+/** Git commands that only print, such as `git branch -a` and `git stash list`. */
 const GIT_LISTS = /^((branch|tag|reflog)( -\S+)*$|(stash|worktree|reflog) (list|show)\b)/;
 const JOINED_OPTION = /^(-[aq]*m|--message=)(?=.)/;
 
-/** The files that a package manager rewrites when it is told to change the dependencies. */
+/** The files that each package manager rewrites when it changes dependencies. */
 const MANIFESTS: [programs: RegExp, files: string][] = [
   [/^(npm|pnpm|yarn|bun)$/, 'package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock'],
   [/^(uv|poetry|pdm)$/, 'pyproject.toml uv.lock poetry.lock pdm.lock'],
@@ -39,24 +40,24 @@ const CHANGES_DEPENDENCIES =
 
 export interface DeclaredWrites {
   files: BytePath[];
-  /** Copies that it makes, with all that is in them. */
+  /** Targets of `cp`, `mv` and `ln`. Everything below them counts as declared. */
   trees: BytePath[];
-  /** The words of the git commands in it that change a repository. */
+  /** The arguments of the git commands that change a repository, split into words. */
   gitWords: string[];
-  /** It waits for something, such as the user, however briefly. */
+  /** The command runs `sleep`, so it may be waiting for the user and never counts as quick. */
   sleeps?: boolean;
 }
 
 export const NO_DECLARED_WRITES: DeclaredWrites = { files: [], trees: [], gitWords: [] };
 
-/** Call it before the command runs. `cwd` is a real path. */
+/** Call this before the command runs, since it expands globs. `cwd` is a real path. */
 export function declaredWritesOf(command: string, cwd: string): DeclaredWrites {
   const declared: DeclaredWrites = { files: [], trees: [], gitWords: [] };
   for (const simple of simpleCommandsOf(command)) {
     const [program = '', ...args] = simple.words.map(({ value }) => value);
     if (program === 'sleep') declared.sleeps = true;
     if (program === 'git' && changesRepository(args)) {
-      // A commit's message may be joined to its option, or be the input.
+      // A commit message may be joined to its option (`-mFix`), or come from a here-document.
       const texts = [...args, ...simple.documents.map(({ value }) => value)];
       declared.gitWords.push(...texts.flatMap((it) => it.replace(JOINED_OPTION, '').split(/\s+/)));
     }
@@ -79,7 +80,8 @@ export function checksOutFiles({ gitWords }: DeclaredWrites): boolean {
 }
 
 /**
- * Whether the command says what the reflog says: the commit's subject, or the checkout's target.
+ * Whether the command line matches the ref's new reflog entries, for example by containing the
+ * commit's subject or the checkout's target.
  */
 export function declaresRef(
   { gitWords }: DeclaredWrites,

@@ -6,15 +6,15 @@ import type { FileIndex } from '../../workspace/snapshots/file-index.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { isByProduct, isProse } from '../checks/file-kinds.js';
 
-/** Texts that are the same whenever the project's files are. */
+/** Hashes of the project's files, to tell whether they have changed. */
 export interface Fingerprints {
-  /** Of all that a program may read. It is the same in any process, and on any machine. */
+  /** Covers every file that a program may read. It is equal across processes and machines. */
   code: string;
-  /** Also of prose, and of the folders of dependencies and build output, as far as they show it. */
+  /** Also covers prose files, and the inode and mtime of dependency and build output folders. */
   all: string;
 }
 
-/** Of the files as the index has them, but for those named in `except`. The caller holds the store's lock. */
+/** Hashes the files in the index, except those in `except`. The caller holds the store's lock. */
 export function fingerprintsOf(
   { root }: SnapshotStore,
   index: FileIndex,

@@ -1,4 +1,5 @@
-// The records that stores of format 1 hold. Each run is one file, `runs/NAME.json`.
+// The schema of store format 1, which has one file for each run: `runs/NAME.json`. That format
+// calls an operation a "step".
 import * as z from 'zod';
 import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { parseJson } from '../../workspace/snapshots/store.js';
@@ -10,11 +11,11 @@ const OldVersion = z.object({
     .string()
     .regex(/^[\da-f]{40}$/)
     .optional(),
-  /** Only if they are not what a usual umask gives. */
+  /** Present only if they differ from what the usual umask gives. */
   permissions: z.number().optional(),
 });
 
-/** A path is relative to the root. */
+/** Paths are relative to the project's root. */
 const OldChanges = z.array(
   z.object({ path: z.string(), before: OldVersion.optional(), after: OldVersion.optional() }),
 );
@@ -22,7 +23,7 @@ const OldChanges = z.array(
 const OldStep = z.object({
   id: z.string(),
   began: z.number(),
-  /** Absent if Tenon was killed during the step. Then `tree` is the snapshot that it began with. */
+  /** Absent if Tenon was killed during the operation. `tree` is then the snapshot at its start. */
   ended: z.number().optional(),
   tree: z.string().optional(),
   changes: OldChanges,
@@ -37,9 +38,9 @@ const OldRun = z.object({
   undone: z
     .object({
       at: z.number(),
-      /** What undo took back, or set out to. */
+      /** The paths that undo reverted, or was about to. */
       paths: z.array(z.string()),
-      /** An undo or a redo was begun and not finished. */
+      /** An undo or redo was interrupted. */
       isPartial: z.boolean(),
       canForce: z.boolean().default(false),
       /** What a forced undo found in place of the run's own changes. */
@@ -54,12 +55,12 @@ type OldVersion = z.infer<typeof OldVersion>;
 
 const USUAL_MODES = { file: 0o644, executable: 0o755, link: 0o777, folder: 0o755 };
 
-/** Nothing, if the record is damaged. */
+/** Returns undefined if the record is damaged. */
 export function parseOldRun(text: string | undefined): OldRun | undefined {
   return OldRun.safeParse(parseJson(text)).data;
 }
 
-/** Format 1 never restored a path outside the project, so those are dropped. */
+/** Drops paths outside the project, which format 1 never restored. */
 export function fromOldChanges(root: BytePath, changes: OldStep['changes']): Change[] {
   return changes
     .filter(({ path }) => isInProject(path))

@@ -18,7 +18,11 @@ export type { Owner, Recorded, RecordStep, Scope } from './types.js';
 
 const PREPARE_AFTER_MS = 150;
 
-/** What the agent changed in a project, step by step, so that exactly that can be taken back. */
+/**
+ * Records what the agent changes in a project, so that undo can revert exactly that. This class
+ * only loads the implementation on first use, to keep it off the start path. docs/undo-internals.md
+ * explains the design.
+ */
 export class History {
   #stored: Promise<StoredHistory> | undefined;
   #loaded: StoredHistory | undefined;
@@ -35,26 +39,27 @@ export class History {
   ) {}
 
   /**
-   * Takes a run's first snapshot ahead of time. A large project is copied only once that is sure to
-   * pay.
+   * Takes a run's first snapshot ahead of time. A large project is copied only once a command is
+   * expected.
    */
   async prepare(): Promise<void> {
     await (await this.#load()).prepare(this.#isSure);
   }
 
-  /** Does that while the model thinks, once its request has gone out. */
+  /** Calls `prepare` after a short delay, so that the request to the model goes out first. */
   prepareSoon(): void {
     clearTimeout(this.#preparation);
     if (!this.#isClosed)
       this.#preparation = setTimeout(() => this.prepare(), PREPARE_AFTER_MS).unref();
   }
 
-  /** Says that a command which writes is likely to come. */
+  /** Signals that a command that writes is likely, so the whole project is worth copying now. */
   expectCommand(): void {
     if (!this.#isSure) this.prepareSoon();
     this.#isSure = true;
   }
 
+  /** Runs `body` as one operation and logs its changes. Each warning is returned only once. */
   async record<T>(owner: Owner, target: Scope, body: OperationBody<T>): Promise<Recorded<T>> {
     if ('length' in target && target.length === 0)
       return { value: await body(() => {}), warnings: [] };
@@ -73,7 +78,8 @@ export class History {
   }
 
   /**
-   * The credentials and unreadable files that the last snapshot found. No command may change them.
+   * The credentials and unreadable files that the last snapshot found. Undo could not restore them,
+   * so the sandbox makes them read-only.
    */
   get unrecordable(): string[] {
     return this.#loaded?.unrecordable ?? [];
@@ -94,35 +100,35 @@ export class History {
     }
   }
 
-  /** These files as they were before the runs first changed them, as far as that was recorded. */
+  /** The contents of these files before the runs first changed them, where that was recorded. */
   async originals(runIds: readonly string[], files: readonly string[]): Promise<Originals> {
     const stored = await this.#loadIfUsed();
     return (await stored?.originals(runIds, files).catch(() => undefined)) ?? new Map();
   }
 
-  /** Nothing, when the files cannot be watched. */
+  /** Returns undefined if no snapshot can be taken. */
   async fingerprints(except: readonly string[] = []): Promise<Fingerprints | undefined> {
     return (await this.#load()).fingerprints(except).catch(() => undefined);
   }
 
-  /** Those that the last snapshot has, and whose names pass the test. */
+  /** The relative paths of the files in the last snapshot whose base name passes the test. */
   async filesNamed(test: (name: string) => boolean): Promise<string[]> {
     return (await this.#load()).filesNamed(test).catch(() => []);
   }
 
-  /** Nothing, when no run is left to undo or redo. */
+  /** Returns undefined if no run is left to undo or redo. */
   async undo(request: UndoRequest): Promise<UndoReport | undefined> {
     return (await this.#loadIfUsed())?.undo(request);
   }
 
-  /** Waits for the steps in progress, so that a stopped command's changes can be undone too. */
+  /** Waits for open operations, so that the changes of a stopped command can be undone too. */
   async close(): Promise<void> {
     clearTimeout(this.#preparation);
     this.#isClosed = true;
     await Promise.allSettled(this.#recording);
     const stored = this.#stored;
     this.#stored = this.#loaded = undefined;
-    // All that is left is housekeeping, which the next process does if this one cannot.
+    // Only cleanup remains. If it fails, the next process does it.
     await (await stored)?.close().catch(() => {});
   }
 

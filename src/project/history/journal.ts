@@ -1,5 +1,6 @@
-// Makes an undo all or nothing, even if its process is killed. The journal lists what is about to
-// change. The undo counts once its run's log has the new state, and is taken back until then.
+// Makes an undo atomic, even if its process is killed. The journal lists the changes before they
+// are made. The undo commits when the run's log gets a state line with the journal's id. A journal
+// without that line is rolled back.
 import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import * as z from 'zod';
@@ -20,8 +21,8 @@ const Journal = z.object({
 type Journal = z.infer<typeof Journal>;
 
 /**
- * Runs `apply`, which makes the changes, and records the run's new state. The caller holds the
- * lock.
+ * Writes the journal, runs `apply` to make the changes, and logs the run's new state. The caller
+ * holds the lock.
  */
 export async function withJournal(
   store: SnapshotStore,
@@ -45,7 +46,7 @@ export function hasJournal(store: SnapshotStore): boolean {
   return existsSync(store.path(FILE));
 }
 
-/** The undo or redo that was cut short, if one was. */
+/** The journal of an interrupted undo or redo, if any. Removes a committed or damaged journal. */
 export function unfinishedUndo(store: SnapshotStore, logs: RunLogs): Journal | undefined {
   const text = store.read(FILE);
   const journal = text === undefined ? undefined : Journal.safeParse(parseJson(text)).data;
@@ -54,7 +55,7 @@ export function unfinishedUndo(store: SnapshotStore, logs: RunLogs): Journal | u
   return undefined;
 }
 
-/** Takes back what an unfinished undo or redo has changed. The caller holds the lock. */
+/** Rolls back an interrupted undo or redo. The caller holds the lock. */
 export async function recoverUndo(store: SnapshotStore, logs: RunLogs): Promise<void> {
   const journal = unfinishedUndo(store, logs);
   if (!journal) return;

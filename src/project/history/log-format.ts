@@ -40,18 +40,24 @@ const Gaps = z.array(
   }),
 );
 
-/** The command names it as something that it changes; another thread was at work at that time. */
+/**
+ * `isNamed`: the command line declares this change. `isShared`: another thread or worktree was
+ * working at the time.
+ */
 const evidence = { isNamed: flag, isShared: flag };
 
-/** Some of what one step changed. A step that takes long has several of these lines. */
+/**
+ * Changes made during one operation, which the format calls a `step`. A long operation has several
+ * lines with the same id.
+ */
 const OperationLine = z.object({
   type: z.literal('step'),
   id: z.string(),
   kind: z.enum(['tool', 'command', 'job', 'killed']),
   began: z.number(),
-  /** On the lines that were written after its end. Only they have the exact `began`. */
+  /** Present on lines written after the operation ended. Only those have the exact `began`. */
   ended: z.number().optional(),
-  /** The start of its command line. */
+  /** The start of the command line. */
   command: text,
   isQuick: flag,
   isCheck: flag,
@@ -61,11 +67,11 @@ const OperationLine = z.object({
       ...evidence,
       /** When the file changed. */
       at: z.number().optional(),
-      /** The command runs git, which already had the file's new content. */
+      /** The command runs git, and git already had the file's new content. */
       isFromGit: flag,
-      /** The file is older than the step, and comes from where no snapshot has a copy of it. */
+      /** The file is older than the operation, and was moved here from an unrecorded location. */
       isMovedIn: flag,
-      /** It belongs to a database that a program had open. */
+      /** The file belongs to a database that a program had open. */
       isInUse: flag,
     }),
   ),
@@ -85,7 +91,7 @@ const StoredChangeSet = z.object({
   gaps: Gaps,
 });
 
-/** Written by an undo or a redo. It replaces all the lines before it. */
+/** Written by an undo or redo. It supersedes the changes in all earlier lines. See `RunState`. */
 const StateLine = z.object({
   type: z.literal('state'),
   id: z.string(),

@@ -1,4 +1,4 @@
-// Tells `git gc`, which only repacks, from a command that prunes objects or expires reflogs.
+// Distinguishes a harmless repack, as by `git gc`, from pruned objects and expired reflogs.
 import { readFileSync, statSync } from 'node:fs';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { objectName } from '../../workspace/snapshots/git-layout.js';
@@ -6,7 +6,9 @@ import { type Git, objectSizes, userGit } from '../../workspace/snapshots/run-gi
 import type { Change } from '../../workspace/snapshots/version.js';
 import type { PlanContext } from './plan-context.js';
 
-/** `changes` are to the files of the git folder `repository`. */
+/**
+ * Whether these changes to the files of the git folder `repository` lost objects or reflog entries.
+ */
 export async function losesGitHistory(
   context: PlanContext,
   repository: BytePath,
@@ -34,7 +36,7 @@ export async function losesGitHistory(
   return ids.size > 0 && (await objectSizes(git, ids)).size < ids.size;
 }
 
-/** The objects that the loose files and packs among these changes held before them. */
+/** The ids of the objects that the changed loose objects and packs held before the changes. */
 export async function idsInObjectFiles(
   context: PlanContext,
   git: Git,

@@ -1,4 +1,5 @@
-// Converts a store of format 1. Its objects stay as they are, and each run's record becomes a log.
+// Converts a store of format 1 to format 2. The objects stay, and each run's record becomes a log.
+// A `step` here is an operation as format 1 stored it.
 
 import { readdirSync, rmSync } from 'node:fs';
 import { posix } from 'node:path';
@@ -29,10 +30,10 @@ import {
 import type { OperationLine } from './log-format.js';
 import type { RunState } from './run-log.js';
 
-/** Format 1 recorded no larger file. */
+/** Format 1 did not record larger files. */
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
 
-/** By format 1's name for the cause. Any other was left out of the snapshots on purpose. */
+/** Maps format 1's gap causes to format 2's. Any other cause was a deliberate exclusion. */
 const GAP_CAUSES: Record<string, Gap['why']> = {
   large: 'large',
   unreadable: 'unreadable',
@@ -42,8 +43,8 @@ const GAP_CAUSES: Record<string, Gap['why']> = {
 };
 
 /**
- * The caller holds the lock. The old records stay until the label says 2, so after a kill this
- * starts again from them, and an older Tenon can still use the store.
+ * The old records are removed only after `store.json` says version 2. So after a kill the migration
+ * restarts from them, and an older Tenon can still use the store. The caller holds the lock.
  */
 export async function migrateFormat1(store: SnapshotStore): Promise<void> {
   const names = readdirSync(store.path('runs')).map((name) => `runs/${name}`);
@@ -54,16 +55,14 @@ export async function migrateFormat1(store: SnapshotStore): Promise<void> {
   const readable = runs.filter((run) => run !== undefined);
   for (const [position, name] of records.entries()) {
     const run = runs[position];
-    // A damaged record stays one, or undo could take back another run than the user means.
+    // Keep a damaged record as a damaged log. If it were dropped, undo could pick the wrong run.
     store.write(`${name}l`, run ? await logOf(store, run, readable) : (store.read(name) ?? ''));
   }
   store.write('store.json', JSON.stringify({ version: 2, root: fromByteString(store.root) }));
   [...records, 'index', 'index.json', 'collected.json'].forEach(remove);
 }
 
-/**
- * The lines of the steps give the run its times. The last line says what is left to undo or redo.
- */
+/** The operation lines supply the run's times. The final state line has what to undo or redo. */
 async function logOf(store: SnapshotStore, run: OldRun, all: readonly OldRun[]): Promise<string> {
   const { threadId, runId, steps } = run;
   const lines = steps.map((step) => lineOf(store.root, step));
@@ -88,7 +87,7 @@ function lineOf(
   return { type: 'step', id, kind: 'command', began, files, refs: [], gaps };
 }
 
-/** What format 1 took back only by force is uncertain. */
+/** The run's changes. Those that format 1 reverted only with `--force` become uncertain. */
 async function changesOf(
   store: SnapshotStore,
   run: OldRun,
@@ -115,7 +114,7 @@ async function changesOf(
       ...fromOldChanges(root, step.doubtful).map((it) => ({ ...it, doubt: 'command' as const })),
     ];
     for (const change of changes) {
-      // Steps that overlapped have each recorded some of the other's work.
+      // Operations that overlapped each recorded some of the other's changes.
       const earlier = latest.get(change.path);
       if (earlier && ended < earlier.ended) continue;
       if (earlier && began < earlier.ended) change.before = earlier.change.after;
@@ -126,7 +125,7 @@ async function changesOf(
   return recorded;
 }
 
-/** What differs from the killed step's first snapshot, and no later step accounts for. */
+/** The differences from the killed operation's snapshot that no later operation accounts for. */
 async function changesSinceKill(
   store: SnapshotStore,
   step: OldStep,
@@ -138,20 +137,20 @@ async function changesSinceKill(
     .sort((a, b) => b.began - a.began)
     .flatMap(({ changes, doubtful }) => fromOldChanges(store.root, [...changes, ...doubtful]));
   const next = new Map(later.map(({ path, before }) => [path, before]));
-  // If the snapshot is lost, the step's gap still names it.
+  // If the snapshot is lost, the operation's gap still reports it.
   const candidates = await changedSinceStart(store, step).catch(() => []);
   const changes: Change[] = [];
   for (const { path, before } of candidates) {
     const after = next.has(path) ? next.get(path) : await storeVersion(store, path);
     if (hasSameContent(before, after)) continue;
-    // A tree holds no permissions, so a file that is still there keeps its own.
+    // A git tree has no permission bits, so a file that still exists keeps its current ones.
     const kept = after && after.kind === before?.kind ? { mode: after.mode } : {};
     changes.push({ path, before: before && { ...before, ...kept }, after });
   }
   return changes;
 }
 
-/** The files that have been changed, removed or made since the step began, as they were then. */
+/** The files changed, removed or created since the operation began, with their earlier versions. */
 async function changedSinceStart(store: SnapshotStore, step: OldStep): Promise<Change[]> {
   const { root } = store;
   const { tree } = step;
@@ -168,7 +167,7 @@ async function changedSinceStart(store: SnapshotStore, step: OldStep): Promise<C
     const kind = mode === '120000' ? 'link' : mode === '100755' ? 'executable' : 'file';
     return { path: childOf(root, path), before: fromOldVersion({ kind, id }) };
   });
-  // The snapshot lacks what format 1 left out, and that must not pass for the step's creation.
+  // Files that format 1 omitted are missing from the snapshot too, and must not count as created.
   const named = step.uncovered.map(({ path }) => path);
   const made = (named.includes('') ? unknown : unknown.filter((path) => named.includes(path)))
     .filter(isInProject)
@@ -200,12 +199,12 @@ async function stateOf(
   const reversal: Change[] = [];
   for (const [path, chain] of changeChains(taken.filter(wasTaken))) {
     const [before, after] = [chain[0]?.before, chain.at(-1)?.after];
-    // Only the disk knows how far an unfinished undo or redo came.
+    // Only the files on disk show how far an interrupted undo or redo got.
     const now = isPartial ? await storeVersion(store, path) : before;
     if (hasSameContent(now, before)) reversal.push({ path, before: after, after: before });
     else if (now || before?.kind === after?.kind) pending.push({ path, before, after });
     else {
-      // It was killed between removing one kind of entry and making another.
+      // The undo was killed between removing a file and creating a folder there, or the reverse.
       pending.push({ path, before });
       reversal.push({ path, before: after });
     }
@@ -222,7 +221,7 @@ async function stateOf(
   return { pending: { ...NO_CHANGES, files: pending }, undos: [undo] };
 }
 
-/** Format 1 wrote each file under this name first. */
+/** Format 1 wrote each restored file under this temporary name first. */
 function removeTemporary(folder: BytePath): void {
   const file = toFsPath(childOf(folder, '.tenon-undo.tmp'));
   if (lstatIfPresent(file)) rmSync(file);

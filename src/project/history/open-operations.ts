@@ -10,27 +10,30 @@ import type { OperationLine } from './log-format.js';
 import type { RunId } from './run-log.js';
 
 /**
- * A step that has not been renewed for this long is over, even if its process cannot be seen from
- * here.
+ * An operation that has not been renewed for this long counts as killed. This covers processes
+ * whose liveness cannot be checked from here.
  */
 const LEASE_MS = 60 * 60 * 1000;
 
-/** A call of the agent's, or a job that one left, which may be changing files right now. */
+/**
+ * A file tool call, a command or a background job: anything of the agent's that can change files.
+ */
 export interface Operation
   extends RunId,
     Pick<OperationLine, 'id' | 'kind' | 'command' | 'began' | 'ended' | 'isQuick' | 'isCheck'> {
   /** The folders in which a command or a job may change anything. */
   roots: readonly BytePath[];
   declared: DeclaredWrites;
-  /** The only paths that a file tool changes, each with what was there. */
+  /** For a file tool, the only paths that it changes, each with its earlier version. */
   paths?: Change[];
 }
 
 /** The content of a file in `open/`, where `declared` has the name `claims`. */
 type Stored = Omit<Operation, 'declared'> & { claims: DeclaredWrites; holder: Holder };
 
-/** The steps that are under way in any process, as one file for each. */
+/** The operations in progress in all processes. Each is a file in the store's `open/` folder. */
 export class OpenOperations {
+  /** This process's operations, by id. */
   readonly own = new Map<string, Operation>();
   readonly #holder = thisProcess();
 
@@ -48,12 +51,12 @@ export class OpenOperations {
     rmSync(this.store.path('open', id), { force: true });
   }
 
-  /** Leaves a step whose changes could not be recorded for the next look to find. */
+  /** Forgets the operation but keeps its file, so that the next snapshot treats it as killed. */
   abandon({ id }: Operation): void {
     this.own.delete(id);
   }
 
-  /** Shows that this process's steps are still under way. */
+  /** Renews the lease of this process's operations. */
   renew(): void {
     for (const operation of this.own.values()) {
       const file = this.store.path('open', operation.id);
@@ -62,7 +65,7 @@ export class OpenOperations {
     }
   }
 
-  /** Those whose process has ended have the kind `killed`. */
+  /** Operations whose process has ended are returned with the kind `killed`. */
   list(): Operation[] {
     const others = readdirSync(this.store.path('open')).filter((id) => !this.own.has(id));
     return [...this.own.values(), ...others.flatMap((id) => this.#read(id) ?? [])];
@@ -75,7 +78,7 @@ export class OpenOperations {
     const renewed = lstatIfPresent(this.store.path('open', id))?.mtimeMs ?? 0;
     const isAlive = !isDeepStrictEqual(holder, this.#holder) && !hasEnded(holder);
     if (isAlive && Date.now() - renewed < LEASE_MS) return { ...fields, declared };
-    // What it names may have been changed by the user in all the time since.
+    // Since the kill, the user may have changed the files that the command line declared.
     return { ...fields, kind: 'killed', declared: NO_DECLARED_WRITES };
   }
 }

@@ -9,16 +9,16 @@ import type { ChangeSet } from './change-set.js';
 const MAX_BYTES = 200_000_000;
 
 export interface Original {
-  /** For a link, its target. */
+  /** For a symbolic link, its target. */
   bytes: Buffer;
   mode: number;
   isLink: boolean;
 }
 
-/** By path from the root. Where there is no original, there was no file. */
+/** Keyed by path relative to the root. `undefined` means that the file did not exist. */
 export type Originals = ReadonlyMap<string, Original | undefined>;
 
-/** Leaves out the files whose earlier state is not recorded, or would take too much memory. */
+/** Skips files whose earlier content is not recorded, and those beyond `MAX_BYTES` in total. */
 export function readOriginals(
   store: SnapshotStore,
   { files }: ChangeSet,

@@ -1,3 +1,4 @@
+// What the `plan-*.ts` files share while they plan one undo or redo.
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { UndoRequest } from '../../core/undo.js';
@@ -16,14 +17,14 @@ export interface Conflict {
 }
 
 export interface FilePlan {
-  /** From what is there now. */
+  /** Each `before` is the path's current version. */
   changes: Map<BytePath, Change>;
-  /** The files that keep later edits. */
+  /** The files whose result keeps later edits. */
   merged: Set<BytePath>;
   conflicts: Conflict[];
 }
 
-/** What the planning of one undo or redo works with. `folder` is a temporary one. */
+/** Gives the planners the current files and stored contents. `folder` is a temporary folder. */
 export class PlanContext {
   readonly current: CurrentFiles;
 
@@ -36,11 +37,12 @@ export class PlanContext {
     this.current = new CurrentFiles(store, known);
   }
 
+  /** Makes the contents of these versions readable as files. Rejects if one is missing. */
   extract(wanted: readonly { path: BytePath; version?: Version }[]): Promise<ContentFileOf> {
     return extract(this.store, this.folder, wanted);
   }
 
-  /** The same for versions that undo can do without. Gives those that the store still has. */
+  /** Like `extract` for optional versions. Returns those that the store still has. */
   async extractIfKept<T extends { path: BytePath; version: Version }>(
     wanted: readonly T[],
   ): Promise<T[]> {
@@ -54,12 +56,15 @@ export class PlanContext {
     return kept;
   }
 
-  /** The file that holds a version's content. */
+  /** The path of a file that holds this version's content. */
   async fileOf(path: BytePath, version: Version | undefined): Promise<string | undefined> {
     return version && (await this.extract([{ path, version }]))(path, version);
   }
 
-  /** The files are noted before they are copied, so a ref that moves from now on stops the undo. */
+  /**
+   * Copies a repository's refs into a draft. `current` reads the ref files first, so if a ref moves
+   * from here on, applying the plan fails.
+   */
   async draftOf(repository: BytePath): Promise<DraftRepository> {
     const names = refStorageFiles(repository);
     for (const name of names) await this.current.at(childOf(repository, name));

@@ -1,4 +1,4 @@
-// Takes back a SQLite database together with its journal, or leaves both.
+// Plans the undo of a SQLite database and its journal files as a unit: all of them or none.
 
 import type { ConflictChoice } from '../../core/undo.js';
 import { groupBy } from '../../workspace/group-by.js';
@@ -11,14 +11,14 @@ import {
 } from '../../workspace/snapshots/version.js';
 import type { FilePlan, PlanContext } from './plan-context.js';
 
-/** By whether it is open. */
+/** The reason for a conflict, by the result of `isOpen`. */
 const CONFLICTS = {
   no: 'the database has been written to since',
   yes: 'a program has this database open, and would lose what it writes next. Stop it first',
   perhaps: 'a program may have this database open. Stop it before you overwrite the database',
 };
 
-/** Overrules what has been planned for each of a database's files alone. */
+/** Overrides what `plan` has for the individual files of each database. */
 export async function planDatabases(
   { current }: PlanContext,
   plan: FilePlan,
@@ -40,7 +40,7 @@ export async function planDatabases(
         together.push({ path, before: now, after: chain[0]?.before });
     }
     const open = isOpen(database);
-    // One without a journal is a file like any other, and need not be SQLite's.
+    // A lone `.db` file is planned like any other file. It may not be SQLite at all.
     const isAlone = together.every(({ path }) => path === database) && chains.size === 1;
     if (open === 'no' && (isAlone || !isWrittenSince)) continue;
     for (const path of paths) plan.changes.delete(path);
@@ -51,7 +51,7 @@ export async function planDatabases(
   }
 }
 
-/** An empty journal is as good as none. */
+/** Compares contents, treating an empty file as a missing one. */
 function holdsSame(a: Version | undefined, b: Version | undefined): boolean {
   return (a?.id ?? EMPTY_FILE_ID) === (b?.id ?? EMPTY_FILE_ID);
 }

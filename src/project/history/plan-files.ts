@@ -1,4 +1,5 @@
-// Works out what each file should become when some changes are taken back. It changes no file.
+// Plans what each file becomes when changes are reverted, merging later edits. Writes no file in
+// the project.
 import type { ConflictChoice } from '../../core/undo.js';
 import { type BytePath, byPath, childOf, parentOf } from '../../workspace/snapshots/byte-path.js';
 import { storeBytes } from '../../workspace/snapshots/contents.js';
@@ -50,7 +51,7 @@ export async function planFiles(
   return plan;
 }
 
-/** Reads all that has to be merged with one call of git. */
+/** Extracts all versions that need a merge at once, to start git only once. */
 async function prefetch(context: PlanContext, chains: Map<BytePath, Change[]>): Promise<void> {
   const wanted: { path: BytePath; version?: Version }[] = [];
   for (const [path, chain] of chains) {
@@ -63,6 +64,7 @@ async function prefetch(context: PlanContext, chains: Map<BytePath, Change[]>): 
   await context.extract(wanted);
 }
 
+/** Reverts one change on top of `now`, the path's current version. */
 async function revertChange(context: PlanContext, change: Change, now?: Version): Promise<Outcome> {
   const { path, before, after } = change;
   const withMode = (version: Version | undefined) =>
@@ -104,14 +106,14 @@ function isStoredFile(version: Version | undefined): version is Version {
   return version?.kind === 'file' && version.id !== undefined;
 }
 
-/** Flips the bits that the change flipped, unless they have been flipped back. */
+/** Reverts the permission bits that the change flipped, unless they were flipped back since. */
 function mergeModes(version: Version, { before, after }: Change, now: Version | undefined): number {
   if (!before || !after || !now) return version.mode;
   if (![before, after, now].every(({ kind }) => kind === version.kind)) return version.mode;
   return now.mode ^ ((before.mode ^ after.mode) & ~(now.mode ^ after.mode));
 }
 
-/** A folder goes only if all that it holds does. */
+/** Cancels the removal of each folder that would still contain something. */
 function keepNonEmptyFolders({ current }: PlanContext, { changes, conflicts }: FilePlan): void {
   const isRemoved = (path: BytePath) => changes.has(path) && !changes.get(path)?.after;
   for (const { path, before, after } of [...changes.values()].sort(byPath).reverse()) {
@@ -122,6 +124,7 @@ function keepNonEmptyFolders({ current }: PlanContext, { changes, conflicts }: F
   }
 }
 
+/** Adds the parent folders that recreated files need, or a conflict if something is in the way. */
 async function addMissingFolders({ current }: PlanContext, plan: FilePlan): Promise<void> {
   const { changes, conflicts } = plan;
   const canHold = async (folder: BytePath, repository?: BytePath): Promise<boolean> => {

@@ -1,4 +1,5 @@
-// Takes back changes to git's index, entry by entry, since every `git status` rewrites the file.
+// Reverts changes to git's index by entry. Comparing bytes would not work, because every `git
+// status` can rewrite the file.
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import {
   type DraftRepository,
@@ -10,7 +11,7 @@ import type { Git } from '../../workspace/snapshots/run-git.js';
 import { type Change, hasSameContent, type Version } from '../../workspace/snapshots/version.js';
 import type { PlanContext } from './plan-context.js';
 
-/** Whether anything is staged differently in the two. An index that git cannot read differs. */
+/** Whether the change altered what is staged. An index that git cannot read counts as altered. */
 export async function isRestaged(
   context: PlanContext,
   git: Git,
@@ -22,8 +23,8 @@ export async function isRestaged(
 }
 
 /**
- * The index without the changes, and the objects that it needs. An entry that has been staged again
- * since stays, as that is someone's later choice.
+ * Returns the index with the changes reverted, and the ids of the objects that it needs. An entry
+ * that someone has staged again since is kept.
  */
 export async function planIndex(
   context: PlanContext,

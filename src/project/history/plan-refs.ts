@@ -1,4 +1,4 @@
-// Decides which of a run's changes to branches, tags, HEAD and the stash can be taken back.
+// Decides which changes to branches, tags, HEAD and the stash can be reverted.
 
 import { fromByteString } from '../../workspace/byte-string.js';
 import { groupBy } from '../../workspace/group-by.js';
@@ -16,13 +16,16 @@ import {
 import { fromList, type Git, objectSizes } from '../../workspace/snapshots/run-git.js';
 
 export interface RefPlan {
-  /** What all refs should be. */
+  /** The value of every ref after the undo. */
   wanted: Map<string, string>;
-  /** The refs that stay as they are, each with the reason, unless another's says it all. */
+  /**
+   * The refs that cannot be reverted, each with a message for the user. The message is empty if
+   * another ref's message covers it.
+   */
   blocked: Map<string, string>;
 }
 
-/** `git` reads the repository. */
+/** `git` must be able to read the repository's objects. */
 export async function planRefs(
   changes: readonly RefChange[],
   now: Refs,
@@ -70,7 +73,7 @@ export async function planRefs(
     if (local) return `${describeRef(local)} builds on its commits`;
     return whyBlockedByHead(name, chains, now, plan);
   };
-  // One ref that stays can be the reason for another to.
+  // One blocked ref can block another, so repeat until nothing changes.
   for (let count = -1; count !== blocked.size; ) {
     count = blocked.size;
     for (const name of moving()) {
@@ -81,7 +84,7 @@ export async function planRefs(
   return plan;
 }
 
-/** The value without the changes, as far back as nobody else has moved the ref. */
+/** The ref's value with the changes reverted. `isComplete` is false if someone else moved it. */
 function revertRef(
   chain: readonly RefChange[],
   now?: string,
@@ -96,18 +99,20 @@ function revertRef(
   return { value, isComplete: true };
 }
 
+/** A three-way merge of stash lists. The arguments are the current, base and wanted values. */
 function mergeStash(...values: (string | undefined)[]): string | undefined {
   const [now = [], base = [], wanted = []] = values.map((value) => value?.split('\n'));
-  // By its commit, since an entry loses its message when the reflog expires.
+  // Compare by commit, because an entry loses its message when the reflog expires.
   const isIn = (entries: string[], entry: string) =>
     entries.some((it) => objectIdsIn(it)[0] === objectIdsIn(entry)[0]);
-  // One that has no reflog drops out of the list with the next stash, though nobody dropped it.
+  // An entry without a reflog vanishes at the next `git stash`. That does not count as dropping it.
   const listed = base.filter((entry) => !entry.endsWith(' '));
   const kept = wanted.filter((entry) => isIn(now, entry) || !isIn(listed, entry));
   const newer = now.filter((entry) => !isIn(base, entry) && !isIn(wanted, entry));
   return [...newer, ...kept].join('\n') || undefined;
 }
 
+/** The refs that contain a commit that these changes created. */
 async function refsWithCommitsOf(chain: readonly RefChange[], git: Git): Promise<string[]> {
   const made = await objectSizes(
     git,
@@ -119,7 +124,9 @@ async function refsWithCommitsOf(chain: readonly RefChange[], git: Git): Promise
   return fromList(await git(['for-each-ref', format, ...contains])).filter(Boolean);
 }
 
-/** HEAD, its branch and the files must go on fitting together. */
+/**
+ * Why the ref must stay for HEAD, its branch and the work tree to remain consistent, if it must.
+ */
 function whyBlockedByHead(
   name: string,
   chains: ReadonlyMap<string, readonly RefChange[]>,
@@ -140,7 +147,7 @@ function whyBlockedByHead(
   return isNewlyUsed ? 'it has been checked out since' : undefined;
 }
 
-/** Such as `branch wip is back at 1a2b3c4`. */
+/** A line for the report, such as `branch wip is back at 1a2b3c4`. */
 export function describeChange({ name, after }: RefChange): string {
   if (name === STASH) {
     const count = after?.split('\n').length ?? 0;

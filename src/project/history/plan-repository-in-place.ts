@@ -1,5 +1,4 @@
-// Takes back changes to a repository that stays: to its refs, its indexes, its objects and its
-// settings.
+// Plans the undo in a repository that exists before and after it: refs, indexes, objects, settings.
 import { groupBy } from '../../workspace/group-by.js';
 import { byPath } from '../../workspace/snapshots/byte-path.js';
 import { worktreeOf } from '../../workspace/snapshots/git-layout.js';
@@ -21,7 +20,7 @@ import { isRestaged, planIndex } from './plan-git-index.js';
 import { describeChange, planRefs, type RefPlan } from './plan-refs.js';
 import { type RepositoryChanges, type RepositoryPlan, STAGED } from './repository-changes.js';
 
-/** What one kind of git's files adds to the plan. */
+/** What one group of git's files contributes to the plan. */
 interface PlanFragment {
   files: Change[];
   done: string[];
@@ -44,7 +43,7 @@ export async function planInPlace(
       ? await planRefFiles(repository, refPlan)
       : [];
   const indexes = await planIndexes(repository, now, refPlan);
-  // The report names the commit at which a ref that stays was before, so that must exist too.
+  // The report names a blocked ref's earlier commit, so that commit must be restored too.
   const tips = [...refs.map(({ after }) => after), ...left.refs.map(({ before }) => before)];
   const objects = await planObjects(
     repository,
@@ -84,7 +83,7 @@ async function planRefFiles(
   const copied = new Set(draft.copied);
   const files: Change[] = [];
   for (const [path, version] of await draft.refVersions()) {
-    // A file that has appeared since the draft was made is a conflict.
+    // A file that appeared after the draft was made gets no `after`, and so becomes a conflict.
     const after = copied.has(repository.nameOf(path))
       ? await repository.currentVersion(path)
       : undefined;
@@ -95,8 +94,8 @@ async function planRefFiles(
 }
 
 /**
- * Where git has not touched the files since, the draft gets their old bytes, and so the old
- * reflogs.
+ * If git has not touched a worktree's ref files since the run, puts their earlier bytes into the
+ * draft. That restores the reflogs too.
  */
 async function putBackUntouched(repository: RepositoryChanges): Promise<void> {
   const draft = await repository.draft;
@@ -118,7 +117,7 @@ async function putBackUntouched(repository: RepositoryChanges): Promise<void> {
   }
 }
 
-/** `ids` are the objects that the indexes then need. */
+/** `ids` are the objects that the restored indexes need. */
 async function planIndexes(
   repository: RepositoryChanges,
   now: Refs,
@@ -134,7 +133,7 @@ async function planIndexes(
   for (const change of repository.netChanges('index')) {
     const { path } = change;
     const head = `${worktreeOf(repository.nameOf(path))}HEAD`;
-    // An index that belongs to another commit would stage the difference between the two.
+    // Restoring an index that belongs to another commit would stage the difference between the two.
     const moves = changeSet.refs.filter(
       ({ name }) => name === head || name === targetOf(wanted.get(head)),
     );
@@ -160,7 +159,7 @@ async function planIndexes(
   return fragment;
 }
 
-/** Objects only ever come back. One that the run added may be in use by now, and does no harm. */
+/** Restores lost objects. Objects that the run added stay: they are harmless and may be in use. */
 async function planObjects(
   repository: RepositoryChanges,
   needed: string[],
@@ -184,7 +183,7 @@ async function planObjects(
 async function planOtherFiles(repository: RepositoryChanges): Promise<PlanFragment> {
   const fragment: PlanFragment = { files: [], done: [] };
   for (const { path, before, after } of repository.netChanges('incidental')) {
-    // The index that stays may need its shared part.
+    // A split index that is not reverted may need its new shared index file.
     const isNeeded = path.includes('/sharedindex.') && !before;
     if (isNeeded || !hasSameContent(await repository.currentVersion(path), after)) continue;
     fragment.files.push(await repository.changeBackTo(path, before));

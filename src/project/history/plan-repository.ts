@@ -1,4 +1,5 @@
-// Takes back the changes in one git folder, by way of changes to its files.
+// Plans the undo in one git folder, as changes to its files. There are three cases: restore a
+// removed or broken repository, remove one that the run created, or revert it in place.
 import { groupBy } from '../../workspace/group-by.js';
 import { type BytePath, childOf } from '../../workspace/snapshots/byte-path.js';
 import { roleOf } from '../../workspace/snapshots/git-layout.js';
@@ -25,7 +26,7 @@ export async function planRepository(repository: RepositoryChanges): Promise<Rep
   return head && !head.before ? planRemoval(repository, now) : planInPlace(repository, now);
 }
 
-/** Git cannot read the repository, so its files are all there is to go by. */
+/** Git cannot read the repository, so the plan is based on its recorded files alone. */
 async function planRestoration(repository: RepositoryChanges): Promise<RepositoryPlan> {
   const { folder, changeSet, chains } = repository;
   const heads = changeSet.refs.filter(({ name }) => name === 'HEAD');
@@ -49,7 +50,7 @@ async function planRestoration(repository: RepositoryChanges): Promise<Repositor
   }
   const isMadeByRun = heads.length > 0 && !heads[0]?.before;
   if (isMadeByRun && chains.size === 0) return { ...restorationOf([], []), done: [] };
-  // An object that the run added may have come into use, and does no harm.
+  // Objects that the run added stay: they are harmless and may be in use.
   const isNewObject = ({ path, before }: Change) =>
     !before && roleOf(repository.nameOf(path)) === 'objects';
   const files = isMadeByRun ? changeSet.files : changeSet.files.filter((it) => !isNewObject(it));
@@ -71,7 +72,10 @@ function restorationOf(files: readonly Change[], refs: readonly RefChange[]): Re
   };
 }
 
-/** Git's files from before and after someone else's command would not fit together. */
+/**
+ * Whether someone else changed the repository during or after the run. Git's files from before and
+ * after that change would be inconsistent with each other.
+ */
 async function wasUsedMeanwhile(repository: RepositoryChanges): Promise<boolean> {
   for (const chain of groupBy(repository.changeSet.refs, ({ name }) => name).values()) {
     if (chain.some((it, n) => n > 0 && it.before !== chain[n - 1]?.after)) return true;
@@ -84,7 +88,7 @@ async function wasUsedMeanwhile(repository: RepositoryChanges): Promise<boolean>
   return false;
 }
 
-/** The changes made the repository. It goes whole, unless it holds anything else by now. */
+/** Removes a repository that the run created, unless someone has used it since. */
 async function planRemoval(repository: RepositoryChanges, now: Refs): Promise<RepositoryPlan> {
   const { folder, context, chains, git } = repository;
   const made = new Map(repository.netRefChanges().map(({ name, after }) => [name, after ?? '']));
@@ -96,7 +100,7 @@ async function planRemoval(repository: RepositoryChanges, now: Refs): Promise<Re
   };
   const paths = new Set([...chains.keys(), ...pathsBelow(repository, folder)]);
   const isOther = (path: BytePath) => roleOf(repository.nameOf(path)) === 'other';
-  // A commit that no branch holds is still in the reflog.
+  // The reflog also reveals commits that are on no branch.
   const log = `${folder}/logs/HEAD`;
   const isUsed =
     !hasSameContent(await repository.currentVersion(log), chains.get(log)?.at(-1)?.after) ||
@@ -124,7 +128,7 @@ async function hasSameRefFiles(repository: RepositoryChanges): Promise<boolean> 
   return true;
 }
 
-/** Without a submodule's repository, which has its own turn. */
+/** Skips `modules`, because each submodule's repository is planned separately. */
 function pathsBelow(repository: RepositoryChanges, folder: BytePath): BytePath[] {
   return [...repository.context.current.namesIn(folder)]
     .map((name) => childOf(folder, name))

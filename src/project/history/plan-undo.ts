@@ -1,4 +1,4 @@
-// Works out all that taking back some work would do, and puts it into words. It changes nothing.
+// Plans a whole undo or redo and writes its report. Changes no file in the project.
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
 import {
   type BytePath,
@@ -32,13 +32,13 @@ const NOT_RECORDED: Record<Gap['why'], string> = {
 };
 
 export interface UndoPlan {
-  /** What would be changed, from what is there now. */
+  /** The changes to make. Each `before` is the current state. */
   changes: ChangeSet;
-  /** The part of the work that would stay in effect. */
+  /** The recorded changes that stay in effect. */
   left: ChangeSet;
   intermediate: IntermediateVersion[];
   report: Pick<UndoReport, 'files' | 'git' | 'conflicts' | 'uncovered'>;
-  /** False if the work comes to nothing, as when a command has only run `git status`. */
+  /** False if the recorded changes amount to nothing, as when a command only ran `git status`. */
   hasEffect: boolean;
 }
 
@@ -106,7 +106,7 @@ export async function planUndo(
   };
 }
 
-/** A folder is named only when nothing in it is. */
+/** The report's list of files. A folder is listed only if nothing in it is. */
 export function describeFiles(
   root: BytePath,
   changes: readonly Change[],
@@ -136,7 +136,8 @@ function describeGaps(root: BytePath, gaps: readonly Gap[]): LeftAlone[] {
 }
 
 /**
- * The files that came and went during a command. Those that git ignores are most likely temporary.
+ * Reports the files that were created and removed again during a command. Ignored files are
+ * skipped, since they are probably temporary.
  */
 async function describeShortLived(
   { store }: PlanContext,

@@ -27,17 +27,21 @@ import type { CommandTarget, OperationBody, Owner, Recorded } from './types.js';
 
 const MAX_SHOWN = 40;
 
-/** Runs the agent's calls as steps of the timeline, and asks first where that cannot be done. */
+/**
+ * Runs the agent's calls as operations of a `ChangeMonitor`. If a call cannot be recorded, the user
+ * is asked first.
+ */
 export class Recorder {
-  /** The runs of which a step went unrecorded. */
+  /** The ids of the runs that had an unrecorded operation. */
   readonly incomplete = new Set<string>();
+  /** Gaps that could not be logged yet. See `flush`. */
   readonly #unwritten: { operation: Operation; gaps: Gap[] }[] = [];
   readonly #monitor: ChangeMonitor;
   readonly #open: () => Promise<void>;
-  /** The runs that may go on although not all can be recorded, and why that is. */
+  /** The runs that may continue without full recording, each with the error that prevents it. */
   readonly #accepted = new Map<string, unknown>();
 
-  /** `open` makes the store ready for use. */
+  /** `open` creates or upgrades the store. */
   constructor(monitor: ChangeMonitor, open: () => Promise<void>) {
     this.#monitor = monitor;
     this.#open = open;
@@ -73,7 +77,7 @@ export class Recorder {
     }
     const spaceError = this.#accepted.has(owner.runId) ? undefined : this.#diskSpaceError(roots);
     if (spaceError) {
-      // What changes while the user thinks it over is not the command's work.
+      // Close the operation, so that changes made while the user decides are not attributed to it.
       monitor.operations.remove(operation);
       await this.#confirmUnrecorded(owner, spaceError, warnings);
       const again = await this.command(owner, { command, cwd }, coverage, body);
@@ -97,7 +101,7 @@ export class Recorder {
     return { value, warnings, changesUnrecorded: gaps.length > 0 };
   }
 
-  /** For a file tool. It needs no snapshot of the project, so it does not wait for one. */
+  /** Records a file tool's call. Only its own paths are stored, so no full snapshot is needed. */
   async tool<T>(
     owner: Owner,
     realPaths: readonly string[],
@@ -137,7 +141,7 @@ export class Recorder {
     const end = async (): Promise<void> => {
       await monitor.recordPaths(operation);
       if (gaps.length > 0) monitor.logs.add(operation, { ...emptyLineFor(operation), gaps });
-      // While this step is open, a command that is under way is not given its changes.
+      // Snapshot before closing this operation, or a running command would be given its changes.
       await monitor.refreshIfBusy(coverage);
       monitor.operations.remove(operation);
     };
@@ -147,7 +151,7 @@ export class Recorder {
     return { value, warnings };
   }
 
-  /** Notes the steps that ran unrecorded, so that undo does not pass over their runs. */
+  /** Logs the gaps of unrecorded operations, so that undo does not skip their runs. */
   flush(): void {
     try {
       for (let [next] = this.#unwritten; next; [next] = this.#unwritten) {
@@ -158,7 +162,7 @@ export class Recorder {
         this.#unwritten.shift();
       }
     } catch {
-      // The user has heard why the store cannot be written to. There may be room later.
+      // The user was already told that the store is not writable. A later flush may succeed.
     }
   }
 
@@ -180,7 +184,8 @@ export class Recorder {
   }
 
   /**
-   * No snapshot sees into a folder that is left out, but a command line can say what it does there.
+   * Gaps for declared writes inside omitted folders, such as `node_modules`. No snapshot would
+   * notice those writes.
    */
   #declaredGaps({ declared }: Operation): Gap[] {
     const { omitted } = this.#monitor.snapshotter.index;
@@ -209,7 +214,7 @@ export class Recorder {
     return new Error(`There is no room to record ${names} (${size}). ${remedy}`);
   }
 
-  /** Asks once in a run. Rejects if the answer is no. */
+  /** Asks the user at most once per run. Rejects if the answer is no. */
   async #confirmUnrecorded(owner: Owner, cause: unknown, warnings: string[]): Promise<void> {
     if (!this.#accepted.has(owner.runId)) await askOrWarn(owner, explain(cause), warnings);
     this.#accepted.set(owner.runId, cause);
@@ -222,7 +227,10 @@ export class Recorder {
     this.flush();
   }
 
-  /** The step's file stays, so the next look that succeeds records its changes as uncertain. */
+  /**
+   * The operation's file stays in `open/`, so the next successful snapshot logs its changes as
+   * uncertain.
+   */
   #abandon(operation: Operation, error: unknown, warnings: string[]): undefined {
     this.#monitor.operations.abandon(operation);
     this.#noteUnwatched(operation, operation.paths?.map(({ path }) => path) ?? operation.roots);
@@ -256,7 +264,7 @@ function exists(path: BytePath): boolean {
   return isPresent(toFsPath(path));
 }
 
-/** The path, and the folders that writing to it would make. */
+/** The path, and the missing parent folders that writing to it would create. */
 function withMissingFolders(path: BytePath): BytePath[] {
   return [...selfAndAncestors(path)].filter((it) => it === path || !exists(it));
 }

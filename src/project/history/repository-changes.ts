@@ -22,19 +22,18 @@ export const STAGED = 'what is staged';
 const UNFINISHED = /^(worktrees\/[^/]+\/)?([A-Z_]+$|(rebase-\w+|sequencer)\/)/;
 
 export interface RepositoryPlan {
-  /**
-   * Changes to take back as those of any file. Most say no more than what the path should become.
-   */
+  /** Changes for `planFiles` to revert. Most come from `changeBackTo`, and only set a version. */
   files: readonly Change[];
-  /** What that does to the refs. */
+  /** The effect of those file changes on the refs. */
   refs: RefChange[];
-  /** For the user: what goes back, and what stays and why. */
+  /** Lines for the report: `done` says what is reverted, and `blocked` what is not and why. */
   done: string[];
   blocked: string[];
+  /** The recorded changes that stay in effect. */
   left: ChangeSet;
 }
 
-/** The part of a run's work that lies in one git folder. */
+/** The changes of a run inside one git folder, with the queries that planning needs. */
 export class RepositoryChanges {
   readonly chains: Map<BytePath, RecordedFileChange[]>;
   #draft?: Promise<DraftRepository>;
@@ -52,13 +51,15 @@ export class RepositoryChanges {
     return this.#draft;
   }
 
-  /** Reads the repository's objects and indexes, as far as there still is a repository. */
+  /** Git on the repository's objects and indexes, or on the store if the repository is gone. */
   readonly git: Git = async (...args) => {
     const { git } = isGitFolder(this.folder) ? await this.draft : this.context.store;
     return git(...args);
   };
 
-  /** What the changes come to. Nothing, if they are only a fetch or git's own housekeeping. */
+  /**
+   * Names what changed, for the user. Empty if the changes are only a fetch or git's maintenance.
+   */
   async changedItems(): Promise<string[]> {
     const changedItems = this.netRefChanges()
       .filter((it) => !isRemote(it.name) || isPush(it) || (!it.after && !it.doubt))
@@ -76,7 +77,7 @@ export class RepositoryChanges {
     return isLost ? ['history'] : [];
   }
 
-  /** For each path with this role, from how the changes found it to how they left it. */
+  /** One change for each path with this role, from its first `before` to its last `after`. */
   netChanges(role: GitRole): RecordedFileChange[] {
     return [...this.chains]
       .filter(([path]) => roleOf(this.nameOf(path)) === role)
@@ -93,7 +94,7 @@ export class RepositoryChanges {
     return this.context.current.at(path);
   }
 
-  /** The change whose taking back gives the path this version, whatever it holds now. */
+  /** A change that, when reverted, gives the path this version whatever it holds now. */
   async changeBackTo(path: BytePath, version: Version | undefined): Promise<Change> {
     return {
       path,
@@ -107,7 +108,7 @@ export class RepositoryChanges {
     return relativeTo(this.folder, path);
   }
 
-  /** For the user, such as `config` or `hooks/pre-commit`. */
+  /** A name for the report, such as `config` or `hooks/pre-commit`. */
   shortName({ path }: Change): string {
     const name = this.nameOf(path);
     if (UNFINISHED.test(name)) return 'the state of merging or rebasing';

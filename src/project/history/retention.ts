@@ -1,4 +1,4 @@
-// Keeps a store within its limits: forgets old runs, and frees the room that only they needed.
+// Keeps a store within its limits: removes old runs, and the contents that only they needed.
 import { rmSync } from 'node:fs';
 import { relativeTo } from '../../workspace/snapshots/byte-path.js';
 import { extract, isLarge } from '../../workspace/snapshots/contents.js';
@@ -22,6 +22,7 @@ import { hasJournal } from './journal.js';
 import type { OpenOperations } from './open-operations.js';
 import type { RecordedRun, RunLogs } from './run-log.js';
 
+/** The store's file that counts the bytes added since the last garbage collection. */
 const GROWTH = 'growth';
 
 interface RetentionContext {
@@ -31,10 +32,12 @@ interface RetentionContext {
   snapshotter: Snapshotter;
 }
 
-/** Collects garbage once there is enough to gain. The caller holds the store's lock. */
+/**
+ * Collects garbage if the store has grown enough or has too many runs. The caller holds the lock.
+ */
 export async function collectGarbageIfDue(context: RetentionContext): Promise<void> {
   const { store, logs, snapshotter } = context;
-  // Rolling back needs contents that no run refers to.
+  // Rolling back an interrupted undo needs contents that no run refers to.
   if (hasJournal(store)) return;
   const added = store.growth;
   store.growth = 0;
@@ -46,7 +49,7 @@ export async function collectGarbageIfDue(context: RetentionContext): Promise<vo
   } else if (added > 0) store.write(GROWTH, String(growth));
 }
 
-/** Removes what earlier processes have left, in this store and beside it. */
+/** Removes orphaned temporary files, expired backups and the abandoned stores of other projects. */
 export function removeStaleFiles(store: SnapshotStore): void {
   removeOrphanedTempFiles(store);
   removeOldBackups(store);
@@ -80,7 +83,7 @@ async function collect(context: RetentionContext): Promise<void> {
   });
 }
 
-/** Gives the runs that stay. */
+/** Returns the runs that are kept. */
 async function removeOldRuns({
   store,
   logs,
@@ -117,7 +120,7 @@ function changeSetsOf({ pending, undos }: RecordedRun): ChangeSet[] {
   ];
 }
 
-/** Most of what a file went through between the run's first step and its last is not needed. */
+/** The changes whose contents an undo can need. Most intermediate versions are not among them. */
 function neededChanges(store: SnapshotStore, { files }: ChangeSet): Change[] {
   const subsets = [
     files,
@@ -134,7 +137,10 @@ function neededChanges(store: SnapshotStore, { files }: ChangeSet): Change[] {
   ];
 }
 
-/** Staged content that no commit holds is lost when git collects its own garbage. */
+/**
+ * The objects that recorded index files refer to. They must be kept here, because `git gc` in the
+ * user's repository drops content that is no longer staged and was never committed.
+ */
 function stagedIn(store: SnapshotStore, changes: readonly Change[]): Promise<string[]> {
   const indexes = changes
     .filter(
@@ -158,8 +164,8 @@ function stagedIn(store: SnapshotStore, changes: readonly Change[]): Promise<str
 }
 
 /**
- * The first recorded version of each file of a database, which an overwrite needs even if
- * unchanged.
+ * The first recorded version of each database file. `--conflicts overwrite` needs it even if that
+ * file did not change.
  */
 function databaseVersions(changes: readonly Change[]): Change[] {
   const first = new Map(changes.toReversed().map((it) => [it.path, it]));

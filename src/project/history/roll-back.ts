@@ -1,4 +1,4 @@
-// Takes back an undo that failed or was killed halfway, and spares whatever has been done since.
+// Rolls back an undo that failed or was killed halfway, and keeps whatever was edited since.
 
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { groupBy } from '../../workspace/group-by.js';
@@ -15,7 +15,7 @@ import { type Change, hasSameContent, isSameVersion } from '../../workspace/snap
 import type { PlanContext } from './plan-context.js';
 import { planFiles } from './plan-files.js';
 
-/** It is an undo like any other, so a file that has been edited since is merged, or else kept. */
+/** The rollback is planned like an undo, so a file edited since is merged, or else left alone. */
 export async function rollBack(
   context: PlanContext,
   { changes: planned, began }: { changes: readonly Change[]; began: number },
@@ -27,10 +27,11 @@ export async function rollBack(
       ? await safeToRollBack(context, repository, group, began)
       : group) {
       const now = await context.current.at(change.path);
-      // A folder gets its permissions last, and there is an instant between a file and a folder.
+      // A change can be half made: a folder gets its mode last, and a path is briefly missing while
+      // it turns from a file into a folder or back.
       const wasFolder = change.before?.kind === 'folder' || change.after?.kind === 'folder';
       const isHalfway = now ? wasFolder && now.kind === 'folder' : changesKind(change);
-      // One that was not made yet must not look like a later write, which would keep its database.
+      // An unmade change must not look like a later write, which would block its whole database.
       made.push(
         isHalfway || isSameVersion(now, change.before) ? { ...change, after: now } : change,
       );
@@ -41,7 +42,10 @@ export async function rollBack(
   applyChanges(changes, context.current, await context.extract(wanted));
 }
 
-/** None, if the repository has been used since. Its objects stay, unless it goes as a whole. */
+/**
+ * The changes in a git folder that can be rolled back: none if the repository has been used since.
+ * New objects stay, unless the whole repository is removed.
+ */
 async function safeToRollBack(
   { current }: PlanContext,
   repository: BytePath,

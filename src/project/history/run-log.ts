@@ -1,5 +1,4 @@
-// What each run changed, as a file of JSON lines that only grows. It is a stored format, which
-// docs/architecture.md describes: a change to it needs a new FORMAT in the store.
+// Reads and writes the log of each run, an append-only file of JSON lines. See log-format.ts.
 
 import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import * as z from 'zod';
@@ -15,36 +14,41 @@ export interface RunId {
   runId: string;
 }
 
+/** One completed undo. Its field names are stored. */
 export interface Undo {
   at: number;
-  /** The run's work that it was about, which is pending again after a redo. */
+  /** The run's changes that the undo was planned from. A redo makes them pending again. */
   work: ChangeSet;
-  /** What it changed, which redo takes back. */
+  /** The changes that the undo made, which a redo reverts. */
   reversal: ChangeSet;
-  /** The part of the work that it left in effect. */
+  /** The run's changes that the undo left in effect. */
   left: ChangeSet;
-  /** Some of that can still be taken back on request. */
+  /** Whether `--include` or `--force` can still revert some of `left`. */
   canGoOn: boolean;
 }
 
 export interface RunState {
-  /** What the run changed and undo has yet to look at. */
+  /** The run's changes that no undo has handled yet. */
   pending: ChangeSet;
-  /** Those that have not been redone, oldest first. A run whose job goes on can have several. */
+  /**
+   * The undos that have not been redone, oldest first. There can be several if a job kept writing.
+   */
   undos: Undo[];
 }
 
 export interface RecordedRun extends RunId, RunState {
-  /** When its first step that changed anything began, and when its last did. */
+  /** `startedAt` and `actedAt` are the start times of the first and last operation with changes. */
   startedAt: number;
   actedAt: number;
-  /** The id of the last undo or redo that was completed. */
+  /** The journal id of the last completed undo or redo. */
   stateId?: string;
 }
 
-/** Neither reading nor adding needs the store's lock. */
+/** The logs in a store's `runs/` folder. Reading and appending do not need the store's lock. */
 export class RunLogs {
-  /** The runs that this process has added to, each with whether its log had gone at some time. */
+  /**
+   * The runs that this process has logged to. The value is true if the log was ever found missing.
+   */
   readonly #written = new Map<string, boolean>();
 
   constructor(private readonly store: SnapshotStore) {}
@@ -53,7 +57,7 @@ export class RunLogs {
     return existsSync(this.store.path(logNameOf(runId)));
   }
 
-  /** Whether something that this process has recorded of the run is no longer there. */
+  /** Whether lines that this process logged for the run have been deleted. */
   isLost(runId: string): boolean {
     return this.#written.has(runId) && (this.#written.get(runId) || !this.has(runId));
   }
@@ -64,7 +68,7 @@ export class RunLogs {
   ): void {
     const lines = this.has(runId) ? [line] : [{ type: 'run', threadId, runId }, line];
     this.#written.set(runId, this.isLost(runId));
-    // A line that a kill or a full disk has cut short must not run into this one.
+    // The newline comes first, to end a line that a kill or a full disk left incomplete.
     const text = lines.map((it) => `\n${JSON.stringify(it)}`).join('');
     if (lines.length > 1) this.store.write(logNameOf(runId), text);
     else appendFileSync(this.store.path(logNameOf(runId)), text);
@@ -77,7 +81,7 @@ export class RunLogs {
     return run;
   }
 
-  /** The runs, the one that last acted first, and the files that cannot be read. */
+  /** Returns the runs, most recently active first, and the paths of the damaged logs. */
   list(): { runs: RecordedRun[]; damaged: string[] } {
     const read = this.#names().map((name) => ({ name, run: this.#read(name) }));
     return {

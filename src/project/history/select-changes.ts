@@ -1,4 +1,4 @@
-// Splits a run's work into what an undo takes back and what it leaves for the user to decide on.
+// Splits a run's changes into those that undo reverts and those that the user must decide on.
 
 import { posix } from 'node:path';
 import { TenonError } from '../../core/errors.js';
@@ -45,9 +45,10 @@ function describeUncertainty({ doubt = 'command', command }: Uncertainty): strin
 }
 
 /**
- * A job goes on writing its log or its database during quick commands, whose changes seem certain.
- * Taken back alone, those would conflict with the later ones and stop the whole undo. So they share
- * the later doubt, unless the file is one that other files may depend on.
+ * Makes all changes to a file uncertain if its last change is. A job keeps writing its log or
+ * database during quick commands, so some of those writes look certain. Reverted alone, they would
+ * conflict with the later writes and stop the whole undo. This applies only to new files, databases
+ * and ignored files, because other files may depend on the rest.
  */
 export async function propagateUncertainty(
   { store }: PlanContext,
@@ -75,7 +76,8 @@ export async function propagateUncertainty(
 }
 
 /**
- * With `onlyAsked`, the changes that are certain have had their turn, and must be asked for too.
+ * Chooses the certain changes and the requested ones. With `onlyRequested`, an earlier undo has
+ * handled the certain changes, so they too are chosen only on request.
  */
 export function selectChanges(
   root: BytePath,
@@ -103,7 +105,7 @@ export function selectChanges(
       ...selfAndAncestors(databaseOf(pathOrRepository(change)) ?? pathOrRepository(change)),
       pathOrRepository(change),
     ].some((it) => asked.has(it));
-  // A folder comes and goes with its files.
+  // A folder is created or removed together with the chosen files in it.
   const folders = ancestorsOfAll(changeSet.files.filter(isWanted));
   const isChosen = (change: RecordedFileChange | RecordedRefChange) =>
     isWanted(change) ||
@@ -114,7 +116,7 @@ export function selectChanges(
   };
 }
 
-/** The uncertain changes that are still in effect once the `planned` ones have been made. */
+/** Reports the uncertain changes that remain in effect after the `planned` changes are made. */
 export async function describeUncertain(
   context: PlanContext,
   changeSet: ChangeSet,

@@ -32,10 +32,10 @@ import type {
   Scope,
 } from './types.js';
 
-/** By the store's folder, so that a process indexes and watches each project only once. */
+/** Keyed by store folder, so that a process indexes and watches each project only once. */
 const monitors = new Map<string, { monitor: ChangeMonitor; users: number }>();
 
-/** The part of `History` that is loaded once there is something to record or to look up. */
+/** The implementation of `ChangeLog`, loaded on first use. That class documents the methods. */
 export class StoredHistory {
   readonly #surroundings: Surroundings;
   readonly #options: ChangeLogOptions;
@@ -69,7 +69,7 @@ export class StoredHistory {
 
   get unrecordable(): string[] {
     const paths = this.#monitor.unrecordable.list().map(fromByteString);
-    // The sandbox hides the credentials of the home anyway.
+    // The sandbox already hides the credentials in the user's home.
     return paths.filter((path) => !this.#credentials.includes(path));
   }
 
@@ -129,13 +129,13 @@ export class StoredHistory {
     return found;
   }
 
-  /** Takes the snapshot that the first command will need. That command reports a failure. */
+  /** Takes the snapshot that the first command needs. If that fails, the command reports it. */
   async prepare(isSure: boolean): Promise<void> {
     const options = isSure ? { retriesUnstored: true } : { maxBytes: LIMITS.earlyCopyBytes };
     await this.update({ ...options, kind: 'full' }).catch(() => undefined);
   }
 
-  /** Brings the snapshot up to date. */
+  /** Takes a snapshot. */
   async update(options: SnapshotOptions = {}): Promise<void> {
     await this.#open();
     return this.#monitor.update(this.#coverage, options);

@@ -3,53 +3,52 @@
 export interface ChangeLogOptions {
   /** The real paths of all folders that the agent may change. By default, the project's root. */
   folders?(): readonly string[];
-  /** Real paths in them that the user wants left out. */
+  /** Real paths inside those folders that are not recorded: the `noUndo` setting. */
   excluded?(): readonly string[];
 }
 
-/** Whose step it is. */
+/** The run that an operation belongs to, and callbacks into that run. */
 export interface Owner {
   threadId: string;
   runId: string;
+  /** The command is one of the project's checks. */
   isCheck?: boolean;
-  /** Ends the wait for a snapshot. */
+  /** Aborts the wait for a snapshot. */
   signal?: AbortSignal;
   /**
-   * Called before a step that cannot be recorded, and rejects to refuse it. Without it, there is a
-   * warning.
+   * Called before an operation that cannot be recorded. Reject to refuse the operation. Without
+   * this callback, the operation runs with a warning.
    */
   beforeUnrecorded?(problem: string): Promise<void>;
-  /** Asked when a command ends: has the user had reason to turn to their editor meanwhile? */
+  /** Called when a command ends. True if the user had time to edit files, so it is not quick. */
   hasWaited?(): boolean;
   /**
-   * Asked when a command ends. If it has left a job, gives a way to tell whether that still runs.
+   * Called when a command ends. If it left a job, returns a test for whether the job still runs.
    */
   leftRunning?(): (() => boolean) | undefined;
 }
 
-/** A step that may change anything. A command line tells some of what it will. */
+/** An operation that may change any file. Its command line is evidence of which ones. */
 export interface CommandTarget {
   command?: string;
-  /** The real path of the folder that it starts in. */
+  /** The real path of the command's working directory. */
   cwd?: string;
 }
 
-/** The real paths that a file tool changes, or else a command. */
+/** What an operation can change: the real paths of a file tool, or anything for a command. */
 export type Scope = readonly string[] | CommandTarget;
 
 export interface Recorded<T> {
   value: T;
-  /** For the user, such as why undo does not cover the step. */
+  /** Messages for the user, such as why undo does not cover the operation. */
   warnings: string[];
-  /** No other step was under way at any time during it. */
+  /** No other operation of this change log overlapped with this one. */
   wasAlone?: boolean;
-  /** Its command line says that it changes something in a folder that is not recorded. */
+  /** The command line declares a write inside a folder that is not recorded. */
   changesUnrecorded?: boolean;
 }
 
-/**
- * A step's work. If it has to get ready first, it calls `onStart` when the command itself starts.
- */
+/** Performs an operation. If it needs setup first, it calls `onStart` when the command starts. */
 export type OperationBody<T> = (onStart: () => void) => Promise<T>;
 
 export type RecordStep = <T>(target: Scope, body: OperationBody<T>) => Promise<Recorded<T>>;
@@ -57,8 +56,8 @@ export type RecordStep = <T>(target: Scope, body: OperationBody<T>) => Promise<R
 export interface RunChanges {
   /** Relative to the root. */
   files: string[];
-  /** Those that git ignores and that a command has changed or removed, which are not in `files`. */
+  /** Ignored files that a command changed or removed. They are not in `files`. */
   ignored: string[];
-  /** False when a step could not be watched, so that anything may have changed. */
+  /** False if an operation was not recorded, so that anything may have changed. */
   isComplete: boolean;
 }

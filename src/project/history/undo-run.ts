@@ -1,4 +1,4 @@
-// Finds the run that an undo or a redo is about, and carries it out.
+// The entry point of undo and redo: picks the run, plans, and applies the plan under a journal.
 import { rmSync } from 'node:fs';
 import { TenonError } from '../../core/errors.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
@@ -16,17 +16,17 @@ import { PlanContext } from './plan-context.js';
 import { describeFiles, planUndo, type UndoPlan } from './plan-undo.js';
 import { damagedLogError, type RecordedRun, type RunState, type Undo } from './run-log.js';
 
-/** Names the run of the latest report, which is the one that the user has in mind. */
+/** The store's file with the id of the last reported run. `--include` and `--force` continue it. */
 const LAST_REPORTED = 'reported';
 
 interface Candidate {
   run: RecordedRun;
   changeSet: ChangeSet;
-  /** The work is what the last undo has left. */
+  /** `changeSet` is what the last undo left in effect. */
   continuesLastUndo?: boolean;
 }
 
-/** Nothing, when no run is left to undo or redo. */
+/** Returns undefined if no run is left to undo or redo. */
 export async function undoRun(
   monitor: ChangeMonitor,
   request: UndoRequest,
@@ -54,14 +54,15 @@ export async function undoRun(
   });
 }
 
-/** A project that has grown too large to look at is all the more in need of an undo. */
+/** Undo must still work when the run has made the project too large to snapshot. */
 function unlessTooLarge(error: unknown): void {
   if (!(error instanceof ProjectTooLarge)) throw error;
 }
 
 /**
- * Rolls back what was killed halfway. That is all there is to do for whoever asks for its opposite.
- * A preview changes nothing, and so can only tell what the journal does.
+ * Rolls back an interrupted undo or redo. If the request is for the opposite direction, the
+ * rollback fulfils it and is reported. A preview must change nothing, so it reports from the
+ * journal alone.
  */
 async function reportUnfinished(
   { store, logs }: ChangeMonitor,
@@ -91,10 +92,11 @@ async function reportUnfinished(
   };
 }
 
+/** The runs that the request may mean, in the order to try them. */
 function candidatesFor({ store, logs }: ChangeMonitor, request: UndoRequest): Candidate[] {
   const { threadId, runId, direction, force, include = [] } = request;
   const { runs, damaged } = logs.list();
-  // It may be the latest, and then undo would take back another run than the user means.
+  // The damaged log may be the latest run's. Skipping it would undo the wrong run.
   if (damaged[0]) throw damagedLogError(damaged[0]);
   const own = runs.filter(
     (run) => (threadId ?? run.threadId) === run.threadId && (runId ?? run.runId) === run.runId,
@@ -102,7 +104,7 @@ function candidatesFor({ store, logs }: ChangeMonitor, request: UndoRequest): Ca
   const [run] = own.toSorted((a, b) => undoneAt(b) - undoneAt(a));
   const last = run?.undos.at(-1);
   if (direction === 'redo') return run && last ? [{ run, changeSet: last.reversal }] : [];
-  // Whoever asks for more on reading a report means that run, and not the one before it.
+  // `--include` or `--force` right after a report means that same run, not the one before it.
   const isFresh =
     last?.canGoOn &&
     (runId ?? store.read(LAST_REPORTED) ?? run?.runId) === run?.runId &&
@@ -118,6 +120,7 @@ function undoneAt({ undos }: RecordedRun): number {
   return undos.at(-1)?.at ?? 0;
 }
 
+/** Undoes or redoes one run. Returns undefined if the run changed nothing, so the next is tried. */
 async function attempt(
   monitor: ChangeMonitor,
   context: PlanContext,
@@ -134,7 +137,7 @@ async function attempt(
     return { ...report, files: [], git: [], isStopped: true };
   }
 
-  // What is to go must be readable too, or there would be no way back.
+  // The replaced contents must be readable too, or rollback and redo would be impossible.
   const changes = [...plan.changes.files];
   const versions = changes.flatMap(({ path, before, after }) =>
     [before, after].map((version) => ({ path, version })),
@@ -161,7 +164,7 @@ async function attempt(
   return { ...report, ...(backup && { backup }) };
 }
 
-/** Git locks a file by making one beside it. */
+/** Throws if git has locked one of the files, which it does by creating `NAME.lock` beside it. */
 function assertUnlocked({ root }: SnapshotStore, changes: readonly Change[]): void {
   const locks = changes.flatMap(({ path, repository }) => (repository ? `${path}.lock` : []));
   const lock = locks.find((path) => lstatIfPresent(toFsPath(path)));

@@ -5,19 +5,20 @@ import { declaresPath } from './declared-writes.js';
 import type { OperationLine } from './log-format.js';
 import type { Operation } from './open-operations.js';
 
-/** Each is a mount in the sandbox. */
+/** Each path costs one mount in the sandbox. */
 const MAX_PATHS = 500;
 
 /**
- * The credentials and unreadable files that no snapshot holds, and that commands must not change.
+ * The credentials and unreadable files that no snapshot holds. Undo could not restore them, so
+ * commands must not change them.
  */
 export class UnrecordablePaths {
-  /** Those that the agent has surely made itself, such as a test's fixtures. */
+  /** Paths that the agent certainly created, such as test fixtures. These stay writable. */
   readonly #made = new Set<BytePath>();
 
   constructor(private readonly index: FileIndex) {}
 
-  /** Call it before the index has the line's changes. */
+  /** Call this before the line's changes are saved to the index. */
   note({ isQuick, declared }: Operation, { files, gaps }: OperationLine): void {
     const unreadable = files.filter(({ after }) => after?.kind === 'file' && !after.id);
     const made = gaps.filter(
@@ -28,7 +29,7 @@ export class UnrecordablePaths {
     }
   }
 
-  /** A credential folder counts whole, unless git tracks a part of it. */
+  /** A credential folder is listed as one path, unless git tracks a file in it. */
   list(): BytePath[] {
     const paths = [...this.index.omitted]
       .filter(

@@ -26,7 +26,7 @@ export interface Edited {
   overlooked: Match['overlooked'];
 }
 
-/** A file's bytes after an edit. When it cannot be made, the error tells a model what to do. */
+/** Returns the file's bytes after the edit. Errors tell the model how to correct the edit. */
 export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
   const { bom, file } = splitBom(before);
   const [old, next] = [normalise(edit.oldText), normalise(edit.newText)];
@@ -57,7 +57,9 @@ export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
   };
 }
 
-/** New content for a whole file, with the byte order mark and the line endings that it had. */
+/**
+ * Returns the bytes for a whole new content, keeping the file's byte order mark and line endings.
+ */
 export function applyRewrite(before: Buffer, content: string): Buffer {
   refuseOversize(Buffer.byteLength(content));
   refuseLineNumbers(before, content);
@@ -66,7 +68,7 @@ export function applyRewrite(before: Buffer, content: string): Buffer {
   refuseMixedEncodings(before, content);
   const { bom, file } = splitBom(before);
   const next = toByteString(content.replace(/^\ufeff+/, ''));
-  // A model never sees a carriage return, so one that writes them means them.
+  // The model is never shown carriage returns, so any that it writes are deliberate.
   if (next.includes('\r\n') || !file.includes('\r\n')) return Buffer.from(bom + next, 'latin1');
   const whole = { start: 0, end: file.length };
   const rewritten = replacementFor(file, whole, file.replaceAll('\r\n', '\n'), next);

@@ -7,10 +7,13 @@ const MAX_SHOWN_LINES = 30;
 const MAX_COMPARED_LENGTH = 200;
 const MAX_COMPARED_LINES = 50_000;
 const MIN_SIMILARITY = 0.5;
-/** Shorter text turns up in a file by chance. */
+/** Shorter text can occur in a file by chance. */
 const MIN_DISTINCTIVE_LENGTH = 10;
 
-/** Why `old` is not in `file`, with the real text that comes closest. All are byte strings. */
+/**
+ * The error for an `old` that is not in `file`, with the closest real text. The arguments are byte
+ * strings.
+ */
 export async function explainNoMatch(file: string, old: string, next: string): Promise<string> {
   const opening = ['old_text was not found.', ...hints(file, old, next)].join(' ');
   const [lines, wanted] = [splitLines(file).map(normaliseLine), splitLines(old).map(normaliseLine)];
@@ -52,11 +55,11 @@ function unspaced(bytes: string): string {
   return bytes.replace(/[ \t\r\n]+/g, '');
 }
 
-/** The index of the line from which the most text agrees with `wanted`. */
+/** The index of the line at which `wanted` overlaps the file with the most equal text. */
 function alignByEqualLines(lines: string[], wanted: string[]): number | undefined {
   const positions = new Map(wanted.map((line, index) => [line, index]));
   const votes = new Map<number, number>();
-  let best: { start?: number; votes: number } = { votes: 3 }; // A lone brace proves nothing.
+  let best: { start?: number; votes: number } = { votes: 3 }; // A lone matching brace is too little.
   for (const [index, line] of lines.entries()) {
     const position = positions.get(line);
     if (position === undefined) continue;
@@ -90,7 +93,7 @@ function firstDifference(real: string | undefined, quoted: string, line: number)
   const from = (characters: string[]): string => {
     const point = characters[at]?.codePointAt(0);
     if (point === undefined) return 'nothing more';
-    // Two characters may look the same, or like nothing at all.
+    // Show the code point, because the character may be invisible or a look-alike.
     if (point < 0x20 || point > 0x7e)
       return `U+${point.toString(16).toUpperCase().padStart(4, '0')}`;
     return `"${point === 0x20 ? ' ' : ''}${preview(characters.slice(at).join(''), 30)}"`;

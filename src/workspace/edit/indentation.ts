@@ -1,6 +1,7 @@
+// Lets an edit match when the model indents differently from the file, such as spaces for tabs.
 import { indentOf, trimLine } from '../byte-string.js';
 
-/** Gives a line of the model's new text the indentation that the file would give it. */
+/** Converts the indentation of one line of the model's new text to the file's. */
 export type Reindent = (line: string, index: number) => string;
 
 interface Fit {
@@ -9,7 +10,7 @@ interface Fit {
   startsAfterIndent: boolean;
 }
 
-/** A way to read the model's indentation as the file's: columns for a tab, and a factor. */
+/** Converts the model's indentation to the file's: the width of a tab, and a scale factor. */
 interface IndentMapping {
   tab: number;
   scale: number;
@@ -18,8 +19,9 @@ interface IndentMapping {
 type Pair = [old: string, found: string];
 
 /**
- * The one rule that turns the indentation of every old line into that of the line found for it.
- * Without one the two are nested differently, which in Python or YAML is other content.
+ * Finds one mapping that turns the indentation of every old line into that of its matched line. If
+ * there is none, the lines are nested differently. That is no match, since nesting has meaning in
+ * Python and YAML.
  */
 export function fitIndentation(old: string[], found: string[], hasTabs: boolean): Fit | undefined {
   const pairs = old.flatMap((line, index): Pair[] =>
@@ -43,7 +45,7 @@ export function fitIndentation(old: string[], found: string[], hasTabs: boolean)
   return undefined;
 }
 
-/** The likeliest first. */
+/** The mappings to try, most likely first. */
 function candidateMappings(pairs: Pair[]): IndentMapping[] {
   const indentsByTwo = pairs
     .flat()

@@ -1,11 +1,11 @@
 import { indentOf, splitLines, toByteString, trimLine } from '../byte-string.js';
 import { fitIndentation, type Reindent } from './indentation.js';
 
-/** Bytes of the file that stand for the old text, line for line. */
+/** The range of the file's bytes that corresponds to the old text, line for line. */
 export interface Match {
   start: number;
   end: number;
-  /** What had to be overlooked to find it, besides line endings. */
+  /** The kind of difference that was ignored to find the match, besides line endings. */
   overlooked?: 'look-alikes' | 'whitespace';
   reindent?: Reindent;
 }
@@ -28,8 +28,8 @@ const ENDINGS = /\r\n/g;
 const ENDINGS_AND_LOOK_ALIKES = new RegExp([...PLAIN_FORMS.keys()].join('|'), 'g');
 
 /**
- * Where `old` occurs in `file`, both byte strings, by the strictest rule that finds it at all.
- * No rule overlooks a difference of content. Matches come in order, and may overlap.
+ * Finds `old` in `file`, both byte strings, with the strictest rule that matches at all. No rule
+ * ignores a difference in content. Matches are in file order, and may overlap.
  */
 export function* findMatches(file: string, old: string): Generator<Match> {
   const rules = [
@@ -46,7 +46,7 @@ export function* findMatches(file: string, old: string): Generator<Match> {
   }
 }
 
-/** What is left of a line when everything that may be overlooked is gone. */
+/** The line without surrounding whitespace, and with look-alike characters replaced by ASCII. */
 export function normaliseLine(line: string): string {
   return trimLine(simplify(line, ENDINGS_AND_LOOK_ALIKES));
 }
@@ -92,7 +92,7 @@ function simplify(text: string, pattern: RegExp): string {
   return text.replace(pattern, (bytes) => PLAIN_FORMS.get(bytes) ?? bytes);
 }
 
-/** Turns offsets in the folded text, given in rising order, into offsets in `text`. */
+/** Maps offsets in the simplified text to offsets in `text`. Pass them in ascending order. */
 function offsetMapper(text: string, pattern: RegExp): (offset: number) => number {
   const replaced = text.matchAll(pattern);
   let next = replaced.next();

@@ -2,8 +2,8 @@ import { splitLines } from '../byte-string.js';
 import type { Match } from './match.js';
 
 /**
- * The bytes that take the place of a match. A line that the old and new text share keeps the
- * file's own bytes, and any other ends as the line whose place it takes.
+ * The bytes that replace a match. A line that is in both the old and the new text keeps the file's
+ * own bytes. Any other line gets the line ending of the line that it replaces.
  */
 export function replacementFor(file: string, match: Match, old: string, next: string): string {
   const found = splitLines(file.slice(match.start, match.end));
@@ -20,7 +20,7 @@ export function replacementFor(file: string, match: Match, old: string, next: st
   return lines.join('');
 }
 
-/** Where each line occurs, last first. */
+/** The indexes at which each line occurs, in descending order. */
 function indexesByLine(lines: string[]): Map<string, number[]> {
   const indexes = new Map<string, number[]>();
   for (const [index, line] of [...lines.entries()].reverse()) {
@@ -36,7 +36,7 @@ function endingOf(line: string): string | undefined {
   return line.endsWith('\r\n') ? '\r\n' : '\n';
 }
 
-/** The ending of the line at `offset`, or of the one before if the file ends without one. */
+/** The line ending at `offset`, or the previous line's if the file ends without one. */
 function endingNear(file: string, offset: number): string {
   const next = file.indexOf('\n', offset);
   return file[(next === -1 ? file.lastIndexOf('\n') : next) - 1] === '\r' ? '\r\n' : '\n';

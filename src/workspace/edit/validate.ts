@@ -30,7 +30,7 @@ export function refuseLineNumbers(file: Buffer, text: string): void {
   );
 }
 
-/** Throws when much of a text is gone, and a new comment pretends that it is still there. */
+/** Throws when many lines are replaced by a placeholder, such as `// rest of the file`. */
 export function refuseOmission(before: string, after: string): void {
   const [oldLines, newLines] = [before.split('\n'), after.split('\n')];
   const lost = oldLines.length - newLines.length;
@@ -51,12 +51,15 @@ function isMarker(line: string): boolean {
   return MARKERS.some((marker) => marker.test(line));
 }
 
-/** ASCII is the same in the encodings that source files use. Anything else would be a guess. */
+/**
+ * Throws when non-ASCII text would go into a file that is not UTF-8. ASCII is the same in all
+ * encodings that source files use, but other characters would need a guess.
+ */
 export function refuseMixedEncodings(before: Buffer, text: string): void {
   if (isUtf8(before)) return;
   const foreign = text
     .match(/\P{ASCII}/gu)
-    // A mostly UTF-8 file with a stray byte can take the characters that it has already.
+    // A UTF-8 file with a stray byte can accept the characters that it already contains.
     ?.find((character) => character === '\ufffd' || !before.includes(character));
   if (foreign === undefined) return;
   throw new Error(

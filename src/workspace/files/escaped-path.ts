@@ -12,7 +12,7 @@ export function entriesOf(path: string): (readonly [string, Dirent | Dirent<Buff
   return raw.map((it) => [escapePath(it.name), it] as const);
 }
 
-/** Bytes as text. If they are not UTF-8, high bytes become lone surrogates, as they do in Python. */
+/** Decodes a path. If it is not UTF-8, high bytes become lone surrogates, as in Python. */
 export function escapePath(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   const escaped = (byte: string) => String.fromCharCode(0xdc00 + byte.charCodeAt(0));
@@ -23,7 +23,7 @@ export function toBytePath(path: string): string {
   return Buffer.from(unescapePath(path)).toString('latin1');
 }
 
-/** The reverse of `fromDisk`, in a form that `node:fs` takes. */
+/** The reverse of `escapePath`, in a form that `node:fs` accepts. */
 export function unescapePath(path: string): string | Buffer {
   if (!/[\udc80-\udcff]/u.test(path)) return path;
   const pieces = path.split(/([\udc80-\udcff])/u);

@@ -1,6 +1,6 @@
 import { getSystemErrorMap } from 'node:util';
 
-/** Something is wrong with one file. Whoever reports it chooses how to show the path. */
+/** A problem with one file. The path is a separate field, so that the caller can shorten it. */
 export class FileError extends Error {
   override name = 'FileError';
 
@@ -26,7 +26,7 @@ const IN_WORDS: Record<string, [problem: string, advice: string]> = {
   ENAMETOOLONG: ['is too long a name', 'Choose a shorter one.'],
 };
 
-/** The failure in words, if it is about a file. `path` stands in for the one that it names. */
+/** Converts a system error about a file to a `FileError`. `path` overrides the error's own path. */
 export function asFileError(error: unknown, path?: string): FileError | undefined {
   if (error instanceof FileError) return error;
   if (!(error instanceof Error)) return undefined;

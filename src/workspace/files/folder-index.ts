@@ -17,16 +17,18 @@ interface Folder {
   path: string;
   isDependency: boolean;
   children: Folder[];
-  /** As they were when the folder was read. Absent when it must be read again. */
+  /** `ino` and `ctimeMs` at the last read. `ctimeMs` is absent when the folder must be reread. */
   ino?: number;
   ctimeMs?: number;
-  /** It cannot change without an event. */
+  /** Any change to the folder causes a file event. */
   isWatched?: boolean;
 }
 
 /**
- * An index of the folders below some roots. A refresh reads only those that have changed, which
- * it learns from file events, or else from one `lstat` for each folder. It follows no link. Pass its paths through `onDisk` to open them.
+ * Finds git folders, sockets and files with certain names below some roots, for the sandbox and the
+ * secret masking. It is in memory only and reads no content, unlike `FileIndex` of the snapshots. A
+ * refresh rereads only changed folders, which it learns from file events or from one `lstat` per
+ * folder. It follows no link. Open its paths with `unescapePath`.
  */
 export class FolderIndex {
   #trees: Folder[] = [];
@@ -35,7 +37,7 @@ export class FolderIndex {
   readonly #turns = new Turns();
   readonly #watcher = new Watcher();
 
-  /** `isNoted` and `isSkipped` are asked only when a folder is read, so their answers must not vary. */
+  /** `isNoted` and `isSkipped` are called only when a folder is read, so they must be pure. */
   constructor(
     private readonly roots: () => readonly string[],
     private readonly isNoted: (name: string) => boolean,
@@ -61,7 +63,7 @@ export class FolderIndex {
     return this.#all('noted');
   }
 
-  /** Folders whose permissions hide what is in them. */
+  /** Folders whose permissions prevent listing them. */
   get unreadable(): string[] {
     return this.#all('unreadable');
   }
@@ -74,20 +76,21 @@ export class FolderIndex {
   }
 
   /**
-   * With `sources`, dependency folders are not visited, and keep what the last `all` found. With
-   * `isThorough`, it does not rely on events, of which a hostile command could cause too many.
+   * With depth `sources`, dependency folders are skipped and keep the results of the last `all`.
+   * With `isThorough`, events are not trusted, because a hostile command could overflow their
+   * queue.
    */
   refresh(depth: 'sources' | 'all', isThorough = false): Promise<void> {
     return this.#turns.take(() =>
       this.#walk(depth, isThorough).catch((error) => {
-        // The events that it had yet to follow are gone.
+        // The events that the walk had not handled yet are lost, so stop relying on events.
         this.close();
         throw error;
       }),
     );
   }
 
-  /** It goes on working, without events. */
+  /** Stops watching. The index still works, by checking every folder. */
   close(): void {
     this.#watcher.close();
   }
@@ -105,13 +108,13 @@ export class FolderIndex {
     const roots = new Set(this.roots());
     const tops = [...roots].map((path) => ({ path, isDependency: false, children: [] }));
     this.#trees = this.#merge(this.#trees, tops);
-    // No event tells when a folder above a root is replaced.
+    // No event is sent when a folder above a root is replaced.
     for (const top of this.#trees)
       top.isWatched &&= lstatIfPresent(unescapePath(top.path))?.ino === top.ino;
     const pending = [...this.#trees];
     const slicer = new TimeSlicer();
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
-      // A folder that an event names may have been replaced, along with all that it holds.
+      // A folder that an event names may have been replaced, together with its contents.
       const needsWatch = !events || !folder.isWatched || named.has(folder.path);
       if (needsWatch && !folder.isDependency) this.#watch(folder, roots.has(folder.path));
       const mayHaveChanged = needsWatch || isThorough || folder.ctimeMs === undefined;
@@ -138,7 +141,8 @@ export class FolderIndex {
       else if (stats.ctimeMs !== folder.ctimeMs || stats.ino !== folder.ino)
         this.#read(folder, stats);
     } catch (error) {
-      // Anything else, such as too many open files, would leave a hole that nobody knows of.
+      // Ignoring another error, such as too many open files, would silently leave the index
+      // incomplete.
       if (!hasCode(error, 'EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'))
         throw error;
       this.#forget(folder);
@@ -156,7 +160,8 @@ export class FolderIndex {
       (names.has('objects') && names.has('refs')) ||
       (names.has('head') && names.has('commondir')) ||
       /\/\.git$/i.test(folder.path);
-    // Git stages nothing below a `.git`. Elsewhere, `objects` could hide a nested repository.
+    // Git stages nothing below a `.git`, so skipping is safe there. Elsewhere, a folder named
+    // `objects` could hide a nested repository.
     const skipsLargeFolders = isGit && /\/\.git(\/|$)/.test(folder.path);
 
     const found: [Kind, string][] = isGit ? [['gitFolders', folder.path]] : [];
@@ -182,7 +187,10 @@ export class FolderIndex {
     if (folder.isDependency) this.#changedDependencies.add(folder);
   }
 
-  /** The `present` folders, each with what was known of it before. */
+  /**
+   * Returns the `present` folders, reusing the known node of each. Forgets the folders that are
+   * gone.
+   */
   #merge(known: Folder[], present: Folder[]): Folder[] {
     const byPath = new Map(known.map((it) => [it.path, it]));
     const merged = present.map((it) => byPath.get(it.path) ?? it);
@@ -195,7 +203,7 @@ export class FolderIndex {
     const pending = [top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       for (const child of folder.children) pending.push(child);
-      // One that is still there may have become a root, with a tree that needs the same watch.
+      // Keep the watch of a folder that still exists: it may have become a root of its own.
       const isGone = folder.isWatched && !lstatIfPresent(unescapePath(folder.path))?.isDirectory();
       if (isGone) this.#watcher.remove(toBytePath(folder.path));
       folder.isWatched = false;

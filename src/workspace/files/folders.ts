@@ -12,7 +12,7 @@ import { basename, dirname, join, parse, relative } from 'node:path';
 import { isFolder, realPath } from '../paths.js';
 import { FileError } from './file-error.js';
 
-/** What is at `path`, or undefined if nothing can be reached there, whatever the reason. */
+/** Like `statSync`, but returns undefined on any error. */
 export function statIfPresent(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
@@ -21,7 +21,7 @@ export function statIfPresent(path: string): Stats | undefined {
   }
 }
 
-/** The same without following a link. */
+/** Like `lstatSync`, but returns undefined on any error. */
 export function lstatIfPresent(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -30,7 +30,7 @@ export function lstatIfPresent(path: string | Buffer): Stats | undefined {
   }
 }
 
-/** Whether the name is taken, if only by a link that leads nowhere. */
+/** Whether anything exists at the path, including a dangling link. */
 export function isPresent(path: string | Buffer): boolean {
   return lstatIfPresent(path) !== undefined;
 }
@@ -40,7 +40,10 @@ export function inodeIdOf({ ino, birthtimeMs }: Stats): string {
   return `${ino} ${birthtimeMs}`;
 }
 
-/** Whether a further change would give another ctime. It ticks every few ms, or every 1 or 2 s. */
+/**
+ * Whether the ctime is old enough that another change would give a different one. File system
+ * clocks tick every few milliseconds, or every 1 or 2 seconds.
+ */
 export function hasStableCtime({ ctimeMs }: Pick<Stats, 'ctimeMs'>): boolean {
   return Math.abs(Date.now() - ctimeMs) > (ctimeMs % 1000 === 0 ? 2000 : 20);
 }
@@ -59,7 +62,7 @@ export function requireFolder(path: string): void {
   throw new FileError(path, 'is not a folder', 'Use read_file for a file.');
 }
 
-/** The names in a folder, sorted, and without `.git`. Those of folders end in a slash. */
+/** The sorted names in a folder, without `.git`. Folder names end in a slash. */
 export function listFolder(folder: string): string[] {
   requireFolder(folder);
   const leadsToFolder = (entry: Dirent): boolean =>
@@ -84,7 +87,7 @@ export function filesBelow(folder: string, mayEnter: (real: string) => boolean):
   return walk(folder);
 }
 
-/** Up to three paths that exist and differ from a missing one by a slip in one name. */
+/** Up to three existing paths that differ from the missing one by a typo in one name. */
 export async function nearPaths(missing: string): Promise<string[]> {
   const { distance } = await import('fastest-levenshtein');
   let wrong = missing;

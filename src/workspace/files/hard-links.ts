@@ -1,5 +1,5 @@
-// pnpm, uv and bun install a package as hard links into a store that all projects share. No sandbox
-// can tell a write through one name from a write through another, so the project gets copies first.
+// pnpm, uv and bun install packages as hard links into a store that all projects share. A sandbox
+// cannot stop a write in the project from reaching that store, so the links are replaced by copies.
 
 import { constants, copyFileSync, readdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -15,7 +15,7 @@ export function isInstalled(path: string): boolean {
   return /\/(node_modules|site-packages)\//.test(path);
 }
 
-/** The files in these folders that have another name too. */
+/** The files in these folders that have more than one hard link. */
 export async function findHardLinks(folders: readonly string[]): Promise<string[]> {
   const found: string[] = [];
   await forEachPath(folders, (folder) => {
@@ -26,7 +26,7 @@ export async function findHardLinks(folders: readonly string[]): Promise<string[
   return found;
 }
 
-/** Replaces each by a copy with the same mode and times. Where the disk can, it shares the blocks. */
+/** Replaces each file by a copy with the same mode and times, as a reflink where possible. */
 export function copyInPlace(files: readonly string[]): Promise<void> {
   return forEachPath(files, (file) => {
     const stats = lstatIfPresent(file);
@@ -54,7 +54,7 @@ async function forEachPath(paths: readonly string[], visit: (path: string) => vo
     try {
       visit(path);
     } catch (error) {
-      // It has gone, or is another user's, which a command cannot change either.
+      // The file is gone, or belongs to another user, so a command cannot change it either.
       if (!hasCode(error, 'ENOENT', 'EACCES', 'EPERM', 'EROFS')) {
         throw asFileError(error, path) ?? error;
       }

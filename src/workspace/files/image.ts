@@ -21,8 +21,8 @@ export interface Image {
 }
 
 /**
- * The image in a file, judged by content and not by name, or undefined if it holds none.
- * One that a provider would reject is refused here, before it can enter the history.
+ * The image in a file, detected by content, or undefined if the file is not an image. Throws for an
+ * image that a provider would reject, so that it never enters the transcript.
  */
 export async function asImage(
   path: string,

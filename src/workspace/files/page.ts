@@ -1,3 +1,4 @@
+// Reads a range of a file's lines, within the limits of what a model is shown at once.
 import { createReadStream } from 'node:fs';
 import { MEGABYTE, plainText } from './read.js';
 
@@ -14,7 +15,7 @@ export interface Page {
   hasMore: boolean;
 }
 
-/** As many lines from number `first` on as fit the caps. It holds only one chunk at a time. */
+/** Reads lines from line number `first` until a limit is reached. Keeps one chunk in memory. */
 export async function readPage(chunks: Chunks, first: number, limit = MAX_LINES): Promise<Page> {
   const lines: string[] = [];
   let remainingBytes = MAX_PAGE_BYTES;
@@ -38,7 +39,7 @@ export async function readPage(chunks: Chunks, first: number, limit = MAX_LINES)
   return { lines, hasMore: false };
 }
 
-/** The part of a line that is shown, however long the rest turns out to be. */
+/** Collects the first `MAX_LINE_BYTES` of a line, and counts its full length. */
 class LineStart {
   length = 0;
   #kept: Buffer | undefined;
@@ -58,7 +59,7 @@ class LineStart {
   }
 }
 
-/** Whether a line of a page is only the start of the real one. */
+/** Whether `readPage` truncated this line. */
 export function isCut(line: string): boolean {
   return /… \[line cut; it has \d+ bytes\]$/.test(line);
 }
@@ -73,7 +74,7 @@ export function countLines(bytes: Buffer): number {
   return count;
 }
 
-/** The separator is no tab or space, which a model would copy as part of the indentation. */
+/** Uses `|` as the separator, because a model would copy a tab or space as indentation. */
 export function numberLines(lines: readonly string[], first: number): string {
   return lines.map((line, index) => `${first + index}|${line}`).join('\n');
 }

@@ -6,12 +6,12 @@ export const MEGABYTE = 1024 * 1024;
 /** The largest file that is loaded whole, which editing, overwriting and comparing all need. */
 export const MAX_WHOLE_BYTES = 16 * MEGABYTE;
 
-/** As far as git looks to tell text from binary. */
+/** How many bytes git inspects to tell text from binary. */
 export const SNIFFED_BYTES = 8000;
 
 export interface FileStart {
   bytes: Buffer;
-  /** Of the whole file. */
+  /** The size of the whole file. */
   size: number;
 }
 
@@ -26,7 +26,7 @@ export function statFile(path: string): Stats {
   throw new FileError(path, `is a ${kind}, not a file`);
 }
 
-/** Up to `limit` bytes. Synchronous, since the thread pool would cost more than the read. */
+/** Reads up to `limit` bytes. Synchronous, since the thread pool would cost more than the read. */
 export function readStart(path: string, limit: number): FileStart {
   const { size } = statFile(path);
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -43,7 +43,7 @@ export function readStart(path: string, limit: number): FileStart {
   }
 }
 
-/** Every byte of a text file. Anything else is refused with the reason. */
+/** Reads a whole text file. Throws a `FileError` if it is binary, UTF-16 or too large. */
 export function readTextFile(path: string): Buffer {
   const { size } = statFile(path);
   if (size > MAX_WHOLE_BYTES) {

@@ -2,7 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const SLICE_MS = 10;
 
-/** Cuts a long run of synchronous file calls, which are the quickest, into short slices. */
+/**
+ * Keeps a long loop of synchronous file calls from blocking the event loop. Those calls are faster
+ * than asynchronous ones. Use it as `if (slicer.isDue) await slicer.pause()`.
+ */
 export class TimeSlicer {
   #sliceEnd = performance.now() + SLICE_MS;
 
@@ -12,7 +15,7 @@ export class TimeSlicer {
     return performance.now() > this.#sliceEnd;
   }
 
-  /** Lets other work run. Rejects once the signal has aborted. */
+  /** Yields to the event loop. Rejects if the signal has aborted. */
   async pause(): Promise<void> {
     await nextTurn();
     this.signal?.throwIfAborted();

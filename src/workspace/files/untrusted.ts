@@ -1,19 +1,19 @@
-// For folders whose content a sandboxed command has chosen, where any name may be a link.
+// File operations for folders that a sandboxed command controls, where any name may be a link.
 import { mkdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
 import { inodeIdOf, lstatIfPresent } from './folders.js';
 
-/** What stands at a path now: a value that changes when it appears, goes or is replaced. */
+/** A value that changes when the file at `path` is created, removed or replaced. */
 export function identityOf(path: string): string | undefined {
   const stats = lstatIfPresent(path);
   return stats && inodeIdOf(stats);
 }
 
 /**
- * Makes every parent of `path` below `top` a real folder, and removes what is at `path` unless it is
- * of that kind. Gives the whole path.
+ * Makes every parent of `path` below `top` a real folder, and removes whatever is at `path` unless
+ * it is of this kind. A missing folder is created. Returns the full path.
  */
 export function makeRoomFor(top: string, path: string, kind: 'file' | 'folder'): string {
   const names = path.split(sep);

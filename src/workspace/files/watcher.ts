@@ -3,29 +3,29 @@ import { basename, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hasCode } from './file-error.js';
 
-/** ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. Remote files change unseen. */
+/** ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. Remote changes cause no events. */
 const LOCAL_FILE_SYSTEMS = new Set([
   ...[0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1],
   ...[0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630],
 ]);
 
-/** Zero where there is no inotify. The user's own programs need most of the watches. */
+/** Zero without inotify. Three quarters of the watches are left for the user's own programs. */
 const MAX_WATCHES = inotifyLimit('max_user_watches') / 4;
-/** Node drops the event that says that the queue overflowed, so a long burst stands for it. */
+/** Node drops inotify's overflow event, so a burst of this many events counts as an overflow. */
 const MAX_BURST = Math.ceil(inotifyLimit('max_queued_events') / 2);
 /** Beyond this many changed paths, scanning everything costs little more. */
 const MAX_CHANGES = 100_000;
 
 type Listener = (name: string | null) => void;
 
-/** All watchers of a process share one queue, and one watch of each folder. */
+/** All watchers in a process share one inotify queue, and one watch per folder. */
 const queue = { burst: 0, overflows: 0 };
 const watches = new Map<string, { handle: FSWatcher; listeners: Set<Listener> }>();
 
 /**
- * Tells which paths have changed, so that a look at the project costs no more than its changes. It
- * works only with Linux's inotify, which queues an event before the change's own call returns.
- * Paths have one character for each byte.
+ * Collects the paths that have changed, so that a scan can skip the rest. It works only with
+ * Linux's inotify, which queues an event before the system call that caused it returns, so `take`
+ * misses nothing. Paths are byte strings.
  */
 export class Watcher {
   readonly #listeners = new Map<string, Listener>();
@@ -41,10 +41,11 @@ export class Watcher {
     return this.#changed?.size !== 0;
   }
 
-  /** Call it before listing the folder, and again whenever that may have been replaced. */
+  /** Call this before listing the folder, and again whenever the folder may have been replaced. */
   add(folder: string, isRoot: boolean): void {
     if (!this.#isWorking) return;
-    // An event about the folder itself carries its name. Only a root has no parent to report it.
+    // An event about the folder itself carries the folder's name. That matters only for a root,
+    // which has no watched parent to report it.
     const listener: Listener = (name) =>
       this.markChanged(
         !name || (isRoot && name === basename(folder)) ? folder : join(folder, name),
@@ -74,7 +75,7 @@ export class Watcher {
     watches.delete(folder);
   }
 
-  /** The paths that have changed since the last call. Nothing, if any may have. */
+  /** The paths changed since the last call, or undefined if events may have been lost. */
   async take(): Promise<Set<string> | undefined> {
     // Node reads the whole queue once between any two turns of its event loop.
     await nextTurn();
@@ -84,7 +85,7 @@ export class Watcher {
     return this.#isWorking && isComplete ? changed : undefined;
   }
 
-  /** Has the next `take` give this path. */
+  /** Adds a path to the result of the next `take`. */
   markChanged(path: string): void {
     if ((this.#changed?.add(path).size ?? 0) > MAX_CHANGES) this.#changed = undefined;
   }
@@ -95,7 +96,7 @@ export class Watcher {
   }
 }
 
-/** A watch follows the inode, and another folder may have this path by now. */
+/** Opens a new watch, because a watch follows the inode and the folder may have been replaced. */
 function replaceWatch(folder: string, path: Buffer): Set<Listener> {
   const earlier = watches.get(folder);
   const listeners = earlier?.listeners ?? new Set<Listener>();

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { asFileError, FileError, hasCode } from './file-error.js';
 import { isInstalled } from './hard-links.js';
 
-// At module level, so that it also orders the writes of other threads and sub-agents.
+// Module-level, so that it also orders the writes of other threads and sub-agents.
 const queues = new Map<string, Promise<unknown>>();
 
 /** Runs `change` once every earlier change to the file at this real path has ended. */
@@ -22,7 +22,7 @@ export function queueChange<T>(path: string, change: () => Promise<T>): Promise<
   return result;
 }
 
-/** Creates a folder and its parents. False if it was there already. */
+/** Creates a folder and its parents. Returns false if it already existed. */
 export async function createFolder(path: string): Promise<boolean> {
   return (await mkdir(path, { recursive: true })) !== undefined;
 }
@@ -35,19 +35,20 @@ export async function saveFile(path: string, bytes: Buffer): Promise<void> {
     await createFolder(dirname(path));
     await writeAtomically(path, bytes);
   } catch (error) {
-    // The system's error names the temporary file, or none.
+    // The system error names the temporary file, or no file at all.
     throw asFileError(error, path) ?? error;
   }
 }
 
 async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void> {
-  // Root may write to any file, and a rename asks only for the right to the folder.
+  // Check the mode explicitly: root may write any file, and a rename only needs access to the
+  // folder.
   if ((stats.mode & 0o222) === 0) {
     const advice = 'It may be generated or locked on purpose: ask the user before changing that.';
     throw new FileError(path, 'is read-only', advice);
   }
   await access(path, constants.W_OK);
-  // The other name of an installed file is in a store that all projects share.
+  // Keep hard links intact, except for an installed package, whose other link is in a shared store.
   if (stats.nlink > 1 && !isInstalled(path)) return overwriteInPlace(path, bytes, stats);
   try {
     await writeAtomically(path, bytes, stats);
@@ -58,7 +59,7 @@ async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void>
   }
 }
 
-/** A rename is atomic: killed at any instant, this leaves the old content or the new. */
+/** Writes a temporary file and renames it, so a kill leaves either the old or the new content. */
 async function writeAtomically(path: string, bytes: Buffer, original?: Stats): Promise<void> {
   const temporary = join(dirname(path), `.tenon-${randomUUID()}.tmp`);
   const file = await open(temporary, 'wx', original ? 0o600 : 0o666);
@@ -78,7 +79,7 @@ async function writeAtomically(path: string, bytes: Buffer, original?: Stats): P
   }
 }
 
-/** Writes into the file itself. It grows first, so that a full disk spoils no old byte. */
+/** Appends the extra bytes first, so that a full disk fails before any old byte is overwritten. */
 async function overwriteInPlace(path: string, bytes: Buffer, { size }: Stats): Promise<void> {
   const end = await open(path, 'a');
   try {
@@ -98,7 +99,7 @@ async function overwriteInPlace(path: string, bytes: Buffer, { size }: Stats): P
   }
 }
 
-/** Copies what a link leads to, with its mode, and makes the folders on the way. */
+/** Copies a file with its mode, following links and creating the parent folders. */
 export function copyFile(from: string, to: string): void {
   cpSync(from, to, { dereference: true });
 }

@@ -5,7 +5,7 @@ import { asFileError } from '../files/file-error.js';
 import { plainText, readTextFile } from '../files/read.js';
 import { inspectingGit, type Repository } from './inspect.js';
 
-// Looking into a submodule would run git there, under that repository's own configuration.
+// The submodule flags keep git from running inside a submodule, under that repository's config.
 const DIFF_FLAGS = [
   '--no-ext-diff',
   '--no-textconv',
@@ -22,7 +22,7 @@ interface Query {
   staged: boolean;
   /** Whether the content of the file at this absolute path must stay out of the patch. */
   isWithheld(path: string): boolean;
-  /** Untracked files are no longer read once the patch is this long. */
+  /** Stop reading untracked files once the patch is this long. */
   enough: number;
 }
 

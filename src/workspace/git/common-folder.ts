@@ -4,12 +4,15 @@ import { lstatIfPresent } from '../files/folders.js';
 import { isFolder, isInside, realPath } from '../paths.js';
 import { readGitFileValue } from './head.js';
 
-/** These folders, and those elsewhere that a commit in one of them writes to. */
+/** These folders, plus the git folders elsewhere that a commit in one of them writes to. */
 export function withGitFolders(folders: readonly string[]): string[] {
   return [...new Set([...folders, ...folders.flatMap((it) => outsideGitFolder(it) ?? [])])];
 }
 
-/** The `.git` files of a repository's linked worktrees. Without its own, git takes one for deleted. */
+/**
+ * The `.git` files of a repository's linked worktrees. Git considers a worktree deleted if it
+ * cannot see that file.
+ */
 export function worktreePointers(gitFolder: string): string[] {
   const linked = join(gitFolder, 'worktrees');
   return (isFolder(linked) ? readdirSync(linked) : []).flatMap((name) => {
@@ -20,8 +23,9 @@ export function worktreePointers(gitFolder: string): string[] {
 }
 
 /**
- * The folder outside a linked worktree or a submodule that a commit writes to. There `.git` is a file
- * or a link. An archive can bring either, so the folder counts only if it points back.
+ * The git folder outside `root` that a commit writes to, when `root` is a linked worktree or a
+ * submodule. Its `.git` is then a file or a link. An untrusted archive can contain either, so the
+ * folder counts only if it points back to `root`.
  */
 function outsideGitFolder(root: string): string | undefined {
   const named = isFolder(join(root, '.git'))

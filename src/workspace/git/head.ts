@@ -16,12 +16,12 @@ export function readHead(root: string): { branch?: string } | undefined {
   return branch && branch !== '.invalid' ? { branch } : {};
 }
 
-/** What follows `prefix` on the first line that starts with it, in one of git's small files. */
+/** The rest of the first line that starts with `prefix`, in a small git file such as `HEAD`. */
 export function readGitFileValue(path: string, prefix: string): string | undefined {
   try {
     const lines = readStart(path, MAX_POINTER_BYTES).bytes.toString().split(/\r?\n/);
     return lines.find((line) => line.startsWith(prefix))?.slice(prefix.length);
   } catch {
-    return undefined; // A damaged repository still has files to work on.
+    return undefined; // A damaged repository must not stop work on the project.
   }
 }

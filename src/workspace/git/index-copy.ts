@@ -6,8 +6,9 @@ import { type Repository, settingsAsVariables } from './inspect.js';
 const LIMITS = { timeoutMs: 10_000, maxBytes: 16_000 };
 
 /**
- * Copies the index to `copy`, and gives the variables that make git use it. `git diff` rewrites
- * the index after a file was touched, and the one switch for that makes it list such files.
+ * Copies the index to `copy`, and returns the variables that make git use the copy. This keeps `git
+ * diff` from rewriting the user's index after a file was touched. Setting
+ * `diff.autoRefreshIndex=false` would too, but makes git list touched files as changed.
  */
 export async function useIndexCopy(
   { root, env, signal }: Repository,
@@ -19,8 +20,8 @@ export async function useIndexCopy(
   const stats = code === 0 && statSync(index, { throwIfNoEntry: false });
   if (!stats) return {};
   copyFileSync(index, copy);
-  // Git trusts the entries that are older than the index, so the copy must not look newer.
+  // Git trusts entries that are older than the index file, so the copy must not look newer.
   utimesSync(copy, stats.atime, Math.floor(stats.mtimeMs / 1000));
-  // A split index would write its shared part into the repository.
+  // A split index would write its shared index file into the repository.
   return { GIT_INDEX_FILE: copy, ...settingsAsVariables([['core.splitIndex', 'false']], env) };
 }

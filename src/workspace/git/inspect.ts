@@ -19,7 +19,7 @@ export type Setting = [key: string, value: string];
 export interface ReadOnlyGit {
   /** Rejects with a `GitError` when git fails. */
   run(...args: string[]): Promise<{ output: string; truncated: boolean }>;
-  /** What the repository's config sets, with its includes, and any other config in the project. */
+  /** The settings from the repository's config, its includes, and other configs in the project. */
   ownSettings: Setting[];
 }
 
@@ -30,7 +30,7 @@ export class GitError extends Error {
 }
 
 /**
- * Git for looking only. It takes no lock, fetches nothing, and starts no monitor or filter that
+ * Runs git read-only. It takes no lock, fetches nothing, and starts no file monitor or filter that
  * the repository configures. Diffs must also pass `--no-ext-diff` and `--no-textconv`.
  */
 export async function inspectingGit(repository: Repository): Promise<ReadOnlyGit> {
@@ -42,14 +42,18 @@ export async function inspectingGit(repository: Repository): Promise<ReadOnlyGit
     ['diff.autoRefreshIndex', 'false'],
   ];
   const ownSettings = await readOwnSettings(gitWith(settings, repository), repository.root);
-  // Git has no switch for filters, so each is blanked. The user's own, such as LFS, stay.
+  // Git cannot turn filters off, so blank each of the repository's. The user's own, such as LFS,
+  // stay.
   for (const filter of ownSettings.flatMap(([key]) => /^filter\..*(?=\.)/s.exec(key) ?? [])) {
     settings.push([`${filter}.clean`, ''], [`${filter}.process`, ''], [`${filter}.required`, '0']);
   }
   return { run: gitWith(settings, repository), ownSettings };
 }
 
-/** Variables that add settings to those in `env`. `-c` cannot name a filter with `=` in its name. */
+/**
+ * Environment variables that add git settings to those already in `env`. The `-c` option would not
+ * do, because it cannot name a filter with `=` in its name.
+ */
 export function settingsAsVariables(
   settings: Setting[],
   env: NodeJS.ProcessEnv,

@@ -5,28 +5,31 @@ import { isHarmlessSetting } from './harmless-settings.js';
 import { type GuardedFile, settingCause } from './inventory.js';
 import { type FileState, type UntrustedDisk, withContent } from './untrusted-disk.js';
 
-/** A config with more offending keys than this is put back whole, which takes one step. */
+/** A config with more violating keys than this is reverted as a whole, instead of key by key. */
 const MAX_KEYS = 20;
 const EXEC_LINE = /^\s*(exec|x)\s/;
 const SPELLINGS = ['core.hooksPath', 'core.sshCommand', 'core.askPass', 'core.gitProxy'];
 
+/** A change since the baseline that could run a program. */
 export interface Violation {
-  /** How the `via` of other entries names it. */
+  /** The form in which the `via` of other files refers to this violation. */
   cause: string;
   what: string;
   detail: string;
-  /** When only one setting of a config offends. */
+  /** Present when the violation is a single setting of a config file. */
   setting?: { key: string; values: readonly string[]; earlier: readonly string[] };
 }
 
 export interface Finding {
   entry: GuardedFile;
   violations: Violation[];
-  /** What takes the file's place, if anything. */
+  /** The state to write in place of the quarantined file, if any. */
   replacement?: FileState;
 }
 
-/** What the user has accepted, and the judgement of what differs from it. */
+/**
+ * The accepted state of each guarded file, and the rules for which changes to it are violations.
+ */
 export class Baseline {
   readonly repositories = new Set<string>();
   readonly #accepted = new Map<string, GuardedFile>();
@@ -48,7 +51,7 @@ export class Baseline {
     return keys.some((key) => {
       const known = this.#accepted.get(key);
       if (!known) return false;
-      // The sandbox mounts a reserved file or folder read-only, so a change to it is the user's.
+      // The sandbox mounts reserved paths read-only, so only the user can have changed this one.
       if (kind === 'reserved' && ![known.state.type, state.type].includes('link')) return true;
       const isActivated = kind === 'hook' && isExecutable(state) && !isExecutable(known.state);
       const isSame = known.state.type === state.type && known.state.digest === state.digest;
@@ -56,7 +59,7 @@ export class Baseline {
     });
   }
 
-  /** Accepts what has changed in these folders, and the files that such a change has armed. */
+  /** Accepts the changes in these folders, and the files that those changes make git use. */
   acceptChangesIn(folders: readonly string[], entries: readonly GuardedFile[]): void {
     const changed = entries.filter(
       (it) => folders.some((folder) => isInside(folder, it.path)) && !this.isAccepted(it),
@@ -66,23 +69,24 @@ export class Baseline {
     for (const entry of [...changed, ...entries.filter(isActivated)]) this.accept(entry);
   }
 
-  /** Finds what offends, and accepts harmless changes. */
+  /** Returns the files with violations, and accepts harmless changes. */
   async review(entries: GuardedFile[], isIdle: boolean): Promise<Finding[]> {
     const changed: Finding[] = [];
     for (const entry of entries)
       if (!this.isAccepted(entry)) changed.push(await this.#check(entry, isIdle));
     const causes = new Set(changed.flatMap(({ violations }) => violations.map((it) => it.cause)));
-    // A file that git reaches only through an offence stays. It is disarmed along with that.
+    // A file that git reaches only through a violation can stay: removing that violation disables
+    // it.
     const direct = changed.filter(({ entry }) => !entry.via.some((it) => causes.has(it)));
     const findings = new Map<string, Finding>();
     for (const finding of direct) {
       const { entry, violations } = finding;
       if (violations.length > 0) findings.set(entry.path, finding);
-      // A file is empty for a moment while it is written, and must not be put back that way.
+      // A file is briefly empty while it is written. That must not become the state to revert to.
       else if (['config', 'pointer'].includes(entry.kind) && entry.state.content?.length)
         this.accept(entry);
     }
-    // Offences that lead to one another in a circle all go.
+    // If violations lead to each other in a cycle, return one. The next review finds the rest.
     const violating = changed.filter(({ violations }) => violations.length > 0);
     return findings.size > 0 ? [...findings.values()] : violating.slice(0, 1);
   }
@@ -105,7 +109,7 @@ export class Baseline {
     }
     if (state.type === 'link') return wholeFile(`the link ${name} to ${text}`);
     if (kind === 'reserved' || kind === 'link') return wholeFile(`the new ${name}`);
-    // A file is empty for a moment while it is written.
+    // A file is briefly empty while it is written.
     if (state.content?.length === 0) return harmless;
     if (!state.content) return wholeFile(`${name}, which cannot be checked`);
 
@@ -139,7 +143,7 @@ export class Baseline {
     }
   }
 
-  /** Undefined when the file cannot be taken apart key by key. */
+  /** Returns undefined if the file cannot be checked key by key. */
   async #checkSettings(entry: GuardedFile, replacement?: FileState): Promise<Finding | undefined> {
     const settings = await this.config.parse(entry.state);
     if (!settings) return undefined;
@@ -164,7 +168,10 @@ export class Baseline {
     return violations.length > MAX_KEYS ? undefined : { entry, violations, replacement };
   }
 
-  /** A checkout into a git folder, or over a root, could write hooks and settings. */
+  /**
+   * Whether a `core.worktree` is an ordinary submodule's. A checkout into a git folder, or over a
+   * root, could write hooks and settings.
+   */
   #isSubmoduleCheckout(gitFolder: string, value: string): boolean {
     const { end } = this.disk.trace(gitFolder, value);
     const isBelowRoot = this.disk.isInRoots(end) && !this.disk.roots.includes(end);

@@ -10,17 +10,21 @@ const MAX_CACHED = 5000;
 /** Each key, as git prints it, with its values in order. */
 export type Settings = ReadonlyMap<string, readonly string[]>;
 
-/** Parses and edits the text of a config file with git itself, so that both read it alike. */
+/**
+ * Parses and edits config files with git itself, so that the guard reads them exactly as git does.
+ */
 export class GitConfig {
   readonly #parsed = new Map<string, Settings | undefined>();
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
-    /** For temporary files. No sandboxed command may write there. */
+    /** A folder for temporary files, which no sandboxed command may write to. */
     private readonly scratch: string,
   ) {}
 
-  /** Undefined when git cannot parse it. Includes are not followed. Each text is parsed once. */
+  /**
+   * Returns undefined if git cannot parse the file. Does not follow includes. Results are cached.
+   */
   async parse({ type, content, digest }: FileState): Promise<Settings | undefined> {
     if (type !== 'file' || !content) return undefined;
     if (this.#parsed.has(digest)) return this.#parsed.get(digest);
@@ -32,7 +36,7 @@ export class GitConfig {
     return settings;
   }
 
-  /** `version` with these keys set to these values. Comments and other keys stay. */
+  /** Returns `state` with these keys set to these values. Comments and other keys are kept. */
   async edit(state: FileState | undefined, changes: Settings): Promise<FileState> {
     mkdirSync(this.scratch, { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(join(this.scratch, 'editing-'));
@@ -56,7 +60,7 @@ export class GitConfig {
     }
   }
 
-  /** Undefined when git is not installed. */
+  /** Returns undefined if git is not installed. */
   async #git(args: string[], input?: Buffer[]) {
     const env = { PATH: this.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_DIR: '/dev/null' };
     const options = { cwd: '/', env, input, timeoutMs: 10_000, maxBytes: 4 * MAX_BYTES };

@@ -4,7 +4,10 @@ import { escapePath, unescapePath } from '../files/escaped-path.js';
 import type { Inventory } from './inventory.js';
 import type { UntrustedDisk } from './untrusted-disk.js';
 
-/** Reports changes to the paths that the latest survey looked at. */
+/**
+ * Calls listeners as soon as a path of the latest inventory changes. Unlike files/watcher.ts, it
+ * also works on macOS and may miss events, which the inspection after each command makes up for.
+ */
 export class GuardWatcher {
   readonly #listeners = new Set<() => void>();
   readonly #watchers = new Map<string, FSWatcher>();
@@ -22,7 +25,9 @@ export class GuardWatcher {
     };
   }
 
-  /** Returns whether it now watches a folder that it did not, and so may have missed a change. */
+  /**
+   * Returns true if it started a new watch, in which case an earlier change may have been missed.
+   */
   update(watched: Inventory['watched']): boolean {
     this.#watched = watched;
     const folders = this.#listeners.size

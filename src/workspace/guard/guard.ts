@@ -19,28 +19,29 @@ export interface AutorunGuardOptions {
   index: FolderIndex;
   /** Real paths of the folders that the sandbox may write. */
   roots: () => readonly string[];
-  /** Paths that the sandbox may not create or re-point. */
+  /** Paths that the sandbox may not create or redirect with a link. */
   reserved: () => readonly string[];
-  /** Folders that the sandbox cannot write at present. What changes in them is the user's. */
+  /** Folders that the sandbox cannot currently write. Changes in them are the user's. */
   frozen?: () => readonly string[];
-  /** With a trusted PATH. */
+  /** The environment for git. Its PATH must be trusted. */
   env: NodeJS.ProcessEnv;
-  /** A folder that the sandbox cannot write. */
+  /** The folder for quarantined files. The sandbox must not be able to write it. */
   quarantine: string;
-  /** Runs `work` while every sandboxed process is stopped. */
+  /** Runs `action` while every sandboxed process is stopped. */
   whilePaused: <T>(action: () => Promise<T>) => Promise<T>;
 }
 
 export interface InspectOptions {
-  /** False while a command runs. Its rebase and its half-installed hook are then left alone. */
+  /** Pass false while a command runs, to leave its rebase or half-installed hook alone. */
   isIdle?: boolean;
-  /** Use `all`, the default, before the next `accept`, which would approve what was not seen. */
+  /** Inspect with `all`, the default, before an `accept`, which would approve unseen changes. */
   depth?: 'sources' | 'all';
 }
 
 /**
- * Guards the files that would make git or Tenon run a program outside the sandbox. Commands may
- * write them, so that `git init` or `husky` works. What could run is then set aside for the user.
+ * Guards the files that can make git or Tenon run a program outside the sandbox, such as hooks and
+ * git config. Commands may write them, so that `git init` and `husky` work. A change that could run
+ * a program is then quarantined until the user approves it.
  */
 export class AutorunGuard {
   readonly #disk = new UntrustedDisk();
@@ -49,9 +50,11 @@ export class AutorunGuard {
   readonly #quarantine: Quarantine;
   #baseline: Baseline;
   #reserved: readonly string[] = [];
-  /** Folders that the user had closed, each with its ctime. */
+  /** Folders that were already unreadable at `accept`, each with its ctime. */
   #lockedByUser = new Map<string, number | undefined>();
-  /** Whole calls take turns. So do single looks, which need not wait for a refresh of the index. */
+  /**
+   * Serialises public calls. Single checks have their own queue, to not wait for an index refresh.
+   */
   readonly #callQueue = new Turns();
   readonly #checkQueue = new Turns();
   #accepting: Promise<unknown> = Promise.resolve();
@@ -62,7 +65,7 @@ export class AutorunGuard {
     this.#baseline = new Baseline(this.#disk, this.#config);
   }
 
-  /** Takes everything as it is now as the user's. Nothing may be running in the sandbox. */
+  /** Makes the current state the baseline. Nothing may be running in the sandbox. */
   accept(): Promise<void> {
     const done = this.#callQueue.take(async () => {
       await this.options.index.refresh('all');
@@ -72,12 +75,12 @@ export class AutorunGuard {
     return done;
   }
 
-  /** Takes out whatever has changed since `accept` and could run a program. */
+  /** Quarantines every change since `accept` that could run a program. */
   inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<SetAside[]> {
     const known = this.#accepting.then(() =>
       this.#checkQueue.take(() => this.#quarantineViolations(isIdle)),
     );
-    known.catch(() => {}); // It is awaited below, perhaps later.
+    known.catch(() => {}); // Awaited below. This prevents an unhandled rejection until then.
     return this.#callQueue.take(async () => {
       const first = await known;
       const hasNewPaths = this.#hasNewPaths();
@@ -126,7 +129,7 @@ export class AutorunGuard {
     );
   }
 
-  /** A root or a reserved path that was added after `accept` is taken as it is first seen. */
+  /** With `additions`, accepts only the roots and reserved paths that were added since `accept`. */
   async #addToBaseline(what: 'everything' | 'additions'): Promise<void> {
     const [roots, reserved] = what === 'additions' ? [this.#disk.roots, this.#reserved] : [[], []];
     this.#disk.roots = [...new Set([...roots, ...this.options.roots()])];
@@ -147,10 +150,13 @@ export class AutorunGuard {
     this.#watcher.update(inventory.watched);
   }
 
-  /** Opens the folders that a command has closed, since a repository could be hidden in one. */
+  /**
+   * Refreshes the index. Folders that a command made unreadable could hide a repository, so their
+   * permissions are restored.
+   */
   async #refresh(depth: 'sources' | 'all', isIdle: boolean): Promise<void> {
     const { index } = this.options;
-    // Git cannot enter a folder with no `x` bit, so a running test may keep its closed folder.
+    // Git cannot enter a folder without the `x` bit, so a running test may keep such a folder.
     const mustOpen = (folder: string) =>
       this.#lockedByUser.get(folder) !== ctimeOf(folder) &&
       (isIdle || ((this.#disk.read(folder)?.mode ?? 0) & 0o100) !== 0);
@@ -168,7 +174,7 @@ export class AutorunGuard {
       const frozen = this.options.frozen?.() ?? [];
       this.#baseline.acceptChangesIn(frozen, entries);
       const findings = await this.#baseline.review(entries, isIdle);
-      // A folder that was not watched during the survey may have changed since.
+      // A folder that was not watched during the inventory may have changed since.
       if (findings.length > 0 || !this.#watcher.update(watched) || round === MAX_ROUNDS)
         return { entries, findings };
     }
@@ -187,11 +193,11 @@ export class AutorunGuard {
     };
     return whilePaused(async () => {
       const taken: SetAside[] = [];
-      // Putting an earlier setting back can bring other files into play, so look until all is clean.
+      // Reverting a setting can make git use other files, so repeat until there are no findings.
       for (let round = 0; round < MAX_ROUNDS; round++) {
         const { entries, findings } = await this.#review(isIdle);
         if (findings.length === 0) return taken;
-        // One failure does not keep the others in.
+        // If one finding cannot be quarantined, still quarantine the others.
         const failures: unknown[] = [];
         for (const finding of findings) {
           const items = await quarantineFinding(finding, entries, context).catch(

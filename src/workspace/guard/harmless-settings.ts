@@ -1,10 +1,11 @@
+// The allowlist of git settings that a sandboxed command may change without approval.
 /** Builds a pattern for whole keys. `*` stands for a subsection or a name. */
 function keys(...patterns: string[]): RegExp {
   const source = patterns.join('|').replaceAll('.', '\\.').replaceAll('*', '.*');
   return new RegExp(`^(${source})$`, 's');
 }
 
-/** What everyday git, `gh` and editors write. No value of these names a program or a remote. */
+/** Keys that git, `gh` and editors write routinely. None of them can name a program or a remote. */
 const ANY_VALUE = keys(
   '(user|author|committer|color|advice|column|status|index|feature|rerere|pack).*',
   'core.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode)',
@@ -47,14 +48,14 @@ const SOME_VALUES: Rule[] = [
   [keys('core.fsmonitor'), /^(true|false)$/],
 ];
 
-/** In a repository that the user already had, these would redirect their next push. */
+/** Allowed only in a new repository. In the user's own, they would redirect the next push. */
 const IN_NEW_REPOSITORY: Rule[] = [
   [keys('remote.*.(url|pushurl)'), PLAIN_URL],
   [keys('remote.*.(mirror|push)'), /^/],
   [keys('receive.(denynonfastforwards|denycurrentbranch)'), /^(true|false|ignore|warn|refuse)$/],
 ];
 
-/** `key` is as git prints it: in lower case, but for its subsection. */
+/** `key` is as git prints it: lower case, except for its subsection. */
 export function isHarmlessSetting(key: string, value: string, isNewRepository: boolean): boolean {
   const rules = isNewRepository ? [...SOME_VALUES, ...IN_NEW_REPOSITORY] : SOME_VALUES;
   return ANY_VALUE.test(key) || rules.some(([it, values]) => it.test(key) && values.test(value));

@@ -11,7 +11,7 @@ const MAX_MODULE_DEPTH = 12;
 const HOOK_NAME =
   /^((pre|post)-[a-z-]+|(prepare-commit|commit|applypatch)-msg|update|proc-receive|push-to-checkout|reference-transaction|sendemail-validate|fsmonitor-watchman|p4-[a-z-]+)$/i;
 
-/** The part that a file plays. A link on the way to a file has that file's kind. */
+/** The role of a guarded file. A link on the way to a file has that file's kind. */
 type GuardedFileKind =
   | 'config'
   | 'hook'
@@ -29,14 +29,16 @@ type GuardedFileKind =
   | 'link'
   | 'reserved';
 
-/** A guarded file as a survey found it. */
+/** A file that could make git or Tenon run a program, as an inventory found it. */
 export interface GuardedFile {
   kind: GuardedFileKind;
   path: string;
   state: FileState;
-  /** The names under which its accepted version is kept. One of them survives a move. */
+  /** The keys under which the baseline stores its accepted state. One key survives a move. */
   keys: string[];
-  /** The paths and settings that lead git to this file. Without one of them, it is not used. */
+  /**
+   * The paths and settings through which git reaches this file. If one is removed, git ignores it.
+   */
   via: string[];
   /** Where a pointer or a `commondir` leads, when that is outside the roots. */
   outside?: string;
@@ -44,27 +46,27 @@ export interface GuardedFile {
   repository?: string[];
 }
 
-/** How `via` names a setting. */
+/** The form in which `via` refers to one setting of a config file. */
 export function settingCause(file: string, key: string): string {
   return `${file}\0${key}`;
 }
 
-/** Where paths are resolved from, and what leads git there. */
+/** The folder that paths are resolved from, and the paths and settings that lead git there. */
 interface Origin {
   base: string;
-  /** Names for `base` that still hold after it is moved. */
+  /** Identifiers of `base` that stay valid when it is moved. */
   ids: string[];
   via: string[];
 }
 
 type HooksPath = { value: string; via: string[] };
 
-/** One look at every file in the roots that could make git or Tenon run a program. */
+/** Lists every file in the roots that could make git or Tenon run a program. Use each once. */
 export class Inventory {
   readonly entries: GuardedFile[] = [];
   /** Each git folder in the roots, with its ids. */
   readonly repositories = new Map<string, string[]>();
-  /** Paths whose coming, going or change matters, and folders in which every name does. */
+  /** What to watch for changes: single paths, and folders in which every name matters. */
   readonly watched = { paths: new Set<string>(), folders: new Set<string>() };
   /** Hook folders, linked hooks and config files, whether or not they exist. */
   readonly hookAndConfigPaths = new Set<string>();
@@ -76,7 +78,9 @@ export class Inventory {
     private readonly env: NodeJS.ProcessEnv,
   ) {}
 
-  /** The index may be out of date. What it names is checked, and a root's `.git` is always seen. */
+  /**
+   * `index` may be out of date, so its paths are verified, and each root's `.git` is always added.
+   */
   async run(index: FolderIndex, reserved: readonly string[]): Promise<this> {
     const top = { base: '/', ids: [], via: [] };
     for (const path of reserved) this.#add('reserved', { ...top, via: [`reserved ${path}`] }, path);
@@ -100,7 +104,7 @@ export class Inventory {
     const isDotGit = basename(path).toLowerCase() === '.git';
     this.watched.paths.add(path);
     if (state?.type === 'folder') {
-      // A folder of source code can have `objects`, `refs` and `hooks` too.
+      // Require `HEAD`, because a source folder can contain `objects`, `refs` and `hooks` too.
       if (isDotGit || this.disk.read(join(path, 'HEAD')))
         this.#addToGitFolders(path, isDotGit ? [tree] : []);
     } else if (state && isDotGit) {
@@ -122,7 +126,7 @@ export class Inventory {
 
   async #addGitFolder(own: Origin, trees: string[], global: HooksPath[]): Promise<void> {
     if (this.disk.isInRoots(own.base)) this.repositories.set(own.base, own.ids);
-    // Staging a nested repository makes `git status` in this one read its config.
+    // Once a nested repository is staged, `git status` in this repository reads its config.
     this.watched.paths.add(join(own.base, 'index'));
     const named = pathIn(this.#follow(own.base, 'commondir').state);
     const target = named ? this.#follow(own.base, named) : undefined;
@@ -137,7 +141,7 @@ export class Inventory {
       hooksPaths.push(...(await this.#addConfig(own, name, common.ids)));
     if (target) hooksPaths.push(...(await this.#addConfig(common, 'config', common.ids)));
     this.#addHooks(own, 'hooks');
-    // A hook runs in the work tree, but in the git folder when that receives a push.
+    // A hook runs in the work tree, or in the git folder when the repository receives a push.
     for (const { value, via } of hooksPaths) {
       const ids = common.ids.map((id) => `${id} tree`);
       for (const base of trees) this.#addHooks({ base, ids, via }, value);
@@ -183,7 +187,7 @@ export class Inventory {
     const { end, state, via } = this.#add(kind, origin, folder);
     if (state?.type !== 'folder' || !this.disk.isInRoots(end)) return end;
     this.watched.folders.add(end);
-    // With `core.hooksPath = .`, the rest of the project is not a hook.
+    // With `core.hooksPath = .`, only files with a hook's name are hooks.
     const isShared = end === origin.base || this.disk.roots.includes(end);
     for (const name of this.disk.list(end)) {
       if (isShared ? !HOOK_NAME.test(name) : kind !== 'remote' && name.endsWith('.sample'))
@@ -201,17 +205,19 @@ export class Inventory {
     return end;
   }
 
-  /** Git would follow a link that stands in the place of a submodule's or a worktree's folder. */
+  /**
+   * Adds links that replace a submodule's or a worktree's git folder, since git would follow them.
+   */
   #addLinks(origin: Origin, folder: string, depth = 0): void {
     const { end, state, links } = this.#add('link', origin, folder);
     if (state?.type !== 'folder' || links.length > 0 || depth > MAX_MODULE_DEPTH) return;
-    // With either of these, it is a git folder or is about to be one.
+    // A folder with either of these is a git folder, or is about to be one.
     if (depth > 0 && ['HEAD', 'objects'].some((it) => this.disk.read(join(end, it)))) return;
     this.watched.folders.add(end);
     for (const name of this.disk.list(end)) this.#addLinks(origin, `${folder}/${name}`, depth + 1);
   }
 
-  /** Records each link on the way to `path`, and what stands at the end. */
+  /** Records each link on the way to `path`, and the file at the end. */
   #add(kind: GuardedFileKind, origin: Origin, path: string, extra: Partial<GuardedFile> = {}) {
     const { end, state, links } = this.#follow(origin.base, path);
     const via = [...origin.via];
@@ -237,13 +243,16 @@ export class Inventory {
     extra: Partial<GuardedFile>,
   ) {
     const names = from.ids.map((id) => `${id} ${relative(from.base, path)}`);
-    // A new repository in an old one's place does not inherit what was accepted there.
+    // A new repository at an old one's path must not inherit what was accepted for the old one.
     const isInGitFolder = this.#gitFolders.has(from.base) && isInside(from.base, path);
     const keys = (isInGitFolder ? names : [path, ...names]).map((it) => `${kind} ${it}`);
     this.entries.push({ kind, path, state, keys, via: from.via, ...extra });
   }
 
-  /** `escapes` also covers a link outside the roots, which could be re-pointed unseen. */
+  /**
+   * Resolves a path and watches each segment. `escapes` is true if the result, or a link on the
+   * way, is outside the roots, where it could be changed unnoticed.
+   */
   #follow(base: string, path: string) {
     const traced = this.disk.trace(base, path);
     for (const visitedPath of traced.visited)
@@ -252,14 +261,14 @@ export class Inventory {
     return { ...traced, escapes: !passed.every((it) => this.disk.isInRoots(it)) };
   }
 
-  /** A root's own repository is also known by its path, so a copy in its place is not a new one. */
+  /** A root's own repository is also identified by its path, so a copy in its place is not new. */
   #originAt(base: string, via: string[]): Origin {
     const isOwn = this.disk.roots.some((root) => base === root || base === `${root}/.git`);
     return { base, ids: [this.disk.read(base)?.digest ?? base, ...(isOwn ? [base] : [])], via };
   }
 }
 
-/** The text of a `.git` or `commondir` file, cut where git cuts it. */
+/** The text of a `.git` or `commondir` file, trimmed as git trims it. */
 function pathIn(state: FileState | undefined): string {
   if (state?.type !== 'file' || !state.content) return '';
   const text = escapePath(state.content).replace(/(?<![\r\n])[\r\n]+$/, '');

@@ -1,3 +1,4 @@
+// Removes a violation from the project, and prepares its restoration in case the user approves.
 import { type Baseline, type Finding, textOf, type Violation } from './baseline.js';
 import type { GitConfig } from './git-config.js';
 import type { GuardedFile } from './inventory.js';
@@ -7,15 +8,19 @@ import type { UntrustedDisk } from './untrusted-disk.js';
 const MAX_WHAT = 200;
 const MAX_DETAIL = 4000;
 
-/** A change that was taken out. A command wrote `what` and `detail`, so escape them for display. */
+/**
+ * A change that the guard has removed. `what` and `detail` come from an untrusted command, so
+ * escape them for display.
+ */
 export interface SetAside {
   path: string;
   /** A few words, such as `core.hooksPath = .husky/_` or `the hook pre-commit`. */
   what: string;
   /** The text that would run. */
   detail: string;
+  /** Where the quarantined file is now. */
   keptAt: string;
-  /** Puts it back and accepts it. For use after the user's yes. */
+  /** Puts the change back and adds it to the baseline. Call this once the user approves. */
   restore(): Promise<void>;
 }
 
@@ -23,13 +28,13 @@ interface Context {
   disk: UntrustedDisk;
   config: GitConfig;
   quarantine: Quarantine;
-  /** The baseline in force, which may be a later one by the time of a `restore`. */
+  /** The current baseline, which may have been replaced by the time `restore` is called. */
   baseline(): Baseline;
-  /** Runs `work` while no inspection and no sandboxed command does. */
+  /** Runs `action` while no inspection and no sandboxed command is running. */
   exclusively(action: () => Promise<void>): Promise<void>;
 }
 
-/** Takes a finding out. `entries` is the survey that it came from. */
+/** Quarantines a finding. `entries` is the inventory that it came from. */
 export async function quarantineFinding(
   { entry, violations, replacement }: Finding,
   entries: GuardedFile[],
@@ -37,18 +42,18 @@ export async function quarantineFinding(
 ): Promise<SetAside[]> {
   const { config, quarantine, baseline } = context;
   const { path } = entry;
-  // The whole file goes first, since that needs no process and ends the danger at once.
+  // Move the whole file first: that needs no process, and removes the danger at once.
   const keptAt = quarantine.moveAway(path);
   if (replacement) quarantine.write(path, replacement);
   const undo = new Map(violations.flatMap(({ setting: it }) => (it ? [[it.key, it.earlier]] : [])));
   if (undo.size > 0) {
-    // If git cannot edit the file, its harmless changes stay out too.
+    // If git cannot edit the file, its harmless changes stay quarantined too.
     const cleaned = await config.edit(entry.state, undo).catch(() => undefined);
     if (cleaned) quarantine.write(path, cleaned);
   }
 
   return violations.map((violation) => {
-    // A yes to `core.hooksPath` is a yes to the hooks there as they were shown, and no later ones.
+    // Approving `core.hooksPath` also approves the hooks there, but only as they were shown.
     const activated = entries.filter((it) => it.via.includes(violation.cause));
     const restore = async () => {
       await restoreViolation(entry, violation, keptAt, context);
@@ -85,7 +90,7 @@ async function restoreViolation(
     throw new Error(
       `Could not set ${setting.key}: ${entry.path} is no longer a plain config file.`,
     );
-  // Only this key is accepted. The file may hold other changes that nobody has inspected yet.
+  // Accept only this key. The file may have other changes that have not been inspected yet.
   const accepted = await config.edit(baseline.earlier(entry)?.state, change);
   quarantine.write(entry.path, await config.edit(present, change));
   baseline.accept({ ...entry, state: accepted });

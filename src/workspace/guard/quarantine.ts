@@ -5,14 +5,14 @@ import { unescapePath } from '../files/escaped-path.js';
 import { hasCode } from '../files/file-error.js';
 import type { FileState, UntrustedDisk } from './untrusted-disk.js';
 
-/** Moves files out of git's way, and writes others in their place. It deletes nothing. */
+/** Moves files to where git will not use them, and writes replacements. It deletes nothing. */
 export class Quarantine {
   constructor(
     private readonly disk: UntrustedDisk,
     private readonly folder: string,
   ) {}
 
-  /** Returns where the file or folder is now. */
+  /** Returns the new path of the file or folder. */
   moveAway(path: string): string {
     this.#prepare(path);
     const name = `${basename(path)
@@ -23,14 +23,14 @@ export class Quarantine {
       move(path, join(this.folder, name));
       return join(this.folder, name);
     } catch {
-      // Under another name it is harmless too. Git and the guard both ignore a `.sample`.
+      // Fall back to renaming it in place. Git and the guard both ignore a `.sample` file.
       const beside = join(dirname(path), `${name}.sample`);
       fs.renameSync(unescapePath(path), unescapePath(beside));
       return beside;
     }
   }
 
-  /** Replaces a file in one step. A version with no content cannot be written. */
+  /** Replaces a file atomically. Does nothing if the state has no content. */
   write(path: string, { type, content, mode }: FileState): void {
     if (!content) return;
     this.#prepare(path);
@@ -43,7 +43,7 @@ export class Quarantine {
     fs.renameSync(temporary, unescapePath(path));
   }
 
-  /** Puts back what the user was shown, where possible, and not what `keptAt` may hold by now. */
+  /** Restores the content that the user was shown if possible, since `keptAt` may have changed. */
   restoreFile(path: string, state: FileState, keptAt: string): void {
     this.#prepare(path);
     if (this.disk.read(path)) this.moveAway(path);
@@ -52,11 +52,11 @@ export class Quarantine {
   }
 
   #prepare(path: string): void {
-    // Through a link in a parent's place, the path could be any file of the user's.
+    // If a parent folder became a link, the path could lead to any of the user's files.
     if (!this.disk.isReal(dirname(path)))
       throw new Error(`Could not change ${path}: its folder is gone, or has become a link.`);
     this.disk.regainAccess(dirname(path));
-    // Moving a folder rewrites its `..`.
+    // Moving a folder rewrites its `..` entry, which needs write access to it.
     if (this.disk.read(path)?.type === 'folder') this.disk.regainAccess(path);
   }
 }

@@ -6,19 +6,19 @@ import { hasCode } from '../files/file-error.js';
 import { hasStableCtime, inodeIdOf } from '../files/folders.js';
 import { isInside } from '../paths.js';
 
-/** Git's own limit for a `.git` file. Larger files are compared by their times, and not kept. */
+/** Git's own limit for a `.git` file. Larger files are compared by metadata, and not read. */
 export const MAX_BYTES = 1 << 20;
 const MAX_CACHED = 5000;
 const MAX_LINKS = 40;
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, R_OK, W_OK, X_OK } = fs.constants;
 
-/** What stood at a path at one moment. */
+/** What was at a path at one moment. */
 export interface FileState {
   type: 'file' | 'link' | 'folder' | 'other';
   mode: number;
   /** A file's bytes or a link's target. Absent when it is too large or cannot be read. */
   content?: Buffer;
-  /** Equal for equal content. For a folder it is the identity, which a rename keeps. */
+  /** A hash of the content. For a folder, the inode's id, which a rename preserves. */
   digest: string;
 }
 
@@ -26,7 +26,7 @@ export function withContent(state: Omit<FileState, 'digest'>, content: Buffer): 
   return { ...state, content, digest: createHash('sha256').update(content).digest('hex') };
 }
 
-/** Reads paths that a hostile command may have replaced with links or pipes, or closed. */
+/** Reads paths that a hostile command may have replaced with links or pipes, or made unreadable. */
 export class UntrustedDisk {
   roots: readonly string[] = [];
   readonly #cache = new Map<string, { signature: string; state: FileState }>();
@@ -49,7 +49,7 @@ export class UntrustedDisk {
     const mayCache = hasStableCtime(stats);
     const type = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
     const content = this.#attempt(dirname(path), () => readContent(path, stats));
-    if (!content && !this.#attempt(dirname(path), lstat)) return undefined; // It has just gone.
+    if (!content && !this.#attempt(dirname(path), lstat)) return undefined; // The file has just been removed.
     const bare: FileState = { type, mode, digest: `${signature} ${stats.mtimeMs}` };
     const state = content ? withContent(bare, content) : bare;
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
@@ -62,8 +62,8 @@ export class UntrustedDisk {
   }
 
   /**
-   * Resolves `path` from the real folder `base` as the kernel does, where `link/..` is the parent of
-   * the link's target. `steps` has every path on the way, and `links` those that are links.
+   * Resolves `path` from the real folder `base` as the kernel does, where `link/..` is the parent
+   * of the link's target. `visited` has every path on the way, and `links` those that are links.
    */
   trace(base: string, path: string) {
     const visited: string[] = [];
@@ -86,13 +86,16 @@ export class UntrustedDisk {
     return { end, state, visited, links };
   }
 
-  /** Whether the folder exists, with no link in its place or in a parent's. */
+  /** Whether the folder exists, and neither it nor any parent is a link. */
   isReal(folder: string): boolean {
     const resolve = () => fs.realpathSync.native(unescapePath(folder), 'buffer');
     return this.#attempt(folder, resolve)?.equals(Buffer.from(unescapePath(folder))) ?? false;
   }
 
-  /** A command can hide or shield what it made with `chmod`. This undoes that, inside the roots. */
+  /**
+   * Restores the owner's access to a folder in the roots, since a command can use `chmod` to hide
+   * or protect what it wrote. Returns true if that changed something and access now works.
+   */
   regainAccess(folder: string, needed = R_OK | W_OK | X_OK): boolean {
     if (!this.isInRoots(folder) || !isDenied(folder, needed)) return false;
     const hasOpenedParent = folder !== '/' && this.regainAccess(dirname(folder), X_OK);
@@ -104,11 +107,11 @@ export class UntrustedDisk {
       fs.chmodSync(unescapePath(folder), stats.mode | 0o700);
       return !isDenied(folder, needed);
     } catch {
-      return false; // It is someone else's, so no command closed it.
+      return false; // The folder belongs to another user, so no command changed its mode.
     }
   }
 
-  /** Undefined when there is nothing that git could read either. Other failures are thrown. */
+  /** Returns undefined for errors that would stop git from reading the path too. Throws others. */
   #attempt<T>(folder: string, read: () => T): T | undefined {
     try {
       return read();

@@ -1,3 +1,4 @@
+// Path functions for snapshots. They assume normalised paths, and work on plain strings.
 import { posix } from 'node:path';
 import { fromByteString } from '../byte-string.js';
 
@@ -32,17 +33,17 @@ export function isWithin(folder: BytePath, path: BytePath): boolean {
   return path === folder || path.startsWith(childOf(folder, ''));
 }
 
-/** The part of `path` that follows `folder`, which holds it. */
+/** `path` relative to `folder`, which must contain it. */
 export function relativeTo(folder: BytePath, path: BytePath): string {
   return path.slice(childOf(folder, '').length);
 }
 
-/** The path as a person reads it: relative to `root`. */
+/** The path for a message: decoded, and relative to `root`. */
 export function displayPath(root: BytePath, path: BytePath): string {
   return fromByteString(posix.relative(root, path) || '.');
 }
 
-/** Sorts a folder before what it holds. */
+/** A comparator that sorts a folder before its contents. */
 export function byPath(a: { path: string }, b: { path: string }): number {
   return a.path < b.path ? -1 : Number(a.path > b.path);
 }

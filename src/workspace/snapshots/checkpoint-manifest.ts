@@ -1,4 +1,5 @@
-// What a checkout of a checkpoint's staged tree lacks. This is a stored format: JSON, in Latin-1.
+// A checkpoint's manifest lists what a checkout of its staged tree lacks: refs and unstaged files.
+// This is a stored format: JSON, encoded as Latin-1.
 import * as z from 'zod';
 import { TenonError } from '../../core/errors.js';
 import { objectIdsIn } from './refs.js';
@@ -10,9 +11,9 @@ const objectId = z.string().regex(/^[\da-f]{40}$/);
 
 const schema = z.object({
   version: z.literal(VERSION).default(VERSION),
-  /** The name and the value of each. */
+  /** Pairs of name and value. */
   refs: z.array(z.tuple([z.string(), z.string()])),
-  /** The commits whose parents a shallow fetch has left out. */
+  /** The boundary commits of a shallow clone, whose parents were not fetched. */
   shallow: z.array(objectId).default([]),
   removed: z.array(z.string()),
   files: z.array(
@@ -39,7 +40,7 @@ export function parseManifest(text: string): Manifest {
   );
 }
 
-/** The git objects that it names. */
+/** The ids of the git objects that the manifest refers to. */
 export function objectsIn({ refs, files }: Manifest): string[] {
   return [...refs.flatMap(([, value]) => objectIdsIn(value)), ...files.map(({ id }) => id)];
 }

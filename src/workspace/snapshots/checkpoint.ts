@@ -1,4 +1,5 @@
-// Packs what the snapshot has of one repository, so that another machine can rebuild it.
+// A checkpoint is a git pack with the state of one repository, from which another machine can
+// rebuild it. Hosted threads use them. The "receiver" is the server that stores the packs.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -21,9 +22,9 @@ import { fromList, type Git, objectSizes, toList, userGit } from './run-git.js';
 import { MIRROR, type SnapshotStore } from './store.js';
 import { fileNameFor } from './store-folder.js';
 
-/** Besides its refs and its index, these are kept of the git folder. */
+/** The files of the git folder that a checkpoint includes, besides the refs and the index. */
 const GIT_FILES = ['.git/MERGE_HEAD', '.git/info/exclude'];
-/** Linked worktrees are elsewhere, and setup notes its own refs anew. */
+/** Refs that are not included: linked worktrees are elsewhere, and setup recreates its own refs. */
 const LOCAL_REFS = /^(worktrees|refs\/tenon)\//;
 const PACK = ['pack-objects', '--quiet', '--revs', '--stdout'];
 
@@ -34,7 +35,7 @@ const SETTINGS: Setting[] = [
   ['fastimport.unpackLimit', '0'],
 ];
 
-/** The last checkpoint that the reader has. One of an earlier release has only some of the ids. */
+/** The receiver's last checkpoint. One written by an earlier release lacks the optional ids. */
 interface StoredCheckpoint {
   packId?: string;
   tree: string;
@@ -45,55 +46,53 @@ interface StoredCheckpoint {
 }
 
 export interface CheckpointRequest {
-  /** A commit that the reader has, and need not be sent. */
+  /** A commit that the receiver has, which need not be sent. */
   base: string;
-  /** The commit that the repository was made from. */
+  /** The commit that the repository was created from. */
   tip: string;
-  /** Further commits to keep, if they are there. */
+  /** More commits to include, if they exist. */
   others: string[];
   stored?: StoredCheckpoint;
-  /** The pack must need none of the earlier ones. Otherwise it lacks what `stored` has. */
+  /** The pack must not depend on earlier packs. Otherwise it omits the objects of `stored`. */
   isWhole: boolean;
-  /** Where the pack goes. */
+  /** The path to write the pack to. */
   file: string;
 }
 
 export interface TakenCheckpoint {
-  /** Tells this pack from all others. */
+  /** A unique id for this pack. */
   packId: string;
-  /**
-   * The tree that a commit of all changes would have. It has no ignored file, and none of setup's.
-   */
+  /** The tree that a commit of all changes would have, without ignored files and setup's files. */
   tree: string;
   staged: string;
   head: string;
-  /** The id of a blob. */
+  /** The id of the manifest's blob. */
   manifest: string;
-  /** What is not kept, although git does not ignore it. */
+  /** Files that the checkpoint lacks, although git does not ignore them. */
   missing: string[];
 }
 
-/** What the reader has once it has stored a pack. */
+/** What the receiver has once it has stored a pack. */
 interface ReceiverState {
   packId?: string;
   commits?: Commits;
-  /** It has these, and all that they lead to short of the parents of `shallow`. */
+  /** It has these objects and all that are reachable from them, down to the `shallow` commits. */
   objects: string[];
   shallow: string[];
 }
 
-/** Checkpoints of one repository, each of which holds only what is new since the one before. */
+/** Takes checkpoints of one repository. Each holds only what is new since the previous one. */
 export class CheckpointSeries {
   readonly #source: CheckpointSource;
   readonly #unstaged: UnstagedFiles;
-  /** The large files that git has been given. The store has them only as plain copies. */
+  /** The large files that have been written as git objects. The store has only plain copies. */
   readonly #imported = new Set<string>();
   #sent: ReceiverState = { objects: [], shallow: [] };
-  /** These tell whether anything has changed: the first at no cost, and the second for certain. */
+  /** Detects that nothing changed: `compared` and `asked` cheaply, and `state` exactly. */
   #last: { compared?: UnstagedChanges; asked?: string; state?: string } = {};
 
   constructor(store: SnapshotStore, index: FileIndex, folder: BytePath) {
-    // The trees and commits stay out of the repository, and out of reach of the store's collector.
+    // New trees and commits go here, outside the repository and the store's garbage collection.
     const scratch = store.path('checkpoints', fileNameFor(folder));
     const variables = { GIT_OBJECT_DIRECTORY: scratch, ...settingsAsVariables(SETTINGS, {}) };
     const [user, workTree] = [userGit(`${folder}/.git`, store.env), fromByteString(folder)];
@@ -103,17 +102,17 @@ export class CheckpointSeries {
     this.#unstaged = new UnstagedFiles(this.#source);
   }
 
-  /** If not, the request needs a new series. So does any request after a failure. */
+  /** If this is false, or `take` has failed, the caller must start a new series. */
   canContinue({ stored, isWhole }: CheckpointRequest): boolean {
     return !isWhole && this.#sent.packId !== undefined && stored?.packId === this.#sent.packId;
   }
 
-  /** Call it for each path below the folder whose entry in the index changes. */
+  /** Call this for each path in the folder whose entry in the file index changes. */
   noteChange(path: BytePath): void {
     this.#unstaged.noteChange(relativeTo(this.#source.folder, path));
   }
 
-  /** Gives nothing if all is as it was. The caller holds the store's lock. */
+  /** Returns undefined if nothing has changed. The caller holds the store's lock. */
   async take(request: CheckpointRequest): Promise<TakenCheckpoint | undefined> {
     const { store, git } = this.#source;
     const { base, tip, others, file } = request;
@@ -144,7 +143,7 @@ export class CheckpointSeries {
       ...named,
       ...(await this.#findObjectsCached(others)),
     ];
-    // A new series has still to find out which of the reader's objects are here.
+    // A new series must first check which of the receiver's objects exist here.
     const known = this.#sent.commits
       ? this.#sent.objects
       : await this.#findObjects(this.#sent.objects);
@@ -162,10 +161,11 @@ export class CheckpointSeries {
     return { packId, tree, staged, head: resolveRef(refs, 'HEAD') ?? tip, manifest, missing };
   }
 
-  /** Clears away the objects of earlier series, and notes what the reader has. */
+  /** Removes the objects of earlier series, and works out what the receiver has. */
   async #begin({ stored, isWhole }: CheckpointRequest): Promise<void> {
     const { folder, store, scratch, git } = this.#source;
-    // The stored trees stay. They tell which files the reader has, even if this series is refused.
+    // Keep the stored trees: they show which files the receiver has, even if it refuses this
+    // series.
     const roots = [stored?.tree, stored?.staged].flatMap((id) => id ?? []);
     const trees = await this.#findObjects(roots)
       .then((ids) => git([...PACK, '--local', '--filter=blob:none'], { input: toList(ids) }))
@@ -189,8 +189,8 @@ export class CheckpointSeries {
   }
 
   /**
-   * `shallow` are the commits whose parents were not fetched. `deepened` are parents that the reader
-   * lacks for that reason, and that have been fetched since.
+   * `shallow` are the commits whose parents were not fetched. `deepened` are parents that have been
+   * fetched since the last pack, and which the receiver therefore lacks.
    */
   async #findShallow(): Promise<{ shallow: string[]; deepened: string[] }> {
     const ids = [...objectIdsIn(this.#gitText('shallow')), ...this.#sent.shallow];
@@ -200,7 +200,7 @@ export class CheckpointSeries {
       const [id = '', ...parents] = line.split(' ');
       return { id, parents };
     });
-    // Git also marks a commit whose history is here, and a rebuild may need that history.
+    // Git can mark a commit as shallow although its parents exist, and a rebuild may need them.
     const available = new Set(await this.#findObjects(commits.flatMap(({ parents }) => parents)));
     const [shallow, deepened]: [string[], string[]] = [[], []];
     for (const { id, parents } of commits) {
@@ -230,12 +230,12 @@ export class CheckpointSeries {
     return isFile ? readFileSync(toFsPath(path), 'utf8') : undefined;
   }
 
-  /** Those of the objects that git can find. */
+  /** The ids of those objects that git can find. */
   async #findObjects(ids: string[]): Promise<string[]> {
     return ids.length > 0 ? [...(await objectSizes(this.#source.git, ids)).keys()] : [];
   }
 
-  /** The same, but it does not ask again about those of the last pack. */
+  /** Like `#findObjects`, but assumes that the objects of the last pack still exist. */
   async #findObjectsCached(ids: string[]): Promise<string[]> {
     const isPacked = (id: string) => this.#sent.commits && this.#sent.objects.includes(id);
     return [

@@ -1,4 +1,4 @@
-// Puts the contents of files into the store, and takes them out again.
+// Writes file contents into the store, and extracts them again.
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { copyFile } from 'node:fs/promises';
@@ -17,10 +17,10 @@ import { type FileStats, isLink, modeOf, type Version } from './version.js';
 
 const { COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
-/** The least room that a file takes. */
+/** The minimum disk space that a file uses. */
 const BLOCK_BYTES = 4096;
 
-/** Stores bytes as a loose object of git's, and gives its id. */
+/** Stores bytes as a loose git object, and returns its id. */
 export function storeBytes(store: SnapshotStore, bytes: Buffer): string {
   const object = Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]);
   const id = createHash('sha1').update(object).digest('hex');
@@ -36,9 +36,9 @@ export function storeBytes(store: SnapshotStore, bytes: Buffer): string {
 }
 
 export interface Sharing {
-  /** Fails unless a large file's copy is a reflink, which takes no room. */
+  /** Store a large file only as a reflink, which uses no disk space. Fail otherwise. */
   mustShare?: boolean;
-  /** One of git's object files may be kept as a hard link. */
+  /** A git object file may be stored as a hard link. */
   mayLink?: boolean;
 }
 
@@ -58,7 +58,7 @@ export async function storeFile(
   if (!isLarge && !mayBeLockedHere(path)) {
     return { kind: 'file', id: storeBytes(store, readPlainFile(file)), mode };
   }
-  // The copy is hashed, because the original may be changing.
+  // Hash the copy, because the original may still be changing.
   const id = await withCopy(store, path, sharing.mustShare ?? false, async (copy) => {
     if (!isLarge) return storeBytes(store, fs.readFileSync(copy));
     const id = await idOfFile(copy);
@@ -70,7 +70,10 @@ export async function storeFile(
   return { kind: 'file', id, mode };
 }
 
-/** Keeps one of git's object files under its own name. False if it is none, or it has changed. */
+/**
+ * Stores a git object file in the mirror under its own name. Returns false if the path is not an
+ * object file, or its content differs from the mirrored one.
+ */
 async function mirrorObject(
   store: SnapshotStore,
   path: BytePath,
@@ -88,7 +91,7 @@ async function mirrorObject(
     if (stats.size < LIMITS.largeBytes) return readPlainFile(file).equals(fs.readFileSync(kept));
     return isReadOnly(stats);
   }
-  // A linked file that has been made writable may be written to next, so it is copied now.
+  // A hard-linked file that became writable may be modified next, so it falls through to a copy.
   if (isLinked && isReadOnly(stats)) return true;
   fs.mkdirSync(dirname(kept), { recursive: true });
   store.growth += Math.max(stats.size, BLOCK_BYTES);
@@ -103,8 +106,8 @@ export function isReadOnly({ mode }: FileStats): boolean {
 }
 
 /**
- * Forgets an object file that is kept as a hard link, and so has been damaged along with the
- * original.
+ * Call this when an object file was rewritten in place. If the mirror holds a hard link to it, that
+ * is damaged too and is removed. Returns whether it was.
  */
 export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: FileStats): boolean {
   const kept = store.path(MIRROR, objectName(path) ?? '');
@@ -113,7 +116,7 @@ export function dropDamagedLink(store: SnapshotStore, path: BytePath, { ino }: F
   return isLinked;
 }
 
-/** False if the two are on different file systems, or on one without hard links. */
+/** Returns false if the link fails, as across file systems or on one without hard links. */
 export function tryLink(existing: fs.PathLike, name: fs.PathLike): boolean {
   try {
     fs.linkSync(existing, name);
@@ -141,7 +144,7 @@ async function withCopy<T>(
   }
 }
 
-/** A running command may have put a link or a pipe in the file's place. */
+/** Does not follow a link or block on a pipe, which a running command may have put there. */
 function readPlainFile(file: fs.PathLike): Buffer {
   const descriptor = fs.openSync(file, O_NOFOLLOW | O_NONBLOCK);
   try {
@@ -161,7 +164,7 @@ async function idOfFile(file: string): Promise<string> {
   return hash.digest('hex');
 }
 
-/** Stores what is at a path now. A file that cannot be read gets a version without an id. */
+/** Stores whatever is at a path. An unreadable file gets a version without an id. */
 export async function storeVersion(
   store: SnapshotStore,
   path: BytePath,
@@ -176,15 +179,17 @@ export async function storeVersion(
   );
 }
 
-/** Whether the store has this content as a plain copy. */
+/** Whether the store has this content as a plain file in `large/`. */
 export function isLarge(store: SnapshotStore, id: string | undefined): boolean {
   return id !== undefined && fs.existsSync(store.path('large', id));
 }
 
-/** The file that holds a version's content. */
+/** Returns the path of a file that holds the version's content. */
 export type ContentFileOf = (path: BytePath, version: Version) => string;
 
-/** Makes the contents of these versions readable in `folder`, and checks each against its id. */
+/**
+ * Makes the contents of these versions readable, using `folder`, and verifies each against its id.
+ */
 export async function extract(
   store: SnapshotStore,
   folder: string,
@@ -212,7 +217,7 @@ export async function extract(
       if (version?.kind === 'object') fs.accessSync(fileOf(path, version));
     }
   } catch (cause) {
-    // Without git there is nothing wrong with the store.
+    // If git itself is missing, report that instead of blaming the store.
     await store.git(['version']);
     const problem = `The snapshots in ${store.folder} cannot be read, so no file was changed.`;
     const advice = 'Delete that folder to give up undoing the runs so far.';

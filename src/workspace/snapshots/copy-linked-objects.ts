@@ -1,5 +1,5 @@
-// Git's object files are kept as hard links when copying them would hold up a command. A write in
-// place would damage both names, so they are replaced by copies once there is time.
+// Git's object files are stored as hard links when copying them would delay a command. A write in
+// place would damage both links, so they are replaced by copies when Tenon is idle.
 import { constants, renameSync, rmSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { lstatIfPresent } from '../files/folders.js';
@@ -9,7 +9,7 @@ import { LIMITS } from './limits.js';
 import { HAS_LINKS, MIRROR, type SnapshotStore } from './store.js';
 import { diskBudget } from './store-scanned-files.js';
 
-/** Leaves the links alone if the copies would take much room. It can be aborted and begun again. */
+/** Keeps the links if the copies would be too large. Safe to abort and call again. */
 export async function replaceLinksWithCopies(
   store: SnapshotStore,
   signal: AbortSignal,

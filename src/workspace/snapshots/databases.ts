@@ -1,5 +1,5 @@
-// A SQLite database and the journal beside it are one thing. If only one of them went back, the
-// next program to open the database would replay the wrong journal, and lose rows or corrupt it.
+// A SQLite database and its journal files must be treated as a unit. If only one were restored, the
+// next program to open the database would replay the wrong journal, and lose or corrupt rows.
 import { existsSync, readFileSync } from 'node:fs';
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
@@ -9,7 +9,7 @@ import { type BytePath, toFsPath } from './byte-path.js';
 const LOCKS = '/proc/locks';
 const MEMBER = /^(.*\.(?:db3?|sqlite3?))(?:-wal|-journal)?$/s;
 
-/** For a database or its journal, the database. */
+/** The path of the database, if `path` is a database or one of its journal files. */
 export function databaseOf(path: BytePath): BytePath | undefined {
   return MEMBER.exec(path)?.[1];
 }
@@ -18,7 +18,10 @@ export function filesOf(database: BytePath): BytePath[] {
   return [database, `${database}-wal`, `${database}-journal`];
 }
 
-/** By its write-ahead log's index. Only Linux can tell a program from what a crash has left. */
+/**
+ * Whether a program has the database open, judged by its `-shm` file. Only on Linux can a live lock
+ * be told from a file left by a crash.
+ */
 export function isOpen(database: BytePath): 'yes' | 'no' | 'perhaps' {
   const shared = lstatIfPresent(toFsPath(`${database}-shm`));
   if (!shared) return 'no';
@@ -27,7 +30,8 @@ export function isOpen(database: BytePath): 'yes' | 'no' | 'perhaps' {
 }
 
 /**
- * A program that uses the SDK may have a database of the project open, such as that of its threads.
+ * Whether this process may hold a lock on the database. A program that uses the SDK may keep its
+ * threads in a database inside the project.
  */
 export function mayBeLockedHere(path: BytePath): boolean {
   if (databaseOf(path) !== path) return false;
@@ -35,7 +39,7 @@ export function mayBeLockedHere(path: BytePath): boolean {
   return process.platform !== 'linux' || lockHolders(ino).includes(process.pid);
 }
 
-/** In another process, because closing a file releases every lock that the process has on it. */
+/** Copies in a child process, because closing a file releases all of this process's locks on it. */
 export async function copyDatabase(
   path: BytePath,
   copy: string,

@@ -19,18 +19,18 @@ import {
 import { MIRROR, RETIRED, type SnapshotStore } from './store.js';
 import type { Version } from './version.js';
 
-/** What is staged for each path: a line `MODE ID STAGE` for each of its entries. */
+/** For each staged path, one line `MODE ID STAGE` per index entry. */
 export type StagedEntries = Map<string, string>;
 
 const FOR_REFLOG = { GIT_COMMITTER_NAME: 'Tenon', GIT_COMMITTER_EMAIL: '' };
 
 /**
- * A private copy of a repository's refs, in which git works out what their files should become. The
- * real repository is only read, so it can then be changed along with all other files, or not at
- * all.
+ * A temporary copy of a repository's refs. Git commands run on the copy, and the resulting files
+ * are then written to the real repository like any other file change. So refs and files change in
+ * one atomic undo.
  */
 export class DraftRepository {
-  /** It reads the objects of the real repository, and those that the store has kept. */
+  /** Git on the draft. It can read the objects of the real repository and of the store. */
   readonly git: Git;
   readonly #store: SnapshotStore;
   readonly #real: BytePath;
@@ -38,7 +38,7 @@ export class DraftRepository {
   readonly #hasReftable: boolean;
   readonly #idLength: number;
 
-  /** `folder` is an empty one to work in. `copied` are the files that hold the refs. */
+  /** `folder` is an empty folder for the draft. `copied` are the ref files to copy into it. */
   constructor(
     store: SnapshotStore,
     real: BytePath,
@@ -72,7 +72,7 @@ export class DraftRepository {
     );
   }
 
-  /** Makes `name` a copy of a file, or a folder, or removes it. */
+  /** Sets `name` in the draft to a copy of the file `source`, to a folder, or removes it. */
   put(name: string, source: fs.PathLike | 'folder' | undefined): void {
     const path = childOf(this.#folder, name);
     const found = lstatIfPresent(toFsPath(path));
@@ -93,7 +93,7 @@ export class DraftRepository {
     const update = ['update-ref', '--no-deref', '-m', message];
     const isPlain = (name: string) => !isHead(name) && !targetOf(wanted.get(name));
     const plain = changes.filter(({ name }) => isPlain(name));
-    // A new branch `a/b` needs the place of a branch `a` that goes.
+    // Delete first: a new branch `a/b` cannot be created while a branch `a` exists.
     const deletions = plain.filter(({ name, after }) => !after || name === STASH);
     const updates = plain.filter(({ name, after }) => after && name !== STASH);
     for (const lines of [
@@ -112,7 +112,9 @@ export class DraftRepository {
     }
   }
 
-  /** Each file and folder that holds refs, here or in the real repository, as it is here. */
+  /**
+   * The draft's version of each ref file and folder of either repository, keyed by its real path.
+   */
   async refVersions(): Promise<Map<BytePath, Version | undefined>> {
     const versions = new Map<BytePath, Version | undefined>();
     for (const name of new Set([...this.copied, ...refStorageFiles(this.#folder)])) {
@@ -122,7 +124,9 @@ export class DraftRepository {
     return versions;
   }
 
-  /** Stores a copy of an index file in which these paths have other entries, or none. */
+  /**
+   * Stores a copy of an index file with these entries replaced. An empty entry unstages the path.
+   */
   async restage(index: string | undefined, changes: StagedEntries): Promise<Version | undefined> {
     this.put('index', index);
     const entries = [...changes].flatMap(([path, lines]) => [
@@ -135,7 +139,8 @@ export class DraftRepository {
   }
 
   /**
-   * Packs what these objects need and the real repository has lost. Gives the files to add to that.
+   * Packs the objects that are reachable from `ids` but missing from the real repository, except
+   * those in `comingBack`. Returns the pack's files, keyed by their paths in the real repository.
    */
   async recover(
     ids: readonly string[],
@@ -183,9 +188,7 @@ export async function readStaged(git: Git, index: string): Promise<StagedEntries
   return staged;
 }
 
-/**
- * The contents that these entries of an index name. A submodule's commit is in another repository.
- */
+/** The blob ids in these index entries. Submodule commits are skipped: they live elsewhere. */
 export function stagedIds(entries: Iterable<string>): string[] {
   return [...entries].flatMap((lines) => lines.match(/(?<=^1[02]\d+ )\w+/gm) ?? []);
 }
@@ -202,7 +205,7 @@ export function refStorageFiles(folder: BytePath, prefix = ''): string[] {
   });
 }
 
-/** Where a shallow clone's history ends, and the shared parts of a split index. */
+/** The `shallow` file and the shared files of a split index, which git needs to read the draft. */
 function filesNeededToRead(folder: BytePath): string[] {
   const names = fs.readdirSync(toFsPath(folder), 'latin1');
   return names.filter((name) => name === 'shallow' || name.startsWith('sharedindex.'));

@@ -6,21 +6,24 @@ import type { Refs } from './refs.js';
 import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
 import type { FileStats, Omission, Version } from './version.js';
 
-/** A version, or why there is none, with what tells whether the file has changed since. */
+/** A path's version or the reason it is omitted, with the stats that reveal a later change. */
 export interface Entry {
   kind: Version['kind'] | Omission;
   id: string | undefined;
   mode: number;
   size: number;
   ino: number;
-  /** See `timeOf`. Zero if the file was read so soon after a change that the next may not show. */
+  /**
+   * See `timeOf`. Zero if the file was read so soon after a change that the next change may get the
+   * same timestamp. That forces a reread.
+   */
   time: number;
 }
 
-/** What one look at the disk has found to differ from the index. */
+/** The differences between the disk and the index that one snapshot found. */
 export interface IndexUpdate {
   entries: Map<BytePath, Entry | undefined>;
-  /** By git folder. */
+  /** Keyed by git folder, then by ref name. */
   refs: Map<BytePath, Map<string, string | undefined>>;
 }
 
@@ -45,21 +48,24 @@ export function isOmitted(kind: Entry['kind']): kind is Omission {
 }
 
 /**
- * The state of every file and ref when Tenon last looked. All processes share it through a file to
- * which each update adds a line, so each change is found once. Use it under the store's lock.
+ * The state of every file and ref at the last snapshot. All processes share it through a file to
+ * which each update appends a line, so each change is found only once. Use it under the store's
+ * lock.
  */
 export class FileIndex {
   readonly repositories = new Map<BytePath, Refs>();
-  /** What exists and is not recorded. */
+  /** The paths that exist but whose content is not recorded. */
   readonly omitted = new Map<BytePath, Omission>();
   size = 0;
-  /** They hear of each update of an entry, whichever process made it. */
+  /** Called for each changed entry, whichever process changed it. */
   readonly listeners = new Set<(path: BytePath, before?: Entry, after?: Entry) => void>();
-  /** Grows when the index is read from its start, which the listeners cannot follow. */
+  /**
+   * Incremented when the index is reloaded from scratch. Listeners must then discard their state.
+   */
   generation = 0;
   readonly #store: SnapshotStore;
   readonly #folders = new Map<BytePath, Map<string, Entry>>();
-  /** The file that has been read, and how far. */
+  /** Which index file has been read, and how far. */
   #read = { identity: '', bytes: 0, rows: 0 };
 
   constructor(store: SnapshotStore) {
@@ -80,7 +86,9 @@ export class FileIndex {
     }
   }
 
-  /** Reads what other processes have added. False if the index had to be read from its start. */
+  /**
+   * Reads the lines that other processes appended. Returns false if the index was reset instead.
+   */
   catchUp(): boolean {
     const stats = lstatIfPresent(this.#store.path(FILE_INDEX));
     const [identity, size] = [stats ? inodeIdOf(stats) : '', stats?.size ?? 0];
@@ -91,7 +99,7 @@ export class FileIndex {
       this.#readUpTo(size);
       return isUnchanged;
     } catch {
-      // It is damaged. Without it, the next look reads every file again.
+      // The file is damaged. With an empty index, the next snapshot rereads every file.
       truncateSync(this.#store.path(FILE_INDEX));
       this.#clear(identity);
       return false;
@@ -109,7 +117,7 @@ export class FileIndex {
     for (const [folder, refs] of update.refs) this.#setRefs(folder, refs);
   }
 
-  /** Writes the file afresh if most of it is out of date. */
+  /** Rewrites the index file if most of its rows are obsolete. */
   compact(): void {
     if (this.#read.rows < 2 * this.size + 10_000) return;
     const text = toLine(this.entries(), this.repositories);
@@ -133,7 +141,7 @@ export class FileIndex {
       for (const [folder, values] of refs) this.#setRefs(folder, values);
     }
     this.#read.bytes += whole;
-    // The rest is a line that a killed process or a full disk has cut short.
+    // Drop a last line that a kill or a full disk left incomplete.
     if (whole < bytes.length) truncateSync(file, this.#read.bytes);
   }
 

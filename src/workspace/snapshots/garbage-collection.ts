@@ -1,3 +1,4 @@
+// Deletes what a store no longer needs. The store has no refs, so `git gc` cannot be used.
 import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { sendSignal } from '../../system/process-tree.js';
@@ -6,18 +7,20 @@ import { LIMITS } from './limits.js';
 import { objectSizes, reachableObjects, toList } from './run-git.js';
 import { MIRROR, RETIRED, readStoreInfo, type SnapshotStore } from './store.js';
 
-/** What the store must go on holding. */
+/** What a garbage collection must keep. */
 export interface LiveSet {
-  /** The ids of contents. */
+  /** The ids of file contents. */
   contents: ReadonlySet<string>;
   /** Loose objects and packs of the user's repositories, by their names in the mirror. */
   objectFiles: ReadonlySet<string>;
-  /** Git objects that are wanted with all they lead to, apart from what `present` leads to. */
+  /** Keep all git objects that are reachable from `tips` and not from `present`. */
   tips: readonly string[];
   present: readonly string[];
 }
 
-/** The room that each of these contents takes. Missing ones are left out. */
+/**
+ * The disk space that each content uses, by id. Contents that the store lacks are not in the map.
+ */
 export async function storedSizes(
   store: SnapshotStore,
   ids: string[],
@@ -31,8 +34,9 @@ export async function storedSizes(
 }
 
 /**
- * Removes all else. Packs are first retired, where git still finds them. What only they hold and is
- * wanted goes into a new pack, and then they are deleted. So a kill at any point loses nothing.
+ * Removes everything that is not live. Object files are first moved to `retired/`, where git still
+ * finds them. Live objects that exist only there are written to a new pack, and only then is
+ * `retired/` emptied. So a kill at any point loses nothing.
  */
 export async function keepOnly(store: SnapshotStore, live: LiveSet): Promise<void> {
   const retire = (folder: string, name: string): void => {
@@ -41,7 +45,7 @@ export async function keepOnly(store: SnapshotStore, live: LiveSet): Promise<voi
   };
   const isOld = (file: string) => Date.now() - lstatSync(file).mtimeMs >= LIMITS.graceMs;
   const { tips, present } = live;
-  // A shallow clone's history cannot be walked to its end. Its objects then all stay.
+  // The walk fails on a shallow clone. Then all mirrored objects and packs are kept.
   const reached = await reachableObjects(store.git, tips, present).catch(() => undefined);
   const ids = new Set([...live.contents, ...(reached ?? [])]);
   const stored = await objectSizes(store.git, ids);
@@ -83,7 +87,7 @@ export function removeOrphanedTempFiles(store: SnapshotStore): void {
   }
 }
 
-/** Removes the stores of other projects that are gone, or have long been left alone. */
+/** Removes the stores of other projects that no longer exist, or have been unused for long. */
 export function removeAbandonedStores(store: SnapshotStore): void {
   const parent = dirname(store.folder);
   for (const folder of readdirSync(parent).map((name) => join(parent, name))) {
@@ -91,7 +95,7 @@ export function removeAbandonedStores(store: SnapshotStore): void {
     const hasBackups = existsSync(join(folder, 'backups'));
     const ifOrphaned = hasBackups ? LIMITS.backupMs : LIMITS.orphanedMs;
     const limit = info && !existsSync(info.root) ? ifOrphaned : LIMITS.unusedMs;
-    // Every step writes a file in there, and so renews the folder's time.
+    // Every operation writes a file in `tmp`, which updates the folder's mtime.
     const used = lstatIfPresent(join(folder, 'tmp'))?.mtimeMs ?? Date.now();
     if (Date.now() - used > limit) rmSync(folder, { recursive: true, force: true });
   }

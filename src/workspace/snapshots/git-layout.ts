@@ -1,4 +1,4 @@
-// What the files in a git folder are for, judged by their paths.
+// Classifies the files in a git folder by their paths.
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, toFsPath } from './byte-path.js';
 
@@ -10,12 +10,12 @@ const INCIDENTAL =
   /^((ORIG|FETCH)_HEAD|AUTO_MERGE|\w+_EDITMSG|gc\.\w+|info\/refs|sharedindex\..*)$/;
 
 export type GitRole =
-  /** Content that never changes, and the indexes of it. */
+  /** Immutable objects and packs, and their index files. */
   | 'objects'
   /** Branches, tags, HEAD, the stash and their logs. */
   | 'refs'
   | 'index'
-  /** What git notes as it works, and nobody misses. */
+  /** Scratch files such as `FETCH_HEAD`, whose loss does not matter. */
   | 'incidental'
   /** Settings, hooks and the state of an unfinished merge. */
   | 'other';
@@ -43,7 +43,7 @@ export function isGitFolder(folder: BytePath): boolean {
   return ['HEAD', 'objects', 'refs'].every((name) => lstatIfPresent(toFsPath(`${folder}/${name}`)));
 }
 
-/** The folders whose refs may have changed if this path has, provided that they are git folders. */
+/** The folders that, if they are git folders, may have changed refs when this path changes. */
 export function possibleGitFolders(path: BytePath): BytePath[] {
   if (path.search(HOLDS_REFS) === -1) return [];
   return Array.from(path.matchAll(HOLDS_REFS), ({ index }) => path.slice(0, index)).flatMap(

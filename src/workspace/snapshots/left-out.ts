@@ -1,4 +1,5 @@
-// What snapshots leave out: what a tool can make again, and credentials.
+// Decides which paths snapshots omit: caches, dependencies, build output and credentials. A path is
+// first guessed from its name, and the guess is then confirmed with git.
 import { readdirSync } from 'node:fs';
 import { type BytePath, nameOf, parentOf, toFsPath } from './byte-path.js';
 import type { Omission } from './version.js';
@@ -6,10 +7,10 @@ import type { WorkTrees } from './work-trees.js';
 
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 
-/** These come and go all the time, and nobody wants one back. */
+/** Caches, which change constantly and are never worth restoring. */
 const CACHES = words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
   .coverage .nyc_output .eslintcache .DS_Store`);
-/** Tenon's and git's unfinished writes, git's locks, and SQLite's shared memory. */
+/** Temporary files of Tenon and git, git's locks, and SQLite's shared memory. */
 const TRANSIENT = new RegExp(
   [
     /\/\.tenon-[\w-]+\.tmp$/,
@@ -22,14 +23,15 @@ const TRANSIENT = new RegExp(
   's',
 );
 
-/** Folders that only a tool fills. */
+/** Folders that only package managers and build tools write to. */
 const INSTALLED = words(`node_modules bower_components .pnpm-store site-packages .venv .tox .nox
   .next .nuxt .svelte-kit .angular .turbo .parcel-cache .gradle .dart_tool .terraform`);
 const IN_VIRTUAL_ENVIRONMENT = words(`pyvenv.cfg bin lib lib64 include share etc man
   .gitignore .lock CACHEDIR.TAG`);
 
 /**
- * Folders that may as well hold someone's work, each with the manifests of the tools that fill it.
+ * Folder names that can also hold source code. Each counts as build output only if a matching
+ * manifest is beside it.
  */
 const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
   ['dist', /^(package\.json|pyproject\.toml|setup\.py)$/],
@@ -54,7 +56,7 @@ const CREDENTIAL_FOLDER = new RegExp(
   `/(${CREDENTIAL_FOLDERS.join('|').replaceAll('.', '\\.')})(?=/)`,
 );
 
-/** What a path seems to be. Git has the last word: see `confirm`. */
+/** Why a path's name suggests omitting it. `confirmOmissions` makes the decision. */
 export type OmissionGuess = 'installed' | 'output' | 'credentials';
 
 export function isNeverRecorded(path: BytePath): boolean {
@@ -62,8 +64,8 @@ export function isNeverRecorded(path: BytePath): boolean {
 }
 
 /**
- * `names` are what the folder holds. One that `isRecorded` is not dropped for a file that was put
- * in it.
+ * `names` are the folder's entries. If the folder `isRecorded` already, marker files such as
+ * `CACHEDIR.TAG` are ignored, so that adding one cannot remove it from the snapshots.
  */
 export function guessFolderOmission(
   folder: BytePath,
@@ -92,7 +94,10 @@ export function credentialFolderOf(path: BytePath): BytePath | undefined {
   return found ? path.slice(0, found.index + found[0].length) : undefined;
 }
 
-/** Those that are to be left out. What git tracks is recorded, whatever its name. */
+/**
+ * The guessed paths that are really omitted. Whatever git tracks is recorded, and build output is
+ * omitted only if git ignores it.
+ */
 export async function confirmOmissions(
   guesses: ReadonlyMap<BytePath, OmissionGuess>,
   workTrees: WorkTrees,

@@ -3,35 +3,39 @@ import { MEGABYTE } from '../files/read.js';
 const HOUR_MS = 60 * 60 * 1000;
 const DAY_MS = 24 * HOUR_MS;
 
-/** docs/undo.md states those that a user can meet. */
+/** docs/undo.md lists the limits that a user can run into. */
 export const LIMITS = {
-  /** Files and folders that are recorded. */
+  /** The maximum number of recorded files and folders. */
   entries: 500_000,
-  /** What one snapshot may copy. */
+  /** The most that one snapshot may copy. */
   copyBytes: 8_000 * MEGABYTE,
-  /** What it may copy before the agent has changed anything, as it may never. */
+  /** The most to copy in advance, while it is unknown whether the agent will change anything. */
   earlyCopyBytes: 500 * MEGABYTE,
   /** A file this large is stored as a plain copy, which can be a reflink. */
   largeBytes: MEGABYTE,
-  /** Git's object files are stored as hard links if one is this large, or there are this many. */
+  /** Git's object files are hard-linked if one has `linkedBytes`, or there are `linkedObjects`. */
   linkedBytes: 256 * MEGABYTE,
   linkedObjects: 10_000,
   /** Those links are later replaced by copies, unless all of git's objects are larger than this. */
   unlinkedBytes: 1_000 * MEGABYTE,
-  /** What changes during a shorter command is taken for that command's work. */
+  /** Changes during a command that is shorter than this are attributed to the command. */
   quickMs: 1_000,
   runs: 100,
-  /** The size of the versions that the runs refer to. */
+  /** The total size of the contents that the kept runs refer to. */
   historyBytes: 2_000 * MEGABYTE,
-  /** A younger run is not forgotten because of its size. */
+  /** A run younger than this is never removed because of its size. */
   youngMs: DAY_MS,
-  /** How far a store grows before its garbage is collected. */
+  /** How much a store may grow between garbage collections. */
   growthBytes: 256 * MEGABYTE,
-  /** A file tool stores content before a record refers to it, so a younger object is no garbage. */
+  /**
+   * Younger objects are never collected: a file tool stores content before any log refers to it.
+   */
   graceMs: HOUR_MS / 6,
+  /** How long backups are kept. */
   backupMs: 30 * DAY_MS,
+  /** How long an unused store is kept. */
   unusedMs: 90 * DAY_MS,
-  /** Not at once, as the project may be on a drive that is unplugged. */
+  /** How long a store outlives its project, which may only be on an unplugged drive. */
   orphanedMs: 7 * DAY_MS,
 };
 

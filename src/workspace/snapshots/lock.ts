@@ -6,12 +6,13 @@ const WAIT_MS = 120_000;
 const SQLITE_BUSY = 5;
 
 /**
- * Runs `work` while no other caller, in any process, does. Node cannot lock a file and SQLite
- * can: the kernel drops its lock the moment the holder dies, so none is ever stale.
+ * Runs `action` under a lock that excludes all other callers in all processes. Node cannot lock a
+ * file, so this uses SQLite. The kernel releases the lock when its holder dies, so it is never
+ * stale.
  */
 export async function withLock<T>(file: string, action: () => Promise<T>): Promise<T> {
   const { DatabaseSync } = await import('@photostructure/sqlite');
-  // Nothing is ever stored in it, and SQLite would refuse whatever a damaged disk put there.
+  // The file holds no data. Empty it, because SQLite would refuse to open a corrupt one.
   if (existsSync(file) && statSync(file).size > 0) truncateSync(file);
   const db = new DatabaseSync(file);
   const tryLock = (): boolean => {

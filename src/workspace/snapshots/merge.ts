@@ -11,12 +11,13 @@ const MAX_CONFLICTS_CODE = 127;
 
 export interface Merged {
   bytes: Buffer;
-  /** The lines that overlap, with their markers. Absent when none do. */
+  /** The conflicting lines, with their markers. Absent if the merge is clean. */
   excerpt?: string;
 }
 
 /**
- * Carries the edits from `base` to `wanted` over to `current`. Nothing, unless all three are text.
+ * Applies the edits from `base` to `wanted` onto `current`. The arguments are file paths. Returns
+ * undefined if a file is binary or too large.
  */
 export async function mergeText(
   store: SnapshotStore,

@@ -1,4 +1,4 @@
-// Reads a repository's branches, tags, HEADs and stash, and tells how two such states differ.
+// Reads a repository's branches, tags, HEADs and stash, and compares two such states.
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { fromByteString, toByteString } from '../byte-string.js';
@@ -10,7 +10,7 @@ import { fromList, type Git, toList } from './run-git.js';
 
 export const STASH = 'refs/stash';
 
-/** Each lookup starts git, and only a fetch or a script moves more refs than this at once. */
+/** Each lookup starts git. Only a fetch or a script moves more refs than this at once. */
 const MAX_LOOKUPS = 20;
 
 /**
@@ -24,17 +24,17 @@ export interface RefChange {
   name: string;
   before?: string;
   after?: string;
-  /** What the reflog says of it, such as `commit: Fix the parser`, with a line for each entry. */
+  /** The new reflog messages, one per line, such as `commit: Fix the parser`. */
   note?: string;
-  /** The oldest of the commits that came with this change, unless they were fetched. */
+  /** The oldest commit that this change introduced, not counting fetched commits. */
   firstCommit?: string;
-  /** A HEAD pointed to this branch afterwards. */
+  /** A HEAD pointed to this branch after the change. */
   isCheckedOut?: boolean;
-  /** That HEAD, or this ref itself if it is one. */
+  /** The name of that HEAD, or of this ref if it is a HEAD itself. */
   head?: string;
 }
 
-/** Empty if the folder is no repository, or git cannot read it. */
+/** Returns an empty map if the folder is not a repository, or git cannot read it. */
 export async function readRefs(folder: BytePath, git: Git): Promise<Refs> {
   if (!isGitFolder(folder)) return new Map();
   try {
@@ -95,13 +95,13 @@ export function targetOf(value: string | undefined): string | undefined {
   return value?.startsWith('ref: ') ? value.slice(5) : undefined;
 }
 
-/** The commit that a ref leads to. Nothing for a branch that has none yet. */
+/** The commit that a ref resolves to. Undefined for a branch without commits. */
 export function resolveRef(refs: Refs, name: string): string | undefined {
   const target = targetOf(refs.get(name));
   return refs.get(target ?? name);
 }
 
-/** The objects that a value names itself. */
+/** The object ids in a ref's value: one, several for the stash, or none for a symbolic ref. */
 export function objectIdsIn(value: string | undefined): string[] {
   return value?.match(/^[\da-f]{40,}/gm) ?? [];
 }
@@ -114,7 +114,9 @@ function headOn(refs: Refs, branch: string): string | undefined {
   return [...refs].find(([name, value]) => value === `ref: ${branch}` && isHead(name))?.[0];
 }
 
-/** The work tree that a HEAD of the repository in `folder` belongs to, as far as can be told. */
+/**
+ * The work tree that a HEAD of the git folder `folder` belongs to. Defaults to the parent folder.
+ */
 export function workTreeOf(folder: BytePath, head: string): BytePath {
   const linked =
     worktreeOf(head) && readGitFileValue(fromByteString(`${folder}/${worktreeOf(head)}gitdir`), '');
@@ -129,7 +131,10 @@ export function compareRefs(repository: BytePath, before: Refs, after: Refs): Re
     .map((name) => ({ repository, name, before: before.get(name), after: after.get(name) }));
 }
 
-/** Adds what can only be learned while the changes are fresh: how they came about. */
+/**
+ * Sets `note`, `firstCommit`, `isCheckedOut` and `head`. This must happen right after the change,
+ * before the reflog and the other refs move on.
+ */
 export async function annotateRefChanges(
   changes: readonly RefChange[],
   { before, after }: { before: Refs; after: Refs },

@@ -10,8 +10,8 @@ import { type Change, isSameVersion, type Version } from './version.js';
 const FOLDER: Version = { kind: 'folder', mode: 0o755 };
 
 /**
- * For a new repository in which the checkpoint's staged tree is checked out. The store must find
- * the checkpoint's objects. Gives whether any file outside the git folder has changed.
+ * Restores a checkpoint into a new repository in which its staged tree is checked out. The store
+ * must be able to read the checkpoint's objects. Returns whether a file outside `.git` changed.
  */
 export async function restoreCheckpoint(
   store: SnapshotStore,
@@ -42,7 +42,7 @@ export async function restoreCheckpoint(
     wanted.set(childOf(gitFolder, 'shallow'), { kind: 'file', id, mode: 0o644 });
   }
   await store.withTempFolder(async (temporary) => {
-    // The agent had deleted the git folder, so the new one stays as it is.
+    // No refs means that the agent had deleted `.git`. The new git folder is left as it is.
     if (manifest.refs.length === 0) return;
     const draft = new DraftRepository(store, gitFolder, temporary);
     await draft.setRefs(new Map(manifest.refs), 'Restored');

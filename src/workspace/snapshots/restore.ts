@@ -1,4 +1,4 @@
-// Changes files to stored versions.
+// Writes stored versions back to the project's files.
 import * as fs from 'node:fs';
 import { messageOf } from '../../core/errors.js';
 import { asFileError, hasCode } from '../files/file-error.js';
@@ -8,7 +8,7 @@ import { type ContentFileOf, storeVersion } from './contents.js';
 import type { SnapshotStore } from './store.js';
 import { type Change, hasSameContent, type Version } from './version.js';
 
-/** Always the same, so that a second attempt clears away what a killed one left. */
+/** A fixed name, so that a later attempt can remove the file that a killed one left. */
 const TEMPORARY = '.tenon-undo.tmp';
 
 /** A path could not be changed. */
@@ -24,13 +24,13 @@ export class RestoreError extends Error {
 
 export type CachedVersionLookup = (path: BytePath, stats: fs.Stats) => Version | undefined;
 
-/** Reads paths as they are now, stores their contents, and notices if one changes afterwards. */
+/** Reads and stores the current version of paths, each once, and detects later changes to them. */
 export class CurrentFiles {
   readonly #store: SnapshotStore;
   readonly #seen = new Map<BytePath, { version?: Version; signature?: string }>();
   readonly #listings = new Map<BytePath, Set<string>>();
 
-  /** `known` spares it a large file that is stored already. */
+  /** `known` avoids rereading a large file that is already stored. */
   constructor(
     store: SnapshotStore,
     private readonly known?: CachedVersionLookup,
@@ -40,7 +40,7 @@ export class CurrentFiles {
 
   async at(path: BytePath): Promise<Version | undefined> {
     if (!this.#seen.has(path)) {
-      // By its exact name, which opening the path would not check where case does not count.
+      // Check the listing, because a case-insensitive file system would also open another spelling.
       const isThere = this.namesIn(parentOf(path)).has(nameOf(path));
       const stats = isThere ? lstatIfPresent(toFsPath(path)) : undefined;
       const version =
@@ -50,7 +50,7 @@ export class CurrentFiles {
     return this.#seen.get(path)?.version;
   }
 
-  /** Empty unless the path leads to a folder through no link. */
+  /** The folder's entries. Empty if it is not a folder, or its path contains a link. */
   namesIn(folder: BytePath): ReadonlySet<string> {
     const names = this.#listings.get(folder) ?? new Set(listPlainFolder(folder));
     this.#listings.set(folder, names);
@@ -62,7 +62,10 @@ export class CurrentFiles {
   }
 }
 
-/** Makes the changes. Each `before` is what `current` has found. Throws a `RestoreError`. */
+/**
+ * Writes the changes. Each `before` must be what `current` has read. The passes are: make folders
+ * writable, remove, create and replace, then set folder modes. Throws a `RestoreError`.
+ */
 export function applyChanges(
   changes: readonly Change[],
   current: CurrentFiles,
@@ -80,7 +83,7 @@ export function applyChanges(
     }
   };
   const check = (path: BytePath, isAsExpected = current.isUnchanged(path)): void => {
-    // A job that is still running could lead a path out of the project through a link.
+    // A running job could swap a folder for a link that leads out of the project.
     if (!isAsExpected || !isPlainFolder(parentOf(path))) throw new Error('has just been changed');
   };
 
@@ -109,19 +112,19 @@ export function applyChanges(
   });
 }
 
-/** Removes what an attempt at these changes has left behind when it was killed. */
+/** Removes the temporary files that a killed `applyChanges` left. */
 export function removeTemporaries(changes: readonly Change[]): void {
   for (const folder of new Set(changes.map(({ path }) => parentOf(path)))) {
     if (isPlainFolder(folder)) fs.rmSync(toFsPath(childOf(folder, TEMPORARY)), { force: true });
   }
 }
 
-/** From a folder to something else, or back, which a rename cannot do. */
+/** Whether a folder replaces a non-folder or the reverse, which a rename cannot do. */
 export function changesKind({ before, after }: Change): boolean {
   return Boolean(before && after) && (before?.kind === 'folder') !== (after?.kind === 'folder');
 }
 
-/** In one step, so that a reader never finds half a file. */
+/** Replaces the file atomically, so that no reader sees half of it. */
 function replace(path: BytePath, { kind, mode }: Version, content: string): void {
   const [file, temporary] = [toFsPath(path), toFsPath(childOf(parentOf(path), TEMPORARY))];
   const old = lstatIfPresent(file);
@@ -152,8 +155,8 @@ function keepOwner(file: fs.PathLike, { uid, gid }: fs.Stats): void {
 }
 
 /**
- * Without the change time, which a backup's hard link alters, as a folder's contents alter its
- * times.
+ * A value that changes when the file does. It leaves out the ctime, which a backup's hard link
+ * alters, and a folder's times, which changes to its contents alter.
  */
 function signatureOf(stats: fs.Stats | undefined): string | undefined {
   if (!stats) return undefined;

@@ -1,3 +1,5 @@
+// Runs git plumbing for snapshots, on an explicit git folder and with byte strings. For commands
+// whose output the model or the gate sees, use git/inspect.ts.
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
 import { MEGABYTE } from '../files/read.js';
@@ -5,10 +7,10 @@ import type { BytePath } from './byte-path.js';
 
 const LIMITS = { timeoutMs: 600_000, maxBytes: 256 * MEGABYTE };
 
-/** Every other variable of git's could point it at another repository, or add settings. */
+/** Any other `GIT_` variable could point git at another repository, or add settings. */
 const INHERITED_VARIABLES = /^(?!GIT_)|^GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$/;
 
-/** With these, the commands that only read a repository start no program that it names. */
+/** With these settings, read-only git commands start no program that the repository configures. */
 const SAFE_SETTINGS = [
   'core.fsmonitor=false',
   'core.precomposeUnicode=false',
@@ -16,26 +18,26 @@ const SAFE_SETTINGS = [
 ];
 
 export interface GitOptions {
-  /** Its standard input, with one character for each byte. */
+  /** Standard input, as a byte string. */
   input?: string;
-  /** The index file, in place of the repository's own. */
+  /** An index file to use instead of the repository's own. */
   index?: string;
   workTree?: string;
-  /** The exit codes that are no failure. By default, only 0. */
+  /** Whether a non-zero exit code counts as success. */
   accepts?(code: number): boolean;
   variables?: NodeJS.ProcessEnv;
 }
 
-/** Runs git on one repository. Gives its output with one character for each byte. */
+/** Runs git on one repository. Resolves to its output as a byte string. */
 export type Git = (args: readonly string[], options?: GitOptions) => Promise<string>;
 
-/** For a user's repository. Use it only for commands that read. */
+/** Git on a user's repository. Use it only for commands that read. */
 export function userGit(folder: BytePath, env: NodeJS.ProcessEnv): Git {
   const settings = SAFE_SETTINGS.flatMap((setting) => ['-c', setting]);
   return gitFor(fromByteString(folder), env, {}, settings);
 }
 
-/** For a repository that Tenon has made. It ignores the user's settings. */
+/** Git on a repository that Tenon created. It ignores the user's and the system's config. */
 export function privateGit(folder: string, env: NodeJS.ProcessEnv): Git {
   return gitFor(folder, env, {
     GIT_CONFIG_NOSYSTEM: '1',
@@ -79,7 +81,7 @@ function gitFor(
   };
 }
 
-/** Items as git reads them: one on each line, or with `-z`, each followed by NUL. */
+/** Formats items for git's input: one per line, or NUL-terminated for `-z`. */
 export function toList(items: Iterable<string>, end: '\n' | '\0' = '\n'): string {
   return Array.from(items, (item) => item + end).join('');
 }
@@ -88,7 +90,7 @@ export function fromList(output: string, end: '\n' | '\0' = '\n'): string[] {
   return output.split(end).slice(0, -1);
 }
 
-/** A path as git reads it from a line of its input. */
+/** Quotes a path for a line of git's input. */
 export function quoted(name: string): string {
   return `"${name.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 }

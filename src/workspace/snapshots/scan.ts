@@ -26,27 +26,28 @@ export interface ScanContext {
   /** Tenon's own folder. */
   home: BytePath;
   roots: readonly BytePath[];
-  /** Paths that are left out whatever they hold. */
+  /** Paths that are omitted regardless of their contents. */
   alwaysOmitted: ReadonlyMap<BytePath, Omission>;
-  /** Decides afresh which folders to leave out. Otherwise only new folders are judged. */
+  /**
+   * Decide again for every folder whether to omit it. Otherwise that is decided only for new ones.
+   */
   reclassifies: boolean;
-  /** No step is under way. */
+  /** No operation is open. */
   isIdle: boolean;
 }
 
 /**
- * Compares some paths, and all below them, with the index. It reads no file and follows no link.
+ * Compares some paths, and everything below them, with the file index. It uses only stats: it reads
+ * no file and follows no link.
  */
 export class Scan {
-  /** What differs from the index, apart from `unread`. */
+  /** The entries that differ from the index, except the files in `unread`. */
   readonly entries = new Map<BytePath, Entry | undefined>();
-  /** The files that are new or may have changed. */
+  /** The files that are new or may have changed, whose contents have yet to be stored. */
   readonly unread = new Map<BytePath, FileStats>();
-  /**
-   * Folders that are recorded from now on, or no longer. What they hold has not changed by that.
-   */
+  /** Folders that switched between recorded and omitted. That is not a change to their contents. */
   readonly reclassified = new Set<BytePath>();
-  /** The files that have another name too, through which they can change without an event. */
+  /** Files with several hard links. A write through another link causes no event for this path. */
   readonly hardLinks = new Set<BytePath>();
   readonly #context: ScanContext;
   readonly #listed = new Set<BytePath>();
@@ -72,7 +73,7 @@ export class Scan {
     while (this.#guesses.size > 0) await this.#confirmGuesses();
   }
 
-  /** Adds the files for which there was no room, although they have not changed. */
+  /** Adds the unchanged files that an earlier snapshot had no disk space for. */
   addUnstored(): void {
     for (const [path, why] of this.#context.index.omitted) {
       if (why !== 'large' || this.entries.has(path)) continue;
@@ -120,7 +121,7 @@ export class Scan {
     if (known?.kind === 'generated' && !reclassifies && !isRoot) return;
     watcher.add(folder, isRoot);
     const names = namesIn(folder);
-    // What a folder held before it was closed is still the best that is known of it.
+    // A recorded folder that became unreadable keeps its entries, which are the best known state.
     if (!names && known?.kind !== 'folder') return void this.#omit(folder, stats, 'unreadable');
     const mayBeOmitted = mayGuess && !isRoot && (reclassifies || known?.kind !== 'folder');
     const guess =
@@ -138,7 +139,7 @@ export class Scan {
     for (const name of names) {
       const entry = entries?.get(name);
       if (entry) found += 1;
-      // Only a step could have damaged one of git's objects, of which there can be very many.
+      // Skip git's many object files when idle, because only an operation could have damaged them.
       if (entry?.kind !== 'object' || !isIdle) this.#visit(childOf(folder, name), entry);
     }
     if (!entries || found === entries.size) return;
@@ -165,7 +166,7 @@ export class Scan {
   #omit(path: BytePath, stats: Stats, why: Omission): void {
     const known = this.#context.index.get(path);
     const entry = entryFor(why, stats);
-    // What a tool changes in its own folder is not missed, and neither is Tenon's own work.
+    // Changes inside generated folders and inside Tenon's home are not worth reporting.
     const isWatched = !stats.isDirectory() || (why === 'excluded' && path !== this.#context.home);
     const isUnchanged = known?.kind === why && (!isWatched || known.time === timeOf(stats));
     if (known?.kind === 'folder' && stats.isDirectory()) this.reclassified.add(path);
@@ -191,10 +192,10 @@ export function entryFor(kind: Entry['kind'], stats: FileStats): Entry {
   return { kind, id: undefined, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
 }
 
-/** Nothing, if its permissions keep this user out. */
+/** Returns undefined if permissions deny access. */
 function namesIn(folder: BytePath): string[] | undefined {
   try {
-    // Through its own `.`, which also needs the right to look at what is in it.
+    // Reading `folder/.` also requires the search permission, which is needed to stat the entries.
     return readdirSync(toFsPath(`${folder}/.`), 'latin1');
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ENOTDIR')) return [];

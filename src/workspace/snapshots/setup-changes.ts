@@ -1,21 +1,24 @@
-// What the setup of a hosted thread's environment has changed in a repository.
+// Reads what the setup script of a hosted thread's environment changed in a repository. Checkpoints
+// leave that out, because setup runs again on a rebuild.
 import { readFileSync } from 'node:fs';
 import { type BytePath, childOf, selfAndAncestors, toFsPath } from './byte-path.js';
 import type { FileIndex } from './file-index.js';
 import { fromList, type Git } from './run-git.js';
 
-/** Where a repository notes what an environment's setup has made, and will make again. */
+/** Where a repository stores what setup changed. */
 export const SETUP = {
-  /** Trees of the files that git does not ignore. */
+  /** `before` and `after` point to trees of the files that git does not ignore. */
   before: 'refs/tenon/before-setup',
   after: 'refs/tenon/after-setup',
-  /** The untracked files and folders that it added, ignored ones too, one on each line. */
+  /**
+   * Lists the untracked files and folders that setup added, including ignored ones, one per line.
+   */
   added: '.git/tenon-added',
 };
 
 /** Names are relative to the repository's folder. */
 export class SetupChanges {
-  /** `MODE ID` of each file that git does not ignore. One that setup removed has an empty entry. */
+  /** `MODE ID` of each changed file that git does not ignore, or '' if setup removed it. */
   entries: ReadonlyMap<string, string> = new Map();
   #added = new Set<string>();
   #key = '';
@@ -25,7 +28,7 @@ export class SetupChanges {
     return [...selfAndAncestors(`/${name}`)].some((path) => this.#added.has(path));
   }
 
-  /** Reads the repository's notes. False if they are as they were. */
+  /** Rereads what `SETUP` names. Returns whether it changed. */
   async update(folder: BytePath, index: FileIndex, git: Git): Promise<boolean> {
     const refs = index.repositories.get(`${folder}/.git`);
     const [before, after] = [refs?.get(SETUP.before), refs?.get(SETUP.after)];

@@ -1,5 +1,4 @@
-// Turns an update of the index into the changes that undo can take back, and the gaps that it
-// cannot.
+// Turns an update of the file index into changes, which undo can revert, and gaps, which it cannot.
 import { type BytePath, nameOf, relativeTo, selfAndAncestors } from './byte-path.js';
 import { databaseOf, filesOf } from './databases.js';
 import {
@@ -18,19 +17,20 @@ export interface SnapshotDiff {
   files: Change[];
   refs: RefChange[];
   gaps: Gap[];
-  /** When each file changed, where its time can be believed. */
+  /** When each file changed, for the files whose timestamp is plausible. */
   times: Map<BytePath, number>;
-  /** The files that changed without an event, as they do when they are written through `mmap`. */
+  /** The files that changed without a file event, as happens with writes through `mmap`. */
   changedWithoutEvent: Set<BytePath>;
-  /** When each of the files was made that the index did not have under any name. */
+  /** The creation time of each file whose inode the index did not have under any path. */
   birthTimes: Map<BytePath, number>;
 }
 
-/** The kernel stamps files with a clock that lags. */
+/** How far the kernel's clock for file timestamps can lag behind `Date.now()`. */
 export const CLOCK_LAG_MS = 20;
 
 /**
- * A time before the last look is that of a file in a moved folder, or of another machine's clock.
+ * A timestamp before the last snapshot is not trusted. It comes from a file in a moved folder, or
+ * from another machine's clock.
  */
 export function timesOf(
   { unread }: Scan,
@@ -50,7 +50,7 @@ export function timesOf(
   return { times, changedWithoutEvent };
 }
 
-/** Call it before the update is saved. */
+/** Call this before saving the update, while the index still has the earlier state. */
 export function describeUpdate(
   index: FileIndex,
   update: IndexUpdate,
@@ -85,7 +85,7 @@ export function describeUpdate(
   };
 }
 
-/** The unchanged files of each database that has changed, as changes that change nothing. */
+/** No-op changes for the unchanged files of each changed database, so that the unit is complete. */
 function restOfDatabases(files: readonly Change[], index: FileIndex): Change[] {
   const changed = new Set(files.map(({ path }) => path).filter(databaseOf));
   const all = new Set([...changed].flatMap((path) => filesOf(databaseOf(path) ?? path)));
@@ -111,15 +111,15 @@ function gitFieldsOf(
   return {};
 }
 
-/** Why the step from one entry to the other cannot be taken back, if it cannot. */
+/** Why the transition between two entries cannot be reverted, or undefined if it can. */
 function gapBetween(before: Entry | undefined, after: Entry | undefined): Omission | undefined {
   if (before && isOmitted(before.kind)) {
     const isUntouched = after?.ino === before.ino && after.time === before.time;
     return isUntouched ? undefined : before.kind;
   }
-  // It was kept as a hard link, and so has been damaged in the store too.
+  // The object was stored as a hard link, so the stored one is damaged too.
   if (before?.kind === 'object' && after?.kind === 'unreadable') return 'unreadable';
   if (before || !after || !isOmitted(after.kind)) return undefined;
-  // Nobody minds that a tool's new folder stays.
+  // A new generated or excluded folder stays after an undo, which is not worth reporting.
   return after.kind === 'generated' || after.kind === 'excluded' ? undefined : after.kind;
 }

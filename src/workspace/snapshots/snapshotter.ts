@@ -16,41 +16,47 @@ import { storeScannedFiles } from './store-scanned-files.js';
 import { type FileStats, isSameVersion, type Omission } from './version.js';
 import { WorkTrees } from './work-trees.js';
 
-/**
- * While a command runs, a file that keeps changing is stored no faster than this, in bytes per ms.
- */
+/** During a command, a file that keeps changing is stored at most at this rate, in bytes per ms. */
 const CHURN_RATE = 50;
-/** A large file that has changed this lately is probably still being written. */
+/** A large file that changed this recently is probably still being written. */
 const GROWING_MS = 1_000;
 
 const IGNORE_FILE_OR_INDEX = /\/\.git(ignore|\/(.*\/)?index)$/s;
 
-/** The folders to record, and the paths in them that are left out whatever they hold. */
+/** The folders to record, and the paths in them that are omitted regardless of their contents. */
 export interface Coverage {
   roots: readonly BytePath[];
   alwaysOmitted: ReadonlyMap<BytePath, Omission>;
 }
 
 export interface SnapshotOptions {
-  /** `interim` passes over files that keep changing, and `full` does not rely on events. */
+  /**
+   * `interim` postpones files that keep changing. `full` scans everything instead of using events.
+   */
   kind?: 'interim' | 'full';
-  /** Tries again to store the files for which there was no room. */
+  /** Try again to store the files that there was no disk space for. */
   retriesUnstored?: boolean;
-  /** The most that it may copy, if no step is under way. */
+  /** The most to copy. Applies only with `isIdle`. */
   maxBytes?: number;
-  /** Hears what has changed, before the index forgets the earlier state. */
+  /** Receives the changes, before the index is updated. */
   report?: (diff: SnapshotDiff) => Promise<void>;
-  /** No step is under way, so folders may be left out or taken in without hiding its changes. */
+  /**
+   * No operation is open, so folders can switch between omitted and recorded without hiding
+   * changes.
+   */
   isIdle?: boolean;
   signal?: AbortSignal;
 }
 
-/** Keeps the index, and the contents in the store, up to date with the disk. */
+/**
+ * Takes snapshots. A snapshot brings the file index and the stored contents up to date with the
+ * disk, and reports the difference.
+ */
 export class Snapshotter {
   readonly index: FileIndex;
   readonly #store: SnapshotStore;
   readonly #watcher = new Watcher();
-  /** The roots that have been scanned since the watcher was last known to have missed nothing. */
+  /** The roots that have been fully scanned, with no file event lost since. */
   readonly #watched = new Set<BytePath>();
   #hardLinks: ReadonlySet<BytePath> = new Set();
   #lastSnapshotAt = 0;
@@ -61,7 +67,7 @@ export class Snapshotter {
     this.index = new FileIndex(store);
   }
 
-  /** Without events, each look has to scan every folder. */
+  /** Without file events, every snapshot has to scan every folder. */
   get hasEvents(): boolean {
     return this.#watcher.isWorking;
   }
@@ -70,7 +76,9 @@ export class Snapshotter {
     return !this.hasEvents || this.#watcher.hasChanges;
   }
 
-  /** Finds what has changed since any process last looked. The caller holds the store's lock. */
+  /**
+   * Finds what changed since the last snapshot of any process. The caller holds the store's lock.
+   */
   async snapshot(coverage: Coverage, options: SnapshotOptions = {}): Promise<void> {
     try {
       await this.#snapshot(coverage, options);
@@ -161,10 +169,10 @@ export class Snapshotter {
       ...(events ?? []),
       ...this.#hardLinks,
       ...generated.map(([path]) => path),
-      // A folder's time shows that something was added to it or removed.
+      // An excluded folder's mtime shows whether something was added to it or removed.
       ...[...context.alwaysOmitted].flatMap(([path, why]) => (why === 'excluded' ? path : [])),
     ]);
-    // Where one name of a file is new, another may be anywhere.
+    // A file got a new hard link, and its other links may be anywhere.
     if ([...scan.hardLinks].some((path) => !this.#hardLinks.has(path))) await scan.add(roots);
     this.#hardLinks = scan.hardLinks;
     for (const root of roots) this.#watched.add(root);
@@ -177,10 +185,11 @@ export class Snapshotter {
       ...context,
       maxBytes: Math.min(maxBytes, LIMITS.copyBytes),
     });
-    // The first snapshot leaves no garbage.
+    // The first snapshot creates no garbage, so it does not count towards the next collection.
     if (isFirst) this.#store.growth = growth;
   }
 
+  /** Moves files that are changing rapidly from `unread` to a later snapshot. */
   #deferChurning(unread: Map<BytePath, FileStats>): void {
     const now = Date.now();
     for (const [path, { size, mtimeMs }] of unread) {

@@ -1,7 +1,8 @@
+// Separate from store.ts, so that checking whether a store exists loads no snapshot code.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 
-/** A name that is safe for a file, whatever the text. */
+/** A hash of any text that is safe to use as a file name. */
 export function fileNameFor(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 24);
 }

@@ -1,4 +1,4 @@
-// Stores the files that a scan has found, as far as there is room for them.
+// Stores the contents of the files that a scan found, as far as disk space allows.
 import { statfsSync, statSync } from 'node:fs';
 import { hasCode } from '../files/file-error.js';
 import { isReadable, lstatIfPresent } from '../files/folders.js';
@@ -11,9 +11,11 @@ import { entryFor, type ScanContext } from './scan.js';
 import { HAS_LINKS, type SnapshotStore } from './store.js';
 import { type FileStats, isLink } from './version.js';
 
-/** Less than this is stored without a look at the free space. */
+/** Less than this is stored without checking the free space. */
 const NEGLIGIBLE_BYTES = 64_000;
-/** When not all fits, the smallest files get this share of the room. They tend to be the source. */
+/**
+ * If not everything fits, this share of the budget goes to the smallest files: likely the source.
+ */
 const SHARE_FOR_SMALL_FILES = 1 / 32;
 
 const DISK_FULL_CODES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
@@ -21,14 +23,14 @@ const DISK_FULL_CODES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 type Files = ReadonlyMap<BytePath, FileStats>;
 type StoreContext = Pick<ScanContext, 'index' | 'workTrees' | 'slicer'> & { maxBytes: number };
 
-/** Adds an entry for each of the files to `entries`. */
+/** Stores the files, and adds an index entry for each to `entries`. */
 export async function storeScannedFiles(
   store: SnapshotStore,
   files: Files,
   entries: Map<BytePath, Entry | undefined>,
   context: StoreContext,
 ): Promise<void> {
-  // Made before any file is read, because only then do they show whether it may still be changing.
+  // Create these before reading any file. Only then does `time` show that it may still be changing.
   const statEntries = new Map<BytePath, Entry>();
   const [objects, others] = [new Map<BytePath, FileStats>(), new Map<BytePath, FileStats>()];
   for (const [path, stats] of files) {
@@ -44,7 +46,7 @@ export async function storeScannedFiles(
     entries.set(path, statEntry && fields && Object.assign(statEntry, fields));
   };
 
-  // Git's objects come first, since they hold the content of most other files.
+  // Store git's objects first, because they already hold the content of most other files.
   const mayLink = linkableAmong(store, objects);
   if ([...objects.values()].some(mayLink)) store.write(HAS_LINKS, '');
   await copy(store, objects, setEntry, { ...context, mayLink });
@@ -56,8 +58,8 @@ export async function storeScannedFiles(
 }
 
 /**
- * Git never changes an object file, and a program cannot write to a read-only file by mistake.
- * Still, a copy is safer, so only those that would take long to copy are linked.
+ * Which object files to hard-link. Links are fairly safe, because git never modifies these files
+ * and they are read-only. A copy is safer still, so link only when copying would be slow.
  */
 function linkableAmong(store: SnapshotStore, objects: Files): (stats: FileStats) => boolean {
   const dev = objects.size > 0 && statSync(store.folder).dev;
@@ -66,7 +68,7 @@ function linkableAmong(store: SnapshotStore, objects: Files): (stats: FileStats)
     stats.dev === dev && isReadOnly(stats) && (areMany || stats.size >= LIMITS.linkedBytes);
 }
 
-/** Nothing for a file that has gone. */
+/** `fields` is undefined for a file that no longer exists. */
 type SetEntry = (path: BytePath, fields: Partial<Entry> | undefined) => void;
 
 async function copy(
@@ -85,8 +87,8 @@ async function copy(
   if (!allFits) costs.sort((a, b) => a.cost - b.cost);
 
   for (const { path, stats, cost } of costs) {
-    // A file that did not fit before waits until all do. Otherwise each look would take another
-    // share.
+    // A file that did not fit before waits until everything fits. Otherwise every snapshot would
+    // use up another share of the disk.
     const fits = allFits || cost === 0 || (cost <= left && index.get(path)?.kind !== 'large');
     const omit = (kind: 'large' | 'unreadable') => setEntry(path, { kind, time: timeOf(stats) });
     if (fits) left -= cost;
@@ -99,7 +101,7 @@ async function copy(
         );
       } catch (error) {
         const now = lstatIfPresent(toFsPath(path));
-        // The next look finds whatever has taken its place.
+        // The next snapshot finds whatever replaced the file.
         const isReplaced = now?.ino !== stats.ino || now.ctimeMs !== stats.ctimeMs;
         if (isReplaced && fits && !hasCode(error, ...DISK_FULL_CODES))
           setEntry(path, now && index.get(path));
@@ -112,7 +114,7 @@ async function copy(
   }
 }
 
-/** How much may be added to the store. */
+/** How many bytes may be added to the store: half of the free disk space. */
 export function diskBudget(store: SnapshotStore): number {
   const { bavail, bsize } = statfsSync(store.folder);
   return (bavail * bsize) / 2;

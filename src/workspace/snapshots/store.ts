@@ -11,12 +11,12 @@ import { storeFolder } from './store-folder.js';
 
 const FORMAT = 2;
 
-/** Folders of git objects besides the store's own. docs/architecture.md describes them. */
+/** The store's other object folders. See docs/undo-internals.md. */
 export const MIRROR = 'mirror';
 export const RETIRED = 'retired';
 
 export const FILE_INDEX = 'files.jsonl';
-/** A file that says that the mirror holds hard links. */
+/** A marker file that exists while the mirror may contain hard links. */
 export const HAS_LINKS = 'has-links';
 
 const FOLDERS = ['tmp', 'refs', 'runs', 'open', 'large', 'objects/pack', 'info'];
@@ -31,7 +31,7 @@ const GIT_FILES = {
   protectHFS = false
   compression = 1
 `,
-  // This file outranks the project's .gitattributes, so nothing converts a byte.
+  // This file overrides the project's .gitattributes, so git converts no content.
   'info/attributes': '* -text -eol -filter -ident -working-tree-encoding\n',
 };
 
@@ -40,16 +40,16 @@ export interface StoreInfo {
   root: string;
 }
 
-/** A project's private git directory in Tenon's home. It has no commits and no refs. */
+/** A project's private git directory in Tenon's home. It holds contents, but no commits or refs. */
 export class SnapshotStore {
   readonly folder: string;
   readonly root: BytePath;
-  /** Git on this store. It finds the objects that are kept of the user's repositories too. */
+  /** Git on this store. It can also read the mirrored objects of the user's repositories. */
   readonly git: Git;
-  /** About how many bytes of contents this process has added, since it last told `tidy`. */
+  /** Roughly how many bytes this process has added since `collectGarbageIfDue` last reset it. */
   growth = 0;
   readonly #info: StoreInfo;
-  /** Callers in this process keep their order, which the lock alone would not. */
+  /** Keeps callers in this process in order, which the file lock alone would not. */
   readonly #turns = new Turns();
   #isPrepared = false;
 
@@ -70,25 +70,25 @@ export class SnapshotStore {
     return join(this.folder, ...names);
   }
 
-  /** A new path. It starts with this process's id, which tells when it has been abandoned. */
+  /** A new temporary path. Its name starts with the process id, so orphans can be recognised. */
   tempPath(): string {
     return this.path('tmp', `${process.pid}-${randomUUID()}`);
   }
 
-  /** Runs `work` with a new folder, and removes that afterwards. */
+  /** Runs `action` with a new temporary folder, and removes the folder afterwards. */
   async withTempFolder<T>(action: (folder: string) => Promise<T>): Promise<T> {
     const folder = this.tempPath();
     mkdirSync(folder);
     return action(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
   }
 
-  /** The variable that lets git read the objects in these folders of the store. */
+  /** The environment variable that lets git read objects from these folders of the store. */
   alternatesEnv(...folders: string[]): NodeJS.ProcessEnv {
     const quoted = folders.map((name) => JSON.stringify(this.path(name)));
     return { GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted.join(':') };
   }
 
-  /** Creates what is missing of the store. `upgrade` converts one of format 1. */
+  /** Creates the store, or any missing piece of it. `upgrade` converts a store of format 1. */
   async open(upgrade: () => Promise<void>): Promise<void> {
     const version = () => readStoreInfo(this.folder)?.version;
     const found = version();
@@ -98,7 +98,7 @@ export class SnapshotStore {
       const problem = `A newer Tenon wrote the snapshots in ${this.folder}`;
       throw new TenonError('store', `${problem} (format ${found}). Upgrade Tenon.`);
     }
-    // The index would claim that the files' contents are stored.
+    // If the contents are gone, the index must go too, since it says that they are stored.
     if (!hasContents) rmSync(this.path(FILE_INDEX), { force: true });
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     for (const name of [...FOLDERS, `${MIRROR}/pack`, `${RETIRED}/pack`]) {
@@ -110,12 +110,12 @@ export class SnapshotStore {
     this.#isPrepared = true;
   }
 
-  /** Runs `work` while no other caller, in any process, holds the lock. */
+  /** Runs `action` while holding the store's lock, which excludes all processes. */
   locked<T>(action: () => Promise<T>): Promise<T> {
     return this.#turns.take(() => withLock(this.path('lock'), action));
   }
 
-  /** Replaces a file of the store in one step. */
+  /** Replaces a file of the store atomically. */
   write(name: string, content: string | Buffer): void {
     const temporary = this.tempPath();
     try {
@@ -127,7 +127,7 @@ export class SnapshotStore {
     }
   }
 
-  /** Nothing, if the file is missing. */
+  /** Returns undefined if the file is missing or unreadable. */
   read(name: string): string | undefined {
     return readText(this.path(name));
   }
@@ -142,7 +142,7 @@ export function readStoreInfo(folder: string): StoreInfo | undefined {
   return typeof version === 'number' ? { version, root: String(root) } : undefined;
 }
 
-/** Nothing, if the text is missing or damaged. */
+/** Returns undefined if the text is missing or not valid JSON. */
 export function parseJson(text: string | undefined): unknown {
   try {
     return JSON.parse(text ?? '');

@@ -1,11 +1,14 @@
+// The basic types of snapshots: versions of a path, and changes between versions.
 import { constants, type Stats } from 'node:fs';
 import type { BytePath } from './byte-path.js';
 
-/** What is at a path. Where a version is optional, none means that nothing is there. */
+/** The state of one path. An undefined version means that nothing exists there. */
 export interface Version {
-  /** An `object` is one of git's loose objects or packs. Its path says what it holds. */
+  /**
+   * An `object` is a loose git object or a pack. Its path identifies its content, so it has no id.
+   */
   kind: 'file' | 'link' | 'folder' | 'object';
-  /** Git's SHA-1 of the content of a file or a link. Absent if that could not be stored. */
+  /** Git's SHA-1 of a file's content or a link's target. Absent if that could not be stored. */
   id?: string;
   /** The permission bits. */
   mode: number;
@@ -17,16 +20,19 @@ export interface Change {
   path: BytePath;
   before?: Version;
   after?: Version;
-  /** The git folder that holds the path, if one does. */
+  /** The git folder that contains the path, if any. */
   repository?: BytePath;
   /** For git's index, the commit that was checked out before the change. */
   head?: string;
 }
 
-/** Why something that exists is not recorded. */
+/**
+ * Why an existing path is not recorded. `excluded` is by the `noUndo` setting, or Tenon's home.
+ * `large` means that there was no space for it.
+ */
 export type Omission = 'generated' | 'excluded' | 'credentials' | 'unreadable' | 'large';
 
-/** Something that changed, and of which the earlier state is not recorded. */
+/** A path that changed, but whose earlier state is not recorded, so undo can only report it. */
 export interface Gap {
   path: BytePath;
   /** `unwatched` means that anything in this folder may have changed. */
@@ -45,7 +51,7 @@ export function isFolderChange({ before, after }: Change): boolean {
   return (before?.kind ?? 'folder') === 'folder' && (after?.kind ?? 'folder') === 'folder';
 }
 
-/** What is needed of a file's status. The whole takes five times the memory. */
+/** The fields of `Stats` that snapshots need. A whole `Stats` takes five times the memory. */
 export type FileStats = Pick<
   Stats,
   'mode' | 'size' | 'dev' | 'ino' | 'mtimeMs' | 'ctimeMs' | 'birthtimeMs'
@@ -71,7 +77,10 @@ export function modeOf(stats: FileStats): number {
   return isLink(stats) ? 0o777 : stats.mode & 0o7777;
 }
 
-/** Joins each change to the next one of the same path, unless something else came between them. */
+/**
+ * Groups changes by path, and collapses consecutive ones into one. A chain has several changes only
+ * where something else changed the path in between. Changes that cancel out are dropped.
+ */
 export function changeChains<T extends Change>(changes: readonly T[]): Map<BytePath, T[]> {
   const chains = new Map<BytePath, T[]>();
   for (const change of changes) {

@@ -1,5 +1,4 @@
-// What git says of files in a work tree: whether it ignores them, tracks them, or has their
-// content.
+// Asks git about files in work trees: whether it ignores them, tracks them, or has their content.
 
 import { fromByteString } from '../byte-string.js';
 import { lstatIfPresent } from '../files/folders.js';
@@ -16,12 +15,12 @@ import { checkIgnore, fromList, type Git, objectSizes, toList, userGit } from '.
 import type { SnapshotStore } from './store.js';
 import type { FileStats } from './version.js';
 
-/** Asking git costs as much as copying this many files. */
+/** Asking git takes as long as copying this many files. */
 const MIN_FILES_FOR_LOOKUP = 50;
 /** With more paths than this, listing all that git tracks is quicker than naming them. */
 const MAX_ARGUMENTS = 100;
 
-/** The work trees in some folders. A repository above those folders does not count. */
+/** The work trees in some root folders. A repository above those roots is not considered. */
 export class WorkTrees {
   readonly #store: SnapshotStore;
   readonly #roots: readonly BytePath[];
@@ -32,7 +31,9 @@ export class WorkTrees {
     this.#roots = roots;
   }
 
-  /** Those that git ignores, and neither tracks nor tracks anything in. */
+  /**
+   * The paths that git ignores. A path that is tracked, or contains a tracked file, is not ignored.
+   */
   ignoredAmong(paths: Iterable<BytePath>): Promise<Set<BytePath>> {
     return this.#select(paths, async (workTreeRoot, names) => {
       // Outside a repository, .gitignore files still say what is ignored.
@@ -45,7 +46,7 @@ export class WorkTrees {
     });
   }
 
-  /** Those that git tracks, or tracks anything in. */
+  /** The paths that git tracks, or that contain a tracked file. */
   trackedAmong(paths: Iterable<BytePath>): Promise<Set<BytePath>> {
     return this.#select(paths, async (workTreeRoot, names) => {
       if (!hasGit(workTreeRoot)) return [];
@@ -64,7 +65,7 @@ export class WorkTrees {
     });
   }
 
-  /** Those that have the given id in the index, or in one of these revisions. */
+  /** The paths whose given id equals the one in git's index, or in one of these revisions. */
   inGitAmong(
     ids: ReadonlyMap<BytePath, string>,
     revisions: readonly string[],
@@ -83,8 +84,8 @@ export class WorkTrees {
   }
 
   /**
-   * The ids of the files that are, byte for byte, what git has staged. The store keeps git's
-   * objects anyway, so such a file need be neither read nor copied.
+   * The ids of the files that equal what git has staged, byte for byte. The store mirrors git's
+   * objects, so these files need not be read or copied.
    */
   async storedIds(files: ReadonlyMap<BytePath, FileStats>): Promise<Map<BytePath, string>> {
     const ids = new Map<BytePath, string>();
@@ -94,7 +95,7 @@ export class WorkTrees {
       const staged = await this.#unchangedIn(workTreeRoot).catch(() => []);
       for (const { name, id, size } of staged) {
         const path = childOf(workTreeRoot, name);
-        // Git's conversions of line endings and encodings show in the size.
+        // If git converts line endings or encodings, the sizes differ.
         if (files.get(path)?.size === size) ids.set(path, id);
       }
     }
@@ -107,7 +108,7 @@ export class WorkTrees {
     const [git, workTree] = [this.#gitIn(workTreeRoot), fromByteString(workTreeRoot)];
     const listStaged = async () => {
       const listed = await git(['ls-files', '-z', '--stage', '-v', '--', ':(attr:!filter)']);
-      // H excludes the entries that git was told not to compare with their files.
+      // The tag `H` excludes entries marked assume-unchanged or skip-worktree.
       const rows = [...listed.matchAll(/(?<=^|\0)H \d+ (\w{40}) 0\t([^\0]*)/g)];
       const sizes = await objectSizes(
         this.#store.git,
@@ -125,7 +126,7 @@ export class WorkTrees {
     return staged.filter(({ name }) => !changed.has(name));
   }
 
-  /** A repository that git cannot read selects nothing. */
+  /** Runs `ask` for each work tree and joins the results. One that git cannot read adds nothing. */
   async #select(
     paths: Iterable<BytePath>,
     ask: (workTreeRoot: BytePath, names: string[]) => Promise<string[]>,

@@ -1,4 +1,5 @@
-// Writes a checkpoint as git commits. Each follows its predecessor, so git packs only what is new.
+// Writes a checkpoint as three git commits. Each has its counterpart in the previous checkpoint as
+// its parent, so git packs only what is new.
 import { type Git, quoted, toList } from '../run-git.js';
 import { fileNameFor } from '../store-folder.js';
 import type { UnstagedChanges } from './unstaged-files.js';
@@ -7,10 +8,15 @@ const BRANCH = 'refs/checkpoint';
 /** The names by which the script for `git fast-import` refers to the commits. */
 const MARKS = { staged: ':1', changes: ':2', rest: ':3' };
 
-/** Of what is staged, of all changes, and of the manifest with the contents that those two lack. */
+/**
+ * `staged` has what is staged, `changes` has all changes, and `rest` has the manifest and the
+ * contents that the other two lack.
+ */
 export type Commits = Record<keyof typeof MARKS, string>;
 
-/** Gives the commits, and the tree of all changes. `manifest` is the id of a blob. */
+/**
+ * Returns the commits, and the tree of all changes. `manifest` is the id of the manifest's blob.
+ */
 export async function writeCommits(
   git: Git,
   { staged, files, removed }: UnstagedChanges,
@@ -45,7 +51,7 @@ export async function writeCommits(
     `reset ${BRANCH}`,
   ];
   const output = await git(['fast-import', '--quiet'], { input: toList(script) });
-  // Git repeats each `progress` line, which so labels the answer that follows it.
+  // Git echoes each `progress` line, so the line labels the answer that follows it.
   const idOf = (label: keyof Commits | 'tree'): string =>
     new RegExp(`^progress ${label}\n.*?([\\da-f]{40})`, 'm').exec(output)?.[1] ?? '';
   return {

@@ -1,9 +1,9 @@
-// Chooses the unstaged files that a checkpoint has room for.
+// Chooses the unstaged files that fit within a checkpoint's size limits.
 import { groupBy } from '../../group-by.js';
 import { databaseOf } from '../databases.js';
 import type { UnstagedFile } from './unstaged-files.js';
 
-/** In bytes: for the files that git would commit, and for those that it ignores. */
+/** In bytes: `own` for the files that git would commit, `ignored` for those that it ignores. */
 export const SIZE_LIMITS = { own: 75_000_000, ignored: 20_000_000 };
 /** An ignored file counts as at least this many bytes, which limits their number too. */
 const MIN_IGNORED_COST = 4_000;
@@ -33,7 +33,7 @@ export function fitToSizeLimits(files: UnstagedFile[]): {
 }
 
 function costOf({ name, entry, treeEntry }: UnstagedFile): number {
-  // An ignored file must never come back without the rule that keeps it out of commits.
+  // Always keep ignore rules. An ignored file restored without its rule would get committed.
   if (/(^|\/)\.gitignore$/.test(name)) return 0;
   return Math.max(entry.size, treeEntry ? 0 : MIN_IGNORED_COST);
 }

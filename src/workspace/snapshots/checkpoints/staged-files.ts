@@ -1,4 +1,4 @@
-// What git has staged in a repository, for its checkpoints.
+// Reads what git has staged in a repository, for its checkpoints.
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromByteString } from '../../byte-string.js';
@@ -7,12 +7,14 @@ import type { FileIndex } from '../file-index.js';
 import { type Git, toList } from '../run-git.js';
 import type { SnapshotStore } from '../store.js';
 
-/** A repository of which checkpoints are taken. */
+/** The repository that checkpoints are taken of, with its snapshot store. */
 export interface CheckpointSource {
   folder: BytePath;
   store: SnapshotStore;
   index: FileIndex;
-  /** Git on the store, and on the repository. Both write their objects to `scratch`. */
+  /**
+   * `git` runs on the store and `repository` on the repository. Both write objects to `scratch`.
+   */
   git: Git;
   repository: Git;
   scratch: string;
@@ -20,17 +22,17 @@ export interface CheckpointSource {
 
 export class StagedFiles {
   tree = '';
-  /** `MODE ID` by name. */
+  /** `MODE ID` of each staged file, by relative path. */
   entries: ReadonlyMap<string, string> = new Map();
   readonly #source: CheckpointSource;
-  /** Where the entries were last read from, and what git listed there. */
+  /** The index or commit that the entries were last read from, and git's listing of it. */
   #read = { key: '', listing: '', isOwnIndex: false };
 
   constructor(source: CheckpointSource) {
     this.#source = source;
   }
 
-  /** False if the entries are as they were. Without an index, the commit `tip` counts as staged. */
+  /** Returns whether the entries changed. Without an index, the commit `tip` counts as staged. */
   async update(tip: string): Promise<boolean> {
     const { folder, index } = this.#source;
     const hasIndex = index.repositories.has(`${folder}/.git`);
@@ -49,10 +51,10 @@ export class StagedFiles {
     const [entries, resolved] = [new Map<string, string>(), new Map<string, string>()];
     const rows = listing.matchAll(/(\S) (\d+ \w+) (\d)\t([^\0]*)\0/g);
     for (const [, tag, entry = '', stage, name = ''] of rows) {
-      // A tree cannot hold a conflict, so the last side up to ours, which is 2, stands for it.
+      // A tree cannot hold a conflict. Use our side (stage 2), else the base, else their side.
       if (stage === '3' && resolved.has(name)) continue;
       if (stage !== '0') resolved.set(name, `${entry}\t${name}`);
-      // A file that a sparse checkout leaves out has not been removed.
+      // Skip files outside a sparse checkout, or they would count as removed.
       if (tag !== 'S') entries.set(name, entry);
     }
     if (resolved.size > 0) {
@@ -65,8 +67,8 @@ export class StagedFiles {
   }
 
   /**
-   * Runs a command that compares the disk with what is staged. That needs the index file itself,
-   * whose time tells git which files may have changed just after they were staged.
+   * Runs a git command that compares the disk with what is staged. It uses the real index file if
+   * there is one, because git needs its mtime to detect files changed just after they were staged.
    */
   readonly git: Git = (args) => {
     const { folder, git, repository } = this.#source;

@@ -1,5 +1,5 @@
-// Finds the files that git would commit where the snapshot does not look, such as in dependency
-// folders and caches. Each folder or file that it leaves out whole is called a place here.
+// Finds the files that git would commit in paths that snapshots omit, such as dependency folders
+// and caches.
 import { readdirSync } from 'node:fs';
 import { fromByteString, toByteString } from '../../byte-string.js';
 import { lstatIfPresent } from '../../files/folders.js';
@@ -16,16 +16,16 @@ import type { FileStats } from '../version.js';
 import { SIZE_LIMITS } from './size-limits.js';
 import type { CheckpointSource, StagedFiles } from './staged-files.js';
 
-/** No event tells of these files, so each checkpoint has to look at every one. */
+/** These files are not watched, so every checkpoint has to stat each of them. */
 const MAX_FILES_PER_PATH = 1_000;
-/** With more places than this, git lists the whole repository instead. */
+/** With more omitted paths than this, git lists the whole repository instead. */
 const MAX_ARGUMENTS = 200;
 
 /** Names are relative to the repository's folder. */
 export interface FileDifferences {
   files: { name: string; entry: Entry }[];
   removed: string[];
-  /** What differs, and whose content is not stored. */
+  /** Files that differ, but whose content is not stored. */
   omitted: string[];
 }
 
@@ -33,7 +33,7 @@ export class UnrecordedFiles {
   readonly #source: CheckpointSource;
   readonly #staged: StagedFiles;
   readonly #setup: SetupChanges;
-  /** The recorded folders, each as it was when it was last searched for caches. */
+  /** The recorded folders, each with its stats at the last search for caches. */
   readonly #folders = new Map<BytePath, Entry | undefined>();
   #stored = { since: 0, entries: new Map<string, Entry>() };
 
@@ -48,7 +48,9 @@ export class UnrecordedFiles {
     else this.#folders.delete(path);
   }
 
-  /** The snapshot has no entry for a cache. Gives those in the folders that have changed. */
+  /**
+   * Yields the caches in the folders that have changed. The file index has no entries for caches.
+   */
   *findCaches(): Generator<string> {
     for (const [folder, known] of this.#folders) {
       const stats = lstatIfPresent(toFsPath(folder));
@@ -59,7 +61,7 @@ export class UnrecordedFiles {
     }
   }
 
-  /** Asks git what differs in these places from what is staged, and stores those files. */
+  /** Asks git which files in these paths differ from what is staged, and stores their contents. */
   async compare(omittedPaths: readonly string[]): Promise<FileDifferences> {
     const found: FileDifferences = { files: [], removed: [], omitted: [] };
     const present: { name: string; stats: FileStats }[] = [];
@@ -95,7 +97,7 @@ export class UnrecordedFiles {
       omittedPaths.map((omittedPath): [string, string[]] => [omittedPath, []]),
     );
     if (omittedPaths.length === 0) return byOmittedPath;
-    // An argument cannot hold a name that is not UTF-8.
+    // A command-line argument cannot hold a name that is not UTF-8.
     const canBeNamed =
       omittedPaths.length <= MAX_ARGUMENTS &&
       omittedPaths.every(
@@ -113,9 +115,10 @@ export class UnrecordedFiles {
     return byOmittedPath;
   }
 
-  /** Gives nothing for a credential, or a file that cannot be read. */
+  /** Returns undefined for a credential or an unreadable file. */
   async #store(name: string, stats: FileStats): Promise<Entry | undefined> {
-    // Nothing in the store refers to these contents, so its collector spares them only while young.
+    // Nothing in the store refers to these contents, so they survive garbage collection only during
+    // the grace period. Store them again before it ends.
     if (Date.now() - this.#stored.since > LIMITS.graceMs / 2) {
       this.#stored = { since: Date.now(), entries: new Map() };
     }
@@ -131,7 +134,7 @@ export class UnrecordedFiles {
   }
 }
 
-/** Git does not list a journal that it ignores, and a database needs that. */
+/** Adds a database's journal files, which it needs even if git ignores them. */
 function withRestOfDatabase(name: string): string[] {
   const database = databaseOf(name);
   return database ? filesOf(database) : [name];

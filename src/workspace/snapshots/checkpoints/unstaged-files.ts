@@ -1,4 +1,4 @@
-// Compares the files of a repository, as the snapshot has them, with what git has staged.
+// Compares a repository's files, as the last snapshot has them, with what git has staged.
 import { isDeepStrictEqual } from 'node:util';
 import { fromByteString } from '../../byte-string.js';
 import { lstatIfPresent } from '../../files/folders.js';
@@ -23,39 +23,39 @@ const RULES = /(^|\/)\.git(ignore|attributes|\/info\/\w+)$/;
 export interface UnstagedFile {
   name: string;
   entry: Entry;
-  /** `MODE ID`, as git would commit it. Nothing, if git ignores the file. */
+  /** `MODE ID`, as git would commit the file. Absent if git ignores it. */
   treeEntry?: string;
 }
 
-/** Names are relative to the repository's folder. What setup has made is in none of the lists. */
+/** Names are relative to the repository's folder. Files made by setup are in none of the lists. */
 export interface UnstagedChanges {
-  /** The tree of what is staged. */
+  /** The id of the staged tree. */
   staged: string;
   files: UnstagedFile[];
   removed: string[];
-  /** What cannot be kept, although git does not ignore it. */
+  /** Files that cannot be included, although git does not ignore them. */
   missing: string[];
 }
 
-/** How a path differs from what is staged. `name` may be that of a folder above it. */
+/** How a path differs from what is staged. `name` may be a folder above the path. */
 type Finding =
   | { kind: 'same' }
   | { kind: 'changed'; name: string; entry: Entry }
   | { kind: 'removed' | 'omitted' | 'unrecorded'; name: string };
 
-/** It looks only at the files that differed the last time, and those that have changed since. */
+/** Compares incrementally: only paths that differed last time or have changed since are dirty. */
 export class UnstagedFiles {
   readonly #source: CheckpointSource;
   readonly #staged: StagedFiles;
   readonly #setup = new SetupChanges();
   readonly #unrecorded: UnrecordedFiles;
   readonly #dirty = new Set<string>();
-  /** Whether git ignores a path that the snapshot does not look into. */
+  /** Whether git ignores each path that the snapshot omits. */
   readonly #isIgnoredOmittedPath = new Map<string, boolean>();
   /** Every file has to be compared again. */
   #isStale = true;
   #hasAttributes = false;
-  /** What the suspects were found to be. Nothing, once a path has changed. */
+  /** The cached result of `#classifyDirty`. Cleared when a path changes. */
   #classified: { recorded: FileDifferences; omittedPaths: string[] } | undefined;
   #last: { unrecorded: FileDifferences; comparison: UnstagedChanges } | undefined;
 
@@ -75,7 +75,7 @@ export class UnstagedFiles {
   }
 
   /**
-   * Gives the same object as the last time if no path has changed. If the repository has no index,
+   * Returns the same object as last time if no path has changed. If the repository has no index,
    * the commit `tip` counts as staged.
    */
   async compare(tip: string): Promise<UnstagedChanges> {
@@ -110,8 +110,8 @@ export class UnstagedFiles {
   }
 
   /**
-   * Forgets the suspects that are as they were staged. `places` are the paths that the snapshot
-   * does not look into, and in which git may find something to commit.
+   * Compares the dirty paths, and clears those that equal what is staged. `omittedPaths` are the
+   * paths that the snapshot omits and in which git may find something to commit.
    */
   async #classifyDirty(): Promise<{ recorded: FileDifferences; omittedPaths: string[] }> {
     const files: FileDifferences['files'] = [];
@@ -167,7 +167,7 @@ export class UnstagedFiles {
     return staged && !isRemovedBySetup ? { kind: 'removed', name } : { kind: 'same' };
   }
 
-  /** Goes down the path for as long as it leads through folders. Gives where it got to. */
+  /** Follows the path's segments while they are recorded folders. Returns where it stopped. */
   #follow(name: string, stopsAtRepository: boolean): [string, Entry | undefined] {
     const { folder, index } = this.#source;
     for (let end = name.indexOf('/'); ; end = name.indexOf('/', end + 1)) {
@@ -178,7 +178,7 @@ export class UnstagedFiles {
     }
   }
 
-  /** Picks the differences that are the thread's own, and are safe to bring back. */
+  /** Selects the differences that the thread made, and that are safe to restore. */
   async #select({ files: all, removed, omitted }: FileDifferences): Promise<UnstagedChanges> {
     const untracked = [...all.map(({ name }) => name), ...omitted].filter(
       (name) => !this.#staged.entries.has(name),
@@ -194,7 +194,7 @@ export class UnstagedFiles {
       }),
     );
     const exposed = own.filter(({ name, treeEntry }) => !treeEntry && this.#mayLoseRule(name));
-    // A database is of no use without its journal, nor a journal without its database.
+    // A database and its journal files are included together or not at all.
     const unitOf = (name: string) => databaseOf(name) ?? name;
     const lost = new Set([...omitted, ...exposed.map(({ name }) => name)].map(unitOf));
     const isLost = ({ name }: UnstagedFile) => lost.has(unitOf(name));
@@ -209,7 +209,7 @@ export class UnstagedFiles {
     };
   }
 
-  /** Leaves out what is as git has staged it, or as setup has made it. */
+  /** Drops the files that equal what git has staged, or what setup made. */
   #ownAmong(files: UnstagedFile[]): UnstagedFile[] {
     const isOwn = ({ name, treeEntry }: UnstagedFile): boolean =>
       treeEntry
@@ -219,13 +219,13 @@ export class UnstagedFiles {
     for (const { name } of files) {
       if (!own.has(name) && !databaseOf(name)) this.#dirty.delete(name);
     }
-    // A journal goes with its database, whoever has made it.
+    // A journal file is kept with its database, whoever created it.
     return files.filter(({ name }) => own.has(name) || own.has(databaseOf(name) ?? name));
   }
 
   /**
    * Whether a rebuild would lack a .gitignore above this file, or have another version of one. An
-   * ignored file that came back without its rule would be committed.
+   * ignored file restored without its rule would get committed.
    */
   #mayLoseRule(name: string): boolean {
     const { folder, index } = this.#source;
@@ -257,8 +257,8 @@ export class UnstagedFiles {
   }
 
   /**
-   * With attributes such as `eol=crlf`, git commits other bytes than a file has. Gives `MODE ID` of
-   * those bytes by name.
+   * With attributes such as `eol=crlf`, git commits different bytes than the file has. Returns the
+   * `MODE ID` that git would commit for each name.
    */
   async #convert(files: FileDifferences['files']): Promise<Map<string, string>> {
     const plain = files.filter(({ entry }) => this.#hasAttributes && entry.kind === 'file');
