@@ -10,12 +10,12 @@ export interface Diff {
   removed: number;
 }
 
-export interface Side {
+export interface DiffSide {
   name: string;
   text: string;
 }
 
-export async function unifiedDiff(before: Side, after: Side): Promise<Diff> {
+export async function unifiedDiff(before: DiffSide, after: DiffSide): Promise<Diff> {
   if (before.text === after.text) return { text: '', added: 0, removed: 0 };
   const hunks = await hunksBetween(before.text, after.text);
   return {

@@ -25,9 +25,9 @@ const one = (...values) => fc.constantFrom(...values);
 
 /**
  * A `quick` or a `slow` command names nothing, and a `named` one is slow and names all it does.
- * A `job` goes on after its step, and a `restart` ends it.
+ * A `job` goes on after its operation, and a `restart` ends it.
  */
-const stepOf = (who) =>
+const operationOf = (who) =>
   fc.oneof(
     { weight: 2, arbitrary: fc.record({ who, kind: one('tool'), actions: some(toolAction, 1) }) },
     {
@@ -46,12 +46,12 @@ const byUser = (action) => fc.record({ kind: one('user'), actions: some(action, 
 class Stage {
   #words = 0;
   #jobs = new Map();
-  /** The steps in progress, the outermost first. */
+  /** The operations in progress, the outermost first. */
   #open = [];
 
-  constructor({ hasLedger }) {
+  constructor({ tracksAuthorship }) {
     Object.assign(this, copyTemplate());
-    this.authorship = hasLedger ? new AuthorshipModel(this.root) : undefined;
+    this.authorship = tracksAuthorship ? new AuthorshipModel(this.root) : undefined;
     this.#start();
   }
 
@@ -69,7 +69,7 @@ class Stage {
       }
       return this.#act(who, actions);
     }
-    await this.#record(owner, this.#scopeOf(event), async () => {
+    await this.#record(owner, this.#targetOf(event), async () => {
       this.#open.push(event);
       this.#act(who, actions.slice(0, 1));
       for (const inner of during) await this.play(inner);
@@ -96,34 +96,37 @@ class Stage {
     this.changeLog = new History({ place: { root, cwd: root }, home, env: process.env }, {});
   }
 
-  async #record(owner, scope, work) {
-    expect((await this.changeLog.record(owner, scope, work)).warnings).toEqual([]);
+  async #record(owner, target, body) {
+    expect((await this.changeLog.record(owner, target, body)).warnings).toEqual([]);
   }
 
-  #scopeOf({ kind, actions }) {
+  #targetOf({ kind, actions }) {
     if (kind === 'tool') return actions.map(({ path }) => join(this.root, path));
     if (kind !== 'named') return SCRIPT;
     return { command: actions.map(commandFor).join('; '), cwd: this.root };
   }
 
   #act(who, actions) {
-    const record = this.#open.find((it) => it.who === AGENT);
+    const operation = this.#open.find((it) => it.who === AGENT);
     for (const action of actions) {
       perform(this.root, action, `${who}-${++this.#words}`);
       this.authorship?.note({
-        isAgents: (fact) => who === AGENT || (record && this.#passesFor(record, action, fact)),
+        isAgents: (fact) =>
+          who === AGENT || (operation && this.#passesFor(operation, action, fact)),
         inGit: action.type === 'git' || action.path === '.git',
-        isAgentAtWork: record !== undefined || this.#jobs.has(AGENT),
+        isAgentAtWork: operation !== undefined || this.#jobs.has(AGENT),
       });
     }
   }
 
-  /** By docs/undo.md, whether what someone else did during the step counts as the agent's. */
-  #passesFor(record, action, fact) {
+  /** By docs/undo.md, whether what someone else did during the operation counts as the agent's. */
+  #passesFor(operation, action, fact) {
     const inner = this.#open.at(-1);
-    if (inner !== record && inner.kind === 'tool') return false;
-    if (record.kind === 'quick') return inner === record;
-    return record.kind === 'named' && record.actions.some((own) => isClaimedBy(own, action, fact));
+    if (inner !== operation && inner.kind === 'tool') return false;
+    if (operation.kind === 'quick') return inner === operation;
+    return (
+      operation.kind === 'named' && operation.actions.some((own) => isClaimedBy(own, action, fact))
+    );
   }
 }
 
@@ -146,13 +149,13 @@ async function checkCases(arbitrary, options, check) {
 }
 
 test('with no interference, undo and redo give exactly the earlier states', OPTIONS, async () => {
-  const record = fc.oneof({ weight: 9, arbitrary: stepOf(one(AGENT)) }, restart);
+  const operation = fc.oneof({ weight: 9, arbitrary: operationOf(one(AGENT)) }, restart);
   const cases = fc.record({
     first: some(byUser(userAction), 1, 0),
-    runs: some(some(record, 3), 2),
+    runs: some(some(operation, 3), 2),
     restarts: fc.boolean(),
   });
-  await checkCases(cases, { hasLedger: false }, async (stage, { first, runs, restarts }) => {
+  await checkCases(cases, { tracksAuthorship: false }, async (stage, { first, runs, restarts }) => {
     for (const event of first) await stage.play(event);
     const states = [stateOf(stage.root)];
     for (const [index, steps] of runs.entries()) {
@@ -203,16 +206,16 @@ async function expectNothingLost({ changeLog, root, authorship }, request) {
 test("undo and redo lose nothing of the user's or another thread's", OPTIONS, async () => {
   const interrupted = (who, other) =>
     fc
-      .tuple(stepOf(one(who)), some(fc.oneof(byUser(userAction), stepOf(one(other))), 2))
-      .map(([record, during]) => ({
-        ...record,
-        during: /job|tool/.test(record.kind) ? [] : during,
+      .tuple(operationOf(one(who)), some(fc.oneof(byUser(userAction), operationOf(one(other))), 2))
+      .map(([operation, during]) => ({
+        ...operation,
+        during: /job|tool/.test(operation.kind) ? [] : during,
       }));
   const event = fc.oneof(
-    { weight: 4, arbitrary: stepOf(one(AGENT)) },
+    { weight: 4, arbitrary: operationOf(one(AGENT)) },
     { weight: 4, arbitrary: byUser(userAction) },
     { weight: 3, arbitrary: interrupted(AGENT, 'other') },
-    stepOf(one('other')),
+    operationOf(one('other')),
     interrupted('other', AGENT),
     restart,
   );
@@ -221,13 +224,13 @@ test("undo and redo lose nothing of the user's or another thread's", OPTIONS, as
     ...[{ conflicts: 'overwrite' }, { force: true }],
   );
   const cases = fc.record({
-    first: fc.oneof(stepOf(one(AGENT)), interrupted(AGENT, 'other')),
+    first: fc.oneof(operationOf(one(AGENT)), interrupted(AGENT, 'other')),
     events: some(event, 5),
     undo: choice,
     later: fc.oneof(fc.constant([]), some(byUser(userAction), 1)),
     redo: choice,
   });
-  await checkCases(cases, { hasLedger: true }, async (stage, input) => {
+  await checkCases(cases, { tracksAuthorship: true }, async (stage, input) => {
     for (const event of [input.first, ...input.events]) await stage.play(event);
     const undone = await expectNothingLost(stage, { direction: 'undo', ...input.undo });
     if (!undone.isDone) return;

@@ -1,13 +1,13 @@
-/** How often to snapshot during an operation, so that a file is saved before it is overwritten. */
+/** How often to snapshot during a command, so that a file is saved before it is overwritten. */
 const POLL_MS = 50;
 const IDLE_MS = 1_000;
 /** The delay before a background task is at least this many times the duration of its last run. */
 const BACKOFF_FACTOR = 10;
 
 interface Tasks {
-  /** Called repeatedly while an operation is open. Resolves to true if it found changes. */
+  /** Called repeatedly while a command or job is open. Resolves to true if it found changes. */
   whileBusy(): Promise<boolean>;
-  /** Called once no operation has been open for a moment. The signal aborts when one begins. */
+  /** Called once none has been open for a moment. The signal aborts when a command begins. */
   whenIdle(signal: AbortSignal): Promise<void>;
 }
 

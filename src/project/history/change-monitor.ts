@@ -67,8 +67,7 @@ export class ChangeMonitor {
   async begin(operation: Operation, coverage: Coverage, options: SnapshotOptions): Promise<void> {
     await this.endJobs();
     return this.#locked(coverage, async () => {
-      // With no roots it is given no changes yet, but file tools can see that a command is
-      // starting.
+      // With no roots it gets no changes yet, but file tools can see that a command is starting.
       this.operations.add({ ...operation, roots: [] });
       try {
         // Between runs, the user's programs may have written without a file event.

@@ -145,7 +145,7 @@ describe('what a tool can make again', () => {
     const project = undoProjectWith({ 'node_modules/patched': 'P' });
     const { birthtimeMs } = statSync(join(project.root, 'node_modules/patched'));
     if (!birthtimeMs) context.skip('needs a file system that knows when a file was made');
-    // A file must be older than the step by a tick of the kernel's clock.
+    // A file must be older than the operation by a tick of the kernel's clock.
     await sleep(100);
     await project.script('mv node_modules/patched moved; echo more >> moved');
     expect((await project.undo()).uncovered).toMatchObject([{ path: 'moved', canForce: true }]);

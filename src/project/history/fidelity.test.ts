@@ -226,7 +226,7 @@ describe('after an earlier command, a change is seen when it', () => {
     await project.command('true');
     await project.restart();
     await project.script('echo x | tee two/deep/c two/deep/new');
-    // With the clock ahead, a new file seems older than its step, and is uncertain.
+    // With the clock ahead, a new file seems older than its operation, and is uncertain.
     const { files } = await project.undo({ force: true });
     expect(pathsOf(files)).toEqual(['two/deep/c', 'two/deep/new']);
   });

@@ -239,7 +239,7 @@ test.each(['touch a b; git status', 'git gc -q'])(
   },
 );
 
-test('commits of several steps and runs are taken back run by run', async () => {
+test('commits of several operations and runs are taken back run by run', async () => {
   const project = livedIn();
   const states = [];
   for (const runId of ['1', '2']) {

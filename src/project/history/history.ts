@@ -27,7 +27,7 @@ export class History {
   #stored: Promise<StoredHistory> | undefined;
   #loaded: StoredHistory | undefined;
   #preparation?: NodeJS.Timeout;
-  #isSure = false;
+  #isCommandExpected = false;
   #isClosed = false;
   #operationCount = 0;
   readonly #recording = new Set<Promise<unknown>>();
@@ -43,7 +43,7 @@ export class History {
    * expected.
    */
   async prepare(): Promise<void> {
-    await (await this.#load()).prepare(this.#isSure);
+    await (await this.#load()).prepare(this.#isCommandExpected);
   }
 
   /** Calls `prepare` after a short delay, so that the request to the model goes out first. */
@@ -55,8 +55,8 @@ export class History {
 
   /** Signals that a command that writes is likely, so the whole project is worth copying now. */
   expectCommand(): void {
-    if (!this.#isSure) this.prepareSoon();
-    this.#isSure = true;
+    if (!this.#isCommandExpected) this.prepareSoon();
+    this.#isCommandExpected = true;
   }
 
   /** Runs `body` as one operation and logs its changes. Each warning is returned only once. */
@@ -65,7 +65,7 @@ export class History {
       return { value: await body(() => {}), warnings: [] };
     if (!('length' in target)) {
       clearTimeout(this.#preparation);
-      this.#isSure = true;
+      this.#isCommandExpected = true;
     }
     const recording = this.#load().then((stored) => stored.record(owner, target, body));
     const [wasAlone, number] = [this.#recording.size === 0, ++this.#operationCount];

@@ -29,7 +29,7 @@ export interface Operation
 }
 
 /** The content of a file in `open/`, where `declared` has the name `claims`. */
-type Stored = Omit<Operation, 'declared'> & { claims: DeclaredWrites; holder: Holder };
+type StoredOperation = Omit<Operation, 'declared'> & { claims: DeclaredWrites; holder: Holder };
 
 /** The operations in progress in all processes. Each is a file in the store's `open/` folder. */
 export class OpenOperations {
@@ -41,7 +41,7 @@ export class OpenOperations {
 
   add(operation: Operation): void {
     const { declared, ...fields } = operation;
-    const stored: Stored = { ...fields, claims: declared, holder: this.#holder };
+    const stored: StoredOperation = { ...fields, claims: declared, holder: this.#holder };
     this.store.write(`open/${operation.id}`, JSON.stringify(stored));
     this.own.set(operation.id, operation);
   }
@@ -72,7 +72,7 @@ export class OpenOperations {
   }
 
   #read(id: string): Operation | undefined {
-    const stored = parseJson(this.store.read(`open/${id}`)) as Stored | undefined;
+    const stored = parseJson(this.store.read(`open/${id}`)) as StoredOperation | undefined;
     if (!stored?.claims) return undefined;
     const { claims: declared, holder, ...fields } = stored;
     const renewed = lstatIfPresent(this.store.path('open', id))?.mtimeMs ?? 0;

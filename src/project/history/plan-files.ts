@@ -15,7 +15,7 @@ import {
 import type { Conflict, FilePlan, PlanContext } from './plan-context.js';
 import { planDatabases } from './plan-databases.js';
 
-type Outcome = { version?: Version; isMerged?: boolean; conflict?: Omit<Conflict, 'path'> };
+type RevertResult = { version?: Version; isMerged?: boolean; conflict?: Omit<Conflict, 'path'> };
 
 export async function planFiles(
   context: PlanContext,
@@ -30,13 +30,13 @@ export async function planFiles(
     const now = await current.at(path);
     let [version, isMerged] = [now, false];
     for (const change of chain.toReversed()) {
-      const outcome = await revertChange(context, change, version);
-      isMerged ||= outcome.isMerged === true;
-      if (!outcome.conflict) version = outcome.version;
+      const result = await revertChange(context, change, version);
+      isMerged ||= result.isMerged === true;
+      if (!result.conflict) version = result.version;
       else if (choice === 'overwrite') version = change.before;
       else {
-        plan.conflicts.push({ path, ...outcome.conflict });
-        version = (choice === 'mark' && outcome.version) || now;
+        plan.conflicts.push({ path, ...result.conflict });
+        version = (choice === 'mark' && result.version) || now;
         break;
       }
     }
@@ -65,7 +65,11 @@ async function prefetch(context: PlanContext, chains: Map<BytePath, Change[]>): 
 }
 
 /** Reverts one change on top of `now`, the path's current version. */
-async function revertChange(context: PlanContext, change: Change, now?: Version): Promise<Outcome> {
+async function revertChange(
+  context: PlanContext,
+  change: Change,
+  now?: Version,
+): Promise<RevertResult> {
   const { path, before, after } = change;
   const withMode = (version: Version | undefined) =>
     version && { ...version, mode: mergeModes(version, change, now) };

@@ -185,7 +185,7 @@ describe('another process', () => {
     },
   );
 
-  test('killed in undo has its changes put back before the next step', async () => {
+  test('killed in undo has its changes put back before the next operation', async () => {
     const { project, state, stateAfter } = await afterRun();
     await inProcess(project, interruptedAt('z', 'undo', 'die()'));
     const { value } = await project.record(SCRIPT, state, { runId: 'next' });

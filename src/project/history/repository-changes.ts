@@ -19,7 +19,7 @@ import { describeRef } from './plan-refs.js';
 
 export const STAGED = 'what is staged';
 
-const UNFINISHED = /^(worktrees\/[^/]+\/)?([A-Z_]+$|(rebase-\w+|sequencer)\/)/;
+const MERGE_OR_REBASE_STATE = /^(worktrees\/[^/]+\/)?([A-Z_]+$|(rebase-\w+|sequencer)\/)/;
 
 export interface RepositoryPlan {
   /** Changes for `planFiles` to revert. Most come from `changeBackTo`, and only set a version. */
@@ -111,7 +111,7 @@ export class RepositoryChanges {
   /** A name for the report, such as `config` or `hooks/pre-commit`. */
   shortName({ path }: Change): string {
     const name = this.nameOf(path);
-    if (UNFINISHED.test(name)) return 'the state of merging or rebasing';
+    if (MERGE_OR_REBASE_STATE.test(name)) return 'the state of merging or rebasing';
     return name.startsWith('worktrees/') ? 'the list of worktrees' : fromByteString(name);
   }
 }

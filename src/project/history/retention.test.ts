@@ -73,7 +73,7 @@ test('only so many runs are kept', async () => {
   expect(await undoAll(project)).toEqual(['3', '2']);
 });
 
-test("the user's own versions are collected, though no step changes anything", async () => {
+test("the user's own versions are collected, though no operation changes anything", async () => {
   setLimits({ growthBytes: 150_000, graceMs: 0 });
   const project = undoProjectWith();
   for (let turn = 0; turn < 6; turn++) {
@@ -84,7 +84,7 @@ test("the user's own versions are collected, though no step changes anything", a
   expect(kilobytesIn(project)).toBeLessThan(350);
 });
 
-test('a collection spares the latest run, and a step in progress', async () => {
+test('a collection spares the latest run, and an operation in progress', async () => {
   setLimits({ historyBytes: 0, growthBytes: -Infinity, youngMs: 0, graceMs: 0 });
   const project = undoProjectWith({ a: 'A' });
   await project.record(SCRIPT, async () => {

@@ -63,9 +63,9 @@ describe('format 1', () => {
     // The project's files are made now, which must be after the step began.
     const steps = state.json[RECORD].steps;
     const shift = Date.now() - 1000 - steps.at(-1).began;
-    for (const record of steps) {
-      record.began += shift;
-      record.ended &&= record.ended + shift;
+    for (const step of steps) {
+      step.began += shift;
+      step.ended &&= step.ended + shift;
     }
     if (state.json[RECORD].undone) state.json[RECORD].undone.at += shift;
     edit(state.json[RECORD]);

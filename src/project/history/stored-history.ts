@@ -130,8 +130,10 @@ export class StoredHistory {
   }
 
   /** Takes the snapshot that the first command needs. If that fails, the command reports it. */
-  async prepare(isSure: boolean): Promise<void> {
-    const options = isSure ? { retriesUnstored: true } : { maxBytes: LIMITS.earlyCopyBytes };
+  async prepare(isCommandExpected: boolean): Promise<void> {
+    const options = isCommandExpected
+      ? { retriesUnstored: true }
+      : { maxBytes: LIMITS.earlyCopyBytes };
     await this.update({ ...options, kind: 'full' }).catch(() => undefined);
   }
 

@@ -20,11 +20,11 @@ const uncertainIn = ({ uncovered }) => pathsOf(uncovered.filter(({ canForce }) =
 /** Starts a command, and gives a function that ends it. */
 async function startCommand(project, command, owner) {
   const [begun, finish] = [deferred(), deferred()];
-  const work = () => {
+  const body = () => {
     begun.resolve();
     return finish.promise;
   };
-  const recording = project.record({ command, cwd: project.root }, work, owner);
+  const recording = project.record({ command, cwd: project.root }, body, owner);
   await begun.promise;
   return () => {
     finish.resolve();
@@ -108,8 +108,8 @@ describe('during a long command', () => {
 
   test("a path that the command names is relative to the command's folder", async () => {
     const project = undoProjectWith({ a: 'A', 'src/a': 'A' });
-    const scope = { command: 'printf x > a', cwd: `${project.root}/src` };
-    await slowly(() => project.record(scope, () => project.user('printf x | tee a src/a')));
+    const target = { command: 'printf x > a', cwd: `${project.root}/src` };
+    await slowly(() => project.record(target, () => project.user('printf x | tee a src/a')));
     await project.undo();
     expect(project.files()).toEqual({ a: 'x', src: '/', 'src/a': 'A' });
   });
@@ -148,8 +148,8 @@ describe('during a long command', () => {
   test("the user's switch to a branch that the command only mentions stays", async () => {
     const project = undoProjectAt(makeRepository({ a: 'A' }));
     project.user('git switch -qc wip; echo wip > a; git commit -qam Wip; git switch -q main');
-    const scope = { command: 'git log wip; npm test', cwd: project.root };
-    await slowly(() => project.record(scope, () => project.user('git switch -q wip')));
+    const target = { command: 'git log wip; npm test', cwd: project.root };
+    await slowly(() => project.record(target, () => project.user('git switch -q wip')));
     const mine = [project.files(), project.git()];
     await project.undo();
     expect([project.files(), project.git()]).toEqual(mine);
@@ -157,9 +157,9 @@ describe('during a long command', () => {
 
   test('a file that it names, and that changes far from its start and end, stays', async () => {
     const project = undoProjectWith({ a: 'A' });
-    const scope = { command: 'npx prettier --write a && npm test', cwd: project.root };
+    const target = { command: 'npx prettier --write a && npm test', cwd: project.root };
     await slowly(() =>
-      project.record(scope, () => project.user('sleep 1.2; printf mine > a; sleep 1.2')),
+      project.record(target, () => project.user('sleep 1.2; printf mine > a; sleep 1.2')),
     );
     expect(uncertainIn(await project.undo())).toEqual(['a']);
     expect(project.files()).toEqual({ a: 'mine' });
@@ -168,9 +168,9 @@ describe('during a long command', () => {
   test("the user's commit stays though it shares a word with the command's", async () => {
     const project = undoProjectAt(makeRepository({ a: 'A' }));
     const commit = 'git commit -q --allow-empty -m "Fix the tests"';
-    const work = () => project.user(`${commit}; git commit -q --allow-empty -m "Add my tests"`);
+    const body = () => project.user(`${commit}; git commit -q --allow-empty -m "Add my tests"`);
     await slowly(() =>
-      project.record({ command: `${commit} && npm test`, cwd: project.root }, work),
+      project.record({ command: `${commit} && npm test`, cwd: project.root }, body),
     );
     const mine = project.git();
     await project.undo();
@@ -184,9 +184,9 @@ describe('during a long command', () => {
     const project = undoProjectAt(makeRepository({ a: 'A' }));
     const mine = 'git remote add mine /x; echo staged > a; git add a; echo : > .git/hooks/pre-push';
     project.user('mkdir -p .git/hooks');
-    const work = () =>
+    const body = () =>
       project.user(`${command.replace('npm test', '')} ${pause} ${mine}; ${pause}`);
-    await slowly(() => project.record({ command, cwd: project.root }, work));
+    await slowly(() => project.record({ command, cwd: project.root }, body));
     expect(uncertainIn(await project.undo())).toEqual(['.git', 'a']);
     expect(project.user('git remote; git show :a; cat .git/hooks/pre-push')).toBe(
       'mine\nstaged\n:\n',
@@ -446,7 +446,7 @@ describe('a background job', () => {
     expect((await project.undo(FORCE)).files).toEqual([{ path: 'made', action: 'removed' }]);
   });
 
-  test("is not blamed for a later run's steps", async () => {
+  test("is not blamed for a later run's operations", async () => {
     const { project } = await withJob();
     project.user('touch job');
     await project.write('edited', 'later', { runId: 'later' });

@@ -50,7 +50,7 @@ test('where nothing was recorded, there is nothing to undo and no store is made'
   expect(existsSync(project.store)).toBe(false);
 });
 
-test('a step that throws is undone too', async () => {
+test('an operation that throws is undone too', async () => {
   const project = undoProjectWith({ a: 'A' });
   await expect(project.command('echo half > a; false')).rejects.toThrow();
   await project.undo();
@@ -68,7 +68,7 @@ test('a command that starts while the first snapshot is being taken is undone', 
 });
 
 describe("the user's work", () => {
-  test('from before, between and after the steps stays', async () => {
+  test('from before, between and after the operations stays', async () => {
     const project = undoProjectAt(makeRepository({ a: 'A', b: 'B', c: 'C' }));
     project.user('printf uncommitted > a; printf before > untracked');
     await project.command('printf agent > a');
@@ -117,7 +117,7 @@ describe('several runs', () => {
     expect(seen).toEqual(['second 1', 'first 0', 'first 1', 'second 2']);
   });
 
-  test('are passed over when their steps cancel out', async () => {
+  test('are passed over when their operations cancel out', async () => {
     const project = undoProjectWith({ a: '0' });
     await project.write('b', '', { runId: 'first' });
     await project.write('a', '1', { runId: 'second' });
@@ -154,7 +154,7 @@ describe('several runs', () => {
   });
 });
 
-test('steps of one run that overlap are undone together', async () => {
+test('operations of one run that overlap are undone together', async () => {
   const project = undoProjectWith({ a: 'A' });
   await project.record(SCRIPT, async () => {
     await project.write('a', '1');

@@ -19,7 +19,7 @@ import { damagedLogError, type RecordedRun, type RunState, type Undo } from './r
 /** The store's file with the id of the last reported run. `--include` and `--force` continue it. */
 const LAST_REPORTED = 'reported';
 
-interface Candidate {
+interface CandidateRun {
   run: RecordedRun;
   changeSet: ChangeSet;
   /** `changeSet` is what the last undo left in effect. */
@@ -39,7 +39,7 @@ export async function undoRun(
     await monitor.catchUp().catch(unlessTooLarge);
     for (const candidate of candidatesFor(monitor, request)) {
       const report = await store.withTempFolder((folder) =>
-        attempt(
+        undoCandidate(
           monitor,
           new PlanContext(store, request.direction, folder, monitor.snapshotter.largeVersion),
           candidate,
@@ -93,7 +93,7 @@ async function reportUnfinished(
 }
 
 /** The runs that the request may mean, in the order to try them. */
-function candidatesFor({ store, logs }: ChangeMonitor, request: UndoRequest): Candidate[] {
+function candidatesFor({ store, logs }: ChangeMonitor, request: UndoRequest): CandidateRun[] {
   const { threadId, runId, direction, force, include = [] } = request;
   const { runs, damaged } = logs.list();
   // The damaged log may be the latest run's. Skipping it would undo the wrong run.
@@ -105,11 +105,11 @@ function candidatesFor({ store, logs }: ChangeMonitor, request: UndoRequest): Ca
   const last = run?.undos.at(-1);
   if (direction === 'redo') return run && last ? [{ run, changeSet: last.reversal }] : [];
   // `--include` or `--force` right after a report means that same run, not the one before it.
-  const isFresh =
+  const canContinue =
     last?.canGoOn &&
     (runId ?? store.read(LAST_REPORTED) ?? run?.runId) === run?.runId &&
     own.every(({ actedAt }) => actedAt <= last.at);
-  if (run && isFresh && (force || include.length > 0))
+  if (run && canContinue && (force || include.length > 0))
     return [{ run, changeSet: last.left, continuesLastUndo: true }];
   return own
     .filter(({ pending }) => !isEmpty(pending))
@@ -121,10 +121,10 @@ function undoneAt({ undos }: RecordedRun): number {
 }
 
 /** Undoes or redoes one run. Returns undefined if the run changed nothing, so the next is tried. */
-async function attempt(
+async function undoCandidate(
   monitor: ChangeMonitor,
   context: PlanContext,
-  candidate: Candidate,
+  candidate: CandidateRun,
   request: UndoRequest,
 ): Promise<UndoReport | undefined> {
   const { run, changeSet, continuesLastUndo = false } = candidate;
@@ -174,7 +174,7 @@ function assertUnlocked({ root }: SnapshotStore, changes: readonly Change[]): vo
 }
 
 function afterUndo(
-  { run, changeSet, continuesLastUndo }: Candidate,
+  { run, changeSet, continuesLastUndo }: CandidateRun,
   { changes, left, report }: UndoPlan,
 ): RunState {
   const earlier = continuesLastUndo ? run.undos.at(-1) : undefined;

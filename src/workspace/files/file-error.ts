@@ -17,7 +17,7 @@ export class FileError extends Error {
 
 const ASK_THE_USER = 'Tell the user if the task depends on it.';
 
-const IN_WORDS: Record<string, [problem: string, advice: string]> = {
+const MESSAGES_BY_CODE: Record<string, [problem: string, advice: string]> = {
   ENOENT: ['does not exist', 'Find the right path with list_directory.'],
   ENOTDIR: ['cannot exist, because part of that path is a file', 'Check the path.'],
   EEXIST: ['already exists and is not a folder', 'Choose another path.'],
@@ -34,7 +34,10 @@ export function asFileError(error: unknown, path?: string): FileError | undefine
   const file = path ?? named;
   if (errno === undefined || file === undefined) return undefined;
   const cause = getSystemErrorMap().get(errno)?.[1] ?? 'the system refused';
-  return new FileError(file, ...(IN_WORDS[code] ?? [`cannot be used: ${cause}`, ASK_THE_USER]));
+  return new FileError(
+    file,
+    ...(MESSAGES_BY_CODE[code] ?? [`cannot be used: ${cause}`, ASK_THE_USER]),
+  );
 }
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {

@@ -11,7 +11,7 @@ const DEPENDENCIES = new Set(['node_modules', 'site-packages']);
 const LARGE_GIT_FOLDERS = new Set(['objects', 'refs', 'logs', 'lfs']);
 const NO_THROW = { throwIfNoEntry: false };
 
-type Kind = 'gitFolders' | 'gitPointers' | 'sockets' | 'noted' | 'unreadable';
+type FoundKind = 'gitFolders' | 'gitPointers' | 'sockets' | 'noted' | 'unreadable';
 
 interface Folder {
   path: string;
@@ -32,7 +32,7 @@ interface Folder {
  */
 export class FolderIndex {
   #trees: Folder[] = [];
-  readonly #found = new Map<Folder, [Kind, string][]>();
+  readonly #found = new Map<Folder, [FoundKind, string][]>();
   readonly #changedDependencies = new Set<Folder>();
   readonly #turns = new Turns();
   readonly #watcher = new Watcher();
@@ -95,7 +95,7 @@ export class FolderIndex {
     this.#watcher.close();
   }
 
-  #all(kind: Kind): string[] {
+  #all(kind: FoundKind): string[] {
     return [...this.#found.values()]
       .flatMap((items) => items.filter(([it]) => it === kind).map(([, path]) => path))
       .sort();
@@ -164,7 +164,7 @@ export class FolderIndex {
     // `objects` could hide a nested repository.
     const skipsLargeFolders = isGit && /\/\.git(\/|$)/.test(folder.path);
 
-    const found: [Kind, string][] = isGit ? [['gitFolders', folder.path]] : [];
+    const found: [FoundKind, string][] = isGit ? [['gitFolders', folder.path]] : [];
     const children: Folder[] = [];
     for (const [name, type] of entries) {
       const path = `${folder.path === '/' ? '' : folder.path}/${name}`;

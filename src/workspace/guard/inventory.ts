@@ -188,14 +188,14 @@ export class Inventory {
     if (state?.type !== 'folder' || !this.disk.isInRoots(end)) return end;
     this.watched.folders.add(end);
     // With `core.hooksPath = .`, only files with a hook's name are hooks.
-    const isShared = end === origin.base || this.disk.roots.includes(end);
+    const isProjectFolder = end === origin.base || this.disk.roots.includes(end);
     for (const name of this.disk.list(end)) {
-      if (isShared ? !HOOK_NAME.test(name) : kind !== 'remote' && name.endsWith('.sample'))
+      if (isProjectFolder ? !HOOK_NAME.test(name) : kind !== 'remote' && name.endsWith('.sample'))
         continue;
       const [inner, path] = [{ ...origin, via }, `${folder}/${name}`];
       // A hook may read a script in a folder beside it.
       const isFolder =
-        !isShared && kind !== 'script' && this.disk.read(join(end, name))?.type === 'folder';
+        !isProjectFolder && kind !== 'script' && this.disk.read(join(end, name))?.type === 'folder';
       if (isFolder && depth < MAX_HOOK_DEPTH) this.#addFolder(kind, inner, path, depth + 1);
       else {
         const file = this.#add(kind, inner, path);

@@ -24,7 +24,7 @@ export interface SetAside {
   restore(): Promise<void>;
 }
 
-interface Context {
+interface QuarantineContext {
   disk: UntrustedDisk;
   config: GitConfig;
   quarantine: Quarantine;
@@ -38,7 +38,7 @@ interface Context {
 export async function quarantineFinding(
   { entry, violations, replacement }: Finding,
   entries: GuardedFile[],
-  context: Context,
+  context: QuarantineContext,
 ): Promise<SetAside[]> {
   const { config, quarantine, baseline } = context;
   const { path } = entry;
@@ -74,7 +74,7 @@ async function restoreViolation(
   entry: GuardedFile,
   { setting }: Violation,
   keptAt: string,
-  context: Context,
+  context: QuarantineContext,
 ) {
   const { disk, config, quarantine } = context;
   const baseline = context.baseline();

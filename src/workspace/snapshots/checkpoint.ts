@@ -1,5 +1,6 @@
 // A checkpoint is a git pack with the state of one repository, from which another machine can
 // rebuild it. Hosted threads use them. The "receiver" is the server that stores the packs.
+
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,12 +10,8 @@ import { type BytePath, childOf, relativeTo, toFsPath } from './byte-path.js';
 import { formatManifest, type Manifest, objectsIn, parseManifest } from './checkpoint-manifest.js';
 import { type Commits, writeCommits } from './checkpoints/commits.js';
 import { fitToSizeLimits } from './checkpoints/size-limits.js';
-import type { CheckpointSource } from './checkpoints/staged-files.js';
-import {
-  type UnstagedChanges,
-  type UnstagedFile,
-  UnstagedFiles,
-} from './checkpoints/unstaged-files.js';
+import type { CheckpointSource, UnstagedChanges, UnstagedFile } from './checkpoints/types.js';
+import { UnstagedFiles } from './checkpoints/unstaged-files.js';
 import { isLarge, storeBytes } from './contents.js';
 import type { FileIndex } from './file-index.js';
 import { objectIdsIn, type Refs, resolveRef } from './refs.js';

@@ -35,9 +35,9 @@ export function storeBytes(store: SnapshotStore, bytes: Buffer): string {
   return id;
 }
 
-export interface Sharing {
+export interface CopyOptions {
   /** Store a large file only as a reflink, which uses no disk space. Fail otherwise. */
-  mustShare?: boolean;
+  mustReflink?: boolean;
   /** A git object file may be stored as a hard link. */
   mayLink?: boolean;
 }
@@ -47,19 +47,19 @@ export async function storeFile(
   store: SnapshotStore,
   path: BytePath,
   stats: FileStats,
-  sharing: Sharing = {},
+  options: CopyOptions = {},
 ): Promise<Version> {
   const [file, mode] = [toFsPath(path), modeOf(stats)];
   if (isLink(stats)) {
     return { kind: 'link', id: storeBytes(store, fs.readlinkSync(file, 'buffer')), mode };
   }
-  if (await mirrorObject(store, path, stats, sharing)) return { kind: 'object', mode };
+  if (await mirrorObject(store, path, stats, options)) return { kind: 'object', mode };
   const isLarge = stats.size >= LIMITS.largeBytes;
   if (!isLarge && !mayBeLockedHere(path)) {
     return { kind: 'file', id: storeBytes(store, readPlainFile(file)), mode };
   }
   // Hash the copy, because the original may still be changing.
-  const id = await withCopy(store, path, sharing.mustShare ?? false, async (copy) => {
+  const id = await withCopy(store, path, options.mustReflink ?? false, async (copy) => {
     if (!isLarge) return storeBytes(store, fs.readFileSync(copy));
     const id = await idOfFile(copy);
     fs.renameSync(copy, store.path('large', id));
@@ -78,7 +78,7 @@ async function mirrorObject(
   store: SnapshotStore,
   path: BytePath,
   stats: FileStats,
-  { mustShare = false, mayLink = false }: Sharing,
+  { mustReflink = false, mayLink = false }: CopyOptions,
 ): Promise<boolean> {
   const name = objectName(path);
   if (!name) return false;
@@ -97,7 +97,7 @@ async function mirrorObject(
   store.growth += Math.max(stats.size, BLOCK_BYTES);
   if (mayLink && tryLink(file, kept)) return true;
   if (stats.size < LIMITS.largeBytes) store.write(join(MIRROR, name), readPlainFile(file));
-  else await withCopy(store, path, mustShare, async (copy) => fs.renameSync(copy, kept));
+  else await withCopy(store, path, mustReflink, async (copy) => fs.renameSync(copy, kept));
   return true;
 }
 
@@ -129,14 +129,14 @@ export function tryLink(existing: fs.PathLike, name: fs.PathLike): boolean {
 async function withCopy<T>(
   store: SnapshotStore,
   path: BytePath,
-  mustShare: boolean,
+  mustReflink: boolean,
   keep: (copy: string) => Promise<T>,
 ): Promise<T> {
   const copy = store.tempPath();
   try {
-    if (!mustShare && mayBeLockedHere(path)) await copyDatabase(path, copy, store.env);
+    if (!mustReflink && mayBeLockedHere(path)) await copyDatabase(path, copy, store.env);
     else
-      await copyFile(toFsPath(path), copy, mustShare ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
+      await copyFile(toFsPath(path), copy, mustReflink ? COPYFILE_FICLONE_FORCE : COPYFILE_FICLONE);
     fs.chmodSync(copy, 0o400);
     return await keep(copy);
   } finally {

@@ -7,11 +7,11 @@ import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, toFsPath } from './byte-path.js';
 
 const LOCKS = '/proc/locks';
-const MEMBER = /^(.*\.(?:db3?|sqlite3?))(?:-wal|-journal)?$/s;
+const DATABASE_FILE = /^(.*\.(?:db3?|sqlite3?))(?:-wal|-journal)?$/s;
 
 /** The path of the database, if `path` is a database or one of its journal files. */
 export function databaseOf(path: BytePath): BytePath | undefined {
-  return MEMBER.exec(path)?.[1];
+  return DATABASE_FILE.exec(path)?.[1];
 }
 
 export function filesOf(database: BytePath): BytePath[] {

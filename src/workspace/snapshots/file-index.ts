@@ -28,7 +28,7 @@ export interface IndexUpdate {
 }
 
 type Row = [name: string, kind?: Entry['kind'], id?: string, ...numbers: number[]];
-type Line = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
+type IndexLine = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
 
 export function timeOf({ mtimeMs, ctimeMs }: FileStats): number {
   return mtimeMs + ctimeMs;
@@ -134,7 +134,7 @@ export class FileIndex {
     closeSync(descriptor);
     const whole = bytes.lastIndexOf('\n') + 1;
     for (const text of bytes.toString('utf8', 0, whole).split('\n').slice(0, -1)) {
-      const { entries, refs } = parseJson(text) as Line;
+      const { entries, refs } = parseJson(text) as IndexLine;
       for (const [folder, rows] of entries) {
         for (const row of rows) this.#set(folder, row[0], fromRow(row));
       }

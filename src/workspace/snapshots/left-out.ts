@@ -33,7 +33,7 @@ const IN_VIRTUAL_ENVIRONMENT = words(`pyvenv.cfg bin lib lib64 include share etc
  * Folder names that can also hold source code. Each counts as build output only if a matching
  * manifest is beside it.
  */
-const OUTPUT: ReadonlyMap<string, RegExp> = new Map([
+const BUILD_OUTPUT: ReadonlyMap<string, RegExp> = new Map([
   ['dist', /^(package\.json|pyproject\.toml|setup\.py)$/],
   ['build', /^(package\.json|pyproject\.toml|setup\.py|build\.gradle.*|CMakeLists\.txt)$/],
   ['target', /^(Cargo\.toml|pom\.xml|build\.sbt)$/],
@@ -78,7 +78,7 @@ export function guessFolderOmission(
     has('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
   if (isVirtualEnvironment || has('CACHEDIR.TAG') || has('conda-meta')) return 'installed';
   if (has('CMakeCache.txt')) return 'output';
-  const manifest = OUTPUT.get(nameOf(folder));
+  const manifest = BUILD_OUTPUT.get(nameOf(folder));
   const beside = manifest ? readdirSync(toFsPath(parentOf(folder)), 'latin1') : [];
   return beside.some((name) => manifest?.test(name)) ? 'output' : undefined;
 }

@@ -140,14 +140,14 @@ export async function annotateRefChanges(
   { before, after }: { before: Refs; after: Refs },
   git: Git,
 ): Promise<void> {
-  const ask = (args: string[], input?: string) => git(args, { input }).catch(() => '');
+  const gitOrEmpty = (args: string[], input?: string) => git(args, { input }).catch(() => '');
   const moved = changes.filter((it) => it.after && it.name !== STASH);
   const local = moved.filter(({ name }) => !isRemote(name)).slice(0, MAX_LOOKUPS);
   const remote = moved.filter(({ name }) => isRemote(name));
   await Promise.all(
     [...local, ...remote.slice(0, MAX_LOOKUPS)].map(async (change) => {
       const args = ['log', '-g', '-100', '--format=%H %gs', fromByteString(change.name), '--'];
-      const entries = fromList(await ask(args));
+      const entries = fromList(await gitOrEmpty(args));
       const earlier = resolveRef(before, change.name);
       const end = entries.findIndex(
         (entry, position) => position > 0 && objectIdsIn(entry)[0] === earlier,
@@ -167,7 +167,7 @@ export async function annotateRefChanges(
       const tips = objectIdsIn(change.after);
       if (tips.length === 0) return;
       const args = ['rev-list', '--topo-order', '--ignore-missing', '--stdin'];
-      change.firstCommit = fromList(await ask(args, toList([...tips, ...known]))).at(-1);
+      change.firstCommit = fromList(await gitOrEmpty(args, toList([...tips, ...known]))).at(-1);
     }),
   );
 }

@@ -74,8 +74,8 @@ function gitFor(
       env,
       input: input ? [Buffer.from(input, 'latin1')] : undefined,
     });
-    const isFine = code === 0 || (code !== null && accepts?.(code));
-    if (isFine && !truncated) return stdout.toString('latin1');
+    const hasSucceeded = code === 0 || (code !== null && accepts?.(code));
+    if (hasSucceeded && !truncated) return stdout.toString('latin1');
     const [reason] = stderr.trim().split('\n');
     throw new Error(`git ${args[0]} failed: ${reason || 'it was stopped'}.`);
   };

@@ -32,7 +32,7 @@ export interface ScanContext {
    * Decide again for every folder whether to omit it. Otherwise that is decided only for new ones.
    */
   reclassifies: boolean;
-  /** No operation is open. */
+  /** No command or job is open. */
   isIdle: boolean;
 }
 

@@ -40,10 +40,7 @@ export interface SnapshotOptions {
   maxBytes?: number;
   /** Receives the changes, before the index is updated. */
   report?: (diff: SnapshotDiff) => Promise<void>;
-  /**
-   * No operation is open, so folders can switch between omitted and recorded without hiding
-   * changes.
-   */
+  /** No command or job is open, so omitting a folder cannot hide its changes. */
   isIdle?: boolean;
   signal?: AbortSignal;
 }

@@ -97,7 +97,7 @@ async function copy(
       try {
         setEntry(
           path,
-          await storeFile(store, path, stats, { mustShare: !fits, mayLink: mayLink(stats) }),
+          await storeFile(store, path, stats, { mustReflink: !fits, mayLink: mayLink(stats) }),
         );
       } catch (error) {
         const now = lstatIfPresent(toFsPath(path));

@@ -126,14 +126,14 @@ export class WorkTrees {
     return staged.filter(({ name }) => !changed.has(name));
   }
 
-  /** Runs `ask` for each work tree and joins the results. One that git cannot read adds nothing. */
+  /** Runs `query` for each work tree and joins the results. One that git cannot read adds nothing. */
   async #select(
     paths: Iterable<BytePath>,
-    ask: (workTreeRoot: BytePath, names: string[]) => Promise<string[]>,
+    query: (workTreeRoot: BytePath, names: string[]) => Promise<string[]>,
   ): Promise<Set<BytePath>> {
     const selected = new Set<BytePath>();
     for (const [workTreeRoot, names] of this.#byWorkTree(paths)) {
-      for (const name of await ask(workTreeRoot, names).catch(() => []))
+      for (const name of await query(workTreeRoot, names).catch(() => []))
         selected.add(childOf(workTreeRoot, name));
     }
     return selected;

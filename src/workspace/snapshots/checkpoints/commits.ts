@@ -1,8 +1,9 @@
 // Writes a checkpoint as three git commits. Each has its counterpart in the previous checkpoint as
 // its parent, so git packs only what is new.
+
 import { type Git, quoted, toList } from '../run-git.js';
 import { fileNameFor } from '../store-folder.js';
-import type { UnstagedChanges } from './unstaged-files.js';
+import type { UnstagedChanges } from './types.js';
 
 const BRANCH = 'refs/checkpoint';
 /** The names by which the script for `git fast-import` refers to the commits. */
@@ -31,7 +32,7 @@ export async function writeCommits(
     `progress ${name}\nget-mark ${MARKS[name]}`,
   ];
   const fromStaged = `M 040000 ${staged} ""`;
-  const apart = files.filter(({ entry, treeEntry }) => !treeEntry?.endsWith(` ${entry.id}`));
+  const notInTrees = files.filter(({ entry, treeEntry }) => !treeEntry?.endsWith(` ${entry.id}`));
   const script = [
     ...commit('staged', [fromStaged]),
     ...commit('changes', [
@@ -44,7 +45,7 @@ export async function writeCommits(
     ...commit('rest', [
       'deleteall',
       `M 100644 ${manifest} manifest`,
-      ...apart.map(({ name, entry }) => `M 100644 ${entry.id} ${fileNameFor(name)}`),
+      ...notInTrees.map(({ name, entry }) => `M 100644 ${entry.id} ${fileNameFor(name)}`),
     ]),
     `progress tree\nls ${MARKS.changes} ""`,
     // Without this, git would store the ref.

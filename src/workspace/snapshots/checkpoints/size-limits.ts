@@ -1,7 +1,8 @@
 // Chooses the unstaged files that fit within a checkpoint's size limits.
+
 import { groupBy } from '../../group-by.js';
 import { databaseOf } from '../databases.js';
-import type { UnstagedFile } from './unstaged-files.js';
+import type { UnstagedFile } from './types.js';
 
 /** In bytes: `own` for the files that git would commit, `ignored` for those that it ignores. */
 export const SIZE_LIMITS = { own: 75_000_000, ignored: 20_000_000 };

@@ -1,24 +1,11 @@
 // Reads what git has staged in a repository, for its checkpoints.
+
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromByteString } from '../../byte-string.js';
-import { type BytePath, toFsPath } from '../byte-path.js';
-import type { FileIndex } from '../file-index.js';
+import { toFsPath } from '../byte-path.js';
 import { type Git, toList } from '../run-git.js';
-import type { SnapshotStore } from '../store.js';
-
-/** The repository that checkpoints are taken of, with its snapshot store. */
-export interface CheckpointSource {
-  folder: BytePath;
-  store: SnapshotStore;
-  index: FileIndex;
-  /**
-   * `git` runs on the store and `repository` on the repository. Both write objects to `scratch`.
-   */
-  git: Git;
-  repository: Git;
-  scratch: string;
-}
+import type { CheckpointSource } from './types.js';
 
 export class StagedFiles {
   tree = '';

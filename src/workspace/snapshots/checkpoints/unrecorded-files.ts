@@ -1,5 +1,6 @@
 // Finds the files that git would commit in paths that snapshots omit, such as dependency folders
 // and caches.
+
 import { readdirSync } from 'node:fs';
 import { fromByteString, toByteString } from '../../byte-string.js';
 import { lstatIfPresent } from '../../files/folders.js';
@@ -14,20 +15,13 @@ import { entryFor } from '../scan.js';
 import type { SetupChanges } from '../setup-changes.js';
 import type { FileStats } from '../version.js';
 import { SIZE_LIMITS } from './size-limits.js';
-import type { CheckpointSource, StagedFiles } from './staged-files.js';
+import type { StagedFiles } from './staged-files.js';
+import type { CheckpointSource, FileDifferences } from './types.js';
 
 /** These files are not watched, so every checkpoint has to stat each of them. */
 const MAX_FILES_PER_PATH = 1_000;
 /** With more omitted paths than this, git lists the whole repository instead. */
 const MAX_ARGUMENTS = 200;
-
-/** Names are relative to the repository's folder. */
-export interface FileDifferences {
-  files: { name: string; entry: Entry }[];
-  removed: string[];
-  /** Files that differ, but whose content is not stored. */
-  omitted: string[];
-}
 
 export class UnrecordedFiles {
   readonly #source: CheckpointSource;
@@ -66,8 +60,8 @@ export class UnrecordedFiles {
     const found: FileDifferences = { files: [], removed: [], omitted: [] };
     const present: { name: string; stats: FileStats }[] = [];
     for (const [omittedPath, all] of await this.#listByOmittedPath(omittedPaths)) {
-      const isCrowded = all.length > MAX_FILES_PER_PATH;
-      const names = isCrowded ? all.filter((name) => !this.#setup.entries.has(name)) : all;
+      const hasTooManyFiles = all.length > MAX_FILES_PER_PATH;
+      const names = hasTooManyFiles ? all.filter((name) => !this.#setup.entries.has(name)) : all;
       if (names.length > MAX_FILES_PER_PATH) {
         found.omitted.push(omittedPath);
         continue;
@@ -125,10 +119,10 @@ export class UnrecordedFiles {
     const [path, known] = [childOf(this.#source.folder, name), this.#stored.entries.get(name)];
     if (isCurrent(known, stats)) return known;
     if (guessFileOmission(path)) return undefined;
-    const stamp = entryFor('file', stats);
+    const statEntry = entryFor('file', stats);
     const version = await storeFile(this.#source.store, path, stats).catch(() => undefined);
     if (!version) return undefined;
-    const entry = { ...stamp, ...version };
+    const entry = { ...statEntry, ...version };
     this.#stored.entries.set(name, entry);
     return entry;
   }

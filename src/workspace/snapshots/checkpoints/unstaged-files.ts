@@ -1,4 +1,5 @@
 // Compares a repository's files, as the last snapshot has them, with what git has staged.
+
 import { isDeepStrictEqual } from 'node:util';
 import { fromByteString } from '../../byte-string.js';
 import { lstatIfPresent } from '../../files/folders.js';
@@ -15,30 +16,14 @@ import { type Entry, isOmitted } from '../file-index.js';
 import { isNeverRecorded } from '../left-out.js';
 import { checkIgnore, fromList, type Git, quoted, toList } from '../run-git.js';
 import { SetupChanges } from '../setup-changes.js';
-import { type CheckpointSource, StagedFiles } from './staged-files.js';
-import { type FileDifferences, UnrecordedFiles } from './unrecorded-files.js';
+import { StagedFiles } from './staged-files.js';
+import type { CheckpointSource, FileDifferences, UnstagedChanges, UnstagedFile } from './types.js';
+import { UnrecordedFiles } from './unrecorded-files.js';
 
 const RULES = /(^|\/)\.git(ignore|attributes|\/info\/\w+)$/;
 
-export interface UnstagedFile {
-  name: string;
-  entry: Entry;
-  /** `MODE ID`, as git would commit the file. Absent if git ignores it. */
-  treeEntry?: string;
-}
-
-/** Names are relative to the repository's folder. Files made by setup are in none of the lists. */
-export interface UnstagedChanges {
-  /** The id of the staged tree. */
-  staged: string;
-  files: UnstagedFile[];
-  removed: string[];
-  /** Files that cannot be included, although git does not ignore them. */
-  missing: string[];
-}
-
 /** How a path differs from what is staged. `name` may be a folder above the path. */
-type Finding =
+type PathStatus =
   | { kind: 'same' }
   | { kind: 'changed'; name: string; entry: Entry }
   | { kind: 'removed' | 'omitted' | 'unrecorded'; name: string };
@@ -143,7 +128,7 @@ export class UnstagedFiles {
     };
   }
 
-  #examine(dirtyName: string): Finding {
+  #examine(dirtyName: string): PathStatus {
     const staged = this.#staged.entries.get(dirtyName);
     const [name, entry] = this.#follow(dirtyName, staged === undefined);
     if (entry?.kind === 'generated' || entry?.kind === 'excluded') {
@@ -193,10 +178,12 @@ export class UnstagedFiles {
         return { name, entry, treeEntry: ignored.has(name) ? undefined : treeEntry };
       }),
     );
-    const exposed = own.filter(({ name, treeEntry }) => !treeEntry && this.#mayLoseRule(name));
+    const mayLoseIgnoreRule = own.filter(
+      ({ name, treeEntry }) => !treeEntry && this.#mayLoseRule(name),
+    );
     // A database and its journal files are included together or not at all.
     const unitOf = (name: string) => databaseOf(name) ?? name;
-    const lost = new Set([...omitted, ...exposed.map(({ name }) => name)].map(unitOf));
+    const lost = new Set([...omitted, ...mayLoseIgnoreRule.map(({ name }) => name)].map(unitOf));
     const isLost = ({ name }: UnstagedFile) => lost.has(unitOf(name));
     return {
       staged: this.#staged.tree,
