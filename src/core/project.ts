@@ -75,7 +75,7 @@ export type ProjectCall = {
   isCheck?: boolean;
   /** A program calls and not a model, so it gets `data`: whole, and without line numbers. */
   isFromCode?: boolean;
-  /** It had begun before a crash, and must not begin again. Only a project that `canRejoin` gets one. */
+  /** The call began before a crash, and must not begin again. Set only if the project `canRejoin`. */
   isRepeat?: boolean;
 };
 
@@ -83,7 +83,7 @@ export interface CallHooks {
   signal: AbortSignal;
   /** Output of a running command, for display. */
   onOutput(text: string): void;
-  /** For the user, when it cannot wait for the result. */
+  /** A warning that the user must see before the call ends. */
   onWarning?(text: string): void;
   /** Asks the person in charge. It rejects when `signal` aborts. */
   approve(request: ApprovalRequest): Promise<ApprovalAnswer>;
@@ -100,10 +100,10 @@ export type ProjectResult = ToolResult & {
 /**
  * The only way an agent reaches a user's files. Everything that crosses it is plain JSON, so the
  * machine that owns the files can be another one, and always enforces its own permissions.
- * An instance serves one thread.
+ * An instance serves one thread. Each method also has an entry in api/project-methods.ts.
  */
 export interface Project {
-  /** Its calls outlast the process that asked for them. */
+  /** Calls go on if the calling process ends, so a resumed run can ask for their results. */
   readonly canRejoin?: boolean;
   /** Called at the start of each agent's run, with the memo that its results have built up. */
   describe(memo: Memo, agent?: string): Promise<ProjectDescription>;
@@ -113,17 +113,17 @@ export interface Project {
   toolsSince?(version: number): Promise<ServerTools | undefined>;
   /** Runs a call through the gate. A refusal or a failure is a result, never an exception. */
   call(call: ProjectCall, hooks: CallHooks): Promise<ProjectResult>;
-  /** News for an agent, each told once: of all its background commands, or those that have ended. */
+  /** Notices about an agent's background jobs, or only about those that ended. Each is given once. */
   notices(about: 'all' | 'ended', agent?: string): Promise<string[]>;
-  /** True once one of that agent's jobs has an end to tell of. False when `signal` aborts first. */
+  /** Waits until one of the agent's jobs has ended and has a notice. False if `signal` aborts first. */
   whenJobEnds(agent: string, signal: AbortSignal): Promise<boolean>;
-  /** That agent's run is over. Its jobs go on, as those of the nearest agent above it. */
+  /** Called when the agent's run is over. Its jobs go on, and belong to the nearest agent above it. */
   release(agent: string): Promise<void>;
   /**
    * The checks that these runs' changes call for. They run as calls, so they pass the gate, and
    * their `data` are `Findings`. A plan without checks has a fingerprint only on request.
    */
   checks(runIds: readonly string[], needsFingerprint?: boolean): Promise<CheckPlan>;
-  /** Takes back the last run's changes, or restores them. Nothing, when there is no such run. */
+  /** Takes back the last run's changes, or redoes them. Undefined if there is no such run. */
   undo(request: UndoRequest): Promise<UndoReport | undefined>;
 }

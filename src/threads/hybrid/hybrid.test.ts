@@ -252,3 +252,26 @@ test('a server cannot call undo', async () => {
   await send('Go');
   expect((await next('run.finished')).error.message).toContain('There is no method undo.');
 });
+
+test('an answer that is lost on its way to the laptop comes again, and the user is asked once', async () => {
+  const lost = deferred();
+  let isLosing = true;
+  const rewrite = (text) => {
+    if (!isLosing || !text.includes('"value":{"decision"')) return text;
+    lost.resolve();
+    return '';
+  };
+  const { net, threads, id, send, next, has, seen } = await hybrid([shell('touch made'), 'Done'], {
+    rewrite,
+    permissions: 'ask',
+  });
+  await send('Go');
+  await threads.approve(id, (await next('approval.requested')).approvalId, { decision: 'allow' });
+  await lost.promise;
+  isLosing = false;
+  net.down();
+  net.up();
+  expect(await next('run.finished')).toMatchObject({ text: 'Done' });
+  expect(has('made')).toBe(true);
+  expect(seen.filter(({ type }) => type === 'approval.requested')).toHaveLength(1);
+});
