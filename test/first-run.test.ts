@@ -1,4 +1,5 @@
-// `tenon setup` and `tenon doctor`. As its proxy, the mock gets every request, those to the usual ports too.
+// `tenon setup` and `tenon doctor`. The mock server is set as the HTTP proxy, so it receives every
+// request, including those to the default ports of local model servers.
 import { readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';

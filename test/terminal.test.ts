@@ -1,4 +1,4 @@
-// What Tenon does to the terminal itself.
+// Low-level behaviour of the terminal interface, in a real terminal.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -13,7 +13,7 @@ import { openTerminal } from './support/terminal.js';
 const SMALL = { size: [80, 24] };
 const lines = (length, of) => Array.from({ length }, (_, n) => `${of} ${n + 1}.\n`);
 
-/** A user whose model writes whatever the test gives it, whenever it does. */
+/** A user whose model streams the text that the test supplies, when the test supplies it. */
 async function withDictation() {
   const asked = deferred();
   const server = createServer((request, response) => {

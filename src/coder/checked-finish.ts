@@ -53,7 +53,7 @@ async function recordReadOnlyVerdict(project: Project, run: Run): Promise<void> 
   await recordVerdict((await standingVerdict(project, run)) ?? unchecked(WHY_NONE.unchanged), run);
 }
 
-/** Replaces `checkedFinish` when checks are off, and records `reason` as the verdict. */
+/** Replaces `checkedFinish` when checks are off, and records why nothing was checked. */
 export function skippedChecks(reason: string): Processor {
   return {
     name: NAME,

@@ -6,7 +6,7 @@ import { ThreadView } from '../core/view/thread-view.js';
 import { LiveProgress } from '../threads/live-progress.js';
 import { EMPTY_LOG, withUpdates } from './chat-log.js';
 
-/** A page, which takes events in batches and gives its log after each. */
+/** Simulates a page: takes events in batches, and returns the chat log after each batch. */
 function openPage() {
   const view = new ThreadView();
   let log = EMPTY_LOG;
@@ -28,7 +28,7 @@ const reply = fc.record({
   }),
 });
 
-/** The events of a real run of these replies. */
+/** Runs an agent on these scripted replies, and returns the events. */
 function eventsOf(replies) {
   const works = anyTool('works', () => 'Worked');
   const child = agentWith(

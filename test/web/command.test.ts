@@ -1,4 +1,4 @@
-// `tenon web`, as it is built.
+// `tenon web`, through the built command.
 import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -5,7 +5,7 @@ import { KeyReader } from './keys.js';
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
-/** A number is a pause, in milliseconds. */
+/** A number in the input stands for a pause of that many milliseconds. */
 function keysOf(...input) {
   const keys = [];
   const reader = new KeyReader((key) => keys.push(key));
