@@ -1,10 +1,17 @@
 import type { RepoDiff } from '../../api/hosting.js';
-import type { Branch } from './branch.js';
+import type { Checkout } from '../data/checkouts.js';
 import type { Git } from './git.js';
 import type { WorkingCopy } from './working-copy.js';
 
 const MAX_PATCH = 4_000_000;
 const PLAIN = ['--no-ext-diff', '--no-textconv', '--no-color', '--find-renames'];
+
+interface SavedBranch {
+  repository: Git;
+  base: { commit: string };
+  checkout: Checkout;
+  tip(): Promise<string>;
+}
 
 type Changes = Pick<RepoDiff, 'commits' | 'files' | 'patch' | 'isCut'>;
 
@@ -26,7 +33,10 @@ export async function changedFiles(git: Git, base: string, to: string): Promise<
 }
 
 /** The diff of the files in `copy`, if it can be read, or else of the files as last saved. */
-export async function changesOf(branch: Branch, copy: WorkingCopy | undefined): Promise<Changes> {
+export async function changesOf(
+  branch: SavedBranch,
+  copy: WorkingCopy | undefined,
+): Promise<Changes> {
   const { repository, base } = branch;
   const { checkpoint } = branch.checkout;
   const live = await copy?.files
