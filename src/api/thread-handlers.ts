@@ -27,11 +27,11 @@ export interface ServedThreads extends Pick<Threads, 'read' | 'watch' | 'withdra
 }
 
 /** A request whose body is valid, from a user who may do this to the thread `params.id`. */
-export interface ThreadRequest<N extends RouteName> {
+type ThreadRequest<N extends RouteName> = {
   params: ParamsOf<N>;
   body: BodyOf<N>;
   header(name: string): string | undefined;
-}
+};
 
 type Handler<N extends RouteName, Reply = ReplyOf<N>> = (
   request: ThreadRequest<N>,
