@@ -12,6 +12,7 @@ import type {
   ProjectResult,
   ServerTools,
 } from '../core/project.js';
+import { CALL_OUTCOMES, TOOL_KINDS } from '../core/tool-display.js';
 import { errorResult } from '../core/tool-result.js';
 import { content, id, jsonObject, profile, skill, standingFor } from './schemas.js';
 
@@ -49,12 +50,33 @@ const instructions = z
   .array(z.object({ path: z.string(), text: z.string(), appliesTo: z.string().optional() }))
   .max(MAX.texts);
 
+const toolDisplay = z.object({
+  kind: z.enum(TOOL_KINDS),
+  title: z.string(),
+  subject: texts.optional(),
+  locations: texts.optional(),
+  isQuiet: z.boolean().optional(),
+});
+
+const resultDisplay = z
+  .looseObject({
+    summary: z.string(),
+    outcome: z.enum(CALL_OUTCOMES),
+    diff: z.string(),
+    path: z.string(),
+    exitCode: z.number().nullable(),
+    noteLines: z.int().nonnegative(),
+    hasFailuresFirst: z.boolean(),
+  })
+  .partial();
+
 const tools = z
   .array(
-    z.looseObject({
+    z.object({
       name: z.string(),
       description: z.string(),
       inputSchema: jsonObject,
+      display: toolDisplay.optional(),
       readOnly: z.boolean(),
       server: z.string().optional(),
       fullName: z.string().optional(),
@@ -167,7 +189,7 @@ export const PROJECT_METHODS = {
         content,
         isError: z.boolean().optional(),
         isWait: z.boolean().optional(),
-        display: z.looseObject({ summary: z.string().optional() }).optional(),
+        display: resultDisplay.optional(),
         memo: memo.optional(),
         instructions: instructions.optional(),
         warnings: texts.optional(),

@@ -19,9 +19,9 @@ export function problemsIn(ran: readonly Ran[]): string | undefined {
 }
 
 function describeProblem(ran: Ran): string | undefined {
-  const { outcome, output = '', instead, findings } = ran;
+  const { outcome, instead, findings } = ran;
   const { verdict, reason = '', newFailures, oldFailures, dropped } = findings;
-  const [check, printed] = [nameOf(ran), `Its output ${asData(output)}`];
+  const [check, printed] = [nameOf(ran), outputOf(ran)];
   if (instead) return `The user declined ${check}, and said: ${instead}`;
   if (outcome === 'denied') return undefined;
   switch (verdict) {
@@ -64,8 +64,7 @@ export function remarksForModel(
     return lines(
       `${nameOf(each)} fails with and without your change.`,
       listed('These failed before too', oldFailures),
-      isByExitCode &&
-        `It names no tests, so the cause may be new. Its output ${asData(each.output ?? '')}`,
+      isByExitCode && `It names no tests, so the cause may be new. ${outputOf(each)}`,
       'Fix that only if it is part of the task.',
     );
   });
@@ -103,4 +102,8 @@ function lines(...texts: (string | false | undefined)[]): string {
     .filter((it) => typeof it === 'string')
     .map((it) => it.trim())
     .join('\n');
+}
+
+function outputOf({ output, note }: Ran): string {
+  return `Its output ${asData([output, note].filter(Boolean).join('\n'))}`;
 }

@@ -16,6 +16,8 @@ export interface Ran extends CheckResult {
   findings: Findings;
   /** What the user typed in place of allowing it. */
   instead?: string;
+  /** What only the model is told after the output, such as where to find all of it. */
+  note?: string;
 }
 
 export function reportOf(plan: CheckPlan, all: readonly Ran[]): ChecksReport {
@@ -36,14 +38,17 @@ export function reportOf(plan: CheckPlan, all: readonly Ran[]): ChecksReport {
     status: statusOf(verdict, ran),
     verdict,
     ...(reason && { reason }),
-    commands: ran.map(({ output, findings, instead: _instead, ...result }) =>
-      hasFailed(result) ? { ...result, output } : result,
-    ),
+    commands: ran.map(resultOf),
     ...testsIn(ran),
     ...files,
     ...(uncovered && { uncovered }),
     ...(fingerprint && { fingerprint }),
   };
+}
+
+function resultOf(ran: Ran): CheckResult {
+  const { findings, instead, note, output, hasFailuresFirst, ...result } = ran;
+  return hasFailed(result) ? { ...result, output, hasFailuresFirst } : result;
 }
 
 function statusOf(verdict: Verdict, ran: readonly Ran[]): ChecksReport['status'] {

@@ -15,10 +15,9 @@ import {
 import { clipMiddle } from '../core/clip.js';
 import { findingsSchema } from '../core/findings-schema.js';
 import { newId } from '../core/ids.js';
-import { textOf } from '../core/messages.js';
 import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
-import type { ToolResult } from '../core/tool-result.js';
+import { splitOffNote, type ToolResult } from '../core/tool-result.js';
 import { callProject } from './call-project.js';
 import { problemsIn, remarksForModel } from './check-feedback.js';
 import { type Ran, reportOf } from './check-report.js';
@@ -129,11 +128,17 @@ async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> 
     const call = { id: callId, name: 'run_command', input, isCheck: true };
     const result = await callProject(project, run, call, { signal, approve, onOutput });
     run.signal.throwIfAborted();
-    const output = clipMiddle(textOf(result.content), MAX_OUTPUT);
-    const ran = { command, folder, ...outcomeOf(result, signal.aborted), output };
+    const { output, note } = splitOffNote(result);
+    const ran = {
+      command,
+      folder,
+      ...outcomeOf(result, signal.aborted),
+      output: clipMiddle(output, MAX_OUTPUT),
+      hasFailuresFirst: result.display?.hasFailuresFirst ?? false,
+    };
     await run.record({ type: 'check.finished', callId, ...ran });
     const findings = findingsSchema.safeParse(result.data).data ?? unjudged(ran, result);
-    return { ...ran, findings, instead };
+    return { ...ran, findings, instead, note };
   } finally {
     stopListening();
     controller.abort();

@@ -94,8 +94,10 @@ export type CheckResult = Pick<Check, 'command' | 'folder' | 'isNamed'> & {
   outcome: 'passed' | 'failed' | 'timed-out' | 'denied' | 'skipped';
   /** Absent unless it ran to its end. */
   exitCode?: number;
-  /** What it printed, the failures first. A report keeps it for a check that did not pass. */
+  /** What the check printed. A report keeps it only for a check that failed. */
   output?: string;
+  /** `output` was rearranged to start with the failures. Absent in threads of Tenon 0.1. */
+  hasFailuresFirst?: boolean;
 };
 
 /** How a run's checks came out. It comes from running them, never from the model's words. */

@@ -3,6 +3,7 @@ import type { CheckPlan } from './checks.js';
 import type { Definitions, Skill } from './definitions.js';
 import type { Json, JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
+import type { ToolDisplay } from './tool-display.js';
 import type { Memo, ToolResult } from './tool-result.js';
 import type { UndoReport, UndoRequest } from './undo.js';
 
@@ -26,6 +27,7 @@ export type Stack = {
 };
 
 export type ProjectToolSpec = ToolSpec & {
+  display?: ToolDisplay;
   readOnly: boolean;
   /** The MCP server that it belongs to. Such tools can come and go. */
   server?: string;

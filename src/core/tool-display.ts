@@ -4,9 +4,20 @@ import type { JsonObject } from './json.js';
 
 const MAX_SUBJECT = 1_000;
 
+export const TOOL_KINDS = [
+  'read',
+  'edit',
+  'delete',
+  'move',
+  'search',
+  'execute',
+  'think',
+  'fetch',
+  'other',
+] as const;
+
 /** What a tool does, in the Agent Client Protocol's words. Interfaces group calls by it. */
-export type ToolKind =
-  'read' | 'edit' | 'delete' | 'move' | 'search' | 'execute' | 'think' | 'fetch' | 'other';
+export type ToolKind = (typeof TOOL_KINDS)[number];
 
 /**
  * Part of a tool's definition. With `{ kind: 'read', title: 'Read', subject: ['path'] }`, a call
@@ -32,8 +43,10 @@ export type CallDisplay = Pick<ToolDisplay, 'kind' | 'title' | 'isQuiet'> & {
   stepId?: string;
 };
 
+export const CALL_OUTCOMES = ['denied', 'not-run', 'timed-out', 'interrupted'] as const;
+
 /** Why a call did not run to its end. */
-export type CallOutcome = 'denied' | 'not-run' | 'timed-out' | 'interrupted';
+export type CallOutcome = (typeof CALL_OUTCOMES)[number];
 
 /** What people see of a result. A tool may add fields of its own, for an interface of its own. */
 export type ResultDisplay = JsonObject & {
@@ -48,6 +61,8 @@ export type ResultDisplay = JsonObject & {
   exitCode?: number | null;
   /** How many lines at the end of the result's text are a note to the model, and not output. */
   noteLines?: number;
+  /** The output was rearranged, so that its start matters most and not its end. */
+  hasFailuresFirst?: boolean;
 };
 
 /** A tool without a `display` is shown by its name and its first text argument. */

@@ -1,4 +1,4 @@
-import { type ContentPart, textContent } from './messages.js';
+import { type ContentPart, textContent, textOf } from './messages.js';
 import type { CallOutcome, ResultDisplay } from './tool-display.js';
 
 /**
@@ -29,4 +29,14 @@ export function errorResult(text: string): ToolResult {
 /** The result of a call that did not run to its end. `text` tells the model why. */
 export function unfinishedResult(outcome: CallOutcome, text: string): ToolResult {
   return { ...errorResult(text), display: { outcome } };
+}
+
+/** Separates a program's output from the note after it, which only the model needs. */
+export function splitOffNote({ content, display }: ToolResult): { output: string; note?: string } {
+  if (!display?.noteLines) return { output: textOf(content) };
+  // Processors add their own notes as further parts.
+  const [first = '', ...added] = content.map((part) => textOf([part]));
+  const lines = first.split('\n');
+  const note = [...lines.splice(-display.noteLines), ...added].join('\n');
+  return { output: lines.join('\n'), note };
 }

@@ -3,8 +3,12 @@ import { createHelper } from '../coder/coder.js';
 import { history } from '../coder/processors/history.js';
 import { preview } from '../core/clip.js';
 import { newId } from '../core/ids.js';
-import { type AnyActionBlock, defineActionBlock } from './action-block.js';
-import type { Host, Job } from './host/host.js';
+import type { Run } from '../core/run.js';
+import { Block } from './block.js';
+import { Caller } from './host/caller.js';
+import type { AnyActionBlock, Job } from './host/host.js';
+import { hostLlm } from './host/llm.js';
+import { hostMemory } from './host/memory.js';
 import { HOST_SETTING } from './host/setting.js';
 import { numberedSteps } from './numbered-steps.js';
 
@@ -17,30 +21,32 @@ const PLANNER =
 /** This is a stored format. */
 const storedPlan = z.object({ task: z.string(), steps: z.array(z.string()) });
 
-const createPlan = defineActionBlock({
+const createPlan = new Block({
   name: 'create-plan-for-given-task',
   description: 'Studies the project, stores a plan for the task, and gives its planId and steps',
   inputSchema: z.object({ task: z.string().trim().min(1) }),
   timeoutMs: 1_800_000,
   readOnly: true,
-  async execute({ task }, host) {
-    const reply = await draft(task, host);
+  async execute({ task }, run) {
+    const reply = await draft(task, run);
     const steps = numberedSteps(reply);
     if (steps.length === 0)
       throw new Error(`The model gave no plan. It said: ${preview(reply, 500)}`);
-    const planId = await host.run.step('id', newId, undefined);
-    await host.memory.set(`plan:${planId}`, { task, steps });
+    const planId = await run.step('id', newId, undefined);
+    await hostMemory(new Caller(run)).set(`plan:${planId}`, { task, steps });
     return { planId, steps };
   },
 });
 
-const createJobs = defineActionBlock({
+const createJobs = new Block({
   name: 'create-jobs-from-plan',
   description: 'Turns a stored plan into jobs, in order. The task of each is ready for delegate',
   inputSchema: z.object({ planId: z.string().min(1) }),
   readOnly: true,
-  async execute({ planId }, host): Promise<{ jobs: Job[] }> {
-    const { data: plan } = storedPlan.safeParse(await host.memory.get(`plan:${planId}`));
+  async execute({ planId }, run): Promise<{ jobs: Job[] }> {
+    const { data: plan } = storedPlan.safeParse(
+      await hostMemory(new Caller(run)).get(`plan:${planId}`),
+    );
     if (!plan) throw new Error(`There is no plan ${planId}. ${createPlan.name} makes one.`);
     const outline = plan.steps.map((step, n) => `${n + 1}. ${preview(step, 300)}`).join('\n');
     const jobs = plan.steps.map((step, n) => ({
@@ -58,10 +64,12 @@ const createJobs = defineActionBlock({
 
 export const PLAN_BLOCKS: readonly AnyActionBlock[] = [createPlan, createJobs];
 
-function draft(task: string, host: Host): Promise<string> {
-  const project = HOST_SETTING.get(host.run)?.project;
-  if (!project) return host.llm.generate(task, { system: PLANNER });
+function draft(task: string, run: Run): Promise<string> {
+  // The user's later messages are not for the planner.
+  run.events.keepMessages();
+  const project = HOST_SETTING.get(run)?.project;
+  if (!project) return hostLlm(new Caller(run)).generate(task, { system: PLANNER });
   const processors = [history({ turns: 0 })];
   const planner = createHelper({ project, mode: 'plan', maxSteps: MAX_STEPS, processors }, PLANNER);
-  return host.run.step('planner', planner, task);
+  return run.step('planner', planner, task);
 }

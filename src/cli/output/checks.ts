@@ -14,9 +14,6 @@ import type { Line } from './terminal.js';
 const MAX_LINES = 12;
 const LINE_LENGTH = 200;
 
-/** The file is for the model, and goes when Tenon exits. */
-const WHOLE_OUTPUT = /^The whole output is in /;
-
 const TONES: Record<Weight, Line[1]> = {
   good: 'green',
   bad: 'red',
@@ -63,14 +60,12 @@ function describeVerdict(report: ChecksReport): Line {
 
 /** The start of an output that has its failures first. Of any other, the end, where it sums up. */
 function describeOutput(check: CheckResult): Line[] {
-  const all = check.output?.split('\n').filter((line) => line.trim()) ?? [];
-  const end = all.findLastIndex((line) => WHOLE_OUTPUT.test(line));
-  const lines = end < 0 ? all : all.slice(0, end);
+  const lines = check.output?.split('\n').filter((line) => line.trim()) ?? [];
   if (lines.length === 0) return [];
-  const isSorted = WHOLE_OUTPUT.test(all[end] ?? '');
-  const shown = isSorted ? lines.slice(0, MAX_LINES) : lines.slice(-MAX_LINES);
+  const { hasFailuresFirst } = check;
+  const shown = hasFailuresFirst ? lines.slice(0, MAX_LINES) : lines.slice(-MAX_LINES);
   return [
-    [`${describeCheck(check)} ${isSorted ? 'reported' : 'ended with'}:`, 'dim'],
+    [`${describeCheck(check)} ${hasFailuresFirst ? 'reported' : 'ended with'}:`, 'dim'],
     ...shown.map((line): Line => [`  │ ${shortened(line)}`, 'dim']),
   ];
 }

@@ -6,7 +6,7 @@ import type { StepFinished, StoredBody } from '../events.js';
 import type { JsonObject } from '../json.js';
 import { textOf } from '../messages.js';
 import type { CallDisplay, CallOutcome } from '../tool-display.js';
-import type { ToolResult } from '../tool-result.js';
+import { splitOffNote, type ToolResult } from '../tool-result.js';
 import type { CallItem, CallStatus } from './items.js';
 
 export type CallStart = Pick<
@@ -43,27 +43,18 @@ export function startOfTool(name: string, input: JsonObject, display: CallDispla
   return { kind: stepId ? 'agent' : 'tool', toolKind, name, title, subject, locations, input };
 }
 
-export function endOfTool({ content, isError, display = {} }: ToolResult): CallEnd {
-  const { outcome, diff, exitCode, noteLines } = display;
+export function endOfTool(result: ToolResult): CallEnd {
+  const { content, isError, display = {} } = result;
+  const { outcome, diff, exitCode } = display;
   const text = textOf(content);
   const summary = preview(String(display.summary ?? (isError ? text : '')), MAX_SUMMARY);
   return {
     status: isError ? (outcome && STATUS_OF_CALL[outcome]) || 'failed' : 'done',
-    ...(noteLines ? splitOffNote(content, noteLines) : { output: text }),
+    ...splitOffNote(result),
     ...(summary && { summary }),
     ...(typeof diff === 'string' && { diff }),
     ...(exitCode !== undefined && { exitCode }),
   };
-}
-
-/** Processors add their notes as further parts of the content. */
-function splitOffNote(
-  [first, ...added]: ToolResult['content'],
-  noteLines: number,
-): Pick<CallEnd, 'output' | 'note'> {
-  const lines = textOf(first ? [first] : []).split('\n');
-  const note = [...lines.slice(-noteLines), ...added.map((part) => textOf([part]))];
-  return { output: lines.slice(0, -noteLines).join('\n'), note: note.join('\n') };
 }
 
 export function startOfCheck(event: Body<'check.started'>): CallStart {

@@ -1,6 +1,7 @@
 // Tenon 0.1 stored calls without a `display`, and results that said only in prose how they ended.
 // This file fills in the types from what that version wrote. Its tables are frozen: a new tool
 // describes itself, and needs no entry here.
+import type { CheckResult } from '../checks.js';
 import type { JsonObject } from '../json.js';
 import { textOf } from '../messages.js';
 import { delegatedId } from '../paths.js';
@@ -53,10 +54,12 @@ export function withTypedDisplay(result: ToolResult): ToolResult {
   return { ...result, display: { outcome, noteLines, ...result.display } };
 }
 
-/** The output of a check, which ended with the same note. */
-export function withoutNote(output: string): string {
+/** The output of a check ended with the same note. */
+export function withoutNote<Check extends CheckResult>(check: Check): Check {
+  const { output, hasFailuresFirst } = check;
+  if (!output || hasFailuresFirst !== undefined) return check;
   const lines = output.split('\n');
-  return lines.slice(0, lines.length - countNoteLines(output)).join('\n');
+  return { ...check, output: lines.slice(0, lines.length - countNoteLines(output)).join('\n') };
 }
 
 /** The server's own messages about a hosted workspace. */

@@ -106,7 +106,7 @@ export class ThreadView {
       case 'check.started':
         return this.#calls.start(event, startOfCheck(event));
       case 'check.finished':
-        return this.#calls.end(event, endOfCheck({ ...event, output: withoutNote(event.output) }));
+        return this.#calls.end(event, endOfCheck(withoutNote(event)));
       case 'setup.started':
         return this.#calls.start(event, startOfSetup(event));
       case 'setup.finished':
@@ -269,9 +269,6 @@ function unsaidAnswer({ error, output, text }: RunFinished, said: string): strin
 
 function checksToShow(report: ChecksReport): ChecksReport | undefined {
   if (report.reason === WHY_NONE.unchanged || report.reason === UNCHECKED.reason) return undefined;
-  const commands = report.commands?.map((it) => ({
-    ...it,
-    output: it.output && withoutNote(it.output),
-  }));
+  const commands = report.commands?.map(withoutNote);
   return commands ? { ...report, commands } : report;
 }

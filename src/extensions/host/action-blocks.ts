@@ -1,6 +1,7 @@
 import { messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
 import { toJsonSchema } from '../../core/schema.js';
+import { PLAN_BLOCKS } from '../plan-blocks.js';
 import type { Caller } from './caller.js';
 import type {
   ActionBlockInfo,
@@ -12,8 +13,6 @@ import type { HostSetting } from './setting.js';
 
 /** The user's action blocks, then the built-in ones. Of two with the same name, the first wins. */
 export async function allBlocks(setting: HostSetting): Promise<AnyActionBlock[]> {
-  // Loaded on demand, because the built-in blocks need a `host`, which needs this module.
-  const { PLAN_BLOCKS } = await import('../plan-blocks.js');
   const all = [...((await setting.blocks?.()) ?? []), ...PLAN_BLOCKS];
   return all.filter(({ name }, n) => all.findIndex((it) => it.name === name) === n);
 }

@@ -11,19 +11,15 @@ const ERROR_LINE =
 const OTHERS_FRAME =
   /^\s*(at )?.*(node_modules\/|\bnode:|(org\.junit|java\.base|org\.apache\.maven)[./]).*\n?/gm;
 
-/** `save` stores the whole output, and returns its path. */
-export function describeFailure(
-  { run, failures }: Evaluation,
-  save: (text: string) => string,
-): string {
+/** Returns `undefined` if the output is short and has no details, and can be shown as it is. */
+export function failuresFirst({ run, failures }: Evaluation): string | undefined {
   const detailed = failures.filter(({ detail }) => detail).slice(0, MAX_DETAILED);
-  if (detailed.length === 0 && run.output.length <= MAX_TEXT) return run.output;
+  if (detailed.length === 0 && run.output.length <= MAX_TEXT) return undefined;
   const room = Math.floor(MAX_TEXT / Math.max(2, detailed.length));
   const details = detailed.map(({ id, detail = '' }) => {
     const own = visibleText(detail).replace(OTHERS_FRAME, '').trimEnd();
     return `${id}\n${clipMiddle(own || detail, room)}`;
   });
   const start = run.output.lastIndexOf('\n', run.output.search(ERROR_LINE)) + 1;
-  const text = details.join('\n\n') || clipMiddle(run.output.slice(start), MAX_TEXT);
-  return `${text}\n\nThe whole output is in ${save(run.output)}`;
+  return details.join('\n\n') || clipMiddle(run.output.slice(start), MAX_TEXT);
 }

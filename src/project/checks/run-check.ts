@@ -8,7 +8,7 @@ import type { CallContext } from '../project-tool.js';
 import type { CheckCall } from './check-runner.js';
 import type { Checks } from './checks.js';
 import { testsThat } from './compare.js';
-import { describeFailure } from './describe-failure.js';
+import { failuresFirst } from './describe-failure.js';
 import { evaluateCheck } from './evaluate.js';
 import { type CheckParts, type Evaluation, prepareCheck } from './trial.js';
 
@@ -27,18 +27,27 @@ export async function runCheck(
   if (isUninformative(checks, call, evaluation)) findings.isSetAside = true;
   await checks.lastResults.recordFindings(call, findings);
 
-  const save = (text: string): string => {
-    const file = commands.scratchFile();
-    writeFileSync(file, text);
-    return file;
-  };
   const isFine = verdict === 'passed' || verdict === 'unchecked';
   const exitCode = isFine ? 0 : (run.exitCode ?? null);
-  const limit = `Stopped at its limit of ${call.timeoutSeconds} s. The user can set checkTimeout.`;
-  const text = [describeFailure(evaluation, save), exitCode === null && limit].filter(Boolean);
+  const excerpt = failuresFirst(evaluation);
+  const notes: string[] = [];
+  if (excerpt !== undefined) {
+    const file = commands.scratchFile();
+    writeFileSync(file, run.output);
+    notes.push(`The whole output is in ${file}`);
+  }
+  if (exitCode === null) {
+    notes.push(`Stopped at its limit of ${call.timeoutSeconds} s. The user can set checkTimeout.`);
+  }
   return {
-    ...textResult(text.join('\n')),
-    display: { summary: verdict, exitCode, ...(exitCode === null && { outcome: 'timed-out' }) },
+    ...textResult([excerpt ?? run.output, ...notes].join('\n')),
+    display: {
+      summary: verdict,
+      exitCode,
+      ...(exitCode === null && { outcome: 'timed-out' }),
+      noteLines: notes.length,
+      hasFailuresFirst: excerpt !== undefined,
+    },
     data: findings,
   };
 }

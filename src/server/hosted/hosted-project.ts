@@ -9,10 +9,11 @@ import type {
   Project,
   ProjectCall,
   ProjectResult,
+  ProjectToolSpec,
 } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { parseArguments, toJsonSchema } from '../../core/schema.js';
-import { errorResult, textResult } from '../../core/tool-result.js';
+import { errorResult, textResult, unfinishedResult } from '../../core/tool-result.js';
 import { executeCodeTool } from '../../project/tools/execute-code.js';
 import { remoteProject } from '../runs/remote-project.js';
 
@@ -24,11 +25,12 @@ const inputSchema = z.object({
   draft: z.boolean().optional(),
 });
 
-const SPEC = {
+const SPEC: ProjectToolSpec = {
   name: PULL_REQUEST,
   description:
     'Only when the user asks: open or update the pull request for your work. body is your summary; Tenon adds the checks.',
   inputSchema: toJsonSchema(inputSchema),
+  display: { kind: 'other', title: 'Pull request', subject: ['title'] },
   readOnly: false,
 };
 
@@ -85,7 +87,7 @@ async function askForPullRequest(
   { approve }: CallHooks,
   targets: string[],
 ): Promise<ProjectResult> {
-  if (call.readOnly) return errorResult('This mode cannot open a pull request.');
+  if (call.readOnly) return unfinishedResult('denied', 'This mode cannot open a pull request.');
   const pullRequest = await parseArguments(PULL_REQUEST, inputSchema, call.input);
   const answer = await approve({
     action: `Open or update a ${pullRequest.draft ? 'draft ' : ''}pull request`,

@@ -33,7 +33,7 @@ async function start(
   const name = service.name ?? preview(service.command, 60);
   const hooks = { signal: run.stopped };
   await confirmUnsandboxed(context, run, 'Start a service', service.command);
-  await run.record({ type: 'status.reported', text: `Starting ${name}…` });
+  await run.record({ type: 'status.reported', text: `Starting ${name}…`, isTransient: true });
   await sandbox.script(
     context.sandbox.root,
     'rm -f "$1.failed"; printf %s "$2" > "$1.sh"',

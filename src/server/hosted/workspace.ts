@@ -73,7 +73,11 @@ export class Workspace {
   async prepare(run: Run, store: SqlStore, request: string, mayChange: boolean): Promise<Project> {
     const ready = await this.#exclusively(store, run, async () => {
       if (!this.#alive)
-        await run.record({ type: 'status.reported', text: 'Preparing the workspace…' });
+        await run.record({
+          type: 'status.reported',
+          text: 'Preparing the workspace…',
+          isTransient: true,
+        });
       const state = await this.#load(request, run.stopped);
       const hadBaseCommits = hasBaseCommits(state);
       const session = await this.#open(state, store, run.stopped, true);
