@@ -59,11 +59,11 @@ const results = await Promise.all([
   // What runs in a hosted thread's sandbox, where no package can be looked up.
   build({
     ...shared,
-    entryPoints: { box: 'src/server/box/box-main.ts' },
+    entryPoints: { 'hosted-sandbox': 'src/server/hosted/sandbox/main.ts' },
     splitting: false,
     outExtension: { '.js': '.mjs' },
-    alias: { '@vscode/ripgrep': './src/server/box/ripgrep-path.ts' },
-    plugins: [replacing(/^\.\/lock\.js$/, 'src/server/box/sole-lock.ts')],
+    alias: { '@vscode/ripgrep': './src/server/hosted/sandbox/ripgrep-path.ts' },
+    plugins: [replacing(/^\.\/lock\.js$/, 'src/server/hosted/sandbox/in-process-lock.ts')],
     minify: true,
   }),
   build({

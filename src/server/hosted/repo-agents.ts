@@ -14,7 +14,7 @@ const MOST = { files: 300, bytes: 200_000 };
 const ENTRY = /^100\d+ blob (\w+) +(\d+)\t(.*\.(?:md|png|jpe?g|gif|webp|svg))$/is;
 
 /** Merges the two. A repository's agent cannot replace a server's agent of the same name. */
-export function withOwn(repo: Definitions, own: Definitions): Definitions {
+export function withServerAgents(repo: Definitions, own: Definitions): Definitions {
   const taken = new Set(
     [...own.markdownAgents, ...own.codeAgents].map(({ profile }) => profile.name),
   );

@@ -18,13 +18,13 @@ import {
 import { authorOf } from '../data/users.js';
 import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';
-import { publishRepo, pullRemoteCommits, type Recorder } from './exchange.js';
 import { type FileStorage, fileStorageOf } from './file-storage.js';
 import { hostedProject } from './hosted-project.js';
 import { type HostedState, HostedStateStore } from './hosted-state.js';
 import { homeLayerOf, type Isolation, isolationOf } from './isolation.js';
 import { type Machine, sandboxFolderOf } from './machine.js';
 import { SandboxSession } from './sandbox-session.js';
+import { publishRepo, pullRemoteCommits, type Recorder } from './sync-branch.js';
 import { moveToTrash } from './trash.js';
 import { assertAllSaved, reportRebuild, warnOfUnsaved } from './unsaved-changes.js';
 

@@ -9,7 +9,7 @@ import { catalogueOf, definitionsOf } from '../../threads/open-library.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { createThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
-import { withImages, withOwn } from '../hosted/repo-agents.js';
+import { withImages, withServerAgents } from '../hosted/repo-agents.js';
 import { resolveServerAgent } from '../locations/no-files.js';
 import type { Handlers } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
@@ -18,7 +18,9 @@ import { TextResponse } from './text-response.js';
 export const AGENT_ROUTES = {
   async listAgents({ caller, query: { repo, branch } }, { noProject, workspaces }) {
     const own = withImages(await definitionsOf(noProject));
-    const all = repo ? withOwn(await workspaces.agentsOf(caller.orgId, repo, branch), own) : own;
+    const all = repo
+      ? withServerAgents(await workspaces.agentsOf(caller.orgId, repo, branch), own)
+      : own;
     return catalogueOf({ ...noProject, definitions: async () => all }, false);
   },
 

@@ -10,7 +10,7 @@ import {
   saveEnvironment,
 } from '../data/environments.js';
 import { listRepos, type Repo, removeRepo, repoNamed, saveRepo } from '../data/repos.js';
-import { requestPull } from '../hosted/conclude.js';
+import { publishPullRequests } from '../hosted/publish.js';
 import type { FileLocation } from '../locations/file-location.js';
 import { fileLocationOf } from '../locations/locate.js';
 import type { Handlers, Services } from './handler.js';
@@ -41,7 +41,7 @@ export const HOSTING_ROUTES = {
   async openPullRequest({ thread, body }, services) {
     const withWorkspace = workspaceOf(services, thread);
     const pullRequests = await services.dispatcher.whileIdle(thread, (store) =>
-      withWorkspace((workspace) => requestPull({ thread, store, workspace }, body)),
+      withWorkspace((workspace) => publishPullRequests({ thread, store, workspace }, body)),
     );
     return { pullRequests };
   },

@@ -1,7 +1,7 @@
 import { ApiError } from '../../api/api-error.js';
 import { RELAY_PROTOCOL, VERSION_MISMATCH } from '../../api/relay.js';
 import { readAssignment } from '../data/slots.js';
-import { CONNECTION_MS, connectClient } from '../runs/client-line.js';
+import { CONNECTION_MS, connectClient } from '../runs/relay-routing.js';
 import type { Handlers } from './handler.js';
 
 export const RELAY_ROUTES = {

@@ -3,8 +3,8 @@ import { textOf } from '../../core/messages.js';
 import { definitionsOf } from '../../threads/open-library.js';
 import type { ServerContext } from '../context.js';
 import type { OwnedThread } from '../data/directory.js';
-import { concludeRun } from '../hosted/conclude.js';
-import { withOwn } from '../hosted/repo-agents.js';
+import { publishRun } from '../hosted/publish.js';
+import { withServerAgents } from '../hosted/repo-agents.js';
 import { type FileLocation, WAIT_FOR_ANSWER } from './file-location.js';
 
 /** The files are checkouts in a sandbox on the worker. Each run ends with a commit and a push. */
@@ -24,12 +24,12 @@ export function hostedFiles(
           const task = textOf(message?.content ?? []);
           const project = await workspace.prepare(run, store, task, !isReadOnlyMode(agent));
           const definitions = async () =>
-            withOwn(await definitionsOf(project), await definitionsOf(noProject));
+            withServerAgents(await definitionsOf(project), await definitionsOf(noProject));
           return work({ ...project, definitions });
         }),
       conclude: (ending, record) =>
         workspaces.use(thread, (workspace) =>
-          concludeRun({ thread, store, workspace }, ending, record),
+          publishRun({ thread, store, workspace }, ending, record),
         ),
     }),
   };

@@ -3,8 +3,8 @@ import { threadBusy } from '../../core/store.js';
 import type { ServerContext } from '../context.js';
 import type { OwnedThread } from '../data/directory.js';
 import { readAssignment } from '../data/slots.js';
-import { attendLine, clientsPresent } from '../runs/client-line.js';
 import { Relay } from '../runs/relay.js';
+import { acceptClients, clientsPresent } from '../runs/relay-routing.js';
 import { remoteProject } from '../runs/remote-project.js';
 import type { FileLocation, WorkerFiles, WorkerState } from './file-location.js';
 
@@ -56,7 +56,7 @@ function relayedFiles(
     withProject: (run, _start, work) =>
       work(remoteProject(relay, run, job().handedOver === run.runId)),
     connect: () =>
-      attendLine(fabric, thread.id, {
+      acceptClients(fabric, thread.id, {
         relay,
         epoch: () => store.lease?.epoch ?? thread.leaseEpoch,
         openRunOf: (client) => (client === job().client ? openRunId() : undefined),

@@ -198,7 +198,7 @@ export class HostedSandbox {
 }
 
 function program(): string {
-  return join(ownFolder(), 'dist', 'box.mjs');
+  return join(ownFolder(), 'dist', 'hosted-sandbox.mjs');
 }
 
 function parseLimited(line: string): unknown {

@@ -1,6 +1,6 @@
 // Replaces the snapshots' file lock in the hosted sandbox's bundle, which has no native module.
 // Only one process uses the snapshots there.
-import { Turns } from '../../core/turns.js';
+import { Turns } from '../../../core/turns.js';
 
 const turns = new Turns();
 

@@ -3,29 +3,29 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { projectHandlers } from '../../api/project-rpc.js';
-import { onAbort, within } from '../../core/abort.js';
-import { messageOf } from '../../core/errors.js';
-import type { Project } from '../../core/project.js';
-import { localProject } from '../../project/local-project.js';
-import { RpcServer } from '../../rpc/server.js';
-import { streamChannel } from '../../rpc/stream-channel.js';
-import { readSettings } from '../../settings/settings-file.js';
-import { runProgram } from '../../system/process-run.js';
-import { restrictedProject } from '../../threads/hybrid/restricted-project.js';
-import { commandEnvironment } from '../../workspace/commands/environment.js';
-import { LiveOutput } from '../../workspace/commands/live-output.js';
-import { localExecutor } from '../../workspace/commands/local-executor.js';
-import { InnerSandbox, THROWAWAY } from '../../workspace/sandbox/linux/inner-sandbox.js';
-import { serveInside } from '../../workspace/sandbox/linux/relay-inside.js';
+import { projectHandlers } from '../../../api/project-rpc.js';
+import { onAbort, within } from '../../../core/abort.js';
+import { messageOf } from '../../../core/errors.js';
+import type { Project } from '../../../core/project.js';
+import { localProject } from '../../../project/local-project.js';
+import { RpcServer } from '../../../rpc/server.js';
+import { streamChannel } from '../../../rpc/stream-channel.js';
+import { readSettings } from '../../../settings/settings-file.js';
+import { runProgram } from '../../../system/process-run.js';
+import { restrictedProject } from '../../../threads/hybrid/restricted-project.js';
+import { commandEnvironment } from '../../../workspace/commands/environment.js';
+import { LiveOutput } from '../../../workspace/commands/live-output.js';
+import { localExecutor } from '../../../workspace/commands/local-executor.js';
+import { InnerSandbox, THROWAWAY } from '../../../workspace/sandbox/linux/inner-sandbox.js';
+import { serveInside } from '../../../workspace/sandbox/linux/relay-inside.js';
 import {
   MAX_MESSAGE_LENGTH,
   SANDBOX_METHODS,
   type SandboxParams,
   type SandboxResult,
   type SnapshotPlaces,
-} from '../hosted/sandbox/methods.js';
-import { SandboxCheckpoints } from '../hosted/sandbox/sandbox-checkpoints.js';
+} from './methods.js';
+import { SandboxCheckpoints } from './sandbox-checkpoints.js';
 
 const EXEC_LIMITS = { timeoutMs: 900_000, maxBytes: 8_000_000 };
 const LAST_OUTPUT_MS = 100;

@@ -67,7 +67,7 @@ interface WorkerOptions {
 }
 
 /** On a worker: connects the clients of all servers to the relay. Returns the function that stops this. */
-export function attendLine(
+export function acceptClients(
   fabric: Fabric,
   threadId: string,
   { relay, epoch, openRunOf, onChange }: WorkerOptions,

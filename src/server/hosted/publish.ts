@@ -6,9 +6,9 @@ import type { RunFinished, StoredEvent } from '../../core/events.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import type { OwnedThread } from '../data/directory.js';
 import { openPullRequest } from '../forges/open-pull-request.js';
-import type { Recorder } from './exchange.js';
 import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './git-messages.js';
 import { confirmedPullRequest } from './hosted-project.js';
+import type { Recorder } from './sync-branch.js';
 import type { Workspace } from './workspace.js';
 
 export interface Hosted {
@@ -19,7 +19,7 @@ export interface Hosted {
 }
 
 /** Saves and pushes, however the run ended, and opens the pull request that the user has confirmed. */
-export async function concludeRun(
+export async function publishRun(
   hosted: Hosted,
   ending: RunFinished,
   record: Recorder,
@@ -50,7 +50,10 @@ export async function concludeRun(
 }
 
 /** For a thread that is idle. Whatever an earlier push left behind is pushed first. */
-export async function requestPull(hosted: Hosted, text: PullRequestText): Promise<PullRequest[]> {
+export async function publishPullRequests(
+  hosted: Hosted,
+  text: PullRequestText,
+): Promise<PullRequest[]> {
   const { thread, store, workspace } = hosted;
   const log = await store.read(thread.id, 0);
   await workspace.withState(store, async ({ branches }) => {
