@@ -13,7 +13,7 @@ import type { BodyFor, ReplyOf, RouteName } from './routes.js';
 import { event as eventSchema, type ServerThread } from './schemas.js';
 
 /** The options of a run, and for a hybrid thread the client that runs its tools. */
-export type Starting = BodyFor<'resume'>;
+export type RunStartOptions = BodyFor<'resume'>;
 
 /** The `Threads` service of a Tenon server. It works in Node and in browsers. */
 export class TenonClient implements Threads {
@@ -55,7 +55,7 @@ export class TenonClient implements Threads {
   async send(
     id: string,
     message: Omit<NewMessage, 'agent'> & { agent?: string },
-    starting?: Starting,
+    starting?: RunStartOptions,
   ): Promise<string> {
     const { content: given, id: key = newId(), ...rest } = message;
     const content = toContent(given);
@@ -67,12 +67,12 @@ export class TenonClient implements Threads {
       .runId;
   }
 
-  async resume(id: string, body: Starting = {}): Promise<string | undefined> {
+  async resume(id: string, body: RunStartOptions = {}): Promise<string | undefined> {
     await Promise.all(this.#opening);
     return (await this.request('resume', { params: { id }, body })).runId;
   }
 
-  async compact(id: string, body: Starting = {}): Promise<string> {
+  async compact(id: string, body: RunStartOptions = {}): Promise<string> {
     await Promise.all(this.#opening);
     return (await this.request('compact', { params: { id }, body })).runId;
   }

@@ -14,7 +14,7 @@ import type {
 } from '../core/project.js';
 import { CALL_OUTCOMES, TOOL_KINDS } from '../core/tool-display.js';
 import { errorResult } from '../core/tool-result.js';
-import { content, id, jsonObject, profile, skill, standingFor } from './schemas.js';
+import { content, id, jsonObject, profile, skill, typedAs } from './schemas.js';
 
 export type ProjectMethodName = Exclude<keyof Project, 'canRejoin'>;
 
@@ -111,7 +111,7 @@ const check = z.object({
 export const PROJECT_METHODS = {
   describe: {
     args: z.tuple([memo, agent]),
-    result: standingFor<ProjectDescription>(
+    result: typedAs<ProjectDescription>(
       z.object({
         root: z.string(),
         cwd: z.string(),
@@ -149,7 +149,7 @@ export const PROJECT_METHODS = {
   },
   definitions: {
     args: z.tuple([]),
-    result: standingFor<Definitions>(
+    result: typedAs<Definitions>(
       z.object({
         markdownAgents: z.array(markdownAgent).max(MAX.agents),
         // A server never runs a project's code.
@@ -163,7 +163,7 @@ export const PROJECT_METHODS = {
   },
   toolsSince: {
     args: z.tuple([z.number()]),
-    result: standingFor<ServerTools | undefined>(
+    result: typedAs<ServerTools | undefined>(
       z.object({ version: z.number(), tools, warnings: texts }).optional(),
     ),
     withoutProject: undefined,
@@ -184,7 +184,7 @@ export const PROJECT_METHODS = {
       }),
     ]),
     takes: 'hooks',
-    result: standingFor<ProjectResult>(
+    result: typedAs<ProjectResult>(
       z.object({
         content,
         isError: z.boolean().optional(),
@@ -208,7 +208,7 @@ export const PROJECT_METHODS = {
   release: { args: z.tuple([z.string()]), result: z.void(), withoutProject: undefined },
   checks: {
     args: z.tuple([z.array(id), z.boolean().optional()]),
-    result: standingFor<CheckPlan>(
+    result: typedAs<CheckPlan>(
       z.object({
         checks: z.array(check),
         reason: z.string().optional(),

@@ -7,7 +7,7 @@ import type { CallHooks, Project } from '../core/project.js';
 import type { Method } from '../rpc/methods.js';
 import type { CallContext, Handlers } from '../rpc/server.js';
 import { PROJECT_METHODS, type ProjectMethodName, texts } from './project-methods.js';
-import { answer, standingFor } from './schemas.js';
+import { answer, typedAs } from './schemas.js';
 
 type Entry = { args: z.ZodType<unknown[]>; takes?: 'signal' | 'hooks'; result: z.ZodType };
 
@@ -23,7 +23,7 @@ export type ProjectCaller = (
   hooks: Partial<CallHooks> & { id?: string },
 ) => Promise<unknown>;
 
-const approvalRequest = standingFor<ApprovalRequest>(
+const approvalRequest = typedAs<ApprovalRequest>(
   z.object({
     action: z.string(),
     subject: z.string(),

@@ -9,11 +9,11 @@ import { EFFORTS } from '../core/model.js';
 import { MAX_MESSAGE_CHARACTERS } from '../core/user-input.js';
 
 /** Gives a loose schema the full type `T`. Only the fields that the schema names are checked. */
-export function standingFor<T>(schema: z.ZodType): z.ZodType<T, T> {
+export function typedAs<T>(schema: z.ZodType): z.ZodType<T, T> {
   return schema as z.ZodType<T, T>;
 }
 
-export const jsonObject = standingFor<JsonObject>(z.record(z.string(), z.unknown()));
+export const jsonObject = typedAs<JsonObject>(z.record(z.string(), z.unknown()));
 
 /** Has no control characters, so it always shows as one line. */
 export const name = z
@@ -36,7 +36,7 @@ export const content = z.array(
   z.union([z.object({ type: z.literal('text'), text: z.string() }), image]),
 );
 
-export const answer = standingFor<ApprovalAnswer>(
+export const answer = typedAs<ApprovalAnswer>(
   z.discriminatedUnion('decision', [
     z.object({ decision: z.enum(['allow', 'always', 'unattended']) }),
     z.object({ decision: z.literal('deny'), reason: z.string().max(100_000).optional() }),
@@ -115,7 +115,7 @@ export const thread = z.object({
 /** A thread as a server knows it. */
 export type ServerThread = z.infer<typeof thread>;
 
-export const event = standingFor<StoredEvent>(
+export const event = typedAs<StoredEvent>(
   z.looseObject({
     type: z.string(),
     threadId: id,
@@ -132,13 +132,13 @@ export const profile = z.looseObject({
   description: z.string(),
 });
 
-export const skill = standingFor<Skill>(
+export const skill = typedAs<Skill>(
   z.looseObject({ name, description: z.string(), file: z.string() }),
 );
 
-export const catalogue = standingFor<Catalogue>(
+export const catalogue = typedAs<Catalogue>(
   z.object({
-    agents: z.array(standingFor<AgentProfile>(profile)),
+    agents: z.array(typedAs<AgentProfile>(profile)),
     skills: z.array(skill),
     actionBlocks: z.array(z.object({ name, description: z.string() })),
     problems: z.array(z.string()),

@@ -3,10 +3,10 @@ import type { Catalogue } from './definitions.js';
 import type { StoredEvent, TenonEvent } from './events.js';
 import type { JsonObject } from './json.js';
 import type { ContentPart } from './messages.js';
+import type { ProjectControls } from './project-controls.js';
 import type { NewThread, ThreadInfo, ThreadQuery } from './store.js';
 import type { UndoReport, UndoRequest } from './undo.js';
 import type { UserInput } from './user-input.js';
-import type { Workbench } from './workbench.js';
 
 export interface NewMessage {
   /** Becomes the `messageId` of the event that records it. A message with a known id is ignored. */
@@ -76,7 +76,7 @@ export interface Threads {
 
 /** `Threads` for a user on the machine that has the project's files. The loop may run on a server. */
 export interface ProjectThreads extends Threads {
-  readonly workbench: Workbench;
+  readonly controls: ProjectControls;
   /** Takes back a run's changes or restores them, and tells that thread's model. */
   undo(request: UndoRequest): Promise<UndoReport | undefined>;
   /** Waits for a thread's run, then ends its background commands. Gives a line for each. */

@@ -3,7 +3,7 @@ import { clipMiddle, preview } from '../core/clip.js';
 import { messageOf } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { ToolSpec } from '../core/model.js';
-import type { ServerState } from '../core/workbench.js';
+import type { ServerState } from '../core/project-controls.js';
 import { adaptSchema } from './adapt-schema.js';
 import { RemoteServer } from './remote-server.js';
 import type { McpServerConfig, ServerSetting } from './server-config.js';

@@ -1,8 +1,8 @@
 // Read-only views of the project for the user, such as `/diff`. No agent sees them, so they do not
 // pass the gate.
 import { join } from 'node:path';
+import type { Briefing, ProjectDiff } from '../core/project-controls.js';
 import { estimateText } from '../core/tokens.js';
-import type { Briefing, ProjectDiff } from '../core/workbench.js';
 import { statIfPresent } from '../workspace/files/folders.js';
 import { isText, MAX_WHOLE_BYTES, readStart } from '../workspace/files/read.js';
 import { gitChanges } from '../workspace/git/changes.js';

@@ -11,7 +11,7 @@ import type {
   ProjectDiff,
   SandboxState,
   ServerState,
-} from '../core/workbench.js';
+} from '../core/project-controls.js';
 import type { McpServerConfig, ServerSetting } from '../mcp/server-config.js';
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';

@@ -1,9 +1,9 @@
 import type { Project } from '../core/project.js';
 import type { SqlStore } from '../store/sql-store.js';
+import type { Cluster } from './cluster/cluster.js';
 import type { Database } from './data/database.js';
 import type { Vault } from './data/vault.js';
 import type { Deployment } from './deployment.js';
-import type { Fabric } from './fabric/fabric.js';
 import type { Workspaces } from './hosted/workspaces.js';
 import type { Log } from './log.js';
 import type { Metrics } from './metrics.js';
@@ -22,7 +22,7 @@ export interface ServerContext {
   workspaces: Workspaces;
   /** The workspaces that requests use for diffs and pull requests, since a run may be on another machine. */
   requestWorkspaces: Workspaces;
-  fabric: Fabric;
+  cluster: Cluster;
   metrics: Metrics;
   log: Log;
   /** The project of a thread without files. It has the server's own agents. */

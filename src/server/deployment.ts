@@ -5,12 +5,12 @@ import { TenonError } from '../core/errors.js';
 import type { Store } from '../core/store.js';
 import { serverFile } from './admin.js';
 import type { Cleanups } from './cleanups.js';
+import type { Cluster, Roles } from './cluster/cluster.js';
+import { localCluster } from './cluster/local-cluster.js';
 import { type Database, openServerDatabase, storeIn } from './data/database.js';
-import { listQueueEntries } from './data/slots.js';
+import { listQueueEntries } from './data/jobs.js';
 import { assertKeyInEnvironment, Vault } from './data/vault.js';
 import { lockDatabase } from './database-lock.js';
-import type { Fabric, Roles } from './fabric/fabric.js';
-import { localFabric } from './fabric/local-fabric.js';
 import type { Machine } from './hosted/machine.js';
 import { Workspaces } from './hosted/workspaces.js';
 import type { Log } from './log.js';
@@ -26,7 +26,7 @@ export interface Deployment {
   /** Whether a job goes back to the queue when its run cannot write to the log, or is dropped. */
   readonly retriesAfterStoreFailure: boolean;
   openDatabase(): Promise<Database>;
-  joinCluster(db: Database): Promise<Fabric>;
+  joinCluster(db: Database): Promise<Cluster>;
   openWorkspaces(machine: Omit<Machine, 'folder' | 'isShared'>): {
     workspaces: Workspaces;
     requestWorkspaces: Workspaces;
@@ -59,7 +59,7 @@ export function sqliteDeployment({ home, mode, log, cleanups }: DeploymentOption
     async joinCluster(db) {
       const lock = await lockDatabase(storeIn(db), log, mode.waitsForDatabase);
       cleanups.add(() => lock.close());
-      return localFabric(await listQueueEntries(db));
+      return localCluster(await listQueueEntries(db));
     },
     openWorkspaces(machine) {
       const folder = join(home, 'workspaces');
@@ -87,10 +87,10 @@ export function postgresDeployment(
       return db;
     },
     async joinCluster(db) {
-      const { postgresFabric } = await import('./fabric/postgres-fabric.js');
-      const fabric = await postgresFabric(url, db, roles, log);
-      cleanups.add(() => fabric.close());
-      return fabric;
+      const { postgresCluster } = await import('./cluster/postgres-cluster.js');
+      const cluster = await postgresCluster(url, db, roles, log);
+      cleanups.add(() => cluster.close());
+      return cluster;
     },
     openWorkspaces(machine) {
       const openIn = (name: string) =>

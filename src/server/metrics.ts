@@ -5,7 +5,7 @@ import { within } from '../core/abort.js';
 import type { TenonEvent } from '../core/events.js';
 import { bears } from '../system/bearer.js';
 import type { Database } from './data/database.js';
-import { listQueueEntries } from './data/slots.js';
+import { listQueueEntries } from './data/jobs.js';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 1_800];
 

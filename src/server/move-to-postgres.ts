@@ -3,18 +3,18 @@ import { existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
-import { ThreadPost } from '../threads/thread-post.js';
+import { ThreadInbox } from '../threads/thread-inbox.js';
 import { serverFile } from './admin.js';
 import { Cleanups } from './cleanups.js';
+import { postgresCluster } from './cluster/postgres-cluster.js';
 import { type Database, openServerDatabase, type ServerTables, storeIn } from './data/database.js';
-import { threadsWithIds } from './data/directory.js';
 import { listEnvironments, secretsOf } from './data/environments.js';
+import { listQueueEntries } from './data/jobs.js';
 import { listOrgs } from './data/orgs.js';
 import { listRepos } from './data/repos.js';
-import { listQueueEntries } from './data/slots.js';
+import { threadsWithIds } from './data/threads.js';
 import { assertKeyInEnvironment, Vault } from './data/vault.js';
 import { LOCK_THREAD_ID, lockDatabase } from './database-lock.js';
-import { postgresFabric } from './fabric/postgres-fabric.js';
 import { CloneCache } from './hosted/clone-cache.js';
 import { Workspace } from './hosted/workspace.js';
 
@@ -60,13 +60,13 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
         'usage',
         'That Postgres database has organizations already. Give an empty one.',
       );
-    const fabric = await postgresFabric(
+    const cluster = await postgresCluster(
       url,
       to,
       { servesHttp: false, concurrency: 0 },
       () => undefined,
     );
-    cleanups.add(() => fabric.close());
+    cleanups.add(() => cluster.close());
 
     // The checkpoints are made in a copy, which leaves the original as it was.
     const copyFile = join(home, 'moving.db');
@@ -94,7 +94,7 @@ export async function moveToPostgres(home: string, url: string): Promise<Record<
         .execute();
       await trx.deleteFrom('threads').where('id', '=', LOCK_THREAD_ID).execute();
       for (const { id, threadId } of await listQueueEntries(trx))
-        await fabric.queue.add(trx, { id, threadId });
+        await cluster.queue.add(trx, { id, threadId });
       return { ...counts, threads: counts.thread_owners ?? 0 };
     });
   } finally {
@@ -143,7 +143,7 @@ async function storeWorkspaces(db: Database, vault: Vault, home: string): Promis
     const [store, workspace] = [storeIn(db), new Workspace(machine, thread)];
     const hadFiles = existsSync(join(machine.folder, id, 'box'));
     await store.breakLease(id);
-    await new ThreadPost(store, id)
+    await new ThreadInbox(store, id)
       .whileIdle(() => workspace.storeFiles(store))
       .catch((error) =>
         Promise.reject(

@@ -6,11 +6,11 @@ import { messageOf, TenonError } from '../core/errors.js';
 import type { ModelChoice } from '../core/model.js';
 import { tenonHome } from '../system/tenon-home.js';
 import type { Cleanups } from './cleanups.js';
+import type { Roles } from './cluster/cluster.js';
 import type { ServerContext } from './context.js';
 import { storeIn } from './data/database.js';
 import { Vault } from './data/vault.js';
 import { postgresDeployment, sqliteDeployment } from './deployment.js';
-import type { Roles } from './fabric/fabric.js';
 import { CloneCache } from './hosted/clone-cache.js';
 import { createLog, type LogEntry } from './log.js';
 import { Metrics } from './metrics.js';
@@ -115,7 +115,7 @@ async function openContext(
   const db = await deployment.openDatabase();
   const models = new ServerModels(db, options.contextWindow);
   if (mode.needsModelAtStart(options.model)) models.setDefault(options.model);
-  const fabric = await deployment.joinCluster(db);
+  const cluster = await deployment.joinCluster(db);
   const vault = new Vault(home);
   const clones = new CloneCache(join(home, 'clones'));
   const hosted = deployment.openWorkspaces({ db, vault, personal, home, clones });
@@ -127,11 +127,11 @@ async function openContext(
     db,
     vault,
     models,
-    fabric,
+    cluster,
     log,
     pauseAfterMs,
     draining,
-    store: storeIn(db, { pollMs: deployment.pollMs, listeners: fabric.wakes }),
+    store: storeIn(db, { pollMs: deployment.pollMs, listeners: cluster.wakes }),
     metrics: new Metrics(db, options.metricsToken),
     noProject: noProject(home, personal),
   };

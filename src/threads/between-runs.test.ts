@@ -101,11 +101,11 @@ describe.each(SERVICES)('%s', (_where, openService) => {
     const { threads, send, next, cwd } = await inProject([first.reply, never]);
     await send('Start');
     await first.asked;
-    await threads.workbench.adjust({ permissions: 'read-only' });
+    await threads.controls.adjust({ permissions: 'read-only' });
     first.answer(call('write_file', { path: 'made', content: 'x' }));
     expect((await next('tool.finished')).result.isError).toBe(true);
     expect(existsSync(join(cwd, 'made'))).toBe(false);
-    expect((await threads.workbench.overview()).permissions).toBe('read-only');
+    expect((await threads.controls.overview()).permissions).toBe('read-only');
   });
 
   test('a message that starts with /NAME loads that skill, a manual one too', async () => {
@@ -128,7 +128,7 @@ describe.each(SERVICES)('%s', (_where, openService) => {
     const { threads, id, send, next } = await inProject(script, { 'old.txt': 'untouched\n' });
     await send('Write');
     await next('run.finished');
-    const { patch, withheld } = await threads.workbench.diff(id);
+    const { patch, withheld } = await threads.controls.diff(id);
     expect(patch).toContain('+fresh');
     expect(patch).not.toMatch(/untouched|hidden/);
     expect(withheld).toEqual(['.env']);
@@ -138,10 +138,8 @@ describe.each(SERVICES)('%s', (_where, openService) => {
     const files = { staged: 'one\n', untracked: 'two\n', 'AGENTS.md': 'Be brief.\n' };
     const { threads, cwd } = await inProject([], files);
     execFileSync('sh', ['-c', 'git init -q && git add staged'], { cwd });
-    expect((await threads.workbench.diff()).patch).toMatch(/\+one.*\+two/s);
-    expect(await threads.workbench.files()).toEqual(['AGENTS.md', 'staged', 'untracked']);
-    expect((await threads.workbench.briefing()).instructions).toMatchObject([
-      { path: 'AGENTS.md' },
-    ]);
+    expect((await threads.controls.diff()).patch).toMatch(/\+one.*\+two/s);
+    expect(await threads.controls.files()).toEqual(['AGENTS.md', 'staged', 'untracked']);
+    expect((await threads.controls.briefing()).instructions).toMatchObject([{ path: 'AGENTS.md' }]);
   });
 });

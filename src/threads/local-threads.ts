@@ -5,22 +5,22 @@ import { TenonError } from '../core/errors.js';
 import type { StoredEvent, TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Listeners } from '../core/listeners.js';
+import type { ProjectControls } from '../core/project-controls.js';
 import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js';
 import type { NewMessage, ProjectThreads } from '../core/threads.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { toContent } from '../core/user-input.js';
-import type { Workbench } from '../core/workbench.js';
 import { findProfile } from '../extensions/library/profiles.js';
 import type { LocalProject } from '../project/local-project.js';
-import { localWorkbench } from './local-workbench.js';
-import { localModelControls } from './model-desk.js';
+import { localControls } from './local-controls.js';
+import { localModelControls } from './model-controls.js';
 import { catalogueOf, definitionsOf, ownModels } from './open-library.js';
 import { OpenProjects } from './open-projects.js';
 import type { RunChoices } from './run-choices.js';
 import { executeRun, localFiles } from './thread-files.js';
-import { ThreadPost } from './thread-post.js';
+import { ThreadInbox } from './thread-inbox.js';
 import { ThreadRunner } from './thread-runner.js';
-import { undoAndTell } from './undo-and-tell.js';
+import { undoInThread } from './undo-in-thread.js';
 import { watchThread } from './watch-thread.js';
 
 export interface ThreadsOptions {
@@ -33,7 +33,7 @@ export interface ThreadsOptions {
 
 /** The `Threads` service in this process: the coder, run on a store. */
 export class LocalThreads implements ProjectThreads {
-  readonly workbench: Workbench;
+  readonly controls: ProjectControls;
   readonly #store: Store;
   readonly #projects: OpenProjects;
   readonly #runs: RunChoices | undefined;
@@ -45,7 +45,7 @@ export class LocalThreads implements ProjectThreads {
     this.#store = store;
     this.#projects = new OpenProjects(openProject);
     this.#runs = runs && { ...runs };
-    this.workbench = localWorkbench(this.#projects, {
+    this.controls = localControls(this.#projects, {
       ...localModelControls(this.#runs),
       goal: (branch) => savedGoal(store, branch),
       read: (threadId) => this.read(threadId),
@@ -111,7 +111,7 @@ export class LocalThreads implements ProjectThreads {
   }
 
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
-    return undoAndTell(this.#projects.any(), request, {
+    return undoInThread(this.#projects.any(), request, {
       find: (threadId) => this.#store.getThread(threadId),
       read: (threadId) => this.read(threadId),
       whileIdle: (threadId, work) => this.#whileIdle(threadId, work),
@@ -175,8 +175,8 @@ export class LocalThreads implements ProjectThreads {
     return runner;
   }
 
-  #inbox(threadId: string): ThreadPost {
-    return new ThreadPost(this.#store, threadId);
+  #inbox(threadId: string): ThreadInbox {
+    return new ThreadInbox(this.#store, threadId);
   }
 
   async #whileIdle<T>(threadId: string, change: () => Promise<T>): Promise<T> {

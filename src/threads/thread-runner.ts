@@ -10,7 +10,7 @@ import { type Store, threadBusy } from '../core/store.js';
 import { Turns } from '../core/turns.js';
 import { nextAction, type RunRequest, type RunStart, runStateOf } from './next-action.js';
 import type { ThreadFiles } from './thread-files.js';
-import { ThreadPost } from './thread-post.js';
+import { ThreadInbox } from './thread-inbox.js';
 
 export interface RunnerOptions {
   store: Store;
@@ -78,7 +78,7 @@ export class ThreadRunner {
       return this.#withJournal(async (journal) => {
         await store.post(threadId, message);
         const runId = await this.#advance(journal, { kind: 'message', messageId: message.id });
-        return runId ?? new ThreadPost(store, threadId).runThatTook(message.id);
+        return runId ?? new ThreadInbox(store, threadId).runThatTook(message.id);
       });
     });
   }

@@ -1,6 +1,6 @@
 import { preview } from '../../core/clip.js';
+import type { ServerState } from '../../core/project-controls.js';
 import { counted, someOf } from '../../core/wording.js';
-import type { ServerState } from '../../core/workbench.js';
 import type { Line } from './terminal.js';
 
 export const NO_SERVERS =

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import type { SandboxState } from '../../core/workbench.js';
+import type { SandboxState } from '../../core/project-controls.js';
 import { openProject, withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { findProgram, trustedPath } from '../../workspace/trusted-path.js';

@@ -3,9 +3,9 @@ import { TenonError } from '../../core/errors.js';
 import type { TenonEvent } from '../../core/events.js';
 import { type ContentPart, textContent } from '../../core/messages.js';
 import { ROOT_PATH } from '../../core/paths.js';
+import type { Adjustments } from '../../core/project-controls.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { ProjectThreads } from '../../core/threads.js';
-import type { Adjustments } from '../../core/workbench.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
 import { type DiffDrawer, diffDrawer } from './draw/delta.js';
@@ -81,7 +81,7 @@ export class ChatController {
 
   printHeader(): void {
     this.screen.print(['']);
-    this.screen.print(headerRows(this.threads.workbench, { ...this.status }, this.screen.width));
+    this.screen.print(headerRows(this.threads.controls, { ...this.status }, this.screen.width));
   }
 
   /** Reloads the agents and skills, since their files may have changed. */
@@ -119,15 +119,15 @@ export class ChatController {
   }
 
   async adjust(changes: Adjustments): Promise<void> {
-    const { workbench } = this.threads;
-    await workbench.adjust(changes);
+    const { controls } = this.threads;
+    await controls.adjust(changes);
     Object.assign(
       this.#storedFlags,
       changes,
       changes.model && { model: [changes.model], contextWindow: undefined },
     );
-    this.status.model = await workbench.model();
-    this.status.permissions = (await workbench.overview()).permissions;
+    this.status.model = await controls.model();
+    this.status.permissions = (await controls.overview()).permissions;
   }
 
   /**
@@ -176,6 +176,6 @@ export class ChatController {
       this.contextWindow = contextWindow;
       this.screen.refresh();
     };
-    this.threads.workbench.contextWindow(context.model).then(learn, () => learn());
+    this.threads.controls.contextWindow(context.model).then(learn, () => learn());
   }
 }

@@ -29,8 +29,8 @@ export interface InteractiveOptions extends ChatOptions {
 
 /** Runs the interactive interface (`tenon` without a task), and returns the exit code. */
 export async function interact(options: InteractiveOptions): Promise<number> {
-  const { workbench } = options.threads;
-  const [model, { permissions }] = await Promise.all([workbench.model(), workbench.overview()]);
+  const { controls } = options.threads;
+  const [model, { permissions }] = await Promise.all([controls.model(), controls.overview()]);
   const status = { agent: options.agent ?? 'agent', model, permissions, server: options.server };
   return Screen.use((screen) => new Interactive(screen, options, status).run());
 }
@@ -60,7 +60,7 @@ class Interactive implements Layer {
           label: `/${name}`,
           note: description,
         })),
-      files: () => options.threads.workbench.files(),
+      files: () => options.threads.controls.files(),
       onSubmit: (text) => this.#submit(text),
     });
   }

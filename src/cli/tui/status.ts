@@ -4,7 +4,12 @@ import { visibleWidth } from '@earendil-works/pi-tui';
 import { within } from '../../core/abort.js';
 import { ROOT_PATH } from '../../core/paths.js';
 import type { Permissions } from '../../core/permissions.js';
-import type { ModelState, Overview, SandboxState, Workbench } from '../../core/workbench.js';
+import type {
+  ModelState,
+  Overview,
+  ProjectControls,
+  SandboxState,
+} from '../../core/project-controls.js';
 import { ownVersion } from '../../system/own-package.js';
 import { isInside } from '../../workspace/paths.js';
 import { describeCost, describeCount } from '../output/describe.js';
@@ -25,14 +30,14 @@ export interface Status {
 }
 
 export async function headerRows(
-  workbench: Workbench,
+  controls: ProjectControls,
   status: Status,
   width: number,
 ): Promise<string[]> {
   const failed = (error: Error): SandboxState => ({ state: 'unavailable', reason: error.message });
   const [overview, sandbox] = await Promise.all([
-    workbench.overview(),
-    within(workbench.sandbox().catch(failed), SANDBOX_WAIT_MS),
+    controls.overview(),
+    within(controls.sandbox().catch(failed), SANDBOX_WAIT_MS),
   ]);
   const state = sandbox ? SANDBOX[sandbox.state] : 'sandbox starting';
   const where = status.server ? ` at ${new URL(status.server).host}` : '';

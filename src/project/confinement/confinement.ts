@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import type { SandboxState } from '../../core/workbench.js';
+import type { SandboxState } from '../../core/project-controls.js';
 import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import type { Executor } from '../../workspace/commands/executor.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';

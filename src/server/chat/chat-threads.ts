@@ -11,7 +11,7 @@ import type { Run } from '../../core/run.js';
 import type { Store } from '../../core/store.js';
 import type { WaitingMessage } from '../../core/threads.js';
 import { LiveProgress } from '../../threads/live-progress.js';
-import { ThreadPost } from '../../threads/thread-post.js';
+import { ThreadInbox } from '../../threads/thread-inbox.js';
 import { ThreadRunner } from '../../threads/thread-runner.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { withoutErrors, withoutPrompt } from './redact-events.js';
@@ -86,8 +86,8 @@ export class ChatThreads implements ServedThreads {
     return this.#inbox(threadId).withdraw();
   }
 
-  #inbox(threadId: string): ThreadPost {
-    return new ThreadPost(this.#options.store, threadId);
+  #inbox(threadId: string): ThreadInbox {
+    return new ThreadInbox(this.#options.store, threadId);
   }
 
   async *#redactAll(events: AsyncIterable<TenonEvent>): AsyncIterable<TenonEvent> {

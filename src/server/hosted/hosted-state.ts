@@ -4,7 +4,7 @@ import { TenonError } from '../../core/errors.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import { type Hosting, readHosting, saveHosting } from '../data/checkouts.js';
 import type { Database } from '../data/database.js';
-import type { OwnedThread } from '../data/directory.js';
+import type { OwnedThread } from '../data/threads.js';
 import { Branch } from './branch.js';
 import type { FileStorage } from './file-storage.js';
 import type { Machine } from './machine.js';

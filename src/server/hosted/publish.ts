@@ -4,7 +4,7 @@ import { ApiError } from '../../api/api-error.js';
 import type { PullRequest, PullRequestText } from '../../api/hosting.js';
 import type { RunFinished, StoredEvent } from '../../core/events.js';
 import type { SqlStore } from '../../store/sql-store.js';
-import type { OwnedThread } from '../data/directory.js';
+import type { OwnedThread } from '../data/threads.js';
 import { openPullRequest } from '../forges/open-pull-request.js';
 import { commitMessage, contributionsIn, lastRequest, pullRequestBody } from './git-messages.js';
 import { confirmedPullRequest } from './hosted-project.js';

@@ -7,7 +7,6 @@ import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { Turns } from '../../core/turns.js';
 import type { SqlStore } from '../../store/sql-store.js';
-import type { OwnedThread } from '../data/directory.js';
 import {
   type Environment,
   environmentNamed,
@@ -15,6 +14,7 @@ import {
   noteSecrets,
   secretsOf,
 } from '../data/environments.js';
+import type { OwnedThread } from '../data/threads.js';
 import { authorOf } from '../data/users.js';
 import { takeCheckpoints } from './checkpoints.js';
 import { changesOf } from './diff.js';

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { ApiError } from '../../api/api-error.js';
 import type { Definitions } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
-import { ThreadPost } from '../../threads/thread-post.js';
+import { ThreadInbox } from '../../threads/thread-inbox.js';
 import { storeIn } from '../data/database.js';
-import { type OwnedThread, threadsWithIds } from '../data/directory.js';
+import { type OwnedThread, threadsWithIds } from '../data/threads.js';
 import type { Log } from '../log.js';
 import { type FileStorage, fileStorageOf } from './file-storage.js';
 import { type Isolation, isolationOf } from './isolation.js';
@@ -124,7 +124,7 @@ export class Workspaces {
     const store = storeIn(this.#machine.db);
     const discard = async (it: Workspace) =>
       (await it.reasonToKeep(store)) ?? void (await it.discard());
-    const reason = await new ThreadPost(store, thread.id)
+    const reason = await new ThreadInbox(store, thread.id)
       .whileIdle(() => this.use(thread, discard))
       .catch(messageOf);
     if (reason) this.#kept.set(thread.id, thread.updatedAt);

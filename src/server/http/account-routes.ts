@@ -1,7 +1,7 @@
 import type { ReplyOf } from '../../api/routes.js';
 import type { Database } from '../data/database.js';
+import { countRunning } from '../data/jobs.js';
 import { getOrg, type Org, setLimits } from '../data/orgs.js';
-import { countRunning } from '../data/slots.js';
 import { type Caller, createToken, listTokens, revokeToken } from '../data/tokens.js';
 import { readUsage, thisMonth } from '../data/usage.js';
 import { addUser, changeUser, listUsers, setEmail } from '../data/users.js';

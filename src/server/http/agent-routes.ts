@@ -7,8 +7,8 @@ import { newId } from '../../core/ids.js';
 import { toContent } from '../../core/user-input.js';
 import { catalogueOf, definitionsOf } from '../../threads/open-library.js';
 import { watchThread } from '../../threads/watch-thread.js';
-import { createThread } from '../data/directory.js';
 import { getOrg } from '../data/orgs.js';
+import { createThread } from '../data/threads.js';
 import { withImages, withServerAgents } from '../hosted/repo-agents.js';
 import { resolveServerAgent } from '../locations/no-files.js';
 import type { Handlers } from './handler.js';
@@ -25,7 +25,7 @@ export const AGENT_ROUTES = {
   },
 
   async runAgent({ caller, params, query, body, header, stream }, services) {
-    const { db, store, fabric, threads, draining } = services;
+    const { db, store, cluster, threads, draining } = services;
     const { model: chosen, ...place } = query;
     const hosting = await hostingFor(caller.orgId, place, services);
     const unknown = (error: unknown) =>
@@ -46,7 +46,7 @@ export const AGENT_ROUTES = {
         'That session works on something else. Give another x-session-id.',
       );
     }
-    const events = watchThread(store, fabric.events, thread.id, {
+    const events = watchThread(store, cluster.events, thread.id, {
       after: thread.lastSeq,
       signal: stream.signal,
     });

@@ -6,7 +6,7 @@ import { type Route, successStatusOf } from '../../api/routes/route.js';
 import { ROUTES, type RouteName } from '../../api/routes.js';
 import { validate } from '../../api/validate.js';
 import { codeOf, messageOf } from '../../core/errors.js';
-import { findOwnedThread, type OwnedThread } from '../data/directory.js';
+import { findOwnedThread, type OwnedThread } from '../data/threads.js';
 import { authenticate, type Caller } from '../data/tokens.js';
 import { pageRoutes } from '../web/page.js';
 import { type SignInCodes, signInRoutes, tokenOfSession } from '../web/sign-in.js';

@@ -1,6 +1,6 @@
 import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../../api/routes.js';
 import type { ServerContext } from '../context.js';
-import type { OwnedThread } from '../data/directory.js';
+import type { OwnedThread } from '../data/threads.js';
 import type { Caller } from '../data/tokens.js';
 import type { Dispatcher } from '../runs/dispatcher.js';
 import type { ServerThreads } from '../runs/server-threads.js';

@@ -1,7 +1,6 @@
 import { ApiError } from '../../api/api-error.js';
 import type { BodyOf, ReplyOf } from '../../api/routes.js';
 import type { Hosting } from '../data/checkouts.js';
-import type { OwnedThread } from '../data/directory.js';
 import {
   type Environment,
   environmentNamed,
@@ -10,6 +9,7 @@ import {
   saveEnvironment,
 } from '../data/environments.js';
 import { listRepos, type Repo, removeRepo, repoNamed, saveRepo } from '../data/repos.js';
+import type { OwnedThread } from '../data/threads.js';
 import { publishPullRequests } from '../hosted/publish.js';
 import type { FileLocation } from '../locations/file-location.js';
 import { fileLocationOf } from '../locations/locate.js';

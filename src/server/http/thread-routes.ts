@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { ServerThread } from '../../api/schemas.js';
 import { THREAD_HANDLERS } from '../../api/thread-handlers.js';
 import { idempotencyKey, validate } from '../../api/validate.js';
-import { ThreadPost } from '../../threads/thread-post.js';
-import { createThread, listThreads, type OwnedThread } from '../data/directory.js';
+import { ThreadInbox } from '../../threads/thread-inbox.js';
 import { getOrg } from '../data/orgs.js';
+import { createThread, listThreads, type OwnedThread } from '../data/threads.js';
 import { resolveServerAgent } from '../locations/no-files.js';
 import type { Handlers } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
@@ -65,9 +65,9 @@ export const THREAD_ROUTES = {
   }),
   tell({ thread, body, header }, { store }) {
     const id = idempotencyKey(header('idempotency-key'));
-    return new ThreadPost(store, thread.id).tell(body.text, `notice:${id}`);
+    return new ThreadInbox(store, thread.id).tell(body.text, `notice:${id}`);
   },
-  skip: ({ thread, params }, { store }) => new ThreadPost(store, thread.id).skip(params.callId),
+  skip: ({ thread, params }, { store }) => new ThreadInbox(store, thread.id).skip(params.callId),
 } satisfies Partial<Handlers>;
 
 function toReply({

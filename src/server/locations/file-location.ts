@@ -1,7 +1,7 @@
 import type { SqlStore } from '../../store/sql-store.js';
 import type { FileLocationName, ThreadFiles } from '../../threads/thread-files.js';
 import type { ThreadRunner } from '../../threads/thread-runner.js';
-import type { Job } from '../data/slots.js';
+import type { Job } from '../data/jobs.js';
 import type { Workspace } from '../hosted/workspace.js';
 
 /** Where the files of a server's thread live, and all that the server does differently because of it. */

@@ -2,7 +2,7 @@ import { isReadOnlyMode } from '../../coder/modes.js';
 import { textOf } from '../../core/messages.js';
 import { definitionsOf } from '../../threads/open-library.js';
 import type { ServerContext } from '../context.js';
-import type { OwnedThread } from '../data/directory.js';
+import type { OwnedThread } from '../data/threads.js';
 import { publishRun } from '../hosted/publish.js';
 import { withServerAgents } from '../hosted/repo-agents.js';
 import { type FileLocation, WAIT_FOR_ANSWER } from './file-location.js';

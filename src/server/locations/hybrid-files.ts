@@ -1,8 +1,8 @@
 import { ApiError } from '../../api/api-error.js';
 import { threadBusy } from '../../core/store.js';
 import type { ServerContext } from '../context.js';
-import type { OwnedThread } from '../data/directory.js';
-import { readAssignment } from '../data/slots.js';
+import { readJob } from '../data/jobs.js';
+import type { OwnedThread } from '../data/threads.js';
 import { Relay } from '../runs/relay.js';
 import { acceptClients, clientsPresent } from '../runs/relay-routing.js';
 import { remoteProject } from '../runs/remote-project.js';
@@ -19,14 +19,14 @@ export function hybridFiles(context: ServerContext, thread: OwnedThread): FileLo
 
 /** A client can take a running thread only from a client that is disconnected. */
 async function chooseClient(
-  { db, fabric }: ServerContext,
+  { db, cluster }: ServerContext,
   threadId: string,
   requested: string | undefined,
 ): Promise<string> {
-  const job = await readAssignment(db, threadId);
+  const job = await readJob(db, threadId);
   const active = job?.state === 'running' ? job.client : undefined;
   if (requested && (active ?? requested) === requested) return requested;
-  const connected = await clientsPresent(fabric, threadId);
+  const connected = await clientsPresent(cluster, threadId);
   if (requested && active && connected.includes(active))
     throw threadBusy(threadId, 'another terminal');
   const chosen = requested ?? active ?? connected.at(-1);
@@ -40,7 +40,7 @@ async function chooseClient(
 }
 
 function relayedFiles(
-  { fabric }: ServerContext,
+  { cluster }: ServerContext,
   thread: OwnedThread,
   { store, job, openRunId, onWaitChange }: WorkerState,
 ): WorkerFiles {
@@ -56,7 +56,7 @@ function relayedFiles(
     withProject: (run, _start, work) =>
       work(remoteProject(relay, run, job().handedOver === run.runId)),
     connect: () =>
-      acceptClients(fabric, thread.id, {
+      acceptClients(cluster, thread.id, {
         relay,
         epoch: () => store.lease?.epoch ?? thread.leaseEpoch,
         openRunOf: (client) => (client === job().client ? openRunId() : undefined),

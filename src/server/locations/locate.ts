@@ -1,5 +1,5 @@
 import type { ServerContext } from '../context.js';
-import type { OwnedThread } from '../data/directory.js';
+import type { OwnedThread } from '../data/threads.js';
 import type { FileLocation } from './file-location.js';
 import { hostedFiles } from './hosted-files.js';
 import { hybridFiles } from './hybrid-files.js';

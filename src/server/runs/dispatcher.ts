@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../api/api-error.js';
-import type { Starting } from '../../api/client.js';
+import type { RunStartOptions } from '../../api/client.js';
 import type { RunOptions } from '../../api/schemas.js';
 import { codeOf, messageOf } from '../../core/errors.js';
 import { threadBusy } from '../../core/store.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import { hasStopFor } from '../../threads/next-action.js';
-import { ThreadPost } from '../../threads/thread-post.js';
+import { ThreadInbox } from '../../threads/thread-inbox.js';
 import type { ServerContext } from '../context.js';
-import { type OwnedThread, threadsToSweep } from '../data/directory.js';
+import { isAnyStopping, readJob } from '../data/jobs.js';
 import { getOrg } from '../data/orgs.js';
-import { isAnyStopping, readAssignment } from '../data/slots.js';
+import { type OwnedThread, threadsToSweep } from '../data/threads.js';
 import { assertWithinBudget } from '../data/usage.js';
 import { fileLocationOf } from '../locations/locate.js';
 import { withJob } from './job-transaction.js';
@@ -38,15 +38,19 @@ export class Dispatcher {
   start(
     thread: OwnedThread,
     request: NewRequest & { kind: 'message' | 'compact' },
-    starting: Starting,
+    starting: RunStartOptions,
   ): Promise<string>;
-  start(thread: OwnedThread, request: NewRequest, starting: Starting): Promise<string | undefined>;
+  start(
+    thread: OwnedThread,
+    request: NewRequest,
+    starting: RunStartOptions,
+  ): Promise<string | undefined>;
   async start(
     thread: OwnedThread,
     request: NewRequest,
-    starting: Starting,
+    starting: RunStartOptions,
   ): Promise<string | undefined> {
-    const { db, fabric, draining } = this.#context;
+    const { db, cluster, draining } = this.#context;
     if (thread.deleted)
       throw new ApiError(409, 'usage', 'This thread is deleted. Restore it first.');
     if (draining.aborted) throw new ApiError(503, 'failed', 'The server is restarting.', 2);
@@ -57,7 +61,7 @@ export class Dispatcher {
       withJob(this.#context, thread, async (tx) => {
         const runId = await submitRequest(tx, request, { options, client });
         if (runId && tx.job && tx.job.client !== client)
-          fabric.toWorker.notify(thread.id, { type: 'displaced' });
+          cluster.toWorker.notify(thread.id, { type: 'displaced' });
         return runId;
       });
     const runId = await submit().catch(async (error) => {
@@ -66,7 +70,7 @@ export class Dispatcher {
       if (await waitWhile(() => isAnyStopping(db, thread.orgId))) await sleep(10 * POLL_MS);
       return submit();
     });
-    fabric.wakes.notify(thread.id, undefined);
+    cluster.wakes.notify(thread.id, undefined);
     return runId;
   }
 
@@ -85,13 +89,13 @@ export class Dispatcher {
   async stop(thread: OwnedThread, runId?: string): Promise<void> {
     const { name } = fileLocationOf(this.#context, thread);
     const wasPaused = await withJob(this.#context, thread, (tx) => stopJob(tx, runId, name));
-    this.#context.fabric.wakes.notify(thread.id, undefined);
+    this.#context.cluster.wakes.notify(thread.id, undefined);
     if (wasPaused) await this.waitForEndingRun(thread);
   }
 
   /** If the thread's run has finished or was stopped, waits a few seconds for its slot to be freed. */
   async waitForEndingRun(thread: OwnedThread): Promise<void> {
-    if (!(await readAssignment(this.#context.db, thread.id))) return;
+    if (!(await readJob(this.#context.db, thread.id))) return;
     await waitWhile(() =>
       withJob(this.#context, thread, async ({ job, openRunId, inbox }) => {
         const runId = job?.request?.runId ?? openRunId;
@@ -103,9 +107,9 @@ export class Dispatcher {
   /** Keeps runs from starting during `work`, which gets a store that holds the thread's lease. */
   async whileIdle<T>(thread: OwnedThread, work: (store: SqlStore) => Promise<T>): Promise<T> {
     await this.waitForEndingRun(thread);
-    if (await readAssignment(this.#context.db, thread.id)) throw threadBusy(thread.id, 'a run');
+    if (await readJob(this.#context.db, thread.id)) throw threadBusy(thread.id, 'a run');
     const store = this.#context.store.forUser(thread.userId);
-    return new ThreadPost(store, thread.id).whileIdle(() => work(store));
+    return new ThreadInbox(store, thread.id).whileIdle(() => work(store));
   }
 
   /** Stops the runs of removed users, and wakes the jobs that wait only for a slot. */

@@ -8,9 +8,9 @@ import type { RunStart } from '../../threads/next-action.js';
 import { executeRun } from '../../threads/thread-files.js';
 import { ThreadRunner } from '../../threads/thread-runner.js';
 import type { ServerContext } from '../context.js';
-import type { OwnedThread } from '../data/directory.js';
+import { type Claim, readJob } from '../data/jobs.js';
 import { getOrg } from '../data/orgs.js';
-import { type Claim, readAssignment } from '../data/slots.js';
+import type { OwnedThread } from '../data/threads.js';
 import type { WorkerFiles } from '../locations/file-location.js';
 import { fileLocationOf } from '../locations/locate.js';
 import { withJob } from './job-transaction.js';
@@ -63,10 +63,10 @@ export class JobRunner {
 
   /** When `handOver` aborts, the run is paused and left for another worker or the next start. */
   async run(handOver: AbortSignal, { isTakeover }: { isTakeover: boolean }): Promise<void> {
-    const { fabric, deployment } = this.#context;
+    const { cluster, deployment } = this.#context;
     const closers = [
       onAbort(handOver, () => this.#pauser.handOver(deployment.handOverReason)),
-      fabric.toWorker.add(this.#thread.id, ({ type }) => {
+      cluster.toWorker.add(this.#thread.id, ({ type }) => {
         if (type === 'restate') this.#reporter.restateProgress();
         if (type === 'displaced') this.#pauser.handOver('Another client takes over.');
       }),
@@ -143,7 +143,7 @@ export class JobRunner {
 
   /** A worker that froze before it had the lease could acquire it after its successor is done. */
   async #assertClaim(): Promise<void> {
-    const job = await readAssignment(this.#context.db, this.#thread.id);
+    const job = await readJob(this.#context.db, this.#thread.id);
     if (job?.claim?.id !== this.#claim.id)
       throw new TenonError('stopped', 'Another worker has taken the thread over.');
   }

@@ -6,8 +6,8 @@ import { transact } from '../../store/transact.js';
 import { type RunRequest, type RunState, runStateOf } from '../../threads/next-action.js';
 import type { ServerContext } from '../context.js';
 import { type Database, storeIn } from '../data/database.js';
-import type { OwnedThread } from '../data/directory.js';
-import { assertFreeSlot, deleteJob, type Job, readAssignment, writeJob } from '../data/slots.js';
+import { assertFreeSlot, deleteJob, type Job, readJob, writeJob } from '../data/jobs.js';
+import type { OwnedThread } from '../data/threads.js';
 
 /** A thread's job, inbox and last event, as they were when the transaction locked the thread. */
 export interface JobTransaction {
@@ -30,14 +30,14 @@ export interface JobTransaction {
 
 /** Locks a thread, so that one process at a time changes its job, together with the queue. */
 export async function withJob<T>(
-  { db, fabric }: Pick<ServerContext, 'db' | 'fabric'>,
+  { db, cluster }: Pick<ServerContext, 'db' | 'cluster'>,
   thread: OwnedThread,
   work: (tx: JobTransaction) => Promise<T>,
 ): Promise<T> {
   let hasEnqueued = false;
   const result = await transact(db, async (trx) => {
     await lockThread(trx, thread.id);
-    const stored = await readAssignment(trx, thread.id);
+    const stored = await readJob(trx, thread.id);
     const inbox = await storeIn(trx).pending(thread.id);
     const lastEvent = await readLastEvent(trx, thread.id);
     const openRunId = lastEvent?.type === 'run.finished' ? undefined : lastEvent?.runId;
@@ -68,13 +68,13 @@ export async function withJob<T>(
       async enqueue(job) {
         const entry = { id: newId(), time: Date.now() };
         await save({ ...job, awaitsAnswer: undefined, entry });
-        await fabric.queue.add(trx, { id: entry.id, threadId: thread.id });
+        await cluster.queue.add(trx, { id: entry.id, threadId: thread.id });
         hasEnqueued = true;
       },
       remove: () => deleteJob(trx, thread.id),
     });
   });
-  if (hasEnqueued) fabric.queue.notifyWorkers();
+  if (hasEnqueued) cluster.queue.notifyWorkers();
   return result;
 }
 

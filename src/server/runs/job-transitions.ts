@@ -15,8 +15,8 @@ import {
 import type { FileLocationName } from '../../threads/thread-files.js';
 import { withFileLocation } from '../../threads/thread-runner.js';
 import { storeIn } from '../data/database.js';
-import { saveStanding } from '../data/directory.js';
-import type { Claim, Job } from '../data/slots.js';
+import type { Claim, Job } from '../data/jobs.js';
+import { saveStanding } from '../data/threads.js';
 import type { JobTransaction } from './job-transaction.js';
 
 /** A `RunRequest` as a user sends it: a message is not in the inbox yet. */

@@ -3,8 +3,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RelayEvent } from '../../api/relay.js';
 import { newId } from '../../core/ids.js';
-import type { OwnedThread } from '../data/directory.js';
-import type { Fabric } from '../fabric/fabric.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { OwnedThread } from '../data/threads.js';
 import type { Relay } from './relay.js';
 
 /** The server ends each connection after this. The client reconnects, and lost messages are sent again. */
@@ -14,7 +14,7 @@ const PRESENCE_MS = 400;
 
 /** On a server: announces a client's connection to the thread's worker, and passes on the worker's events. */
 export function connectClient(
-  fabric: Fabric,
+  cluster: Cluster,
   thread: OwnedThread,
   client: string,
   send: (event: RelayEvent) => void,
@@ -22,10 +22,10 @@ export function connectClient(
   const connection = newId();
   let [epoch, hasWorkerReplied] = [thread.leaseEpoch, false];
   const announce = (): void =>
-    fabric.toWorker.notify(thread.id, { type: 'connected', connection, client });
-  const stopListening = fabric.toServers.add(thread.id, (message) => {
+    cluster.toWorker.notify(thread.id, { type: 'connected', connection, client });
+  const stopListening = cluster.toServers.add(thread.id, (message) => {
     if (message.type === 'roll-call') {
-      fabric.toServers.notify(thread.id, { type: 'present', client });
+      cluster.toServers.notify(thread.id, { type: 'present', client });
       announce();
     }
     // A worker that has lost the thread may not know that yet.
@@ -39,20 +39,20 @@ export function connectClient(
     hasWorkerReplied: () => hasWorkerReplied,
     close() {
       stopListening();
-      fabric.toWorker.notify(thread.id, { type: 'disconnected', connection });
+      cluster.toWorker.notify(thread.id, { type: 'disconnected', connection });
     },
   };
 }
 
 /** The ids of the thread's clients that are connected to any server. */
-export async function clientsPresent(fabric: Fabric, threadId: string): Promise<string[]> {
+export async function clientsPresent(cluster: Cluster, threadId: string): Promise<string[]> {
   const clients: string[] = [];
-  const stopListening = fabric.toServers.add(
+  const stopListening = cluster.toServers.add(
     threadId,
     (it) => it.type === 'present' && clients.push(it.client),
   );
-  fabric.toServers.notify(threadId, { type: 'roll-call' });
-  if (fabric.isShared) await sleep(PRESENCE_MS);
+  cluster.toServers.notify(threadId, { type: 'roll-call' });
+  if (cluster.isShared) await sleep(PRESENCE_MS);
   stopListening();
   return clients;
 }
@@ -68,7 +68,7 @@ interface WorkerOptions {
 
 /** On a worker: connects the clients of all servers to the relay. Returns the function that stops this. */
 export function acceptClients(
-  fabric: Fabric,
+  cluster: Cluster,
   threadId: string,
   { relay, epoch, openRunOf, onChange }: WorkerOptions,
 ): () => void {
@@ -77,14 +77,14 @@ export function acceptClients(
     connections.get(connection)?.();
     connections.delete(connection);
   }
-  const stopListening = fabric.toWorker.add(threadId, (message) => {
+  const stopListening = cluster.toWorker.add(threadId, (message) => {
     if (message.type === 'reported') relay.report(message.client, message.id, message.report);
     if (message.type !== 'connected' && message.type !== 'disconnected') return;
     const { connection } = message;
     drop(connection);
     if (message.type === 'connected') {
       const send = (event: RelayEvent): void =>
-        fabric.toServers.notify(threadId, { type: 'relayed', connection, epoch: epoch(), event });
+        cluster.toServers.notify(threadId, { type: 'relayed', connection, epoch: epoch(), event });
       const disconnect = relay.connect(message.client, send, openRunOf(message.client));
       // The client's server may crash, and never report the disconnection.
       const timer = setTimeout(() => {
@@ -98,7 +98,7 @@ export function acceptClients(
     }
     onChange();
   });
-  fabric.toServers.notify(threadId, { type: 'roll-call' });
+  cluster.toServers.notify(threadId, { type: 'roll-call' });
   return () => {
     stopListening();
     for (const connection of [...connections.keys()]) drop(connection);

@@ -4,7 +4,7 @@ import type { RunFinished, TenonEvent } from '../../core/events.js';
 import { Turns } from '../../core/turns.js';
 import { LiveProgress } from '../../threads/live-progress.js';
 import type { ServerContext } from '../context.js';
-import { type OwnedThread, type StoredStanding, saveStanding } from '../data/directory.js';
+import { type OwnedThread, type StoredStanding, saveStanding } from '../data/threads.js';
 
 /** Reports the events of a worker's runs: to watchers, the list of threads, the metrics and the log. */
 export class RunReporter {
@@ -28,12 +28,12 @@ export class RunReporter {
   }
 
   report(event: TenonEvent, isAsking: boolean): void {
-    const { db, fabric, log } = this.#context;
+    const { db, cluster, log } = this.#context;
     const { type, runId, threadId } = event;
     const finished = event.type === 'run.finished' ? event : undefined;
     const live = this.#live.apply(event);
     if (finished) this.#finished.push(finished);
-    else fabric.events.notify(threadId, live);
+    else cluster.events.notify(threadId, live);
     if (event.seq === undefined) return;
 
     this.#measure(event);
@@ -69,7 +69,7 @@ export class RunReporter {
   }
 
   #publish(event: TenonEvent): void {
-    this.#context.fabric.events.notify(this.#thread.id, event);
+    this.#context.cluster.events.notify(this.#thread.id, event);
   }
 }
 

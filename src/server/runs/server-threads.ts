@@ -1,4 +1,4 @@
-import type { Starting } from '../../api/client.js';
+import type { RunStartOptions } from '../../api/client.js';
 import type { SentMessage, ServedThreads } from '../../api/thread-handlers.js';
 import type { ApprovalAnswer } from '../../core/approval.js';
 import { preview } from '../../core/clip.js';
@@ -6,11 +6,11 @@ import type { StoredEvent, TenonEvent } from '../../core/events.js';
 import { textOf } from '../../core/messages.js';
 import { noSuchThread, threadBusy } from '../../core/store.js';
 import type { WaitingMessage } from '../../core/threads.js';
-import { ThreadPost } from '../../threads/thread-post.js';
+import { ThreadInbox } from '../../threads/thread-inbox.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import type { ServerContext } from '../context.js';
-import { type OwnedThread, setTitleIfEmpty, threadsWithIds } from '../data/directory.js';
-import { readAssignment } from '../data/slots.js';
+import { readJob } from '../data/jobs.js';
+import { type OwnedThread, setTitleIfEmpty, threadsWithIds } from '../data/threads.js';
 import { fileLocationOf } from '../locations/locate.js';
 import type { Dispatcher } from './dispatcher.js';
 
@@ -32,9 +32,9 @@ export class ServerThreads implements ServedThreads {
     threadId: string,
     options: { after: number; signal: AbortSignal },
   ): AsyncIterable<TenonEvent> {
-    const { store, fabric } = this.#context;
-    const events = watchThread(store, fabric.events, threadId, options);
-    fabric.toWorker.notify(threadId, { type: 'restate' });
+    const { store, cluster } = this.#context;
+    const events = watchThread(store, cluster.events, threadId, options);
+    cluster.toWorker.notify(threadId, { type: 'restate' });
     return events;
   }
 
@@ -42,7 +42,7 @@ export class ServerThreads implements ServedThreads {
     return this.#inbox(threadId).listWaiting();
   }
 
-  async send(threadId: string, message: SentMessage, starting: Starting): Promise<string> {
+  async send(threadId: string, message: SentMessage, starting: RunStartOptions): Promise<string> {
     const { db, store } = this.#context;
     const thread = await this.#find(threadId);
     const named = message.agent ?? thread.agent;
@@ -56,7 +56,7 @@ export class ServerThreads implements ServedThreads {
     return runId;
   }
 
-  async resume(threadId: string, starting: Starting): Promise<string | undefined> {
+  async resume(threadId: string, starting: RunStartOptions): Promise<string | undefined> {
     return this.#dispatcher.start(await this.#find(threadId), { kind: 'resume' }, starting);
   }
 
@@ -66,7 +66,7 @@ export class ServerThreads implements ServedThreads {
 
   async withdraw(threadId: string): Promise<WaitingMessage[]> {
     await this.#dispatcher.waitForEndingRun(await this.#find(threadId));
-    if ((await readAssignment(this.#context.db, threadId))?.state === 'running')
+    if ((await readJob(this.#context.db, threadId))?.state === 'running')
       throw threadBusy(threadId, 'a run');
     return this.#inbox(threadId).withdraw();
   }
@@ -76,8 +76,8 @@ export class ServerThreads implements ServedThreads {
     await this.#dispatcher.wake(await this.#find(threadId), { hasAnswer: true });
   }
 
-  #inbox(threadId: string): ThreadPost {
-    return new ThreadPost(this.#context.store, threadId);
+  #inbox(threadId: string): ThreadInbox {
+    return new ThreadInbox(this.#context.store, threadId);
   }
 
   async #find(threadId: string): Promise<OwnedThread> {

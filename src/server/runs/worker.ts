@@ -2,10 +2,10 @@ import { onAbort, within } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { Turns } from '../../core/turns.js';
+import type { QueueEntry } from '../cluster/cluster.js';
 import type { ServerContext } from '../context.js';
-import { type OwnedThread, threadsWithIds } from '../data/directory.js';
-import { readAssignment } from '../data/slots.js';
-import type { QueueEntry } from '../fabric/fabric.js';
+import { readJob } from '../data/jobs.js';
+import { type OwnedThread, threadsWithIds } from '../data/threads.js';
 import { JobRunner } from './job-runner.js';
 import { withJob } from './job-transaction.js';
 import { claimJob } from './job-transitions.js';
@@ -27,7 +27,7 @@ export class Worker {
 
   constructor(context: ServerContext) {
     this.#context = context;
-    this.#unsubscribe = context.fabric.queue.subscribe((entry, lost) => {
+    this.#unsubscribe = context.cluster.queue.subscribe((entry, lost) => {
       const done = this.#receive(entry, lost);
       const settled = done
         .catch((error) => context.log('error', messageOf(error), { threadId: entry.threadId }))
@@ -49,7 +49,7 @@ export class Worker {
     const { db } = this.#context;
     const [[thread], job] = await Promise.all([
       threadsWithIds(db, [threadId]),
-      readAssignment(db, threadId),
+      readJob(db, threadId),
     ]);
     if (!thread || job?.entry?.id !== id) return;
     if (!job.claim || (job.crashes ?? 0) < CRASH_LOOP.crashes) return this.#run(thread, id, lost);

@@ -1,5 +1,5 @@
 import { ApiError } from '../../api/api-error.js';
-import type { Starting, TenonClient } from '../../api/client.js';
+import type { RunStartOptions, TenonClient } from '../../api/client.js';
 import type { RunOptions } from '../../api/schemas.js';
 import { isReadOnlyMode } from '../../coder/modes.js';
 import { within } from '../../core/abort.js';
@@ -9,15 +9,15 @@ import { TenonError } from '../../core/errors.js';
 import { EventQueue } from '../../core/event-queue.js';
 import type { StoredEvent, TenonEvent } from '../../core/events.js';
 import { newId } from '../../core/ids.js';
+import type { ProjectControls } from '../../core/project-controls.js';
 import { type NewThread, type ThreadInfo, type ThreadQuery, threadBusy } from '../../core/store.js';
 import type { NewMessage, ProjectThreads } from '../../core/threads.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import type { Workbench } from '../../core/workbench.js';
 import { findProfile, profilesOf } from '../../extensions/library/profiles.js';
 import type { LocalProject } from '../../project/local-project.js';
-import { localWorkbench } from '../local-workbench.js';
+import { localControls } from '../local-controls.js';
 import { OpenProjects } from '../open-projects.js';
-import { undoAndTell } from '../undo-and-tell.js';
+import { undoInThread } from '../undo-in-thread.js';
 import { Consents } from './consents.js';
 import { ProjectServer } from './project-server.js';
 import { remoteModels } from './remote-models.js';
@@ -50,7 +50,7 @@ interface ThreadState {
 
 /** The `Threads` service with the loop on a server, and the project on this machine. */
 export class HybridThreads implements ProjectThreads {
-  readonly workbench: Workbench;
+  readonly controls: ProjectControls;
   readonly #client: TenonClient;
   readonly #projects: OpenProjects;
   readonly #options: RunOptions;
@@ -60,7 +60,7 @@ export class HybridThreads implements ProjectThreads {
     this.#client = client;
     this.#projects = new OpenProjects(openProject);
     this.#options = { ...runs };
-    this.workbench = localWorkbench(this.#projects, {
+    this.controls = localControls(this.#projects, {
       ...remoteModels(client, this.#options),
       read: (threadId) => client.read(threadId),
       goal: async ({ root, git }) =>
@@ -145,7 +145,7 @@ export class HybridThreads implements ProjectThreads {
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
     const ifUnknown = (error: unknown) =>
       error instanceof ApiError && error.status === 404 ? undefined : Promise.reject(error);
-    return undoAndTell(this.#projects.any(), request, {
+    return undoInThread(this.#projects.any(), request, {
       find: (threadId) => this.#client.get(threadId).catch(ifUnknown),
       read: (threadId) => this.read(threadId),
       tell: (threadId, text) => this.tell(threadId, text),
@@ -237,7 +237,7 @@ export class HybridThreads implements ProjectThreads {
   async #start<T extends string | undefined>(
     threadId: string,
     mayWrite: boolean,
-    start: (starting: Starting) => Promise<T>,
+    start: (starting: RunStartOptions) => Promise<T>,
   ): Promise<T> {
     const state = this.#stateOf(threadId);
     state.projectServer ??= this.#serveProject(threadId, state);

@@ -176,7 +176,7 @@ test("two users at the same path share neither a thread's name nor a saved goal"
   ]);
   await send('Go');
   await next('run.finished');
-  expect((await threads.workbench.briefing()).goal).toBe('ANNS-GOAL');
+  expect((await threads.controls.briefing()).goal).toBe('ANNS-GOAL');
   const bob = openLaptop(await server.signIn('bob'), { cwd }).threads;
   const { id } = await bob.create({ title: 'His' });
   await bob.send(id, { content: 'Go', agent: 'agent' });

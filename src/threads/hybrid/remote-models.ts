@@ -1,9 +1,9 @@
 import type { TenonClient } from '../../api/client.js';
 import type { RunOptions } from '../../api/schemas.js';
-import type { ModelDesk } from '../model-desk.js';
+import type { ModelControls } from '../model-controls.js';
 
 /** A server's models. `adjust` changes `options`, which go along with each message. */
-export function remoteModels(client: TenonClient, options: RunOptions): ModelDesk {
+export function remoteModels(client: TenonClient, options: RunOptions): ModelControls {
   const named = (name?: string) => client.request('getModel', { query: { name } });
   return {
     model: async () => ({ id: (await named(options.model?.join())).id, effort: options.effort }),

@@ -14,7 +14,7 @@ const BAR_WIDTH = 20;
 export async function contextRows(chat: ChatController): Promise<string[]> {
   const { screen, threads, session, contextWindow } = chat;
   const { width } = screen;
-  const { goal, instructions } = await threads.workbench.briefing();
+  const { goal, instructions } = await threads.controls.briefing();
   const conversation = session.state.conversation(ROOT_PATH);
   const section = (title: string, rows: string[]): string[] => [
     paint.bold(title),

@@ -35,7 +35,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
         throw new TenonError('usage', 'Name a folder, as in: /add-dir ../design-system');
       // Terminals quote or escape the path of a folder that is dropped on them.
       const path = argument.replace(/^(["'])(.*)\1$/, '$2').replaceAll('\\ ', ' ');
-      const folder = await threads.workbench.addFolder(path);
+      const folder = await threads.controls.addFolder(path);
       screen.printText(`The agent can read and change ${folder}, until you quit.`, 'dim');
     },
   },
@@ -44,7 +44,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
     description: 'Show the MCP servers and their tools',
     runsInBackground: true,
     async run(chat) {
-      const states = await chat.threads.workbench.servers();
+      const states = await chat.threads.controls.servers();
       const untrusted = chat.untrustedServers.map((name) => ({
         name,
         state: 'untrusted' as const,
@@ -66,7 +66,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
 ];
 
 async function showDiff({ threads, session, screen, drawDiff }: ChatController): Promise<void> {
-  const { patch, withheld, isCut } = await threads.workbench.diff(session.thread?.id);
+  const { patch, withheld, isCut } = await threads.controls.diff(session.thread?.id);
   const rows = patch ? await drawDiff(patch, screen.width) : [];
   if (rows.length > MAX_PRINTED_ROWS) {
     await showDetails(screen, [{ title: paint.bold('Not committed'), rows: () => rows }]);

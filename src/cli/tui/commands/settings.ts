@@ -40,7 +40,7 @@ export const SETTINGS_COMMANDS: SlashCommand[] = [
     name: 'model',
     description: 'Choose the model, or name any as PROVIDER/ID',
     async run(chat, argument) {
-      const ids = argument ? [argument] : await chat.threads.workbench.models();
+      const ids = argument ? [argument] : await chat.threads.controls.models();
       const model = await choose(chat, 'Model', ids.map(asChoice), argument, chat.status.model.id);
       if (!model) return;
       await chat.adjust({ model });

@@ -90,5 +90,5 @@ async function shell(chat: ChatController, command: string, isPrivate: boolean):
   chat.assertIdle('Your command');
   const { screen, place, session } = chat;
   if (isPrivate) await runWithTerminal(screen, command, place.cwd);
-  else await session.tell(await chat.threads.workbench.mask(await runAndCapture(chat, command)));
+  else await session.tell(await chat.threads.controls.mask(await runAndCapture(chat, command)));
 }

@@ -1,15 +1,15 @@
 import { TenonError } from '../core/errors.js';
 import type { Model } from '../core/model.js';
-import type { Workbench } from '../core/workbench.js';
+import type { ProjectControls } from '../core/project-controls.js';
 import { findModel } from '../models/find-model.js';
 import { resolveModel } from '../models/resolve-model.js';
 import type { RunChoices } from './run-choices.js';
 
 /** Reads and changes the model. This runs where the provider keys are: here, or on a server. */
-export type ModelDesk = Pick<Workbench, 'model' | 'models' | 'contextWindow' | 'adjust'>;
+export type ModelControls = Pick<ProjectControls, 'model' | 'models' | 'contextWindow' | 'adjust'>;
 
 /** Uses this machine's keys. `adjust` changes `runs`, which each run reads as it starts. */
-export function localModelControls(runs: RunChoices | undefined): ModelDesk {
+export function localModelControls(runs: RunChoices | undefined): ModelControls {
   const choices = (): RunChoices => {
     if (runs) return runs;
     throw new TenonError('usage', 'This service has no model to run with.');

@@ -45,7 +45,7 @@ export interface Queue {
 }
 
 /** The queue and the channels between processes. A channel may lose any message, so state is kept in the database. */
-export interface Fabric {
+export interface Cluster {
   /** There may be other processes, on other machines. */
   isShared: boolean;
   queue: Queue;

@@ -5,7 +5,7 @@ import type { Channel } from '../../core/listeners.js';
 import { postgresOptions } from '../../store/postgres-database.js';
 import type { Database } from '../data/database.js';
 import type { Log } from '../log.js';
-import type { EntryHandler, Queue, QueueEntry } from './fabric.js';
+import type { EntryHandler, Queue, QueueEntry } from './cluster.js';
 
 const NAME = 'runs';
 const CLOSE_MS = 3_000;

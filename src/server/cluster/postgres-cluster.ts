@@ -3,7 +3,7 @@ import { TenonError } from '../../core/errors.js';
 import type { OrderedEvent } from '../../threads/watch-thread.js';
 import type { Database } from '../data/database.js';
 import type { Log } from '../log.js';
-import type { Fabric, Roles, ToServers, ToWorker } from './fabric.js';
+import type { Cluster, Roles, ToServers, ToWorker } from './cluster.js';
 import { PostgresBus } from './postgres-bus.js';
 import { PostgresQueue } from './postgres-queue.js';
 
@@ -11,12 +11,12 @@ import { PostgresQueue } from './postgres-queue.js';
 const MAX_EVENT = 50_000;
 const LISTEN_MS = 60_000;
 
-export async function postgresFabric(
+export async function postgresCluster(
   url: string,
   db: Database,
   { servesHttp, concurrency }: Roles,
   log: Log,
-): Promise<Fabric> {
+): Promise<Cluster> {
   const bus = new PostgresBus(url, db);
   const events = bus.channel<OrderedEvent>('tenon_events', servesHttp);
   const wakes = bus.channel<void>('tenon_wakes', true);

@@ -1,15 +1,15 @@
+import type { Overview, ProjectControls } from '../core/project-controls.js';
 import type { Threads } from '../core/threads.js';
-import type { Overview, Workbench } from '../core/workbench.js';
-import type { ModelDesk } from './model-desk.js';
+import type { ModelControls } from './model-controls.js';
 import type { OpenProjects } from './open-projects.js';
 
 /** The data that comes from the process that runs the loop, which may be a server. */
-interface LoopSide extends ModelDesk, Pick<Threads, 'read'> {
+interface LoopSide extends ModelControls, Pick<Threads, 'read'> {
   goal(branch: Overview): Promise<string | undefined>;
 }
 
 /** Reads and changes the project on this machine. */
-export function localWorkbench(projects: OpenProjects, loop: LoopSide): Workbench {
+export function localControls(projects: OpenProjects, loop: LoopSide): ProjectControls {
   const { model, models, contextWindow } = loop;
   return {
     model,

@@ -6,7 +6,7 @@ import type { Lease, Store } from '../core/store.js';
 import type { WaitingMessage } from '../core/threads.js';
 
 /** A thread's inbox, for a process that does not hold the thread's lease. */
-export class ThreadPost {
+export class ThreadInbox {
   readonly #store: Store;
   readonly #threadId: string;
 

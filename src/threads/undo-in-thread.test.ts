@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { textContent } from '../core/messages.js';
-import { undoAndTell } from './undo-and-tell.js';
+import { undoInThread } from './undo-in-thread.js';
 
 const started = (runId, more) => ({ type: 'run.started', runId, ...more });
 const said = (runId, text, messageId) => {
@@ -28,7 +28,7 @@ async function undo(fields, request = {}) {
       return { ...empty, ...fields };
     },
   };
-  const report = await undoAndTell(
+  const report = await undoInThread(
     project,
     { direction: 'undo', ...request },
     {

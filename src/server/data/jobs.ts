@@ -44,7 +44,7 @@ function parseJob({ state, body }: { state: Job['state']; body: string }): Job {
   return { ...rest, state, request, entry };
 }
 
-export async function readAssignment(db: Database, threadId: string): Promise<Job | undefined> {
+export async function readJob(db: Database, threadId: string): Promise<Job | undefined> {
   const row = await db
     .selectFrom('runs')
     .select(['state', 'body'])

@@ -19,7 +19,7 @@ interface ThreadAccess {
 }
 
 /** Undoes or redoes a run unless its thread is running, and tells that thread's model. */
-export async function undoAndTell(
+export async function undoInThread(
   project: Pick<Project, 'undo'>,
   request: UndoRequest,
   threads: ThreadAccess,

@@ -30,7 +30,7 @@ export type ServerState = { name: string; tools: string[]; leftOut: string[] } &
 export type Adjustments = { model?: string; effort?: Effort; permissions?: Permissions };
 
 /** The project's and the model's status and settings, for an interface. No method calls a model. */
-export interface Workbench {
+export interface ProjectControls {
   overview(): Promise<Overview>;
   /** Starts the sandbox, to see whether it works. */
   sandbox(): Promise<SandboxState>;

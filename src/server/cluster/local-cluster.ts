@@ -1,10 +1,10 @@
 import { Listeners } from '../../core/listeners.js';
-import type { EntryHandler, Fabric, QueueEntry } from './fabric.js';
+import type { Cluster, EntryHandler, QueueEntry } from './cluster.js';
 
 const RETRY_MS = 5_000;
 
 /** For a server that is one process. `unfinished` are the entries that the previous process left. */
-export function localFabric(unfinished: readonly QueueEntry[]): Fabric {
+export function localCluster(unfinished: readonly QueueEntry[]): Cluster {
   const entries = [...unfinished];
   let handler: EntryHandler | undefined;
   function deliverAll(): void {
