@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { loadavg, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bundleHistory } from '../test/fixtures/snapshots-bundle.js';
+import { bundleChangeLog } from '../test/fixtures/snapshots-bundle.js';
 
 const PROJECTS = [
   ['500 files', 500, true],
@@ -18,10 +18,10 @@ const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tenon-bench-')));
 const env = { PATH: process.env.PATH, HOME: scratch };
 
 try {
-  const { History } = await import(await bundleHistory(scratch));
+  const { ChangeLog } = await import(await bundleChangeLog(scratch));
   const results = {};
   for (const [name, count, hasGit] of PROJECTS) {
-    results[name] = await measure(History, createProject(count, hasGit), hasGit);
+    results[name] = await measure(ChangeLog, createProject(count, hasGit), hasGit);
   }
   const columns = Object.entries(results);
   const rowOf = (row) => Object.fromEntries(columns.map(([name, it]) => [name, it[row] ?? '']));
@@ -31,11 +31,11 @@ try {
   rmSync(scratch, { recursive: true, force: true });
 }
 
-async function measure(History, root, hasGit) {
+async function measure(ChangeLog, root, hasGit) {
   const home = `${root}-home`;
   // Files and folders that have only just changed are read again each time.
   await sleep(2500);
-  const open = () => new History({ place: { root, cwd: root }, home, env });
+  const open = () => new ChangeLog({ place: { root, cwd: root }, home, env });
   let history = open();
   const file = join(root, 'part-0/module-0/file-0.ts');
   const nothing = () => undefined;

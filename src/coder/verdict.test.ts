@@ -2,7 +2,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { contentsOf } from '../../test/fixtures/history-project.js';
+import { contentsOf } from '../../test/fixtures/undo-project.js';
 import {
   ADDS,
   counterIn,

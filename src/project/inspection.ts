@@ -9,10 +9,10 @@ import { gitChanges } from '../workspace/git/changes.js';
 import { readHead } from '../workspace/git/head.js';
 import { realPath } from '../workspace/paths.js';
 import { findFiles } from '../workspace/ripgrep.js';
-import type { History } from './history/history.js';
 import { Instructions } from './instructions/instructions.js';
 import { isPrivate, type Surroundings } from './surroundings.js';
 import { diffVersions } from './tools/results.js';
+import type { ChangeLog } from './undo/change-log.js';
 
 const DEADLINE_MS = 30_000;
 const MAX_PATCH = 2_000_000;
@@ -33,7 +33,7 @@ export async function listInstructions(
 /** What is not committed. Outside git, what those runs have changed. */
 export async function projectDiff(
   surroundings: Surroundings,
-  history: History,
+  history: ChangeLog,
   runIds: readonly string[],
 ): Promise<ProjectDiff> {
   const parts = readHead(surroundings.place.root)
@@ -56,7 +56,7 @@ function uncommitted(surroundings: Surroundings): Promise<Part[]> {
 
 async function changedByRuns(
   surroundings: Surroundings,
-  history: History,
+  history: ChangeLog,
   runIds: readonly string[],
 ): Promise<Part[]> {
   const { root } = surroundings.place;

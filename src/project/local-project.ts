@@ -29,7 +29,6 @@ import { readSkills } from './definitions/skills.js';
 import { describePlace } from './describe-place.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
-import { History } from './history/history.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
 import { Readers } from './readers.js';
@@ -42,6 +41,7 @@ import type { Surroundings } from './surroundings.js';
 import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
 import { runCommandTool } from './tools/run-command.js';
+import { ChangeLog } from './undo/change-log.js';
 
 const inspection = () => import('./inspection.js');
 
@@ -124,7 +124,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   const folders: Folders = new Folders(surroundings, rights);
   const commands = new Commands(env);
   const { outer } = options;
-  const history = new History(surroundings, {
+  const history = new ChangeLog(surroundings, {
     folders: () => [place.root, ...folders.added],
     excluded: () => (rights.policy.noUndo ?? []).map((it) => folders.resolve(it)),
   });

@@ -7,12 +7,17 @@ import { asCommandsSee } from '../workspace/paths.js';
 import type { Confinement } from './confinement/confinement.js';
 import { refusalAfter } from './gate/refusals.js';
 import type { Pass } from './gate/verdict.js';
-import type { History, Owner, RecordStep, Scope } from './history/history.js';
 import type { Access } from './project-tool.js';
 import type { Rights } from './rights.js';
+import type {
+  ChangeLog,
+  OperationOwner,
+  OperationTarget,
+  RecordOperation,
+} from './undo/change-log.js';
 
 interface Parts {
-  history: History;
+  history: ChangeLog;
   commands: Commands;
   confinement: Confinement;
   rights: Rights;
@@ -28,7 +33,7 @@ export class Unrecorded extends Error {
 }
 
 /** What a call may change, and undo therefore needs a snapshot of. */
-export function scopeOf(accesses: readonly Access[], pass: Pass): Scope {
+export function scopeOf(accesses: readonly Access[], pass: Pass): OperationTarget {
   const command = accesses.find((it) => it.kind === 'command');
   if (command) return { command: command.command, cwd: asCommandsSee(pass.pathOf(command.cwd)) };
   if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return {};
@@ -37,12 +42,12 @@ export function scopeOf(accesses: readonly Access[], pass: Pass): Scope {
     .filter((path) => !pass.isPrivate(path));
 }
 
-export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordStep {
+export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordOperation {
   const { history, rights, confinement } = parts;
   const questions = confinement.hosts.questionCount;
   const { threadId, runId, isCheck } = call;
   const asks = rights.policy.permissions !== 'full';
-  const owner: Owner = {
+  const owner: OperationOwner = {
     threadId,
     runId,
     isCheck,
@@ -78,7 +83,7 @@ function subjectOf(access: Access): string {
  * Returns a test for processes that the call left running. A daemon is not a job, and shows only as
  * a busy sandbox.
  */
-function watchForJobs({ commands, confinement }: Parts): Owner['leftRunning'] {
+function watchForJobs({ commands, confinement }: Parts): OperationOwner['leftRunning'] {
   const [earlier, wasBusy] = [commands.runningJobs, confinement.isBusy];
   return () => {
     const jobs = commands.runningJobs.filter((id) => !earlier.includes(id));

@@ -9,7 +9,6 @@ import type { Stage } from './checks/stages.js';
 import type { Confinement } from './confinement/confinement.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
-import type { History } from './history/history.js';
 import type { Batch } from './instructions/handover.js';
 import { pathOf } from './project-tool.js';
 import type { Readers } from './readers.js';
@@ -18,6 +17,7 @@ import type { Rights } from './rights.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
 import type { SecretFiles } from './secrets/secret-files.js';
 import type { Toolbox } from './toolbox.js';
+import type { ChangeLog } from './undo/change-log.js';
 
 const ONLY_IN_SANDBOX = 'It exists only in the sandbox: your commands see it, the user does not.';
 
@@ -29,7 +29,7 @@ interface Parts {
   gate: Gate;
   confinement: Confinement;
   commands: Commands;
-  history: History;
+  history: ChangeLog;
   checks: Checks;
   secretFiles: SecretFiles;
   secrets: ProjectSecrets;

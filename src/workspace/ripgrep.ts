@@ -12,7 +12,7 @@ const MAX_COLUMNS = 300;
 const ALWAYS = ['--no-config', '--hidden', '--glob=!.git', '--no-messages', '--null'];
 const LOOK_AROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9]/;
 
-export interface Scope {
+export interface SearchScope {
   folder: string;
   /** Search only this file in the folder, even if it is ignored. */
   file?: string;
@@ -38,13 +38,13 @@ export interface MatchingLine {
 }
 
 /** The files that are not ignored. Symbolic links are not followed. */
-export async function findFiles(scope: Scope): Promise<Found<string>> {
+export async function findFiles(scope: SearchScope): Promise<Found<string>> {
   const { output, ...limits } = await ripgrep(['--files'], scope);
   const paths = output.split('\0').slice(0, -1);
   return { items: paths.map((path) => join(scope.folder, path)).sort(), ...limits };
 }
 
-export async function findLines(pattern: string, scope: Scope): Promise<Found<MatchingLine>> {
+export async function findLines(pattern: string, scope: SearchScope): Promise<Found<MatchingLine>> {
   const format = ['--line-number', '--with-filename', '--no-heading', '--color=never'];
   const columns = [`--max-columns=${MAX_COLUMNS}`, '--max-columns-preview'];
   // Only where needed: PCRE2 is slower, and silently finds nothing for a pattern that spans lines.
@@ -89,7 +89,10 @@ function ignoreFlags(folder: string, home: string): string[] {
   return ['--no-require-git', '--no-ignore-parent', ...files.map((it) => `--ignore-file=${it}`)];
 }
 
-async function ripgrep(task: string[], { folder, file = '', names = [], env, signal }: Scope) {
+async function ripgrep(
+  task: string[],
+  { folder, file = '', names = [], env, signal }: SearchScope,
+) {
   const rgPath = await ripgrepPath();
   // Filter by file type, because `--glob` would override the ignore rules.
   const types = names.flatMap((name) => [`--type-add=wanted:${name}`, '--type=wanted']);

@@ -1,7 +1,7 @@
 // A run with many changes to files and to git, and a way to kill its undo in the midst of them.
 import { readdirSync, watch } from 'node:fs';
 import { join } from 'node:path';
-import { linesWith, modesOf, undoProjectAt } from '../fixtures/history-project.js';
+import { linesWith, modesOf, undoProjectAt } from '../fixtures/undo-project.js';
 import { newUser } from './command.js';
 
 const SOURCES = Array.from({ length: 60 }, (_, index) => `src/${index}.txt`);

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { contentsOf } from '../fixtures/history-project.js';
+import { contentsOf } from '../fixtures/undo-project.js';
 import { fileAppears, newUserWithModel } from './command.js';
 import { git, writeFiles } from './folders.js';
 import { call } from './runs.js';

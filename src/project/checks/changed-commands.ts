@@ -3,8 +3,8 @@
 import { basename, join } from 'node:path';
 import { isPresent } from '../../workspace/files/folders.js';
 import { plainText } from '../../workspace/files/read.js';
-import type { Originals } from '../history/originals.js';
 import { isSource } from '../toolchains/toolchains.js';
+import type { Originals } from '../undo/originals.js';
 import type { Command } from './detect-checks.js';
 import { isRunnerSettings, isTest, isTestData } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';

@@ -2,10 +2,10 @@
 import { join, relative, resolve } from 'node:path';
 import { type Check, type CheckPlan, WHY_NONE } from '../../core/checks.js';
 import { isFolder, isInside, showPath } from '../../workspace/paths.js';
-import type { History, Recorded } from '../history/history.js';
-import type { Originals } from '../history/originals.js';
 import { packagesIn } from '../stacks.js';
 import type { Surroundings } from '../surroundings.js';
+import type { ChangeLog, Recorded } from '../undo/change-log.js';
+import type { Originals } from '../undo/originals.js';
 import { changedCommands, isCheckConfig } from './changed-commands.js';
 import type { CheckRun } from './check-runner.js';
 import {
@@ -61,7 +61,7 @@ export class Checks {
 
   constructor(
     private readonly surroundings: Surroundings,
-    private readonly history: History,
+    private readonly history: ChangeLog,
     private readonly settings: CheckSettings,
   ) {
     this.#named = new NamedChecks(surroundings.home, surroundings.place.root);

@@ -2,8 +2,8 @@
 import { join, relative } from 'node:path';
 import { WHY_NONE } from '../../core/checks.js';
 import { isFolder, type Place } from '../../workspace/paths.js';
-import type { Originals } from '../history/originals.js';
 import { isSource } from '../toolchains/toolchains.js';
+import type { Originals } from '../undo/originals.js';
 import { type Command, type DetectedCheck, detectChecks, hasDoctests } from './detect-checks.js';
 import { isProse } from './file-kinds.js';
 import { commandKey } from './stages.js';

@@ -1,8 +1,8 @@
 // The changes that a hosted run made on another machine, which this machine's change log lacks.
 import { join, relative } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import type { Original, Originals } from '../history/originals.js';
 import type { Surroundings } from '../surroundings.js';
+import type { Original, Originals } from '../undo/originals.js';
 
 const MAX_FILES = 500;
 

@@ -2,7 +2,7 @@
 // twice on the same files.
 import { join } from 'node:path';
 import type { Findings } from '../../core/checks.js';
-import type { History, Recorded } from '../history/history.js';
+import type { ChangeLog, Recorded } from '../undo/change-log.js';
 import type { Command } from './detect-checks.js';
 import { commandKey, type Stage } from './stages.js';
 
@@ -20,7 +20,7 @@ export class LastResults {
 
   constructor(
     private readonly root: string,
-    private readonly history: History,
+    private readonly history: ChangeLog,
   ) {}
 
   /** The last result, if the files still have the fingerprint that they had after it. */

@@ -1,5 +1,5 @@
 // Looks for signs of removed tests in the text of a change, for when the results cannot show them.
-import type { Originals } from '../history/originals.js';
+import type { Originals } from '../undo/originals.js';
 import { isTest } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 

@@ -4,9 +4,9 @@ import { existsSync } from 'node:fs';
 import { dirname, extname, join, relative } from 'node:path';
 import type { Findings } from '../../core/checks.js';
 import { listFolder } from '../../workspace/files/folders.js';
-import type { History } from '../history/history.js';
 import type { CallContext } from '../project-tool.js';
 import { isSource } from '../toolchains/toolchains.js';
+import type { ChangeLog } from '../undo/change-log.js';
 import { checksLess, withScripts } from './changed-commands.js';
 import { type CheckCall, type CheckRun, CheckRunner, type RunnerDeps } from './check-runner.js';
 import type { Checks } from './checks.js';
@@ -22,7 +22,7 @@ const MAX_CACHED_RUNS = 16;
 /** Stands for a passing run whose tests and output are not known. */
 export const PASSED: CheckRun = { exitCode: 0, tests: [], output: '' };
 
-export type CheckParts = RunnerDeps & { checks: Checks; history: History };
+export type CheckParts = RunnerDeps & { checks: Checks; history: ChangeLog };
 
 export interface PreparedCheck extends TestEdits {
   /** Runs on the user's files, never from the cache. `only` lists test files. */

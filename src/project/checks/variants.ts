@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
 import { toByteString } from '../../workspace/byte-string.js';
-import type { Originals } from '../history/originals.js';
+import type { Originals } from '../undo/originals.js';
 import { isProse, isTest } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 

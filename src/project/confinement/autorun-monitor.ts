@@ -5,12 +5,12 @@ import { textOf } from '../../core/messages.js';
 import type { CallHooks } from '../../core/project.js';
 import { someOf } from '../../core/wording.js';
 import { holdWhileAway } from '../../system/suspend.js';
-import type { AutorunGuard, SetAside } from '../../workspace/guard/guard.js';
+import type { AutorunGuard, QuarantinedChange } from '../../workspace/guard/guard.js';
 import { type Place, showPath } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import { refusalAfter } from '../gate/refusals.js';
 import { MAX_DETAIL } from '../gate/verdict.js';
-import type { RecordStep } from '../history/history.js';
+import type { RecordOperation } from '../undo/change-log.js';
 
 /** A process that repeats a reverted change this often is racing the guard, and is stopped. */
 const MAX_REPEATS = 3;
@@ -19,7 +19,7 @@ const MAX_NAMED = 20;
 /** The tool call on whose behalf the user is asked. Approved changes are recorded for its undo. */
 export interface Reviewer {
   approve: CallHooks['approve'];
-  record: RecordStep;
+  record: RecordOperation;
 }
 
 /**
@@ -35,7 +35,7 @@ export class AutorunMonitor {
   #isInspectionQueued = false;
   /** Paths that nothing in the sandbox could have changed since the last inspection. */
   frozen: readonly string[] = [];
-  #setAside: SetAside[] = [];
+  #setAside: QuarantinedChange[] = [];
 
   constructor(
     private readonly place: Place,
@@ -153,8 +153,8 @@ export class AutorunMonitor {
     });
   }
 
-  #isRaced(found: SetAside[]): boolean {
-    const repeats = ({ path, what }: SetAside) =>
+  #isRaced(found: QuarantinedChange[]): boolean {
+    const repeats = ({ path, what }: QuarantinedChange) =>
       this.#setAside.filter((it) => it.path === path && it.what === what).length;
     return this.sandbox.isBusy() && found.some((it) => repeats(it) >= MAX_REPEATS);
   }
@@ -165,16 +165,16 @@ export class AutorunMonitor {
   }
 
   /** Takes the reverted changes, keeping only the latest of each kind for each path. */
-  #take(): SetAside[] {
+  #take(): QuarantinedChange[] {
     const items = this.#setAside.splice(0);
     return [...new Map(items.map((it) => [this.#describe(it), it])).values()];
   }
 
-  #describe({ path, what }: SetAside): string {
+  #describe({ path, what }: QuarantinedChange): string {
     return `${showPath(this.place, path)}: ${what}`;
   }
 
-  #report(items: SetAside[]): string {
+  #report(items: QuarantinedChange[]): string {
     const named = items.map((it) => `${this.#describe(it)} (kept at ${it.keptAt})`);
     this.warn(`Set aside, as it would run outside the sandbox: ${someOf(named, MAX_NAMED)}`);
     const changes = someOf(

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { SECRET_NAME, SECRET_VALUE } from '../../core/secret-patterns.js';
 import { userHome } from '../../workspace/paths.js';
-import { CREDENTIAL_FOLDERS } from '../../workspace/snapshots/left-out.js';
+import { CREDENTIAL_FOLDERS } from '../../workspace/snapshots/omissions.js';
 import { isUnsearchable } from '../gate/secrets.js';
 
 /**

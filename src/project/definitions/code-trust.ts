@@ -6,7 +6,7 @@ import { FileError } from '../../workspace/files/file-error.js';
 import { filesBelow, statIfPresent } from '../../workspace/files/folders.js';
 import { formatSize, MEGABYTE, readStart } from '../../workspace/files/read.js';
 import { readHead } from '../../workspace/git/head.js';
-import { inspectingGit } from '../../workspace/git/inspect.js';
+import { readOnlyGit } from '../../workspace/git/read-only.js';
 import { isFolder, isInside, realPath } from '../../workspace/paths.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
 import {
@@ -78,7 +78,7 @@ export async function codeFingerprint(root: string): Promise<string> {
 async function committedPackages(root: string): Promise<string> {
   if (!readHead(root)) return '';
   const env = { PATH: trustedPath(process.env.PATH, [root]), HOME: process.env.HOME };
-  const git = await inspectingGit({ root, env });
+  const git = await readOnlyGit({ root, env });
   const paths = [':(glob,icase).tenon/**/node_modules', ':(glob,icase).tenon/**/node_modules/**'];
   const { output, truncated } = await git.run('ls-files', '--stage', '--', ...paths);
   if (truncated) throw new FileError(join(root, '.tenon'), 'has too many packages in git');

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { isPresent } from '../../workspace/files/folders.js';
-import { areObjects, namesInPatch, programRunBy } from '../../workspace/git/foresee.js';
-import { inspectingGit } from '../../workspace/git/inspect.js';
+import { areObjects, namesInPatch, programRunBy } from '../../workspace/git/predict-command.js';
+import { readOnlyGit } from '../../workspace/git/read-only.js';
 import { isInside } from '../../workspace/paths.js';
 import { type Argument, notKnown, oneWord, type ParsedArguments, parseOptions } from './options.js';
 import type { PathChecker } from './path-checker.js';
@@ -36,7 +36,7 @@ export async function checkGit(args: Argument[], checker: PathChecker): Promise<
       checker.checkContents(path);
   }
 
-  const git = await inspectingGit({ root: place.root, env, signal });
+  const git = await readOnlyGit({ root: place.root, env, signal });
   const program = await programRunBy(git, place.root, action);
   if (program) throw new Error(`git would run the program that this repository has as ${program}`);
 

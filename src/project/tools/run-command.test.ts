@@ -9,8 +9,8 @@ import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { Checks } from '../checks/checks.js';
 import { Confinement } from '../confinement/confinement.js';
 import { Folders } from '../confinement/folders.js';
-import { History } from '../history/history.js';
 import { Rights } from '../rights.js';
+import { ChangeLog } from '../undo/change-log.js';
 import { runCommandTool } from './run-command.js';
 
 const root = makeRepository({ 'web/app.ts': '', 'rc.sh': 'echo from rc' });
@@ -31,7 +31,7 @@ beforeEach(() => {
   const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
   const folders = new Folders(surroundings, rights);
   const confinement = new Confinement(surroundings, { rights, folders, commands, env });
-  const history = new History(surroundings);
+  const history = new ChangeLog(surroundings);
   const checks = new Checks(surroundings, history, {});
   tool = runCommandTool(surroundings, { commands, confinement, checks, history });
 });

@@ -8,7 +8,7 @@ import {
   findFiles,
   findLines,
   type MatchingLine,
-  type Scope,
+  type SearchScope,
 } from '../../workspace/ripgrep.js';
 import { isUnsearchable, SUSPECT_NAMES } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
@@ -25,7 +25,11 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
   const { place, env } = surroundings;
   const isWithheld = (path: string) => isPrivate(surroundings, path, isUnsearchable);
 
-  async function searchFolder(pattern: string, scope: Scope, glob?: string): Promise<Findings> {
+  async function searchFolder(
+    pattern: string,
+    scope: SearchScope,
+    glob?: string,
+  ): Promise<Findings> {
     const { names, accepts } = await globFilter(place, scope.folder, glob);
     // Secret files are named whether or not they match, or guesses would reveal their content.
     const [{ items, ...limits }, secrets] = await Promise.all([
@@ -75,7 +79,7 @@ export function searchTool(surroundings: Surroundings): ProjectTool {
 async function searchFile(
   pattern: string,
   path: string,
-  run: Pick<Scope, 'env' | 'signal'>,
+  run: Pick<SearchScope, 'env' | 'signal'>,
 ): Promise<Findings> {
   requireText(path, readStart(path, SNIFFED_BYTES));
   const found = await findLines(pattern, { ...run, folder: dirname(path), file: basename(path) });

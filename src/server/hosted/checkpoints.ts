@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import { formatManifest, type Manifest } from '../../workspace/snapshots/checkpoint-manifest.js';
+import { formatManifest, type Manifest } from '../../workspace/snapshots/checkpoints/manifest.js';
 import type { Checkpoint, CheckpointOfFormat3, Series } from '../data/checkouts.js';
 import type { Branch, WorkspaceRepo } from './branch.js';
 import type { Pack } from './packs.js';

@@ -1,7 +1,7 @@
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { Masker } from '../../core/masker.js';
-import { settingsAsVariables } from '../../workspace/git/inspect.js';
+import { settingsAsVariables } from '../../workspace/git/read-only.js';
 import type { Database } from '../data/database.js';
 import { type Repo, repoNamed } from '../data/repos.js';
 import type { Vault } from '../data/vault.js';

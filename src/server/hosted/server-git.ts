@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import { type Setting, settingsAsVariables } from '../../workspace/git/inspect.js';
+import { type GitSetting, settingsAsVariables } from '../../workspace/git/read-only.js';
 import { Git } from './git.js';
 
 const LIMITS = { timeoutMs: 900_000, maxBytes: 32_000_000 };
@@ -10,7 +10,7 @@ const LIMITS = { timeoutMs: 900_000, maxBytes: 32_000_000 };
 const PASSED =
   /^(PATH|SSH_AUTH_SOCK|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|(HTTPS?|ALL|NO)_PROXY)$/i;
 
-const SETTINGS: Setting[] = [
+const SETTINGS: GitSetting[] = [
   ['core.quotePath', 'false'],
   // Working copies read these objects as alternates, so git must never prune any.
   ['gc.auto', '0'],

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { newId } from '../../core/ids.js';
-import { SETUP } from '../../workspace/snapshots/setup-changes.js';
+import { SETUP } from '../../workspace/snapshots/checkpoints/setup-changes.js';
 import { type Git, PATHS_FROM_INPUT } from './git.js';
 import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
 

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
-import { objectsIn, parseManifest } from '../../workspace/snapshots/checkpoint-manifest.js';
+import { objectsIn, parseManifest } from '../../workspace/snapshots/checkpoints/manifest.js';
 import { toList } from '../../workspace/snapshots/run-git.js';
 import type { Checkpoint } from '../data/checkouts.js';
 import { runServerGit, ServerRepository } from './server-git.js';

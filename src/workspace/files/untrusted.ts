@@ -15,7 +15,7 @@ export function identityOf(path: string): string | undefined {
  * Makes every parent of `path` below `top` a real folder, and removes whatever is at `path` unless
  * it is of this kind. A missing folder is created. Returns the full path.
  */
-export function makeRoomFor(top: string, path: string, kind: 'file' | 'folder'): string {
+export function clearPathFor(top: string, path: string, kind: 'file' | 'folder'): string {
   const names = path.split(sep);
   let current = top;
   for (const [index, name] of names.entries()) {

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { unifiedDiff } from '../diff.js';
 import { asFileError } from '../files/file-error.js';
 import { plainText, readTextFile } from '../files/read.js';
-import { inspectingGit, type Repository } from './inspect.js';
+import { type Repository, readOnlyGit } from './read-only.js';
 
 // The submodule flags keep git from running inside a submodule, under that repository's config.
 const DIFF_FLAGS = [
@@ -36,7 +36,7 @@ export interface Changes {
 /** The staged changes, or else the unstaged ones and the untracked files. */
 export async function gitChanges(repository: Repository, query: Query): Promise<Changes> {
   const { root } = repository;
-  const { run: git } = await inspectingGit(repository);
+  const { run: git } = await readOnlyGit(repository);
   // Plain `git diff` would rewrite the index to refresh it, even with optional locks off.
   const diff = [...(query.staged ? ['diff', '--cached'] : ['diff-files']), ...DIFF_FLAGS];
   const pathspecs = query.paths.map((path) => `:(literal)${relative(root, path)}`);

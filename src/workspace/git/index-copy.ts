@@ -1,7 +1,7 @@
 import { copyFileSync, statSync, utimesSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import { type Repository, settingsAsVariables } from './inspect.js';
+import { type Repository, settingsAsVariables } from './read-only.js';
 
 const LIMITS = { timeoutMs: 10_000, maxBytes: 16_000 };
 

@@ -8,10 +8,10 @@ import { GitConfig } from './git-config.js';
 import { GuardWatcher } from './guard-watcher.js';
 import { Inventory } from './inventory.js';
 import { Quarantine } from './quarantine.js';
-import { quarantineFinding, type SetAside } from './quarantine-finding.js';
+import { type QuarantinedChange, quarantineFinding } from './quarantine-finding.js';
 import { UntrustedDisk } from './untrusted-disk.js';
 
-export type { SetAside };
+export type { QuarantinedChange };
 
 const MAX_ROUNDS = 50;
 
@@ -76,7 +76,7 @@ export class AutorunGuard {
   }
 
   /** Quarantines every change since `accept` that could run a program. */
-  inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<SetAside[]> {
+  inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<QuarantinedChange[]> {
     const known = this.#accepting.then(() =>
       this.#checkQueue.take(() => this.#quarantineViolations(isIdle)),
     );
@@ -180,7 +180,7 @@ export class AutorunGuard {
     }
   }
 
-  async #quarantineViolations(isIdle: boolean): Promise<SetAside[]> {
+  async #quarantineViolations(isIdle: boolean): Promise<QuarantinedChange[]> {
     if ((await this.#review(isIdle)).findings.length === 0) return [];
     const { whilePaused } = this.options;
     const context = {
@@ -192,7 +192,7 @@ export class AutorunGuard {
         this.#callQueue.take(() => this.#checkQueue.take(() => whilePaused(action))),
     };
     return whilePaused(async () => {
-      const taken: SetAside[] = [];
+      const taken: QuarantinedChange[] = [];
       // Reverting a setting can make git use other files, so repeat until there are no findings.
       for (let round = 0; round < MAX_ROUNDS; round++) {
         const { entries, findings } = await this.#review(isIdle);

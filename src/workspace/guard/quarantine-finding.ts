@@ -12,7 +12,7 @@ const MAX_DETAIL = 4000;
  * A change that the guard has removed. `what` and `detail` come from an untrusted command, so
  * escape them for display.
  */
-export interface SetAside {
+export interface QuarantinedChange {
   path: string;
   /** A few words, such as `core.hooksPath = .husky/_` or `the hook pre-commit`. */
   what: string;
@@ -39,7 +39,7 @@ export async function quarantineFinding(
   { entry, violations, replacement }: Finding,
   entries: GuardedFile[],
   context: QuarantineContext,
-): Promise<SetAside[]> {
+): Promise<QuarantinedChange[]> {
   const { config, quarantine, baseline } = context;
   const { path } = entry;
   // Move the whole file first: that needs no process, and removes the danger at once.

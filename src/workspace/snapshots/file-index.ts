@@ -7,7 +7,7 @@ import { FILE_INDEX, parseJson, type SnapshotStore } from './store.js';
 import type { FileStats, Omission, Version } from './version.js';
 
 /** A path's version or the reason it is omitted, with the stats that reveal a later change. */
-export interface Entry {
+export interface IndexEntry {
   kind: Version['kind'] | Omission;
   id: string | undefined;
   mode: number;
@@ -22,28 +22,28 @@ export interface Entry {
 
 /** The differences between the disk and the index that one snapshot found. */
 export interface IndexUpdate {
-  entries: Map<BytePath, Entry | undefined>;
+  entries: Map<BytePath, IndexEntry | undefined>;
   /** Keyed by git folder, then by ref name. */
   refs: Map<BytePath, Map<string, string | undefined>>;
 }
 
-type Row = [name: string, kind?: Entry['kind'], id?: string, ...numbers: number[]];
+type Row = [name: string, kind?: IndexEntry['kind'], id?: string, ...numbers: number[]];
 type IndexLine = { entries: [BytePath, Row[]][]; refs: [BytePath, [string, string | null][]][] };
 
 export function timeOf({ mtimeMs, ctimeMs }: FileStats): number {
   return mtimeMs + ctimeMs;
 }
 
-export function isCurrent(entry: Entry | undefined, stats: FileStats): boolean {
+export function isCurrent(entry: IndexEntry | undefined, stats: FileStats): boolean {
   return entry?.time === timeOf(stats) && entry.size === stats.size && entry.ino === stats.ino;
 }
 
-export function versionOf(entry: Entry | undefined): Version | undefined {
+export function versionOf(entry: IndexEntry | undefined): Version | undefined {
   if (!entry || isOmitted(entry.kind)) return undefined;
   return { kind: entry.kind, id: entry.id, mode: entry.mode };
 }
 
-export function isOmitted(kind: Entry['kind']): kind is Omission {
+export function isOmitted(kind: IndexEntry['kind']): kind is Omission {
   return kind !== 'file' && kind !== 'folder' && kind !== 'object' && kind !== 'link';
 }
 
@@ -58,13 +58,13 @@ export class FileIndex {
   readonly omitted = new Map<BytePath, Omission>();
   size = 0;
   /** Called for each changed entry, whichever process changed it. */
-  readonly listeners = new Set<(path: BytePath, before?: Entry, after?: Entry) => void>();
+  readonly listeners = new Set<(path: BytePath, before?: IndexEntry, after?: IndexEntry) => void>();
   /**
    * Incremented when the index is reloaded from scratch. Listeners must then discard their state.
    */
   generation = 0;
   readonly #store: SnapshotStore;
-  readonly #folders = new Map<BytePath, Map<string, Entry>>();
+  readonly #folders = new Map<BytePath, Map<string, IndexEntry>>();
   /** Which index file has been read, and how far. */
   #read = { identity: '', bytes: 0, rows: 0 };
 
@@ -72,15 +72,15 @@ export class FileIndex {
     this.#store = store;
   }
 
-  get(path: BytePath): Entry | undefined {
+  get(path: BytePath): IndexEntry | undefined {
     return this.#folders.get(parentOf(path))?.get(nameOf(path));
   }
 
-  entriesIn(folder: BytePath): ReadonlyMap<string, Entry> | undefined {
+  entriesIn(folder: BytePath): ReadonlyMap<string, IndexEntry> | undefined {
     return this.#folders.get(folder);
   }
 
-  *entries(): Generator<[BytePath, Entry]> {
+  *entries(): Generator<[BytePath, IndexEntry]> {
     for (const [folder, entries] of this.#folders) {
       for (const [name, entry] of entries) yield [childOf(folder, name), entry];
     }
@@ -145,8 +145,8 @@ export class FileIndex {
     if (whole < bytes.length) truncateSync(file, this.#read.bytes);
   }
 
-  #set(folder: BytePath, name: string, entry: Entry | undefined): void {
-    const entries = this.#folders.get(folder) ?? new Map<string, Entry>();
+  #set(folder: BytePath, name: string, entry: IndexEntry | undefined): void {
+    const entries = this.#folders.get(folder) ?? new Map<string, IndexEntry>();
     const before = entries.get(name);
     if (entry) entries.set(name, entry);
     else entries.delete(name);
@@ -178,7 +178,7 @@ export class FileIndex {
 }
 
 function toLine(
-  entries: Iterable<[BytePath, Entry | undefined]>,
+  entries: Iterable<[BytePath, IndexEntry | undefined]>,
   refs: ReadonlyMap<BytePath, ReadonlyMap<string, string | undefined>>,
 ): string {
   const folders = new Map<BytePath, Row[]>();
@@ -194,6 +194,6 @@ function toLine(
   return `${JSON.stringify({ entries: [...folders], refs: values })}\n`;
 }
 
-function fromRow([, kind, id, mode = 0, size = 0, ino = 0, time = 0]: Row): Entry | undefined {
+function fromRow([, kind, id, mode = 0, size = 0, ino = 0, time = 0]: Row): IndexEntry | undefined {
   return kind && { kind, id: id || undefined, mode, size, ino, time };
 }

@@ -1,5 +1,5 @@
 // Runs git plumbing for snapshots, on an explicit git folder and with byte strings. For commands
-// whose output the model or the gate sees, use git/inspect.ts.
+// whose output the model or the gate sees, use git/read-only.ts.
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
 import { MEGABYTE } from '../files/read.js';

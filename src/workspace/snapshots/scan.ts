@@ -5,16 +5,16 @@ import { hasStableCtime, lstatIfPresent } from '../files/folders.js';
 import type { TimeSlicer } from '../files/time-slicer.js';
 import type { Watcher } from '../files/watcher.js';
 import { type BytePath, childOf, parentOf, toFsPath } from './byte-path.js';
-import { type Entry, type FileIndex, isCurrent, isOmitted, timeOf } from './file-index.js';
+import { type FileIndex, type IndexEntry, isCurrent, isOmitted, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
+import { LIMITS, ProjectTooLarge } from './limits.js';
 import {
   confirmOmissions,
   guessFileOmission,
   guessFolderOmission,
   isNeverRecorded,
   type OmissionGuess,
-} from './left-out.js';
-import { LIMITS, ProjectTooLarge } from './limits.js';
+} from './omissions.js';
 import { type FileStats, modeOf, type Omission, pickStats } from './version.js';
 import type { WorkTrees } from './work-trees.js';
 
@@ -42,7 +42,7 @@ export interface ScanContext {
  */
 export class Scan {
   /** The entries that differ from the index, except the files in `unread`. */
-  readonly entries = new Map<BytePath, Entry | undefined>();
+  readonly entries = new Map<BytePath, IndexEntry | undefined>();
   /** The files that are new or may have changed, whose contents have yet to be stored. */
   readonly unread = new Map<BytePath, FileStats>();
   /** Folders that switched between recorded and omitted. That is not a change to their contents. */
@@ -82,7 +82,7 @@ export class Scan {
     }
   }
 
-  #visit(path: BytePath, known: Entry | undefined): void {
+  #visit(path: BytePath, known: IndexEntry | undefined): void {
     if (isNeverRecorded(path)) return;
     const stats = lstatIfPresent(toFsPath(path));
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) {
@@ -98,7 +98,7 @@ export class Scan {
     else this.#visitFile(path, stats, known);
   }
 
-  #visitFile(path: BytePath, stats: Stats, known: Entry | undefined): void {
+  #visitFile(path: BytePath, stats: Stats, known: IndexEntry | undefined): void {
     if (stats.nlink > 1 && !objectName(path)) this.hardLinks.add(path);
     if (isCurrent(known, stats) && known?.kind !== 'excluded') return;
     if (known?.kind === 'folder') this.#forgetBelow(path);
@@ -174,7 +174,7 @@ export class Scan {
     this.#context.watcher.remove(path);
   }
 
-  #set(path: BytePath, entry: Entry | undefined): void {
+  #set(path: BytePath, entry: IndexEntry | undefined): void {
     this.entries.set(path, entry);
     this.#forgetBelow(path);
   }
@@ -187,7 +187,7 @@ export class Scan {
   }
 }
 
-export function entryFor(kind: Entry['kind'], stats: FileStats): Entry {
+export function entryFor(kind: IndexEntry['kind'], stats: FileStats): IndexEntry {
   const time = hasStableCtime(stats) ? timeOf(stats) : 0;
   return { kind, id: undefined, mode: modeOf(stats), size: stats.size, ino: stats.ino, time };
 }

@@ -2,8 +2,8 @@
 import { type BytePath, nameOf, relativeTo, selfAndAncestors } from './byte-path.js';
 import { databaseOf, filesOf } from './databases.js';
 import {
-  type Entry,
   type FileIndex,
+  type IndexEntry,
   type IndexUpdate,
   isOmitted,
   versionOf,
@@ -112,7 +112,10 @@ function gitFieldsOf(
 }
 
 /** Why the transition between two entries cannot be reverted, or undefined if it can. */
-function gapBetween(before: Entry | undefined, after: Entry | undefined): Omission | undefined {
+function gapBetween(
+  before: IndexEntry | undefined,
+  after: IndexEntry | undefined,
+): Omission | undefined {
   if (before && isOmitted(before.kind)) {
     const isUntouched = after?.ino === before.ino && after.time === before.time;
     return isUntouched ? undefined : before.kind;

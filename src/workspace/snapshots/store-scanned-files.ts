@@ -4,7 +4,7 @@ import { hasCode } from '../files/file-error.js';
 import { isReadable, lstatIfPresent } from '../files/folders.js';
 import { type BytePath, toFsPath } from './byte-path.js';
 import { dropDamagedLink, isReadOnly, storeFile } from './contents.js';
-import { type Entry, timeOf } from './file-index.js';
+import { type IndexEntry, timeOf } from './file-index.js';
 import { objectName } from './git-layout.js';
 import { LIMITS } from './limits.js';
 import { entryFor, type ScanContext } from './scan.js';
@@ -27,11 +27,11 @@ type StoreContext = Pick<ScanContext, 'index' | 'workTrees' | 'slicer'> & { maxB
 export async function storeScannedFiles(
   store: SnapshotStore,
   files: Files,
-  entries: Map<BytePath, Entry | undefined>,
+  entries: Map<BytePath, IndexEntry | undefined>,
   context: StoreContext,
 ): Promise<void> {
   // Create these before reading any file. Only then does `time` show that it may still be changing.
-  const statEntries = new Map<BytePath, Entry>();
+  const statEntries = new Map<BytePath, IndexEntry>();
   const [objects, others] = [new Map<BytePath, FileStats>(), new Map<BytePath, FileStats>()];
   for (const [path, stats] of files) {
     statEntries.set(path, entryFor(isLink(stats) ? 'link' : 'file', stats));
@@ -69,7 +69,7 @@ function linkableAmong(store: SnapshotStore, objects: Files): (stats: FileStats)
 }
 
 /** `fields` is undefined for a file that no longer exists. */
-type SetEntry = (path: BytePath, fields: Partial<Entry> | undefined) => void;
+type SetEntry = (path: BytePath, fields: Partial<IndexEntry> | undefined) => void;
 
 async function copy(
   store: SnapshotStore,

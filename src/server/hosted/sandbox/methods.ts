@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { HOOK_MESSAGES, PROJECT_RPC } from '../../../api/project-rpc.js';
 import type { EarlierChanges } from '../../../project/checks/earlier-changes.js';
 import type { Methods, ParamsOf, ResultOf } from '../../../rpc/methods.js';
-import type { CheckpointRequest } from '../../../workspace/snapshots/checkpoint.js';
+import type { CheckpointRequest } from '../../../workspace/snapshots/checkpoints/series.js';
 import type { Rules } from '../../personal.js';
 
 export const MAX_MESSAGE_LENGTH = 64_000_000;

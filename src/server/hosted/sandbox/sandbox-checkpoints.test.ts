@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository } from '../../../../test/support/folders.js';
-import { SETUP } from '../../../workspace/snapshots/setup-changes.js';
+import { SETUP } from '../../../workspace/snapshots/checkpoints/setup-changes.js';
 import { verifyWholePack } from '../verify-pack.js';
 import { SandboxCheckpoints } from './sandbox-checkpoints.js';
 

@@ -1,11 +1,11 @@
 // Takes and restores checkpoints inside a hosted thread's sandbox, from the snapshots that undo uses too.
 import { mkdirSync } from 'node:fs';
-import { StoredHistory } from '../../../project/history/stored-history.js';
+import { LoadedChangeLog } from '../../../project/undo/loaded-change-log.js';
 import { fromByteString, toByteString } from '../../../workspace/byte-string.js';
 import { type BytePath, isWithin, parentOf } from '../../../workspace/snapshots/byte-path.js';
-import { CheckpointSeries } from '../../../workspace/snapshots/checkpoint.js';
-import type { Entry, FileIndex } from '../../../workspace/snapshots/file-index.js';
-import { restoreCheckpoint } from '../../../workspace/snapshots/restore-checkpoint.js';
+import { restoreCheckpoint } from '../../../workspace/snapshots/checkpoints/restore.js';
+import { CheckpointSeries } from '../../../workspace/snapshots/checkpoints/series.js';
+import type { FileIndex, IndexEntry } from '../../../workspace/snapshots/file-index.js';
 import { toList } from '../../../workspace/snapshots/run-git.js';
 import { trustedPath } from '../../../workspace/trusted-path.js';
 import type { SandboxParams, SandboxResult, SnapshotPlaces } from './methods.js';
@@ -13,15 +13,15 @@ import type { SandboxParams, SandboxResult, SnapshotPlaces } from './methods.js'
 const MAX_NAMED = 10;
 
 export class SandboxCheckpoints {
-  readonly #history: StoredHistory;
-  readonly #snapshots: ReturnType<StoredHistory['snapshots']>;
+  readonly #history: LoadedChangeLog;
+  readonly #snapshots: ReturnType<LoadedChangeLog['snapshots']>;
   /** By the repository's folder. */
   readonly #series = new Map<BytePath, CheckpointSeries>();
   #generation = -1;
 
   constructor({ cwd, home, alternates }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
     const env = { ...given, PATH: trustedPath(given.PATH, [cwd]) };
-    this.#history = new StoredHistory({ place: { root: cwd, cwd }, home, env }, {});
+    this.#history = new LoadedChangeLog({ place: { root: cwd, cwd }, home, env }, {});
     this.#snapshots = this.#history.snapshots().then((snapshots) => {
       // The store then reads checkpoints there, and need not copy the files of the base either.
       mkdirSync(snapshots.store.path('objects/info'), { recursive: true });
@@ -60,7 +60,7 @@ export class SandboxCheckpoints {
     listeners.add(this.#note);
   }
 
-  readonly #note = (path: BytePath, before?: Entry, after?: Entry): void => {
+  readonly #note = (path: BytePath, before?: IndexEntry, after?: IndexEntry): void => {
     const isSame =
       before?.kind === after?.kind && before?.id === after?.id && before?.mode === after?.mode;
     for (const [folder, series] of isSame ? [] : this.#series) {

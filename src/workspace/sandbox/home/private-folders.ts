@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { makeRoomFor } from '../../files/untrusted.js';
+import { clearPathFor } from '../../files/untrusted.js';
 import { isInside } from '../../paths.js';
 import { digestOf, type PrivateHome, storeOf } from '../layout.js';
 
@@ -17,7 +17,7 @@ export function standInFor(home: PrivateHome, folder: string): string {
  */
 export function preparePath(home: PrivateHome, path: string): string | undefined {
   const folder = home.folders.findLast((it) => isInside(it, path) && it !== path);
-  return folder && makeRoomFor(standInFor(home, folder), relative(folder, path), 'file');
+  return folder && clearPathFor(standInFor(home, folder), relative(folder, path), 'file');
 }
 
 /**

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { lstatIfPresent } from '../../files/folders.js';
-import { makeRoomFor } from '../../files/untrusted.js';
+import { clearPathFor } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
 import { standInFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_FOLDERS, storeOf } from '../layout.js';
@@ -85,7 +85,7 @@ export function clearMountPoints(mounts: readonly Mount[]): void {
     const parent = mountOf(mounts.slice(0, index), mount.at);
     if (parent?.kind !== 'private' || parent.at === mount.at) continue;
     const needsFolder = 'from' in mount && isFolder(mount.from);
-    const path = makeRoomFor(
+    const path = clearPathFor(
       parent.from,
       relative(parent.at, mount.at),
       needsFolder ? 'folder' : 'file',

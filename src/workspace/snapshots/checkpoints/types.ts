@@ -1,5 +1,5 @@
 import type { BytePath } from '../byte-path.js';
-import type { Entry, FileIndex } from '../file-index.js';
+import type { FileIndex, IndexEntry } from '../file-index.js';
 import type { Git } from '../run-git.js';
 import type { SnapshotStore } from '../store.js';
 
@@ -18,7 +18,7 @@ export interface CheckpointSource {
 
 /** Names are relative to the repository's folder. */
 export interface FileDifferences {
-  files: { name: string; entry: Entry }[];
+  files: { name: string; entry: IndexEntry }[];
   removed: string[];
   /** Files that differ, but whose content is not stored. */
   omitted: string[];
@@ -26,7 +26,7 @@ export interface FileDifferences {
 
 export interface UnstagedFile {
   name: string;
-  entry: Entry;
+  entry: IndexEntry;
   /** `MODE ID`, as git would commit the file. Absent if git ignores it. */
   treeEntry?: string;
 }

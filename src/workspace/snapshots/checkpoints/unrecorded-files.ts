@@ -7,13 +7,13 @@ import { lstatIfPresent } from '../../files/folders.js';
 import { type BytePath, childOf, relativeTo, selfAndAncestors, toFsPath } from '../byte-path.js';
 import { storeFile } from '../contents.js';
 import { databaseOf, filesOf } from '../databases.js';
-import { type Entry, isCurrent } from '../file-index.js';
-import { guessFileOmission, isNeverRecorded } from '../left-out.js';
+import { type IndexEntry, isCurrent } from '../file-index.js';
 import { LIMITS } from '../limits.js';
+import { guessFileOmission, isNeverRecorded } from '../omissions.js';
 import { fromList } from '../run-git.js';
 import { entryFor } from '../scan.js';
-import type { SetupChanges } from '../setup-changes.js';
 import type { FileStats } from '../version.js';
+import type { SetupChanges } from './setup-changes.js';
 import { SIZE_LIMITS } from './size-limits.js';
 import type { StagedFiles } from './staged-files.js';
 import type { CheckpointSource, FileDifferences } from './types.js';
@@ -28,8 +28,8 @@ export class UnrecordedFiles {
   readonly #staged: StagedFiles;
   readonly #setup: SetupChanges;
   /** The recorded folders, each with its stats at the last search for caches. */
-  readonly #folders = new Map<BytePath, Entry | undefined>();
-  #stored = { since: 0, entries: new Map<string, Entry>() };
+  readonly #folders = new Map<BytePath, IndexEntry | undefined>();
+  #stored = { since: 0, entries: new Map<string, IndexEntry>() };
 
   constructor(source: CheckpointSource, staged: StagedFiles, setup: SetupChanges) {
     [this.#source, this.#staged, this.#setup] = [source, staged, setup];
@@ -110,7 +110,7 @@ export class UnrecordedFiles {
   }
 
   /** Returns undefined for a credential or an unreadable file. */
-  async #store(name: string, stats: FileStats): Promise<Entry | undefined> {
+  async #store(name: string, stats: FileStats): Promise<IndexEntry | undefined> {
     // Nothing in the store refers to these contents, so they survive garbage collection only during
     // the grace period. Store them again before it ends.
     if (Date.now() - this.#stored.since > LIMITS.graceMs / 2) {

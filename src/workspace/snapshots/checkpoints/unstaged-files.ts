@@ -12,10 +12,10 @@ import {
   toFsPath,
 } from '../byte-path.js';
 import { databaseOf } from '../databases.js';
-import { type Entry, isOmitted } from '../file-index.js';
-import { isNeverRecorded } from '../left-out.js';
+import { type IndexEntry, isOmitted } from '../file-index.js';
+import { isNeverRecorded } from '../omissions.js';
 import { checkIgnore, fromList, type Git, quoted, toList } from '../run-git.js';
-import { SetupChanges } from '../setup-changes.js';
+import { SetupChanges } from './setup-changes.js';
 import { StagedFiles } from './staged-files.js';
 import type { CheckpointSource, FileDifferences, UnstagedChanges, UnstagedFile } from './types.js';
 import { UnrecordedFiles } from './unrecorded-files.js';
@@ -25,7 +25,7 @@ const RULES = /(^|\/)\.git(ignore|attributes|\/info\/\w+)$/;
 /** How a path differs from what is staged. `name` may be a folder above the path. */
 type PathStatus =
   | { kind: 'same' }
-  | { kind: 'changed'; name: string; entry: Entry }
+  | { kind: 'changed'; name: string; entry: IndexEntry }
   | { kind: 'removed' | 'omitted' | 'unrecorded'; name: string };
 
 /** Compares incrementally: only paths that differed last time or have changed since are dirty. */
@@ -153,7 +153,7 @@ export class UnstagedFiles {
   }
 
   /** Follows the path's segments while they are recorded folders. Returns where it stopped. */
-  #follow(name: string, stopsAtRepository: boolean): [string, Entry | undefined] {
+  #follow(name: string, stopsAtRepository: boolean): [string, IndexEntry | undefined] {
     const { folder, index } = this.#source;
     for (let end = name.indexOf('/'); ; end = name.indexOf('/', end + 1)) {
       const reached = end < 0 ? name : name.slice(0, end);
@@ -226,7 +226,7 @@ export class UnstagedFiles {
     });
   }
 
-  #isRepository(name: string, { kind }: Entry): boolean {
+  #isRepository(name: string, { kind }: IndexEntry): boolean {
     const { folder, index } = this.#source;
     return kind === 'folder' && index.get(`${folder}/${name}/.git`) !== undefined;
   }
@@ -258,7 +258,7 @@ export class UnstagedFiles {
   }
 }
 
-function treeEntryOf(entry: Entry, id = entry.id): string {
+function treeEntryOf(entry: IndexEntry, id = entry.id): string {
   if (entry.kind === 'link') return `120000 ${id}`;
   return `${entry.mode & 0o100 ? '100755' : '100644'} ${id}`;
 }

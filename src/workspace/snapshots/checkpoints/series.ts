@@ -4,20 +4,20 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fromByteString, toByteString } from '../byte-string.js';
-import { type Setting, settingsAsVariables } from '../git/inspect.js';
-import { type BytePath, childOf, relativeTo, toFsPath } from './byte-path.js';
-import { formatManifest, type Manifest, objectsIn, parseManifest } from './checkpoint-manifest.js';
-import { type Commits, writeCommits } from './checkpoints/commits.js';
-import { fitToSizeLimits } from './checkpoints/size-limits.js';
-import type { CheckpointSource, UnstagedChanges, UnstagedFile } from './checkpoints/types.js';
-import { UnstagedFiles } from './checkpoints/unstaged-files.js';
-import { isLarge, storeBytes } from './contents.js';
-import type { FileIndex } from './file-index.js';
-import { objectIdsIn, type Refs, resolveRef } from './refs.js';
-import { fromList, type Git, objectSizes, toList, userGit } from './run-git.js';
-import { MIRROR, type SnapshotStore } from './store.js';
-import { fileNameFor } from './store-folder.js';
+import { fromByteString, toByteString } from '../../byte-string.js';
+import { type GitSetting, settingsAsVariables } from '../../git/read-only.js';
+import { type BytePath, childOf, relativeTo, toFsPath } from '../byte-path.js';
+import { isLarge, storeBytes } from '../contents.js';
+import type { FileIndex } from '../file-index.js';
+import { objectIdsIn, type Refs, resolveRef } from '../refs.js';
+import { fromList, type Git, objectSizes, toList, userGit } from '../run-git.js';
+import { MIRROR, type SnapshotStore } from '../store.js';
+import { fileNameFor } from '../store-folder.js';
+import { type Commits, writeCommits } from './commits.js';
+import { formatManifest, type Manifest, objectsIn, parseManifest } from './manifest.js';
+import { fitToSizeLimits } from './size-limits.js';
+import type { CheckpointSource, UnstagedChanges, UnstagedFile } from './types.js';
+import { UnstagedFiles } from './unstaged-files.js';
 
 /** The files of the git folder that a checkpoint includes, besides the refs and the index. */
 const GIT_FILES = ['.git/MERGE_HEAD', '.git/info/exclude'];
@@ -25,7 +25,7 @@ const GIT_FILES = ['.git/MERGE_HEAD', '.git/info/exclude'];
 const LOCAL_REFS = /^(worktrees|refs\/tenon)\//;
 const PACK = ['pack-objects', '--quiet', '--revs', '--stdout'];
 
-const SETTINGS: Setting[] = [
+const SETTINGS: GitSetting[] = [
   ['core.fsync', 'none'],
   ['core.hooksPath', '/dev/null'],
   ['core.splitIndex', 'false'],

@@ -9,7 +9,7 @@ import {
   slowly,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
+} from '../../../test/fixtures/undo-project.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 import { deferred } from '../../../test/support/runs.js';
 import { withLock } from '../../workspace/snapshots/lock.js';

@@ -7,7 +7,7 @@ import { fromByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { type BytePath, childOf, parentOf, toFsPath } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
-import { guessFileOmission } from '../../workspace/snapshots/left-out.js';
+import { guessFileOmission } from '../../workspace/snapshots/omissions.js';
 import { fromList } from '../../workspace/snapshots/run-git.js';
 import { CLOCK_LAG_MS } from '../../workspace/snapshots/snapshot-diff.js';
 import type { SnapshotStore } from '../../workspace/snapshots/store.js';

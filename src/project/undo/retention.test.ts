@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { SCRIPT, setLimits, undoProjectWith } from '../../../test/fixtures/history-project.js';
+import { SCRIPT, setLimits, undoProjectWith } from '../../../test/fixtures/undo-project.js';
 import { makeFolder, writeFiles } from '../../../test/support/folders.js';
 
 const noise = () => randomBytes(100_000);

@@ -1,6 +1,6 @@
 import { type BytePath, selfAndAncestors } from '../../workspace/snapshots/byte-path.js';
 import type { FileIndex } from '../../workspace/snapshots/file-index.js';
-import { credentialFolderOf } from '../../workspace/snapshots/left-out.js';
+import { credentialFolderOf } from '../../workspace/snapshots/omissions.js';
 import { declaresPath } from './declared-writes.js';
 import type { OperationLine } from './log-format.js';
 import type { Operation } from './open-operations.js';

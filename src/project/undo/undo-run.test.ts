@@ -5,7 +5,7 @@ import {
   SCRIPT,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
+} from '../../../test/fixtures/undo-project.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 
 test.each([

@@ -1,7 +1,7 @@
 // Predicts what a read-only git command would run or print, so that the gate can decide on it.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { GitError, type ReadOnlyGit } from './inspect.js';
+import { GitError, type ReadOnlyGit } from './read-only.js';
 
 const NOTHING_TO_SHOW =
   /^\w+: (ambiguous argument|bad revision|invalid object|path '|not a git repo|your current branch)/i;

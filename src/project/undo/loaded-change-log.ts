@@ -26,17 +26,17 @@ import { removeStaleFiles } from './retention.js';
 import type {
   ChangeLogOptions,
   OperationBody,
-  Owner,
+  OperationOwner,
+  OperationTarget,
   Recorded,
   RunChanges,
-  Scope,
 } from './types.js';
 
 /** Keyed by store folder, so that a process indexes and watches each project only once. */
 const monitors = new Map<string, { monitor: ChangeMonitor; users: number }>();
 
 /** The implementation of `ChangeLog`, loaded on first use. That class documents the methods. */
-export class StoredHistory {
+export class LoadedChangeLog {
   readonly #surroundings: Surroundings;
   readonly #options: ChangeLogOptions;
   readonly #monitor: ChangeMonitor;
@@ -60,7 +60,11 @@ export class StoredHistory {
     this.#recorder = new Recorder(shared.monitor, () => this.#open());
   }
 
-  record<T>(owner: Owner, target: Scope, body: OperationBody<T>): Promise<Recorded<T>> {
+  record<T>(
+    owner: OperationOwner,
+    target: OperationTarget,
+    body: OperationBody<T>,
+  ): Promise<Recorded<T>> {
     this.#hasRecorded = true;
     return 'length' in target
       ? this.#recorder.tool(owner, target, this.#coverage, body)

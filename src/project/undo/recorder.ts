@@ -14,8 +14,8 @@ import {
   toFsPath,
 } from '../../workspace/snapshots/byte-path.js';
 import { storeVersion } from '../../workspace/snapshots/contents.js';
-import { confirmOmissions, guessFileOmission } from '../../workspace/snapshots/left-out.js';
 import { LIMITS, ProjectTooLarge } from '../../workspace/snapshots/limits.js';
+import { confirmOmissions, guessFileOmission } from '../../workspace/snapshots/omissions.js';
 import type { Coverage } from '../../workspace/snapshots/snapshotter.js';
 import type { Gap } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
@@ -23,7 +23,7 @@ import { emptyLineFor } from './attribution.js';
 import type { ChangeMonitor } from './change-monitor.js';
 import { declaredWritesOf, NO_DECLARED_WRITES } from './declared-writes.js';
 import type { Operation } from './open-operations.js';
-import type { CommandTarget, OperationBody, Owner, Recorded } from './types.js';
+import type { CommandTarget, OperationBody, OperationOwner, Recorded } from './types.js';
 
 const MAX_SHOWN = 40;
 
@@ -48,7 +48,7 @@ export class Recorder {
   }
 
   async command<T>(
-    owner: Owner,
+    owner: OperationOwner,
     { command = '', cwd = '/' }: CommandTarget,
     coverage: Coverage,
     body: OperationBody<T>,
@@ -103,7 +103,7 @@ export class Recorder {
 
   /** Records a file tool's call. Only its own paths are stored, so no full snapshot is needed. */
   async tool<T>(
-    owner: Owner,
+    owner: OperationOwner,
     realPaths: readonly string[],
     coverage: Coverage,
     body: OperationBody<T>,
@@ -215,7 +215,11 @@ export class Recorder {
   }
 
   /** Asks the user at most once per run. Rejects if the answer is no. */
-  async #confirmUnrecorded(owner: Owner, cause: unknown, warnings: string[]): Promise<void> {
+  async #confirmUnrecorded(
+    owner: OperationOwner,
+    cause: unknown,
+    warnings: string[],
+  ): Promise<void> {
     if (!this.#accepted.has(owner.runId)) await askOrWarn(owner, explain(cause), warnings);
     this.#accepted.set(owner.runId, cause);
   }
@@ -239,13 +243,17 @@ export class Recorder {
 }
 
 function newOperation(
-  { threadId, runId, isCheck }: Owner,
+  { threadId, runId, isCheck }: OperationOwner,
   rest: Pick<Operation, 'kind' | 'roots' | 'declared' | 'command'>,
 ): Operation {
   return { id: randomUUID(), threadId, runId, isCheck, began: Date.now(), ...rest };
 }
 
-async function askOrWarn(owner: Owner, problem: string, warnings: string[]): Promise<void> {
+async function askOrWarn(
+  owner: OperationOwner,
+  problem: string,
+  warnings: string[],
+): Promise<void> {
   if (owner.beforeUnrecorded) await owner.beforeUnrecorded(problem);
   else warnings.push(`Undo does not cover all that this run may change. ${problem}`);
 }

@@ -1,9 +1,9 @@
 // A checkpoint's manifest lists what a checkout of its staged tree lacks: refs and unstaged files.
 // This is a stored format: JSON, encoded as Latin-1.
 import * as z from 'zod';
-import { TenonError } from '../../core/errors.js';
-import { objectIdsIn } from './refs.js';
-import { parseJson } from './store.js';
+import { TenonError } from '../../../core/errors.js';
+import { objectIdsIn } from '../refs.js';
+import { parseJson } from '../store.js';
 
 const VERSION = 1;
 

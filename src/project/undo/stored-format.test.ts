@@ -10,7 +10,7 @@ import {
   setLimits,
   slowly,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
+} from '../../../test/fixtures/undo-project.js';
 import { writeFiles } from '../../../test/support/folders.js';
 
 const fixtureFile = (name) => new URL(`../../../test/fixtures/${name}.json`, import.meta.url);

@@ -2,15 +2,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { bundleChangeLog } from '../../../test/fixtures/snapshots-bundle.js';
+import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import {
   linesWith,
   pathsOf,
   SCRIPT,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
-import { bundleHistory } from '../../../test/fixtures/snapshots-bundle.js';
-import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
+} from '../../../test/fixtures/undo-project.js';
 import { launch } from '../../../test/support/command.js';
 import { makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 
@@ -87,16 +87,16 @@ test.skipIf(process.getuid() === 0)('an undo that a folder refuses changes nothi
 describe('another process', () => {
   let bundle = '';
   beforeAll(async () => {
-    bundle = await bundleHistory(makeFolder());
+    bundle = await bundleChangeLog(makeFolder());
   });
 
   function inProcess({ root, home }, code) {
     const script = `
       import fs from 'node:fs';
       import { syncBuiltinESMExports } from 'node:module';
-      import { History } from ${JSON.stringify(bundle)};
+      import { ChangeLog } from ${JSON.stringify(bundle)};
       const [root, home] = ${JSON.stringify([root, home])};
-      const history = new History({ place: { root, cwd: root }, home, env: process.env });
+      const history = new ChangeLog({ place: { root, cwd: root }, home, env: process.env });
       const die = () => process.kill(process.pid, 'SIGKILL');
       ${code}
       await history.close();`;

@@ -1,9 +1,9 @@
 // Reads what the setup script of a hosted thread's environment changed in a repository. Checkpoints
 // leave that out, because setup runs again on a rebuild.
 import { readFileSync } from 'node:fs';
-import { type BytePath, childOf, selfAndAncestors, toFsPath } from './byte-path.js';
-import type { FileIndex } from './file-index.js';
-import { fromList, type Git } from './run-git.js';
+import { type BytePath, childOf, selfAndAncestors, toFsPath } from '../byte-path.js';
+import type { FileIndex } from '../file-index.js';
+import { fromList, type Git } from '../run-git.js';
 
 /** Where a repository stores what setup changed. */
 export const SETUP = {

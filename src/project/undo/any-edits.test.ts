@@ -3,7 +3,6 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { contentsOf, SCRIPT, setLimits } from '../../../test/fixtures/history-project.js';
 import {
   agentAction,
   commandFor,
@@ -13,8 +12,9 @@ import {
   userAction,
 } from '../../../test/fixtures/snapshots-actions.js';
 import { AuthorshipModel, factsOf, stateOf } from '../../../test/fixtures/snapshots-authorship.js';
+import { contentsOf, SCRIPT, setLimits } from '../../../test/fixtures/undo-project.js';
 import { LIMITS } from '../../workspace/snapshots/limits.js';
-import { History } from './history.js';
+import { ChangeLog } from './change-log.js';
 
 const CASES = Number(process.env.TENON_TEST_CASES ?? 24);
 const OPTIONS = { timeout: 120_000 + CASES * 10_000 };
@@ -93,7 +93,7 @@ class Stage {
 
   #start() {
     const { root, home } = this;
-    this.changeLog = new History({ place: { root, cwd: root }, home, env: process.env }, {});
+    this.changeLog = new ChangeLog({ place: { root, cwd: root }, home, env: process.env }, {});
   }
 
   async #record(owner, target, body) {

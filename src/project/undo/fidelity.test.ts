@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import {
   contentsOf,
   expectRoundTrip,
@@ -10,8 +11,7 @@ import {
   pathsOf,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
-import { PRUNE } from '../../../test/fixtures/snapshots-git.js';
+} from '../../../test/fixtures/undo-project.js';
 import { git, makeFolder, makeRepository } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
 

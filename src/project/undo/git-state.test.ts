@@ -2,14 +2,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { askGit, gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import {
   bash,
   expectRoundTrip,
   setLimits,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
-import { askGit, gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
+} from '../../../test/fixtures/undo-project.js';
 import { eventually } from '../../../test/support/command.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 

@@ -10,7 +10,7 @@ import {
   slowly,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
+} from '../../../test/fixtures/undo-project.js';
 import { makeRepository, writeFiles } from '../../../test/support/folders.js';
 
 const MARKED = /<{7}[^=]*\nuser\n.*={7}\n3\n>{7}/s;

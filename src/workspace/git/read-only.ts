@@ -14,13 +14,13 @@ export interface Repository {
   signal?: AbortSignal;
 }
 
-export type Setting = [key: string, value: string];
+export type GitSetting = [key: string, value: string];
 
 export interface ReadOnlyGit {
   /** Rejects with a `GitError` when git fails. */
   run(...args: string[]): Promise<{ output: string; truncated: boolean }>;
   /** The settings from the repository's config, its includes, and other configs in the project. */
-  ownSettings: Setting[];
+  ownSettings: GitSetting[];
 }
 
 export class GitError extends Error {
@@ -33,8 +33,8 @@ export class GitError extends Error {
  * Runs git read-only. It takes no lock, fetches nothing, and starts no file monitor or filter that
  * the repository configures. Diffs must also pass `--no-ext-diff` and `--no-textconv`.
  */
-export async function inspectingGit(repository: Repository): Promise<ReadOnlyGit> {
-  const settings: Setting[] = [
+export async function readOnlyGit(repository: Repository): Promise<ReadOnlyGit> {
+  const settings: GitSetting[] = [
     ['core.fsmonitor', 'false'],
     ['core.quotePath', 'false'],
     ['log.showSignature', 'false'],
@@ -55,7 +55,7 @@ export async function inspectingGit(repository: Repository): Promise<ReadOnlyGit
  * do, because it cannot name a filter with `=` in its name.
  */
 export function settingsAsVariables(
-  settings: Setting[],
+  settings: GitSetting[],
   env: NodeJS.ProcessEnv,
 ): NodeJS.ProcessEnv {
   const variables: NodeJS.ProcessEnv = {};
@@ -67,11 +67,11 @@ export function settingsAsVariables(
   return { ...variables, GIT_CONFIG_COUNT: String(count) };
 }
 
-async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<Setting[]> {
+async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<GitSetting[]> {
   const { output, truncated } = await run('config', '-lz', '--show-scope', '--show-origin');
   if (truncated) throw new Error("This repository's git configuration is too large to check.");
   const rows = output.matchAll(/(\w+)\0(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g);
-  return [...rows].flatMap(([, scope, file, key = '', value = '']): Setting[] => {
+  return [...rows].flatMap(([, scope, file, key = '', value = '']): GitSetting[] => {
     const isOwn =
       scope === 'local' || scope === 'worktree' || (file && isInside(root, realPath(root, file)));
     return isOwn ? [[key, value]] : [];
@@ -79,7 +79,7 @@ async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<S
 }
 
 function gitWith(
-  settings: Setting[],
+  settings: GitSetting[],
   { root, env: inherited, signal }: Repository,
 ): ReadOnlyGit['run'] {
   const env = {

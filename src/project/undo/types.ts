@@ -8,7 +8,7 @@ export interface ChangeLogOptions {
 }
 
 /** The run that an operation belongs to, and callbacks into that run. */
-export interface Owner {
+export interface OperationOwner {
   threadId: string;
   runId: string;
   /** The command is one of the project's checks. */
@@ -36,7 +36,7 @@ export interface CommandTarget {
 }
 
 /** What an operation can change: the real paths of a file tool, or anything for a command. */
-export type Scope = readonly string[] | CommandTarget;
+export type OperationTarget = readonly string[] | CommandTarget;
 
 export interface Recorded<T> {
   value: T;
@@ -51,7 +51,10 @@ export interface Recorded<T> {
 /** Performs an operation. If it needs setup first, it calls `onStart` when the command starts. */
 export type OperationBody<T> = (onStart: () => void) => Promise<T>;
 
-export type RecordStep = <T>(target: Scope, body: OperationBody<T>) => Promise<Recorded<T>>;
+export type RecordOperation = <T>(
+  target: OperationTarget,
+  body: OperationBody<T>,
+) => Promise<Recorded<T>>;
 
 export interface RunChanges {
   /** Relative to the root. */

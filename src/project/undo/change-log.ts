@@ -3,18 +3,18 @@ import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { storeFolder } from '../../workspace/snapshots/store-folder.js';
 import type { Surroundings } from '../surroundings.js';
 import type { Fingerprints } from './fingerprints.js';
+import type { LoadedChangeLog } from './loaded-change-log.js';
 import type { Originals } from './originals.js';
-import type { StoredHistory } from './stored-history.js';
 import type {
   ChangeLogOptions,
   OperationBody,
-  Owner,
+  OperationOwner,
+  OperationTarget,
   Recorded,
   RunChanges,
-  Scope,
 } from './types.js';
 
-export type { Owner, Recorded, RecordStep, Scope } from './types.js';
+export type { OperationOwner, OperationTarget, Recorded, RecordOperation } from './types.js';
 
 const PREPARE_AFTER_MS = 150;
 
@@ -23,9 +23,9 @@ const PREPARE_AFTER_MS = 150;
  * only loads the implementation on first use, to keep it off the start path. docs/undo-internals.md
  * explains the design.
  */
-export class History {
-  #stored: Promise<StoredHistory> | undefined;
-  #loaded: StoredHistory | undefined;
+export class ChangeLog {
+  #stored: Promise<LoadedChangeLog> | undefined;
+  #loaded: LoadedChangeLog | undefined;
   #preparation?: NodeJS.Timeout;
   #isCommandExpected = false;
   #isClosed = false;
@@ -60,7 +60,11 @@ export class History {
   }
 
   /** Runs `body` as one operation and logs its changes. Each warning is returned only once. */
-  async record<T>(owner: Owner, target: Scope, body: OperationBody<T>): Promise<Recorded<T>> {
+  async record<T>(
+    owner: OperationOwner,
+    target: OperationTarget,
+    body: OperationBody<T>,
+  ): Promise<Recorded<T>> {
     if ('length' in target && target.length === 0)
       return { value: await body(() => {}), warnings: [] };
     if (!('length' in target)) {
@@ -132,15 +136,15 @@ export class History {
     await (await stored)?.close().catch(() => {});
   }
 
-  #load(): Promise<StoredHistory> {
-    this.#stored ??= import('./stored-history.js').then(({ StoredHistory }) => {
-      this.#loaded = new StoredHistory(this.surroundings, this.options);
+  #load(): Promise<LoadedChangeLog> {
+    this.#stored ??= import('./loaded-change-log.js').then(({ LoadedChangeLog }) => {
+      this.#loaded = new LoadedChangeLog(this.surroundings, this.options);
       return this.#loaded;
     });
     return this.#stored;
   }
 
-  async #loadIfUsed(): Promise<StoredHistory | undefined> {
+  async #loadIfUsed(): Promise<LoadedChangeLog | undefined> {
     const { home, place } = this.surroundings;
     return this.#stored || existsSync(storeFolder(home, place.root)) ? this.#load() : undefined;
   }

@@ -1,11 +1,11 @@
-import { type BytePath, childOf, isWithin, parentOf, selfAndAncestors } from './byte-path.js';
-import { parseManifest } from './checkpoint-manifest.js';
-import { extract, storeBytes } from './contents.js';
-import { DraftRepository } from './draft-repository.js';
-import { applyChanges, CurrentFiles } from './restore.js';
-import { toList } from './run-git.js';
-import type { SnapshotStore } from './store.js';
-import { type Change, isSameVersion, type Version } from './version.js';
+import { type BytePath, childOf, isWithin, parentOf, selfAndAncestors } from '../byte-path.js';
+import { extract, storeBytes } from '../contents.js';
+import { DraftRepository } from '../draft-repository.js';
+import { applyChanges, CurrentFiles } from '../restore.js';
+import { toList } from '../run-git.js';
+import type { SnapshotStore } from '../store.js';
+import { type Change, isSameVersion, type Version } from '../version.js';
+import { parseManifest } from './manifest.js';
 
 const FOLDER: Version = { kind: 'folder', mode: 0o755 };
 

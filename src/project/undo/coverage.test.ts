@@ -6,6 +6,7 @@ import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inflateSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
 import {
   contentsOf,
   expectRoundTrip,
@@ -15,8 +16,7 @@ import {
   slowly,
   undoProjectAt,
   undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
-import { gitStateOf, PRUNE } from '../../../test/fixtures/snapshots-git.js';
+} from '../../../test/fixtures/undo-project.js';
 import { launch } from '../../../test/support/command.js';
 import { makeFolder, makeRepository } from '../../../test/support/folders.js';
 

@@ -5,12 +5,7 @@ import { createRequire, syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import {
-  pathsOf,
-  SCRIPT,
-  slowly,
-  undoProjectWith,
-} from '../../../test/fixtures/history-project.js';
+import { pathsOf, SCRIPT, slowly, undoProjectWith } from '../../../test/fixtures/undo-project.js';
 
 const SQLITE = JSON.stringify(createRequire(import.meta.url).resolve('@photostructure/sqlite'));
 const OPEN = `const db = new (require(${SQLITE}).DatabaseSync)('dev.db');`;
