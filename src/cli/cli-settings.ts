@@ -1,6 +1,6 @@
 import type { ApprovalRequest } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
-import { type Loaded, loadSettings } from '../settings/load-settings.js';
+import { type LoadedSettings, loadSettings } from '../settings/load-settings.js';
 import type { Settings } from '../settings/settings.js';
 import { tenonHome } from '../system/tenon-home.js';
 import type { Place } from '../workspace/paths.js';
@@ -12,7 +12,7 @@ import { stderr } from './output/terminal.js';
 export function cliSettings(
   { root }: Place,
   options: { flags?: Settings; trust?: boolean; attended?: boolean },
-): Promise<Loaded> {
+): Promise<LoadedSettings> {
   const { flags = {}, trust = false, attended } = options;
   const warn = (text: string) => stderr.line(text, 'yellow');
   const ask = attended ? askForTrust : undefined;

@@ -2,8 +2,8 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { problemWithHost } from '../project/confinement/hosts.js';
 import { problemWithRule } from '../project/policy.js';
+import { problemWithHost } from '../project/sandbox/hosts.js';
 import { parseModels } from '../settings/settings.js';
 import { isFolder, withHome } from '../workspace/paths.js';
 

@@ -5,7 +5,7 @@ import { preview } from '../core/clip.js';
 import type { Processor } from '../core/processor.js';
 import { type Tool, tool } from '../core/tool.js';
 import { allBlocks, blockNamed, infoOf } from './host/action-blocks.js';
-import { HOST_SETTING } from './host/setting.js';
+import { HOST_CONFIG } from './host/config.js';
 
 const PIN = 'action-blocks';
 
@@ -18,10 +18,10 @@ export const actionBlockTool: Tool = tool({
   display: { kind: 'other', title: 'Action block', subject: ['name'] },
   isStep: true,
   async execute({ name, params = {} }, { run, callId }) {
-    const setting = HOST_SETTING.get(run) ?? {};
-    if (!name) return (await allBlocks(setting)).map(infoOf);
-    const block = await blockNamed(setting, name);
-    const { project } = setting;
+    const config = HOST_CONFIG.get(run) ?? {};
+    if (!name) return (await allBlocks(config)).map(infoOf);
+    const block = await blockNamed(config, name);
+    const { project } = config;
     if (
       !block.readOnly &&
       (run.isReadOnly || (project && (await described(project, run)).isReadOnly))
@@ -36,7 +36,7 @@ export const actionBlockTool: Tool = tool({
 export const actionBlockNotice: Processor = {
   name: PIN,
   async start(_setup, run) {
-    const blocks = mayUse(run, actionBlockTool) && (await HOST_SETTING.get(run)?.blocks?.());
+    const blocks = mayUse(run, actionBlockTool) && (await HOST_CONFIG.get(run)?.blocks?.());
     if (!blocks || blocks.length === 0) return run.unpin(PIN, 'Those action blocks are gone.');
     const lines = blocks.map(infoOf).map(({ name, description, inputSchema }) => {
       return `- ${name}: ${preview(description, 300)} Params: ${JSON.stringify(inputSchema)}`;

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { hosted } from '../../test/support/hosted.js';
 import { agentWith, call, never, resultsIn } from '../../test/support/runs.js';
 import { defineActionBlock, pipeline, tool } from '../index.js';
-import { numberedSteps } from './numbered-steps.js';
+import { numberedItems } from './numbered-items.js';
 
 const block = (name, execute, more) =>
   defineActionBlock({ name, description: name, execute, ...more });
@@ -124,7 +124,7 @@ test.each([
   ['## Step 1: A\n```\n2. code\n```\n## Step 2: B', ['A\n```\n2. code\n```', 'B']],
   ['**1. A**\r\n   1. inner\r\n**2.** B', ['**A**\n   1. inner', 'B']],
 ])('the steps of %j', (text, steps) => {
-  expect(numberedSteps(text)).toEqual(steps);
+  expect(numberedItems(text)).toEqual(steps);
 });
 
 test('any numbered list gives back its items', () => {
@@ -135,7 +135,7 @@ test('any numbered list gives back its items', () => {
       fc.constantFrom('\n', '\n\n'),
       (items, gap) => {
         expect(
-          numberedSteps(`Intro\n${items.map((it, n) => `${n + 1}. ${it}`).join(gap)}`),
+          numberedItems(`Intro\n${items.map((it, n) => `${n + 1}. ${it}`).join(gap)}`),
         ).toEqual(items);
       },
     ),

@@ -4,7 +4,7 @@ import type { Processable, ProcessableOptions } from '../core/processable.js';
 import { TOOL_NAME } from '../core/tool.js';
 import { Block } from './block.js';
 import type { Host } from './host/host.js';
-import { lendHost } from './host/lend-host.js';
+import { runWithHost } from './host/run-with-host.js';
 
 export interface ActionBlockOptions<In, Given, Out> extends ProcessableOptions {
   /** Up to 64 letters, digits, `_` and `-`. */
@@ -42,6 +42,6 @@ export function defineActionBlock<Out, In = object, Given = In>(
   return new Block({
     ...options,
     inputSchema: inputSchema as z.ZodType<In, Given>,
-    execute: (input, run) => lendHost(run, (host) => execute(input, host)),
+    execute: (input, run) => runWithHost(run, (host) => execute(input, host)),
   });
 }

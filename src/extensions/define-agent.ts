@@ -7,9 +7,9 @@ import type { Run } from '../core/run.js';
 import { toText } from '../core/to-text.js';
 import { NO_USAGE } from '../core/usage.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
+import { HOST_CONFIG } from './host/config.js';
 import type { Host } from './host/host.js';
-import { lendHost } from './host/lend-host.js';
-import { HOST_SETTING } from './host/setting.js';
+import { runWithHost } from './host/run-with-host.js';
 
 export interface AgentMessage {
   text: string;
@@ -50,7 +50,7 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
    * answer.
    */
   async execute(input: AgentInput | undefined, run: Run): Promise<Out> {
-    const id = this.options.name ?? HOST_SETTING.get(run)?.agentName ?? this.name;
+    const id = this.options.name ?? HOST_CONFIG.get(run)?.agentName ?? this.name;
     if (!run.hasStep(id)) await takeMessage(input, run);
     const { requests, messageId } = run.conversation;
     const content = requests.at(-1) ?? [];
@@ -62,7 +62,7 @@ class CodeAgent<Out> extends Processable<AgentInput | undefined, Out> {
       instructions: AGENT_DEFAULTS.get(run)?.instructions || undefined,
     };
     const handle = (given: AgentMessage, stepRun: Run) =>
-      lendHost(stepRun, (host) => this.options.onMessage(given, host));
+      runWithHost(stepRun, (host) => this.options.onMessage(given, host));
     const answer = await run.step(
       id,
       Object.defineProperty(handle, 'name', { value: id }),

@@ -5,12 +5,12 @@ import { preview } from '../core/clip.js';
 import { newId } from '../core/ids.js';
 import type { Run } from '../core/run.js';
 import { Block } from './block.js';
-import { Caller } from './host/caller.js';
+import { HOST_CONFIG } from './host/config.js';
+import { HostContext } from './host/context.js';
 import type { AnyActionBlock, Job } from './host/host.js';
 import { hostLlm } from './host/llm.js';
 import { hostMemory } from './host/memory.js';
-import { HOST_SETTING } from './host/setting.js';
-import { numberedSteps } from './numbered-steps.js';
+import { numberedItems } from './numbered-items.js';
 
 const MAX_STEPS = 60;
 
@@ -29,11 +29,11 @@ const createPlan = new Block({
   readOnly: true,
   async execute({ task }, run) {
     const reply = await draft(task, run);
-    const steps = numberedSteps(reply);
+    const steps = numberedItems(reply);
     if (steps.length === 0)
       throw new Error(`The model gave no plan. It said: ${preview(reply, 500)}`);
     const planId = await run.step('id', newId, undefined);
-    await hostMemory(new Caller(run)).set(`plan:${planId}`, { task, steps });
+    await hostMemory(new HostContext(run)).set(`plan:${planId}`, { task, steps });
     return { planId, steps };
   },
 });
@@ -45,7 +45,7 @@ const createJobs = new Block({
   readOnly: true,
   async execute({ planId }, run): Promise<{ jobs: Job[] }> {
     const { data: plan } = storedPlan.safeParse(
-      await hostMemory(new Caller(run)).get(`plan:${planId}`),
+      await hostMemory(new HostContext(run)).get(`plan:${planId}`),
     );
     if (!plan) throw new Error(`There is no plan ${planId}. ${createPlan.name} makes one.`);
     const outline = plan.steps.map((step, n) => `${n + 1}. ${preview(step, 300)}`).join('\n');
@@ -67,8 +67,8 @@ export const PLAN_BLOCKS: readonly AnyActionBlock[] = [createPlan, createJobs];
 function draft(task: string, run: Run): Promise<string> {
   // The user's later messages are not for the planner.
   run.events.keepMessages();
-  const project = HOST_SETTING.get(run)?.project;
-  if (!project) return hostLlm(new Caller(run)).generate(task, { system: PLANNER });
+  const project = HOST_CONFIG.get(run)?.project;
+  if (!project) return hostLlm(new HostContext(run)).generate(task, { system: PLANNER });
   const processors = [history({ turns: 0 })];
   const planner = createHelper({ project, mode: 'plan', maxSteps: MAX_STEPS, processors }, PLANNER);
   return run.step('planner', planner, task);

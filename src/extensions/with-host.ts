@@ -5,8 +5,8 @@ import { toModel } from '../core/model-resolver.js';
 import type { Processable } from '../core/processable.js';
 import type { Project } from '../core/project.js';
 import type { AgentInput } from '../core/user-input.js';
+import { HOST_CONFIG } from './host/config.js';
 import type { AnyActionBlock } from './host/host.js';
-import { HOST_SETTING } from './host/setting.js';
 import { Wrapped } from './wrapped.js';
 
 export interface HostOptions {
@@ -34,7 +34,7 @@ export function withHost<In, Out>(
   const { project, model, roles = {}, actionBlocks = [], agents = {}, checks = true } = options;
   return new Wrapped(work, async (input, run) => {
     AGENT_DEFAULTS.set(run, { modelFor: (choice) => toModel(choice ?? model) });
-    HOST_SETTING.set(run, {
+    HOST_CONFIG.set(run, {
       project,
       modelOfRole: (role) => toModel(roles[role] ?? model),
       childNamed: (name) => agents[name],

@@ -9,8 +9,8 @@ import type { Connection } from './connection.js';
 import {
   type Expanded,
   expand,
+  type McpClientOptions,
   type McpServerConfig,
-  type ServerSetting,
 } from './server-config.js';
 import { type ListedTool, ToolCache } from './tool-cache.js';
 
@@ -30,7 +30,7 @@ export class RemoteServer {
   tools: readonly ListedTool[] = [];
   /** Why the last attempt to connect failed. */
   failure?: string;
-  readonly #setting: ServerSetting;
+  readonly #clientOptions: McpClientOptions;
   readonly #onChange: () => void;
   readonly #expanded?: Expanded;
   readonly #cache?: ToolCache;
@@ -42,18 +42,18 @@ export class RemoteServer {
   #warmUp?: NodeJS.Timeout;
   #isClosed = false;
 
-  constructor(config: McpServerConfig, setting: ServerSetting, onChange: () => void) {
-    this.#setting = setting;
+  constructor(config: McpServerConfig, clientOptions: McpClientOptions, onChange: () => void) {
+    this.#clientOptions = clientOptions;
     this.#onChange = onChange;
     try {
-      this.#expanded = expand(config, setting.variables);
+      this.#expanded = expand(config, clientOptions.variables);
     } catch (error) {
       this.failure = messageOf(error);
       return;
     }
     const filled = this.#expanded.config;
-    if ('command' in filled) filled.cwd = resolve(setting.root, filled.cwd ?? '.');
-    this.#cache = new ToolCache(setting.cacheFolder, filled);
+    if ('command' in filled) filled.cwd = resolve(clientOptions.root, filled.cwd ?? '.');
+    this.#cache = new ToolCache(clientOptions.cacheFolder, filled);
     const cached = this.#cache.read();
     this.tools = cached ?? [];
     this.#hasToolList = cached !== undefined;
@@ -65,7 +65,7 @@ export class RemoteServer {
       this.#warmUp ??= setTimeout(() => void this.reach(), WARM_UP_AFTER_MS).unref();
       return;
     }
-    const { firstMs } = { ...DEADLINES, ...this.#setting.deadlines };
+    const { firstMs } = { ...DEADLINES, ...this.#clientOptions.deadlines };
     const start = Date.now();
     const outcome = await within(this.reach(), firstMs);
     if (outcome || this.#hasToolList) return;
@@ -131,7 +131,7 @@ export class RemoteServer {
     const { Connection } = await import('./connection.js');
     await this.#connection?.close();
     if (this.#isClosed) throw new Error('the project is closed');
-    const { env, variables, deadlines } = this.#setting;
+    const { env, variables, deadlines } = this.#clientOptions;
     const { connectMs: deadlineMs } = { ...DEADLINES, ...deadlines };
     let isListingQueued = false;
     let pauseMs = 0;

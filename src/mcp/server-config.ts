@@ -20,7 +20,7 @@ export type McpServerConfig = (StdioConfig | HttpConfig) & {
 
 type Variables = Record<string, string | undefined>;
 
-export interface ServerSetting {
+export interface McpClientOptions {
   root: string;
   /** The base environment of a server's process. It should hold no secrets. */
   env: Variables;

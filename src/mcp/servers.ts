@@ -6,7 +6,7 @@ import type { ToolSpec } from '../core/model.js';
 import type { ServerState } from '../core/project-controls.js';
 import { adaptSchema } from './adapt-schema.js';
 import { RemoteServer } from './remote-server.js';
-import type { McpServerConfig, ServerSetting } from './server-config.js';
+import type { McpClientOptions, McpServerConfig } from './server-config.js';
 import { toolName } from './tool-name.js';
 
 const MAX_DESCRIPTION = 4_000;
@@ -35,12 +35,12 @@ export class McpServers {
   readonly #servers: [string, RemoteServer][];
   readonly #adaptedByServer = new Map<string, AdaptedTools>();
 
-  constructor(configs: Readonly<Record<string, McpServerConfig>>, setting: ServerSetting) {
+  constructor(configs: Readonly<Record<string, McpServerConfig>>, clientOptions: McpClientOptions) {
     this.#servers = Object.entries(configs)
       .filter(([, { disabled }]) => !disabled)
       .map(([name, config]) => [
         name,
-        new RemoteServer(config, setting, () => {
+        new RemoteServer(config, clientOptions, () => {
           this.#adaptedByServer.delete(name);
           this.version++;
         }),

@@ -12,7 +12,7 @@ import type {
   SandboxState,
   ServerState,
 } from '../core/project-controls.js';
-import type { McpServerConfig, ServerSetting } from '../mcp/server-config.js';
+import type { McpClientOptions, McpServerConfig } from '../mcp/server-config.js';
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { readHead } from '../workspace/git/head.js';
@@ -20,9 +20,6 @@ import { isFolder, locateProject, realPath, userHome } from '../workspace/paths.
 import { trustedPath } from '../workspace/trusted-path.js';
 import { Checks } from './checks/checks.js';
 import type { EarlierChanges } from './checks/earlier-changes.js';
-import { Confinement, type OuterSandbox } from './confinement/confinement.js';
-import { withoutSecrets } from './confinement/credentials.js';
-import { Folders } from './confinement/folders.js';
 import type { Trust } from './definitions/code-trust.js';
 import { readDefinitions } from './definitions/definitions.js';
 import { readSkills } from './definitions/skills.js';
@@ -34,6 +31,9 @@ import { checkPolicy, type Policy } from './policy.js';
 import { Readers } from './readers.js';
 import { Rights } from './rights.js';
 import { runCall } from './run-call.js';
+import { withoutSecrets } from './sandbox/credentials.js';
+import { Folders } from './sandbox/folders.js';
+import { type OuterSandbox, ProjectSandbox } from './sandbox/project-sandbox.js';
 import { withMaskedSecrets } from './secrets/masked-project.js';
 import { ProjectSecrets } from './secrets/project-secrets.js';
 import { SecretFiles } from './secrets/secret-files.js';
@@ -67,7 +67,7 @@ export interface LocalProjectOptions {
   riza?: { apiKey: string; baseUrl?: string };
   /** `variables` are what a server's settings may refer to. */
   mcp?: { servers: Readonly<Record<string, McpServerConfig>> } & Pick<
-    ServerSetting,
+    McpClientOptions,
     'variables' | 'deadlines'
   >;
   /** Which of the project's own code may run. By default, none. */
@@ -129,7 +129,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     excluded: () => (rights.policy.noUndo ?? []).map((it) => folders.resolve(it)),
   });
   const unrecordable = () => history.unrecordable;
-  const confinement = new Confinement(surroundings, {
+  const sandbox = new ProjectSandbox(surroundings, {
     rights,
     folders,
     commands,
@@ -145,11 +145,11 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     env: ownEnv,
     rights,
     folders,
-    confinement,
+    sandbox,
     scratch: commands.scratch,
   });
   const checks = new Checks(surroundings, history, { ...options, programs: env.PATH });
-  const runCommand = runCommandTool(surroundings, { commands, confinement, checks, history });
+  const runCommand = runCommandTool(surroundings, { commands, sandbox, checks, history });
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...surroundings, env }, options.riza, () => folders.added);
   const servers = serversOf(surroundings, options.mcp);
@@ -166,7 +166,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     toolbox,
     rights,
     gate,
-    confinement,
+    sandbox,
     commands,
     history,
     checks,
@@ -176,7 +176,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
 
   const project: LocalProject = {
     async describe(memo, agent = ROOT_PATH) {
-      if (agent === ROOT_PATH) await confinement.beginRun();
+      if (agent === ROOT_PATH) await sandbox.beginRun();
       const mayWrite = rights.policy.permissions !== 'read-only' && !folders.awaitsConsent;
       if (agent === ROOT_PATH && mayWrite) history.prepareSoon();
       const reader = readers.get(agent);
@@ -209,7 +209,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     },
     definitions: () => readDefinitions(homes, options.trust ?? false),
     traits: async (signal) =>
-      (await import('./definitions/traits.js')).readTraits(surroundings, signal),
+      (await import('./definitions/detect-technologies.js')).readTraits(surroundings, signal),
     toolsSince: async (version) =>
       servers?.version === version ? undefined : toolbox.serverTools(),
     serverStates: async () => (await servers?.states()) ?? [],
@@ -225,14 +225,14 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       await secrets.refresh();
       return secrets.masker.text(text);
     },
-    sandboxState: () => confinement.state(),
+    sandboxState: () => sandbox.state(),
     instructionFiles: async () => (await inspection()).listInstructions(surroundings),
     files: async () => (await inspection()).listFiles(surroundings),
     diff: async (runIds) => (await inspection()).projectDiff(surroundings, history, runIds),
     call: (call, hooks) => runCall(parts, call, hooks),
     notices: async (about, agent) => [
       ...commands.notices(about, readers.jobsOf(agent)),
-      ...(about === 'all' ? confinement.notices() : []),
+      ...(about === 'all' ? sandbox.notices() : []),
     ],
     whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
     release: async (agent) => readers.release(agent),
@@ -240,8 +240,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     undo: (request) => history.undo(request),
     async close() {
       secretFiles.close();
-      const rest = () => Promise.all([confinement.close(), history.close(), servers?.close()]);
-      return [...(await commands.close().finally(rest)), ...confinement.takeWarnings()];
+      const rest = () => Promise.all([sandbox.close(), history.close(), servers?.close()]);
+      return [...(await commands.close().finally(rest)), ...sandbox.takeWarnings()];
     },
   };
   return withMaskedSecrets(project, secrets);

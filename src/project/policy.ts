@@ -1,6 +1,6 @@
 import { TenonError } from '../core/errors.js';
 import { PERMISSIONS, type Permissions } from '../core/permissions.js';
-import { problemWithHost } from './confinement/hosts.js';
+import { problemWithHost } from './sandbox/hosts.js';
 
 /** What the agent may do on this machine. */
 export interface Policy {

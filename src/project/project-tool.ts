@@ -3,7 +3,7 @@ import type { JsonObject } from '../core/json.js';
 import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
 import type { ToolDisplay } from '../core/tool-display.js';
 import type { RemoteTool } from '../mcp/servers.js';
-import type { Stage } from './checks/stages.js';
+import type { WatchedCommand } from './checks/watched-line.js';
 
 /** Something a call would do. Paths are as the model wrote them. */
 export type Access =
@@ -28,7 +28,7 @@ export interface CallContext
   /** The call runs a command, and the gate can tell that it changes nothing. */
   isPlainlyReadOnly?: boolean;
   /** Called with the exit codes of the test commands in a command line. */
-  onStages?(stages: readonly Stage[]): void;
+  onWatchedCommands?(watchedCommands: readonly WatchedCommand[]): void;
 }
 
 /** A tool of the local project. It runs only after the gate has passed every access it names. */

@@ -4,11 +4,11 @@ import type { CallHooks, ProjectCall } from '../core/project.js';
 import type { ToolResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import { asCommandsSee } from '../workspace/paths.js';
-import type { Confinement } from './confinement/confinement.js';
+import type { Permit } from './gate/decision.js';
 import { refusalAfter } from './gate/refusals.js';
-import type { Pass } from './gate/verdict.js';
 import type { Access } from './project-tool.js';
 import type { Rights } from './rights.js';
+import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type {
   ChangeLog,
   OperationOwner,
@@ -19,7 +19,7 @@ import type {
 interface Parts {
   history: ChangeLog;
   commands: Commands;
-  confinement: Confinement;
+  sandbox: ProjectSandbox;
   rights: Rights;
 }
 
@@ -33,18 +33,18 @@ export class Unrecorded extends Error {
 }
 
 /** What a call may change, and undo therefore needs a snapshot of. */
-export function scopeOf(accesses: readonly Access[], pass: Pass): OperationTarget {
+export function scopeOf(accesses: readonly Access[], permit: Permit): OperationTarget {
   const command = accesses.find((it) => it.kind === 'command');
-  if (command) return { command: command.command, cwd: asCommandsSee(pass.pathOf(command.cwd)) };
+  if (command) return { command: command.command, cwd: asCommandsSee(permit.pathOf(command.cwd)) };
   if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return {};
   return accesses
-    .flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []))
-    .filter((path) => !pass.isPrivate(path));
+    .flatMap((it) => (it.kind === 'write' ? permit.pathOf(it.path) : []))
+    .filter((path) => !permit.isPrivate(path));
 }
 
 export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordOperation {
-  const { history, rights, confinement } = parts;
-  const questions = confinement.hosts.questionCount;
+  const { history, rights, sandbox } = parts;
+  const questions = sandbox.hosts.questionCount;
   const { threadId, runId, isCheck } = call;
   const asks = rights.policy.permissions !== 'full';
   const owner: OperationOwner = {
@@ -53,7 +53,7 @@ export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): Re
     isCheck,
     signal: caller.signal,
     beforeUnrecorded: asks ? (problem) => ask(problem, caller) : undefined,
-    hasWaited: () => isCheck || confinement.hosts.questionCount > questions,
+    hasWaited: () => isCheck || sandbox.hosts.questionCount > questions,
     leftRunning: watchForJobs(parts),
   };
   return (scope, step) => {
@@ -83,11 +83,11 @@ function subjectOf(access: Access): string {
  * Returns a test for processes that the call left running. A daemon is not a job, and shows only as
  * a busy sandbox.
  */
-function watchForJobs({ commands, confinement }: Parts): OperationOwner['leftRunning'] {
-  const [earlier, wasBusy] = [commands.runningJobs, confinement.isBusy];
+function watchForJobs({ commands, sandbox }: Parts): OperationOwner['leftRunning'] {
+  const [earlier, wasBusy] = [commands.runningJobs, sandbox.isBusy];
   return () => {
     const jobs = commands.runningJobs.filter((id) => !earlier.includes(id));
-    if (!wasBusy && confinement.isBusy) return () => confinement.isBusy;
+    if (!wasBusy && sandbox.isBusy) return () => sandbox.isBusy;
     return jobs.length > 0 ? () => jobs.some((id) => commands.isRunning(id)) : undefined;
   };
 }

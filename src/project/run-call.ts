@@ -5,15 +5,15 @@ import { errorResult, type ToolResult, unfinishedResult } from '../core/tool-res
 import type { Commands } from '../workspace/commands/commands.js';
 import { type Place, realPath } from '../workspace/paths.js';
 import type { Checks } from './checks/checks.js';
-import type { Stage } from './checks/stages.js';
-import type { Confinement } from './confinement/confinement.js';
+import type { WatchedCommand } from './checks/watched-line.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
-import type { Batch } from './instructions/handover.js';
+import type { InstructionBatch } from './instructions/collector.js';
 import { pathOf } from './project-tool.js';
 import type { Readers } from './readers.js';
 import { recorderFor, scopeOf, Unrecorded } from './record-call.js';
 import type { Rights } from './rights.js';
+import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
 import type { SecretFiles } from './secrets/secret-files.js';
 import type { Toolbox } from './toolbox.js';
@@ -27,7 +27,7 @@ interface Parts {
   toolbox: Toolbox;
   rights: Rights;
   gate: Gate;
-  confinement: Confinement;
+  sandbox: ProjectSandbox;
   commands: Commands;
   history: ChangeLog;
   checks: Checks;
@@ -41,15 +41,15 @@ export async function runCall(
   call: ProjectCall,
   hooks: CallHooks,
 ): Promise<ProjectResult> {
-  const { place, confinement, rights } = parts;
+  const { place, sandbox, rights } = parts;
   const result = await carryOut(parts, call, hooks).catch((error) =>
     failure(error, place, call, hooks),
   );
-  return withWarnings(result, [...confinement.takeWarnings(), ...rights.takeWarnings()]);
+  return withWarnings(result, [...sandbox.takeWarnings(), ...rights.takeWarnings()]);
 }
 
 async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
-  const { place, readers, toolbox, gate, confinement, secretFiles, secrets } = parts;
+  const { place, readers, toolbox, gate, sandbox, secretFiles, secrets } = parts;
   const { runId, agent, isCheck, isFromCode } = call;
   const { signal } = hooks;
   const { tools, instructions } = readers.get(agent);
@@ -63,33 +63,41 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
 
   const approve: CallHooks['approve'] = (request) => {
     // Warn first if there is no sandbox, since that bears on the answer.
-    if (hooks.onWarning) confinement.takeWarnings().forEach(hooks.onWarning);
+    if (hooks.onWarning) sandbox.takeWarnings().forEach(hooks.onWarning);
     return hooks.approve(request);
   };
-  const pass = await gate
+  const permit = await gate
     .check(accesses, { readOnly: call.readOnly, approve, signal })
     .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
-  if (pass?.refusal) return pass.refusal;
-  if (!pass || signal.aborted) return NOT_RUN;
+  if (permit?.refusal) return permit.refusal;
+  if (!permit || signal.aborted) return NOT_RUN;
 
   const command = accesses.find((access) => access.kind === 'command');
   // Now as well as afterwards, since a command may move a secret's file away and then print it.
-  secretFiles.noteCall(paths.map(pass.pathOf), command !== undefined);
+  secretFiles.noteCall(paths.map(permit.pathOf), command !== undefined);
   if (command) await secrets.refresh();
 
   const isPlainlyReadOnly = command !== undefined && (await gate.isReadOnly(command, signal));
-  const { changesNothing } = pass;
-  const stages: Stage[] = [];
-  const onStages = (found: readonly Stage[]) => stages.push(...found);
-  const about = { runId, agent, isCheck, isFromCode, isPlainlyReadOnly, changesNothing, onStages };
+  const { changesNothing } = permit;
+  const watchedCommands: WatchedCommand[] = [];
+  const onWatchedCommands = (found: readonly WatchedCommand[]) => watchedCommands.push(...found);
+  const about = {
+    runId,
+    agent,
+    isCheck,
+    isFromCode,
+    isPlainlyReadOnly,
+    changesNothing,
+    onWatchedCommands,
+  };
   const execute = (onStart: () => void) =>
-    confinement
-      .guard(accesses, pass, () => {
+    sandbox
+      .guard(accesses, permit, () => {
         onStart();
-        return tool.execute(input, { ...hooks, ...about, pathOf: pass.pathOf });
+        return tool.execute(input, { ...hooks, ...about, pathOf: permit.pathOf });
       })
       .catch((error) => failure(error, place, call, hooks));
-  const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, pass);
+  const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, permit);
   const record = recorderFor(parts, call, { accesses, approve, signal });
   const step = await record(scope, execute).catch((error) => {
     if (error instanceof Unrecorded) return error;
@@ -97,16 +105,16 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
   });
   if (!step || step instanceof Unrecorded) return step?.refusal ?? NOT_RUN;
   if (command && !isCheck && !Array.isArray(scope)) {
-    await parts.checks.observe(runId, { stages, unsandboxed: command.unsandboxed }, step);
+    await parts.checks.observe(runId, { watchedCommands, unsandboxed: command.unsandboxed }, step);
   }
   secretFiles.noteCall([], !Array.isArray(scope));
 
   const isLayered = accesses.some(
-    (it) => it.kind === 'write' && pass.isPrivate(pass.pathOf(it.path)),
+    (it) => it.kind === 'write' && permit.isPrivate(permit.pathOf(it.path)),
   );
   const result = withNews(step.value, [
     ...(isLayered && !step.value.isError ? [ONLY_IN_SANDBOX] : []),
-    ...(await confinement.news({ approve, record })),
+    ...(await sandbox.news({ approve, record })),
   ]);
   // Only a model needs the instruction files of the folders that it has touched.
   const given = instructions.forPaths(isFromCode ? [] : touched);
@@ -128,7 +136,10 @@ function withNews(result: ToolResult, news: readonly string[]): ToolResult {
   return { ...result, content: [...result.content, { type: 'text', text: news.join('\n') }] };
 }
 
-function withInstructions(result: ToolResult, { instructions, memo }: Batch): ProjectResult {
+function withInstructions(
+  result: ToolResult,
+  { instructions, memo }: InstructionBatch,
+): ProjectResult {
   if (instructions.length === 0) return result;
   return { ...result, instructions, memo: { ...result.memo, ...memo } };
 }

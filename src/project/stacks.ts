@@ -6,7 +6,7 @@ import { listFolder, statIfPresent } from '../workspace/files/folders.js';
 import { plainText, readTextFile } from '../workspace/files/read.js';
 import { isFolder, isInside, type Place } from '../workspace/paths.js';
 import { findProgram } from '../workspace/trusted-path.js';
-import type { Clues, Details, Toolchain } from './toolchains/toolchain.js';
+import type { FolderProbe, PackageDetails, Toolchain } from './toolchains/toolchain.js';
 import { TOOLCHAINS } from './toolchains/toolchains.js';
 
 /** Where to look. */
@@ -18,7 +18,7 @@ export interface Site {
   replaced?: ReadonlyMap<string, { bytes: Buffer } | undefined>;
 }
 
-export interface Package extends Details {
+export interface Package extends PackageDetails {
   toolchain: Toolchain;
   /** Both from the root. */
   folder: string;
@@ -64,7 +64,7 @@ export function packagesIn(folder: string, site: Site): Package[] {
   });
 }
 
-export function cluesIn(folder: string, site: Site): Clues {
+export function cluesIn(folder: string, site: Site): FolderProbe {
   const { root, replaced = new Map() } = site;
   const isThere = (path: string): boolean => {
     const name = relative(root, path);

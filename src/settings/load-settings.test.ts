@@ -2,8 +2,8 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeFolder } from '../../test/support/folders.js';
-import { HostApprovals } from '../project/confinement/host-approvals.js';
 import { Rights } from '../project/rights.js';
+import { HostApprovals } from '../project/sandbox/host-approvals.js';
 import { saveGrant } from './grants.js';
 import { loadSettings } from './load-settings.js';
 

@@ -22,12 +22,12 @@ interface Sources extends TrustOptions {
 }
 
 /** The settings from one source: a file, an environment variable or the flags. */
-export type Layer = { source: string; settings: Settings };
+export type SettingsLayer = { source: string; settings: Settings };
 
-export interface Loaded {
+export interface LoadedSettings {
   settings: Settings;
   /** The sources that were merged into `settings`. Later layers win. */
-  layers: Layer[];
+  layers: SettingsLayer[];
   trust: Trust;
   /** The MCP servers that stay off until the user trusts the project. */
   untrusted: Servers;
@@ -37,7 +37,7 @@ export interface Loaded {
  * Merges, in this order: the user's file and grants, the project's files, the environment, the
  * flags.
  */
-export async function loadSettings(sources: Sources): Promise<Loaded> {
+export async function loadSettings(sources: Sources): Promise<LoadedSettings> {
   const { home, root, flags, warn } = sources;
   const roots = { root, home: realPath(root, home) };
   const folder = join(root, '.tenon');
@@ -66,7 +66,7 @@ export async function loadSettings(sources: Sources): Promise<Loaded> {
 
   const tools = toolServers(roots, revision, warn);
   const kept = Object.entries(project).filter(([key]) => !ignoredKeys.some((it) => it === key));
-  const layer = (source: string, settings: Settings): Layer => ({ source, settings });
+  const layer = (source: string, settings: Settings): SettingsLayer => ({ source, settings });
   const layers = [
     layer(join(home, 'tools'), { mcpServers: tools.users }),
     layer(join(folder, 'tools'), revision ? { mcpServers: tools.projects } : {}),

@@ -6,12 +6,12 @@ import { messageOf, TenonError } from '../core/errors.js';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import { describeIssues } from '../core/schema.js';
-import { problemWithHost } from '../project/confinement/hosts.js';
 import {
   problemWithRule,
   problemWithUnrecordedPath,
   problemWithVariable,
 } from '../project/policy.js';
+import { problemWithHost } from '../project/sandbox/hosts.js';
 import { SERVER_FIELDS, toServerConfig } from './server-schema.js';
 import { parseModels, type Settings } from './settings.js';
 

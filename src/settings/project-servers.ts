@@ -3,7 +3,7 @@
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { McpServerConfig } from '../mcp/server-config.js';
-import { assertGuarded } from '../project/definitions/code-trust.js';
+import { assertWriteProtected } from '../project/definitions/code-trust.js';
 import { describeSkipped } from '../project/definitions/definition-error.js';
 import { readDefinition } from '../project/definitions/definition-file.js';
 import { type DefinitionRoots, findModules, folderOf } from '../project/definitions/find.js';
@@ -46,7 +46,7 @@ export function toolServers(
     const args = [join(ownFolder(), 'dist', 'cli.cjs'), 'mcp', 'run', folder];
     const TENON_REVISION = String(found.isUsers ? statIfPresent(found.path)?.mtimeMs : revision);
     try {
-      if (!found.isUsers) assertGuarded(roots.root, found);
+      if (!found.isUsers) assertWriteProtected(roots.root, found);
       const config = { command: process.execPath, args, env: { TENON_REVISION } };
       servers[found.isUsers ? 'users' : 'projects'][basename(folder)] = config;
     } catch (error) {

@@ -3,7 +3,7 @@ import { tenonHome } from '../system/tenon-home.js';
 import type { ProjectOptions } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { saveGrant } from './grants.js';
-import type { Loaded } from './load-settings.js';
+import type { LoadedSettings } from './load-settings.js';
 
 /**
  * Returns the options that the `tenon` command would pass to `openProject`: rules, MCP servers and
@@ -22,7 +22,7 @@ export async function projectSettings(
 /** @internal */
 export function toProjectOptions(
   { root, cwd }: Place,
-  { settings, trust }: Pick<Loaded, 'settings' | 'trust'>,
+  { settings, trust }: Pick<LoadedSettings, 'settings' | 'trust'>,
 ): ProjectOptions {
   const { permissions, allow, deny, hosts, passEnv, dirs, noUndo } = settings;
   const { checks, checkTimeout, codeRunner, mcpServers } = settings;

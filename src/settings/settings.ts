@@ -1,6 +1,6 @@
 import type { Effort } from '../core/model.js';
 import { PERMISSIONS, type Permissions } from '../core/permissions.js';
-import { singleNames } from '../extensions/library/model-origin.js';
+import { singleNames } from '../extensions/agents/model-origin.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
 
 /** The settings of a `config.yaml`, or of the flags. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DEFAULT_MAX_STEPS } from '../coder/coder.js';
-import { originOf, singleNames } from '../extensions/library/model-origin.js';
+import { originOf, singleNames } from '../extensions/agents/model-origin.js';
 import { resolveModel } from '../models/resolve-model.js';
 import { RecordFile } from './record-file.js';
 import { isWider, type Settings } from './settings.js';

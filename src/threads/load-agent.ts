@@ -2,7 +2,7 @@ import type { Effort, Model, ModelChoice } from '../core/model.js';
 import type { Processable, ProcessableOptions } from '../core/processable.js';
 import type { Project } from '../core/project.js';
 import type { AgentInput } from '../core/user-input.js';
-import { findProfile } from '../extensions/library/profiles.js';
+import { findProfile } from '../extensions/agents/profiles.js';
 import { Wrapped } from '../extensions/wrapped.js';
 import { resolveModel } from '../models/resolve-model.js';
 

@@ -10,7 +10,7 @@ import type { NewThread, Store, ThreadInfo, ThreadQuery } from '../core/store.js
 import type { NewMessage, ProjectThreads } from '../core/threads.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { toContent } from '../core/user-input.js';
-import { findProfile } from '../extensions/library/profiles.js';
+import { findProfile } from '../extensions/agents/profiles.js';
 import type { LocalProject } from '../project/local-project.js';
 import { localControls } from './local-controls.js';
 import { localModelControls } from './model-controls.js';

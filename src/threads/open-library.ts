@@ -2,11 +2,11 @@ import type { Catalogue, Definitions, Traits } from '../core/definitions.js';
 import type { Model } from '../core/model.js';
 import { setModelResolver } from '../core/model-resolver.js';
 import type { Project } from '../core/project.js';
+import type { ModelSource } from '../extensions/agents/models.js';
+import { profilesOf } from '../extensions/agents/profiles.js';
+import { AgentRegistry, type AgentRegistryOptions } from '../extensions/agents/registry.js';
+import { importBlocks, problemsOfAgents } from '../extensions/agents/user-code.js';
 import { allBlocks } from '../extensions/host/action-blocks.js';
-import { Library, type LibraryOptions } from '../extensions/library/library.js';
-import type { ModelSource } from '../extensions/library/models.js';
-import { profilesOf } from '../extensions/library/profiles.js';
-import { importBlocks, problemsOfAgents } from '../extensions/library/user-code.js';
 import { findModel } from '../models/find-model.js';
 import { resolveModel } from '../models/resolve-model.js';
 
@@ -14,7 +14,10 @@ setModelResolver(resolveModel);
 
 export type LibraryProject = Project & { traits?(signal: AbortSignal): Promise<Traits> };
 
-export type LibraryChoices = Pick<LibraryOptions, 'effort' | 'maxSteps' | 'checks' | 'chosen'>;
+export type LibraryChoices = Pick<
+  AgentRegistryOptions,
+  'effort' | 'maxSteps' | 'checks' | 'chosen'
+>;
 
 const NONE: Definitions = {
   markdownAgents: [],
@@ -41,8 +44,8 @@ export async function openLibrary(
   project: LibraryProject,
   models: ModelSource,
   choices: LibraryChoices,
-): Promise<Library> {
-  return new Library({
+): Promise<AgentRegistry> {
+  return new AgentRegistry({
     ...choices,
     project,
     definitions: await definitionsOf(project),

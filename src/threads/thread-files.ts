@@ -3,7 +3,7 @@ import { compactNow } from '../core/processors/compaction.js';
 import type { Project } from '../core/project.js';
 import type { Conclude } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
-import type { ModelSource } from '../extensions/library/models.js';
+import type { ModelSource } from '../extensions/agents/models.js';
 import type { RunStart } from './next-action.js';
 import { type LibraryChoices, openLibrary } from './open-library.js';
 

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { Folders } from '../../src/project/confinement/folders.js';
-import { locate } from '../../src/project/confinement/locate.js';
 import { createGate } from '../../src/project/gate/gate.js';
 import { Rights } from '../../src/project/rights.js';
+import { Folders } from '../../src/project/sandbox/folders.js';
+import { locate } from '../../src/project/sandbox/locate.js';
 import { withHome } from '../../src/workspace/paths.js';
 import { makeFolder } from './folders.js';
 
@@ -13,7 +13,7 @@ export function gateWithStandIn({ root, home, scratch, policy, hasSandbox = fals
   const surroundings = { place: { root, cwd: root }, home, env: process.env };
   const rights = new Rights(policy);
   const folders = new Folders(surroundings, rights);
-  const confinement = {
+  const sandbox = {
     async locate(given, isUnconfined = policy.permissions === 'full') {
       const layout = { writable: folders.all, readOnly: [scratch], hidden: [home], temporary };
       const located = locate(layout, '', resolve(root, withHome(given, folders.userHome)));
@@ -22,5 +22,5 @@ export function gateWithStandIn({ root, home, scratch, policy, hasSandbox = fals
     protectedPaths: async () => [],
     executor: async () => (hasSandbox ? () => undefined : undefined),
   };
-  return createGate({ ...surroundings, rights, folders, confinement, scratch });
+  return createGate({ ...surroundings, rights, folders, sandbox, scratch });
 }

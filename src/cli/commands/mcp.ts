@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { type McpServerConfig, maskFor, targetOf } from '../../mcp/server-config.js';
-import { assertGuarded, codeFingerprint } from '../../project/definitions/code-trust.js';
+import { assertWriteProtected, codeFingerprint } from '../../project/definitions/code-trust.js';
 import { entryIn } from '../../project/definitions/find.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import { readTrustedCode, trustCode } from '../../settings/trust.js';
@@ -71,7 +71,7 @@ async function assertTrusted(
   path: string,
   flags: { trust?: boolean },
 ): Promise<void> {
-  assertGuarded(root, { path });
+  assertWriteProtected(root, { path });
   const code = await codeFingerprint(root);
   if (flags.trust) return trustCode(tenonHome(), root, { code });
   if (code === readTrustedCode(tenonHome(), root).code) return;

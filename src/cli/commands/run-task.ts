@@ -3,7 +3,7 @@ import { distance } from 'fastest-levenshtein';
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import { TenonError } from '../../core/errors.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
-import { findProfile } from '../../extensions/library/profiles.js';
+import { findProfile } from '../../extensions/agents/profiles.js';
 import { isAnySetUp } from '../../models/resolve-model.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';

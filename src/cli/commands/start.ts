@@ -5,7 +5,7 @@ import { BUILT_IN_NAMES } from '../../core/definitions.js';
 import type { Model } from '../../core/model.js';
 import type { ProjectThreads } from '../../core/threads.js';
 import { resolveModel } from '../../models/resolve-model.js';
-import type { Loaded } from '../../settings/load-settings.js';
+import type { LoadedSettings } from '../../settings/load-settings.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import { statusOf } from '../../system/process-tree.js';
@@ -39,7 +39,7 @@ export type UiMode = 'none' | 'lines' | 'screen';
 export interface Invocation {
   place: Place;
   flags: TaskFlags;
-  loaded: Loaded;
+  loaded: LoadedSettings;
   uiMode: UiMode;
   /** The server that runs the agent loop. Undefined if the loop runs in this process. */
   server?: Login;

@@ -2,7 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import { counted } from '../../core/wording.js';
 import { isAnySetUp } from '../../models/resolve-model.js';
 import type { LocalProject } from '../../project/local-project.js';
-import type { Loaded } from '../../settings/load-settings.js';
+import type { LoadedSettings } from '../../settings/load-settings.js';
 import { toProjectOptions } from '../../settings/project-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import { ownVersion } from '../../system/own-package.js';
@@ -41,7 +41,7 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
   stdout.line(`  home     ${tenonHome()}\n  project  ${place.root}\n`);
 
   stdout.line('Settings', 'bold');
-  let loaded: Loaded = {
+  let loaded: LoadedSettings = {
     settings: {},
     layers: [],
     trust: { isProjectTrusted: false },
@@ -76,7 +76,7 @@ export async function doctor(place: Place, flags: Settings): Promise<number> {
 
 async function mcpDiagnostics(
   project: LocalProject,
-  untrusted: Loaded['untrusted'],
+  untrusted: LoadedSettings['untrusted'],
 ): Promise<(() => Promise<string>)[]> {
   const fail = (text: string) => () => Promise.reject(new Error(text));
   const diagnostics = [

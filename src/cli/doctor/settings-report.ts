@@ -1,5 +1,5 @@
 import { DEFAULT_MAX_STEPS } from '../../coder/coder.js';
-import type { Layer } from '../../settings/load-settings.js';
+import type { SettingsLayer } from '../../settings/load-settings.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Line } from '../output/terminal.js';
 
@@ -27,7 +27,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
 const CUMULATIVE = ['allow', 'deny', 'hosts', 'passEnv', 'dirs', 'noUndo', 'mcpServers'];
 
 /** Lists each setting with the source that wins. A cumulative setting lists every source. */
-export function describeSettings(layers: readonly Layer[]): Line[] {
+export function describeSettings(layers: readonly SettingsLayer[]): Line[] {
   return (Object.keys(DEFAULTS) as (keyof Settings)[]).flatMap((key): Line[] => {
     const stated = layers.flatMap(({ source, settings }) => {
       const value = settings[key];

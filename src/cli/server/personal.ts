@@ -12,7 +12,7 @@ import { ensureOrg } from '../../server/data/orgs.js';
 import { listTokens, revokeToken } from '../../server/data/tokens.js';
 import { listUsers } from '../../server/data/users.js';
 import type { Personal } from '../../server/personal.js';
-import type { Loaded } from '../../settings/load-settings.js';
+import type { LoadedSettings } from '../../settings/load-settings.js';
 import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
@@ -28,7 +28,7 @@ const TEST_MS = 280_000;
 /** `settingsFolder` keeps the model that is chosen in the page. */
 export function personalFor(
   root: string,
-  { settings, trust }: Loaded,
+  { settings, trust }: LoadedSettings,
   settingsFolder: string,
   path: string | undefined,
 ): Personal {

@@ -2,23 +2,23 @@ import { messageOf, TenonError } from '../../core/errors.js';
 import type { Processable } from '../../core/processable.js';
 import { toJsonSchema } from '../../core/schema.js';
 import { PLAN_BLOCKS } from '../plan-blocks.js';
-import type { Caller } from './caller.js';
+import type { HostConfig } from './config.js';
+import type { HostContext } from './context.js';
 import type {
   ActionBlockInfo,
   ActionBlockResult,
   AnyActionBlock,
   HostActionBlocks,
 } from './host.js';
-import type { HostSetting } from './setting.js';
 
 /** The user's action blocks, then the built-in ones. Of two with the same name, the first wins. */
-export async function allBlocks(setting: HostSetting): Promise<AnyActionBlock[]> {
-  const all = [...((await setting.blocks?.()) ?? []), ...PLAN_BLOCKS];
+export async function allBlocks(config: HostConfig): Promise<AnyActionBlock[]> {
+  const all = [...((await config.blocks?.()) ?? []), ...PLAN_BLOCKS];
   return all.filter(({ name }, n) => all.findIndex((it) => it.name === name) === n);
 }
 
-export async function blockNamed(setting: HostSetting, name: string): Promise<AnyActionBlock> {
-  const blocks = await allBlocks(setting);
+export async function blockNamed(config: HostConfig, name: string): Promise<AnyActionBlock> {
+  const blocks = await allBlocks(config);
   const block = blocks.find((it) => it.name === name);
   if (block) return block;
   const names = blocks.map((it) => it.name).join(', ');
@@ -29,19 +29,19 @@ export function infoOf({ name, description = '', inputSchema }: AnyActionBlock):
   return { name, description, inputSchema: toJsonSchema(inputSchema) };
 }
 
-export function hostActionBlocks(caller: Caller): HostActionBlocks {
+export function hostActionBlocks(context: HostContext): HostActionBlocks {
   async function start(
     given: string | Processable<never, unknown>,
     params: unknown = {},
   ): Promise<ActionBlockResult<never>> {
     try {
-      const block = typeof given === 'string' ? await blockNamed(caller.setting, given) : given;
-      const result = await caller.once({ name: block.name, key: params }, block, params as never);
+      const block = typeof given === 'string' ? await blockNamed(context.config, given) : given;
+      const result = await context.once({ name: block.name, key: params }, block, params as never);
       return { success: true, result: result as never };
     } catch (error) {
-      caller.run.signal.throwIfAborted();
+      context.run.signal.throwIfAborted();
       return { success: false, error: messageOf(error) };
     }
   }
-  return { start, list: async () => (await allBlocks(caller.setting)).map(infoOf) };
+  return { start, list: async () => (await allBlocks(context.config)).map(infoOf) };
 }

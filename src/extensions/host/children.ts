@@ -1,22 +1,22 @@
 import { TenonError } from '../../core/errors.js';
 import { nameOf, type Runnable } from '../../core/steps.js';
-import type { Caller } from './caller.js';
+import type { HostContext } from './context.js';
 import type { HostChildren } from './host.js';
 
 type Child = string | Runnable<never, unknown>;
 
-export function hostChildren(caller: Caller): HostChildren {
-  const { children, taskSeq } = caller.own;
+export function hostChildren(context: HostContext): HostChildren {
+  const { children, taskSeq } = context.own;
   let count = 0;
   function workOf(agent: Child): Runnable<unknown, never> {
-    const work = typeof agent === 'string' ? caller.setting.childNamed?.(agent) : agent;
+    const work = typeof agent === 'string' ? context.config.childNamed?.(agent) : agent;
     if (work) return work as Runnable<unknown, never>;
     throw new TenonError('usage', `This host has no agent "${agent}". Give the agent itself.`);
   }
   return {
     async run(agent: Child, input: unknown) {
       const work = workOf(agent);
-      return caller.once({ name: nameOf(work), key: input }, work, input);
+      return context.once({ name: nameOf(work), key: input }, work, input);
     },
     start(agent: Child, input: unknown, id?: string) {
       const work = workOf(agent);

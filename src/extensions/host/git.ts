@@ -1,5 +1,5 @@
 import { TenonError } from '../../core/errors.js';
-import type { Caller } from './caller.js';
+import type { HostContext } from './context.js';
 import type { CommandResult, GitStatus, HostGit } from './host.js';
 import { callTool, commandLine } from './project-calls.js';
 
@@ -14,7 +14,7 @@ const ESCAPES: Record<string, string> = {
 };
 
 /** Git runs through `run_command`, so deny rules and the sandbox apply to it. */
-export function hostGit(caller: Caller): HostGit {
+export function hostGit(context: HostContext): HostGit {
   async function run(...args: string[]): Promise<string> {
     const check = ({ exitCode, output, isCut }: CommandResult): void => {
       if (exitCode !== 0)
@@ -22,13 +22,13 @@ export function hostGit(caller: Caller): HostGit {
       if (isCut) throw new Error(`git ${args[0]} printed too much. Ask it for less.`);
     };
     const command = commandLine(['git', ...args]);
-    return (await callTool(caller, 'run_command', { command }, check)).output;
+    return (await callTool(context, 'run_command', { command }, check)).output;
   }
 
   return {
     run,
     status: async () => parseStatus(await run('status', '--porcelain', '--branch', '-uall')),
-    diff: (options = {}) => callTool(caller, 'git_diff', options),
+    diff: (options = {}) => callTool(context, 'git_diff', options),
     async log({ range, count = 50 } = {}) {
       if (range?.startsWith('-'))
         throw new TenonError('usage', `"${range}" is no range of commits.`);

@@ -3,13 +3,14 @@ import { AGENT_DEFAULTS } from '../../core/agent-defaults.js';
 import { TenonError } from '../../core/errors.js';
 import type { Model } from '../../core/model.js';
 import { toModel } from '../../core/model-resolver.js';
-import type { Caller } from './caller.js';
+import type { HostContext } from './context.js';
 import type { HostLlm } from './host.js';
 
-export function hostLlm(caller: Caller): HostLlm {
+export function hostLlm(context: HostContext): HostLlm {
   function model(role?: string): Model {
-    if (role === undefined) return (AGENT_DEFAULTS.get(caller.own)?.modelFor ?? toModel)(undefined);
-    const found = caller.setting.modelOfRole?.(role);
+    if (role === undefined)
+      return (AGENT_DEFAULTS.get(context.own)?.modelFor ?? toModel)(undefined);
+    const found = context.config.modelOfRole?.(role);
     if (found) return found;
     throw new TenonError(
       'usage',
@@ -26,7 +27,7 @@ export function hostLlm(caller: Caller): HostLlm {
         instructions: system,
         outputSchema: schema,
       });
-      return caller.once({ name: agent.name, key: [prompt, system] }, agent, prompt);
+      return context.once({ name: agent.name, key: [prompt, system] }, agent, prompt);
     },
   };
 }

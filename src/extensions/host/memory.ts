@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { described } from '../../coder/described.js';
 import { TenonError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import type { Caller } from './caller.js';
+import type { HostContext } from './context.js';
 import type { HostMemory } from './host.js';
 
 const MAX_KEY = 500;
@@ -11,24 +11,24 @@ const MAX_CHARACTERS = 4_000_000;
 /** This is a stored format. A deleted key is stored without a `value`. */
 const entry = z.object({ value: z.unknown().optional() }).optional();
 
-export function hostMemory(caller: Caller): HostMemory {
+export function hostMemory(context: HostContext): HostMemory {
   async function storageKey(key: string): Promise<string> {
     if (typeof key !== 'string' || key === '' || key.length > MAX_KEY) {
       throw new TenonError('usage', `A key in memory is a text of 1 to ${MAX_KEY} characters.`);
     }
-    const { project } = caller.setting;
-    const root = project ? (await described(project, caller.own)).root : null;
+    const { project } = context.config;
+    const root = project ? (await described(project, context.own)).root : null;
     return JSON.stringify(['memory', root, key]);
   }
 
   const save = (key: string, value?: Json): Promise<void> =>
-    caller.call('remember', [key, value], async ({ store }) =>
+    context.call('remember', [key, value], async ({ store }) =>
       store.remember(await storageKey(key), { value }),
     );
 
   return {
     get: <T>(key: string) =>
-      caller.call('recall', key, async ({ store }) => {
+      context.call('recall', key, async ({ store }) => {
         return entry.parse(await store.recall(await storageKey(key)))?.value as T | undefined;
       }),
     set: async (key, value) => save(key, asJson(key, value)),

@@ -6,7 +6,7 @@ import { textOf } from '../../core/messages.js';
 import { lastId } from '../../core/paths.js';
 import { shellWord } from '../../core/shell-word.js';
 import { displayOfCall, type ToolDisplay } from '../../core/tool-display.js';
-import type { Caller } from './caller.js';
+import type { HostContext } from './context.js';
 import type { CommandResult, HostFs, HostTerminal } from './host.js';
 
 const INTERRUPTED: CommandResult = {
@@ -31,25 +31,25 @@ const DISPLAYS = {
 
 type ToolName = keyof typeof DISPLAYS;
 
-export function hostFs(caller: Caller): HostFs {
+export function hostFs(context: HostContext): HostFs {
   const change = async (name: ToolName, input: JsonObject) =>
-    void (await callTool(caller, name, input));
+    void (await callTool(context, name, input));
   return {
-    read: (path) => callTool<string>(caller, 'read_file', { path }),
+    read: (path) => callTool<string>(context, 'read_file', { path }),
     write: (path, content) => change('write_file', { path, content }),
     edit: (path, old_text, new_text) => change('edit_file', { path, old_text, new_text }),
-    exists: (path) => callTool<boolean>(caller, 'file_exists', { path }),
+    exists: (path) => callTool<boolean>(context, 'file_exists', { path }),
     list: (path = '.', { recursive = false } = {}) =>
-      callTool<string[]>(caller, 'list_directory', { path, recursive }),
+      callTool<string[]>(context, 'list_directory', { path, recursive }),
     createDirectory: (path) => change('create_directory', { path }),
   };
 }
 
-export function hostTerminal(caller: Caller): HostTerminal {
+export function hostTerminal(context: HostContext): HostTerminal {
   return {
     run(given, { cwd, timeoutSeconds: timeout_s, unsandboxed } = {}) {
       const command = typeof given === 'string' ? given : commandLine(given);
-      return callTool(caller, 'run_command', { command, cwd, timeout_s, unsandboxed });
+      return callTool(context, 'run_command', { command, cwd, timeout_s, unsandboxed });
     },
   };
 }
@@ -59,7 +59,7 @@ export function hostTerminal(caller: Caller): HostTerminal {
  * If `check` throws, the call has failed, so that a resumed run tries it again.
  */
 export function callTool<Data>(
-  caller: Caller,
+  context: HostContext,
   name: ToolName,
   input: JsonObject,
   check?: (data: Data) => void,
@@ -68,7 +68,7 @@ export function callTool<Data>(
     check?.(data as Data);
     return data as Data;
   };
-  return caller.call(name, input, async (run) => {
+  return context.call(name, input, async (run) => {
     if (!mayUse(run, { name: name === 'file_exists' ? 'read_file' : name })) {
       throw new TenonError('usage', `${name} is not among this agent's tools.`);
     }
@@ -76,11 +76,11 @@ export function callTool<Data>(
     if (run.isMidCall && name === 'run_command') return checked(INTERRUPTED);
     if (run.isMidCall && name === 'edit_file')
       throw new Error(`The edit was interrupted. Look at ${input.path}.`);
-    const { project } = caller;
+    const { project } = context;
     const callId = lastId(run.path);
     const display = displayOfCall(name, input, DISPLAYS[name]);
     await run.record({ type: 'tool.started', callId, name, input, display });
-    const call = { id: callId, name, input, isFromCode: true, agent: caller.own.path };
+    const call = { id: callId, name, input, isFromCode: true, agent: context.own.path };
     const {
       data,
       memo: _memo,

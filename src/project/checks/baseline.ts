@@ -1,7 +1,7 @@
 // Runs a check on the project as it was before the change.
 import type { CheckRun } from './check-runner.js';
 import { hasPassed, isEmpty, testsThat } from './compare.js';
-import { PASSED, type PreparedCheck } from './trial.js';
+import { PASSED, type PreparedCheck } from './prepare-check.js';
 import type { Variants } from './variants.js';
 
 /** Two runs to compare: the new tests on the new code, and the old tests on the old code. */

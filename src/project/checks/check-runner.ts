@@ -6,8 +6,8 @@ import { shellWord } from '../../core/shell-word.js';
 import type { CommandOutcome, Commands } from '../../workspace/commands/commands.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
 import { removeByForce } from '../../workspace/files/untrusted.js';
-import type { Confinement } from '../confinement/confinement.js';
 import type { CallContext } from '../project-tool.js';
+import type { ProjectSandbox } from '../sandbox/project-sandbox.js';
 import { instrument, NODE_PRELOAD } from './instrument.js';
 import { commandsToCopy } from './project-copy.js';
 import { goAsText } from './reports/json.js';
@@ -31,7 +31,7 @@ export interface CheckRun {
 export interface RunnerDeps {
   root: string;
   commands: Commands;
-  confinement: Confinement;
+  sandbox: ProjectSandbox;
 }
 
 export interface CheckCall {
@@ -73,14 +73,14 @@ export class CheckRunner {
    * `undefined` if the variant could not be set up, or the run timed out.
    */
   async runOn(variant: Variant, only?: readonly string[]): Promise<CheckRun | undefined> {
-    const { root, commands, confinement } = this.deps;
+    const { root, commands, sandbox } = this.deps;
     const folder = join(commands.scratchFolder(), `variant-${randomUUID()}`);
     try {
       const setupCommands = [
         `sh ${shellWord(writeSetupScript(variant, folder))}`,
         LOCAL_CARGO_TARGET,
       ];
-      const hasOverlay = !this.check.unsandboxed && (await confinement.canDiscardWrites());
+      const hasOverlay = !this.check.unsandboxed && (await sandbox.canDiscardWrites());
       if (!hasOverlay) setupCommands.unshift(await commandsToCopy(root, folder));
       const run = await this.#execute(only, { commands: setupCommands.join(' && '), hasOverlay });
       return run.exitCode === undefined || run.exitCode === SETUP_FAILED ? undefined : run;
@@ -93,7 +93,7 @@ export class CheckRunner {
   }
 
   async #execute(only: readonly string[] | undefined, setup?: VariantSetup): Promise<CheckRun> {
-    const { root, commands, confinement } = this.deps;
+    const { root, commands, sandbox } = this.deps;
     const { command, folder, timeoutSeconds, unsandboxed } = this.check;
     const { signal, approve, runId, onOutput } = this.context;
     const changesNothing = setup?.hasOverlay || this.context.changesNothing;
@@ -109,7 +109,7 @@ export class CheckRunner {
     const start = {
       cwd: root,
       env: { CI: 'true' },
-      executor: unsandboxed ? undefined : await confinement.executor({ changesNothing }),
+      executor: unsandboxed ? undefined : await sandbox.executor({ changesNothing }),
       owner: this.context.agent,
     };
     const options = {
@@ -120,7 +120,7 @@ export class CheckRunner {
       filter: (text: string) => splitter.add(text),
       onOutput: setup ? () => {} : onOutput,
     };
-    const { value: outcome, refusals } = await confinement.hosts.during(
+    const { value: outcome, refusals } = await sandbox.hosts.during(
       { runId, command, approve },
       (waitedMs) => commands.run(script, { ...options, waitedMs }),
     );
@@ -130,7 +130,7 @@ export class CheckRunner {
     signal.throwIfAborted();
     const advice = setup
       ? ''
-      : refusals.join('\n') || (await confinement.explain(command, start, outcome));
+      : refusals.join('\n') || (await sandbox.explain(command, start, outcome));
     return splitter.toRun(outcome, advice);
   }
 }

@@ -21,9 +21,9 @@ import { type EarlierChanges, originalsInGit } from './earlier-changes.js';
 import { isByProduct, isTest } from './file-kinds.js';
 import { LastResults } from './last-results.js';
 import { NamedChecks } from './named-checks.js';
-import { commandKey, type Stage, WatchedLine } from './stages.js';
 import { uncompiledAmong } from './uncompiled.js';
 import { type Variants, variantsOf } from './variants.js';
+import { commandKey, type WatchedCommand, WatchedLine } from './watched-line.js';
 
 const DEFAULT_TIMEOUT_S = 600;
 const MAX_NAMED = 20;
@@ -101,15 +101,18 @@ export class Checks {
   /** Records a command that the model ran, so that its own run of a check can be reused. */
   observe(
     runId: string,
-    { stages, unsandboxed }: { stages: readonly Stage[]; unsandboxed: boolean },
+    {
+      watchedCommands,
+      unsandboxed,
+    }: { watchedCommands: readonly WatchedCommand[]; unsandboxed: boolean },
     recorded: Recorded<unknown>,
   ): Promise<void> {
     this.#lastRunWithCommands = runId;
     // Any other command may have installed something that a failed variant lacked.
-    for (const [key, { exitCode }] of stages.length === 0 ? this.variantRuns : []) {
+    for (const [key, { exitCode }] of watchedCommands.length === 0 ? this.variantRuns : []) {
       if (exitCode !== 0) this.variantRuns.delete(key);
     }
-    return this.lastResults.recordModelRun(stages, unsandboxed, recorded);
+    return this.lastResults.recordModelRun(watchedCommands, unsandboxed, recorded);
   }
 
   async plan(runIds: readonly string[], needsFingerprint = false): Promise<CheckPlan> {

@@ -6,7 +6,7 @@ import { isSource } from '../toolchains/toolchains.js';
 import type { Originals } from '../undo/originals.js';
 import { type Command, type DetectedCheck, detectChecks, hasDoctests } from './detect-checks.js';
 import { isProse } from './file-kinds.js';
-import { commandKey } from './stages.js';
+import { commandKey } from './watched-line.js';
 
 export interface PlannedCheck extends DetectedCheck {
   isNamed?: boolean;

@@ -1,7 +1,7 @@
 // Formats a failed check's output for the model, with the failures first.
 import { clipMiddle } from '../../core/clip.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
-import type { Evaluation } from './trial.js';
+import type { Evaluation } from './prepare-check.js';
 
 const MAX_TEXT = 6_000;
 const MAX_DETAILED = 6;

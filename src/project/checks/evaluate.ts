@@ -11,9 +11,9 @@ import {
   splitFailures,
   statusIn,
 } from './compare.js';
+import { type Evaluation, PASSED, type PreparedCheck } from './prepare-check.js';
 import { prove } from './proof.js';
 import type { TestResult } from './reports/test-result.js';
-import { type Evaluation, PASSED, type PreparedCheck } from './trial.js';
 import { canFail, evaluateRemovedCheck, findWeakening } from './weakening.js';
 
 const NO_BASELINE = 'It could not be run on the project as it was, so the failure may be old.';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Findings } from '../../core/checks.js';
 import type { ChangeLog, Recorded } from '../undo/change-log.js';
 import type { Command } from './detect-checks.js';
-import { commandKey, type Stage } from './stages.js';
+import { commandKey, type WatchedCommand } from './watched-line.js';
 
 interface LastResult {
   /** The fingerprint of all files after the check ended. */
@@ -39,13 +39,17 @@ export class LastResults {
   }
 
   async recordModelRun(
-    stages: readonly Stage[],
+    watchedCommands: readonly WatchedCommand[],
     unsandboxed: boolean,
     { wasAlone, changesUnrecorded }: Recorded<unknown>,
   ): Promise<void> {
     if (changesUnrecorded) this.#latest.clear();
-    const fingerprint = stages.length > 0 && wasAlone && (await this.history.fingerprints())?.all;
-    for (const { command, folder, isClean, exitCode } of [...stages, ...joined(stages)]) {
+    const fingerprint =
+      watchedCommands.length > 0 && wasAlone && (await this.history.fingerprints())?.all;
+    for (const { command, folder, isClean, exitCode } of [
+      ...watchedCommands,
+      ...joined(watchedCommands),
+    ]) {
       const key = commandKey(command, folder);
       if (unsandboxed) this.#unsandboxed.add(key);
       else this.#unsandboxed.delete(key);
@@ -67,10 +71,15 @@ export class LastResults {
 }
 
 /** Also records the commands as one, since a check may be `npm run lint && npm test`. */
-function joined(stages: readonly Stage[]): Stage[] {
-  const [first] = stages;
-  if (!first || stages.length < 2 || stages.some((it) => it.folder !== first.folder)) return [];
-  const { exitCode } = stages.find((it) => it.exitCode !== 0) ?? first;
-  const command = stages.map((it) => it.command).join(' && ');
-  return [{ ...first, command, exitCode, isClean: stages.every((it) => it.isClean) }];
+function joined(watchedCommands: readonly WatchedCommand[]): WatchedCommand[] {
+  const [first] = watchedCommands;
+  if (
+    !first ||
+    watchedCommands.length < 2 ||
+    watchedCommands.some((it) => it.folder !== first.folder)
+  )
+    return [];
+  const { exitCode } = watchedCommands.find((it) => it.exitCode !== 0) ?? first;
+  const command = watchedCommands.map((it) => it.command).join(' && ');
+  return [{ ...first, command, exitCode, isClean: watchedCommands.every((it) => it.isClean) }];
 }

@@ -11,7 +11,7 @@ import {
   splitProofs,
   testsThat,
 } from './compare.js';
-import type { PreparedCheck } from './trial.js';
+import type { PreparedCheck } from './prepare-check.js';
 
 export async function prove(
   { runOn, changedTests }: PreparedCheck,

@@ -10,13 +10,13 @@ import type { Checks } from './checks.js';
 import { testsThat } from './compare.js';
 import { failuresFirst } from './describe-failure.js';
 import { evaluateCheck } from './evaluate.js';
-import { type CheckParts, type Evaluation, prepareCheck } from './trial.js';
+import { type CheckDeps, type Evaluation, prepareCheck } from './prepare-check.js';
 
 /** The limit for each list of tests. */
 const MAX_TESTS = 1_000;
 
 export async function runCheck(
-  deps: CheckParts,
+  deps: CheckDeps,
   call: CheckCall,
   context: CallContext,
 ): Promise<ProjectResult> {
@@ -57,7 +57,7 @@ export async function runCheck(
  * too, also evaluates the tests alone.
  */
 async function evaluateWithTestsAlone(
-  deps: CheckParts,
+  deps: CheckDeps,
   call: CheckCall,
   context: CallContext,
 ): Promise<Evaluation> {

@@ -2,7 +2,7 @@
 import type { ChangedTests } from './baseline.js';
 import type { CheckRun } from './check-runner.js';
 import { couldNotStart, droppedTests, hasPassed, idsOf, statusIn, testsThat } from './compare.js';
-import { type Evaluation, PASSED, type PreparedCheck } from './trial.js';
+import { type Evaluation, PASSED, type PreparedCheck } from './prepare-check.js';
 
 type Weakening = Pick<Evaluation, 'dropped' | 'failures' | 'run' | 'reason'>;
 

@@ -89,7 +89,7 @@ async function committedPackages(root: string): Promise<string> {
  * Throws if the code has a link that leaves the write-protected part of `.tenon`. The agent could
  * change the link's target after the fingerprint was checked.
  */
-export function assertGuarded(root: string, { path }: Pick<DefinitionFile, 'path'>): void {
+export function assertWriteProtected(root: string, { path }: Pick<DefinitionFile, 'path'>): void {
   const guarded = realPath(root, '.tenon');
   const isGuarded = (real: string): true => {
     if (isInside(guarded, real) && !isInside(join(guarded, 'skills'), real)) return true;

@@ -1,5 +1,5 @@
 import type { Definitions } from '../../core/definitions.js';
-import { assertGuarded, codeFingerprint, type Trust } from './code-trust.js';
+import { assertWriteProtected, codeFingerprint, type Trust } from './code-trust.js';
 import { describeSkipped } from './definition-error.js';
 import { type DefinitionFile, type DefinitionRoots, findAgents, findModules } from './find.js';
 import { readSkills } from './skills.js';
@@ -15,7 +15,7 @@ export async function readDefinitions(
       : trust.code !== undefined &&
         trust.code === (await codeFingerprint(roots.root).catch(() => null));
   const mayLoad = (code: DefinitionFile): boolean => {
-    if (!code.isUsers) assertGuarded(roots.root, code);
+    if (!code.isUsers) assertWriteProtected(roots.root, code);
     return code.isUsers || isCodeTrusted;
   };
   const isProjectTrusted = typeof trust === 'boolean' ? trust : trust.isProjectTrusted;

@@ -3,14 +3,7 @@ import { messageOf } from '../../core/errors.js';
 import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { realPath } from '../../workspace/paths.js';
 import type { CommandAccess } from '../project-tool.js';
-import { findDenial } from './deny-rules.js';
-import { checkOperands } from './operands.js';
-import { oneWord } from './options.js';
-import { PathChecker } from './path-checker.js';
-import { checkReadOnly } from './read-only.js';
-import { allows, parseRules, type Rule } from './rules.js';
-import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
-import { suggestRule } from './suggest-rule.js';
+import { parseCommandLine, ShellParseError, type SimpleCommand } from './command-line.js';
 import {
   ALLOW,
   type Decision,
@@ -19,7 +12,14 @@ import {
   denyChange,
   type GateContext,
   mayChangeNothing,
-} from './verdict.js';
+} from './decision.js';
+import { findDenial } from './deny-rules.js';
+import { checkOperands } from './operands.js';
+import { oneWord } from './options.js';
+import { PathChecker } from './path-checker.js';
+import { checkReadOnly } from './read-only.js';
+import { allows, parseRules, type Rule } from './rules.js';
+import { suggestRule } from './suggest-rule.js';
 
 const UNSANDBOXED_WARNING = 'It would have your rights, your network and your credentials.';
 
@@ -50,14 +50,14 @@ export async function decideCommand(
         )
       : askOrDeny(access, context, [{ reason }]);
   try {
-    const { parts, hasComplexSyntax } = readCommandLine(access.command);
-    const denial = findDenial(parseRules(policy.deny), parts);
+    const { commands, hasComplexSyntax } = parseCommandLine(access.command);
+    const denial = findDenial(parseRules(policy.deny), commands);
     if (denial?.isCertain) return denyByRule(denial.rule.text);
     if (denial) return unclear(`What it expands to might break the rule "${denial.rule.text}".`);
     if (isFull || isSandboxed) return ALLOW;
     if (hasComplexSyntax)
       return unclear('It has a loop, a function or an expansion that is hard to judge.');
-    const objections = await objectionsTo(parts, access, context);
+    const objections = await objectionsTo(commands, access, context);
     return objections.length === 0 ? ALLOW : askOrDeny(access, context, objections);
   } catch (error) {
     if (!(error instanceof ShellParseError)) throw error;
@@ -67,7 +67,7 @@ export async function decideCommand(
 }
 
 async function objectionsTo(
-  written: Part[],
+  written: SimpleCommand[],
   access: CommandAccess,
   context: GateContext,
 ): Promise<Objection[]> {
@@ -80,7 +80,7 @@ async function objectionsTo(
     const command = withoutTimeout(each);
     try {
       // No allow rule covers a command's working directory or its redirections.
-      const checkers = command.routes.map((cdPath) =>
+      const checkers = command.cdPaths.map((cdPath) =>
         PathChecker.at(cdPath, start, context, finder),
       );
       for (const checker of checkers) checkRedirections(command, checker);
@@ -101,7 +101,7 @@ async function objectionsTo(
 }
 
 async function objectionsToProgram(
-  command: Part,
+  command: SimpleCommand,
   ruleWordCount: number | undefined,
   checkers: PathChecker[],
 ): Promise<Objection[]> {
@@ -128,7 +128,7 @@ async function objectionsToProgram(
 /**
  * How many of the command's words the longest matching rule spells out. Undefined if none matches.
  */
-function countRuleWords(rules: Rule[], written: Part): number | undefined {
+function countRuleWords(rules: Rule[], written: SimpleCommand): number | undefined {
   const command = withoutTimeout(written);
   const counts = [written, command].flatMap((form) => {
     const before = form.assignments.length + form.words.length - command.words.length;
@@ -137,11 +137,11 @@ function countRuleWords(rules: Rule[], written: Part): number | undefined {
   return counts.length > 0 ? Math.max(...counts) : undefined;
 }
 
-function objection(command: Part, error: unknown, rule?: string): Objection {
+function objection(command: SimpleCommand, error: unknown, rule?: string): Objection {
   return { reason: `${describeCommand(command)}: ${messageOf(error)}.`, rule };
 }
 
-function checkRedirections({ files }: Part, checker: PathChecker): void {
+function checkRedirections({ files }: SimpleCommand, checker: PathChecker): void {
   for (const { kind, path } of files) {
     const file = oneWord(checker.expand(path));
     if (kind === 'read') checker.checkContents(file);
@@ -150,13 +150,13 @@ function checkRedirections({ files }: Part, checker: PathChecker): void {
 }
 
 /** `timeout 60 npm test` can do nothing that `npm test` cannot. */
-function withoutTimeout(command: Part): Part {
+function withoutTimeout(command: SimpleCommand): SimpleCommand {
   const [program, limit, ...words] = command.words;
   const isTimeout = program?.value === 'timeout' && /^\d+[smh]?$/.test(limit?.value ?? '');
   return isTimeout && words.length > 0 ? { ...command, words } : command;
 }
 
-function describeCommand({ assignments, words }: Part): string {
+function describeCommand({ assignments, words }: SimpleCommand): string {
   const text = [...assignments, ...words].map((word) => word.value).join(' ');
   return text ? `\`${preview(text, 60)}\`` : 'A redirection';
 }

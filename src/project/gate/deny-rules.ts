@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
+import { parseCommandLine, ShellParseError, type SimpleCommand } from './command-line.js';
 import { fitsWord, type Rule } from './rules.js';
-import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
 import { type ShellWord, UNKNOWN_WORD } from './shell-words.js';
 
 const MAX_DEPTH = 8;
@@ -23,10 +23,10 @@ type Match = 'yes' | 'maybe' | 'no';
  */
 export function findDenial(
   rules: Rule[],
-  parts: Part[],
+  commands: SimpleCommand[],
 ): { rule: Rule; isCertain: boolean } | undefined {
   if (rules.length === 0) return undefined;
-  const wordLists = parts.flatMap((command) => commandsIn(command, 0));
+  const wordLists = commands.flatMap((command) => commandsIn(command, 0));
   for (const wanted of ['yes', 'maybe']) {
     const rule = rules.find((each) => wordLists.some((words) => match(each, words) === wanted));
     if (rule) return { rule, isCertain: wanted === 'yes' };
@@ -35,14 +35,14 @@ export function findDenial(
 }
 
 /** Every list of words that `command` may run, through wrappers and nested shells. */
-function commandsIn(command: Part, depth: number): ShellWord[][] {
+function commandsIn(command: SimpleCommand, depth: number): ShellWord[][] {
   if (depth > MAX_DEPTH) throw new ShellParseError('nested too deeply');
   const wordLists = unwrap(command.words);
   const evaluator = wordLists.find(
     (words) => EVALUATORS.has(programOf(words)) || isSplitEnv(words),
   );
   const nested = (evaluator ? scriptsOf(evaluator, command) : []).flatMap(({ value, kind }) => {
-    const inner = readCommandLine(value).parts.flatMap((each) => commandsIn(each, depth + 1));
+    const inner = parseCommandLine(value).commands.flatMap((each) => commandsIn(each, depth + 1));
     return kind === 'dynamic' ? [...inner, [UNKNOWN_WORD]] : inner;
   });
   return [...wordLists, ...nested];
@@ -74,7 +74,7 @@ function isSplitEnv(words: ShellWord[]): boolean {
 }
 
 /** The command lines that a shell, `eval` or the like would run. */
-function scriptsOf(words: ShellWord[], command: Part): ShellWord[] {
+function scriptsOf(words: ShellWord[], command: SimpleCommand): ShellWord[] {
   const args = words.slice(1);
   if (programOf(words) === 'eval') {
     const kind = args.every((arg) => arg.kind === 'literal') ? 'literal' : 'dynamic';

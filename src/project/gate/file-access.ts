@@ -9,8 +9,8 @@ import {
   showPath,
   withHome,
 } from '../../workspace/paths.js';
-import { credentialPaths } from '../confinement/credentials.js';
-import type { Located } from '../confinement/locate.js';
+import { credentialPaths } from '../sandbox/credentials.js';
+import type { Located } from '../sandbox/locate.js';
 import {
   ALLOW,
   type Decision,
@@ -18,7 +18,7 @@ import {
   denyChange,
   type GateContext,
   mayChangeNothing,
-} from './verdict.js';
+} from './decision.js';
 
 /** Writing under these names can make git, Tenon or an MCP client run code later. */
 const PROTECTED = new Set(['.git', '.tenon', '.mcp.json']);

@@ -4,14 +4,11 @@ import { clipMiddle } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
-import type { Confinement } from '../confinement/confinement.js';
-import type { Folders } from '../confinement/folders.js';
-import type { Located } from '../confinement/locate.js';
 import { type Access, type CommandAccess, pathOf } from '../project-tool.js';
 import type { Rights } from '../rights.js';
-import { askForFolder, decideFile } from './file-access.js';
-import { decideMcp } from './mcp-access.js';
-import { refusal, refusalAfter } from './refusals.js';
+import type { Folders } from '../sandbox/folders.js';
+import type { Located } from '../sandbox/locate.js';
+import type { ProjectSandbox } from '../sandbox/project-sandbox.js';
 import {
   ALLOW,
   type Decision,
@@ -19,8 +16,11 @@ import {
   type GateContext,
   MAX_DETAIL,
   mayChangeNothing,
-  type Pass,
-} from './verdict.js';
+  type Permit,
+} from './decision.js';
+import { askForFolder, decideFile } from './file-access.js';
+import { decideMcp } from './mcp-access.js';
+import { refusal, refusalAfter } from './refusals.js';
 
 const HOME_AS_PROJECT =
   'Tenon was started outside a project, so the agent could read and change all of your files here. ' +
@@ -29,7 +29,7 @@ const HOME_AS_PROJECT =
 interface GateDeps extends Pick<GateContext, 'place' | 'home' | 'scratch' | 'env'> {
   rights: Rights;
   folders: Folders;
-  confinement: Pick<Confinement, 'locate' | 'protectedPaths' | 'executor'>;
+  sandbox: Pick<ProjectSandbox, 'locate' | 'protectedPaths' | 'executor'>;
 }
 
 interface CheckOptions {
@@ -39,7 +39,7 @@ interface CheckOptions {
   signal?: AbortSignal;
 }
 
-type GateResult = { refusal: ToolResult } | (Pass & { refusal?: undefined });
+type GateResult = { refusal: ToolResult } | (Permit & { refusal?: undefined });
 
 /** The permission check that every tool call passes. */
 export interface Gate {
@@ -51,7 +51,7 @@ export interface Gate {
   isReadOnly(command: CommandAccess, signal: AbortSignal): Promise<boolean>;
 }
 
-export function createGate({ rights, confinement, folders, ...deps }: GateDeps): Gate {
+export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gate {
   function contextOf(options: Omit<CheckOptions, 'approve'>): GateContext {
     const { userHome, all } = folders;
     return { ...deps, ...options, policy: rights.policy, userHome, folders: all };
@@ -66,9 +66,9 @@ export function createGate({ rights, confinement, folders, ...deps }: GateDeps):
       return [askForFolder(place.root, 'Work in your whole home folder', HOME_AS_PROJECT)];
     }
     if (access.kind !== 'command') {
-      const located = await confinement.locate(access.path);
+      const located = await sandbox.locate(access.path);
       const isGuarded = access.kind === 'write' && !isFull && located.zone === 'shared';
-      const protectedPaths = isGuarded ? await confinement.protectedPaths() : undefined;
+      const protectedPaths = isGuarded ? await sandbox.protectedPaths() : undefined;
       const decided = decideFile(access.kind, access.path, located, {
         ...context,
         protectedPaths,
@@ -76,8 +76,8 @@ export function createGate({ rights, confinement, folders, ...deps }: GateDeps):
       return [decided, located];
     }
     const hasSandbox =
-      (await confinement.executor({ changesNothing: mayChangeNothing(context) })) !== undefined;
-    const cwd = await confinement.locate(access.cwd, access.unsandboxed || !hasSandbox);
+      (await sandbox.executor({ changesNothing: mayChangeNothing(context) })) !== undefined;
+    const cwd = await sandbox.locate(access.cwd, access.unsandboxed || !hasSandbox);
     if (cwd.zone === 'outside' || cwd.zone === 'off-limits') {
       const policy = { ...context.policy, permissions: 'workspace' } as const;
       return [decideFile('read', access.cwd, cwd, { ...context, policy }), cwd];

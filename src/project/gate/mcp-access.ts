@@ -11,7 +11,7 @@ import {
   type GateContext,
   MAX_DETAIL,
   mayChangeNothing,
-} from './verdict.js';
+} from './decision.js';
 
 /**
  * An MCP server runs outside the sandbox, so its tools need approval. A tool marked `readOnlyHint`

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
+import type { SimpleCommand } from './command-line.js';
 import type { PathChecker } from './path-checker.js';
-import type { Part } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
 
 const READS = /^(cat|tac|nl|head|tail|less|more|cut|sort|uniq|diff|cmp|base64|xxd|od|strings)$/;
@@ -16,7 +16,7 @@ const TRANSFERS = /^(cp|mv|ln|install)$/;
  * first `ruleWordCount` words are exempt, since the user's allow rule spells them out.
  */
 export function checkOperands(
-  { words, isPiped }: Part,
+  { words, isPiped }: SimpleCommand,
   ruleWordCount: number,
   checker: PathChecker,
 ): void {

@@ -2,12 +2,12 @@ import { basename, isAbsolute, resolve } from 'node:path';
 import { type FileFinder, followPath } from '../../workspace/commands/file-finder.js';
 import { isPresent } from '../../workspace/files/folders.js';
 import { isFolder, isInside, realPath, showPath } from '../../workspace/paths.js';
+import type { CdPath } from './command-line.js';
+import type { GateContext } from './decision.js';
 import { decideSharedFile, isOpen, protectedName } from './file-access.js';
 import type { Argument } from './options.js';
 import { isSecretFile, isUnsearchable } from './secrets.js';
-import type { CdPath } from './shell-parts.js';
 import type { ShellWord } from './shell-words.js';
-import type { GateContext } from './verdict.js';
 
 /**
  * Checks the paths that an unsandboxed command would touch from one working directory. Only the

@@ -1,13 +1,13 @@
 // Recognises commands that only read, and so may run without a sandbox or an approval.
 
+import type { SimpleCommand } from './command-line.js';
 import { type Argument, notKnown, oneWord, type ParsedArguments, parseOptions } from './options.js';
 import type { PathChecker } from './path-checker.js';
 import { checkGit } from './read-only-git.js';
 import { FIND_TERMS, PROGRAMS, SED_SCRIPT } from './read-only-table.js';
-import type { Part } from './shell-parts.js';
 
 /** Throws the reason unless the command only reads, and only paths that `checker` accepts. */
-export async function checkReadOnly(command: Part, checker: PathChecker): Promise<void> {
+export async function checkReadOnly(command: SimpleCommand, checker: PathChecker): Promise<void> {
   if (command.assignments.length > 0) throw new Error('it sets a variable');
   if (command.documents.some(({ kind }) => kind === 'dynamic')) {
     throw new Error('its input has a variable or a substitution, whose value is not known');
@@ -56,7 +56,7 @@ function checkPrint(program: string, { operands }: ParsedArguments, checker: Pat
 function checkSearch(
   program: string,
   { options, operands }: ParsedArguments,
-  command: Part,
+  command: SimpleCommand,
   checker: PathChecker,
 ): void {
   const hasPattern = !options.has('-e') && !options.has('--files');

@@ -1,7 +1,7 @@
 // Parses allow and deny rules, and matches allow rules. `deny-rules.ts` matches deny rules.
 
 import { unwrapRule } from '../policy.js';
-import { type Part, readCommandLine, ShellParseError } from './shell-parts.js';
+import { parseCommandLine, ShellParseError, type SimpleCommand } from './command-line.js';
 import type { ShellWord } from './shell-words.js';
 
 /** An allow or deny rule: the first words of the commands that it matches. */
@@ -25,7 +25,7 @@ export function parseRules(texts: readonly string[]): Rule[] {
 
 function split(rule: string): string[][] {
   try {
-    return readCommandLine(rule).parts.map((command) =>
+    return parseCommandLine(rule).commands.map((command) =>
       ruleWordsOf(command).map((word) => word.value),
     );
   } catch (error) {
@@ -42,7 +42,7 @@ export function fitsWord(ruleWord: string, word: string): boolean {
 }
 
 /** Whether the command starts with the rule's words. Variable assignments count as words. */
-export function allows(rule: Rule, command: Part): boolean {
+export function allows(rule: Rule, command: SimpleCommand): boolean {
   const words = ruleWordsOf(command);
   if (rule.isExact && words.length > rule.words.length) return false;
   return rule.words.every((ruleWord, index) => {
@@ -53,6 +53,6 @@ export function allows(rule: Rule, command: Part): boolean {
 }
 
 /** A command's words as a rule lists them: variable assignments, then the program and arguments. */
-export function ruleWordsOf(command: Part): ShellWord[] {
+export function ruleWordsOf(command: SimpleCommand): ShellWord[] {
   return [...command.assignments, ...command.words];
 }

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
+import type { SimpleCommand } from './command-line.js';
 import { SHELLS, WRAPPERS } from './deny-rules.js';
 import { ruleWordsOf } from './rules.js';
-import type { Part } from './shell-parts.js';
 
 /** Any later argument can make these run code, so no prefix rule is safe for them. */
 const SCRIPTED = /^(eval|trap|[gmn]?awk|sed|find)$/;
@@ -19,7 +19,7 @@ const SPECIFIC_ARGUMENT = /^(?!eval\b)([^-]|-m \w|--test$|--version$)/;
  * Suggests a short allow rule for a command: `npm run build`, `python -m pytest`, `rm a.tmp $`.
  * Returns `undefined` if the rule would allow arbitrary code, as `python -c` does.
  */
-export function suggestRule(command: Part): string[] | undefined {
+export function suggestRule(command: SimpleCommand): string[] | undefined {
   const words = ruleWordsOf(command);
   const end = words.findIndex(
     ({ kind, value }) => kind !== 'literal' || !/^[\w@%+=:./-]+$/.test(value),

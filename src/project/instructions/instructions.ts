@@ -7,7 +7,7 @@ import { filesBelow, isPresent, statIfPresent } from '../../workspace/files/fold
 import { globMatcher } from '../../workspace/glob.js';
 import { isFolder, isInside } from '../../workspace/paths.js';
 import type { Surroundings } from '../surroundings.js';
-import { type Batch, InstructionCollector } from './handover.js';
+import { type InstructionBatch, InstructionCollector } from './collector.js';
 import { importsOf, isMeantAsFile } from './imports.js';
 import {
   type InstructionFile,
@@ -47,7 +47,7 @@ export class Instructions {
   /**
    * The initial instructions, from general to specific, followed by those that earlier runs loaded.
    */
-  async atStart(memo: Memo): Promise<Batch> {
+  async atStart(memo: Memo): Promise<InstructionBatch> {
     this.#addUserFile();
     this.#visit(this.#root);
     for (const name of ROOT_FILES) this.#addFile(join(this.#root, name));
@@ -65,7 +65,7 @@ export class Instructions {
   }
 
   /** Returns the instructions for these real paths that have not been sent yet. */
-  forPaths(paths: string[]): Batch {
+  forPaths(paths: string[]): InstructionBatch {
     for (const path of paths.filter((path) => isInside(this.#root, path))) {
       this.#descendTo(path);
       const name = relative(this.#root, path);

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { FolderIndex } from '../../workspace/files/folder-index.js';
 import { listFolder } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
-import type { Folders } from '../confinement/folders.js';
 import { isSecretFile } from '../gate/secrets.js';
+import type { Folders } from '../sandbox/folders.js';
 import type { Surroundings } from '../surroundings.js';
 
 /** Between commands, the next scan waits this many times as long as the last one took. */

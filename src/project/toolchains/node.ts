@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { shellWord } from '../../core/shell-word.js';
-import type { Clues, Details, Toolchain } from './toolchain.js';
+import type { FolderProbe, PackageDetails, Toolchain } from './toolchain.js';
 
 export const NODE: Toolchain = {
   language: 'JavaScript',
@@ -38,7 +38,7 @@ const MAX_TESTS_READ = 10;
 const CHECKS_TYPES = /\b(vue-)?tsc\b|\bsvelte-check\b/;
 const BUILT_FILE = /"(\.\/)?(dist|build|lib|out)\//;
 
-function inspectNode(manifest: string, probe: Clues): Details {
+function inspectNode(manifest: string, probe: FolderProbe): PackageDetails {
   const { find, which } = probe;
   const table = z.record(z.string(), z.unknown()).catch({});
   const { name, packageManager, scripts, main, exports, ...lists } = z
@@ -84,7 +84,7 @@ function inspectNode(manifest: string, probe: Clues): Details {
 function testsUseBuild(
   scripts: Record<string, unknown>,
   builtName: string | undefined,
-  { list, read }: Clues,
+  { list, read }: FolderProbe,
 ): boolean {
   const test = `${scripts.pretest} ${scripts.test}`;
   if (!('build' in scripts) || /\b(build|compile|tsc)(\s|$)/.test(test)) return false;
@@ -114,7 +114,7 @@ function testsAloneIn(scripts: Record<string, unknown>): string | undefined {
 function runnableTestCommand(
   command: string | undefined,
   { pretest, test, posttest }: Record<string, unknown>,
-  which: Clues['which'],
+  which: FolderProbe['which'],
 ): string | undefined {
   if (command !== 'npm test') return command;
   const script = String(test).replace(/\b(pnpm|yarn)( run| exec)? /g, (call, program, verb) => {

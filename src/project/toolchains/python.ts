@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
-import type { Clues, Details, Toolchain } from './toolchain.js';
+import type { FolderProbe, PackageDetails, Toolchain } from './toolchain.js';
 
 export const PYTHON: Toolchain = {
   language: 'Python',
@@ -11,7 +11,7 @@ export const PYTHON: Toolchain = {
 
 const ENVIRONMENTS = ['.venv', 'venv', 'env'];
 
-function inspectPython(manifest: string, probe: Clues): Details {
+function inspectPython(manifest: string, probe: FolderProbe): PackageDetails {
   const { find, read, which } = probe;
   const text = manifest.replace(/#.*/g, '');
   const manager = ['uv', 'poetry', 'pdm'].find(
@@ -29,7 +29,11 @@ function inspectPython(manifest: string, probe: Clues): Details {
 }
 
 /** Returns `undefined` if no Python on this machine is known to have the runner. */
-function commandFor(runner: string, manager: string | undefined, probe: Clues): string | undefined {
+function commandFor(
+  runner: string,
+  manager: string | undefined,
+  probe: FolderProbe,
+): string | undefined {
   const { find, list, which } = probe;
   const isPytest = runner === 'pytest';
   if (manager && which(manager)) return `${manager} run ${isPytest ? '' : 'python -m '}${runner}`;
@@ -48,7 +52,7 @@ function commandFor(runner: string, manager: string | undefined, probe: Clues): 
 }
 
 /** Prefers unittest for tests that need nothing else, since pytest may not be installed. */
-function runnerOfTests({ list, read }: Clues): string | undefined {
+function runnerOfTests({ list, read }: FolderProbe): string | undefined {
   const tests = ['.', 'tests', 'test'].flatMap((folder) =>
     list(folder)
       .filter((name) => /^(test_.*|.*_test)\.py$/.test(name))

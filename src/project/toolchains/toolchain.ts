@@ -1,7 +1,7 @@
 /**
  * Read access to a package's folder, for detecting its commands. Names are relative to the folder.
  */
-export interface Clues {
+export interface FolderProbe {
   /** The path to a file in this folder, or in a parent folder of a monorepo. */
   find(name: string): string | undefined;
   list(folder: string): string[];
@@ -11,7 +11,7 @@ export interface Clues {
   which(program: string): string | undefined;
 }
 
-export interface Details {
+export interface PackageDetails {
   summary?: string;
   testCommand?: string;
   /** Runs only the tests, without the commands (such as a linter) that `testCommand` runs first. */
@@ -34,5 +34,5 @@ export interface Toolchain {
   sources?: RegExp;
   /** True if nested packages are modules of the outer package, and are only built with it. */
   hasModules?: boolean;
-  inspect(manifest: string, probe: Clues): Details;
+  inspect(manifest: string, probe: FolderProbe): PackageDetails;
 }

@@ -1,7 +1,7 @@
 // Every kind of package whose tests Tenon can find.
 import { NODE } from './node.js';
 import { PYTHON } from './python.js';
-import type { Clues, Details, Toolchain } from './toolchain.js';
+import type { FolderProbe, PackageDetails, Toolchain } from './toolchain.js';
 
 const C_FAMILY = 'c|h|cc|hh|cpp|hpp|cxx|hxx';
 const LOCAL_CRATE =
@@ -82,11 +82,11 @@ export function isSource(file: string): boolean {
 }
 
 /** Prefers the installed program, because a wrapper such as `mvnw` must download it first. */
-function launcher(program: string, wrapper: string, { list, which }: Clues): string {
+function launcher(program: string, wrapper: string, { list, which }: FolderProbe): string {
   return !which(program) && list('.').includes(wrapper) ? `./${wrapper}` : program;
 }
 
-function inspectRuby(_text: string, { list, read, which }: Clues): Details {
+function inspectRuby(_text: string, { list, read, which }: FolderProbe): PackageDetails {
   const names = list('.');
   const prefix = names.includes('Gemfile') && which('bundle') ? 'bundle exec ' : '';
   const hasSpecs = names.includes('.rspec') || names.includes('spec/');
@@ -96,7 +96,7 @@ function inspectRuby(_text: string, { list, read, which }: Clues): Details {
   return { testCommand: runners.filter(Boolean).join(' && ') || undefined };
 }
 
-function inspectPhp(text: string, { list, which }: Clues): Details {
+function inspectPhp(text: string, { list, which }: FolderProbe): PackageDetails {
   const { name, scripts } = JSON.parse(text);
   const runner = ['pest', 'phpunit'].find((it) => list('vendor/bin').includes(it));
   const hasSettings = list('.').some((it) => it.startsWith('phpunit.'));

@@ -7,9 +7,9 @@ import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { Checks } from '../checks/checks.js';
-import { Confinement } from '../confinement/confinement.js';
-import { Folders } from '../confinement/folders.js';
 import { Rights } from '../rights.js';
+import { Folders } from '../sandbox/folders.js';
+import { ProjectSandbox } from '../sandbox/project-sandbox.js';
 import { ChangeLog } from '../undo/change-log.js';
 import { runCommandTool } from './run-command.js';
 
@@ -30,10 +30,10 @@ beforeEach(() => {
   const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
   const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
   const folders = new Folders(surroundings, rights);
-  const confinement = new Confinement(surroundings, { rights, folders, commands, env });
+  const sandbox = new ProjectSandbox(surroundings, { rights, folders, commands, env });
   const history = new ChangeLog(surroundings);
   const checks = new Checks(surroundings, history, {});
-  tool = runCommandTool(surroundings, { commands, confinement, checks, history });
+  tool = runCommandTool(surroundings, { commands, sandbox, checks, history });
 });
 afterEach(() => commands.close());
 

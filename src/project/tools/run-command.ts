@@ -6,8 +6,8 @@ import type { ToolResult } from '../../core/tool-result.js';
 import { type CommandOutcome, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { asCommandsSee } from '../../workspace/paths.js';
-import type { Stage } from '../checks/stages.js';
-import type { CheckParts } from '../checks/trial.js';
+import type { CheckDeps } from '../checks/prepare-check.js';
+import type { WatchedCommand } from '../checks/watched-line.js';
 import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import { commandResult, MAX_DATA_CHARACTERS } from './results.js';
@@ -38,9 +38,9 @@ const inputSchema = z.object({
 
 export function runCommandTool(
   { place, env }: Surroundings,
-  parts: Omit<CheckParts, 'root'>,
+  parts: Omit<CheckDeps, 'root'>,
 ): ProjectTool {
-  const { commands, confinement, checks } = parts;
+  const { commands, sandbox, checks } = parts;
 
   /**
    * `git diff` refreshes git's index, so a read-only command gets a copy of the index to work on.
@@ -97,7 +97,7 @@ export function runCommandTool(
       }
 
       const use = { changesNothing, isJob: background, session: `${runId} ${context.agent}` };
-      const executor = unsandboxed ? undefined : await confinement.executor(use);
+      const executor = unsandboxed ? undefined : await sandbox.executor(use);
       const start = {
         cwd: folder,
         cwdOnDisk: context.pathOf(cwd),
@@ -108,7 +108,7 @@ export function runCommandTool(
       };
       if (background) {
         const id = await commands.start(command, start);
-        await confinement.awaitServer(id, signal);
+        await sandbox.awaitServer(id, signal);
         return started(id);
       }
 
@@ -122,12 +122,12 @@ export function runCommandTool(
         filter: line.filter,
       };
       const isWait = commands.hasRunningJob && /^sleep +[\d.]+[smh]?$/.test(command.trim());
-      const { value: outcome, refusals } = await confinement.hosts.during(
+      const { value: outcome, refusals } = await sandbox.hosts.during(
         { runId, command, approve },
         (waitedMs) => commands.run(line.script, { ...options, waitedMs, title: command }),
       );
-      context.onStages?.(line.stages);
-      const advice = lines(...refusals) || (await confinement.explain(command, start, outcome));
+      context.onWatchedCommands?.(line.watchedCommands);
+      const advice = lines(...refusals) || (await sandbox.explain(command, start, outcome));
       if (isFromCode) return withData(outcome, seconds, advice);
       const hasRun = outcome.status === 'exited' && outcome.exitCode < 126;
       const named = check && hasRun ? await checks.name(command, folder) : '';
@@ -152,7 +152,7 @@ function finished(
   outcome: CommandOutcome,
   seconds: number,
   advice: string,
-  failed?: Stage,
+  failed?: WatchedCommand,
 ): ToolResult {
   const { output } = outcome;
   switch (outcome.status) {

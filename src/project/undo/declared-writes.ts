@@ -6,7 +6,7 @@ import { FileFinder } from '../../workspace/commands/file-finder.js';
 import { isFolder } from '../../workspace/paths.js';
 import { type BytePath, isWithin } from '../../workspace/snapshots/byte-path.js';
 import { type RefChange, STASH } from '../../workspace/snapshots/refs.js';
-import { type Part, readCommandLine } from '../gate/shell-parts.js';
+import { parseCommandLine, type SimpleCommand } from '../gate/command-line.js';
 import type { ShellWord } from '../gate/shell-words.js';
 
 const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', 'rm', 'mv']);
@@ -114,15 +114,15 @@ function changesRepository(args: readonly string[]): boolean {
   return GIT_WRITES.has(call[0] ?? '') && !GIT_LISTS.test(call.join(' '));
 }
 
-function simpleCommandsOf(command: string): Part[] {
+function simpleCommandsOf(command: string): SimpleCommand[] {
   try {
-    return readCommandLine(command).parts;
+    return parseCommandLine(command).parts;
   } catch {
     return [];
   }
 }
 
-function writtenBy(simple: Part, folder: string): { files: string[]; trees: string[] } {
+function writtenBy(simple: SimpleCommand, folder: string): { files: string[]; trees: string[] } {
   const [program = '', ...args] = simple.words.map(({ value }) => value);
   const redirected = simple.files.filter(({ kind }) => kind === 'write');
   const isInPlace = args.some(

@@ -15,7 +15,7 @@ import type { Coverage, SnapshotOptions } from '../../workspace/snapshots/snapsh
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { changeChains, isFolderChange, type Omission } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
-import { credentialPaths } from '../confinement/credentials.js';
+import { credentialPaths } from '../sandbox/credentials.js';
 import type { Surroundings } from '../surroundings.js';
 import { ChangeMonitor } from './change-monitor.js';
 import { concatChangeSets, NO_CHANGES } from './change-set.js';

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { ApiError } from '../../api/api-error.js';
 import type { NewEnvironment } from '../../api/hosting.js';
 import { newId } from '../../core/ids.js';
-import { problemWithHost } from '../../project/confinement/hosts.js';
+import { problemWithHost } from '../../project/sandbox/hosts.js';
 import type { Hosting } from './checkouts.js';
 import type { Database } from './database.js';
 import { type Authority, repoNamed } from './repos.js';

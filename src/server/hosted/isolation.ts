@@ -5,7 +5,7 @@ import { ApiError } from '../../api/api-error.js';
 import { messageOf } from '../../core/errors.js';
 import { Masker } from '../../core/masker.js';
 import type { Run } from '../../core/run.js';
-import { credentialPaths } from '../../project/confinement/credentials.js';
+import { credentialPaths } from '../../project/sandbox/credentials.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { realPath, userHome } from '../../workspace/paths.js';
 import { findTools } from '../../workspace/sandbox/home/find-tools.js';

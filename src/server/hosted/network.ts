@@ -5,7 +5,7 @@ import {
   isListed,
   ownLoopbackNames,
   REGISTRIES,
-} from '../../project/confinement/hosts.js';
+} from '../../project/sandbox/hosts.js';
 
 const MAX_QUESTIONS = 10;
 

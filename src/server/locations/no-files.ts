@@ -1,4 +1,4 @@
-import { findProfile } from '../../extensions/library/profiles.js';
+import { findProfile } from '../../extensions/agents/profiles.js';
 import { definitionsOf } from '../../threads/open-library.js';
 import type { ServerContext } from '../context.js';
 import { type FileLocation, WAIT_FOR_ANSWER } from './file-location.js';

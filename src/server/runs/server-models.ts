@@ -3,8 +3,8 @@ import { preview } from '../../core/clip.js';
 import { messageOf, TenonError } from '../../core/errors.js';
 import type { Model, ModelChoice } from '../../core/model.js';
 import { fitsPattern } from '../../core/wildcard.js';
-import { singleNames } from '../../extensions/library/model-origin.js';
-import { available, type ModelSource } from '../../extensions/library/models.js';
+import { singleNames } from '../../extensions/agents/model-origin.js';
+import { availableModels, type ModelSource } from '../../extensions/agents/models.js';
 import { toOurName } from '../../models/find-model.js';
 import { modelsInReach } from '../../models/in-reach.js';
 import { isLocal } from '../../models/local/choice.js';
@@ -95,7 +95,7 @@ export class ServerModels {
 
   #usable(org: Org, names: readonly string[]): Model[] {
     const find = (name: string): Model => this.#named(org, name);
-    return available(names, { find, usual: () => find('') }).models;
+    return availableModels(names, { find, usual: () => find('') }).models;
   }
 
   #named(org: Org, name: string): Model {

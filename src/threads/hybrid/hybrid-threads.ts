@@ -13,7 +13,7 @@ import type { ProjectControls } from '../../core/project-controls.js';
 import { type NewThread, type ThreadInfo, type ThreadQuery, threadBusy } from '../../core/store.js';
 import type { NewMessage, ProjectThreads } from '../../core/threads.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
-import { findProfile, profilesOf } from '../../extensions/library/profiles.js';
+import { findProfile, profilesOf } from '../../extensions/agents/profiles.js';
 import type { LocalProject } from '../../project/local-project.js';
 import { localControls } from '../local-controls.js';
 import { OpenProjects } from '../open-projects.js';

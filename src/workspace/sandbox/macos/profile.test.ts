@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../../../../test/support/folders.js';
-import { layOut } from '../../../project/confinement/layout.js';
+import { projectLayout } from '../../../project/sandbox/layout.js';
 import { standInFor } from '../home/private-folders.js';
 import { seatbeltLine } from './profile.js';
 
@@ -75,7 +75,7 @@ function seatbelt({ project = 'app', added = [], ...limits } = {}) {
   const files = [`${project}/.git/HEAD`, '.nvm/node', '.nvm/token', '.npm/_cacache/a', ...PRIVATE];
   const userHome = makeFolder(Object.fromEntries(files.map((it) => [it, ''])));
   const at = (path) => resolve(userHome, path);
-  const layout = layOut(
+  const layout = projectLayout(
     { home: at('.tenon'), env: { HOME: userHome } },
     {
       folders: { all: [project, ...added].map(at), userHome },

@@ -9,7 +9,7 @@ import type { Model } from '../../core/model.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { originOf, singleNames } from './model-origin.js';
-import { available, type ModelSource } from './models.js';
+import { availableModels, type ModelSource } from './models.js';
 
 /** The tools that the coder adds to the project's tools. */
 const CODER_TOOLS =
@@ -80,7 +80,7 @@ export function modelOf(
   if (!layer) return undefined;
   const mayUseAnyOrigin = isNamed || layer.isTrusted;
   // Split fallback lists first, because a model's id does not show its fallbacks.
-  const { models, reasons } = available(
+  const { models, reasons } = availableModels(
     mayUseAnyOrigin ? layer.models : singleNames(layer.models),
     source,
   );

@@ -6,7 +6,7 @@ import type { AgentInput } from '../../core/user-input.js';
 import type { AnyActionBlock } from './host.js';
 
 /** What a `host` is built from. It is set on a run, and inherited by all steps below it. */
-export interface HostSetting {
+export interface HostConfig {
   project?: Project;
   /** The manifest's name for the code agent that is running. */
   agentName?: string;
@@ -17,4 +17,4 @@ export interface HostSetting {
   blocks?(): Promise<readonly AnyActionBlock[]>;
 }
 
-export const HOST_SETTING = inherited<HostSetting>('host');
+export const HOST_CONFIG = inherited<HostConfig>('host');

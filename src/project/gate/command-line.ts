@@ -18,7 +18,7 @@ const MAX_CD_PATHS = 32;
 export type CdPath = readonly ShellWord[];
 
 /** One simple command of a command line, wherever it is nested. */
-export interface Part {
+export interface SimpleCommand {
   /** Its variable assignments, as `NAME=value`. */
   assignments: ShellWord[];
   /** The program and its arguments. Empty for a bare assignment or redirection. */
@@ -28,13 +28,13 @@ export interface Part {
   /** Its here-documents and here-strings. */
   documents: ShellWord[];
   /** Its possible working directories. There are several if an earlier `cd` may have failed. */
-  routes: CdPath[];
+  cdPaths: CdPath[];
   /** Its stdin is a pipe from another command. */
   isPiped: boolean;
 }
 
 interface CommandLine {
-  parts: Part[];
+  commands: SimpleCommand[];
   /** The line has syntax, such as a loop or arithmetic, that can hide assignments or commands. */
   hasComplexSyntax: boolean;
 }
@@ -53,43 +53,43 @@ const PLAIN_SYNTAX = new Set<SyntaxNode['type']>([
 ]);
 
 /** Finds every command that a command line would run. Throws `ShellParseError`. */
-export function readCommandLine(source: string): CommandLine {
+export function parseCommandLine(source: string): CommandLine {
   if (source.length > MAX_LENGTH) throw new ShellParseError(`over ${MAX_LENGTH} characters`);
   // Bash joins continued lines first, which can form an expansion that the parser does not see.
   if (/\S(\\\n)+\S/.test(source)) throw new ShellParseError('a word is split across lines');
   const collector = new CommandCollector();
   collector.visit(parse(source), [[]]);
-  return { parts: collector.parts, hasComplexSyntax: collector.hasComplexSyntax };
+  return { commands: collector.commands, hasComplexSyntax: collector.hasComplexSyntax };
 }
 
 class CommandCollector {
-  parts: Part[] = [];
+  commands: SimpleCommand[] = [];
   hasComplexSyntax = false;
   #words = 0;
   #piped = new Set<SyntaxNode>();
 
   /** Takes the possible working directories before `node`, and returns those after it. */
-  visit(node: SyntaxNode, routes: CdPath[]): CdPath[] {
+  visit(node: SyntaxNode, cdPaths: CdPath[]): CdPath[] {
     checkReadable(node);
     if (!PLAIN_SYNTAX.has(node.type) && !isBareVariable(node)) this.hasComplexSyntax = true;
-    if (node.type === 'AndOr' && !node.operators.includes('||')) return this.#chain(node, routes);
+    if (node.type === 'AndOr' && !node.operators.includes('||')) return this.#chain(node, cdPaths);
     if (node.type === 'Pipeline')
       for (const stage of node.commands.slice(1)) this.#piped.add(stage);
-    if (node.type === 'Command' || node.type === 'Redirected') this.#add(node, routes);
+    if (node.type === 'Command' || node.type === 'Redirected') this.#add(node, cdPaths);
 
-    let after = routes;
+    let after = cdPaths;
     forEachChild(node, (child) => {
       after = this.visit(child, after);
     });
-    if (node.type === 'Subshell') return routes;
+    if (node.type === 'Subshell') return cdPaths;
     // A `cd` may fail, and leave the shell where it was.
-    return node.type === 'Command' ? union(after, afterCd(node, routes) ?? []) : after;
+    return node.type === 'Command' ? union(after, afterCd(node, cdPaths) ?? []) : after;
   }
 
   /** In `cd web && ls`, `ls` runs only if the `cd` succeeded. */
-  #chain(node: AndOr, routes: CdPath[]): CdPath[] {
-    let current = routes;
-    let all = routes;
+  #chain(node: AndOr, cdPaths: CdPath[]): CdPath[] {
+    let current = cdPaths;
+    let all = cdPaths;
     for (const link of node.commands) {
       const after = this.visit(link, current);
       all = union(all, after);
@@ -98,17 +98,17 @@ class CommandCollector {
     return all;
   }
 
-  #add(node: Extract<SyntaxNode, { type: 'Command' | 'Redirected' }>, routes: CdPath[]): void {
+  #add(node: Extract<SyntaxNode, { type: 'Command' | 'Redirected' }>, cdPaths: CdPath[]): void {
     const prefix = node.type === 'Command' ? node.prefix : [];
     const words = node.type === 'Command' ? wordsOf(node) : [];
     this.#words += 1 + words.length + node.redirects.length;
     if (this.#words > MAX_WORDS) throw new ShellParseError(`over ${MAX_WORDS} words`);
-    this.parts.push({
+    this.commands.push({
       assignments: prefix.flatMap((item) => (item.type === 'Assignment' ? toShellWord(item) : [])),
       words,
       files: node.redirects.flatMap(filesOf),
       documents: node.redirects.flatMap(documentsOf),
-      routes,
+      cdPaths,
       isPiped: this.#piped.has(node) && node.redirects.length === 0,
     });
   }
@@ -130,7 +130,7 @@ function wordsOf({ name, args }: Command): ShellWord[] {
   return name ? [toShellWord(name), ...args.map((arg) => toShellWord(arg, harmless))] : [];
 }
 
-function filesOf(redirect: Redirection): Part['files'] {
+function filesOf(redirect: Redirection): SimpleCommand['files'] {
   if (redirect.type !== 'Redirect') return [];
   const path = redirect.target ? toShellWord(redirect.target) : UNKNOWN_WORD;
   const isDescriptor = redirect.operator.endsWith('&') && /^(\d|-)$/.test(path.value);
@@ -150,14 +150,14 @@ function documentsOf(redirect: Redirection): ShellWord[] {
 }
 
 /** The working directories after a successful `cd`. Undefined for any other command. */
-function afterCd(command: Command, routes: CdPath[]): CdPath[] | undefined {
+function afterCd(command: Command, cdPaths: CdPath[]): CdPath[] | undefined {
   if (!/^(cd|pushd|popd)$/.test(command.name?.value ?? '')) return undefined;
   const [name, target, ...rest] = wordsOf(command);
   const isPlain = name?.value === 'cd' && target && rest.length === 0 && target.value[0] !== '-';
-  return routes.map((cdPath) => [...cdPath, isPlain ? target : UNKNOWN_WORD]);
+  return cdPaths.map((cdPath) => [...cdPath, isPlain ? target : UNKNOWN_WORD]);
 }
 
 function union(some: CdPath[], others: CdPath[]): CdPath[] {
-  const routes = [...new Map([...some, ...others].map((r) => [JSON.stringify(r), r])).values()];
-  return routes.length > MAX_CD_PATHS ? [[UNKNOWN_WORD]] : routes;
+  const cdPaths = [...new Map([...some, ...others].map((r) => [JSON.stringify(r), r])).values()];
+  return cdPaths.length > MAX_CD_PATHS ? [[UNKNOWN_WORD]] : cdPaths;
 }

@@ -2,9 +2,9 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { enterAmbient } from '../../core/ambient.js';
 import type { Run } from '../../core/run.js';
 import { hostActionBlocks } from './action-blocks.js';
-import { Caller } from './caller.js';
 import { hostChat } from './chat.js';
 import { hostChildren } from './children.js';
+import { HostContext } from './context.js';
 import { hostGit } from './git.js';
 import type { Host } from './host.js';
 import { hostLlm } from './llm.js';
@@ -13,26 +13,26 @@ import { PendingCalls } from './pending-calls.js';
 import { hostFs, hostTerminal } from './project-calls.js';
 
 /** Calls the user's code with a new `host`. Agents and steps that the code starts join `run`. */
-export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>): Promise<T> {
+export async function runWithHost<T>(run: Run, work: (host: Host) => T | Promise<T>): Promise<T> {
   // Reserve the user's later messages for this code, so that an agent it starts cannot take them.
   run.events.keepMessages();
-  const caller = new Caller(run);
+  const context = new HostContext(run);
   const calls = new PendingCalls();
   const host: Host = {
-    llm: calls.track(hostLlm(caller)),
-    fs: calls.track(hostFs(caller)),
-    terminal: calls.track(hostTerminal(caller)),
-    git: calls.track(hostGit(caller)),
-    chat: calls.track(hostChat(caller)),
-    memory: calls.track(hostMemory(caller)),
-    actionBlocks: calls.track(hostActionBlocks(caller)),
-    children: calls.track(hostChildren(caller)),
+    llm: calls.track(hostLlm(context)),
+    fs: calls.track(hostFs(context)),
+    terminal: calls.track(hostTerminal(context)),
+    git: calls.track(hostGit(context)),
+    chat: calls.track(hostChat(context)),
+    memory: calls.track(hostMemory(context)),
+    actionBlocks: calls.track(hostActionBlocks(context)),
+    children: calls.track(hostChildren(context)),
     events: run.events,
     get project() {
-      return caller.project;
+      return context.project;
     },
     get run() {
-      return caller.run;
+      return context.run;
     },
   };
   try {
@@ -44,6 +44,6 @@ export async function lendHost<T>(run: Run, work: (host: Host) => T | Promise<T>
     await calls.settle(run);
     return output;
   } finally {
-    await caller.setting.project?.release(run.path);
+    await context.config.project?.release(run.path);
   }
 }

@@ -7,7 +7,7 @@ import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { isInside, realPath, withHome } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
-import type { Pass } from '../gate/verdict.js';
+import type { Permit } from '../gate/decision.js';
 import type { Access } from '../project-tool.js';
 import type { Surroundings } from '../surroundings.js';
 import type { Reviewer } from './autorun-monitor.js';
@@ -38,7 +38,7 @@ type Deps = SandboxDeps & { outer?: OuterSandbox };
  * sandbox of a hosted thread, or without a sandbox. The `LocalSandbox` is imported and started on
  * demand, which keeps it out of Tenon's start-up time.
  */
-export class Confinement {
+export class ProjectSandbox {
   readonly hosts: HostApprovals;
   readonly #surroundings: Surroundings;
   readonly #deps: Deps;
@@ -172,18 +172,21 @@ export class Confinement {
   }
 
   /** Runs a call that has passed the gate, protected from processes in the sandbox. */
-  async guard<T>(accesses: readonly Access[], pass: Pass, work: () => Promise<T>): Promise<T> {
+  async guard<T>(accesses: readonly Access[], permit: Permit, work: () => Promise<T>): Promise<T> {
     const sandbox = this.#opened;
     const command = accesses.find((access) => access.kind === 'command');
-    const written = accesses.flatMap((it) => (it.kind === 'write' ? pass.pathOf(it.path) : []));
+    const written = accesses.flatMap((it) => (it.kind === 'write' ? permit.pathOf(it.path) : []));
     // Drop the read-only agents' overlays, whose files would hide this change from later commands.
-    if (!pass.changesNothing && (command || written.length > 0)) {
+    if (!permit.changesNothing && (command || written.length > 0)) {
       await (sandbox ?? this.#deps.outer)?.forgetSessions();
     }
     if (command) {
       const isSandboxed =
-        !command.unsandboxed && !this.#unavailableReason && (!this.#isFull || pass.changesNothing);
-      const done = sandbox && isSandboxed ? sandbox.supervise(!pass.changesNothing, work) : work();
+        !command.unsandboxed &&
+        !this.#unavailableReason &&
+        (!this.#isFull || permit.changesNothing);
+      const done =
+        sandbox && isSandboxed ? sandbox.supervise(!permit.changesNothing, work) : work();
       return done.finally(async () => {
         this.#protectedPaths = undefined;
         // The command may have installed a tool in the real home.
@@ -194,11 +197,11 @@ export class Confinement {
     // A background job could replace a file with a symlink after the gate checked it. So pause the
     // sandbox, and check again.
     const checked = async () => {
-      if (!(await pass.stillHolds())) {
+      if (!(await permit.stillHolds())) {
         throw new Error('The path has changed since it was checked. Look at it again.');
       }
       if (!sandbox || written.length === 0) return work();
-      if (pass.isApproved || this.#isFull) {
+      if (permit.isApproved || this.#isFull) {
         this.#protectedPaths = undefined;
         return sandbox.monitor.exempt(work);
       }

@@ -8,8 +8,8 @@ import { holdWhileAway } from '../../system/suspend.js';
 import type { AutorunGuard, QuarantinedChange } from '../../workspace/guard/guard.js';
 import { type Place, showPath } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
+import { MAX_DETAIL } from '../gate/decision.js';
 import { refusalAfter } from '../gate/refusals.js';
-import { MAX_DETAIL } from '../gate/verdict.js';
 import type { RecordOperation } from '../undo/change-log.js';
 
 /** A process that repeats a reverted change this often is racing the guard, and is stopped. */

@@ -22,7 +22,7 @@ const MAX_CACHED_RUNS = 16;
 /** Stands for a passing run whose tests and output are not known. */
 export const PASSED: CheckRun = { exitCode: 0, tests: [], output: '' };
 
-export type CheckParts = RunnerDeps & { checks: Checks; history: ChangeLog };
+export type CheckDeps = RunnerDeps & { checks: Checks; history: ChangeLog };
 
 export interface PreparedCheck extends TestEdits {
   /** Runs on the user's files, never from the cache. `only` lists test files. */
@@ -54,7 +54,7 @@ export interface Evaluation extends Findings {
 }
 
 export async function prepareCheck(
-  deps: CheckParts,
+  deps: CheckDeps,
   call: CheckCall,
   context: CallContext,
 ): Promise<PreparedCheck> {
@@ -100,7 +100,7 @@ function brokenVariants(root: string, changed: readonly string[]): Variant[] {
 
 /** A cache key that depends only on the resulting files, and not on which of them were restored. */
 async function cacheKeyOf(
-  { history }: CheckParts,
+  { history }: CheckDeps,
   variant: Variant,
   command: unknown,
 ): Promise<string | undefined> {

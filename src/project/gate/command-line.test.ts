@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { requireProgram } from '../../../test/support/programs.js';
 import { FileFinder } from '../../workspace/commands/file-finder.js';
-import { readCommandLine, ShellParseError } from './shell-parts.js';
+import { parseCommandLine, ShellParseError } from './command-line.js';
 
 const folder = makeFolder({
   a: '',
@@ -21,7 +21,7 @@ const text = fc.array(piece, { minLength: 1, maxLength: 7 }).map((pieces) => pie
 
 function read(source) {
   try {
-    return readCommandLine(source);
+    return parseCommandLine(source);
   } catch (error) {
     if (error instanceof ShellParseError) return undefined;
     throw error;
@@ -32,9 +32,9 @@ it('foresees every argument that bash makes of the words it claims to know', (co
   requireProgram(context, 'bash', '--version');
   const property = fc.property(text, (args) => {
     const source = `printf '%s\\0' x ./${args}`.replace('./', /^[/"'\\.]/.test(args) ? 'b/' : '');
-    const parts = read(source)?.parts;
-    fc.pre(parts?.length === 1 && parts[0].words.every((word) => word.kind !== 'dynamic'));
-    const words = parts[0].words.slice(2);
+    const commands = read(source)?.commands;
+    fc.pre(commands?.length === 1 && commands[0].words.every((word) => word.kind !== 'dynamic'));
+    const words = commands[0].words.slice(2);
     const bash = spawnSync('bash', ['--norc', '-c', source], { cwd: folder, encoding: 'utf8' });
     fc.pre(bash.status === 0);
 

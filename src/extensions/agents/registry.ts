@@ -25,7 +25,7 @@ import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { AgentInput } from '../../core/user-input.js';
 import { actionBlockNotice, actionBlockTool } from '../action-block-tool.js';
-import { HOST_SETTING } from '../host/setting.js';
+import { HOST_CONFIG } from '../host/config.js';
 import { Wrapped } from '../wrapped.js';
 import { chooseAgent } from './auto.js';
 import { ManifestModels, type ModelSource } from './models.js';
@@ -41,7 +41,7 @@ import {
 
 const MAX_DESCRIPTION = 300;
 
-export interface LibraryOptions {
+export interface AgentRegistryOptions {
   project: Project;
   definitions: Definitions;
   models: ModelSource;
@@ -64,11 +64,11 @@ type StartedAs = 'named' | 'picked' | 'child';
 type Input = AgentInput | undefined;
 
 /** Runs any of a project's agents by name: built-in, Markdown or code. */
-export class Library {
-  readonly #options: LibraryOptions;
+export class AgentRegistry {
+  readonly #options: AgentRegistryOptions;
   #blocks?: ReturnType<typeof importBlocks>;
 
-  constructor(options: LibraryOptions) {
+  constructor(options: AgentRegistryOptions) {
     // Import each module once, so that its top-level code runs once per run.
     const modules = new Map<string, Promise<unknown>>();
     const importCode: ImportCode = (entry) => {
@@ -85,7 +85,7 @@ export class Library {
     const { name } = findProfile(definitions, typed);
     for (const problem of definitions.problems) run.warn(problem);
     AGENT_DEFAULTS.set(run, { effort, modelFor: (it) => (it ? toModel(it) : models.usual()) });
-    HOST_SETTING.set(run, {
+    HOST_CONFIG.set(run, {
       project,
       childNamed: (child) => this.#child(findProfile(definitions, child)),
       blocks: async () => {
@@ -199,7 +199,7 @@ export class Library {
       ...defaults,
       modelFor: (choice) => parentModelFor(modelFor(choice)),
     });
-    HOST_SETTING.set(run, { ...HOST_SETTING.get(run), agentName: name, modelOfRole });
+    HOST_CONFIG.set(run, { ...HOST_CONFIG.get(run), agentName: name, modelOfRole });
     const answer = await (await importAgent(agent, importCode))
       .execute(input, run)
       .catch((error) => Promise.reject(withSourceLocation(error, agent)));

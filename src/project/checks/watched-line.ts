@@ -27,7 +27,7 @@ const ACTIVATES = /^(source|\.) \S*bin\/activate$/;
 const BROKEN_PIPE = 141;
 const MAX_CHECK_LENGTH = 500;
 
-export interface Stage {
+export interface WatchedCommand {
   /** The command as written, without its redirections. */
   command: string;
   /** The real path of the folder that it ran in. */
@@ -49,7 +49,7 @@ export function commandKey(command: string, folder: string): string {
 
 /** Rewrites a command line so that each test command in it reports its own exit code. */
 export class WatchedLine {
-  readonly stages: Stage[] = [];
+  readonly watchedCommands: WatchedCommand[] = [];
   /** The script to run instead of the original line. */
   readonly script: string;
   readonly #marker = `\x1e${randomUUID().slice(0, 8)} `;
@@ -59,26 +59,26 @@ export class WatchedLine {
   constructor(line: string, cwd: string, isCheck: (command: string) => boolean) {
     // A project's check can be any command line, and is then watched as a whole.
     if (isCheck(line.trim())) {
-      this.stages.push({ command: line.trim(), folder: cwd, isClean: true });
+      this.watchedCommands.push({ command: line.trim(), folder: cwd, isClean: true });
       this.script = `exec 9>&1; ${this.#watched(`(eval ${shellWord(line)})`)}`;
       return;
     }
     const commands = commandsIn(line) ?? [];
     const texts = commands.map(textOf);
-    const isStage = (text: string) =>
+    const isWatched = (text: string) =>
       text.length < MAX_CHECK_LENGTH &&
       (isCheck(text) || RUNS_TESTS.test(text.replace(/^timeout \S+ /, '')));
     let [script, position] = ['', 0];
     for (const [n, command] of commands.entries()) {
       const text = texts[n] ?? '';
-      if (!isStage(text)) continue;
+      if (!isWatched(text)) continue;
       const isClean =
         texts
           .slice(0, n)
           .every((it) => HARMLESS.test(it) || ACTIVATES.test(it) || !CHANGES_SHELL.test(it)) &&
-        texts.slice(n + 1).every((it) => HARMLESS.test(it) || isStage(it)) &&
+        texts.slice(n + 1).every((it) => HARMLESS.test(it) || isWatched(it)) &&
         commands.slice(n + 1).every((it) => !writesSource(it));
-      this.stages.push({ command: text, folder: cwd, isClean });
+      this.watchedCommands.push({ command: text, folder: cwd, isClean });
       script +=
         line.slice(position, command.pos) + this.#watched(line.slice(command.pos, command.end));
       position = command.end;
@@ -99,16 +99,16 @@ export class WatchedLine {
     return (isUnfinished ? all.slice(0, start) : all).replace(
       reports,
       (_report, n, code, folder) => {
-        const stage = this.stages[Number(n)];
-        if (stage && Number(code) !== BROKEN_PIPE)
-          Object.assign(stage, { exitCode: Number(code), folder });
+        const watched = this.watchedCommands[Number(n)];
+        if (watched && Number(code) !== BROKEN_PIPE)
+          Object.assign(watched, { exitCode: Number(code), folder });
         return '';
       },
     );
   };
 
-  get failed(): Stage | undefined {
-    return this.stages.find(({ exitCode }) => exitCode);
+  get failed(): WatchedCommand | undefined {
+    return this.watchedCommands.find(({ exitCode }) => exitCode);
   }
 
   /**
@@ -116,7 +116,7 @@ export class WatchedLine {
    * and its exit code is preserved.
    */
   #watched(command: string): string {
-    const report = `printf '${this.#marker}%s %s %s\\n' ${this.stages.length - 1} $tenon_code "$(pwd -P)" >&9`;
+    const report = `printf '${this.#marker}%s %s %s\\n' ${this.watchedCommands.length - 1} $tenon_code "$(pwd -P)" >&9`;
     return `{ ${command} 9>&-; tenon_code=$?; ${report}; (exit $tenon_code); }`;
   }
 }

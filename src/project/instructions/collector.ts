@@ -8,7 +8,7 @@ import type { InstructionFile } from './instruction-file.js';
 const MAX_TOTAL_BYTES = 256 * 1024;
 const MAX_WARNINGS = 20;
 
-export interface Batch {
+export interface InstructionBatch {
   instructions: Instruction[];
   warnings: string[];
   memo: Memo;
@@ -21,7 +21,7 @@ export class InstructionCollector {
   readonly #byText = new Map<string, Instruction>();
   readonly #paths = new Set<string>();
   #bytesLeft = MAX_TOTAL_BYTES;
-  #batch: Batch = { instructions: [], warnings: [], memo: {} };
+  #batch: InstructionBatch = { instructions: [], warnings: [], memo: {} };
 
   constructor(root: string) {
     this.#root = root;
@@ -61,7 +61,7 @@ export class InstructionCollector {
   }
 
   /** Returns what was collected since the last call. */
-  take(): Batch {
+  take(): InstructionBatch {
     const batch = this.#batch;
     this.#batch = { instructions: [], warnings: [], memo: {} };
     return batch;

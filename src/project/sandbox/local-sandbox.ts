@@ -18,7 +18,7 @@ import type { Surroundings } from '../surroundings.js';
 import { AutorunMonitor, type Reviewer } from './autorun-monitor.js';
 import { sandboxEnvironment } from './credentials.js';
 import type { Folders } from './folders.js';
-import { layOut, type ProjectLayout } from './layout.js';
+import { type ProjectLayout, projectLayout } from './layout.js';
 import { type Located, locate } from './locate.js';
 
 /**
@@ -118,7 +118,10 @@ export class LocalSandbox {
       const own = { temporary: this.#temporary.create(), layer: this.#layer.folder };
       this.#layout = {
         key,
-        value: layOut({ ...surroundings, env }, { ...own, folders, readable: this.#readable }),
+        value: projectLayout(
+          { ...surroundings, env },
+          { ...own, folders, readable: this.#readable },
+        ),
       };
     }
     return this.#layout.value;

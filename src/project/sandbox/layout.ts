@@ -30,7 +30,7 @@ interface LayoutInputs {
 }
 
 /** Works out which paths of this machine are writable, read-only or hidden in the sandbox. */
-export function layOut({ home, env }: Surroundings, inputs: LayoutInputs): ProjectLayout {
+export function projectLayout({ home, env }: Surroundings, inputs: LayoutInputs): ProjectLayout {
   const { folders, temporary, layer, readable } = inputs;
   const { all, userHome } = folders;
   const writable = withGitFolders(all);

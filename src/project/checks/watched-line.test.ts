@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commandKey, WatchedLine } from './stages.js';
+import { commandKey, WatchedLine } from './watched-line.js';
 
 const watch = (line, own = []) => new WatchedLine(line, '/app', (it) => own.includes(it));
 
@@ -37,13 +37,13 @@ test.each([
   ['npm test; echo x > a.js', false],
   ['export SKIP=1; npm test', false],
 ])('%j counts: %s', (line, isClean) => {
-  expect(watch(line).stages).toMatchObject([{ isClean }]);
+  expect(watch(line).watchedCommands).toMatchObject([{ isClean }]);
 });
 
 test.each(['npm test &', 'echo npm test', 'for a in b; do npm test; done', 'npm test |', 'ls'])(
   '%j is left as it is',
   (line) => {
-    expect(watch(line)).toMatchObject({ script: line, stages: [] });
+    expect(watch(line)).toMatchObject({ script: line, watchedCommands: [] });
   },
 );
 
@@ -65,7 +65,7 @@ test("a watched line prints and ends as it would have, and tells its check's exi
     const [plain, { stdout, status }] = [run(line), run(watched.script)];
     const pieces = stdout.match(new RegExp(`.{1,${size}}`, 'gs')) ?? [];
     expect([pieces.map(watched.filter).join(''), status]).toEqual([plain.stdout, plain.status]);
-    expect(watched.stages).toMatchObject([{ exitCode: code, folder: process.cwd() }]);
+    expect(watched.watchedCommands).toMatchObject([{ exitCode: code, folder: process.cwd() }]);
   });
   fc.assert(property, { numRuns: 60 });
 });

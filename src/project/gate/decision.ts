@@ -38,7 +38,7 @@ export type Decision =
   | { decision: 'deny'; summary: string; reason: string };
 
 /** The gate's permission for a call to run. */
-export interface Pass {
+export interface Permit {
   /** The user approved the call. */
   isApproved: boolean;
   /** The caller may change nothing. */

@@ -2,7 +2,7 @@
 const MARKER = /^(?:#{1,6} +)?(\*\*)?(?:step +(\d{1,3})\b[.:)]?|(\d{1,3})[.)])(\*\*)?:?(?: +|$)/i;
 
 /** Returns the items of the longest numbered list in `text`, each with its continuation lines. */
-export function numberedSteps(text: string): string[] {
+export function numberedItems(text: string): string[] {
   const lists: string[][] = [];
   let isCode = false;
   for (const line of text.split(/\r?\n/)) {

@@ -5,17 +5,17 @@ import { isWithin } from '../../core/paths.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import { isStepError, type Runnable } from '../../core/steps.js';
-import { HOST_SETTING, type HostSetting } from './setting.js';
+import { HOST_CONFIG, type HostConfig } from './config.js';
 
 /**
  * Shared by all parts of one `host`. Finds the run that a call belongs to, and records the call
  * there as a step. `own` is the run of the handler that received the `host`.
  */
-export class Caller {
-  readonly setting: HostSetting;
+export class HostContext {
+  readonly config: HostConfig;
 
   constructor(readonly own: Run) {
-    this.setting = HOST_SETTING.get(own) ?? {};
+    this.config = HOST_CONFIG.get(own) ?? {};
   }
 
   /**
@@ -29,7 +29,7 @@ export class Caller {
   }
 
   get project(): Project {
-    if (this.setting.project) return this.setting.project;
+    if (this.config.project) return this.config.project;
     throw new TenonError(
       'usage',
       'This host has no project. Give it one: withHost(work, { project }).',

@@ -12,7 +12,7 @@ export interface ModelSource {
 }
 
 /** Resolves the names that are set up here, and collects a reason for each of the others. */
-export function available(
+export function availableModels(
   names: readonly string[],
   source: ModelSource,
 ): { models: Model[]; reasons: string[] } {
@@ -65,7 +65,7 @@ export class ManifestModels {
   #modelOf(order: ModelOrder, who = this.#agent.profile.name): Model {
     const known = this.#cache.get(order);
     if (known) return known;
-    const { models, reasons } = available(order.models, this.#source);
+    const { models, reasons } = availableModels(order.models, this.#source);
     if (order.isStrict && models.length === 0) {
       const problem = `${who} may use only ${order.models.join(', ')}, and none is set up.`;
       throw new TenonError('usage', [problem, ...reasons].join('\n'));
@@ -83,7 +83,9 @@ export class ManifestModels {
   #allowed(model: Model): Model {
     const { models: order, profile } = this.#agent;
     if (!order.isStrict || [...this.#cache.values()].includes(model)) return model;
-    const listed = available(order.models, this.#source).models.find(({ id }) => id === model.id);
+    const listed = availableModels(order.models, this.#source).models.find(
+      ({ id }) => id === model.id,
+    );
     if (listed) return listed;
     const rule = `${profile.name} may use only ${order.models.join(', ')}`;
     throw new TenonError('usage', `${rule}, and not ${model.id}: see strict in ${profile.file}.`);
