@@ -61,7 +61,7 @@ export function declaredWritesOf(command: string, cwd: string): DeclaredWrites {
       const texts = [...args, ...simple.documents.map(({ value }) => value)];
       declared.gitWords.push(...texts.flatMap((it) => it.replace(JOINED_OPTION, '').split(/\s+/)));
     }
-    for (const route of simple.routes) {
+    for (const route of simple.cdPaths) {
       const folder = resolve(cwd, ...route.map(({ value }) => value));
       const { files, trees } = writtenBy(simple, folder);
       declared.files.push(...files.map(toByteString));
@@ -116,7 +116,7 @@ function changesRepository(args: readonly string[]): boolean {
 
 function simpleCommandsOf(command: string): SimpleCommand[] {
   try {
-    return parseCommandLine(command).parts;
+    return parseCommandLine(command).commands;
   } catch {
     return [];
   }
