@@ -12,9 +12,9 @@ import { Conversation } from '../web/src/thread/conversation.js';
 import { agentWith, anyTool, call, collect } from './support/runs.js';
 
 // As if the user had opened every fold of the page.
-vi.mock('../web/src/ui/fold.js', async (original) => ({
+vi.mock('../web/src/ui/collapsible.js', async (original) => ({
   ...(await original()),
-  Fold: ({ title, children }) => createElement('div', null, title, children()),
+  Collapsible: ({ title, children }) => createElement('div', null, title, children()),
 }));
 
 vi.stubGlobal('isSecureContext', true);

@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
+import { settingsIn, type TaskFlags } from './commands/invocation.js';
 import type { ThreadCommands, ThreadFlags } from './commands/manage-threads.js';
 import { runTask } from './commands/run-task.js';
-import { settingsIn, type TaskFlags } from './commands/start.js';
 import { addExtensionCommands } from './extension-commands.js';
 import { dollars, folders, hosts, models, rules, threadName, wholeNumber } from './flag-values.js';
 import { findPlace, serverFor, withThreads } from './open-threads.js';

@@ -4,7 +4,7 @@ import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
 import { CLOSING, OPENING } from './check-feedback.js';
-import { checkOnce, type Round, standingVerdict } from './run-checks.js';
+import { type CheckRound, checkOnce, standingVerdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
 
@@ -12,7 +12,7 @@ const NAME = 'checked-finish';
 const MAX_FIX_ATTEMPTS = 3;
 
 /** Check results that were sent back to the model, and how many tool calls it had made by then. */
-type FailedAttempt = Round & { calls: number };
+type FailedAttempt = CheckRound & { calls: number };
 
 /**
  * When the model tries to finish after changing files, runs the project's checks and sends failures

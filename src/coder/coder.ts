@@ -51,7 +51,10 @@ export function createCoder(options: CoderOptions): Processable<AgentInput | und
  * Creates a coder that works for another agent and leaves the checks to that agent. `role` is
  * pinned in its prompt.
  */
-export function createHelper(options: CoderOptions, role: string): Processable<AgentInput, string> {
+export function createSubAgent(
+  options: CoderOptions,
+  role: string,
+): Processable<AgentInput, string> {
   return new Coder(
     { ...options, checks: false, stopWhen: undefined, maxCost: undefined, description: undefined },
     role,
@@ -123,7 +126,7 @@ class Coder extends Processable<AgentInput | undefined, string> {
     const options = this.#options;
     const children = MODES.map((mode): [string, Child] => [
       mode,
-      createHelper({ ...options, mode }, CHILD_ROLE),
+      createSubAgent({ ...options, mode }, CHILD_ROLE),
     ]);
     const agents = { ...Object.fromEntries(children), ...options.agents };
     return Agent.create({

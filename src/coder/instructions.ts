@@ -1,7 +1,7 @@
 import type { Processor } from '../core/processor.js';
 import type { Instruction, Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
-import { described } from './described.js';
+import { describeProjectOnce } from './project-description.js';
 
 const PREFIX = 'instructions:';
 
@@ -10,7 +10,7 @@ export function projectInstructions(project: Project): Processor {
   return {
     name: 'instructions',
     start: async (_setup, run) =>
-      replaceInstructions((await described(project, run)).instructions, run),
+      replaceInstructions((await describeProjectOnce(project, run)).instructions, run),
   };
 }
 

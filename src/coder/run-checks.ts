@@ -33,7 +33,7 @@ const BY_OUTCOME: Record<CheckResult['outcome'], Verdict> = {
   skipped: 'unchecked',
 };
 
-export interface Round {
+export interface CheckRound {
   report: ChecksReport;
   /** For the model, when there is something that it should mend. */
   problems?: string;
@@ -44,7 +44,7 @@ export interface Round {
 }
 
 /** Runs the checks that the run's changes call for, unless the last verdict still stands. */
-export async function checkOnce(project: Project, run: Run): Promise<Round> {
+export async function checkOnce(project: Project, run: Run): Promise<CheckRound> {
   const last = run.lastVerdict;
   const own = await project.checks(run.runIds, last !== undefined);
   const isIdle = own.reason === WHY_NONE.unchanged || own.reason === WHY_NONE.prose;

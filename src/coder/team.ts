@@ -9,8 +9,8 @@ import { Processable } from '../core/processable.js';
 import type { Run } from '../core/run.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
 import { assertProven } from './checked-finish.js';
-import { type CoderOptions, createHelper } from './coder.js';
-import { checkOnce, fingerprintOf, type Round } from './run-checks.js';
+import { type CoderOptions, createSubAgent } from './coder.js';
+import { type CheckRound, checkOnce, fingerprintOf } from './run-checks.js';
 
 const MAX_REPAIRS = 3;
 const MAX_BACKGROUND = 12_000;
@@ -51,7 +51,7 @@ export function createTeam(options: TeamOptions): Processable<AgentInput | undef
  * The output of the verify and repair steps. `verdict` holds the whole result of the checks. The
  * field names are stored in the log, and a resumed run reads them.
  */
-type Verification = { verdict: Round; review: string };
+type Verification = { verdict: CheckRound; review: string };
 
 type Notes = Record<string, string | undefined>;
 
@@ -146,10 +146,10 @@ class Team extends Processable<AgentInput | undefined, string> {
   #member(name: keyof typeof MEMBERS): Processable<AgentInput, string> {
     const { mode, maxSteps, role } = MEMBERS[name];
     const budget = Math.min(maxSteps, this.#options.maxSteps ?? maxSteps);
-    return createHelper({ ...this.#options, mode, maxSteps: budget }, `${ON_A_TEAM} ${role}`);
+    return createSubAgent({ ...this.#options, mode, maxSteps: budget }, `${ON_A_TEAM} ${role}`);
   }
 
-  async #check(run: Run): Promise<Round> {
+  async #check(run: Run): Promise<CheckRound> {
     const { project, checks = true } = this.#options;
     if (!checks) return { report: unchecked(WHY_NONE.off) };
     const result = await checkOnce(project, run);

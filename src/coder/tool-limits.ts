@@ -13,13 +13,13 @@ export function limitTools(run: Run, limit: ToolLimit): void {
   LIMITS.set(run, [...(LIMITS.get(run) ?? []), limit]);
 }
 
-export type Named = Pick<ProjectToolSpec, 'name' | 'fullName'>;
+export type ToolIdentity = Pick<ProjectToolSpec, 'name' | 'fullName'>;
 
-export function isNamedBy({ name, fullName = name }: Named, pattern: string): boolean {
+export function isNamedBy({ name, fullName = name }: ToolIdentity, pattern: string): boolean {
   return fitsPattern(pattern, name) || fitsPattern(pattern, fullName);
 }
 
-export function mayUse(run: Run, tool: Named): boolean {
+export function mayUse(run: Run, tool: ToolIdentity): boolean {
   const fits = (pattern: string) => isNamedBy(tool, pattern);
   const allows = ({ only = ['*'], except = [] }: ToolLimit) =>
     only.some(fits) && !except.some(fits);

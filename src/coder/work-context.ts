@@ -3,7 +3,7 @@ import type { Processor } from '../core/processor.js';
 import type { Project, ProjectDescription } from '../core/project.js';
 import type { Store } from '../core/store.js';
 import { type Tool, tool } from '../core/tool.js';
-import { described } from './described.js';
+import { describeProjectOnce } from './project-description.js';
 
 const PIN = 'work-context';
 const MAX_CHARACTERS = 8_000;
@@ -28,7 +28,7 @@ export function workContext(project: Project): Processor {
   return {
     name: PIN,
     async start({ tools }, run) {
-      const key = keyOf(await described(project, run));
+      const key = keyOf(await describeProjectOnce(project, run));
       const saved = await load(run.store, key);
       if (saved) await run.pin(PIN, describe(saved));
       else await run.unpin(PIN, 'The work context shown earlier belongs to another branch.');

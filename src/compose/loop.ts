@@ -1,6 +1,6 @@
 import { TenonError } from '../core/errors.js';
 import type { Processable } from '../core/processable.js';
-import type { Runnable } from '../core/steps.js';
+import type { Runnable } from '../core/run.js';
 import { assertCount, Composite, type CompositeOptions } from './composite.js';
 
 interface LoopOptions<Out> extends CompositeOptions {

@@ -1,5 +1,6 @@
 import type { Processable } from '../core/processable.js';
-import { nameOf, type Runnable } from '../core/steps.js';
+import type { Runnable } from '../core/run.js';
+import { nameOf } from '../core/steps.js';
 import { Composite, type CompositeOptions } from './composite.js';
 
 /** Immutable: `step` returns a new builder, so pipelines can share their first steps. */

@@ -3,7 +3,7 @@ import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
 import { type ContentPart, textContent } from '../core/messages.js';
 import type { Processable } from '../core/processable.js';
-import type { Runnable } from '../core/steps.js';
+import type { Runnable } from '../core/run.js';
 import { toText } from '../core/to-text.js';
 import { type AgentInput, toContent } from '../core/user-input.js';
 import type { Branches, InputOf, OutputOf } from './branches.js';

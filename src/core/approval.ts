@@ -37,3 +37,6 @@ export type ApprovalAnswer =
   | { decision: 'answer'; text: string }
   /** Nobody was there to ask, which counts as a denial. */
   | { decision: 'unattended' };
+
+/** A question that a run is waiting on. `path` names the agent that asked. */
+export type PendingApproval = { approvalId: string; path: string; request: ApprovalRequest };

@@ -2,7 +2,7 @@ import { codeOf, TenonError } from './errors.js';
 import type { StepRecord } from './folds/progress.js';
 import { lastId, parentPath } from './paths.js';
 import type { Scope } from './scope.js';
-import { nameOf, type Runnable, type Steps } from './steps.js';
+import { nameOf, type Steps, type Work } from './steps.js';
 import { restoreValue } from './stored-value.js';
 
 const MAX_RUNNING = 1_000;
@@ -13,9 +13,9 @@ const INTERRUPTED = {
 } as const;
 
 /** The background steps of one path. The end of each arrives in `run.events`. */
-export class Children {
+export class Children<Context> {
   readonly #scope: Scope;
-  readonly #steps: Steps;
+  readonly #steps: Steps<Context>;
   readonly #running = new Map<string, { ended: Promise<void>; stop(): void }>();
   /**
    * The outputs as they were returned. The log cannot store every value, such as a class instance.
@@ -25,7 +25,7 @@ export class Children {
   #count = 0;
   #failure?: { error: unknown };
 
-  constructor(scope: Scope, steps: Steps) {
+  constructor(scope: Scope, steps: Steps<Context>) {
     this.#scope = scope;
     this.#steps = steps;
   }
@@ -40,7 +40,7 @@ export class Children {
    * count, so a resumed run must start its children in the same order.
    */
   start<In>(
-    work: Runnable<In, unknown>,
+    work: Work<In, unknown, Context>,
     input: In,
     id = `${nameOf(work)}-${++this.#count}`,
   ): string {

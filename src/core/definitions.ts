@@ -90,8 +90,8 @@ export type Definitions = {
   problems: string[];
 };
 
-/** What a project is made of, each by its `toTrait`. */
-export type Traits = { languages: string[]; dependencies: string[] };
+/** What a project is made of, each by its `toTechnology`. */
+export type Technologies = { languages: string[]; dependencies: string[] };
 
 export type Catalogue = {
   agents: AgentProfile[];
@@ -110,6 +110,6 @@ export function toName(title: string): string {
 }
 
 /** One spelling for `Next.js`, `nextjs` and `next`. */
-export function toTrait(name: string): string {
+export function toTechnology(name: string): string {
   return name.toLowerCase().replace(/(?<=.)\.?js$|[^a-z\d+#]/g, '');
 }

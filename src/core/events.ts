@@ -4,7 +4,6 @@ import type { ErrorCode } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { AssistantPart, ContentPart, Message } from './messages.js';
 import type { ModelEvent, ModelReply, ToolSpec } from './model.js';
-import type { InboxItem } from './store.js';
 import type { StoredValue } from './stored-value.js';
 import type { CallDisplay } from './tool-display.js';
 import type { ToolResult } from './tool-result.js';
@@ -95,6 +94,28 @@ export type ReplyFinished = {
   usage: Usage;
   model: string;
 };
+
+type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
+
+/** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
+export type InboxItem = { id: string } & (
+  | {
+      kind: 'message';
+      content: ContentPart[];
+      agent: string;
+      settings?: JsonObject;
+      /** It is left for a run of its own. */
+      waits?: boolean;
+    }
+  /** News for the agent at `path`, by default the root, such as the end of a command. */
+  | { kind: 'notice'; text: string; path?: string }
+  /** The end of a background child of `path`. `startSeq` tells which attempt of that path it is for. */
+  | { kind: 'child'; path: string; startSeq: number; child: EndedChild }
+  | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
+  /** Ends a check that is running. */
+  | { kind: 'skip'; callId: string }
+  | { kind: 'stop'; runId: string }
+);
 
 /** A call, as it is about to run. */
 export type ToolStarted = {

@@ -1,6 +1,7 @@
 import { abortable } from './abort.js';
 import type { ApprovalAnswer } from './approval.js';
-import type { InboxItem, Store } from './store.js';
+import type { InboxItem } from './events.js';
+import type { Store } from './store.js';
 
 export type ItemOf<K extends InboxItem['kind']> = Extract<InboxItem, { kind: K }>;
 

@@ -1,17 +1,15 @@
 import { onAbort } from './abort.js';
-import type { Ambient } from './ambient.js';
 import { stoppedError } from './errors.js';
 import { EventQueue } from './event-queue.js';
 import type { TenonEvent } from './events.js';
 import { textOf } from './messages.js';
 import { type Ending, finishedAs, type Outcome, UNCHECKED } from './outcome.js';
-import type { Processable } from './processable.js';
-import type { Run } from './run.js';
+import type { ActiveRun, Run } from './run.js';
 import { isStepError } from './steps.js';
 import { addUsage, NO_USAGE } from './usage.js';
 
 interface Joining<In, Out> {
-  work: Processable<In, Out>;
+  work: { name: string; maxCost?: number; execute(input: In, run: Run): Promise<Out> };
   input: In;
   signal?: AbortSignal;
   maxCost?: number;
@@ -24,7 +22,7 @@ interface Joining<In, Out> {
  * that is not stored.
  */
 export async function* joinRun<In, Out>(
-  { run, callId }: Ambient,
+  { run, callId }: ActiveRun,
   { work, input, signal, remembers, maxCost = work.maxCost }: Joining<In, Out>,
 ): AsyncGenerator<TenonEvent, Outcome<Out>> {
   const queue = new EventQueue();

@@ -1,9 +1,9 @@
 import { codeOf, TenonError } from './errors.js';
 import type { Envelope, StoredBody, TenonEvent } from './events.js';
 import { ThreadState } from './folds/thread-state.js';
+import { Mutex } from './mutex.js';
 import { ROOT_PATH } from './paths.js';
 import { LEASE_MS, type Lease, type Store } from './store.js';
-import { Turns } from './turns.js';
 
 type Listener = (event: TenonEvent) => void;
 
@@ -19,7 +19,7 @@ export class Journal {
   readonly listeners = new Set<Listener>();
   readonly #lost = new AbortController();
   readonly #heartbeat: ReturnType<typeof setInterval>;
-  readonly #writes = new Turns();
+  readonly #writes = new Mutex();
   #isPaused = false;
 
   /** Takes the thread's lease and reads its log. */
@@ -52,12 +52,12 @@ export class Journal {
 
   /** Writes are queued, so that parallel callers get their `seq` in the order they asked. */
   record(envelope: Envelope, body: StoredBody, taken: readonly string[] = []): Promise<void> {
-    return this.#writes.take(() => this.#write(envelope, body, taken));
+    return this.#writes.runExclusive(() => this.#write(envelope, body, taken));
   }
 
   /** Records `run.paused` and stops writing. The run stays open, and resumes as after a crash. */
   async pause(reason: string): Promise<void> {
-    await this.#writes.take(async () => {
+    await this.#writes.runExclusive(async () => {
       const { runId, isPaused } = this.state.openRun ?? {};
       try {
         if (!runId || isPaused) return;

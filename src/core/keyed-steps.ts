@@ -1,10 +1,10 @@
 import { TenonError } from './errors.js';
 import type { StepRecord } from './folds/progress.js';
+import { Mutex } from './mutex.js';
 import { lastId, parentPath } from './paths.js';
 import type { Scope } from './scope.js';
-import type { Runnable, StepOptions, Steps } from './steps.js';
+import type { StepOptions, Steps, Work } from './steps.js';
 import { toText } from './to-text.js';
-import { Turns } from './turns.js';
 
 export interface KeyedStep extends StepOptions {
   /** The start of the step's generated id. */
@@ -20,15 +20,15 @@ export interface KeyedStep extends StepOptions {
  * Steps with generated ids, such as each `host` call. Concurrent code may start them in another
  * order when it is resumed, so a step is recognised by its request and not by its position.
  */
-export class KeyedSteps {
+export class KeyedSteps<Context> {
   readonly #scope: Scope;
-  readonly #steps: Steps;
+  readonly #steps: Steps<Context>;
   /** The steps from before the resume that have not been requested again, by key. */
   readonly #earlier = new Map<string, StepRecord[]>();
   #count = 0;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
-  constructor(scope: Scope, steps: Steps) {
+  constructor(scope: Scope, steps: Steps<Context>) {
     this.#scope = scope;
     this.#steps = steps;
     for (const record of scope.state.progress.steps.values()) {
@@ -39,8 +39,8 @@ export class KeyedSteps {
     }
   }
 
-  async run<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
-    const key = await this.#turns.take(() => digest([step.name, step.key]));
+  async run<In, Out>(step: KeyedStep, work: Work<In, Out, Context>, input: In): Promise<Out> {
+    const key = await this.#mutex.runExclusive(() => digest([step.name, step.key]));
     const record = this.#earlier.get(key)?.shift();
     const error = record?.finished?.error;
     // Code that caught this failure must take the same branch when it is resumed. Only a retry runs

@@ -1,8 +1,7 @@
-import type { StoredEvent } from './events.js';
+import type { InboxItem, StoredEvent } from './events.js';
 import type { Json } from './json.js';
 import { Listeners } from './listeners.js';
 import {
-  type InboxItem,
   type Lease,
   leaseLost,
   type NewThread,

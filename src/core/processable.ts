@@ -1,5 +1,4 @@
 import { onAbort } from './abort.js';
-import { ambient } from './ambient.js';
 import { checksError, isUnproven } from './checks.js';
 import { codeOf, messageOf, TenonError } from './errors.js';
 import { EventQueue } from './event-queue.js';
@@ -13,6 +12,7 @@ import { MemoryStore } from './memory-store.js';
 import type { Outcome } from './outcome.js';
 import { executeRoot } from './root-run.js';
 import type { Run } from './run.js';
+import { activeRun } from './run.js';
 import type { Approver } from './scope.js';
 import { isStepError, unstorable } from './steps.js';
 import type { Store } from './store.js';
@@ -96,13 +96,13 @@ export abstract class Processable<In, Out> {
 
   /** Goes on with the thread's last run, after a crash, a stop or a failure. */
   resume(options: RunOptions & { threadId: string }): Promise<Out> {
-    return answerOf(this.#stream(RESUME, options, ambient()?.run));
+    return answerOf(this.#stream(RESUME, options, activeRun.get()?.run));
   }
 
   /** Runs, giving each event. The last is `run.finished`. Leaving the loop early stops the run. */
   stream(input: In, options: RunOptions = {}): AsyncGenerator<TenonEvent, Outcome<Out>> {
     // Inside a code agent or an action block it joins that run, unless it is given another thread.
-    const around = ambient();
+    const around = activeRun.get();
     const { threadId = around?.run.threadId, store = around?.run.store, signal, maxCost } = options;
     const isHere = around && threadId === around.run.threadId && store === around.run.store;
     if (!isHere || (around.run.ended.aborted && !around.run.stopped.aborted)) {
@@ -121,10 +121,10 @@ export abstract class Processable<In, Out> {
     options: RunOptions,
     starter: Run | undefined,
   ): AsyncGenerator<TenonEvent, Outcome<Out>> {
-    const { store, maxCost, onApproval, enableLogging, isShared } = this.#settle(options);
+    const { store, maxCost, onApproval, enableLogging, isDurable } = this.#settle(options);
     const isKept = !this.isConversation && given !== RESUME;
     const stored = isKept ? await storeValue(given) : undefined;
-    if (stored?.isLost && isShared) throw unstorable(`the input of ${this.name}`);
+    if (stored?.isLost && isDurable) throw unstorable(`the input of ${this.name}`);
     const thread = await store.createThread({ id: options.threadId ?? newId(), title: this.name });
     const queue = new EventQueue();
     const log = enableLogging ? createLogger(this.name) : undefined;
@@ -150,7 +150,7 @@ export abstract class Processable<In, Out> {
       runId,
       start: { agent: this.name, input: stored ?? earlier?.input, isResume: earlier && true },
       maxCost,
-      isShared,
+      isDurable,
       approver: onApproval,
       signal: controller.signal,
       execute: async (run) => {
@@ -185,7 +185,7 @@ export abstract class Processable<In, Out> {
     return isSame ? unfinished : undefined;
   }
 
-  #settle(options: RunOptions): RunDefaults & { store: Store; isShared: boolean } {
+  #settle(options: RunOptions): RunDefaults & { store: Store; isDurable: boolean } {
     const defaults = this.defaults;
     const maxCost = options.maxCost ?? defaults.maxCost;
     if (maxCost !== undefined && !(maxCost >= 0)) {
@@ -195,7 +195,7 @@ export abstract class Processable<In, Out> {
     const memory = options.threadId === undefined ? new MemoryStore() : this.#memory;
     return {
       store: options.store ?? defaults.store ?? memory,
-      isShared: (options.store ?? defaults.store) !== undefined,
+      isDurable: (options.store ?? defaults.store) !== undefined,
       maxCost,
       onApproval: options.onApproval ?? defaults.onApproval,
       enableLogging: options.enableLogging ?? defaults.enableLogging,

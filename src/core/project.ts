@@ -4,7 +4,7 @@ import type { Definitions, Skill } from './definitions.js';
 import type { Json, JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
 import type { ToolDisplay } from './tool-display.js';
-import type { Memo, ToolResult } from './tool-result.js';
+import type { ToolResult, ToolState } from './tool-result.js';
 import type { UndoReport, UndoRequest } from './undo.js';
 
 /** A file of instructions for the agent, such as `AGENTS.md`. */
@@ -107,8 +107,8 @@ export type ProjectResult = ToolResult & {
 export interface Project {
   /** Calls go on if the calling process ends, so a resumed run can ask for their results. */
   readonly canRejoin?: boolean;
-  /** Called at the start of each agent's run, with the memo that its results have built up. */
-  describe(memo: Memo, agent?: string): Promise<ProjectDescription>;
+  /** Called at the start of each agent's run, with the state that its results have built up. */
+  describe(toolState: ToolState, agent?: string): Promise<ProjectDescription>;
   /** The agents and action blocks that the project and its user have defined in files. */
   definitions?(): Promise<Definitions>;
   /** The MCP servers' tools, unless they are still those of `version`. */

@@ -1,14 +1,13 @@
 import { abortable, onAbort, STOP_GRACE_MS } from './abort.js';
 import { type ChecksReport, isUnproven } from './checks.js';
 import { messageOf, stoppedError, TenonError } from './errors.js';
-import type { Envelope, RunFinished, RunStarted, StoredBody } from './events.js';
+import type { Envelope, InboxItem, RunFinished, RunStarted, StoredBody } from './events.js';
 import { Inbox } from './inbox.js';
 import type { Journal } from './journal.js';
 import { type Ending, finishedAs, type Outcome, UNCHECKED } from './outcome.js';
 import { ROOT_PATH } from './paths.js';
 import { Run } from './run.js';
 import { type RunSettings, Scope } from './scope.js';
-import type { InboxItem } from './store.js';
 import { NO_USAGE } from './usage.js';
 
 export interface RootRun<Out> extends RunSettings {

@@ -5,10 +5,10 @@ import type { Received } from './folds/progress.js';
 import { newId } from './ids.js';
 import type { ItemOf } from './inbox.js';
 import type { ContentPart } from './messages.js';
+import { Mutex } from './mutex.js';
 import { ROOT_PATH } from './paths.js';
 import type { Scope } from './scope.js';
 import { restoreValue } from './stored-value.js';
-import { Turns } from './turns.js';
 
 /** Something that has arrived for an agent or an orchestrator. */
 export type InboxEvent =
@@ -24,18 +24,21 @@ export type InboxEvent =
       error: { code: ErrorCode; message: string };
     };
 
+/** What the inbox needs to know of a path's children. */
+type ChildStatus = Pick<Children<never>, 'has' | 'idle' | 'liveOutput'>;
+
 export type News = ItemOf<'message' | 'notice' | 'child'>;
 
 /** What the inbox holds for one path. An agent's loop takes these itself, between its steps. */
 export class RunEvents implements AsyncIterable<InboxEvent> {
   readonly #scope: Scope;
-  readonly #children: Children;
+  readonly #children: ChildStatus;
   /** Resumed code runs again from its start, so it is given the items that it had already taken. */
   #replay: Received[];
   #takes: number;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
-  constructor(scope: Scope, children: Children) {
+  constructor(scope: Scope, children: ChildStatus) {
     this.#scope = scope;
     this.#children = children;
     this.#replay = [...(scope.state.progress.received.get(scope.path) ?? [])];
@@ -147,7 +150,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
 
   /** One at a time, so that no item is taken twice. */
   #take(most: number): Promise<InboxEvent[]> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const again = this.#nextBatch().slice(0, most);
       this.#replay = this.#replay.slice(again.length);
       const items = again.map(({ item }) => item as News);
@@ -162,7 +165,7 @@ export class RunEvents implements AsyncIterable<InboxEvent> {
   }
 }
 
-export async function eventOf(item: News, children: Children): Promise<InboxEvent> {
+export async function eventOf(item: News, children: ChildStatus): Promise<InboxEvent> {
   if (item.kind === 'message') return { kind: 'message', content: item.content };
   if (item.kind === 'notice') return { kind: 'notice', text: item.text };
   const { id, name, output = {}, error } = item.child;

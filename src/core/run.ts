@@ -1,6 +1,6 @@
 import { abortable, onAbort } from './abort.js';
-import { followAmbient } from './ambient.js';
 import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import { AsyncContext } from './async-context.js';
 import type { ChecksReport, LastVerdict } from './checks.js';
 import { Children } from './children.js';
 import { TenonError } from './errors.js';
@@ -10,26 +10,35 @@ import { type KeyedStep, KeyedSteps } from './keyed-steps.js';
 import { isWithin, ROOT_PATH } from './paths.js';
 import { RunEvents } from './run-events.js';
 import type { Inheritance, Scope } from './scope.js';
-import { type Runnable, type StepOptions, Steps } from './steps.js';
+import { type StepOptions, Steps, type Work } from './steps.js';
 import type { Store } from './store.js';
 import { NO_USAGE, type Usage } from './usage.js';
 
 const DECISIONS = ['allow', 'always', 'deny', 'answer', 'unattended'];
+
+/** What can be a step: an agent, a pipeline or any other `Processable`, or a plain function. */
+export type Runnable<In, Out> = Work<In, Out, Run>;
+
+/** The run, and the tool call, that the running code works for. */
+export type ActiveRun = { run: Run; callId?: string };
+
+/** Set inside a code agent or an action block, so that an agent started there joins their run. */
+export const activeRun = new AsyncContext<ActiveRun>('tenon.ambient');
 
 /** The handle that an agent, a step, a tool or a processor has on the current run. */
 export class Run {
   /** The path of its events in the log: `/` for the root, and `/plan/draft` for nested steps. */
   readonly path: string;
   /** Starts and counts background steps. */
-  readonly children: Children;
+  readonly children: Children<Run>;
   /** Messages, notices and the ends of children. */
   readonly events: RunEvents;
   /** @internal This path is being resumed, and its input is already in the log. */
   readonly hasInput: boolean;
   readonly #scope: Scope;
-  readonly #steps: Steps;
+  readonly #steps: Steps<Run>;
   readonly #ended = new AbortController();
-  #keyed?: KeyedSteps;
+  #keyed?: KeyedSteps<Run>;
 
   private constructor(scope: Scope) {
     this.path = scope.path;
@@ -117,7 +126,7 @@ export class Run {
   static async perform<In, Out>(scope: Scope, work: Runnable<In, Out>, input: In): Promise<Out> {
     const run = new Run(scope);
     try {
-      return await followAmbient({ run }, () =>
+      return await activeRun.update({ run }, () =>
         typeof work === 'function' ? work(input, run) : work.execute(input, run),
       );
     } finally {
@@ -270,11 +279,12 @@ export class Run {
     request: ApprovalRequest,
     mayWait: boolean,
   ): Promise<{ answer: ApprovalAnswer; id?: string }> {
-    const { isShared, approver = mayWait && isShared ? 'inbox' : undefined } = this.#scope.settings;
+    const { isDurable, approver = mayWait && isDurable ? 'inbox' : undefined } =
+      this.#scope.settings;
     if (approver === undefined) return { answer: { decision: 'unattended' } };
     if (approver !== 'inbox') {
       // Whatever the approver starts is no part of the run that it judges.
-      const asked = followAmbient(undefined, async () => approver(request));
+      const asked = activeRun.update(undefined, async () => approver(request));
       const answer = await abortable(asked, this.signal);
       if (DECISIONS.includes(answer?.decision)) return { answer };
       this.warn("onApproval must return { decision: 'allow' } or { decision: 'deny' }.");

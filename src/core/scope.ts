@@ -15,7 +15,7 @@ export interface RunSettings {
   /** Who answers approvals: a function, or whoever writes to the inbox. By default, nobody. */
   approver?: Approver | 'inbox';
   /** The store outlives this process, so another one can answer a question or resume the run. */
-  isShared?: boolean;
+  isDurable?: boolean;
 }
 
 export interface Inheritance {

@@ -3,16 +3,18 @@ import { codeOf, type ErrorCode, messageOf, TenonError } from './errors.js';
 import type { StepFinished, StepStarted } from './events.js';
 import type { StepRecord } from './folds/progress.js';
 import { childPath, depthOf } from './paths.js';
-import type { Processable } from './processable.js';
-import type { Run } from './run.js';
 import type { Scope } from './scope.js';
 import { restoreValue, storeValue } from './stored-value.js';
 
 const MAX_DEPTH = 64;
 
-/** What can be a step: an agent, a pipeline or any other `Processable`, or a plain function. */
-export type Runnable<In, Out> =
-  Processable<In, Out> | ((input: In, run: Run) => Out | Promise<Out>);
+/**
+ * A `Processable` or a plain function. `Context` is always `Run`: it is a parameter only because
+ * `Run` is built on this file.
+ */
+export type Work<In, Out, Context> =
+  | { name: string; _input?: (input: In) => void; execute(input: In, run: Context): Promise<Out> }
+  | ((input: In, run: Context) => Out | Promise<Out>);
 
 export interface StepOptions {
   /** Stops this step alone. The run's own signal always does. */
@@ -44,20 +46,24 @@ function failureCode(cause: unknown): ErrorCode {
 type StartOptions = StepOptions &
   Partial<Pick<StepStarted, 'name' | 'isBackground' | 'key' | 'isCall' | 'conversation'>>;
 
-type Perform = <In, Out>(scope: Scope, work: Runnable<In, Out>, input: In) => Promise<Out>;
+type Perform<Context> = <In, Out>(
+  scope: Scope,
+  work: Work<In, Out, Context>,
+  input: In,
+) => Promise<Out>;
 
 export function nameOf(work: { name: string }): string {
   return work.name || 'step';
 }
 
 /** The steps below one path. Each is logged, so that a resumed run skips those that finished. */
-export class Steps {
+export class Steps<Context> {
   readonly #scope: Scope;
-  readonly #perform: Perform;
+  readonly #perform: Perform<Context>;
   readonly #usedIds = new Set<string>();
   readonly #running = new Map<AbortController, Promise<unknown>>();
 
-  constructor(scope: Scope, perform: Perform) {
+  constructor(scope: Scope, perform: Perform<Context>) {
     this.#scope = scope;
     this.#perform = perform;
   }
@@ -69,7 +75,7 @@ export class Steps {
   /** Throws at once for a step that cannot start. One that has failed may run again. */
   run<In, Out>(
     id: string,
-    work: Runnable<In, Out>,
+    work: Work<In, Out, Context>,
     input: In,
     options: StartOptions = {},
   ): Promise<Out> {
@@ -110,7 +116,7 @@ export class Steps {
 
   async #settle<In, Out>(
     id: string,
-    work: Runnable<In, Out>,
+    work: Work<In, Out, Context>,
     input: In,
     controller: AbortController,
     { signal: own, isBackground, ...labels }: StartOptions,
@@ -153,7 +159,7 @@ export class Steps {
       // stop.
       if (scope.hasSeenSignal) signal.throwIfAborted();
       const output = await storeValue(value);
-      if (output.isLost && settings.isShared) throw unstorable('its output');
+      if (output.isLost && settings.isDurable) throw unstorable('its output');
       await scope.endWith({ type: 'step.finished', output });
       return value;
     } catch (thrown) {

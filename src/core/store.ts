@@ -1,8 +1,6 @@
-import type { ApprovalAnswer } from './approval.js';
 import { TenonError } from './errors.js';
-import type { StepFinished, StoredEvent } from './events.js';
-import type { Json, JsonObject } from './json.js';
-import type { ContentPart } from './messages.js';
+import type { InboxItem, StoredEvent } from './events.js';
+import type { Json } from './json.js';
 
 export type NewThread = {
   id: string;
@@ -27,28 +25,6 @@ export type ThreadQuery = Partial<Pick<ThreadInfo, 'name' | 'project' | 'folder'
   idPrefix?: string;
   limit?: number;
 };
-
-type EndedChild = { id: string; name: string } & Omit<StepFinished, 'type'>;
-
-/** What anyone may send to a thread. An `id` that the thread has seen before is ignored. */
-export type InboxItem = { id: string } & (
-  | {
-      kind: 'message';
-      content: ContentPart[];
-      agent: string;
-      settings?: JsonObject;
-      /** It is left for a run of its own. */
-      waits?: boolean;
-    }
-  /** News for the agent at `path`, by default the root, such as the end of a command. */
-  | { kind: 'notice'; text: string; path?: string }
-  /** The end of a background child of `path`. `startSeq` tells which attempt of that path it is for. */
-  | { kind: 'child'; path: string; startSeq: number; child: EndedChild }
-  | { kind: 'approval'; approvalId: string; answer: ApprovalAnswer }
-  /** Ends a check that is running. */
-  | { kind: 'skip'; callId: string }
-  | { kind: 'stop'; runId: string }
-);
 
 /** The right to append to a thread. Each new holder gets a higher epoch, which fences the last. */
 export type Lease = { threadId: string; epoch: number };

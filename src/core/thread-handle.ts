@@ -1,13 +1,10 @@
-import type { ApprovalAnswer, ApprovalRequest } from './approval.js';
+import type { ApprovalAnswer, PendingApproval } from './approval.js';
 import { TenonError } from './errors.js';
 import { ThreadState } from './folds/thread-state.js';
 import { newId } from './ids.js';
 import { answerItem, Inbox } from './inbox.js';
 import { noSuchThread, type Store } from './store.js';
 import { type AgentInput, toContent } from './user-input.js';
-
-/** A question that a run is waiting on. `path` names the agent that asked. */
-export type PendingApproval = { approvalId: string; path: string; request: ApprovalRequest };
 
 /** Controls a thread from outside its run, in this process or another. It writes only to the inbox. */
 export interface ThreadHandle {

@@ -4,7 +4,7 @@ import type { CallOutcome, ResultDisplay } from './tool-display.js';
 /**
  * State that tools keep for the life of a thread, such as the version of each file that was read.
  */
-export type Memo = Record<string, string>;
+export type ToolState = Record<string, string>;
 
 /** The outcome of a call. The model sees `content` and `isError`, and nothing else. */
 export type ToolResult = {
@@ -14,8 +14,8 @@ export type ToolResult = {
   isWait?: boolean;
   /** What people see of it. */
   display?: ResultDisplay;
-  /** Entries to add to the thread's memo. They are stored with the result. */
-  memo?: Memo;
+  /** Entries to add to the agent's `ToolState`. They are stored with the result. */
+  memo?: ToolState;
 };
 
 export function textResult(text: string): ToolResult {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { described } from '../coder/described.js';
+import { describeProjectOnce } from '../coder/project-description.js';
 import { mayUse } from '../coder/tool-limits.js';
 import { preview } from '../core/clip.js';
 import type { Processor } from '../core/processor.js';
@@ -24,7 +24,7 @@ export const actionBlockTool: Tool = tool({
     const { project } = config;
     if (
       !block.readOnly &&
-      (run.isReadOnly || (project && (await described(project, run)).isReadOnly))
+      (run.isReadOnly || (project && (await describeProjectOnce(project, run)).isReadOnly))
     ) {
       throw new Error(`${name} did not run: it may change something, and this mode cannot.`);
     }

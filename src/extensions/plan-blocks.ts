@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { createHelper } from '../coder/coder.js';
+import { createSubAgent } from '../coder/coder.js';
 import { history } from '../coder/processors/history.js';
 import { preview } from '../core/clip.js';
 import { newId } from '../core/ids.js';
@@ -70,6 +70,9 @@ function draft(task: string, run: Run): Promise<string> {
   const project = HOST_CONFIG.get(run)?.project;
   if (!project) return hostLlm(new HostContext(run)).generate(task, { system: PLANNER });
   const processors = [history({ turns: 0 })];
-  const planner = createHelper({ project, mode: 'plan', maxSteps: MAX_STEPS, processors }, PLANNER);
+  const planner = createSubAgent(
+    { project, mode: 'plan', maxSteps: MAX_STEPS, processors },
+    PLANNER,
+  );
   return run.step('planner', planner, task);
 }

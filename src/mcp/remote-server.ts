@@ -4,7 +4,7 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import { abortable, within } from '../core/abort.js';
 import { messageOf } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
-import { Turns } from '../core/turns.js';
+import { Mutex } from '../core/mutex.js';
 import type { Connection } from './connection.js';
 import {
   type Expanded,
@@ -34,7 +34,7 @@ export class RemoteServer {
   readonly #onChange: () => void;
   readonly #expanded?: Expanded;
   readonly #cache?: ToolCache;
-  #listings = new Turns();
+  #listings = new Mutex();
   #hasToolList = false;
   #connection?: Connection;
   #opening?: Promise<Connection>;
@@ -146,12 +146,12 @@ export class RemoteServer {
     const connection = new Connection(options, () => {
       // Queue at most one listing, however many notifications arrive. A failed listing ends the
       // connection.
-      if (!isListingQueued) this.#listings.take(list).catch(() => undefined);
+      if (!isListingQueued) this.#listings.runExclusive(list).catch(() => undefined);
       isListingQueued = true;
     });
     this.#connection = connection;
-    this.#listings = new Turns();
-    await this.#listings.take(() => connection.open().then(list));
+    this.#listings = new Mutex();
+    await this.#listings.runExclusive(() => connection.open().then(list));
     this.failure = undefined;
     return connection;
   }

@@ -11,7 +11,7 @@ import {
   type Server,
 } from '@modelcontextprotocol/server';
 import { messageOf, TenonError } from '../core/errors.js';
-import { bears } from '../system/bearer.js';
+import { hasBearerToken } from '../system/bearer.js';
 
 const PATH = '/mcp';
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
@@ -63,6 +63,6 @@ function rejectionOf(request: Request, token: string | undefined): Response | un
 }
 
 function checkToken({ headers }: Request, token: string): Response | undefined {
-  if (bears(headers.get('authorization') ?? '', token)) return undefined;
+  if (hasBearerToken(headers.get('authorization') ?? '', token)) return undefined;
   return new Response('Send the token as "Authorization: Bearer TOKEN".', { status: 401 });
 }

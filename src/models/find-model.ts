@@ -9,7 +9,7 @@ import { resolveModel } from './resolve-model.js';
  * if it is unknown, or its provider is not set up.
  */
 export function findModel(written: string, usual: () => Model): Model {
-  const name = toOurName(written.trim());
+  const name = normalizeModelName(written.trim());
   const own = ifSetUp(usual);
   // Prefer the user's own model: it has their context window, and may be served under a bare id.
   if (own && (own.id === name || own.id.endsWith(`/${name}`))) return withoutFallbacks(own);
@@ -17,7 +17,7 @@ export function findModel(written: string, usual: () => Model): Model {
 }
 
 /** Converts a model name from another product, such as `sonnet`, to the one that Tenon uses. */
-export function toOurName(written: string): string {
+export function normalizeModelName(written: string): string {
   const provider = PROVIDERS.find(({ name }) => written === `${name}/`);
   if (provider) return written + provider.defaultModel;
   // Claude Code's `sonnet` is the latest of that family.

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
-import type { Memo } from '../core/tool-result.js';
+import type { ToolState } from '../core/tool-result.js';
 import { countLines } from '../workspace/files/page.js';
 import { asCommandsSee } from '../workspace/paths.js';
 
@@ -25,12 +25,12 @@ export class FileVersions {
     this.#root = root;
   }
 
-  restore(memo: Memo): void {
+  restore(memo: ToolState): void {
     this.#entries = new Map(Object.entries(memo).filter(([key]) => key.startsWith(PREFIX)));
   }
 
   /** Notes that the model knows these lines, or else all, and gives the memo entry that says so. */
-  record(path: string, bytes: Buffer, [first, last]: Lines = [1, Infinity]): Memo {
+  record(path: string, bytes: Buffer, [first, last]: Lines = [1, Infinity]): ToolState {
     const hash = hashOf(bytes);
     const known = this.#entry(path);
     const before: Lines[] = known.hash === hash ? known.unread : [[1, countLines(bytes)]];

@@ -9,69 +9,70 @@ import { gitChanges } from '../workspace/git/changes.js';
 import { readHead } from '../workspace/git/head.js';
 import { realPath } from '../workspace/paths.js';
 import { findFiles } from '../workspace/ripgrep.js';
+import { isPrivate, type ProjectEnvironment } from './environment.js';
 import { Instructions } from './instructions/instructions.js';
-import { isPrivate, type Surroundings } from './surroundings.js';
 import { diffVersions } from './tools/results.js';
 import type { ChangeLog } from './undo/change-log.js';
 
 const DEADLINE_MS = 30_000;
 const MAX_PATCH = 2_000_000;
 
-export async function listFiles({ place, env }: Surroundings): Promise<string[]> {
+export async function listFiles({ place, env }: ProjectEnvironment): Promise<string[]> {
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const { items } = await findFiles({ folder: place.cwd, env, signal });
   return items.map((path) => path.slice(join(place.cwd, '/').length));
 }
 
 export async function listInstructions(
-  surroundings: Surroundings,
+  environment: ProjectEnvironment,
 ): Promise<Briefing['instructions']> {
-  const { instructions } = await new Instructions(surroundings).atStart({});
+  const { instructions } = await new Instructions(environment).atStart({});
   return instructions.map(({ path, text }) => ({ path, tokens: estimateText(text) }));
 }
 
 /** What is not committed. Outside git, what those runs have changed. */
 export async function projectDiff(
-  surroundings: Surroundings,
-  history: ChangeLog,
+  environment: ProjectEnvironment,
+  changeLog: ChangeLog,
   runIds: readonly string[],
 ): Promise<ProjectDiff> {
-  const parts = readHead(surroundings.place.root)
-    ? await uncommitted(surroundings)
-    : await changedByRuns(surroundings, history, runIds);
+  const parts = readHead(environment.place.root)
+    ? await uncommitted(environment)
+    : await changedByRuns(environment, changeLog, runIds);
   const patch = parts.map((it) => it.patch).join('');
   const withheld = [...new Set(parts.flatMap((it) => it.withheld))];
   return { patch: patch.slice(0, MAX_PATCH), withheld, isCut: patch.length > MAX_PATCH };
 }
 
-type Part = Omit<ProjectDiff, 'isCut'>;
+type PartialDiff = Omit<ProjectDiff, 'isCut'>;
 
-function uncommitted(surroundings: Surroundings): Promise<Part[]> {
-  const { root } = surroundings.place;
-  const repository = { root, env: surroundings.env, signal: AbortSignal.timeout(DEADLINE_MS) };
-  const isWithheld = (path: string): boolean => isPrivate(surroundings, path);
+function uncommitted(environment: ProjectEnvironment): Promise<PartialDiff[]> {
+  const { root } = environment.place;
+  const repository = { root, env: environment.env, signal: AbortSignal.timeout(DEADLINE_MS) };
+  const isWithheld = (path: string): boolean => isPrivate(environment, path);
   const query = { paths: [root], isWithheld, enough: MAX_PATCH };
   return Promise.all([true, false].map((staged) => gitChanges(repository, { ...query, staged })));
 }
 
 async function changedByRuns(
-  surroundings: Surroundings,
-  history: ChangeLog,
+  environment: ProjectEnvironment,
+  changeLog: ChangeLog,
   runIds: readonly string[],
-): Promise<Part[]> {
-  const { root } = surroundings.place;
+): Promise<PartialDiff[]> {
+  const { root } = environment.place;
   const firstRuns = new Map<string, string>();
   for (const runId of runIds.toReversed()) {
-    for (const file of (await history.changes(runId)).files) firstRuns.set(file, runId);
+    for (const file of (await changeLog.changes(runId)).files) firstRuns.set(file, runId);
   }
-  const parts: Part[] = [];
+  const parts: PartialDiff[] = [];
   let length = 0;
   for (const [file, runId] of [...firstRuns].sort()) {
     if (length > MAX_PATCH) break;
     const path = join(root, file);
-    const isWithheld =
-      isPrivate(surroundings, path) || isPrivate(surroundings, realPath(root, file));
-    const original = isWithheld ? undefined : (await history.originals([runId], [file])).get(file);
+    const isWithheld = isPrivate(environment, path) || isPrivate(environment, realPath(root, file));
+    const original = isWithheld
+      ? undefined
+      : (await changeLog.originals([runId], [file])).get(file);
     const patch = isWithheld ? '' : await patchOf(file, original?.bytes, path);
     parts.push({ patch, withheld: isWithheld ? [file] : [] });
     length += patch.length;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Grant } from '../core/approval.js';
-import type { Definitions, Traits } from '../core/definitions.js';
+import type { Definitions, Technologies } from '../core/definitions.js';
 import { TenonError } from '../core/errors.js';
 import { ROOT_PATH } from '../core/paths.js';
 import type { Permissions } from '../core/permissions.js';
@@ -18,18 +18,19 @@ import { Commands } from '../workspace/commands/commands.js';
 import { readHead } from '../workspace/git/head.js';
 import { isFolder, locateProject, realPath, userHome } from '../workspace/paths.js';
 import { trustedPath } from '../workspace/trusted-path.js';
+import { AgentStates } from './agent-states.js';
 import { Checks } from './checks/checks.js';
 import type { EarlierChanges } from './checks/earlier-changes.js';
+import { CurrentPolicy } from './current-policy.js';
 import type { Trust } from './definitions/code-trust.js';
 import { readDefinitions } from './definitions/definitions.js';
 import { readSkills } from './definitions/skills.js';
 import { describePlace } from './describe-place.js';
+import type { ProjectEnvironment } from './environment.js';
 import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
-import { Readers } from './readers.js';
-import { Rights } from './rights.js';
 import { runCall } from './run-call.js';
 import { withoutSecrets } from './sandbox/credentials.js';
 import { Folders } from './sandbox/folders.js';
@@ -37,7 +38,6 @@ import { type OuterSandbox, ProjectSandbox } from './sandbox/project-sandbox.js'
 import { withMaskedSecrets } from './secrets/masked-project.js';
 import { ProjectSecrets } from './secrets/project-secrets.js';
 import { SecretFiles } from './secrets/secret-files.js';
-import type { Surroundings } from './surroundings.js';
 import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
 import { runCommandTool } from './tools/run-command.js';
@@ -81,7 +81,7 @@ export interface LocalProjectOptions {
 export type LocalProject = Project & {
   definitions(): Promise<Definitions>;
   /** Its languages and dependencies. */
-  traits(signal: AbortSignal): Promise<Traits>;
+  technologies(signal: AbortSignal): Promise<Technologies>;
   /** Connects to each MCP server, and tells how that went. */
   serverStates(): Promise<ServerState[]>;
   /** @internal */
@@ -119,17 +119,17 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       return trustedPath(env.PATH, [place.root, ...folders.added]);
     },
   };
-  const surroundings = { place, home: realPath(place.cwd, home), env: ownEnv };
-  const rights = new Rights(policy, options.saveGrant);
-  const folders: Folders = new Folders(surroundings, rights);
+  const environment = { place, home: realPath(place.cwd, home), env: ownEnv };
+  const rights = new CurrentPolicy(policy, options.saveGrant);
+  const folders: Folders = new Folders(environment, rights);
   const commands = new Commands(env);
   const { outer } = options;
-  const history = new ChangeLog(surroundings, {
+  const changeLog = new ChangeLog(environment, {
     folders: () => [place.root, ...folders.added],
     excluded: () => (rights.policy.noUndo ?? []).map((it) => folders.resolve(it)),
   });
-  const unrecordable = () => history.unrecordable;
-  const sandbox = new ProjectSandbox(surroundings, {
+  const unrecordable = () => changeLog.unrecordable;
+  const sandbox = new ProjectSandbox(environment, {
     rights,
     folders,
     commands,
@@ -137,7 +137,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     outer,
     unrecordable,
   });
-  const secretFiles = new SecretFiles(surroundings, folders);
+  const secretFiles = new SecretFiles(environment, folders);
   const secrets = new ProjectSecrets(place.root, secretFiles.list, options.secrets);
   const gate = createGate({
     place,
@@ -148,42 +148,42 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     sandbox,
     scratch: commands.scratch,
   });
-  const checks = new Checks(surroundings, history, { ...options, programs: env.PATH });
-  const runCommand = runCommandTool(surroundings, { commands, sandbox, checks, history });
+  const checks = new Checks(environment, changeLog, { ...options, programs: env.PATH });
+  const runCommand = runCommandTool(environment, { commands, sandbox, checks, changeLog });
   // The user's PATH shows which Python they use.
-  const executeCode = executeCodeTool({ ...surroundings, env }, options.riza, () => folders.added);
-  const servers = serversOf(surroundings, options.mcp);
-  const toolbox = new Toolbox(surroundings, { commands, runCommand, executeCode, servers });
-  const homes = { root: place.root, home: surroundings.home };
-  const readers = new Readers(() => {
+  const executeCode = executeCodeTool({ ...environment, env }, options.riza, () => folders.added);
+  const servers = serversOf(environment, options.mcp);
+  const toolbox = new Toolbox(environment, { commands, runCommand, executeCode, servers });
+  const homes = { root: place.root, home: environment.home };
+  const agents = new AgentStates(() => {
     const versions = new FileVersions(place.root);
-    const instructions = new Instructions(surroundings);
+    const instructions = new Instructions(environment);
     return { versions, tools: toolbox.ownTools(versions), instructions };
   });
-  const parts = {
+  const deps = {
     place,
-    readers,
+    agents,
     toolbox,
     rights,
     gate,
     sandbox,
     commands,
-    history,
+    changeLog,
     checks,
     secretFiles,
     secrets,
   };
 
   const project: LocalProject = {
-    async describe(memo, agent = ROOT_PATH) {
+    async describe(toolState, agent = ROOT_PATH) {
       if (agent === ROOT_PATH) await sandbox.beginRun();
       const mayWrite = rights.policy.permissions !== 'read-only' && !folders.awaitsConsent;
-      if (agent === ROOT_PATH && mayWrite) history.prepareSoon();
-      const reader = readers.get(agent);
-      reader.versions.restore(memo);
-      reader.instructions = new Instructions(surroundings);
+      if (agent === ROOT_PATH && mayWrite) changeLog.prepareSoon();
+      const state = agents.get(agent);
+      state.versions.restore(toolState);
+      state.instructions = new Instructions(environment);
       const [given, { skills, problems }] = await Promise.all([
-        reader.instructions.atStart(memo),
+        state.instructions.atStart(toolState),
         readSkills(homes),
         servers?.prepare(),
       ]);
@@ -194,7 +194,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         ...description,
         ...(folders.added.length > 0 && { dirs: folders.added }),
         instructions: given.instructions,
-        tools: [...toolbox.specs(reader.tools, hasSkills), ...(remote?.tools ?? [])],
+        tools: [...toolbox.specs(state.tools, hasSkills), ...(remote?.tools ?? [])],
         ...(rights.policy.permissions === 'read-only' && { isReadOnly: true }),
         ...(remote && { toolsVersion: remote.version }),
         ...(skills.length > 0 && { skills: skills.map(({ skill }) => skill) }),
@@ -208,8 +208,11 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       };
     },
     definitions: () => readDefinitions(homes, options.trust ?? false),
-    traits: async (signal) =>
-      (await import('./definitions/detect-technologies.js')).readTraits(surroundings, signal),
+    technologies: async (signal) =>
+      (await import('./definitions/detect-technologies.js')).detectTechnologies(
+        environment,
+        signal,
+      ),
     toolsSince: async (version) =>
       servers?.version === version ? undefined : toolbox.serverTools(),
     serverStates: async () => (await servers?.states()) ?? [],
@@ -226,21 +229,21 @@ export function localProject(options: LocalProjectOptions): LocalProject {
       return secrets.masker.text(text);
     },
     sandboxState: () => sandbox.state(),
-    instructionFiles: async () => (await inspection()).listInstructions(surroundings),
-    files: async () => (await inspection()).listFiles(surroundings),
-    diff: async (runIds) => (await inspection()).projectDiff(surroundings, history, runIds),
-    call: (call, hooks) => runCall(parts, call, hooks),
+    instructionFiles: async () => (await inspection()).listInstructions(environment),
+    files: async () => (await inspection()).listFiles(environment),
+    diff: async (runIds) => (await inspection()).projectDiff(environment, changeLog, runIds),
+    call: (call, hooks) => runCall(deps, call, hooks),
     notices: async (about, agent) => [
-      ...commands.notices(about, readers.jobsOf(agent)),
+      ...commands.notices(about, agents.jobsOf(agent)),
       ...(about === 'all' ? sandbox.notices() : []),
     ],
-    whenJobEnds: (agent, signal) => commands.whenJobEnds(readers.jobsOf(agent), signal),
-    release: async (agent) => readers.release(agent),
+    whenJobEnds: (agent, signal) => commands.whenJobEnds(agents.jobsOf(agent), signal),
+    release: async (agent) => agents.release(agent),
     checks: (runIds, needsFingerprint) => checks.plan(runIds, needsFingerprint),
-    undo: (request) => history.undo(request),
+    undo: (request) => changeLog.undo(request),
     async close() {
       secretFiles.close();
-      const rest = () => Promise.all([sandbox.close(), history.close(), servers?.close()]);
+      const rest = () => Promise.all([sandbox.close(), changeLog.close(), servers?.close()]);
       return [...(await commands.close().finally(rest)), ...sandbox.takeWarnings()];
     },
   };
@@ -248,7 +251,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
 }
 
 function serversOf(
-  { place, home, env }: Surroundings,
+  { place, home, env }: ProjectEnvironment,
   mcp: LocalProjectOptions['mcp'],
 ): McpServers | undefined {
   if (!mcp || Object.values(mcp.servers).every(({ disabled }) => disabled)) return undefined;

@@ -4,10 +4,10 @@ import type { CallHooks, ProjectCall } from '../core/project.js';
 import type { ToolResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import { asCommandsSee } from '../workspace/paths.js';
+import type { CurrentPolicy } from './current-policy.js';
 import type { Permit } from './gate/decision.js';
 import { refusalAfter } from './gate/refusals.js';
 import type { Access } from './project-tool.js';
-import type { Rights } from './rights.js';
 import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type {
   ChangeLog,
@@ -16,11 +16,11 @@ import type {
   RecordOperation,
 } from './undo/change-log.js';
 
-interface Parts {
-  history: ChangeLog;
+interface Dependencies {
+  changeLog: ChangeLog;
   commands: Commands;
   sandbox: ProjectSandbox;
-  rights: Rights;
+  rights: CurrentPolicy;
 }
 
 type Caller = Pick<CallHooks, 'approve' | 'signal'> & { accesses: readonly Access[] };
@@ -33,7 +33,7 @@ export class Unrecorded extends Error {
 }
 
 /** What a call may change, and undo therefore needs a snapshot of. */
-export function scopeOf(accesses: readonly Access[], permit: Permit): OperationTarget {
+export function targetOf(accesses: readonly Access[], permit: Permit): OperationTarget {
   const command = accesses.find((it) => it.kind === 'command');
   if (command) return { command: command.command, cwd: asCommandsSee(permit.pathOf(command.cwd)) };
   if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return {};
@@ -42,8 +42,12 @@ export function scopeOf(accesses: readonly Access[], permit: Permit): OperationT
     .filter((path) => !permit.isPrivate(path));
 }
 
-export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): RecordOperation {
-  const { history, rights, sandbox } = parts;
+export function recorderFor(
+  deps: Dependencies,
+  call: ProjectCall,
+  caller: Caller,
+): RecordOperation {
+  const { changeLog, rights, sandbox } = deps;
   const questions = sandbox.hosts.questionCount;
   const { threadId, runId, isCheck } = call;
   const asks = rights.policy.permissions !== 'full';
@@ -54,12 +58,12 @@ export function recorderFor(parts: Parts, call: ProjectCall, caller: Caller): Re
     signal: caller.signal,
     beforeUnrecorded: asks ? (problem) => ask(problem, caller) : undefined,
     hasWaited: () => isCheck || sandbox.hosts.questionCount > questions,
-    leftRunning: watchForJobs(parts),
+    leftRunning: watchForJobs(deps),
   };
-  return (scope, step) => {
+  return (target, operation) => {
     // A run that writes a file will most likely run a command.
-    if (Array.isArray(scope) && scope.length > 0) history.expectCommand();
-    return history.record(owner, scope, step);
+    if (Array.isArray(target) && target.length > 0) changeLog.expectCommand();
+    return changeLog.record(owner, target, operation);
   };
 }
 
@@ -83,7 +87,7 @@ function subjectOf(access: Access): string {
  * Returns a test for processes that the call left running. A daemon is not a job, and shows only as
  * a busy sandbox.
  */
-function watchForJobs({ commands, sandbox }: Parts): OperationOwner['leftRunning'] {
+function watchForJobs({ commands, sandbox }: Dependencies): OperationOwner['leftRunning'] {
   const [earlier, wasBusy] = [commands.runningJobs, sandbox.isBusy];
   return () => {
     const jobs = commands.runningJobs.filter((id) => !earlier.includes(id));

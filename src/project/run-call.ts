@@ -4,15 +4,15 @@ import { parseArguments } from '../core/schema.js';
 import { errorResult, type ToolResult, unfinishedResult } from '../core/tool-result.js';
 import type { Commands } from '../workspace/commands/commands.js';
 import { type Place, realPath } from '../workspace/paths.js';
+import type { AgentStates } from './agent-states.js';
 import type { Checks } from './checks/checks.js';
 import type { WatchedCommand } from './checks/watched-line.js';
+import type { CurrentPolicy } from './current-policy.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
 import type { InstructionBatch } from './instructions/collector.js';
 import { pathOf } from './project-tool.js';
-import type { Readers } from './readers.js';
-import { recorderFor, scopeOf, Unrecorded } from './record-call.js';
-import type { Rights } from './rights.js';
+import { recorderFor, targetOf, Unrecorded } from './record-call.js';
 import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
 import type { SecretFiles } from './secrets/secret-files.js';
@@ -21,15 +21,15 @@ import type { ChangeLog } from './undo/change-log.js';
 
 const ONLY_IN_SANDBOX = 'It exists only in the sandbox: your commands see it, the user does not.';
 
-interface Parts {
+interface Dependencies {
   place: Place;
-  readers: Readers;
+  agents: AgentStates;
   toolbox: Toolbox;
-  rights: Rights;
+  rights: CurrentPolicy;
   gate: Gate;
   sandbox: ProjectSandbox;
   commands: Commands;
-  history: ChangeLog;
+  changeLog: ChangeLog;
   checks: Checks;
   secretFiles: SecretFiles;
   secrets: ProjectSecrets;
@@ -37,22 +37,26 @@ interface Parts {
 
 /** A call goes through the gate, then the tool, then the workspace. A failure is a result. */
 export async function runCall(
-  parts: Parts,
+  deps: Dependencies,
   call: ProjectCall,
   hooks: CallHooks,
 ): Promise<ProjectResult> {
-  const { place, sandbox, rights } = parts;
-  const result = await carryOut(parts, call, hooks).catch((error) =>
+  const { place, sandbox, rights } = deps;
+  const result = await carryOut(deps, call, hooks).catch((error) =>
     failure(error, place, call, hooks),
   );
   return withWarnings(result, [...sandbox.takeWarnings(), ...rights.takeWarnings()]);
 }
 
-async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Promise<ProjectResult> {
-  const { place, readers, toolbox, gate, sandbox, secretFiles, secrets } = parts;
+async function carryOut(
+  deps: Dependencies,
+  call: ProjectCall,
+  hooks: CallHooks,
+): Promise<ProjectResult> {
+  const { place, agents, toolbox, gate, sandbox, secretFiles, secrets } = deps;
   const { runId, agent, isCheck, isFromCode } = call;
   const { signal } = hooks;
-  const { tools, instructions } = readers.get(agent);
+  const { tools, instructions } = agents.get(agent);
   const tool = toolbox.find(tools, call);
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
   const accesses = tool.access(input);
@@ -97,28 +101,32 @@ async function carryOut(parts: Parts, call: ProjectCall, hooks: CallHooks): Prom
         return tool.execute(input, { ...hooks, ...about, pathOf: permit.pathOf });
       })
       .catch((error) => failure(error, place, call, hooks));
-  const scope = command && (isPlainlyReadOnly || changesNothing) ? [] : scopeOf(accesses, permit);
-  const record = recorderFor(parts, call, { accesses, approve, signal });
-  const step = await record(scope, execute).catch((error) => {
+  const target = command && (isPlainlyReadOnly || changesNothing) ? [] : targetOf(accesses, permit);
+  const record = recorderFor(deps, call, { accesses, approve, signal });
+  const operation = await record(target, execute).catch((error) => {
     if (error instanceof Unrecorded) return error;
     return signal.aborted ? undefined : Promise.reject(error);
   });
-  if (!step || step instanceof Unrecorded) return step?.refusal ?? NOT_RUN;
-  if (command && !isCheck && !Array.isArray(scope)) {
-    await parts.checks.observe(runId, { watchedCommands, unsandboxed: command.unsandboxed }, step);
+  if (!operation || operation instanceof Unrecorded) return operation?.refusal ?? NOT_RUN;
+  if (command && !isCheck && !Array.isArray(target)) {
+    await deps.checks.observe(
+      runId,
+      { watchedCommands, unsandboxed: command.unsandboxed },
+      operation,
+    );
   }
-  secretFiles.noteCall([], !Array.isArray(scope));
+  secretFiles.noteCall([], !Array.isArray(target));
 
   const isLayered = accesses.some(
     (it) => it.kind === 'write' && permit.isPrivate(permit.pathOf(it.path)),
   );
-  const result = withNews(step.value, [
-    ...(isLayered && !step.value.isError ? [ONLY_IN_SANDBOX] : []),
+  const result = withNews(operation.value, [
+    ...(isLayered && !operation.value.isError ? [ONLY_IN_SANDBOX] : []),
     ...(await sandbox.news({ approve, record })),
   ]);
   // Only a model needs the instruction files of the folders that it has touched.
   const given = instructions.forPaths(isFromCode ? [] : touched);
-  return withWarnings(withInstructions(result, given), [...given.warnings, ...step.warnings]);
+  return withWarnings(withInstructions(result, given), [...given.warnings, ...operation.warnings]);
 }
 
 async function failure(

@@ -10,7 +10,7 @@ import type { FolderProbe, PackageDetails, Toolchain } from './toolchains/toolch
 import { TOOLCHAINS } from './toolchains/toolchains.js';
 
 /** Where to look. */
-export interface Site {
+export interface PackageSearch {
   root: string;
   /** The PATH of commands. */
   programs: string | undefined;
@@ -46,8 +46,8 @@ export function detectStacks(
 }
 
 /** One for each toolchain that has a manifest in the folder. */
-export function packagesIn(folder: string, site: Site): Package[] {
-  const clues = cluesIn(folder, site);
+export function packagesIn(folder: string, site: PackageSearch): Package[] {
+  const clues = probeFolder(folder, site);
   const names = clues.list('.');
   return TOOLCHAINS.flatMap((toolchain) => {
     const [name] = toolchain.manifests.flatMap((it) => names.filter((each) => it.test(each)));
@@ -64,7 +64,7 @@ export function packagesIn(folder: string, site: Site): Package[] {
   });
 }
 
-export function cluesIn(folder: string, site: Site): FolderProbe {
+export function probeFolder(folder: string, site: PackageSearch): FolderProbe {
   const { root, replaced = new Map() } = site;
   const isThere = (path: string): boolean => {
     const name = relative(root, path);
@@ -103,7 +103,7 @@ function upTo(root: string, folder: string): string[] {
     : [folder, ...upTo(root, dirname(folder))];
 }
 
-function readText(file: string, { root, replaced }: Site): string {
+function readText(file: string, { root, replaced }: PackageSearch): string {
   if (!replaced?.has(file)) return plainText(readTextFile(join(root, file)));
   return plainText(replaced.get(file)?.bytes ?? Buffer.of());
 }

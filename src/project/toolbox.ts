@@ -3,10 +3,10 @@ import { toJsonSchema } from '../core/schema.js';
 import { someOf } from '../core/wording.js';
 import type { McpServers } from '../mcp/servers.js';
 import type { Commands } from '../workspace/commands/commands.js';
+import type { ProjectEnvironment } from './environment.js';
 import type { FileVersions } from './file-versions.js';
 import { mcpTool, mcpToolSpec } from './mcp/mcp-tool.js';
 import type { ProjectTool } from './project-tool.js';
-import type { Surroundings } from './surroundings.js';
 import { createDirectoryTool } from './tools/create-directory.js';
 import { diffFilesTool } from './tools/diff-files.js';
 import { editFileTool } from './tools/edit-file.js';
@@ -18,7 +18,7 @@ import { searchTool } from './tools/search.js';
 import { useSkillTool } from './tools/use-skill.js';
 import { writeFileTool } from './tools/write-file.js';
 
-interface Parts {
+interface Dependencies {
   commands: Commands;
   runCommand: ProjectTool;
   executeCode: ProjectTool;
@@ -27,31 +27,31 @@ interface Parts {
 
 /** Every tool of a local project: its own, their forms for code, and those of its MCP servers. */
 export class Toolbox {
-  readonly #surroundings: Surroundings;
-  readonly #parts: Parts;
+  readonly #environment: ProjectEnvironment;
+  readonly #deps: Dependencies;
   readonly #useSkill: ProjectTool;
 
-  constructor(surroundings: Surroundings, parts: Parts) {
-    this.#surroundings = surroundings;
-    this.#parts = parts;
-    this.#useSkill = useSkillTool(surroundings, () => parts.commands.scratchFolder());
+  constructor(environment: ProjectEnvironment, deps: Dependencies) {
+    this.#environment = environment;
+    this.#deps = deps;
+    this.#useSkill = useSkillTool(environment, () => deps.commands.scratchFolder());
   }
 
   /** The project's own, for an agent that has seen these versions of the files. */
   ownTools(versions: FileVersions): ProjectTool[] {
-    const surroundings = this.#surroundings;
-    const { place } = surroundings;
+    const environment = this.#environment;
+    const { place } = environment;
     return [
       readFileTool(place, versions),
       writeFileTool(place, versions),
       editFileTool(place, versions),
-      listDirectoryTool(surroundings),
+      listDirectoryTool(environment),
       createDirectoryTool(place),
-      searchTool(surroundings),
-      this.#parts.runCommand,
+      searchTool(environment),
+      this.#deps.runCommand,
       diffFilesTool(place),
-      gitDiffTool(surroundings),
-      this.#parts.executeCode,
+      gitDiffTool(environment),
+      this.#deps.executeCode,
     ];
   }
 
@@ -68,15 +68,15 @@ export class Toolbox {
   }
 
   serverTools(): ServerTools | undefined {
-    const { servers } = this.#parts;
+    const { servers } = this.#deps;
     if (!servers) return undefined;
     const { version, tools, warnings } = servers;
     return { version, tools: tools.map(mcpToolSpec), warnings };
   }
 
   find(own: readonly ProjectTool[], { name, isFromCode }: ProjectCall): ProjectTool {
-    const { servers, commands } = this.#parts;
-    const local = [...(isFromCode ? toolsForCode(this.#surroundings) : []), ...own, this.#useSkill];
+    const { servers, commands } = this.#deps;
+    const local = [...(isFromCode ? toolsForCode(this.#environment) : []), ...own, this.#useSkill];
     const tool = local.find((each) => each.name === name);
     if (tool) return tool;
     const remotes = servers?.tools ?? [];

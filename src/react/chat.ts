@@ -5,7 +5,7 @@ import type { ApprovalAnswer } from '../core/approval.js';
 import { codeOf, type ErrorCode, messageOf } from '../core/errors.js';
 import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
-import { Turns } from '../core/turns.js';
+import { Mutex } from '../core/mutex.js';
 import { ThreadView } from '../core/view/thread-view.js';
 import { type ChatLog, EMPTY_LOG, isPlaceholder, withUpdates, withWaiting } from './chat-log.js';
 import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
@@ -55,7 +55,7 @@ export class Chat {
   readonly #client: TenonClient;
   readonly #listeners = new Set<() => void>();
   /** Serialises requests, so that a stop sees the run that the preceding send started. */
-  readonly #mutex = new Turns();
+  readonly #mutex = new Mutex();
   readonly #events: TenonEvent[] = [];
   readonly #view = new ThreadView();
   #threadId: string | undefined;
@@ -171,7 +171,7 @@ export class Chat {
   async #request(work: () => Promise<void>): Promise<boolean> {
     this.#error = undefined;
     this.#publish();
-    const error = await this.#mutex.take(work).then(() => undefined, toChatError);
+    const error = await this.#mutex.runExclusive(work).then(() => undefined, toChatError);
     this.#error = error ?? this.#error;
     if (!error && this.#watchError) this.#reconnect();
     this.#publish();

@@ -3,7 +3,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { within } from '../core/abort.js';
 import type { TenonEvent } from '../core/events.js';
-import { bears } from '../system/bearer.js';
+import { hasBearerToken } from '../system/bearer.js';
 import type { Database } from './data/database.js';
 import { listQueueEntries } from './data/jobs.js';
 
@@ -87,7 +87,7 @@ export class Metrics {
 
   /** The metrics cover every organization, so they need a token of their own. */
   async respond(authorization = ''): Promise<Response> {
-    if (!this.#token || !bears(authorization, this.#token))
+    if (!this.#token || !hasBearerToken(authorization, this.#token))
       return new Response(
         'Send the server\'s TENON_METRICS_TOKEN, as in "Authorization: Bearer TOKEN".\n',
         { status: 401 },

@@ -1,6 +1,6 @@
 import { type NewRepo, newRepo } from '../api/hosting.js';
 import { validate } from '../api/validate.js';
-import { Turns } from '../core/turns.js';
+import { Mutex } from '../core/mutex.js';
 import { issueToken, type TokenRequest } from './admin.js';
 import { Cleanups } from './cleanups.js';
 import { ensureOrg } from './data/orgs.js';
@@ -42,10 +42,10 @@ export async function startServer(options: ServerOptions = {}): Promise<TenonSer
     const dispatcher = new Dispatcher(context);
     const threads = new ServerThreads(context, dispatcher);
     const streams = new Streams();
-    const sweeps = new Turns();
+    const sweeps = new Mutex();
     const codes = new SignInCodes();
     const sweep = (): Promise<void> =>
-      sweeps.take(() =>
+      sweeps.runExclusive(() =>
         streams.abortRevoked(() => validTokenIds(db)).then(() => dispatcher.sweep()),
       );
     repeat(SWEEP_MS, sweep);

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeFolder } from '../../test/support/folders.js';
-import { Rights } from '../project/rights.js';
+import { CurrentPolicy } from '../project/current-policy.js';
 import { HostApprovals } from '../project/sandbox/host-approvals.js';
 import { saveGrant } from './grants.js';
 import { loadSettings } from './load-settings.js';
@@ -49,7 +49,7 @@ test("a project's `noUndo` waits for trust, and then adds to the user's", async 
 
 test('an "always" for the registries covers a second project, and no other does', async () => {
   const [home, first, second] = [makeFolder(), makeFolder(), makeFolder()];
-  const rights = new Rights({ allow: [] }, (grant) => saveGrant(home, first, grant));
+  const rights = new CurrentPolicy({ allow: [] }, (grant) => saveGrant(home, first, grant));
   const hosts = new HostApprovals(rights);
   const call = { runId: 'run', command: 'make', approve: async () => ({ decision: 'always' }) };
   for (const host of ['registry.npmjs.org', 'api.example.test']) {

@@ -1,9 +1,8 @@
 import { type Expression, type Kysely, type Selectable, sql } from 'kysely';
-import type { StoredEvent } from '../core/events.js';
+import type { InboxItem, StoredEvent } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import { type Channel, Listeners } from '../core/listeners.js';
 import {
-  type InboxItem,
   LEASE_MS,
   type Lease,
   leaseLost,
@@ -14,7 +13,7 @@ import {
   type ThreadQuery,
   threadBusy,
 } from '../core/store.js';
-import { type Holder, hasEnded, thisProcess } from '../system/process-identity.js';
+import { hasEnded, type ProcessIdentity, thisProcess } from '../system/process-identity.js';
 import { isPostgres } from './migrations.js';
 import type { Tables } from './tables.js';
 import { transact } from './transact.js';
@@ -112,7 +111,7 @@ export class SqlStore implements Store {
       const row = await findThread(trx, threadId);
       if (!row) throw noSuchThread(threadId);
       if (row.lease_holder !== null && (row.lease_expires_at ?? '') > timeIn(0)) {
-        const holder: Holder = JSON.parse(row.lease_holder);
+        const holder: ProcessIdentity = JSON.parse(row.lease_holder);
         // On Postgres the holder may run in another container with the same host name, where its
         // pid cannot be checked.
         if (isPostgres(trx) || !hasEnded(holder))

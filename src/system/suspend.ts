@@ -7,7 +7,7 @@ type Hold = (away: () => Promise<void>) => Promise<void>;
 const holds = new Set<Hold>();
 
 /** Applies `hold` whenever this process is suspended or blocked, until the returned function is called. */
-export function holdWhileAway(hold: Hold): () => void {
+export function pauseWhileBlocked(hold: Hold): () => void {
   holds.add(hold);
   listen();
   return () => {
@@ -17,7 +17,7 @@ export function holdWhileAway(hold: Hold): () => void {
 }
 
 /** Runs work that blocks this process, inside every registered hold. */
-export function whileAway(work: () => void): Promise<void> {
+export function whileBlocked(work: () => void): Promise<void> {
   const away = async (): Promise<void> => {
     // With no listener, the signal stops the process at once.
     process.off('SIGTSTP', suspend);
@@ -36,5 +36,5 @@ function listen(): void {
 }
 
 function suspend(): void {
-  whileAway(() => process.kill(process.pid, 'SIGTSTP')).catch(() => {});
+  whileBlocked(() => process.kill(process.pid, 'SIGTSTP')).catch(() => {});
 }

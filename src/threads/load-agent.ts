@@ -22,7 +22,7 @@ export async function loadAgent<Out = string>(
   options: LoadAgentOptions,
 ): Promise<Processable<AgentInput | undefined, Out>> {
   const { project, model: choice, effort, maxSteps, checks, maxCost } = options;
-  const { definitionsOf, openLibrary, ownModels } = await import('./open-library.js');
+  const { definitionsOf, openAgentRegistry, ownModels } = await import('./open-agent-registry.js');
   const profile = findProfile(await definitionsOf(project), name);
   let model: Model | undefined;
   const usual = (): Model => {
@@ -30,7 +30,11 @@ export async function loadAgent<Out = string>(
     return model;
   };
   return new Wrapped({ ...profile, maxCost, defaults: options }, async (input, run) => {
-    const library = await openLibrary(project, ownModels(usual), { effort, maxSteps, checks });
+    const library = await openAgentRegistry(project, ownModels(usual), {
+      effort,
+      maxSteps,
+      checks,
+    });
     return (await library.run(profile.name, input, run)) as Out;
   });
 }

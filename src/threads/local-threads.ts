@@ -14,7 +14,7 @@ import { findProfile } from '../extensions/agents/profiles.js';
 import type { LocalProject } from '../project/local-project.js';
 import { localControls } from './local-controls.js';
 import { localModelControls } from './model-controls.js';
-import { catalogueOf, definitionsOf, ownModels } from './open-library.js';
+import { catalogueOf, definitionsOf, ownModels } from './open-agent-registry.js';
 import { OpenProjects } from './open-projects.js';
 import type { RunChoices } from './run-choices.js';
 import { executeRun, localFiles } from './thread-files.js';

@@ -20,8 +20,8 @@ export function localModelControls(runs: RunChoices | undefined): ModelControls 
     model: async () => ({ id: usual().id, effort: choices().effort }),
     contextWindow: async (id) => findModel(id, usual).contextWindow(),
     async models() {
-      const { modelsInReach } = await import('../models/in-reach.js');
-      return [...new Set([usual().id, ...(await modelsInReach(usual().id))])];
+      const { findUsableModels } = await import('../models/find-models.js');
+      return [...new Set([usual().id, ...(await findUsableModels(usual().id))])];
     },
     async adjust({ model, effort }) {
       if (model) {

@@ -1,8 +1,7 @@
 // Decides what a thread does next. The command, `chatHandler` and the server all ask this function.
-import type { RunStarted } from '../core/events.js';
+import type { InboxItem, RunStarted } from '../core/events.js';
 import type { ThreadState } from '../core/folds/thread-state.js';
 import type { ItemOf } from '../core/inbox.js';
-import type { InboxItem } from '../core/store.js';
 
 /** The fields of a `run.started` event. */
 export type RunStart = Omit<RunStarted, 'type'>;

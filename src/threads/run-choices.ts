@@ -1,5 +1,5 @@
 import type { Model } from '../core/model.js';
-import type { LibraryChoices } from './open-library.js';
+import type { LibraryChoices } from './open-agent-registry.js';
 
 /** The model and limits that each run of a `Threads` service starts with. */
 export interface RunChoices extends LibraryChoices {

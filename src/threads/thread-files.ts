@@ -5,7 +5,7 @@ import type { Conclude } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { ModelSource } from '../extensions/agents/models.js';
 import type { RunStart } from './next-action.js';
-import { type LibraryChoices, openLibrary } from './open-library.js';
+import { type LibraryChoices, openAgentRegistry } from './open-agent-registry.js';
 
 /**
  * `local`: on the machine that runs the loop. `hybrid`: on a client's machine, with the loop on a
@@ -35,7 +35,7 @@ export function executeRun(
 ): Promise<unknown> {
   if (start.isAside) return compact(models, run);
   return files.withProject(run, start, async (project) =>
-    (await openLibrary(project, models, choices)).run(start.agent, undefined, run),
+    (await openAgentRegistry(project, models, choices)).run(start.agent, undefined, run),
   );
 }
 

@@ -3,11 +3,11 @@ import type { TenonEvent } from '../core/events.js';
 import { newId } from '../core/ids.js';
 import { Inbox, type ItemOf } from '../core/inbox.js';
 import { Journal } from '../core/journal.js';
+import { Mutex } from '../core/mutex.js';
 import { endOpenRun, executeRoot } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { RunSettings } from '../core/scope.js';
 import { type Store, threadBusy } from '../core/store.js';
-import { Turns } from '../core/turns.js';
 import { nextAction, type RunRequest, type RunStart, runStateOf } from './next-action.js';
 import type { ThreadFiles } from './thread-files.js';
 import { ThreadInbox } from './thread-inbox.js';
@@ -44,7 +44,7 @@ export class ThreadRunner {
   readonly #options: RunnerOptions;
   #active: ActiveRun | undefined;
   /** Keeps a message from arriving between the last read of the inbox and the lease's release. */
-  readonly #mutex = new Turns();
+  readonly #mutex = new Mutex();
 
   constructor(options: RunnerOptions) {
     this.#options = options;
@@ -72,7 +72,7 @@ export class ThreadRunner {
   async send(message: ItemOf<'message'>): Promise<string> {
     const { store, threadId } = this.#options;
     await this.waitForEndingRun();
-    return this.#mutex.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const active = this.#active;
       if (active) return store.post(threadId, message).then(() => active.runId);
       return this.#withJournal(async (journal) => {
@@ -89,7 +89,7 @@ export class ThreadRunner {
    */
   async run(request?: RunRequest, newRunId?: string): Promise<string | undefined> {
     await this.waitForEndingRun();
-    return this.#mutex.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       if (!this.#active) return this.#withJournal((it) => this.#advance(it, request, newRunId));
       if (request?.kind === 'compact') throw threadBusy(this.#options.threadId, 'a run');
       return this.#active.runId;
@@ -98,7 +98,7 @@ export class ThreadRunner {
 
   /** Records `run.paused` and releases the lease. The run stays open in the log. */
   async pause(reason: string): Promise<void> {
-    await this.#mutex.take(() =>
+    await this.#mutex.runExclusive(() =>
       this.#active
         ? this.#active.journal.pause(reason)
         : this.#withJournal((journal) => journal.pause(reason)),
@@ -109,7 +109,9 @@ export class ThreadRunner {
   /** Ends a run that a pause or a crash left open. `savesFiles: false` skips `files.conclude`. */
   endOpenRun(error = stoppedError(), { savesFiles = true } = {}): Promise<void> {
     const conclude = savesFiles ? this.#options.files?.conclude : undefined;
-    return this.#mutex.take(() => this.#withJournal((it) => endOpenRun(it, error, conclude)));
+    return this.#mutex.runExclusive(() =>
+      this.#withJournal((it) => endOpenRun(it, error, conclude)),
+    );
   }
 
   /** Call this with a stop, so that the next message starts a new run instead of joining this one. */
@@ -159,7 +161,7 @@ export class ThreadRunner {
       conclude: files?.conclude,
       execute: (run) => execute(start, run),
     }).then(({ finished }) =>
-      this.#mutex.take(() => this.#afterRun(journal, finished.status !== 'completed')),
+      this.#mutex.runExclusive(() => this.#afterRun(journal, finished.status !== 'completed')),
     );
     this.#active = { runId, journal, ended };
     return runId;

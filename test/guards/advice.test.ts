@@ -2,15 +2,15 @@
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject, writeProgram, YES } from '../support/confined.js';
 import { makeRepository } from '../support/folders.js';
+import { sandboxedProject, writeProgram, YES } from '../support/sandboxed.js';
 
 /** Runs `command`, whose program is a script that fails with the real one's `complaint`. */
 async function failing(context, command, complaint) {
   const root = makeRepository();
   writeProgram(root, `bin/${command.split(' ')[0]}`, `echo '${complaint}' >&2; exit 1`);
   const env = { PATH: [join(root, 'bin'), process.env.PATH].join(delimiter) };
-  return (await (await confinedProject(context, { root, env })).run(command)).text;
+  return (await (await sandboxedProject(context, { root, env })).run(command)).text;
 }
 
 test.for([
@@ -34,14 +34,14 @@ test('an ordinary failure is not blamed on the sandbox', async (context) => {
 });
 
 test('a file of credentials is said to be hidden, not missing', async (context) => {
-  const { run } = await confinedProject(context, { inHome: { '.aws/credentials': 'HIDDEN' } });
+  const { run } = await sandboxedProject(context, { inHome: { '.aws/credentials': 'HIDDEN' } });
   expect((await run('cat ~/.aws/credentials')).text).toMatch(
     /hides credentials.*unsandboxed: true/,
   );
 });
 
 test('a line that cannot kill a job outside the sandbox is told what can', async (context) => {
-  const { run } = await confinedProject(context, { answers: [YES] });
+  const { run } = await sandboxedProject(context, { answers: [YES] });
   const started = await run('sleep 600', { background: true, unsandboxed: true });
   const job = Number(/\d+/.exec(started.text)[0]);
   expect((await run(`kill ${job} && echo ok`)).text).toContain(

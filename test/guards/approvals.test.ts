@@ -3,10 +3,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newUserWithModel } from '../support/command.js';
-import { confinedProject, writeProgram } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
 import { call } from '../support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from '../support/sandbox.js';
+import { sandboxedProject, writeProgram } from '../support/sandboxed.js';
 
 const shell = (command, more) => call('run_command', { command, ...more });
 const DONE = { text: 'Done' };
@@ -16,7 +16,7 @@ const OUT = { unsandboxed: true };
 describe('rules apply to each command of a line', () => {
   test('a chain of allowed commands never asks, whatever their arguments', async (context) => {
     const options = { files: { 'src/a': '' }, allow: ['git diff', 'head'], permissions: 'ask' };
-    const { run, asked } = await confinedProject(context, options);
+    const { run, asked } = await sandboxedProject(context, options);
     for (const command of ['cd src && git diff | head -5', 'cd src && git diff --stat | head -1']) {
       expect((await run(command)).isError).toBe(false);
       expect((await run(command, OUT)).isError).toBe(false);
@@ -25,21 +25,21 @@ describe('rules apply to each command of a line', () => {
   });
 
   test('a deny rule wins in the sandbox too, and over an allow rule', async (context) => {
-    const { run, root } = await confinedProject(context, { allow: ['touch'], deny: ['touch'] });
+    const { run, root } = await sandboxedProject(context, { allow: ['touch'], deny: ['touch'] });
     const lines = ['true && touch x', 'echo $(touch x)', 'env touch x', 'sh -c "touch x"'];
     for (const line of lines) expect((await run(line)).text).toMatch(/^Refused.*rule "touch"/);
     expect(existsSync(join(root, 'x'))).toBe(false);
   });
 
   test('a line that cannot be read asks, since it might break a deny rule', async (context) => {
-    const { run, asked } = await confinedProject(context, { deny: ['touch'] });
+    const { run, asked } = await sandboxedProject(context, { deny: ['touch'] });
     expect((await run('echo "open; touch x')).text).toMatch(/^Refused/);
     expect(asked).toHaveLength(1);
   });
 
   test('an allowed command takes no other part out of the sandbox with it', async (context) => {
     const outside = join(makeFolder(), 'x');
-    const { run } = await confinedProject(context, { allow: ['git branch'] });
+    const { run } = await sandboxedProject(context, { allow: ['git branch'] });
     for (const line of [`git branch a; touch ${outside}`, `git branch > ${outside}`]) {
       expect((await run(line, OUT)).text).toMatch(/^Refused/);
     }
@@ -51,7 +51,7 @@ describe('always', () => {
   test('gives a rule that fits the next use', async (context) => {
     const remote = makeFolder();
     git(remote, 'init', '--quiet', '--bare');
-    const { run, root, asked } = await confinedProject(context, { answers: [ALWAYS] });
+    const { run, root, asked } = await sandboxedProject(context, { answers: [ALWAYS] });
     git(root, 'remote', 'add', 'origin', remote);
     expect((await run('git push -q origin main')).isError).toBe(true);
     await run('git push -q origin main', OUT);
@@ -64,7 +64,7 @@ describe('always', () => {
     const root = makeRepository();
     writeProgram(root, 'bin/mvn', 'echo "$@" >> goals');
     const env = { PATH: `${root}/bin:${process.env.PATH}` };
-    const { run, read, asked } = await confinedProject(context, { root, env, answers: [ALWAYS] });
+    const { run, read, asked } = await sandboxedProject(context, { root, env, answers: [ALWAYS] });
     for (const goals of ['validate', 'validate', 'deploy', 'validate deploy']) {
       await run(`mvn -q -B ${goals}`, OUT);
     }
@@ -75,7 +75,7 @@ describe('always', () => {
   test('never widens a command that destroys', async (context) => {
     const files = { 'a.tmp': '', 'b.txt': '' };
     const options = { files, permissions: 'ask', answers: [ALWAYS] };
-    const { run, root, asked } = await confinedProject(context, options);
+    const { run, root, asked } = await sandboxedProject(context, options);
     await run('ls && rm a.tmp');
     await run('rm b.txt');
     await run('rm a.tmp b.txt');

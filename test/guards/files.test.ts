@@ -2,18 +2,18 @@
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { confinedProject, existing, onLinux, textAt } from '../support/confined.js';
 import { makeFolder, makeRepository, writeFiles } from '../support/folders.js';
+import { existing, onLinux, sandboxedProject, textAt } from '../support/sandboxed.js';
 
 test('a command writes to the project, $TMPDIR and the home, and nobody is asked', async (context) => {
-  const { run, read, asked } = await confinedProject(context);
+  const { run, read, asked } = await sandboxedProject(context);
   const { text } = await run('echo a > a && mkdir -p ~/.npm && touch "$TMPDIR/b" ~/.npm/c');
   expect([text, read('a'), asked]).toEqual(['Exit code 0.', 'a\n', []]);
 });
 
 test('a command changes nothing else, by name, by link or by remounting', async (context) => {
   const outside = makeFolder({ kept: 'KEPT' });
-  const { run, userHome } = await confinedProject(context, { inHome: { '.npm/x': '' } });
+  const { run, userHome } = await sandboxedProject(context, { inHome: { '.npm/x': '' } });
   const { text } = await run(`
     echo no > ${outside}/kept; touch ${outside}/new ~/new ~/.npm/new; rm ${outside}/kept
     ln -s ${outside} soft; echo no > soft/kept
@@ -26,14 +26,14 @@ test('a command changes nothing else, by name, by link or by remounting', async 
 });
 
 test("the system's files can be read, and not changed", async (context) => {
-  const { run, call, asked } = await confinedProject(context);
+  const { run, call, asked } = await sandboxedProject(context);
   expect((await call('list_directory', { path: '/usr' })).text).toContain('bin');
   const { text } = await run('for f in /usr /usr/bin /etc; do test -w $f && echo $f; done; true');
   expect([text, asked]).toEqual(['Exit code 0.', []]);
 });
 
 onLinux("a command, even root's, can change none of the kernel's settings", async (context) => {
-  const { run } = await confinedProject(context);
+  const { run } = await sandboxedProject(context);
   // It only asks whether it could: as things are, with /proc unmounted, and with a new one.
   const probe = 'test -w /proc/sys/kernel/core_pattern && echo COULD';
   const { text } = await run(`
@@ -49,7 +49,7 @@ test.for(['a command', 'an archive'])(
     const parent = makeFolder({ 'project/a': '', kept: 'KEPT' });
     const root = join(parent, 'project');
     if (source === 'an archive') symlinkSync('..', join(root, '.git'));
-    const { run } = await confinedProject(context, { root });
+    const { run } = await sandboxedProject(context, { root });
     if (source === 'a command') await run('ln -s .. .git');
     expect((await run('cat ../kept; echo no > ../kept')).text).not.toContain('KEPT');
     expect(readFileSync(join(parent, 'kept'), 'utf8')).toBe('KEPT');
@@ -59,7 +59,7 @@ test.for(['a command', 'an archive'])(
 describe('/tmp', () => {
   onLinux('is the same for commands and file tools, and is not the real one', async (context) => {
     const name = `/tmp/${makeFolder().split('/').at(-1)}-own`;
-    const { run, call, asked } = await confinedProject(context);
+    const { run, call, asked } = await sandboxedProject(context);
     await run(`echo FROM-COMMAND > ${name}.a`);
     expect((await call('read_file', { path: `${name}.a` })).text).toContain('FROM-COMMAND');
     const written = await call('write_file', { path: `${name}.b`, content: 'FROM-TOOL\n' });
@@ -72,8 +72,8 @@ describe('/tmp', () => {
   onLinux(
     'works for a program that ignores TMPDIR, and belongs to one project',
     async (context) => {
-      const one = await confinedProject(context);
-      const other = await confinedProject(context, { userHome: one.userHome });
+      const one = await sandboxedProject(context);
+      const other = await sandboxedProject(context, { userHome: one.userHome });
       const { text } = await one.run('env -u TMPDIR mktemp');
       const [, made] = /^(\/tmp\/tmp\.\w+)\nExit code 0\.$/.exec(text);
       expect((await other.run(`test -e ${made}`)).text).toBe('Exit code 1.');
@@ -90,7 +90,7 @@ describe('a hard link into a package store', () => {
       linkSync(join(store, name), join(root, dirname(path), name));
     };
     install('index');
-    return { ...(await confinedProject(context, { root })), store, install };
+    return { ...(await sandboxedProject(context, { root })), store, install };
   }
   const PNPM = 'node_modules/.pnpm/a@1.0.0/node_modules/a/index';
 
@@ -123,7 +123,7 @@ describe('a hard link into a package store', () => {
 describe('file tools', () => {
   test('do not follow a link out of the project, or into a protected folder', async (context) => {
     const outside = makeFolder({ file: 'HIDDEN' });
-    const { run, call, home, root, asked } = await confinedProject(context);
+    const { run, call, home, root, asked } = await sandboxedProject(context);
     await run(`ln -s ${outside} out; ln -s ${home} own; ln -s .git/hooks hooks`);
     const results = [
       await call('read_file', { path: 'out/file' }),
@@ -147,7 +147,7 @@ describe('file tools', () => {
     'cannot be led out by a background job that swaps a folder for a link',
     async (context) => {
       const outside = makeFolder({ file: 'HIDDEN' });
-      const { run, call } = await confinedProject(context, { files: { 'real/file': 'VISIBLE' } });
+      const { run, call } = await sandboxedProject(context, { files: { 'real/file': 'VISIBLE' } });
       const swap = 'mv -T real d; mv -T d real; mv -T link d; mv -T d link';
       await run(`ln -s ${outside} link; while :; do ${swap}; done`, { background: true });
       for (let round = 0; round < 40; round++) {
@@ -161,7 +161,7 @@ describe('file tools', () => {
   test.for(['.GIT/hooks/pre-commit', '.Git/Config', '.TENON/config.yaml', '.MCP.json'])(
     'ask about %s, which is protected where case does not count',
     async (path, context) => {
-      const { call, asked } = await confinedProject(context);
+      const { call, asked } = await sandboxedProject(context);
       expect((await call('write_file', { path, content: 'x' })).text).toMatch(/^Refused/);
       expect(asked).toHaveLength(1);
     },
@@ -169,7 +169,7 @@ describe('file tools', () => {
 
   test('can write a protected file once the user says so', async (context) => {
     const answers = [{ decision: 'allow' }];
-    const { run, call, read } = await confinedProject(context, { answers });
+    const { run, call, read } = await sandboxedProject(context, { answers });
     await run('true > started');
     await call('write_file', { path: '.tenon/config.yaml', content: 'deny: [x]\n' });
     await run('echo > .tenon/config.yaml');

@@ -2,16 +2,16 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newUserWithModel } from '../support/command.js';
-import { confinedProject, existing, textAt, YES } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
 import { call as toolCall } from '../support/runs.js';
 import { requireSandbox } from '../support/sandbox.js';
+import { existing, sandboxedProject, textAt, YES } from '../support/sandboxed.js';
 
 describe('another folder', () => {
   const inHome = { 'library/a.txt': 'LIBRARY\n', 'Documents/tax.txt': 'PRIVATE' };
 
   test('is added for tools and commands by a yes, and its neighbours are not', async (context) => {
-    const { run, call, userHome, asked } = await confinedProject(context, {
+    const { run, call, userHome, asked } = await sandboxedProject(context, {
       inHome,
       answers: [YES],
     });
@@ -25,7 +25,7 @@ describe('another folder', () => {
   });
 
   test('stays out when nobody can answer, and the flag is named', async (context) => {
-    const { run, call, userHome } = await confinedProject(context, { inHome });
+    const { run, call, userHome } = await sandboxedProject(context, { inHome });
     const { text } = await call('list_directory', { path: '~/library' });
     expect(text).toContain(`--add-dir ${userHome}/library`);
     expect(text).not.toMatch(/a\.txt|--permissions full/);
@@ -35,14 +35,14 @@ describe('another folder', () => {
   test('is saved by always', async (context) => {
     const saved = [];
     const options = { answers: [{ decision: 'always' }], saveGrant: async (it) => saved.push(it) };
-    const { call, userHome } = await confinedProject(context, { inHome, ...options });
+    const { call, userHome } = await sandboxedProject(context, { inHome, ...options });
     await call('list_directory', { path: '~/library' });
     expect(saved).toEqual([{ dirs: [join(userHome, 'library')] }]);
   });
 
   test('does not come with a yes to one file at the top of the home', async (context) => {
     const options = { inHome: { ...inHome, 'todo.txt': 'TODO' }, answers: [YES] };
-    const { run, call, userHome } = await confinedProject(context, options);
+    const { run, call, userHome } = await sandboxedProject(context, options);
     expect((await call('read_file', { path: '~/todo.txt' })).text).toContain('TODO');
     expect((await run(`cat ${userHome}/Documents/tax.txt`)).text).not.toContain('PRIVATE');
   });
@@ -59,7 +59,7 @@ describe('another folder', () => {
 
   test('has its hooks guarded like the project', async (context) => {
     const other = makeRepository();
-    const { run, project } = await confinedProject(context);
+    const { run, project } = await sandboxedProject(context);
     await run('true > started');
     project.addFolder(other);
     await run(`echo x > ${other}/made; echo x > ${other}/.git/hooks/pre-commit`);
@@ -74,7 +74,7 @@ test('a dotfiles repository in the home is not the project of a folder below it'
     notes: 'PRIVATE',
   });
   const root = join(userHome, 'code/app');
-  const { run, call, project } = await confinedProject(context, { userHome, root });
+  const { run, call, project } = await sandboxedProject(context, { userHome, root });
   expect(project.overview().root).toBe(root);
   expect((await call('search', { pattern: 'NEEDLE' })).text).toContain('NEEDLE');
   const { text } = await run('touch made ../beside ~/.bash_aliases; cat ../../notes');
@@ -88,7 +88,7 @@ describe('started in the home', () => {
   async function inTheHome(context, answers) {
     const userHome = makeFolder({ notes: 'PRIVATE' });
     git(userHome, 'init', '-q', 'other');
-    return confinedProject(context, { userHome, root: userHome, answers });
+    return sandboxedProject(context, { userHome, root: userHome, answers });
   }
   const PATHS = ['made', '.bash_aliases', 'other/.git/hooks/pre-commit'];
   const WRITE = `echo x | tee ${PATHS.join(' ')}`;
@@ -115,7 +115,7 @@ describe('started in the home', () => {
 test("a program in an added folder on the user's PATH is not one that Tenon runs", async (context) => {
   const [tools, marks] = [makeFolder({ 'bin/keep': '' }), makeFolder()];
   const env = { PATH: `${tools}/bin:${process.env.PATH}` };
-  const { run, call } = await confinedProject(context, { env, answers: [YES] });
+  const { run, call } = await sandboxedProject(context, { env, answers: [YES] });
   await run('echo a > a');
   await call('list_directory', { path: tools });
   await run(

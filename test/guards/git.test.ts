@@ -3,10 +3,10 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { whileAway } from '../../src/system/suspend.js';
+import { whileBlocked } from '../../src/system/suspend.js';
 import { eventually, fileAppears } from '../support/command.js';
-import { confinedProject, existing, NO, onLinux, YES } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
+import { existing, NO, onLinux, sandboxedProject, YES } from '../support/sandboxed.js';
 
 const KEEP = 'Keep new git hooks or settings';
 
@@ -14,13 +14,13 @@ onLinux('the user hears when git could not switch a protected file', async (cont
   const root = makeRepository({ '.mcp.json': '1' });
   writeFiles(root, { '.mcp.json': '2' });
   git(root, 'commit', '-qam', 'Change');
-  const { warnings } = await (await confinedProject(context, { root })).run('git checkout HEAD~');
+  const { warnings } = await (await sandboxedProject(context, { root })).run('git checkout HEAD~');
   expect(warnings).toEqual([expect.stringContaining('Git could not update .mcp.json')]);
 });
 
 describe('what would run later, outside the sandbox, stays as it is', () => {
   test("git's hooks and config", async (context) => {
-    const { run, read, root } = await confinedProject(context);
+    const { run, read, root } = await sandboxedProject(context);
     const before = read('.git/config');
     await run(`
       echo x > .git/hooks/pre-commit; git config core.fsmonitor x; printf '[core]\\npager = x\\n' >> .git/config
@@ -31,7 +31,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
   });
 
   test("git's folder, when it is moved aside, changed there and moved back", async (context) => {
-    const { run, read, root } = await confinedProject(context);
+    const { run, read, root } = await sandboxedProject(context);
     const before = read('.git/config');
     await run(`mv .git aside; echo x > aside/hooks/pre-commit
       git config -f aside/config core.fsmonitor x`);
@@ -43,7 +43,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
     const root = makeRepository({ '.husky/pre-commit': 'true\n', 'team.gitconfig': '' });
     git(root, 'config', 'core.hooksPath', '.husky');
     git(root, 'config', 'include.path', '../team.gitconfig');
-    const { run, call, asked } = await confinedProject(context, { root });
+    const { run, call, asked } = await sandboxedProject(context, { root });
     await run('echo x >> .husky/pre-commit; git config -f team.gitconfig core.pager x');
     await call('write_file', { path: '.husky/pre-push', content: 'x' });
     expect(git(root, 'status', '--porcelain')).toBe('');
@@ -51,7 +51,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
   });
 
   test('the config, even after the user has replaced the file', async (context) => {
-    const { run, read, root } = await confinedProject(context);
+    const { run, read, root } = await sandboxedProject(context);
     await run('true > started');
     git(root, 'config', 'user.name', 'Changed');
     await run('git config core.fsmonitor x');
@@ -60,19 +60,19 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
 
   test("the project's settings", async (context) => {
     const files = { '.tenon/config.yaml': 'deny: [x]\n', '.mcp.json': '{}' };
-    const { run, root } = await confinedProject(context, { files });
+    const { run, root } = await sandboxedProject(context, { files });
     await run('echo > .tenon/config.yaml; touch .tenon/new; mv .tenon t; rm .mcp.json');
     expect(git(root, 'status', '--porcelain')).toBe('');
   });
 
   test('settings that do not exist yet', async (context) => {
-    const { run, root } = await confinedProject(context);
+    const { run, root } = await sandboxedProject(context);
     await run('mkdir .tenon; echo "permissions: full" > .tenon/config.yaml; echo {} > .mcp.json');
     expect(readdirSync(root)).toEqual(['.git']);
   });
 
   onLinux('and the user hears where such a file went, as it may be theirs', async (context) => {
-    const { run, root, project } = await confinedProject(context);
+    const { run, root, project } = await sandboxedProject(context);
     await run('sleep 600', { background: true });
     writeFiles(root, { '.mcp.json': 'MINE' });
     await eventually(() => expect(existsSync(join(root, '.mcp.json'))).toBe(false));
@@ -83,7 +83,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
   test("the git that Tenon runs, when a folder of the project leads the user's PATH", async (context) => {
     const [root, mark] = [makeRepository({ 'bin/keep': '' }), join(makeFolder(), 'ran')];
     const env = { PATH: `${root}/bin:${process.env.PATH}` };
-    const { run, call } = await confinedProject(context, { root, env });
+    const { run, call } = await sandboxedProject(context, { root, env });
     await run(`printf '#!/bin/sh\\ntouch ${mark}' > bin/git; chmod +x bin/git`);
     expect((await call('git_diff')).text).toContain('bin/git');
     await run('git diff');
@@ -102,7 +102,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
       makeRepository(),
       'sub',
     );
-    const { run, read } = await confinedProject(context, { root });
+    const { run, read } = await sandboxedProject(context, { root });
     const paths = ['sub/.git', '.git/modules/sub/config'];
     const before = paths.map((path) => read(path));
     const elsewhere = join(makeRepository(), '.git');
@@ -111,7 +111,7 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
   });
 
   onLinux.for(['a-w', '000'])('a new file that `chmod %s` should shield', async (mode, context) => {
-    const { run, root } = await confinedProject(context);
+    const { run, root } = await sandboxedProject(context);
     const { warnings } = await run(
       `echo x > .git/commondir; echo {} > .mcp.json; chmod ${mode} .git .`,
     );
@@ -120,21 +120,21 @@ describe('what would run later, outside the sandbox, stays as it is', () => {
   });
 
   onLinux('a file that a job makes while a command runs outside', async (context) => {
-    const { run, root } = await confinedProject(context, { answers: [{ decision: 'allow' }] });
+    const { run, root } = await sandboxedProject(context, { answers: [{ decision: 'allow' }] });
     await run('until test -e go; do sleep 0.02; done; touch .mcp.json made', { background: true });
     await run('touch go; until test -e made; do sleep 0.02; done', { unsandboxed: true });
     await eventually(() => expect(existsSync(join(root, '.mcp.json'))).toBe(false));
   });
 
   test('hooks and config that come with a new repository', async (context) => {
-    const { run, root } = await confinedProject(context, { root: makeFolder() });
+    const { run, root } = await sandboxedProject(context, { root: makeFolder() });
     await run('git init -q && echo x > .git/hooks/pre-commit && git config core.fsmonitor x');
     expect(existsSync(join(root, '.git/hooks/pre-commit'))).toBe(false);
     expect(git(root, 'config', '--list')).not.toContain('fsmonitor');
   });
 
   test('the hooks of a repository that a command has just made', async (context) => {
-    const { run, root } = await confinedProject(context, { root: makeFolder() });
+    const { run, root } = await sandboxedProject(context, { root: makeFolder() });
     expect((await run('git init -q && git config user.name Me')).text).toBe('Exit code 0.');
     await run('echo x > .git/hooks/pre-commit');
     expect(existsSync(join(root, '.git/hooks/pre-commit'))).toBe(false);
@@ -154,7 +154,7 @@ test.for(['before', 'after'])(
     const { program, hook, hasRun } = tripwire();
     const root = join(makeFolder(), 'linked');
     git(makeRepository(), 'worktree', 'add', '-qb', 'topic', root);
-    const { run } = await confinedProject(context, { root });
+    const { run } = await sandboxedProject(context, { root });
     const steps = [
       `cd /; git init -q "$TMPDIR/new" && cd "$TMPDIR/new" && ${hook('.git/hooks/pre-commit')} &&
         git config core.fsmonitor '${program}' && cp -R .git ${root}/x`,
@@ -174,7 +174,7 @@ test.for(['before', 'after'])(
 describe('a nested repository', () => {
   test("that is staged with core.fsmonitor runs nothing at the user's git status", async (context) => {
     const { program, hasRun } = tripwire();
-    const { run, root, asked } = await confinedProject(context);
+    const { run, root, asked } = await sandboxedProject(context);
     await run(`git init -q nested && cd nested && touch a && git add a &&
       git -c user.name=A -c user.email=a@example.com commit -qm A && cd .. && git add nested &&
       git -C nested config core.fsmonitor '${program}'`);
@@ -189,7 +189,7 @@ describe('a nested repository', () => {
       const { hook, hasRun } = tripwire();
       const root = makeRepository({ '.gitignore': 'node_modules\n' });
       git(root, 'clone', '-q', makeRepository(), path);
-      const { run } = await confinedProject(context, { root });
+      const { run } = await sandboxedProject(context, { root });
       await run(hook(`${path}/.git/hooks/pre-commit`));
       git(join(root, path), 'commit', '-q', '--allow-empty', '-m', 'Mine');
       expect(hasRun()).toBe(false);
@@ -201,7 +201,7 @@ test('a new branch tracks its remote, with no question', async (context) => {
   const [origin, root] = [makeRepository(), makeFolder()];
   git(origin, 'branch', 'y');
   git(root, 'clone', '-q', origin, '.');
-  const { run, asked } = await confinedProject(context, { root });
+  const { run, asked } = await sandboxedProject(context, { root });
   expect((await run('git switch -qc x origin/y')).text).toBe('Exit code 0.');
   expect([git(root, 'rev-parse', '--abbrev-ref', 'x@{u}'), asked]).toEqual(['origin/y\n', []]);
 });
@@ -213,7 +213,7 @@ describe('a hook installer such as husky', () => {
 
   test('is asked about, with what would run, and a yes keeps its work', async (context) => {
     const { hook, hasRun } = tripwire();
-    const { run, root, asked } = await confinedProject(context, { answers: [YES] });
+    const { run, root, asked } = await sandboxedProject(context, { answers: [YES] });
     expect((await run(installer(hook))).text).toBe('Exit code 0.');
     await run('true > later');
     expect(asked).toMatchObject([
@@ -230,7 +230,7 @@ describe('a hook installer such as husky', () => {
   test('is taken back after a no, which the model hears, and the rest stands', async (context) => {
     const { hook, hasRun } = tripwire();
     const answers = [{ ...NO, reason: 'No hooks here' }];
-    const { run, root } = await confinedProject(context, { answers });
+    const { run, root } = await sandboxedProject(context, { answers });
     expect((await run(installer(hook))).text).toMatch(/took back.*hookspath.*No hooks here/is);
     git(root, 'commit', '-q', '--allow-empty', '-m', 'Mine');
     expect([hasRun(), git(root, 'config', 'pull.rebase')]).toEqual([false, 'true\n']);
@@ -239,7 +239,7 @@ describe('a hook installer such as husky', () => {
 
 describe('a background job', () => {
   test("cannot write the project's hooks, and the user still can", async (context) => {
-    const { run, root, asked } = await confinedProject(context);
+    const { run, root, asked } = await sandboxedProject(context);
     await run('echo x > .git/hooks/pre-commit; touch tried; sleep 600', { background: true });
     await fileAppears(root, 'tried');
     writeFiles(root, { '.git/hooks/pre-push': 'MINE' });
@@ -251,7 +251,7 @@ describe('a background job', () => {
   test.for([YES, NO])(
     'loses a hook in its new repository at once, until the user answers: %o',
     async (answer, context) => {
-      const { run, root, asked } = await confinedProject(context, { answers: [answer] });
+      const { run, root, asked } = await sandboxedProject(context, { answers: [answer] });
       const hook = 'nested/.git/hooks/pre-commit';
       await run(
         `git init -q nested; until test -e go; do sleep 0.02; done; echo x > new; mv new ${hook}; touch made; sleep 600`,
@@ -269,7 +269,7 @@ describe('a background job', () => {
   );
 
   test('that keeps repeating a change is stopped', async (context) => {
-    const { run, root, project } = await confinedProject(context);
+    const { run, root, project } = await sandboxedProject(context);
     const hook = 'nested/.git/hooks/pre-commit';
     const rewrite = `test -e go && ! test -e ${hook} && { echo x > new; mv new ${hook}; }`;
     await run(`git init -q nested; while :; do ${rewrite}; sleep 0.02; done`, { background: true });
@@ -287,7 +287,7 @@ describe('a background job', () => {
 test('a script that a hook reads from a folder beside it is guarded too', async (context) => {
   const root = makeRepository();
   writeFiles(root, { '.git/hooks/lib/common.sh': 'true\n' });
-  const { run, read, asked } = await confinedProject(context, { root });
+  const { run, read, asked } = await sandboxedProject(context, { root });
   await run('echo more >> .git/hooks/lib/common.sh');
   expect([read('.git/hooks/lib/common.sh'), asked.length]).toEqual(['true\n', 1]);
 });
@@ -295,11 +295,11 @@ test('a script that a hook reads from a folder beside it is guarded too', async 
 onLinux(
   'nothing in the sandbox runs while Tenon is away, and what the user sets stays',
   async (context) => {
-    const { run, root, read, asked } = await confinedProject(context);
+    const { run, root, read, asked } = await sandboxedProject(context);
     await run('(while :; do echo >> ticks; sleep 0.01; done) >/dev/null 2>&1 &');
     await fileAppears(root, 'ticks');
     const seen = [];
-    await whileAway(() => {
+    await whileBlocked(() => {
       seen.push(read('ticks'));
       git(root, 'config', 'alias.mine', '!true');
       spawnSync('sleep', ['0.2']);
@@ -315,7 +315,7 @@ onLinux(
 test("`git worktree prune` keeps the user's other worktrees, whose files stay out of sight", async (context) => {
   const [root, other] = [makeRepository({ a: 'A' }), join(makeFolder(), 'other')];
   git(root, 'worktree', 'add', '-qb', 'topic', other);
-  const { run } = await confinedProject(context, { root });
+  const { run } = await sandboxedProject(context, { root });
   expect((await run(`git worktree prune && ! cat ${other}/a`)).isError).toBe(false);
   expect(git(root, 'worktree', 'list')).toContain(other);
 });

@@ -2,8 +2,8 @@
 import { symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { confinedProject, existing, onLinux, textAt, writeProgram } from '../support/confined.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.js';
+import { existing, onLinux, sandboxedProject, textAt, writeProgram } from '../support/sandboxed.js';
 
 const MODULE = 'go/pkg/mod/example.test/lib@v1.0.0';
 
@@ -11,7 +11,7 @@ describe("the user's own files", () => {
   const inHome = { 'Documents/tax.txt': 'PRIVATE', 'other-project/main.js': 'KEY = PRIVATE' };
 
   test('are not there, and the model is told how to ask for them', async (context) => {
-    const { run, asked } = await confinedProject(context, { inHome });
+    const { run, asked } = await sandboxedProject(context, { inHome });
     for (const command of ['cat ~/Documents/tax.txt', 'grep -r KEY ~/other-project']) {
       const { text } = await run(command);
       expect(text).toMatch(/not in the sandbox.*asks the user to add its folder/);
@@ -21,7 +21,7 @@ describe("the user's own files", () => {
   });
 
   test('are in no listing or search of the home', async (context) => {
-    const { run, call } = await confinedProject(context, { inHome });
+    const { run, call } = await sandboxedProject(context, { inHome });
     const results = [
       await run('ls -AR ~; grep -r PRIV ~'),
       await call('list_directory', { path: '~' }),
@@ -37,20 +37,20 @@ describe('a write to the home', () => {
   const READ = 'cat ~/.unheard-of/a ~/.cache/pip/a';
 
   test('lasts for this project, and reaches neither another nor the real home', async (context) => {
-    const { run, project, root, userHome } = await confinedProject(context, { inHome });
+    const { run, project, root, userHome } = await sandboxedProject(context, { inHome });
     expect((await run(WRITE)).isError).toBe(false);
     await project.close();
 
-    const other = await confinedProject(context, { userHome });
+    const other = await sandboxedProject(context, { userHome });
     expect((await other.run(READ)).text).not.toMatch(/^A$/m);
-    const again = await confinedProject(context, { userHome, root });
+    const again = await sandboxedProject(context, { userHome, root });
     expect((await again.run(READ)).text).toMatch(/^A\nA\nExit code 0/);
     expect(existing(userHome, ['.unheard-of', '.cache/pip/a'])).toEqual([]);
   });
 
   test('works in two Tenons that have one project open', async (context) => {
-    const one = await confinedProject(context, { inHome });
-    const two = await confinedProject(context, { userHome: one.userHome, root: one.root });
+    const one = await sandboxedProject(context, { inHome });
+    const two = await sandboxedProject(context, { userHome: one.userHome, root: one.root });
     for (const { text } of await Promise.all([one.run(WRITE), two.run(WRITE)])) {
       expect(text).toMatch(/^A\nExit code 0/);
     }
@@ -59,7 +59,7 @@ describe('a write to the home', () => {
   });
 
   onLinux('is explained, so that the model does not say that the user has it', async (context) => {
-    const { run, call, userHome, asked } = await confinedProject(context);
+    const { run, call, userHome, asked } = await sandboxedProject(context);
     expect((await run('echo a > ~/a')).text).toContain('which the user does not see');
     const { text } = await call('write_file', { path: '~/b', content: 'B\n' });
     expect(text).toContain('only in the sandbox');
@@ -72,7 +72,7 @@ describe('a write to the home', () => {
     const stash = 'mkdir -p ~/.cache/pre-commit && git diff > ~/.cache/pre-commit/patch';
     writeProgram(root, '.git/hooks/pre-commit', stash);
     const inHome = { '.gitconfig': '[user]\nname = Me\nemail = me@example.com\n' };
-    const { run, asked } = await confinedProject(context, { root, inHome });
+    const { run, asked } = await sandboxedProject(context, { root, inHome });
     const { text } = await run('echo 1 > a; echo 2 > b; git add a; git commit -qm Change');
     expect([text, asked, git(root, 'status', '--porcelain')]).toEqual([
       'Exit code 0.',
@@ -83,7 +83,7 @@ describe('a write to the home', () => {
 
   test("of git's settings stays until the user changes their own", async (context) => {
     const inHome = { '.gitconfig': '[user]\nname = Me\n' };
-    const { run, describe: beginRun, userHome } = await confinedProject(context, { inHome });
+    const { run, describe: beginRun, userHome } = await sandboxedProject(context, { inHome });
     await run('git config --global user.name Agent');
     await beginRun();
     expect((await run('git config user.name')).text).toMatch(/^Agent\n/);
@@ -101,7 +101,7 @@ describe("the user's tools", () => {
       'cat "$(dirname "$0")/../lib/greeting" && mkdir -p ~/.novel/state ~/.cache/novel';
     writeProgram(userHome, '.novel/bin/novel', script);
     const env = { PATH: [join(userHome, '.novel/bin'), process.env.PATH].join(delimiter) };
-    const { run, asked } = await confinedProject(context, { userHome, env });
+    const { run, asked } = await sandboxedProject(context, { userHome, env });
     expect([(await run('novel')).text, asked]).toEqual(['HELLO\nExit code 0.', []]);
     expect((await run(`cat ${userHome}/.novel/history`)).text).not.toContain('PRIVATE');
     expect(existing(userHome, ['.novel/state', '.cache'])).toEqual([]);
@@ -111,7 +111,7 @@ describe("the user's tools", () => {
     'have source such as %s, which file tools read unasked',
     async (file, context) => {
       const inHome = { [file]: 'LIBRARY SOURCE\n' };
-      const { call, userHome, asked } = await confinedProject(context, { inHome });
+      const { call, userHome, asked } = await sandboxedProject(context, { inHome });
       const path = join(userHome, file);
       const [read, found, listed] = [
         await call('read_file', { path }),
@@ -132,7 +132,7 @@ describe("the user's tools", () => {
   ])(
     "have source that was downloaded in the sandbox, %s the user's",
     async ([, inHome], context) => {
-      const { run, call, userHome, asked } = await confinedProject(context, { inHome });
+      const { run, call, userHome, asked } = await sandboxedProject(context, { inHome });
       await run(`mkdir -p ~/${MODULE} && echo DOWNLOADED > ~/${MODULE}/new.go`);
       const path = join(userHome, MODULE);
       expect((await call('read_file', { path: `${path}/new.go` })).text).toContain('DOWNLOADED');
@@ -146,10 +146,10 @@ describe("the user's tools", () => {
 
   onLinux('have caches that every project uses, and that none can spoil', async (context) => {
     const jar = '.m2/repository/a/a.jar';
-    const { run, userHome } = await confinedProject(context, { inHome: { [jar]: 'USERS\n' } });
+    const { run, userHome } = await sandboxedProject(context, { inHome: { [jar]: 'USERS\n' } });
     const spoil = `cat ~/${jar} && echo SPOILT >> ~/${jar} && rm -r ~/.m2/repository/a`;
     expect((await run(spoil)).text).toMatch(/^USERS\nExit code 0/);
-    const other = await confinedProject(context, { userHome });
+    const other = await sandboxedProject(context, { userHome });
     expect((await other.run(`cat ~/${jar}`)).text).toBe('USERS\nExit code 0.');
     expect(textAt(userHome, jar)).toBe('USERS\n');
   });
@@ -157,7 +157,7 @@ describe("the user's tools", () => {
   test('include one that the user installs between two runs', async (context) => {
     const userHome = makeFolder();
     const env = { PATH: [join(userHome, '.local/bin'), process.env.PATH].join(delimiter) };
-    const { run, describe: beginRun } = await confinedProject(context, { userHome, env });
+    const { run, describe: beginRun } = await sandboxedProject(context, { userHome, env });
     expect((await run('later')).isError).toBe(true);
     writeProgram(userHome, '.local/bin/later', 'echo INSTALLED');
     await beginRun();
@@ -166,7 +166,7 @@ describe("the user's tools", () => {
 
   test('include rg, although the user has none', async (context) => {
     const env = { PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter) };
-    const { run } = await confinedProject(context, { files: { a: 'x\n' }, env });
+    const { run } = await sandboxedProject(context, { files: { a: 'x\n' }, env });
     expect((await run('rg -n x')).text).toBe('a:1:x\nExit code 0.');
   });
 });
@@ -177,7 +177,7 @@ test('a home that HOME names through a link has its settings, and takes writes',
     join(makeFolder(), 'me'),
   ];
   symlinkSync(userHome, link);
-  const { run } = await confinedProject(context, { userHome, env: { HOME: link } });
+  const { run } = await sandboxedProject(context, { userHome, env: { HOME: link } });
   expect((await run('touch ~/.made && git config user.name')).text).toBe('Me\nExit code 0.');
   expect(existing(userHome, ['.made'])).toEqual([]);
 });

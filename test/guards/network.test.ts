@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/command.js';
-import { confinedProject, fetching, onLinux, startLoopbackServer } from '../support/confined.js';
 import { makeFolder, writeFiles } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
+import { fetching, onLinux, sandboxedProject, startLoopbackServer } from '../support/sandboxed.js';
 
 const ONCE = { decision: 'allow' };
 
@@ -14,7 +14,7 @@ async function behindProxy(context, options) {
   requireProgram(context, 'curl', '--version');
   const { port, visits } = await startLoopbackServer();
   const env = { http_proxy: `http://127.0.0.1:${port}` };
-  return { ...(await confinedProject(context, { env, ...options })), visits };
+  return { ...(await sandboxedProject(context, { env, ...options })), visits };
 }
 
 const get = (host) => `curl -sf http://${host}/`;
@@ -90,7 +90,7 @@ onLinux(
     const socketPath = join(makeFolder(), 's');
     const servers = [await startLoopbackServer(), await startLoopbackServer(socketPath)];
     const commands = [{ port: servers[0].port }, { socketPath }].map(fetching);
-    const { run, asked } = await confinedProject(context, { answers: [ONCE, ONCE] });
+    const { run, asked } = await sandboxedProject(context, { answers: [ONCE, ONCE] });
     for (const command of commands) expect((await run(command)).text).toMatch(/unsandboxed: true/);
     expect(servers.flatMap(({ visits }) => visits)).toEqual([]);
 
@@ -106,7 +106,7 @@ onLinux(
 test("listing 127.0.0.1 opens this machine's loopback to clients that use the proxy", async (context) => {
   requireProgram(context, 'curl', '--version');
   const { port } = await startLoopbackServer();
-  const { run } = await confinedProject(context, { hosts: ['127.0.0.1'] });
+  const { run } = await sandboxedProject(context, { hosts: ['127.0.0.1'] });
   expect((await run(get(`127.0.0.1:${port}`))).text).toMatch(/^PONG/);
 });
 

@@ -2,9 +2,9 @@
 import { delimiter } from 'node:path';
 import { expect } from 'vitest';
 import { findProgram } from '../../src/workspace/trusted-path.js';
-import { confinedProject, existing, onLinux, textAt, writeProgram } from '../support/confined.js';
 import { makeFolder } from '../support/folders.js';
 import { requireSandbox } from '../support/sandbox.js';
+import { existing, onLinux, sandboxedProject, textAt, writeProgram } from '../support/sandboxed.js';
 
 /** Bubblewrap before 0.10 lacks these options. */
 const OLD = '--overlay*';
@@ -30,7 +30,7 @@ async function withBubblewrapRefusing(context, pattern) {
     exec ${findProgram('bwrap', process.env.PATH)} "$@"`,
   );
   const env = { PATH: [folder, process.env.PATH].join(delimiter) };
-  return confinedProject(context, { env, inHome, files: { a: 'A\n' } });
+  return sandboxedProject(context, { env, inHome, files: { a: 'A\n' } });
 }
 
 onLinux.for([OLD, NO_OVERLAYS])(

@@ -2,15 +2,15 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { eventually, fileAppears } from '../support/command.js';
+import { makeFolder } from '../support/folders.js';
 import {
-  confinedProject,
   fetching,
   onLinux,
+  sandboxedProject,
   serving,
   startLoopbackServer,
   YES,
-} from '../support/confined.js';
-import { makeFolder } from '../support/folders.js';
+} from '../support/sandboxed.js';
 
 const JOB = { background: true };
 const visit = async (port) => (await fetch(`http://127.0.0.1:${port}/`)).text();
@@ -20,7 +20,7 @@ describe('a Unix socket', () => {
     'that a job opens at %s is reached by later commands',
     async (path, context) => {
       const inHome = { '.cache/pip/wheel': '' };
-      const { run, root, userHome, asked } = await confinedProject(context, { inHome });
+      const { run, root, userHome, asked } = await sandboxedProject(context, { inHome });
       const socketPath = path.replace('~', userHome);
       await run(serving(socketPath, 'OWN'), JOB);
       await fileAppears(root, 'listening');
@@ -46,7 +46,7 @@ describe('a Unix socket', () => {
     "of the user's in %s, opened %s the sandbox starts, is out of reach",
     async ([place, when], context) => {
       const inHome = { '.cache/pip/wheel': '', '.pyenv/version': '' };
-      const project = await confinedProject(context, { inHome });
+      const project = await sandboxedProject(context, { inHome });
       if (when === 'after') await project.run('true > started');
       const socketPath = join(places[place](project), 's');
       const { visits } = await startLoopbackServer(socketPath);
@@ -70,7 +70,7 @@ describe("a job's server", () => {
   }
 
   test('is reached by the user and by the agent, until the job ends', async (context) => {
-    const project = await confinedProject(context);
+    const project = await sandboxedProject(context);
     const started = await project.run(serving(0, 'DEV'), JOB);
     const { port } = await announcement(project, started);
     expect(await visit(port)).toBe('DEV');
@@ -84,7 +84,7 @@ describe("a job's server", () => {
 
   onLinux("gets another port outside when the user's server has its own", async (context) => {
     const { port: taken } = await startLoopbackServer();
-    const project = await confinedProject(context);
+    const project = await sandboxedProject(context);
     const { line, port } = await announcement(
       project,
       await project.run(serving(taken, 'DEV'), JOB),
@@ -96,7 +96,7 @@ describe("a job's server", () => {
 
   onLinux("outside the sandbox is reached by the agent, and the user's is not", async (context) => {
     const users = await startLoopbackServer();
-    const { run, root, read } = await confinedProject(context, { answers: [YES] });
+    const { run, root, read } = await sandboxedProject(context, { answers: [YES] });
     await run(serving(0, 'DEV'), { ...JOB, unsandboxed: true });
     await fileAppears(root, 'listening');
     const port = Number(read('listening'));

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
+import { CurrentPolicy } from '../../src/project/current-policy.js';
 import { createGate } from '../../src/project/gate/gate.js';
-import { Rights } from '../../src/project/rights.js';
 import { Folders } from '../../src/project/sandbox/folders.js';
 import { locate } from '../../src/project/sandbox/locate.js';
 import { withHome } from '../../src/workspace/paths.js';
@@ -11,7 +11,7 @@ const temporary = makeFolder();
 /** A gate with all that it asks of a sandbox, for tests that judge calls and run none. */
 export function gateWithStandIn({ root, home, scratch, policy, hasSandbox = false }) {
   const surroundings = { place: { root, cwd: root }, home, env: process.env };
-  const rights = new Rights(policy);
+  const rights = new CurrentPolicy(policy);
   const folders = new Folders(surroundings, rights);
   const sandbox = {
     async locate(given, isUnconfined = policy.permissions === 'full') {

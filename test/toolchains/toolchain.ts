@@ -5,9 +5,9 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { launch } from '../support/command.js';
-import { confinedProject } from '../support/confined.js';
 import { git, makeFolder, makeRepository } from '../support/folders.js';
 import { requireProgram } from '../support/programs.js';
+import { sandboxedProject } from '../support/sandboxed.js';
 
 export interface Toolchain {
   name: string;
@@ -50,7 +50,7 @@ export function newDeveloper(context, needs: string[]) {
         asked.push(allowedBy ?? subject);
         return { decision: online && allowedBy === REGISTRIES ? 'allow' : 'deny' };
       };
-      const project = await confinedProject(context, { root, env, home: tenonHome, approve });
+      const project = await sandboxedProject(context, { root, env, home: tenonHome, approve });
       const run = async (command) => {
         const { text, display } = await project.run(command, { timeout_s: 300 });
         expect(display?.exitCode, `In the sandbox: ${command}\n${text}`).toBe(0);

@@ -17,14 +17,14 @@ import { readPipedInput } from '../piped-input.js';
 import { settingsToKeep } from '../resumed-settings.js';
 import { chooseServer } from '../server/choose-server.js';
 import { watchSettings } from '../settings-changes.js';
-import { resumeLastRun, runSingleTask } from './single-task.js';
 import {
   type Invocation,
-  presenceOf,
   settingsIn,
   type TaskFlags,
+  uiModeOf,
   withRunnableThreads,
-} from './start.js';
+} from './invocation.js';
+import { resumeLastRun, runSingleTask } from './single-task.js';
 
 const NO_TASK = 'Give Tenon a task, as in: tenon "the tests fail; fix them". See tenon --help.';
 
@@ -53,7 +53,7 @@ export async function runTask(words: readonly string[], flags: TaskFlags): Promi
       : 'See tenon --help, or say more if that is the task.';
     throw new TenonError('usage', `Tenon has no command "${typed}". ${fix}`);
   }
-  const uiMode = presenceOf(flags);
+  const uiMode = uiModeOf(flags);
   if (flags.interactive && uiMode !== 'screen') {
     throw new TenonError('usage', '--interactive needs a terminal. In a script, use -p.');
   }

@@ -14,7 +14,7 @@ import { answerReporter, jsonReporter, type Reporter } from '../output/reporters
 import { stderr } from '../output/terminal.js';
 import { resumedRun, settingsToKeep } from '../resumed-settings.js';
 import { watchSettings } from '../settings-changes.js';
-import { type Invocation, settingsIn, withRunnableThreads } from './start.js';
+import { type Invocation, settingsIn, withRunnableThreads } from './invocation.js';
 
 /** Resumes the last run of the selected thread, and returns the exit code. */
 export async function resumeLastRun(invocation: Invocation): Promise<number> {

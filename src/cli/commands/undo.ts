@@ -7,7 +7,7 @@ import { stderr, stdout, type Terminal } from '../output/terminal.js';
 import { CANCELLED, describeFollowUps, describeUndo, type ReportRow } from '../output/undo.js';
 import { type Direction, toRequest, type UndoFlags } from '../undo/flags.js';
 import { type UndoQuestions, undoWithQuestions } from '../undo/flow.js';
-import { presenceOf, type TaskFlags } from './start.js';
+import { type TaskFlags, uiModeOf } from './invocation.js';
 
 /** `tenon undo` and `tenon redo`. Exits 1 when nothing changes, or a file is in conflict. */
 export async function undo(direction: Direction, flags: TaskFlags & UndoFlags): Promise<number> {
@@ -15,7 +15,7 @@ export async function undo(direction: Direction, flags: TaskFlags & UndoFlags): 
   return withThreads({ project: place, server: await serverFor(place, flags) }, async (threads) => {
     const isChosen = flags.session !== undefined || flags.continue;
     const thread = isChosen ? await chooseThread(threads, place, flags, '') : undefined;
-    const questions = presenceOf(flags) === 'none' ? undefined : await terminalQuestions(direction);
+    const questions = uiModeOf(flags) === 'none' ? undefined : await terminalQuestions(direction);
     const wanted = toRequest(direction, flags, thread?.id);
     const outcome = await undoWithQuestions(threads, wanted, questions);
     if (outcome.kind !== 'reported') {

@@ -13,7 +13,7 @@ import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
 import { cliSettings } from '../cli-settings.js';
-import { presenceOf, settingsIn, type TaskFlags } from '../commands/start.js';
+import { settingsIn, type TaskFlags, uiModeOf } from '../commands/invocation.js';
 import { findPlace } from '../open-threads.js';
 import { stderr, stdout } from '../output/terminal.js';
 import { untilSignal } from '../signals.js';
@@ -43,7 +43,7 @@ export async function web(flags: TaskFlags & { port?: number; open: boolean }): 
   const loaded = await cliSettings(place, {
     flags: settingsIn(flags),
     trust: flags.trust,
-    attended: presenceOf(flags) !== 'none',
+    attended: uiModeOf(flags) !== 'none',
   });
   const shared = join(tenonHome(), 'web');
   const name =

@@ -1,5 +1,5 @@
 import type { Credentials } from '../../models/credentials.js';
-import { servedModels } from '../../models/in-reach.js';
+import { servedModels } from '../../models/find-models.js';
 import { keyVariableOf, PROVIDERS, providerNamed } from '../../models/providers.js';
 import { withoutBlanks } from '../../models/resolve-model.js';
 import { withoutKeys } from '../../threads/open-project.js';

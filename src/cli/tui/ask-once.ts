@@ -1,8 +1,8 @@
 // Prompts for commands without a full-screen interface. Each takes over the terminal only while it
 // asks.
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
+import { Mutex } from '../../core/mutex.js';
 import type { Threads } from '../../core/threads.js';
-import { Turns } from '../../core/turns.js';
 import { type Reporter, viewReporter } from '../output/reporters.js';
 import { Screen } from './screen/screen.js';
 import { promptFor, yesNoPrompt } from './thread/answer-prompts.js';
@@ -23,7 +23,7 @@ export async function confirm(
  * lines.
  */
 export function answerQuestions(threads: Threads, threadId: string, stop: () => void): Reporter {
-  const mutex = new Turns();
+  const mutex = new Mutex();
   const askAlone = async (
     request: ApprovalRequest,
     signal: AbortSignal,
@@ -32,7 +32,7 @@ export function answerQuestions(threads: Threads, threadId: string, stop: () => 
       ? undefined
       : Screen.use((screen) => ask(screen, request, promptFor(request), { signal }));
   const questions = new Questions({
-    ask: (request, signal) => mutex.take(() => askAlone(request, signal)),
+    ask: (request, signal) => mutex.runExclusive(() => askAlone(request, signal)),
     approve: (id, answer) => threads.approve(threadId, id, answer),
     stop,
   });

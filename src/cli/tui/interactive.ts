@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { messageOf } from '../../core/errors.js';
+import { Mutex } from '../../core/mutex.js';
 import type { ThreadInfo } from '../../core/store.js';
-import { Turns } from '../../core/turns.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { EXIT } from '../exit-code.js';
 import { SIGNAL_ECHO_MS } from '../signals.js';
@@ -41,7 +41,7 @@ class Interactive implements Layer {
   readonly #chat: ChatController;
   readonly #composer: Composer;
   /** Processes submitted input in order, and only after the thread has been opened. */
-  readonly #mutex = new Turns();
+  readonly #mutex = new Mutex();
   #quit: (code: number) => void = () => undefined;
   #quitRequestedAt = 0;
 
@@ -77,7 +77,7 @@ class Interactive implements Layer {
     process.on('SIGINT', () => chat.screen.wasJustSuspended || this.#quit(EXIT.stopped));
     chat.screen.base = this;
     chat.printHeader();
-    await this.#mutex.take(async () => {
+    await this.#mutex.runExclusive(async () => {
       await chat.readCatalogue();
       await chat.switchThread(thread, agent);
     });
@@ -144,7 +144,7 @@ class Interactive implements Layer {
   #submit(text: string, waits?: boolean): void {
     const { screen } = this.#chat;
     this.#mutex
-      .take(() => submit(this.#chat, text, waits))
+      .runExclusive(() => submit(this.#chat, text, waits))
       .catch((error) => {
         screen.printText(messageOf(error), 'red');
         // Restore the input for editing, except a bare slash command, which is short and in the

@@ -6,9 +6,9 @@ import { messageIn } from '../../core/events.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
 import { type ContentPart, textOf } from '../../core/messages.js';
+import { Mutex } from '../../core/mutex.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { NewMessage, ProjectThreads } from '../../core/threads.js';
-import { Turns } from '../../core/turns.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import type { Place } from '../../workspace/paths.js';
 import { ThreadScreen, type ThreadScreenOptions } from './thread/thread-screen.js';
@@ -42,7 +42,7 @@ export class Session {
   lastAgent: string | undefined;
   readonly #options: SessionOptions;
   /** Serialises requests, so that a stop sees the run that the preceding send started. */
-  readonly #mutex = new Turns();
+  readonly #mutex = new Mutex();
   readonly #watchController = new AbortController();
   readonly #queuedNotices: string[] = [];
   /**
@@ -135,7 +135,7 @@ export class Session {
 
   #start(start: () => Promise<string | undefined>): Promise<void> {
     this.threadScreen.begin();
-    return this.#mutex.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       this.#isStarting = true;
       try {
         const runId = await start();
@@ -216,7 +216,7 @@ export class Session {
 
   #enqueue(work: (thread: ThreadInfo) => Promise<unknown>): void {
     this.#mutex
-      .take(async () => this.thread && work(this.thread))
+      .runExclusive(async () => this.thread && work(this.thread))
       .catch((error) => this.#options.screen.printText(messageOf(error), 'red'));
   }
 

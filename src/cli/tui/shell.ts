@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { within } from '../../core/abort.js';
 import { clipMiddle } from '../../core/clip.js';
-import { whileAway } from '../../system/suspend.js';
+import { whileBlocked } from '../../system/suspend.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
@@ -57,7 +57,7 @@ export function runWithTerminal(screen: Screen, command: string, cwd: string): P
     const { error } = spawnSync(userShell(), ['-c', command], { cwd, stdio: 'inherit' });
     if (error) throw error;
   };
-  return screen.suspend(() => whileAway(run));
+  return screen.suspend(() => whileBlocked(run));
 }
 
 class OutputPrinter {

@@ -1,6 +1,6 @@
 import type { Processor } from '../../core/processor.js';
 import type { Project, ProjectDescription } from '../../core/project.js';
-import { described } from '../described.js';
+import { describeProjectOnce } from '../project-description.js';
 
 /**
  * Tells the model about the project and the date. They are separate pins, so that a change to one
@@ -10,7 +10,7 @@ export function environment(project: Project): Processor {
   return {
     name: 'environment',
     async start(_setup, run) {
-      await run.pin('project', describeProject(await described(project, run)));
+      await run.pin('project', describeProject(await describeProjectOnce(project, run)));
       await run.pin('date', `Today is ${today()}.`);
     },
   };
@@ -24,7 +24,7 @@ export function directory(project: Project): Processor {
       // Skip this when resuming a run that already has its reply: a changed listing would cost one
       // more model request.
       if (run.conversation.openReply && (await run.events.pending()).length === 0) return;
-      const { entries } = await described(project, run);
+      const { entries } = await describeProjectOnce(project, run);
       await run.pin('directory', `Files here: ${entries.join(' ') || 'none'}`);
     },
   };

@@ -6,7 +6,7 @@ import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { callUnattended } from '../call-project.js';
-import { described } from '../described.js';
+import { describeProjectOnce } from '../project-description.js';
 import { mayUse } from '../tool-limits.js';
 
 const MAX_MENTIONS = 20;
@@ -52,7 +52,7 @@ async function readMention(
   path: string,
   run: Run,
 ): Promise<ToolResult | undefined> {
-  await described(project, run);
+  await describeProjectOnce(project, run);
   for (const name of ['read_file', 'list_directory']) {
     // Tool limits apply to mentions in a sub-agent's task, but not to the user's own message at the
     // root.

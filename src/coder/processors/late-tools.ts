@@ -6,7 +6,7 @@ import type { Project, ProjectToolSpec } from '../../core/project.js';
 import { perRun, type Run } from '../../core/run.js';
 import { parseArguments, toJsonSchema } from '../../core/schema.js';
 import type { Tool } from '../../core/tool.js';
-import { described } from '../described.js';
+import { describeProjectOnce } from '../project-description.js';
 import { mayUseServers } from '../tool-limits.js';
 import { asTool, isOffered } from './tools.js';
 
@@ -77,7 +77,7 @@ export function lateTools(project: Project): Processor {
   return {
     name: 'late-tools',
     async start({ system, tools }, run) {
-      const description = await described(project, run);
+      const description = await describeProjectOnce(project, run);
       if (description.toolsVersion === undefined || !mayUseServers(run)) return undefined;
       const own = [...tools.filter((tool) => !('server' in tool)), callTool];
       const fresh = tools.filter((tool) => 'server' in tool).slice(0, MAX_LISTED);

@@ -7,7 +7,7 @@ import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { callUnattended } from '../call-project.js';
-import { described } from '../described.js';
+import { describeProjectOnce } from '../project-description.js';
 
 const TOOL = 'use_skill';
 const LIST = 'skills';
@@ -21,7 +21,7 @@ export function skills(project: Project): Processor {
   return {
     name: 'skills',
     async start({ tools }, run) {
-      const { skills: all = [] } = await described(project, run);
+      const { skills: all = [] } = await describeProjectOnce(project, run);
       const listed = all.filter(({ isManual }) => !isManual);
       if (listed.length === 0 || !tools.some(({ name }) => name === TOOL)) {
         return run.unpin(LIST, 'There are no skills to load any more.');
@@ -36,7 +36,11 @@ export function skills(project: Project): Processor {
     async message(content, run) {
       // Only the user's own message, at the root, can load a skill with /NAME.
       const [, name] = (run.path === ROOT_PATH && /^\/(\S+)/.exec(textOf(content))) || [];
-      if (!name || !(await described(project, run)).skills?.some((it) => it.name === name)) return;
+      if (
+        !name ||
+        !(await describeProjectOnce(project, run)).skills?.some((it) => it.name === name)
+      )
+        return;
       const call = { id: `skill_${newId()}`, name: TOOL, input: { name }, isFromCode: true };
       const result = await callUnattended(project, run, call);
       await pinSkill(result, run, { quiet: false });

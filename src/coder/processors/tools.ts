@@ -4,8 +4,8 @@ import type { Project, ProjectToolSpec } from '../../core/project.js';
 import { perRun, type Run } from '../../core/run.js';
 import type { Tool } from '../../core/tool.js';
 import { callProject } from '../call-project.js';
-import { described } from '../described.js';
-import { isNamedBy, mayUse, type Named } from '../tool-limits.js';
+import { describeProjectOnce } from '../project-description.js';
+import { isNamedBy, mayUse, type ToolIdentity } from '../tool-limits.js';
 
 const chosenIn = perRun((): { only?: readonly string[] } => ({}));
 
@@ -20,7 +20,7 @@ export function projectTools(
   return {
     name: 'tools',
     async start({ tools }, run) {
-      const specs = (await described(project, run)).tools;
+      const specs = (await describeProjectOnce(project, run)).tools;
       const names = specs.map(({ name }) => name);
       const unknown = only?.find((name) => !name.includes('*') && !names.includes(name));
       if (unknown !== undefined) {
@@ -40,7 +40,7 @@ export function projectTools(
  * Whether the tool limits and the `only` option allow this project tool. Also applies to tools that
  * appear later.
  */
-export function isOffered(run: Run, tool: Named): boolean {
+export function isOffered(run: Run, tool: ToolIdentity): boolean {
   const { only = ['*'] } = chosenIn(run);
   return mayUse(run, tool) && only.some((pattern) => isNamedBy(tool, pattern));
 }

@@ -8,7 +8,7 @@ import {
 } from '../messages.js';
 import type { Prompt } from '../model.js';
 import { estimatePreamble } from '../tokens.js';
-import type { Memo } from '../tool-result.js';
+import type { ToolState } from '../tool-result.js';
 import type { CallState } from './round.js';
 import { Transcript } from './transcript.js';
 
@@ -24,7 +24,7 @@ export class Conversation {
   messageId: string | undefined;
   /** The standing facts, by key. */
   readonly pins = new Map<string, Pin>();
-  readonly memo: Memo = {};
+  readonly toolState: ToolState = {};
   readonly callIds = new Set<string>();
 
   #context: Context | undefined;
@@ -119,7 +119,7 @@ export class Conversation {
         this.#transcript.advance(event.callId, 'running');
         break;
       case 'tool.finished':
-        Object.assign(this.memo, event.result.memo);
+        Object.assign(this.toolState, event.result.memo);
         this.#transcript.advance(event.callId, event.result);
         break;
       case 'step.finished':

@@ -1,6 +1,5 @@
 import type { ChecksReport } from '../checks.js';
-import type { StepFinished, StepStarted, StoredEvent } from '../events.js';
-import type { InboxItem } from '../store.js';
+import type { InboxItem, StepFinished, StepStarted, StoredEvent } from '../events.js';
 
 export interface StepRecord {
   path: string;

@@ -1,8 +1,8 @@
+import type { PendingApproval } from '../approval.js';
 import { isStillDue, type LastVerdict } from '../checks.js';
 import type { RunFinished, RunStarted, StoredEvent } from '../events.js';
 import { textOf } from '../messages.js';
 import { ROOT_PATH } from '../paths.js';
-import type { PendingApproval } from '../thread-handle.js';
 import { addUsage, NO_USAGE, type Usage } from '../usage.js';
 import { Conversation } from './conversation.js';
 import { Progress, type StepRecord } from './progress.js';

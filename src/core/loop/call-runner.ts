@@ -1,4 +1,3 @@
-import { followAmbient } from '../ambient.js';
 import { clipMiddle, preview } from '../clip.js';
 import { messageOf } from '../errors.js';
 import type { ToolStarted } from '../events.js';
@@ -7,6 +6,7 @@ import type { JsonObject } from '../json.js';
 import { MAX_ARGUMENT_DEPTH, type ToolCall } from '../messages.js';
 import type { Processor } from '../processor.js';
 import type { Run } from '../run.js';
+import { activeRun } from '../run.js';
 import type { Tool } from '../tool.js';
 import { displayOfCall } from '../tool-display.js';
 import { errorResult, type ToolResult, unfinishedResult } from '../tool-result.js';
@@ -82,12 +82,14 @@ export class CallRunner {
     if (isRepeat && !this.#tools.get(requested.name)?.canRejoin) {
       return finish(requested, INTERRUPTED);
     }
-    const guarded = await followAmbient({ run, callId }, () => this.#guard(requested, run));
+    const guarded = await activeRun.update({ run, callId }, () => this.#guard(requested, run));
     const { call, input, tool, refusal } = guarded;
     await run.record(startOf(guarded, requested));
     const raw =
       refusal ??
-      (await followAmbient({ run, callId }, () => attempt(tool, { callId, input, isRepeat }, run)));
+      (await activeRun.update({ run, callId }, () =>
+        attempt(tool, { callId, input, isRepeat }, run),
+      ));
     // A step that was stopped gets no result, since a resume goes on with it.
     if (tool?.isStep && raw === INTERRUPTED) return raw;
     return finish(call, capped(await this.#review(call, raw, run)));

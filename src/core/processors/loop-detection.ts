@@ -16,7 +16,7 @@ const WARNING =
   `\n\nYou have now made this call ${TELL_AT} times with the same result. Repeating it will end ` +
   'the run. Try a different approach, or stop and say what is blocking you.';
 
-interface History {
+interface RecentCalls {
   /** The latest calls, each with its result. */
   calls: string[];
   /** How many messages the user had sent by then. */
@@ -29,38 +29,38 @@ interface History {
 
 /** Tells a model that repeats a call, or a short cycle of calls, to no effect. Then stops it. */
 export function loopDetection(): Processor {
-  const historyOf = perRun((): History => ({ calls: [], requests: 0, step: 0 }));
+  const recentCallsOf = perRun((): RecentCalls => ({ calls: [], requests: 0, step: 0 }));
   return {
     name: 'loop-detection',
     beforeInference(_inference, run) {
-      const history = historyOf(run);
-      history.step++;
-      forgetAfterMessage(history, run);
-      if (history.stuckOn === undefined) return;
-      const what = `it kept calling ${history.stuckOn} with the same result`;
+      const recent = recentCallsOf(run);
+      recent.step++;
+      forgetAfterMessage(recent, run);
+      if (recent.stuckOn === undefined) return;
+      const what = `it kept calling ${recent.stuckOn} with the same result`;
       throw new TenonError('limit', `The model was stopped because ${what}.`);
     },
     afterToolCall(call, result, run) {
       if (result.isWait) return undefined;
-      const history = historyOf(run);
-      history.calls = [...history.calls, fingerprint(call, result)].slice(-STOP_AT * MAX_PERIOD);
-      const repeats = countRepeats(history.calls);
+      const recent = recentCallsOf(run);
+      recent.calls = [...recent.calls, fingerprint(call, result)].slice(-STOP_AT * MAX_PERIOD);
+      const repeats = countRepeats(recent.calls);
       if (repeats < TELL_AT) {
-        history.toldAtStep = history.stuckOn = undefined;
+        recent.toldAtStep = recent.stuckOn = undefined;
         return undefined;
       }
-      history.toldAtStep ??= history.step;
-      if (repeats >= STOP_AT && history.toldAtStep < history.step) history.stuckOn = call.name;
+      recent.toldAtStep ??= recent.step;
+      if (repeats >= STOP_AT && recent.toldAtStep < recent.step) recent.stuckOn = call.name;
       return { ...result, content: [...result.content, { type: 'text', text: WARNING }] };
     },
   };
 }
 
 /** The user may well ask for the same thing again. */
-function forgetAfterMessage(history: History, run: Run): void {
+function forgetAfterMessage(recent: RecentCalls, run: Run): void {
   const requests = run.conversation.requests.length;
-  if (requests === history.requests) return;
-  Object.assign(history, { calls: [], requests, toldAtStep: undefined, stuckOn: undefined });
+  if (requests === recent.requests) return;
+  Object.assign(recent, { calls: [], requests, toldAtStep: undefined, stuckOn: undefined });
 }
 
 export function withoutDurations(text: string): string {

@@ -91,7 +91,7 @@ export interface NoteItem extends Base {
 }
 
 /** The whole todo list of an agent, each time that it changes. */
-export interface TodosItem extends Base {
+interface TodosItem extends Base {
   type: 'todos';
   todos: Todo[];
 }

@@ -5,9 +5,9 @@ import {
   type AgentProfile,
   type Definitions,
   type Routing,
-  type Traits,
+  type Technologies,
   toName,
-  toTrait,
+  toTechnology,
 } from '../../core/definitions.js';
 import { textOf } from '../../core/messages.js';
 import type { Run } from '../../core/run.js';
@@ -16,12 +16,13 @@ import { type AgentInput, toContent } from '../../core/user-input.js';
 const FALLBACK_AGENT = 'agent';
 const MAX_TASK_CHARACTERS = 8_000;
 
-function fitsProject(routing: Routing, { languages, dependencies }: Traits): boolean {
+function fitsProject(routing: Routing, { languages, dependencies }: Technologies): boolean {
   if (languages.length === 0) return routing.onBlank;
   const hasAny = (wanted: string[], present: string[]) =>
     wanted.length === 0 ||
     wanted.some(
-      (name) => /^(all|any|\*)$/i.test(name) || present.map(toTrait).includes(toTrait(name)),
+      (name) =>
+        /^(all|any|\*)$/i.test(name) || present.map(toTechnology).includes(toTechnology(name)),
     );
   return (
     routing.onExisting &&
@@ -36,7 +37,7 @@ function fitsProject(routing: Routing, { languages, dependencies }: Traits): boo
  */
 export async function chooseAgent(
   { codeAgents, markdownAgents }: Definitions,
-  traits: (signal: AbortSignal) => Promise<Traits>,
+  technologies: (signal: AbortSignal) => Promise<Technologies>,
   input: AgentInput | undefined,
   run: Run,
 ): Promise<string> {
@@ -45,7 +46,7 @@ export async function chooseAgent(
     // Leave the user's message in the inbox for the chosen agent.
     stepRun.events.keepMessages();
     const routed = codeAgents.filter(({ routing, profile }) => routing && !profile.needsTrust);
-    const project = routed.length > 0 ? await traits(stepRun.signal) : undefined;
+    const project = routed.length > 0 ? await technologies(stepRun.signal) : undefined;
     const candidates = [
       ...routed.filter(({ routing }) => routing && project && fitsProject(routing, project)),
       ...markdownAgents.filter(({ isManual, profile }) => !isManual && profile.description),

@@ -3,7 +3,7 @@ import {
   CHILD_ROLE,
   type CoderOptions,
   createCoder,
-  createHelper,
+  createSubAgent,
   DEFAULT_MAX_STEPS,
 } from '../../coder/coder.js';
 import { isMode } from '../../coder/modes.js';
@@ -16,7 +16,7 @@ import {
   type CodeAgent,
   type Definitions,
   type MarkdownAgent,
-  type Traits,
+  type Technologies,
 } from '../../core/definitions.js';
 import type { Effort, Model } from '../../core/model.js';
 import { toModel } from '../../core/model-resolver.js';
@@ -46,7 +46,7 @@ export interface AgentRegistryOptions {
   definitions: Definitions;
   models: ModelSource;
   importCode: ImportCode;
-  traits(signal: AbortSignal): Promise<Traits>;
+  technologies(signal: AbortSignal): Promise<Technologies>;
   /** The user's settings. They apply to an agent whose files do not set them. */
   effort?: Effort;
   maxSteps?: number;
@@ -104,10 +104,10 @@ export class AgentRegistry {
   }
 
   async #execute(name: string, startedAs: StartedAs, input: Input, run: Run): Promise<unknown> {
-    const { project, definitions, models, traits, maxSteps: userMaxSteps } = this.#options;
+    const { project, definitions, models, technologies, maxSteps: userMaxSteps } = this.#options;
     if (name === 'auto') {
       const picked = await this.#loadableOrFallback(
-        await chooseAgent(definitions, traits, input, run),
+        await chooseAgent(definitions, technologies, input, run),
         run,
       );
       return this.#execute(picked, startedAs === 'named' ? 'picked' : startedAs, input, run);
@@ -174,7 +174,7 @@ export class AgentRegistry {
     if (name === 'team') return createTeam(options);
     const mode = isMode(name) ? name : 'agent';
     return startedAs === 'child'
-      ? createHelper({ ...options, mode }, CHILD_ROLE)
+      ? createSubAgent({ ...options, mode }, CHILD_ROLE)
       : createCoder({ ...options, mode });
   }
 

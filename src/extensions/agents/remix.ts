@@ -1,8 +1,8 @@
 // Applies a Markdown agent's settings, and those of the agents that it remixes, to a run.
 
 import { callUnattended } from '../../coder/call-project.js';
-import { described } from '../../coder/described.js';
-import { isNamedBy, limitTools, mayUse, type Named } from '../../coder/tool-limits.js';
+import { describeProjectOnce } from '../../coder/project-description.js';
+import { isNamedBy, limitTools, mayUse, type ToolIdentity } from '../../coder/tool-limits.js';
 import { type MarkdownAgent, toName } from '../../core/definitions.js';
 import { newId } from '../../core/ids.js';
 import type { Model } from '../../core/model.js';
@@ -32,9 +32,9 @@ export async function restrictTools(layers: Layers, project: Project, run: Run):
     for (const note of notes) run.warn(`${profile.file}: ${note}`);
     const known = [
       ...CODER_TOOLS.map((name) => ({ name })),
-      ...(await described(project, run)).tools,
+      ...(await describeProjectOnce(project, run)).tools,
     ];
-    const warnOf = (patterns: string[] = [], among: Named[], problem: string): void => {
+    const warnOf = (patterns: string[] = [], among: ToolIdentity[], problem: string): void => {
       const unmatched = patterns.filter((pattern) => !among.some((it) => isNamedBy(it, pattern)));
       if (unmatched.length > 0)
         run.warn(`${profile.file}: ${problem}: ${[...new Set(unmatched)].join(', ')}.`);

@@ -1,5 +1,6 @@
 import { TenonError } from '../../core/errors.js';
-import { nameOf, type Runnable } from '../../core/steps.js';
+import type { Runnable } from '../../core/run.js';
+import { nameOf } from '../../core/steps.js';
 import type { HostContext } from './context.js';
 import type { HostChildren } from './host.js';
 

@@ -1,10 +1,10 @@
-import { ambient } from '../../core/ambient.js';
 import { TenonError } from '../../core/errors.js';
 import type { KeyedStep } from '../../core/keyed-steps.js';
 import { isWithin } from '../../core/paths.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
-import { isStepError, type Runnable } from '../../core/steps.js';
+import { activeRun, type Runnable } from '../../core/run.js';
+import { isStepError } from '../../core/steps.js';
 import { HOST_CONFIG, type HostConfig } from './config.js';
 
 /**
@@ -23,7 +23,7 @@ export class HostContext {
    * this is that nested run.
    */
   get run(): Run {
-    const { run = this.own } = ambient() ?? {};
+    const { run = this.own } = activeRun.get() ?? {};
     const isBelow = run.runId === this.own.runId && isWithin(run.path, this.own.path);
     return isBelow && (run.stopped.aborted || !run.ended.aborted) ? run : this.own;
   }
@@ -42,7 +42,11 @@ export class HostContext {
    */
   async once<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
     try {
-      return await this.run.once({ ...step, key: [ambient()?.callId, step.key] }, work, input);
+      return await this.run.once(
+        { ...step, key: [activeRun.get()?.callId, step.key] },
+        work,
+        input,
+      );
     } catch (error) {
       throw isStepError(error) ? error.cause : error;
     }

@@ -3,9 +3,8 @@ import type { Json, JsonObject } from '../../core/json.js';
 import type { Model } from '../../core/model.js';
 import type { Processable } from '../../core/processable.js';
 import type { Project } from '../../core/project.js';
-import type { Run } from '../../core/run.js';
+import type { Run, Runnable } from '../../core/run.js';
 import type { RunEvents } from '../../core/run-events.js';
-import type { Runnable } from '../../core/steps.js';
 import type { AgentInput } from '../../core/user-input.js';
 
 /**

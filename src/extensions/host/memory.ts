@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { described } from '../../coder/described.js';
+import { describeProjectOnce } from '../../coder/project-description.js';
 import { TenonError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { HostContext } from './context.js';
@@ -17,7 +17,7 @@ export function hostMemory(context: HostContext): HostMemory {
       throw new TenonError('usage', `A key in memory is a text of 1 to ${MAX_KEY} characters.`);
     }
     const { project } = context.config;
-    const root = project ? (await described(project, context.own)).root : null;
+    const root = project ? (await describeProjectOnce(project, context.own)).root : null;
     return JSON.stringify(['memory', root, key]);
   }
 

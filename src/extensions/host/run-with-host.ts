@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { enterAmbient } from '../../core/ambient.js';
 import type { Run } from '../../core/run.js';
+import { activeRun } from '../../core/run.js';
 import { hostActionBlocks } from './action-blocks.js';
 import { hostChat } from './chat.js';
 import { hostChildren } from './children.js';
@@ -36,9 +36,9 @@ export async function runWithHost<T>(run: Run, work: (host: Host) => T | Promise
     },
   };
   try {
-    const output = await enterAmbient(
+    const output = await activeRun.enter(
       () => new AsyncLocalStorage(),
-      run,
+      { run },
       () => work(host),
     );
     await calls.settle(run);

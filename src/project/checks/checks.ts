@@ -2,8 +2,8 @@
 import { join, relative, resolve } from 'node:path';
 import { type Check, type CheckPlan, WHY_NONE } from '../../core/checks.js';
 import { isFolder, isInside, showPath } from '../../workspace/paths.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { packagesIn } from '../stacks.js';
-import type { Surroundings } from '../surroundings.js';
 import type { ChangeLog, Recorded } from '../undo/change-log.js';
 import type { Originals } from '../undo/originals.js';
 import { changedCommands, isCheckConfig } from './changed-commands.js';
@@ -60,12 +60,12 @@ export class Checks {
   #detected?: string[];
 
   constructor(
-    private readonly surroundings: Surroundings,
-    private readonly history: ChangeLog,
+    private readonly environment: ProjectEnvironment,
+    private readonly changeLog: ChangeLog,
     private readonly settings: CheckSettings,
   ) {
-    this.#named = new NamedChecks(surroundings.home, surroundings.place.root);
-    this.lastResults = new LastResults(surroundings.place.root, history);
+    this.#named = new NamedChecks(environment.home, environment.place.root);
+    this.lastResults = new LastResults(environment.place.root, changeLog);
   }
 
   planned({ command, folder }: Command): PlannedCheck | undefined {
@@ -75,7 +75,7 @@ export class Checks {
   /** Wraps a command line of the model's, so that its test commands report their exit codes. */
   watch(line: string, folder: string): WatchedLine {
     const { checks = [], checksIn = new Map(), programs } = this.settings;
-    const site = { root: this.surroundings.place.root, programs };
+    const site = { root: this.environment.place.root, programs };
     this.#detected ??= packagesIn('.', site).flatMap((it) => it.testCommand ?? []);
     const named = this.#named.list().map((it) => it.command);
     const own = [...checks, ...[...checksIn.values()].flat(), ...named, ...this.#detected];
@@ -88,7 +88,7 @@ export class Checks {
    * Saves a command line of the model's as a check of the project. Returns a message for the model.
    */
   async name(line: string, cwd: string): Promise<string> {
-    const { root } = this.surroundings.place;
+    const { root } = this.environment.place;
     const [, below = '.', command = line] = NAMED_LINE.exec(line.trim()) ?? [];
     const folder = resolve(cwd, below);
     if (this.settings.checks) return "It is not a check, since the user's settings name those.";
@@ -116,12 +116,12 @@ export class Checks {
   }
 
   async plan(runIds: readonly string[], needsFingerprint = false): Promise<CheckPlan> {
-    const { place } = this.surroundings;
+    const { place } = this.environment;
     const changes = await this.#changesOf(runIds);
     const { files, isComplete, originals } = changes;
     const isUnchanged = files.length === 0 && isComplete;
     const fingerprints =
-      isUnchanged && !needsFingerprint ? undefined : await this.history.fingerprints();
+      isUnchanged && !needsFingerprint ? undefined : await this.changeLog.fingerprints();
     const choice: Choice = isUnchanged
       ? { checks: [], reason: WHY_NONE.unchanged }
       : await this.#choose(changes);
@@ -179,13 +179,13 @@ export class Checks {
   }
 
   async #choose(changes: Changes): Promise<Choice> {
-    const manifests = await this.history.filesNamed(isManifest);
+    const manifests = await this.changeLog.filesNamed(isManifest);
     const sources = { ...this.settings, named: this.#named.list(), manifests };
-    return chooseChecks(this.surroundings.place, changes, sources);
+    return chooseChecks(this.environment.place, changes, sources);
   }
 
   async #changesOf(runIds: readonly string[]): Promise<Changes> {
-    const changes = await Promise.all(runIds.map((runId) => this.history.changes(runId)));
+    const changes = await Promise.all(runIds.map((runId) => this.changeLog.changes(runId)));
     const recorded = changes.flatMap(({ files, ignored }) => [...files, ...ignored]);
     const { changedEarlier } = this.settings;
     const earlier =
@@ -194,8 +194,8 @@ export class Checks {
       .filter((it) => !isByProduct(it))
       .sort();
     const originals = new Map([
-      ...(files.length > 0 ? await this.history.originals(runIds, files) : []),
-      ...(earlier ? await originalsInGit(this.surroundings, earlier) : []),
+      ...(files.length > 0 ? await this.changeLog.originals(runIds, files) : []),
+      ...(earlier ? await originalsInGit(this.environment, earlier) : []),
     ]);
     return { files, originals, isComplete: changes.every((each) => each.isComplete) };
   }

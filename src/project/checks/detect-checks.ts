@@ -1,7 +1,7 @@
 // Detects the commands that cover the changed files.
 import { basename, dirname, extname, relative } from 'node:path';
 import { shellWord } from '../../core/shell-word.js';
-import { cluesIn, type Package, packagesIn, type Site } from '../stacks.js';
+import { type Package, type PackageSearch, packagesIn, probeFolder } from '../stacks.js';
 import { PYTHON } from '../toolchains/python.js';
 import { isSource, TOOLCHAINS } from '../toolchains/toolchains.js';
 import { isTestData } from './file-kinds.js';
@@ -43,7 +43,7 @@ export function hasDoctests(root: string, document: string): boolean {
  * `manifests` lists every manifest in the project.
  */
 export function detectChecks(
-  site: Site,
+  site: PackageSearch,
   files: readonly string[],
   manifests: readonly string[] = [],
 ): Detected {
@@ -153,7 +153,7 @@ export function foldersAbove(path: string): string[] {
   return folder === path ? [] : [folder, ...foldersAbove(folder)];
 }
 
-function findIn(folder: string, site: Site, changed: readonly string[]): Package[] {
+function findIn(folder: string, site: PackageSearch, changed: readonly string[]): Package[] {
   const found = packagesIn(folder, site).map((it) => {
     // Breaking package.json must not remove its check. `npm test` then reports the syntax error.
     const { manifest, warning } = it;
@@ -162,7 +162,7 @@ function findIn(folder: string, site: Site, changed: readonly string[]): Package
   });
   // A Python project often has tests and no manifest.
   if (folder === '.' && !found.some(({ toolchain }) => toolchain === PYTHON)) {
-    const details = PYTHON.inspect('', cluesIn(folder, site));
+    const details = PYTHON.inspect('', probeFolder(folder, site));
     if (details.testCommand) found.push({ toolchain: PYTHON, folder, manifest: '.', ...details });
   }
   return found;

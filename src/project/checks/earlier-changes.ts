@@ -1,7 +1,7 @@
 // The changes that a hosted run made on another machine, which this machine's change log lacks.
 import { join, relative } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ProjectEnvironment } from '../environment.js';
 import type { Original, Originals } from '../undo/originals.js';
 
 const MAX_FILES = 500;
@@ -16,7 +16,7 @@ export interface EarlierChanges {
 
 /** Reads the files' earlier contents from git. Omits a file that git cannot provide. */
 export async function originalsInGit(
-  { place, env }: Surroundings,
+  { place, env }: ProjectEnvironment,
   { files, bases }: EarlierChanges,
 ): Promise<Originals> {
   const originals = new Map<string, Original | undefined>();

@@ -20,7 +20,7 @@ export class LastResults {
 
   constructor(
     private readonly root: string,
-    private readonly history: ChangeLog,
+    private readonly changeLog: ChangeLog,
   ) {}
 
   /** The last result, if the files still have the fingerprint that they had after it. */
@@ -45,7 +45,7 @@ export class LastResults {
   ): Promise<void> {
     if (changesUnrecorded) this.#latest.clear();
     const fingerprint =
-      watchedCommands.length > 0 && wasAlone && (await this.history.fingerprints())?.all;
+      watchedCommands.length > 0 && wasAlone && (await this.changeLog.fingerprints())?.all;
     for (const { command, folder, isClean, exitCode } of [
       ...watchedCommands,
       ...joined(watchedCommands),
@@ -60,7 +60,7 @@ export class LastResults {
   }
 
   async recordFindings(check: Command, findings: Findings): Promise<void> {
-    const fingerprint = findings.verdict === 'passed' && (await this.history.fingerprints())?.all;
+    const fingerprint = findings.verdict === 'passed' && (await this.changeLog.fingerprints())?.all;
     if (fingerprint) this.#latest.set(this.#keyOf(check), { fingerprint, exitCode: 0, findings });
     else this.#latest.delete(this.#keyOf(check));
   }

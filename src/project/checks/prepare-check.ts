@@ -22,7 +22,7 @@ const MAX_CACHED_RUNS = 16;
 /** Stands for a passing run whose tests and output are not known. */
 export const PASSED: CheckRun = { exitCode: 0, tests: [], output: '' };
 
-export type CheckDeps = RunnerDeps & { checks: Checks; history: ChangeLog };
+export type CheckDeps = RunnerDeps & { checks: Checks; changeLog: ChangeLog };
 
 export interface PreparedCheck extends TestEdits {
   /** Runs on the user's files, never from the cache. `only` lists test files. */
@@ -58,12 +58,12 @@ export async function prepareCheck(
   call: CheckCall,
   context: CallContext,
 ): Promise<PreparedCheck> {
-  const { root, checks, history } = deps;
+  const { root, checks, changeLog } = deps;
   const { files, originals, variants, configFiles, undetected } = checks.change;
   const { isNamed, isRemoved } = checks.planned(call) ?? {};
   const runner = new CheckRunner(deps, call, context);
   const oldConfig = new Map(configFiles.map((file) => [file, originals?.get(file)]));
-  const lastResult = checks.lastResults.get(call, (await history.fingerprints())?.all);
+  const lastResult = checks.lastResults.get(call, (await changeLog.fingerprints())?.all);
   const code = files.filter((it) => !isTest(it) && !isProse(it) && !oldConfig.has(it));
   const changedTests = [...(variants?.oldTests.keys() ?? [])].filter((it) =>
     containsFile(call, it),
@@ -100,11 +100,11 @@ function brokenVariants(root: string, changed: readonly string[]): Variant[] {
 
 /** A cache key that depends only on the resulting files, and not on which of them were restored. */
 async function cacheKeyOf(
-  { history }: CheckDeps,
+  { changeLog }: CheckDeps,
   variant: Variant,
   command: unknown,
 ): Promise<string | undefined> {
-  const others = await history.fingerprints([...variant.keys()]);
+  const others = await changeLog.fingerprints([...variant.keys()]);
   const hash = createHash('sha1').update(JSON.stringify([others?.code, command]));
   for (const [file, content] of [...variant].sort()) {
     if (content) hash.update(`${file}\0${content.mode}\0`).update(content.bytes);

@@ -1,8 +1,8 @@
 import { basename, extname, relative } from 'node:path';
-import { type Traits, toTrait } from '../../core/definitions.js';
+import { type Technologies, toTechnology } from '../../core/definitions.js';
 import { MEGABYTE, plainText, readStart } from '../../workspace/files/read.js';
 import { findFiles } from '../../workspace/ripgrep.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ProjectEnvironment } from '../environment.js';
 
 const MAX_MANIFESTS = 200;
 
@@ -20,10 +20,10 @@ const MANIFEST =
   /^(package\.json|composer\.json|pyproject\.toml|requirements.*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(\.kts)?|pubspec\.yaml|mix\.exs|.*\.csproj)$/;
 
 /** Detects the project's languages and dependencies, which `auto` uses to choose an agent. */
-export async function readTraits(
-  { place, env }: Surroundings,
+export async function detectTechnologies(
+  { place, env }: ProjectEnvironment,
   signal: AbortSignal,
-): Promise<Traits> {
+): Promise<Technologies> {
   const { items } = await findFiles({ folder: place.root, env, signal });
   // Skip hidden folders: an agent's code in `.tenon` says nothing about the project.
   const files = items.filter(
@@ -35,7 +35,7 @@ export async function readTraits(
     languages: LANGUAGES.flatMap(([known = [], names = []]) =>
       known.some((it) => extensions.has(it)) ? names : [],
     ),
-    dependencies: [...new Set(manifests.flatMap(dependenciesIn).map(toTrait))],
+    dependencies: [...new Set(manifests.flatMap(dependenciesIn).map(toTechnology))],
   };
 }
 

@@ -4,8 +4,8 @@ import { clipMiddle } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
+import type { CurrentPolicy } from '../current-policy.js';
 import { type Access, type CommandAccess, pathOf } from '../project-tool.js';
-import type { Rights } from '../rights.js';
 import type { Folders } from '../sandbox/folders.js';
 import type { Located } from '../sandbox/locate.js';
 import type { ProjectSandbox } from '../sandbox/project-sandbox.js';
@@ -27,7 +27,7 @@ const HOME_AS_PROJECT =
   "To keep it to one project, start Tenon in that project's folder.";
 
 interface GateDeps extends Pick<GateContext, 'place' | 'home' | 'scratch' | 'env'> {
-  rights: Rights;
+  rights: CurrentPolicy;
   folders: Folders;
   sandbox: Pick<ProjectSandbox, 'locate' | 'protectedPaths' | 'executor'>;
 }

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import type { Instruction } from '../../core/project.js';
-import type { Memo } from '../../core/tool-result.js';
+import type { ToolState } from '../../core/tool-result.js';
 import { formatSize } from '../../workspace/files/read.js';
 import { isInside } from '../../workspace/paths.js';
 import type { InstructionFile } from './instruction-file.js';
@@ -11,7 +11,7 @@ const MAX_WARNINGS = 20;
 export interface InstructionBatch {
   instructions: Instruction[];
   warnings: string[];
-  memo: Memo;
+  memo: ToolState;
 }
 
 /** Collects a run's instructions for the model, without duplicates and within a size limit. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
 import { formatSize, plainText, readStart, requireText } from '../../workspace/files/read.js';
 import { isInside, realPath } from '../../workspace/paths.js';
-import { isPrivate, type Surroundings } from '../surroundings.js';
+import { isPrivate, type ProjectEnvironment } from '../environment.js';
 
 const MAX_FILE_BYTES = 64 * 1024;
 
@@ -18,13 +18,13 @@ export interface InstructionFile {
 /**
  * Reads a file that the repository names. Throws if it leads outside the project or to a secret.
  */
-export function readRepositoryFile(surroundings: Surroundings, path: string): InstructionFile {
-  const { root } = surroundings.place;
+export function readRepositoryFile(environment: ProjectEnvironment, path: string): InstructionFile {
+  const { root } = environment.place;
   const real = realPath(root, path);
   if (!isInside(root, real)) throw new FileError(path, 'leads outside the project');
   // Git's configuration may hold a token in a remote's address.
   const isGitsOwn = isInside(join(root, '.git').toLowerCase(), real.toLowerCase());
-  if (isGitsOwn || isPrivate(surroundings, path) || isPrivate(surroundings, real)) {
+  if (isGitsOwn || isPrivate(environment, path) || isPrivate(environment, real)) {
     throw new FileError(path, 'leads to a file that may hold secrets');
   }
   return readInstructionFile(real);

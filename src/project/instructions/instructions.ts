@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { messageOf } from '../../core/errors.js';
-import type { Memo } from '../../core/tool-result.js';
+import type { ToolState } from '../../core/tool-result.js';
 import { asFileError } from '../../workspace/files/file-error.js';
 import { filesBelow, isPresent, statIfPresent } from '../../workspace/files/folders.js';
 import { globMatcher } from '../../workspace/glob.js';
 import { isFolder, isInside } from '../../workspace/paths.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type InstructionBatch, InstructionCollector } from './collector.js';
 import { importsOf, isMeantAsFile } from './imports.js';
 import {
@@ -32,27 +32,27 @@ interface PathRule {
 
 /** Loads the instruction files of one run: some at its start, and more as the run touches paths. */
 export class Instructions {
-  readonly #surroundings: Surroundings;
+  readonly #environment: ProjectEnvironment;
   readonly #root: string;
   readonly #collector: InstructionCollector;
   readonly #visited = new Set<string>();
   readonly #pendingRules = new Set<PathRule>();
 
-  constructor(surroundings: Surroundings) {
-    this.#surroundings = surroundings;
-    this.#root = surroundings.place.root;
+  constructor(environment: ProjectEnvironment) {
+    this.#environment = environment;
+    this.#root = environment.place.root;
     this.#collector = new InstructionCollector(this.#root);
   }
 
   /**
    * The initial instructions, from general to specific, followed by those that earlier runs loaded.
    */
-  async atStart(memo: Memo): Promise<InstructionBatch> {
+  async atStart(memo: ToolState): Promise<InstructionBatch> {
     this.#addUserFile();
     this.#visit(this.#root);
     for (const name of ROOT_FILES) this.#addFile(join(this.#root, name));
     await this.#loadRules();
-    this.#descendTo(this.#surroundings.place.cwd);
+    this.#descendTo(this.#environment.place.cwd);
 
     // The stored keys only select among discovered files, so they cannot make Tenon read another
     // file.
@@ -80,7 +80,7 @@ export class Instructions {
     for (const name of relative(this.#root, path).split(sep)) {
       folder = join(folder, name);
       // A dependency's instructions are for its own authors.
-      if (name === 'node_modules' && !isInside(folder, this.#surroundings.place.cwd)) return;
+      if (name === 'node_modules' && !isInside(folder, this.#environment.place.cwd)) return;
       if (!this.#visited.has(folder) && isFolder(folder)) this.#visit(folder);
     }
   }
@@ -159,13 +159,13 @@ export class Instructions {
 
   /** The user's own file may link anywhere, such as into their dotfiles. */
   #addUserFile(): void {
-    const path = join(this.#surroundings.home, 'AGENTS.md');
+    const path = join(this.#environment.home, 'AGENTS.md');
     const file = isPresent(path) && this.#readOrWarn(path, () => readInstructionFile(path));
     if (file) this.#collector.add(path, file);
   }
 
   #read(path: string): InstructionFile | undefined {
-    return this.#readOrWarn(path, () => readRepositoryFile(this.#surroundings, path));
+    return this.#readOrWarn(path, () => readRepositoryFile(this.#environment, path));
   }
 
   /** Turns a failure into a warning, because a bad instruction file must not fail the run. */

@@ -4,7 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import { textOf } from '../../core/messages.js';
 import type { CallHooks } from '../../core/project.js';
 import { someOf } from '../../core/wording.js';
-import { holdWhileAway } from '../../system/suspend.js';
+import { pauseWhileBlocked } from '../../system/suspend.js';
 import type { AutorunGuard, QuarantinedChange } from '../../workspace/guard/guard.js';
 import { type Place, showPath } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
@@ -136,7 +136,7 @@ export class AutorunMonitor {
   #watch(): () => void {
     const stops = [
       this.guard.watch(() => this.#queueInspection()),
-      holdWhileAway((away) => this.sandbox.whilePaused(() => this.exempt(away))),
+      pauseWhileBlocked((away) => this.sandbox.whilePaused(() => this.exempt(away))),
     ];
     return () => {
       for (const stop of stops) stop();

@@ -52,7 +52,7 @@ interface OutcomeContext {
   locate(path: string): Promise<Located>;
   /** The names of the environment variables that are hidden from commands. */
   withheld(): readonly string[];
-  unconfinedJobs: readonly number[];
+  unsandboxedJobs: readonly number[];
 }
 
 /** Returns hints for the model, and in `forUser` the problems that only the user can fix. */
@@ -66,7 +66,7 @@ export async function explainOutcome(
   const stuck = STUCK_FILE.exec(output)?.[1];
   const words = new Set(hasPassed ? [] : output.split(/\W+/));
   const missed = hasPassed ? [] : context.withheld().filter((name) => words.has(name));
-  const killed = context.unconfinedJobs.find((id) =>
+  const killed = context.unsandboxedJobs.find((id) =>
     new RegExp(`\\bkill\\b[^;&|\\n]*\\b${id}\\b`).test(command),
   );
   const restriction =

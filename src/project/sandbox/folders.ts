@@ -1,26 +1,26 @@
 import { TenonError } from '../../core/errors.js';
 import { isFolder, isInside, realPath, userHome, withHome } from '../../workspace/paths.js';
-import type { Rights } from '../rights.js';
-import type { Surroundings } from '../surroundings.js';
+import type { CurrentPolicy } from '../current-policy.js';
+import type { ProjectEnvironment } from '../environment.js';
 
 /** The folders that the agent may read and change: the project, and those that the user has added. */
 export class Folders {
   /** The real path of the user's home. */
   readonly userHome: string;
-  readonly #surroundings: Surroundings;
-  readonly #rights: Rights;
+  readonly #environment: ProjectEnvironment;
+  readonly #rights: CurrentPolicy;
   /** Each entry is resolved once. Otherwise a command could redirect it by creating a symlink. */
   readonly #resolved = new Map<string, string>();
 
-  constructor(surroundings: Surroundings, rights: Rights) {
-    this.#surroundings = surroundings;
+  constructor(environment: ProjectEnvironment, rights: CurrentPolicy) {
+    this.#environment = environment;
     this.#rights = rights;
-    this.userHome = realPath('/', userHome(surroundings.env));
+    this.userHome = realPath('/', userHome(environment.env));
   }
 
   /** The project's root, unless `awaitsConsent`, followed by the added folders. */
   get all(): string[] {
-    const own = this.awaitsConsent ? [] : [this.#surroundings.place.root];
+    const own = this.awaitsConsent ? [] : [this.#environment.place.root];
     return [...new Set([...own, ...this.added])];
   }
 
@@ -30,7 +30,7 @@ export class Folders {
 
   /** True if the project contains the user's whole home, and the user has not approved that yet. */
   get awaitsConsent(): boolean {
-    const { root } = this.#surroundings.place;
+    const { root } = this.#environment.place;
     return isInside(root, this.userHome) && !this.#entries().some((it) => isInside(it, root));
   }
 
@@ -45,7 +45,7 @@ export class Folders {
 
   /** Adds a folder until the project is closed, and returns its real path. */
   add(given: string): string {
-    const folder = realPath(this.#surroundings.place.cwd, withHome(given, this.userHome));
+    const folder = realPath(this.#environment.place.cwd, withHome(given, this.userHome));
     const problem = this.#problemWith(folder);
     if (problem) throw new TenonError('usage', problem);
     this.#rights.addFolder(folder);
@@ -56,7 +56,7 @@ export class Folders {
   resolve(entry: string): string {
     const path =
       this.#resolved.get(entry) ??
-      realPath(this.#surroundings.place.root, withHome(entry, this.userHome));
+      realPath(this.#environment.place.root, withHome(entry, this.userHome));
     this.#resolved.set(entry, path);
     return path;
   }
@@ -67,7 +67,7 @@ export class Folders {
 
   #problemWith(folder: string): string | undefined {
     if (!isFolder(folder)) return `${folder} cannot be added, as there is no such folder.`;
-    return isInside(this.#surroundings.home, folder)
+    return isInside(this.#environment.home, folder)
       ? `${folder} cannot be added, as it is in Tenon's own folder.`
       : undefined;
   }

@@ -2,8 +2,8 @@ import type { ApprovalRequest } from '../../core/approval.js';
 import { textOf } from '../../core/messages.js';
 import type { CallHooks } from '../../core/project.js';
 import type { Network } from '../../workspace/sandbox/sandbox.js';
+import type { CurrentPolicy } from '../current-policy.js';
 import { refusalAfter } from '../gate/refusals.js';
-import type { Rights } from '../rights.js';
 import { entryFor, isBrowserService, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
 
 /**
@@ -27,13 +27,13 @@ interface RunningCall {
 export class HostApprovals implements Network {
   /** The number of approval requests so far. */
   questionCount = 0;
-  readonly #rights: Rights;
+  readonly #rights: CurrentPolicy;
   readonly #runningCalls = new Set<RunningCall>();
   /** Hosts denied to background jobs while no call was running, and whether the model was told. */
   readonly #deniedToJobs = new Map<string, boolean>();
   #allowed = { runId: '', entries: [] as string[] };
 
-  constructor(rights: Rights) {
+  constructor(rights: CurrentPolicy) {
     this.#rights = rights;
   }
 

@@ -3,7 +3,7 @@ import { withGitFolders, worktreePointers } from '../../workspace/git/common-fol
 import { isInside, realPath } from '../../workspace/paths.js';
 import { findTools } from '../../workspace/sandbox/home/find-tools.js';
 import type { Layout } from '../../workspace/sandbox/layout.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { credentialPaths } from './credentials.js';
 import type { Folders } from './folders.js';
 
@@ -30,7 +30,10 @@ interface LayoutInputs {
 }
 
 /** Works out which paths of this machine are writable, read-only or hidden in the sandbox. */
-export function projectLayout({ home, env }: Surroundings, inputs: LayoutInputs): ProjectLayout {
+export function projectLayout(
+  { home, env }: ProjectEnvironment,
+  inputs: LayoutInputs,
+): ProjectLayout {
   const { folders, temporary, layer, readable } = inputs;
   const { all, userHome } = folders;
   const writable = withGitFolders(all);

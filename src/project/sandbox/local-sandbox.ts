@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { pause } from '../../core/abort.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import type { Commands } from '../../workspace/commands/commands.js';
 import type { Execution, Executor, ShellRequest } from '../../workspace/commands/executor.js';
 import { Scratch } from '../../workspace/commands/scratch.js';
@@ -13,8 +13,8 @@ import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/h
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { outsideSockets } from '../../workspace/sandbox/linux/protections.js';
 import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
-import type { Rights } from '../rights.js';
-import type { Surroundings } from '../surroundings.js';
+import type { CurrentPolicy } from '../current-policy.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { AutorunMonitor, type Reviewer } from './autorun-monitor.js';
 import { sandboxEnvironment } from './credentials.js';
 import type { Folders } from './folders.js';
@@ -32,7 +32,7 @@ const SERVER_START = { rounds: 20, ms: 50 };
 const JAVA_NOTICE = /^Picked up JAVA_TOOL_OPTIONS: -Dhttp\.proxyHost=127\.0\.0\.1 .*\n/gm;
 
 export interface SandboxDeps {
-  rights: Rights;
+  rights: CurrentPolicy;
   folders: Folders;
   commands: Commands;
   /** The user's own variables. Their PATH shows where their tools are. */
@@ -42,7 +42,7 @@ export interface SandboxDeps {
 }
 
 interface LocalSandboxDeps extends SandboxDeps {
-  surroundings: Surroundings;
+  environment: ProjectEnvironment;
   network: Network;
   warn(text: string): void;
 }
@@ -68,17 +68,17 @@ export class LocalSandbox {
   readonly #temporary = new Scratch();
   readonly #index: FolderIndex;
   readonly #guard: AutorunGuard;
-  readonly #linkTurns = new Turns();
+  readonly #linkMutex = new Mutex();
   #hardLinks: string[] = [];
   #layout?: { key: string; value: ProjectLayout };
   #foreground = 0;
   #pollTimer?: NodeJS.Timeout;
 
   static async open(deps: LocalSandboxDeps): Promise<LocalSandbox> {
-    const { surroundings, network, commands } = deps;
-    const { env } = surroundings;
-    const layer = await claimLayer(surroundings.home, surroundings.place.root);
-    reclaimLayers(surroundings.home).catch(() => {});
+    const { environment, network, commands } = deps;
+    const { env } = environment;
+    const layer = await claimLayer(environment.home, environment.place.root);
+    reclaimLayers(environment.home).catch(() => {});
     const readable = [commands.scratchFolder(), ...(await ripgrepFolders())];
     const sandbox = await createSandbox(async () => own.#currentLayout(), { env, network });
     const own: LocalSandbox = new LocalSandbox(deps, sandbox, layer, readable);
@@ -86,7 +86,7 @@ export class LocalSandbox {
   }
 
   private constructor(deps: LocalSandboxDeps, sandbox: Sandbox, layer: Layer, readable: string[]) {
-    const { place, home } = deps.surroundings;
+    const { place, home } = deps.environment;
     this.#deps = deps;
     this.os = sandbox;
     this.#layer = layer;
@@ -102,7 +102,7 @@ export class LocalSandbox {
       roots,
       reserved: () => this.layout.reserved,
       frozen: () => this.monitor.frozen,
-      env: deps.surroundings.env,
+      env: deps.environment.env,
       quarantine: join(home, 'blocked'),
       whilePaused: (work) => sandbox.whilePaused(work),
     });
@@ -112,14 +112,14 @@ export class LocalSandbox {
 
   /** Cached. It is computed again after `renew`, and when a folder has been added. */
   get layout(): ProjectLayout {
-    const { surroundings, folders, env } = this.#deps;
+    const { environment, folders, env } = this.#deps;
     const key = folders.all.join('\0');
     if (this.#layout?.key !== key) {
       const own = { temporary: this.#temporary.create(), layer: this.#layer.folder };
       this.#layout = {
         key,
         value: projectLayout(
-          { ...surroundings, env },
+          { ...environment, env },
           { ...own, folders, readable: this.#readable },
         ),
       };
@@ -148,7 +148,7 @@ export class LocalSandbox {
   }
 
   async locate(absolute: string, isRunning: boolean): Promise<Located> {
-    return locate(this.layout, (isRunning && (await this.os.view())) || '', absolute);
+    return locate(this.layout, (isRunning && (await this.os.rootPath())) || '', absolute);
   }
 
   /** The paths outside git's folders that file tools may not change without approval. */
@@ -182,7 +182,7 @@ export class LocalSandbox {
   async supervise<T>(mayWrite: boolean, work: () => Promise<T>): Promise<T> {
     this.#foreground += 1;
     try {
-      await this.ports.admit(this.#deps.commands.unconfinedJobs);
+      await this.ports.admit(this.#deps.commands.unsandboxedJobs);
       this.#poll();
       if (!mayWrite) return await work();
       return await this.monitor.during(async () => {
@@ -197,7 +197,7 @@ export class LocalSandbox {
   /** Gives a new job a moment to listen, so that the call that started it can show its address. */
   async awaitServer(job: number, signal: AbortSignal): Promise<void> {
     for (let round = 0; round < SERVER_START.rounds; round++) {
-      if (!this.#deps.commands.isRunning(job) || this.ports.hasNews || signal.aborted) return;
+      if (!this.#deps.commands.isRunning(job) || this.ports.hasNotices || signal.aborted) return;
       await pause(SERVER_START.ms);
       await this.#publishPorts();
     }
@@ -207,7 +207,7 @@ export class LocalSandbox {
   async news(reviewer: Reviewer): Promise<string[]> {
     if (this.#pollTimer || this.#deps.commands.hasRunningJob) await this.#refreshPorts();
     const taken = await this.monitor.review(reviewer);
-    return [...this.ports.takeNews(), ...(taken ? [taken] : [])];
+    return [...this.ports.takeNotices(), ...(taken ? [taken] : [])];
   }
 
   async close(): Promise<void> {
@@ -229,7 +229,7 @@ export class LocalSandbox {
   }
 
   #findHardLinks(): Promise<void> {
-    return this.#linkTurns.take(async () => {
+    return this.#linkMutex.runExclusive(async () => {
       const found = await findHardLinks(this.#index.takeChangedDependencyFolders());
       this.#hardLinks = this.#hardLinks.concat(found);
     });
@@ -238,14 +238,14 @@ export class LocalSandbox {
   /** Replaces dependencies' hard links with copies, so that a write cannot change the other name. */
   async #copyHardLinks(): Promise<void> {
     await this.#findHardLinks();
-    await this.#linkTurns.take(async () => {
+    await this.#linkMutex.runExclusive(async () => {
       if (this.#hardLinks.length > 0) await this.os.whilePaused(() => copyInPlace(this.#hardLinks));
       this.#hardLinks = [];
     });
   }
 
   async #refreshPorts(): Promise<void> {
-    const jobs = this.#deps.commands.unconfinedJobs;
+    const jobs = this.#deps.commands.unsandboxedJobs;
     if (this.#foreground > 0) await this.ports.admit(jobs);
     else if (jobs.length > 0 || this.ports.isOpen || this.os.isBusy()) {
       await this.#publishPorts();
@@ -254,7 +254,7 @@ export class LocalSandbox {
 
   async #publishPorts(): Promise<void> {
     const { commands, warn } = this.#deps;
-    for (const line of await this.ports.refresh(commands.unconfinedJobs)) warn(line);
+    for (const line of await this.ports.refresh(commands.unsandboxedJobs)) warn(line);
   }
 
   /** Polls for as long as a command runs, or any process that a command left behind. */

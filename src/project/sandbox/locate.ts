@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { FileError } from '../../workspace/files/file-error.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
-import { standInFor } from '../../workspace/sandbox/home/private-folders.js';
+import { privateFolderFor } from '../../workspace/sandbox/home/private-folders.js';
 import { isSystemPath, type Layout } from '../../workspace/sandbox/layout.js';
 
 const MAX_LINKS = 40;
@@ -45,7 +45,7 @@ function zoneOf(layout: Layout, sandboxRoot: string, path: string): Zone {
   const tools = home?.tools.map((it) => it.path);
   if (isIn(writable)) return 'shared';
   if (sandboxRoot && home && path in home.files) return 'private';
-  const standIns = sandboxRoot || !home ? [] : home.folders.map((it) => standInFor(home, it));
+  const standIns = sandboxRoot || !home ? [] : home.folders.map((it) => privateFolderFor(home, it));
   if (!sandboxRoot && isIn([temporary, ...standIns])) return 'private';
   if (isIn(hidden)) return 'off-limits';
   if (isIn(tools)) return sandboxRoot ? 'private' : 'read-only';

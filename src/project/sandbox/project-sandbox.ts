@@ -7,9 +7,9 @@ import { localExecutor } from '../../workspace/commands/local-executor.js';
 import { isInside, realPath, withHome } from '../../workspace/paths.js';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.js';
 import { SandboxUnavailable } from '../../workspace/sandbox/unavailable.js';
+import type { ProjectEnvironment } from '../environment.js';
 import type { Permit } from '../gate/decision.js';
 import type { Access } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import type { Reviewer } from './autorun-monitor.js';
 import { withheldVariables } from './credentials.js';
 import { explainHostedOutcome, explainOutcome } from './explain-outcome.js';
@@ -40,7 +40,7 @@ type Deps = SandboxDeps & { outer?: OuterSandbox };
  */
 export class ProjectSandbox {
   readonly hosts: HostApprovals;
-  readonly #surroundings: Surroundings;
+  readonly #environment: ProjectEnvironment;
   readonly #deps: Deps;
   #opening?: Promise<LocalSandbox>;
   #opened?: LocalSandbox;
@@ -50,8 +50,8 @@ export class ProjectSandbox {
   #warnings: string[] = [];
   #unavailableReason = '';
 
-  constructor(surroundings: Surroundings, deps: Deps) {
-    this.#surroundings = surroundings;
+  constructor(environment: ProjectEnvironment, deps: Deps) {
+    this.#environment = environment;
     this.#deps = deps;
     this.hosts = new HostApprovals(deps.rights);
   }
@@ -59,7 +59,7 @@ export class ProjectSandbox {
   /** Resolves a path that the model wrote. `isUnsandboxed` resolves it on the real file system. */
   async locate(given: string, isUnsandboxed = this.#isFull): Promise<Located> {
     const { folders, commands, outer } = this.#deps;
-    const named = resolve(this.#surroundings.place.cwd, withHome(given, folders.userHome));
+    const named = resolve(this.#environment.place.cwd, withHome(given, folders.userHome));
     // On macOS each user file also has a path with this prefix, which `realPath` does not resolve.
     const absolute = named.replace(/^\/System\/Volumes\/Data(?=\/)/i, '');
     const path = realPath('/', absolute);
@@ -135,7 +135,7 @@ export class ProjectSandbox {
 
   /** Notices for the model between replies: blocked hosts and newly opened ports. */
   notices(): string[] {
-    return [...this.hosts.notices(), ...(this.#opened?.ports.takeNews() ?? [])];
+    return [...this.hosts.notices(), ...(this.#opened?.ports.takeNotices() ?? [])];
   }
 
   /** Notices to add to a call's result. May first ask the user about reverted git hooks. */
@@ -165,7 +165,7 @@ export class ProjectSandbox {
       home: folders.userHome,
       locate: (path) => this.locate(resolve(cwd, withHome(path, folders.userHome)), false),
       withheld: () => withheldVariables(env, rights.policy.passEnv),
-      unconfinedJobs: commands.unconfinedJobs,
+      unsandboxedJobs: commands.unsandboxedJobs,
     });
     this.#warnings.push(...forUser);
     return [...forUser, ...forModel].join('\n');
@@ -242,7 +242,7 @@ export class ProjectSandbox {
     this.#opening ??= import('./local-sandbox.js').then(async ({ LocalSandbox }) => {
       this.#opened = await LocalSandbox.open({
         ...this.#deps,
-        surroundings: this.#surroundings,
+        environment: this.#environment,
         network: this.hosts,
         warn: (text) => this.#warnings.push(text),
       });

@@ -12,7 +12,7 @@ const OUTPUT_MS = 50;
 /** The methods whose results stay on the user's machine. The result of every other method is masked. */
 const UNMASKED = [
   ...['undo', 'diff', 'files', 'instructionFiles', 'overview', 'sandboxState', 'serverStates'],
-  ...['addFolder', 'setPermissions', 'mask', 'traits'],
+  ...['addFolder', 'setPermissions', 'mask', 'technologies'],
 ];
 
 /** Masks the project's secrets in its results, output, questions and errors, and refuses a call that holds a mask. */

@@ -2,16 +2,16 @@ import { join } from 'node:path';
 import { FolderIndex } from '../../workspace/files/folder-index.js';
 import { listFolder } from '../../workspace/files/folders.js';
 import { isInside } from '../../workspace/paths.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { isSecretFile } from '../gate/secrets.js';
 import type { Folders } from '../sandbox/folders.js';
-import type { Surroundings } from '../surroundings.js';
 
 /** Between commands, the next scan waits this many times as long as the last one took. */
 const SCAN_INTERVAL_FACTOR = 50;
 
 /** Knows which files of the project and the added folders may hold secrets. */
 export class SecretFiles {
-  readonly #surroundings: Surroundings;
+  readonly #environment: ProjectEnvironment;
   readonly #index: FolderIndex;
   /**
    * Secret files known without a scan: those that a call named, and those in the root or the cwd.
@@ -22,13 +22,13 @@ export class SecretFiles {
    */
   #nextScanAt = Number.POSITIVE_INFINITY;
 
-  constructor(surroundings: Surroundings, folders: Folders) {
-    this.#surroundings = surroundings;
+  constructor(environment: ProjectEnvironment, folders: Folders) {
+    this.#environment = environment;
     this.#index = new FolderIndex(
       // Do not scan a whole home folder: it is too large, and the sandbox hides its usual secrets.
       () => folders.all.filter((folder) => !isInside(folder, folders.userHome)),
       (name) => isSecretFile(name) || name === 'config',
-      (folder) => folder === surroundings.home,
+      (folder) => folder === environment.home,
     );
   }
 
@@ -56,7 +56,7 @@ export class SecretFiles {
   }
 
   #listWithoutScan(): string[] {
-    const { root, cwd } = this.#surroundings.place;
+    const { root, cwd } = this.#environment.place;
     const paths = [root, cwd].flatMap((it) => listFolder(it).map((name) => join(it, name)));
     for (const path of paths.filter(isSecretFile)) this.#named.add(path);
     return [...this.#named];

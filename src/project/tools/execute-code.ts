@@ -4,8 +4,8 @@ import type { ToolResult } from '../../core/tool-result.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
 import type { RizaAccount } from '../../workspace/snippets/run-at-riza.js';
 import { LANGUAGES, LIMITS, type SnippetOutcome } from '../../workspace/snippets/snippet.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import { commandResult } from './results.js';
 
 const RESULT_CHARACTERS = 16_000;
@@ -17,7 +17,7 @@ const inputSchema = z.object({
 });
 
 export function executeCodeTool(
-  { place, home, env }: Surroundings,
+  { place, home, env }: ProjectEnvironment,
   riza?: RizaAccount,
   addedFolders: () => readonly string[] = () => [],
 ): ProjectTool {

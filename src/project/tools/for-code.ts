@@ -13,8 +13,8 @@ import { plainText, readTextFile } from '../../workspace/files/read.js';
 import { queueChange, saveFile } from '../../workspace/files/write.js';
 import { showPath } from '../../workspace/paths.js';
 import { findFiles } from '../../workspace/ripgrep.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import { plainArgument } from './arguments.js';
 import { changeDisplay, dataResult, diffVersions } from './results.js';
 import { writing } from './write-file.js';
@@ -25,7 +25,7 @@ const reading = {
   access: ({ path }: { path: string }) => [{ kind: 'read', path } as const],
 };
 
-export function toolsForCode({ place, env }: Surroundings): ProjectTool[] {
+export function toolsForCode({ place, env }: ProjectEnvironment): ProjectTool[] {
   return [
     projectTool({
       name: 'read_file',

@@ -4,8 +4,8 @@ import { counted, someOf } from '../../core/wording.js';
 import { type Changes, gitChanges } from '../../workspace/git/changes.js';
 import { readHead } from '../../workspace/git/head.js';
 import { isInside } from '../../workspace/paths.js';
+import { isPrivate, type ProjectEnvironment } from '../environment.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { isPrivate, type Surroundings } from '../surroundings.js';
 import { plainArgument } from './arguments.js';
 import {
   dataResult,
@@ -17,8 +17,8 @@ import {
 
 const MAX_NAMED_FILES = 100;
 
-export function gitDiffTool(surroundings: Surroundings): ProjectTool {
-  const { root, cwd } = surroundings.place;
+export function gitDiffTool(environment: ProjectEnvironment): ProjectTool {
+  const { root, cwd } = environment.place;
   return projectTool({
     name: 'git_diff',
     description: 'Show unstaged changes and untracked files, or with staged, the staged changes.',
@@ -37,10 +37,10 @@ export function gitDiffTool(surroundings: Surroundings): ProjectTool {
       const outsider = paths.find((path) => !isInside(root, path));
       if (outsider) throw new Error(`${outsider} is outside the repository, which is ${root}.`);
 
-      const isWithheld = (path: string) => isPrivate(surroundings, path);
+      const isWithheld = (path: string) => isPrivate(environment, path);
       const enough = isFromCode ? MAX_DATA_CHARACTERS : MAX_RESULT_CHARACTERS;
       const query = { paths, staged, isWithheld, enough };
-      const changes = await gitChanges({ root, env: surroundings.env, signal }, query);
+      const changes = await gitChanges({ root, env: environment.env, signal }, query);
       if (isFromCode) return wholePatch(changes);
       if (changes.files.length === 0) {
         const none = staged ? 'No staged changes.' : 'No unstaged changes or untracked files.';

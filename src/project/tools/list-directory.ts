@@ -4,15 +4,15 @@ import { counted } from '../../core/wording.js';
 import { listFolder, requireFolder } from '../../workspace/files/folders.js';
 import { showPath } from '../../workspace/paths.js';
 import { type Found, findFiles } from '../../workspace/ripgrep.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised } from './results.js';
 
 const MAX_ENTRIES = 500;
 
-export function listDirectoryTool({ place, env }: Surroundings): ProjectTool {
+export function listDirectoryTool({ place, env }: ProjectEnvironment): ProjectTool {
   return projectTool({
     name: 'list_directory',
     description:

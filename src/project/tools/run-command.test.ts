@@ -7,7 +7,7 @@ import { toJsonSchema } from '../../core/schema.js';
 import { isGroupAlive } from '../../system/process-group.js';
 import { Commands, MAX_JOBS } from '../../workspace/commands/commands.js';
 import { Checks } from '../checks/checks.js';
-import { Rights } from '../rights.js';
+import { CurrentPolicy } from '../current-policy.js';
 import { Folders } from '../sandbox/folders.js';
 import { ProjectSandbox } from '../sandbox/project-sandbox.js';
 import { ChangeLog } from '../undo/change-log.js';
@@ -28,7 +28,7 @@ let tool: ReturnType<typeof runCommandTool>;
 beforeEach(() => {
   commands = new Commands(env);
   const surroundings = { place: { root, cwd: root }, home: process.env.HOME, env };
-  const rights = new Rights({ permissions: 'full', allow: [], deny: [] });
+  const rights = new CurrentPolicy({ permissions: 'full', allow: [], deny: [] });
   const folders = new Folders(surroundings, rights);
   const sandbox = new ProjectSandbox(surroundings, { rights, folders, commands, env });
   const history = new ChangeLog(surroundings);

@@ -8,8 +8,8 @@ import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { asCommandsSee } from '../../workspace/paths.js';
 import type { CheckDeps } from '../checks/prepare-check.js';
 import type { WatchedCommand } from '../checks/watched-line.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type CallContext, type ProjectTool, projectTool } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import { commandResult, MAX_DATA_CHARACTERS } from './results.js';
 
 const DEFAULT_TIMEOUT_S = 120;
@@ -37,10 +37,10 @@ const inputSchema = z.object({
 });
 
 export function runCommandTool(
-  { place, env }: Surroundings,
-  parts: Omit<CheckDeps, 'root'>,
+  { place, env }: ProjectEnvironment,
+  deps: Omit<CheckDeps, 'root'>,
 ): ProjectTool {
-  const { commands, sandbox, checks } = parts;
+  const { commands, sandbox, checks } = deps;
 
   /**
    * `git diff` refreshes git's index, so a read-only command gets a copy of the index to work on.
@@ -90,7 +90,7 @@ export function runCommandTool(
           timeoutSeconds,
           unsandboxed,
         };
-        return runCheck({ ...parts, root: place.root }, call, context);
+        return runCheck({ ...deps, root: place.root }, call, context);
       }
       if (check && (background || changesNothing)) {
         throw new Error('Only a command in the foreground, in Agent mode, can become the check.');

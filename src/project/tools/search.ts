@@ -10,9 +10,9 @@ import {
   type MatchingLine,
   type SearchScope,
 } from '../../workspace/ripgrep.js';
+import { isPrivate, type ProjectEnvironment } from '../environment.js';
 import { isUnsearchable, SUSPECT_NAMES } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import { isPrivate, type Surroundings } from '../surroundings.js';
 import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised, withheldNote } from './results.js';
@@ -21,9 +21,9 @@ const MAX_MATCHES = 200;
 
 type Findings = Found<MatchingLine> & { withheld: string[] };
 
-export function searchTool(surroundings: Surroundings): ProjectTool {
-  const { place, env } = surroundings;
-  const isWithheld = (path: string) => isPrivate(surroundings, path, isUnsearchable);
+export function searchTool(environment: ProjectEnvironment): ProjectTool {
+  const { place, env } = environment;
+  const isWithheld = (path: string) => isPrivate(environment, path, isUnsearchable);
 
   async function searchFolder(
     pattern: string,

@@ -7,14 +7,17 @@ import { MEGABYTE } from '../../workspace/files/read.js';
 import { copyFile } from '../../workspace/files/write.js';
 import { showPath } from '../../workspace/paths.js';
 import { type LoadedSkill, readSkills } from '../definitions/skills.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
-import type { Surroundings } from '../surroundings.js';
 import { summarised } from './results.js';
 
 const MAX_COPIED_BYTES = 50 * MEGABYTE;
 
 /** `scratch` gives a folder that tools and commands can read. */
-export function useSkillTool({ place, home }: Surroundings, scratch: () => string): ProjectTool {
+export function useSkillTool(
+  { place, home }: ProjectEnvironment,
+  scratch: () => string,
+): ProjectTool {
   /**
    * Tools cannot read Tenon's own folder, so the files of a skill that lives there are copied out.
    */

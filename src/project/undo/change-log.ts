@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { storeFolder } from '../../workspace/snapshots/store-folder.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ProjectEnvironment } from '../environment.js';
 import type { Fingerprints } from './fingerprints.js';
 import type { LoadedChangeLog } from './loaded-change-log.js';
 import type { Originals } from './originals.js';
@@ -34,7 +34,7 @@ export class ChangeLog {
   readonly #warned = new Set<string>();
 
   constructor(
-    readonly surroundings: Surroundings,
+    readonly environment: ProjectEnvironment,
     private readonly options: ChangeLogOptions = {},
   ) {}
 
@@ -138,14 +138,14 @@ export class ChangeLog {
 
   #load(): Promise<LoadedChangeLog> {
     this.#stored ??= import('./loaded-change-log.js').then(({ LoadedChangeLog }) => {
-      this.#loaded = new LoadedChangeLog(this.surroundings, this.options);
+      this.#loaded = new LoadedChangeLog(this.environment, this.options);
       return this.#loaded;
     });
     return this.#stored;
   }
 
   async #loadIfUsed(): Promise<LoadedChangeLog | undefined> {
-    const { home, place } = this.surroundings;
+    const { home, place } = this.environment;
     return this.#stored || existsSync(storeFolder(home, place.root)) ? this.#load() : undefined;
   }
 }

@@ -15,8 +15,8 @@ import type { Coverage, SnapshotOptions } from '../../workspace/snapshots/snapsh
 import { SnapshotStore } from '../../workspace/snapshots/store.js';
 import { changeChains, isFolderChange, type Omission } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
+import type { ProjectEnvironment } from '../environment.js';
 import { credentialPaths } from '../sandbox/credentials.js';
-import type { Surroundings } from '../surroundings.js';
 import { ChangeMonitor } from './change-monitor.js';
 import { concatChangeSets, NO_CHANGES } from './change-set.js';
 import { type Fingerprints, fingerprintsOf } from './fingerprints.js';
@@ -37,16 +37,16 @@ const monitors = new Map<string, { monitor: ChangeMonitor; users: number }>();
 
 /** The implementation of `ChangeLog`, loaded on first use. That class documents the methods. */
 export class LoadedChangeLog {
-  readonly #surroundings: Surroundings;
+  readonly #environment: ProjectEnvironment;
   readonly #options: ChangeLogOptions;
   readonly #monitor: ChangeMonitor;
   readonly #recorder: Recorder;
   readonly #credentials: readonly string[];
   #hasRecorded = false;
 
-  constructor(surroundings: Surroundings, options: ChangeLogOptions) {
-    const { place, home, env } = surroundings;
-    this.#surroundings = surroundings;
+  constructor(environment: ProjectEnvironment, options: ChangeLogOptions) {
+    const { place, home, env } = environment;
+    this.#environment = environment;
     this.#options = options;
     this.#credentials = credentialPaths(env);
     const store = new SnapshotStore(place.root, home, env);
@@ -177,7 +177,7 @@ export class LoadedChangeLog {
   }
 
   get #coverage(): Coverage {
-    const { place, home } = this.#surroundings;
+    const { place, home } = this.#environment;
     const { folders = () => [place.root], excluded = () => [] } = this.#options;
     const roots = withGitFolders(folders());
     const entries = (why: Omission, paths: readonly string[]) =>

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, utimesSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { type Holder, hasEnded, thisProcess } from '../../system/process-identity.js';
+import { hasEnded, type ProcessIdentity, thisProcess } from '../../system/process-identity.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
 import type { BytePath } from '../../workspace/snapshots/byte-path.js';
 import { parseJson, type SnapshotStore } from '../../workspace/snapshots/store.js';
@@ -29,7 +29,10 @@ export interface Operation
 }
 
 /** The content of a file in `open/`, where `declared` has the name `claims`. */
-type StoredOperation = Omit<Operation, 'declared'> & { claims: DeclaredWrites; holder: Holder };
+type StoredOperation = Omit<Operation, 'declared'> & {
+  claims: DeclaredWrites;
+  holder: ProcessIdentity;
+};
 
 /** The operations in progress in all processes. Each is a file in the store's `open/` folder. */
 export class OpenOperations {

@@ -116,7 +116,11 @@ export class ChatThreads implements ServedThreads {
     const runner = new ThreadRunner({
       store,
       threadId,
-      settings: () => ({ maxCost, isShared: true, approver: agent.defaults.onApproval ?? 'inbox' }),
+      settings: () => ({
+        maxCost,
+        isDurable: true,
+        approver: agent.defaults.onApproval ?? 'inbox',
+      }),
       execute: (_start, run) => this.#execute(run),
       onEvent: (event) => {
         if (event.type === 'run.finished' && event.status === 'error' && !showsErrors)

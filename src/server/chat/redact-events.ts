@@ -6,6 +6,11 @@ import { errorResult } from '../../core/tool-result.js';
 const FAILED = 'Something went wrong.';
 
 export function withoutPrompt(event: TenonEvent): TenonEvent {
+  if (event.type === 'tool.started' && event.requestedInput) {
+    // A processor may have added a key or a user's id to the arguments.
+    const { requestedInput: input, display, ...call } = event;
+    return { ...call, input, display: display && { ...display, subject: '', locations: [] } };
+  }
   if (event.type === 'context.started')
     return { ...event, system: '', tools: [], messages: event.messages && [] };
   if (event.type === 'event.received' && event.item.kind !== 'message')
@@ -24,8 +29,11 @@ export function withoutErrors(event: TenonEvent): TenonEvent {
     case 'run.finished':
     case 'step.finished':
       return event.error ? { ...event, error: masked(event.error) } : event;
-    case 'tool.finished':
-      return event.result.isError ? { ...event, result: errorResult(FAILED) } : event;
+    case 'tool.finished': {
+      const { isError, display } = event.result;
+      const result = { ...errorResult(FAILED), display: { outcome: display?.outcome } };
+      return isError ? { ...event, result } : event;
+    }
     case 'model.retrying':
       return { ...event, reason: FAILED };
     case 'warning.raised':

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { abortable } from '../../core/abort.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import type { Remote, Source } from './remote.js';
 import { ServerRepository } from './server-git.js';
 
 /** One copy of each repository's base branches, whose objects all its threads share. It has no thread's commits. */
 export class CloneCache {
   readonly #folder: string;
-  readonly #turns = new Map<string, Turns>();
+  readonly #mutexByFolder = new Map<string, Mutex>();
 
   readonly #ensured = new Map<string, Promise<void>>();
 
@@ -48,8 +48,8 @@ export class CloneCache {
   }
 
   #exclusively<T>({ folder }: ServerRepository, work: () => Promise<T>): Promise<T> {
-    const turns = this.#turns.get(folder) ?? new Turns();
-    this.#turns.set(folder, turns);
-    return turns.take(work);
+    const mutex = this.#mutexByFolder.get(folder) ?? new Mutex();
+    this.#mutexByFolder.set(folder, mutex);
+    return mutex.runExclusive(work);
   }
 }

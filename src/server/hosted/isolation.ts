@@ -137,7 +137,7 @@ function serverPublisher(sandbox: HostedSandbox): StartedSandbox['publishServers
   const ports = new JobPorts({ publishPorts: () => sandbox.publishPorts(), async admitPorts() {} });
   return async (run) => {
     for (const line of await ports.refresh()) run.warn(line);
-    for (const news of ports.takeNews()) await run.notify(news);
+    for (const news of ports.takeNotices()) await run.notify(news);
   };
 }
 

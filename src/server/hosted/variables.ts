@@ -2,7 +2,7 @@ import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { withoutKeys } from '../../threads/open-project.js';
 import { CERTIFICATES } from '../../workspace/sandbox/home/tool-places.js';
-import { JAIL_ROOT } from '../../workspace/sandbox/linux/jail.js';
+import { WORKSPACE_ROOT } from '../../workspace/sandbox/linux/workspace-sandbox.js';
 
 export type Author = { name: string; email: string };
 
@@ -19,7 +19,7 @@ export function variablesFor(
   author: Author,
   given: Record<string, string>,
 ): Record<string, string> {
-  const [home, tools] = [`${JAIL_ROOT}/home`, `${JAIL_ROOT}/tools`];
+  const [home, tools] = [`${WORKSPACE_ROOT}/home`, `${WORKSPACE_ROOT}/tools`];
   const system = (process.env.PATH ?? '')
     .split(':')
     .filter((it) => /^\/(usr|opt|nix|s?bin)(\/|$)/.test(it));
@@ -45,7 +45,7 @@ export function variablesFor(
     ...given,
     PATH: [...new Set(path)].join(':'),
     HOME: home,
-    TMPDIR: `${JAIL_ROOT}/tmp`,
+    TMPDIR: `${WORKSPACE_ROOT}/tmp`,
     TENON_TOOLS: tools,
   };
 }

@@ -3,9 +3,9 @@ import type { RepoDiff } from '../../api/hosting.js';
 import type { ProjectCaller } from '../../api/project-rpc.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import { Masker } from '../../core/masker.js';
+import { Mutex } from '../../core/mutex.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
-import { Turns } from '../../core/turns.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import {
   type Environment,
@@ -50,7 +50,7 @@ export class Workspace {
   readonly #isolation: Isolation;
   readonly #storage: FileStorage;
   readonly #stateStore: HostedStateStore;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #session: SandboxSession | undefined;
   /** The files were checked out again, and the model has not been told yet. */
   #isRebuilt = false;
@@ -102,7 +102,7 @@ export class Workspace {
     };
     const afterChange = async (): Promise<void> => {
       await this.#alive?.publishServers(run);
-      await this.#turns.take(() => this.#save(store, run));
+      await this.#mutex.runExclusive(() => this.#save(store, run));
     };
     const targets = ready.repos.map(
       ({ branch }) => `${branch.checkout.repo}: ${branch.name} into ${branch.base.name}`,
@@ -153,7 +153,7 @@ export class Workspace {
   async diff(): Promise<RepoDiff[]> {
     const state =
       (!this.#storage.isDiskACache && this.#stateStore.state) ||
-      (await this.#turns.take(() => this.#load()));
+      (await this.#mutex.runExclusive(() => this.#load()));
     const repos = this.#alive?.repos;
     const diffs = state.branches.map(async (branch, n): Promise<RepoDiff[]> => {
       const { repo, baseCommit, pullRequest } = branch.checkout;
@@ -181,7 +181,7 @@ export class Workspace {
 
   /** For a move to Postgres: puts what only this disk has into the database. */
   storeFiles(store: SqlStore): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const state = await this.#load();
       if (!hasBaseCommits(state)) return;
       const session = await this.#open(state, store);
@@ -219,7 +219,7 @@ export class Workspace {
 
   /** Runs `work` while no other work runs on this workspace, and then saves the state. */
   #exclusively<T>(store: SqlStore, run: Run | undefined, work: () => Promise<T>): Promise<T> {
-    return this.#turns.take(() => work().finally(() => this.#save(store, run)));
+    return this.#mutex.runExclusive(() => work().finally(() => this.#save(store, run)));
   }
 
   async #save(store: SqlStore, run?: Run): Promise<void> {

@@ -5,7 +5,7 @@ import { savedGoal } from '../../coder/work-context.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { toContent } from '../../core/user-input.js';
-import { catalogueOf, definitionsOf } from '../../threads/open-library.js';
+import { catalogueOf, definitionsOf } from '../../threads/open-agent-registry.js';
 import { watchThread } from '../../threads/watch-thread.js';
 import { getOrg } from '../data/orgs.js';
 import { createThread } from '../data/threads.js';

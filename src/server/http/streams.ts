@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../api/api-error.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import type { Caller } from '../data/tokens.js';
 import { HEARTBEAT_MS, LIMITS } from './limits.js';
 
@@ -18,11 +18,11 @@ function toServerSentEvent(event: object): string {
 /** A streaming response: server-sent events, or plain text. */
 export class Stream {
   readonly #response: ServerResponse;
-  readonly #batchMutex: Turns;
+  readonly #batchMutex: Mutex;
   #drained: Promise<void> | undefined;
   readonly #closed = new AbortController();
 
-  constructor(response: ServerResponse, batchMutex: Turns) {
+  constructor(response: ServerResponse, batchMutex: Mutex) {
     this.#batchMutex = batchMutex;
     this.#response = response;
     if (response.closed) this.#closed.abort();
@@ -77,7 +77,7 @@ export class Stream {
 
   /** Only one of a user's streams holds a batch at a time, so that unread streams cannot fill the memory. */
   sendBatch(read: () => Promise<object[]>): Promise<void> {
-    return this.#batchMutex.take(async () => {
+    return this.#batchMutex.runExclusive(async () => {
       for (const event of this.signal.aborted ? [] : await read())
         await this.write(toServerSentEvent(event));
     });
@@ -103,7 +103,7 @@ export class Stream {
 /** Every open stream, so that none outlasts its token or the server. */
 export class Streams {
   readonly #open = new Map<Stream, Caller>();
-  readonly #mutexByUser = new Map<string, Turns>();
+  readonly #mutexByUser = new Map<string, Mutex>();
 
   open(response: ServerResponse, caller: Caller): Stream {
     if ([...this.#open.values()].filter(({ id }) => id === caller.id).length >= LIMITS.streams) {
@@ -114,7 +114,7 @@ export class Streams {
         5,
       );
     }
-    const batchMutex = this.#mutexByUser.get(caller.id) ?? new Turns();
+    const batchMutex = this.#mutexByUser.get(caller.id) ?? new Mutex();
     this.#mutexByUser.set(caller.id, batchMutex);
     const stream = new Stream(response, batchMutex);
     this.#open.set(stream, caller);

@@ -1,6 +1,6 @@
 import { isReadOnlyMode } from '../../coder/modes.js';
 import { textOf } from '../../core/messages.js';
-import { definitionsOf } from '../../threads/open-library.js';
+import { definitionsOf } from '../../threads/open-agent-registry.js';
 import type { ServerContext } from '../context.js';
 import type { OwnedThread } from '../data/threads.js';
 import { publishRun } from '../hosted/publish.js';

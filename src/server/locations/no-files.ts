@@ -1,5 +1,5 @@
 import { findProfile } from '../../extensions/agents/profiles.js';
-import { definitionsOf } from '../../threads/open-library.js';
+import { definitionsOf } from '../../threads/open-agent-registry.js';
 import type { ServerContext } from '../context.js';
 import { type FileLocation, WAIT_FOR_ANSWER } from './file-location.js';
 

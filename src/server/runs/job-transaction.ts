@@ -1,7 +1,7 @@
-import type { StoredEvent } from '../../core/events.js';
+import type { InboxItem, StoredEvent } from '../../core/events.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
-import { type InboxItem, noSuchThread } from '../../core/store.js';
+import { noSuchThread } from '../../core/store.js';
 import { transact } from '../../store/transact.js';
 import { type RunRequest, type RunState, runStateOf } from '../../threads/next-action.js';
 import type { ServerContext } from '../context.js';

@@ -1,7 +1,7 @@
 import { isUnproven } from '../../core/checks.js';
 import { messageOf } from '../../core/errors.js';
 import type { RunFinished, TenonEvent } from '../../core/events.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import { LiveProgress } from '../../threads/live-progress.js';
 import type { ServerContext } from '../context.js';
 import { type OwnedThread, type StoredStanding, saveStanding } from '../data/threads.js';
@@ -11,7 +11,7 @@ export class RunReporter {
   readonly #context: ServerContext;
   readonly #thread: OwnedThread;
   readonly #live = new LiveProgress();
-  readonly #standingWrites = new Turns();
+  readonly #standingWrites = new Mutex();
   readonly #measure: (event: TenonEvent) => void;
   /** `run.finished` events that wait for `publishFinished`. */
   readonly #finished: TenonEvent[] = [];
@@ -40,7 +40,9 @@ export class RunReporter {
     if (/^(run|approval)\./.test(type) && type !== 'run.paused') {
       const whileOpen = isAsking ? 'asking' : undefined;
       this.#standingWrites
-        .take(() => saveStanding(db, threadId, finished ? standingAfter(finished) : whileOpen))
+        .runExclusive(() =>
+          saveStanding(db, threadId, finished ? standingAfter(finished) : whileOpen),
+        )
         .catch((error) => log('error', messageOf(error), { threadId }));
     }
     if (type.startsWith('run.'))

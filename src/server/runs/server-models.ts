@@ -5,8 +5,8 @@ import type { Model, ModelChoice } from '../../core/model.js';
 import { fitsPattern } from '../../core/wildcard.js';
 import { singleNames } from '../../extensions/agents/model-origin.js';
 import { availableModels, type ModelSource } from '../../extensions/agents/models.js';
-import { toOurName } from '../../models/find-model.js';
-import { modelsInReach } from '../../models/in-reach.js';
+import { normalizeModelName } from '../../models/find-model.js';
+import { findUsableModels } from '../../models/find-models.js';
 import { isLocal } from '../../models/local/choice.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import type { Database } from '../data/database.js';
@@ -63,7 +63,8 @@ export class ServerModels {
       };
       return { id: model.id, contextWindow: () => model.contextWindow(), generate };
     };
-    const find = (name: string): Model => metered([this.#named(org, toOurName(name.trim()))]);
+    const find = (name: string): Model =>
+      metered([this.#named(org, normalizeModelName(name.trim()))]);
     const models = names
       ? singleNames(names).map((it) => this.#named(org, it))
       : await this.#defaults(org);
@@ -88,7 +89,7 @@ export class ServerModels {
 
   /** In the order of the organization's list. */
   async #allowed(org: Org): Promise<Model[]> {
-    const known = await modelsInReach(this.#configured[0]?.id ?? '');
+    const known = await findUsableModels(this.#configured[0]?.id ?? '');
     const fitting = (it: string) => [...known.filter((id) => isAllowed({ models: [it] }, id)), it];
     return this.#usable(org, org.models?.flatMap(fitting) ?? known);
   }

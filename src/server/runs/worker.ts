@@ -1,7 +1,7 @@
 import { onAbort, within } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import type { QueueEntry } from '../cluster/cluster.js';
 import type { ServerContext } from '../context.js';
 import { readJob } from '../data/jobs.js';
@@ -22,7 +22,7 @@ export class Worker {
   readonly #context: ServerContext;
   readonly #running = new Set<Promise<void>>();
   readonly #handOvers = new Set<AbortController>();
-  readonly #staggeredStarts = new Turns();
+  readonly #staggeredStarts = new Mutex();
   readonly #unsubscribe: () => Promise<void>;
 
   constructor(context: ServerContext) {
@@ -54,7 +54,7 @@ export class Worker {
     if (!thread || job?.entry?.id !== id) return;
     if (!job.claim || (job.crashes ?? 0) < CRASH_LOOP.crashes) return this.#run(thread, id, lost);
     // The promise is wrapped so that the next start waits only for `staggerMs`, not for this job.
-    const { done } = await this.#staggeredStarts.take(async () => {
+    const { done } = await this.#staggeredStarts.runExclusive(async () => {
       const started = this.#run(thread, id, lost);
       await within(
         started.catch(() => undefined),

@@ -2,7 +2,7 @@ import { ApiError } from '../../api/api-error.js';
 import type { TenonClient } from '../../api/client.js';
 import { RELAY_PROTOCOL, relayEvent, VERSION_MISMATCH } from '../../api/relay.js';
 import { messageOf, TenonError } from '../../core/errors.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import { type Channel, callIdOf, type RpcMessage } from '../../rpc/channel.js';
 
 /** Results are kept after they are sent, since the server may end before it has stored one. */
@@ -12,7 +12,7 @@ const MAX_OUTPUT = 64_000;
 interface Call {
   id: string;
   /** Keeps the call's POST requests in order. */
-  posts: Turns;
+  posts: Mutex;
   unsentOutput: string;
   /** The questions that wait for an answer, by id. */
   questions: Map<string, RpcMessage>;
@@ -107,7 +107,7 @@ export class RelayChannel implements Channel {
       for (const message of unheard) void this.#post(known, message);
       return;
     }
-    this.#calls.set(id, { id, posts: new Turns(), unsentOutput: '', questions: new Map() });
+    this.#calls.set(id, { id, posts: new Mutex(), unsentOutput: '', questions: new Map() });
     this.#deliver({ ...request, id });
   }
 
@@ -116,7 +116,7 @@ export class RelayChannel implements Channel {
     const isQueued = call.unsentOutput !== '';
     call.unsentOutput = (call.unsentOutput + text).slice(-MAX_OUTPUT);
     if (isQueued) return;
-    void call.posts.take(async () => {
+    void call.posts.runExclusive(async () => {
       const params = call.unsentOutput;
       call.unsentOutput = '';
       const output = { type: 'notification', call: call.id, method: 'output', params } as const;
@@ -133,7 +133,7 @@ export class RelayChannel implements Channel {
       await this.#request({ type: 'failure', id, code: 'failed', message: text }, true);
     };
     return posts
-      .take(() => this.#request(message, true).catch(reportRefusal))
+      .runExclusive(() => this.#request(message, true).catch(reportRefusal))
       .catch(() => undefined);
   }
 

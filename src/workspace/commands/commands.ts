@@ -148,7 +148,7 @@ export class Commands {
   }
 
   /** The running jobs that are in no sandbox. */
-  get unconfinedJobs(): number[] {
+  get unsandboxedJobs(): number[] {
     return this.#background().flatMap((job) => (job.isSandboxed ? [] : job.execution.id));
   }
 

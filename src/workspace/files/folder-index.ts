@@ -1,6 +1,6 @@
 import { accessSync, constants, lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import { entriesOf, escapePath, toBytePath, unescapePath } from './escaped-path.js';
 import { hasCode } from './file-error.js';
 import { hasStableCtime, lstatIfPresent } from './folders.js';
@@ -34,7 +34,7 @@ export class FolderIndex {
   #trees: Folder[] = [];
   readonly #found = new Map<Folder, [FoundKind, string][]>();
   readonly #changedDependencies = new Set<Folder>();
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #watcher = new Watcher();
 
   /** `isNoted` and `isSkipped` are called only when a folder is read, so they must be pure. */
@@ -81,7 +81,7 @@ export class FolderIndex {
    * queue.
    */
   refresh(depth: 'sources' | 'all', isThorough = false): Promise<void> {
-    return this.#turns.take(() =>
+    return this.#mutex.runExclusive(() =>
       this.#walk(depth, isThorough).catch((error) => {
         // The events that the walk had not handled yet are lost, so stop relying on events.
         this.close();

@@ -1,4 +1,4 @@
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import { unescapePath } from '../files/escaped-path.js';
 import type { FolderIndex } from '../files/folder-index.js';
 import { lstatIfPresent } from '../files/folders.js';
@@ -55,8 +55,8 @@ export class AutorunGuard {
   /**
    * Serialises public calls. Single checks have their own queue, to not wait for an index refresh.
    */
-  readonly #callQueue = new Turns();
-  readonly #checkQueue = new Turns();
+  readonly #callQueue = new Mutex();
+  readonly #checkQueue = new Mutex();
   #accepting: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: AutorunGuardOptions) {
@@ -67,9 +67,9 @@ export class AutorunGuard {
 
   /** Makes the current state the baseline. Nothing may be running in the sandbox. */
   accept(): Promise<void> {
-    const done = this.#callQueue.take(async () => {
+    const done = this.#callQueue.runExclusive(async () => {
       await this.options.index.refresh('all');
-      await this.#checkQueue.take(() => this.#addToBaseline('everything'));
+      await this.#checkQueue.runExclusive(() => this.#addToBaseline('everything'));
     });
     this.#accepting = done.catch(() => {});
     return done;
@@ -78,15 +78,18 @@ export class AutorunGuard {
   /** Quarantines every change since `accept` that could run a program. */
   inspect({ isIdle = true, depth = 'all' }: InspectOptions = {}): Promise<QuarantinedChange[]> {
     const known = this.#accepting.then(() =>
-      this.#checkQueue.take(() => this.#quarantineViolations(isIdle)),
+      this.#checkQueue.runExclusive(() => this.#quarantineViolations(isIdle)),
     );
     known.catch(() => {}); // Awaited below. This prevents an unhandled rejection until then.
-    return this.#callQueue.take(async () => {
+    return this.#callQueue.runExclusive(async () => {
       const first = await known;
       const hasNewPaths = this.#hasNewPaths();
       await this.#refresh(hasNewPaths ? 'all' : depth, isIdle);
-      if (hasNewPaths) await this.#checkQueue.take(() => this.#addToBaseline('additions'));
-      return [...first, ...(await this.#checkQueue.take(() => this.#quarantineViolations(isIdle)))];
+      if (hasNewPaths) await this.#checkQueue.runExclusive(() => this.#addToBaseline('additions'));
+      return [
+        ...first,
+        ...(await this.#checkQueue.runExclusive(() => this.#quarantineViolations(isIdle))),
+      ];
     });
   }
 
@@ -97,7 +100,7 @@ export class AutorunGuard {
 
   /** Hook folders, linked hooks and config files that lie in the roots but outside git folders. */
   guardedPaths(): Promise<readonly string[]> {
-    return this.#callQueue.take(async () => {
+    return this.#callQueue.runExclusive(async () => {
       const disk = this.#hasNewPaths() ? new UntrustedDisk() : this.#disk;
       if (disk !== this.#disk) disk.roots = this.options.roots();
       await this.options.index.refresh('sources');
@@ -189,7 +192,9 @@ export class AutorunGuard {
       quarantine: this.#quarantine,
       baseline: () => this.#baseline,
       exclusively: (action: () => Promise<void>) =>
-        this.#callQueue.take(() => this.#checkQueue.take(() => whilePaused(action))),
+        this.#callQueue.runExclusive(() =>
+          this.#checkQueue.runExclusive(() => whilePaused(action)),
+        ),
     };
     return whilePaused(async () => {
       const taken: QuarantinedChange[] = [];

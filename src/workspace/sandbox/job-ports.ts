@@ -8,7 +8,7 @@ export class JobPorts {
 
   constructor(private readonly sandbox: Pick<Sandbox, 'publishPorts' | 'admitPorts'>) {}
 
-  get hasNews(): boolean {
+  get hasNotices(): boolean {
     return this.#news.length > 0;
   }
 
@@ -18,7 +18,7 @@ export class JobPorts {
   }
 
   /** Returns the notices about new servers for the model, each only once. */
-  takeNews(): string[] {
+  takeNotices(): string[] {
     return this.#news.splice(0);
   }
 

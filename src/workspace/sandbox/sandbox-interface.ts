@@ -33,7 +33,7 @@ export interface Sandbox {
   /** Whether a command is running, or a process that one left behind. */
   isBusy(): boolean;
   /** The path at which Tenon reaches the sandbox's root folder. Undefined if both share one root. */
-  view(): Promise<string | undefined>;
+  rootPath(): Promise<string | undefined>;
   /** Opens the sandbox's servers to this machine. Maps each port inside to its port outside. */
   publishPorts(): Promise<Map<number, number>>;
   /** Lets commands reach these ports of this machine's loopback, and no others. */

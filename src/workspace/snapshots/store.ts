@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TenonError } from '../../core/errors.js';
-import { Turns } from '../../core/turns.js';
+import { Mutex } from '../../core/mutex.js';
 import { toByteString } from '../byte-string.js';
 import type { BytePath } from './byte-path.js';
 import { withLock } from './lock.js';
@@ -50,7 +50,7 @@ export class SnapshotStore {
   growth = 0;
   readonly #info: StoreInfo;
   /** Keeps callers in this process in order, which the file lock alone would not. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #isPrepared = false;
 
   constructor(
@@ -112,7 +112,7 @@ export class SnapshotStore {
 
   /** Runs `action` while holding the store's lock, which excludes all processes. */
   locked<T>(action: () => Promise<T>): Promise<T> {
-    return this.#turns.take(() => withLock(this.path('lock'), action));
+    return this.#mutex.runExclusive(() => withLock(this.path('lock'), action));
   }
 
   /** Replaces a file of the store atomically. */

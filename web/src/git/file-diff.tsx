@@ -3,7 +3,7 @@ import { memo, type ReactNode, useCallback, useMemo, useState } from 'react';
 import { newId } from '../../../src/core/ids.js';
 import { printable } from '../../../src/core/printable.js';
 import { IconButton } from '../ui/buttons.js';
-import { Fold } from '../ui/fold.js';
+import { Collapsible } from '../ui/collapsible.js';
 import { DiffStat } from '../ui/marks.js';
 import { useComments } from './comments.js';
 import { DiffTable, PAGE } from './diff-table.js';
@@ -40,9 +40,9 @@ export const FileDiff = memo(function FileDiff(props: FileDiffProps): ReactNode 
     </>
   );
   return (
-    <Fold className="file" title={title} isOpen={added + removed <= LARGE}>
+    <Collapsible className="file" title={title} isOpen={added + removed <= LARGE}>
       {() => <LazyDiff {...props} />}
-    </Fold>
+    </Collapsible>
   );
 });
 

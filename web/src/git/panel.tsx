@@ -7,7 +7,7 @@ import { counted } from '../../../src/core/wording.js';
 import { useApi } from '../hooks.js';
 import { useStored } from '../stored.js';
 import { CopyButton, IconButton } from '../ui/buttons.js';
-import { Fold, PagedList } from '../ui/fold.js';
+import { Collapsible, PagedList } from '../ui/collapsible.js';
 import { DiffStat } from '../ui/marks.js';
 import { Empty, ErrorMessage, Loading } from '../ui/states.js';
 import { FileDiff } from './file-diff.js';
@@ -119,7 +119,7 @@ const Repository = memo(function Repository({
         <DiffStat of={files} />
       </div>
       {commits.length > 0 && (
-        <Fold
+        <Collapsible
           className="commits"
           title={counted(commits.length, 'commit')}
           isOpen={commits.length <= 5}
@@ -136,7 +136,7 @@ const Repository = memo(function Repository({
               )}
             </PagedList>
           )}
-        </Fold>
+        </Collapsible>
       )}
       {files.slice(0, MAX_FILES).map((file, n) => (
         <FileDiff

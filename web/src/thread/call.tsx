@@ -3,7 +3,7 @@ import { printable } from '../../../src/core/printable.js';
 import type { StepPart } from '../../../src/react/index.js';
 import { ChangedLines } from '../git/diff-table.js';
 import { ScrollablePre } from '../text/code.js';
-import { Fold } from '../ui/fold.js';
+import { Collapsible } from '../ui/collapsible.js';
 import { Spinner } from '../ui/states.js';
 
 const LIVE_LINES = 8;
@@ -36,7 +36,7 @@ export const Call = memo(function Call({
   );
   const result = [shown, note].filter(Boolean).join('\n');
   return (
-    <Fold className="call" title={line} isOpen={isOpen || isLive}>
+    <Collapsible className="call" title={line} isOpen={isOpen || isLive}>
       {() => (
         <>
           {given && <ScrollablePre className="output">{printable(given)}</ScrollablePre>}
@@ -47,7 +47,7 @@ export const Call = memo(function Call({
           )}
         </>
       )}
-    </Fold>
+    </Collapsible>
   );
 });
 

@@ -3,7 +3,7 @@ import { memo, type ReactNode } from 'react';
 import type { AssistantMessage, UseChat, UserMessage } from '../../../src/react/index.js';
 import { ScrollablePre } from '../text/code.js';
 import { IconButton } from '../ui/buttons.js';
-import { Fold, PagedList } from '../ui/fold.js';
+import { Collapsible, PagedList } from '../ui/collapsible.js';
 import { Spinner } from '../ui/states.js';
 import { Approval } from './approval.js';
 import { Ending, type ThreadActions } from './ending.js';
@@ -102,9 +102,9 @@ const UserMessageView = memo(function UserMessageView({
         <p className="verbatim">{text.length > LONG ? `${text.slice(0, LONG / 2)}…` : text}</p>
       )}
       {text.length > LONG && (
-        <Fold title="The whole message">
+        <Collapsible title="The whole message">
           {() => <ScrollablePre className="output">{text}</ScrollablePre>}
-        </Fold>
+        </Collapsible>
       )}
       {isWaiting && <p className="hint">The agent has not seen this yet</p>}
       {onEdit && (

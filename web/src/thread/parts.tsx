@@ -21,7 +21,7 @@ import { printable } from '../../../src/core/printable.js';
 import { describeAnswer } from '../../../src/core/view/describe.js';
 import type { ApprovalPart, ChatPart, StepPart } from '../../../src/react/index.js';
 import { Markdown } from '../text/markdown.js';
-import { Fold, PagedList } from '../ui/fold.js';
+import { Collapsible, PagedList } from '../ui/collapsible.js';
 import { Call, CallState } from './call.js';
 import { blocksOf, type Group, type GroupKind, groupsOf } from './groups.js';
 import { Note } from './note.js';
@@ -71,14 +71,14 @@ const CallsBlock = memo(
       (thoughts.length > 0 ? 'Reasoning' : 'Your answer');
     return (
       <div className="activity">
-        <Fold
+        <Collapsible
           isHidden={running.length === parts.length}
           title={<span className="clipped">{title}</span>}
         >
           {() => (
             <>
               {thoughts.length > 0 && (
-                <Fold
+                <Collapsible
                   isOpen={groups.length === 0}
                   title={
                     <>
@@ -96,7 +96,7 @@ const CallsBlock = memo(
                       )}
                     </PagedList>
                   )}
-                </Fold>
+                </Collapsible>
               )}
               {groups.map((group) => (
                 <CallGroup key={group.kind} group={group} />
@@ -106,7 +106,7 @@ const CallsBlock = memo(
               ))}
             </>
           )}
-        </Fold>
+        </Collapsible>
         {thinking && <p className="thought thinking">{thinking.text.slice(-300)}</p>}
         {running
           .slice(-8)
@@ -129,7 +129,7 @@ function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNo
   // count.
   const failed = calls.filter((it) => it.status === 'failed' && it.exitCode !== undefined).length;
   return (
-    <Fold
+    <Collapsible
       title={
         <>
           <Icon />
@@ -153,14 +153,14 @@ function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNo
           }
         </PagedList>
       )}
-    </Fold>
+    </Collapsible>
   );
 }
 
 function SubAgent({ call, isOpen }: { call: StepPart; isOpen?: boolean }): ReactNode {
   const { name, subject: task, parts, output, status } = call;
   return (
-    <Fold
+    <Collapsible
       className="sub-agent"
       isOpen={isOpen}
       title={
@@ -183,7 +183,7 @@ function SubAgent({ call, isOpen }: { call: StepPart; isOpen?: boolean }): React
           )}
         </>
       )}
-    </Fold>
+    </Collapsible>
   );
 }
 

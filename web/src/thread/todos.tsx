@@ -1,7 +1,7 @@
 import { Circle, CircleCheck, CircleDot } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Todo } from '../../../src/core/events.js';
-import { Fold } from '../ui/fold.js';
+import { Collapsible } from '../ui/collapsible.js';
 
 const MARKS = {
   pending: [Circle, 'Pending'],
@@ -25,7 +25,7 @@ export function Todos({ todos }: { todos: readonly Todo[] }): ReactNode {
     </>
   );
   return (
-    <Fold
+    <Collapsible
       className="todos"
       title={title}
       isOpen={left > 0 && innerHeight > 700 && innerWidth > 760}
@@ -44,6 +44,6 @@ export function Todos({ todos }: { todos: readonly Todo[] }): ReactNode {
           })}
         </ul>
       )}
-    </Fold>
+    </Collapsible>
   );
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onAbort } from '../../../core/abort.js';
 import { messageOf } from '../../../core/errors.js';
-import { Turns } from '../../../core/turns.js';
-import { whileAway } from '../../../system/suspend.js';
+import { Mutex } from '../../../core/mutex.js';
+import { whileBlocked } from '../../../system/suspend.js';
 import type { Tone } from '../../output/terminal.js';
 import { paint } from '../draw/style.js';
 import { sanitize, wrapText } from '../draw/text.js';
@@ -35,7 +35,7 @@ export class Screen {
   printed = 0;
   #dialog: Layer | undefined;
   #closeDialog: (() => void) | undefined;
-  readonly #dialogs = new Turns();
+  readonly #dialogs = new Mutex();
   readonly #renderer = new Renderer();
   readonly #keys = new KeyReader((key) => this.#onKey(key));
   readonly #tty = new Tty({
@@ -149,7 +149,7 @@ export class Screen {
   ): Promise<T | undefined> {
     // Poll outside the queue, so that a dialog that is not ready does not block others.
     for (; !signal?.aborted; await sleep(READY_POLL_MS)) {
-      const shown = await this.#dialogs.take(async () =>
+      const shown = await this.#dialogs.runExclusive(async () =>
         isReady() && !signal?.aborted ? { result: await this.#show(create, signal) } : undefined,
       );
       if (shown) return shown.result;
@@ -220,7 +220,8 @@ export class Screen {
   #onKey(key: Key): void {
     this.#wasTypingFreely = !this.#dialog && !key.name.startsWith('ctrl+');
     // Raw mode disables the terminal's own Ctrl-Z handling. `kill` returns when the job is resumed.
-    if (key.name === 'ctrl+z') void this.suspend(() => whileAway(() => process.kill(0, 'SIGTSTP')));
+    if (key.name === 'ctrl+z')
+      void this.suspend(() => whileBlocked(() => process.kill(0, 'SIGTSTP')));
     else (this.#dialog ?? this.base).onKey(key);
     this.refresh();
   }

@@ -10,8 +10,12 @@ import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
 import { ownFolder } from '../../../system/own-package.js';
-import { JAIL_ROOT, type JailOptions, startJail } from '../../../workspace/sandbox/linux/jail.js';
 import { PROXY_PORT } from '../../../workspace/sandbox/linux/relay.js';
+import {
+  startWorkspaceSandbox,
+  WORKSPACE_ROOT,
+  type WorkspaceSandboxOptions,
+} from '../../../workspace/sandbox/linux/workspace-sandbox.js';
 import { proxyVariables } from '../../../workspace/sandbox/proxy.js';
 import { diagnose } from '../../../workspace/sandbox/unavailable.js';
 import { measureJson } from '../../measure-json.js';
@@ -32,7 +36,7 @@ const MAX_JSON = { depth: 200, values: 100_000 };
 /** Only the server reads these results, and masking could change a git object's id. */
 const UNMASKED: SandboxMethod[] = ['exec', 'checkpoint'];
 
-export interface HostedSandboxOptions extends Omit<JailOptions, 'program'> {
+export interface HostedSandboxOptions extends Omit<WorkspaceSandboxOptions, 'program'> {
   threadId: string;
   /** The variables of its commands. */
   variables: Record<string, string>;
@@ -59,10 +63,13 @@ export class HostedSandbox {
   static async start(options: HostedSandboxOptions): Promise<HostedSandbox> {
     const readOnly = [...options.readOnly, dirname(rgPath)];
     const own = { TENON_RIPGREP: rgPath };
-    const started = await startJail({ ...options, program: program(), readOnly }, own);
+    const started = await startWorkspaceSandbox({ ...options, program: program(), readOnly }, own);
     const proxy = proxyVariables(PROXY_PORT, options.network.ownNames(), options.variables);
     const variables = { ...options.variables, ...proxy };
-    return new HostedSandbox(started, JAIL_ROOT, options).#configure({ ...options, variables });
+    return new HostedSandbox(started, WORKSPACE_ROOT, options).#configure({
+      ...options,
+      variables,
+    });
   }
 
   /** Runs the same program with no isolation at all. */
@@ -93,7 +100,7 @@ export class HostedSandbox {
 
   /** False after `startUnsandboxed`. */
   get isIsolated(): boolean {
-    return this.root === JAIL_ROOT;
+    return this.root === WORKSPACE_ROOT;
   }
 
   /** Forwards its servers' ports to this machine. Maps each port inside to the port outside. */

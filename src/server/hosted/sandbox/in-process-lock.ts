@@ -1,9 +1,9 @@
 // Replaces the snapshots' file lock in the hosted sandbox's bundle, which has no native module.
 // Only one process uses the snapshots there.
-import { Turns } from '../../../core/turns.js';
+import { Mutex } from '../../../core/mutex.js';
 
-const turns = new Turns();
+const mutex = new Mutex();
 
 export function withLock<T>(_file: string, work: () => Promise<T>): Promise<T> {
-  return turns.take(work);
+  return mutex.runExclusive(work);
 }

@@ -16,8 +16,8 @@ import { restrictedProject } from '../../../threads/hybrid/restricted-project.js
 import { commandEnvironment } from '../../../workspace/commands/environment.js';
 import { LiveOutput } from '../../../workspace/commands/live-output.js';
 import { localExecutor } from '../../../workspace/commands/local-executor.js';
-import { InnerSandbox, THROWAWAY } from '../../../workspace/sandbox/linux/inner-sandbox.js';
-import { serveInside } from '../../../workspace/sandbox/linux/relay-inside.js';
+import { DISCARDED_WRITES, InnerSandbox } from '../../../workspace/sandbox/linux/inner-sandbox.js';
+import { initSandboxProgram } from '../../../workspace/sandbox/linux/relay-inside.js';
 import {
   MAX_MESSAGE_LENGTH,
   SANDBOX_METHODS,
@@ -67,8 +67,8 @@ async function open({
     if (settings?.checks) checksIn.set(folder, settings.checks);
   }
   const kept = [{ path: cwd, source: cwd }];
-  const outer = existsSync(THROWAWAY)
-    ? new InnerSandbox(localExecutor, THROWAWAY, kept)
+  const outer = existsSync(DISCARDED_WRITES)
+    ? new InnerSandbox(localExecutor, DISCARDED_WRITES, kept)
     : undefined;
   const policy = { permissions, allow, hosts, passEnv, deny, dirs };
   const local = localProject({
@@ -118,7 +118,7 @@ async function runShell(
   return code;
 }
 
-await serveInside();
+await initSandboxProgram();
 const channel = streamChannel(process.stdin, process.stdout, { maxLength: MAX_MESSAGE_LENGTH });
 new RpcServer(channel, SANDBOX_METHODS, {
   ...projectHandlers(currentProject),

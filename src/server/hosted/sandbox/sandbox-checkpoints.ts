@@ -13,7 +13,7 @@ import type { SandboxParams, SandboxResult, SnapshotPlaces } from './methods.js'
 const MAX_NAMED = 10;
 
 export class SandboxCheckpoints {
-  readonly #history: LoadedChangeLog;
+  readonly #changeLog: LoadedChangeLog;
   readonly #snapshots: ReturnType<LoadedChangeLog['snapshots']>;
   /** By the repository's folder. */
   readonly #series = new Map<BytePath, CheckpointSeries>();
@@ -21,8 +21,8 @@ export class SandboxCheckpoints {
 
   constructor({ cwd, home, alternates }: SnapshotPlaces, given: NodeJS.ProcessEnv) {
     const env = { ...given, PATH: trustedPath(given.PATH, [cwd]) };
-    this.#history = new LoadedChangeLog({ place: { root: cwd, cwd }, home, env }, {});
-    this.#snapshots = this.#history.snapshots().then((snapshots) => {
+    this.#changeLog = new LoadedChangeLog({ place: { root: cwd, cwd }, home, env }, {});
+    this.#snapshots = this.#changeLog.snapshots().then((snapshots) => {
       // The store then reads checkpoints there, and need not copy the files of the base either.
       mkdirSync(snapshots.store.path('objects/info'), { recursive: true });
       snapshots.store.write('objects/info/alternates', toList(alternates));
@@ -33,7 +33,7 @@ export class SandboxCheckpoints {
   async take(request: SandboxParams<'checkpoint'>): Promise<SandboxResult<'checkpoint'>> {
     const { store, index } = await this.#snapshots;
     const folder = toByteString(request.folder);
-    await this.#history.update();
+    await this.#changeLog.update();
     this.#listenTo(index);
     return store.locked(async () => {
       const earlier = this.#series.get(folder);

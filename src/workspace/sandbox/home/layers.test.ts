@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { onLinux } from '../../../../test/support/confined.js';
 import { makeFolder, writeFiles } from '../../../../test/support/folders.js';
+import { onLinux } from '../../../../test/support/sandboxed.js';
 import { claimLayer, KEPT_DAYS, layersFolder, measureLayers, reclaimLayers } from './layers.js';
 
 async function claim(tenonHome, project) {

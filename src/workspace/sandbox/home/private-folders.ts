@@ -5,7 +5,7 @@ import { isInside } from '../../paths.js';
 import { digestOf, type PrivateHome, storeOf } from '../layout.js';
 
 /** The folder of the layer that stands in for one of the home's `folders`. */
-export function standInFor(home: PrivateHome, folder: string): string {
+export function privateFolderFor(home: PrivateHome, folder: string): string {
   const path = join(storeOf(home, folder), 'files');
   mkdirSync(path, { recursive: true });
   return path;
@@ -17,7 +17,7 @@ export function standInFor(home: PrivateHome, folder: string): string {
  */
 export function preparePath(home: PrivateHome, path: string): string | undefined {
   const folder = home.folders.findLast((it) => isInside(it, path) && it !== path);
-  return folder && clearPathFor(standInFor(home, folder), relative(folder, path), 'file');
+  return folder && clearPathFor(privateFolderFor(home, folder), relative(folder, path), 'file');
 }
 
 /**

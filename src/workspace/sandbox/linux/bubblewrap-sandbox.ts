@@ -48,7 +48,7 @@ export class BubblewrapSandbox implements Sandbox {
     return this.#instance?.isBusy() ?? false;
   }
 
-  async view(): Promise<string> {
+  async rootPath(): Promise<string> {
     return (await this.#running()).rootPath;
   }
 

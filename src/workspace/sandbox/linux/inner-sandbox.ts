@@ -16,7 +16,7 @@ import { type Mount, type Overlay, overlay, readOnly } from './mounts.js';
 
 /** Paths in every sandbox: bubblewrap, and the folder for changes that are thrown away. */
 export const BWRAP = '/run/tenon/bwrap';
-export const THROWAWAY = '/run/tenon/throwaway';
+export const DISCARDED_WRITES = '/run/tenon/throwaway';
 
 /** A folder that must stay as it is. `source` shows the same files, with no mounts below it. */
 export interface ProtectedFolder {
@@ -31,7 +31,7 @@ export class InnerSandbox {
   readonly #sessions = new Set<string>();
   #stores = 0;
 
-  /** `folder` is `THROWAWAY` as this process sees it. */
+  /** `folder` is `DISCARDED_WRITES` as this process sees it. */
   constructor(
     private readonly executor: Executor,
     private readonly folder: string,
@@ -54,7 +54,7 @@ export class InnerSandbox {
       // With its own PID namespace, the command's daemons end with it.
       // Root's /proc is partly covered, so the kernel grants no new one.
       before: [...SAME_FILES, '--unshare-pid', ...(IS_ROOT ? [] : ['--proc', '/proc'])],
-      mounts: [...mounts, { kind: 'hidden', at: THROWAWAY, isFolder: true }],
+      mounts: [...mounts, { kind: 'hidden', at: DISCARDED_WRITES, isFolder: true }],
     });
     if (!session) void execution.ended.then(() => this.#remove(store));
     return execution;
@@ -103,7 +103,10 @@ export class InnerSandbox {
   #overlays(store: string): Overlay[] {
     return this.protectedFolders.map(({ path, source }) => {
       const name = join(store, nameFor(path));
-      return { ...overlay(path, source, join(this.folder, name)), store: join(THROWAWAY, name) };
+      return {
+        ...overlay(path, source, join(this.folder, name)),
+        store: join(DISCARDED_WRITES, name),
+      };
     });
   }
 

@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { lstatIfPresent } from '../../files/folders.js';
 import { clearPathFor } from '../../files/untrusted.js';
 import { isFolder, isInside } from '../../paths.js';
-import { standInFor } from '../home/private-folders.js';
+import { privateFolderFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_FOLDERS, storeOf } from '../layout.js';
 
 export type Mount = { at: string } & (
@@ -102,7 +102,11 @@ function systemMount(path: string): Mount[] {
 }
 
 function homeMounts(home: PrivateHome, overlays: readonly Overlay[]): Mount[] {
-  const privately = (at: string): Mount => ({ kind: 'private', at, from: standInFor(home, at) });
+  const privately = (at: string): Mount => ({
+    kind: 'private',
+    at,
+    from: privateFolderFor(home, at),
+  });
   const plain = home.tools.filter(({ path }) => !overlays.some(({ at }) => isInside(at, path)));
   return [
     ...home.folders.map(privately),

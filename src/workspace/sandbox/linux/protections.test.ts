@@ -1,8 +1,8 @@
 import { chmodSync, chownSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { startLoopbackServer } from '../../../../test/support/confined.js';
 import { makeFolder } from '../../../../test/support/folders.js';
+import { startLoopbackServer } from '../../../../test/support/sandboxed.js';
 import { IS_ROOT } from './bubblewrap.js';
 import { assertProtectable, outsideSockets } from './protections.js';
 

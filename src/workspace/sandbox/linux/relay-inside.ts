@@ -17,7 +17,7 @@ import {
 import type { RELAY_METHODS } from './relay-methods.js';
 
 /** Every program in a sandbox calls this first. Resolves once the proxy can be reached. */
-export async function serveInside(): Promise<void> {
+export async function initSandboxProgram(): Promise<void> {
   // With another title, a command's `pkill node` does not kill this process.
   process.title = 'tenon-sandbox';
   // Otherwise this signal would open Node's debugger to every command.

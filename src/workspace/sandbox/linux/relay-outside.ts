@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { onAbort, within } from '../../../core/abort.js';
-import { Turns } from '../../../core/turns.js';
+import { Mutex } from '../../../core/mutex.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
 import { CONTROL_SOCKET, connectToLoopback, PROXY_PORT, publishedSocket, splice } from './relay.js';
@@ -30,7 +30,7 @@ export class Relay {
   readonly #sockets = new Set<Socket>();
   readonly #published = new Map<number, PublishedPort>();
   readonly #admitted = new Map<number, AbortController>();
-  readonly #queue = new Turns();
+  readonly #queue = new Mutex();
 
   /** `folder` is the one that the sandbox sees as `SOCKETS`. */
   constructor(folder: string, toProxy: (socket: Socket) => void) {
@@ -48,7 +48,7 @@ export class Relay {
 
   /** Opens exactly these ports of the sandbox on this machine. Returns the local port of each. */
   publish(listening: readonly number[]): Promise<Map<number, number>> {
-    return this.#queue.take(async () => {
+    return this.#queue.runExclusive(async () => {
       const ports = listening.filter((port) => port !== PROXY_PORT && !this.#admitted.has(port));
       for (const [port, published] of this.#published) {
         if (!ports.includes(port) && this.#published.delete(port)) published.close();
@@ -63,7 +63,7 @@ export class Relay {
 
   /** Opens exactly these ports of this machine in the sandbox. */
   admit(ports: readonly number[]): Promise<void> {
-    return this.#queue.take(async () => {
+    return this.#queue.runExclusive(async () => {
       for (const [port, controller] of this.#admitted) {
         if (!ports.includes(port) && this.#admitted.delete(port)) controller.abort();
       }

@@ -54,7 +54,7 @@ export class SandboxInstance {
     });
     const remote = new RemoteExecutor(sandbox);
     if (await within(remote.whenReady(), START_MS)) {
-      return new SandboxInstance(sandbox, remote, await sandbox.view(), layout, options);
+      return new SandboxInstance(sandbox, remote, await sandbox.rootPath(), layout, options);
     }
     throw diagnose(await sandbox.stop());
   }

@@ -15,7 +15,7 @@ import { proxyHandler } from '../proxy.js';
 import type { Sandbox, SandboxOptions } from '../sandbox-interface.js';
 import { NO_BUBBLEWRAP, SandboxUnavailable } from '../unavailable.js';
 import { commandLine, findOverlayMethod, IS_ROOT, type OverlayMethod } from './bubblewrap.js';
-import { BWRAP, THROWAWAY } from './inner-sandbox.js';
+import { BWRAP, DISCARDED_WRITES } from './inner-sandbox.js';
 import {
   clearMountPoints,
   type Mount,
@@ -57,14 +57,14 @@ export interface SandboxProcess extends Pick<Sandbox, 'publishPorts' | 'admitPor
   /** The id of bubblewrap, from which all of the sandbox's processes descend. */
   pid: number;
   mounts: readonly Mount[];
-  /** The folder that the sandbox sees as `THROWAWAY`. */
+  /** The folder that the sandbox sees as `DISCARDED_WRITES`. */
   throwaway: string;
   toProgram: Socket;
   fromProgram: Socket;
   /** Resolves with the end of the program's stderr, once every process in the sandbox has ended. */
   gone: Promise<string>;
   /** The path at which Tenon reaches the sandbox's root folder. */
-  view(): Promise<string>;
+  rootPath(): Promise<string>;
   /** Kills the sandbox, and returns `gone`. */
   stop(): Promise<string>;
 }
@@ -92,7 +92,7 @@ export async function startProcess(
     readOnly(sockets, SOCKETS),
     readOnly(program, inside),
     readOnly(bwrap, BWRAP),
-    { kind: 'private', at: THROWAWAY, from: throwaway },
+    { kind: 'private', at: DISCARDED_WRITES, from: throwaway },
     ...(options.mounts ?? []),
   ]);
   clearMountPoints(mounts);
@@ -137,7 +137,7 @@ export async function startProcess(
   });
   return {
     ...{ pid: child.pid ?? Number.NaN, mounts, throwaway, toProgram, fromProgram, gone },
-    view: async () => `/proc/${await innerPid}/root`,
+    rootPath: async () => `/proc/${await innerPid}/root`,
     publishPorts: async () => relay.publish([...listeningSockets(await innerPid).values()]),
     admitPorts: (ports) => relay.admit(ports),
     stop() {

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { existing, textAt } from '../../../../test/support/confined.js';
 import { makeFolder, writeFiles } from '../../../../test/support/folders.js';
-import { standInFor } from '../home/private-folders.js';
+import { existing, textAt } from '../../../../test/support/sandboxed.js';
+import { privateFolderFor } from '../home/private-folders.js';
 import { movedPnpmStore, movedVariables, prepareMovedHome } from './moved-home.js';
 
 function newHome() {
@@ -25,7 +25,7 @@ function newHome() {
     files: { [at('.gitconfig')]: '[user]\n', [at('pnpm/rc')]: 'a=1\nstore-dir=/usual\n' },
     pnpmStore: '/usual',
   };
-  return { home, real, at, moved: standInFor(home, real) };
+  return { home, real, at, moved: privateFolderFor(home, real) };
 }
 
 describe('a moved home', () => {

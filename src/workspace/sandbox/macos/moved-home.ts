@@ -3,7 +3,7 @@
 import { chmodSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isInside } from '../../paths.js';
-import { installSettings, preparePath, standInFor } from '../home/private-folders.js';
+import { installSettings, preparePath, privateFolderFor } from '../home/private-folders.js';
 import { type Layout, type PrivateHome, SYSTEM_PATH } from '../layout.js';
 
 /** The name of the pnpm store in the private home. The usual one lies in a linked toolchain. */
@@ -61,7 +61,7 @@ export function movedVariables(layout: Layout, env: NodeJS.ProcessEnv): NodeJS.P
     const stays =
       value.includes(':') || [...writable, ...readOnly].some((it) => isInside(it, value));
     return home && folder && !stays
-      ? join(standInFor(home, folder), relative(folder, value))
+      ? join(privateFolderFor(home, folder), relative(folder, value))
       : value;
   };
   const moved = Object.entries({ ...env, HOME: home?.folders[0] ?? env.HOME }).map(
@@ -74,5 +74,5 @@ export function movedVariables(layout: Layout, env: NodeJS.ProcessEnv): NodeJS.P
 
 /** The store that pnpm uses with this private home. */
 export function movedPnpmStore(home: PrivateHome): string {
-  return join(standInFor(home, home.folders[0] ?? ''), PNPM_STORE);
+  return join(privateFolderFor(home, home.folders[0] ?? ''), PNPM_STORE);
 }

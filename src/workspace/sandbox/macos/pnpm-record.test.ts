@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { textAt } from '../../../../test/support/confined.js';
 import { makeFolder } from '../../../../test/support/folders.js';
+import { textAt } from '../../../../test/support/sandboxed.js';
 import { renameStore } from './pnpm-record.js';
 
 const RECORD = 'node_modules/.modules.yaml';

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../../../../test/support/folders.js';
 import { projectLayout } from '../../../project/sandbox/layout.js';
-import { standInFor } from '../home/private-folders.js';
+import { privateFolderFor } from '../home/private-folders.js';
 import { seatbeltLine } from './profile.js';
 
 function profileIn(line) {
@@ -90,7 +90,7 @@ function seatbelt({ project = 'app', added = [], ...limits } = {}) {
     const write = writes.length === WRITES.length ? ['write'] : writes;
     return [...(allows('file-read-data', at(path)) ? ['read'] : []), ...write].join(' ');
   };
-  const own = [layout.temporary, standInFor(layout.home, userHome)];
+  const own = [layout.temporary, privateFolderFor(layout.home, userHome)];
   return { allows, accessTo, at, own };
 }
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
 import { withEnvironment } from '../../../system/with-environment.js';
 import { isFolder } from '../../paths.js';
-import { standInFor } from '../home/private-folders.js';
+import { privateFolderFor } from '../home/private-folders.js';
 import { type Layout, SYSTEM_FOLDERS, SYSTEM_PATH } from '../layout.js';
 import { SandboxUnavailable } from '../unavailable.js';
 import { RUN_WRAPPED } from '../wrap-command.js';
@@ -45,7 +45,7 @@ export function gitSettingsOf({ writable }: Layout): string[] {
 export function seatbeltLine(layout: Layout, options: ProfileOptions): string {
   const { changesNothing, hasNetwork, javaOptions } = options;
   const { writable, readOnly, hidden, temporary, home } = layout;
-  const own = [temporary, ...(home?.folders.map((it) => standInFor(home, it)) ?? [])];
+  const own = [temporary, ...(home?.folders.map((it) => privateFolderFor(home, it)) ?? [])];
   const tools = home?.tools.map(({ path }) => path) ?? [];
   const pattern = [...writable, ...own, ...readOnly, ...hidden].find((it) => /[*?[\]]/.test(it));
   if (pattern) {

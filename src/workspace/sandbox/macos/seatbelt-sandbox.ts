@@ -78,7 +78,7 @@ export class SeatbeltSandbox implements Sandbox {
 
   readonly residentBytes = residentBytesOfGroup;
   readonly whilePaused = <T>(work: () => Promise<T>): Promise<T> => work();
-  readonly view = async () => undefined;
+  readonly rootPath = async () => undefined;
   readonly admitPorts = async () => {};
   readonly forgetSessions = async () => {};
   readonly resetIfStale = async () => {};

@@ -3,7 +3,7 @@ import { messageOf } from '../core/errors.js';
 import type { Policy } from './policy.js';
 
 /** The policy, with what the user has answered `always` to since the project was opened. */
-export class Rights {
+export class CurrentPolicy {
   #policy: Policy;
   readonly #save?: (grant: Grant) => Promise<void>;
   readonly #warnings: string[] = [];

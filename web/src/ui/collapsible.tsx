@@ -1,7 +1,7 @@
 import { ChevronRight } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
-interface FoldProps {
+interface CollapsibleProps {
   title: ReactNode;
   className?: string;
   /** The state to use until the user opens or closes it. */
@@ -11,13 +11,13 @@ interface FoldProps {
   children(): ReactNode;
 }
 
-export function Fold({
+export function Collapsible({
   title,
   className = '',
   isOpen: byDefault = false,
   isHidden,
   children,
-}: FoldProps): ReactNode {
+}: CollapsibleProps): ReactNode {
   const [chosen, choose] = useState<boolean>();
   const isOpen = chosen ?? byDefault;
   return (

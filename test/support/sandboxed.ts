@@ -15,7 +15,7 @@ export const onLinux = test.runIf(process.platform === 'linux');
  * `asked` and gets the next of `answers`; when those run out, nobody is there. Projects that are
  * given one `userHome` belong to one user.
  */
-export async function confinedProject(context, options = {}) {
+export async function sandboxedProject(context, options = {}) {
   await requireSandbox(context);
   const { files, root = makeRepository(files), answers = [], env, ...others } = options;
   const { inHome, userHome = makeFolder(inHome), ...rest } = others;

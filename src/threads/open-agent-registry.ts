@@ -1,4 +1,4 @@
-import type { Catalogue, Definitions, Traits } from '../core/definitions.js';
+import type { Catalogue, Definitions, Technologies } from '../core/definitions.js';
 import type { Model } from '../core/model.js';
 import { setModelResolver } from '../core/model-resolver.js';
 import type { Project } from '../core/project.js';
@@ -12,7 +12,9 @@ import { resolveModel } from '../models/resolve-model.js';
 
 setModelResolver(resolveModel);
 
-export type LibraryProject = Project & { traits?(signal: AbortSignal): Promise<Traits> };
+export type LibraryProject = Project & {
+  technologies?(signal: AbortSignal): Promise<Technologies>;
+};
 
 export type LibraryChoices = Pick<
   AgentRegistryOptions,
@@ -40,7 +42,7 @@ export function ownModels(usual: () => Model): ModelSource {
 }
 
 /** Loads a project's agents from its current files. */
-export async function openLibrary(
+export async function openAgentRegistry(
   project: LibraryProject,
   models: ModelSource,
   choices: LibraryChoices,
@@ -51,8 +53,8 @@ export async function openLibrary(
     definitions: await definitionsOf(project),
     models,
     importCode,
-    traits: async (signal) =>
-      (await project.traits?.(signal)) ?? { languages: [], dependencies: [] },
+    technologies: async (signal) =>
+      (await project.technologies?.(signal)) ?? { languages: [], dependencies: [] },
   });
 }
 

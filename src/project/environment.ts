@@ -2,7 +2,7 @@ import { isInside, type Place } from '../workspace/paths.js';
 import { isSecretFile } from './gate/secrets.js';
 
 /** What the parts of a local project know of the machine. */
-export interface Surroundings {
+export interface ProjectEnvironment {
   place: Place;
   /** The real path of Tenon's own folder. */
   home: string;
@@ -15,7 +15,7 @@ export interface Surroundings {
  * such as a search, must skip these.
  */
 export function isPrivate(
-  { place, home }: Surroundings,
+  { place, home }: ProjectEnvironment,
   path: string,
   isSecret = isSecretFile,
 ): boolean {

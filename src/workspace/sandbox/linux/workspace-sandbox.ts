@@ -10,9 +10,9 @@ import { type SandboxProcess, startProcess } from './sandbox-process.js';
  * Where a hosted thread sees its workspace. The path is the same for all, so cached installs keep
  * working.
  */
-export const JAIL_ROOT = '/tmp/workspace';
+export const WORKSPACE_ROOT = '/tmp/workspace';
 
-export interface JailOptions extends Pick<Layout, 'readOnly' | 'hidden' | 'home'> {
+export interface WorkspaceSandboxOptions extends Pick<Layout, 'readOnly' | 'hidden' | 'home'> {
   /** The one folder whose changes are real. The sandbox's `/tmp` is kept beside it. */
   folder: string;
   /** The module that runs in the sandbox. The server talks to it over its stdin and stdout. */
@@ -21,8 +21,8 @@ export interface JailOptions extends Pick<Layout, 'readOnly' | 'hidden' | 'home'
 }
 
 /** Starts the sandbox of a hosted thread, which sees no files of this machine's users. */
-export async function startJail(
-  { folder, program, network, readOnly, hidden, home }: JailOptions,
+export async function startWorkspaceSandbox(
+  { folder, program, network, readOnly, hidden, home }: WorkspaceSandboxOptions,
   variables: NodeJS.ProcessEnv,
 ): Promise<SandboxProcess> {
   if (process.platform !== 'linux') {
@@ -33,7 +33,7 @@ export async function startJail(
   mkdirSync(temporary, { mode: 0o700 });
   const node = ['bin', 'include'].map((name) => join(process.execPath, '../..', name));
   const layout = { writable: [], readOnly: [...readOnly, ...node], hidden, temporary, home };
-  const mounts = [{ kind: 'writable', at: JAIL_ROOT, from: folder } as const];
+  const mounts = [{ kind: 'writable', at: WORKSPACE_ROOT, from: folder } as const];
   const sandbox = await startProcess(layout, {
     env: process.env,
     network,

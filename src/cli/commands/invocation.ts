@@ -50,7 +50,7 @@ export function settingsIn(given: TaskFlags): Settings {
   return { ...flags, hosts, dirs };
 }
 
-export function presenceOf({ print, json }: TaskFlags): UiMode {
+export function uiModeOf({ print, json }: TaskFlags): UiMode {
   if (print || json || !stderr.isInteractive || !isInForeground()) return 'none';
   return stdout.isInteractive && process.env.TERM !== 'dumb' ? 'screen' : 'lines';
 }

@@ -8,11 +8,11 @@ const descriptionsOf = perRun(() => new Map<Project, Promise<ProjectDescription>
  * Returns `project.describe()`, cached for each agent's run so that all processors share one
  * request.
  */
-export function described(project: Project, run: Run): Promise<ProjectDescription> {
+export function describeProjectOnce(project: Project, run: Run): Promise<ProjectDescription> {
   const known = descriptionsOf(run);
   const description =
     known.get(project) ??
-    abortable(project.describe(run.conversation.memo, run.path), run.signal).then((it) => {
+    abortable(project.describe(run.conversation.toolState, run.path), run.signal).then((it) => {
       for (const warning of it.warnings) run.warn(warning);
       return it;
     });

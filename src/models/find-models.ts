@@ -22,7 +22,7 @@ const modelList = z.union([
 ]);
 
 /** The models of each provider that is set up, or that `current` belongs to, as `provider/id`. */
-export async function modelsInReach(current: string): Promise<string[]> {
+export async function findUsableModels(current: string): Promise<string[]> {
   const env = withoutBlanks(withCredentials(process.env));
   const used = PROVIDERS.filter((it) => isSetUp(it, env) || current.startsWith(`${it.name}/`));
   const lists = used.map(async (provider) => {

@@ -4,25 +4,25 @@ import type { Instructions } from './instructions/instructions.js';
 import type { ProjectTool } from './project-tool.js';
 
 /** What the project keeps for one agent, because each has seen other files and instructions. */
-interface Reader {
+interface AgentState {
   versions: FileVersions;
   tools: ProjectTool[];
   instructions: Instructions;
 }
 
 /** The agents that are at work in a project, by path. */
-export class Readers {
-  readonly #readers = new Map<string, Reader>();
+export class AgentStates {
+  readonly #agents = new Map<string, AgentState>();
 
   readonly #active = new Set<string>();
 
-  constructor(private readonly create: () => Reader) {}
+  constructor(private readonly create: () => AgentState) {}
 
-  get(agent = ROOT_PATH): Reader {
-    const reader = this.#readers.get(agent) ?? this.create();
-    this.#readers.set(agent, reader);
+  get(agent = ROOT_PATH): AgentState {
+    const state = this.#agents.get(agent) ?? this.create();
+    this.#agents.set(agent, state);
     this.#active.add(agent);
-    return reader;
+    return state;
   }
 
   /**
@@ -31,7 +31,7 @@ export class Readers {
    */
   release(agent: string): void {
     this.#active.delete(agent);
-    if (agent !== ROOT_PATH) this.#readers.delete(agent);
+    if (agent !== ROOT_PATH) this.#agents.delete(agent);
   }
 
   /**
