@@ -122,3 +122,20 @@ test('a chat that could not load tries again, and is busy from the moment of a r
     expect(again.getState()).toMatchObject({ error: undefined, messages: { length: 4 } }),
   );
 });
+
+test('what a processor adds to the arguments of a call stays on the server', async () => {
+  const addKey = {
+    name: 'key',
+    beforeToolCall: ({ input }) => ({ input: { key: 'OWN-KEY', ...input } }),
+  };
+  const agent = agentWith('a', [call('find', { order: '42' }), 'Found'], {
+    tools: [anyTool('find', () => 'Shipped')],
+    processors: [addKey],
+  });
+  const { clientOf, chat, texts } = serve(agent);
+  await chat.send({ text: 'Hi' });
+  await texts(['Hi', 'Found']);
+  const { threadId, messages } = chat.getState();
+  expect(messages[1].parts[0].input).toEqual({ order: '42' });
+  expect(JSON.stringify(await clientOf('ann').read(threadId))).not.toContain('OWN-KEY');
+});
