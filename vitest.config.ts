@@ -1,6 +1,17 @@
 import { availableParallelism } from 'node:os';
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 import { postgresFolder } from './test/support/postgres.mjs';
+
+// What keeps `npm test` under three minutes. A file that takes over 15 seconds belongs here.
+const SLOW = [
+  'test/{chaos,checkpoints,cluster,crash,hybrid,takeover}.test.ts',
+  'test/{agents,checks,eval,interactive,mcp,repair,threads,undo-*}.test.ts',
+  'test/guards/git.test.ts',
+  'test/web/*.test.ts',
+  'src/coder/verdict*.test.ts',
+  'src/project/undo/{git-state,recovery}.test.ts',
+  'src/server/{forges,hosted}/**/*.test.ts',
+];
 
 const APART = [
   'src/server/{access,runs}.test.ts',
@@ -16,11 +27,12 @@ const FOR_TOOLCHAINS =
   /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|RUSTUP_HOME|PYENV_ROOT|JAVA_HOME)$/i;
 const forToolchains = Object.entries(process.env).filter(([name]) => FOR_TOOLCHAINS.test(name));
 
-const project = (name, include, timeout, env) => ({
+const project = (name, include, timeout, { env, exclude = [] } = {}) => ({
   // The timeouts guard against hangs. No test asserts on speed.
   test: {
     name,
     include,
+    exclude: [...configDefaults.exclude, ...exclude],
     env,
     setupFiles: ['test/support/setup.ts'],
     testTimeout: timeout,
@@ -35,16 +47,18 @@ export default defineConfig({
     projects: [
       project(
         'main',
-        ['{src,web}/**/*.test.ts', 'test/*.test.ts', 'test/{guards,web}/*.test.ts'],
+        ['{src,web}/**/*.test.ts', 'test/*.test.ts', 'test/guards/*.test.ts'],
         120_000,
+        { exclude: SLOW },
       ),
+      project('slow', SLOW, 120_000),
       // The server's tests again, with a server and a worker that share only Postgres.
       project('apart', postgresFolder || process.env.TENON_TEST_NO_SKIPS ? APART : [], 120_000, {
-        TENON_TEST_APART: '1',
+        env: { TENON_TEST_APART: '1' },
       }),
       project('install', ['test/install/*.test.ts'], 600_000),
       project('toolchains', ['test/toolchains/*.test.ts'], 600_000, {
-        TENON_TEST_TOOLCHAIN_ENV: JSON.stringify(Object.fromEntries(forToolchains)),
+        env: { TENON_TEST_TOOLCHAIN_ENV: JSON.stringify(Object.fromEntries(forToolchains)) },
       }),
       project('model', ['test/model/*.test.ts'], 1_800_000),
     ],

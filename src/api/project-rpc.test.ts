@@ -59,14 +59,25 @@ test("a method's signal and hooks reach the project", async () => {
   await vi.waitFor(() => expect([output, onAborted.mock.calls.length]).toEqual([['allow'], 1]));
 });
 
-test("fields that the schemas do not know stay in a tool's spec and in a result's display", async () => {
-  const tool = { name: 'a', description: '', inputSchema: {}, readOnly: true, later: [1] };
+test("a tool's display arrives whole, with the fields of its own that a result has", async () => {
+  const tool = {
+    name: 'a',
+    description: '',
+    inputSchema: {},
+    readOnly: true,
+    display: { kind: 'read', title: 'Look', subject: ['path'] },
+  };
   const proxy = proxyOf({
     toolsSince: async () => ({ version: 1, tools: [tool], warnings: [] }),
     call: async () => ({ content: [], display: { later: [1] } }),
   });
   expect((await proxy.toolsSince(0)).tools).toEqual([tool]);
   expect((await proxy.call(CALL, { signal })).display).toEqual({ later: [1] });
+});
+
+test('a display that no interface could draw is refused', async () => {
+  const proxy = proxyOf({ call: async () => ({ content: [], display: { diff: 5 } }) });
+  await expect(proxy.call(CALL, { signal })).rejects.toThrow('The result of call is not valid.');
 });
 
 test('definitions that hold code are refused', async () => {

@@ -52,7 +52,15 @@ test('a check that cannot start has failed, and was not denied', async () => {
     status: 'failed',
     verdict: 'could-not-run',
     fingerprint: '0',
-    commands: [{ command: 'check', folder: 'web', outcome: 'failed', output: 'No such folder.' }],
+    commands: [
+      {
+        command: 'check',
+        folder: 'web',
+        outcome: 'failed',
+        output: 'No such folder.',
+        hasFailuresFirst: false,
+      },
+    ],
   });
   expect(told).toContain('> No such folder.');
 });

@@ -256,10 +256,10 @@ test("Cargo's failures come before its warnings", async (context) => {
   const unused = Array.from({ length: 80 }, (_, n) => `fn unused${n}() {}\n`).join('');
   const source = (n) => ({ 'src/lib.rs': `${unused}#[test] fn sum() { assert_eq!(${n}, 1); }` });
   const { files } = RUNNERS.find(({ probe }) => probe[0] === 'cargo');
-  const { commands } = await threadIn({ ...files, ...source(1) }).run(put(source(2)));
-  expect(commands[0].output).toMatch(
-    /^calc src\/lib.rs > sum\n.*left: 2.*The whole output is in \//s,
-  );
+  const { commands, told } = await threadIn({ ...files, ...source(1) }).run(put(source(2)));
+  expect(commands[0].output).toMatch(/^calc src\/lib.rs > sum\n.*left: 2/s);
+  expect(commands[0].output).not.toContain('The whole output');
+  expect(told).toMatch(/left: 2.*The whole output is in \//s);
 });
 
 test('the model hears why no test could be loaded, with or without the change', async (context) => {
