@@ -13,3 +13,19 @@ export class Mutex {
     return this.#last;
   }
 }
+
+/** One mutex for each key, kept only while it has work. */
+export class KeyedMutex {
+  readonly #lastByKey = new Map<string, Promise<unknown>>();
+
+  /** Runs `work` once all earlier work on any of these keys has ended. */
+  runExclusive<T>(keys: readonly string[], work: () => Promise<T>): Promise<T> {
+    const result = Promise.all(keys.map((key) => this.#lastByKey.get(key))).then(work);
+    const forget = (): void => {
+      for (const key of keys) if (this.#lastByKey.get(key) === ended) this.#lastByKey.delete(key);
+    };
+    const ended: Promise<unknown> = result.then(forget, forget);
+    for (const key of keys) this.#lastByKey.set(key, ended);
+    return result;
+  }
+}

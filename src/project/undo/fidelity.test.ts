@@ -1,5 +1,5 @@
 // Undo gives back the very bytes, names and modes, however they were changed.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -286,4 +286,18 @@ describe('when a run changes only files, the git folders', () => {
     project.user('echo junk | tee .git/HEAD .git/index');
     await expectRoundTrip(project, 'echo x > a');
   });
+});
+
+test('edits of one file by two sub-agents at once are both taken back', async () => {
+  const project = undoProjectWith({ f: 'a\nb\n' });
+  const path = join(project.root, 'f');
+  let second = null;
+  await project.record([path], async () => {
+    writeFileSync(path, 'A\nb\n');
+    second = project.write('f', 'A\nB\n');
+    await Promise.race([second, sleep(200)]);
+  });
+  await second;
+  expect((await project.undo()).conflicts).toEqual([]);
+  expect(readFileSync(path, 'utf8')).toBe('a\nb\n');
 });

@@ -1,3 +1,4 @@
+import { KeyedMutex } from '../../core/mutex.js';
 import type { UndoReport, UndoRequest } from '../../core/undo.js';
 import { fromByteString, toByteString } from '../../workspace/byte-string.js';
 import { lstatIfPresent } from '../../workspace/files/folders.js';
@@ -41,6 +42,7 @@ export class LoadedChangeLog {
   readonly #options: ChangeLogOptions;
   readonly #monitor: ChangeMonitor;
   readonly #recorder: Recorder;
+  readonly #filesInUse = new KeyedMutex();
   readonly #credentials: readonly string[];
   #hasRecorded = false;
 
@@ -66,9 +68,11 @@ export class LoadedChangeLog {
     body: OperationBody<T>,
   ): Promise<Recorded<T>> {
     this.#hasRecorded = true;
-    return 'length' in target
-      ? this.#recorder.tool(owner, target, this.#coverage, body)
-      : this.#recorder.command(owner, target, this.#coverage, body);
+    if (!('length' in target)) return this.#recorder.command(owner, target, this.#coverage, body);
+    // If two sub-agents' edits of one file overlapped, their recorded versions would not form a chain.
+    return this.#filesInUse.runExclusive(target, () =>
+      this.#recorder.tool(owner, target, this.#coverage, body),
+    );
   }
 
   get unrecordable(): string[] {

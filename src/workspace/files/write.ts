@@ -2,24 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { constants, cpSync, type Stats, statSync } from 'node:fs';
 import { access, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { KeyedMutex } from '../../core/mutex.js';
 import { asFileError, FileError, hasCode } from './file-error.js';
 import { isInstalled } from './hard-links.js';
 
 // Module-level, so that it also orders the writes of other threads and sub-agents.
-const queues = new Map<string, Promise<unknown>>();
+const changes = new KeyedMutex();
 
 /** Runs `change` once every earlier change to the file at this real path has ended. */
 export function queueChange<T>(path: string, change: () => Promise<T>): Promise<T> {
   const stats = statSync(path, { throwIfNoEntry: false });
   // Hard links give one file several real paths.
   const key = stats && stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : path;
-  const result = (queues.get(key) ?? Promise.resolve()).then(change, change);
-  const forget = (): void => {
-    if (queues.get(key) === result) queues.delete(key);
-  };
-  queues.set(key, result);
-  result.then(forget, forget);
-  return result;
+  return changes.runExclusive([key], change);
 }
 
 /** Creates a folder and its parents. Returns false if it already existed. */
