@@ -37,8 +37,8 @@ function workOn(files = {}, policy = {}) {
 const edit = call('edit_file', { path: 'a.txt', old_text: 'old', new_text: 'new' });
 const shell = (command, more) => call('run_command', { command, ...more });
 
-test('the prompt and the tools leave room for more under 2,500 tokens', async () => {
-  const [{ system, tools }] = (await workOn().run(['Done'])).requests;
+test('the coder has these tools by default', async () => {
+  const [{ tools }] = (await workOn().run(['Done'])).requests;
   expect(tools.map(({ name }) => name).sort()).toEqual([
     ...[
       'create_directory',
@@ -51,6 +51,10 @@ test('the prompt and the tools leave room for more under 2,500 tokens', async ()
     ...['git_diff', 'list_directory', 'read_file', 'run_command', 'search', 'set_work_context'],
     ...['update_todos', 'write_file'],
   ]);
+});
+
+test('the system prompt and the tools take under 2,200 tokens', async () => {
+  const [{ system, tools }] = (await workOn().run(['Done'])).requests;
   expect(countTokens(system) + countTokens(JSON.stringify(tools))).toBeLessThan(2200);
 });
 

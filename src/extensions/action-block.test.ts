@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { hosted } from '../../test/support/hosted.js';
+import { hosted } from '../../test/support/code-agent.js';
 import { agentWith, call, never, resultsIn } from '../../test/support/runs.js';
 import { defineActionBlock, pipeline, tool } from '../index.js';
 import { numberedItems } from './numbered-items.js';

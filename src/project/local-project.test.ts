@@ -4,6 +4,7 @@ import { encode } from 'gpt-tokenizer/encoding/o200k_base';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository } from '../../test/support/folders.js';
 import { openProject, projectWith } from '../../test/support/local-project.js';
+import { toTenonTools } from './definitions/foreign-tools.js';
 
 test('describes where it is, with dotfiles last', async () => {
   const root = makeRepository({ 'app/.hidden': '', 'app/src/a.js': '', 'app/README.md': '' });
@@ -32,8 +33,14 @@ test('offers the file tools in at most 800 tokens', async () => {
   const specs = tools
     .filter(({ name }) => name !== 'run_command' && name !== 'execute_code')
     .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-  expect(specs).toHaveLength(8);
   expect(encode(JSON.stringify(specs)).length).toBeLessThanOrEqual(800);
+});
+
+test('an agent file that rules out editing and the shell rules out every tool that writes', async () => {
+  const { tools } = await projectWith({}).describe();
+  const ruledOut = ['editFiles', 'Bash'].flatMap((it) => toTenonTools(it, false));
+  const left = tools.filter(({ name, readOnly }) => !readOnly && !ruledOut.includes(name));
+  expect(left, 'Add these to EDIT or SHELL in foreign-tools.ts').toEqual([]);
 });
 
 test('marks as read-only the tools that change nothing', async () => {
@@ -80,6 +87,11 @@ test('lets no tool past the gate to a path outside the project', async () => {
     diff_files: { a: 'a.txt', b: 'out/a.txt' },
     git_diff: { paths: ['out'] },
   };
+  const { tools } = await project.describe();
+  const fileTools = tools.filter(({ display }) => display.kind !== 'execute');
+  expect(Object.keys(calls).sort(), 'Add a call for each file tool').toEqual(
+    fileTools.map(({ name }) => name).sort(),
+  );
   for (const [name, input] of Object.entries(calls)) {
     expect((await project.call(name, input)).text, name).toMatch(/^Refused.*outside the project/);
   }

@@ -21,7 +21,7 @@ export type CommandAccess = Extract<Access, { kind: 'command' }>;
 export interface CallContext
   extends CallHooks,
     Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'> {
-  /** The file that one of the call's paths leads to, as the gate judged it. */
+  /** The file that the gate allowed for one of the call's paths, with every link followed. */
   pathOf(given: string): string;
   /** The caller is read-only, so whatever a command writes is thrown away. */
   changesNothing?: boolean;
@@ -53,7 +53,7 @@ export function projectTool<In>(
 }
 
 /** The path that an access is about, as the model wrote it. */
-export function pathOf(access: Access): string | undefined {
+export function givenPathOf(access: Access): string | undefined {
   if (access.kind === 'mcp') return undefined;
   return access.kind === 'command' ? access.cwd : access.path;
 }

@@ -11,7 +11,7 @@ import type { CurrentPolicy } from './current-policy.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
 import type { InstructionBatch } from './instructions/collector.js';
-import { pathOf } from './project-tool.js';
+import { givenPathOf } from './project-tool.js';
 import { recorderFor, targetOf, Unrecorded } from './record-call.js';
 import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
@@ -60,7 +60,7 @@ async function carryOut(
   const tool = toolbox.find(tools, call);
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
   const accesses = tool.access(input);
-  const paths = accesses.flatMap((it) => pathOf(it) ?? []);
+  const paths = accesses.flatMap((it) => givenPathOf(it) ?? []);
   // Resolve the paths before the gate does, so that a broken one gets a helpful error and not a
   // refusal.
   const touched = paths.map((path) => realPath(place.cwd, path));

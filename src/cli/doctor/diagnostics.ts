@@ -20,8 +20,8 @@ import {
   reclaimLayers,
 } from '../../workspace/sandbox/home/layers.js';
 import { trustedPath } from '../../workspace/trusted-path.js';
+import { probeModel, TEST_LIMITS } from '../probe-model.js';
 import { clientFor, greet, loginAt } from '../server/connect.js';
-import { TEST_LIMITS, testModel } from '../test-model.js';
 
 const DEADLINE_MS = { model: 180_000, other: 10_000 };
 
@@ -34,7 +34,7 @@ export async function diagnoseModel(name: string | undefined, settings: Settings
     throw new Error(`${local.title} is not downloaded yet${size}. Its first use does that.`);
   }
   const signal = AbortSignal.timeout(DEADLINE_MS.model);
-  const answer = await testModel(model, { signal, onEvent() {} }).catch((error) => {
+  const answer = await probeModel(model, { signal, onEvent() {} }).catch((error) => {
     if (!signal.aborted) throw error;
     throw new Error(`${model.id} gave no answer in three minutes. Try again, or run: tenon setup`);
   });

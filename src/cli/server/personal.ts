@@ -17,7 +17,7 @@ import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import { realPath, withHome } from '../../workspace/paths.js';
-import { TEST_LIMITS, testModel } from '../test-model.js';
+import { probeModel, TEST_LIMITS } from '../probe-model.js';
 
 export const ORG = 'personal';
 
@@ -52,7 +52,7 @@ export function personalFor(
         (process.env[provider.urlVariable]?.trim() || readCredentials()[provider.name]?.url);
       const credentials = key && provider && { [provider.name]: { key, url } };
       const env = credentials ? withCredentials(withoutKeys(process.env), credentials) : undefined;
-      await testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
+      await probeModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
         signal: AbortSignal.timeout(TEST_MS),
         onEvent() {},
       }).catch((error) => {

@@ -9,8 +9,8 @@ import { readSettings, settingsFile } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
 import { withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
+import { probeModel, TEST_LIMITS } from '../probe-model.js';
 import { canAsk, confirm, printBanner, printStatus } from '../prompts.js';
-import { TEST_LIMITS, testModel } from '../test-model.js';
 import { paint } from '../tui/draw/style.js';
 import { wrapText } from '../tui/draw/text.js';
 import { Screen } from '../tui/screen/screen.js';
@@ -91,7 +91,7 @@ function watchTest(screen: Screen, model: string, env?: NodeJS.ProcessEnv): Prom
       doing = describeActivity({ ...event, kind: 'retrying', speaker: '' });
     screen.refresh();
   };
-  return testModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
+  return probeModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
     signal: stop.signal,
     onEvent,
   });

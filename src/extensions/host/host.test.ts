@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
+import { hosted } from '../../../test/support/code-agent.js';
 import { fileAppears } from '../../../test/support/command.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
-import { hosted } from '../../../test/support/hosted.js';
 import {
   agentWith,
   anyTool,

@@ -5,7 +5,7 @@ import { messageOf } from '../../core/errors.js';
 import type { CallHooks } from '../../core/project.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import type { CurrentPolicy } from '../current-policy.js';
-import { type Access, type CommandAccess, pathOf } from '../project-tool.js';
+import { type Access, type CommandAccess, givenPathOf } from '../project-tool.js';
 import type { Folders } from '../sandbox/folders.js';
 import type { Located } from '../sandbox/locate.js';
 import type { ProjectSandbox } from '../sandbox/project-sandbox.js';
@@ -117,7 +117,9 @@ export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gat
       folders.add(forFolder.folder);
       return check(accesses, options);
     }
-    const paths = new Map(accesses.map((it, index) => [pathOf(it), outcomes[index]?.[1]?.onDisk]));
+    const paths = new Map(
+      accesses.map((it, index) => [givenPathOf(it), outcomes[index]?.[1]?.onDisk]),
+    );
     return {
       isApproved: asks.length > 0,
       changesNothing: mayChangeNothing({ ...rest, policy: rights.policy }),

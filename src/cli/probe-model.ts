@@ -13,7 +13,7 @@ const TOOL = {
 };
 
 /** Sends one small, real request. Returns text such as "provider/id answered in 1.2 s". */
-export async function testModel(model: Model, options: GenerateOptions): Promise<string> {
+export async function probeModel(model: Model, options: GenerateOptions): Promise<string> {
   let since = Date.now();
   const messages = [{ role: 'user', content: textContent('Say: ready') } as const];
   const request = { system: 'Answer in one word.', tools: [TOOL], messages };
