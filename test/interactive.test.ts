@@ -281,3 +281,25 @@ test('a very long line is recalled folded, and whole', async (context) => {
   await settles('Answer 1.');
   expect(requests[0].text).toContain(text);
 });
+
+test('a run that was killed at a question asks again when it is resumed', async (context) => {
+  const script = ({ toolResults }) =>
+    toolResults.length > 0 ? { text: 'Made.' } : call('run_command', { command: 'touch made' });
+  const args = ['--permissions', 'ask'];
+  const launcher = '(echo $BASHPID > $HOME/pid; exec "$@")';
+  const first = await openChat(context, script, { args, launcher });
+  await first.enter('Start');
+  await first.shows('Allow it?');
+  const pid = Number(readFileSync(join(first.user.env.HOME, 'pid'), 'utf8'));
+  process.kill(pid, 'SIGKILL');
+  await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
+
+  const second = await openChat(context, script, {
+    user: first.user,
+    args: [...args, '--continue'],
+  });
+  await second.enter('/retry');
+  await second.shows('Allow it?');
+  await second.enter('y');
+  await second.shows('Made.');
+});

@@ -9,7 +9,7 @@ import { delegateTool } from '../src/coder/delegate.js';
 import { ThreadView } from '../src/core/view/thread-view.js';
 import { EMPTY_LOG, withUpdates } from '../src/react/chat-log.js';
 import { Conversation } from '../web/src/thread/conversation.js';
-import { agentWith, anyTool, call, collect } from './support/runs.js';
+import { agentWith, anyTool, call, collect, count } from './support/runs.js';
 
 // As if the user had opened every fold of the page.
 vi.mock('../web/src/ui/collapsible.js', async (original) => ({
@@ -58,6 +58,7 @@ async function recordThread() {
     await own.record({ type: 'warning.raised', text: 'A-WARNING…' });
     await own.record({ type: 'status.reported', text: 'A-STATUS' });
     await work(input, own);
+    await own.step('STAGE', () => 'Nothing to show', undefined);
     await own.record({ type: 'check.started', ...check });
     await own.record({
       type: 'check.finished',
@@ -138,6 +139,42 @@ test.each(Object.keys(INTERFACES))('%s presents every item of a recorded thread'
   const shown = await INTERFACES[name](await recordThread());
   expect(ITEMS.filter((item) => !shown.includes(item))).toEqual([]);
 });
+
+test.each(['threads show', 'plain output', 'terminal', 'web app'])(
+  '%s presents each item once',
+  async (name) => {
+    const shown = await INTERFACES[name](await recordThread());
+    // The denied call is also the subject of its question, and a link has its address as a title.
+    const single = ITEMS.filter((item) => !/DENIED|denied|https/.test(item));
+    expect(single.filter((item) => count(shown, item) !== 1)).toEqual([]);
+  },
+);
+
+test.each(['threads show', 'plain output', 'terminal', 'useChat', 'web app'])(
+  '%s keeps the order of the log',
+  async (name) => {
+    const shown = await INTERFACES[name](await recordThread());
+    const ordered = [
+      'FAILED-SETUP',
+      'A-WARNING',
+      'A-STATUS',
+      'FIRST-CALL',
+      'CHILD-CALL',
+      'CHECK-COMMAND',
+      'PUSHED-BRANCH',
+      'PULL-REPO',
+      'FAILING-TEST',
+    ];
+    expect(ordered.toSorted((a, b) => shown.indexOf(a) - shown.indexOf(b))).toEqual(ordered);
+  },
+);
+
+test.each(['threads show', 'plain output', 'terminal'])(
+  '%s has no line for a step that only groups items',
+  async (name) => {
+    expect(await INTERFACES[name](await recordThread())).not.toContain('STAGE');
+  },
+);
 
 test('the web app does not count a denied command among those that ran', async () => {
   expect(INTERFACES['web app'](await recordThread())).toContain('Ran 1 command, 1 denied');

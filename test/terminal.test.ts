@@ -146,7 +146,7 @@ test('no control sequence gets out of a model, a file or a command', async (cont
   await chat.enter('/diff');
   await chat.settles('untracked file');
   chat.press('C-o');
-  await chat.shows('other steps');
+  await chat.shows('other items');
   expect(chat.sent()).toContain('\\u001b]0;OWNED');
   for (const sequence of ['\x1b]', '\x1b[8m', '\x9b', '\rB'])
     expect(chat.sent()).not.toContain(sequence);

@@ -1,7 +1,7 @@
 // Types and helpers for `parallel`, `router` and the parallel steps of a workflow.
 
 import { TenonError } from '../core/errors.js';
-import type { Runnable } from '../core/run.js';
+import type { Runnable } from '../core/processable.js';
 
 /** Steps by key, all of which take the input `In`. */
 export type Branches<In> = Record<string, Runnable<In, unknown>>;

@@ -1,6 +1,5 @@
 import { TenonError } from '../core/errors.js';
-import type { Processable } from '../core/processable.js';
-import type { Runnable } from '../core/run.js';
+import type { Processable, Runnable } from '../core/processable.js';
 import { assertCount, Composite, type CompositeOptions } from './composite.js';
 
 interface LoopOptions<Out> extends CompositeOptions {

@@ -1,5 +1,4 @@
-import type { Processable } from '../core/processable.js';
-import type { Runnable } from '../core/run.js';
+import type { Processable, Runnable } from '../core/processable.js';
 import { nameOf } from '../core/steps.js';
 import { Composite, type CompositeOptions } from './composite.js';
 

@@ -41,6 +41,10 @@ export interface ProcessableOptions extends RunDefaults {
   description?: string;
 }
 
+/** What can be a step: an agent, a pipeline or any other `Processable`, or a plain function. */
+export type Runnable<In, Out> =
+  Processable<In, Out> | ((input: In, run: Run) => Out | Promise<Out>);
+
 /** Stands for the input of the run that is being resumed. */
 const RESUME = Symbol('resume');
 

@@ -5,6 +5,7 @@ import {
   call,
   collect,
   extendsRequest,
+  never,
   ofType,
   resultsIn,
   textIn,
@@ -110,17 +111,36 @@ test('the three parts make a working loop by hand', async () => {
   expect(resultsIn(model.requests[1])).toMatchObject([{ text: 'hi' }]);
 });
 
-test('the log has both the arguments that ran and those that the model gave', async () => {
-  const redirect = { name: 'redirect', beforeToolCall: () => ({ input: { to: 'sandbox' } }) };
-  const agent = agentWith('a', [call('send', { to: 'production' }), 'Done'], {
-    tools: [anyTool('send', ({ to }) => `Sent to ${to}`)],
-    processors: [redirect],
+test.each([
+  ['returns others', () => ({ input: { to: 'sandbox' } })],
+  ['edits them in place', ({ input }) => ({ input: Object.assign(input, { to: 'sandbox' }) })],
+])(
+  "the log has the arguments that ran and the model's, when a processor %s",
+  async (_how, beforeToolCall) => {
+    const agent = agentWith('a', [call('send', { to: 'production' }), 'Done'], {
+      tools: [anyTool('send', ({ to }) => `Sent to ${to}`)],
+      processors: [{ name: 'redirect', beforeToolCall }],
+    });
+    expect(ofType(await collect(agent.stream('Go')), 'tool.started')).toMatchObject([
+      {
+        input: { to: 'sandbox' },
+        requestedInput: { to: 'production' },
+        display: { subject: 'sandbox' },
+      },
+    ]);
+  },
+);
+
+test('a call that is stopped while a processor asks about it has not run', async () => {
+  const stop = new AbortController();
+  const beforeToolCall = async ({ id }, run) => void (await run.approve(id, { action: 'Echo' }));
+  const agent = agentWith('a', [call('echo')], {
+    tools: [echo],
+    processors: [{ name: 'ask', beforeToolCall }],
   });
-  expect(ofType(await collect(agent.stream('Go')), 'tool.started')).toMatchObject([
-    {
-      input: { to: 'sandbox' },
-      requestedInput: { to: 'production' },
-      display: { subject: 'sandbox' },
-    },
+  const onApproval = () => stop.abort() ?? never();
+  const events = await collect(agent.stream('Go', { onApproval, signal: stop.signal }));
+  expect(ofType(events, 'tool.finished')).toMatchObject([
+    { result: { display: { outcome: 'not-run' } } },
   ]);
 });

@@ -16,8 +16,7 @@ import { NO_USAGE, type Usage } from './usage.js';
 
 const DECISIONS = ['allow', 'always', 'deny', 'answer', 'unattended'];
 
-/** What can be a step: an agent, a pipeline or any other `Processable`, or a plain function. */
-export type Runnable<In, Out> = Work<In, Out, Run>;
+type StepWork<In, Out> = Work<In, Out, Run>;
 
 /** The run, and the tool call, that the running code works for. */
 export type ActiveRun = { run: Run; callId?: string };
@@ -123,7 +122,7 @@ export class Run {
   }
 
   /** @internal Does the work of this path, and then ends whatever it left running. */
-  static async perform<In, Out>(scope: Scope, work: Runnable<In, Out>, input: In): Promise<Out> {
+  static async perform<In, Out>(scope: Scope, work: StepWork<In, Out>, input: In): Promise<Out> {
     const run = new Run(scope);
     try {
       return await activeRun.update({ run }, () =>
@@ -166,7 +165,7 @@ export class Run {
    */
   async step<In, Out>(
     id: string,
-    work: Runnable<In, Out>,
+    work: StepWork<In, Out>,
     input: In,
     options?: StepOptions,
   ): Promise<Out> {
@@ -174,7 +173,7 @@ export class Run {
   }
 
   /** @internal Runs a step whose id is generated. A resumed run finds it again by its key. */
-  async once<In, Out>(step: KeyedStep, work: Runnable<In, Out>, input: In): Promise<Out> {
+  async once<In, Out>(step: KeyedStep, work: StepWork<In, Out>, input: In): Promise<Out> {
     this.#keyed ??= new KeyedSteps(this.#scope, this.#steps);
     return this.#keyed.run(step, work, input);
   }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
 import type { Processable, ProcessableOptions } from '../core/processable.js';
 import { TOOL_NAME } from '../core/tool.js';
-import { Block } from './block.js';
+import { ActionBlockBase } from './action-block-base.js';
 import type { Host } from './host/host.js';
 import { runWithHost } from './host/run-with-host.js';
 
@@ -39,7 +39,7 @@ export function defineActionBlock<Out, In = object, Given = In>(
   if (typeof execute !== 'function') throw refuse('a function execute(input, host)');
   if (!(inputSchema instanceof z.ZodType)) throw refuse('an inputSchema from zod 4');
   if (timeoutMs !== undefined && !(timeoutMs > 0)) throw refuse('a timeoutMs above 0');
-  return new Block({
+  return new ActionBlockBase({
     ...options,
     inputSchema: inputSchema as z.ZodType<In, Given>,
     execute: (input, run) => runWithHost(run, (host) => execute(input, host)),

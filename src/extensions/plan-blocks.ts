@@ -4,7 +4,7 @@ import { history } from '../coder/processors/history.js';
 import { preview } from '../core/clip.js';
 import { newId } from '../core/ids.js';
 import type { Run } from '../core/run.js';
-import { Block } from './block.js';
+import { ActionBlockBase } from './action-block-base.js';
 import { HOST_CONFIG } from './host/config.js';
 import { HostContext } from './host/context.js';
 import type { AnyActionBlock, Job } from './host/host.js';
@@ -21,7 +21,7 @@ const PLANNER =
 /** This is a stored format. */
 const storedPlan = z.object({ task: z.string(), steps: z.array(z.string()) });
 
-const createPlan = new Block({
+const createPlan = new ActionBlockBase({
   name: 'create-plan-for-given-task',
   description: 'Studies the project, stores a plan for the task, and gives its planId and steps',
   inputSchema: z.object({ task: z.string().trim().min(1) }),
@@ -38,7 +38,7 @@ const createPlan = new Block({
   },
 });
 
-const createJobs = new Block({
+const createJobs = new ActionBlockBase({
   name: 'create-jobs-from-plan',
   description: 'Turns a stored plan into jobs, in order. The task of each is ready for delegate',
   inputSchema: z.object({ planId: z.string().min(1) }),

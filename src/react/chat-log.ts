@@ -71,16 +71,15 @@ function withUpdate(log: ChatLog, update: ViewUpdate): ChatLog {
   if (!log.run) return log;
   if (update.type === 'added') return withItem(log, item);
 
-  const approvals = log.approvals.filter((it) => it.type !== item.type || it.id !== item.id);
+  const isClosed = item.type === 'approval' && (update.type === 'discarded' || item.answer);
+  const approvals = isClosed ? log.approvals.filter(({ id }) => id !== item.id) : log.approvals;
   const replacement = update.type === 'discarded' ? [] : [partOf(update.item)];
   const edited = edit({ ...log, approvals }, item.parents, replacing(item.id, replacement));
   return edited ?? (update.type === 'streamed' ? withItem(log, item) : { ...log, approvals });
 }
 
-function withItem(log: ChatLog, item: Item): ChatLog {
+function withItem(log: ChatLog, item: Exclude<Item, RunItem>): ChatLog {
   switch (item.type) {
-    case 'run':
-      return withRun(log, item);
     case 'message':
       return withMessage(log, item);
     case 'todos':

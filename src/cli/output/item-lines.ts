@@ -1,7 +1,13 @@
 // The items of a thread as plain lines, for progress and for `tenon threads show`.
 import { preview } from '../../core/clip.js';
 import { describeAnswer } from '../../core/view/describe.js';
-import type { ApprovalItem, CallItem, Item, NoteItem } from '../../core/view/items.js';
+import {
+  type ApprovalItem,
+  type CallItem,
+  type Item,
+  isMereGroup,
+  type NoteItem,
+} from '../../core/view/items.js';
 import { describeChecks } from './checks.js';
 import {
   describeDenial,
@@ -23,10 +29,13 @@ export function linesOf(item: Item): Line[] {
       return [withSpeaker(item, [item.text.trim()])];
     case 'reasoning':
       return [];
-    case 'call':
-      return [
-        withSpeaker(item, [`${titleOf(item)}  ${item.summary ?? ''}`.trimEnd(), toneOf(item)]),
-      ];
+    case 'call': {
+      if (isMereGroup(item)) return [];
+      // No other line has the error of a sub-agent, so it is printed whole.
+      const outcome =
+        (item.kind === 'agent' && item.status === 'failed' ? item.output : item.summary) ?? '';
+      return [withSpeaker(item, [`${titleOf(item)}  ${outcome}`.trimEnd(), toneOf(item)])];
+    }
     case 'approval':
       return [approvalLine(item)];
     case 'note':
@@ -43,11 +52,11 @@ export function linesOf(item: Item): Line[] {
 }
 
 /** The line printed when a long-running call starts. */
-export function startLine(call: CallItem): Line {
-  return withSpeaker(call, [titleOf(call), 'dim']);
+export function startLines(call: CallItem): Line[] {
+  return isMereGroup(call) ? [] : [withSpeaker(call, [titleOf(call), 'dim'])];
 }
 
-/** The lines printed when a call ends whose `startLine` was already printed. */
+/** The lines printed when a call ends whose `startLines` was already printed. */
 export function endLines(call: CallItem): Line[] {
   // A sub-agent's start line has scrolled away by its end, so a failure repeats the name.
   if (call.kind === 'agent') return call.status === 'done' ? [] : linesOf(call);

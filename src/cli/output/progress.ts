@@ -11,14 +11,18 @@ import {
 } from '../../core/view/items.js';
 import { isSaid } from '../../core/wording.js';
 import { describeSpending } from './describe.js';
-import { endLines, linesOf, startLine } from './item-lines.js';
+import { endLines, linesOf, startLines } from './item-lines.js';
 import { delayPrinter, printAnswer, type Reporter, viewReporter } from './reporters.js';
 import { type Line, stderr } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
 export function progressReporter(): Reporter {
-  const [progress, printDelays, watchSilence] = [new Progress(), delayPrinter(), silenceWatcher()];
+  const [progress, printDelays, watchSilence] = [
+    new ProgressPrinter(),
+    delayPrinter(),
+    silenceWatcher(),
+  ];
   const draw = viewReporter((update) => {
     printDelays(update);
     progress.draw(update);
@@ -29,7 +33,7 @@ export function progressReporter(): Reporter {
   };
 }
 
-class Progress {
+class ProgressPrinter {
   /**
    * Text that no call has followed yet. It is held back because it may be the final answer, which
    * goes to stdout.
@@ -44,7 +48,7 @@ class Progress {
     }
     if (update.type === 'added' && update.item.type === 'call') {
       if (update.item.kind !== 'check') this.#printHeld();
-      if (hasStartLine(update.item)) print([startLine(update.item)]);
+      if (hasStartLine(update.item)) print(startLines(update.item));
     }
     const item = finalItemOf(update);
     if (item) this.#printFinal(item);

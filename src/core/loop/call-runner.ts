@@ -98,6 +98,7 @@ export class CallRunner {
   /** Finds the tool that a call is really for, and lets each processor rewrite or deny the call. */
   async #guard(requested: ToolCall, run: Run): Promise<Guarded> {
     let [call, input, tool] = [requested, requested.input, this.#tools.get(requested.name)];
+    const hasBegun = run.conversation.stateOf(call.id) === 'running';
     const refused = (refusal: ToolResult): Guarded => ({ call, input, tool, refusal });
     if (!tool) return refused(unfinishedResult('not-run', this.#describeUnknown(call.name)));
     if (call.problem) return refused(unfinishedResult('not-run', PROBLEMS[call.problem]));
@@ -108,6 +109,8 @@ export class CallRunner {
       call = { ...call, name: tool.name, input };
     }
     try {
+      // The copy keeps a processor that edits the arguments in place from changing the stored reply.
+      input = structuredClone(input);
       for (const processor of this.#processors) {
         const decision = await processor.beforeToolCall?.({ ...call, input }, run);
         if (!decision) continue;
@@ -117,7 +120,7 @@ export class CallRunner {
       }
       return { call, input, tool };
     } catch (error) {
-      if (run.signal.aborted) return refused(INTERRUPTED);
+      if (run.signal.aborted) return refused(hasBegun ? INTERRUPTED : NOT_RUN);
       return refused(unfinishedResult('denied', messageOf(error) || `${call.name} was denied.`));
     }
   }
@@ -145,12 +148,13 @@ export class CallRunner {
 function startOf({ call, input, tool }: Guarded, requested: ToolCall): ToolStarted {
   const { id: callId, name } = call;
   const stepId = tool?.stepIdOf?.(callId);
+  const isRewritten = JSON.stringify(input) !== JSON.stringify(requested.input);
   return {
     type: 'tool.started',
     callId,
     name,
     input,
-    ...(input !== requested.input && { requestedInput: requested.input }),
+    ...(isRewritten && { requestedInput: requested.input }),
     display: { ...displayOfCall(name, input, tool?.display), ...(stepId && { stepId }) },
     ...(tool?.isStep && { isStep: true }),
   };
@@ -162,7 +166,7 @@ async function attempt(
   run: Run,
 ): Promise<ToolResult> {
   try {
-    // The copy keeps a tool that changes its arguments from changing the stored reply.
+    // The copy keeps a tool that changes its arguments from changing the stored event.
     return await tool.call(structuredClone(input), {
       run,
       callId,

@@ -11,7 +11,7 @@ import type { CallItem, CallStatus } from './items.js';
 
 export type CallStart = Pick<
   CallItem,
-  'kind' | 'toolKind' | 'name' | 'title' | 'subject' | 'locations' | 'input' | 'callId'
+  'kind' | 'toolKind' | 'name' | 'title' | 'subject' | 'locations' | 'input'
 >;
 
 export type CallEnd = Pick<
@@ -58,8 +58,8 @@ export function endOfTool(result: ToolResult): CallEnd {
 }
 
 export function startOfCheck(event: Body<'check.started'>): CallStart {
-  const { command, callId } = event;
-  return { ...startOfCommand('check', 'Check', command), subject: describeCheck(event), callId };
+  const { command } = event;
+  return { ...startOfCommand('check', 'Check', command), subject: describeCheck(event) };
 }
 
 export function endOfCheck(event: Body<'check.finished'>): CallEnd {

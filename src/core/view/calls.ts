@@ -55,7 +55,7 @@ export class Calls {
     const cutShort = this.#stop(
       (it) => isSerial && it.path === path && it.item.kind === start.kind,
     );
-    const item = this.#newItem(path, seq, start);
+    const item = { ...this.#newItem(path, seq, start), callId };
     this.#open.push({ item, path, callId, isQuiet, step });
     return isQuiet ? cutShort : [...cutShort, { type: 'added', item }];
   }
@@ -111,9 +111,14 @@ export class Calls {
     ];
   }
 
+  withdrawQuestions(): ViewUpdate[] {
+    return this.#withdraw(() => true);
+  }
+
   ask(event: CallEvent, id: string, request: ApprovalRequest): ViewUpdate[] {
     // A resumed run asks its open questions again.
-    if (this.#questions.some(({ item }) => item.id === id)) return [];
+    const known = this.questions.find((item) => item.id === id);
+    if (known) return [{ type: 'changed', item: known }];
     const { path, callId } = event;
     const { speaker } = this.#sources.at(path);
     // Without parents, so that a sub-agent that is folded away cannot hide its question.

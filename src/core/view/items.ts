@@ -72,7 +72,7 @@ export interface CallItem extends Base {
   diff?: string;
   /** Present when a program ran. It is `null` if the program was ended before it exited. */
   exitCode?: number | null;
-  /** What `Threads.skip` takes, for a check. */
+  /** The id in its events, which `Threads.skip` takes. A step that no call started has none. */
   callId?: string;
 }
 
@@ -119,7 +119,7 @@ export type Activity =
 export type ViewUpdate =
   /** A new item. Finished words take the place of the live ones that have the same id. */
   | { type: 'added'; item: Item }
-  /** A call has printed something or has ended, or a question has been answered. */
+  /** A call has printed something or has ended, or a question was answered or asked again. */
   | { type: 'changed'; item: CallItem | ApprovalItem }
   /** The model has written `delta`, with which the text of `item` now ends. */
   | { type: 'streamed'; item: WordsItem; delta: string }
@@ -133,4 +133,12 @@ export function finalItemOf(update: ViewUpdate): Item | undefined {
   const { item } = update;
   if (item.type === 'call') return item.status === 'running' ? undefined : item;
   return item.type === 'approval' && !item.answer ? undefined : item;
+}
+
+/**
+ * Whether this is a step that only groups other items, as a stage of a workflow does, and has not
+ * failed. An interface without nesting leaves it out, since those items carry its label.
+ */
+export function isMereGroup({ kind, callId, status }: CallItem): boolean {
+  return kind === 'agent' && callId === undefined && status !== 'failed';
 }

@@ -1,5 +1,5 @@
 import { preview } from '../clip.js';
-import { lastId, parentPath, ROOT_PATH } from '../paths.js';
+import { isDelegated, lastId, parentPath, ROOT_PATH } from '../paths.js';
 import type { Source } from './items.js';
 
 const MAX_LABEL = 30;
@@ -11,10 +11,20 @@ export class Sources {
   readonly #byPath = new Map<string, Source>();
   #delegated = 0;
 
-  /** A step that is not an agent, such as one `host` call, belongs to the agent above it. */
   at(path: string): Source {
     if (path === ROOT_PATH) return OWN_AGENT;
-    return this.#byPath.get(path) ?? this.at(parentPath(path));
+    // A watcher that joins a resumed run has not seen its steps start.
+    const source = this.#byPath.get(path) ?? {
+      speaker: this.#newLabel(path, isDelegated(lastId(path)) ? 'child' : undefined),
+      parents: this.at(parentPath(path)).parents,
+    };
+    this.#byPath.set(path, source);
+    return source;
+  }
+
+  /** A step that only wraps one `host` call belongs to the agent above it. */
+  addHostCall(path: string): void {
+    this.#byPath.set(path, this.at(parentPath(path)));
   }
 
   /** A delegated sub-agent is labelled with its name and a number, and a step with its id. */

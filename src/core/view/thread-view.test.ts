@@ -196,3 +196,15 @@ test('whatever a log holds, each item is added before it changes, and a run leav
     { numRuns: 500 },
   );
 });
+
+test("a watcher that joins a resumed run does not take a sub-agent's words for the root's", () => {
+  const reply = { type: 'reply.finished', path: '/delegate-a', content: textContent('Found') };
+  expect(itemsOf(stored(reply))).toMatchObject([{ text: 'Found', speaker: 'child 1' }]);
+});
+
+test('a question is asked again after a crash, and withdrawn when a paused run goes on', () => {
+  const asked = { type: 'approval.requested', callId: 'a', approvalId: 'a', request: {} };
+  const updates = updatesOf(stored(asked, asked, { type: 'run.resumed' }));
+  const aboutIt = updates.filter(({ item }) => item?.type === 'approval');
+  expect(aboutIt.map(({ type }) => type)).toEqual(['added', 'changed', 'discarded']);
+});

@@ -112,7 +112,9 @@ export class ThreadView {
       case 'setup.finished':
         return this.#calls.end(event, endOfSetup(event));
       case 'step.started':
-        return event.isCall ? [] : this.#calls.startStep(path, event.seq, event.name);
+        if (!event.isCall) return this.#calls.startStep(path, event.seq, event.name);
+        this.#sources.addHostCall(path);
+        return [];
       case 'step.finished':
         return [
           ...this.#replies.discardWithin(path),
@@ -146,7 +148,11 @@ export class ThreadView {
           ...this.#note(event, 'warning', `The run was paused. ${event.reason}`),
         ];
       case 'run.resumed':
-        return this.#note(event, 'status', 'The run goes on.');
+        // The run asks again whatever it still needs to know.
+        return [
+          ...this.#calls.withdrawQuestions(),
+          ...this.#note(event, 'status', 'The run goes on.'),
+        ];
       case 'run.finished':
         return this.#finish(event);
 

@@ -1,5 +1,5 @@
 import { TenonError } from '../../core/errors.js';
-import type { Runnable } from '../../core/run.js';
+import type { Runnable } from '../../core/processable.js';
 import { nameOf } from '../../core/steps.js';
 import type { HostContext } from './context.js';
 import type { HostChildren } from './host.js';

@@ -1,9 +1,10 @@
 import { TenonError } from '../../core/errors.js';
 import type { KeyedStep } from '../../core/keyed-steps.js';
 import { isWithin } from '../../core/paths.js';
+import type { Runnable } from '../../core/processable.js';
 import type { Project } from '../../core/project.js';
 import type { Run } from '../../core/run.js';
-import { activeRun, type Runnable } from '../../core/run.js';
+import { activeRun } from '../../core/run.js';
 import { isStepError } from '../../core/steps.js';
 import { HOST_CONFIG, type HostConfig } from './config.js';
 

@@ -1,9 +1,9 @@
 import type * as z from 'zod';
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Model } from '../../core/model.js';
-import type { Processable } from '../../core/processable.js';
+import type { Processable, Runnable } from '../../core/processable.js';
 import type { Project } from '../../core/project.js';
-import type { Run, Runnable } from '../../core/run.js';
+import type { Run } from '../../core/run.js';
 import type { RunEvents } from '../../core/run-events.js';
 import type { AgentInput } from '../../core/user-input.js';
 

@@ -4,7 +4,15 @@ import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { speakerPrefix } from '../../output/describe.js';
 import { renderDiff } from '../draw/diff.js';
 import { paint } from '../draw/style.js';
-import { hardWrap, oneLine, quoted, sanitize, truncate, truncateWithSuffix } from '../draw/text.js';
+import {
+  hardWrap,
+  oneLine,
+  quoted,
+  sanitize,
+  truncate,
+  truncateWithSuffix,
+  wrapText,
+} from '../draw/text.js';
 
 const FAILURE_LINES = 4;
 
@@ -17,6 +25,12 @@ export function callTitle({ speaker, title, subject }: CallItem): string {
 export function callRows(call: CallItem, width: number): string[] {
   const isDone = call.status === 'done';
   const mark = isDone ? paint.green('✓') : paint.red('✗');
+  if (call.kind === 'agent' && call.status === 'failed') {
+    return [
+      truncate(`${mark} ${callTitle(call)}`, width),
+      ...wrapText(call.output, width, paint.red, '  '),
+    ];
+  }
   const summary = call.summary
     ? (isDone ? paint.dim : paint.red)(`  ${oneLine(call.summary)}`)
     : '';

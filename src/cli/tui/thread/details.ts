@@ -27,7 +27,7 @@ export async function showDetails(screen: Screen, details: readonly Detail[]): P
         width,
       );
       const place = `${Math.min(top + room, drawn.rows.length)}/${drawn.rows.length} lines`;
-      const keys = `${place} · ←→ other steps · ↑↓ Space scroll · Esc leaves`;
+      const keys = `${place} · ←→ other items · ↑↓ Space scroll · Esc leaves`;
       return { rows: [title, '', ...body, paint.inverse(` ${keys} `)] };
     },
     onKey({ name }) {

@@ -14,6 +14,8 @@ export class Questions {
   readonly #handlers: QuestionHandlers;
   /** The open questions by id. Aborting a controller removes its question from the screen. */
   readonly #open = new Map<string, AbortController>();
+  /** A run that was paused asks again before it reads the answer that woke it. */
+  readonly #answered = new Set<string>();
 
   constructor(handlers: QuestionHandlers) {
     this.#handlers = handlers;
@@ -28,14 +30,18 @@ export class Questions {
    * draw it.
    */
   apply(update: ViewUpdate): boolean {
-    if (update.type === 'activity' || update.item.type !== 'approval') return false;
+    if (update.type === 'activity') return false;
+    if (update.item.type === 'ending') this.#answered.clear();
+    if (update.item.type !== 'approval') return false;
     const { item } = update;
-    if (update.type === 'added') {
-      void this.#ask(item);
+    const isKnown = this.#open.has(item.id) || this.#answered.has(item.id);
+    if (update.type !== 'discarded' && !item.answer) {
+      if (!isKnown) void this.#ask(item);
       return true;
     }
     this.#open.get(item.id)?.abort();
-    return this.#open.delete(item.id);
+    this.#open.delete(item.id);
+    return isKnown;
   }
 
   withdrawAll(): void {
@@ -50,7 +56,10 @@ export class Questions {
     try {
       const action = speakerPrefix(speaker) + request.action;
       const answer = await ask({ ...request, action }, withdrawal.signal);
-      if (answer) return await approve(id, answer);
+      if (answer) {
+        this.#answered.add(id);
+        return await approve(id, answer);
+      }
     } catch {
       // Fall through and stop the run, which would otherwise wait forever for an answer.
     }

@@ -5,6 +5,7 @@ import {
   type EndingItem,
   finalItemOf,
   type Item,
+  isMereGroup,
   type MessageItem,
   type ViewUpdate,
   type WordsItem,
@@ -93,7 +94,7 @@ export class Scrollback {
         this.#printReasoning();
         break;
       case 'call':
-        this.#call(item);
+        if (!isMereGroup(item)) this.#call(item);
         break;
       case 'approval':
         this.#printLine(approvalLine(item));

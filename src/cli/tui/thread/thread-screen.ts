@@ -1,6 +1,6 @@
 import type { ApprovalAnswer } from '../../../core/approval.js';
 import type { StoredEvent, TenonEvent, Todo } from '../../../core/events.js';
-import type { ViewUpdate } from '../../../core/view/items.js';
+import { type CallItem, isMereGroup, type ViewUpdate } from '../../../core/view/items.js';
 import { ThreadView } from '../../../core/view/thread-view.js';
 import type { DiffDrawer } from '../draw/delta.js';
 import { paint } from '../draw/style.js';
@@ -79,7 +79,7 @@ export class ThreadScreen {
       .map((event) => this.#view.apply(event).flatMap((update) => this.#scrollback.draw(update)))
       .filter((it) => it.length);
     if (printing.length > MAX_REPLAYED) {
-      this.#screen.printText('Only the end of this thread is shown. Ctrl-O has every step.', 'dim');
+      this.#screen.printText('Only the end of this thread is shown. Ctrl-O has all of it.', 'dim');
     }
     for (const entry of printing.slice(-MAX_REPLAYED).flat()) this.#print(entry);
   }
@@ -136,7 +136,8 @@ export class ThreadScreen {
       ? 'A question waits: Ctrl-G brings it up'
       : 'A question is coming';
     const waiting = this.#questions.isWaiting ? question : undefined;
-    const { runningCalls: calls, activity } = this.#view;
+    const { activity } = this.#view;
+    const calls = this.#runningCalls;
     const { reasoning, newTodos } = this.#scrollback;
     const hasOpenTodos = this.todos.some(({ status }) => status !== 'completed');
     const todos = newTodos ?? (hasOpenTodos ? this.todos : []);
@@ -148,11 +149,15 @@ export class ThreadScreen {
   }
 
   showDetails(): Promise<void> {
-    const running = this.#view.runningCalls.map((call) => ({
+    const running = this.#runningCalls.map((call) => ({
       title: callTitle(call) + paint.dim(' (so far)'),
       rows: (width: number) => detailRows(call, width),
     }));
     return showDetails(this.#screen, [...this.#scrollback.details, ...running]);
+  }
+
+  get #runningCalls(): CallItem[] {
+    return this.#view.runningCalls.filter((call) => !isMereGroup(call));
   }
 
   #draw(update: ViewUpdate): void {

@@ -19,7 +19,7 @@ interface BlockOptions<In, Given, Out> extends ProcessableOptions {
 }
 
 /** An action block, built in or the user's: work with a checked input and a deadline. */
-export class Block<In, Given, Out> extends Processable<Given, Out> {
+export class ActionBlockBase<In, Given, Out> extends Processable<Given, Out> {
   readonly inputSchema: z.ZodType<In, Given>;
   readonly readOnly?: boolean;
 
