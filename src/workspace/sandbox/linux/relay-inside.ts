@@ -41,7 +41,11 @@ function relayPort(port: number): Server {
 function serveRelayCalls(): void {
   const control = connectToTenon(CONTROL_SOCKET);
   new RpcServer<typeof RELAY_METHODS>(streamChannel(control, control), 'trusted', {
-    connect: (port) => splice(connectToTenon(publishedSocket(port)), connectToLoopback(port)),
+    async connect(port) {
+      const tenon = connectToTenon(publishedSocket(port));
+      splice(tenon, connectToLoopback(port));
+      await once(tenon, 'connect');
+    },
     async listen(port, { signal, notify }) {
       const server = relayPort(port).on('listening', () => notify('listening', undefined));
       onAbort(signal, () => server.close());

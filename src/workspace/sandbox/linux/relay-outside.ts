@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { onAbort, within } from '../../../core/abort.js';
+import { onAbort, withDeadline, within } from '../../../core/abort.js';
 import { Mutex } from '../../../core/mutex.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
@@ -11,6 +11,8 @@ import { RELAY_METHODS } from './relay-methods.js';
 const MAX_CONNECTIONS = 1_000;
 const MAX_PUBLISHED = 32;
 const REPLY_MS = 2_000;
+/** Long enough for a sandbox that a file tool has paused. */
+const CONNECT_MS = 30_000;
 
 interface PublishedPort {
   /** The port on this machine. */
@@ -82,23 +84,28 @@ export class Relay {
 
   /** Without `localPort`, any free port is used. */
   async #publish(port: number, localPort = 0): Promise<PublishedPort> {
-    const waiting: Socket[] = [];
-    const outer = this.#server(async (client) => {
-      if (waiting.length >= MAX_CONNECTIONS) return void client.destroy();
-      waiting.push(client);
-      await (await this.#client).call('connect', port).catch(() => client.destroy());
+    // One client at a time, because a Unix socket refuses connections once its backlog is full.
+    const clients = new Mutex();
+    const outer = this.#server((client) => {
+      clients.runExclusive(() => this.#forward(client, port, inner)).catch(() => client.destroy());
     });
     await once(outer.listen(localPort, '127.0.0.1'), 'listening');
-    const inner = this.#listenAt(publishedSocket(port), (connection) => {
-      const client = waiting.shift();
-      if (client && !client.destroyed) splice(client, connection);
-      else connection.destroy();
-    });
+    const inner = this.#listenAt(publishedSocket(port), () => {});
     function close(): void {
       for (const server of [outer, inner]) server.close();
-      for (const client of waiting) client.destroy();
     }
     return { port: (outer.address() as AddressInfo).port, close };
+  }
+
+  /** Has the sandbox connect its `port` to `inner`, and joins that connection with `client`. */
+  async #forward(client: Socket, port: number, inner: Server): Promise<void> {
+    const rpc = await this.#client;
+    const deadline = { ms: CONNECT_MS, reason: 'The sandbox did not connect.' };
+    const [[connection]] = await withDeadline(deadline, (signal) =>
+      Promise.all([once(inner, 'connection', { signal }), rpc.call('connect', port, { signal })]),
+    );
+    if (client.destroyed) connection.destroy();
+    else splice(client, connection);
   }
 
   /** Resolves when the sandbox listens on the port, or has failed to. */
