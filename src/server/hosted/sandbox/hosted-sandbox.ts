@@ -10,7 +10,7 @@ import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
 import { ownFolder } from '../../../system/own-package.js';
-import { PROXY_PORT } from '../../../workspace/sandbox/linux/relay.js';
+import { PROXY_PORT } from '../../../workspace/sandbox/linux/port-forwarding.js';
 import {
   startWorkspaceSandbox,
   WORKSPACE_ROOT,

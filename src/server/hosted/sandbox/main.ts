@@ -17,7 +17,7 @@ import { commandEnvironment } from '../../../workspace/commands/environment.js';
 import { LiveOutput } from '../../../workspace/commands/live-output.js';
 import { localExecutor } from '../../../workspace/commands/local-executor.js';
 import { DISCARDED_WRITES, InnerSandbox } from '../../../workspace/sandbox/linux/inner-sandbox.js';
-import { initSandboxProgram } from '../../../workspace/sandbox/linux/relay-inside.js';
+import { initSandboxProgram } from '../../../workspace/sandbox/linux/sandbox-program.js';
 import {
   MAX_MESSAGE_LENGTH,
   SANDBOX_METHODS,

@@ -6,7 +6,7 @@ import { streamChannel } from '../../../rpc/stream-channel.js';
 import { watchdogPipe } from '../../../system/process-watchdog.js';
 import { localExecutor } from '../../commands/local-executor.js';
 import type { EXECUTOR_METHODS } from './executor-methods.js';
-import { initSandboxProgram } from './relay-inside.js';
+import { initSandboxProgram } from './sandbox-program.js';
 
 await initSandboxProgram();
 // The watchdog starts before the first command, so that it counts as one of the sandbox's own processes.

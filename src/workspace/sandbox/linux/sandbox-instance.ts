@@ -18,7 +18,7 @@ import type { SandboxOptions } from '../sandbox-interface.js';
 import { diagnose } from '../unavailable.js';
 import { InnerSandbox } from './inner-sandbox.js';
 import { type Mount, missingMounts, mountOf, readOnly } from './mounts.js';
-import { PROXY_PORT } from './relay.js';
+import { PROXY_PORT } from './port-forwarding.js';
 import { RemoteExecutor } from './remote-executor.js';
 import { type SandboxProcess, startProcess } from './sandbox-process.js';
 

@@ -24,9 +24,9 @@ import {
   overlaysOf,
   readOnly,
 } from './mounts.js';
+import { PortForwarder } from './port-forwarder.js';
+import { SOCKETS } from './port-forwarding.js';
 import { assertProtectable, privateSystemFiles } from './protections.js';
-import { SOCKETS } from './relay.js';
-import { Relay } from './relay-outside.js';
 
 const MAX_STDERR = 4_000;
 /** The path of a Unix socket has about 100 bytes. */
@@ -102,7 +102,10 @@ export async function startProcess(
     after: ['--remount-ro', '/', '--', process.execPath, inside],
   });
 
-  const relay = new Relay(sockets, network ? proxyHandler(network, env) : (it) => it.destroy());
+  const forwarder = new PortForwarder(
+    sockets,
+    network ? proxyHandler(network, env) : (it) => it.destroy(),
+  );
   const child = spawn(file, args, {
     cwd: '/',
     env: { PATH: SYSTEM_PATH, ...options.variables },
@@ -124,7 +127,7 @@ export async function startProcess(
   // The sandbox's init process holds stderr open, so stderr closes only when the whole sandbox ends.
   const closed = new Promise((resolve) => stderr.on('close', resolve));
   const gone = closed.then(async () => {
-    relay.close();
+    forwarder.close();
     for (const pipe of pipes) pipe.destroy();
     await removeByForce(folder).then(unwatch, () => {});
     // overlayfs leaves `work/work` with mode 000, which would make a plain `rm -r` fail.
@@ -138,8 +141,8 @@ export async function startProcess(
   return {
     ...{ pid: child.pid ?? Number.NaN, mounts, throwaway, toProgram, fromProgram, gone },
     rootPath: async () => `/proc/${await innerPid}/root`,
-    publishPorts: async () => relay.publish([...listeningSockets(await innerPid).values()]),
-    admitPorts: (ports) => relay.admit(ports),
+    publishPorts: async () => forwarder.publish([...listeningSockets(await innerPid).values()]),
+    admitPorts: (ports) => forwarder.admit(ports),
     stop() {
       stderr.ref();
       toProgram.end();

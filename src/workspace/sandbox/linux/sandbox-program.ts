@@ -1,4 +1,5 @@
-// The sandbox's end of the relay. Its network has only loopback, so all else goes through here.
+// The start of every program in a sandbox, with the sandbox's end of port forwarding. The sandbox's
+// network has only loopback, so all other connections go through here.
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
@@ -13,8 +14,8 @@ import {
   publishedSocket,
   SOCKETS,
   splice,
-} from './relay.js';
-import type { RELAY_METHODS } from './relay-methods.js';
+} from './port-forwarding.js';
+import type { FORWARDING_METHODS } from './port-forwarding-methods.js';
 
 /** Every program in a sandbox calls this first. Resolves once the proxy can be reached. */
 export async function initSandboxProgram(): Promise<void> {
@@ -25,29 +26,29 @@ export async function initSandboxProgram(): Promise<void> {
   process.stdin.on('close', () => process.exit());
   // `tenon web` runs the same program where there is no sandbox.
   if (!existsSync(SOCKETS)) return;
-  serveRelayCalls();
-  await once(relayPort(PROXY_PORT), 'listening');
+  serveForwardingCalls();
+  await once(forwardPort(PROXY_PORT), 'listening');
 }
 
 function connectToTenon(name: string | number): Socket {
   return connect({ path: join(SOCKETS, String(name)), allowHalfOpen: true });
 }
 
-function relayPort(port: number): Server {
-  const relay = (client: Socket) => splice(client, connectToTenon(port));
-  return createServer({ allowHalfOpen: true, noDelay: true }, relay).listen(port, '127.0.0.1');
+function forwardPort(port: number): Server {
+  const forward = (client: Socket) => splice(client, connectToTenon(port));
+  return createServer({ allowHalfOpen: true, noDelay: true }, forward).listen(port, '127.0.0.1');
 }
 
-function serveRelayCalls(): void {
+function serveForwardingCalls(): void {
   const control = connectToTenon(CONTROL_SOCKET);
-  new RpcServer<typeof RELAY_METHODS>(streamChannel(control, control), 'trusted', {
+  new RpcServer<typeof FORWARDING_METHODS>(streamChannel(control, control), 'trusted', {
     async connect(port) {
       const tenon = connectToTenon(publishedSocket(port));
       splice(tenon, connectToLoopback(port));
       await once(tenon, 'connect');
     },
     async listen(port, { signal, notify }) {
-      const server = relayPort(port).on('listening', () => notify('listening', undefined));
+      const server = forwardPort(port).on('listening', () => notify('listening', undefined));
       onAbort(signal, () => server.close());
       await once(server, 'close');
     },

@@ -5,8 +5,14 @@ import { onAbort, withDeadline, within } from '../../../core/abort.js';
 import { Mutex } from '../../../core/mutex.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
-import { CONTROL_SOCKET, connectToLoopback, PROXY_PORT, publishedSocket, splice } from './relay.js';
-import { RELAY_METHODS } from './relay-methods.js';
+import {
+  CONTROL_SOCKET,
+  connectToLoopback,
+  PROXY_PORT,
+  publishedSocket,
+  splice,
+} from './port-forwarding.js';
+import { FORWARDING_METHODS } from './port-forwarding-methods.js';
 
 const MAX_CONNECTIONS = 1_000;
 const MAX_PUBLISHED = 32;
@@ -21,14 +27,14 @@ interface PublishedPort {
 }
 
 /**
- * Tenon's end of the relay. Connections are always opened by the sandbox: if Tenon connected to a
+ * Tenon's end of port forwarding. Connections are always opened by the sandbox: if Tenon connected to a
  * path that the sandbox made, that path could be a link to any socket of this machine. Nothing here
  * keeps the process alive.
  */
-export class Relay {
+export class PortForwarder {
   readonly #folder: string;
   readonly #servers: Server[];
-  readonly #client: Promise<RpcClient<typeof RELAY_METHODS>>;
+  readonly #client: Promise<RpcClient<typeof FORWARDING_METHODS>>;
   readonly #sockets = new Set<Socket>();
   readonly #published = new Map<number, PublishedPort>();
   readonly #admitted = new Map<number, AbortController>();
@@ -42,7 +48,7 @@ export class Relay {
       // The sandbox's program connects before any command runs, and nothing may connect after it.
       const control = this.#listenAt(CONTROL_SOCKET, (socket) => {
         control.close();
-        resolve(new RpcClient(streamChannel(socket, socket), RELAY_METHODS));
+        resolve(new RpcClient(streamChannel(socket, socket), FORWARDING_METHODS));
       });
       this.#servers.push(control);
     });

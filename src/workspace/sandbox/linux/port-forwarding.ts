@@ -1,9 +1,9 @@
-// The relay forwards TCP ports between a sandbox's loopback and this machine's. Both ends use this file.
+// Forwarding of TCP ports between a sandbox's loopback and this machine's. Both ends use this file.
 import { connect, type Socket } from 'node:net';
 
 /** The folder of Tenon's Unix sockets, as the sandbox sees it. Port N is forwarded to the socket `N`. */
 export const SOCKETS = '/run/tenon/sockets';
-/** The socket that carries the calls of `RELAY_METHODS`. */
+/** The socket that carries the calls of `FORWARDING_METHODS`. */
 export const CONTROL_SOCKET = 'control';
 /** Below the ports that the kernel hands out, and no program's default. */
 export const PROXY_PORT = 23_128;
