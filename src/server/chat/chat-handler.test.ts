@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { eventually } from '../../../test/support/command.js';
-import { agentWith, anyTool, call, never } from '../../../test/support/runs.js';
+import { agentWith, anyTool, call, deferred, never } from '../../../test/support/runs.js';
 import { TenonClient } from '../../api/client.js';
 import { pipeline } from '../../compose/pipeline.js';
 import { Chat } from '../../react/chat.js';
@@ -138,4 +138,19 @@ test('what a processor adds to the arguments of a call stays on the server', asy
   const { threadId, messages } = chat.getState();
   expect(messages[1].parts[0].input).toEqual({ order: '42' });
   expect(JSON.stringify(await clientOf('ann').read(threadId))).not.toContain('OWN-KEY');
+});
+
+test('a stop for an earlier run leaves the active run alone', async () => {
+  const reply = deferred();
+  const agent = agentWith('a', ['First', () => reply.promise]);
+  const client = serve(agent).clientOf('ann');
+  const { id } = await client.create();
+  const endings = async () => (await client.read(id)).flatMap((it) => it.status ?? []);
+  const earlier = await client.send(id, { content: 'One' });
+  await eventually(async () => expect(await endings()).toHaveLength(1));
+  await client.send(id, { content: 'Two' });
+  await client.stop(id, earlier);
+  reply.resolve('Second');
+  await eventually(async () => expect(await endings()).toHaveLength(2));
+  expect(await endings()).toEqual(['completed', 'completed']);
 });

@@ -65,8 +65,10 @@ export class ChatThreads implements ServedThreads {
     return this.#withRunner(threadId, (runner) => runner.run({ kind: 'resume' }));
   }
 
-  stop(threadId: string): Promise<void> {
+  stop(threadId: string, onlyRunId?: string): Promise<void> {
     return this.#withRunner(threadId, async (runner) => {
+      if (onlyRunId && onlyRunId !== (runner.runId ?? (await this.read(threadId)).at(-1)?.runId))
+        return;
       const { runId } = runner;
       if (!runId) return runner.endOpenRun();
       runner.markEnding(runId);
