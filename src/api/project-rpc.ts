@@ -1,7 +1,7 @@
 // A `Project` across an RPC channel: the proxy for the caller, and the handlers for the machine that has
 // the files. Both follow from the table in project-methods.ts.
 import * as z from 'zod';
-import type { ApprovalRequest } from '../core/approval.js';
+import type { ApprovalAnswer, ApprovalRequest } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import type { CallHooks, Project } from '../core/project.js';
 import type { Method } from '../rpc/methods.js';
@@ -90,26 +90,33 @@ export function projectProxy(call: ProjectCaller, signal: AbortSignal): Required
   return { canRejoin: false, ...Object.fromEntries(refused), ...remote };
 }
 
+/** Returns the answer that counts, given the answer that the caller has sent. */
+type VerifyAnswer = (request: ApprovalRequest, sent: ApprovalAnswer) => ApprovalAnswer;
+
 /** `projectFor` gives the project that is to handle the RPC call with that id. */
 export function projectHandlers(
   projectFor: (callId: string) => Project,
+  verify: VerifyAnswer = (_request, sent) => sent,
 ): Handlers<typeof PROJECT_RPC> {
   return forRemoteMethods(
     (name, { takes }) =>
       (args: unknown[], context: CallContext<typeof HOOK_MESSAGES>) => {
         const project = projectFor(context.id);
         const method = project[name] as ((...args: unknown[]) => Promise<unknown>) | undefined;
-        const last = takes ? [takes === 'hooks' ? hooksOf(context) : context.signal] : [];
+        const last = takes ? [takes === 'hooks' ? hooksOf(context, verify) : context.signal] : [];
         return method?.apply(project, [...args, ...last]);
       },
   );
 }
 
-function hooksOf({ signal, notify, ask }: CallContext<typeof HOOK_MESSAGES>): CallHooks {
+function hooksOf(
+  { signal, notify, ask }: CallContext<typeof HOOK_MESSAGES>,
+  verify: VerifyAnswer,
+): CallHooks {
   return {
     signal,
     onOutput: (text) => notify('output', text),
     onWarning: (text) => notify('warning', text),
-    approve: (request) => ask('approve', request),
+    approve: async (request) => verify(request, await ask('approve', request)),
   };
 }

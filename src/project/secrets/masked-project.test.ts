@@ -32,7 +32,14 @@ function open(files = { '.env': ENV }, { checks, replaced } = {}) {
     const result = await project.call({ ...ids, name, input, ...more }, hooks);
     return { ...result, text: textOf(result.content) };
   };
-  return { project, call, output, asked, env: () => readFileSync(join(cwd, '.env'), 'utf8') };
+  return {
+    project,
+    call,
+    hooks,
+    output,
+    asked,
+    env: () => readFileSync(join(cwd, '.env'), 'utf8'),
+  };
 }
 
 test('an env file is read with its secrets masked, and can be edited around them', async () => {
@@ -118,4 +125,15 @@ test('a method that the mask does not know is masked, whether or not it is async
   const replaced = { later: async () => ({ text: KEY }), atOnce: () => [KEY] };
   const { project } = open(undefined, { replaced });
   expect([await project.later(), project.atOnce()]).toEqual([{ text: MASK }, [MASK]]);
+});
+
+test('the output, warnings and questions of any method that takes hooks are masked', async () => {
+  async function later({ onOutput, onWarning, approve }) {
+    onWarning(KEY);
+    await approve({ subject: KEY });
+    onOutput(KEY);
+  }
+  const { project, hooks, output, asked } = open(undefined, { replaced: { later } });
+  await project.later(hooks);
+  expect([output, asked]).toEqual([[MASK, MASK], [{ subject: MASK }]]);
 });

@@ -30,6 +30,24 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
     }
   }
 
+  /** Like `masked`, for work that reports through hooks. Secrets in `input` stay visible in questions. */
+  function withMaskedHooks<T>(
+    hooks: CallHooks,
+    work: (hooks: CallHooks) => Promise<T>,
+    input: JsonObject = {},
+  ): Promise<T> {
+    const { onWarning } = hooks;
+    const output = maskedOutput((text) => hooks.onOutput(text), secrets);
+    return masked(() =>
+      work({
+        ...hooks,
+        onOutput: output.push,
+        ...(onWarning && { onWarning: (text) => onWarning(secrets.masker.text(text)) }),
+        approve: (request) => askMasked(request, hooks, secrets.maskerExcept(input)),
+      }),
+    ).finally(output.end);
+  }
+
   const overrides: Pick<Project, 'describe' | 'checks' | 'call'> = {
     async describe(...args) {
       // Tenon's own tools hold no secret, and a password that is a word must not break their schemas.
@@ -57,22 +75,19 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
       const call = command ? { ...given, input: { ...given.input, command } } : given;
       const refusal = refuseMask(call.input, secrets.masker);
       if (refusal) return refusal;
-      const { onWarning } = hooks;
-      const output = maskedOutput((text) => hooks.onOutput(text), secrets);
-      return masked(() =>
-        project.call(call, {
-          ...hooks,
-          onOutput: output.push,
-          ...(onWarning && { onWarning: (text) => onWarning(secrets.masker.text(text)) }),
-          approve: (request) => askMasked(request, hooks, secrets.maskerExcept(call.input)),
-        }),
-      ).finally(output.end);
+      return withMaskedHooks(hooks, (own) => project.call(call, own), call.input);
     },
   };
 
-  /** Most results hold no text, such as that of `notices` at nearly every step, and need no refresh. */
-  function maskedResult(result: unknown): unknown {
+  function callMasked(method: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+    const last = args.at(-1);
+    if (isCallHooks(last)) {
+      const work = async (own: CallHooks) => method(...args.slice(0, -1), own);
+      return secrets.refresh().then(() => withMaskedHooks(last, work));
+    }
+    const result = method(...args);
     if (!(result instanceof Promise)) return secrets.masker.value(result);
+    // Most results hold no text, such as that of `notices` before nearly every reply, and need no refresh.
     return result.then(
       (value) => (hasNoText(value) ? value : masked(async () => value)),
       (error) => masked(() => Promise.reject(error)),
@@ -81,10 +96,14 @@ export function withMaskedSecrets<P extends Project>(project: P, secrets: Projec
 
   const maskedByDefault = Object.entries(project).flatMap(([name, method]) =>
     typeof method === 'function' && !UNMASKED.includes(name)
-      ? [[name, (...args: unknown[]) => maskedResult(method.apply(project, args))]]
+      ? [[name, (...args: unknown[]) => callMasked(method.bind(project), args)]]
       : [],
   );
   return { ...project, ...Object.fromEntries(maskedByDefault), ...overrides };
+}
+
+function isCallHooks(value: unknown): value is CallHooks {
+  return typeof Object(value).approve === 'function';
 }
 
 function hasNoText(value: unknown): boolean {

@@ -24,7 +24,6 @@ export class ProjectServer {
   /** The client id, by which the server knows whether one client has seen all of a run's calls. */
   readonly id: string = newId();
   readonly #project: Project;
-  readonly #consents: Consents;
   readonly #channel: RelayChannel;
   readonly #rpc: RpcServer<typeof PROJECT_RPC>;
   /** Every tool call that has begun here, by its RPC id. The value is the run that may rejoin it. */
@@ -32,12 +31,11 @@ export class ProjectServer {
 
   constructor({ client, threadId, project, consents }: Options) {
     this.#project = restrictedProject(project, { threadId, isReadOnly: () => this.isReadOnly });
-    this.#consents = consents;
     this.#channel = new RelayChannel(client, threadId, this.id);
-    const handlers = projectHandlers((id) => ({
-      ...this.#project,
-      call: (call, hooks) => this.#runToolCall(id, call, hooks),
-    }));
+    const handlers = projectHandlers(
+      (id) => ({ ...this.#project, call: (call, hooks) => this.#runToolCall(id, call, hooks) }),
+      (request, sent) => consents.verify(request, sent),
+    );
     this.#rpc = new RpcServer(this.#channel, PROJECT_RPC, handlers);
   }
 
@@ -72,9 +70,6 @@ export class ProjectServer {
     if (call.isRepeat || this.#begun.has(id)) return INTERRUPTED;
     this.#begun.set(id, call.isCheck ? undefined : call.runId);
     if (this.isStopped) return NOT_RUN;
-    return this.#project.call(call, {
-      ...hooks,
-      approve: async (request) => this.#consents.verify(request, await hooks.approve(request)),
-    });
+    return this.#project.call(call, hooks);
   }
 }
