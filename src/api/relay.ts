@@ -33,6 +33,3 @@ export const relayEvent = z.discriminatedUnion('type', [
 ]);
 
 export type RelayEvent = z.infer<typeof relayEvent>;
-
-/** From the client, about one call. */
-export type RelayReport = RpcMessage;

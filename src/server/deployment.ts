@@ -27,7 +27,7 @@ export interface Deployment {
   readonly retriesAfterStoreFailure: boolean;
   openDatabase(): Promise<Database>;
   joinCluster(db: Database): Promise<Cluster>;
-  openWorkspaces(machine: Omit<Machine, 'folder' | 'isShared'>): {
+  openWorkspaces(machine: Omit<Machine, 'folder' | 'storage'>): {
     workspaces: Workspaces;
     requestWorkspaces: Workspaces;
   };
@@ -63,7 +63,7 @@ export function sqliteDeployment({ home, mode, log, cleanups }: DeploymentOption
     },
     openWorkspaces(machine) {
       const folder = join(home, 'workspaces');
-      const workspaces = new Workspaces({ ...machine, isShared: false, folder }, log);
+      const workspaces = new Workspaces({ ...machine, storage: 'disk', folder }, log);
       return { workspaces, requestWorkspaces: workspaces };
     },
     assertCanHost: (workspaces) => workspaces.assertSandbox(),
@@ -94,7 +94,7 @@ export function postgresDeployment(
     },
     openWorkspaces(machine) {
       const openIn = (name: string) =>
-        new Workspaces({ ...machine, isShared: true, folder: join(home, name) }, log);
+        new Workspaces({ ...machine, storage: 'database', folder: join(home, name) }, log);
       return { workspaces: openIn('workspaces'), requestWorkspaces: openIn('views') };
     },
     // Only the workers need a sandbox, and they may be on other machines.

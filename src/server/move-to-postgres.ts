@@ -16,6 +16,7 @@ import { threadsWithIds } from './data/threads.js';
 import { assertKeyInEnvironment, Vault } from './data/vault.js';
 import { LOCK_THREAD_ID, lockDatabase } from './database-lock.js';
 import { CloneCache } from './hosted/clone-cache.js';
+import { type Machine, sandboxFolderOf } from './hosted/machine.js';
 import { Workspace } from './hosted/workspace.js';
 
 /** Every table, each after those that it refers to, with how many of its rows are copied at a time. */
@@ -125,13 +126,13 @@ async function openVaultForAllSecrets(db: Database, home: string): Promise<Vault
 
 /** Copies unpushed commits and uncommitted files, which are only on this disk, into the database. */
 async function storeWorkspaces(db: Database, vault: Vault, home: string): Promise<void> {
-  const machine = {
+  const machine: Machine = {
     db,
     vault,
     home,
     folder: join(home, 'workspaces'),
     clones: new CloneCache(join(home, 'clones')),
-    isShared: false,
+    storage: 'disk',
   };
   for (const { thread_id: id } of await db
     .selectFrom('thread_owners')
@@ -141,7 +142,7 @@ async function storeWorkspaces(db: Database, vault: Vault, home: string): Promis
     const [thread] = await threadsWithIds(db, [id]);
     if (!thread) continue;
     const [store, workspace] = [storeIn(db), new Workspace(machine, thread)];
-    const hadFiles = existsSync(join(machine.folder, id, 'box'));
+    const hadFiles = existsSync(sandboxFolderOf(machine, id));
     await store.breakLease(id);
     await new ThreadInbox(store, id)
       .whileIdle(() => workspace.storeFiles(store))

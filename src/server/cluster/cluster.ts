@@ -1,6 +1,7 @@
 // How the processes of a server reach one another. With SQLite there is only one.
-import type { RelayEvent, RelayReport } from '../../api/relay.js';
+import type { RelayEvent } from '../../api/relay.js';
 import type { Channel } from '../../core/listeners.js';
+import type { RpcMessage } from '../../rpc/channel.js';
 import type { OrderedEvent } from '../../threads/watch-thread.js';
 import type { Database } from '../data/database.js';
 
@@ -9,7 +10,7 @@ export type ToWorker =
   | { type: 'restate' | 'displaced' }
   | { type: 'connected'; connection: string; client: string }
   | { type: 'disconnected'; connection: string }
-  | { type: 'reported'; client: string; id: string; report: RelayReport };
+  | { type: 'reported'; client: string; id: string; report: RpcMessage };
 
 /** A message for the servers that a thread's clients are connected to. `epoch` is the epoch of the worker's lease. */
 export type ToServers =
@@ -46,8 +47,8 @@ export interface Queue {
 
 /** The queue and the channels between processes. A channel may lose any message, so state is kept in the database. */
 export interface Cluster {
-  /** There may be other processes, on other machines. */
-  isShared: boolean;
+  /** How long other processes have to answer a message. */
+  replyMs: number;
   queue: Queue;
   events: Channel<OrderedEvent>;
   /** A thread's inbox or log may have changed. */

@@ -20,7 +20,7 @@ export function localCluster(unfinished: readonly QueueEntry[]): Cluster {
     deliverAll();
   }
   return {
-    isShared: false,
+    replyMs: 0,
     queue: {
       add: async (_trx, entry) => void entries.push(entry),
       notifyWorkers: deliverAll,

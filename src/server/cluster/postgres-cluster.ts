@@ -41,7 +41,7 @@ export async function postgresCluster(
     );
   }
   return {
-    isShared: true,
+    replyMs: 400,
     queue,
     wakes,
     toWorker,

@@ -27,7 +27,7 @@ export interface FileStorage {
 }
 
 export function fileStorageOf(machine: Machine): FileStorage {
-  return machine.isShared ? inDatabase(machine) : ON_DISK;
+  return machine.storage === 'database' ? inDatabase(machine) : ON_DISK;
 }
 
 const ON_DISK: FileStorage = {

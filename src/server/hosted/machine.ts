@@ -13,8 +13,8 @@ export interface Machine {
   home: string;
   /** The folder in `home` that has a folder for each thread. */
   folder: string;
-  /** Whether a thread may continue on another machine. Only `fileStorageOf` reads it. */
-  isShared: boolean;
+  /** Where the lasting copy of a thread's files is. Only `fileStorageOf` reads it. */
+  storage: 'disk' | 'database';
   /** Present in `tenon web`. Only `isolationOf` reads it. */
   personal?: Personal;
 }

@@ -61,11 +61,12 @@ export class JobRunner {
     this.#pauser = new RunPauser(this.#runner, this.#files, context.pauseAfterMs);
   }
 
-  /** When `handOver` aborts, the run is paused and left for another worker or the next start. */
-  async run(handOver: AbortSignal, { isTakeover }: { isTakeover: boolean }): Promise<void> {
+  /** When any of `handOvers` aborts, the run is paused and left for another worker or the next start. */
+  async run(handOvers: AbortSignal[], { isTakeover }: { isTakeover: boolean }): Promise<void> {
     const { cluster, deployment } = this.#context;
+    const handOver = () => this.#pauser.handOver(deployment.handOverReason);
     const closers = [
-      onAbort(handOver, () => this.#pauser.handOver(deployment.handOverReason)),
+      ...handOvers.map((signal) => onAbort(signal, handOver)),
       cluster.toWorker.add(this.#thread.id, ({ type }) => {
         if (type === 'restate') this.#reporter.restateProgress();
         if (type === 'displaced') this.#pauser.handOver('Another client takes over.');

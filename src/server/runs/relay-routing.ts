@@ -9,8 +9,6 @@ import type { Relay } from './relay.js';
 
 /** The server ends each connection after this. The client reconnects, and lost messages are sent again. */
 export const CONNECTION_MS = 15_000;
-/** How long other servers have to say which clients are connected to them. */
-const PRESENCE_MS = 400;
 
 /** On a server: announces a client's connection to the thread's worker, and passes on the worker's events. */
 export function connectClient(
@@ -52,7 +50,7 @@ export async function clientsPresent(cluster: Cluster, threadId: string): Promis
     (it) => it.type === 'present' && clients.push(it.client),
   );
   cluster.toServers.notify(threadId, { type: 'roll-call' });
-  if (cluster.isShared) await sleep(PRESENCE_MS);
+  await sleep(cluster.replyMs);
   stopListening();
   return clients;
 }

@@ -1,4 +1,4 @@
-import { onAbort, within } from '../../core/abort.js';
+import { within } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { Mutex } from '../../core/mutex.js';
@@ -21,7 +21,8 @@ const HAND_OVER_MS = 10_000;
 export class Worker {
   readonly #context: ServerContext;
   readonly #running = new Set<Promise<void>>();
-  readonly #handOvers = new Set<AbortController>();
+  /** Aborts when the time for draining is up. */
+  readonly #drained = new AbortController();
   readonly #staggeredStarts = new Mutex();
   readonly #unsubscribe: () => Promise<void>;
 
@@ -41,7 +42,7 @@ export class Worker {
   async drain(ms: number): Promise<void> {
     await this.#unsubscribe();
     await within(Promise.all(this.#running), ms);
-    for (const handOver of this.#handOvers) handOver.abort();
+    this.#drained.abort();
     await within(Promise.all(this.#running), HAND_OVER_MS);
   }
 
@@ -67,21 +68,14 @@ export class Worker {
 
   async #run(thread: OwnedThread, entryId: string, lost: AbortSignal): Promise<void> {
     const { draining, metrics, log } = this.#context;
-    const handOver = new AbortController();
-    if (draining.aborted) handOver.abort();
-    this.#handOvers.add(handOver);
-    const stopListening = onAbort(lost, () => handOver.abort());
-    try {
-      const claim = { id: newId(), job: entryId };
-      const claimed = await withJob(this.#context, thread, (tx) => claimJob(tx, claim));
-      if (!claimed) return;
-      if (claimed.isTakeover) log('info', 'taken over', { threadId: thread.id });
-      const runner = new JobRunner(this.#context, thread, claim, claimed);
-      metrics.jobStarted(claimed.isTakeover ? undefined : claimed.job.entry?.time);
-      await runner.run(handOver.signal, claimed).finally(() => metrics.jobEnded());
-    } finally {
-      stopListening();
-      this.#handOvers.delete(handOver);
-    }
+    // A job that arrives during the drain is handed over at once.
+    const handOvers = draining.aborted ? [draining] : [lost, this.#drained.signal];
+    const claim = { id: newId(), job: entryId };
+    const claimed = await withJob(this.#context, thread, (tx) => claimJob(tx, claim));
+    if (!claimed) return;
+    if (claimed.isTakeover) log('info', 'taken over', { threadId: thread.id });
+    const runner = new JobRunner(this.#context, thread, claim, claimed);
+    metrics.jobStarted(claimed.isTakeover ? undefined : claimed.job.entry?.time);
+    await runner.run(handOvers, claimed).finally(() => metrics.jobEnded());
   }
 }

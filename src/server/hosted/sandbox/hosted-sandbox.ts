@@ -18,7 +18,7 @@ import {
 } from '../../../workspace/sandbox/linux/workspace-sandbox.js';
 import { proxyVariables } from '../../../workspace/sandbox/proxy.js';
 import { diagnose } from '../../../workspace/sandbox/unavailable.js';
-import { measureJson } from '../../measure-json.js';
+import { parseJson } from '../../http/read-request.js';
 import {
   MAX_MESSAGE_LENGTH,
   SANDBOX_METHODS,
@@ -32,7 +32,6 @@ const START_MS = 60_000;
 const CANCEL_MS = 4_000;
 /** A sandbox that takes longer to answer has been frozen from inside. No command may take this long. */
 const DEADLINE_MS = { command: 3_900_000, other: 960_000 };
-const MAX_JSON = { depth: 200, values: 100_000 };
 /** Only the server reads these results, and masking could change a git object's id. */
 const UNMASKED: SandboxMethod[] = ['exec', 'checkpoint'];
 
@@ -84,7 +83,8 @@ export class HostedSandbox {
     this.masker = options.masker;
     this.#process = started;
     this.#mayAsk = options.mayAsk ?? false;
-    const limits = { maxLength: MAX_MESSAGE_LENGTH, parse: parseLimited };
+    // The sandbox is as untrusted as an HTTP client, so its JSON has the same limits.
+    const limits = { maxLength: MAX_MESSAGE_LENGTH, parse: parseJson };
     const channel = streamChannel(started.fromProgram, started.toProgram, limits);
     this.#rpc = new RpcClient(channel, SANDBOX_METHODS);
     void this.#rpc.closed.then(started.stop);
@@ -206,11 +206,4 @@ export class HostedSandbox {
 
 function program(): string {
   return join(ownFolder(), 'dist', 'hosted-sandbox.mjs');
-}
-
-function parseLimited(line: string): unknown {
-  const { depth, values } = measureJson(line, MAX_JSON.values);
-  if (depth > MAX_JSON.depth || values > MAX_JSON.values)
-    throw new Error('The message is too large.');
-  return JSON.parse(line);
 }
