@@ -30,11 +30,11 @@ export async function loadAgent<Out = string>(
     return model;
   };
   return new Wrapped({ ...profile, maxCost, defaults: options }, async (input, run) => {
-    const library = await openAgentRegistry(project, ownModels(usual), {
+    const registry = await openAgentRegistry(project, ownModels(usual), {
       effort,
       maxSteps,
       checks,
     });
-    return (await library.run(profile.name, input, run)) as Out;
+    return (await registry.run(profile.name, input, run)) as Out;
   });
 }

@@ -12,14 +12,11 @@ import { resolveModel } from '../models/resolve-model.js';
 
 setModelResolver(resolveModel);
 
-export type LibraryProject = Project & {
+export type RegistryProject = Project & {
   technologies?(signal: AbortSignal): Promise<Technologies>;
 };
 
-export type LibraryChoices = Pick<
-  AgentRegistryOptions,
-  'effort' | 'maxSteps' | 'checks' | 'chosen'
->;
+export type AgentChoices = Pick<AgentRegistryOptions, 'effort' | 'maxSteps' | 'checks' | 'chosen'>;
 
 const NONE: Definitions = {
   markdownAgents: [],
@@ -43,9 +40,9 @@ export function ownModels(usual: () => Model): ModelSource {
 
 /** Loads a project's agents from its current files. */
 export async function openAgentRegistry(
-  project: LibraryProject,
+  project: RegistryProject,
   models: ModelSource,
-  choices: LibraryChoices,
+  choices: AgentChoices,
 ): Promise<AgentRegistry> {
   return new AgentRegistry({
     ...choices,

@@ -1,8 +1,8 @@
 import type { Model } from '../core/model.js';
-import type { LibraryChoices } from './open-agent-registry.js';
+import type { AgentChoices } from './open-agent-registry.js';
 
 /** The model and limits that each run of a `Threads` service starts with. */
-export interface RunChoices extends LibraryChoices {
+export interface RunChoices extends AgentChoices {
   model: Model;
   maxCost?: number;
   /** Someone will answer approvals. Otherwise they are denied at once. */

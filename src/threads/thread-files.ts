@@ -5,7 +5,7 @@ import type { Conclude } from '../core/root-run.js';
 import type { Run } from '../core/run.js';
 import type { ModelSource } from '../extensions/agents/models.js';
 import type { RunStart } from './next-action.js';
-import { type LibraryChoices, openAgentRegistry } from './open-agent-registry.js';
+import { type AgentChoices, openAgentRegistry } from './open-agent-registry.js';
 
 /**
  * `local`: on the machine that runs the loop. `hybrid`: on a client's machine, with the loop on a
@@ -29,7 +29,7 @@ export function localFiles(project: Project): ThreadFiles {
 
 /** Runs the agent that `start` names on a thread's files, or compacts the thread. */
 export function executeRun(
-  { files, models, choices }: { files: ThreadFiles; models: ModelSource; choices: LibraryChoices },
+  { files, models, choices }: { files: ThreadFiles; models: ModelSource; choices: AgentChoices },
   start: RunStart,
   run: Run,
 ): Promise<unknown> {

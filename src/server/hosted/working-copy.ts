@@ -3,8 +3,8 @@ import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
 import { Git } from './git.js';
 import type { HostedSandbox } from './sandbox/hosted-sandbox.js';
-import { ThreadFiles } from './thread-files.js';
 import { type Author, authorVariables } from './variables.js';
+import { WorkingFiles } from './working-files.js';
 
 /** Whatever the agent has configured, Tenon's own git runs no hook and waits for nobody. */
 const QUIET = [
@@ -30,7 +30,7 @@ export type Origin = { tip: string; base: { name: string; commit: string }; alte
 export class WorkingCopy {
   readonly folder: string;
   readonly git: Git;
-  readonly files: ThreadFiles;
+  readonly files: WorkingFiles;
   readonly #sandbox: HostedSandbox;
   readonly #branch: string;
   readonly #readyMark: string;
@@ -49,7 +49,7 @@ export class WorkingCopy {
       };
       return sandbox.exec(['git', ...QUIET, ...args], this.folder, { env: own, input });
     });
-    this.files = new ThreadFiles(sandbox, this.folder, this.git);
+    this.files = new WorkingFiles(sandbox, this.folder, this.git);
   }
 
   /**

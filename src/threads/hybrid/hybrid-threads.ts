@@ -33,7 +33,7 @@ export interface HybridOptions {
 }
 
 /** What this machine knows of one thread. */
-interface ThreadState {
+interface ClientThread {
   consents: Consents;
   watchers: Set<EventQueue>;
   projectServer?: ProjectServer;
@@ -54,7 +54,7 @@ export class HybridThreads implements ProjectThreads {
   readonly #client: TenonClient;
   readonly #projects: OpenProjects;
   readonly #options: RunOptions;
-  readonly #states = new Map<string, ThreadState>();
+  readonly #states = new Map<string, ClientThread>();
 
   constructor({ client, openProject, runs = {} }: HybridOptions) {
     this.#client = client;
@@ -252,7 +252,7 @@ export class HybridThreads implements ProjectThreads {
     return runId;
   }
 
-  #serveProject(threadId: string, state: ThreadState): ProjectServer {
+  #serveProject(threadId: string, state: ClientThread): ProjectServer {
     const project = this.#projects.of(threadId);
     const projectServer = new ProjectServer({
       client: this.#client,
@@ -269,7 +269,7 @@ export class HybridThreads implements ProjectThreads {
     return projectServer;
   }
 
-  #stateOf(threadId: string): ThreadState {
+  #stateOf(threadId: string): ClientThread {
     const state = this.#states.get(threadId) ?? {
       consents: new Consents(),
       watchers: new Set(),
@@ -280,7 +280,7 @@ export class HybridThreads implements ProjectThreads {
   }
 }
 
-function trackRun(state: ThreadState, event: TenonEvent): void {
+function trackRun(state: ClientThread, event: TenonEvent): void {
   if (event.type === 'message.received') state.writingMessages.delete(event.messageId ?? '');
   // A message that waited gets a run of its own.
   if (event.type === 'run.started' && state.projectServer) state.runId = event.runId;

@@ -16,7 +16,7 @@ git -c core.excludesFile=/dev/null -c core.quotePath=false ls-files --others --e
 git config core.excludesFile "$PWD/.git/tenon-setup"`;
 
 /** Tells the thread's own files in a working copy from those that its setup has made. */
-export class ThreadFiles {
+export class WorkingFiles {
   /** Git's message about the files that the last `git add` could not add. */
   leftOut = '';
   readonly #sandbox: HostedSandbox;
