@@ -10,6 +10,7 @@ import {
   MIN_FRAGMENT,
   type Secret,
 } from './secret-forms.js';
+import { TOOL_KINDS } from './tool-display.js';
 
 /** The index holds `GRAM` characters at every `STRIDE`th place, so each fragment has an entry. */
 const GRAM = MIN_ALONE;
@@ -93,7 +94,8 @@ export class Masker {
     function replace(this: unknown, key: string, it: unknown): unknown {
       if (isObject(this)) {
         if (key === 'memo' && Array.isArray(this.content)) memos.add(it);
-        if (key === 'type' || key === 'outcome' || key === 'kind') return it;
+        if (key === 'type' || key === 'outcome') return it;
+        if (key === 'kind' && TOOL_KINDS.some((kind) => kind === it)) return it;
         if (memos.has(this) || (key === 'data' && this.type === 'image')) return it;
       }
       return typeof it === 'string' ? mask(it) : it;
