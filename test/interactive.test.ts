@@ -298,6 +298,7 @@ test('a run that was killed at a question asks again when it is resumed', async 
     user: first.user,
     args: [...args, '--continue'],
   });
+  await second.shows('Run touch made  not finished');
   await second.enter('/retry');
   await second.shows('Allow it?');
   await second.enter('y');

@@ -94,12 +94,12 @@ const INTERFACES = {
     threadLines(events)
       .map(([text]) => text)
       .join('\n'),
-  'plain output'(events) {
+  'plain output'(events, earlier) {
     const written = [];
     const spies = [process.stdout, process.stderr].map((stream) =>
       vi.spyOn(stream, 'write').mockImplementation((text) => written.push(text)),
     );
-    events.forEach(progressReporter());
+    events.forEach(progressReporter(earlier));
     for (const spy of spies) spy.mockRestore();
     return written.join('');
   },
@@ -178,4 +178,19 @@ test.each(['threads show', 'plain output', 'terminal'])(
 
 test('the web app does not count a denied command among those that ran', async () => {
   expect(INTERFACES['web app'](await recordThread())).toContain('Ran 1 command, 1 denied');
+});
+
+test.each([true, false])('the web app offers Allow only where it would count (%s)', (canAllow) => {
+  const approvals = [{ id: 'a', request: { action: 'Run', subject: 'ls', reason: '' } }];
+  const chat = { ...EMPTY_LOG, approvals, status: 'asking', approve: () => true };
+  const page = renderToStaticMarkup(createElement(Conversation, { chat, actions: {}, canAllow }));
+  expect([page.includes('>Allow<'), page.includes('>Deny<')]).toEqual([canAllow, true]);
+});
+
+test('plain output of a resumed run names the calls that a crash left open', async () => {
+  const events = await recordThread();
+  const cut = events.findIndex(({ input }) => input?.command === 'CHILD-CALL') + 1;
+  const shown = INTERFACES['plain output'](events.slice(cut), events.slice(0, cut));
+  expect(shown).toMatch(/^· delegate CHILD-TASK\n\[child 1\] · run CHILD-CALL\n/);
+  expect(shown).not.toContain('FIRST-CALL');
 });

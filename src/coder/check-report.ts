@@ -39,7 +39,7 @@ export function reportOf(plan: CheckPlan, all: readonly Ran[]): ChecksReport {
     verdict,
     ...(reason && { reason }),
     commands: ran.map(resultOf),
-    ...testsIn(ran),
+    ...testsIn(ran, changedTests),
     ...files,
     ...(uncovered && { uncovered }),
     ...(fingerprint && { fingerprint }),
@@ -57,7 +57,7 @@ function statusOf(verdict: Verdict, ran: readonly Ran[]): ChecksReport['status']
   return verdict === 'unchecked' || isOnlyDenied ? 'not-run' : 'failed';
 }
 
-function testsIn(ran: readonly Ran[]): TestLists {
+function testsIn(ran: readonly Ran[], changedTests: readonly string[]): TestLists {
   const lists: TestLists = {};
   for (const list of TEST_LISTS) {
     const tests = new Set(ran.flatMap(({ findings }) => findings[list] ?? []));
@@ -65,7 +65,11 @@ function testsIn(ran: readonly Ran[]): TestLists {
   }
   // Of several checks, one proof is enough.
   const { proven = [], passEitherWay = [], ...others } = lists;
-  const idle = passEitherWay.filter((it) => !proven.includes(it));
+  // A check that names no tests lists their files. It may be a type check that never runs them, so
+  // that counts only if no other check disagrees.
+  const isDoubted = (entry: string): boolean =>
+    changedTests.includes(entry) && ran.some((it) => !it.findings.passEitherWay?.includes(entry));
+  const idle = passEitherWay.filter((it) => !proven.includes(it) && !isDoubted(it));
   return {
     ...others,
     ...(proven.length > 0 && { proven }),

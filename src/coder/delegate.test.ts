@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { coding, shell, write } from '../../test/support/coding.js';
 import { eventually } from '../../test/support/command.js';
@@ -214,4 +215,28 @@ test('a pass does not stand after a coder without checks', async () => {
     { create, policy: { checks: ['true'] } },
   );
   expect((await run()).at(-1).checks.status).toBe('not-run');
+});
+
+test("a reply that was written before a child's report was read is not taken for the answer", async () => {
+  const answers = [];
+  const afterTheChild = async () => {
+    await eventually(async () => expect(await it.thread.store.pending('t')).toHaveLength(1));
+    return 'Waiting.';
+  };
+  const it = coding(
+    {
+      '/': [delegate('kid', { background: true }), afterTheChild, 'Done'],
+      kid: [() => sleep(100, 'Report')],
+    },
+    {
+      processors: [
+        {
+          name: 'see',
+          beforeFinish: (text, { path }) => void (path === '/' && answers.push(text)),
+        },
+      ],
+    },
+  );
+  await it.run();
+  expect(answers).toEqual(['Done']);
 });

@@ -1,7 +1,7 @@
 // Runs or resumes one task without the interactive interface, as in `tenon "fix the tests"`.
 import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
-import type { RunFinished } from '../../core/events.js';
+import type { RunFinished, StoredEvent } from '../../core/events.js';
 import type { Threads } from '../../core/threads.js';
 import { mergeSettings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
@@ -25,21 +25,29 @@ export async function resumeLastRun(invocation: Invocation): Promise<number> {
   const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
   const settings = mergeSettings(loaded.settings, kept);
   const resumed = { ...flags, ...kept, checks: flags.checks, agent };
-  return runSingleTask({ ...invocation, flags: resumed, loaded: { ...loaded, settings } }, '');
+  return runSingleTask({ ...invocation, flags: resumed, loaded: { ...loaded, settings } }, '', log);
 }
 
-/** Runs one task to its end, and returns the exit code. An empty `task` resumes the last run. */
-export function runSingleTask(invocation: Invocation, task: string): Promise<number> {
+/** Runs one task to its end, and returns the exit code. An empty `task` resumes the last run of the log `earlier`. */
+export function runSingleTask(
+  invocation: Invocation,
+  task: string,
+  earlier: readonly StoredEvent[] = [],
+): Promise<number> {
   const { place, flags } = invocation;
   const kept = settingsToKeep(settingsIn(flags));
   const message = { content: task, agent: flags.agent || 'agent', settings: kept };
   return withRunnableThreads(invocation, async (threads) => {
     const thread = await chooseThread(threads, place, flags, task);
-    const { error, checks } = await follow(invocation, {
-      threads,
-      thread,
-      start: () => (task ? threads.send(thread.id, message) : resumeThread(threads, thread.id)),
-    });
+    const { error, checks } = await follow(
+      invocation,
+      {
+        threads,
+        thread,
+        start: () => (task ? threads.send(thread.id, message) : resumeThread(threads, thread.id)),
+      },
+      earlier,
+    );
     if (error) return exitCodeOf(error.code);
     return isUnproven(checks) ? EXIT.unproven : EXIT.done;
   });
@@ -48,13 +56,21 @@ export function runSingleTask(invocation: Invocation, task: string): Promise<num
 async function follow(
   { place, flags, uiMode }: Invocation,
   run: Pick<FollowOptions, 'threads' | 'thread' | 'start'>,
+  earlier: readonly StoredEvent[],
 ): Promise<RunFinished> {
   if (uiMode === 'screen') {
     const { followOnScreen } = await import('../tui/single-task.js');
-    return followOnScreen({ ...run, report: withSettingsWarnings(() => undefined, place) });
+    return followOnScreen(
+      { ...run, report: withSettingsWarnings(() => undefined, place) },
+      earlier,
+    );
   }
-  const reporter = flags.json ? jsonReporter : flags.print ? answerReporter : progressReporter;
-  const report = withSettingsWarnings(reporter(), place);
+  const reporter = flags.json
+    ? jsonReporter()
+    : flags.print
+      ? answerReporter()
+      : progressReporter(earlier);
+  const report = withSettingsWarnings(reporter, place);
   if (uiMode === 'none') return followRun({ ...run, report });
   const { answerQuestions } = await import('../tui/ask-once.js');
   const attachUi = (stop: () => void) => answerQuestions(run.threads, run.thread.id, stop);

@@ -74,7 +74,9 @@ export function noteLine(note: NoteItem): Line {
   return withSpeaker(note, note.kind === 'warning' ? [text, 'yellow'] : [text]);
 }
 
-function titleOf({ kind, name, subject }: CallItem): string {
+function titleOf({ kind, name: own, title, subject }: CallItem): string {
+  // A sub-agent's item takes the agent's name once it has started, and its title stays the same.
+  const name = kind === 'agent' ? title.toLowerCase() : own;
   const colon = kind === 'check' || kind === 'setup' ? ':' : '';
   return `· ${preview(`${name}${colon} ${subject}`, 120)}`;
 }

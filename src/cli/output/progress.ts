@@ -1,6 +1,7 @@
 // The default output when there is no terminal: progress as plain lines on stderr, and the answer
 // on stdout.
 import { BUILT_IN_NAMES } from '../../core/definitions.js';
+import type { StoredEvent } from '../../core/events.js';
 import { describeActivity } from '../../core/view/describe.js';
 import {
   type CallItem,
@@ -17,7 +18,8 @@ import { type Line, stderr } from './terminal.js';
 
 const SILENCE_MS = 10_000;
 
-export function progressReporter(): Reporter {
+/** `earlier` is the log of a run that is being resumed. */
+export function progressReporter(earlier: readonly StoredEvent[] = []): Reporter {
   const [progress, printDelays, watchSilence] = [
     new ProgressPrinter(),
     delayPrinter(),
@@ -26,7 +28,7 @@ export function progressReporter(): Reporter {
   const draw = viewReporter((update) => {
     printDelays(update);
     progress.draw(update);
-  });
+  }, earlier);
   return (event) => {
     watchSilence(event);
     draw(event);
@@ -39,6 +41,8 @@ class ProgressPrinter {
    * goes to stdout.
    */
   readonly #held: WordsItem[] = [];
+  /** The item that the last line was about. */
+  #lastId = '';
 
   draw(update: ViewUpdate): void {
     if (update.type === 'activity') {
@@ -48,7 +52,7 @@ class ProgressPrinter {
     }
     if (update.type === 'added' && update.item.type === 'call') {
       if (update.item.kind !== 'check') this.#printHeld();
-      if (hasStartLine(update.item)) print(startLines(update.item));
+      if (hasStartLine(update.item)) this.#print(update.item, startLines(update.item));
     }
     const item = finalItemOf(update);
     if (item) this.#printFinal(item);
@@ -64,11 +68,15 @@ class ProgressPrinter {
         if (!item.speaker) this.#held.push(item);
         break;
       case 'call':
-        print(hasStartLine(item) ? endLines(item) : linesOf(item));
+        // An outcome stands alone only right below its call. Otherwise the call is named again.
+        this.#print(
+          item,
+          item.kind === 'agent' || item.id === this.#lastId ? endLines(item) : linesOf(item),
+        );
         break;
       case 'todos':
         this.#printHeld();
-        print(linesOf(item));
+        this.#print(item, linesOf(item));
         break;
       case 'ending': {
         const { error, text, usage, threadId } = item.finished;
@@ -78,14 +86,19 @@ class ProgressPrinter {
         break;
       }
       default:
-        print(linesOf(item));
+        this.#print(item, linesOf(item));
     }
   }
 
   /** Prints the held text, except text that is part of `answer`, which goes to stdout. */
   #printHeld(answer = ''): void {
     const others = this.#held.splice(0).filter(({ text }) => !isSaid(text, answer));
-    print(others.flatMap(linesOf));
+    for (const item of others) this.#print(item, linesOf(item));
+  }
+
+  #print({ id }: Item, lines: readonly Line[]): void {
+    for (const line of lines) stderr.line(...line);
+    if (lines.length > 0) this.#lastId = id;
   }
 }
 
@@ -95,10 +108,6 @@ class ProgressPrinter {
  */
 function hasStartLine({ kind, toolKind }: CallItem): boolean {
   return kind === 'agent' || toolKind === 'execute';
-}
-
-function print(lines: readonly Line[]): void {
-  for (const line of lines) stderr.line(...line);
 }
 
 /**

@@ -37,8 +37,12 @@ export function answerReporter(): Reporter {
 }
 
 /** Returns a reporter that folds events through `ThreadView` and passes each update to `draw`. */
-export function viewReporter(draw: (update: ViewUpdate) => void): Reporter {
+export function viewReporter(
+  draw: (update: ViewUpdate) => void,
+  earlier: readonly TenonEvent[] = [],
+): Reporter {
   const view = new ThreadView();
+  for (const update of view.catchUp(earlier)) draw(update);
   return (event) => {
     for (const update of view.apply(event)) draw(update);
   };

@@ -1,4 +1,4 @@
-import type { RunFinished } from '../../core/events.js';
+import type { RunFinished, StoredEvent } from '../../core/events.js';
 import { type FollowOptions, followRun } from '../follow-run.js';
 import { describeSpending, resumeHint } from '../output/describe.js';
 import { diffDrawer } from './draw/delta.js';
@@ -9,7 +9,10 @@ import { ThreadScreen } from './thread/thread-screen.js';
  * `tenon "task"` on a terminal: shows the run as the interactive interface does, but without an
  * editor.
  */
-export function followOnScreen(options: Omit<FollowOptions, 'attachUi'>): Promise<RunFinished> {
+export function followOnScreen(
+  options: Omit<FollowOptions, 'attachUi'>,
+  earlier: readonly StoredEvent[],
+): Promise<RunFinished> {
   const { threads, thread } = options;
   return Screen.use(async (screen) => {
     let attached: ThreadScreen | undefined;
@@ -39,6 +42,7 @@ export function followOnScreen(options: Omit<FollowOptions, 'attachUi'>): Promis
         },
       };
       attached = threadScreen;
+      threadScreen.catchUp(earlier);
       threadScreen.begin();
       // Do not echo the task, which the user has just typed.
       return (event) => event.type === 'message.received' || threadScreen.apply(event);

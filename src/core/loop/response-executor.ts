@@ -52,8 +52,8 @@ export class ResponseExecutor {
     const whole = isFalseStart ? text : this.#falseStarts(run).splice(0).join('') + text;
     const isAnswer = calls.length === 0 && !isFalseStart;
     const finalMessage = isAnswer ? addTo(this.#keptAnswers(run).pop(), whole) : whole;
-    // An answer is too early while children run: they may change it, and what has to be checked.
-    const isEarly = isAnswer && run.children.running > 0;
+    // An answer is too early while a child runs or its report is unread: they may change it, and what has to be checked.
+    const isEarly = isAnswer && (await hasUnreadChildren(run));
     if (isEarly) await run.events.whenPending();
     const isAccepted = isAnswer && !isEarly && (await this.#mayFinish(finalMessage, run));
     const hasNews = await receivePending(this.#setup.processors, run);
@@ -93,4 +93,9 @@ function addTo(kept: string | undefined, next: string): string {
     next.includes(kept) ||
     next.length > Math.max(kept.length * 0.6, MAX_ADDITION);
   return isWhole ? next : `${kept}\n\n${next}`;
+}
+
+async function hasUnreadChildren(run: Run): Promise<boolean> {
+  if (run.children.running > 0) return true;
+  return (await run.events.pending()).some(({ kind }) => kind === 'child');
 }

@@ -8,6 +8,7 @@ export function describeAnswer(answer: ApprovalAnswer | undefined): string {
     case 'always':
       return 'Allowed';
     case 'deny':
+      return answer.reason ? `Denied with “${answer.reason}”` : 'Denied';
     case 'unattended':
       return 'Denied';
     case 'answer':

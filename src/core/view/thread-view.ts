@@ -60,6 +60,16 @@ export class ThreadView {
     return [...this.#updatesFor(event), ...this.#followActivity(event)];
   }
 
+  /**
+   * For a watcher that joins a run which is being resumed: takes the log so far, and returns only
+   * the calls that are still open.
+   */
+  catchUp(log: readonly TenonEvent[]): ViewUpdate[] {
+    for (const event of log) this.apply(event);
+    this.#said = '';
+    return this.runningCalls.flatMap(added);
+  }
+
   #updatesFor(event: TenonEvent): ViewUpdate[] {
     const { path } = event;
     switch (event.type) {

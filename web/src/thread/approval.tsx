@@ -9,12 +9,18 @@ interface ApprovalProps {
   approval: ApprovalPart;
   /** Undefined if the thread belongs to another user, who alone may answer. */
   onAnswer?(id: string, answer: ApprovalAnswer): Promise<boolean>;
+  /** In a hybrid thread, only the machine that has the files accepts a yes. */
+  canAllow: boolean;
 }
 
 /**
  * An open question. It never takes the focus, so that a key meant for the draft cannot answer it.
  */
-export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps): ReactNode {
+export function Approval({
+  approval: { id, request },
+  onAnswer,
+  canAllow,
+}: ApprovalProps): ReactNode {
   const { action, subject, reason, detail, question, always } = request;
   const [text, setText] = useState('');
   const [isSent, setIsSent] = useState(false);
@@ -44,6 +50,9 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
             .map((it, n) => (n % 2 ? <code key={n}>{it}</code> : it))}
         </p>
       )}
+      {onAnswer && !canAllow && !question && (
+        <p className="hint">To allow it, answer in the terminal where it would run.</p>
+      )}
       {onAnswer && (
         <fieldset className="buttons" disabled={isSent}>
           {question?.choices?.map((choice) => button(choice, { decision: 'answer', text: choice }))}
@@ -62,8 +71,10 @@ export function Approval({ approval: { id, request }, onAnswer }: ApprovalProps)
           {question
             ? button('Answer', { decision: 'answer', text }, 'primary')
             : button('Deny', { decision: 'deny', reason: text || undefined })}
-          {rules && button(`Allow “${printable(rules)}” ${where}`, { decision: 'always' })}
-          {!question && button('Allow', { decision: 'allow' }, 'primary')}
+          {canAllow &&
+            rules &&
+            button(`Allow “${printable(rules)}” ${where}`, { decision: 'always' })}
+          {canAllow && !question && button('Allow', { decision: 'allow' }, 'primary')}
         </fieldset>
       )}
     </section>

@@ -16,9 +16,11 @@ const LONG = 2_000;
 export function Conversation({
   chat,
   actions,
+  canAllow,
 }: {
   chat: UseChat;
   actions?: ThreadActions;
+  canAllow: boolean;
 }): ReactNode {
   const { messages, status, approvals, doing } = chat;
   const { attach, isScrolledUp, scrollToBottom } = useStickToBottom(
@@ -47,7 +49,12 @@ export function Conversation({
             }
           </PagedList>
           {approvals.map((it) => (
-            <Approval key={it.id} approval={it} onAnswer={actions && chat.approve} />
+            <Approval
+              key={it.id}
+              approval={it}
+              onAnswer={actions && chat.approve}
+              canAllow={canAllow}
+            />
           ))}
           <p className="working" role="status">
             {status === 'running' ? (

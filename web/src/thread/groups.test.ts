@@ -22,7 +22,7 @@ test.each([
   ],
   ['1 check denied', [check('denied')]],
   [
-    'Ran 2 commands, 1 denied',
+    'Ran 2 commands, 1 failed, 1 denied',
     [command('done'), command('denied'), command('failed', { exitCode: 2 })],
   ],
   ['2 commands denied, 1 not run', [command('denied'), command('not-run'), command('denied')]],

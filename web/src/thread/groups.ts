@@ -86,10 +86,10 @@ function describeDone(kind: GroupKind, calls: readonly StepPart[]): string {
     case 'edit':
       return `Edited ${files}`;
     case 'execute':
-      return `Ran ${count}`;
     case 'check': {
       const failed = calls.filter(({ status }) => status !== 'done').length;
-      return failed > 0 ? `Ran ${count}, ${failed} not passed` : `Ran ${count}`;
+      const how = kind === 'check' ? 'not passed' : 'failed';
+      return failed > 0 ? `Ran ${count}, ${failed} ${how}` : `Ran ${count}`;
     }
     case 'setup':
       return 'Setup';

@@ -125,20 +125,12 @@ const CallsBlock = memo(
 
 function CallGroup({ group: { kind, title, calls } }: { group: Group }): ReactNode {
   const Icon = ICONS[kind];
-  // The title counts a command that exited with an error as having run, so failures get their own
-  // count.
-  const failed = calls.filter((it) => it.status === 'failed' && it.exitCode !== undefined).length;
   return (
     <Collapsible
       title={
         <>
           <Icon />
           {title}
-          {failed > 0 && (
-            <span className="aside" data-tone="danger">
-              {failed} failed
-            </span>
-          )}
         </>
       }
     >

@@ -91,7 +91,12 @@ export function ThreadPage({ id, onMenu }: { id?: string; onMenu(): void }): Rea
         ) : status === 'loading' ? (
           <Loading />
         ) : (
-          <Conversation key={id} chat={chat} actions={isOwn ? actions : undefined} />
+          <Conversation
+            key={id}
+            chat={chat}
+            actions={isOwn ? actions : undefined}
+            canAllow={thread?.kind !== 'hybrid'}
+          />
         )}
         <div className="dock column">
           <Todos todos={chat.todos} />

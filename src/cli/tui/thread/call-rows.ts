@@ -40,6 +40,15 @@ export function callRows(call: CallItem, width: number): string[] {
   return [line, ...(showsOutput ? lastRows(call.output.split('\n'), FAILURE_LINES, width) : [])];
 }
 
+/** Draws a call that a stored log leaves open. */
+export function unfinishedRow(call: CallItem, width: number): string {
+  return truncateWithSuffix(
+    `${paint.dim('○')} ${callTitle(call)}`,
+    paint.dim('  not finished'),
+    width,
+  );
+}
+
 export function lastRows(lines: readonly string[], count: number, width: number): string[] {
   const last = lines.filter((line) => line.trim()).slice(-count);
   return last.map((line) => paint.dim(truncate(`  │ ${sanitize(line.slice(0, 1_000))}`, width)));

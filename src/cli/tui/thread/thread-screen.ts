@@ -9,7 +9,7 @@ import type { Screen } from '../screen/screen.js';
 import { activityRows, describeBesideSpinner, SPIN_MS } from './activity-rows.js';
 import { promptFor } from './answer-prompts.js';
 import { ask } from './ask.js';
-import { callTitle, detailRows } from './call-rows.js';
+import { callTitle, detailRows, unfinishedRow } from './call-rows.js';
 import { showDetails } from './details.js';
 import { Questions } from './questions.js';
 import { type LazyRows, Scrollback } from './scrollback.js';
@@ -82,6 +82,12 @@ export class ThreadScreen {
       this.#screen.printText('Only the end of this thread is shown. Ctrl-O has all of it.', 'dim');
     }
     for (const entry of printing.slice(-MAX_REPLAYED).flat()) this.#print(entry);
+    for (const call of this.#runningCalls) this.#print((width) => [unfinishedRow(call, width)]);
+  }
+
+  /** Takes the log of a run that is being resumed, and prints none of it. */
+  catchUp(log: readonly StoredEvent[]): void {
+    this.#view.catchUp(log);
   }
 
   /**
