@@ -55,6 +55,7 @@ describe("git's state", () => {
     const state = () => ({ files: user.files(), git: gitState(user.project) });
     const before = state();
     await user.task('Go');
+    expect(user.requests.at(-1).toolResults[0].text).toContain('Exit code 0.');
     expect(existsSync(join(user.project, '.git/HEAD')) && state()).not.toEqual(before);
 
     const { code, stdout } = await user.undoAll();
