@@ -1,5 +1,4 @@
 import { onAbort, within } from './abort.js';
-import type { Children } from './children.js';
 import type { ErrorCode } from './errors.js';
 import type { Received } from './folds/progress.js';
 import { newId } from './ids.js';
@@ -25,7 +24,11 @@ export type InboxEvent =
     };
 
 /** What the inbox needs to know of a path's children. */
-type ChildStatus = Pick<Children<never>, 'has' | 'idle' | 'liveOutput'>;
+interface ChildStatus {
+  has(id: string): boolean;
+  idle(): Promise<void>;
+  liveOutput(id: string): { output: unknown } | undefined;
+}
 
 export type News = ItemOf<'message' | 'notice' | 'child'>;
 

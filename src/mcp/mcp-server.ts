@@ -7,7 +7,8 @@ import type { Processable } from '../core/processable.js';
 import type { Approver } from '../core/scope.js';
 import { type Tool, type ToolOptions, tool } from '../core/tool.js';
 import { assertDistinct, type Callable, isProcessable, toTools } from '../core/tool-set.js';
-import { type HttpOptions, serveHttp } from './serve-http.js';
+import type { HttpOptions } from './http-options.js';
+import { serveHttp } from './serve-http.js';
 import { callServed, describeServed } from './served-tool.js';
 
 export interface MCPServerOptions {

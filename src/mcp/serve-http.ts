@@ -12,19 +12,11 @@ import {
 } from '@modelcontextprotocol/server';
 import { messageOf, TenonError } from '../core/errors.js';
 import { hasBearerToken } from '../system/bearer.js';
+import type { HttpOptions } from './http-options.js';
 
 const PATH = '/mcp';
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
 const MAX_BODY_BYTES = 16_000_000;
-
-export interface HttpOptions {
-  /** Any free port by default. */
-  port?: number;
-  /** `127.0.0.1` by default. An address other than loopback requires a `token`. */
-  host?: string;
-  /** Clients must send `Authorization: Bearer TOKEN`. */
-  token?: string;
-}
 
 export async function serveHttp(
   create: () => Server,
