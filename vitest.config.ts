@@ -5,12 +5,13 @@ import { postgresFolder } from './test/support/postgres.mjs';
 // What keeps `npm test` under three minutes. A file that takes over 15 seconds belongs here.
 const SLOW = [
   'test/{chaos,checkpoints,cluster,crash,hybrid,takeover}.test.ts',
-  'test/{agents,checks,eval,interactive,mcp,repair,threads,undo-*}.test.ts',
-  'test/guards/git.test.ts',
+  'test/{agents,checks,eval,interactive,mcp,repair,terminal,threads,undo-*}.test.ts',
+  'test/guards/{git,sockets}.test.ts',
   'test/web/*.test.ts',
   'src/coder/verdict*.test.ts',
-  'src/project/undo/{git-state,recovery}.test.ts',
+  'src/project/undo/{fidelity,git-state,recovery,uncertain}.test.ts',
   'src/server/{forges,hosted}/**/*.test.ts',
+  'src/threads/hybrid/hybrid.test.ts',
 ];
 
 const APART = [
