@@ -204,7 +204,9 @@ export class ThreadView {
     const isTyped = this.#typedCalls.delete(`${event.path} ${event.callId}`);
     const result = isTyped ? event.result : withTypedDisplay(event.result);
     // A watcher that joined a resumed run has not seen the call start.
-    const start = this.#startTool({ ...event, type: 'tool.started', input: {} });
+    const start = this.#calls.has(event)
+      ? []
+      : this.#startTool({ ...event, type: 'tool.started', input: {} });
     return [...start, ...this.#calls.end(event, endOfTool(result))];
   }
 

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { abortable } from '../../core/abort.js';
-import { Mutex } from '../../core/mutex.js';
+import { KeyedMutex } from '../../core/mutex.js';
 import type { Remote, Source } from './remote.js';
 import { ServerRepository } from './server-git.js';
 
 /** One copy of each repository's base branches, whose objects all its threads share. It has no thread's commits. */
 export class CloneCache {
   readonly #folder: string;
-  readonly #mutexByFolder = new Map<string, Mutex>();
-
+  readonly #fetches = new KeyedMutex();
   readonly #ensured = new Map<string, Promise<void>>();
 
   constructor(folder: string) {
@@ -39,17 +38,11 @@ export class CloneCache {
     const ref = `refs/bases/${createHash('sha256')
       .update(typeof branch === 'string' ? branch : ` ${branch.commit}`)
       .digest('hex')}`;
-    const fetched = this.#exclusively(cache, async () => {
+    const fetched = this.#fetches.runExclusive([cache.folder], async () => {
       // A git that was stopped may have left a lock.
       await cache.ensure();
       return remote.fetch(cache, branch, ref, signal);
     });
     return signal ? abortable(fetched, signal) : fetched;
-  }
-
-  #exclusively<T>({ folder }: ServerRepository, work: () => Promise<T>): Promise<T> {
-    const mutex = this.#mutexByFolder.get(folder) ?? new Mutex();
-    this.#mutexByFolder.set(folder, mutex);
-    return mutex.runExclusive(work);
   }
 }
