@@ -3,7 +3,7 @@ import type { Endpoint, ProviderName } from './driver.js';
 /** The headers that a provider wants on every request. */
 export function authHeaders(
   provider: ProviderName,
-  { key, env }: Endpoint,
+  { key, env }: Pick<Endpoint, 'env'> & { key?: string },
 ): Record<string, string> {
   if (!key) return {};
   if (provider === 'google') return { 'x-goog-api-key': key };

@@ -2,7 +2,6 @@
 import * as z from 'zod';
 import { send } from '../system/http.js';
 import { readText } from '../system/http-body.js';
-import { authHeaders } from './auth-headers.js';
 import type { Endpoint, ProviderName } from './driver.js';
 import type { ModelFacts } from './facts.js';
 import { tryParse } from './json-text.js';
@@ -27,7 +26,7 @@ export async function discover(
     const response = await send(url, {
       env: endpoint.env,
       method: body ? 'POST' : 'GET',
-      headers: { 'content-type': 'application/json', ...authHeaders(provider, endpoint) },
+      headers: { 'content-type': 'application/json', ...endpoint.headers },
       body: body && JSON.stringify(body),
       signal,
     });

@@ -15,10 +15,21 @@ export type ProviderName =
 
 /** Where one model is served. */
 export interface Endpoint {
+  /** The name that the server knows the model by, such as a deployment's. */
   modelId: string;
+  /** The known model that this one stands for. Choose a request's fields by `like ?? modelId`. */
+  like?: string;
   /** With the API's version, and without a trailing slash. */
   baseUrl: string;
-  key?: string;
+  /** Only for AI SDK packages, which insist on a key. The one that is sent is in `headers`. */
+  key: string;
+  /**
+   * What every request carries, credentials included, by lower-case name. `post` adds these in
+   * place of any credentials that a package has set, so a driver need not.
+   */
+  headers: Record<string, string>;
+  /** Whether to offer the model its provider's own web search. */
+  webSearch?: boolean;
   /** The variables that are set, trimmed. */
   env: Record<string, string>;
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { send } from '../system/http.js';
 import { readText } from '../system/http-body.js';
-import { authHeaders } from './auth-headers.js';
 import { listedIds, makerOf } from './catalogue.js';
 import { withCredentials } from './credentials.js';
 import type { Endpoint } from './driver.js';
@@ -46,7 +45,7 @@ export async function servedModels(
   try {
     const endpoint = endpointOf(provider, '', env);
     const path = provider.name === 'ollama' ? 'api/tags' : 'models';
-    const headers = authHeaders(provider.name, endpoint);
+    const { headers } = endpoint;
     const signal = AbortSignal.timeout(ANSWER_MS);
     const { body } = await send(`${endpoint.baseUrl}/${path}`, { env, headers, signal });
     const ids = modelList.parse(tryParse(await readText(body, LIST_CHARACTERS)));

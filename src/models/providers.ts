@@ -1,5 +1,6 @@
 // The providers, and the variables that set each one up. A variable means what it does in the vendor's SDK.
 import { TenonError } from '../core/errors.js';
+import { authHeaders } from './auth-headers.js';
 import type { Driver, Endpoint, ProviderName } from './driver.js';
 
 export interface Provider {
@@ -122,7 +123,8 @@ export function endpointOf(provider: Provider, modelId: string, env: Endpoint['e
     const problem = `${keyVariable} holds a line break or another character that no key has`;
     throw new TenonError('usage', `${problem}. Copy the key again.`);
   }
-  return { modelId, baseUrl, key, env };
+  const headers = authHeaders(provider.name, { key, env });
+  return { modelId, baseUrl, key: key ?? 'none', headers, env };
 }
 
 /** `OLLAMA_HOST` may be `host`, `host:port` or `:port`. Only these forms default to port 11434. */

@@ -19,6 +19,8 @@ interface ResolveOptions {
   contextWindow?: number;
   /** Overrides deadlines, delays and caps. */
   limits?: Partial<Limits>;
+  /** Offers a model its provider's own web search, where there is one. */
+  webSearch?: boolean;
 }
 
 const NO_MODEL = `No model is set up. Run \`tenon setup\`, or set one of these and run again:
@@ -55,7 +57,10 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
     const { provider, id } = parseName(entry);
     const missing = missingFor(provider, env);
     if (missing) unusable.push(`${provider.name}/${id} needs ${missing}.`);
-    else models.push(fromEndpoint(provider, endpointOf(provider, id, env), options));
+    else {
+      const endpoint = { ...endpointOf(provider, id, env), webSearch: options.webSearch };
+      models.push(fromEndpoint(provider, endpoint, options));
+    }
   }
   const [first, ...rest] = models;
   if (!first) throw new TenonError('usage', unusable.join('\n'));
@@ -125,7 +130,7 @@ function fromEndpoint(provider: Provider, endpoint: Endpoint, options: ResolveOp
     selfHosted,
     window: options.contextWindow,
     limits: { ...(selfHosted ? SELF_HOSTED_LIMITS : HOSTED_LIMITS), ...options.limits },
-    listed: listedFacts(name, endpoint.modelId),
+    listed: listedFacts(name, endpoint.like ?? endpoint.modelId),
     load: async () => (await provider.load()).createDriver(endpoint),
     discover: async (signal) => (await import('./discovery.js')).discover(name, endpoint, signal),
     // Each request tells Ollama which window to allocate.

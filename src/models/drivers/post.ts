@@ -7,6 +7,8 @@ import { failureFrom } from '../failure.js';
 export const LINE_CHARACTERS = 16_000_000;
 export const ERROR_CHARACTERS = 64_000;
 
+const CREDENTIALS = /^(authorization|x-api-key|x-goog-api-key)$/i;
+
 interface Post {
   headers: Record<string, string>;
   body: string;
@@ -15,8 +17,15 @@ interface Post {
 }
 
 /** Sends a request to a model. Throws a `Failure` if the status is not a success. */
-export async function post(url: string, { env }: Endpoint, request: Post): Promise<HttpResponse> {
-  const response = await send(url, { ...request, method: 'POST', env, silenceMs: 0 });
+export async function post(url: string, endpoint: Endpoint, request: Post): Promise<HttpResponse> {
+  const own = Object.entries(request.headers).filter(([name]) => !CREDENTIALS.test(name));
+  const response = await send(url, {
+    ...request,
+    method: 'POST',
+    headers: { ...Object.fromEntries(own), ...endpoint.headers },
+    env: endpoint.env,
+    silenceMs: 0,
+  });
   const { status, headers, body } = response;
   if (status >= 300) throw failureFrom(await readText(body, ERROR_CHARACTERS), status, headers);
   return response;
