@@ -39,18 +39,9 @@ const shell = (command, more) => call('run_command', { command, ...more });
 
 test('the coder has these tools by default', async () => {
   const [{ tools }] = (await workOn().run(['Done'])).requests;
-  expect(tools.map(({ name }) => name).sort()).toEqual([
-    ...[
-      'create_directory',
-      'delegate',
-      'diff_files',
-      'edit_file',
-      'execute_code',
-      'get_work_context',
-    ],
-    ...['git_diff', 'list_directory', 'read_file', 'run_command', 'search', 'set_work_context'],
-    ...['update_todos', 'write_file'],
-  ]);
+  expect(tools.map(({ name }) => name).join(' ')).toBe(
+    'read_file write_file edit_file list_directory search run_command delegate update_todos call_tool',
+  );
 });
 
 test('the system prompt and the tools take under 2,200 tokens', async () => {

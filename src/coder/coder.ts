@@ -7,6 +7,7 @@ import type { Project } from '../core/project.js';
 import type { Run } from '../core/run.js';
 import { toTools } from '../core/tool-set.js';
 import type { AgentInput } from '../core/user-input.js';
+import { questions } from './ask-user.js';
 import { assertProven, checkedFinish, skippedChecks } from './checked-finish.js';
 import { type Child, type DelegateOptions, delegateTool } from './delegate.js';
 import { projectInstructions } from './instructions.js';
@@ -75,6 +76,7 @@ export function coderProcessors(
     history(),
     projectTools(project),
     { name: 'todos', start: ({ tools }) => ({ tools: [...tools, updateTodos] }) },
+    questions(),
     environment(project),
     directory(project),
     projectInstructions(project),

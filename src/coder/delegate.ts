@@ -4,6 +4,7 @@ import type { Processable } from '../core/processable.js';
 import { perRun, type Run } from '../core/run.js';
 import { toText } from '../core/to-text.js';
 import { type Tool, tool } from '../core/tool.js';
+import { SPELLINGS } from './spellings.js';
 
 export type Child = Processable<string, unknown>;
 
@@ -82,6 +83,7 @@ export function delegateTool({ agents, maxDepth = 2, maxChildren = 8 }: Delegate
 
   return {
     ...delegate,
+    spellings: SPELLINGS.get(delegate.name),
     stepIdOf: delegatedId,
     async resume(run) {
       for (const { id, input } of await run.children.interrupted()) {

@@ -1,5 +1,6 @@
 export { compaction } from '../core/processors/compaction.js';
 export { loopDetection } from '../core/processors/loop-detection.js';
+export { askUser } from './ask-user.js';
 export { checkedFinish } from './checked-finish.js';
 export { type CoderOptions, coderProcessors, createCoder } from './coder.js';
 export { type DelegateOptions, delegateTool } from './delegate.js';

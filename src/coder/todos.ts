@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Todo } from '../core/events.js';
 import { type Tool, tool } from '../core/tool.js';
+import { SPELLINGS } from './spellings.js';
 
 const MAX_TODOS = 100;
 const MAX_TEXT = 1_000;
@@ -37,4 +38,8 @@ const update = tool({
  * Allowed in every mode, but not marked read-only, because read-only calls run in parallel and
  * updates must stay in order.
  */
-export const updateTodos: Tool = { ...update, readOnly: false };
+export const updateTodos: Tool = {
+  ...update,
+  readOnly: false,
+  spellings: SPELLINGS.get(update.name),
+};

@@ -16,7 +16,14 @@ export function limitTools(run: Run, limit: ToolLimit): void {
 export type ToolIdentity = Pick<ProjectToolSpec, 'name' | 'fullName'>;
 
 export function isNamedBy({ name, fullName = name }: ToolIdentity, pattern: string): boolean {
-  return fitsPattern(pattern, name) || fitsPattern(pattern, fullName);
+  // An agent that may start commands must be able to end them.
+  const names = name === 'job' ? [name, 'run_command'] : [name, fullName];
+  return names.some((it) => fitsPattern(pattern, it));
+}
+
+/** Whether the user asked for this tool by its name, such as in an agent file's `tools`. */
+export function isRequested(run: Run, name: string): boolean {
+  return LIMITS.get(run)?.some(({ only }) => only?.includes(name)) ?? false;
 }
 
 export function mayUse(run: Run, tool: ToolIdentity): boolean {

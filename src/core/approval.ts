@@ -14,8 +14,11 @@ export type ApprovalRequest = {
   always?: Grant;
   /** The call has begun, as when a command reaches for a host, so it must not be run again. */
   isUnderWay?: boolean;
-  /** Present for a question that takes text as its answer. `subject` is then the question. */
-  question?: { choices?: string[] };
+  /**
+   * Present for a question that takes text as its answer. `subject` is then the question. With
+   * `allowsOther`, the choices are only suggestions.
+   */
+  question?: { choices?: string[]; allowsOther?: boolean };
 };
 
 /** Permissions that the user has granted permanently: command prefixes, hosts and folders. */

@@ -57,6 +57,8 @@ export interface GenerateOptions {
 export interface Model {
   /** `provider/id`. */
   readonly id: string;
+  /** The known model that this one stands for, if `id` does not say, such as `gpt-6.2-sol`. */
+  readonly like?: string;
   /** How many tokens the prompt and the reply may hold together. It never fails, and is cheap. */
   contextWindow(): Promise<number>;
   /** Fails with a `TenonError` (`model`, `usage` or `context-overflow`), or the abort reason. */

@@ -29,7 +29,9 @@ export interface Processor {
   /** A processor with the name of a built-in one takes its place. */
   name: string;
   /** Once, as an agent's run starts. Return another system prompt, or other tools. */
-  start?(setup: RunSetup, run: Run): Maybe<Partial<RunSetup>>;
+  start?(setup: RunSetup & { model: Model }, run: Run): Maybe<Partial<RunSetup>>;
+  /** @internal After every `start`, for a choice that depends on which tools are left. */
+  arrangeTools?(setup: RunSetup & { model: Model }, run: Run): readonly Tool[];
   /** A user's message, before it is stored. Return content to replace it. */
   message?(content: ContentPart[], run: Run): Maybe<ContentPart[]>;
   /** Before each request. The prompt only grows: add to it with `run.notify` or `run.pin`. */

@@ -101,6 +101,11 @@ export class Run {
     return this.#scope.signal;
   }
 
+  /** @internal A person answers this run's questions, through one of Tenon's interfaces. */
+  get isAttended(): boolean {
+    return this.#scope.settings.approver === 'inbox';
+  }
+
   /** @internal The `seq` of the run that began this task. A resumed run has the same one. */
   get taskSeq(): number {
     return this.#scope.state.progress.startSeq;

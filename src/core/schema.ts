@@ -1,5 +1,8 @@
 import * as z from 'zod';
+import { understandArguments } from './arguments.js';
 import type { JsonObject } from './json.js';
+
+const jsonSchemas = new WeakMap<z.ZodType, JsonObject>();
 
 /** A zod schema as a model should see it, without keywords that only cost tokens. */
 export function toJsonSchema(schema: z.ZodType): JsonObject {
@@ -32,11 +35,15 @@ export async function parseArguments<T>(
   schema: z.ZodType<T>,
   input: JsonObject,
 ): Promise<T> {
-  const parsed = await schema.safeParseAsync(withoutNulls(schema, input), { error: whenMissing });
+  const inputSchema = jsonSchemas.get(schema) ?? toJsonSchema(schema);
+  jsonSchemas.set(schema, inputSchema);
+  // zod would drop an unknown argument in silence.
+  const understood = understandArguments({ name, inputSchema }, input);
+  const parsed = await schema.safeParseAsync(understood, { error: whenMissing });
   if (parsed.success) return parsed.data;
   const issues = describeIssues(parsed.error);
   // Told of only one missing argument, a small model then sends that one and no other.
-  const { required } = toJsonSchema(schema);
+  const { required } = inputSchema;
   const all =
     Array.isArray(required) && required.length > 1 ? ` with all of ${required.join(', ')}` : '';
   throw new Error(
@@ -49,12 +56,4 @@ function whenMissing({ input, inst }: z.core.$ZodRawIssue): string | undefined {
   if (input !== undefined) return undefined;
   const meaning = inst instanceof z.ZodType ? inst.description : undefined;
   return `required, but missing${meaning ? `. ${meaning}` : ''}`;
-}
-
-// Models often write null for an optional argument that they mean to leave out.
-function withoutNulls(schema: z.ZodType, input: JsonObject): JsonObject {
-  if (!(schema instanceof z.ZodObject)) return input;
-  const isMeant = ([key, value]: [string, unknown]): boolean =>
-    value !== null || (Object.hasOwn(schema.shape, key) && schema.shape[key].isNullable());
-  return Object.fromEntries(Object.entries(input).filter(isMeant));
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { TenonError } from './errors.js';
+import type { ToolSpec } from './model.js';
 import type { Processable } from './processable.js';
 import { toJsonSchema } from './schema.js';
 import { type Tool, tool } from './tool.js';
@@ -27,6 +28,13 @@ export function toTools(set: ToolSet = []): Tool[] {
 export function isProcessable(value: unknown): value is Processable<never, unknown> {
   const { execute, stream } = Object(value);
   return typeof execute === 'function' && typeof stream === 'function';
+}
+
+/** The tools as a request lists them. */
+export function listedSpecs(tools: readonly Tool[]): ToolSpec[] {
+  return tools
+    .filter((it) => !it.isUnlisted)
+    .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
 }
 
 export function assertDistinct(tools: readonly Tool[]): void {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { abortable, LONGEST_TIMER_MS, onAbort } from './abort.js';
+import type { Spellings } from './arguments.js';
 import { TenonError } from './errors.js';
 import type { JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
@@ -32,6 +33,10 @@ export interface Tool extends ToolSpec {
   isStep?: boolean;
   /** How people see its calls. */
   display?: ToolDisplay;
+  /** @internal Other names for its arguments, which the model is not told of. */
+  spellings?: Spellings;
+  /** @internal Requests leave the tool out, to save tokens. A call to it still runs. */
+  isUnlisted?: boolean;
   /** @internal The id of the step in which a sub-agent does a call's work. */
   stepIdOf?(callId: string): string;
   /**
@@ -71,6 +76,8 @@ export interface ToolOptions<Schema, Out> {
   needsApproval?: boolean | ((input: InputOf<Schema>) => boolean | Promise<boolean>);
   /** Says that it changes nothing, so that it may run beside others, and again after a crash. */
   readOnly?: boolean;
+  /** Says that the model may call it many times for the same result, as when it polls a status. */
+  isPolled?: boolean;
   /** Says that `execute` does all its work through `run.step`, as a `Processable` does. */
   isStep?: boolean;
   /** Ten minutes by default, and none for a `Processable`. Then `context.signal` aborts, and the model is told. */
@@ -115,7 +122,8 @@ export function tool<Schema extends z.ZodType | JsonObject, Out>(
           ? execute(parsed, timed)
           : run.step(id, execute, parsed, timed),
       );
-      return options.toResult ? options.toResult(output) : textResult(toText(output) ?? 'Done.');
+      const result = options.toResult?.(output) ?? textResult(toText(output) ?? 'Done.');
+      return options.isPolled && !result.isError ? { ...result, isWait: true } : result;
     },
   };
 }

@@ -1,11 +1,15 @@
 import { TenonError } from '../../core/errors.js';
+import type { Model } from '../../core/model.js';
 import type { Processor } from '../../core/processor.js';
 import type { Project, ProjectToolSpec } from '../../core/project.js';
 import { perRun, type Run } from '../../core/run.js';
 import type { Tool } from '../../core/tool.js';
 import { callProject } from '../call-project.js';
+import { withRareToolsOnDemand } from '../call-tool.js';
+import { withEditingToolsFor } from '../editing-tools.js';
 import { describeProjectOnce } from '../project-description.js';
-import { isNamedBy, mayUse, type ToolIdentity } from '../tool-limits.js';
+import { SPELLINGS } from '../spellings.js';
+import { isNamedBy, isRequested, mayUse, type ToolIdentity } from '../tool-limits.js';
 
 const chosenIn = perRun((): { only?: readonly string[] } => ({}));
 
@@ -33,7 +37,14 @@ export function projectTools(
       const given = specs.filter((spec) => isOffered(run, spec));
       return { tools: [...given.map((spec) => asTool(project, spec)), ...tools] };
     },
+    arrangeTools: ({ tools, model }, run) => arrangeTools(tools, model, run),
   };
+}
+
+/** Decides which of an agent's tools its requests list. */
+export function arrangeTools(tools: readonly Tool[], model: Model, run: Run): readonly Tool[] {
+  const isNamed = (name: string) => chosenIn(run).only?.includes(name) || isRequested(run, name);
+  return withRareToolsOnDemand(withEditingToolsFor(model, tools, isNamed), isNamed);
 }
 
 /**
@@ -48,6 +59,7 @@ export function isOffered(run: Run, tool: ToolIdentity): boolean {
 export function asTool(project: Project, spec: ProjectToolSpec): Tool {
   return {
     ...spec,
+    spellings: SPELLINGS.get(spec.name),
     ...(project.canRejoin && { canRejoin: true }),
     call(input, context) {
       const { run, callId: id, isRepeat } = context;

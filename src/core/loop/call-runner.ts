@@ -1,3 +1,4 @@
+import { understandArguments } from '../arguments.js';
 import { clipMiddle, preview } from '../clip.js';
 import { messageOf } from '../errors.js';
 import type { ToolStarted } from '../events.js';
@@ -23,8 +24,11 @@ const PROBLEMS: Record<NonNullable<ToolCall['problem']>, string> = {
     'deep. Send flatter ones.',
 };
 
-/** A call that the guards have seen. `input` is `call.input` as they rewrote it. */
-type Guarded = { call: ToolCall; input: JsonObject } & (
+/**
+ * A call on its way to a tool. `requested` is what the model sent, `call` is how that was understood,
+ * and `input` is `call.input` as the guards rewrote it.
+ */
+type Prepared = { requested: ToolCall; call: ToolCall; input: JsonObject } & (
   | { tool: Tool; refusal?: undefined }
   | { tool?: Tool; refusal: ToolResult }
 );
@@ -42,48 +46,47 @@ export class CallRunner {
   /** Neighbouring independent calls run together. Any other call waits for all before it. */
   async runAll(calls: readonly ToolCall[], run: Run): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
-    for (const batch of this.#batches(calls)) {
+    const understood = await Promise.all(calls.map((call) => this.#understand(call, run)));
+    for (const batch of inBatches(understood)) {
       run.signal.throwIfAborted();
       results.push(...(await Promise.all(batch.map((call) => this.#settle(call, run)))));
     }
     return results;
   }
 
-  #batches(calls: readonly ToolCall[]): ToolCall[][] {
-    const batches: ToolCall[][] = [];
-    for (const call of calls) {
-      const last = batches.at(-1);
-      const joins =
-        last && last.length < MAX_PARALLEL && [...last, call].every(this.#isIndependent);
-      if (joins) last.push(call);
-      else batches.push([call]);
+  /** Finds the tool that a call is really for, and its arguments under the tool's own names. */
+  async #understand(requested: ToolCall, run: Run): Promise<Prepared> {
+    let [call, tool] = [requested, this.#tools.get(requested.name)];
+    try {
+      if (!tool) throw new Error(this.#describeUnknown(call.name));
+      if (call.problem) throw new Error(PROBLEMS[call.problem]);
+      const target = await tool.forward?.(call.input, run);
+      if (target)
+        [call, tool] = [{ ...call, name: target.tool.name, input: target.input }, target.tool];
+      const input = understandArguments(tool, call.input);
+      return { requested, call: { ...call, input }, input, tool };
+    } catch (error) {
+      const refusal = unfinishedResult('not-run', messageOf(error));
+      return { requested, call, input: call.input, tool, refusal };
     }
-    return batches;
   }
 
-  /** Whether a call may run beside others, and again after a crash. */
-  readonly #isIndependent = ({ name }: ToolCall): boolean => {
-    const tool = this.#tools.get(name);
-    return Boolean(tool?.readOnly || tool?.isStep);
-  };
-
-  async #settle(requested: ToolCall, run: Run): Promise<ToolResult> {
-    const callId = requested.id;
-    const finish = async ({ name }: ToolCall, result: ToolResult): Promise<ToolResult> => {
-      await run.record({ type: 'tool.finished', callId, name, result });
+  async #settle(understood: Prepared, run: Run): Promise<ToolResult> {
+    const { call } = understood;
+    const callId = call.id;
+    const finish = async (result: ToolResult): Promise<ToolResult> => {
+      await run.record({ type: 'tool.finished', callId, name: call.name, result });
       return result;
     };
     const state = run.conversation.stateOf(callId);
     if (typeof state === 'object') return state;
 
     // A call found running was cut short by a crash, and its side effects must not repeat.
-    const isRepeat = state === 'running' && !this.#isIndependent(requested);
-    if (isRepeat && !this.#tools.get(requested.name)?.canRejoin) {
-      return finish(requested, INTERRUPTED);
-    }
-    const guarded = await activeRun.update({ run, callId }, () => this.#guard(requested, run));
-    const { call, input, tool, refusal } = guarded;
-    await run.record(startOf(guarded, requested));
+    const isRepeat = state === 'running' && !isIndependent(understood);
+    if (isRepeat && (understood.refusal || !understood.tool.canRejoin)) return finish(INTERRUPTED);
+    const guarded = await activeRun.update({ run, callId }, () => this.#guard(understood, run));
+    const { input, tool, refusal } = guarded;
+    await run.record(startOf(guarded));
     const raw =
       refusal ??
       (await activeRun.update({ run, callId }, () =>
@@ -91,25 +94,18 @@ export class CallRunner {
       ));
     // A step that was stopped gets no result, since a resume goes on with it.
     if (tool?.isStep && raw === INTERRUPTED) return raw;
-    return finish(call, capped(await this.#review(call, raw, run)));
+    return finish(capped(await this.#review(call, raw, run)));
   }
 
-  /** Finds the tool that a call is really for, and lets each processor rewrite or deny the call. */
-  async #guard(requested: ToolCall, run: Run): Promise<Guarded> {
-    let [call, input, tool] = [requested, requested.input, this.#tools.get(requested.name)];
+  /** Lets each processor rewrite or deny the call. */
+  async #guard(understood: Prepared, run: Run): Promise<Prepared> {
+    if (understood.refusal) return understood;
+    const { call } = understood;
     const hasBegun = run.conversation.stateOf(call.id) === 'running';
-    const refused = (refusal: ToolResult): Guarded => ({ call, input, tool, refusal });
-    if (!tool) return refused(unfinishedResult('not-run', this.#describeUnknown(call.name)));
-    if (call.problem) return refused(unfinishedResult('not-run', PROBLEMS[call.problem]));
-    if (tool.forward) {
-      const target = await tool.forward(input, run).catch(messageOf);
-      if (typeof target === 'string') return refused(unfinishedResult('not-run', target));
-      ({ tool, input } = target);
-      call = { ...call, name: tool.name, input };
-    }
+    // The copy keeps a processor that edits the arguments in place from changing the stored reply.
+    let input = structuredClone(call.input);
+    const refused = (refusal: ToolResult): Prepared => ({ ...understood, input, refusal });
     try {
-      // The copy keeps a processor that edits the arguments in place from changing the stored reply.
-      input = structuredClone(input);
       for (const processor of this.#processors) {
         const decision = await processor.beforeToolCall?.({ ...call, input }, run);
         if (!decision) continue;
@@ -117,7 +113,7 @@ export class CallRunner {
           return refused(unfinishedResult('denied', `Denied: ${decision.deny}`));
         input = decision.input;
       }
-      return { call, input, tool };
+      return { ...understood, input };
     } catch (error) {
       if (run.signal.aborted) return refused(hasBegun ? INTERRUPTED : NOT_RUN);
       return refused(unfinishedResult('denied', messageOf(error) || `${call.name} was denied.`));
@@ -138,13 +134,30 @@ export class CallRunner {
   }
 
   #describeUnknown(name: string): string {
-    const known = [...this.#tools.keys()].join(', ');
+    const listed = [...this.#tools.values()].filter((tool) => !tool.isUnlisted);
+    const known = listed.map((tool) => tool.name).join(', ');
     const advice = known ? `Use one of: ${known}.` : 'You have no tools: answer in text.';
     return `There is no tool named "${preview(name, 80)}". ${advice}`;
   }
 }
 
-function startOf({ call, input, tool }: Guarded, requested: ToolCall): ToolStarted {
+function inBatches(calls: readonly Prepared[]): Prepared[][] {
+  const batches: Prepared[][] = [];
+  for (const call of calls) {
+    const last = batches.at(-1);
+    const joins = last && last.length < MAX_PARALLEL && [...last, call].every(isIndependent);
+    if (joins) last.push(call);
+    else batches.push([call]);
+  }
+  return batches;
+}
+
+/** Whether a call may run beside others, and again after a crash. */
+function isIndependent({ tool }: Prepared): boolean {
+  return Boolean(tool?.readOnly || tool?.isStep);
+}
+
+function startOf({ requested, call, input, tool }: Prepared): ToolStarted {
   const { id: callId, name } = call;
   const stepId = tool?.stepIdOf?.(callId);
   const isRewritten = JSON.stringify(input) !== JSON.stringify(requested.input);

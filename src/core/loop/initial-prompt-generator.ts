@@ -1,5 +1,6 @@
 import type { Prompt } from '../model.js';
 import { perRun, type Run } from '../run.js';
+import { listedSpecs } from '../tool-set.js';
 import { type AgentInput, toContent } from '../user-input.js';
 import type { LoopSetup } from './loop-setup.js';
 import { receive, receivePending } from './receive.js';
@@ -29,12 +30,7 @@ export class InitialPromptGenerator {
     run.events.keepMessages();
     const { system, tools } = await startProcessors(this.#setup, run);
     // Within a context the model, the system prompt and the tools never change.
-    const specs = tools.map(({ name, description, inputSchema }) => ({
-      name,
-      description,
-      inputSchema,
-    }));
-    const context = { model: this.#setup.model.id, system, tools: specs };
+    const context = { model: this.#setup.model.id, system, tools: listedSpecs(tools) };
     if (JSON.stringify(context) !== JSON.stringify(run.conversation.context)) {
       await run.record({ type: 'context.started', ...context });
     }

@@ -7,11 +7,15 @@ const setups = new WeakMap<Run, RunSetup>();
 
 /** Lets the processors shape the system prompt and the tools of one run. */
 export async function startProcessors(setup: LoopSetup, run: Run): Promise<RunSetup> {
+  const { model, processors } = setup;
   let { system, tools } = setup;
-  for (const processor of setup.processors) {
-    const changes = await processor.start?.({ system, tools }, run);
+  for (const processor of processors) {
+    const changes = await processor.start?.({ system, tools, model }, run);
     system = changes?.system ?? system;
     tools = changes?.tools ?? tools;
+  }
+  for (const processor of processors) {
+    tools = processor.arrangeTools?.({ system, tools, model }, run) ?? tools;
   }
   assertDistinct(tools);
   setups.set(run, { system, tools });

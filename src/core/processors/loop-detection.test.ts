@@ -3,9 +3,9 @@ import { anyTool, call, resultsIn } from '../../../test/support/runs.js';
 import { scriptedModel } from '../../testing/scripted-model.js';
 import { Agent } from '../agent.js';
 
-function run(script, execute, processors = []) {
+function run(script, execute, processors = [], options = {}) {
   const model = scriptedModel(script);
-  const tools = [anyTool('look', execute)];
+  const tools = [anyTool('look', execute, options)];
   const agent = Agent.create({ name: 'a', model, tools, processors, maxSteps: 40 });
   return { model, answer: agent.process('Go') };
 }
@@ -34,6 +34,12 @@ test('a cycle of different calls is a loop too', async () => {
 test('a duration does not make the same failure new', async () => {
   let ms = 0;
   await expect(run(tenLooks, () => `1 failed in 0.0${ms++}s`).answer).rejects.toThrow('kept');
+});
+
+test('a tool that says it is polled may keep giving the same answer, but not the same error', async () => {
+  const polled = (execute) => run(tenLooks, execute, [], { isPolled: true }).answer;
+  expect(await polled(() => 'pending')).toBe('Done');
+  await expect(polled(() => Promise.reject(new Error('No such job')))).rejects.toThrow('kept');
 });
 
 test('polling that shows progress is left alone', async () => {

@@ -13,7 +13,9 @@ import { availableModels, type ModelSource } from './models.js';
 
 /** The tools that the coder adds to the project's tools. */
 const CODER_TOOLS =
-  'delegate update_todos set_work_context get_work_context use_skill action_block'.split(' ');
+  'delegate ask_user update_todos set_work_context get_work_context use_skill action_block'.split(
+    ' ',
+  );
 
 /** A chain of Markdown agents in which each remixes the one before it. The base comes first. */
 export type Layers = readonly MarkdownAgent[];

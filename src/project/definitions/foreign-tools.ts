@@ -21,6 +21,9 @@ const ALIASES: [names: string, ours: string[]][] = [
   ['todo todos todowrite', ['update_todos']],
   ['task agent customagent runsubagent', ['delegate']],
   ['skill', ['use_skill']],
+  ['bashoutput killshell killbash taskoutput taskstop getterminaloutput', ['job']],
+  ['webfetch fetch fetchwebpage web', ['web_fetch']],
+  ['askuserquestion askquestions', ['ask_user']],
 ];
 
 /** In Copilot's files, each of these names a set of tools. */

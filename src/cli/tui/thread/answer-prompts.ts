@@ -21,9 +21,7 @@ const NO = /^no?$/i;
 const NEARLY_YES = /^(y(es)?\W|(yeah|yep|ok(ay)?|sure)\b)/i;
 
 export function promptFor(request: ApprovalRequest): AnswerPrompt<ApprovalAnswer> {
-  return request.question
-    ? questionPrompt(request.question.choices ?? [])
-    : permissionPrompt(request);
+  return request.question ? questionPrompt(request.question) : permissionPrompt(request);
 }
 
 export function yesNoPrompt(prompt: string, note: string): AnswerPrompt<{ isYes: boolean }> {
@@ -55,15 +53,19 @@ function permissionPrompt({ reason, always }: ApprovalRequest): AnswerPrompt<App
 /**
  * Prompts for a free-text answer, or for a choice by its text or number. An empty answer declines.
  */
-function questionPrompt(choices: readonly string[]): AnswerPrompt<ApprovalAnswer> {
+function questionPrompt({
+  choices = [],
+  allowsOther = choices.length === 0,
+}: NonNullable<ApprovalRequest['question']>): AnswerPrompt<ApprovalAnswer> {
   return {
-    prompt: 'Your answer',
+    prompt: allowsOther && choices.length > 0 ? 'Type a number, or your own answer' : 'Your answer',
     note: choices.map((choice, n) => `${n + 1}. ${choice}`).join('\n'),
     parse(text) {
       if (!text) return { decision: 'deny' };
-      if (choices.length === 0) return { decision: 'answer', text };
       const chosen =
-        choices.find((it) => it.toLowerCase() === text.toLowerCase()) ?? choices[Number(text) - 1];
+        choices.find((it) => it.toLowerCase() === text.toLowerCase()) ??
+        choices[Number(text) - 1] ??
+        (allowsOther ? text : undefined);
       return chosen ? { decision: 'answer', text: chosen } : 'Type the number of a choice.';
     },
   };

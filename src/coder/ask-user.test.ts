@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { coding } from '../../test/support/coding.js';
+import { call, resultsIn } from '../../test/support/runs.js';
+import { askUser } from './ask-user.js';
+
+const question = { question: 'Which database?', choices: ['SQLite', 'Postgres', 'SQLite '] };
+
+test.for([
+  [{ decision: 'answer', text: 'MySQL' }, 'The user answered: MySQL'],
+  [{ decision: 'deny', reason: 'Neither' }, 'The user answered: Neither'],
+  [{ decision: 'deny' }, 'The user gave no answer'],
+])('in Plan too, the model hears %j', async ([answer, text]) => {
+  const asked = [];
+  const onApproval = (request) => asked.push(request) && answer;
+  const { run, model } = coding(
+    { '/': [call('ask_user', question), 'Done'] },
+    { mode: 'plan', tools: [askUser], onApproval },
+  );
+  await run();
+  expect(asked).toMatchObject([
+    { subject: 'Which database?', question: { choices: ['SQLite', 'Postgres'] } },
+  ]);
+  expect(resultsIn(model.requests[1])).toMatchObject([{ text: expect.stringContaining(text) }]);
+});
+
+test('a program that answers approvals is not sent questions unless it asks for them', async () => {
+  const { run, model } = coding({ '/': ['Done'] }, { onApproval: () => ({ decision: 'allow' }) });
+  await run();
+  expect(model.requests[0].tools.map(({ name }) => name)).not.toContain('ask_user');
+});

@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import type { ApprovalAnswer } from '../core/approval.js';
+import type { Processor } from '../core/processor.js';
+import { type Tool, tool } from '../core/tool.js';
+import { SPELLINGS } from './spellings.js';
+
+const MAX_QUESTION = 4_000;
+const MAX_CHOICES = 12;
+const MAX_CHOICE = 300;
+
+const DECIDE = 'Choose what seems best, and say in your answer what you assumed.';
+
+const ask = tool({
+  name: 'ask_user',
+  description: 'Ask the user for a decision that you cannot find out or safely assume.',
+  inputSchema: z.object({
+    question: z.string().trim().min(1),
+    choices: z.array(z.string()).optional(),
+  }),
+  display: { kind: 'think', title: 'Ask', subject: ['question'], isQuiet: true },
+  readOnly: true,
+  async execute({ question, choices = [] }, { approve }) {
+    const isLong = question.length > MAX_QUESTION || choices.some((it) => it.length > MAX_CHOICE);
+    if (isLong || choices.length > MAX_CHOICES) {
+      const limits = `${MAX_QUESTION} characters, with ${MAX_CHOICES} choices of ${MAX_CHOICE}`;
+      throw new Error(`Nothing was asked. A question can have at most ${limits}.`);
+    }
+    const offered = [...new Set(choices.map((it) => it.trim()).filter(Boolean))];
+    const request = { action: 'A question', subject: question, reason: '' };
+    return report(await approve({ ...request, question: { choices: offered, allowsOther: true } }));
+  },
+});
+
+/** The `ask_user` tool. Its question goes to `onApproval`, as a request that has a `question`. */
+export const askUser: Tool = { ...ask, spellings: SPELLINGS.get(ask.name) };
+
+/** Gives `ask_user` to the agent that a person is talking to. A sub-agent asks its parent instead. */
+export function questions(): Processor {
+  return {
+    name: 'questions',
+    start({ tools }, run) {
+      const isUseful = run.isAttended && run.inherited.takesMessages;
+      return isUseful && !tools.includes(askUser) ? { tools: [...tools, askUser] } : undefined;
+    },
+  };
+}
+
+function report(answer: ApprovalAnswer): string {
+  if (answer.decision === 'answer') return `The user answered: ${answer.text}`;
+  if (answer.decision === 'deny' && answer.reason) return `The user answered: ${answer.reason}`;
+  return `The user gave no answer. ${DECIDE}`;
+}

@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { coding, shell } from '../../test/support/coding.js';
+import { call, ofType, resultsIn } from '../../test/support/runs.js';
+
+/** Makes the calls without running them, and gives the arguments that a guard saw, or the refusal. */
+async function understood(name, input) {
+  let seen;
+  const beforeToolCall = (it) => {
+    seen = it.input;
+    return { deny: 'Seen.' };
+  };
+  const processors = [{ name: 'guard', beforeToolCall }];
+  const { run, model } = coding({ '/': [call(name, input), 'Done'] }, { processors });
+  await run();
+  return seen ?? resultsIn(model.requests.at(-1))[0].text;
+}
+
+test.for([
+  ['read_file', { file_path: 'a', offset: '3' }, { path: 'a', offset: 3 }],
+  ['read_file', { path: 'a', start_line: 10, end_line: 19 }, { path: 'a', offset: 10, limit: 10 }],
+  ['read_file', { path: 'a', view_range: [5, -1] }, { path: 'a', offset: 5 }],
+  ['write_file', { filePath: 'a', file_text: '{}' }, { path: 'a', content: '{}' }],
+  [
+    'edit_file',
+    { file_path: 'a', old_string: 'x', new_string: 'y', replaceAll: 'true' },
+    { path: 'a', old_text: 'x', new_text: 'y', replace_all: true },
+  ],
+  ['list_directory', { pattern: '*.ts' }, { glob: '*.ts' }],
+  ['run_command', { cmd: 'ls', description: 'List the files' }, { command: 'ls' }],
+  ['run_command', { command: ['bash', '-lc', 'ls | wc'] }, { command: 'ls | wc' }],
+  ['run_command', { command: ['cat', 'a b; c'] }, { command: "cat 'a b; c'" }],
+  ['run_command', { command: 'x', timeout: 300_000 }, { command: 'x', timeout_s: 300 }],
+  ['run_command', { command: 'x', timeout: 300 }, { command: 'x', timeout_s: 300 }],
+  ['run_command', { command: 'x', timeout_ms: 1500 }, { command: 'x', timeout_s: 1.5 }],
+  ['delegate', { prompt: 'Look', description: 'A look' }, { task: 'Look' }],
+  [
+    'update_todos',
+    { todos: [{ content: 'Test', activeForm: 'Testing', status: 'pending' }] },
+    { todos: [{ text: 'Test', status: 'pending' }] },
+  ],
+])('%s understands %j', async ([name, given, meant]) => {
+  expect(await understood(name, given)).toEqual(meant);
+});
+
+test.for([
+  ['run_command', { command: 'x', timeout: 2000 }, /timeout: not understood.*timeout_s/],
+  ['run_command', { command: 'x', timeout_ms: 'soon' }, /timeout_ms: not understood/],
+  ['run_command', { command: 'x', env: { A: '1' } }, /env: not understood/],
+  ['run_command', { command: 'x', cwd: 'a', workdir: 'b' }, /cwd: given twice/],
+  ['search', { pattern: 'x', output_mode: 'count' }, /output_mode: not understood/],
+  ['edit_file', { path: 'a', old_text: 'x', new_text: '', expected_replacements: 2 }, /expected_/],
+])('%s refuses %j', async ([name, given, message]) => {
+  expect(await understood(name, given)).toMatch(message);
+});
+
+test('a command runs in its workdir', async () => {
+  const { run, cwd } = coding(
+    { '/': [shell('rm -r out', { workdir: 'web' }), 'Done'] },
+    { files: { 'out/a': '', 'web/out/a': '' }, checks: false },
+  );
+  const [started] = ofType(await run(), 'tool.started');
+  expect(started.input).toEqual({ command: 'rm -r out', cwd: 'web' });
+  expect(['out', 'web/out'].map((path) => existsSync(join(cwd, path)))).toEqual([true, false]);
+});
+
+test('a program that calls the project directly loses no argument either', async () => {
+  const { project, cwd } = coding({}, { files: { 'out/a': '' } });
+  const input = { command: 'rm -r out', folder: 'web' };
+  const result = await project.call(
+    { id: 'c', threadId: 't', runId: 'r', name: 'run_command', input, readOnly: false },
+    { signal: new AbortController().signal, onOutput() {}, approve() {} },
+  );
+  expect(result.content[0].text).toContain('folder: not understood');
+  expect(existsSync(join(cwd, 'out'))).toBe(true);
+});
