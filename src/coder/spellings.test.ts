@@ -6,15 +6,15 @@ import { call, ofType, resultsIn } from '../../test/support/runs.js';
 
 /** Makes the calls without running them, and gives the arguments that a guard saw, or the refusal. */
 async function understood(name, input) {
-  let seen;
+  const seen = [];
   const beforeToolCall = (it) => {
-    seen = it.input;
+    seen.push(it.input);
     return { deny: 'Seen.' };
   };
   const processors = [{ name: 'guard', beforeToolCall }];
   const { run, model } = coding({ '/': [call(name, input), 'Done'] }, { processors });
   await run();
-  return seen ?? resultsIn(model.requests.at(-1))[0].text;
+  return seen[0] ?? resultsIn(model.requests.at(-1))[0].text;
 }
 
 test.for([
