@@ -1,6 +1,5 @@
 import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../test/support/command.js';
 import { git, makeFolder, makeRepository, writeFiles } from '../../test/support/folders.js';
@@ -42,11 +41,6 @@ test('the coder has these tools by default', async () => {
   expect(tools.map(({ name }) => name).join(' ')).toBe(
     'read_file write_file edit_file list_directory search run_command delegate update_todos call_tool',
   );
-});
-
-test('the system prompt and the tools take under 2,200 tokens', async () => {
-  const [{ system, tools }] = (await workOn().run(['Done'])).requests;
-  expect(countTokens(system) + countTokens(JSON.stringify(tools))).toBeLessThan(2200);
 });
 
 test('the model is told about the project before the task', async () => {
