@@ -7,10 +7,20 @@ import { asCommandsSee, isInside, realPath, repositoryOf, userHome } from './pat
 
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 8 * MEGABYTE;
-const MAX_COLUMNS = 300;
+/** A longer line is cut to this many characters. */
+export const MAX_COLUMNS = 332;
 
-const ALWAYS = ['--no-config', '--hidden', '--glob=!.git', '--no-messages', '--null'];
-const LOOK_AROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9]/;
+const ALWAYS = [
+  '--no-config',
+  '--hidden',
+  '--glob=!.git',
+  '--no-messages',
+  '--null',
+  '--color=never',
+];
+/** A matching line is `path\0line:column:offset:text`, and a line of context `path\0line-offset-text`. */
+const ROW = /(?<=^|\n)(\.\/[^\0\n]*)\0(\d+)(?::(\d+):(\d+):|-\d+-)([^\n]*?)\r?\n/g;
+const CUT_MARK = / \[\.\.\. (\d+ more match(es)?|omitted end of long line)\]$/;
 
 export interface SearchScope {
   folder: string;
@@ -31,34 +41,75 @@ export interface Found<T> {
   hasGaps: boolean;
 }
 
-export interface MatchingLine {
+export interface Query {
+  pattern: string;
+  ignoresCase?: boolean;
+  /** A match may run over several lines. */
+  spansLines?: boolean;
+}
+
+export interface FoundLine {
   path: string;
   line: number;
   text: string;
+  /** `text` is only the start of the line. */
+  isCut: boolean;
+  /** Where the line starts in the file and its first match in the line, in bytes. Absent for context. */
+  match?: { lineOffset: number; column: number };
 }
 
-/** The files that are not ignored. Symbolic links are not followed. */
-export async function findFiles(scope: SearchScope): Promise<Found<string>> {
-  const { output, ...limits } = await ripgrep(['--files'], scope);
+/** Neither of ripgrep's engines can parse the pattern. */
+export class InvalidPattern extends Error {}
+
+/** The files that are not ignored, or those of them that match. Symbolic links are not followed. */
+export async function findFiles(scope: SearchScope, query?: Query): Promise<Found<string>> {
+  const task = query ? ['--files-with-matches', ...queryFlags(query)] : ['--files'];
+  const { output, ...limits } = await ripgrep(task, scope);
   const paths = output.split('\0').slice(0, -1);
   return { items: paths.map((path) => join(scope.folder, path)).sort(), ...limits };
 }
 
-export async function findLines(pattern: string, scope: SearchScope): Promise<Found<MatchingLine>> {
-  const format = ['--line-number', '--with-filename', '--no-heading', '--color=never'];
-  const columns = [`--max-columns=${MAX_COLUMNS}`, '--max-columns-preview'];
-  // Only where needed: PCRE2 is slower, and silently finds nothing for a pattern that spans lines.
-  const engine = LOOK_AROUND_OR_BACKREFERENCE.test(pattern) ? 'auto' : 'default';
-  const matching = [`--engine=${engine}`, '--crlf', `--regexp=${pattern}`];
-  const { output, ...limits } = await ripgrep([...format, ...columns, ...matching], scope);
-  const rows = output.matchAll(/(?<=^|\n)(\.\/[^\0\n]*)\0(\d+):([^\n]*?)\r?\n/g);
-  const items = Array.from(rows, ([, path = '', line, text = '']) => ({
-    path: join(scope.folder, path),
-    line: Number(line),
-    text,
-  }));
+/** The matching lines, and `context` lines before and after each. No line is given twice. */
+export async function findLines(
+  scope: SearchScope,
+  query: Query,
+  context: number,
+): Promise<Found<FoundLine>> {
+  const format = ['--with-filename', '--no-heading', '--line-number', '--column', '--byte-offset'];
+  const amount = [`--context=${context}`, `--max-columns=${MAX_COLUMNS}`, '--max-columns-preview'];
+  const { output, ...limits } = await ripgrep([...format, ...amount, ...queryFlags(query)], scope);
+  const items = Array.from(
+    output.matchAll(ROW),
+    ([, path = '', line, column, offset, row = '']) => {
+      const text = Buffer.byteLength(row) > MAX_COLUMNS ? row.replace(CUT_MARK, '') : row;
+      return {
+        path: join(scope.folder, path),
+        line: Number(line),
+        text: text.slice(0, MAX_COLUMNS),
+        isCut: text !== row && text.length >= MAX_COLUMNS,
+        match: column ? { lineOffset: Number(offset), column: Number(column) - 1 } : undefined,
+      };
+    },
+  );
+  // ripgrep repeats the first line's column for the later lines of a match that spans lines.
+  for (const [index, { path, line, match }] of query.spansLines ? items.entries() : []) {
+    const before = items[index - 1];
+    if (match && before?.match && before.path === path && before.line === line - 1)
+      match.column = 0;
+  }
   items.sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
   return { items, ...limits };
+}
+
+function queryFlags({ pattern, ignoresCase, spansLines }: Query): string[] {
+  return [
+    // PCRE2 takes over where the default engine refuses a pattern, as for look-around.
+    '--engine=auto',
+    '--crlf',
+    ...(ignoresCase ? ['--ignore-case'] : []),
+    ...(spansLines ? ['--multiline'] : []),
+    `--regexp=${pattern}`,
+  ];
 }
 
 /**
@@ -112,19 +163,18 @@ async function ripgrep(
   // Sorting makes ripgrep single-threaded, so sort only when the order decides what is kept.
   const first = await run();
   const { code, stdout, stderr, truncated } = first.truncated ? await run('--sort=path') : first;
-  if (code === 2 && stdout.length === 0 && stderr !== '') throw new Error(explainRefusal(stderr));
+  if (code === 2 && stdout.length === 0 && stderr !== '') throw explainRefusal(stderr);
   if (code === null && !truncated) throw new Error('The search was killed. Try a narrower one.');
   return { output: stdout.toString(), truncated, hasGaps: code === 2 };
 }
 
-function explainRefusal(stderr: string): string {
-  if (stderr.includes('"\\n" is not allowed')) {
-    return 'A pattern cannot span lines. Search for one of the lines.';
-  }
+function explainRefusal(stderr: string): Error {
   const cause = /^error: (.*)/m.exec(stderr)?.[1];
-  if (cause === undefined) return `The search failed: ${stderr.replace(/^rg: /, '').trim()}`;
-  return (
+  if (cause === undefined) {
+    return new Error(`The search failed: ${stderr.replace(/^rg: /, '').trim()}`);
+  }
+  return new InvalidPattern(
     `The pattern is not a valid regular expression: ${cause}. ` +
-    'To match ( ) [ { . * + ? or | literally, put a backslash before each.'
+      'To match ( ) [ { . * + ? or | literally, put a backslash before each.',
   );
 }

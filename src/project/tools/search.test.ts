@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository } from '../../../test/support/folders.js';
 import { openProject, projectWith } from '../../../test/support/local-project.js';
+import { repairPattern } from './search-pattern.js';
 
 const search = async (project, pattern, more) =>
   (await project.call('search', { pattern, ...more })).text;
@@ -57,12 +59,88 @@ test('caps matches and long lines, and keeps the first however many there are', 
   expect(result).toMatch(/\nb:199:x+\n\[The first 200 of over \d+\. Narrow/);
 });
 
-test('explains a bad pattern, and takes look-arounds', async () => {
-  const project = projectWith({ a: 'call(1)\n' });
-  expect(await search(project, 'call(')).toMatch(/not a valid regular expression: unclosed group/);
-  expect(await search(project, 'a\nb')).toMatch(/cannot span lines/);
-  expect(await search(project, 'a\\nb')).toMatch(/cannot span lines/);
-  expect(await search(project, 'call(?=\\()')).toBe('a:1:call(1)');
+test('shows context as ripgrep does, with overlapping ranges merged', async () => {
+  const project = projectWith({ a: '1\nx\n3\nx\n5\n6\n\nx', b: 'x\r\n2\r\n3\r\n' });
+  expect(await search(project, 'x', { context: 1 })).toBe(
+    'a-1-1\na:2:x\na-3-3\na:4:x\na-5-5\n--\na-7-\na:8:x\n--\nb:1:x\nb-2-2',
+  );
+});
+
+test('counts only matches against the limit, and caps the size of their context', async () => {
+  const project = projectWith({ a: '1\nx\n3\n4\n'.repeat(201), b: `y\n${'long\n'.repeat(9000)}` });
+  expect(await search(project, 'x', { context: 1 })).toMatch(
+    /\na:798:x\na-799-3\n\[The first 200 of 201\. Narrow it with path, glob or less context/,
+  );
+  const result = await search(project, 'y', { context: 10_000 });
+  expect(result).toMatch(/^b:1:y\nb-2-long\n.*\[The first 1 of 1\. Narrow/s);
+  expect(result.length).toBeLessThan(41_000);
+});
+
+test('ignores case, and lists only the files, when asked', async () => {
+  const project = projectWith({ a: 'Été\nété', b: 'été', c: 'no', '.env': 'été' });
+  expect(await search(project, 'ÉTÉ', { ignore_case: true, path: 'a' })).toBe('a:1:Été\na:2:été');
+  expect(await search(project, 'été', { files_only: true })).toBe(
+    'a\nb\n[Left out, as they may hold secrets: .env]',
+  );
+});
+
+test.each([
+  ['a plain file', '', 'a'],
+  ['a file with a byte order mark', '\ufeff', 'a'],
+  ['a file of wide characters', '', '😀'],
+])('shows the text around a match in the middle of a 4 MB line of %s', async (_, mark, filler) => {
+  const half = filler.repeat(2_000_000 / Buffer.byteLength(filler));
+  const project = projectWith({
+    a: `${mark}first\n${half}(needle)${half}\n${half}needle;\r\nlast`,
+  });
+  const some = `(?:${filler}){70,150}`;
+  expect(await search(project, 'needle')).toMatch(
+    new RegExp(`^a:2:\\[…] ${some}\\(needle\\)${some} \\[…]\na:3:\\[…] ${some}needle;$`),
+  );
+});
+
+test.each([
+  ['call(?=\\()', 'a:1:call(1)'],
+  ['interface{}', 'a:2:var v interface{}'],
+  ['\\{\\}\\s*\\n\\s*end', 'a:2:var v interface{}\na:3:end'],
+  ['(?<=\\})\nend', 'a:2:var v interface{}\na:3:end'],
+  ['var[\\s\\S]*?end', 'a:2:var v interface{}\na:3:end'],
+  ['(?s)var.*end', 'a:2:var v interface{}\na:3:end'],
+  ['call[^\\n]*', 'a:1:call(1)'],
+  ['call\\|end', 'No matches. For "or", write | and not \\|.'],
+])('understands %j', async (pattern, expected) => {
+  const project = projectWith({ a: 'call(1)\r\nvar v interface{}\r\nend\r\n' });
+  expect(await search(project, pattern)).toBe(expected);
+});
+
+test('repairs an invalid pattern that has one meaning, and explains any other', async () => {
+  const project = projectWith({ a: 'items[0].push(1)\nget(2)\n' });
+  const note = '[The pattern is not a valid regular expression, so this is for: ';
+  expect(await search(project, 'items[0].push(')).toBe(
+    `a:1:items[0].push(1)\n${note}items\\[0\\]\\.push\\(]`,
+  );
+  expect(await search(project, 'get(|z\\w+(')).toBe(`a:2:get(2)\n${note}get\\(|z\\w+\\(]`);
+  expect(await search(project, '(get|set')).toMatch(
+    /not a valid regular expression: unclosed group/,
+  );
+});
+
+test('a piece of code, once repaired, matches itself', () => {
+  const code = fc.array(fc.constantFrom(...'ab ()[]{}.*+?$^=', '||')).map((it) => it.join(''));
+  fc.assert(
+    fc.property(code, (text) => {
+      fc.pre(!/\.[*+]|^\^|\$$|\(\?/.test(text));
+      expect(new RegExp(`^${repairPattern(text)}$`).test(text)).toBe(true);
+    }),
+  );
+});
+
+test('withholds and masks secrets in context lines too', async () => {
+  const key = 'k9Qz7Lm2Xw4Rt8Yp1Vb6';
+  const project = projectWith({ '.env': `A=1\nAPI_KEY=${key}`, b: `A=1\nkey = "${key}"` });
+  expect(await search(project, 'A=1', { context: 1 })).toBe(
+    'b:1:A=1\nb-2-key = "[secret API_KEY]"\n[Left out, as they may hold secrets: .env]',
+  );
 });
 
 test('leaves secret files out and says so, whether or not they match', async () => {
