@@ -216,6 +216,7 @@ export default defineAgent({ onMessage: ({ text }) => (console.log('logged'), 'G
     ['/model gpt-5.5', 'set OPENAI_API_KEY'],
     ['/hlep', 'Did you mean /help?'],
     ['/mosquito', 'See /help.'],
+    ['/retry with more care', '/retry takes nothing after its name'],
     ['/help', /\/ship +Ships it/],
     ['/mcp', 'No MCP server'],
     ['/clear', /^\s*Tenon.*thread is kept/s],

@@ -72,7 +72,7 @@ export class TenonClient implements Threads {
     return (await this.request('resume', { params: { id }, body })).runId;
   }
 
-  async compact(id: string, body: RunStartOptions = {}): Promise<string> {
+  async compact(id: string, body: BodyFor<'compact'> = {}): Promise<string> {
     await Promise.all(this.#opening);
     return (await this.request('compact', { params: { id }, body })).runId;
   }

@@ -27,6 +27,8 @@ export type RunStarted = {
    * after it.
    */
   isAside?: boolean;
+  /** For a compaction: what the user wants of the summary, as in `/compact keep the API notes`. */
+  instructions?: string;
 };
 
 /** Starts a step, at the step's own path. It is stored again when a failed step is retried. */

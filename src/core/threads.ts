@@ -53,8 +53,11 @@ export interface Threads {
   withdraw(threadId: string): Promise<WaitingMessage[]>;
   /** Adds a notice to the model's next request. It starts no run. */
   tell(threadId: string, text: string): Promise<void>;
-  /** Starts a run that only shortens the conversation, and gives its id. Fails during a run. */
-  compact(threadId: string): Promise<string>;
+  /**
+   * Starts a run that only shortens the conversation, and gives its id. The summary follows
+   * `instructions`, such as "keep the API notes". Fails during a run.
+   */
+  compact(threadId: string, options?: { instructions?: string }): Promise<string>;
   /** Only the first answer to a question counts. */
   approve(threadId: string, approvalId: string, answer: ApprovalAnswer): Promise<void>;
   /** Ends a running check, and leaves out the rest. */

@@ -2,7 +2,7 @@ import { ApiError } from '../api/api-error.js';
 import type { TenonClient } from '../api/client.js';
 import type { BodyFor } from '../api/routes.js';
 import type { ApprovalAnswer } from '../core/approval.js';
-import { codeOf, type ErrorCode, messageOf } from '../core/errors.js';
+import { codeOf, type ErrorCode, messageOf, TenonError } from '../core/errors.js';
 import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
 import { Mutex } from '../core/mutex.js';
@@ -132,6 +132,14 @@ export class Chat {
       const request = { params: { id: this.#threadId ?? '' }, body: withModel(model) };
       const { runId } = await this.#client.request('retry', request);
       return runId;
+    });
+  }
+
+  compact(instructions?: string): Promise<boolean> {
+    return this.#start(async () => {
+      if (!this.#threadId)
+        throw new TenonError('usage', 'There is no conversation to compact yet.');
+      return this.#client.compact(this.#threadId, { instructions });
     });
   }
 

@@ -29,6 +29,8 @@ export interface UseChat extends ChatState {
   stop(): Promise<boolean>;
   /** Sends the last message again. */
   retry(options?: { model?: string }): Promise<boolean>;
+  /** Only for a Tenon server: has the conversation summarised, following `instructions`. */
+  compact(instructions?: string): Promise<boolean>;
   approve(id: string, answer: ApprovalAnswer): Promise<boolean>;
   /** Removes the messages that a stopped run left waiting, and returns them. */
   withdraw(): Promise<UserMessage[]>;
@@ -70,11 +72,14 @@ export function useChat(options: UseChatOptions): UseChat {
     };
   }, [chat]);
 
-  const stableActions = useMemo<Pick<UseChat, 'stop' | 'retry' | 'approve' | 'withdraw'>>(
+  const stableActions = useMemo<
+    Pick<UseChat, 'stop' | 'retry' | 'compact' | 'approve' | 'withdraw'>
+  >(
     () => ({
       stop: () => chat.stop(),
       withdraw: () => chat.withdraw(),
       retry: (it) => chat.retry(it?.model),
+      compact: (instructions) => chat.compact(instructions),
       approve: (id, answer) => chat.approve(id, answer),
     }),
     [chat],

@@ -86,6 +86,30 @@ describe.each(SERVICES)('%s', (_where, openService) => {
     expect(sent(model, -1)).not.toContain('apple');
   });
 
+  test("a summary follows the user's instructions, and reads old output in full for them", async () => {
+    const filler = 'apple and more words\n'.repeat(400);
+    const files = { a: `${filler}A range excludes its end.\n${filler}` };
+    const script = [call('read_file', { path: 'a' }), 'Read.', '', 'Ends are excluded.', 'Done'];
+    const { threads, id, send, next, model } = await inProject(script, files);
+    await send('Read it');
+    await next('run.finished');
+    const instructions = 'keep the boundary rule';
+
+    await threads.compact(id, { instructions: instructions.repeat(20_000) });
+    expect((await next('run.finished')).error?.message).toMatch(/instructions .* Shorten them/);
+    await threads.compact(id, { instructions });
+    expect((await next('run.finished')).error?.message).toBe('The model gave no summary.');
+
+    await threads.compact(id, { instructions });
+    expect(await next('run.finished')).toMatchObject({ status: 'completed' });
+    expect(model.requests.at(-1)?.system).toContain(instructions);
+    expect(sent(model, -1)).toContain('A range excludes its end.');
+    await send('Go on');
+    await next('run.finished');
+    expect(sent(model, -1)).toMatch(/keep the boundary rule.*Ends are excluded/);
+    expect(sent(model, -1)).not.toContain('apple');
+  });
+
   test('a short conversation is left as it is, without a request', async () => {
     const { threads, id, send, next, model } = await openService(['Hello']);
     await send('Hi');

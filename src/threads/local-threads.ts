@@ -96,9 +96,12 @@ export class LocalThreads implements ProjectThreads {
     return this.#inbox(threadId).tell(text);
   }
 
-  async compact(threadId: string): Promise<string> {
+  async compact(threadId: string, options?: { instructions?: string }): Promise<string> {
     const runId = newId();
-    await this.#runner(threadId).run({ kind: 'compact' }, runId);
+    await this.#runner(threadId).run(
+      { kind: 'compact', instructions: options?.instructions },
+      runId,
+    );
     return runId;
   }
 

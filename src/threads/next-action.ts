@@ -8,7 +8,9 @@ export type RunStart = Omit<RunStarted, 'type'>;
 
 /** What a user asks for: a run for a message in the inbox, a resume, or a compaction. */
 export type RunRequest =
-  { kind: 'message'; messageId: string } | { kind: 'resume' } | { kind: 'compact' };
+  | { kind: 'message'; messageId: string }
+  | { kind: 'resume' }
+  | { kind: 'compact'; instructions?: string };
 
 /** What the decision needs from the log of a thread that no process is running. */
 export interface RunState {
@@ -48,8 +50,10 @@ export function nextAction(
       return isHalted ? IDLE : startFor(messages[0]);
     case 'message':
       return startFor(messages.find(({ id }) => id === request.messageId));
-    case 'compact':
-      return { type: 'start', start: { agent: 'compact', isAside: true } };
+    case 'compact': {
+      const instructions = request.instructions?.trim() || undefined;
+      return { type: 'start', start: { agent: 'compact', isAside: true, instructions } };
+    }
     case 'resume': {
       if (openRun && !openRun.isAside) return { type: 'continue' };
       if (messages[0] || !unfinished) return startFor(messages[0]);

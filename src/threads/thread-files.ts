@@ -33,15 +33,15 @@ export function executeRun(
   start: RunStart,
   run: Run,
 ): Promise<unknown> {
-  if (start.isAside) return compact(models, run);
+  if (start.isAside) return compact(models, start, run);
   return files.withProject(run, start, async (project) =>
     (await openAgentRegistry(project, models, choices)).run(start.agent, undefined, run),
   );
 }
 
 /** Uses the model that had the conversation, because the thread's agent may allow no other. */
-async function compact(models: ModelSource, run: Run): Promise<string> {
+async function compact(models: ModelSource, { instructions }: RunStart, run: Run): Promise<string> {
   const { context } = run.conversation;
-  const hasShrunk = context && (await compactNow(models.find(context.model), run));
+  const hasShrunk = context && (await compactNow(models.find(context.model), run, instructions));
   return hasShrunk ? '' : 'The conversation is too short to gain from a summary.';
 }

@@ -167,3 +167,17 @@ test('two tabs share a draft, and one that the server took is not offered again'
   await page.getByRole('article').filter({ hasText: 'Only once' }).waitFor();
   await eventually(async () => expect(await editor.inputValue()).toBe(''));
 });
+
+test('/compact has the conversation summarised as its words ask', async (context) => {
+  const model = scriptedModel(['A long answer. '.repeat(1_000), 'The summary']);
+  const { editor, say, see, look } = await openApp(context, [], { model });
+  await say('/compact too early');
+  await see('There is no conversation to compact yet.');
+  await say('Explain');
+  await see('tokens');
+  await say('/compact keep the boundary rule');
+  await see('The conversation was compacted, as you asked: keep the boundary rule');
+  await look('compacted');
+  expect(model.requests[1].system).toContain('keep the boundary rule');
+  expect(await editor.inputValue()).toBe('');
+});

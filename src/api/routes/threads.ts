@@ -140,7 +140,10 @@ export const THREADS = {
     path: '/threads/:id/compact',
     summary: 'Starts a run that only shortens the conversation',
     access: 'owner',
-    body: z.strictObject(starting),
+    body: z.strictObject({
+      instructions: s.text.optional().describe('What the summary should keep or leave out'),
+      ...starting,
+    }),
     reply: started,
     status: 202,
   },

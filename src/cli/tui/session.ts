@@ -97,8 +97,8 @@ export class Session {
     return this.#start(() => this.#options.threads.resume(this.#stored().id));
   }
 
-  compact(): Promise<void> {
-    return this.#start(() => this.#options.threads.compact(this.#stored().id));
+  compact(instructions: string): Promise<void> {
+    return this.#start(() => this.#options.threads.compact(this.#stored().id, { instructions }));
   }
 
   async tell(notice: string): Promise<void> {

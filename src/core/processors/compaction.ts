@@ -3,7 +3,7 @@ import { type Message, noticeMessage } from '../messages.js';
 import type { Model } from '../model.js';
 import type { Inference, Processor } from '../processor.js';
 import { perRun, type Run } from '../run.js';
-import { estimateMessages, estimatePreamble } from '../tokens.js';
+import { estimateMessages, estimatePreamble, estimateText } from '../tokens.js';
 import { cutHistory, quoteRequests, repeatPins } from './history-cut.js';
 import { summarise } from './summarise.js';
 
@@ -86,11 +86,12 @@ export function compaction(): Processor {
 }
 
 /** Compacts on the user's request, however much room is left. Returns whether the prompt shrank. */
-export async function compactNow(model: Model, run: Run): Promise<boolean> {
+export async function compactNow(model: Model, run: Run, instructions?: string): Promise<boolean> {
   const { conversation } = run;
   const prompt = { ...conversation.prompt(), messages: conversation.messages() };
   const limit = limitFor(await model.contextWindow());
-  return compact({ prompt, model }, { limit, isModelUp: false, mostRecent: RECENT_ON_DEMAND }, run);
+  const target = { limit, isModelUp: false, mostRecent: RECENT_ON_DEMAND, instructions };
+  return compact({ prompt, model }, target, run);
 }
 
 function limitFor(window: number): number {
@@ -104,12 +105,14 @@ interface Target {
   isModelUp: boolean;
   /** The most tokens of the latest work to keep as they are. */
   mostRecent?: number;
+  /** What the user wants of the summary. */
+  instructions?: string;
 }
 
 /** Says whether it could make the prompt smaller. */
 async function compact(
   { prompt, model }: Pick<Inference, 'prompt' | 'model'>,
-  { limit, isModelUp, mostRecent = limit }: Target,
+  { limit, isModelUp, mostRecent = limit, instructions }: Target,
   run: Run,
 ): Promise<boolean> {
   const { context, pins, requests, tokens } = run.conversation;
@@ -126,11 +129,12 @@ async function compact(
   if (estimateMessages(recent) > room) return false;
   const messages: Message[] = [...pinned];
   if (older.length > 0) {
+    assertInstructionsFit(instructions, room * SHARES.requests);
     run.emit({ type: 'compaction.started' });
     const budget = { request: limit * accuracy, summary: room * SHARES.summary };
-    const summary = await summarise(older, model, { ...budget, isModelUp }, run);
+    const summary = await summarise(older, model, { ...budget, isModelUp, instructions }, run);
     const quoted = quoteRequests(requests, recent, room * SHARES.requests);
-    messages.push(noticeMessage(describeCompaction(quoted, summary)));
+    messages.push(noticeMessage(describeCompaction(quoted, summary, instructions)));
   }
   messages.push(...recent);
   if (estimateMessages(messages) > estimateMessages(prompt.messages) * 0.95) return false;
@@ -138,10 +142,22 @@ async function compact(
   return true;
 }
 
-function describeCompaction(requests: string, summary: string): string {
+function assertInstructionsFit(instructions: string | undefined, room: number): void {
+  const tokens = estimateText(instructions ?? '');
+  if (tokens <= room) return;
+  throw new TenonError(
+    'usage',
+    `The instructions for the summary have about ${tokens} tokens, and this model's window has ` +
+      `room for ${Math.floor(room)}. Shorten them.`,
+  );
+}
+
+/** It quotes the instructions, so that the next compaction knows what this one was to keep. */
+function describeCompaction(requests: string, summary: string, instructions?: string): string {
   return [
     'The earlier part of this conversation was shortened to fit the context window.',
     requests && `What the user asked, oldest first:\n${requests}`,
+    instructions && `The user's instructions for the summary below: ${instructions}`,
     `What has happened so far:\n${summary}`,
     'Go on from here with the latest request. Do not redo work that is finished.',
   ]

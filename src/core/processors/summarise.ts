@@ -23,6 +23,8 @@ interface Terms {
   summary: number;
   /** If true, a failed summary is replaced by an excerpt. If false, the failure is thrown. */
   isModelUp: boolean;
+  /** What the user wants of the summary. */
+  instructions?: string;
 }
 
 /** Summarises history of any size, in as many requests as it takes. It is never empty. */
@@ -33,14 +35,17 @@ export async function summarise(
   run: Run,
 ): Promise<string> {
   const size = Math.min(terms.summary, MAX_SUMMARY_TOKENS);
-  let entries = history.map(describe).filter(Boolean);
+  const system = systemPrompt(terms.instructions);
+  // What the user wants kept may be in the middle of a long output, so then none is clipped.
+  const maxOutput = terms.instructions ? Number.POSITIVE_INFINITY : MAX_OUTPUT_CHARACTERS;
+  let entries = history.map((it) => describe(it, maxOutput)).filter(Boolean);
   let notes = '';
-  let chunkTokens = terms.request - size - estimateText(SYSTEM);
+  let chunkTokens = terms.request - size - estimateText(system);
   try {
     for (let requests = 0; entries.length > 0 && requests < MAX_REQUESTS; requests++) {
       const chunk = takeChunk(entries, chunkTokens);
       try {
-        notes = clipToTokens(await askForNotes(notes, chunk, size, model, run), size);
+        notes = clipToTokens(await askForNotes({ system, notes, chunk, size }, model, run), size);
         entries = entries.slice(chunk.length);
       } catch (error) {
         chunkTokens = Math.min(chunkTokens, estimateText(chunk.join(''))) / 2;
@@ -50,15 +55,22 @@ export async function summarise(
   } catch (error) {
     const isOutage = codeOf(error) === 'model' && !terms.isModelUp;
     if (run.signal.aborted || codeOf(error) === 'limit' || isOutage) throw error;
+    // An excerpt would not follow the instructions, so the conversation stays as it is.
+    if (terms.instructions) throw error;
     run.warn(`The history could not be summarised, so an excerpt was kept. ${messageOf(error)}`);
   }
   return entries.length > 0 ? excerpt(notes, entries, size) : notes;
 }
 
+/** The instructions stand apart from the record, since nothing in the record is to be followed. */
+function systemPrompt(instructions: string | undefined): string {
+  if (!instructions) return SYSTEM;
+  const heading = 'The user gave these instructions for the notes. They come before the list above';
+  return `${SYSTEM}\n\n${heading}:\n${instructions}`;
+}
+
 async function askForNotes(
-  notes: string,
-  chunk: readonly string[],
-  size: number,
+  { system, notes, chunk, size }: { system: string; notes: string; chunk: string[]; size: number },
   model: Model,
   run: Run,
 ): Promise<string> {
@@ -71,7 +83,7 @@ async function askForNotes(
   const content = textContent(text.filter(Boolean).join('\n\n'));
   const reply = await model.generate(
     {
-      system: SYSTEM,
+      system,
       tools: [],
       messages: [{ role: 'user', content }],
       cacheKey: run.threadId,
@@ -108,15 +120,15 @@ function excerpt(notes: string, entries: readonly string[], size: number): strin
   return clipToTokens([notes, ...brief].filter(Boolean).join('\n'), size);
 }
 
-function describe(message: Message): string {
+function describe(message: Message, maxOutput: number): string {
   const text = textOf(message.content).trim();
   if (message.role === 'user') return message.notice ? text : `User: ${text}`;
   if (message.role === 'tool') {
     const label = `${message.isError ? 'Error from' : 'Result of'} ${message.name}`;
-    return `${label}: ${clipMiddle(text, MAX_OUTPUT_CHARACTERS)}`;
+    return `${label}: ${clipMiddle(text, maxOutput)}`;
   }
   const calls = callsOf(message.content).map(({ name, input }) => {
-    return `Agent called ${name} ${clipMiddle(JSON.stringify(input), MAX_OUTPUT_CHARACTERS)}`;
+    return `Agent called ${name} ${clipMiddle(JSON.stringify(input), maxOutput)}`;
   });
   return [...(text ? [`Agent: ${text}`] : []), ...calls].join('\n');
 }

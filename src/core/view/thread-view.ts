@@ -43,6 +43,8 @@ export class ThreadView {
   readonly #typedCalls = new Set<string>();
   /** What the thread's own agent has said since the user's last message. */
   #said = '';
+  /** What the user wants of the summary, if the current run is a compaction. */
+  #instructions: string | undefined;
 
   get runningCalls(): CallItem[] {
     return this.#calls.running;
@@ -76,6 +78,7 @@ export class ThreadView {
       case 'run.started': {
         const { runId, agent, time, messageId } = event;
         this.#said = '';
+        this.#instructions = event.instructions;
         return added({
           type: 'run',
           id: `run ${event.seq}`,
@@ -144,8 +147,11 @@ export class ThreadView {
         return isTransient(event) ? [] : this.#note(event, 'status', event.text);
       case 'warning.raised':
         return this.#note(event, 'warning', event.text);
-      case 'context.started':
-        return event.messages ? this.#note(event, 'status', 'The conversation was compacted.') : [];
+      case 'context.started': {
+        const how = this.#instructions ? `, as you asked: ${this.#instructions}` : '.';
+        const text = `The conversation was compacted${how}`;
+        return event.messages ? this.#note(event, 'status', text) : [];
+      }
       case 'branch.pushed':
         return this.#note(event, 'branch', `Pushed ${event.branch} to ${event.repo}`);
       case 'pull-request.opened': {

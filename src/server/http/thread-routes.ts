@@ -61,7 +61,11 @@ export const THREAD_ROUTES = {
     runId: await threads.resume(thread.id, body),
   }),
   compact: async ({ thread, body }, { dispatcher }) => ({
-    runId: await dispatcher.start(thread, { kind: 'compact' }, body),
+    runId: await dispatcher.start(
+      thread,
+      { kind: 'compact', instructions: body.instructions },
+      body,
+    ),
   }),
   tell({ thread, body, header }, { store }) {
     const id = idempotencyKey(header('idempotency-key'));

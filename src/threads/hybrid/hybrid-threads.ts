@@ -105,8 +105,10 @@ export class HybridThreads implements ProjectThreads {
     return this.#start(threadId, mayWrite, (starting) => this.#client.resume(threadId, starting));
   }
 
-  compact(threadId: string): Promise<string> {
-    return this.#start(threadId, false, (starting) => this.#client.compact(threadId, starting));
+  compact(threadId: string, options?: { instructions?: string }): Promise<string> {
+    return this.#start(threadId, false, (starting) =>
+      this.#client.compact(threadId, { ...options, ...starting }),
+    );
   }
 
   stop(threadId: string, runId: string): Promise<void> {

@@ -11,6 +11,8 @@ import { IMAGE_TYPES, MAX_IMAGES, readImage } from './images.js';
 import type { MessageOptions } from './message-options.js';
 import { Pickers } from './pickers.js';
 
+const COMPACT = /^\/compact(\s+|$)/i;
+
 interface ComposerProps {
   chat: UseChat;
   messageOptions: MessageOptions;
@@ -57,8 +59,16 @@ export function Composer({ chat, messageOptions, agent, draft, isNew }: Composer
       if (isNew) messageOptions.choose({ agent: undefined });
     });
 
+  // Images and comments stay in the draft, for the next message.
+  const compact = (instructions: string) =>
+    sending.run(async () => {
+      if (await chat.compact(instructions)) changeText(() => undefined);
+    });
+
   function sendDraft(): void {
-    if (!isEmpty && !isBlocked) void send(draft.toMessage(), draft.clear);
+    if (isEmpty || isBlocked) return;
+    if (COMPACT.test(text)) void compact(text.replace(COMPACT, ''));
+    else void send(draft.toMessage(), draft.clear);
   }
 
   const attach = (given: File[]) =>

@@ -26,7 +26,9 @@ export function Conversation({
   const { attach, isScrolledUp, scrollToBottom } = useStickToBottom(
     messages.findLast(({ role }) => role === 'user')?.id,
   );
-  const last = messages.findLast(({ role }) => role === 'assistant');
+  const last = messages.findLast((it) => it.role === 'assistant');
+  // Under a compaction, Retry would look as if it repeated that, but send the last message again.
+  const hasActions = status === 'idle' && last?.agent !== 'compact';
   return (
     <div className="conversation">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}
@@ -43,7 +45,7 @@ export function Conversation({
                 <AssistantMessageView
                   key={it.id}
                   message={it}
-                  actions={it === last && status === 'idle' ? actions : undefined}
+                  actions={it === last && hasActions ? actions : undefined}
                 />
               )
             }

@@ -18,11 +18,12 @@ const KEYS = [
 ] as const;
 
 export function helpRows(
-  commands: readonly { name: string; description: string }[],
+  commands: readonly { name: string; description: string; takes?: string }[],
   width: number,
 ): string[] {
   const entries = commands.map(
-    ({ name, description }) => [`/${name}`, preview(description, 120)] as const,
+    ({ name, description, takes = '' }) =>
+      [`/${name} ${takes}`.trim(), preview(description, 120)] as const,
   );
   return ['', ...table(entries, width), '', ...table(KEYS, width)];
 }

@@ -1,6 +1,5 @@
 // Slash commands for the project's files and MCP servers.
 import { TenonError } from '../../../core/errors.js';
-import { textContent } from '../../../core/messages.js';
 import { withheldNote } from '../../../project/tools/results.js';
 import { describeServer, NO_SERVERS } from '../../output/servers.js';
 import type { ChatController } from '../chat-controller.js';
@@ -29,6 +28,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   ...UNDO_COMMANDS,
   {
     name: 'add-dir',
+    takes: 'FOLDER',
     description: 'Let the agent read and change another folder',
     async run({ threads, screen }, argument) {
       if (!argument)
@@ -56,11 +56,12 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'init',
+    takes: '[WORDS]',
     description: 'Have the agent draft an AGENTS.md',
     needsIdle: true,
-    run(chat) {
+    run(chat, argument) {
       chat.setAgent('agent');
-      return chat.send(textContent(INIT));
+      return chat.sendText(argument ? `${INIT}\n\n${argument}` : INIT);
     },
   },
 ];

@@ -19,6 +19,7 @@ const PERMISSION_DESCRIPTIONS: Record<Permissions, string> = {
 export const SETTINGS_COMMANDS: SlashCommand[] = [
   {
     name: 'agent',
+    takes: '[NAME]',
     description: 'Choose the agent. Shift+Tab goes through Agent, Plan and Ask',
     async run(chat, argument) {
       await chat.readCatalogue();
@@ -38,6 +39,7 @@ export const SETTINGS_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'model',
+    takes: '[NAME]',
     description: 'Choose the model, or name any as PROVIDER/ID',
     async run(chat, argument) {
       const ids = argument ? [argument] : await chat.threads.controls.models();
@@ -53,6 +55,7 @@ export const SETTINGS_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'effort',
+    takes: '[LEVEL]',
     description: 'Choose how hard the model thinks',
     async run(chat, argument) {
       const effort = await choose(
@@ -69,6 +72,7 @@ export const SETTINGS_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'permissions',
+    takes: '[LEVEL]',
     description: 'Choose what the agent may do without asking',
     async run(chat, argument) {
       const choices = PERMISSIONS.map((value) => ({

@@ -4,6 +4,8 @@ import type { ChatController } from '../chat-controller.js';
 export interface SlashCommand {
   name: string;
   description: string;
+  /** What may follow the name, as /help shows it. Without this, words after the name are refused. */
+  takes?: string;
   /** Refuse the command during a run, which it would disturb. */
   needsIdle?: boolean;
   /** The command only displays something, so later input does not wait for it to finish. */

@@ -57,6 +57,10 @@ export async function submit(chat: ChatController, text: string, waits?: boolean
   if (!name) return chat.sendText(text.trim(), waits);
   const entry = find(commandsOf(chat), name.toLowerCase());
   if ('prompt' in entry) return chat.sendText(entry.prompt(argument), waits);
+  if (argument && !entry.takes) {
+    const fix = 'Enter it alone, or put a space first to send the line as a message.';
+    throw new TenonError('usage', `/${entry.name} takes nothing after its name. ${fix}`);
+  }
   if (entry.needsIdle) chat.assertIdle(`/${entry.name}`);
   chat.screen.print(['', ...wrapText(text.trim(), chat.screen.width, paint.dim, paint.dim('› '))]);
   const runningCommand = { row: () => paint.dim(`/${entry.name} is at work…`) };

@@ -26,6 +26,7 @@ export const THREAD_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'session',
+    takes: '[NAME]',
     description: 'Start a new thread. With a name, open that one or start it',
     needsIdle: true,
     async run(chat, argument) {
@@ -59,9 +60,10 @@ export const THREAD_COMMANDS: SlashCommand[] = [
   },
   {
     name: 'compact',
-    description: 'Have the conversation summarised, to free the window',
+    takes: '[WORDS]',
+    description: 'Have the conversation summarised, to free the window. Say what to keep',
     needsIdle: true,
-    run: (chat) => chat.session.compact(),
+    run: (chat, argument) => chat.session.compact(argument),
   },
   {
     name: 'retry',

@@ -10,12 +10,14 @@ import type { SlashCommand } from './slash-command.js';
 export const UNDO_COMMANDS: SlashCommand[] = [
   {
     name: 'undo',
+    takes: '[FLAGS]',
     description: "Take back the last run's changes",
     needsIdle: true,
     run: (chat, argument) => undo(chat, 'undo', argument),
   },
   {
     name: 'redo',
+    takes: '[FLAGS]',
     description: 'Restore the changes that were last undone',
     needsIdle: true,
     run: (chat, argument) => undo(chat, 'redo', argument),
