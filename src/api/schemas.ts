@@ -30,6 +30,7 @@ export const image = z.object({
   type: z.literal('image'),
   mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
   data: z.string().describe('Base64'),
+  note: z.string().max(2_000).optional().describe('What the model is told with the image'),
 });
 
 export const content = z.array(

@@ -5,8 +5,15 @@ export const MAX_ARGUMENT_DEPTH = 100;
 
 type TextPart = { type: 'text'; text: string };
 
-/** A JPEG, PNG, GIF or WebP image. `data` is base64. */
-export type ImagePart = { type: 'image'; mediaType: string; data: string };
+/** A JPEG, PNG, GIF or WebP image. */
+export type ImagePart = {
+  type: 'image';
+  mediaType: string;
+  /** Base64. */
+  data: string;
+  /** What the model is told along with the image, such as its size before it was shrunk. */
+  note?: string;
+};
 
 /** What a user or a tool can show the model. */
 export type ContentPart = TextPart | ImagePart;

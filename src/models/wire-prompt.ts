@@ -106,13 +106,19 @@ class WireMessages {
 
   #acceptedParts(content: ContentPart[]): ContentPart[] {
     const { vision, rejections } = this.#target;
-    return content
-      .filter((part) => part.type !== 'text' || !isBlank(part.text))
-      .map((part) => {
-        if (part.type === 'text') return part;
-        if (!vision) return { type: 'text', text: NO_VISION };
-        return rejections.hasImage(part) ? { type: 'text', text: IMAGE_REFUSED } : part;
-      });
+    const parts: ContentPart[] = [];
+    for (const part of content) {
+      if (part.type === 'text') {
+        if (!isBlank(part.text)) parts.push(part);
+      } else if (!vision || rejections.hasImage(part)) {
+        parts.push({ type: 'text', text: vision ? IMAGE_REFUSED : NO_VISION });
+      } else {
+        const { note, ...image } = part;
+        if (note) parts.push({ type: 'text', text: `[About the next image: ${note}]` });
+        parts.push(image);
+      }
+    }
+    return parts;
   }
 
   #outputOf({ name, content, isError }: ToolMessage): LanguageModelV3ToolResultOutput {

@@ -5,11 +5,10 @@ import { clipMiddle } from '../../core/clip.js';
 import { type ImagePart, textContent } from '../../core/messages.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { asFileError } from '../../workspace/files/file-error.js';
-import { asImage } from '../../workspace/files/image.js';
+import { fitImage } from '../../workspace/images/fit-image.js';
 import { MAX_RESULT_CHARACTERS } from '../tools/results.js';
 
 const MAX_IMAGES = 8;
-const MAX_IMAGE_CHARACTERS = 10_000_000;
 /** Shorter data could occur in the text by chance. */
 const SHORTEST_DATA = 40;
 
@@ -46,17 +45,15 @@ export async function toToolResult(
   return { content: [...parts, ...images], ...(isError && { isError }) };
 }
 
-/** Gives a note in place of anything that a provider would refuse. */
+/** Shrinks an image that is too large. Gives a note in place of anything that cannot be shown. */
 async function addImage(images: ImagePart[], data: string, type = 'unknown'): Promise<string[]> {
   const bytes = Buffer.from(data, 'base64');
-  const size = images.reduce((sum, image) => sum + image.data.length, data.length);
+  if (images.length >= MAX_IMAGES)
+    return [`[Left out: a result shows ${MAX_IMAGES} images at most.]`];
   try {
-    const image = await asImage('', { bytes, size: bytes.length });
+    const image = await fitImage('', bytes);
     if (!image) return [`[Left out: ${bytes.length} bytes of type ${type}, which is no image.]`];
-    if (images.length === MAX_IMAGES || size > MAX_IMAGE_CHARACTERS) {
-      return ['[Left out: one image too many.]'];
-    }
-    images.push(image.part);
+    images.push(...image.parts);
     return [];
   } catch (error) {
     return [`[Left out an image: it ${asFileError(error)?.problem ?? 'cannot be read'}.]`];

@@ -22,14 +22,14 @@ export function imagePathsIn(text: string): string[] {
   return [...new Set(words.filter((word) => /^[^@].*\.(png|jpe?g|gif|webp)$/i.test(word)))];
 }
 
-/** Loads the images that a message names. Throws for an image that no model would accept. */
+/** Loads the images that a message names. Throws for one that is damaged or past the limits. */
 export async function imagesIn(text: string, cwd: string): Promise<ImagePart[]> {
   const paths = imagePathsIn(text).flatMap((it) => fileAt(it, cwd) ?? []);
   if (paths.length > MAX_IMAGES) {
     throw new Error(`The message names ${paths.length} images, and the limit is ${MAX_IMAGES}.`);
   }
   const images = paths.map((path) => asImage(path, readStart(path, MAX_WHOLE_BYTES)));
-  return (await Promise.all(images)).flatMap((image) => image?.part ?? []);
+  return (await Promise.all(images)).flatMap((image) => image?.parts ?? []);
 }
 
 function fileAt(word: string, cwd: string): string | undefined {

@@ -10,6 +10,7 @@ import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
 import { ownFolder } from '../../../system/own-package.js';
+import { shrinkerPath } from '../../../workspace/images/shrinker-path.js';
 import { PROXY_PORT } from '../../../workspace/sandbox/linux/port-forwarding.js';
 import {
   startWorkspaceSandbox,
@@ -60,8 +61,8 @@ export class HostedSandbox {
 
   /** Throws `SandboxUnavailable`. */
   static async start(options: HostedSandboxOptions): Promise<HostedSandbox> {
-    const readOnly = [...options.readOnly, dirname(rgPath)];
-    const own = { TENON_RIPGREP: rgPath };
+    const readOnly = [...options.readOnly, dirname(rgPath), dirname(shrinkerPath())];
+    const own = { TENON_RIPGREP: rgPath, TENON_IMAGE_SHRINKER: shrinkerPath() };
     const started = await startWorkspaceSandbox({ ...options, program: program(), readOnly }, own);
     const proxy = proxyVariables(PROXY_PORT, options.network.ownNames(), options.variables);
     const variables = { ...options.variables, ...proxy };

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { rgPath } from '@vscode/ripgrep';
 import { cleanUpAtExit } from '../../../system/process-watchdog.js';
+import { shrinkerPath } from '../../../workspace/images/shrinker-path.js';
 
 /** The process of the sandbox's program, in a sandbox or not. */
 export interface ProgramProcess {
@@ -17,7 +18,12 @@ export interface ProgramProcess {
 export function startPlainProcess(program: string): ProgramProcess {
   const child = spawn(process.execPath, [program], {
     cwd: '/',
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, TENON_RIPGREP: rgPath },
+    env: {
+      PATH: process.env.PATH,
+      HOME: process.env.HOME,
+      TENON_RIPGREP: rgPath,
+      TENON_IMAGE_SHRINKER: shrinkerPath(),
+    },
     detached: true,
     stdio: ['pipe', 'pipe', 'ignore'],
   });
