@@ -1,4 +1,5 @@
 import { indentOf, splitLines, toByteString, trimLine } from '../byte-string.js';
+import { LOOK_ALIKES } from '../look-alikes.js';
 import { fitIndentation, type Reindent } from './indentation.js';
 
 /** The range of the file's bytes that corresponds to the old text, line for line. */
@@ -9,13 +10,6 @@ export interface Match {
   overlooked?: 'look-alikes' | 'whitespace';
   reindent?: Reindent;
 }
-
-const LOOK_ALIKES = {
-  ' ': '\u00a0\u2002\u2003\u2007\u2009\u202f\u3000',
-  "'": '\u2018\u2019',
-  '"': '\u201c\u201d',
-  '-': '\u2010\u2011\u2012\u2013\u2014\u2212',
-};
 
 const PLAIN_FORMS = new Map([
   ['\r\n', '\n'],
