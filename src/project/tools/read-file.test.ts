@@ -97,8 +97,6 @@ describe('images', () => {
   test.each([
     ['fake', 'just text', /^1\|just text$/],
     ['empty', '', /is empty/],
-    ['too wide', png(9000, 1), /too large an image to show \(9000x1/],
-    ['too heavy', Buffer.concat([png(1, 1), Buffer.alloc(4_000_000)]), /too large an image/],
     ['a JPEG without its end', jpeg.subarray(0, -2), /damaged or incomplete JPEG/],
     ['cut short', png(20, 20).subarray(0, 45), /damaged or incomplete PNG/],
   ])('keeps an image that is %s out of the history', async (_, bytes, message) => {

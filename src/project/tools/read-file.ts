@@ -72,7 +72,10 @@ export function readFileTool(place: Place, versions: FileVersions): ProjectTool 
   });
 }
 
-function imageResult(name: string, { part, width, height }: Image): ToolResult {
+function imageResult(name: string, { parts, width, height }: Image): ToolResult {
   const summary = `${width}x${height} image`;
-  return { content: [{ type: 'text', text: `${name}: ${summary}` }, part], display: { summary } };
+  return {
+    content: [{ type: 'text', text: `${name}: ${summary}` }, ...parts],
+    display: { summary },
+  };
 }
