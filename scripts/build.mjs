@@ -6,6 +6,7 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildCommand } from './build-command.mjs';
+import { buildImageShrinker } from './build-image-shrinker.mjs';
 import { buildWeb } from './build-web.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -63,7 +64,10 @@ const results = await Promise.all([
     splitting: false,
     outExtension: { '.js': '.mjs' },
     alias: { '@vscode/ripgrep': './src/server/hosted/sandbox/ripgrep-path.ts' },
-    plugins: [replacing(/^\.\/lock\.js$/, 'src/server/hosted/sandbox/in-process-lock.ts')],
+    plugins: [
+      replacing(/^\.\/lock\.js$/, 'src/server/hosted/sandbox/in-process-lock.ts'),
+      replacing(/^\.\/shrinker-path\.js$/, 'src/server/hosted/sandbox/shrinker-path.ts'),
+    ],
     minify: true,
   }),
   build({
@@ -74,6 +78,7 @@ const results = await Promise.all([
     banner: { js: "'use client';" },
     external: ['react', 'zod'],
   }),
+  buildImageShrinker(),
   buildWeb(),
 ]);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results.flat()));
