@@ -93,6 +93,7 @@ export type ReplyFinished = {
   content: AssistantPart[];
   /** `aborted`: the run was stopped, and `content` is the text that had arrived. */
   finish: ModelReply['finish'] | 'aborted';
+  refusal?: ModelReply['refusal'];
   usage: Usage;
   model: string;
 };

@@ -33,10 +33,16 @@ export type ModelReply = {
   content: AssistantPart[];
   /** `length`: the output limit cut it short. `refusal`: the provider declined to go on. */
   finish: 'stop' | 'length' | 'refusal';
+  /** The category and the explanation of a refusal, if the provider gave them. */
+  refusal?: string;
   usage: Usage;
   /** The id of the model that answered, which differs from the one asked after a fallback. */
   model: string;
 };
+
+export function describeRefusal({ model, refusal }: Pick<ModelReply, 'model' | 'refusal'>): string {
+  return `${model} refused to go on${refusal ? ` (${refusal})` : ''}.`;
+}
 
 /** Progress while a reply is being written. */
 export type ModelEvent =

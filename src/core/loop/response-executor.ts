@@ -1,7 +1,7 @@
 import { TenonError } from '../errors.js';
 import type { ReplyFinished } from '../events.js';
 import { callsOf, textOf } from '../messages.js';
-import type { Prompt } from '../model.js';
+import { describeRefusal, type Prompt } from '../model.js';
 import { perRun, type Run } from '../run.js';
 import type { ToolResult } from '../tool-result.js';
 import { CallRunner } from './call-runner.js';
@@ -40,7 +40,7 @@ export class ResponseExecutor {
   async executeResponse(reply: ReplyFinished, run: Run): Promise<ExecutedResponse> {
     const text = textOf(reply.content);
     if (reply.finish === 'refusal') {
-      throw new TenonError('model', `${reply.model} refused to go on. Try rephrasing the task.`);
+      throw new TenonError('model', `${describeRefusal(reply)} Try rephrasing the task.`);
     }
     const calls = callsOf(reply.content);
     const runner = new CallRunner(toolsOf(run) ?? this.#setup.tools, this.#setup.processors);
