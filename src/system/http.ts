@@ -1,4 +1,5 @@
 import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { LookupFunction } from 'node:net';
 import { agentFor, proxyFor, transportFor } from './http-agents.js';
 
 const CONNECT_MS = 10_000;
@@ -16,6 +17,8 @@ interface HttpRequest extends HttpOptions {
   headers?: Record<string, string>;
   body?: string | Uint8Array;
   signal?: AbortSignal;
+  /** Gives the addresses to connect to. The request then shares no connection with others. */
+  lookup?: LookupFunction;
 }
 
 export interface HttpResponse {
@@ -40,14 +43,16 @@ export class HttpError extends Error {
 
 /** Resolves at the response's headers, whatever their status. Redirects are not followed. */
 export async function send(address: string | URL, options: HttpRequest): Promise<HttpResponse> {
-  const { method, headers, body, signal, silenceMs = SILENCE_MS } = options;
+  const { method, headers, body, signal, lookup, silenceMs = SILENCE_MS } = options;
   const url = new URL(address);
   const proxy = await proxyFor(url, options.env);
-  const agent = await agentFor(url, proxy);
+  const agent = lookup && !proxy ? false : await agentFor(url, proxy);
   signal?.throwIfAborted();
 
   return new Promise((resolve, reject) => {
-    const request = transportFor(url).request(url, { method, headers, agent });
+    const request = transportFor(url).request(url, { method, headers, agent, lookup });
+    // Common firewalls answer 403 to a request that has none.
+    if (!request.hasHeader('user-agent')) request.setHeader('user-agent', 'tenon');
     let connected = false;
     let failure: unknown;
 
