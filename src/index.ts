@@ -1,7 +1,10 @@
+import { setImageFitter } from './core/images.js';
 import { setModelResolver } from './core/model-resolver.js';
 import { resolveModel } from './models/resolve-model.js';
+import { fitImagePart } from './workspace/images/fit-image.js';
 
 setModelResolver(resolveModel);
+setImageFitter(fitImagePart);
 
 export { loop } from './compose/loop.js';
 export { parallel } from './compose/parallel.js';

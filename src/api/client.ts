@@ -48,8 +48,13 @@ export class TenonClient implements Threads {
     return (await this.request('listThreads', { query })).threads;
   }
 
-  async read(id: string): Promise<StoredEvent[]> {
-    return (await this.request('readLog', { params: { id } })).events;
+  async read(id: string, after?: number, maxBytes?: number): Promise<StoredEvent[]> {
+    const { events } = await this.request('readLog', {
+      params: { id },
+      query: { after, maxBytes },
+    });
+    // An older server ignores the query.
+    return events.filter(({ seq }) => seq > (after ?? 0));
   }
 
   async send(

@@ -1,12 +1,16 @@
 // The handlers of the routes that `useChat` needs. The server and `chatHandler` both mount them.
-import type { StoredEvent } from '../core/events.js';
+
+import type { RunStarted } from '../core/events.js';
 import { newId } from '../core/ids.js';
+import { fitImagesOrThrow } from '../core/images.js';
 import { type ContentPart, textContent } from '../core/messages.js';
 import { ROOT_PATH } from '../core/paths.js';
+import { pagesOf } from '../core/read-log.js';
 import type { NewMessage, Threads, WaitingMessage } from '../core/threads.js';
 import { toContent } from '../core/user-input.js';
 import { ApiError } from './api-error.js';
-import type { BodyOf, ParamsOf, ReplyOf, RouteName } from './routes.js';
+import { type JsonStream, streamList } from './json-stream.js';
+import type { BodyOf, ParamsOf, QueryOf, ReplyOf, RouteName } from './routes.js';
 import { idempotencyKey } from './validate.js';
 
 /** A message as a request gives it. Without `agent`, it is for the thread's own agent. */
@@ -29,6 +33,7 @@ export interface ServedThreads extends Pick<Threads, 'read' | 'watch' | 'withdra
 /** A request whose body is valid, from a user who may do this to the thread `params.id`. */
 type ThreadRequest<N extends RouteName> = {
   params: ParamsOf<N>;
+  query: QueryOf<N>;
   body: BodyOf<N>;
   header(name: string): string | undefined;
 };
@@ -38,9 +43,13 @@ type Handler<N extends RouteName, Reply = ReplyOf<N>> = (
   services: { threads: ServedThreads },
 ) => Promise<Reply>;
 
-const readLog: Handler<'readLog'> = async ({ params }, { threads }) => ({
-  events: await threads.read(params.id),
-});
+const readLog: Handler<'readLog', ReplyOf<'readLog'> | JsonStream> = async (
+  { params: { id }, query: { after = 0, maxBytes } },
+  { threads },
+) =>
+  maxBytes === undefined
+    ? streamList('events', pagesOf(threads, id, after))
+    : { events: await threads.read(id, after, maxBytes) };
 
 const listWaiting: Handler<'listWaiting'> = async ({ params }, { threads }) =>
   messagesReply(await threads.listWaiting(params.id));
@@ -52,12 +61,12 @@ const send: Handler<'send'> = async ({ params, body, header }, { threads }) => {
   const { text, images = [], options, client, ...rest } = body;
   const id = idempotencyKey(header('idempotency-key'));
   const input = images.length > 0 ? [...(text ? textContent(text) : []), ...images] : text;
-  const message = { ...rest, id, content: toContent(input) };
+  const message = { ...rest, id, content: await fitImagesOrThrow(toContent(input)) };
   return { runId: await threads.send(params.id, message, { options, client }), messageId: id };
 };
 
 const retry: Handler<'retry'> = async ({ params: { id }, body }, { threads }) => {
-  const message = messageToRetry(await threads.read(id), await threads.listWaiting(id));
+  const message = await messageToRetry(threads, id);
   const runId = await (message ? threads.send(id, message, body) : threads.resume(id, body));
   if (runId) return { runId };
   throw new ApiError(409, 'usage', 'This thread has no message to send again.');
@@ -78,15 +87,20 @@ function messagesReply(messages: WaitingMessage[]): ReplyOf<'listWaiting'> {
 }
 
 /** A copy of the last message. If the last run ended before it took its message, a resume is the retry. */
-function messageToRetry(
-  log: readonly StoredEvent[],
-  waiting: readonly WaitingMessage[],
-): SentMessage | undefined {
-  const last = log
-    .filter((it) => it.type === 'message.received')
-    .findLast((it) => it.path === ROOT_PATH);
-  const started = log.filter((it) => it.type === 'run.started').findLast((it) => !it.isAside);
-  if (!last || !started || waiting.some(({ id }) => id === started.messageId)) return undefined;
+async function messageToRetry(
+  threads: ServedThreads,
+  threadId: string,
+): Promise<SentMessage | undefined> {
+  let content: ContentPart[] | undefined;
+  let started: RunStarted | undefined;
+  for await (const page of pagesOf(threads, threadId)) {
+    for (const event of page) {
+      if (event.type === 'message.received' && event.path === ROOT_PATH) content = event.content;
+      if (event.type === 'run.started' && !event.isAside) started = event;
+    }
+  }
+  const waiting = await threads.listWaiting(threadId);
+  if (!content || !started || waiting.some(({ id }) => id === started.messageId)) return undefined;
   const { agent, settings } = started;
-  return { id: newId(), content: last.content, agent, settings, waits: true };
+  return { id: newId(), content, agent, settings, waits: true };
 }

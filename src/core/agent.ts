@@ -11,6 +11,7 @@ import { toModel } from './model-resolver.js';
 import { Processable, type ProcessableOptions } from './processable.js';
 import { mergeProcessors, type Processor } from './processor.js';
 import { compaction } from './processors/compaction.js';
+import { imageLimits } from './processors/image-limits.js';
 import { loopDetection } from './processors/loop-detection.js';
 import { type Output, structuredOutput, TEXT_OUTPUT } from './processors/structured-output.js';
 import type { Run } from './run.js';
@@ -21,6 +22,9 @@ import type { Usage } from './usage.js';
 import type { AgentInput } from './user-input.js';
 
 const DEFAULT_MAX_STEPS = 20;
+
+/** These come last, so that they measure what the others have added. */
+const LAST_PROCESSORS = ['image-limits', 'compaction'];
 
 /** One reply of the model, and what came of it. */
 export interface Step {
@@ -112,15 +116,14 @@ export class Agent<Out = string> extends Processable<AgentInput | undefined, Out
     const { name, goal, instructions, model, effort = defaults.effort, processors } = this.#options;
     const opening = goal && `You are ${name}. Your goal: ${goal}`;
     const system = [opening, instructions, defaults.instructions, this.#output.rule];
-    // Compaction comes last, so that it measures what the others have added.
-    const builtIn = [loopDetection(), ...this.#output.processors, compaction()];
+    const builtIn = [loopDetection(), ...this.#output.processors, imageLimits(), compaction()];
     const merged = mergeProcessors(builtIn, processors);
-    const isLast = (processor: Processor): number => Number(processor.name === 'compaction');
+    const rank = ({ name }: Processor): number => LAST_PROCESSORS.indexOf(name);
     return {
       model: defaults.modelFor(model),
       system: system.filter(Boolean).join('\n\n'),
       tools: this.#tools,
-      processors: merged.sort((a, b) => isLast(a) - isLast(b)),
+      processors: merged.sort((a, b) => rank(a) - rank(b)),
       effort,
     };
   }

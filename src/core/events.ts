@@ -79,6 +79,10 @@ export type ContextStarted = {
    * The messages that a compaction kept. When absent, the earlier messages are kept as they are.
    */
   messages?: Message[];
+  /** `messages` is no compaction, but the same conversation with its large images shrunk. */
+  isRefit?: boolean;
+  /** The context starts because older images were replaced by a note. At most this many are left. */
+  keptImages?: number;
 };
 
 export type PinOptions = {

@@ -3,6 +3,7 @@ import type { Envelope, StoredBody, TenonEvent } from './events.js';
 import { ThreadState } from './folds/thread-state.js';
 import { Mutex } from './mutex.js';
 import { ROOT_PATH } from './paths.js';
+import { pagesOf } from './read-log.js';
 import { LEASE_MS, type Lease, type Store } from './store.js';
 
 type Listener = (event: TenonEvent) => void;
@@ -26,7 +27,9 @@ export class Journal {
   static async open(store: Store, threadId: string, listener: Listener): Promise<Journal> {
     const journal = new Journal(store, await store.acquire(threadId), listener);
     try {
-      for (const event of await store.read(threadId, 0)) journal.state.apply(event);
+      for await (const page of pagesOf(store, threadId)) {
+        for (const event of page) journal.state.apply(event);
+      }
       return journal;
     } catch (error) {
       await journal.close();

@@ -50,7 +50,11 @@ export interface Store {
   release(lease: Lease): Promise<void>;
   /** Appends events and takes inbox items, all or nothing. A stale lease is `thread-busy`. */
   append(lease: Lease, events: readonly StoredEvent[], taken: readonly string[]): Promise<void>;
-  read(threadId: string, afterSeq: number): Promise<StoredEvent[]>;
+  /**
+   * The events after `afterSeq`. With `maxBytes`, only the first of them, up to about that size and
+   * at least one. An empty list is the end of the log.
+   */
+  read(threadId: string, afterSeq: number, maxBytes?: number): Promise<StoredEvent[]>;
 
   post(threadId: string, item: InboxItem): Promise<void>;
   /** The items that have not been taken, oldest first. */

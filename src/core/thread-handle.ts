@@ -2,6 +2,7 @@ import type { ApprovalAnswer, PendingApproval } from './approval.js';
 import { TenonError } from './errors.js';
 import { ThreadState } from './folds/thread-state.js';
 import { newId } from './ids.js';
+import { fitImagesOrThrow } from './images.js';
 import { answerItem, Inbox } from './inbox.js';
 import { noSuchThread, type Store } from './store.js';
 import { type AgentInput, toContent } from './user-input.js';
@@ -20,7 +21,7 @@ export interface ThreadHandle {
 export function threadHandle(store: Store, threadId: string): ThreadHandle {
   async function read(): Promise<ThreadState> {
     if (!(await store.getThread(threadId))) throw noSuchThread(threadId);
-    return ThreadState.of(await store.read(threadId, 0));
+    return ThreadState.read(store, threadId);
   }
 
   return {
@@ -37,7 +38,7 @@ export function threadHandle(store: Store, threadId: string): ThreadHandle {
       await store.post(threadId, answerItem(approvalId, answer));
     },
     async send(message) {
-      const content = toContent(message);
+      const content = await fitImagesOrThrow(toContent(message));
       const agent = (await read()).openRun?.started.agent;
       if (agent === undefined) throw new TenonError('usage', `Thread ${threadId} is not running.`);
       await store.post(threadId, { kind: 'message', id: newId(), content, agent });

@@ -33,8 +33,8 @@ export interface Threads {
   create(thread: Omit<NewThread, 'id'>): Promise<ThreadInfo>;
   /** Latest first. */
   list(query: ThreadQuery): Promise<ThreadInfo[]>;
-  /** The whole log. */
-  read(threadId: string): Promise<StoredEvent[]>;
+  /** The whole log, or a page of it as `Store.read` gives. */
+  read(threadId: string, afterSeq?: number, maxBytes?: number): Promise<StoredEvent[]>;
 
   /**
    * Stores a message, and gives the id of the run that is then under way. A run of the same agent

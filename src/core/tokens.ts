@@ -5,7 +5,7 @@ import type { Prompt } from './model.js';
 /** A little below English prose, since code and logs are denser. */
 const CHARACTERS_PER_TOKEN = 3.8;
 
-const IMAGE_TOKENS = 1_600;
+export const IMAGE_TOKENS = 1_600;
 const FRAMING_TOKENS = 4;
 
 /** A guess that needs no tokenizer. Scripts other than Latin cost about a token a character. */

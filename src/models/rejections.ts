@@ -1,5 +1,9 @@
+import { createHash } from 'node:crypto';
 import type { AssistantPart, ImagePart, Message } from '../core/messages.js';
 import type { Failure } from './failure.js';
+import { memoize } from './memoize.js';
+
+const hashOf = memoize(({ data }: ImagePart) => createHash('sha256').update(data).digest('hex'));
 
 /**
  * Images and signatures that the provider has refused. They stay in the thread, so they are left
@@ -11,7 +15,7 @@ export class Rejections {
   readonly #signatures = new Set<string>();
 
   hasImage(image: ImagePart): boolean {
-    return this.#images.has(image.data);
+    return this.#images.size > 0 && this.#images.has(hashOf(image));
   }
 
   hasSignature(part: AssistantPart): boolean {
@@ -40,7 +44,7 @@ function addAll(set: Set<string>, values: string[]): boolean {
 
 function imagesIn(messages: readonly Message[]): string[] {
   return messages.flatMap(({ content }) =>
-    content.flatMap((part) => (part.type === 'image' ? part.data : [])),
+    content.flatMap((part) => (part.type === 'image' ? hashOf(part) : [])),
   );
 }
 

@@ -6,6 +6,7 @@ import { codeOf, type ErrorCode, messageOf, TenonError } from '../core/errors.js
 import type { TenonEvent, Todo } from '../core/events.js';
 import { type ImagePart, textContent } from '../core/messages.js';
 import { Mutex } from '../core/mutex.js';
+import { pagesOf } from '../core/read-log.js';
 import { ThreadView } from '../core/view/thread-view.js';
 import { type ChatLog, EMPTY_LOG, isPlaceholder, withUpdates, withWaiting } from './chat-log.js';
 import type { ApprovalPart, ChatMessage, UserMessage } from './chat-message.js';
@@ -190,7 +191,7 @@ export class Chat {
     const id = this.#threadId;
     if (id === undefined) return;
     if (!this.#isLoaded || this.#watchError) {
-      this.#fold(await this.#client.read(id));
+      for await (const page of pagesOf(this.#client, id, this.#view.lastSeq)) this.#fold(page);
       await this.#readInbox();
       this.#isLoaded = true;
       this.#watchError = undefined;

@@ -20,6 +20,7 @@ import { transact } from './transact.js';
 
 /** How often subscribers poll, to notice writes by other processes. */
 const POLL_MS = 200;
+const MAX_PAGE_EVENTS = 2_000;
 
 export type ThreadRow = Selectable<Tables['threads']>;
 
@@ -187,19 +188,23 @@ export class SqlStore implements Store {
     });
   }
 
-  async read(
-    threadId: string,
-    afterSeq: number,
-    limit = Number.MAX_SAFE_INTEGER,
-  ): Promise<StoredEvent[]> {
-    const rows = await this.#db
+  async read(threadId: string, afterSeq: number, maxBytes?: number): Promise<StoredEvent[]> {
+    let events = this.#db
       .selectFrom('events')
-      .select('body')
       .where('thread_id', '=', threadId)
       .where('seq', '>', afterSeq)
-      .orderBy('seq')
-      .limit(limit)
-      .execute();
+      .orderBy('seq');
+    if (maxBytes !== undefined) {
+      // Both databases know a body's length without reading it.
+      const size = sql<number>`octet_length(body)`.as('size');
+      const count = countWithin(
+        await events.select(size).limit(MAX_PAGE_EVENTS).execute(),
+        maxBytes,
+      );
+      if (count === 0) return [];
+      events = events.limit(count);
+    }
+    const rows = await events.select('body').execute();
     return rows.map(({ body }): StoredEvent => JSON.parse(body));
   }
 
@@ -261,6 +266,16 @@ export class SqlStore implements Store {
 
 export function idBeginsWith(prefix: string): Expression<boolean> {
   return sql`threads.id >= ${prefix} and substr(threads.id, 1, ${sql.lit([...prefix].length)}) = ${prefix}`;
+}
+
+/** How many of the first rows fit in `maxBytes`. The first always does. */
+function countWithin(rows: readonly { size: number }[], maxBytes: number): number {
+  let total = 0;
+  const over = rows.findIndex(({ size }) => {
+    total += size;
+    return total > maxBytes;
+  });
+  return over < 0 ? rows.length : Math.max(over, 1);
 }
 
 function timeIn(ms: number): string {

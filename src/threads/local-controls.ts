@@ -1,4 +1,5 @@
 import type { Overview, ProjectControls } from '../core/project-controls.js';
+import { readWithoutImages } from '../core/read-log.js';
 import type { Threads } from '../core/threads.js';
 import type { ModelControls } from './model-controls.js';
 import type { OpenProjects } from './open-projects.js';
@@ -30,7 +31,7 @@ export function localControls(projects: OpenProjects, loop: LoopSide): ProjectCo
     mask: async (text) => projects.any().mask(text),
     files: async () => projects.any().files(),
     async diff(threadId) {
-      const log = threadId ? await loop.read(threadId) : [];
+      const log = threadId ? await readWithoutImages(loop, threadId) : [];
       return projects.any().diff([...new Set(log.map(({ runId }) => runId))]);
     },
     servers: async () => projects.any().serverStates(),

@@ -48,7 +48,7 @@ export class LocalThreads implements ProjectThreads {
     this.controls = localControls(this.#projects, {
       ...localModelControls(this.#runs),
       goal: (branch) => savedGoal(store, branch),
-      read: (threadId) => this.read(threadId),
+      read: (...page) => this.read(...page),
     });
   }
 
@@ -64,8 +64,8 @@ export class LocalThreads implements ProjectThreads {
     return this.#store.listThreads(query);
   }
 
-  read(threadId: string): Promise<StoredEvent[]> {
-    return this.#store.read(threadId, 0);
+  read(threadId: string, afterSeq = 0, maxBytes?: number): Promise<StoredEvent[]> {
+    return this.#store.read(threadId, afterSeq, maxBytes);
   }
 
   async send(threadId: string, message: NewMessage): Promise<string> {
@@ -116,7 +116,7 @@ export class LocalThreads implements ProjectThreads {
   undo(request: UndoRequest): Promise<UndoReport | undefined> {
     return undoInThread(this.#projects.any(), request, {
       find: (threadId) => this.#store.getThread(threadId),
-      read: (threadId) => this.read(threadId),
+      read: (...page) => this.read(...page),
       whileIdle: (threadId, work) => this.#whileIdle(threadId, work),
       tell: (threadId, text) => this.tell(threadId, text),
     });

@@ -58,7 +58,9 @@ class SimulatedThread {
   #isHalted = false;
 
   get state() {
-    return { ...runStateOf(ThreadState.of(this.log)), isHalted: this.#isHalted };
+    const state = new ThreadState();
+    for (const event of this.log) state.apply(event);
+    return { ...runStateOf(state), isHalted: this.#isHalted };
   }
 
   /** Takes actions until the thread is idle. `endings` says how each run ends; the rest complete. */

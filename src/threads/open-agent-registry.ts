@@ -1,4 +1,5 @@
 import type { Catalogue, Definitions, Technologies } from '../core/definitions.js';
+import { setImageFitter } from '../core/images.js';
 import type { Model } from '../core/model.js';
 import { setModelResolver } from '../core/model-resolver.js';
 import type { Project } from '../core/project.js';
@@ -9,8 +10,10 @@ import { importBlocks, problemsOfAgents } from '../extensions/agents/user-code.j
 import { allBlocks } from '../extensions/host/action-blocks.js';
 import { findModel } from '../models/find-model.js';
 import { resolveModel } from '../models/resolve-model.js';
+import { fitImagePart } from '../workspace/images/fit-image.js';
 
 setModelResolver(resolveModel);
+setImageFitter(fitImagePart);
 
 export type RegistryProject = Project & {
   technologies?(signal: AbortSignal): Promise<Technologies>;

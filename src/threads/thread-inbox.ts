@@ -2,6 +2,7 @@ import type { ApprovalAnswer } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import { newId } from '../core/ids.js';
 import { answerItem, Inbox } from '../core/inbox.js';
+import { readWithoutImages } from '../core/read-log.js';
 import type { Lease, Store } from '../core/store.js';
 import type { WaitingMessage } from '../core/threads.js';
 
@@ -33,7 +34,7 @@ export class ThreadInbox {
 
   /** The id of the run that took a message from the inbox. */
   async runThatTook(messageId: string): Promise<string> {
-    const log = await this.#store.read(this.#threadId, 0);
+    const log = await readWithoutImages(this.#store, this.#threadId);
     const taken = log.findLast((event) => 'messageId' in event && event.messageId === messageId);
     if (taken) return taken.runId;
     throw new TenonError('usage', 'A message with this id was sent before. Give it a new one.');

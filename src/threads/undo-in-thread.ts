@@ -2,6 +2,7 @@ import { preview } from '../core/clip.js';
 import { messageIn, type StoredEvent } from '../core/events.js';
 import { textOf } from '../core/messages.js';
 import type { Project } from '../core/project.js';
+import { type LogSource, readWithoutImages } from '../core/read-log.js';
 import type { UndoReport, UndoRequest } from '../core/undo.js';
 import { describeGitChange, hasChanges } from '../core/undo-report.js';
 import { someOf } from '../core/wording.js';
@@ -10,10 +11,9 @@ const MAX_NAMED = 50;
 const MAX_TASK = 100;
 
 /** Access to the threads whose runs made the changes. */
-interface ThreadAccess {
+interface ThreadAccess extends LogSource {
   /** Returns `undefined` if the thread was erased, or is in another store. */
   find(threadId: string): Promise<{ title?: string } | undefined>;
-  read(threadId: string): Promise<StoredEvent[]>;
   whileIdle<T>(threadId: string, work: () => Promise<T>): Promise<T>;
   tell(threadId: string, text: string): Promise<void>;
 }
@@ -32,7 +32,7 @@ export async function undoInThread(
     request.preview ? planned : project.undo({ ...request, threadId, runId });
   const thread = await threads.find(threadId);
   if (!thread) return apply();
-  const task = taskOf(await threads.read(threadId), runId) || thread.title;
+  const task = taskOf(await readWithoutImages(threads, threadId), runId) || thread.title;
   // A preview is refused too, so that nobody answers questions about an undo that cannot happen.
   return threads.whileIdle(threadId, async () => {
     const report = await apply();

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { PAGE_BYTES } from '../../core/read-log.js';
 import * as h from '../hosting.js';
 import * as s from '../schemas.js';
 import type { Route } from './route.js';
@@ -76,8 +77,18 @@ export const THREADS = {
   readLog: {
     method: 'GET',
     path: '/threads/:id/log',
-    summary: 'Every stored event so far',
+    summary: 'Every stored event so far, or one page of them',
     access: 'reader',
+    query: z.object({
+      after: z.coerce.number().int().min(0).optional().describe('The seq after which to start'),
+      maxBytes: z.coerce
+        .number()
+        .int()
+        .min(1)
+        .max(PAGE_BYTES)
+        .optional()
+        .describe('Gives a page of about this size. An empty page is the end of the log'),
+    }),
     reply: z.object({ events: z.array(s.event) }),
   },
   watch: {

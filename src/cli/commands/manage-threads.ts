@@ -1,5 +1,6 @@
 import { preview } from '../../core/clip.js';
 import { TenonError } from '../../core/errors.js';
+import { pagesOf, readWithoutImages } from '../../core/read-log.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { Threads } from '../../core/threads.js';
 import { describeTime } from '../output/describe.js';
@@ -45,12 +46,16 @@ export class ThreadCommands {
   async show(reference: string): Promise<void> {
     const { id, name, project } = await this.#find(reference, [false, true]);
     stdout.line(`Thread ${id}${name === undefined ? '' : ` [${name}]`} in ${project}`, 'bold');
-    for (const line of threadLines(await this.#threads.read(id))) stdout.line(...line);
+    const log = await readWithoutImages(this.#threads, id);
+    for (const line of threadLines(log)) stdout.line(...line);
   }
 
   async export(reference: string): Promise<void> {
     const { id } = await this.#find(reference, [false, true]);
-    for (const event of await this.#threads.read(id)) stdout.line(JSON.stringify(event));
+    for await (const page of pagesOf(this.#threads, id)) {
+      for (const event of page) stdout.line(JSON.stringify(event));
+      await stdout.drained();
+    }
   }
 
   async delete(reference: string, { forever }: ThreadFlags): Promise<void> {

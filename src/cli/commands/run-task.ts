@@ -102,7 +102,7 @@ async function resolveAgentName(typed: string, options: ProjectOptions): Promise
 function hasTaskToResume({ place, flags, server }: Invocation): Promise<boolean> {
   return withThreads({ project: place, server }, async (threads) => {
     const thread = await findThread(threads, place, flags);
-    const state = ThreadState.of(thread ? await threads.read(thread.id) : []);
+    const state = thread ? await ThreadState.read(threads, thread.id) : new ThreadState();
     return state.unfinished !== undefined && !state.unfinished.settings?.isInteractive;
   });
 }

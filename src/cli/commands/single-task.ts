@@ -1,7 +1,9 @@
 // Runs or resumes one task without the interactive interface, as in `tenon "fix the tests"`.
+
 import { isUnproven } from '../../core/checks.js';
 import { TenonError } from '../../core/errors.js';
 import type { RunFinished, StoredEvent } from '../../core/events.js';
+import { readWithoutImages } from '../../core/read-log.js';
 import type { Threads } from '../../core/threads.js';
 import { mergeSettings } from '../../settings/settings.js';
 import type { Place } from '../../workspace/paths.js';
@@ -20,7 +22,7 @@ import { type Invocation, settingsIn, withRunnableThreads } from './invocation.j
 export async function resumeLastRun(invocation: Invocation): Promise<number> {
   const { place, flags, loaded, server } = invocation;
   const log = await withThreads({ project: place, server }, async (threads) =>
-    threads.read((await chooseThread(threads, place, flags, '')).id),
+    readWithoutImages(threads, (await chooseThread(threads, place, flags, '')).id),
   );
   const { agent, kept } = resumedRun(log, loaded.settings, settingsIn(flags), flags.agent);
   const settings = mergeSettings(loaded.settings, kept);

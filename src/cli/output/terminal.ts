@@ -26,6 +26,11 @@ export class Terminal {
     this.#stream.write(hasColour ? styleText(tone, safe, { stream: this.#stream }) : safe);
   }
 
+  /** Resolves when a slow reader has taken what was written. */
+  async drained(): Promise<void> {
+    if (this.#stream.writableNeedDrain) await new Promise((done) => this.#stream.write('', done));
+  }
+
   line(text = '', tone?: Tone): void {
     this.write(`${text}\n`, tone);
   }

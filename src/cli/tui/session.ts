@@ -1,12 +1,13 @@
 import { within } from '../../core/abort.js';
 import { preview } from '../../core/clip.js';
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
-import type { TenonEvent } from '../../core/events.js';
+import type { StoredEvent, TenonEvent } from '../../core/events.js';
 import { messageIn } from '../../core/events.js';
 import { ThreadState } from '../../core/folds/thread-state.js';
 import { newId } from '../../core/ids.js';
 import { type ContentPart, textOf } from '../../core/messages.js';
 import { Mutex } from '../../core/mutex.js';
+import { pagesOf, withoutImages } from '../../core/read-log.js';
 import type { ThreadInfo } from '../../core/store.js';
 import type { NewMessage, ProjectThreads } from '../../core/threads.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
@@ -64,8 +65,11 @@ export class Session {
 
   /** Replays a stored thread on the screen, then follows its new events. */
   async open(thread: ThreadInfo): Promise<void> {
-    const log = await this.#options.threads.read(thread.id);
-    for (const event of log) this.#updateState(event);
+    const log: StoredEvent[] = [];
+    for await (const page of pagesOf(this.#options.threads, thread.id)) {
+      for (const event of page) this.#updateState(event);
+      log.push(...page.map(withoutImages));
+    }
     this.threadScreen.replay(log);
     this.#follow(thread);
     // A crash may have left messages in the inbox, which would be sent unnoticed with the next one.

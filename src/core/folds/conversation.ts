@@ -2,6 +2,7 @@ import type { ContextStarted, ReplyFinished, StoredBody } from '../events.js';
 import {
   type ContentPart,
   callsOf,
+  type ImagePart,
   type Message,
   noticeMessage,
   withoutDeepCalls,
@@ -18,7 +19,7 @@ export type Pin = { text: string; brief?: string };
 
 /** What one agent knows: the fold of the events at its path. */
 export class Conversation {
-  /** Everything the user has said, which compaction draws on. */
+  /** Everything the user has said, which compaction draws on. Only the last has its images. */
   readonly requests: ContentPart[][] = [];
   /** The inbox id of the latest request, if it came through the inbox. */
   messageId: string | undefined;
@@ -52,6 +53,16 @@ export class Conversation {
     return this.#preambleTokens + this.#transcript.tokens + this.#tokensMissed;
   }
 
+  /** The images of the next request. */
+  get images(): readonly ImagePart[] {
+    return this.#transcript.images;
+  }
+
+  /** Images were dropped from this context, so the next request must start a new one. */
+  get hasDroppedImages(): boolean {
+    return this.#transcript.hasDroppedImages;
+  }
+
   /** A stored reply that the loop has not finished acting on, as after a crash. */
   get openReply(): ReplyFinished | undefined {
     return this.#transcript.endsWithReply ? this.#lastReply : undefined;
@@ -79,6 +90,11 @@ export class Conversation {
     return { system, tools, messages: this.#transcript.request() };
   }
 
+  /** Frees the images that the model has seen. */
+  releaseImages(): void {
+    this.#transcript.keepImages(0);
+  }
+
   apply(event: StoredBody): void {
     this.#revision++;
     switch (event.type) {
@@ -86,7 +102,7 @@ export class Conversation {
         this.#startContext(event);
         break;
       case 'message.received':
-        this.requests.push(event.content);
+        this.#addRequest(event.content);
         this.messageId = event.messageId;
         this.#transcript.addNews({ role: 'user', content: event.content });
         break;
@@ -153,11 +169,18 @@ export class Conversation {
     }
   }
 
-  #startContext({ model, system, tools, messages }: ContextStarted): void {
+  #startContext({ model, system, tools, messages, keptImages }: ContextStarted): void {
     this.#context = { model, system, tools };
+    if (keptImages !== undefined) this.#transcript.keepImages(keptImages);
     this.#transcript = new Transcript(messages ?? this.#transcript.messages());
     this.#preambleTokens = estimatePreamble(this.#context);
     this.#tokensMissed = 0;
+  }
+
+  #addRequest(content: ContentPart[]): void {
+    const previous = this.requests.pop();
+    if (previous) this.requests.push(previous.filter(({ type }) => type === 'text'));
+    this.requests.push(content);
   }
 
   #tell(text: string, key?: string): void {

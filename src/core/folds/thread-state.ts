@@ -1,8 +1,10 @@
 import type { PendingApproval } from '../approval.js';
 import { isStillDue, type LastVerdict } from '../checks.js';
 import type { RunFinished, RunStarted, StoredEvent } from '../events.js';
+import { REQUEST_LIMIT, sizeOfImages } from '../images.js';
 import { textOf } from '../messages.js';
 import { ROOT_PATH } from '../paths.js';
+import { type LogSource, pagesOf } from '../read-log.js';
 import { addUsage, NO_USAGE, type Usage } from '../usage.js';
 import { Conversation } from './conversation.js';
 import { Progress, type StepRecord } from './progress.js';
@@ -38,10 +40,14 @@ export class ThreadState {
   /** The background children of the unfinished runs, by path. */
   readonly background = new Map<string, StepRecord>();
   readonly #conversations = new Map<string, Conversation>();
+  /** The conversations of finished steps that still hold images, oldest first. */
+  readonly #finishedWithImages = new Set<Conversation>();
 
-  static of(log: readonly StoredEvent[]): ThreadState {
+  static async read(source: LogSource, threadId: string): Promise<ThreadState> {
     const state = new ThreadState();
-    for (const event of log) state.apply(event);
+    for await (const page of pagesOf(source, threadId)) {
+      for (const event of page) state.apply(event);
+    }
     return state;
   }
 
@@ -57,12 +63,28 @@ export class ThreadState {
       this.#conversations.set(event.path, this.conversation(`~${event.conversation}`));
     }
     this.conversation(event.path).apply(event);
+    if (event.type === 'step.started')
+      this.#finishedWithImages.delete(this.conversation(event.path));
+    if (event.type === 'step.finished') this.#boundFinishedImages(this.conversation(event.path));
     if (!this.openRun?.started.isAside) this.progress.apply(event);
     if (event.type === 'run.started') this.#startRun(event);
     if (event.type === 'run.finished') this.#finishRun(event);
     const step = this.progress.steps.get(event.path);
     if (step?.started === event && step.started.isBackground) this.background.set(event.path, step);
     if (this.openRun) this.#tally(this.openRun, event);
+  }
+
+  /** Few steps run again, so all the finished ones together keep as many images as one request. */
+  #boundFinishedImages(latest: Conversation): void {
+    if (latest.images.length === 0) return;
+    const finished = this.#finishedWithImages.add(latest);
+    let size = sizeOfImages([...finished].flatMap(({ images }) => images));
+    for (const oldest of finished) {
+      if (size <= REQUEST_LIMIT.characters) break;
+      size -= sizeOfImages(oldest.images);
+      oldest.releaseImages();
+      finished.delete(oldest);
+    }
   }
 
   #startRun(started: StoredEvent & RunStarted): void {

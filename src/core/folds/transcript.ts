@@ -1,22 +1,30 @@
+import { imagesOf, REQUEST_LIMIT, sizeOfImages } from '../images.js';
 import {
   type AssistantMessage,
   callsOf,
+  type ImagePart,
   type Message,
   noticeMessage,
   type UserMessage,
 } from '../messages.js';
 import { estimateMessages } from '../tokens.js';
+import { dropImages } from './drop-images.js';
 import { type CallState, Round } from './round.js';
 
 const CARRY_ON = noticeMessage('Carry on.');
 
-/** A list of messages that only grows, in an order that every provider accepts. */
+/**
+ * A list of messages that only grows, in an order that every provider accepts. The one exception is
+ * that it never holds more images than a request may, so that no log is too large to fold.
+ */
 export class Transcript {
-  readonly #messages: Message[] = [];
+  #messages: Message[] = [];
   #round: Round | undefined;
   /** Providers allow nothing between a call and its result, so other messages wait here. */
   #held: UserMessage[] = [];
   #tokens = 0;
+  #images: ImagePart[] = [];
+  #hasDroppedImages = false;
 
   /** `carried` comes from an earlier context, so its reasoning no longer counts as signed. */
   constructor(carried: readonly Message[] = []) {
@@ -24,6 +32,17 @@ export class Transcript {
       const { role, content } = message;
       this.#push(role === 'assistant' ? { role, content } : message);
     }
+    this.#hasDroppedImages = false;
+  }
+
+  /** Those of the messages that are settled. */
+  get images(): readonly ImagePart[] {
+    return this.#images;
+  }
+
+  /** Whether a message has changed since the context began. */
+  get hasDroppedImages(): boolean {
+    return this.#hasDroppedImages;
   }
 
   /** An estimate for the messages that are settled. */
@@ -74,6 +93,11 @@ export class Transcript {
     this.#held = [];
   }
 
+  /** Replaces older images with a note, if there are more than `most`. */
+  keepImages(most: number): void {
+    if (this.#images.length > most) this.#dropImages(most);
+  }
+
   /** The messages as they would be if the open round ended now. */
   messages(): Message[] {
     return this.#messages.concat(this.#unsettled());
@@ -95,5 +119,20 @@ export class Transcript {
   #push(message: Message): void {
     this.#messages.push(message);
     this.#tokens += estimateMessages([message]);
+    const added = imagesOf(message.content);
+    if (added.length === 0) return;
+    this.#images = this.#images.concat(added);
+    const { count, characters } = REQUEST_LIMIT;
+    if (this.#images.length > count || sizeOfImages(this.#images) > characters) {
+      this.#dropImages(count);
+    }
+  }
+
+  #dropImages(most: number): void {
+    const { length } = this.#images;
+    this.#messages = dropImages(this.#messages, most);
+    this.#images = this.#messages.flatMap(({ content }) => imagesOf(content));
+    this.#tokens = estimateMessages(this.#messages);
+    this.#hasDroppedImages ||= this.#images.length < length;
   }
 }

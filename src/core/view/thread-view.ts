@@ -24,6 +24,9 @@ import {
 import { Replies } from './replies.js';
 import { OWN_AGENT, Sources } from './sources.js';
 
+const IMAGES_SHRUNK = 'Large images were shrunk for the model. The thread keeps the originals.';
+const IMAGES_DROPPED = "Older images were dropped from the model's context. The thread keeps them.";
+
 type EventOf<Type> = Extract<TenonEvent, { type: Type }>;
 
 /**
@@ -148,6 +151,8 @@ export class ThreadView {
       case 'warning.raised':
         return this.#note(event, 'warning', event.text);
       case 'context.started': {
+        if (event.isRefit) return this.#note(event, 'status', IMAGES_SHRUNK);
+        if (event.keptImages !== undefined) return this.#note(event, 'status', IMAGES_DROPPED);
         const how = this.#instructions ? `, as you asked: ${this.#instructions}` : '.';
         const text = `The conversation was compacted${how}`;
         return event.messages ? this.#note(event, 'status', text) : [];

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
 import { ApiError } from '../../api/api-error.js';
+import { jsonBody } from '../../api/json-stream.js';
 import { type Route, successStatusOf } from '../../api/routes/route.js';
 import { ROUTES } from '../../api/routes.js';
 import { THREAD_HANDLERS } from '../../api/thread-handlers.js';
@@ -65,10 +66,13 @@ export function chatHandler(
     app.on(route.method, route.path, async (c) => {
       const body =
         route.body && validate('body', route.body, parseJson((await c.req.text()) || '{}'));
-      const request = { params: c.req.param(), body, header: (it: string) => c.req.header(it) };
+      const query = route.query && validate('query', route.query, c.req.query());
+      const header = (name: string) => c.req.header(name);
+      const request = { params: c.req.param(), query, body, header };
       const reply = await handle(request as never, { threads });
       const status = successStatusOf(route);
-      return status === 204 ? c.body(null, status) : c.json(reply, status);
+      if (status === 204) return c.body(null, status);
+      return c.body(jsonBody(reply), status, { 'content-type': 'application/json' });
     });
   }
   app.onError((error) => {

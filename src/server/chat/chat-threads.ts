@@ -7,6 +7,7 @@ import { receivePending } from '../../core/loop/receive.js';
 import { textOf } from '../../core/messages.js';
 import { ROOT_PATH } from '../../core/paths.js';
 import type { Processable } from '../../core/processable.js';
+import { readWithoutImages } from '../../core/read-log.js';
 import type { Run } from '../../core/run.js';
 import type { Store } from '../../core/store.js';
 import type { WaitingMessage } from '../../core/threads.js';
@@ -40,8 +41,9 @@ export class ChatThreads implements ServedThreads {
     this.#options = options;
   }
 
-  async read(threadId: string): Promise<StoredEvent[]> {
-    return (await this.#options.store.read(threadId, 0)).map((it) => this.#redact(it));
+  async read(threadId: string, afterSeq = 0, maxBytes?: number): Promise<StoredEvent[]> {
+    const events = await this.#options.store.read(threadId, afterSeq, maxBytes);
+    return events.map((it) => this.#redact(it));
   }
 
   /** Watching also continues a run that the end of the previous process left open. */
@@ -67,7 +69,10 @@ export class ChatThreads implements ServedThreads {
 
   stop(threadId: string, onlyRunId?: string): Promise<void> {
     return this.#withRunner(threadId, async (runner) => {
-      if (onlyRunId && onlyRunId !== (runner.runId ?? (await this.read(threadId)).at(-1)?.runId))
+      if (
+        onlyRunId &&
+        onlyRunId !== (runner.runId ?? (await readWithoutImages(this, threadId)).at(-1)?.runId)
+      )
         return;
       const { runId } = runner;
       if (!runId) return runner.endOpenRun();
@@ -139,7 +144,7 @@ export class ChatThreads implements ServedThreads {
     if ('isAgent' in agent) return agent.execute(undefined, run);
     run.events.keepMessages();
     if (!run.hasStep('answer')) await receivePending([], run);
-    const last = (await store.read(run.threadId, 0))
+    const last = (await readWithoutImages(store, run.threadId))
       .filter((it) => it.type === 'message.received')
       .findLast(({ path }) => path === ROOT_PATH);
     return run.step('answer', agent, textOf(last?.content ?? []));

@@ -3,6 +3,7 @@
 import { ApiError } from '../../api/api-error.js';
 import type { PullRequest, PullRequestText } from '../../api/hosting.js';
 import type { RunFinished, StoredEvent } from '../../core/events.js';
+import { readWithoutImages } from '../../core/read-log.js';
 import type { SqlStore } from '../../store/sql-store.js';
 import type { OwnedThread } from '../data/threads.js';
 import { openPullRequest } from '../forges/open-pull-request.js';
@@ -25,12 +26,12 @@ export async function publishRun(
   record: Recorder,
 ): Promise<void> {
   const { thread, store, workspace } = hosted;
-  const before = await store.read(thread.id, 0);
+  const before = await readWithoutImages(store, thread.id);
   await workspace.publish(store, commitMessage(lastRequest(before), thread.id, ending), record);
   const start = before.findLastIndex(({ type }) => type === 'run.started');
   const text = ending.status !== 'stopped' && confirmedPullRequest(before.slice(start));
   if (!text) return;
-  const log = await store.read(thread.id, 0);
+  const log = await readWithoutImages(store, thread.id);
   const opened = await openPullRequests(hosted, text, [
     ...log,
     { ...(log.at(-1) as StoredEvent), ...ending },
@@ -55,7 +56,7 @@ export async function publishPullRequests(
   text: PullRequestText,
 ): Promise<PullRequest[]> {
   const { thread, store, workspace } = hosted;
-  const log = await store.read(thread.id, 0);
+  const log = await readWithoutImages(store, thread.id);
   await workspace.withState(store, async ({ branches }) => {
     const refuse = () =>
       Promise.reject(

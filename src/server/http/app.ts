@@ -2,6 +2,7 @@ import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
 import { ApiError } from '../../api/api-error.js';
+import { jsonBody } from '../../api/json-stream.js';
 import { type Route, successStatusOf } from '../../api/routes/route.js';
 import { ROUTES, type RouteName } from '../../api/routes.js';
 import { validate } from '../../api/validate.js';
@@ -160,5 +161,5 @@ export function createApp(services: Services, streams: Streams, codes: SignInCod
 }
 
 function json(status: number, value: unknown): Response {
-  return new Response(JSON.stringify(value), { status, headers: HEADERS });
+  return new Response(jsonBody(value), { status, headers: HEADERS });
 }

@@ -1,3 +1,4 @@
+import type { JsonStream } from '../../api/json-stream.js';
 import type { BodyOf, ParamsOf, QueryOf, ReplyOf, ROUTES, RouteName } from '../../api/routes.js';
 import type { ServerContext } from '../context.js';
 import type { OwnedThread } from '../data/threads.js';
@@ -29,7 +30,7 @@ type Reply<N extends RouteName> =
   Spec<N> extends { format: string }
     ? unknown
     : Spec<N> extends { reply: unknown }
-      ? ReplyOf<N>
+      ? ReplyOf<N> | JsonStream
       : unknown;
 
 export type Handlers = {

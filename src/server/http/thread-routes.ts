@@ -2,15 +2,13 @@ import * as z from 'zod';
 import type { ServerThread } from '../../api/schemas.js';
 import { THREAD_HANDLERS } from '../../api/thread-handlers.js';
 import { idempotencyKey, validate } from '../../api/validate.js';
+import { PAGE_BYTES } from '../../core/read-log.js';
 import { ThreadInbox } from '../../threads/thread-inbox.js';
 import { getOrg } from '../data/orgs.js';
 import { createThread, listThreads, type OwnedThread } from '../data/threads.js';
 import { resolveServerAgent } from '../locations/no-files.js';
 import type { Handlers } from './handler.js';
 import { hostingFor } from './hosting-routes.js';
-
-/** How many stored events are read at a time for a stream that is catching up. */
-const PAGE_SIZE = 200;
 
 const lastEventId = z
   .string()
@@ -25,7 +23,7 @@ export const THREAD_ROUTES = {
     // A page at a time, so that a long log is never in memory as a whole.
     while (after < thread.lastSeq && !stream.signal.aborted) {
       await stream.sendBatch(async () => {
-        const page = await store.read(thread.id, after, PAGE_SIZE);
+        const page = await store.read(thread.id, after, PAGE_BYTES);
         after = page.at(-1)?.seq ?? thread.lastSeq;
         return page;
       });

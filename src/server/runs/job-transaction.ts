@@ -58,7 +58,7 @@ export async function withJob<T>(
       async runState(request) {
         // Only a resume needs more of the log than its last event.
         if (request?.kind === 'resume')
-          return runStateOf(ThreadState.of(await storeIn(trx).read(thread.id, 0)));
+          return runStateOf(await ThreadState.read(storeIn(trx), thread.id));
         return {
           openRun: openRunId ? { runId: openRunId } : undefined,
           isHalted: lastEvent?.type === 'run.finished' && lastEvent.status !== 'completed',

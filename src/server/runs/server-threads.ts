@@ -24,8 +24,8 @@ export class ServerThreads implements ServedThreads {
     this.#dispatcher = dispatcher;
   }
 
-  read(threadId: string): Promise<StoredEvent[]> {
-    return this.#context.store.read(threadId, 0);
+  read(threadId: string, afterSeq = 0, maxBytes?: number): Promise<StoredEvent[]> {
+    return this.#context.store.read(threadId, afterSeq, maxBytes);
   }
 
   watch(

@@ -62,7 +62,7 @@ export class HybridThreads implements ProjectThreads {
     this.#options = { ...runs };
     this.controls = localControls(this.#projects, {
       ...remoteModels(client, this.#options),
-      read: (threadId) => client.read(threadId),
+      read: (...page) => client.read(...page),
       goal: async ({ root, git }) =>
         (await client.request('getGoal', { query: { project: root, branch: git?.branch } })).goal,
     });
@@ -85,8 +85,8 @@ export class HybridThreads implements ProjectThreads {
     return this.#client.list(query);
   }
 
-  read(threadId: string): Promise<StoredEvent[]> {
-    return this.#client.read(threadId);
+  read(threadId: string, afterSeq?: number, maxBytes?: number): Promise<StoredEvent[]> {
+    return this.#client.read(threadId, afterSeq, maxBytes);
   }
 
   async send(threadId: string, message: NewMessage): Promise<string> {
@@ -149,7 +149,7 @@ export class HybridThreads implements ProjectThreads {
       error instanceof ApiError && error.status === 404 ? undefined : Promise.reject(error);
     return undoInThread(this.#projects.any(), request, {
       find: (threadId) => this.#client.get(threadId).catch(ifUnknown),
-      read: (threadId) => this.read(threadId),
+      read: (...page) => this.read(...page),
       tell: (threadId, text) => this.tell(threadId, text),
       whileIdle: async (threadId, work) => {
         if ((await this.#client.get(threadId)).status === 'running')

@@ -6,7 +6,7 @@ import { Mutex } from '../../core/mutex.js';
 import { type Channel, callIdOf, type RpcMessage } from '../../rpc/channel.js';
 
 /** Results are kept after they are sent, since the server may end before it has stored one. */
-const KEPT_RESULTS = 100;
+const KEPT_RESULTS = { count: 100, characters: 32_000_000 };
 const MAX_OUTPUT = 64_000;
 
 interface Call {
@@ -30,8 +30,8 @@ export class RelayChannel implements Channel {
   readonly #threadId: string;
   readonly #clientId: string;
   readonly #calls = new Map<string, Call>();
-  /** The ids of the calls whose results are kept, oldest first. */
-  readonly #ended: string[] = [];
+  /** The size of each result that is kept, by its call's id, oldest first. */
+  readonly #kept = new Map<string, number>();
   readonly #closing = new AbortController();
   #deliver: (message: RpcMessage) => void = () => undefined;
 
@@ -81,7 +81,7 @@ export class RelayChannel implements Channel {
       case 'result':
       case 'failure':
         call.response = message;
-        void this.#post(call, message).then(() => this.#keepResult(call.id));
+        void this.#post(call, message).then(() => this.#keepResult(call));
     }
   }
 
@@ -147,9 +147,15 @@ export class RelayChannel implements Channel {
     });
   }
 
-  #keepResult(id: string): void {
-    this.#ended.push(id);
-    for (const old of this.#ended.splice(0, this.#ended.length - KEPT_RESULTS))
+  #keepResult({ id, response }: Call): void {
+    this.#kept.set(id, JSON.stringify(response).length);
+    let total = [...this.#kept.values()].reduce((sum, size) => sum + size, 0);
+    for (const [old, size] of this.#kept) {
+      const fits = this.#kept.size <= KEPT_RESULTS.count && total <= KEPT_RESULTS.characters;
+      if (fits || old === id) break;
+      total -= size;
+      this.#kept.delete(old);
       this.#calls.delete(old);
+    }
   }
 }

@@ -2,8 +2,8 @@ import type { ImagePart } from '../../../src/core/messages.js';
 
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
-/** The largest image that every provider accepts. */
-const MAX_BYTES = 3_750_000;
+/** As much as one request to the server holds. The server shrinks what is too large for a model. */
+const MAX_BYTES = 45_000_000;
 export const MAX_IMAGES = 10;
 
 export async function readImage(file: File): Promise<ImagePart> {
