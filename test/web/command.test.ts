@@ -35,7 +35,7 @@ test('it needs no set-up, leaves a branch, asks before a host is reached, and is
   await fileAppears(bin, 'opened');
   expect(readFileSync(join(bin, 'opened'), 'utf8')).not.toContain(url.hash);
   await say('Add mine');
-  await see('Let commands reach a host');
+  await see('Reach a host');
   await button('Deny').click();
   await see('Pushed tenon/add-mine');
   expect(git(user.project, 'log', '--branches=tenon/*', '--name-only', '-1', '--format=')).toBe(

@@ -1,10 +1,19 @@
 import type { ApprovalRequest } from '../../core/approval.js';
 import { textOf } from '../../core/messages.js';
+import { Mutex } from '../../core/mutex.js';
 import type { CallHooks } from '../../core/project.js';
 import type { Network } from '../../workspace/sandbox/sandbox.js';
+import { HostRefused, type HostRules } from '../../workspace/web/host-rules.js';
 import type { CurrentPolicy } from '../current-policy.js';
 import { refusalAfter } from '../gate/refusals.js';
-import { entryFor, isBrowserService, isListed, ownLoopbackNames, REGISTRIES } from './hosts.js';
+import {
+  entryFor,
+  isBrowserService,
+  isListed,
+  isNamed,
+  ownLoopbackNames,
+  REGISTRIES,
+} from './hosts.js';
 
 /**
  * A command that wants more hosts than this is scanning. Further hosts are denied without asking.
@@ -20,9 +29,19 @@ interface RunningCall {
   refusals: Map<string, Promise<string | undefined>>;
 }
 
+type FetchCall = Pick<CallHooks, 'approve'> & { runId: string; changesNothing?: boolean };
+
+interface Question {
+  host: string;
+  /** What wants to reach it. */
+  detail: string;
+  /** Why it needs approval, as a sentence. */
+  why: string;
+}
+
 /**
- * Decides which hosts sandboxed commands may reach. For an unlisted host it asks the user, on
- * behalf of the running call.
+ * Decides which hosts sandboxed commands and `web_fetch` may reach. For an unlisted host it asks
+ * the user, on behalf of the running call.
  */
 export class HostApprovals implements Network {
   /** The number of approval requests so far. */
@@ -31,6 +50,9 @@ export class HostApprovals implements Network {
   readonly #runningCalls = new Set<RunningCall>();
   /** Hosts denied to background jobs while no call was running, and whether the model was told. */
   readonly #deniedToJobs = new Map<string, boolean>();
+  readonly #oneAtATime = new Mutex();
+  /** By host entry, the questions that have no answer yet. */
+  readonly #open = new Map<string, Promise<string | undefined>>();
   #allowed = { runId: '', entries: [] as string[] };
 
   constructor(rights: CurrentPolicy) {
@@ -38,8 +60,7 @@ export class HostApprovals implements Network {
   }
 
   async allows(host: string): Promise<boolean> {
-    const { hosts = [] } = this.#rights.policy;
-    if (isListed([...hosts, ...this.#allowed.entries], host)) return true;
+    if (isListed(this.#entries, host)) return true;
     const entry = entryFor(host);
     // The proxy cannot tell which command made a connection, so it is attributed to all of them.
     const runningCalls = [...this.#runningCalls];
@@ -55,12 +76,29 @@ export class HostApprovals implements Network {
     let refusal = runningCalls.map(({ refusals }) => refusals.get(entry)).find(Boolean);
     if (!refusal) {
       if (running.refusals.size >= MAX_QUESTIONS) return false;
-      // Ask one question at a time.
-      const earlier = Promise.all(runningCalls.flatMap(({ refusals }) => [...refusals.values()]));
-      refusal = earlier.then(() => this.#ask(host, running.approve, runningCalls));
+      const detail = runningCalls.map(({ command }) => `while running: ${command}`).join('\n');
+      const question = { host, detail, why: 'It is not an allowed host.' };
+      refusal = this.#request(question, running.approve, runningCalls).then(
+        (text) => text && `The sandbox blocked ${host}. ${text}`,
+      );
     }
     for (const { refusals } of runningCalls) refusals.set(entry, refusal);
     return (await refusal) === undefined;
+  }
+
+  /** The rules for one request of `web_fetch`. With `full` permissions, any host is allowed. */
+  rulesFor(url: URL, call: FetchCall): HostRules {
+    this.#enterRun(call.runId);
+    const isFull = this.#rights.policy.permissions === 'full' && !call.changesNothing;
+    return {
+      isAllowed: (host) => isFull || isListed(this.#entries, host),
+      isNamed: (host) => isNamed(this.#entries, host),
+      requestHost: async (host, why) => {
+        const question = { host, detail: `to fetch: ${url.href}`, why };
+        const refusal = await this.#request(question, call.approve, []);
+        if (refusal) throw new HostRefused(`Could not fetch from ${host}. ${refusal}`);
+      },
+    };
   }
 
   ownNames(): string[] {
@@ -77,7 +115,7 @@ export class HostApprovals implements Network {
     { runId, ...call }: Pick<RunningCall, 'command' | 'approve'> & { runId: string },
     work: (waitedMs: () => number) => Promise<T>,
   ): Promise<{ value: T; refusals: string[] }> {
-    if (runId !== this.#allowed.runId) this.#allowed = { runId, entries: [] };
+    this.#enterRun(runId);
     const running: RunningCall = { ...call, waited: { ms: 0 }, refusals: new Map() };
     this.#runningCalls.add(running);
     const value = await work(() => waitedMs(running)).finally(() =>
@@ -97,8 +135,32 @@ export class HostApprovals implements Network {
     );
   }
 
+  get #entries(): string[] {
+    return [...(this.#rights.policy.hosts ?? []), ...this.#allowed.entries];
+  }
+
+  #enterRun(runId: string): void {
+    if (runId !== this.#allowed.runId) this.#allowed = { runId, entries: [] };
+  }
+
+  /** Gives the refusal, if there is one. Calls that want the same host share one question. */
+  #request(
+    question: Question,
+    approve: RunningCall['approve'],
+    runningCalls: RunningCall[],
+  ): Promise<string | undefined> {
+    const entry = entryFor(question.host);
+    const refusal =
+      this.#open.get(entry) ??
+      this.#oneAtATime
+        .runExclusive(() => this.#ask(question, approve, runningCalls))
+        .finally(() => this.#open.delete(entry));
+    this.#open.set(entry, refusal);
+    return refusal;
+  }
+
   async #ask(
-    host: string,
+    { host, detail, why }: Question,
     approve: RunningCall['approve'],
     runningCalls: RunningCall[],
   ): Promise<string | undefined> {
@@ -107,8 +169,8 @@ export class HostApprovals implements Network {
     const request = {
       action: 'Reach a host',
       subject: host,
-      detail: runningCalls.map(({ command }) => `while running: ${command}`).join('\n'),
-      reason: `The sandbox allows only listed hosts. A yes opens ${what} until this run ends.`,
+      detail,
+      reason: `${why} A yes opens ${what} until this run ends.`,
       allowedBy: `--allow-host ${entry}`,
       always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
       isUnderWay: true,
@@ -119,8 +181,8 @@ export class HostApprovals implements Network {
     const answer = await approve(request).catch(() => ({ decision: 'deny' as const }));
     for (const running of runningCalls) running.waited = { ms: waitedMs(running) };
     await this.#rights.follow(request, answer);
-    const refusal = refusalAfter({ ...request, reason: 'It is not an allowed host.' }, answer);
-    if (refusal) return `The sandbox blocked ${host}. ${textOf(refusal.content)}`;
+    const refusal = refusalAfter({ ...request, reason: why }, answer);
+    if (refusal) return textOf(refusal.content);
     this.#allowed.entries.push(entry);
     return undefined;
   }

@@ -1,4 +1,5 @@
 // Validates and matches the entries of the `hosts` setting.
+import { isIPv6 } from 'node:net';
 
 /** In a list of hosts, this word stands for all of `REGISTRY_HOSTS`. */
 export const REGISTRIES = 'registries';
@@ -28,7 +29,7 @@ const NAME = /^(\*\.(?=.*\.))?[a-z\d_-]+(\.[a-z\d_-]+)*$/;
  */
 export function problemWithHost(entry: string): string | undefined {
   const host = normalizeHost(entry);
-  if (NAME.test(host)) return undefined;
+  if (NAME.test(host) || isIPv6(host)) return undefined;
   const name = /^(?:\w+:\/\/)?(?:[^/@\s]*@)?([\w.-]+)(?:[:/]|$)/.exec(host)?.[1];
   const fix = name
     ? `Give only its name, "${name}"`
@@ -53,6 +54,12 @@ export function isListed(entries: readonly string[], host: string): boolean {
       ? NAME.test(name) && name.endsWith(entry.slice(1))
       : entry === name;
   });
+}
+
+/** Whether an entry names this very host, as opposed to a pattern that covers it. */
+export function isNamed(entries: readonly string[], host: string): boolean {
+  const names = entries.filter((entry) => !entry.includes('*'));
+  return isListed(names, host);
 }
 
 /**

@@ -3,9 +3,11 @@ import {
   entryFor,
   isBrowserService,
   isListed,
+  isNamed,
   ownLoopbackNames,
   REGISTRIES,
 } from '../../project/sandbox/hosts.js';
+import { HostRefused, type HostRules } from '../../workspace/web/host-rules.js';
 
 const MAX_QUESTIONS = 10;
 
@@ -33,18 +35,33 @@ export class Network {
 
   async allows(host: string): Promise<boolean> {
     if (isListed([...this.#hosts, ...(this.isSettingUp ? [REGISTRIES] : [])], host)) return true;
-    if (isBrowserService(host)) return false;
+    return !isBrowserService(host) && this.#request(host);
+  }
+
+  readonly fetchRules: HostRules = {
+    isAllowed: (host) => isListed(this.#hosts, host),
+    isNamed: (host) => isNamed(this.#hosts, host),
+    requestHost: async (host, why) => {
+      if (await this.#request(host, why)) return;
+      const remedy = this.ask
+        ? 'The user has not allowed it.'
+        : "The user can add it to the `hosts` of the thread's environment.";
+      throw new HostRefused(`Refused to reach ${host}. ${why} ${remedy} Do not work around this.`);
+    },
+  };
+
+  async #request(host: string, why = 'It is not an allowed host.'): Promise<boolean> {
     const entry = entryFor(host);
     if (!this.#asked.has(entry) && this.#asked.size < MAX_QUESTIONS)
-      this.#asked.set(entry, this.#question(entry, host));
+      this.#asked.set(entry, this.#question(entry, host, why));
     return this.#asked.get(entry) ?? false;
   }
 
-  async #question(entry: string, host: string): Promise<boolean> {
+  async #question(entry: string, host: string, why: string): Promise<boolean> {
     const subject = entry === REGISTRIES ? `${host} and the other package registries` : host;
-    const reason = 'Commands reach only the hosts in your settings and the environment.';
+    const reason = `${why} The agent reaches only the hosts in your settings and the environment.`;
     const answer = await this.ask?.({
-      action: 'Let commands reach a host',
+      action: 'Reach a host',
       subject,
       reason,
       isUnderWay: true,

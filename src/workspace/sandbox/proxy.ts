@@ -1,10 +1,17 @@
 // The sandbox's only way to the network: an HTTP proxy in Tenon's own process.
 import type { Server as HttpServer } from 'node:http';
 import type { Socket } from 'node:net';
+import type { HostRules } from '../web/host-rules.js';
 import type { Network } from './sandbox-interface.js';
 
+/** With `fetchRules`, the proxy also makes the requests of `web_fetch`. */
+type ProxiedNetwork = Network & { fetchRules?: HostRules };
+
 /** Returns the handler for connections to the proxy. The library loads on the first connection. */
-export function proxyHandler(network: Network, env: NodeJS.ProcessEnv): (socket: Socket) => void {
+export function proxyHandler(
+  network: ProxiedNetwork,
+  env: NodeJS.ProcessEnv,
+): (socket: Socket) => void {
   let server: Promise<HttpServer> | undefined;
   return (socket) => {
     server ??= createProxy(network, env);
@@ -15,7 +22,7 @@ export function proxyHandler(network: Network, env: NodeJS.ProcessEnv): (socket:
   };
 }
 
-async function createProxy(network: Network, env: NodeJS.ProcessEnv): Promise<HttpServer> {
+async function createProxy(network: ProxiedNetwork, env: NodeJS.ProcessEnv): Promise<HttpServer> {
   const [proxy, parent, addresses] = await Promise.all([
     import('@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js'),
     import('@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js'),
@@ -24,13 +31,21 @@ async function createProxy(network: Network, env: NodeJS.ProcessEnv): Promise<Ht
   const http = env.http_proxy ?? env.HTTP_PROXY ?? '';
   const https = env.https_proxy ?? env.HTTPS_PROXY ?? http;
   const noProxy = env.no_proxy ?? env.NO_PROXY ?? '';
-  return proxy.createHttpProxyServer({
+  const server = proxy.createHttpProxyServer({
     filter: (_port, host) =>
       parent.isValidHost(host) &&
       network.allows(parent.canonicalizeHost(host) ?? host).catch(() => false),
     parentProxy: parent.resolveParentProxy({ http, https, noProxy }),
     // An allowed name must not lead to this machine, or to a cloud's metadata service.
     lookupFor: addresses.createResolvedAddressGuard().lookupFor,
+  });
+  const rules = network.fetchRules;
+  if (!rules) return server;
+  const { FETCH_HEADER, relayFetch } = await import('../web/fetch-relay.js');
+  const [forward] = server.listeners('request');
+  return server.removeAllListeners('request').on('request', (request, response) => {
+    if (request.headers[FETCH_HEADER]) void relayFetch(request, response, { rules, env });
+    else forward?.(request, response);
   });
 }
 

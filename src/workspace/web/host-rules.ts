@@ -1,0 +1,12 @@
+/** The hosts that may be reached, and the way to ask the user for another. */
+export interface HostRules {
+  /** It is allowed in some way, which may be a pattern such as `*.example.com`. */
+  isAllowed(host: string): boolean;
+  /** It is allowed by its own name. */
+  isNamed(host: string): boolean;
+  /** Has it allowed by name, or rejects with `HostRefused`. `why` is a sentence for the user. */
+  requestHost(host: string, why: string): Promise<void>;
+}
+
+/** A host or its address is not allowed. The message is for the model. */
+export class HostRefused extends Error {}
