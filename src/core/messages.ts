@@ -21,7 +21,15 @@ export type ContentPart = TextPart | ImagePart;
 /** Provider state, such as a signature, that goes back exactly as it came. */
 type Replayed = { opaque?: JsonObject };
 
-export type ReasoningPart = { type: 'reasoning'; text: string } & Replayed;
+/** A web search that the provider ran itself, while the model was writing its reply. */
+export type WebSearch = {
+  queries: string[];
+  sources: { url: string; title?: string }[];
+  error?: string;
+};
+
+/** What the model did to arrive at its reply: it thought, or it had its provider search the web. */
+export type ReasoningPart = { type: 'reasoning'; text: string; search?: WebSearch } & Replayed;
 
 /** The model's request to run a tool. */
 export type ToolCall = {
@@ -81,6 +89,10 @@ export function textOf(content: readonly (ContentPart | AssistantPart)[]): strin
 
 export function callsOf(content: readonly AssistantPart[]): ToolCall[] {
   return content.filter((part) => part.type === 'tool-call');
+}
+
+export function searchesOf(content: readonly AssistantPart[]): WebSearch[] {
+  return content.flatMap((part) => (part.type === 'reasoning' && part.search) || []);
 }
 
 /** Replaces arguments that are nested too deeply to be stored or sent with a `problem`. */

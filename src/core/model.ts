@@ -48,8 +48,11 @@ export function describeRefusal({ model, refusal }: Pick<ModelReply, 'model' | '
 export type ModelEvent =
   | { type: 'text.delta'; text: string }
   | { type: 'reasoning.delta'; text: string }
-  /** The attempt failed: discard its deltas. The next starts after `delayMs`. */
-  | { type: 'model.retrying'; reason: string; delayMs: number }
+  /**
+   * The attempt failed: discard its deltas. The next starts after `delayMs`. During an outage,
+   * `waitLeftMs` is how much longer the request will be retried.
+   */
+  | { type: 'model.retrying'; reason: string; delayMs: number; waitLeftMs?: number }
   /** The model is being installed or loaded. `bytes` tells how far a download has come. */
   | { type: 'model.preparing'; text: string; bytes?: { done: number; total: number } }
   | { type: 'warning'; text: string };

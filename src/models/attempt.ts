@@ -10,7 +10,11 @@ import type { Limits } from './limits.js';
  */
 const DRAIN_MS = 1000;
 
-type Watch = (parts: AsyncIterable<StreamPart>) => AsyncIterable<StreamPart>;
+/** Gateways hold back a call's argument until it is whole, and it may be a long file. */
+const MAY_PRECEDE_SILENCE = /^reasoning-start$|-end$|^tool-/;
+
+/** Calls `onOutput` whenever the model has written something. */
+type Watch = (parts: AsyncIterable<StreamPart>, onOutput: () => void) => AsyncIterable<StreamPart>;
 
 /**
  * Runs `read`, which must pass the provider's stream through `watch`. Only parts of the reply
@@ -32,14 +36,17 @@ export async function attempt<T>(
     deadline = setTimeout(() => controller.abort(new Failure('stalled', problem)), ms);
   }
 
-  async function* watch(parts: AsyncIterable<StreamPart>): AsyncIterable<StreamPart> {
+  async function* watch(
+    parts: AsyncIterable<StreamPart>,
+    onOutput: () => void,
+  ): AsyncIterable<StreamPart> {
     let characters = 0;
     for await (const part of parts) {
       signal.throwIfAborted();
-      if (part.type === 'reasoning-start' || part.type.endsWith('-end'))
-        resetDeadline(limits.firstTokenMs);
+      if (MAY_PRECEDE_SILENCE.test(part.type)) resetDeadline(limits.firstTokenMs);
       else if ('delta' in part && part.delta) resetDeadline(limits.betweenTokensMs);
       characters += charactersOf(part);
+      if (characters > 0) onOutput();
       if (characters > limits.replyCharacters) {
         throw new Failure('permanent', `the reply exceeded ${limits.replyCharacters} characters`);
       }

@@ -65,4 +65,5 @@ export const CATALOGUE: Readonly<Record<string, ModelFacts>> = {
   "google/gemini-flash-lite-latest": {window:1048576,maxOutput:65536,vision:true,efforts:["low","medium","high"],rates:[0.3,2.5,0.03,0.3]},
   "google/gemini-helium": {window:1048576,maxOutput:65536,vision:true,efforts:["low","medium","high","xhigh"],rates:[1.5,7.5,0.075,1.5]},
   "google/gemini-pro-latest": {window:1048576,maxOutput:65536,vision:true,efforts:["low","medium","high"],rates:[2,12,0.2,2],longPrompt:{above:200000,rates:[4,18,0.4,4]}},
+  "retired/claude-sonnet-4-5": {window:200000,maxOutput:64000,vision:true,efforts:["none","low","medium","high"],rates:[3,15,0.3,3.75]},
 };

@@ -44,7 +44,7 @@ test.each([
 
 test.each([
   ['anthropic', 'claude-haiku-4-5-20251001', 200_000],
-  ['anthropic', 'claude-sonnet-9', 128_000],
+  ['anthropic', 'kimi-k3', 128_000],
   ['openai-compatible', 'anything', 32_768],
 ])('without an answer, %s/%s has a window of %i', async (api, id, window) => {
   const routes = { '/v1/models': { data: 'nonsense' } };

@@ -1,3 +1,4 @@
+import type { WebSearch } from '../core/messages.js';
 import { EFFORTS, type Effort } from '../core/model.js';
 import type { Usage } from '../core/usage.js';
 
@@ -6,6 +7,10 @@ type Rates = readonly [input: number, output: number, cacheRead: number, cacheWr
 
 /** What the catalogue or the server says of a model. Whatever is unknown is absent. */
 export interface ModelFacts {
+  /** The catalogue's id for the model, such as `claude-opus-5-6`. */
+  listedAs?: string;
+  /** The catalogue lacks the model, and `listedAs` is its newest sibling. The price is an estimate. */
+  isInherited?: boolean;
   window?: number;
   maxOutput?: number;
   vision?: boolean;
@@ -14,6 +19,11 @@ export interface ModelFacts {
   rates?: Rates;
   /** The rates for a whole request whose prompt has more tokens than `above`. */
   longPrompt?: { above: number; rates: Rates };
+}
+
+/** Some models, such as gpt-5.1, reason only when asked. So one that is known to reason is asked. */
+export function effortFor(wanted: Effort | undefined, { efforts }: ModelFacts): Effort | undefined {
+  return nearestEffort(wanted ?? (efforts && 'medium'), efforts);
 }
 
 /** The closest level that the model supports. A tie goes to the lower level. */
@@ -39,4 +49,10 @@ export function costOf(usage: Omit<Usage, 'cost'>, facts: ModelFacts): number | 
     usage.cacheReadTokens * cacheRead +
     usage.cacheWriteTokens * cacheWrite;
   return microdollars / 1e6;
+}
+
+/** List prices in US dollars: Google charges for each query, Anthropic and OpenAI for each search. */
+export function costOfSearch({ queries, error }: WebSearch, { listedAs }: ModelFacts): number {
+  if (error || queries.length === 0) return 0;
+  return listedAs?.startsWith('gemini') ? 0.014 * queries.length : 0.01;
 }

@@ -3,6 +3,7 @@
 import { messageOf } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import { HttpError } from '../system/http.js';
+import { errorText } from './error-text.js';
 import { tryParse } from './json-text.js';
 
 export type FailureKind =
@@ -20,6 +21,14 @@ interface Hints {
   waitMs?: number;
   /** What the server seems to reject in the prompt. `signature` covers all opaque reasoning. */
   rejected?: 'image' | 'signature';
+  /** The whole error as the server sent it. It is for matching, and is never shown. */
+  body?: string;
+  /** The HTTP status, if the server gave one. */
+  status?: number;
+  /** The connection could not be made, or broke. */
+  isNetwork?: boolean;
+  /** An optional field that the server refused, and that the driver leaves out from here on. */
+  dropped?: string;
 }
 
 export class Failure extends Error {
@@ -57,7 +66,13 @@ const OVERFLOW = anyOf(
   'exceeds? (the )?(available )?context',
   'exceeds the maximum number of tokens',
   'greater than the context length',
-  'longer than the maximum model length',
+  'longer than the (maximum model|model.?.?s context) length',
+  'input is too long',
+  'exceeded model token limit',
+  'context window (exceeds limit|exceeded)',
+  'range of input length should be',
+  'prompt exceeds max length',
+  'reduce the length of the messages',
 );
 const SIGNATURE = anyOf(
   '(thinking|thought).{0,40}signature',
@@ -66,14 +81,19 @@ const SIGNATURE = anyOf(
   'thinking.{0,80}cannot be modified',
   'encrypted.content',
   'items are not persisted',
+  'without a corresponding .?web_search_tool_result',
 );
+/** A request that is larger than a whole minute's allowance will never pass, however long it waits. */
+const ABOVE_RATE_LIMIT = /request too large.{0,200}per min/i;
+const POLICY = /"(\w+_policy(_violation)?|content_filter|invalid_prompt)"/;
 const IMAGE = /image|multi-?modal|\bvision\b/i;
 const BAD_KEY = /authentication_error|invalid_api_key|API_KEY_INVALID/;
-const BAD_REQUEST = /invalid_request|invalid_prompt|invalid_argument|permission_error/i;
+const BAD_REQUEST = /invalid_request|invalid_argument|permission_error/i;
 
 /** Classifies an error body. An error that arrives inside a stream has no `status`. */
 export function failureFrom(body: string, status?: number, headers: ResponseHeaders = {}): Failure {
-  const { message, code } = detailsOf(body);
+  const message = errorText(body);
+  const code = statusIn(body);
   let kind = kindOf(body, status ?? code);
   const shouldRetry = headers['x-should-retry'];
   if (shouldRetry === 'true' && kind === 'permanent') kind = 'transient';
@@ -81,11 +101,19 @@ export function failureFrom(body: string, status?: number, headers: ResponseHead
   const said = headers.location ? `redirected to ${headers.location}` : message;
   const text = [status && `HTTP ${status}`, said].filter(Boolean).join(', ');
   const rejected = rejectedIn(body, kind, status ?? code);
-  return new Failure(kind, text, { waitMs: requestedWait(headers, body), rejected });
+  const waitMs = requestedWait(headers, body);
+  return new Failure(kind, text || 'an error without a message', {
+    waitMs,
+    rejected,
+    body,
+    status: status ?? code,
+  });
 }
 
 function kindOf(body: string, status: number | undefined): FailureKind {
   if (status === 402 || EXHAUSTED.test(body)) return 'quota';
+  if (POLICY.test(body)) return 'permanent';
+  if (ABOVE_RATE_LIMIT.test(body)) return 'overflow';
   if (status === 429) return 'transient';
   if (status === 401 || BAD_KEY.test(body)) return 'key';
   if (status === 413 || OVERFLOW.test(body)) return 'overflow';
@@ -101,23 +129,17 @@ function rejectedIn(
 ): Hints['rejected'] {
   // llama.cpp and Ollama refuse an image with a 500, and OpenRouter with a 404.
   const isRefusal = kind === 'permanent' || kind === 'not-found' || status === 500;
-  if (!isRefusal) return undefined;
+  if (!isRefusal || POLICY.test(body)) return undefined;
   if (SIGNATURE.test(body)) return 'signature';
   return IMAGE.test(body) ? 'image' : undefined;
 }
 
-function detailsOf(body: string): { message: string; code?: number } {
+/** An error inside a stream may name the status that it would have had. */
+function statusIn(body: string): number | undefined {
   const [parsed] = [tryParse(body)].flat();
-  if (!isObject(parsed)) return { message: /<title>([^<]*)/i.exec(body)?.[1] ?? body.trim() };
-  const error = isObject(parsed.error) ? parsed.error : parsed;
-  const message = [error.message, error.error, error.detail].find((it) => typeof it === 'string');
-  // OpenRouter's own message is only "Provider returned error".
-  const upstream = isObject(error.metadata) ? error.metadata.raw : undefined;
-  const code = Number(error.code);
-  return {
-    message: `${message ?? body}${typeof upstream === 'string' ? `: ${upstream}` : ''}`,
-    code: code >= 400 && code < 600 ? code : undefined,
-  };
+  if (!isObject(parsed)) return undefined;
+  const code = Number((isObject(parsed.error) ? parsed.error : parsed).code);
+  return code >= 400 && code < 600 ? code : undefined;
 }
 
 function requestedWait(headers: ResponseHeaders, body: string): number | undefined {
@@ -127,9 +149,24 @@ function requestedWait(headers: ResponseHeaders, body: string): number | undefin
     Number(after) * 1000,
     Date.parse(after) - Date.now(),
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
+    waitInMessage(body),
   ];
   const wait = waits.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}
+
+const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const DURATION = /([\d.]{1,12}) ?(ms|mil|[smh])[a-z]* ?/g;
+
+/** Reads "try again in 1m4.5s" or "retry after 20 seconds". Without a wait, it returns NaN. */
+function waitInMessage(body: string): number {
+  const phrase = new RegExp(`(?:try again|retry) (?:in|after) (?:${DURATION.source}){1,3}`);
+  const [wait] = phrase.exec(body.toLowerCase()) ?? [];
+  if (!wait) return Number.NaN;
+  return [...wait.matchAll(DURATION)].reduce(
+    (sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0),
+    0,
+  );
 }
 
 /** Classifies anything that an attempt threw. The AI SDK wraps Tenon's errors, and has its own too. */
@@ -138,18 +175,23 @@ export function toFailure(error: unknown): Failure {
   for (const link of chain) {
     if (link instanceof Failure) return link;
     if (link instanceof HttpError) {
-      return new Failure(link.connected ? 'transient' : 'unreachable', link.message);
+      const kind = link.connected ? 'transient' : 'unreachable';
+      return new Failure(kind, link.message, { isNetwork: true });
     }
   }
-  const { name, statusCode, responseBody, responseHeaders, isRetryable } = Object(error);
+  const { name, statusCode, responseBody, responseHeaders, isRetryable, data } = Object(error);
+  // OpenAI's package makes up a status for a `response.failed` event.
+  if (data?.type === 'response.failed') return failureFrom(JSON.stringify(data.response.error));
   if (!(error instanceof Error)) return failureFrom(JSON.stringify(error) ?? '', statusCode);
   if (statusCode >= 300) {
     return failureFrom(responseBody || error.message, statusCode, responseHeaders);
   }
-  const isGarbled = /^AI_(JSONParse|TypeValidation|InvalidResponseData)Error$/.test(name);
-  const message = messageOf(isGarbled ? error : chain.at(-1));
+  if (/^AI_(JSONParse|TypeValidation|InvalidResponseData)Error$/.test(name)) {
+    return new Failure('transient', "the reply was not in the provider's format");
+  }
+  const message = errorText(messageOf(chain.at(-1)));
   if (OVERFLOW.test(message)) return new Failure('overflow', message);
-  return new Failure(isRetryable || isGarbled ? 'transient' : 'permanent', message);
+  return new Failure(isRetryable ? 'transient' : 'permanent', message);
 }
 
 function causesOf(error: unknown, depth = 5): unknown[] {

@@ -1,7 +1,24 @@
+import { onAbort } from '../core/abort.js';
 import { codeOf, messageOf, TenonError } from '../core/errors.js';
-import type { GenerateOptions, Model, ModelReply, ModelRequest } from '../core/model.js';
+import {
+  describeRefusal,
+  type GenerateOptions,
+  type Model,
+  type ModelEvent,
+  type ModelReply,
+  type ModelRequest,
+} from '../core/model.js';
 
 const FIRST_OF_CHAIN = new WeakMap<Model, Model>();
+
+/**
+ * How long a busy model is waited for on its first turn, its second and so on, while another might
+ * answer. After these turns it is waited for like a model without a fallback.
+ */
+const TURNS_MS = [10_000, 60_000, 60_000, 120_000];
+
+/** Ends the turn of a model that was about to wait for a retry. */
+class Busy extends Error {}
 
 /**
  * Tries models in order, and stays on the one that answered, whose cache is then warm. When that
@@ -14,42 +31,101 @@ export function withFallbacks(models: readonly [Model, ...Model[]], warnings: st
   async function generate(request: ModelRequest, options: GenerateOptions): Promise<ModelReply> {
     const { signal, onEvent } = options;
     for (const text of pendingWarnings.splice(0)) onEvent({ type: 'warning', text });
-    const preferred = current;
+    const inOrder = [current, ...models.filter((other) => other !== current)];
+    const queue = inOrder.map((model) => ({ model, turn: 0 }));
     const errors: unknown[] = [];
+    const refusals: ModelReply[] = [];
+    let problem = '';
 
-    for (const model of [preferred, ...models.filter((other) => other !== preferred)]) {
-      if (errors.length > 0) {
-        const reason = `${messageOf(errors.at(-1))} Trying ${model.id}.`;
-        onEvent({ type: 'model.retrying', reason, delayMs: 0 });
+    for (let next = queue.shift(); next; next = queue.shift()) {
+      const { model, turn } = next;
+      if (problem) {
+        onEvent({ type: 'model.retrying', reason: `${problem} Trying ${model.id}.`, delayMs: 0 });
       }
       try {
-        const reply = await model.generate(request, options);
-        switchTo(model, options);
-        return reply;
+        const turnMs = queue.length > 0 ? TURNS_MS[turn] : undefined;
+        const reply = await takeTurn(model, request, options, turnMs);
+        if (reply.finish !== 'refusal') {
+          switchTo(model, refusals, options);
+          return withCostOf(refusals, reply);
+        }
+        refusals.push(reply);
+        problem = describeRefusal(reply);
       } catch (error) {
         if (signal.aborted) throw error;
         if (codeOf(error) === 'context-overflow') {
           // The caller compacts to `contextWindow()`, which must be this model's.
-          switchTo(model, options);
+          switchTo(model, refusals, options);
           throw error;
         }
-        errors.push(error);
+        if (error instanceof Busy) queue.push({ model, turn: turn + 1 });
+        else errors.push(error);
+        problem = messageOf(error);
       }
+    }
+
+    const [refusal, ...others] = refusals;
+    if (refusal) {
+      const reasons = [...others.map(describeRefusal), ...errors.map(messageOf)];
+      for (const text of reasons) onEvent({ type: 'warning', text });
+      return withCostOf(others, refusal);
     }
     if (errors.length === 1) throw errors[0];
     const reasons = errors.map((error) => `\n- ${messageOf(error)}`).join('');
     throw new TenonError('model', `Every model failed.${reasons}`);
   }
 
-  function switchTo(model: Model, { onEvent }: GenerateOptions): void {
+  function switchTo(model: Model, refusals: ModelReply[], { onEvent }: GenerateOptions): void {
     if (model === current) return;
-    onEvent({ type: 'warning', text: `${current.id} failed, so ${model.id} has taken over.` });
+    const text =
+      refusals.length > 0
+        ? `${refusals.map(describeRefusal).join(' ')} ${model.id} has taken over.`
+        : `${current.id} failed, so ${model.id} has taken over.`;
+    onEvent({ type: 'warning', text });
     current = model;
   }
 
-  const chain = { id: current.id, contextWindow: () => current.contextWindow(), generate };
+  const { id, like } = current;
+  const chain = { id, like, contextWindow: () => current.contextWindow(), generate };
   FIRST_OF_CHAIN.set(chain, models[0]);
   return chain;
+}
+
+/** Throws `Busy` if a wait for a retry would leave the model silent for more than `turnMs`. */
+async function takeTurn(
+  model: Model,
+  request: ModelRequest,
+  options: GenerateOptions,
+  turnMs = Number.POSITIVE_INFINITY,
+): Promise<ModelReply> {
+  const controller = new AbortController();
+  const stopListening = onAbort(options.signal, () => controller.abort(options.signal.reason));
+  let heardAt = Date.now();
+
+  function onEvent(event: ModelEvent): void {
+    const isWait = event.type === 'model.retrying' && event.delayMs > 0;
+    if (isWait && Date.now() + event.delayMs > heardAt + turnMs) {
+      controller.abort(new Busy(event.reason));
+      return;
+    }
+    if (!isWait) heardAt = Date.now();
+    options.onEvent(event);
+  }
+
+  try {
+    return await model.generate(request, { ...options, signal: controller.signal, onEvent });
+  } catch (error) {
+    throw controller.signal.aborted ? controller.signal.reason : error;
+  } finally {
+    stopListening();
+  }
+}
+
+/** Only the cost is added, because a reply's tokens tell how full the context is. */
+function withCostOf(refusals: ModelReply[], reply: ModelReply): ModelReply {
+  const wasted = refusals.reduce((sum, { usage }) => sum + (usage.cost ?? 0), 0);
+  if (wasted === 0) return reply;
+  return { ...reply, usage: { ...reply.usage, cost: (reply.usage.cost ?? 0) + wasted } };
 }
 
 /** The first model of a fallback chain. Any other model is returned as it is. */

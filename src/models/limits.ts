@@ -3,9 +3,9 @@ export interface Limits {
   /** The wait for the first token of a reply, or of one of its blocks. */
   firstTokenMs: number;
   betweenTokensMs: number;
-  /** The delay before the first retry. It doubles for each one after. */
+  /** The delay before the first retry. It doubles for each one after, up to 30 s. */
   retryDelayMs: number;
-  /** A server that asks for a longer wait than this is not waited for. */
+  /** How long one request may wait between its attempts, in all. */
   longestWaitMs: number;
   discoveryMs: number;
   replyCharacters: number;
@@ -18,7 +18,7 @@ export const HOSTED_LIMITS: Limits = {
   firstTokenMs: 10 * MINUTE,
   betweenTokensMs: 3 * MINUTE,
   retryDelayMs: 500,
-  longestWaitMs: 2 * MINUTE,
+  longestWaitMs: 10 * MINUTE,
   discoveryMs: 3000,
   replyCharacters: 4_000_000,
 };

@@ -103,6 +103,14 @@ describe.each(APIS)('%s', (api) => {
     expect(requests[2].text).not.toContain('Only this');
   });
 
+  test('sends a history with calls of tools that the request does not list', async () => {
+    const { ask, requests } = await connect(api, [{ text: 'Done' }]);
+    const name = 'rare_tool';
+    await ask([user('Hi'), assistant({ ...call('a'), name }), { ...result('a', 'Ran'), name }]);
+    expect(requests[0].toolResults).toMatchObject([{ id: 'a' }]);
+    expect(historyOf(requests[0])).toContain(name);
+  });
+
   test('shows the model images from the user and from tools', async () => {
     const { ask, requests } = await connect(api, [{ text: 'Three dots' }]);
     const failed = { ...result('b', 'Broken', PNG), isError: true };
@@ -244,12 +252,22 @@ describe('cost', () => {
   test.each([
     ['has a higher rate for a long prompt', 'openai', undefined, { input: 300_000, output: 0 }, 3],
     ['is what OpenRouter charged', 'openrouter', undefined, { cost: 0.25 }, 0.25],
-    ['is unknown for an unknown model', 'anthropic', 'claude-sonnet-9', {}, null],
+    ['is unknown for an unknown model', 'anthropic', 'kimi-k3', {}, null],
     ['is nothing in Ollama', 'ollama', undefined, {}, 0],
   ])('%s', async (_, api, id, usage, cost) => {
     const { ask } = await connect(api, [{ text: 'Hi', usage }], { id });
     expect((await ask()).usage.cost).toBe(cost);
   });
+});
+
+test('prices a model that is newer than the catalogue like its sibling, and says so once', async () => {
+  const script = () => ({ text: 'Hi', usage: { input: 1000, output: 0 } });
+  const { ask, eventsOf } = await connect('openai', script, { id: 'gpt-6.4-sol' });
+  await ask();
+  expect((await ask()).usage.cost).toBe(0.002);
+  expect(eventsOf('warning')).toMatchObject([
+    { text: expect.stringContaining('like gpt-6.2-sol, so its cost is an estimate') },
+  ]);
 });
 
 test('estimates the tokens that a server does not report', async () => {
@@ -274,6 +292,21 @@ test.each(APIS.filter((api) => api !== 'ollama'))('%s keeps its connection open'
   for (let step = 0; step < 6; step++) await ask();
   // A step may begin while the response before it is still ending.
   expect(connections.length).toBeLessThanOrEqual(2);
+});
+
+test.each([
+  [
+    402,
+    'This request requires more credits, or fewer max_tokens. You requested up to 128000 tokens, but can only afford 20000.',
+    10_000,
+  ],
+  [400, 'max_tokens: 128000 > 64000, which is the maximum for claude-sonnet-5-6-20261201', 64_000],
+  [400, 'max_tokens is too large', 64_000],
+])('asks for the whole output limit, and for less after %i: %s', async (status, error, limit) => {
+  const script = [{ status, error }, { text: 'A' }, { text: 'B', finish: 'length' }, { text: 'C' }];
+  const { ask, requests } = await connect('openrouter', script);
+  for (let step = 0; step < 3; step++) await ask();
+  expect(requests.map(({ body }) => body.max_tokens)).toEqual([128_000, limit, limit, 128_000]);
 });
 
 test('keeps the output limit inside the window', async () => {

@@ -2,30 +2,39 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
+import { type AssistantPart, searchesOf } from '../core/messages.js';
 import type { GenerateOptions, Model, ModelReply, ModelRequest } from '../core/model.js';
 import { estimateParts } from '../core/tokens.js';
-import type { Usage } from '../core/usage.js';
+import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
 import { attempt } from './attempt.js';
-import type { Driver, DriverCall } from './driver.js';
-import { costOf, type ModelFacts, nearestEffort } from './facts.js';
+import type { Dialect, Driver, DriverCall } from './driver.js';
+import { costOf, costOfSearch, effortFor, type ModelFacts } from './facts.js';
 import { type Failure, toFailure } from './failure.js';
 import type { Limits } from './limits.js';
+import { OutputLimit } from './output-limit.js';
 import { readReply, type StreamedReply } from './read-reply.js';
 import { Rejections } from './rejections.js';
-import { retryDelay } from './retries.js';
+import { Retries } from './retries.js';
 import { withTextCalls } from './text-call-stream.js';
 import { estimatePrompt } from './token-estimate.js';
+import { isSearchPart, toPausedMessage, withSearchParts } from './web-search.js';
 import { toWirePrompt } from './wire-prompt.js';
 import { toWireTool } from './wire-tools.js';
 
 const HOSTED_WINDOW = 128_000;
 const SELF_HOSTED_WINDOW = 32_768;
-/** Gateways reserve credit for the whole limit, and no reply needs more. */
-const MAX_OUTPUT = 64_000;
-const MIN_OUTPUT = 1024;
+/** How often a reply that the provider paused is continued. After that it counts as cut short. */
+const MAX_PAUSES = 8;
+
+/** What is known of an attempt when it fails. */
+interface Progress {
+  maxOutputTokens?: number;
+  hasOutput?: boolean;
+}
 
 interface ModelSource {
   id: string;
+  like?: string;
   selfHosted?: boolean;
   /** The context window that the user set. It overrides the server and the catalogue. */
   window?: number;
@@ -42,15 +51,20 @@ interface ModelSource {
 
 export class ProviderModel implements Model {
   readonly id: string;
+  readonly like?: string;
   readonly #source: ModelSource;
   readonly #rejections = new Rejections();
+  readonly #outputLimit = new OutputLimit();
+  readonly #warnings = new Set<string>();
   #driver?: Promise<Driver>;
   #discovery?: Promise<void>;
   #discovered: ModelFacts = {};
-  #warnedOfTrimming = false;
+  /** The server has replied or said that it is busy, so its address is right. */
+  #hasAnswered = false;
 
   constructor(source: ModelSource) {
     this.id = source.id;
+    this.like = source.like;
     this.#source = source;
   }
 
@@ -59,26 +73,72 @@ export class ProviderModel implements Model {
     return this.#facts.window;
   }
 
+  /** What requests to this model are based on, for `tenon doctor`. Whatever is unknown is absent. */
+  async knownFacts(): Promise<ModelFacts> {
+    await this.#discover();
+    const { window, listed } = this.#source;
+    return { ...listed, ...this.#discovered, ...(window && { window }) };
+  }
+
   async generate(request: ModelRequest, options: GenerateOptions): Promise<ModelReply> {
     const { signal, onEvent } = options;
-    const failures: Failure[] = [];
-    while (true) {
+    const retries = new Retries(this.#source.limits);
+    for (let attempts = 1; ; attempts++) {
+      const progress: Progress = {};
       try {
-        return await this.#attempt(request, options);
+        return await this.#wholeReply(request, options, progress);
       } catch (error) {
         signal.throwIfAborted();
         const failure = toFailure(error);
-        failures.push(failure);
         // Discovery has probably failed too, so repeat it once the server is back.
         if (failure.kind === 'unreachable') this.#discovery = undefined;
-        const remedy = this.#rejections.record(failure, request.messages);
-        const delayMs = remedy ? 0 : retryDelay(failures, this.#source.limits);
-        if (delayMs === undefined) throw this.#finalError(failure, failures.length);
+        const remedy = this.#remedyFor(failure, request, progress, onEvent);
+        const isOutage = this.#isOutage(failure, progress);
+        const delayMs = remedy ? 0 : retries.delayAfter(failure, isOutage);
+        if (delayMs === undefined) throw this.#finalError(failure, attempts);
+        this.#hasAnswered ||= isOutage;
         const reason = sentences(`${this.id}: ${this.#redacted(failure)}`, remedy);
-        onEvent({ type: 'model.retrying', reason, delayMs });
+        const waitLeftMs = isOutage && !remedy ? delayMs + retries.remainingMs : undefined;
+        onEvent({ type: 'model.retrying', reason, delayMs, ...(waitLeftMs && { waitLeftMs }) });
         await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
     }
+  }
+
+  /** Changes the request if that may cure the failure. Returns how the next attempt will differ. */
+  #remedyFor(
+    failure: Failure,
+    { messages }: ModelRequest,
+    { maxOutputTokens }: Progress,
+    onEvent: GenerateOptions['onEvent'],
+  ): string | undefined {
+    const { dropped } = failure.hints;
+    if (dropped) {
+      // The reason for a retry is not stored, and this lasts beyond the request.
+      onEvent({
+        type: 'warning',
+        text: `${this.id} goes without ${dropped}, which its server refused.`,
+      });
+      return `Going on without ${dropped}.`;
+    }
+    return (
+      this.#rejections.record(failure, messages) ??
+      this.#outputLimit.lower(failure, maxOutputTokens)
+    );
+  }
+
+  /** Whether minutes of waiting may help. A reply that breaks off is paid for, so it gets few retries. */
+  #isOutage({ kind, hints }: Failure, { hasOutput }: Progress): boolean {
+    if (hasOutput) return false;
+    if (hints.isNetwork) return this.#hasAnswered;
+    // llama.cpp and Ollama answer 500 to a request that they will never manage.
+    if (this.#isLocalModel && hints.status === 500) return false;
+    return kind === 'transient' && hints.body !== undefined;
+  }
+
+  /** False for a known model behind a gateway, even if the gateway is self-hosted. */
+  get #isLocalModel(): boolean {
+    return Boolean(this.#source.selfHosted) && !this.#source.listed.listedAs;
   }
 
   get #facts(): DriverCall['facts'] {
@@ -98,8 +158,34 @@ export class ProviderModel implements Model {
     return this.#discovery;
   }
 
-  async #attempt(request: ModelRequest, { signal, onEvent }: GenerateOptions): Promise<ModelReply> {
-    const { load, limits, listed, selfHosted, discoversFirst } = this.#source;
+  /** Continues a reply for as long as the provider pauses it. */
+  async #wholeReply(
+    request: ModelRequest,
+    options: GenerateOptions,
+    progress: Progress,
+  ): Promise<ModelReply> {
+    const content: AssistantPart[] = [];
+    let usage = NO_USAGE;
+    for (let pauses = 0; ; pauses++) {
+      const piece = await this.#attempt(request, content, options, progress);
+      const { isPaused, refusal } = piece;
+      content.push(...piece.content);
+      usage = addUsage(usage, piece.usage);
+      if (isPaused && pauses < MAX_PAUSES) continue;
+      const finish = isPaused ? 'length' : piece.finish;
+      if (finish === 'length') this.#outputLimit.reset();
+      return { content, finish, ...(refusal && { refusal }), usage, model: this.id };
+    }
+  }
+
+  /** `paused` is the start of the reply, if the provider has paused it. */
+  async #attempt(
+    request: ModelRequest,
+    paused: AssistantPart[],
+    { signal, onEvent }: GenerateOptions,
+    progress: Progress,
+  ): Promise<Omit<StreamedReply, 'usage'> & { usage: Usage }> {
+    const { load, limits, listed, discoversFirst } = this.#source;
     const estimate = estimatePrompt(request);
     const needsFacts = discoversFirst || (listed.vision === undefined && hasImages(request));
 
@@ -107,39 +193,66 @@ export class ProviderModel implements Model {
       this.#driver ??= load();
       const [driver] = await Promise.all([this.#driver, needsFacts && this.#discover()]);
       const facts = this.#facts;
-      const { dialect } = driver;
-      const vision = facts.vision ?? true;
+      progress.maxOutputTokens = this.#outputLimit.for(facts, estimate.likely);
       const stream = driver.stream({
-        prompt: toWirePrompt(request, {
-          id: this.id,
-          dialect,
-          vision,
-          rejections: this.#rejections,
-        }),
+        prompt: this.#wirePrompt(request, paused, driver.dialect),
         tools: request.tools.length > 0 ? request.tools.map(toWireTool) : undefined,
-        maxOutputTokens: outputLimit(facts, estimate.likely),
-        effort: nearestEffort(request.effort, facts.efforts),
+        maxOutputTokens: progress.maxOutputTokens,
+        effort: effortFor(request.effort, facts),
         cacheKey: request.cacheKey,
         facts,
         abortSignal,
       });
-      const parts = watch(stream);
-      return readReply(selfHosted ? withTextCalls(parts, request.tools) : parts, onEvent);
+      const parts = watch(stream, () => {
+        progress.hasOutput = true;
+      });
+      const withCalls = this.#isLocalModel ? withTextCalls(parts, request.tools) : parts;
+      return readReply(withCalls, onEvent, paused);
     });
 
+    this.#hasAnswered = true;
     const usage = usageOf(reply, estimate.likely, this.#facts);
-    if (selfHosted) this.#warnIfTrimmed(estimate.least, usage.inputTokens, onEvent);
-    return { content: reply.content, finish: reply.finish, usage, model: this.id };
+    for (const [topic, text] of this.#warningsAbout(reply, estimate.least, usage.inputTokens)) {
+      if (!this.#warnings.has(topic)) onEvent({ type: 'warning', text });
+      this.#warnings.add(topic);
+    }
+    return { ...reply, usage };
   }
 
-  #warnIfTrimmed(sent: number, read: number, onEvent: GenerateOptions['onEvent']): void {
-    if (this.#warnedOfTrimming || read >= sent / 2 || sent - read < 2000) return;
-    this.#warnedOfTrimming = true;
-    const text = sentences(
-      `${this.id} read ${read} of about ${sent} tokens, so its server may be trimming the prompt`,
-      "Raise the server's context length, or pass the real one as --context-window",
-    );
-    onEvent({ type: 'warning', text });
+  #wirePrompt(request: ModelRequest, paused: AssistantPart[], own: Dialect): DriverCall['prompt'] {
+    const { id } = this;
+    const dialect: Dialect = {
+      ...own,
+      replays: (part, message) =>
+        isSearchPart(part) || (!part.search && own.replays(part, message)),
+    };
+    const vision = this.#facts.vision ?? true;
+    const prompt = toWirePrompt(request, { id, dialect, vision, rejections: this.#rejections });
+    if (paused.length > 0) prompt.push(toPausedMessage(paused));
+    return prompt.map(withSearchParts);
+  }
+
+  /** Each topic is warned of once. */
+  *#warningsAbout(
+    reply: StreamedReply,
+    sent: number,
+    read: number,
+  ): Iterable<[topic: string, text: string]> {
+    const { id } = this;
+    const { isInherited, listedAs } = this.#source.listed;
+    if (isInherited && typeof reply.usage.raw?.cost !== 'number') {
+      const text = `Tenon does not know ${id}, and treats it like ${listedAs}, so its cost is an estimate.`;
+      yield ['price', text];
+    }
+    if (reply.lacksSearch)
+      yield ['search', `${id} has no web search of its own, and goes without.`];
+    if (this.#source.selfHosted && read < sent / 2 && sent - read >= 2000) {
+      const text = sentences(
+        `${id} read ${read} of about ${sent} tokens, so its server may be trimming the prompt`,
+        "Raise the server's context length, or pass the real one as --context-window",
+      );
+      yield ['trimming', text];
+    }
   }
 
   #finalError(failure: Failure, attempts: number): TenonError {
@@ -167,17 +280,6 @@ function hasImages({ messages }: ModelRequest): boolean {
   return messages.some(({ content }) => content.some((part) => part.type === 'image'));
 }
 
-/** With no known maximum, the server is left to fit the reply into its window. */
-function outputLimit(
-  { window, maxOutput }: DriverCall['facts'],
-  prompt: number,
-): number | undefined {
-  if (maxOutput === undefined) return undefined;
-  // Some servers refuse a limit that overruns the window, and the prompt's size is only a guess.
-  const room = Math.max(Math.floor((window - prompt) / 2), MIN_OUTPUT);
-  return Math.min(maxOutput, MAX_OUTPUT, room);
-}
-
 /** Estimates stand in for counts that the server left out, since compaction relies on them. */
 function usageOf({ usage, content }: StreamedReply, prompt: number, facts: ModelFacts): Usage {
   const tokens = {
@@ -188,7 +290,10 @@ function usageOf({ usage, content }: StreamedReply, prompt: number, facts: Model
   };
   // OpenRouter says what it charged.
   const charged = usage.raw?.cost;
-  return { ...tokens, cost: typeof charged === 'number' ? charged : costOf(tokens, facts) };
+  if (typeof charged === 'number') return { ...tokens, cost: charged };
+  const cost = costOf(tokens, facts);
+  const searches = searchesOf(content).reduce((sum, it) => sum + costOfSearch(it, facts), 0);
+  return { ...tokens, cost: cost === null ? null : cost + searches };
 }
 
 function sentences(...parts: (string | undefined)[]): string {

@@ -1,14 +1,22 @@
 // Folds a provider's stream into a reply. A stream without a finish marker is a failure.
-import type { LanguageModelV3FinishReason, SharedV3ProviderMetadata } from '@ai-sdk/provider';
-import type { AssistantPart } from '../core/messages.js';
+import { preview } from '../core/clip.js';
+import type { AssistantPart, WebSearch } from '../core/messages.js';
 import type { ModelEvent, ModelReply } from '../core/model.js';
 import { newCallId } from './call-ids.js';
 import type { StreamPart } from './driver.js';
 import { Failure, unfinished } from './failure.js';
 import { readArguments } from './json-text.js';
+import { addSource, describeSearch, NO_SEARCH, toSearchState } from './web-search.js';
 
-export type StreamedReply = Pick<ModelReply, 'content' | 'finish'> &
-  Pick<Extract<StreamPart, { type: 'finish' }>, 'usage'>;
+type Finish = Extract<StreamPart, { type: 'finish' }>;
+
+export type StreamedReply = Pick<ModelReply, 'content' | 'finish' | 'refusal'> &
+  Pick<Finish, 'usage'> & {
+    /** The provider paused a long series of its own searches, and wants the reply sent back. */
+    isPaused: boolean;
+    /** A web search was asked for, and the provider has none. */
+    lacksSearch: boolean;
+  };
 
 /** A part being written. For a call, `text` is its arguments. */
 interface Block {
@@ -16,22 +24,34 @@ interface Block {
   id: string;
   name: string;
   text: string;
-  opaque?: SharedV3ProviderMetadata;
+  opaque?: object;
+  search?: WebSearch;
 }
 
 /** Finish reasons that report a failure, though the response's status was 200. */
 const FAILED = /error|malformed|unexpected|missing|failed|insufficient|abort|^other$/i;
 
+/** `paused` is the start of the reply, if the provider has paused it. Its searches are updated. */
 export async function readReply(
   parts: AsyncIterable<StreamPart>,
   onEvent: (event: ModelEvent) => void,
+  paused: readonly AssistantPart[] = [],
 ): Promise<StreamedReply> {
-  const blocks = new Blocks();
+  const blocks = new Blocks(paused);
+  let lacksSearch = false;
   for await (const part of parts) {
     if (part.type === 'finish') {
       const finish = finishOf(part.finishReason);
-      return { content: blocks.toContent(finish), finish, usage: part.usage };
+      return {
+        content: blocks.toContent(finish),
+        finish,
+        refusal: finish === 'refusal' ? reasonForRefusal(part) : undefined,
+        usage: part.usage,
+        isPaused: part.finishReason.raw === 'pause_turn',
+        lacksSearch,
+      };
     }
+    lacksSearch ||= part === NO_SEARCH;
     if (part.type === 'error' && !isHarmless(part.error)) throw part.error;
     blocks.add(part);
     if ((part.type === 'text-delta' || part.type === 'reasoning-delta') && part.delta) {
@@ -46,6 +66,16 @@ class Blocks {
   readonly #all: Block[] = [];
   /** The latest block with each id. Some providers use one id for several. */
   readonly #latest = new Map<string, Block>();
+  /** By the id of the provider's call. */
+  readonly #searches = new Map<string, WebSearch>();
+
+  constructor(paused: readonly AssistantPart[]) {
+    // The result of the search at which the reply was paused comes in this piece.
+    for (const part of paused) {
+      const id = Object(part.opaque?.webSearch).toolCallId;
+      if (part.type === 'reasoning' && part.search) this.#searches.set(id, part.search);
+    }
+  }
 
   add(part: StreamPart): void {
     switch (part.type) {
@@ -68,16 +98,24 @@ class Blocks {
         break;
       }
       case 'tool-call':
-        if (!part.providerExecuted) this.#completeCall(part);
+        if (part.providerExecuted) this.#addSearchEvent(part);
+        else this.#completeCall(part);
+        break;
+      case 'tool-result':
+        this.#addSearchEvent(part);
+        break;
+      case 'source':
+        if (part.sourceType === 'url') addSource(this.#searchFor(part.url), part);
         break;
     }
   }
 
   toContent(finish: ModelReply['finish']): AssistantPart[] {
     return this.#all.flatMap((block): AssistantPart | [] => {
-      const { type, id, name, text, opaque } = block;
+      const { type, id, name, text, opaque, search } = block;
       const state = opaque && { opaque: JSON.parse(JSON.stringify(opaque)) };
       if (type === 'text') return /\S/.test(text) ? { type, text, ...state } : [];
+      if (search) return { type: 'reasoning', text, search, ...state };
       if (type === 'reasoning') return text || state ? { type, text, ...state } : [];
       // The limit can also fall between a call's name and the start of its arguments.
       const isCutOff = finish === 'length' && text === '' && block === this.#all.at(-1);
@@ -87,7 +125,7 @@ class Blocks {
   }
 
   #open(type: Block['type'], id: string): Block {
-    const block = { type, id, name: '', text: '' };
+    const block: Block = { type, id, name: '', text: '' };
     this.#all.push(block);
     this.#latest.set(`${type} ${id}`, block);
     return block;
@@ -103,6 +141,25 @@ class Blocks {
     block.opaque = part.providerMetadata ?? block.opaque;
   }
 
+  #addSearchEvent(event: Extract<StreamPart, { type: 'tool-call' | 'tool-result' }>): void {
+    const block = this.#open('reasoning', event.toolCallId);
+    if (event.toolCallId) block.opaque = toSearchState(event);
+    describeSearch(this.#searches.get(block.id) ?? this.#startSearch(block), event);
+  }
+
+  /** A source belongs to the search that found it, or else the latest. OpenRouter names no search. */
+  #searchFor(url: string): WebSearch {
+    const all = [...this.#searches.values()];
+    const finder = all.findLast(({ sources }) => sources.some((source) => source.url === url));
+    return finder ?? all.at(-1) ?? this.#startSearch(this.#open('reasoning', 'sources'));
+  }
+
+  #startSearch(block: Block): WebSearch {
+    block.search = { queries: [], sources: [] };
+    this.#searches.set(block.id, block.search);
+    return block.search;
+  }
+
   #completeCall(call: Extract<StreamPart, { type: 'tool-call' }>): void {
     const key = `tool-call ${call.toolCallId}`;
     const block = this.#latest.get(key) ?? this.#open('tool-call', call.toolCallId);
@@ -114,7 +171,7 @@ class Blocks {
   }
 }
 
-function finishOf({ unified, raw }: LanguageModelV3FinishReason): ModelReply['finish'] {
+function finishOf({ unified, raw }: Finish['finishReason']): ModelReply['finish'] {
   if (unified === 'length') return 'length';
   if (unified === 'content-filter') return 'refusal';
   if (unified === 'other' && !raw) throw unfinished();
@@ -123,6 +180,14 @@ function finishOf({ unified, raw }: LanguageModelV3FinishReason): ModelReply['fi
     throw new Failure('transient', `the reply ended with ${raw ?? 'an error'}`, { rejected });
   }
   return 'stop';
+}
+
+/** Anthropic gives a category and an explanation. Gemini's finish reason is its category. */
+function reasonForRefusal({ finishReason, providerMetadata }: Finish): string | undefined {
+  const { category, explanation } = Object(providerMetadata?.anthropic?.stopDetails);
+  const named = finishReason.raw === 'refusal' ? undefined : finishReason.raw;
+  const reasons = [category ?? named, explanation ?? providerMetadata?.google?.finishMessage];
+  return preview(reasons.filter(Boolean).join(': '), 500) || undefined;
 }
 
 /** An event newer than the provider's package may be skipped, unless part of the reply is in it. */

@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { APIS, startModelServer } from '../../test/support/model-server.js';
 import { connect, modelAt, talkTo } from '../../test/support/wire/connect.js';
 import { textOf } from '../core/messages.js';
+import { failureFrom } from './failure.js';
+import { HOSTED_LIMITS } from './limits.js';
+import { Retries } from './retries.js';
 
 const OK = { text: 'Hi' };
 const geminiQuota = (quotaId) => ({
@@ -30,7 +33,9 @@ test.each([
 test.each([
   ['openai', { status: 429, error: 'Quota per minute', headers: { 'retry-after': '0.03' } }, 30],
   ['anthropic', { status: 529, headers: { 'retry-after-ms': '15', 'retry-after': '9' } }, 15],
-  ['anthropic', { status: 503, headers: { 'retry-after': new Date(0).toUTCString() } }, 0],
+  ['anthropic', { status: 503, headers: { 'retry-after': new Date(0).toUTCString() } }, 1],
+  ['openai', { status: 429, error: 'Rate limit reached. Please try again in 25ms.' }, 25],
+  ['openai', { status: 429, error: 'Please retry after 0.04 seconds.' }, 40],
   ['google', { status: 429, error: geminiQuota('GenerateRequestsPerMinute') }, 20],
 ])(
   'waits as long as a passing throttle asks, and says so: %s %j',
@@ -42,18 +47,82 @@ test.each([
   },
 );
 
-test('gives up on an endless 503, after longer and longer waits', async () => {
+test('retries an endless 503 until its time is up, after longer and longer waits', async () => {
   const page = '<html><title>Service Unavailable</title><img src="/image.png"></html>';
   const script = () => ({ status: 503, raw: page });
-  const { ask, eventsOf } = await connect('openai', script, { limits: { retryDelayMs: 4 } });
+  const { ask, eventsOf } = await connect('openai', script);
 
   await expect(ask()).rejects.toMatchObject({
     code: 'model',
-    message: expect.stringContaining('failed after 7 attempts: HTTP 503, Service Unavailable.'),
+    message: expect.stringMatching(/failed after 1\d attempts: HTTP 503, Service Unavailable\./),
   });
-  const delays = eventsOf('model.retrying').map(({ delayMs }) => delayMs);
-  expect(delays).toHaveLength(6);
-  expect(delays.slice(1).every((delay, index) => delay > delays[index])).toBe(true);
+  const waits = eventsOf('model.retrying');
+  expect(waits.slice(1).every((it, index) => it.delayMs > waits[index].delayMs)).toBe(true);
+  expect(waits.slice(0, 2).map((it) => it.waitLeftMs)).toEqual([500, 499]);
+});
+
+test('by default an outage is retried for ten minutes, at least every 30 s', () => {
+  const retries = new Retries(HOSTED_LIMITS);
+  const next = () => retries.delayAfter(failureFrom('Overloaded', 529), true);
+  const delays = [];
+  for (let delay = next(); delay; delay = next()) delays.push(delay);
+
+  expect(delays.reduce((sum, delay) => sum + delay)).toBeGreaterThanOrEqual(600_000);
+  expect(Math.max(...delays)).toBeLessThanOrEqual(30_000);
+  expect(delays.length).toBeLessThan(35);
+});
+
+test.each([
+  ['a reply that breaks off', 'anthropic', { text: 'Par', error: 'Overloaded' }],
+  ["a local server's 500", 'ollama', { status: 500, error: 'out of memory' }],
+])('%s is retried only six times', async (_, api, failure) => {
+  const { ask } = await connect(api, () => failure);
+  await expect(ask()).rejects.toThrow('failed after 7 attempts');
+});
+
+test('waits for a server that has answered before to come back', async () => {
+  const first = await startModelServer([OK]);
+  const { ask, eventsOf } = talkTo(modelAt('anthropic', first.url));
+  await ask();
+  await first.close();
+
+  await expect(ask()).rejects.toThrow(/failed after 1\d attempts: cannot reach/);
+  expect(eventsOf('model.retrying')[0].waitLeftMs).toBe(500);
+});
+
+describe.each([[[]], [[{ type: 'response.output_text.delta', item_id: 'm', delta: 'Par' }]]])(
+  'response.failed after %j',
+  (before) => {
+    const failed = (error) => ({
+      raw: [...before, { type: 'response.failed', sequence_number: 1, response: { error } }],
+    });
+
+    test('waits as long as its message asks', async () => {
+      const error = { code: 'rate_limit_exceeded', message: 'Please try again in 0.045s.' };
+      const { ask, eventsOf } = await connect('openai', [failed(error), OK]);
+      await ask();
+      const reason = 'openai/gpt-5.5: Please try again in 0.045s.';
+      expect(eventsOf('model.retrying')).toMatchObject([{ delayMs: 45, reason }]);
+    });
+
+    test('is final for a policy', async () => {
+      const error = { code: 'cyber_policy', message: 'This content was flagged.' };
+      const { ask } = await connect('openai', [failed(error), OK]);
+      await expect(ask()).rejects.toThrow(/^openai\/gpt-5.5 failed: This content was flagged\.$/);
+    });
+  },
+);
+
+test.each([
+  'Input is too long for requested model.',
+  'Your request exceeded model token limit: 262144',
+  "The input (9 tokens) is longer than the model's context length (8 tokens).",
+  'invalid params, context window exceeds limit',
+  'Range of input length should be [1, 129024]',
+  'Prompt exceeds max length',
+])('"%s" is an overflow', async (error) => {
+  const { ask } = await connect('openai-compatible', [{ status: 400, error }]);
+  await expect(ask()).rejects.toMatchObject({ code: 'context-overflow' });
 });
 
 test('does not wait for an hour', async () => {
@@ -76,7 +145,9 @@ test.each([
 });
 
 test('an abort ends the wait between attempts', async () => {
-  const { ask } = await connect('openai', [{ status: 429, headers: { 'retry-after': '100' } }]);
+  const { ask } = await connect('openai', [{ status: 429, headers: { 'retry-after': '100' } }], {
+    limits: HOSTED_LIMITS,
+  });
   const controller = new AbortController();
   const onEvent = () => setImmediate(() => controller.abort('stop'));
   await expect(ask(undefined, { signal: controller.signal, onEvent })).rejects.toBe('stop');

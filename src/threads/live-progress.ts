@@ -4,15 +4,19 @@ import type { OrderedEvent } from './watch-thread.js';
 const MAX_OUTPUT = 16_000;
 
 type Restated = Extract<TenonEvent, { type: 'progress.restated' }>;
+type Retrying = Extract<TenonEvent, { type: 'model.retrying' }>;
 
 /** What a run has streamed and not yet stored, by path. */
 export class LiveProgress {
   readonly #paths = new Map<string, Restated>();
   #lastSeq = 0;
+  /** The wait for a retry, while it is the run's latest news. */
+  #wait?: { event: Retrying; since: number };
 
   /** Returns the event, with `afterSeq` added if it is not stored. */
   apply(event: TenonEvent): OrderedEvent {
     this.#lastSeq = event.seq ?? this.#lastSeq;
+    this.#wait = event.type === 'model.retrying' ? { event, since: Date.now() } : undefined;
     switch (event.type) {
       case 'text.delta':
         this.#at(event).text += event.text;
@@ -46,11 +50,20 @@ export class LiveProgress {
 
   /** Events with everything streamed so far, for a watcher that connects in the middle of a reply. */
   restate(): OrderedEvent[] {
-    return [...this.#paths.values()]
+    const progress = [...this.#paths.values()]
       .filter(
         ({ text, reasoning, outputs }) => text || reasoning || Object.keys(outputs).length > 0,
       )
       .map((it) => ({ ...it, outputs: { ...it.outputs }, afterSeq: this.#lastSeq }));
+    return [...progress, ...this.#restOfWait()];
+  }
+
+  #restOfWait(): OrderedEvent[] {
+    if (!this.#wait) return [];
+    const { event, since } = this.#wait;
+    const passed = Math.min(Date.now() - since, event.delayMs);
+    const waitLeftMs = event.waitLeftMs && event.waitLeftMs - passed;
+    return [{ ...event, delayMs: event.delayMs - passed, waitLeftMs, afterSeq: this.#lastSeq }];
   }
 
   #at({ threadId, runId, path }: TenonEvent): Restated {

@@ -51,7 +51,9 @@ class ProgressPrinter {
       if (isSlow) stderr.line(describeActivity(activity), 'dim');
     }
     if (update.type === 'added' && update.item.type === 'call') {
-      if (update.item.kind !== 'check') this.#printHeld();
+      // A check may follow the final answer, and so may a provider's search, which has no `callId`.
+      const { kind, callId } = update.item;
+      if (kind === 'agent' || (kind !== 'check' && callId)) this.#printHeld();
       if (hasStartLine(update.item)) this.#print(update.item, startLines(update.item));
     }
     const item = finalItemOf(update);

@@ -4,7 +4,7 @@ import { preview } from '../clip.js';
 import { describeCheck, describeOutcome } from '../describe-verdict.js';
 import type { StepFinished, StoredBody } from '../events.js';
 import type { JsonObject } from '../json.js';
-import { textOf } from '../messages.js';
+import { textOf, type WebSearch } from '../messages.js';
 import type { CallDisplay, CallOutcome } from '../tool-display.js';
 import { splitOffNote, type ToolResult } from '../tool-result.js';
 import type { CallItem, CallStatus } from './items.js';
@@ -55,6 +55,30 @@ export function endOfTool(result: ToolResult): CallEnd {
     ...(typeof diff === 'string' && { diff }),
     ...(exitCode !== undefined && { exitCode }),
   };
+}
+
+/** The summary names the sources' sites, for interfaces that do not show a call's output. */
+export function callOfSearch({ queries, sources, error }: WebSearch): CallStart & CallEnd {
+  const sites = new Set(sources.map(siteOf));
+  return {
+    kind: 'tool',
+    toolKind: 'search',
+    name: 'web_search',
+    title: 'Search the web',
+    subject: queries.join(', '),
+    locations: [],
+    input: { queries },
+    status: error ? 'failed' : 'done',
+    output: error ?? sources.map(({ url, title }) => (title ? `${title}: ${url}` : url)).join('\n'),
+    summary: preview(error ?? [...sites].join(', '), MAX_SUMMARY),
+  };
+}
+
+/** Gemini's sources are links to a redirect, and have the site as their title. */
+function siteOf({ url, title = '' }: WebSearch['sources'][number]): string {
+  return /^[\w-]+(\.[\w-]+)+$/.test(title) && url.includes('grounding-api-redirect')
+    ? title
+    : (/\/\/(?:www\.)?([^/?#]+)/.exec(url)?.[1] ?? url);
 }
 
 export function startOfCheck(event: Body<'check.started'>): CallStart {

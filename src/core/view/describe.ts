@@ -29,8 +29,9 @@ export function describeActivity(activity: Activity): string {
     case 'compacting':
       return 'Compacting the conversation…';
     case 'retrying': {
-      const { reason, delayMs } = activity;
-      return delayMs > 0 ? `${reason} Retrying in ${(delayMs / 1000).toFixed(1)} s.` : reason;
+      const { reason, delayMs, waitLeftMs } = activity;
+      const limit = waitLeftMs ? `, and for up to ${describeWait(waitLeftMs)}` : '';
+      return delayMs > 0 ? `${reason} Retrying in ${describeWait(delayMs)}${limit}.` : reason;
     }
     case 'preparing': {
       const { text, bytes } = activity;
@@ -39,6 +40,11 @@ export function describeActivity(activity: Activity): string {
     case 'paused':
       return `Paused. ${activity.reason}`;
   }
+}
+
+export function describeWait(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  return seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
 }
 
 /** From 0 to 1. */

@@ -110,8 +110,8 @@ export type Item =
 /** What a run is busy with. Unlike an item, it is gone when the next one comes. */
 export type Activity =
   | { kind: 'working' | 'thinking' | 'checking' | 'compacting' }
-  /** A request to the model has failed, and is sent again. */
-  | { kind: 'retrying'; reason: string; delayMs: number; speaker: string }
+  /** A request to the model has failed, and is sent again. The fields are those of `model.retrying`. */
+  | { kind: 'retrying'; reason: string; delayMs: number; waitLeftMs?: number; speaker: string }
   /** A model or a workspace is being made ready. `bytes` is the progress of a download. */
   | { kind: 'preparing'; text: string; bytes?: { done: number; total: number } }
   | { kind: 'paused'; reason: string };

@@ -1,5 +1,7 @@
 import type { ReplyFinished } from '../events.js';
+import { searchesOf } from '../messages.js';
 import { isWithin } from '../paths.js';
+import { callOfSearch } from './call-items.js';
 import type { ViewUpdate, WordsItem } from './items.js';
 import type { Sources } from './sources.js';
 
@@ -45,9 +47,20 @@ export class Replies {
       if (text.trim()) return [{ type: 'added', item: this.#item(path, kind, text) }];
       return live?.[kind] ? [{ type: 'discarded', item: live[kind] }] : [];
     });
+    const count = this.#counts.get(path) ?? 0;
+    const searches = searchesOf(content).map((search, index): ViewUpdate => {
+      const id = `search ${path} ${count} ${index}`;
+      const item = {
+        type: 'call',
+        id,
+        ...callOfSearch(search),
+        ...this.#sources.at(path),
+      } as const;
+      return { type: 'added', item };
+    });
     this.#live.delete(path);
-    this.#counts.set(path, (this.#counts.get(path) ?? 0) + 1);
-    return updates;
+    this.#counts.set(path, count + 1);
+    return [...updates, ...searches];
   }
 
   discard(path: string): ViewUpdate[] {

@@ -260,8 +260,9 @@ export class ThreadView {
 
   #activityAfter(event: TenonEvent): Activity | undefined {
     if (event.type === 'model.retrying') {
-      const { reason, delayMs, path } = event;
-      return { kind: 'retrying', reason, delayMs, speaker: this.#sources.at(path).speaker };
+      const { reason, delayMs, waitLeftMs } = event;
+      const { speaker } = this.#sources.at(event.path);
+      return { kind: 'retrying', reason, delayMs, waitLeftMs, speaker };
     }
     if (event.type === 'model.preparing') {
       return { kind: 'preparing', text: event.text, bytes: event.bytes };

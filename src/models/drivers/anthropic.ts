@@ -1,11 +1,21 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import type { JSONObject, LanguageModelV3Message } from '@ai-sdk/provider';
+import type { JSONObject } from '@ai-sdk/provider';
 import type { Effort } from '../../core/model.js';
-import { authHeaders } from '../auth-headers.js';
 import { type Driver, type Endpoint, stateOf, USUAL_CALL_ID } from '../driver.js';
+import { parseModelName } from '../model-name.js';
+import { searchTool, wantsSearch } from '../web-search.js';
+import { withCacheMarkers } from './caching.js';
 import { eventStreamFetch } from './event-stream.js';
+import {
+  CACHE_MARKERS,
+  effortLevels,
+  named,
+  WEB_SEARCH,
+  withOptionalFields,
+} from './optional-fields.js';
 
 const CACHED = { anthropic: { cacheControl: { type: 'ephemeral' } } };
+const SEARCH = searchTool('anthropic.web_search_20250305');
 const MIN_BUDGET = 1024;
 const BUDGETS: Record<Effort, number> = {
   none: 0,
@@ -16,14 +26,25 @@ const BUDGETS: Record<Effort, number> = {
   max: 32_000,
 };
 
+const OPTIONAL = [
+  CACHE_MARKERS,
+  WEB_SEARCH,
+  named('tools.*.eager_input_streaming'),
+  named('thinking.display'),
+  ...effortLevels('output_config', /output_config|effort/i),
+  { name: 'the settings for thinking', error: /thinking|reasoning/i, paths: ['thinking'] },
+];
+
 export function createDriver(endpoint: Endpoint): Driver {
-  const { modelId, baseUrl, key, env } = endpoint;
+  const { modelId, like = modelId, baseUrl, key } = endpoint;
   const model = createAnthropic({
     baseURL: baseUrl,
-    ...(env.ANTHROPIC_API_KEY ? { apiKey: key } : { authToken: key }),
-    headers: authHeaders('anthropic', endpoint),
-    fetch: eventStreamFetch(endpoint),
-  })(modelId);
+    apiKey: key,
+    fetch: withOptionalFields(eventStreamFetch(endpoint), OPTIONAL),
+  })(like);
+  const name = parseModelName(like);
+  // Claude 4.5 and older take a token budget instead, as do other models behind the same API.
+  const isAdaptive = name?.family === 'claude' && name.version > 405;
 
   return {
     dialect: {
@@ -37,14 +58,14 @@ export function createDriver(endpoint: Endpoint): Driver {
     async *stream({ prompt, tools, effort, facts, abortSignal, maxOutputTokens }) {
       // The limit is a required field, so an unknown model needs a guess.
       const limit = maxOutputTokens ?? Math.min(32_000, Math.ceil(facts.window / 4));
-      const isAdaptive = thinksAdaptively(modelId);
       const budget = isAdaptive ? 0 : budgetFor(effort, limit);
       const anthropic = isAdaptive
         ? adaptiveThinking(effort, facts.efforts !== undefined)
         : { thinking: budget > 0 ? { type: 'enabled', budgetTokens: budget } : undefined };
+      const search = wantsSearch(endpoint, tools) ? [SEARCH] : [];
       const { stream } = await model.doStream({
-        prompt: withCacheMarkers(prompt),
-        tools,
+        prompt: withCacheMarkers(prompt, (message) => ({ ...message, providerOptions: CACHED })),
+        tools: [...(tools ?? []), ...search],
         // The provider's package adds the budget back.
         maxOutputTokens: limit - budget,
         providerOptions: { anthropic },
@@ -53,15 +74,6 @@ export function createDriver(endpoint: Endpoint): Driver {
       yield* stream;
     },
   };
-}
-
-/**
- * Claude 4.5 and older take a token budget instead of adaptive thinking, as do other models behind
- * the same API.
- */
-function thinksAdaptively(modelId: string): boolean {
-  const [, major, minor = 0] = /claude-[a-z]+-(\d+)(?:[-.](\d)\b)?/.exec(modelId) ?? [];
-  return Number(`${major}.${minor}`) > 4.5;
 }
 
 function adaptiveThinking(effort: Effort | undefined, isListed: boolean): JSONObject {
@@ -75,17 +87,4 @@ function adaptiveThinking(effort: Effort | undefined, isListed: boolean): JSONOb
 function budgetFor(effort: Effort | undefined, limit: number): number {
   const budget = Math.min(BUDGETS[effort ?? 'none'], Math.floor(limit / 2));
   return budget < MIN_BUDGET ? 0 : budget;
-}
-
-/**
- * Marks the system prompt, which other threads share; the end of this request; and the end of the
- * one before, since a marker looks back only 20 blocks and a round of calls may have more.
- */
-function withCacheMarkers(prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
-  const previousEnd = prompt.findLastIndex(({ role }) => role === 'assistant') - 1;
-  return prompt.map((message, index) =>
-    message.role === 'system' || index === previousEnd || index === prompt.length - 1
-      ? { ...message, providerOptions: CACHED }
-      : message,
-  );
 }

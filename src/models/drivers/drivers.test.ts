@@ -33,14 +33,17 @@ describe('anthropic', () => {
   const adaptive = { type: 'adaptive', display: 'summarized' };
 
   test.each([
-    ['claude-sonnet-5-6', undefined, adaptive, undefined],
+    ['claude-sonnet-5-6', undefined, adaptive, 'medium'],
+    ['us.anthropic.claude-opus-4-8-v1:0', 'none', { type: 'disabled' }, undefined],
+    ['anthropic/claude-opus-5.6', 'none', adaptive, 'low'],
     ['claude-sonnet-5-6', 'max', adaptive, 'max'],
     ['claude-sonnet-5-6', 'none', adaptive, 'low'],
     ['claude-sonnet-9', 'none', adaptive, 'low'],
     ['claude-opus-4-6', 'xhigh', adaptive, 'high'],
     ['claude-haiku-5-5', 'none', { type: 'disabled' }, undefined],
-    ['claude-haiku-4-5', undefined, undefined, undefined],
-    ['claude-haiku-4-5', 'medium', { type: 'enabled', budget_tokens: 8192 }, undefined],
+    ['claude-haiku-4-5', 'none', undefined, undefined],
+    ['kimi-k3', undefined, undefined, undefined],
+    ['claude-haiku-4-5', undefined, { type: 'enabled', budget_tokens: 8192 }, undefined],
     ['claude-sonnet-4-20250514', 'low', { type: 'enabled', budget_tokens: 2048 }, undefined],
   ])('%s at effort %s thinks in a way it supports', async (id, effort, thinking, level) => {
     const body = await bodyFor('anthropic', { effort }, { id });
@@ -108,6 +111,23 @@ describe('openai', () => {
     ]);
   });
 
+  test.each([
+    ['gpt-5.1', undefined, 'medium'],
+    ['azure/gpt-6.2-sol', 'none', 'low'],
+    ['prod-deployment', 'high', 'high'],
+    ['prod-deployment', undefined, undefined],
+  ])('%s at effort %s reasons at %s', async (id, effort, level) => {
+    expect((await bodyFor('openai', { effort }, { id })).reasoning?.effort).toBe(level);
+  });
+
+  test('names the session in a header, whatever the id of the thread', async () => {
+    const { ask, requests } = await connect('openai', [OK]);
+    await ask(undefined, { cacheKey: 'zoë\nchat' });
+    const [{ headers, body }] = requests;
+    expect(headers['session-id']).toMatch(/^zochat\w{9}$/);
+    expect(body.prompt_cache_key).toBe(headers['session-id']);
+  });
+
   test('sends no reasoning settings to a model that does not reason', async () => {
     const body = await bodyFor('openai', { effort: 'high' }, { id: 'gpt-4.1' });
     expect(body.reasoning).toBeUndefined();
@@ -133,9 +153,16 @@ describe('google', () => {
     expect(eventsOf('model.retrying')[0].reason).toContain('MALFORMED_FUNCTION_CALL');
   });
 
+  test('passes on a call of a tool that the request does not list', async () => {
+    const calls = [{ name: 'rare_tool', input: {} }];
+    const { ask } = await connect('google', [{ calls, finish: 'UNEXPECTED_TOOL_CALL' }]);
+    expect(await ask()).toMatchObject({ finish: 'stop', content: calls });
+  });
+
   test.each([
     ['gemini-3.8-flash', 'none', { thinkingLevel: 'low' }],
     ['gemini-9', 'max', { thinkingLevel: 'high' }],
+    ['models/gemini-3.8-flash', undefined, { thinkingLevel: 'medium' }],
     ['gemini-2.5-flash', 'none', { thinkingBudget: 0 }],
     ['gemini-2.5-pro', 'none', { thinkingBudget: 128 }],
   ])('%s at effort %s thinks with %j', async (id, effort, config) => {
@@ -145,10 +172,10 @@ describe('google', () => {
 });
 
 describe('openrouter', () => {
-  test('asks Claude to cache, and passes the effort on', async () => {
-    const body = await bodyFor('openrouter', { effort: 'high' });
+  test('asks Claude to cache, and passes the session and the effort on', async () => {
+    const body = await bodyFor('openrouter', { effort: 'max' });
     const cached = { cache_control: { type: 'ephemeral' } };
-    expect(body).toMatchObject({ ...cached, reasoning: { effort: 'high' } });
+    expect(body).toMatchObject({ ...cached, session_id: 'thread', reasoning: { effort: 'max' } });
     expect(body.messages[0].content).toMatchObject([cached]);
   });
 
@@ -177,12 +204,70 @@ describe('openai-compatible', () => {
     expect(turns.map((turn) => turn.reasoning_content)).toEqual(['', 'Hmm']);
   });
 
-  test("returns Gemini's signature on its call", async () => {
-    const extra_content = { google: { thought_signature: 'blob' } };
-    const signedCall = { id: 'a', function: { name: 'list_all', arguments: '{}' }, extra_content };
+  test('gives Claude behind a gateway cache markers, and prices what it wrote to the cache', async () => {
+    const usage = { input: 100_000, cacheRead: 80_000, cacheWrite: 10_000, output: 1000 };
+    const id = 'bedrock/us.anthropic.claude-opus-5-6';
+    const { ask, requests } = await connect('openai-compatible', [{ ...OK, usage }], { id });
+    const round = (name) => [assistant(call(name)), result(name, 'contents')];
+    const reply = await ask([user('Hello'), ...['a', 'b', 'c'].flatMap(round)]);
+    const [{ body }] = requests;
+    const marked = body.messages.filter(({ content }) => content?.at(-1).cache_control);
+
+    expect(marked.map((it) => it.tool_call_id ?? it.role)).toEqual(['system', 'b', 'c']);
+    expect(body).toMatchObject({ model: id, max_tokens: 128_000, reasoning_effort: 'medium' });
+    expect(reply.usage.cost).toBeCloseTo(0.04 + 0.016 + 0.05 + 0.02, 6);
+  });
+
+  test('gives GPT behind a gateway its own fields, and an unknown model none', async () => {
+    const gpt = await bodyFor('openai-compatible', { effort: 'max' }, { id: 'gpt-6.2-sol' });
+    expect(gpt).toMatchObject({
+      max_completion_tokens: 128_000,
+      prompt_cache_key: 'thread',
+      reasoning_effort: 'max',
+    });
+    expect(gpt.max_tokens).toBeUndefined();
+    expect(Object.keys(await bodyFor('openai-compatible', {})).sort()).toEqual([
+      'messages',
+      'model',
+      'stream',
+      'stream_options',
+      'tools',
+    ]);
+  });
+
+  const thinking = (fields) => ({ thinking_blocks: [{ type: 'thinking', ...fields }] });
+  const detail = (fields) => ({ reasoning_details: [{ type: 'reasoning.text', ...fields }] });
+  const items = { reasoning_items: [{ type: 'reasoning', id: 'rs_1', encrypted_content: 'blob' }] };
+
+  test.each([
+    [
+      [{ thinking: 'Hm' }, { thinking: 'm', signature: '' }, { signature: 's' }].map(thinking),
+      thinking({ thinking: 'Hmm', signature: 's' }),
+    ],
+    [
+      [{ thinking: 'Hmm' }, { thinking: 'Hmm', signature: 's' }].map(thinking),
+      thinking({ thinking: 'Hmm', signature: 's' }),
+    ],
+    [[thinking({ thinking: 'Unsigned' })], {}],
+    [
+      [{ text: 'Hm' }, { text: 'm' }, { signature: 's' }].map(detail),
+      detail({ text: 'Hmm', signature: 's' }),
+    ],
+    [[items], items],
+  ])("returns a gateway's signed reasoning whole: %j", async (deltas, fields) => {
+    const raw = chatEvents(...deltas, { content: 'Hi' });
+    const body = await bodyAfter('openai-compatible', { raw });
+    expect(body.messages[2]).toEqual({ role: 'assistant', content: 'Hi', ...fields });
+  });
+
+  test.each([
+    { extra_content: { google: { thought_signature: 'blob' } } },
+    { provider_specific_fields: { thought_signature: 'blob' } },
+  ])("returns Gemini's signature on its call: %j", async (fields) => {
+    const signedCall = { id: 'a', function: { name: 'list_all', arguments: '{}' }, ...fields };
     const raw = chatEvents({ tool_calls: [signedCall] });
     const body = await bodyAfter('openai-compatible', { raw });
-    expect(body.messages[2].tool_calls).toMatchObject([{ extra_content }]);
+    expect(body.messages[2].tool_calls).toMatchObject([fields]);
   });
 });
 

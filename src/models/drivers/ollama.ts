@@ -3,12 +3,12 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { readLines } from '../../system/http-body.js';
-import { authHeaders } from '../auth-headers.js';
 import { newCallId } from '../call-ids.js';
 import type { Driver, DriverCall, Endpoint, StreamPart } from '../driver.js';
 import { USUAL_CALL_ID } from '../driver.js';
 import { failureFrom } from '../failure.js';
 import { tryParse } from '../json-text.js';
+import { NO_SEARCH, wantsSearch } from '../web-search.js';
 import { LINE_CHARACTERS, post } from './post.js';
 
 const toolCall = z.object({
@@ -34,8 +34,9 @@ export function createDriver(endpoint: Endpoint): Driver {
   return {
     dialect: { callId: USUAL_CALL_ID, joinsText: true, replays: () => true },
     async *stream(call) {
+      if (wantsSearch(endpoint, call.tools)) yield NO_SEARCH;
       const { body } = await post(`${endpoint.baseUrl}/api/chat`, endpoint, {
-        headers: { 'content-type': 'application/json', ...authHeaders('ollama', endpoint) },
+        headers: { 'content-type': 'application/json' },
         body: JSON.stringify(requestFor(endpoint.modelId, call)),
         signal: call.abortSignal,
       });

@@ -2,37 +2,59 @@ import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { createOpenRouter } from '@openrouter/ai-sdk-provider';
 import { isObject } from '../../core/json.js';
 import { type Driver, type Endpoint, portableCallId, type StreamPart, stateOf } from '../driver.js';
+import { parseModelName } from '../model-name.js';
+import { searchTool, wantsSearch } from '../web-search.js';
+import { sessionId } from './caching.js';
 import { repairChatStream } from './chat-stream.js';
 import { eventStreamFetch } from './event-stream.js';
+import {
+  CACHE_MARKERS,
+  effortLevels,
+  named,
+  WEB_SEARCH,
+  withOptionalFields,
+} from './optional-fields.js';
 
 const CACHED = { cacheControl: { type: 'ephemeral' } };
+/** Otherwise Claude is silent until a call's argument is whole. */
+const EAGER = { openrouter: { eager_input_streaming: true } };
 const REASONING = 'reasoning';
 
+const OPTIONAL = [
+  CACHE_MARKERS,
+  WEB_SEARCH,
+  named('session_id'),
+  named('tools.*.eager_input_streaming'),
+  ...effortLevels('reasoning'),
+];
+
 export function createDriver(endpoint: Endpoint): Driver {
-  const { modelId, baseUrl, key } = endpoint;
+  const { modelId, like = modelId, baseUrl, key } = endpoint;
   const model = createOpenRouter({
     baseURL: baseUrl,
     apiKey: key,
     compatibility: 'strict',
-    fetch: eventStreamFetch(endpoint, repairChatStream),
+    fetch: withOptionalFields(eventStreamFetch(endpoint, repairChatStream), OPTIONAL),
   }).chat(modelId, { usage: { include: true } });
   // Other models cache without being asked.
-  const isClaude = modelId.includes('anthropic/');
+  const isClaude = parseModelName(like)?.family === 'claude';
 
   return {
     dialect: {
-      callId: portableCallId(modelId),
+      callId: portableCallId(like),
       joinsText: true,
       replays: (part) => Boolean(stateOf(part, 'openrouter', 'reasoning_details')),
     },
-    async *stream({ prompt, tools, maxOutputTokens, effort, abortSignal }) {
-      const reasoning = effort && { effort: effort === 'max' ? 'xhigh' : effort };
+    async *stream({ prompt, tools, maxOutputTokens, effort, cacheKey, abortSignal }) {
+      const own = (tools ?? []).map((it) => (isClaude ? { ...it, providerOptions: EAGER } : it));
+      // OpenRouter sends a session's requests to one provider, whose cache then has the prompt.
+      const fields = { reasoning: effort && { effort }, session_id: sessionId(cacheKey) };
       const { stream } = await model.doStream({
         prompt: isClaude ? prompt.map(withCachedSystem) : prompt,
-        tools,
+        tools: wantsSearch(endpoint, tools) ? [...own, searchTool('openrouter.web_search')] : own,
         maxOutputTokens,
         // At the top level, the marker stands for the request's last block.
-        providerOptions: { openrouter: { reasoning, ...(isClaude && CACHED) } },
+        providerOptions: { openrouter: { ...fields, ...(isClaude && CACHED) } },
         abortSignal,
       });
       yield* withDetailsOnReasoning(stream);

@@ -52,6 +52,12 @@ function* messageRules(body, index) {
       yield 'Invalid `signature` in `thinking` block: it is bound to a different conversation';
     }
   }
+  const answered = ofType(message, 'web_search_tool_result').map((block) => block.tool_use_id);
+  for (const { id } of ofType(message, 'server_tool_use')) {
+    if (!answered.includes(id) && index < body.messages.length - 1) {
+      yield `\`web_search\` tool use ${id} was found without a corresponding \`web_search_tool_result\` block`;
+    }
+  }
   const calls = ofType(body.messages[index - 1], 'tool_use').map((block) => block.id);
   const leading = blocks.slice(0, calls.length).map((block) => block.tool_use_id);
   if (calls.some((id) => !leading.includes(id))) {
@@ -63,7 +69,7 @@ function* messageRules(body, index) {
 }
 
 function* settingRules({ model, thinking, max_tokens, output_config, ...body }) {
-  const [, family, major, minor = 0] = /claude-([a-z]+)-(\d+)(?:-(\d)\b)?/.exec(model) ?? [];
+  const [, family, major, minor = 0] = /claude-([a-z]+)-(\d+)(?:[-.](\d)\b)?/.exec(model) ?? [];
   const version = Number(`${major}.${minor}`);
   const alwaysThinks = family === 'fable' || (family !== 'haiku' && version >= 5.5);
   if (!(max_tokens > 0)) yield 'max_tokens: Field required';
@@ -87,6 +93,18 @@ function* settingRules({ model, thinking, max_tokens, output_config, ...body }) 
   }
 }
 
+/** A `search` without a `query` only ends the one before, and one without `sources` stays open. */
+function* searchEvents({ search: { id = 'srvtoolu_1', query, sources, error } }) {
+  if (query) {
+    const delta = { type: 'input_json_delta', partial_json: JSON.stringify({ query }) };
+    yield [{ type: 'server_tool_use', id, name: 'web_search', input: {} }, delta];
+  }
+  const content = error
+    ? { type: 'web_search_tool_result_error', error_code: error }
+    : sources?.map((it) => ({ type: 'web_search_result', encrypted_content: 'page', ...it }));
+  if (content) yield [{ type: 'web_search_tool_result', tool_use_id: id, content }];
+}
+
 function* blockEvents(reply, body) {
   if (reply.reasoning !== undefined) {
     const signature = sign(bindingOf(body, body.messages.length), reply.reasoning);
@@ -96,6 +114,7 @@ function* blockEvents(reply, body) {
       { type: 'signature_delta', signature },
     ];
   }
+  if (reply.search) yield* searchEvents(reply);
   if (reply.text !== undefined) {
     const deltas = halves(reply.text).map((text) => ({ type: 'text_delta', text }));
     yield [{ type: 'text', text: '' }, ...deltas];
@@ -123,7 +142,9 @@ export const anthropic = {
 
   *violations(body) {
     const { messages, tools = [] } = body;
-    if (messages.at(-1)?.role !== 'user') yield 'the conversation must end with a user message';
+    const isPaused = ofType(messages.at(-1), 'server_tool_use').length > 0;
+    if (messages.at(-1)?.role !== 'user' && !isPaused)
+      yield 'the conversation must end with a user message';
     for (const block of blocksOf(body.system)) yield* blockRules(block);
     for (const index of messages.keys()) yield* messageRules(body, index);
     yield* uniqueIdRules(messages.flatMap((m) => ofType(m, 'tool_use')).map((call) => call.id));
@@ -159,7 +180,11 @@ export const anthropic = {
         ...blocks,
       ],
       ending: [
-        { type: 'message_delta', delta: { stop_reason: reason }, usage: { output_tokens: output } },
+        {
+          type: 'message_delta',
+          delta: { stop_reason: reason, stop_details: reply.stopDetails },
+          usage: { output_tokens: output },
+        },
         { type: 'message_stop' },
       ],
     };

@@ -68,12 +68,12 @@ function streamOf(reasoningDeltas, reply, body) {
     { index, id, type: 'function', function: { name, arguments: '' } },
     ...halves(json).map((part) => ({ index, function: { arguments: part } })),
   ]);
-  const { input, output, cacheRead, cost } = reply.usage;
+  const { input, output, cacheRead, cacheWrite, cost } = reply.usage;
   const usage = {
     prompt_tokens: input,
     completion_tokens: output,
     total_tokens: input + output,
-    prompt_tokens_details: { cached_tokens: cacheRead },
+    prompt_tokens_details: { cached_tokens: cacheRead, cache_write_tokens: cacheWrite },
     cost,
   };
   const stop = reply.calls.length > 0 ? 'tool_calls' : 'stop';
@@ -82,6 +82,9 @@ function streamOf(reasoningDeltas, reply, body) {
       { role: 'assistant' },
       ...(reply.reasoning === undefined ? [] : reasoningDeltas(reply.reasoning, body)),
       ...halves(reply.text).map((content) => ({ content })),
+      ...(reply.search?.sources ?? []).map((url_citation) => ({
+        annotations: [{ type: 'url_citation', url_citation }],
+      })),
       ...callDeltas.map((call) => ({ tool_calls: [call] })),
     ].map((delta) => chunk(delta)),
     ending: [
@@ -113,7 +116,7 @@ export const chat = {
 
   read: ({ messages, tools = [] }) => ({
     system: textIn(messages.find((message) => message.role === 'system')?.content),
-    tools: tools.map((tool) => tool.function.name),
+    tools: tools.map((tool) => tool.function?.name ?? tool.type),
     toolResults: messages
       .filter((message) => message.role === 'tool')
       .map((message) => ({ id: message.tool_call_id, text: textIn(message.content) })),
@@ -125,10 +128,12 @@ export const chat = {
     yield* uniqueIdRules(body.messages.flatMap(callsOf).map((call) => call.id));
     if (body.tools?.length === 0 || body.tools?.length > 128)
       yield 'tools must have 1 to 128 items';
-    const specs = (body.tools ?? []).map((tool) => ({
-      name: tool.function.name,
-      schema: tool.function.parameters,
-    }));
+    const specs = (body.tools ?? [])
+      .filter((tool) => tool.function)
+      .map((tool) => ({
+        name: tool.function.name,
+        schema: tool.function.parameters,
+      }));
     yield* toolRules(specs, /^[\w-]{1,64}$/);
   },
 

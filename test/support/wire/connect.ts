@@ -63,12 +63,12 @@ export function talkTo(model) {
   return { model, ask, events, eventsOf: (type) => events.filter((event) => event.type === type) };
 }
 
-export function modelAt(api, url, { id, env, limits, contextWindow } = {}) {
+export function modelAt(api, url, { id, env, limits, ...options } = {}) {
   const setup = environmentFor(api, url);
   return resolveModel(id ? `${api}/${id}` : setup.model, {
     env: { ...setup.env, ...env },
-    limits: { retryDelayMs: 1, ...limits },
-    contextWindow,
+    limits: { retryDelayMs: 1, longestWaitMs: 500, ...limits },
+    ...options,
   });
 }
 

@@ -3,7 +3,8 @@ import { halves, imageRules, isMisplaced, sign, sse, textIn, toolRules } from '.
 const NOT_OPENAPI = ['$ref', '$schema', 'additionalProperties', 'oneOf', 'allOf', 'const'];
 
 const partsWith = (content, key) => (content?.parts ?? []).filter((part) => part[key]);
-const declarationsOf = (body) => (body.tools ?? []).flatMap((tool) => tool.functionDeclarations);
+const declarationsOf = (body) =>
+  (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []);
 
 function* openApiRules(schema) {
   for (const key of NOT_OPENAPI) if (key in schema) yield `Unknown name "${key}" in parameters`;
@@ -53,13 +54,17 @@ export const gemini = {
     tools: declarationsOf(body).map((tool) => tool.name),
     toolResults: body.contents
       .flatMap((content) => partsWith(content, 'functionResponse'))
-      .map(({ functionResponse: { id, response } }) => ({ id, text: response.content })),
+      .map(({ functionResponse: { id, response } }) => ({ id, text: response.output })),
   }),
 
   *violations(body) {
     if (body.contents.at(-1)?.role !== 'user') yield 'the last turn must be from the user';
     for (const index of body.contents.keys()) yield* contentRules(body, index);
     const tools = declarationsOf(body);
+    const searches = body.tools?.some((tool) => tool.googleSearch);
+    if (searches && /^gemini-[12]/.test(body.model)) {
+      yield 'Built-in tools and function calling cannot be combined';
+    }
     yield* toolRules(tools, /^[a-zA-Z_][\w.:-]{0,127}$/);
     for (const { parameters, parametersJsonSchema } of tools) {
       if (parameters && parametersJsonSchema) yield 'send parameters or parametersJsonSchema';
@@ -84,14 +89,26 @@ export const gemini = {
     };
     const finishReason =
       { stop: 'STOP', length: 'MAX_TOKENS', refusal: 'SAFETY' }[reply.finish] ?? reply.finish;
+    const { query, sources } = reply.search ?? {};
+    const search = { id: 'search_1', toolType: 'GOOGLE_SEARCH_WEB' };
+    const searchParts = [
+      { toolCall: { ...search, args: { queries: [query] } }, thoughtSignature },
+      { toolResponse: { ...search, response: { search_suggestions: 'html' } }, thoughtSignature },
+    ];
+    const showsSearch = query && body.toolConfig?.includeServerSideToolInvocations;
+    const groundingMetadata = query && {
+      webSearchQueries: [query],
+      groundingChunks: sources.map(({ url, title }) => ({ web: { uri: url, title } })),
+    };
     return {
       content: [
         ...halves(reply.reasoning).map((text) => chunk([{ text, thought: true }])),
+        ...(showsSearch ? [chunk(searchParts)] : []),
         ...halves(reply.text).map((text) => chunk([{ text }])),
         // Without a call to carry it, the signature comes in a part of its own.
         chunk(calls.length > 0 ? calls : [{ text: '', thoughtSignature }]),
       ],
-      ending: [{ ...chunk([{ text: '' }], { finishReason }), usageMetadata }],
+      ending: [{ ...chunk([{ text: '' }], { finishReason, groundingMetadata }), usageMetadata }],
     };
   },
 };

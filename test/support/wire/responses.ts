@@ -40,13 +40,32 @@ function* itemEvents(reply, body) {
       done: { ...item, encrypted_content: sign(body.model) },
     };
   }
+  if (reply.search) {
+    const { query, sources } = reply.search;
+    const item = { type: 'web_search_call', id: `ws_${reply.number}`, status: 'completed' };
+    const action = {
+      type: 'search',
+      query,
+      sources: sources.map(({ url }) => ({ type: 'url', url })),
+    };
+    yield { added: item, deltas: [], done: { ...item, action } };
+  }
   if (reply.text !== undefined) {
     const phase = reply.calls.length > 0 ? 'commentary' : 'final_answer';
     const item = { type: 'message', id: `msg_${reply.number}`, role: 'assistant', phase };
     const type = 'response.output_text.delta';
-    yield { added: item, deltas: halves(reply.text).map((delta) => ({ type, delta })), done: item };
+    const citations = (reply.search?.sources ?? []).map((source) => ({
+      type: 'response.output_text.annotation.added',
+      annotation: { type: 'url_citation', start_index: 0, end_index: 1, ...source },
+    }));
+    const deltas = halves(reply.text).map((delta) => ({ type, delta }));
+    yield { added: item, deltas: [...deltas, ...citations], done: item };
   }
   for (const { id, name, json } of reply.calls) {
+    if (body.tools?.some((tool) => tool.type === 'custom' && tool.name === name)) {
+      yield customCallEvents(id, name, JSON.parse(json).input);
+      continue;
+    }
     const item = { type: 'function_call', id: `fc_${id}`, call_id: id, name, arguments: '' };
     const type = 'response.function_call_arguments.delta';
     yield {
@@ -55,6 +74,13 @@ function* itemEvents(reply, body) {
       done: { ...item, arguments: json, status: 'completed' },
     };
   }
+}
+
+function customCallEvents(id, name, input) {
+  const item = { type: 'custom_tool_call', id: `ctc_${id}`, call_id: id, name, input: '' };
+  const type = 'response.custom_tool_call_input.delta';
+  const deltas = halves(input).map((delta) => ({ type, delta }));
+  return { added: item, deltas, done: { ...item, input, status: 'completed' } };
 }
 
 export const responses = {
@@ -70,7 +96,7 @@ export const responses = {
 
   read: (body) => ({
     system: body.instructions ?? textIn(body.input.find(isSystem)?.content),
-    tools: (body.tools ?? []).map((tool) => tool.name),
+    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
     toolResults: ofType(body, 'function_call_output').map((item) => ({
       id: item.call_id,
       text: textIn(item.output),
@@ -90,7 +116,7 @@ export const responses = {
         yield `Item '${item.id}' of type 'reasoning' was provided without its following item.`;
       }
     }
-    const tools = body.tools ?? [];
+    const tools = (body.tools ?? []).filter((tool) => tool.type === 'function');
     const specs = tools.map((tool) => ({ name: tool.name, schema: tool.parameters }));
     yield* toolRules(specs, /^[\w-]{1,128}$/);
     if (tools.some((tool) => tool.strict === undefined)) yield 'strict must be set explicitly';

@@ -1,6 +1,6 @@
 // The rows below the conversation that show what a run is doing right now.
 import type { Todo } from '../../../core/events.js';
-import { describeActivity, shareDone } from '../../../core/view/describe.js';
+import { describeActivity, describeWait, shareDone } from '../../../core/view/describe.js';
 import type { Activity, CallItem } from '../../../core/view/items.js';
 import { visibleText } from '../../../workspace/commands/visible-text.js';
 import { TODO_MARKS } from '../../output/describe.js';
@@ -57,10 +57,13 @@ export function activityRows(run: RunInProgress, { columns, rows }: Size): strin
 
 /**
  * Describes an activity for the spinner's row. The spinner replaces the ellipsis, and a retry's
- * reason is omitted because the scrollback shows it.
+ * reason is omitted because the scrollback shows it. A wait counts down from `since`.
  */
-export function describeBesideSpinner(activity: Activity): string {
-  if (activity.kind === 'retrying') return 'Retrying';
+export function describeBesideSpinner(activity: Activity, since = Date.now()): string {
+  if (activity.kind === 'retrying') {
+    const left = since + activity.delayMs - Date.now();
+    return left > 0 ? `Retrying in ${describeWait(left)}` : 'Retrying';
+  }
   if (activity.kind !== 'preparing' || !activity.bytes) {
     return describeActivity(activity).replace(/…$/, '');
   }

@@ -35,6 +35,7 @@ export class ThreadScreen {
   readonly #isDeferred: () => boolean;
   /** What receives the keys. With `either`, a question takes them only when the editor is empty. */
   #focus: 'either' | 'editor' | 'question' = 'either';
+  #activitySince = 0;
   #run: { since: number; spinning: NodeJS.Timeout; isStopping?: boolean } | undefined;
 
   constructor({ screen, drawDiff, approve, stop, hasDraft }: ThreadScreenOptions) {
@@ -96,6 +97,7 @@ export class ThreadScreen {
    */
   apply(event: TenonEvent, isOwn = true): void {
     for (const update of this.#view.apply(event)) {
+      if (update.type === 'activity') this.#activitySince = Date.now();
       // A question that is asked here prints itself and its answer.
       if (!isOwn || !this.#questions.apply(update)) this.#draw(update);
     }
@@ -147,7 +149,9 @@ export class ThreadScreen {
     const { reasoning, newTodos } = this.#scrollback;
     const hasOpenTodos = this.todos.some(({ status }) => status !== 'completed');
     const todos = newTodos ?? (hasOpenTodos ? this.todos : []);
-    const statusText = isStopping ? 'Stopping' : (waiting ?? describeBesideSpinner(activity));
+    const statusText = isStopping
+      ? 'Stopping'
+      : (waiting ?? describeBesideSpinner(activity, this.#activitySince));
     return [
       ...writing,
       ...activityRows({ calls, todos, reasoning, statusText, since, keys }, size),
