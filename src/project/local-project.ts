@@ -153,7 +153,16 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...environment, env }, options.riza, () => folders.added);
   const servers = serversOf(environment, options.mcp);
-  const toolbox = new Toolbox(environment, { commands, runCommand, executeCode, servers });
+  const mask = (text: string) => secrets.masker.text(text);
+  const toolDeps = {
+    sandbox,
+    mask,
+    commands,
+    runCommand,
+    executeCode,
+    servers,
+  };
+  const toolbox = new Toolbox(environment, toolDeps);
   const homes = { root: place.root, home: environment.home };
   const agents = new AgentStates(() => {
     const versions = new FileVersions(place.root);

@@ -8,8 +8,8 @@ import type { WatchedCommand } from './checks/watched-line.js';
 /** Something a call would do. Paths are as the model wrote them. */
 export type Access =
   | { kind: 'read'; path: string }
-  /** `detail` tells what would change, if someone has to approve it. */
-  | { kind: 'write'; path: string; detail?(): Promise<string> }
+  /** `detail` tells what would change in the file at `onDisk`, if someone has to approve it. */
+  | { kind: 'write'; path: string; detail?(onDisk: string): Promise<string> }
   | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean }
   | ({ kind: 'mcp'; input: JsonObject } & Pick<
       RemoteTool,
@@ -23,6 +23,8 @@ export interface CallContext
     Pick<ProjectCall, 'runId' | 'agent' | 'isCheck' | 'isFromCode'> {
   /** The file that the gate allowed for one of the call's paths, with every link followed. */
   pathOf(given: string): string;
+  /** Whether one of the call's paths names a symbolic link, so that `pathOf` gives its target. */
+  isLink(given: string): Promise<boolean>;
   /** The caller is read-only, so whatever a command writes is thrown away. */
   changesNothing?: boolean;
   /** The call runs a command, and the gate can tell that it changes nothing. */
@@ -50,6 +52,12 @@ export function projectTool<In>(
   tool: ProjectTool<In> & { display?: ToolDisplay<NoInfer<keyof In & string>> },
 ): ProjectTool {
   return tool;
+}
+
+/** The same access with its path replaced, if it has one. */
+export function withPath(access: Access, replace: (given: string) => string): Access {
+  if (access.kind === 'command') return { ...access, cwd: replace(access.cwd) };
+  return 'path' in access ? { ...access, path: replace(access.path) } : access;
 }
 
 /** The path that an access is about, as the model wrote it. */

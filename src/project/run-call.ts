@@ -5,13 +5,14 @@ import { errorResult, type ToolResult, unfinishedResult } from '../core/tool-res
 import type { Commands } from '../workspace/commands/commands.js';
 import { type Place, realPath } from '../workspace/paths.js';
 import type { AgentStates } from './agent-states.js';
+import { CallPaths } from './call-paths.js';
 import type { Checks } from './checks/checks.js';
 import type { WatchedCommand } from './checks/watched-line.js';
 import type { CurrentPolicy } from './current-policy.js';
 import { explainFailure } from './explain-failure.js';
 import type { Gate } from './gate/gate.js';
 import type { InstructionBatch } from './instructions/collector.js';
-import { givenPathOf } from './project-tool.js';
+import { givenPathOf, withPath } from './project-tool.js';
 import { recorderFor, targetOf, Unrecorded } from './record-call.js';
 import type { ProjectSandbox } from './sandbox/project-sandbox.js';
 import type { ProjectSecrets } from './secrets/project-secrets.js';
@@ -59,7 +60,12 @@ async function carryOut(
   const { tools, instructions } = agents.get(agent);
   const tool = toolbox.find(tools, call);
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
-  const accesses = tool.access(input);
+  const written = tool.access(input);
+  const callPaths = new CallPaths(place, sandbox);
+  for (const path of written.flatMap((it) => givenPathOf(it) ?? [])) {
+    await callPaths.add(path, isFromCode);
+  }
+  const accesses = written.map((it) => withPath(it, (given) => callPaths.meant(given)));
   const paths = accesses.flatMap((it) => givenPathOf(it) ?? []);
   // Resolve the paths before the gate does, so that a broken one gets a helpful error and not a
   // refusal.
@@ -93,12 +99,14 @@ async function carryOut(
     isPlainlyReadOnly,
     changesNothing,
     onWatchedCommands,
+    pathOf: (given: string) => permit.pathOf(callPaths.meant(given)),
+    isLink: (given: string) => callPaths.isLink(given),
   };
   const execute = (onStart: () => void) =>
     sandbox
       .guard(accesses, permit, () => {
         onStart();
-        return tool.execute(input, { ...hooks, ...about, pathOf: permit.pathOf });
+        return tool.execute(input, { ...hooks, ...about });
       })
       .catch((error) => failure(error, place, call, hooks));
   const target = command && (isPlainlyReadOnly || changesNothing) ? [] : targetOf(accesses, permit);

@@ -100,13 +100,22 @@ export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gat
       return { refusal: refusal(`refused: ${denial.summary}`, `Refused. ${denial.reason}`) };
     }
 
+    const paths = new Map(
+      accesses.map((it, index) => [givenPathOf(it), outcomes[index]?.[1]?.onDisk]),
+    );
+    const pathOf = (given: string): string => {
+      const path = paths.get(given);
+      if (path === undefined) throw new Error(`${given} has not passed the gate.`);
+      return path;
+    };
     const asks = decisions.filter((it) => it.decision === 'ask');
     const forFolder = asks.find(({ folder }) => folder !== undefined);
     if (asks.length > 0) {
       const question = forFolder?.request ?? merge(asks.map(({ request }) => request));
       // The request is stored in the thread, so it must not quote a file from outside the project.
       const isShared = outcomes.every(([, located]) => located?.zone === 'shared');
-      const detail = isShared && (await accesses.find((it) => it.kind === 'write')?.detail?.());
+      const write = accesses.find((it) => it.kind === 'write');
+      const detail = isShared && (await write?.detail?.(pathOf(write.path)));
       if (detail) question.detail = clipMiddle(detail, MAX_DETAIL);
       const answer = await approve(question);
       await rights.follow(question, answer);
@@ -117,19 +126,12 @@ export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gat
       folders.add(forFolder.folder);
       return check(accesses, options);
     }
-    const paths = new Map(
-      accesses.map((it, index) => [givenPathOf(it), outcomes[index]?.[1]?.onDisk]),
-    );
     return {
       isApproved: asks.length > 0,
       changesNothing: mayChangeNothing({ ...rest, policy: rights.policy }),
       stillHolds: async () => isDeepStrictEqual(await decideAll(), outcomes),
       isPrivate: (path) => outcomes.some(([, it]) => it?.onDisk === path && it.zone === 'private'),
-      pathOf(given) {
-        const path = paths.get(given);
-        if (path === undefined) throw new Error(`${given} has not passed the gate.`);
-        return path;
-      },
+      pathOf,
     };
   }
 

@@ -12,6 +12,7 @@ import { ripgrepFolders } from '../../workspace/ripgrep.js';
 import { claimLayer, type Layer, reclaimLayers } from '../../workspace/sandbox/home/layers.js';
 import { JobPorts } from '../../workspace/sandbox/job-ports.js';
 import { outsideSockets } from '../../workspace/sandbox/linux/protections.js';
+import { movedVariables } from '../../workspace/sandbox/macos/moved-home.js';
 import { createSandbox, type Network, type Sandbox } from '../../workspace/sandbox/sandbox.js';
 import type { CurrentPolicy } from '../current-policy.js';
 import type { ProjectEnvironment } from '../environment.js';
@@ -149,6 +150,11 @@ export class LocalSandbox {
 
   async locate(absolute: string, isRunning: boolean): Promise<Located> {
     return locate(this.layout, (isRunning && (await this.os.rootPath())) || '', absolute);
+  }
+
+  /** On Linux the private folders are mounted at the usual paths. On macOS they have their own. */
+  folderVariables(): NodeJS.ProcessEnv {
+    return process.platform === 'darwin' ? movedVariables(this.layout, {}) : { TMPDIR: '/tmp' };
   }
 
   /** The paths outside git's folders that file tools may not change without approval. */

@@ -69,6 +69,14 @@ export class ProjectSandbox {
     return (await this.#open()).locate(absolute, (await this.#start()) !== undefined);
   }
 
+  /** The values that commands see for the variables which a path may start with. */
+  async folderVariables(): Promise<{ HOME: string; TMPDIR: string }> {
+    const { env, folders, outer } = this.#deps;
+    const sandbox = this.#isFull || outer ? undefined : await this.#start();
+    const { HOME, TMPDIR } = sandbox?.folderVariables() ?? env;
+    return { HOME: HOME || folders.userHome, TMPDIR: TMPDIR || '/tmp' };
+  }
+
   /**
    * The paths that commands cannot change without approval. File tools ask about the same paths.
    */
@@ -141,6 +149,15 @@ export class ProjectSandbox {
   /** Notices to add to a call's result. May first ask the user about reverted git hooks. */
   async news(reviewer: Reviewer): Promise<string[]> {
     return (await this.#opened?.news(reviewer)) ?? [];
+  }
+
+  get isHosted(): boolean {
+    return this.#deps.outer !== undefined;
+  }
+
+  /** Opens the sandbox's servers to this machine. Maps each port inside to its port outside. */
+  async publishPorts(): Promise<Map<number, number>> {
+    return (await this.#opened?.os.publishPorts()) ?? new Map();
   }
 
   /** Waits briefly for a new job to listen on a port. */

@@ -120,5 +120,6 @@ async function runSnippet(
     ...hooks,
     runId: call.runId,
     pathOf: (path) => path,
+    isLink: async () => false,
   });
 }

@@ -28,5 +28,6 @@ const DROPPED =
 
 export function commandEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(env).filter(([name]) => !DROPPED.test(name));
-  return { ...Object.fromEntries(kept), ...UNATTENDED };
+  // If it were unset, `$TMPDIR/a.txt` would be a file in the root folder.
+  return { ...Object.fromEntries(kept), TMPDIR: env.TMPDIR || '/tmp', ...UNATTENDED };
 }
