@@ -15,6 +15,8 @@ const SEPARATE_LIBRARIES = [
   '@earendil-works/pi-tui',
   '@clack/prompts',
   '@huggingface/hub',
+  '@mixmark-io/domino',
+  'html-encoding-sniffer',
   ...['http-proxy', 'parent-proxy', 'resolved-address-guard', 'macos-sandbox-utils'].map(
     (name) => `@anthropic-ai/sandbox-runtime/dist/sandbox/${name}.js`,
   ),

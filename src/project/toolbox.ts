@@ -16,9 +16,11 @@ import { listDirectoryTool } from './tools/list-directory.js';
 import { readFileTool } from './tools/read-file.js';
 import { searchTool } from './tools/search.js';
 import { useSkillTool } from './tools/use-skill.js';
+import { webFetchTool } from './tools/web-fetch.js';
 import { writeFileTool } from './tools/write-file.js';
+import type { WebDeps } from './web/request-page.js';
 
-interface Dependencies {
+interface Dependencies extends Pick<WebDeps, 'sandbox' | 'mask'> {
   commands: Commands;
   runCommand: ProjectTool;
   executeCode: ProjectTool;
@@ -30,10 +32,12 @@ export class Toolbox {
   readonly #environment: ProjectEnvironment;
   readonly #deps: Dependencies;
   readonly #useSkill: ProjectTool;
+  readonly #webFetch: ProjectTool;
 
   constructor(environment: ProjectEnvironment, deps: Dependencies) {
     this.#environment = environment;
     this.#deps = deps;
+    this.#webFetch = webFetchTool({ ...deps, env: environment.env });
     this.#useSkill = useSkillTool(environment, () => deps.commands.scratchFolder());
   }
 
@@ -47,11 +51,12 @@ export class Toolbox {
       editFileTool(place, versions),
       listDirectoryTool(environment),
       createDirectoryTool(place),
-      searchTool(environment),
+      searchTool(environment, this.#deps.mask),
       this.#deps.runCommand,
       diffFilesTool(place),
       gitDiffTool(environment),
       this.#deps.executeCode,
+      this.#webFetch,
     ];
   }
 
