@@ -29,7 +29,7 @@ const NAME = /^(\*\.(?=.*\.))?[a-z\d_-]+(\.[a-z\d_-]+)*$/;
  */
 export function problemWithHost(entry: string): string | undefined {
   const host = normalizeHost(entry);
-  if (NAME.test(host) || isIPv6(host)) return undefined;
+  if (NAME.test(host) || isIPv6(entry)) return undefined;
   const name = /^(?:\w+:\/\/)?(?:[^/@\s]*@)?([\w.-]+)(?:[:/]|$)/.exec(host)?.[1];
   const fix = name
     ? `Give only its name, "${name}"`

@@ -62,9 +62,8 @@ function convert(document: Document, url: URL): string {
   for (const pre of all(root, 'pre')) restoreLineBreaks(pre);
   markAnchor(document, url);
   const markdown = converter(base ?? url, url).turndown(root);
-  return title && !markdown.startsWith('#') && !root.querySelector('h1')
-    ? `# ${title}\n\n${markdown}`
-    : markdown;
+  const hasTitle = markdown.startsWith('#') || Boolean(root.querySelector('h1'));
+  return title && markdown && !hasTitle ? `# ${title}\n\n${markdown}` : markdown;
 }
 
 /** Puts `ANCHOR` before the first word from the target on, where it changes nothing else. */
