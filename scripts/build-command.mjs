@@ -15,6 +15,12 @@ const SEPARATE_LIBRARIES = [
   '@earendil-works/pi-tui',
   '@clack/prompts',
   '@huggingface/hub',
+  '@ai-sdk/amazon-bedrock',
+  '@aws-sdk/credential-provider-node',
+  '@smithy/core/config',
+  '@smithy/core/event-streams',
+  '@azure/identity',
+  'google-auth-library',
   '@mixmark-io/domino',
   'html-encoding-sniffer',
   ...['http-proxy', 'parent-proxy', 'resolved-address-guard', 'macos-sandbox-utils'].map(
