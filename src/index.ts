@@ -39,6 +39,8 @@ export { type AgentMessage, defineAgent } from './extensions/define-agent.js';
 export type { ActionBlockResult, Host, Job } from './extensions/host/host.js';
 export { type HostOptions, withHost } from './extensions/with-host.js';
 export type { McpServerConfig } from './mcp/server-config.js';
+export { configureModels, type ModelSettings } from './models/model-settings.js';
+export type { NamedModel, NamedProvider } from './models/provider.js';
 export { resolveModel } from './models/resolve-model.js';
 export { projectSettings } from './settings/project-settings.js';
 export { type LoadAgentOptions, loadAgent } from './threads/load-agent.js';

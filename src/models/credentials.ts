@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { TenonError } from '../core/errors.js';
 import { tenonHome } from '../system/tenon-home.js';
-import { PROVIDERS } from './providers.js';
+import { KEY_VARIABLES, PROVIDERS } from './providers.js';
 
 type Variables = Record<string, string | undefined>;
 
@@ -42,11 +42,19 @@ export function withCredentials(
     const ownUrl = env[urlVariable]?.trim();
     const hasOwnKey = keyVariables.some((variable) => env[variable]?.trim());
     const isOwn = hasOwnKey && (ownUrl || !selfHosted);
-    if (!entry || isOwn || (ownUrl && ownUrl !== entry.url)) return [];
+    const [keyVariable] = keyVariables;
+    if (!entry || !keyVariable || isOwn || (ownUrl && ownUrl !== entry.url)) return [];
     return [
-      [keyVariables[0], entry.key],
+      [keyVariable, entry.key],
       [urlVariable, entry.url],
     ];
   });
   return { ...env, ...Object.fromEntries(added) };
+}
+
+/** The variables for testing credentials that were just entered, in place of any that `env` has. */
+export function withNewCredentials(env: Variables, entered: Credentials): Variables {
+  const replaced = [...KEY_VARIABLES, 'OPENAI_COMPATIBLE_BASE_URL'];
+  const others = Object.entries(env).filter(([name]) => !replaced.includes(name));
+  return withCredentials(Object.fromEntries(others), entered);
 }

@@ -34,18 +34,18 @@ export async function discover(
     return response.status === 200 ? schema.safeParse(answer).data : undefined;
   };
   const tolerant: FetchJson = (...args) => fetchJson(...args).catch(() => undefined);
-  const facts = await SOURCES[provider](tolerant, endpoint);
+  const facts = (await SOURCES[provider]?.(tolerant, endpoint)) ?? {};
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
-const SOURCES: Record<
-  ProviderName,
-  (fetchJson: FetchJson, endpoint: Endpoint) => Promise<ModelFacts>
+/** The clouds do not say what their models can do. */
+const SOURCES: Partial<
+  Record<ProviderName, (fetchJson: FetchJson, endpoint: Endpoint) => Promise<ModelFacts>>
 > = {
   anthropic: fromAnthropic,
   // OpenAI's model list has no context windows, but another server at OPENAI_BASE_URL may list them.
   openai: async (fetchJson, endpoint) =>
-    endpoint.env.OPENAI_BASE_URL ? fromList(fetchJson, endpoint) : {},
+    endpoint.baseUrl.startsWith('https://api.openai.com/') ? {} : fromList(fetchJson, endpoint),
   google: fromGemini,
   openrouter: fromList,
   'openai-compatible': fromCompatible,

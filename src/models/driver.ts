@@ -6,12 +6,32 @@ import type {
 } from '@ai-sdk/provider';
 import type { AssistantMessage, ReasoningPart } from '../core/messages.js';
 import type { Effort } from '../core/model.js';
+import type { HttpResponse } from '../system/http.js';
 import type { ModelFacts } from './facts.js';
 
 export type StreamPart = LanguageModelV3StreamPart;
 
 export type ProviderName =
-  'anthropic' | 'openai' | 'google' | 'openrouter' | 'openai-compatible' | 'ollama';
+  | 'anthropic'
+  | 'openai'
+  | 'google'
+  | 'openrouter'
+  | 'openai-compatible'
+  | 'ollama'
+  | 'bedrock'
+  | 'vertex'
+  | 'azure';
+
+export interface WireRequest {
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+  /** The caller's deadlines abort this signal. The request has no timeout of its own. */
+  signal?: AbortSignal;
+}
+
+/** Sends a request to a model. Throws a `Failure` if the status is not a success. */
+export type Transport = (request: WireRequest) => Promise<HttpResponse>;
 
 /** Where one model is served. */
 export interface Endpoint {
@@ -28,6 +48,10 @@ export interface Endpoint {
    * place of any credentials that a package has set, so a driver need not.
    */
   headers: Record<string, string>;
+  /** Whether to get credentials from the user's cloud account, for want of a key. */
+  signsIn?: boolean;
+  /** Carries the requests in place of a plain POST. It turns a vendor's request into a cloud's. */
+  transport?: Transport;
   /** Whether to offer the model its provider's own web search. */
   webSearch?: boolean;
   /** The variables that are set, trimmed. */

@@ -12,7 +12,8 @@ export function findModel(written: string, usual: () => Model): Model {
   const name = normalizeModelName(written.trim());
   const own = ifSetUp(usual);
   // Prefer the user's own model: it has their context window, and may be served under a bare id.
-  if (own && (own.id === name || own.id.endsWith(`/${name}`))) return withoutFallbacks(own);
+  if (own && (own.id === name || own.id.endsWith(`/${name}`) || own.like === name))
+    return withoutFallbacks(own);
   return resolveModel(name);
 }
 

@@ -4,8 +4,12 @@ import { readText } from '../system/http-body.js';
 import { listedIds, makerOf } from './catalogue.js';
 import { withCredentials } from './credentials.js';
 import type { Endpoint } from './driver.js';
+import { endpointOf } from './endpoint.js';
 import { tryParse } from './json-text.js';
-import { endpointOf, isSetUp, PROVIDERS, type Provider } from './providers.js';
+import { modelSettings } from './model-settings.js';
+import { allProviders } from './named-providers.js';
+import type { Provider } from './provider.js';
+import { isSetUp } from './providers.js';
 import { withoutBlanks } from './resolve-model.js';
 
 const ANSWER_MS = 2_000;
@@ -17,22 +21,34 @@ const modelList = z.union([
     .transform((it) => it.data.map(({ id }) => id)),
   z
     .object({ models: z.array(z.object({ name: z.string() })) })
-    .transform((it) => it.models.map(({ name }) => name)),
+    .transform((it) => it.models.map(({ name }) => name.replace(/^models\//, ''))),
 ]);
 
 /** The models of each provider that is set up, or that `current` belongs to, as `provider/id`. */
 export async function findUsableModels(current: string): Promise<string[]> {
   const env = withoutBlanks(withCredentials(process.env));
-  const used = PROVIDERS.filter((it) => isSetUp(it, env) || current.startsWith(`${it.name}/`));
+  const used = allProviders(modelSettings().providers).filter(
+    (it) => isSetUp(it, env) || current.startsWith(`${it.name}/`),
+  );
   const lists = used.map(async (provider) => {
-    const ids = provider.selfHosted ? await servedModels(provider, env) : hostedModels(provider);
+    const ids = await modelsOf(provider, env);
     return (ids ?? []).map((id) => `${provider.name}/${id}`);
   });
   return (await Promise.all(lists)).flat();
 }
 
+async function modelsOf(provider: Provider, env: Endpoint['env']): Promise<string[] | undefined> {
+  const { api, config, cloud } = provider;
+  if (config?.models) return Object.keys(config.models);
+  // Only a cloud's account knows which models it has enabled or deployed.
+  if (cloud) return [];
+  return provider.selfHosted || config?.url
+    ? servedModels(provider, env)
+    : hostedModels(api, provider.defaultModel);
+}
+
 /** The provider's default model, followed by its models in the catalogue. */
-function hostedModels({ name, defaultModel }: Provider): string[] {
+function hostedModels(name: string, defaultModel: string): string[] {
   const listed = listedIds().filter((id) => makerOf(id) === name);
   return [...new Set([defaultModel, ...listed.toReversed()])];
 }
@@ -44,7 +60,7 @@ export async function servedModels(
 ): Promise<string[] | undefined> {
   try {
     const endpoint = endpointOf(provider, '', env);
-    const path = provider.name === 'ollama' ? 'api/tags' : 'models';
+    const path = provider.api === 'ollama' ? 'api/tags' : 'models';
     const { headers } = endpoint;
     const signal = AbortSignal.timeout(ANSWER_MS);
     const { body } = await send(`${endpoint.baseUrl}/${path}`, { env, headers, signal });

@@ -4,7 +4,8 @@ import { environmentFor } from '../../test/support/model-server.js';
 import { serve, talkTo } from '../../test/support/wire/connect.js';
 import { textOf } from '../core/messages.js';
 import { listedFacts } from './catalogue.js';
-import { endpointOf, KEY_VARIABLES, PROVIDERS } from './providers.js';
+import { endpointOf } from './endpoint.js';
+import { KEY_VARIABLES, PROVIDERS } from './providers.js';
 import { resolveModel } from './resolve-model.js';
 
 const KEYS = { ANTHROPIC_API_KEY: 'a', OPENAI_API_KEY: 'o', GEMINI_API_KEY: 'g' };

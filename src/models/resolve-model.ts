@@ -5,22 +5,29 @@ import { adviceFor } from './advice.js';
 import { listedFacts, listedIds, makerOf } from './catalogue.js';
 import { withCredentials } from './credentials.js';
 import type { Endpoint } from './driver.js';
+import { endpointOf, secretsOf } from './endpoint.js';
 import { withFallbacks } from './fallbacks.js';
 import { HOSTED_LIMITS, type Limits, SELF_HOSTED_LIMITS } from './limits.js';
+import { loadDriver } from './load-driver.js';
 import { isLocal } from './local/choice.js';
 import { localModel } from './local/local-model.js';
+import { type ModelSettings, modelSettings } from './model-settings.js';
+import { allProviders, ownFacts, parseProviders } from './named-providers.js';
+import type { Provider } from './provider.js';
 import { ProviderModel } from './provider-model.js';
-import { endpointOf, isSetUp, missingFor, PROVIDERS, type Provider } from './providers.js';
+import { isSetUp, missingFor } from './providers.js';
 
-interface ResolveOptions {
-  /** The only source of keys, addresses and proxies. By default, `process.env` and the stored keys. */
+/** `providers` and `webSearch` default to what `configureModels` has set. */
+interface ResolveOptions extends ModelSettings {
+  /**
+   * The source of keys, addresses and proxies. By default, `process.env` and the stored keys. A
+   * cloud's own library, which signs in when there is no key, always reads `process.env`.
+   */
   env?: Record<string, string | undefined>;
   /** Overrides what the server and the catalogue say. */
   contextWindow?: number;
   /** Overrides deadlines, delays and caps. */
   limits?: Partial<Limits>;
-  /** Offers a model its provider's own web search, where there is one. */
-  webSearch?: boolean;
 }
 
 const NO_MODEL = `No model is set up. Run \`tenon setup\`, or set one of these and run again:
@@ -28,6 +35,8 @@ const NO_MODEL = `No model is set up. Run \`tenon setup\`, or set one of these a
   export OPENAI_API_KEY=...
   export GEMINI_API_KEY=...
   export OPENROUTER_API_KEY=...
+For Amazon Bedrock, Google Vertex AI or Azure OpenAI, with the account that you are signed in to:
+  export TENON_MODEL=bedrock/ID    # or vertex/ID, or azure/DEPLOYMENT
 For a small model on this machine, with no key (it downloads 2.5 GB):
   export TENON_MODEL=local
 For a model in Ollama (\`ollama list\` shows yours):
@@ -41,10 +50,13 @@ For llama.cpp, LM Studio, vLLM or another OpenAI-compatible server:
  */
 export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {}): Model {
   const env = withoutBlanks(options.env ?? withCredentials(process.env));
+  const defaults = modelSettings();
+  const { providers: named, webSearch = defaults.webSearch } = options;
+  const providers = allProviders(named ? parseProviders(named) : defaults.providers);
   const models: Model[] = [];
   const unusable: string[] = [];
 
-  for (const entry of entriesOf(choice, env)) {
+  for (const entry of entriesOf(choice, providers, env)) {
     if (typeof entry !== 'string') {
       models.push(fromObject(entry, options));
       continue;
@@ -54,11 +66,11 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
       models.push(localModel(entry, env, limits, options.contextWindow));
       continue;
     }
-    const { provider, id } = parseName(entry);
+    const { provider, id } = parseName(entry, providers);
     const missing = missingFor(provider, env);
     if (missing) unusable.push(`${provider.name}/${id} needs ${missing}.`);
     else {
-      const endpoint = { ...endpointOf(provider, id, env), webSearch: options.webSearch };
+      const endpoint = { ...endpointOf(provider, id, env), webSearch };
       models.push(fromEndpoint(provider, endpoint, options));
     }
   }
@@ -71,7 +83,7 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
 /** Whether there is a provider to use when no model is named. */
 export function isAnySetUp(): boolean {
   const env = withoutBlanks(withCredentials(process.env));
-  return PROVIDERS.some((provider) => isSetUp(provider, env));
+  return allProviders(modelSettings().providers).some((provider) => isSetUp(provider, env));
 }
 
 /** Values are often pasted with spaces, or come from a file with CRLF endings. */
@@ -82,6 +94,7 @@ export function withoutBlanks(env: Record<string, string | undefined>): Record<s
 
 function entriesOf(
   choice: ModelChoice | undefined,
+  providers: Provider[],
   env: Endpoint['env'],
 ): (string | Model | AiSdkModel)[] {
   const entries = [choice ?? env.TENON_MODEL ?? []]
@@ -91,16 +104,16 @@ function entriesOf(
     )
     .filter((entry) => entry !== '');
   if (entries.length > 0) return entries;
-  if (choice !== undefined) return entriesOf(undefined, env);
-  const provider = PROVIDERS.find((each) => isSetUp(each, env));
+  if (choice !== undefined) return entriesOf(undefined, providers, env);
+  const provider = providers.find((each) => isSetUp(each, env));
   if (!provider) throw new TenonError('usage', NO_MODEL);
   return [`${provider.name}/${provider.defaultModel}`];
 }
 
-function parseName(name: string): { provider: Provider; id: string } {
+function parseName(name: string, providers: Provider[]): { provider: Provider; id: string } {
   const maker = name.includes('/') ? undefined : makerOf(name);
   const [prefix = '', ...rest] = maker ? [maker, name] : name.split('/');
-  const provider = PROVIDERS.find((each) => each.name === prefix);
+  const provider = providers.find((each) => each.name === prefix);
   const id = rest.join('/');
   if (provider && id) return { provider, id };
 
@@ -108,7 +121,7 @@ function parseName(name: string): { provider: Provider; id: string } {
     const example = `${prefix}/${provider.defaultModel}`;
     throw new TenonError('usage', `"${name}" names no model. Add its id, as in ${example}.`);
   }
-  const names = [...PROVIDERS.map((each) => each.name), 'local'];
+  const names = [...providers.map((each) => each.name), 'local'];
   const form = `Write a model as PROVIDER/ID. The providers are ${names.join(', ')}.`;
   // For "claude/…" or "gemini/…", suggest the vendor of that family.
   const guess = id
@@ -124,18 +137,27 @@ function nearest(word: string, known: string[]): string | undefined {
 }
 
 function fromEndpoint(provider: Provider, endpoint: Endpoint, options: ResolveOptions): Model {
-  const { name, selfHosted } = provider;
+  const { name, api, config } = provider;
+  const { modelId, like } = endpoint;
+  const own = ownFacts(config?.models?.[modelId]);
+  const listed = { ...listedFacts(api, like ?? modelId), ...own };
+  // A server that offers Claude, GPT or Gemini is a gateway, wherever it runs.
+  const selfHosted = provider.selfHosted && !listed.listedAs;
   return new ProviderModel({
-    id: `${name}/${endpoint.modelId}`,
+    id: `${name}/${modelId}`,
+    like,
     selfHosted,
-    window: options.contextWindow,
+    window: options.contextWindow ?? own.window,
     limits: { ...(selfHosted ? SELF_HOSTED_LIMITS : HOSTED_LIMITS), ...options.limits },
-    listed: listedFacts(name, endpoint.like ?? endpoint.modelId),
-    load: async () => (await provider.load()).createDriver(endpoint),
-    discover: async (signal) => (await import('./discovery.js')).discover(name, endpoint, signal),
+    listed,
+    load: () => loadDriver(api, endpoint),
+    async discover(signal) {
+      const { discover } = await import('./discovery.js');
+      return { ...(await discover(api, endpoint, signal)), ...own };
+    },
     // Each request tells Ollama which window to allocate.
-    discoversFirst: name === 'ollama',
-    secrets: provider.keyVariables.flatMap((variable) => endpoint.env[variable] ?? []),
+    discoversFirst: api === 'ollama',
+    secrets: secretsOf(provider, endpoint),
     advise: (failure) => adviceFor(failure, provider, endpoint),
   });
 }
@@ -145,7 +167,7 @@ function fromObject(model: Model | AiSdkModel, options: ResolveOptions): Model {
   if (isModel(model)) {
     if (window === undefined) return model;
     const generate = model.generate.bind(model);
-    return { id: model.id, contextWindow: async () => window, generate };
+    return { id: model.id, like: model.like, contextWindow: async () => window, generate };
   }
   if (model?.specificationVersion !== 'v3') {
     const accepted = 'a name, a Model, or an AI SDK language model of specification v3';

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { TenonError } from '../core/errors.js';
 import type { Trust } from '../project/definitions/code-trust.js';
 import { realPath } from '../workspace/paths.js';
 import { decideTrust, type TrustOptions } from './decide-trust.js';
@@ -44,6 +45,7 @@ export async function loadSettings(sources: Sources): Promise<LoadedSettings> {
   const user = await readSettings(home);
   const isUsersFolder = folder === home || folder === roots.home;
   const project = isUsersFolder ? {} : await readSettings(folder);
+  assertOwnOnly(project, settingsFile(folder), settingsFile(home));
   const mcpJsonServers = await readMcpJson(root, warn);
   const environment = { model: parseModels(process.env.TENON_MODEL) };
 
@@ -86,4 +88,12 @@ export async function loadSettings(sources: Sources): Promise<LoadedSettings> {
   };
   const untrusted = Object.fromEntries(Object.entries(ignored).filter(([, it]) => !it.disabled));
   return { settings, layers, trust, untrusted };
+}
+
+/** Not even a trusted project may say where the user's keys and code are sent. */
+function assertOwnOnly({ providers, webSearch }: Settings, file: string, ownFile: string): void {
+  const key = (providers && 'providers') || (webSearch && 'webSearch');
+  if (!key) return;
+  const why = 'it decides where your data is sent and what you pay for';
+  throw new TenonError('usage', `${file} may not set ${key}, since ${why}. Move it to ${ownFile}.`);
 }

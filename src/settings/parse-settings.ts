@@ -6,6 +6,7 @@ import { messageOf, TenonError } from '../core/errors.js';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import { describeIssues } from '../core/schema.js';
+import { parseProviders } from '../models/named-providers.js';
 import {
   problemWithRule,
   problemWithUnrecordedPath,
@@ -24,6 +25,8 @@ const schema = z.object({
   model: z
     .union([z.string().transform(parseModels), texts.min(1)])
     .describe('a model such as anthropic/claude-sonnet-5-6, or a list of them'),
+  providers: z.record(z.string(), z.unknown()).describe('providers by name, each with an api'),
+  webSearch: z.boolean().describe('true or false'),
   effort: z.enum(EFFORTS).describe(`one of ${EFFORTS.join(', ')}`),
   permissions: z.enum(PERMISSIONS).describe(`one of ${PERMISSIONS.join(', ')}`),
   allow: rules.pipe(texts).describe(RULES),
@@ -100,10 +103,13 @@ function parseValue(key: Key, value: unknown): Settings {
   const field = schema.shape[key];
   const parsed = field.safeParse(value);
   if (!parsed.success) {
+    // A provider's headers may hold a secret.
+    if (key === 'providers') throw new Error(`${key} must be ${field.description}.`);
     const isQuoted = typeof value === 'string' && field.safeParse(Number(value)).success;
     const given = isQuoted ? 'Remove the quotes' : `It is ${preview(JSON.stringify(value), 60)}`;
     throw new Error(`${key} must be ${field.description}. ${given}.`);
   }
+  if (key === 'providers') return { providers: parseProviders(value as object) };
   if (key === 'mcpServers') return { mcpServers: parseServers(value as object) };
   const settings: Settings = { [key]: parsed.data };
   const problems =

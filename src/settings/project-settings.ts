@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
+import { singleNames } from '../extensions/agents/model-origin.js';
+import { allProviders, secretVariablesOf } from '../models/named-providers.js';
 import { tenonHome } from '../system/tenon-home.js';
 import type { ProjectOptions } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
 import { saveGrant } from './grants.js';
 import type { LoadedSettings } from './load-settings.js';
+import type { Settings } from './settings.js';
 
 /**
  * Returns the options that the `tenon` command would pass to `openProject`: rules, MCP servers and
@@ -28,5 +31,27 @@ export function toProjectOptions(
   const { checks, checkTimeout, codeRunner, mcpServers } = settings;
   const policy = { permissions, allow, deny, hosts, passEnv, dirs, noUndo };
   const save: ProjectOptions['saveGrant'] = (grant) => saveGrant(tenonHome(), root, grant);
-  return { cwd, ...policy, checks, checkTimeout, codeRunner, mcpServers, trust, saveGrant: save };
+  const hideEnv = secretVariablesFor(settings);
+  return {
+    cwd,
+    ...policy,
+    hideEnv,
+    checks,
+    checkTimeout,
+    codeRunner,
+    mcpServers,
+    trust,
+    saveGrant: save,
+  };
+}
+
+/**
+ * The named providers' secrets, and the account of each cloud that serves the model. Programs such
+ * as `aws` use that account too, so `passEnv` can give it back.
+ */
+function secretVariablesFor({ providers, model = [], passEnv = [] }: Settings): string[] {
+  const accounts = allProviders(providers)
+    .filter(({ name }) => singleNames(model).some((it) => it.startsWith(`${name}/`)))
+    .flatMap(({ cloud }) => cloud?.accountSecrets ?? []);
+  return [...secretVariablesOf(providers), ...accounts.filter((it) => !passEnv.includes(it))];
 }

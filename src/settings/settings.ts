@@ -2,11 +2,16 @@ import type { Effort } from '../core/model.js';
 import { PERMISSIONS, type Permissions } from '../core/permissions.js';
 import { singleNames } from '../extensions/agents/model-origin.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
+import type { NamedProviders } from '../models/provider.js';
 
 /** The settings of a `config.yaml`, or of the flags. */
 export type Settings = {
   /** One model, or fallbacks in order. */
   model?: string[];
+  /** Services by name, such as a company's gateway. */
+  providers?: NamedProviders;
+  /** Offers a model its provider's own web search. */
+  webSearch?: boolean;
   effort?: Effort;
   permissions?: Permissions;
   allow?: string[];

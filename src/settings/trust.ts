@@ -19,7 +19,7 @@ type Fingerprints = z.infer<typeof fingerprints>;
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
   const { maxCost = Number.POSITIVE_INFINITY, maxSteps = DEFAULT_MAX_STEPS } = user;
   const isNew = (model: string): boolean =>
-    !singleNames(user.model ?? defaultModels())
+    !singleNames(user.model ?? defaultModels(user))
       .map(originOf)
       .includes(originOf(model));
   const widens = {
@@ -57,9 +57,9 @@ export function trustCode(home: string, root: string, code: Fingerprints): Promi
   return TRUSTED_CODE.update(home, root, (saved) => ({ ...saved, ...code }));
 }
 
-function defaultModels(): string[] {
+function defaultModels({ providers }: Settings): string[] {
   try {
-    return [resolveModel().id];
+    return [resolveModel(undefined, { providers }).id];
   } catch {
     return [];
   }

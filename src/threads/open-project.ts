@@ -1,7 +1,7 @@
 import type { Grant } from '../core/approval.js';
 import { TenonError } from '../core/errors.js';
 import type { McpServerConfig } from '../mcp/server-config.js';
-import { KEY_VARIABLES } from '../models/providers.js';
+import { providerSecrets } from '../models/model-settings.js';
 import type { Trust } from '../project/definitions/code-trust.js';
 import { type LocalProject, localProject } from '../project/local-project.js';
 import type { Policy } from '../project/policy.js';
@@ -22,10 +22,11 @@ export interface ProjectOptions extends Partial<Policy> {
   mcpServers?: Readonly<Record<string, McpServerConfig>>;
   /** `true` lets the code in the project's `.tenon` run. `projectSettings` gives what the user trusts. */
   trust?: Trust | boolean;
+  /** Variables that no command or MCP server inherits, besides the providers' keys. */
+  hideEnv?: readonly string[];
 }
 
 const SECRETS = [
-  ...KEY_VARIABLES,
   'RIZA_API_KEY',
   'TENON_API_KEY',
   'TENON_SECRET_KEY',
@@ -45,7 +46,7 @@ export function openProject(options: ProjectOptions = {}): LocalProject {
     cwd,
     home: tenonHome(),
     policy: { permissions, allow, deny, hosts, passEnv, dirs, noUndo },
-    env: withoutKeys(process.env),
+    env: withoutKeys(process.env, options.hideEnv),
     checks: options.checks,
     checkTimeout: options.checkTimeout,
     saveGrant: options.saveGrant,
@@ -56,8 +57,12 @@ export function openProject(options: ProjectOptions = {}): LocalProject {
 }
 
 /** @internal */
-export function withoutKeys(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !SECRETS.includes(name)));
+export function withoutKeys(
+  env: NodeJS.ProcessEnv,
+  others: readonly string[] = [],
+): NodeJS.ProcessEnv {
+  const secrets = [...providerSecrets(), ...SECRETS, ...others];
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !secrets.includes(name)));
 }
 
 function rizaAccount(): { apiKey: string; baseUrl?: string } {

@@ -86,7 +86,8 @@ export async function startModelServer(
     const api = APIS.find((name) => WIRES[name].path.test(path));
     if (!api) {
       lookups.push(path);
-      const route = typeof routes[path] === 'function' ? await routes[path]() : routes[path];
+      const route =
+        typeof routes[path] === 'function' ? await routes[path](incoming) : routes[path];
       return sendJson(response, route ? 200 : 404, route ?? { error: 'not found' });
     }
     const request = requestOf(api, path, json, incoming.headers);

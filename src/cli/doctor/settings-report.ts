@@ -6,6 +6,8 @@ import type { Line } from '../output/terminal.js';
 /** How to display each setting when no source sets it. */
 const DEFAULTS: Record<keyof Settings, string> = {
   model: 'the first provider that is set up',
+  providers: 'none',
+  webSearch: 'false',
   effort: "the model's own",
   permissions: 'workspace',
   allow: 'none',
@@ -31,8 +33,11 @@ export function describeSettings(layers: readonly SettingsLayer[]): Line[] {
   return (Object.keys(DEFAULTS) as (keyof Settings)[]).flatMap((key): Line[] => {
     const stated = layers.flatMap(({ source, settings }) => {
       const value = settings[key];
-      // An MCP server's configuration may hold tokens, so only its name is shown.
-      const words = key === 'mcpServers' ? Object.keys(value ?? {}) : [value ?? []].flat();
+      // The configuration of an MCP server or a provider may hold tokens, so only its name is shown.
+      const words =
+        key === 'mcpServers' || key === 'providers'
+          ? Object.keys(value ?? {})
+          : [value ?? []].flat();
       const isStated = words.length > 0 || (key === 'checks' && value !== undefined);
       return isStated ? `${words.join(', ') || 'none'}  (${source})` : [];
     });

@@ -2,7 +2,7 @@
 import { homedir, userInfo } from 'node:os';
 import { email as emailSchema, name as nameSchema } from '../../api/schemas.js';
 import { messageOf, TenonError } from '../../core/errors.js';
-import { readCredentials, withCredentials } from '../../models/credentials.js';
+import { readCredentials, withNewCredentials } from '../../models/credentials.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import { readDefinitions } from '../../project/definitions/definitions.js';
@@ -15,7 +15,6 @@ import type { Personal } from '../../server/personal.js';
 import type { LoadedSettings } from '../../settings/load-settings.js';
 import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { tenonHome } from '../../system/tenon-home.js';
-import { withoutKeys } from '../../threads/open-project.js';
 import { realPath, withHome } from '../../workspace/paths.js';
 import { probeModel, TEST_LIMITS } from '../probe-model.js';
 
@@ -40,18 +39,18 @@ export function personalFor(
     path,
     definitions: () => readDefinitions({ root, home: tenonHome() }, trust),
     async chooseModel({ model, key }) {
-      const provider = PROVIDERS.find(({ name }) => model.startsWith(`${name}/`));
+      const provider = PROVIDERS.find(({ name, cloud }) => !cloud && model.startsWith(`${name}/`));
       if (key && !provider)
         throw new TenonError(
           'usage',
-          'With a key, name the provider too, as in anthropic/claude-sonnet-5-6.',
+          'With a key, name the provider too, as in anthropic/claude-sonnet-5-6. Clouds and named providers take their keys from the environment.',
         );
       // The key is stored with the provider's current URL.
       const url =
         provider &&
         (process.env[provider.urlVariable]?.trim() || readCredentials()[provider.name]?.url);
       const credentials = key && provider && { [provider.name]: { key, url } };
-      const env = credentials ? withCredentials(withoutKeys(process.env), credentials) : undefined;
+      const env = credentials ? withNewCredentials(process.env, credentials) : undefined;
       await probeModel(resolveModel(model, { env, limits: TEST_LIMITS }), {
         signal: AbortSignal.timeout(TEST_MS),
         onEvent() {},

@@ -1,5 +1,6 @@
 // `tenon serve`, `tenon worker` and `tenon move-to-postgres`. They read the user's own settings, and none of the folder that they are started in.
 import { TenonError } from '../../core/errors.js';
+import { configureModels } from '../../models/model-settings.js';
 import type { WorkerOptions } from '../../server/start-process.js';
 import { startServer } from '../../server/start-server.js';
 import { startWorker } from '../../server/start-worker.js';
@@ -59,6 +60,7 @@ function requiredDatabaseUrl(): string {
 
 async function optionsFrom(flags: ServeFlags): Promise<WorkerOptions> {
   const settings = await readSettings(tenonHome());
+  configureModels(settings);
   return {
     host: flags.host,
     port: flags.port,

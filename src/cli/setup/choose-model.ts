@@ -6,7 +6,9 @@ import { PROVIDERS } from '../../models/providers.js';
 import { askSecret, askText, type Option, printStatus, select } from '../prompts.js';
 import { findSources, type ModelSource, serverAt } from './find-models.js';
 
-const VENDORS = PROVIDERS.flatMap((value) => (value.title ? { value, label: value.title } : []));
+const OFFERED = PROVIDERS.flatMap((value) => (value.title ? { value, label: value.title } : []));
+const VENDORS = OFFERED.filter(({ value }) => !value.cloud);
+const CLOUDS = OFFERED.filter(({ value }) => value.cloud);
 
 export interface ChosenModel {
   model: string;
@@ -54,6 +56,11 @@ export async function chooseModel(): Promise<ChosenModel | undefined> {
       hint: `${local.title}; good for questions and small edits`,
       value: async () => ({ model: 'local' }),
     },
+    {
+      label: 'A cloud account that you are signed in to',
+      hint: CLOUDS.map(({ label }) => label).join(', '),
+      value: inCloud,
+    },
   ];
   return (await select('Where is your model?', pickers))();
 }
@@ -82,6 +89,13 @@ async function withNewKey(): Promise<ChosenModel | undefined> {
   return key
     ? { model: `${name}/${defaultModel}`, credentials: { [name]: { key, url } } }
     : undefined;
+}
+
+/** Nothing is stored but the model's name, since the cloud's own tools keep the credentials. */
+async function inCloud(): Promise<ChosenModel> {
+  const { name, defaultModel } = await select('Which cloud?', CLOUDS);
+  const message = name === 'azure' ? "The deployment's name" : "The model's id";
+  return { model: `${name}/${await askText({ message, defaultValue: defaultModel })}` };
 }
 
 async function onNewServer(): Promise<ChosenModel | undefined> {

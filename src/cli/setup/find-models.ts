@@ -1,6 +1,8 @@
 import type { Credentials } from '../../models/credentials.js';
 import { servedModels } from '../../models/find-models.js';
-import { keyVariableOf, PROVIDERS, providerNamed } from '../../models/providers.js';
+import { modelSettings } from '../../models/model-settings.js';
+import { allProviders } from '../../models/named-providers.js';
+import { isSetUp, keyVariableOf, PROVIDERS, providerNamed } from '../../models/providers.js';
 import { withoutBlanks } from '../../models/resolve-model.js';
 import { withoutKeys } from '../../threads/open-project.js';
 
@@ -26,7 +28,7 @@ export interface ModelSource {
 export async function findSources(variables: NodeJS.ProcessEnv): Promise<ModelSource[]> {
   const env = withoutBlanks(variables);
   const keys = PROVIDERS.flatMap((provider): ModelSource[] => {
-    const variable = !provider.selfHosted && keyVariableOf(provider, env);
+    const variable = !provider.selfHosted && !provider.cloud && keyVariableOf(provider, env);
     if (!variable) return [];
     const { name, title = name, defaultModel } = provider;
     const where =
@@ -40,6 +42,12 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<ModelSo
       },
     ];
   });
+  const named = allProviders(modelSettings().providers).flatMap((provider): ModelSource[] => {
+    const { name, config } = provider;
+    if (!config || !isSetUp(provider, env)) return [];
+    const models = Object.keys(config.models ?? {}).map((id) => `${name}/${id}`);
+    return [{ kind: 'server', title: name, where: 'from your settings', models }];
+  });
   const own = env.OPENAI_COMPATIBLE_BASE_URL;
   const servers = await Promise.all([
     listModels('Ollama', 'ollama', env, env.OLLAMA_HOST ?? '127.0.0.1:11434'),
@@ -49,7 +57,7 @@ export async function findSources(variables: NodeJS.ProcessEnv): Promise<ModelSo
       serverAt(title, { url }, withoutKeys(env)),
     ),
   ]);
-  return [...keys, ...servers.flat()];
+  return [...keys, ...named, ...servers.flat()];
 }
 
 /** Probes `url` for an OpenAI-compatible server. Returns an empty list if none responds. */

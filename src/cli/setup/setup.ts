@@ -1,13 +1,13 @@
 import { codeOf, messageOf, TenonError } from '../../core/errors.js';
 import type { ModelEvent } from '../../core/model.js';
 import { describeActivity } from '../../core/view/describe.js';
-import { credentialsFile, readCredentials, withCredentials } from '../../models/credentials.js';
+import { credentialsFile, readCredentials, withNewCredentials } from '../../models/credentials.js';
+import { configureModels } from '../../models/model-settings.js';
 import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import { saveCredentials, saveSetting } from '../../settings/save-settings.js';
 import { readSettings, settingsFile } from '../../settings/settings-file.js';
 import { tenonHome } from '../../system/tenon-home.js';
-import { withoutKeys } from '../../threads/open-project.js';
 import type { Place } from '../../workspace/paths.js';
 import { probeModel, TEST_LIMITS } from '../probe-model.js';
 import { canAsk, confirm, printBanner, printStatus } from '../prompts.js';
@@ -24,11 +24,11 @@ import { setUpSandbox } from './sandbox.js';
  */
 export async function setUp(place: Place): Promise<string> {
   if (!canAsk()) {
-    const fix = 'In a script, set TENON_MODEL and a key. See docs/models.md.';
+    const fix = 'In a script, set TENON_MODEL and a key. See docs/providers.md.';
     throw new TenonError('usage', `Setup needs a terminal. ${fix}`);
   }
   // Fail on an invalid settings file before the user pastes a key, since saving would fail later.
-  await readSettings(tenonHome());
+  configureModels(await readSettings(tenonHome()));
   return runWizard(place).catch((error) => {
     if (codeOf(error) !== 'stopped') throw error;
     throw new TenonError('stopped', 'Setup was left. To go on: tenon setup');
@@ -63,10 +63,7 @@ async function mayReplace({ credentials = {} }: ChosenModel): Promise<boolean> {
 
 async function passesTest({ model, credentials }: ChosenModel): Promise<boolean> {
   try {
-    // Test the credentials that were just entered, ignoring any that the environment has for the
-    // provider.
-    const others = { ...withoutKeys(process.env), OPENAI_COMPATIBLE_BASE_URL: undefined };
-    const env = credentials ? withCredentials(others, credentials) : undefined;
+    const env = credentials && withNewCredentials(process.env, credentials);
     printStatus('success', `${await Screen.use((screen) => watchTest(screen, model, env))}.`);
     return true;
   } catch (error) {

@@ -25,12 +25,10 @@ const OPTIONAL = [
 ];
 
 export function createDriver(endpoint: Endpoint): Driver {
-  const { modelId, like, baseUrl, key, env } = endpoint;
+  const { modelId, like, baseUrl, key } = endpoint;
   const model = createOpenAI({
     baseURL: baseUrl,
     apiKey: key,
-    organization: env.OPENAI_ORG_ID,
-    project: env.OPENAI_PROJECT_ID,
     fetch: withOptionalFields(eventStreamFetch(endpoint), OPTIONAL),
   }).responses(like ?? modelId);
 

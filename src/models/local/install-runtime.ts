@@ -6,7 +6,7 @@ import { preview } from '../../core/clip.js';
 import { sizeInWords } from '../../core/wording.js';
 import { runProgram } from '../../system/process-run.js';
 import { cleanUpAtExit } from '../../system/process-watchdog.js';
-import { KEY_VARIABLES } from '../providers.js';
+import { providerSecrets } from '../model-settings.js';
 import type { Environment } from './choice.js';
 import { withFolderLock } from './folder-lock.js';
 import { hasRuntime, RUNTIME_VERSION, runtimeFolder } from './folders.js';
@@ -14,7 +14,6 @@ import type { Progress } from './progress.js';
 import { RUNTIME_DOWNLOAD_BYTES } from './status.js';
 
 const INSTALL_MS = 15 * 60_000;
-const SECRETS = [...KEY_VARIABLES, 'HF_TOKEN'];
 
 const BUILDS: Record<string, string> = {
   'darwin-arm64': 'mac-arm64-metal',
@@ -67,7 +66,9 @@ async function installInto(folder: string, env: Environment, signal: AbortSignal
   await writeFile(join(folder, 'package.json'), JSON.stringify({ private: true, dependencies }));
   const { code, stderr } = await runProgram('npm', ['install', `--prefix=${folder}`, ...FLAGS], {
     cwd: folder,
-    env: Object.fromEntries(Object.entries(env).filter(([name]) => !SECRETS.includes(name))),
+    env: Object.fromEntries(
+      Object.entries(env).filter(([name]) => ![...providerSecrets(), 'HF_TOKEN'].includes(name)),
+    ),
     signal,
     timeoutMs: INSTALL_MS,
     maxBytes: 1_000_000,

@@ -8,6 +8,7 @@ import { availableModels, type ModelSource } from '../../extensions/agents/model
 import { normalizeModelName } from '../../models/find-model.js';
 import { findUsableModels } from '../../models/find-models.js';
 import { isLocal } from '../../models/local/choice.js';
+import { PROVIDERS } from '../../models/providers.js';
 import { resolveModel } from '../../models/resolve-model.js';
 import type { Database } from '../data/database.js';
 import { getOrg, type Org } from '../data/orgs.js';
@@ -61,7 +62,12 @@ export class ServerModels {
         await recordUsage(this.#db, { orgId: org.id, userId }, reply.usage);
         return reply;
       };
-      return { id: model.id, contextWindow: () => model.contextWindow(), generate };
+      return {
+        id: model.id,
+        like: model.like,
+        contextWindow: () => model.contextWindow(),
+        generate,
+      };
     };
     const find = (name: string): Model =>
       metered([this.#named(org, normalizeModelName(name.trim()))]);
@@ -100,7 +106,9 @@ export class ServerModels {
   }
 
   #named(org: Org, name: string): Model {
-    const configured = this.#configured.find(({ id }) => id === name || id.endsWith(`/${name}`));
+    const configured = this.#configured.find(
+      ({ id, like }) => id === name || id.endsWith(`/${name}`) || like === name,
+    );
     const model = configured ?? this.#resolveUnconfigured(name);
     assertAllowed(org, model.id);
     return model;
@@ -110,15 +118,20 @@ export class ServerModels {
   #resolveUnconfigured(name: string): Model {
     const refusal = (why: string) =>
       new TenonError('usage', `The server has no model "${preview(name, 100)}". ${why}`.trim());
-    const hasOllama =
-      process.env.OLLAMA_HOST || this.#configured.some(({ id }) => id.startsWith('ollama/'));
-    if (!PLAIN_ID.test(name) || isLocal(name) || (name.startsWith('ollama/') && !hasOllama))
-      throw refusal('');
+    if (!PLAIN_ID.test(name) || isLocal(name) || !this.#isProviderChosen(name)) throw refusal('');
     try {
       return resolveModel(name);
     } catch (error) {
       throw refusal(`There, it says: ${messageOf(error)}`);
     }
+  }
+
+  /** Ollama and the clouds need no key, so the machine may reach them without the operator's intent. */
+  #isProviderChosen(name: string): boolean {
+    const provider = PROVIDERS.find((it) => name.startsWith(`${it.name}/`));
+    if (!provider || this.#configured.some(({ id }) => id.startsWith(`${provider.name}/`)))
+      return true;
+    return provider.api === 'ollama' ? Boolean(process.env.OLLAMA_HOST) : !provider.cloud;
   }
 }
 
