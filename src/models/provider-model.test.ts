@@ -309,6 +309,18 @@ test.each([
   expect(requests.map(({ body }) => body.max_tokens)).toEqual([128_000, limit, limit, 128_000]);
 });
 
+test('a known model keeps its window and its output limit, whatever a gateway guesses', async () => {
+  const id = 'claude-opus-5-6';
+  const routes = { '/v1/models': { data: [{ id, max_output_tokens: 64_000 }] } };
+  const { ask, model, requests } = await connect('openai-compatible', [{ text: 'Hi' }], {
+    id,
+    routes,
+  });
+  expect(await model.contextWindow()).toBe(1_000_000);
+  await ask();
+  expect(requests[0].body.max_tokens).toBe(128_000);
+});
+
 test('keeps the output limit inside the window', async () => {
   const { ask, requests } = await connect('anthropic', [{ text: 'Hi' }], { contextWindow: 30_000 });
   await ask([user('word'.repeat(20_000))], { system: '', tools: [] });

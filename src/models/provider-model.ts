@@ -76,23 +76,29 @@ export class ProviderModel implements Model {
   /** What requests to this model are based on, for `tenon doctor`. Whatever is unknown is absent. */
   async knownFacts(): Promise<ModelFacts> {
     await this.#discover();
-    const { window, listed } = this.#source;
-    return { ...listed, ...this.#discovered, ...(window && { window }) };
+    return this.#known;
   }
 
   async generate(request: ModelRequest, options: GenerateOptions): Promise<ModelReply> {
     const { signal, onEvent } = options;
     const retries = new Retries(this.#source.limits);
+    let dropped: string[] = [];
     for (let attempts = 1; ; attempts++) {
       const progress: Progress = {};
       try {
-        return await this.#wholeReply(request, options, progress);
+        const reply = await this.#wholeReply(request, options, progress);
+        // The reason for a retry is not stored, and this lasts beyond the request.
+        const text = `${this.id} goes without ${dropped.join(' and ')}, which its server refused.`;
+        if (dropped.length > 0) onEvent({ type: 'warning', text });
+        return reply;
       } catch (error) {
         signal.throwIfAborted();
         const failure = toFailure(error);
         // Discovery has probably failed too, so repeat it once the server is back.
         if (failure.kind === 'unreachable') this.#discovery = undefined;
-        const remedy = this.#remedyFor(failure, request, progress, onEvent);
+        if (failure.hints.dropped) dropped.push(failure.hints.dropped);
+        else if (failure.kind === 'permanent') dropped = [];
+        const remedy = this.#remedyFor(failure, request, progress);
         const isOutage = this.#isOutage(failure, progress);
         const delayMs = remedy ? 0 : retries.delayAfter(failure, isOutage);
         if (delayMs === undefined) throw this.#finalError(failure, attempts);
@@ -106,24 +112,12 @@ export class ProviderModel implements Model {
   }
 
   /** Changes the request if that may cure the failure. Returns how the next attempt will differ. */
-  #remedyFor(
-    failure: Failure,
-    { messages }: ModelRequest,
-    { maxOutputTokens }: Progress,
-    onEvent: GenerateOptions['onEvent'],
-  ): string | undefined {
+  #remedyFor(failure: Failure, { messages }: ModelRequest, progress: Progress): string | undefined {
     const { dropped } = failure.hints;
-    if (dropped) {
-      // The reason for a retry is not stored, and this lasts beyond the request.
-      onEvent({
-        type: 'warning',
-        text: `${this.id} goes without ${dropped}, which its server refused.`,
-      });
-      return `Going on without ${dropped}.`;
-    }
+    if (dropped) return `Going on without ${dropped}.`;
     return (
       this.#rejections.record(failure, messages) ??
-      this.#outputLimit.lower(failure, maxOutputTokens)
+      this.#outputLimit.lower(failure, progress.maxOutputTokens)
     );
   }
 
@@ -141,11 +135,22 @@ export class ProviderModel implements Model {
     return Boolean(this.#source.selfHosted) && !this.#source.listed.listedAs;
   }
 
+  get #known(): ModelFacts {
+    const { window, listed } = this.#source;
+    // LiteLLM guesses low for a model that it lacks, and a limit that is too high corrects itself.
+    const maxOutput = listed.isInherited ? undefined : listed.maxOutput;
+    return {
+      ...listed,
+      ...this.#discovered,
+      ...(maxOutput && { maxOutput }),
+      ...(window && { window }),
+    };
+  }
+
   get #facts(): DriverCall['facts'] {
-    const { window, listed, selfHosted } = this.#source;
-    const known = { ...listed, ...this.#discovered };
-    const assumed = selfHosted ? SELF_HOSTED_WINDOW : HOSTED_WINDOW;
-    return { ...known, window: window ?? known.window ?? assumed };
+    const known = this.#known;
+    const assumed = this.#source.selfHosted ? SELF_HOSTED_WINDOW : HOSTED_WINDOW;
+    return { ...known, window: known.window ?? assumed };
   }
 
   /** Asks the server about the model, once. The catalogue supplies whatever the server omits. */

@@ -28,6 +28,8 @@ interface Block {
   search?: WebSearch;
 }
 
+const PARAGRAPH_BREAK = '\n\n';
+
 /** Finish reasons that report a failure, though the response's status was 200. */
 const FAILED = /error|malformed|unexpected|missing|failed|insufficient|abort|^other$/i;
 
@@ -53,6 +55,9 @@ export async function readReply(
     }
     lacksSearch ||= part === NO_SEARCH;
     if (part.type === 'error' && !isHarmless(part.error)) throw part.error;
+    if (part.type === 'text-delta' && part.delta && blocks.endParagraph()) {
+      onEvent({ type: 'text.delta', text: PARAGRAPH_BREAK });
+    }
     blocks.add(part);
     if ((part.type === 'text-delta' || part.type === 'reasoning-delta') && part.delta) {
       const type = part.type === 'text-delta' ? 'text.delta' : 'reasoning.delta';
@@ -68,8 +73,12 @@ class Blocks {
   readonly #latest = new Map<string, Block>();
   /** By the id of the provider's call. */
   readonly #searches = new Map<string, WebSearch>();
+  readonly #followsText: boolean;
+  /** An empty text where a search interrupted the model's words, which may yet go on. */
+  #gap?: Block;
 
   constructor(paused: readonly AssistantPart[]) {
+    this.#followsText = paused.some(({ type }) => type === 'text');
     // The result of the search at which the reply was paused comes in this piece.
     for (const part of paused) {
       const id = Object(part.opaque?.webSearch).toolCallId;
@@ -110,11 +119,23 @@ class Blocks {
     }
   }
 
+  /** Separates the text after a search from the text before it. Returns whether there was a need. */
+  endParagraph(): boolean {
+    if (!this.#gap) return false;
+    this.#gap.text = PARAGRAPH_BREAK;
+    this.#gap = undefined;
+    return true;
+  }
+
   toContent(finish: ModelReply['finish']): AssistantPart[] {
-    return this.#all.flatMap((block): AssistantPart | [] => {
+    // Blank text counts only between words. Claude makes a block of the space between two citations.
+    const first = this.#followsText ? 0 : this.#all.findIndex(hasWords);
+    const last = this.#all.findLastIndex(hasWords);
+    return this.#all.flatMap((block, index): AssistantPart | [] => {
       const { type, id, name, text, opaque, search } = block;
       const state = opaque && { opaque: JSON.parse(JSON.stringify(opaque)) };
-      if (type === 'text') return /\S/.test(text) ? { type, text, ...state } : [];
+      if (type === 'text')
+        return text && index >= first && index <= last ? { type, text, ...state } : [];
       if (search) return { type: 'reasoning', text, search, ...state };
       if (type === 'reasoning') return text || state ? { type, text, ...state } : [];
       // The limit can also fall between a call's name and the start of its arguments.
@@ -142,6 +163,9 @@ class Blocks {
   }
 
   #addSearchEvent(event: Extract<StreamPart, { type: 'tool-call' | 'tool-result' }>): void {
+    if (this.#followsText || this.#all.some(hasWords)) this.#gap ??= this.#open('text', '');
+    // Gemini goes on under the same id, but its parts must go back in their order.
+    for (const [key, { type }] of this.#latest) if (type === 'text') this.#latest.delete(key);
     const block = this.#open('reasoning', event.toolCallId);
     if (event.toolCallId) block.opaque = toSearchState(event);
     describeSearch(this.#searches.get(block.id) ?? this.#startSearch(block), event);
@@ -169,6 +193,10 @@ class Blocks {
     // Providers put "{}" in place of arguments they could not parse. Keep the streamed text then.
     if (call.input !== '{}') block.text = call.input;
   }
+}
+
+function hasWords({ type, text }: Block): boolean {
+  return type === 'text' && /\S/.test(text);
 }
 
 function finishOf({ unified, raw }: Finish['finishReason']): ModelReply['finish'] {

@@ -89,6 +89,36 @@ test('a reply that Claude pauses is continued, and stored as one', async () => {
   expect(reply).toMatchObject({ finish: 'stop', usage: { cost: expect.closeTo(0.014, 6) } });
 });
 
+test('text around a search and between citations keeps its spaces, which Claude is not sent', async () => {
+  const text = (words) => [
+    { type: 'text', text: '' },
+    { type: 'text_delta', text: words },
+  ];
+  const call = { type: 'server_tool_use', id: 's', name: 'web_search', input: { query: 'q' } };
+  const found = { type: 'web_search_tool_result', tool_use_id: 's', content: [] };
+  const blocks = [text('Searching.'), [call], [found], text('One.'), text(' '), text('Two.')];
+  const raw = [
+    { type: 'message_start', message: { usage: { input_tokens: 1 } } },
+    ...blocks.flatMap(([content_block, ...deltas], index) => [
+      { type: 'content_block_start', index, content_block },
+      ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+      { type: 'content_block_stop', index },
+    ]),
+    { type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { output_tokens: 1 } },
+    { type: 'message_stop' },
+  ];
+  const { ask, requests, eventsOf } = await connect('anthropic', [{ raw }, OK], ON);
+  const reply = await ask();
+  const streamed = eventsOf('text.delta')
+    .map((event) => event.text)
+    .join('');
+  await ask([user('Hello'), ...turnOf(reply)]);
+
+  expect(textOf(reply.content)).toBe('Searching.\n\nOne. Two.');
+  expect(streamed).toBe(textOf(reply.content));
+  expect(requests[1].body.messages[1].content).toHaveLength(5);
+});
+
 test('a reply that is paused again and again counts as cut short', async () => {
   const script = () => ({ search, finish: 'pause_turn' });
   const { ask, requests } = await connect('anthropic', script, ON);

@@ -70,6 +70,7 @@ export function withSearchParts(message: LanguageModelV3Message): LanguageModelV
 export function toPausedMessage(parts: AssistantPart[]): LanguageModelV3Message {
   const content = parts
     .filter((part) => part.type !== 'tool-call')
+    .filter((part) => part.type === 'reasoning' || /\S/.test(part.text))
     .map(({ type, text, opaque }) => ({
       type,
       text,

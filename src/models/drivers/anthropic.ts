@@ -37,10 +37,11 @@ const OPTIONAL = [
 
 export function createDriver(endpoint: Endpoint): Driver {
   const { modelId, like = modelId, baseUrl, key } = endpoint;
+  const fetch = withOptionalFields(eventStreamFetch(endpoint), OPTIONAL);
   const model = createAnthropic({
     baseURL: baseUrl,
     apiKey: key,
-    fetch: withOptionalFields(eventStreamFetch(endpoint), OPTIONAL),
+    fetch: (url, init) => fetch(url, { ...init, headers: withoutBetas(init?.headers) }),
   })(like);
   const name = parseModelName(like);
   // Claude 4.5 and older take a token budget instead, as do other models behind the same API.
@@ -74,6 +75,12 @@ export function createDriver(endpoint: Endpoint): Driver {
       yield* stream;
     },
   };
+}
+
+/** The package asks for betas that these requests do not use, and gateways refuse those they lack. */
+function withoutBetas(headers: RequestInit['headers']): Record<string, string> {
+  const { 'anthropic-beta': _unused, ...others } = headers as Record<string, string>;
+  return others;
 }
 
 function adaptiveThinking(effort: Effort | undefined, isListed: boolean): JSONObject {

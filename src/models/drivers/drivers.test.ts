@@ -60,6 +60,12 @@ describe('anthropic', () => {
     expect(marked.map((block) => block.tool_use_id)).toEqual(['b', 'c']);
   });
 
+  test('asks for no beta', async () => {
+    const { ask, requests } = await connect('anthropic', [OK]);
+    await ask();
+    expect(requests[0].headers['anthropic-beta']).toBeUndefined();
+  });
+
   test('replays thinking that has a signature and no text', async () => {
     const body = await bodyAfter('anthropic', { reasoning: '', calls: [READ] });
     expect(body.messages[1].content[0]).toMatchObject({ type: 'thinking', thinking: '' });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { connect, TOOLS } from '../../../test/support/wire/connect.js';
+import { connect, TOOLS, user } from '../../../test/support/wire/connect.js';
 
 /** A server that refuses any request whose body has `text` in it. */
 const refusing = (text, error) => (request) =>
@@ -62,8 +62,12 @@ test("leaves alone a tool's argument that has a refused field's name", async () 
   expect(requests[1].body.tools[0].input_schema.properties).toEqual(properties);
 });
 
-test('fails when leaving the field out does not help', async () => {
-  const { ask, requests } = await connect('anthropic', refusing('Hello', 'No cache_control'));
+test('fails when leaving the field out does not help, and then sends it again', async () => {
+  const script = refusing('Hello', 'No cache_control');
+  const { ask, requests, eventsOf } = await connect('anthropic', script);
   await expect(ask()).rejects.toThrow('No cache_control');
-  expect(requests).toHaveLength(2);
+  await ask([user('Good day')]);
+
+  expect(requests.map(({ text }) => text.includes('ephemeral'))).toEqual([true, false, true]);
+  expect(eventsOf('warning')).toEqual([]);
 });

@@ -51,18 +51,23 @@ export function effortLevels(path: string, error = /reasoning|effort|thinking/i)
 
 /** Of the fields that an error seems to be about, the first in `fields` is left out. */
 export function withOptionalFields(send: typeof fetch, fields: OptionalField[]): typeof fetch {
-  const refused = new Set<OptionalField>();
+  /** With the error for which each was left out. */
+  const refused = new Map<OptionalField, string>();
   return async (url, init) => {
-    const body = without(String(init?.body), [...refused]);
+    const body = without(String(init?.body), [...refused.keys()]);
     try {
       return await send(url, { ...init, body });
     } catch (error) {
       if (!(error instanceof Failure) || !mayBeAboutField(error)) throw error;
       const said = error.hints.body ?? '';
       const culprit = fields.find((it) => it.error.test(said) && remove(JSON.parse(body), it));
-      if (!culprit) throw error;
-      refused.add(culprit);
-      throw new Failure(error.kind, error.message, { dropped: culprit.name });
+      if (culprit) {
+        refused.set(culprit, error.message);
+        throw new Failure(error.kind, error.message, { dropped: culprit.name });
+      }
+      // The error is the same without these fields, so they were not its cause.
+      for (const [field, message] of refused) if (message === error.message) refused.delete(field);
+      throw error;
     }
   };
 }

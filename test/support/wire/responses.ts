@@ -32,7 +32,7 @@ function* itemRules(item, body) {
 
 function* itemEvents(reply, body) {
   if (reply.reasoning !== undefined) {
-    const item = { type: 'reasoning', id: `rs_${reply.number}` };
+    const item = { type: 'reasoning', id: `rs_${reply.number}`, summary: [] };
     const type = 'response.reasoning_summary_text.delta';
     yield {
       added: item,
@@ -137,6 +137,7 @@ export const responses = {
       ...deltas.map((delta) => ({ ...delta, output_index, item_id: added.id })),
       { type: 'response.output_item.done', output_index, item: done },
     ]);
+    const done = items.filter(({ type }) => type.endsWith('item.done')).map(({ item }) => item);
     const reason =
       { length: 'max_output_tokens', refusal: 'content_filter' }[reply.finish] ?? reply.finish;
     const response = { id: `resp_${reply.number}`, created_at: 1, model: body.model };
@@ -144,7 +145,7 @@ export const responses = {
       content: [{ type: 'response.created', response }, ...items],
       ending: [
         reason === 'stop'
-          ? { type: 'response.completed', response: { usage } }
+          ? { type: 'response.completed', response: { ...response, output: done, usage } }
           : { type: 'response.incomplete', response: { usage, incomplete_details: { reason } } },
       ],
     };
