@@ -55,6 +55,7 @@ const toolDisplay = z.object({
   title: z.string(),
   subject: texts.optional(),
   locations: texts.optional(),
+  takesPatch: z.boolean().optional(),
   isQuiet: z.boolean().optional(),
 });
 

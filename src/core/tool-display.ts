@@ -1,8 +1,11 @@
 // How a tool describes its calls and results to people. Interfaces draw these types, so none of
 // them needs to know a tool's name or to parse the text that is meant for the model.
 import type { JsonObject } from './json.js';
+import { someOf } from './wording.js';
 
 const MAX_SUBJECT = 1_000;
+const MAX_PATCHED_FILES = 1_000;
+const PATCHED_FILE = /^\*\*\* ?(?:(?:Add|Update|Delete) File|Move to):(.*)/gim;
 
 export const TOOL_KINDS = [
   'read',
@@ -31,6 +34,8 @@ export type ToolDisplay<Argument extends string = string> = {
   subject?: Argument[];
   /** The arguments that hold a path or a list of paths, for an editor to follow. */
   locations?: Argument[];
+  /** An argument is a patch in OpenAI's format. Its files are the subject and the locations. */
+  takesPatch?: boolean;
   /** Show a call only if it fails, because its effect is shown in another way. */
   isQuiet?: boolean;
 };
@@ -53,7 +58,7 @@ export type ResultDisplay = JsonObject & {
   /** A few words, such as `+3 -1` or `exit 1`. */
   summary?: string;
   outcome?: CallOutcome;
-  /** The change to a file, in the unified format. */
+  /** The change, in the unified format. Without `path`, each file starts with `diff --git`. */
   diff?: string;
   /** The file that `diff` is about. */
   path?: string;
@@ -67,19 +72,25 @@ export type ResultDisplay = JsonObject & {
 
 /** A tool without a `display` is shown by its name and its first text argument. */
 export function displayOfCall(name: string, input: JsonObject, display?: ToolDisplay): CallDisplay {
-  const { kind, title, subject, locations, isQuiet } = display ?? {
+  const { kind, title, subject, locations, takesPatch, isQuiet } = display ?? {
     kind: 'other',
     title: name,
     subject: Object.keys(input),
   };
   const textsOf = (names: string[] = []): string[] =>
     names.flatMap((it) => input[it]).filter((value) => typeof value === 'string');
-  const paths = textsOf(locations).map((path) => ({ path }));
+  const patched = takesPatch ? patchedFiles(textsOf(Object.keys(input)).join('\n')) : [];
+  const paths = [...textsOf(locations), ...patched].map((path) => ({ path }));
   return {
     kind,
     title,
-    subject: textsOf(subject)[0]?.slice(0, MAX_SUBJECT) ?? '',
+    subject: (textsOf(subject)[0] ?? someOf(patched, 3)).slice(0, MAX_SUBJECT),
     ...(paths.length > 0 && { locations: paths }),
     ...(isQuiet && { isQuiet }),
   };
+}
+
+function patchedFiles(patch: string): string[] {
+  const paths = Array.from(patch.matchAll(PATCHED_FILE), ([, path = '']) => path.trim());
+  return [...new Set(paths)].slice(0, MAX_PATCHED_FILES);
 }

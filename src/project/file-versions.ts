@@ -46,6 +46,20 @@ export class FileVersions {
     return { [this.#key(path)]: entry };
   }
 
+  /** Notes the model's own edit. It knows the whole new version only if it knew the whole old one. */
+  recordEdit(path: string, before: Buffer, after: Buffer): ToolState {
+    const version = this.compare(path, before);
+    if (version === 'same') return this.record(path, after);
+    return version === 'partly-seen' ? this.record(path, after, [1, 0]) : {};
+  }
+
+  /** Notes that what the model knew of a file holds under its new path. */
+  recordMove(from: string, to: string): ToolState {
+    const entry = this.#entries.get(this.#key(from)) ?? '';
+    this.#entries.set(this.#key(to), entry);
+    return { [this.#key(to)]: entry };
+  }
+
   compare(path: string, bytes: Buffer): 'unseen' | 'partly-seen' | 'same' | 'changed' {
     const { hash, unread } = this.#entry(path);
     if (hash === '') return 'unseen';

@@ -182,7 +182,7 @@ function refuseMask(input: JsonObject, masker: Masker): ProjectResult | undefine
     const advice =
       `Nothing was done, because ${argument} holds [secret ${name}]. That is a mask: the file ` +
       'holds the real value, which you are not shown. A mask matches nothing, and writing it ' +
-      'would destroy the value. To change such a file, use edit_file on the text around the ' +
+      'would destroy the value. To change such a file, edit the text or lines around the ' +
       'mask, or append to it. To find the value, search for its name. To use the value, have the ' +
       'command or the program load it from its file.';
     return { ...errorResult(advice), display: { summary: 'refused: holds a masked secret' } };

@@ -8,7 +8,7 @@ import { summarised } from './results.js';
 export function createDirectoryTool(place: Place): ProjectTool {
   return projectTool({
     name: 'create_directory',
-    description: 'Create a folder and its parents. Not needed before write_file.',
+    description: 'Create a folder and its parents. Not needed before writing a file.',
     inputSchema: z.object({ path: plainArgument }),
     display: { kind: 'other', title: 'Create', subject: ['path'], locations: ['path'] },
     readOnly: false,

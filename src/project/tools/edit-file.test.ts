@@ -204,3 +204,82 @@ test('applies parallel edits in call order, past one that fails', async () => {
   await Promise.all(steps.map((step) => project.call('edit_file', { path: 'file', ...step })));
   expect(project.read('file')).toBe('3');
 });
+
+describe('several edits', () => {
+  const edits = (content, ...list) =>
+    edit(content, undefined, undefined, {
+      edits: list.map(([old_text, new_text, replace_all]) => ({ old_text, new_text, replace_all })),
+    });
+
+  test.each([
+    [
+      'in any order',
+      'a\r\nb\nc\n',
+      [
+        ['c', '3'],
+        ['a\nb', '1\n2'],
+      ],
+      '1\r\n2\n3\n',
+    ],
+    [
+      'that swap two texts',
+      'a b',
+      [
+        ['a', 'b'],
+        ['b', 'a'],
+      ],
+      'b a',
+    ],
+    [
+      'of which one writes what another quotes',
+      'a b',
+      [
+        ['a', 'b()'],
+        ['b', 'c'],
+      ],
+      'b() c',
+    ],
+    [
+      'that build on each other',
+      'f(a) a',
+      [
+        ['a', 'x', true],
+        ['f(x)', 'g(x)'],
+      ],
+      'g(x) x',
+    ],
+    [
+      'that are unique only in turn',
+      'a1 a',
+      [
+        ['a1', 'b'],
+        ['a', 'c'],
+      ],
+      'b c',
+    ],
+  ])('are applied %s', async (_, before, list, after) => {
+    expect(await edits(before, ...list)).toMatchObject({ isError: false, after });
+  });
+
+  test('are refused if their two readings differ, or if they overlap', async () => {
+    const chained = await edits('a b', ['a', 'b', true], ['b', 'c', true]);
+    expect(chained.text).toContain('two possible results');
+    const overlapping = await edits('abc', ['ab', 'x'], ['bc', 'y']);
+    expect(overlapping.text).toContain('Edit 2 overlaps Edit 1 at line 1');
+  });
+
+  test('change nothing if one fails, and name all that do', async () => {
+    const { text } = await edits('a\nb\nb\n', ['z', '1'], ['a', '2'], ['b', '3']);
+    expect(text).toMatch(/Edit 1: old_text was not found.*\nEdit 3: .* at lines 2, 3/);
+    const inTurn = await edits('a', ['a', 'b'], ['b', 'c'], ['z', 'd']);
+    expect(inTurn.text).toMatch(/^file was not changed. Edit 3: /);
+  });
+
+  test('cannot be mixed with a single edit, unless that is left empty', async () => {
+    const more = { edits: [{ old_text: 'a', new_text: '1' }] };
+    expect((await edit('a b', 'b', '2', more)).text).toContain('only inside it');
+    expect((await edit('a b', '', '', more)).after).toBe('1 b');
+    expect((await edit('a b', 'b', '2', { edits: [] })).after).toBe('a 2');
+    expect((await edit('a b', 'b')).text).toContain('all of path, old_text');
+  });
+});

@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
 import { textContent } from '../../core/messages.js';
-import { applyEdit, type Edited } from '../../workspace/edit/edit.js';
+import { plainContent } from '../../workspace/edit/content.js';
+import type { Edit, Edited } from '../../workspace/edit/edit.js';
+import { readContent } from '../../workspace/edit/read-content.js';
+import { applyEdits } from '../../workspace/edit/several-edits.js';
 import { readTextFile } from '../../workspace/files/read.js';
 import { queueChange, saveFile } from '../../workspace/files/write.js';
 import { type Place, showPath } from '../../workspace/paths.js';
@@ -11,67 +14,88 @@ import { type ProjectTool, projectTool } from '../project-tool.js';
 import { plainArgument } from './arguments.js';
 import { changeDisplay, diffVersions } from './results.js';
 
-const FIRST_DIFFERENCE = /Line \d+ has .* where old_text has .*?\. (?=The closest)/s;
+const MAX_EDITS = 1000;
 
-const OVERLOOKED = {
-  'look-alikes':
-    'The file had look-alike quotes, dashes or spaces there; new_text is as you gave it.',
-  whitespace: "old_text's indentation or trailing spaces differed; new_text is indented to fit.",
-};
+const inputSchema = z.object({
+  path: plainArgument,
+  old_text: z.string().optional(),
+  new_text: z.string().optional(),
+  replace_all: z.boolean().optional(),
+  edits: z
+    .array(
+      z.object({ old_text: z.string(), new_text: z.string(), replace_all: z.boolean().optional() }),
+    )
+    .refine(({ length }) => length <= MAX_EDITS, `is over the limit of ${MAX_EDITS} edits`)
+    .optional(),
+});
 
 export function editFileTool(place: Place, versions: FileVersions): ProjectTool {
   return projectTool({
     name: 'edit_file',
     description:
-      'Replace old_text with new_text in a file. Copy old_text exactly from the file, without ' +
-      'line numbers, and with just enough lines to occur once. ' +
-      'replace_all changes every occurrence.',
-    inputSchema: z.object({
-      path: plainArgument,
-      old_text: z.string().describe('The lines that are in the file now'),
-      new_text: z.string().describe('The lines to put in their place'),
-      replace_all: z.boolean().optional(),
-    }),
+      'Replace old_text with new_text in a file, or make several edits at once. Copy old_text ' +
+      'exactly, without line numbers, and with just enough lines to occur once.',
+    inputSchema,
     display: { kind: 'edit', title: 'Edit', subject: ['path'], locations: ['path'] },
     readOnly: false,
-    // A miss shows the closest text, so an edit is also a read.
-    access: ({ path, old_text, new_text, replace_all }) => [
-      { kind: 'read', path },
-      { kind: 'write', path, detail: async () => describeEdit(old_text, new_text, replace_all) },
-    ],
-    execute(
-      { path: given, old_text: oldText, new_text: newText, replace_all },
-      { signal, pathOf },
-    ) {
-      const path = pathOf(given);
+    access(input) {
+      const { path } = input;
+      const edits = editsOf(input);
+      // A miss shows the closest text, so an edit is also a read.
+      return [
+        { kind: 'read', path },
+        { kind: 'write', path, detail: async () => edits.map(describeEdit).join('\n\n') },
+      ];
+    },
+    execute(input, { signal, pathOf, isFromCode }) {
+      const path = pathOf(input.path);
       const name = showPath(place, path);
-      return queueChange(path, async () => {
+      return queueChange([path], async () => {
         signal.throwIfAborted();
-        const before = readTextFile(path);
-        const edit = { oldText, newText, replaceAll: replace_all ?? false };
-        const edited = await applyEdit(before, edit).catch((error: unknown) => {
-          // That sentence quotes part of a line, and the masker would not recognise part of a
-          // secret.
-          const why = isSecretFile(path)
-            ? messageOf(error).replace(FIRST_DIFFERENCE, '')
-            : messageOf(error);
-          throw new Error(`${name} was not changed. ${why}`);
-        });
-        const version = versions.compare(path, before);
-        await saveFile(path, edited.bytes);
+        const before = isFromCode ? plainContent(readTextFile(path)) : await readContent(path);
+        const options = { isSecret: isSecretFile(path), signal };
+        const { after, ...edited } = await before
+          .edit((text) => applyEdits(text, editsOf(input), options))
+          .catch((error: unknown) => {
+            throw new Error(`${name} was not changed. ${messageOf(error)}`);
+          });
+        const isStale = versions.compare(path, before.text) === 'changed';
+        await saveFile(path, after.bytes);
         return {
-          content: textContent(report(name, edited, version === 'changed')),
-          display: changeDisplay(name, await diffVersions(name, before, edited.bytes)),
-          // The model knows the whole new version only if it knew the whole old one.
-          ...(version === 'same' && { memo: versions.record(path, edited.bytes) }),
-          ...(version === 'partly-seen' && { memo: versions.record(path, edited.bytes, [1, 0]) }),
+          content: textContent(reportEdit(name, edited, isStale)),
+          display: changeDisplay(name, await diffVersions(name, before.text, after.text)),
+          memo: versions.recordEdit(path, before.text, after.text),
         };
       });
     },
   });
 }
 
-function describeEdit(oldText: string, newText: string, replaceAll = false): string {
+/** Some models fill in every argument, so empty ones beside the form in use do not count. */
+function editsOf(input: z.output<typeof inputSchema>): Edit[] {
+  const { old_text, new_text, replace_all, edits = [] } = input;
+  if (edits.length > 0) {
+    if (old_text || new_text || replace_all) {
+      throw new Error(
+        'edit_file did not run. With edits, give old_text, new_text and replace_all only inside it.',
+      );
+    }
+    return edits.map((it) => ({
+      oldText: it.old_text,
+      newText: it.new_text,
+      replaceAll: it.replace_all ?? false,
+    }));
+  }
+  if (old_text === undefined || new_text === undefined) {
+    throw new Error(
+      'edit_file did not run. Call it again with all of path, old_text (the lines that are in ' +
+        'the file now) and new_text (the lines to put in their place), or with path and edits.',
+    );
+  }
+  return [{ oldText: old_text, newText: new_text, replaceAll: replace_all ?? false }];
+}
+
+function describeEdit({ oldText, newText, replaceAll }: Edit): string {
   const marked = (sign: string, text: string) => text.replace(/\n$/, '').replace(/^/gm, sign);
   const lines = [
     replaceAll && 'Every occurrence:',
@@ -81,10 +105,14 @@ function describeEdit(oldText: string, newText: string, replaceAll = false): str
   return lines.filter(Boolean).join('\n');
 }
 
-function report(name: string, { count, line, overlooked }: Edited, isStale: boolean): string {
+export function reportEdit(
+  name: string,
+  { count, line, notes }: Omit<Edited, 'bytes'>,
+  isStale: boolean,
+): string {
   const sentences = [
     count === 1 ? `Edited ${name} at line ${line}.` : `Edited ${name} in ${count} places.`,
-    overlooked && OVERLOOKED[overlooked],
+    ...notes,
     isStale && 'Something else has also changed this file since you read it.',
   ];
   return sentences.filter(Boolean).join(' ');

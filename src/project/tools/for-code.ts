@@ -5,6 +5,7 @@ import { isUtf8 } from 'node:buffer';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { counted } from '../../core/wording.js';
+import { plainContent } from '../../workspace/edit/content.js';
 import { applyRewrite } from '../../workspace/edit/edit.js';
 import { FileError } from '../../workspace/files/file-error.js';
 import { listFolder, requireFolder, statIfPresent } from '../../workspace/files/folders.js';
@@ -66,12 +67,12 @@ export function toolsForCode({ place, env }: ProjectEnvironment): ProjectTool[] 
     projectTool({
       name: 'write_file',
       description: '',
-      ...writing(place),
+      ...writing(place, async (path) => plainContent(bytesIfPresent(path))),
       execute({ path: given, content }, { signal, pathOf }) {
         const path = pathOf(given);
-        return queueChange(path, async () => {
+        return queueChange([path], async () => {
           signal.throwIfAborted();
-          const before = statIfPresent(path) ? readTextFile(path) : Buffer.of();
+          const before = bytesIfPresent(path);
           const after = applyRewrite(before, content);
           await saveFile(path, after);
           const name = showPath(place, path);
@@ -81,4 +82,8 @@ export function toolsForCode({ place, env }: ProjectEnvironment): ProjectTool[] 
       },
     }),
   ];
+}
+
+function bytesIfPresent(path: string): Buffer {
+  return statIfPresent(path) ? readTextFile(path) : Buffer.of();
 }

@@ -13,7 +13,7 @@ import type { Found } from '../../workspace/ripgrep.js';
 export const MAX_RESULT_CHARACTERS = 40_000;
 /** The most that a command or a diff may give to a program. */
 export const MAX_DATA_CHARACTERS = 2_000_000;
-const MAX_DISPLAYED_DIFF = 16_000;
+export const MAX_DISPLAYED_DIFF = 16_000;
 
 /** Text for the model, and a few words for the user. */
 export function summarised(text: string, summary: string): ToolResult {

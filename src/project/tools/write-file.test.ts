@@ -115,7 +115,7 @@ describe('a write after a partial read', () => {
   test('is refused until the pages add up, across runs', async () => {
     const first = projectWith({ [path]: long });
     await first.call('read_file', { path, offset: 10, limit: 3 });
-    expect((await write(first, 'x\n')).text).toMatch(/lines 1-9, 13-5000\. Use edit_file/);
+    expect((await write(first, 'x\n')).text).toMatch(/lines 1-9, 13-5000\. Edit only a part/);
     await first.call('read_file', { path });
     const second = openProject(first.cwd, { memo: first.memo });
     await second.describe();

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyEdit, applyRewrite } from './edit.js';
+import { applyEdits } from './several-edits.js';
 
 const edit = async (before, oldText, newText, replaceAll = false) =>
   (await applyEdit(Buffer.from(before), { oldText, newText, replaceAll })).bytes;
@@ -78,5 +79,20 @@ test('writing back what was read changes no byte', () => {
       expect(applyRewrite(before, content.replaceAll('\r\n', '\n'))).toEqual(before);
     }),
     { numRuns: 500 },
+  );
+});
+
+test('edits to separate places give the same bytes in any order', async () => {
+  const parts = fc.array(fc.tuple(text(), text()), { minLength: 2, maxLength: 6 });
+  const ordered = parts.chain((all) =>
+    fc.tuple(fc.constant(all), fc.shuffledSubarray([...all.keys()], { minLength: all.length })),
+  );
+  await fc.assert(
+    fc.asyncProperty(ordered, async ([all, order]) => {
+      const before = Buffer.from(all.map(([kept], n) => `${kept}<${n}>`).join(''));
+      const edits = order.map((n) => ({ oldText: `<${n}>`, newText: all[n][1] }));
+      expect((await applyEdits(before, edits)).bytes.toString()).toBe(all.flat().join(''));
+    }),
+    { numRuns: 300 },
   );
 });

@@ -1,7 +1,7 @@
 import { lineAt, toByteString } from '../byte-string.js';
 import { explainNoMatch } from './explain-no-match.js';
 import { findMatches, type Match } from './match.js';
-import { replacementFor } from './splice.js';
+import { replacementFor, type Splice, spliced, splitBom } from './splice.js';
 import {
   refuseLineNumbers,
   refuseMixedEncodings,
@@ -9,7 +9,6 @@ import {
   refuseOversize,
 } from './validate.js';
 
-const BOM = toByteString('\ufeff');
 const MAX_LISTED_MATCHES = 10;
 
 export interface Edit {
@@ -18,17 +17,49 @@ export interface Edit {
   replaceAll: boolean;
 }
 
-export interface Edited {
-  bytes: Buffer;
-  count: number;
-  /** Where the first replacement starts. */
-  line: number;
-  overlooked: Match['overlooked'];
+export interface EditOptions {
+  /** An error may then quote only whole lines, since the masker cannot recognise part of a secret. */
+  isSecret?: boolean;
+  signal?: AbortSignal;
 }
 
+export interface Edited {
+  bytes: Buffer;
+  /** How many places changed. */
+  count: number;
+  /** Where the first change starts. */
+  line: number;
+  /** What the model should know about how its text was matched. */
+  notes: string[];
+}
+
+/** Where one edit applies. */
+export interface Located extends Omit<Edited, 'bytes' | 'count'> {
+  splices: Splice[];
+}
+
+const OVERLOOKED = {
+  'look-alikes':
+    'The file had look-alike quotes, dashes or spaces there; the new text is as you gave it.',
+  whitespace: 'Indentation or trailing spaces differed there; the new text is indented to fit.',
+};
+
 /** Returns the file's bytes after the edit. Errors tell the model how to correct the edit. */
-export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
-  const { bom, file } = splitBom(before);
+export async function applyEdit(
+  before: Buffer,
+  edit: Edit,
+  options?: EditOptions,
+): Promise<Edited> {
+  const { splices, ...about } = await locateEdit(before, edit, options);
+  return { ...about, bytes: spliced(before, splices), count: splices.length };
+}
+
+export async function locateEdit(
+  before: Buffer,
+  edit: Edit,
+  { isSecret }: EditOptions = {},
+): Promise<Located> {
+  const { file } = splitBom(before);
   const [old, next] = [normalise(edit.oldText), normalise(edit.newText)];
   if (old === '') {
     throw new Error(
@@ -38,23 +69,23 @@ export async function applyEdit(before: Buffer, edit: Edit): Promise<Edited> {
   if (old === next) throw new Error('old_text and new_text are the same, line endings aside.');
   const matches = chooseMatches(file, old, edit.replaceAll);
   const [first] = matches;
-  if (!first) throw new Error(await explainNoMatch(file, old, next));
+  if (!first) {
+    const names = { old: 'old_text', next: 'new_text' };
+    throw new Error(await explainNoMatch(file, { old, next, names, isSecret }));
+  }
   refuseLineNumbers(before, edit.newText);
   refuseOmission(edit.oldText, edit.newText);
   refuseMixedEncodings(before, edit.newText);
   refuseOversize(before.length + matches.length * (next.length - old.length));
-
-  const pieces = matches.map(
-    (match, index) =>
-      file.slice(matches[index - 1]?.end ?? 0, match.start) +
-      replacementFor(file, match, old, next),
-  );
   return {
-    bytes: Buffer.from(bom + pieces.join('') + file.slice(matches.at(-1)?.end), 'latin1'),
-    count: matches.length,
+    splices: matches.map((it) => ({ ...it, text: replacementFor(file, it, old, next) })),
     line: lineAt(file, first.start),
-    overlooked: first.overlooked,
+    notes: notesOn(first),
   };
+}
+
+export function notesOn({ overlooked }: Match): string[] {
+  return overlooked ? [OVERLOOKED[overlooked]] : [];
 }
 
 /**
@@ -82,18 +113,16 @@ function chooseMatches(file: string, old: string, replaceAll: boolean): Match[] 
     if (!replaceAll && matches.length > MAX_LISTED_MATCHES) break;
   }
   if (replaceAll || matches.length < 2) return matches;
-  const lines = matches.slice(0, MAX_LISTED_MATCHES).map(({ start }) => lineAt(file, start));
-  const others = matches.length > lines.length ? ' and more' : '';
   throw new Error(
-    `old_text occurs more than once: at lines ${lines.join(', ')}${others}. ` +
+    `old_text occurs more than once: at lines ${listLines(file, matches)}. ` +
       'Add neighbouring lines to single out one, or set replace_all.',
   );
 }
 
-function splitBom(bytes: Buffer): { bom: string; file: string } {
-  const text = bytes.toString('latin1');
-  const bom = text.startsWith(BOM) ? BOM : '';
-  return { bom, file: text.slice(bom.length) };
+/** The line numbers of the first few matches. */
+export function listLines(file: string, matches: readonly Match[]): string {
+  const lines = matches.slice(0, MAX_LISTED_MATCHES).map(({ start }) => lineAt(file, start));
+  return lines.join(', ') + (matches.length > lines.length ? ' and more' : '');
 }
 
 function normalise(text: string): string {

@@ -10,12 +10,19 @@ const MIN_SIMILARITY = 0.5;
 /** Shorter text can occur in a file by chance. */
 const MIN_DISTINCTIVE_LENGTH = 10;
 
-/**
- * The error for an `old` that is not in `file`, with the closest real text. The arguments are byte
- * strings.
- */
-export async function explainNoMatch(file: string, old: string, next: string): Promise<string> {
-  const opening = ['old_text was not found.', ...hints(file, old, next)].join(' ');
+interface Miss {
+  /** The text that was not found, and its replacement, as byte strings. */
+  old: string;
+  next: string;
+  /** What the model calls those two. */
+  names: { old: string; next: string };
+  isSecret?: boolean;
+}
+
+/** The error for old text that is not in the byte string `file`, with the closest real text. */
+export async function explainNoMatch(file: string, miss: Miss): Promise<string> {
+  const { old, names, isSecret } = miss;
+  const opening = [`${names.old} was not found.`, ...hints(file, miss)].join(' ');
   const [lines, wanted] = [splitLines(file).map(normaliseLine), splitLines(old).map(normaliseLine)];
   const start = alignByEqualLines(lines, wanted) ?? (await alignBySimilarLine(lines, wanted));
   if (start === undefined) return `${opening} Read the file again and copy the text exactly.`;
@@ -27,12 +34,18 @@ export async function explainNoMatch(file: string, old: string, next: string): P
   const difference =
     differing === -1
       ? 'Its lines are nested differently: check their indentation.'
-      : firstDifference(lines[start + differing], wanted[differing] ?? '', start + differing + 1);
-  const closest = numberLines(page.lines, first);
-  return `${opening} ${difference} The closest text, to copy from:\n${closest}`;
+      : firstDifference(
+          lines[start + differing],
+          wanted[differing] ?? '',
+          start + differing + 1,
+          names.old,
+        );
+  const closest = `The closest text, to copy from:\n${numberLines(page.lines, first)}`;
+  // The difference quotes part of a line, and the masker would not recognise part of a secret.
+  return (isSecret ? [opening, closest] : [opening, difference, closest]).join(' ');
 }
 
-function hints(file: string, old: string, next: string): string[] {
+function hints(file: string, { old, next, names }: Miss): string[] {
   const found: string[] = [];
   if (splitLines(old).every((line) => /^\s*\d+\|/.test(line))) {
     found.push('Leave out the line numbers and their "|": they are not in the file.');
@@ -41,12 +54,14 @@ function hints(file: string, old: string, next: string): string[] {
     found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
   }
   if (old.length >= MIN_DISTINCTIVE_LENGTH && unspaced(file).includes(unspaced(old))) {
-    found.push('Its spaces or line breaks differ. Quote one line at a time, or use write_file.');
+    found.push('Its spaces or line breaks differ. Copy whole lines as the file has them.');
   }
   const [present, another] =
     normaliseLine(next).length < MIN_DISTINCTIVE_LENGTH ? [] : findMatches(file, next);
   if (present && !another && !old.includes(next)) {
-    found.push(`new_text is at line ${lineAt(file, present.start)}: is this edit made already?`);
+    found.push(
+      `${names.next} is at line ${lineAt(file, present.start)}: is this edit made already?`,
+    );
   }
   return found;
 }
@@ -85,7 +100,12 @@ async function alignBySimilarLine(lines: string[], wanted: string[]): Promise<nu
   return best.start;
 }
 
-function firstDifference(real: string | undefined, quoted: string, line: number): string {
+function firstDifference(
+  real: string | undefined,
+  quoted: string,
+  line: number,
+  name: string,
+): string {
   if (real === undefined) return 'The file ends before it does.';
   const charactersOf = (bytes: string): string[] => [...fromByteString(bytes.slice(0, 10_000))];
   const [ours, theirs] = [charactersOf(real), charactersOf(quoted)];
@@ -98,5 +118,5 @@ function firstDifference(real: string | undefined, quoted: string, line: number)
       return `U+${point.toString(16).toUpperCase().padStart(4, '0')}`;
     return `"${point === 0x20 ? ' ' : ''}${preview(characters.slice(at).join(''), 30)}"`;
   };
-  return `Line ${line} has ${from(ours)} where old_text has ${from(theirs)}.`;
+  return `Line ${line} has ${from(ours)} where ${name} has ${from(theirs)}.`;
 }

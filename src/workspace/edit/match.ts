@@ -23,20 +23,27 @@ const ENDINGS_AND_LOOK_ALIKES = new RegExp([...PLAIN_FORMS.keys()].join('|'), 'g
 
 /**
  * Finds `old` in `file`, both byte strings, with the strictest rule that matches at all. No rule
- * ignores a difference in content. Matches are in file order, and may overlap.
+ * ignores a difference in content. Matches are in file order, and may overlap. A match that
+ * is not wanted does not count.
  */
-export function* findMatches(file: string, old: string): Generator<Match> {
+export function* findMatches(
+  file: string,
+  old: string,
+  isWanted = (_match: Match) => true,
+): Generator<Match> {
   const rules = [
     () => matchText(file, old, ENDINGS),
     () => matchText(file, old, ENDINGS_AND_LOOK_ALIKES, 'look-alikes'),
     () => matchWholeLines(file, old),
   ];
   for (const rule of rules) {
-    const matches = rule();
-    const first = matches.next();
-    if (first.done) continue;
-    yield first.value;
-    return yield* matches;
+    let hasMatched = false;
+    for (const match of rule()) {
+      if (!isWanted(match)) continue;
+      hasMatched = true;
+      yield match;
+    }
+    if (hasMatched) return;
   }
 }
 

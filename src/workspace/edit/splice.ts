@@ -1,5 +1,34 @@
-import { splitLines } from '../byte-string.js';
+import { splitLines, toByteString } from '../byte-string.js';
 import type { Match } from './match.js';
+import { refuseOversize } from './validate.js';
+
+const BOM = toByteString('\ufeff');
+
+/** A byte string that replaces a range of a file. Offsets count from after the byte order mark. */
+export interface Splice {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** The bytes after splices that are in file order and do not overlap. */
+export function spliced(before: Buffer, splices: readonly Splice[]): Buffer {
+  refuseOversize(
+    splices.reduce((sum, it) => sum + it.text.length - (it.end - it.start), before.length),
+  );
+  const { bom, file } = splitBom(before);
+  const pieces = splices.map(
+    ({ start, text }, index) => file.slice(splices[index - 1]?.end ?? 0, start) + text,
+  );
+  return Buffer.from(bom + pieces.join('') + file.slice(splices.at(-1)?.end), 'latin1');
+}
+
+/** A file as two byte strings: its byte order mark, if any, and the rest. */
+export function splitBom(bytes: Buffer): { bom: string; file: string } {
+  const text = bytes.toString('latin1');
+  const bom = text.startsWith(BOM) ? BOM : '';
+  return { bom, file: text.slice(bom.length) };
+}
 
 /**
  * The bytes that replace a match. A line that is in both the old and the new text keeps the file's
@@ -31,13 +60,13 @@ function indexesByLine(lines: string[]): Map<string, number[]> {
   return indexes;
 }
 
-function endingOf(line: string): string | undefined {
+export function endingOf(line: string): string | undefined {
   if (!line.endsWith('\n')) return undefined;
   return line.endsWith('\r\n') ? '\r\n' : '\n';
 }
 
 /** The line ending at `offset`, or the previous line's if the file ends without one. */
-function endingNear(file: string, offset: number): string {
+export function endingNear(file: string, offset: number): string {
   const next = file.indexOf('\n', offset);
   return file[(next === -1 ? file.lastIndexOf('\n') : next) - 1] === '\r' ? '\r\n' : '\n';
 }

@@ -41,8 +41,8 @@ export function refuseOmission(before: string, after: string): void {
   if (marker === undefined) return;
   throw new Error(
     `${lost} lines would be deleted, and "${marker}" looks like a placeholder for them. ` +
-      'Nothing was written. Give the complete text, or change only the parts that differ with ' +
-      'edit_file. If you do mean to delete the lines, leave out that comment.',
+      'Nothing was written. Give the complete text, or change only the parts that differ. ' +
+      'If you do mean to delete the lines, leave out that comment.',
   );
 }
 
@@ -63,8 +63,8 @@ export function refuseMixedEncodings(before: Buffer, text: string): void {
     ?.find((character) => character === '\ufffd' || !before.includes(character));
   if (foreign === undefined) return;
   throw new Error(
-    `The file is not UTF-8, so writing "${foreign}" would mix two encodings. Use edit_file with ` +
-      'ASCII only (an escape sequence, perhaps), or ask the user before converting the file.',
+    `The file is not UTF-8, so writing "${foreign}" would mix two encodings. Edit parts of it, ` +
+      'with ASCII only (an escape sequence, perhaps), or ask the user before converting the file.',
   );
 }
 

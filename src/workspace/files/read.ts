@@ -44,10 +44,10 @@ export function readStart(path: string, limit: number): FileStart {
 }
 
 /** Reads a whole text file. Throws a `FileError` if it is binary, UTF-16 or too large. */
-export function readTextFile(path: string): Buffer {
+export function readTextFile(path: string, limit = MAX_WHOLE_BYTES): Buffer {
   const { size } = statFile(path);
-  if (size > MAX_WHOLE_BYTES) {
-    const problem = `is ${formatSize(size)}, over the limit of ${formatSize(MAX_WHOLE_BYTES)}`;
+  if (size > limit) {
+    const problem = `is ${formatSize(size)}, over the limit of ${formatSize(limit)}`;
     throw new FileError(path, problem, 'Use run_command for a file this large.');
   }
   const file = readStart(path, size);

@@ -9,12 +9,14 @@ import { isInstalled } from './hard-links.js';
 // Module-level, so that it also orders the writes of other threads and sub-agents.
 const changes = new KeyedMutex();
 
-/** Runs `change` once every earlier change to the file at this real path has ended. */
-export function queueChange<T>(path: string, change: () => Promise<T>): Promise<T> {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  // Hard links give one file several real paths.
-  const key = stats && stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : path;
-  return changes.runExclusive([key], change);
+/** Runs `change` once every earlier change to the files at these real paths has ended. */
+export function queueChange<T>(paths: readonly string[], change: () => Promise<T>): Promise<T> {
+  const keys = paths.map((path) => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    // Hard links give one file several real paths.
+    return stats && stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : path;
+  });
+  return changes.runExclusive(keys, change);
 }
 
 /** Creates a folder and its parents. Returns false if it already existed. */
@@ -35,13 +37,19 @@ export async function saveFile(path: string, bytes: Buffer): Promise<void> {
   }
 }
 
+/** Checks the mode itself: root may write any file, and a rename only needs access to the folder. */
+export function refuseReadOnly(path: string, { mode }: Stats): void {
+  if ((mode & 0o222) !== 0) return;
+  const advice = 'It may be generated or locked on purpose: ask the user before changing that.';
+  throw new FileError(path, 'is read-only', advice);
+}
+
+export function temporaryBeside(path: string): string {
+  return join(dirname(path), `.tenon-${randomUUID()}.tmp`);
+}
+
 async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void> {
-  // Check the mode explicitly: root may write any file, and a rename only needs access to the
-  // folder.
-  if ((stats.mode & 0o222) === 0) {
-    const advice = 'It may be generated or locked on purpose: ask the user before changing that.';
-    throw new FileError(path, 'is read-only', advice);
-  }
+  refuseReadOnly(path, stats);
   await access(path, constants.W_OK);
   // Keep hard links intact, except for an installed package, whose other link is in a shared store.
   if (stats.nlink > 1 && !isInstalled(path)) return overwriteInPlace(path, bytes, stats);
@@ -56,7 +64,7 @@ async function replace(path: string, bytes: Buffer, stats: Stats): Promise<void>
 
 /** Writes a temporary file and renames it, so a kill leaves either the old or the new content. */
 async function writeAtomically(path: string, bytes: Buffer, original?: Stats): Promise<void> {
-  const temporary = join(dirname(path), `.tenon-${randomUUID()}.tmp`);
+  const temporary = temporaryBeside(path);
   const file = await open(temporary, 'wx', original ? 0o600 : 0o666);
   try {
     await file.writeFile(bytes);

@@ -2,7 +2,7 @@ import { diffWordsWithSpace } from 'diff';
 import { Fragment, type KeyboardEvent, type ReactNode, useMemo, useState } from 'react';
 import { printable } from '../../../src/core/printable.js';
 import { useHighlight } from '../text/code.js';
-import { pairsOf, type Row, rowsOf } from './patch.js';
+import { describeFileChange, nameOfFile, pairsOf, type Row, rowsOf, splitPatch } from './patch.js';
 
 export const PAGE = 500;
 const MAX_LINE = 2_000;
@@ -16,12 +16,28 @@ interface DiffTableProps {
   below?(row: Row): ReactNode;
 }
 
+/** A call's diff. It is about `path`, unless it names its files itself. */
 export function ChangedLines({ patch, path }: { patch: string; path: string }): ReactNode {
-  return (
-    <div className="changed-lines">
-      <DiffTable rows={useMemo(() => rowsOf(patch), [patch])} path={path} />
-    </div>
+  const files = useMemo(
+    () =>
+      splitPatch(patch).map((it) => ({
+        name: nameOfFile(it),
+        change: describeFileChange(it),
+        rows: rowsOf(it),
+      })),
+    [patch],
   );
+  return files.map(({ name, change, rows }, n) => (
+    <div key={n} className="changed-lines">
+      {name && (
+        <div className="changed-file">
+          <code className="clipped">{printable(name)}</code>
+          {change && <span className="aside clipped">{printable(change)}</span>}
+        </div>
+      )}
+      {rows.length > 0 && <DiffTable rows={rows} path={name ?? path} />}
+    </div>
+  ));
 }
 
 export function DiffTable({

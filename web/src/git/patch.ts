@@ -25,6 +25,12 @@ export function splitPatch(patch: string): string[] {
   return files;
 }
 
+/** The name in the header of one file's patch. After a rename it is the new name. */
+export function nameOfFile(patch: string): string | undefined {
+  const [heading = ''] = patch.split('\n@@', 1);
+  return (/^rename to (.*)/m.exec(heading) ?? /^diff --git a\/(.*) b\/\1$/m.exec(heading))?.[1];
+}
+
 export function rowsOf(patch: string): Row[] {
   const rows: Row[] = [];
   let at: { before: number; after: number } | undefined;
