@@ -143,6 +143,16 @@ test('withholds and masks secrets in context lines too', async () => {
   );
 });
 
+test('shows no piece of a secret that the cut of a long line goes through', async () => {
+  const key = 'k9Qz7Lm2Xw4Rt8Yp1Vb6';
+  const lines = Array.from({ length: 70 }, (_, index) => {
+    const gap = '-'.repeat(120 + index);
+    return ['-'.repeat(400), key, gap, 'needle', gap, key, '-'.repeat(400)].join('');
+  });
+  const project = projectWith({ '.env': `API_KEY=${key}`, b: lines.join('\n') });
+  expect(await search(project, 'needle', { path: 'b' })).not.toMatch(/k9|b6/);
+});
+
 test('leaves secret files out and says so, whether or not they match', async () => {
   const files = { '.env': 'KEY=abc', 'certs/a.pem': 'KEY', '.env.example': 'KEY=' };
   const project = projectWith(files);

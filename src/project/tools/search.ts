@@ -39,7 +39,7 @@ interface Findings {
 
 export function searchTool(
   environment: ProjectEnvironment,
-  mask = (text: string) => text,
+  mask: (text: string) => string,
 ): ProjectTool {
   const { place, env } = environment;
   const isWithheld = (path: string) => isPrivate(environment, path, isUnsearchable);

@@ -3,7 +3,8 @@ import sniffEncoding from 'html-encoding-sniffer';
 import { formatSize, isText } from '../../workspace/files/read.js';
 import { fitImage, type Image } from '../../workspace/images/fit-image.js';
 import { type Download, download } from '../../workspace/web/download.js';
-import { ANCHOR, htmlToMarkdown } from '../../workspace/web/html-to-markdown.js';
+import { htmlToMarkdown } from '../../workspace/web/html-to-markdown.js';
+import { ANCHOR } from '../../workspace/web/parse-html.js';
 import type { CallContext } from '../project-tool.js';
 import { refuseSecret, requestPage, type WebDeps } from './request-page.js';
 

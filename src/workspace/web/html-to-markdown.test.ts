@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ANCHOR, htmlToMarkdown } from './html-to-markdown.js';
+import { htmlToMarkdown } from './html-to-markdown.js';
+import { ANCHOR } from './parse-html.js';
 
 const convert = (html, hash = '') =>
   htmlToMarkdown(html, new URL(`https://example.com/docs/a${hash}`));
@@ -80,7 +81,7 @@ test('keeps each value of a table in its column', () => {
   const html = `<table><thead><tr><th>A<th>B<th>C<tbody><tr><td rowspan="2">1<td colspan="2">a | b
     <tr><td><td><p>x<p>y</table>`;
   expect(convert(html)).toBe(
-    '| A | B | C |\n| --- | --- | --- |\n| 1 | a \\| b | |\n| |  | x<br>y |',
+    '| A | B | C |\n| --- | --- | --- |\n| 1 | a \\| b | |\n| | | x<br>y |',
   );
 });
 
@@ -96,6 +97,32 @@ test("marks the place of the URL's fragment, and changes nothing else", () => {
   expect(convert(html)).toBe('A\n\n## B');
 });
 
-test('refuses a page that is nested too deeply', () => {
-  expect(() => convert(`${'<span>'.repeat(20_000)}x`)).toThrow(/nested too deeply/);
+test.each([
+  ['is nested too deeply', () => '<span>'.repeat(20_000)],
+  ['is too long', () => 'x'.repeat(9e6)],
+  ['is too complex to convert', () => '<blockquote>'.repeat(400) + 'x'.repeat(200_000)],
+  [
+    'has too many elements',
+    () =>
+      `<p>${Array.from({ length: 400 }, (_, id) => `<b id=${id}>`).join('')}${'<p>x'.repeat(1000)}`,
+  ],
+])('refuses a page that %s', (problem, html) => {
+  expect(() => convert(html())).toThrow(problem);
+});
+
+test('no markup loses a word or lets an inner mark out', () => {
+  const tags = 'p div ul ol li b a pre code table tr td th h2 blockquote dt dd br sup'.split(' ');
+  const tag = fc.constantFrom(
+    ...tags.flatMap((it) => [`<${it}>`, `</${it}>`]),
+    '<a href="b">',
+    ' ',
+  );
+  fc.assert(
+    fc.property(fc.array(fc.array(tag, { maxLength: 4 })), (groups) => {
+      const markdown = convert(groups.map((it, index) => `${it.join('')}w${index}w`).join(''));
+      expect(groups.filter((_, index) => !markdown.includes(`w${index}w`))).toEqual([]);
+      expect(markdown).not.toMatch(/[\ufdd0-\ufdef]/);
+    }),
+    { numRuns: 300 },
+  );
 });

@@ -1,215 +1,277 @@
-// Turns a web page into Markdown for a model. Turndown does the work, with rules for documentation.
+// Turns a web page into Markdown for a model. Nothing renders the result, so text is not escaped:
+// a model reads `snake\_case` worse than `snake_case`.
 import { unescape as percentDecoded } from 'node:querystring';
 import { runInNewContext } from 'node:vm';
-import { createDocument } from '@mixmark-io/domino';
-import Turndown from 'turndown';
+import { type Element, parseHtml, TooComplex } from './parse-html.js';
 
-/** Stands in the Markdown at the place that the URL's fragment names. It is a noncharacter. */
-export const ANCHOR = '\ufdd0';
-
+/** Nested lists and quotes copy their text at each level. This caps the characters copied in all. */
+const MAX_WORK = 40_000_000;
 const TIMEOUT_S = 10;
-const MAX_COLUMN_SPAN = 50;
-const SHOW_TEXT = 4;
-const WORD = /[\p{L}\p{N}]/u;
+const MAX_COLUMNS = 100;
+const MAX_URL = 2_000;
+/** A page with less text than this, such as a table of contents, keeps its navigation. */
+const MIN_TEXT = 100;
 
-const MAIN = 'main, [role=main]';
-/** What is never content. Hidden tab panels stay, as they often hold an example in another language. */
-const CLUTTER = `head, script, style, template, noscript, svg, canvas, iframe, dialog, select, textarea,
-  button:not([role=tab]):not([aria-expanded]), [hidden]:not([role=tabpanel]):not([hidden=until-found]),
-  .headerlink, .hash-link, .mw-editsection, .hideme, .katex-html, annotation, td.linenos, td.gutter,
-  pre .linenos, pre .lineno, pre .linenumber, pre .line-number, pre .lnt, pre .ln, pre .select-none`;
-const NAVIGATION = `nav, [role=navigation], [role=search], [role=banner], [role=contentinfo],
-  body > footer, .navheader, .navfooter, .sphinxsidebar, .md-sidebar, #toc`;
-const LANGUAGE =
-  /(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush: ?)([\w+#-]+)|\b(rust)\b/;
-const NO_LANGUAGE = /^(default|none|text|plain(text)?|wrapper|container)$/;
+/** Noncharacters that stand for code's spaces and line breaks, so that `tidy` leaves those alone. */
+const [SPACE, NEWLINE] = ['\ufdd1', '\ufdd2'];
+
+const BLOCKS = new Set(
+  `address article aside caption center dd details div dl dt fieldset figcaption figure footer form
+  header legend main nav p section summary table td th tr`.split(/\s+/),
+);
+const MARKS = new Map(
+  Object.entries({ b: '**', strong: '**', i: '*', em: '*', s: '~~', del: '~~' }),
+);
+const LANGUAGE = /^(?:language-|lang-|highlight-source-|highlight-|brush:|(?=rust$))([\w+#-]+)$/;
+const NO_LANGUAGE = /^(default|none|undefined|text|plain(text)?|wrapper|container)$/;
+
+/** A signature, like code, is often marked up word by word, which is only noise. */
+type Context = 'text' | 'signature' | 'code';
 
 /** The page's main content, with absolute links. Throws if the page is too complex to convert. */
 export function htmlToMarkdown(html: string, url: URL): string {
   try {
-    // A crafted page can keep a parser busy for hours, and only `vm` can stop synchronous work.
-    const work = () => convert(createDocument(html, true), url);
+    // Some crafted pages keep the parser busy for minutes, and only `vm` can stop synchronous work.
+    const work = () => convert(html, url);
     return runInNewContext('work()', { work }, { timeout: TIMEOUT_S * 1000 });
-  } catch (cause) {
-    const problem =
-      cause instanceof RangeError
-        ? 'is nested too deeply'
-        : `could not be converted within ${TIMEOUT_S} s`;
-    throw new Error(`The page's HTML ${problem}. Look for a smaller page or a text version.`, {
-      cause,
-    });
+  } catch (error) {
+    throw error instanceof TooComplex
+      ? error
+      : new TooComplex(`could not be converted in ${TIMEOUT_S} s`);
   }
 }
 
-function convert(document: Document, url: URL): string {
-  const { title, documentElement } = document;
-  const base = URL.parse(
-    document.querySelector('base[href]')?.getAttribute('href') ?? '',
-    url.href,
-  );
-  const mains = all(document, MAIN);
-  // Text outside the one main element is navigation, unless a script has yet to fill that element.
-  const [main] = mains.filter((it) => mains.every((other) => it.contains(other)));
-  const root = main?.textContent.trim() ? main : documentElement;
-  for (const element of all(root, CLUTTER)) element.remove();
-  const navigation = all(root, NAVIGATION);
-  const lengthOf = (element: Element) => element.textContent.replace(/\s/g, '').length;
-  const outermost = navigation.filter((it) => !it.parentElement?.closest(NAVIGATION));
-  // A page that has nothing else, such as a table of contents, keeps its navigation.
-  if (lengthOf(root) - outermost.reduce((sum, it) => sum + lengthOf(it), 0) > 100) {
-    for (const element of outermost) element.remove();
+function convert(html: string, url: URL): string {
+  const { root, title, base = '' } = parseHtml(html, percentDecoded(url.hash.slice(1)));
+  const baseUrl = URL.parse(base.slice(0, MAX_URL), url.href) ?? url;
+  const writer = new MarkdownWriter(url, baseUrl, root.textLength < MIN_TEXT);
+  const markdown = tidy(writer.childrenOf(root, 'text'))
+    .replaceAll(SPACE, ' ')
+    .replaceAll(NEWLINE, '\n');
+  const needsTitle = title.trim() && markdown && !/^#/m.test(markdown.slice(0, 1_000));
+  return needsTitle ? `# ${oneLine(title)}\n\n${markdown}` : markdown;
+}
+
+class MarkdownWriter {
+  #work = 0;
+
+  constructor(
+    private readonly page: URL,
+    private readonly base: URL,
+    private readonly keepsNavigation: boolean,
+  ) {}
+
+  childrenOf({ children }: Element, context: Context): string {
+    let text = '';
+    for (const child of children) {
+      if (typeof child === 'string') text += child.replace(/\s+/g, ' ');
+      else if (!child.isNavigation || this.keepsNavigation) text += this.#write(child, context);
+    }
+    return text;
   }
-  for (const pre of all(root, 'pre')) restoreLineBreaks(pre);
-  markAnchor(document, url);
-  const markdown = converter(base ?? url, url).turndown(root);
-  const hasTitle = markdown.startsWith('#') || Boolean(root.querySelector('h1'));
-  return title && markdown && !hasTitle ? `# ${title}\n\n${markdown}` : markdown;
-}
 
-/** Puts `ANCHOR` before the first word from the target on, where it changes nothing else. */
-function markAnchor(document: Document, { hash }: URL): void {
-  const target = document.getElementById(percentDecoded(hash.slice(1)));
-  if (!target) return;
-  const texts = document.createTreeWalker(document.documentElement, SHOW_TEXT);
-  texts.currentNode = target;
-  let text = texts.nextNode();
-  while (text && !WORD.test(text.textContent ?? '')) text = texts.nextNode();
-  if (text?.textContent) text.textContent = text.textContent.replace(WORD, `${ANCHOR}$&`);
-}
-
-/** Highlighters often end a line with `<br>`, or wrap it in an element that is shown as a block. */
-function restoreLineBreaks(pre: Element): void {
-  for (const lineBreak of all(pre, 'br')) lineBreak.after('\n');
-  if (pre.textContent.trim().includes('\n')) return;
-  for (const line of all(pre, 'div, .line, [data-line]').reverse()) {
-    if (!line.textContent.endsWith('\n')) line.after('\n');
+  #write(element: Element, context: Context): string {
+    const formatted = this.#format(element, context);
+    if (formatted !== undefined) return this.#count(formatted);
+    const content = this.childrenOf(element, isSignature(element) ? 'signature' : context);
+    return BLOCKS.has(element.name) ? block(content) : content;
   }
-}
 
-function converter(base: URL, page: URL): Turndown {
-  const turndown = new Turndown({ headingStyle: 'atx', hr: '---', br: '', emDelimiter: '*' });
-  // A model reads `snake\_case` worse than `snake_case`, and nothing renders this Markdown.
-  turndown.escape = (text) => text;
-  function rule(tags: string, replacement: (content: string, element: Element) => string): void {
-    const names = tags.toUpperCase().split(' ');
-    turndown.addRule(tags, { filter: ({ nodeName }) => names.includes(nodeName), replacement });
+  /** The Markdown for an element, or undefined if only its content matters. */
+  #format(element: Element, context: Context): string | undefined {
+    const { name, attributes, hasLargeBlock } = element;
+    const content = (inner = context) => this.#count(this.childrenOf(element, inner));
+    const mark = MARKS.get(name);
+    if (mark) return context === 'text' && !hasLargeBlock ? wrap(content(), mark, mark) : undefined;
+    if (/^h[1-6]$/.test(name)) {
+      const text = oneLine(content(isSignature(element) ? 'signature' : context));
+      return block(wrap(text, `${'#'.repeat(Number(name[1]))} `, ''));
+    }
+    switch (name) {
+      case 'a':
+        return this.#link(element, content(), context);
+      case 'img': {
+        const [alt, address] = [oneLine(attributes.alt ?? ''), this.#addressOf(attributes.src)];
+        return alt && address ? `![${alt}](${address})` : alt;
+      }
+      case 'code':
+      case 'kbd':
+      case 'tt':
+        return context === 'code' || hasLargeBlock ? undefined : inlineCode(content('code'));
+      case 'pre':
+        return codeBlock(element);
+      case 'blockquote':
+        return block(`>${SPACE}${indent(tidy(content()), `>${SPACE}`)}`);
+      case 'ul':
+      case 'ol':
+        return this.#list(element, context);
+      case 'table':
+        // A table that holds code blocks or other tables is read cell by cell.
+        return hasLargeBlock ? undefined : this.#table(element, context);
+      case 'sup':
+        return content().replace(/^(?=[^\s[])/, '^');
+      case 'button':
+      case 'label':
+        return ` ${content()} `;
+      case 'li':
+        return block(content());
+      case 'br':
+        return '\n';
+      case 'hr':
+        return block('---');
+      default:
+        return undefined;
+    }
+  }
+
+  #link({ attributes, hasLargeBlock }: Element, content: string, context: Context): string {
+    const address = this.#addressOf(attributes.href);
+    // A lone symbol is a heading's link to itself.
+    if (!address) return /^[#¶§ⓘ🔗\u200b]$/u.test(content.trim()) ? '' : content;
+    if (context !== 'text') return content;
+    if (hasLargeBlock) return block(`${content}\n\n<${address}>`);
+    return wrap(content.replace(/[ \n]+/g, ' '), '[', `](${address})`);
   }
 
   /** An absolute address, unless it is inline data, a script or a place in this same page. */
-  function addressOf(given: string | null): string | undefined {
-    const url = given === null ? null : URL.parse(given, base.href);
+  #addressOf(given: string | undefined): string | undefined {
+    const url = given === undefined ? null : URL.parse(given, this.base.href);
     if (!url || !/^(https?|mailto):$/.test(url.protocol)) return undefined;
-    return url.href.split('#')[0] === page.href.split('#')[0] ? undefined : url.href;
+    const href = this.#count(url.href);
+    return href.split('#')[0] === this.page.href.split('#')[0] ? undefined : href;
   }
 
-  rule('a', (content, link) => {
-    const address = addressOf(link.getAttribute('href'));
-    // A lone symbol is a heading's link to itself.
-    if (!address) return /^[#¶§ⓘ🔗\u200b]$/u.test(content.trim()) ? '' : content;
-    if (link.closest('code, h1, h2, h3, h4, h5, h6') || !content.trim()) return content;
-    return `[${content.trim().replace(/\s*\n\s*/g, ' ')}](${address})`;
-  });
-  rule('img', (_, image) => {
-    const [alt, address] = [image.getAttribute('alt'), addressOf(image.getAttribute('src'))];
-    return alt && address ? `![${alt}](${address})` : (alt ?? '');
-  });
-  // Signatures are often set in italics, a word at a time.
-  rule('em i b strong', (content, element) => {
-    const mark = /^(B|STRONG)$/.test(element.nodeName) ? '**' : '*';
-    return content.trim() && !element.closest('dt, code') ? mark + content + mark : content;
-  });
-  rule('del s', (content) => `~~${content}~~`);
-  rule('sup', (content, element) => (element.querySelector('a') ? content : `^${content}`));
-  rule('button label', (content) => ` ${content} `);
-  rule('summary details', (content) => `\n\n${content}\n\n`);
-  rule('pre', (_, pre) => codeBlock(pre));
-  turndown.addRule('code around a block', {
-    filter: (element) => element.nodeName === 'CODE' && Boolean(element.querySelector('pre')),
-    replacement: (content) => content,
-  });
-  rule('li', listItem);
-  rule('th td', (content, cell) =>
-    isData(cell) ? tableCell(content, cell) : `\n\n${content}\n\n`,
-  );
-  rule('tr', (content, row) => (isData(row) ? tableRow(content, row) : content));
-  rule('thead tbody tfoot', (content) => content);
-  return turndown;
+  #list(list: Element, context: Context): string {
+    let number = Number(/^\d{1,6}$/.exec(list.attributes.start ?? '')?.[0] ?? 1);
+    let text = '';
+    for (const child of list.children) {
+      if (typeof child === 'string' || child.name !== 'li') {
+        text += this.childrenOf({ ...list, children: [child] }, context);
+        continue;
+      }
+      const marker = list.name === 'ol' ? `${number++}. ` : '- ';
+      const content = tidy(this.#count(this.childrenOf(child, context)));
+      if (content) text += `\n${marker}${indent(content, SPACE.repeat(marker.length))}`;
+    }
+    return list.parent?.name === 'li' ? `${text}\n` : block(text);
+  }
+
+  /** Leaves empty cells beside and under a cell that spans several, so that values stay in their columns. */
+  #table(table: Element, context: Context): string {
+    /** For each column, the number of the first row that no earlier cell covers. */
+    const freeFrom: number[] = [];
+    const parts = table.children.flatMap((it) =>
+      isElement(it, /^t(head|body|foot)$/) ? it.children : it,
+    );
+    const rows = parts.filter((it) => isElement(it, /^tr$/));
+    const lines = rows.map((row, rowNumber) => {
+      const cells: string[] = [];
+      for (const cell of row.children.filter((it) => typeof it !== 'string')) {
+        while ((freeFrom[cells.length] ?? 0) > rowNumber) cells.push('');
+        const text = tidy(this.#count(this.childrenOf(cell, context)));
+        const width = Math.min(spanOf(cell.attributes.colspan), MAX_COLUMNS - cells.length);
+        for (let column = 0; column < Math.max(1, width); column++) {
+          if (width > 0) freeFrom[cells.length] = rowNumber + spanOf(cell.attributes.rowspan);
+          cells.push(column > 0 ? '' : text.replace(/\n+/g, '<br>').replaceAll('|', '\\|'));
+        }
+      }
+      const divider = rowNumber === 0 ? `\n|${' --- |'.repeat(cells.length)}` : '';
+      return this.#count(`| ${cells.join(' | ')} |${divider}`);
+    });
+    const caption = { ...table, children: parts.filter((it) => !isElement(it, /^tr$/)) };
+    return block(`${this.childrenOf(caption, context)}\n\n${lines.join('\n')}`);
+  }
+
+  #count(text: string): string {
+    this.#work += text.length;
+    if (this.#work > MAX_WORK) throw new TooComplex('is too complex to convert');
+    return text;
+  }
+}
+
+/** As Sphinx, rustdoc and Javadoc mark the signature of a function. */
+function isSignature({ classes }: Element): boolean {
+  return classes.some((it) => it === 'sig' || it === 'code-header' || it === 'member-signature');
 }
 
 function codeBlock(pre: Element): string {
-  const code = pre.textContent.replace(/^\n+/, '').trimEnd().replaceAll('\u00a0', ' ');
-  const longest = (code.match(/`{3,}/g) ?? []).reduce((most, it) => Math.max(most, it.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  const { parentElement: parent } = pre;
-  const names = [pre.querySelector('code'), pre, parent, parent?.parentElement].map(
-    (it) =>
-      it?.getAttribute('data-language') ??
-      it?.getAttribute('data-lang') ??
-      it?.getAttribute('language') ??
-      LANGUAGE.exec(it?.className ?? '')?.findLast(Boolean),
+  const lines = codeOf(pre, false);
+  // Highlighters may put each line in an element that is shown as a block, with no line break.
+  const text = lines.trim().includes('\n') ? lines : codeOf(pre, true);
+  const code = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd();
+  if (!code) return '';
+  const fence = backticksFor(code, 3);
+  const inner = pre.children.find((it) => isElement(it, /^code$/));
+  const names = [inner, pre, pre.parent, pre.parent?.parent].flatMap((it) =>
+    it ? languagesOf(it) : [],
   );
-  const language = names.find((it) => it && /^[\w+#-]+$/.test(it) && !NO_LANGUAGE.test(it)) ?? '';
-  return `\n\n${fence}${language}\n${code}\n${fence}\n\n`;
+  const language = names.find((it) => it && /^[\w+#-]{1,30}$/.test(it) && !NO_LANGUAGE.test(it));
+  const fenced = `${fence}${language ?? ''}\n${code}\n${fence}`;
+  return block(fenced.replace(/[ \u00a0]/g, SPACE).replaceAll('\n', NEWLINE));
 }
 
-/** The number of each item of an ordered list. Counting an item's siblings would take quadratic time. */
-const numbers = new WeakMap<Element, number>();
-
-function listItem(content: string, item: Element): string {
-  const list = item.parentElement;
-  let marker = '- ';
-  if (list?.nodeName === 'OL') {
-    const number = numbers.get(list) ?? Number(list.getAttribute('start') ?? 1);
-    numbers.set(list, number + 1);
-    marker = `${number}. `;
-  }
-  return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${' '.repeat(marker.length)}`)}\n`;
+function codeOf(pre: Element, breaksLines: boolean): string {
+  const pieces: string[] = [];
+  const visit = (node: Element | string): void => {
+    if (typeof node === 'string') return void pieces.push(node);
+    node.children.forEach(visit);
+    const isLine = node.name === 'div' || node.classes.some((it) => /(^|-)line$/.test(it));
+    const needsBreak = breaksLines && isLine && !pieces.at(-1)?.endsWith('\n');
+    if (node.name === 'br' || needsBreak) pieces.push('\n');
+  };
+  visit(pre);
+  return pieces.join('');
 }
 
-/** Whether each table holds data. One that holds code blocks or other tables is read cell by cell. */
-const dataTables = new WeakMap<Element, boolean>();
-
-function isData(part: Element): boolean {
-  const table = part.closest('table');
-  if (!table) return false;
-  if (!dataTables.has(table)) dataTables.set(table, !table.querySelector('table, pre, h1, h2'));
-  return dataTables.get(table) === true;
+function languagesOf({ attributes, classes }: Element): (string | undefined)[] {
+  const afterBrush = classes[0] === 'brush:' ? classes[1] : undefined;
+  const named = ['data-language', 'data-lang', 'language'].map((name) => attributes[name]);
+  return [...named, afterBrush, ...classes.map((it) => LANGUAGE.exec(it.slice(0, 50))?.[1])];
 }
 
-function tableCell(content: string, cell: Element): string {
-  const text = content.trim().replace(/\n+/g, '<br>').replaceAll('|', '\\|');
-  return ` ${text} |${' |'.repeat(spanOf(cell, 'colspan') - 1)}`;
+function inlineCode(content: string): string {
+  const mark = backticksFor(content, 1);
+  const padding = mark.length > 1 ? ' ' : '';
+  return wrap(content, mark + padding, padding + mark);
 }
 
-/** For each table, how many more rows each column is covered by a cell from above. */
-const coveredRows = new WeakMap<Element, number[]>();
-
-/** Leaves an empty cell under each cell that spans rows, so that values stay in their columns. */
-function tableRow(content: string, row: Element): string {
-  const table = row.closest('table') ?? row;
-  const covered = coveredRows.get(table) ?? [];
-  const texts = content.split(/(?<= \|)/);
-  const cells: string[] = [];
-  for (const cell of Array.from(row.children)) {
-    while (covered[cells.length]) cells.push(' |');
-    for (const text of texts.splice(0, spanOf(cell, 'colspan'))) {
-      covered[cells.length] = spanOf(cell, 'rowspan');
-      cells.push(text);
-    }
-  }
-  const divider = coveredRows.has(table) ? '' : `\n|${' --- |'.repeat(cells.length)}`;
-  coveredRows.set(
-    table,
-    covered.map((rows) => Math.max(0, rows - 1)),
-  );
-  return `\n|${cells.join('')}${divider}\n`;
+/** A run of backticks that is longer than any in `code`. */
+function backticksFor(code: string, least: number): string {
+  const runs = code.match(/`+/g) ?? [];
+  return '`'.repeat(runs.reduce((most, run) => Math.max(most, run.length + 1), least));
 }
 
-function spanOf(cell: Element, attribute: 'colspan' | 'rowspan'): number {
-  const span = Math.max(1, Number.parseInt(cell.getAttribute(attribute) ?? '', 10) || 1);
-  return attribute === 'colspan' ? Math.min(span, MAX_COLUMN_SPAN) : span;
+/** Puts marks around text, inside of the spaces at its ends. */
+function wrap(content: string, before: string, after: string): string {
+  const text = content.trim();
+  if (!text) return content;
+  const start = content.length - content.trimStart().length;
+  return content.slice(0, start) + before + text + after + content.slice(start + text.length);
 }
 
-function all(parent: ParentNode, selector: string): HTMLElement[] {
-  return Array.from(parent.querySelectorAll<HTMLElement>(selector.replace(/\s+/g, ' ')));
+function block(content: string): string {
+  return `\n\n${content}\n\n`;
+}
+
+/** Starts each line after the first with `prefix`. */
+function indent(text: string, prefix: string): string {
+  return text.replace(/[\n\ufdd2](?![\n\ufdd2])/g, `$&${prefix}`);
+}
+
+/** Collapses each run of white space to a space, a line break or one empty line. */
+function tidy(text: string): string {
+  const collapse = (run: string) => run.replaceAll(' ', '').slice(0, 2) || ' ';
+  return text.replace(/[ \n]{2,}/g, collapse).trim();
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+function spanOf(attribute = ''): number {
+  return Math.max(1, Number.parseInt(attribute, 10) || 1);
+}
+
+function isElement(node: Element | string, name: RegExp): node is Element {
+  return typeof node !== 'string' && name.test(node.name);
 }
