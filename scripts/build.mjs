@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildCommand } from './build-command.mjs';
 import { buildImageShrinker } from './build-image-shrinker.mjs';
+import { buildPdfReader } from './build-pdf-reader.mjs';
 import { buildWeb } from './build-web.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -66,7 +67,7 @@ const results = await Promise.all([
     alias: { '@vscode/ripgrep': './src/server/hosted/sandbox/ripgrep-path.ts' },
     plugins: [
       replacing(/^\.\/lock\.js$/, 'src/server/hosted/sandbox/in-process-lock.ts'),
-      replacing(/^\.\/shrinker-path\.js$/, 'src/server/hosted/sandbox/shrinker-path.ts'),
+      replacing(/\/system\/dist-folder\.js$/, 'src/server/hosted/sandbox/dist-folder.ts'),
     ],
     minify: true,
   }),
@@ -79,6 +80,7 @@ const results = await Promise.all([
     external: ['react', 'zod'],
   }),
   buildImageShrinker(),
+  buildPdfReader(),
   buildWeb(),
 ]);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results.flat()));

@@ -7,6 +7,7 @@ import type { ProjectEnvironment } from './environment.js';
 import type { FileVersions } from './file-versions.js';
 import { mcpTool, mcpToolSpec } from './mcp/mcp-tool.js';
 import type { ProjectTool } from './project-tool.js';
+import { applyPatchTool } from './tools/apply-patch.js';
 import { createDirectoryTool } from './tools/create-directory.js';
 import { diffFilesTool } from './tools/diff-files.js';
 import { editFileTool } from './tools/edit-file.js';
@@ -49,6 +50,7 @@ export class Toolbox {
       readFileTool(place, versions),
       writeFileTool(place, versions),
       editFileTool(place, versions),
+      applyPatchTool(place, versions),
       listDirectoryTool(environment),
       createDirectoryTool(place),
       searchTool(environment, this.#deps.mask),

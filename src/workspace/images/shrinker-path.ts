@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { ownFolder } from '../../system/own-package.js';
+import { distFolder } from '../../system/dist-folder.js';
 
 /** The built `shrinker-main.ts`. Its folder holds all that it needs. */
 export function shrinkerPath(): string {
-  return join(ownFolder(), 'dist', 'image-shrinker', 'main.cjs');
+  return join(distFolder(), 'image-shrinker', 'main.cjs');
 }

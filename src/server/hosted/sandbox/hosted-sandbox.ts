@@ -9,8 +9,9 @@ import type { CallHooks } from '../../../core/project.js';
 import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
-import { ownFolder } from '../../../system/own-package.js';
+import { distFolder } from '../../../system/dist-folder.js';
 import { shrinkerPath } from '../../../workspace/images/shrinker-path.js';
+import { pdfReaderPath } from '../../../workspace/pdf/read-pdf.js';
 import { PROXY_PORT } from '../../../workspace/sandbox/linux/port-forwarding.js';
 import {
   startWorkspaceSandbox,
@@ -61,8 +62,9 @@ export class HostedSandbox {
 
   /** Throws `SandboxUnavailable`. */
   static async start(options: HostedSandboxOptions): Promise<HostedSandbox> {
-    const readOnly = [...options.readOnly, dirname(rgPath), dirname(shrinkerPath())];
-    const own = { TENON_RIPGREP: rgPath, TENON_IMAGE_SHRINKER: shrinkerPath() };
+    const programs = [rgPath, shrinkerPath(), pdfReaderPath()];
+    const readOnly = [...options.readOnly, ...programs.map((it) => dirname(it))];
+    const own = { TENON_RIPGREP: rgPath, TENON_DIST: distFolder() };
     const started = await startWorkspaceSandbox({ ...options, program: program(), readOnly }, own);
     const proxy = proxyVariables(PROXY_PORT, options.network.ownNames(), options.variables);
     const variables = { ...options.variables, ...proxy };
@@ -206,5 +208,5 @@ export class HostedSandbox {
 }
 
 function program(): string {
-  return join(ownFolder(), 'dist', 'hosted-sandbox.mjs');
+  return join(distFolder(), 'hosted-sandbox.mjs');
 }

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { rgPath } from '@vscode/ripgrep';
+import { distFolder } from '../../../system/dist-folder.js';
 import { cleanUpAtExit } from '../../../system/process-watchdog.js';
-import { shrinkerPath } from '../../../workspace/images/shrinker-path.js';
 
 /** The process of the sandbox's program, in a sandbox or not. */
 export interface ProgramProcess {
@@ -22,7 +22,7 @@ export function startPlainProcess(program: string): ProgramProcess {
       PATH: process.env.PATH,
       HOME: process.env.HOME,
       TENON_RIPGREP: rgPath,
-      TENON_IMAGE_SHRINKER: shrinkerPath(),
+      TENON_DIST: distFolder(),
     },
     detached: true,
     stdio: ['pipe', 'pipe', 'ignore'],
