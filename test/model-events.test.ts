@@ -2,7 +2,6 @@
 import { expect, test } from 'vitest';
 import { openChat } from './support/chat.js';
 import { newUserWithModel } from './support/command.js';
-import { openTerminal } from './support/terminal.js';
 
 const overloaded = (seconds) => ({
   status: 529,
@@ -14,14 +13,14 @@ const search = {
   sources: [{ url: 'https://www.nodejs.org/en/blog', title: 'Node.js blog' }],
 };
 
-test('plain output shows a wait and a search, and the answer only once', async (context) => {
-  const user = await newUserWithModel([overloaded(0.6), { search, text: 'Node 26.' }]);
-  const { shows, screen } = openTerminal(context, user, { args: ['Which Node?'] });
-  await shows('exit 0');
+test('plain output shows a wait and a search, and the answer only once', async () => {
+  const { tenon } = await newUserWithModel([overloaded(0.6), { search, text: 'Node 26.' }]);
+  const { code, stdout, stderr } = await tenon('Which Node?');
 
-  expect(screen()).toContain('HTTP 529, Overloaded. Retrying in 1 s, and for up to 10 min.');
-  expect(screen()).toContain('web_search node release  nodejs.org');
-  expect(screen().split('Node 26.')).toHaveLength(2);
+  expect({ code, stdout }).toEqual({ code: 0, stdout: 'Node 26.\n' });
+  expect(stderr).toContain('HTTP 529, Overloaded. Retrying in 1 s, and for up to 10 min.');
+  expect(stderr).toContain('web_search node release  nodejs.org');
+  expect(stderr).not.toContain('Node 26.');
 });
 
 test('the terminal shows a search, counts a wait down, and Esc ends it', async (context) => {

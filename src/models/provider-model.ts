@@ -126,13 +126,8 @@ export class ProviderModel implements Model {
     if (hasOutput) return false;
     if (hints.isNetwork) return this.#hasAnswered;
     // llama.cpp and Ollama answer 500 to a request that they will never manage.
-    if (this.#isLocalModel && hints.status === 500) return false;
+    if (this.#source.selfHosted && hints.status === 500) return false;
     return kind === 'transient' && hints.body !== undefined;
-  }
-
-  /** False for a known model behind a gateway, even if the gateway is self-hosted. */
-  get #isLocalModel(): boolean {
-    return Boolean(this.#source.selfHosted) && !this.#source.listed.listedAs;
   }
 
   get #known(): ModelFacts {
@@ -190,7 +185,7 @@ export class ProviderModel implements Model {
     { signal, onEvent }: GenerateOptions,
     progress: Progress,
   ): Promise<Omit<StreamedReply, 'usage'> & { usage: Usage }> {
-    const { load, limits, listed, discoversFirst } = this.#source;
+    const { load, limits, listed, selfHosted, discoversFirst } = this.#source;
     const estimate = estimatePrompt(request);
     const needsFacts = discoversFirst || (listed.vision === undefined && hasImages(request));
 
@@ -211,7 +206,7 @@ export class ProviderModel implements Model {
       const parts = watch(stream, () => {
         progress.hasOutput = true;
       });
-      const withCalls = this.#isLocalModel ? withTextCalls(parts, request.tools) : parts;
+      const withCalls = selfHosted ? withTextCalls(parts, request.tools) : parts;
       return readReply(withCalls, onEvent, paused);
     });
 
