@@ -14,7 +14,10 @@ export const MAX_IMAGE_SIDE = 2000;
  */
 export const REQUEST_LIMIT = { count: 100, characters: 18_000_000 };
 
-/** The bytes that take half of a request. The tiles of one image share them, and so does a crowd. */
+/**
+ * Half of a request, in bytes. The tiles of one image share it. So do the images of a message that
+ * are too large together.
+ */
 export const SHARED_BYTES = (REQUEST_LIMIT.characters / 2) * 0.75;
 
 /** Returns the part itself if it fits. Throws an error about `name` if it is unusable. */
@@ -27,7 +30,7 @@ export function setImageFitter(fit: ImageFitter): void {
   fitter = fit;
 }
 
-/** Parts are immutable, and recur in every request. */
+/** The parts that are known to fit. Each is checked once, though it recurs in every request. */
 const fitted = new WeakSet<ImagePart>();
 
 export function imagesOf(content: readonly { type: string }[]): ImagePart[] {
@@ -38,28 +41,33 @@ export function sizeOfImages(images: readonly ImagePart[]): number {
   return images.reduce((total, { data }) => total + data.length, 0);
 }
 
-/**
- * Shrinks the images that are too large, alone or together. An unusable image becomes a note that
- * says why, and is listed in `problems`. If all images fit, `content` is the array that was given.
- */
-export async function fitImages(
-  given: ContentPart[],
-): Promise<{ content: ContentPart[]; problems: string[] }> {
-  const images = imagesOf(given);
-  const isCrowded = sizeOfImages(images) > REQUEST_LIMIT.characters;
-  const maxBytes = Math.floor(SHARED_BYTES / (isCrowded ? images.length : 1));
+interface Fitted {
+  /** The array that was given, if all its images fit. */
+  content: ContentPart[];
+  /** Why each unusable image was replaced by a note. */
+  problems: string[];
+}
+
+/** Shrinks the images that are too large, alone or together. */
+export async function fitImages(given: ContentPart[]): Promise<Fitted> {
+  const singly = await fitEach(given);
+  if (sizeOfImages(imagesOf(singly.content)) <= REQUEST_LIMIT.characters) return singly;
+  return fitEach(given, Math.floor(SHARED_BYTES / imagesOf(given).length));
+}
+
+async function fitEach(given: ContentPart[], maxBytes?: number): Promise<Fitted> {
   const content: ContentPart[] = [];
   const problems: string[] = [];
   let number = 0;
   for (const part of given) {
     if (part.type === 'image') number++;
-    if (part.type !== 'image' || (fitted.has(part) && !isCrowded)) {
+    if (part.type !== 'image' || (fitted.has(part) && maxBytes === undefined)) {
       content.push(part);
       continue;
     }
     try {
       if (number > REQUEST_LIMIT.count) throw tooMany(number);
-      const parts = await fitter(`Image ${number}`, part, maxBytes);
+      const parts = await fitter(`Image ${number}`, part, maxBytes ?? SHARED_BYTES);
       for (const each of parts) fitted.add(each);
       content.push(...parts);
     } catch (error) {

@@ -4,6 +4,7 @@ import { newDatabase } from '../../test/support/databases.js';
 import { makeFolder } from '../../test/support/folders.js';
 import { postgresFolder } from '../../test/support/postgres.mjs';
 import { MemoryStore } from '../core/memory-store.js';
+import { pagesOf } from '../core/read-log.js';
 import { LEASE_MS } from '../core/store.js';
 import { openSqliteStore } from './index.js';
 import { migrate } from './migrations.js';
@@ -40,6 +41,17 @@ describe.each([
     await store.createThread({ id: 't', name: 'work', title: 'Title', project: '/p' });
     return store;
   }
+
+  test('gives a log in pages of a bounded size, with each event once', async () => {
+    const store = await withThread();
+    const sizes = [9, 1_500_000, 1_500_000, 1_500_000, 5_000_000, 9];
+    const events = sizes.map((size, n) => event(n + 1, 'x'.repeat(size)));
+    await store.append(await store.acquire('t'), events, []);
+    const pages = [];
+    for await (const page of pagesOf(store, 't')) pages.push(page.map(({ seq }) => seq));
+    const inDatabase = [[1, 2, 3], [4], [5], [6]];
+    expect(pages).toEqual(store instanceof MemoryStore ? [inDatabase.flat()] : inDatabase);
+  });
 
   test('gives back any text exactly, in order, after a given seq', async () => {
     const store = await withThread();

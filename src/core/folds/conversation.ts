@@ -5,6 +5,7 @@ import {
   type ImagePart,
   type Message,
   noticeMessage,
+  searchesOf,
   withoutDeepCalls,
 } from '../messages.js';
 import type { Prompt } from '../model.js';
@@ -93,6 +94,7 @@ export class Conversation {
   /** Frees the images that the model has seen. */
   releaseImages(): void {
     this.#transcript.keepImages(0);
+    this.#releaseLastRequest();
   }
 
   apply(event: StoredBody): void {
@@ -102,7 +104,8 @@ export class Conversation {
         this.#startContext(event);
         break;
       case 'message.received':
-        this.#addRequest(event.content);
+        this.#releaseLastRequest();
+        this.requests.push(event.content);
         this.messageId = event.messageId;
         this.#transcript.addNews({ role: 'user', content: event.content });
         break;
@@ -177,10 +180,9 @@ export class Conversation {
     this.#tokensMissed = 0;
   }
 
-  #addRequest(content: ContentPart[]): void {
-    const previous = this.requests.pop();
-    if (previous) this.requests.push(previous.filter(({ type }) => type === 'text'));
-    this.requests.push(content);
+  #releaseLastRequest(): void {
+    const last = this.requests.pop();
+    if (last) this.requests.push(last.filter(({ type }) => type === 'text'));
   }
 
   #tell(text: string, key?: string): void {
@@ -192,7 +194,8 @@ export class Conversation {
     for (const { id } of callsOf(reply.content)) this.callIds.add(id);
     this.#lastReply = reply;
     const counted = reply.usage.inputTokens + reply.usage.outputTokens;
-    if (counted === 0) return;
+    // A provider reads the prompt again after each of its own searches, and counts it each time.
+    if (counted === 0 || searchesOf(reply.content).length > 0) return;
     this.#tokensMissed = Math.max(0, counted - this.#preambleTokens - this.#transcript.tokens);
   }
 }

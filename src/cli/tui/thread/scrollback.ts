@@ -115,6 +115,8 @@ export class Scrollback {
 
   #message({ text: typed, images }: MessageItem): void {
     const text = typed.trim();
+    // The closures below last as long as the session, so they must not hold the images.
+    const attached = images.length > 0 ? [`  with ${counted(images.length, 'image')}`] : [];
     this.details.push({
       title: paint.bold('Your message'),
       rows: (width) => wrapText(text, width),
@@ -125,7 +127,7 @@ export class Scrollback {
         MAX_ROWS.message,
         SEE_MORE,
       ),
-      ...(images.length > 0 ? [paint.dim(`  with ${counted(images.length, 'image')}`)] : []),
+      ...attached.map((line) => paint.dim(line)),
     ]);
   }
 
