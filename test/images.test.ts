@@ -44,6 +44,21 @@ test("a tool's broken image becomes a note with the cause", async () => {
   ]);
 });
 
+test("an SDK agent's broken input is refused before the model is asked", async () => {
+  const agent = Agent.create({ name: 'a', model: scriptedModel([]) });
+  const answer = agent.process([imagePart(LARGE.subarray(0, 50))]);
+  await expect(answer).rejects.toMatchObject({
+    code: 'usage',
+    message: expect.stringContaining('Image 1 is a damaged'),
+  });
+});
+
+test('the same call with a new image each time is not a loop', async () => {
+  const model = scriptedModel([...Array(6).fill(call('camera')), 'Done']);
+  const tools = [camera(() => noise(9, 9, model.requests.length))];
+  expect(await Agent.create({ name: 'a', model, tools }).process('Go')).toBe('Done');
+});
+
 test('images that are too large together are all shown, smaller', async () => {
   const model = scriptedModel(['Done']);
   const heavy = png(30, 20, undefined, [['juNk', Buffer.alloc(3_500_000)]]);

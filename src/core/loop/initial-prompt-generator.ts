@@ -1,3 +1,4 @@
+import { fitImagesOrThrow } from '../images.js';
 import type { Prompt } from '../model.js';
 import { perRun, type Run } from '../run.js';
 import { listedSpecs } from '../tool-set.js';
@@ -18,7 +19,7 @@ export class InitialPromptGenerator {
   /** Without a message, the run goes on from the thread's log and inbox. */
   async processMessage(message: AgentInput | undefined, run: Run): Promise<Prompt> {
     const { processors } = this.#setup;
-    const content = message === undefined ? undefined : toContent(message);
+    const content = message === undefined ? undefined : await fitImagesOrThrow(toContent(message));
     const isFirst = this.#messages(run).count++ === 0;
     if (isFirst) await this.#begin(run);
     await receivePending(processors, run);

@@ -1,4 +1,5 @@
 import { TenonError } from '../errors.js';
+import { imagesOf } from '../images.js';
 import { type ToolCall, textOf } from '../messages.js';
 import type { Processor } from '../processor.js';
 import { perRun, type Run } from '../run.js';
@@ -69,7 +70,9 @@ export function withoutDurations(text: string): string {
 
 function fingerprint({ name, input }: ToolCall, { content }: ToolResult): string {
   const fields = Object.entries(input).sort(([a], [b]) => a.localeCompare(b));
-  return `${name} ${JSON.stringify(fields)} ${withoutDurations(textOf(content))}`;
+  // A screenshot tool says the same words each time. An image's length and end tell it from another.
+  const images = imagesOf(content).map(({ data }) => data.length + data.slice(-64));
+  return `${name} ${JSON.stringify(fields)} ${withoutDurations(textOf(content))} ${images}`;
 }
 
 /** How many times in a row the calls end with the same cycle. */
