@@ -1,6 +1,6 @@
 // Recognises Claude, GPT and Gemini models under the ids that clouds and gateways give them.
 
-export type Family = 'claude' | 'gpt' | 'gemini';
+type Family = 'claude' | 'gpt' | 'gemini';
 
 export interface ModelName {
   family: Family;

@@ -36,7 +36,7 @@ export class OutputLimit {
     return `Lowering the output limit to ${this.#ceiling} tokens.`;
   }
 
-  /** For when a reply was cut short, since the account may have more credit by then. */
+  /** For when lowering did not help, or cut a reply short: the account may have more credit by then. */
   reset(): void {
     this.#ceiling = Number.POSITIVE_INFINITY;
   }

@@ -101,7 +101,10 @@ export class ProviderModel implements Model {
         const remedy = this.#remedyFor(failure, request, progress);
         const isOutage = this.#isOutage(failure, progress);
         const delayMs = remedy ? 0 : retries.delayAfter(failure, isOutage);
-        if (delayMs === undefined) throw this.#finalError(failure, attempts);
+        if (delayMs === undefined) {
+          this.#outputLimit.reset();
+          throw this.#finalError(failure, attempts);
+        }
         this.#hasAnswered ||= isOutage;
         const reason = sentences(`${this.id}: ${this.#redacted(failure)}`, remedy);
         const waitLeftMs = isOutage && !remedy ? delayMs + retries.remainingMs : undefined;
