@@ -166,13 +166,15 @@ export class HostApprovals implements Network {
   ): Promise<string | undefined> {
     const entry = entryFor(host);
     const what = entry === REGISTRIES ? 'the package registries' : 'it';
+    const always = { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) };
     const request = {
       action: 'Reach a host',
       subject: host,
       detail,
       reason: `${why} A yes opens ${what} until this run ends.`,
       allowedBy: `--allow-host ${entry}`,
-      always: { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) },
+      // Listing `localhost` would take that name away from the servers in the sandbox.
+      ...(!this.ownNames().includes(entry) && { always }),
       isUnderWay: true,
     } satisfies ApprovalRequest;
     this.questionCount += 1;

@@ -30,3 +30,10 @@ export function repairPattern(pattern: string): string | undefined {
   const isCalls = !tokens.includes(')') && tokens.every((it, at) => it !== '(' || opensCall(at));
   return isCalls ? tokens.map((it) => (it === '(' ? '\\(' : it)).join('') : undefined;
 }
+
+/** For a pattern that found nothing, and may not mean what its writer thought. */
+export function hintFor(pattern: string): string {
+  if (/\w\\\|\w/.test(pattern)) return 'For "or", write | and not \\|.';
+  const hasLineBreak = pattern.match(TOKEN)?.some((it) => it === '\\n');
+  return hasLineBreak ? '\\n matches a line break. For a backslash and an n, write \\\\n.' : '';
+}

@@ -107,6 +107,7 @@ test.each([
   ['var[\\s\\S]*?end', 'a:2:var v interface{}\na:3:end'],
   ['(?s)var.*end', 'a:2:var v interface{}\na:3:end'],
   ['call[^\\n]*', 'a:1:call(1)'],
+  ['"\\n"', 'No matches. \\n matches a line break. For a backslash and an n, write \\\\n.'],
   ['call\\|end', 'No matches. For "or", write | and not \\|.'],
 ])('understands %j', async (pattern, expected) => {
   const project = projectWith({ a: 'call(1)\r\nvar v interface{}\r\nend\r\n' });

@@ -17,7 +17,7 @@ import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised, withheldNote } from './results.js';
 import { showLines } from './search-lines.js';
-import { queryFor, repairPattern } from './search-pattern.js';
+import { hintFor, queryFor, repairPattern } from './search-pattern.js';
 
 const MAX_MATCHES = 200;
 const MAX_FILES = 500;
@@ -113,8 +113,7 @@ export function searchTool(
         target.withheld(),
       ]);
       const text = [
-        isEmpty &&
-          `No matches.${/\w\\\|\w/.test(pattern) ? ' For "or", write | and not \\|.' : ''}`,
+        isEmpty && `No matches. ${hintFor(pattern)}`.trim(),
         ...rows,
         withheldNote(withheld.map((file) => showPath(place, file))),
       ];

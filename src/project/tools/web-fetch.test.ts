@@ -98,6 +98,31 @@ test('shows an image', async () => {
   expect((await fetch('/')).content[1]).toMatchObject({ type: 'image', mediaType: 'image/gif' });
 });
 
+test('reads a PDF, in which the offset counts pages', async () => {
+  const pages = ['One', 'Two'].map(
+    (
+      text,
+      index,
+    ) => `${3 + index} 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents ${5 + index} 0 R>> endobj
+      ${5 + index} 0 obj <</Length 30>> stream\nBT /F1 9 Tf 9 9 Td (${text}) Tj ET\nendstream endobj`,
+  );
+  const pdf = `%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+    2 0 obj <</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>> endobj\n${pages.join('\n')}\ntrailer <</Root 1 0 R>>`;
+  const { fetch, requests } = await browsing({ '/': page(pdf, 'application/pdf') });
+  expect((await fetch('/')).text).toMatch(/\[Page 1 of 2\]\nOne\n\[Page 2 of 2\]\nTwo$/);
+  expect((await fetch('/', { offset: 2 })).text).toMatch(/saved as .*\]\n\[Page 2 of 2\]\nTwo$/);
+  expect(requests).toHaveLength(1);
+});
+
+test("a yes opens the user's own server on localhost, but not for always", async () => {
+  const { fetch, port, asked } = await browsing(
+    { '/': page('MINE') },
+    { hosts: [], answers: [YES] },
+  );
+  expect(bodyOf(await fetch(`localhost:${port}`))).toBe('MINE');
+  expect(asked.map(({ subject, always }) => [subject, always])).toEqual([['localhost', undefined]]);
+});
+
 test('the parts of any page add up to the page as it first was', async () => {
   const { fetch, routes } = await browsing({});
   const run = fc.tuple(

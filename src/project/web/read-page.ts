@@ -1,7 +1,9 @@
-// Fetches a URL for `web_fetch`, and turns what comes back into text or an image.
+// Fetches a URL for `web_fetch`, and turns what comes back into text, an image or a saved PDF.
 import sniffEncoding from 'html-encoding-sniffer';
 import { formatSize, isText } from '../../workspace/files/read.js';
+import { saveFile } from '../../workspace/files/write.js';
 import { fitImage, type Image } from '../../workspace/images/fit-image.js';
+import { isPdf } from '../../workspace/pdf/read-pdf.js';
 import { type Download, download } from '../../workspace/web/download.js';
 import { htmlToMarkdown } from '../../workspace/web/html-to-markdown.js';
 import { ANCHOR } from '../../workspace/web/parse-html.js';
@@ -19,7 +21,14 @@ export interface TextPage {
   anchor: number;
 }
 
-type Page = TextPage | { kind: 'image'; url: string; image: Image };
+/** It is saved in the scratch folder. */
+export interface SavedPdf {
+  kind: 'pdf';
+  url: string;
+  path: string;
+}
+
+type Page = TextPage | SavedPdf | { kind: 'image'; url: string; image: Image };
 
 export async function readPage(deps: WebDeps, call: CallContext, given: string): Promise<Page> {
   // Before the URL is parsed, which puts a secret in its host into lower case.
@@ -29,6 +38,11 @@ export async function readPage(deps: WebDeps, call: CallContext, given: string):
   if (page.status >= 300) {
     const text = deps.mask(textOf(page) ?? '').slice(0, MAX_ERROR_TEXT);
     throw new Error(`${url} answered with HTTP status ${page.status}.\n${text}`.trim());
+  }
+  if (isPdf(page.url.pathname, page.bytes)) {
+    const path = deps.commands.scratchFile();
+    await saveFile(path, page.bytes);
+    return { kind: 'pdf', url, path };
   }
   const image = await fitImage(page.url.host, page.bytes);
   if (image) return { kind: 'image', url, image };

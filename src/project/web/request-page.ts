@@ -16,7 +16,7 @@ const SERVER_START = { rounds: 20, ms: 250 };
 
 export interface WebDeps {
   env: NodeJS.ProcessEnv;
-  commands: Pick<Commands, 'hasRunningJob' | 'unsandboxedJobs'>;
+  commands: Pick<Commands, 'hasRunningJob' | 'unsandboxedJobs' | 'scratchFile'>;
   sandbox: {
     hosts: HostApprovals;
     /** This process runs in a hosted thread's sandbox. */
@@ -39,13 +39,17 @@ export async function requestPage(
   refuseSecret(url.href, deps.mask);
   // A stranger's page may not redirect to the agent's server without approval.
   const isLocal = (await isOwnName(deps, url)) && (!from || (await isOwnName(deps, from)));
-  const port = isLocal ? await ownPort(deps, url, signal) : undefined;
+  const rules = sandbox.hosts.rulesFor(url, call);
+  // Wait for a job to listen only if the user would otherwise be asked.
+  const rounds = rules.isNamed(await hostOf(url)) ? 1 : SERVER_START.rounds;
+  const port = isLocal ? await ownPort(deps, url, rounds, signal) : undefined;
   if (port) return openOnLoopback(url, port, signal);
   if (sandbox.isHosted) return openThroughRelay(url, signal);
-  return openUrl(url, sandbox.hosts.rulesFor(url, call), { env, signal }).catch((error) => {
+  return openUrl(url, rules, { env, signal }).catch((error) => {
     if (!isLocal || !(error instanceof HostRefused)) throw error;
-    const hint = 'Your own servers need no approval, but no background job listens on that port.';
-    throw new HostRefused(`${error.message}\n${hint}`);
+    const hint =
+      'No background job of yours listens on that port. If one should, check its output.';
+    throw new HostRefused(`${hint}\n${error.message}`);
   });
 }
 
@@ -70,18 +74,19 @@ async function isOwnName({ sandbox }: WebDeps, url: URL): Promise<boolean> {
 async function ownPort(
   { commands, sandbox }: WebDeps,
   url: URL,
+  rounds: number,
   signal: AbortSignal,
 ): Promise<number | undefined> {
   const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
   if (sandbox.isHosted) return port;
-  for (let round = 0; round < SERVER_START.rounds && commands.hasRunningJob; round++) {
+  for (let round = 0; round < rounds && commands.hasRunningJob; round++) {
+    if (round > 0) await pause(SERVER_START.ms, signal);
     const published = await sandbox.publishPorts();
     const outside = (await Promise.all(commands.unsandboxedJobs.map(portsOfGroup))).flat();
     // The model may also use the address that it was given for the user.
     const found =
       published.get(port) ?? [...published.values(), ...outside].find((it) => it === port);
     if (found) return found;
-    await pause(SERVER_START.ms, signal);
   }
   return undefined;
 }

@@ -15,7 +15,7 @@ const CLUTTER = setOf(`title script style template noscript svg canvas iframe di
 const CLUTTER_CLASSES = setOf('headerlink hash-link mw-editsection hideme katex-html');
 const LINE_NUMBER_CLASSES = setOf('linenos lineno linenumber line-number lnt ln select-none');
 const NAVIGATION_ROLES = setOf('navigation search banner contentinfo');
-const NAVIGATION_CLASSES = setOf('navheader navfooter sphinxsidebar md-sidebar');
+const NAVIGATION_CLASSES = setOf('navheader navfooter sphinxsidebar md-sidebar table-of-contents');
 const LARGE_BLOCKS = setOf('pre table h1 h2');
 
 export interface Element {
