@@ -64,6 +64,9 @@ export function withRunnableThreads<T>(
   // Tells launch.ts to save V8's code cache on exit.
   (process as NodeJS.EventEmitter).emit('tenon:ran');
   const { model, contextWindow, effort, maxSteps, maxCost } = loaded.settings;
+  if (server && loaded.settings.webSearch) {
+    stderr.line("The server's own settings decide whether its models search the web.", 'dim');
+  }
   const chosen = { model: !!flags.model, effort: !!flags.effort, maxSteps: !!flags.maxSteps };
   const shared = {
     effort,

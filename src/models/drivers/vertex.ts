@@ -1,10 +1,8 @@
 // Vertex AI serves Claude and Gemini in their makers' formats, and others as Chat Completions.
-import { createFetch } from '../../system/http-fetch.js';
 import type { Driver, Endpoint, WireRequest } from '../driver.js';
 import { Failure } from '../failure.js';
 import { type Authorize, withSignIn } from './sign-in.js';
 
-const SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
 /** Stands in a URL for the project that the credentials belong to, until they are read. */
 const OWN_PROJECT = '/projects/-/';
 
@@ -98,18 +96,11 @@ function noProject(): Failure {
 }
 
 async function signIn({ env }: Endpoint): Promise<Authorize> {
-  const { GoogleAuth } = await import('google-auth-library');
-  const transporterOptions = { fetchImplementation: createFetch({ env }) };
-  const auth = new GoogleAuth({ scopes: SCOPE, clientOptions: { transporterOptions } });
-  const client = await auth.getClient().catch((error) => {
-    // The library's own words are a link to its manual.
-    const isMissing = /Could not load the default credentials/.test(error?.message);
-    throw isMissing ? new Error('no Google credentials were found') : error;
-  });
+  const account = await (await import('./google-account.js')).openAccount(env);
   return async (request) => {
-    const headers = { ...request.headers, ...Object.fromEntries(await client.getRequestHeaders()) };
+    const headers = { ...request.headers, ...(await account.headers()) };
     if (!request.url.includes(OWN_PROJECT)) return { ...request, headers };
-    const project = await auth.getProjectId().catch(() => client.quotaProjectId);
+    const project = await account.project();
     if (!project) throw noProject();
     return { ...request, headers, url: request.url.replace(OWN_PROJECT, `/projects/${project}/`) };
   };
