@@ -134,6 +134,8 @@ test.each(['bedrock/us.amazon.nova-pro-v1:0', 'vertex/claude-opus-5-6', 'azure/p
       GOOGLE_CLOUD_PROJECT: 'my-project',
       ANTHROPIC_VERTEX_BASE_URL: `${url}/v1`,
       METADATA_SERVER_DETECTION: 'none',
+      GCE_METADATA_HOST: url,
+      AZURE_POD_IDENTITY_AUTHORITY_HOST: url,
       AZURE_OPENAI_ENDPOINT: url,
       AZURE_TOKEN_CREDENTIALS: 'AzureCliCredential',
     });

@@ -67,7 +67,10 @@ export const CLOUDS: readonly Provider[] = [
         'AZURE_CLIENT_CERTIFICATE_PASSWORD',
         'IDENTITY_HEADER',
       ],
-      signIn: () => 'Run `az login`, or set AZURE_OPENAI_API_KEY.',
+      signIn: ({ AZURE_CLIENT_SECRET: secret }) =>
+        secret
+          ? 'Check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET.'
+          : 'Run `az login`, or set AZURE_OPENAI_API_KEY.',
       notFound: "Use the deployment's name as the id, and check the resource's address.",
     },
   },

@@ -340,6 +340,16 @@ describe('Bedrock', () => {
 });
 
 describe('Vertex AI', () => {
+  function federated(cloud) {
+    const file = write('federated.json', {
+      type: 'external_account',
+      audience: 'pool',
+      subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
+      token_url: `${cloud.url}/token`,
+      credential_source: { file: write('token', 'jwt') },
+    });
+    return { GOOGLE_APPLICATION_CREDENTIALS: file };
+  }
   const CLAUDE_CODE = { ANTHROPIC_VERTEX_PROJECT_ID: 'other', CLOUD_ML_REGION: 'us-east5' };
 
   test.each([
@@ -366,6 +376,18 @@ describe('Vertex AI', () => {
     expect(await says(model)).toBe('Hello');
   });
 
+  test('waits for a token service that is down', async () => {
+    const cloud = await serveClouds(HELLO);
+    cloud.tokens.add('token');
+    const isDown = () => !model.eventsOf('model.retrying')[0];
+    cloud.routes['/token'] = () => ({
+      status: isDown() ? 503 : 200,
+      json: isDown() ? { error: 'temporarily_unavailable' } : { access_token: 'token' },
+    });
+    const model = open('vertex/gemini-3.8-flash', cloud, federated(cloud));
+    expect(await says(model)).toBe('Hello');
+  });
+
   test('renews a token before it expires', async () => {
     const cloud = await serveClouds(HELLO);
     const model = open('vertex/gemini-3.8-flash', cloud, onGoogleMachine(cloud, 60));
@@ -381,14 +403,7 @@ describe('Vertex AI', () => {
       const token = `for-${new URLSearchParams(text).get('subject_token')}`;
       return { json: { access_token: token, expires_in: 3600 } };
     };
-    const file = write('federated.json', {
-      type: 'external_account',
-      audience: 'pool',
-      subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
-      token_url: `${cloud.url}/token`,
-      credential_source: { file: write('token', 'jwt') },
-    });
-    const env = { GOOGLE_APPLICATION_CREDENTIALS: file };
+    const env = federated(cloud);
     expect(await says(open('vertex/gemini-3.8-flash', cloud, env))).toBe('Hello');
   });
 

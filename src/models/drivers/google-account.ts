@@ -14,7 +14,9 @@ interface GoogleAccount {
 
 export async function openAccount(env: Endpoint['env']): Promise<GoogleAccount> {
   const transporterOptions = { fetchImplementation: createFetch({ env }) };
-  const auth = new GoogleAuth({ scopes: SCOPE, clientOptions: { transporterOptions } });
+  // Without a project, the library runs `gcloud` to find one, which takes a second or more.
+  const projectId = env.GOOGLE_CLOUD_PROJECT ?? env.ANTHROPIC_VERTEX_PROJECT_ID;
+  const auth = new GoogleAuth({ scopes: SCOPE, projectId, clientOptions: { transporterOptions } });
   const client = await auth.getClient().catch((error) => {
     // The library's own words are a link to its manual.
     const isMissing = /Could not load the default credentials/.test(error?.message);

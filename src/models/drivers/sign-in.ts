@@ -2,6 +2,7 @@
 import { abortable, withDeadline } from '../../core/abort.js';
 import { messageOf } from '../../core/errors.js';
 import type { Endpoint, Transport, WireRequest } from '../driver.js';
+import { errorText } from '../error-text.js';
 import { Failure, toFailure } from '../failure.js';
 import { deliver } from './post.js';
 
@@ -50,11 +51,14 @@ export function withSignIn(endpoint: Endpoint, signIn: () => Promise<Authorize>)
 
 function signInFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
+  const { status, statusCode, $metadata } = Object(error);
   // A parser's message quotes the file, which holds a key.
   const said = messageOf(error).replace(/Unexpected token.*is not valid JSON/s, 'it is not JSON');
-  const message = `could not sign in: ${said.replace(/\s+/g, ' ').trim()}`;
+  const [, description = errorText(said)] = /"error_description":"([^"]+)/.exec(said) ?? [];
+  const message = `could not sign in: ${description.replace(/\s+/g, ' ')}`;
   if (NETWORK.test(said)) return new Failure('unreachable', message, { isNetwork: true });
-  return new Failure('key', message);
+  const isOutage = (status ?? statusCode ?? $metadata?.httpStatusCode) >= 500;
+  return isOutage ? new Failure('transient', message, { body: said }) : new Failure('key', message);
 }
 
 /** AWS quotes the request's headers when it refuses a signature. */
