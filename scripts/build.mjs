@@ -45,6 +45,8 @@ const results = await Promise.all([
       testing: 'src/testing/index.ts',
     },
     chunkNames: 'chunks/sdk/[name]-[hash]',
+    // Google's library imports a CommonJS copy lazily, and a chunk of one has no named exports.
+    alias: { 'https-proxy-agent': 'https-proxy-agent' },
     external: installed,
   }),
   // Child processes. Each is a single file, because a sandbox may see no other file of Tenon.
