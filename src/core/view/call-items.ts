@@ -67,7 +67,7 @@ export function callOfSearch({ queries, sources, error }: WebSearch): CallStart 
     title: 'Search the web',
     subject: queries.join(', '),
     locations: [],
-    input: { queries },
+    input: { query: queries.join('\n') },
     status: error ? 'failed' : 'done',
     output: error ?? sources.map(({ url, title }) => (title ? `${title}: ${url}` : url)).join('\n'),
     summary: preview(error ?? [...sites].join(', '), MAX_SUMMARY),
