@@ -8,7 +8,7 @@ import { asCommandsSee, isInside, realPath, repositoryOf, userHome } from './pat
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 8 * MEGABYTE;
 /** A longer line is cut to this many characters. */
-export const MAX_COLUMNS = 332;
+const MAX_COLUMNS = 332;
 
 const ALWAYS = [
   '--no-config',
