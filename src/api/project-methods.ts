@@ -118,7 +118,11 @@ export const PROJECT_METHODS = {
         cwd: z.string(),
         dirs: texts.optional(),
         platform: z.string(),
-        git: z.object({ branch: z.string().optional() }).optional(),
+        git: z
+          .object({ branch: z.string(), operation: z.string(), isLarge: z.boolean() })
+          .partial()
+          .optional(),
+        installed: z.object({ programs: texts, missing: texts, dependencies: texts }).optional(),
         stacks: z.array(
           z.object({
             manifest: z.string(),
@@ -147,6 +151,20 @@ export const PROJECT_METHODS = {
       tools: [],
       warnings: [],
     },
+  },
+  gitState: {
+    args: z.tuple([]),
+    result: z
+      .object({
+        branch: z.string().optional(),
+        upstream: z.string().optional(),
+        distance: z.string().optional(),
+        commits: texts,
+        changes: z.array(z.object({ status: z.string(), path: z.string() })),
+        moreChanges: z.int(),
+      })
+      .optional(),
+    withoutProject: undefined,
   },
   definitions: {
     args: z.tuple([]),

@@ -46,7 +46,7 @@ test('the coder has these tools by default', async () => {
 test('the model is told about the project before the task', async () => {
   const { cwd, run } = workOn({ 'go.mod': 'module x\n', 'main.go': '' });
   const { text } = await run(['Done'], { task: 'THE-TASK' });
-  expect(text).toContain(`Project: ${cwd} (git branch main)`);
+  expect(text).toContain(`Project: ${cwd}, on`);
   expect(text).toMatch(/go\.mod: Go\. Tests: go test.*Files here: go\.mod main\.go.*THE-TASK$/s);
 });
 

@@ -26,6 +26,39 @@ export type Stack = {
   testCommand?: string;
 };
 
+/** What a project's commands can run, in a few words each. */
+export type Installed = {
+  /** Such as `node 22.11.0`. */
+  programs: string[];
+  /** Programs that the project needs, or that a model would try. */
+  missing: string[];
+  /** Such as `node_modules is missing`. */
+  dependencies: string[];
+};
+
+/** What is known of a repository without starting git. */
+export type GitSummary = {
+  /** Absent on a detached head. */
+  branch?: string;
+  /** What waits to be continued, such as `rebase`. */
+  operation?: string;
+  /** It has so many files that waiting for `gitState` would delay a run. */
+  isLarge?: boolean;
+};
+
+export type GitState = {
+  /** Absent on a detached head. */
+  branch?: string;
+  upstream?: string;
+  /** From the upstream, in git's words, such as `ahead 1, behind 2`. Absent when there is none. */
+  distance?: string;
+  /** The latest first, each as its short hash and its subject. */
+  commits: string[];
+  /** The first few, with the two letters of `git status --short`. */
+  changes: { status: string; path: string }[];
+  moreChanges: number;
+};
+
 export type ProjectToolSpec = ToolSpec & {
   display?: ToolDisplay;
   readOnly: boolean;
@@ -46,9 +79,10 @@ export type ProjectDescription = {
   /** The other folders that the agent may read and change. */
   dirs?: string[];
   platform: string;
-  /** Absent outside git. `branch` is absent on a detached head. */
-  git?: { branch?: string };
+  /** Absent outside git. */
+  git?: GitSummary;
   stacks: Stack[];
+  installed?: Installed;
   /** The first few names in `cwd`, folders with a trailing slash. */
   entries: string[];
   instructions: Instruction[];
@@ -109,6 +143,8 @@ export interface Project {
   readonly canRejoin?: boolean;
   /** Called at the start of each agent's run, with the state that its results have built up. */
   describe(toolState: ToolState, agent?: string): Promise<ProjectDescription>;
+  /** The state at the latest `describe`, which may take a while. Undefined if git cannot tell. */
+  gitState?(): Promise<GitState | undefined>;
   /** The agents and action blocks that the project and its user have defined in files. */
   definitions?(): Promise<Definitions>;
   /** The MCP servers' tools, unless they are still those of `version`. */

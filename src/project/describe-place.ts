@@ -1,23 +1,26 @@
 import type { ProjectDescription } from '../core/project.js';
 import { listFolder } from '../workspace/files/folders.js';
-import { readHead } from '../workspace/git/head.js';
-import type { Place } from '../workspace/paths.js';
+import { summariseGit } from '../workspace/git/state.js';
+import { type CommandSetting, describeInstalled } from './describe-installed.js';
 import { detectStacks } from './stacks.js';
 
 const MAX_ENTRIES = 40;
 
 /** Describes the project's folder for the model, without running any program. */
 export function describePlace(
-  place: Place,
-  programs: string | undefined,
+  setting: CommandSetting,
 ): Omit<ProjectDescription, 'tools' | 'instructions'> {
-  const git = readHead(place.root);
+  const { place, env } = setting;
+  const git = summariseGit(place.root);
+  const { packages, stacks, warnings } = detectStacks(place, env.PATH);
   return {
     ...place,
     platform: process.platform,
     ...(git && { git }),
     entries: firstEntries(place.cwd),
-    ...detectStacks(place, programs),
+    stacks,
+    installed: describeInstalled(packages, setting),
+    warnings,
   };
 }
 

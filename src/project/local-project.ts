@@ -16,6 +16,7 @@ import type { McpClientOptions, McpServerConfig } from '../mcp/server-config.js'
 import { McpServers } from '../mcp/servers.js';
 import { Commands } from '../workspace/commands/commands.js';
 import { readHead } from '../workspace/git/head.js';
+import { GitStateReader } from '../workspace/git/state.js';
 import { isFolder, locateProject, realPath, userHome } from '../workspace/paths.js';
 import { trustedPath } from '../workspace/trusted-path.js';
 import { AgentStates } from './agent-states.js';
@@ -163,6 +164,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     servers,
   };
   const toolbox = new Toolbox(environment, toolDeps);
+  const gitReader = new GitStateReader(place, ownEnv);
   const homes = { root: place.root, home: environment.home };
   const agents = new AgentStates(() => {
     const versions = new FileVersions(place.root);
@@ -185,6 +187,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
 
   const project: LocalProject = {
     async describe(toolState, agent = ROOT_PATH) {
+      gitReader.refresh();
       if (agent === ROOT_PATH) await sandbox.beginRun();
       const mayWrite = rights.policy.permissions !== 'read-only' && !folders.awaitsConsent;
       if (agent === ROOT_PATH && mayWrite) changeLog.prepareSoon();
@@ -196,7 +199,9 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         readSkills(homes),
         servers?.prepare(),
       ]);
-      const description = describePlace(place, env.PATH);
+      const isSandboxed = !outer && rights.policy.permissions !== 'full';
+      const sandboxHome = isSandboxed ? environment.home : undefined;
+      const description = describePlace({ place, env, sandboxHome });
       const remote = toolbox.serverTools();
       const hasSkills = skills.some(({ skill }) => !skill.isManual);
       return {
@@ -216,6 +221,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         ],
       };
     },
+    gitState: () => gitReader.latest,
     definitions: () => readDefinitions(homes, options.trust ?? false),
     technologies: async (signal) =>
       (await import('./definitions/detect-technologies.js')).detectTechnologies(
@@ -252,7 +258,8 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     undo: (request) => changeLog.undo(request),
     async close() {
       secretFiles.close();
-      const rest = () => Promise.all([sandbox.close(), changeLog.close(), servers?.close()]);
+      const rest = () =>
+        Promise.all([sandbox.close(), changeLog.close(), gitReader.close(), servers?.close()]);
       return [...(await commands.close().finally(rest)), ...sandbox.takeWarnings()];
     },
   };

@@ -5,10 +5,11 @@ import { detectStacks } from './stacks.js';
 
 function detect(files, start = '.') {
   const root = makeFolder(files);
-  return detectStacks(
+  const { stacks, warnings } = detectStacks(
     { root, cwd: join(root, start) },
     makeFolder({ pnpm: '', bun: '', poetry: '', uv: '' }),
   );
+  return { stacks, warnings };
 }
 
 const node = (more) => ({

@@ -30,10 +30,11 @@ export interface Package extends PackageDetails {
 export function detectStacks(
   { root, cwd }: Place,
   programs: string | undefined,
-): { stacks: Stack[]; warnings: string[] } {
+): { packages: Package[]; stacks: Stack[]; warnings: string[] } {
   const folders = new Set([relative(root, cwd) || '.', '.']);
   const found = [...folders].flatMap((folder) => packagesIn(folder, { root, programs }));
   return {
+    packages: found,
     stacks: found
       .filter(({ toolchain, testCommand }) => toolchain.sources || testCommand)
       .map(({ manifest, toolchain, summary = toolchain.language, testCommand }) => ({
@@ -97,7 +98,8 @@ export function probeFolder(folder: string, site: PackageSearch): FolderProbe {
   };
 }
 
-function upTo(root: string, folder: string): string[] {
+/** The folder and its parents, as far as `root`. */
+export function upTo(root: string, folder: string): string[] {
   return folder === root || !isInside(root, folder)
     ? [folder]
     : [folder, ...upTo(root, dirname(folder))];

@@ -1,17 +1,54 @@
+import { within } from '../../core/abort.js';
+import { preview } from '../../core/clip.js';
 import type { Processor } from '../../core/processor.js';
-import type { Project, ProjectDescription } from '../../core/project.js';
+import type {
+  GitState,
+  GitSummary,
+  Installed,
+  Project,
+  ProjectDescription,
+} from '../../core/project.js';
+import { perRun, type Run } from '../../core/run.js';
 import { describeProjectOnce } from '../project-description.js';
 
+/** How long the first request waits for git. What comes later goes with a later request. */
+const GIT_WAIT_MS = 300;
+const GIT_IS_LATE = 'If the state of git has changed, that will follow with your next results.';
+const MAX_SUBJECT = 60;
+const MAX_PATH = 200;
+
 /**
- * Tells the model about the project and the date. They are separate pins, so that a change to one
- * does not repeat the other.
+ * Tells the model about the project, its programs, git and the date. They are separate pins, so
+ * that a change to one does not repeat the others.
  */
 export function environment(project: Project): Processor {
+  /** Pins that wait for the next request. */
+  const dueOf = perRun((): (() => Promise<void>)[] => []);
+
+  async function pinGit({ git }: ProjectDescription, run: Run): Promise<void> {
+    if (!git) return;
+    // A hybrid client of an older version refuses this. The model can still ask git itself.
+    const reading = Promise.resolve(project.gitState?.())
+      .catch(() => undefined)
+      .then((state) => () => pinGitState(git, state, run));
+    const pin = git.isLarge ? undefined : await within(reading, GIT_WAIT_MS, run.signal);
+    if (pin) return pin();
+    // Until then, an earlier run's pins must not pass for the present state.
+    if (run.conversation.pins.has('git')) await run.notify(GIT_IS_LATE);
+    else await run.pin('git', `${describeHead(git)} Its status and last commits will follow.`);
+    void reading.then((late) => dueOf(run).push(late));
+  }
+
   return {
     name: 'environment',
     async start(_setup, run) {
-      await run.pin('project', describeProject(await describeProjectOnce(project, run)));
-      await run.pin('date', `Today is ${today()}.`);
+      const description = await describeProjectOnce(project, run);
+      if (await isResumingReply(run)) return void dueOf(run).push(() => pinFacts(description, run));
+      await pinFacts(description, run);
+      await pinGit(description, run);
+    },
+    async beforeInference(_inference, run) {
+      for (const pin of dueOf(run).splice(0)) await pin();
     },
   };
 }
@@ -21,26 +58,74 @@ export function directory(project: Project): Processor {
   return {
     name: 'directory',
     async start(_setup, run) {
-      // Skip this when resuming a run that already has its reply: a changed listing would cost one
-      // more model request.
-      if (run.conversation.openReply && (await run.events.pending()).length === 0) return;
+      if (await isResumingReply(run)) return;
       const { entries } = await describeProjectOnce(project, run);
       await run.pin('directory', `Files here: ${entries.join(' ') || 'none'}`);
     },
   };
 }
 
-function describeProject(description: ProjectDescription): string {
-  const { root, cwd, dirs, platform, git, stacks } = description;
-  const branch = git?.branch ? `git branch ${git.branch}` : 'git, detached head';
+/** A resumed run may already have its answer. A notice after that would cost one more request. */
+async function isResumingReply(run: Run): Promise<boolean> {
+  return Boolean(run.conversation.openReply) && (await run.events.pending()).length === 0;
+}
+
+async function pinFacts(description: ProjectDescription, run: Run): Promise<void> {
+  await run.pin('project', describeProject(description));
+  if (description.installed) await run.pin('installed', describeInstalled(description.installed));
+  await run.pin('date', `Today is ${today()}.`);
+}
+
+async function pinGitState(git: GitSummary, state: GitState | undefined, run: Run): Promise<void> {
+  const commits = state?.commits.map((it) => JSON.stringify(preview(it, MAX_SUBJECT)));
+  const log = commits ? ` Last commits: ${commits.join(', ') || 'none'}` : '';
+  await run.pin('git', describeHead(git, state) + log);
+  if (state) await run.pin('git-status', describeChanges(state));
+  else await run.unpin('git-status', 'The changed files could not be listed this time.');
+}
+
+function describeProject({ root, cwd, dirs, platform, git, stacks }: ProjectDescription): string {
   return [
-    `Project: ${root} (${git ? branch : 'not in git'}), on ${platform}.`,
+    `Project: ${root}${git ? '' : ' (not in git)'}, on ${platform}.`,
     `Use relative paths. They and commands start ${cwd === root ? 'there' : `in ${cwd}`}.`,
     ...(dirs ? [`You may also read and change: ${dirs.join(', ')}`] : []),
     ...stacks.map(({ manifest, summary, testCommand }) => {
       return `${manifest}: ${summary}.${testCommand ? ` Tests: ${testCommand}` : ''}`;
     }),
   ].join('\n');
+}
+
+function describeInstalled({ programs, missing, dependencies }: Installed): string {
+  const lists = { Installed: programs, 'Not installed': missing, Dependencies: dependencies };
+  return Object.entries(lists)
+    .filter(([, items]) => items.length > 0)
+    .map(([title, items]) => `${title}: ${items.join(', ')}.`)
+    .join('\n');
+}
+
+function describeHead({ branch, operation }: GitSummary, state?: GitState): string {
+  const name = state ? state.branch : branch;
+  const facts = [
+    name ? `branch ${asData(name)}` : 'detached HEAD',
+    state?.upstream && `upstream ${asData(state.upstream)} (${state.distance ?? 'up to date'})`,
+    operation && `${operation} in progress`,
+  ];
+  return `Git, as this run began: ${facts.filter(Boolean).join(', ')}.`;
+}
+
+function describeChanges({ changes, moreChanges }: GitState): string {
+  if (changes.length === 0) return 'git status, as this run began: clean.';
+  return [
+    'git status, as this run began:',
+    ...changes.map(({ status, path }) => `${status} ${asData(path)}`),
+    ...(moreChanges > 0 ? [`and ${moreChanges} more`] : []),
+  ].join('\n');
+}
+
+/** Quotes a name from the repository unless it is plain, so that it cannot pass for Tenon's words. */
+function asData(name: string): string {
+  const shown = name.length > MAX_PATH ? preview(name, MAX_PATH) : name;
+  return /^[\w./@+-]+$/.test(shown) ? shown : JSON.stringify(shown);
 }
 
 /** The local date. `toLocaleDateString` would load the locale data, which slows the launch. */

@@ -5,6 +5,8 @@ import type { FolderProbe, PackageDetails, Toolchain } from './toolchain.js';
 export const NODE: Toolchain = {
   language: 'JavaScript',
   manifests: [/^package\.json$/],
+  programs: ['node', 'npm'],
+  installsTo: ['node_modules', '.pnp.cjs'],
   sources: /\.([cm]?[jt]sx?|vue|svelte)$/,
   inspect: inspectNode,
 };
@@ -68,6 +70,7 @@ function inspectNode(manifest: string, probe: FolderProbe): PackageDetails {
   const isCovered = !typeCheckScript || (mustBuild && typeCheckScript === 'build');
   return {
     summary: `${isTyped ? 'TypeScript' : 'JavaScript'}, ${preferred}`,
+    manager: preferred,
     testCommand: mustBuild ? `${manager} run build && ${test}` : test,
     testsAlone: testsAloneIn(scripts),
     typeCheck: isCovered ? undefined : `${manager} run ${typeCheckScript}`,

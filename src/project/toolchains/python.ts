@@ -5,11 +5,12 @@ import type { FolderProbe, PackageDetails, Toolchain } from './toolchain.js';
 export const PYTHON: Toolchain = {
   language: 'Python',
   manifests: [/^pyproject\.toml$/, /^setup\.(cfg|py)$/, /^(pytest|tox)\.ini$/],
+  programs: ['python3', 'pip'],
   sources: /\.pyi?$/,
   inspect: inspectPython,
 };
 
-const ENVIRONMENTS = ['.venv', 'venv', 'env'];
+export const ENVIRONMENTS = ['.venv', 'venv', 'env'];
 
 function inspectPython(manifest: string, probe: FolderProbe): PackageDetails {
   const { find, read, which } = probe;
@@ -23,6 +24,7 @@ function inspectPython(manifest: string, probe: FolderProbe): PackageDetails {
   const hasTox = /\[(tool\.)?(tox|testenv)\b/.test(text + read('tox.ini')) && which('tox');
   return {
     summary: manager ? `Python, ${manager}` : 'Python',
+    manager,
     testCommand: direct ?? (hasTox ? 'tox -e py' : runner && `python3 -m ${runner}`),
     name: /^name *= *["']?([\w.-]+)/m.exec(text)?.[1],
   };

@@ -13,6 +13,8 @@ export interface FolderProbe {
 
 export interface PackageDetails {
   summary?: string;
+  /** The package manager that its lockfile or manifest asks for, if there is a choice. */
+  manager?: string;
   testCommand?: string;
   /** Runs only the tests, without the commands (such as a linter) that `testCommand` runs first. */
   testsAlone?: string;
@@ -30,6 +32,10 @@ export interface Toolchain {
   language: string;
   /** File names that make a folder a package. If several match, the earliest pattern wins. */
   manifests: readonly RegExp[];
+  /** The programs that work on such a package needs. */
+  programs: readonly string[];
+  /** Where its dependencies are installed, if that is in the project. The usual place is first. */
+  installsTo?: readonly string[];
   /** The files that the tests compile or load. Absent for a task runner such as Make. */
   sources?: RegExp;
   /** True if nested packages are modules of the outer package, and are only built with it. */

@@ -13,6 +13,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   PYTHON,
   {
     language: 'Go',
+    programs: ['go'],
     manifests: [/^go\.mod$/],
     sources: /\.go$/,
     // Go itself skips the packages that a change cannot affect.
@@ -20,6 +21,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: 'Rust',
+    programs: ['cargo'],
     manifests: [/^Cargo\.toml$/],
     sources: /\.rs$/,
     inspect: (text) => ({
@@ -33,6 +35,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: 'Java, Maven',
+    programs: ['java', 'mvn'],
     manifests: [/^pom\.xml$/],
     sources: JVM,
     hasModules: true,
@@ -40,6 +43,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: 'Java, Gradle',
+    programs: ['java', 'gradle'],
     manifests: [/^(settings|build)\.gradle(\.kts)?$/],
     sources: JVM,
     hasModules: true,
@@ -49,6 +53,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: 'C or C++, CMake',
+    programs: ['cmake', 'cc', 'c++', 'make'],
     manifests: [/^CMakeLists\.txt$/],
     sources: new RegExp(`\\.(${C_FAMILY})$`),
     hasModules: true,
@@ -58,6 +63,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: '.NET',
+    programs: ['dotnet'],
     manifests: [/\.slnx?$/, /\.(cs|fs|vb)proj$/],
     sources: /\.(cs|fs|vb|razor)$/,
     hasModules: true,
@@ -65,13 +71,31 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
   {
     language: 'Ruby',
+    programs: ['ruby', 'bundle'],
     manifests: [/^Gemfile$/, /^Rakefile$/],
     sources: /\.rb$/,
     inspect: inspectRuby,
   },
-  { language: 'PHP', manifests: [/^composer\.json$/], sources: /\.php$/, inspect: inspectPhp },
-  { language: 'just', manifests: [/^\.?justfile$/i], inspect: taskRunner('just') },
-  { language: 'Make', manifests: [/^(GNUm|M|m)akefile$/], inspect: taskRunner('make') },
+  {
+    language: 'PHP',
+    programs: ['php', 'composer'],
+    installsTo: ['vendor'],
+    manifests: [/^composer\.json$/],
+    sources: /\.php$/,
+    inspect: inspectPhp,
+  },
+  {
+    language: 'just',
+    programs: ['just'],
+    manifests: [/^\.?justfile$/i],
+    inspect: taskRunner('just'),
+  },
+  {
+    language: 'Make',
+    programs: ['make'],
+    manifests: [/^(GNUm|M|m)akefile$/],
+    inspect: taskRunner('make'),
+  },
 ];
 
 const OTHER_LANGUAGES = /\.(swift|exs?|erl|hs|ml|zig|dart|clj|cr|nim|mm?)$/;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { lstatIfPresent } from '../files/folders.js';
 import { isFolder, isInside, realPath } from '../paths.js';
-import { readGitFileValue } from './head.js';
+import { gitFolderOf, readGitFileValue } from './head.js';
 
 /** These folders, plus the git folders elsewhere that a commit in one of them writes to. */
 export function withGitFolders(folders: readonly string[]): string[] {
@@ -28,10 +28,7 @@ export function worktreePointers(gitFolder: string): string[] {
  * folder counts only if it points back to `root`.
  */
 function outsideGitFolder(root: string): string | undefined {
-  const named = isFolder(join(root, '.git'))
-    ? '.git'
-    : readGitFileValue(join(root, '.git'), 'gitdir: ');
-  const folder = named && realPath(root, named);
+  const folder = gitFolderOf(root);
   if (!folder || isInside(root, folder)) return undefined;
   const leadsTo = (path: string | undefined, target: string) =>
     path !== undefined && realPath(folder, path) === target;

@@ -16,6 +16,14 @@ export interface Repository {
 
 export type GitSetting = [key: string, value: string];
 
+const READ_ONLY: GitSetting[] = [
+  ['core.fsmonitor', 'false'],
+  ['core.quotePath', 'false'],
+  ['log.showSignature', 'false'],
+  // Otherwise `git diff` rewrites the index, optional locks or not.
+  ['diff.autoRefreshIndex', 'false'],
+];
+
 export interface ReadOnlyGit {
   /** Rejects with a `GitError` when git fails. */
   run(...args: string[]): Promise<{ output: string; truncated: boolean }>;
@@ -34,13 +42,7 @@ export class GitError extends Error {
  * the repository configures. Diffs must also pass `--no-ext-diff` and `--no-textconv`.
  */
 export async function readOnlyGit(repository: Repository): Promise<ReadOnlyGit> {
-  const settings: GitSetting[] = [
-    ['core.fsmonitor', 'false'],
-    ['core.quotePath', 'false'],
-    ['log.showSignature', 'false'],
-    // Otherwise `git diff` rewrites the index, optional locks or not.
-    ['diff.autoRefreshIndex', 'false'],
-  ];
+  const settings: GitSetting[] = [];
   const ownSettings = await readOwnSettings(gitWith(settings, repository), repository.root);
   // Git cannot turn filters off, so blank each of the repository's. The user's own, such as LFS,
   // stay.
@@ -78,18 +80,24 @@ async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<G
   });
 }
 
-function gitWith(
-  settings: GitSetting[],
-  { root, env: inherited, signal }: Repository,
-): ReadOnlyGit['run'] {
-  const env = {
+/** The variables of `readOnlyGit`. They leave filters on, so the caller must deal with those. */
+export function readOnlyVariables(
+  { root, env: inherited }: Repository,
+  settings: GitSetting[] = [],
+): NodeJS.ProcessEnv {
+  return {
     ...Object.fromEntries(Object.entries(inherited).filter(([key]) => !REDIRECTING.test(key))),
-    ...settingsAsVariables(settings, inherited),
+    ...settingsAsVariables([...READ_ONLY, ...settings], inherited),
     GIT_WORK_TREE: root,
     GIT_OPTIONAL_LOCKS: '0',
     GIT_ALLOW_PROTOCOL: 'none',
     LC_ALL: 'C',
   };
+}
+
+function gitWith(settings: GitSetting[], repository: Repository): ReadOnlyGit['run'] {
+  const { root, signal } = repository;
+  const env = readOnlyVariables(repository, settings);
   const options = { cwd: root, env, signal, timeoutMs: TIMEOUT_MS, maxBytes: MAX_OUTPUT_BYTES };
   return async (...args) => {
     const { code, stdout, stderr, truncated } = await runProgram('git', args, options);

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
+import { orElse } from '../../../system/or-else.js';
 import { runProgram } from '../../../system/process-run.js';
 import { hasCode } from '../../files/file-error.js';
 import { removeByForce } from '../../files/untrusted.js';
@@ -24,10 +25,35 @@ export function layersFolder(tenonHome: string): string {
   return join(tenonHome, 'cache', 'layers');
 }
 
+/** A project's layer. Those after the first are for more Tenon processes at the same time. */
+export function layerOf(tenonHome: string, project: string, number = 1): string {
+  return join(layersFolder(tenonHome), `${nameFor(project)}-${number}`);
+}
+
+/** Returns where the layer would keep what commands wrote to a path. It needs no running sandbox. */
+export function pathsInLayer(layer: string): (path: string) => string[] {
+  const stores = orElse([], () => readdirSync(layer));
+  const names = new Map<string, string>();
+  return (path) => {
+    const paths: string[] = [];
+    for (
+      let folder = dirname(path);
+      stores.length > 0 && folder !== '/';
+      folder = dirname(folder)
+    ) {
+      const store = names.get(folder) ?? nameFor(folder);
+      names.set(folder, store);
+      if (!stores.includes(store)) continue;
+      paths.push(...['upper', 'files'].map((it) => join(layer, store, it, relative(folder, path))));
+    }
+    return paths;
+  };
+}
+
 /** Two overlays must not share a layer, so each Tenon process in a project gets its own. */
 export async function claimLayer(tenonHome: string, project: string): Promise<Layer> {
   for (let number = 1; ; number++) {
-    const folder = join(layersFolder(tenonHome), `${nameFor(project)}-${number}`);
+    const folder = layerOf(tenonHome, project, number);
     const release = await lock(folder);
     if (!release) continue;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
