@@ -32,6 +32,7 @@ import { FileVersions } from './file-versions.js';
 import { createGate } from './gate/gate.js';
 import { Instructions } from './instructions/instructions.js';
 import { checkPolicy, type Policy } from './policy.js';
+import type { ProjectTool } from './project-tool.js';
 import { runCall } from './run-call.js';
 import { withoutSecrets } from './sandbox/credentials.js';
 import { Folders } from './sandbox/folders.js';
@@ -41,6 +42,7 @@ import { ProjectSecrets } from './secrets/project-secrets.js';
 import { SecretFiles } from './secrets/secret-files.js';
 import { Toolbox } from './toolbox.js';
 import { executeCodeTool } from './tools/execute-code.js';
+import { jobTool } from './tools/job.js';
 import { runCommandTool } from './tools/run-command.js';
 import { ChangeLog } from './undo/change-log.js';
 
@@ -151,6 +153,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
   });
   const checks = new Checks(environment, changeLog, { ...options, programs: env.PATH });
   const runCommand = runCommandTool(environment, { commands, sandbox, checks, changeLog });
+  const job: ProjectTool = jobTool({ commands, sandbox, jobsOf: (agent) => agents.jobsOf(agent) });
   // The user's PATH shows which Python they use.
   const executeCode = executeCodeTool({ ...environment, env }, options.riza, () => folders.added);
   const servers = serversOf(environment, options.mcp);
@@ -160,6 +163,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
     mask,
     commands,
     runCommand,
+    job,
     executeCode,
     servers,
   };

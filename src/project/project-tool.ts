@@ -3,6 +3,7 @@ import type { JsonObject } from '../core/json.js';
 import type { CallHooks, ProjectCall, ProjectResult } from '../core/project.js';
 import type { ToolDisplay } from '../core/tool-display.js';
 import type { RemoteTool } from '../mcp/servers.js';
+import type { Job } from '../workspace/commands/job.js';
 import type { WatchedCommand } from './checks/watched-line.js';
 
 /** Something a call would do. Paths are as the model wrote them. */
@@ -10,11 +11,23 @@ export type Access =
   | { kind: 'read'; path: string }
   /** `detail` tells what would change in the file at `onDisk`, if someone has to approve it. */
   | { kind: 'write'; path: string; detail?(onDisk: string): Promise<string> }
-  | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean }
+  /** With `input`, the command is already running, and the call would type into it. */
+  | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean; input?: JobInput }
   | ({ kind: 'mcp'; input: JsonObject } & Pick<
       RemoteTool,
       'name' | 'fullName' | 'server' | 'claimsReadOnly'
     >);
+
+export interface JobInput {
+  job: Pick<Job, 'id' | 'runId'>;
+  /** As the model wrote it, with the names of keys. */
+  written: string;
+  /** What the terminal would receive, and what it has received so far. */
+  keys: string;
+  earlierKeys: string;
+  /** The job's sandbox throws away what it writes. */
+  changesNothing: boolean;
+}
 
 export type CommandAccess = Extract<Access, { kind: 'command' }>;
 
@@ -42,7 +55,8 @@ export interface ProjectTool<In = unknown> {
   display?: ToolDisplay;
   /** It changes nothing, so it may run beside others and again after a crash. */
   readOnly: boolean;
-  access(input: In): Access[];
+  /** `agent` is the path of the agent that calls. */
+  access(input: In, agent?: string): Access[];
   /** The message of an exception goes to the model, so it should say what to do next. */
   execute(input: In, context: CallContext): Promise<ProjectResult>;
 }

@@ -35,7 +35,11 @@ export class Unrecorded extends Error {
 /** What a call may change, and undo therefore needs a snapshot of. */
 export function targetOf(accesses: readonly Access[], permit: Permit): OperationTarget {
   const command = accesses.find((it) => it.kind === 'command');
-  if (command) return { command: command.command, cwd: asCommandsSee(permit.pathOf(command.cwd)) };
+  if (command) {
+    // What is typed into a shell names the files that it writes, as a command line does.
+    const typed = command.input ? `\n${command.input.keys.replaceAll('\r', '\n')}` : '';
+    return { command: command.command + typed, cwd: asCommandsSee(permit.pathOf(command.cwd)) };
+  }
   if (accesses.some((it) => it.kind === 'mcp' && !it.claimsReadOnly)) return {};
   return accesses
     .flatMap((it) => (it.kind === 'write' ? permit.pathOf(it.path) : []))
@@ -58,7 +62,7 @@ export function recorderFor(
     signal: caller.signal,
     beforeUnrecorded: asks ? (problem) => ask(problem, caller) : undefined,
     hasWaited: () => isCheck || sandbox.hosts.questionCount > questions,
-    leftRunning: watchForJobs(deps),
+    leftRunning: watchForJobs(deps, runId, caller.accesses),
   };
   return (target, operation) => {
     // A run that writes a file will most likely run a command.
@@ -80,15 +84,23 @@ async function ask(problem: string, { accesses, approve }: Caller): Promise<void
 
 function subjectOf(access: Access): string {
   if (access.kind === 'mcp') return access.fullName;
-  return access.kind === 'command' ? access.command : access.path;
+  return access.kind === 'command' ? (access.input?.written ?? access.command) : access.path;
 }
 
 /**
  * Returns a test for processes that the call left running. A daemon is not a job, and shows only as
- * a busy sandbox.
+ * a busy sandbox. A run that types into an older job takes it over, so that what the job changes
+ * after the call has returned is that run's too.
  */
-function watchForJobs({ commands, sandbox }: Dependencies): OperationOwner['leftRunning'] {
-  const [earlier, wasBusy] = [commands.runningJobs, sandbox.isBusy];
+function watchForJobs(
+  { commands, sandbox }: Dependencies,
+  runId: string,
+  accesses: readonly Access[],
+): OperationOwner['leftRunning'] {
+  const typedInto = accesses.find((it) => it.kind === 'command')?.input?.job;
+  const takenOver = typedInto?.runId === runId ? undefined : typedInto?.id;
+  const earlier = commands.runningJobs.filter((id) => id !== takenOver);
+  const wasBusy = sandbox.isBusy;
   return () => {
     const jobs = commands.runningJobs.filter((id) => !earlier.includes(id));
     if (!wasBusy && sandbox.isBusy) return () => sandbox.isBusy;

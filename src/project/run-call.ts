@@ -60,7 +60,7 @@ async function carryOut(
   const { tools, instructions } = agents.get(agent);
   const tool = toolbox.find(tools, call);
   const input = await parseArguments(tool.name, tool.inputSchema, call.input);
-  const written = tool.access(input);
+  const written = tool.access(input, agent);
   const callPaths = new CallPaths(place, sandbox);
   for (const path of written.flatMap((it) => givenPathOf(it) ?? [])) {
     await callPaths.add(path, isFromCode);

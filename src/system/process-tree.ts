@@ -31,11 +31,14 @@ export function descendantsOf(ancestor: number): ProcessStatus[] {
   return found;
 }
 
-/** Sends SIGSTOP to every descendant. Returns a function that resumes them. */
+/**
+ * Sends SIGSTOP to every descendant. Returns a function that resumes them. An interactive shell that
+ * saw its job stop would take the terminal away from it, so a shell stops first and resumes last.
+ */
 export async function pauseDescendants(ancestor: number): Promise<() => void> {
   const paused = new Set<number>();
   const resume = () => {
-    for (const pid of paused) sendSignal(pid, 'SIGCONT');
+    for (const pid of [...paused].reverse()) sendSignal(pid, 'SIGCONT');
   };
   // A process may fork between the search and the signal.
   for (let round = 0; round < MAX_ROUNDS; round++) {
@@ -44,7 +47,12 @@ export async function pauseDescendants(ancestor: number): Promise<() => void> {
       /t/i.test(state) || (state === 'D' && paused.has(pid) && round > 10);
     const running = descendantsOf(ancestor).filter((each) => !isStopped(each));
     if (running.length === 0) return resume;
-    for (const { pid } of running) if (sendSignal(pid, 'SIGSTOP')) paused.add(pid);
+    const deferred = new Set<number>();
+    for (const { pid, parent, group, foreground } of running) {
+      const isJobOf = (it: ProcessStatus) => it.pid === parent && it.group !== group;
+      if (deferred.has(parent) || (foreground !== -1 && running.some(isJobOf))) deferred.add(pid);
+      else if (sendSignal(pid, 'SIGSTOP')) paused.add(pid);
+    }
     await sleep(1);
   }
   resume();

@@ -41,12 +41,10 @@ test('a file of credentials is said to be hidden, not missing', async (context) 
 });
 
 test('a line that cannot kill a job outside the sandbox is told what can', async (context) => {
-  const { run } = await sandboxedProject(context, { answers: [YES] });
+  const { run, call } = await sandboxedProject(context, { answers: [YES] });
   const started = await run('sleep 600', { background: true, unsandboxed: true });
   const job = Number(/\d+/.exec(started.text)[0]);
-  expect((await run(`kill ${job} && echo ok`)).text).toContain(
-    `run \`kill ${job}\` with nothing else`,
-  );
-  expect((await run(`kill ${job}`)).text).toContain(`Stopped job ${job}.`);
+  expect((await run(`kill ${job}`)).text).toContain('Stop it with the job tool.');
+  expect((await call('job', { id: job, stop: true })).text).toBe(`Stopped job ${job}.`);
   await eventually(() => expect(() => process.kill(job, 0)).toThrow());
 });

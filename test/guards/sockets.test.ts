@@ -77,7 +77,7 @@ describe("a job's server", () => {
     const inside = fetching({ port: Number(project.read('listening')) });
     expect((await project.run(inside)).text).toMatch(/^DEV\n/);
 
-    await project.run(`kill ${/\d+/.exec(started.text)[0]}`);
+    await project.call('job', { id: Number(/\d+/.exec(started.text)[0]), stop: true });
     await eventually(() => expect(visit(port)).rejects.toThrow());
     expect(project.asked).toEqual([]);
   });

@@ -23,11 +23,11 @@ export function openProject(cwd, options = {}) {
     memo,
     project,
     describe: async () => plainJson(await project.describe({ ...memo })),
-    async call(name, input = {}, { readOnly = false, signal = new AbortController().signal } = {}) {
+    async call(name, input = {}, { signal = new AbortController().signal, ...caller } = {}) {
       const hooks = { signal, approve, onOutput() {} };
       const result = plainJson(
         await project.call(
-          { id: 'call', threadId: 'thread', runId: 'run', name, input, readOnly },
+          { id: 'call', threadId: 'thread', runId: 'run', name, input, readOnly: false, ...caller },
           hooks,
         ),
       );

@@ -7,11 +7,12 @@ import { parseCommandLine, ShellParseError, type SimpleCommand } from './command
 import {
   ALLOW,
   type Decision,
-  deny,
   denyByRule,
   denyChange,
+  denyUnclear,
   type GateContext,
   mayChangeNothing,
+  UNSANDBOXED_WARNING,
 } from './decision.js';
 import { findDenial } from './deny-rules.js';
 import { checkOperands } from './operands.js';
@@ -20,8 +21,6 @@ import { PathChecker } from './path-checker.js';
 import { checkReadOnly } from './read-only.js';
 import { allows, parseRules, type Rule } from './rules.js';
 import { suggestRule } from './suggest-rule.js';
-
-const UNSANDBOXED_WARNING = 'It would have your rights, your network and your credentials.';
 
 /** Why a command needs approval, and the allow rule that would avoid that, if there is one. */
 interface Objection {
@@ -43,12 +42,7 @@ export async function decideCommand(
     !access.unsandboxed &&
     (policy.permissions === 'workspace' || mayChangeNothing(context));
   const unclear = (reason: string) =>
-    isFull
-      ? deny(
-          'may break a deny rule',
-          `${reason} Deny rules are set, so write the command out more plainly.`,
-        )
-      : askOrDeny(access, context, [{ reason }]);
+    isFull ? denyUnclear(reason) : askOrDeny(access, context, [{ reason }]);
   try {
     const { commands, hasComplexSyntax } = parseCommandLine(access.command);
     const denial = findDenial(parseRules(policy.deny), commands);

@@ -30,6 +30,8 @@ export interface GateContext {
 /** The most characters that an approval request shows of a diff or of a tool's arguments. */
 export const MAX_DETAIL = 100_000;
 
+export const UNSANDBOXED_WARNING = 'It would have your rights, your network and your credentials.';
+
 export type Decision =
   | { decision: 'allow' }
   /** If `folder` is set, approval adds that folder, and the call is then decided again. */
@@ -60,6 +62,12 @@ export function deny(summary: string, reason: string): Decision {
 export function denyByRule(text: string): Decision {
   const rule = `rule "${text}"`;
   return deny(`deny ${rule}`, `The user's ${rule} forbids it. Do not try it another way.`);
+}
+
+/** Denies a command that may break a deny rule, where the user is not asked. */
+export function denyUnclear(reason: string): Decision {
+  const remedy = 'Deny rules are set, so write the command out more plainly.';
+  return deny('may break a deny rule', `${reason} ${remedy}`);
 }
 
 export function mayChangeNothing({

@@ -75,6 +75,11 @@ export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gat
       });
       return [decided, located];
     }
+    if (access.input) {
+      const { decideInput } = await import('./input-access.js');
+      const cwd = await sandbox.locate(access.cwd, access.unsandboxed);
+      return [decideInput(access, access.input, context), cwd];
+    }
     const hasSandbox =
       (await sandbox.executor({ changesNothing: mayChangeNothing(context) })) !== undefined;
     const cwd = await sandbox.locate(access.cwd, access.unsandboxed || !hasSandbox);
@@ -138,6 +143,7 @@ export function createGate({ rights, sandbox, folders, ...deps }: GateDeps): Gat
   return {
     check,
     async isReadOnly(command, signal) {
+      if (command.input) return false;
       const { decideCommand } = await import('./command-access.js');
       const context = contextOf({ readOnly: true, signal });
       const decided = await decideCommand({ ...command, unsandboxed: false }, context).catch(

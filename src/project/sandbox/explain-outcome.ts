@@ -79,7 +79,7 @@ export async function explainOutcome(
   ];
   const forModel = [
     killed &&
-      `Job ${killed} runs outside the sandbox, so this command could not see it. To stop it, run \`kill ${killed}\` with nothing else.`,
+      `Job ${killed} runs outside the sandbox, so this command could not see it. Stop it with the job tool.`,
     ...(await pathHints(command, output, context)),
     restriction && `This may be the sandbox: a command ${restriction}. ${UNSANDBOXED_HINT}`,
   ];

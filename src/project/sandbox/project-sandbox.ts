@@ -103,13 +103,11 @@ export class ProjectSandbox {
    * permissions are `full` and the command may change files.
    */
   async executor(use: CommandUse = {}): Promise<Executor | undefined> {
-    const { changesNothing, isJob } = use;
-    // A job overlaps later commands, so it cannot share their overlay of discarded writes.
-    const session = isJob ? undefined : use.session;
+    const { changesNothing, session } = use;
     const { outer } = this.#deps;
     if (this.#isFull && !changesNothing) return undefined;
     if (outer) return changesNothing ? (it) => outer.runWithoutChanges(it, session) : localExecutor;
-    return (await this.#start())?.executor({ changesNothing, isJob, session });
+    return (await this.#start())?.executor(use);
   }
 
   /**

@@ -1,13 +1,8 @@
-import { within } from '../../core/abort.js';
 import { asData } from '../../core/as-data.js';
-import { preview } from '../../core/clip.js';
 import { asCommandsSee, isFolder } from '../paths.js';
 import { ripgrepFolders } from '../ripgrep.js';
-import { commandEnvironment } from './environment.js';
-import type { Execution, Executor } from './executor.js';
-import { LiveOutput } from './live-output.js';
-import { localExecutor } from './local-executor.js';
-import { Output } from './output.js';
+import { commandEnvironment, IN_TERMINAL } from './environment.js';
+import { Job, type StartOptions, type WaitOptions } from './job.js';
 import { Scratch } from './scratch.js';
 
 export const MAX_JOBS = 16;
@@ -15,64 +10,26 @@ export const MAX_JOBS = 16;
 const MAX_COMMAND_BYTES = 120_000;
 const RESULT_CHARACTERS = 16_000;
 const NOTICE_CHARACTERS = 4_000;
-/** Children that outlive their shell by more than this become a background job. */
-const DRAIN_MS = 200;
-
-interface StartOptions {
-  cwd: string;
-  /** Where this process finds `cwd`, if a sandbox has it elsewhere. */
-  cwdOnDisk?: string;
-  /** Variables for this command alone. */
-  env?: NodeJS.ProcessEnv;
-  /** By default, the command runs outside any sandbox. */
-  executor?: Executor;
-  /** The agent that gets the notices if the command becomes a background job. */
-  owner?: string;
-  /** The most characters of output to return. The default suits a model. */
-  maxOutput?: number;
-  /** The job's name in notices. By default, the command itself. */
-  title?: string;
-  /** Rewrites each chunk of output before it is stored or shown. */
-  filter?(text: string): string;
-}
-
-interface RunOptions extends StartOptions {
-  timeoutMs: number;
-  /** The time spent waiting for the user so far, which does not count towards the timeout. */
-  waitedMs?(): number;
-  signal: AbortSignal;
-  onOutput(text: string): void;
-}
+const MAX_REMEMBERED_ENDS = 100;
 
 export type CommandOutcome = { output: string; isCut?: boolean } & (
   | { status: 'timed-out' | 'interrupted' }
   /** `survivors` is the job that its remaining children became, if there was room for one. */
   | { status: 'exited'; exitCode: number; survivors?: number | 'stopped' }
+  /** A command with a terminal goes on as a job. `waiting` means that it waits for input. */
+  | { status: 'waiting' | 'running'; job: number }
 );
 
 type OwnerTest = (owner: string | undefined) => boolean;
-
-/** A command that is running, or whose end has not been reported to the model yet. */
-interface Job {
-  command: string;
-  owner?: string;
-  execution: Execution;
-  isSandboxed: boolean;
-  /** Returns the output since the previous call. */
-  takeOutput(limit: number): string;
-  /** Whether the last result of `takeOutput` was truncated. */
-  isCut?: boolean;
-  role: 'foreground' | 'background' | 'survivors';
-  exitCode?: number;
-  hasEnded: boolean;
-}
 
 /** The shell commands of one thread: runs them, and keeps track of those that go on running. */
 export class Commands {
   readonly #env: NodeJS.ProcessEnv;
   readonly #scratch = new Scratch();
+  /** The commands that are running, or whose end has not been reported to the model yet. */
   readonly #jobs = new Set<Job>();
-  readonly #jobIds = new Set<number>();
+  /** By id, how the jobs ended whose end has been reported. */
+  readonly #endings = new Map<number, string>();
   readonly #watchers = new Set<() => void>();
   #isClosed = false;
 
@@ -83,40 +40,39 @@ export class Commands {
     this.#env = commandEnvironment(env);
   }
 
-  /** Runs a command until its shell exits, its time is up or `signal` aborts. */
-  async run(command: string, options: RunOptions): Promise<CommandOutcome> {
+  /**
+   * Runs a command until its shell exits, its time is up or `signal` aborts. One with a terminal
+   * becomes a job when it waits for input or its time is up.
+   */
+  async run(command: string, options: StartOptions & WaitOptions): Promise<CommandOutcome> {
     if (options.signal.aborted) return { status: 'interrupted', output: '' };
-    const live = new LiveOutput(options.onOutput);
-    const job = await this.#launch(command, options, live);
-    const { exited, ended, id } = job.execution;
+    if (options.tty) this.#checkRoom();
+    const job = await this.#launch(command, options);
+    const status = await job.wait(options);
 
-    const exitCode = await waitForExit(exited, options);
-    const unfinished = options.signal.aborted ? 'interrupted' : 'timed-out';
+    const goesOn = options.tty && (status === 'waiting' || status === 'running');
     let survivors: number | 'stopped' | undefined;
-    if (exitCode !== undefined) {
-      await within(ended, DRAIN_MS);
-      if (!job.hasEnded) survivors = this.#background().length < MAX_JOBS ? id : 'stopped';
+    if (status === 'exited' && !job.hasEnded) {
+      survivors = this.#background().length < MAX_JOBS ? job.id : 'stopped';
     }
-    if (survivors === id) this.#keep(job, 'survivors');
+    if (goesOn) job.role = 'background';
+    else if (survivors === job.id) job.role = 'survivors';
     else await this.#end(job);
 
-    live.close();
     const output = job.takeOutput(options.maxOutput ?? RESULT_CHARACTERS);
+    this.#detach(job);
     const printed = { output, ...(job.isCut && options.maxOutput && { isCut: true }) };
-    if (exitCode === undefined) return { status: unfinished, ...printed };
-    return { status: 'exited', exitCode, survivors, ...printed };
+    if (goesOn) return { status, job: job.id, ...printed };
+    if (status === 'exited') return { status, exitCode: job.exitCode ?? 0, survivors, ...printed };
+    return { status: status === 'interrupted' ? status : 'timed-out', ...printed };
   }
 
   /** Starts a background job, which lives until it ends or is stopped, and returns its id. */
   async start(command: string, options: StartOptions): Promise<number> {
-    const running = this.#background();
-    if (running.length >= MAX_JOBS) {
-      const list = running.map((job) => `\n${title(job)}`).join('');
-      throw new Error(`${MAX_JOBS} jobs are running already. Stop one with \`kill ID\`:${list}`);
-    }
+    this.#checkRoom();
     const job = await this.#launch(command, options);
-    this.#keep(job, 'background');
-    return job.execution.id;
+    job.role = 'background';
+    return job.id;
   }
 
   /** Creates the scratch folder if needed, and returns its path. */
@@ -129,14 +85,9 @@ export class Commands {
     return this.#scratch.nextFile();
   }
 
-  /** Whether `id` is, or once was, a background job. */
-  hasJob(id: number): boolean {
-    return this.#jobIds.has(id);
-  }
-
   /** The ids of the background jobs that are running. */
   get runningJobs(): number[] {
-    return this.#background().map(({ execution }) => execution.id);
+    return this.#background().map(({ id }) => id);
   }
 
   get hasRunningJob(): boolean {
@@ -149,16 +100,44 @@ export class Commands {
 
   /** The running jobs that are in no sandbox. */
   get unsandboxedJobs(): number[] {
-    return this.#background().flatMap((job) => (job.isSandboxed ? [] : job.execution.id));
+    return this.#background().flatMap((job) => (job.isSandboxed ? [] : job.id));
   }
 
-  /** Ends a background job, and returns its last output. */
-  async stop(id: number): Promise<string> {
+  /** The background jobs that are running, or whose end has not been reported. */
+  jobsOf(isOwn: OwnerTest): Job[] {
+    return [...this.#jobs].filter((job) => job.role !== 'foreground' && isOwn(job.options.owner));
+  }
+
+  find(id: number): Job | undefined {
     // A sandbox that has started again gives out the same ids again.
-    const job = [...this.#jobs].findLast(({ execution }) => execution.id === id);
-    if (!job) return '';
-    await this.#end(job);
-    return job.takeOutput(RESULT_CHARACTERS);
+    return this.jobsOf(() => true).findLast((job) => job.id === id);
+  }
+
+  /** How a job ended, if that has been reported. */
+  endingOf(id: number): string | undefined {
+    return this.#endings.get(id);
+  }
+
+  /** Does `work` with a job, and returns the job's new output. Meanwhile the job gives no notices. */
+  async follow<T>(
+    job: Job,
+    onOutput: WaitOptions['onOutput'],
+    work: () => Promise<T>,
+  ): Promise<{ value: T; output: string }> {
+    job.attach(onOutput);
+    try {
+      const value = await work();
+      if (job.hasEnded) this.#forget(job);
+      return { value, output: job.takeOutput(RESULT_CHARACTERS) };
+    } finally {
+      this.#detach(job);
+    }
+  }
+
+  /** Ends a background job, without a notice. */
+  async stop(id: number): Promise<void> {
+    const job = this.find(id);
+    if (job) await this.#end(job);
   }
 
   /**
@@ -166,11 +145,11 @@ export class Commands {
    * for Tenon's own words, so output is marked as data.
    */
   notices(about: 'all' | 'ended', isOwn: OwnerTest): string[] {
-    return this.#jobsOf(isOwn).flatMap((job) => {
+    return this.#unattended(isOwn).flatMap((job) => {
       if (about === 'ended' && !job.hasEnded) return [];
       const output = job.takeOutput(NOTICE_CHARACTERS);
-      if (!job.hasEnded) return output ? [`${title(job)} printed ${asData(output)}`] : [];
-      this.#jobs.delete(job);
+      if (!job.hasEnded) return output ? [`${job.title} printed ${asData(output)}`] : [];
+      this.#forget(job);
       return [endNotice(job) + (output && ` Its last output ${asData(output)}`)];
     });
   }
@@ -179,7 +158,7 @@ export class Commands {
   whenJobEnds(isOwn: OwnerTest, signal: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
       const check = (): void => {
-        if (!signal.aborted && !this.#jobsOf(isOwn).some((job) => job.hasEnded)) return;
+        if (!signal.aborted && !this.#unattended(isOwn).some((job) => job.hasEnded)) return;
         this.#watchers.delete(check);
         signal.removeEventListener('abort', check);
         resolve(!signal.aborted);
@@ -192,83 +171,66 @@ export class Commands {
 
   /** Ends every command and removes the scratch folder. Returns a line for each unreported job end. */
   async close(): Promise<string[]> {
-    const unreported = [...this.#jobs].filter(
-      (job) => !this.#isClosed && job.role !== 'foreground',
-    );
-    const endings = unreported.map(endNotice);
+    const endings = this.jobsOf(() => !this.#isClosed).map(endNotice);
     this.#isClosed = true;
     await Promise.all([...this.#jobs].map((job) => this.#end(job)));
     this.#scratch.remove();
     return endings;
   }
 
-  async #launch(command: string, options: StartOptions, live?: LiveOutput): Promise<Job> {
+  async #launch(command: string, options: StartOptions): Promise<Job> {
     if (this.#isClosed) throw new Error('The project is closed, so no command can start.');
-    const { cwd, owner, executor = localExecutor } = options;
     const PATH = [this.#env.PATH ?? '/usr/bin:/bin', ...(await ripgrepFolders())].join(':');
-    const env = { ...this.#env, PATH, ...options.env };
-    checkRunnable(command, options.cwdOnDisk ?? cwd);
-    let output = new Output(this.#scratch, options.maxOutput);
-    const onOutput = (piece: string) => {
-      const text = options.filter?.(piece) ?? piece;
-      if (!text) return;
-      output.add(text);
-      live?.add(text);
-    };
-    const takeOutput = (limit: number) => {
-      const text = output.show(limit);
-      job.isCut = output.isCut;
-      output = new Output(this.#scratch);
-      return text;
-    };
-    const execution = await executor({ command, cwd, env, onOutput });
-    const isSandboxed = options.executor !== undefined;
-    const job: Job = {
-      command: options.title ?? command,
-      owner,
-      execution,
-      isSandboxed,
-      takeOutput,
-      role: 'foreground',
-      hasEnded: false,
-    };
-    execution.exited.then((exitCode) => Object.assign(job, { exitCode }));
-    execution.ended.then(() => {
-      job.hasEnded = true;
-      for (const check of this.#watchers) check();
-    });
+    const env = { ...this.#env, PATH, ...(options.tty && IN_TERMINAL), ...options.env };
+    checkRunnable(command, options.cwdOnDisk ?? options.cwd);
+    const job = await Job.start(command, { ...options, env }, this.#scratch);
+    void job.ended.then(() => this.#wakeWatchers());
     this.#jobs.add(job);
     if (this.#isClosed) await this.#end(job);
     return job;
   }
 
+  #checkRoom(): void {
+    const running = this.#background();
+    if (running.length < MAX_JOBS) return;
+    const list = running.map((job) => `\n${job.title}`).join('');
+    throw new Error(`${MAX_JOBS} jobs are running already. Stop one with the job tool:${list}`);
+  }
+
   async #end(job: Job): Promise<void> {
-    await job.execution.stop();
+    await job.stop();
     this.#jobs.delete(job);
   }
 
-  #keep(job: Job, role: 'background' | 'survivors'): void {
-    job.role = role;
-    this.#jobIds.add(job.execution.id);
+  #detach(job: Job): void {
+    job.detach();
+    this.#wakeWatchers();
   }
 
-  #jobsOf(isOwn: OwnerTest): Job[] {
-    return [...this.#jobs].filter((job) => job.role !== 'foreground' && isOwn(job.owner));
+  #forget(job: Job): void {
+    this.#jobs.delete(job);
+    this.#endings.set(job.id, endNotice(job));
+    const [oldest = 0] = this.#endings.keys();
+    if (this.#endings.size > MAX_REMEMBERED_ENDS) this.#endings.delete(oldest);
+  }
+
+  #wakeWatchers(): void {
+    for (const check of this.#watchers) check();
+  }
+
+  #unattended(isOwn: OwnerTest): Job[] {
+    return this.jobsOf(isOwn).filter((job) => !job.isAttached);
   }
 
   #background(): Job[] {
-    return [...this.#jobs].filter((job) => job.role !== 'foreground' && !job.hasEnded);
+    return this.jobsOf(() => true).filter((job) => !job.hasEnded);
   }
 }
 
-function title(job: Job): string {
-  return `Job ${job.execution.id} (${preview(job.command, 80)})`;
-}
-
 function endNotice(job: Job): string {
-  if (!job.hasEnded) return `${title(job)} was stopped when Tenon exited.`;
+  if (!job.hasEnded) return `${job.title} was stopped when Tenon exited.`;
   // The exit code of a shell says nothing of the children that outlived it.
-  return `${title(job)} ${job.role === 'background' ? `exited with code ${job.exitCode}` : 'ended'}.`;
+  return `${job.title} ${job.role === 'background' ? `exited with code ${job.exitCode}` : 'ended'}.`;
 }
 
 function checkRunnable(command: string, cwd: string): void {
@@ -279,18 +241,4 @@ function checkRunnable(command: string, cwd: string): void {
   if (!isFolder(cwd)) {
     throw new Error(`There is no folder ${asCommandsSee(cwd)} to run the command in.`);
   }
-}
-
-async function waitForExit(
-  exited: Promise<number>,
-  options: RunOptions,
-): Promise<number | undefined> {
-  const { timeoutMs, signal, waitedMs = () => 0 } = options;
-  const start = performance.now();
-  for (let left = timeoutMs; left > 0 && !signal.aborted; ) {
-    const exitCode = await within(exited, left, signal);
-    if (exitCode !== undefined) return exitCode;
-    left = timeoutMs + waitedMs() - (performance.now() - start);
-  }
-  return undefined;
 }

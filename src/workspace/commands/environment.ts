@@ -22,6 +22,19 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: '1',
 };
 
+/** In a terminal the model can answer an editor, and menus need cursor movement. Pagers stay off. */
+export const IN_TERMINAL = {
+  TERM: 'xterm-256color',
+  EDITOR: 'vi',
+  VISUAL: 'vi',
+  GIT_EDITOR: 'vi',
+  GIT_SEQUENCE_EDITOR: 'vi',
+  PSQL_PAGER: 'cat',
+  SYSTEMD_PAGER: 'cat',
+  // The REPL of Python 3.13 indents by itself, which would double the indentation of typed code.
+  PYTHON_BASIC_REPL: '1',
+};
+
 /** These run start-up code, or make a command line mean something other than what the gate read. */
 const DROPPED =
   /^(BASH_ENV|ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|CDPATH|GLOBIGNORE|POSIXLY_CORRECT|PWD|OLDPWD|GREP_OPTIONS|RIPGREP_CONFIG_PATH|FORCE_COLOR)$/;

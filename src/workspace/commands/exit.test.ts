@@ -8,7 +8,8 @@ import { expect, it, vi } from 'vitest';
 import { makeFolder } from '../../../test/support/folders.js';
 import { isGroupAlive } from '../../system/process-group.js';
 
-// It leaves a child that ignores TERM, one in a process group of its own, and a scratch folder.
+// It leaves a child that ignores TERM, one in a process group of its own, a program that waits in
+// a terminal, and a scratch folder.
 const contents = `
   import { closeSync, writeSync } from 'node:fs';
   import { Commands } from './commands.js';
@@ -16,7 +17,8 @@ const contents = `
   const options = { cwd: '.', timeoutMs: 30000, signal: new AbortController().signal, onOutput() {} };
   const script = "seq 99999; (trap '' TERM; sleep 600) & set -m; sleep 600 &";
   const { survivors } = await commands.run(script, options);
-  writeSync(1, JSON.stringify({ job: survivors, scratch: commands.scratch }));
+  const { job: repl } = await commands.run("trap '' HUP TERM; sleep 600 & read -p '> ' a; wait", { ...options, tty: true });
+  writeSync(1, JSON.stringify({ job: survivors, repl, scratch: commands.scratch }));
   closeSync(1);
   process.stdin.on('end', () => process.argv[2] === 'close' ? commands.close() : process.exit()).resume();
 `;
@@ -28,13 +30,13 @@ it.concurrent.each(['close', 'exit', 'SIGTERM', 'SIGKILL'])(
   'leaves nothing behind after %s',
   async (ending) => {
     const host = spawn(process.execPath, [outfile, ending], { stdio: ['pipe', 'pipe', 'inherit'] });
-    const { job, scratch } = JSON.parse(await text(host.stdout));
-    const leftovers = () => [isGroupAlive(job), existsSync(scratch)];
-    expect(leftovers()).toEqual([true, true]);
+    const { job, repl, scratch } = JSON.parse(await text(host.stdout));
+    const leftovers = () => [isGroupAlive(job), isGroupAlive(repl), existsSync(scratch)];
+    expect(leftovers()).toEqual([true, true, true]);
 
     if (ending.startsWith('SIG')) host.kill(ending);
     else host.stdin.end();
     await once(host, 'exit');
-    await vi.waitFor(() => expect(leftovers()).toEqual([false, false]), 30_000);
+    await vi.waitFor(() => expect(leftovers()).toEqual([false, false, false]), 30_000);
   },
 );

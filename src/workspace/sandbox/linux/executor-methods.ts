@@ -2,6 +2,7 @@
 // Commands can tamper with the executor, so Tenon checks all that it sends against this table.
 import * as z from 'zod';
 import type { Methods } from '../../../rpc/methods.js';
+import { INPUT_STATES } from '../../../system/process-input.js';
 
 export const EXECUTOR_METHODS = {
   /** Returns once the executor can run commands. */
@@ -12,6 +13,7 @@ export const EXECUTOR_METHODS = {
       command: z.string(),
       cwd: z.string(),
       env: z.record(z.string(), z.string().optional()),
+      tty: z.boolean().optional(),
     }),
     result: z.void(),
     notifications: {
@@ -22,4 +24,7 @@ export const EXECUTOR_METHODS = {
       exited: z.number(),
     },
   },
+  /** Types into the terminal of a running command. */
+  write: { params: z.object({ id: z.number(), keys: z.string() }), result: z.void() },
+  inputState: { params: z.object({ id: z.number() }), result: z.enum(INPUT_STATES) },
 } satisfies Methods;

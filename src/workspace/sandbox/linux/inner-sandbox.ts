@@ -18,6 +18,10 @@ import { type Mount, type Overlay, overlay, readOnly } from './mounts.js';
 export const BWRAP = '/run/tenon/bwrap';
 export const DISCARDED_WRITES = '/run/tenon/throwaway';
 
+/** Ctrl-C would end bubblewrap, and the command with it. So only the command gets the signal. */
+const IGNORE_KEYS = ['env', '--ignore-signal=INT,QUIT'];
+const RESTORE_KEYS = ['env', '--default-signal=INT,QUIT'];
+
 /** A folder that must stay as it is. `source` shows the same files, with no mounts below it. */
 export interface ProtectedFolder {
   path: string;
@@ -28,6 +32,8 @@ export interface ProtectedFolder {
 export class InnerSandbox {
   #method?: Promise<OverlayMethod | undefined>;
   #canStart?: Promise<boolean>;
+  /** `env` has these options from coreutils 8.31. */
+  #canIgnoreKeys?: Promise<boolean>;
   readonly #sessions = new Set<string>();
   #stores = 0;
 
@@ -87,12 +93,15 @@ export class InnerSandbox {
     return this.#method;
   }
 
-  #run(
+  async #run(
     request: ShellRequest,
     launch: Omit<BubblewrapOptions, 'bwrap' | 'after'>,
   ): Promise<Execution> {
-    const after = ['--chdir', request.cwd, '--', '/bin/sh', '-c', RUN_WRAPPED];
-    const line = commandLine({ ...launch, bwrap: BWRAP, after });
+    if (request.tty) this.#canIgnoreKeys ??= this.#succeeds([...IGNORE_KEYS, 'true']);
+    const [ignore, restore] =
+      request.tty && (await this.#canIgnoreKeys) ? [IGNORE_KEYS, RESTORE_KEYS] : [[], []];
+    const after = ['--chdir', request.cwd, '--', ...restore, '/bin/sh', '-c', RUN_WRAPPED];
+    const line = [...ignore, ...commandLine({ ...launch, bwrap: BWRAP, after })];
     return this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
   }
 

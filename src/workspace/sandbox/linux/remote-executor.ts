@@ -2,7 +2,7 @@ import { within } from '../../../core/abort.js';
 import { ChannelClosed } from '../../../rpc/channel.js';
 import { RpcClient } from '../../../rpc/client.js';
 import { streamChannel } from '../../../rpc/stream-channel.js';
-import type { Execution, ShellRequest } from '../../commands/executor.js';
+import type { Execution, Pty, ShellRequest } from '../../commands/executor.js';
 import { sandboxNotice } from '../sandbox-interface.js';
 import { EXECUTOR_METHODS } from './executor-methods.js';
 import type { SandboxProcess } from './sandbox-process.js';
@@ -65,12 +65,20 @@ export class RemoteExecutor {
       stopping.abort();
       return ended;
     };
-    return { id, exited: exited.promise, ended, stop };
+    return { id, exited: exited.promise, ended, stop, ...(params.tty && { pty: this.#ptyOf(id) }) };
   }
 
   /** Adds a line to the output of every running command. */
   notifyCommands(text: string): void {
     for (const { onOutput } of this.#running) onOutput(sandboxNotice(text));
+  }
+
+  /** A call fails only if the sandbox has ended, which `run` reports. */
+  #ptyOf(id: number): Pty {
+    return {
+      write: (keys) => void this.#client.call('write', { id, keys }).catch(() => {}),
+      inputState: () => this.#client.call('inputState', { id }).catch(() => 'busy'),
+    };
   }
 
   /** Waits for a command to start. Rejects with the executor's error if it could not. */

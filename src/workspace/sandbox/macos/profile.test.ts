@@ -7,11 +7,13 @@ import { projectLayout } from '../../../project/sandbox/layout.js';
 import { privateFolderFor } from '../home/private-folders.js';
 import { seatbeltLine } from './profile.js';
 
+/** The profile as `sandbox-exec` would have it in the terminal /dev/ttys007, with its parameter set. */
 function profileIn(line) {
-  const words = execFileSync('sh', ['-c', `printf '%s\\0' ${line}`], { encoding: 'utf8' }).split(
-    '\0',
-  );
-  return words[words.indexOf('/usr/bin/sandbox-exec') + 2];
+  const script = `tty() { echo /dev/ttys007; }; printf '%s\\0' ${line}`;
+  const words = execFileSync('sh', ['-c', script], { encoding: 'utf8' }).split('\0');
+  const options = words.slice(words.indexOf('/usr/bin/sandbox-exec'));
+  const [name, value] = options[1] === '-D' ? options[2].split('=') : [];
+  return options[options.indexOf('-p') + 1].replaceAll(`(param "${name}")`, `"${value}"`);
 }
 
 /** The profile's expressions, as nested arrays. */
@@ -188,4 +190,13 @@ test("making a profile leaves this process's folder and variables as they were",
   const before = [process.cwd(), { ...process.env }];
   seatbelt();
   expect([process.cwd(), { ...process.env }]).toEqual(before);
+});
+
+test('a command with a terminal controls that one, and no other', () => {
+  const [withTerminal, without] = [seatbelt({ tty: true }), seatbelt()];
+  for (const operation of ['file-ioctl', 'file-write-data']) {
+    expect(withTerminal.allows(operation, '/dev/ttys007')).toBe(true);
+    expect(withTerminal.allows(operation, '/dev/ttys001')).toBe(false);
+    expect(without.allows(operation, '/dev/ttys007')).toBe(false);
+  }
 });

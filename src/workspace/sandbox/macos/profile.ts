@@ -24,6 +24,8 @@ export interface ProfileOptions {
   changesNothing: boolean;
   /** The command may use loopback, where the proxy is. */
   hasNetwork: boolean;
+  /** The command runs in a pseudo-terminal, and may set its modes. */
+  tty?: boolean;
   /** The command's JAVA_TOOL_OPTIONS, which the library would otherwise replace. */
   javaOptions?: string;
 }
@@ -53,7 +55,7 @@ export function seatbeltLine(layout: Layout, options: ProfileOptions): string {
   }
   const system = [...SYSTEM_FOLDERS, process.execPath, join(dirname(process.execPath), '../lib')];
   const readable = [...system.filter(existsSync), ...TOP_LINKS, '/dev', XCRUN_CACHE];
-  return withoutLibraryDefaults({ JAVA_TOOL_OPTIONS: javaOptions }, () =>
+  const line = withoutLibraryDefaults({ JAVA_TOOL_OPTIONS: javaOptions }, () =>
     wrapCommandWithSandboxMacOS({
       command: RUN_WRAPPED,
       binShell: '/bin/sh',
@@ -80,8 +82,20 @@ export function seatbeltLine(layout: Layout, options: ProfileOptions): string {
       enableWeakerNetworkIsolation: hasNetwork,
       allowMachLookup: ['com.apple.FSEvents'],
       allowGitConfig: true,
+      allowPty: options.tty,
     }),
   );
+  return options.tty ? withOwnTerminalOnly(line) : line;
+}
+
+/**
+ * The library opens every terminal, so a command could type into the user's own. This narrows that
+ * to the one in which the line runs, which becomes a parameter of the profile.
+ */
+function withOwnTerminalOnly(line: string): string {
+  return line
+    .replaceAll('(regex #"^/dev/ttys")', '(literal (param "TERMINAL"))')
+    .replace(' /usr/bin/sandbox-exec -p ', ' /usr/bin/sandbox-exec -D "TERMINAL=$(tty)" -p ');
 }
 
 /**

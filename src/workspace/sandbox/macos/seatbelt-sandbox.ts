@@ -106,6 +106,7 @@ export class SeatbeltSandbox implements Sandbox {
     const line = seatbeltLine(layout, {
       changesNothing,
       hasNetwork,
+      tty: request.tty,
       javaOptions: env.JAVA_TOOL_OPTIONS,
     });
     if (!this.isBusy()) this.#frozen = gitSettingsOf(layout);

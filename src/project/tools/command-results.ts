@@ -1,0 +1,88 @@
+// What the model is told about how a command went, and about the job that it may have become.
+import type { ToolResult } from '../../core/tool-result.js';
+import { type CommandOutcome, MAX_JOBS } from '../../workspace/commands/commands.js';
+import type { WatchedCommand } from '../checks/watched-line.js';
+import { commandResult } from './results.js';
+
+export const MAX_TIMEOUT_S = 3_600;
+/** How long a call waits for a command with a terminal to exit or to ask for input. */
+export const TERMINAL_WAIT_S = 30;
+
+const ABOUT_JOB =
+  'Its output and its end will be reported to you between steps. If you need them, wait with the ' +
+  'job tool before you finish: the job may end with your turn.';
+
+/** What programs say when they find no terminal or no input. */
+const LACKS_TERMINAL =
+  /not a (tty|terminal)|no tty|\/dev\/tty|(requires?|needs?|must be) an? (interactive )?(tty|terminal)|terminal is required|Inappropriate ioctl|raw mode is not supported|setRawMode|non-?interactive|EOFError|EOF when reading|BdbQuit|force closed the prompt/i;
+const ENDS_IN_QUESTION = /(\?|[[(]y(es)?\/no?[\])]:?|: \(.*\))$/i;
+/** A debugger takes the end of its input for `quit`, and exits with 0. */
+const ENDS_IN_DEBUGGER = /(\((Pdb|gdb|lldb)\)( quit)?|debug>)$/;
+const PROMPTS = /\bread (-\w+ )*-\w*p\b/;
+
+export function startedResult(job: number): ToolResult {
+  return commandResult('', `Started as background job ${job}. ${ABOUT_JOB}`, {
+    summary: `job ${job}`,
+  });
+}
+
+/** `failed` is a test command in the line, whose exit code a later one such as `tail` may hide. */
+export function outcomeResult(
+  outcome: CommandOutcome,
+  seconds: number,
+  advice: string,
+  failed?: WatchedCommand,
+): ToolResult {
+  const { output } = outcome;
+  switch (outcome.status) {
+    case 'exited': {
+      const exitCode = failed?.exitCode ?? outcome.exitCode;
+      const source = exitCode === outcome.exitCode ? '' : ` from \`${failed?.command}\``;
+      const ending = `Exit code ${exitCode}${source}.`;
+      const note = lines(ending, aboutSurvivors(outcome.survivors), advice);
+      return commandResult(output, note, { summary: `exit ${exitCode}`, exitCode });
+    }
+    case 'waiting': {
+      const note = `It is waiting for input, as job ${outcome.job}. Type with the job tool.`;
+      const summary = `job ${outcome.job} waits for input`;
+      return commandResult(output, lines(note, advice), { summary });
+    }
+    case 'running': {
+      const note = `It is still running after ${seconds} s, as job ${outcome.job}. ${ABOUT_JOB}`;
+      return commandResult(output, lines(note, advice), {
+        summary: `job ${outcome.job} is running`,
+      });
+    }
+    case 'timed-out': {
+      const remedy = `Raise timeout_s (at most ${MAX_TIMEOUT_S}), or set background if it never ends.`;
+      const note = lines(`Stopped at its limit of ${seconds} s. ${remedy}`, advice);
+      const display = { summary: 'timed out', exitCode: null, outcome: 'timed-out' } as const;
+      return commandResult(output, note, display);
+    }
+    case 'interrupted': {
+      const display = { summary: 'interrupted', exitCode: null, outcome: 'interrupted' } as const;
+      return commandResult(output, 'Interrupted before it finished.', display);
+    }
+  }
+}
+
+/** A hint for a command without `tty` that seems to have wanted one. */
+export function terminalHint(command: string, outcome: CommandOutcome): string {
+  const end = outcome.output.slice(-2_000);
+  const hasFailed = outcome.status !== 'exited' || outcome.exitCode !== 0;
+  const wantedOne =
+    ENDS_IN_DEBUGGER.test(end) ||
+    (hasFailed &&
+      (LACKS_TERMINAL.test(end) || ENDS_IN_QUESTION.test(end) || PROMPTS.test(command)));
+  return wantedOne ? 'It had no terminal or input. To answer it, run it with tty: true.' : '';
+}
+
+export function lines(...texts: string[]): string {
+  return texts.filter(Boolean).join('\n');
+}
+
+function aboutSurvivors(job: number | 'stopped' | undefined): string {
+  if (job === undefined) return '';
+  if (job === 'stopped') return `What it left running was stopped: ${MAX_JOBS} jobs is the limit.`;
+  return `What it left running is now background job ${job}. ${ABOUT_JOB}`;
+}

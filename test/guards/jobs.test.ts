@@ -1,0 +1,86 @@
+// Typing into a job gives no more rights than running a command.
+import { expect, test } from 'vitest';
+import { git } from '../support/folders.js';
+import { startInTerminal } from '../support/jobs.js';
+import { requireProgram } from '../support/programs.js';
+import {
+  existing,
+  NO,
+  onLinux,
+  sandboxedProject,
+  startLoopbackServer,
+  YES,
+} from '../support/sandboxed.js';
+
+const SHELL = "PS1='$ ' bash --norc";
+const PLAN = { readOnly: true };
+
+test('a shell stays in the sandbox, and Plan cannot type into it', async (context) => {
+  const project = await sandboxedProject(context, { inHome: { 'notes.txt': 'PRIVATE' } });
+  const { type } = await startInTerminal(project, SHELL);
+  expect((await type('cat ~/notes.txt; touch a')).text).not.toContain('PRIVATE');
+  expect((await type('touch b', PLAN)).display.outcome).toBe('denied');
+  expect([existing(project.root, ['a', 'b']), project.asked]).toEqual([['a'], []]);
+});
+
+test('an approval to leave the sandbox covers the command, and no input', async (context) => {
+  const project = await sandboxedProject(context, { answers: [YES, NO, YES] });
+  const { type } = await startInTerminal(project, SHELL, { unsandboxed: true });
+  await type('touch a');
+  await type('touch b');
+  expect(existing(project.root, ['a', 'b'])).toEqual(['b']);
+  expect(project.asked[1]).toMatchObject({
+    action: 'Type into a job outside the sandbox',
+    subject: 'touch a',
+  });
+});
+
+test("Plan's own shell changes nothing, and survives Ctrl-C", async (context) => {
+  const project = await sandboxedProject(context);
+  const { type } = await startInTerminal(project, SHELL, {}, PLAN);
+  await type('touch a');
+  await type('<Ctrl-C>');
+  expect((await type('expr 6 + 1')).text).toMatch(/\n7\n/);
+  expect((await type('touch b', {})).text).toContain('cannot change the project');
+  expect(existing(project.root, ['a', 'b'])).toEqual([]);
+});
+
+onLinux('git add -p can write the index, unless it runs in the background', async (context) => {
+  const project = await sandboxedProject(context, { files: { 'a.txt': 'one\n' } });
+  await project.run('echo two >> a.txt');
+  const job = await startInTerminal(project, 'git add -p', { background: true });
+  expect((await job.type('y')).text).toMatch(/Read-only file system/);
+  await job.job({ stop: true });
+  await (await startInTerminal(project, 'git add -p')).type('y');
+  expect(git(project.root, 'status', '--short')).toBe('M  a.txt\n');
+});
+
+onLinux('a git hook that is typed in is set aside', async (context) => {
+  const project = await sandboxedProject(context);
+  const { type } = await startInTerminal(project, SHELL);
+  await type('mkdir -p .git/hooks; echo true > .git/hooks/pre-commit');
+  expect(project.asked).toMatchObject([{ action: 'Keep new git hooks or settings' }]);
+  expect(existing(project.root, ['.git/hooks/pre-commit'])).toEqual([]);
+});
+
+test('an installer that downloads after an answer asks for the host', async (context) => {
+  requireProgram(context, 'curl', '--version');
+  const env = { http_proxy: `http://127.0.0.1:${(await startLoopbackServer()).port}` };
+  const project = await sandboxedProject(context, { env, answers: [YES] });
+  const { type } = await startInTerminal(
+    project,
+    'read -p "Go? " a; curl -s http://get.example.test/',
+  );
+  expect((await type('y')).text).toMatch(/PONG\nJob \d+ exited with code 0/);
+  expect(project.asked).toMatchObject([{ subject: 'get.example.test' }]);
+});
+
+test("a program keeps its shell's terminal while file tools pause the sandbox", async (context) => {
+  const project = await sandboxedProject(context);
+  const { type } = await startInTerminal(project, SHELL);
+  await type('node');
+  for (const number of [1, 2, 3]) {
+    await project.call('write_file', { path: `${number}.txt`, content: '' });
+    expect((await type(`${number} * 7`)).text).toMatch(`\n${number * 7}\n>\n`);
+  }
+});
