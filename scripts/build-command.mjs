@@ -15,6 +15,7 @@ const SEPARATE_LIBRARIES = [
   '@earendil-works/pi-tui',
   '@clack/prompts',
   '@huggingface/hub',
+  '@xterm/headless',
   '@ai-sdk/amazon-bedrock',
   '@aws-sdk/credential-provider-node',
   '@smithy/core/config',

@@ -24,6 +24,7 @@ import type { WebDeps } from './web/request-page.js';
 interface Dependencies extends Pick<WebDeps, 'sandbox' | 'mask'> {
   commands: Commands;
   runCommand: ProjectTool;
+  job: ProjectTool;
   executeCode: ProjectTool;
   servers?: McpServers;
 }
@@ -55,6 +56,7 @@ export class Toolbox {
       createDirectoryTool(place),
       searchTool(environment, this.#deps.mask),
       this.#deps.runCommand,
+      this.#deps.job,
       diffFilesTool(place),
       gitDiffTool(environment),
       this.#deps.executeCode,
