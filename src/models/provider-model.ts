@@ -79,6 +79,13 @@ export class ProviderModel implements Model {
     return this.#known;
   }
 
+  /** Whether later requests send the reasoning of a reply back, for `tenon doctor`. */
+  async replaysReasoning(content: AssistantPart[]): Promise<boolean> {
+    const driver = await this.#driver;
+    const message = { role: 'assistant', content, origin: this.id } as const;
+    return content.some((it) => it.type === 'reasoning' && driver?.dialect.replays(it, message));
+  }
+
   async generate(request: ModelRequest, options: GenerateOptions): Promise<ModelReply> {
     const { signal, onEvent } = options;
     const retries = new Retries(this.#source.limits);
