@@ -122,6 +122,7 @@ test.each([
   [{ a: { api: 'openai', headers: { x: 'sk-secret\ny: 1' } } }, 'x must be one line'],
   [{ a: { api: 'openai', headers: { x: 'Bearer $KEY' } } }, 'must name a variable as ${NAME}'],
   [{ a: { api: 'openai', headers: { x: 7 } } }, 'Put it in quotes'],
+  [{ a: { api: 'openai', models: { m: { like: 'opus' } } } }, 'must be the id of a Claude'],
   [{ a: { api: 'openai', models: { m: { contextWindow: 0 } } } }, 'must be a whole number'],
   [
     { a: { api: 'openai', models: { m: { price: { input: 1 } } } } },

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { preview } from '../core/clip.js';
 import { TenonError } from '../core/errors.js';
+import { makerOf } from './catalogue.js';
 import type { ModelFacts } from './facts.js';
 import { HEADER_NAME, HEADER_VALUE, problemWithReferences, variablesIn } from './headers.js';
 import {
@@ -35,8 +36,11 @@ function schemaOfProvider(): z.ZodType<NamedProvider> {
     like: z
       .string(must("a model's id, such as claude-opus-5-6"))
       .trim()
-      .min(1)
       .transform((id) => id.replace(/^(anthropic|openai|google)\//, ''))
+      .refine(
+        makerOf,
+        must('the id of a Claude, GPT or Gemini model. For others, give the figures'),
+      )
       .optional(),
     contextWindow: tokens,
     maxOutputTokens: tokens,

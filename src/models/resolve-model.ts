@@ -55,14 +55,18 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
   const providers = allProviders(named ? parseProviders(named) : defaults.providers);
   const models: Model[] = [];
   const unusable: string[] = [];
+  /** The other models' drivers say for themselves whether they can search. */
+  const searchless: string[] = [];
 
   for (const entry of entriesOf(choice, providers, env)) {
     if (typeof entry !== 'string') {
       models.push(fromObject(entry, options));
+      if (webSearch && !isModel(entry)) searchless.push(entry.modelId);
       continue;
     }
     if (isLocal(entry)) {
       const limits = { ...SELF_HOSTED_LIMITS, ...options.limits };
+      if (webSearch) searchless.push(entry);
       models.push(localModel(entry, env, limits, options.contextWindow));
       continue;
     }
@@ -76,7 +80,10 @@ export function resolveModel(choice?: ModelChoice, options: ResolveOptions = {})
   }
   const [first, ...rest] = models;
   if (!first) throw new TenonError('usage', unusable.join('\n'));
-  const warnings = unusable.map((reason) => `Skipped a model. ${reason}`);
+  const warnings = [
+    ...unusable.map((reason) => `Skipped a model. ${reason}`),
+    ...searchless.map((id) => `${id} has no web search of its own, and goes without.`),
+  ];
   return rest.length + warnings.length === 0 ? first : withFallbacks([first, ...rest], warnings);
 }
 
