@@ -9,6 +9,7 @@ import { startModelServer } from './support/model-server.js';
 import { call } from './support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
 import { onTerminal } from './support/terminal.js';
+import { serveClouds } from './support/wire/clouds.js';
 
 async function newcomer(script, routes, env = () => ({})) {
   const server = await startModelServer(script, { routes });
@@ -74,6 +75,24 @@ test('a key is stored only once it works, for its owner alone, and is never show
   expect(sent()).not.toMatch(/sk-(right|wrong)/);
   expect(statSync(join(user.tenonHome, 'credentials.json')).mode & 0o777).toBe(0o600);
   expect(await user.tenon('-p', 'Go')).toMatchObject({ code: 0, stdout: 'ready\n' });
+});
+
+test('setup offers named providers, and tests a model in a cloud', async (context) => {
+  const cloud = await serveClouds([{ text: 'ready' }]);
+  cloud.tokens.add('bedrock-key');
+  const env = { AWS_BEARER_TOKEN_BEDROCK: 'bedrock-key', AWS_ENDPOINT_URL: cloud.url };
+  const { user, saved } = await newcomer([], {}, () => ({ ...env, ALL_PROXY: cloud.url }));
+  const settings = 'providers: { corp: { api: openai, models: { big: {} } } }\n';
+  writeFiles(user.tenonHome, { 'config.yaml': settings });
+  const { shows, press } = onTerminal(context, user, 'setup');
+  await shows(/corp: from your settings, 1 model.*A cloud account/s);
+  press('Up', 'Enter');
+  await shows('Which cloud?');
+  press('Enter');
+  await shows("The model's id");
+  press('Enter');
+  await shows('It is now your default');
+  expect(saved('config.yaml')).toContain('model: bedrock/global.anthropic.claude-');
 });
 
 test("setup finds a key in the environment and Ollama's models, and can be left", async (context) => {
