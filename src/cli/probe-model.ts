@@ -12,13 +12,16 @@ const TOOL = {
   inputSchema: { type: 'object', properties: {} },
 };
 
-/** Sends one small, real request. Returns text such as "provider/id answered in 1.2 s". */
+/**
+ * Sends one small, real request. Returns text such as "provider/id answered in 1.2 s". The effort
+ * is that of a run, because many models refuse a request that turns reasoning off.
+ */
 export async function probeModel(model: Model, options: GenerateOptions): Promise<string> {
   let since = Date.now();
   const messages = [{ role: 'user', content: textContent('Say: ready') } as const];
   const request = { system: 'Answer in one word.', tools: [TOOL], messages };
   const reply = await model.generate(
-    { ...request, cacheKey: 'test', effort: 'none' },
+    { ...request, cacheKey: 'test' },
     {
       signal: options.signal,
       onEvent(event) {

@@ -107,10 +107,16 @@ function addSetup(program: Command): void {
   program
     .command('doctor')
     .description('show each setting and its source, and test the model, sandbox, git and servers')
+    .addHelpText(
+      'after',
+      '\nWith --model, it makes a short run on that model, and tests all that a run needs.',
+    )
     .action(async () => {
-      const { doctor } = await import('./doctor/doctor.js');
       const flags = program.opts<TaskFlags>();
-      process.exitCode = await doctor(findPlace(flags.cwd), settingsIn(flags));
+      const diagnose = flags.model
+        ? (await import('./doctor/model-doctor.js')).modelDoctor
+        : (await import('./doctor/doctor.js')).doctor;
+      process.exitCode = await diagnose(findPlace(flags.cwd), settingsIn(flags));
     });
 }
 

@@ -2,6 +2,7 @@
 // names the cause and the fix.
 
 import { codeOf, messageOf } from '../../core/errors.js';
+import type { Model } from '../../core/model.js';
 import { counted, sizeInWords } from '../../core/wording.js';
 import { credentialsFile, withCredentials } from '../../models/credentials.js';
 import { localModelStatus } from '../../models/local/status.js';
@@ -25,7 +26,8 @@ import { clientFor, greet, loginAt } from '../server/connect.js';
 
 const DEADLINE_MS = { model: 180_000, other: 10_000 };
 
-export async function diagnoseModel(name: string | undefined, settings: Settings): Promise<string> {
+/** The model as a run gets it, but with short retries. Throws if using it would start a download. */
+export async function modelToTest(name: string | undefined, settings: Settings): Promise<Model> {
   const model = resolveModel(name, { contextWindow: settings.contextWindow, limits: TEST_LIMITS });
   const local =
     /^local(\/|$)/.test(model.id) && (await localModelStatus(name ?? model.id, process.env));
@@ -33,12 +35,18 @@ export async function diagnoseModel(name: string | undefined, settings: Settings
     const size = local.downloadBytes ? ` (${sizeInWords(local.downloadBytes)})` : '';
     throw new Error(`${local.title} is not downloaded yet${size}. Its first use does that.`);
   }
+  return model;
+}
+
+export async function diagnoseModel(name: string | undefined, settings: Settings): Promise<string> {
+  const model = await modelToTest(name, settings);
   const signal = AbortSignal.timeout(DEADLINE_MS.model);
   const answer = await probeModel(model, { signal, onEvent() {} }).catch((error) => {
     if (!signal.aborted) throw error;
     throw new Error(`${model.id} gave no answer in three minutes. Try again, or run: tenon setup`);
   });
-  return `${answer}, with a window of ${await model.contextWindow()} tokens${keySource(model.id)}`;
+  const more = `To try tools, reasoning, images and caching: tenon doctor --model ${model.id}`;
+  return `${answer}, with a window of ${await model.contextWindow()} tokens${keySource(model.id)}\n${more}`;
 }
 
 function keySource(modelId: string): string {
