@@ -5,13 +5,12 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI, newUser, newUserWithModel } from './support/command.js';
 import { writeFiles } from './support/folders.js';
-import { startModelServer } from './support/model-server.js';
-import { environmentFor } from './support/model-server.js';
-import { serve } from './support/wire/connect.js';
+import { environmentFor, startModelServer } from './support/model-server.js';
 import { call } from './support/runs.js';
 import { pathWithoutSandbox, requireSandbox } from './support/sandbox.js';
 import { onTerminal } from './support/terminal.js';
 import { serveClouds } from './support/wire/clouds.js';
+import { serve } from './support/wire/connect.js';
 
 async function newcomer(script, routes, env = () => ({})) {
   const server = await startModelServer(script, { routes });
@@ -146,11 +145,15 @@ test('doctor shows each setting with its source, and passes when all is well', a
 
 test('doctor accepts a model that cannot turn reasoning off, in one request', async () => {
   const server = await serve(({ body }) =>
-    body.reasoning_effort === 'none' ? { status: 400, error: 'It is mandatory' } : { text: 'ready' },
+    body.reasoning_effort === 'none'
+      ? { status: 400, error: 'It is mandatory' }
+      : { text: 'ready' },
   );
   const { model, env } = environmentFor('openai-compatible', server.url);
   const { tenon } = await newUserWithModel([], { env: { ...env, TENON_MODEL: model } });
-  expect((await tenon('doctor', '--permissions', 'full')).stdout).toMatch(/✓ model .*\n.*doctor --model/);
+  expect((await tenon('doctor', '--permissions', 'full')).stdout).toMatch(
+    /✓ model .*\n.*doctor --model/,
+  );
   expect(server.requests).toHaveLength(1);
 });
 

@@ -41,7 +41,8 @@ test('the manager that the lockfile wants, `python` and node_modules are said to
   expect(installed({ ...project, 'node_modules/a/index.js': '' }, files).dependencies).toEqual([
     'node_modules is there',
   ]);
-  expect(installed({}, files).programs).toContain('go');
+  const withPip = { script: 'cp bin/go bin/pip3.12; ln -s pip3.12 bin/pip' };
+  expect(installed({}, files, withPip).programs).toEqual(['node 22.3', 'pip', 'go']);
 });
 
 test.each([

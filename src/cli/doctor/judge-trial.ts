@@ -133,7 +133,10 @@ async function judgeReasoning(trial: Judged, replies: readonly ModelReply[]): Pr
     return ['passed', 'sent back with the next request, and accepted'];
   }
   if (!SIGNS_REASONING.test(trial.facts.listedAs ?? '')) {
-    return ['does not apply', 'this API takes back only signed reasoning, and the model signs none'];
+    return [
+      'does not apply',
+      'this API takes back only signed reasoning, and the model signs none',
+    ];
   }
   return [
     'failed',

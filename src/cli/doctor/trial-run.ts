@@ -5,8 +5,8 @@ import { createCoder } from '../../coder/coder.js';
 import { messageOf } from '../../core/errors.js';
 import type { Effort, GenerateOptions, Model, ModelReply, ModelRequest } from '../../core/model.js';
 import type { Processor } from '../../core/processor.js';
-import { Scratch } from '../../workspace/commands/scratch.js';
 import { localProject } from '../../project/local-project.js';
+import { Scratch } from '../../workspace/commands/scratch.js';
 
 /** What the model can know only from the two files, and from the picture that one of them names. */
 export const EVIDENCE = {

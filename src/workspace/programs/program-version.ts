@@ -23,8 +23,8 @@ const SOURCES: Record<string, Source> = {
   dotnet: ['sdk/', /.*^(\d+\.\d+)\./ms],
 };
 
-/** As in `python3.12` and `gcc-14`. */
-const IN_NAME = /[a-z](?:-(\d+)|(\d+\.\d+))$/;
+/** As in `python3.12` and `gcc-14`. The number in `pip3.12` is not pip's. */
+const IN_NAME = /(?:gcc-|g\+\+-|clang-|python|ruby|php)(\d[\d.]*\d)$/;
 /** As in `versions/3.3.0/bin/ruby` and `Cellar/uv/0.9.2/bin/uv`. */
 const IN_FOLDER = /[/-]v?(\d+\.\d+\.\d+)(?:_\d+)?\/bin$/;
 
@@ -36,7 +36,7 @@ export function programVersion(name: string, file: string): string | undefined {
   const matches = [
     path && pattern?.exec(read(join(folder, path))),
     IN_NAME.exec(basename(file)),
-    // Other programs in such a folder, such as pip, have the version of something else.
+    // Other programs in such a folder, such as `bundle`, have the version of something else.
     /^(ruby|php|uv|bun|cargo)$/.test(name) && IN_FOLDER.exec(folder),
   ];
   return matches
