@@ -131,3 +131,9 @@ describe("pnpm's store", () => {
     expect([Object.keys(files), caches]).toEqual([['~/.npmrc'], ['~/store']]);
   });
 });
+
+test("a version manager's default version is shown, also in an unusual place", () => {
+  const paths = ['tools/pyenv/shims/python', 'tools/pyenv/version'];
+  const found = find(paths, { env: { PATH: '~/tools/pyenv/shims' } });
+  expect(found.readOnly).toContain('~/tools/pyenv/version');
+});

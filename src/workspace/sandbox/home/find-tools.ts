@@ -105,9 +105,12 @@ function programsOn(
   const files = [...new Set(targets)].filter((it) => isOutsideSystem(it) && !isFolder(it));
   // A script in a package needs the rest of that package, and its dependencies.
   const packages = files.flatMap((it) => /^.*?\/node_modules(?=\/)/.exec(it) ?? []);
+  // pyenv and rbenv keep the user's default version beside their shims, wherever they are installed.
+  const shims = own.filter((it) => basename(it) === 'shims');
+  const defaults = shims.map((it) => join(it, '../version')).filter(existsSync);
   return {
     folders: [...new Set([...own, ...files.map(dirname).filter(isBin), ...packages])],
-    files,
+    files: [...files, ...defaults],
   };
 }
 
