@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto';
+import { imagesOf } from '../core/images.js';
 import type { AssistantPart, ImagePart, Message } from '../core/messages.js';
 import type { Failure } from './failure.js';
 import { memoize } from './memoize.js';
+
+/** Some gateways and self-hosted servers take far fewer images than the providers do. */
+const TOO_MANY_IMAGES = /too many images|number of images|(at most|up to) \d+ image/i;
 
 const hashOf = memoize(({ data }: ImagePart) => createHash('sha256').update(data).digest('hex'));
 
@@ -13,6 +17,20 @@ const hashOf = memoize(({ data }: ImagePart) => createHash('sha256').update(data
 export class Rejections {
   readonly #images = new Set<string>();
   readonly #signatures = new Set<string>();
+  #mostImages = Number.POSITIVE_INFINITY;
+
+  /**
+   * How many of the oldest images to leave out, for a server that has refused so many. The number
+   * grows in batches, so that most requests still extend the one before.
+   */
+  surplusImages(messages: readonly Message[]): number {
+    if (this.#mostImages === Number.POSITIVE_INFINITY) return 0;
+    const { length } = imagesIn(messages);
+    const excess = Math.max(0, length - this.#mostImages);
+    const batch = Math.ceil(this.#mostImages / 2) || 1;
+    const seen = length - imagesIn(unseenIn(messages)).length;
+    return Math.max(excess, Math.min(seen, Math.ceil(excess / batch) * batch));
+  }
 
   hasImage(image: ImagePart): boolean {
     return this.#images.size > 0 && this.#images.has(hashOf(image));
@@ -23,17 +41,31 @@ export class Rejections {
   }
 
   /** Records what the provider rejected. Returns how the next attempt will differ, if it will. */
-  record({ hints }: Failure, messages: readonly Message[]): string | undefined {
+  record({ hints, message }: Failure, messages: readonly Message[]): string | undefined {
     if (hints.rejected === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
       return 'Leaving out earlier reasoning.';
     }
     if (hints.rejected !== 'image') return undefined;
+    if (TOO_MANY_IMAGES.test(message)) return this.#lowerMostImages(message, messages);
     // Images from before the model's last reply were accepted once, so suspect them last.
-    const unseen = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-    const isNew =
-      addAll(this.#images, imagesIn(unseen)) || addAll(this.#images, imagesIn(messages));
+    const isNew = [unseenIn(messages), messages].some((suspects) =>
+      addAll(this.#images, imagesIn(suspects).map(hashOf)),
+    );
     return isNew ? 'Sending a note in place of the image.' : undefined;
   }
+
+  /** A refusal usually names the limit, as in `too many images and documents: 27 + 0 > 20`. */
+  #lowerMostImages(refusal: string, messages: readonly Message[]): string | undefined {
+    const sent = imagesIn(messages).length - this.surplusImages(messages);
+    if (sent === 0) return undefined;
+    const named = (refusal.match(/\b[1-9]\d*\b/g) ?? []).map(Number).findLast((it) => it < sent);
+    this.#mostImages = named ?? Math.floor(sent / 2);
+    return 'Leaving out the oldest images.';
+  }
+}
+
+function unseenIn(messages: readonly Message[]): readonly Message[] {
+  return messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
 }
 
 function addAll(set: Set<string>, values: string[]): boolean {
@@ -42,10 +74,8 @@ function addAll(set: Set<string>, values: string[]): boolean {
   return set.size > size;
 }
 
-function imagesIn(messages: readonly Message[]): string[] {
-  return messages.flatMap(({ content }) =>
-    content.flatMap((part) => (part.type === 'image' ? hashOf(part) : [])),
-  );
+function imagesIn(messages: readonly Message[]): ImagePart[] {
+  return messages.flatMap(({ content }) => imagesOf(content));
 }
 
 function signaturesIn(messages: readonly Message[]): string[] {

@@ -37,6 +37,8 @@ const NO_TEXT = '(empty message)';
 const CONTINUE = 'Continue.';
 const IMAGE_FOLLOWS = '(the image follows in the next message)';
 const NO_VISION = '[An image was left out: this model cannot see images.]';
+const IMAGE_SURPLUS =
+  '[An image was left out: the server takes no more at once. To see it, read it or ask for it again.]';
 const IMAGE_REFUSED = '[An image was left out: the provider refused it.]';
 
 const wellFormedMessage = memoize<Message, Message>(wellFormed);
@@ -44,7 +46,7 @@ const wellFormedMessage = memoize<Message, Message>(wellFormed);
 const isBlank = (text: string): boolean => !/\S/.test(text);
 
 export function toWirePrompt(prompt: Prompt, target: TargetModel): LanguageModelV3Message[] {
-  const wire = new WireMessages(target);
+  const wire = new WireMessages(target, target.rejections.surplusImages(prompt.messages));
   for (const original of prompt.messages) {
     const message = wellFormedMessage(original);
     if (message.role === 'user') wire.addUser(message.content);
@@ -63,7 +65,11 @@ class WireMessages {
   /** The content of the next user message, which is sent after any pending tool results. */
   #userParts: ContentPart[] = [];
 
-  constructor(target: TargetModel) {
+  /** How many of the next images are left out, because the server takes no more. */
+  #surplusImages: number;
+
+  constructor(target: TargetModel, surplusImages: number) {
+    this.#surplusImages = surplusImages;
     this.#target = target;
     this.#ids = new CallIds(target.dialect.callId);
   }
@@ -110,6 +116,9 @@ class WireMessages {
     for (const part of content) {
       if (part.type === 'text') {
         if (!isBlank(part.text)) parts.push(part);
+      } else if (this.#surplusImages > 0) {
+        this.#surplusImages--;
+        parts.push({ type: 'text', text: IMAGE_SURPLUS });
       } else if (!vision || rejections.hasImage(part)) {
         parts.push({ type: 'text', text: vision ? IMAGE_REFUSED : NO_VISION });
       } else {

@@ -12,6 +12,7 @@ import { codeOf, messageOf } from '../../core/errors.js';
 import { newId } from '../../core/ids.js';
 import { MemoryStore } from '../../core/memory-store.js';
 import type { Processable } from '../../core/processable.js';
+import { pagesOf } from '../../core/read-log.js';
 import type { Store } from '../../core/store.js';
 import { HEARTBEAT_MS, LIMITS } from '../http/limits.js';
 import { parseJson, tooLarge } from '../http/read-request.js';
@@ -122,10 +123,16 @@ function projectOf(user: string): string {
 function streamEvents(c: Context, threads: ChatThreads, threadId: string): Response {
   return streamSSE(c, async (stream) => {
     const closed = new AbortController();
-    const after = Number(c.req.header('last-event-id')) || 0;
+    stream.onAbort(() => closed.abort());
+    let after = Number(c.req.header('last-event-id')) || 0;
+    // A page at a time, so that a long log is never in memory as a whole.
+    for await (const page of pagesOf(threads, threadId, after)) {
+      if (closed.signal.aborted) return;
+      for (const event of page) await stream.writeSSE({ data: JSON.stringify(event) });
+      after = page.at(-1)?.seq ?? after;
+    }
     const events = threads.watch(threadId, { after, signal: closed.signal });
     const heartbeat = setInterval(() => stream.write(':\n\n'), HEARTBEAT_MS);
-    stream.onAbort(() => closed.abort());
     try {
       await stream.write(':\n\n');
       for await (const event of events) await stream.writeSSE({ data: JSON.stringify(event) });
