@@ -42,7 +42,7 @@ export class ProjectSecrets {
    * it into `.env` first.
    */
   maskerExcept(input: JsonObject): Masker {
-    const known = Object.values(input).map(String).join('\n');
+    const known = textsIn(input).join('\n');
     if (this.masker.text(known) === known) return this.masker;
     const isUnknown = (secret: readonly [string, string]) =>
       new Masker([secret]).text(known) === known;
@@ -86,4 +86,11 @@ export class ProjectSecrets {
     this.#secrets.set(key, secret);
     this.#masker = undefined;
   }
+}
+
+/** Every value in a call's input, also those in a list of edits. */
+function textsIn(value: unknown): string[] {
+  return typeof value === 'object' && value
+    ? Object.values(value).flatMap(textsIn)
+    : [String(value)];
 }

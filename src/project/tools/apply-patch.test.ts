@@ -128,6 +128,11 @@ test.each([
   expect(project.read('a')).toBe('two\n');
 });
 
+test('says so if the new lines are the old ones', async () => {
+  const { text } = await apply(projectWith(FILES), '*** Update File: a', '-one', '+one');
+  expect(text).toContain('a is unchanged');
+});
+
 test('remembers what was read of a file that it edits and moves', async () => {
   const project = projectWith({ a: '\ufeffone\r\n' });
   chmodSync(join(project.cwd, 'a'), 0o750);

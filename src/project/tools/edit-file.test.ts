@@ -275,6 +275,22 @@ describe('several edits', () => {
     expect(inTurn.text).toMatch(/^file was not changed. Edit 3: /);
   });
 
+  test('are all shown to whoever approves them, with nothing that they hold masked', async () => {
+    const secret = 'q7Zp2LmX9vRt4KcW8nYb3HdFs6Gj1TeA';
+    const asked = [];
+    const approve = async ({ detail }) => asked.push(detail) && { decision: 'deny' };
+    const files = { file: 'a b', '.env': `TOKEN=${secret}` };
+    const list = [
+      { old_text: 'a', new_text: '1' },
+      { old_text: 'b', new_text: secret },
+    ];
+    await projectWith(files, { permissions: 'ask', approve }).call('edit_file', {
+      path: 'file',
+      edits: list,
+    });
+    expect(asked).toEqual([`-a\n+1\n\n-b\n+${secret}`]);
+  });
+
   test('cannot be mixed with a single edit, unless that is left empty', async () => {
     const more = { edits: [{ old_text: 'a', new_text: '1' }] };
     expect((await edit('a b', 'b', '2', more)).text).toContain('only inside it');

@@ -55,7 +55,9 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
         const before = isFromCode ? plainContent(readTextFile(path)) : await readContent(path);
         const options = { isSecret: isSecretFile(path), signal };
         const { after, ...edited } = await before
-          .edit((text) => applyEdits(text, editsOf(input), options))
+          .edit((text, outputPrefix) =>
+            applyEdits(text, editsOf(input), { ...options, outputPrefix }),
+          )
           .catch((error: unknown) => {
             throw new Error(`${name} was not changed. ${messageOf(error)}`);
           });

@@ -119,6 +119,10 @@ export class PatchPlan {
     const before = await this.#read(path);
     const options = { isSecret: isSecretFile(path), signal: this.context.signal };
     const { after, ...edited } = await before.edit((text) => applyHunks(text, hunks, options));
+    if (after.bytes.equals(before.bytes)) {
+      this.#reports.push(`${this.#name(path)} is unchanged: the new lines equal the old ones.`);
+      return;
+    }
     const isStale =
       !this.#entries.has(path) && this.versions.compare(path, before.text) === 'changed';
     await this.#save(path, before, after);

@@ -10,7 +10,7 @@ export interface Content {
   note?: string;
   /** The content after a change to its text. Nothing is saved. */
   edit(
-    change: (text: Buffer) => Promise<Edited>,
+    change: (text: Buffer, outputPrefix?: string) => Promise<Edited>,
   ): Promise<Revision & Pick<Edited, 'count' | 'line'>>;
   /** The content with a whole new text. Nothing is saved. */
   rewrite(text: string): Revision;

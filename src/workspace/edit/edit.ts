@@ -20,6 +20,8 @@ export interface Edit {
 export interface EditOptions {
   /** An error may then quote only whole lines, since the masker cannot recognise part of a secret. */
   isSecret?: boolean;
+  /** Lines that start like this cannot be changed, so a match in one counts only if it is alone. */
+  outputPrefix?: string;
   signal?: AbortSignal;
 }
 
@@ -57,7 +59,7 @@ export async function applyEdit(
 export async function locateEdit(
   before: Buffer,
   edit: Edit,
-  { isSecret }: EditOptions = {},
+  { isSecret, outputPrefix }: EditOptions = {},
 ): Promise<Located> {
   const { file } = splitBom(before);
   const [old, next] = [normalise(edit.oldText), normalise(edit.newText)];
@@ -67,7 +69,12 @@ export async function locateEdit(
     );
   }
   if (old === next) throw new Error('old_text and new_text are the same, line endings aside.');
-  const matches = chooseMatches(file, old, edit.replaceAll);
+  const isEditable = ({ start }: Match): boolean =>
+    !outputPrefix || !file.startsWith(outputPrefix, file.lastIndexOf('\n', start) + 1);
+  let matches = chooseMatches(file, findMatches(file, old, isEditable), edit.replaceAll);
+  if (matches.length === 0 && outputPrefix) {
+    matches = chooseMatches(file, findMatches(file, old), edit.replaceAll);
+  }
   const [first] = matches;
   if (!first) {
     const names = { old: 'old_text', next: 'new_text' };
@@ -106,9 +113,9 @@ export function applyRewrite(before: Buffer, content: string): Buffer {
   return Buffer.from(bom + rewritten, 'latin1');
 }
 
-function chooseMatches(file: string, old: string, replaceAll: boolean): Match[] {
+function chooseMatches(file: string, found: Iterable<Match>, replaceAll: boolean): Match[] {
   const matches: Match[] = [];
-  for (const match of findMatches(file, old)) {
+  for (const match of found) {
     if (!replaceAll || match.start >= (matches.at(-1)?.end ?? 0)) matches.push(match);
     if (!replaceAll && matches.length > MAX_LISTED_MATCHES) break;
   }

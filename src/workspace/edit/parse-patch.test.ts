@@ -94,7 +94,7 @@ test('either refuses any lines with advice, or keeps every added and removed one
   const lines = fc.array(fc.oneof(fc.constantFrom(...others), text), { maxLength: 8 });
   fc.assert(
     fc.property(lines, (body) => {
-      let files;
+      let files = [];
       try {
         files = parsePatch(['*** Update File: y', '-b', ...body, '*** End Patch'].join('\n'));
       } catch (error) {

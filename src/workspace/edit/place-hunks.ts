@@ -40,7 +40,6 @@ export class HunkPlacer {
   readonly lines: string[];
   /** The offset of each line, and that of the file's end. */
   readonly #offsets = [0];
-  readonly #indexByOffset: Map<number, number>;
   #normalised?: string[];
 
   /** `file` is a byte string that is empty or ends in a newline. */
@@ -50,7 +49,6 @@ export class HunkPlacer {
   ) {
     this.lines = splitLines(file);
     for (const { length } of this.lines) this.#offsets.push((this.#offsets.at(-1) ?? 0) + length);
-    this.#indexByOffset = new Map(this.#offsets.map((offset, index) => [offset, index]));
   }
 
   /** The places of the hunks that change something. Throws one error for all that have none. */
@@ -142,13 +140,14 @@ export class HunkPlacer {
       // Only a context line may have lost its indentation, since that line is kept as it is.
       const mayStartInLine = overlooked === 'whitespace' && hunk.lines[0]?.sign === ' ';
       return (
-        (mayStartInLine || this.#indexByOffset.has(start)) &&
+        (mayStartInLine || start === 0 || this.file[start - 1] === '\n') &&
         (!hunk.isAtEnd || end === this.file.length)
       );
     };
     const places: Placement[] = [];
+    let endIndex = 0;
     for (const match of findMatches(this.file, old, isWanted)) {
-      const endIndex = this.#indexByOffset.get(match.end) ?? 0;
+      endIndex = this.#offsets.indexOf(match.end, endIndex);
       places.push({ ...match, hunk, index: endIndex - length, endIndex, notes: [] });
       if (places.length > MAX_MATCHES) {
         throw new Error(`Its lines occur thousands of times. ${ADD_CONTEXT}`);

@@ -15,7 +15,7 @@ const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 const TEXT_TYPES = ['text/markdown', 'text/latex', 'text/plain'];
 
 const MARKER = /^# %%(?: \[(\w+)\])?\s*$/;
-const OUTPUT = '#out:';
+export const OUTPUT = '#out:';
 /** A line of a cell that looks like a marker or an output is shown after one more backslash. */
 const LOOKS_SPECIAL = /^\\*(# %%|#out:)/;
 

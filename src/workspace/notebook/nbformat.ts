@@ -1,5 +1,6 @@
 // Jupyter's file format, version 4: https://nbformat.readthedocs.io/en/latest/format_description.html
 import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
@@ -106,6 +107,27 @@ export function parseNotebook(bytes: Buffer): Notebook | string {
 export function problemOf(bytes: Buffer): string | undefined {
   const parsed = parseWith(valid, bytes);
   return typeof parsed === 'string' ? parsed : undefined;
+}
+
+/**
+ * A notebook that a model wrote as JSON, with the required keys that models tend to leave out and
+ * that have only one sensible value. Other bytes are returned as they are.
+ */
+export function withRequiredKeys(bytes: Buffer): Buffer {
+  const json = parseWith(z.looseObject({ cells: z.array(anyObject) }), bytes);
+  if (typeof json === 'string' || !problemOf(bytes)) return bytes;
+  const cells = json.cells.map((cell) => ({
+    ...(cell.cell_type === 'code' && { execution_count: null, outputs: [] }),
+    id: newCellId(),
+    metadata: {},
+    ...cell,
+  }));
+  const whole = { metadata: {}, ...json, cells, nbformat_minor: FIRST_MINOR_WITH_IDS };
+  return Buffer.from(`${JSON.stringify(whole, null, 1)}\n`);
+}
+
+export function newCellId(): string {
+  return randomUUID().slice(0, 8);
 }
 
 export function isJson(bytes: Buffer): boolean {

@@ -2,8 +2,8 @@
 import { messageOf } from '../../core/errors.js';
 import { type Content, plainContent } from '../edit/content.js';
 import { applyRewrite } from '../edit/edit.js';
-import { CELL_FORMAT, showCells } from './cell-text.js';
-import { isJson, type Notebook, parseNotebook, problemOf } from './nbformat.js';
+import { CELL_FORMAT, OUTPUT, showCells } from './cell-text.js';
+import { isJson, type Notebook, parseNotebook, problemOf, withRequiredKeys } from './nbformat.js';
 import { EMPTY_NOTEBOOK, writeCells } from './write-cells.js';
 
 const NO_CELL_CHANGED =
@@ -32,7 +32,7 @@ function withCells(bytes: Buffer, notebook: Notebook): Content {
     images,
     note: `A notebook${kernel}. Edit this text like any file's; "#out:" lines are saved outputs.`,
     async edit(change) {
-      const edited = await change(shown).catch(messageOf);
+      const edited = await change(shown, OUTPUT).catch(messageOf);
       if (typeof edited !== 'string') {
         const { after, notes } = withText(edited.bytes);
         if (after.bytes.equals(bytes)) throw new Error(NO_CELL_CHANGED);
@@ -65,7 +65,10 @@ function withoutCells(bytes: Buffer, why: string): Content {
     },
     rewrite(content) {
       if (!looksLikeJson(content)) return notebookContent(EMPTY_NOTEBOOK).rewrite(content);
-      return { after: checked(EMPTY_NOTEBOOK, applyRewrite(bytes, content)), notes: [] };
+      const given = applyRewrite(bytes, content);
+      const after = checked(EMPTY_NOTEBOOK, withRequiredKeys(given));
+      const note = 'Added the keys that nbformat requires, such as cell ids.';
+      return { after, notes: after.bytes.equals(given) ? [] : [note] };
     },
   };
 }

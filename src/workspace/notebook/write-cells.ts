@@ -1,11 +1,10 @@
 // Writes edited cell text back into a notebook's JSON. Only the values that changed are replaced,
 // so every other byte stays as the program that saved the notebook wrote it.
-import { randomUUID } from 'node:crypto';
 import { type Node, parseTree } from 'jsonc-parser';
 import { counted } from '../../core/wording.js';
 import { splitLines } from '../byte-string.js';
 import { readCells, showCells, type TextCell } from './cell-text.js';
-import { FIRST_MINOR_WITH_IDS, type Notebook, textOf } from './nbformat.js';
+import { FIRST_MINOR_WITH_IDS, type Notebook, newCellId, textOf } from './nbformat.js';
 import { pairCells } from './pair-cells.js';
 
 const EMPTY = {
@@ -85,7 +84,7 @@ class NotebookJson {
   }
 
   newCell(cell: TextCell, minorVersion: number): string {
-    const id = minorVersion >= FIRST_MINOR_WITH_IDS ? `"${randomUUID().slice(0, 8)}"` : '';
+    const id = minorVersion >= FIRST_MINOR_WITH_IDS ? `"${newCellId()}"` : '';
     return this.#build(cell, { id, metadata: '{}' });
   }
 

@@ -68,5 +68,5 @@ export async function readPdf(
     );
   }
   const cause = preview(extraction.cause, 200).replace(/\.$/, '');
-  throw new FileError(path, `is a damaged or incomplete PDF (${cause})`);
+  throw new FileError(path, `is a damaged or incomplete PDF (${cause})`, USE_PDFTOTEXT);
 }
