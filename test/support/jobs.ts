@@ -7,6 +7,6 @@ export async function startInTerminal(project, command, more, caller) {
 }
 
 /** The id of the job that a scripted model was last told about. */
-export function lastJobIn({ messages }) {
-  return Number([...JSON.stringify(messages).matchAll(/as job (\d+)/g)].at(-1)[1]);
+export function lastJobIn(request) {
+  return Number([...JSON.stringify(request).matchAll(/as job (\d+)/g)].at(-1)[1]);
 }

@@ -29,7 +29,7 @@ describe('a command with a terminal', () => {
     expect(text).toBe(`Name:\nIt is waiting for input, as job ${id}. Type with the job tool.`);
     expect((await type('Ann')).text).toBe(`Name: Ann\nPassword:\nJob ${id} is waiting for input.`);
     expect((await type('hunter2\nmore')).text).toMatch(
-      /^Ann 7\nJob \d+ exited with code 0.\nThe last 1 line or key .* could not be typed/,
+      /^Ann 7\nJob \d+ exited with code 0.\nNot typed, .* the last 1 line or key.$/,
     );
     expect((await type('again')).text).toMatch(/^Nothing was typed. Job .* exited with code 0/);
   });

@@ -30,10 +30,11 @@ const inputSchema = z.object({
 });
 
 type Input = z.infer<typeof inputSchema>;
+type Status = WaitResult | 'stopped';
 
 interface Dependencies {
   commands: Commands;
-  sandbox: Pick<ProjectSandbox, 'hosts'>;
+  sandbox: Pick<ProjectSandbox, 'hosts' | 'explain'>;
   jobsOf: AgentStates['jobsOf'];
 }
 
@@ -63,6 +64,13 @@ export function jobTool({ commands, sandbox, jobsOf }: Dependencies): ProjectToo
     return job.waitForNews(options, input.wait_s === undefined);
   }
 
+  /** Says so if the sandbox may be why the job has failed. */
+  async function explain(job: Job, status: Status, output: string): Promise<string> {
+    const { command, options, exitCode } = job;
+    if (status !== 'exited' || !exitCode) return '';
+    return sandbox.explain(command, options, { status, exitCode, output });
+  }
+
   async function attend(job: Job, input: Input, context: CallContext): Promise<ToolResult> {
     const { runId, approve, signal, onOutput } = context;
     const keystrokes = input.input ? keystrokesOf(input.input) : [];
@@ -82,16 +90,9 @@ export function jobTool({ commands, sandbox, jobsOf }: Dependencies): ProjectToo
     );
     const isEnded = hadEnded || (job.hasEnded && reached.value !== 'stopped');
     const status = isEnded ? 'exited' : reached.value;
-    const untyped = `The last ${counted(keystrokes.length, 'line or key', 'lines or keys')} of the input`;
     const remarks = lines(
-      keystrokes.length > 0 ? `${untyped} could not be typed, as it did not ask for more.` : '',
-      input.input === '' && job.terminal && !isEnded && !input.stop
-        ? 'The input was empty. To press Enter, send <Enter>.'
-        : '',
-      isTyping && job.options.changesNothing && !context.changesNothing
-        ? 'It was started in a read-only mode, so it cannot change the project.'
-        : '',
-      ...reached.refusals,
+      ...aboutInput(job, input, keystrokes.length, context),
+      lines(...reached.refusals) || (await explain(job, status, output)),
     );
     const result = resultOf(job, status, output, remarks);
     // A program that sits at its prompt gets nowhere, so waiting for it again and again is a loop.
@@ -133,9 +134,21 @@ export function jobTool({ commands, sandbox, jobsOf }: Dependencies): ProjectToo
   });
 }
 
+/** Remarks on input that did not do all that the model may think. */
+function aboutInput(job: Job, { input }: Input, untyped: number, context: CallContext): string[] {
+  const rest = counted(untyped, 'line or key', 'lines or keys');
+  return [
+    untyped > 0 ? `Not typed, as the program did not ask for more: the last ${rest}.` : '',
+    input === '' && job.terminal?.isWaiting && !job.hasEnded ? 'To press Enter, send <Enter>.' : '',
+    input && job.options.changesNothing && !context.changesNothing
+      ? 'It was started in a read-only mode, so it cannot change the project.'
+      : '',
+  ];
+}
+
 function resultOf(
   { id, exitCode, role, hasEnded }: Job,
-  status: WaitResult | 'stopped',
+  status: Status,
   output: string,
   remarks: string,
 ): ToolResult {

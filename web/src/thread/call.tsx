@@ -29,7 +29,7 @@ export const Call = memo(function Call({
     <>
       {!isPlain && <span className="clipped">{title}</span>}
       <code className="clipped">
-        {printable(toolKind === 'execute' ? `$ ${subject}` : subject)}
+        {printable(toolKind === 'execute' && subject ? `$ ${subject}` : subject)}
       </code>
       <CallState call={call} />
     </>
