@@ -18,6 +18,7 @@ test('a patch is shown by its files, each with its own diff', async (context) =>
   await say('Tidy up');
   await see('Patched.');
   await page.getByText('Edited 5 files').first().click();
+  await page.getByText('Edited 5 files').last().click();
   await see('cart.js, tax.js, lib/tax.js and 2 more');
   expect(await page.locator('.changed-file').allTextContents()).toEqual([
     'cart.js',
