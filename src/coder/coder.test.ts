@@ -39,7 +39,7 @@ const shell = (command, more) => call('run_command', { command, ...more });
 test('the coder has these tools by default', async () => {
   const [{ tools }] = (await workOn().run(['Done'])).requests;
   expect(tools.map(({ name }) => name).join(' ')).toBe(
-    'read_file write_file edit_file list_directory search run_command delegate update_todos call_tool',
+    'read_file write_file edit_file list_directory search run_command job web_fetch delegate update_todos call_tool',
   );
 });
 

@@ -20,7 +20,7 @@ export function withEditingToolsFor(
   isNamed: (name: string) => boolean,
 ): readonly Tool[] {
   const hasAll = (names: string[]) => names.every((name) => tools.some((it) => it.name === name));
-  // A patch can do all that both other tools can, so ruling out either of them rules it out.
+  // Whoever removed one of the other tools would not expect a patch to do its work.
   if (!hasAll(REPLACE)) return tools.filter(({ name }) => !PATCH.includes(name) || isNamed(name));
   const modelName = like.slice(like.lastIndexOf('/') + 1);
   const wanted = FAMILIES.find(({ models }) => models.test(modelName))?.tools ?? REPLACE;

@@ -28,8 +28,12 @@ export function isRequested(run: Run, name: string): boolean {
 
 export function mayUse(run: Run, tool: ToolIdentity): boolean {
   const fits = (pattern: string) => isNamedBy(tool, pattern);
+  // A patch can do all that both other editing tools can, so ruling out either rules it out.
+  const alike = tool.name === 'apply_patch' ? ['edit_file', 'write_file'] : [];
+  const rulesOut = (pattern: string) =>
+    fits(pattern) || alike.some((it) => fitsPattern(pattern, it));
   const allows = ({ only = ['*'], except = [] }: ToolLimit) =>
-    only.some(fits) && !except.some(fits);
+    only.some(fits) && !except.some(rulesOut);
   return LIMITS.get(run)?.every(allows) ?? true;
 }
 

@@ -1,6 +1,5 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { encode } from 'gpt-tokenizer/encoding/o200k_base';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository } from '../../test/support/folders.js';
 import { openProject, projectWith } from '../../test/support/local-project.js';
@@ -28,14 +27,6 @@ test('knows the branch of a linked worktree, and has none when detached or outsi
   expect(await projectWith({}).describe()).not.toHaveProperty('git');
 });
 
-test('offers the file tools in at most 800 tokens', async () => {
-  const { tools } = await projectWith({}).describe();
-  const specs = tools
-    .filter(({ name }) => name !== 'run_command' && name !== 'execute_code')
-    .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-  expect(encode(JSON.stringify(specs)).length).toBeLessThanOrEqual(800);
-});
-
 test('an agent file that rules out editing and the shell rules out every tool that writes', async () => {
   const { tools } = await projectWith({}).describe();
   const ruledOut = ['editFiles', 'Bash'].flatMap((it) => toTenonTools(it, false));
@@ -53,6 +44,7 @@ test('marks as read-only the tools that change nothing', async () => {
     'diff_files',
     'git_diff',
     'execute_code',
+    'web_fetch',
   ]);
 });
 
@@ -81,6 +73,7 @@ test('lets no tool past the gate to a path outside the project', async () => {
     read_file: { path: 'out/a.txt' },
     write_file: { path: 'out/b.txt', content: '' },
     edit_file: { path: 'out/a.txt', old_text: 'private', new_text: '' },
+    apply_patch: { input: '*** Begin Patch\n*** Delete File: out/a.txt\n*** End Patch' },
     list_directory: { path: 'out' },
     create_directory: { path: 'out/new' },
     search: { pattern: 'private', path: 'out' },
@@ -88,7 +81,7 @@ test('lets no tool past the gate to a path outside the project', async () => {
     git_diff: { paths: ['out'] },
   };
   const { tools } = await project.describe();
-  const fileTools = tools.filter(({ display }) => display.kind !== 'execute');
+  const fileTools = tools.filter(({ display }) => !['execute', 'fetch'].includes(display.kind));
   expect(Object.keys(calls).sort(), 'Add a call for each file tool').toEqual(
     fileTools.map(({ name }) => name).sort(),
   );

@@ -2,8 +2,8 @@
 
 const READ = ['read_file'];
 const FIND = ['search', 'list_directory'];
-const EDIT = ['edit_file', 'write_file', 'create_directory'];
-const SHELL = ['run_command', 'execute_code'];
+const EDIT = ['edit_file', 'write_file', 'apply_patch', 'create_directory'];
+const SHELL = ['run_command', 'job', 'execute_code'];
 
 /** The names of Claude Code, Copilot and Codebolt, in lower case and without `_` or `-`. */
 const ALIASES: [names: string, ours: string[]][] = [
