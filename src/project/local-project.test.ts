@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository } from '../../test/support/folders.js';
 import { openProject, projectWith } from '../../test/support/local-project.js';
+import { isNamedBy } from '../coder/tool-limits.js';
 import { toTenonTools } from './definitions/foreign-tools.js';
 
 test('describes where it is, with dotfiles last', async () => {
@@ -30,7 +31,9 @@ test('knows the branch of a linked worktree, and has none when detached or outsi
 test('an agent file that rules out editing and the shell rules out every tool that writes', async () => {
   const { tools } = await projectWith({}).describe();
   const ruledOut = ['editFiles', 'Bash'].flatMap((it) => toTenonTools(it, false));
-  const left = tools.filter(({ name, readOnly }) => !readOnly && !ruledOut.includes(name));
+  const left = tools.filter(
+    (tool) => !tool.readOnly && !ruledOut.some((it) => isNamedBy(tool, it)),
+  );
   expect(left, 'Add these to EDIT or SHELL in foreign-tools.ts').toEqual([]);
 });
 

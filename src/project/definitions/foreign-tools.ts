@@ -3,7 +3,7 @@
 const READ = ['read_file'];
 const FIND = ['search', 'list_directory'];
 const EDIT = ['edit_file', 'write_file', 'apply_patch', 'create_directory'];
-const SHELL = ['run_command', 'job', 'execute_code'];
+const SHELL = ['run_command', 'execute_code'];
 
 /** The names of Claude Code, Copilot and Codebolt, in lower case and without `_` or `-`. */
 const ALIASES: [names: string, ours: string[]][] = [
