@@ -35,13 +35,16 @@ test('an approval to leave the sandbox covers the command, and no input', async 
   });
 });
 
-test("Plan's own shell changes nothing, and survives Ctrl-C", async (context) => {
+test("Plan's own REPL changes nothing, and survives Ctrl-C", async (context) => {
   const project = await sandboxedProject(context);
-  const { type } = await startInTerminal(project, SHELL, {}, PLAN);
-  await type('touch a');
-  await type('<Ctrl-C>');
-  expect((await type('expr 6 + 1')).text).toMatch(/\n7\n/);
-  expect((await type('touch b', {})).text).toContain('cannot change the project');
+  const { job, type } = await startInTerminal(project, 'node', {}, PLAN);
+  let { text } = await job({
+    input: "fs.writeFileSync('a', ''); console.log(6 * 7); for (;;);",
+    wait_s: 0.1,
+  });
+  while (!text.includes('42')) ({ text } = await job());
+  expect((await type('<Ctrl-C>')).text).toMatch(/interrupted.*is waiting for input/s);
+  expect((await type("fs.writeFileSync('b', '')", {})).text).toContain('cannot change the project');
   expect(existing(project.root, ['a', 'b'])).toEqual([]);
 });
 

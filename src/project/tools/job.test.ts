@@ -34,6 +34,11 @@ describe('a command with a terminal', () => {
     expect((await type('again')).text).toMatch(/^Nothing was typed. Job .* exited with code 0/);
   });
 
+  onLinux('can read the terminal behind `timeout`', async () => {
+    const { type } = await start('timeout 600 head -1; exit 5');
+    expect((await type('hello')).text).toMatch(/^hello\nhello\nJob \d+ exited with code 5/);
+  });
+
   it('takes arrow keys in a menu', async () => {
     const menu = `
       let at = 0;

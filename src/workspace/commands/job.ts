@@ -13,6 +13,9 @@ const DRAIN_MS = 200;
 /** Output that comes in a burst is read as a whole. */
 const BURST_MS = 200;
 
+/** Otherwise `timeout` moves its command to a process group that may not read the terminal. */
+const FOREGROUND_TIMEOUT = 'timeout() { command timeout --foreground "$@"; }; ';
+
 export interface StartOptions {
   cwd: string;
   /** Where this process finds `cwd`, if a sandbox has it elsewhere. */
@@ -86,7 +89,9 @@ export class Job {
       const { Terminal } = await import('./terminal.js');
       job.terminal = new Terminal((text) => job.#output.add(text));
     }
-    const execution = await executor({ command, cwd, env, tty, onOutput: (it) => job.#add(it) });
+    const script = tty && /\btimeout /.test(command) ? FOREGROUND_TIMEOUT + command : command;
+    const onOutput = (text: string) => job.#add(text);
+    const execution = await executor({ command: script, cwd, env, tty, onOutput });
     job.#execution = execution;
     job.terminal?.connect(execution.pty);
     void execution.exited.then((exitCode) => Object.assign(job, { exitCode }));

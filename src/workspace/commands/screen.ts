@@ -3,6 +3,8 @@ import { TERMINAL_SIZE } from './executor.js';
 
 /** Output that arrives faster than it can be drawn keeps only this many characters of its end. */
 const MAX_BACKLOG = 1_000_000;
+/** Drawing blocks the process, so it is done in pieces. */
+const PIECE = 16_000;
 const CURSOR_MODE = 25;
 
 interface ScreenOptions {
@@ -109,8 +111,8 @@ export class Screen {
   async #draw(): Promise<void> {
     do {
       const gap = this.#skipped ? `\x1b[m\r\n[${this.#skipped} characters omitted]\r\n` : '';
-      const output = gap + this.#backlog;
-      [this.#backlog, this.#skipped] = ['', 0];
+      const output = gap + this.#backlog.slice(0, PIECE);
+      [this.#backlog, this.#skipped] = [this.#backlog.slice(PIECE), 0];
       await new Promise<void>((resolve) => this.#terminal.write(output, resolve));
       this.#giveScrolled();
     } while (this.#backlog);

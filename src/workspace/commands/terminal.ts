@@ -29,6 +29,8 @@ export class Terminal {
   /** The terminal's answers to queries that came before `connect`. */
   #replies = '';
   #lastOutputAt = 0;
+  /** It has waited at a prompt before, so without one it is taken to be at work. */
+  #usesPrompt = false;
 
   constructor(onText: (text: string) => void) {
     const onReply = (keys: string) => {
@@ -66,8 +68,13 @@ export class Terminal {
       const now = performance.now();
       if (state !== last?.state) last = { state, since: now };
       const quietMs = now - Math.max(last.since, this.#lastOutputAt);
-      this.isWaiting = quietMs >= QUIET_MS[state][this.screen.prompt];
-      if (this.isWaiting) return true;
+      const { prompt } = this.screen;
+      const isPromptDue = this.#usesPrompt && prompt === 'none' && state !== 'reading';
+      this.isWaiting = !isPromptDue && quietMs >= QUIET_MS[state][prompt];
+      if (this.isWaiting) {
+        this.#usesPrompt ||= prompt === 'line';
+        return true;
+      }
       // A probe reads much of /proc, so a long wait makes fewer of them.
       const delay = Math.min(POLL_MS.max, POLL_MS.min + (now - began) / 20);
       await pause(delay, signal).catch(() => {});

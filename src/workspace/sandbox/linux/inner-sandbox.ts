@@ -18,9 +18,13 @@ import { type Mount, type Overlay, overlay, readOnly } from './mounts.js';
 export const BWRAP = '/run/tenon/bwrap';
 export const DISCARDED_WRITES = '/run/tenon/throwaway';
 
-/** Ctrl-C would end bubblewrap, and the command with it. So only the command gets the signal. */
-const IGNORE_KEYS = ['env', '--ignore-signal=INT,QUIT'];
-const RESTORE_KEYS = ['env', '--default-signal=INT,QUIT'];
+/**
+ * Runs the script in `$0` as the terminal's foreground group. In bubblewrap's own group, Ctrl-C would
+ * end the sandbox, and a debugger could not name the group to take the terminal back.
+ */
+const IN_FOREGROUND = `
+command -v bash >/dev/null || exec /bin/sh -c "$0"
+exec bash --norc -c 'set -m; /bin/sh -c "$0"; exit $?' "$0"`;
 
 /** A folder that must stay as it is. `source` shows the same files, with no mounts below it. */
 export interface ProtectedFolder {
@@ -32,8 +36,6 @@ export interface ProtectedFolder {
 export class InnerSandbox {
   #method?: Promise<OverlayMethod | undefined>;
   #canStart?: Promise<boolean>;
-  /** `env` has these options from coreutils 8.31. */
-  #canIgnoreKeys?: Promise<boolean>;
   readonly #sessions = new Set<string>();
   #stores = 0;
 
@@ -93,15 +95,13 @@ export class InnerSandbox {
     return this.#method;
   }
 
-  async #run(
+  #run(
     request: ShellRequest,
     launch: Omit<BubblewrapOptions, 'bwrap' | 'after'>,
   ): Promise<Execution> {
-    if (request.tty) this.#canIgnoreKeys ??= this.#succeeds([...IGNORE_KEYS, 'true']);
-    const [ignore, restore] =
-      request.tty && (await this.#canIgnoreKeys) ? [IGNORE_KEYS, RESTORE_KEYS] : [[], []];
-    const after = ['--chdir', request.cwd, '--', ...restore, '/bin/sh', '-c', RUN_WRAPPED];
-    const line = [...ignore, ...commandLine({ ...launch, bwrap: BWRAP, after })];
+    const scripts = request.tty ? [IN_FOREGROUND, RUN_WRAPPED] : [RUN_WRAPPED];
+    const after = ['--chdir', request.cwd, '--', '/bin/sh', '-c', ...scripts];
+    const line = commandLine({ ...launch, bwrap: BWRAP, after });
     return this.executor(wrapCommand(request, line.map(shellWord).join(' ')));
   }
 
