@@ -1,23 +1,21 @@
 import { execSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { makeFolder } from '../../test/support/folders.js';
+import { makeFolder, writeFiles } from '../../test/support/folders.js';
 import { requireSandbox } from '../../test/support/sandbox.js';
 import { describePlace } from './describe-place.js';
 import { localProject } from './local-project.js';
 
 const PROGRAM = '#!/bin/sh\n';
 
-/** A home whose `files` are all executable. `~` in them and in `env` stands for that home. */
-function installed(project, files, { path = '~/bin', env = {}, script = ':' } = {}) {
-  const [root, HOME] = [makeFolder(project), makeFolder(files)];
-  execSync(`chmod -R +x .; find . -type f -exec perl -pi -e 's|~|${HOME}|g' {} +; ${script}`, {
-    cwd: HOME,
-  });
+/** A home whose `files` are all executable. `~` in them and in `path` stands for that home. */
+function installed(project, files, { path = '~/bin', script = ':' } = {}) {
+  const [root, HOME] = [makeFolder(project), makeFolder()];
+  writeFiles(HOME, JSON.parse(JSON.stringify(files).replaceAll('~', HOME)));
+  execSync(`chmod -R +x .; ${script}`, { cwd: HOME });
   const PATH = path.replaceAll('~', HOME).replace('@', root);
   const place = { root, cwd: root };
-  return describePlace({ place, env: { HOME, PATH, ...env }, sandboxHome: join(HOME, '.tenon') })
-    .installed;
+  return describePlace({ place, env: { HOME, PATH }, sandboxHome: join(HOME, '.tenon') }).installed;
 }
 
 test('the manager that the lockfile wants, `python` and node_modules are said to be missing', () => {

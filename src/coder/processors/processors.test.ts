@@ -59,7 +59,7 @@ test('history can keep only the last turns, and the standing facts', async () =>
   for (const task of ['Q1', 'Q2', 'Q3']) await run(task);
   const last = model.requests.at(-1);
   expect(textIn(last)).toMatch(/Project: .*Q2.*A2.*Q3$/s);
-  expect(textIn(last)).not.toMatch(/Q1\b|A1\b/);
+  expect(textIn(last)).not.toMatch(/\b(Q1|A1)\b/);
   expect(resultsIn(last)).toHaveLength(1);
 });
 
