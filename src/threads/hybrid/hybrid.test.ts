@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, fileAppears } from '../../../test/support/command.js';
+import { lastJobIn } from '../../../test/support/jobs.js';
 import { call, deferred, never, resultsIn, textIn } from '../../../test/support/runs.js';
 import { openLaptop, openServer, reader } from '../../../test/support/server.js';
 
@@ -42,6 +43,18 @@ async function hybrid(script, { rewrite, pauseAfterMs, permissions = 'full' } = 
   const has = (name) => existsSync(join(cwd, name));
   return { server, net, elsewhere, threads, cwd, id, send, has, ...reader(threads, id) };
 }
+
+test('a REPL on the laptop answers what the server types', async () => {
+  const { send, next } = await hybrid([
+    call('run_command', { command: 'node', tty: true }),
+    (request) => call('job', { id: lastJobIn(request), input: '6 * 7' }),
+    'Done',
+  ]);
+  await send('Go');
+  await next('tool.finished');
+  expect((await next('tool.finished')).result.content[0].text).toMatch(/^> 6 \* 7\n42\n/);
+  expect(await next('run.finished')).toMatchObject({ status: 'completed' });
+});
 
 test('a yes that was not given on the laptop allows nothing', async () => {
   const { elsewhere, id, send, next, has } = await hybrid([shell('touch made'), 'Done'], {
