@@ -85,13 +85,24 @@ function schemaOfProvider(): z.ZodType<NamedProvider> {
   }).refine(({ api, url }) => url || api !== 'openai-compatible', 'needs a url');
 }
 
+/** A mistake in the field at `path`, which starts with `providers`. */
+export class ProviderSettingError extends TenonError {
+  readonly path: string[];
+
+  constructor(message: string, path: string[]) {
+    super('usage', message);
+    this.path = path;
+  }
+}
+
 /** Throws a message that names the field at fault. */
 export function parseProviders(providers: object): NamedProviders {
   const schema = schemaOfProvider();
   const entries = Object.entries(providers).map(([name, value]) => {
-    const fault = (path: PropertyKey[], problem: string): TenonError => {
-      const field = ['providers', name, ...path].map((it) => preview(String(it), 40)).join('.');
-      return new TenonError('usage', `${field} ${problem}.`);
+    const fault = (path: PropertyKey[], problem: string, unknown: string[] = []): TenonError => {
+      const keys = ['providers', name, ...path.map(String)];
+      const field = keys.map((it) => preview(it, 40)).join('.');
+      return new ProviderSettingError(`${field} ${problem}.`, [...keys, ...unknown.slice(0, 1)]);
     };
     if (name === 'local' || PROVIDERS.some((it) => it.name === name)) {
       throw fault([], `has a built-in provider's name. Choose another, such as my-${name}`);
@@ -99,7 +110,7 @@ export function parseProviders(providers: object): NamedProviders {
     if (!/^\w[\w.-]*$/.test(name)) throw fault([], 'needs a name of letters, digits and hyphens');
     const { data, error } = schema.safeParse(value);
     const [issue] = error?.issues ?? [];
-    if (issue) throw fault(issue.path, issue.message);
+    if (issue) throw fault(issue.path, issue.message, 'keys' in issue ? issue.keys : []);
     return [name, data];
   });
   return Object.fromEntries(entries);

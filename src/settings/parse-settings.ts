@@ -1,12 +1,12 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { isMap, isScalar, LineCounter, parseDocument } from 'yaml';
+import { isMap, isScalar, LineCounter, type ParsedNode, parseDocument } from 'yaml';
 import * as z from 'zod';
 import { preview } from '../core/clip.js';
 import { messageOf, TenonError } from '../core/errors.js';
 import { EFFORTS } from '../core/model.js';
 import { PERMISSIONS } from '../core/permissions.js';
 import { describeIssues } from '../core/schema.js';
-import { parseProviders } from '../models/named-providers.js';
+import { ProviderSettingError, parseProviders } from '../models/named-providers.js';
 import {
   problemWithRule,
   problemWithUnrecordedPath,
@@ -77,16 +77,22 @@ export function parseSettings(text: string, file: string): Settings {
 
   const settings: Settings = {};
   for (const pair of contents.items) {
-    const offset = pair.key?.range[0] ?? 0;
     try {
       const key = toKey(String(pair.key));
       const value: unknown = pair.value?.toJS(document);
       if (value !== null && value !== undefined) Object.assign(settings, parseValue(key, value));
     } catch (problem) {
-      throw fault(offset, messageOf(problem));
+      const path = problem instanceof ProviderSettingError ? problem.path : [String(pair.key)];
+      throw fault(offsetOf(contents, path) ?? 0, messageOf(problem));
     }
   }
   return settings;
+}
+
+/** Where the key at `path` is written. For a missing key, where its nearest parent is. */
+function offsetOf(node: ParsedNode | null, [key, ...rest]: string[]): number | undefined {
+  const pair = isMap(node) ? node.items.find((it) => String(it.key) === key) : undefined;
+  return pair && (offsetOf(pair.value, rest) ?? pair.key?.range[0]);
 }
 
 function toKey(name: string): Key {
