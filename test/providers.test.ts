@@ -73,7 +73,6 @@ test("a server offers its operator's providers, but no cloud that the operator d
 test("commands get the account of the model's cloud only through passEnv", async () => {
   const cloud = await serveClouds(printsVariables);
   const env = {
-    TENON_MODEL: 'bedrock/us.anthropic.claude-sonnet-5-6',
     AWS_ACCESS_KEY_ID: 'AKIDTEST',
     AWS_SECRET_ACCESS_KEY: cloud.awsKeys.AKIDTEST.secret,
     AWS_REGION: 'us-east-1',
@@ -85,8 +84,16 @@ test("commands get the account of the model's cloud only through passEnv", async
     await user.tenon('-p', 'Go');
     return cloud.maker.requests.at(-1).toolResults[0].text;
   };
-  expect(await variablesWith('')).not.toContain('AWS_SECRET_ACCESS_KEY');
-  expect(await variablesWith('passEnv: [AWS_SECRET_ACCESS_KEY]')).toContain('AWS_SECRET');
+  const id = 'us.anthropic.claude-sonnet-5-6';
+  const [chosen, byDefault] = [
+    `model: bedrock/${id}`,
+    `providers: { aws: { api: bedrock, models: { ${id} } } }`,
+  ];
+  expect(await variablesWith(chosen)).not.toContain('AWS_SECRET_ACCESS_KEY');
+  expect(await variablesWith(byDefault)).not.toContain('AWS_SECRET_ACCESS_KEY');
+  expect(await variablesWith(`${chosen}\npassEnv: [AWS_SECRET_ACCESS_KEY]`)).toContain(
+    'AWS_SECRET',
+  );
 });
 
 // A library that works from source can still break in a bundle.

@@ -47,6 +47,8 @@ function siblingOf({ version, tier }: ModelName, relatives: Entry[]): Entry | un
   const variantOf = siblings.find((it) => it.version === version);
   const [newest] = siblings.length > 0 ? siblings : relatives;
   if (variantOf || !newest) return variantOf;
+  // A gateway's alias without a version, such as `claude-sonnet`, is for a current model.
+  if (version === 0) return siblings[0];
   // A new tier may appear beside any release of the current generation.
   const since = siblings.length > 0 ? newest.version : Math.floor(newest.version / 100) * 100;
   return newest.version > 0 && version >= since ? newest : undefined;

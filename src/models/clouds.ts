@@ -12,7 +12,8 @@ export const CLOUDS: readonly Provider[] = [
     headersVariable: 'ANTHROPIC_CUSTOM_HEADERS',
     cloud: {
       urlVariables: ['AWS_ENDPOINT_URL_BEDROCK_RUNTIME', 'AWS_ENDPOINT_URL'],
-      hosts: /\.(amazonaws\.com(\.cn)?|api\.aws)$/,
+      hosts:
+        /(^|\.)bedrock-runtime(-fips)?\.[a-z-]+-\d+\.(vpce\.)?(amazonaws\.com(\.cn)?|api\.aws)$/,
       accountSecrets: [
         'AWS_ACCESS_KEY_ID',
         'AWS_SECRET_ACCESS_KEY',
@@ -61,7 +62,8 @@ export const CLOUDS: readonly Provider[] = [
     headersVariable: 'OPENAI_CUSTOM_HEADERS',
     cloud: {
       urlVariables: ['AZURE_OPENAI_BASE_URL', 'AZURE_OPENAI_RESOURCE_NAME', 'AZURE_RESOURCE_NAME'],
-      hosts: /\.(azure\.(com|us|cn)|api\.cognitive\.microsoft\.com)$/,
+      hosts:
+        /\.((openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)|api\.cognitive\.microsoft\.com)$/,
       accountSecrets: [
         'AZURE_CLIENT_SECRET',
         'AZURE_CLIENT_CERTIFICATE_PASSWORD',

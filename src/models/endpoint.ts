@@ -16,14 +16,14 @@ export function endpointOf(provider: Provider, modelId: string, variables: Varia
   const { config, cloud } = provider;
   const like = config?.models?.[modelId]?.like ?? cloud?.makersId?.(modelId);
   // Claude Code's address and headers for a cloud are not for the cloud's other models.
-  const isForeign = cloud && !config && !like?.startsWith('claude-');
+  const isForeign = cloud && !like?.startsWith('claude-');
   const env = isForeign ? without(/^ANTHROPIC_.*(URL|HEADERS)$/, variables) : variables;
 
   const baseUrl = baseUrlOf(provider, env);
   const keyVariable = keyVariableOf(provider, env);
   const key = keyVariable && headerValueOf(keyVariable, env);
   const custom = config
-    ? expandHeaders(config.headers ?? {}, env)
+    ? expandHeaders(config.headers ?? {}, variables)
     : headersIn(provider.headersVariable ?? '', env);
   const headers = { ...vendorHeaders(provider, key, env), ...custom };
   const signsIn = !key && signsInAt(baseUrl, provider, headers);

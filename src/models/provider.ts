@@ -29,7 +29,7 @@ export interface Provider {
 interface Cloud {
   /** Other variables that give the address, after `urlVariable`. */
   urlVariables: readonly string[];
-  /** The cloud's own hosts. */
+  /** The hosts of the cloud's model service, without those that its customers rent. */
   hosts: RegExp;
   /** The variables that give access to the whole account, and that other programs read too. */
   accountSecrets: readonly string[];

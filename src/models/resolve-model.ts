@@ -93,6 +93,15 @@ export function isAnySetUp(): boolean {
   return allProviders(modelSettings().providers).some((provider) => isSetUp(provider, env));
 }
 
+/** The model that is used when none is named, if there is one. */
+export function defaultModels(providers: ModelSettings['providers']): string[] {
+  try {
+    return [resolveModel(undefined, { providers }).id];
+  } catch {
+    return [];
+  }
+}
+
 /** Values are often pasted with spaces, or come from a file with CRLF endings. */
 export function withoutBlanks(env: Record<string, string | undefined>): Record<string, string> {
   const trimmed = Object.entries(env).map(([name, value = '']) => [name, value.trim()]);
@@ -147,7 +156,10 @@ function fromEndpoint(provider: Provider, endpoint: Endpoint, options: ResolveOp
   const { name, api, config } = provider;
   const { modelId, like } = endpoint;
   const own = ownFacts(config?.models?.[modelId]);
-  const listed = { ...listedFacts(api, like ?? modelId), ...own };
+  const known = listedFacts(api, like ?? modelId);
+  // Without a limit GPT may use all of its own. Azure would count one against the minute's quota.
+  const needsNoLimit = (api === 'openai' || api === 'azure') && known.listedAs?.startsWith('gpt');
+  const listed = { ...known, ...(needsNoLimit && { maxOutput: undefined }), ...own };
   // A server that offers Claude, GPT or Gemini is a gateway, wherever it runs.
   const selfHosted = provider.selfHosted && !listed.listedAs;
   return new ProviderModel({

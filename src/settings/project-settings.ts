@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { singleNames } from '../extensions/agents/model-origin.js';
 import { allProviders, secretVariablesOf } from '../models/named-providers.js';
+import { defaultModels } from '../models/resolve-model.js';
 import { tenonHome } from '../system/tenon-home.js';
 import type { ProjectOptions } from '../threads/open-project.js';
 import { locateProject, type Place } from '../workspace/paths.js';
@@ -49,9 +50,10 @@ export function toProjectOptions(
  * The named providers' secrets, and the account of each cloud that serves the model. Programs such
  * as `aws` use that account too, so `passEnv` can give it back.
  */
-function secretVariablesFor({ providers, model = [], passEnv = [] }: Settings): string[] {
+function secretVariablesFor({ providers, model, passEnv = [] }: Settings): string[] {
+  const models = singleNames(model ?? defaultModels(providers));
   const accounts = allProviders(providers)
-    .filter(({ name }) => singleNames(model).some((it) => it.startsWith(`${name}/`)))
+    .filter(({ name }) => models.some((it) => it.startsWith(`${name}/`)))
     .flatMap(({ cloud }) => cloud?.accountSecrets ?? []);
   return [...secretVariablesOf(providers), ...accounts.filter((it) => !passEnv.includes(it))];
 }

@@ -54,6 +54,12 @@ describe('a fault is named', () => {
     ['noUndo: [“data”]', 'curly quotes'],
     ['deny: [a]\nmax_cost: 5', 'line 2: there is no setting "max_cost". Did you mean "maxCost"?'],
     ['telemetry: off', 'no setting "telemetry". The settings are'],
+    [
+      'providers:\n  a: { api: openai }\n  b:\n    url: http://b\n    api: x',
+      'line 5: providers.b.api',
+    ],
+    ['providers:\n  a:\n    api: openai\n    key: x', 'line 4: providers.a has no field "key"'],
+    ['providers:\n  a: { api: openai }\n  b:\n    url: http://b', 'line 3: providers.b.api'],
     ['checks: false', 'or [] for none'],
     ['maxCost: "2.5"', 'Remove the quotes'],
     ['\ndeny: ["Bash(touch:*)"]', 'line 2: '],
@@ -117,4 +123,11 @@ test('a project needs trust only for what goes beyond the user', () => {
   expect(keysNeedingTrust(wider, user).sort()).toEqual(Object.keys(wider).sort());
   const beyondDefaults = { model: ['openrouter/b'], maxSteps: 501 };
   expect(keysNeedingTrust(beyondDefaults, {}).sort()).toEqual(['maxSteps', 'model']);
+});
+
+test("a project needs trust for an ARN, which may be in another's account or region", () => {
+  const user = { model: ['bedrock/eu.anthropic.claude-opus-5-6'] };
+  const model = ['bedrock/arn:aws:bedrock:ap-east-1:999999999999:imported-model/x'];
+  expect(keysNeedingTrust({ model }, user)).toEqual(['model']);
+  expect(keysNeedingTrust({ model }, { model })).toEqual([]);
 });

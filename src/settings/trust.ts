@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DEFAULT_MAX_STEPS } from '../coder/coder.js';
 import { originOf, singleNames } from '../extensions/agents/model-origin.js';
-import { resolveModel } from '../models/resolve-model.js';
+import { defaultModels } from '../models/resolve-model.js';
 import { RecordFile } from './record-file.js';
 import { isWider, type Settings } from './settings.js';
 
@@ -19,7 +19,7 @@ type Fingerprints = z.infer<typeof fingerprints>;
 export function keysNeedingTrust(project: Settings, user: Settings): (keyof Settings)[] {
   const { maxCost = Number.POSITIVE_INFINITY, maxSteps = DEFAULT_MAX_STEPS } = user;
   const isNew = (model: string): boolean =>
-    !singleNames(user.model ?? defaultModels(user))
+    !singleNames(user.model ?? defaultModels(user.providers))
       .map(originOf)
       .includes(originOf(model));
   const widens = {
@@ -55,12 +55,4 @@ export function readTrustedCode(home: string, root: string): Fingerprints {
 
 export function trustCode(home: string, root: string, code: Fingerprints): Promise<void> {
   return TRUSTED_CODE.update(home, root, (saved) => ({ ...saved, ...code }));
-}
-
-function defaultModels({ providers }: Settings): string[] {
-  try {
-    return [resolveModel(undefined, { providers }).id];
-  } catch {
-    return [];
-  }
 }

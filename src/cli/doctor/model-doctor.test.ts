@@ -136,7 +136,7 @@ test('what a model lacks does not apply', async () => {
     id: 'gpt-4.1',
   });
   expect(output).toContain('reasoning  does not apply: the model does not reason');
-  expect(output).toMatch(/window 1.05M, output 32.8k\n.*\$2 in, \$8 out, \$0.5 cached/);
+  expect(output).toMatch(/window 1.05M, .*\n.*\$2 in, \$8 out, \$0.5 cached/);
   expect(output).toMatch(/spent .* tokens in .* \$0\.0\d+, [\d.]+ s/);
   expect(code).toBe(0);
 });

@@ -29,7 +29,8 @@ const BUDGETS: Record<Effort, number> = {
 const OPTIONAL = [
   CACHE_MARKERS,
   WEB_SEARCH,
-  named('tools.*.eager_input_streaming'),
+  // Bedrock gets a beta in place of this field, and refuses it for some models.
+  { ...named('tools.*.eager_input_streaming'), error: /eager_input_streaming|invalid beta flag/i },
   named('thinking.display'),
   ...effortLevels('output_config', /output_config|effort/i),
   { name: 'the settings for thinking', error: /thinking|reasoning/i, paths: ['thinking'] },
@@ -43,9 +44,6 @@ export function createDriver(endpoint: Endpoint): Driver {
     apiKey: key,
     fetch: (url, init) => fetch(url, { ...init, headers: withoutBetas(init?.headers) }),
   })(like);
-  const name = parseModelName(like);
-  // Claude 4.5 and older take a token budget instead, as do other models behind the same API.
-  const isAdaptive = name?.family === 'claude' && name.version > 405;
 
   return {
     dialect: {
@@ -57,6 +55,9 @@ export function createDriver(endpoint: Endpoint): Driver {
         ),
     },
     async *stream({ prompt, tools, effort, facts, abortSignal, maxOutputTokens }) {
+      const name = parseModelName(facts.listedAs ?? like);
+      // Claude 4.5 and older take a token budget instead, as do other models behind the same API.
+      const isAdaptive = name?.family === 'claude' && name.version > 405;
       // The limit is a required field, so an unknown model needs a guess.
       const limit = maxOutputTokens ?? Math.min(32_000, Math.ceil(facts.window / 4));
       const budget = isAdaptive ? 0 : budgetFor(effort, limit);

@@ -8,6 +8,8 @@ import { awsMessage, verifySignature } from '../../../test/support/wire/aws.js';
 import { serveClouds } from '../../../test/support/wire/clouds.js';
 import { connect, talkTo, turnOf, user } from '../../../test/support/wire/connect.js';
 import { textOf } from '../../core/messages.js';
+import { endpointOf } from '../endpoint.js';
+import { allProviders } from '../named-providers.js';
 import { resolveModel } from '../resolve-model.js';
 import { findBedrock } from './aws-account.js';
 import { messagesIn } from './aws-event-stream.js';
@@ -284,6 +286,12 @@ describe('Bedrock', () => {
     expect(await errorOf(model)).toContain('bedrock/global.anthropic.claude-opus-5-6');
   });
 
+  test('goes without the beta for a model that refuses it', async () => {
+    const cloud = await serveBedrock([{ status: 400, error: 'invalid beta flag' }, HELLO()]);
+    expect(await says(open(CLAUDE, cloud, KEYS))).toBe('Hello');
+    expect(cloud.requests.map(({ body }) => 'anthropic_beta' in body)).toEqual([true, false]);
+  });
+
   test('retries an exception inside the stream, unless the request was at fault', async () => {
     const failing = (type) => ({ text: 'Hel', error: { type, message: `A ${type}` } });
     const script = [failing('throttlingException'), HELLO(), failing('validationException')];
@@ -484,6 +492,16 @@ describe('Azure OpenAI', () => {
     expect(await says(open('azure/prod', cloud, env))).toBe('Hello');
   });
 
+  test("sends only the user's own output limit, since Azure takes it from the quota", async () => {
+    const cloud = await serveAzure();
+    for (const maxOutputTokens of [undefined, 9000]) {
+      const models = { prod: { like: 'gpt-5.5', maxOutputTokens } };
+      const providers = { work: { api: 'azure', keyVariable: 'KEY', models } };
+      await says(open('work/prod', cloud, { KEY: cloud.azureKey }, { providers }));
+    }
+    expect(cloud.requests.map(({ body }) => body.max_output_tokens)).toEqual([undefined, 9000]);
+  });
+
   test('explains a missing address and an unknown deployment', async () => {
     expect(() => resolveModel('azure/prod', { env: {} })).toThrow('set AZURE_OPENAI_ENDPOINT');
     const cloud = await serveAzure();
@@ -508,4 +526,22 @@ test.each([
   expect(await errorOf(open(`corp/${id}`, cloud, env, { providers }))).toContain('keyVariable');
   expect(cloud.requests).toHaveLength(1);
   expect(Object.keys(cloud.requests[0].headers).join()).not.toMatch(/authorization|api-key/);
+});
+
+const namedEndpoint = (config, env = {}) => endpointOf(allProviders({ config }).at(-1), 'm', env);
+
+test.each([
+  ['azure', 'mine.openai.azure.com', true],
+  ['azure', 'mine.services.ai.azure.com', true],
+  ['azure', 'anyone.westeurope.cloudapp.azure.com', false],
+  ['bedrock', 'bedrock-runtime.us-gov-west-1.amazonaws.com', true],
+  ['bedrock', 'vpce-1.bedrock-runtime.us-east-1.vpce.amazonaws.com', true],
+  ['bedrock', 'anyone.us-east-1.elb.amazonaws.com', false],
+])('a named provider of %s at %s signs in to the account: %s', (api, host, signsIn) => {
+  expect(namedEndpoint({ api, url: `https://${host}` })).toMatchObject({ signsIn });
+});
+
+test("a named provider's other models do not go to the address for Claude", () => {
+  const env = { ANTHROPIC_BEDROCK_BASE_URL: 'https://claude.example.com' };
+  expect(namedEndpoint({ api: 'bedrock' }, env).baseUrl).toBe('');
 });
