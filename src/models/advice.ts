@@ -34,6 +34,11 @@ export function adviceFor(failure: Failure, provider: Provider, endpoint: Endpoi
       if (/on-demand throughput/.test(failure.message)) {
         return `Name an inference profile, such as ${name}/global.${modelId}.`;
       }
+      if (api === 'openai-compatible' && /\/v1\/responses/.test(failure.message)) {
+        return config
+          ? `Set providers.${name}.api to openai.`
+          : `Use openai/${modelId}, with this address in OPENAI_BASE_URL.`;
+      }
       return /not support tool/.test(failure.message) ? 'Choose a model that can call tools.' : '';
     case 'overflow':
       return '';

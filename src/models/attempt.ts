@@ -43,10 +43,11 @@ export async function attempt<T>(
     let characters = 0;
     for await (const part of parts) {
       signal.throwIfAborted();
+      const hasText = 'delta' in part && part.delta !== '';
       if (MAY_PRECEDE_SILENCE.test(part.type)) resetDeadline(limits.firstTokenMs);
-      else if ('delta' in part && part.delta) resetDeadline(limits.betweenTokensMs);
+      else if (hasText) resetDeadline(limits.betweenTokensMs);
+      if (hasText || part.type.startsWith('tool-')) onOutput();
       characters += charactersOf(part);
-      if (characters > 0) onOutput();
       if (characters > limits.replyCharacters) {
         throw new Failure('permanent', `the reply exceeded ${limits.replyCharacters} characters`);
       }

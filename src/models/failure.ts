@@ -25,6 +25,8 @@ interface Hints {
   body?: string;
   /** The HTTP status, if the server gave one. */
   status?: number;
+  /** The server says that it is busy or down, so minutes of waiting may help. */
+  isOutage?: boolean;
   /** The connection could not be made, or broke. */
   isNetwork?: boolean;
   /** An optional field that the server refused, and that the driver leaves out from here on. */
@@ -55,12 +57,15 @@ const EXHAUSTED = anyOf(
   'insufficient_quota',
   'credit_balance_exhausted',
   'credit balance is too low',
-  '(spend|usage)_limit_(exceeded|reached)',
+  '(spend_limit|usage_limit|budget)_(exceeded|reached)',
+  'billing_error|usage_not_included',
+  'too many tokens per day',
   '"quotaId":\\s*"\\w*PerDay',
 );
 const OVERFLOW = anyOf(
   'context_length_exceeded',
   'exceed_context_size',
+  'request_too_large',
   'prompt (is )?too long',
   'maximum (context|prompt) length',
   'exceeds? (the )?(available )?context',
@@ -88,7 +93,18 @@ const ABOVE_RATE_LIMIT = /request too large.{0,200}per min/i;
 const POLICY = /"(\w+_policy(_violation)?|content_filter|invalid_prompt)"/;
 const IMAGE = /image|multi-?modal|\bvision\b/i;
 const BAD_KEY = /authentication_error|invalid_api_key|API_KEY_INVALID/;
-const BAD_REQUEST = /invalid_request|invalid_argument|permission_error/i;
+/** These codes come inside a stream, or from a gateway that answers 5xx to whatever goes wrong. */
+const BAD_REQUEST = anyOf(
+  'invalid_(request|argument)|permission_error|BadRequestError',
+  'not_found_error|model_not_found',
+  '"code":\\s*"(invalid|unsupported|image)_',
+);
+const BUSY = anyOf(
+  'overload|capacity|busy|unavailable|rate.?limit|slow.down|exhausted|time.?out|try again',
+  'internal|server.error|api_error',
+);
+/** The model returns no encrypted reasoning, which says nothing against what was sent back. */
+const NO_ENCRYPTED_REASONING = /encrypted.content.{0,20}not supported/i;
 
 /** Classifies an error body. An error that arrives inside a stream has no `status`. */
 export function failureFrom(body: string, status?: number, headers: ResponseHeaders = {}): Failure {
@@ -107,7 +123,14 @@ export function failureFrom(body: string, status?: number, headers: ResponseHead
     rejected,
     body,
     status: status ?? code,
+    isOutage: kind === 'transient' && reportsOutage(body, status ?? code),
   });
+}
+
+function reportsOutage(body: string, status: number | undefined): boolean {
+  if (status === undefined) return BUSY.test(body);
+  // OpenAI-compatible servers give a rate limit the type `invalid_request_error` too.
+  return status === 429 || (status !== 501 && !BAD_REQUEST.test(body));
 }
 
 function kindOf(body: string, status: number | undefined): FailureKind {
@@ -129,7 +152,7 @@ function rejectedIn(
 ): Hints['rejected'] {
   // llama.cpp and Ollama refuse an image with a 500, and OpenRouter with a 404.
   const isRefusal = kind === 'permanent' || kind === 'not-found' || status === 500;
-  if (!isRefusal || POLICY.test(body)) return undefined;
+  if (!isRefusal || POLICY.test(body) || NO_ENCRYPTED_REASONING.test(body)) return undefined;
   if (SIGNATURE.test(body)) return 'signature';
   return IMAGE.test(body) ? 'image' : undefined;
 }

@@ -92,6 +92,7 @@ export class ProviderModel implements Model {
     let dropped: string[] = [];
     for (let attempts = 1; ; attempts++) {
       const progress: Progress = {};
+      const began = Date.now();
       try {
         const reply = await this.#wholeReply(request, options, progress);
         // The reason for a retry is not stored, and this lasts beyond the request.
@@ -107,6 +108,7 @@ export class ProviderModel implements Model {
         else if (failure.kind === 'permanent') dropped = [];
         const remedy = this.#remedyFor(failure, request, progress);
         const isOutage = this.#isOutage(failure, progress);
+        if (isOutage && attempts > 1) retries.countAttempt(Date.now() - began);
         const delayMs = remedy ? 0 : retries.delayAfter(failure, isOutage);
         if (delayMs === undefined) {
           this.#outputLimit.reset();
@@ -132,12 +134,12 @@ export class ProviderModel implements Model {
   }
 
   /** Whether minutes of waiting may help. A reply that breaks off is paid for, so it gets few retries. */
-  #isOutage({ kind, hints }: Failure, { hasOutput }: Progress): boolean {
+  #isOutage({ hints }: Failure, { hasOutput }: Progress): boolean {
     if (hasOutput) return false;
     if (hints.isNetwork) return this.#hasAnswered;
     // llama.cpp and Ollama answer 500 to a request that they will never manage.
     if (this.#source.selfHosted && hints.status === 500) return false;
-    return kind === 'transient' && hints.body !== undefined;
+    return hints.isOutage ?? false;
   }
 
   get #known(): ModelFacts {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { APIS, startModelServer } from '../../test/support/model-server.js';
 import { connect, modelAt, talkTo } from '../../test/support/wire/connect.js';
 import { textOf } from '../core/messages.js';
@@ -23,6 +23,12 @@ test.each([
     { status: 429, error: { details: { error_code: 'enforced_spend_limit_reached' } } },
   ],
   ['google', { status: 429, error: geminiQuota('GenerateRequestsPerDayPerProject') }],
+  [
+    'anthropic',
+    { status: 429, error: 'Too many tokens per day, please wait before trying again.' },
+  ],
+  ['anthropic', { error: { type: 'billing_error' } }],
+  ['openai-compatible', { status: 429, error: { type: 'budget_exceeded' } }],
   ['openrouter', { status: 402, error: 'Insufficient credits' }],
 ])('does not retry exhausted quota: %s %j', async (api, failure) => {
   const { ask, requests } = await connect(api, [failure, OK]);
@@ -75,9 +81,48 @@ test('by default an outage is retried for ten minutes, at least every 30 s', () 
 test.each([
   ['a reply that breaks off', 'anthropic', { text: 'Par', error: 'Overloaded' }],
   ["a local server's 500", 'ollama', { status: 500, error: 'out of memory' }],
+  ['an unknown error inside a stream', 'ollama', { error: 'error parsing tool call' }],
+  [
+    "a gateway's 500 for a bad request",
+    'openai',
+    { status: 500, error: 'litellm.BadRequestError' },
+  ],
+  [
+    "a gateway's 503 for a wrong name",
+    'openai',
+    { status: 503, error: { code: 'model_not_found' } },
+  ],
+  ['a server that has no POST', 'openai', { status: 501, raw: 'Unsupported method' }],
 ])('%s is retried only six times', async (_, api, failure) => {
   const { ask } = await connect(api, () => failure);
   await expect(ask()).rejects.toThrow('failed after 7 attempts');
+});
+
+test.each(APIS)(
+  '%s outlasts an overload that is reported after the stream has opened',
+  async (api) => {
+    const overloads = Array(8).fill({ error: { type: 'overloaded_error', message: 'Overloaded' } });
+    const { ask } = await connect(api, [...overloads, OK]);
+    expect(textOf((await ask()).content)).toBe('Hi');
+  },
+);
+
+test('the time that failed attempts take counts towards the ten minutes', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const timesOut = () => {
+    vi.setSystemTime(Date.now() + 300_000);
+    return { status: 504 };
+  };
+  const { ask } = await connect('openai', timesOut, { limits: { longestWaitMs: 600_000 } });
+  await expect(ask()).rejects.toThrow('failed after 3 attempts');
+});
+
+test('says how to reach a model that takes tools only through the Responses API', async () => {
+  const error =
+    'Function tools are not supported in /v1/chat/completions. Please use /v1/responses.';
+  const { ask } = await connect('openai-compatible', [{ status: 400, error }], { id: 'gpt-6-sol' });
+  await expect(ask()).rejects.toThrow('Use openai/gpt-6-sol, with this address in OPENAI_BASE_URL');
 });
 
 test('waits for a server that has answered before to come back', async () => {
@@ -103,6 +148,15 @@ describe.each([[[]], [[{ type: 'response.output_text.delta', item_id: 'm', delta
       await ask();
       const reason = 'openai/gpt-5.5: Please try again in 0.045s.';
       expect(eventsOf('model.retrying')).toMatchObject([{ delayMs: 45, reason }]);
+    });
+
+    test('is final for a fault in the request', async () => {
+      const { ask, requests } = await connect('openai', [
+        failed({ code: 'invalid_image', message: 'No' }),
+        OK,
+      ]);
+      await expect(ask()).rejects.toThrow('failed: No.');
+      expect(requests).toHaveLength(1);
     });
 
     test('is final for a policy', async () => {

@@ -4,6 +4,7 @@ import type { Limits } from './limits.js';
 /** How often a request is repeated when nothing suggests that waiting longer would help. */
 const RETRIES: Partial<Record<FailureKind, number>> = { transient: 6, unreachable: 2, stalled: 2 };
 const LONGEST_DELAY_MS = 30_000;
+const SLOW_ATTEMPT_MS = 5_000;
 
 /** Decides whether one request is sent again after a failure, and when. */
 export class Retries {
@@ -19,6 +20,11 @@ export class Retries {
   /** How much longer the request may wait, over all its retries. */
   get remainingMs(): number {
     return Math.max(0, this.#limits.longestWaitMs - this.#waitedMs);
+  }
+
+  /** A gateway may take minutes to answer 504, and bill each try, so slow attempts use up time too. */
+  countAttempt(ms: number): void {
+    if (ms >= SLOW_ATTEMPT_MS) this.#waitedMs += ms;
   }
 
   /** An outage is retried until the time is up, however often that is. Undefined means giving up. */

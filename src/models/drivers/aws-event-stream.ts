@@ -3,10 +3,11 @@ import { EventStreamCodec } from '@smithy/core/event-streams';
 import { Failure, failureFrom } from '../failure.js';
 import { LINE_CHARACTERS } from './post.js';
 
-/** The status that each exception would have had before the reply began. Any other is a 500. */
+/** The status that each exception would have had before the reply began. */
 const STATUSES: Record<string, number> = {
   validationException: 400,
   throttlingException: 429,
+  internalServerException: 500,
   serviceUnavailableException: 503,
 };
 
@@ -40,7 +41,7 @@ function payloadOf(frame: Uint8Array): string {
   const { headers, body } = decode(frame);
   const payload = Buffer.from(body).toString();
   if (headers[':message-type']?.value === 'event') return payload;
-  const status = STATUSES[String(headers[':exception-type']?.value)] ?? 500;
+  const status = STATUSES[String(headers[':exception-type']?.value)];
   throw failureFrom(payload || String(headers[':error-message']?.value), status);
 }
 

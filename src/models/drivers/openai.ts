@@ -19,7 +19,7 @@ const OPTIONAL = [
   { name: 'reasoning summaries', error: /reasoning.summar/i, paths: ['reasoning.summary'] },
   WEB_SEARCH,
   named('prompt_cache_key'),
-  { name: 'encrypted reasoning', error: /\binclude['"\\]/, paths: ['include'] },
+  { name: 'encrypted reasoning', error: /\binclude['"\\]|encrypted.content/i, paths: ['include'] },
   { ...named('max_output_tokens'), error: /(unsupported|unknown) parameter\W+max_output_tokens/i },
   ...effortLevels('reasoning'),
 ];

@@ -16,6 +16,7 @@ test.each([
   ['anthropic', 'cache_control', 'system.0.cache_control: Extra inputs are not permitted'],
   ['openai', 'prompt_cache_key', "Unknown parameter: 'prompt_cache_key'."],
   ['openai', '"include"', "Unknown parameter: 'include'."],
+  ['openai', '"include"', 'Encrypted content is not supported with this model.'],
   ['google', 'thinkingLevel', 'Thinking level is not supported for this model.'],
   ['openrouter', 'session_id', 'Unrecognized key: session_id'],
   ['openai-compatible', 'cache_control', "property 'cache_control' is unsupported"],

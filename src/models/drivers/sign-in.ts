@@ -58,7 +58,7 @@ function signInFailure(error: unknown): Failure {
   const message = `could not sign in: ${description.replace(/\s+/g, ' ')}`;
   if (NETWORK.test(said)) return new Failure('unreachable', message, { isNetwork: true });
   const isOutage = (status ?? statusCode ?? $metadata?.httpStatusCode) >= 500;
-  return isOutage ? new Failure('transient', message, { body: said }) : new Failure('key', message);
+  return new Failure(isOutage ? 'transient' : 'key', message, { isOutage });
 }
 
 /** AWS quotes the request's headers when it refuses a signature. */
