@@ -57,6 +57,7 @@ test.for([
   ['run_command', { command: 'x', timeout_ms: 'soon' }, /timeout_ms: not understood/],
   ['run_command', { command: 'x', env: { A: '1' } }, /env: not understood/],
   ['run_command', { command: 'x', cwd: 'a', workdir: 'b' }, /cwd: given twice/],
+  ['search', { pattern: 'x', '-L': true, '-c': true }, /-L.*-c: not understood/],
   ['search', { pattern: 'x', output_mode: 'count' }, /output_mode: not understood/],
   ['edit_file', { path: 'a', old_text: 'x', new_text: '', expected_replacements: 2 }, /expected_/],
 ])('%s refuses %j', async ([name, given, message]) => {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { agentWith, call, collect, ofType, resultsIn } from '../../test/support/runs.js';
+import { adaptSchema } from '../mcp/adapt-schema.js';
 import { understandArguments } from './arguments.js';
 import { toJsonSchema } from './schema.js';
 import { tool } from './tool.js';
@@ -38,6 +39,7 @@ test.for([
   [{ lines: '[{"SKU": "x", "amount": "2"}]' }, { lines: [{ sku: 'x', amount: 2 }] }],
   [{ lines: { sku: 'x' } }, { lines: [{ sku: 'x' }] }],
   [{ labels: { anyName: '1' } }, { labels: { anyName: 1 } }],
+  [{ labels: { old: null } }, { labels: { old: null } }],
   [{ count: null, note: null, unknown: null }, { note: null }],
   [{ order_id: 'a', orderId: 'a' }, { order_id: 'a' }],
 ])('%j has one meaning', ([given, meant]) => {
@@ -52,6 +54,7 @@ test.for([
   { count: '' },
   { count: '12345678901234567890' },
   { is_gift: 'no' },
+  { state: '-done' },
 ])('%j is left for the tool to judge', (given) => {
   expect(understand(given)).toEqual(given);
 });
@@ -75,6 +78,31 @@ describe('a JSON Schema from elsewhere', () => {
     expect(understand({ b: 1 }, object({ a }, { additionalProperties: true }))).toEqual({ b: 1 });
     expect(understand({ b: 1 }, { type: 'object' })).toEqual({ b: 1 });
     expect(understand({ a: { b: 1 } }, object({ a: object({}) }))).toEqual({ a: { b: 1 } });
+  });
+
+  const text = { type: 'string' };
+
+  test.for([
+    [object({ a: text }, { additionalProperties: true }), { b: 1 }],
+    [object({ a: text }, { patternProperties: { '^x-': text } }), { 'x-b': 'c' }],
+    [object({ a: text }, { required: ['b'] }), { b: 1 }],
+    [object({ a: { ...text, nullable: true } }), { a: null }],
+    [object({ unit: { enum: ['m', 'h'] }, n: { enum: ['12'] } }), { unit: 'M', n: '1-2' }],
+  ])("a server's %j gets %j as it was sent", ([schema, given]) => {
+    expect(understand(given, adaptSchema(schema))).toEqual(given);
+  });
+
+  test.for([
+    object(
+      { n: { type: 'integer' }, a: text },
+      { anyOf: [{ required: ['n'] }, { required: ['a'] }] },
+    ),
+    { type: ['object', 'null'], properties: { n: { type: 'integer' } } },
+    { oneOf: [object({ n: { type: 'integer' } }), object({ a: text })] },
+  ])("a server's union %j is read like any other object", (field) => {
+    const schema = adaptSchema(object({ field }));
+    expect(understand({ field: { n: '2' } }, schema)).toEqual({ field: { n: 2 } });
+    expect(() => understand({ field: { dry_run: true } }, schema)).toThrow('field.dry_run: not');
   });
 
   test('may use references, circular ones too, and nullable', () => {

@@ -29,9 +29,13 @@ interface Schema {
   patternProperties?: unknown;
 }
 
-/** `filePath`, `file_path` and `file-path` are all `filepath`. */
+/**
+ * `filePath`, `file_path` and `file-path` are all `filepath`. Whatever may carry a meaning stays:
+ * the sign of `-created`, the dash of `1-2`, and the case of a lone letter, as in `-l` and `-L`.
+ */
 export function plainName(name: string): string {
-  return name.toLowerCase().replace(/[-_]/g, '');
+  if (/^-?.$/.test(name)) return name;
+  return name.toLowerCase().replace(/(?<=[a-z])[-_](?=[a-z\d])|(?<=\d)[-_](?=[a-z])/g, '');
 }
 
 /**
@@ -67,9 +71,11 @@ class ArgumentReader {
     const forms = this.#formsOf(schema);
     const fits = (value: Json) => forms.some((form) => hasType(form, value));
     const value = [given, ...otherReadings(given)].find(fits) ?? given;
-    const [form, ...more] = forms.filter((it) => hasType(it, value) && !isRuledOut(it, value));
+    const typed = forms.filter((it) => hasType(it, value));
+    const likely = typed.filter((it) => !isRuledOut(it, value));
+    const [form, ...more] = likely.length > 0 ? likely : typed;
     if (!form) return value;
-    if (isObject(value)) return this.#readObject(value, mergeForms([form, ...more]), at);
+    if (isObject(value)) return this.#readObject(value, mergeForms([form, ...more], at), at);
     if (more.length > 0) return value;
     if (typeof value === 'string') return sameName(value, listOf(form.enum)) ?? value;
     if (!Array.isArray(value)) return value;
@@ -87,7 +93,8 @@ class ArgumentReader {
       for (const [field, raw = null] of Object.entries(meant ?? {})) {
         const schema = fields.get(field) ?? Object(form.additionalProperties);
         // Models often write null for an optional argument that they mean to leave out.
-        if (raw === null && !this.#formsOf(schema).some((it) => hasType(it, null))) continue;
+        const isLeftOut = raw === null && fields.has(field);
+        if (isLeftOut && !this.#formsOf(schema).some((it) => hasType(it, null))) continue;
         const read = this.read(raw, schema, `${at}${field}.`);
         if (
           understood.has(field) &&
@@ -109,7 +116,7 @@ class ArgumentReader {
   #translate(name: string, given: JsonObject, form: Schema, at: string): JsonObject | undefined {
     const value = given[name] ?? null;
     const fields = Object.keys(form.properties ?? {});
-    if (isOpen(form, at === '')) return { [name]: value };
+    if (isOpen(form, at)) return { [name]: value };
 
     const spelling = value === null ? undefined : this.#spellings?.get(plainName(name));
     if (spelling) {
@@ -126,14 +133,21 @@ class ArgumentReader {
     const schema: Schema = Object(given);
     if (seen.has(schema)) return [];
     seen.add(schema);
-    if (typeof schema.$ref === 'string') {
+    if (typeof schema.$ref === 'string' && !schema.properties) {
       const keys = schema.$ref.split('/').slice(1);
       const target = keys.reduce((parent, key) => Object(parent)[key], this.#root);
       return this.#formsOf(target, seen);
     }
-    const alternatives = listOf(schema.anyOf ?? schema.oneOf);
-    if (alternatives.length === 0 || schema.properties) return [schema];
-    return alternatives.flatMap((it) => this.#formsOf(it, seen));
+    const { anyOf, oneOf, ...shared } = schema;
+    const alternatives = listOf(anyOf ?? oneOf);
+    if (alternatives.length === 0) return [schema];
+    return alternatives
+      .flatMap((it) => this.#formsOf(it, seen))
+      .map((form) => ({
+        ...shared,
+        ...form,
+        ...(shared.properties && { properties: { ...form.properties, ...shared.properties } }),
+      }));
   }
 }
 
@@ -169,17 +183,20 @@ function hasType({ type, nullable }: Schema, value: Json): boolean {
 function isRuledOut({ properties }: Schema, value: Json): boolean {
   return Object.entries(properties ?? {}).some(([name, field]) => {
     const given = isObject(value) ? value[name] : undefined;
-    return given !== undefined && field?.const !== undefined && field.const !== given;
+    const [only, ...more] = field?.const === undefined ? listOf(field?.enum) : [field.const];
+    return given !== undefined && only !== undefined && more.length === 0 && only !== given;
   });
 }
 
-/** Of several possible forms, any one's fields are allowed, and are passed on as they are. */
-function mergeForms(forms: [Schema, ...Schema[]]): Schema {
+/** Of several possible forms, any one's fields are allowed. */
+function mergeForms(forms: [Schema, ...Schema[]], at: string): Schema {
   if (forms.length === 1) return forms[0];
   const names = forms.flatMap(({ properties }) => Object.keys(properties ?? {}));
+  const fieldsNamed = (name: string) =>
+    forms.flatMap((form) => form.properties?.[name] ?? (isOpen(form, at) ? {} : []));
   return {
-    properties: Object.fromEntries(names.map((name) => [name, {}])),
-    additionalProperties: forms.some((form) => isOpen(form, false)),
+    properties: Object.fromEntries(names.map((name) => [name, { anyOf: fieldsNamed(name) }])),
+    additionalProperties: forms.some((form) => isOpen(form, at)),
   };
 }
 
@@ -187,14 +204,14 @@ function mergeForms(forms: [Schema, ...Schema[]]): Schema {
  * Whether an object takes fields that it does not list. JSON Schema's default is that it does, but
  * most tools then ignore them, so a schema that lists its fields has to say so.
  */
-function isOpen(form: Schema, isTop: boolean): boolean {
-  const { properties, additionalProperties, patternProperties, allOf, anyOf, oneOf } = form;
-  if (patternProperties || allOf || anyOf || oneOf) return true;
+function isOpen(form: Schema, at: string): boolean {
+  const { properties, additionalProperties, patternProperties, allOf, $ref } = form;
+  if (patternProperties || allOf || $ref) return true;
   if (additionalProperties !== undefined) return additionalProperties !== false;
-  return !properties || (!isTop && Object.keys(properties).length === 0);
+  return !properties || (at !== '' && Object.keys(properties).length === 0);
 }
 
-/** The one name that is `given`, or that differs from it only in case, `_` and `-`. */
+/** The one name that is `given`, or that has the same `plainName`. */
 function sameName(given: string, names: readonly Json[]): string | undefined {
   if (names.includes(given)) return given;
   const [name, ...more] = names

@@ -50,7 +50,10 @@ test('a reference is spelled out, a tuple and a list of types become unions, and
   };
   const items = { anyOf: [{ anyOf: [{ type: 'string' }, { type: 'null' }] }, {}] };
   expect(adaptSchema(schema)).toEqual(
-    object({ a: { type: 'array', items }, b: { enum: [1] } }, { required: ['a'] }),
+    object(
+      { a: { type: 'array', items }, b: { enum: [1] } },
+      { required: ['a'], additionalProperties: {} },
+    ),
   );
 });
 

@@ -67,8 +67,10 @@ function simplified(schema: JsonObject, adapt: (child?: Json) => JsonObject): Js
   }
   if (others === false) result.additionalProperties = false;
   if (isObject(others)) result.additionalProperties = adapt(others);
+  if (takesUnlisted(schema)) result.additionalProperties = {};
 
-  const types = [...new Set([schema.type ?? []].flat())].filter((it) => TYPES.includes(it));
+  const named = [schema.type ?? [], schema.type && schema.nullable === true ? 'null' : []].flat();
+  const types = [...new Set(named)].filter((it) => TYPES.includes(it));
   const ofType = (type: Json): JsonObject => {
     if (type !== 'array') return { type };
     const kinds = [...listOf(prefixItems), items].flat().filter(isObject).map(adapt);
@@ -80,6 +82,14 @@ function simplified(schema: JsonObject, adapt: (child?: Json) => JsonObject): Js
   const choices = listOf(schema.anyOf ?? schema.oneOf).map(adapt);
   if (choices.length > 0) result.anyOf = choices;
   return listOf(schema.allOf).map(adapt).reduce(merged, result);
+}
+
+/** Tenon refuses an argument that a schema does not list, unless the schema says that it takes more. */
+function takesUnlisted(schema: JsonObject): boolean {
+  const { properties, required, additionalProperties: others, patternProperties } = schema;
+  if (!isObject(properties)) return false;
+  const needsMore = listOf(required).some((it) => typeof it === 'string' && !(it in properties));
+  return others === true || isObject(patternProperties) || (others === undefined && needsMore);
 }
 
 function merged(a: JsonObject, b: JsonObject): JsonObject {
