@@ -32,7 +32,7 @@ const ask = tool({
 });
 
 /** The `ask_user` tool. Its question goes to `onApproval`, as a request that has a `question`. */
-export const askUser: Tool = { ...ask, spellings: SPELLINGS.get(ask.name) };
+export const askUser: Tool = { ...ask, isBuiltIn: true, spellings: SPELLINGS.get(ask.name) };
 
 /** Gives `ask_user` to the agent that a person is talking to. A sub-agent asks its parent instead. */
 export function questions(): Processor {

@@ -3,6 +3,7 @@ import { coding } from '../../test/support/coding.js';
 import { makeRepository } from '../../test/support/folders.js';
 import { jsonProject } from '../../test/support/json-project.js';
 import { call, resultsIn } from '../../test/support/runs.js';
+import { tool } from '../core/tool.js';
 import { scriptedModel } from '../testing/scripted-model.js';
 import { createCoder } from './coder.js';
 import { projectTools } from './processors/tools.js';
@@ -55,4 +56,21 @@ test('a patch does not get around the removal of the other editing tools', async
   );
   await run();
   expect(resultsIn(model.requests[1])[0].text).toContain('There is no tool named "apply_patch"');
+});
+
+test('a model that is not offered apply_patch cannot use it to pass a guard', async () => {
+  const input = '*** Begin Patch\n*** Add File: b.txt\n+x\n*** End Patch';
+  const { run, model } = coding({ '/': [call('apply_patch', { input }), 'Done'] });
+  await run();
+  expect(resultsIn(model.requests[1])[0].text).toContain('There is no tool named "apply_patch"');
+});
+
+test.for(['apply_patch', 'web_fetch'])("a program's own %s replaces Tenon's", async (name) => {
+  const inputSchema = { type: 'object' };
+  const tools = [tool({ name, description: 'Mine', inputSchema, execute: () => 'Mine ran' })];
+  const { run, model } = coding({ '/': [call(name, {}), 'Done'] }, { tools });
+  await run();
+  const listed = model.requests[0].tools.filter((it) => it.name === name);
+  expect(listed).toMatchObject([{ description: 'Mine' }]);
+  expect(resultsIn(model.requests[1])[0].text).toBe('Mine ran');
 });

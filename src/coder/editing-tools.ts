@@ -11,20 +11,23 @@ const FAMILIES: { models: RegExp; tools: string[] }[] = [
 ];
 
 /**
- * Lists only the editing tools of the model's family. A call to one of the others still runs.
- * `isNamed` tells whether the user asked for a tool by name.
+ * Lists only the editing tools of the model's family. `isNamed` tells whether the user asked for a
+ * tool by name.
  */
 export function withEditingToolsFor(
   { id, like = id }: Model,
   tools: readonly Tool[],
   isNamed: (name: string) => boolean,
 ): readonly Tool[] {
-  const hasAll = (names: string[]) => names.every((name) => tools.some((it) => it.name === name));
-  // Whoever removed one of the other tools would not expect a patch to do its work.
-  if (!hasAll(REPLACE)) return tools.filter(({ name }) => !PATCH.includes(name) || isNamed(name));
+  const isAmong = (names: string[], tool: Tool) => tool.isBuiltIn && names.includes(tool.name);
+  const hasAll = (names: string[]) =>
+    tools.filter((it) => isAmong(names, it)).length === names.length;
   const modelName = like.slice(like.lastIndexOf('/') + 1);
   const wanted = FAMILIES.find(({ models }) => models.test(modelName))?.tools ?? REPLACE;
-  if (!hasAll(wanted)) return tools;
-  const unwanted = [...PATCH, ...REPLACE].filter((name) => !wanted.includes(name));
-  return tools.map((tool) => (unwanted.includes(tool.name) ? { ...tool, isUnlisted: true } : tool));
+  if (wanted === PATCH && hasAll([...PATCH, ...REPLACE])) {
+    return tools.map((it) => (isAmong(REPLACE, it) ? { ...it, isUnlisted: true } : it));
+  }
+  // Whoever removes or guards the other tools would not expect a patch to do their work.
+  const isKept = (name: string) => isNamed(name) && !hasAll(REPLACE);
+  return tools.filter((it) => !isAmong(PATCH, it) || isKept(it.name));
 }

@@ -35,6 +35,8 @@ export interface Tool extends ToolSpec {
   display?: ToolDisplay;
   /** @internal Other names for its arguments, which the model is not told of. */
   spellings?: Spellings;
+  /** @internal Tenon supplies the tool. A program's own tool of the same name replaces it. */
+  isBuiltIn?: boolean;
   /** @internal Requests leave the tool out, to save tokens. A call to it still runs. */
   isUnlisted?: boolean;
   /** @internal The id of the step in which a sub-agent does a call's work. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { scriptedModel } from '../../src/testing/scripted-model.js';
 import { openApp } from '../support/browser.js';
 import { patch } from '../support/patches.js';
 import { call } from '../support/runs.js';
@@ -10,11 +11,8 @@ test('a patch is shown by its files, each with its own diff', async (context) =>
     ...['*** Add File: notes.md', '+# Notes', '*** Delete File: old.txt'],
   );
   const files = { 'cart.js': 'const total = 1;\n', 'tax.js': 'rate\n', 'old.txt': 'unused\n' };
-  const { page, say, see, look } = await openApp(
-    context,
-    [call('apply_patch', input), 'Patched.'],
-    { files },
-  );
+  const model = scriptedModel([call('apply_patch', input), 'Patched.'], { id: 'openai/gpt-5.5' });
+  const { page, say, see, look } = await openApp(context, [], { files, model });
   await say('Tidy up');
   await see('Patched.');
   await page.getByText('Edited 5 files').first().click();

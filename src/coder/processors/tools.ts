@@ -44,7 +44,9 @@ export function projectTools(
 /** Decides which of an agent's tools its requests list. */
 export function arrangeTools(tools: readonly Tool[], model: Model, run: Run): readonly Tool[] {
   const isNamed = (name: string) => chosenIn(run).only?.includes(name) || isRequested(run, name);
-  return withRareToolsOnDemand(withEditingToolsFor(model, tools, isNamed), isNamed);
+  const own = new Set(tools.filter((it) => !it.isBuiltIn).map(({ name }) => name));
+  const kept = tools.filter((it) => !it.isBuiltIn || !own.has(it.name));
+  return withRareToolsOnDemand(withEditingToolsFor(model, kept, isNamed), isNamed);
 }
 
 /**
@@ -59,6 +61,7 @@ export function isOffered(run: Run, tool: ToolIdentity): boolean {
 export function asTool(project: Project, spec: ProjectToolSpec): Tool {
   return {
     ...spec,
+    isBuiltIn: !spec.server,
     spellings: SPELLINGS.get(spec.name),
     ...(project.canRejoin && { canRejoin: true }),
     call(input, context) {
