@@ -55,9 +55,7 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
         const before = isFromCode ? plainContent(readTextFile(path)) : await readContent(path);
         const options = { isSecret: isSecretFile(path), signal };
         const { after, ...edited } = await before
-          .edit((text, outputPrefix) =>
-            applyEdits(text, editsOf(input), { ...options, outputPrefix }),
-          )
+          .edit((text, more) => applyEdits(text, editsOf(input), { ...options, ...more }))
           .catch((error: unknown) => {
             throw new Error(`${name} was not changed. ${messageOf(error)}`);
           });
@@ -109,7 +107,7 @@ function describeEdit({ oldText, newText, replaceAll }: Edit): string {
 
 export function reportEdit(
   name: string,
-  { count, line, notes }: Omit<Edited, 'bytes'>,
+  { count, line, notes }: Pick<Edited, 'count' | 'line' | 'notes'>,
   isStale: boolean,
 ): string {
   const sentences = [

@@ -94,6 +94,27 @@ describe('editing', () => {
     expect(notebook.read(path)).toBe(saved([{ ...TITLE, cell_type: 'raw' }, SUM, added]));
   });
 
+  test.for(['one', 'two'])('deletes cell %s, and not its twin', async (id) => {
+    const cells = [TITLE, code('one', 'f()', [plot]), code('two', 'f()', [plot]), SUM];
+    const twin = ['# %% [code]', 'f()', '#out: [image]', ''];
+    const [above, below] =
+      id === 'one' ? [['# Sales', ''], []] : [[], ['# %% [code]', 'total = 1 + 1']];
+    const signed = (sign, lines) => lines.map((line) => sign + line);
+    const hunk = [...signed(' ', above), ...signed('-', twin), ...signed(' ', below)];
+    const [edited, patched] = [open(saved(cells)), open(saved(cells))];
+    await edited.edit([...above, ...twin, ...below].join('\n'), [...above, ...below].join('\n'));
+    await patched.call('apply_patch', patch(`*** Update File: ${path}`, ...hunk));
+    const left = cells.filter((cell) => cell.id !== id);
+    expect([edited.cells(), patched.cells()]).toEqual([left, left]);
+  });
+
+  test.for(['AA', 'out'])('renaming %s changes nothing if no cell uses it', async (old_text) => {
+    const notebook = open();
+    const input = { path, old_text, new_text: 'x', replace_all: true };
+    expect((await notebook.call('edit_file', input)).text).toContain('was not found');
+    expect(notebook.read(path)).toBe(NOTEBOOK);
+  });
+
   test('a whole new text keeps the outputs of the cells that it only moves', async () => {
     const notebook = open();
     const text = '# %% [code]\ndraw(total)\n# %% [code]\ntotal = 1 + 2\nprint(total)\n';

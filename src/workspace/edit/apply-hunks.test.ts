@@ -84,6 +84,11 @@ test('takes the first match below a header that opens no block, and names the ne
   });
 });
 
+test("says so if a hunk's only match is outside its header's block", async () => {
+  const { notes } = await apply('def a():\n  y\ndef b():\n  x\n', '@@ def a():\n-  x\n+  z');
+  expect(notes).toContain("outside that header's block");
+});
+
 test('reports every hunk that misses, with the closest text', async () => {
   await expect(
     apply('let one = 1\nb\nlet two = 2\n', '-let one = 0\n@@\n-b\n@@\n-let two = 3'),

@@ -39,6 +39,7 @@ export async function applyHunks(
   return {
     bytes: endsInNewline || !ending ? bytes : bytes.subarray(0, -ending.length),
     count: places.length,
+    steps: [splices],
     line: lineAt(file, splices[0]?.start ?? 0),
     notes: places.flatMap(({ notes }) => notes),
   };

@@ -1,4 +1,4 @@
-import { applyRewrite, type Edited } from './edit.js';
+import { applyRewrite, type Edited, type EditOptions } from './edit.js';
 
 /** What a file holds, and the text of it that a model reads and edits. They differ for a notebook. */
 export interface Content {
@@ -10,7 +10,7 @@ export interface Content {
   note?: string;
   /** The content after a change to its text. Nothing is saved. */
   edit(
-    change: (text: Buffer, outputPrefix?: string) => Promise<Edited>,
+    change: (text: Buffer, options?: EditOptions) => Promise<Edited>,
   ): Promise<Revision & Pick<Edited, 'count' | 'line'>>;
   /** The content with a whole new text. Nothing is saved. */
   rewrite(text: string): Revision;

@@ -1,6 +1,6 @@
 import { lineAt, toByteString } from '../byte-string.js';
 import { explainNoMatch } from './explain-no-match.js';
-import { findMatches, type Match } from './match.js';
+import { type Match, Matcher } from './match.js';
 import { replacementFor, type Splice, spliced, splitBom } from './splice.js';
 import {
   refuseLineNumbers,
@@ -10,6 +10,9 @@ import {
 } from './validate.js';
 
 const MAX_LISTED_MATCHES = 10;
+
+/** Several edits to the same bytes share one. */
+const matchers = new WeakMap<Buffer, Matcher>();
 
 export interface Edit {
   oldText: string;
@@ -22,6 +25,8 @@ export interface EditOptions {
   isSecret?: boolean;
   /** Lines that start like this cannot be changed, so a match in one counts only if it is alone. */
   outputPrefix?: string;
+  /** An edit whose old text lacks this is refused. */
+  requiredText?: string;
   signal?: AbortSignal;
 }
 
@@ -33,10 +38,12 @@ export interface Edited {
   line: number;
   /** What the model should know about how its text was matched. */
   notes: string[];
+  /** What was replaced, step by step. A step's offsets are those after the step before. */
+  steps: Splice[][];
 }
 
 /** Where one edit applies. */
-export interface Located extends Omit<Edited, 'bytes' | 'count'> {
+export interface Located extends Omit<Edited, 'bytes' | 'count' | 'steps'> {
   splices: Splice[];
 }
 
@@ -53,15 +60,17 @@ export async function applyEdit(
   options?: EditOptions,
 ): Promise<Edited> {
   const { splices, ...about } = await locateEdit(before, edit, options);
-  return { ...about, bytes: spliced(before, splices), count: splices.length };
+  return { ...about, bytes: spliced(before, splices), count: splices.length, steps: [splices] };
 }
 
 export async function locateEdit(
   before: Buffer,
   edit: Edit,
-  { isSecret, outputPrefix }: EditOptions = {},
+  { isSecret, outputPrefix, requiredText = '' }: EditOptions = {},
 ): Promise<Located> {
-  const { file } = splitBom(before);
+  const matcher = matchers.get(before) ?? new Matcher(splitBom(before).file);
+  matchers.set(before, matcher);
+  const { file } = matcher;
   const [old, next] = [normalise(edit.oldText), normalise(edit.newText)];
   if (old === '') {
     throw new Error(
@@ -69,16 +78,17 @@ export async function locateEdit(
     );
   }
   if (old === next) throw new Error('old_text and new_text are the same, line endings aside.');
+  if (!old.includes(requiredText)) throw new Error(`old_text must hold ${requiredText}.`);
   const isEditable = ({ start }: Match): boolean =>
     !outputPrefix || !file.startsWith(outputPrefix, file.lastIndexOf('\n', start) + 1);
-  let matches = chooseMatches(file, findMatches(file, old, isEditable), edit.replaceAll);
-  if (matches.length === 0 && outputPrefix) {
-    matches = chooseMatches(file, findMatches(file, old), edit.replaceAll);
+  let matches = chooseMatches(file, matcher.find(old, isEditable), edit.replaceAll);
+  if (matches.length === 0 && outputPrefix && !edit.replaceAll) {
+    matches = chooseMatches(file, matcher.find(old), false);
   }
   const [first] = matches;
   if (!first) {
     const names = { old: 'old_text', next: 'new_text' };
-    throw new Error(await explainNoMatch(file, { old, next, names, isSecret }));
+    throw new Error(await explainNoMatch(matcher, { old, next, names, isSecret }));
   }
   refuseLineNumbers(before, edit.newText);
   refuseOmission(edit.oldText, edit.newText);

@@ -1,7 +1,7 @@
 import { preview } from '../../core/clip.js';
 import { fromByteString, lineAt, splitLines } from '../byte-string.js';
 import { numberLines, readPage } from '../files/page.js';
-import { findMatches, normaliseLine } from './match.js';
+import { type Matcher, normaliseLine } from './match.js';
 
 const MAX_SHOWN_LINES = 30;
 const MAX_COMPARED_LENGTH = 200;
@@ -19,18 +19,18 @@ interface Miss {
   isSecret?: boolean;
 }
 
-/** The error for old text that is not in the byte string `file`, with the closest real text. */
-export async function explainNoMatch(file: string, miss: Miss): Promise<string> {
+/** The error for old text that is not in the file, with the closest real text. */
+export async function explainNoMatch(matcher: Matcher, miss: Miss): Promise<string> {
   const { old, names, isSecret } = miss;
-  const opening = [`${names.old} was not found.`, ...hints(file, miss)].join(' ');
-  const [lines, wanted] = [splitLines(file).map(normaliseLine), splitLines(old).map(normaliseLine)];
+  const opening = [`${names.old} was not found.`, ...hints(matcher, miss)].join(' ');
+  const [lines, wanted] = [matcher.normalisedLines, splitLines(old).map(normaliseLine)];
   const start = alignByEqualLines(lines, wanted) ?? (await alignBySimilarLine(lines, wanted));
   if (start === undefined) return `${opening} Read the file again and copy the text exactly.`;
 
   const differing = wanted.findIndex((line, index) => line !== lines[start + index]);
   const first = start + 1 + Math.max(0, differing - MAX_SHOWN_LINES / 2);
   const count = Math.min(wanted.length + 2, MAX_SHOWN_LINES);
-  const page = await readPage([Buffer.from(file, 'latin1')], first, count);
+  const page = await readPage([Buffer.from(matcher.file, 'latin1')], first, count);
   const difference =
     differing === -1
       ? 'Its lines are nested differently: check their indentation.'
@@ -45,7 +45,7 @@ export async function explainNoMatch(file: string, miss: Miss): Promise<string> 
   return (isSecret ? [opening, closest] : [opening, difference, closest]).join(' ');
 }
 
-function hints(file: string, { old, next, names }: Miss): string[] {
+function hints(matcher: Matcher, { old, next, names }: Miss): string[] {
   const found: string[] = [];
   if (splitLines(old).every((line) => /^\s*\d+\|/.test(line))) {
     found.push('Leave out the line numbers and their "|": they are not in the file.');
@@ -53,21 +53,17 @@ function hints(file: string, { old, next, names }: Miss): string[] {
   if (fromByteString(old).includes('\ufffd')) {
     found.push('U+FFFD stands for bytes that are not UTF-8: quote only the text around them.');
   }
-  if (old.length >= MIN_DISTINCTIVE_LENGTH && unspaced(file).includes(unspaced(old))) {
+  if (old.length >= MIN_DISTINCTIVE_LENGTH && matcher.hasUnspaced(old)) {
     found.push('Its spaces or line breaks differ. Copy whole lines as the file has them.');
   }
   const [present, another] =
-    normaliseLine(next).length < MIN_DISTINCTIVE_LENGTH ? [] : findMatches(file, next);
+    normaliseLine(next).length < MIN_DISTINCTIVE_LENGTH ? [] : matcher.find(next);
   if (present && !another && !old.includes(next)) {
     found.push(
-      `${names.next} is at line ${lineAt(file, present.start)}: is this edit made already?`,
+      `${names.next} is at line ${lineAt(matcher.file, present.start)}: is this edit made already?`,
     );
   }
   return found;
-}
-
-function unspaced(bytes: string): string {
-  return bytes.replace(/[ \t\r\n]+/g, '');
 }
 
 /** The index of the line at which `wanted` overlaps the file with the most equal text. */

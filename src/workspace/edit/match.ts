@@ -18,75 +18,98 @@ const PLAIN_FORMS = new Map([
   ),
 ]);
 
+const SPACES = /[ \t\r\n]+/g;
 const ENDINGS = /\r\n/g;
 const ENDINGS_AND_LOOK_ALIKES = new RegExp([...PLAIN_FORMS.keys()].join('|'), 'g');
 
-/**
- * Finds `old` in `file`, both byte strings, with the strictest rule that matches at all. No rule
- * ignores a difference in content. Matches are in file order, and may overlap. A match that
- * is not wanted does not count.
- */
-export function* findMatches(
-  file: string,
-  old: string,
-  isWanted = (_match: Match) => true,
-): Generator<Match> {
-  const rules = [
-    () => matchText(file, old, ENDINGS),
-    () => matchText(file, old, ENDINGS_AND_LOOK_ALIKES, 'look-alikes'),
-    () => matchWholeLines(file, old),
-  ];
-  for (const rule of rules) {
-    let hasMatched = false;
-    for (const match of rule()) {
-      if (!isWanted(match)) continue;
-      hasMatched = true;
-      yield match;
+/** Searches one file, given as a byte string. What it derives from the file is kept for the next search. */
+export class Matcher {
+  #lines?: string[];
+  #normalisedLines?: string[];
+  #unspaced?: string;
+  readonly #simplified = new Map<RegExp, string>();
+
+  constructor(readonly file: string) {}
+
+  get lines(): string[] {
+    this.#lines ??= splitLines(this.file);
+    return this.#lines;
+  }
+
+  get normalisedLines(): string[] {
+    this.#normalisedLines ??= this.lines.map(normaliseLine);
+    return this.#normalisedLines;
+  }
+
+  /** Whether `old` is in the file if all spaces and line breaks are ignored. */
+  hasUnspaced(old: string): boolean {
+    this.#unspaced ??= this.file.replace(SPACES, '');
+    return this.#unspaced.includes(old.replace(SPACES, ''));
+  }
+
+  /**
+   * Finds the byte string `old` with the strictest rule that matches at all. No rule ignores a
+   * difference in content. Matches are in file order, and may overlap. A match that is not wanted
+   * does not count.
+   */
+  *find(old: string, isWanted = (_match: Match) => true): Generator<Match> {
+    const rules = [
+      () => this.#matchText(old, ENDINGS),
+      () => this.#matchText(old, ENDINGS_AND_LOOK_ALIKES, 'look-alikes'),
+      () => this.#matchWholeLines(old),
+    ];
+    for (const rule of rules) {
+      let hasMatched = false;
+      for (const match of rule()) {
+        if (!isWanted(match)) continue;
+        hasMatched = true;
+        yield match;
+      }
+      if (hasMatched) return;
     }
-    if (hasMatched) return;
+  }
+
+  *#matchText(old: string, pattern: RegExp, overlooked?: Match['overlooked']): Generator<Match> {
+    const { file } = this;
+    const text = this.#simplified.get(pattern) ?? simplify(file, pattern);
+    this.#simplified.set(pattern, text);
+    const wanted = simplify(old, pattern);
+    if (!text.includes(wanted)) return;
+    const [startOf, endOf] = [offsetMapper(file, pattern), offsetMapper(file, pattern)];
+    for (const at of occurrences(text, wanted)) {
+      yield { start: startOf(at), end: endOf(at + wanted.length), overlooked };
+    }
+  }
+
+  *#matchWholeLines(old: string): Generator<Match> {
+    const { lines, normalisedLines } = this;
+    const oldLines = splitLines(old);
+    const wanted = oldLines.map(normaliseLine);
+    if (wanted.every((normalised) => normalised === '')) return;
+    if (!normalisedLines.includes(wanted.find(Boolean) ?? '')) return;
+    const hasTabs = /(^|\n)\t/.test(this.file);
+    let offset = 0;
+    for (const [index, line] of lines.entries()) {
+      const start = offset;
+      offset += line.length;
+      if (!wanted.every((normalised, at) => normalised === normalisedLines[index + at])) continue;
+      const found = lines.slice(index, index + wanted.length);
+      const fit = fitIndentation(oldLines, found, hasTabs);
+      if (!fit) continue;
+      const span = old.endsWith('\n') ? found.join('') : found.join('').replace(/\r?\n$/, '');
+      yield {
+        start: start + (fit.startsAfterIndent ? indentOf(line).length : 0),
+        end: start + span.length,
+        overlooked: 'whitespace',
+        reindent: fit.reindent,
+      };
+    }
   }
 }
 
 /** The line without surrounding whitespace, and with look-alike characters replaced by ASCII. */
 export function normaliseLine(line: string): string {
   return trimLine(simplify(line, ENDINGS_AND_LOOK_ALIKES));
-}
-
-function* matchText(
-  file: string,
-  old: string,
-  pattern: RegExp,
-  overlooked?: Match['overlooked'],
-): Generator<Match> {
-  const wanted = simplify(old, pattern);
-  const [startOf, endOf] = [offsetMapper(file, pattern), offsetMapper(file, pattern)];
-  for (const at of occurrences(simplify(file, pattern), wanted)) {
-    yield { start: startOf(at), end: endOf(at + wanted.length), overlooked };
-  }
-}
-
-function* matchWholeLines(file: string, old: string): Generator<Match> {
-  const [lines, oldLines] = [splitLines(file), splitLines(old)];
-  const [normalisedLines, wanted] = [lines.map(normaliseLine), oldLines.map(normaliseLine)];
-  if (wanted.every((normalised) => normalised === '')) return;
-  const hasTabs = /(^|\n)\t/.test(file);
-  let offset = 0;
-  for (const [index, line] of lines.entries()) {
-    const start = offset;
-    offset += line.length;
-    if (!wanted.every((normalised, position) => normalised === normalisedLines[index + position]))
-      continue;
-    const found = lines.slice(index, index + wanted.length);
-    const fit = fitIndentation(oldLines, found, hasTabs);
-    if (!fit) continue;
-    const span = old.endsWith('\n') ? found.join('') : found.join('').replace(/\r?\n$/, '');
-    yield {
-      start: start + (fit.startsAfterIndent ? indentOf(line).length : 0),
-      end: start + span.length,
-      overlooked: 'whitespace',
-      reindent: fit.reindent,
-    };
-  }
 }
 
 function simplify(text: string, pattern: RegExp): string {

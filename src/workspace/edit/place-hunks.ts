@@ -7,7 +7,7 @@ import { TimeSlicer } from '../files/time-slicer.js';
 import { type EditOptions, listLines, notesOn } from './edit.js';
 import { explainNoMatch } from './explain-no-match.js';
 import { Failures } from './failures.js';
-import { findMatches, type Match, normaliseLine } from './match.js';
+import { type Match, Matcher, normaliseLine } from './match.js';
 import { changesLines, type Hunk, type HunkLine } from './parse-patch.js';
 
 /** A hunk that matches more often than this has too little context to be worth placing. */
@@ -40,14 +40,15 @@ export class HunkPlacer {
   readonly lines: string[];
   /** The offset of each line, and that of the file's end. */
   readonly #offsets = [0];
-  #normalised?: string[];
+  readonly #matcher: Matcher;
 
   /** `file` is a byte string that is empty or ends in a newline. */
   constructor(
     private readonly file: string,
     private readonly options: EditOptions,
   ) {
-    this.lines = splitLines(file);
+    this.#matcher = new Matcher(file);
+    this.lines = this.#matcher.lines;
     for (const { length } of this.lines) this.#offsets.push((this.#offsets.at(-1) ?? 0) + length);
   }
 
@@ -130,7 +131,7 @@ export class HunkPlacer {
     }
     const [old, next] = [textWithout('+', hunk.lines), textWithout('-', hunk.lines)];
     const names = { old: 'its old text', next: 'its new text' };
-    throw new Error(await explainNoMatch(this.file, { old, next, names, ...this.options }));
+    throw new Error(await explainNoMatch(this.#matcher, { old, next, names, ...this.options }));
   }
 
   #find(hunk: Hunk): Placement[] {
@@ -146,7 +147,7 @@ export class HunkPlacer {
     };
     const places: Placement[] = [];
     let endIndex = 0;
-    for (const match of findMatches(this.file, old, isWanted)) {
+    for (const match of this.#matcher.find(old, isWanted)) {
       endIndex = this.#offsets.indexOf(match.end, endIndex);
       places.push({ ...match, hunk, index: endIndex - length, endIndex, notes: [] });
       if (places.length > MAX_MATCHES) {
@@ -178,7 +179,7 @@ export class HunkPlacer {
       return at >= 0 && !/^\w\w/.test(line.slice(end - 1)) && !/\w/.test(line[at - 1] ?? '');
     };
     const where = (test: (line: string) => boolean): number[] =>
-      this.#normalisedLines.flatMap((line, index) => (test(line) ? index : []));
+      this.#matcher.normalisedLines.flatMap((line, index) => (test(line) ? index : []));
     const equal = where((line) => line === wanted);
     const found = equal.length > 0 ? equal : where(contains);
     if (found.length <= MAX_MATCHES) return found;
@@ -189,15 +190,10 @@ export class HunkPlacer {
     const depth = (at: number): number => indentOf(this.lines[at] ?? '').length;
     // The `) {` that ends a long signature, and a `{` on a line of its own, are still in the block.
     const isInside = (at: number): boolean =>
-      depth(at) > depth(index) || /^($|[){])/.test(this.#normalisedLines[at] ?? '');
+      depth(at) > depth(index) || /^($|[){])/.test(this.#matcher.normalisedLines[at] ?? '');
     let endIndex = index + 1;
     while (endIndex < this.lines.length && isInside(endIndex)) endIndex++;
     return { index, endIndex };
-  }
-
-  get #normalisedLines(): string[] {
-    this.#normalised ??= this.lines.map(normaliseLine);
-    return this.#normalised;
   }
 }
 
@@ -216,8 +212,10 @@ function below<T extends Scope & { notes?: string[] }>(scopes: Scope[], places: 
   return places.flatMap((it, at) => {
     if (!firsts.has(it)) return [];
     const next = places[at + 1];
-    const note = `It was applied at line ${it.index + 1}, the first match below its header.`;
-    return next ? { ...it, notes: [`${note} Line ${next.index + 1} matches too.`] } : it;
+    const note =
+      `It was applied at line ${it.index + 1}, the first match below its header, which is outside ` +
+      "that header's block.";
+    return { ...it, notes: [next ? `${note} Line ${next.index + 1} matches too.` : note] };
   });
 }
 

@@ -48,7 +48,7 @@ async function applyTogether(
   }
   if (failures.count > 0) return failures;
   const line = lineAt(file, splices[0]?.start ?? 0);
-  return { bytes: spliced(before, splices), count: splices.length, line, notes };
+  return { bytes: spliced(before, splices), count: splices.length, line, notes, steps: [splices] };
 }
 
 async function applyInTurn(
@@ -56,10 +56,11 @@ async function applyInTurn(
   edits: readonly Edit[],
   options: EditOptions,
 ): Promise<Edited | Failures> {
-  const all: Edited = { bytes: before, count: 0, line: Infinity, notes: [] };
+  const all: Edited = { bytes: before, count: 0, line: Infinity, notes: [], steps: [] };
   const failures = await forEachEdit(edits, options, async (edit, name) => {
-    const { bytes, count, line, notes } = await applyEdit(all.bytes, edit, options);
+    const { bytes, count, line, notes, steps } = await applyEdit(all.bytes, edit, options);
     all.bytes = bytes;
+    all.steps.push(...steps);
     all.count += count;
     all.line = Math.min(all.line, line);
     all.notes.push(...notes.map((note) => `${name}: ${note}`));

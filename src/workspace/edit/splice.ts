@@ -23,6 +23,17 @@ export function spliced(before: Buffer, splices: readonly Splice[]): Buffer {
   return Buffer.from(bom + pieces.join('') + file.slice(splices.at(-1)?.end), 'latin1');
 }
 
+/** Where the byte at `offset` is after each list of splices in turn, unless one has replaced it. */
+export function offsetAfter(steps: readonly Splice[][], offset: number): number | undefined {
+  let at = offset;
+  for (const splices of steps) {
+    const earlier = splices.filter(({ start }) => start <= at);
+    if (earlier.some(({ end }) => end > at)) return undefined;
+    at += earlier.reduce((sum, it) => sum + it.text.length - (it.end - it.start), 0);
+  }
+  return at;
+}
+
 /** A file as two byte strings: its byte order mark, if any, and the rest. */
 export function splitBom(bytes: Buffer): { bom: string; file: string } {
   const text = bytes.toString('latin1');

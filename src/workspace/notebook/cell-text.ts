@@ -7,6 +7,7 @@
 // Cells have no numbers or ids, so the text that a model writes is the text that it reads next.
 import { stripVTControlCharacters } from 'node:util';
 import { clipMiddle, preview } from '../../core/clip.js';
+import { toByteString } from '../byte-string.js';
 import { CELL_TYPES, type Cell, type Notebook, textOf } from './nbformat.js';
 
 const MAX_OUTPUT_CHARACTERS = 2000;
@@ -73,6 +74,11 @@ export function readCells(text: string): TextCell[] {
     ...cell,
     source: withoutLastBlanks(lines).join('\n'),
   }));
+}
+
+/** The byte offset at which each cell starts, in text that `readCells` accepts. */
+export function cellOffsets(text: string): number[] {
+  return [...toByteString(text).matchAll(/(?<=^|\n)# %%/g)].map(({ index }) => index);
 }
 
 function withoutLastBlanks(lines: string[]): string[] {

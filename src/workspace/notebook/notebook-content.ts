@@ -2,6 +2,7 @@
 import { messageOf } from '../../core/errors.js';
 import { type Content, plainContent } from '../edit/content.js';
 import { applyRewrite } from '../edit/edit.js';
+import type { Splice } from '../edit/splice.js';
 import { CELL_FORMAT, OUTPUT, showCells } from './cell-text.js';
 import { isJson, type Notebook, parseNotebook, problemOf, withRequiredKeys } from './nbformat.js';
 import { EMPTY_NOTEBOOK, writeCells } from './write-cells.js';
@@ -21,8 +22,8 @@ export function notebookContent(bytes: Buffer): Content {
 function withCells(bytes: Buffer, notebook: Notebook): Content {
   const { text, images } = showCells(notebook);
   const kernel = notebook.metadata ? ` for ${notebook.metadata.kernelspec.name}` : '';
-  const withText = (next: Buffer) => {
-    const written = writeCells(bytes, notebook, next.toString());
+  const withText = (next: Buffer, steps?: Splice[][]) => {
+    const written = writeCells(bytes, notebook, next.toString(), steps);
     return { after: notebookContent(written.bytes), notes: written.notes };
   };
   const shown = Buffer.from(text);
@@ -32,14 +33,15 @@ function withCells(bytes: Buffer, notebook: Notebook): Content {
     images,
     note: `A notebook${kernel}. Edit this text like any file's; "#out:" lines are saved outputs.`,
     async edit(change) {
-      const edited = await change(shown, OUTPUT).catch(messageOf);
+      const edited = await change(shown, { outputPrefix: OUTPUT }).catch(messageOf);
       if (typeof edited !== 'string') {
-        const { after, notes } = withText(edited.bytes);
+        const { after, notes } = withText(edited.bytes, edited.steps);
         if (after.bytes.equals(bytes)) throw new Error(NO_CELL_CHANGED);
         return { ...edited, after, notes: [...edited.notes, ...notes] };
       }
-      // A model that has seen the file through a search or a command quotes its JSON.
-      const inJson = await change(bytes).catch(() => undefined);
+      // A model that has seen the file through a search or a command quotes its JSON. Text without
+      // a quotation mark is no such quote, and a short name would match in a plot's base64.
+      const inJson = await change(bytes, { requiredText: '"' }).catch(() => undefined);
       if (!inJson) throw new Error(`${edited}\nA notebook is edited as read_file shows it.`);
       const after = checked(bytes, inJson.bytes);
       return { ...inJson, after, notes: [...inJson.notes, EDITED_AS_JSON] };

@@ -7,11 +7,13 @@ const MIN_SIMILARITY = 0.4;
 
 /**
  * For each new cell, the index of the old cell that it came from, or undefined if it was added. A
- * cell that has a match keeps its id, metadata and attachments.
+ * cell that has a match keeps its id, metadata and attachments. `traced` has, for each old cell, the
+ * new one that an edit has left its first line in. Only that tells cells apart that look the same.
  */
 export function pairCells(
   old: readonly TextCell[],
   next: readonly TextCell[],
+  traced: readonly (number | undefined)[] = [],
 ): (number | undefined)[] {
   const origins: (number | undefined)[] = next.map(() => undefined);
   const taken = new Set<number>();
@@ -27,6 +29,9 @@ export function pairCells(
 
   // Cells that stayed as they were.
   const [oldKeys, nextKeys] = [old.map(wholeKey), next.map(wholeKey)];
+  for (const [from, to] of traced.entries()) {
+    if (to !== undefined && oldKeys[from] === nextKeys[to]) pair(from, to);
+  }
   for (const [index, key] of nextKeys.entries()) {
     if (old.length === next.length && key === oldKeys[index]) pair(index, index);
   }

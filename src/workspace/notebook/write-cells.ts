@@ -3,7 +3,8 @@
 import { type Node, parseTree } from 'jsonc-parser';
 import { counted } from '../../core/wording.js';
 import { splitLines } from '../byte-string.js';
-import { readCells, showCells, type TextCell } from './cell-text.js';
+import { offsetAfter, type Splice } from '../edit/splice.js';
+import { cellOffsets, readCells, showCells, type TextCell } from './cell-text.js';
 import { FIRST_MINOR_WITH_IDS, type Notebook, newCellId, textOf } from './nbformat.js';
 import { pairCells } from './pair-cells.js';
 
@@ -17,15 +18,21 @@ const EMPTY = {
 /** A notebook without cells, laid out as Jupyter saves it. */
 export const EMPTY_NOTEBOOK = Buffer.from(`${JSON.stringify(EMPTY, null, 1)}\n`);
 
-/** The bytes of `notebook` with the cells of `text`, and what the model should know of that. */
+/**
+ * The bytes of `notebook` with the cells of `text`, and what the model should know of that. `steps`
+ * are the splices that made `text`, unless it was written as a whole.
+ */
 export function writeCells(
   bytes: Buffer,
   notebook: Notebook,
   text: string,
+  steps?: readonly Splice[][],
 ): { bytes: Buffer; notes: string[] } {
-  const old = readCells(Buffer.from(showCells(notebook).text).toString());
-  const next = readCells(text);
-  const origins = pairCells(old, next);
+  const shown = Buffer.from(showCells(notebook).text).toString();
+  const [old, next] = [readCells(shown), readCells(text)];
+  const indexAt = new Map(cellOffsets(text).map((offset, to) => [offset, to]));
+  const traced = steps && cellOffsets(shown).map((it) => indexAt.get(offsetAfter(steps, it) ?? -1));
+  const origins = pairCells(old, next, traced);
   const json = new NotebookJson(bytes.toString());
   let cleared = 0;
   const cells = next.map((cell, to) => {
