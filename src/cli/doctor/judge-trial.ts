@@ -166,9 +166,9 @@ function judgeCache({ facts }: Judged, replies: readonly ModelReply[]): Finding 
     const [read, all] = [hit.cacheReadTokens, hit.inputTokens].map(describeCount);
     return ['passed', `${read} of a request's ${all} tokens came from the cache`];
   }
+  if (replies.length < 2) return NOT_TRIED;
   if (!hasCache(facts))
     return ['does not apply', 'no hit was reported, and Tenon knows of no cache'];
-  if (replies.length < 2) return NOT_TRIED;
   if (replies.some(({ usage }) => usage.cacheWriteTokens > 0)) {
     return [
       'failed',

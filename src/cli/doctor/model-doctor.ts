@@ -16,6 +16,7 @@ import { runTrial } from './trial-run.js';
 const SECONDS = { service: 60, local: 180 };
 /** A smaller window could not hold the padding that a cache needs. */
 const MIN_PADDED_WINDOW = 16_000;
+const SET_LIKE = '. If it is Claude, GPT or Gemini, set `like`: see docs/providers.md';
 
 const STYLES: Record<Finding[0], [mark: string, tone?: Line[1]]> = {
   passed: ['✓'],
@@ -99,7 +100,7 @@ function describeFacts(
   const [input, out, cached] = (rates ?? []).map((it) => `$${Number(it.toPrecision(4))}`);
   const price = `${input} in, ${out} out${hasCache(facts) ? `, ${cached} cached` : ''}, for a million tokens`;
   return [
-    ['known as', origin ?? 'not in the catalogue'],
+    ['known as', origin ?? `not in the catalogue${facts.window ? '' : SET_LIKE}`],
     ['limits', `window ${describeCount(window)}${assumed}, output ${output}`],
     ['price', rates ? price : 'unknown'],
     ['effort', effortFor(effort, facts) ?? 'not sent'],

@@ -8,7 +8,7 @@ const DEFAULTS: Record<keyof Settings, string> = {
   model: 'the first provider that is set up',
   providers: 'none',
   webSearch: 'false',
-  effort: "the model's own",
+  effort: 'medium, for a model that is known to reason',
   permissions: 'workspace',
   allow: 'none',
   deny: 'none',
