@@ -3,7 +3,7 @@ import type { AssistantPart, ContentPart, Message } from './messages.js';
 import type { Prompt } from './model.js';
 
 /** A little below English prose, since code and logs are denser. */
-const CHARACTERS_PER_TOKEN = 3.8;
+export const CHARACTERS_PER_TOKEN = 3.8;
 
 export const IMAGE_TOKENS = 1_600;
 const FRAMING_TOKENS = 4;

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
-import { imagesOf } from '../core/images.js';
+import { imagesOf, sizeOfImages } from '../core/images.js';
 import type { AssistantPart, ImagePart, Message } from '../core/messages.js';
+import { CHARACTERS_PER_TOKEN, estimateMessages } from '../core/tokens.js';
 import type { Failure } from './failure.js';
 import { memoize } from './memoize.js';
 
 /** Some gateways and self-hosted servers take far fewer images than the providers do. */
 const TOO_MANY_IMAGES = /too many images|number of images|(at most|up to) \d+ image/i;
+const WITH_NOTE = 'Sending a note in place of the image.';
 
 const hashOf = memoize(({ data }: ImagePart) => createHash('sha256').update(data).digest('hex'));
 
@@ -45,13 +47,26 @@ export class Rejections {
     if (hints.rejected === 'signature' && addAll(this.#signatures, signaturesIn(messages))) {
       return 'Leaving out earlier reasoning.';
     }
+    if (hints.status === 413 && !/token/i.test(message)) return this.#lighten(messages);
     if (hints.rejected !== 'image') return undefined;
     if (TOO_MANY_IMAGES.test(message)) return this.#lowerMostImages(message, messages);
     // Images from before the model's last reply were accepted once, so suspect them last.
     const isNew = [unseenIn(messages), messages].some((suspects) =>
       addAll(this.#images, imagesIn(suspects).map(hashOf)),
     );
-    return isNew ? 'Sending a note in place of the image.' : undefined;
+    return isNew ? WITH_NOTE : undefined;
+  }
+
+  /**
+   * For a gateway that limits a request's bytes. If images are most of them, a compaction would
+   * shorten the wrong thing, and take the model's window for far smaller than it is.
+   */
+  #lighten(messages: readonly Message[]): string | undefined {
+    const newest = imagesIn(messages).slice(this.surplusImages(messages));
+    const sent = newest.filter((image) => !this.hasImage(image));
+    if (sizeOfImages(sent) < estimateMessages(messages) * CHARACTERS_PER_TOKEN) return undefined;
+    if (sent.length > 1) return this.#lowerMostImages('', messages);
+    return addAll(this.#images, sent.map(hashOf)) ? WITH_NOTE : undefined;
   }
 
   /** A refusal usually names the limit, as in `too many images and documents: 27 + 0 > 20`. */
