@@ -14,10 +14,10 @@ export type FileChange =
   | { action: 'move'; path: string; to: string }
   | { action: 'remove'; path: string };
 
-/** Makes the changes in order. If one fails, those before it are taken back. */
+/** Makes the changes. If one fails, those before it are taken back. */
 export async function changeFiles(changes: readonly FileChange[]): Promise<void> {
   const transaction = new Transaction();
-  for (const change of changes) {
+  for (const change of withRemovalsLast(changes)) {
     try {
       await transaction.apply(change);
     } catch (error) {
@@ -32,6 +32,15 @@ export async function changeFiles(changes: readonly FileChange[]): Promise<void>
     }
   }
   await transaction.commit();
+}
+
+/** So that a kill among the other changes leaves no removed file, such as `.env`, under a temporary name. */
+function withRemovalsLast(changes: readonly FileChange[]): FileChange[] {
+  const filled = new Set(
+    changes.flatMap((it) => (it.action === 'remove' ? [] : it.action === 'move' ? it.to : it.path)),
+  );
+  const canWait = ({ action, path }: FileChange) => action === 'remove' && !filled.has(path);
+  return [...changes.filter((it) => !canWait(it)), ...changes.filter(canWait)];
 }
 
 class Transaction {
