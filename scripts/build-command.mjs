@@ -22,7 +22,6 @@ const SEPARATE_LIBRARIES = [
   '@smithy/core/event-streams',
   '@azure/identity',
   'google-auth-library',
-  'parse5',
   'html-encoding-sniffer',
   ...['http-proxy', 'parent-proxy', 'resolved-address-guard', 'macos-sandbox-utils'].map(
     (name) => `@anthropic-ai/sandbox-runtime/dist/sandbox/${name}.js`,

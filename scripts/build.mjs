@@ -54,6 +54,7 @@ const results = await Promise.all([
     ...shared,
     entryPoints: {
       'local-engine': 'src/models/local/engine/main.ts',
+      'html-converter/main': 'src/workspace/web/converter-main.ts',
       'sandbox-executor': 'src/workspace/sandbox/linux/executor-main.ts',
     },
     splitting: false,

@@ -264,6 +264,18 @@ test('sends no secret, password or cookie', async () => {
   expect(asked).toEqual([]);
 });
 
+test('a page that keeps the parser busy blocks nothing, and can be stopped', async () => {
+  const names = Array.from({ length: 500_000 }, (_, n) => `a${n}`);
+  const stopping = new AbortController();
+  const slow = (response) => {
+    page(`<p ${names.join(' ')}>`, 'text/html')(response);
+    setTimeout(() => stopping.abort(), 500);
+  };
+  const { fetch } = await browsing({ '/': slow, '/deep': page('<b>'.repeat(600), 'text/html') });
+  expect((await fetch('/', {}, { signal: stopping.signal })).text).toMatch(/^Interrupted/);
+  expect((await fetch('/deep')).text).toContain("The page's HTML is nested too deeply.");
+});
+
 test('masks a secret in a page, wherever an offset cuts it', async () => {
   const { fetch } = await browsing(
     { '/': page(`= ${KEY}`) },

@@ -4,9 +4,9 @@ import { formatSize, isText } from '../../workspace/files/read.js';
 import { saveFile } from '../../workspace/files/write.js';
 import { fitImage, type Image } from '../../workspace/images/fit-image.js';
 import { isPdf } from '../../workspace/pdf/read-pdf.js';
+import { ANCHOR } from '../../workspace/web/conversion.js';
+import { convertHtml } from '../../workspace/web/convert-html.js';
 import { type Download, download } from '../../workspace/web/download.js';
-import { htmlToMarkdown } from '../../workspace/web/html-to-markdown.js';
-import { ANCHOR } from '../../workspace/web/parse-html.js';
 import type { CallContext } from '../project-tool.js';
 import { refuseSecret, requestPage, type WebDeps } from './request-page.js';
 
@@ -36,7 +36,7 @@ export async function readPage(deps: WebDeps, call: CallContext, given: string):
   const page = await download(given, (url, from) => requestPage(deps, call, url, from));
   const url = page.url.href;
   if (page.status >= 300) {
-    const text = deps.mask(textOf(page) ?? '').slice(0, MAX_ERROR_TEXT);
+    const text = deps.mask((await textOf(page, call.signal)) ?? '').slice(0, MAX_ERROR_TEXT);
     throw new Error(`${url} answered with HTTP status ${page.status}.\n${text}`.trim());
   }
   if (isPdf(page.url.pathname, page.bytes)) {
@@ -46,7 +46,7 @@ export async function readPage(deps: WebDeps, call: CallContext, given: string):
   }
   const image = await fitImage(page.url.host, page.bytes);
   if (image) return { kind: 'image', url, image };
-  const content = textOf(page);
+  const content = await textOf(page, call.signal);
   if (content === undefined) {
     const what = `${page.contentType || 'no type'}, ${formatSize(page.bytes.length)}`;
     throw new Error(`${url} is a binary file (${what}). Download it with a command.`);
@@ -58,7 +58,10 @@ export async function readPage(deps: WebDeps, call: CallContext, given: string):
 }
 
 /** Markdown for HTML, any other text as it is, and undefined for a binary file. */
-function textOf({ url, contentType, bytes }: Download): string | undefined {
+async function textOf(
+  { url, contentType, bytes }: Download,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   if (!/^text\//i.test(contentType) && !isText(bytes)) return undefined;
   const isHtml = contentType
     ? /^(text\/html|application\/xhtml)/i.test(contentType)
@@ -69,5 +72,5 @@ function textOf({ url, contentType, bytes }: Download): string | undefined {
   });
   // Without `stream`, Node 20 and 22 decode windows-1252 as Latin-1, which loses quotes and dashes.
   const text = new TextDecoder(encoding).decode(bytes, { stream: true });
-  return isHtml ? htmlToMarkdown(text, url) : text;
+  return isHtml ? convertHtml(text, url, signal) : text;
 }

@@ -14,7 +14,7 @@ test("web_fetch reaches the environment's hosts and services, and nothing else",
   const environment = {
     hosts: ['docs.test', '*.corp.test'],
     secrets: { API_KEY: key },
-    services: [{ command: serving(port, 'SERVICE'), ready: port }],
+    services: [{ command: serving(port, '<html><b>SERVICE'), ready: port }],
   };
   const hosts = [`localhost:${port}`, 'docs.test', 'other.test', 'a.corp.test', `docs.test/${key}`];
   const calls = hosts.map((host) => call('web_fetch', { url: `http://${host}` }));
@@ -23,7 +23,7 @@ test("web_fetch reaches the environment's hosts and services, and nothing else",
   onTestFinished(() => void vi.unstubAllEnvs());
   expect(await thread.run()).toMatchObject({ status: 'completed' });
   expect(thread.results()).toEqual([
-    expect.stringMatching(/\nSERVICE$/),
+    expect.stringMatching(/\n\*\*SERVICE\*\*$/),
     expect.stringMatching(/\nPONG$/),
     expect.stringMatching(/^Refused to reach other\.test.*`hosts` of the thread's environment/),
     expect.stringMatching(/^Refused to reach a\.corp\.test.*private address/),

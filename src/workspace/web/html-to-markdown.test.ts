@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ANCHOR } from './conversion.js';
 import { htmlToMarkdown } from './html-to-markdown.js';
-import { ANCHOR } from './parse-html.js';
 
 const convert = (html, hash = '') =>
   htmlToMarkdown(html, new URL(`https://example.com/docs/a${hash}`));

@@ -1,12 +1,11 @@
 // Turns a web page into Markdown for a model. Nothing renders the result, so text is not escaped:
 // a model reads `snake\_case` worse than `snake_case`.
 import { unescape as percentDecoded } from 'node:querystring';
-import { runInNewContext } from 'node:vm';
-import { type Element, parseHtml, TooComplex } from './parse-html.js';
+import { TooComplex } from './conversion.js';
+import { type Element, parseHtml } from './parse-html.js';
 
 /** Nested lists and quotes copy their text at each level. This caps the characters copied in all. */
 const MAX_WORK = 40_000_000;
-const TIMEOUT_S = 10;
 const MAX_COLUMNS = 100;
 const MAX_URL = 2_000;
 /** A page with less text than this, such as a table of contents, keeps its navigation. */
@@ -28,20 +27,8 @@ const NO_LANGUAGE = /^(default|none|undefined|text|plain(text)?|wrapper|containe
 /** A signature, like code, is often marked up word by word, which is only noise. */
 type Context = 'text' | 'signature' | 'code';
 
-/** The page's main content, with absolute links. Throws if the page is too complex to convert. */
+/** The page's main content, with absolute links. Throws `TooComplex`. */
 export function htmlToMarkdown(html: string, url: URL): string {
-  try {
-    // Some crafted pages keep the parser busy for minutes, and only `vm` can stop synchronous work.
-    const work = () => convert(html, url);
-    return runInNewContext('work()', { work }, { timeout: TIMEOUT_S * 1000 });
-  } catch (error) {
-    throw error instanceof TooComplex
-      ? error
-      : new TooComplex(`could not be converted in ${TIMEOUT_S} s`);
-  }
-}
-
-function convert(html: string, url: URL): string {
   const { root, title, base = '' } = parseHtml(html, percentDecoded(url.hash.slice(1)));
   const baseUrl = URL.parse(base.slice(0, MAX_URL), url.href) ?? url;
   const writer = new MarkdownWriter(url, baseUrl, root.textLength < MIN_TEXT);

@@ -1,8 +1,6 @@
 // Parses a web page into a tree of its content, without what only a browser needs.
 import { type DefaultTreeAdapterTypes as Dom, defaultTreeAdapter, parse } from 'parse5';
-
-/** Stands in the text at the place that the URL's fragment names. It is a noncharacter. */
-export const ANCHOR = '\ufdd0';
+import { ANCHOR, TooComplex } from './conversion.js';
 
 /** Node's whole manual on one page has 6 million characters and 120,000 elements. */
 const MAX_CHARACTERS = 8_000_000;
@@ -38,12 +36,6 @@ export interface HtmlPage {
   title: string;
   /** The `href` of its `base` element. */
   base?: string;
-}
-
-export class TooComplex extends Error {
-  constructor(problem: string) {
-    super(`The page's HTML ${problem}. Look for a smaller page or a text version.`);
-  }
 }
 
 export function parseHtml(html: string, fragment: string): HtmlPage {

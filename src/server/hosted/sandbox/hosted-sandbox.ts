@@ -20,6 +20,7 @@ import {
 } from '../../../workspace/sandbox/linux/workspace-sandbox.js';
 import { proxyVariables } from '../../../workspace/sandbox/proxy.js';
 import { diagnose } from '../../../workspace/sandbox/unavailable.js';
+import { htmlConverterPath } from '../../../workspace/web/convert-html.js';
 import { parseJson } from '../../http/read-request.js';
 import {
   MAX_MESSAGE_LENGTH,
@@ -62,7 +63,7 @@ export class HostedSandbox {
 
   /** Throws `SandboxUnavailable`. */
   static async start(options: HostedSandboxOptions): Promise<HostedSandbox> {
-    const programs = [rgPath, shrinkerPath(), pdfReaderPath()];
+    const programs = [rgPath, shrinkerPath(), pdfReaderPath(), htmlConverterPath()];
     const readOnly = [...options.readOnly, ...programs.map((it) => dirname(it))];
     const own = { TENON_RIPGREP: rgPath, TENON_DIST: distFolder() };
     const started = await startWorkspaceSandbox({ ...options, program: program(), readOnly }, own);
