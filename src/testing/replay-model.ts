@@ -22,7 +22,8 @@ export interface ReplayOptions {
   normalise?(text: string): string;
 }
 
-const PROJECT_PIN = /^(?:<notice>\n)?Project: (.+) \((?:not in )?git\b/;
+/** An older recording has `(git branch main)` after the path. */
+const PROJECT_PIN = /^(?:<notice>\n)?Project: (.+?)(?: \((?:not in )?git\b.*\))?, on \w+\.\n/;
 
 /**
  * A model that replays an exported thread, giving each agent its own replies. Tools really run,

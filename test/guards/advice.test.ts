@@ -28,9 +28,12 @@ test.for([
   expect(text).not.toContain('--permissions full');
 });
 
-test('an ordinary failure is not blamed on the sandbox', async (context) => {
-  const text = await failing(context, 'check', 'AssertionError: 1 is not 2');
-  expect(text).toBe('AssertionError: 1 is not 2\nExit code 1.');
+test.for([
+  'AssertionError: 1 is not 2',
+  'ModuleNotFoundError: No module named app',
+  'FileNotFoundError: data.csv',
+])('"%s" is not blamed on the sandbox', async (complaint, context) => {
+  expect(await failing(context, 'check', complaint)).toBe(`${complaint}\nExit code 1.`);
 });
 
 test('a file of credentials is said to be hidden, not missing', async (context) => {

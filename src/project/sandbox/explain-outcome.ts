@@ -27,11 +27,11 @@ const FAILURE_PATTERNS: [pattern: RegExp, restriction: string][] = [
     NO_SERVICES,
   ],
   [
-    /permission denied \(publickey|host key verification|could not read (username|password)|ENEEDAUTH|\bE?401\b.{0,40}(auth|registry)|unauthori[sz]ed|authentication (failed|required)|not (logged|signed) in|auth login|(no|locate|find|load|missing)\b.{0,30}credentials/i,
+    /permission denied \(publickey|host key verification|could not read (username|password)|\bENEEDAUTH|\bE?401\b.{0,40}(auth|registry)|unauthori[sz]ed|authentication (failed|required)|not (logged|signed) in|auth login|(no|locate|find|load|missing)\b.{0,30}credentials/i,
     "sees none of the user's credentials",
   ],
   [
-    /ENOTFOUND|EAI_AGAIN|(not|n't) resolve host|name resolution|UnknownHost|no such host|network is unreachable|ENETUNREACH|ECONNREFUSED|connection (to .{1,60} )?(was )?refused|(not|n't|failed to) connect/i,
+    /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b|(not|n't) resolve host|name resolution|UnknownHost|no such host|network is unreachable|connection (to .{1,60} )?(was )?refused|(not|n't|failed to) connect/i,
     `reaches hosts only through $HTTPS_PROXY${IS_LINUX ? ", and its localhost has only the servers that you started, not the user's" : ''}`,
   ],
   [/operation not permitted|\bEPERM\b/i, `has no special rights, and ${WRITES}`],

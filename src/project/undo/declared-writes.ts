@@ -12,7 +12,7 @@ import type { ShellWord } from '../gate/shell-words.js';
 const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', 'rm', 'mv']);
 const WRITES_LAST_OPERAND = new Set(['cp', 'mv', 'ln']);
 /** As in `sed -i`, `prettier --write` and `eslint --fix`. */
-const IN_PLACE = /^(--(in-place|write|fix)(=.*)?)$/;
+const IN_PLACE = /^(--(in-?place|write|fix)(=.*)?)$/;
 const GIT_CHECKS_OUT = new Set(
   'am checkout cherry-pick merge mv pull rebase reset restore revert stash switch worktree'.split(
     ' ',
