@@ -1,12 +1,14 @@
 import { execSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { coding, shell } from '../../../test/support/coding.js';
 import { makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { call, textIn } from '../../../test/support/runs.js';
+import { writeProgram } from '../../../test/support/sandboxed.js';
 import { MemoryStore } from '../../core/memory-store.js';
+import { readOnlyGit } from '../../workspace/git/read-only.js';
 import { GitStateReader } from '../../workspace/git/state.js';
 
 const IDENTITY = 'git() { command git -c user.name=T -c user.email=t@example.com "$@"; }';
@@ -124,6 +126,42 @@ test("no program that a config names runs, the user's filters included, and the 
   expect((await stateOf(root, { HOME })).changes).toEqual([{ status: 'A ', path: 'sub' }]);
   expect(existsSync(join(root, 'ran'))).toBe(false);
   expect(readFileSync(join(root, '.git/index'))).toEqual(index);
+});
+
+/** A git that ignores the variables which versions before 2.31 do not know. */
+function oldGit() {
+  const folder = makeFolder();
+  const real = execSync('command -v git').toString().trim();
+  writeProgram(folder, 'git', `unset GIT_CONFIG_COUNT GIT_NO_LAZY_FETCH; exec ${real} "$@"`);
+  return { PATH: `${folder}:${process.env.PATH}` };
+}
+
+test('an old git runs no filter or file monitor either', async () => {
+  const root = makeRepository({ 'a.txt': 'a', '.gitattributes': 'a.txt filter=x' });
+  sh(root, `git config filter.x.clean 'touch ran; cat'; git config core.fsmonitor 'touch ran'`);
+  sh(root, 'touch -d yesterday a.txt');
+  expect((await stateOf(root, oldGit())).changes).toEqual([]);
+  await (await readOnlyGit({ root, env: oldGit() })).run('status');
+  expect(existsSync(join(root, 'ran'))).toBe(false);
+});
+
+test('a partial clone fetches nothing, not even by a protocol that it defines itself', async () => {
+  const root = makeRepository({ 'a.txt': 'a' });
+  sh(
+    root,
+    `git config remote.origin.promisor true; git config remote.origin.url none::x
+    git config alias.remote-none '!touch ran'
+    rm -f .git/objects/$(git rev-parse 'HEAD^{tree}' | sed 's,..,&/,')`,
+  );
+  expect(await stateOf(root, oldGit())).toBeUndefined();
+  expect(existsSync(join(root, 'ran'))).toBe(false);
+});
+
+test('an empty .git folder does not pass for the repository around it', async () => {
+  const inner = join(makeRepository({ 'a.txt': 'a' }), 'inner');
+  mkdirSync(join(inner, '.git'), { recursive: true });
+  expect(await stateOf(inner)).toBeUndefined();
+  expect(await noticeAfter('rm .git/HEAD')).toContain('began: branch not known.');
 });
 
 test('a worktree is read, but not another repository that a .git file merely points to', async () => {

@@ -105,8 +105,10 @@ function describeInstalled({ programs, missing, dependencies }: Installed): stri
 
 function describeHead({ branch, operation }: GitSummary, state?: GitState): string {
   const name = state ? state.branch : branch;
+  // Only git can tell a detached HEAD from one that is damaged, or stored in a reftable.
+  const unnamed = state ? 'detached HEAD' : 'branch not known';
   const facts = [
-    name ? `branch ${asData(name)}` : 'detached HEAD',
+    name ? `branch ${asData(name)}` : unnamed,
     state?.upstream && `upstream ${asData(state.upstream)} (${state.distance ?? 'up to date'})`,
     operation && `${operation} in progress`,
   ];

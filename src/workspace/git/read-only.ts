@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { dirname } from 'node:path';
 import { runProgram } from '../../system/process-run.js';
 import { MEGABYTE } from '../files/read.js';
 import { isInside, realPath } from '../paths.js';
@@ -7,6 +9,12 @@ const MAX_OUTPUT_BYTES = 4 * MEGABYTE;
 
 /** Variables that would point git at another repository, as they do inside a hook. */
 const REDIRECTING = /^GIT_(DIR|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
+
+/**
+ * Keeps a partial clone from fetching. Older gits ignore the first variable. The protocol's name is
+ * random, because a repository can define a protocol of any known name, as an alias that runs a shell.
+ */
+export const NO_FETCH = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: randomUUID() };
 
 export interface Repository {
   root: string;
@@ -53,20 +61,19 @@ export async function readOnlyGit(repository: Repository): Promise<ReadOnlyGit> 
 }
 
 /**
- * Environment variables that add git settings to those already in `env`. The `-c` option would not
- * do, because it cannot name a filter with `=` in its name.
+ * Adds git settings to those in `env`, in the variable through which git passes on its `-c` options.
+ * `GIT_CONFIG_COUNT` would not do, because git before 2.31 ignores it. A key with `=` in it needs
+ * the newer form, at which such a git stops with an error.
  */
 export function settingsAsVariables(
   settings: GitSetting[],
   env: NodeJS.ProcessEnv,
 ): NodeJS.ProcessEnv {
-  const variables: NodeJS.ProcessEnv = {};
-  let count = Number(env.GIT_CONFIG_COUNT ?? 0);
-  for (const [key, value] of settings) {
-    variables[`GIT_CONFIG_KEY_${count}`] = key;
-    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
-  }
-  return { ...variables, GIT_CONFIG_COUNT: String(count) };
+  const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+  const added = settings.map(([key, value]) =>
+    key.includes('=') ? `${quoted(key)}=${quoted(value)}` : quoted(`${key}=${value}`),
+  );
+  return { GIT_CONFIG_PARAMETERS: [env.GIT_CONFIG_PARAMETERS || [], added].flat().join(' ') };
 }
 
 async function readOwnSettings(run: ReadOnlyGit['run'], root: string): Promise<GitSetting[]> {
@@ -89,8 +96,10 @@ export function readOnlyVariables(
     ...Object.fromEntries(Object.entries(inherited).filter(([key]) => !REDIRECTING.test(key))),
     ...settingsAsVariables([...READ_ONLY, ...settings], inherited),
     GIT_WORK_TREE: root,
+    // Otherwise git would pass over a damaged `.git`, and read a repository further up.
+    GIT_CEILING_DIRECTORIES: dirname(root),
     GIT_OPTIONAL_LOCKS: '0',
-    GIT_ALLOW_PROTOCOL: 'none',
+    ...NO_FETCH,
     LC_ALL: 'C',
   };
 }

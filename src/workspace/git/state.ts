@@ -28,12 +28,12 @@ keys=$(git config --name-only --get-regexp '^filter[.]') || [ $? = 1 ] || exit
 set -f
 IFS='
 '
+export BLANK=
 for key in $keys; do
-  export "GIT_CONFIG_KEY_$GIT_CONFIG_COUNT=$key" "GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT="
-  GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))
+  case $key in *=*) set -- "$@" "--config-env=$key=BLANK" ;; *) set -- "$@" -c "$key=" ;; esac
 done
 git log -z -3 --format='%h %s' --encoding=UTF-8 --ignore-missing HEAD -- &&
-  git status -z --porcelain --branch --no-renames -unormal --ignore-submodules=dirty
+  git "$@" status -z --porcelain --branch --no-renames -unormal --ignore-submodules=dirty
 `;
 
 /** As in `## main...origin/main [ahead 1, behind 2]`. A branch's name has no space and no `..`. */

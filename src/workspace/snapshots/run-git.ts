@@ -3,6 +3,7 @@
 import { runProgram } from '../../system/process-run.js';
 import { fromByteString } from '../byte-string.js';
 import { MEGABYTE } from '../files/read.js';
+import { NO_FETCH } from '../git/read-only.js';
 import type { BytePath } from './byte-path.js';
 
 const LIMITS = { timeoutMs: 600_000, maxBytes: 256 * MEGABYTE };
@@ -63,7 +64,7 @@ function gitFor(
       LC_ALL: 'C',
       GIT_DIR: folder,
       GIT_WORK_TREE: workTree,
-      GIT_ALLOW_PROTOCOL: 'none',
+      ...NO_FETCH,
       GIT_NO_REPLACE_OBJECTS: '1',
       ...(index && { GIT_INDEX_FILE: index }),
       ...variables,
