@@ -3,6 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { orElse } from './or-else.js';
 
 const MAX_ROUNDS = 1_000;
+/** How often a debugger's program gets the signal that it does not notice, before it gets SIGSTOP. */
+const QUIET_ROUNDS = 200;
+/** In Linux's mask of blocked signals. */
+const SIGCHLD_BIT = 1n << 16n;
 
 export interface ProcessStatus {
   pid: number;
@@ -34,6 +38,9 @@ export function descendantsOf(ancestor: number): ProcessStatus[] {
 /**
  * Sends SIGSTOP to every descendant. Returns a function that resumes them. An interactive shell that
  * saw its job stop would take the terminal away from it, so a shell stops first and resumes last.
+ *
+ * A debugger would report SIGSTOP and SIGCONT, and halt its program at each. So that program gets
+ * SIGCHLD: at any signal a traced thread waits for its debugger, and debuggers pass this one on.
  */
 export async function pauseDescendants(ancestor: number): Promise<() => void> {
   const paused = new Set<number>();
@@ -44,13 +51,16 @@ export async function pauseDescendants(ancestor: number): Promise<() => void> {
   for (let round = 0; round < MAX_ROUNDS; round++) {
     // `D` is uninterruptible sleep, as in a parent whose vforked child has been stopped.
     const isStopped = ({ pid, state }: ProcessStatus) =>
-      /t/i.test(state) || (state === 'D' && paused.has(pid) && round > 10);
+      state === 't'
+        ? !hasRunningThread(pid)
+        : state === 'T' || (state === 'D' && paused.has(pid) && round > 10);
     const running = descendantsOf(ancestor).filter((each) => !isStopped(each));
     if (running.length === 0) return resume;
     const deferred = new Set<number>();
     for (const { pid, parent, group, foreground } of running) {
       const isJobOf = (it: ProcessStatus) => it.pid === parent && it.group !== group;
       if (deferred.has(parent) || (foreground !== -1 && running.some(isJobOf))) deferred.add(pid);
+      else if (round < QUIET_ROUNDS && isTraced(pid)) sendSignal(pid, 'SIGCHLD');
       else if (sendSignal(pid, 'SIGSTOP')) paused.add(pid);
     }
     await sleep(1);
@@ -61,8 +71,30 @@ export async function pauseDescendants(ancestor: number): Promise<() => void> {
 
 /** Includes shared memory, which no `ulimit` counts. */
 export function residentBytesOf(pid: number): number {
+  return 1024 * Number(statusField(pid, 'VmRSS'));
+}
+
+function isTraced(pid: number): boolean {
+  return statusField(pid, 'TracerPid') !== '0';
+}
+
+/**
+ * A signal stops only one thread of a traced process. Runtimes keep helper threads that sleep with
+ * all signals blocked. Those are left asleep, as only SIGSTOP would reach them.
+ */
+function hasRunningThread(pid: number): boolean {
+  const isRunning = (thread: number): boolean => {
+    const state = statusOf(thread)?.state ?? 't';
+    if (state !== 'S') return !/t/i.test(state);
+    return (BigInt(`0x${statusField(thread, 'SigBlk')}`) & SIGCHLD_BIT) === 0n;
+  };
+  return orElse([], () => readdirSync(`/proc/${pid}/task`).map(Number)).some(isRunning);
+}
+
+/** A value from /proc/PID/status, or `0`. */
+function statusField(pid: number, name: string): string {
   const status = orElse('', () => readFileSync(`/proc/${pid}/status`, 'latin1'));
-  return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0);
+  return new RegExp(String.raw`^${name}:\s*(\w+)`, 'm').exec(status)?.[1] ?? '0';
 }
 
 /** Returns false if no process received the signal. A negative id names a process group. */

@@ -1,5 +1,6 @@
 // Typing into a job gives no more rights than running a command.
 import { expect, test } from 'vitest';
+import { eventually } from '../support/command.js';
 import { git } from '../support/folders.js';
 import { startInTerminal } from '../support/jobs.js';
 import { requireProgram } from '../support/programs.js';
@@ -86,4 +87,18 @@ test("a program keeps its shell's terminal while file tools pause the sandbox", 
     await project.call('write_file', { path: `${number}.txt`, content: '' });
     expect((await type(`${number} * 7`)).text).toMatch(`\n${number * 7}\n>\n`);
   }
+});
+
+onLinux('a file tool does not halt the program that gdb is running', async (context) => {
+  requireProgram(context, 'gdb', '--version');
+  const script =
+    'fs.writeFileSync("began", ""); (function wait() { fs.existsSync("go") || setTimeout(wait, 10) })()';
+  const project = await sandboxedProject(context);
+  const command = `gdb -q -ex run --args node -e '${script}'`;
+  const { job } = await startInTerminal(project, command, { timeout_s: 0.1 });
+  await eventually(() => project.read('began'));
+  expect((await project.call('write_file', { path: 'go', content: '' })).isError).toBe(false);
+  const { text } = await job({ wait_s: 60 });
+  expect(text).toContain('exited normally');
+  expect(text).not.toContain('SIG');
 });
