@@ -8,6 +8,8 @@ const MIN_ANYWHERE = 12;
 export const MIN_FRAGMENT = 16;
 /** A line that ends in this many characters without a space may have been wrapped. */
 const MIN_WRAPPED = 20;
+/** So may a line that fills a command's terminal. Programs such as `more` break it in mid-word. */
+const TERMINAL_COLUMNS = 200;
 
 export type Secret = readonly [name: string, value: string];
 /** One way to write a secret. `dense` is `text` as `condense` leaves it. */
@@ -79,12 +81,13 @@ const utf16 = new TextDecoder('utf-16le', { ignoreBOM: true });
 export function condense(text: string): Condensed {
   const [codes, places] = [new Uint16Array(text.length), new Uint32Array(text.length)];
   let length = 0;
-  for (let at = 0, unbroken = 0; at < text.length; at++) {
+  for (let at = 0, unbroken = 0, lineStart = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code > 32 || (code === 10 && unbroken < MIN_WRAPPED)) {
+    if (code > 32 || (code === 10 && unbroken < MIN_WRAPPED && at - lineStart < TERMINAL_COLUMNS)) {
       codes[length] = code;
       places[length++] = at;
     }
+    if (code === 10) lineStart = at + 1;
     if (code > 32) unbroken++;
     else if (code !== 0 && code !== 13) unbroken = 0;
   }

@@ -1,7 +1,7 @@
 // Decides on input for a job. A shell, a REPL or a debugger runs what is typed, with the rights that
 // the job was started with, so input is judged as a new command with those rights would be.
 import { preview } from '../../core/clip.js';
-import { CTRL_C } from '../../workspace/commands/keys.js';
+import { CTRL_C, CTRL_D } from '../../workspace/commands/keys.js';
 import type { CommandAccess, JobInput } from '../project-tool.js';
 import { parseCommandLine, ShellParseError, type SimpleCommand } from './command-line.js';
 import {
@@ -17,7 +17,7 @@ import {
 import { findDenial, SHELLS } from './deny-rules.js';
 import { allows, parseRules, type Rule, ruleWordsOf } from './rules.js';
 
-/** The allow rule `job python3 -m pdb` covers typing into commands that start with those words. */
+/** The rule `job python3 -m pdb` covers typing into commands that start with those words. */
 const RULE_WORD = 'job';
 /** How gdb, pdb, sqlite3, psql, irb and vi hand the rest of a line to a shell. */
 const SHELL_ESCAPE = /^[ \t]*(?:[:\\]?!|\.?(?:shell|system)[ \t]|%sx )/gm;
@@ -43,7 +43,11 @@ export function decideInput(
     return denyChange(context, 'this job can change files, so nothing can be typed into it.');
   }
   const isFull = policy.permissions === 'full' && !mayChangeNothing(context);
-  const doubt = checkDenyRules(parseRules(policy.deny), access.command, input);
+  const denyRules = parseRules(policy.deny);
+  const started = parse(access.command);
+  const ban = started && findDenial(aboutJobs(denyRules), started.commands);
+  if (ban) return denyByRule(ban.rule.text);
+  const doubt = checkDenyRules(denyRules, access.command, input);
   if (doubt && 'rule' in doubt) return denyByRule(doubt.rule.text);
   if (doubt && (isFull || mayChangeNothing(context))) return denyUnclear(doubt.reason);
   if (doubt) return ask(access, input, doubt.reason);
@@ -52,11 +56,9 @@ export function decideInput(
     return ALLOW;
   }
 
-  const programs =
-    commandsIn(access.command)?.filter(({ words }) => words[0]?.value !== 'cd') ?? [];
-  const rules = parseRules(policy.allow).flatMap(({ words: [first, ...words], ...rule }) =>
-    first === RULE_WORD && words.length > 0 ? { ...rule, words } : [],
-  );
+  const plain = started && !started.hasComplexSyntax ? started.commands : [];
+  const programs = plain.filter(({ words }) => words[0]?.value !== 'cd');
+  const rules = aboutJobs(parseRules(policy.allow));
   const isCovered = (program: SimpleCommand) => rules.some((rule) => allows(rule, program));
   if (programs.length > 0 && programs.every(isCovered)) return ALLOW;
   const reason = access.unsandboxed ? UNSANDBOXED_WARNING : 'It would run in the sandbox.';
@@ -78,7 +80,8 @@ function checkDenyRules(
       ?.split(/(?<!\\)\r/)
       .at(-1) ?? '';
   const typed = (begun + keys).replaceAll('\r', '\n');
-  const script = typed.replace(SHELL_ESCAPE, '').replaceAll(CTRL_C, '\n');
+  // In the middle of a line, Ctrl-D adds nothing to it.
+  const script = typed.replaceAll(CTRL_D, '').replace(SHELL_ESCAPE, '').replaceAll(CTRL_C, '\n');
   const denials = [script, ...script.replaceAll('\\\n', '').split('\n')].map((text) => {
     try {
       return findDenial(rules, parseCommandLine(text).commands);
@@ -99,10 +102,16 @@ function checkDenyRules(
   return whole && { reason: `What it expands to might break the rule "${whole.rule.text}".` };
 }
 
-function commandsIn(line: string): SimpleCommand[] | undefined {
+/** The rules that start with `job`, without that word. */
+function aboutJobs(rules: Rule[]): Rule[] {
+  return rules.flatMap(({ words: [first, ...words], ...rule }) =>
+    first === RULE_WORD && words.length > 0 ? { ...rule, words } : [],
+  );
+}
+
+function parse(line: string): ReturnType<typeof parseCommandLine> | undefined {
   try {
-    const { commands, hasComplexSyntax } = parseCommandLine(line);
-    return hasComplexSyntax ? undefined : commands;
+    return parseCommandLine(line);
   } catch (error) {
     if (!(error instanceof ShellParseError)) throw error;
     return undefined;

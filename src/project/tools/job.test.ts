@@ -78,6 +78,8 @@ describe('a command with a terminal', () => {
     const { type } = await start(SHELL, { '.env': 'API_KEY=q7Zp2LmX9vTr4KwB8nYc\n' });
     const { text } = await type("printf '%185s' x; cat .env");
     expect(text).toContain('xAPI_KEY=[secret API_KEY]\n');
+    const folded = await type("{ printf '%183s'; cat .env; } | fold -w 200");
+    expect(folded.text).toContain(' API_KEY=[secret API_KEY]\n[secret API_KEY]\n');
   });
 });
 

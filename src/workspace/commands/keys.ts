@@ -2,6 +2,7 @@
 
 const ENTER = '\r';
 export const CTRL_C = '\x03';
+export const CTRL_D = '\x04';
 
 /** A terminal drops the rest of a longer line, unless the program edits lines itself. */
 const MAX_LINE_BYTES = process.platform === 'darwin' ? 1_000 : 4_000;
