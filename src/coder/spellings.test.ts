@@ -60,6 +60,7 @@ test.for([
   ['search', { pattern: 'x', '-L': true, '-c': true }, /-L.*-c: not understood/],
   ['search', { pattern: 'x', output_mode: 'count' }, /output_mode: not understood/],
   ['edit_file', { path: 'a', old_text: 'x', new_text: '', expected_replacements: 2 }, /expected_/],
+  ['edit_file', { path: 'a', expected_replacements: 1, replace_all: true }, /given twice/],
 ])('%s refuses %j', async ([name, given, message]) => {
   expect(await understood(name, given)).toMatch(message);
 });

@@ -34,7 +34,7 @@ const TABLES: Record<string, Table> = {
     'old_string old_str': 'old_text',
     'new_string new_str': 'new_text',
     allow_multiple: 'replace_all',
-    expected_replacements: (count) => (Number(count) === 1 ? {} : undefined),
+    expected_replacements: (count) => (Number(count) === 1 ? { replace_all: false } : undefined),
     instruction: remark,
   },
   apply_patch: { 'patch patch_text': 'input' },
