@@ -71,6 +71,15 @@ it('keeps the end of a flood, and says how much it left out', async () => {
   expect(text).toMatch(/^first\n+\[2000000 characters omitted\]\n[x\n]+last\n$/);
 });
 
+it('does not hang on a sequence with a huge count', async () => {
+  const finals = Array.from({ length: 63 }, (_, index) => String.fromCharCode(64 + index));
+  const sequences = ['', ' ', "'", '?'].flatMap((mark) =>
+    finals.map((final) => (mark === '?' ? `?2000000000${final}` : `2000000000${mark}${final}`)),
+  );
+  const { read } = openScreen();
+  expect(await read(...sequences.map((it) => `\x1b[Ha\x1b[${it}`), '\x1bcend')).toMatch(/end\n$/);
+});
+
 it('answers where the cursor is, and sends arrows as the program asks', async () => {
   const { screen, read, replies } = openScreen();
   expect(screen.encode('\x1b[A')).toBe('\x1b[A');

@@ -6,6 +6,10 @@ const MAX_BACKLOG = 1_000_000;
 /** Drawing blocks the process, so it is done in pieces. */
 const PIECE = 16_000;
 const CURSOR_MODE = 25;
+/** The sequences that repeat a character, insert, delete or scroll rows, or move by tab stops. */
+const REPEATING = 'bLMSTIZ';
+/** The emulator loops as often as such a sequence says, which could block the process for hours. */
+const MAX_REPEATS = 999;
 
 interface ScreenOptions {
   /** Receives the text that a person would have seen, each part once. */
@@ -54,6 +58,10 @@ export class Screen {
       this.#lastScrolled = undefined;
       return false;
     });
+    for (const final of REPEATING) {
+      // A handler that returns true keeps the emulator from acting on the sequence.
+      terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_REPEATS);
+    }
     for (const final of ['h', 'l']) {
       terminal.parser.registerCsiHandler({ prefix: '?', final }, (modes) => {
         if (modes.includes(CURSOR_MODE)) this.#isCursorHidden = final === 'l';
