@@ -87,6 +87,8 @@ export type LocalProject = Project & {
   technologies(signal: AbortSignal): Promise<Technologies>;
   /** Connects to each MCP server, and tells how that went. */
   serverStates(): Promise<ServerState[]>;
+  /** @internal Call it when a run is about to start. */
+  prefetchGitState(): void;
   /** @internal */
   overview(): Overview;
   /** @internal */
@@ -225,6 +227,7 @@ export function localProject(options: LocalProjectOptions): LocalProject {
         ],
       };
     },
+    prefetchGitState: () => gitReader.prefetch(),
     gitState: () => gitReader.latest,
     definitions: () => readDefinitions(homes, options.trust ?? false),
     technologies: async (signal) =>

@@ -17,6 +17,11 @@ interface ProgramOptions {
   maxBytes: number;
   /** Its stdin, taken piece by piece as the program reads. */
   input?: Iterable<Buffer>;
+  /**
+   * For a quick program that only reads: how long it may run before the watchdog is told to end it
+   * with Tenon. Starting the watchdog takes some 3 ms, which a launch cannot spare.
+   */
+  unwatchedMs?: number;
 }
 
 interface ProgramResult {
@@ -31,7 +36,7 @@ interface ProgramResult {
 export async function runProgram(
   file: string,
   args: readonly string[],
-  { cwd, env, signal, timeoutMs, maxBytes, input }: ProgramOptions,
+  { cwd, env, signal, timeoutMs, maxBytes, input, unwatchedMs }: ProgramOptions,
 ): Promise<ProgramResult> {
   const name = basename(file);
   if (signal?.aborted) throw new Error(`${name} was interrupted.`, { cause: signal.reason });
@@ -42,7 +47,8 @@ export async function runProgram(
     : spawn(file, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const { pid } = child;
   if (pid === undefined) throw startFailure(name, cwd, (await once(child, 'error'))[0]);
-  child.once('close', cleanUpAtExit(pid));
+  const watch = () => child.once('close', cleanUpAtExit(pid));
+  const watchTimer = unwatchedMs ? setTimeout(watch, unwatchedMs) : void watch();
 
   let failure: Error | undefined;
   let stopping: Promise<void> | undefined;
@@ -75,6 +81,7 @@ export async function runProgram(
 
   await once(child, 'close');
   clearTimeout(timer);
+  clearTimeout(watchTimer);
   signal?.removeEventListener('abort', abort);
   await stopping;
   if (failure) throw failure;

@@ -161,7 +161,9 @@ export class LocalThreads implements ProjectThreads {
     if (known) return known;
     const runs = this.#runs;
     if (!runs) throw new TenonError('usage', 'This service has no model to run with.');
-    const files = localFiles(this.#projects.of(threadId));
+    const project = this.#projects.of(threadId);
+    project.prefetchGitState();
+    const files = localFiles(project);
     const runner = new ThreadRunner({
       store: this.#store,
       threadId,

@@ -128,6 +128,19 @@ test("no program that a config names runs, the user's filters included, and the 
   expect(readFileSync(join(root, '.git/index'))).toEqual(index);
 });
 
+test('a prefetched state serves one run, and the next reads again', async () => {
+  const root = makeRepository({ 'a.txt': 'a' });
+  const reader = new GitStateReader({ root, cwd: root }, { PATH: process.env.PATH });
+  reader.prefetch();
+  const prefetched = reader.latest;
+  reader.refresh();
+  expect(reader.latest).toBe(prefetched);
+  await prefetched;
+  writeFiles(root, { 'b.txt': '' });
+  reader.refresh();
+  expect((await reader.latest).changes).toEqual([{ status: '??', path: 'b.txt' }]);
+});
+
 /** A git that ignores the variables which versions before 2.31 do not know. */
 function oldGit() {
   const folder = makeFolder();

@@ -10,13 +10,15 @@ import { withGitFolders } from './common-folder.js';
 import { gitFolderOf, readHead } from './head.js';
 import { type Repository, readOnlyVariables } from './read-only.js';
 
-const LIMITS = { timeoutMs: 10_000, maxBytes: 16_000_000 };
+const LIMITS = { timeoutMs: 10_000, maxBytes: 16_000_000, unwatchedMs: 50 };
 const MAX_CHANGES = 10;
 const MAX_SUBJECT = 1_000;
 /** About 10,000 files, for which `git status` takes some 20 ms. */
 const LARGE_INDEX_BYTES = 1_000_000;
 /** In a large repository git would compete with the launch, so the first request goes out first. */
 const LARGE_DELAY_MS = 50;
+/** A run that starts later than this after `prefetch` reads again. */
+const PREFETCH_VALID_MS = 500;
 
 /**
  * One shell runs all three commands, because each process that Node starts delays the launch by
@@ -70,6 +72,7 @@ export class GitStateReader {
   readonly #env: NodeJS.ProcessEnv;
   readonly #closing = new AbortController();
   #isReading = false;
+  #prefetchValidUntil = 0;
   /** The latest reading. It is `undefined` outside git, and if git fails or takes too long. */
   latest: Promise<GitState | undefined> = Promise.resolve(undefined);
 
@@ -78,9 +81,17 @@ export class GitStateReader {
     this.#env = env;
   }
 
+  /** Starts the reading for the next `refresh`, so that git works while the run is being set up. */
+  prefetch(): void {
+    this.refresh();
+    this.#prefetchValidUntil = performance.now() + PREFETCH_VALID_MS;
+  }
+
   /** Agents that start at the same time share one reading. */
   refresh(): void {
-    if (this.#isReading) return;
+    const isPrefetched = performance.now() < this.#prefetchValidUntil;
+    this.#prefetchValidUntil = 0;
+    if (this.#isReading || isPrefetched) return;
     this.#isReading = true;
     const { root, cwd } = this.#place;
     this.latest = readGitState({ root, env: this.#env, signal: this.#closing.signal }, cwd)
