@@ -3,7 +3,7 @@ import { textOf } from '../../core/messages.js';
 import { Mutex } from '../../core/mutex.js';
 import type { CallHooks } from '../../core/project.js';
 import type { Network } from '../../workspace/sandbox/sandbox.js';
-import { HostRefused, type HostRules } from '../../workspace/web/host-rules.js';
+import { HostRefused, type HostRules, withoutPort } from '../../workspace/web/host-rules.js';
 import type { CurrentPolicy } from '../current-policy.js';
 import { refusalAfter } from '../gate/refusals.js';
 import {
@@ -166,15 +166,17 @@ export class HostApprovals implements Network {
   ): Promise<string | undefined> {
     const entry = entryFor(host);
     const what = entry === REGISTRIES ? 'the package registries' : 'it';
-    const always = { hosts: [entry], ...(entry === REGISTRIES && { isForAllProjects: true }) };
+    // A setting covers every port.
+    const setting = withoutPort(entry);
+    const always = { hosts: [setting], ...(entry === REGISTRIES && { isForAllProjects: true }) };
     const request = {
       action: 'Reach a host',
       subject: host,
       detail,
       reason: `${why} A yes opens ${what} until this run ends.`,
-      allowedBy: `--allow-host ${entry}`,
+      allowedBy: `--allow-host ${setting}`,
       // Listing `localhost` would take that name away from the servers in the sandbox.
-      ...(!this.ownNames().includes(entry) && { always }),
+      ...(!this.ownNames().includes(setting) && { always }),
       isUnderWay: true,
     } satisfies ApprovalRequest;
     this.questionCount += 1;

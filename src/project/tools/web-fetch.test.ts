@@ -109,18 +109,22 @@ test('reads a PDF, in which the offset counts pages', async () => {
   const pdf = `%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
     2 0 obj <</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>> endobj\n${pages.join('\n')}\ntrailer <</Root 1 0 R>>`;
   const { fetch, requests } = await browsing({ '/': page(pdf, 'application/pdf') });
-  expect((await fetch('/')).text).toMatch(/\[Page 1 of 2\]\nOne\n\[Page 2 of 2\]\nTwo$/);
-  expect((await fetch('/', { offset: 2 })).text).toMatch(/saved as .*\]\n\[Page 2 of 2\]\nTwo$/);
+  expect((await fetch('/')).text).toMatch(/\[Page 1 of 2\]\nOne\n\[Page 2 of 2\]\nTwo\n/);
+  expect((await fetch('/', { offset: 2 })).text).toMatch(/saved as .*\]\n\[Page 2 of 2\]\nTwo\n/);
   expect(requests).toHaveLength(1);
 });
 
-test("a yes opens the user's own server on localhost, but not for always", async () => {
+test("a yes opens the user's own server on localhost, but no other port, and not for always", async () => {
   const { fetch, port, asked } = await browsing(
     { '/': page('MINE') },
     { hosts: [], answers: [YES] },
   );
   expect(bodyOf(await fetch(`localhost:${port}`))).toBe('MINE');
-  expect(asked.map(({ subject, always }) => [subject, always])).toEqual([['localhost', undefined]]);
+  expect(bodyOf(await fetch(`localhost:${port}`))).toBe('MINE');
+  expect(asked.map((it) => [it.subject, it.always])).toEqual([[`localhost:${port}`, undefined]]);
+  const other = await startSite({});
+  expect((await fetch(`localhost:${other.port}`)).text).toContain('`--allow-host localhost`');
+  expect(other.requests).toEqual([]);
 });
 
 test('the parts of any page add up to the page as it first was', async () => {
@@ -154,6 +158,7 @@ test('starts at the section that a link names, and says when it had to fetch a p
   expect((await fetch('/#b')).text).toMatch(
     /\]\n## B\n\[Characters 65000-65004 of 65004\. This is the end/,
   );
+  expect((await fetch('/#c')).text).toMatch(/^.*The place that the #fragment names was not found/);
   expect((await fetch('/', { offset: 70_000 })).text).toMatch(/past the end.*has 65004 characters/);
 });
 

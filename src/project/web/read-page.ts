@@ -17,8 +17,8 @@ export interface TextPage {
   kind: 'text';
   url: string;
   text: string;
-  /** Where in `text` the URL's fragment leads, or 0. */
-  anchor: number;
+  /** Where in `text` the URL's fragment leads, if anywhere. */
+  anchor?: number;
 }
 
 /** It is saved in the scratch folder. */
@@ -53,7 +53,8 @@ export async function readPage(deps: WebDeps, call: CallContext, given: string):
   }
   // Masked as a whole, since an offset could cut a secret into pieces too short to recognise.
   const text = deps.mask(content.replace(ANCHOR, ''));
-  const anchor = deps.mask(content.slice(0, Math.max(0, content.indexOf(ANCHOR)))).length;
+  const at = content.indexOf(ANCHOR);
+  const anchor = at < 0 ? undefined : deps.mask(content.slice(0, at)).length;
   return { kind: 'text', url, text, anchor };
 }
 

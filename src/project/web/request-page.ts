@@ -5,8 +5,8 @@ import type { HttpResponse } from '../../system/http.js';
 import { portsOfGroup } from '../../system/process-ports.js';
 import type { Commands } from '../../workspace/commands/commands.js';
 import { openThroughRelay } from '../../workspace/web/fetch-relay.js';
-import { HostRefused } from '../../workspace/web/host-rules.js';
-import { hostOf, openOnLoopback, openUrl } from '../../workspace/web/open-url.js';
+import { HostRefused, withPort } from '../../workspace/web/host-rules.js';
+import { hostOf, openOnLoopback, openUrl, portOf } from '../../workspace/web/open-url.js';
 import type { CallContext } from '../project-tool.js';
 import type { HostApprovals } from '../sandbox/host-approvals.js';
 import { ownLoopbackNames } from '../sandbox/hosts.js';
@@ -41,7 +41,8 @@ export async function requestPage(
   const isLocal = (await isOwnName(deps, url)) && (!from || (await isOwnName(deps, from)));
   const rules = sandbox.hosts.rulesFor(url, call);
   // Wait for a job to listen only if the user would otherwise be asked.
-  const rounds = rules.isNamed(await hostOf(url)) ? 1 : SERVER_START.rounds;
+  const host = await hostOf(url);
+  const rounds = [host, withPort(host, portOf(url))].some(rules.isNamed) ? 1 : SERVER_START.rounds;
   const port = isLocal ? await ownPort(deps, url, rounds, signal) : undefined;
   if (port) return openOnLoopback(url, port, signal);
   if (sandbox.isHosted) return openThroughRelay(url, signal);
@@ -77,7 +78,7 @@ async function ownPort(
   rounds: number,
   signal: AbortSignal,
 ): Promise<number | undefined> {
-  const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
+  const port = portOf(url);
   if (sandbox.isHosted) return port;
   for (let round = 0; round < rounds && commands.hasRunningJob; round++) {
     if (round > 0) await pause(SERVER_START.ms, signal);

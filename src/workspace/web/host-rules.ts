@@ -10,3 +10,12 @@ export interface HostRules {
 
 /** A host or its address is not allowed. The message is for the model. */
 export class HostRefused extends Error {}
+
+/** Stands for a host in `HostRules`, where only one of its ports is meant. */
+export function withPort(host: string, port: number): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function withoutPort(host: string): string {
+  return host.replace(/^(?:\[(.*)\]|([^:]*)):\d+$/, '$1$2');
+}

@@ -24,6 +24,7 @@ test('keeps the navigation of a page that has nothing else', () => {
 test('makes links absolute, and leaves only the text of those that lead nowhere', () => {
   const links = '<a href="../b#c">B</a> <a href="#d">D</a> <a href="javascript:go()">E</a>';
   expect(convert(links)).toBe('[B](https://example.com/b#c) D E');
+  expect(convert('<ul><li><a href="#d">D</a></ul>')).toBe('- [D](#d)');
   expect(convert('<base href="/v2/"><img alt="F" src="f.png">')).toBe(
     '![F](https://example.com/v2/f.png)',
   );

@@ -111,8 +111,12 @@ class MarkdownWriter {
     }
   }
 
-  #link({ attributes, hasLargeBlock }: Element, content: string, context: Context): string {
-    const address = this.#addressOf(attributes.href);
+  #link({ attributes, hasLargeBlock, parent }: Element, content: string, context: Context): string {
+    const { href = '' } = attributes;
+    // An entry of a table of contents keeps its fragment, by which that section can be fetched.
+    const isEntry = /^#./.test(href) && [parent, parent?.parent].some((it) => it?.name === 'li');
+    const address =
+      isEntry && /[\p{L}\p{N}]/u.test(content) ? href : this.#addressOf(attributes.href);
     // A lone symbol is a heading's link to itself.
     if (!address) return /^[#¶§ⓘ🔗\u200b]$/u.test(content.trim()) ? '' : content;
     if (context !== 'text') return content;

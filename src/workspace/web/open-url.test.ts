@@ -1,7 +1,7 @@
 // These tests only decide on addresses. They look nothing up, and connect to nothing.
 import { expect, test, vi } from 'vitest';
 import { isListed, isNamed } from '../../project/sandbox/hosts.js';
-import { HostRefused } from './host-rules.js';
+import { HostRefused, withPort } from './host-rules.js';
 import { allowedAddresses, hostOf } from './open-url.js';
 
 const PUBLIC = '203.0.113.7';
@@ -33,7 +33,7 @@ function decide(host, entries, addresses, isProxied = false) {
     requestHost: (it, why) => Promise.reject(new HostRefused(`Asked for ${it}. ${why}`)),
   };
   return allowedAddresses(
-    host,
+    { host, port: 80 },
     rules,
     isProxied,
     typeof addresses === 'function' ? addresses : async () => addresses,
@@ -82,7 +82,7 @@ test.each([
   ['012.0.0.1', '10.0.0.1'],
 ])('even full permissions ask for %s, as %s', async (spelling, host) => {
   expect(await hostOf(new URL(`http://${spelling}/`))).toBe(host);
-  await expect(decide(host, ['*'], [PUBLIC])).rejects.toThrow(`Asked for ${host}.`);
+  await expect(decide(host, ['*'], [PUBLIC])).rejects.toThrow(`Asked for ${withPort(host, 80)}.`);
 });
 
 test('a host that only the proxy can look up must be named', async () => {

@@ -4,7 +4,7 @@ import { isIP, type LookupFunction } from 'node:net';
 import { withDeadline, within } from '../../core/abort.js';
 import { type HttpResponse, send } from '../../system/http.js';
 import { proxyFor } from '../../system/http-agents.js';
-import { HostRefused, type HostRules } from './host-rules.js';
+import { HostRefused, type HostRules, withPort } from './host-rules.js';
 
 const LOOKUP_MS = 10_000;
 const RESPONSE_S = 30;
@@ -32,7 +32,7 @@ export async function openUrl(
 ): Promise<HttpResponse> {
   const host = await hostOf(url);
   const isProxied = !isLoopbackName(host) && (await proxyFor(url, env)) !== undefined;
-  const addresses = await allowedAddresses(host, rules, isProxied);
+  const addresses = await allowedAddresses({ host, port: portOf(url) }, rules, isProxied);
   return get(url, isProxied ? { env, signal } : { addresses, signal });
 }
 
@@ -52,33 +52,41 @@ export async function hostOf({ hostname }: URL): Promise<string> {
   return host;
 }
 
+export function portOf({ port, protocol }: URL): number {
+  return Number(port) || (protocol === 'https:' ? 443 : 80);
+}
+
 /**
  * The addresses of a host that may be connected to. Nothing is looked up before the host is allowed,
  * because a lookup already sends its name to a stranger's server.
  *
  * A private address needs its host to be allowed by name. A restricted one must itself be, since
- * whoever owns a name can point it anywhere.
+ * whoever owns a name can point it anywhere. A question about either is about one port only.
  */
 export async function allowedAddresses(
-  host: string,
+  { host, port }: { host: string; port: number },
   rules: HostRules,
   isProxied: boolean,
   resolve: Resolver = systemResolver,
 ): Promise<string[]> {
-  const requireName = async (why: string) => {
-    if (!rules.isNamed(host)) await rules.requestHost(host, why);
+  const requireName = async (why: string, subject = host) => {
+    if (![host, subject].some(rules.isNamed)) await rules.requestHost(subject, why);
   };
-  if (!rules.isAllowed(host)) await requireName('It is not an allowed host.');
+  const zoneOf = await loadZones();
   if (isLoopbackName(host)) {
-    await requireName('It is on this machine, so it must be allowed by name.');
+    await requireName(
+      'It is on this machine, so it must be allowed by name.',
+      withPort(host, port),
+    );
     return isIP(host) ? [host] : LOOPBACK;
   }
+  const isPrivateIp = isIP(host) && zoneOf(host) !== 'public';
+  if (!isPrivateIp && !rules.isAllowed(host)) await requireName('It is not an allowed host.');
   const addresses = isIP(host) ? [host] : await resolve(host);
   if (addresses.length === 0) {
     if (!isProxied) throw new Error(`The host ${host} was not found. Check the URL.`);
     await requireName('Only the proxy knows its address, which may be a private one.');
   }
-  const zoneOf = await loadZones();
   const unnamed = addresses.filter((it) => zoneOf(it) !== 'public' && !rules.isNamed(it));
   const restricted = unnamed.find((it) => it !== host && zoneOf(it) === 'restricted');
   if (restricted) {
@@ -88,7 +96,10 @@ export async function allowedAddresses(
     );
   }
   if (unnamed.length > 0)
-    await requireName('It is a private address, so it must be allowed by name.');
+    await requireName(
+      'It is a private address, so it must be allowed by name.',
+      withPort(host, port),
+    );
   return addresses;
 }
 
