@@ -28,3 +28,11 @@ test('a program that answers approvals is not sent questions unless it asks for 
   await run();
   expect(model.requests[0].tools.map(({ name }) => name)).not.toContain('ask_user');
 });
+
+test('no other call runs while a question is open', async () => {
+  const calls = [call('ask_user', question), call('list_directory', {})].flatMap((it) => it.calls);
+  const onApproval = () => ({ decision: 'answer', text: 'SQLite' });
+  const { run } = coding({ '/': [{ calls }, 'Done'] }, { tools: [askUser], onApproval });
+  const types = (await run()).map(({ type }) => type).filter((it) => it.startsWith('tool.'));
+  expect(types).toEqual(['tool.started', 'tool.finished', 'tool.started', 'tool.finished']);
+});

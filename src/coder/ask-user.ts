@@ -31,8 +31,16 @@ const ask = tool({
   },
 });
 
-/** The `ask_user` tool. Its question goes to `onApproval`, as a request that has a `question`. */
-export const askUser: Tool = { ...ask, isBuiltIn: true, spellings: SPELLINGS.get(ask.name) };
+/**
+ * The `ask_user` tool. Its question goes to `onApproval`, as a request that has a `question`. It is
+ * allowed in every mode, but not marked read-only, so that no other call runs beside a question.
+ */
+export const askUser: Tool = {
+  ...ask,
+  readOnly: false,
+  isBuiltIn: true,
+  spellings: SPELLINGS.get(ask.name),
+};
 
 /** Gives `ask_user` to the agent that a person is talking to. A sub-agent asks its parent instead. */
 export function questions(): Processor {

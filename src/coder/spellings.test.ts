@@ -21,6 +21,19 @@ test.for([
   ['read_file', { file_path: 'a', offset: '3' }, { path: 'a', offset: 3 }],
   ['read_file', { path: 'a', start_line: 10, end_line: 19 }, { path: 'a', offset: 10, limit: 10 }],
   ['read_file', { path: 'a', view_range: [5, -1] }, { path: 'a', offset: 5 }],
+  ['read_file', { path: 'a.pdf', pages: '2-5' }, { path: 'a.pdf', offset: 2, limit: 4 }],
+  ['read_file', { path: 'a.pdf', pages: '3' }, { path: 'a.pdf', offset: 3, limit: 1 }],
+  [
+    'run_command',
+    { cmd: 'x', tty: true, yield_time_ms: 2000, shell: 'bash', login: true },
+    { command: 'x', tty: true, timeout_s: 2 },
+  ],
+  [
+    'update_plan',
+    { plan: [{ step: 'A', status: 'pending' }] },
+    { todos: [{ text: 'A', status: 'pending' }] },
+  ],
+  ['run_command', { cmd: 'make', yield_time_ms: 1000 }, { command: 'make' }],
   ['write_file', { filePath: 'a', file_text: '{}' }, { path: 'a', content: '{}' }],
   [
     'edit_file',

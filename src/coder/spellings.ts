@@ -22,6 +22,11 @@ const TABLES: Record<string, Table> = {
     ...PATH,
     start_line: 'offset',
     end_line: (end, { startline, offset }) => lineCount(startline ?? offset ?? 1, end),
+    pages: (pages) => {
+      const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(String(pages)) ?? [];
+      const count = lineCount(first, last);
+      return count && { offset: Number(first), ...count };
+    },
     view_range: (range) => {
       const [first, last] = Array.isArray(range) && range.length === 2 ? range : [];
       const count = last === -1 ? {} : lineCount(first, last);
@@ -64,6 +69,9 @@ const TABLES: Record<string, Table> = {
     'workdir working_dir working_directory dir dir_path directory': 'cwd',
     'timeout_seconds timeout_sec': 'timeout_s',
     timeout_ms: inSeconds('timeout_s'),
+    // When to return, and not when to stop. Without a terminal, the call waits for the command's end.
+    yield_time_ms: (ms, given) =>
+      isOn(given.tty ?? false) ? inSeconds('timeout_s')(ms, given) : {},
     // Seconds in some agents and milliseconds in others. Only 1,000 to 3,600 could be either.
     timeout: (time) => {
       if (Number(time) < 1000) return { timeout_s: time };
@@ -73,6 +81,9 @@ const TABLES: Record<string, Table> = {
     pty: 'tty',
     dangerously_disable_sandbox: 'unsandboxed',
     justification: remark,
+    shell: (shell) => (/(^|\/)bash$/.test(String(shell)) ? {} : undefined),
+    // Commands have the PATH of a login shell, and a result says where its output was cut.
+    'login max_output_tokens': remark,
   },
   job: {
     'job job_id session_id shell_id bash_id task_id pid': 'id',

@@ -41,5 +41,6 @@ const update = tool({
 export const updateTodos: Tool = {
   ...update,
   readOnly: false,
+  aliases: ['update_plan', 'TodoWrite'],
   spellings: SPELLINGS.get(update.name),
 };

@@ -33,6 +33,8 @@ export interface Tool extends ToolSpec {
   isStep?: boolean;
   /** How people see its calls. */
   display?: ToolDisplay;
+  /** @internal Other names for the tool, which the model is not told of. */
+  aliases?: readonly string[];
   /** @internal Other names for its arguments, which the model is not told of. */
   spellings?: Spellings;
   /** @internal Tenon supplies the tool. A program's own tool of the same name replaces it. */
@@ -42,10 +44,10 @@ export interface Tool extends ToolSpec {
   /** @internal The id of the step in which a sub-agent does a call's work. */
   stepIdOf?(callId: string): string;
   /**
-   * @internal For a tool that only passes calls on: the call that one stands for. The loop then
+   * @internal The call to another tool that a call stands for, if any. The loop then
    * makes that call instead, so that guards and the log see what really runs.
    */
-  forward?(input: JsonObject, run: Run): Promise<{ tool: Tool; input: JsonObject }>;
+  forward?(input: JsonObject, run: Run): Promise<{ tool: Tool; input: JsonObject } | undefined>;
   /**
    * @internal The tool's work continues on another machine. After a crash, the call is sent again
    * to fetch its result.

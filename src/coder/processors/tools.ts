@@ -7,6 +7,7 @@ import type { Tool } from '../../core/tool.js';
 import { callProject } from '../call-project.js';
 import { withRareToolsOnDemand } from '../call-tool.js';
 import { withEditingToolsFor } from '../editing-tools.js';
+import { withPatchCommand } from '../patch-command.js';
 import { describeProjectOnce } from '../project-description.js';
 import { SPELLINGS } from '../spellings.js';
 import { isNamedBy, isRequested, mayUse, type ToolIdentity } from '../tool-limits.js';
@@ -46,7 +47,10 @@ export function arrangeTools(tools: readonly Tool[], model: Model, run: Run): re
   const isNamed = (name: string) => chosenIn(run).only?.includes(name) || isRequested(run, name);
   const own = new Set(tools.filter((it) => !it.isBuiltIn).map(({ name }) => name));
   const kept = tools.filter((it) => !it.isBuiltIn || !own.has(it.name));
-  return withRareToolsOnDemand(withEditingToolsFor(model, kept, isNamed), isNamed);
+  return withRareToolsOnDemand(
+    withPatchCommand(withEditingToolsFor(model, kept, isNamed)),
+    isNamed,
+  );
 }
 
 /**

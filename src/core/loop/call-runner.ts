@@ -35,11 +35,11 @@ type Prepared = { requested: ToolCall; call: ToolCall; input: JsonObject } & (
 
 /** Runs the calls of a reply. Whatever goes wrong becomes a result that the model can act on. */
 export class CallRunner {
-  readonly #tools: ReadonlyMap<string, Tool>;
+  readonly #tools: readonly Tool[];
   readonly #processors: readonly Processor[];
 
   constructor(tools: readonly Tool[], processors: readonly Processor[]) {
-    this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
+    this.#tools = tools;
     this.#processors = processors;
   }
 
@@ -56,7 +56,10 @@ export class CallRunner {
 
   /** Finds the tool that a call is really for, and its arguments under the tool's own names. */
   async #understand(requested: ToolCall, run: Run): Promise<Prepared> {
-    let [call, tool] = [requested, this.#tools.get(requested.name)];
+    let tool =
+      this.#tools.find(({ name }) => name === requested.name) ??
+      this.#tools.find(({ aliases }) => aliases?.includes(requested.name));
+    let call = { ...requested, name: tool?.name ?? requested.name };
     try {
       if (!tool) throw new Error(this.#describeUnknown(call.name));
       if (call.problem) throw new Error(PROBLEMS[call.problem]);
@@ -134,7 +137,7 @@ export class CallRunner {
   }
 
   #describeUnknown(name: string): string {
-    const listed = [...this.#tools.values()].filter((tool) => !tool.isUnlisted);
+    const listed = this.#tools.filter((tool) => !tool.isUnlisted);
     const known = listed.map((tool) => tool.name).join(', ');
     const advice = known ? `Use one of: ${known}.` : 'You have no tools: answer in text.';
     return `There is no tool named "${preview(name, 80)}". ${advice}`;
