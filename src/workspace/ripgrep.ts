@@ -50,6 +50,8 @@ export interface Query {
 
 export interface FoundLine {
   path: string;
+  /** The file that was searched in place of `path`. */
+  copy?: string;
   line: number;
   text: string;
   /** `text` is only the start of the line. */

@@ -180,3 +180,8 @@ test('shows no secret in a miss, a diff or a deletion, and moves none out of hid
   expect(JSON.stringify(results)).not.toContain(secret.slice(1, 8));
   expect(existsSync(join(project.cwd, 'notes.txt'))).toBe(false);
 });
+
+test('names a file once when it refuses to replace it unread', async () => {
+  const { text } = await apply(projectWith(FILES), '*** Delete File: a', '*** Add File: a', '+1');
+  expect(text).toMatch(/^a already exists and you have not read it/);
+});

@@ -16,6 +16,8 @@ import {
 } from './results.js';
 
 const MAX_NAMED_FILES = 100;
+/** An image in a notebook's JSON. */
+const PLOT = /^([-+ ] *"image\/\w+": ")[\w+/=\\]{200,}/gm;
 
 export function gitDiffTool(environment: ProjectEnvironment): ProjectTool {
   const { root, cwd } = environment.place;
@@ -63,7 +65,8 @@ function wholePatch({ patch, files }: Changes): ProjectResult {
   return dataResult(patch, counted(files.length, 'file'));
 }
 
-function cappedPatch({ patch, files }: Changes): string {
+function cappedPatch({ patch: whole, files }: Changes): string {
+  const patch = whole.replace(PLOT, '$1[base64 left out]');
   if (patch.length <= MAX_RESULT_CHARACTERS) return patch.replace(/\n$/, '');
   const start = patch.slice(0, patch.lastIndexOf('\n', MAX_RESULT_CHARACTERS));
   const changed = someOf(files, MAX_NAMED_FILES);

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { png } from '../../../test/support/images.js';
-import { projectWith } from '../../../test/support/local-project.js';
+import { openProject, projectWith } from '../../../test/support/local-project.js';
 import { patch } from '../../../test/support/patches.js';
 import { problemOf } from '../../workspace/notebook/nbformat.js';
 import { notebookContent } from '../../workspace/notebook/notebook-content.js';
@@ -213,4 +214,27 @@ test('whatever cells hold, changing, adding or deleting one leaves the bytes of 
     ),
     { numRuns: 200 },
   );
+});
+
+test('search finds the lines that read_file shows, and nothing in a plot', async () => {
+  const far = code('far', `${'x'.repeat(900)} needle`);
+  const { call } = projectWith({
+    [path]: saved([TITLE, SUM, DRAW, far]),
+    z: 'print(',
+    'b.pdf': '\0',
+  });
+  const search = async (input) => (await call('search', input)).text;
+  expect(await search({ pattern: '^print' })).toBe('a.ipynb:6:print(total)\nz:1:print(');
+  expect(await search({ pattern: '^print', path, files_only: true })).toBe(path);
+  expect(await search({ pattern: 'needle' })).toMatch(/^a.ipynb:14:\[…\] x+ needle$/);
+  expect(await search({ pattern: 'iVBOR' })).toMatch(
+    /^No matches.\n\[PDFs are not searched.*b.pdf/,
+  );
+});
+
+test("git_diff leaves out a plot's base64", async () => {
+  const { call, cwd } = openProject(makeRepository({ [path]: NOTEBOOK, z: 'old' }));
+  const large = shown({ 'image/png': 'A'.repeat(90_000) });
+  writeFiles(cwd, { [path]: saved([code('draw', 'draw()', [large])]), z: 'new' });
+  expect((await call('git_diff')).text).toMatch(/"image.png": "\[base64 left out\]".*\+new/s);
 });

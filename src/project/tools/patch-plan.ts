@@ -61,8 +61,9 @@ export class PatchPlan {
     const failures = new Failures();
     for (const [index, file] of files.entries()) {
       await this.#addFile(file, files.slice(index + 1)).catch(async (error: unknown) => {
-        const subject = asFileError(error) ? '' : `${file.path}: `;
-        failures.add(subject + (await explainFailure(error, this.place)));
+        const message = await explainFailure(error, this.place);
+        const isNamed = asFileError(error) || message.startsWith(`${file.path} `);
+        failures.add(isNamed ? message : `${file.path}: ${message}`);
       });
       this.context.signal.throwIfAborted();
       if (failures.isFull) break;

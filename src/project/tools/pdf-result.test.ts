@@ -4,15 +4,16 @@ import { openHosted } from '../../../test/support/hosting.js';
 import { projectWith } from '../../../test/support/local-project.js';
 import { pdf } from '../../../test/support/pdf.js';
 import { call } from '../../../test/support/runs.js';
+import { scriptedModel } from '../../testing/scripted-model.js';
 
 const read = (bytes, input, options) =>
   projectWith({ 'a.pdf': bytes }).call('read_file', { path: 'a.pdf', ...input }, options);
 
-test('reads a range of pages, and says which have no text and how to continue', async () => {
+test('reads a range of pages, and says what is left out and how to continue', async () => {
   const file = pdf(['(one) Tj', "(two) Tj (lines) '", '', '(four) Tj']);
   const { text, display } = await read(file, { offset: 2, limit: 2 });
   expect(text).toMatch(
-    /^\[Page 2 of 4\]\ntwo\nlines\n\[Page 3 of 4\]\n\[A page without text.*\]\n\[Continue with offset 4\.\]$/,
+    /^\[Page 2 of 4\]\ntwo\nlines\n\[Page 3 of 4\]\n\[Only text is shown.*\]\n\[Continue with offset 4\.\]$/,
   );
   expect(display).toEqual({ summary: '2 pages' });
   expect((await read(file, { offset: 5 })).text).toContain('a.pdf has 4 pages');
@@ -21,7 +22,7 @@ test('reads a range of pages, and says which have no text and how to continue', 
 test('cuts a page that is longer than one read', async () => {
   const { text } = await read(pdf([`(${'word '.repeat(200)}) '`.repeat(60), '(next) Tj']));
   expect(text.length).toBeLessThan(52_000);
-  expect(text).toMatch(/page is cut.*\n\[Continue with offset 2\.\]$/);
+  expect(text).toMatch(/page is cut.*\n.*\n\[Continue with offset 2\.\]$/);
 });
 
 test('reads Japanese in a font that is only named, and the value of a form field', async () => {
@@ -31,7 +32,7 @@ test('reads Japanese in a font that is only named, and the value of a form field
     '/CIDSystemInfo<</Registry(Adobe)/Ordering(Japan1)/Supplement 2>>>>]';
   const page = '/Annots[<</Subtype/Widget/FT/Tx/T(city)/V(Kyoto)/Rect[0 0 9 9]>>]';
   const { text } = await read(pdf(['<65e5672c> Tj'], { font, page }));
-  expect(text).toBe('[Page 1 of 1]\n日本\n[Field city: Kyoto]');
+  expect(text).toContain('[Page 1 of 1]\n日本\n[Field city: Kyoto]\n');
 });
 
 const KEY = `<${'ab'.repeat(32)}>`;
@@ -56,15 +57,20 @@ test('gives up on a small PDF that inflates to gigabytes', async () => {
   expect(text).toContain('needs more than 1024 MB of memory');
 });
 
-test('reads a PDF and patches a notebook in $TMPDIR in a hosted thread', async (context) => {
+test('reads a PDF and patches and searches a notebook in $TMPDIR in a hosted thread', async (context) => {
   const input = '*** Add File: $TMPDIR/a.ipynb\n+# %% [code]\n+x = 1\n*** End Patch';
   const script = [
     call('read_file', { path: 'a.pdf' }),
     call('apply_patch', { input }),
     call('run_command', { command: 'cat $TMPDIR/a.ipynb' }),
+    call('search', { pattern: '^x', path: '$TMPDIR/a.ipynb' }),
     { text: 'Done.' },
   ];
-  const thread = await openHosted(context, script, { files: { 'a.pdf': pdf(['(Hello) Tj']) } });
+  const model = scriptedModel(script, { id: 'openai/gpt-5.5' });
+  const files = { 'a.pdf': pdf(['(Hello) Tj']) };
+  const thread = await openHosted(context, [], { files, model });
   await thread.run();
-  expect(JSON.stringify(thread.results())).toMatch(/Hello.*Created.*cell_type.*x = 1/);
+  expect(JSON.stringify(thread.results())).toMatch(
+    /Hello.*Created.*cell_type.*x = 1.*a.ipynb:2:x = 1/,
+  );
 });

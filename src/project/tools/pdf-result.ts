@@ -34,7 +34,7 @@ export async function pdfResult(
       page.text,
       page.problem && PROBLEMS[page.problem],
     ]),
-    pages.some(isBlank) && `[A page without text may be a scan or a picture. ${VIEW_AS_IMAGE}]`,
+    `[Only text is shown, and no figure or scan. ${VIEW_AS_IMAGE}]`,
     last < count && `[Continue with offset ${last + 1}.]`,
   ];
   return summarised(text.filter(Boolean).join('\n'), counted(pages.length, 'page'));

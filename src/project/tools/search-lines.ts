@@ -60,7 +60,8 @@ function textOf(found: FoundLine, mask: Options['mask']): string {
 }
 
 /** The text around a match that lies far into its line. ripgrep gives only a long line's start. */
-function aroundMatch({ path, text, match }: FoundLine) {
+function aroundMatch(found: FoundLine) {
+  const { text, match, copy: path = found.path } = found;
   if (!match || match.column <= Buffer.byteLength(text.slice(0, REACH))) return undefined;
   // ripgrep's offsets leave out a byte order mark, and do not fit a file that it had to transcode.
   const mark = readAt(path, 0, 3).toString('hex');

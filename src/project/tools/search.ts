@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
-import { counted } from '../../core/wording.js';
+import { counted, someOf } from '../../core/wording.js';
+import { isNotebook } from '../../workspace/edit/read-content.js';
 import { readStart, requireText, SNIFFED_BYTES } from '../../workspace/files/read.js';
 import { isFolder, showPath } from '../../workspace/paths.js';
 import {
@@ -17,6 +18,7 @@ import { plainArgument } from './arguments.js';
 import { globFilter } from './glob-filter.js';
 import { listed, summarised, withheldNote } from './results.js';
 import { showLines } from './search-lines.js';
+import { NotebookTexts } from './search-notebooks.js';
 import { hintFor, queryFor, repairPattern } from './search-pattern.js';
 
 const MAX_MATCHES = 200;
@@ -28,7 +30,9 @@ interface Target {
   /** Whether the findings in this file may be shown. */
   shows(path: string): boolean;
   /** The secret files that are left out. */
-  withheld(): Promise<string[]>;
+  withheld: string[];
+  notebooks: string[];
+  pdfs: string[];
 }
 
 interface Findings {
@@ -46,26 +50,40 @@ export function searchTool(
 
   async function folderTarget(scope: SearchScope, glob?: string): Promise<Target> {
     const { names, accepts } = await globFilter(place, scope.folder, glob);
+    const shows = (path: string) => accepts(path) && !isWithheld(path);
+    const { items } = await findFiles({ ...scope, names: [...SUSPECT_NAMES, '*.ipynb', '*.pdf'] });
     return {
       scope: { ...scope, names },
-      shows: (path) => accepts(path) && !isWithheld(path),
+      shows,
       // Secret files are named whether or not they match, or guesses would reveal their content.
-      async withheld() {
-        const { items } = await findFiles({ ...scope, names: SUSPECT_NAMES });
-        return items.filter((path) => accepts(path) && isWithheld(path));
-      },
+      withheld: items.filter((path) => accepts(path) && isWithheld(path)),
+      notebooks: items.filter(isNotebook).filter(shows),
+      pdfs: items.filter((path) => path.endsWith('.pdf')).filter(shows),
     };
   }
 
-  async function matchingFiles({ scope, shows }: Target, query: Query): Promise<Findings> {
-    const found = await findFiles(scope, query);
-    const items = found.items.filter(shows);
+  async function matchingFiles(
+    target: Target,
+    texts: NotebookTexts,
+    query: Query,
+  ): Promise<Findings> {
+    const found = await texts.find(target.scope, async (scope) => {
+      const paths = await findFiles(scope, query);
+      return { ...paths, items: paths.items.map((path) => ({ path })) };
+    });
+    const items = found.items.map(({ path }) => path).filter(target.shows);
     const rows = listed({ ...found, items }, MAX_FILES, (path) => showPath(place, path));
     return { rows, summary: counted(items.length, 'file'), isEmpty: items.length === 0 };
   }
 
-  async function matchingLines(target: Target, query: Query, context: number): Promise<Findings> {
-    const { items, truncated, hasGaps } = await findLines(target.scope, query, context);
+  async function matchingLines(
+    target: Target,
+    texts: NotebookTexts,
+    query: Query,
+    context: number,
+  ): Promise<Findings> {
+    const find = (scope: SearchScope) => findLines(scope, query, context);
+    const { items, truncated, hasGaps } = await texts.find(target.scope, find);
     const shown = new Set([...new Set(items.map(({ path }) => path))].filter(target.shows));
     const lines = items.filter(({ path }) => shown.has(path));
     const total = lines.filter(({ match }) => match).length;
@@ -104,18 +122,24 @@ export function searchTool(
       const target = isFolder(path)
         ? await folderTarget({ folder: path, env, signal }, glob)
         : fileTarget(path, { env, signal });
+      const texts = new NotebookTexts();
       const find = (regex: string) => {
         const query = { ...queryFor(regex), ignoresCase: ignore_case };
-        return files_only ? matchingFiles(target, query) : matchingLines(target, query, context);
+        return files_only
+          ? matchingFiles(target, texts, query)
+          : matchingLines(target, texts, query, context);
       };
-      const [{ rows, summary, isEmpty }, withheld] = await Promise.all([
-        findRepairing(pattern, find),
-        target.withheld(),
-      ]);
+      const { rows, summary, isEmpty } = await texts
+        .add(target.notebooks, signal)
+        .then(() => findRepairing(pattern, find))
+        .finally(() => texts.remove());
+      const named = (paths: string[]) => paths.map((file) => showPath(place, file));
+      const pdfs = isEmpty && someOf(named(target.pdfs), 5);
       const text = [
         isEmpty && `No matches. ${hintFor(pattern)}`.trim(),
         ...rows,
-        withheldNote(withheld.map((file) => showPath(place, file))),
+        pdfs && `[PDFs are not searched, but read_file gives their text: ${pdfs}]`,
+        withheldNote(named(target.withheld)),
       ];
       return summarised(text.filter(Boolean).join('\n'), summary);
     },
@@ -125,7 +149,7 @@ export function searchTool(
 function fileTarget(path: string, run: Pick<SearchScope, 'env' | 'signal'>): Target {
   requireText(path, readStart(path, SNIFFED_BYTES));
   const scope = { ...run, folder: dirname(path), file: basename(path) };
-  return { scope, shows: () => true, withheld: async () => [] };
+  return { scope, shows: () => true, withheld: [], notebooks: [path].filter(isNotebook), pdfs: [] };
 }
 
 async function findRepairing(
