@@ -40,7 +40,9 @@ test('the manager that the lockfile wants, `python` and node_modules are said to
     'node_modules is there',
   ]);
   const withPip = { script: 'cp bin/go bin/pip3.12; ln -s pip3.12 bin/pip' };
-  expect(installed({}, files, withPip).programs).toEqual(['node 22.3', 'pip', 'go']);
+  expect(installed({}, files, withPip).programs).toEqual(['go', 'node 22.3', 'pip']);
+  const forC = { ...files, 'bin/cc': PROGRAM, 'bin/gdb': PROGRAM };
+  expect(installed({ 'CMakeLists.txt': '' }, forC).programs).toEqual(['cc', 'node 22.3', 'gdb']);
 });
 
 test.each([

@@ -14,7 +14,9 @@ import { ENVIRONMENTS, PYTHON } from './toolchains/python.js';
 /** Models write scripts in these in any project. */
 const SCRIPTING = ['python3', 'node'];
 /** For a folder without a manifest, where the task may be in any language. */
-const COMMON = ['npm', 'pip', 'uv', 'go', 'cargo', 'java', 'cc', 'make'];
+const COMMON = ['cargo', 'cc', 'go', 'java', 'make', 'node', 'npm', 'pip', 'python3', 'uv'];
+/** For compiled languages, which come without a debugger. */
+const DEBUGGERS = ['gdb', 'lldb'];
 
 export interface CommandSetting {
   place: Place;
@@ -34,7 +36,9 @@ export function describeInstalled(
   );
   const hasLanguage = packages.some(({ toolchain }) => toolchain.sources);
   const installed: Installed = { programs: [], missing: [], dependencies: [] };
-  for (const name of new Set([...needed, ...SCRIPTING, ...(hasLanguage ? [] : COMMON)])) {
+  const names = [...needed, ...(hasLanguage ? SCRIPTING : COMMON)];
+  const isCompiled = names.includes('cc') || names.includes('cargo');
+  for (const name of new Set([...names, ...(isCompiled ? DEBUGGERS : [])])) {
     const { isUsable, text } = describeProgram(name, view);
     if (isUsable) installed.programs.push(text);
     else if (needed.includes(name) || name === 'python3') installed.missing.push(text);

@@ -9,6 +9,7 @@ import {
   NO,
   onLinux,
   sandboxedProject,
+  serving,
   startLoopbackServer,
   YES,
 } from '../support/sandboxed.js';
@@ -101,4 +102,17 @@ onLinux('a file tool does not halt the program that gdb is running', async (cont
   const { text } = await job({ wait_s: 60 });
   expect(text).toContain('exited normally');
   expect(text).not.toContain('SIG');
+});
+
+onLinux("a debugger's port stays in the sandbox, and a server's does not", async (context) => {
+  const project = await sandboxedProject(context, { files: { 'a.js': 'debugger;\n' } });
+  const { text, type } = await startInTerminal(project, 'node inspect --port=0 a.js');
+  expect(text + (await type('next')).text).not.toContain('The user can open');
+  let told = (await startInTerminal(project, serving(0, 'hi'), { background: true })).text;
+  await eventually(async () => {
+    told += (await type('exec 1')).text + (await project.project.notices('all'));
+    expect(told.match(/(?<=server at http:\/\/localhost:)\d+/g)).toEqual([
+      project.read('listening'),
+    ]);
+  });
 });

@@ -34,6 +34,22 @@ describe('a command with a terminal', () => {
     expect((await type('again')).text).toMatch(/^Nothing was typed. Job .* exited with code 0/);
   });
 
+  it('takes empty input for Enter at a prompt, and for no input while it works', async () => {
+    const script = `read -p 'A: ' a; until [ -e go ]; do sleep 0.01; done; read -p 'B: ' b; echo "[$a][$b]"`;
+    const project = open();
+    const { job, type } = await startInTerminal(project, script);
+    for (const _ of [1, 2]) await job({ input: '', wait_s: 0.1 });
+    writeFiles(project.cwd, { go: '' });
+    expect((await job({ wait_s: 60 })).text).toMatch(/B:\nJob \d+ is waiting/);
+    expect((await type('two')).text).toContain('[][two]');
+  });
+
+  it("is not held up by gdb's pager", async (context) => {
+    requireProgram(context, 'gdb', '--version');
+    const { type } = await start('gdb -q');
+    expect((await type('help all')).text).toMatch(/\(gdb\)\nJob/);
+  });
+
   onLinux('can read the terminal behind `timeout`', async () => {
     const { type } = await start('timeout 600 head -1; exit 5');
     expect((await type('hello')).text).toMatch(/^hello\nhello\nJob \d+ exited with code 5/);

@@ -111,6 +111,9 @@ export function jobTool({ commands, sandbox, jobsOf }: Dependencies): ProjectToo
         throw new Error('Nothing was done: give either input or stop. Type first, then stop it.');
       }
       const job = find(input, agent);
+      // At a prompt, empty input accepts the default. Otherwise it is an argument that a model filled
+      // in. This is settled here, so that `execute` types only what has passed the gate.
+      if (input.input === '' && !input.stop && job?.isAtPrompt) input.input = '<Enter>';
       if (!job?.terminal || !input.input) return [];
       const typed = {
         job,
@@ -139,7 +142,7 @@ function aboutInput(job: Job, { input }: Input, untyped: number, context: CallCo
   const rest = counted(untyped, 'line or key', 'lines or keys');
   return [
     untyped > 0 ? `Not typed, as the program did not ask for more: the last ${rest}.` : '',
-    input === '' && job.terminal?.isWaiting && !job.hasEnded ? 'To press Enter, send <Enter>.' : '',
+    input === '' && job.isAtPrompt ? 'To press Enter, send <Enter>.' : '',
     input && job.options.changesNothing && !context.changesNothing
       ? 'It was started in a read-only mode, so it cannot change the project.'
       : '',

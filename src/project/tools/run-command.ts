@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import * as z from 'zod';
 import { clipMiddle } from '../../core/clip.js';
 import type { ProjectResult } from '../../core/project.js';
+import { PRIVATE_PORTS_VARIABLE } from '../../system/process-ports.js';
 import type { CommandOutcome } from '../../workspace/commands/commands.js';
 import { useIndexCopy } from '../../workspace/git/index-copy.js';
 import { asCommandsSee } from '../../workspace/paths.js';
@@ -99,7 +100,10 @@ export function runCommandTool(
       const start = {
         cwd: folder,
         cwdOnDisk: context.pathOf(cwd),
-        env: await spareIndex(command, context),
+        env: {
+          ...(await spareIndex(command, context)),
+          ...(tty && !background && { [PRIVATE_PORTS_VARIABLE]: '1' }),
+        },
         executor,
         changesNothing,
         tty,

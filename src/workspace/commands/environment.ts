@@ -31,6 +31,8 @@ export const IN_TERMINAL = {
   GIT_SEQUENCE_EDITOR: 'vi',
   PSQL_PAGER: 'cat',
   SYSTEMD_PAGER: 'cat',
+  // The only variable that turns off gdb's own pager.
+  INSIDE_EMACS: 'tenon',
   // The REPL of Python 3.13 indents by itself, which would double the indentation of typed code.
   PYTHON_BASIC_REPL: '1',
 };

@@ -114,6 +114,11 @@ export class Job {
     return this.options.executor !== undefined;
   }
 
+  /** It was seen to wait for input, and has printed nothing since. */
+  get isAtPrompt(): boolean {
+    return this.exitCode === undefined && this.terminal?.isWaiting === true;
+  }
+
   /** A call is following the job, and will report its output and its end. */
   get isAttached(): boolean {
     return this.#live !== undefined;

@@ -34,6 +34,13 @@ it('shows both ends, counts the rest, and saves all of it, however it arrives', 
   expect(readdirSync(scratch.path)).toHaveLength(32);
 });
 
+it('cuts between lines', () => {
+  const shown = capture(['a whole line\n'.repeat(1_000)]).show(1_000);
+  expect(shown.split('\n').filter((it) => it !== 'a whole line')).toEqual([
+    expect.stringContaining('characters omitted'),
+  ]);
+});
+
 it('caps the file, and says so', () => {
   const shown = capture(Array(10).fill('x'.repeat(50_000)), 70_000).show(100);
   expect(shown).toContain('Only the first 70000 bytes');

@@ -5,6 +5,9 @@ import { visibleText } from './visible-text.js';
 /** Characters kept from each end. It is more than is shown, since cleaning shrinks the text. */
 const WINDOW = 64_000;
 const MAX_SPILL_BYTES = 16_000_000;
+/** What is left of a line at a cut would pass for a whole line. A long rest is worth keeping. */
+const CUT_LAST_LINE = /\n[^\n]{0,200}$/;
+const CUT_FIRST_LINE = /^[^\n]{0,200}\n(?=\s*\S)/;
 
 /** What a command printed: both ends in memory and, when it is long, the start in a file. */
 export class Output {
@@ -39,8 +42,9 @@ export class Output {
     this.isCut = true;
     if (!this.#spill) this.#save('');
     // Cleaning again drops the half of a surrogate pair that a cut may leave.
-    const head = visibleText((whole ?? visibleText(this.#head)).slice(0, limit / 4));
-    const tail = visibleText((whole ?? visibleText(this.#tail)).slice((-3 * limit) / 4));
+    const start = visibleText((whole ?? visibleText(this.#head)).slice(0, limit / 4));
+    const end = visibleText((whole ?? visibleText(this.#tail)).slice((-3 * limit) / 4));
+    const [head, tail] = [start.replace(CUT_LAST_LINE, ''), end.replace(CUT_FIRST_LINE, '')];
     const omitted = (whole?.length ?? this.#length) - head.length - tail.length;
     return `${head}\n[${omitted} characters omitted.${this.#whereToLook()}]\n${tail.trimEnd()}`;
   }

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { listeningSockets } from '../../../system/process-ports.js';
+import { serverPorts } from '../../../system/process-ports.js';
 import { runProgram } from '../../../system/process-run.js';
 import { cleanUpAtExit } from '../../../system/process-watchdog.js';
 import { removeByForce } from '../../files/untrusted.js';
@@ -141,7 +141,7 @@ export async function startProcess(
   return {
     ...{ pid: child.pid ?? Number.NaN, mounts, throwaway, toProgram, fromProgram, gone },
     rootPath: async () => `/proc/${await innerPid}/root`,
-    publishPorts: async () => forwarder.publish([...listeningSockets(await innerPid).values()]),
+    publishPorts: async () => forwarder.publish(serverPorts(await innerPid)),
     admitPorts: (ports) => forwarder.admit(ports),
     stop() {
       stderr.ref();
