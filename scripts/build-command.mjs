@@ -30,6 +30,19 @@ const SEPARATE_LIBRARIES = [
 
 const fileOf = (name) => `libraries/${name.replaceAll('/', '-')}.cjs`;
 
+/**
+ * The first use of `Headers` loads Node's `fetch`, which takes some 10 ms. Before a request, the
+ * AI SDK uses it only to add to the User-Agent, which Tenon replaces.
+ */
+function withoutHeadersClass(source) {
+  return source
+    .replace(
+      /^(function withUserAgentSuffix\(headers\b.*?\{).*?^\}/ms,
+      '$1 return normalizeHeaders(headers); }',
+    )
+    .replace('(headers instanceof Headers)', '(headers[Symbol.toStringTag] === "Headers")');
+}
+
 const plugin = {
   name: 'lighter start',
   setup({ onResolve, onLoad }) {
@@ -38,7 +51,7 @@ const plugin = {
     );
     onLoad({ filter: /node_modules.@(ai-sdk|openrouter).*\.mjs$/ }, ({ path }) => ({
       // `import { z }` defeats tree shaking, which would bundle all of zod with its 50 locales.
-      contents: readFileSync(path, 'utf8').replace(
+      contents: withoutHeadersClass(readFileSync(path, 'utf8')).replace(
         /import { z(?: as (\w+))? } from "zod/g,
         (_all, name = 'z') => `import * as ${name} from "zod`,
       ),

@@ -1,5 +1,5 @@
 // Named providers and the clouds, through the built command and the built SDK.
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CLONE, launch, newUser } from './support/command.js';
@@ -158,3 +158,9 @@ test.each(['bedrock/us.amazon.nova-pro-v1:0', 'vertex/claude-opus-5-6', 'azure/p
     expect(results).toMatchObject([{ stdout: 'Hello\n' }, { stdout: 'Hello\n', stderr: '' }]);
   },
 );
+
+test("the built command's providers do not load Node's fetch to build a User-Agent", () => {
+  const command = readFileSync(join(CLONE, 'dist/command.js'), 'utf8');
+  expect(command).toMatch(/function withUserAgentSuffix/);
+  expect(command.match(/new Headers\(normalizeHeaders/g)).toBeNull();
+});

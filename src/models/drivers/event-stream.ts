@@ -18,6 +18,8 @@ type Repair = (
 ) => AsyncIterable<string>;
 
 export function eventStreamFetch(endpoint: Endpoint, repair?: Repair): typeof fetch {
+  // Node loads `Response` at its first use, in some 10 ms. Let that happen while the model thinks.
+  setTimeout(() => Response, 30).unref();
   return async (input, init = {}) => {
     const signal = init.signal ?? undefined;
     const request = { headers: init.headers as Record<string, string>, body: init.body as string };
