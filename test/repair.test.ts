@@ -16,7 +16,7 @@ const GOCACHE = makeFolder();
 
 /** Gemini's results are objects, which aimock hands over as JSON. */
 function textOf({ content = '' } = {}) {
-  return content.startsWith('{') ? JSON.parse(content).content : content;
+  return content.startsWith('{') ? JSON.parse(content).output : content;
 }
 
 /** Each step is taken only when the result before it says what a model would need to see. */
