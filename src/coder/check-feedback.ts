@@ -57,21 +57,22 @@ export function remarksForModel(
   last: ChecksReport | undefined,
 ): string[] {
   const old = ran.flatMap((each) => {
-    const { verdict, oldFailures, isSeen, isByExitCode, isSetAside } = each.findings;
+    const { verdict, reason, oldFailures, isSeen, isByExitCode, isSetAside } = each.findings;
     const known = last?.oldFailures ?? [];
     const isKnown = oldFailures?.every((it) => known.includes(it)) ?? last?.verdict === verdict;
     if (verdict !== 'still-failing' || isSeen || isKnown || isSetAside) return [];
     return lines(
       `${nameOf(each)} fails with and without your change.`,
       listed('These failed before too', oldFailures),
-      isByExitCode && `It names no tests, so the cause may be new. ${outputOf(each)}`,
+      isByExitCode && `${reason} ${outputOf(each)}`,
       'Fix that only if it is part of the task.',
     );
   });
   const isIdle = passEitherWay && !proven && !fixed;
-  const useless = ran.filter(
-    ({ isNamed, findings }) => isNamed && findings.verdict === 'unchecked',
-  );
+  const useless = ran.filter(({ isNamed, findings: { verdict, reason = '', isSetAside } }) => {
+    const isNews = !isSetAside && !last?.reason?.includes(reason);
+    return verdict === 'unchecked' && (isNamed || isNews);
+  });
   const unseen = uncovered.filter((file) => !last?.uncovered?.includes(file));
   return [
     ...old,
@@ -85,7 +86,12 @@ export function remarksForModel(
         listed('No check compiles or tests these files', unseen),
         'If a command here does, run it with `check: true`.',
       ),
-    ...useless.map((it) => `${nameOf(it)}: ${it.findings.reason}`),
+    ...useless.map((it) =>
+      lines(
+        `${nameOf(it)}: ${it.findings.reason}`,
+        'If another command here tests the change, run it with `check: true`.',
+      ),
+    ),
   ].filter((it) => typeof it === 'string');
 }
 

@@ -4,14 +4,14 @@ import type { Processor } from '../core/processor.js';
 import type { Project } from '../core/project.js';
 import { perRun, type Run } from '../core/run.js';
 import { CLOSING, OPENING } from './check-feedback.js';
-import { type CheckRound, checkOnce, standingVerdict } from './run-checks.js';
+import { type CheckRound, checkOnce, fingerprintOf, standingVerdict } from './run-checks.js';
 
 const NAME = 'checked-finish';
 
 /** How many times the model is sent back to fix failing checks. */
 const MAX_FIX_ATTEMPTS = 3;
 
-/** Check results that were sent back to the model, and how many tool calls it had made by then. */
+/** Check results that were sent back to the model, and its calls by then, not counting reads. */
 type FailedAttempt = CheckRound & { calls: number };
 
 /**
@@ -20,16 +20,28 @@ type FailedAttempt = CheckRound & { calls: number };
  */
 export function checkedFinish(project: Project): Processor {
   const attemptsOf = perRun((): FailedAttempt[] => []);
+  const readsOf = perRun(() => ({ tools: new Set<string>(), calls: new Set<string>() }));
   return {
     name: NAME,
+    start({ tools }, run) {
+      // A user who is asked a question may mend something before answering.
+      const readers = tools.filter(({ name, readOnly }) => readOnly && name !== 'ask_user');
+      readsOf(run).tools = new Set(readers.map(({ name }) => name));
+    },
+    afterToolCall({ id, name }, { display }, run) {
+      const { tools, calls } = readsOf(run);
+      if (tools.has(name) || display?.onlyReads) calls.add(id);
+    },
     async beforeFinish(_answer, run) {
       if (run.isReadOnly) return recordReadOnlyVerdict(project, run);
       const attempts = attemptsOf(run);
       const last = attempts.at(-1);
-      const calls = run.conversation.callIds.size;
-      // Reuse the last report only if the model has made no call since. Any call may have fixed
+      const calls = run.conversation.callIds.size - readsOf(run).calls.size;
+      // Reuse the last report if the model has only read since. Any other call may have fixed
       // something outside the project's files, such as a dependency.
-      if (last?.calls === calls) return recordVerdict(last.report, run);
+      if (last?.calls === calls && (await isCurrent(last.report, project))) {
+        return recordVerdict(last.report, run);
+      }
 
       const result = await checkOnce(project, run);
       const { report, problems, remarks = [], found } = result;
@@ -42,6 +54,10 @@ export function checkedFinish(project: Project): Processor {
       return { continue: [OPENING, ...feedback, CLOSING].join('\n\n'), keepsAnswer: true };
     },
   };
+}
+
+async function isCurrent({ fingerprint }: ChecksReport, project: Project): Promise<boolean> {
+  return !fingerprint || fingerprint === (await fingerprintOf(project));
 }
 
 /**

@@ -78,7 +78,10 @@ export async function fingerprintOf(project: Project): Promise<string | undefine
   return (await project.checks([], true)).fingerprint;
 }
 
-/** A check such as `lint --fix` changes files, so the plan is made again after each. */
+/**
+ * The plan is made again after each check. One such as `lint --fix` changes files, and one that
+ * finds no tests may bring in another.
+ */
 async function runChecks(
   project: Project,
   plan: CheckPlan,
@@ -87,21 +90,28 @@ async function runChecks(
 ): Promise<{ ran: Ran[]; left: CheckPlan }> {
   const ran: Ran[] = [];
   let current = plan;
-  for (const check of plan.checks) {
+  const due = [...plan.checks];
+  for (const check of due) {
     const { command, folder, isNamed } = check;
     const about = { command, folder, ...(isNamed && { isNamed }) };
-    const { passed } =
-      current.checks.find((it) => it.command === command && it.folder === folder) ?? {};
+    const { passed } = findIn(current.checks, check) ?? {};
     if (passed) ran.push({ ...about, outcome: 'passed', exitCode: 0, findings: passed });
     else if (ran.some(isSkipped)) {
       ran.push({ ...about, outcome: 'skipped', findings: { verdict: 'unchecked' } });
     } else {
       ran.push({ ...about, ...(await runCheck(project, check, run)) });
       current = await planAgain();
+      if (ran.at(-1)?.findings.verdict !== 'unchecked') continue;
+      due.push(...current.checks.filter((it) => !findIn(due, it)));
     }
   }
   const { fingerprint, uncovered } = current;
-  return { ran, left: { ...plan, fingerprint, uncovered } };
+  const { changedCommands } = due.length > plan.checks.length ? current : plan;
+  return { ran, left: { ...plan, fingerprint, uncovered, changedCommands } };
+}
+
+function findIn(checks: readonly Check[], { command, folder }: Check): Check | undefined {
+  return checks.find((it) => it.command === command && it.folder === folder);
 }
 
 async function runCheck(project: Project, check: Check, run: Run): Promise<Ran> {

@@ -198,6 +198,81 @@ test('CMake builds and tests in a folder that git does not see', async (context)
   expect(String(execFileSync('git', ['status', '--short'], { cwd }))).toBe(' M a.c\n');
 });
 
+const WITHOUT_CTEST = {
+  'CMakeLists.txt': 'project(a C)\nadd_library(a a.c)',
+  'a.c': 'int value = 1;',
+};
+
+test('where CTest finds no tests, the Makefile beside it decides', async (context) => {
+  requireProgram(context, 'cmake', '--version');
+  const { run } = threadIn({ ...WITHOUT_CTEST, Makefile: 'test:\n\tgrep -q 1 a.c\n' });
+  const passed = { verdict: 'passed', commands: [{ command: 'make test' }], returns: 0 };
+  expect(await run(put({ 'a.c': 'int value = 1 + 0;' }))).toMatchObject(passed);
+  expect((await run(put({ 'a.c': 'int value = 2;' }))).verdict).toBe('regressed');
+});
+
+test('where no tests are found at all, the model is asked for a command', async (context) => {
+  requireProgram(context, 'cmake', '--version');
+  const { run } = threadIn({ ...WITHOUT_CTEST, '.gitignore': 'build' });
+  const ctest = shell('cmake -B build && cmake --build build && ctest --test-dir build');
+  const ran = await run(put({ 'a.c': 'int value = 2;' }), ctest);
+  expect(ran).toMatchObject({ verdict: 'unchecked', returns: 1 });
+  expect(ran.told).toMatch(/It found no tests.*check: true/s);
+  expect((await run(put({ 'a.c': 'int value = 3;' }))).returns).toBe(0);
+});
+
+test('a Makefile whose pytest finds no tests either has not failed', async (context) => {
+  requireProgram(context, 'python3', '-m', 'pytest', '--version');
+  const { run } = threadIn({ 'pytest.ini': '', Makefile: 'test:\n\tpython3 -m pytest\n' });
+  expect((await run(put({ 'a.py': '' }))).verdict).toBe('unchecked');
+});
+
+test('a notebook is covered only if a check runs that notebook', async (context) => {
+  requireProgram(context, 'python3', '-m', 'pytest', '--version');
+  const plugin = [
+    'import pytest',
+    'class Cell(pytest.Item):',
+    '  def runtest(self): pass',
+    "  def reportinfo(self): return self.path, 0, ''",
+    'class Notebook(pytest.File):',
+    "  def collect(self): yield Cell.from_parent(self, name='cell')",
+    'def pytest_collect_file(file_path, parent):',
+    "  if file_path.name == 'run.ipynb': return Notebook.from_parent(parent, path=file_path)",
+  ];
+  const { run } = threadIn({
+    ...python('')(1, { one: 1 }),
+    'conftest.py': plugin.join('\n'),
+    Makefile: 'test:\n\tpytest --nbmake run.ipynb\n',
+  });
+  expect((await run(put({ 'run.ipynb': '{}' }), shell('python3 -m pytest'))).verdict).toBe(
+    'passed',
+  );
+  const ran = await run(put({ 'run.ipynb': '{ }', 'other.ipynb': '{}' }));
+  expect(ran).toMatchObject({ verdict: 'unchecked', uncovered: ['other.ipynb'], returns: 1 });
+});
+
+test('a Go test that moved to a new package proves nothing, but a new one there does', async (context) => {
+  requireProgram(context, 'go', 'version');
+  const tests = (name, ...titles) =>
+    `package ${name}\nimport "testing"\n${titles.map((it) => `func Test${it}(t *testing.T) { F() }`).join('\n')}`;
+  const move = (...titles) =>
+    threadIn({
+      'go.mod': 'module x\n',
+      'a.go': 'package a\nfunc F() {}\n',
+      'a_test.go': tests('a', 'Stays', 'Moves'),
+    }).run(
+      shell('mkdir b'),
+      put({
+        'a_test.go': tests('a', 'Stays'),
+        'b/b.go': 'package b\nfunc F() {}',
+        'b/b_test.go': tests('b', ...titles),
+      }),
+    );
+  const moved = await move('Moves');
+  expect([moved.verdict, moved.proven, moved.returns]).toEqual(['passed', undefined, 0]);
+  expect((await move('Moves', 'New')).proven).toEqual(['x/b > TestNew']);
+});
+
 const C_PROJECT = {
   'CMakeLists.txt': `project(calc C)
 option(WITH_TESTS "Build the tests" ON)

@@ -15,6 +15,7 @@ import {
   write,
 } from '../../test/fixtures/verdict-project.js';
 import { git, makeFolder, writeFiles } from '../../test/support/folders.js';
+import { call } from '../../test/support/runs.js';
 import { requireSandbox } from '../../test/support/sandbox.js';
 import { createCoder } from './coder.js';
 
@@ -149,7 +150,46 @@ describe('an old failure', () => {
   });
 });
 
+describe('a script that fails after the tests, as it did before', () => {
+  const noisy = `${suite(ADDS)}\nconsole.log('Error: expected\\n'.repeat(1000));`;
+  const scripts = {
+    test: 'node --test',
+    posttest: 'npm run lint',
+    lint: '! grep TODO lib.js',
+    postlint: 'echo STALE; false',
+  };
+  const files = { ...NODE_PROJECT, [TESTS]: noisy, 'package.json': JSON.stringify({ scripts }) };
+
+  test('is named and quoted, and reading a file does not make it run again', async () => {
+    const ran = await threadIn(files).run(touchIt, 'Done.', call('read_file', { path: 'lib.js' }));
+    expect(ran).toMatchObject({ verdict: 'still-failing', started: ['npm test'] });
+    expect(ran.reason).toMatch(/^Every test that ran passed.*`postlint`.*the same output/);
+    expect(ran.commands[0].output).toMatch(/^> postlint\n.*STALE$/s);
+    expect(ran.told).toContain(ran.reason);
+  });
+
+  test('does not hide a new failure of an earlier script', async () => {
+    const ran = await threadIn(files).run(rewrite('lib.js', lib('a + b', '// TODO')));
+    expect(ran).toMatchObject({ verdict: 'regressed', reason: expect.stringContaining('`lint`') });
+  });
+});
+
+test('of a long output in which no error is recognised, the end is shown', async () => {
+  const ran = await threadIn({ Makefile: 'test:\n\t@seq 5000; false\n' }).run(write('a.c'));
+  expect(ran.commands).toMatchObject([{ hasFailuresFirst: false }]);
+});
+
 describe('ordinary work on tests passes:', () => {
+  test('a test that moved with its code, which proves nothing', async () => {
+    const files = { ...NODE_PROJECT, 'test/more.test.js': suite({ more: 'true' }) };
+    const ran = await threadIn(files).run(
+      write('sum.js', lib()),
+      shell(`rm ${TESTS}`),
+      write('test/sum.test.js', suite(ADDS).replace('lib.js', 'sum.js')),
+    );
+    expect([ran.verdict, ran.proven, ran.returns]).toEqual(['passed', undefined, 0]);
+  });
+
   test.each([
     ['a changed expectation', { adds: 'lib.add(1, 2) === -1' }, ['adds']],
     ['a renamed test', { subtracts: 'lib.add(1, 2) === -1' }, ['subtracts']],
@@ -281,6 +321,12 @@ test('a check in one language does not vouch for code in another', async () => {
     verdict: 'unchecked',
     uncovered: ['app/Main.java'],
   });
+});
+
+test('a package from `npm init` does not change what the checks do', async () => {
+  const init = manifest('echo "Error: no test specified" && exit 1');
+  const ran = await threadIn(NODE_PROJECT).run(write('examples/server/package.json', init));
+  expect([ran.verdict, ran.changedCommands]).toEqual(['passed', undefined]);
 });
 
 describe('a check that the model names', () => {

@@ -21,13 +21,15 @@ const TONES: Record<Weight, Line[1]> = {
   plain: 'dim',
 };
 
+/** No code was changed, or the user turned the checks off for this run. */
+const NOTHING_DUE: readonly string[] = [WHY_NONE.unchanged, WHY_NONE.prose, WHY_NONE.off];
+
 /** Whether a report has nothing that a user must know. A quiet run leaves such a one out. */
 export function isPlainPass(report: ChecksReport): boolean {
-  const { reason, commands = [] } = report;
+  const { status, reason = '', commands = [] } = report;
   return (
-    headlineOf(report).weight !== 'bad' &&
+    ((status === 'passed' && !reason) || NOTHING_DUE.includes(reason)) &&
     remarksOn(report).length === 0 &&
-    reason !== WHY_NONE.undetected &&
     !commands.some(({ isNamed }) => isNamed)
   );
 }

@@ -32,9 +32,20 @@ test.each([
   expect(await changed(project, { 'package.json': text })).toEqual(counts ? ['package.json'] : []);
 });
 
-test('a new package counts if it has tests, which take the place of those above it', async () => {
-  const added = { 'a/package.json': manifest({ test: 'true' }), 'b/package.json': '{}' };
-  expect(await changed(project, added)).toEqual(['a/package.json']);
+test('a new package counts only if it gets a check, in place of the one above it', () => {
+  const added = {
+    'a/package.json': manifest(),
+    'b/package.json': manifest(),
+    'b/vite.config.js': '',
+  };
+  const checks = ['.', 'a'].map((folder) => ({ command: 'npm test', folder }));
+  const found = changedCommands(makeFolder(added), Object.keys(added), checks, new Map());
+  expect(found).toEqual(['a/package.json']);
+});
+
+test('the test script of `npm init` is no check', async () => {
+  const init = JSON.stringify({ scripts: { test: 'echo "Error: no test specified" && exit 1' } });
+  expect(await changed({}, { 'package.json': init }, 'pytest')).toEqual([]);
 });
 
 test.each([

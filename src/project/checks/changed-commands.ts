@@ -1,8 +1,9 @@
 // Detects changes to the scripts and settings that define a check.
 
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { isPresent } from '../../workspace/files/folders.js';
 import { plainText } from '../../workspace/files/read.js';
+import { NO_TEST } from '../toolchains/node.js';
 import { isSource } from '../toolchains/toolchains.js';
 import type { Originals } from '../undo/originals.js';
 import type { Command } from './detect-checks.js';
@@ -53,13 +54,18 @@ export function changedCommands(
   const words = lines.flatMap(({ command }) => wordsOf(command));
   const programs = new Set(lines.flatMap(programsOf));
   const found: string[] = [];
+  // A new package changes no existing check, unless it gets a check of its own.
+  const newPackages = files
+    .filter((it) => basename(it) === 'package.json' && !originals.get(it))
+    .map((it) => `${dirname(it)}/`)
+    .filter((it) => !checks.some(({ folder }) => `${folder}/`.startsWith(it)));
   for (const file of files.filter((it) => !isTestData(it))) {
     const extract = CHECK_CONFIG_EXTRACTORS.get(basename(file));
     const before = extract?.(originalText(originals, file), words);
     const differs = before !== extract?.(textOfFile(root, file), words);
-    if (differs || isRunnerSettings(file) || (programs.has(file) && !isTest(file))) {
-      found.push(file);
-    }
+    const isApart = newPackages.some((it) => file.startsWith(it));
+    const isSettings = (differs || isRunnerSettings(file)) && !isApart;
+    if (isSettings || (programs.has(file) && !isTest(file))) found.push(file);
   }
   return found;
 }
@@ -151,7 +157,7 @@ function scriptsReached(scripts: Map<string, string>, words: string[]): [string,
 function parsePackage(text: string): { scripts: Map<string, string>; runners: unknown[] } {
   try {
     const { scripts, jest, mocha, ava } = JSON.parse(text);
-    const entries = Object.entries(scripts ?? {});
+    const entries = Object.entries(scripts ?? {}).filter(([, it]) => !NO_TEST.test(String(it)));
     return {
       scripts: new Map(entries.map(([name, script]) => [name, String(script)])),
       runners: [jest, mocha, ava].filter(Boolean),

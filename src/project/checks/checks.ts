@@ -13,13 +13,14 @@ import {
   type Choice,
   chooseChecks,
   containsFile,
+  isSame,
   type PlannedCheck,
   type Sources,
 } from './choose-checks.js';
 import { type Command, isManifest } from './detect-checks.js';
 import { type EarlierChanges, originalsInGit } from './earlier-changes.js';
 import { isByProduct, isTest } from './file-kinds.js';
-import { LastResults } from './last-results.js';
+import { isExitCodeEnough, LastResults } from './last-results.js';
 import { NamedChecks } from './named-checks.js';
 import { uncompiledAmong } from './uncompiled.js';
 import { type Variants, variantsOf } from './variants.js';
@@ -125,7 +126,8 @@ export class Checks {
     const choice: Choice = isUnchanged
       ? { checks: [], reason: WHY_NONE.unchanged }
       : await this.#choose(changes);
-    const { checks, reason } = choice;
+    const { reason } = choice;
+    const checks = this.#withFallbacks(choice.checks);
     const passing = checks.filter(
       (it) => this.lastResults.get(it, fingerprints?.all)?.exitCode === 0,
     );
@@ -133,9 +135,7 @@ export class Checks {
       ...(choice.undetected ?? []),
       ...uncompiledAmong(place.root, files, passing),
     ];
-    const uncovered = undetected.filter(
-      (file) => !checks.some((it) => it.isNamed && containsFile(it, file)),
-    );
+    const uncovered = undetected.filter((file) => !checks.some((it) => this.#reaches(it, file)));
     const commandFiles = changedCommands(place.root, [...originals.keys()], checks, originals);
     const isKnown = isComplete && files.every((file) => originals.has(file));
     const configFiles = commandFiles.filter(isCheckConfig);
@@ -154,9 +154,9 @@ export class Checks {
     const toCheck = (check: PlannedCheck): Check => {
       const { command, folder, isNamed } = check;
       const { exitCode, findings } = this.lastResults.get(check, fingerprints?.all) ?? {};
-      const needsNoComparison =
-        exitCode === 0 && !isNamed && changedTests.length + commandFiles.length === 0;
-      const passed = findings ?? (needsNoComparison ? { verdict: 'passed' } : undefined);
+      const needsNoComparison = !isNamed && changedTests.length + commandFiles.length === 0;
+      const isSettled = exitCode === 0 && needsNoComparison && isExitCodeEnough(check, files);
+      const passed = findings ?? (isSettled ? { verdict: 'passed' } : undefined);
       return {
         command,
         folder,
@@ -176,6 +176,20 @@ export class Checks {
       ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
       ...(this.#lastRunWithCommands === runIds.at(-1) && { hasRunCommands: true }),
     };
+  }
+
+  #withFallbacks(checks: PlannedCheck[]): PlannedCheck[] {
+    const fallbacks = checks.flatMap(
+      (it) => (this.lastResults.reachOf(it).provesNothing && it.fallback) || [],
+    );
+    const all = [...checks, ...fallbacks];
+    return all.filter((it) => it === all.find((other) => isSame(it, other)));
+  }
+
+  /** Whether a check covers a file that detection alone left uncovered. */
+  #reaches(check: PlannedCheck, file: string): boolean {
+    const { provesNothing, notebooks } = this.lastResults.reachOf(check);
+    return check.isNamed ? containsFile(check, file) && !provesNothing : notebooks.includes(file);
   }
 
   async #choose(changes: Changes): Promise<Choice> {

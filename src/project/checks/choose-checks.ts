@@ -100,6 +100,6 @@ export function containsFile({ folder }: Command, file: string): boolean {
   return folder === '.' || file.startsWith(`${folder}/`);
 }
 
-function isSame(a: Command, b: Command): boolean {
+export function isSame(a: Command, b: Command): boolean {
   return commandKey(a.command, a.folder) === commandKey(b.command, b.folder);
 }

@@ -7,6 +7,8 @@ import type { TestResult } from './reports/test-result.js';
  */
 const NO_TESTS = [
   { exitCode: 5, output: /\bno tests ran\b|\bdeselected in \d/i },
+  // Make has an exit code of its own, and prints that of its recipe.
+  { exitCode: 2, output: /\bno tests ran\b.*\nmake: .*\] Error 5$/im },
   { exitCode: 0, output: /^No tests were found!!!$/m },
 ];
 const MISSING_RUNNER =
@@ -32,6 +34,11 @@ export function idsOf(tests: readonly TestResult[]): string[] {
 
 export function testsThat(status: TestResult['status'], { tests }: CheckRun): TestResult[] {
   return tests.filter((it) => it.status === status);
+}
+
+/** Whether tests passed and none failed, whatever the exit code. */
+export function passesItsTests(run: CheckRun): boolean {
+  return testsThat('passed', run).length > 0 && testsThat('failed', run).length === 0;
 }
 
 export function statusIn({
@@ -103,15 +110,29 @@ export function droppedTests(
   ];
 }
 
-/** Splits the new and changed tests that pass `now` by their result on the old code. */
+/** The tests of `now` that `before` had in another file, package, class or module. */
+export function movedTests(now: CheckRun, before: CheckRun): TestResult[] {
+  const [later, earlier] = [statusIn(now), statusIn(before)];
+  const ownName = ({ name }: TestResult) => name.replace(/^(\w+::)+/, '');
+  const gone = new Set(before.tests.filter((it) => !later(it)).map(ownName));
+  return now.tests.filter((it) => it.name && !earlier(it) && gone.has(ownName(it)));
+}
+
+/**
+ * Splits the new and changed tests that pass `now` by their result on the old code. A moved test is
+ * neither: it may fail there only because the code that it calls has moved too.
+ */
 export function splitProofs(
   now: CheckRun,
   before: CheckRun,
   onOldCode: CheckRun,
 ): { proven: TestResult[]; passEitherWay: TestResult[] } {
   const [earlier, without] = [statusIn(before), statusIn(onOldCode)];
+  const moved = new Set(movedTests(now, before));
   // Skip doctests: they are in the source files, so they are missing from the old code.
-  const passing = testsThat('passed', now).filter(({ group }) => !group.startsWith('Doc-tests'));
+  const passing = testsThat('passed', now).filter(
+    (it) => !it.group.startsWith('Doc-tests') && !moved.has(it),
+  );
   const isNew = (test: TestResult) => !earlier(test) || earlier(test) === 'skipped';
   // A crash keeps the later tests of its group from running, which proves nothing about them.
   const loaded = new Set(onOldCode.tests.filter(({ name }) => name).map(({ group }) => group));

@@ -4,7 +4,7 @@ import { shellWord } from '../../core/shell-word.js';
 import { type Package, type PackageSearch, packagesIn, probeFolder } from '../stacks.js';
 import { PYTHON } from '../toolchains/python.js';
 import { isSource, TOOLCHAINS } from '../toolchains/toolchains.js';
-import { isTestData } from './file-kinds.js';
+import { isNotebook, isTestData } from './file-kinds.js';
 import { textOfFile } from './text-of-file.js';
 
 /** A command, and its folder relative to the project's root. */
@@ -15,6 +15,8 @@ export interface DetectedCheck extends Command {
   isIndirect?: boolean;
   /** Runs only the tests, without the commands (such as a linter) that `command` runs first. */
   testsAlone?: string;
+  /** A task such as `make test`, which is run too if `command` finds no tests. */
+  fallback?: Command;
 }
 
 interface Detected {
@@ -64,7 +66,8 @@ export function detectChecks(
     if (nearest) changed.add(nearest);
     const checker = above.find((it) => it.typeCheck && isOwn(file, it));
     if (checker) typed.add(checker);
-    if (!covers) uncovered.set(file, nearest);
+    // Few test suites run notebooks, so only a check's results can show that one is covered.
+    if (!covers || isNotebook(file)) uncovered.set(file, nearest);
   }
 
   const others = [...new Set(manifests.map(dirname))];
@@ -77,9 +80,11 @@ export function detectChecks(
       );
       const about = { folder: it.folder, ...(!tested.has(it) && { isIndirect: true }) };
       const types = dependents.has(it) || typed.delete(it) ? it.typeCheck : undefined;
+      const fallback = tested.has(it) ? taskAmong(packagesOf(it.folder)) : undefined;
+      const ofTests = { testsAlone: it.testsAlone, fallback };
       return [it.testCommand, types].flatMap((command) => {
-        const testsAlone = command === it.testCommand ? it.testsAlone : undefined;
-        return command ? { command: [...builds, command].join(' && '), testsAlone, ...about } : [];
+        const more = { ...about, ...(command === it.testCommand && ofTests) };
+        return command ? { command: [...builds, command].join(' && '), ...more } : [];
       });
     },
   );
@@ -111,12 +116,18 @@ function ownersOf(file: string, above: Package[]): { owners: Package[]; covers: 
   // A task runner beside a package may run only that package's tests, so it must mention the file's
   // extension or folder.
   const words = [extname(file).slice(1), relative(tasks?.folder ?? '.', file).split('/')[0]];
-  const isMentioned = isCode && words.some((word) => tasks?.dependencies?.includes(word ?? ''));
+  const isMentioned =
+    isCode && !isNotebook(file) && words.some((word) => tasks?.dependencies?.includes(word ?? ''));
   if (tasks && (isMentioned || isOwn(file, tasks) || native.length === 0)) {
     return { owners: [tasks], covers: true };
   }
   const owners = native.filter(({ folder }) => folder === native[0]?.folder).map(outermost);
   return { owners, covers: owners.length > 0 && !isCode };
+}
+
+function taskAmong(packages: Package[]): Command | undefined {
+  const tasks = packages.find((it) => it.testCommand && !it.toolchain.sources);
+  return tasks?.testCommand ? { command: tasks.testCommand, folder: tasks.folder } : undefined;
 }
 
 function isOwn(file: string, { toolchain }: Package): boolean {

@@ -8,9 +8,11 @@ import {
   hasPassed,
   idsOf,
   isEmpty,
+  passesItsTests,
   splitFailures,
   statusIn,
 } from './compare.js';
+import { lastScriptOutput, scriptsStarted, stopsEarlier } from './npm-scripts.js';
 import { type Evaluation, PASSED, type PreparedCheck } from './prepare-check.js';
 import { prove } from './proof.js';
 import type { TestResult } from './reports/test-result.js';
@@ -77,7 +79,11 @@ function compare(
   const wasPassing = (test: TestResult) => test.status === 'passed';
   const isCutShort =
     (hasSameTests || now.tests.length === 0) && droppedTests(now, before).some(wasPassing);
-  const isWorse = fresh.length > 0 || hasPassed(before) || isCutShort;
+  const isWorse =
+    fresh.length > 0 ||
+    hasPassed(before) ||
+    isCutShort ||
+    (!oldConfig && stopsEarlier(now, before));
   // If no test could be loaded, as with a missing dependency, only the output explains the failure.
   const namesNoFailure = !isWorse && (old.length === 0 || now.tests.every(({ name }) => !name));
   return {
@@ -87,6 +93,22 @@ function compare(
     newFailures: idsOf(fresh),
     oldFailures: idsOf(old),
     fixed: idsOf(fixedTests(now, before)),
-    ...(namesNoFailure && { isByExitCode: true, reason: 'It failed before the change too.' }),
+    ...(namesNoFailure && { isByExitCode: true }),
+    ...((namesNoFailure || (fresh.length === 0 && isWorse && !isCutShort)) && {
+      reason: explainFailure(now, before, isWorse),
+    }),
   };
+}
+
+/** Says what is known of a failure that no test accounts for. */
+function explainFailure(now: CheckRun, before: CheckRun, isNew: boolean): string | undefined {
+  const scripts = scriptsStarted(now);
+  const facts = [
+    ...(passesItsTests(now) ? ['Every test that ran passed.'] : []),
+    ...(scripts.length > 1 ? [`The last script to run was \`${scripts.at(-1)}\`.`] : []),
+  ];
+  if (isNew) return facts.length > 0 ? [...facts, 'The failure is new.'].join(' ') : undefined;
+  const isSame = lastScriptOutput(now) === lastScriptOutput(before);
+  const cause = isSame ? 'with the same output' : 'but the cause may be new';
+  return [...facts, `It failed before the change too, ${cause}.`].join(' ');
 }

@@ -39,6 +39,10 @@ export function isTestData(path: string): boolean {
   return DATA_FOLDER.test(path);
 }
 
+export function isNotebook(path: string): boolean {
+  return path.endsWith('.ipynb') && !isTestData(path);
+}
+
 /** Text that only people read. */
 export function isProse(path: string): boolean {
   return (NOTE.test(path) || (MARKUP.test(path) && DOCUMENT_LOCATION.test(path))) && !isTest(path);

@@ -3,7 +3,9 @@
 import { join } from 'node:path';
 import type { Findings } from '../../core/checks.js';
 import type { ChangeLog, Recorded } from '../undo/change-log.js';
+import type { CheckRun } from './check-runner.js';
 import type { Command } from './detect-checks.js';
+import { isNotebook } from './file-kinds.js';
 import { commandKey, type WatchedCommand } from './watched-line.js';
 
 interface LastResult {
@@ -14,7 +16,16 @@ interface LastResult {
   findings?: Findings;
 }
 
+/** What Tenon's latest run of a check showed about its reach, whatever has changed since. */
+interface Reach {
+  /** It found no tests, or passed with the changed code broken on purpose. */
+  provesNothing: boolean;
+  /** The notebooks that it ran, by their paths from the project's root. */
+  notebooks: string[];
+}
+
 export class LastResults {
+  readonly #reach = new Map<string, Reach>();
   readonly #latest = new Map<string, LastResult>();
   readonly #unsandboxed = new Set<string>();
 
@@ -31,6 +42,10 @@ export class LastResults {
 
   hasPassed(check: Command): boolean {
     return this.#latest.get(this.#keyOf(check))?.findings !== undefined;
+  }
+
+  reachOf(check: Command): Reach {
+    return this.#reach.get(this.#keyOf(check)) ?? { provesNothing: false, notebooks: [] };
   }
 
   /** Whether the model last ran the check outside the sandbox. */
@@ -59,7 +74,12 @@ export class LastResults {
     }
   }
 
-  async recordFindings(check: Command, findings: Findings): Promise<void> {
+  async recordFindings(check: Command, findings: Findings, { tests }: CheckRun): Promise<void> {
+    const ran = tests.filter(({ group, status }) => isNotebook(group) && status !== 'skipped');
+    this.#reach.set(this.#keyOf(check), {
+      provesNothing: findings.verdict === 'unchecked',
+      notebooks: ran.map(({ group }) => join(check.folder, group)),
+    });
     const fingerprint = findings.verdict === 'passed' && (await this.changeLog.fingerprints())?.all;
     if (fingerprint) this.#latest.set(this.#keyOf(check), { fingerprint, exitCode: 0, findings });
     else this.#latest.delete(this.#keyOf(check));
@@ -68,6 +88,14 @@ export class LastResults {
   #keyOf({ command, folder }: Command): string {
     return commandKey(command, join(this.root, folder));
   }
+}
+
+/**
+ * Whether exit code 0 says all that Tenon needs to know. It does not say which notebooks ran, and
+ * CTest also exits with 0 if it finds no tests.
+ */
+export function isExitCodeEnough({ command }: Command, changed: readonly string[]): boolean {
+  return !/\bctest\b/.test(command) && !changed.some(isNotebook);
 }
 
 /** Also records the commands as one, since a check may be `npm run lint && npm test`. */

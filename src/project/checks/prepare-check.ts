@@ -13,6 +13,7 @@ import type { Checks } from './checks.js';
 import { containsFile } from './choose-checks.js';
 import { isProse, isTest, isTestSuite } from './file-kinds.js';
 import { canNarrow } from './instrument.js';
+import { isExitCodeEnough } from './last-results.js';
 import type { TestResult } from './reports/test-result.js';
 import { type TestEdits, testEditsOf } from './test-edits.js';
 import { type Variant, type Variants, withBroken } from './variants.js';
@@ -64,6 +65,7 @@ export async function prepareCheck(
   const runner = new CheckRunner(deps, call, context);
   const oldConfig = new Map(configFiles.map((file) => [file, originals?.get(file)]));
   const lastResult = checks.lastResults.get(call, (await changeLog.fingerprints())?.all);
+  const hasPassed = lastResult?.exitCode === 0 && isExitCodeEnough(call, files);
   const code = files.filter((it) => !isTest(it) && !isProse(it) && !oldConfig.has(it));
   const changedTests = [...(variants?.oldTests.keys() ?? [])].filter((it) =>
     containsFile(call, it),
@@ -83,7 +85,7 @@ export async function prepareCheck(
     broken: brokenVariants(root, isNamed && undetected.length > 0 ? undetected : code),
     isNamed,
     isRemoved,
-    modelResult: lastResult && (lastResult.exitCode === 0 ? 'passed' : 'failed'),
+    modelResult: lastResult?.exitCode ? 'failed' : hasPassed ? 'passed' : undefined,
     changedTests,
     only: variants && testFilesOf(root, call, changedTests, variants.oldTests),
     ...testEditsOf(root, originals ?? new Map(), configFiles),

@@ -8,13 +8,14 @@ import {
   fixedTests,
   hasPassed,
   idsOf,
+  movedTests,
   splitProofs,
   testsThat,
 } from './compare.js';
 import type { PreparedCheck } from './prepare-check.js';
 
 export async function prove(
-  { runOn, changedTests }: PreparedCheck,
+  { runOn, changedTests, reduced }: PreparedCheck,
   { variants, now, before, only }: ChangedTests,
 ): Promise<TestLists> {
   const files = changedTests.some(isSource) ? changedTests.filter(isSource) : changedTests;
@@ -24,6 +25,9 @@ export async function prove(
     return { fixed, removed };
   const onOldCode = await runOn(variants.oldCode, only?.now);
   if (!onOldCode || couldNotStart(onOldCode)) return { fixed, removed };
+  // A whole file is no proof if its tests may have come from another one.
+  const hasMoves = movedTests(now, before).length > 0 || (reduced.length > 0 && files.length > 1);
+  const provenFiles = hasMoves ? [] : files;
   if (now.tests.length > 0) {
     // If the baseline reported no tests, there is no way to tell which tests are new.
     if (!hasPassed(before) && before.tests.length === 0) return { fixed, removed };
@@ -38,10 +42,10 @@ export async function prove(
     return {
       fixed: fixed.filter((id) => !passingEitherWay.includes(id)),
       removed,
-      proven: isByFile ? files : idsOf(proven),
+      proven: isByFile ? provenFiles : idsOf(proven),
       passEitherWay: passingEitherWay,
     };
   }
   if (!hasPassed(now) || !hasPassed(before)) return {};
-  return hasPassed(onOldCode) ? { passEitherWay: files } : { proven: files };
+  return hasPassed(onOldCode) ? { passEitherWay: files } : { proven: provenFiles };
 }

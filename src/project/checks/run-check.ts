@@ -8,7 +8,7 @@ import type { CallContext } from '../project-tool.js';
 import type { CheckCall } from './check-runner.js';
 import type { Checks } from './checks.js';
 import { testsThat } from './compare.js';
-import { failuresFirst } from './describe-failure.js';
+import { excerptOf } from './describe-failure.js';
 import { evaluateCheck } from './evaluate.js';
 import { type CheckDeps, type Evaluation, prepareCheck } from './prepare-check.js';
 
@@ -25,13 +25,13 @@ export async function runCheck(
   const { run, verdict } = evaluation;
   const findings = findingsOf(evaluation);
   if (isUninformative(checks, call, evaluation)) findings.isSetAside = true;
-  await checks.lastResults.recordFindings(call, findings);
+  await checks.lastResults.recordFindings(call, findings, run);
 
   const isFine = verdict === 'passed' || verdict === 'unchecked';
   const exitCode = isFine ? 0 : (run.exitCode ?? null);
-  const excerpt = failuresFirst(evaluation);
+  const excerpt = excerptOf(evaluation);
   const notes: string[] = [];
-  if (excerpt !== undefined) {
+  if (excerpt) {
     const file = commands.scratchFile();
     writeFileSync(file, run.output);
     notes.push(`The whole output is in ${file}`);
@@ -40,13 +40,13 @@ export async function runCheck(
     notes.push(`Stopped at its limit of ${call.timeoutSeconds} s. The user can set checkTimeout.`);
   }
   return {
-    ...textResult([excerpt ?? run.output, ...notes].join('\n')),
+    ...textResult([excerpt?.text ?? run.output, ...notes].join('\n')),
     display: {
       summary: verdict,
       exitCode,
       ...(exitCode === null && { outcome: 'timed-out' }),
       noteLines: notes.length,
-      hasFailuresFirst: excerpt !== undefined,
+      hasFailuresFirst: excerpt?.hasFailuresFirst ?? false,
     },
     data: findings,
   };
@@ -81,7 +81,7 @@ async function evaluateWithTestsAlone(
  * and another check covers the code.
  */
 function isUninformative(checks: Checks, call: CheckCall, { verdict, run }: Evaluation): boolean {
-  const { isNamed, isIndirect } = checks.planned(call) ?? {};
+  const { isNamed, isIndirect, fallback } = checks.planned(call) ?? {};
   const { checks: all, undetected } = checks.change;
   if (isNamed) return verdict === 'unchecked' && undetected.length === 0 && all.length > 1;
   // A timeout always counts, since the change may have caused it.
@@ -89,6 +89,7 @@ function isUninformative(checks: Checks, call: CheckCall, { verdict, run }: Eval
   const passesNone = verdict === 'still-failing' && testsThat('passed', run).length === 0;
   const cannotRun = verdict === 'could-not-run' || verdict === 'unchecked';
   if (isIndirect) return (passesNone || cannotRun) && all.some((it) => !it.isIndirect);
+  if (verdict === 'unchecked' && fallback && fallback.command !== call.command) return true;
   const loadsNone = passesNone && run.tests.length > 0 && run.tests.every(({ name }) => !name);
   const isReplaced = all.some(
     (it) => it.isNamed && it.folder === call.folder && checks.lastResults.hasPassed(it),

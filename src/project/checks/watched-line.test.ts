@@ -6,6 +6,16 @@ import { commandKey, WatchedLine } from './watched-line.js';
 const watch = (line, own = []) => new WatchedLine(line, '/app', (it) => own.includes(it));
 
 test.each([
+  ['f=/tmp/out.txt; grep -c ok $f; grep -n "^not ok" $f | head -30', true],
+  ['cat a.js > b.js', false],
+  ['echo $(pip install x)', false],
+  ['ls && pip install x', false],
+  ['for f in *; do rm $f; done', false],
+])('%j only reads: %s', (line, onlyReads) => {
+  expect(watch(line).onlyReads).toBe(onlyReads);
+});
+
+test.each([
   ['npm run test', 'npm test'],
   ['CI=1 timeout 60 npm test', 'npm test'],
   ['pytest -q -x --tb=short', 'python3 -m pytest'],

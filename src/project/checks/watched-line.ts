@@ -52,6 +52,8 @@ export class WatchedLine {
   readonly watchedCommands: WatchedCommand[] = [];
   /** The script to run instead of the original line. */
   readonly script: string;
+  /** The line only looks at things, as `grep` does, so it cannot have mended a check. */
+  readonly onlyReads: boolean = false;
   readonly #marker = `\x1e${randomUUID().slice(0, 8)} `;
   #held = '';
 
@@ -65,6 +67,12 @@ export class WatchedLine {
     }
     const commands = commandsIn(line) ?? [];
     const texts = commands.map(textOf);
+    this.onlyReads =
+      texts.length > 0 &&
+      texts.every(
+        (it) => (HARMLESS.test(it) || /^\w+=\S*$/.test(it)) && !/\$\(|`|[<>]\(/.test(it),
+      ) &&
+      !commands.some(writesSource);
     const isWatched = (text: string) =>
       text.length < MAX_CHECK_LENGTH &&
       (isCheck(text) || RUNS_TESTS.test(text.replace(/^timeout \S+ /, '')));

@@ -25,6 +25,9 @@ const NODE_LOCKFILES = {
 const WATCHES =
   /--watch(All)?(=true)?(\s|$)|\b(vitest|tsc|mocha|ava)\b[^&|;]* (-w|watch)(\s|$)|\b(nodemon|vitest dev)\b|\bng test\b(?!.*--(no-watch|watch[= ]false))/;
 
+/** Matches an empty script, and the test script that `npm init` writes, which only fails. */
+export const NO_TEST = /^\s*$|no test specified/;
+
 const RUN_ONCE: Record<string, string> = {
   jest: '--watch=false --watchAll=false',
   vitest: '--run',
@@ -149,9 +152,8 @@ function nodeTestCommand(manager: string, scripts: Record<string, unknown>): str
     const other = scripts[SCRIPT_CALL.exec(script)?.[1] ?? ''];
     return typeof other === 'string' && WATCHES.test(other) ? `${script} --watch` : script;
   };
-  // `npm init` writes a test script that only fails.
   const runsOnce = (name: string): boolean =>
-    !/^\s*$|no test specified/.test(textOf(name)) && !WATCHES.test(textOf(name));
+    !NO_TEST.test(textOf(name)) && !WATCHES.test(textOf(name));
   const test = manager === 'bun' ? 'bun run test' : `${manager} test`;
   if (runsOnce('test')) return test;
   const other = ['test:ci', 'test:run', 'test:once'].find(runsOnce);

@@ -98,7 +98,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
 ];
 
-const OTHER_LANGUAGES = /\.(swift|exs?|erl|hs|ml|zig|dart|clj|cr|nim|mm?)$/;
+const OTHER_LANGUAGES = /\.(swift|exs?|erl|hs|ml|zig|dart|clj|cr|nim|mm?|jl|[rR]|[Rq]md|ipynb)$/;
 
 /** Whether a file is source code. Only a check for the same language covers such a file. */
 export function isSource(file: string): boolean {

@@ -44,6 +44,10 @@ function resultOf({ attributes, status, detail }: Case): TestResult {
   const { classname = '', name = '', file = '', message } = attributes;
   const why = detail.trim() || message;
   if (classname === name) return { ...testResult('', name, status, why), isProgram: true };
+  // A notebook's traceback has colour codes, which pytest writes as `#x1B[31m`.
+  if (file.endsWith('.ipynb')) {
+    return testResult(file, name, status, why?.replace(/#x1B\[[\d;]*m/g, ''));
+  }
   if (!file.endsWith('.py')) return testResult(classname, name, status, why);
   // Use pytest's own test ids. A missing class name means that the file could not be collected.
   if (!classname) return testResult(file, '', status, why);
