@@ -2,9 +2,10 @@
 import * as z from 'zod';
 import { send } from '../system/http.js';
 import { readText } from '../system/http-body.js';
-import type { Endpoint, ProviderName } from './driver.js';
+import type { Endpoint } from './driver.js';
 import type { ModelFacts } from './facts.js';
 import { tryParse } from './json-text.js';
+import type { ProviderName } from './provider.js';
 
 const LIST_CHARACTERS = 16_000_000;
 /** A model's own maximum can need more memory than the machine has. */

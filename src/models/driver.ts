@@ -11,17 +11,6 @@ import type { ModelFacts } from './facts.js';
 
 export type StreamPart = LanguageModelV3StreamPart;
 
-export type ProviderName =
-  | 'anthropic'
-  | 'openai'
-  | 'google'
-  | 'openrouter'
-  | 'openai-compatible'
-  | 'ollama'
-  | 'bedrock'
-  | 'vertex'
-  | 'azure';
-
 export interface WireRequest {
   url: string;
   headers: Record<string, string>;

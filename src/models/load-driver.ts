@@ -1,5 +1,6 @@
 // Kept apart from the providers' table, so that a bundle that only reads settings has no driver.
-import type { Driver, Endpoint, ProviderName } from './driver.js';
+import type { Driver, Endpoint } from './driver.js';
+import type { ProviderName } from './provider.js';
 
 type DriverModule = { createDriver(endpoint: Endpoint): Driver | Promise<Driver> };
 

@@ -1,5 +1,15 @@
 // What Tenon knows of a provider: a built-in one, a cloud, or one that the user names.
-import type { ProviderName } from './driver.js';
+
+export type ProviderName =
+  | 'anthropic'
+  | 'openai'
+  | 'google'
+  | 'openrouter'
+  | 'openai-compatible'
+  | 'ollama'
+  | 'bedrock'
+  | 'vertex'
+  | 'azure';
 
 export interface Provider {
   /** What comes before the slash in a model's name. */

@@ -1,8 +1,8 @@
 // The providers, and the variables that set each one up. A variable means what it does in the vendor's SDK.
 import { CLOUDS } from './clouds.js';
-import type { Endpoint, ProviderName } from './driver.js';
+import type { Endpoint } from './driver.js';
 import { missingVariables } from './headers.js';
-import type { Provider } from './provider.js';
+import type { Provider, ProviderName } from './provider.js';
 
 /** In the order in which they are tried when no model is named. */
 export const PROVIDERS: readonly Provider[] = [
