@@ -161,7 +161,8 @@ describe('a script that fails after the tests, as it did before', () => {
   const files = { ...NODE_PROJECT, [TESTS]: noisy, 'package.json': JSON.stringify({ scripts }) };
 
   test('is named and quoted, and reading a file does not make it run again', async () => {
-    const ran = await threadIn(files).run(touchIt, 'Done.', call('read_file', { path: 'lib.js' }));
+    const reads = [call('read_file', { path: 'lib.js' }), shell('f=lib.js; grep -c add $f | head')];
+    const ran = await threadIn(files).run(touchIt, 'Done.', ...reads);
     expect(ran).toMatchObject({ verdict: 'still-failing', started: ['npm test'] });
     expect(ran.reason).toMatch(/^Every test that ran passed.*`postlint`.*the same output/);
     expect(ran.commands[0].output).toMatch(/^> postlint\n.*STALE$/s);

@@ -68,6 +68,8 @@ export type ResultDisplay = JsonObject & {
   noteLines?: number;
   /** The output was rearranged, so that its start matters most and not its end. */
   hasFailuresFirst?: boolean;
+  /** The command only looked at things, so checks need not run again after it. */
+  onlyReads?: boolean;
 };
 
 /** A tool without a `display` is shown by its name and its first text argument. */

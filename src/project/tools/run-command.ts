@@ -140,7 +140,9 @@ export function runCommandTool(
       const hasRun = outcome.status === 'exited' && outcome.exitCode < 126;
       const named = check && hasRun ? await checks.name(command, folder) : '';
       const hint = tty ? '' : terminalHint(command, outcome);
-      return outcomeResult(outcome, seconds, lines(advice, hint, named), line?.failed);
+      const result = outcomeResult(outcome, seconds, lines(advice, hint, named), line?.failed);
+      const onlyReads = !check && (context.isPlainlyReadOnly || line?.onlyReads);
+      return onlyReads ? { ...result, display: { ...result.display, onlyReads } } : result;
     },
   });
 }
