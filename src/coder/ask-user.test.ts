@@ -6,7 +6,8 @@ import { askUser } from './ask-user.js';
 const question = { question: 'Which database?', choices: ['SQLite', 'Postgres', 'SQLite '] };
 
 test.for([
-  [{ decision: 'answer', text: 'MySQL' }, 'The user answered: MySQL'],
+  [{ decision: 'answer', text: 'SQLite' }, 'The user answered: SQLite'],
+  [{ decision: 'answer', text: '2, please' }, 'shown as:\n1. SQLite\n2. Postgres'],
   [{ decision: 'deny', reason: 'Neither' }, 'The user answered: Neither'],
   [{ decision: 'deny' }, 'The user gave no answer'],
 ])('in Plan too, the model hears %j', async ([answer, text]) => {
@@ -35,4 +36,13 @@ test('no other call runs while a question is open', async () => {
   const { run } = coding({ '/': [{ calls }, 'Done'] }, { tools: [askUser], onApproval });
   const types = (await run()).map(({ type }) => type).filter((it) => it.startsWith('tool.'));
   expect(types).toEqual(['tool.started', 'tool.finished', 'tool.started', 'tool.finished']);
+});
+
+test("one question in another agent's form is asked", async () => {
+  const asked = [];
+  const options = [{ label: 'SQLite', description: 'One file' }, { label: 'Postgres' }];
+  const input = { questions: [{ question: 'Which?', header: 'Store', options }] };
+  const onApproval = (request) => asked.push(request.question.choices) && { decision: 'deny' };
+  await coding({ '/': [call('ask_user', input), 'Done'] }, { tools: [askUser], onApproval }).run();
+  expect(asked).toEqual([['SQLite: One file', 'Postgres']]);
 });

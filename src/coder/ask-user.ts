@@ -27,7 +27,8 @@ const ask = tool({
     }
     const offered = [...new Set(choices.map((it) => it.trim()).filter(Boolean))];
     const request = { action: 'A question', subject: question, reason: '' };
-    return report(await approve({ ...request, question: { choices: offered, allowsOther: true } }));
+    const answer = await approve({ ...request, question: { choices: offered, allowsOther: true } });
+    return report(answer, offered);
   },
 });
 
@@ -53,8 +54,12 @@ export function questions(): Processor {
   };
 }
 
-function report(answer: ApprovalAnswer): string {
-  if (answer.decision === 'answer') return `The user answered: ${answer.text}`;
-  if (answer.decision === 'deny' && answer.reason) return `The user answered: ${answer.reason}`;
-  return `The user gave no answer. ${DECIDE}`;
+function report(answer: ApprovalAnswer, choices: readonly string[]): string {
+  const text =
+    answer.decision === 'answer' ? answer.text : answer.decision === 'deny' && answer.reason;
+  if (!text) return `The user gave no answer. ${DECIDE}`;
+  if (choices.length === 0 || choices.includes(text)) return `The user answered: ${text}`;
+  // The answer may be "2, but keep the old one too".
+  const numbered = choices.map((choice, n) => `${n + 1}. ${choice}`);
+  return `The user answered: ${text}\nThe choices were shown as:\n${numbered.join('\n')}`;
 }

@@ -1,7 +1,7 @@
 // Models slip into the argument names of the agents that they were trained in, such as Claude Code,
 // Codex and Gemini CLI. The names that have one meaning here are understood, and never advertised.
 import { plainName, type Spelling, type Spellings } from '../core/arguments.js';
-import type { Json } from '../core/json.js';
+import { isObject, type Json } from '../core/json.js';
 import { shellWord } from '../core/shell-word.js';
 
 /** Their names, separated by spaces, and our name for the same thing or a translation. */
@@ -97,7 +97,15 @@ const TABLES: Record<string, Table> = {
   use_skill: { 'skill skill_name': 'name' },
   delegate: { 'prompt message': 'task', run_in_background: 'background' },
   update_todos: { plan: 'todos', 'content step': 'text', 'active_form id': remark },
-  ask_user: { options: 'choices', header: remark },
+  ask_user: {
+    questions: (list) => {
+      const [only, ...more] = Array.isArray(list) ? list : [];
+      if (!isObject(only) || more.length > 0 || isOn(only.multiSelect ?? false)) return undefined;
+      return { question: only.question, choices: asChoices(only.options ?? only.choices ?? []) };
+    },
+    options: (options) => ({ choices: asChoices(options) }),
+    header: remark,
+  },
 };
 
 /** By the name of the tool. */
@@ -131,6 +139,14 @@ function asCommandLine(command: Json): Json {
   const [program, option, script] = command;
   const isScript = command.length === 3 && program === 'bash' && /^-l?c$/.test(option ?? '');
   return isScript ? (script ?? '') : command.map(shellWord).join(' ');
+}
+
+/** Other agents give a choice as `{ label, description }`. */
+function asChoices(options: Json): Json {
+  if (!Array.isArray(options)) return options;
+  return options.map((it) =>
+    isObject(it) && it.label ? [it.label, it.description].filter(Boolean).join(': ') : it,
+  );
 }
 
 function isFlag(value: Json): boolean {

@@ -130,8 +130,8 @@ export class HostApprovals implements Network {
     for (const entry of untold) this.#deniedToJobs.set(entry, true);
     return untold.map(
       (entry) =>
-        `The sandbox kept a background job from reaching ${entry}. If it has to, run it in the ` +
-        'foreground, where the user can be asked.',
+        `The sandbox kept a background job from reaching ${entry}, which ` +
+        `\`--allow-host ${entry}\` allows. If a user is there to ask, run it in the foreground.`,
     );
   }
 

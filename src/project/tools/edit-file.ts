@@ -12,7 +12,7 @@ import type { FileVersions } from '../file-versions.js';
 import { isSecretFile } from '../gate/secrets.js';
 import { type ProjectTool, projectTool } from '../project-tool.js';
 import { plainArgument } from './arguments.js';
-import { changeDisplay, diffVersions } from './results.js';
+import { changeDisplay, diffContents } from './results.js';
 
 const MAX_EDITS = 1000;
 
@@ -63,7 +63,7 @@ export function editFileTool(place: Place, versions: FileVersions): ProjectTool 
         await saveFile(path, after.bytes);
         return {
           content: textContent(reportEdit(name, edited, isStale)),
-          display: changeDisplay(name, await diffVersions(name, before.text, after.text)),
+          display: changeDisplay(name, await diffContents(name, before, after)),
           memo: versions.recordEdit(path, before.text, after.text),
         };
       });

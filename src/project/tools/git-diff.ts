@@ -41,7 +41,7 @@ export function gitDiffTool(environment: ProjectEnvironment): ProjectTool {
 
       const isWithheld = (path: string) => isPrivate(environment, path);
       const enough = isFromCode ? MAX_DATA_CHARACTERS : MAX_RESULT_CHARACTERS;
-      const query = { paths, staged, isWithheld, enough };
+      const query = { paths, staged, isWithheld, enough, isExact: isFromCode };
       const changes = await gitChanges({ root, env: environment.env, signal }, query);
       if (isFromCode) return wholePatch(changes);
       if (changes.files.length === 0) {
@@ -69,6 +69,9 @@ function cappedPatch({ patch: whole, files }: Changes): string {
   const patch = whole.replace(PLOT, '$1[base64 left out]');
   if (patch.length <= MAX_RESULT_CHARACTERS) return patch.replace(/\n$/, '');
   const start = patch.slice(0, patch.lastIndexOf('\n', MAX_RESULT_CHARACTERS));
-  const changed = someOf(files, MAX_NAMED_FILES);
-  return `${start}\n[Cut here. To see the rest, name fewer files in paths. Changed: ${changed}]`;
+  const remedy =
+    files.length > 1
+      ? `name fewer files in paths. Changed: ${someOf(files, MAX_NAMED_FILES)}`
+      : 'read the file, or run `git diff`, whose long output is saved.';
+  return `${start}\n[Cut here. To see the rest, ${remedy}]`;
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { makeRepository, writeFiles } from '../../../test/support/folders.js';
+import { git, makeRepository, writeFiles } from '../../../test/support/folders.js';
 import { png } from '../../../test/support/images.js';
 import { openProject, projectWith } from '../../../test/support/local-project.js';
 import { patch } from '../../../test/support/patches.js';
@@ -228,13 +228,31 @@ test('search finds the lines that read_file shows, and nothing in a plot', async
   expect(await search({ pattern: '^print', path, files_only: true })).toBe(path);
   expect(await search({ pattern: 'needle' })).toMatch(/^a.ipynb:14:\[…\] x+ needle$/);
   expect(await search({ pattern: 'iVBOR' })).toMatch(
-    /^No matches.\n\[PDFs are not searched.*b.pdf/,
+    /^No matches.\n\[Only the cells.*\n\[PDFs are not searched.*b.pdf/,
   );
 });
 
-test("git_diff leaves out a plot's base64", async () => {
+test('git_diff compares cells, staged or not, and shows a new notebook as text', async () => {
+  const { call, cwd } = openProject(makeRepository({ [path]: NOTEBOOK }));
+  const changed = saved([TITLE, SUM, code('draw', 'draw(total * 2)')]);
+  writeFiles(cwd, { [path]: changed, 'b.ipynb': NOTEBOOK });
+  const edit = '-draw(total)\n-#out: [image]\n+draw(total * 2)';
+  const { text } = await call('git_diff');
+  expect(text).toContain(edit);
+  expect(text).toContain('+# %% [markdown]\n+# Sales');
+  expect(text).not.toContain('cell_type');
+  git(cwd, 'add', path);
+  expect((await call('git_diff', { staged: true })).text).toContain(edit);
+});
+
+test('an edit of the metadata alone is shown as JSON', async () => {
+  const { display } = await open().edit('"nbformat_minor": 5', '"nbformat_minor": 6');
+  expect(display.diff).toContain('+ "nbformat_minor": 6');
+});
+
+test('if only a plot has changed, git_diff leaves out its base64', async () => {
   const { call, cwd } = openProject(makeRepository({ [path]: NOTEBOOK, z: 'old' }));
   const large = shown({ 'image/png': 'A'.repeat(90_000) });
-  writeFiles(cwd, { [path]: saved([code('draw', 'draw()', [large])]), z: 'new' });
+  writeFiles(cwd, { [path]: saved([TITLE, SUM, code('draw', 'draw(total)', [large])]), z: 'new' });
   expect((await call('git_diff')).text).toMatch(/"image.png": "\[base64 left out\]".*\+new/s);
 });

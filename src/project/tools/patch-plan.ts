@@ -5,7 +5,7 @@ import type { ResultDisplay } from '../../core/tool-display.js';
 import type { ToolResult, ToolState } from '../../core/tool-result.js';
 import type { Diff } from '../../workspace/diff.js';
 import { applyHunks } from '../../workspace/edit/apply-hunks.js';
-import type { Content } from '../../workspace/edit/content.js';
+import { type Content, plainContent } from '../../workspace/edit/content.js';
 import { Failures } from '../../workspace/edit/failures.js';
 import { changesLines, type FilePatch, type Hunk } from '../../workspace/edit/parse-patch.js';
 import { contentOf, readContent } from '../../workspace/edit/read-content.js';
@@ -19,7 +19,13 @@ import type { FileVersions } from '../file-versions.js';
 import { isSecretFile } from '../gate/secrets.js';
 import type { CallContext } from '../project-tool.js';
 import { reportEdit } from './edit-file.js';
-import { changeDisplay, diffSummary, diffVersions, MAX_DISPLAYED_DIFF } from './results.js';
+import {
+  changeDisplay,
+  diffContents,
+  diffSummary,
+  diffVersions,
+  MAX_DISPLAYED_DIFF,
+} from './results.js';
 import { refuseBlindWrite, reportWrite } from './write-file.js';
 
 const MIN_DISPLAYED_PER_FILE = 1000;
@@ -133,7 +139,7 @@ export class PatchPlan {
 
   async #save(path: string, before: Content | undefined, after: Content): Promise<void> {
     const name = this.#name(path);
-    const diff = await diffVersions(name, before?.text ?? Buffer.of(), after.text);
+    const diff = await diffContents(name, before ?? plainContent(Buffer.of()), after);
     this.#diffs.push({ ...diff, name, notes: before ? [] : ['new file mode 100644'] });
     this.#changes.push({ action: 'save', path, before: before?.bytes, after: after.bytes });
     this.#entries.set(path, { ...this.#entry(path), content: after });

@@ -6,6 +6,7 @@ import type { ResultDisplay } from '../../core/tool-display.js';
 import type { ToolResult } from '../../core/tool-result.js';
 import { someOf } from '../../core/wording.js';
 import { type Diff, unifiedDiff } from '../../workspace/diff.js';
+import type { Content } from '../../workspace/edit/content.js';
 import { plainText } from '../../workspace/files/read.js';
 import type { Found } from '../../workspace/ripgrep.js';
 
@@ -65,6 +66,12 @@ export function diffVersions(path: string, before: Buffer, after: Buffer): Promi
     { name: path, text: plainText(before) },
     { name: path, text: plainText(after) },
   );
+}
+
+/** Compares the texts, or the bytes if only those differ, as when a notebook's metadata changes. */
+export function diffContents(path: string, before: Content, after: Content): Promise<Diff> {
+  const form = before.text.equals(after.text) ? 'bytes' : 'text';
+  return diffVersions(path, before[form], after[form]);
 }
 
 /** What interfaces show for a change to a file. */

@@ -138,6 +138,7 @@ export function searchTool(
       const text = [
         isEmpty && `No matches. ${hintFor(pattern)}`.trim(),
         ...rows,
+        isEmpty && target.notebooks.length > 0 && '[Only the cells of notebooks are searched.]',
         pdfs && `[PDFs are not searched, but read_file gives their text: ${pdfs}]`,
         withheldNote(named(target.withheld)),
       ];

@@ -89,6 +89,15 @@ test("says so if a hunk's only match is outside its header's block", async () =>
   expect(notes).toContain("outside that header's block");
 });
 
+test.for([
+  ['fn a<T>(x: T)', 'fn a<T>(x: T)\nwhere\n    T: Copy,\n{\n    1\n}\n'],
+  ['int a(void)', 'int a(void)\n{\n#ifdef X\n    1\n#endif\n}\n'],
+  ['class A {', 'class A {\npublic:\n    1\n};\n'],
+])('the block of `%s` goes on past its unindented lines', async ([header, text]) => {
+  const { notes } = await apply(text, `@@ ${header}\n-    1\n+    2`);
+  expect(notes).not.toContain('outside');
+});
+
 test('reports every hunk that misses, with the closest text', async () => {
   await expect(
     apply('let one = 1\nb\nlet two = 2\n', '-let one = 0\n@@\n-b\n@@\n-let two = 3'),

@@ -13,6 +13,11 @@ import { changesLines, type Hunk, type HunkLine } from './parse-patch.js';
 /** A hunk that matches more often than this has too little context to be worth placing. */
 const MAX_MATCHES = 10_000;
 const ADD_CONTEXT = 'Add context lines, or an "@@" line that quotes the enclosing function.';
+/**
+ * Lines that belong to a block although they are not indented: the rest of a long signature, a `{`
+ * on its own line, a preprocessor directive, and a label such as `public:` or `rescue`.
+ */
+const CONTINUES_BLOCK = /^($|[)\]>{#]|(where|rescue|ensure)\b|(public|protected|private):)/;
 
 export interface Placement extends Match {
   hunk: Hunk;
@@ -188,9 +193,8 @@ export class HunkPlacer {
 
   #scope(index: number): Scope {
     const depth = (at: number): number => indentOf(this.lines[at] ?? '').length;
-    // The `) {` that ends a long signature, and a `{` on a line of its own, are still in the block.
     const isInside = (at: number): boolean =>
-      depth(at) > depth(index) || /^($|[){])/.test(this.#matcher.normalisedLines[at] ?? '');
+      depth(at) > depth(index) || CONTINUES_BLOCK.test(this.#matcher.normalisedLines[at] ?? '');
     let endIndex = index + 1;
     while (endIndex < this.lines.length && isInside(endIndex)) endIndex++;
     return { index, endIndex };

@@ -1,9 +1,11 @@
-import { lstatSync, readlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { unifiedDiff } from '../diff.js';
+import type { Content } from '../edit/content.js';
+import { contentOf, isNotebook, readContent } from '../edit/read-content.js';
 import { asFileError } from '../files/file-error.js';
 import { plainText, readTextFile } from '../files/read.js';
-import { type Repository, readOnlyGit } from './read-only.js';
+import { type ReadOnlyGit, type Repository, readOnlyGit } from './read-only.js';
 
 // The submodule flags keep git from running inside a submodule, under that repository's config.
 const DIFF_FLAGS = [
@@ -16,6 +18,9 @@ const DIFF_FLAGS = [
   '--dst-prefix=b/',
 ];
 
+const MAX_NOTEBOOKS = 50;
+const ONLY_CELLS = 'notebook cells, without metadata and the content of plots';
+
 interface Query {
   /** Absolute paths to look at or below. */
   paths: string[];
@@ -24,6 +29,8 @@ interface Query {
   isWithheld(path: string): boolean;
   /** Stop reading untracked files once the patch is this long. */
   enough: number;
+  /** Keep a notebook's JSON, so that the patch can be applied. By default its cells are compared. */
+  isExact?: boolean;
 }
 
 export interface Changes {
@@ -51,24 +58,59 @@ export async function gitChanges(repository: Repository, query: Query): Promise<
   ]);
   const tracked = counts.map((row) => row.replace(/^\S+\t\S+\t/, ''));
   const isWithheld = (file: string): boolean => query.isWithheld(join(root, file));
-  const excluded = tracked.filter(isWithheld).map((file) => `:(exclude,literal)${file}`);
+  const notebooks = tracked.filter((file) => isNotebook(file) && !isWithheld(file));
+  const cellPatches = new Map<string, string>();
+  for (const file of query.isExact ? [] : notebooks.slice(0, MAX_NOTEBOOKS)) {
+    // Git's own diff describes a notebook that is new, deleted, in conflict or too large.
+    const cells = await cellPatch(git, root, file, query.staged).catch(() => '');
+    if (cells) cellPatches.set(file, cells);
+  }
+  const excluded = [...tracked.filter(isWithheld), ...cellPatches.keys()].map(
+    (file) => `:(exclude,literal)${file}`,
+  );
 
-  let { output: patch } = await git(...diff, '--patch', '--', ...pathspecs, ...excluded);
+  const { output } = await git(...diff, '--patch', '--', ...pathspecs, ...excluded);
+  let patch = output + [...cellPatches.values()].join('');
   for (const file of untracked) {
     if (patch.length > query.enough) break;
-    if (!isWithheld(file)) patch += await untrackedPatch(root, file);
+    if (!isWithheld(file)) patch += await untrackedPatch(root, file, query);
   }
   const files = [...new Set([...tracked, ...untracked])];
   return { patch, files, withheld: files.filter(isWithheld) };
 }
 
-async function untrackedPatch(root: string, file: string): Promise<string> {
+/** Empty if no cell has changed. */
+async function cellPatch(
+  git: ReadOnlyGit['run'],
+  root: string,
+  file: string,
+  isStaged: boolean,
+): Promise<string> {
+  const path = join(root, file);
+  const stored = async (revision: string): Promise<Content> => {
+    const { output, truncated } = await git('cat-file', 'blob', `${revision}:${file}`);
+    if (truncated) throw new Error(`${file} is too large to compare by its cells.`);
+    return contentOf(path, Buffer.from(output));
+  };
+  // A link may lead out of the project.
+  if (!isStaged && realpathSync(path) !== path) return '';
+  const before = await stored(isStaged ? 'HEAD' : ':0');
+  const after = await (isStaged ? stored(':0') : readContent(path));
+  const { text } = await unifiedDiff(
+    { name: `a/${file}`, text: plainText(before.text) },
+    { name: `b/${file}`, text: plainText(after.text) },
+  );
+  return text && `diff --git a/${file} b/${file}\n${ONLY_CELLS}\n${text}`;
+}
+
+async function untrackedPatch(root: string, file: string, { isExact }: Query): Promise<string> {
   const header = `diff --git a/${file} b/${file}\nuntracked file`;
   const path = join(root, file);
   if (file.endsWith('/')) return `${header}: it is another git repository\n`;
   try {
     if (lstatSync(path).isSymbolicLink()) return `${header}: it links to ${readlinkSync(path)}\n`;
-    const added = { name: `b/${file}`, text: plainText(readTextFile(path)) };
+    const bytes = isExact ? readTextFile(path) : (await readContent(path)).text;
+    const added = { name: `b/${file}`, text: plainText(bytes) };
     return `${header}\n${(await unifiedDiff({ name: '/dev/null', text: '' }, added)).text}`;
   } catch (error) {
     const failure = asFileError(error, path);

@@ -127,3 +127,8 @@ test('no markup loses a word or lets an inner mark out', () => {
     { numRuns: 300 },
   );
 });
+
+test("marks a footnote's number, which would otherwise read as part of the sentence", () => {
+  const mark = '<a class="footnote-reference brackets" href="#id9">2</a>';
+  expect(convert(`<p>Only = is allowed. ${mark}</p>`)).toBe('Only = is allowed. [^2]');
+});

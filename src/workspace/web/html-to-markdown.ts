@@ -22,6 +22,7 @@ const MARKS = new Map(
   Object.entries({ b: '**', strong: '**', i: '*', em: '*', s: '~~', del: '~~' }),
 );
 const LANGUAGE = /^(?:language-|lang-|highlight-source-|highlight-|brush:|(?=rust$))([\w+#-]+)$/;
+const FOOTNOTE = /footnote|noteref|backref|backlink/;
 const NO_LANGUAGE = /^(default|none|undefined|text|plain(text)?|wrapper|container)$/;
 
 /** A signature, like code, is often marked up word by word, which is only noise. */
@@ -112,7 +113,10 @@ class MarkdownWriter {
   }
 
   #link({ attributes, hasLargeBlock, parent }: Element, content: string, context: Context): string {
-    const { href = '' } = attributes;
+    const { href = '', class: classes, role } = attributes;
+    // A bare number would read as part of the sentence.
+    const note = /^\[?(\d{1,4})\]?$/.exec(content.trim())?.[1];
+    if (note && FOOTNOTE.test(`${classes} ${role}`)) return `[^${note}]`;
     // An entry of a table of contents keeps its fragment, by which that section can be fetched.
     const isEntry = /^#./.test(href) && [parent, parent?.parent].some((it) => it?.name === 'li');
     const address =
