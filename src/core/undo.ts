@@ -53,6 +53,8 @@ export type UndoReport = {
   isStopped?: boolean;
   /** What the run changed, or may have, and was left as it is. */
   uncovered: LeftAlone[];
+  /** What the run created and undo does not record, such as `app/node_modules/`. */
+  leftInPlace?: string[];
   /** The folder with a copy of each file that was replaced or removed. */
   backup?: string;
 };

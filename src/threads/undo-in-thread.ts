@@ -59,7 +59,7 @@ function taskOf(log: readonly StoredEvent[], runId: string): string {
 /** What the model is told of an undo or a redo. */
 function noticeOf(
   direction: UndoRequest['direction'],
-  { files, git, conflicts, uncovered }: UndoReport,
+  { files, git, conflicts, uncovered, leftInPlace = [] }: UndoReport,
 ): string {
   const changed = new Set(files.map(({ path }) => path));
   const left = [...conflicts, ...uncovered].filter(({ path }) => !changed.has(path));
@@ -76,6 +76,6 @@ function noticeOf(
       }),
     ),
     ...list('Changed in git', git.map(describeGitChange)),
-    ...list('Left as they were', [...new Set(left.map(({ path }) => path))]),
+    ...list('Left as they were', [...new Set(left.map(({ path }) => path)), ...leftInPlace]),
   ].join('\n');
 }

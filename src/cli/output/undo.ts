@@ -4,7 +4,7 @@ import { printable } from '../../core/printable.js';
 import { shellWord } from '../../core/shell-word.js';
 import type { LeftAlone, UndoConflict, UndoReport, UndoRequest } from '../../core/undo.js';
 import { describeGitChange, hasChanges } from '../../core/undo-report.js';
-import { counted } from '../../core/wording.js';
+import { counted, someOf } from '../../core/wording.js';
 import { describeNode, expandFolders, pathTree } from './path-tree.js';
 import type { Tone } from './terminal.js';
 
@@ -18,7 +18,14 @@ export type ReportRow = {
 };
 
 /** Display limits. `rows` applies to each kind of change separately. */
-const LIMITS = { rows: 12, excerpts: 10, excerptLines: 16, excerptColumns: 300, task: 46 };
+const LIMITS = {
+  rows: 12,
+  excerpts: 10,
+  excerptLines: 16,
+  excerptColumns: 300,
+  task: 46,
+  leftInPlace: 5,
+};
 
 const ACTIONS = ['restored', 'merged', 'marked', 'recreated', 'removed'] as const;
 
@@ -39,7 +46,7 @@ export function describeRun({ task, threadId, startedAt }: UndoReport): string {
 }
 
 export function describeUndo(request: UndoRequest, report: UndoReport): ReportRow[] {
-  const { files, git, conflicts, uncovered, backup } = report;
+  const { files, git, conflicts, uncovered, leftInPlace, backup } = report;
   const marked = new Set(files.filter((it) => it.action === 'marked').map(({ path }) => path));
   const unmarked = conflicts.filter(({ path }) => !marked.has(path));
   const uncertain = uncovered.filter(({ canForce }) => canForce);
@@ -60,6 +67,7 @@ export function describeUndo(request: UndoRequest, report: UndoReport): ReportRo
         ]),
     ...rowsOf('uncertain', entriesByReason(uncertain), 'yellow'),
     ...rowsOf('not covered', entriesByReason(notCovered), 'yellow'),
+    ...(leftInPlace ? rowsOf('not removed', [leftInPlaceEntry(leftInPlace)], 'yellow') : []),
     ...(backup ? [backupRow(backup)] : []),
   ];
 }
@@ -138,6 +146,11 @@ function includeFlag(path: string): string {
 
 /** The text of a row, and how many changes it stands for. */
 type Entry = { text: string; count: number };
+
+function leftInPlaceEntry(paths: readonly string[]): Entry {
+  const reason = `left in place, since undo does not record ${paths.length > 1 ? 'them' : 'it'}`;
+  return { text: `${someOf(paths, LIMITS.leftInPlace)}: ${reason}`, count: paths.length };
+}
 
 function entriesByFolder(items: readonly { path: string }[]): Entry[] {
   return expandFolders(pathTree(items), LIMITS.rows).map((node) => {

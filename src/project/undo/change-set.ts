@@ -1,5 +1,6 @@
 // The changes of a run, in the form that undo plans with.
 import { groupBy } from '../../workspace/group-by.js';
+import { type BytePath, selfAndAncestors } from '../../workspace/snapshots/byte-path.js';
 import type { RefChange } from '../../workspace/snapshots/refs.js';
 import type { Change, Gap } from '../../workspace/snapshots/version.js';
 
@@ -45,6 +46,16 @@ export function concatChangeSets(...sets: ChangeSet[]): ChangeSet {
 
 export function isEmpty({ files, refs, gaps }: ChangeSet): boolean {
   return files.length + refs.length + gaps.length === 0;
+}
+
+/** Separates the unrecorded paths that the run created from the gaps where something was lost. */
+export function splitGaps(gaps: readonly Gap[]): { created: BytePath[]; lost: Gap[] } {
+  const byPath = groupBy(gaps, ({ path }) => path);
+  const isCreated = (path: BytePath) => byPath.get(path)?.[0]?.isNew;
+  return {
+    created: [...byPath.keys()].filter(isCreated),
+    lost: gaps.filter(({ path }) => ![...selfAndAncestors(path)].some(isCreated)),
+  };
 }
 
 /** Keeps the file and ref changes that pass the test. Drops all gaps. */

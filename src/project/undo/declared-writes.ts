@@ -138,11 +138,17 @@ function writtenBy(simple: SimpleCommand, folder: string): { files: string[]; tr
     ...(manifests?.[1].split(' ') ?? []).map((name) => join(folder, name)),
     ...redirected.map(({ path }) => resolve(folder, path.value)),
     ...(writesAll ? operands : []),
+    ...(program === 'cmake' ? buildFolderIn(args).map((it) => resolve(folder, it)) : []),
   ];
   const target = operands.at(-1);
   if (!target || !WRITES_LAST_OPERAND.has(program)) return { files, trees: [] };
   const inside = operands.slice(0, -1).map((source) => join(target, basename(source)));
   return { files, trees: isFolder(target) ? inside : [target] };
+}
+
+/** The folder in `cmake -B build` or `cmake -Bbuild`. */
+function buildFolderIn(args: readonly string[]): string[] {
+  return args.flatMap((word, n) => (word.startsWith('-B') && (word.slice(2) || args[n + 1])) || []);
 }
 
 function pathsOf({ kind, value }: ShellWord, folder: string): string[] {

@@ -19,7 +19,7 @@ import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import type { ProjectEnvironment } from '../environment.js';
 import { credentialPaths } from '../sandbox/credentials.js';
 import { ChangeMonitor } from './change-monitor.js';
-import { concatChangeSets, NO_CHANGES } from './change-set.js';
+import { concatChangeSets, NO_CHANGES, splitGaps } from './change-set.js';
 import { type Fingerprints, fingerprintsOf } from './fingerprints.js';
 import { type Originals, readOriginals } from './originals.js';
 import { Recorder } from './recorder.js';
@@ -86,18 +86,19 @@ export class LoadedChangeLog {
     await this.#open();
     await this.#monitor.refreshIfBusy(this.#coverage);
     const { files, gaps } = logs.read(runId)?.pending ?? NO_CHANGES;
+    const { lost } = splitGaps(gaps);
     const own = files.filter(({ repository, by }) => !repository && by !== 'check');
     const paths = [
       ...[...changeChains(own)].flatMap(([path, chain]) =>
         chain.every(isFolderChange) ? [] : path,
       ),
-      ...gaps.flatMap(({ path, why }) => (why === 'generated' ? [] : path)),
+      ...lost.flatMap(({ path, why }) => (why === 'generated' ? [] : path)),
     ].filter((path) => path !== store.root && isWithin(store.root, path));
     const written = new Set(own.filter(({ by }) => by === 'tool').map(({ path }) => path));
     const byCommands = paths.filter((path) => !written.has(path));
     const ignored = await new WorkTrees(store, [store.root]).ignoredAmong(byCommands);
     const made = new Set(own.filter(({ before }) => !before).map(({ path }) => path));
-    const removed = gaps.filter(
+    const removed = lost.filter(
       (it) => it.why === 'generated' && !lstatIfPresent(toFsPath(it.path)),
     );
     const namesOf = (some: BytePath[]) =>

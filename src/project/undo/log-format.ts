@@ -1,5 +1,6 @@
 // The lines of a run's log, in store format 2. This is a stored format: keep the field names, and
-// raise `FORMAT` in snapshots/store.ts for any other change. See docs/undo-internals.md.
+// raise `FORMAT` in snapshots/store.ts for any change but a new optional field. See
+// docs/undo-internals.md.
 import * as z from 'zod';
 import { UNCERTAINTY_CAUSES } from './change-set.js';
 
@@ -37,6 +38,7 @@ const Gaps = z.array(
   z.object({
     path: z.string(),
     why: z.enum(['generated', 'excluded', 'credentials', 'unreadable', 'large', 'unwatched']),
+    isNew: flag,
   }),
 );
 

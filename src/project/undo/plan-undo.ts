@@ -1,21 +1,29 @@
 // Plans a whole undo or redo and writes its report. Changes no file in the project.
 import type { LeftAlone, UndoReport, UndoRequest } from '../../core/undo.js';
+import { lstatIfPresent } from '../../workspace/files/folders.js';
+import { groupBy } from '../../workspace/group-by.js';
 import {
   type BytePath,
   byPath,
+  childOf,
   displayPath,
+  isWithin,
   parentOf,
+  toFsPath,
 } from '../../workspace/snapshots/byte-path.js';
 import { databaseOf } from '../../workspace/snapshots/databases.js';
+import { isNeverRecorded } from '../../workspace/snapshots/omissions.js';
 import {
   type Change,
   changeChains,
   type Gap,
+  hasSameContent,
   isFolderChange,
 } from '../../workspace/snapshots/version.js';
 import { WorkTrees } from '../../workspace/snapshots/work-trees.js';
 import { type IntermediateVersion, intermediateVersions } from './backups.js';
-import { byRepository, type ChangeSet, filterChangeSet } from './change-set.js';
+import { findBuildFolders, settleBuildFolders } from './build-folders.js';
+import { byRepository, type ChangeSet, filterChangeSet, splitGaps } from './change-set.js';
 import type { FilePlan, PlanContext } from './plan-context.js';
 import { planFiles } from './plan-files.js';
 import { planRepository } from './plan-repository.js';
@@ -37,7 +45,7 @@ export interface UndoPlan {
   /** The recorded changes that stay in effect. */
   left: ChangeSet;
   intermediate: IntermediateVersion[];
-  report: Pick<UndoReport, 'files' | 'git' | 'conflicts' | 'uncovered'>;
+  report: Pick<UndoReport, 'files' | 'git' | 'conflicts' | 'uncovered' | 'leftInPlace'>;
   /** False if the recorded changes amount to nothing, as when a command only ran `git status`. */
   hasEffect: boolean;
 }
@@ -49,7 +57,9 @@ export async function planUndo(
   onlyRequested: boolean,
 ): Promise<UndoPlan> {
   const { root } = context.store;
-  const changeSet = await propagateUncertainty(context, recorded);
+  const buildFolders = findBuildFolders(context, recorded);
+  const settled = await settleBuildFolders(context, recorded, buildFolders);
+  const changeSet = await propagateUncertainty(context, settled);
   const { chosen, rest } = selectChanges(root, changeSet, request, onlyRequested);
   const repositories = [];
   for (const [folder, inRepository] of byRepository(chosen)) {
@@ -80,13 +90,19 @@ export async function planUndo(
     ...[rest, ...repositories.map(({ left }) => left)].flatMap((it) => [...it.files, ...it.refs]),
   ]);
   const intermediate = onlyRequested ? [] : intermediateVersions(changeSet.files);
+  const outsideBuilds = intermediate.filter(
+    ({ path }) => !buildFolders.some((folder) => isWithin(folder, path)),
+  );
+  const changes = [...files.changes.values()].sort(byPath);
+  const { created, lost } = splitGaps(changeSet.gaps);
+  const leftInPlace = describeLeftInPlace(context, created, plain.filter(isKept));
   const uncovered = [
     ...repositories.flatMap(({ path, blocked }) => blocked.map((reason) => ({ path, reason }))),
-    ...describeGaps(root, changeSet.gaps),
-    ...(await describeShortLived(context, changeSet, intermediate)),
-    ...(await describeUncertain(context, rest, files.changes)),
+    ...describeGaps(root, lost),
+    ...describeOtherLinks(root, changes),
+    ...(await describeShortLived(context, changeSet, outsideBuilds)),
+    ...(await describeUncertain(context, rest, files.changes, buildFolders)),
   ];
-  const changes = [...files.changes.values()].sort(byPath);
   return {
     changes: { files: changes, refs: repositories.flatMap(({ refs }) => refs), gaps: [] },
     left: { ...filterChangeSet(changeSet, (change) => stays.has(change)), gaps: changeSet.gaps },
@@ -100,9 +116,11 @@ export async function planUndo(
         .sort(byPath)
         .map((it) => ({ ...it, path: displayPath(root, it.path) })),
       uncovered,
+      ...(leftInPlace.length > 0 && { leftInPlace }),
     },
     hasEffect:
-      uncovered.length + changeChains(plain).size > 0 || repositories.some((it) => it.hasEffect),
+      uncovered.length + leftInPlace.length + changeChains(plain).size > 0 ||
+      repositories.some((it) => it.hasEffect),
   };
 }
 
@@ -133,6 +151,40 @@ function describeGaps(root: BytePath, gaps: readonly Gap[]): LeftAlone[] {
     path: displayPath(root, path),
     reason: NOT_RECORDED[why],
   }));
+}
+
+/**
+ * Names the unrecorded paths that the run `created`. A cache such as `__pycache__` is named only if
+ * it is in a new folder, which undo has `kept` because of it.
+ */
+function describeLeftInPlace(
+  { store, current }: PlanContext,
+  created: readonly BytePath[],
+  kept: readonly Change[],
+): string[] {
+  const caches = kept
+    .filter(({ before }) => !before)
+    .flatMap(({ path }) => [...current.namesIn(path)].map((name) => childOf(path, name)))
+    .filter(isNeverRecorded);
+  return [...new Set([...created, ...caches])].flatMap((path) => {
+    const stats = lstatIfPresent(toFsPath(path));
+    return stats ? displayPath(store.root, path) + (stats.isDirectory() ? '/' : '') : [];
+  });
+}
+
+/** Reports the replaced files that have a hard link which the `changes` do not reach. */
+function describeOtherLinks(root: BytePath, changes: readonly Change[]): LeftAlone[] {
+  const linked = changes.flatMap((change) => {
+    const stats = change.before?.kind === 'file' && lstatIfPresent(toFsPath(change.path));
+    return stats && stats.nlink > 1 ? { ...change, stats } : [];
+  });
+  const reason = 'it had another hard link, which keeps the replaced content';
+  return [...groupBy(linked, ({ stats }) => `${stats.dev}:${stats.ino}`).values()]
+    .flatMap((names) => names.filter(({ stats }) => stats.nlink > names.length))
+    .filter(
+      ({ before, after, repository }) => after && !repository && !hasSameContent(before, after),
+    )
+    .map(({ path }) => ({ path: displayPath(root, path), reason }));
 }
 
 /**

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import type { Stats } from 'node:fs';
 import { preview } from '../../core/clip.js';
 import { messageOf } from '../../core/errors.js';
 import { sizeInWords, someOf } from '../../core/wording.js';
 import { toByteString } from '../../workspace/byte-string.js';
 import { asFileError } from '../../workspace/files/file-error.js';
-import { isPresent } from '../../workspace/files/folders.js';
+import { isPresent, lstatIfPresent } from '../../workspace/files/folders.js';
+import { isInstalled } from '../../workspace/files/hard-links.js';
 import {
   type BytePath,
   displayPath,
@@ -127,7 +129,8 @@ export class Recorder {
       await this.#open();
       await monitor.refreshIfBusy(coverage);
       operation.paths = [];
-      for (const path of new Set(recorded.flatMap(withMissingFolders))) {
+      const links = await this.#hardLinksOf(recorded, coverage);
+      for (const path of new Set([...recorded.flatMap(withMissingFolders), ...links])) {
         operation.paths.push({ path, before: await storeVersion(monitor.store, path) });
       }
       monitor.operations.add(operation);
@@ -164,6 +167,22 @@ export class Recorder {
     } catch {
       // The user was already told that the store is not writable. A later flush may succeed.
     }
+  }
+
+  /** All recorded names of these files. A file with several is written in place, so all change. */
+  async #hardLinksOf(paths: readonly BytePath[], coverage: Coverage): Promise<BytePath[]> {
+    const linked = paths.flatMap((path) => {
+      const stats = lstatIfPresent(toFsPath(path));
+      return stats?.isFile() && stats.nlink > 1 && !isInstalled(path) ? stats : [];
+    });
+    if (linked.length === 0) return [];
+    // Without a snapshot the edit is still recorded, and undo reports the link that it cannot find.
+    await this.#monitor.update(coverage, { maxBytes: LIMITS.earlyCopyBytes }).catch(() => {});
+    return [...this.#monitor.snapshotter.index.entries()].flatMap(([path, { kind, ino }]) => {
+      const isSameFile = (it: Stats) =>
+        it.ino === ino && it.dev === lstatIfPresent(toFsPath(path))?.dev;
+      return kind === 'file' && linked.some(isSameFile) ? path : [];
+    });
   }
 
   async #omittedAmong(

@@ -116,17 +116,22 @@ export function selectChanges(
   };
 }
 
-/** Reports the uncertain changes that remain in effect after the `planned` changes are made. */
+/**
+ * Reports the uncertain changes that remain in effect after the `planned` changes are made. Those
+ * in one of the `buildFolders` are reported together.
+ */
 export async function describeUncertain(
   context: PlanContext,
   changeSet: ChangeSet,
   planned: ReadonlyMap<BytePath, Change>,
+  buildFolders: readonly BytePath[],
 ): Promise<LeftAlone[]> {
   const { root } = context.store;
   const uncertain = filterChangeSet(changeSet, ({ doubt }) => doubt !== undefined);
   const chains = changeChains(uncertain.files.filter(({ repository }) => !repository));
   const folders = ancestorsOfAll([...uncertain.files].filter(({ path }) => chains.has(path)));
   const found: LeftAlone[] = [];
+  const built = new Set<BytePath>();
   const add = (path: string, what: string, change: Uncertainty = {}) =>
     found.push({ path, reason: `${what} ${describeUncertainty(change)}`, canForce: true });
 
@@ -135,7 +140,13 @@ export async function describeUncertain(
     const now = planned.has(path) ? planned.get(path)?.after : await context.current.at(path);
     if (isSameVersion(now, first.before)) continue;
     const verb = first.before ? (now ? 'changed' : 'removed') : 'created';
-    add(displayPath(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first);
+    const buildFolder = buildFolders.find((it) => isWithin(it, path));
+    if (buildFolder) built.add(buildFolder);
+    else add(displayPath(root, path) + (isFolderChange(first) ? '/' : ''), `it was ${verb}`, first);
+  }
+  for (const folder of built) {
+    const reason = 'it is a build folder, and you may have built or changed something there too';
+    found.push({ path: `${displayPath(root, folder)}/`, reason, canForce: true });
   }
   for (const [folder, inRepository] of byRepository(uncertain)) {
     const changedItems = await new RepositoryChanges(context, folder, inRepository).changedItems();

@@ -73,14 +73,20 @@ export function guessFolderOmission(
   isRecorded: boolean,
 ): OmissionGuess | undefined {
   if (INSTALLED.has(nameOf(folder))) return 'installed';
-  const has = (marker: string) => !isRecorded && names.includes(marker);
-  const isVirtualEnvironment =
-    has('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
-  if (isVirtualEnvironment || has('CACHEDIR.TAG') || has('conda-meta')) return 'installed';
-  if (has('CMakeCache.txt')) return 'output';
+  const marked = isRecorded ? undefined : guessByMarker(names);
+  if (marked) return marked;
   const manifest = BUILD_OUTPUT.get(nameOf(folder));
   const beside = manifest ? readdirSync(toFsPath(parentOf(folder)), 'latin1') : [];
   return beside.some((name) => manifest?.test(name)) ? 'output' : undefined;
+}
+
+/** What a folder with these entries is, if a tool has left its marker file there. */
+export function guessByMarker(names: readonly string[]): OmissionGuess | undefined {
+  const has = (marker: string) => names.includes(marker);
+  const isVirtualEnvironment =
+    has('pyvenv.cfg') && names.every((name) => IN_VIRTUAL_ENVIRONMENT.has(name));
+  if (isVirtualEnvironment || has('CACHEDIR.TAG') || has('conda-meta')) return 'installed';
+  return has('CMakeCache.txt') ? 'output' : undefined;
 }
 
 export function guessFileOmission(path: BytePath): OmissionGuess | undefined {

@@ -4,7 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import { asFileError, hasCode } from '../files/file-error.js';
 import { lstatIfPresent } from '../files/folders.js';
 import { type BytePath, byPath, childOf, nameOf, parentOf, toFsPath } from './byte-path.js';
-import { type ContentFileOf, storeVersion } from './contents.js';
+import { type ContentFileOf, storeVersion, tryLink } from './contents.js';
 import type { SnapshotStore } from './store.js';
 import { type Change, hasSameContent, type Version } from './version.js';
 
@@ -72,6 +72,7 @@ export function applyChanges(
   contentOf: ContentFileOf,
 ): void {
   const sorted = changes.toSorted(byPath);
+  const written = new Map<string, string | Buffer>();
   const each = (list: readonly Change[], act: (change: Change, file: string | Buffer) => void) => {
     for (const change of list) {
       try {
@@ -105,7 +106,7 @@ export function applyChanges(
     if (hasSameContent(before, after)) {
       if (after.kind !== 'folder' && after.kind !== 'link') fs.chmodSync(file, after.mode);
     } else if (after.kind === 'folder') fs.mkdirSync(file, 0o700);
-    else replace(path, after, contentOf(path, after));
+    else replace(path, after, contentOf(path, after), written);
   });
   each(sorted.toReversed(), ({ after }, file) => {
     if (after?.kind === 'folder') fs.chmodSync(file, after.mode);
@@ -124,13 +125,23 @@ export function changesKind({ before, after }: Change): boolean {
   return Boolean(before && after) && (before?.kind === 'folder') !== (after?.kind === 'folder');
 }
 
-/** Replaces the file atomically, so that no reader sees half of it. */
-function replace(path: BytePath, { kind, mode }: Version, content: string): void {
+/**
+ * Replaces the file atomically, so that no reader sees half of it. `written` has the files replaced
+ * so far, so that hard links which get the same version stay linked.
+ */
+function replace(
+  path: BytePath,
+  { kind, id, mode }: Version,
+  content: string,
+  written: Map<string, string | Buffer>,
+): void {
   const [file, temporary] = [toFsPath(path), toFsPath(childOf(parentOf(path), TEMPORARY))];
   const old = lstatIfPresent(file);
+  const key = old && kind === 'file' && `${old.dev}:${old.ino} ${id} ${mode}`;
+  const twin = key && written.get(key);
   try {
     if (kind === 'link') fs.symlinkSync(fs.readFileSync(content), temporary);
-    else {
+    else if (!twin || !tryLink(twin, temporary)) {
       fs.copyFileSync(
         content,
         temporary,
@@ -140,6 +151,7 @@ function replace(path: BytePath, { kind, mode }: Version, content: string): void
       fs.chmodSync(temporary, mode);
     }
     fs.renameSync(temporary, file);
+    if (key && old.nlink > 1) written.set(key, file);
   } catch (error) {
     fs.rmSync(temporary, { force: true });
     throw error;

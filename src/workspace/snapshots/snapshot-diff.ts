@@ -65,7 +65,8 @@ export function describeUpdate(
     if (reclassified.size > 0 && [...selfAndAncestors(path)].some((it) => reclassified.has(it)))
       continue;
     const why = gapBetween(known, entry);
-    if (why) gaps.push({ path, why });
+    const isNew = !known && (why === 'generated' || why === 'excluded');
+    if (why) gaps.push({ path, why, ...(isNew && { isNew }) });
     if (why || (known && isOmitted(known.kind))) continue;
     if (known) recordedInodes.add(known.ino);
     const before = versionOf(known);
@@ -122,7 +123,5 @@ function gapBetween(
   }
   // The object was stored as a hard link, so the stored one is damaged too.
   if (before?.kind === 'object' && after?.kind === 'unreadable') return 'unreadable';
-  if (before || !after || !isOmitted(after.kind)) return undefined;
-  // A new generated or excluded folder stays after an undo, which is not worth reporting.
-  return after.kind === 'generated' || after.kind === 'excluded' ? undefined : after.kind;
+  return !before && after && isOmitted(after.kind) ? after.kind : undefined;
 }

@@ -37,6 +37,8 @@ export interface Gap {
   path: BytePath;
   /** `unwatched` means that anything in this folder may have changed. */
   why: Omission | 'unwatched';
+  /** A generated or excluded path was created, so nothing was lost, but undo cannot remove it. */
+  isNew?: boolean;
 }
 
 export function hasSameContent(a: Version | undefined, b: Version | undefined): boolean {

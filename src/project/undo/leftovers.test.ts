@@ -1,0 +1,70 @@
+// Build folders go whole or stay whole, and what undo leaves behind is named.
+import { describe, expect, test } from 'vitest';
+import { pathsOf, slowly, undoProjectWith } from '../../../test/fixtures/undo-project.js';
+
+describe('a build folder that the run created', () => {
+  const CONFIGURE = 'mkdir -p out/o; echo 1 | tee out/CMakeCache.txt out/o/a.o out/count';
+
+  async function built(command = 'cmake -S . -Bout', between = 'true') {
+    const project = undoProjectWith({ a: 'A' });
+    await project.write('a', 'agent');
+    await slowly(async () => {
+      await project.record({ command, cwd: project.root }, () => project.user(CONFIGURE));
+      project.user(between);
+      await project.script('echo 2 | tee out/o/a.o out/log; rm out/count');
+    });
+    return project;
+  }
+
+  test('goes whole, and comes back with redo', async () => {
+    const project = await built();
+    const after = project.files();
+    expect((await project.undo()).uncovered).toEqual([]);
+    expect(project.files()).toEqual({ a: 'A' });
+    await project.redo();
+    expect(project.files()).toEqual(after);
+  });
+
+  test.each([
+    ['the command does not name it', './build.sh', 'true', 'true'],
+    ['the user built there since', undefined, 'true', 'echo mine > out/o/a.o'],
+    ['the user added a file since', undefined, 'true', 'echo mine > out/o/notes'],
+    ['the user edited it between commands', undefined, 'echo mine > out/o/a.o', 'true'],
+  ])('stays whole, in one line, if %s', async (_when, command, between, since) => {
+    const project = await built(command, between);
+    project.user(since);
+    const after = project.files();
+    expect(await project.undo()).toMatchObject({
+      conflicts: [],
+      uncovered: [{ path: 'out/', canForce: true }],
+    });
+    expect(project.files()).toEqual({ ...after, a: 'A' });
+    await project.undo({ include: ['out/'], conflicts: 'overwrite' });
+    expect(project.files()).not.toHaveProperty(['out/CMakeCache.txt']);
+  });
+
+  test('is an ordinary folder if it holds sources', async () => {
+    const project = undoProjectWith();
+    await project.command('mkdir app; touch app/CMakeLists.txt');
+    await slowly(() => project.script('touch app/CMakeCache.txt app/mine.c'));
+    expect(pathsOf((await project.undo()).uncovered)).toEqual(['app/CMakeCache.txt', 'app/mine.c']);
+  });
+});
+
+test('an unrecorded folder is left in place only if it is new and still there', async () => {
+  const project = undoProjectWith({ 'old/node_modules/a': '' });
+  await project.command('mkdir -p new/node_modules brief/node_modules; touch old/node_modules/b');
+  await project.command('rm -r brief');
+  expect(await project.changeLog.changes('run')).toMatchObject({ files: [], ignored: [] });
+  expect(await project.undo()).toMatchObject({ uncovered: [], leftInPlace: ['new/node_modules/'] });
+});
+
+test('a hard link that the user made since keeps its content, and undo says so', async () => {
+  const project = undoProjectWith({ a: 'A' });
+  await project.write('a', 'agent');
+  project.user('ln a mine');
+  expect((await project.undo()).uncovered).toEqual([
+    { path: 'a', reason: expect.stringContaining('hard link') },
+  ]);
+  expect(project.files()).toEqual({ a: 'A', mine: 'agent' });
+});
