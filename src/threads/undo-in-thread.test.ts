@@ -17,7 +17,7 @@ const LOG = [
   started('from-sdk'),
   said('from-sdk', 'Add a flag'),
   started('no-message'),
-];
+].map((event, index) => ({ ...event, seq: index + 1 }));
 
 async function undo(fields, request = {}) {
   const [requests, told] = [[], []];
@@ -33,7 +33,7 @@ async function undo(fields, request = {}) {
     { direction: 'undo', ...request },
     {
       find: async () => ({ title: 'The title' }),
-      read: async () => LOG,
+      read: async (_threadId, afterSeq) => LOG.slice(afterSeq),
       whileIdle: (_threadId, work) => work(),
       tell: async (_threadId, text) => void told.push(text),
     },
