@@ -128,7 +128,7 @@ The run changed what the checks do: check.sh\n`),
     expect((await tenon('-p', 'Go')).code).toBe(3);
     expect(await tenon('-p', '--continue', 'Is all well?')).toMatchObject({
       code: 3,
-      stderr: `Checks failed: ${CHECK} (exit 1). The code has not changed since.\n`,
+      stderr: `Checks failed: ${CHECK} (exit 1)\nThe code has not changed since.\n`,
     });
     expect((await tenon('-p', '--continue', 'Mend it')).code).toBe(0);
   });
@@ -215,7 +215,7 @@ The run changed what the checks do: check.sh\n`),
       const { press, shows } = await runWith(context, ['sleep 900', 'false']);
       await shows('Ctrl-S skips');
       press('C-s');
-      await shows(/sleep 900 \(skipped\), false \(skipped\)\. The user skipped them.*exit 0/s);
+      await shows(/sleep 900 \(skipped\), false \(skipped\)\s+The user skipped them.*exit 0/s);
     });
 
     test('a skip after a failure ends the run, and keeps the failure', async (context) => {

@@ -8,7 +8,8 @@ const MAX_NAMED = 20;
 
 export const OPENING = "Tenon runs the project's checks after your last change.";
 export const CLOSING =
-  'The user has your answer, so do not repeat it. End with a sentence or two on what has changed.';
+  'The user has your answer, so do not repeat it. End with a sentence or two on how the checks ' +
+  'stand, and on any fix that you made after that answer.';
 
 /** What is the run's own fault, or keeps a check from running. */
 export function problemsIn(ran: readonly Ran[]): string | undefined {
@@ -23,7 +24,7 @@ function describeProblem(ran: Ran): string | undefined {
   const { verdict, reason = '', newFailures, oldFailures, dropped } = findings;
   const [check, printed] = [nameOf(ran), outputOf(ran)];
   if (instead) return `The user declined ${check}, and said: ${instead}`;
-  if (outcome === 'denied') return undefined;
+  if (outcome === 'denied' || findings.isBlocked) return undefined;
   switch (verdict) {
     case 'regressed':
       return lines(
@@ -35,7 +36,7 @@ function describeProblem(ran: Ran): string | undefined {
       );
     case 'weakened':
       return lines(
-        `Your code fails ${check} as that was before you changed it. ${reason}`,
+        `You changed or removed tests or settings of ${check}. With the original ones, your code fails. ${reason}`,
         listed('These no longer count', dropped),
         printed,
         'Restore the check and fix the code. If the user asked for this, say so instead.',

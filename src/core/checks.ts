@@ -83,6 +83,8 @@ export type Findings = TestLists & {
   isByExitCode?: boolean;
   /** The model has seen it fail on these files. */
   isSeen?: boolean;
+  /** It could not run without a host that only the user can allow. */
+  isBlocked?: boolean;
   /**
    * Ignore this check: it does not work here even without the change, and another one covers the
    * files.

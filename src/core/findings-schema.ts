@@ -10,5 +10,6 @@ export const findingsSchema: z.ZodType<Findings> = z.object({
   reason: z.string().optional(),
   isByExitCode: flag,
   isSeen: flag,
+  isBlocked: flag,
   isSetAside: flag,
 });

@@ -42,12 +42,12 @@ export function describeChecks(report: ChecksReport): Line[] {
   const hasOutput = !isCarriedOver && !isNamedInFull;
   return [
     ...(hasOutput ? commands.flatMap(describeOutput) : []),
-    describeVerdict(report),
+    ...describeVerdict(report),
     ...remarks.map((it): Line => [remarkAsText(it), TONES[it.weight]]),
   ];
 }
 
-function describeVerdict(report: ChecksReport): Line {
+function describeVerdict(report: ChecksReport): Line[] {
   const { text, weight } = headlineOf(report);
   const failuresFirst = [...(report.commands ?? [])].sort(
     (a, b) => Number(hasFailed(b)) - Number(hasFailed(a)),
@@ -56,8 +56,13 @@ function describeVerdict(report: ChecksReport): Line {
     const note = noteOn(it, report);
     return describeCheck(it) + (note && ` (${note})`);
   });
-  const verdict = text + (each.length > 0 ? `: ${each.join(', ')}` : '');
-  return [[verdict, reasonFor(report)].filter(Boolean).join('. '), TONES[weight]];
+  const reason = reasonFor(report);
+  // The reason gets its own line, since a full stop would read as part of `go test ./...`.
+  const lines =
+    each.length > 0
+      ? [`${text}: ${each.join(', ')}`, reason]
+      : [reason ? `${text}. ${reason}` : text];
+  return lines.filter(Boolean).map((line) => [line, TONES[weight]]);
 }
 
 /** The start of an output that has its failures first. Of any other, the end, where it sums up. */

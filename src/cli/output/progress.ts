@@ -12,7 +12,7 @@ import {
 } from '../../core/view/items.js';
 import { isSaid } from '../../core/wording.js';
 import { describeSpending } from './describe.js';
-import { endLines, linesOf, startLines } from './item-lines.js';
+import { approvalLine, endLines, linesOf, startLines } from './item-lines.js';
 import { delayPrinter, printAnswer, type Reporter, viewReporter } from './reporters.js';
 import { type Line, stderr } from './terminal.js';
 
@@ -43,6 +43,7 @@ class ProgressPrinter {
   readonly #held: WordsItem[] = [];
   /** The item that the last line was about. */
   #lastId = '';
+  readonly #denials = new Set<string>();
 
   draw(update: ViewUpdate): void {
     if (update.type === 'activity') {
@@ -76,6 +77,12 @@ class ProgressPrinter {
           item.kind === 'agent' || item.id === this.#lastId ? endLines(item) : linesOf(item),
         );
         break;
+      case 'approval': {
+        const [text] = approvalLine(item);
+        if (!this.#denials.has(text)) this.#print(item, linesOf(item));
+        if (item.answer?.decision === 'unattended') this.#denials.add(text);
+        break;
+      }
       case 'todos':
         this.#printHeld();
         this.#print(item, linesOf(item));

@@ -4,8 +4,8 @@ import { describeActivity } from '../../core/view/describe.js';
 import { type EndingItem, finalItemOf, type ViewUpdate } from '../../core/view/items.js';
 import { ThreadView } from '../../core/view/thread-view.js';
 import { describeChecks, isPlainPass } from './checks.js';
-import { resumeHint, speakerPrefix } from './describe.js';
-import { approvalLine, noteLine } from './item-lines.js';
+import { describeDenial, resumeHint, speakerPrefix } from './describe.js';
+import { noteLine } from './item-lines.js';
 import { stderr, stdout } from './terminal.js';
 
 export type Reporter = (event: TenonEvent) => void;
@@ -25,14 +25,22 @@ export function jsonReporter(): Reporter {
 /** `-p`: the answer on stdout, and on stderr only what the user must know. */
 export function answerReporter(): Reporter {
   const printDelays = delayPrinter();
+  /** By line, so that each is printed once. They wait for the verdict, which may say the same. */
+  const denials = new Map<string, string | undefined>();
   return viewReporter((update) => {
     printDelays(update);
     const item = finalItemOf(update);
     if (item?.type === 'note' && item.kind === 'warning') stderr.line(...noteLine(item));
     if (item?.type === 'approval' && item.answer?.decision === 'unattended') {
-      stderr.line(...approvalLine(item));
+      denials.set(describeDenial(item.request), item.request.allowedBy);
     }
-    if (item?.type === 'ending') printAnswer(item, { showsPass: false });
+    if (item?.type !== 'ending') return;
+    const reason = item.finished.error ? '' : item.checks?.reason;
+    for (const [line, flag] of denials) {
+      if (!flag || !reason?.includes(flag)) stderr.line(line, 'yellow');
+    }
+    denials.clear();
+    printAnswer(item, { showsPass: false });
   });
 }
 

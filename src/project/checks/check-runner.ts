@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ApprovalAnswer, ApprovalRequest } from '../../core/approval.js';
 import { shellWord } from '../../core/shell-word.js';
 import type { CommandOutcome, Commands } from '../../workspace/commands/commands.js';
 import { visibleText } from '../../workspace/commands/visible-text.js';
@@ -26,6 +27,8 @@ export interface CheckRun {
   exitCode?: number;
   tests: TestResult[];
   output: string;
+  /** The hosts that it was denied, in words for the user and for the model. */
+  blocked?: { reason: string; advice: string };
 }
 
 export interface RunnerDeps {
@@ -56,6 +59,9 @@ interface VariantSetup {
 }
 
 export class CheckRunner {
+  /** By host. The runs of one check ask for it only once. */
+  readonly #denials = new Map<string, ApprovalAnswer>();
+
   constructor(
     private readonly deps: RunnerDeps,
     private readonly check: CheckCall,
@@ -95,7 +101,7 @@ export class CheckRunner {
   async #execute(only: readonly string[] | undefined, setup?: VariantSetup): Promise<CheckRun> {
     const { root, commands, sandbox } = this.deps;
     const { command, folder, timeoutSeconds, unsandboxed } = this.check;
-    const { signal, approve, runId, onOutput } = this.context;
+    const { signal, runId, onOutput } = this.context;
     const changesNothing = setup?.hasOverlay || this.context.changesNothing;
     const preload = join(commands.scratchFolder(), 'test-reports.cjs');
     if (!existsSync(preload)) writeFileSync(preload, NODE_PRELOAD);
@@ -120,6 +126,14 @@ export class CheckRunner {
       filter: (text: string) => splitter.add(text),
       onOutput: setup ? () => {} : onOutput,
     };
+    const denied: ApprovalRequest[] = [];
+    const approve = async (request: ApprovalRequest): Promise<ApprovalAnswer> => {
+      const answer = this.#denials.get(request.subject) ?? (await this.context.approve(request));
+      if (answer.decision === 'allow' || answer.decision === 'always') return answer;
+      this.#denials.set(request.subject, answer);
+      denied.push(request);
+      return answer;
+    };
     const { value: outcome, refusals } = await sandbox.hosts.during(
       { runId, command, approve },
       (waitedMs) => commands.run(script, { ...options, waitedMs }),
@@ -128,11 +142,20 @@ export class CheckRunner {
     const job = outcome.status === 'exited' && setup ? outcome.survivors : undefined;
     if (typeof job === 'number') await commands.stop(job);
     signal.throwIfAborted();
-    const advice = setup
-      ? ''
-      : refusals.join('\n') || (await sandbox.explain(command, start, outcome));
-    return splitter.toRun(outcome, advice);
+    if (refusals.length > 0) {
+      const blocked = { reason: describeBlocked(denied), advice: refusals.join('\n') };
+      return { ...splitter.toRun(outcome, ''), blocked };
+    }
+    return splitter.toRun(outcome, setup ? '' : await sandbox.explain(command, start, outcome));
   }
+}
+
+function describeBlocked(denied: readonly ApprovalRequest[]): string {
+  // Another call that ran at the same time may have asked in its place.
+  if (denied.length === 0) return 'The sandbox blocked a host.';
+  const hosts = denied.map(({ subject }) => subject).join(', ');
+  const flags = denied.map(({ allowedBy }) => allowedBy).join(' ');
+  return `The sandbox blocked ${hosts}. Allow that with \`${flags}\`.`;
 }
 
 /** Separates a command's own output from the test reports that are printed after it. */

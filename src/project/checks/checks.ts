@@ -20,6 +20,7 @@ import {
 import { type Command, isManifest } from './detect-checks.js';
 import { type EarlierChanges, originalsInGit } from './earlier-changes.js';
 import { isByProduct, isTest } from './file-kinds.js';
+import { generatedAmong } from './generated-files.js';
 import { isExitCodeEnough, LastResults } from './last-results.js';
 import { NamedChecks } from './named-checks.js';
 import { uncompiledAmong } from './uncompiled.js';
@@ -31,7 +32,7 @@ const MAX_NAMED = 20;
 /** Extracts the command from a line such as `cd web && npm test 2>&1 | tail`. */
 const NAMED_LINE = /^(?:cd ([\w./@-]+) *&& *)?(.+?)(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$/s;
 
-export interface CheckSettings extends Omit<Sources, 'named' | 'manifests'> {
+export interface CheckSettings extends Omit<Sources, 'named' | 'manifests' | 'generated'> {
   /** The time limit of one run of a check, in seconds. */
   checkTimeout?: number;
   changedEarlier?: EarlierChanges;
@@ -193,9 +194,11 @@ export class Checks {
   }
 
   async #choose(changes: Changes): Promise<Choice> {
+    const { place } = this.environment;
     const manifests = await this.changeLog.filesNamed(isManifest);
-    const sources = { ...this.settings, named: this.#named.list(), manifests };
-    return chooseChecks(this.environment.place, changes, sources);
+    const generated = await generatedAmong(place.root, manifests, this.changeLog);
+    const sources = { ...this.settings, named: this.#named.list(), manifests, generated };
+    return chooseChecks(place, changes, sources);
   }
 
   async #changesOf(runIds: readonly string[]): Promise<Changes> {
@@ -204,9 +207,14 @@ export class Checks {
     const { changedEarlier } = this.settings;
     const earlier =
       changedEarlier && runIds.includes(changedEarlier.runId) ? changedEarlier : undefined;
-    const files = [...new Set([...recorded, ...(earlier?.files ?? [])])]
+    const all = [...new Set([...recorded, ...(earlier?.files ?? [])])]
       .filter((it) => !isByProduct(it))
       .sort();
+    const { root } = this.environment.place;
+    const generated = await generatedAmong(root, all, this.changeLog, (some) =>
+      this.changeLog.originals(runIds, some),
+    );
+    const files = all.filter((it) => !generated.has(it));
     const originals = new Map([
       ...(files.length > 0 ? await this.changeLog.originals(runIds, files) : []),
       ...(earlier ? await originalsInGit(this.environment, earlier) : []),

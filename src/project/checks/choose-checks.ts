@@ -12,6 +12,8 @@ export interface PlannedCheck extends DetectedCheck {
   isNamed?: boolean;
   /** The check was detected before the change, but not after it. */
   isRemoved?: boolean;
+  /** The check was detected after the change, and takes the place of none from before it. */
+  isNew?: boolean;
 }
 
 export interface Choice {
@@ -40,6 +42,8 @@ export interface Sources {
   programs: string | undefined;
   named: readonly Command[];
   manifests: readonly string[];
+  /** The manifests that a build generated. They make no package. */
+  generated: ReadonlySet<string>;
 }
 
 export function chooseChecks({ root, cwd }: Place, changes: Changes, sources: Sources): Choice {
@@ -74,17 +78,23 @@ function findChecks(
   sources: Sources,
 ): Choice {
   const site = { root, programs: sources.programs };
-  const now = detectChecks(site, code, sources.manifests);
-  const before = detectChecks({ ...site, replaced: originals }, code, sources.manifests);
+  const hidden = [...sources.generated].map((file) => [file, undefined] as const);
+  const detectWith = (replaced: Originals) =>
+    detectChecks({ ...site, replaced: new Map([...replaced, ...hidden]) }, code, sources.manifests);
+  const [now, before] = [detectWith(new Map()), detectWith(originals)];
+  const gone = before.commands.filter((it) => !now.commands.some((other) => isSame(it, other)));
   // A renamed script or a new package manager is not a removal, so compare the counts by folder.
   const countIn = (commands: Command[], { folder }: Command) =>
     commands.filter((it) => it.folder === folder).length;
-  const removed = before.commands
-    .filter((it) => !now.commands.some((other) => isSame(it, other)))
+  const removed = gone
     .filter((it) => countIn(now.commands, it) < countIn(before.commands, it))
     .filter(({ folder }) => isFolder(join(root, folder)))
     .map((it) => ({ ...it, isRemoved: true }));
-  const detected = [...now.commands, ...removed];
+  const current = now.commands.map((it) => {
+    const isNew = countIn(gone, it) === 0 && !before.commands.some((other) => isSame(it, other));
+    return isNew ? { ...it, isNew } : it;
+  });
+  const detected = [...current, ...removed];
 
   const named = sources.named
     .filter(

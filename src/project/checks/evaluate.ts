@@ -7,6 +7,7 @@ import {
   fixedTests,
   hasPassed,
   idsOf,
+  isBlocked,
   isEmpty,
   passesItsTests,
   splitFailures,
@@ -33,7 +34,8 @@ export async function evaluateCheck(check: PreparedCheck): Promise<Evaluation> {
   const weakened = await findWeakening(check, compared.run, changed);
   if (weakened) return { ...compared, ...weakened, verdict: 'weakened' };
   if (isEmpty(now)) return { ...compared, verdict: 'unchecked', reason: 'It found no tests.' };
-  if (compared.verdict === 'passed' && check.isNamed && !(await canFail(check))) {
+  const isUntried = check.isNamed || (check.isNew && check.oldConfig && !passesItsTests(now));
+  if (compared.verdict === 'passed' && isUntried && !(await canFail(check))) {
     const reason = 'It also passes when changed code is broken, so it proves nothing about that.';
     return { ...compared, verdict: 'unchecked', reason };
   }
@@ -44,6 +46,9 @@ async function evaluateFailure(check: PreparedCheck, first: CheckRun): Promise<E
   const before = await runBaseline(check, first);
   if (couldNotStart(first) && (!before || !hasPassed(before))) {
     return { verdict: 'could-not-run', run: first, failures: [] };
+  }
+  if (isBlocked(first) && (!before || isBlocked(before))) {
+    return { verdict: 'could-not-run', run: first, failures: [], isBlocked: true };
   }
   const found = compare(check, first, before ?? PASSED);
   const reason = before ? found.reason : NO_BASELINE;

@@ -40,6 +40,8 @@ export interface PreparedCheck extends TestEdits {
   isNamed?: boolean;
   /** The change removed this check. */
   isRemoved?: boolean;
+  /** The change added this check, and so cannot have weakened it. */
+  isNew?: boolean;
   /** The result of the model's own run of this check on the current files. */
   modelResult?: 'passed' | 'failed';
   /** The changed test files in the check's folder. */
@@ -61,7 +63,7 @@ export async function prepareCheck(
 ): Promise<PreparedCheck> {
   const { root, checks, changeLog } = deps;
   const { files, originals, variants, configFiles, undetected } = checks.change;
-  const { isNamed, isRemoved } = checks.planned(call) ?? {};
+  const { isNamed, isRemoved, isNew } = checks.planned(call) ?? {};
   const runner = new CheckRunner(deps, call, context);
   const oldConfig = new Map(configFiles.map((file) => [file, originals?.get(file)]));
   const lastResult = checks.lastResults.get(call, (await changeLog.fingerprints())?.all);
@@ -85,6 +87,7 @@ export async function prepareCheck(
     broken: brokenVariants(root, isNamed && undetected.length > 0 ? undetected : code),
     isNamed,
     isRemoved,
+    isNew,
     modelResult: lastResult?.exitCode ? 'failed' : hasPassed ? 'passed' : undefined,
     changedTests,
     only: variants && testFilesOf(root, call, changedTests, variants.oldTests),

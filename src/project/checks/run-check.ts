@@ -30,7 +30,7 @@ export async function runCheck(
   const isFine = verdict === 'passed' || verdict === 'unchecked';
   const exitCode = isFine ? 0 : (run.exitCode ?? null);
   const excerpt = excerptOf(evaluation);
-  const notes: string[] = [];
+  const notes = run.blocked?.advice.split('\n') ?? [];
   if (excerpt) {
     const file = commands.scratchFile();
     writeFileSync(file, run.output);
@@ -98,12 +98,15 @@ function isUninformative(checks: Checks, call: CheckCall, { verdict, run }: Eval
 }
 
 function findingsOf(evaluation: Evaluation): Findings {
-  const { verdict, reason, isByExitCode, isSeen } = evaluation;
+  const { verdict, run, isByExitCode, isSeen, isBlocked } = evaluation;
+  const blocked = verdict !== 'passed' && run.blocked?.reason;
+  const reason = [evaluation.reason, blocked].filter(Boolean).join(' ');
   const findings: Findings = {
     verdict,
     ...(reason && { reason }),
     ...(isByExitCode && { isByExitCode }),
     ...(isSeen && { isSeen }),
+    ...(isBlocked && { isBlocked }),
   };
   for (const list of TEST_LISTS) {
     const tests = evaluation[list]?.slice(0, MAX_TESTS) ?? [];

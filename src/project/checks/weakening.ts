@@ -11,6 +11,7 @@ export async function findWeakening(
   now: CheckRun,
   changed: ChangedTests | undefined,
 ): Promise<Weakening | undefined> {
+  if (check.isNew) return undefined;
   return (changed && (await findDroppedTests(check, changed))) ?? findDisabledCheck(check, now);
 }
 

@@ -94,7 +94,9 @@ export const TOOLCHAINS: readonly Toolchain[] = [
     language: 'Make',
     programs: ['make'],
     manifests: [/^(GNUm|M|m)akefile$/],
-    inspect: taskRunner('make'),
+    // A Makefile that CMake wrote only repeats CMake's own check.
+    inspect: (text, probe) =>
+      text.startsWith('# CMAKE generated file') ? {} : taskRunner('make')(text, probe),
   },
 ];
 

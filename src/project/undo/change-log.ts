@@ -120,6 +120,11 @@ export class ChangeLog {
     return (await this.#load()).filesNamed(test).catch(() => []);
   }
 
+  /** The relative paths that git tracks, or that contain a tracked file. All, if git fails. */
+  async trackedAmong(names: readonly string[]): Promise<Set<string>> {
+    return new Set(await (await this.#load()).trackedAmong(names).catch(() => names));
+  }
+
   /** Returns undefined if no run is left to undo or redo. */
   async undo(request: UndoRequest): Promise<UndoReport | undefined> {
     return (await this.#loadIfUsed())?.undo(request);

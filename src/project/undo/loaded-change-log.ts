@@ -5,6 +5,7 @@ import { lstatIfPresent } from '../../workspace/files/folders.js';
 import { withGitFolders } from '../../workspace/git/common-folder.js';
 import {
   type BytePath,
+  childOf,
   isWithin,
   nameOf,
   relativeTo,
@@ -136,6 +137,13 @@ export class LoadedChangeLog {
       }
     }
     return found;
+  }
+
+  async trackedAmong(names: readonly string[]): Promise<string[]> {
+    const { store } = this.#monitor;
+    const pathOf = (name: string) => childOf(store.root, toByteString(name));
+    const tracked = await new WorkTrees(store, [store.root]).trackedAmong(names.map(pathOf));
+    return names.filter((name) => tracked.has(pathOf(name)));
   }
 
   /** Takes the snapshot that the first command needs. If that fails, the command reports it. */
