@@ -47,10 +47,10 @@ async function evaluateFailure(check: PreparedCheck, first: CheckRun): Promise<E
   if (couldNotStart(first) && (!before || !hasPassed(before))) {
     return { verdict: 'could-not-run', run: first, failures: [] };
   }
-  if (isBlocked(first) && (!before || isBlocked(before))) {
+  const found = compare(check, first, before ?? PASSED);
+  if (isBlocked(first) && (!before || (isBlocked(before) && found.verdict !== 'regressed'))) {
     return { verdict: 'could-not-run', run: first, failures: [], isBlocked: true };
   }
-  const found = compare(check, first, before ?? PASSED);
   const reason = before ? found.reason : NO_BASELINE;
   const isSeen = check.modelResult === 'failed';
   if (found.verdict !== 'regressed' || isSeen) return { ...found, reason, isSeen };
