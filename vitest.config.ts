@@ -6,7 +6,8 @@ import { postgresFolder } from './test/support/postgres.mjs';
 const SLOW = [
   'test/{chaos,checkpoints,cluster,crash,hybrid,takeover}.test.ts',
   'test/{agents,checks,eval,interactive,mcp,repair,terminal,threads,undo-*}.test.ts',
-  'test/guards/{git,sockets}.test.ts',
+  'test/{check-surroundings,headless,hosted,images}.test.ts',
+  'test/guards/{git,jobs,sockets}.test.ts',
   'test/web/*.test.ts',
   'src/coder/verdict*.test.ts',
   'src/project/undo/{fidelity,git-state,recovery,uncertain}.test.ts',

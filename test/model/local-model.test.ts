@@ -75,8 +75,9 @@ test('the command fetches everything on first use, and then needs no network', a
   expect(readdirSync(join(runtimeFolder(env), 'node_modules/@node-llama-cpp'))).toHaveLength(1);
   expect(await localModelStatus('local', env)).toMatchObject({ isReady: true });
 
-  // The system prompt and the tools are on disk now, and the rest is too short to report.
-  expect(await run()).toEqual(['Loading Qwen3 4B Instruct']);
+  // The system prompt and the tools are on disk now, which leaves a few hundred tokens at most.
+  const isShortRead = (text) => /^Reading the prompt \(\d+ of \d{3} tokens\)$/.test(text);
+  expect((await run()).filter((text) => !isShortRead(text))).toEqual(['Loading Qwen3 4B Instruct']);
   expect(hub.requests).toEqual([]);
 });
 
