@@ -23,6 +23,7 @@ test.each([
   ['uv run pytest -q', 'uv run pytest'],
   ['go test -v -count=1 ./...', 'go test ./...'],
   ['cargo test -q', 'cargo test'],
+  ['ctest --test-dir build --output-on-failure', 'ctest --test-dir build'],
 ])('%j is %j', (spelling, check) => {
   expect(commandKey(spelling, '/app')).toBe(commandKey(check, '/app'));
 });

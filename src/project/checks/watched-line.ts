@@ -12,6 +12,7 @@ const SPELLINGS: [RegExp, string][] = [
   [/^(timeout \d+[smh]? |(CI|NO_COLOR|FORCE_COLOR|RUST_BACKTRACE)=\S* )+/, ''],
   [/^(npm|pnpm|yarn) run test\b(?!:)/, '$1 test'],
   [/^npm test --silent$/, 'npm test'],
+  [/(?<=\bctest\b.*) (--output-on-failure|--verbose|-VV?)(?= |$)/g, ''],
   [/^(PYTHONPATH=\S+ )?\S*python[\d.]* -m (?=pytest)|^(PYTHONPATH=\S+ )?\S*\/(?=pytest)/, '$1$2'],
   [
     /(?<=^(.*\b(pytest|unittest|go test|cargo test|mvn|gradlew?)\b.*)) (-[qvB]+|-x|--(quiet|verbose|silent|no-header|no-fail-fast|tb=\w+)|-count=1)(?= |$)/g,

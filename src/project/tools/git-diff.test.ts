@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git, makeFolder, makeRepository, writeFiles } from '../../../test/support/folders.js';
@@ -23,6 +23,18 @@ test('shows unstaged and untracked changes, or staged ones', async () => {
   expect(added(await diff(project, { paths: ['.'] }))).toEqual(['+unstaged', '+fresh']);
   expect(added(await diff(project, { paths: ['new'] }))).toEqual(['+fresh']);
   expect(added(await diff(project, { staged: true }))).toEqual(['+ready']);
+});
+
+test('shows a file that was moved as a move, with only what changed in it', async () => {
+  const text = 'one\ntwo\nthree\nfour\n';
+  const project = changed(
+    { old: text, gone: 'unlike\n' },
+    { 'src/new': text.replace('two', 'TWO'), fresh: 'other\n' },
+  );
+  for (const name of ['old', 'gone']) rmSync(join(project.cwd, name));
+  const shown = await diff(project);
+  expect(shown).toContain('rename from old\nrename to src/new');
+  expect(shown.match(/^[-+]\w+/gm)).toEqual(['-unlike', '-two', '+TWO', '+other']);
 });
 
 test('works before the first commit, and explains itself outside git', async () => {

@@ -64,11 +64,11 @@ describe('reading', () => {
     expect(text.length).toBeLessThan(8000);
   });
 
-  test('continues after six plots', async () => {
+  test('gives all the text, and six plots at a time', async () => {
     const notebook = open(saved([code('a', 'draw()', Array(8).fill(plot))]));
     const images = ({ content }) => content.filter(({ type }) => type === 'image').length;
     const first = await notebook.show();
-    expect(first.text).toContain('Continue with offset 9');
+    expect(first.text).toMatch(/10\|#out: \[image\].*read from offset 9/s);
     expect([images(first), images(await notebook.show({ offset: 9 }))]).toEqual([6, 2]);
   });
 });

@@ -32,7 +32,7 @@ import { plainArgument } from './arguments.js';
 import { pdfResult } from './pdf-result.js';
 import { summarised } from './results.js';
 
-/** A read of a notebook ends before the line of one more image than this. */
+/** How many of a notebook's images one read shows. */
 const MAX_IMAGES = 6;
 
 interface Request {
@@ -79,10 +79,11 @@ async function contentResult(
   request: Request,
   versions: FileVersions,
 ): Promise<ToolResult> {
-  const { path, first, limit = Infinity } = request;
-  const ahead = images.filter(({ line }) => line >= first);
-  const untilTooMany = (ahead[MAX_IMAGES]?.line ?? Infinity) - first;
-  const page = await readPage([text], first, Math.min(limit, untilTooMany));
+  const { path, first, limit } = request;
+  const page = await readPage([text], first, limit);
+  const last = first + page.lines.length - 1;
+  const inPage = images.filter(({ line }) => line >= first && line <= last);
+  const unshown = inPage[MAX_IMAGES];
   const result = pageResult(
     page,
     request,
@@ -90,10 +91,11 @@ async function contentResult(
     [
       !isUtf8(text) && '[The file is not UTF-8: \ufffd marks unreadable bytes.]',
       note && `[${note}]`,
+      unshown &&
+        `[The first ${MAX_IMAGES} images follow. For more, read from offset ${unshown.line}.]`,
     ],
   );
-  const last = first + page.lines.length - 1;
-  for (const { line, data } of ahead.filter((it) => it.line <= last)) {
+  for (const { line, data } of inPage.slice(0, MAX_IMAGES)) {
     result.content.push(...(await embeddedImage(`The image of line ${line}`, data)));
   }
   const cut = page.lines.findIndex(isCut);

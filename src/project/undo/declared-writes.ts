@@ -13,6 +13,8 @@ const WRITES_OPERANDS = new Set(['tee', 'touch', 'truncate', 'mkdir', 'chmod', '
 const WRITES_LAST_OPERAND = new Set(['cp', 'mv', 'ln']);
 /** As in `sed -i`, `prettier --write` and `eslint --fix`. */
 const IN_PLACE = /^(--(in-?place|write|fix)(=.*)?)$/;
+/** A command mostly names a notebook to run it in place, often from a script. */
+const NOTEBOOK = /(?<![\w./+-])[\w./+-]+\.ipynb\b/g;
 const GIT_CHECKS_OUT = new Set(
   'am checkout cherry-pick merge mv pull rebase reset restore revert stash switch worktree'.split(
     ' ',
@@ -134,8 +136,10 @@ function writtenBy(simple: SimpleCommand, folder: string): { files: string[]; tr
   const operands = words.flatMap((it) => (it.value.startsWith('-') ? [] : pathsOf(it, folder)));
   const isManaged = CHANGES_DEPENDENCIES.test(args.find((word) => !word.startsWith('-')) ?? '');
   const manifests = isManaged ? MANIFESTS.find(([programs]) => programs.test(program)) : undefined;
+  const texts = [...args, ...simple.documents.map(({ value }) => value)];
   const files = [
     ...(manifests?.[1].split(' ') ?? []).map((name) => join(folder, name)),
+    ...texts.flatMap((it) => it.match(NOTEBOOK) ?? []).map((name) => resolve(folder, name)),
     ...redirected.map(({ path }) => resolve(folder, path.value)),
     ...(writesAll ? operands : []),
     ...(program === 'cmake' ? buildFolderIn(args).map((it) => resolve(folder, it)) : []),

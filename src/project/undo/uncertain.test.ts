@@ -155,6 +155,14 @@ describe('during a long command', () => {
     expect([project.files(), project.git()]).toEqual(mine);
   });
 
+  test('a notebook that its script names is taken back', async () => {
+    const project = undoProjectWith({ 'a.ipynb': 'A', 'b.ipynb': 'B' });
+    const target = { command: "python3 - <<'E'\nrun('a.ipynb')\nE", cwd: project.root };
+    await slowly(() => project.record(target, () => project.user('echo ran | tee *.ipynb')));
+    expect(uncertainIn(await project.undo())).toEqual(['b.ipynb']);
+    expect(project.files()).toEqual({ 'a.ipynb': 'A', 'b.ipynb': 'ran\n' });
+  });
+
   test('a file that it names, and that changes far from its start and end, stays', async () => {
     const project = undoProjectWith({ a: 'A' });
     const target = { command: 'npx prettier --write a && npm test', cwd: project.root };

@@ -1,10 +1,10 @@
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { unifiedDiff } from '../diff.js';
-import type { Content } from '../edit/content.js';
 import { contentOf, isNotebook, readContent } from '../edit/read-content.js';
 import { asFileError } from '../files/file-error.js';
 import { plainText, readTextFile } from '../files/read.js';
+import { findMoves } from './moves.js';
 import { type ReadOnlyGit, type Repository, readOnlyGit } from './read-only.js';
 
 // The submodule flags keep git from running inside a submodule, under that repository's config.
@@ -18,7 +18,8 @@ const DIFF_FLAGS = [
   '--dst-prefix=b/',
 ];
 
-const MAX_NOTEBOOKS = 50;
+/** How many notebooks, deleted files and untracked files Tenon compares itself. */
+const MAX_COMPARED = 50;
 const ONLY_CELLS = 'notebook cells, without metadata and the content of plots';
 
 interface Query {
@@ -29,7 +30,7 @@ interface Query {
   isWithheld(path: string): boolean;
   /** Stop reading untracked files once the patch is this long. */
   enough: number;
-  /** Keep a notebook's JSON, so that the patch can be applied. By default its cells are compared. */
+  /** Give git's own diff, for a program. By default, moves are detected and notebooks shown as cells. */
   isExact?: boolean;
 }
 
@@ -39,6 +40,17 @@ export interface Changes {
   files: string[];
   withheld: string[];
 }
+
+/** A change that is shown in place of git's own diff of these files. */
+interface Comparison {
+  from: string;
+  to: string;
+  before: string;
+  after: string;
+}
+
+/** Gives a file's text as a model reads it. */
+type Reader = (file: string) => Promise<string>;
 
 /** The staged changes, or else the unstaged ones and the untracked files. */
 export async function gitChanges(repository: Repository, query: Query): Promise<Changes> {
@@ -52,55 +64,102 @@ export async function gitChanges(repository: Repository, query: Query): Promise<
     if (truncated) throw new Error('Too many files have changed. Name some of them in paths.');
     return output.split('\0').slice(0, -1);
   };
-  const [counts, untracked] = await Promise.all([
+  const [counts, untracked, deleted] = await Promise.all([
     list(...diff, '--numstat', '--no-renames'),
     query.staged ? [] : list('ls-files', '--others', '--exclude-standard'),
+    query.staged || query.isExact ? [] : list('ls-files', '--deleted'),
   ]);
   const tracked = counts.map((row) => row.replace(/^\S+\t\S+\t/, ''));
   const isWithheld = (file: string): boolean => query.isWithheld(join(root, file));
-  const notebooks = tracked.filter((file) => isNotebook(file) && !isWithheld(file));
-  const cellPatches = new Map<string, string>();
-  for (const file of query.isExact ? [] : notebooks.slice(0, MAX_NOTEBOOKS)) {
-    // Git's own diff describes a notebook that is new, deleted, in conflict or too large.
-    const cells = await cellPatch(git, root, file, query.staged).catch(() => '');
-    if (cells) cellPatches.set(file, cells);
-  }
-  const excluded = [...tracked.filter(isWithheld), ...cellPatches.keys()].map(
-    (file) => `:(exclude,literal)${file}`,
-  );
+  const shown = (files: string[]) => files.filter((it) => !isWithheld(it)).slice(0, MAX_COMPARED);
 
-  const { output } = await git(...diff, '--patch', '--', ...pathspecs, ...excluded);
-  let patch = output + [...cellPatches.values()].join('');
+  const [readOld, readNew] = query.staged
+    ? [storedIn('HEAD', git), storedIn(':0', git)]
+    : [storedIn(':0', git), onDisk(root)];
+  const notebooks = query.isExact ? [] : shown(tracked.filter(isNotebook));
+  const comparisons = [
+    ...(await changedCells(notebooks, readOld, readNew)),
+    ...(await movedFiles(shown(deleted), shown(untracked), readOld, readNew)),
+  ];
+  const compared = comparisons.flatMap(({ from, to }) => [from, to]);
+  const excluded = tracked
+    .filter((file) => isWithheld(file) || compared.includes(file))
+    .map((file) => `:(exclude,literal)${file}`);
+
+  let { output: patch } = await git(...diff, '--patch', '--', ...pathspecs, ...excluded);
+  for (const comparison of comparisons) patch += await patchOf(comparison);
   for (const file of untracked) {
     if (patch.length > query.enough) break;
-    if (!isWithheld(file)) patch += await untrackedPatch(root, file, query);
+    if (!isWithheld(file) && !compared.includes(file)) {
+      patch += await untrackedPatch(root, file, query);
+    }
   }
   const files = [...new Set([...tracked, ...untracked])];
   return { patch, files, withheld: files.filter(isWithheld) };
 }
 
-/** Empty if no cell has changed. */
-async function cellPatch(
-  git: ReadOnlyGit['run'],
-  root: string,
-  file: string,
-  isStaged: boolean,
-): Promise<string> {
-  const path = join(root, file);
-  const stored = async (revision: string): Promise<Content> => {
+function storedIn(revision: string, git: ReadOnlyGit['run']): Reader {
+  return async (file) => {
     const { output, truncated } = await git('cat-file', 'blob', `${revision}:${file}`);
-    if (truncated) throw new Error(`${file} is too large to compare by its cells.`);
-    return contentOf(path, Buffer.from(output));
+    if (truncated) throw new Error(`${file} is too large to compare.`);
+    return plainText((await contentOf(file, Buffer.from(output))).text);
   };
-  // A link may lead out of the project.
-  if (!isStaged && realpathSync(path) !== path) return '';
-  const before = await stored(isStaged ? 'HEAD' : ':0');
-  const after = await (isStaged ? stored(':0') : readContent(path));
-  const { text } = await unifiedDiff(
-    { name: `a/${file}`, text: plainText(before.text) },
-    { name: `b/${file}`, text: plainText(after.text) },
+}
+
+function onDisk(root: string): Reader {
+  return async (file) => {
+    const path = join(root, file);
+    if (realpathSync(path) !== path) throw new Error(`${file} may lead out of the project.`);
+    return plainText((await readContent(path)).text);
+  };
+}
+
+/** Leaves out a file that is missing, binary, too large or in conflict. Git's own diff describes it. */
+async function readAll(files: string[], read: Reader): Promise<Map<string, string>> {
+  const texts = new Map<string, string>();
+  for (const file of files) {
+    const text = await read(file).catch(() => undefined);
+    if (text !== undefined) texts.set(file, text);
+  }
+  return texts;
+}
+
+async function changedCells(
+  files: string[],
+  readOld: Reader,
+  readNew: Reader,
+): Promise<Comparison[]> {
+  const [old, current] = await Promise.all([readAll(files, readOld), readAll(files, readNew)]);
+  return [...old].flatMap(([file, before]) => {
+    const after = current.get(file) ?? before;
+    return after === before ? [] : { from: file, to: file, before, after };
+  });
+}
+
+async function movedFiles(
+  deleted: string[],
+  untracked: string[],
+  readOld: Reader,
+  readNew: Reader,
+): Promise<Comparison[]> {
+  if (deleted.length === 0 || untracked.length === 0) return [];
+  const [old, added] = await Promise.all([readAll(deleted, readOld), readAll(untracked, readNew)]);
+  return findMoves(old, added).map(({ from, to }) => {
+    return { from, to, before: old.get(from) ?? '', after: added.get(to) ?? '' };
+  });
+}
+
+async function patchOf({ from, to, before, after }: Comparison): Promise<string> {
+  const header = [
+    `diff --git a/${from} b/${to}`,
+    ...(from === to ? [] : [`rename from ${from}`, `rename to ${to}`]),
+    ...(isNotebook(to) ? [ONLY_CELLS] : []),
+  ];
+  const diff = await unifiedDiff(
+    { name: `a/${from}`, text: before },
+    { name: `b/${to}`, text: after },
   );
-  return text && `diff --git a/${file} b/${file}\n${ONLY_CELLS}\n${text}`;
+  return `${header.join('\n')}\n${diff.text}`;
 }
 
 async function untrackedPatch(root: string, file: string, { isExact }: Query): Promise<string> {
