@@ -236,13 +236,13 @@ test('git_diff compares cells, staged or not, and shows a new notebook as text',
   const { call, cwd } = openProject(makeRepository({ [path]: NOTEBOOK }));
   const changed = saved([TITLE, SUM, code('draw', 'draw(total * 2)')]);
   writeFiles(cwd, { [path]: changed, 'b.ipynb': NOTEBOOK });
-  const edit = '-draw(total)\n-#out: [image]\n+draw(total * 2)';
+  const edit = /-draw\(total\)\n-#out: \[image\] \w+\n\+draw\(total \* 2\)/;
   const { text } = await call('git_diff');
-  expect(text).toContain(edit);
+  expect(text).toMatch(edit);
   expect(text).toContain('+# %% [markdown]\n+# Sales');
   expect(text).not.toContain('cell_type');
   git(cwd, 'add', path);
-  expect((await call('git_diff', { staged: true })).text).toContain(edit);
+  expect((await call('git_diff', { staged: true })).text).toMatch(edit);
 });
 
 test('an edit of the metadata alone is shown as JSON', async () => {

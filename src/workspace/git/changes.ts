@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { unifiedDiff } from '../diff.js';
+import type { Content } from '../edit/content.js';
 import { contentOf, isNotebook, readContent } from '../edit/read-content.js';
 import { asFileError } from '../files/file-error.js';
 import { plainText, readTextFile } from '../files/read.js';
@@ -20,7 +22,7 @@ const DIFF_FLAGS = [
 
 /** How many notebooks, deleted files and untracked files Tenon compares itself. */
 const MAX_COMPARED = 50;
-const ONLY_CELLS = 'notebook cells, without metadata and the content of plots';
+const ONLY_CELLS = 'notebook cells, without metadata';
 
 interface Query {
   /** Absolute paths to look at or below. */
@@ -102,7 +104,7 @@ function storedIn(revision: string, git: ReadOnlyGit['run']): Reader {
   return async (file) => {
     const { output, truncated } = await git('cat-file', 'blob', `${revision}:${file}`);
     if (truncated) throw new Error(`${file} is too large to compare.`);
-    return plainText((await contentOf(file, Buffer.from(output))).text);
+    return comparable(await contentOf(file, Buffer.from(output)));
   };
 }
 
@@ -110,8 +112,17 @@ function onDisk(root: string): Reader {
   return async (file) => {
     const path = join(root, file);
     if (realpathSync(path) !== path) throw new Error(`${file} may lead out of the project.`);
-    return plainText((await readContent(path)).text);
+    return comparable(await readContent(path));
   };
+}
+
+/** Adds a short hash to the line of each image, so that a changed plot shows in the diff. */
+function comparable({ text, images = [] }: Content): string {
+  const lines = plainText(text).split('\n');
+  for (const { line, data } of images) {
+    lines[line - 1] += ` ${createHash('sha256').update(data).digest('hex').slice(0, 7)}`;
+  }
+  return lines.join('\n');
 }
 
 /** Leaves out a file that is missing, binary, too large or in conflict. Git's own diff describes it. */
