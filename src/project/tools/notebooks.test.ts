@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { git, makeRepository, writeFiles } from '../../../test/support/folders.js';
@@ -250,9 +252,12 @@ test('an edit of the metadata alone is shown as JSON', async () => {
   expect(display.diff).toContain('+ "nbformat_minor": 6');
 });
 
-test('if only a plot has changed, git_diff leaves out its base64', async () => {
-  const { call, cwd } = openProject(makeRepository({ [path]: NOTEBOOK, z: 'old' }));
-  const large = shown({ 'image/png': 'A'.repeat(90_000) });
-  writeFiles(cwd, { [path]: saved([TITLE, SUM, code('draw', 'draw(total)', [large])]), z: 'new' });
-  expect((await call('git_diff')).text).toMatch(/"image.png": "\[base64 left out\]".*\+new/s);
+test('git_diff shows that a plot has changed, and never its base64', async () => {
+  const large = saved([code('draw', 'draw()', [shown({ 'image/png': 'A'.repeat(90_000) })])]);
+  const { call, cwd } = openProject(makeRepository({ [path]: large, 'gone.ipynb': large }));
+  writeFiles(cwd, { [path]: large.replace('AAAA', 'BBBB') });
+  rmSync(join(cwd, 'gone.ipynb'));
+  const { text } = await call('git_diff');
+  expect(text).toMatch(/-#out: \[image\] \w{7}\n\+#out: \[image\] \w{7}/);
+  expect(text).toContain('"image/png": "[base64 left out]"');
 });
