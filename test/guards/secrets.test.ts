@@ -101,7 +101,7 @@ describe("the project's secret files", () => {
     symlinkSync('.env', join(root, 'harmless.txt'));
     for (const path of [...Object.keys(files), 'harmless.txt']) {
       for (const result of [await call('read_file', { path }), await run(`cat ${path}`)]) {
-        expect(result.isError).toBe(false);
+        expect(result.isError, result.text).toBe(false);
         expect(JSON.stringify(result)).not.toMatch(ANY_SECRET);
       }
     }
