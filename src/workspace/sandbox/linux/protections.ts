@@ -46,7 +46,17 @@ export function outsideSockets(found: readonly string[]): string[] {
     names.has(basename(path)) || lstatIfPresent(path)?.uid !== process.geteuid?.();
   return [...bound.filter((it) => it.startsWith('/')), ...found.filter(isOutside)]
     .filter((path) => lstatIfPresent(path)?.isSocket())
-    .map((path) => realpathSync.native(path));
+    .flatMap((path) => realPathIfPresent(path) ?? []);
+}
+
+/** Another program may close its socket at any moment. */
+function realPathIfPresent(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (Object(error).code === 'ENOENT') return undefined;
+    throw error;
+  }
 }
 
 /** Throws `SandboxUnavailable` if mounts cannot give what the layout says. */
