@@ -108,8 +108,8 @@ function describeHead({ branch, operation }: GitSummary, state?: GitState): stri
   // Only git can tell a detached HEAD from one that is damaged, or stored in a reftable.
   const unnamed = state ? 'detached HEAD' : 'branch not known';
   const facts = [
-    name ? `branch ${asData(name)}` : unnamed,
-    state?.upstream && `upstream ${asData(state.upstream)} (${state.distance ?? 'up to date'})`,
+    name ? `branch ${quotedName(name)}` : unnamed,
+    state?.upstream && `upstream ${quotedName(state.upstream)} (${state.distance ?? 'up to date'})`,
     operation && `${operation} in progress`,
   ];
   return `Git, as this run began: ${facts.filter(Boolean).join(', ')}.`;
@@ -119,13 +119,13 @@ function describeChanges({ changes, moreChanges }: GitState): string {
   if (changes.length === 0) return 'git status, as this run began: clean.';
   return [
     'git status, as this run began:',
-    ...changes.map(({ status, path }) => `${status} ${asData(path)}`),
+    ...changes.map(({ status, path }) => `${status} ${quotedName(path)}`),
     ...(moreChanges > 0 ? [`and ${moreChanges} more`] : []),
   ].join('\n');
 }
 
 /** Quotes a name from the repository unless it is plain, so that it cannot pass for Tenon's words. */
-function asData(name: string): string {
+function quotedName(name: string): string {
   const shown = name.length > MAX_PATH ? preview(name, MAX_PATH) : name;
   return /^[\w./@+-]+$/.test(shown) ? shown : JSON.stringify(shown);
 }

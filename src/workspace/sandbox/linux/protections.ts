@@ -1,6 +1,8 @@
 // Finds what a Linux sandbox must hide in addition to the layout, and layouts that it cannot enforce.
+
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { hasCode } from '../../files/file-error.js';
 import { isReadable, lstatIfPresent } from '../../files/folders.js';
 import { isInside } from '../../paths.js';
 import type { Layout } from '../layout.js';
@@ -54,7 +56,7 @@ function realPathIfPresent(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (Object(error).code === 'ENOENT') return undefined;
+    if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
 }
